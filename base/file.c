@@ -1,0 +1,158 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum status file_path_format(struct file_path *path, struct error *error, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    int length = vsnprintf(path->text, sizeof path->text, format, values);
+    va_end(values);
+    if (length < 0 || (size_t)length >= sizeof path->text) {
+        path->text[0] = '\0';
+        return fail(error, STATUS_TOO_LARGE, "a path is longer than %d bytes", PATH_MAX - 1);
+    }
+    return STATUS_OK;
+}
+
+enum status file_path_resolve(struct file_path *path, const char *folder, const char *name,
+                              struct error *error)
+{
+    return name[0] == '/' ? file_path_format(path, error, "%s", name)
+                          : file_path_format(path, error, "%s/%s", folder, name);
+}
+
+enum status file_read_fd(int fd, struct buffer *out, struct error *error)
+{
+    char chunk[16 * KIB];
+    ssize_t count = 0;
+    do {
+        count = read(fd, chunk, sizeof chunk);
+        if (count > 0) {
+            buffer_append(out, slice_make(chunk, (size_t)count));
+            explicit_bzero(chunk, (size_t)count);
+        }
+    } while ((count > 0 && out->fault == STATUS_OK) || (count < 0 && errno == EINTR));
+    return count < 0 ? fail_errno(error, "cannot read") : buffer_check(out, error);
+}
+
+static enum status read_unless(const char *path, mode_t refused_bits, struct buffer *out,
+                               struct error *error)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    struct stat about = {0};
+    if (fd < 0 || fstat(fd, &about) != 0) {
+        error_set_errno(error, "%s", path);
+        return errno == ENOENT ? STATUS_NOT_FOUND : STATUS_SYSTEM;
+    }
+    if ((about.st_mode & refused_bits) != 0) {
+        return fail(error, STATUS_FORBIDDEN, "%s is open to other users; run: chmod 600 %s", path,
+                    path);
+    }
+    enum status status = file_read_fd(fd, out, error);
+    return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "%s", path);
+}
+
+enum status file_read(const char *path, struct buffer *out, struct error *error)
+{
+    return read_unless(path, 0, out, error);
+}
+
+enum status file_read_private(const char *path, struct buffer *out, struct error *error)
+{
+    return read_unless(path, S_IRWXG | S_IRWXO, out, error);
+}
+
+enum status file_write_fd(int fd, struct slice bytes, struct error *error)
+{
+    while (bytes.length > 0) {
+        ssize_t count = write(fd, bytes.data, bytes.length);
+        if (count < 0 && errno != EINTR) {
+            return fail_errno(error, "cannot write");
+        }
+        bytes = slice_from(bytes, count < 0 ? 0 : (size_t)count);
+    }
+    return STATUS_OK;
+}
+
+static enum status fill_and_link(int fd, const char *draft, const char *path, struct slice bytes,
+                                 struct error *error)
+{
+    TRY(file_write_fd(fd, bytes, error));
+    if (fsync(fd) != 0) {
+        return fail_errno(error, "cannot sync");
+    }
+    /* Unlike rename(), link() never replaces what is there. */
+    if (link(draft, path) != 0) {
+        error_set_errno(error, "cannot create");
+        return errno == EEXIST ? STATUS_CONFLICT : STATUS_SYSTEM;
+    }
+    return STATUS_OK;
+}
+
+enum status file_create(const char *path, struct slice bytes, mode_t mode, struct error *error)
+{
+    struct file_path draft;
+    TRY(file_path_format(&draft, error, "%s.XXXXXX", path));
+    AUTO_CLOSE int fd = mkostemp(draft.text, O_CLOEXEC);
+    if (fd < 0) {
+        return fail_errno(error, "cannot create %s", path);
+    }
+    enum status status = fchmod(fd, mode) == 0 ? fill_and_link(fd, draft.text, path, bytes, error)
+                                               : fail_errno(error, "cannot set its mode");
+    unlink(draft.text);
+    if (status != STATUS_OK) {
+        return fail_within(error, status, "%s", path);
+    }
+    AUTO_CLOSE int folder = open(dirname(draft.text), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || fsync(folder) != 0) {
+        return fail_errno(error, "cannot sync the folder of %s", path);
+    }
+    return STATUS_OK;
+}
+
+enum status file_make_folders(const char *path, mode_t mode, struct error *error)
+{
+    struct file_path partial;
+    TRY(file_path_format(&partial, error, "%s/", path));
+    for (char *end = strchr(partial.text + 1, '/'); end != NULL; end = strchr(end + 1, '/')) {
+        *end = '\0';
+        if (mkdir(partial.text, mode) != 0 && errno != EEXIST) {
+            return fail_errno(error, "cannot make the folder %s", partial.text);
+        }
+        *end = '/';
+    }
+    return STATUS_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
+{
+    (void)about;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+enum status file_remove_tree(const char *path, struct error *error)
+{
+    const int open_folders = 16;
+    if (nftw(path, remove_entry, open_folders, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0 &&
+        errno != ENOENT) {
+        return fail_errno(error, "cannot remove %s", path);
+    }
+    return STATUS_OK;
+}
+
+bool file_path_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    if (length > 0 && folder[length - 1] == '/') {
+        length--;
+    }
+    return strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/');
+}

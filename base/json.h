@@ -1,0 +1,84 @@
+/* Strict reading of JSON, and helpers that make jansson's failures hard to miss. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "base/list.h"
+
+#define JSON_DEPTH_LIMIT 64
+#define JSON_LARGEST_INTEGER 9007199254740991 /* 2^53 - 1 */
+
+DEFINE_CLEANUP(cleanup_json, json_t, json_decref)
+#define AUTO_JSON CLEANUP(cleanup_json)
+
+/*
+ * Reads text from outside. Refuses what could be shown one way and run another: repeated keys,
+ * NUL, invalid UTF-8 and numbers beyond JSON_LARGEST_INTEGER. Also nesting past JSON_DEPTH_LIMIT.
+ */
+MUST_CHECK enum status json_parse_strict(struct slice text, json_t **value, struct error *error);
+
+/* Reads text that Assent wrote, which can hold NUL in strings and nests a little deeper. */
+MUST_CHECK enum status json_parse_stored(struct slice text, json_t **value, struct error *error);
+
+/* The types that a field may have; combine with |. */
+enum json_kind {
+    KIND_STRING = 1 << JSON_STRING,
+    KIND_INTEGER = 1 << JSON_INTEGER,
+    KIND_NUMBER = 1 << JSON_INTEGER | 1 << JSON_REAL,
+    KIND_BOOLEAN = 1 << JSON_TRUE | 1 << JSON_FALSE,
+    KIND_OBJECT = 1 << JSON_OBJECT,
+    KIND_ARRAY = 1 << JSON_ARRAY,
+    KIND_ANY = 0xFF,
+};
+
+struct json_field {
+    const char *name;
+    unsigned kinds;
+    bool required;
+    size_t longest_bytes; /* for strings; 0 leaves it to the limit on the whole text */
+};
+
+/*
+ * STATUS_INVALID unless `object` is one with only these fields, the required ones among them,
+ * each of its kind. An optional field may be null. At most 32 fields.
+ */
+MUST_CHECK enum status json_check_fields(const json_t *object, const struct json_field *fields,
+                                         size_t count, struct error *error);
+
+/* A member's value; NULL, empty, 0 or false if it is absent or of another type. */
+const char *json_get_text(const json_t *object, const char *key);
+struct slice json_get_slice(const json_t *object, const char *key);
+int64_t json_get_integer(const json_t *object, const char *key);
+bool json_get_boolean(const json_t *object, const char *key);
+
+/* A string's bytes; empty for anything else. */
+struct slice json_slice(const json_t *string);
+
+/* A new string, with U+FFFD for bytes that are not UTF-8. NULL without memory. */
+json_t *json_from_bytes(struct slice bytes);
+
+/* A new string holding the bytes in standard base64. NULL without memory. */
+json_t *json_from_base64_of(struct slice bytes);
+
+/* A new array of strings. NULL without memory. */
+json_t *json_from_strings(const struct string_list *list);
+
+/* Adds an array's strings to the list. STATUS_INVALID if it holds anything else. */
+MUST_CHECK enum status json_to_strings(const json_t *array, struct string_list *list,
+                                       struct error *error);
+
+/* These take over `value`, and read a NULL value or container as a failed allocation. */
+MUST_CHECK enum status json_put(json_t *object, const char *key, json_t *value,
+                                struct error *error);
+MUST_CHECK enum status json_push(json_t *array, json_t *value, struct error *error);
+MUST_CHECK enum status json_yield(json_t **out, json_t *value, struct error *error);
+
+/* Appends compact JSON with members in the order they were added. For replies and messages. */
+void json_append(struct buffer *out, const json_t *value);
+
+/* Appends the RFC 8785 form. For whatever is hashed or signed. */
+void json_append_canonical(struct buffer *out, const json_t *value);
+
+/* Appends valid UTF-8 as a JSON string, in its RFC 8785 form. */
+void json_append_string(struct buffer *out, struct slice text);

@@ -1,0 +1,226 @@
+/* Writes JSON. jansson's own writer differs from RFC 8785 in numbers, escapes and key order. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/json.h"
+
+#define MOST_DIGITS 17 /* enough to tell any two doubles apart */
+
+enum member_order {
+    ORDER_AS_ADDED,
+    ORDER_CANONICAL,
+};
+
+struct member {
+    const char *key;
+    const json_t *value;
+};
+
+static void append_value(struct buffer *out, const json_t *value, enum member_order order);
+
+static void append_escape(struct buffer *out, unsigned char byte)
+{
+    static const char short_forms[] = {
+        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n',  ['\f'] = 'f',
+        ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\',
+    };
+    if (short_forms[byte] != '\0') {
+        buffer_append_byte(out, '\\');
+        buffer_append_byte(out, short_forms[byte]);
+    } else {
+        buffer_printf(out, "\\u%04x", byte);
+    }
+}
+
+void json_append_string(struct buffer *out, struct slice text)
+{
+    buffer_append_byte(out, '"');
+    size_t written = 0;
+    for (size_t at = 0; at < text.length; at++) {
+        unsigned char byte = (unsigned char)text.data[at];
+        if (byte < 0x20 || byte == '"' || byte == '\\') {
+            buffer_append(out, slice_make(text.data + written, at - written));
+            append_escape(out, byte);
+            written = at + 1;
+        }
+    }
+    buffer_append(out, slice_from(text, written));
+    buffer_append_byte(out, '"');
+}
+
+/* digits * 10^exponent */
+struct decimal {
+    uint64_t digits;
+    int exponent;
+};
+
+static bool reads_back_as(struct decimal decimal, double number)
+{
+    char text[48];
+    snprintf(text, sizeof text, "%" PRIu64 "e%d", decimal.digits, decimal.exponent);
+    return strtod(text, NULL) == number;
+}
+
+static struct decimal round_to(double number, int digit_count)
+{
+    char text[48];
+    snprintf(text, sizeof text, "%.*e", digit_count - 1, number);
+    struct decimal decimal = {0};
+    const char *at = text;
+    for (; *at != 'e'; at++) {
+        if (*at != '.') {
+            decimal.digits = decimal.digits * 10 + (uint64_t)(*at - '0');
+        }
+    }
+    decimal.exponent = (int)strtol(at + 1, NULL, 10) - (digit_count - 1);
+    return decimal;
+}
+
+/* The fewest digits that read back as this positive number. */
+static struct decimal shortest_decimal(double number)
+{
+    for (int digit_count = 1; digit_count < MOST_DIGITS; digit_count++) {
+        struct decimal nearest = round_to(number, digit_count);
+        if (reads_back_as(nearest, number)) {
+            return nearest;
+        }
+        /* Above a power of two, doubles lie twice as far apart as below it. */
+        struct decimal above = {nearest.digits + 1, nearest.exponent};
+        if (reads_back_as(above, number)) {
+            return above;
+        }
+    }
+    return round_to(number, MOST_DIGITS);
+}
+
+/* As ECMAScript's Number::toString. */
+static void append_real(struct buffer *out, double number)
+{
+    static const char zeros[] = "000000000000000000000";
+    if (number == 0) {
+        buffer_append_byte(out, '0');
+        return;
+    }
+    if (number < 0) {
+        buffer_append_byte(out, '-');
+    }
+    struct decimal decimal = shortest_decimal(fabs(number));
+    char digits[24];
+    int count = snprintf(digits, sizeof digits, "%" PRIu64, decimal.digits);
+    int point = count + decimal.exponent;
+    if (point >= count && point <= 21) {
+        buffer_printf(out, "%s%.*s", digits, point - count, zeros);
+    } else if (point > 0 && point <= 21) {
+        buffer_printf(out, "%.*s.%s", point, digits, digits + point);
+    } else if (point > -6 && point <= 0) {
+        buffer_printf(out, "0.%.*s%s", -point, zeros, digits);
+    } else {
+        buffer_printf(out, "%c%s%se%+d", digits[0], count > 1 ? "." : "", digits + 1, point - 1);
+    }
+}
+
+/*
+ * Keys sort by UTF-16 code units. That is the order of their UTF-8 bytes, except that characters
+ * past U+FFFF (lead bytes from F0) come before U+E000 to U+FFFF (lead bytes EE and EF).
+ */
+static int utf16_rank(char byte)
+{
+    int value = (unsigned char)byte;
+    return value == 0xEE || value == 0xEF ? value + 0x100 : value;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const char *left_key = ((const struct member *)left)->key;
+    const char *right_key = ((const struct member *)right)->key;
+    while (*left_key != '\0' && *left_key == *right_key) {
+        left_key++;
+        right_key++;
+    }
+    return utf16_rank(*left_key) - utf16_rank(*right_key);
+}
+
+static void append_object(struct buffer *out, const json_t *object, enum member_order order)
+{
+    AUTO_FREE struct member *members = calloc(json_object_size(object) + 1, sizeof *members);
+    if (members == NULL) {
+        out->fault = STATUS_NO_MEMORY;
+        return;
+    }
+    size_t count = 0;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)object, key, value) {
+        members[count++] = (struct member){key, value};
+    }
+    if (order == ORDER_CANONICAL) {
+        qsort(members, count, sizeof *members, compare_members);
+    }
+    buffer_append_byte(out, '{');
+    for (size_t at = 0; at < count; at++) {
+        if (at > 0) {
+            buffer_append_byte(out, ',');
+        }
+        json_append_string(out, slice_of(members[at].key));
+        buffer_append_byte(out, ':');
+        append_value(out, members[at].value, order);
+    }
+    buffer_append_byte(out, '}');
+}
+
+static void append_array(struct buffer *out, const json_t *array, enum member_order order)
+{
+    buffer_append_byte(out, '[');
+    for (size_t at = 0; at < json_array_size(array); at++) {
+        if (at > 0) {
+            buffer_append_byte(out, ',');
+        }
+        append_value(out, json_array_get(array, at), order);
+    }
+    buffer_append_byte(out, ']');
+}
+
+static void append_value(struct buffer *out, const json_t *value, enum member_order order)
+{
+    if (value == NULL) { /* what jansson's constructors return without memory */
+        out->fault = STATUS_NO_MEMORY;
+        return;
+    }
+    switch (json_typeof(value)) {
+    case JSON_OBJECT:
+        append_object(out, value, order);
+        break;
+    case JSON_ARRAY:
+        append_array(out, value, order);
+        break;
+    case JSON_STRING:
+        json_append_string(out, json_slice(value));
+        break;
+    case JSON_INTEGER:
+        buffer_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        break;
+    case JSON_REAL:
+        append_real(out, json_real_value(value));
+        break;
+    case JSON_TRUE:
+        buffer_append_text(out, "true");
+        break;
+    case JSON_FALSE:
+        buffer_append_text(out, "false");
+        break;
+    case JSON_NULL:
+        buffer_append_text(out, "null");
+        break;
+    }
+}
+
+void json_append(struct buffer *out, const json_t *value)
+{
+    append_value(out, value, ORDER_AS_ADDED);
+}
+
+void json_append_canonical(struct buffer *out, const json_t *value)
+{
+    append_value(out, value, ORDER_CANONICAL);
+}

@@ -1,0 +1,72 @@
+#include "gateway/cli/print.h"
+
+#define LARGEST_TEXT (1024 * MIB)
+
+static bool wants_colour(FILE *stream)
+{
+    return isatty(fileno(stream)) && slice_of(getenv("NO_COLOR")).length == 0 &&
+           !slice_is(slice_of(getenv("TERM")), "dumb");
+}
+
+/* Showing part of a text as if it were the whole could mislead an approver. */
+static void print_whole(FILE *stream, const struct buffer *text)
+{
+    fputs(text->fault == STATUS_OK ? buffer_text(text) : "[not shown: out of memory]", stream);
+}
+
+void print_visible(FILE *stream, enum print_style style, struct slice text, enum text_layout layout)
+{
+    static const char *const colours[] = {
+        [PRINT_STRONG] = "1",   [PRINT_FAINT] = "2", [PRINT_GOOD] = "32",
+        [PRINT_WARNING] = "33", [PRINT_BAD] = "31",
+    };
+    bool is_coloured = style != PRINT_PLAIN && wants_colour(stream);
+    if (is_coloured) {
+        fprintf(stream, "\033[%sm", colours[style]);
+    }
+    AUTO_BUFFER struct buffer visible = buffer_make(LARGEST_TEXT);
+    text_append_visible(&visible, text, layout);
+    print_whole(stream, &visible);
+    if (is_coloured) {
+        fputs("\033[0m", stream);
+    }
+}
+
+void print_styled(FILE *stream, enum print_style style, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
+    va_list values;
+    va_start(values, format);
+    buffer_vprintf(&text, format, values);
+    va_end(values);
+    if (text.fault == STATUS_OK) {
+        print_visible(stream, style, buffer_slice(&text), TEXT_MANY_LINES);
+    } else {
+        print_whole(stream, &text);
+    }
+}
+
+/* JSON escapes the controls below U+0020 only. DEL and U+0080 to U+009F steer terminals too. */
+static void print_without_controls(struct slice json)
+{
+    while (json.length > 0) {
+        uint32_t code_point = 0;
+        size_t width = text_decode(json, &code_point);
+        if (code_point >= 0x7F && code_point <= 0x9F) {
+            printf("\\u%04x", code_point);
+        } else {
+            fwrite_unlocked(json.data, 1, width, stdout);
+        }
+        json = slice_from(json, width == 0 ? 1 : width);
+    }
+}
+
+enum status print_json(const json_t *value, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
+    json_append(&text, value);
+    buffer_append_byte(&text, '\n');
+    TRY(buffer_check(&text, error));
+    print_without_controls(buffer_slice(&text));
+    return STATUS_OK;
+}

@@ -1,0 +1,26 @@
+/* Printing for people and for programs. Nothing printed here can steer a terminal. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+enum print_style {
+    PRINT_PLAIN,
+    PRINT_STRONG,
+    PRINT_FAINT,
+    PRINT_GOOD,
+    PRINT_WARNING,
+    PRINT_BAD,
+};
+
+/* Formats, marks hidden characters other than line breaks and tabs, and colours on a terminal. */
+void print_styled(FILE *stream, enum print_style style, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* The same for untrusted text of any size. */
+void print_visible(FILE *stream, enum print_style style, struct slice text,
+                   enum text_layout layout);
+
+/* One line of JSON on stdout. A NULL value is a failed allocation. */
+MUST_CHECK enum status print_json(const json_t *value, struct error *error);

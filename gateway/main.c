@@ -1,0 +1,126 @@
+#include <signal.h>
+
+#include "base/text.h"
+#include "gateway/cli/commands.h"
+#include "gateway/cli/print.h"
+#include "gateway/version.h"
+
+#define MOST_COMMANDS_IN_GROUP 24
+
+static const struct {
+    const char *title;
+    const struct cli_command *commands[MOST_COMMANDS_IN_GROUP + 1];
+} GROUPS[] = {
+    {"On the state folder (--dir D, or ASSENT_DIR)",
+     {
+         NULL,
+     }},
+
+    {"Needing nothing but files",
+     {
+         NULL,
+     }},
+
+    {"As an agent (ASSENT_URL, ASSENT_TOKEN)",
+     {
+         NULL,
+     }},
+
+    {"As a person (ASSENT_URL, and ASSENT_USER_TOKEN or a prompt)",
+     {
+         NULL,
+     }},
+};
+
+static struct slice first_word(const char *name)
+{
+    return slice_make(name, strcspn(name, " "));
+}
+
+/* Lists the commands that start with `word`, or all of them. */
+static void print_commands(FILE *stream, const char *word)
+{
+    fputs("Assent decides, records and sandboxes what AI agents do.\n", stream);
+    for (size_t group = 0; group < COUNT_OF(GROUPS); group++) {
+        bool is_titled = false;
+        for (const struct cli_command *const *at = GROUPS[group].commands; *at != NULL; at++) {
+            if (word != NULL && !slice_is(first_word((*at)->name), word)) {
+                continue;
+            }
+            if (!is_titled) {
+                print_styled(stream, PRINT_STRONG, "\n%s\n", GROUPS[group].title);
+                is_titled = true;
+            }
+            fprintf(stream, "  %-16s %s\n", (*at)->name, (*at)->summary);
+        }
+    }
+    fputs("\nFor more, run: assent COMMAND --help\n", stream);
+}
+
+static bool asks_for_help(const char *argument)
+{
+    static const char *const spellings[] = {"--help", "-h", "help"};
+    return text_index_of(slice_of(argument), spellings, COUNT_OF(spellings)) >= 0;
+}
+
+/* The first word names a family of commands, and the second none of them. */
+static int list_family(const char *first, const char *second)
+{
+    if (asks_for_help(second)) {
+        print_commands(stdout, first);
+        return CLI_SUCCESS;
+    }
+    if (second != NULL) {
+        print_styled(stderr, PRINT_PLAIN, "assent: unknown command \"%s %s\"\n\n", first, second);
+    }
+    print_commands(stderr, first);
+    return CLI_USAGE;
+}
+
+static int dispatch(int count, char **arguments)
+{
+    const char *second = count > 1 ? arguments[1] : NULL;
+    bool names_family = false;
+    for (size_t group = 0; group < COUNT_OF(GROUPS); group++) {
+        for (const struct cli_command *const *at = GROUPS[group].commands; *at != NULL; at++) {
+            struct slice rest = slice_of((*at)->name);
+            struct slice first;
+            bool has_two_words = slice_cut(&rest, ' ', &first);
+            if (!slice_is(first, arguments[0])) {
+                continue;
+            }
+            int words = has_two_words ? 2 : 1;
+            if (!has_two_words || slice_is(rest, second)) {
+                return cli_run(*at, count - words, arguments + words);
+            }
+            names_family = true;
+        }
+    }
+    if (names_family) {
+        return list_family(arguments[0], second);
+    }
+    print_styled(stderr, PRINT_PLAIN, "assent: unknown command \"%s\"; see assent --help\n",
+                 arguments[0]);
+    return CLI_USAGE;
+}
+
+int main(int count, char **arguments)
+{
+    /* A full disk or a closed pipe is an error to report, not a reason to die. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    if (count < 2) {
+        print_commands(stderr, NULL);
+        return CLI_USAGE;
+    }
+    if (asks_for_help(arguments[1])) {
+        print_commands(stdout, NULL);
+        return CLI_SUCCESS;
+    }
+    if (slice_is(slice_of(arguments[1]), "--version")) {
+        puts("assent " ASSENT_VERSION);
+        return CLI_SUCCESS;
+    }
+    return dispatch(count - 1, arguments + 1);
+}

@@ -1,0 +1,207 @@
+/*
+ * Text to a compiled policy, and (policy, action, facts) to a decision.
+ *
+ * Nothing here does I/O, reads a clock or keeps state, so the gateway, the offline commands and the
+ * verifier all get the same answers. A loaded policy never changes, and any thread may use it.
+ * Whatever a policy hands out is borrowed from it.
+ */
+#pragma once
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "base/list.h"
+
+/* Logged with each decision. Raise it when any input would be decided differently. */
+#define POLICY_EVALUATOR_VERSION 1
+
+#define POLICY_SIZE_LIMIT (4 * MIB)
+
+/* Zero denies, and the smaller of two effects is the stricter. */
+enum policy_effect {
+    POLICY_DENY = 0,
+    POLICY_ASK,
+    POLICY_ALLOW,
+};
+
+enum policy_enforcement {
+    POLICY_ENFORCED_BY_SANDBOX,
+    POLICY_ENFORCED_BY_GATEWAY,
+    POLICY_ENFORCED_BY_CALLER,
+};
+
+/* The ways to vote. */
+enum policy_via {
+    POLICY_VIA_API,
+    POLICY_VIA_DASHBOARD,
+    POLICY_VIA_CHAT,
+    POLICY_VIA_PASSKEY,
+};
+
+/* The words that users see, by the values of the three types above. */
+extern const char *const POLICY_EFFECT_NAMES[3];
+extern const char *const POLICY_ENFORCEMENT_NAMES[3];
+extern const char *const POLICY_VIA_NAMES[4];
+
+/* Whose votes one `ask` needs: a rule's `approval` laid over its profile's. */
+struct policy_need {
+    struct string_list groups; /* empty: any approver */
+    int64_t quorum;
+    int64_t expires_ms;
+    unsigned vias;             /* bits, 1 << enum policy_via; 0: any way */
+    int64_t escalate_after_ms; /* 0: never */
+    struct string_list escalate_groups;
+};
+
+/* A limit that is off is 0. */
+struct policy_limits {
+    int64_t timeout_ms;
+    int64_t cpu_ms;
+    int64_t memory_bytes;
+    int64_t processes;
+    int64_t output_bytes;
+    int64_t disk_bytes;
+    int64_t pending;
+    int64_t rate_count; /* actions in any rate_window_ms */
+    int64_t rate_window_ms;
+    int64_t tokens_per_action;
+};
+
+enum policy_writes {
+    POLICY_WRITES_NONE = 0,
+    POLICY_WRITES_DIRECT, /* `file_write: true` with nothing to check */
+    POLICY_WRITES_STAGED, /* every change goes through policy_decide_changes() */
+};
+
+struct policy_pair {
+    char *key;
+    char *value;
+};
+
+/* A profile, with `extends` and the defaults worked in. */
+struct policy_profile {
+    char *name;
+    bool network_any;
+    struct string_list network_hosts; /* patterns, as base/host.h reads them */
+    struct string_list denied_hosts;  /* what the egress proxy refuses because of `deny` rules */
+    enum policy_writes writes;
+    char *workspace;            /* absolute; NULL: the agent's own */
+    struct policy_pair *mounts; /* key: path in the sandbox; value: folder on the host */
+    size_t mount_count;
+    struct string_list hide; /* normalised workspace paths */
+    char *python;
+    struct policy_pair *env;
+    size_t env_count;
+    struct policy_limits limits;
+    struct policy_need approval;
+    struct policy_rules *rules; /* private to policy/ */
+};
+
+struct policy;
+
+/*
+ * Compiles the bytes of a policy file. `file_name` is for messages only; a failure's message starts
+ * "FILE:LINE:COLUMN: ". `warnings`, unless NULL, gets lines of the same form.
+ */
+MUST_CHECK enum status policy_load(struct slice text, const char *file_name, struct policy **policy,
+                                   struct string_list *warnings, struct error *error);
+void policy_free(struct policy *policy);
+DEFINE_CLEANUP(cleanup_policy, struct policy, policy_free)
+#define AUTO_POLICY CLEANUP(cleanup_policy)
+
+/* "sha256:..." of the bytes that were loaded. */
+const char *policy_hash(const struct policy *policy);
+
+/* The profile that the policy gives this agent, else the one named `fallback`, else NULL. */
+const struct policy_profile *policy_profile_of(const struct policy *policy, const char *agent,
+                                               const char *fallback);
+
+/* The name of the agent's owner, or NULL. */
+const char *policy_owner_of(const struct policy *policy, const char *agent);
+
+/*
+ * Checks a tool's name and arguments, and gives the one form of the arguments that the policy, the
+ * approver and the executor all see. Normalising that form again changes nothing. STATUS_INVALID
+ * is for a request of the wrong shape; one that is merely forbidden passes, to be denied.
+ * `profile` may be NULL.
+ */
+MUST_CHECK enum status policy_normalize(const struct policy_profile *profile, const char *tool,
+                                        json_t *args, json_t **normalized, struct error *error);
+
+struct policy_action {
+    const char *agent;
+    const struct policy_profile *profile; /* NULL: denied */
+    const char *tool;
+    json_t *args;                               /* from policy_normalize() */
+    const enum policy_enforcement *enforcement; /* what the caller expects; NULL: whichever */
+};
+
+struct policy_spending {
+    const char *rule;
+    double spent; /* by this agent, within the budget's window */
+};
+
+/* What a decision rests on besides the policy and the action. A budget not listed is unspent. */
+struct policy_facts {
+    const struct policy_spending *spending;
+    size_t spending_count;
+};
+
+/* What an action costs under a rule with a `budget`. */
+struct policy_charge {
+    const char *rule;
+    double amount;
+    double maximum;
+    int64_t window_ms;
+};
+
+struct policy_decision {
+    enum policy_effect effect;
+    enum policy_enforcement enforcement;
+    struct string_list rules; /* ids of the matching rules that have this effect, sorted */
+    char *reason;             /* a sentence that an agent can act on */
+    bool unknowable;          /* part of a command cannot be known without running it */
+
+    /* With POLICY_ASK: each distinct need, all of which must be met. */
+    const struct policy_need **needs;
+    size_t need_count;
+
+    /*
+     * With POLICY_ALLOW: the budgets that the action draws on. The caller looks up what each has
+     * spent and decides again with those facts, until every charge has its fact.
+     */
+    struct policy_charge *charges;
+    size_t charge_count;
+
+    struct string_list exhausted; /* ids of rules whose regex hit its limit */
+};
+
+void policy_decision_release(struct policy_decision *decision);
+#define AUTO_DECISION CLEANUP(policy_decision_release)
+
+/* Fills a zeroed decision. `facts` may be NULL. After a failure the decision denies. */
+MUST_CHECK enum status policy_decide(const struct policy *policy,
+                                     const struct policy_action *action,
+                                     const struct policy_facts *facts,
+                                     struct policy_decision *decision, struct error *error);
+
+struct policy_change {
+    const char *path; /* relative to the workspace */
+    bool deleted;
+};
+
+/* Decides what a staged run changed, whichever program changed it. */
+MUST_CHECK enum status policy_decide_changes(const struct policy *policy,
+                                             const struct policy_profile *profile,
+                                             const struct policy_change *changes, size_t count,
+                                             struct policy_decision *decision, struct error *error);
+
+/* The `decision` object of the API: effect, rules, reason, policy. NULL without memory. */
+json_t *policy_decision_to_json(const struct policy *policy,
+                                const struct policy_decision *decision);
+
+/*
+ * The workspace paths that the arguments may name as inputs, sorted: what a held action pins.
+ * They need not exist. Targets of redirects and of write_file are not inputs.
+ */
+MUST_CHECK enum status policy_named_paths(const struct policy_action *action,
+                                          struct string_list *paths, struct error *error);

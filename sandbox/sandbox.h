@@ -1,0 +1,161 @@
+/*
+ * The executor: a second process that takes a job and returns an outcome.
+ *
+ * It is this binary, started afresh with an empty environment, so it holds no key, token or
+ * database. If either process dies, every sandbox dies. Any number of threads may run jobs at once.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "base/list.h"
+
+/* The one argument with which the binary must call sandbox_executor_main() before all else. */
+#define SANDBOX_EXECUTOR_ARGUMENT "--executor"
+
+/* Serves jobs until the gateway goes away. Returns the exit code. */
+int sandbox_executor_main(void);
+
+struct sandbox_options {
+    const char *state_folder; /* real path; no sandbox ever sees it, workspaces within it aside */
+    uint16_t gateway_port;    /* never reachable through the egress proxy */
+};
+
+struct sandbox_executor;
+
+/*
+ * Starts the executor and proves that it can build a sandbox; if not, the message names the cause
+ * and the fix. `warnings` gets a line for each optional layer that this host lacks.
+ */
+MUST_CHECK enum status sandbox_executor_start(const struct sandbox_options *options,
+                                              struct sandbox_executor **executor,
+                                              struct string_list *warnings, struct error *error);
+
+/* Ends the executor and all its sandboxes. No job may be in progress. */
+void sandbox_executor_stop(struct sandbox_executor *executor);
+DEFINE_CLEANUP(cleanup_executor, struct sandbox_executor, sandbox_executor_stop)
+#define AUTO_EXECUTOR CLEANUP(cleanup_executor)
+
+/* Whether the executor lives, starting a new one if it has died. Every job does this too. */
+MUST_CHECK enum status sandbox_executor_ready(struct sandbox_executor *executor,
+                                              struct error *error);
+
+/* Makes a missing workspace, owned by the user that sandboxes will run as. */
+MUST_CHECK enum status sandbox_make_workspace(const char *path, struct error *error);
+
+enum sandbox_task {
+    /* `result` is the tool's result, as the API gives it. */
+    SANDBOX_PYTHON,
+    SANDBOX_SHELL,
+    SANDBOX_READ_FILE,
+    SANDBOX_LIST_FILES,
+    SANDBOX_WRITE_FILE,
+
+    /* `args` is {"paths": [...]}; `result` maps each one that is a file to its fingerprint. */
+    SANDBOX_HASH_FILES,
+
+    /*
+     * `args` is {"changes": [...]}, as a staged run with the same `spool` gave them. The caller
+     * keeps other writers out of the workspace from the check to the end of the apply.
+     */
+    SANDBOX_CHECK_CHANGES, /* SANDBOX_DRIFTED unless the workspace still holds what they replace */
+    SANDBOX_APPLY_CHANGES, /* synced when it ends; after a crash, doing it again rolls forward */
+};
+
+enum sandbox_writes {
+    SANDBOX_READ_ONLY = 0,
+    SANDBOX_DIRECT,
+    SANDBOX_STAGED,
+};
+
+struct sandbox_pair {
+    const char *key;
+    const char *value;
+};
+
+struct sandbox_limits {
+    int64_t timeout_ms;
+    int64_t cpu_ms; /* 0: none */
+    int64_t memory_bytes;
+    int64_t processes;
+    int64_t output_bytes;
+    int64_t disk_bytes;
+};
+
+/* Everything in a job is borrowed, the lists too. */
+struct sandbox_job {
+    enum sandbox_task task;
+    json_t *args; /* for a tool: its normalised arguments */
+
+    const char *workspace; /* real path on the host */
+    enum sandbox_writes writes;
+    struct string_list hide;
+    const struct sandbox_pair *mounts; /* key: path in the sandbox; value: folder on the host */
+    size_t mount_count;
+
+    const char *python;
+    const struct sandbox_pair *env;
+    size_t env_count;
+    struct sandbox_limits limits;
+
+    /* With neither `network_any` nor hosts, the sandbox has only its own loopback. */
+    bool network_any;
+    struct string_list network_hosts;
+    struct string_list denied_hosts;
+
+    /*
+     * A folder on the host, made only if needed and synced before the job ends, that keeps
+     * artifacts/NAME and, under changes/, the new contents of a staged set. The caller removes it.
+     */
+    const char *spool;
+};
+
+enum sandbox_end {
+    SANDBOX_LOST = 0, /* the executor died or garbled its answer: nobody knows what happened */
+    SANDBOX_SUCCEEDED,
+    SANDBOX_FAILED,    /* a non-zero exit, a limit, a missing file; staged changes are dropped */
+    SANDBOX_CANCELLED, /* stopped on request before it ended by itself */
+    SANDBOX_NOT_BUILT, /* confinement was incomplete, so nothing ran */
+    SANDBOX_REFUSED,   /* it left changes that cannot be accepted, such as a device or a FIFO */
+    SANDBOX_DRIFTED,   /* the workspace changed underneath a staged set */
+};
+
+struct sandbox_outcome {
+    enum sandbox_end end;
+    struct error cause; /* why, where `result` does not tell; else empty */
+    json_t *result;     /* or NULL */
+
+    /*
+     * After a staged run that succeeded and changed something; else NULL. An array, sorted by path,
+     * of objects with `path`, `kind` (added, modified, deleted), `old_mode` and `new_mode` (octal
+     * text, with the file type), `old_hash` and `new_hash` ("sha256:..."), each null where it has
+     * no meaning; and, for people only, `diff`, `binary` and `folded`.
+     */
+    json_t *changes;
+
+    struct string_list layers; /* the names of those that were in force */
+    json_t *hosts;             /* {"contacted": [...], "refused": [...]}, or NULL without network */
+};
+
+void sandbox_outcome_release(struct sandbox_outcome *outcome);
+#define AUTO_OUTCOME CLEANUP(sandbox_outcome_release)
+
+/*
+ * Does one job and fills a zeroed outcome, blocking until none of the job's processes is left.
+ * When `cancel_fd` (or -1) becomes readable, the job is asked to stop.
+ */
+void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
+                 struct sandbox_outcome *outcome);
+
+enum sandbox_health {
+    SANDBOX_BROKEN = 0,
+    SANDBOX_WEAKENED,
+    SANDBOX_HEALTHY,
+};
+
+/* `fix` is NULL where there is nothing to fix. */
+typedef void sandbox_report(void *listener, enum sandbox_health health, const char *finding,
+                            const char *fix);
+
+/* Builds a real sandbox, and reports on this host and on each workspace. */
+void sandbox_diagnose(const struct sandbox_options *options, const struct string_list *workspaces,
+                      sandbox_report *report, void *listener);

@@ -1,0 +1,225 @@
+"""Drives the real binary: its commands, and a gateway on a scratch state folder."""
+
+import http.client
+import json
+import os
+import pathlib
+import re
+import signal
+import subprocess
+import textwrap
+import time
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("ASSENT_BUILD", ROOT / "build"))
+BINARY = BUILD / "assent"
+
+# Only ever reached when something hangs: no test measures time.
+PATIENCE = 120
+OPEN_STATUSES = ("pending", "approved", "running")
+SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|runtime error:|WARNING: ThreadSanitizer")
+
+
+def environment(extra=None):
+    inherited = {name: value for name, value in os.environ.items()
+                 if not name.startswith("ASSENT_") and not name.lower().endswith("_proxy")}
+    return {**inherited, **(extra or {})}
+
+
+def assent(*arguments, expect=0, stdin="", env=None, binary=BINARY, **options):
+    """Runs a command and checks its exit code, unless `expect` is None."""
+    done = subprocess.run([str(binary), *map(str, arguments)], input=stdin, env=environment(env),
+                          capture_output=True, encoding="utf-8", errors="replace",
+                          timeout=PATIENCE, **options)
+    assert not SANITIZER_REPORT.search(done.stderr), done.stderr
+    assert expect is None or done.returncode == expect, (done.returncode, done.stdout, done.stderr)
+    return done
+
+
+def eventually(probe):
+    """Polls until `probe` returns something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := probe()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+class Reply:
+    def __init__(self, response):
+        self.status = response.status
+        self.headers = response.headers
+        self.body = response.read()
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+    def expect(self, *statuses):
+        assert self.status in statuses, (self.status, self.body[:2000])
+        return self.json
+
+    def __repr__(self):
+        return f"<{self.status} {self.body[:500]!r}>"
+
+
+class Client:
+    """Speaks to a gateway with one token."""
+
+    def __init__(self, gateway, name, token):
+        self.gateway, self.name, self.token = gateway, name, token
+
+    def request(self, method, path, body=None, headers=None):
+        sent = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        if body is not None:
+            sent["Content-Type"] = "application/json"
+            body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        connection = http.client.HTTPConnection("127.0.0.1", self.gateway.port, timeout=PATIENCE)
+        try:
+            connection.request(method, path, body, {**sent, **(headers or {})})
+            return Reply(connection.getresponse())
+        finally:
+            connection.close()
+
+    def get(self, path):
+        return self.request("GET", path)
+
+    def post(self, path, body=None, headers=None):
+        return self.request("POST", path, {} if body is None else body, headers)
+
+    def submit(self, tool, args, **fields):
+        """Returns the action, once it is final or waits for people."""
+        return self.post("/v1/actions", {"tool": tool, "args": args, **fields}).expect(200, 202)
+
+    def python(self, code, **fields):
+        return self.submit("execute_python", {"code": textwrap.dedent(code)}, **fields)
+
+    def shell(self, command, **fields):
+        return self.submit("shell", {"command": command}, **fields)
+
+    def fetch(self, action):
+        return self.get(f"/v1/actions/{action['id']}").expect(200, 202)
+
+    def wait(self, action):
+        """Returns the action, once it is final."""
+        action = self.get(f"/v1/actions/{action['id']}?wait={PATIENCE - 10}").expect(200, 202)
+        assert action["status"] not in OPEN_STATUSES, action
+        return action
+
+    def act(self, verb, action, **fields):
+        return self.post(f"/v1/actions/{action['id']}/{verb}", fields)
+
+    def approve(self, action, **fields):
+        return self.act("approve", action, **{"digest": action["digest"], **fields})
+
+
+class Gateway:
+    """A state folder and the process that serves it. `options` go to subprocess."""
+
+    def __init__(self, folder, policy=None, config=None, env=None, binary=BINARY, **options):
+        self.folder = pathlib.Path(folder)
+        self.log_path = self.folder.with_suffix(".log")
+        self.env, self.binary, self.options = env or {}, binary, options
+        self.process, self.port = None, 0
+        self.command("init")
+        if policy is not None:
+            self.write_policy(policy)
+        if config is not None:
+            (self.folder / "assent.yaml").write_text(textwrap.dedent(config))
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def command(self, *arguments, **options):
+        return assent(*arguments, "--dir", self.folder,
+                      **{"binary": self.binary, "env": self.env, **self.options, **options})
+
+    def write_policy(self, policy):
+        text = textwrap.dedent(policy) if isinstance(policy, str) else json.dumps(policy)
+        (self.folder / "policy.yaml").write_text(text)
+
+    def await_log(self, pattern, offset):
+        def found():
+            assert self.process.poll() is None, self.log
+            return re.search(pattern, self.log[offset:])
+        return eventually(found)
+
+    def start(self):
+        with open(self.log_path, "a") as log:
+            offset = len(self.log)
+            self.process = subprocess.Popen(
+                [self.binary, "serve", "--dir", self.folder, "--listen", f"127.0.0.1:{self.port}"],
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment(self.env),
+                **self.options)
+        self.port = int(self.await_log(r"listening on http://127.0.0.1:(\d+)", offset)[1])
+        return self
+
+    def reload(self, policy):
+        """Returns the line in which the gateway says how it went."""
+        offset = len(self.log)
+        self.write_policy(policy)
+        self.process.send_signal(signal.SIGHUP)
+        return self.await_log(r".*policy (is in force|not reloaded|is unchanged|awaits).*\n",
+                              offset)[0]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
+    def stop(self):
+        if self.process is None:
+            return
+        self.process.terminate()
+        try:
+            code = self.process.wait(PATIENCE)
+        finally:
+            self.kill()
+        assert code == 0 and not SANITIZER_REPORT.search(self.log), self.log
+
+    def agent(self, name="bot", profile=None):
+        flags = ["--profile", profile] if profile else []
+        return Client(self, name, self.command("agent", "add", name, *flags).stdout.strip())
+
+    def user(self, name="bo", roles=("approver",), groups=()):
+        flags = [f"--role={role}" for role in roles] + [f"--group={group}" for group in groups]
+        return Client(self, name, self.command("user", "add", name, *flags).stdout.strip())
+
+    def workspace(self, agent="bot"):
+        """Exists once the agent has been added."""
+        return self.folder / "workspaces" / agent
+
+    def export(self, *flags):
+        out = self.folder.with_name(f"export-{time.monotonic_ns()}")
+        self.command("audit", "export", out, *flags)
+        return out
+
+    def key(self):
+        return self.command("audit", "key").stdout.strip()
+
+    def verify(self):
+        return json.loads(
+            assent("audit", "verify", self.export(), "--key", self.key(), "--json").stdout)
+
+    def records(self, action=None):
+        """The log's records, each with its payloads' contents in place of their hashes."""
+        out = self.export()
+        records = read_lines(out / "records.jsonl")
+        for payload in read_lines(out / "payloads.jsonl"):
+            records[payload["record"]]["payloads"][payload["name"]] = json.loads(payload["data"])
+        return [record for record in records
+                if action is None or record.get("action") == action["id"]]
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def one_profile(**profile):
+    """A policy that gives the agent `bot` this profile."""
+    return {"version": 1, "agents": {"bot": "main"}, "profiles": {"main": profile}}
