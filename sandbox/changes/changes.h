@@ -1,0 +1,61 @@
+/*
+ * Staged changes: from an overlay's upper layer to a change set, and from there to the workspace.
+ *
+ * Unless it says otherwise, each function is for a job's supervisor: one thread, in the host's
+ * namespaces, still the executor's user (root or not), with SIGCHLD not ignored. It opens the
+ * job's workspace and spool by their paths, and does the rest in a child that becomes `owner`.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "sandbox/files/owner.h"
+#include "sandbox/sandbox.h"
+
+#define CHANGES_COUNT_LIMIT 10000
+#define CHANGES_DEPTH_LIMIT 64
+#define CHANGES_PATH_LIMIT 1024              /* bytes */
+#define CHANGES_OLD_BYTES_LIMIT (8192 * MIB) /* of the files that a set replaces or deletes */
+#define CHANGES_DIFF_LIMIT MIB               /* for one entry */
+#define CHANGES_ALL_DIFFS_LIMIT (4 * MIB)
+
+/*
+ * Fills the empty folder `layer_fd` with whiteouts for `hide`; mount it as the topmost lower layer,
+ * directly over the workspace. For whichever process mounts the overlay, as the sandbox's user, in
+ * any namespace. Forks nothing. Both descriptors may be O_PATH.
+ */
+MUST_CHECK enum status changes_make_hide_layer(int workspace_fd, const struct string_list *hide,
+                                               int layer_fd, struct error *error);
+
+struct changes_layer {
+    int upper_fd;            /* the `upperdir` of a `userxattr` overlay; may be O_PATH */
+    struct timespec mounted; /* CLOCK_REALTIME, read just before the overlay was mounted */
+};
+
+/*
+ * After a staged run that succeeded (under umask 022), once none of its processes is left. Sets
+ * `outcome->changes` if anything changed, with the new contents synced in the spool. If the set
+ * cannot be accepted, sets `end` to SANDBOX_REFUSED, SANDBOX_DRIFTED or SANDBOX_FAILED, with a
+ * `cause`. New contents may add up to the job's `disk_bytes`.
+ *
+ * Beyond what sandbox.h lists, an entry has `old_bytes`, `new_bytes` and, if its diff was cut,
+ * `truncated`. A path whose type changes is one `modified` entry.
+ */
+void changes_collect(const struct sandbox_job *job, struct owner owner,
+                     const struct changes_layer *layer, struct sandbox_outcome *outcome);
+
+/* The same for a set that writes one file, with no overlay. Sets `end` in every case. */
+void changes_propose(const struct sandbox_job *job, struct owner owner, const char *path,
+                     struct slice content, struct sandbox_outcome *outcome);
+
+/* The whole of a SANDBOX_CHECK_CHANGES job. Needs no sandbox. */
+void changes_check(const struct sandbox_job *job, struct owner owner,
+                   struct sandbox_outcome *outcome);
+
+/*
+ * The whole of a SANDBOX_APPLY_CHANGES job. Needs no sandbox, and should not be cancelled.
+ * SANDBOX_DRIFTED and SANDBOX_FAILED mean that this attempt changed nothing: a path holds neither
+ * its old nor its new state, say, or the disk is full. SANDBOX_LOST means that it stopped midway.
+ */
+void changes_apply(const struct sandbox_job *job, struct owner owner,
+                   struct sandbox_outcome *outcome);

@@ -1,0 +1,41 @@
+/* The egress proxy: a sandbox's only way out, for a job with `network_any` or `network_hosts`. */
+#pragma once
+
+#include "sandbox/files/owner.h"
+#include "sandbox/sandbox.h"
+
+#define EGRESS_PORT 3128 /* on the sandbox's own 127.0.0.1 */
+
+/*
+ * For a process inside the sandbox's network namespace, as any user, once loopback is up. Pass the
+ * listener out to the supervisor, and close it inside before the agent's code runs.
+ */
+MUST_CHECK enum status egress_listen(int *listener_fd, struct error *error);
+
+/*
+ * Adds the NAME=VALUE lines that lead programs to the proxy and to the CA certificates; the
+ * profile's `env` should win over them. The sandbox must see /etc/ssl/certs. For any process.
+ */
+MUST_CHECK enum status egress_environment(const struct sandbox_job *job,
+                                          struct string_list *variables, struct error *error);
+
+struct egress_proxy;
+
+/*
+ * For the job's supervisor: one thread, in the host's namespaces, with SIGCHLD not ignored. Forks a
+ * child that becomes `owner`, keeps no descriptor but the listener, serves it with threads of its
+ * own and dies with the supervisor. There is nothing to poll. The caller still closes its
+ * `listener_fd`, and must not reap the child with wait(-1).
+ */
+MUST_CHECK enum status egress_start(const struct sandbox_job *job, struct owner owner,
+                                    uint16_t gateway_port, int listener_fd,
+                                    struct egress_proxy **proxy, struct error *error);
+
+/* Ends the proxy and its connections at once, and gives the outcome's `hosts`. */
+MUST_CHECK enum status egress_finish(struct egress_proxy *proxy, json_t **hosts,
+                                     struct error *error);
+
+/* Ends the proxy too, if it still runs. */
+void egress_free(struct egress_proxy *proxy);
+DEFINE_CLEANUP(cleanup_egress, struct egress_proxy, egress_free)
+#define AUTO_EGRESS CLEANUP(cleanup_egress)

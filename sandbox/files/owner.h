@@ -1,0 +1,36 @@
+/* Work on an agent's files, done in a short-lived child that has only their owner's rights. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/json.h"
+
+/* The user that the job's sandbox runs as, by the host's numbers. Never root. */
+struct owner {
+    uid_t uid;
+    gid_t gid;
+};
+
+/* Runs in the child. What it leaves in `answer` is copied to the parent. */
+typedef enum status owner_function(void *context, json_t **answer, struct error *error);
+
+struct owner_task {
+    struct owner owner;
+    owner_function *function;
+    void *context;
+    const int *kept_fds; /* the child closes all others but the standard three */
+    size_t kept_count;
+    bool overrides_modes; /* a mode such as 000 does not stop it, on the owner's own files only */
+    unsigned seconds;     /* then it is killed; 0: no limit */
+};
+
+/* Forks, waits, and returns what the function did. The caller must have a single thread. */
+MUST_CHECK enum status owner_run(const struct owner_task *task, json_t **answer,
+                                 struct error *error);
+
+/*
+ * For a fresh child of `parent`: closes the descriptors that are not kept, gives up root if it has
+ * it, and arranges to die with the parent.
+ */
+MUST_CHECK enum status owner_become(struct owner owner, pid_t parent, const int *kept_fds,
+                                    size_t kept_count, struct error *error);
