@@ -16,7 +16,7 @@
 #define CHANGES_DEPTH_LIMIT 64
 #define CHANGES_PATH_LIMIT 1024              /* bytes */
 #define CHANGES_OLD_BYTES_LIMIT (8192 * MIB) /* of the files that a set replaces or deletes */
-#define CHANGES_DIFF_LIMIT MIB               /* for one entry */
+#define CHANGES_DIFF_LIMIT (256 * KIB)       /* for one entry */
 #define CHANGES_ALL_DIFFS_LIMIT (4 * MIB)
 
 /*

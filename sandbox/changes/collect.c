@@ -1,0 +1,143 @@
+/* Makes a change set, from an upper layer or for one file, and stores it. */
+#include "sandbox/changes/changes.h"
+
+#include "sandbox/changes/contents.h"
+#include "sandbox/changes/describe.h"
+#include "sandbox/changes/scan.h"
+#include "sandbox/files/spool.h"
+
+#define COLLECT_SECONDS 300
+
+struct collection {
+    const struct sandbox_job *job;
+    struct changes_layer layer; /* for a run; else its descriptor is -1 */
+    const char *path;           /* for one file */
+    struct slice content;
+    int workspace_fd;
+    int contents_fd;
+};
+
+static enum status read_layer(const struct collection *collection, const struct hidden *hidden,
+                              struct change_set *set, struct error *error)
+{
+    const struct scan_input input = {collection->layer, collection->workspace_fd, hidden,
+                                     collection->job->limits.disk_bytes};
+    TRY(scan_layer(&input, set, error));
+    return contents_store_layer(collection->contents_fd, set, collection->layer.upper_fd, error);
+}
+
+static enum status read_proposal(const struct collection *collection, const struct hidden *hidden,
+                                 struct change_set *set, struct error *error)
+{
+    AUTO_FREE char *path = strdup(collection->path);
+    if (path == NULL) {
+        return fail_memory(error);
+    }
+    struct change change = {
+        .path = path,
+        .new = {S_IFREG | BENEATH_FILE_MODE, hash_of(collection->content),
+                (int64_t)collection->content.length},
+    };
+    struct stat about;
+    TRY(change_check(&change, hidden, error));
+    TRY(change_state_read(collection->workspace_fd, path, &change.old, &about, error));
+    if (S_ISREG(change.old.mode)) {
+        change.new.mode = change.old.mode &(S_IFMT | ACCESSPERMS);
+    } else if (change.old.mode != 0) {
+        return fail(error, STATUS_CONFLICT, "%s has become a %s", path,
+                    beneath_type_name(change.old.mode));
+    }
+    if (change_state_equal(&change.old, &change.new)) {
+        return STATUS_OK;
+    }
+    TRY(contents_store_one(collection->contents_fd, &change, collection->content, error));
+    return change_set_add(set, &change, error);
+}
+
+static enum status collect(void *context, json_t **entries, struct error *error)
+{
+    const struct collection *collection = context;
+    AUTO_HIDDEN struct hidden hidden = {0};
+    AUTO_CHANGE_SET struct change_set set = {0};
+    TRY(hidden_find(collection->workspace_fd, &collection->job->hide, &hidden, error));
+    TRY(collection->path == NULL ? read_layer(collection, &hidden, &set, error)
+                                 : read_proposal(collection, &hidden, &set, error));
+    return set.count == 0 ? STATUS_OK
+                          : describe_set(&set, collection->workspace_fd, collection->contents_fd,
+                                         entries, error);
+}
+
+/* The child gets one open file of the spool, and no way into the state folder. */
+static enum status collect_as(struct owner owner, struct collection collection, json_t **entries,
+                              struct error *error)
+{
+    AUTO_CLOSE int workspace_fd = -1;
+    AUTO_CLOSE int folder_fd = -1;
+    TRY(view_open_root(collection.job->workspace, &workspace_fd, error));
+    TRY(spool_make(collection.job->spool, CONTENTS_FOLDER, &folder_fd, error));
+    AUTO_CLOSE int contents_fd =
+        openat(folder_fd, CONTENTS_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (contents_fd < 0) {
+        return fail_errno(error, "cannot store the changes");
+    }
+    collection.workspace_fd = workspace_fd;
+    collection.contents_fd = contents_fd;
+    const int kept_fds[] = {workspace_fd, contents_fd, collection.layer.upper_fd};
+    const struct owner_task task = {
+        .owner = owner,
+        .function = collect,
+        .context = &collection,
+        .kept_fds = kept_fds,
+        .kept_count = COUNT_OF(kept_fds),
+        .overrides_modes = true,
+        .seconds = COLLECT_SECONDS,
+    };
+    TRY(owner_run(&task, entries, error));
+    if (*entries == NULL) {
+        return STATUS_OK;
+    }
+    return fsync(contents_fd) == 0 ? spool_sync(folder_fd, error)
+                                   : fail_errno(error, "cannot sync the changes");
+}
+
+static void collect_into(struct owner owner, const struct collection *collection,
+                         struct sandbox_outcome *outcome)
+{
+    AUTO_JSON json_t *entries = NULL;
+    struct error error;
+    enum status status = collect_as(owner, *collection, &entries, &error);
+    if (status == STATUS_OK && entries != NULL) {
+        outcome->changes = TAKE(entries);
+        return;
+    }
+    spool_discard(collection->job->spool, CONTENTS_FOLDER);
+    if (status == STATUS_OK) {
+        return;
+    }
+    error_set(&outcome->cause, "the changes were dropped: %s", error.message);
+    if (status == STATUS_FORBIDDEN || status == STATUS_TOO_LARGE) {
+        outcome->end = SANDBOX_REFUSED;
+    } else {
+        outcome->end = status == STATUS_CONFLICT ? SANDBOX_DRIFTED : SANDBOX_FAILED;
+    }
+}
+
+void changes_collect(const struct sandbox_job *job, struct owner owner,
+                     const struct changes_layer *layer, struct sandbox_outcome *outcome)
+{
+    /* Most runs change nothing, and need neither a child nor a spool. */
+    AUTO_STRINGS struct string_list names = {0};
+    struct error ignored;
+    if (beneath_list(layer->upper_fd, "", 0, &names, &ignored) != STATUS_OK) {
+        collect_into(owner, &(struct collection){.job = job, .layer = *layer}, outcome);
+    }
+}
+
+void changes_propose(const struct sandbox_job *job, struct owner owner, const char *path,
+                     struct slice content, struct sandbox_outcome *outcome)
+{
+    const struct collection collection = {
+        .job = job, .layer.upper_fd = -1, .path = path, .content = content};
+    outcome->end = SANDBOX_SUCCEEDED;
+    collect_into(owner, &collection, outcome);
+}

@@ -1,0 +1,123 @@
+#include "sandbox/changes/contents.h"
+
+#include <endian.h>
+
+static const char FIRST_LINE[] = "assent contents 1\n";
+
+struct record_head {
+    uint64_t path_size;
+    uint64_t content_size;
+};
+
+static enum status write_head(int contents_fd, struct change *change, struct error *error)
+{
+    const struct record_head head = {htobe64(strlen(change->path)), htobe64(change->new.bytes)};
+    TRY(file_write_fd(contents_fd, slice_make(&head, sizeof head), error));
+    TRY(file_write_fd(contents_fd, slice_of(change->path), error));
+    change->stored_at = lseek(contents_fd, 0, SEEK_CUR);
+    return change->stored_at < 0 ? fail_errno(error, "cannot seek") : STATUS_OK;
+}
+
+static enum status store(int contents_fd, struct change *change, int upper_fd, struct error *error)
+{
+    TRY(write_head(contents_fd, change, error));
+    if (S_ISLNK(change->new.mode)) {
+        struct file_path target;
+        TRY(beneath_read_link(upper_fd, change->path, &target, error));
+        return file_write_fd(contents_fd, slice_of(target.text), error);
+    }
+    struct stat about;
+    AUTO_CLOSE int fd = beneath_open_file(upper_fd, change->path, &about);
+    if (fd < 0) {
+        return fail_errno(error, "cannot read it");
+    }
+    return extent_copy((struct extent){fd, 0, change->new.bytes}, contents_fd, NULL, error);
+}
+
+static int by_time_written(const void *left, const void *right)
+{
+    struct timespec first = (*(struct change *const *)left)->written;
+    struct timespec second = (*(struct change *const *)right)->written;
+    if (first.tv_sec != second.tv_sec) {
+        return first.tv_sec < second.tv_sec ? -1 : 1;
+    }
+    return (first.tv_nsec > second.tv_nsec) - (first.tv_nsec < second.tv_nsec);
+}
+
+enum status contents_store_layer(int contents_fd, struct change_set *set, int upper_fd,
+                                 struct error *error)
+{
+    AUTO_FREE struct change **order = calloc(set->count + 1, sizeof *order);
+    if (order == NULL) {
+        return fail_memory(error);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        if (change_has_content(&set->items[i].new)) {
+            order[count++] = &set->items[i];
+        }
+    }
+    qsort(order, count, sizeof *order, by_time_written);
+    TRY(file_write_fd(contents_fd, slice_of(FIRST_LINE), error));
+    for (size_t i = 0; i < count; i++) {
+        if (store(contents_fd, order[i], upper_fd, error) != STATUS_OK) {
+            return fail_within(error, STATUS_SYSTEM, "cannot store %s", order[i]->path);
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status contents_store_one(int contents_fd, struct change *change, struct slice content,
+                               struct error *error)
+{
+    TRY(file_write_fd(contents_fd, slice_of(FIRST_LINE), error));
+    TRY(write_head(contents_fd, change, error));
+    return file_write_fd(contents_fd, content, error);
+}
+
+static bool take(struct extent *rest, void *bytes, uint64_t size)
+{
+    if (size > (uint64_t)rest->length ||
+        pread(rest->fd, bytes, size, rest->offset) != (ssize_t)size) {
+        return false;
+    }
+    rest->offset += (int64_t)size;
+    rest->length -= (int64_t)size;
+    return true;
+}
+
+static bool locate_next(struct extent *rest, struct change_set *set)
+{
+    struct record_head head;
+    char path[CHANGES_PATH_LIMIT + 1] = {0};
+    if (!take(rest, &head, sizeof head) || be64toh(head.path_size) > CHANGES_PATH_LIMIT ||
+        !take(rest, path, be64toh(head.path_size)) ||
+        be64toh(head.content_size) > (uint64_t)rest->length) {
+        return false;
+    }
+    int64_t bytes = (int64_t)be64toh(head.content_size);
+    struct change *change = change_set_find(set, path);
+    if (change != NULL) {
+        change->stored_at = rest->offset;
+        change->new.bytes = bytes;
+    }
+    rest->offset += bytes;
+    rest->length -= bytes;
+    return true;
+}
+
+enum status contents_locate(int contents_fd, struct change_set *set, struct error *error)
+{
+    struct stat about;
+    if (fstat(contents_fd, &about) != 0) {
+        return fail(error, STATUS_CORRUPT, "the stored contents of the changes are missing");
+    }
+    struct extent rest = {contents_fd, 0, about.st_size};
+    char line[sizeof FIRST_LINE] = {0};
+    bool whole = take(&rest, line, strlen(FIRST_LINE)) && strcmp(line, FIRST_LINE) == 0;
+    while (whole && rest.length > 0) {
+        whole = locate_next(&rest, set);
+    }
+    return whole ? STATUS_OK
+                 : fail(error, STATUS_CORRUPT, "the stored contents of the changes are damaged");
+}

@@ -1,0 +1,30 @@
+/*
+ * The new contents of a set, in one file of the spool, so that one sync makes them all durable.
+ *
+ * The file starts with the line "assent contents 1". For each file or link, in the order in which
+ * the run wrote them, there follow the sizes of its path and of its content (64 bits each, big
+ * endian), the path, and the content.
+ */
+#pragma once
+
+#include "sandbox/changes/set.h"
+
+#define CONTENTS_FOLDER "changes"
+#define CONTENTS_FILE "contents"
+
+/* Writes everything from the upper layer, and sets each `stored_at`. */
+MUST_CHECK enum status contents_store_layer(int contents_fd, struct change_set *set, int upper_fd,
+                                            struct error *error);
+
+/* The same for a set of one file, from memory. */
+MUST_CHECK enum status contents_store_one(int contents_fd, struct change *change,
+                                          struct slice content, struct error *error);
+
+/* Sets `stored_at` and `new.bytes` in a set that was read from JSON. */
+MUST_CHECK enum status contents_locate(int contents_fd, struct change_set *set,
+                                       struct error *error);
+
+static inline struct extent contents_of(int contents_fd, const struct change *change)
+{
+    return (struct extent){contents_fd, change->stored_at, change->new.bytes};
+}

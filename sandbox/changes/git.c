@@ -1,0 +1,239 @@
+#include "sandbox/changes/git.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+#define INDEX_LIMIT (64 * MIB)
+
+/* Within a git folder; `*` also matches `/`. */
+static const char *const BOOKKEEPING[] = {
+    "HEAD",
+    "ORIG_HEAD",
+    "FETCH_HEAD",
+    "MERGE_HEAD",
+    "AUTO_MERGE",
+    "MERGE_MSG",
+    "COMMIT_EDITMSG",
+    "description",
+    "index",
+    "packed-refs",
+    "branches",
+    "info/refs",
+    "logs/HEAD",
+    "logs/refs/*",
+    "objects/[0-9a-f][0-9a-f]",
+    "objects/info",
+    "objects/info/commit-graph",
+    "objects/info/packs",
+    "objects/pack",
+    "objects/pack/pack-*.bitmap",
+    "objects/pack/pack-*.idx",
+    "objects/pack/pack-*.mtimes",
+    "objects/pack/pack-*.pack",
+    "objects/pack/pack-*.rev",
+    "refs/heads",
+    "refs/heads/*",
+    "refs/remotes/*",
+    "refs/stash",
+    "refs/tags",
+    "refs/tags/*",
+};
+
+/* A folder such as refs/heads/x can be made to serve as a git folder, so these count anywhere. */
+static const char *const NEVER_FOLDED[] = {
+    "config", "config.worktree", "hooks", "commondir", "gitdir", "attributes", "alternates", ".git",
+};
+
+/* What follows the first `.git` part of the path, or NULL if it has none. */
+static const char *within_git(const char *path)
+{
+    struct slice rest = slice_of(path);
+    for (bool more = true; more;) {
+        struct slice part;
+        more = slice_cut(&rest, '/', &part);
+        if (slice_is(part, ".git")) {
+            return more ? rest.data : "";
+        }
+    }
+    return NULL;
+}
+
+bool git_owns(const char *path)
+{
+    return within_git(path) != NULL;
+}
+
+static bool is_loose_object(const char *path)
+{
+    static const char FOLDER[] = "objects/[0-9a-f][0-9a-f]/*";
+    const char *name = beneath_name(path);
+    size_t digits = strspn(name, "0123456789abcdef");
+    return fnmatch(FOLDER, path, FNM_PATHNAME) == 0 && name[digits] == '\0' &&
+           (digits == 38 || digits == 62);
+}
+
+static bool is_listed(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(BOOKKEEPING); i++) {
+        if (fnmatch(BOOKKEEPING[i], path, 0) == 0) {
+            return true;
+        }
+    }
+    return is_loose_object(path);
+}
+
+static bool has_dangerous_part(const char *path)
+{
+    struct slice rest = slice_of(path);
+    while (rest.length > 0) {
+        struct slice part;
+        slice_cut(&rest, '/', &part);
+        if (text_index_of(part, NEVER_FOLDED, COUNT_OF(NEVER_FOLDED)) >= 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_inert(mode_t mode)
+{
+    return mode == 0 || S_ISDIR(mode) ||
+           (S_ISREG(mode) && (mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0);
+}
+
+bool git_is_bookkeeping(const struct change *change)
+{
+    const char *path = within_git(change->path);
+    if (path == NULL || has_dangerous_part(path) || !is_inert(change->old.mode) ||
+        !is_inert(change->new.mode)) {
+        return false;
+    }
+    if (!file_path_within(path, "modules") && !file_path_within(path, "worktrees")) {
+        return is_listed(path);
+    }
+    /* A submodule's name may hold slashes, so its git folder can start at any of them. */
+    for (const char *slash = strchr(path, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        if (is_listed(slash + 1)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The index format is described in gitformat-index(5). */
+enum {
+    INDEX_HEADER_SIZE = 12,
+    ENTRY_STAT_SIZE = 40,
+    ENTRY_MODE_OFFSET = 24,
+    ENTRY_EXTENDED_FLAG = 0x40,
+    ENTRY_ALIGNMENT = 8,
+    VARINT_CONTINUES = 0x80,
+    EXTENSION_HEADER_SIZE = 8,
+    PREFIX_COMPRESSED_VERSION = 4,
+};
+
+static uint32_t number_at(struct slice bytes, size_t offset)
+{
+    uint32_t number = 0;
+    memcpy(&number, bytes.data + offset, sizeof number);
+    return be32toh(number);
+}
+
+/* The size of the entry that starts `rest`, or 0 if it is cut short. */
+static size_t entry_size(struct slice rest, uint32_t version, size_t id_size)
+{
+    size_t size = ENTRY_STAT_SIZE + id_size + sizeof(uint16_t);
+    if (rest.length < size) {
+        return 0;
+    }
+    if ((rest.data[size - sizeof(uint16_t)] & ENTRY_EXTENDED_FLAG) != 0) {
+        size += sizeof(uint16_t);
+    }
+    if (version == PREFIX_COMPRESSED_VERSION) {
+        while (size < rest.length && (rest.data[size] & VARINT_CONTINUES) != 0) {
+            size++;
+        }
+        size++;
+    }
+    struct slice name = slice_from(rest, size);
+    size += strnlen(name.data, name.length) + 1;
+    if (version != PREFIX_COMPRESSED_VERSION) {
+        size = (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
+    }
+    return size <= rest.length ? size : 0;
+}
+
+/* Extensions with a capital first letter are caches; the others change what the entries mean. */
+static bool hash_extensions(struct slice rest, size_t id_size, struct hasher *hasher)
+{
+    while (rest.length >= EXTENSION_HEADER_SIZE + id_size) {
+        size_t size = EXTENSION_HEADER_SIZE + (size_t)number_at(rest, sizeof(uint32_t));
+        if (rest.data[0] < 'A' || rest.data[0] > 'Z') {
+            hasher_add(hasher, slice_upto(rest, size));
+        }
+        rest = slice_from(rest, size);
+    }
+    return rest.length == id_size;
+}
+
+static bool hash_index(struct slice index, size_t id_size, struct hash *hash)
+{
+    if (index.length < INDEX_HEADER_SIZE || !slice_starts_with(index, "DIRC")) {
+        return false;
+    }
+    uint32_t version = number_at(index, sizeof(uint32_t));
+    uint32_t count = number_at(index, 2 * sizeof(uint32_t));
+    struct hasher hasher;
+    hasher_start(&hasher);
+    hasher_add(&hasher, slice_upto(index, INDEX_HEADER_SIZE));
+    struct slice rest = slice_from(index, INDEX_HEADER_SIZE);
+    for (uint32_t i = 0; i < count; i++) {
+        size_t size = entry_size(rest, version, id_size);
+        if (size == 0) {
+            return false;
+        }
+        hasher_add(&hasher, slice_make(rest.data + ENTRY_MODE_OFFSET, sizeof(uint32_t)));
+        hasher_add(&hasher, slice_from(slice_upto(rest, size), ENTRY_STAT_SIZE));
+        rest = slice_from(rest, size);
+    }
+    bool whole = hash_extensions(rest, id_size, &hasher);
+    *hash = hasher_finish(&hasher);
+    return whole && version >= 2 && version <= PREFIX_COMPRESSED_VERSION;
+}
+
+bool git_same_index(struct slice left, struct slice right)
+{
+    /* The index does not say whether its repository uses SHA-1 or SHA-256. */
+    static const size_t ID_SIZES[] = {20, 32};
+    for (size_t i = 0; i < COUNT_OF(ID_SIZES); i++) {
+        struct hash left_hash;
+        struct hash right_hash;
+        if (hash_index(left, ID_SIZES[i], &left_hash) &&
+            hash_index(right, ID_SIZES[i], &right_hash)) {
+            return hash_equal(&left_hash, &right_hash);
+        }
+    }
+    return false;
+}
+
+static bool load(int folder_fd, const char *path, struct buffer *out)
+{
+    struct stat about;
+    struct error ignored;
+    AUTO_CLOSE int fd = beneath_open_file(folder_fd, path, &about);
+    return fd >= 0 &&
+           extent_read((struct extent){fd, 0, about.st_size}, out, &ignored) == STATUS_OK;
+}
+
+bool git_only_refreshed_index(const struct change *change, int workspace_fd, int upper_fd)
+{
+    if (strcmp(beneath_name(change->path), "index") != 0 || !S_ISREG(change->old.mode) ||
+        !S_ISREG(change->new.mode) || !git_is_bookkeeping(change)) {
+        return false;
+    }
+    AUTO_BUFFER struct buffer old = buffer_make(INDEX_LIMIT);
+    AUTO_BUFFER struct buffer new = buffer_make(INDEX_LIMIT);
+    return load(workspace_fd, change->path, &old) && load(upper_fd, change->path, &new) &&
+           git_same_index(buffer_slice(&old), buffer_slice(&new));
+}

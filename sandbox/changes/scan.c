@@ -1,0 +1,203 @@
+#include "sandbox/changes/scan.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/xattr.h>
+
+#include "sandbox/changes/git.h"
+
+struct scan {
+    const struct scan_input *input;
+    struct change_set *set;
+    size_t visits;
+    int64_t new_bytes;
+    int64_t old_bytes;
+};
+
+/* How the workspace's folder of the same path shows through an upper one. */
+enum lower {
+    LOWER_MERGED,
+    LOWER_REPLACED, /* the upper one, or one above it, is opaque: what it lacks was deleted */
+};
+
+static enum status scan_folder(struct scan *scan, const char *path, enum lower lower,
+                               struct error *error);
+
+static bool is_later(struct timespec left, struct timespec right)
+{
+    return left.tv_sec != right.tv_sec ? left.tv_sec > right.tv_sec : left.tv_nsec > right.tv_nsec;
+}
+
+/* A time in the future comes from another clock, and says nothing about this run. */
+static bool changed_during_run(const struct scan *scan, const struct stat *about)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return is_later(about->st_ctim, scan->input->layer.mounted) && !is_later(about->st_ctim, now);
+}
+
+static enum status join(const char *folder, const char *name, char **path, struct error *error)
+{
+    if (asprintf(path, "%s%s%s", folder, folder[0] == '\0' ? "" : "/", name) < 0) {
+        *path = NULL;
+        return fail_memory(error);
+    }
+    return change_check_path(*path, error);
+}
+
+/* Sizes are counted before anything is read, so a sparse file of a terabyte costs nothing. */
+static enum status count_bytes(int folder_fd, const char *path, int64_t *total, int64_t limit,
+                               const char *what, struct error *error)
+{
+    struct stat about;
+    TRY(beneath_stat(folder_fd, path, &about, error));
+    int64_t bytes = S_ISREG(about.st_mode) ? about.st_size : 0;
+    if (bytes > limit - *total) {
+        return fail(error, STATUS_TOO_LARGE, "with %s (%jd bytes), %s of %jd bytes", path,
+                    (intmax_t)bytes, what, (intmax_t)limit);
+    }
+    *total += bytes;
+    return STATUS_OK;
+}
+
+/* Compares `change->new` with what the workspace has, and adds the change if they differ. */
+static enum status compare(struct scan *scan, struct change *change, struct error *error)
+{
+    const struct scan_input *input = scan->input;
+    if (hidden_covers(input->hidden, change->path)) {
+        /* Before any comparing: "unchanged" would confirm a guess at what the file holds. */
+        return change_check(change, input->hidden, error);
+    }
+    struct stat about;
+    TRY(count_bytes(input->workspace_fd, change->path, &scan->old_bytes, CHANGES_OLD_BYTES_LIMIT,
+                    "the files that are replaced or deleted pass the limit", error));
+    TRY(change_state_read(input->workspace_fd, change->path, &change->old, &about, error));
+    if (change_state_equal(&change->old, &change->new) ||
+        git_only_refreshed_index(change, input->workspace_fd, input->layer.upper_fd)) {
+        return STATUS_OK;
+    }
+    TRY(change_check(change, input->hidden, error));
+    if (change->old.mode != 0 && changed_during_run(scan, &about)) {
+        return fail(error, STATUS_CONFLICT, "%s was changed from outside during the run",
+                    change->path);
+    }
+    return change_set_add(scan->set, change, error);
+}
+
+static enum status delete_tree(struct scan *scan, char *path, struct error *error);
+
+static int by_text(const void *text, const void *item)
+{
+    return strcmp(text, *(char *const *)item);
+}
+
+/* Deletes whatever the workspace has in this folder, if it is one, except the `kept` names. */
+static enum status delete_within(struct scan *scan, const char *folder,
+                                 const struct string_list *kept, struct error *error)
+{
+    struct stat about;
+    TRY(beneath_stat(scan->input->workspace_fd, folder, &about, error));
+    if (!S_ISDIR(about.st_mode)) {
+        return STATUS_OK;
+    }
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(beneath_list(scan->input->workspace_fd, folder, SCAN_VISIT_LIMIT, &names, error));
+    for (size_t i = 0; i < names.count; i++) {
+        if (kept->count == 0 || bsearch(names.items[i], kept->items, kept->count,
+                                        sizeof *kept->items, by_text) == NULL) {
+            AUTO_FREE char *path = NULL;
+            TRY(join(folder, names.items[i], &path, error));
+            TRY(delete_tree(scan, path, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status delete_tree(struct scan *scan, char *path, struct error *error)
+{
+    TRY(compare(scan, &(struct change){.path = path}, error));
+    return delete_within(scan, path, &(struct string_list){0}, error);
+}
+
+static enum status read_marks(const struct scan *scan, const char *path, enum lower *lower,
+                              struct error *error)
+{
+    AUTO_CLOSE int fd = beneath_open(scan->input->layer.upper_fd, path, BENEATH_FOLDER);
+    if (fd < 0) {
+        return fail_errno(error, "cannot read %s", path);
+    }
+    if (fgetxattr(fd, "user.overlay.redirect", NULL, 0) >= 0) {
+        return fail(error, STATUS_FORBIDDEN, "%s is a redirected folder", path);
+    }
+    char mark = '\0';
+    if (fgetxattr(fd, "user.overlay.opaque", &mark, 1) < 0 && errno != ENODATA) {
+        return fail_errno(error, "cannot tell whether %s was replaced", path);
+    }
+    if (mark == 'y') {
+        *lower = LOWER_REPLACED;
+    }
+    return STATUS_OK;
+}
+
+static enum status scan_inner_folder(struct scan *scan, char *path, mode_t mode, enum lower lower,
+                                     struct error *error)
+{
+    TRY(read_marks(scan, path, &lower, error));
+    size_t count_before = scan->set->count;
+    TRY(scan_folder(scan, path, lower, error));
+
+    /* A plain new folder that holds other entries comes about with them. */
+    struct stat old;
+    TRY(beneath_stat(scan->input->workspace_fd, path, &old, error));
+    if (old.st_mode == 0 && scan->set->count > count_before &&
+        (mode & ALLPERMS & ~S_ISGID) == BENEATH_FOLDER_MODE) {
+        return STATUS_OK;
+    }
+    return compare(scan, &(struct change){.path = path, .new.mode = mode}, error);
+}
+
+static enum status scan_entry(struct scan *scan, char *path, enum lower lower, struct error *error)
+{
+    const struct scan_input *input = scan->input;
+    struct stat about;
+    TRY(beneath_stat(input->layer.upper_fd, path, &about, error));
+    if (S_ISCHR(about.st_mode) && about.st_rdev == 0) {
+        return delete_tree(scan, path, error); /* a whiteout */
+    }
+    if (S_ISDIR(about.st_mode)) {
+        return scan_inner_folder(scan, path, about.st_mode, lower, error);
+    }
+    struct change change = {.path = path, .written = about.st_mtim};
+    TRY(count_bytes(input->layer.upper_fd, path, &scan->new_bytes, input->new_bytes_limit,
+                    "the new contents pass the `disk` limit", error));
+    TRY(change_state_read(input->layer.upper_fd, path, &change.new, &about, error));
+    TRY(compare(scan, &change, error));
+    return delete_within(scan, path, &(struct string_list){0}, error);
+}
+
+/* join() bounds the depth of this recursion. */
+static enum status scan_folder(struct scan *scan, const char *path, enum lower lower,
+                               struct error *error)
+{
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(beneath_list(scan->input->layer.upper_fd, path, SCAN_VISIT_LIMIT, &names, error));
+    scan->visits += names.count;
+    if (scan->visits > SCAN_VISIT_LIMIT) {
+        return fail(error, STATUS_TOO_LARGE, "the run touched more than %d paths",
+                    SCAN_VISIT_LIMIT);
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *inner = NULL;
+        TRY(join(path, names.items[i], &inner, error));
+        TRY(scan_entry(scan, inner, lower, error));
+    }
+    return lower == LOWER_REPLACED ? delete_within(scan, path, &names, error) : STATUS_OK;
+}
+
+enum status scan_layer(const struct scan_input *input, struct change_set *set, struct error *error)
+{
+    struct scan scan = {.input = input, .set = set};
+    TRY(scan_folder(&scan, "", LOWER_MERGED, error));
+    change_set_sort(set);
+    return STATUS_OK;
+}

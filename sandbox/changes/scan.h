@@ -1,0 +1,22 @@
+/* Reads an upper layer, as hostile input, against the workspace beneath it. */
+#pragma once
+
+#include "sandbox/changes/set.h"
+
+/* Of the upper layer, changed or not. */
+#define SCAN_VISIT_LIMIT 100000
+
+struct scan_input {
+    struct changes_layer layer;
+    int workspace_fd;
+    const struct hidden *hidden;
+    int64_t new_bytes_limit;
+};
+
+/*
+ * Fills a sorted set, looking at no part of the workspace that the run left alone. STATUS_CONFLICT
+ * if something else changed one of its paths during the run; STATUS_FORBIDDEN or STATUS_TOO_LARGE
+ * if it cannot be accepted.
+ */
+MUST_CHECK enum status scan_layer(const struct scan_input *input, struct change_set *set,
+                                  struct error *error);

@@ -1,0 +1,61 @@
+/* A change set in memory, and its JSON form. */
+#pragma once
+
+#include "sandbox/changes/changes.h"
+#include "sandbox/files/view.h"
+
+/* While a set is applied, its new files wait in this folder at the top of the workspace. */
+#define CHANGES_DRAFTS_FOLDER ".assent-apply"
+
+/* What is at a path. */
+struct change_state {
+    mode_t mode;      /* with the type; 0: nothing */
+    struct hash hash; /* of a file's bytes or a link's target */
+    int64_t bytes;    /* their number; not known in a set that was read from JSON */
+};
+
+struct change {
+    char *path;
+    struct change_state old;
+    struct change_state new;
+    struct timespec written; /* when the run wrote the new content */
+    int64_t stored_at;       /* where that starts in the stored contents */
+};
+
+/* Sorted by path once it is complete, so a folder comes before what is in it. */
+struct change_set {
+    struct change *items;
+    size_t count;
+};
+
+void change_set_release(struct change_set *set);
+#define AUTO_CHANGE_SET CLEANUP(change_set_release)
+
+/* Adds a copy of the change and of its path. */
+MUST_CHECK enum status change_set_add(struct change_set *set, const struct change *change,
+                                      struct error *error);
+void change_set_sort(struct change_set *set);
+struct change *change_set_find(const struct change_set *set, const char *path);
+
+/* STATUS_FORBIDDEN or STATUS_TOO_LARGE, with the reason, for what no set may hold. */
+MUST_CHECK enum status change_check_path(const char *path, struct error *error);
+MUST_CHECK enum status change_check(const struct change *change, const struct hidden *hidden,
+                                    struct error *error);
+
+static inline bool change_has_content(const struct change_state *state)
+{
+    return S_ISREG(state->mode) || S_ISLNK(state->mode);
+}
+
+bool change_state_equal(const struct change_state *left, const struct change_state *right);
+
+/* Reads what is at a path, and gives its `about` as it was afterwards. */
+MUST_CHECK enum status change_state_read(int folder_fd, const char *path,
+                                         struct change_state *state, struct stat *about,
+                                         struct error *error);
+
+/* The members that a digest covers, and the sizes. NULL without memory. */
+json_t *change_to_json(const struct change *change);
+
+MUST_CHECK enum status change_set_from_json(const json_t *entries, struct change_set *set,
+                                            struct error *error);

@@ -1,0 +1,209 @@
+#include "sandbox/files/beneath.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+DEFINE_CLEANUP(cleanup_listing, DIR, closedir)
+
+int beneath_open(int folder_fd, const char *path, int flags)
+{
+    struct open_how how = {
+        .flags = (unsigned)(flags | O_CLOEXEC),
+        .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV,
+    };
+    return (int)syscall(SYS_openat2, folder_fd, path[0] == '\0' ? "." : path, &how, sizeof how);
+}
+
+int beneath_open_file(int folder_fd, const char *path, struct stat *about)
+{
+    AUTO_CLOSE int fd = beneath_open(folder_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0 || fstat(fd, about) != 0) {
+        return -1;
+    }
+    if (!S_ISREG(about->st_mode)) {
+        errno = EINVAL;
+        return -1;
+    }
+    return fd_take(&fd);
+}
+
+enum status beneath_stat(int folder_fd, const char *path, struct stat *about, struct error *error)
+{
+    *about = (struct stat){0};
+    AUTO_CLOSE int fd = beneath_open(folder_fd, path, O_PATH | O_NOFOLLOW);
+    if (fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)) {
+        return STATUS_OK;
+    }
+    if (fd < 0 && errno == EXDEV) {
+        return fail(error, STATUS_FORBIDDEN, "%s lies on another mounted file system", path);
+    }
+    if (fd < 0 || fstat(fd, about) != 0) {
+        return fail_errno(error, "%s", path);
+    }
+    return STATUS_OK;
+}
+
+enum status beneath_read_link(int folder_fd, const char *path, struct file_path *target,
+                              struct error *error)
+{
+    AUTO_CLOSE int fd = beneath_open(folder_fd, path, O_PATH | O_NOFOLLOW);
+    ssize_t length = fd < 0 ? -1 : readlinkat(fd, "", target->text, sizeof target->text - 1);
+    if (length < 0) {
+        return fail_errno(error, "cannot read the link %s", path);
+    }
+    target->text[length] = '\0';
+    return STATUS_OK;
+}
+
+enum status beneath_open_parent(int folder_fd, const char *path, enum beneath_parents parents,
+                                int *parent_fd, struct error *error)
+{
+    AUTO_CLOSE int fd = beneath_open(folder_fd, "", O_PATH | O_DIRECTORY);
+    struct slice rest = slice_of(path);
+    struct slice part;
+    while (fd >= 0 && slice_cut(&rest, '/', &part)) {
+        char name[NAME_MAX + 1];
+        if (!slice_copy_into(part, name, sizeof name)) {
+            return fail(error, STATUS_TOO_LARGE, "a name in %s is too long", path);
+        }
+        AUTO_CLOSE int outer = fd_take(&fd);
+        fd = beneath_open(outer, name, O_PATH | O_DIRECTORY);
+        if (fd < 0 && errno == ENOENT && parents == BENEATH_MAKE_PARENTS &&
+            mkdirat(outer, name, BENEATH_FOLDER_MODE) == 0) {
+            fd = beneath_open(outer, name, O_PATH | O_DIRECTORY);
+        }
+    }
+    if (fd < 0) {
+        return fail_errno(error, "cannot reach the folder of %s", path);
+    }
+    *parent_fd = fd_take(&fd);
+    return STATUS_OK;
+}
+
+const char *beneath_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? path : slash + 1;
+}
+
+bool beneath_is_plain(struct slice path)
+{
+    if (memchr(path.data, '\0', path.length) != NULL) {
+        return false;
+    }
+    for (bool more = true; more;) {
+        struct slice part;
+        more = slice_cut(&path, '/', &part);
+        if (part.length == 0 || slice_is(part, ".") || slice_is(part, "..")) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static enum status read_names(DIR *listing, size_t limit, struct string_list *names,
+                              struct error *error)
+{
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (entry == NULL) {
+            return errno == 0 ? STATUS_OK : fail_errno(error, "cannot list a folder");
+        }
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) {
+            continue;
+        }
+        if (names->count == limit) {
+            return fail(error, STATUS_TOO_LARGE, "a folder holds more than %zu entries", limit);
+        }
+        TRY(string_list_add(names, slice_of(entry->d_name), error));
+    }
+}
+
+enum status beneath_list(int folder_fd, const char *path, size_t limit, struct string_list *names,
+                         struct error *error)
+{
+    AUTO_CLOSE int fd = beneath_open(folder_fd, path, BENEATH_FOLDER);
+    CLEANUP(cleanup_listing) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (listing == NULL) {
+        return fail_errno(error, "cannot list %s", path[0] == '\0' ? "." : path);
+    }
+    fd_take(&fd);
+    enum status status = read_names(listing, limit, names, error);
+    string_list_sort(names);
+    return status;
+}
+
+/* Fills `bytes` from the start of the extent, and moves the extent on. */
+static enum status extent_take(struct extent *from, char *bytes, size_t length, struct error *error)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t count = pread(from->fd, bytes + done, length - done, from->offset);
+        if (count == 0) {
+            return fail(error, STATUS_CONFLICT, "it got shorter while it was read");
+        }
+        if (count < 0 && errno != EINTR) {
+            return fail_errno(error, "cannot read");
+        }
+        if (count > 0) {
+            done += (size_t)count;
+            from->offset += count;
+            from->length -= count;
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status extent_copy(struct extent from, int to_fd, struct hash *hash, struct error *error)
+{
+    const size_t chunk_size = 256 * KIB;
+    AUTO_FREE char *chunk = malloc(chunk_size);
+    if (chunk == NULL) {
+        return fail_memory(error);
+    }
+    struct hasher hasher;
+    hasher_start(&hasher);
+    while (from.length > 0) {
+        size_t length = (size_t)from.length < chunk_size ? (size_t)from.length : chunk_size;
+        TRY(extent_take(&from, chunk, length, error));
+        if (hash != NULL) {
+            hasher_add(&hasher, slice_make(chunk, length));
+        }
+        if (to_fd >= 0) {
+            TRY(file_write_fd(to_fd, slice_make(chunk, length), error));
+        }
+    }
+    if (hash != NULL) {
+        *hash = hasher_finish(&hasher);
+    }
+    return STATUS_OK;
+}
+
+enum status extent_read(struct extent from, struct buffer *out, struct error *error)
+{
+    char *bytes = buffer_extend(out, (size_t)from.length);
+    if (bytes == NULL) {
+        return buffer_check(out, error);
+    }
+    return extent_take(&from, bytes, (size_t)from.length, error);
+}
+
+const char *beneath_type_name(mode_t mode)
+{
+    switch (mode & S_IFMT) {
+    case S_IFREG:
+        return "file";
+    case S_IFDIR:
+        return "folder";
+    case S_IFLNK:
+        return "link";
+    case S_IFIFO:
+        return "FIFO";
+    case S_IFSOCK:
+        return "socket";
+    default:
+        return "device";
+    }
+}

@@ -1,0 +1,96 @@
+#include "sandbox/files/fingerprint.h"
+
+struct fingerprinter {
+    const struct view *view;
+    const struct hidden *hidden;
+    size_t bytes_left;
+};
+
+static struct hash hash_identity(const struct stat *about)
+{
+    const int64_t facts[] = {
+        (int64_t)about->st_ino, about->st_size,        about->st_mtim.tv_sec,
+        about->st_mtim.tv_nsec, about->st_ctim.tv_sec, about->st_ctim.tv_nsec,
+    };
+    return hash_of(slice_make(facts, sizeof facts));
+}
+
+/* Leaves `found` false unless a file is there. */
+static enum status hash_file(struct fingerprinter *work, struct place place, struct hash *hash,
+                             bool *found, struct error *error)
+{
+    struct stat about;
+    if (place.root_fd < 0 || beneath_stat(place.root_fd, place.path, &about, error) != STATUS_OK ||
+        !S_ISREG(about.st_mode)) {
+        return STATUS_OK;
+    }
+    *found = true;
+    AUTO_CLOSE int fd = beneath_open_file(place.root_fd, place.path, &about);
+    size_t size = (size_t)about.st_size;
+    if (fd < 0 || size > FINGERPRINT_FILE_LIMIT || size > work->bytes_left) {
+        *hash = hash_identity(&about);
+        return STATUS_OK;
+    }
+    work->bytes_left -= size;
+    enum status status = extent_copy((struct extent){fd, 0, about.st_size}, -1, hash, error);
+    return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "%s", place.path);
+}
+
+static bool is_hidden(const struct fingerprinter *work, const char *absolute)
+{
+    struct place place = view_locate(work->view, absolute);
+    return place.in_workspace && hidden_covers(work->hidden, place.path);
+}
+
+/* A hidden file counts as absent, as it is in the sandbox: its hash would confirm a guess. */
+static enum status fingerprint(struct fingerprinter *work, const char *path, json_t *fingerprints,
+                               struct error *error)
+{
+    struct file_path absolute;
+    AUTO_TRAIL struct trail trail = {0};
+    TRY(view_absolute(path, &absolute, error));
+    TRY(view_follow(work->view, absolute.text, &trail, error));
+    if (trail.unsure && trail.links.count > 0) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "%s cannot be pinned: a link in it leads out of the workspace, perhaps to "
+                    "come back in",
+                    path);
+    }
+
+    struct hasher way;
+    hasher_start(&way);
+    size_t seen = 0;
+    for (; seen < trail.links.count && !is_hidden(work, trail.links.items[seen]); seen++) {
+        const char *target = trail.targets.items[seen];
+        hasher_add(&way, slice_make(target, strlen(target) + 1));
+    }
+    struct hash hash = {0};
+    bool found = false;
+    if (seen == trail.links.count && !is_hidden(work, trail.end.text)) {
+        TRY(hash_file(work, view_locate(work->view, trail.end.text), &hash, &found, error));
+    }
+    if (seen == 0) {
+        return found ? json_put(fingerprints, path, json_string(hash_format(&hash).text), error)
+                     : STATUS_OK;
+    }
+    /* The prefix keeps a link apart from a file that holds the very bytes hashed here. */
+    hasher_add(&way, hash_slice(&hash));
+    hash = hasher_finish(&way);
+    return json_put(fingerprints, path, json_sprintf("link:%s", hash_format(&hash).text), error);
+}
+
+enum status fingerprint_paths(const struct view *view, const struct hidden *hidden,
+                              const json_t *paths, json_t **fingerprints, struct error *error)
+{
+    AUTO_STRINGS struct string_list list = {0};
+    TRY(json_to_strings(paths, &list, error));
+    TRY(json_yield(fingerprints, json_object(), error));
+    struct fingerprinter work = {view, hidden, FINGERPRINT_TOTAL_LIMIT};
+    for (size_t i = 0; i < list.count; i++) {
+        /* Any word of a command may be taken for a path; one this long can name no file. */
+        if (strlen(list.items[i]) < PATH_MAX - sizeof VIEW_WORKSPACE) {
+            TRY(fingerprint(&work, list.items[i], *fingerprints, error));
+        }
+    }
+    return STATUS_OK;
+}
