@@ -3,16 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
 
 #define REPLY_LIMIT (64 * MIB)
+#define NOBODY 65534
 
 /* The lowest descriptor from `first` on that must stay open, or -1. */
 static int next_kept(int first, const int *kept_fds, size_t kept_count)
@@ -37,6 +40,7 @@ static bool close_others(const int *kept_fds, size_t kept_count)
     return close_range(first, ~0U, 0) == 0;
 }
 
+/* Comes last, because a change of user undoes it. */
 static enum status die_with(pid_t parent, struct error *error)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) {
@@ -45,12 +49,9 @@ static enum status die_with(pid_t parent, struct error *error)
     return STATUS_OK;
 }
 
-enum status owner_become(struct owner owner, pid_t parent, const int *kept_fds, size_t kept_count,
-                         struct error *error)
+static enum status change_user(struct owner owner, const int *kept_fds, size_t kept_count,
+                               struct error *error)
 {
-    if (owner.uid == 0) {
-        return fail(error, STATUS_INVALID, "an agent's work is never done as root");
-    }
     if (!close_others(kept_fds, kept_count)) {
         return fail_errno(error, "cannot close descriptors");
     }
@@ -59,10 +60,33 @@ enum status owner_become(struct owner owner, pid_t parent, const int *kept_fds, 
          setresuid(owner.uid, owner.uid, owner.uid) != 0)) {
         return fail_errno(error, "cannot become user %u", owner.uid);
     }
+    /* This also keeps root from getting its capabilities back by running a program. */
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
         return fail_errno(error, "cannot give up privileges");
     }
-    /* Last, because a change of user clears it. */
+    return STATUS_OK;
+}
+
+static enum status drop_capabilities(struct error *error)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (syscall(SYS_capset, &header, none) != 0) {
+        return fail_errno(error, "cannot give up capabilities");
+    }
+    return STATUS_OK;
+}
+
+struct owner owner_without_root(struct owner owner)
+{
+    return owner.uid == 0 ? (struct owner){NOBODY, NOBODY} : owner;
+}
+
+enum status owner_become(struct owner owner, pid_t parent, const int *kept_fds, size_t kept_count,
+                         struct error *error)
+{
+    TRY(change_user(owner, kept_fds, kept_count, error));
+    TRY(drop_capabilities(error));
     return die_with(parent, error);
 }
 
@@ -81,7 +105,8 @@ static bool map_to_itself(const char *path, unsigned id)
 
 /*
  * In a user namespace that maps only itself, a user may disregard the modes of its own files and of
- * no others. It could chmod them anyway, but a crash would then leave the wrong mode behind.
+ * no others, and every capability that it had outside is gone. It could chmod them anyway, but a
+ * crash would then leave the wrong mode behind.
  */
 static enum status override_modes(struct error *error)
 {
@@ -117,11 +142,9 @@ static enum status work(const struct owner_task *task, pid_t parent, int reply_f
         kept_fds[i] = task->kept_fds[i];
     }
     kept_fds[task->kept_count] = reply_fd;
-    TRY(owner_become(task->owner, parent, kept_fds, task->kept_count + 1, error));
-    if (task->overrides_modes) {
-        TRY(override_modes(error));
-        TRY(die_with(parent, error));
-    }
+    TRY(change_user(task->owner, kept_fds, task->kept_count + 1, error));
+    TRY(task->overrides_modes ? override_modes(error) : drop_capabilities(error));
+    TRY(die_with(parent, error));
     umask(S_IWGRP | S_IWOTH);
     start_timer(task->seconds);
     return task->function(task->context, answer, error);

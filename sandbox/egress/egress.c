@@ -1,0 +1,139 @@
+#include "sandbox/egress/egress.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "base/log.h"
+#include "sandbox/egress/serve.h"
+
+#define CA_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
+
+struct egress_proxy {
+    pid_t child; /* 0: none */
+    struct egress_record *record;
+};
+
+enum status egress_listen(int *listener_fd, struct error *error)
+{
+    const struct sockaddr_in address = {
+        .sin_family = AF_INET,
+        .sin_port = htons(EGRESS_PORT),
+        .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+    };
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) != 0 ||
+        listen(fd, 2 * SERVE_CONNECTION_LIMIT) != 0) {
+        return fail_errno(error, "cannot listen for the egress proxy");
+    }
+    *listener_fd = fd_take(&fd);
+    return STATUS_OK;
+}
+
+static bool lists_loopback(const struct string_list *patterns)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        struct host_pattern pattern;
+        struct error ignored;
+        if (host_pattern_parse(slice_of(patterns->items[i]), &pattern, &ignored) == STATUS_OK &&
+            pattern.host.is_address && host_classify(&pattern.host.address) == HOST_LOOPBACK) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum status egress_environment(const struct sandbox_job *job, struct string_list *variables,
+                               struct error *error)
+{
+    AUTO_BUFFER struct buffer proxy = buffer_make(KIB);
+    buffer_printf(&proxy, "http://127.0.0.1:%d", EGRESS_PORT);
+    TRY(buffer_check(&proxy, error));
+    /* Code that starts a server of its own must reach it, unless the profile means the host's. */
+    const char *direct =
+        lists_loopback(&job->network_hosts) ? "localhost" : "localhost,127.0.0.1,::1";
+    const struct sandbox_pair settings[] = {
+        {"http_proxy", proxy.data},   {"HTTP_PROXY", proxy.data},
+        {"https_proxy", proxy.data},  {"HTTPS_PROXY", proxy.data},
+        {"no_proxy", direct},         {"NO_PROXY", direct},
+        {"SSL_CERT_FILE", CA_BUNDLE}, {"REQUESTS_CA_BUNDLE", CA_BUNDLE},
+        {"NODE_USE_ENV_PROXY", "1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        AUTO_BUFFER struct buffer line = buffer_make(KIB);
+        buffer_printf(&line, "%s=%s", settings[i].key, settings[i].value);
+        TRY(buffer_check(&line, error));
+        TRY(string_list_add(variables, buffer_slice(&line), error));
+    }
+    return STATUS_OK;
+}
+
+static _Noreturn void become_proxy(const struct egress_rules *rules, struct owner owner,
+                                   pid_t parent, int listener_fd, struct egress_record *record)
+{
+    struct error error;
+    if (owner_become(owner_without_root(owner), parent, &listener_fd, 1, &error) == STATUS_OK) {
+        serve_listener(listener_fd, rules, record);
+        error_set_errno(&error, "cannot accept connections");
+    }
+    log_error("an egress proxy stopped: %s", error.message);
+    _exit(EXIT_FAILURE);
+}
+
+enum status egress_start(const struct sandbox_job *job, struct owner owner, uint16_t gateway_port,
+                         int listener_fd, struct egress_proxy **proxy, struct error *error)
+{
+    AUTO_EGRESS struct egress_proxy *started = calloc(1, sizeof *started);
+    if (started == NULL) {
+        return fail_memory(error);
+    }
+    void *shared = mmap(NULL, sizeof *started->record, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) {
+        return fail_memory(error);
+    }
+    started->record = shared;
+    const struct egress_rules rules = {job->network_any, job->network_hosts, job->denied_hosts,
+                                       gateway_port};
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child < 0) {
+        return fail_errno(error, "cannot start the egress proxy");
+    }
+    if (child == 0) {
+        become_proxy(&rules, owner, parent, listener_fd, started->record);
+    }
+    started->child = child;
+    *proxy = TAKE(started);
+    return STATUS_OK;
+}
+
+static void end_child(struct egress_proxy *proxy)
+{
+    if (proxy->child > 0) {
+        kill(proxy->child, SIGKILL);
+        while (waitpid(proxy->child, NULL, 0) < 0 && errno == EINTR) {
+        }
+        proxy->child = 0;
+    }
+}
+
+enum status egress_finish(struct egress_proxy *proxy, json_t **hosts, struct error *error)
+{
+    end_child(proxy);
+    return record_to_json(proxy->record, hosts, error);
+}
+
+void egress_free(struct egress_proxy *proxy)
+{
+    if (proxy == NULL) {
+        return;
+    }
+    end_child(proxy);
+    if (proxy->record != NULL) {
+        munmap(proxy->record, sizeof *proxy->record);
+    }
+    free(proxy);
+}

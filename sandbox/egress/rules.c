@@ -1,0 +1,83 @@
+#include "sandbox/egress/rules.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <stdio.h>
+
+static const char *const CLASS_OBJECTIONS[] = {
+    [HOST_UNUSABLE] = "an address that cannot be used",
+    [HOST_LOOPBACK] = "a loopback address, which `network` must list as ADDRESS:PORT",
+    [HOST_LINK_LOCAL] = "a link-local address, which `network` must list as ADDRESS:PORT",
+    [HOST_PRIVATE] = "a private address, so `network` must list this host exactly",
+    [HOST_PUBLIC] = "an address that `network` does not cover",
+};
+
+struct egress_label egress_label_of(const struct host *host, uint16_t port)
+{
+    struct egress_label label;
+    bool bracketed = strchr(host->name, ':') != NULL;
+    snprintf(label.text, sizeof label.text, "%s%s%s:%u", bracketed ? "[" : "", host->name,
+             bracketed ? "]" : "", port);
+    return label;
+}
+
+enum status egress_permit_host(const struct egress_rules *rules, const struct host *host,
+                               uint16_t port, struct error *error)
+{
+    if (host_is_denied(&rules->denied_hosts, host, port)) {
+        return fail(error, STATUS_FORBIDDEN, "%s is denied by a rule of the profile",
+                    egress_label_of(host, port).text);
+    }
+    if (host_reach_of(rules->any, &rules->hosts, host, port) == HOST_REACH_NONE) {
+        return fail(error, STATUS_FORBIDDEN, "%s is not in the profile's `network`",
+                    egress_label_of(host, port).text);
+    }
+    return STATUS_OK;
+}
+
+/*
+ * Only this machine's own addresses can be bound, however they were set up, and binding sends
+ * nothing. Any doubt counts as yes.
+ */
+static bool is_this_machine(const struct sockaddr *address)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } local = {0};
+    socklen_t size = address->sa_family == AF_INET ? sizeof local.v4 : sizeof local.v6;
+    memcpy(&local, address, size);
+    if (address->sa_family == AF_INET) {
+        local.v4.sin_port = 0;
+    } else {
+        local.v6.sin6_port = 0;
+    }
+    AUTO_CLOSE int fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return fd < 0 || bind(fd, &local.any, size) == 0 || errno != EADDRNOTAVAIL;
+}
+
+enum status egress_permit_address(const struct egress_rules *rules, const struct host *host,
+                                  uint16_t port, const struct sockaddr *address,
+                                  struct error *error)
+{
+    TRY(egress_permit_host(rules, host, port, error));
+    struct egress_label label = egress_label_of(host, port);
+    struct host_address plain;
+    if (!host_address_from_socket(address, &plain)) {
+        return fail(error, STATUS_FORBIDDEN, "%s has no IP address", label.text);
+    }
+    enum host_class class = host_classify(&plain);
+    if (port == rules->gateway_port && (class == HOST_LOOPBACK || is_this_machine(address))) {
+        return fail(error, STATUS_FORBIDDEN, "%s is the gateway's own port", label.text);
+    }
+    struct host literal = host_of_address(&plain);
+    if (host_is_denied(&rules->denied_hosts, &literal, port)) {
+        return fail(error, STATUS_FORBIDDEN, "%s has an address that is denied by a rule",
+                    label.text);
+    }
+    if (!host_may_use(host_reach_of(rules->any, &rules->hosts, host, port), &plain)) {
+        return fail(error, STATUS_FORBIDDEN, "%s has %s", label.text, CLASS_OBJECTIONS[class]);
+    }
+    return STATUS_OK;
+}
