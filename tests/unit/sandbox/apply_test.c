@@ -1,0 +1,216 @@
+/* Applying a set gives exactly what the run saw, wherever a crash or a fault strikes. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "tests/unit/sandbox/staging.h"
+#include "tests/unit/test.h"
+
+/* The calls through which an apply changes the disk are replaced here, to fail the Nth of them. */
+static int calls_before_fault;
+static bool fault_is_crash;
+
+static bool strikes(void)
+{
+    if (calls_before_fault == 0 || --calls_before_fault > 0) {
+        return false;
+    }
+    if (fault_is_crash) {
+        raise(SIGKILL);
+    }
+    errno = EIO;
+    return true;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+int renameat(int from_fd, const char *from, int to_fd, const char *to)
+{
+    return strikes() ? -1 : (int)syscall(SYS_renameat2, from_fd, from, to_fd, to, 0);
+}
+
+int unlinkat(int fd, const char *name, int flags)
+{
+    return strikes() ? -1 : (int)syscall(SYS_unlinkat, fd, name, flags);
+}
+
+int mkdirat(int fd, const char *name, mode_t mode)
+{
+    return strikes() ? -1 : (int)syscall(SYS_mkdirat, fd, name, mode);
+}
+
+int symlinkat(const char *target, int fd, const char *name)
+{
+    return strikes() ? -1 : (int)syscall(SYS_symlinkat, target, fd, name);
+}
+
+int fchmod(int fd, mode_t mode)
+{
+    return strikes() ? -1 : (int)syscall(SYS_fchmod, fd, mode);
+}
+
+int fsync(int fd)
+{
+    return strikes() ? -1 : (int)syscall(SYS_fsync, fd);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+static struct file_path random_path(uint64_t *seed, const char *root)
+{
+    /* "a-" sorts between "a" and "a/a". */
+    static const char *const NAMES[] = {"/a", "/b", "/a-"};
+    struct error error;
+    struct file_path path;
+    const char *parts[3] = {"", "", ""};
+    for (size_t i = 0, depth = 1 + test_random(seed) % 3; i < depth; i++) {
+        parts[i] = NAMES[test_random(seed) % COUNT_OF(NAMES)];
+    }
+    assert_ok(file_path_format(&path, &error, "%s%s%s%s", root, parts[0], parts[1], parts[2]));
+    return path;
+}
+
+static bool passes_a_link(struct file_path path)
+{
+    for (char *slash = NULL; (slash = strrchr(path.text, '/')) != NULL; *slash = '\0') {
+        struct stat about;
+        if (lstat(path.text, &about) == 0 && S_ISLNK(about.st_mode)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Many of these fail, as they would for a program; what counts is the tree that results. */
+static bool act_at_random(uint64_t *seed, const char *root)
+{
+    static const mode_t MODES[] = {0, 0400, 0555, 0644, 0700, 0755, 01777};
+    struct error error;
+    struct file_path path = random_path(seed, root);
+    struct file_path other = random_path(seed, root);
+    uint64_t choice = test_random(seed);
+    if (choice % 8 < 2 || passes_a_link(path) || passes_a_link(other)) {
+        return file_remove_tree(path.text, &error) == STATUS_OK && choice / 8 % 2 == 0 &&
+               mkdir(path.text, 0755) == 0;
+    }
+    switch (choice % 8) {
+    case 2:
+        return file_make_folders(path.text, 0755, &error) == STATUS_OK;
+    case 3:
+        return chmod(path.text, MODES[choice / 8 % COUNT_OF(MODES)]) == 0;
+    case 4:
+        return choice / 8 % 2 == 0 ? symlink(STAGING_OUTSIDE, path.text) == 0
+                                   : rename(path.text, other.text) == 0;
+    default: {
+        *strrchr(other.text, '/') = '\0';
+        bool made = file_make_folders(other.text, 0755, &error) == STATUS_OK;
+        AUTO_CLOSE int fd = open(path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+        return write(fd, "one\ntwo\n", choice / 8 % 3 * 4) >= 0 && made;
+    }
+    }
+}
+
+/* Builds a workspace and a run from the seed, and gives what the run saw at its end. */
+static char *stage_at_random(uint64_t seed, struct sandbox_job *job, struct sandbox_outcome *outcome)
+{
+    *job = staging_reset();
+    for (int i = 0; i < 30; i++) {
+        act_at_random(&seed, STAGING_WORKSPACE);
+    }
+    staging_mount(job);
+    for (int i = 0; i < 20; i++) {
+        act_at_random(&seed, STAGING_MERGED);
+    }
+    char *merged = staging_snapshot(STAGING_MERGED);
+    staging_collect(job, outcome);
+    assert_string_equal(outcome->cause.message, "");
+    return merged;
+}
+
+static void assert_tree(const char *folder, const char *expected)
+{
+    AUTO_FREE char *found = staging_snapshot(folder);
+    assert_string_equal(found, expected);
+}
+
+TEST(applying_reproduces_the_merged_view)
+{
+    size_t entries = 0;
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        struct sandbox_job job;
+        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_FREE char *merged = stage_at_random(seed, &job, &outcome);
+        AUTO_FREE char *outside = staging_snapshot(STAGING_OUTSIDE);
+        if (outcome.changes != NULL) {
+            assert_int_equal(staging_call(changes_check, &job, outcome.changes, NULL),
+                             SANDBOX_SUCCEEDED);
+            assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL),
+                             SANDBOX_SUCCEEDED);
+            assert_int_equal(staging_call(changes_check, &job, outcome.changes, NULL),
+                             SANDBOX_DRIFTED);
+        }
+        assert_tree(STAGING_WORKSPACE, merged);
+        assert_tree(STAGING_OUTSIDE, outside);
+        entries += json_array_size(outcome.changes);
+    }
+    assert_true(entries > 1000);
+}
+
+/* False once the step is past the last one. */
+static bool recovers_from(uint64_t seed, int step)
+{
+    struct sandbox_job job;
+    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_FREE char *merged = stage_at_random(seed, &job, &outcome);
+    AUTO_FREE char *before = staging_snapshot(STAGING_WORKSPACE);
+    if (outcome.changes == NULL) {
+        return false;
+    }
+    calls_before_fault = step;
+    enum sandbox_end first = staging_call(changes_apply, &job, outcome.changes, NULL);
+    if (first == SANDBOX_FAILED) {
+        assert_false(fault_is_crash);
+        assert_tree(STAGING_WORKSPACE, before);
+    }
+    /* The recovery is struck as well. */
+    staging_call(changes_apply, &job, outcome.changes, NULL);
+    calls_before_fault = 0;
+    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), SANDBOX_SUCCEEDED);
+    assert_tree(STAGING_WORKSPACE, merged);
+    return first != SANDBOX_SUCCEEDED;
+}
+
+static void sweep(bool crashes, uint64_t first_seed)
+{
+    fault_is_crash = crashes;
+    int struck = 0;
+    for (uint64_t seed = first_seed; seed < first_seed + 12; seed++) {
+        for (int step = 1; recovers_from(seed, step); step++) {
+            struck++;
+        }
+    }
+    assert_true(struck > 100);
+}
+
+TEST(a_crash_at_any_step_rolls_forward)
+{
+    sweep(true, 1000);
+}
+
+TEST(a_fault_at_any_step_changes_nothing_or_rolls_forward)
+{
+    sweep(false, 2000);
+}
+
+int main(void)
+{
+    staging_enter();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(applying_reproduces_the_merged_view),
+        cmocka_unit_test(a_crash_at_any_step_rolls_forward),
+        cmocka_unit_test(a_fault_at_any_step_changes_nothing_or_rolls_forward),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

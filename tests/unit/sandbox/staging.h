@@ -1,0 +1,40 @@
+/* A workspace under a real overlay, in a user namespace with a /tmp of its own. */
+#pragma once
+
+#include "sandbox/changes/changes.h"
+
+#define STAGING_WORKSPACE "/tmp/stage/workspace"
+#define STAGING_MERGED "/tmp/stage/merged"
+#define STAGING_UPPER "/tmp/stage/upper"
+#define STAGING_OUTSIDE "/tmp/stage/outside"
+#define STAGING_SPOOL "/tmp/stage/state/spool/job"
+
+/* Once, from main(). Root becomes `nobody` first. */
+void staging_enter(void);
+
+/* Starts afresh, with an empty workspace, and gives a staged job for it. */
+struct sandbox_job staging_reset(void);
+
+struct owner staging_owner(void);
+
+/* Runs a shell script in a folder; it must succeed. */
+void staging_shell(const char *folder, const char *script);
+
+/* Mounts the overlay at STAGING_MERGED. */
+void staging_mount(const struct sandbox_job *job);
+
+/* Unmounts it, and collects what was done to it. */
+void staging_collect(const struct sandbox_job *job, struct sandbox_outcome *outcome);
+
+/* The three above in one. */
+void staging_run(const struct sandbox_job *job, const char *script, struct sandbox_outcome *outcome);
+
+typedef void staging_step(const struct sandbox_job *job, struct owner owner,
+                          struct sandbox_outcome *outcome);
+
+/* Calls changes_check() or changes_apply() on a set. `cause` may be NULL. */
+enum sandbox_end staging_call(staging_step *step, const struct sandbox_job *job, json_t *changes,
+                              struct error *cause);
+
+/* Every path in a tree, with its mode and content, as text to free. */
+char *staging_snapshot(const char *folder);
