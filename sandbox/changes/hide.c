@@ -15,9 +15,7 @@ static enum status copy_modes(int workspace_fd, int layer_fd, const struct strin
         struct stat about;
         TRY(beneath_stat(workspace_fd, path, &about, error));
         const struct timespec times[] = {about.st_atim, about.st_mtim};
-        bool owner_matters = geteuid() == 0; /* nobody else could give a folder away */
-        if ((owner_matters && fchownat(layer_fd, path, about.st_uid, about.st_gid, 0) != 0) ||
-            utimensat(layer_fd, path, times, 0) != 0 ||
+        if (utimensat(layer_fd, path, times, 0) != 0 ||
             fchmodat(layer_fd, path, about.st_mode & ALLPERMS, 0) != 0) {
             return fail_errno(error, "cannot hide what is in %s", path);
         }

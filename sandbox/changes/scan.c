@@ -130,7 +130,8 @@ static enum status read_marks(const struct scan *scan, const char *path, enum lo
         return fail(error, STATUS_FORBIDDEN, "%s is a redirected folder", path);
     }
     char mark = '\0';
-    if (fgetxattr(fd, "user.overlay.opaque", &mark, 1) < 0 && errno != ENODATA && errno != ENOTSUP) {
+    if (fgetxattr(fd, "user.overlay.opaque", &mark, 1) < 0 && errno != ENODATA &&
+        errno != ENOTSUP) {
         return fail_errno(error, "cannot tell whether %s was replaced", path);
     }
     if (mark == 'y') {

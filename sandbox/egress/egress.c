@@ -74,7 +74,7 @@ static _Noreturn void become_proxy(const struct egress_rules *rules, struct owne
                                    pid_t parent, int listener_fd, struct egress_record *record)
 {
     struct error error;
-    if (owner_become(owner_without_root(owner), parent, &listener_fd, 1, &error) == STATUS_OK) {
+    if (owner_become(owner, parent, &listener_fd, 1, &error) == STATUS_OK) {
         serve_listener(listener_fd, rules, record);
         error_set_errno(&error, "cannot accept connections");
     }

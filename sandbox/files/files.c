@@ -285,10 +285,8 @@ static enum status serve_as(struct owner owner, struct request *request, json_t 
     const struct sandbox_job *job = request->job;
     TRY(view_open(job, &request->view, error));
     TRY(decode_content(job->args, &request->content, error));
-    const char *path = json_get_text(job->args, "path");
-    bool in_mount = path != NULL && path[0] == '/' && !file_path_within(path, VIEW_WORKSPACE);
     const struct owner_task task = {
-        .owner = in_mount ? owner_without_root(owner) : owner,
+        .owner = owner,
         .function = serve,
         .context = request,
         .kept_fds = request->view.fds,

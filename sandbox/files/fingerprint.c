@@ -27,9 +27,7 @@ static enum status hash_file(struct fingerprinter *work, struct place place, str
     *found = true;
     AUTO_CLOSE int fd = beneath_open_file(place.root_fd, place.path, &about);
     size_t size = (size_t)about.st_size;
-    /* For a workspace of root's, this process can read more of a mount than the sandbox can. */
-    bool privileged = !place.in_workspace && geteuid() == 0;
-    if (fd < 0 || privileged || size > FINGERPRINT_FILE_LIMIT || size > work->bytes_left) {
+    if (fd < 0 || size > FINGERPRINT_FILE_LIMIT || size > work->bytes_left) {
         *hash = hash_identity(&about);
         return STATUS_OK;
     }

@@ -15,7 +15,6 @@
 #include "base/file.h"
 
 #define REPLY_LIMIT (64 * MIB)
-#define NOBODY 65534
 
 /* The lowest descriptor from `first` on that must stay open, or -1. */
 static int next_kept(int first, const int *kept_fds, size_t kept_count)
@@ -52,6 +51,9 @@ static enum status die_with(pid_t parent, struct error *error)
 static enum status change_user(struct owner owner, const int *kept_fds, size_t kept_count,
                                struct error *error)
 {
+    if (owner.uid == 0) {
+        return fail(error, STATUS_INVALID, "an agent's work is never done as root");
+    }
     if (!close_others(kept_fds, kept_count)) {
         return fail_errno(error, "cannot close descriptors");
     }
@@ -60,13 +62,13 @@ static enum status change_user(struct owner owner, const int *kept_fds, size_t k
          setresuid(owner.uid, owner.uid, owner.uid) != 0)) {
         return fail_errno(error, "cannot become user %u", owner.uid);
     }
-    /* This also keeps root from getting its capabilities back by running a program. */
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
         return fail_errno(error, "cannot give up privileges");
     }
     return STATUS_OK;
 }
 
+/* A supervisor in a user namespace has them without being root. */
 static enum status drop_capabilities(struct error *error)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -75,11 +77,6 @@ static enum status drop_capabilities(struct error *error)
         return fail_errno(error, "cannot give up capabilities");
     }
     return STATUS_OK;
-}
-
-struct owner owner_without_root(struct owner owner)
-{
-    return owner.uid == 0 ? (struct owner){NOBODY, NOBODY} : owner;
 }
 
 enum status owner_become(struct owner owner, pid_t parent, const int *kept_fds, size_t kept_count,

@@ -5,17 +5,11 @@
 
 #include "base/json.h"
 
-/*
- * The user that the job's sandbox runs as, by the host's numbers. For a workspace that belongs to
- * root it is root, and the child then keeps that number but no capability.
- */
+/* The user that the job's sandbox runs as, by the host's numbers. Never root. */
 struct owner {
     uid_t uid;
     gid_t gid;
 };
-
-/* For whatever is not the workspace: `nobody` in place of root, as in the sandbox. */
-struct owner owner_without_root(struct owner owner);
 
 /* Runs in the child. What it leaves in `answer` is copied to the parent. */
 typedef enum status owner_function(void *context, json_t **answer, struct error *error);

@@ -113,7 +113,8 @@ static bool act_at_random(uint64_t *seed, const char *root)
 }
 
 /* Builds a workspace and a run from the seed, and gives what the run saw at its end. */
-static char *stage_at_random(uint64_t seed, struct sandbox_job *job, struct sandbox_outcome *outcome)
+static char *stage_at_random(uint64_t seed, struct sandbox_job *job,
+                             struct sandbox_outcome *outcome)
 {
     *job = staging_reset();
     for (int i = 0; i < 30; i++) {

@@ -148,7 +148,8 @@ TEST(diffs_are_unified)
                 &outcome);
     static const char *const DIFFS[][2] = {
         {"a.txt", "--- a/a.txt\n+++ b/a.txt\n@@ -2,7 +2,7 @@\n 2\n 3\n 4\n-5\n+five\n 6\n 7\n 8\n"},
-        {"new", "--- /dev/null\n+++ b/new\n@@ -0,0 +1,2 @@\n+x\n+y\n\\ No newline at end of file\n"},
+        {"new",
+         "--- /dev/null\n+++ b/new\n@@ -0,0 +1,2 @@\n+x\n+y\n\\ No newline at end of file\n"},
         {"src/b", "--- a/src/b\n+++ /dev/null\n@@ -1 +0,0 @@\n-b\n"},
         {"link", "--- a/link\n+++ b/link\n@@ -1 +1 @@\n-a.txt\n\\ No newline at end of file\n"
                  "+/etc\n\\ No newline at end of file\n"},
@@ -168,11 +169,12 @@ TEST(long_diffs_are_cut_and_say_so)
     struct sandbox_job job = project();
     staging_shell(STAGING_WORKSPACE, "seq 2000000 > huge; seq 100000 > long");
     AUTO_OUTCOME struct sandbox_outcome outcome = {0};
-    staging_run(&job,
-                "echo end >> huge; sed -i 's/$/!/' long; head -c 999999 /dev/zero | tr '\\0' x > line;"
-                "for i in {10..40}; do seq 99999 > n$i; done; mkdir -p z/.git;"
-                "seq 2000 > z/.git/config; echo last > zz",
-                &outcome);
+    staging_run(
+        &job,
+        "echo end >> huge; sed -i 's/$/!/' long; head -c 999999 /dev/zero | tr '\\0' x > line;"
+        "for i in {10..40}; do seq 99999 > n$i; done; mkdir -p z/.git;"
+        "seq 2000 > z/.git/config; echo last > zz",
+        &outcome);
     static const char *const CUT[] = {"huge", "long", "line", "n10", "n40"};
     for (size_t i = 0; i < COUNT_OF(CUT); i++) {
         const json_t *entry = entry_for(&outcome, CUT[i]);
@@ -318,7 +320,8 @@ TEST(only_the_hashed_bytes_are_applied)
         staging_run(&job, "rm a.txt; echo approved > new", &outcome);
         staging_shell(STAGING_SPOOL "/changes", DAMAGE[i]);
         struct error error;
-        assert_int_equal(staging_call(changes_apply, &job, outcome.changes, &error), SANDBOX_FAILED);
+        assert_int_equal(staging_call(changes_apply, &job, outcome.changes, &error),
+                         SANDBOX_FAILED);
         assert_contains(error.message, "stored");
         AUTO_FREE char *after = staging_snapshot(STAGING_WORKSPACE);
         assert_string_equal(before, after);

@@ -27,7 +27,8 @@ void staging_mount(const struct sandbox_job *job);
 void staging_collect(const struct sandbox_job *job, struct sandbox_outcome *outcome);
 
 /* The three above in one. */
-void staging_run(const struct sandbox_job *job, const char *script, struct sandbox_outcome *outcome);
+void staging_run(const struct sandbox_job *job, const char *script,
+                 struct sandbox_outcome *outcome);
 
 typedef void staging_step(const struct sandbox_job *job, struct owner owner,
                           struct sandbox_outcome *outcome);
