@@ -4,6 +4,7 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
 #include "gateway/version.h"
+#include "sandbox/sandbox.h"
 
 #define MOST_COMMANDS_IN_GROUP 24
 
@@ -106,6 +107,10 @@ static int dispatch(int count, char **arguments)
 
 int main(int count, char **arguments)
 {
+    if (count == 2 && slice_is(slice_of(arguments[1]), SANDBOX_EXECUTOR_ARGUMENT)) {
+        return sandbox_executor_main();
+    }
+
     /* A full disk or a closed pipe is an error to report, not a reason to die. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -12,6 +12,16 @@
 /* The one argument with which the binary must call sandbox_executor_main() before all else. */
 #define SANDBOX_EXECUTOR_ARGUMENT "--executor"
 
+/* Where code finds its workspace. */
+#define SANDBOX_WORKSPACE "/workspace"
+
+/* A larger `output_bytes` counts as this. */
+#define SANDBOX_OUTPUT_LIMIT (64 * MIB)
+
+/* Among an outcome's `layers`, the two that a host may lack. */
+#define SANDBOX_LAYER_LANDLOCK "landlock"
+#define SANDBOX_LAYER_CGROUP "cgroup"
+
 /* Serves jobs until the gateway goes away. Returns the exit code. */
 int sandbox_executor_main(void);
 
@@ -86,7 +96,7 @@ struct sandbox_job {
     enum sandbox_task task;
     json_t *args; /* for a tool: its normalised arguments */
 
-    const char *workspace; /* real path on the host */
+    const char *workspace; /* real path on the host; NULL: an empty one, for a run */
     enum sandbox_writes writes;
     struct string_list hide;
     const struct sandbox_pair *mounts; /* key: path in the sandbox; value: folder on the host */

@@ -1,0 +1,266 @@
+/* The gateway's side: keeps an executor alive, and takes each job to it at most once. */
+#include "sandbox/executor/client.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "sandbox/executor/order.h"
+#include "sandbox/executor/spares.h"
+#include "sandbox/executor/wire.h"
+
+/* How long a live process may take over something that needs no work. */
+#define SILENCE_LIMIT_MS MINUTE_MS
+#define FAREWELL_LIMIT_MS (5 * SECOND_MS)
+
+struct sandbox_executor {
+    struct sandbox_options options;
+    char *state_folder;
+
+    pthread_mutex_t lock; /* for all that follows */
+    pid_t pid;            /* 0: none runs */
+    int control_fd;
+    struct spares spares;
+};
+
+/* A session of its own keeps a Ctrl-C from ending the runs that the gateway wants to drain. */
+static int spawn_with(int control_fd, posix_spawn_file_actions_t *actions,
+                      posix_spawnattr_t *attributes, pid_t *pid)
+{
+    char *arguments[] = {"assent", SANDBOX_EXECUTOR_ARGUMENT, NULL};
+    char *environment[] = {NULL};
+    sigset_t none;
+    sigset_t all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    if (posix_spawn_file_actions_adddup2(actions, control_fd, WIRE_CONTROL_FD) != 0 ||
+        posix_spawn_file_actions_addclosefrom_np(actions, WIRE_CONTROL_FD + 1) != 0 ||
+        posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) != 0 ||
+        posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) != 0 ||
+        posix_spawnattr_setsigmask(attributes, &none) != 0 ||
+        posix_spawnattr_setsigdefault(attributes, &all) != 0 ||
+        posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+                                                 POSIX_SPAWN_SETSIGDEF) != 0) {
+        return ENOMEM;
+    }
+    return posix_spawn(pid, "/proc/self/exe", actions, attributes, arguments, environment);
+}
+
+static enum status spawn_executor(struct sandbox_executor *executor, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+        return fail_errno(error, "cannot start the executor");
+    }
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    pid_t pid = 0;
+    int failure = spawn_with(theirs, &actions, &attributes, &pid);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    if (failure != 0) {
+        errno = failure;
+        return fail_errno(error, "cannot start the executor");
+    }
+    executor->pid = pid;
+    executor->control_fd = fd_take(&ours);
+    return STATUS_OK;
+}
+
+/* The executor takes the end of its socket as the signal to tidy up and go. */
+static void end_executor(struct sandbox_executor *executor)
+{
+    spares_clear(&executor->spares);
+    if (executor->pid == 0) {
+        return;
+    }
+    shutdown(executor->control_fd, SHUT_WR);
+    if (!wire_await(executor->control_fd, FAREWELL_LIMIT_MS)) {
+        kill(executor->pid, SIGKILL);
+    }
+    TEMP_FAILURE_RETRY(waitpid(executor->pid, NULL, 0));
+    fd_close(&executor->control_fd);
+    executor->pid = 0;
+}
+
+/* The executor never writes to the control socket, so anything to read is its end. */
+static enum status revive_executor(struct sandbox_executor *executor, struct error *error)
+{
+    if (executor->pid != 0 && wire_await(executor->control_fd, 0)) {
+        log_warning("the executor has died, and its sandboxes with it; starting another");
+        end_executor(executor);
+    }
+    return executor->pid != 0 ? STATUS_OK : spawn_executor(executor, error);
+}
+
+enum status sandbox_executor_ready(struct sandbox_executor *executor, struct error *error)
+{
+    pthread_mutex_lock(&executor->lock);
+    enum status status = revive_executor(executor, error);
+    pthread_mutex_unlock(&executor->lock);
+    return status == STATUS_OK ? STATUS_OK : STATUS_UNAVAILABLE;
+}
+
+enum status executor_new(const struct sandbox_options *options, struct sandbox_executor **executor,
+                         struct error *error)
+{
+    AUTO_EXECUTOR struct sandbox_executor *made = calloc(1, sizeof *made);
+    if (made == NULL) {
+        return fail_memory(error);
+    }
+    pthread_mutex_init(&made->lock, NULL);
+    made->state_folder = strdup(options->state_folder);
+    if (made->state_folder == NULL) {
+        return fail_memory(error);
+    }
+    made->options = *options;
+    made->options.state_folder = made->state_folder;
+    TRY(spawn_executor(made, error));
+    *executor = TAKE(made);
+    return STATUS_OK;
+}
+
+void sandbox_executor_stop(struct sandbox_executor *executor)
+{
+    if (executor != NULL) {
+        end_executor(executor);
+        pthread_mutex_destroy(&executor->lock);
+        free(executor->state_folder);
+        free(executor);
+    }
+}
+
+static enum status ask_for_supervisor(struct sandbox_executor *executor, char purpose,
+                                      int *socket_fd, struct error *error)
+{
+    const struct timeval patience = {.tv_sec = SILENCE_LIMIT_MS / SECOND_MS};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return fail_errno(error, "cannot reach the executor");
+    }
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    if (setsockopt(ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
+        setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0) {
+        return fail_errno(error, "cannot reach the executor");
+    }
+    pthread_mutex_lock(&executor->lock);
+    enum status status = revive_executor(executor, error);
+    if (status == STATUS_OK) {
+        status = wire_send_packet(executor->control_fd, slice_make(&purpose, 1),
+                                  (struct wire_fds){{theirs, -1}}, error);
+    }
+    pthread_mutex_unlock(&executor->lock);
+    if (status == STATUS_OK) {
+        *socket_fd = fd_take(&ours);
+    }
+    return status;
+}
+
+/* A spare that has since given up has sent its greeting too, and then closed the socket. */
+static enum status await_greeting(int socket_fd, struct error *error)
+{
+    AUTO_JSON json_t *greeting = NULL;
+    TRY(wire_receive(socket_fd, KIB, &greeting, error));
+    return wire_await(socket_fd, 0) ? fail(error, STATUS_UNAVAILABLE, "the supervisor has gone")
+                                    : STATUS_OK;
+}
+
+static int take_spare(struct sandbox_executor *executor, const json_t *shape)
+{
+    struct error ignored;
+    pthread_mutex_lock(&executor->lock);
+    bool lives = revive_executor(executor, &ignored) == STATUS_OK;
+    AUTO_CLOSE int socket_fd = lives ? spares_take(&executor->spares, shape) : -1;
+    pthread_mutex_unlock(&executor->lock);
+    return socket_fd >= 0 && await_greeting(socket_fd, &ignored) == STATUS_OK ? fd_take(&socket_fd)
+                                                                              : -1;
+}
+
+/* A spare only saves time, so a failure here is left for the next job to meet and report. */
+static void order_spare(struct sandbox_executor *executor, json_t *shape)
+{
+    struct error ignored;
+    AUTO_CLOSE int socket_fd = -1;
+    if (ask_for_supervisor(executor, WIRE_SPARE, &socket_fd, &ignored) == STATUS_OK &&
+        wire_send(socket_fd, shape, WIRE_JOB_LIMIT, &ignored) == STATUS_OK) {
+        pthread_mutex_lock(&executor->lock);
+        spares_keep(&executor->spares, shape, fd_take(&socket_fd));
+        pthread_mutex_unlock(&executor->lock);
+    }
+}
+
+/* Tries twice, since the executor may be dying just now. Nothing of the job has been sent yet. */
+static enum status reach_supervisor(struct sandbox_executor *executor, int *socket_fd,
+                                    struct error *error)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (ask_for_supervisor(executor, WIRE_JOB, socket_fd, error) == STATUS_OK &&
+            await_greeting(*socket_fd, error) == STATUS_OK) {
+            return STATUS_OK;
+        }
+        fd_close(socket_fd);
+    }
+    return fail_within(error, STATUS_UNAVAILABLE, "the executor takes no job");
+}
+
+/* There is no deadline here: the supervisor keeps it, and may still be writing the workspace. */
+static enum status await_outcome(int socket_fd, const struct sandbox_job *job, int cancel_fd,
+                                 struct sandbox_outcome *outcome, struct error *error)
+{
+    struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
+                               {.fd = cancel_fd, .events = POLLIN}};
+    while (watched[0].revents == 0) {
+        if (poll(watched, COUNT_OF(watched), -1) < 0 && errno != EINTR) {
+            return fail_errno(error, "cannot wait");
+        }
+        if (watched[1].revents != 0) {
+            shutdown(socket_fd, SHUT_WR);
+            watched[1] = (struct pollfd){.fd = -1};
+        }
+    }
+    AUTO_JSON json_t *message = NULL;
+    TRY(wire_receive(socket_fd, outcome_limit(job), &message, error));
+    return outcome_from_json(message, outcome, error);
+}
+
+static enum status send_job(struct sandbox_executor *executor, const struct sandbox_job *job,
+                            int *socket_fd, struct error *error)
+{
+    AUTO_JSON json_t *message = order_to_json(job, &executor->options);
+    if (message == NULL) {
+        return fail(error, STATUS_INVALID, "out of memory, or a path that is not UTF-8");
+    }
+    if (*socket_fd < 0) {
+        TRY(reach_supervisor(executor, socket_fd, error));
+    }
+    return wire_send(*socket_fd, message, WIRE_JOB_LIMIT, error);
+}
+
+void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
+                 struct sandbox_outcome *outcome)
+{
+    AUTO_JSON json_t *shape = spare_shape_of(job, &executor->options);
+    AUTO_CLOSE int socket_fd = shape == NULL ? -1 : take_spare(executor, shape);
+    struct error error;
+    if (send_job(executor, job, &socket_fd, &error) != STATUS_OK) {
+        outcome->end = SANDBOX_NOT_BUILT;
+        error_set(&outcome->cause, "cannot hand over the job: %s", error.message);
+    } else if (await_outcome(socket_fd, job, cancel_fd, outcome, &error) != STATUS_OK) {
+        sandbox_outcome_release(outcome);
+        error_set(&outcome->cause, "the executor gave no answer: %s", error.message);
+    } else if (shape != NULL && outcome->end != SANDBOX_NOT_BUILT) {
+        order_spare(executor, shape);
+    }
+}

@@ -1,0 +1,31 @@
+/*
+ * The gateway's list of spare sandboxes: built, with Python started, and waiting for one job.
+ *
+ * A spare serves only a job of the shape that it was built for, which is all of the job but its
+ * code and its spool. The caller keeps threads apart.
+ */
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+#define SPARES_LIMIT 8
+
+/* All zeros is the empty list. The oldest comes first. */
+struct spares {
+    struct spare {
+        json_t *shape;
+        int socket_fd;
+    } items[SPARES_LIMIT];
+    size_t count;
+};
+
+/* A new order without arguments; NULL if the job's program cannot start ahead of its folders. */
+json_t *spare_shape_of(const struct sandbox_job *job, const struct sandbox_options *options);
+
+/* Takes over the socket, and dismisses the oldest spare if the list is full. */
+void spares_keep(struct spares *spares, json_t *shape, int socket_fd);
+
+/* The socket of a spare of this shape, now the caller's; or -1. */
+int spares_take(struct spares *spares, const json_t *shape);
+
+void spares_clear(struct spares *spares);

@@ -1,0 +1,92 @@
+#include "sandbox/executor/supervisor.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "sandbox/changes/changes.h"
+#include "sandbox/executor/order.h"
+#include "sandbox/executor/wire.h"
+#include "sandbox/files/files.h"
+#include "sandbox/jail/rootfs.h"
+#include "sandbox/jail/run.h"
+
+/* Then a spare gives back its memory, and its view of the system does not grow old. */
+#define SPARE_LIFETIME_MS (5 * MINUTE_MS)
+
+static enum status receive_order(int socket_fd, struct order *order, struct error *error)
+{
+    AUTO_JSON json_t *message = NULL;
+    TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
+    return order_from_json(message, order, error);
+}
+
+static enum status greet(int socket_fd, struct error *error)
+{
+    AUTO_JSON json_t *greeting = json_object();
+    return wire_send(socket_fd, greeting, KIB, error);
+}
+
+/* Builds a sandbox, and waits for its job. The end of its Python, or of its time, dismisses it. */
+static enum status stand_by(struct jail *jail, int socket_fd, struct error *error)
+{
+    AUTO_ORDER struct order shape = {0};
+    TRY(receive_order(socket_fd, &shape, error));
+    TRY(run_prepare(jail, &shape.job, shape.options.state_folder, error));
+    TRY(greet(socket_fd, error));
+    struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
+                               {.fd = jail->channel_fd, .events = POLLIN}};
+    if (poll(watched, COUNT_OF(watched), SPARE_LIFETIME_MS) > 0 && watched[0].revents != 0) {
+        return STATUS_OK;
+    }
+    /* From here on a job fails to be sent. One that has just arrived must still be answered. */
+    char first = 0;
+    shutdown(socket_fd, SHUT_RD);
+    return recv(socket_fd, &first, 1, MSG_PEEK) == 1 ? STATUS_OK : STATUS_UNAVAILABLE;
+}
+
+static void do_file_job(const struct order *order, struct sandbox_outcome *outcome)
+{
+    AUTO_SITE struct site site = {0};
+    if (site_open(&site, &order->job, order->options.state_folder, &outcome->cause) != STATUS_OK ||
+        rootfs_redirect_mounts(&site, &outcome->cause) != STATUS_OK) {
+        outcome->end = SANDBOX_NOT_BUILT;
+    } else if (site.job.task == SANDBOX_CHECK_CHANGES) {
+        changes_check(&site.job, site.owner, outcome);
+    } else if (site.job.task == SANDBOX_APPLY_CHANGES) {
+        changes_apply(&site.job, site.owner, outcome);
+    } else {
+        files_run(&site.job, site.owner, outcome);
+    }
+}
+
+static void answer(int socket_fd, const struct sandbox_job *job,
+                   const struct sandbox_outcome *outcome)
+{
+    /* If this fails, the closed socket tells the gateway all that can be told. */
+    struct error ignored;
+    AUTO_JSON json_t *message = outcome_to_json(outcome);
+    if (message == NULL ||
+        wire_send(socket_fd, message, outcome_limit(job), &ignored) != STATUS_OK) {
+        shutdown(socket_fd, SHUT_RDWR);
+    }
+}
+
+void supervisor_serve(const struct jail_host *host, int socket_fd, bool is_spare)
+{
+    AUTO_JAIL struct jail jail = jail_make(host);
+    AUTO_ORDER struct order order = {0};
+    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    struct error error;
+    if ((is_spare ? stand_by(&jail, socket_fd, &error) : greet(socket_fd, &error)) == STATUS_OK) {
+        if (receive_order(socket_fd, &order, &outcome.cause) != STATUS_OK) {
+            outcome.end = SANDBOX_NOT_BUILT;
+        } else if (order.job.task == SANDBOX_PYTHON || order.job.task == SANDBOX_SHELL) {
+            run_job(&jail, &order.job, &order.options, socket_fd, &outcome);
+        } else {
+            do_file_job(&order, &outcome);
+        }
+        answer(socket_fd, &order.job, &outcome);
+    }
+    close(socket_fd);
+}

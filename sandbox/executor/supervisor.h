@@ -1,0 +1,7 @@
+/* A supervisor: the single-threaded child of the executor that does one job, and then ends. */
+#pragma once
+
+#include "sandbox/jail/host.h"
+
+/* Speaks the supervisor's part of what wire.h describes, and closes the socket. */
+void supervisor_serve(const struct jail_host *host, int socket_fd, bool is_spare);

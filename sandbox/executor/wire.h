@@ -1,0 +1,51 @@
+/* Bounded messages and descriptors over Unix sockets. Whatever arrives is untrusted. */
+#pragma once
+
+#include "base/json.h"
+
+/* Where the executor finds its control socket. */
+#define WIRE_CONTROL_FD 3
+
+/*
+ * A packet on the control socket is one of these bytes and a new stream socket, for which the
+ * executor forks a supervisor. On that socket:
+ *
+ *   gateway     the shape of a job to prepare for (WIRE_SPARE only)
+ *   supervisor  a greeting: until it arrives, no job has been risked
+ *   gateway     the job; later it may shut down its sending side, which cancels the job
+ *   supervisor  the outcome
+ */
+enum wire_purpose {
+    WIRE_JOB = 'J',
+    WIRE_SPARE = 'S',
+};
+
+#define WIRE_JOB_LIMIT (64 * MIB)
+#define WIRE_MOST_FDS 2
+
+/* A message is its length in four bytes, then JSON. A failed send has not sent all of it. */
+MUST_CHECK enum status wire_send(int socket_fd, const json_t *message, size_t limit_bytes,
+                                 struct error *error);
+MUST_CHECK enum status wire_receive(int socket_fd, size_t limit_bytes, json_t **message,
+                                    struct error *error);
+
+/* Descriptors that travel with a packet; -1 from the first unused place on. */
+struct wire_fds {
+    int items[WIRE_MOST_FDS];
+};
+
+#define WIRE_NO_FDS ((struct wire_fds){{-1, -1}})
+
+void wire_fds_close(struct wire_fds *fds);
+#define AUTO_WIRE_FDS CLEANUP(wire_fds_close)
+
+/* For SOCK_SEQPACKET. The sender keeps its descriptors. */
+MUST_CHECK enum status wire_send_packet(int socket_fd, struct slice packet, struct wire_fds fds,
+                                        struct error *error);
+
+/* STATUS_UNAVAILABLE once the peer is gone; STATUS_MALFORMED unless exactly `size` bytes came. */
+MUST_CHECK enum status wire_receive_packet(int socket_fd, void *packet, size_t size,
+                                           struct wire_fds *fds, struct error *error);
+
+/* Whether there is something to read, or the peer has gone, within the time; -1 waits for ever. */
+bool wire_await(int fd, int64_t timeout_ms);

@@ -1,0 +1,26 @@
+/* A run's stdout and stderr: kept up to a limit, and drained past it in flat memory. */
+#pragma once
+
+#include "base/json.h"
+
+struct capture {
+    struct buffer kept;
+    bool has_dropped;
+    char tail[512]; /* the last bytes, kept or not */
+    size_t tail_length;
+};
+
+struct capture capture_make(size_t limit_bytes);
+void capture_release(struct capture *capture);
+
+/* Reads once from the pipe, which it closes at its end. */
+void capture_read(struct capture *capture, int *fd);
+
+bool capture_tail_has(const struct capture *capture, const char *words);
+
+/*
+ * Puts `stdout`, `stderr` and `truncated` in the result. The two share one limit, and each is sure
+ * of half, so that a flood on one does not cost the traceback on the other.
+ */
+MUST_CHECK enum status capture_report(const struct capture *out, const struct capture *err,
+                                      json_t *result, struct error *error);

@@ -1,0 +1,15 @@
+/* The seccomp filters: compiled once by the executor, loaded by each sandbox. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct filters {
+    struct buffer allowlist;
+    struct buffer direct_writes; /* added where code writes straight to the host's disk */
+};
+
+MUST_CHECK enum status filters_compile(struct filters *filters, struct error *error);
+void filters_release(struct filters *filters);
+
+/* Binds the caller and all that it starts, for good. Needs no_new_privs. */
+MUST_CHECK enum status filter_load(const struct buffer *filter, struct error *error);

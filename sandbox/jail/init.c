@@ -1,0 +1,244 @@
+#include "sandbox/jail/init.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <net/if.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "sandbox/egress/egress.h"
+#include "sandbox/executor/wire.h"
+#include "sandbox/jail/control.h"
+#include "sandbox/jail/landlock.h"
+#include "sandbox/jail/rootfs.h"
+
+#define OPEN_FILES_LIMIT 4096
+
+/* The descriptors that are left once all others are closed. */
+#define CHANNEL_FD (PROGRAM_GATE_FD + 1)
+
+/* These tell of the host, whichever namespace reads them. */
+static const char *const COVERED[] = {"proc/cmdline", "proc/keys"};
+
+static enum status enter_root(struct error *error)
+{
+    if (mount(ROOTFS, ROOTFS, NULL, MS_BIND | MS_REC, NULL) != 0 || chdir(ROOTFS) != 0) {
+        return fail_errno(error, "cannot take the new root");
+    }
+    /* The kernel allows this only while the host's /proc is still in sight, and unmasked. */
+    if (mount("proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_RDONLY, NULL) != 0) {
+        return fail_errno(error, "cannot mount /proc");
+    }
+    for (size_t index = 0; index < COUNT_OF(COVERED); index++) {
+        if (mount("dev/null", COVERED[index], NULL, MS_BIND, NULL) != 0 && errno != ENOENT) {
+            return fail_errno(error, "cannot cover /%s", COVERED[index]);
+        }
+    }
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    if (mount_setattr(AT_FDCWD, ".", 0, &read_only, sizeof read_only) != 0 ||
+        syscall(SYS_pivot_root, ".", ".") != 0 || umount2(".", MNT_DETACH) != 0 ||
+        chdir("/") != 0) {
+        return fail_errno(error, "cannot leave the host's root");
+    }
+    return STATUS_OK;
+}
+
+static enum status raise_loopback(struct error *error)
+{
+    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) != 0) {
+        return fail_errno(error, "cannot bring up the loopback interface");
+    }
+    return STATUS_OK;
+}
+
+/* Not being dumpable keeps the program, which has the same user, from this one's descriptors. */
+static enum status drop_privileges(struct owner owner, struct error *error)
+{
+    for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
+        if (prctl(PR_CAPBSET_DROP, capability) != 0) {
+            return fail_errno(error, "cannot drop a capability");
+        }
+    }
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (setresgid(owner.gid, owner.gid, owner.gid) != 0 ||
+        setresuid(owner.uid, owner.uid, owner.uid) != 0 ||
+        syscall(SYS_capset, &header, none) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) {
+        return fail_errno(error, "cannot give up privileges");
+    }
+    return STATUS_OK;
+}
+
+/*
+ * Keeps the standard three, the gate and the channel, in that order. Above all, this closes our
+ * copy of the supervisor's end of the channel, so that the supervisor's death shows.
+ */
+static enum status arrange_descriptors(const struct init_plan *plan, int *channel_fd,
+                                       struct error *error)
+{
+    int nothing = open("/dev/null", O_RDONLY);
+    int wanted[] = {nothing, plan->stdout_fd, plan->stderr_fd,
+                    plan->gate_fd < 0 ? nothing : plan->gate_fd, plan->channel_fd};
+    for (size_t index = 0; index < COUNT_OF(wanted); index++) {
+        wanted[index] = fcntl(wanted[index], F_DUPFD, CHANNEL_FD + 1);
+        if (wanted[index] < 0) {
+            return fail_errno(error, "cannot copy a descriptor");
+        }
+    }
+    *channel_fd = wanted[CHANNEL_FD];
+    for (int fd = 0; fd <= CHANNEL_FD; fd++) {
+        bool is_ours = fd == CHANNEL_FD || (fd == PROGRAM_GATE_FD && plan->gate_fd < 0);
+        if (dup3(wanted[fd], fd, is_ours ? O_CLOEXEC : 0) < 0) {
+            return fail_errno(error, "cannot move a descriptor");
+        }
+    }
+    *channel_fd = CHANNEL_FD;
+    return close_range(CHANNEL_FD + 1, UINT_MAX, 0) == 0
+               ? STATUS_OK
+               : fail_errno(error, "cannot close the executor's descriptors");
+}
+
+static enum status report(int channel_fd, const struct init_report *news, struct wire_fds fds)
+{
+    struct error ignored;
+    return wire_send_packet(channel_fd, slice_make(news, sizeof *news), fds, &ignored);
+}
+
+/* Seccomp goes last: it forbids most of the steps before it. */
+static enum status confine(const struct init_plan *plan, int *channel_fd, struct error *error)
+{
+    TRY(cgroup_join(plan->cgroup, error));
+    /* When memory runs short, on the host too, the kernel picks sandboxes before the gateway. */
+    if (!control_write(AT_FDCWD, "/proc/self/oom_score_adj", "1000") && errno != EACCES) {
+        return fail_errno(error, "cannot set the order of eviction");
+    }
+    TRY(enter_root(error));
+    if (unshare(CLONE_NEWCGROUP) != 0 || sethostname(ROOTFS_USER, strlen(ROOTFS_USER)) != 0 ||
+        setsid() < 0 || prctl(PR_SET_NAME, "assent-sandbox") != 0) {
+        return fail_errno(error, "cannot part from the host");
+    }
+    TRY(raise_loopback(error));
+    TRY(arrange_descriptors(plan, channel_fd, error));
+    TRY(drop_privileges(plan->owner, error));
+
+    AUTO_WIRE_FDS struct wire_fds fds = {{open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1}};
+    if (fds.items[0] < 0) {
+        return fail_errno(error, "cannot open /proc");
+    }
+    if (plan->has_network) {
+        TRY(egress_listen(&fds.items[1], error));
+    }
+    if (plan->writes_to_host) {
+        TRY(filter_load(&plan->filters->direct_writes, error));
+    }
+    TRY(filter_load(&plan->filters->allowlist, error));
+    /* This also fails if the supervisor died before our death was tied to its own. */
+    return report(*channel_fd, &(struct init_report){.news = INIT_CONFINED}, fds);
+}
+
+static bool lower_limit(int resource, int64_t most)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0) {
+        return false;
+    }
+    limit.rlim_max = (rlim_t)most < limit.rlim_max ? (rlim_t)most : limit.rlim_max;
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(resource, &limit) == 0;
+}
+
+/*
+ * RLIMIT_DATA and not RLIMIT_AS, which counts address space that is only reserved. RLIMIT_CPU lies
+ * a little past the limit that the supervisor keeps, for processes that it fails to count.
+ */
+static bool set_resource_limits(const struct init_plan *plan)
+{
+    const struct sandbox_limits *limits = &plan->limits;
+    return lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_NOFILE, OPEN_FILES_LIMIT) &&
+           lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0) &&
+           (!plan->writes_to_host || lower_limit(RLIMIT_FSIZE, limits->disk_bytes)) &&
+           (limits->cpu_ms == 0 || lower_limit(RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2)) &&
+           (cgroup_does(plan->cgroup, CGROUP_PROCESSES) ||
+            lower_limit(RLIMIT_NPROC, limits->processes + 1)) &&
+           (cgroup_does(plan->cgroup, CGROUP_MEMORY) ||
+            lower_limit(RLIMIT_DATA, limits->memory_bytes));
+}
+
+static char **null_terminated(const struct string_list *list)
+{
+    char **items = calloc(list->count + 1, sizeof *items);
+    return items == NULL ? NULL : memcpy(items, list->items, list->count * sizeof *items);
+}
+
+/* Returns only on failure. Landlock starts here, so that the first process lies outside it. */
+static enum status execute(const struct init_plan *plan, struct error *error)
+{
+    const struct program *program = plan->program;
+    AUTO_FREE char **arguments = null_terminated(&program->arguments);
+    AUTO_FREE char **environment = null_terminated(&program->environment);
+    if (arguments == NULL || environment == NULL) {
+        return fail_memory(error);
+    }
+    TRY(landlock_confine(plan->writable, error));
+    if (chdir(program->folder) != 0) {
+        /* A wrong `cwd` is the agent's mistake, and reads as a failed `cd` does. */
+        dprintf(STDERR_FILENO, "cannot enter %s: %s\n", program->folder, strerror(errno));
+        _exit(EXIT_FAILURE);
+    }
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+    /* A group of its own, so that `kill 0` and job control mean what they do in a terminal. */
+    if (setpgid(0, 0) != 0 || !set_resource_limits(plan)) {
+        return fail_errno(error, "cannot set the limits");
+    }
+    execve(arguments[0], arguments, environment);
+    return fail_errno(error, "cannot start %s", arguments[0]);
+}
+
+/* Reaps orphans too. No signal from within the sandbox can reach its first process. */
+static enum status run_program(const struct init_plan *plan, int *wait_status, struct error *error)
+{
+    pid_t program = fork();
+    if (program < 0) {
+        return fail_errno(error, "cannot start the program");
+    }
+    if (program == 0) {
+        return execute(plan, error);
+    }
+    close_range(0, PROGRAM_GATE_FD, 0);
+    for (pid_t ended = 0; ended != program;) {
+        ended = wait(wait_status);
+        if (ended < 0 && errno != EINTR) {
+            _exit(EXIT_FAILURE);
+        }
+    }
+    return STATUS_OK;
+}
+
+_Noreturn void init_main(const struct init_plan *plan)
+{
+    char mapped = 0;
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || read(plan->channel_fd, &mapped, 1) != 1) {
+        _exit(EXIT_FAILURE);
+    }
+    int channel_fd = plan->channel_fd;
+    struct init_report news = {.news = INIT_FAILED};
+    if (confine(plan, &channel_fd, &news.cause) == STATUS_OK &&
+        run_program(plan, &news.wait_status, &news.cause) == STATUS_OK) {
+        news.news = INIT_ENDED;
+    }
+    _exit(report(channel_fd, &news, WIRE_NO_FDS) == STATUS_OK ? EXIT_SUCCESS : EXIT_FAILURE);
+}

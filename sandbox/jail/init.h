@@ -1,0 +1,39 @@
+/*
+ * A sandbox's first process. It takes the view for its root, gives up every privilege, starts the
+ * program and reports its end. When it exits, the kernel kills whatever else is in the sandbox.
+ */
+#pragma once
+
+#include "sandbox/files/owner.h"
+#include "sandbox/jail/host.h"
+#include "sandbox/jail/program.h"
+
+struct init_plan {
+    const struct filters *filters;
+    const struct cgroup *cgroup;
+    const struct program *program;
+    struct sandbox_limits limits;
+    struct owner owner;
+    bool has_network;
+    bool writes_to_host;
+    const char *writable; /* besides the scratch folders, for Landlock; or NULL */
+
+    int channel_fd; /* to the supervisor */
+    int stdout_fd;
+    int stderr_fd;
+    int gate_fd; /* or -1 */
+};
+
+/* A packet on the channel. In the other direction goes one byte, once the ids are mapped. */
+struct init_report {
+    enum init_news {
+        INIT_FAILED,   /* the program was never started */
+        INIT_CONFINED, /* comes with the sandbox's /proc and, with a network, the listener */
+        INIT_ENDED,
+    } news;
+    int wait_status;
+    struct error cause;
+};
+
+/* For a child that has just been cloned into new namespaces. */
+_Noreturn void init_main(const struct init_plan *plan);

@@ -1,0 +1,220 @@
+#include "sandbox/jail/jail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "sandbox/executor/wire.h"
+#include "sandbox/jail/landlock.h"
+#include "sandbox/jail/yard.h"
+
+#define NAMESPACES \
+    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
+
+void jail_tie_to_executor(const struct jail_host *host)
+{
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != host->executor) {
+        _exit(EXIT_FAILURE);
+    }
+}
+
+struct jail jail_make(const struct jail_host *host)
+{
+    return (struct jail){.host = host,
+                         .channel_fd = -1,
+                         .stdout_fd = -1,
+                         .stderr_fd = -1,
+                         .gate_fd = -1,
+                         .proc_fd = -1,
+                         .listener_fd = -1};
+}
+
+void jail_end(struct jail *jail)
+{
+    /* The first process is reaped only after every other one in its namespace. */
+    if (jail->init != 0) {
+        kill(jail->init, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(jail->init, NULL, 0));
+        jail->init = 0;
+    }
+}
+
+void jail_release(struct jail *jail)
+{
+    jail_end(jail);
+    fd_close(&jail->channel_fd);
+    fd_close(&jail->stdout_fd);
+    fd_close(&jail->stderr_fd);
+    fd_close(&jail->gate_fd);
+    fd_close(&jail->proc_fd);
+    fd_close(&jail->listener_fd);
+    cgroup_remove(&jail->cgroup);
+}
+
+static void close_inner_ends(struct init_plan *plan)
+{
+    fd_close(&plan->channel_fd);
+    fd_close(&plan->stdout_fd);
+    fd_close(&plan->stderr_fd);
+    fd_close(&plan->gate_fd);
+}
+
+/* The pipe is the sandbox user's, or opening /dev/stdout would be refused. */
+static bool make_pipe(struct owner owner, int *read_fd, int *write_fd)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        return false;
+    }
+    *read_fd = ends[0];
+    *write_fd = ends[1];
+    return fchown(ends[0], owner.uid, owner.gid) == 0;
+}
+
+static enum status connect_ends(struct jail *jail, bool has_gate, struct init_plan *plan,
+                                struct error *error)
+{
+    int channel[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) != 0) {
+        return fail_errno(error, "cannot make a socket pair");
+    }
+    jail->channel_fd = channel[0];
+    plan->channel_fd = channel[1];
+    if (!make_pipe(jail->owner, &jail->stdout_fd, &plan->stdout_fd) ||
+        !make_pipe(jail->owner, &jail->stderr_fd, &plan->stderr_fd) ||
+        (has_gate && !make_pipe(jail->owner, &plan->gate_fd, &jail->gate_fd))) {
+        return fail_errno(error, "cannot make a pipe");
+    }
+    return STATUS_OK;
+}
+
+/* clone3 only where it is needed: containers' filters often refuse it. */
+static pid_t clone_into(int unified_cgroup_fd)
+{
+    if (unified_cgroup_fd < 0) {
+        return (pid_t)syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, NULL);
+    }
+    struct clone_args arguments = {.flags = NAMESPACES | CLONE_INTO_CGROUP,
+                                   .exit_signal = SIGCHLD,
+                                   .cgroup = (uint64_t)unified_cgroup_fd};
+    return (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
+}
+
+static enum status read_report(const struct jail *jail, struct init_report *report,
+                               struct wire_fds *fds, struct error *error)
+{
+    TRY(wire_receive_packet(jail->channel_fd, report, sizeof *report, fds, error));
+    report->cause.message[sizeof report->cause.message - 1] = '\0';
+    if (!text_is_valid(slice_of(report->cause.message))) {
+        error_set(&report->cause, "the sandbox garbled its report");
+    }
+    return STATUS_OK;
+}
+
+enum status jail_read_report(const struct jail *jail, struct init_report *report,
+                             struct error *error)
+{
+    AUTO_WIRE_FDS struct wire_fds unwanted = WIRE_NO_FDS;
+    return read_report(jail, report, &unwanted, error);
+}
+
+static enum status await_confinement(struct jail *jail, struct error *error)
+{
+    TRY(yard_map_owner(jail->init, jail->owner, error));
+    TRY(wire_send_packet(jail->channel_fd, slice_of("m"), WIRE_NO_FDS, error));
+    struct init_report report;
+    AUTO_WIRE_FDS struct wire_fds fds = WIRE_NO_FDS;
+    if (read_report(jail, &report, &fds, error) != STATUS_OK) {
+        return fail(error, STATUS_SYSTEM, "the sandbox died as it started; is `memory` too low?");
+    }
+    if (report.news != INIT_CONFINED) {
+        return fail(error, STATUS_SYSTEM, "%s", report.cause.message);
+    }
+    jail->proc_fd = fd_take(&fds.items[0]);
+    jail->listener_fd = fd_take(&fds.items[1]);
+    return STATUS_OK;
+}
+
+/* A Landlock rule does not reach a later mount on its own folder, only one beneath it. */
+static const char *writable_folder(const struct sandbox_job *job, enum jail_timing timing)
+{
+    if (job->writes == SANDBOX_READ_ONLY) {
+        return NULL;
+    }
+    return timing == JAIL_BEFORE_WORKSPACE ? "/" : SANDBOX_WORKSPACE;
+}
+
+enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum jail_timing timing,
+                        struct error *error)
+{
+    AUTO_PROGRAM struct program program = {0};
+    TRY(program_prepare(job, &program, error));
+    TRY(cgroup_create(&jail->cgroup, &jail->host->cgroups, &job->limits, error));
+    CLEANUP(close_inner_ends)
+    struct init_plan plan = {
+        .filters = &jail->host->filters,
+        .cgroup = &jail->cgroup,
+        .program = &program,
+        .limits = job->limits,
+        .owner = jail->owner,
+        .has_network = program_has_network(job),
+        .writes_to_host = job->writes == SANDBOX_DIRECT,
+        .writable = writable_folder(job, timing),
+        .channel_fd = -1,
+        .stdout_fd = -1,
+        .stderr_fd = -1,
+        .gate_fd = -1,
+    };
+    TRY(connect_ends(jail, job->task == SANDBOX_PYTHON, &plan, error));
+    pid_t init = clone_into(cgroup_unified_fd(&jail->cgroup));
+    if (init < 0) {
+        return fail_errno(error, "cannot make a user namespace and those within it");
+    }
+    if (init == 0) {
+        fd_close(&jail->channel_fd);
+        init_main(&plan);
+    }
+    jail->init = init;
+    close_inner_ends(&plan);
+    return await_confinement(jail, error);
+}
+
+void jail_open_gate(struct jail *jail)
+{
+    /* If Python has died, its report will say so. */
+    if (jail->gate_fd >= 0) {
+        TEMP_FAILURE_RETRY(write(jail->gate_fd, "g", 1));
+        fd_close(&jail->gate_fd);
+    }
+}
+
+enum status jail_list_layers(const struct jail *jail, struct string_list *layers,
+                             struct error *error)
+{
+    const struct cgroup *cgroup = &jail->cgroup;
+    bool has_both = cgroup_does(cgroup, CGROUP_MEMORY) && cgroup_does(cgroup, CGROUP_PROCESSES);
+    const struct {
+        const char *name;
+        bool is_on;
+    } all[] = {
+        {"namespaces", true},
+        {"no_capabilities", true},
+        {"no_new_privs", true},
+        {"seccomp", true},
+        {SANDBOX_LAYER_LANDLOCK, landlock_version() > 0},
+        {SANDBOX_LAYER_CGROUP, has_both},
+        {"rlimits", !has_both},
+    };
+    for (size_t index = 0; index < COUNT_OF(all); index++) {
+        if (all[index].is_on) {
+            TRY(string_list_add(layers, slice_of(all[index].name), error));
+        }
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,47 @@
+/* One sandbox, as its supervisor holds it. It runs one program, once. */
+#pragma once
+
+#include "sandbox/jail/init.h"
+
+struct jail {
+    const struct jail_host *host;
+    struct owner owner;
+    struct cgroup cgroup;
+    pid_t init; /* 0 before the launch, and after the end */
+
+    int channel_fd; /* readable once the program has ended */
+    int stdout_fd;
+    int stderr_fd;
+    int gate_fd;
+    int proc_fd;     /* the sandbox's own /proc */
+    int listener_fd; /* for the egress proxy, or -1 */
+};
+
+struct jail jail_make(const struct jail_host *host);
+void jail_release(struct jail *jail);
+#define AUTO_JAIL CLEANUP(jail_release)
+
+enum jail_timing {
+    JAIL_AFTER_WORKSPACE,
+    JAIL_BEFORE_WORKSPACE,
+};
+
+/*
+ * Starts the job's program in the view, as `jail->owner`. A shell runs at once; Python waits at its
+ * gate. After a failure, none of the job's code has run.
+ */
+MUST_CHECK enum status jail_launch(struct jail *jail, const struct sandbox_job *job,
+                                   enum jail_timing timing, struct error *error);
+
+/* Lets Python go on to its script. */
+void jail_open_gate(struct jail *jail);
+
+/* Kills whatever still runs, and returns once no process of the sandbox is left. */
+void jail_end(struct jail *jail);
+
+/* The first report that has not been read. STATUS_UNAVAILABLE if the sandbox died without one. */
+MUST_CHECK enum status jail_read_report(const struct jail *jail, struct init_report *report,
+                                        struct error *error);
+
+MUST_CHECK enum status jail_list_layers(const struct jail *jail, struct string_list *layers,
+                                        struct error *error);

@@ -1,0 +1,169 @@
+#include "sandbox/jail/program.h"
+
+#include "sandbox/egress/egress.h"
+#include "sandbox/jail/interpreter.h"
+#include "sandbox/jail/rootfs.h"
+
+/* No `import` can name this, so it shadows no module of the workspace. */
+#define SCRIPT ROOTFS_OURS "/agent-code.py"
+#define START_FOLDER ROOTFS_OURS "/start"
+#define COMMAND_FILE ROOTFS_OURS "/command"
+
+/* The kernel's limit on one argument, with its NUL. */
+#define LONGEST_ARGUMENT (128 * KIB)
+
+/* Left alone, numerical libraries start a thread for each core, and each counts as a process. */
+#define MOST_LIBRARY_THREADS 4
+
+FILE_EMBED(start_module, "sandbox/jail/sitecustomize.py")
+
+static const struct sandbox_pair VARIABLES[] = {
+    {"HOME", ROOTFS_HOME},
+    {"USER", ROOTFS_USER},
+    {"LOGNAME", ROOTFS_USER},
+    {"SHELL", "/bin/bash"},
+    {"LANG", "C.UTF-8"},
+    {"TMPDIR", "/tmp"},
+    {"MPLBACKEND", "Agg"},
+    /* What was printed before a limit struck is not lost in a buffer. */
+    {"PYTHONUNBUFFERED", "1"},
+    /* Looking must not count as a change to the workspace. */
+    {"PYTHONDONTWRITEBYTECODE", "1"},
+    {"GIT_OPTIONAL_LOCKS", "0"},
+};
+
+void program_release(struct program *program)
+{
+    string_list_release(&program->arguments);
+    string_list_release(&program->environment);
+    free(TAKE(program->folder));
+}
+
+bool program_has_network(const struct sandbox_job *job)
+{
+    return job->network_any || job->network_hosts.count > 0;
+}
+
+/* The place of the variable in the list, or NULL. */
+static char **find_variable(const struct string_list *variables, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t index = 0; index < variables->count; index++) {
+        const char *line = variables->items[index];
+        if (strncmp(line, name, length) == 0 && line[length] == '=') {
+            return &variables->items[index];
+        }
+    }
+    return NULL;
+}
+
+PRINTF_LIKE(4, 5)
+static enum status set_variable(struct string_list *variables, const char *name,
+                                struct error *error, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer line = buffer_make(LONGEST_ARGUMENT - 1);
+    buffer_printf(&line, "%s=", name);
+    va_list values;
+    va_start(values, format);
+    buffer_vprintf(&line, format, values);
+    va_end(values);
+    char *text = NULL;
+    enum status status = buffer_take(&line, &text, error);
+    if (status != STATUS_OK) {
+        return fail_within(error, status, "the variable %s", name);
+    }
+    char **place = find_variable(variables, name);
+    place = place != NULL ? place : LIST_PUSH(variables->items, variables->count);
+    if (place == NULL) {
+        free(text);
+        return fail_memory(error);
+    }
+    free(*place);
+    *place = text;
+    return STATUS_OK;
+}
+
+/* The profile's Python comes first, so that `python3` and `pip` in a shell are its own. */
+static enum status set_path(const struct sandbox_job *job, struct string_list *variables,
+                            struct error *error)
+{
+    static const char usual[] = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+    const char *python = interpreter_of(job);
+    const char *slash = strrchr(python, '/');
+    if (slash == NULL || file_path_within(python, "/usr/bin")) {
+        return set_variable(variables, "PATH", error, "%s", usual);
+    }
+    return set_variable(variables, "PATH", error, "%.*s:%s", (int)(slash - python), python, usual);
+}
+
+static enum status build_environment(const struct sandbox_job *job, struct string_list *variables,
+                                     struct error *error)
+{
+    for (size_t index = 0; index < COUNT_OF(VARIABLES); index++) {
+        TRY(set_variable(variables, VARIABLES[index].key, error, "%s", VARIABLES[index].value));
+    }
+    TRY(set_path(job, variables, error));
+    TRY(set_variable(variables, "OMP_NUM_THREADS", error, "%d", MOST_LIBRARY_THREADS));
+    if (program_has_network(job)) {
+        TRY(egress_environment(job, variables, error));
+    }
+    for (size_t index = 0; index < job->env_count; index++) {
+        TRY(set_variable(variables, job->env[index].key, error, "%s", job->env[index].value));
+    }
+    return STATUS_OK;
+}
+
+static enum status prepare_python(const struct sandbox_job *job, struct program *program,
+                                  struct error *error)
+{
+    TRY(file_make_folders(ROOTFS START_FOLDER, 0755, error));
+    TRY(yard_write(ROOTFS START_FOLDER "/sitecustomize.py", start_module(), error));
+    char **theirs = find_variable(&program->environment, "PYTHONPATH");
+    const char *rest = theirs == NULL ? "" : strchr(*theirs, '=') + 1;
+    TRY(set_variable(&program->environment, "PYTHONPATH", error, START_FOLDER "%s%s",
+                     rest[0] == '\0' ? "" : ":", rest));
+    TRY(string_list_add(&program->arguments, slice_of(interpreter_of(job)), error));
+    return string_list_add(&program->arguments, slice_of(SCRIPT), error);
+}
+
+static enum status prepare_shell(const struct sandbox_job *job, struct program *program,
+                                 struct error *error)
+{
+    struct slice command = json_get_slice(job->args, "command");
+    if (memchr(command.data, '\0', command.length) != NULL) {
+        return fail(error, STATUS_INVALID, "the command holds a NUL");
+    }
+    if (command.length >= LONGEST_ARGUMENT) {
+        TRY(yard_write(ROOTFS COMMAND_FILE, command, error));
+        command = slice_of("eval -- \"$(< " COMMAND_FILE ")\"");
+    }
+    /* After "--", a command that starts with a dash is no option to bash. */
+    static const char *const leading[] = {"/bin/bash", "-c", "--"};
+    for (size_t index = 0; index < COUNT_OF(leading); index++) {
+        TRY(string_list_add(&program->arguments, slice_of(leading[index]), error));
+    }
+    TRY(string_list_add(&program->arguments, command, error));
+    return string_list_add(&program->arguments, slice_of("bash"), error);
+}
+
+enum status program_prepare(const struct sandbox_job *job, struct program *program,
+                            struct error *error)
+{
+    const char *cwd = job->task == SANDBOX_SHELL ? json_get_text(job->args, "cwd") : NULL;
+    struct file_path folder = {SANDBOX_WORKSPACE};
+    if (cwd != NULL) {
+        TRY(file_path_resolve(&folder, SANDBOX_WORKSPACE, cwd, error));
+    }
+    program->folder = strdup(folder.text);
+    if (program->folder == NULL) {
+        return fail_memory(error);
+    }
+    TRY(build_environment(job, &program->environment, error));
+    return job->task == SANDBOX_PYTHON ? prepare_python(job, program, error)
+                                       : prepare_shell(job, program, error);
+}
+
+enum status program_place_script(const struct sandbox_job *job, struct error *error)
+{
+    return yard_write(ROOTFS SCRIPT, json_get_slice(job->args, "code"), error);
+}

@@ -1,0 +1,248 @@
+#include "sandbox/jail/watch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "sandbox/jail/rootfs.h"
+#include "sandbox/jail/usage.h"
+
+#define TICK_MS 25
+#define SIGNAL_EXIT_BASE 128
+
+/* A walk of the workspace is followed by a rest this many times as long. */
+#define WALK_REST 4
+
+static const char *const LIMIT_NAMES[] = {
+    [WATCH_NO_LIMIT] = NULL,         [WATCH_TIMEOUT] = "timeout", [WATCH_CPU] = "cpu",
+    [WATCH_MEMORY] = "memory",       [WATCH_DISK] = "disk",       [WATCH_OUTPUT] = "output",
+    [WATCH_PROCESSES] = "processes",
+};
+
+/*
+ * The kernel keeps no count of what an rlimit or a full file system refused. So when a run fails,
+ * its last words name the limit. Code can fake them, and gains nothing by it.
+ */
+static const struct {
+    enum watch_limit limit;
+    const char *words;
+} LAST_WORDS[] = {
+    {WATCH_DISK, "No space left on device"},
+    {WATCH_DISK, "File too large"},
+    {WATCH_DISK, "File size limit exceeded"},
+    {WATCH_MEMORY, "MemoryError"},
+    {WATCH_MEMORY, "Cannot allocate memory"},
+    {WATCH_MEMORY, "cannot allocate"},
+    {WATCH_MEMORY, "memory exhausted"},
+    {WATCH_MEMORY, "out of memory"},
+    {WATCH_PROCESSES, "Resource temporarily unavailable"},
+    {WATCH_PROCESSES, "can't start new thread"},
+};
+
+struct watch watch_start(const struct sandbox_job *job)
+{
+    struct watch watch = {
+        .job = job,
+        .started_ms = clock_steady_ms(),
+        .out = capture_make((size_t)job->limits.output_bytes),
+        .err = capture_make((size_t)job->limits.output_bytes),
+    };
+    if (job->writes == SANDBOX_DIRECT) {
+        clock_gettime(CLOCK_REALTIME_COARSE, &watch.started); /* the clock that stamps files */
+        watch.disk_used_at_start = usage_of_file_system(job->workspace);
+    }
+    return watch;
+}
+
+void watch_release(struct watch *watch)
+{
+    capture_release(&watch->out);
+    capture_release(&watch->err);
+}
+
+static void note(struct watch *watch, enum watch_limit limit)
+{
+    watch->limit = watch->limit == WATCH_NO_LIMIT ? limit : watch->limit;
+}
+
+static void stop_for(struct watch *watch, enum watch_limit limit)
+{
+    note(watch, limit);
+    watch->was_stopped = true;
+}
+
+/* The file system's growth is cheap to read, but others write there too: a walk confirms it. */
+static void check_direct_writes(struct watch *watch)
+{
+    const struct sandbox_job *job = watch->job;
+    int64_t before_ms = clock_steady_ms();
+    if (job->writes != SANDBOX_DIRECT || before_ms < watch->next_walk_ms ||
+        usage_of_file_system(job->workspace) - watch->disk_used_at_start <=
+            job->limits.disk_bytes) {
+        return;
+    }
+    if (usage_of_changed_files(job->workspace, watch->started) > job->limits.disk_bytes) {
+        stop_for(watch, WATCH_DISK);
+    }
+    int64_t after_ms = clock_steady_ms();
+    watch->next_walk_ms = after_ms + WALK_REST * (after_ms - before_ms);
+}
+
+/* A refused fork stops nothing: the kernel holds that line, and a program may cope. */
+static void check_counters(struct watch *watch, const struct cgroup *cgroup)
+{
+    int64_t cpu_ms = watch->job->limits.cpu_ms;
+    if (cgroup_count(cgroup, CGROUP_MEMORY) > 0) {
+        stop_for(watch, WATCH_MEMORY);
+    }
+    if (cgroup_count(cgroup, CGROUP_PROCESSES) > 0) {
+        note(watch, WATCH_PROCESSES);
+    }
+    if (cpu_ms > 0 && cgroup_count(cgroup, CGROUP_CPU_TIME) >= cpu_ms) {
+        stop_for(watch, WATCH_CPU);
+    }
+}
+
+static void check_estimates(struct watch *watch, const struct jail *jail)
+{
+    const struct sandbox_limits *limits = &watch->job->limits;
+    bool needs_memory = !cgroup_does(&jail->cgroup, CGROUP_MEMORY);
+    bool needs_tasks = !cgroup_does(&jail->cgroup, CGROUP_PROCESSES);
+    bool needs_cpu = limits->cpu_ms > 0 && !cgroup_does(&jail->cgroup, CGROUP_CPU_TIME);
+    if (!needs_memory && !needs_tasks && !needs_cpu) {
+        return;
+    }
+    struct usage usage = usage_of_processes(jail->proc_fd);
+    if (needs_memory && usage.resident_bytes > limits->memory_bytes &&
+        usage_of_memory(jail->proc_fd) > limits->memory_bytes) {
+        stop_for(watch, WATCH_MEMORY);
+    }
+    if (needs_tasks && usage.tasks >= limits->processes) {
+        note(watch, WATCH_PROCESSES);
+    }
+    if (needs_cpu && usage.cpu_ms >= limits->cpu_ms) {
+        stop_for(watch, WATCH_CPU);
+    }
+}
+
+static void check_limits(struct watch *watch, const struct jail *jail)
+{
+    check_counters(watch, &jail->cgroup);
+    check_estimates(watch, jail);
+    check_direct_writes(watch);
+    if (clock_steady_ms() - watch->started_ms >= watch->job->limits.timeout_ms) {
+        stop_for(watch, WATCH_TIMEOUT);
+    }
+}
+
+/* Returns when the program has ended, or must be ended. */
+static void follow(struct watch *watch, struct jail *jail, int cancel_fd)
+{
+    int64_t next_tick_ms = watch->started_ms + TICK_MS;
+    while (!watch->was_stopped && !watch->was_cancelled) {
+        struct pollfd watched[] = {
+            {.fd = jail->channel_fd, .events = POLLIN},
+            {.fd = cancel_fd, .events = POLLIN},
+            {.fd = jail->stdout_fd, .events = POLLIN},
+            {.fd = jail->stderr_fd, .events = POLLIN},
+        };
+        int64_t wait_ms = next_tick_ms - clock_steady_ms();
+        if (poll(watched, COUNT_OF(watched), wait_ms > 0 ? (int)wait_ms : 0) < 0) {
+            continue;
+        }
+        if (watched[0].revents != 0) {
+            return;
+        }
+        watch->was_cancelled = watched[1].revents != 0;
+        if (watched[2].revents != 0) {
+            capture_read(&watch->out, &jail->stdout_fd);
+        }
+        if (watched[3].revents != 0) {
+            capture_read(&watch->err, &jail->stderr_fd);
+        }
+        if (clock_steady_ms() >= next_tick_ms) {
+            check_limits(watch, jail);
+            next_tick_ms = clock_steady_ms() + TICK_MS;
+        }
+    }
+}
+
+/* Stops at an empty pipe: code may have passed its end to a socket that outlives the sandbox. */
+static void drain(struct capture *capture, int *fd)
+{
+    while (*fd >= 0 && poll(&(struct pollfd){.fd = *fd, .events = POLLIN}, 1, 0) > 0) {
+        capture_read(capture, fd);
+    }
+}
+
+/* A program that ended by itself, even as we moved to stop it, keeps its own outcome. */
+static void learn_exit(struct watch *watch, const struct jail *jail)
+{
+    struct init_report report;
+    struct error ignored;
+    watch->exit_code = SIGNAL_EXIT_BASE + SIGKILL;
+    if (jail_read_report(jail, &report, &ignored) != STATUS_OK) {
+        return;
+    }
+    if (report.news != INIT_ENDED) {
+        watch->never_started = true;
+        watch->cause = report.cause;
+        return;
+    }
+    watch->was_cancelled = false;
+    watch->exit_code = WIFEXITED(report.wait_status)
+                           ? WEXITSTATUS(report.wait_status)
+                           : SIGNAL_EXIT_BASE + WTERMSIG(report.wait_status);
+}
+
+static bool is_counted(const struct jail *jail, enum watch_limit limit)
+{
+    return (limit == WATCH_MEMORY && cgroup_does(&jail->cgroup, CGROUP_MEMORY)) ||
+           (limit == WATCH_PROCESSES && cgroup_does(&jail->cgroup, CGROUP_PROCESSES));
+}
+
+static void find_missed_limit(struct watch *watch, const struct jail *jail)
+{
+    check_counters(watch, &jail->cgroup);
+    watch->next_walk_ms = 0;
+    check_direct_writes(watch);
+    if (usage_is_full(ROOTFS_SCRATCH) || watch->exit_code == SIGNAL_EXIT_BASE + SIGXFSZ) {
+        stop_for(watch, WATCH_DISK);
+    }
+    for (size_t index = 0; watch->exit_code != 0 && index < COUNT_OF(LAST_WORDS); index++) {
+        if (!is_counted(jail, LAST_WORDS[index].limit) &&
+            capture_tail_has(&watch->err, LAST_WORDS[index].words)) {
+            note(watch, LAST_WORDS[index].limit);
+        }
+    }
+}
+
+void watch_until_end(struct watch *watch, struct jail *jail, int cancel_fd)
+{
+    follow(watch, jail, cancel_fd);
+    watch->duration_ms = clock_steady_ms() - watch->started_ms;
+    jail_end(jail);
+    drain(&watch->out, &jail->stdout_fd);
+    drain(&watch->err, &jail->stderr_fd);
+    learn_exit(watch, jail);
+    find_missed_limit(watch, jail);
+}
+
+bool watch_succeeded(const struct watch *watch)
+{
+    return watch->exit_code == 0 && !watch->was_stopped;
+}
+
+enum status watch_report(const struct watch *watch, json_t **result, struct error *error)
+{
+    AUTO_JSON json_t *report = json_pack("{s:i}", "exit_code", watch->exit_code);
+    TRY(capture_report(&watch->out, &watch->err, report, error));
+    bool only_output = watch->limit == WATCH_NO_LIMIT && json_get_boolean(report, "truncated");
+    const char *limit = LIMIT_NAMES[only_output ? WATCH_OUTPUT : watch->limit];
+    TRY(json_put(report, "limit", limit == NULL ? json_null() : json_string(limit), error));
+    TRY(json_put(report, "duration_ms", json_integer(watch->duration_ms), error));
+    *result = TAKE(report);
+    return STATUS_OK;
+}

@@ -1,0 +1,51 @@
+/* Watching a sandbox to its end: its output, its limits, and a request to cancel. */
+#pragma once
+
+#include "sandbox/jail/capture.h"
+#include "sandbox/jail/jail.h"
+
+enum watch_limit {
+    WATCH_NO_LIMIT,
+    WATCH_TIMEOUT,
+    WATCH_CPU,
+    WATCH_MEMORY,
+    WATCH_PROCESSES,
+    WATCH_DISK,
+    WATCH_OUTPUT,
+};
+
+struct watch {
+    const struct sandbox_job *job;
+    int64_t started_ms;
+    struct capture out;
+    struct capture err;
+
+    /* For direct writes. */
+    struct timespec started;
+    int64_t disk_used_at_start;
+    int64_t next_walk_ms;
+
+    /* How it ended. */
+    enum watch_limit limit; /* the first that was hit */
+    bool was_stopped;       /* for a limit */
+    bool was_cancelled;
+    bool never_started; /* then `cause` says why */
+    struct error cause;
+    int exit_code; /* as a shell gives it: 128 + N after signal N */
+    int64_t duration_ms;
+};
+
+/* Starts the clock. Call it just before the job's code can run. */
+struct watch watch_start(const struct sandbox_job *job);
+void watch_release(struct watch *watch);
+#define AUTO_WATCH CLEANUP(watch_release)
+
+/* Returns once no process of the sandbox is left. A readable `cancel_fd` stops it. */
+void watch_until_end(struct watch *watch, struct jail *jail, int cancel_fd);
+
+/* Whether the program ran its course and exited with 0, with nothing that it wrote lost. */
+bool watch_succeeded(const struct watch *watch);
+
+/* The tool's result, but for its artifacts. */
+MUST_CHECK enum status watch_report(const struct watch *watch, json_t **result,
+                                    struct error *error);
