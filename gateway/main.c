@@ -19,6 +19,9 @@ static const struct {
 
     {"Needing nothing but files",
      {
+         &COMMAND_POLICY_CHECK,
+         &COMMAND_POLICY_EXPLAIN,
+         &COMMAND_POLICY_TEST,
          NULL,
      }},
 

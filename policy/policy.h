@@ -15,6 +15,7 @@
 #define POLICY_EVALUATOR_VERSION 1
 
 #define POLICY_SIZE_LIMIT (4 * MIB)
+#define POLICY_NAMED_PATH_LIMIT 10000
 
 /* Zero denies, and the smaller of two effects is the stricter. */
 enum policy_effect {
@@ -115,6 +116,36 @@ const char *policy_hash(const struct policy *policy);
 const struct policy_profile *policy_profile_of(const struct policy *policy, const char *agent,
                                                const char *fallback);
 
+/* The profiles in the order of the file; NULL past the last. */
+const struct policy_profile *policy_profile_at(const struct policy *policy, size_t index);
+
+/* The profile of this name, or NULL. */
+const struct policy_profile *policy_profile_named(const struct policy *policy, const char *name);
+
+/* A rule as a reader sees it. Profiles that inherit a rule give the same line and column for it. */
+struct policy_rule_outline {
+    char *id;
+    enum policy_effect effect;
+    char *reason; /* or NULL */
+    size_t line;
+    size_t column;
+    json_t *written;  /* the rule as the file has it; never change or keep it */
+    char *budget_sum; /* the argument that a budget adds up; NULL if it counts */
+    double budget_maximum;
+    int64_t budget_window_ms; /* 0: no budget */
+};
+
+/* The profile's rules, inherited ones too, sorted by id; NULL past the last. */
+const struct policy_rule_outline *policy_rule_at(const struct policy_profile *profile,
+                                                 size_t index);
+
+/* Whether `tools` or `caller_tools` lets the profile use the tool, and who would then enforce. */
+bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
+                        enum policy_enforcement *enforcement);
+
+/* Whether `approval_required` asks about the tool where no rule matches. */
+bool policy_asks_by_default(const struct policy_profile *profile, const char *tool);
+
 /* The name of the agent's owner, or NULL. */
 const char *policy_owner_of(const struct policy *policy, const char *agent);
 
@@ -122,7 +153,8 @@ const char *policy_owner_of(const struct policy *policy, const char *agent);
  * Checks a tool's name and arguments, and gives the one form of the arguments that the policy, the
  * approver and the executor all see. Normalising that form again changes nothing. STATUS_INVALID
  * is for a request of the wrong shape; one that is merely forbidden passes, to be denied.
- * `profile` may be NULL.
+ * `profile` may be NULL. Optional arguments that are null are dropped; `list_files` always gets a
+ * `path`, and `http_request` a `method`.
  */
 MUST_CHECK enum status policy_normalize(const struct policy_profile *profile, const char *tool,
                                         json_t *args, json_t **normalized, struct error *error);
@@ -158,7 +190,7 @@ struct policy_decision {
     enum policy_effect effect;
     enum policy_enforcement enforcement;
     struct string_list rules; /* ids of the matching rules that have this effect, sorted */
-    char *reason;             /* a sentence that an agent can act on */
+    char *reason;             /* a sentence that an agent can act on; quotes the arguments */
     bool unknowable;          /* part of a command cannot be known without running it */
 
     /* With POLICY_ASK: each distinct need, all of which must be met. */
@@ -187,6 +219,7 @@ MUST_CHECK enum status policy_decide(const struct policy *policy,
 struct policy_change {
     const char *path; /* relative to the workspace */
     bool deleted;
+    bool is_link; /* it now is one, so it stands in for whatever lies beneath its path */
 };
 
 /* Decides what a staged run changed, whichever program changed it. */
@@ -201,7 +234,8 @@ json_t *policy_decision_to_json(const struct policy *policy,
 
 /*
  * The workspace paths that the arguments may name as inputs, sorted: what a held action pins.
- * They need not exist. Targets of redirects and of write_file are not inputs.
+ * They need not exist. Targets of redirects and of write_file are not inputs. STATUS_TOO_LARGE past
+ * POLICY_NAMED_PATH_LIMIT, or for a command that is too long to read to its end.
  */
 MUST_CHECK enum status policy_named_paths(const struct policy_action *action,
                                           struct string_list *paths, struct error *error);

@@ -1,0 +1,397 @@
+/* Splits an action into subjects, and denies what the profile excludes before any rule is asked. */
+#include "policy/verdict.h"
+
+#define BYTES_PER_TOKEN 4
+
+static const struct slice NO_SOURCE = {"", 0};
+
+static bool is_caller(const struct verdict *verdict)
+{
+    return verdict->decision->enforcement == POLICY_ENFORCED_BY_CALLER;
+}
+
+#define exclude_path(verdict, path, ...) \
+    (verdict_note((verdict), POLICY_DENY, "The path", slice_of(path), __VA_ARGS__), true)
+
+/* With `is_removed`, a folder counts if it holds what is hidden. */
+static bool excludes_access(struct verdict *verdict, const char *path, enum path_area area,
+                            bool is_removed)
+{
+    const struct policy_profile *profile = verdict->profile;
+    if (area == AREA_OUTSIDE && !is_caller(verdict)) {
+        return exclude_path(verdict, path, "lies outside the workspace%s. Use a path within %s.",
+                            profile->mount_count > 0 ? " and the mounts" : "", POLICY_WORKSPACE);
+    }
+    for (size_t at = 0; at < profile->hide.count && area == AREA_WORKSPACE; at++) {
+        if (path_beneath(path, profile->hide.items[at]) != NULL) {
+            return exclude_path(verdict, path, "is hidden by profile \"%s\".", profile->name);
+        }
+        if (is_removed && path_beneath(profile->hide.items[at], path) != NULL) {
+            return exclude_path(verdict, path, "holds what profile \"%s\" hides, so it must stay.",
+                                profile->name);
+        }
+    }
+    return false;
+}
+
+/* Appends up to a handful, for a reason. */
+static void list_some(struct buffer *out, const struct string_list *items)
+{
+    const size_t most = 8;
+    for (size_t at = 0; at < items->count && at < most; at++) {
+        buffer_append_text(out, at == 0 ? "" : ", ");
+        reason_quote(out, slice_of(items->items[at]));
+    }
+    buffer_append_text(out, items->count > most ? " and more" : "");
+}
+
+static bool excludes_write(struct verdict *verdict, const char *path, enum path_area area,
+                           bool is_removed)
+{
+    const struct policy_profile *profile = verdict->profile;
+    const struct policy_rules *rules = profile->rules;
+    if (excludes_access(verdict, path, area, is_removed)) {
+        return true;
+    }
+    if (area == AREA_MOUNT) {
+        return exclude_path(verdict, path, "lies in a mount, and mounts are read-only.");
+    }
+    if (rules->write_mode == WRITE_NOTHING) {
+        return exclude_path(verdict, path,
+                            "cannot be written: profile \"%s\" has file_write: false. Code may "
+                            "still write under /tmp.",
+                            profile->name);
+    }
+    if (is_removed && !rules->may_delete) {
+        return exclude_path(verdict, path,
+                            "cannot be deleted or moved: profile \"%s\" has file_delete: false.",
+                            profile->name);
+    }
+    bool is_covered = rules->write_mode != WRITE_WITHIN_GLOBS;
+    for (size_t at = 0; at < rules->write_globs.count && !is_covered; at++) {
+        is_covered = place_matches(rules->write_globs.items[at], path, area, true);
+    }
+    if (is_covered) {
+        return false;
+    }
+    AUTO_BUFFER struct buffer globs = buffer_make(16 * KIB);
+    list_some(&globs, &rules->write_globs);
+    return exclude_path(verdict, path,
+                        "cannot be written: profile \"%s\" has file_write only for %s.",
+                        profile->name, buffer_text(&globs));
+}
+
+static bool is_reviewed(const struct verdict *verdict)
+{
+    return verdict->profile->rules->write_mode == WRITE_AFTER_REVIEW;
+}
+
+static enum status decide_file(struct verdict *verdict, const char *tool, struct error *error)
+{
+    struct path path;
+    TRY(place_resolve(verdict->profile, is_caller(verdict), ".",
+                      json_get_slice(verdict->args, "path"), &path, error));
+    struct subject subject = {.tool = tool, .args = verdict->args, .path = path.text};
+    subject.area = place_area(verdict->profile, is_caller(verdict), path.text);
+    bool writes = tool_kind_of(tool) == TOOL_WRITE_FILE;
+    if (writes ? excludes_write(verdict, path.text, subject.area, false)
+               : excludes_access(verdict, path.text, subject.area, false)) {
+        return STATUS_OK;
+    }
+    enum fallback fallback = writes && is_reviewed(verdict) ? FALLBACK_REVIEW : FALLBACK_PROFILE;
+    return verdict_weigh(verdict, &subject, NO_SOURCE,
+                         subject.area == AREA_OUTSIDE ? FALLBACK_OUTSIDE : fallback, error);
+}
+
+/* Weighs a write that no `write_file` call asked for. Its only argument is its path. */
+static enum status weigh_write(struct verdict *verdict, struct subject subject, struct slice source,
+                               enum fallback fallback, struct error *error)
+{
+    AUTO_JSON json_t *args = NULL;
+    TRY(json_yield(&args, json_object(), error));
+    if (subject.path != NULL) {
+        TRY(json_put(args, "path", json_from_bytes(slice_of(subject.path)), error));
+    }
+    subject.tool = TOOL_NAMES[TOOL_WRITE_FILE];
+    subject.args = args;
+    return verdict_weigh(verdict, &subject, source, fallback, error);
+}
+
+static enum status decide_unknown_write(struct verdict *verdict, struct slice source,
+                                        enum fallback fallback, struct error *error)
+{
+    /* In the sandbox a review follows the run. Any other limit on writes could be the one broken.
+     */
+    const struct policy_profile *profile = verdict->profile;
+    enum write_mode mode = profile->rules->write_mode;
+    bool is_limited =
+        mode == WRITE_NOTHING || mode == WRITE_WITHIN_GLOBS || profile->hide.count > 0;
+    verdict->decision->unknowable = true;
+    return weigh_write(verdict, (struct subject){.area = AREA_UNKNOWN}, source,
+                       is_limited || is_caller(verdict) ? FALLBACK_UNPLACED : fallback, error);
+}
+
+static bool is_scratch(const char *path)
+{
+    static const char *const places[] = {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/1",
+                                         "/dev/fd/2", "/dev/tty",    "/dev/shm",    "/tmp"};
+    for (size_t at = 0; at < COUNT_OF(places); at++) {
+        if (path_beneath(path, places[at]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum status decide_write_from(struct verdict *verdict, const char *cwd, const char *folder,
+                                     const struct shell_redirect *redirect, struct error *error)
+{
+    const struct policy_profile *profile = verdict->profile;
+    struct path joined;
+    struct path path;
+    if (path_join(folder, slice_of(redirect->target.text), &joined, error) != STATUS_OK ||
+        place_resolve(profile, is_caller(verdict), cwd, slice_of(joined.text), &path, error) !=
+            STATUS_OK) {
+        return decide_unknown_write(verdict, redirect->source, FALLBACK_PROFILE, error);
+    }
+    enum path_area area = place_area(profile, is_caller(verdict), path.text);
+    if ((area == AREA_OUTSIDE && is_scratch(path.text)) ||
+        excludes_write(verdict, path.text, area, false)) {
+        return STATUS_OK;
+    }
+
+    /* What a sandboxed command writes is reviewed after the run, with its diff. */
+    enum fallback fallback =
+        is_reviewed(verdict) && is_caller(verdict) ? FALLBACK_REVIEW : FALLBACK_PROFILE;
+    return weigh_write(verdict, (struct subject){.area = area, .path = path.text}, redirect->source,
+                       area == AREA_OUTSIDE ? FALLBACK_OUTSIDE : fallback, error);
+}
+
+/* The target is decided in each folder that the shell may be in. */
+static enum status decide_redirect(struct verdict *verdict, const char *cwd,
+                                   const struct shell_script *script,
+                                   const struct shell_redirect *redirect, struct error *error)
+{
+    shell_places places = redirect->target.text[0] == '/' ? 1 : redirect->places;
+    if (!shell_word_is_known(&redirect->target)) {
+        places = SHELL_ELSEWHERE;
+    }
+    for (size_t at = 0; at < script->folders.count; at++) {
+        if ((places >> at & 1) != 0) {
+            TRY(decide_write_from(verdict, cwd, script->folders.items[at], redirect, error));
+        }
+    }
+    return (places & SHELL_ELSEWHERE) == 0
+               ? STATUS_OK
+               : decide_unknown_write(verdict, redirect->source, FALLBACK_PROFILE, error);
+}
+
+static enum status decide_command(struct verdict *verdict, const struct shell_command *command,
+                                  struct error *error)
+{
+    struct subject subject = {TOOL_NAMES[TOOL_SHELL], verdict->args, .command = command};
+    TRY(verdict_weigh(verdict, &subject, NO_SOURCE,
+                      command->is_wrapped ? FALLBACK_NOTHING : FALLBACK_PROFILE, error));
+    if (command->doubt == NULL) {
+        return STATUS_OK;
+    }
+
+    /* It may hold a redirect, and no sandbox stands behind a caller to catch that. */
+    verdict->decision->unknowable = true;
+    const struct policy_profile *profile = verdict->profile;
+    return is_caller(verdict) && profile->writes != POLICY_WRITES_DIRECT
+               ? decide_unknown_write(verdict, command->source, FALLBACK_PROFILE, error)
+               : STATUS_OK;
+}
+
+static enum status decide_shell(struct verdict *verdict, struct error *error)
+{
+    struct path cwd;
+    TRY(place_resolve(verdict->profile, is_caller(verdict), ".",
+                      json_get_slice(verdict->args, "cwd"), &cwd, error));
+    enum path_area area = place_area(verdict->profile, is_caller(verdict), cwd.text);
+    if (excludes_access(verdict, cwd.text, area, false)) {
+        return STATUS_OK;
+    }
+    if (area == AREA_OUTSIDE) {
+        verdict_note(verdict, POLICY_ASK, "The folder", slice_of(cwd.text),
+                     "lies outside the workspace, so a command there needs approval.");
+    }
+    AUTO_SCRIPT struct shell_script script = {0};
+    TRY(shell_parse(json_get_slice(verdict->args, "command"), &script, error));
+    for (size_t at = 0; at < script.command_count; at++) {
+        TRY(decide_command(verdict, &script.commands[at], error));
+    }
+    for (size_t at = 0; at < script.redirect_count; at++) {
+        if (script.redirects[at].writes) {
+            TRY(decide_redirect(verdict, cwd.text, &script, &script.redirects[at], error));
+        }
+    }
+    return STATUS_OK;
+}
+
+#define exclude_host(verdict, url, ...)                                                         \
+    (verdict_note((verdict), POLICY_DENY, "The host", slice_of((url)->host.name), __VA_ARGS__), \
+     true)
+
+/* What a name resolves to is checked by whoever connects. */
+static bool excludes_host(struct verdict *verdict, const struct url *url)
+{
+    const struct policy_profile *profile = verdict->profile;
+    enum host_reach reach =
+        host_reach_of(profile->network_any, &profile->network_hosts, &url->host, url->port);
+    struct slice name = slice_of(url->host.name);
+    if (reach == HOST_REACH_NONE) {
+        AUTO_BUFFER struct buffer hosts = buffer_make(16 * KIB);
+        list_some(&hosts, &profile->network_hosts);
+        return exclude_host(verdict, url,
+                            "cannot be reached on port %u: profile \"%s\" has network%s%s.",
+                            url->port, profile->name, hosts.length == 0 ? ": none" : " only for ",
+                            buffer_text(&hosts));
+    }
+    if (url->host.is_address ? !host_may_use(reach, &url->host.address)
+                             : slice_is(name, "localhost") || slice_ends_with(name, ".localhost")) {
+        return exclude_host(verdict, url,
+                            "is not public, and the network of profile \"%s\" does not list it as "
+                            "a literal address and port.",
+                            profile->name);
+    }
+    return false;
+}
+
+static enum status decide_request(struct verdict *verdict, struct error *error)
+{
+    AUTO_URL struct url url = {0};
+    enum status status = url_parse(json_get_slice(verdict->args, "url"), &url, error);
+    if (status == STATUS_FORBIDDEN) {
+        verdict_note(verdict, POLICY_DENY, "The argument", slice_of("url"), "is refused: %s.",
+                     error->message);
+        return STATUS_OK;
+    }
+    TRY(status);
+    if (excludes_host(verdict, &url)) {
+        return STATUS_OK;
+    }
+    AUTO_BUFFER struct buffer loose = buffer_make(URL_SIZE_LIMIT);
+    url_path_loosen(slice_of(url.path), &loose);
+    TRY(buffer_check(&loose, error));
+    const char *method = json_get_text(verdict->args, "method");
+    struct subject subject = {
+        .tool = TOOL_NAMES[TOOL_HTTP_REQUEST],
+        .args = verdict->args,
+        .url = &url,
+        .loose_url_path = buffer_text(&loose),
+        .method = method == NULL ? "GET" : method,
+    };
+    return verdict_weigh(verdict, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
+}
+
+static enum status check_tokens(struct verdict *verdict, const char *tool, struct error *error)
+{
+    int64_t limit = verdict->profile->limits.tokens_per_action;
+    AUTO_BUFFER struct buffer canonical = buffer_make(SIZE_MAX / 2);
+    json_append_canonical(&canonical, verdict->args);
+    TRY(buffer_check(&canonical, error));
+    size_t tokens = (canonical.length + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN;
+    if (tokens > (size_t)limit) {
+        verdict_note(verdict, POLICY_DENY, "The call of", slice_of(tool),
+                     "has %zu tokens of arguments, and profile \"%s\" has tokens_per_action: %lld. "
+                     "Send less at a time.",
+                     tokens, verdict->profile->name, (long long)limit);
+    }
+    return STATUS_OK;
+}
+
+static enum status check_admission(struct verdict *verdict, const struct policy_action *action,
+                                   struct error *error)
+{
+    const struct policy_profile *profile = action->profile;
+    enum policy_enforcement *enforcement = &verdict->decision->enforcement;
+    bool is_offered = policy_offers_tool(profile, action->tool, enforcement);
+    if (profile == NULL) {
+        verdict_note(verdict, POLICY_DENY, "The agent", slice_of(action->agent),
+                     "has no profile. An operator must give it one, under agents in the policy.");
+    } else if (!is_offered) {
+        verdict_note(verdict, POLICY_DENY, "The tool", slice_of(action->tool),
+                     "is not among the tools or caller_tools that profile \"%s\" can use.",
+                     profile->name);
+    } else if (action->enforcement != NULL && *action->enforcement != *enforcement) {
+        verdict_note(
+            verdict, POLICY_DENY, "The tool", slice_of(action->tool),
+            "has the enforcement \"%s\" in profile \"%s\", and the request expects \"%s\".%s",
+            POLICY_ENFORCEMENT_NAMES[*enforcement], profile->name,
+            POLICY_ENFORCEMENT_NAMES[*action->enforcement],
+            *action->enforcement == POLICY_ENFORCED_BY_CALLER
+                ? " An agent may run only its caller_tools itself."
+                : "");
+    } else if (profile->limits.tokens_per_action > 0) {
+        return check_tokens(verdict, action->tool, error);
+    }
+    return STATUS_OK;
+}
+
+static enum status decide_tool(struct verdict *verdict, const char *tool, struct error *error)
+{
+    switch (tool_kind_of(tool)) {
+    case TOOL_SHELL:
+        return decide_shell(verdict, error);
+    case TOOL_READ_FILE:
+    case TOOL_LIST_FILES:
+    case TOOL_WRITE_FILE:
+        return decide_file(verdict, tool, error);
+    case TOOL_HTTP_REQUEST:
+        return decide_request(verdict, error);
+    default:
+        return verdict_weigh(verdict, &(struct subject){.tool = tool, .args = verdict->args},
+                             NO_SOURCE, FALLBACK_PROFILE, error);
+    }
+}
+
+enum status policy_decide(const struct policy *policy, const struct policy_action *action,
+                          const struct policy_facts *facts, struct policy_decision *decision,
+                          struct error *error)
+{
+    (void)policy; /* A profile holds all that its decisions need. */
+    AUTO_VERDICT struct verdict verdict = {
+        .profile = action->profile, .facts = facts, .args = action->args, .decision = decision};
+    TRY(check_admission(&verdict, action, error));
+    if (action->profile != NULL && !verdict_denies(&verdict)) {
+        TRY(decide_tool(&verdict, action->tool, error));
+    }
+    return verdict_finish(&verdict, error);
+}
+
+static enum status decide_change(struct verdict *verdict, const struct policy_change *change,
+                                 struct error *error)
+{
+    struct path path;
+    TRY(path_normalize(slice_of(change->path), &path, error));
+    struct subject subject = {
+        .area = place_area(verdict->profile, false, path.text),
+        .path = path.text,
+        .is_link = change->is_link,
+    };
+    if (excludes_write(verdict, path.text, subject.area, change->deleted) ||
+        excludes_access(verdict, path.text, subject.area, change->is_link)) {
+        return STATUS_OK;
+    }
+    return weigh_write(verdict, subject, NO_SOURCE,
+                       is_reviewed(verdict) ? FALLBACK_REVIEW : FALLBACK_ALLOW, error);
+}
+
+enum status policy_decide_changes(const struct policy *policy, const struct policy_profile *profile,
+                                  const struct policy_change *changes, size_t count,
+                                  struct policy_decision *decision, struct error *error)
+{
+    (void)policy;
+    AUTO_VERDICT struct verdict verdict = {.profile = profile, .decision = decision};
+    decision->enforcement = POLICY_ENFORCED_BY_SANDBOX;
+    if (profile == NULL) {
+        verdict_note(&verdict, POLICY_DENY, "The workspace", slice_of(POLICY_WORKSPACE),
+                     "cannot be changed by an agent that has no profile.");
+    }
+    for (size_t at = 0; at < count && profile != NULL; at++) {
+        TRY(decide_change(&verdict, &changes[at], error));
+    }
+    return verdict_finish(&verdict, error);
+}

@@ -1,0 +1,268 @@
+/* The shapes of the built-in tools' arguments, and their one form. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "policy/profile.h"
+
+#define LONGEST_INTERPRETER 64
+#define LONGEST_METHOD 32
+#define MOST_HEADERS 100
+#define LONGEST_HEADER_NAME 256
+#define LONGEST_HEADER_VALUE (16 * KIB)
+#define MOST_FIELDS 6
+
+/* `args` is a copy, to check and change. */
+struct request {
+    const struct policy_profile *profile;
+    bool is_caller;
+    json_t *args;
+};
+
+static enum status settle_path(const struct request *request, const char *key, struct error *error)
+{
+    struct path path;
+    enum status status = place_resolve(request->profile, request->is_caller, ".",
+                                       json_get_slice(request->args, key), &path, error);
+    return status == STATUS_OK ? json_put(request->args, key, json_string(path.text), error)
+                               : fail_within(error, status, "\"%s\"", key);
+}
+
+static enum status settle_python(const struct request *request, struct error *error)
+{
+    const json_t *name = json_object_get(request->args, "interpreter");
+    if (name != NULL && !text_is_name(json_slice(name), LONGEST_INTERPRETER, "_.-")) {
+        return fail(error, STATUS_INVALID,
+                    "\"interpreter\" is a name of 1 to %d letters, digits and _ . -",
+                    LONGEST_INTERPRETER);
+    }
+    return STATUS_OK;
+}
+
+static enum status settle_shell(const struct request *request, struct error *error)
+{
+    if (!text_is_valid(json_get_slice(request->args, "command"))) {
+        return fail(error, STATUS_INVALID, "\"command\" may not hold NUL");
+    }
+    return json_object_get(request->args, "cwd") == NULL ? STATUS_OK
+                                                         : settle_path(request, "cwd", error);
+}
+
+static enum status settle_list(const struct request *request, struct error *error)
+{
+    return settle_path(request, "path", error);
+}
+
+static enum status settle_read(const struct request *request, struct error *error)
+{
+    return json_get_slice(request->args, "path").length == 0
+               ? fail(error, STATUS_INVALID, "\"path\" is empty")
+               : settle_path(request, "path", error);
+}
+
+static enum status settle_write(const struct request *request, struct error *error)
+{
+    const json_t *encoded = json_object_get(request->args, "content_base64");
+    int forms = (json_object_get(request->args, "content") != NULL) + (encoded != NULL);
+    if (forms > 1 || (forms == 0 && !request->is_caller)) {
+        return fail(error, STATUS_INVALID, "give one of \"content\" and \"content_base64\"");
+    }
+    if (encoded != NULL) {
+        AUTO_BUFFER struct buffer bytes = buffer_make(json_string_length(encoded));
+        enum status status = base64_decode(json_slice(encoded), BASE64_STANDARD, &bytes, error);
+        if (status != STATUS_OK) {
+            return fail_within(error, status_is_fault(status) ? status : STATUS_INVALID,
+                               "\"content_base64\"");
+        }
+    }
+    return settle_read(request, error);
+}
+
+/* These would send the request elsewhere, as something else, or cut it up in another way. */
+static bool is_reserved_header(const char *name)
+{
+    static const char *const names[] = {
+        "Host",          "Content-Length",    "Transfer-Encoding",
+        "Connection",    "Upgrade",           "TE",
+        "Trailer",       "Keep-Alive",        "Expect",
+        "X-HTTP-Method", "X-Method-Override", "X-HTTP-Method-Override",
+    };
+    for (size_t at = 0; at < COUNT_OF(names); at++) {
+        if (strcasecmp(name, names[at]) == 0) {
+            return true;
+        }
+    }
+    return strncasecmp(name, "Proxy-", strlen("Proxy-")) == 0;
+}
+
+static enum status check_header(const char *name, const json_t *value, struct error *error)
+{
+    if (!text_is_name(slice_of(name), LONGEST_HEADER_NAME, "!#$%&'*+-.^_`|~")) {
+        return fail(error, STATUS_INVALID, "\"%.100s\" is no name for a header", name);
+    }
+    if (is_reserved_header(name)) {
+        return fail(error, STATUS_INVALID, "the header %s may not be set", name);
+    }
+    struct slice text = json_slice(value);
+    bool is_sound = json_is_string(value) && text.length <= LONGEST_HEADER_VALUE;
+    for (size_t at = 0; at < text.length && is_sound; at++) {
+        is_sound = !iscntrl((unsigned char)text.data[at]) || text.data[at] == '\t';
+    }
+    return is_sound ? STATUS_OK
+                    : fail(error, STATUS_INVALID,
+                           "the header %s must be a string of at most %zu bytes, without line "
+                           "breaks or control characters",
+                           name, LONGEST_HEADER_VALUE);
+}
+
+static enum status check_headers(json_t *headers, struct error *error)
+{
+    if (json_object_size(headers) > MOST_HEADERS) {
+        return fail(error, STATUS_INVALID, "a request has at most %d headers", MOST_HEADERS);
+    }
+    const char *names[MOST_HEADERS];
+    size_t count = 0;
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (headers, name, value) {
+        TRY(check_header(name, value, error));
+        for (size_t at = 0; at < count; at++) {
+            if (strcasecmp(names[at], name) == 0) {
+                return fail(error, STATUS_INVALID, "the header %s is given twice", name);
+            }
+        }
+        names[count++] = name;
+    }
+    return STATUS_OK;
+}
+
+static enum status check_body(json_t *args, struct error *error)
+{
+    json_t *form = json_object_get(args, "form");
+    int forms = (json_object_get(args, "body") != NULL) + (json_object_get(args, "json") != NULL) +
+                (form != NULL);
+    if (forms > 1) {
+        return fail(error, STATUS_INVALID, "give at most one of \"body\", \"json\" and \"form\"");
+    }
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (form, name, value) {
+        if (!json_is_string(value) && !json_is_number(value) && !json_is_boolean(value)) {
+            return fail(error, STATUS_INVALID,
+                        "the form's field \"%.100s\" must be a string, a number, true or false",
+                        name);
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status settle_method(json_t *args, struct error *error)
+{
+    const char *given = json_get_text(args, "method");
+    struct slice text = slice_of(given == NULL ? "GET" : given);
+    char method[LONGEST_METHOD + 1] = {0};
+    for (size_t at = 0; at < text.length && at < LONGEST_METHOD; at++) {
+        method[at] = (char)toupper((unsigned char)text.data[at]);
+    }
+    if (!text_is_name(text, LONGEST_METHOD, "-") || strcmp(method, "CONNECT") == 0 ||
+        strcmp(method, "TRACE") == 0) {
+        return fail(error, STATUS_INVALID,
+                    "\"method\" must be a word such as GET or POST, and not CONNECT or TRACE");
+    }
+    return json_put(args, "method", json_string(method), error);
+}
+
+static enum status settle_request(const struct request *request, struct error *error)
+{
+    TRY(settle_method(request->args, error));
+    TRY(check_headers(json_object_get(request->args, "headers"), error));
+    TRY(check_body(request->args, error));
+    AUTO_URL struct url url = {0};
+    enum status status = url_parse(json_get_slice(request->args, "url"), &url, error);
+    if (status == STATUS_OK) {
+        return json_put(request->args, "url", json_string(url.text), error);
+    }
+
+    /* One that is merely forbidden stays as it is, to be denied on the record. */
+    return status == STATUS_FORBIDDEN
+               ? STATUS_OK
+               : fail_within(error, status_is_fault(status) ? status : STATUS_INVALID, "\"url\"");
+}
+
+static const struct shape {
+    enum status (*settle)(const struct request *request, struct error *error);
+    struct json_field fields[MOST_FIELDS + 1];
+} SHAPES[TOOL_BUILT_IN_COUNT] = {
+    [TOOL_EXECUTE_PYTHON] = {settle_python,
+                             {{"code", KIND_STRING, true, 0},
+                              {"interpreter", KIND_STRING, false, 0}}},
+    [TOOL_SHELL] = {settle_shell,
+                    {{"command", KIND_STRING, true, 0}, {"cwd", KIND_STRING, false, 0}}},
+    [TOOL_READ_FILE] = {settle_read, {{"path", KIND_STRING, true, 0}}},
+    [TOOL_LIST_FILES] = {settle_list, {{"path", KIND_STRING, false, 0}}},
+    [TOOL_WRITE_FILE] = {settle_write,
+                         {{"path", KIND_STRING, true, 0},
+                          {"content", KIND_STRING, false, 0},
+                          {"content_base64", KIND_STRING, false, 0}}},
+    [TOOL_HTTP_REQUEST] = {settle_request,
+                           {{"url", KIND_STRING, true, 0},
+                            {"method", KIND_STRING, false, 0},
+                            {"headers", KIND_OBJECT, false, 0},
+                            {"body", KIND_STRING, false, 0},
+                            {"json", KIND_ANY, false, 0},
+                            {"form", KIND_OBJECT, false, 0}}},
+};
+
+/* A caller's own tool may take more than the built-in one of that name. */
+static enum status check_shape(const struct request *request, const struct shape *shape,
+                               struct error *error)
+{
+    AUTO_JSON json_t *known = request->is_caller ? json_object() : NULL;
+    size_t count = 0;
+    for (; shape->fields[count].name != NULL; count++) {
+        const char *name = shape->fields[count].name;
+        json_t *value = json_object_get(request->args, name);
+        if (json_is_null(value)) {
+            json_object_del(request->args, name);
+        } else if (value != NULL && request->is_caller) {
+            TRY(json_put(known, name, json_incref(value), error));
+        }
+    }
+    return json_check_fields(request->is_caller ? known : request->args, shape->fields, count,
+                             error);
+}
+
+enum status policy_normalize(const struct policy_profile *profile, const char *tool, json_t *args,
+                             json_t **normalized, struct error *error)
+{
+    if (!text_is_name(slice_of(tool), TOOL_LONGEST_NAME, "_.-")) {
+        return fail(error, STATUS_INVALID, "a tool's name is 1 to %d letters, digits and _ . -",
+                    TOOL_LONGEST_NAME);
+    }
+    if (args != NULL && !json_is_object(args) && !json_is_null(args)) {
+        return fail(error, STATUS_INVALID, "\"args\" must be an object");
+    }
+    enum tool_kind kind = tool_kind_of(tool);
+    if (kind == TOOL_OTHER) {
+        return json_yield(normalized, json_is_object(args) ? json_incref(args) : json_object(),
+                          error);
+    }
+
+    /* json_copy() leaves out a member that it has no memory for. */
+    AUTO_JSON json_t *copy = json_is_object(args) ? json_copy(args) : json_object();
+    if (copy == NULL || json_object_size(copy) != json_object_size(args)) {
+        return fail_memory(error);
+    }
+    struct request request = {
+        .profile = profile,
+        .is_caller = profile != NULL && tool_set_has(&profile->rules->caller_tools, tool),
+        .args = copy,
+    };
+    enum status status = check_shape(&request, &SHAPES[kind], error);
+    if (status == STATUS_OK) {
+        status = SHAPES[kind].settle(&request, error);
+    }
+    return status == STATUS_OK ? json_yield(normalized, TAKE(copy), error)
+                               : fail_within(error, status, "the args of %s", tool);
+}

@@ -1,0 +1,45 @@
+/* Where a path lies: in the workspace, in a mount, or outside both. */
+#include "base/glob.h"
+#include "policy/profile.h"
+
+enum status place_resolve(const struct policy_profile *profile, bool is_caller, const char *folder,
+                          struct slice text, struct path *path, struct error *error)
+{
+    const char *root = is_caller && profile != NULL ? profile->workspace : POLICY_WORKSPACE;
+    TRY(path_join(folder, text, path, error));
+    if (path_beneath(path->text, ".") != NULL || (root == NULL && path->text[0] != '/')) {
+        return STATUS_OK;
+    }
+    struct path absolute;
+    TRY(path_join(root == NULL ? "/" : root, slice_of(path->text), &absolute, error));
+    const char *inside = root == NULL ? NULL : path_beneath(absolute.text, root);
+    if (inside == NULL) {
+        inside = path_beneath(absolute.text, POLICY_WORKSPACE);
+    }
+    return path_normalize(slice_of(inside == NULL ? absolute.text : inside), path, error);
+}
+
+enum path_area place_area(const struct policy_profile *profile, bool is_caller, const char *path)
+{
+    if (path_beneath(path, ".") != NULL) {
+        return AREA_WORKSPACE;
+    }
+
+    /* A caller works outside the sandbox, where the mounts are not. */
+    for (size_t at = 0; at < profile->mount_count && !is_caller; at++) {
+        if (path_beneath(path, profile->mounts[at].key) != NULL) {
+            return AREA_MOUNT;
+        }
+    }
+    return AREA_OUTSIDE;
+}
+
+bool place_matches(const char *pattern, const char *path, enum path_area area, bool permits)
+{
+    bool is_absolute = pattern[0] == '/';
+    bool reaches_mounts = !permits && area == AREA_MOUNT && strncmp(pattern, "**", 2) == 0;
+    if (!reaches_mounts && is_absolute != (area != AREA_WORKSPACE)) {
+        return false;
+    }
+    return glob_matches(slice_of(pattern), slice_of(path), GLOB_PATH);
+}

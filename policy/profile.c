@@ -1,0 +1,461 @@
+/* One profile: the defaults, then each mapping of its lineage in turn, then its rules. */
+#include <ctype.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "policy/profile.h"
+
+#define MOST_PAIRS 256 /* of mounts, and of variables */
+#define MOST_HIDDEN 1000
+#define LARGEST_COUNT 1000000000
+
+static void release_pairs(struct policy_pair **pairs, size_t *count)
+{
+    for (size_t at = 0; at < *count; at++) {
+        free((*pairs)[at].key);
+        free((*pairs)[at].value);
+    }
+    free(*pairs);
+    *pairs = NULL;
+    *count = 0;
+}
+
+void profile_release(struct policy_profile *profile)
+{
+    struct policy_rules *rules = profile->rules;
+    if (rules != NULL) {
+        tool_set_release(&rules->tools);
+        tool_set_release(&rules->caller_tools);
+        tool_set_release(&rules->asked_tools);
+        string_list_release(&rules->write_globs);
+        for (size_t at = 0; at < rules->count; at++) {
+            rule_release(&rules->items[at]);
+        }
+        free(rules->items);
+        rule_index_release(&rules->index);
+        free(rules);
+    }
+    free(profile->name);
+    string_list_release(&profile->network_hosts);
+    string_list_release(&profile->denied_hosts);
+    free(profile->workspace);
+    release_pairs(&profile->mounts, &profile->mount_count);
+    string_list_release(&profile->hide);
+    free(profile->python);
+    release_pairs(&profile->env, &profile->env_count);
+    need_release(&profile->approval);
+}
+
+static struct policy_rules *rules_of(void *profile)
+{
+    return ((struct policy_profile *)profile)->rules;
+}
+
+/* A lone word is never read as a list of one, or a misspelt keyword would be. */
+static bool is_keyword(const struct yaml_node *node, const char *marks_of_an_item)
+{
+    return node->kind == YAML_SCALAR && strpbrk(node->text, marks_of_an_item) == NULL;
+}
+
+static enum status read_network(const struct yaml_node *node, void *object, struct error *error)
+{
+    static const char *const words[] = {"none", "any"};
+    struct policy_profile *profile = object;
+    bool is_on = false;
+    int word = 0;
+    string_list_release(&profile->network_hosts);
+    if (is_keyword(node, ".:") && (!yaml_is_boolean(node, &is_on) || is_on)) {
+        TRY(yaml_read_choice(node, "network", words, COUNT_OF(words), &word, error));
+    }
+    profile->network_any = word == 1;
+    if (is_keyword(node, ".:")) {
+        return STATUS_OK;
+    }
+    TRY(yaml_read_texts(node, &profile->network_hosts, error));
+    for (size_t at = 0; at < yaml_item_count(node); at++) {
+        const struct yaml_node *item = yaml_item(node, at);
+        struct host_pattern pattern;
+        if (text_index_of(slice_of(item->text), words, COUNT_OF(words)) >= 0) {
+            return yaml_fail(item, error, "write \"network: %s\", without a list", item->text);
+        }
+        TRY(yaml_at(item, host_pattern_parse(slice_of(item->text), &pattern, error), error));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_file_write(const struct yaml_node *node, void *object, struct error *error)
+{
+    static const char *const words[] = {"false", "true", "review"};
+    struct policy_profile *profile = object;
+    struct policy_rules *rules = profile->rules;
+    bool is_on = false;
+    int word = 0;
+    string_list_release(&rules->write_globs);
+    if (yaml_is_boolean(node, &is_on)) {
+        rules->write_mode = is_on ? WRITE_ANYWHERE : WRITE_NOTHING;
+    } else if (is_keyword(node, "/*.")) {
+        TRY(yaml_read_choice(node, "file_write", words, COUNT_OF(words), &word, error));
+        rules->write_mode = WRITE_AFTER_REVIEW;
+    } else {
+        TRY(path_globs_read(node, profile->workspace, &rules->write_globs, error));
+        rules->write_mode = rules->write_globs.count > 0 ? WRITE_WITHIN_GLOBS : WRITE_NOTHING;
+    }
+    return STATUS_OK;
+}
+
+static enum status read_file_delete(const struct yaml_node *node, void *profile,
+                                    struct error *error)
+{
+    return yaml_read_boolean(node, &rules_of(profile)->may_delete, error);
+}
+
+static enum status read_tool_set(const struct yaml_node *node, struct tool_set *set,
+                                 struct error *error)
+{
+    tool_set_release(set);
+    for (size_t at = 0; at < yaml_item_count(node); at++) {
+        TRY(tool_glob_check(yaml_item(node, at), error));
+        TRY(tool_set_add(set, yaml_item(node, at)->text, error));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_tools(const struct yaml_node *node, void *profile, struct error *error)
+{
+    return read_tool_set(node, &rules_of(profile)->tools, error);
+}
+
+static enum status read_caller_tools(const struct yaml_node *node, void *profile,
+                                     struct error *error)
+{
+    return read_tool_set(node, &rules_of(profile)->caller_tools, error);
+}
+
+static enum status read_approval_required(const struct yaml_node *node, void *profile,
+                                          struct error *error)
+{
+    static const char *const words[] = {"true", "false"};
+    struct tool_set *asked = &rules_of(profile)->asked_tools;
+    bool is_on = false;
+    int word = 0;
+    if (node->kind == YAML_LIST) {
+        return read_tool_set(node, asked, error);
+    }
+    if (!yaml_is_boolean(node, &is_on)) {
+        enum status status =
+            yaml_read_choice(node, "approval_required", words, COUNT_OF(words), &word, error);
+        struct error cause = *error;
+        return fail(error, status, "%.900s (or list tools in [...])", cause.message);
+    }
+    tool_set_release(asked);
+    return is_on ? tool_set_add(asked, "*", error) : STATUS_OK;
+}
+
+static enum status read_absolute(const struct yaml_node *node, void *member, struct error *error)
+{
+    char **text = member;
+    struct slice written;
+    struct path path;
+    TRY(yaml_read_slice(node, &written, error));
+    if (!slice_starts_with(written, "/")) {
+        return yaml_fail(node, error, "\"%.200s\" must be an absolute path", node->text);
+    }
+    TRY(yaml_at(node, path_normalize(written, &path, error), error));
+    free(*text);
+    *text = strdup(path.text);
+    return *text == NULL ? fail_memory(error) : STATUS_OK;
+}
+
+static enum status check_mount_point(const struct yaml_node *node,
+                                     const struct policy_profile *profile, struct error *error)
+{
+    static const char *const taken[] = {POLICY_WORKSPACE, "/proc", "/dev"};
+    const char *point = profile->mounts[profile->mount_count - 1].key;
+    for (size_t at = 0; at < COUNT_OF(taken); at++) {
+        if (path_beneath(point, taken[at]) != NULL || path_beneath(taken[at], point) != NULL) {
+            return yaml_fail(node, error, "a mount may not overlap %s", taken[at]);
+        }
+    }
+    for (size_t at = 0; at + 1 < profile->mount_count; at++) {
+        const char *other = profile->mounts[at].key;
+        if (path_beneath(point, other) != NULL || path_beneath(other, point) != NULL) {
+            return yaml_fail(node, error, "this mount overlaps the one at %s", other);
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status read_mounts(const struct yaml_node *node, void *object, struct error *error)
+{
+    struct policy_profile *profile = object;
+    TRY(yaml_expect_mapping(node, error));
+    if (node->count > MOST_PAIRS) {
+        return yaml_fail(node, error, "a profile has at most %d mounts", MOST_PAIRS);
+    }
+    release_pairs(&profile->mounts, &profile->mount_count);
+    for (size_t at = 0; at < node->count; at++) {
+        struct policy_pair *mount = LIST_PUSH(profile->mounts, profile->mount_count);
+        if (mount == NULL) {
+            return fail_memory(error);
+        }
+        TRY(read_absolute(node->entries[at].key, &mount->key, error));
+        TRY(read_absolute(node->entries[at].value, &mount->value, error));
+        TRY(check_mount_point(node->entries[at].key, profile, error));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_hide(const struct yaml_node *node, void *hidden, struct error *error)
+{
+    struct string_list *hide = hidden;
+    for (size_t at = 0; at < yaml_item_count(node); at++) {
+        const struct yaml_node *item = yaml_item(node, at);
+        struct slice text;
+        struct path path;
+        TRY(yaml_read_slice(item, &text, error));
+        TRY(yaml_at(item, place_resolve(NULL, false, ".", text, &path, error), error));
+        if (strpbrk(path.text, "*?") != NULL) {
+            return yaml_fail(item, error,
+                             "hide takes paths, not patterns; a folder is hidden whole");
+        }
+        if (path.text[0] == '/' || strcmp(path.text, ".") == 0 || slice_starts_with(text, "~/")) {
+            return yaml_fail(item, error, "hide takes paths within the workspace");
+        }
+        TRY(string_list_include(hide, slice_of(path.text), error));
+        if (hide->count > MOST_HIDDEN) {
+            return yaml_fail(item, error, "a profile hides at most %d paths", MOST_HIDDEN);
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status read_env(const struct yaml_node *node, void *object, struct error *error)
+{
+    struct policy_profile *profile = object;
+    TRY(yaml_expect_mapping(node, error));
+    for (size_t at = 0; at < node->count; at++) {
+        const struct yaml_node *key = node->entries[at].key;
+        if (!text_is_name(slice_of(key->text), POLICY_LONGEST_NAME, "_") ||
+            isdigit((unsigned char)key->text[0])) {
+            return yaml_fail(key, error, "\"%.200s\" is no name for a variable", key->text);
+        }
+        size_t place = 0;
+        while (place < profile->env_count && strcmp(profile->env[place].key, key->text) != 0) {
+            place++;
+        }
+        if (place == MOST_PAIRS) {
+            return yaml_fail(key, error, "a profile sets at most %d variables", MOST_PAIRS);
+        }
+        if (place == profile->env_count && LIST_PUSH(profile->env, profile->env_count) == NULL) {
+            return fail_memory(error);
+        }
+        TRY(yaml_read_text(key, &profile->env[place].key, error));
+        TRY(yaml_read_text(node->entries[at].value, &profile->env[place].value, error));
+    }
+    return STATUS_OK;
+}
+
+/* "60/min", or "100 / 5m". */
+static enum status read_rate(const struct yaml_node *node, void *object, struct error *error)
+{
+    struct policy_limits *limits = object;
+    struct slice window = slice_of(node->text);
+    struct slice digits;
+    uint64_t count = 0;
+    slice_cut(&window, '/', &digits);
+    window = slice_trim(window);
+    AUTO_BUFFER struct buffer span = buffer_make(window.length + 1);
+    buffer_printf(&span, "%s%.*s", isalpha((unsigned char)window.data[0]) ? "1" : "",
+                  SLICE_PRINT(window));
+    TRY(buffer_check(&span, error));
+    if (!slice_to_unsigned(slice_trim(digits), LARGEST_COUNT, &count) || count == 0 ||
+        units_parse_duration(buffer_slice(&span), &limits->rate_window_ms, error) != STATUS_OK ||
+        limits->rate_window_ms == 0) {
+        return yaml_fail(node, error, "expected a rate such as 60/min, 1000/day or 10/5s");
+    }
+    limits->rate_count = (int64_t)count;
+    return STATUS_OK;
+}
+
+#define COUNT_FIELD(key, type, member) \
+    YAML_FIELD(key, YAML_AS_INTEGER, type, member), .least = 1, .most = LARGEST_COUNT
+
+static enum status read_limits(const struct yaml_node *node, void *limits, struct error *error)
+{
+    static const struct yaml_field fields[] = {
+        {YAML_FIELD("timeout", YAML_AS_DURATION, struct policy_limits, timeout_ms)},
+        {YAML_FIELD("cpu", YAML_AS_DURATION, struct policy_limits, cpu_ms)},
+        {YAML_FIELD("memory", YAML_AS_SIZE, struct policy_limits, memory_bytes)},
+        {YAML_FIELD("output", YAML_AS_SIZE, struct policy_limits, output_bytes)},
+        {YAML_FIELD("disk", YAML_AS_SIZE, struct policy_limits, disk_bytes)},
+        {COUNT_FIELD("processes", struct policy_limits, processes)},
+        {COUNT_FIELD("pending", struct policy_limits, pending)},
+        {COUNT_FIELD("tokens_per_action", struct policy_limits, tokens_per_action)},
+        {"rate", YAML_AS_CUSTOM, .read = read_rate},
+    };
+    return yaml_read_fields(node, fields, COUNT_OF(fields), limits, error);
+}
+
+static enum status read_elsewhere(const struct yaml_node *node, void *profile, struct error *error)
+{
+    (void)node;
+    (void)profile;
+    (void)error;
+    return STATUS_OK;
+}
+
+#define PROFILE_FIELD(key, reader) \
+    YAML_FIELD(#key, YAML_AS_CUSTOM, struct policy_profile, key), .read = (reader)
+
+static const struct yaml_field PROFILE_FIELDS[] = {
+    {"extends", YAML_AS_CUSTOM, .read = read_elsewhere},
+    {PROFILE_FIELD(workspace, read_absolute)},
+    {"network", YAML_AS_CUSTOM, .read = read_network},
+    {"file_write", YAML_AS_CUSTOM, .read = read_file_write},
+    {"file_delete", YAML_AS_CUSTOM, .read = read_file_delete},
+    {"approval_required", YAML_AS_CUSTOM, .read = read_approval_required},
+    {"tools", YAML_AS_CUSTOM, .read = read_tools},
+    {"caller_tools", YAML_AS_CUSTOM, .read = read_caller_tools},
+    {"mounts", YAML_AS_CUSTOM, .read = read_mounts},
+    {PROFILE_FIELD(hide, read_hide)},
+    {PROFILE_FIELD(python, read_absolute)},
+    {"env", YAML_AS_CUSTOM, .read = read_env},
+    {PROFILE_FIELD(limits, read_limits)},
+    {PROFILE_FIELD(approval, need_read)},
+    {"rules", YAML_AS_CUSTOM, .read = read_elsewhere},
+};
+
+static enum status set_defaults(const char *name, struct policy_profile *profile,
+                                struct error *error)
+{
+    *profile = (struct policy_profile){
+        .name = strdup(name),
+        .python = strdup("/usr/bin/python3"),
+        .limits = {.timeout_ms = 30 * SECOND_MS,
+                   .memory_bytes = 512 * MIB,
+                   .processes = 64,
+                   .output_bytes = MIB,
+                   .disk_bytes = 256 * MIB,
+                   .pending = 100},
+        .approval = {.quorum = 1, .expires_ms = HOUR_MS},
+        .rules = calloc(1, sizeof *profile->rules),
+    };
+    if (profile->name == NULL || profile->python == NULL || profile->rules == NULL) {
+        return fail_memory(error);
+    }
+    profile->rules->may_delete = true;
+    for (int kind = 0; kind < TOOL_BUILT_IN_COUNT; kind++) {
+        TRY(tool_set_add(&profile->rules->tools, TOOL_NAMES[kind], error));
+    }
+    return tool_set_add(&profile->rules->asked_tools, "*", error);
+}
+
+/* `lines` maps each id so far to its line. */
+static enum status add_rule(const struct yaml_node *node, struct policy_profile *profile,
+                            json_t *lines, struct error *error)
+{
+    struct policy_rules *rules = profile->rules;
+    struct rule *rule = LIST_PUSH(rules->items, rules->count);
+    if (rule == NULL) {
+        return fail_memory(error);
+    }
+    TRY(rule_read(node, profile, rule, error));
+    const json_t *line = json_object_get(lines, rule->outline.id);
+    const struct yaml_node *id = yaml_get(node, "id");
+    if (line != NULL && id != NULL) {
+        return yaml_fail(id, error, "profile \"%s\" already has a rule \"%s\", on line %lld",
+                         profile->name, id->text, json_integer_value(line));
+    }
+    if (line != NULL) {
+        return yaml_fail(node, error, "profile \"%s\" already has this rule, on line %lld",
+                         profile->name, json_integer_value(line));
+    }
+    return json_put(lines, rule->outline.id, json_integer((json_int_t)node->line), error);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return strcmp(((const struct rule *)left)->outline.id,
+                  ((const struct rule *)right)->outline.id);
+}
+
+/* Works out what the sandbox needs to know of the rules. */
+static enum status finish(struct policy_profile *profile, struct error *error)
+{
+    struct policy_rules *rules = profile->rules;
+    bool checks =
+        rules->write_mode != WRITE_ANYWHERE || !rules->may_delete || profile->hide.count > 0;
+    if (rules->count > 0) {
+        qsort(rules->items, rules->count, sizeof *rules->items, compare_ids);
+    }
+    for (const struct rule *rule = rules->items; rule != NULL && rule < rules->items + rules->count;
+         rule++) {
+        checks = checks || (rule->outline.effect != POLICY_ALLOW &&
+                            rule_concerns_tool(rule, TOOL_NAMES[TOOL_WRITE_FILE]));
+
+        /* The proxy sees no method or path within TLS, so it refuses the whole host. */
+        for (size_t at = 0; at < rule->host_texts.count && rule->outline.effect == POLICY_DENY;
+             at++) {
+            TRY(string_list_add(&profile->denied_hosts, slice_of(rule->host_texts.items[at]),
+                                error));
+        }
+    }
+    string_list_sort(&profile->denied_hosts);
+    if (rules->write_mode != WRITE_NOTHING) {
+        profile->writes = checks ? POLICY_WRITES_STAGED : POLICY_WRITES_DIRECT;
+    }
+    return rule_index_build(rules->items, rules->count, &rules->index, error);
+}
+
+enum status profile_read(const char *name, const struct lineage *lineage,
+                         struct policy_profile *profile, struct error *error)
+{
+    TRY(set_defaults(name, profile, error));
+    for (size_t at = 0; at < lineage->count; at++) {
+        TRY(yaml_read_fields(lineage->nodes[at], PROFILE_FIELDS, COUNT_OF(PROFILE_FIELDS), profile,
+                             error));
+    }
+
+    /* Last, since an inherited rule's approval lies over that of the profile which inherits it. */
+    AUTO_JSON json_t *lines = json_object();
+    for (size_t at = 0; at < lineage->count; at++) {
+        const struct yaml_node *rules = yaml_get(lineage->nodes[at], "rules");
+        if (rules != NULL && rules->kind != YAML_LIST && !yaml_is_null(rules)) {
+            return yaml_fail(rules, error, "rules is a list; start each rule with \"- \"");
+        }
+        for (size_t index = 0; rules != NULL && index < rules->count; index++) {
+            TRY(add_rule(yaml_item(rules, index), profile, lines, error));
+        }
+    }
+    return finish(profile, error);
+}
+
+static enum status read_tool_execution(const struct yaml_node *node, void *profile,
+                                       struct error *error)
+{
+    static const char *const words[] = {
+        [POLICY_DENY] = "denied", [POLICY_ASK] = "approval_required", [POLICY_ALLOW] = "allowed"};
+    int effect = 0;
+    TRY(yaml_read_choice(node, "tool_execution", words, COUNT_OF(words), &effect, error));
+    if (effect == POLICY_DENY) {
+        tool_set_release(&rules_of(profile)->tools);
+    } else if (effect == POLICY_ALLOW) {
+        tool_set_release(&rules_of(profile)->asked_tools);
+    }
+    return STATUS_OK;
+}
+
+enum status profile_read_one_agent(const char *name, const struct yaml_node *sandbox,
+                                   struct policy_profile *profile, struct error *error)
+{
+    static const struct yaml_field fields[] = {
+        {"network_access", YAML_AS_CUSTOM, .read = read_network},
+        {"file_write", YAML_AS_CUSTOM, .read = read_file_write},
+        {"tool_execution", YAML_AS_CUSTOM, .read = read_tool_execution},
+        {COUNT_FIELD("max_tokens_per_action", struct policy_profile, limits.tokens_per_action)},
+    };
+    TRY(set_defaults(name, profile, error));
+    TRY(yaml_read_fields(sandbox, fields, COUNT_OF(fields), profile, error));
+    return finish(profile, error);
+}

@@ -1,0 +1,82 @@
+/* What a loaded policy holds, and how its parts are read. Private to policy/. */
+#pragma once
+
+#include "base/path.h"
+#include "policy/index.h"
+#include "policy/tool.h"
+
+#define POLICY_LONGEST_NAME 128
+#define POLICY_EXTENDS_LIMIT 16
+
+enum write_mode {
+    WRITE_NOTHING = 0,
+    WRITE_ANYWHERE,
+    WRITE_AFTER_REVIEW,
+    WRITE_WITHIN_GLOBS,
+};
+
+/* The part of a profile that only decisions need. */
+struct policy_rules {
+    struct tool_set tools;
+    struct tool_set caller_tools;
+    struct tool_set asked_tools;
+    enum write_mode write_mode;
+    struct string_list write_globs;
+    bool may_delete;
+    struct rule *items; /* sorted by id */
+    size_t count;
+    struct rule_index index;
+};
+
+struct policy {
+    struct hash_text hash;
+    struct policy_profile *profiles;
+    size_t profile_count;
+    json_t *profile_places; /* name to index */
+    json_t *agents;         /* name to {profile, owner?} */
+};
+
+/* A profile's mapping, after those that it extends. */
+struct lineage {
+    const struct yaml_node *nodes[POLICY_EXTENDS_LIMIT + 1];
+    size_t count;
+};
+
+/* These fill a zeroed profile. Release it after a failure too. */
+MUST_CHECK enum status profile_read(const char *name, const struct lineage *lineage,
+                                    struct policy_profile *profile, struct error *error);
+MUST_CHECK enum status profile_read_one_agent(const char *name, const struct yaml_node *sandbox,
+                                              struct policy_profile *profile, struct error *error);
+void profile_release(struct policy_profile *profile);
+
+/* values.c: what both profiles and rules hold. */
+MUST_CHECK enum status name_read(const struct yaml_node *node, const char *what,
+                                 struct error *error);
+MUST_CHECK enum status tool_glob_check(const struct yaml_node *node, struct error *error);
+MUST_CHECK enum status path_globs_read(const struct yaml_node *node, const char *workspace,
+                                       struct string_list *globs, struct error *error);
+MUST_CHECK enum status need_read(const struct yaml_node *node, void *need, struct error *error);
+MUST_CHECK enum status need_copy(const struct policy_need *from, struct policy_need *to,
+                                 struct error *error);
+bool need_equal(const struct policy_need *left, const struct policy_need *right);
+void need_release(struct policy_need *need);
+
+/* place.c: where a path lies. */
+#define POLICY_WORKSPACE "/workspace"
+
+/*
+ * The normal form of `text`, seen from `folder`, which is in that form already: relative within the
+ * workspace, and absolute elsewhere. If nothing says where a caller's workspace lies, a path that
+ * climbs out of it keeps its leading "..". `profile` may be NULL.
+ */
+MUST_CHECK enum status place_resolve(const struct policy_profile *profile, bool is_caller,
+                                     const char *folder, struct slice text, struct path *path,
+                                     struct error *error);
+enum path_area place_area(const struct policy_profile *profile, bool is_caller, const char *path);
+
+/* Whether the pattern covers the path. One that restricts is read more widely. */
+bool place_matches(const char *pattern, const char *path, enum path_area area, bool permits);
+
+/* warnings.c: `lineages` go with the policy's profiles. Adds lines in the order of the file. */
+MUST_CHECK enum status warnings_find(const struct policy *policy, const struct lineage *lineages,
+                                     struct string_list *warnings, struct error *error);

@@ -1,0 +1,64 @@
+/* Gathers what is found about the subjects of one action into its decision. Private to policy/. */
+#pragma once
+
+#include "policy/profile.h"
+
+/* All zeros but for the first four members is one that has found nothing. */
+struct verdict {
+    const struct policy_profile *profile;
+    const struct policy_facts *facts;
+    json_t *args; /* the action's own; NULL for a change set */
+    struct policy_decision *decision;
+
+    unsigned char *marks; /* for each rule */
+    size_t *matched;      /* numbers of rules */
+    size_t matched_count;
+    bool needs_profile_approval;
+    size_t finding_count;
+    int gravity; /* of the finding that `reason` gives */
+    struct buffer reason;
+};
+
+void verdict_release(struct verdict *verdict);
+#define AUTO_VERDICT CLEANUP(verdict_release)
+
+/* What decides a subject that no rule matches. */
+enum fallback {
+    FALLBACK_PROFILE, /* approval_required */
+    FALLBACK_ALLOW,
+    FALLBACK_NOTHING, /* it is not decided in its own right */
+    FALLBACK_REVIEW,
+    FALLBACK_OUTSIDE,
+    FALLBACK_UNPLACED, /* a write to an unknown path, which the profile may exclude */
+};
+
+/* Holds the rules against a subject. `source` is the redirect that it stands for, or empty. */
+MUST_CHECK enum status verdict_weigh(struct verdict *verdict, const struct subject *subject,
+                                     struct slice source, enum fallback fallback,
+                                     struct error *error);
+
+/*
+ * Notes what the profile itself says, whatever the rules do. The reason is `noun`, `text` in
+ * quotes, and the formatted rest: The path | a/b | is hidden.
+ */
+void verdict_note(struct verdict *verdict, enum policy_effect effect, const char *noun,
+                  struct slice text, const char *format, ...) PRINTF_LIKE(5, 6);
+
+bool verdict_denies(const struct verdict *verdict);
+
+/* Completes the decision, which denies until this succeeds. */
+MUST_CHECK enum status verdict_finish(struct verdict *verdict, struct error *error);
+
+/* reason.c: the sentences. */
+struct finding {
+    const struct rule *rule; /* the one that decides; NULL if none matched */
+    enum match match;
+    const char *pattern;
+    const struct rule *spent; /* an `allow` that would match, but for its budget */
+};
+
+void reason_quote(struct buffer *out, struct slice text);
+void reason_of_rule(struct verdict *verdict, const struct subject *subject, struct slice source,
+                    const struct finding *finding);
+void reason_of_fallback(struct verdict *verdict, const struct subject *subject, struct slice source,
+                        const struct finding *finding, enum fallback fallback, bool asks);
