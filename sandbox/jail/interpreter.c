@@ -47,7 +47,7 @@ static bool is_installation(const char *prefix)
 }
 
 /* An environment made with --copies has no link to its installation, only this line. */
-static enum status expose_home(const char *prefix, const char *state_folder, struct error *error)
+static enum status expose_home(const char *prefix, const struct unseen *unseen, struct error *error)
 {
     struct file_path path;
     struct control_text settings;
@@ -62,15 +62,14 @@ static enum status expose_home(const char *prefix, const char *state_folder, str
             slice_copy_into(slice_trim(value), path.text, sizeof path.text) &&
             path.text[0] == '/' && strstr(path.text, "/..") == NULL && !is_shown(path.text)) {
             drop_last_name(&path);
-            return is_installation(path.text) ? rootfs_expose(path.text, state_folder, error)
-                                              : STATUS_OK;
+            return is_installation(path.text) ? rootfs_expose(path.text, unseen, error) : STATUS_OK;
         }
     }
     return STATUS_OK;
 }
 
 /* `target` is where the program links to, or NULL if it is no link. */
-static enum status expose_step(const char *program, const char *target, const char *state_folder,
+static enum status expose_step(const char *program, const char *target, const struct unseen *unseen,
                                struct error *error)
 {
     struct file_path folder;
@@ -79,11 +78,11 @@ static enum status expose_step(const char *program, const char *target, const ch
     struct file_path prefix = folder;
     drop_last_name(&prefix);
     if (is_installation(prefix.text)) {
-        TRY(rootfs_expose(prefix.text, state_folder, error));
-        return expose_home(prefix.text, state_folder, error);
+        TRY(rootfs_expose(prefix.text, unseen, error));
+        return expose_home(prefix.text, unseen, error);
     }
     if (target == NULL) {
-        return rootfs_expose(program, state_folder, error);
+        return rootfs_expose(program, unseen, error);
     }
     struct file_path inside;
     TRY(file_path_format(&inside, error, ROOTFS "%s", folder.text));
@@ -112,18 +111,26 @@ static enum status follow(struct file_path *program, const char *target, struct 
     return STATUS_OK;
 }
 
-static enum status expose_chain(const char *python, const char *state_folder, struct error *error)
+static enum status expose_chain(const char *python, const char *workspace,
+                                const struct unseen *unseen, struct error *error)
 {
     struct file_path program = {""};
     TRY(follow(&program, python, error));
     for (int step = 0; step < MOST_LINKS; step++) {
+        /* There the agent could point it at any file of the host, and so be shown that. */
+        const char *in_workspace = unseen_locate(program.text, workspace);
+        if (in_workspace != NULL) {
+            return fail(error, STATUS_INVALID,
+                        "it lies in the workspace; set `python` to " SANDBOX_WORKSPACE "/%s",
+                        in_workspace);
+        }
         struct file_path target = {""};
         bool is_link = readlink(program.text, target.text, sizeof target.text - 1) > 0;
         if (!is_link && errno != EINVAL) {
             return STATUS_OK; /* a shell does without it; for Python, starting it will tell */
         }
         if (!is_shown(program.text)) {
-            TRY(expose_step(program.text, is_link ? target.text : NULL, state_folder, error));
+            TRY(expose_step(program.text, is_link ? target.text : NULL, unseen, error));
         }
         if (!is_link) {
             return STATUS_OK;
@@ -133,7 +140,7 @@ static enum status expose_chain(const char *python, const char *state_folder, st
     return fail(error, STATUS_INVALID, "too many links");
 }
 
-enum status interpreter_expose(const struct sandbox_job *job, const char *state_folder,
+enum status interpreter_expose(const struct sandbox_job *job, const struct unseen *unseen,
                                struct error *error)
 {
     /* Such a path is the sandbox's own. The agent may control it, so it opens nothing further. */
@@ -145,12 +152,6 @@ enum status interpreter_expose(const struct sandbox_job *job, const char *state_
     if (is_inside) {
         return STATUS_OK;
     }
-    if (job->workspace != NULL && file_path_within(python, job->workspace)) {
-        return fail(error, STATUS_INVALID,
-                    "the profile's `python` lies in the workspace; write it as " SANDBOX_WORKSPACE
-                    "%s",
-                    python + strlen(job->workspace));
-    }
-    enum status status = expose_chain(python, state_folder, error);
+    enum status status = expose_chain(python, job->workspace, unseen, error);
     return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "cannot show %s", python);
 }

@@ -1,7 +1,7 @@
 /* A profile's `python`, wherever it is installed. */
 #pragma once
 
-#include "sandbox/sandbox.h"
+#include "sandbox/jail/unseen.h"
 
 const char *interpreter_of(const struct sandbox_job *job);
 
@@ -9,5 +9,5 @@ const char *interpreter_of(const struct sandbox_job *job);
  * Adds to the view what the interpreter needs outside /usr: its virtual environment, and the
  * installation that this was made from. Nothing else of the folders around them is shown.
  */
-MUST_CHECK enum status interpreter_expose(const struct sandbox_job *job, const char *state_folder,
-                                          struct error *error);
+MUST_CHECK enum status interpreter_expose(const struct sandbox_job *job,
+                                          const struct unseen *unseen, struct error *error);

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "sandbox/executor/wire.h"
 #include "sandbox/jail/landlock.h"
+#include "sandbox/jail/upper.h"
 #include "sandbox/jail/yard.h"
 
 #define NAMESPACES \
@@ -164,7 +165,8 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
         .limits = job->limits,
         .owner = jail->owner,
         .has_network = program_has_network(job),
-        .writes_to_host = job->writes == SANDBOX_DIRECT,
+        .writes_to_host =
+            job->writes == SANDBOX_DIRECT || (job->writes == SANDBOX_STAGED && upper_needs_disk()),
         .writable = writable_folder(job, timing),
         .channel_fd = -1,
         .stdout_fd = -1,

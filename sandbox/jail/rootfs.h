@@ -1,8 +1,7 @@
 /* What code sees: a root folder, put together in the yard before a sandbox takes it for its own. */
 #pragma once
 
-#include "sandbox/changes/changes.h"
-#include "sandbox/jail/site.h"
+#include "sandbox/jail/upper.h"
 #include "sandbox/jail/yard.h"
 
 /* In the yard. */
@@ -16,19 +15,18 @@
 
 /* The system, the devices and the scratch folders: all that no other job can change. */
 MUST_CHECK enum status rootfs_build_system(const struct sandbox_job *job, struct owner owner,
-                                           const char *state_folder, struct error *error);
+                                           const struct unseen *unseen, struct error *error);
 
-/* Shows a host path read-only under its own name, with the state folder covered if it is within. */
-MUST_CHECK enum status rootfs_expose(const char *path, const char *state_folder,
+/* Shows a host path read-only under its own name, but for what must stay unseen in it. */
+MUST_CHECK enum status rootfs_expose(const char *path, const struct unseen *unseen,
                                      struct error *error);
 
 /*
  * Attaches the mounts and the workspace, even to a running sandbox. An overlay misreads what
- * changes beneath it, so this comes at the last moment. For a staged job it fills `layer`, whose
- * descriptor is the caller's.
+ * changes beneath it, so this comes at the last moment. For a staged job it makes `upper`.
  */
-MUST_CHECK enum status rootfs_attach(const struct site *site, struct changes_layer *layer,
+MUST_CHECK enum status rootfs_attach(const struct site *site, struct upper *upper,
                                      struct error *error);
 
-/* For the file tools: leads a mount that holds the state folder to a view with that covered. */
+/* For the file tools: leads a mount that holds something unseen to a view with that covered. */
 MUST_CHECK enum status rootfs_redirect_mounts(struct site *site, struct error *error);

@@ -5,11 +5,10 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "sandbox/changes/changes.h"
 #include "sandbox/jail/rootfs.h"
 
 #define WHITEOUTS YARD "/whiteouts"
-#define UPPER ROOTFS_SCRATCH "/upper"
-#define WORK ROOTFS_SCRATCH "/work"
 
 /* A mount there would be covered, would cover something of ours, or would write to the host. */
 static const char *const RESERVED[] = {SANDBOX_WORKSPACE, "/proc",     "/dev",
@@ -44,20 +43,14 @@ static enum status check_no_link(const char *target, struct error *error)
 }
 
 /* An overlay, since through a read-only bind code could still reach sockets and FIFOs. */
-static enum status attach_mount(const struct sandbox_pair *mount, const char *state_folder,
+static enum status attach_mount(const struct sandbox_pair *mount, const struct unseen *unseen,
                                 struct file_path *target, struct error *error)
 {
     TRY(check_mount_point(mount->key, error));
     TRY(file_path_format(target, error, ROOTFS "%s", mount->key));
     TRY(check_no_link(target->text, error));
     TRY(yard_overlay(&(struct yard_overlay){.folder = mount->value}, target->text, error));
-    const char *state = site_find_state(state_folder, mount->value);
-    if (state == NULL) {
-        return STATUS_OK;
-    }
-    struct file_path covered;
-    TRY(file_path_format(&covered, error, "%s/%s", target->text, state));
-    return yard_mask(covered.text, error);
+    return unseen_cover(unseen, mount->value, target->text, error);
 }
 
 static enum status name_mount(enum status status, const struct sandbox_pair *mount,
@@ -79,9 +72,9 @@ enum status rootfs_redirect_mounts(struct site *site, struct error *error)
         const struct sandbox_pair *mount = &job->mounts[index];
         struct file_path folder;
         TRY(file_path_format(&folder, error, "%s", mount->value));
-        if (site_find_state(site->state_folder, mount->value) != NULL) {
+        if (unseen_within(&site->unseen, mount->value)) {
             TRY(yard_enter(error));
-            TRY(name_mount(attach_mount(mount, site->state_folder, &folder, error), mount, error));
+            TRY(name_mount(attach_mount(mount, &site->unseen, &folder, error), mount, error));
         }
         site->mounts[index] = (struct sandbox_pair){mount->key, strdup(folder.text)};
         if (site->mounts[index].value == NULL) {
@@ -118,7 +111,7 @@ static enum status make_whiteouts(const struct site *site, mode_t mode, struct e
     return chmod(WHITEOUTS, mode) == 0 ? STATUS_OK : fail_errno(error, "cannot hide paths");
 }
 
-static enum status attach_workspace(const struct site *site, struct changes_layer *layer,
+static enum status attach_workspace(const struct site *site, struct upper *upper,
                                     struct error *error)
 {
     const struct sandbox_job *job = &site->job;
@@ -131,31 +124,26 @@ static enum status attach_workspace(const struct site *site, struct changes_laye
         return fail_errno(error, "cannot open it");
     }
     mode_t mode = about.st_mode & ALLPERMS;
-    struct yard_overlay overlay = {.folder = job->workspace, .work = WORK};
+    struct yard_overlay overlay = {.folder = job->workspace};
     if (job->hide.count > 0) {
         TRY(make_whiteouts(site, mode, error));
         overlay.whiteouts = WHITEOUTS;
     }
     if (job->writes == SANDBOX_STAGED) {
-        TRY(yard_make_folder(UPPER, mode, site->owner, error));
-        TRY(yard_make_folder(WORK, 0700, site->owner, error));
-        overlay.upper = UPPER;
-        layer->upper_fd = open(UPPER, O_PATH | O_DIRECTORY | O_CLOEXEC);
-        if (layer->upper_fd < 0 || clock_gettime(CLOCK_REALTIME, &layer->mounted) != 0) {
-            return fail_errno(error, "cannot open the upper layer");
-        }
+        TRY(upper_make(upper, site, mode, error));
+        overlay.writes = upper->folder;
     }
     return yard_overlay(&overlay, ROOTFS SANDBOX_WORKSPACE, error);
 }
 
-enum status rootfs_attach(const struct site *site, struct changes_layer *layer, struct error *error)
+enum status rootfs_attach(const struct site *site, struct upper *upper, struct error *error)
 {
     for (size_t index = 0; index < site->job.mount_count; index++) {
         const struct sandbox_pair *mount = &site->job.mounts[index];
         struct file_path target;
-        TRY(name_mount(attach_mount(mount, site->state_folder, &target, error), mount, error));
+        TRY(name_mount(attach_mount(mount, &site->unseen, &target, error), mount, error));
     }
-    enum status status = attach_workspace(site, layer, error);
+    enum status status = attach_workspace(site, upper, error);
     return status == STATUS_OK
                ? STATUS_OK
                : fail_within(error, status, "cannot show the workspace %s", site->host_workspace);

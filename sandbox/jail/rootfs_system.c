@@ -70,31 +70,24 @@ static const struct {
     {ROOTFS_SCRATCH "/home", ROOTFS ROOTFS_HOME, 0700},
 };
 
-enum status rootfs_expose(const char *path, const char *state_folder, struct error *error)
+enum status rootfs_expose(const char *path, const struct unseen *unseen, struct error *error)
 {
-    const char *state = site_find_state(state_folder, path);
-    if (state != NULL && state[0] == '\0') {
-        return fail(error, STATUS_FORBIDDEN, "%s is the state folder, which no code may see", path);
-    }
     struct file_path target;
     TRY(file_path_format(&target, error, ROOTFS "%s", path));
     TRY(yard_bind(path, target.text, YARD_READ_ONLY, error));
-    if (state == NULL) {
-        return STATUS_OK;
-    }
-    TRY(file_path_format(&target, error, ROOTFS "%s/%s", path, state));
-    return yard_mask(target.text, error);
+    return unseen_cover(unseen, path, target.text, error);
 }
 
 /* A link into /usr, as /bin mostly is, stays a link: that saves a mount, and keeps its name. */
-static enum status add_system_path(const char *path, const char *state_folder, struct error *error)
+static enum status add_system_path(const char *path, const struct unseen *unseen,
+                                   struct error *error)
 {
     struct file_path real;
     if (realpath(path, real.text) == NULL) {
         return STATUS_OK;
     }
     if (strcmp(real.text, path) == 0 || !file_path_within(real.text, "/usr")) {
-        return rootfs_expose(path, state_folder, error);
+        return rootfs_expose(path, unseen, error);
     }
     struct file_path link;
     TRY(file_path_format(&link, error, ROOTFS "%.*s", (int)(strrchr(path, '/') - path), path));
@@ -104,7 +97,7 @@ static enum status add_system_path(const char *path, const char *state_folder, s
                                               : fail_errno(error, "cannot link %s", path);
 }
 
-static enum status add_system(const char *state_folder, struct error *error)
+static enum status add_system(const struct unseen *unseen, struct error *error)
 {
     for (size_t index = 0; index < COUNT_OF(SYSTEM_PATHS); index++) {
         CLEANUP(globfree) glob_t found = {0};
@@ -112,7 +105,7 @@ static enum status add_system(const char *state_folder, struct error *error)
             return fail_memory(error);
         }
         for (size_t match = 0; match < found.gl_pathc; match++) {
-            TRY(add_system_path(found.gl_pathv[match], state_folder, error));
+            TRY(add_system_path(found.gl_pathv[match], unseen, error));
         }
     }
     return STATUS_OK;
@@ -169,13 +162,13 @@ static enum status add_scratch(int64_t disk_bytes, struct owner owner, struct er
 }
 
 enum status rootfs_build_system(const struct sandbox_job *job, struct owner owner,
-                                const char *state_folder, struct error *error)
+                                const struct unseen *unseen, struct error *error)
 {
     TRY(yard_enter(error));
     for (size_t index = 0; index < COUNT_OF(FOLDERS); index++) {
         TRY(file_make_folders(FOLDERS[index], 0755, error));
     }
-    TRY(add_system(state_folder, error));
+    TRY(add_system(unseen, error));
     TRY(add_devices(error));
     TRY(add_settings(owner, error));
     return add_scratch(job->limits.disk_bytes, owner, error);

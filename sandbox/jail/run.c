@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "sandbox/changes/changes.h"
 #include "sandbox/egress/egress.h"
 #include "sandbox/executor/wire.h"
 #include "sandbox/files/files.h"
@@ -12,7 +13,8 @@
 struct run {
     struct jail *jail;
     struct site site;
-    struct changes_layer layer;
+    struct upper upper;
+    struct timespec attached;
     struct egress_proxy *proxy;
 };
 
@@ -20,7 +22,7 @@ static void run_release(struct run *run)
 {
     jail_end(run->jail);
     cleanup_egress(&run->proxy);
-    fd_close(&run->layer.upper_fd);
+    upper_release(&run->upper);
     site_release(&run->site);
 }
 
@@ -39,8 +41,9 @@ static enum status build_system(struct jail *jail, const struct sandbox_job *job
 {
     TRY(check_limits(&job->limits, error));
     TRY(site_choose_owner(job->workspace, &jail->owner, error));
-    TRY(rootfs_build_system(job, jail->owner, state_folder, error));
-    return interpreter_expose(job, state_folder, error);
+    const struct unseen unseen = unseen_of(job, state_folder);
+    TRY(rootfs_build_system(job, jail->owner, &unseen, error));
+    return interpreter_expose(job, &unseen, error);
 }
 
 enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,
@@ -62,7 +65,8 @@ static enum status set_up(struct run *run, const struct sandbox_job *job, const 
     if (run->site.owner.uid != jail->owner.uid || run->site.owner.gid != jail->owner.gid) {
         return fail(error, STATUS_CONFLICT, "the workspace has just changed its owner");
     }
-    TRY(rootfs_attach(&run->site, &run->layer, error));
+    clock_gettime(CLOCK_REALTIME, &run->attached);
+    TRY(rootfs_attach(&run->site, &run->upper, error));
     return job->task == SANDBOX_PYTHON ? program_place_script(job, error) : STATUS_OK;
 }
 
@@ -88,11 +92,17 @@ static enum status gather(const struct run *run, const struct watch *watch,
                       : files_collect_artifacts(&run->site.job, tmp_fd, outcome->result, error);
 }
 
+static void collect_changes(const struct run *run, struct sandbox_outcome *outcome)
+{
+    const struct changes_layer layer = {run->upper.fd, run->attached};
+    changes_collect(&run->site.job, run->site.owner, &layer, outcome);
+}
+
 /* Stands in for direct writes, which stay even when the run fails. */
 static void apply_at_once(const struct run *run, struct sandbox_outcome *outcome)
 {
     AUTO_OUTCOME struct sandbox_outcome staged = {.end = SANDBOX_SUCCEEDED};
-    changes_collect(&run->site.job, run->site.owner, &run->layer, &staged);
+    collect_changes(run, &staged);
     if (staged.end == SANDBOX_SUCCEEDED && staged.changes != NULL) {
         AUTO_JSON json_t *args = json_pack("{s:O}", "changes", staged.changes);
         struct sandbox_job job = run->site.job;
@@ -124,14 +134,23 @@ static void conclude(const struct run *run, const struct watch *watch,
     if (run->site.applies_at_once) {
         apply_at_once(run, outcome);
     } else if (outcome->end == SANDBOX_SUCCEEDED && run->site.job.writes == SANDBOX_STAGED) {
-        changes_collect(&run->site.job, run->site.owner, &run->layer, outcome);
+        collect_changes(run, outcome);
     }
+}
+
+/* The folder on the host's disk that the code writes to, or NULL. */
+static const char *disk_folder(const struct run *run)
+{
+    if (run->site.job.writes == SANDBOX_DIRECT) {
+        return run->site.job.workspace;
+    }
+    return run->upper.spool == NULL ? NULL : run->upper.folder;
 }
 
 void run_job(struct jail *jail, const struct sandbox_job *job,
              const struct sandbox_options *options, int cancel_fd, struct sandbox_outcome *outcome)
 {
-    CLEANUP(run_release) struct run run = {.jail = jail, .layer.upper_fd = -1};
+    CLEANUP(run_release) struct run run = {.jail = jail, .upper.fd = -1};
     outcome->end = SANDBOX_NOT_BUILT;
     if (set_up(&run, job, options->state_folder, &outcome->cause) != STATUS_OK) {
         return;
@@ -140,7 +159,7 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
         outcome->end = SANDBOX_CANCELLED;
         return;
     }
-    AUTO_WATCH struct watch watch = watch_start(&run.site.job);
+    AUTO_WATCH struct watch watch = watch_start(&run.site.job, disk_folder(&run));
     if (jail->init == 0 &&
         jail_launch(jail, job, JAIL_AFTER_WORKSPACE, &outcome->cause) != STATUS_OK) {
         return;

@@ -51,41 +51,23 @@ enum status sandbox_make_workspace(const char *path, struct error *error)
     return STATUS_OK;
 }
 
-/* The end of `inner` that lies beneath `outer`, or NULL. `inner` has no links in it. */
-static const char *find_within(const char *inner, const char *outer)
+static enum status check_mount(const struct sandbox_job *job, const struct sandbox_pair *mount,
+                               const char *state_folder, struct error *error)
 {
-    struct stat wanted;
-    struct file_path ancestor;
-    if (stat(outer, &wanted) != 0 ||
-        !slice_copy_into(slice_of(inner), ancestor.text, sizeof ancestor.text)) {
-        return NULL;
+    /* It would get round `hide`, and code could put a link to any folder in its place. */
+    const char *in_workspace = unseen_locate(mount->value, job->workspace);
+    if (in_workspace != NULL && in_workspace[0] != '\0' &&
+        (job->hide.count > 0 || job->writes != SANDBOX_READ_ONLY)) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "the mount %s lies in the workspace; move its folder out, or drop the mount",
+                    mount->key);
     }
-    for (char *end = strchr(ancestor.text, '\0'); end != NULL; end = strrchr(ancestor.text, '/')) {
-        struct stat about;
-        *end = '\0';
-        if (stat(end == ancestor.text ? "/" : ancestor.text, &about) == 0 &&
-            about.st_dev == wanted.st_dev && about.st_ino == wanted.st_ino) {
-            const char *rest = inner + (end - ancestor.text);
-            return rest + strspn(rest, "/");
-        }
-    }
-    return NULL;
-}
-
-const char *site_find_state(const char *state_folder, const char *folder)
-{
-    return find_within(state_folder, folder);
-}
-
-static enum status check_mount(const struct sandbox_pair *mount, const char *state_folder,
-                               struct error *error)
-{
     AUTO_FREE char *real = realpath(mount->value, NULL);
     if (real == NULL) {
         return fail_errno(error, "cannot open %s, the folder of the mount %s", mount->value,
                           mount->key);
     }
-    const char *in_state = find_within(real, state_folder);
+    const char *in_state = unseen_locate(real, state_folder);
     if (in_state != NULL && !file_path_within(in_state, "workspaces")) {
         return fail(error, STATUS_FORBIDDEN,
                     "the mount %s would show the state folder; move its files elsewhere",
@@ -96,7 +78,7 @@ static enum status check_mount(const struct sandbox_pair *mount, const char *sta
 
 static enum status hide_state(struct site *site, struct error *error)
 {
-    const char *within = site_find_state(site->state_folder, site->job.workspace);
+    const char *within = unseen_locate(site->unseen.state_folder, site->job.workspace);
     if (within != NULL && within[0] == '\0') {
         return fail(error, STATUS_FORBIDDEN,
                     "the workspace is the state folder; give the profile another `workspace`");
@@ -129,13 +111,13 @@ static enum status borrow_from_root(struct site *site, struct error *error)
 enum status site_open(struct site *site, const struct sandbox_job *job, const char *state_folder,
                       struct error *error)
 {
-    *site =
-        (struct site){.job = *job, .host_workspace = job->workspace, .state_folder = state_folder};
+    *site = (struct site){
+        .job = *job, .host_workspace = job->workspace, .unseen = unseen_of(job, state_folder)};
     site->job.hide = (struct string_list){0};
     TRY(string_list_merge(&site->job.hide, &job->hide, error));
     TRY(site_choose_owner(job->workspace, &site->owner, error));
     for (size_t index = 0; index < job->mount_count; index++) {
-        TRY(check_mount(&job->mounts[index], state_folder, error));
+        TRY(check_mount(job, &job->mounts[index], state_folder, error));
     }
     if (job->workspace == NULL) {
         site->job.workspace = site->host_workspace = YARD "/empty";

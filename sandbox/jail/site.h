@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sandbox/files/owner.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/jail/unseen.h"
 
 #define SITE_NOBODY 65534
 
@@ -15,7 +15,7 @@ struct site {
     struct sandbox_pair *mounts;
 
     const char *host_workspace; /* for messages */
-    const char *state_folder;
+    struct unseen unseen;
     struct owner owner;
 
     /*
@@ -34,9 +34,3 @@ MUST_CHECK enum status site_open(struct site *site, const struct sandbox_job *jo
                                  const char *state_folder, struct error *error);
 void site_release(struct site *site);
 #define AUTO_SITE CLEANUP(site_release)
-
-/*
- * Where the state folder lies within `folder`, by whichever name that is reached: the end of
- * `state_folder`, which is empty if they are the same. NULL if it lies elsewhere.
- */
-const char *site_find_state(const char *state_folder, const char *folder);

@@ -41,17 +41,18 @@ static const struct {
     {WATCH_PROCESSES, "can't start new thread"},
 };
 
-struct watch watch_start(const struct sandbox_job *job)
+struct watch watch_start(const struct sandbox_job *job, const char *disk_folder)
 {
     struct watch watch = {
         .job = job,
+        .disk_folder = disk_folder,
         .started_ms = clock_steady_ms(),
         .out = capture_make((size_t)job->limits.output_bytes),
         .err = capture_make((size_t)job->limits.output_bytes),
     };
-    if (job->writes == SANDBOX_DIRECT) {
+    if (disk_folder != NULL) {
         clock_gettime(CLOCK_REALTIME_COARSE, &watch.started); /* the clock that stamps files */
-        watch.disk_used_at_start = usage_of_file_system(job->workspace);
+        watch.disk_used_at_start = usage_of_file_system(disk_folder);
     }
     return watch;
 }
@@ -74,16 +75,16 @@ static void stop_for(struct watch *watch, enum watch_limit limit)
 }
 
 /* The file system's growth is cheap to read, but others write there too: a walk confirms it. */
-static void check_direct_writes(struct watch *watch)
+static void check_disk_folder(struct watch *watch)
 {
     const struct sandbox_job *job = watch->job;
     int64_t before_ms = clock_steady_ms();
-    if (job->writes != SANDBOX_DIRECT || before_ms < watch->next_walk_ms ||
-        usage_of_file_system(job->workspace) - watch->disk_used_at_start <=
+    if (watch->disk_folder == NULL || before_ms < watch->next_walk_ms ||
+        usage_of_file_system(watch->disk_folder) - watch->disk_used_at_start <=
             job->limits.disk_bytes) {
         return;
     }
-    if (usage_of_changed_files(job->workspace, watch->started) > job->limits.disk_bytes) {
+    if (usage_of_changed_files(watch->disk_folder, watch->started) > job->limits.disk_bytes) {
         stop_for(watch, WATCH_DISK);
     }
     int64_t after_ms = clock_steady_ms();
@@ -131,7 +132,7 @@ static void check_limits(struct watch *watch, const struct jail *jail)
 {
     check_counters(watch, &jail->cgroup);
     check_estimates(watch, jail);
-    check_direct_writes(watch);
+    check_disk_folder(watch);
     if (clock_steady_ms() - watch->started_ms >= watch->job->limits.timeout_ms) {
         stop_for(watch, WATCH_TIMEOUT);
     }
@@ -207,7 +208,7 @@ static void find_missed_limit(struct watch *watch, const struct jail *jail)
 {
     check_counters(watch, &jail->cgroup);
     watch->next_walk_ms = 0;
-    check_direct_writes(watch);
+    check_disk_folder(watch);
     if (usage_is_full(ROOTFS_SCRATCH) || watch->exit_code == SIGNAL_EXIT_BASE + SIGXFSZ) {
         stop_for(watch, WATCH_DISK);
     }

@@ -20,7 +20,8 @@ struct watch {
     struct capture out;
     struct capture err;
 
-    /* For direct writes. */
+    /* For what the code writes to the host's disk. */
+    const char *disk_folder; /* or NULL */
     struct timespec started;
     int64_t disk_used_at_start;
     int64_t next_walk_ms;
@@ -36,7 +37,7 @@ struct watch {
 };
 
 /* Starts the clock. Call it just before the job's code can run. */
-struct watch watch_start(const struct sandbox_job *job);
+struct watch watch_start(const struct sandbox_job *job, const char *disk_folder);
 void watch_release(struct watch *watch);
 #define AUTO_WATCH CLEANUP(watch_release)
 

@@ -159,7 +159,7 @@ enum status yard_bind_as(const char *source, const char *target, struct owner ow
 enum status yard_mask(const char *target, struct error *error)
 {
     if (mount("hidden", target, "tmpfs", TAME | MS_RDONLY, "mode=555") != 0 && errno != ENOENT) {
-        return fail_errno(error, "cannot cover the state folder");
+        return fail_errno(error, "cannot cover a folder that must stay unseen");
     }
     return STATUS_OK;
 }
@@ -178,14 +178,15 @@ enum status yard_overlay(const struct yard_overlay *overlay, const char *target,
         buffer_printf(&options, "%s:", overlay->whiteouts);
     }
     buffer_printf(&options, "/proc/self/fd/%d", folder);
-    if (overlay->upper != NULL) {
-        buffer_printf(&options, ",upperdir=%s,workdir=%s", overlay->upper, overlay->work);
+    if (overlay->writes != NULL) {
+        buffer_printf(&options, ",volatile,upperdir=%s/upper,workdir=%s/work", overlay->writes,
+                      overlay->writes);
     } else if (overlay->whiteouts == NULL) {
         buffer_append_text(&options, ":" EMPTY_LAYER); /* an overlay needs two layers */
     }
     TRY(buffer_check(&options, error));
     TRY(make_mount_point(target, true, error));
-    unsigned long flags = overlay->upper == NULL ? TAME | MS_RDONLY : TAME;
+    unsigned long flags = overlay->writes == NULL ? TAME | MS_RDONLY : TAME;
     if (mount("overlay", target, "overlay", flags, options.data) == 0) {
         return STATUS_OK;
     }

@@ -42,8 +42,7 @@ MUST_CHECK enum status yard_mask(const char *target, struct error *error);
 struct yard_overlay {
     const char *folder;    /* the host's */
     const char *whiteouts; /* a layer over it, or NULL */
-    const char *upper;     /* NULL: read-only */
-    const char *work;
+    const char *writes;    /* holds the folders `upper` and `work`; NULL: read-only */
 };
 
 MUST_CHECK enum status yard_overlay(const struct yard_overlay *overlay, const char *target,
