@@ -257,10 +257,13 @@ void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *jo
     if (send_job(executor, job, &socket_fd, &error) != STATUS_OK) {
         outcome->end = SANDBOX_NOT_BUILT;
         error_set(&outcome->cause, "cannot hand over the job: %s", error.message);
-    } else if (await_outcome(socket_fd, job, cancel_fd, outcome, &error) != STATUS_OK) {
+        return;
+    }
+    if (shape != NULL) {
+        order_spare(executor, shape);
+    }
+    if (await_outcome(socket_fd, job, cancel_fd, outcome, &error) != STATUS_OK) {
         sandbox_outcome_release(outcome);
         error_set(&outcome->cause, "the executor gave no answer: %s", error.message);
-    } else if (shape != NULL && outcome->end != SANDBOX_NOT_BUILT) {
-        order_spare(executor, shape);
     }
 }
