@@ -60,6 +60,30 @@ static yaml_mark_t mark_of_offset(struct slice source, size_t offset)
     return mark;
 }
 
+/* The usual causes of a syntax error, going by its line and the one before. */
+static const char *likely_cause(struct slice source, size_t line_number)
+{
+    struct slice line = slice_of("");
+    const char *cause = "";
+    for (size_t at = 0; at <= line_number && source.length > 0; at++) {
+        slice_cut(&source, '\n', &line);
+        if (at + 1 < line_number) {
+            continue;
+        }
+        struct slice text = slice_trim(line);
+        if (memchr(line.data, '\t', (size_t)(text.data - line.data)) != NULL) {
+            cause = "; indent with spaces, not tabs";
+        } else if (memmem(line.data, line.length, "\xC2\xA0", 2) != NULL) {
+            cause = "; replace the no-break space (U+00A0) on or before this line with a plain one";
+        } else if (slice_starts_with(text, "```")) {
+            cause = "; remove the lines of ```";
+        } else if (slice_starts_with(text, "//")) {
+            cause = "; a comment starts with #";
+        }
+    }
+    return cause;
+}
+
 static enum status next_event(struct builder *builder, struct error *error)
 {
     const yaml_parser_t *parser = &builder->parser;
@@ -76,9 +100,11 @@ static enum status next_event(struct builder *builder, struct error *error)
                        STATUS_MALFORMED, error);
     }
     const char *context = parser->context == NULL ? "" : parser->context;
+    const char *cause = strstr(context, "an alias") != NULL
+                            ? "; put quotes around text that starts with *"
+                            : likely_cause(builder->source, parser->problem_mark.line);
     error_set(error, "not YAML: %s%s%s%s", parser->problem, context[0] == '\0' ? "" : " ", context,
-              strstr(context, "an alias") != NULL ? "; put quotes around text that starts with *"
-                                                  : "");
+              cause);
     return at_mark(builder, parser->problem_mark, STATUS_MALFORMED, error);
 }
 

@@ -3,6 +3,9 @@
 
 #define BYTES_PER_TOKEN 4
 
+/* Of the paths that one command line redirects to. Past it, a target counts as unknown. */
+#define REDIRECT_BYTES_LIMIT (256 * KIB)
+
 static const struct slice NO_SOURCE = {"", 0};
 
 static bool is_caller(const struct verdict *verdict)
@@ -170,16 +173,23 @@ static enum status decide_write_from(struct verdict *verdict, const char *cwd, c
 /* The target is decided in each folder that the shell may be in. */
 static enum status decide_redirect(struct verdict *verdict, const char *cwd,
                                    const struct shell_script *script,
-                                   const struct shell_redirect *redirect, struct error *error)
+                                   const struct shell_redirect *redirect, size_t *bytes,
+                                   struct error *error)
 {
     shell_places places = redirect->target.text[0] == '/' ? 1 : redirect->places;
     if (!shell_word_is_known(&redirect->target)) {
         places = SHELL_ELSEWHERE;
     }
     for (size_t at = 0; at < script->folders.count; at++) {
-        if ((places >> at & 1) != 0) {
-            TRY(decide_write_from(verdict, cwd, script->folders.items[at], redirect, error));
+        const char *folder = script->folders.items[at];
+        if ((places >> at & 1) == 0) {
+            continue;
         }
+        *bytes += strlen(cwd) + strlen(folder) + strlen(redirect->target.text);
+        if (*bytes > REDIRECT_BYTES_LIMIT) {
+            return decide_unknown_write(verdict, redirect->source, FALLBACK_UNPLACED, error);
+        }
+        TRY(decide_write_from(verdict, cwd, folder, redirect, error));
     }
     return (places & SHELL_ELSEWHERE) == 0
                ? STATUS_OK
@@ -222,9 +232,10 @@ static enum status decide_shell(struct verdict *verdict, struct error *error)
     for (size_t at = 0; at < script.command_count; at++) {
         TRY(decide_command(verdict, &script.commands[at], error));
     }
+    size_t bytes = 0;
     for (size_t at = 0; at < script.redirect_count; at++) {
         if (script.redirects[at].writes) {
-            TRY(decide_redirect(verdict, cwd.text, &script, &script.redirects[at], error));
+            TRY(decide_redirect(verdict, cwd.text, &script, &script.redirects[at], &bytes, error));
         }
     }
     return STATUS_OK;

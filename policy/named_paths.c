@@ -5,12 +5,17 @@
 #include "base/text.h"
 #include "policy/profile.h"
 
+/* Of names and folders joined, repeats included. */
+#define WORK_LIMIT (16 * MIB)
+#define WORK_PER_NAME 64
+
 struct collector {
     const struct policy_profile *profile;
     bool is_caller;
     const char *cwd;
     const struct string_list *folders; /* from cwd */
     json_t *found;                     /* its keys */
+    size_t work;
     struct error *error;
 };
 
@@ -34,6 +39,12 @@ static enum status add_name(struct collector *collector, struct slice text)
 {
     struct error *error = collector->error;
     for (size_t at = 0; at < collector->folders->count && could_be_file(text); at++) {
+        collector->work += WORK_PER_NAME + text.length + strlen(collector->cwd) +
+                           strlen(collector->folders->items[at]);
+        if (collector->work > WORK_LIMIT) {
+            return fail(error, STATUS_TOO_LARGE,
+                        "the action has too many words to find the files that it names");
+        }
         struct path joined;
         struct path path;
         if (path_join(collector->folders->items[at], text, &joined, error) != STATUS_OK ||
@@ -75,9 +86,10 @@ static enum status add_shell(struct collector collector, struct slice command_li
 {
     AUTO_SCRIPT struct shell_script script = {0};
     TRY(shell_parse(command_line, &script, collector.error));
-    if (script.passed_limit) {
+    if (script.passed_limit || script.folders.count == SHELL_FOLDER_LIMIT) {
         return fail(collector.error, STATUS_TOO_LARGE,
-                    "the command is too long or too deeply nested to find the files that it names");
+                    "the command is too long, too deeply nested or in too many folders to find "
+                    "the files that it names");
     }
     collector.folders = &script.folders;
     for (size_t at = 0; at < script.command_count; at++) {

@@ -26,13 +26,7 @@ static enum status follow_cd(struct parser *parser, struct shell_command *comman
     bool is_known = folder != NULL && shell_word_is_known(folder) &&
                     !parser_is_among(folder->text[0], "-+") &&
                     strcmp(command->words[0].text, "popd") != 0;
-    TRY(parser_move(parser, is_known ? folder->text : NULL));
-
-    /* Behind `env` or `xargs` it is another program, and moves nothing. */
-    if (command->is_wrapped && !parser->is_wrapped) {
-        parser->if_moved = 0;
-    }
-    return STATUS_OK;
+    return parser_move(parser, is_known ? folder->text : NULL);
 }
 
 bool word_names_stream(const struct shell_word *word)
@@ -171,9 +165,12 @@ static enum status follow_unset(struct parser *parser, struct shell_command *com
 static enum status follow_wait(struct parser *parser, struct shell_command *command)
 {
     for (size_t at = 1; at < command->count; at++) {
-        if (is_option_with(&command->words[at], "p")) {
+        const struct shell_word *word = &command->words[at];
+        if (is_option_with(word, "p")) {
             return parser_doubt(parser, command->source, ODD_NAME);
         }
+        struct shell_word gap = {.text = "", .filling = word->filling};
+        TRY(variable_note_arithmetic(parser, &gap, command->source));
     }
     return STATUS_OK;
 }

@@ -21,6 +21,7 @@ struct parser_findings {
     size_t text_bytes;
     size_t moves;        /* how often the folder changes */
     bool blurs_moves;    /* a function, a trap or CDPATH makes it unclear when, or where to */
+    bool rewires_output; /* /dev/stdout may be a file that was opened only to read */
     bool sets_text;      /* some variable may hold more than a number */
     struct slice counts; /* arithmetic on variables, which is harmless unless `sets_text` */
 };

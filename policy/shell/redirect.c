@@ -108,6 +108,12 @@ enum status parse_redirect(struct parser *parser, shell_places places, bool *fou
     redirect.source = parser_since(parser, start);
     const struct shell_word *target = &redirect.target;
     is_pipe = is_pipe && strcmp(target->text, "/dev/fd/\xFF") == 0;
+    bool is_numbered = parser_is_among(redirect.source.data[0], "0123456789");
+    if (how->kind == REDIRECT_DESCRIPTOR
+            ? strcmp(target->text, "1") != 0 && strcmp(target->text, "2") != 0
+            : how->reads && is_numbered) {
+        parser->findings->rewires_output = true;
+    }
     if (how->kind == REDIRECT_STRING || is_pipe ||
         (how->kind == REDIRECT_DESCRIPTOR && names_descriptor(target))) {
         return STATUS_OK;
@@ -187,7 +193,9 @@ enum status parse_heredoc_bodies(struct parser *parser)
     size_t count = parser->heredoc_count;
     parser->heredoc_count = 0;
     for (size_t at = 0; at < count; at++) {
+        TRY(parser_enter(parser));
         TRY(parse_body(parser, &parser->heredocs[at]));
+        parser->findings->depth--;
     }
     return STATUS_OK;
 }

@@ -176,6 +176,11 @@ static enum status add_last_doubts(struct parser *parser)
         if (findings->blurs_moves && findings->moves > 0) {
             script->redirects[at].places |= SHELL_ELSEWHERE;
         }
+        struct shell_word *target = &script->redirects[at].target;
+        if (findings->rewires_output && word_names_stream(target) &&
+            strcmp(target->text, "/dev/null") != 0) {
+            target->filling = SHELL_ANYTHING;
+        }
     }
     struct shell_command last = {.source = parser->text};
     if (script->passed_limit) {

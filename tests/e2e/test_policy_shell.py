@@ -108,18 +108,19 @@ def test_finds_every_command_that_shfmt_finds():
 
 def test_finds_every_command_that_bash_runs_in_damaged_lines(tmp_path):
     _, damaged = generate(400)
-    log = tmp_path / "ran"
     start_up = tmp_path / "start-up"
     start_up.write_text("PATH=/nonexistent\n"
-                        f"command_not_found_handle() {{ printf '%s\\0' \"$1\" >>{log}; false; }}\n")
+                        "command_not_found_handle() { printf '%s\\0' \"$1\" >>$LOG; false; }\n")
     compared = 0
     for number, (line, found) in enumerate(zip(damaged, parse(damaged))):
         if found["unknowable"] or "until" in line:  # a damaged loop may never end
             continue
         folder = tmp_path / str(number)
         folder.mkdir()
-        log.write_bytes(b"")
-        subprocess.run(["/bin/bash", "-c", line], cwd=folder, env={"BASH_ENV": str(start_up)},
+        log = folder.with_suffix(".log")  # its own, since a job in the background may outlive bash
+        log.touch()
+        subprocess.run(["/bin/bash", "-c", line], cwd=folder,
+                       env={"BASH_ENV": str(start_up), "LOG": str(log)},
                        stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE)
         ran = set(log.read_bytes().decode(errors="replace").split("\0")[:-1])
         assert ran <= set(found["programs"]), line
@@ -188,3 +189,7 @@ def decide(folder, command):
                                    "f()", "\"$(", "find -exec ", "a <<E\n$("])
 def test_a_command_past_a_limit_is_asked_about(tmp_path, piece):
     assert decide(tmp_path, piece * (4_000_000 // len(piece)))["effect"] == "ask"
+
+
+def test_here_documents_count_toward_the_depth(tmp_path):
+    assert "too deeply nested" in decide(tmp_path, "a <<E\n$(" * 100)["reason"]

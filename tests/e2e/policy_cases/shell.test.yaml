@@ -78,6 +78,8 @@ tests:
      args: {command: "for i in 1 2; do ls > a; cd .github; done"}, expect: ask}
   - {name: cd before a function runs, profile: open, tool: shell,
      args: {command: "f() { ls > a; }; cd .github; f"}, expect: ask}
+  - {name: output opened again, profile: open, tool: shell,
+     args: {command: "ls 1< .github/a > /dev/stdout"}, expect: ask}
   - {name: unknown target, profile: open, tool: shell, args: {command: "ls > \"$f\""}, expect: ask}
   - {name: cwd outside, profile: open, tool: shell, args: {command: "ls", cwd: ".."}, expect: deny}
   - {name: review follows the run, profile: reviewed, tool: shell,

@@ -1,0 +1,233 @@
+/* What policy.h promises beyond the effect, which the files in tests/e2e/policy_cases cover. */
+#include "tests/unit/test.h"
+
+#include "base/clock.h"
+#include "base/yaml.h"
+#include "policy/policy.h"
+
+static const char POLICY[] =
+    "version: 1\n"
+    "agents: {bot: {profile: child, owner: ana}}\n"
+    "profiles:\n"
+    "  parent:\n"
+    "    network: any\n"
+    "    file_write: true\n"
+    "    hide: [config/keys]\n"
+    "    env: {A: 1, B: 1}\n"
+    "    limits: {timeout: 1m, rate: 60/min}\n"
+    "    approval: {expires: 2h}\n"
+    "    caller_tools: [refund]\n"
+    "    rules:\n"
+    "    - {id: docs, effect: ask, path: docs/**, approval: {groups: [web]}}\n"
+    "    - {id: manual, effect: ask, path: '**/*.md', approval: {groups: [web]}}\n"
+    "    - {id: ci, effect: deny, tool: write_file, path: .github/workflows/*}\n"
+    "    - {id: drafts, effect: allow, path: drafts/**}\n"
+    "    - {id: wipe, effect: deny, host: b.example, method: DELETE}\n"
+    "    - {id: pay, effect: allow, tool: refund, budget: {sum: amount, max: 9, per: 1h}}\n"
+    "  child: {extends: parent, network: [a.example], hide: [.env], env: {B: 2},\n"
+    "          limits: {memory: 1GB}, approval: {quorum: 2}, file_write: review}\n"
+    "  direct: {file_write: true, rules: [{effect: deny, command: rm}]}\n"
+    "  keeper: {file_write: [out/**], file_delete: false}\n";
+
+static int load(void **state)
+{
+    struct error error = {0};
+    assert_ok(policy_load(slice_of(POLICY), "p", (struct policy **)state, NULL, &error));
+    return 0;
+}
+
+static int unload(void **state)
+{
+    policy_free(*state);
+    return 0;
+}
+
+static json_t *json_of(const char *yaml)
+{
+    struct error error = {0};
+    AUTO_YAML struct yaml_file file = {0};
+    json_t *value = NULL;
+    assert_ok(yaml_parse(slice_of(yaml), "args", &file, &error));
+    assert_ok(yaml_to_json(file.root, &value, &error));
+    return value;
+}
+
+TEST(extends_replaces_merges_and_adds)
+{
+    const struct policy_profile *child = policy_profile_of(*state, "bot", "direct");
+    assert_string_equal(child->name, "child");
+    assert_string_equal(policy_owner_of(*state, "bot"), "ana");
+    assert_null(policy_profile_of(*state, "other", NULL));
+    require(!child->network_any && child->network_hosts.count == 1 && child->hide.count == 2);
+    require(child->limits.timeout_ms == MINUTE_MS && child->limits.memory_bytes == 1024 * MIB);
+    require(child->limits.rate_count == 60 && child->limits.rate_window_ms == MINUTE_MS);
+    require(child->approval.quorum == 2 && child->approval.expires_ms == 2 * HOUR_MS);
+    require(child->env_count == 2 && strcmp(child->env[1].value, "2") == 0);
+    require(child->denied_hosts.count == 1 && child->writes == POLICY_WRITES_STAGED);
+    require(policy_profile_of(*state, "other", "direct")->writes == POLICY_WRITES_DIRECT);
+}
+
+TEST(arguments_have_one_form)
+{
+    static const char *const cases[][3] = {
+        {"read_file", "path: /workspace/a/../b/", "path: b"},
+        {"read_file", "path: ../a", "path: /a"},
+        {"list_files", "path: null", "path: ."},
+        {"shell", "{command: ls, cwd: ../workspace}", "{command: ls, cwd: .}"},
+        {"http_request", "url: HTTP://A.example:80", "{url: 'http://a.example/', method: GET}"},
+        {"http_request", "{url: 'ftp://a', method: put}", "{url: 'ftp://a', method: PUT}"},
+    };
+    struct error error = {0};
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        AUTO_JSON json_t *args = json_of(cases[at][1]);
+        AUTO_JSON json_t *expected = json_of(cases[at][2]);
+        AUTO_JSON json_t *once = NULL;
+        AUTO_JSON json_t *twice = NULL;
+        assert_ok(policy_normalize(NULL, cases[at][0], args, &once, &error));
+        assert_ok(policy_normalize(NULL, cases[at][0], once, &twice, &error));
+        require(json_equal(once, expected) && json_equal(twice, expected));
+    }
+}
+
+TEST(wrong_shapes_are_refused)
+{
+    static const char *const cases[][3] = {
+        {"a b", "{}", "a tool's name"},
+        {"shell", "comand: ls", "did you mean \"command\""},
+        {"shell", "command: 1", "must be a string"},
+        {"write_file", "path: a", "one of"},
+        {"write_file", "{path: a, content_base64: '!'}", "content_base64"},
+        {"execute_python", "{code: a, interpreter: ../a}", "is a name"},
+        {"http_request", "{url: 'http://a', method: GET /}", "must be a word"},
+        {"http_request", "{url: 'http://a', headers: {hOST: b}}", "may not be set"},
+        {"http_request", "{url: 'http://a', headers: {A: \"b\\r\\nC: d\"}}", "line breaks"},
+        {"http_request", "{url: 'http://a', body: b, json: 1}", "at most one"},
+    };
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        struct error error = {0};
+        AUTO_JSON json_t *args = json_of(cases[at][1]);
+        AUTO_JSON json_t *normal = NULL;
+        assert_fails(policy_normalize(NULL, cases[at][0], args, &normal, &error), STATUS_INVALID,
+                     cases[at][2]);
+    }
+}
+
+TEST(change_sets)
+{
+    static const struct {
+        const char *profile;
+        struct policy_change change;
+        enum policy_effect effect;
+    } cases[] = {
+        {"parent", {.path = "a"}, POLICY_ALLOW},
+        {"parent", {.path = "docs/a"}, POLICY_ASK},
+        {"parent", {.path = ".github/workflows/a", .deleted = true}, POLICY_DENY},
+        {"parent", {.path = ".github"}, POLICY_ALLOW},
+        {"parent", {.path = ".github", .is_link = true}, POLICY_DENY},
+        {"parent", {.path = "config/keys/a"}, POLICY_DENY},
+        {"parent", {.path = "config/other"}, POLICY_ALLOW},
+        {"parent", {.path = "config", .deleted = true}, POLICY_DENY},
+        {"parent", {.path = "../a"}, POLICY_DENY},
+        {"child", {.path = "a\xFF"}, POLICY_ASK},
+        {"child", {.path = "drafts/a"}, POLICY_ALLOW},
+        {"keeper", {.path = "out/a"}, POLICY_ALLOW},
+        {"keeper", {.path = "out/a", .deleted = true}, POLICY_DENY},
+        {"keeper", {.path = "a"}, POLICY_DENY},
+        {"gone", {.path = "a"}, POLICY_DENY},
+    };
+    struct error error = {0};
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        AUTO_DECISION struct policy_decision decision = {0};
+        assert_ok(policy_decide_changes(*state, policy_profile_named(*state, cases[at].profile),
+                                        &cases[at].change, 1, &decision, &error));
+        if (decision.effect != cases[at].effect) {
+            fail_test("case %zu: %s", at, decision.reason);
+        }
+    }
+}
+
+TEST(every_distinct_need_is_listed_once)
+{
+    const struct policy_change changes[] = {{.path = "docs/a.md"}, {.path = "b"}};
+    struct error error = {0};
+    AUTO_DECISION struct policy_decision decision = {0};
+    assert_ok(policy_decide_changes(*state, policy_profile_named(*state, "child"), changes,
+                                    COUNT_OF(changes), &decision, &error));
+    require(decision.rules.count == 2 && decision.need_count == 2);
+    require(decision.needs[0]->groups.count == 1 && decision.needs[0]->quorum == 2);
+    require(decision.needs[1]->groups.count == 0);
+}
+
+TEST(budgets_and_enforcement)
+{
+    struct error error = {0};
+    AUTO_JSON json_t *args = json_of("amount: 2.5");
+    AUTO_JSON json_t *negative = json_of("amount: -1");
+    struct policy_action action = {"bot", policy_profile_of(*state, "bot", NULL), "refund", args,
+                                   NULL};
+    AUTO_DECISION struct policy_decision decision = {0};
+    assert_ok(policy_decide(*state, &action, NULL, &decision, &error));
+    require(decision.enforcement == POLICY_ENFORCED_BY_CALLER && decision.charge_count == 1);
+    require(decision.charges[0].amount == 2.5 && decision.charges[0].window_ms == HOUR_MS);
+
+    policy_decision_release(&decision);
+    action.args = negative;
+    assert_ok(policy_decide(*state, &action, NULL, &decision, &error));
+    require(decision.effect == POLICY_ASK && decision.charge_count == 0);
+
+    policy_decision_release(&decision);
+    action.enforcement = &(enum policy_enforcement){POLICY_ENFORCED_BY_SANDBOX};
+    assert_ok(policy_decide(*state, &action, NULL, &decision, &error));
+    require(decision.effect == POLICY_DENY);
+}
+
+TEST(named_paths)
+{
+    static const char *const cases[][3] = {
+        {"shell", "command: sh job.sh -x --to=a <in >out /etc/b $c", "[a, in, job.sh, sh]"},
+        {"shell", "{command: 'cd b && ./run', cwd: a}",
+         "[a/b, a/b/b, a/b/cd, a/b/run, a/cd, a/run]"},
+        {"shell", "command: x=$(sh -c ./a)", "[a, sh]"},
+        {"execute_python",
+         "code: |\n  open('in'); open( \"out.txt\", mode='wb'); print('word') # 'no.txt'\n"
+         "  load('''/workspace/d/e''')",
+         "[d/e, in]"},
+        {"read_file", "path: a", "[a]"},
+        {"write_file", "{path: a, content: b}", "[]"},
+    };
+    struct error error = {0};
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        AUTO_JSON json_t *args = json_of(cases[at][1]);
+        AUTO_JSON json_t *expected = json_of(cases[at][2]);
+        AUTO_STRINGS struct string_list paths = {0};
+        assert_ok(policy_named_paths(&(struct policy_action){.tool = cases[at][0], .args = args},
+                                     &paths, &error));
+        AUTO_JSON json_t *found = json_from_strings(&paths);
+        if (!json_equal(found, expected)) {
+            fail_test("case %zu: %s", at, json_dumps(found, 0));
+        }
+    }
+    AUTO_BUFFER struct buffer command = buffer_make(MIB);
+    for (int name = 0; name <= POLICY_NAMED_PATH_LIMIT; name++) {
+        buffer_printf(&command, "f%d ", name);
+    }
+    AUTO_JSON json_t *args = json_pack("{ss}", "command", buffer_text(&command));
+    AUTO_STRINGS struct string_list paths = {0};
+    assert_fails(
+        policy_named_paths(&(struct policy_action){.tool = "shell", .args = args}, &paths, &error),
+        STATUS_TOO_LARGE, "at most 10000");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(extends_replaces_merges_and_adds),
+        cmocka_unit_test(arguments_have_one_form),
+        cmocka_unit_test(wrong_shapes_are_refused),
+        cmocka_unit_test(change_sets),
+        cmocka_unit_test(every_distinct_need_is_listed_once),
+        cmocka_unit_test(budgets_and_enforcement),
+        cmocka_unit_test(named_paths),
+    };
+    return cmocka_run_group_tests(tests, load, unload);
+}
