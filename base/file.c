@@ -68,6 +68,11 @@ enum status file_read_private(const char *path, struct buffer *out, struct error
     return read_unless(path, S_IRWXG | S_IRWXO, out, error);
 }
 
+enum status file_read_trusted(const char *path, struct buffer *out, struct error *error)
+{
+    return read_unless(path, S_IWOTH, out, error);
+}
+
 enum status file_write_fd(int fd, struct slice bytes, struct error *error)
 {
     while (bytes.length > 0) {

@@ -27,6 +27,9 @@ MUST_CHECK enum status file_read(const char *path, struct buffer *out, struct er
 /* The same, refusing a file that its group or others can read or write. */
 MUST_CHECK enum status file_read_private(const char *path, struct buffer *out, struct error *error);
 
+/* The same, refusing a file that every user can write. */
+MUST_CHECK enum status file_read_trusted(const char *path, struct buffer *out, struct error *error);
+
 MUST_CHECK enum status file_write_fd(int fd, struct slice bytes, struct error *error);
 
 /* Makes a file that appears whole and synced, or not at all. STATUS_CONFLICT if it exists. */

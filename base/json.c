@@ -176,6 +176,33 @@ bool json_get_boolean(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
+bool json_same(const json_t *left, const json_t *right)
+{
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+    if (json_is_object(left) && json_is_object(right)) {
+        json_object_foreach ((json_t *)left, key, member) {
+            if (!json_same(member, json_object_get(right, key))) {
+                return false;
+            }
+        }
+        return json_object_size(left) == json_object_size(right);
+    }
+    if (json_is_array(left) && json_is_array(right)) {
+        json_array_foreach (left, index, member) {
+            if (!json_same(member, json_array_get(right, index))) {
+                return false;
+            }
+        }
+        return json_array_size(left) == json_array_size(right);
+    }
+    if (json_is_number(left) && json_is_number(right)) {
+        return json_number_value(left) == json_number_value(right);
+    }
+    return left == right || json_equal(left, right);
+}
+
 struct slice json_slice(const json_t *string)
 {
     return slice_make(json_string_value(string), json_string_length(string));
@@ -205,6 +232,17 @@ json_t *json_from_strings(const struct string_list *list)
     AUTO_JSON json_t *array = json_array();
     for (size_t at = 0; at < list->count; at++) {
         if (json_array_append_new(array, json_from_bytes(slice_of(list->items[at]))) != 0) {
+            return NULL;
+        }
+    }
+    return TAKE(array);
+}
+
+json_t *json_from_flags(unsigned flags, const char *const *names, size_t count)
+{
+    AUTO_JSON json_t *array = json_array();
+    for (size_t bit = 0; bit < count; bit++) {
+        if ((flags >> bit & 1) != 0 && json_array_append_new(array, json_string(names[bit])) != 0) {
             return NULL;
         }
     }

@@ -52,6 +52,9 @@ struct slice json_get_slice(const json_t *object, const char *key);
 int64_t json_get_integer(const json_t *object, const char *key);
 bool json_get_boolean(const json_t *object, const char *key);
 
+/* Like json_equal(), but 1.0 is 1, as it is once stored, and NULL is NULL. */
+bool json_same(const json_t *left, const json_t *right);
+
 /* A string's bytes; empty for anything else. */
 struct slice json_slice(const json_t *string);
 
@@ -63,6 +66,9 @@ json_t *json_from_base64_of(struct slice bytes);
 
 /* A new array of strings. NULL without memory. */
 json_t *json_from_strings(const struct string_list *list);
+
+/* A new array of the names whose bit is set in `flags`. NULL without memory. */
+json_t *json_from_flags(unsigned flags, const char *const *names, size_t count);
 
 /* Adds an array's strings to the list. STATUS_INVALID if it holds anything else. */
 MUST_CHECK enum status json_to_strings(const json_t *array, struct string_list *list,

@@ -1,0 +1,242 @@
+#include "approvals/action.h"
+
+#include <inttypes.h>
+
+#include "base/encoding.h"
+#include "base/text.h"
+
+#define DIGEST_LABEL "assent action digest v1\n"
+
+void action_release(struct action *action)
+{
+    entries_release(&action->entries);
+    needs_release(&action->gates[GATE_RUN].needs);
+    needs_release(&action->gates[GATE_CHANGES].needs);
+    string_list_release(&action->barred);
+    free(action->votes);
+    *action = (struct action){0};
+}
+
+static enum status read_word(const json_t *record, const char *field, const char *const *words,
+                             size_t count, int *value, struct error *error)
+{
+    *value = text_index_of(json_get_slice(record, field), words, count);
+    if (*value < 0) {
+        return fail(error, STATUS_CORRUPT, "its \"%s\" is missing or unknown", field);
+    }
+    return STATUS_OK;
+}
+
+/* For the two records that bring an action to a gate. */
+static enum status absorb_gate(struct action *action, const struct audit_entry *entry,
+                               struct error *error)
+{
+    const json_t *record = entry->record;
+    int place = 0;
+    int effect = 0;
+    TRY(read_word(record, "gate", ACTION_GATE_NAMES, COUNT_OF(ACTION_GATE_NAMES), &place, error));
+    TRY(read_word(record, "effect", POLICY_EFFECT_NAMES, COUNT_OF(POLICY_EFFECT_NAMES), &effect,
+                  error));
+    struct gate *gate = &action->gates[place];
+    if (gate->digest != NULL || json_get_text(record, "digest") == NULL) {
+        return fail(error, STATUS_CORRUPT, "it has no digest, or comes to a gate a second time");
+    }
+    action->gate = (enum action_gate)place;
+    action->changes = json_object_get(json_object_get(entry->contents, "changes"), "entries");
+    gate->effect = (enum policy_effect)effect;
+    gate->decision = json_object_get(entry->contents, "decision");
+    gate->digest = json_get_text(record, "digest");
+    gate->since_ms = audit_time_of(record, "time");
+    gate->policy_record = json_get_integer(record, "policy");
+    gate->people_record = json_get_integer(record, "people");
+    TRY(json_to_strings(json_object_get(record, "barred"), &action->barred, error));
+    return needs_from_json(json_object_get(record, "needs"), &gate->needs, error);
+}
+
+static enum status absorb_submission(struct action *action, const struct audit_entry *entry,
+                                     struct error *error)
+{
+    const json_t *record = entry->record;
+    int enforcement = 0;
+    TRY(read_word(record, "enforcement", POLICY_ENFORCEMENT_NAMES,
+                  COUNT_OF(POLICY_ENFORCEMENT_NAMES), &enforcement, error));
+    action->enforcement = (enum policy_enforcement)enforcement;
+    action->id = id_from(json_get_text(record, "action"));
+    action->agent = json_get_text(record, "agent");
+    action->tool = json_get_text(record, "tool");
+    if (!id_is_valid(ID_ACTION, slice_of(action->id.text)) || action->agent == NULL ||
+        action->tool == NULL) {
+        return fail(error, STATUS_CORRUPT, "it lacks its action, agent or tool");
+    }
+    action->grant = json_get_text(record, "grant");
+    action->supersedes = json_get_text(record, "supersedes");
+    action->editor = action->supersedes == NULL ? NULL : json_get_text(record, "actor");
+
+    const json_t *request = json_object_get(entry->contents, "request");
+    action->args = json_object_get(request, "args");
+    action->context = json_object_get(request, "context");
+    action->reason = json_get_text(request, "reason");
+    action->conversation = json_get_text(request, "conversation");
+    action->on_behalf_of = json_get_text(entry->contents, "on_behalf_of");
+    return absorb_gate(action, entry, error);
+}
+
+static enum status absorb_vote(struct action *action, const struct audit_entry *entry,
+                               struct error *error)
+{
+    const json_t *record = entry->record;
+    int via = 0;
+    TRY(read_word(record, "via", POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES), &via, error));
+    struct vote *vote = LIST_PUSH(action->votes, action->vote_count);
+    if (vote == NULL) {
+        return fail_memory(error);
+    }
+    *vote = (struct vote){
+        .user = json_get_text(record, "actor"),
+        .approves = slice_is(json_get_slice(record, "verdict"), "approve"),
+        .gate = action->gate,
+        .via = (enum policy_via)via,
+        .time_ms = audit_time_of(record, "time"),
+        .comment = json_get_text(entry->contents, "comment"),
+        .grant = json_object_get(entry->contents, "grant"),
+    };
+    const char *granted = json_get_text(json_object_get(record, "granted"), "id");
+    action->granted = granted == NULL ? action->granted : granted;
+    return STATUS_OK;
+}
+
+static void update(json_t **field, const json_t *object, const char *key)
+{
+    json_t *value = json_object_get(object, key);
+    *field = value == NULL ? *field : value;
+}
+
+static void update_text(const char **field, const json_t *object, const char *key)
+{
+    const char *value = json_get_text(object, key);
+    *field = value == NULL ? *field : value;
+}
+
+/* What any record may carry, and what the plain ones mean. */
+static void absorb_progress(struct action *action, const struct audit_entry *entry)
+{
+    update(&action->result, entry->contents, "result");
+    update(&action->hosts, entry->contents, "hosts");
+    update(&action->layers, entry->record, "layers");
+    update_text(&action->cause, entry->contents, "cause");
+    update_text(&action->node, entry->record, "node");
+    update_text(&action->superseded_by, entry->record, "superseded_by");
+    int64_t expires_ms = audit_time_of(entry->record, "expires_at");
+    action->expires_ms = expires_ms == 0 ? action->expires_ms : expires_ms;
+
+    struct gate *gate = &action->gates[action->gate];
+    if (audit_entry_is(entry, RECORD_ESCALATED)) {
+        gate->escalated_ms = audit_time_of(entry->record, "time") - gate->since_ms;
+    }
+    action->resumes += audit_entry_is(entry, RECORD_RESUMED);
+    action->is_stopping |= audit_entry_is(entry, RECORD_STOPPING);
+    action->is_applying |= audit_entry_is(entry, RECORD_APPLYING);
+    action->is_claimed |= audit_entry_is(entry, RECORD_CLAIMED);
+    action->is_reported |= audit_entry_is(entry, RECORD_REPORTED);
+}
+
+static enum status absorb(struct action *action, const struct audit_entry *entry,
+                          struct error *error)
+{
+    const char *type = json_get_text(entry->record, "type");
+    enum action_status status = action_status_parse(json_get_slice(entry->record, "status"));
+    if (!action_may_move(type, action->status, status)) {
+        return fail(error, STATUS_CORRUPT, "%s cannot make an action %s that is %s", type,
+                    status == ACTION_UNBORN ? "that" : ACTION_STATUS_NAMES[status],
+                    action->status == ACTION_UNBORN ? "new" : ACTION_STATUS_NAMES[action->status]);
+    }
+    action->status = status;
+    if (audit_entry_is(entry, RECORD_SUBMITTED)) {
+        TRY(absorb_submission(action, entry, error));
+    } else if (audit_entry_is(entry, RECORD_STAGED)) {
+        TRY(absorb_gate(action, entry, error));
+    } else if (audit_entry_is(entry, RECORD_VOTED)) {
+        TRY(absorb_vote(action, entry, error));
+    }
+    absorb_progress(action, entry);
+    return STATUS_OK;
+}
+
+enum status action_absorb(struct action *action, struct audit_entry *entry, struct error *error)
+{
+    TRY(entries_add(&action->entries, entry, error));
+    enum status status = absorb(action, &action->entries.items[action->entries.count - 1], error);
+    if (status != STATUS_OK && status != STATUS_NO_MEMORY) {
+        return fail_within(error, STATUS_CORRUPT, "record %" PRId64, action_last_record(action));
+    }
+    return status;
+}
+
+int64_t action_first_record(const struct action *action)
+{
+    return action->entries.count == 0 ? 0 : audit_entry_index(&action->entries.items[0]);
+}
+
+int64_t action_last_record(const struct action *action)
+{
+    size_t count = action->entries.count;
+    return count == 0 ? 0 : audit_entry_index(&action->entries.items[count - 1]);
+}
+
+bool action_changes_policy(const struct action *action)
+{
+    return slice_is(slice_of(action->agent), ACTOR_OPERATOR);
+}
+
+enum status action_make_salt(struct digest_salt *salt, struct error *error)
+{
+    unsigned char bytes[AUDIT_SALT_SIZE];
+    TRY(random_fill(bytes, sizeof bytes, error));
+    hex_encode(slice_make(bytes, sizeof bytes), salt->text);
+    return STATUS_OK;
+}
+
+/* Diffs are for reading. What is applied is fixed by paths, modes and hashes. */
+static enum status bind_changes(json_t *bound, const json_t *changes, struct error *error)
+{
+    static const char *const fields[] = {"path", "old_mode", "new_mode", "old_hash", "new_hash"};
+    json_t *entries = json_array();
+    TRY(json_put(bound, "changes", entries, error));
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (changes, index, change) {
+        json_t *entry = json_object();
+        TRY(json_push(entries, entry, error));
+        for (size_t at = 0; at < COUNT_OF(fields); at++) {
+            json_t *value = json_object_get(change, fields[at]);
+            TRY(json_put(entry, fields[at], value == NULL ? json_null() : json_incref(value),
+                         error));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status action_digest(const struct digest_input *input, struct hash_text *digest,
+                          struct error *error)
+{
+    unsigned char salt[AUDIT_SALT_SIZE];
+    if (!hex_decode(slice_of(input->salt), salt, sizeof salt)) {
+        return fail(error, STATUS_CORRUPT, "the digest's salt is malformed");
+    }
+    const char *gate = ACTION_GATE_NAMES[input->changes == NULL ? GATE_RUN : GATE_CHANGES];
+    AUTO_JSON json_t *bound =
+        json_pack("{ss ss ss ss ss sO sO}", "origin", input->origin, "action", input->id, "agent",
+                  input->agent, "tool", input->tool, "gate", gate, "args", input->args, "context",
+                  input->context);
+    if (input->changes != NULL) {
+        TRY(bind_changes(bound, input->changes, error));
+    }
+    AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    buffer_append_text(&text, DIGEST_LABEL);
+    buffer_append(&text, slice_make(salt, sizeof salt));
+    json_append_canonical(&text, bound);
+    TRY(buffer_check(&text, error));
+    struct hash hash = hash_of(buffer_slice(&text));
+    *digest = hash_format(&hash);
+    return STATUS_OK;
+}

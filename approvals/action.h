@@ -1,0 +1,108 @@
+/*
+ * An action is the sum of its records. It is built from them alone, with no database, whether they
+ * were just written, read back, or found in an export.
+ */
+#pragma once
+
+#include "approvals/entries.h"
+#include "approvals/id.h"
+#include "approvals/needs.h"
+#include "approvals/states.h"
+
+/* The tool of a change of policy, which has ACTOR_OPERATOR for its agent. No agent can name it. */
+#define TOOL_CHANGE_POLICY "assent:change_policy"
+
+struct vote {
+    const char *user;
+    bool approves;
+    enum action_gate gate;
+    enum policy_via via;
+    int64_t time_ms;
+    const char *comment; /* or NULL */
+    json_t *grant;       /* the terms that the voter offered, or NULL */
+};
+
+/* One gate: what the policy said there, and what people were asked for. */
+struct gate {
+    enum policy_effect effect;
+    json_t *decision;
+    const char *digest; /* NULL if the action never came to this gate */
+    struct needs needs; /* empty if nobody was asked */
+    int64_t since_ms;
+    int64_t escalated_ms; /* how far into the wait it was last escalated */
+    int64_t policy_record;
+    int64_t people_record;
+};
+
+/* Strings and JSON are borrowed from `entries`. Content is NULL where absent, or erased. */
+struct action {
+    struct entries entries;
+    struct id id;
+    const char *agent;
+    const char *tool;
+    enum policy_enforcement enforcement;
+    enum action_status status;
+    enum action_gate gate;
+    struct gate gates[2];
+    int64_t expires_ms;
+    struct string_list barred; /* ids of the people who may not vote */
+    struct vote *votes;
+    size_t vote_count;
+
+    json_t *args;
+    json_t *context;
+    const char *reason;
+    const char *conversation;
+    const char *on_behalf_of;
+
+    json_t *changes;
+    json_t *result;
+    json_t *hosts;
+    json_t *layers;
+    const char *cause; /* why it ended as it did, or is being stopped */
+
+    const char *grant;   /* the one that it ran under */
+    const char *granted; /* the one that its approval made */
+    const char *supersedes;
+    const char *superseded_by;
+    const char *editor;
+
+    const char *node;
+    int resumes;
+    bool is_stopping;
+    bool is_applying;
+    bool is_claimed;
+    bool is_reported;
+};
+
+void action_release(struct action *action);
+#define AUTO_ACTION CLEANUP(action_release)
+
+/* Takes over the action's next entry. STATUS_CORRUPT if that is no legal step. */
+MUST_CHECK enum status action_absorb(struct action *action, struct audit_entry *entry,
+                                     struct error *error);
+
+int64_t action_first_record(const struct action *action);
+int64_t action_last_record(const struct action *action);
+
+bool action_changes_policy(const struct action *action);
+
+/* What a digest binds. */
+struct digest_input {
+    const char *origin;
+    const char *id;
+    const char *agent;
+    const char *tool;
+    json_t *args;
+    json_t *context;
+    json_t *changes;  /* NULL at the run gate */
+    const char *salt; /* in hex */
+};
+
+struct digest_salt {
+    char text[2 * AUDIT_SALT_SIZE + 1];
+};
+
+MUST_CHECK enum status action_make_salt(struct digest_salt *salt, struct error *error);
+MUST_CHECK enum status action_digest(const struct digest_input *input, struct hash_text *digest,
+                                     struct error *error);

@@ -1,0 +1,37 @@
+/* What leaves the gateway to be checked elsewhere: exports, receipts and proofs. */
+#pragma once
+
+#include <stdio.h>
+
+#include "approvals/action.h"
+#include "approvals/ledger.h"
+
+/* An export is the log up to and including the record of that export. */
+struct audit_export {
+    const char *actor;
+    struct audit_range range;
+
+    /* Set by evidence_begin_export(). */
+    int64_t size;
+    char checkpoint[1024];
+};
+
+/* A writer_step: logs the export, and signs the log at that point. */
+MUST_CHECK enum status evidence_begin_export(struct transaction *transaction, void *extract,
+                                             struct error *error);
+
+/* After that has been committed, these write its two large files, in flat memory. */
+typedef enum status evidence_writer(const struct transaction *transaction,
+                                    const struct audit_export *extract, FILE *out,
+                                    struct error *error);
+MUST_CHECK evidence_writer evidence_write_records;
+MUST_CHECK evidence_writer evidence_write_payloads;
+
+/* The action's records and payloads, each record with its proof under the newest checkpoint. */
+MUST_CHECK enum status evidence_receipt(const struct transaction *transaction,
+                                        const struct action *action, json_t **receipt,
+                                        struct error *error);
+
+/* The newest checkpoint, with the proof that it extends the log of `old_size` records. */
+MUST_CHECK enum status evidence_consistency(const struct transaction *transaction, int64_t old_size,
+                                            json_t **proof, struct error *error);

@@ -1,0 +1,88 @@
+/*
+ * The database and the key that signs its log, and transactions over them.
+ *
+ * Any number of threads may read at once. Only one at a time may write: in the gateway that is the
+ * writer (writer.h), and in a command the main thread.
+ */
+#pragma once
+
+#include "approvals/audit/checkpoint.h"
+#include "approvals/authority.h"
+#include "approvals/store/log.h"
+
+/* Where an action would run: the part of its digest that the arguments do not give. */
+typedef enum status ledger_describer(const void *describer, const struct policy_action *action,
+                                     json_t **context, struct error *error);
+
+struct ledger_options {
+    const char *database;
+    const char *key_path;
+    const char *new_origin; /* NULL: the log must exist. Else it is begun if it does not */
+    ledger_describer *describe;
+    const void *describer;
+};
+
+struct ledger;
+
+/* Refuses a log whose checkpoint, frontier or newest records are not what this key signed. */
+MUST_CHECK enum status ledger_open(const struct ledger_options *options, struct ledger **ledger,
+                                   struct error *error);
+void ledger_close(struct ledger *ledger);
+DEFINE_CLEANUP(cleanup_ledger, struct ledger, ledger_close)
+#define AUTO_LEDGER CLEANUP(cleanup_ledger)
+
+const struct audit_key *ledger_key(const struct ledger *ledger);
+
+/* Calls the describer of the options. */
+MUST_CHECK enum status ledger_describe(const struct ledger *ledger,
+                                       const struct policy_action *action, json_t **context,
+                                       struct error *error);
+
+struct transaction {
+    struct ledger *ledger;
+    struct store *store;
+    struct store_head head;
+    struct authority *authority;
+    int64_t now_ms; /* on the database's clock */
+
+    /* Only when writing. */
+    struct audit_tree *tree;
+    bool head_changed;
+    bool schedule_changed;            /* a deadline, the run queue or the authority */
+    struct string_list moved_actions; /* ids of existing actions that got a record */
+    struct string_list spent_sets;    /* ids of actions that ended, and had a change set stored */
+};
+
+/* Ends a transaction; one that was not committed leaves nothing. Zeroed ones are skipped. */
+void transaction_end(struct transaction *transaction);
+#define AUTO_TRANSACTION CLEANUP(transaction_end)
+
+/* Each starts a zeroed transaction. */
+MUST_CHECK enum status transaction_begin_reading(struct ledger *ledger,
+                                                 struct transaction *transaction,
+                                                 struct error *error);
+MUST_CHECK enum status transaction_begin_writing(struct ledger *ledger,
+                                                 struct transaction *transaction,
+                                                 struct error *error);
+
+/* Stores one signed checkpoint over all that was appended, and syncs. */
+MUST_CHECK enum status transaction_commit(struct transaction *transaction, struct error *error);
+
+/*
+ * Appends the entry's record, after adding the fields that every record has, and stores each of its
+ * contents as a salted payload. A NULL record or NULL contents is a failed allocation.
+ */
+MUST_CHECK enum status transaction_append(struct transaction *transaction, const char *type,
+                                          const char *actor, struct audit_entry *entry,
+                                          struct error *error);
+
+/*
+ * After a change of policy, people, grants or freeze: raises the generation and replaces
+ * `transaction->authority`. Pointers into the old one end with it.
+ */
+MUST_CHECK enum status transaction_change_authority(struct transaction *transaction,
+                                                    struct error *error);
+
+/* Signs the log as it stands. The note must not leave the process before the commit. */
+MUST_CHECK enum status transaction_sign(const struct transaction *transaction, struct buffer *note,
+                                        struct error *error);

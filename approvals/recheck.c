@@ -1,0 +1,165 @@
+/* Authority is checked again at each vote, at start, at apply and at a claim. */
+#include "approvals/grants.h"
+#include "approvals/quorum.h"
+#include "approvals/steps.h"
+
+/* "100644" and "040755": what stands before the last four digits is the file's type. */
+static struct slice type_of(const json_t *change, const char *field)
+{
+    struct slice mode = json_get_slice(change, field);
+    return slice_upto(mode, mode.length < 4 ? 0 : mode.length - 4);
+}
+
+/* What becomes a link or a folder is gone as a file. */
+static bool deletes(const json_t *change)
+{
+    struct slice old_type = type_of(change, "old_mode");
+    return old_type.length > 0 && !slice_equal(old_type, type_of(change, "new_mode"));
+}
+
+enum status step_decide_changes(const struct authority *authority, const struct principal *agent,
+                                const json_t *changes, struct policy_decision *decision,
+                                struct error *error)
+{
+    size_t count = json_array_size(changes);
+    AUTO_FREE struct policy_change *entries = calloc(count + 1, sizeof *entries);
+    if (entries == NULL) {
+        return fail_memory(error);
+    }
+    for (size_t at = 0; at < count; at++) {
+        const json_t *change = json_array_get(changes, at);
+        entries[at].path = json_get_slice(change, "path").data;
+        entries[at].deleted =
+            deletes(change) || slice_is(json_get_slice(change, "kind"), "deleted");
+    }
+    return policy_decide_changes(authority->policy, authority_profile_of(authority, agent), entries,
+                                 count, decision, error);
+}
+
+static const char *first_difference(const json_t *left, const json_t *right)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)left, key, value) {
+        if (strcmp(key, "files") != 0 && !json_same(value, json_object_get(right, key))) {
+            return key;
+        }
+    }
+    return NULL;
+}
+
+bool step_same_context(const json_t *left, const json_t *right)
+{
+    return first_difference(left, right) == NULL && first_difference(right, left) == NULL;
+}
+
+static enum status check_context(const struct transaction *transaction, const struct action *action,
+                                 const struct policy_action *asked, struct error *error)
+{
+    AUTO_JSON json_t *context = NULL;
+    enum status status = ledger_describe(transaction->ledger, asked, &context, error);
+    if (status != STATUS_OK) {
+        return status_is_fault(status) ? status : STATUS_CONFLICT;
+    }
+    if (!step_same_context(context, action->context)) {
+        const char *key = first_difference(context, action->context);
+        return fail(error, STATUS_CONFLICT, "its \"%s\" setting has changed",
+                    key != NULL ? key : first_difference(action->context, context));
+    }
+    return STATUS_OK;
+}
+
+static enum status check_decision(const struct policy_decision *now, const struct gate *then,
+                                  struct error *error)
+{
+    if (now->effect == POLICY_DENY) {
+        return fail(error, STATUS_CONFLICT, "the policy now denies it: %s", now->reason);
+    }
+    if (now->effect == POLICY_ASK && !needs_cover(&then->needs, now)) {
+        return fail(error, STATUS_CONFLICT, "the policy now asks for a stricter approval");
+    }
+    return STATUS_OK;
+}
+
+static enum status check_policy(const struct authority *authority, const struct action *action,
+                                const struct principal *agent, const struct policy_action *asked,
+                                struct error *error)
+{
+    /* A held write_file never comes to the run gate: it is asked about once, with its diff. */
+    bool is_asked_once = action->gates[GATE_RUN].digest == NULL;
+    const struct gate *first = &action->gates[is_asked_once ? GATE_CHANGES : GATE_RUN];
+    if (first->policy_record == authority->policy_record &&
+        first->people_record == authority->people_record) {
+        return STATUS_OK;
+    }
+    AUTO_DECISION struct policy_decision decision = {0};
+    TRY(policy_decide(authority->policy, asked, NULL, &decision, error));
+    TRY(check_decision(&decision, first, error));
+    if (action->gate == GATE_RUN) {
+        return STATUS_OK;
+    }
+    AUTO_DECISION struct policy_decision on_changes = {0};
+    TRY(step_decide_changes(authority, agent, action->changes, &on_changes, error));
+    if (is_asked_once && on_changes.effect == POLICY_ASK) {
+        return STATUS_OK;
+    }
+    return check_decision(&on_changes, &action->gates[GATE_CHANGES], error);
+}
+
+static enum status check_approval(const struct transaction *transaction,
+                                  const struct action *action, struct error *error)
+{
+    if (action->status == ACTION_PENDING || action->gates[action->gate].effect != POLICY_ASK) {
+        return STATUS_OK;
+    }
+    if (action->grant != NULL && action->gate == GATE_RUN) {
+        return grants_recheck(transaction, action, error);
+    }
+    if (!quorum_is_met(transaction->authority, action,
+                       &(struct quorum_question){.gate = action->gate})) {
+        return fail(error, STATUS_CONFLICT, "someone who approved it is no longer eligible");
+    }
+    return STATUS_OK;
+}
+
+enum status step_recheck(const struct transaction *transaction, const struct action *action,
+                         struct error *error)
+{
+    const struct authority *authority = transaction->authority;
+    if (action->args == NULL || (action->gate == GATE_CHANGES && action->changes == NULL)) {
+        return fail(error, STATUS_CONFLICT, "its content is gone");
+    }
+    if (action_changes_policy(action)) {
+        return action->gates[GATE_RUN].policy_record == authority->policy_record
+                   ? STATUS_OK
+                   : fail(error, STATUS_CONFLICT, "another policy has taken force since");
+    }
+    const struct principal *agent = authority_find(authority, action->agent);
+    const struct policy_action asked = {
+        .agent = authority_name_of(authority, action->agent),
+        .profile = authority_profile_of(authority, agent),
+        .tool = action->tool,
+        .args = action->args,
+        .enforcement = &action->enforcement,
+    };
+    if (!principal_has_role(agent, ROLE_AGENT) || asked.profile == NULL) {
+        return fail(error, STATUS_CONFLICT, "its agent is disabled, or has lost its profile");
+    }
+    TRY(check_policy(authority, action, agent, &asked, error));
+    TRY(check_context(transaction, action, &asked, error));
+    return check_approval(transaction, action, error);
+}
+
+enum status step_recheck_or_end(struct transaction *transaction, struct action *action,
+                                struct error *error)
+{
+    enum status status = step_recheck(transaction, action, error);
+    if (status != STATUS_CONFLICT) {
+        return status;
+    }
+    struct error cause = *error;
+    error_prefix(&cause, "The action is stale");
+    TRY(step_end(transaction, action, ACTION_STALE, cause.message, error));
+    *error = cause;
+    return STATUS_CONFLICT;
+}

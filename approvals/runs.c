@@ -1,0 +1,167 @@
+/* A run in progress: its lease, its stopping, and how it ends. */
+#include "approvals/runs.h"
+
+#include "approvals/steps.h"
+#include "approvals/store/actions.h"
+
+enum status runs_renew(struct transaction *transaction, const char *node, const char *id,
+                       struct error *error)
+{
+    return store_action_renew(transaction->store, id, node, transaction->now_ms + RUNS_LEASE_MS,
+                              error);
+}
+
+/* Why no run of this agent may go on, or NULL. */
+static const char *halt_of(const struct authority *authority, const char *agent)
+{
+    if (authority_is_frozen(authority, agent)) {
+        return "It was stopped because its agent was frozen.";
+    }
+    if (!principal_has_role(authority_find(authority, agent), ROLE_AGENT)) {
+        return "It was stopped because its agent was disabled.";
+    }
+    return NULL;
+}
+
+static bool holds_lease(const struct action *action, const char *node)
+{
+    return action->status == ACTION_RUNNING && slice_is(slice_of(action->node), node);
+}
+
+enum status runs_watch(struct transaction *transaction, const char *node, struct run_watch *watch,
+                       struct error *error)
+{
+    const char *halt = halt_of(transaction->authority, watch->agent.text);
+    int64_t record = 0;
+    TRY(store_action_find(transaction->store, watch->action.text, &record, error));
+    if (halt == NULL && record == watch->seen_record) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION struct action action = {0};
+    TRY(queue_load_at(transaction, record, &action, error));
+    if (halt != NULL && holds_lease(&action, node) && !action.is_stopping && !action.is_applying) {
+        const struct step step = {
+            .type = RECORD_STOPPING, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
+        TRY(step_take_plain(transaction, &action, &step, halt, error));
+    }
+    watch->seen_record = record;
+    watch->must_stop = !holds_lease(&action, node) || action.is_stopping;
+    return STATUS_OK;
+}
+
+static enum status load_leased(const struct transaction *transaction, const char *node,
+                               const char *id, struct action *action, struct error *error)
+{
+    TRY(queue_load(transaction, id, action, error));
+    if (!holds_lease(action, node)) {
+        return fail(error, STATUS_CONFLICT, "its lease had lapsed, and it is %s now",
+                    ACTION_STATUS_NAMES[action->status]);
+    }
+    return STATUS_OK;
+}
+
+/* Why its changes must be dropped although the run succeeded, or NULL. */
+static const char *stop_of(const struct transaction *transaction, const struct action *action)
+{
+    return action->is_stopping ? "It was stopped before its changes were applied."
+                               : halt_of(transaction->authority, action->agent);
+}
+
+static enum status begin_entry(const struct run_report *report, struct audit_entry *entry,
+                               struct error *error)
+{
+    TRY(json_yield(&entry->record, json_object(), error));
+    TRY(json_yield(&entry->contents,
+                   json_pack("{sO* sO*}", "result", report->result, "hosts", report->hosts),
+                   error));
+    if (report->layers == NULL || report->layers->count == 0) {
+        return STATUS_OK;
+    }
+    return json_put(entry->record, "layers", json_from_strings(report->layers), error);
+}
+
+static enum status end(struct transaction *transaction, struct action *action,
+                       enum action_status status, const char *cause, struct audit_entry *entry,
+                       struct error *error)
+{
+    if (cause != NULL) {
+        TRY(json_put(entry->contents, "cause", json_from_bytes(slice_of(cause)), error));
+    }
+    const struct step step = {.type = RECORD_ENDED, .actor = ACTOR_GATEWAY, .status = status};
+    return step_take(transaction, action, &step, entry, error);
+}
+
+static enum status stage(struct transaction *transaction, struct action *action, json_t *changes,
+                         struct audit_entry *entry, struct error *error)
+{
+    static const enum action_status statuses[] = {
+        [POLICY_DENY] = ACTION_DENIED,
+        [POLICY_ASK] = ACTION_PENDING,
+        [POLICY_ALLOW] = ACTION_RUNNING,
+    };
+    const char *stop = stop_of(transaction, action);
+    if (stop != NULL) {
+        return end(transaction, action, ACTION_CANCELLED, stop, entry, error);
+    }
+    struct error objection;
+    enum status status = step_recheck(transaction, action, &objection);
+    if (status == STATUS_CONFLICT) {
+        error_prefix(&objection, "Its changes were dropped");
+        return end(transaction, action, ACTION_STALE, objection.message, entry, error);
+    }
+    if (status != STATUS_OK) {
+        *error = objection;
+        return status;
+    }
+    const struct authority *authority = transaction->authority;
+    AUTO_DECISION struct policy_decision decision = {0};
+    TRY(step_decide_changes(authority, authority_find(authority, action->agent), changes, &decision,
+                            error));
+    const struct digest_input digest = {
+        .id = action->id.text,
+        .agent = action->agent,
+        .tool = action->tool,
+        .args = action->args,
+        .context = action->context,
+        .changes = changes,
+    };
+    TRY(step_put_gate(transaction, &decision, digest, entry, error));
+    const struct step step = {
+        .type = RECORD_STAGED, .actor = ACTOR_GATEWAY, .status = statuses[decision.effect]};
+    return step_take(transaction, action, &step, entry, error);
+}
+
+enum status runs_report(struct transaction *transaction, const char *node, const char *id,
+                        const struct run_report *report, struct action *action, struct error *error)
+{
+    TRY(load_leased(transaction, node, id, action, error));
+    AUTO_ENTRY struct audit_entry entry = {0};
+    TRY(begin_entry(report, &entry, error));
+    if (report->status == ACTION_SUCCEEDED && report->changes != NULL) {
+        return stage(transaction, action, report->changes, &entry, error);
+    }
+    /* Whoever asked for the stop has said why already. */
+    bool is_explained = report->status == ACTION_CANCELLED && action->is_stopping;
+    return end(transaction, action, report->status, is_explained ? NULL : report->cause, &entry,
+               error);
+}
+
+enum status runs_begin_apply(struct transaction *transaction, const char *node, const char *id,
+                             struct action *action, struct error *error)
+{
+    TRY(load_leased(transaction, node, id, action, error));
+    const char *stop = stop_of(transaction, action);
+    if (stop != NULL) {
+        return step_end(transaction, action, ACTION_CANCELLED, stop, error);
+    }
+    enum status status = step_recheck_or_end(transaction, action, error);
+    if (status != STATUS_OK) {
+        return status == STATUS_CONFLICT ? STATUS_OK : status;
+    }
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{ss}", "digest", action->gates[GATE_CHANGES].digest), json_object()};
+    TRY(step_put_authority(transaction, entry.record, error));
+    const struct step step = {
+        .type = RECORD_APPLYING, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
+    return step_take(transaction, action, &step, &entry, error);
+}

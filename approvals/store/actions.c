@@ -1,0 +1,238 @@
+#include "approvals/store/actions.h"
+
+#include "approvals/store/driver.h"
+
+static struct store_value deadline_of(const struct store_action *action)
+{
+    return action->deadline_ms == 0 ? store_null() : store_integer(action->deadline_ms);
+}
+
+enum status store_action_add(struct store *store, const struct store_action *action,
+                             struct error *error)
+{
+    return store_change(
+        store,
+        STATEMENT("INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+                  store_text(action->id), store_text(action->agent), store_text(action->tool),
+                  store_text(action->status), store_integer(action->record),
+                  store_blob(action->idempotency, HASH_SIZE), deadline_of(action),
+                  store_text(action->node), store_text(action->folder),
+                  store_integer(action->access)),
+        error);
+}
+
+enum status store_action_move(struct store *store, const struct store_action *action,
+                              int64_t expected_record, struct error *error)
+{
+    return store_change_one(
+        store,
+        STATEMENT("UPDATE actions SET status = ?3, record = ?4, deadline = ?5, node = ?6,"
+                  " folder = ?7, access = ?8 WHERE id = ?1 AND record = ?2",
+                  store_text(action->id), store_integer(expected_record),
+                  store_text(action->status), store_integer(action->record), deadline_of(action),
+                  store_text(action->node), store_text(action->folder),
+                  store_integer(action->access)),
+        error);
+}
+
+enum status store_action_find(struct store *store, const char *id, int64_t *record,
+                              struct error *error)
+{
+    *record = 0;
+    return store_select_integer(
+        store, STATEMENT("SELECT record FROM actions WHERE id = ?1", store_text(id)), record,
+        error);
+}
+
+enum status store_action_find_repeat(struct store *store, const struct hash *idempotency,
+                                     int64_t *record, struct error *error)
+{
+    *record = 0;
+    return store_select_integer(store,
+                                STATEMENT("SELECT record FROM actions WHERE idempotency = ?1",
+                                          store_blob(idempotency, HASH_SIZE)),
+                                record, error);
+}
+
+/* A partial index serves only a statement that spells out its condition. */
+static const char *status_condition(const char *status)
+{
+    if (slice_is(slice_of(status), "pending")) {
+        return "status = 'pending'";
+    }
+    if (slice_is(slice_of(status), "approved")) {
+        return "status = 'approved'";
+    }
+    return slice_is(slice_of(status), "running") ? "status = 'running'" : NULL;
+}
+
+enum status store_actions_list(struct store *store, const struct store_action_filter *filter,
+                               struct string_list *ids, struct error *error)
+{
+    const char *indexed_status = status_condition(filter->status);
+    const struct {
+        const char *test;
+        const char *value;
+    } conditions[] = {
+        {"status =", indexed_status == NULL ? filter->status : NULL},
+        {"agent =", filter->agent},
+        {"tool =", filter->tool},
+        {"id >=", filter->from_id},
+        {"id <", filter->before_id},
+    };
+    struct store_value values[COUNT_OF(conditions) + 1];
+    size_t count = 0;
+    AUTO_BUFFER struct buffer sql = buffer_make(KIB);
+    buffer_printf(&sql, "SELECT id FROM actions WHERE %s",
+                  indexed_status == NULL ? "TRUE" : indexed_status);
+    for (size_t at = 0; at < COUNT_OF(conditions); at++) {
+        if (conditions[at].value != NULL) {
+            values[count++] = store_text(conditions[at].value);
+            buffer_printf(&sql, " AND %s ?%zu", conditions[at].test, count);
+        }
+    }
+    values[count++] = store_integer(filter->limit);
+    buffer_printf(&sql, " ORDER BY id DESC LIMIT ?%zu", count);
+    TRY(buffer_check(&sql, error));
+    return store_select_strings(store, &(struct store_statement){sql.data, values, count}, ids,
+                                error);
+}
+
+enum status store_actions_count_pending(struct store *store, const char *agent, int64_t *count,
+                                        struct error *error)
+{
+    return store_select_integer(
+        store,
+        STATEMENT("SELECT COUNT(*) FROM actions WHERE status = 'pending' AND agent = ?1",
+                  store_text(agent)),
+        count, error);
+}
+
+enum status store_actions_count_approved(struct store *store, const char *agent, int64_t *count,
+                                         struct error *error)
+{
+    return store_select_integer(
+        store,
+        STATEMENT("SELECT COUNT(*) FROM actions WHERE status = 'approved' AND agent = ?1",
+                  store_text(agent)),
+        count, error);
+}
+
+static enum status read_id(void *id, const struct store_value *row, struct error *error)
+{
+    (void)error;
+    *(struct id *)id = id_from(row[0].bytes.data);
+    return STATUS_OK;
+}
+
+enum status store_actions_recent(struct store *store, const char *agent, const char *from_id,
+                                 int64_t place, struct id *id, struct error *error)
+{
+    *id = id_from(NULL);
+    return store_select(store,
+                        STATEMENT("SELECT id FROM actions WHERE agent = ?1 AND id >= ?2"
+                                  " ORDER BY id DESC LIMIT 1 OFFSET ?3",
+                                  store_text(agent), store_text(from_id), store_integer(place - 1)),
+                        read_id, id, error);
+}
+
+enum status store_actions_due(struct store *store, int64_t now_ms, int64_t limit,
+                              struct string_list *ids, struct error *error)
+{
+    return store_select_strings(
+        store,
+        STATEMENT("SELECT id FROM actions WHERE deadline <= ?1 ORDER BY deadline LIMIT ?2",
+                  store_integer(now_ms), store_integer(limit)),
+        ids, error);
+}
+
+enum status store_actions_next_deadline(struct store *store, int64_t *deadline_ms,
+                                        struct error *error)
+{
+    *deadline_ms = 0;
+    return store_select_integer(
+        store, PLAIN_STATEMENT("SELECT MIN(deadline) FROM actions WHERE deadline IS NOT NULL"),
+        deadline_ms, error);
+}
+
+enum status store_action_renew(struct store *store, const char *id, const char *node,
+                               int64_t deadline_ms, struct error *error)
+{
+    return store_change(store,
+                        STATEMENT("UPDATE actions SET deadline = ?3 WHERE id = ?1 AND node = ?2",
+                                  store_text(id), store_text(node), store_integer(deadline_ms)),
+                        error);
+}
+
+void store_slots_release(struct store_slots *slots)
+{
+    for (size_t at = 0; at < slots->count; at++) {
+        free(slots->items[at].folder);
+    }
+    free(slots->items);
+    *slots = (struct store_slots){0};
+}
+
+static enum status read_slot(void *context, const struct store_value *row, struct error *error)
+{
+    struct store_slots *slots = context;
+    AUTO_FREE char *folder = slice_copy(row[2].bytes);
+    struct store_slot *slot = folder == NULL ? NULL : LIST_PUSH(slots->items, slots->count);
+    if (slot == NULL) {
+        return fail_memory(error);
+    }
+    *slot = (struct store_slot){
+        .id = id_from(row[0].bytes.data),
+        .agent = id_from(row[1].bytes.data),
+        .folder = TAKE(folder),
+        .access = row[3].integer,
+        .node = id_from(row[4].bytes.data),
+    };
+    return STATUS_OK;
+}
+
+enum status store_actions_running(struct store *store, struct store_slots *slots,
+                                  struct error *error)
+{
+    return store_select(store,
+                        PLAIN_STATEMENT("SELECT id, agent, folder, access, node FROM actions"
+                                        " WHERE status = 'running'"),
+                        read_slot, slots, error);
+}
+
+enum status store_actions_next_in_line(struct store *store, struct store_slots *slots,
+                                       struct error *error)
+{
+    return store_select(store,
+                        PLAIN_STATEMENT("SELECT MIN(id), agent, folder, access, NULL FROM actions"
+                                        " WHERE status = 'approved'"
+                                        " GROUP BY agent, folder, access"),
+                        read_slot, slots, error);
+}
+
+enum status store_spending_add(struct store *store, const char *agent, const char *rule,
+                               int64_t time_ms, int64_t record, double amount, struct error *error)
+{
+    return store_change(store,
+                        STATEMENT("INSERT INTO spending VALUES (?1, ?2, ?3, ?4, ?5)",
+                                  store_text(agent), store_text(rule), store_integer(time_ms),
+                                  store_integer(record), store_real(amount)),
+                        error);
+}
+
+static enum status read_sum(void *sum, const struct store_value *row, struct error *error)
+{
+    (void)error;
+    *(double *)sum = row[0].real;
+    return STATUS_OK;
+}
+
+enum status store_spending_sum(struct store *store, const char *agent, const char *rule,
+                               int64_t after_ms, double *sum, struct error *error)
+{
+    return store_select(store,
+                        STATEMENT("SELECT SUM(amount) FROM spending"
+                                  " WHERE agent = ?1 AND rule = ?2 AND time > ?3",
+                                  store_text(agent), store_text(rule), store_integer(after_ms)),
+                        read_sum, sum, error);
+}

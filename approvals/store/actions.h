@@ -1,0 +1,99 @@
+/* The index over actions: enough to find, count and schedule them. The log holds the rest. */
+#pragma once
+
+#include "approvals/id.h"
+#include "approvals/store/store.h"
+#include "base/crypto.h"
+
+struct store_action {
+    const char *id;
+    const char *agent;
+    const char *tool;
+    const char *status;
+    int64_t record;
+    const struct hash *idempotency; /* or NULL */
+    int64_t deadline_ms;            /* 0: none */
+    const char *node;               /* or NULL */
+    const char *folder;             /* or NULL */
+    int64_t access;
+};
+
+MUST_CHECK enum status store_action_add(struct store *store, const struct store_action *action,
+                                        struct error *error);
+
+/* Only if the action's newest record is still `expected_record`. */
+MUST_CHECK enum status store_action_move(struct store *store, const struct store_action *action,
+                                         int64_t expected_record, struct error *error);
+
+/* These give an action's newest record, or 0 if there is no such action. */
+MUST_CHECK enum status store_action_find(struct store *store, const char *id, int64_t *record,
+                                         struct error *error);
+MUST_CHECK enum status store_action_find_repeat(struct store *store, const struct hash *idempotency,
+                                                int64_t *record, struct error *error);
+
+/* NULL matches anything. */
+struct store_action_filter {
+    const char *status;
+    const char *agent;
+    const char *tool;
+    const char *from_id;   /* inclusive */
+    const char *before_id; /* exclusive */
+    int64_t limit;
+};
+
+/* Their ids, newest first. */
+MUST_CHECK enum status store_actions_list(struct store *store,
+                                          const struct store_action_filter *filter,
+                                          struct string_list *ids, struct error *error);
+
+MUST_CHECK enum status store_actions_count_pending(struct store *store, const char *agent,
+                                                   int64_t *count, struct error *error);
+MUST_CHECK enum status store_actions_count_approved(struct store *store, const char *agent,
+                                                    int64_t *count, struct error *error);
+
+/* The agent's `place`th newest action since `from_id`, counting from 1; empty if it has fewer. */
+MUST_CHECK enum status store_actions_recent(struct store *store, const char *agent,
+                                            const char *from_id, int64_t place, struct id *id,
+                                            struct error *error);
+
+/* The ids of up to `limit` actions whose deadline has come. */
+MUST_CHECK enum status store_actions_due(struct store *store, int64_t now_ms, int64_t limit,
+                                         struct string_list *ids, struct error *error);
+
+/* 0 if no action has a deadline. */
+MUST_CHECK enum status store_actions_next_deadline(struct store *store, int64_t *deadline_ms,
+                                                   struct error *error);
+
+/* Does nothing unless the node holds that action's lease. */
+MUST_CHECK enum status store_action_renew(struct store *store, const char *id, const char *node,
+                                          int64_t deadline_ms, struct error *error);
+
+struct store_slot {
+    struct id id;
+    struct id agent;
+    struct id node;
+    char *folder; /* empty: none */
+    int64_t access;
+};
+
+struct store_slots {
+    struct store_slot *items;
+    size_t count;
+};
+
+void store_slots_release(struct store_slots *slots);
+
+MUST_CHECK enum status store_actions_running(struct store *store, struct store_slots *slots,
+                                             struct error *error);
+
+/* Of the approved actions, the oldest for each agent, folder and kind of access. */
+MUST_CHECK enum status store_actions_next_in_line(struct store *store, struct store_slots *slots,
+                                                  struct error *error);
+
+MUST_CHECK enum status store_spending_add(struct store *store, const char *agent, const char *rule,
+                                          int64_t time_ms, int64_t record, double amount,
+                                          struct error *error);
+
+/* What was spent later than `after_ms`. */
+MUST_CHECK enum status store_spending_sum(struct store *store, const char *agent, const char *rule,
+                                          int64_t after_ms, double *sum, struct error *error);

@@ -1,0 +1,49 @@
+/* The log's tables: its head, its records and their payloads. */
+#pragma once
+
+#include "approvals/audit/record.h"
+#include "approvals/store/store.h"
+
+struct store_head {
+    int64_t size;
+    int64_t generation;
+    int64_t policy_record;
+    int64_t reload_record;
+    char checkpoint[1024];
+};
+
+MUST_CHECK enum status store_head_read(struct store *store, struct store_head *head,
+                                       struct error *error);
+MUST_CHECK enum status store_head_write(struct store *store, const struct store_head *head,
+                                        struct error *error);
+
+/* `hashes` are those that audit_tree_append() gave for this leaf. */
+MUST_CHECK enum status store_record_add(struct store *store, int64_t index, struct slice leaf,
+                                        const struct hash *hashes, size_t hash_count,
+                                        struct error *error);
+
+/* One more than the highest index stored. */
+MUST_CHECK enum status store_record_count(struct store *store, int64_t *count, struct error *error);
+
+/* An audit_subtree_reader over a store. */
+MUST_CHECK enum status store_subtree_read(void *store, unsigned level, int64_t position,
+                                          struct hash *hash, struct error *error);
+
+typedef enum status store_leaf_reader(void *context, struct slice leaf, struct error *error);
+
+/* In order, from `first` up to but not including `end`. */
+MUST_CHECK enum status store_records_read(struct store *store, int64_t first, int64_t end,
+                                          store_leaf_reader *reader, void *context,
+                                          struct error *error);
+
+/* `position` counts a record's payloads from 0, in the order of their names. */
+MUST_CHECK enum status store_payload_add(struct store *store, size_t position,
+                                         const struct audit_payload *payload, struct error *error);
+
+typedef enum status store_payload_reader(void *context, const struct audit_payload *payload,
+                                         struct error *error);
+
+/* Those of one record that are not erased, in the order of their names. */
+MUST_CHECK enum status store_payloads_read(struct store *store, int64_t index,
+                                           store_payload_reader *reader, void *context,
+                                           struct error *error);

@@ -1,0 +1,36 @@
+/* A connection to the database. One thread at a time may use it. Only store/ holds SQL. */
+#pragma once
+
+#include "base/list.h"
+
+enum store_access {
+    STORE_READ,
+    STORE_WRITE,
+    STORE_CREATE, /* write, and make the database if it is missing */
+};
+
+struct store;
+
+/*
+ * `location` is a file's path. Opening to write applies missing migrations, each in a transaction
+ * of its own. A database from a newer version is refused untouched.
+ */
+MUST_CHECK enum status store_open(const char *location, enum store_access access,
+                                  struct store **store, struct error *error);
+void store_close(struct store *store);
+DEFINE_CLEANUP(cleanup_store, struct store, store_close)
+
+/* A reader sees one moment. Writers, in whichever process, take turns. */
+MUST_CHECK enum status store_begin(struct store *store, enum store_access access,
+                                   struct error *error);
+
+/* On success, what was written is on disk. */
+MUST_CHECK enum status store_commit(struct store *store, struct error *error);
+
+/* Ends the transaction, if one is open, and keeps nothing of it. */
+void store_rollback(struct store *store);
+
+MUST_CHECK enum status store_now(struct store *store, int64_t *wall_ms, struct error *error);
+
+/* How many writes were tried on this connection: tells whether a failed step left any behind. */
+uint64_t store_write_count(const struct store *store);

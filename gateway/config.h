@@ -1,0 +1,32 @@
+/* assent.yaml. Every key is optional, and so is the file. */
+#pragma once
+
+#include "policy/policy.h"
+
+struct config_listen {
+    char host[256]; /* an address, without brackets */
+    uint16_t port;  /* 0: any that is free */
+};
+
+struct config {
+    char *folder; /* the real path of the state folder, which relative paths start from */
+    struct config_listen listen;
+    char *public_url; /* without a final slash; NULL: derived from the listening address */
+    char *database;
+    int64_t concurrent_runs;
+
+    /* Who approves a change of policy. A quorum of 0 means that the file takes force unasked. */
+    struct policy_need policy_changes;
+};
+
+/* Fills a zeroed configuration from FOLDER/assent.yaml. Release it after a failure too. */
+MUST_CHECK enum status config_load(const char *folder, struct config *config, struct error *error);
+void config_release(struct config *config);
+#define AUTO_CONFIG CLEANUP(config_release)
+
+/* HOST:PORT, with an IPv6 address in brackets. */
+MUST_CHECK enum status config_parse_listen(struct slice text, struct config_listen *listen,
+                                           struct error *error);
+
+/* http://HOST:PORT */
+void config_append_url(struct buffer *out, const struct config_listen *listen);

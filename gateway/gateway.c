@@ -1,0 +1,156 @@
+#include "gateway/gateway.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "gateway/http/server.h"
+#include "gateway/reload.h"
+#include "gateway/runners.h"
+#include "gateway/spool.h"
+#include "gateway/waiters.h"
+#include "gateway/workers.h"
+
+#define TICK_MS 1000
+#define DRAIN_TICK_MS 10
+
+/* Each part stops before those that it calls on. */
+static void gateway_release(struct gateway *gateway)
+{
+    if (gateway->runners != NULL) {
+        runners_stop(gateway->runners);
+    }
+    if (gateway->waiters != NULL) {
+        waiters_close(gateway->waiters);
+    }
+    if (gateway->server != NULL) {
+        http_server_stop(gateway->server);
+    }
+    if (gateway->writer != NULL) {
+        writer_stop(gateway->writer);
+    }
+    if (gateway->workers != NULL) {
+        workers_stop(gateway->workers);
+    }
+    runners_free(gateway->runners);
+    waiters_free(gateway->waiters);
+    cleanup_executor(&gateway->executor);
+    free(gateway->url);
+    state_release(&gateway->state);
+}
+
+/* SQLite cannot tell one gateway of another's commits, so the other's waiters would not wake. */
+static enum status claim_database(const struct config *config, int *lock_fd, struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_format(&path, error, "%s-serving", config->database));
+    *lock_fd = open(path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (*lock_fd < 0) {
+        return fail_errno(error, "cannot open %s", path.text);
+    }
+    if (flock(*lock_fd, LOCK_EX | LOCK_NB) != 0) {
+        return fail(error, STATUS_CONFLICT, "another gateway is serving %s", config->database);
+    }
+    return STATUS_OK;
+}
+
+static enum status start_executor(struct gateway *gateway, struct error *error)
+{
+    const struct sandbox_options options = {gateway->state.config.folder, gateway->port};
+    AUTO_STRINGS struct string_list warnings = {0};
+    TRY(sandbox_executor_start(&options, &gateway->executor, &warnings, error));
+    for (size_t at = 0; at < warnings.count; at++) {
+        log_warning("%s", warnings.items[at]);
+    }
+    return STATUS_OK;
+}
+
+static void prepare_process(const sigset_t *signals)
+{
+    /* Every thread inherits this mask, so the signals reach only the main thread's wait. */
+    pthread_sigmask(SIG_BLOCK, signals, NULL);
+    /* Each waiting client takes a descriptor. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    /* A core file would hold the signing key. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+}
+
+static enum status start(struct gateway *gateway, struct config_listen listen, struct error *error)
+{
+    const struct config *config = &gateway->state.config;
+    AUTO_CLOSE int listener = -1;
+    TRY(http_listen(&listen, &listener, error));
+    gateway->port = listen.port;
+    AUTO_BUFFER struct buffer address = buffer_make(KIB);
+    config_append_url(&address, &listen);
+    TRY(buffer_check(&address, error));
+    gateway->url = strdup(config->public_url != NULL ? config->public_url : address.data);
+    if (gateway->url == NULL) {
+        return fail_memory(error);
+    }
+
+    /* Before the writer, which starts waiting runs at once: they must meet the file's policy. */
+    TRY(reload_at_start(gateway, error));
+    TRY(spool_prepare(&gateway->state, error));
+    TRY(start_executor(gateway, error));
+    TRY(workers_start(&gateway->workers, error));
+    TRY(waiters_start(&gateway->waiters, error));
+    struct writer_hooks hooks;
+    TRY(runners_start(gateway, &gateway->runners, &hooks, error));
+    TRY(writer_start(gateway->state.ledger, &hooks, &gateway->writer, error));
+    TRY(http_server_start(gateway, fd_take(&listener), &gateway->server, error));
+    log_info("listening on %s", address.data);
+    return STATUS_OK;
+}
+
+/* The signal, or -1 once the time is up. */
+static int await_signal(struct gateway *gateway, const sigset_t *signals, int64_t span_ms)
+{
+    http_server_drop_slow_clients(gateway->server);
+    const struct timespec span = {span_ms / SECOND_MS, span_ms % SECOND_MS * 1000000};
+    return sigtimedwait(signals, NULL, &span);
+}
+
+static bool asks_to_stop(int received)
+{
+    return received == SIGTERM || received == SIGINT;
+}
+
+enum status gateway_serve(const char *folder, const struct config_listen *listen,
+                          struct error *error)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    prepare_process(&signals);
+
+    AUTO_CLOSE int lock_fd = -1;
+    CLEANUP(gateway_release) struct gateway gateway = {0};
+    TRY(state_open(folder, NULL, &gateway.state, error));
+    TRY(claim_database(&gateway.state.config, &lock_fd, error));
+    TRY(start(&gateway, listen != NULL ? *listen : gateway.state.config.listen, error));
+
+    for (int received = 0; !asks_to_stop(received);) {
+        received = await_signal(&gateway, &signals, TICK_MS);
+        if (received == SIGHUP) {
+            reload_policy(&gateway);
+        }
+    }
+    size_t running = runners_drain(gateway.runners);
+    log_info("stopping; %zu runs in progress may end first, unless you signal again", running);
+    while (runners_drain(gateway.runners) > 0) {
+        if (asks_to_stop(await_signal(&gateway, &signals, DRAIN_TICK_MS))) {
+            break;
+        }
+    }
+    return STATUS_OK;
+}

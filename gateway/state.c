@@ -1,0 +1,74 @@
+#include "gateway/state.h"
+
+#include "gateway/tools/tool.h"
+#include "sandbox/sandbox.h"
+
+enum status state_locate(const char *named, struct file_path *folder, struct error *error)
+{
+    const char *chosen = named != NULL ? named : getenv("ASSENT_DIR");
+    if (slice_of(chosen).length > 0) {
+        return file_path_format(folder, error, "%s", chosen);
+    }
+    const char *home = getenv("HOME");
+    if (named != NULL || slice_of(home).length == 0) {
+        return fail(error, STATUS_INVALID, "name the state folder with --dir or ASSENT_DIR");
+    }
+    return file_path_resolve(folder, home, ".assent", error);
+}
+
+enum status state_open(const char *named, const char *new_origin, struct state *state,
+                       struct error *error)
+{
+    struct file_path path;
+    TRY(state_locate(named, &path, error));
+    TRY(config_load(path.text, &state->config, error));
+    TRY(file_path_resolve(&path, state->config.folder, STATE_KEY, error));
+    const struct ledger_options options = {
+        .database = state->config.database,
+        .key_path = path.text,
+        .new_origin = new_origin,
+        .describe = tool_describe,
+        .describer = &state->config,
+    };
+    if (new_origin == NULL && access(options.database, F_OK) != 0) {
+        return fail_errno(error, "no database has been set up by `assent init` at %s",
+                          options.database);
+    }
+    return ledger_open(&options, &state->ledger, error);
+}
+
+void state_release(struct state *state)
+{
+    cleanup_ledger(&state->ledger);
+    state->ledger = NULL;
+    config_release(&state->config);
+}
+
+enum status state_workspace(const struct config *config, const char *agent,
+                            const struct policy_profile *profile, struct file_path *path,
+                            struct error *error)
+{
+    bool is_default = profile == NULL || profile->workspace == NULL;
+    struct file_path written;
+    TRY(is_default
+            ? file_path_format(&written, error, "%s/" STATE_WORKSPACES "/%s", config->folder, agent)
+            : file_path_format(&written, error, "%s", profile->workspace));
+    if (realpath(written.text, path->text) != NULL) {
+        return STATUS_OK;
+    }
+    /* Any other that is missing fails its runs, with the reason. */
+    *path = written;
+    if (!is_default) {
+        return STATUS_OK;
+    }
+    TRY(file_path_resolve(&written, config->folder, STATE_WORKSPACES, error));
+    TRY(file_make_folders(written.text, 0700, error));
+    return sandbox_make_workspace(path->text, error);
+}
+
+enum status state_read_policy(const char *path, struct buffer *text, struct policy **policy,
+                              struct string_list *warnings, struct error *error)
+{
+    TRY(file_read_trusted(path, text, error));
+    return policy_load(buffer_slice(text), path, policy, warnings, error);
+}

@@ -1,0 +1,22 @@
+/* A few threads for work that blocks, so that HTTP threads and the writer never have to. */
+#pragma once
+
+#include "base/error.h"
+
+/* Owned by the sender, who leaves it alone until `run` is called. */
+struct worker_task {
+    void (*run)(void *context);
+    void *context;
+    struct worker_task *next;
+};
+
+struct workers;
+
+MUST_CHECK enum status workers_start(struct workers **workers, struct error *error);
+
+/* Does what is waiting, then ends the threads and frees them. */
+void workers_stop(struct workers *workers);
+
+/* STATUS_UNAVAILABLE if too much is waiting already. */
+MUST_CHECK enum status workers_send(struct workers *workers, struct worker_task *task,
+                                    struct error *error);
