@@ -74,6 +74,7 @@ demo:
 
 test:
 	@scripts/install-packages build test
+	@scripts/install-node-packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all test-programs
 	@$(MAKE) --no-print-directory unit
 	@$(MAKE) --no-print-directory e2e
@@ -99,6 +100,7 @@ bench:
 
 lint:
 	@scripts/install-packages build lint
+	@scripts/install-node-packages
 	@clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
 	$(PYTHON) -m flake8
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(call find,$(MODULES) examples,*.py)

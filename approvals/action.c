@@ -240,3 +240,62 @@ enum status action_digest(const struct digest_input *input, struct hash_text *di
     *digest = hash_format(&hash);
     return STATUS_OK;
 }
+
+/* "100644" and "040755": what stands before the last four digits is the file's type. */
+static struct slice type_of(const json_t *change, const char *field)
+{
+    struct slice mode = json_get_slice(change, field);
+    return slice_upto(mode, mode.length < 4 ? 0 : mode.length - 4);
+}
+
+/* What becomes a link or a folder is gone as a file. */
+static bool deletes(const json_t *change)
+{
+    struct slice old_type = type_of(change, "old_mode");
+    return old_type.length > 0 && !slice_equal(old_type, type_of(change, "new_mode"));
+}
+
+enum status action_decide_changes(const struct policy *policy, const struct policy_profile *profile,
+                                  const json_t *changes, struct policy_decision *decision,
+                                  struct error *error)
+{
+    size_t count = json_array_size(changes);
+    AUTO_FREE struct policy_change *entries = calloc(count + 1, sizeof *entries);
+    if (entries == NULL) {
+        return fail_memory(error);
+    }
+    for (size_t at = 0; at < count; at++) {
+        const json_t *change = json_array_get(changes, at);
+        entries[at].path = json_get_slice(change, "path").data;
+        entries[at].is_link = slice_is(type_of(change, "new_mode"), "12");
+        entries[at].deleted =
+            deletes(change) || slice_is(json_get_slice(change, "kind"), "deleted");
+    }
+    return policy_decide_changes(policy, profile, entries, count, decision, error);
+}
+
+enum action_gate action_first_gate(const struct action *action)
+{
+    return action->gates[GATE_RUN].digest == NULL ? GATE_CHANGES : GATE_RUN;
+}
+
+void action_append_summary(struct buffer *out, const json_t *args)
+{
+    static const char *const telling[] = {"command", "code", "url", "path", "hash"};
+    const size_t longest = 80;
+    AUTO_BUFFER struct buffer whole = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    struct slice text = {0};
+    for (size_t at = 0; at < COUNT_OF(telling) && text.length == 0; at++) {
+        text = slice_trim(json_get_slice(args, telling[at]));
+    }
+    if (text.length == 0 && args != NULL) {
+        json_append(&whole, args);
+        text = buffer_slice(&whole);
+    }
+    struct slice rest = text;
+    struct slice line;
+    slice_cut(&rest, '\n', &line);
+    line = text_prefix(line, longest);
+    text_append_visible(out, line, TEXT_ONE_LINE);
+    buffer_append_text(out, line.length < text.length ? " ..." : "");
+}

@@ -42,7 +42,7 @@ enum status entries_load_one(struct store *store, int64_t index, struct audit_en
     if (status == STATUS_OK && json_object_get(entry->record, "payloads") != NULL) {
         status = store_payloads_read(store, index, read_payload, entry, error);
     }
-    if (status != STATUS_OK && !status_is_fault(status)) {
+    if (status == STATUS_CORRUPT || (status != STATUS_OK && !status_is_fault(status))) {
         return fail_within(error, STATUS_CORRUPT, "record %" PRId64 " is damaged", index);
     }
     return status;

@@ -94,19 +94,28 @@ static enum status put_leaf(void *object, struct slice leaf, struct error *error
     return json_put(object, "leaf", json_from_bytes(leaf), error);
 }
 
-static enum status push_payload(void *array, const struct audit_payload *payload,
+struct receipt_payloads {
+    json_t *array;
+    const char *withheld;
+};
+
+static enum status push_payload(void *context, const struct audit_payload *payload,
                                 struct error *error)
 {
-    return json_push(array, audit_payload_to_json(payload), error);
+    const struct receipt_payloads *payloads = context;
+    return slice_is(slice_of(payloads->withheld), payload->name)
+               ? STATUS_OK
+               : json_push(payloads->array, audit_payload_to_json(payload), error);
 }
 
 enum status evidence_receipt(const struct transaction *transaction, const struct action *action,
-                             json_t **receipt, struct error *error)
+                             const char *withheld, json_t **receipt, struct error *error)
 {
     struct store *store = transaction->store;
     AUTO_JSON json_t *built =
         json_pack("{si ss ss s[] s[]}", "v", AUDIT_RECORD_VERSION, "action", action->id.text,
                   "checkpoint", transaction->head.checkpoint, "records", "payloads");
+    struct receipt_payloads payloads = {json_object_get(built, "payloads"), withheld};
     for (size_t at = 0; at < action->entries.count; at++) {
         int64_t index = audit_entry_index(&action->entries.items[at]);
         json_t *proven = json_pack("{sI}", "index", (json_int_t)index);
@@ -117,8 +126,7 @@ enum status evidence_receipt(const struct transaction *transaction, const struct
         TRY(audit_prove_inclusion(&(struct audit_subtrees){store_subtree_read, store}, index,
                                   transaction->head.size, &path, error));
         TRY(put_path(proven, &path, error));
-        TRY(store_payloads_read(store, index, push_payload, json_object_get(built, "payloads"),
-                                error));
+        TRY(store_payloads_read(store, index, push_payload, &payloads, error));
     }
     *receipt = TAKE(built);
     return STATUS_OK;

@@ -27,10 +27,13 @@ typedef enum status evidence_writer(const struct transaction *transaction,
 MUST_CHECK evidence_writer evidence_write_records;
 MUST_CHECK evidence_writer evidence_write_payloads;
 
-/* The action's records and payloads, each record with its proof under the newest checkpoint. */
+/*
+ * The action's records and payloads, each record with its proof under the newest checkpoint.
+ * Payloads with the name `withheld`, unless that is NULL, are left out.
+ */
 MUST_CHECK enum status evidence_receipt(const struct transaction *transaction,
-                                        const struct action *action, json_t **receipt,
-                                        struct error *error);
+                                        const struct action *action, const char *withheld,
+                                        json_t **receipt, struct error *error);
 
 /* The newest checkpoint, with the proof that it extends the log of `old_size` records. */
 MUST_CHECK enum status evidence_consistency(const struct transaction *transaction, int64_t old_size,

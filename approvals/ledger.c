@@ -142,6 +142,15 @@ enum status transaction_commit(struct transaction *transaction, struct error *er
     return STATUS_OK;
 }
 
+enum status ledger_write(struct ledger *ledger, writer_step *apply, void *context,
+                         struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_writing(ledger, &transaction, error));
+    TRY(apply(&transaction, context, error));
+    return transaction_commit(&transaction, error);
+}
+
 enum status transaction_change_authority(struct transaction *transaction, struct error *error)
 {
     transaction->head.generation++;

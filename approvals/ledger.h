@@ -86,3 +86,14 @@ MUST_CHECK enum status transaction_change_authority(struct transaction *transact
 /* Signs the log as it stands. The note must not leave the process before the commit. */
 MUST_CHECK enum status transaction_sign(const struct transaction *transaction, struct buffer *note,
                                         struct error *error);
+
+/*
+ * Work within a write transaction; it must not block. A refusal keeps what was written before it,
+ * which is how a refused vote is logged. A fault after any write rolls back the whole transaction.
+ */
+typedef enum status writer_step(struct transaction *transaction, void *context,
+                                struct error *error);
+
+/* For a process that has no writer: one step in a transaction of its own, kept only on success. */
+MUST_CHECK enum status ledger_write(struct ledger *ledger, writer_step *apply, void *context,
+                                    struct error *error);

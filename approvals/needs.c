@@ -126,6 +126,20 @@ bool needs_cover(const struct needs *held, const struct policy_decision *decisio
     return true;
 }
 
+bool needs_are_those_of(const struct needs *held, const struct policy_decision *decision)
+{
+    for (size_t at = 0; at < held->count; at++) {
+        bool is_asked = false;
+        for (size_t wanted = 0; wanted < decision->need_count && !is_asked; wanted++) {
+            is_asked = need_covers(decision->needs[wanted], &held->items[at]);
+        }
+        if (!is_asked) {
+            return false;
+        }
+    }
+    return needs_cover(held, decision);
+}
+
 int64_t needs_expiry_ms(const struct needs *needs)
 {
     int64_t shortest = 0;

@@ -18,6 +18,9 @@ MUST_CHECK enum status needs_from_json(const json_t *array, struct needs *needs,
 /* Whether whoever meets `held` also meets all that the decision asks for. */
 bool needs_cover(const struct needs *held, const struct policy_decision *decision);
 
+/* Whether the decision asks for the same people, no more and no fewer. */
+bool needs_are_those_of(const struct needs *held, const struct policy_decision *decision);
+
 /* The shortest of their expiries. */
 int64_t needs_expiry_ms(const struct needs *needs);
 

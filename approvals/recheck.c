@@ -3,39 +3,6 @@
 #include "approvals/quorum.h"
 #include "approvals/steps.h"
 
-/* "100644" and "040755": what stands before the last four digits is the file's type. */
-static struct slice type_of(const json_t *change, const char *field)
-{
-    struct slice mode = json_get_slice(change, field);
-    return slice_upto(mode, mode.length < 4 ? 0 : mode.length - 4);
-}
-
-/* What becomes a link or a folder is gone as a file. */
-static bool deletes(const json_t *change)
-{
-    struct slice old_type = type_of(change, "old_mode");
-    return old_type.length > 0 && !slice_equal(old_type, type_of(change, "new_mode"));
-}
-
-enum status step_decide_changes(const struct authority *authority, const struct principal *agent,
-                                const json_t *changes, struct policy_decision *decision,
-                                struct error *error)
-{
-    size_t count = json_array_size(changes);
-    AUTO_FREE struct policy_change *entries = calloc(count + 1, sizeof *entries);
-    if (entries == NULL) {
-        return fail_memory(error);
-    }
-    for (size_t at = 0; at < count; at++) {
-        const json_t *change = json_array_get(changes, at);
-        entries[at].path = json_get_slice(change, "path").data;
-        entries[at].deleted =
-            deletes(change) || slice_is(json_get_slice(change, "kind"), "deleted");
-    }
-    return policy_decide_changes(authority->policy, authority_profile_of(authority, agent), entries,
-                                 count, decision, error);
-}
-
 static const char *first_difference(const json_t *left, const json_t *right)
 {
     const char *key = NULL;
@@ -82,12 +49,10 @@ static enum status check_decision(const struct policy_decision *now, const struc
 }
 
 static enum status check_policy(const struct authority *authority, const struct action *action,
-                                const struct principal *agent, const struct policy_action *asked,
-                                struct error *error)
+                                const struct policy_action *asked, struct error *error)
 {
-    /* A held write_file never comes to the run gate: it is asked about once, with its diff. */
-    bool is_asked_once = action->gates[GATE_RUN].digest == NULL;
-    const struct gate *first = &action->gates[is_asked_once ? GATE_CHANGES : GATE_RUN];
+    bool is_asked_once = action_first_gate(action) == GATE_CHANGES;
+    const struct gate *first = &action->gates[action_first_gate(action)];
     if (first->policy_record == authority->policy_record &&
         first->people_record == authority->people_record) {
         return STATUS_OK;
@@ -99,7 +64,8 @@ static enum status check_policy(const struct authority *authority, const struct 
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision on_changes = {0};
-    TRY(step_decide_changes(authority, agent, action->changes, &on_changes, error));
+    TRY(action_decide_changes(authority->policy, asked->profile, action->changes, &on_changes,
+                              error));
     if (is_asked_once && on_changes.effect == POLICY_ASK) {
         return STATUS_OK;
     }
@@ -145,7 +111,7 @@ enum status step_recheck(const struct transaction *transaction, const struct act
     if (!principal_has_role(agent, ROLE_AGENT) || asked.profile == NULL) {
         return fail(error, STATUS_CONFLICT, "its agent is disabled, or has lost its profile");
     }
-    TRY(check_policy(authority, action, agent, &asked, error));
+    TRY(check_policy(authority, action, &asked, error));
     TRY(check_context(transaction, action, &asked, error));
     return check_approval(transaction, action, error);
 }

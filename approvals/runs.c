@@ -115,8 +115,10 @@ static enum status stage(struct transaction *transaction, struct action *action,
     }
     const struct authority *authority = transaction->authority;
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(step_decide_changes(authority, authority_find(authority, action->agent), changes, &decision,
-                            error));
+    TRY(action_decide_changes(
+        authority->policy,
+        authority_profile_of(authority, authority_find(authority, action->agent)), changes,
+        &decision, error));
     const struct digest_input digest = {
         .id = action->id.text,
         .agent = action->agent,

@@ -65,8 +65,3 @@ MUST_CHECK enum status step_recheck_or_end(struct transaction *transaction, stru
 
 /* Whether two contexts are the same but for the files that they pin. */
 bool step_same_context(const json_t *left, const json_t *right);
-
-/* Decides a change set. */
-MUST_CHECK enum status step_decide_changes(const struct authority *authority,
-                                           const struct principal *agent, const json_t *changes,
-                                           struct policy_decision *decision, struct error *error);

@@ -1,6 +1,6 @@
 #include <inttypes.h>
-#include <math.h>
 
+#include "approvals/budgets.h"
 #include "approvals/grants.h"
 #include "approvals/quorum.h"
 #include "approvals/steps.h"
@@ -10,8 +10,7 @@
 
 /* What only the writer can know about a submission, and what follows from it. */
 struct admission {
-    struct policy_spending *spending;
-    size_t spending_count;
+    struct budget_facts spent;
     struct string_list barred;
     struct store_grant grant; /* its id is empty if none covers the action */
     bool is_frozen;
@@ -20,7 +19,7 @@ struct admission {
 
 static void admission_release(struct admission *admission)
 {
-    free(admission->spending);
+    budget_facts_release(&admission->spent);
     string_list_release(&admission->barred);
 }
 
@@ -106,43 +105,18 @@ static enum status check_room(const struct transaction *transaction, struct subm
     return STATUS_OK;
 }
 
-static const struct policy_charge *charge_without_fact(const struct policy_decision *decision,
-                                                       const struct admission *admission)
-{
-    for (size_t at = 0; at < decision->charge_count; at++) {
-        bool is_known = false;
-        for (size_t fact = 0; fact < admission->spending_count && !is_known; fact++) {
-            is_known = same_text(admission->spending[fact].rule, decision->charges[at].rule);
-        }
-        if (!is_known) {
-            return &decision->charges[at];
-        }
-    }
-    return NULL;
-}
+struct account {
+    const struct transaction *transaction;
+    const char *agent;
+};
 
-/* Here, where no other writer can spend in between, which is what makes budgets exact. */
-static enum status decide_with_spending(const struct transaction *transaction,
-                                        struct submission *submission, struct admission *admission,
-                                        struct error *error)
+/* On the writer, where nobody can spend in between, which is what makes budgets exact. */
+static enum status read_spent(const void *context, const struct policy_charge *charge,
+                              double *spent, struct error *error)
 {
-    const struct policy_charge *charge = NULL;
-    while ((charge = charge_without_fact(&submission->decision, admission)) != NULL) {
-        struct policy_spending *fact = LIST_PUSH(admission->spending, admission->spending_count);
-        if (fact == NULL) {
-            return fail_memory(error);
-        }
-        fact->rule = charge->rule;
-        TRY(store_spending_sum(transaction->store, submission->agent->id.text, charge->rule,
-                               transaction->now_ms - charge->window_ms, &fact->spent, error));
-        fact->spent = round(fact->spent * 1e6) / 1e6;
-
-        const struct policy_facts facts = {admission->spending, admission->spending_count};
-        policy_decision_release(&submission->decision);
-        TRY(policy_decide(submission->authority->policy, &submission->asked, &facts,
-                          &submission->decision, error));
-    }
-    return STATUS_OK;
+    const struct account *account = context;
+    return store_spending_sum(account->transaction->store, account->agent, charge->rule,
+                              account->transaction->now_ms - charge->window_ms, spent, error);
 }
 
 static enum status deny_as_frozen(struct policy_decision *decision, struct error *error)
@@ -170,9 +144,11 @@ static enum status admit(const struct transaction *transaction, struct submissio
 {
     const struct authority *authority = submission->authority;
     struct policy_decision *decision = &submission->decision;
+    const struct account account = {transaction, submission->agent->id.text};
     admission->is_frozen = authority_is_frozen(authority, submission->agent->id.text);
     TRY(admission->is_frozen ? deny_as_frozen(decision, error)
-                             : decide_with_spending(transaction, submission, admission, error));
+                             : budgets_settle(authority->policy, &submission->asked, read_spent,
+                                              &account, &admission->spent, decision, error));
     if (decision->effect == POLICY_DENY) {
         admission->status = ACTION_DENIED;
         return STATUS_OK;
@@ -205,13 +181,13 @@ enum status queue_foresee(const struct transaction *transaction, struct submissi
 static enum status put_amounts(json_t *record, const struct policy_decision *decision,
                                const struct admission *admission, struct error *error)
 {
-    if (admission->spending_count == 0) {
+    if (admission->spent.count == 0) {
         return STATUS_OK;
     }
     json_t *spent = json_object();
     TRY(json_put(record, "spent", spent, error));
-    for (size_t at = 0; at < admission->spending_count; at++) {
-        const struct policy_spending *fact = &admission->spending[at];
+    for (size_t at = 0; at < admission->spent.count; at++) {
+        const struct policy_spending *fact = &admission->spent.items[at];
         TRY(json_put(spent, fact->rule, json_real(fact->spent), error));
     }
     json_t *charged = json_object();
@@ -229,6 +205,10 @@ static enum status put_admission(const struct transaction *transaction,
                                  struct error *error)
 {
     TRY(put_amounts(record, &submission->decision, admission, error));
+    const enum policy_enforcement *expected = submission->asked.enforcement;
+    if (expected != NULL && *expected != submission->decision.enforcement) {
+        TRY(json_put(record, "expected", json_string(POLICY_ENFORCEMENT_NAMES[*expected]), error));
+    }
     if (admission->is_frozen) {
         TRY(json_put(record, "frozen", json_true(), error));
     }

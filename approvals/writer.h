@@ -6,13 +6,6 @@
 
 #include "approvals/ledger.h"
 
-/*
- * Runs on the writer, and must not block. A refusal keeps what was written before it, which is how
- * a refused vote is logged. A fault after any write rolls back the whole transaction.
- */
-typedef enum status writer_step(struct transaction *transaction, void *context,
-                                struct error *error);
-
 /* Owned by the sender, who leaves it alone until `done` is called. */
 struct writer_command {
     writer_step *apply;

@@ -89,3 +89,15 @@ enum status base64_decode(struct slice text, enum base64_alphabet alphabet, stru
     }
     return buffer_check(out, error);
 }
+
+bool base64_decode_exactly(struct slice text, void *bytes, size_t size)
+{
+    struct error ignored;
+    AUTO_BUFFER struct buffer decoded = buffer_make(size);
+    if (base64_decode(text, BASE64_STANDARD, &decoded, &ignored) != STATUS_OK ||
+        decoded.length != size) {
+        return false;
+    }
+    memcpy(bytes, decoded.data, size);
+    return true;
+}

@@ -19,3 +19,6 @@ void base64_append(struct buffer *out, struct slice bytes, enum base64_alphabet 
 /* Appends the decoded bytes. STATUS_MALFORMED if the text is not what base64_append() writes. */
 MUST_CHECK enum status base64_decode(struct slice text, enum base64_alphabet alphabet,
                                      struct buffer *out, struct error *error);
+
+/* True if the text is exactly `size` bytes in standard base64. */
+MUST_CHECK bool base64_decode_exactly(struct slice text, void *bytes, size_t size);

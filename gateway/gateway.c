@@ -10,7 +10,7 @@
 #include "gateway/http/server.h"
 #include "gateway/reload.h"
 #include "gateway/runners.h"
-#include "gateway/spool.h"
+#include "gateway/staging.h"
 #include "gateway/waiters.h"
 #include "gateway/workers.h"
 
@@ -98,7 +98,7 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
 
     /* Before the writer, which starts waiting runs at once: they must meet the file's policy. */
     TRY(reload_at_start(gateway, error));
-    TRY(spool_prepare(&gateway->state, error));
+    TRY(staging_prepare(&gateway->state, error));
     TRY(start_executor(gateway, error));
     TRY(workers_start(&gateway->workers, error));
     TRY(waiters_start(&gateway->waiters, error));

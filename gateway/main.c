@@ -14,6 +14,23 @@ static const struct {
 } GROUPS[] = {
     {"On the state folder (--dir D, or ASSENT_DIR)",
      {
+         &COMMAND_INIT,
+         &COMMAND_SERVE,
+         &COMMAND_AGENT_ADD,
+         &COMMAND_AGENT_SET,
+         &COMMAND_AGENT_LIST,
+         &COMMAND_AGENT_ROTATE,
+         &COMMAND_AGENT_DISABLE,
+         &COMMAND_AGENT_ENABLE,
+         &COMMAND_USER_ADD,
+         &COMMAND_USER_SET,
+         &COMMAND_USER_LIST,
+         &COMMAND_USER_ROTATE,
+         &COMMAND_USER_DISABLE,
+         &COMMAND_USER_ENABLE,
+         &COMMAND_AUDIT_KEY,
+         &COMMAND_AUDIT_CHECKPOINT,
+         &COMMAND_AUDIT_EXPORT,
          NULL,
      }},
 
@@ -22,6 +39,7 @@ static const struct {
          &COMMAND_POLICY_CHECK,
          &COMMAND_POLICY_EXPLAIN,
          &COMMAND_POLICY_TEST,
+         &COMMAND_AUDIT_VERIFY,
          NULL,
      }},
 

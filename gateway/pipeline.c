@@ -1,7 +1,7 @@
 #include "gateway/pipeline.h"
 
 #include "base/log.h"
-#include "gateway/spool.h"
+#include "gateway/staging.h"
 #include "gateway/tools/tool.h"
 
 #define MOST_DECISIONS 16
@@ -156,8 +156,8 @@ static void recorded(struct writer_command *command)
     bool is_held = command->status == STATUS_OK && call->action.status == ACTION_PENDING &&
                    !submission->is_repeat;
     if (submission->changes != NULL && !is_held) {
-        spool_discard_later(&call->gateway->state.config, call->gateway->workers,
-                            submission->id.text);
+        staging_discard_later(&call->gateway->state.config, call->gateway->workers,
+                              submission->id.text);
     }
     if (command->status != STATUS_OK || !submission->is_outdated) {
         call->done(call->context, command->status, &command->error);
@@ -307,7 +307,7 @@ static bool run_tool(struct pipeline_run *run, const struct tool_call *call)
     } else if (pins_hold(call, &outcome)) {
         tool->run(tool, call, &outcome);
     }
-    if (spool_keep_artifacts(call->config, call->action, &outcome.cause) != STATUS_OK) {
+    if (staging_keep_artifacts(call->config, call->action, &outcome.cause) != STATUS_OK) {
         log_error("%s: %s", call->action, outcome.cause.message);
     }
     return report(run, &outcome);
@@ -364,6 +364,6 @@ void pipeline_run(struct pipeline_run *run)
     }
     /* A set that reached its gate is discarded when its action ends, whoever ends it. */
     if (is_recorded && run->action.gate == GATE_RUN) {
-        spool_discard(call.config, id.text);
+        staging_discard(call.config, id.text);
     }
 }

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "gateway/pipeline.h"
-#include "gateway/spool.h"
+#include "gateway/staging.h"
 #include "gateway/waiters.h"
 
 /* The wall clock can be stepped, so even a distant deadline is looked at now and then. */
@@ -199,8 +199,8 @@ static int64_t committed(const struct transaction *transaction, void *context)
         waiters_announce(gateway->waiters, WAITERS_LOG_TOPIC);
     }
     for (size_t at = 0; at < transaction->spent_sets.count; at++) {
-        spool_discard_later(&gateway->state.config, gateway->workers,
-                            transaction->spent_sets.items[at]);
+        staging_discard_later(&gateway->state.config, gateway->workers,
+                              transaction->spent_sets.items[at]);
     }
     return runners->deadline_ms < runners->renewal_ms ? runners->deadline_ms : runners->renewal_ms;
 }

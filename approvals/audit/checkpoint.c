@@ -31,18 +31,6 @@ static struct hash hash_key(const struct audit_key *key)
     return hasher_finish(&hasher);
 }
 
-static bool decode_exactly(struct slice base64, void *bytes, size_t size)
-{
-    struct error ignored;
-    AUTO_BUFFER struct buffer decoded = buffer_make(size);
-    if (base64_decode(base64, BASE64_STANDARD, &decoded, &ignored) != STATUS_OK ||
-        decoded.length != size) {
-        return false;
-    }
-    memcpy(bytes, decoded.data, size);
-    return true;
-}
-
 static bool set_name(struct audit_key *key, struct slice name)
 {
     return text_is_name(name, AUDIT_ORIGIN_LIMIT, "./:_-") &&
@@ -79,7 +67,7 @@ enum status audit_key_parse(struct slice text, struct audit_key *key, struct err
     struct typed_key typed;
     if (!slice_cut(&text, '+', &name) || !slice_cut(&text, '+', &id_digits) ||
         !set_name(key, name) || !hex_decode(id_digits, id, sizeof id) ||
-        !decode_exactly(text, &typed, sizeof typed) || typed.type != ED25519_TYPE) {
+        !base64_decode_exactly(text, &typed, sizeof typed) || typed.type != ED25519_TYPE) {
         return fail(error, STATUS_MALFORMED,
                     "not a verifier key: expected NAME+ID+KEY, as `assent audit key` prints it");
     }
@@ -126,7 +114,7 @@ static enum status check_signatures(struct slice text, struct slice lines,
         }
         line = slice_from(line, strlen(SIGNATURE_LINE_START));
         if (!slice_cut(&line, ' ', &name) || !slice_is(name, key->name) ||
-            !decode_exactly(line, &keyed, sizeof keyed) ||
+            !base64_decode_exactly(line, &keyed, sizeof keyed) ||
             memcmp(keyed.key_id, key_hash.bytes, KEY_ID_SIZE) != 0) {
             continue;
         }
@@ -155,7 +143,7 @@ enum status audit_checkpoint_open(struct slice note, const struct audit_key *key
     uint64_t size = 0;
     if (!slice_cut(&text, '\n', &origin) || !slice_cut(&text, '\n', &digits) ||
         !slice_cut(&text, '\n', &root) || !slice_to_unsigned(digits, INT64_MAX / 2, &size) ||
-        !decode_exactly(root, checkpoint->root.bytes, HASH_SIZE)) {
+        !base64_decode_exactly(root, checkpoint->root.bytes, HASH_SIZE)) {
         return fail(error, STATUS_MALFORMED, "the signed note is not a checkpoint");
     }
     if (!slice_is(origin, key->name)) {

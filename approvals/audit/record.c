@@ -1,7 +1,5 @@
 #include "approvals/audit/record.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/encoding.h"
 
@@ -46,12 +44,10 @@ enum status audit_entry_attach(struct audit_entry *entry, const struct audit_pay
     struct hash actual = audit_payload_hash(payload);
     if (!hash_parse(json_get_slice(json_object_get(entry->record, "payloads"), payload->name),
                     &expected)) {
-        return fail(error, STATUS_CORRUPT, "record %" PRId64 " has no payload \"%s\"",
-                    audit_entry_index(entry), payload->name);
+        return fail(error, STATUS_CORRUPT, "it has no payload \"%s\"", payload->name);
     }
     if (!hash_equal(&expected, &actual)) {
-        return fail(error, STATUS_CORRUPT, "record %" PRId64 ": its payload \"%s\" was changed",
-                    audit_entry_index(entry), payload->name);
+        return fail(error, STATUS_CORRUPT, "its payload \"%s\" was changed", payload->name);
     }
     json_t *content = NULL;
     TRY(json_parse_stored(payload->data, &content, error));
@@ -108,6 +104,22 @@ enum status audit_payload_from_json(const json_t *object, struct audit_payload *
     if (!slice_is(json_get_slice(object, "name"), payload->name) ||
         !hex_decode(json_get_slice(object, "salt"), payload->salt, sizeof payload->salt)) {
         return fail(error, STATUS_MALFORMED, "the payload's name or salt is malformed");
+    }
+    return STATUS_OK;
+}
+
+enum status audit_range_parse(const char *from, const char *to, struct audit_range *range,
+                              struct error *error)
+{
+    *range = (struct audit_range){0};
+    if (from != NULL) {
+        TRY(clock_parse(slice_of(from), CLOCK_DAY_START, &range->from_ms, error));
+    }
+    if (to != NULL) {
+        TRY(clock_parse(slice_of(to), CLOCK_DAY_END, &range->to_ms, error));
+    }
+    if (range->from_ms < 0 || (to != NULL && (range->to_ms < 1 || range->to_ms < range->from_ms))) {
+        return fail(error, STATUS_INVALID, "the period ends before it starts, or lies before 1970");
     }
     return STATUS_OK;
 }

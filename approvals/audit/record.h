@@ -82,5 +82,9 @@ struct audit_range {
     int64_t to_ms;
 };
 
+/* From two dates or times, each of which may be NULL. */
+MUST_CHECK enum status audit_range_parse(const char *from, const char *to,
+                                         struct audit_range *range, struct error *error);
+
 /* Whether an export over this range leaves out the record's payloads. */
 bool audit_range_withholds(const struct audit_range *range, const struct audit_entry *entry);

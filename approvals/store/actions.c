@@ -92,7 +92,8 @@ enum status store_actions_list(struct store *store, const struct store_action_fi
         }
     }
     values[count++] = store_integer(filter->limit);
-    buffer_printf(&sql, " ORDER BY id DESC LIMIT ?%zu", count);
+    buffer_printf(&sql, " ORDER BY id %s LIMIT ?%zu", filter->is_oldest_first ? "ASC" : "DESC",
+                  count);
     TRY(buffer_check(&sql, error));
     return store_select_strings(store, &(struct store_statement){sql.data, values, count}, ids,
                                 error);

@@ -39,9 +39,10 @@ struct store_action_filter {
     const char *from_id;   /* inclusive */
     const char *before_id; /* exclusive */
     int64_t limit;
+    bool is_oldest_first;
 };
 
-/* Their ids, newest first. */
+/* Their ids, newest first unless the filter says otherwise. */
 MUST_CHECK enum status store_actions_list(struct store *store,
                                           const struct store_action_filter *filter,
                                           struct string_list *ids, struct error *error);

@@ -3,6 +3,25 @@
 
 #include "gateway/cli/cli.h"
 
+extern const struct cli_command COMMAND_INIT;
+extern const struct cli_command COMMAND_SERVE;
+extern const struct cli_command COMMAND_AGENT_ADD;
+extern const struct cli_command COMMAND_AGENT_SET;
+extern const struct cli_command COMMAND_AGENT_LIST;
+extern const struct cli_command COMMAND_AGENT_ROTATE;
+extern const struct cli_command COMMAND_AGENT_DISABLE;
+extern const struct cli_command COMMAND_AGENT_ENABLE;
+extern const struct cli_command COMMAND_USER_ADD;
+extern const struct cli_command COMMAND_USER_SET;
+extern const struct cli_command COMMAND_USER_LIST;
+extern const struct cli_command COMMAND_USER_ROTATE;
+extern const struct cli_command COMMAND_USER_DISABLE;
+extern const struct cli_command COMMAND_USER_ENABLE;
+extern const struct cli_command COMMAND_AUDIT_KEY;
+extern const struct cli_command COMMAND_AUDIT_CHECKPOINT;
+extern const struct cli_command COMMAND_AUDIT_EXPORT;
+
 extern const struct cli_command COMMAND_POLICY_CHECK;
 extern const struct cli_command COMMAND_POLICY_EXPLAIN;
 extern const struct cli_command COMMAND_POLICY_TEST;
+extern const struct cli_command COMMAND_AUDIT_VERIFY;

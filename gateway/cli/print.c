@@ -1,5 +1,8 @@
 #include "gateway/cli/print.h"
 
+#include <ctype.h>
+
+#define MOST_COLUMNS 8
 #define LARGEST_TEXT (1024 * MIB)
 
 static bool wants_colour(FILE *stream)
@@ -68,5 +71,57 @@ enum status print_json(const json_t *value, struct error *error)
     buffer_append_byte(&text, '\n');
     TRY(buffer_check(&text, error));
     print_without_controls(buffer_slice(&text));
+    return STATUS_OK;
+}
+
+static void append_cell(struct buffer *cell, const json_t *value)
+{
+    if (json_is_array(value) && json_array_size(value) > 0) {
+        for (size_t at = 0; at < json_array_size(value); at++) {
+            buffer_append_text(cell, at == 0 ? "" : ",");
+            append_cell(cell, json_array_get(value, at));
+        }
+    } else if (json_is_string(value)) {
+        text_append_visible(cell, json_slice(value), TEXT_ONE_LINE);
+    } else if (value == NULL || json_is_null(value) || json_is_array(value)) {
+        buffer_append_byte(cell, '-');
+    } else {
+        json_append(cell, value);
+    }
+}
+
+/* Row 0 is the heading. */
+static enum status fill_cell(struct buffer *cell, const json_t *rows, size_t row,
+                             const char *column, struct error *error)
+{
+    buffer_reset(cell);
+    if (row > 0) {
+        append_cell(cell, json_object_get(json_array_get(rows, row - 1), column));
+    }
+    for (; row == 0 && *column != '\0'; column++) {
+        buffer_append_byte(cell, (char)(*column == '_' ? ' ' : toupper((unsigned char)*column)));
+    }
+    return buffer_check(cell, error);
+}
+
+enum status print_table(const char *const *columns, const json_t *rows, struct error *error)
+{
+    AUTO_BUFFER struct buffer cell = buffer_make(LARGEST_TEXT);
+    size_t widths[MOST_COLUMNS] = {0};
+    for (size_t row = 0; row <= json_array_size(rows); row++) {
+        for (size_t at = 0; at < MOST_COLUMNS && columns[at] != NULL && columns[at + 1] != NULL;
+             at++) {
+            TRY(fill_cell(&cell, rows, row, columns[at], error));
+            widths[at] = cell.length + 2 > widths[at] ? cell.length + 2 : widths[at];
+        }
+    }
+    for (size_t row = 0; row <= json_array_size(rows); row++) {
+        for (size_t at = 0; at < MOST_COLUMNS && columns[at] != NULL; at++) {
+            TRY(fill_cell(&cell, rows, row, columns[at], error));
+            print_styled(stdout, row == 0 ? PRINT_FAINT : PRINT_PLAIN, "%-*s", (int)widths[at],
+                         buffer_text(&cell));
+        }
+        putchar('\n');
+    }
     return STATUS_OK;
 }

@@ -24,3 +24,7 @@ void print_visible(FILE *stream, enum print_style style, struct slice text,
 
 /* One line of JSON on stdout. A NULL value is a failed allocation. */
 MUST_CHECK enum status print_json(const json_t *value, struct error *error);
+
+/* On stdout: those members of each object in `rows`. `columns` ends in NULL, and has up to 8. */
+MUST_CHECK enum status print_table(const char *const *columns, const json_t *rows,
+                                   struct error *error);

@@ -49,12 +49,14 @@ static enum status put_pairs(json_t *context, const char *key, const struct poli
     return STATUS_OK;
 }
 
-static enum sandbox_writes writes_of(const struct tool *tool, const struct policy_profile *profile)
+const char *tool_writes_name(const struct policy_profile *profile)
 {
-    if ((tool->reach & TOOL_WRITES) == 0 || profile->writes == POLICY_WRITES_NONE) {
-        return SANDBOX_READ_ONLY;
-    }
-    return profile->writes == POLICY_WRITES_DIRECT ? SANDBOX_DIRECT : SANDBOX_STAGED;
+    static const enum sandbox_writes modes[] = {
+        [POLICY_WRITES_NONE] = SANDBOX_READ_ONLY,
+        [POLICY_WRITES_DIRECT] = SANDBOX_DIRECT,
+        [POLICY_WRITES_STAGED] = SANDBOX_STAGED,
+    };
+    return WRITES_NAMES[modes[profile->writes]];
 }
 
 static enum status describe_files(const struct config *config, const struct tool *tool,
@@ -65,7 +67,9 @@ static enum status describe_files(const struct config *config, const struct tool
     struct file_path workspace;
     TRY(state_workspace(config, asked->agent, profile, &workspace, error));
     TRY(json_put(context, "workspace", json_from_bytes(slice_of(workspace.text)), error));
-    TRY(json_put(context, "writes", json_string(WRITES_NAMES[writes_of(tool, profile)]), error));
+    const char *writes = (tool->reach & TOOL_WRITES) != 0 ? tool_writes_name(profile)
+                                                          : WRITES_NAMES[SANDBOX_READ_ONLY];
+    TRY(json_put(context, "writes", json_string(writes), error));
     if (profile->hide.count > 0) {
         TRY(json_put(context, "hide", json_from_strings(&profile->hide), error));
     }

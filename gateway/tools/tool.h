@@ -48,6 +48,9 @@ MUST_CHECK enum status tool_describe(const void *config, const struct policy_act
 /* A profile's `network`, as a policy would write it. NULL without memory. */
 json_t *tool_network_to_json(const struct policy_profile *profile);
 
+/* How the profile's writes reach the workspace: "none", "direct" or "staged". */
+const char *tool_writes_name(const struct policy_profile *profile);
+
 /* Has the executor do a task in the call's workspace, under the call's profile. */
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,
                   enum sandbox_writes writes, struct sandbox_outcome *outcome);

@@ -13,6 +13,7 @@ import time
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("ASSENT_BUILD", ROOT / "build"))
 BINARY = BUILD / "assent"
+NODE = ROOT / "node_modules" / ".bin" / "node"
 
 # Only ever reached when something hangs: no test measures time.
 PATIENCE = 120

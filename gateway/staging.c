@@ -1,4 +1,4 @@
-#include "gateway/spool.h"
+#include "gateway/staging.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 
 DEFINE_CLEANUP(cleanup_folder, DIR, closedir)
 
-void spool_discard(const struct config *config, const char *action)
+void staging_discard(const struct config *config, const char *action)
 {
     struct error error;
     struct file_path path;
@@ -30,10 +30,10 @@ struct discarding {
 static void discard(void *context)
 {
     AUTO_FREE struct discarding *discarding = context;
-    spool_discard(discarding->config, discarding->action.text);
+    staging_discard(discarding->config, discarding->action.text);
 }
 
-void spool_discard_later(const struct config *config, struct workers *workers, const char *action)
+void staging_discard_later(const struct config *config, struct workers *workers, const char *action)
 {
     struct error ignored;
     struct discarding *discarding = malloc(sizeof *discarding);
@@ -46,7 +46,7 @@ void spool_discard_later(const struct config *config, struct workers *workers, c
     }
 }
 
-enum status spool_prepare(const struct state *state, struct error *error)
+enum status staging_prepare(const struct state *state, struct error *error)
 {
     struct file_path path;
     TRY(file_path_resolve(&path, state->config.folder, STATE_ARTIFACTS, error));
@@ -67,14 +67,14 @@ enum status spool_prepare(const struct state *state, struct error *error)
         enum status status = queue_load(&transaction, entry->d_name, &action, error);
         bool awaits_apply = action.gate == GATE_CHANGES && !action_status_is_final(action.status);
         if (status == STATUS_NOT_FOUND || (status == STATUS_OK && !awaits_apply)) {
-            spool_discard(&state->config, entry->d_name);
+            staging_discard(&state->config, entry->d_name);
         }
     }
     return STATUS_OK;
 }
 
-enum status spool_keep_artifacts(const struct config *config, const char *action,
-                                 struct error *error)
+enum status staging_keep_artifacts(const struct config *config, const char *action,
+                                   struct error *error)
 {
     struct file_path left;
     struct file_path kept;

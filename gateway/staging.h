@@ -5,14 +5,15 @@
 #include "gateway/workers.h"
 
 /* At start: makes the folders, and removes what a crash left of actions that are not open. */
-MUST_CHECK enum status spool_prepare(const struct state *state, struct error *error);
+MUST_CHECK enum status staging_prepare(const struct state *state, struct error *error);
 
 /* Moves a run's artifacts, if it left any, to where they are kept, and syncs. */
-MUST_CHECK enum status spool_keep_artifacts(const struct config *config, const char *action,
-                                            struct error *error);
+MUST_CHECK enum status staging_keep_artifacts(const struct config *config, const char *action,
+                                              struct error *error);
 
 /* Removes what is staged for the action. A failure is only logged: the next start tries again. */
-void spool_discard(const struct config *config, const char *action);
+void staging_discard(const struct config *config, const char *action);
 
 /* The same, on a worker. */
-void spool_discard_later(const struct config *config, struct workers *workers, const char *action);
+void staging_discard_later(const struct config *config, struct workers *workers,
+                           const char *action);

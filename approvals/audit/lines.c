@@ -1,0 +1,76 @@
+#include "approvals/audit/lines.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+enum status lines_open(const char *folder, const char *name, size_t longest, struct lines *lines,
+                       struct error *error)
+{
+    struct file_path path;
+    lines->name = name;
+    lines->fd = -1;
+    lines->line = buffer_make(longest);
+    TRY(file_path_resolve(&path, folder, name, error));
+    lines->fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return lines->fd < 0 ? fail_errno(error, "%s", path.text) : STATUS_OK;
+}
+
+void lines_release(struct lines *lines)
+{
+    if (lines->name != NULL) {
+        fd_close(&lines->fd);
+        buffer_release(&lines->line);
+    }
+}
+
+enum status lines_next(struct lines *lines, bool *found, struct error *error)
+{
+    buffer_reset(&lines->line);
+    lines->number++;
+    for (*found = false; !*found;) {
+        if (lines->unread.length == 0) {
+            ssize_t count = read(lines->fd, lines->chunk, sizeof lines->chunk);
+            if (count < 0) {
+                return fail_errno(error, "cannot read %s", lines->name);
+            }
+            if (count == 0) {
+                break;
+            }
+            lines->unread = slice_make(lines->chunk, (size_t)count);
+        }
+        struct slice piece;
+        *found = slice_cut(&lines->unread, '\n', &piece);
+        buffer_append(&lines->line, piece);
+        enum status status = buffer_check(&lines->line, error);
+        if (status != STATUS_OK) {
+            return fail_within(error, status, "%s:%" PRId64, lines->name, lines->number);
+        }
+    }
+    if (!*found && lines->line.length > 0) {
+        return fail(error, STATUS_MALFORMED, "%s:%" PRId64 ": the line is cut short", lines->name,
+                    lines->number);
+    }
+    return STATUS_OK;
+}
+
+enum status lines_peek_last(struct lines *lines, struct slice *line, struct error *error)
+{
+    struct stat about;
+    if (fstat(lines->fd, &about) != 0) {
+        return fail_errno(error, "cannot read %s", lines->name);
+    }
+    const off_t size = sizeof lines->chunk;
+    ssize_t count =
+        pread(lines->fd, lines->chunk, size, about.st_size > size ? about.st_size - size : 0);
+    if (count < 0) {
+        return fail_errno(error, "cannot read %s", lines->name);
+    }
+    size_t end = count == 0 ? 0 : (size_t)count - 1;
+    const char *newline = memrchr(lines->chunk, '\n', end);
+    *line = slice_from(slice_make(lines->chunk, end),
+                       newline == NULL ? 0 : (size_t)(newline - lines->chunk) + 1);
+    return STATUS_OK;
+}

@@ -1,0 +1,107 @@
+#include <inttypes.h>
+
+#include "approvals/action.h"
+#include "approvals/audit/verify.h"
+#include "base/encoding.h"
+
+static enum status read_proof(const json_t *hashes, struct audit_path *proof, struct error *error)
+{
+    proof->count = json_array_size(hashes);
+    if (proof->count > COUNT_OF(proof->hashes)) {
+        return fail(error, STATUS_MALFORMED, "its proof is too long");
+    }
+    for (size_t at = 0; at < proof->count; at++) {
+        if (!base64_decode_exactly(json_slice(json_array_get(hashes, at)), proof->hashes[at].bytes,
+                                   HASH_SIZE)) {
+            return fail(error, STATUS_MALFORMED, "its proof holds something other than hashes");
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status attach_payloads(const json_t *payloads, struct audit_entry *entry,
+                                   size_t *attached, struct error *error)
+{
+    for (; *attached < json_array_size(payloads); *attached += 1) {
+        struct audit_payload payload;
+        TRY(audit_payload_from_json(json_array_get(payloads, *attached), &payload, error));
+        if (payload.record != audit_entry_index(entry)) {
+            break;
+        }
+        TRY(audit_entry_attach(entry, &payload, error));
+    }
+    return STATUS_OK;
+}
+
+struct receipt_check {
+    const json_t *receipt;
+    struct audit_checkpoint checkpoint;
+    struct action action;
+    size_t attached;
+    bool lacks_content;
+};
+
+static void receipt_check_release(struct receipt_check *check)
+{
+    action_release(&check->action);
+}
+
+static enum status check_record(struct receipt_check *check, const json_t *proven,
+                                struct error *error)
+{
+    struct slice leaf = json_get_slice(proven, "leaf");
+    int64_t index = json_get_integer(proven, "index");
+    struct audit_path proof;
+    TRY(read_proof(json_object_get(proven, "proof"), &proof, error));
+    if (!audit_inclusion_holds(leaf, index, check->checkpoint.size, &proof,
+                               &check->checkpoint.root)) {
+        return fail(error, STATUS_INVALID, "its proof does not lead to the signed root");
+    }
+    AUTO_ENTRY struct audit_entry entry = {0};
+    TRY(audit_entry_parse(leaf, &entry, error));
+    if (audit_entry_index(&entry) != index ||
+        !json_same(json_object_get(entry.record, "action"),
+                   json_object_get(check->receipt, "action")) ||
+        json_get_integer(entry.record, "previous") != action_last_record(&check->action)) {
+        return fail(error, STATUS_INVALID, "it is not the next record of this action");
+    }
+    TRY(attach_payloads(json_object_get(check->receipt, "payloads"), &entry, &check->attached,
+                        error));
+    check->lacks_content |= !audit_entry_is_whole(&entry);
+    return action_absorb(&check->action, &entry, error);
+}
+
+enum status verify_receipt(struct slice text, const struct audit_key *key,
+                           struct verify_report *report, struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"v", KIND_INTEGER, true, 0},
+        {"action", KIND_STRING, true, 0},
+        {"checkpoint", KIND_STRING, true, AUDIT_CHECKPOINT_LIMIT},
+        {"records", KIND_ARRAY, true, 0},
+        {"payloads", KIND_ARRAY, true, 0},
+    };
+    AUTO_JSON json_t *receipt = NULL;
+    TRY(json_parse_stored(text, &receipt, error));
+    TRY(json_check_fields(receipt, fields, COUNT_OF(fields), error));
+    CLEANUP(receipt_check_release) struct receipt_check check = {.receipt = receipt};
+    TRY(audit_checkpoint_open(json_get_slice(receipt, "checkpoint"), key, &check.checkpoint,
+                              error));
+
+    size_t place = 0;
+    json_t *proven = NULL;
+    json_array_foreach (json_object_get(receipt, "records"), place, proven) {
+        enum status status = check_record(&check, proven, error);
+        if (status != STATUS_OK) {
+            return fail_within(error, status, "record %" PRId64, json_get_integer(proven, "index"));
+        }
+        report->records++;
+    }
+    if (report->records == 0 ||
+        check.attached < json_array_size(json_object_get(receipt, "payloads"))) {
+        return fail(error, STATUS_INVALID,
+                    "the receipt has no records, or a payload of none of them");
+    }
+    report->withheld = check.lacks_content;
+    return STATUS_OK;
+}

@@ -1,0 +1,30 @@
+/* What the handlers for actions share. */
+#pragma once
+
+#include "gateway/http/request.h"
+
+#define API_LONGEST_WAIT_SECONDS 3600
+
+/* How long a caller waits for an action. */
+struct patience {
+    struct id action;
+    int64_t until_ms;      /* on clock_steady_ms() */
+    bool waits_for_people; /* or only for a run */
+    unsigned open_code;    /* the reply's code if the action is still open */
+};
+
+/* Reads `wait`. If it is absent, `patience` keeps what it has. */
+MUST_CHECK enum status api_read_patience(const struct request *request, struct patience *patience,
+                                         struct error *error);
+
+/* A step, for a request whose state starts with a `struct patience`: waits, then replies. */
+request_step api_await;
+
+/* Loads `request->action`, if the caller may see it. */
+MUST_CHECK enum status api_load_action(struct request *request,
+                                       const struct transaction *transaction, const char *id,
+                                       struct error *error);
+
+/* Replies with `request->action`, as the caller may see it. */
+MUST_CHECK enum status api_reply_action(struct request *request, unsigned code,
+                                        struct error *error);

@@ -1,0 +1,28 @@
+/* The REST handlers, by the file that holds them. gateway/http/routes.c says who may call each. */
+#pragma once
+
+#include "gateway/http/request.h"
+
+#define API_COMMENT_LIMIT (4 * KIB)
+
+/* submit.c */
+request_step api_submit, api_edit, api_explain;
+
+/* actions.c */
+request_step api_show, api_list, api_artifact, api_receipt;
+
+/* votes.c */
+request_step api_approve, api_reject, api_refuse_approval, api_refuse_rejection;
+request_step api_cancel, api_claim, api_report;
+
+/* me.c, policy.c, grants.c, freeze.c */
+request_step api_me;
+request_step api_policy;
+request_step api_list_grants, api_revoke_grant;
+request_step api_list_freezes, api_freeze, api_thaw;
+
+/* audit.c */
+request_step api_checkpoint, api_consistency, api_key, api_export;
+
+/* health.c */
+request_step api_health, api_readiness;

@@ -1,0 +1,56 @@
+#include "approvals/admin.h"
+#include "gateway/api/api.h"
+
+enum status api_list_freezes(struct request *request, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    const struct string_list *frozen = &request->authority->frozen;
+    AUTO_JSON json_t *reply =
+        json_pack("{sb s[]}", "all", string_list_has(frozen, slice_of(FREEZE_ALL)), "agents");
+    for (size_t at = 0; at < frozen->count; at++) {
+        const struct principal *agent = authority_find(request->authority, frozen->items[at]);
+        if (agent != NULL) {
+            TRY(json_push(json_object_get(reply, "agents"), json_string(agent->name), error));
+        }
+    }
+    return request_reply_json(request, MHD_HTTP_OK, reply, error);
+}
+
+static enum status set_freeze(struct transaction *transaction, const struct request *request,
+                              bool frozen, struct error *error)
+{
+    const char *actor = request->caller_id.text;
+    if (!principal_has_role(authority_find(transaction->authority, actor), ROLE_ADMIN)) {
+        return fail(error, STATUS_FORBIDDEN, "only an admin freezes and thaws");
+    }
+    return admin_set_freeze(transaction, actor, json_get_text(request->json, "agent"), frozen,
+                            json_get_text(request->json, "comment"), error);
+}
+
+static enum status freeze(struct transaction *transaction, void *request, struct error *error)
+{
+    return set_freeze(transaction, request, true, error);
+}
+
+static enum status thaw(struct transaction *transaction, void *request, struct error *error)
+{
+    return set_freeze(transaction, request, false, error);
+}
+
+static const struct json_field FIELDS[] = {
+    {"agent", KIND_STRING, false, ADMIN_NAME_LIMIT},
+    {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
+};
+
+enum status api_freeze(struct request *request, struct error *error)
+{
+    TRY(request_parse(request, FIELDS, COUNT_OF(FIELDS), error));
+    return request_write(request, freeze, api_list_freezes, error);
+}
+
+enum status api_thaw(struct request *request, struct error *error)
+{
+    TRY(request_parse(request, FIELDS, COUNT_OF(FIELDS), error));
+    return request_write(request, thaw, api_list_freezes, error);
+}

@@ -1,0 +1,31 @@
+#include "gateway/api/api.h"
+#include "gateway/runners.h"
+
+enum status api_health(struct request *request, struct error *error)
+{
+    return request_reply(request, MHD_HTTP_OK, "application/json", slice_of("{\"ok\":true}\n"),
+                         error);
+}
+
+/* The route is public, so it names the part that is down and keeps the cause for the log. */
+static enum status probe(struct request *request, struct error *error)
+{
+    struct gateway *gateway = request->gateway;
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    if (runners_are_draining(gateway->runners)) {
+        return fail(error, STATUS_UNAVAILABLE, "the gateway is stopping");
+    }
+    if (request_read(request, &transaction, error) != STATUS_OK ||
+        !writer_is_healthy(gateway->writer)) {
+        return fail(error, STATUS_UNAVAILABLE, "the log cannot be written");
+    }
+    if (sandbox_executor_ready(gateway->executor, error) != STATUS_OK) {
+        return fail(error, STATUS_UNAVAILABLE, "the executor cannot be started");
+    }
+    return STATUS_OK;
+}
+
+enum status api_readiness(struct request *request, struct error *error)
+{
+    return request_work(request, probe, api_health, error);
+}

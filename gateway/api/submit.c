@@ -1,0 +1,221 @@
+/* The handlers that put an action to the policy. */
+#include "approvals/admin.h"
+#include "base/text.h"
+#include "gateway/api/actions.h"
+#include "gateway/api/api.h"
+#include "gateway/pipeline.h"
+
+#define TOOL_NAME_LIMIT 128
+#define REASON_LIMIT (16 * KIB)
+#define LABEL_LIMIT 255
+
+struct submitting {
+    struct patience patience; /* first, for api_await() */
+    struct pipeline_call *call;
+    enum policy_enforcement enforcement;
+    struct edit edit;
+};
+
+static void release_call(void *state)
+{
+    struct submitting *submitting = state;
+    if (submitting->call != NULL) {
+        pipeline_call_release(submitting->call);
+        free(TAKE(submitting->call));
+    }
+}
+
+static void resume(void *context, enum status status, const struct error *error)
+{
+    struct request *request = context;
+    const struct submitting *submitting = request->state;
+    if (status == STATUS_THROTTLED) {
+        request->retry_after_ms = submitting->call->submission.retry_after_ms;
+    }
+    request_resume(request, status, error);
+}
+
+static enum status read_enforcement(const json_t *body, struct submitting *submitting,
+                                    struct error *error)
+{
+    if (json_get_text(body, "enforcement") == NULL) {
+        return STATUS_OK;
+    }
+    int found = text_index_of(json_get_slice(body, "enforcement"), POLICY_ENFORCEMENT_NAMES,
+                              COUNT_OF(POLICY_ENFORCEMENT_NAMES));
+    if (found < 0) {
+        return fail(error, STATUS_INVALID, "\"enforcement\" must be sandbox, gateway or caller");
+    }
+    submitting->enforcement = (enum policy_enforcement)found;
+    submitting->call->enforcement = &submitting->enforcement;
+    return STATUS_OK;
+}
+
+/* Parses the body, and makes the request's state with a call from what the three routes share. */
+static enum status begin_call(struct request *request, const struct json_field *fields,
+                              size_t count, struct submitting **state, struct error *error)
+{
+    TRY(request_parse(request, fields, count, error));
+    struct submitting *submitting = request_make_state(request, sizeof *submitting, release_call);
+    if (submitting == NULL || (submitting->call = calloc(1, sizeof *submitting->call)) == NULL) {
+        return fail_memory(error);
+    }
+    *state = submitting;
+    const json_t *body = request->json;
+    struct pipeline_call *call = submitting->call;
+    call->gateway = request->gateway;
+    call->agent = request->caller_id.text;
+    call->tool = json_get_text(body, "tool");
+    call->args = json_object_get(body, "args");
+    call->submission.reason = json_get_text(body, "reason");
+    call->submission.conversation = json_get_text(body, "conversation");
+    call->submission.on_behalf_of = json_get_text(body, "on_behalf_of");
+    call->done = resume;
+    call->context = request;
+    return read_enforcement(body, submitting, error);
+}
+
+static enum status send_call(struct request *request, struct pipeline_call *call,
+                             request_step *then, struct error *error)
+{
+    TRY(pipeline_decide(call, request->authority, error));
+    TRY(request_pause(request, then, error));
+    pipeline_submit(call);
+    return STATUS_OK;
+}
+
+static void take_action(struct request *request)
+{
+    struct submitting *submitting = request->state;
+    action_release(&request->action);
+    request->action = submitting->call->action;
+    submitting->call->action = (struct action){0};
+    release_call(submitting);
+    json_decref(TAKE(request->json));
+}
+
+static enum status submitted(struct request *request, struct error *error)
+{
+    struct submitting *submitting = request->state;
+    take_action(request);
+    if (action_status_is_final(request->action.status)) {
+        return api_reply_action(request, MHD_HTTP_OK, error);
+    }
+    submitting->patience.action = request->action.id;
+    return api_await(request, error);
+}
+
+enum status api_submit(struct request *request, struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"tool", KIND_STRING, true, TOOL_NAME_LIMIT},
+        {"args", KIND_OBJECT, true, 0},
+        {"reason", KIND_STRING, false, REASON_LIMIT},
+        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},
+        {"conversation", KIND_STRING, false, LABEL_LIMIT},
+        {"enforcement", KIND_STRING, false, 0},
+    };
+    struct submitting *submitting = NULL;
+    TRY(begin_call(request, fields, COUNT_OF(fields), &submitting, error));
+    submitting->patience.until_ms = clock_steady_ms() + API_LONGEST_WAIT_SECONDS * SECOND_MS;
+    submitting->patience.open_code = MHD_HTTP_ACCEPTED;
+    TRY(api_read_patience(request, &submitting->patience, error));
+
+    const char *key = request_header(request, "Idempotency-Key");
+    if (key != NULL && (key[0] == '\0' || strlen(key) > LABEL_LIMIT)) {
+        return fail(error, STATUS_INVALID, "an Idempotency-Key has 1 to %d bytes", LABEL_LIMIT);
+    }
+    submitting->call->submission.idempotency_key = key;
+    return send_call(request, submitting->call, submitted, error);
+}
+
+static enum status edited(struct request *request, struct error *error)
+{
+    take_action(request);
+    return api_reply_action(request, MHD_HTTP_OK, error);
+}
+
+enum status api_edit(struct request *request, struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"digest", KIND_STRING, true, LABEL_LIMIT},
+        {"args", KIND_OBJECT, true, 0},
+        {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
+    };
+    struct submitting *submitting = NULL;
+    TRY(begin_call(request, fields, COUNT_OF(fields), &submitting, error));
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    TRY(api_load_action(request, &transaction, request->parameters[0], error));
+    const struct action *original = &request->action;
+    if (action_changes_policy(original)) {
+        return fail(error, STATUS_INVALID, "a change of policy is edited in the policy file");
+    }
+    submitting->edit = (struct edit){
+        .action = original->id.text,
+        .digest = json_get_text(request->json, "digest"),
+        .editor = request->caller_id.text,
+        .comment = json_get_text(request->json, "comment"),
+    };
+    struct pipeline_call *call = submitting->call;
+    call->agent = original->agent;
+    call->tool = original->tool;
+    call->enforcement = &original->enforcement;
+    call->submission.reason = original->reason;
+    call->submission.conversation = original->conversation;
+    call->submission.on_behalf_of = original->on_behalf_of;
+    call->submission.edit = &submitting->edit;
+    return send_call(request, call, edited, error);
+}
+
+/* An agent asks about itself; a person names one. */
+static enum status choose_agent(const struct request *request, struct pipeline_call *call,
+                                struct error *error)
+{
+    const char *name = json_get_text(request->json, "agent");
+    if (request->caller->kind == PRINCIPAL_AGENT) {
+        return name == NULL || strcmp(name, request->caller->name) == 0
+                   ? STATUS_OK
+                   : fail(error, STATUS_FORBIDDEN, "an agent may ask only about itself");
+    }
+    if (name == NULL) {
+        return fail(error, STATUS_INVALID, "\"agent\" is missing");
+    }
+    const struct principal *agent = NULL;
+    TRY(admin_find_principal(request->authority, PRINCIPAL_AGENT, name, &agent, error));
+    call->agent = agent->id.text;
+    return STATUS_OK;
+}
+
+enum status api_explain(struct request *request, struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"tool", KIND_STRING, true, TOOL_NAME_LIMIT},
+        {"args", KIND_OBJECT, true, 0},
+        {"reason", KIND_STRING, false, REASON_LIMIT},
+        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},
+        {"conversation", KIND_STRING, false, LABEL_LIMIT},
+        {"enforcement", KIND_STRING, false, 0},
+        {"agent", KIND_STRING, false, ADMIN_NAME_LIMIT},
+    };
+    struct submitting *submitting = NULL;
+    TRY(begin_call(request, fields, COUNT_OF(fields), &submitting, error));
+    struct pipeline_call *call = submitting->call;
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    TRY(choose_agent(request, call, error));
+    TRY(pipeline_decide(call, request->authority, error));
+
+    enum action_status status = ACTION_UNBORN;
+    struct id grant;
+    TRY(queue_foresee(&transaction, &call->submission, &status, &grant, error));
+    const struct policy_decision *decision = &call->submission.decision;
+    AUTO_JSON json_t *reply = policy_decision_to_json(request->authority->policy, decision);
+    TRY(json_put(reply, "status", json_string(ACTION_STATUS_NAMES[status]), error));
+    TRY(json_put(reply, "enforcement", json_string(POLICY_ENFORCEMENT_NAMES[decision->enforcement]),
+                 error));
+    TRY(json_put(reply, "needs", needs_to_json(decision->needs, decision->need_count), error));
+    TRY(json_put(reply, "grant", grant.text[0] == '\0' ? json_null() : json_string(grant.text),
+                 error));
+    return request_reply_json(request, MHD_HTTP_OK, reply, error);
+}

@@ -1,0 +1,95 @@
+/* The audit commands that work on the state folder. */
+#include <dirent.h>
+#include <inttypes.h>
+
+#include "gateway/cli/commands.h"
+#include "gateway/cli/print.h"
+#include "gateway/export.h"
+
+static enum status print_key(struct cli_call *call, struct error *error)
+{
+    AUTO_STATE struct state state = {0};
+    TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
+    AUTO_BUFFER struct buffer key = buffer_make(KIB);
+    audit_key_append(&key, ledger_key(state.ledger));
+    TRY(buffer_check(&key, error));
+    if (cli_has(call, "json")) {
+        AUTO_JSON json_t *shown =
+            json_pack("{ss ss}", "origin", ledger_key(state.ledger)->name, "key", key.data);
+        return print_json(shown, error);
+    }
+    puts(key.data);
+    return STATUS_OK;
+}
+
+const struct cli_command COMMAND_AUDIT_KEY = {
+    .name = "audit key",
+    .summary = "Print the public key that verifies the log",
+    .options = {CLI_OPTION_DIR, CLI_OPTION_JSON},
+    .run = print_key,
+};
+
+static enum status print_checkpoint(struct cli_call *call, struct error *error)
+{
+    AUTO_STATE struct state state = {0};
+    TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(state.ledger, &transaction, error));
+    fputs(transaction.head.checkpoint, stdout);
+    return STATUS_OK;
+}
+
+const struct cli_command COMMAND_AUDIT_CHECKPOINT = {
+    .name = "audit checkpoint",
+    .summary = "Print the newest signed checkpoint",
+    .details =
+        "Keep it on another machine: `audit verify --extends` then shows up a rewritten log.",
+    .options = {CLI_OPTION_DIR},
+    .run = print_checkpoint,
+};
+
+static enum status make_empty_folder(const char *path, struct error *error)
+{
+    TRY(file_make_folders(path, 0700, error));
+    DIR *folder = opendir(path);
+    if (folder == NULL) {
+        return fail_errno(error, "%s", path);
+    }
+    size_t count = 0;
+    while (readdir(folder) != NULL) {
+        count++;
+    }
+    closedir(folder);
+    const size_t dot_entries = 2;
+    return count > dot_entries ? fail(error, STATUS_CONFLICT, "%s is not empty", path) : STATUS_OK;
+}
+
+static enum status export_log(struct cli_call *call, struct error *error)
+{
+    const char *folder = call->operands.items[0];
+    struct audit_export extract = {.actor = ACTOR_OPERATOR};
+    if (audit_range_parse(cli_value(call, "from"), cli_value(call, "to"), &extract.range, error) !=
+        STATUS_OK) {
+        return cli_misuse(call, error, "%s", error->message);
+    }
+    AUTO_STATE struct state state = {0};
+    TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
+    TRY(make_empty_folder(folder, error));
+    TRY(ledger_write(state.ledger, evidence_begin_export, &extract, error));
+    TRY(export_to_folder(&state, &extract, folder, error));
+    print_styled(stdout, PRINT_PLAIN, "Exported %" PRId64 " records to %s\n", extract.size, folder);
+    return STATUS_OK;
+}
+
+const struct cli_command COMMAND_AUDIT_EXPORT = {
+    .name = "audit export",
+    .operands = "OUT",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .summary = "Write the log to a folder that an outsider can verify",
+    .details = "Every record is exported. A period narrows only the content that goes with them.",
+    .options = {CLI_OPTION_DIR,
+                {.name = "from", .value = "DATE", .help = "the first day, or an RFC 3339 time"},
+                {.name = "to", .value = "DATE", .help = "the last day, or an RFC 3339 time"}},
+    .run = export_log,
+};

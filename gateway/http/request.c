@@ -1,0 +1,151 @@
+/* How a request moves from step to step. */
+#include "gateway/http/request.h"
+
+#include "gateway/http/problem.h"
+#include "gateway/http/server.h"
+
+enum MHD_Result request_proceed(struct request *request)
+{
+    /* Once paused, the request belongs to another thread until the server calls here again. */
+    request->is_paused = false;
+    if (request->status == STATUS_OK && request->next != NULL) {
+        struct error error;
+        enum status status = TAKE(request->next)(request, &error);
+        if (request->is_paused) {
+            return MHD_YES;
+        }
+        if (status != STATUS_OK) {
+            request->status = status;
+            request->error = error;
+        }
+    }
+    if (request->status != STATUS_OK && !problem_reply(request)) {
+        return MHD_NO;
+    }
+    return MHD_queue_response(request->connection, request->code, request->response);
+}
+
+void request_free(struct request *request)
+{
+    if (request->state != NULL && request->release_state != NULL) {
+        request->release_state(request->state);
+    }
+    free(request->state);
+    free(request->command);
+    action_release(&request->action);
+    json_decref(request->json);
+    cleanup_authority(&request->authority);
+    buffer_release(&request->body);
+    if (request->response != NULL) {
+        MHD_destroy_response(request->response);
+    }
+    free(request);
+}
+
+void *request_make_state(struct request *request, size_t size, void (*release)(void *))
+{
+    request->state = calloc(1, size);
+    request->release_state = release;
+    return request->state;
+}
+
+enum status request_read(struct request *request, struct transaction *transaction,
+                         struct error *error)
+{
+    TRY(transaction_begin_reading(request->gateway->state.ledger, transaction, error));
+    if (request->authority == transaction->authority) {
+        return STATUS_OK;
+    }
+    cleanup_authority(&request->authority);
+    request->authority = authority_hold(transaction->authority);
+    request->caller = authority_find(request->authority, request->caller_id.text);
+    if (request->caller != NULL && principal_standing(request->caller)->disabled) {
+        return fail(error, STATUS_UNAUTHENTICATED, "this token is disabled");
+    }
+    return STATUS_OK;
+}
+
+enum status request_pause(struct request *request, request_step *then, struct error *error)
+{
+    if (!http_server_note_pause(request->server)) {
+        return fail(error, STATUS_UNAVAILABLE, "the gateway is stopping");
+    }
+    request->next = then;
+    request->is_paused = true;
+    MHD_suspend_connection(request->connection);
+    return STATUS_OK;
+}
+
+void request_resume(void *context, enum status status, const struct error *error)
+{
+    struct request *request = context;
+    struct http_server *server = request->server;
+    request->status = status;
+    if (status != STATUS_OK) {
+        request->error = *error;
+    }
+    MHD_resume_connection(request->connection);
+    http_server_note_resume(server);
+}
+
+static void written(struct writer_command *command)
+{
+    request_resume(command->context, command->status, &command->error);
+}
+
+enum status request_write(struct request *request, writer_step *apply, request_step *then,
+                          struct error *error)
+{
+    if (request->command == NULL) {
+        request->command = malloc(sizeof *request->command);
+    }
+    if (request->command == NULL) {
+        return fail_memory(error);
+    }
+    *request->command =
+        (struct writer_command){.apply = apply, .done = written, .context = request};
+    TRY(request_pause(request, then, error));
+    writer_send(request->gateway->writer, request->command);
+    return STATUS_OK;
+}
+
+static void do_work(void *context)
+{
+    struct request *request = context;
+    struct error error;
+    request_resume(request, request->work(request, &error), &error);
+}
+
+enum status request_work(struct request *request, request_step *work, request_step *then,
+                         struct error *error)
+{
+    request->work = work;
+    request->task = (struct worker_task){.run = do_work, .context = request};
+    TRY(request_pause(request, then, error));
+    enum status status = workers_send(request->gateway->workers, &request->task, error);
+    if (status != STATUS_OK) {
+        request_resume(request, status, error);
+    }
+    return STATUS_OK;
+}
+
+static void woken(void *request)
+{
+    const struct error *none = &((struct request *)request)->error;
+    request_resume(request, STATUS_OK, none);
+}
+
+enum status request_wait(struct request *request, const char *topic, uint64_t version,
+                         int64_t until_ms, request_step *then, struct error *error)
+{
+    request->waiter = (struct waiter){
+        .topic = topic,
+        .until_ms = until_ms,
+        .client_fd = request->client_fd,
+        .wake = woken,
+        .context = request,
+    };
+    TRY(request_pause(request, then, error));
+    waiters_add(request->gateway->waiters, &request->waiter, version);
+    return STATUS_OK;
+}

@@ -1,0 +1,129 @@
+/*
+ * One HTTP request, as handlers see it.
+ *
+ * A handler is a step. It replies, or fails, which becomes a problem reply, or hands the request to
+ * the writer, a worker or the waiters, and names the step that goes on afterwards. Steps run on
+ * HTTP threads and must not block.
+ */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "approvals/action.h"
+#include "gateway/gateway.h"
+#include "gateway/waiters.h"
+#include "gateway/workers.h"
+
+#define REQUEST_MOST_PARAMETERS 2
+#define REQUEST_PARAMETER_LIMIT 255
+
+struct request;
+typedef enum status request_step(struct request *request, struct error *error);
+
+struct request {
+    struct gateway *gateway;
+    const struct route *route;
+    char parameters[REQUEST_MOST_PARAMETERS][REQUEST_PARAMETER_LIMIT + 1]; /* the route's {parts} */
+    struct buffer body;
+
+    struct authority *authority;    /* as of the last request_read() */
+    struct id caller_id;            /* empty on public routes */
+    const struct principal *caller; /* within `authority` */
+    enum policy_via via;
+
+    /* For a handler to keep between steps; released with the request. */
+    json_t *json;
+    struct action action;
+    void *state;
+    void (*release_state)(void *state);
+    int64_t retry_after_ms;
+
+    /* The server's own. */
+    struct http_server *server;
+    struct MHD_Connection *connection;
+    int client_fd;
+    size_t received_bytes;
+    request_step *next;
+    request_step *work;
+    bool is_paused;
+    enum status status;
+    struct error error;
+    char allowed_methods[48];
+    unsigned code;
+    struct MHD_Response *response;
+    struct waiter waiter;
+    struct worker_task task;
+    struct writer_command *command;
+};
+
+/* For the server: runs the next step and queues its reply, if there is one yet. */
+enum MHD_Result request_proceed(struct request *request);
+void request_free(struct request *request);
+
+/* Reading the request. Each of these two gives NULL for what is absent. */
+const char *request_header(const struct request *request, const char *name);
+const char *request_query(const struct request *request, const char *name);
+
+/* A whole number within bounds; `number` keeps its value if the parameter is absent or empty. */
+MUST_CHECK enum status request_query_integer(const struct request *request, const char *name,
+                                             int64_t least, int64_t most, int64_t *number,
+                                             struct error *error);
+
+/* `from` and `to`. */
+MUST_CHECK enum status request_query_range(const struct request *request, struct audit_range *range,
+                                           struct error *error);
+
+/* Parses the body into `request->json` and checks its fields. An empty body is an empty object. */
+MUST_CHECK enum status request_parse(struct request *request, const struct json_field *fields,
+                                     size_t count, struct error *error);
+
+/* Allocates `request->state`, zeroed. `release`, which may be NULL, frees what it holds. */
+MUST_CHECK void *request_make_state(struct request *request, size_t size, void (*release)(void *));
+
+/*
+ * Begins a read transaction, and brings `authority` and `caller` up to date with it. Fails if the
+ * caller has been disabled meanwhile.
+ */
+MUST_CHECK enum status request_read(struct request *request, struct transaction *transaction,
+                                    struct error *error);
+
+/* Replying. A NULL value is a failed allocation. */
+MUST_CHECK enum status request_reply_json(struct request *request, unsigned code,
+                                          const json_t *value, struct error *error);
+MUST_CHECK enum status request_reply(struct request *request, unsigned code, const char *media_type,
+                                     struct slice body, struct error *error);
+
+/* Takes over the response, which is NULL without memory. */
+MUST_CHECK enum status request_reply_with(struct request *request, unsigned code,
+                                          const char *media_type, struct MHD_Response *response,
+                                          struct error *error);
+
+/* Takes over the descriptor of a regular file, and offers it to be saved under `name`. */
+MUST_CHECK enum status request_reply_file(struct request *request, int fd, const char *media_type,
+                                          const char *name, struct error *error);
+
+/* After a reply. */
+MUST_CHECK enum status request_add_header(struct request *request, const char *name,
+                                          const char *value, struct error *error);
+
+/*
+ * Handing over. After any of these has succeeded the step must return at once. `then` runs unless
+ * what was handed over failed.
+ */
+
+/* `apply` gets the request as its context. */
+MUST_CHECK enum status request_write(struct request *request, writer_step *apply,
+                                     request_step *then, struct error *error);
+
+/* `work` runs on a worker, where it may block, and may reply. `then` may be NULL if it does. */
+MUST_CHECK enum status request_work(struct request *request, request_step *work, request_step *then,
+                                    struct error *error);
+
+/* See waiters.h. The topic must outlast the wait. `request->waiter.is_over` says how it ended. */
+MUST_CHECK enum status request_wait(struct request *request, const char *topic, uint64_t version,
+                                    int64_t until_ms, request_step *then, struct error *error);
+
+/* For anything else: pause, then have request_resume() called once, on any thread. */
+MUST_CHECK enum status request_pause(struct request *request, request_step *then,
+                                     struct error *error);
+void request_resume(void *request, enum status status, const struct error *error);

@@ -1,0 +1,39 @@
+#include "gateway/http/routes.h"
+
+#include "gateway/api/api.h"
+
+#define READERS (ROLE_AGENT | ROLES_OF_PEOPLE) /* an agent sees only what is its own */
+
+const struct route ROUTES[] = {
+    {"POST", "/v1/actions", ROLE_AGENT, api_submit, "wait", NULL},
+    {"GET", "/v1/actions", READERS, api_list, "status agent tool from to limit cursor", NULL},
+    {"GET", "/v1/actions/{id}", READERS, api_show, "wait unfold", NULL},
+    {"POST", "/v1/actions/{id}/approve", ROLE_APPROVER, api_approve, NULL, api_refuse_approval},
+    {"POST", "/v1/actions/{id}/reject", ROLE_APPROVER, api_reject, NULL, api_refuse_rejection},
+    {"POST", "/v1/actions/{id}/edit", ROLE_APPROVER, api_edit, NULL, NULL},
+    {"POST", "/v1/actions/{id}/cancel", ROUTE_ANY_TOKEN, api_cancel, NULL, NULL},
+    {"POST", "/v1/actions/{id}/claim", ROLE_AGENT, api_claim, NULL, NULL},
+    {"POST", "/v1/actions/{id}/result", ROLE_AGENT, api_report, NULL, NULL},
+    {"GET", "/v1/actions/{id}/artifacts/{name}", READERS, api_artifact, NULL, NULL},
+    {"GET", "/v1/actions/{id}/receipt", READERS, api_receipt, NULL, NULL},
+
+    {"GET", "/v1/me", ROUTE_ANY_TOKEN, api_me, NULL, NULL},
+    {"POST", "/v1/explain", READERS, api_explain, NULL, NULL},
+    {"GET", "/v1/policy", ROLES_OF_PEOPLE, api_policy, "record", NULL},
+
+    {"GET", "/v1/grants", READERS, api_list_grants, NULL, NULL},
+    {"POST", "/v1/grants/{id}/revoke", ROLE_APPROVER | ROLE_ADMIN, api_revoke_grant, NULL, NULL},
+    {"GET", "/v1/freeze", ROLES_OF_PEOPLE, api_list_freezes, NULL, NULL},
+    {"POST", "/v1/freeze", ROLE_ADMIN, api_freeze, NULL, NULL},
+    {"POST", "/v1/thaw", ROLE_ADMIN, api_thaw, NULL, NULL},
+
+    {"GET", "/v1/audit/checkpoint", ROUTE_ANY_TOKEN, api_checkpoint, NULL, NULL},
+    {"GET", "/v1/audit/consistency", ROUTE_ANY_TOKEN, api_consistency, "old_size", NULL},
+    {"GET", "/v1/audit/key", ROUTE_ANY_TOKEN, api_key, NULL, NULL},
+    {"GET", "/v1/audit/export", ROLE_AUDITOR, api_export, "from to", NULL},
+
+    {"GET", "/healthz", ROUTE_PUBLIC, api_health, NULL, NULL},
+    {"GET", "/readyz", ROUTE_PUBLIC, api_readiness, NULL, NULL},
+};
+
+const size_t ROUTE_COUNT = COUNT_OF(ROUTES);

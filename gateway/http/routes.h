@@ -1,0 +1,33 @@
+/* The route table: what can be asked, and who may ask it. */
+#pragma once
+
+#include "gateway/http/request.h"
+
+#define ROLES_OF_PEOPLE (ROLE_APPROVER | ROLE_AUDITOR | ROLE_ADMIN)
+
+/* Besides the bits of enum role. A route that names no role admits nobody. */
+enum {
+    ROUTE_ANY_TOKEN = 1 << 8,
+    ROUTE_PUBLIC = 1 << 9,
+};
+
+struct route {
+    const char *method;
+    const char *path; /* a {part} stands for one segment */
+    unsigned roles;   /* any one of them will do */
+    request_step *handle;
+    const char *query; /* the parameters that it takes, with spaces between; or NULL */
+
+    /* Runs in place of the plain 403 where a refusal is to be logged; or NULL. */
+    request_step *refuse;
+};
+
+extern const struct route ROUTES[];
+extern const size_t ROUTE_COUNT;
+
+/* Finds the route, authenticates, checks the role and the query, and sets the first step. */
+MUST_CHECK enum status routes_admit(struct request *request, const char *method, const char *path,
+                                    struct error *error);
+
+/* STATUS_FORBIDDEN, naming the roles that the request's route needs. */
+MUST_CHECK enum status routes_refuse(const struct request *request, struct error *error);

@@ -1,0 +1,14 @@
+# The gateway's settings. Every key is optional; a change takes a restart.
+
+# listen: 127.0.0.1:8470
+
+# Where people reach the gateway, for the links that it hands out.
+# public_url: https://assent.example.com
+
+# database: assent.db
+
+# Sandboxes that run at once. The default is twice the number of cores.
+# concurrent_runs: 4
+
+# Hold each change of policy.yaml until these people have approved it.
+# governed_policy: {groups: [security], quorum: 2, expires: 24h}
