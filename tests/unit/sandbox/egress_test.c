@@ -108,8 +108,7 @@ TEST(a_request_that_could_be_read_two_ways_is_refused)
         "GET http://example.org/ HTTP/1.1\r\nA: b\rHost: other.example\r\n\r\n",
         "GET http://example.org/ HTTP/1.1\r\nA: b\r\n folded\r\n\r\n",
         "PUT http://example.org/ HTTP/1.1\r\nContent-Length: -1\r\n\r\n",
-        "PUT http://example.org/ HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: "
-        "chunked\r\n\r\n",
+        "PUT http://a.org/ HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
         "CONNECT example.org HTTP/1.1\r\n\r\n",
         "CONNECT example.org:65536 HTTP/1.1\r\n\r\n",
         "PRI * HTTP/2.0\r\n\r\n",

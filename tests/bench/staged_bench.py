@@ -1,0 +1,63 @@
+"""A one-file change, from request to applied, in an empty workspace and in one of 100,000 files."""
+
+import os
+import pathlib
+import statistics
+import tempfile
+import time
+
+from harness import Gateway
+
+ROUNDS = 100
+FOLDERS, FILES_EACH = 100, 1000
+POLICY = {"version": 1, "agents": {"empty": "main", "large": "main"}, "profiles": {
+    "main": {"file_write": "review", "approval_required": False, "hide": [".env"]}}}
+
+
+def fill(workspace):
+    owner = workspace.stat()
+    for number in range(FOLDERS):
+        folder = workspace / f"part{number}"
+        folder.mkdir()
+        os.chown(folder, owner.st_uid, owner.st_gid)
+        for name in range(FILES_EACH):
+            with open(folder / str(name), "w") as file:
+                os.fchown(file.fileno(), owner.st_uid, owner.st_gid)
+    os.sync()
+
+
+def change_one_file(agent, approver, number):
+    """Milliseconds until the diff is shown, and from the approval until it is applied."""
+    start = time.perf_counter()
+    action = agent.shell(f"mkdir -p part7; echo {number} | tee part7/7")
+    shown = time.perf_counter()
+    assert len(action["changes"]) == 1, action
+    approver.approve(action).expect(200)
+    assert agent.wait(action)["status"] == "succeeded"
+    return (shown - start) * 1000, (time.perf_counter() - shown) * 1000
+
+
+def measure(gateway):
+    agents = [gateway.agent("empty"), gateway.agent("large")]
+    approver = gateway.user()
+    fill(gateway.workspace("large"))
+    # In turns, so that other load on the machine falls on both alike.
+    rounds = [[change_one_file(agent, approver, number) for agent in agents]
+              for number in range(ROUNDS)]
+    for agent, times in zip(agents, zip(*rounds)):
+        shown, applied = (statistics.median(column) for column in zip(*times))
+        print(f"one-file change, {agent.name} workspace: diff after {shown:.1f} ms, "
+              f"applied {applied:.1f} ms after the approval (medians of {ROUNDS})")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        gateway = Gateway(pathlib.Path(scratch) / "state", POLICY).start()
+        try:
+            measure(gateway)
+        finally:
+            gateway.stop()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""What happens to a held command or a waiting set when the world moves on, or the gateway dies."""
+
+import concurrent.futures
+import os
+import time
+
+import pytest
+
+from harness import PATIENCE, eventually
+from web import hang
+from workbench import Workbench, assert_ends, kinds
+
+
+def test_a_waiting_set_survives_a_crash(serve):
+    bench = Workbench(serve, {"a": "old\n"}, file_write="review")
+    action = bench.agent.shell("od -An -N8 -tx8 /dev/urandom | tee a")
+    bench.gateway.kill()
+    bench.gateway.start()
+    again = bench.agent.fetch(action)
+    assert (again["digest"], again["changes"]) == (action["digest"], action["changes"])
+    done = bench.accept(action)
+    assert done["status"] == "succeeded" and bench.tree() == {"a": done["result"]["stdout"]}
+
+
+def test_drift_while_a_set_waits_makes_it_stale(serve):
+    bench = Workbench(serve, {"a": "old", "b": "old"}, file_write="review")
+    action = bench.agent.shell("truncate -s 0 a b")
+    bench.put({"b": "edited by hand"})
+    bench.approver.approve(action)
+    assert_ends(bench.agent.wait(action), "stale", "b has changed")
+    assert bench.tree() == {"a": "old", "b": "edited by hand"}
+
+
+def test_of_two_sets_for_one_file_the_second_is_stale_and_others_are_not(serve):
+    bench = Workbench(serve, {"a": "old"}, file_write="review")
+    actions = [bench.agent.shell(f"echo {n} | tee {name}") for n, name in enumerate("aab")]
+    assert [bench.accept(action)["status"] for action in actions] == [
+        "succeeded", "stale", "succeeded"]
+    assert bench.tree() == {"a": "0\n", "b": "2\n"}
+
+
+def test_drift_during_the_run_makes_it_stale(serve, site):
+    pause = site({"/": hang})
+    bench = Workbench(serve, {"a": "old"}, file_write="review", network=[pause.host])
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        running = pool.submit(bench.agent.shell,
+                              f"sed -i s/old/new/ a; sleep 0.02; curl -s {pause.url}; true")
+        eventually(lambda: pause.requests)
+        bench.put({"a": "edited by hand"})
+        pause.released.set()
+    assert_ends(running.result(), "stale", "during the run")
+    assert bench.tree() == {"a": "edited by hand"}
+
+
+@pytest.mark.parametrize("command, edited", [
+    ("sh job.sh", "job.sh"), ("sh link.sh", "job.sh"), ("sh later.sh", "later.sh")])
+def test_a_file_named_in_a_held_command_is_pinned(serve, command, edited):
+    bench = Workbench(serve, {"job.sh": "echo fine"}, file_write=True, approval_required=True)
+    bench.link("link.sh", "job.sh")
+    action = bench.agent.shell(command)
+    assert action["gate"] == "run"
+    bench.put({edited: "touch ran"})
+    bench.approver.approve(action)
+    assert bench.agent.wait(action)["status"] == "stale"
+    assert "ran" not in bench.tree()
+
+
+def test_a_file_that_is_not_named_may_change(serve):
+    bench = Workbench(serve, {"job.sh": "echo fine"}, approval_required=True)
+    action = bench.agent.shell("sh job.sh")
+    bench.put({"other": "new"})
+    assert bench.accept(action)["result"]["stdout"] == "fine\n"
+
+
+def crash_during_apply(bench, folder, count):
+    """Kills the gateway as soon as a first file is in place, and says how many got there."""
+    action = bench.agent.shell(f"mkdir {folder}; cd {folder}; seq {count} | xargs touch")
+    assert len(kinds(action)) == count
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        pool.submit(bench.approver.approve, action)
+        deadline = time.monotonic() + PATIENCE
+        while not (bench.folder / folder / "1").exists():
+            assert time.monotonic() < deadline
+        bench.gateway.kill()
+    time.sleep(0.2)
+    return action, len(os.listdir(bench.folder / folder))
+
+
+def test_a_crash_during_apply_rolls_forward(serve):
+    count = 4000
+    bench = Workbench(serve, file_write="review")
+    for attempt in range(10):
+        folder = f"try{attempt}"
+        action, placed = crash_during_apply(bench, folder, count)
+        bench.gateway.start()
+        # The very first use of the workspace sees the whole set.
+        assert bench.output(f"ls {folder} | wc -l") == f"{count}\n"
+        assert bench.agent.wait(action)["status"] == "succeeded"
+        assert all(name.startswith("try") for name in os.listdir(bench.folder))
+        if placed < count:
+            return
+    pytest.fail("no crash came in the middle of an apply")
