@@ -6,8 +6,8 @@ import os
 import subprocess
 import zipfile
 
-from web import redirect
-from workbench import Workbench
+from web import certificate, redirect, site  # noqa: F401
+from workbench import Workbench, host  # noqa: F401
 
 # Sends raw bytes to the proxy, and gives the first line of its answer.
 ASK = """
@@ -27,9 +27,9 @@ def answers(bench, *heads):
     return result["stdout"].splitlines()
 
 
-def test_curl_reaches_allowed_hosts_and_the_record_names_them(serve, site, certificate):
+def test_curl_reaches_allowed_hosts_and_the_record_names_them(host, site, certificate):
     plain, secure, other = site({"/": "plain\n"}), site({"/": "tls\n"}, certificate), site()
-    bench = Workbench(serve, {"ca.pem": certificate.read_text()}, network=[plain.host, secure.host])
+    bench = Workbench(host.serve, {"ca.pem": certificate.read_text()}, network=[plain.host, secure.host])
     action = bench.agent.shell(
         f"curl -s {plain.url} {other.url} {plain.url}; curl -s --cacert ca.pem {secure.url}")
     assert action["result"]["stdout"] == (
@@ -39,36 +39,36 @@ def test_curl_reaches_allowed_hosts_and_the_record_names_them(serve, site, certi
         "contacted": [plain.host, secure.host], "refused": [other.host]}
 
 
-def test_the_proxy_is_the_only_way_out(serve, site):
+def test_the_proxy_is_the_only_way_out(host, site):
     allowed = site({"/": "reached"})
-    bench = Workbench(serve, network=[allowed.host])
+    bench = Workbench(host.serve, network=[allowed.host])
     assert bench.agent.shell(f"curl --noproxy '*' {allowed.url}")["result"]["exit_code"] == 7
     assert allowed.connections == 0
     assert bench.output(f"curl -s {allowed.url}") == "reached"
     assert "BEGIN CERTIFICATE" in bench.output('head -1 "$SSL_CERT_FILE"')
 
 
-def test_a_redirect_to_a_host_that_is_not_allowed_is_never_followed(serve, site):
+def test_a_redirect_to_a_host_that_is_not_allowed_is_never_followed(host, site):
     other = site({"/": "reached"})
     allowed = site({"/": redirect(other.url)})
-    bench = Workbench(serve, network=[allowed.host])
+    bench = Workbench(host.serve, network=[allowed.host])
     assert "is not in the profile" in bench.output(f"curl -sL {allowed.url}")
     result = bench.agent.python(f"import urllib.request as r; r.urlopen('{allowed.url}')")["result"]
     assert "403: Assent's proxy" in result["stderr"]
     assert len(allowed.requests) == 2 and other.connections == 0
 
 
-def test_large_bodies_pass_both_ways_unchanged(serve, site):
+def test_large_bodies_pass_both_ways_unchanged(host, site):
     content = os.urandom(6 * 2**20)
     echo = site({"/": lambda handler: handler.reply(handler.body)})
-    bench = Workbench(serve, {"up": content}, network=[echo.host])
+    bench = Workbench(host.serve, {"up": content}, network=[echo.host])
     ways = ["", "-H 'Transfer-Encoding: chunked'", "--proxytunnel"]
     output = bench.output(";".join(
         f"curl -s {way} --data-binary @up {echo.url} | sha256sum" for way in ways))
     assert output == f"{hashlib.sha256(content).hexdigest()}  -\n" * len(ways)
 
 
-def test_pip_installs_through_the_proxy(serve, site, certificate):
+def test_pip_installs_through_the_proxy(host, site, certificate):
     wheel = io.BytesIO()
     with zipfile.ZipFile(wheel, "w") as archive:
         archive.writestr("greeting.py", "print('hello')")
@@ -79,14 +79,14 @@ def test_pip_installs_through_the_proxy(serve, site, certificate):
     name = "/greeting-1-py3-none-any.whl"
     index = site({name: wheel.getvalue(), "/simple/greeting/": lambda handler: handler.reply(
         f'<a href="{name}">1</a>', headers={"Content-Type": "text/html"})}, certificate)
-    bench = Workbench(serve, {"ca.pem": certificate.read_text()}, network=[index.host],
+    bench = Workbench(host.serve, {"ca.pem": certificate.read_text()}, network=[index.host],
                       limits={"timeout": "100s"})
     assert bench.output(
         f"python3 -m pip install -q --disable-pip-version-check --cert ca.pem --target /tmp/lib "
         f"--index-url {index.url}/simple greeting && python3 /tmp/lib/greeting.py") == "hello\n"
 
 
-def test_git_clones_through_the_proxy(serve, site, certificate, tmp_path):
+def test_git_clones_through_the_proxy(host, site, certificate, tmp_path):
     subprocess.run("git init -q origin && cd origin && echo cloned > readme && git add . && "
                    "git -c user.name=a -c user.email=a@example.org commit -qm one",
                    shell=True, check=True, cwd=tmp_path)
@@ -103,16 +103,16 @@ def test_git_clones_through_the_proxy(serve, site, certificate, tmp_path):
 
     plain, secure = site(), site(certificate=certificate)
     plain.fallback = secure.fallback = git_server
-    bench = Workbench(serve, {"ca.pem": certificate.read_text()}, file_write=True,
+    bench = Workbench(host.serve, {"ca.pem": certificate.read_text()}, file_write=True,
                       network=[plain.host, secure.host])
     assert bench.output(
         f"git clone -q {plain.url}/origin a && GIT_SSL_CAINFO=ca.pem git clone -q "
         f"{secure.url}/origin b && cat a/readme b/readme") == "cloned\ncloned\n"
 
 
-def test_loopback_needs_its_literal_address_and_a_deny_rule_wins(serve, site):
+def test_loopback_needs_its_literal_address_and_a_deny_rule_wins(host, site):
     named, denied = site(), site()
-    bench = Workbench(serve, network=[f"localhost:{named.port}", denied.host], rules=[
+    bench = Workbench(host.serve, network=[f"localhost:{named.port}", denied.host], rules=[
         {"id": "no", "effect": "deny", "host": denied.host}])
     by_name, by_rule = answers(bench, f"CONNECT localhost:{named.port} HTTP/1.1\r\n\r\n",
                                f"GET http://0x7f.1:{denied.port}/ HTTP/1.1\r\n\r\n")
@@ -121,17 +121,17 @@ def test_loopback_needs_its_literal_address_and_a_deny_rule_wins(serve, site):
     assert named.connections == denied.connections == 0
 
 
-def test_any_does_not_cover_loopback(serve, site):
+def test_any_does_not_cover_loopback(host, site):
     local = site()
-    bench = Workbench(serve, network="any")
+    bench = Workbench(host.serve, network="any")
     for answer in answers(bench, *(f"CONNECT {host}:{local.port} HTTP/1.1\r\n\r\n" for host in [
             "127.0.0.1", "2130706433", "[::ffff:127.0.0.1]", "localhost"])):
         assert "403" in answer and "loopback address" in answer
     assert local.connections == 0
 
 
-def test_code_reaches_a_server_of_its_own(serve):
-    bench = Workbench(serve, {"page": "own"}, network="any")
+def test_code_reaches_a_server_of_its_own(host):
+    bench = Workbench(host.serve, {"page": "own"}, network="any")
     action = bench.agent.python("""
         import http.server as h, threading, urllib.request
         server = h.HTTPServer(("127.0.0.1", 8000), h.SimpleHTTPRequestHandler)
@@ -141,8 +141,8 @@ def test_code_reaches_a_server_of_its_own(serve):
     assert action["result"]["stdout"] == "own\n"
 
 
-def test_the_gateways_own_port_is_refused_even_if_listed(serve):
-    bench = Workbench(serve)
+def test_the_gateways_own_port_is_refused_even_if_listed(host):
+    bench = Workbench(host.serve)
     own = f"127.0.0.1:{bench.gateway.port}"
     bench.policy["profiles"]["main"]["network"] = [own]
     assert "in force" in bench.gateway.reload(bench.policy)
@@ -151,17 +151,17 @@ def test_the_gateways_own_port_is_refused_even_if_listed(serve):
         assert "403" in answer and "gateway's own port" in answer
 
 
-def test_a_server_gets_one_request_with_its_own_name(serve, site):
+def test_a_server_gets_one_request_with_its_own_name(host, site):
     allowed = site({"/": ""})
-    bench = Workbench(serve, network=[allowed.host])
+    bench = Workbench(host.serve, network=[allowed.host])
     request = f"GET {allowed.url}/ HTTP/1.1\r\nHost: other.example\r\n\r\n"
     assert answers(bench, request * 2) == ["HTTP/1.1 200 OK"]
     assert [request.headers.get_all("Host") for request in allowed.requests] == [[allowed.host]]
 
 
-def test_bad_requests_and_floods_harm_only_themselves(serve, site):
+def test_bad_requests_and_floods_harm_only_themselves(host, site):
     allowed = site({"/": ""})
-    bench = Workbench(serve, network=[allowed.host])
+    bench = Workbench(host.serve, network=[allowed.host])
     good = f"GET {allowed.url}/ HTTP/1.1\r\n\r\n"
     statuses = [answer.split()[1] for answer in answers(
         bench, "nonsense\r\n\r\n", good[:-2] + "X: " + "x" * 40000 + "\r\n\r\n", good)]

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from workbench import Workbench, assert_ends, kinds
+from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
 
 
 def read(bench, path):
@@ -21,8 +21,8 @@ def listing(bench, path):
     return bench.agent.submit("list_files", {"path": path})
 
 
-def test_files_are_written_read_and_listed(serve):
-    bench = Workbench(serve, {"run.sh": "old"}, file_write=True)
+def test_files_are_written_read_and_listed(host):
+    bench = Workbench(host.serve, {"run.sh": "old"}, file_write=True)
     (bench.folder / "run.sh").chmod(0o750)
     assert write(bench, "/workspace/notes/day/é.txt", "héllo")["result"] == {"bytes": 6}
     assert read(bench, "notes/./day/../day/é.txt")["result"] == {"content": "héllo"}
@@ -37,8 +37,8 @@ def test_files_are_written_read_and_listed(serve):
     assert bench.output("echo more >> notes/day/é.txt; cat notes/day/*") == "héllomore\n"
 
 
-def test_failures_name_their_cause(serve):
-    bench = Workbench(serve, {"d/f": "x", "big": "x" * 3000, "locked": "x"}, file_write=True,
+def test_failures_name_their_cause(host):
+    bench = Workbench(host.serve, {"d/f": "x", "big": "x" * 3000, "locked": "x"}, file_write=True,
                       limits={"output": "2KB"})
     os.mkfifo(bench.folder / "pipe")
     (bench.folder / "locked").chmod(0)
@@ -54,12 +54,10 @@ def test_failures_name_their_cause(serve):
     assert listing(bench, "many")["result"]["truncated"]
 
 
-def test_mounts_are_readable_and_nothing_else_is(serve, tmp_path):
-    data = tmp_path / "data"
-    data.mkdir()
-    (data / "rows.csv").write_text("1,2")
+def test_mounts_are_readable_and_nothing_else_is(host):
+    data = host.folder({"rows.csv": "1,2"})
     (data / "up").symlink_to("..")
-    bench = Workbench(serve, file_write=True, mounts={"/data": str(data)})
+    bench = Workbench(host.serve, file_write=True, mounts={"/data": str(data)})
     assert read(bench, "/data/rows.csv")["result"] == {"content": "1,2"}
     assert [entry["name"] for entry in listing(bench, "/data")["result"]["entries"]] == [
         "rows.csv", "up"]
@@ -70,23 +68,22 @@ def test_mounts_are_readable_and_nothing_else_is(serve, tmp_path):
 
 
 @pytest.mark.parametrize("file_write", [True, "review"])
-def test_a_link_out_of_the_workspace_is_refused(serve, tmp_path, file_write):
-    target = tmp_path / "target"
-    target.write_text("untouched")
-    target.chmod(0o666)
-    bench = Workbench(serve, file_write=file_write)
+def test_a_link_out_of_the_workspace_is_refused(host, file_write):
+    outside = host.folder({"target": "untouched"})
+    target = outside / "target"
+    bench = Workbench(host.serve, file_write=file_write)
     bench.link("file", target)
-    bench.link("folder", tmp_path)
-    bench.link("dangling", tmp_path / "new")
+    bench.link("folder", outside)
+    bench.link("dangling", outside / "new")
     for path in ["file", "folder/target", "dangling", "folder/new"]:
         assert_ends(write(bench, path), "failed", "is a link")
         assert_ends(read(bench, path), "failed", "is a link")
-    assert target.read_text() == "untouched" and not (tmp_path / "new").exists()
+    assert target.read_text() == "untouched" and not (outside / "new").exists()
 
 
-def test_a_link_leads_round_neither_a_rule_nor_hide(serve):
+def test_a_link_leads_round_neither_a_rule_nor_hide(host):
     files = {"private/a": "SECRET", ".env": "SECRET", "real/keys": "SECRET", "real/open": ""}
-    bench = Workbench(serve, files, file_write=True, hide=[".env", "config/keys"], rules=[
+    bench = Workbench(host.serve, files, file_write=True, hide=[".env", "config/keys"], rules=[
         {"id": "private", "effect": "deny", "path": "private/**"}])
     for name, target in {"p": "private", "e": ".env", "config": "real"}.items():
         bench.link(name, target)
@@ -100,8 +97,8 @@ def test_a_link_leads_round_neither_a_rule_nor_hide(serve):
 
 
 @pytest.mark.parametrize("approval_required", [False, True])
-def test_a_reviewed_write_is_asked_about_once_with_its_diff(serve, approval_required):
-    bench = Workbench(serve, {"a": "old\n"}, file_write="review",
+def test_a_reviewed_write_is_asked_about_once_with_its_diff(host, approval_required):
+    bench = Workbench(host.serve, {"a": "old\n"}, file_write="review",
                       approval_required=approval_required)
     action = write(bench, "a", "new\n")
     assert action["status"] == "pending" and bench.tree() == {"a": "old\n"}
@@ -113,8 +110,8 @@ def test_a_reviewed_write_is_asked_about_once_with_its_diff(serve, approval_requ
     assert (bench.tree()["a"], bench.tree()["made/on/the/way"]) == ("new\n", "written")
 
 
-def test_artifacts_are_regular_files_with_safe_names(serve):
-    bench = Workbench(serve)
+def test_artifacts_are_regular_files_with_safe_names(host):
+    bench = Workbench(host.serve)
     action = bench.agent.shell(
         "cd /tmp/artifacts; echo 1,2 > rows.csv; echo '<script>' > 'my chart.png'; touch .x;"
         "ln -s /etc/passwd link; mkfifo pipe; mkdir folder; truncate -s 65M huge; exit 1")
@@ -130,8 +127,8 @@ def test_artifacts_are_regular_files_with_safe_names(serve):
     assert bench.agent.get(f"/v1/actions/{action['id']}/artifacts/link").status == 404
 
 
-def test_artifacts_are_bounded_and_their_folder_cannot_be_a_link(serve):
-    bench = Workbench(serve)
+def test_artifacts_are_bounded_and_their_folder_cannot_be_a_link(host):
+    bench = Workbench(host.serve)
     result = bench.agent.shell("cd /tmp/artifacts; seq 300 | xargs touch")["result"]
     assert len(result["artifacts"]) == 64 and "at most 64" in str(result["artifacts_skipped"])
     result = bench.agent.shell("rmdir /tmp/artifacts && ln -s /etc /tmp/artifacts")["result"]

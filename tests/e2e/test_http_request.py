@@ -7,7 +7,7 @@ import json
 import urllib.parse
 
 from harness import eventually
-from web import hang, redirect
+from web import certificate, hang, redirect, site  # noqa: F401
 from workbench import Workbench, assert_ends
 
 TOKEN = "k9/Zq+7Lm2Xw4Rt8Vb"

@@ -5,19 +5,19 @@ import os
 
 import pytest
 
-from workbench import Workbench, assert_ends, kinds
+from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
 
 PROJECT = {"a.txt": "one\ntwo\n", "src/b.py": "b\n", "src/deep/c.py": "c\n"}
 GIT = "git -c user.name=a -c user.email=a@example.org"
 
 
-def test_a_run_that_changes_nothing_asks_nobody(serve):
-    bench = Workbench(serve, PROJECT, file_write="review")
+def test_a_run_that_changes_nothing_asks_nobody(host):
+    bench = Workbench(host.serve, PROJECT, file_write="review")
     assert bench.output("cat a.txt; touch a.txt; echo x > t; rm t; : >> src/b.py") == "one\ntwo\n"
 
 
-def test_changes_appear_only_once_approved_and_as_shown(serve):
-    bench = Workbench(serve, PROJECT, file_write="review")
+def test_changes_appear_only_once_approved_and_as_shown(host):
+    bench = Workbench(host.serve, PROJECT, file_write="review")
     before = bench.tree()
     action = bench.agent.python("""
         import os, shutil
@@ -45,8 +45,8 @@ def test_changes_appear_only_once_approved_and_as_shown(serve):
     assert (stamp.stat().st_mode, stamp.stat().st_uid) == (0o100755, bench.folder.stat().st_uid)
 
 
-def test_a_rejected_or_failed_run_leaves_nothing(serve):
-    bench = Workbench(serve, PROJECT, file_write="review")
+def test_a_rejected_or_failed_run_leaves_nothing(host):
+    bench = Workbench(host.serve, PROJECT, file_write="review")
     before = bench.tree()
     action = bench.agent.shell("printf 'stag%s' ed-bytes | tee a.txt > /dev/null")
     bench.approver.act("reject", action).expect(200)
@@ -55,16 +55,16 @@ def test_a_rejected_or_failed_run_leaves_nothing(serve):
     assert bench.tree() == before
 
 
-def test_locked_modes_can_be_set_and_undone(serve):
-    bench = Workbench(serve, file_write="review")
+def test_locked_modes_can_be_set_and_undone(host):
+    bench = Workbench(host.serve, file_write="review")
     for command in ["mkdir d; touch d/f; chmod 000 d/f; chmod 555 d",
                     "chmod u+w d; touch d/g; chmod u-w d", "chmod -R u+rwx d; rm -r d"]:
         assert bench.accept(bench.agent.shell(command))["status"] == "succeeded"
     assert bench.tree() == {}
 
 
-def test_what_cannot_be_kept_is_refused_with_the_reason(serve):
-    bench = Workbench(serve, PROJECT, file_write="review")
+def test_what_cannot_be_kept_is_refused_with_the_reason(host):
+    bench = Workbench(host.serve, PROJECT, file_write="review")
     before = bench.tree()
     for command, words in [("mkfifo pipe", "is a FIFO"), ("chmod u+s a.txt", "setuid"),
                            ("seq 10001 | xargs touch", "more than 10000"),
@@ -75,8 +75,8 @@ def test_what_cannot_be_kept_is_refused_with_the_reason(serve):
     assert bench.tree() == before
 
 
-def test_globs_bind_every_program(serve):
-    bench = Workbench(serve, PROJECT, file_write=["out/**"])
+def test_globs_bind_every_program(host):
+    bench = Workbench(host.serve, PROJECT, file_write=["out/**"])
     bench.output("mkdir out; cp a.txt out/a.txt")
     before = bench.tree()
     assert before["out/a.txt"] == PROJECT["a.txt"]
@@ -86,8 +86,8 @@ def test_globs_bind_every_program(serve):
     assert bench.tree() == before
 
 
-def test_file_delete_false_keeps_every_path(serve):
-    bench = Workbench(serve, PROJECT, file_write=True, file_delete=False)
+def test_file_delete_false_keeps_every_path(host):
+    bench = Workbench(host.serve, PROJECT, file_write=True, file_delete=False)
     before = bench.tree()
     for command in ["rm a.txt", "mv a.txt b.txt", "rm -r src; mkdir src",
                     "rm a.txt; mkdir a.txt", "ln -sf src a.txt"]:
@@ -97,8 +97,8 @@ def test_file_delete_false_keeps_every_path(serve):
     assert bench.tree()["a.txt"] == "1\ntwo\n"
 
 
-def test_path_rules_bind_every_program(serve):
-    bench = Workbench(serve, {"ci/jobs/test.yml": "test\n"}, file_write=True, rules=[
+def test_path_rules_bind_every_program(host):
+    bench = Workbench(host.serve, {"ci/jobs/test.yml": "test\n"}, file_write=True, rules=[
         {"id": "ci", "effect": "deny", "tool": "write_file",
          "path": ["ci/jobs/**", ".github/**"]},
         {"id": "docs", "effect": "ask", "tool": "write_file", "path": "docs/**"}])
@@ -112,8 +112,8 @@ def test_path_rules_bind_every_program(serve):
     assert kinds(action) == {"docs/a": "added", "other": "added"}
 
 
-def test_an_allow_that_covers_every_entry_spares_the_review(serve):
-    bench = Workbench(serve, file_write="review", rules=[
+def test_an_allow_that_covers_every_entry_spares_the_review(host):
+    bench = Workbench(host.serve, file_write="review", rules=[
         {"id": "scratch", "effect": "allow", "tool": "write_file", "path": "scratch/**"}])
     bench.output("mkdir scratch; touch scratch/a")
     assert "scratch/a" in bench.tree()
@@ -121,9 +121,9 @@ def test_an_allow_that_covers_every_entry_spares_the_review(serve):
 
 
 @pytest.mark.parametrize("file_write", [False, True, "review"])
-def test_hidden_paths_cannot_be_read_changed_or_moved(serve, file_write):
+def test_hidden_paths_cannot_be_read_changed_or_moved(host, file_write):
     files = {".env": "SECRET", "config/keys/a": "SECRET", "config/open": "open"}
-    bench = Workbench(serve, files, file_write=file_write, hide=[".env", "config/keys"])
+    bench = Workbench(host.serve, files, file_write=file_write, hide=[".env", "config/keys"])
     before = bench.tree()
     assert bench.output("find . -type f; grep -r SECRET .; true") == "./config/open\n"
     for command in ["touch .env", "rm -r config", "mv config other", "mkdir config/keys"]:
@@ -133,12 +133,9 @@ def test_hidden_paths_cannot_be_read_changed_or_moved(serve, file_write):
     assert bench.tree() == before
 
 
-def test_no_link_is_followed_out_of_the_workspace(serve, tmp_path):
-    outside = tmp_path / "outside"
-    outside.mkdir()
-    (outside / "file").write_text("outside")
-    outside.chmod(0o777)
-    bench = Workbench(serve, file_write="review")
+def test_no_link_is_followed_out_of_the_workspace(host):
+    outside = host.folder({"file": "outside"})
+    bench = Workbench(host.serve, file_write="review")
     bench.link("folder", outside)
     bench.link("file", outside / "file")
     action = bench.agent.shell("rm folder file; mkdir folder; touch folder/file file")
@@ -148,8 +145,8 @@ def test_no_link_is_followed_out_of_the_workspace(serve, tmp_path):
     assert os.listdir(outside) == ["file"] and (outside / "file").read_text() == "outside"
 
 
-def test_git_bookkeeping_folds_and_config_and_hooks_never_do(serve):
-    bench = Workbench(serve, PROJECT, file_write="review")
+def test_git_bookkeeping_folds_and_config_and_hooks_never_do(host):
+    bench = Workbench(host.serve, PROJECT, file_write="review")
     bench.accept(bench.agent.shell(f"git init -q; git add .; {GIT} commit -qm one"))
     assert bench.output("git status --short; git diff; GIT_OPTIONAL_LOCKS=1 git status -s") == ""
 
@@ -164,12 +161,12 @@ def test_git_bookkeeping_folds_and_config_and_hooks_never_do(serve):
     assert bench.output("git fsck 2>&1; git status --short; git log --format=%s") == "two\none\n"
 
 
-def test_a_csv_of_100_mb_is_cleaned_charted_and_written_after_approval(serve):
+def test_a_csv_of_100_mb_is_cleaned_charted_and_written_after_approval(host):
     rows = b"".join(b"%d,%s,%s,%s\n" % (n, b" North" if n % 2 else b"south ",
                                         b"" if n % 10 == 0 else b"2.5", b"x" * 180)
                     for n in range(1000))
     repeats = 100 * 2**20 // len(rows) + 1
-    bench = Workbench(serve, {"sales.csv": b"id,region,amount,note\n" + rows * repeats},
+    bench = Workbench(host.serve, {"sales.csv": b"id,region,amount,note\n" + rows * repeats},
                       file_write="review", limits={"timeout": "100s"})
     action = bench.agent.python("""
         import matplotlib.pyplot as plt

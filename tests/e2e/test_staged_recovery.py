@@ -7,12 +7,12 @@ import time
 import pytest
 
 from harness import PATIENCE, eventually
-from web import hang
-from workbench import Workbench, assert_ends, kinds
+from web import hang, site  # noqa: F401
+from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
 
 
-def test_a_waiting_set_survives_a_crash(serve):
-    bench = Workbench(serve, {"a": "old\n"}, file_write="review")
+def test_a_waiting_set_survives_a_crash(host):
+    bench = Workbench(host.serve, {"a": "old\n"}, file_write="review")
     action = bench.agent.shell("od -An -N8 -tx8 /dev/urandom | tee a")
     bench.gateway.kill()
     bench.gateway.start()
@@ -22,8 +22,8 @@ def test_a_waiting_set_survives_a_crash(serve):
     assert done["status"] == "succeeded" and bench.tree() == {"a": done["result"]["stdout"]}
 
 
-def test_drift_while_a_set_waits_makes_it_stale(serve):
-    bench = Workbench(serve, {"a": "old", "b": "old"}, file_write="review")
+def test_drift_while_a_set_waits_makes_it_stale(host):
+    bench = Workbench(host.serve, {"a": "old", "b": "old"}, file_write="review")
     action = bench.agent.shell("truncate -s 0 a b")
     bench.put({"b": "edited by hand"})
     bench.approver.approve(action)
@@ -31,17 +31,17 @@ def test_drift_while_a_set_waits_makes_it_stale(serve):
     assert bench.tree() == {"a": "old", "b": "edited by hand"}
 
 
-def test_of_two_sets_for_one_file_the_second_is_stale_and_others_are_not(serve):
-    bench = Workbench(serve, {"a": "old"}, file_write="review")
+def test_of_two_sets_for_one_file_the_second_is_stale_and_others_are_not(host):
+    bench = Workbench(host.serve, {"a": "old"}, file_write="review")
     actions = [bench.agent.shell(f"echo {n} | tee {name}") for n, name in enumerate("aab")]
     assert [bench.accept(action)["status"] for action in actions] == [
         "succeeded", "stale", "succeeded"]
     assert bench.tree() == {"a": "0\n", "b": "2\n"}
 
 
-def test_drift_during_the_run_makes_it_stale(serve, site):
+def test_drift_during_the_run_makes_it_stale(host, site):
     pause = site({"/": hang})
-    bench = Workbench(serve, {"a": "old"}, file_write="review", network=[pause.host])
+    bench = Workbench(host.serve, {"a": "old"}, file_write="review", network=[pause.host])
     with concurrent.futures.ThreadPoolExecutor() as pool:
         running = pool.submit(bench.agent.shell,
                               f"sed -i s/old/new/ a; sleep 0.02; curl -s {pause.url}; true")
@@ -54,8 +54,8 @@ def test_drift_during_the_run_makes_it_stale(serve, site):
 
 @pytest.mark.parametrize("command, edited", [
     ("sh job.sh", "job.sh"), ("sh link.sh", "job.sh"), ("sh later.sh", "later.sh")])
-def test_a_file_named_in_a_held_command_is_pinned(serve, command, edited):
-    bench = Workbench(serve, {"job.sh": "echo fine"}, file_write=True, approval_required=True)
+def test_a_file_named_in_a_held_command_is_pinned(host, command, edited):
+    bench = Workbench(host.serve, {"job.sh": "echo fine"}, file_write=True, approval_required=True)
     bench.link("link.sh", "job.sh")
     action = bench.agent.shell(command)
     assert action["gate"] == "run"
@@ -65,8 +65,8 @@ def test_a_file_named_in_a_held_command_is_pinned(serve, command, edited):
     assert "ran" not in bench.tree()
 
 
-def test_a_file_that_is_not_named_may_change(serve):
-    bench = Workbench(serve, {"job.sh": "echo fine"}, approval_required=True)
+def test_a_file_that_is_not_named_may_change(host):
+    bench = Workbench(host.serve, {"job.sh": "echo fine"}, approval_required=True)
     action = bench.agent.shell("sh job.sh")
     bench.put({"other": "new"})
     assert bench.accept(action)["result"]["stdout"] == "fine\n"
@@ -86,9 +86,9 @@ def crash_during_apply(bench, folder, count):
     return action, len(os.listdir(bench.folder / folder))
 
 
-def test_a_crash_during_apply_rolls_forward(serve):
+def test_a_crash_during_apply_rolls_forward(host):
     count = 4000
-    bench = Workbench(serve, file_write="review")
+    bench = Workbench(host.serve, file_write="review")
     for attempt in range(10):
         folder = f"try{attempt}"
         action, placed = crash_during_apply(bench, folder, count)

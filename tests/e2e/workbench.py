@@ -3,7 +3,17 @@
 import json
 import os
 
+import pytest
+
 from harness import one_profile
+from hosts import KINDS, Host
+
+
+@pytest.fixture(params=[kind for kind in KINDS if kind != "with_cgroup"])
+def host(request):
+    """As root and as an ordinary user. A cgroup makes no difference to files or the network."""
+    with Host(request.param) as made:
+        yield made
 
 
 class Workbench:
