@@ -57,12 +57,7 @@ static void append_form(struct buffer *out, json_t *form)
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (form, name, value) {
-        for (size_t i = 0; i < json_array_size(value); i++) {
-            append_form_field(out, name, json_array_get(value, i));
-        }
-        if (!json_is_array(value)) {
-            append_form_field(out, name, value);
-        }
+        append_form_field(out, name, value);
     }
 }
 

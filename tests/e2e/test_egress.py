@@ -29,7 +29,8 @@ def answers(bench, *heads):
 
 def test_curl_reaches_allowed_hosts_and_the_record_names_them(host, site, certificate):
     plain, secure, other = site({"/": "plain\n"}), site({"/": "tls\n"}, certificate), site()
-    bench = Workbench(host.serve, {"ca.pem": certificate.read_text()}, network=[plain.host, secure.host])
+    bench = Workbench(host.serve, {"ca.pem": certificate.read_text()},
+                      network=[plain.host, secure.host])
     action = bench.agent.shell(
         f"curl -s {plain.url} {other.url} {plain.url}; curl -s --cacert ca.pem {secure.url}")
     assert action["result"]["stdout"] == (
