@@ -113,6 +113,7 @@ static const struct yaml_field FIELDS[] = {
     {YAML_FIELD("database", YAML_AS_CUSTOM, struct config, database), .read = read_database},
     {YAML_FIELD("concurrent_runs", YAML_AS_INTEGER, struct config, concurrent_runs), .least = 1,
      .most = MOST_CONCURRENT_RUNS},
+    {YAML_FIELD("secrets", YAML_AS_CUSTOM, struct config, secrets), .read = secrets_read},
     {YAML_FIELD("governed_policy", YAML_AS_CUSTOM, struct config, policy_changes),
      .read = read_policy_changes},
 };
@@ -159,5 +160,6 @@ void config_release(struct config *config)
     free(config->public_url);
     free(config->database);
     string_list_release(&config->policy_changes.groups);
+    secrets_release(&config->secrets);
     *config = (struct config){0};
 }

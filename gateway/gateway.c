@@ -85,6 +85,7 @@ static void prepare_process(const sigset_t *signals)
 static enum status start(struct gateway *gateway, struct config_listen listen, struct error *error)
 {
     const struct config *config = &gateway->state.config;
+    TRY(secrets_load(&gateway->state.config.secrets, config->folder, error));
     AUTO_CLOSE int listener = -1;
     TRY(http_listen(&listen, &listener, error));
     gateway->port = listen.port;

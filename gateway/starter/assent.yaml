@@ -10,5 +10,9 @@
 # Sandboxes that run at once. The default is twice the number of cores.
 # concurrent_runs: 4
 
+# Headers that http_request adds on the way out, and that agents never see.
+# secrets:
+#   - {name: billing, hosts: [api.example.com], header: Authorization, value: {env: BILLING_AUTH}}
+
 # Hold each change of policy.yaml until these people have approved it.
 # governed_policy: {groups: [security], quorum: 2, expires: 24h}

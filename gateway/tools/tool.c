@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "gateway/state.h"
+#include "gateway/tools/http_request.h"
 
 /* As the context names them, by enum sandbox_writes. */
 static const char *const WRITES_NAMES[] = {"none", "direct", "staged"};
@@ -23,6 +24,7 @@ static const struct tool TOOLS[] = {
     {"read_file", TOOL_READS, SANDBOX_READ_FILE, run_in_sandbox, NULL},
     {"list_files", TOOL_READS, SANDBOX_LIST_FILES, run_in_sandbox, NULL},
     {"write_file", TOOL_READS | TOOL_WRITES, SANDBOX_WRITE_FILE, run_in_sandbox, NULL},
+    {"http_request", TOOL_NETWORK, .run = http_request_run, .describe = http_request_describe},
 };
 
 const struct tool *tool_find(const char *name)
