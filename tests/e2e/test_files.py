@@ -102,7 +102,8 @@ def test_a_reviewed_write_is_asked_about_once_with_its_diff(host, approval_requi
                       approval_required=approval_required)
     action = write(bench, "a", "new\n")
     assert action["status"] == "pending" and bench.tree() == {"a": "old\n"}
-    assert action["changes"][0]["diff"] == "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-old\n+new\n"
+    shown = bench.approver.fetch(action)["changes"]
+    assert shown[0]["diff"] == "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-old\n+new\n"
     assert bench.accept(action)["result"] == {"bytes": 4}
     action = write(bench, "made/on/the/way")
     assert kinds(action) == {"made/on/the/way": "added"}
@@ -115,6 +116,7 @@ def test_artifacts_are_regular_files_with_safe_names(host):
     action = bench.agent.shell(
         "cd /tmp/artifacts; echo 1,2 > rows.csv; echo '<script>' > 'my chart.png'; touch .x;"
         "ln -s /etc/passwd link; mkfifo pipe; mkdir folder; truncate -s 65M huge; exit 1")
+    assert_ends(action, "failed", "artifacts")
     result = action["result"]
     assert [(item["name"], item["media_type"]) for item in result["artifacts"]] == [
         ("_x", "application/octet-stream"), ("my_chart.png", "application/octet-stream"),

@@ -66,8 +66,8 @@ def test_headers_cannot_redirect_or_split_a_request(serve, site):
 def test_addresses_are_checked_as_in_the_proxy(serve, site):
     local = site()
     bench = Workbench(serve, network=[f"localhost:{local.port}"])
-    assert_ends(fetch(bench, f"http://localhost:{local.port}/"), "failed", "loopback address")
-    assert fetch(bench, local.url)["status"] == "denied"
+    for url in [local.url, f"http://localhost:{local.port}/"]:
+        assert fetch(bench, url)["status"] == "denied"
     assert local.connections == 0
     bench.policy["profiles"]["main"]["network"] = [f"127.0.0.1:{bench.gateway.port}"]
     bench.gateway.reload(bench.policy)
