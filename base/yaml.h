@@ -139,8 +139,8 @@ enum yaml_type {
 struct yaml_field {
     const char *name;
     enum yaml_type type;
-    size_t offset;
     bool required;
+    size_t offset;
     int64_t least;
     int64_t most;
     enum status (*read)(const struct yaml_node *node, void *member, struct error *error);

@@ -252,30 +252,35 @@ enum status policy_load(struct slice text, const char *file_name, struct policy 
 
 const char *policy_hash(const struct policy *policy)
 {
-    return policy->hash.text;
+    return policy == NULL ? NULL : policy->hash.text;
 }
 
 const struct policy_profile *policy_profile_at(const struct policy *policy, size_t index)
 {
-    return index < policy->profile_count ? &policy->profiles[index] : NULL;
+    return policy != NULL && index < policy->profile_count ? &policy->profiles[index] : NULL;
 }
 
 const struct policy_profile *policy_profile_named(const struct policy *policy, const char *name)
 {
-    const json_t *place = json_object_get(policy->profile_places, name);
+    const json_t *place = policy == NULL ? NULL : json_object_get(policy->profile_places, name);
     return place == NULL ? NULL : &policy->profiles[json_integer_value(place)];
+}
+
+static const json_t *entry_of(const struct policy *policy, const char *agent)
+{
+    return policy == NULL ? NULL : json_object_get(policy->agents, agent);
 }
 
 const struct policy_profile *policy_profile_of(const struct policy *policy, const char *agent,
                                                const char *fallback)
 {
-    const char *name = json_get_text(json_object_get(policy->agents, agent), "profile");
+    const char *name = json_get_text(entry_of(policy, agent), "profile");
     return policy_profile_named(policy, name == NULL ? fallback : name);
 }
 
 const char *policy_owner_of(const struct policy *policy, const char *agent)
 {
-    return json_get_text(json_object_get(policy->agents, agent), "owner");
+    return json_get_text(entry_of(policy, agent), "owner");
 }
 
 const struct policy_rule_outline *policy_rule_at(const struct policy_profile *profile, size_t index)

@@ -3,7 +3,7 @@
  *
  * Nothing here does I/O, reads a clock or keeps state, so the gateway, the offline commands and the
  * verifier all get the same answers. A loaded policy never changes, and any thread may use it.
- * Whatever a policy hands out is borrowed from it.
+ * Whatever a policy hands out is borrowed from it. A NULL policy has no hash and no profiles.
  */
 #pragma once
 

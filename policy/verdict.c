@@ -295,7 +295,7 @@ enum status verdict_finish(struct verdict *verdict, struct error *error)
 
 json_t *policy_decision_to_json(const struct policy *policy, const struct policy_decision *decision)
 {
-    return json_pack("{ss so so ss}", "effect", POLICY_EFFECT_NAMES[decision->effect], "rules",
+    return json_pack("{ss so so ss?}", "effect", POLICY_EFFECT_NAMES[decision->effect], "rules",
                      json_from_strings(&decision->rules), "reason",
                      json_from_bytes(slice_of(decision->reason)), "policy", policy_hash(policy));
 }

@@ -287,13 +287,15 @@ enum status follow_script(struct parser *parser, const struct shell_command *com
 
 static enum status follow_shell(struct call *call)
 {
-    const struct shell_word *first = next_word(call);
+    bool asks_version = false;
     for (size_t at = 1; at < call->at && at < call->command->count; at++) {
         const char *text = call->command->words[at].text;
+        asks_version = call->command->count == 2 && strcmp(text, "--version") == 0;
         if (strcmp(text, "keyword") == 0 || strchr(text, SHELL_GAP) != NULL) {
             return give_up(call);
         }
     }
+    const struct shell_word *first = next_word(call);
     if (first != NULL && first->text[0] == '+') {
         return give_up(call);
     }
@@ -301,8 +303,6 @@ static enum status follow_shell(struct call *call)
         return follow_script(call->parser, call->command, first,
                              strcmp(call->wrapper->name, "bash") != 0);
     }
-    bool asks_version =
-        call->command->count == 2 && strcmp(call->command->words[1].text, "--version") == 0;
     if (!asks_version && (first == NULL || word_names_stream(first))) {
         return parser_doubt(call->parser, call->command->source,
                             "text that is fed to a shell cannot be known");

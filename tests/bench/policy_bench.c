@@ -9,27 +9,29 @@
 #define DECISIONS_PER_ROUND 5000
 #define LARGEST_RATIO 2.0
 
-/* Rule N is `before`, N, `after`. Each action matches rule 7. */
+/* In the conditions, # stands for the rule's number. Each action matches rule 7. */
 static const struct scene {
     const char *name;
-    const char *before;
-    const char *after;
+    const char *conditions;
     const char *tool;
     const char *args;
 } SCENES[] = {
-    {"tools", "tool: tool", ", args: {amount: {max: 50}}", "tool7", "{\"amount\": 5}"},
-    {"values of one argument", "tool: tool0, args: {customer: c", "}", "tool0",
+    {"tools", "tool: tool#, args: {amount: {max: 50}}", "tool7", "{\"amount\": 5}"},
+    {"values of one argument", "tool: tool0, args: {customer: c#}", "tool0",
      "{\"customer\": \"c7\"}"},
-    {"programs", "command: program", " *", "shell",
+    {"ranges of one argument", "tool: tool0, args: {amount: {min: #, max: #.5}}", "tool0",
+     "{\"amount\": 7.25}"},
+    {"programs", "command: program# *", "shell",
      "{\"command\": \"program7 -l src | program7 'a b' >/dev/null\"}"},
-    {"words of one program", "command: npm run task", "", "shell",
-     "{\"command\": \"npm run task7\"}"},
-    {"folders", "tool: read_file, path: src/part", "/**", "read_file",
+    {"words of one program", "command: npm run task#", "shell", "{\"command\": \"npm run task7\"}"},
+    {"folders", "tool: read_file, path: src/part#/**", "read_file",
      "{\"path\": \"src/part7/main.c\"}"},
-    {"file endings", "path: '**/*.e", "'", "read_file", "{\"path\": \"src/main.e7\"}"},
-    {"hosts", "host: '*.site", ".example'", "http_request",
+    {"folders at any depth", "path: '**/part#/**'", "read_file",
+     "{\"path\": \"src/part7/main.c\"}"},
+    {"file endings", "path: '**/*.e#'", "read_file", "{\"path\": \"src/main.e7\"}"},
+    {"hosts", "host: '*.site#.example'", "http_request",
      "{\"url\": \"https://api.site7.example/v1\"}"},
-    {"paths of one host", "host: api.example, url_path: /v1/thing", "/*", "http_request",
+    {"paths of one host", "host: api.example, url_path: /v1/thing#/*", "http_request",
      "{\"url\": \"https://api.example/v1/thing7/1\"}"},
 };
 
@@ -47,8 +49,13 @@ static enum status load(const struct scene *scene, int count, struct policy **po
     buffer_append_text(&text, "version: 1\nprofiles:\n p:\n  network: any\n"
                               "  caller_tools: ['tool*']\n  rules:\n");
     for (int at = 0; at < count; at++) {
-        buffer_printf(&text, "  - {id: r%d, effect: %s, %s%d%s}\n", at,
-                      POLICY_EFFECT_NAMES[(at + 1) % 3], scene->before, at, scene->after);
+        buffer_printf(&text, "  - {id: r%d, effect: %s, ", at, POLICY_EFFECT_NAMES[(at + 1) % 3]);
+        struct slice rest = slice_of(scene->conditions);
+        struct slice part;
+        while (slice_cut(&rest, '#', &part)) {
+            buffer_printf(&text, "%.*s%d", SLICE_PRINT(part), at);
+        }
+        buffer_printf(&text, "%.*s}\n", SLICE_PRINT(part));
     }
     return policy_load(buffer_slice(&text), scene->name, policy, NULL, error);
 }

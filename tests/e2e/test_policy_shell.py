@@ -155,8 +155,8 @@ PLAIN_TO_SEE = [
 ]
 UNKNOWABLE = [
     "v=touch; $v x", "eval 'touch x'", "echo touch x | sh", "bash <<< 'touch x'", "{touch,x}",
-    "bash <(echo touch x)", ". <(echo touch x)", "echo touch x | bash /dev/stdin", "$(echo touch) x",
-    "/usr/bin/t?uch x", "echo touch x | xargs env", "env -S 'touch x'",
+    "bash <(echo touch x)", ". <(echo touch x)", "echo touch x | bash /dev/stdin",
+    "$(echo touch) x", "/usr/bin/t?uch x", "echo touch x | xargs env", "env -S 'touch x'",
     "echo 'touch x' | xargs -I{} sh -c {}", f"v={HELD}; echo $((v))", f"v={HELD}; echo ${{!v}}",
     f"for v in {HELD}; do [[ $v -eq 1 ]]; done", f"echo {HELD}; echo $((_))", f"test -v {HELD}",
     f"printf -v {HELD} 1", f"read {HELD} <<< 1", f"let {HELD}", f"declare -i v={HELD}",

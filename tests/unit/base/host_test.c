@@ -63,7 +63,7 @@ TEST(patterns_give_a_reach)
     const struct string_list list = {patterns, COUNT_OF(patterns)};
     static const struct {
         const char *host;
-        uint16_t port;
+        unsigned port;
         enum host_reach reach;
         bool is_denied;
     } cases[] = {
@@ -78,8 +78,10 @@ TEST(patterns_give_a_reach)
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         struct host host = host_of(cases[at].host);
-        assert_int_equal(host_reach_of(false, &list, &host, cases[at].port), cases[at].reach);
-        assert_int_equal(host_is_denied(&list, &host, cases[at].port), cases[at].is_denied);
+        assert_int_equal(host_reach_of(false, &list, &host, (uint16_t)cases[at].port),
+                         cases[at].reach);
+        assert_int_equal(host_is_denied(&list, &host, (uint16_t)cases[at].port),
+                         cases[at].is_denied);
     }
 }
 

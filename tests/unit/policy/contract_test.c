@@ -181,6 +181,16 @@ TEST(budgets_and_enforcement)
     require(decision.effect == POLICY_DENY);
 }
 
+TEST(without_a_policy_all_is_denied)
+{
+    struct error error = {0};
+    struct policy_action action = {"bot", policy_profile_of(NULL, "bot", "child"), .tool = "shell"};
+    AUTO_DECISION struct policy_decision decision = {0};
+    assert_ok(policy_decide(NULL, &action, NULL, &decision, &error));
+    AUTO_JSON json_t *object = policy_decision_to_json(NULL, &decision);
+    assert_string_equal(json_get_text(object, "effect"), "deny");
+}
+
 TEST(named_paths)
 {
     static const char *const cases[][3] = {
@@ -227,6 +237,7 @@ int main(void)
         cmocka_unit_test(change_sets),
         cmocka_unit_test(every_distinct_need_is_listed_once),
         cmocka_unit_test(budgets_and_enforcement),
+        cmocka_unit_test(without_a_policy_all_is_denied),
         cmocka_unit_test(named_paths),
     };
     return cmocka_run_group_tests(tests, load, unload);

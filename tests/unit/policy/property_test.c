@@ -22,8 +22,8 @@ static const char *pick_command_pattern(uint64_t *seed)
 
 static const char *pick_path_pattern(uint64_t *seed)
 {
-    return PICK(seed, "a", "a/**", "a/*", "a/b", "a/**/c.md", "**/b", "*.md", "**.md", "?/b", "ab*",
-                "/data/**", "/data/c.md", "b/");
+    return PICK(seed, "a", "a/**", "a/*", "a/b", "a/**/c.md", "**/b", "*.md", "**.md", "?/b",
+                "**/b/**", "*/b/*", "ab*", "/data/**", "/data/c.md", "b/");
 }
 
 static void append_conditions(struct buffer *out, uint64_t *seed)
@@ -52,8 +52,9 @@ static void append_conditions(struct buffer *out, uint64_t *seed)
         buffer_printf(out, "args: {%s: ", PICK(seed, "to", "to", "n.0"));
         buffer_printf(out, "%s}",
                       PICK(seed, "a", "ab", "[b, 1]", "0", "2.0", "true", "{glob: 'a*'}",
-                           "{min: 1}", "{not: a}", "{glob: '?b', not: ab}", "{regex: ^b$}", "c",
-                           "d"));
+                           "{min: 1}", "{min: 1, max: 1.01}", "{min: -1, max: 0}",
+                           "{above: 1.99, max: 2}", "{min: 2, max: 2.01}", "{not: a}",
+                           "{glob: '?b', not: ab}", "{regex: ^b$}", "c", "d"));
     }
 }
 

@@ -1,117 +1,8 @@
-#include "policy/index.h"
-
-#include <ctype.h>
-#include <stdio.h>
-
-#include "base/glob.h"
-#include "base/path.h"
-
-#define LONGEST_KEY 160 /* a longer one is cut, which only makes it less selective */
-#define END_OF_PART '\001'
+/* Files each rule under its most telling condition. */
+#include "policy/index_trie.h"
 
 /* Filing under `args` costs every decision on that tool a look-up, so it must save more. */
 #define ARGUMENT_PENALTY 8
-
-/* The first byte of a key. */
-enum key_kind {
-    KEY_TOOL = 't',
-    KEY_COMMAND = 'c',
-    KEY_PATH_START = 'p',
-    KEY_PATH_END = 'e', /* backwards */
-    KEY_HOST = 'h',     /* backwards */
-    KEY_URL_PATH = 'u',
-    KEY_ARGUMENT = 'a',
-};
-
-/* Links are places in the arrays. Node 0 is the root and entry 0 is unused, so 0 is no link. */
-struct index_node {
-    uint32_t child;
-    uint32_t sibling;
-    uint32_t entry;
-    char byte;
-};
-
-struct index_entry {
-    uint32_t rule_number;
-    uint32_t next;
-};
-
-struct key {
-    size_t length;
-    char bytes[LONGEST_KEY];
-};
-
-static void key_add_byte(struct key *key, char byte)
-{
-    if (key->length < LONGEST_KEY) {
-        key->bytes[key->length++] = byte;
-    }
-}
-
-static void key_add(struct key *key, struct slice text)
-{
-    for (size_t at = 0; at < text.length && key->length < LONGEST_KEY; at++) {
-        key->bytes[key->length++] = text.data[at];
-    }
-}
-
-static struct key key_of(enum key_kind kind, struct slice text)
-{
-    struct key key = {.length = 1, .bytes = {(char)kind}};
-    key_add(&key, text);
-    return key;
-}
-
-static struct key key_of_reversed(enum key_kind kind, struct slice text)
-{
-    struct key key = key_of(kind, slice_of(""));
-    for (size_t at = text.length; at > 0 && key.length < LONGEST_KEY; at--) {
-        key_add_byte(&key, text.data[at - 1]);
-    }
-    return key;
-}
-
-static void key_add_part(struct key *key, struct slice text)
-{
-    key_add(key, text);
-    key_add_byte(key, END_OF_PART);
-}
-
-/* Adds what every match starts with. True if that is the whole of it. */
-static bool key_add_glob(struct key *key, struct slice glob, enum glob_kind kind)
-{
-    struct slice start = glob_literal_prefix(glob, kind);
-    key_add(key, start);
-    if (start.length == glob.length) {
-        key_add_byte(key, END_OF_PART);
-    }
-    return start.length == glob.length;
-}
-
-static struct key key_of_argument(const char *tool, const char *name)
-{
-    struct key key = key_of(KEY_ARGUMENT, slice_of(""));
-    key_add_part(&key, slice_of(tool));
-    key_add_part(&key, slice_of(name));
-    return key;
-}
-
-/* A value's type, then the value. */
-#define VALUE_TYPES "sn"
-
-static void key_add_value(struct key *key, const json_t *value)
-{
-    if (json_is_string(value)) {
-        key_add_byte(key, 's');
-        key_add_part(key, json_slice(value));
-    } else if (json_is_number(value)) {
-        double number = json_number_value(value) + 0.0; /* -0 becomes 0 */
-        key_add_byte(key, 'n');
-        key_add(key, slice_make(&number, sizeof number));
-    }
-}
-
-/* Filing */
 
 /*
  * A way to file a rule. It needs a key for each item of one condition; an item may offer several
@@ -181,21 +72,24 @@ static void offer_path(struct offers *offers, size_t item, struct slice glob)
     struct slice end = slice_from(glob, end_at);
     end = slice_from(end, slice_starts_with(end, "/") ? 1 : 0); /* ** may stand for no folder */
     struct slice start = glob_literal_prefix(glob, GLOB_PATH);
-    if (start.length > 0 || end.length == 0) {
+    size_t before = offers->count;
+    if (start.length > 0) {
         offer(offers, BY_PATH, item, key_of(KEY_PATH_START, start));
     }
     if (end.length > 0) {
         offer(offers, BY_PATH, item, key_of_reversed(KEY_PATH_END, end));
     }
-}
-
-static struct key key_of_url_path(struct slice path)
-{
-    struct key key = key_of(KEY_URL_PATH, path);
-    for (size_t at = 1; at < key.length; at++) {
-        key.bytes[at] = (char)tolower((unsigned char)key.bytes[at]);
+    for (struct slice rest = slice_from(glob, start.length); rest.length > 0;) {
+        struct slice segment;
+        struct key key = key_of(KEY_PATH_SEGMENT, slice_of(""));
+        slice_cut(&rest, '/', &segment);
+        if (key_add_glob(&key, segment, GLOB_PATH)) {
+            offer(offers, BY_PATH, item, key);
+        }
     }
-    return key;
+    if (offers->count == before) {
+        offer(offers, BY_PATH, item, key_of(KEY_PATH_START, start));
+    }
 }
 
 /* Either reading of the path may be the one that matches, so the key is what they share. */
@@ -217,6 +111,16 @@ static void offer_argument(struct offers *offers, size_t condition, const char *
         struct key key = key_of_argument(tool, test->key);
         key_add_value(&key, json_array_get(test->values, at));
         offer(offers, condition, at, key);
+    }
+    if (test->has_range) {
+        struct key low = key_of_argument(tool, test->key);
+        struct key high = low;
+        key_add_number(&low, test->range.low);
+        key_add_number(&high, test->range.high);
+        while (memcmp(low.bytes, high.bytes, low.length) != 0) {
+            low.length--;
+        }
+        offer(offers, condition, 0, low);
     }
     for (size_t at = 0; at < test->globs.count; at++) {
         struct key key = key_of_argument(tool, test->key);
@@ -314,15 +218,6 @@ static size_t least_crowded_condition(const struct offers *offers, const json_t 
     return best;
 }
 
-static uint32_t child_of(const struct rule_index *index, uint32_t node, char byte)
-{
-    uint32_t child = index->nodes[node].child;
-    while (child != 0 && index->nodes[child].byte != byte) {
-        child = index->nodes[child].sibling;
-    }
-    return child;
-}
-
 static enum status insert(struct rule_index *index, const struct key *key, size_t rule_number,
                           struct error *error)
 {
@@ -397,134 +292,4 @@ void rule_index_release(struct rule_index *index)
     free(index->nodes);
     free(index->entries);
     json_decref(index->argument_keys);
-}
-
-/* Finding */
-
-struct search {
-    const struct rule_index *index;
-    rule_visitor *visit;
-    void *context;
-};
-
-static void visit_entries(const struct search *search, uint32_t node)
-{
-    const struct index_entry *entries = search->index->entries;
-    for (uint32_t at = search->index->nodes[node].entry; at != 0; at = entries[at].next) {
-        search->visit(entries[at].rule_number, search->context);
-    }
-}
-
-/* Visits the rules on the way from `node` along the text. Gives where that ends; 0 if nowhere. */
-static uint32_t walk_from(const struct search *search, uint32_t node, const struct key *key,
-                          size_t start)
-{
-    for (size_t at = start; at < key->length; at++) {
-        node = child_of(search->index, node, key->bytes[at]);
-        if (node == 0) {
-            break;
-        }
-        visit_entries(search, node);
-    }
-    return node;
-}
-
-static uint32_t walk(const struct search *search, const struct key *key)
-{
-    return walk_from(search, 0, key, 0);
-}
-
-/* For a subject whose key could go on in any way. */
-static void visit_beneath(const struct search *search, uint32_t node)
-{
-    const struct index_node *nodes = search->index->nodes;
-    for (uint32_t at = node == 0 ? 0 : nodes[node].child; at != 0; at = nodes[at].sibling) {
-        visit_entries(search, at);
-        visit_beneath(search, at);
-    }
-}
-
-static void search_command(const struct search *search, const struct shell_command *command)
-{
-    struct key key = key_of(KEY_COMMAND, slice_of(""));
-    if (command->count == 0) {
-        visit_beneath(search, command->doubt == NULL ? 0 : walk(search, &key));
-        return;
-    }
-    key_add_part(&key, path_base_name(slice_of(command->words[0].text)));
-    size_t program_length = key.length;
-    uint32_t program = walk(search, &key);
-    for (size_t at = 1; at < command->count && program != 0; at++) {
-        if (!shell_word_is_known(&command->words[at])) {
-            visit_beneath(search, program);
-            return;
-        }
-        key.length = program_length;
-        key_add_part(&key, slice_of(command->words[at].text));
-        walk_from(search, program, &key, program_length);
-    }
-}
-
-/* A slash after each path lets a folder meet the rules for all beneath it. */
-static void search_paths(const struct search *search, const struct subject *subject)
-{
-    if (subject->path != NULL) {
-        struct key key = key_of(KEY_PATH_START, slice_of(subject->path));
-        key_add_byte(&key, '/');
-        walk(search, &key);
-        key = key_of_reversed(KEY_PATH_END, slice_of(subject->path));
-        walk(search, &key);
-    }
-    if (subject->url != NULL) {
-        struct key key = key_of_reversed(KEY_HOST, slice_of(subject->url->host.name));
-        key_add_byte(&key, END_OF_PART);
-        walk(search, &key);
-        const char *const readings[] = {subject->url->path, subject->loose_url_path};
-        for (size_t at = strcmp(readings[0], readings[1]) == 0; at < COUNT_OF(readings); at++) {
-            key = key_of_url_path(slice_of(readings[at]));
-            key_add_byte(&key, '/');
-            walk(search, &key);
-        }
-    }
-}
-
-/* An argument that is missing or of another type satisfies every `ask` and `deny` on it. */
-static void search_argument(const struct search *search, const struct subject *subject,
-                            const char *name)
-{
-    const json_t *value = argument_find(subject->args, name);
-    char own_type = json_is_string(value) ? 's' : json_is_number(value) ? 'n' : '\0';
-    for (const char *type = VALUE_TYPES; *type != '\0'; type++) {
-        struct key key = key_of_argument(subject->tool, name);
-        if (*type == own_type) {
-            key_add_value(&key, value);
-            walk(search, &key);
-        } else {
-            key_add_byte(&key, *type);
-            visit_beneath(search, walk(search, &key));
-        }
-    }
-}
-
-void rule_index_visit(const struct rule_index *index, const struct subject *subject,
-                      rule_visitor *visit, void *context)
-{
-    if (subject->area == AREA_UNKNOWN || subject->is_link) {
-        for (size_t at = 0; at < index->rule_count; at++) {
-            visit(at, context);
-        }
-        return;
-    }
-    const struct search search = {index, visit, context};
-    struct key key = key_of(KEY_TOOL, slice_of(subject->tool));
-    key_add_byte(&key, END_OF_PART);
-    walk(&search, &key);
-    if (subject->command != NULL) {
-        search_command(&search, subject->command);
-    }
-    search_paths(&search, subject);
-    json_t *names = json_object_get(index->argument_keys, subject->tool);
-    for (void *at = json_object_iter(names); at != NULL; at = json_object_iter_next(names, at)) {
-        search_argument(&search, subject, json_object_iter_key(at));
-    }
 }
