@@ -1,0 +1,189 @@
+"""Each limit is kept and named, and harms only its own run. Every excess here is bounded."""
+
+import pathlib
+import re
+
+from hosts import Host, host, output  # noqa: F401
+
+
+def assert_hits(bot, action, limit, status="failed"):
+    assert (action["status"], action["result"]["limit"]) == (status, limit), action
+    assert output(bot.python("print('next')")) == "next\n"
+
+
+def test_timeout(host):
+    bot = host.bot(limits={"timeout": "1s"})
+    action = bot.python("""
+        import os, signal, time
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        print("started")
+        os.close(1), os.close(2)
+        time.sleep(600)
+        """)
+    assert (action["status"], action["result"]["limit"]) == ("failed", "timeout")
+    assert (action["result"]["stdout"], action["result"]["exit_code"]) == ("started\n", 137)
+    assert action["result"]["duration_ms"] >= 1000
+
+
+BURN_IN_CHILDREN = """
+    import os, time
+    for _ in range(4):
+        if os.fork() == 0:
+            while time.process_time() < 0.2:
+                pass
+            os._exit(0)
+        os.wait()
+    print("finished")
+    """
+
+
+def test_cpu_is_summed_over_processes(host):
+    bot = host.bot(limits={"cpu": "400ms"})
+    action = bot.python(BURN_IN_CHILDREN)
+    assert_hits(bot, action, "cpu")
+    assert action["result"]["stdout"] == ""
+    assert bot.shell("sleep 0.6")["status"] == "succeeded"
+    assert host.unconfined_python(BURN_IN_CHILDREN).stdout == "finished\n"
+
+
+def test_cpu_in_a_version_2_cgroup_counts_children_that_nobody_waits_for():
+    with Host("with_cgroup", delegated=["unified"]) as unified:
+        bot = unified.bot(limits={"cpu": "400ms"})
+        assert_hits(bot, bot.python("""
+            import os, signal, time
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+            for _ in range(8):
+                done, alive = os.pipe()
+                if os.fork() == 0:
+                    while time.process_time() < 0.1:
+                        pass
+                    os._exit(0)
+                os.close(alive), os.read(done, 1)
+            """), "cpu")
+
+
+ONE_LARGE = "block = b'x' * (200 << 20); print('finished')"
+MANY_SMALL = """
+    import os, time
+    ready, tell = os.pipe()
+    for _ in range(6):
+        if os.fork() == 0:
+            block = b"x" * (30 << 20)
+            os.write(tell, b"."), os.close(1), os.close(2), time.sleep(PAUSE), os._exit(0)
+        os.read(ready, 1)
+    time.sleep(PAUSE)
+    print("finished")
+    """
+
+
+def test_memory(host):
+    bot = host.bot(limits={"memory": "96MB"})
+    assert output(bot.python("block = b'x' * (40 << 20); print('fits')")) == "fits\n"
+    for code in (ONE_LARGE, MANY_SMALL):
+        action = bot.python(code.replace("PAUSE", "20"))
+        assert_hits(bot, action, "memory")
+        assert action["result"]["stdout"] == ""
+        assert host.unconfined_python(code.replace("PAUSE", "0")).stdout == "finished\n"
+
+
+def test_a_cgroup_counts_memory_that_no_process_maps():
+    code = """
+        import os
+        fd = os.memfd_create("ballast")
+        for _ in range(200):
+            os.write(fd, b"x" * (1 << 20))
+        """
+    with Host("with_cgroup") as delegated:
+        bot = delegated.bot(limits={"memory": "96MB"})
+        assert_hits(bot, bot.python(code), "memory")
+        assert delegated.unconfined_python(code).returncode == 0
+
+
+FORK_40 = """
+    import os
+    hold, release = os.pipe()
+    for count in range(1, 41):
+        if os.fork() == 0:
+            os.close(release), os.read(hold, 1), os._exit(0)
+        print(count)
+    """
+THREADS_40 = """
+    import threading
+    for count in range(1, 41):
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        print(count)
+    """
+
+
+def test_processes(host):
+    bot = host.bot(limits={"processes": 10})
+    for code in (FORK_40, THREADS_40):
+        action = bot.python(code)
+        assert_hits(bot, action, "processes")
+        assert action["result"]["stdout"].split()[-1] == "9"
+        assert host.unconfined_python(code).stdout.split()[-1] == "40"
+
+
+def test_the_default_limits_are_in_force(host):
+    bot = host.bot()
+    assert bot.python(FORK_40.replace("41", "99"))["result"]["stdout"].split()[-1] == "63"
+    assert output(bot.shell("df --output=size -m /tmp")).split()[-1] == "256"
+
+
+def test_disk_is_one_sum_over_all_that_a_run_can_write(host):
+    bot = host.bot(file_write="review", limits={"disk": "8MB"})
+    fill = "head -c 3M /dev/zero > "
+    for folder in ("/tmp", "/dev/shm", "~", "/workspace"):
+        action = bot.shell(f"{fill} /tmp/a; {fill} /tmp/b; {fill} {folder}/c; true")
+        assert_hits(bot, action, "disk")
+    assert not list(bot.workspace.iterdir())
+    assert bot.shell(f"{fill} /tmp/a && {fill} ~/b")["status"] == "succeeded"
+    assert_hits(bot, bot.shell("cd /tmp; seq 20000 | xargs touch 2> /dev/null"), "disk")
+    assert_hits(bot, bot.python("""
+        import tempfile
+        with tempfile.TemporaryFile() as file:
+            file.write(bytes(9 << 20))
+        """), "disk")
+    assert host.unconfined("sh", "-ec", f"{fill} a; {fill} b; {fill} c",
+                           cwd=bot.workspace).returncode == 0
+
+
+def test_disk_with_direct_writes(host):
+    bot = host.bot({"there.bin": "x" * (6 << 20)}, file_write=True, limits={"disk": "4MB"})
+    assert bot.shell("head -c 3M /dev/zero > fits")["status"] == "succeeded"
+    assert_hits(bot, bot.shell("head -c 9M /dev/zero > large"), "disk")
+    assert (bot.workspace / "large").stat().st_size == 4 << 20
+    many = "for n in $(seq 20); do head -c 2M /dev/zero > part$n; done"
+    assert_hits(bot, bot.shell(f"{many}; sleep 20"), "disk")
+    assert host.unconfined("sh", "-ec", many, cwd=bot.workspace).returncode == 0
+
+
+def test_output_is_shared_and_never_cut_inside_a_character(host):
+    bot = host.bot(limits={"output": "1KB"})
+    action = bot.python("print('€' * 9999); raise ValueError('still told')")
+    assert_hits(bot, action, "output")
+    result = action["result"]
+    assert result["truncated"] and set(result["stdout"]) == {"€"} and "stdout_base64" not in result
+    assert result["stderr"].endswith("ValueError: still told\n")
+    assert 1020 < len((result["stdout"] + result["stderr"]).encode()) <= 1024
+
+    both = bot.shell("yes | head -c 5000; yes | head -c 5000 >&2")["result"]
+    assert len(both["stdout"]) == len(both["stderr"]) == 512
+    exact = bot.shell("yes | head -c 1024")["result"]
+    assert (len(exact["stdout"]), exact["truncated"], exact["limit"]) == (1024, False, None)
+
+
+def peak_kib(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def test_a_flood_of_output_is_drained_in_flat_memory(host):
+    bot = host.bot(limits={"timeout": "110s"})
+    output(bot.shell("seq 1000000"))
+    before = peak_kib(bot.gateway.process.pid)
+    action = bot.shell("seq 100000000 && echo finished >&2")
+    assert_hits(bot, action, "output", status="succeeded")
+    result = action["result"]
+    assert result["truncated"] and result["stderr"] == "finished\n"
+    assert result["stdout"].startswith("1\n2\n") and len(result["stdout"]) == (1 << 20) - 9
+    assert peak_kib(bot.gateway.process.pid) - before < 100 << 10  # the flood is 848 MiB
