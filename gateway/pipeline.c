@@ -248,10 +248,9 @@ static bool report(struct pipeline_run *run, const struct sandbox_outcome *outco
     struct run_report told = {
         .status = statuses[outcome->end],
         .cause = outcome->cause.message[0] == '\0' ? NULL : outcome->cause.message,
+        .result = outcome->result, /* an apply has none, and then the run's stands */
     };
-    /* An apply has no result of its own: the run's stands. */
     if (run->action.gate == GATE_RUN) {
-        told.result = outcome->result;
         told.hosts = outcome->hosts;
         told.layers = &outcome->layers;
         told.changes = outcome->changes;
@@ -313,6 +312,15 @@ static bool run_tool(struct pipeline_run *run, const struct tool_call *call)
     return report(run, &outcome);
 }
 
+/* A write_file that was held with its diff never ran, so its apply must give the result. */
+static json_t *result_of_held_write(const struct action *action)
+{
+    const json_t *change = json_array_get(action->changes, 0);
+    return action->result != NULL || strcmp(action->tool, "write_file") != 0
+               ? NULL
+               : json_pack("{sI}", "bytes", (json_int_t)json_get_integer(change, "new_bytes"));
+}
+
 /* The lease keeps other writers out of the workspace from the check to the end. */
 static void apply_changes(struct pipeline_run *run, struct tool_call call)
 {
@@ -330,6 +338,9 @@ static void apply_changes(struct pipeline_run *run, struct tool_call call)
     }
     AUTO_OUTCOME struct sandbox_outcome applied = {0};
     tool_execute(&call, SANDBOX_APPLY_CHANGES, args, SANDBOX_STAGED, &applied);
+    if (applied.end == SANDBOX_SUCCEEDED && applied.result == NULL) {
+        applied.result = result_of_held_write(&run->action);
+    }
     /* One that is cut off keeps its lease until that lapses, and is then rolled forward. */
     if (applied.end != SANDBOX_LOST) {
         report(run, &applied);

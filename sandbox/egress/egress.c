@@ -54,12 +54,11 @@ enum status egress_environment(const struct sandbox_job *job, struct string_list
     /* Code that starts a server of its own must reach it, unless the profile means the host's. */
     const char *direct =
         lists_loopback(&job->network_hosts) ? "localhost" : "localhost,127.0.0.1,::1";
+    /* Not REQUESTS_CA_BUNDLE: it would overrule what a program is told, as by `pip --cert`. */
     const struct sandbox_pair settings[] = {
-        {"http_proxy", proxy.data},   {"HTTP_PROXY", proxy.data},
-        {"https_proxy", proxy.data},  {"HTTPS_PROXY", proxy.data},
-        {"no_proxy", direct},         {"NO_PROXY", direct},
-        {"SSL_CERT_FILE", CA_BUNDLE}, {"REQUESTS_CA_BUNDLE", CA_BUNDLE},
-        {"NODE_USE_ENV_PROXY", "1"},
+        {"http_proxy", proxy.data},   {"HTTP_PROXY", proxy.data},  {"https_proxy", proxy.data},
+        {"HTTPS_PROXY", proxy.data},  {"no_proxy", direct},        {"NO_PROXY", direct},
+        {"SSL_CERT_FILE", CA_BUNDLE}, {"NODE_USE_ENV_PROXY", "1"},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         AUTO_BUFFER struct buffer line = buffer_make(KIB);

@@ -114,7 +114,7 @@ def test_a_reviewed_write_is_asked_about_once_with_its_diff(host, approval_requi
 def test_artifacts_are_regular_files_with_safe_names(host):
     bench = Workbench(host.serve)
     action = bench.agent.shell(
-        "cd /tmp/artifacts; echo 1,2 > rows.csv; echo '<script>' > 'my chart.png'; touch .x;"
+        "cd /tmp/artifacts && echo 1,2 > rows.csv && echo '<script>' > 'my chart.png'; touch .x;"
         "ln -s /etc/passwd link; mkfifo pipe; mkdir folder; truncate -s 65M huge; exit 1")
     assert_ends(action, "failed", "artifacts")
     result = action["result"]
