@@ -80,4 +80,4 @@ def kinds(action):
 def assert_ends(action, status, words):
     """The action has this status, and says why somewhere other than in its own arguments."""
     told = json.dumps({**action, "args": None})
-    assert action["status"] == status and words in told, (action["status"], action["error"])
+    assert action["status"] == status and words in told, told[-2000:]
