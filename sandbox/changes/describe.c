@@ -73,6 +73,22 @@ static bool has_nul(const struct buffer *bytes)
     return memchr(buffer_text(bytes), '\0', bytes->length) != NULL;
 }
 
+/* A NUL in a comment must not be a way to keep these from being read. */
+static bool is_always_shown(const struct change *change, const struct sides *sides)
+{
+    return git_is_steered_by(change->path) || slice_starts_with(buffer_slice(&sides->new), "#!");
+}
+
+/* Turns each NUL into a byte that is not UTF-8, and so is shown as U+FFFD. */
+static void mark_nuls(struct buffer *diff)
+{
+    for (size_t i = 0; i < diff->length; i++) {
+        if (diff->data[i] == '\0') {
+            diff->data[i] = '\xFF';
+        }
+    }
+}
+
 static void append_heading(const char *prefix, const char *side, const struct change *change,
                            const struct change_state *state, struct buffer *out)
 {
@@ -121,6 +137,7 @@ static enum status put_diff(struct describer *describer, const struct change *ch
         TRY(json_put(entry, "truncated", json_true(), error));
     }
     TRY(buffer_check(&diff, error));
+    mark_nuls(&diff);
     describer->bytes_left -= diff.length < limit ? diff.length : limit;
     return json_put(entry, "diff", json_from_bytes(buffer_slice(&diff)), error);
 }
@@ -151,14 +168,13 @@ static enum status describe(struct describer *describer, const struct change *ch
     CLEANUP(sides_release) struct sides sides = {buffer_make(loaded), buffer_make(loaded), false};
     TRY(load_sides(describer, change, &sides, error));
 
-    /* A link's target matters whatever it replaces, so only the other side goes unshown. */
-    if (has_nul(&sides.old) || has_nul(&sides.new)) {
+    if (has_nul(&sides.old) && !has_nul(&sides.new) && sides.new.length > 0) {
+        /* Text that replaces a binary file is shown as if it were new. */
         TRY(json_put(entry, "binary", json_true(), error));
-        if (!S_ISLNK(change->new.mode)) {
-            return STATUS_OK;
-        }
         buffer_reset(&sides.old);
-        sides.partial = false;
+        sides.partial = (size_t)change->new.bytes > sides.new.length;
+    } else if ((has_nul(&sides.old) || has_nul(&sides.new)) && !is_always_shown(change, &sides)) {
+        return json_put(entry, "binary", json_true(), error);
     }
     return put_diff(describer, change, &sides, limit, entry, error);
 }
@@ -180,7 +196,7 @@ enum status describe_set(const struct change_set *set, int workspace_fd, int con
         for (size_t i = 0; i < set->count; i++) {
             const struct change *change = &set->items[i];
             enum status status =
-                git_owns(change->path) == GIT_FIRST[pass]
+                git_is_steered_by(change->path) == GIT_FIRST[pass]
                     ? describe(&describer, change, json_array_get(*entries, i), error)
                     : STATUS_OK;
             if (status != STATUS_OK) {

@@ -59,11 +59,6 @@ static const char *within_git(const char *path)
     return NULL;
 }
 
-bool git_owns(const char *path)
-{
-    return within_git(path) != NULL;
-}
-
 static bool is_loose_object(const char *path)
 {
     static const char FOLDER[] = "objects/[0-9a-f][0-9a-f]/*";
@@ -94,6 +89,12 @@ static bool has_dangerous_part(const char *path)
         }
     }
     return false;
+}
+
+bool git_is_steered_by(const char *path)
+{
+    const char *inner = within_git(path);
+    return inner != NULL && (inner[0] == '\0' || has_dangerous_part(inner));
 }
 
 static bool is_inert(mode_t mode)

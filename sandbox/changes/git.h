@@ -3,8 +3,9 @@
 
 #include "sandbox/changes/set.h"
 
-/* Whether the path lies in a `.git` folder, or is a `.git` file. */
-bool git_owns(const char *path);
+/* Whether the path is one of git's hooks or settings, through which it can be made to run programs.
+ */
+bool git_is_steered_by(const char *path);
 
 /* True only for what is known to be inert: objects, refs, logs, the index and a few notes. */
 bool git_is_bookkeeping(const struct change *change);

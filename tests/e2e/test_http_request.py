@@ -6,7 +6,7 @@ import gzip
 import json
 import urllib.parse
 
-from harness import eventually
+from harness import Gateway, eventually, one_profile
 from web import certificate, hang, redirect, site  # noqa: F401
 from workbench import Workbench, assert_ends
 
@@ -145,6 +145,35 @@ def test_a_secret_goes_only_to_its_hosts(serve, site, certificate):
     assert [request.headers["Authorization"] for request in other.requests] == [None]
     assert TOKEN not in bench.output(f"env; cat /proc/*/environ 2>&1; curl -s {local.url}")
     assert local.requests[-1].headers["Authorization"] is None
+
+
+def test_a_held_request_names_its_secrets(serve, site):
+    api = site({"/": ""})
+    bench = with_secret(serve, [api.host], network=[api.host], approval_required=True)
+    action = fetch(bench, api.url)
+    assert bench.recorded(action, "secrets") == ["billing"] and api.connections == 0
+    assert bench.accept(action)["status"] == "succeeded" and len(api.requests) == 1
+
+
+def test_a_secret_file_must_be_private_to_serve(tmp_path, site):
+    api = site({"/": ""})
+    policy = one_profile(network=[api.host], approval_required=False)
+    gateway = Gateway(tmp_path / "state", policy, f"""
+        secrets: [{{name: key, hosts: "{api.host}", header: X-Key, value: {{file: api.key}}}}]
+    """)
+    agent = gateway.agent()
+    key = gateway.folder / "api.key"
+    key.write_text(TOKEN + "\n")
+    key.chmod(0o644)
+    refusal = gateway.command("serve", "--listen", "127.0.0.1:0", expect=1).stderr
+    assert "assent.yaml:2:" in refusal and "chmod 600" in refusal
+    key.chmod(0o600)
+    try:
+        gateway.start()
+        agent.submit("http_request", {"url": api.url})
+    finally:
+        gateway.stop()
+    assert api.requests[0].headers["X-Key"] == TOKEN
 
 
 def test_a_secret_goes_only_with_its_profiles(serve, site):

@@ -1,6 +1,7 @@
 /* What a run on a real overlay leaves, read back as a change set. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -162,6 +163,23 @@ TEST(diffs_are_unified)
     assert_null(json_get_text(entry_for(&outcome, "blob"), "diff"));
     assert_null(json_get_text(entry_for(&outcome, "src/deep/c"), "diff"));
     assert_string_equal(json_get_text(entry_for(&outcome, "src/deep/c"), "new_mode"), "100755");
+}
+
+TEST(a_nul_hides_no_script_hook_or_text)
+{
+    struct sandbox_job job = project();
+    staging_shell(STAGING_WORKSPACE, "printf 'a\\0' | tee blob > other");
+    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    staging_run(
+        &job,
+        "mkdir -p .git/hooks; printf '#\\0\\nevil\\n' | tee .git/config > .git/hooks/pre-push;"
+        "printf '#!/bin/sh\\n#\\0\\nevil\\n' > script; echo evil > blob; ln -sf evil other",
+        &outcome);
+    static const char *const PATHS[] = {".git/config", ".git/hooks/pre-push", "script", "blob",
+                                        "other"};
+    for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
+        assert_contains(json_get_text(entry_for(&outcome, PATHS[i]), "diff"), "\n+evil\n");
+    }
 }
 
 TEST(long_diffs_are_cut_and_say_so)
@@ -328,6 +346,21 @@ TEST(only_the_hashed_bytes_are_applied)
     }
 }
 
+TEST(a_full_disk_changes_nothing)
+{
+    struct sandbox_job job = staging_reset();
+    require(mount("tmpfs", STAGING_WORKSPACE, "tmpfs", 0, "size=1m") == 0);
+    staging_shell(STAGING_WORKSPACE, PROJECT);
+    AUTO_FREE char *before = staging_snapshot(STAGING_WORKSPACE);
+    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    staging_run(&job, "rm -r src; echo x > a.txt; truncate -s 2M large", &outcome);
+    struct error error;
+    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, &error), SANDBOX_FAILED);
+    assert_contains(error.message, "No space left");
+    AUTO_FREE char *after = staging_snapshot(STAGING_WORKSPACE);
+    assert_string_equal(before, after);
+}
+
 TEST(a_stored_set_cannot_name_a_path_outside)
 {
     struct sandbox_job job = project();
@@ -357,12 +390,14 @@ int main(void)
         cmocka_unit_test(what_cannot_be_kept_is_refused_with_the_reason),
         cmocka_unit_test(hidden_paths_can_be_neither_seen_nor_touched),
         cmocka_unit_test(diffs_are_unified),
+        cmocka_unit_test(a_nul_hides_no_script_hook_or_text),
         cmocka_unit_test(long_diffs_are_cut_and_say_so),
         cmocka_unit_test(a_refreshed_index_is_no_change_and_a_real_one_is),
         cmocka_unit_test(only_inert_git_files_fold),
         cmocka_unit_test(a_change_from_outside_during_the_run_is_drift),
         cmocka_unit_test(a_change_from_outside_while_the_set_waits_is_drift),
         cmocka_unit_test(only_the_hashed_bytes_are_applied),
+        cmocka_unit_test(a_full_disk_changes_nothing),
         cmocka_unit_test(a_stored_set_cannot_name_a_path_outside),
         cmocka_unit_test(applied_files_keep_the_order_of_their_times),
     };
