@@ -6,7 +6,7 @@
 #include "gateway/version.h"
 #include "sandbox/sandbox.h"
 
-#define MOST_COMMANDS_IN_GROUP 24
+#define MOST_COMMANDS_IN_GROUP 32
 
 static const struct {
     const char *title;
@@ -16,6 +16,7 @@ static const struct {
      {
          &COMMAND_INIT,
          &COMMAND_SERVE,
+         &COMMAND_DOCTOR,
          &COMMAND_AGENT_ADD,
          &COMMAND_AGENT_SET,
          &COMMAND_AGENT_LIST,
@@ -31,6 +32,7 @@ static const struct {
          &COMMAND_AUDIT_KEY,
          &COMMAND_AUDIT_CHECKPOINT,
          &COMMAND_AUDIT_EXPORT,
+         &COMMAND_POLICY_REPLAY,
          NULL,
      }},
 
@@ -45,11 +47,23 @@ static const struct {
 
     {"As an agent (ASSENT_URL, ASSENT_TOKEN)",
      {
+         &COMMAND_PYTHON,
+         &COMMAND_SHELL,
          NULL,
      }},
 
     {"As a person (ASSENT_URL, and ASSENT_USER_TOKEN or a prompt)",
      {
+         &COMMAND_QUEUE,
+         &COMMAND_SHOW,
+         &COMMAND_APPROVE,
+         &COMMAND_REJECT,
+         &COMMAND_EDIT,
+         &COMMAND_CANCEL,
+         &COMMAND_GRANT_LIST,
+         &COMMAND_GRANT_REVOKE,
+         &COMMAND_FREEZE,
+         &COMMAND_THAW,
          NULL,
      }},
 };

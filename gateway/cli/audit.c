@@ -88,8 +88,6 @@ const struct cli_command COMMAND_AUDIT_EXPORT = {
     .most_operands = 1,
     .summary = "Write the log to a folder that an outsider can verify",
     .details = "Every record is exported. A period narrows only the content that goes with them.",
-    .options = {CLI_OPTION_DIR,
-                {.name = "from", .value = "DATE", .help = "the first day, or an RFC 3339 time"},
-                {.name = "to", .value = "DATE", .help = "the last day, or an RFC 3339 time"}},
+    .options = {CLI_OPTION_DIR, CLI_OPTIONS_PERIOD},
     .run = export_log,
 };

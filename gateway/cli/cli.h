@@ -28,6 +28,11 @@ struct cli_option {
     {                                        \
         .name = "json", .help = "print JSON" \
     }
+#define CLI_OPTIONS_PERIOD                                                           \
+    {.name = "from", .value = "DATE", .help = "the first day, or an RFC 3339 time"}, \
+    {                                                                                \
+        .name = "to", .value = "DATE", .help = "the last day, or an RFC 3339 time"   \
+    }
 
 struct cli_call;
 

@@ -5,6 +5,7 @@
 
 extern const struct cli_command COMMAND_INIT;
 extern const struct cli_command COMMAND_SERVE;
+extern const struct cli_command COMMAND_DOCTOR;
 extern const struct cli_command COMMAND_AGENT_ADD;
 extern const struct cli_command COMMAND_AGENT_SET;
 extern const struct cli_command COMMAND_AGENT_LIST;
@@ -20,8 +21,23 @@ extern const struct cli_command COMMAND_USER_ENABLE;
 extern const struct cli_command COMMAND_AUDIT_KEY;
 extern const struct cli_command COMMAND_AUDIT_CHECKPOINT;
 extern const struct cli_command COMMAND_AUDIT_EXPORT;
+extern const struct cli_command COMMAND_POLICY_REPLAY;
 
 extern const struct cli_command COMMAND_POLICY_CHECK;
 extern const struct cli_command COMMAND_POLICY_EXPLAIN;
 extern const struct cli_command COMMAND_POLICY_TEST;
 extern const struct cli_command COMMAND_AUDIT_VERIFY;
+
+extern const struct cli_command COMMAND_PYTHON;
+extern const struct cli_command COMMAND_SHELL;
+
+extern const struct cli_command COMMAND_QUEUE;
+extern const struct cli_command COMMAND_SHOW;
+extern const struct cli_command COMMAND_APPROVE;
+extern const struct cli_command COMMAND_REJECT;
+extern const struct cli_command COMMAND_EDIT;
+extern const struct cli_command COMMAND_CANCEL;
+extern const struct cli_command COMMAND_GRANT_LIST;
+extern const struct cli_command COMMAND_GRANT_REVOKE;
+extern const struct cli_command COMMAND_FREEZE;
+extern const struct cli_command COMMAND_THAW;

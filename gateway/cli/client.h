@@ -1,0 +1,39 @@
+/* The commands' side of the REST API. */
+#pragma once
+
+#include <curl/curl.h>
+#include <signal.h>
+
+#include "base/json.h"
+
+enum client_kind {
+    CLIENT_AGENT,  /* ASSENT_TOKEN */
+    CLIENT_PERSON, /* ASSENT_USER_TOKEN, or a prompt; never the agent's variable */
+};
+
+struct client {
+    CURL *curl;
+    char *url;
+    struct buffer authorization;
+    const char *idempotency_key;               /* sent with each request; or NULL */
+    const volatile sig_atomic_t *interruption; /* abandons a request once set; or NULL */
+};
+
+/* Fills a zeroed client from the environment. Release it after a failure too. */
+MUST_CHECK enum status client_open(enum client_kind kind, struct client *client,
+                                   struct error *error);
+void client_release(struct client *client);
+#define AUTO_CLIENT CLEANUP(client_release)
+
+/*
+ * GETs the path, or POSTs `body` to it, and replaces `reply`. A problem reply fails with its
+ * detail. STATUS_UNAVAILABLE means that trying again may help: the gateway could not be reached, or
+ * answered 503.
+ */
+MUST_CHECK enum status client_call(struct client *client, const json_t *body, json_t **reply,
+                                   struct error *error, const char *path_format, ...)
+    PRINTF_LIKE(5, 6);
+
+/* Takes an id, or a link that ends in one. STATUS_INVALID unless it has this prefix. */
+MUST_CHECK enum status client_read_id(const char *argument, const char *prefix, const char **id,
+                                      struct error *error);

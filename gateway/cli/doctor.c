@@ -1,0 +1,195 @@
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "gateway/cli/commands.h"
+#include "gateway/cli/print.h"
+#include "gateway/state.h"
+#include "sandbox/sandbox.h"
+
+#define LOW_DISK_BYTES (512 * MIB)
+
+struct checkup {
+    json_t *findings;
+    enum sandbox_health worst;
+    bool is_incomplete; /* a finding could not be kept */
+};
+
+static void checkup_release(struct checkup *checkup)
+{
+    json_decref(checkup->findings);
+}
+
+static const char *const HEALTH_NAMES[] = {
+    [SANDBOX_BROKEN] = "error",
+    [SANDBOX_WEAKENED] = "warning",
+    [SANDBOX_HEALTHY] = "ok",
+};
+
+static void note(void *listener, enum sandbox_health health, const char *finding, const char *fix)
+{
+    struct checkup *checkup = listener;
+    checkup->worst = health < checkup->worst ? health : checkup->worst;
+    json_t *noted = json_pack("{ss so so}", "status", HEALTH_NAMES[health], "finding",
+                              json_from_bytes(slice_of(finding)), "fix",
+                              fix == NULL ? json_null() : json_from_bytes(slice_of(fix)));
+    checkup->is_incomplete |= json_array_append_new(checkup->findings, noted) != 0;
+}
+
+PRINTF_LIKE(4, 5)
+static void note_formatted(struct checkup *checkup, enum sandbox_health health, const char *fix,
+                           const char *format, ...)
+{
+    AUTO_BUFFER struct buffer finding = buffer_make(64 * KIB);
+    va_list values;
+    va_start(values, format);
+    buffer_vprintf(&finding, format, values);
+    va_end(values);
+    note(checkup, health, buffer_text(&finding), fix);
+}
+
+static void check_folder(struct checkup *checkup, const char *folder)
+{
+    struct stat about;
+    if (stat(folder, &about) == 0 && (about.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+        note_formatted(checkup, SANDBOX_WEAKENED, "Run chmod 700 on it.",
+                       "Other users can write to %s, and so replace the policy or the key.",
+                       folder);
+    }
+    struct statvfs disk;
+    if (statvfs(folder, &disk) == 0 && disk.f_bavail * disk.f_frsize < LOW_DISK_BYTES) {
+        note_formatted(checkup, SANDBOX_WEAKENED, "Make room: with a full disk, nothing runs.",
+                       "Only %lu MB are free for %s.", disk.f_bavail * disk.f_frsize / MIB, folder);
+    }
+}
+
+static struct policy *check_policy(struct checkup *checkup, const char *folder)
+{
+    struct error error;
+    struct file_path path;
+    AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
+    AUTO_STRINGS struct string_list warnings = {0};
+    struct policy *policy = NULL;
+    if (file_path_resolve(&path, folder, STATE_POLICY, &error) != STATUS_OK ||
+        state_read_policy(path.text, &text, &policy, &warnings, &error) != STATUS_OK) {
+        note(checkup, SANDBOX_BROKEN, error.message,
+             "Correct the file; the gateway will not start.");
+        return NULL;
+    }
+    note_formatted(checkup, SANDBOX_HEALTHY, NULL, "The policy loads%s.",
+                   warnings.count == 0 ? "" : "; `assent policy check` has warnings about it");
+    return policy;
+}
+
+static enum status check_agent(struct checkup *checkup, const struct config *config,
+                               const struct policy *policy, const struct principal *agent,
+                               struct string_list *workspaces, struct error *error)
+{
+    const struct policy_profile *profile = policy_profile_of(policy, agent->name, agent->profile);
+    if (profile == NULL) {
+        note_formatted(checkup, SANDBOX_WEAKENED,
+                       "Name it in policy.yaml, or run: assent agent set NAME --profile PROFILE",
+                       "The agent %s has no profile, and is denied everything.", agent->name);
+        return STATUS_OK;
+    }
+    if (access(profile->python, X_OK) != 0) {
+        note_formatted(checkup, SANDBOX_WEAKENED, "Install python3, or set the profile's `python`.",
+                       "The agent %s cannot run %s.", agent->name, profile->python);
+    }
+    for (size_t at = 0; at < profile->mount_count; at++) {
+        if (access(profile->mounts[at].value, F_OK) != 0) {
+            note_formatted(checkup, SANDBOX_BROKEN, "Make the folder, or correct `mounts`.",
+                           "The agent %s mounts %s, which is missing.", agent->name,
+                           profile->mounts[at].value);
+        }
+    }
+    struct file_path workspace;
+    TRY(state_workspace(config, agent->name, profile, &workspace, error));
+    return string_list_include(workspaces, slice_of(workspace.text), error);
+}
+
+static enum status check_state(struct checkup *checkup, const struct state *state,
+                               struct string_list *workspaces, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(state->ledger, &transaction, error));
+    note_formatted(checkup, SANDBOX_HEALTHY, NULL,
+                   "The log %s ends in a valid checkpoint over %" PRId64 " records.",
+                   ledger_key(state->ledger)->name, transaction.head.size);
+    check_folder(checkup, state->config.folder);
+    AUTO_POLICY struct policy *policy = check_policy(checkup, state->config.folder);
+
+    size_t agents = 0;
+    size_t approvers = 0;
+    for (size_t at = 0; at < transaction.authority->principal_count; at++) {
+        const struct principal *principal = transaction.authority->principals[at];
+        approvers += principal_has_role(principal, ROLE_APPROVER);
+        agents += principal_has_role(principal, ROLE_AGENT);
+        if (policy != NULL && principal_has_role(principal, ROLE_AGENT)) {
+            TRY(check_agent(checkup, &state->config, policy, principal, workspaces, error));
+        }
+    }
+    if (agents == 0) {
+        note(checkup, SANDBOX_WEAKENED, "There is no agent yet.",
+             "Run: assent agent add NAME --profile PROFILE");
+    }
+    if (approvers == 0) {
+        note(checkup, SANDBOX_WEAKENED, "Nobody can approve.",
+             "Run: assent user add NAME --role approver");
+    }
+    return STATUS_OK;
+}
+
+static void print_findings(const struct checkup *checkup)
+{
+    size_t index = 0;
+    json_t *noted = NULL;
+    json_array_foreach (checkup->findings, index, noted) {
+        struct slice health = json_get_slice(noted, "status");
+        enum print_style style = slice_is(health, "ok")        ? PRINT_GOOD
+                                 : slice_is(health, "warning") ? PRINT_WARNING
+                                                               : PRINT_BAD;
+        print_styled(stdout, style, "%-8s", health.data);
+        print_styled(stdout, PRINT_PLAIN, "%s\n", json_get_text(noted, "finding"));
+        if (json_get_text(noted, "fix") != NULL) {
+            print_styled(stdout, PRINT_PLAIN, "        Fix: %s\n", json_get_text(noted, "fix"));
+        }
+    }
+}
+
+static enum status doctor(struct cli_call *call, struct error *error)
+{
+    CLEANUP(checkup_release)
+    struct checkup checkup = {.findings = json_array(), .worst = SANDBOX_HEALTHY};
+    AUTO_STATE struct state state = {0};
+    AUTO_STRINGS struct string_list workspaces = {0};
+    if (state_open(cli_value(call, "dir"), NULL, &state, error) != STATUS_OK ||
+        check_state(&checkup, &state, &workspaces, error) != STATUS_OK) {
+        note(&checkup, SANDBOX_BROKEN, error->message, NULL);
+    }
+    /* The host is worth checking even without a state folder. */
+    const struct sandbox_options options = {
+        .state_folder = state.config.folder == NULL ? "/nonexistent" : state.config.folder,
+        .gateway_port = state.config.listen.port,
+    };
+    sandbox_diagnose(&options, &workspaces, note, &checkup);
+    if (checkup.is_incomplete) {
+        return fail_memory(error);
+    }
+    call->exit_code = checkup.worst == SANDBOX_BROKEN ? CLI_FAILURE : CLI_SUCCESS;
+    if (!cli_has(call, "json")) {
+        print_findings(&checkup);
+        return STATUS_OK;
+    }
+    AUTO_JSON json_t *report =
+        json_pack("{sb sO}", "ok", call->exit_code == CLI_SUCCESS, "findings", checkup.findings);
+    return print_json(report, error);
+}
+
+const struct cli_command COMMAND_DOCTOR = {
+    .name = "doctor",
+    .summary = "Build a real sandbox, check the set-up, and name each fix",
+    .details = "Exits 1 if something would stop the gateway or its runs; warnings alone exit 0.",
+    .options = {CLI_OPTION_DIR, CLI_OPTION_JSON},
+    .run = doctor,
+};

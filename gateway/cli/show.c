@@ -1,0 +1,218 @@
+#include "gateway/cli/show.h"
+
+#include <inttypes.h>
+
+#include "approvals/audit/record.h"
+#include "gateway/cli/print.h"
+
+#define LARGEST_TEXT AUDIT_PAYLOAD_LIMIT
+
+struct clock_text show_time_left(const json_t *object, const char *field)
+{
+    int64_t until_ms = audit_time_of(object, field);
+    int64_t left_ms = until_ms - clock_wall_ms();
+    return until_ms == 0 ? (struct clock_text){"-"}
+                         : clock_format_span(left_ms < 0 ? 0 : left_ms / SECOND_MS * SECOND_MS);
+}
+
+static void append_joined(struct buffer *out, const json_t *strings, const char *separator)
+{
+    for (size_t at = 0; at < json_array_size(strings); at++) {
+        buffer_append_text(out, at == 0 ? "" : separator);
+        buffer_append(out, json_slice(json_array_get(strings, at)));
+    }
+}
+
+void show_append_needs(struct buffer *out, const json_t *action)
+{
+    size_t index = 0;
+    json_t *need = NULL;
+    json_array_foreach (json_object_get(action, "needs"), index, need) {
+        const json_t *groups = json_object_get(need, "groups");
+        int64_t quorum = json_get_integer(need, "quorum");
+        buffer_printf(out, "%s%" PRId64 " approval%s%s", index == 0 ? "" : "; ", quorum,
+                      quorum == 1 ? "" : "s", json_array_size(groups) == 0 ? "" : " from ");
+        append_joined(out, groups, " or ");
+        buffer_append_text(out, json_object_get(need, "via") == NULL ? "" : " via ");
+        append_joined(out, json_object_get(need, "via"), " or ");
+    }
+}
+
+/* On one line whatever it holds, so that an agent's text cannot pass for a field of ours. */
+static void show_field(const char *label, enum print_style style, struct slice text)
+{
+    if (text.length > 0) {
+        print_styled(stdout, PRINT_FAINT, "%-13s ", label);
+        print_visible(stdout, style, text, TEXT_ONE_LINE);
+        putchar('\n');
+    }
+}
+
+static void show_value(const char *label, const json_t *value)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
+    if (json_is_string(value)) {
+        buffer_append(&text, json_slice(value));
+    } else if (value != NULL && !json_is_null(value)) {
+        json_append(&text, value);
+    }
+    show_field(label, PRINT_PLAIN,
+               text.fault == STATUS_OK ? buffer_slice(&text) : slice_of("[too large to show]"));
+}
+
+/* Each line behind a gutter, for the same reason. */
+static void show_block(struct slice title, struct slice text, bool is_diff)
+{
+    if (text.length == 0) {
+        return;
+    }
+    putchar('\n');
+    print_visible(stdout, PRINT_STRONG, title, TEXT_ONE_LINE);
+    putchar('\n');
+    for (size_t number = 1; text.length > 0; number++) {
+        struct slice line;
+        slice_cut(&text, '\n', &line);
+        enum print_style style = PRINT_PLAIN;
+        if (is_diff) {
+            print_styled(stdout, PRINT_FAINT, "     | ");
+            style = slice_starts_with(line, "+") ? PRINT_GOOD : style;
+            style = slice_starts_with(line, "-") ? PRINT_BAD : style;
+        } else {
+            print_styled(stdout, PRINT_FAINT, "%4zu | ", number);
+        }
+        print_visible(stdout, style, line, TEXT_MANY_LINES);
+        putchar('\n');
+    }
+}
+
+/* Strings as blocks, so that code reads as code. */
+static void show_members(const json_t *object)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)object, key, value) {
+        AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
+        if (json_string_length(value) > 0) {
+            show_block(slice_of(key), json_slice(value), strcmp(key, "diff") == 0);
+            continue;
+        }
+        json_append(&text, value);
+        show_block(slice_of(key),
+                   text.fault == STATUS_OK ? buffer_slice(&text) : slice_of("[too large to show]"),
+                   false);
+    }
+}
+
+static void show_reach(const json_t *action)
+{
+    const json_t *context = json_object_get(action, "context");
+    if (slice_is(json_get_slice(action, "enforcement"), "caller")) {
+        show_field("Runs", PRINT_WARNING,
+                   slice_of("outside the sandbox: the agent runs it itself"));
+    }
+    show_value("Workspace", json_object_get(context, "workspace"));
+    show_value("Writes", json_object_get(context, "writes"));
+    show_value("Mounts", json_object_get(context, "mounts"));
+    show_value("Network", json_object_get(context, "network"));
+    show_value("Secrets", json_object_get(context, "secrets"));
+    const char *path = NULL;
+    json_t *fingerprint = NULL;
+    json_object_foreach (json_object_get(context, "files"), path, fingerprint) {
+        show_field("Pinned", PRINT_PLAIN, slice_of(path));
+    }
+}
+
+static void show_approval(const json_t *action)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
+    show_append_needs(&text, action);
+    if (slice_is(json_get_slice(action, "status"), "pending")) {
+        buffer_printf(&text, ", within %s", show_time_left(action, "expires_at").text);
+    }
+    show_field("Needs", PRINT_PLAIN, buffer_slice(&text));
+    size_t index = 0;
+    json_t *vote = NULL;
+    json_array_foreach (json_object_get(action, "votes"), index, vote) {
+        buffer_reset(&text);
+        buffer_printf(&text, "%s: %s (%s, via %s) %s", json_get_slice(vote, "user").data,
+                      json_get_slice(vote, "verdict").data, json_get_slice(vote, "gate").data,
+                      json_get_slice(vote, "via").data, json_get_slice(vote, "comment").data);
+        show_field("Vote", PRINT_PLAIN, buffer_slice(&text));
+        show_value("  with grant", json_object_get(vote, "grant"));
+    }
+    show_value("Under grant", json_object_get(action, "grant"));
+    show_value("Made grant", json_object_get(action, "granted"));
+    show_field("Warning", PRINT_WARNING, json_get_slice(action, "warning"));
+    show_field("You", PRINT_WARNING, json_get_slice(json_object_get(action, "you"), "because"));
+}
+
+static void show_changes(const json_t *action)
+{
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (json_object_get(action, "changes"), index, change) {
+        AUTO_BUFFER struct buffer title = buffer_make(LARGEST_TEXT);
+        buffer_printf(&title, "%s %s", json_get_slice(change, "kind").data,
+                      json_get_slice(change, "path").data);
+        const char *old_mode = json_get_text(change, "old_mode");
+        const char *new_mode = json_get_text(change, "new_mode");
+        if (new_mode != NULL && strcmp(new_mode, old_mode == NULL ? "100644" : old_mode) != 0) {
+            buffer_printf(&title, " (mode %s%s%s)", old_mode == NULL ? "" : old_mode,
+                          old_mode == NULL ? "" : " to ", new_mode);
+        }
+        struct slice body = json_get_slice(change, "diff");
+        if (body.length == 0) {
+            body = slice_of(json_get_boolean(change, "folded")   ? "git's own bookkeeping"
+                            : json_get_boolean(change, "binary") ? "binary content"
+                                                                 : "no lines to show");
+        }
+        show_block(buffer_slice(&title), body, true);
+    }
+}
+
+static void show_result(const json_t *action)
+{
+    const json_t *result = json_object_get(action, "result");
+    if (json_object_get(result, "duration_ms") == NULL ||
+        !slice_is(json_get_slice(action, "enforcement"), "sandbox")) {
+        show_value("Result", result);
+        return;
+    }
+    show_block(slice_of("stdout"), json_get_slice(result, "stdout"), false);
+    show_block(slice_of("stderr"), json_get_slice(result, "stderr"), false);
+    putchar('\n');
+    show_value("Exit code", json_object_get(result, "exit_code"));
+    show_value("Limit hit", json_object_get(result, "limit"));
+    size_t index = 0;
+    json_t *artifact = NULL;
+    json_array_foreach (json_object_get(result, "artifacts"), index, artifact) {
+        show_value("Artifact", json_object_get(artifact, "name"));
+    }
+    show_value("Hosts", json_object_get(action, "hosts"));
+}
+
+void show_action(const json_t *action)
+{
+    bool is_pending = slice_is(json_get_slice(action, "status"), "pending");
+    bool has_changes = slice_is(json_get_slice(action, "gate"), "changes");
+    print_styled(stdout, PRINT_STRONG, "%s asks for %s\n", json_get_slice(action, "agent").data,
+                 json_get_slice(action, "tool").data);
+    show_field("Status", is_pending ? PRINT_WARNING : PRINT_PLAIN,
+               is_pending && has_changes ? slice_of("pending: its changes wait for approval")
+                                         : json_get_slice(action, "status"));
+    show_value("Because", json_object_get(action, "error"));
+    show_value("Submitted", json_object_get(action, "created_at"));
+    show_value("Agent says", json_object_get(action, "reason"));
+    show_value("On behalf of", json_object_get(action, "on_behalf_of"));
+    show_value("Edited by", json_object_get(action, "edited_by"));
+    show_value("Policy says", json_object_get(json_object_get(action, "decision"), "reason"));
+    show_value("On changes",
+               json_object_get(json_object_get(action, "changes_decision"), "reason"));
+    show_reach(action);
+    show_approval(action);
+    show_value("Link", json_object_get(action, "url"));
+    show_value("Digest", json_object_get(action, "digest"));
+    show_members(json_object_get(action, "args"));
+    show_changes(action);
+    show_result(action);
+}

@@ -1,0 +1,13 @@
+/* An action, as the API gives it, laid out for a person. Nothing is cut, and nothing is hidden. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/json.h"
+
+void show_action(const json_t *action);
+
+/* "2 from finance or legal via passkey; 1 from any approver" */
+void show_append_needs(struct buffer *out, const json_t *action);
+
+/* "59m 30s", until the time in that field; "-" if there is none. */
+struct clock_text show_time_left(const json_t *object, const char *field);
