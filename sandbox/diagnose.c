@@ -1,4 +1,5 @@
 /* Proving that this host can build a sandbox, and explaining it when it cannot. */
+#include <ctype.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <sys/stat.h>
@@ -149,25 +150,37 @@ struct examination {
     void *listener;
 };
 
+/* The texts also serve within messages, so they become sentences only here. */
+static void tell(const struct examination *examination, enum sandbox_health health,
+                 const char *finding, const char *fix)
+{
+    struct error sentence;
+    struct error advice = {""};
+    error_set(&sentence, "%c%s.", toupper((unsigned char)finding[0]), finding + 1);
+    if (fix != NULL) {
+        error_set(&advice, "%c%s", toupper((unsigned char)fix[0]), fix + 1);
+    }
+    examination->report(examination->listener, health, sentence.message,
+                        fix == NULL ? NULL : advice.message);
+}
+
 static void report_layers(const struct examination *examination, const struct string_list *layers)
 {
-    examination->report(examination->listener, SANDBOX_HEALTHY,
-                        "a sandbox was built: namespaces, no capabilities, seccomp and an overlay",
-                        NULL);
+    tell(examination, SANDBOX_HEALTHY,
+         "a sandbox was built: namespaces, no capabilities, seccomp and an overlay", NULL);
     for (size_t index = 0; index < COUNT_OF(OPTIONAL_LAYERS); index++) {
         if (string_list_has(layers, slice_of(OPTIONAL_LAYERS[index].layer))) {
-            examination->report(examination->listener, SANDBOX_HEALTHY,
-                                OPTIONAL_LAYERS[index].present, NULL);
+            tell(examination, SANDBOX_HEALTHY, OPTIONAL_LAYERS[index].present, NULL);
         } else {
-            examination->report(examination->listener, SANDBOX_WEAKENED,
-                                OPTIONAL_LAYERS[index].absent, OPTIONAL_LAYERS[index].fix);
+            tell(examination, SANDBOX_WEAKENED, OPTIONAL_LAYERS[index].absent,
+                 OPTIONAL_LAYERS[index].fix);
         }
     }
     if (landlock_version() < LANDLOCK_WITH_SOCKETS) {
-        examination->report(examination->listener, SANDBOX_WEAKENED,
-                            "with `file_write: true`, code can connect to a host socket that lies "
-                            "in its workspace",
-                            "keep sockets out of such workspaces, or use a kernel with Landlock 9");
+        tell(examination, SANDBOX_WEAKENED,
+             "with `file_write: true`, code can connect to a host socket that lies "
+             "in its workspace",
+             "keep sockets out of such workspaces, or use a kernel with Landlock 9");
     }
 }
 
@@ -175,11 +188,10 @@ static void examine_python(const struct examination *examination)
 {
     AUTO_OUTCOME struct sandbox_outcome outcome = {0};
     if (probe(examination->executor, NULL, "/usr/bin/python3 -c pass", &outcome)) {
-        examination->report(examination->listener, SANDBOX_HEALTHY, "Python runs in the sandbox",
-                            NULL);
+        tell(examination, SANDBOX_HEALTHY, "Python runs in the sandbox", NULL);
     } else {
-        examination->report(examination->listener, SANDBOX_WEAKENED, outcome.cause.message,
-                            "install python3, or set `python` in each profile");
+        tell(examination, SANDBOX_WEAKENED, outcome.cause.message,
+             "install python3, or set `python` in each profile");
     }
 }
 
@@ -219,9 +231,9 @@ static void examine_workspace(const struct examination *examination, const char 
     if (!probe(examination->executor, workspace, ":", &outcome) || stat(workspace, &about) != 0) {
         error_set(&finding, "the workspace %s cannot be used: %s", workspace,
                   outcome.cause.message);
-        examination->report(examination->listener, SANDBOX_BROKEN, finding.message,
-                            "make it a folder that the gateway's user can enter, or change the "
-                            "profile's `workspace`");
+        tell(examination, SANDBOX_BROKEN, finding.message,
+             "make it a folder that the gateway's user can enter, or change the "
+             "profile's `workspace`");
         return;
     }
     struct owner owner = geteuid() == 0 ? (struct owner){about.st_uid, about.st_gid}
@@ -234,12 +246,12 @@ static void examine_workspace(const struct examination *examination, const char 
                   "(%zu, such as %s)",
                   workspace, foreign, buffer_text(&names));
         error_set(&fix, "run: sudo chown -R %u:%u %s", owner.uid, owner.gid, workspace);
-        examination->report(examination->listener, SANDBOX_WEAKENED, finding.message, fix.message);
+        tell(examination, SANDBOX_WEAKENED, finding.message, fix.message);
         return;
     }
     error_set(&finding, "the workspace %s works; code runs there as user %u", workspace,
               owner.uid == 0 ? SITE_NOBODY : owner.uid);
-    examination->report(examination->listener, SANDBOX_HEALTHY, finding.message, NULL);
+    tell(examination, SANDBOX_HEALTHY, finding.message, NULL);
 }
 
 void sandbox_diagnose(const struct sandbox_options *options, const struct string_list *workspaces,
@@ -252,7 +264,8 @@ void sandbox_diagnose(const struct sandbox_options *options, const struct string
         struct explanation why = explain(outcome.cause.message);
         struct error finding;
         error_set(&finding, "cannot build a sandbox: %s (%s)", why.finding, outcome.cause.message);
-        report(listener, SANDBOX_BROKEN, finding.message, why.fix);
+        tell(&(struct examination){NULL, report, listener}, SANDBOX_BROKEN, finding.message,
+             why.fix);
         return;
     }
     const struct examination examination = {executor, report, listener};
