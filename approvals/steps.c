@@ -1,5 +1,6 @@
 #include "approvals/steps.h"
 
+#include "approvals/holds.h"
 #include "approvals/runs.h"
 #include "approvals/store/actions.h"
 
@@ -62,6 +63,7 @@ enum status step_take(struct transaction *transaction, struct action *action,
     }
     TRY(transaction_append(transaction, step->type, step->actor, entry, error));
     TRY(action_absorb(action, entry, error));
+    TRY(holds_follow(transaction->store, action, error));
 
     struct store_action row = row_of(transaction, action);
     transaction->schedule_changed |= previous != 0 || row.deadline_ms != 0;

@@ -2,6 +2,8 @@
 
 #include "approvals/store/driver.h"
 
+#define AFTER_EVERY_ID ID_ACTION "g" /* their digits are hexadecimal */
+
 static struct store_value deadline_of(const struct store_action *action)
 {
     return action->deadline_ms == 0 ? store_null() : store_integer(action->deadline_ms);
@@ -97,6 +99,53 @@ enum status store_actions_list(struct store *store, const struct store_action_fi
     TRY(buffer_check(&sql, error));
     return store_select_strings(store, &(struct store_statement){sql.data, values, count}, ids,
                                 error);
+}
+
+struct action_walk {
+    store_action_reader *reader;
+    void *context;
+};
+
+static enum status read_action(void *context, const struct store_value *row, struct error *error)
+{
+    const struct action_walk *walk = context;
+    const struct store_action action = {
+        .id = row[0].bytes.data,
+        .agent = row[1].bytes.data,
+        .tool = row[2].bytes.data,
+        .status = row[3].bytes.data,
+        .record = row[4].integer,
+    };
+    return walk->reader(walk->context, &action, error);
+}
+
+enum status store_actions_scan(struct store *store, const struct store_action_scope *scope,
+                               store_action_reader *reader, void *context, struct error *error)
+{
+    const char *indexed_status = status_condition(scope->status);
+    const char *owner = scope->person != NULL ? scope->person : scope->agent;
+    AUTO_BUFFER struct buffer sql = buffer_make(KIB);
+    buffer_append_text(&sql, "SELECT id, agent, tool, status, record FROM ");
+    if (scope->person != NULL) {
+        buffer_append_text(&sql, "participants CROSS JOIN actions WHERE id = action AND person = ?4"
+                                 " AND action >= ?1 AND action < ?2 ORDER BY action");
+    } else {
+        buffer_printf(&sql, "actions WHERE %s%s AND id >= ?1 AND id < ?2 ORDER BY id",
+                      indexed_status == NULL ? "TRUE" : indexed_status,
+                      scope->agent == NULL ? "" : " AND agent = ?4");
+    }
+    buffer_append_text(&sql, " DESC LIMIT ?3");
+    TRY(buffer_check(&sql, error));
+
+    const struct store_value values[] = {
+        store_text(scope->from_id),
+        store_text(scope->before_id == NULL ? AFTER_EVERY_ID : scope->before_id),
+        store_integer(scope->limit),
+        store_text(owner),
+    };
+    const struct store_statement statement = {sql.data, values, COUNT_OF(values) - (owner == NULL)};
+    struct action_walk walk = {reader, context};
+    return store_select(store, &statement, read_action, &walk, error);
 }
 
 enum status store_actions_count_pending(struct store *store, const char *agent, int64_t *count,

@@ -47,6 +47,29 @@ MUST_CHECK enum status store_actions_list(struct store *store,
                                           const struct store_action_filter *filter,
                                           struct string_list *ids, struct error *error);
 
+/* NULL matches anything. */
+struct store_action_scope {
+    const char *person;
+    const char *agent;
+    const char *status;
+    const char *from_id;   /* inclusive; never NULL */
+    const char *before_id; /* exclusive */
+    int64_t limit;
+};
+
+/* Gets the id, agent, tool, status and record, which last only for the call. */
+typedef enum status store_action_reader(void *context, const struct store_action *action,
+                                        struct error *error);
+
+/*
+ * Newest first. To keep its work in proportion to `limit`, it narrows only by what an index
+ * serves: the reader must check the agent and the status itself.
+ */
+MUST_CHECK enum status store_actions_scan(struct store *store,
+                                          const struct store_action_scope *scope,
+                                          store_action_reader *reader, void *context,
+                                          struct error *error);
+
 MUST_CHECK enum status store_actions_count_pending(struct store *store, const char *agent,
                                                    int64_t *count, struct error *error);
 MUST_CHECK enum status store_actions_count_approved(struct store *store, const char *agent,

@@ -165,3 +165,17 @@ enum status store_payloads_read(struct store *store, int64_t index, store_payloa
                                   store_integer((index + 1) * AUDIT_MOST_PAYLOADS)),
                         read_payload, &walk, error);
 }
+
+enum status store_payload_read(struct store *store, int64_t index, const char *name,
+                               store_payload_reader *reader, void *context, struct error *error)
+{
+    struct payload_walk walk = {reader, context, index};
+    return store_select(store,
+                        STATEMENT("SELECT name, salt, data FROM payloads"
+                                  " WHERE slot >= ?1 AND slot < ?2 AND name = ?3"
+                                  " AND data IS NOT NULL",
+                                  store_integer(index * AUDIT_MOST_PAYLOADS),
+                                  store_integer((index + 1) * AUDIT_MOST_PAYLOADS),
+                                  store_text(name)),
+                        read_payload, &walk, error);
+}

@@ -47,3 +47,8 @@ typedef enum status store_payload_reader(void *context, const struct audit_paylo
 MUST_CHECK enum status store_payloads_read(struct store *store, int64_t index,
                                            store_payload_reader *reader, void *context,
                                            struct error *error);
+
+/* The same for the payload of this name alone. */
+MUST_CHECK enum status store_payload_read(struct store *store, int64_t index, const char *name,
+                                          store_payload_reader *reader, void *context,
+                                          struct error *error);

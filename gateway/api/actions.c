@@ -1,4 +1,4 @@
-/* Reading actions. */
+/* Reading one action. */
 #include "gateway/api/actions.h"
 
 #include <fcntl.h>
@@ -6,16 +6,10 @@
 
 #include "approvals/evidence.h"
 #include "approvals/queue.h"
-#include "approvals/store/actions.h"
 #include "base/text.h"
 #include "gateway/api/api.h"
-#include "gateway/view.h"
 
-#define DEFAULT_PAGE 50
-#define LARGEST_PAGE 500
-#define PAGE_BYTES (16 * MIB) /* a page ends early once it holds this much */
-
-static struct viewer viewer_of(const struct request *request)
+struct viewer api_viewer(const struct request *request)
 {
     return (struct viewer){
         .url = request->gateway->url,
@@ -27,7 +21,7 @@ static struct viewer viewer_of(const struct request *request)
 
 enum status api_reply_action(struct request *request, unsigned code, struct error *error)
 {
-    struct viewer viewer = viewer_of(request);
+    struct viewer viewer = api_viewer(request);
     AUTO_JSON json_t *view = NULL;
     TRY(view_action(&viewer, &request->action, &view, error));
     return request_reply_json(request, code, view, error);
@@ -100,91 +94,6 @@ enum status api_show(struct request *request, struct error *error)
     return api_await(request, error);
 }
 
-/* The filter borrows from the request and from `bounds`. */
-static enum status read_filter(const struct request *request, struct store_action_filter *filter,
-                               struct id bounds[2], struct error *error)
-{
-    filter->status = request_query(request, "status");
-    if (filter->status != NULL && action_status_parse(slice_of(filter->status)) == ACTION_UNBORN) {
-        const char *likely =
-            text_likely_word(slice_of(filter->status), ACTION_STATUS_NAMES, ACTION_STATUS_COUNT);
-        return fail(error, STATUS_INVALID, "\"%s\" is not a status; try \"%s\"", filter->status,
-                    likely == NULL ? "pending" : likely);
-    }
-    filter->tool = request_query(request, "tool");
-    filter->limit = DEFAULT_PAGE;
-    TRY(request_query_integer(request, "limit", 1, LARGEST_PAGE, &filter->limit, error));
-
-    struct audit_range range = {0};
-    TRY(request_query_range(request, &range, error));
-    bounds[0] = id_floor(ID_ACTION, range.from_ms);
-    bounds[1] = id_floor(ID_ACTION, range.to_ms + 1);
-    filter->from_id = range.from_ms == 0 ? NULL : bounds[0].text;
-    filter->before_id = range.to_ms == 0 ? NULL : bounds[1].text;
-    const char *cursor = request_query(request, "cursor");
-    if (cursor != NULL && !id_is_valid(ID_ACTION, slice_of(cursor))) {
-        return fail(error, STATUS_INVALID, "\"cursor\" must be the next_cursor of an earlier page");
-    }
-    if (cursor != NULL && (filter->before_id == NULL || strcmp(cursor, filter->before_id) < 0)) {
-        filter->before_id = cursor;
-    }
-    return STATUS_OK;
-}
-
-/* NULL for all agents, and "" for one whose actions the caller cannot see or who does not exist. */
-static const char *agent_to_list(const struct request *request)
-{
-    const char *name = request_query(request, "agent");
-    const struct principal *named =
-        authority_find_name(request->authority, PRINCIPAL_AGENT, slice_of(name));
-    if (request->caller->kind == PRINCIPAL_AGENT) {
-        return name == NULL || named == request->caller ? request->caller_id.text : "";
-    }
-    if (named == NULL) {
-        return name == NULL || strcmp(name, ACTOR_OPERATOR) == 0 ? name : "";
-    }
-    return named->id.text;
-}
-
-static enum status list(struct request *request, struct error *error)
-{
-    AUTO_TRANSACTION struct transaction transaction = {0};
-    TRY(request_read(request, &transaction, error));
-    struct id bounds[2];
-    struct store_action_filter filter = {.agent = agent_to_list(request)};
-    TRY(read_filter(request, &filter, bounds, error));
-    size_t page = (size_t)filter.limit++;
-    AUTO_STRINGS struct string_list ids = {0};
-    TRY(store_actions_list(transaction.store, &filter, &ids, error));
-
-    struct viewer viewer = viewer_of(request);
-    AUTO_BUFFER struct buffer text = buffer_make(2 * AUDIT_LINE_LIMIT);
-    buffer_append_text(&text, "{\"actions\":[");
-    size_t shown = 0;
-    for (; shown < ids.count && shown < page && text.length < PAGE_BYTES; shown++) {
-        AUTO_JSON json_t *view = NULL;
-        TRY(api_load_action(request, &transaction, ids.items[shown], error));
-        TRY(view_action(&viewer, &request->action, &view, error));
-        buffer_append_text(&text, shown == 0 ? "" : ",");
-        json_append(&text, view);
-    }
-    buffer_append_text(&text, "],\"next_cursor\":");
-    if (shown < ids.count) {
-        json_append_string(&text, slice_of(ids.items[shown - 1]));
-    } else {
-        buffer_append_text(&text, "null");
-    }
-    buffer_append_text(&text, "}\n");
-    TRY(buffer_check(&text, error));
-    return request_reply(request, MHD_HTTP_OK, "application/json", buffer_slice(&text), error);
-}
-
-/* On a worker, since a filter that few actions match reads many rows. */
-enum status api_list(struct request *request, struct error *error)
-{
-    return request_work(request, list, NULL, error);
-}
-
 enum status api_artifact(struct request *request, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
@@ -220,7 +129,7 @@ enum status api_receipt(struct request *request, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     TRY(api_load_action(request, &transaction, request->parameters[0], error));
-    struct viewer viewer = viewer_of(request);
+    struct viewer viewer = api_viewer(request);
     bool sees_diffs = false;
     TRY(view_shows_diffs(&viewer, &request->action, &sees_diffs, error));
     AUTO_JSON json_t *receipt = NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/http/request.h"
+#include "gateway/view.h"
 
 #define API_LONGEST_WAIT_SECONDS 3600
 
@@ -28,3 +29,6 @@ MUST_CHECK enum status api_load_action(struct request *request,
 /* Replies with `request->action`, as the caller may see it. */
 MUST_CHECK enum status api_reply_action(struct request *request, unsigned code,
                                         struct error *error);
+
+/* The caller, as of the last request_read(). */
+struct viewer api_viewer(const struct request *request);

@@ -9,7 +9,15 @@
 request_step api_submit, api_edit, api_explain;
 
 /* actions.c */
-request_step api_show, api_list, api_artifact, api_receipt;
+request_step api_show, api_artifact, api_receipt;
+
+/* activity.c, activity_csv.c, repeats.c, statistics.c, inbox.c, events.c, policy_history.c */
+request_step api_list, api_list_as_csv, api_repeats, api_statistics;
+request_step api_inbox, api_events, api_policy_history;
+
+/* principals.c, groups.c */
+request_step api_list_principals, api_add_principal, api_change_principal, api_rotate_principal;
+request_step api_list_groups, api_names;
 
 /* votes.c */
 request_step api_approve, api_reject, api_refuse_approval, api_refuse_rejection;

@@ -3,10 +3,12 @@
 #include "gateway/api/api.h"
 
 #define READERS (ROLE_AGENT | ROLES_OF_PEOPLE) /* an agent sees only what is its own */
+#define SEARCH "status agent tool person from to"
 
 const struct route ROUTES[] = {
     {"POST", "/v1/actions", ROLE_AGENT, api_submit, "wait", NULL},
-    {"GET", "/v1/actions", READERS, api_list, "status agent tool from to limit cursor", NULL},
+    {"GET", "/v1/actions", READERS, api_list, SEARCH " limit cursor view", NULL},
+    {"GET", "/v1/actions.csv", READERS, api_list_as_csv, SEARCH, NULL},
     {"GET", "/v1/actions/{id}", READERS, api_show, "wait unfold", NULL},
     {"POST", "/v1/actions/{id}/approve", ROLE_APPROVER, api_approve, NULL, api_refuse_approval},
     {"POST", "/v1/actions/{id}/reject", ROLE_APPROVER, api_reject, NULL, api_refuse_rejection},
@@ -16,6 +18,23 @@ const struct route ROUTES[] = {
     {"POST", "/v1/actions/{id}/result", ROLE_AGENT, api_report, NULL, NULL},
     {"GET", "/v1/actions/{id}/artifacts/{name}", READERS, api_artifact, NULL, NULL},
     {"GET", "/v1/actions/{id}/receipt", READERS, api_receipt, NULL, NULL},
+    {"GET", "/v1/actions/{id}/repeats", READERS, api_repeats, NULL, NULL},
+
+    {"GET", "/v1/events", READERS, api_events, "after", NULL},
+    {"GET", "/v1/inbox", ROLES_OF_PEOPLE, api_inbox, "show agent tool order limit cursor", NULL},
+    {"GET", "/v1/stats", ROLES_OF_PEOPLE, api_statistics, "from to agent tool", NULL},
+    {"GET", "/v1/policy/history", ROLES_OF_PEOPLE, api_policy_history, "limit cursor", NULL},
+
+    {"GET", "/v1/names", ROLES_OF_PEOPLE, api_names, NULL, NULL},
+    {"GET", "/v1/groups", ROLE_ADMIN, api_list_groups, NULL, NULL},
+    {"GET", "/v1/agents", ROLE_ADMIN, api_list_principals, NULL, NULL},
+    {"POST", "/v1/agents", ROLE_ADMIN, api_add_principal, NULL, NULL},
+    {"POST", "/v1/agents/{name}", ROLE_ADMIN, api_change_principal, NULL, NULL},
+    {"POST", "/v1/agents/{name}/rotate", ROLE_ADMIN, api_rotate_principal, NULL, NULL},
+    {"GET", "/v1/users", ROLE_ADMIN, api_list_principals, NULL, NULL},
+    {"POST", "/v1/users", ROLE_ADMIN, api_add_principal, NULL, NULL},
+    {"POST", "/v1/users/{name}", ROLE_ADMIN, api_change_principal, NULL, NULL},
+    {"POST", "/v1/users/{name}/rotate", ROLE_ADMIN, api_rotate_principal, NULL, NULL},
 
     {"GET", "/v1/me", ROUTE_ANY_TOKEN, api_me, NULL, NULL},
     {"POST", "/v1/explain", READERS, api_explain, NULL, NULL},

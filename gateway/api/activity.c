@@ -1,0 +1,167 @@
+/* Searching actions. */
+#include "gateway/api/activity.h"
+
+#include <inttypes.h>
+
+#include "approvals/queue.h"
+#include "base/text.h"
+#include "gateway/api/actions.h"
+#include "gateway/api/api.h"
+#include "gateway/view_summary.h"
+
+#define PAGE_BYTES (16 * MIB) /* a page ends early once it holds this much */
+#define ALLOWANCE 200000
+
+enum status api_query_word(const struct request *request, const char *name,
+                           const char *const *words, size_t count, int *place, struct error *error)
+{
+    const char *word = request_query(request, name);
+    int found = word == NULL ? *place : text_index_of(slice_of(word), words, count);
+    if (found >= 0) {
+        *place = found;
+        return STATUS_OK;
+    }
+    AUTO_BUFFER struct buffer choices = buffer_make(KIB);
+    for (size_t at = 0; at < count; at++) {
+        buffer_printf(&choices, "%s%s", at == 0 ? "" : ", ", words[at]);
+    }
+    return fail(error, STATUS_INVALID, "\"%s\" must be one of: %s", name, buffer_text(&choices));
+}
+
+const char *api_agent_in_query(const struct request *request)
+{
+    const char *name = request_query(request, "agent");
+    if (name == NULL || strcmp(name, ACTOR_OPERATOR) == 0) {
+        return name;
+    }
+    const struct principal *named =
+        authority_find_name(request->authority, PRINCIPAL_AGENT, slice_of(name));
+    return named == NULL ? "" : named->id.text;
+}
+
+/* A name that nobody has matches nothing, so that an agent cannot find out who exists. */
+static void read_names(const struct request *request, struct search *search)
+{
+    const char *agent = api_agent_in_query(request);
+    search->agent = request->caller->kind == PRINCIPAL_AGENT ? request->caller_id : id_from(agent);
+    search->is_complete = agent != NULL && (agent[0] == '\0' || !id_is(&search->agent, agent));
+
+    const char *name = request_query(request, "person");
+    if (name != NULL) {
+        const struct principal *person =
+            authority_find_name(request->authority, PRINCIPAL_USER, slice_of(name));
+        search->person = id_from(person == NULL ? NULL : person->id.text);
+        search->is_complete |= person == NULL;
+    }
+}
+
+enum status api_read_search(const struct request *request, struct search *search,
+                            struct error *error)
+{
+    const char *status = request_query(request, "status");
+    search->status = action_status_parse(slice_of(status));
+    if (status != NULL && search->status == ACTION_UNBORN) {
+        const char *likely =
+            text_likely_word(slice_of(status), ACTION_STATUS_NAMES, ACTION_STATUS_COUNT);
+        return fail(error, STATUS_INVALID, "\"%s\" is not a status; try \"%s\"", status,
+                    likely == NULL ? "pending" : likely);
+    }
+    search->tool = request_query(request, "tool");
+    read_names(request, search);
+
+    struct audit_range range = {0};
+    TRY(request_query_range(request, &range, error));
+    search->from = id_floor(ID_ACTION, range.from_ms);
+    search->before = range.to_ms == 0 ? id_from(NULL) : id_floor(ID_ACTION, range.to_ms + 1);
+    const char *cursor = request_query(request, "cursor");
+    if (cursor != NULL && !id_is_valid(ID_ACTION, slice_of(cursor))) {
+        return fail(error, STATUS_INVALID, "\"cursor\" must be the next_cursor of an earlier page");
+    }
+    if (cursor != NULL && (range.to_ms == 0 || strcmp(cursor, search->before.text) < 0)) {
+        search->before = id_from(cursor);
+    }
+    return STATUS_OK;
+}
+
+struct page {
+    int64_t room;
+    bool is_light;
+    struct buffer text;
+    struct id last; /* the last action in it */
+    bool is_full;   /* and another matches */
+};
+
+static void page_release(struct page *page)
+{
+    buffer_release(&page->text);
+}
+
+static enum status add_to_page(const struct request *request, const struct transaction *transaction,
+                               const struct search_match *match, struct page *page,
+                               struct error *error)
+{
+    const struct viewer viewer = api_viewer(request);
+    AUTO_JSON json_t *view = NULL;
+    if (page->is_light) {
+        TRY(view_summary_at(&viewer, transaction->store, match->record, &view, error));
+    } else {
+        AUTO_ACTION struct action action = {0};
+        TRY(queue_load(transaction, match->id.text, &action, error));
+        TRY(view_action(&viewer, &action, &view, error));
+    }
+    buffer_append_text(&page->text, page->last.text[0] == '\0' ? "" : ",");
+    json_append(&page->text, view);
+    page->last = match->id;
+    page->room--;
+    return STATUS_OK;
+}
+
+static enum status fill_page(const struct request *request, const struct transaction *transaction,
+                             struct search *search, struct page *page, struct error *error)
+{
+    for (;;) {
+        const struct search_match *match = NULL;
+        TRY(search_next(transaction->store, search, &match, error));
+        page->is_full = match != NULL && (page->room == 0 || page->text.length >= PAGE_BYTES);
+        if (match == NULL || page->is_full) {
+            return STATUS_OK;
+        }
+        TRY(add_to_page(request, transaction, match, page, error));
+    }
+}
+
+static enum status list(struct request *request, struct error *error)
+{
+    static const char *const views[] = {"full", "summary"};
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    struct search search = {.allowance = ALLOWANCE};
+    TRY(api_read_search(request, &search, error));
+    int view = 0;
+    TRY(api_query_word(request, "view", views, COUNT_OF(views), &view, error));
+    CLEANUP(page_release)
+    struct page page = {
+        .room = API_DEFAULT_PAGE, .is_light = view == 1, .text = buffer_make(2 * AUDIT_LINE_LIMIT)};
+    TRY(request_query_integer(request, "limit", 1, API_LARGEST_PAGE, &page.room, error));
+
+    struct buffer *text = &page.text;
+    buffer_append_text(text, "{\"actions\":[");
+    TRY(fill_page(request, &transaction, &search, &page, error));
+    bool is_partial = !page.is_full && !search.is_complete;
+    if (page.is_full || is_partial) {
+        buffer_printf(text, "],\"next_cursor\":\"%s\"",
+                      is_partial ? search.before.text : page.last.text);
+    } else {
+        buffer_append_text(text, "],\"next_cursor\":null");
+    }
+    buffer_printf(text, ",\"partial\":%s,\"last_record\":%" PRId64 "}\n",
+                  is_partial ? "true" : "false", transaction.head.size - 1);
+    TRY(buffer_check(text, error));
+    return request_reply(request, MHD_HTTP_OK, "application/json", buffer_slice(text), error);
+}
+
+/* On a worker, since a filter that few actions match reads many rows. */
+enum status api_list(struct request *request, struct error *error)
+{
+    return request_work(request, list, NULL, error);
+}
