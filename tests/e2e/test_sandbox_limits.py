@@ -1,5 +1,6 @@
 """Each limit is kept and named, and harms only its own run. Every excess here is bounded."""
 
+import os
 import pathlib
 import re
 
@@ -133,9 +134,11 @@ def test_the_default_limits_are_in_force(host):
 def test_disk_is_one_sum_over_all_that_a_run_can_write(host):
     bot = host.bot(file_write="review", limits={"disk": "8MB"})
     fill = "head -c 3M /dev/zero > "
-    for folder in ("/tmp", "/dev/shm", "~", "/workspace"):
+    kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    for folder in ["/tmp", "/dev/shm", "~"] + ["/workspace"] * (kernel >= (6, 6)):
         action = bot.shell(f"{fill} /tmp/a; {fill} /tmp/b; {fill} {folder}/c; true")
         assert_hits(bot, action, "disk")
+    assert_hits(bot, bot.shell(f"{fill} a; {fill} b; {fill} c; {fill} d; true"), "disk")
     assert not list(bot.workspace.iterdir())
     assert bot.shell(f"{fill} /tmp/a && {fill} ~/b")["status"] == "succeeded"
     assert_hits(bot, bot.shell("cd /tmp; seq 20000 | xargs touch 2> /dev/null"), "disk")
