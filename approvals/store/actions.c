@@ -119,22 +119,42 @@ static enum status read_action(void *context, const struct store_value *row, str
     return walk->reader(walk->context, &action, error);
 }
 
+#define IN_RANGE " id >= ?1 AND id < ?2 ORDER BY id"
+
+/* Chooses the narrowest index. `owner` is the value for ?4, or NULL if there is no ?4. */
+static const char *scan_source(const struct store_action_scope *scope, const char **owner)
+{
+    struct slice status = slice_of(scope->status);
+    *owner = scope->person;
+    if (scope->person != NULL) {
+        return "participants CROSS JOIN actions WHERE id = action AND person = ?4"
+               " AND action >= ?1 AND action < ?2 ORDER BY action";
+    }
+    if (slice_is(status, "running")) {
+        return "actions WHERE status = 'running' AND" IN_RANGE;
+    }
+    if (slice_is(status, "approved")) {
+        /* Their index is not in the order of ids, so a plain condition would read the table. */
+        return "actions WHERE id IN (SELECT id FROM actions WHERE status = 'approved') "
+               "AND" IN_RANGE;
+    }
+    *owner = scope->agent;
+    if (slice_is(status, "pending")) {
+        return scope->agent == NULL
+                   ? "actions WHERE status = 'pending' AND" IN_RANGE
+                   : "actions WHERE status = 'pending' AND agent = ?4 AND" IN_RANGE;
+    }
+    return scope->agent == NULL ? "actions WHERE" IN_RANGE
+                                : "actions WHERE agent = ?4 AND" IN_RANGE;
+}
+
 enum status store_actions_scan(struct store *store, const struct store_action_scope *scope,
                                store_action_reader *reader, void *context, struct error *error)
 {
-    const char *indexed_status = status_condition(scope->status);
-    const char *owner = scope->person != NULL ? scope->person : scope->agent;
+    const char *owner = NULL;
     AUTO_BUFFER struct buffer sql = buffer_make(KIB);
-    buffer_append_text(&sql, "SELECT id, agent, tool, status, record FROM ");
-    if (scope->person != NULL) {
-        buffer_append_text(&sql, "participants CROSS JOIN actions WHERE id = action AND person = ?4"
-                                 " AND action >= ?1 AND action < ?2 ORDER BY action");
-    } else {
-        buffer_printf(&sql, "actions WHERE %s%s AND id >= ?1 AND id < ?2 ORDER BY id",
-                      indexed_status == NULL ? "TRUE" : indexed_status,
-                      scope->agent == NULL ? "" : " AND agent = ?4");
-    }
-    buffer_append_text(&sql, " DESC LIMIT ?3");
+    buffer_printf(&sql, "SELECT id, agent, tool, status, record FROM %s DESC LIMIT ?3",
+                  scan_source(scope, &owner));
     TRY(buffer_check(&sql, error));
 
     const struct store_value values[] = {

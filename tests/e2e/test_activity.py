@@ -40,6 +40,17 @@ def test_finds_what_a_person_voted_on_edited_or_cancelled(desk):
     assert "full, summary" in desk.di.get("/v1/actions?view=x").expect(422)["detail"]
 
 
+def test_finds_open_actions_by_status(desk):
+    mine, theirs, held = desk.refund(60), desk.refund(60, desk.other), desk.refund(60)
+    desk.ada.post("/v1/freeze").expect(200)
+    desk.bo.approve(mine).expect(200)
+    desk.bo.approve(theirs).expect(200)
+    assert search(desk.di, "status=approved") == ids([theirs, mine])
+    assert search(desk.bot, "status=approved") == ids([mine])
+    assert search(desk.bot, "status=pending") == ids([held])
+    assert search(desk.other, "status=pending") == []
+
+
 def test_csv_has_the_search_and_nothing_that_a_spreadsheet_runs(desk):
     cells = {"=1+1": "'=1+1", " +1": "' +1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)",
              "\t=1": "<U+0009>=1", "\uff1d1": "'\uff1d1", "a;=1": "a;'=1",
@@ -84,6 +95,8 @@ def test_a_request_does_bounded_work_and_says_so(desk):
     assert [(page["partial"], ids(page["actions"])) for page in found] == [
         (True, []), (True, []), (False, [wanted["id"]])]
     assert ids(download(desk.bo, "tool=note")) == [wanted["id"]]
+    for status in ("pending", "approved", "running"):
+        assert not desk.bo.get(f"/v1/actions?agent=bot&status={status}").json["partial"]
     figures = desk.bo.get("/v1/stats").expect(200)
     assert figures["partial"] and figures["counted_from"] == filler["created_at"]
     assert 500_000 <= figures["total"] < 510_000 and figures["asked"] == 0
