@@ -38,7 +38,8 @@ def test_resumes_after_an_index_and_across_a_restart(desk):
     events = [stream.news() for _ in actions]
     assert [event["event"] for event in events] == [
         "action.authorized", "action.denied", "action.pending"]
-    assert Stream(desk.bo, f"?after={start}", {"Last-Event-ID": events[1]["id"]}).news() == events[2]
+    resumed = Stream(desk.bo, f"?after={start}", {"Last-Event-ID": events[1]["id"]})
+    assert resumed.news() == events[2]
     for bad in ("-1", "x", "999999"):
         assert "index of a record" in desk.bo.get(f"/v1/events?after={bad}").expect(422)["detail"]
 
