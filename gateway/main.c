@@ -33,6 +33,7 @@ static const struct {
          &COMMAND_AUDIT_CHECKPOINT,
          &COMMAND_AUDIT_EXPORT,
          &COMMAND_POLICY_REPLAY,
+         &COMMAND_POLICY_SUGGEST,
          NULL,
      }},
 

@@ -22,6 +22,7 @@ extern const struct cli_command COMMAND_AUDIT_KEY;
 extern const struct cli_command COMMAND_AUDIT_CHECKPOINT;
 extern const struct cli_command COMMAND_AUDIT_EXPORT;
 extern const struct cli_command COMMAND_POLICY_REPLAY;
+extern const struct cli_command COMMAND_POLICY_SUGGEST;
 
 extern const struct cli_command COMMAND_POLICY_CHECK;
 extern const struct cli_command COMMAND_POLICY_EXPLAIN;
