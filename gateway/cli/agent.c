@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "gateway/cli/commands.h"
 #include "gateway/cli/principal.h"
 #include "gateway/cli/print.h"
@@ -29,6 +31,22 @@ static void check_profile(const struct state *state, const char *name, const cha
     }
 }
 
+/* Now, so that files can be put there before the agent's first action. */
+static enum status make_workspace(const struct state *state, const char *name, struct error *error)
+{
+    struct file_path path;
+    struct stat about;
+    TRY(state_workspace(&state->config, name, NULL, &path, error));
+    if (!isatty(STDERR_FILENO) || stat(path.text, &about) != 0) {
+        return STATUS_OK;
+    }
+    print_styled(stderr, PRINT_FAINT, "Unless its profile names another, its workspace is %s\n", path.text);
+    if (about.st_uid != geteuid()) {
+        print_styled(stderr, PRINT_FAINT, "Code never runs as root. To let it change files that you put there: chown %u:%u FILE\n", about.st_uid, about.st_gid);
+    }
+    return STATUS_OK;
+}
+
 static enum status set_agent(struct cli_call *call, bool is_new, struct error *error)
 {
     const char *name = call->operands.items[0];
@@ -43,10 +61,7 @@ static enum status set_agent(struct cli_call *call, bool is_new, struct error *e
         .kind = PRINCIPAL_AGENT, .is_new = is_new, .identity = identity};
     TRY(cli_change_principal(call, &state, change, error));
     check_profile(&state, name, profile);
-
-    /* Now, so that files can be put there before the agent's first action. */
-    struct file_path workspace;
-    return is_new ? state_workspace(&state.config, name, NULL, &workspace, error) : STATUS_OK;
+    return is_new ? make_workspace(&state, name, error) : STATUS_OK;
 }
 
 static enum status add(struct cli_call *call, struct error *error)

@@ -1,6 +1,7 @@
 """Groups, quorum, escalation, edits, and authority that is checked again."""
 
 import concurrent.futures
+import os
 
 import pytest
 
@@ -299,7 +300,9 @@ def test_a_freeze_stops_runs_and_blocks_starts_applies_and_claims(serve, scope):
 def test_proposing_a_write_does_not_read_the_file(serve):
     gateway = serve(one_profile(file_write="review"))
     bot, bo = gateway.agent(), gateway.user()
-    (gateway.workspace() / "notes").write_text("confidential\n")
+    notes = gateway.workspace() / "notes"
+    notes.write_text("confidential\n")
+    os.chown(notes, notes.parent.stat().st_uid, notes.parent.stat().st_gid)
     held = bot.submit("write_file", {"path": "notes", "content": "new\n"})
 
     assert held["changes"] == [{"path": "notes", "kind": "modified", "diff": None}]
