@@ -40,9 +40,13 @@ static enum status make_workspace(const struct state *state, const char *name, s
     if (!isatty(STDERR_FILENO) || stat(path.text, &about) != 0) {
         return STATUS_OK;
     }
-    print_styled(stderr, PRINT_FAINT, "Unless its profile names another, its workspace is %s\n", path.text);
+    print_styled(stderr, PRINT_FAINT, "Unless its profile names another, its workspace is %s\n",
+                 path.text);
     if (about.st_uid != geteuid()) {
-        print_styled(stderr, PRINT_FAINT, "Code never runs as root. To let it change files that you put there: chown %u:%u FILE\n", about.st_uid, about.st_gid);
+        print_styled(stderr, PRINT_FAINT,
+                     "Code never runs as root. To let it change files that you put there: chown "
+                     "%u:%u FILE\n",
+                     about.st_uid, about.st_gid);
     }
     return STATUS_OK;
 }
