@@ -73,7 +73,7 @@ static enum status check_groups(const struct string_list *groups, struct error *
     }
     for (size_t at = 0; at < groups->count; at++) {
         struct slice group = slice_of(groups->items[at]);
-        if (!text_is_name(group, ADMIN_NAME_LIMIT, "._-@+/: ")) {
+        if (!text_is_name(group, ADMIN_NAME_LIMIT, ADMIN_GROUP_MARKS)) {
             return fail(error, STATUS_INVALID,
                         "a group's name has up to %d letters, digits, spaces and \"._-@+/:\"",
                         ADMIN_NAME_LIMIT);

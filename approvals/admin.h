@@ -5,6 +5,7 @@
 
 #define ADMIN_NAME_LIMIT 128
 #define ADMIN_MOST_GROUPS 256
+#define ADMIN_GROUP_MARKS "._-@+/: " /* besides letters and digits */
 
 /* Shown once; only its hash is kept. */
 struct token {

@@ -137,6 +137,12 @@ static enum status add_standing(struct principal *principal, const struct audit_
     standing->record = audit_entry_index(entry);
     standing->disabled = json_get_boolean(entry->record, "disabled");
     standing->roles = roles;
+    if (json_get_boolean(entry->record, "new_token")) {
+        bool is_handed = principal->history_count > 1 &&
+                         !slice_is(json_get_slice(entry->record, "actor"), ACTOR_OPERATOR);
+        principal->token_record = standing->record;
+        principal->handed_record = is_handed ? standing->record : 0;
+    }
 
     json_decref(principal->identity);
     principal->identity = json_incref(json_object_get(entry->contents, "identity"));

@@ -42,9 +42,11 @@ struct principal {
     struct id id;
     enum principal_kind kind;
     struct hash token_hash;
-    json_t *identity;    /* the newest `identity` payload; NULL if erased */
-    const char *name;    /* the id, if erased */
-    const char *profile; /* an agent's, where the policy names none; or NULL */
+    int64_t token_record;  /* which made that token */
+    int64_t handed_record; /* the same, if it replaced one and was shown to an admin; else 0 */
+    json_t *identity;      /* the newest `identity` payload; NULL if erased */
+    const char *name;      /* the id, if erased */
+    const char *profile;   /* an agent's, where the policy names none; or NULL */
     struct standing *history;
     size_t history_count; /* oldest first, at least one */
 };

@@ -113,6 +113,7 @@ static const struct yaml_field FIELDS[] = {
     {YAML_FIELD("database", YAML_AS_CUSTOM, struct config, database), .read = read_database},
     {YAML_FIELD("concurrent_runs", YAML_AS_INTEGER, struct config, concurrent_runs), .least = 1,
      .most = MOST_CONCURRENT_RUNS},
+    {YAML_FIELD("sign_in", YAML_AS_CUSTOM, struct config, sign_in), .read = sign_in_settings_read},
     {YAML_FIELD("secrets", YAML_AS_CUSTOM, struct config, secrets), .read = secrets_read},
     {YAML_FIELD("governed_policy", YAML_AS_CUSTOM, struct config, policy_changes),
      .read = read_policy_changes},
@@ -144,6 +145,7 @@ enum status config_load(const char *folder, struct config *config, struct error 
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
     config->listen = (struct config_listen){"127.0.0.1", 8470};
     config->concurrent_runs = cores < 1 ? 2 : 2 * cores;
+    config->sign_in = sign_in_settings_default();
     TRY(read_file(config, error));
 
     struct file_path database;
@@ -160,6 +162,7 @@ void config_release(struct config *config)
     free(config->public_url);
     free(config->database);
     string_list_release(&config->policy_changes.groups);
+    sign_in_settings_release(&config->sign_in);
     secrets_release(&config->secrets);
     *config = (struct config){0};
 }

@@ -1,6 +1,7 @@
 /* assent.yaml. Every key is optional, and so is the file. */
 #pragma once
 
+#include "gateway/auth/settings.h"
 #include "gateway/secrets.h"
 #include "policy/policy.h"
 
@@ -15,6 +16,7 @@ struct config {
     char *public_url; /* without a final slash; NULL: derived from the listening address */
     char *database;
     int64_t concurrent_runs;
+    struct sign_in_settings sign_in;
     struct secrets secrets; /* their values are loaded only to serve */
 
     /* Who approves a change of policy. A quorum of 0 means that the file takes force unasked. */

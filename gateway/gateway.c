@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "gateway/auth/auth.h"
 #include "gateway/http/server.h"
 #include "gateway/reload.h"
 #include "gateway/runners.h"
@@ -34,6 +35,9 @@ static void gateway_release(struct gateway *gateway)
     }
     if (gateway->workers != NULL) {
         workers_stop(gateway->workers);
+    }
+    if (gateway->auth != NULL) {
+        auth_stop(gateway->auth);
     }
     runners_free(gateway->runners);
     waiters_free(gateway->waiters);
@@ -96,6 +100,8 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     if (gateway->url == NULL) {
         return fail_memory(error);
     }
+
+    TRY(auth_start(&gateway->state.config, gateway->port, &gateway->auth, error));
 
     /* Before the writer, which starts waiting runs at once: they must meet the file's policy. */
     TRY(reload_at_start(gateway, error));

@@ -11,6 +11,7 @@ struct gateway {
     uint16_t port;
     char *url; /* where people find it, without a final slash */
 
+    struct auth *auth;
     struct sandbox_executor *executor;
     struct workers *workers;
     struct waiters *waiters;

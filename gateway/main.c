@@ -25,6 +25,8 @@ static const struct {
          &COMMAND_AGENT_ENABLE,
          &COMMAND_USER_ADD,
          &COMMAND_USER_SET,
+         &COMMAND_USER_INVITE,
+         &COMMAND_USER_LINK,
          &COMMAND_USER_LIST,
          &COMMAND_USER_ROTATE,
          &COMMAND_USER_DISABLE,

@@ -21,6 +21,9 @@ request_step api_list_groups, api_names;
 
 /* votes.c */
 request_step api_approve, api_reject, api_refuse_approval, api_refuse_rejection;
+request_step api_challenge;
+
+/* moves.c */
 request_step api_cancel, api_claim, api_report;
 
 /* me.c, policy.c, grants.c, freeze.c */
@@ -28,6 +31,13 @@ request_step api_me;
 request_step api_policy;
 request_step api_list_grants, api_revoke_grant;
 request_step api_list_freezes, api_freeze, api_thaw;
+
+/* session.c, oidc.c, password.c, passkeys.c, invites.c */
+request_step api_session_options, api_sign_in, api_session, api_sign_out;
+request_step api_oidc_start, api_oidc_return;
+request_step api_set_password;
+request_step api_list_passkeys, api_offer_enrolment, api_enrol_passkey, api_remove_passkey;
+request_step api_invite;
 
 /* audit.c */
 request_step api_checkpoint, api_consistency, api_key, api_export;

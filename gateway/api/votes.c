@@ -1,8 +1,12 @@
-/* The handlers that move an action on: votes, cancelling, and a caller tool's claim and result. */
+/* Votes, and the challenges with which a passkey signs one. */
 #include "approvals/grant_terms.h"
 #include "approvals/queue.h"
+#include "approvals/quorum.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
+#include "gateway/auth/auth.h"
+#include "gateway/auth/passkeys.h"
+#include "gateway/auth/seniority.h"
 #include "gateway/http/routes.h"
 
 #define DIGEST_LIMIT 128
@@ -11,11 +15,29 @@ struct voting {
     struct ballot ballot;
     enum status refusal; /* what stopped the vote before it came to the queue */
     struct error cause;
+    json_t *challenge;
 };
 
 static void release_voting(void *state)
 {
-    json_decref(((struct voting *)state)->ballot.grant);
+    struct voting *voting = state;
+    json_decref(voting->ballot.grant);
+    json_decref(voting->challenge);
+}
+
+/* NULL without memory. */
+static struct voting *begin_voting(struct request *request, bool approves)
+{
+    struct voting *voting = request_make_state(request, sizeof *voting, release_voting);
+    if (voting != NULL) {
+        voting->ballot = (struct ballot){
+            .action = request->parameters[0],
+            .voter = request->caller_id.text,
+            .approves = approves,
+            .via = request->via,
+        };
+    }
+    return voting;
 }
 
 static enum status reply(struct request *request, struct error *error)
@@ -23,14 +45,40 @@ static enum status reply(struct request *request, struct error *error)
     return api_reply_action(request, MHD_HTTP_OK, error);
 }
 
+/* Whether the vote is the voter's own, as far as that depends on the action. */
+static enum status check_hand(struct transaction *transaction, const struct request *request,
+                              const struct ballot *ballot, struct error *error)
+{
+    if (request->session.is_open) {
+        TRY(session_confirm(transaction, &request->session, error));
+    }
+    if (ballot->assertion == NULL && request->handed_record == 0) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION struct action action = {0};
+    TRY(queue_load(transaction, ballot->action, &action, error));
+    return ballot->assertion != NULL
+               ? passkeys_accept_vote(transaction, ballot, &action, error)
+               : seniority_check(transaction, &action, request->handed_record, error);
+}
+
 static enum status cast(struct transaction *transaction, void *context, struct error *error)
 {
     struct request *request = context;
-    const struct voting *voting = request->state;
+    struct voting *voting = request->state;
+    if (voting->refusal == STATUS_OK) {
+        voting->refusal = check_hand(transaction, request, &voting->ballot, &voting->cause);
+    }
     if (voting->refusal == STATUS_OK) {
         return queue_vote(transaction, &voting->ballot, &request->action, error);
     }
-    TRY(queue_log_refusal(transaction, &voting->ballot, voting->cause.message, error));
+    /* Nothing more can be taken from somebody who is shut out, so their refusals are rationed. */
+    bool is_logged = voting->refusal == STATUS_UNAUTHENTICATED
+                         ? auth_may_log(request->gateway->auth, voting->ballot.voter)
+                         : !status_is_fault(voting->refusal);
+    if (is_logged) {
+        TRY(queue_log_refusal(transaction, &voting->ballot, voting->cause.message, error));
+    }
     *error = voting->cause;
     return voting->refusal;
 }
@@ -42,16 +90,10 @@ typedef enum status ballot_reader(struct request *request, struct ballot *ballot
 static enum status vote(struct request *request, bool approves, ballot_reader *read,
                         struct error *error)
 {
-    struct voting *voting = request_make_state(request, sizeof *voting, release_voting);
+    struct voting *voting = begin_voting(request, approves);
     if (voting == NULL) {
         return fail_memory(error);
     }
-    voting->ballot = (struct ballot){
-        .action = request->parameters[0],
-        .voter = request->caller_id.text,
-        .approves = approves,
-        .via = request->via,
-    };
     voting->refusal = read(request, &voting->ballot, &voting->cause);
     if (status_is_fault(voting->refusal)) {
         *error = voting->cause;
@@ -59,7 +101,19 @@ static enum status vote(struct request *request, bool approves, ballot_reader *r
     }
     voting->ballot.digest = json_get_text(request->json, "digest");
     voting->ballot.comment = json_get_text(request->json, "comment");
+    json_t *assertion = json_object_get(request->json, "assertion");
+    if (json_is_object(assertion)) {
+        voting->ballot.assertion = assertion;
+        voting->ballot.via = POLICY_VIA_PASSKEY;
+    }
     return request_write(request, cast, reply, error);
+}
+
+static enum status read_grant(const struct request *request, struct ballot *ballot,
+                              struct error *error)
+{
+    const json_t *offer = json_object_get(request->json, "grant");
+    return json_is_object(offer) ? grant_terms_read(offer, &ballot->grant, error) : STATUS_OK;
 }
 
 static enum status read_approval(struct request *request, struct ballot *ballot,
@@ -69,10 +123,10 @@ static enum status read_approval(struct request *request, struct ballot *ballot,
         {"digest", KIND_STRING, true, DIGEST_LIMIT},
         {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
         {"grant", KIND_OBJECT, false, 0},
+        {"assertion", KIND_OBJECT, false, 0},
     };
     TRY(request_parse(request, fields, COUNT_OF(fields), error));
-    const json_t *offer = json_object_get(request->json, "grant");
-    return json_is_object(offer) ? grant_terms_read(offer, &ballot->grant, error) : STATUS_OK;
+    return read_grant(request, ballot, error);
 }
 
 static enum status read_rejection(struct request *request, struct ballot *ballot,
@@ -82,6 +136,7 @@ static enum status read_rejection(struct request *request, struct ballot *ballot
     static const struct json_field fields[] = {
         {"digest", KIND_STRING, false, DIGEST_LIMIT},
         {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
+        {"assertion", KIND_OBJECT, false, 0},
     };
     return request_parse(request, fields, COUNT_OF(fields), error);
 }
@@ -112,43 +167,63 @@ enum status api_refuse_rejection(struct request *request, struct error *error)
     return vote(request, false, read_nothing, error);
 }
 
-static enum status cancel(struct transaction *transaction, void *context, struct error *error)
+static enum status check_hopeful(const struct transaction *transaction, const struct ballot *ballot,
+                                 const struct action *action, struct error *error)
 {
-    struct request *request = context;
-    return queue_cancel(transaction, request->parameters[0], request->caller_id.text,
-                        json_get_text(request->json, "comment"), &request->action, error);
+    const struct authority *authority = transaction->authority;
+    const struct principal *voter = authority_find(authority, ballot->voter);
+    if (action->status != ACTION_PENDING) {
+        return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
+                    ACTION_STATUS_NAMES[action->status]);
+    }
+    if (!slice_is(slice_of(ballot->digest), action->gates[action->gate].digest)) {
+        return fail(error, STATUS_CONFLICT,
+                    "the digest differs from this action's; read the action again");
+    }
+    return ballot->approves ? quorum_check_approval(authority, action, voter, ballot->via, error)
+                            : quorum_check_voter(authority, action, voter, error);
 }
 
-enum status api_cancel(struct request *request, struct error *error)
+/* Nobody should touch their key for a vote that cannot count. The vote itself is checked again. */
+static enum status issue_challenge(struct transaction *transaction, void *context,
+                                   struct error *error)
 {
-    static const struct json_field fields[] = {{"comment", KIND_STRING, false, API_COMMENT_LIMIT}};
+    struct request *request = context;
+    struct voting *voting = request->state;
+    TRY(queue_load(transaction, voting->ballot.action, &request->action, error));
+    TRY(check_hopeful(transaction, &voting->ballot, &request->action, error));
+    return passkeys_offer_vote(transaction, &request->gateway->auth->site, &voting->ballot,
+                               &request->action, &voting->challenge, error);
+}
+
+static enum status reply_challenge(struct request *request, struct error *error)
+{
+    const struct voting *voting = request->state;
+    return request_reply_json(request, MHD_HTTP_OK, voting->challenge, error);
+}
+
+enum status api_challenge(struct request *request, struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"digest", KIND_STRING, true, DIGEST_LIMIT},
+        {"verdict", KIND_STRING, true, 0},
+        {"grant", KIND_OBJECT, false, 0},
+    };
     TRY(request_parse(request, fields, COUNT_OF(fields), error));
-    return request_write(request, cancel, reply, error);
-}
-
-static enum status claim(struct transaction *transaction, void *context, struct error *error)
-{
-    struct request *request = context;
-    return queue_claim(transaction, request->parameters[0], request->caller_id.text,
-                       &request->action, error);
-}
-
-enum status api_claim(struct request *request, struct error *error)
-{
-    TRY(request_parse(request, NULL, 0, error));
-    return request_write(request, claim, reply, error);
-}
-
-static enum status report(struct transaction *transaction, void *context, struct error *error)
-{
-    struct request *request = context;
-    return queue_report(transaction, request->parameters[0], request->caller_id.text, request->json,
-                        &request->action, error);
-}
-
-/* The whole body is the result, in whatever shape the caller's tool gives. */
-enum status api_report(struct request *request, struct error *error)
-{
-    TRY(json_parse_strict(buffer_slice(&request->body), &request->json, error));
-    return request_write(request, report, reply, error);
+    struct slice verdict = json_get_slice(request->json, "verdict");
+    bool approves = slice_is(verdict, "approve");
+    if (!approves && !slice_is(verdict, "reject")) {
+        return fail(error, STATUS_INVALID, "\"verdict\" is \"approve\" or \"reject\"");
+    }
+    struct voting *voting = begin_voting(request, approves);
+    if (voting == NULL) {
+        return fail_memory(error);
+    }
+    voting->ballot.via = POLICY_VIA_PASSKEY;
+    voting->ballot.digest = json_get_text(request->json, "digest");
+    TRY(read_grant(request, &voting->ballot, error));
+    if (!approves && voting->ballot.grant != NULL) {
+        return fail(error, STATUS_INVALID, "only an approval offers a \"grant\"");
+    }
+    return request_write(request, issue_challenge, reply_challenge, error);
 }

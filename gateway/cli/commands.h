@@ -14,6 +14,8 @@ extern const struct cli_command COMMAND_AGENT_DISABLE;
 extern const struct cli_command COMMAND_AGENT_ENABLE;
 extern const struct cli_command COMMAND_USER_ADD;
 extern const struct cli_command COMMAND_USER_SET;
+extern const struct cli_command COMMAND_USER_INVITE;
+extern const struct cli_command COMMAND_USER_LINK;
 extern const struct cli_command COMMAND_USER_LIST;
 extern const struct cli_command COMMAND_USER_ROTATE;
 extern const struct cli_command COMMAND_USER_DISABLE;

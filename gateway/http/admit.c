@@ -3,7 +3,10 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "gateway/auth/browser.h"
 #include "gateway/http/routes.h"
+
+#define PUBLIC_BODY_LIMIT (256 * KIB)
 
 static bool match_path(struct slice pattern, struct slice path, struct request *request)
 {
@@ -51,30 +54,56 @@ static enum status find_route(struct request *request, const char *method, const
                               : fail(error, STATUS_WRONG_METHOD, "this route takes %s", allowed);
 }
 
+static enum status admit_token(struct request *request, struct slice token, struct error *error)
+{
+    request->caller = authority_find_token(request->authority, slice_trim(token));
+    if (request->caller == NULL) {
+        return fail(error, STATUS_UNAUTHENTICATED, "this token is not known");
+    }
+    request->caller_id = request->caller->id;
+    request->via = POLICY_VIA_API;
+    request->handed_record = request->caller->handed_record;
+    return principal_standing(request->caller)->disabled
+               ? fail(error, STATUS_UNAUTHENTICATED, "this token is disabled")
+               : STATUS_OK;
+}
+
+static enum status admit_cookie(struct request *request, const struct transaction *transaction,
+                                struct slice cookie, struct error *error)
+{
+    const struct session *session = &request->session;
+    TRY(session_find(transaction, request->gateway->auth->settings, cookie, &request->session,
+                     error));
+    request->caller_id = session->ticket.person;
+    request->caller = authority_find(request->authority, request->caller_id.text);
+    request->via = POLICY_VIA_DASHBOARD;
+    request->handed_record = session->ticket.handed_record;
+    return strcmp(request->route->method, "GET") == 0 ? STATUS_OK
+                                                      : browser_check_csrf(request, error);
+}
+
+/* A refusal leaves `caller` set if it is known who is being refused. */
 static enum status authenticate(struct request *request, struct error *error)
 {
     static const char scheme[] = "Bearer ";
     const char *header = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
-    if (header == NULL || strncasecmp(header, scheme, strlen(scheme)) != 0) {
+    bool has_token = header != NULL && strncasecmp(header, scheme, strlen(scheme)) == 0;
+    const char *cookie = browser_cookie(request, COOKIE_SESSION);
+    if (!has_token && cookie == NULL) {
         return fail(error, STATUS_UNAUTHENTICATED, "send a token as: Authorization: Bearer TOKEN");
     }
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    request->caller =
-        authority_find_token(request->authority, slice_trim(slice_of(header + strlen(scheme))));
-    if (request->caller == NULL) {
-        return fail(error, STATUS_UNAUTHENTICATED, "this token is not known");
-    }
-    if (principal_standing(request->caller)->disabled) {
-        return fail(error, STATUS_UNAUTHENTICATED, "this token is disabled");
-    }
-    request->caller_id = request->caller->id;
-    request->via = POLICY_VIA_API;
-    return STATUS_OK;
+    return has_token ? admit_token(request, slice_of(header + strlen(scheme)), error)
+                     : admit_cookie(request, &transaction, slice_of(cookie), error);
 }
 
 enum status routes_refuse(const struct request *request, struct error *error)
 {
+    if (request->refusal != STATUS_OK) {
+        *error = request->error;
+        return request->refusal;
+    }
     AUTO_BUFFER struct buffer roles = buffer_make(KIB);
     for (size_t bit = 0; bit < COUNT_OF(ROLE_NAMES); bit++) {
         if ((request->route->roles >> bit & 1) != 0) {
@@ -107,10 +136,11 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
             break;
         }
     }
-    if (key_size == 0) {
+    bool is_known = slice_equal(name, slice_make(key, key_size));
+    if (key_size == 0 || (!is_known && slice_is(name, "*"))) {
         return MHD_YES;
     }
-    if (!slice_equal(name, slice_make(key, key_size))) {
+    if (!is_known) {
         check->status = fail(check->error, STATUS_INVALID,
                              "unknown query parameter \"%s\"; this route takes: %s", key,
                              check->known == NULL ? "none" : check->known);
@@ -122,18 +152,34 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
     return check->status == STATUS_OK ? MHD_YES : MHD_NO;
 }
 
+static enum status authorize(struct request *request, struct error *error)
+{
+    TRY(authenticate(request, error));
+    unsigned roles = request->route->roles;
+    bool may = (roles & ROUTE_ANY_TOKEN) != 0 || principal_has_role(request->caller, roles);
+    return may ? STATUS_OK : routes_refuse(request, error);
+}
+
 enum status routes_admit(struct request *request, const char *method, const char *path,
                          struct error *error)
 {
     TRY(find_route(request, method, path, error));
     const struct route *route = request->route;
-    if ((route->roles & ROUTE_PUBLIC) == 0) {
-        TRY(authenticate(request, error));
-        if ((route->roles & ROUTE_ANY_TOKEN) == 0 &&
-            !principal_has_role(request->caller, route->roles)) {
-            request->next = route->refuse;
-            return route->refuse == NULL ? routes_refuse(request, error) : STATUS_OK;
+    bool is_public = (route->roles & ROUTE_PUBLIC) != 0;
+    if (is_public) {
+        request->body.limit = PUBLIC_BODY_LIMIT;
+    }
+    struct error cause;
+    enum status status = is_public ? STATUS_OK : authorize(request, &cause);
+    if (status != STATUS_OK) {
+        *error = cause;
+        if (route->refuse == NULL || request->caller == NULL || status_is_fault(status)) {
+            return status;
         }
+        request->refusal = status;
+        request->error = cause;
+        request->next = route->refuse;
+        return STATUS_OK;
     }
     struct query_check check = {.known = route->query, .error = error};
     MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, check_parameter,

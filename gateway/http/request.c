@@ -53,6 +53,9 @@ enum status request_read(struct request *request, struct transaction *transactio
                          struct error *error)
 {
     TRY(transaction_begin_reading(request->gateway->state.ledger, transaction, error));
+    if (request->session.is_open) {
+        TRY(session_confirm(transaction, &request->session, error));
+    }
     if (request->authority == transaction->authority) {
         return STATUS_OK;
     }

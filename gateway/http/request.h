@@ -10,12 +10,13 @@
 #include <microhttpd.h>
 
 #include "approvals/action.h"
+#include "gateway/auth/session.h"
 #include "gateway/gateway.h"
 #include "gateway/waiters.h"
 #include "gateway/workers.h"
 
 #define REQUEST_MOST_PARAMETERS 2
-#define REQUEST_PARAMETER_LIMIT 255
+#define REQUEST_PARAMETER_LIMIT 511
 
 struct request;
 typedef enum status request_step(struct request *request, struct error *error);
@@ -30,6 +31,10 @@ struct request {
     struct id caller_id;            /* empty on public routes */
     const struct principal *caller; /* within `authority` */
     enum policy_via via;
+    struct session session; /* open if the caller came with its cookie */
+
+    /* The record in which an admin was handed the caller's way in, by invite or new token; or 0. */
+    int64_t handed_record;
 
     /* For a handler to keep between steps; released with the request. */
     json_t *json;
@@ -53,6 +58,8 @@ struct request {
     struct MHD_Response *response;
     struct waiter waiter;
     struct worker_task task;
+    struct auth_lane *lane;
+    enum status refusal; /* which a route's `refuse` is to log; its cause is in `error` */
     struct writer_command *command;
 };
 
@@ -82,7 +89,7 @@ MUST_CHECK void *request_make_state(struct request *request, size_t size, void (
 
 /*
  * Begins a read transaction, and brings `authority` and `caller` up to date with it. Fails if the
- * caller has been disabled meanwhile.
+ * caller has been disabled, or their session has ended, meanwhile.
  */
 MUST_CHECK enum status request_read(struct request *request, struct transaction *transaction,
                                     struct error *error);

@@ -16,7 +16,9 @@ struct route {
     const char *path; /* a {part} stands for one segment */
     unsigned roles;   /* any one of them will do */
     request_step *handle;
-    const char *query; /* the parameters that it takes, with spaces between; or NULL */
+
+    /* The parameters that it takes, with spaces between; or NULL. A last * lets others pass. */
+    const char *query;
 
     /* Runs in place of the plain 403 where a refusal is to be logged; or NULL. */
     request_step *refuse;
@@ -29,5 +31,5 @@ extern const size_t ROUTE_COUNT;
 MUST_CHECK enum status routes_admit(struct request *request, const char *method, const char *path,
                                     struct error *error);
 
-/* STATUS_FORBIDDEN, naming the roles that the request's route needs. */
+/* Why a request came to its route's `refuse`: mostly STATUS_FORBIDDEN, naming the roles needed. */
 MUST_CHECK enum status routes_refuse(const struct request *request, struct error *error);

@@ -14,5 +14,14 @@
 # secrets:
 #   - {name: billing, hosts: [api.example.com], header: Authorization, value: {env: BILLING_AUTH}}
 
+# How people sign in to the dashboard. Single sign-on needs public_url; see docs/identity.md.
+# sign_in:
+#   session_expires: 12h
+#   oidc:
+#     issuer: https://login.example.com
+#     client_id: assent
+#     client_secret: {env: ASSENT_OIDC_SECRET}
+#     roles: {approver: [platform], auditor: [compliance], admin: [assent-admins]}
+
 # Hold each change of policy.yaml until these people have approved it.
 # governed_policy: {groups: [security], quorum: 2, expires: 24h}

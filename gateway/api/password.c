@@ -1,0 +1,128 @@
+/* Setting one's own password. */
+#include "gateway/auth/password.h"
+
+#include "gateway/api/api.h"
+#include "gateway/api/session.h"
+#include "gateway/auth/federation.h"
+
+struct changing {
+    struct sign_in attempt; /* a wrong `current` is throttled and logged as a sign-in is */
+    struct password_rights rights;
+    bool is_proven;
+    struct store_password replacement;
+};
+
+static enum status judge(const struct transaction *transaction,
+                         const struct sign_in_settings *settings, const struct session *session,
+                         bool needs_current, struct error *error)
+{
+    TRY(sign_in_check_offered(settings, SIGN_IN_PASSWORD, error));
+    if (federation_holds(authority_find(transaction->authority, session->ticket.person.text))) {
+        return fail(error, STATUS_FORBIDDEN, "you sign in by single sign-on, and have no password");
+    }
+    return needs_current ? STATUS_OK : session_check_fresh(session, transaction->now_ms, error);
+}
+
+enum status api_password_rights(const struct transaction *transaction,
+                                const struct sign_in_settings *settings,
+                                const struct session *session, struct password_rights *rights,
+                                struct error *error)
+{
+    TRY(store_password_read(transaction->store, session->ticket.person.text, &rights->stored,
+                            error));
+    /* An invite is how a forgotten password is replaced. */
+    bool is_recovery =
+        session->ticket.method == SIGN_IN_INVITE && session_is_fresh(session, transaction->now_ms);
+    rights->needs_current = rights->stored.hash[0] != '\0' && !is_recovery;
+    rights->verdict = judge(transaction, settings, session, rights->needs_current, &rights->cause);
+    return STATUS_OK;
+}
+
+static enum status hash_replacement(struct request *request, struct error *error)
+{
+    struct changing *changing = request->state;
+    changing->is_proven = !changing->rights.needs_current;
+    if (changing->rights.needs_current) {
+        TRY(password_match(json_get_slice(request->json, "current"), &changing->rights.stored,
+                           &changing->is_proven, error));
+    }
+    return changing->is_proven ? password_hash(json_get_slice(request->json, "password"),
+                                               &changing->replacement, error)
+                               : STATUS_OK;
+}
+
+static enum status store_replacement(struct transaction *transaction, void *context,
+                                     struct error *error)
+{
+    struct request *request = context;
+    struct changing *changing = request->state;
+    const struct store_ticket *session = &request->session.ticket;
+    if (!changing->is_proven) {
+        enum status status = fail(error, STATUS_FORBIDDEN, "the current password is wrong");
+        return auth_refuse(request->gateway->auth, transaction, &changing->attempt, status, error);
+    }
+    /* Any other change of the password meanwhile has ended this session. */
+    TRY(session_confirm(transaction, &request->session, error));
+    changing->replacement.handed_record = session->handed_record;
+    TRY(store_password_put(transaction->store, session->person.text, &changing->replacement,
+                           error));
+    TRY(ticket_revoke_all(transaction, TICKET_SESSION, session->person.text, session, error));
+    TRY(ticket_revoke_all(transaction, TICKET_INVITE, session->person.text, NULL, error));
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{sI}", "session", (json_int_t)session->record), json_object()};
+    return transaction_append(transaction, RECORD_PASSWORD_SET, session->person.text, &entry,
+                              error);
+}
+
+static enum status confirm(struct request *request, struct error *error)
+{
+    const struct changing *changing = request->state;
+    auth_refund_try(request->gateway->auth, &changing->attempt.address, request->caller->name);
+    AUTO_JSON json_t *nothing = json_object();
+    return request_reply_json(request, MHD_HTTP_OK, nothing, error);
+}
+
+static enum status replace(struct request *request, struct error *error)
+{
+    return request_write(request, store_replacement, confirm, error);
+}
+
+static enum status check_rights(struct request *request, struct password_rights *rights,
+                                struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    TRY(api_password_rights(&transaction, request->gateway->auth->settings, &request->session,
+                            rights, error));
+    if (rights->verdict != STATUS_OK) {
+        *error = rights->cause;
+        return rights->verdict;
+    }
+    if (rights->needs_current && json_get_text(request->json, "current") == NULL) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "send your current password as \"current\", or sign in with an invite link");
+    }
+    return STATUS_OK;
+}
+
+enum status api_set_password(struct request *request, struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"password", KIND_STRING, true, PASSWORD_LIMIT},
+        {"current", KIND_STRING, false, PASSWORD_LIMIT},
+    };
+    struct auth *auth = request->gateway->auth;
+    TRY(browser_check_session(request, error));
+    TRY(request_parse(request, fields, COUNT_OF(fields), error));
+    struct changing *changing = request_make_state(request, sizeof *changing, NULL);
+    if (changing == NULL) {
+        return fail_memory(error);
+    }
+    TRY(check_rights(request, &changing->rights, error));
+    const char *name = request->caller->name;
+    TRY(password_check_strength(json_get_slice(request->json, "password"), name, error));
+    changing->attempt = browser_sign_in(request, SIGN_IN_PASSWORD);
+    changing->attempt.person = request->caller_id;
+    TRY(auth_take_try(auth, &changing->attempt.address, name, &request->retry_after_ms, error));
+    return browser_work(request, &auth->hashing, hash_replacement, replace, error);
+}

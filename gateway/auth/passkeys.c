@@ -1,0 +1,293 @@
+#include "gateway/auth/passkeys.h"
+
+#include "approvals/admin.h"
+#include "approvals/audit/assertion.h"
+#include "gateway/auth/seniority.h"
+
+static json_t *passkeys_of(const struct principal *person)
+{
+    return json_object_get(person->identity, "passkeys");
+}
+
+json_t *passkey_view(const json_t *passkey)
+{
+    return json_pack("{sO sO sO sO}", "id", json_object_get(passkey, "id"), "label",
+                     json_object_get(passkey, "label"), "algorithm",
+                     json_object_get(passkey, "algorithm"), "created_at",
+                     json_object_get(passkey, "created_at"));
+}
+
+static enum status check_site(const struct site *site, struct error *error)
+{
+    if (site->rp_id[0] == '\0') {
+        return fail(error, STATUS_CONFLICT,
+                    "browsers offer passkeys only to an https name or to localhost; change "
+                    "`public_url`");
+    }
+    return STATUS_OK;
+}
+
+static enum status push_descriptor(json_t *descriptors, const json_t *passkey, struct error *error)
+{
+    return json_push(
+        descriptors,
+        json_pack("{ss sO}", "type", "public-key", "id", json_object_get(passkey, "id")), error);
+}
+
+static enum status spend_challenge(struct transaction *transaction, enum ticket_kind kind,
+                                   const struct hash *challenge, const struct principal *person,
+                                   struct error *error)
+{
+    struct store_ticket ticket = {0};
+    enum status status = ticket_spend(transaction, kind, challenge, &ticket, error);
+    if (status == STATUS_NOT_FOUND ||
+        (status == STATUS_OK && !id_is(&ticket.person, person->id.text))) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "this challenge has been used, has expired or was not issued to you; ask for "
+                    "another");
+    }
+    return status;
+}
+
+/* An admin's invite must not be a way to put the admin's key beside, or in place of, theirs. */
+static enum status find_keyholder(const struct transaction *transaction,
+                                  const struct session *session, const struct principal **person,
+                                  struct error *error)
+{
+    TRY(session_confirm(transaction, session, error));
+    TRY(session_check_fresh(session, transaction->now_ms, error));
+    *person = authority_find(transaction->authority, session->ticket.person.text);
+    const json_t *oldest = json_array_get(passkeys_of(*person), 0);
+    if (oldest != NULL && json_get_integer(oldest, "record") < session->ticket.handed_record) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "an admin's invite cannot change the passkeys that you had before it; ask the "
+                    "operator to run: assent user invite %s",
+                    (*person)->name);
+    }
+    return STATUS_OK;
+}
+
+static enum status find_enroller(const struct transaction *transaction, const struct site *site,
+                                 const struct session *session, const struct principal **person,
+                                 struct error *error)
+{
+    TRY(check_site(site, error));
+    TRY(find_keyholder(transaction, session, person, error));
+    if (json_array_size(passkeys_of(*person)) >= PASSKEYS_MOST) {
+        return fail(error, STATUS_CONFLICT, "a person has at most %d passkeys; remove one first",
+                    PASSKEYS_MOST);
+    }
+    return STATUS_OK;
+}
+
+static json_t *algorithm_offer(enum webauthn_algorithm algorithm)
+{
+    return json_pack("{ss si}", "type", "public-key", "alg", algorithm);
+}
+
+enum status passkeys_offer_enrolment(struct transaction *transaction, const struct site *site,
+                                     const struct session *session, json_t **options,
+                                     struct error *error)
+{
+    const struct principal *person = NULL;
+    TRY(find_enroller(transaction, site, session, &person, error));
+    struct store_ticket ticket = {.person = person->id};
+    TRY(random_fill(ticket.hash.bytes, HASH_SIZE, error));
+    TRY(ticket_issue(transaction, TICKET_ENROLMENT, PASSKEY_CHALLENGE_MS, &ticket, error));
+
+    AUTO_JSON json_t *enrolled = json_array();
+    size_t at = 0;
+    json_t *passkey = NULL;
+    json_array_foreach (passkeys_of(person), at, passkey) {
+        TRY(push_descriptor(enrolled, passkey, error));
+    }
+    json_t *user = json_pack("{so ss ss}", "id", webauthn_encode(slice_of(person->id.text)), "name",
+                             person->name, "displayName", person->name);
+    json_t *algorithms =
+        json_pack("[ooo]", algorithm_offer(WEBAUTHN_ES256), algorithm_offer(WEBAUTHN_ED25519),
+                  algorithm_offer(WEBAUTHN_RS256));
+    return json_yield(options,
+                      json_pack("{so s{ss ss} so so sO s{ss ss} ss sI}", "challenge",
+                                webauthn_encode(hash_slice(&ticket.hash)), "rp", "id", site->rp_id,
+                                "name", "Assent", "user", user, "pubKeyCredParams", algorithms,
+                                "excludeCredentials", enrolled, "authenticatorSelection",
+                                "userVerification", "required", "residentKey", "preferred",
+                                "attestation", "none", "timeout", (json_int_t)PASSKEY_CHALLENGE_MS),
+                      error);
+}
+
+/* Adds the passkey to its holder's identity, or takes it out, then says so in a record. */
+static enum status record_change(struct transaction *transaction, const struct session *session,
+                                 json_t *changed, const char *type, struct error *error)
+{
+    const char *holder = session->ticket.person.text;
+    const struct principal *person = authority_find(transaction->authority, holder);
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{sO sI}", "passkey", json_object_get(changed, "record"), "session",
+                  (json_int_t)session->ticket.record),
+        json_object(),
+    };
+    AUTO_JSON json_t *identity = json_pack("{s[]}", "passkeys");
+    json_t *kept = json_object_get(identity, "passkeys");
+    size_t at = 0;
+    json_t *passkey = NULL;
+    json_array_foreach (passkeys_of(person), at, passkey) {
+        if (passkey != changed) {
+            TRY(json_push(kept, json_incref(passkey), error));
+        }
+    }
+    if (json_array_size(kept) == json_array_size(passkeys_of(person))) {
+        TRY(json_push(kept, json_incref(changed), error));
+    }
+    const struct principal_change change = {
+        .kind = PRINCIPAL_USER, .name = person->name, .identity = identity};
+    AUTO_TOKEN struct token unused = {0};
+    TRY(admin_set_principal(transaction, holder, &change, &unused, error));
+    return transaction_append(transaction, type, holder, &entry, error);
+}
+
+/* One key under two names would be two votes from one hand. */
+static enum status check_unknown(const struct authority *authority, const json_t *response,
+                                 struct error *error)
+{
+    for (size_t person = 0; person < authority->principal_count; person++) {
+        size_t at = 0;
+        json_t *known = NULL;
+        json_array_foreach (passkeys_of(authority->principals[person]), at, known) {
+            if (json_same(json_object_get(known, "id"), json_object_get(response, "id")) ||
+                json_same(json_object_get(known, "public_key"),
+                          json_object_get(response, "public_key"))) {
+                return fail(error, STATUS_CONFLICT, "this passkey is enrolled already");
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status passkeys_enrol(struct transaction *transaction, const struct site *site,
+                           const struct session *session, const json_t *response, json_t **passkey,
+                           struct error *error)
+{
+    const struct principal *person = NULL;
+    TRY(find_enroller(transaction, site, session, &person, error));
+    const struct webauthn_expectation expected = {"webauthn.create", site->passkey_origin.text,
+                                                  site->rp_id};
+    AUTO_WEBAUTHN_RESPONSE struct webauthn_response made = {0};
+    TRY(webauthn_read_response(response, &expected, &made, error));
+    TRY(webauthn_check_made(&made, response, error));
+    TRY(webauthn_check_key(response, error));
+    TRY(spend_challenge(transaction, TICKET_ENROLMENT, &made.challenge, person, error));
+    TRY(check_unknown(transaction->authority, response, error));
+
+    int64_t record = transaction->head.size;
+    const char *label = json_get_text(response, "label");
+    TRY(json_yield(passkey,
+                   json_pack("{sO ss sO sO ss ss sI ss}", "id", json_object_get(response, "id"),
+                             "label", label == NULL || label[0] == '\0' ? "Passkey" : label,
+                             "algorithm", json_object_get(response, "algorithm"), "public_key",
+                             json_object_get(response, "public_key"), "origin", expected.origin,
+                             "rp_id", expected.rp_id, "record", (json_int_t)record, "created_at",
+                             clock_format(transaction->now_ms).text),
+                   error));
+    TRY(record_change(transaction, session, *passkey, RECORD_PASSKEY_ENROLLED, error));
+    return store_counter_put(transaction->store, record, made.counter, error);
+}
+
+enum status passkeys_remove(struct transaction *transaction, const struct session *session,
+                            const char *id, struct error *error)
+{
+    const struct principal *person = NULL;
+    TRY(find_keyholder(transaction, session, &person, error));
+    json_t *passkey = assertion_find_passkey(person->identity, slice_of(id));
+    if (passkey == NULL) {
+        return fail(error, STATUS_NOT_FOUND, "you have no passkey with this id");
+    }
+    return record_change(transaction, session, passkey, RECORD_PASSKEY_REMOVED, error);
+}
+
+static enum status describe_vote(const struct transaction *transaction, const struct ballot *ballot,
+                                 const struct action *action, struct signed_vote *vote,
+                                 struct error *error)
+{
+    *vote = (struct signed_vote){
+        .voter = ballot->voter,
+        .action = action->id.text,
+        .digest = ballot->digest,
+        .approves = ballot->approves,
+        .grant = ballot->grant,
+    };
+    return seniority_of_action(transaction, action, &vote->submitted_record, error);
+}
+
+static enum status list_usable(const struct principal *voter, const struct site *site,
+                               const struct signed_vote *vote, json_t *usable, struct error *error)
+{
+    size_t on_this_site = 0;
+    size_t at = 0;
+    json_t *passkey = NULL;
+    json_array_foreach (passkeys_of(voter), at, passkey) {
+        if (!slice_is(json_get_slice(passkey, "origin"), site->passkey_origin.text)) {
+            continue;
+        }
+        on_this_site++;
+        if (assertion_passkey_counts(passkey, vote)) {
+            TRY(push_descriptor(usable, passkey, error));
+        }
+    }
+    if (on_this_site == 0) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "you have no passkey for %s; one that you enrol now will count for actions "
+                    "submitted afterwards",
+                    site->passkey_origin.text);
+    }
+    if (json_array_size(usable) == 0) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "your passkey was enrolled after this action was submitted, and counts only "
+                    "for later ones; the agent can submit it again");
+    }
+    return STATUS_OK;
+}
+
+enum status passkeys_offer_vote(struct transaction *transaction, const struct site *site,
+                                const struct ballot *ballot, const struct action *action,
+                                json_t **offer, struct error *error)
+{
+    TRY(check_site(site, error));
+    const struct principal *voter = authority_find(transaction->authority, ballot->voter);
+    struct signed_vote vote;
+    TRY(describe_vote(transaction, ballot, action, &vote, error));
+    AUTO_JSON json_t *usable = json_array();
+    TRY(list_usable(voter, site, &vote, usable, error));
+
+    struct ticket_secret nonce;
+    struct store_ticket ticket = {.person = voter->id};
+    TRY(ticket_secret_make(&nonce, error));
+    TRY(assertion_challenge(&vote, nonce.text, &ticket.hash, error));
+    TRY(ticket_issue(transaction, TICKET_VOTE, PASSKEY_CHALLENGE_MS, &ticket, error));
+    return json_yield(offer,
+                      json_pack("{ss s{so ss sO ss sI}}", "nonce", nonce.text, "options",
+                                "challenge", webauthn_encode(hash_slice(&ticket.hash)), "rpId",
+                                site->rp_id, "allowCredentials", usable, "userVerification",
+                                "required", "timeout", (json_int_t)PASSKEY_CHALLENGE_MS),
+                      error);
+}
+
+enum status passkeys_accept_vote(struct transaction *transaction, const struct ballot *ballot,
+                                 const struct action *action, struct error *error)
+{
+    const struct principal *voter = authority_find(transaction->authority, ballot->voter);
+    struct signed_vote vote;
+    TRY(describe_vote(transaction, ballot, action, &vote, error));
+    struct assertion_facts facts;
+    TRY(assertion_check(voter->identity, &vote, ballot->assertion, &facts, error));
+    TRY(spend_challenge(transaction, TICKET_VOTE, &facts.challenge, voter, error));
+
+    /* Passkeys that are synced between devices always say 0. */
+    int64_t last = 0;
+    TRY(store_counter_read(transaction->store, facts.passkey_record, &last, error));
+    if (facts.counter <= last && last != 0) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "the passkey's counter did not rise, so it may have been copied; remove it");
+    }
+    return store_counter_put(transaction->store, facts.passkey_record, facts.counter, error);
+}

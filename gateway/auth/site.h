@@ -1,0 +1,24 @@
+/* The gateway as a browser sees it. */
+#pragma once
+
+#include "base/host.h"
+
+struct site_origin {
+    char text[sizeof "https://[]:65535" + HOST_LONGEST_NAME];
+};
+
+struct site {
+    struct site_origin origin; /* of public_url; empty without one */
+    bool is_https;
+
+    /* Both empty where browsers would offer no passkeys. */
+    struct site_origin passkey_origin;
+    char rp_id[HOST_LONGEST_NAME + 1];
+};
+
+/* `public_url` may be NULL. `port` is the one that the gateway listens on. */
+MUST_CHECK enum status site_describe(const char *public_url, uint16_t port, struct site *site,
+                                     struct error *error);
+
+/* Whether a request with these Origin and Host headers comes from one of the site's own pages. */
+bool site_owns_origin(const struct site *site, struct slice origin, struct slice host);
