@@ -96,6 +96,7 @@ static enum status absorb_vote(struct action *action, const struct audit_entry *
         .approves = slice_is(json_get_slice(record, "verdict"), "approve"),
         .gate = action->gate,
         .via = (enum policy_via)via,
+        .channel = json_get_text(record, "channel"),
         .time_ms = audit_time_of(record, "time"),
         .comment = json_get_text(entry->contents, "comment"),
         .grant = json_object_get(entry->contents, "grant"),

@@ -17,6 +17,7 @@ struct vote {
     bool approves;
     enum action_gate gate;
     enum policy_via via;
+    const char *channel; /* of a vote from chat; else NULL */
     int64_t time_ms;
     const char *comment; /* or NULL */
     json_t *grant;       /* the terms that the voter offered, or NULL */

@@ -15,6 +15,7 @@ struct ledger {
     struct audit_key key;
     ledger_describer *describe;
     const void *describer;
+    const struct outbox_routes *routes;
 
     /* The writing thread's. */
     struct store *writing;
@@ -282,6 +283,7 @@ enum status ledger_open(const struct ledger_options *options, struct ledger **le
     pthread_mutex_init(&opened->lock, NULL);
     opened->describe = options->describe;
     opened->describer = options->describer;
+    opened->routes = options->routes;
     opened->committed_tree.size = -1;
     opened->database = strdup(options->database);
     if (opened->database == NULL) {
@@ -311,6 +313,11 @@ void ledger_close(struct ledger *ledger)
 const struct audit_key *ledger_key(const struct ledger *ledger)
 {
     return &ledger->key;
+}
+
+const struct outbox_routes *ledger_routes(const struct ledger *ledger)
+{
+    return ledger->routes;
 }
 
 enum status ledger_describe(const struct ledger *ledger, const struct policy_action *action,

@@ -14,12 +14,15 @@
 typedef enum status ledger_describer(const void *describer, const struct policy_action *action,
                                      json_t **context, struct error *error);
 
+struct outbox_routes;
+
 struct ledger_options {
     const char *database;
     const char *key_path;
     const char *new_origin; /* NULL: the log must exist. Else it is begun if it does not */
     ledger_describer *describe;
     const void *describer;
+    const struct outbox_routes *routes; /* must outlast the ledger; or NULL */
 };
 
 struct ledger;
@@ -32,6 +35,7 @@ DEFINE_CLEANUP(cleanup_ledger, struct ledger, ledger_close)
 #define AUTO_LEDGER CLEANUP(cleanup_ledger)
 
 const struct audit_key *ledger_key(const struct ledger *ledger);
+const struct outbox_routes *ledger_routes(const struct ledger *ledger);
 
 /* Calls the describer of the options. */
 MUST_CHECK enum status ledger_describe(const struct ledger *ledger,
@@ -48,6 +52,7 @@ struct transaction {
     /* Only when writing. */
     struct audit_tree *tree;
     bool head_changed;
+    bool outbox_changed;
     bool schedule_changed;            /* a deadline, the run queue or the authority */
     struct string_list moved_actions; /* ids of existing actions that got a record */
     struct string_list spent_sets;    /* ids of actions that ended, and had a change set stored */

@@ -88,8 +88,10 @@ struct ballot {
 
     /* Each may be NULL. */
     const char *comment;
-    json_t *grant;     /* terms, as grants_read_terms() gives them */
-    json_t *assertion; /* the voter's own signature, checked by the caller, to be logged */
+    const char *channel; /* that a vote from chat came through */
+    const char *account; /* the chat account that led to nobody, to be logged with the refusal */
+    json_t *grant;       /* terms, as grants_read_terms() gives them */
+    json_t *assertion;   /* the voter's own signature, checked by the caller, to be logged */
 };
 
 /* A refused vote is logged, so commit the transaction whatever this returns. */

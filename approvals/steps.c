@@ -1,6 +1,7 @@
 #include "approvals/steps.h"
 
 #include "approvals/holds.h"
+#include "approvals/outbox.h"
 #include "approvals/runs.h"
 #include "approvals/store/actions.h"
 
@@ -62,7 +63,9 @@ enum status step_take(struct transaction *transaction, struct action *action,
         TRY(json_put(entry->record, "previous", json_integer(previous), error));
     }
     TRY(transaction_append(transaction, step->type, step->actor, entry, error));
+    enum action_status before = action->status;
     TRY(action_absorb(action, entry, error));
+    TRY(outbox_note(transaction, action, before, error));
     TRY(holds_follow(transaction->store, action, error));
 
     struct store_action row = row_of(transaction, action);

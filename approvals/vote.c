@@ -14,9 +14,10 @@ enum status queue_log_refusal(struct transaction *transaction, const struct ball
 {
     bool names_action = id_is_valid(ID_ACTION, slice_of(ballot->action));
     AUTO_ENTRY struct audit_entry entry = {
-        json_pack("{ss* ss ss}", "action", names_action ? ballot->action : NULL, "verdict",
-                  verdict_of(ballot), "via", POLICY_VIA_NAMES[ballot->via]),
-        json_pack("{ss}", "cause", cause),
+        json_pack("{ss* ss ss ss*}", "action", names_action ? ballot->action : NULL, "verdict",
+                  verdict_of(ballot), "via", POLICY_VIA_NAMES[ballot->via], "channel",
+                  ballot->channel),
+        json_pack("{ss ss*}", "cause", cause, "account", ballot->account),
     };
     return transaction_append(transaction, RECORD_VOTE_REFUSED, ballot->voter, &entry, error);
 }
@@ -96,9 +97,9 @@ static enum status record_vote(struct transaction *transaction, const struct bal
                                struct action *action, struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {
-        json_pack("{ss ss ss ss}", "verdict", verdict_of(ballot), "gate",
+        json_pack("{ss ss ss ss ss*}", "verdict", verdict_of(ballot), "gate",
                   ACTION_GATE_NAMES[action->gate], "digest", action->gates[action->gate].digest,
-                  "via", POLICY_VIA_NAMES[ballot->via]),
+                  "via", POLICY_VIA_NAMES[ballot->via], "channel", ballot->channel),
         json_pack("{ss* sO* sO*}", "comment", ballot->comment, "grant", ballot->grant, "assertion",
                   ballot->assertion),
     };

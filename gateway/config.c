@@ -115,6 +115,7 @@ static const struct yaml_field FIELDS[] = {
      .most = MOST_CONCURRENT_RUNS},
     {YAML_FIELD("sign_in", YAML_AS_CUSTOM, struct config, sign_in), .read = sign_in_settings_read},
     {YAML_FIELD("secrets", YAML_AS_CUSTOM, struct config, secrets), .read = secrets_read},
+    {YAML_FIELD("notify", YAML_AS_CUSTOM, struct config, channels), .read = channels_read},
     {YAML_FIELD("governed_policy", YAML_AS_CUSTOM, struct config, policy_changes),
      .read = read_policy_changes},
 };
@@ -164,5 +165,6 @@ void config_release(struct config *config)
     string_list_release(&config->policy_changes.groups);
     sign_in_settings_release(&config->sign_in);
     secrets_release(&config->secrets);
+    channels_release(&config->channels);
     *config = (struct config){0};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/auth/settings.h"
+#include "gateway/notify/channel.h"
 #include "gateway/secrets.h"
 #include "policy/policy.h"
 
@@ -18,6 +19,7 @@ struct config {
     int64_t concurrent_runs;
     struct sign_in_settings sign_in;
     struct secrets secrets; /* their values are loaded only to serve */
+    struct channels channels;
 
     /* Who approves a change of policy. A quorum of 0 means that the file takes force unasked. */
     struct policy_need policy_changes;

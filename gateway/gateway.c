@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "gateway/auth/auth.h"
 #include "gateway/http/server.h"
+#include "gateway/notify/couriers.h"
 #include "gateway/reload.h"
 #include "gateway/runners.h"
 #include "gateway/staging.h"
@@ -30,6 +31,9 @@ static void gateway_release(struct gateway *gateway)
     if (gateway->server != NULL) {
         http_server_stop(gateway->server);
     }
+    if (gateway->couriers != NULL) {
+        couriers_stop(gateway->couriers);
+    }
     if (gateway->writer != NULL) {
         writer_stop(gateway->writer);
     }
@@ -40,6 +44,7 @@ static void gateway_release(struct gateway *gateway)
         auth_stop(gateway->auth);
     }
     runners_free(gateway->runners);
+    couriers_free(gateway->couriers);
     waiters_free(gateway->waiters);
     cleanup_executor(&gateway->executor);
     free(gateway->url);
@@ -100,6 +105,7 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     if (gateway->url == NULL) {
         return fail_memory(error);
     }
+    TRY(couriers_new(gateway, &gateway->couriers, error));
 
     TRY(auth_start(&gateway->state.config, gateway->port, &gateway->auth, error));
 
@@ -112,6 +118,7 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     struct writer_hooks hooks;
     TRY(runners_start(gateway, &gateway->runners, &hooks, error));
     TRY(writer_start(gateway->state.ledger, &hooks, &gateway->writer, error));
+    TRY(couriers_start(gateway->couriers, error));
     TRY(http_server_start(gateway, fd_take(&listener), &gateway->server, error));
     log_info("listening on %s", address.data);
     return STATUS_OK;

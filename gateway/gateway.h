@@ -16,6 +16,7 @@ struct gateway {
     struct workers *workers;
     struct waiters *waiters;
     struct runners *runners;
+    struct couriers *couriers;
     struct writer *writer;
     struct http_server *server;
 };

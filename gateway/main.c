@@ -34,6 +34,7 @@ static const struct {
          &COMMAND_AUDIT_KEY,
          &COMMAND_AUDIT_CHECKPOINT,
          &COMMAND_AUDIT_EXPORT,
+         &COMMAND_NOTIFY_TEST,
          &COMMAND_POLICY_REPLAY,
          &COMMAND_POLICY_SUGGEST,
          NULL,

@@ -5,6 +5,7 @@
 #include "approvals/store/actions.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "gateway/notify/couriers.h"
 #include "gateway/pipeline.h"
 #include "gateway/staging.h"
 #include "gateway/waiters.h"
@@ -194,6 +195,9 @@ static int64_t committed(const struct transaction *transaction, void *context)
     hand_over(runners, transaction->authority);
     for (size_t at = 0; at < transaction->moved_actions.count; at++) {
         waiters_announce(gateway->waiters, transaction->moved_actions.items[at]);
+    }
+    if (transaction->outbox_changed) {
+        couriers_wake(gateway->couriers);
     }
     if (transaction->head_changed) {
         waiters_announce(gateway->waiters, WAITERS_LOG_TOPIC);

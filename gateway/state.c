@@ -29,6 +29,7 @@ enum status state_open(const char *named, const char *new_origin, struct state *
         .new_origin = new_origin,
         .describe = tool_describe,
         .describer = &state->config,
+        .routes = &state->config.channels.routes,
     };
     if (new_origin == NULL && access(options.database, F_OK) != 0) {
         return fail_errno(error, "no database has been set up by `assent init` at %s",

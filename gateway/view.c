@@ -100,6 +100,9 @@ static enum status put_votes(const struct viewer *viewer, const struct action *a
                                   ACTION_GATE_NAMES[vote->gate], "via", POLICY_VIA_NAMES[vote->via],
                                   "at", time_to_json(vote->time_ms), "comment", vote->comment);
         TRY(json_push(votes, shown, error));
+        if (vote->channel != NULL) {
+            TRY(json_put(shown, "channel", json_string(vote->channel), error));
+        }
         if (vote->grant != NULL) {
             TRY(json_put(shown, "grant", grant_terms_to_offer(vote->grant), error));
         }

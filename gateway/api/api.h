@@ -42,5 +42,9 @@ request_step api_invite;
 /* audit.c */
 request_step api_checkpoint, api_consistency, api_key, api_export;
 
+/* chat.c, deliveries.c */
+request_step api_chat;
+request_step api_list_channels, api_retry_channel, api_list_deliveries, api_retry_delivery;
+
 /* health.c */
 request_step api_health, api_readiness;

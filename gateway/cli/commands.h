@@ -23,6 +23,7 @@ extern const struct cli_command COMMAND_USER_ENABLE;
 extern const struct cli_command COMMAND_AUDIT_KEY;
 extern const struct cli_command COMMAND_AUDIT_CHECKPOINT;
 extern const struct cli_command COMMAND_AUDIT_EXPORT;
+extern const struct cli_command COMMAND_NOTIFY_TEST;
 extern const struct cli_command COMMAND_POLICY_REPLAY;
 extern const struct cli_command COMMAND_POLICY_SUGGEST;
 

@@ -65,6 +65,12 @@ const struct route ROUTES[] = {
     {"GET", "/v1/audit/key", ROUTE_ANY_TOKEN, api_key, NULL, NULL},
     {"GET", "/v1/audit/export", ROLE_AUDITOR, api_export, "from to", NULL},
 
+    {"POST", "/v1/chat/{channel}", ROUTE_PUBLIC, api_chat, NULL, NULL},
+    {"GET", "/v1/channels", ROLE_ADMIN, api_list_channels, NULL, NULL},
+    {"POST", "/v1/channels/{name}/retry", ROLE_ADMIN, api_retry_channel, NULL, NULL},
+    {"GET", "/v1/deliveries", ROLE_ADMIN, api_list_deliveries, "status channel limit cursor", NULL},
+    {"POST", "/v1/deliveries/{id}/retry", ROLE_ADMIN, api_retry_delivery, NULL, NULL},
+
     {"GET", "/healthz", ROUTE_PUBLIC, api_health, NULL, NULL},
     {"GET", "/readyz", ROUTE_PUBLIC, api_readiness, NULL, NULL},
 };

@@ -10,6 +10,12 @@
 # Sandboxes that run at once. The default is twice the number of cores.
 # concurrent_runs: 4
 
+# Where approvers are asked, and other programs are told. See docs/chat.md and docs/webhooks.md.
+# notify:
+#   - {name: siem, type: webhook, url: "https://hooks.example.com/a", secret: {env: HOOK_SECRET}}
+#   - {name: ops, type: slack, team: T0123, channel: C0123,
+#      token: {env: SLACK_TOKEN}, signing_secret: {file: slack.secret}}
+
 # Headers that http_request adds on the way out, and that agents never see.
 # secrets:
 #   - {name: billing, hosts: [api.example.com], header: Authorization, value: {env: BILLING_AUTH}}

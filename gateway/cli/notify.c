@@ -1,0 +1,51 @@
+#include "gateway/cli/commands.h"
+#include "gateway/cli/print.h"
+#include "gateway/notify/send.h"
+#include "gateway/state.h"
+
+static enum status test(struct cli_call *call, struct error *error)
+{
+    struct file_path folder;
+    AUTO_CONFIG struct config config = {0};
+    struct channel *channel = NULL;
+    TRY(state_locate(cli_value(call, "dir"), &folder, error));
+    TRY(config_load(folder.text, &config, error));
+    TRY(channels_find(&config.channels, call->operands.items[0], &channel, error));
+    TRY(channel_load(channel, config.folder, error));
+    AUTO_BUFFER struct buffer address = buffer_make(KIB);
+    config_append_url(&address, &config.listen);
+    TRY(buffer_check(&address, error));
+
+    struct sender sender = {
+        .channel = channel,
+        .caller = {.timeout_ms = channel->timeout_ms},
+        .gateway_url = config.public_url != NULL ? config.public_url : address.data,
+    };
+    enum status status = send_sample(&sender, error);
+    long code = sender.caller.status;
+    caller_release(&sender.caller);
+    if (status != STATUS_OK) {
+        return fail_within(error, status, "%s did not get the sample", channel->name);
+    }
+    print_styled(stdout, PRINT_GOOD, "%s took the sample (HTTP %ld).\n", channel->name, code);
+    if (channel->kind == &CHANNEL_TEAMS) {
+        print_styled(stdout, PRINT_PLAIN,
+                     "Teams answers before the workflow runs: look for the card in the channel.\n");
+    } else if (channel->kind->read_click != NULL) {
+        print_styled(stdout, PRINT_PLAIN,
+                     "Buttons were not tried. For them, %s must reach %s/v1/chat/%s\n",
+                     channel->kind->name, sender.gateway_url, channel->name);
+    }
+    return STATUS_OK;
+}
+
+const struct cli_command COMMAND_NOTIFY_TEST = {
+    .name = "notify test",
+    .operands = "NAME",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .summary = "Send a sample to a channel, and explain a failure",
+    .details = "It reads the channel's secrets as `serve` would, so give it the same environment.",
+    .options = {CLI_OPTION_DIR},
+    .run = test,
+};

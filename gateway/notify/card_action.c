@@ -1,0 +1,358 @@
+/* An action's card: what it shows, and whether that is enough to approve by. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "approvals/quorum.h"
+#include "base/text.h"
+#include "gateway/notify/card.h"
+
+#define TOOL_NAME_LIMIT 128
+#define ACCOUNT_LIMIT 32
+#define MOST_ALERTED 15
+
+/* More than any card shows, by enough to find a credential at the cut. */
+#define GATHERED_BYTES (16 * KIB)
+
+static const char *const TITLES[ACTION_STATUS_COUNT] = {
+    [ACTION_PENDING] = "Approval needed",
+    [ACTION_APPROVED] = "Approved",
+    [ACTION_RUNNING] = "Running",
+    [ACTION_SUCCEEDED] = "Succeeded",
+    [ACTION_FAILED] = "Failed",
+    [ACTION_DENIED] = "Denied by the policy",
+    [ACTION_REJECTED] = "Rejected",
+    [ACTION_EXPIRED] = "Expired",
+    [ACTION_CANCELLED] = "Cancelled",
+    [ACTION_STALE] = "Stale: it changed while it waited",
+    [ACTION_UNKNOWN] = "Cut off: the outcome is unknown",
+    [ACTION_AUTHORIZED] = "Authorized",
+};
+
+/* Arguments that read better as they are than as JSON. */
+static const struct plain_argument {
+    const char *tool;
+    const char *key;
+    enum card_slot slot;
+    const char *label;
+} PLAIN_ARGUMENTS[] = {
+    {"shell", "command", CARD_PROGRAM, "Command"},
+    {"execute_python", "code", CARD_PROGRAM, "Code"},
+    {"write_file", "content", CARD_CONTENT, "Content"},
+};
+
+struct drawing {
+    struct card *card;
+    const struct authority *authority;
+    const struct action *action;
+    enum action_gate gate; /* that the card is about, which the action may have left */
+    bool is_escalation;
+    bool omits; /* something that the digest binds has no text to show */
+};
+
+static struct drawing drawing_of(struct card *card, const struct authority *authority,
+                                 const struct action *action, int64_t record)
+{
+    struct drawing drawing = {card, authority, action, action_first_gate(action), false, false};
+    for (size_t at = 0; at < action->entries.count; at++) {
+        const struct audit_entry *entry = &action->entries.items[at];
+        if (audit_entry_index(entry) <= record) {
+            drawing.gate = audit_entry_is(entry, RECORD_STAGED) ? GATE_CHANGES : drawing.gate;
+            drawing.is_escalation = audit_entry_is(entry, RECORD_ESCALATED);
+        }
+    }
+    return drawing;
+}
+
+static struct buffer gathering(void)
+{
+    return buffer_make(AUDIT_PAYLOAD_LIMIT);
+}
+
+static enum status put_gathered(struct drawing *drawing, enum card_slot slot, const char *label,
+                                const struct buffer *lines, struct error *error)
+{
+    TRY(buffer_check(lines, error));
+    struct slice text = buffer_slice(lines);
+    text.length -= slice_ends_with(text, "\n");
+    return card_put(drawing->card, slot, label, text, error);
+}
+
+/* A member a line, each value in JSON: no value can pass for a further member. */
+static enum status put_members(struct drawing *drawing, enum card_slot slot, const char *label,
+                               json_t *object, struct error *error)
+{
+    AUTO_JSON json_t *masked = NULL;
+    TRY(mask_json(&drawing->card->mask, object, GATHERED_BYTES, &masked, error));
+    AUTO_BUFFER struct buffer lines = gathering();
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (masked, key, value) {
+        if (text_is_name(slice_of(key), TOOL_NAME_LIMIT, "._-")) {
+            buffer_append_text(&lines, key);
+        } else {
+            json_append_string(&lines, slice_of(key));
+        }
+        buffer_append_text(&lines, ": ");
+        json_append(&lines, value);
+        buffer_append_byte(&lines, '\n');
+    }
+    return put_gathered(drawing, slot, label, &lines, error);
+}
+
+static bool adds_one_file(const struct drawing *drawing)
+{
+    const json_t *changes = drawing->action->changes;
+    const json_t *last = json_array_get(changes, json_array_size(changes) - 1);
+    return slice_is(json_get_slice(last, "kind"), "added") && json_get_text(last, "diff") != NULL;
+}
+
+static enum status put_arguments(struct drawing *drawing, struct error *error)
+{
+    const struct action *action = drawing->action;
+    if (action->args == NULL) {
+        drawing->omits = true;
+        return card_put(drawing->card, CARD_ARGUMENTS, "Arguments", slice_of("[erased]"), error);
+    }
+    AUTO_JSON json_t *rest = NULL;
+    TRY(json_yield(&rest, json_copy(action->args), error));
+    for (size_t at = 0; at < COUNT_OF(PLAIN_ARGUMENTS); at++) {
+        const struct plain_argument *plain = &PLAIN_ARGUMENTS[at];
+        struct slice text = json_get_slice(action->args, plain->key);
+        if (strcmp(action->tool, plain->tool) != 0 || text.length == 0) {
+            continue;
+        }
+        json_object_del(rest, plain->key);
+        /* The diff of a new file is its content already. */
+        if (plain->slot != CARD_CONTENT || !adds_one_file(drawing)) {
+            TRY(card_put(drawing->card, plain->slot, plain->label, text, error));
+        }
+    }
+    const json_t *policy = json_object_get(json_object_get(action->args, "policy"), "text");
+    if (action_changes_policy(action)) {
+        drawing->omits |= policy == NULL;
+        json_object_del(rest, "policy");
+        TRY(card_put(drawing->card, CARD_CONTENT, "New policy", json_slice(policy), error));
+    }
+    return put_members(drawing, CARD_ARGUMENTS, "Arguments", rest, error);
+}
+
+static void append_change(struct drawing *drawing, const json_t *change, struct buffer *lines)
+{
+    struct slice old_mode = json_get_slice(change, "old_mode");
+    struct slice new_mode = json_get_slice(change, "new_mode");
+    buffer_printf(lines, "%s ", json_get_slice(change, "kind").data);
+    text_append_visible(lines, json_get_slice(change, "path"), TEXT_ONE_LINE);
+    if (!slice_equal(old_mode, new_mode) && new_mode.length > 0) {
+        buffer_printf(lines, " (mode %s%s%s)", old_mode.data, old_mode.length > 0 ? " to " : "",
+                      new_mode.data);
+    }
+    bool is_unshown = json_get_boolean(change, "binary") || json_get_boolean(change, "folded");
+    drawing->omits |= is_unshown || json_get_boolean(change, "truncated");
+    buffer_append_text(lines, is_unshown ? " [content not shown]\n" : "\n");
+    buffer_append(lines, text_prefix(json_get_slice(change, "diff"), GATHERED_BYTES));
+}
+
+static enum status put_changes(struct drawing *drawing, struct error *error)
+{
+    const json_t *changes = drawing->action->changes;
+    drawing->omits |= changes == NULL;
+    AUTO_BUFFER struct buffer lines = gathering();
+    for (size_t at = 0; at < json_array_size(changes) && lines.length < GATHERED_BYTES; at++) {
+        append_change(drawing, json_array_get(changes, at), &lines);
+    }
+    return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);
+}
+
+/* The values of `env` are the operator's own, and the hashes under `files` tell a reader nothing.
+ */
+static enum status put_context(struct drawing *drawing, struct error *error)
+{
+    AUTO_JSON json_t *shown = json_object();
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (drawing->action->context, key, value) {
+        if (strcmp(key, "env") == 0 || strcmp(key, "files") == 0) {
+            json_t *names = json_array();
+            TRY(json_put(shown, key, names, error));
+            for (void *at = json_object_iter(value); at != NULL;
+                 at = json_object_iter_next(value, at)) {
+                TRY(json_push(names, json_string(json_object_iter_key(at)), error));
+            }
+        } else if (strcmp(key, "python") != 0 ||
+                   strcmp(drawing->action->tool, "execute_python") == 0) {
+            TRY(json_put(shown, key, json_incref(value), error));
+        }
+    }
+    return put_members(drawing, CARD_CONTEXT, "Where it runs", shown, error);
+}
+
+static void append_groups(struct buffer *line, const struct string_list *groups, const char *first)
+{
+    for (size_t at = 0; at < groups->count; at++) {
+        buffer_printf(line, "%s%s", at == 0 ? first : " or ", groups->items[at]);
+    }
+}
+
+static enum status put_votes(struct drawing *drawing, struct error *error)
+{
+    const struct action *action = drawing->action;
+    const struct gate *gate = &action->gates[drawing->gate];
+    AUTO_BUFFER struct buffer lines = gathering();
+    for (size_t at = 0; drawing->card->is_open && at < gate->needs.count; at++) {
+        const struct policy_need *need = &gate->needs.items[at];
+        buffer_printf(&lines, "%" PRId64 " of %" PRId64 " from %s",
+                      quorum_tally(drawing->authority, action, need).approvals, need->quorum,
+                      need->groups.count == 0 ? "any approver" : "");
+        append_groups(&lines, &need->groups, "");
+        if (need->groups.count > 0 && quorum_has_escalated(gate, need)) {
+            append_groups(&lines, &need->escalate_groups, " or ");
+        }
+        buffer_append_byte(&lines, '\n');
+    }
+    for (size_t at = 0; at < action->vote_count; at++) {
+        const struct vote *vote = &action->votes[at];
+        if (vote->gate == drawing->gate) {
+            buffer_printf(&lines, "%s %s (%s)\n", authority_name_of(drawing->authority, vote->user),
+                          vote->approves ? "approved" : "rejected", POLICY_VIA_NAMES[vote->via]);
+        }
+    }
+    return put_gathered(drawing, CARD_VOTES, "Votes", &lines, error);
+}
+
+static enum status put_outcome(struct drawing *drawing, struct error *error)
+{
+    const struct action *action = drawing->action;
+    if (action->status == ACTION_REJECTED) {
+        return card_put(drawing->card, CARD_OUTCOME, "Why it was rejected",
+                        slice_of(action->votes[action->vote_count - 1].comment), error);
+    }
+    if (!action_status_is_final(action->status) || action->status == ACTION_SUCCEEDED) {
+        return STATUS_OK;
+    }
+    AUTO_BUFFER struct buffer line = gathering();
+    int64_t exit_code = json_get_integer(action->result, "exit_code");
+    if (action->cause == NULL && exit_code != 0) {
+        buffer_printf(&line, "Exit code %" PRId64, exit_code);
+    }
+    buffer_append(&line, slice_of(action->cause));
+    return put_gathered(drawing, CARD_OUTCOME, "Outcome", &line, error);
+}
+
+static enum status put_parts(struct drawing *drawing, struct error *error)
+{
+    struct card *card = drawing->card;
+    const struct action *action = drawing->action;
+    const struct gate *gate = &action->gates[drawing->gate];
+    TRY(mask_learn(&card->mask, action->args, error));
+    TRY(put_outcome(drawing, error));
+    TRY(put_votes(drawing, error));
+    TRY(card_put(card, CARD_WHY, gate->needs.count > 0 ? "Why it was held" : "What the policy said",
+                 json_get_slice(gate->decision, "reason"), error));
+    TRY(card_put(card, CARD_REASON, "The agent's reason", slice_of(action->reason), error));
+    if (card->is_open) {
+        TRY(put_context(drawing, error));
+    }
+    if (drawing->gate == GATE_CHANGES) {
+        TRY(put_changes(drawing, error));
+    }
+    return put_arguments(drawing, error);
+}
+
+static enum status alert_group(struct drawing *drawing, const char *group, struct error *error)
+{
+    struct card *card = drawing->card;
+    struct slice handle = json_get_slice(card->setting.mentions, group);
+    if (handle.length > 0) {
+        return card->groups.count == MOST_ALERTED
+                   ? STATUS_OK
+                   : string_list_include(&card->groups, handle, error);
+    }
+    for (size_t at = 0; drawing->is_escalation && at < drawing->authority->principal_count; at++) {
+        const struct principal *person = drawing->authority->principals[at];
+        struct slice account =
+            json_get_slice(json_object_get(person->identity, "chat"), card->setting.channel);
+        if (text_is_name(account, ACCOUNT_LIMIT, "") && card->accounts.count < MOST_ALERTED &&
+            principal_has_role(person, ROLE_APPROVER) &&
+            string_list_has(&principal_standing(person)->groups, slice_of(group))) {
+            TRY(string_list_include(&card->accounts, account, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status card_alert(struct card *card, const struct authority *authority,
+                       const struct action *action, int64_t record, struct error *error)
+{
+    struct drawing drawing = drawing_of(card, authority, action, record);
+    const struct gate *gate = &action->gates[drawing.gate];
+    for (size_t at = 0; action->status == ACTION_PENDING && at < gate->needs.count; at++) {
+        const struct policy_need *need = &gate->needs.items[at];
+        if (drawing.is_escalation && !quorum_has_escalated(gate, need)) {
+            continue;
+        }
+        const struct string_list *groups =
+            drawing.is_escalation ? &need->escalate_groups : &need->groups;
+        for (size_t place = 0; place < groups->count; place++) {
+            TRY(alert_group(&drawing, groups->items[place], error));
+        }
+    }
+    return STATUS_OK;
+}
+
+static const char *title_of(const struct drawing *drawing)
+{
+    if (drawing->action->status != ACTION_PENDING) {
+        return TITLES[drawing->action->status];
+    }
+    if (!drawing->card->is_open) {
+        return "Ran; its changes await review";
+    }
+    if (drawing->is_escalation) {
+        return "Escalated: approval still needed";
+    }
+    return drawing->gate == GATE_CHANGES ? "Approval needed for changes" : TITLES[ACTION_PENDING];
+}
+
+/* Why the card of an open action has no Approve button; NULL if it has one. */
+static const char *note_of(const struct drawing *drawing)
+{
+    const struct card *card = drawing->card;
+    if (card->mask.has_masked) {
+        return "Something that looks like a credential is masked here. Approve in the dashboard.";
+    }
+    if (!card->is_whole) {
+        return "Not all of this action is shown here. Approve in the dashboard.";
+    }
+    const struct needs *needs = &drawing->action->gates[drawing->gate].needs;
+    for (size_t at = 0; at < needs->count; at++) {
+        if (need_accepts(&needs->items[at], POLICY_VIA_CHAT)) {
+            return NULL;
+        }
+    }
+    return "The policy does not let this action be approved from chat.";
+}
+
+enum status card_of_action(struct card *card, const struct card_setting *setting,
+                           const struct authority *authority, const struct action *action,
+                           int64_t record, struct error *error)
+{
+    TRY(card_begin(card, setting, action->id.text, error));
+    struct drawing drawing = drawing_of(card, authority, action, record);
+    card->is_open = action->status == ACTION_PENDING && action->gate == drawing.gate;
+    card->title = title_of(&drawing);
+    /* An agent can ask for a tool of any name. */
+    bool is_named = text_is_name(slice_of(action->tool), TOOL_NAME_LIMIT, "._-:");
+    drawing.omits = !is_named;
+    snprintf(card->subject, sizeof card->subject, "%s: %s",
+             authority_name_of(authority, action->agent), is_named ? action->tool : "an odd tool");
+    TRY(put_parts(&drawing, error));
+    if (!card->is_open) {
+        return STATUS_OK;
+    }
+    card->is_whole = !drawing.omits && !card->mask.has_masked && !card->mask.has_cut;
+    card->note = note_of(&drawing);
+    card->offers_approval = card->note == NULL;
+    card->expires_ms = action->expires_ms;
+    TRY(ticket_make(&action->id, action->gates[action->gate].digest, &card->ticket, error));
+    return card_alert(card, authority, action, record, error);
+}
