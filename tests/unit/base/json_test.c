@@ -1,0 +1,77 @@
+#include "base/json.h"
+#include "tests/unit/test.h"
+
+static void assert_canonical(const char *given, const char *expected)
+{
+    struct error error;
+    AUTO_JSON json_t *value = NULL;
+    AUTO_BUFFER struct buffer text = buffer_make(KIB);
+    assert_ok(json_parse_stored(slice_of(given), &value, &error));
+    json_append_canonical(&text, value);
+    assert_string_equal(buffer_text(&text), expected);
+}
+
+TEST(numbers_are_written_as_ecmascript_writes_them)
+{
+    assert_canonical("[0.1, 1.0, -0.0, -1.5e2, 100000000000000000000.0, 1e21, 1.5e300]",
+                     "[0.1,1,0,-150,100000000000000000000,1e+21,1.5e+300]");
+    assert_canonical("[0.000001, 0.0000001, 5e-324, 0.30000000000000004]",
+                     "[0.000001,1e-7,5e-324,0.30000000000000004]");
+}
+
+TEST(keys_sort_by_utf16_and_only_what_must_be_is_escaped)
+{
+    assert_canonical("{\"\\ufb33\": 1, \"\\ud83d\\ude00\": 2, \"ab\": 3, \"a\": 4, \"B\": 5}",
+                     "{\"B\":5,\"a\":4,\"ab\":3,\"\xF0\x9F\x98\x80\":2,\"\xEF\xAC\xB3\":1}");
+    assert_canonical("\"\\u001F\\u0000\\n\\/\\\\\\u007f\"", "\"\\u001f\\u0000\\n/\\\\\x7f\"");
+}
+
+TEST(every_double_reads_back_as_itself)
+{
+    uint64_t seed = 8785;
+    for (int round = 0; round < 2000; round++) {
+        uint64_t bits = test_random(&seed);
+        double number = 0;
+        memcpy(&number, &bits, sizeof number);
+        AUTO_JSON json_t *value = json_real(number); /* NULL for NaN and the infinities */
+        AUTO_BUFFER struct buffer text = buffer_make(KIB);
+        json_append_canonical(&text, value);
+        require(value == NULL || strtod(buffer_text(&text), NULL) == number);
+    }
+}
+
+TEST(what_could_be_read_two_ways_is_refused)
+{
+    static const char *const cases[][2] = {
+        {"{\"a\": 1, \"a\": 2}", "duplicate"}, {"\"\\u0000\"", "NUL"},
+        {"\"\xC0\xAF\"", "UTF-8"},             {"9007199254740992", "2^53"},
+        {"[-9007199254740992.0]", "2^53"},
+    };
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        struct error error;
+        AUTO_JSON json_t *value = NULL;
+        assert_fails(json_parse_strict(slice_of(cases[at][0]), &value, &error), STATUS_MALFORMED,
+                     cases[at][1]);
+    }
+}
+
+TEST(sameness_survives_being_stored)
+{
+    AUTO_JSON json_t *sent = json_pack("{sf s[si]}", "a", 1.0, "b", "x", 2);
+    AUTO_JSON json_t *stored = json_pack("{s[sf] si}", "b", "x", 2.0, "a", 1);
+    AUTO_JSON json_t *wider = json_pack("{s[sf] si sn}", "b", "x", 2.0, "a", 1, "c");
+    require(json_same(sent, stored));
+    require(!json_same(sent, wider) && !json_same(wider, sent) && !json_same(sent, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_are_written_as_ecmascript_writes_them),
+        cmocka_unit_test(keys_sort_by_utf16_and_only_what_must_be_is_escaped),
+        cmocka_unit_test(every_double_reads_back_as_itself),
+        cmocka_unit_test(what_could_be_read_two_ways_is_refused),
+        cmocka_unit_test(sameness_survives_being_stored),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
