@@ -92,7 +92,8 @@ static enum status obey(struct transaction *transaction, void *context, struct e
     if (order->writes) {
         TRY(transaction_append(transaction, "test.written", ACTOR_GATEWAY, &entry, error));
     }
-    return fail(error, order->ends_with, "as ordered");
+    error_set(error, "as ordered");
+    return order->ends_with;
 }
 
 static void done(struct writer_command *command)
@@ -124,8 +125,8 @@ static int64_t write_together(struct bench *bench, struct order *orders, size_t 
     struct audit_checkpoint checkpoint;
     AUTO_TRANSACTION struct transaction transaction = {0};
     assert_ok(transaction_begin_reading(bench->ledger, &transaction, &error));
-    assert_ok(audit_checkpoint_open(slice_of(transaction.head.checkpoint), ledger_key(bench->ledger),
-                                    &checkpoint, &error));
+    assert_ok(audit_checkpoint_open(slice_of(transaction.head.checkpoint),
+                                    ledger_key(bench->ledger), &checkpoint, &error));
     return checkpoint.size;
 }
 

@@ -43,8 +43,10 @@ TEST(every_double_reads_back_as_itself)
 TEST(what_could_be_read_two_ways_is_refused)
 {
     static const char *const cases[][2] = {
-        {"{\"a\": 1, \"a\": 2}", "duplicate"}, {"\"\\u0000\"", "NUL"},
-        {"\"\xC0\xAF\"", "UTF-8"},             {"9007199254740992", "2^53"},
+        {"{\"a\": 1, \"a\": 2}", "duplicate"},
+        {"\"\\u0000\"", "NUL"},
+        {"\"\xC0\xAF\"", "UTF-8"},
+        {"9007199254740992", "2^53"},
         {"[-9007199254740992.0]", "2^53"},
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {

@@ -57,7 +57,8 @@ TEST(a_grown_and_a_loaded_tree_have_the_defined_root)
         struct error error;
         struct audit_tree loaded;
         int reads = 0;
-        assert_ok(audit_tree_load(&(struct audit_subtrees){read_subtree, &reads}, size, &loaded, &error));
+        assert_ok(
+            audit_tree_load(&(struct audit_subtrees){read_subtree, &reads}, size, &loaded, &error));
         struct hash roots[] = {defined_root(0, size), audit_tree_root(&trees[size]),
                                audit_tree_root(&loaded)};
         require(hash_equal(&roots[0], &roots[1]) && hash_equal(&roots[0], &roots[2]));
@@ -71,7 +72,8 @@ static void check_proof(int64_t index, int64_t size)
     struct audit_path proof;
     int reads = 0;
     struct hash root = audit_tree_root(&trees[size]);
-    assert_ok(audit_prove_inclusion(&(struct audit_subtrees){read_subtree, &reads}, index, size, &proof, &error));
+    assert_ok(audit_prove_inclusion(&(struct audit_subtrees){read_subtree, &reads}, index, size,
+                                    &proof, &error));
     require(reads <= 2 * 7);
     require(audit_inclusion_holds(leaf_at(index), index, size, &proof, &root));
     require(!audit_inclusion_holds(leaf_at(index + 1), index, size, &proof, &root));
