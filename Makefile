@@ -41,8 +41,10 @@ TEST_SUPPORT := $(filter-out $(TEST_PROGRAMS),$(TEST_SOURCES))
 programs = $(patsubst %.c,$(BUILD)/%,$(filter %_$(1).c,$(TEST_PROGRAMS)))
 C_FILES := $(wildcard $(MAIN)) $(SOURCES) $(TEST_SOURCES)
 HEADERS := $(call find,$(MODULES) tests,*.h)
+WEB_FILES := $(sort $(wildcard web-ui/*/*.css web-ui/*/*.js web-ui/*/*.svg))
+NODE := node_modules/.bin/node
 
-.PHONY: all demo test sanitize lint bench format clean unit e2e test-programs tidy
+.PHONY: all demo test sanitize lint bench format clean unit e2e browser test-programs tidy
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -64,6 +66,16 @@ $(BUILD)/%.o: %.c
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 	@sed -n 's|^FILE_EMBED(.*"\(.*\)").*|$@: \1|p' $< >> $(@:.o=.d)
 
+# The list of the dashboard's files, for gateway/web/web.c. Their folders tell when one has gone.
+$(BUILD)/web_files.inc: $(WEB_FILES) $(sort $(dir $(WEB_FILES)))
+	@mkdir -p $(@D)
+	@echo "#define WEB_VERSION \"$$(sha256sum $(WEB_FILES) | sha256sum | cut -c1-12)\"" > $@
+	@printf '%s\n' $(WEB_FILES:web-ui/%=%) | \
+		awk '{ printf "WEB_FILE(web_file_%d, \"%s\")\n", NR, $$0 }' >> $@
+
+$(BUILD)/gateway/web/web.o: $(BUILD)/web_files.inc
+$(BUILD)/gateway/web/web.o $(BUILD)/gateway/web/web.tidy: LANGUAGE += -I$(BUILD)
+
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libtests.a $(BUILD)/libassent.a
 	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
 
@@ -78,6 +90,7 @@ test:
 	@$(MAKE) --no-print-directory -j$(JOBS) all test-programs
 	@$(MAKE) --no-print-directory unit
 	@$(MAKE) --no-print-directory e2e
+	@$(MAKE) --no-print-directory browser
 
 test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench)
 
@@ -86,6 +99,9 @@ unit: $(call programs,test)
 
 e2e: all $(call programs,tool)
 	ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+
+browser: all
+	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-concurrency=1 tests/browser/*.test.js
 
 sanitize:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefined \
@@ -97,6 +113,8 @@ bench:
 	@set -e; for program in $(call programs,bench); do "$$program"; done
 	@set -e; for script in $(call find,tests,*_bench.py); do \
 		ASSENT_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON) "$$script"; done
+	@scripts/install-node-packages
+	@ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) tests/bench/dashboard_bench.js
 
 lint:
 	@scripts/install-packages build lint
@@ -104,6 +122,8 @@ lint:
 	@clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
 	$(PYTHON) -m flake8
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(call find,$(MODULES) examples,*.py)
+	$(NODE) node_modules/eslint/bin/eslint.js --max-warnings=0
+	$(NODE) node_modules/typescript/bin/tsc --project web-ui
 	shellcheck $$(grep -rlE '^#!.*(/| )(ba)?sh$$' .ci scripts examples tests)
 	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy
 

@@ -15,7 +15,7 @@
 #include "gateway/waiters.h"
 #include "gateway/workers.h"
 
-#define REQUEST_MOST_PARAMETERS 2
+#define REQUEST_MOST_PARAMETERS 3
 #define REQUEST_PARAMETER_LIMIT 511
 
 struct request;

@@ -1,11 +1,22 @@
 #include "gateway/http/routes.h"
 
 #include "gateway/api/api.h"
+#include "gateway/web/web.h"
 
 #define READERS (ROLE_AGENT | ROLES_OF_PEOPLE) /* an agent sees only what is its own */
 #define SEARCH "status agent tool person from to"
 
 const struct route ROUTES[] = {
+    {"GET", "/", ROUTE_PUBLIC, web_page, "agent tool", NULL},
+    {"GET", "/sign-in", ROUTE_PUBLIC, web_page, NULL, NULL},
+    {"GET", "/actions/{id}", ROUTE_PUBLIC, web_page, NULL, NULL},
+    {"GET", "/activity", ROUTE_PUBLIC, web_page, "agent tool status person from to", NULL},
+    {"GET", "/audit", ROUTE_PUBLIC, web_page, "action", NULL},
+    {"GET", "/policy", ROUTE_PUBLIC, web_page, "record", NULL},
+    {"GET", "/admin", ROUTE_PUBLIC, web_page, "tab", NULL},
+    {"GET", "/account", ROUTE_PUBLIC, web_page, NULL, NULL},
+    {"GET", "/assets/{version}/{folder}/{name}", ROUTE_PUBLIC, web_asset, NULL, NULL},
+
     {"POST", "/v1/actions", ROLE_AGENT, api_submit, "wait", NULL},
     {"GET", "/v1/actions", READERS, api_list, SEARCH " limit cursor view", NULL},
     {"GET", "/v1/actions.csv", READERS, api_list_as_csv, SEARCH, NULL},

@@ -1,0 +1,60 @@
+// What an action can touch, as the gateway fixed it when the action arrived.
+import { h } from "../lib/dom.js";
+import { icon } from "../parts/icons.js";
+import { card, chips } from "../parts/layout.js";
+import { changesPolicy } from "./words.js";
+
+/**
+ * @param {import("../parts/icons.js").IconName} name
+ * @param {string} tone
+ * @param {string} title
+ * @param {Child[]} details
+ */
+function line(name, tone, title, ...details) {
+  return h("li", {}, h("span", `reach-icon ${tone}`, icon(name)),
+    h("div", {}, h("b", {}, title), details.map((detail) => detail && h("small", {}, detail))));
+}
+
+/** @param {Action} action */
+function place(action) {
+  const { enforcement, tool, agent, gate } = action;
+  if (changesPolicy(action)) {
+    return line("policy", "warn", "Every agent’s permissions");
+  }
+  if (enforcement === "caller") {
+    return line("alert", "bad", "Runs outside the sandbox",
+      `${agent} runs this itself. Assent cannot limit or see what it does.`);
+  }
+  if (enforcement === "gateway") {
+    return line("alert", "warn", "Runs outside the sandbox", "The gateway makes this call for the agent.");
+  }
+  return gate === "changes" && tool !== "write_file" ?
+    line("box", "good", "Already ran in the sandbox", "On a throwaway copy. Approval applies exactly these changes.") :
+    line("box", "good", "Runs in the sandbox");
+}
+
+/** @param {Context} context */
+function network({ network: hosts }) {
+  if (Array.isArray(hosts)) {
+    return line("globe", "warn", "Network: only these hosts", chips(hosts));
+  }
+  return hosts === "any" ? line("globe", "bad", "The whole public internet") : hosts && line("globe", "good", "No network");
+}
+
+/** @param {Context} context */
+function files({ workspace, writes, mounts, hide, files: pinned = {} }) {
+  const title = { direct: "Writes files without review", staged: "File changes are staged first" }[writes ?? ""];
+  return workspace && line("folder", writes === "direct" ? "warn" : "good", title ?? "Files are read-only",
+    h("code", {}, workspace),
+    mounts && ["Also reads ", chips(Object.values(mounts))],
+    hide && ["Cannot see ", chips(hide)],
+    Object.keys(pinned).length > 0 && ["Pinned to their present content: ", chips(Object.keys(pinned))]);
+}
+
+/** @param {Action} action */
+export function reachCard(action) {
+  const context = action.context ?? {};
+  return card("What it can touch", h("ul", "reach", place(action), network(context), files(context),
+    context.secrets ? line("key", "warn", "Sent with secrets", chips(context.secrets)) :
+      context.network && line("key", "good", "No secrets added")));
+}

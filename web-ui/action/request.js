@@ -1,0 +1,73 @@
+// What the agent asks for: every argument, whole.
+import { h } from "../lib/dom.js";
+import { plural } from "../lib/format.js";
+import { languageOf } from "../lib/highlight.js";
+import { codeBlock, jsonBlock } from "../parts/code.js";
+import { copyButton } from "../parts/controls.js";
+import { diffBlock } from "../parts/diff.js";
+import { panel, table } from "../parts/layout.js";
+import { changesPolicy } from "./words.js";
+
+/** The argument that is a tool's substance: its name, heading and language. */
+const MAIN_ARGUMENTS = new Map([
+  ["shell", ["command", "Command", "shell"]],
+  ["execute_python", ["code", "Code", "python"]],
+  ["write_file", ["content", "Content", ""]],
+]);
+
+/** @param {Action} action */
+export function mainArgument({ tool, args }) {
+  const [name = "", title = "", language = ""] = MAIN_ARGUMENTS.get(tool) ?? [];
+  if (!name || typeof args?.[name] !== "string") {
+    return null;
+  }
+  const { [name]: text, ...others } = args;
+  const path = typeof others.path === "string" ? others.path : "";
+  return { name, title, text: String(text), others, language: language || languageOf(path) };
+}
+
+/** @param {Record<string, any>} args */
+function policyChange({ diff, replay, policy }) {
+  /** @type {Record<string, string>[]} */
+  const changes = replay?.changes ?? [];
+  return [
+    panel("policy.yaml", null, diffBlock(diff ?? "", "policy.yaml"),
+      h("details", {}, h("summary", "block-label", "The whole new policy"),
+        typeof policy?.text === "string" ? codeBlock(policy.text, "yaml") : jsonBlock(policy ?? null))),
+    replay && panel("Replayed over past actions",
+      h("small", {}, `${replay.changed} of ${plural(replay.replayed, "action")} would be decided differently`),
+      changes.length > 0 && table(["Action", "Agent", "Was", "Would be"], changes.map((change) => [
+        h("a", { href: `/actions/${change.id}`, class: "mono" }, change.summary || change.tool),
+        change.agent, change.was, h("b", { title: change.reason }, change.now),
+      ]))),
+  ];
+}
+
+/** @param {Action} action */
+export function requestCard(action) {
+  const { args, tool, changes } = action;
+  if (!args) {
+    return panel("Arguments", null, h("p", "file-note", "They have been erased from the log."));
+  }
+  if (changesPolicy(action)) {
+    return policyChange(args);
+  }
+  const main = mainArgument(action);
+  if (!main) {
+    return panel("Arguments", h("code", "chip", tool), jsonBlock(args));
+  }
+  // A write whose diff is complete would say everything twice.
+  const isInDiff = tool === "write_file" && changes.some((change) => change.diff && !change.truncated);
+  const block = codeBlock(main.text, main.language);
+  return panel(main.title, copyButton(main.text, `the ${main.name}`),
+    isInDiff ? h("details", {}, h("summary", "file-note", "The whole new file"), block) : block,
+    Object.keys(main.others).length > 0 && [h("h3", "block-label", "Other arguments"), jsonBlock(main.others)]);
+}
+
+/** The agent's own words, which nothing has checked. @param {Action} action */
+export function claim({ agent, reason, on_behalf_of: person }) {
+  return Boolean(reason || person) && h("figure", "claim",
+    h("figcaption", {}, `${agent}’s claim, not verified`),
+    reason && h("blockquote", "prose", reason),
+    person && h("p", "prose muted", "On behalf of ", h("bdi", {}, person)));
+}

@@ -1,0 +1,27 @@
+// An action in a list.
+import { ago, timeLeft } from "../lib/clock.js";
+import { h } from "../lib/dom.js";
+import { plural } from "../lib/format.js";
+import { badge } from "../parts/layout.js";
+import { changesPolicy, dots, statusBadge, toolIcon } from "./words.js";
+
+/** @param {Summary} action */
+function votesSoFar({ needs, progress = [], votes }) {
+  const needed = needs.reduce((sum, need) => sum + need.quorum, 0);
+  const given = progress.reduce((sum, { approvals }, at) => sum + Math.min(approvals, needs[at].quorum), 0);
+  return h("span", { class: "inline tally", title: votes.map(({ user }) => user).join(", ") },
+    dots(given, needed), `${given} of ${needed}`, h("span", "unseen", " approvals"));
+}
+
+/** @param {Summary} action @param {boolean} isInInbox @param {Child} lead */
+export function actionRow(action, isInInbox, lead = null) {
+  const { id, agent, tool, summary, reason, changed_files: files, expires_at: expires } = action;
+  return h("li", { class: "row", "data-id": id }, lead, toolIcon(action),
+    h("div", "row-text",
+      h("a", { href: `/actions/${id}`, class: "mono" }, changesPolicy(action) ? "A change of policy" : summary || tool),
+      h("p", {}, h("b", {}, agent), ` · ${tool}`, reason && [" · claims ", h("q", {}, h("bdi", {}, reason))])),
+    h("div", "row-facts",
+      isInInbox && action.enforcement !== "sandbox" && !changesPolicy(action) && badge("warn", "Outside the sandbox"),
+      files > 0 && badge("info", plural(files, "file")),
+      isInInbox ? [votesSoFar(action), expires && timeLeft(expires)] : [statusBadge(action.status), ago(action.created_at)]));
+}

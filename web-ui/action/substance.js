@@ -1,0 +1,23 @@
+// All that a person must see before deciding, in the order in which to read it.
+import { h } from "../lib/dom.js";
+import { hasInvisible } from "../lib/invisible.js";
+import { notice } from "../parts/layout.js";
+import { changesCard } from "./changes.js";
+import { claim, mainArgument, requestCard } from "./request.js";
+
+const SHORT_LINES = 6;
+
+/** @param {Action} action */
+export function substance(action) {
+  const isLong = (mainArgument(action)?.text.split("\n").length ?? 0) > SHORT_LINES;
+  const cards = [requestCard(action), changesCard(action)];
+  return [
+    hasInvisible([action.args, action.changes]) && notice("bad", h("b", {}, "Contains hidden characters. "),
+      "They are invisible or change the direction of text, and each is marked below."),
+    action.changes.some((change) => change.truncated) && notice("warn", h("b", {}, "A diff is cut short. "),
+      "Approval applies the whole change, including what cannot be shown."),
+    claim(action),
+    // Where there is a diff, that is what gets approved, so long code goes below it.
+    isLong || action.tool === "write_file" ? cards.reverse() : cards,
+  ];
+}

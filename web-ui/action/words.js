@@ -1,0 +1,57 @@
+// What statuses and tools are called, and how they look.
+import { h } from "../lib/dom.js";
+import { capital } from "../lib/format.js";
+import { icon } from "../parts/icons.js";
+import { badge } from "../parts/layout.js";
+
+/** No agent can have the operator's name, so none can pass a call off as this. @param {ActionBase} action */
+export const changesPolicy = ({ agent, tool }) => agent === "operator" && tool === "assent:change_policy";
+
+/** @type {Record<string, import("../parts/layout.js").Tone>} */
+export const STATUS_TONES = {
+  pending: "warn", approved: "info", running: "info", succeeded: "good", authorized: "good", failed: "bad",
+  denied: "bad", rejected: "bad", expired: "neutral", cancelled: "neutral", stale: "neutral", unknown: "warn",
+};
+
+/** @param {string} status */
+export const statusBadge = (status) => badge(STATUS_TONES[status] ?? "neutral", capital(status));
+
+/** @type {Map<string, [import("../parts/icons.js").IconName, string]>} */
+const TOOLS = new Map([
+  ["shell", ["terminal", "run a command"]],
+  ["execute_python", ["code", "run Python"]],
+  ["read_file", ["file", "read a file"]],
+  ["list_files", ["folder", "list a folder"]],
+  ["write_file", ["edit", "write a file"]],
+  ["http_request", ["globe", "send a request"]],
+]);
+
+/** @param {ActionBase} action */
+export function toolIcon(action) {
+  return h("span", "tool-icon", icon(changesPolicy(action) ? "policy" : TOOLS.get(action.tool)?.[0] ?? "tool"));
+}
+
+/** @param {Action} action */
+export function headline(action) {
+  const { agent, tool, gate, status } = action;
+  if (changesPolicy(action)) {
+    return "A change of policy";
+  }
+  const wish = gate === "changes" && tool !== "write_file" ? "change files" : TOOLS.get(tool)?.[1] ?? `call ${tool}`;
+  return `${agent} ${status === "pending" ? "asks" : "asked"} to ${wish}`;
+}
+
+/** @param {Need} need */
+export const whoMay = ({ groups }) => groups.length > 0 ? groups.join(" or ") : "any approver";
+
+/** @param {GrantOffer} grant */
+export function grantWords({ for: span, uses, match }) {
+  const scope = match ? JSON.stringify(match) : "the same arguments";
+  return `${scope} for ${span}${uses ? `, up to ${uses} times` : ""}`;
+}
+
+/** One dot for each approval that is needed. @param {number} given @param {number} needed */
+export function dots(given, needed) {
+  return h("span", { class: "dots", "aria-hidden": "true" },
+    Array.from({ length: Math.min(needed, 7) }, (_, at) => h("i", at < given ? "given" : "")));
+}

@@ -1,0 +1,44 @@
+// What the admin's tabs share.
+import { post } from "../app/api.js";
+import { h } from "../lib/dom.js";
+import { sentence } from "../lib/format.js";
+import { button, copyable } from "../parts/controls.js";
+import { ask, openDialog } from "../parts/dialog.js";
+import { notice } from "../parts/layout.js";
+
+/** @typedef {(path: string, body?: object) => Promise<any>} Change Posts, then brings the page up to date. */
+
+/** @param {() => Promise<void>} refresh @returns {Change} */
+export const changer = (refresh) => async (path, body) => {
+  const reply = await post(path, body);
+  // The reply may hold a token that is shown only once, so nothing may come between.
+  refresh().catch(() => {});
+  return reply;
+};
+
+/** @param {string} title @param {string} secret @param {string} advice @param {string} [warning] */
+export function showSecret(title, secret, advice, warning) {
+  const dialog = openDialog(title, h("div", "stack", h("p", "muted", advice), copyable(secret, "it"),
+    warning && notice("warn", sentence(warning)), h("div", "buttons end", button("Done", () => dialog.close(), "primary"))));
+}
+
+/** @param {string} name @param {{token: string, warning?: string}} reply */
+export const showToken = (name, { token, warning }) =>
+  showSecret(`Token for ${name}`, token, "Copy it now. It is not shown again.", warning);
+
+/** A button in a row. @param {string} verb @param {string} name @param {() => unknown} work */
+export const rowButton = (verb, name, work) => button(verb, work, "small", { "aria-label": `${verb}: ${name}` });
+
+/** One that asks first. @param {string} verb @param {string} name @param {string} consequence @param {() => unknown} work */
+export function carefulButton(verb, name, consequence, work) {
+  return rowButton(verb, name, () => ask({ title: `${verb}: ${name}`, verb, style: "danger", fields: h("p", {}, consequence) }, work));
+}
+
+/** @param {string} path @param {Agent | User} principal @param {Change} change */
+export function accessButtons(path, { name, disabled }, change) {
+  return disabled ? rowButton("Enable", name, () => change(path, { disabled: false })) : [
+    carefulButton("New token", name, "The present token stops working at once.",
+      async () => showToken(name, await change(`${path}/rotate`))),
+    carefulButton("Disable", name, "They lose all access at once. This can be undone.", () => change(path, { disabled: true })),
+  ];
+}

@@ -1,0 +1,95 @@
+// The shapes that the API sends, as far as the dashboard reads them.
+
+type Child = Node | string | number | false | null | undefined | Child[];
+
+interface Session {
+  name: string; roles: string[]; groups: string[]; method: string; csrf_token: string;
+  expires_at: string; fresh: boolean; passkeys: number;
+  has_password: boolean; may_set_password: boolean; needs_current_password: boolean;
+}
+
+interface GrantOffer { for: string; uses?: number; match?: Record<string, unknown> }
+interface Decision { effect: string; rules: string[]; reason: string }
+interface Need {
+  groups: string[]; quorum: number; via?: string[];
+  escalate?: { at: string; groups: string[]; done: boolean };
+}
+interface Vote {
+  user: string; verdict: string; gate: string; via: string; at: string;
+  comment?: string; grant?: GrantOffer;
+}
+interface Change {
+  path: string; kind: string; diff: string | null;
+  old_mode?: string; new_mode?: string; old_bytes?: number; new_bytes?: number;
+  binary?: boolean; truncated?: boolean; folded?: boolean; files?: number;
+}
+interface Step { record: number; at: string; type: string; status: string; by: string; comment?: string }
+interface Artifact { name: string; media_type: string; bytes: number }
+interface Context {
+  workspace?: string; writes?: string; network?: string | string[]; hide?: string[];
+  secrets?: string[]; mounts?: Record<string, string>; files?: Record<string, string>;
+}
+
+interface ActionBase {
+  id: string; created_at: string; agent: string; tool: string; reason: string | null;
+  status: string; gate: string; enforcement: string; expires_at: string | null;
+  needs: Need[]; votes: Vote[]; progress?: { approvals: number; eligible: number }[];
+  you?: { may_vote: boolean; can_decide?: boolean; because?: string };
+}
+interface Summary extends ActionBase { summary: string; rules: string[]; changed_files: number }
+interface Action extends ActionBase {
+  digest: string; changes: Change[]; timeline: Step[];
+  /** Null once erased. */
+  args: Record<string, any> | null;
+  /** For a caller tool, whatever the agent reported. */
+  result: any;
+  decision: Decision | null; changes_decision?: Decision; context?: Context;
+  hosts?: { contacted: string[]; refused: string[] };
+  warning?: string; error?: string; on_behalf_of?: string; conversation?: string;
+  grant?: string; granted?: string; supersedes?: string; superseded_by?: string; edited_by?: string;
+}
+
+interface Tally { name: string; count: number }
+interface Inbox {
+  actions: Summary[]; next_cursor: string | null; has_history: boolean;
+  totals: { pending: number; yours: number; matching: number }; agents: Tally[]; tools: Tally[];
+}
+interface Stats {
+  total: number; asked: number; step_seconds: number; partial: boolean; counted_from?: string;
+  outcomes: Record<string, number>;
+  volume: { at: string; total: number; outcomes: Record<string, number> }[];
+  decision_time: {
+    count: number; median_seconds: number | null; p90_seconds: number | null;
+    histogram: { up_to_seconds: number | null; count: number }[];
+  };
+  rules: { rule: string | null; asked: number; approved: number; rejected: number }[];
+}
+interface Names { agents: string[]; users: string[]; groups: string[]; profiles: string[] }
+
+interface Agent { name: string; state: string; disabled: boolean; profile: string | null; owner: string | null }
+interface User { name: string; disabled: boolean; roles: string[]; groups: string[] }
+interface Group { name: string; members: string[]; approvers: number; in_policy: boolean }
+interface Grant {
+  id: string; agent: string; tool: string; match?: object; args?: object; expires_at: string;
+  uses_left: number | null; used: number; action: string; granted_by: string[];
+}
+interface Delivery {
+  id: string; channel: string; event: string; action: string | null; status: string;
+  attempts: number; error: string | null; created_at: string;
+}
+
+interface ProvenRecord { index: number; leaf: string; proof: string[] }
+interface Receipt {
+  action: string; checkpoint: string; records: ProvenRecord[];
+  payloads: { record: number; name: string; salt: string; data: string }[];
+}
+interface LogRecord {
+  index: number; time: string; type: string; status: string; tool?: string; verdict?: string;
+  via?: string; payloads?: Record<string, string>;
+}
+
+/** A server-sent event, or one of the dashboard's own: online, offline, sync and session. */
+interface LiveEvent { name: string; type?: string; action?: Summary }
+
+/** One showing of a page. `signal` ends it. */
+interface Visit { id: string; query: URLSearchParams; signal: AbortSignal }
