@@ -1,0 +1,51 @@
+// The system's Chromium, which can reach nothing but this machine.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { chromium } from "playwright-core";
+import { PATIENCE_MS } from "./gateway.js";
+
+export function launch() {
+  const executablePath = process.env.CHROMIUM ??
+    process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, "chromium")).find(fs.existsSync);
+  assert(executablePath, "install chromium, or name it in CHROMIUM");
+  return chromium.launch({
+    executablePath,
+    args: [
+      "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+      "--disable-component-update", "--disable-sync", "--no-proxy-server",
+      "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND",
+    ],
+  });
+}
+
+/** A browser profile of its own. `problems` collects what no page may ever do. */
+export async function newContext(browser, gateway, problems, options) {
+  const context = await browser.newContext({
+    baseURL: gateway.url, viewport: { width: 1280, height: 800 }, locale: "en-US", ...options,
+  });
+  context.setDefaultTimeout(PATIENCE_MS);
+  context.on("weberror", (failure) => problems.push(failure.error().stack));
+  context.on("dialog", (dialog) => problems.push(`a script opened a dialog: ${dialog.message()}`));
+  context.on("request", (request) => request.url().startsWith(`${gateway.url}/`) || problems.push(request.url()));
+  context.on("console", (message) => {
+    if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) {
+      problems.push(message.text());
+    }
+  });
+  return context;
+}
+
+/** Gives the context a session without going through the page. */
+export async function signIn(context, gateway, name) {
+  const response = await fetch(`http://127.0.0.1:${gateway.port}/v1/session`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ invite: gateway.invite(name) }),
+  });
+  assert(response.ok, await response.text());
+  await context.addCookies(response.headers.getSetCookie().map((line) => {
+    const [, cookie, value] = /^([^=]+)=([^;]*)/.exec(line);
+    return { name: cookie, value, url: gateway.url, httpOnly: true };
+  }));
+}
