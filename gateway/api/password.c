@@ -74,10 +74,17 @@ static enum status store_replacement(struct transaction *transaction, void *cont
                               error);
 }
 
+/* Only a guess counts against the name, so strangers' guesses cannot block a recovery. */
+static const char *throttled_name(const struct request *request)
+{
+    const struct changing *changing = request->state;
+    return changing->rights.needs_current ? request->caller->name : NULL;
+}
+
 static enum status confirm(struct request *request, struct error *error)
 {
     const struct changing *changing = request->state;
-    auth_refund_try(request->gateway->auth, &changing->attempt.address, request->caller->name);
+    auth_refund_try(request->gateway->auth, &changing->attempt.address, throttled_name(request));
     AUTO_JSON json_t *nothing = json_object();
     return request_reply_json(request, MHD_HTTP_OK, nothing, error);
 }
@@ -119,10 +126,9 @@ enum status api_set_password(struct request *request, struct error *error)
         return fail_memory(error);
     }
     TRY(check_rights(request, &changing->rights, error));
-    const char *name = request->caller->name;
-    TRY(password_check_strength(json_get_slice(request->json, "password"), name, error));
+    TRY(password_check_strength(json_get_slice(request->json, "password"), request->caller->name, error));
     changing->attempt = browser_sign_in(request, SIGN_IN_PASSWORD);
     changing->attempt.person = request->caller_id;
-    TRY(auth_take_try(auth, &changing->attempt.address, name, &request->retry_after_ms, error));
+    TRY(auth_take_try(auth, &changing->attempt.address, throttled_name(request), &request->retry_after_ms, error));
     return browser_work(request, &auth->hashing, hash_replacement, replace, error);
 }

@@ -36,7 +36,10 @@ MUST_CHECK enum status session_log_refusal(struct transaction *transaction,
                                            const struct sign_in *sign_in, const char *cause,
                                            int64_t unlogged, struct error *error);
 
-/* STATUS_UNAUTHENTICATED unless the cookie is that of a session which still holds. */
+/*
+ * STATUS_UNAUTHENTICATED unless the cookie is that of a session which still holds. The
+ * ticket of one that has ended may be filled in all the same.
+ */
 MUST_CHECK enum status session_find(const struct transaction *transaction,
                                     const struct sign_in_settings *settings, struct slice cookie,
                                     struct session *session, struct error *error);

@@ -72,14 +72,16 @@ static enum status admit_cookie(struct request *request, const struct transactio
                                 struct slice cookie, struct error *error)
 {
     const struct session *session = &request->session;
-    TRY(session_find(transaction, request->gateway->auth->settings, cookie, &request->session,
-                     error));
+    enum status status = session_find(transaction, request->gateway->auth->settings, cookie,
+                                      &request->session, error);
     request->caller_id = session->ticket.person;
     request->caller = authority_find(request->authority, request->caller_id.text);
     request->via = POLICY_VIA_DASHBOARD;
     request->handed_record = session->ticket.handed_record;
-    return strcmp(request->route->method, "GET") == 0 ? STATUS_OK
-                                                      : browser_check_csrf(request, error);
+    if (status != STATUS_OK || strcmp(request->route->method, "GET") == 0) {
+        return status;
+    }
+    return browser_check_csrf(request, error);
 }
 
 /* A refusal leaves `caller` set if it is known who is being refused. */

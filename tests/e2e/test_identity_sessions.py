@@ -130,7 +130,8 @@ def test_a_session_ends_by_signing_out_signing_in_again_or_being_disabled(gatewa
     assert other.is_signed_in and not thief.is_signed_in
 
     gateway.command("user", "disable", "bo")
-    assert not other.is_signed_in
+    other.approve(hold(gateway.agent())).expect(401)
+    assert [vote["via"] for vote in records(gateway, "vote.refused")] == ["dashboard"]
     Browser(gateway).sign_in(token=bo.token).expect(401)
     gateway.command("user", "enable", "bo")
     assert not other.is_signed_in and invited(gateway, "bo").is_signed_in
@@ -242,7 +243,7 @@ def test_guessing_is_throttled_even_all_at_once(gateway, name):
     assert sorted(reply.status for reply in replies) == [401] * 5 + [429] * 3
     throttled = Browser(gateway).sign_in(name=name, password=PASSWORD)
     assert throttled.status == 429 and 0 < int(throttled.headers["Retry-After"]) <= 60
-    assert invited(gateway, "bo").is_signed_in
+    invited(gateway, "bo").post("/v1/me/password", {"password": PASSWORD + "!"}).expect(200)
 
 
 def test_strangers_cannot_grow_the_log_or_hide_behind_a_flood(gateway):
@@ -277,6 +278,18 @@ def test_an_admins_invite_does_not_vote_on_what_is_waiting(gateway):
     invited(gateway, "bo").approve(edited).expect(200)
     invite, opened = records(gateway, "user.invited")[0], records(gateway, "session.opened")[1]
     assert invite["actor"].startswith("usr_") and opened["handed"] == invite["index"]
+
+
+def test_nor_does_a_token_that_an_admin_was_shown(gateway):
+    admin, bot = gateway.user("ada", roles=["admin"]), gateway.agent()
+    gateway.user("bo")
+    waiting = hold(bot)
+    token = admin.post("/v1/users/bo/rotate").expect(200)["token"]
+    for as_bo in (Client(gateway, "bo", token), signed_in(gateway, token=token)):
+        assert "an admin made" in refusal(as_bo.approve(waiting), 403)
+        as_bo.approve(hold(bot)).expect(200)
+    token = gateway.command("user", "rotate", "bo").stdout.strip()
+    Client(gateway, "bo", token).approve(waiting).expect(200)
 
 
 def test_methods_can_be_turned_off_and_their_sessions_end(gateway):
