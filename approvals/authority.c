@@ -121,6 +121,22 @@ static struct principal *find(const struct authority *authority, const char *id)
     return NULL;
 }
 
+static void note_ways_in(struct principal *principal, const struct audit_entry *entry)
+{
+    int64_t record = audit_entry_index(entry);
+    bool is_handed = principal->history_count > 1 &&
+                     !slice_is(json_get_slice(entry->record, "actor"), ACTOR_OPERATOR);
+    if (json_get_boolean(entry->record, "new_token")) {
+        principal->token_record = record;
+        principal->handed_record = is_handed ? record : 0;
+    }
+    const json_t *identity = json_object_get(entry->contents, "identity");
+    if (is_handed && !json_same(json_object_get(identity, "chat"),
+                                json_object_get(principal->identity, "chat"))) {
+        principal->chat_handed_record = record;
+    }
+}
+
 static enum status add_standing(struct principal *principal, const struct audit_entry *entry,
                                 struct error *error)
 {
@@ -137,12 +153,7 @@ static enum status add_standing(struct principal *principal, const struct audit_
     standing->record = audit_entry_index(entry);
     standing->disabled = json_get_boolean(entry->record, "disabled");
     standing->roles = roles;
-    if (json_get_boolean(entry->record, "new_token")) {
-        bool is_handed = principal->history_count > 1 &&
-                         !slice_is(json_get_slice(entry->record, "actor"), ACTOR_OPERATOR);
-        principal->token_record = standing->record;
-        principal->handed_record = is_handed ? standing->record : 0;
-    }
+    note_ways_in(principal, entry);
 
     json_decref(principal->identity);
     principal->identity = json_incref(json_object_get(entry->contents, "identity"));

@@ -1,5 +1,7 @@
 #include "approvals/quorum.h"
 
+#include "approvals/audit/assertion.h"
+
 /* What all the questions below are asked about. */
 struct hearing {
     const struct authority *authority;
@@ -119,6 +121,15 @@ bool quorum_is_met(const struct authority *authority, const struct action *actio
     return needs->count > 0;
 }
 
+/* Where only a passkey will do, somebody without one that is old enough is no help. */
+static bool has_means(const struct action *action, const struct policy_need *need,
+                      const struct principal *person)
+{
+    const json_t *oldest = json_array_get(json_object_get(person->identity, "passkeys"), 0);
+    const struct signed_vote vote = {.submitted_record = action_first_record(action)};
+    return need->vias != 1U << POLICY_VIA_PASSKEY || assertion_passkey_counts(oldest, &vote);
+}
+
 struct quorum_tally quorum_tally(const struct authority *authority, const struct action *action,
                                  const struct policy_need *need)
 {
@@ -129,8 +140,11 @@ struct quorum_tally quorum_tally(const struct authority *authority, const struct
             count_approvers(&hearing, need, &(struct quorum_question){.gate = action->gate}),
     };
     for (size_t at = 0; at < authority->principal_count; at++) {
-        tally.eligible += admits(&hearing, need, authority->principals[at]);
-        tally.eligible_later += admits_when(&hearing, need, authority->principals[at], escalates);
+        const struct principal *person = authority->principals[at];
+        if (has_means(action, need, person)) {
+            tally.eligible += admits(&hearing, need, person);
+            tally.eligible_later += admits_when(&hearing, need, person, escalates);
+        }
     }
     return tally;
 }

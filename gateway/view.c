@@ -150,11 +150,13 @@ static enum status put_progress(const struct viewer *viewer, const struct action
                                 (json_int_t)tally.eligible),
                       error));
         if (tally.eligible_later < needs->items[at].quorum) {
+            bool takes_passkeys = needs->items[at].vias == 1U << POLICY_VIA_PASSKEY;
             TRY(json_put(view, "warning",
                          json_sprintf("Too few people are eligible to approve this: it needs "
                                       "%" PRId64 " and has %" PRId64
-                                      ". Add approvers, then submit it again.",
-                                      needs->items[at].quorum, tally.eligible_later),
+                                      ". Add approvers%s, then submit it again.",
+                                      needs->items[at].quorum, tally.eligible_later,
+                                      takes_passkeys ? " or enrol passkeys" : ""),
                          error));
         }
     }

@@ -6,6 +6,7 @@
 #include "approvals/quorum.h"
 #include "base/log.h"
 #include "gateway/api/api.h"
+#include "gateway/auth/seniority.h"
 #include "gateway/notify/send.h"
 
 #define CALLBACK_LIMIT (256 * KIB)
@@ -113,11 +114,12 @@ static enum status screen(const struct transaction *transaction, const struct cl
         return fail(error, STATUS_FORBIDDEN,
                     "chat cannot show all of this action; approve it in the dashboard");
     }
+    AUTO_ACTION struct action action = {0};
+    TRY(queue_load(transaction, clicking->click.action.text, &action, error));
+    TRY(seniority_check(transaction, &action, voter->chat_handed_record, error));
     if (clicking->click.verb != CLICK_ASK_REASON) {
         return STATUS_OK;
     }
-    AUTO_ACTION struct action action = {0};
-    TRY(queue_load(transaction, clicking->click.action.text, &action, error));
     if (action.status != ACTION_PENDING) {
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
                     ACTION_STATUS_NAMES[action.status]);

@@ -20,8 +20,8 @@ enum status seniority_check(const struct transaction *transaction, const struct 
     TRY(seniority_of_action(transaction, action, &submitted_record, error));
     if (submitted_record < handed_record) {
         return fail(error, STATUS_FORBIDDEN,
-                    "you came in by an invite or a token that an admin made after this action was "
-                    "submitted, which counts only for later actions; sign with an older passkey, "
+                    "this comes by an invite, a token or a chat link that an admin made after the "
+                    "action was submitted, which counts only for later ones; vote another way, "
                     "or ask the operator for an invite");
     }
     return STATUS_OK;

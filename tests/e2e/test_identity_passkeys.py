@@ -173,6 +173,14 @@ def test_a_passkey_counts_only_for_later_actions_edited_or_not(gateway):
     assert "no passkey" in refusal(browser.request("DELETE", "/v1/me/passkeys/AAAA"), 404)
 
 
+def test_an_action_that_nobody_could_sign_says_so_at_once(gateway):
+    gateway.user("cy")
+    bot = gateway.agent()
+    early = hold(bot)
+    keyholder(gateway)
+    assert "enrol passkeys" in early["warning"] and "warning" not in hold(bot)
+
+
 def test_an_admins_invite_gives_a_first_passkey_but_never_replaces_one(gateway):
     admin = gateway.user("ada", roles=["admin"])
     gateway.user("bo")

@@ -2,13 +2,14 @@
 
 import concurrent.futures
 import hashlib
+import http.client
 import json
 import re
 import sqlite3
 
 import pytest
 
-from harness import Client, Gateway, eventually
+from harness import PATIENCE, Client, Gateway, eventually
 from identity import (Browser, age_tickets, asking, hold, invite_code, invited, invited_by,
                       records, refusal, signed_in)
 
@@ -135,6 +136,20 @@ def test_a_session_ends_by_signing_out_signing_in_again_or_being_disabled(gatewa
     Browser(gateway).sign_in(token=bo.token).expect(401)
     gateway.command("user", "enable", "bo")
     assert not other.is_signed_in and invited(gateway, "bo").is_signed_in
+
+
+def test_signing_out_ends_an_open_event_stream(gateway):
+    gateway.user("bo")
+    browser = invited(gateway, "bo")
+    connection = http.client.HTTPConnection("127.0.0.1", gateway.port, timeout=PATIENCE)
+    connection.request("GET", "/v1/events",
+                       headers={"Cookie": f"assent_session={browser.cookies['assent_session']}"})
+    stream = connection.getresponse()
+    assert stream.status == 200
+    browser.request("DELETE", "/v1/session").expect(200)
+    action = hold(gateway.agent())
+    assert action["id"].encode() not in stream.read()
+    connection.close()
 
 
 def test_a_session_expires(serve):
