@@ -126,9 +126,11 @@ enum status api_set_password(struct request *request, struct error *error)
         return fail_memory(error);
     }
     TRY(check_rights(request, &changing->rights, error));
-    TRY(password_check_strength(json_get_slice(request->json, "password"), request->caller->name, error));
+    TRY(password_check_strength(json_get_slice(request->json, "password"), request->caller->name,
+                                error));
     changing->attempt = browser_sign_in(request, SIGN_IN_PASSWORD);
     changing->attempt.person = request->caller_id;
-    TRY(auth_take_try(auth, &changing->attempt.address, throttled_name(request), &request->retry_after_ms, error));
+    TRY(auth_take_try(auth, &changing->attempt.address, throttled_name(request),
+                      &request->retry_after_ms, error));
     return browser_work(request, &auth->hashing, hash_replacement, replace, error);
 }

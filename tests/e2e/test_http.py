@@ -129,21 +129,27 @@ ANYBODY = f"{ANY_TOKEN} stranger"
 ACCESS = {
     "agent": ["POST /v1/actions", "POST /v1/actions/{id}/claim", "POST /v1/actions/{id}/result"],
     "approver": ["POST /v1/actions/{id}/approve", "POST /v1/actions/{id}/reject",
-                 "POST /v1/actions/{id}/edit"],
+                 "POST /v1/actions/{id}/edit", "POST /v1/actions/{id}/challenge"],
     "auditor": ["GET /v1/audit/export"],
     "admin": ["POST /v1/freeze", "POST /v1/thaw", "GET /v1/groups",
+              "POST /v1/users/{name}/invite",
               *[f"{method} /v1/{kind}{rest}" for kind in ("agents", "users") for method, rest in [
                   ("GET", ""), ("POST", ""), ("POST", "/{name}"), ("POST", "/{name}/rotate")]]],
     "approver admin": ["POST /v1/grants/{id}/revoke"],
     PEOPLE: ["GET /v1/policy", "GET /v1/freeze", "GET /v1/inbox", "GET /v1/stats",
-             "GET /v1/policy/history", "GET /v1/names"],
+             "GET /v1/policy/history", "GET /v1/names",
+             "POST /v1/me/password", "GET /v1/me/passkeys", "POST /v1/me/passkeys",
+             "POST /v1/me/passkeys/challenge", "DELETE /v1/me/passkeys/{id}"],
     f"agent {PEOPLE}": ["GET /v1/actions", "GET /v1/actions/{id}", "GET /v1/actions/{id}/receipt",
                         "GET /v1/actions/{id}/artifacts/{name}", "POST /v1/explain",
                         "GET /v1/grants", "GET /v1/actions.csv", "GET /v1/actions/{id}/repeats",
                         "GET /v1/events"],
     ANY_TOKEN: ["POST /v1/actions/{id}/cancel", "GET /v1/me", "GET /v1/audit/checkpoint",
-                "GET /v1/audit/consistency", "GET /v1/audit/key"],
-    ANYBODY: ["GET /healthz", "GET /readyz"],
+                "GET /v1/audit/consistency", "GET /v1/audit/key",
+                "GET /v1/session", "DELETE /v1/session"],
+    ANYBODY: ["GET /healthz", "GET /readyz",
+              "GET /v1/session/options", "POST /v1/session", "GET /v1/session/oidc",
+              "GET /v1/session/oidc/callback"],
 }
 
 

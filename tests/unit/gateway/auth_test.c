@@ -110,8 +110,9 @@ TEST(plain_http_is_only_for_a_provider_on_this_machine)
 TEST(a_hash_names_its_own_cost_and_a_damaged_one_lets_nobody_in)
 {
     /* From Python's hashlib.scrypt, with N = 16. */
-    struct store_password stored = {.hash = "scrypt$4$1$1$00000000000000000000000000000000$"
-                                            "2fab3b8354e03d96330925f10d60133591bd3bee1ac0790c95984bc78f55040c"};
+    struct store_password stored = {
+        .hash = "scrypt$4$1$1$00000000000000000000000000000000$"
+                "2fab3b8354e03d96330925f10d60133591bd3bee1ac0790c95984bc78f55040c"};
     struct error error;
     bool matches = false;
     assert_ok(password_match(slice_of("password"), &stored, &matches, &error));
