@@ -89,12 +89,30 @@ static enum status plan_redirect(struct fetch *fetch, json_t *args, const struct
     return STATUS_OK;
 }
 
-static void send_message(const struct fetch *fetch, const struct message *message,
-                         struct exchange_reply *reply)
+/*
+ * The policy has already held each rule that names this host against the whole request, with its
+ * method and path. The other rules may still name an address that the host resolves to.
+ */
+static enum status list_other_denials(const struct string_list *denied_hosts, const struct url *url,
+                                      struct string_list *others, struct error *error)
+{
+    for (size_t i = 0; i < denied_hosts->count; i++) {
+        const struct string_list one = {&denied_hosts->items[i], 1};
+        if (!host_is_denied(&one, &url->host, url->port)) {
+            TRY(string_list_add(others, slice_of(one.items[0]), error));
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status send_message(const struct fetch *fetch, const struct message *message,
+                                struct exchange_reply *reply, struct error *error)
 {
     const struct policy_profile *profile = fetch->job->action.profile;
-    const struct egress_rules rules = {profile->network_any, profile->network_hosts,
-                                       profile->denied_hosts, fetch->job->gateway_port};
+    AUTO_STRINGS struct string_list denied = {0};
+    TRY(list_other_denials(&profile->denied_hosts, &message->url, &denied, error));
+    const struct egress_rules rules = {profile->network_any, profile->network_hosts, denied,
+                                       fetch->job->gateway_port};
     const struct slice body = buffer_slice(&message->body);
     const struct exchange_request request = {
         .url = &message->url,
@@ -107,6 +125,7 @@ static void send_message(const struct fetch *fetch, const struct message *messag
         .cancel_fd = fetch->job->cancel_fd,
     };
     exchange_run(&request, reply);
+    return STATUS_OK;
 }
 
 /* If an earlier request was answered, its redirect stands as the result. */
@@ -135,7 +154,7 @@ static enum status hop(struct fetch *fetch, json_t *args, json_t **next, struct 
         return end_unsent(fetch, &reason, false, error);
     }
     AUTO_REPLY struct exchange_reply reply = {0};
-    send_message(fetch, &message, &reply);
+    TRY(send_message(fetch, &message, &reply, error));
     if (reply.stage >= EXCHANGE_UNANSWERED) {
         json_decref(TAKE(outcome->result));
         outcome->end = reply.stage == EXCHANGE_UNANSWERED ? SANDBOX_LOST

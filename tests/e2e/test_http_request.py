@@ -74,6 +74,18 @@ def test_addresses_are_checked_as_in_the_proxy(serve, site):
     assert_ends(fetch(bench, bench.gateway.url + "/healthz"), "failed", "gateway's own port")
 
 
+def test_a_deny_on_one_method_or_path_leaves_the_rest_of_its_host(serve, site):
+    api = site({"/": "fine", "/moved": redirect("/admin/x")})
+    bench = Workbench(serve, network=[api.host], rules=[
+        {"effect": "deny", "host": api.host, "method": "DELETE"},
+        {"effect": "deny", "host": "127.0.0.1", "url_path": "/admin/**"}])
+    assert fetch(bench, api.url)["result"]["body"] == "fine"
+    assert fetch(bench, api.url, method="DELETE")["status"] == "denied"
+    assert fetch(bench, api.url + "/admin/x")["status"] == "denied"
+    assert fetch(bench, api.url + "/moved")["result"]["redirect_not_followed"]
+    assert [(sent.method, sent.path) for sent in api.requests] == [("GET", "/"), ("GET", "/moved")]
+
+
 def test_a_reply_is_bounded_even_when_compressed(serve, site):
     def endless(handler):
         handler.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
