@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "policy/profile.h"
 
-#define LONGEST_INTERPRETER 64
 #define LONGEST_METHOD 32
 #define MOST_HEADERS 100
 #define LONGEST_HEADER_NAME 256
@@ -29,13 +28,13 @@ static enum status settle_path(const struct request *request, const char *key, s
                                : fail_within(error, status, "\"%s\"", key);
 }
 
+/* Code that counts on an earlier call's variables must not run without them. */
 static enum status settle_python(const struct request *request, struct error *error)
 {
-    const json_t *name = json_object_get(request->args, "interpreter");
-    if (name != NULL && !text_is_name(json_slice(name), LONGEST_INTERPRETER, "_.-")) {
+    if (!request->is_caller && json_object_get(request->args, "interpreter") != NULL) {
         return fail(error, STATUS_INVALID,
-                    "\"interpreter\" is a name of 1 to %d letters, digits and _ . -",
-                    LONGEST_INTERPRETER);
+                    "\"interpreter\" is not supported: every call starts a fresh Python. Leave it "
+                    "out, and send all the code in one call or keep state in files");
     }
     return STATUS_OK;
 }

@@ -97,7 +97,7 @@ TEST(wrong_shapes_are_refused)
         {"shell", "command: 1", "must be a string"},
         {"write_file", "path: a", "one of"},
         {"write_file", "{path: a, content_base64: '!'}", "content_base64"},
-        {"execute_python", "{code: a, interpreter: ../a}", "is a name"},
+        {"execute_python", "{code: a, interpreter: main}", "starts a fresh Python"},
         {"http_request", "{url: 'http://a', method: GET /}", "must be a word"},
         {"http_request", "{url: 'http://a', headers: {hOST: b}}", "may not be set"},
         {"http_request", "{url: 'http://a', headers: {A: \"b\\r\\nC: d\"}}", "line breaks"},
