@@ -181,6 +181,11 @@ static enum status follow_command(struct call *call)
     return (call->seen & (letter_bit('v') | letter_bit('V'))) != 0 ? STATUS_OK : run_rest(call);
 }
 
+static enum status follow_jobs(struct call *call)
+{
+    return (call->seen & letter_bit('x')) != 0 ? run_rest(call) : STATUS_OK;
+}
+
 static enum status follow_env(struct call *call)
 {
     for (const struct shell_word *word = next_word(call);
@@ -368,6 +373,7 @@ static const struct wrapper WRAPPERS[] = {
     {"find", follow_find, NULL, NULL, NULL, 0},
     {"flock", follow_flock, "sxeunoF", "wE", "shared exclusive nonblock close timeout= wait=", 1},
     {"ionice", run_rest, "t", "cn", "class= classdata= ignore", 0},
+    {"jobs", follow_jobs, "lnprsx", "", "", 0},
     {"ltrace", run_rest, "cfirStT", "eos", "", 0},
     {"nice", run_rest, "0123456789", "n", "adjustment=", 0},
     {"nohup", run_rest, "", "", "", 0},

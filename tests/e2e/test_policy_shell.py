@@ -152,6 +152,7 @@ PLAIN_TO_SEE = [
     "exec -a other touch x", "echo x | xargs -n 1 touch", "echo x | xargs -I{} touch {}",
     "find . -maxdepth 0 -exec touch x \\;", "bash -ec 'touch x'", "sh -c \"sh -c 'touch x'\"",
     "flock lock -c 'touch x'", "stdbuf -oL setsid -w touch x", "echo >$(touch x; echo y)",
+    "jobs -x touch x",
 ]
 UNKNOWABLE = [
     "v=touch; $v x", "eval 'touch x'", "echo touch x | sh", "bash <<< 'touch x'", "{touch,x}",
