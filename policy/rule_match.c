@@ -47,6 +47,21 @@ static enum match match_command(const struct rule *rule, const struct shell_comm
     return best;
 }
 
+/*
+ * A link stands in for a folder, so it counts if the pattern names it on the way to something. A
+ * double star names no folder in particular, and would make every link count.
+ */
+static bool leads_through(const char *glob, const char *link)
+{
+    for (const char *slash = strchr(glob, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        struct slice folder = slice_make(glob, (size_t)(slash - glob));
+        if (!slice_ends_with(folder, "**") && glob_matches(folder, slice_of(link), GLOB_PATH)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum match match_path(const struct rule *rule, const struct subject *subject,
                              const char **pattern)
 {
@@ -60,7 +75,7 @@ static enum match match_path(const struct rule *rule, const struct subject *subj
     for (size_t at = 0; at < rule->paths.count; at++) {
         const char *glob = rule->paths.items[at];
         if (place_matches(glob, subject->path, subject->area, permits(rule)) ||
-            (subject->is_link && !permits(rule) && path_beneath(glob, subject->path) != NULL)) {
+            (subject->is_link && !permits(rule) && leads_through(glob, subject->path))) {
             *pattern = glob;
             return MATCH_YES;
         }

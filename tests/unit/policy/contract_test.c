@@ -21,6 +21,7 @@ static const char POLICY[] =
     "    - {id: docs, effect: ask, path: docs/**, approval: {groups: [web]}}\n"
     "    - {id: manual, effect: ask, path: '**/*.md', approval: {groups: [web]}}\n"
     "    - {id: ci, effect: deny, tool: write_file, path: .github/workflows/*}\n"
+    "    - {id: hooks, effect: deny, path: ['**/.git/hooks/*', 'apps/*/deploy/**']}\n"
     "    - {id: drafts, effect: allow, path: drafts/**}\n"
     "    - {id: wipe, effect: deny, host: b.example, method: DELETE}\n"
     "    - {id: pay, effect: allow, tool: refund, budget: {sum: amount, max: 9, per: 1h}}\n"
@@ -124,6 +125,9 @@ TEST(change_sets)
         {"parent", {.path = ".github/workflows/a", .deleted = true}, POLICY_DENY},
         {"parent", {.path = ".github"}, POLICY_ALLOW},
         {"parent", {.path = ".github", .is_link = true}, POLICY_DENY},
+        {"parent", {.path = "lib/.git", .is_link = true}, POLICY_DENY},
+        {"parent", {.path = "apps/web", .is_link = true}, POLICY_DENY},
+        {"parent", {.path = "apps/web/latest", .is_link = true}, POLICY_ALLOW},
         {"parent", {.path = "config/keys/a"}, POLICY_DENY},
         {"parent", {.path = "config/other"}, POLICY_ALLOW},
         {"parent", {.path = "config", .deleted = true}, POLICY_DENY},
