@@ -123,15 +123,10 @@ static enum status weigh_write(struct verdict *verdict, struct subject subject, 
 static enum status decide_unknown_write(struct verdict *verdict, struct slice source,
                                         enum fallback fallback, struct error *error)
 {
-    /* In the sandbox a review follows the run. Any other limit on writes could be the one broken.
-     */
-    const struct policy_profile *profile = verdict->profile;
-    enum write_mode mode = profile->rules->write_mode;
-    bool is_limited =
-        mode == WRITE_NOTHING || mode == WRITE_WITHIN_GLOBS || profile->hide.count > 0;
+    /* The sandbox holds a write to the profile's limits wherever it lands. A caller does not. */
     verdict->decision->unknowable = true;
     return weigh_write(verdict, (struct subject){.area = AREA_UNKNOWN}, source,
-                       is_limited || is_caller(verdict) ? FALLBACK_UNPLACED : fallback, error);
+                       is_caller(verdict) ? FALLBACK_UNPLACED : fallback, error);
 }
 
 static bool is_scratch(const char *path)

@@ -18,6 +18,13 @@ profiles:
   reviewed:
     file_write: review
     approval_required: false
+  confined:
+    file_write: [out/**]
+    hide: [.env]
+    approval_required: false
+  confined-caller:
+    extends: confined
+    caller_tools: [shell]
   hooked:
     extends: careful
     workspace: /home/ana/site

@@ -81,6 +81,10 @@ tests:
   - {name: output opened again, profile: open, tool: shell,
      args: {command: "ls 1< .github/a > /dev/stdout"}, expect: ask}
   - {name: unknown target, profile: open, tool: shell, args: {command: "ls > \"$f\""}, expect: ask}
+  - {name: the sandbox binds an unknown target, profile: confined, tool: shell,
+     args: {command: "f=$(mktemp); ls > \"$f\""}, expect: allow}
+  - {name: nothing binds a caller's unknown target, profile: confined-caller, tool: shell,
+     args: {command: "f=$(mktemp); ls > \"$f\""}, expect: ask}
   - {name: cwd outside, profile: open, tool: shell, args: {command: "ls", cwd: ".."}, expect: deny}
   - {name: review follows the run, profile: reviewed, tool: shell,
      args: {command: "ls > a"}, expect: allow}
