@@ -23,6 +23,7 @@ struct survey {
 
     /* What any profile offers: a rule may be written for the profiles that extend its own. */
     struct tool_set offered;
+    bool reaches_outside; /* of the workspace, through mounts or a caller's file tools */
 };
 
 static void survey_release(struct survey *survey)
@@ -228,6 +229,29 @@ static void warn_of_unknown_tool(struct survey *survey, size_t line, size_t colu
          likely == NULL ? "" : likely, likely == NULL ? "" : "\"?");
 }
 
+static bool reaches_outside(const struct policy_profile *profile)
+{
+    bool reaches = profile->mount_count > 0;
+    for (int kind = 0; kind < TOOL_BUILT_IN_COUNT; kind++) {
+        reaches = reaches || tool_set_has(&profile->rules->caller_tools, TOOL_NAMES[kind]);
+    }
+    return reaches;
+}
+
+/* In a .gitignore, a leading slash means the top of the project. Here it does not. */
+static void warn_of_absolute_paths(struct survey *survey, const struct rule *rule)
+{
+    for (size_t at = 0; at < rule->paths.count && !survey->reaches_outside; at++) {
+        const char *glob = rule->paths.items[at];
+        if (glob[0] == '/') {
+            warn_at(survey, &rule->outline,
+                    "in rule \"%s\", \"%s\" matches nothing: it lies outside the workspace, where "
+                    "paths are denied anyway; for a path within it, leave out the first /",
+                    rule->outline.id, glob);
+        }
+    }
+}
+
 static enum status gather_offered(struct survey *survey, const struct tool_set *set, bool is_caller,
                                   struct error *error)
 {
@@ -322,6 +346,7 @@ static void warn_of_rule(struct survey *survey, const struct policy_profile *pro
         warn_of_unknown_tool(survey, rule->outline.line, rule->outline.column,
                              rule->tools.items[at]);
     }
+    warn_of_absolute_paths(survey, rule);
     warn_of_gaps(survey, profile, rule);
     if (rule->outline.effect != POLICY_ALLOW) {
         return;
@@ -359,6 +384,7 @@ enum status warnings_find(const struct policy *policy, const struct lineage *lin
     for (size_t at = 0; at < policy->profile_count; at++) {
         TRY(gather_offered(&survey, &policy->profiles[at].rules->tools, false, error));
         TRY(gather_offered(&survey, &policy->profiles[at].rules->caller_tools, true, error));
+        survey.reaches_outside = survey.reaches_outside || reaches_outside(&policy->profiles[at]);
     }
     for (size_t at = 0; at < policy->profile_count; at++) {
         const struct policy_profile *profile = &policy->profiles[at];

@@ -166,6 +166,9 @@ def amount(effect, bounds):
     (rules("effect: deny, tool: shel"), 'did you mean "shell"'),
     (profile("approval_required: [shel]"), 'did you mean "shell"'),
     (profile("network: ['localhost:8080']"), "reaches nothing"),
+    (rules("effect: deny, path: /.github/**"), "leave out the first /"),
+    (rules("effect: deny, path: /workspace/.github/**"), None),
+    (rules("effect: deny, path: /data/hr/**", keys="mounts: {/data: /srv}, "), None),
 ])
 def test_warnings(check, text, warning):
     said = check(text, expect=0).stderr
