@@ -75,7 +75,9 @@ enum status step_take(struct transaction *transaction, struct action *action,
         return store_action_add(transaction->store, &row, error);
     }
     TRY(string_list_add(&transaction->moved_actions, slice_of(row.id), error));
-    if (action_status_is_final(action->status) && action->gate == GATE_CHANGES) {
+    /* A write_file may have been staged for a diff, and then cancelled before it ran. */
+    bool may_have_set = action->gate == GATE_CHANGES || strcmp(action->tool, "write_file") == 0;
+    if (action_status_is_final(action->status) && may_have_set) {
         TRY(string_list_add(&transaction->spent_sets, slice_of(row.id), error));
     }
     return store_action_move(transaction->store, &row, previous, error);

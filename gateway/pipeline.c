@@ -153,9 +153,10 @@ static void recorded(struct writer_command *command)
 {
     struct pipeline_call *call = command->context;
     const struct submission *submission = &call->submission;
-    bool is_held = command->status == STATUS_OK && call->action.status == ACTION_PENDING &&
-                   !submission->is_repeat;
-    if (submission->changes != NULL && !is_held) {
+    /* One that a budget or a grant lets run stages its write again, in the same folder. */
+    bool is_open = call->action.status == ACTION_PENDING || call->action.status == ACTION_APPROVED;
+    bool needs_folder = command->status == STATUS_OK && is_open && !submission->is_repeat;
+    if (submission->changes != NULL && !needs_folder) {
         staging_discard_later(&call->gateway->state.config, call->gateway->workers,
                               submission->id.text);
     }
