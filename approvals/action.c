@@ -257,8 +257,8 @@ static bool deletes(const json_t *change)
 }
 
 enum status action_decide_changes(const struct policy *policy, const struct policy_profile *profile,
-                                  const json_t *changes, struct policy_decision *decision,
-                                  struct error *error)
+                                  const struct action *action, const json_t *changes,
+                                  struct policy_decision *decision, struct error *error)
 {
     size_t count = json_array_size(changes);
     AUTO_FREE struct policy_change *entries = calloc(count + 1, sizeof *entries);
@@ -268,6 +268,8 @@ enum status action_decide_changes(const struct policy *policy, const struct poli
     for (size_t at = 0; at < count; at++) {
         const json_t *change = json_array_get(changes, at);
         entries[at].path = json_get_slice(change, "path").data;
+        entries[at].args =
+            count == 1 && strcmp(action->tool, "write_file") == 0 ? action->args : NULL;
         entries[at].is_link = slice_is(type_of(change, "new_mode"), "12");
         entries[at].deleted =
             deletes(change) || slice_is(json_get_slice(change, "kind"), "deleted");

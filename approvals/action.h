@@ -91,10 +91,10 @@ bool action_changes_policy(const struct action *action);
 /* GATE_CHANGES for a held write_file, which is asked about once, with its diff. */
 enum action_gate action_first_gate(const struct action *action);
 
-/* Decides the entries of a change set. */
+/* Decides the entries of a change set that the action made. */
 MUST_CHECK enum status action_decide_changes(const struct policy *policy,
                                              const struct policy_profile *profile,
-                                             const json_t *changes,
+                                             const struct action *action, const json_t *changes,
                                              struct policy_decision *decision, struct error *error);
 
 /* For lists: the start of the most telling argument, on one line, under a kilobyte, safe to show.

@@ -64,8 +64,8 @@ static enum status check_policy(const struct authority *authority, const struct 
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision on_changes = {0};
-    TRY(action_decide_changes(authority->policy, asked->profile, action->changes, &on_changes,
-                              error));
+    TRY(action_decide_changes(authority->policy, asked->profile, action, action->changes,
+                              &on_changes, error));
     if (is_asked_once && on_changes.effect == POLICY_ASK) {
         return STATUS_OK;
     }

@@ -124,7 +124,8 @@ static enum status replay_action(void *context, const struct action *action, str
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision on_changes = {0};
-    TRY(action_decide_changes(replay->policy, asked.profile, action->changes, &on_changes, error));
+    TRY(action_decide_changes(replay->policy, asked.profile, action, action->changes, &on_changes,
+                              error));
     return compare(replay, &action->gates[GATE_CHANGES], GATE_CHANGES, &on_changes, &differs,
                    error);
 }

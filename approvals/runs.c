@@ -117,7 +117,7 @@ static enum status stage(struct transaction *transaction, struct action *action,
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(action_decide_changes(
         authority->policy,
-        authority_profile_of(authority, authority_find(authority, action->agent)), changes,
+        authority_profile_of(authority, authority_find(authority, action->agent)), action, changes,
         &decision, error));
     const struct digest_input digest = {
         .id = action->id.text,

@@ -381,8 +381,13 @@ static enum status decide_change(struct verdict *verdict, const struct policy_ch
         excludes_access(verdict, path.text, subject.area, change->is_link)) {
         return STATUS_OK;
     }
-    return weigh_write(verdict, subject, NO_SOURCE,
-                       is_reviewed(verdict) ? FALLBACK_REVIEW : FALLBACK_ALLOW, error);
+    enum fallback fallback = is_reviewed(verdict) ? FALLBACK_REVIEW : FALLBACK_ALLOW;
+    if (change->args == NULL) {
+        return weigh_write(verdict, subject, NO_SOURCE, fallback, error);
+    }
+    subject.tool = TOOL_NAMES[TOOL_WRITE_FILE];
+    subject.args = verdict->args = change->args;
+    return verdict_weigh(verdict, &subject, NO_SOURCE, fallback, error);
 }
 
 enum status policy_decide_changes(const struct policy *policy, const struct policy_profile *profile,
@@ -399,5 +404,7 @@ enum status policy_decide_changes(const struct policy *policy, const struct poli
     for (size_t at = 0; at < count && profile != NULL; at++) {
         TRY(decide_change(&verdict, &changes[at], error));
     }
-    return verdict_finish(&verdict, error);
+    TRY(verdict_finish(&verdict, error));
+    decision->charge_count = 0; /* An action is charged once, when it is submitted. */
+    return STATUS_OK;
 }

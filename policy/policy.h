@@ -220,6 +220,7 @@ struct policy_change {
     const char *path; /* relative to the workspace */
     bool deleted;
     bool is_link; /* it now is one, so it stands in for whatever lies beneath its path */
+    json_t *args; /* of the `write_file` action whose only change this is; else NULL */
 };
 
 /* Decides what a staged run changed, whichever program changed it. */
