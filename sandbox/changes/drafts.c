@@ -107,7 +107,8 @@ enum status drafts_write(int workspace_fd, int contents_fd, struct change_set *s
         *drafts_fd = beneath_open(workspace_fd, CHANGES_DRAFTS_FOLDER, BENEATH_FOLDER);
     }
     if (*drafts_fd < 0) {
-        return fail_errno(error, "cannot write in the workspace");
+        error_set_errno(error, "cannot write in the workspace");
+        return beneath_blame_owner(workspace_fd, "", S_IWUSR | S_IXUSR, error);
     }
     struct drafter drafter = {*drafts_fd, contents_fd, set->count <= DRAFTS_SYNCED_SINGLY, 0};
     TRY(write_in_order(&drafter, set, done, error));

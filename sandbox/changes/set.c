@@ -112,7 +112,8 @@ static enum status read_file_state(int folder_fd, const char *path, struct chang
 {
     AUTO_CLOSE int fd = beneath_open_file(folder_fd, path, about);
     if (fd < 0) {
-        return fail_errno(error, "cannot read %s", path);
+        error_set_errno(error, "cannot read %s", path);
+        return beneath_blame_owner(folder_fd, path, S_IRUSR, error);
     }
     *state = (struct change_state){.mode = about->st_mode, .bytes = about->st_size};
     enum status status = extent_copy((struct extent){fd, 0, state->bytes}, -1, &state->hash, error);

@@ -42,7 +42,8 @@ static enum status check_way(int workspace_fd, const struct change_set *set, con
         }
     }
     if (faccessat(workspace_fd, parent.text, W_OK | X_OK, AT_EMPTY_PATH | AT_EACCESS) != 0) {
-        return fail_errno(error, "cannot change %s", path);
+        error_set_errno(error, "cannot change %s", path);
+        return beneath_blame_owner(workspace_fd, parent.text, S_IWUSR | S_IXUSR, error);
     }
     return STATUS_OK;
 }

@@ -39,6 +39,11 @@ enum status beneath_stat(int folder_fd, const char *path, struct stat *about, st
     if (fd < 0 && errno == EXDEV) {
         return fail(error, STATUS_FORBIDDEN, "%s lies on another mounted file system", path);
     }
+    if (fd < 0 && errno == EACCES) {
+        return fail_errno(
+            error, "%s lies in a folder that is closed or has another owner (see `assent doctor`)",
+            path);
+    }
     if (fd < 0 || fstat(fd, about) != 0) {
         return fail_errno(error, "%s", path);
     }
@@ -80,6 +85,26 @@ enum status beneath_open_parent(int folder_fd, const char *path, enum beneath_pa
     }
     *parent_fd = fd_take(&fd);
     return STATUS_OK;
+}
+
+enum status beneath_blame_owner(int folder_fd, const char *path, mode_t wanted, struct error *error)
+{
+    struct stat about;
+    struct error ignored;
+    if (errno != EACCES || beneath_stat(folder_fd, path, &about, &ignored) != STATUS_OK ||
+        about.st_mode == 0) {
+        return STATUS_SYSTEM;
+    }
+    /* In a user namespace all others appear as nobody, whom we may be too. Then the mode tells. */
+    if (about.st_uid == geteuid() && (about.st_mode & wanted) != wanted) {
+        return STATUS_SYSTEM;
+    }
+    const struct error cause = *error;
+    return fail(error, STATUS_SYSTEM,
+                "%s, because %s. An operator can run `assent doctor` for the fix", cause.message,
+                path[0] == '\0' ? "the workspace has another owner than the user that code runs as"
+                : S_ISDIR(about.st_mode) ? "its folder has another owner than the workspace"
+                                         : "it has another owner than the workspace");
 }
 
 const char *beneath_name(const char *path)

@@ -39,6 +39,13 @@ MUST_CHECK enum status beneath_open_parent(int folder_fd, const char *path,
                                            enum beneath_parents parents, int *parent_fd,
                                            struct error *error);
 
+/*
+ * For a failure that `error` describes and errno explains. If the reason is that `path` has another
+ * owner, says so. `wanted` holds the owner's permission bits that were needed. Gives STATUS_SYSTEM.
+ */
+MUST_CHECK enum status beneath_blame_owner(int folder_fd, const char *path, mode_t wanted,
+                                           struct error *error);
+
 /* The last part of a path. */
 const char *beneath_name(const char *path);
 

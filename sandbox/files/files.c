@@ -181,7 +181,8 @@ static enum status check_parents(const struct target *target, struct error *erro
                     target->shown, parent.text, beneath_type_name(about.st_mode));
     }
     if (faccessat(target->place.root_fd, parent.text, W_OK | X_OK, AT_EMPTY_PATH) != 0) {
-        return fail_errno(error, "cannot write %s", target->shown);
+        error_set_errno(error, "cannot write %s", target->shown);
+        return beneath_blame_owner(target->place.root_fd, parent.text, S_IWUSR | S_IXUSR, error);
     }
     return STATUS_OK;
 }
@@ -199,7 +200,8 @@ static enum status check_writable(const struct request *request, const struct ta
     if (target->about.st_mode != 0) {
         TRY(expect_type(target, S_IFREG, error));
         if (faccessat(target->place.root_fd, target->place.path, W_OK, 0) != 0) {
-            return fail_errno(error, "cannot write %s", target->shown);
+            error_set_errno(error, "cannot write %s", target->shown);
+            return beneath_blame_owner(target->place.root_fd, target->place.path, S_IWUSR, error);
         }
     }
     return check_parents(target, error);

@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from hosts import as_root
 from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
 
 
@@ -135,3 +136,48 @@ def test_artifacts_are_bounded_and_their_folder_cannot_be_a_link(host):
     assert len(result["artifacts"]) == 64 and "at most 64" in str(result["artifacts_skipped"])
     result = bench.agent.shell("rmdir /tmp/artifacts && ln -s /etc /tmp/artifacts")["result"]
     assert result["artifacts"] == []
+
+
+def test_a_staged_write_is_decided_with_its_content(serve):
+    bench = Workbench(serve, file_write="review", rules=[
+        {"id": "keys", "effect": "deny", "tool": "write_file",
+         "args": {"content": {"glob": "*KEY*"}}},
+        {"effect": "allow", "tool": "write_file", "args": {"content": {"regex": "^[0-9]+$"}}}])
+    assert write(bench, "count", "12")["status"] == "succeeded"
+    assert_ends(write(bench, "key", "a KEY"), "denied", "keys")
+    assert bench.accept(write(bench, "notes", "words"))["status"] == "succeeded"
+    assert_ends(bench.agent.shell("touch unseen"), "denied", "content is missing")
+    assert bench.tree() == {"count": "12", "notes": "words"}
+
+
+def test_a_budget_lets_that_many_writes_past_review(serve):
+    bench = Workbench(serve, file_write="review", rules=[
+        {"effect": "allow", "tool": "write_file", "budget": {"max": 20, "per": "1h"}}])
+    for number in range(20):
+        assert write(bench, f"{number}")["status"] == "succeeded"
+    assert kinds(write(bench, "one-more")) == {"one-more": "added"}
+    assert len(bench.tree()) == 20
+
+
+@pytest.mark.parametrize("file_write", [True, "review"])
+def test_a_write_that_another_owner_stops_says_so(host, file_write):
+    files = {"theirs": "old", "folder/a": "old", "closed/a": "old", "locked": "old"}
+    bench = Workbench(host.serve, files, file_write=file_write)
+    (bench.folder / "locked").chmod(0o444)
+    as_root(f"cd {bench.folder}; chmod 700 closed; chown 4321:4321 theirs folder closed")
+    for path in ["theirs", "folder/new", "folder/deeper/new", "closed/a"]:
+        action = write(bench, path)
+        assert_ends(action, "failed", "another owner")
+        assert "assent doctor" in action["error"]
+    assert write(bench, "locked")["error"] == "cannot write locked: Permission denied"
+
+
+@pytest.mark.parametrize("taken", ["folder", "folder/a"])
+def test_an_apply_that_another_owner_stops_says_so(host, taken):
+    bench = Workbench(host.serve, {"folder/a": "old"}, file_write="review")
+    (bench.folder / "folder/a").chmod(0o600)
+    held = bench.agent.shell("echo new > folder/a")
+    as_root(f"chown 4321:4321 {bench.folder / taken}")
+    action = bench.accept(held)
+    assert_ends(action, "failed", "has another owner than the workspace")
+    assert "assent doctor" in action["error"]
