@@ -156,6 +156,10 @@ static enum status cast(struct transaction *transaction, void *context, struct e
     }
     clicking->is_refused = status != STATUS_OK;
     *error = clicking->cause;
+    if (request->action.status == ACTION_STALE) {
+        /* The queue's own words can quote the agent, unmasked. */
+        error_set(&clicking->cause, "the action is stale; its card says why");
+    }
     return status_is_fault(status) ? status : STATUS_OK;
 }
 

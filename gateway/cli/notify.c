@@ -3,6 +3,17 @@
 #include "gateway/notify/send.h"
 #include "gateway/state.h"
 
+/* For the kinds that are given only a URL; the others know their tool's own errors. */
+static const char *advice_for(const struct channel *channel, long code)
+{
+    if (channel->kind->read_click != NULL || code / 100 != 4 || code == 429) {
+        return "";
+    }
+    bool is_about_address =
+        channel->kind != &CHANNEL_WEBHOOK || code == 404 || code == 405 || code == 410;
+    return is_about_address ? "; check `url`" : "; check that the receiver has the same secret";
+}
+
 static enum status test(struct cli_call *call, struct error *error)
 {
     struct file_path folder;
@@ -25,7 +36,9 @@ static enum status test(struct cli_call *call, struct error *error)
     long code = sender.caller.status;
     caller_release(&sender.caller);
     if (status != STATUS_OK) {
-        return fail_within(error, status, "%s did not get the sample", channel->name);
+        struct error cause = *error;
+        return fail(error, status, "%s did not take the sample: %s%s", channel->name, cause.message,
+                    advice_for(channel, code));
     }
     print_styled(stdout, PRINT_GOOD, "%s took the sample (HTTP %ld).\n", channel->name, code);
     if (channel->kind == &CHANNEL_TEAMS) {

@@ -74,13 +74,18 @@ enum status card_put(struct card *card, enum card_slot slot, const char *label, 
     return STATUS_OK;
 }
 
+void card_append_time_left(struct buffer *out, const struct card *card)
+{
+    int64_t left_ms = card->expires_ms - card->setting.now_ms;
+    buffer_printf(out, "(%s left when this was written)",
+                  clock_format_span(left_ms > 0 ? left_ms : 0).text);
+}
+
 void card_append_expiry(struct buffer *out, const struct card *card)
 {
     struct clock_text time = clock_format(card->expires_ms);
-    int64_t left_ms = card->expires_ms - card->setting.now_ms;
-    buffer_printf(out, "Expires %.10s %.5s UTC (%s left when this was written)", time.text,
-                  time.text + strlen("2026-12-25T"),
-                  clock_format_span(left_ms > 0 ? left_ms : 0).text);
+    buffer_printf(out, "Expires %.10s %.5s UTC ", time.text, time.text + strlen("YYYY-MM-DDT"));
+    card_append_time_left(out, card);
 }
 
 void card_mark_doubled(struct buffer *out, struct slice text, char byte)

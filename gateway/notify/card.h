@@ -92,7 +92,9 @@ MUST_CHECK enum status card_of_action(struct card *card, const struct card_setti
 MUST_CHECK enum status card_alert(struct card *card, const struct authority *authority,
                                   const struct action *action, int64_t record, struct error *error);
 
-/* "Expires 2026-12-25 08:01 UTC (59m 58s left when this was written)" */
+/* "Expires 2026-12-25 08:01 UTC (59m 58s left when this was written)", and only what is in
+ * brackets. */
+void card_append_time_left(struct buffer *out, const struct card *card);
 void card_append_expiry(struct buffer *out, const struct card *card);
 
 /* For tools that speak Markdown: the format's `escape`, and the parts in code fences. */

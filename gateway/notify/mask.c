@@ -23,7 +23,7 @@
     "(?!(?:true|false|null|none)\\b|[$<{(\\[=])(?:[\\w.]++[(\\[](*SKIP)(*F)|" \
     "\\K[^\\s'\"`;&|]++)"
 #define VALUE \
-    "(?:\\\\?\"(?!\\$[{(a-z_])\\K(?:[^\"\\\\\\n]|\\\\[^\"])++|'\\K[^'\\n]++|" BARE_VALUE ")"
+    "(?:\\\\?\"(?!\\$[{(A-Za-z_])\\K(?:[^\"\\\\\\n]|\\\\[^\"])++|'\\K[^'\\n]++|" BARE_VALUE ")"
 
 /* What each matches, from its \K on, is the credential. None is slower than linear. */
 static const char *const SHAPES[] = {
@@ -36,8 +36,8 @@ static const char *const SHAPES[] = {
     "(?i)\\b(?:bearer|basic) ++\\K(?=[a-z]*+[0-9._~+/=-])[\\w.~+/=-]{6,}+",
     "://[^\\s/:@]*+:(?!\\$)\\K[^\\s/]{1,256}(?=@)",
     "(?<!\\S)(?:-u|--user)[ =]?['\"]?(?![0-9]++:)[^\\s:/]{0,128}+:(?![$/])\\K[^\\s'\"]++",
-    "\\b(?:mysql[a-z]*+|mariadb)\\b[^\\n]{0,200}? -p" VALUE,
-    "\\b(?:sshpass|(?:docker|podman) login)\\b[^\\n]{0,200}? -p ?" VALUE,
+    "\\b(?:mysql[a-z]*+|mariadb)\\b[^\\n;&|]{0,200}? -p" VALUE,
+    "\\b(?:sshpass|(?:docker|podman) login)\\b[^\\n;&|]{0,200}? -p ?" VALUE,
     "PRIVATE KEY(?: BLOCK)?-----\\K(?:[^-]++|-(?!----END))++",
     "(?<![\\w-])(?:(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_"
     "|npm_|hf_|pypi-|AIza|assent_(?:agent|user)_)[\\w+/=-]{16,}+|A[KS]IA[0-9A-Z]{16}"
@@ -210,13 +210,15 @@ enum status mask_text(struct mask *mask, struct slice text, size_t kept, struct 
 struct copying {
     struct mask *mask;
     size_t longest;
+    size_t copied_bytes;
 };
 
-static enum status copy_text(const struct copying *copying, struct slice text, json_t **copy,
+static enum status copy_text(struct copying *copying, struct slice text, json_t **copy,
                              struct error *error)
 {
     AUTO_BUFFER struct buffer out = buffer_make(copying->longest * sizeof MASK_MARK + KIB);
     TRY(mask_text(copying->mask, text, copying->longest, &out, error));
+    copying->copied_bytes += text.length < copying->longest ? text.length : copying->longest;
     if (text.length > copying->longest) {
         buffer_printf(&out, "[cut: %zu bytes in all]", text.length);
     }
@@ -224,8 +226,16 @@ static enum status copy_text(const struct copying *copying, struct slice text, j
     return json_yield(copy, json_from_bytes(buffer_slice(&out)), error);
 }
 
-static enum status copy_value(const struct copying *copying, json_t *value, bool is_secret,
-                              json_t **copy, struct error *error)
+/* Counts one more member, so that the work has a bound however many there are. */
+static bool is_spent(struct copying *copying)
+{
+    bool is_over = ++copying->copied_bytes > MASK_JSON_LIMIT;
+    copying->mask->has_cut |= is_over;
+    return is_over;
+}
+
+static enum status copy_value(struct copying *copying, json_t *value, bool is_secret, json_t **copy,
+                              struct error *error)
 {
     if (is_secret && (json_is_number(value) || json_slice(value).length > 0)) {
         copying->mask->has_masked = true;
@@ -242,6 +252,9 @@ static enum status copy_value(const struct copying *copying, json_t *value, bool
     size_t index = 0;
     json_t *member = NULL;
     json_object_foreach (value, key, member) {
+        if (is_spent(copying)) {
+            break;
+        }
         AUTO_JSON json_t *name = NULL;
         AUTO_JSON json_t *copied = NULL;
         TRY(copy_text(copying, slice_of(key), &name, error));
@@ -249,6 +262,9 @@ static enum status copy_value(const struct copying *copying, json_t *value, bool
         TRY(json_put(*copy, json_string_value(name), TAKE(copied), error));
     }
     json_array_foreach (value, index, member) {
+        if (is_spent(copying)) {
+            break;
+        }
         AUTO_JSON json_t *copied = NULL;
         TRY(copy_value(copying, member, is_secret || follows_telling_flag(value, index), &copied,
                        error));
@@ -260,5 +276,5 @@ static enum status copy_value(const struct copying *copying, json_t *value, bool
 enum status mask_json(struct mask *mask, json_t *value, size_t longest, json_t **copy,
                       struct error *error)
 {
-    return copy_value(&(struct copying){mask, longest}, value, false, copy, error);
+    return copy_value(&(struct copying){mask, longest, 0}, value, false, copy, error);
 }

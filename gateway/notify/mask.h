@@ -7,6 +7,7 @@
 #include "base/json.h"
 
 #define MASK_MARK "[masked]"
+#define MASK_JSON_LIMIT (256 * KIB)
 
 /* All zeros has learnt nothing. */
 struct mask {
@@ -26,6 +27,9 @@ MUST_CHECK enum status mask_learn(struct mask *mask, json_t *args, struct error 
 MUST_CHECK enum status mask_text(struct mask *mask, struct slice text, size_t kept,
                                  struct buffer *out, struct error *error);
 
-/* A masked copy, in which strings of over `longest` bytes are cut and say so. */
+/*
+ * A masked copy, in which strings of over `longest` bytes are cut and say so. Members past
+ * MASK_JSON_LIMIT are left out, which counts as a cut.
+ */
 MUST_CHECK enum status mask_json(struct mask *mask, json_t *value, size_t longest, json_t **copy,
                                  struct error *error);

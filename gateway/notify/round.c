@@ -71,7 +71,7 @@ static enum status keep_bound(struct round *round, struct error *error)
                   " is full; the oldest deliveries are dropped",
                   round->channel->name, round->channel->backlog);
     }
-    rounds->is_overflowing = round->surplus > 0 || (rounds->is_overflowing && round->surplus == 0);
+    rounds->is_overflowing = rounds->is_overflowing ? round->surplus >= 0 : round->surplus > 0;
     for (; round->surplus > 0 && !*rounds->is_stopping; round->surplus -= DROPPED_AT_ONCE) {
         TRY(writer_call(rounds->writer, drop_surplus, round, error));
     }
@@ -125,6 +125,12 @@ static enum status choose(struct round *round, int64_t *wait_ms, struct error *e
     if (round->is_summary) {
         return STATUS_OK;
     }
+    /* In turns, so that a new question does not wait behind hundreds of edits. */
+    round->rounds->is_turn_of_posts = !round->rounds->is_turn_of_posts;
+    if (round->rounds->is_turn_of_posts && round->deliveries.count > 0) {
+        round->deliveries.count = 1;
+        return STATUS_OK;
+    }
     deliveries_release(&round->deliveries);
     return store_deliveries_due(transaction.store, name, now_ms, 1, &round->deliveries, error);
 }
@@ -175,6 +181,9 @@ static void rest_after(struct round *round, enum status status, const struct err
 {
     struct rounds *rounds = round->rounds;
     const struct channel *channel = round->channel;
+    if (status == STATUS_OK && rounds->sender.caller.status == 0) {
+        return; /* its card had been finished with, and no call was made */
+    }
     int64_t rest_ms = channel->pace_ms * (round->is_summary ? PACES_AFTER_SUMMARY : 1);
     if (status == STATUS_OK) {
         if (rounds->failures_in_a_row > 0) {

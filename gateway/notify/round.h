@@ -15,6 +15,7 @@ struct rounds {
     int64_t count_at_ms;
     int failures_in_a_row;
     bool is_overflowing;
+    bool is_turn_of_posts;
 };
 
 struct round_next {

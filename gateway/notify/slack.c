@@ -86,11 +86,11 @@ static enum status push_footing(json_t *blocks, const struct card *card, struct 
 {
     AUTO_BUFFER struct buffer line = buffer_make(SECTION_LIMIT);
     if (card->is_open) {
-        /* Slack words the first form in the reader's time zone, and keeps {ago} up to date. */
-        buffer_printf(&line, "<!date^%" PRId64 "^Expires {ago}, {date_short_pretty} at {time}|",
-                      card->expires_ms / SECOND_MS);
-        card_append_expiry(&line, card);
-        buffer_append_text(&line, "> ");
+        /* Slack words the first form in the reader's time zone. */
+        buffer_printf(&line, "Expires <!date^%" PRId64 "^{date_short_pretty} at {time}|%s> ",
+                      card->expires_ms / SECOND_MS, clock_format(card->expires_ms).text);
+        card_append_time_left(&line, card);
+        buffer_append_byte(&line, ' ');
     }
     for (size_t at = 0; at < card->groups.count; at++) {
         buffer_printf(&line, "<!subteam^%s> ", card->groups.items[at]);

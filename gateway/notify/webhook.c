@@ -18,11 +18,48 @@ static const char *const FIXED_FIELDS[] = {
     "granted", "supersedes",  "superseded_by", "edited_by",
 };
 
-/* These are masked. Where a body would be too large, the last are left out first. */
-static const char *const CONTENT_FIELDS[] = {
-    "decision", "error",    "reason", "on_behalf_of", "conversation", "changes_decision",
-    "votes",    "timeline", "args",   "hosts",        "changes",      "result",
+/* Where a body would be too large, the last of these are left out first. */
+static const struct content_field {
+    const char *name;
+    bool is_ours; /* but for its prose: an agent must not mask a verdict by calling it a password */
+} CONTENT_FIELDS[] = {
+    {"decision", true},      {"changes_decision", true}, {"votes", true},
+    {"timeline", true},      {"error", false},           {"reason", false},
+    {"on_behalf_of", false}, {"conversation", false},    {"args", false},
+    {"hosts", false},        {"changes", false},         {"result", false},
 };
+
+static const char *const PROSE_KEYS[] = {"reason", "comment", "grant"};
+
+/* In place, in an object or in each of an array's. */
+static enum status mask_prose(struct mask *mask, json_t *value, struct error *error)
+{
+    for (size_t at = 0; at < json_array_size(value); at++) {
+        TRY(mask_prose(mask, json_array_get(value, at), error));
+    }
+    for (size_t at = 0; at < COUNT_OF(PROSE_KEYS); at++) {
+        json_t *prose = json_object_get(value, PROSE_KEYS[at]);
+        AUTO_JSON json_t *masked = NULL;
+        if (prose != NULL) {
+            TRY(mask_json(mask, prose, STRING_LIMIT, &masked, error));
+            TRY(json_put(value, PROSE_KEYS[at], TAKE(masked), error));
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status put_content(json_t *data, const struct content_field *field, json_t *value,
+                               struct mask *mask, struct error *error)
+{
+    AUTO_JSON json_t *masked = NULL;
+    if (field->is_ours) {
+        TRY(json_yield(&masked, json_deep_copy(value), error));
+        TRY(mask_prose(mask, masked, error));
+    } else {
+        TRY(mask_json(mask, value, STRING_LIMIT, &masked, error));
+    }
+    return json_put(data, field->name, TAKE(masked), error);
+}
 
 static enum status put_data(json_t *event, const json_t *view, struct mask *mask,
                             struct error *error)
@@ -36,11 +73,9 @@ static enum status put_data(json_t *event, const json_t *view, struct mask *mask
         }
     }
     for (size_t at = 0; at < COUNT_OF(CONTENT_FIELDS); at++) {
-        json_t *value = json_object_get(view, CONTENT_FIELDS[at]);
-        AUTO_JSON json_t *masked = NULL;
+        json_t *value = json_object_get(view, CONTENT_FIELDS[at].name);
         if (value != NULL) {
-            TRY(mask_json(mask, value, STRING_LIMIT, &masked, error));
-            TRY(json_put(data, CONTENT_FIELDS[at], TAKE(masked), error));
+            TRY(put_content(data, &CONTENT_FIELDS[at], value, mask, error));
         }
     }
     TRY(json_put(event, "masked", json_boolean(mask->has_masked), error));
@@ -64,8 +99,8 @@ enum status webhook_body_of(const struct viewer *viewer, const struct action *ac
     json_append(body, sent);
     for (size_t left = COUNT_OF(CONTENT_FIELDS); left > 0 && body->fault == STATUS_TOO_LARGE;
          left--) {
-        if (json_object_get(data, CONTENT_FIELDS[left - 1]) != NULL) {
-            TRY(json_put(data, CONTENT_FIELDS[left - 1], json_null(), error));
+        if (json_object_get(data, CONTENT_FIELDS[left - 1].name) != NULL) {
+            TRY(json_put(data, CONTENT_FIELDS[left - 1].name, json_null(), error));
         }
         TRY(json_put(sent, "cut", json_true(), error));
         buffer_reset(body);
