@@ -87,13 +87,16 @@ def test_credentials_are_masked_and_the_card_links_instead(connect, chats):
 def test_changes_are_approved_from_chat_only_with_their_whole_diff(connect):
     chat = Slack()
     gateway = connect(one_profile(file_write="review", approval_required=False), chat)
-    bot = gateway.agent()
-    old = bot.submit("write_file", {"path": "old.txt", "content": "before\n"})
-    gateway.user().approve(old).expect(200)
+    bot, bo = gateway.agent(), gateway.user()
+
+    def write(path, content):
+        return bot.submit("write_file", {"path": path, "content": content})
+    old = write("old.txt", "before\n")
+    bo.approve(old).expect(200)
     assert bot.wait(old)["status"] == "succeeded"
     for action, words, is_whole in [
-        (bot.submit("write_file", {"path": "old.txt", "content": "after\n"}), "-before\n+after", True),
-        (bot.submit("write_file", {"path": "new.txt", "content": "fresh\n"}), "+fresh", True),
+        (write("old.txt", "after\n"), "-before\n+after", True),
+        (write("new.txt", "fresh\n"), "+fresh", True),
         (bot.shell("rm old.txt; ln -s /etc link"), "deleted old.txt", True),
         (bot.shell("seq 5000 > long.txt"), "[cut: ", False),
         (bot.shell("head -c 9 /dev/zero > blob"), "[content not shown]", False),
@@ -107,14 +110,16 @@ def test_a_repeated_submission_is_one_message(connect):
     gateway = connect(REFUNDS, chat)
     bot = gateway.agent()
     for _ in range(3):
-        bot.post("/v1/actions", {"tool": "refund", "args": {}}, {"Idempotency-Key": "k"}).expect(202)
+        bot.post("/v1/actions", {"tool": "refund", "args": {}},
+                 {"Idempotency-Key": "k"}).expect(202)
     await_empty_outbox(gateway.user("root", roles=["admin"]))
     assert len(chat.calls) == 1
 
 
 def test_routing_by_events_profiles_and_groups_and_escalation(connect):
     everything, finance, cfo, denials, other = chats = [
-        Slack("everything"), Mattermost("finance"), Discord("cfo"), Teams("denials"), Slack("other")]
+        Slack("everything"), Mattermost("finance"), Discord("cfo"), Teams("denials"),
+        Slack("other")]
     finance.config |= {"groups": ["finance"], "mentions": {"finance": "money-team"}}
     cfo.config |= {"groups": ["cfo"], "mentions": {"cfo": "9001"}}
     denials.config["events"] = ["action.denied"]

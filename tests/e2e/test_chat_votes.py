@@ -195,7 +195,8 @@ def test_an_old_mattermost_button_is_refused(connect):
     card = chat.await_card(action)
     ticket = chat.buttons(card)["Approve"]["integration"]["context"]["pass"].split(" ")[1]
     old = {"context": {"pass": chat.make_pass(f"approve {ticket} 1700000000000")}}
-    assert "too old" in chat.send(chat.click(card, "Approve", chat.account, old)).expect(401)["detail"]
+    refusal = chat.send(chat.click(card, "Approve", chat.account, old)).expect(401)
+    assert "too old" in refusal["detail"]
     assert bot.fetch(action)["status"] == "pending"
 
 
