@@ -10,6 +10,7 @@ export default [
     rules: {
       curly: "error",
       eqeqeq: "error",
+      "max-len": ["error", { code: 120 }],
       "no-eval": "error",
       "no-implied-eval": "error",
       "no-var": "error",

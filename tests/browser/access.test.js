@@ -16,7 +16,7 @@ test("an invite signs in once, and a password then leads back to the link that w
   await sees(page, "1 action for you to decide");
   assert.equal(page.url(), `${gateway.url}/`);
 
-  await page.getByRole("link", { name: "Account: bo" }).click();
+  await page.getByRole("link", { name: "bo Account" }).click();
   await type(page, "New password", PASSWORD);
   await press(page, "Set a password");
   await sees(page, "Change the password");
@@ -82,7 +82,8 @@ test("a passkey signs a vote, where the policy demands it and where it does not"
   await press(dialogOf(page), "Reject");
   await sees(page, "Signed with a passkey");
   const ended = await Promise.all([pay, mail].map(bot.fetch));
-  assert.deepEqual(ended.map(({ status, votes }) => [status, votes[0].via]), [["authorized", "passkey"], ["rejected", "passkey"]]);
+  assert.deepEqual(ended.map(({ status, votes }) => [status, votes[0].via]),
+    [["authorized", "passkey"], ["rejected", "passkey"]]);
 });
 
 test("the page forbids inline code, framing and markup from strings, and stays under 200 KB", async (t) => {

@@ -30,7 +30,8 @@ test("an approval runs the action, and a rejection tells the agent why", async (
 });
 
 test("a quorum takes two people, and each sees the other's vote arrive", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay"], approval: { quorum: 2, groups: ["finance"] } }));
+  const { gateway, open } =
+    await serve(t, oneProfile({ caller_tools: ["pay"], approval: { quorum: 2, groups: ["finance"] } }));
   const [bo, cy] = ["bo", "cy"].map((name) => gateway.user(name, ["approver"], ["finance"]));
   const [bot, outsider] = [gateway.agent(), gateway.user("di")];
   const action = await bot.submit("pay", { amount: 5 });
@@ -65,9 +66,11 @@ test("a diff is shown file by file, and applied only on its own approval", async
   await press(page, "Cancel");
 
   const file = (name) => page.locator(".file", { has: page.locator(".path", { hasText: name }) });
-  assert.deepEqual(await file("a.txt").locator(".diff-line").allTextContents(), ["11 one", "2--- two", "2+++ 2", "33 three"]);
+  assert.deepEqual(await file("a.txt").locator(".diff-line").allTextContents(),
+    ["11 one", "2--- two", "2+++ 2", "33 three"]);
+  assert.deepEqual(await file("a.txt").locator("mark").allTextContents(), ["-- two", "++ 2"]);
   await sees(file("old.txt"), "Deleted");
-  await sees(file("bin"), "binary, 1 bytes");
+  await sees(file("bin"), "binary, 1 byte");
   await sees(file("link"), "symbolic link");
   assert(fs.existsSync(gateway.workspace("bot", "old.txt")));
   await press(page, "Approve");
@@ -99,13 +102,16 @@ test("an edit makes a new action, and a grant covers repeats until it is revoked
 
   await page.goto("/admin?tab=grants");
   await sees(page, "9 uses");
+  await page.goto("/account");
+  await sees(page, "9 uses");
   await press(page, "Revoke: bot");
-  await sees(page, "No standing grants");
+  await sees(page, "Grant revoked.");
   assert.equal((await bot.shell("echo three")).status, "pending");
 });
 
 test("a governed change of policy shows its diff and its replay", async (t) => {
-  const policy = (required) => `version: 1\nagents: {bot: main}\nprofiles:\n  main:\n    approval_required: ${required}\n`;
+  const policy = (required) =>
+    `version: 1\nagents: {bot: main}\nprofiles:\n  main:\n    approval_required: ${required}\n`;
   const { gateway, open } = await serve(t, policy(true));
   const [bot, bo] = [gateway.agent(), gateway.user("bo", ["approver"], ["security"])];
   await bo.reject(await bot.shell("echo earlier"));

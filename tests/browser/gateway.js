@@ -7,7 +7,7 @@ import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const BINARY = path.join(process.env.ASSENT_BUILD ?? path.join(import.meta.dirname, "../../build"), "assent");
+const BINARY = path.resolve(process.env.ASSENT_BUILD ?? path.join(import.meta.dirname, "../../build"), "assent");
 const SANITIZER_REPORT = /ERROR: \w+Sanitizer|runtime error:/;
 const ENVIRONMENT = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^ASSENT_|_proxy$/i.test(name)));
 
@@ -74,7 +74,14 @@ export class Gateway {
   }
 
   command(...words) {
-    return execFileSync(BINARY, [...words, "--dir", this.folder], { env: ENVIRONMENT, encoding: "utf8", stdio: "pipe" }).trim();
+    return execFileSync(BINARY, [...words, "--dir", this.folder],
+      { env: ENVIRONMENT, encoding: "utf8", stdio: "pipe" }).trim();
+  }
+
+  /** Runs shell commands as an operator would. */
+  script(text) {
+    const env = { ...ENVIRONMENT, ASSENT_DIR: this.folder, PATH: `${path.dirname(BINARY)}:${process.env.PATH}` };
+    execFileSync("sh", ["-ec", text], { env, stdio: "pipe" });
   }
 
   write(name, content) {
@@ -83,7 +90,8 @@ export class Gateway {
 
   async start() {
     const offset = this.log.length;
-    this.process = spawn(BINARY, ["serve", "--dir", this.folder, "--listen", `127.0.0.1:${this.port}`], { env: ENVIRONMENT });
+    this.process =
+      spawn(BINARY, ["serve", "--dir", this.folder, "--listen", `127.0.0.1:${this.port}`], { env: ENVIRONMENT });
     for (const stream of [this.process.stdout, this.process.stderr]) {
       stream.on("data", (text) => (this.log += text));
     }

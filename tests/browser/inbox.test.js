@@ -15,7 +15,8 @@ test("actions come and go live, one's own first, with the count in the title", a
   const [theirs, mine] = [await bot.submit("pay", { amount: 7 }), await bot.shell("echo mine")];
   await sees(cardOf(page, "Yours to decide"), "echo mine");
   await sees(cardOf(page, "Waiting for others"), /^\dm left$/);
-  assert.deepEqual(await page.locator(".row").evaluateAll((rows) => rows.map((row) => row.dataset.id)), [mine.id, theirs.id]);
+  assert.deepEqual(await page.locator(".row").evaluateAll((rows) => rows.map((row) => row.dataset.id)),
+    [mine.id, theirs.id]);
   await hasTitle(page, "(1) Inbox · Assent");
 
   await page.getByLabel("Filter by tool").selectOption("pay");
@@ -24,6 +25,14 @@ test("actions come and go live, one's own first, with the count in the title", a
   await Promise.all([theirs, mine].map((action) => cy.reject(action)));
   await sees(page, "All clear");
   await hasTitle(page, "Inbox · Assent");
+});
+
+test("the commands in a new install's inbox send a first action", async (t) => {
+  const { gateway, open } = await serve(t);
+  const page = await open(gateway.user());
+  await sees(page, "Send a first action");
+  gateway.script((await page.locator("pre").allTextContents()).join("\n").replace("localhost", "127.0.0.1"));
+  await sees(cardOf(page, "Yours to decide"), "my-agent");
 });
 
 test("several are decided at once, after each was shown", async (t) => {
@@ -82,7 +91,8 @@ test("tabs share one stream, which outlives the first of them, and notify if ask
   // A headless browser has no screen for notifications, and all its tabs count as focused.
   await second.evaluate(() => {
     document.hasFocus = () => false;
-    window.Notification = new Proxy(Notification, { construct: (Real, given) => (window.notified = new Real(...given)) });
+    window.Notification =
+      new Proxy(Notification, { construct: (Real, given) => (window.notified = new Real(...given)) });
   });
   await bot.shell("echo one");
   await sees(second, "echo one");

@@ -25,7 +25,8 @@ test("markup in every field that an agent supplies stays text", async (t) => {
   await showsAsText(page, "/", ["reason"]);
   await bo.approve(call, { comment: markup("comment"), grant: {} });
   await bot.call(`/v1/actions/${call.id}/claim`, {});
-  await bot.call(`/v1/actions/${call.id}/result`, { stdout: markup("report"), exit_code: 0, artifacts: [{ name: "a.png", media_type: "image/png" }] });
+  await bot.call(`/v1/actions/${call.id}/result`,
+    { stdout: markup("report"), exit_code: 0, artifacts: [{ name: "a.png", media_type: "image/png" }] });
   await showsAsText(page, `/actions/${call.id}`, [...Object.keys(claims), "key", "value", "comment", "report"]);
   await sees(page, "The agent’s report, not verified");
   assert.equal(await page.locator("img").count(), 0);
@@ -92,6 +93,8 @@ test("a picture is shown, and HTML and SVG are only downloads", async (t) => {
     printf 'GIF89a\\1\\0\\1\\0\\200\\0\\0\\0\\0\\0\\0\\0\\0,\\0\\0\\0\\0\\1\\0\\1\\0\\0\\2\\2D\\1\\0;' > dot.gif
     echo '<script>alert(1)</script>' > page.html
     echo '<svg xmlns="http://www.w3.org/2000/svg" onload="alert(1)"/>' > drawing.svg`);
+  assert.equal(action.result.artifacts.length, 3, JSON.stringify(action));
+console.log(JSON.stringify(action.result));
   const page = await open(bo, `/actions/${action.id}`);
   assert.equal(await page.locator("img").evaluate((image) => image.decode().then(() => image.naturalWidth)), 1);
   for (const name of ["page.html", "drawing.svg"]) {

@@ -44,10 +44,10 @@ test("a receipt is checked in the browser, and any damage to it is named", async
   const text = await download(page, "Save the receipt");
   assert.match(await download(page, "Export the log"), /records\.jsonl/);
 
-  const buffer = Buffer.from(text.replace("echo honest", "echo forged"));
+  const buffer = Buffer.from(text.replaceAll("echo honest", "echo forged"));
   await page.getByLabel("Or a saved receipt").setInputFiles({ name: "r.json", mimeType: "application/json", buffer });
   await press(page, "Check the receipt");
-  await sees(page, 'its payload "request" was changed');
+  await sees(page, /its payload "\w+" was changed/);
   assert.equal(await page.getByText("The receipt holds.").count(), 0);
 
   const key = gateway.command("audit", "key");
@@ -105,7 +105,8 @@ test("an admin adds an agent and a person, freezes, thaws and disables", async (
   await press(page, "Add");
   const token = await dialogOf(page).locator("pre").textContent();
   await press(page, "Done");
-  const whoAmI = () => fetch(`http://127.0.0.1:${gateway.port}/v1/me`, { headers: { Authorization: `Bearer ${token}` } });
+  const whoAmI = () =>
+    fetch(`http://127.0.0.1:${gateway.port}/v1/me`, { headers: { Authorization: `Bearer ${token}` } });
   assert.equal((await (await whoAmI()).json()).profile, "reviewed");
 
   await press(page, "Freeze all agents");
@@ -139,7 +140,8 @@ test("a delivery that failed is shown, and sent again", async (t) => {
   await gateway.stop();
   fs.writeFileSync(`${gateway.folder}/hook.secret`, `whsec_${Buffer.alloc(32, 7).toString("base64")}`, { mode: 0o600 });
   const url = `http://127.0.0.1:${receiver.address().port}/`;
-  gateway.write("assent.yaml", { notify: [{ name: "siem", type: "webhook", url, secret: { file: "hook.secret" }, events: ["action.pending"] }] });
+  gateway.write("assent.yaml",
+    { notify: [{ name: "siem", type: "webhook", url, secret: { file: "hook.secret" }, events: ["action.pending"] }] });
   await gateway.start();
   const admin = gateway.user("root", ["admin"]);
   await gateway.agent().shell("true");

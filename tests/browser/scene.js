@@ -75,7 +75,8 @@ export async function stage(gateway) {
   }
   await site.shell("git push origin main", { reason: "Publish the new prices." });
   await analyst.shell("ls -la");
-  await bo.reject(await support.submit("refund", { order: "A-2210", amount: 4800, currency: "EUR" }), "Already refunded.");
+  await bo.reject(await support.submit("refund", { order: "A-2210", amount: 4800, currency: "EUR" }),
+    "Already refunded.");
   await bo.approve(await analyst.shell("date -u"), { grant: { for: "8h", uses: 10 } });
   const chart = await analyst.submit("execute_python", { code: CHART }, { reason: "Chart last week’s orders." });
   await ana.approve(chart);

@@ -40,6 +40,11 @@ try {
   for (const [name, address] of Object.entries(pages)) {
     await visit(page, name, address);
   }
+  await page.setViewportSize({ width: 1280, height: 860 });
+  await page.emulateMedia({ colorScheme: "light" });
+  await page.goto(pages.diff);
+  await settled(page);
+  await page.screenshot({ path: `${folder}/dashboard.png` });
   await page.goto(pages.hidden);
   await page.getByRole("button", { name: "Grant" }).click();
   await shoot(page, "grant");

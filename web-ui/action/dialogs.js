@@ -65,7 +65,7 @@ export function askToGrant(action, cast) {
   adapt();
   const fields = [
     h("p", "muted", `${action.agent} may then do this again without asking, once every approver has agreed ` +
-      "to the same terms. A grant can be revoked at any time."),
+      "to the same terms. You can revoke it under your name."),
     field("Also allow", scope), offer, match, limits, signField(needsPasskey(action)),
   ];
   ask({ title: "Approve, and grant more", verb: "Approve and grant", fields }, (values) => cast("approve", {

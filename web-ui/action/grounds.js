@@ -2,8 +2,14 @@
 import { ago } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { date, plural, sentence } from "../lib/format.js";
-import { avatar, card, chips } from "../parts/layout.js";
+import { icon } from "../parts/icons.js";
+import { avatar, badge, card, chips } from "../parts/layout.js";
 import { dots, grantWords, statusBadge, whoMay } from "./words.js";
+
+/** @type {Record<string, string>} */
+const WAYS = {
+  passkey: "Signed with a passkey", dashboard: "In the dashboard", chat: "In chat", api: "Through the API",
+};
 
 /** @param {Action} action */
 export function whyCard(action) {
@@ -32,7 +38,7 @@ function needLine(need, given) {
 function voteLine({ user, verdict, gate, via, at, comment, grant }, action) {
   return h("li", "vote", avatar(user), h("div", {},
     h("b", {}, user), verdict === "approve" ? " approved" : " rejected", gate !== action.gate && " the run",
-    h("small", {}, via === "passkey" ? "Signed with a passkey" : `Via ${via}`, " · ", ago(at)),
+    h("small", {}, WAYS[via] ?? via, " · ", ago(at)),
     comment && h("p", "prose", comment),
     grant && h("small", {}, `${action.granted ? "Granted" : "Offers a grant"}: ${grantWords(grant)}`)));
 }
@@ -44,7 +50,16 @@ export function votesCard(action) {
     action.votes.map((vote) => voteLine(vote, action))));
 }
 
-/** @param {{actions: Summary[], since: string, partial: boolean} | Error} repeats */
+/** @typedef {{actions: Summary[], since: string, partial: boolean} | Error} Repeats */
+
+/** @param {Repeats} repeats */
+export function repeatsBadge(repeats) {
+  const last = repeats instanceof Error ? undefined : repeats.actions[0];
+  return last &&
+    badge(last.status === "rejected" ? "bad" : "neutral", icon("repeat"), `Same as before: ${last.status}`);
+}
+
+/** @param {Repeats} repeats */
 export function repeatsCard(repeats) {
   if (repeats instanceof Error) {
     return card("Seen before?", h("p", "muted", `Not known. ${sentence(repeats.message)}`));

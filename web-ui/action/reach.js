@@ -38,14 +38,15 @@ function network({ network: hosts }) {
   if (Array.isArray(hosts)) {
     return line("globe", "warn", "Network: only these hosts", chips(hosts));
   }
-  return hosts === "any" ? line("globe", "bad", "The whole public internet") : hosts && line("globe", "good", "No network");
+  return hosts === "any" ? line("globe", "bad", "The whole public internet") :
+    hosts && line("globe", "good", "No network");
 }
 
-/** @param {Context} context */
-function files({ workspace, writes, mounts, hide, files: pinned = {} }) {
+/** @param {Context} context @param {string} agent */
+function files({ workspace, writes, mounts, hide, files: pinned = {} }, agent) {
   const title = { direct: "Writes files without review", staged: "File changes are staged first" }[writes ?? ""];
   return workspace && line("folder", writes === "direct" ? "warn" : "good", title ?? "Files are read-only",
-    h("code", {}, workspace),
+    h("code", { title: workspace }, workspace.endsWith(`/workspaces/${agent}`) ? `…/workspaces/${agent}` : workspace),
     mounts && ["Also reads ", chips(Object.values(mounts))],
     hide && ["Cannot see ", chips(hide)],
     Object.keys(pinned).length > 0 && ["Pinned to their present content: ", chips(Object.keys(pinned))]);
@@ -54,7 +55,7 @@ function files({ workspace, writes, mounts, hide, files: pinned = {} }) {
 /** @param {Action} action */
 export function reachCard(action) {
   const context = action.context ?? {};
-  return card("What it can touch", h("ul", "reach", place(action), network(context), files(context),
+  return card("What it can touch", h("ul", "reach", place(action), network(context), files(context, action.agent),
     context.secrets ? line("key", "warn", "Sent with secrets", chips(context.secrets)) :
       context.network && line("key", "good", "No secrets added")));
 }

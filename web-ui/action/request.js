@@ -59,7 +59,9 @@ export function requestCard(action) {
   // A write whose diff is complete would say everything twice.
   const isInDiff = tool === "write_file" && changes.some((change) => change.diff && !change.truncated);
   const block = codeBlock(main.text, main.language);
-  return panel(main.title, copyButton(main.text, `the ${main.name}`),
+  const lines = main.text.trimEnd().split("\n").length;
+  return panel(main.title,
+    h("span", "inline", lines > 1 && h("small", {}, plural(lines, "line")), copyButton(main.text, `the ${main.name}`)),
     isInDiff ? h("details", {}, h("summary", "file-note", "The whole new file"), block) : block,
     Object.keys(main.others).length > 0 && [h("h3", "block-label", "Other arguments"), jsonBlock(main.others)]);
 }

@@ -53,7 +53,8 @@ export async function review(chosen, onVoted) {
       h("button", { class: "button wary", value: "reject" }, `Reject ${kept.length}`),
       h("button", { class: "button primary", value: "approve" }, `Approve ${kept.length}`),
     ];
-    show(h("ul", "reach", kept.map((seen) => seenLine(seen))), form(commentField(), buttons, async (values, pressed) => {
+    const list = h("ul", "reach", kept.map((seen) => seenLine(seen)));
+    show(list, form(commentField(), buttons, async (values, pressed) => {
       const { done, failures } = await voteOnAll(kept, pressed === "approve" ? "approve" : "reject", values.comment);
       onVoted();
       if (failures.length > 0) {

@@ -3,13 +3,13 @@ import { ago, timeLeft } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { badge } from "../parts/layout.js";
-import { changesPolicy, dots, statusBadge, toolIcon } from "./words.js";
+import { changesPolicy, dots, outsideBadge, statusBadge, toolIcon } from "./words.js";
 
-/** @param {Summary} action */
+/** One vote can count toward several needs, so this tells of the one furthest from met. @param {Summary} action */
 function votesSoFar({ needs, progress = [], votes }) {
-  const needed = needs.reduce((sum, need) => sum + need.quorum, 0);
-  const given = progress.reduce((sum, { approvals }, at) => sum + Math.min(approvals, needs[at].quorum), 0);
-  return h("span", { class: "inline tally", title: votes.map(({ user }) => user).join(", ") },
+  const [given, needed] = progress.map(({ approvals }, at) => [approvals, needs[at].quorum])
+    .sort((a, b) => (b[1] - b[0]) - (a[1] - a[0]))[0] ?? [0, 1];
+  return h("span", { class: "inline", title: votes.map(({ user }) => user).join(", ") },
     dots(given, needed), `${given} of ${needed}`, h("span", "unseen", " approvals"));
 }
 
@@ -21,7 +21,8 @@ export function actionRow(action, isInInbox, lead = null) {
       h("a", { href: `/actions/${id}`, class: "mono" }, changesPolicy(action) ? "A change of policy" : summary || tool),
       h("p", {}, h("b", {}, agent), ` · ${tool}`, reason && [" · claims ", h("q", {}, h("bdi", {}, reason))])),
     h("div", "row-facts",
-      isInInbox && action.enforcement !== "sandbox" && !changesPolicy(action) && badge("warn", "Outside the sandbox"),
+      isInInbox && outsideBadge(action),
       files > 0 && badge("info", plural(files, "file")),
-      isInInbox ? [votesSoFar(action), expires && timeLeft(expires)] : [statusBadge(action.status), ago(action.created_at)]));
+      isInInbox ? [votesSoFar(action), expires && timeLeft(expires)] :
+        [statusBadge(action.status), ago(action.created_at)]));
 }

@@ -16,6 +16,11 @@ export const STATUS_TONES = {
 /** @param {string} status */
 export const statusBadge = (status) => badge(STATUS_TONES[status] ?? "neutral", capital(status));
 
+/** @param {ActionBase} action */
+export function outsideBadge(action) {
+  return action.enforcement !== "sandbox" && !changesPolicy(action) && badge("warn", "Outside the sandbox");
+}
+
 /** @type {Map<string, [import("../parts/icons.js").IconName, string]>} */
 const TOOLS = new Map([
   ["shell", ["terminal", "run a command"]],

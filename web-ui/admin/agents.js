@@ -26,16 +26,20 @@ async function add(change) {
     async ({ name, profile }) => showToken(name, await change("/v1/agents", { name, profile: profile || undefined })));
 }
 
+/** @param {Agent} agent @param {Change} change */
+async function edit({ name, profile }, change) {
+  ask({ title: `Edit ${name}`, verb: "Save", fields: await profileField(profile ?? "") }, async (values) => {
+    const { warning } = await change(route`/v1/agents/${name}`, values);
+    toast(warning ? sentence(warning) : "Saved.", Boolean(warning));
+  });
+}
+
 /** @param {Agent} agent @param {boolean} isFrozenAlone @param {Change} change */
 function buttons(agent, isFrozenAlone, change) {
   const { name } = agent;
   const path = route`/v1/agents/${name}`;
   return h("div", "buttons",
-    rowButton("Edit", name, async () => ask({ title: `Edit ${name}`, verb: "Save", fields: await profileField(agent.profile ?? "") },
-      async ({ profile }) => {
-        const { warning } = await change(path, { profile });
-        toast(warning ? sentence(warning) : "Saved.", Boolean(warning));
-      })),
+    rowButton("Edit", name, () => edit(agent, change)),
     isFrozenAlone ? rowButton("Thaw", name, () => change("/v1/thaw", { agent: name })) :
       carefulButton("Freeze", name, "Its runs in progress are stopped, and nothing new starts until it is thawed.",
         () => change("/v1/freeze", { agent: name })),

@@ -19,7 +19,8 @@ export const changer = (refresh) => async (path, body) => {
 /** @param {string} title @param {string} secret @param {string} advice @param {string} [warning] */
 export function showSecret(title, secret, advice, warning) {
   const dialog = openDialog(title, h("div", "stack", h("p", "muted", advice), copyable(secret, "it"),
-    warning && notice("warn", sentence(warning)), h("div", "buttons end", button("Done", () => dialog.close(), "primary"))));
+    warning && notice("warn", sentence(warning)),
+    h("div", "buttons end", button("Done", () => dialog.close(), "primary"))));
 }
 
 /** @param {string} name @param {{token: string, warning?: string}} reply */
@@ -29,9 +30,16 @@ export const showToken = (name, { token, warning }) =>
 /** A button in a row. @param {string} verb @param {string} name @param {() => unknown} work */
 export const rowButton = (verb, name, work) => button(verb, work, "small", { "aria-label": `${verb}: ${name}` });
 
-/** One that asks first. @param {string} verb @param {string} name @param {string} consequence @param {() => unknown} work */
+/**
+ * One that asks first.
+ * @param {string} verb
+ * @param {string} name
+ * @param {string} consequence
+ * @param {() => unknown} work
+ */
 export function carefulButton(verb, name, consequence, work) {
-  return rowButton(verb, name, () => ask({ title: `${verb}: ${name}`, verb, style: "danger", fields: h("p", {}, consequence) }, work));
+  return rowButton(verb, name, () =>
+    ask({ title: `${verb}: ${name}`, verb, style: "danger", fields: h("p", {}, consequence) }, work));
 }
 
 /** @param {string} path @param {Agent | User} principal @param {Change} change */
@@ -39,6 +47,7 @@ export function accessButtons(path, { name, disabled }, change) {
   return disabled ? rowButton("Enable", name, () => change(path, { disabled: false })) : [
     carefulButton("New token", name, "The present token stops working at once.",
       async () => showToken(name, await change(`${path}/rotate`))),
-    carefulButton("Disable", name, "They lose all access at once. This can be undone.", () => change(path, { disabled: true })),
+    carefulButton("Disable", name, "They lose all access at once. This can be undone.",
+      () => change(path, { disabled: true })),
   ];
 }

@@ -9,10 +9,12 @@ import { rowButton } from "./common.js";
 /** @param {{grants: Grant[]}} reply @param {import("./common.js").Change} change */
 export function grantsTab({ grants }, change) {
   return panel(plural(grants.length, "standing grant"), null,
-    grants.length === 0 ? empty("repeat", "No standing grants", "An approver can allow an action to repeat for a while.") :
+    grants.length === 0 ?
+      empty("repeat", "No standing grants", "An approver can allow an action to repeat for a while.") :
       table(["Agent", "Covers", "Given by", "Ends", ""], grants.map((grant) => [
         h("b", {}, grant.agent),
-        h("a", { href: `/actions/${grant.action}`, class: "mono" }, `${grant.tool} ${JSON.stringify(grant.match ?? grant.args)}`),
+        h("a", { href: `/actions/${grant.action}`, class: "mono" },
+          `${grant.tool} ${JSON.stringify(grant.match ?? grant.args)}`),
         grant.granted_by.join(", "),
         h("span", {}, timeLeft(grant.expires_at), grant.uses_left !== null && `, or ${plural(grant.uses_left, "use")}`),
         h("div", "buttons", rowButton("Revoke", grant.agent, () => change(route`/v1/grants/${grant.id}/revoke`))),

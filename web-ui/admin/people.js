@@ -11,12 +11,15 @@ import { accessButtons, rowButton, showSecret } from "./common.js";
 
 /** @import { Change } from "./common.js" */
 
-const ROLES = { approver: "Votes on actions.", auditor: "Exports the log.", admin: "Manages agents and people, and freezes." };
+const ROLES = {
+  approver: "Votes on actions.", auditor: "Exports the log.", admin: "Manages agents and people, and freezes.",
+};
 
 /** @param {{roles: string[], groups: string[]}} user */
 function standingFields({ roles, groups }) {
   return [
-    Object.entries(ROLES).map(([role, meaning]) => checkbox(role, [capital(role), h("small", {}, meaning)], roles.includes(role))),
+    Object.entries(ROLES).map(([role, meaning]) =>
+      checkbox(role, [capital(role), h("small", {}, meaning)], roles.includes(role))),
     field("Groups", input("groups", { value: groups.join(", ") }), "Separated by commas."),
   ];
 }
@@ -37,7 +40,8 @@ async function invite(name) {
 
 /** @param {Change} change */
 function add(change) {
-  const fields = [field("Name", input("name", { required: true })), standingFields({ roles: ["approver"], groups: [] })];
+  const fields =
+    [field("Name", input("name", { required: true })), standingFields({ roles: ["approver"], groups: [] })];
   ask({ title: "Add a person", verb: "Add", fields }, async (values) => {
     await change("/v1/users", { name: values.name, ...standingOf(values) });
     await invite(values.name).catch(toastFailure);

@@ -60,8 +60,8 @@ export function shell(signal) {
   const side = h("header", "side",
     h("a", { href: "/", class: "brand" }, icon("check"), "Assent"),
     navigation(signal),
-    h("a", { href: "/account", class: "me", "aria-label": `Account: ${me().name}` },
-      avatar(me().name), h("div", {}, me().name, h("small", {}, me().roles.join(", ")))));
+    h("a", { href: "/account", class: "me" },
+      avatar(me().name), h("div", {}, me().name, " ", h("small", {}, "Account"))));
   connect(signal);
   listen(signal, notifyOf);
   bindKeys(signal, { "?": showKeys, i: () => navigate("/") });

@@ -58,9 +58,10 @@ export function h(tag, attributes = {}, ...children) {
  * A part of the page that is rebuilt only when its data changes, so that a live update leaves
  * focus, selection and open folds alone.
  * @param {string} className
+ * @param {"div" | "span"} tag
  */
-export function region(className = "region") {
-  const element = h("div", className);
+export function region(className = "region", tag = "div") {
+  const element = h(tag, className);
   let shown = "";
   return {
     element,

@@ -15,7 +15,8 @@ export const sentence = (text) => capital(text) + (/[.!?]$/.test(text) ? "" : ".
 /** @param {number} bytes */
 export function size(bytes) {
   const power = Math.min(3, Math.floor(Math.log2(bytes || 1) / 10));
-  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["bytes", "KB", "MB", "GB"][power]}`;
+  const amount = Number((bytes / 1024 ** power).toFixed(1));
+  return power === 0 ? plural(bytes, "byte") : `${amount} ${"KMG"[power - 1]}B`;
 }
 
 /** @param {number} ms */

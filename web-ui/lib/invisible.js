@@ -3,6 +3,9 @@
 const INVISIBLE = /(?![ \t\n])([\p{Cc}\p{Cf}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])\1*/gu;
 const DIRECTION = /\p{Bidi_Control}/u;
 
+/** Past this the labels are plain text, since an element for each would stall the page. */
+const MOST_MARKS = 500;
+
 /** @param {unknown} value Text, or JSON with text anywhere in it. @returns {boolean} */
 export function hasInvisible(value) {
   if (typeof value === "string") {
@@ -11,13 +14,18 @@ export function hasInvisible(value) {
   return typeof value === "object" && Object.entries(value ?? {}).flat().some(hasInvisible);
 }
 
-/** @param {string} character @param {number} count */
-function mark(character, count) {
+/** @param {string} run @param {string} character Which the run repeats. */
+function labelOf(run, character) {
   const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
+  return `U+${code}${run === character ? "" : ` ×${run.length / character.length}`}`;
+}
+
+/** @param {string} run @param {string} character */
+function mark(run, character) {
   const element = document.createElement("span");
   element.className = "invisible";
   element.title = DIRECTION.test(character) ? "Changes the direction of text" : "Invisible character";
-  element.textContent = `U+${code}${count > 1 ? ` ×${count}` : ""}`;
+  element.textContent = labelOf(run, character);
   return element;
 }
 
@@ -27,13 +35,14 @@ function mark(character, count) {
  * @returns {Node}
  */
 export function reveal(text) {
-  if (text.search(INVISIBLE) < 0) {
-    return new Text(text);
+  const runs = text.match(INVISIBLE)?.length ?? 0;
+  if (runs === 0 || runs > MOST_MARKS) {
+    return new Text(text.replace(INVISIBLE, (run, character) => `<${labelOf(run, character)}>`));
   }
   const fragment = new DocumentFragment();
   let end = 0;
   for (const found of text.matchAll(INVISIBLE)) {
-    fragment.append(text.slice(end, found.index), mark(found[1], found[0].length / found[1].length));
+    fragment.append(text.slice(end, found.index), mark(found[0], found[1]));
     end = found.index + found[0].length;
   }
   fragment.append(text.slice(end));

@@ -1,4 +1,6 @@
-// One's own passkeys, password and appearance, and signing out.
+// One's own passkeys, password, appearance and grants, and signing out.
+import { changer } from "../admin/common.js";
+import { grantsTab } from "../admin/grants.js";
 import { get, post, route, send } from "../app/api.js";
 import { announce } from "../app/live.js";
 import { navigate } from "../app/navigate.js";
@@ -45,7 +47,8 @@ function enrolment(origin) {
 async function passkeysCard() {
   const [{ passkeys }, options] = await Promise.all([get("/v1/me/passkeys"), get("/v1/session/options")]);
   return card("Passkeys",
-    h("p", "muted", "With a passkey, a vote is your own signature. It counts for actions that are sent after you add it."),
+    h("p", "muted",
+      "With a passkey, a vote is your own signature. It counts for actions that are sent after you add it."),
     passkeys.length > 0 && h("ul", "repeats", passkeys.map(passkeyLine)),
     enrolment(options.passkey_origin));
 }
@@ -75,8 +78,17 @@ function profileCard() {
     applyTheme();
   });
   return card(name,
-    facts([["Roles", roles.join(", ")], ["Groups", groups.length > 0 ? chips(groups) : "None"], ["Session ends", date(expires)]]),
+    facts([["Roles", roles.join(", ")], ["Groups", groups.length > 0 ? chips(groups) : "None"],
+      ["Session ends", date(expires)]]),
     field("Theme", theme));
+}
+
+/** An approver can take back what they granted, without being an admin. */
+async function ownGrants() {
+  /** @type {{grants: Grant[]}} */
+  const { grants } = await get("/v1/grants");
+  const mine = grants.filter((grant) => grant.granted_by.includes(me().name));
+  return mine.length > 0 && grantsTab({ grants: mine }, changer(async () => done("Grant revoked.")));
 }
 
 export async function accountPage() {
@@ -85,5 +97,6 @@ export async function accountPage() {
   return [
     pageHead("Account", "How you sign in, and sign your votes.", button("Sign out", signOut)),
     h("div", "columns", h("div", "stack", profileCard(), passwordCard()), await passkeysCard()),
+    await ownGrants(),
   ];
 }

@@ -1,11 +1,11 @@
 // One action, kept current.
 import { decision, goToNext } from "../action/decision.js";
-import { repeatsCard, votesCard, whyCard } from "../action/grounds.js";
+import { repeatsBadge, repeatsCard, votesCard, whyCard } from "../action/grounds.js";
 import { reachCard } from "../action/reach.js";
 import { resultCard } from "../action/result.js";
 import { substance } from "../action/substance.js";
 import { timelineCard } from "../action/timeline.js";
-import { changesPolicy, headline, statusBadge, toolIcon } from "../action/words.js";
+import { headline, outsideBadge, statusBadge, toolIcon } from "../action/words.js";
 import { get, route } from "../app/api.js";
 import { bindKeys } from "../app/keys.js";
 import { keepCurrent } from "../app/live.js";
@@ -13,18 +13,17 @@ import { me } from "../app/session.js";
 import { ago } from "../lib/clock.js";
 import { h, region } from "../lib/dom.js";
 import { icon } from "../parts/icons.js";
-import { badge, notice } from "../parts/layout.js";
+import { notice } from "../parts/layout.js";
 import { toastFailure } from "../parts/toast.js";
 
 /** A click that was meant for what stood there before must not approve what replaced it. */
 const SETTLE_MS = 600;
 
-/** @param {Action} action */
-function head(action) {
+/** @param {Action} action @param {Child} seenBefore */
+function head(action, seenBefore) {
   return h("header", "action-head", toolIcon(action), h("div", {},
     h("h1", {}, headline(action)),
-    h("p", "inline muted", statusBadge(action.status),
-      action.enforcement !== "sandbox" && !changesPolicy(action) && badge("bad", "Outside the sandbox"),
+    h("p", "inline muted", statusBadge(action.status), outsideBadge(action), seenBefore,
       h("code", {}, action.tool), h("span", {}, "·"), ago(action.created_at))));
 }
 
@@ -42,7 +41,8 @@ function notices(action, first) {
       notice("warn", h("b", {}, "It has run, and its changes now need a decision. "), "Read them below."),
     action.superseded_by ? notice("info", "This was edited. ", link(action.superseded_by, "Open the new action")) :
       action.error && notice(action.status === "cancelled" ? "info" : "bad", h("p", "prose", action.error)),
-    action.supersedes && notice("info", `${action.edited_by} edited this. `, link(action.supersedes, "Open the original")),
+    action.supersedes &&
+      notice("info", `${action.edited_by} edited this. `, link(action.supersedes, "Open the original")),
     action.warning && notice("warn", action.warning),
   ];
 }
@@ -50,6 +50,7 @@ function notices(action, first) {
 /** @param {Visit} visit */
 export async function actionPage({ id, signal }) {
   const [top, main, result, grounds, repeats, timeline] = Array.from({ length: 6 }, () => region());
+  const seenBefore = region("region", "span");
   const bar = region("decision");
   /** @type {Action | undefined} */
   let first;
@@ -57,14 +58,18 @@ export async function actionPage({ id, signal }) {
   let keys = {};
   let digest = "";
 
-  get(route`/v1/actions/${id}/repeats`).catch((error) => error)
-    .then((found) => repeats.show(0, () => repeatsCard(found)));
-  const refresh = await keepCurrent(signal, (event) => event.action?.id === id || event.name === "user.set", async () => {
+  get(route`/v1/actions/${id}/repeats`).catch((error) => error).then((found) => {
+    repeats.show(0, () => repeatsCard(found));
+    seenBefore.show(0, () => repeatsBadge(found));
+  });
+  /** @param {LiveEvent} event */
+  const matters = (event) => event.action?.id === id || event.name === "user.set";
+  const refresh = await keepCurrent(signal, matters, async () => {
     /** @type {Action} */
     const action = await get(route`/v1/actions/${id}`);
     const opened = (first ??= action);
     const state = [action.timeline.length, action.progress, action.you];
-    top.show(state, () => [head(action), notices(action, opened)]);
+    top.show(state, () => [head(action, seenBefore.element), notices(action, opened)]);
     main.show(action.digest, () => substance(action));
     result.show([action.result, action.hosts], () => resultCard(action));
     grounds.show(state, () => [whyCard(action), reachCard(action), votesCard(action)]);

@@ -20,17 +20,20 @@ const chart = (title, aside, content) => panel(title, aside, h("div", "card-body
 /** @param {Stats} stats */
 function volume(stats) {
   /** @type {Intl.DateTimeFormatOptions} */
-  const style = { month: "short", day: "numeric", ...stats.step_seconds < 86_400 && { hour: "numeric", minute: "2-digit" } };
+  const style =
+    { month: "short", day: "numeric", ...stats.step_seconds < 86_400 && { hour: "numeric", minute: "2-digit" } };
   return columnChart(stats.volume.map(({ at, outcomes }) => ({
     label: date(at, style),
     parts: TONES.map(([tone]) =>
-      [tone, Object.entries(outcomes).reduce((sum, [status, count]) => sum + (toneOf(status) === tone ? count : 0), 0)]),
+      [tone, Object.entries(outcomes).reduce((sum, [status, count]) =>
+        sum + (toneOf(status) === tone ? count : 0), 0)]),
   })));
 }
 
 /** @param {Stats["decision_time"]} times */
 function decisionTimes({ count, histogram }) {
-  const used = count === 0 ? [] : histogram.slice(0, Math.max(4, histogram.findLastIndex((step) => step.count > 0) + 1));
+  const used = count === 0 ? [] :
+    histogram.slice(0, Math.max(4, histogram.findLastIndex((step) => step.count > 0) + 1));
   return barChart(used.map(({ up_to_seconds: most, count: within }, at) => ({
     label: most === null ? `Over ${seconds(used[at - 1].up_to_seconds)}` : `Up to ${seconds(most)}`,
     parts: [["info", within]],
@@ -45,7 +48,8 @@ export function activityCharts(stats) {
     ["Median decision", seconds(times.median_seconds)], ["Nine in ten within", seconds(times.p90_seconds)],
   ];
   return [
-    stats.counted_from && notice("info", `Too many actions to count: the figures begin on ${date(stats.counted_from)}.`),
+    stats.counted_from &&
+      notice("info", `Too many actions to count: the figures begin on ${date(stats.counted_from)}.`),
     h("dl", "card figures", figures.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
     total > 0 && [
       chart("Volume", legend(TONES), volume(stats)),

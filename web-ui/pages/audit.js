@@ -18,7 +18,8 @@ const download = (href, name, label) => h("a", { href, download: name, class: "b
 /** @param {string} note @param {string} key */
 async function checkpointCard(note, key) {
   const verdict = await openCheckpoint(note, key).then(
-    ({ size }) => notice("good", h("b", {}, `${plural(size, "record")}, signed. `), "This browser checked the signature."),
+    ({ size }) =>
+      notice("good", h("b", {}, `${plural(size, "record")}, signed. `), "This browser checked the signature."),
     (error) => notice("bad", h("b", {}, "Not verified. "), messageOf(error)));
   return card("Checkpoint and key", verdict,
     h("div", "field", h("h3", {}, "Newest checkpoint"), copyable(note, "the checkpoint"),
@@ -35,7 +36,8 @@ function exportCard() {
     field("From (UTC)", input("from", { type: "date" })), field("To (UTC)", input("to", { type: "date" })));
   period.addEventListener("change", () => (link.href = address("/v1/audit/export", valuesOf(period))));
   return card("Export",
-    h("p", "muted", "Every record, with the contents of the period that you choose. Unpack it, then check it anywhere:"),
+    h("p", "muted",
+      "Every record, with the contents of the period that you choose. Unpack it, then check it anywhere:"),
     copyable("assent audit verify FOLDER --key KEY", "the command"), period, h("div", "buttons", link));
 }
 

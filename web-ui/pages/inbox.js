@@ -25,9 +25,11 @@ function summaryOf({ pending, yours }) {
 /** @param {Inbox} inbox */
 function nothingHere({ has_history: hasHistory, totals }) {
   if (totals.pending > 0) {
-    return empty("inbox", "Nothing matches", "Other actions are waiting.", h("a", { href: "/", class: "button" }, "Show all"));
+    return empty("inbox", "Nothing matches", "Other actions are waiting.",
+      h("a", { href: "/", class: "button" }, "Show all"));
   }
-  return hasHistory ? empty("check", "All clear", "New actions appear here the moment that they are held.") : firstAction();
+  return hasHistory ? empty("check", "All clear", "New actions appear here the moment that they are held.") :
+    firstAction();
 }
 
 function notifyButton() {

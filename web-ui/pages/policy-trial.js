@@ -12,7 +12,7 @@ const EXAMPLES = new Map(Object.entries({
   list_files: { path: "." },
   write_file: { path: "notes.txt", content: "" },
   http_request: { url: "https://example.com/" },
-}).map(([tool, args]) => [tool, JSON.stringify(args)]));
+}).map(([tool, args]) => [tool, JSON.stringify(args, null, 2)]));
 
 /** @param {Decision & {status: string, needs: Need[], grant: string | null}} answer */
 function verdict({ status, reason, rules, needs, grant }) {

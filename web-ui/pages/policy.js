@@ -58,7 +58,8 @@ export async function policyPage({ query, signal }) {
     failure.show(policy?.reload_error, () => reloadError(policy?.reload_error));
     text.show(policy, () => policy ? policyText(policy) :
       h("div", "card", empty("policy", "No policy is in force", "Until one is, every action is denied.")));
-    history.show(past, () => past.policies.length > 0 && card("History", h("ul", "repeats", versions(policy?.record, past))));
+    history.show(past, () => past.policies.length > 0 &&
+      card("History", h("ul", "repeats", versions(policy?.record, past))));
   });
   const { agents } = await get("/v1/names");
   return [

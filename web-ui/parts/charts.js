@@ -20,9 +20,11 @@ function segments({ parts }, most) {
 export function columnChart(bars) {
   const most = Math.max(1, ...bars.map(totalOf));
   const busiest = bars.find((bar) => totalOf(bar) === most);
-  return h("div", { class: "chart", role: "img", "aria-label": busiest ? `At most ${most}, at ${busiest.label}` : "Nothing" },
+  return h("div",
+    { class: "chart", role: "img", "aria-label": busiest ? `At most ${most}, at ${busiest.label}` : "Nothing" },
     h("small", {}, number(most)),
-    h("div", "uprights", bars.map((bar) => h("div", { title: `${bar.label}: ${number(totalOf(bar))}` }, segments(bar, most)))),
+    h("div", "uprights",
+      bars.map((bar) => h("div", { title: `${bar.label}: ${number(totalOf(bar))}` }, segments(bar, most)))),
     h("div", "axis", [bars[0], bars.at(-1)].map((bar) => h("small", {}, bar?.label))));
 }
 
@@ -30,7 +32,8 @@ export function columnChart(bars) {
 export function barChart(bars) {
   const most = Math.max(1, ...bars.map(totalOf));
   return bars.length === 0 ? h("p", "muted", "Nothing in this period.") : h("ul", "levels", bars.map((bar) =>
-    h("li", {}, h("span", { title: bar.label }, bar.label), h("div", {}, segments(bar, most)), h("b", {}, number(totalOf(bar))))));
+    h("li", {}, h("span", { title: bar.label }, bar.label), h("div", {}, segments(bar, most)),
+      h("b", {}, number(totalOf(bar))))));
 }
 
 /** @param {string[][]} entries Each a tone and its meaning. */

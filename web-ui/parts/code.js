@@ -24,6 +24,13 @@ export function colouredLines(text, language) {
   return lines;
 }
 
+/** Makes the rest of a line that wraps stand further in than its start. @param {HTMLElement} element */
+export function hanging(element) {
+  const indent = /^ {0,10}/.exec(element.textContent)?.[0].length ?? 0;
+  element.style.setProperty("--hang", `${indent + 2}ch`);
+  return element;
+}
+
 /** @param {string} text */
 export const plainBlock = (text) => h("pre", "code", text);
 
@@ -36,7 +43,7 @@ export function codeBlock(text, language = "") {
   if (lines.length === 1) {
     return h("pre", "code", lines[0]);
   }
-  return h("pre", "code numbered", lines.map((line) => h("span", "line", line, "\n")));
+  return h("pre", "code numbered", lines.map((line) => hanging(h("span", "line", line, "\n"))));
 }
 
 /** @param {unknown} value */

@@ -35,7 +35,8 @@ async function whileBusy(element, work, onFailure) {
  */
 export function button(label, work, style = "", attributes = {}) {
   const element = h("button", { type: "button", class: `button ${style}`, ...attributes }, label);
-  element.addEventListener("click", () => whileBusy(element, work, toastFailure));
+  // The second half of a double click could land on a button that the first half brought up.
+  element.addEventListener("click", (event) => event.detail < 2 && whileBusy(element, work, toastFailure));
   return element;
 }
 

@@ -1,7 +1,7 @@
 // One file's unified diff, with the line numbers of both sides.
 import { h } from "../lib/dom.js";
 import { languageOf } from "../lib/highlight.js";
-import { colouredLines } from "./code.js";
+import { colouredLines, hanging } from "./code.js";
 
 /** @param {string} diff */
 function bodyOf(diff) {
@@ -24,11 +24,37 @@ export function lineCount({ added, removed }) {
     added > 0 && h("span", "good", `+${added}`), removed > 0 && h("span", "bad", `−${removed}`));
 }
 
+/**
+ * The line that this one replaces or is replaced by, where one alone gave way to one.
+ * @param {string[]} lines
+ * @param {number} at
+ */
+function counterpart(lines, at) {
+  const first = lines[at][0] === "-" ? at : at - 1;
+  const signs = [-1, 0, 1, 2].map((step) => lines[first + step]?.[0] ?? " ").join("");
+  return /^[^-]-\+[^+]$/.test(signs) ? lines[first === at ? at + 1 : first] : undefined;
+}
+
+/** The line, with the words that its counterpart lacks set off. @param {string} text @param {string} other */
+function contrasted(text, other) {
+  const [words, others] = [text, other].map((line) => line.match(/\w+|[^]/gu) ?? []);
+  const most = Math.min(words.length, others.length);
+  let [start, end] = [0, 0];
+  while (start < most && words[start] === others[start]) {
+    start++;
+  }
+  while (start + end < most && words.at(-1 - end) === others.at(-1 - end)) {
+    end++;
+  }
+  const stop = words.length - end;
+  return [words.slice(0, start).join(""), h("mark", {}, words.slice(start, stop).join("")), words.slice(stop).join("")];
+}
+
 /** @param {string} diff @param {string} path */
 export function diffBlock(diff, path) {
   const language = languageOf(path);
   let [before, after] = [0, 0];
-  return h("div", "diff", bodyOf(diff).map((line) => {
+  return h("div", "diff", bodyOf(diff).map((line, at, lines) => {
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (hunk) {
       [before, after] = [Number(hunk[1]), Number(hunk[2])];
@@ -37,10 +63,11 @@ export function diffBlock(diff, path) {
     if (!kind) {
       return h("div", "diff-note", line);
     }
+    const [text, other] = [line.slice(1), counterpart(lines, at)?.slice(1)];
     return h("div", `diff-line ${kind}`,
       h("span", "diff-number", kind !== "added" && before++),
       h("span", "diff-number", kind !== "removed" && after++),
       h("span", "diff-sign", line[0]),
-      h("span", "diff-text", colouredLines(line.slice(1), language)[0]));
+      hanging(h("span", "diff-text", other ? contrasted(text, other) : colouredLines(text, language)[0])));
   }));
 }
