@@ -78,6 +78,20 @@ test("a diff is shown file by file, and applied only on its own approval", async
   assert.equal(fs.readFileSync(gateway.workspace("bot", "a.txt"), "utf8"), "one\n++ 2\nthree\n");
 });
 
+test("a large set opens on demand, git's bookkeeping unfolds, and a cut diff is flagged", async (t) => {
+  const { gateway, open } = await serve(t, oneProfile({ file_write: "review", approval_required: false }));
+  const [bot, bo] = [gateway.agent(), gateway.user()];
+  const action = await bot.shell(`seq 100000 > huge; seq 4500 > long; echo hi > short
+    git init -q --template= && git add short`);
+  const page = await open(bo, pageOf(action));
+  await sees(page, "A diff is cut short.");
+  await sees(page, "2 files to open below");
+  await page.getByText("long", { exact: true }).click();
+  await sees(page.locator(".diff-line:last-child"), "4500");
+  await page.locator(".file-note button").first().click();
+  await sees(page.locator("ul.file-note"), "added .git/");
+});
+
 test("an edit makes a new action, and a grant covers repeats until it is revoked", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({}));
   const [bot, bo] = [gateway.agent(), gateway.user("bo", ["approver", "admin"])];

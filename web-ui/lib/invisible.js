@@ -23,7 +23,8 @@ function labelOf(run, character) {
 /** @param {string} run @param {string} character */
 function mark(run, character) {
   const element = document.createElement("span");
-  element.className = "invisible";
+  // Calmer, since some files end every line with one. Anywhere else it also brings a warning.
+  element.className = run === "\r" ? "invisible return" : "invisible";
   element.title = DIRECTION.test(character) ? "Changes the direction of text" : "Invisible character";
   element.textContent = labelOf(run, character);
   return element;

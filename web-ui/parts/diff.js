@@ -1,5 +1,6 @@
 // One file's unified diff, with the line numbers of both sides.
 import { h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
 import { languageOf } from "../lib/highlight.js";
 import { colouredLines, hanging } from "./code.js";
 
@@ -21,7 +22,8 @@ export function countLines(diff) {
 /** @param {{added: number, removed: number}} count */
 export function lineCount({ added, removed }) {
   return h("span", "line-count",
-    added > 0 && h("span", "good", `+${added}`), removed > 0 && h("span", "bad", `−${removed}`));
+    added > 0 && h("span", "good", `+${number(added)}`),
+    removed > 0 && h("span", "bad", `−${number(removed)}`));
 }
 
 /**
