@@ -67,6 +67,10 @@ static enum status settle_write(const struct request *request, struct error *err
     if (forms > 1 || (forms == 0 && !request->is_caller)) {
         return fail(error, STATUS_INVALID, "give one of \"content\" and \"content_base64\"");
     }
+    if (slice_ends_with(json_get_slice(request->args, "path"), "/")) {
+        return fail(error, STATUS_INVALID,
+                    "\"path\" ends in /, so it names a folder; write a file in it, and it is made");
+    }
     if (encoded != NULL) {
         AUTO_BUFFER struct buffer bytes = buffer_make(json_string_length(encoded));
         enum status status = base64_decode(json_slice(encoded), BASE64_STANDARD, &bytes, error);

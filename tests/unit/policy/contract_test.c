@@ -97,6 +97,7 @@ TEST(wrong_shapes_are_refused)
         {"shell", "comand: ls", "did you mean \"command\""},
         {"shell", "command: 1", "must be a string"},
         {"write_file", "path: a", "one of"},
+        {"write_file", "{path: out/, content: ''}", "names a folder"},
         {"write_file", "{path: a, content_base64: '!'}", "content_base64"},
         {"execute_python", "{code: a, interpreter: main}", "starts a fresh Python"},
         {"http_request", "{url: 'http://a', method: GET /}", "must be a word"},
