@@ -64,6 +64,13 @@ static enum status offer(struct transaction *transaction, void *context, struct 
 enum status api_offer_enrolment(struct request *request, struct error *error)
 {
     TRY(request_parse(request, NULL, 0, error));
+    TRY(browser_check_session(request, error));
+    request->retry_after_ms = throttle_take(&request->gateway->auth->enrolments,
+                                            slice_of(request->caller_id.text), clock_steady_ms());
+    if (request->retry_after_ms > 0) {
+        return fail(error, STATUS_THROTTLED, "too many enrolments; try again in %s",
+                    clock_format_span(request->retry_after_ms).text);
+    }
     return change(request, offer, MHD_HTTP_OK, error);
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
+#include "gateway/auth/seniority.h"
 #include "gateway/pipeline.h"
 
 #define TOOL_NAME_LIMIT 128
@@ -151,6 +152,8 @@ enum status api_edit(struct request *request, struct error *error)
     if (action_changes_policy(original)) {
         return fail(error, STATUS_INVALID, "a change of policy is edited in the policy file");
     }
+    /* An editor cannot vote, which editing under another's name would get round. */
+    TRY(seniority_check(&transaction, original, request->handed_record, error));
     submitting->edit = (struct edit){
         .action = original->id.text,
         .digest = json_get_text(request->json, "digest"),

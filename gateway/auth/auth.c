@@ -4,6 +4,8 @@
 #define NAME_REST_MS MINUTE_MS
 #define TRIES_FOR_AN_ADDRESS 30
 #define ADDRESS_REST_MS (2 * SECOND_MS)
+#define ENROLMENTS 50
+#define ENROLMENT_REST_MS HOUR_MS
 #define LOGGED_REFUSALS 30
 #define LOG_REST_MS (5 * MINUTE_MS)
 #define IPV6_NETWORK_BYTES 8
@@ -34,6 +36,7 @@ enum status auth_start(struct config *config, uint16_t port, struct auth **auth,
     TRY(site_describe(config->public_url, port, &started->site, error));
     TRY(throttle_start(&started->names, TRIES_FOR_A_NAME, NAME_REST_MS, error));
     TRY(throttle_start(&started->addresses, TRIES_FOR_AN_ADDRESS, ADDRESS_REST_MS, error));
+    TRY(throttle_start(&started->enrolments, ENROLMENTS, ENROLMENT_REST_MS, error));
     TRY(throttle_start(&started->records, LOGGED_REFUSALS, LOG_REST_MS, error));
     TRY(workers_start(&started->hashing.workers, error));
     return sign_in_offers(started->settings, SIGN_IN_OIDC) ? start_provider(config, started, error)

@@ -26,6 +26,9 @@ struct auth {
     struct throttle names;
     struct throttle addresses;
 
+    /* By person: each enrolment lengthens a history that is read at every change of people. */
+    struct throttle enrolments;
+
     /* Of records about people who did not get in. Only the writer counts the rest. */
     struct throttle records;
     int64_t unlogged;

@@ -231,6 +231,13 @@ def test_every_bad_enrolment_is_refused(gateway):
     assert "sign in again" in refusal(browser.post("/v1/me/passkeys/challenge"), 403)
 
 
+def test_enrolments_are_throttled(gateway):
+    gateway.user("bo")
+    browser = invited(gateway, "bo")
+    statuses = [browser.post("/v1/me/passkeys/challenge").status for _ in range(51)]
+    assert statuses == [200] * 50 + [429]
+
+
 @pytest.mark.parametrize("url", ["https://192.0.2.1", "http://assent.example.com"])
 def test_a_site_that_can_have_no_passkeys_says_so(serve, url):
     gateway = serve(config=f"public_url: {url}")

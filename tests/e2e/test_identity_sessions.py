@@ -12,6 +12,8 @@ import pytest
 from harness import PATIENCE, Client, Gateway, eventually
 from identity import (Browser, age_tickets, asking, hold, invite_code, invited, invited_by,
                       records, refusal, signed_in)
+from receivers import Slack, member
+from receivers import connect  # noqa: F401
 
 PASSWORD = "correct horse battery"
 
@@ -284,6 +286,7 @@ def test_an_admins_invite_does_not_vote_on_what_is_waiting(gateway):
 
     as_bo.post("/v1/me/password", {"password": PASSWORD}).expect(200)
     signed_in(gateway, name="bo", password=PASSWORD).approve(waiting).expect(403)
+    as_bo.act("edit", waiting, digest=waiting["digest"], args={"order": "1"}).expect(403)
     edited = admin.act("edit", waiting, digest=waiting["digest"],
                        args={"order": "1"}).expect(200, 201, 202)
     assert edited["id"] != waiting["id"]
@@ -305,6 +308,20 @@ def test_nor_does_a_token_that_an_admin_was_shown(gateway):
         as_bo.approve(hold(bot)).expect(200)
     token = gateway.command("user", "rotate", "bo").stdout.strip()
     Client(gateway, "bo", token).approve(waiting).expect(200)
+
+
+def test_nor_does_a_chat_account_that_an_admin_has_linked(connect):
+    chat = Slack()
+    gateway = connect(asking(), chat)
+    member(chat, "bo", "U0EARLIER")
+    admin, bot = gateway.user("ada", roles=["admin"]), gateway.agent()
+    waiting = hold(bot)
+    admin.post("/v1/users/bo", {"chat": {chat.name: chat.account}}).expect(200)
+    chat.press(chat.await_card(waiting), "Approve", chat.account)
+    assert "an admin made" in chat.told.pop() and bot.fetch(waiting)["status"] == "pending"
+    later = hold(bot)
+    chat.press(chat.await_card(later), "Approve", chat.account)
+    assert bot.wait(later)["status"] == "authorized"
 
 
 def test_methods_can_be_turned_off_and_their_sessions_end(gateway):
