@@ -242,6 +242,26 @@ enum status action_digest(const struct digest_input *input, struct hash_text *di
     return STATUS_OK;
 }
 
+enum status action_decide_again(const struct action *action, const struct policy *policy,
+                                const struct policy_action *asked, struct policy_decision *decision,
+                                struct error *error)
+{
+    json_t *spent = json_object_get(action->entries.items[0].record, "spent");
+    AUTO_FREE struct policy_spending *spending =
+        calloc(json_object_size(spent) + 1, sizeof *spending);
+    if (spending == NULL) {
+        return fail_memory(error);
+    }
+    struct policy_facts facts = {spending, 0};
+    const char *rule = NULL;
+    json_t *amount = NULL;
+    json_object_foreach (spent, rule, amount) {
+        spending[facts.spending_count++] =
+            (struct policy_spending){rule, json_number_value(amount)};
+    }
+    return policy_decide(policy, asked, &facts, decision, error);
+}
+
 /* "100644" and "040755": what stands before the last four digits is the file's type. */
 static struct slice type_of(const json_t *change, const char *field)
 {

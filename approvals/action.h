@@ -91,6 +91,11 @@ bool action_changes_policy(const struct action *action);
 /* GATE_CHANGES for a held write_file, which is asked about once, with its diff. */
 enum action_gate action_first_gate(const struct action *action);
 
+/* Decides `asked`, with budgets spent as they were when this action was submitted. */
+MUST_CHECK enum status action_decide_again(const struct action *action, const struct policy *policy,
+                                           const struct policy_action *asked,
+                                           struct policy_decision *decision, struct error *error);
+
 /* Decides the entries of a change set that the action made. */
 MUST_CHECK enum status action_decide_changes(const struct policy *policy,
                                              const struct policy_profile *profile,

@@ -29,7 +29,7 @@ struct id id_from(const char *text);
 
 static inline bool id_is(const struct id *id, const char *text)
 {
-    return text != NULL && strcmp(id->text, text) == 0;
+    return text != NULL && slice_is(slice_of(id->text), text);
 }
 
 /* Sorts after every id made before this time, and before all others. */

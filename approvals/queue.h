@@ -26,6 +26,7 @@ struct edit {
     const char *action;
     const char *digest;
     const char *editor;
+    enum policy_via via;
     const char *comment; /* or NULL */
 };
 
@@ -49,6 +50,7 @@ struct submission {
     json_t *pins;        /* fingerprints of the files that it names, to join its context */
     json_t *changes;     /* what a write_file would change */
     const char *failure; /* why these could not be had */
+    bool is_uninspected; /* they were not sought, as the agent was past a limit: never hold it */
 
     /* Set by queue_submit(). */
     bool is_outdated; /* the authority has changed: decide again. Nothing was recorded */
@@ -58,6 +60,10 @@ struct submission {
 
 MUST_CHECK enum status queue_submit(struct transaction *transaction, struct submission *submission,
                                     struct action *action, struct error *error);
+
+/* Within a read transaction: STATUS_THROTTLED if the submission could not be held just now. */
+MUST_CHECK enum status queue_check_limits(const struct transaction *transaction,
+                                          struct submission *submission, struct error *error);
 
 /*
  * Within a read transaction: brings the submission's decision up to date with freezes and budgets,

@@ -223,6 +223,10 @@ enum status quorum_check_approval(const struct authority *authority, const struc
             other_vias |= need->vias;
         }
     }
+    /* An escalation, or a voter let back in, can complete a quorum. A voter then confirms it. */
+    if (has_voted && quorum_is_met(authority, action, &question)) {
+        return STATUS_OK;
+    }
     if (has_voted) {
         return fail(error, STATUS_CONFLICT, "%s has already voted on this action", voter->name);
     }

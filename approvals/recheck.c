@@ -26,7 +26,8 @@ static enum status check_context(const struct transaction *transaction, const st
     AUTO_JSON json_t *context = NULL;
     enum status status = ledger_describe(transaction->ledger, asked, &context, error);
     if (status != STATUS_OK) {
-        return status_is_fault(status) ? status : STATUS_CONFLICT;
+        /* A workspace that is out of order must fail its own actions, not the transaction. */
+        return status == STATUS_NO_MEMORY ? status : STATUS_CONFLICT;
     }
     if (!step_same_context(context, action->context)) {
         const char *key = first_difference(context, action->context);
@@ -58,7 +59,7 @@ static enum status check_policy(const struct authority *authority, const struct 
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(policy_decide(authority->policy, asked, NULL, &decision, error));
+    TRY(action_decide_again(action, authority->policy, asked, &decision, error));
     TRY(check_decision(&decision, first, error));
     if (action->gate == GATE_RUN) {
         return STATUS_OK;

@@ -142,10 +142,14 @@ enum status runs_report(struct transaction *transaction, const char *node, const
     if (report->status == ACTION_SUCCEEDED && report->changes != NULL) {
         return stage(transaction, action, report->changes, &entry, error);
     }
-    /* Whoever asked for the stop has said why already. */
-    bool is_explained = report->status == ACTION_CANCELLED && action->is_stopping;
-    return end(transaction, action, report->status, is_explained ? NULL : report->cause, &entry,
-               error);
+    if (report->status != ACTION_CANCELLED) {
+        return end(transaction, action, report->status, report->cause, &entry, error);
+    }
+    /* Whoever asked for the stop has said why already. If nobody did, the gateway is going down. */
+    return action->is_stopping
+               ? end(transaction, action, ACTION_CANCELLED, NULL, &entry, error)
+               : end(transaction, action, ACTION_UNKNOWN,
+                     "The run was cut off because the gateway was stopped.", &entry, error);
 }
 
 enum status runs_begin_apply(struct transaction *transaction, const char *node, const char *id,

@@ -37,6 +37,20 @@ static struct hash idempotency_of(const struct submission *submission)
     return hasher_finish(&hasher);
 }
 
+/* An enforcement that is the profile's own is as good as none. */
+static const char *foreign_expectation(const struct submission *submission,
+                                       enum policy_enforcement actual)
+{
+    const enum policy_enforcement *expected = submission->asked.enforcement;
+    return expected == NULL || *expected == actual ? NULL : POLICY_ENFORCEMENT_NAMES[*expected];
+}
+
+static bool same_expectation(const struct action *earlier, const struct submission *submission)
+{
+    return same_text(json_get_text(earlier->entries.items[0].record, "expected"),
+                     foreign_expectation(submission, earlier->enforcement));
+}
+
 static enum status find_repeat(const struct transaction *transaction, struct submission *submission,
                                struct action *action, struct error *error)
 {
@@ -47,7 +61,7 @@ static enum status find_repeat(const struct transaction *transaction, struct sub
         return STATUS_OK;
     }
     TRY(queue_load_at(transaction, record, action, error));
-    if (!same_text(action->tool, submission->asked.tool) ||
+    if (!same_text(action->tool, submission->asked.tool) || !same_expectation(action, submission) ||
         !json_same(action->args, submission->asked.args) ||
         !same_text(action->reason, submission->reason) ||
         !same_text(action->conversation, submission->conversation) ||
@@ -82,27 +96,39 @@ static enum status check_rate(const struct transaction *transaction, struct subm
 static enum status check_room(const struct transaction *transaction, struct submission *submission,
                               enum action_status status, struct error *error)
 {
-    const char *agent = submission->agent->id.text;
-    int64_t count = 0;
-    submission->retry_after_ms = QUEUE_FULL_RETRY_MS;
-    if (status == ACTION_APPROVED) {
-        TRY(store_actions_count_approved(transaction->store, agent, &count, error));
-        if (count >= QUEUE_MOST_APPROVED) {
-            return fail(error, STATUS_THROTTLED, "this agent has %d actions waiting to run",
-                        QUEUE_MOST_APPROVED);
-        }
+    if (action_status_is_final(status)) {
+        return STATUS_OK;
     }
     /* A staged run may end up waiting for a person too, and by then it is too late to refuse. */
-    bool is_staged = slice_is(json_get_slice(submission->context, "writes"), "staged");
-    if (status == ACTION_PENDING || (status == ACTION_APPROVED && is_staged)) {
-        int64_t limit = submission->asked.profile->limits.pending;
-        TRY(store_actions_count_pending(transaction->store, agent, &count, error));
-        if (count >= limit) {
-            return fail(error, STATUS_THROTTLED,
-                        "this agent is at its limit of %" PRId64 " pending actions", limit);
+    bool may_be_held = status == ACTION_APPROVED &&
+                       slice_is(json_get_slice(submission->context, "writes"), "staged");
+    int64_t limit = status == ACTION_PENDING || may_be_held
+                        ? submission->asked.profile->limits.pending
+                        : QUEUE_MOST_APPROVED;
+    int64_t total = 0;
+    for (enum action_status open = ACTION_PENDING; open <= ACTION_RUNNING; open++) {
+        int64_t count = 0;
+        if (open == status || may_be_held) {
+            TRY(store_actions_count(transaction->store, submission->agent->id.text,
+                                    ACTION_STATUS_NAMES[open], &count, error));
         }
+        total += count;
     }
-    return STATUS_OK;
+    if (total < limit && !(status == ACTION_PENDING && submission->is_uninspected)) {
+        return STATUS_OK;
+    }
+    submission->retry_after_ms = QUEUE_FULL_RETRY_MS;
+    return fail(error, STATUS_THROTTLED, "this agent is at its limit of %" PRId64 " %s", limit,
+                status == ACTION_PENDING ? "pending actions"
+                : may_be_held            ? "pending actions, counting runs that may need review"
+                                         : "actions waiting to run");
+}
+
+enum status queue_check_limits(const struct transaction *transaction, struct submission *submission,
+                               struct error *error)
+{
+    TRY(check_rate(transaction, submission, error));
+    return check_room(transaction, submission, ACTION_PENDING, error);
 }
 
 struct account {
@@ -205,9 +231,9 @@ static enum status put_admission(const struct transaction *transaction,
                                  struct error *error)
 {
     TRY(put_amounts(record, &submission->decision, admission, error));
-    const enum policy_enforcement *expected = submission->asked.enforcement;
-    if (expected != NULL && *expected != submission->decision.enforcement) {
-        TRY(json_put(record, "expected", json_string(POLICY_ENFORCEMENT_NAMES[*expected]), error));
+    const char *expected = foreign_expectation(submission, submission->decision.enforcement);
+    if (expected != NULL) {
+        TRY(json_put(record, "expected", json_string(expected), error));
     }
     if (admission->is_frozen) {
         TRY(json_put(record, "frozen", json_true(), error));
@@ -296,8 +322,27 @@ static enum status check_edit(struct transaction *transaction, const struct edit
     if (!same_text(edit->digest, original->gates[original->gate].digest)) {
         return fail(error, STATUS_CONFLICT, "the digest is not this action's");
     }
+    if (authority_is_frozen(transaction->authority, original->agent)) {
+        return fail(error, STATUS_CONFLICT,
+                    "its agent is frozen, so the edit would only be denied");
+    }
     TRY(string_list_merge(&admission->barred, &original->barred, error));
     return bar(admission, editor, error);
+}
+
+static enum status check_edit_or_log(struct transaction *transaction, const struct edit *edit,
+                                     struct action *original, struct admission *admission,
+                                     struct error *error)
+{
+    enum status status = check_edit(transaction, edit, original, admission, error);
+    if (status != STATUS_OK && !status_is_fault(status)) {
+        struct error cause = *error;
+        error_prefix(&cause, "an edit");
+        const struct ballot ballot = {
+            .action = edit->action, .voter = edit->editor, .approves = true, .via = edit->via};
+        TRY(queue_log_refusal(transaction, &ballot, cause.message, error));
+    }
+    return status;
 }
 
 static enum status supersede(struct transaction *transaction, const struct submission *submission,
@@ -330,7 +375,7 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     CLEANUP(admission_release) struct admission admission = {0};
     AUTO_ACTION struct action original = {0};
     if (submission->edit != NULL) {
-        TRY(check_edit(transaction, submission->edit, &original, &admission, error));
+        TRY(check_edit_or_log(transaction, submission->edit, &original, &admission, error));
     } else if (submission->asked.profile != NULL) {
         TRY(check_rate(transaction, submission, error));
     }

@@ -59,10 +59,12 @@ static enum status write_batch(struct writer *writer, struct writer_command *bat
             return command->status;
         }
     }
+    /* Signing and storing the head again shows whether the trouble is over. */
+    transaction.head_changed |= atomic_load(&writer->is_failing);
     bool timer_fired = clock_steady_ms() >= writer->timer_ms;
     TRY(writer->hooks.settle(&transaction, writer->hooks.context, timer_fired, error));
     TRY(transaction_commit(&transaction, error));
-    if (transaction.head_changed && atomic_exchange(&writer->is_failing, false)) {
+    if (atomic_exchange(&writer->is_failing, false)) {
         log_info("the log can be written again");
     }
     writer->timer_ms = writer->hooks.committed(&transaction, writer->hooks.context);

@@ -98,6 +98,6 @@ bool base64_decode_exactly(struct slice text, void *bytes, size_t size)
         decoded.length != size) {
         return false;
     }
-    memcpy(bytes, decoded.data, size);
+    memcpy(bytes, buffer_text(&decoded), size);
     return true;
 }

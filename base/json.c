@@ -60,10 +60,28 @@ static enum status check_limits(json_t *value, size_t depth, struct error *error
     return STATUS_OK;
 }
 
+/* Before parsing, since a value costs a hundred times more memory than its text. */
+static size_t count_values(struct slice text)
+{
+    size_t count = 1;
+    bool in_string = false;
+    for (size_t at = 0; at < text.length; at++) {
+        char byte = text.data[at];
+        at += in_string && byte == '\\';
+        in_string ^= byte == '"';
+        count += !in_string && (byte == ',' || byte == ']' || byte == '}');
+    }
+    return count;
+}
+
 enum status json_parse_strict(struct slice text, json_t **value, struct error *error)
 {
     if (text.length > 0 && memchr(text.data, '\0', text.length) != NULL) {
         return fail(error, STATUS_MALFORMED, "malformed JSON: the text holds a NUL byte");
+    }
+    if (text.length > JSON_VALUE_LIMIT && count_values(text) > JSON_VALUE_LIMIT) {
+        return fail(error, STATUS_TOO_LARGE, "the JSON holds more than %d values",
+                    JSON_VALUE_LIMIT);
     }
     AUTO_JSON json_t *parsed = NULL;
     TRY(parse(text, 0, &parsed, error));

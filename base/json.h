@@ -7,6 +7,7 @@
 #include "base/list.h"
 
 #define JSON_DEPTH_LIMIT 64
+#define JSON_VALUE_LIMIT 100000
 #define JSON_LARGEST_INTEGER 9007199254740991 /* 2^53 - 1 */
 
 DEFINE_CLEANUP(cleanup_json, json_t, json_decref)
@@ -14,7 +15,8 @@ DEFINE_CLEANUP(cleanup_json, json_t, json_decref)
 
 /*
  * Reads text from outside. Refuses what could be shown one way and run another: repeated keys,
- * NUL, invalid UTF-8 and numbers beyond JSON_LARGEST_INTEGER. Also nesting past JSON_DEPTH_LIMIT.
+ * NUL, invalid UTF-8 and numbers beyond JSON_LARGEST_INTEGER. Also nesting past JSON_DEPTH_LIMIT,
+ * and more values than JSON_VALUE_LIMIT.
  */
 MUST_CHECK enum status json_parse_strict(struct slice text, json_t **value, struct error *error);
 

@@ -1,4 +1,5 @@
 /* Writes JSON. jansson's own writer differs from RFC 8785 in numbers, escapes and key order. */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -80,7 +81,9 @@ static struct decimal round_to(double number, int digit_count)
 /* The fewest digits that read back as this positive number. */
 static struct decimal shortest_decimal(double number)
 {
-    for (int digit_count = 1; digit_count < MOST_DIGITS; digit_count++) {
+    /* If fewer than DBL_DIG would do, they are those that DBL_DIG give, less the final zeros. */
+    for (int digit_count = number < DBL_MIN ? 1 : DBL_DIG; digit_count < MOST_DIGITS;
+         digit_count++) {
         struct decimal nearest = round_to(number, digit_count);
         if (reads_back_as(nearest, number)) {
             return nearest;
@@ -106,6 +109,9 @@ static void append_real(struct buffer *out, double number)
         buffer_append_byte(out, '-');
     }
     struct decimal decimal = shortest_decimal(fabs(number));
+    for (; decimal.digits % 10 == 0; decimal.digits /= 10) {
+        decimal.exponent++;
+    }
     char digits[24];
     int count = snprintf(digits, sizeof digits, "%" PRIu64, decimal.digits);
     int point = count + decimal.exponent;

@@ -18,6 +18,7 @@ static void forget_decision(struct pipeline_call *call)
     submission->pins = NULL;
     submission->changes = NULL;
     submission->failure = NULL;
+    submission->is_uninspected = false;
     sandbox_outcome_release(&call->inspection);
     call->inspection = (struct sandbox_outcome){0};
     cleanup_authority(&call->authority);
@@ -93,10 +94,26 @@ static bool may_be_held_in_sandbox(const struct policy_decision *decision)
            (decision->effect == POLICY_ASK || decision->charge_count > 0);
 }
 
+/* Inspecting is costly, so it is not done for an action that could not be held anyway. */
+static enum status check_limits(struct pipeline_call *call, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(call->gateway->state.ledger, &transaction, error));
+    enum status status = queue_check_limits(&transaction, &call->submission, error);
+    call->submission.is_uninspected = status == STATUS_THROTTLED;
+    return status == STATUS_THROTTLED ? STATUS_OK : status;
+}
+
 /* Neither of these runs the agent's code or changes the workspace. */
 static enum status inspect(struct pipeline_call *call, struct error *error)
 {
     struct submission *submission = &call->submission;
+    if (submission->edit == NULL) {
+        TRY(check_limits(call, error));
+    }
+    if (submission->is_uninspected) {
+        return STATUS_OK;
+    }
     struct sandbox_outcome *found = &call->inspection;
     const struct tool_call tool_call = call_of(call->gateway, call->authority, &submission->asked,
                                                submission->context, &submission->id);
@@ -125,7 +142,7 @@ static enum status record(struct transaction *transaction, void *context, struct
 static void send_to_worker(struct pipeline_call *call, void (*run)(void *call))
 {
     struct error error;
-    call->task = (struct worker_task){.run = run, .context = call};
+    call->task = (struct worker_task){.run = run, .context = call, .owner = id_from(call->agent)};
     enum status status = workers_send(call->gateway->workers, &call->task, &error);
     if (status != STATUS_OK) {
         call->done(call->context, status, &error);
@@ -301,6 +318,8 @@ static bool run_tool(struct pipeline_run *run, const struct tool_call *call)
 {
     AUTO_OUTCOME struct sandbox_outcome outcome = {0};
     const struct tool *tool = tool_find(run->action.tool);
+    /* What was staged in case it would be held. */
+    staging_discard(call->config, call->action);
     if (tool == NULL) {
         outcome.end = SANDBOX_NOT_BUILT;
         error_set(&outcome.cause, "This gateway has no tool \"%s\".", run->action.tool);

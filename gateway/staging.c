@@ -40,7 +40,8 @@ void staging_discard_later(const struct config *config, struct workers *workers,
     if (discarding == NULL) {
         return;
     }
-    *discarding = (struct discarding){{discard, discarding, NULL}, config, id_from(action)};
+    *discarding =
+        (struct discarding){{.run = discard, .context = discarding}, config, id_from(action)};
     if (workers_send(workers, &discarding->task, &ignored) != STATUS_OK) {
         free(discarding);
     }

@@ -2,8 +2,10 @@
 
 #include "base/thread.h"
 
-#define THREAD_COUNT 4
+#define THREAD_COUNT 6
+#define THREADS_PER_OWNER 2
 #define MOST_WAITING 4096
+#define MOST_WAITING_PER_OWNER 1024
 
 struct workers {
     pthread_t threads[THREAD_COUNT];
@@ -12,29 +14,53 @@ struct workers {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake;
     struct worker_task *first;
-    struct worker_task *last;
-    size_t waiting;
+    struct id served[THREAD_COUNT]; /* the owners of the tasks in progress */
+    size_t started_count;
     bool is_stopping;
 };
 
-static struct worker_task *take(struct workers *workers)
+static bool has_its_share(const struct workers *workers, const struct id *owner)
 {
-    HOLD_LOCK(&workers->lock);
-    while (workers->first == NULL && !workers->is_stopping) {
-        pthread_cond_wait(&workers->wake, &workers->lock);
+    size_t count = 0;
+    for (size_t at = 0; at < THREAD_COUNT && owner->text[0] != '\0'; at++) {
+        count += id_is(owner, workers->served[at].text);
     }
-    struct worker_task *task = workers->first;
-    if (task != NULL) {
-        workers->first = task->next;
-        workers->waiting--;
-    }
-    return task;
+    return count >= THREADS_PER_OWNER;
 }
 
-static void *work(void *workers)
+/* A task that is passed over is taken later by one of the threads that serve its owner. */
+static struct worker_task *take(struct workers *workers, struct id *served)
 {
+    HOLD_LOCK(&workers->lock);
+    *served = id_from(NULL);
+    for (;;) {
+        struct worker_task **link = &workers->first;
+        while (*link != NULL && has_its_share(workers, &(*link)->owner)) {
+            link = &(*link)->next;
+        }
+        struct worker_task *task = *link;
+        if (task != NULL) {
+            *link = task->next;
+            *served = task->owner;
+            if (workers->first != NULL) {
+                pthread_cond_signal(&workers->wake);
+            }
+        }
+        if (task != NULL || workers->is_stopping) {
+            return task;
+        }
+        pthread_cond_wait(&workers->wake, &workers->lock);
+    }
+}
+
+static void *work(void *context)
+{
+    struct workers *workers = context;
+    pthread_mutex_lock(&workers->lock);
+    struct id *served = &workers->served[workers->started_count++];
+    pthread_mutex_unlock(&workers->lock);
     struct worker_task *task = NULL;
-    while ((task = take(workers)) != NULL) {
+    while ((task = take(workers, served)) != NULL) {
         task->run(task->context);
     }
     return NULL;
@@ -70,17 +96,18 @@ void workers_stop(struct workers *workers)
 enum status workers_send(struct workers *workers, struct worker_task *task, struct error *error)
 {
     HOLD_LOCK(&workers->lock);
-    if (workers->waiting == MOST_WAITING) {
+    size_t waiting = 0;
+    size_t own = 0;
+    struct worker_task **link = &workers->first;
+    for (; *link != NULL; link = &(*link)->next) {
+        waiting++;
+        own += id_is(&task->owner, (*link)->owner.text);
+    }
+    if (waiting >= MOST_WAITING || own >= MOST_WAITING_PER_OWNER) {
         return fail(error, STATUS_UNAVAILABLE, "the gateway is too busy; try again shortly");
     }
     task->next = NULL;
-    if (workers->first == NULL) {
-        workers->first = task;
-    } else {
-        workers->last->next = task;
-    }
-    workers->last = task;
-    workers->waiting++;
+    *link = task;
     pthread_cond_signal(&workers->wake);
     return STATUS_OK;
 }

@@ -30,19 +30,6 @@ static enum status check_digest(const char *origin, const struct action *action,
 static enum status decide(const struct authority *authority, const struct action *action,
                           struct policy_decision *decision, struct error *error)
 {
-    json_t *spent = json_object_get(action->entries.items[0].record, "spent");
-    AUTO_FREE struct policy_spending *spending =
-        calloc(json_object_size(spent) + 1, sizeof *spending);
-    if (spending == NULL) {
-        return fail_memory(error);
-    }
-    struct policy_facts facts = {spending, 0};
-    const char *rule = NULL;
-    json_t *amount = NULL;
-    json_object_foreach (spent, rule, amount) {
-        spending[facts.spending_count++] =
-            (struct policy_spending){rule, json_number_value(amount)};
-    }
     const char *expected = json_get_text(action->entries.items[0].record, "expected");
     enum policy_enforcement enforcement = action->enforcement;
     for (unsigned at = 0; at < COUNT_OF(POLICY_ENFORCEMENT_NAMES); at++) {
@@ -60,7 +47,7 @@ static enum status decide(const struct authority *authority, const struct action
         return status_is_fault(status) ? status : STATUS_CONFLICT;
     }
     asked.args = args;
-    return policy_decide(authority->policy, &asked, &facts, decision, error);
+    return action_decide_again(action, authority->policy, &asked, decision, error);
 }
 
 enum status redecide_submission(const struct authority *authority, const char *origin,

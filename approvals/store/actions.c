@@ -168,24 +168,14 @@ enum status store_actions_scan(struct store *store, const struct store_action_sc
     return store_select(store, &statement, read_action, &walk, error);
 }
 
-enum status store_actions_count_pending(struct store *store, const char *agent, int64_t *count,
-                                        struct error *error)
+enum status store_actions_count(struct store *store, const char *agent, const char *status,
+                                int64_t *count, struct error *error)
 {
-    return store_select_integer(
-        store,
-        STATEMENT("SELECT COUNT(*) FROM actions WHERE status = 'pending' AND agent = ?1",
-                  store_text(agent)),
-        count, error);
-}
-
-enum status store_actions_count_approved(struct store *store, const char *agent, int64_t *count,
-                                         struct error *error)
-{
-    return store_select_integer(
-        store,
-        STATEMENT("SELECT COUNT(*) FROM actions WHERE status = 'approved' AND agent = ?1",
-                  store_text(agent)),
-        count, error);
+    AUTO_BUFFER struct buffer sql = buffer_make(KIB);
+    buffer_printf(&sql, "SELECT COUNT(*) FROM actions WHERE %s AND agent = ?1",
+                  slice_of(status_condition(status)).data);
+    TRY(buffer_check(&sql, error));
+    return store_select_integer(store, STATEMENT(sql.data, store_text(agent)), count, error);
 }
 
 static enum status read_id(void *id, const struct store_value *row, struct error *error)

@@ -70,10 +70,9 @@ MUST_CHECK enum status store_actions_scan(struct store *store,
                                           store_action_reader *reader, void *context,
                                           struct error *error);
 
-MUST_CHECK enum status store_actions_count_pending(struct store *store, const char *agent,
-                                                   int64_t *count, struct error *error);
-MUST_CHECK enum status store_actions_count_approved(struct store *store, const char *agent,
-                                                    int64_t *count, struct error *error);
+/* `status` is an open one. */
+MUST_CHECK enum status store_actions_count(struct store *store, const char *agent,
+                                           const char *status, int64_t *count, struct error *error);
 
 /* The agent's `place`th newest action since `from_id`, counting from 1; empty if it has fewer. */
 MUST_CHECK enum status store_actions_recent(struct store *store, const char *agent,

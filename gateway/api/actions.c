@@ -132,8 +132,11 @@ enum status api_receipt(struct request *request, struct error *error)
     struct viewer viewer = api_viewer(request);
     bool sees_diffs = false;
     TRY(view_shows_diffs(&viewer, &request->action, &sees_diffs, error));
+    /* The fingerprint of a short file would give it away to an agent that may not read it. */
+    bool hides_pins = request->caller->kind == PRINCIPAL_AGENT &&
+                      json_object_size(json_object_get(request->action.context, "files")) > 0;
+    const char *withheld = hides_pins ? "request" : sees_diffs ? NULL : "changes";
     AUTO_JSON json_t *receipt = NULL;
-    TRY(evidence_receipt(&transaction, &request->action, sees_diffs ? NULL : "changes", &receipt,
-                         error));
+    TRY(evidence_receipt(&transaction, &request->action, withheld, &receipt, error));
     return request_reply_json(request, MHD_HTTP_OK, receipt, error);
 }

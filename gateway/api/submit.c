@@ -158,6 +158,7 @@ enum status api_edit(struct request *request, struct error *error)
         .action = original->id.text,
         .digest = json_get_text(request->json, "digest"),
         .editor = request->caller_id.text,
+        .via = request->via,
         .comment = json_get_text(request->json, "comment"),
     };
     struct pipeline_call *call = submitting->call;

@@ -89,7 +89,7 @@ static enum status init(struct cli_call *call, struct error *error)
     AUTO_STATE struct state state = {0};
     TRY(state_open(folder.text, origin.data, &state, error));
     const char *logged_origin = ledger_key(state.ledger)->name;
-    if (cli_has(call, "origin") && strcmp(logged_origin, origin.data) != 0) {
+    if (cli_has(call, "origin") && strcmp(logged_origin, buffer_text(&origin)) != 0) {
         return fail(error, STATUS_CONFLICT, "this log's origin is %s, for good", logged_origin);
     }
     if (!had_database) {

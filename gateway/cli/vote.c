@@ -25,12 +25,13 @@ static enum status confirm(struct client *client, const char *id, const char *qu
                     json_get_slice(action, "status").data);
     }
     show_action(action);
-    print_styled(stdout, PRINT_STRONG, "\n%s [y/N] ", question);
     fflush(stdout);
     /* What was typed before the action could be read is no answer. */
     if (isatty(STDIN_FILENO)) {
         tcflush(STDIN_FILENO, TCIFLUSH);
     }
+    print_styled(stdout, PRINT_STRONG, "\n%s [y/N] ", question);
+    fflush(stdout);
     char line[16] = "";
     struct slice answer = slice_trim(slice_of(fgets(line, sizeof line, stdin)));
     if (!slice_is(answer, "y") && !slice_is(answer, "Y") && !slice_is(answer, "yes")) {

@@ -35,7 +35,6 @@ void request_free(struct request *request)
     action_release(&request->action);
     json_decref(request->json);
     cleanup_authority(&request->authority);
-    buffer_release(&request->body);
     if (request->response != NULL) {
         MHD_destroy_response(request->response);
     }
@@ -59,11 +58,19 @@ enum status request_read(struct request *request, struct transaction *transactio
     if (request->authority == transaction->authority) {
         return STATUS_OK;
     }
-    cleanup_authority(&request->authority);
+    AUTO_AUTHORITY struct authority *earlier = request->authority;
+    const struct principal *was = request->caller;
     request->authority = authority_hold(transaction->authority);
     request->caller = authority_find(request->authority, request->caller_id.text);
-    if (request->caller != NULL && principal_standing(request->caller)->disabled) {
+    if (request->caller == NULL) {
+        return STATUS_OK;
+    }
+    if (principal_standing(request->caller)->disabled) {
         return fail(error, STATUS_UNAUTHENTICATED, "this token is disabled");
+    }
+    if (was != NULL && !request->session.is_open &&
+        !hash_equal(&was->token_hash, &request->caller->token_hash)) {
+        return fail(error, STATUS_UNAUTHENTICATED, "this token has been replaced");
     }
     return STATUS_OK;
 }
@@ -123,7 +130,8 @@ enum status request_work(struct request *request, request_step *work, request_st
                          struct error *error)
 {
     request->work = work;
-    request->task = (struct worker_task){.run = do_work, .context = request};
+    request->task =
+        (struct worker_task){.run = do_work, .context = request, .owner = request->caller_id};
     TRY(request_pause(request, then, error));
     enum status status = workers_send(request->gateway->workers, &request->task, error);
     if (status != STATUS_OK) {
@@ -141,6 +149,7 @@ static void woken(void *request)
 enum status request_wait(struct request *request, const char *topic, uint64_t version,
                          int64_t until_ms, request_step *then, struct error *error)
 {
+    http_server_release_body(request);
     request->waiter = (struct waiter){
         .topic = topic,
         .until_ms = until_ms,

@@ -47,7 +47,9 @@ struct request {
     struct http_server *server;
     struct MHD_Connection *connection;
     int client_fd;
+    int64_t admitted_ms;
     size_t received_bytes;
+    atomic_size_t *ration;
     request_step *next;
     request_step *work;
     bool is_paused;
@@ -89,7 +91,7 @@ MUST_CHECK void *request_make_state(struct request *request, size_t size, void (
 
 /*
  * Begins a read transaction, and brings `authority` and `caller` up to date with it. Fails if the
- * caller has been disabled, or their session has ended, meanwhile.
+ * caller has been disabled, their token replaced or their session ended meanwhile.
  */
 MUST_CHECK enum status request_read(struct request *request, struct transaction *transaction,
                                     struct error *error);
@@ -126,11 +128,13 @@ MUST_CHECK enum status request_write(struct request *request, writer_step *apply
 MUST_CHECK enum status request_work(struct request *request, request_step *work, request_step *then,
                                     struct error *error);
 
-/* See waiters.h. The topic must outlast the wait. `request->waiter.is_over` says how it ended. */
+/* See waiters.h. The topic must outlast the wait; the body does not. `request->waiter.is_over` says
+ * how it ended. */
 MUST_CHECK enum status request_wait(struct request *request, const char *topic, uint64_t version,
                                     int64_t until_ms, request_step *then, struct error *error);
 
-/* For anything else: pause, then have request_resume() called once, on any thread. */
+/* For anything else: pause, then have request_resume() called with the request once, on any thread.
+ */
 MUST_CHECK enum status request_pause(struct request *request, request_step *then,
                                      struct error *error);
-void request_resume(void *request, enum status status, const struct error *error);
+void request_resume(void *context, enum status status, const struct error *error);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/thread.h"
 #include "gateway/http/routes.h"
 
@@ -19,7 +20,13 @@
 
 /* A client hears a refusal only once it has finished sending, so a body is read to its end. */
 #define LARGEST_DISCARDED_BODY (8 * HTTP_BODY_LIMIT)
-#define MOST_BUFFERED_BYTES (64 * HTTP_BODY_LIMIT)
+
+/* Large bodies are rationed by caller, with all strangers as one, so none can shut others out. */
+#define SMALL_BODY (32 * KIB)
+#define BYTES_PER_RATION (8 * HTTP_BODY_LIMIT)
+#define RATION_COUNT 256
+
+#define RECHECK_CALLER_AFTER_MS 2
 #define FAREWELL_MS (3 * SECOND_MS)
 
 struct client {
@@ -32,7 +39,7 @@ struct client {
 struct http_server {
     struct gateway *gateway;
     struct MHD_Daemon *daemon;
-    atomic_size_t buffered_bytes;
+    atomic_size_t rations[RATION_COUNT]; /* bytes in use */
     atomic_int open_requests;
     atomic_int paused_requests;
     atomic_bool is_stopping;
@@ -91,6 +98,14 @@ static enum status refuse_size(struct error *error)
                 HTTP_BODY_LIMIT);
 }
 
+static atomic_size_t *ration_of(const struct request *request)
+{
+    unsigned char random = 0;
+    bool is_known =
+        hex_decode(slice_from(slice_of(request->caller_id.text), ID_LENGTH - 2), &random, 1);
+    return &request->server->rations[is_known ? 1 + random % (RATION_COUNT - 1) : 0];
+}
+
 static enum MHD_Result begin_request(struct http_server *server, struct MHD_Connection *connection,
                                      const char *path, const char *method, void **slot)
 {
@@ -110,6 +125,8 @@ static enum MHD_Result begin_request(struct http_server *server, struct MHD_Conn
 
     /* Before the body, so that no memory is spent on a stranger's. */
     request->status = routes_admit(request, method, path, &request->error);
+    request->ration = ration_of(request);
+    request->admitted_ms = clock_steady_ms();
     uint64_t declared = 0;
     slice_to_unsigned(slice_of(request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH)), UINT64_MAX,
                       &declared);
@@ -123,8 +140,15 @@ static enum MHD_Result begin_request(struct http_server *server, struct MHD_Conn
     return MHD_YES;
 }
 
-static enum MHD_Result take_body(struct http_server *server, struct request *request,
-                                 struct slice bytes)
+void http_server_release_body(struct request *request)
+{
+    if (request->ration != NULL) {
+        *request->ration -= request->body.length;
+    }
+    buffer_release(&request->body);
+}
+
+static enum MHD_Result take_body(struct request *request, struct slice bytes)
 {
     int64_t allowance_ms = (int64_t)(request->received_bytes % BODY_BYTES_PER_MS + bytes.length);
     client_of(request->connection)->deadline_ms += allowance_ms / BODY_BYTES_PER_MS;
@@ -134,16 +158,26 @@ static enum MHD_Result take_body(struct http_server *server, struct request *req
     }
     if (request->received_bytes > HTTP_BODY_LIMIT) {
         request->status = refuse_size(&request->error);
-    } else if (server->buffered_bytes > MOST_BUFFERED_BYTES) {
-        request->status = fail(&request->error, STATUS_UNAVAILABLE,
-                               "too many large requests are in progress; try again shortly");
+    } else if (request->received_bytes > SMALL_BODY && *request->ration > BYTES_PER_RATION) {
+        request->status = fail(&request->error, STATUS_THROTTLED,
+                               "this caller has too many large requests in progress");
     } else {
         size_t length_before = request->body.length;
         buffer_append(&request->body, bytes);
-        server->buffered_bytes += request->body.length - length_before;
+        *request->ration += request->body.length - length_before;
         request->status = buffer_check(&request->body, &request->error);
     }
     return MHD_YES;
+}
+
+/* A body can be held back, and a token withdrawn meanwhile. */
+static void recheck_caller(struct request *request)
+{
+    if (request->status == STATUS_OK && request->refusal == STATUS_OK && request->caller != NULL &&
+        clock_steady_ms() - request->admitted_ms > RECHECK_CALLER_AFTER_MS) {
+        AUTO_TRANSACTION struct transaction transaction = {0};
+        request->status = request_read(request, &transaction, &request->error);
+    }
 }
 
 /* Called with the head, with each piece of the body, at its end, and again after each resume. */
@@ -158,9 +192,11 @@ static enum MHD_Result serve(void *server, struct MHD_Connection *connection, co
     if (*upload_size > 0) {
         struct slice bytes = slice_make(upload, *upload_size);
         *upload_size = 0;
-        return take_body(server, *slot, bytes);
+        return take_body(*slot, bytes);
     }
-    client_of(connection)->deadline_ms = INT64_MAX;
+    if (atomic_exchange(&client_of(connection)->deadline_ms, INT64_MAX) != INT64_MAX) {
+        recheck_caller(*slot);
+    }
     return request_proceed(*slot);
 }
 
@@ -172,7 +208,7 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
     struct request *request = TAKE(*slot);
     if (request != NULL) {
         client_of(connection)->deadline_ms = clock_steady_ms() + IDLE_SECONDS * SECOND_MS;
-        server->buffered_bytes -= request->body.length;
+        http_server_release_body(request);
         request_free(request);
         server->open_requests--;
     }

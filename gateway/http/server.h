@@ -21,3 +21,7 @@ void http_server_stop(struct http_server *server);
 /* For request.c: counts suspended connections. False once the server is stopping. */
 bool http_server_note_pause(struct http_server *server);
 void http_server_note_resume(struct http_server *server);
+
+/* For request.c: frees the body, and with it that much of its caller's ration. */
+struct request;
+void http_server_release_body(struct request *request);

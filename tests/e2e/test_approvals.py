@@ -308,3 +308,35 @@ def test_proposing_a_write_does_not_read_the_file(serve):
     assert held["changes"] == [{"path": "notes", "kind": "modified", "diff": None}]
     assert b"confidential" not in bot.get(f"/v1/actions/{held['id']}/receipt").body
     assert "-confidential" in bo.fetch(held)["changes"][0]["diff"]
+
+
+def test_a_receipt_gives_an_agent_no_fingerprint_of_a_file(serve):
+    gateway = serve(one_profile())
+    bot, bo = gateway.agent(), gateway.user()
+    (gateway.workspace() / "pin").write_text("1234")
+    held = bot.submit("read_file", {"path": "pin"})
+    fingerprint = bo.fetch(held)["context"]["files"]["pin"].encode()
+    path = f"/v1/actions/{held['id']}/receipt"
+    assert fingerprint in bo.get(path).body and fingerprint not in bot.get(path).body
+
+
+def test_a_quorum_that_came_about_without_a_vote_can_be_confirmed(serve):
+    gateway = serve(asking({"quorum": 2}))
+    bot, bo, cy = gateway.agent(), gateway.user("bo"), gateway.user("cy")
+    held = refund(bot)
+    assert status_after(bo, held) == "pending"
+    gateway.command("user", "disable", "bo")
+    assert status_after(cy, held) == "pending"
+    cy.approve(held).expect(409)
+    gateway.command("user", "enable", "bo")
+    assert status_after(cy, held) == "authorized"
+
+
+def test_an_edit_during_a_freeze_is_refused_and_loses_nothing(serve):
+    gateway = serve(asking({}))
+    bot, bo = gateway.agent(), gateway.user(roles=["approver", "admin"])
+    held = refund(bot)
+    bo.post("/v1/freeze").expect(200)
+    assert "frozen" in bo.act("edit", held, digest=held["digest"], args={}).expect(409)["detail"]
+    assert [record["type"] for record in gateway.records(held)] == [
+        "action.submitted", "vote.refused"]

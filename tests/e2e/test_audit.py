@@ -116,13 +116,13 @@ def test_every_changed_dropped_or_moved_line_is_caught(evidence, copy, name):
     for at, line in enumerate(lines):
         record = at if name == "records.jsonl" else json.loads(line)["record"]
         changed = line.replace('"actor":"', '"actor":"x').replace('"data":"', '"data":" ')
-        damages = [[changed], []] + [[line, line]] * (at % 4 == 0)
-        for place, damage in enumerate(damages):
+        named = f"record {record} "
+        for damage, cause in ([changed], named), ([], named), ([line, line], ".jsonl:"):
             (copy / name).write_text("".join(lines[:at] + damage + lines[at + 1:]))
-            assert place == 2 or f"record {record} " in failure(copy, evidence[2])
-            assert place < 2 or failure(copy, evidence[2])
+            assert cause in failure(copy, evidence[2])
         if at > 0:
-            (copy / name).write_text("".join([*lines[:at - 1], line, lines[at - 1], *lines[at + 1:]]))
+            swapped = [*lines[:at - 1], line, lines[at - 1], *lines[at + 1:]]
+            (copy / name).write_text("".join(swapped))
             assert failure(copy, evidence[2])
 
 

@@ -1,9 +1,11 @@
 """The command line, as operators, agents and approvers use it."""
 
+import contextlib
 import json
 import os
 import pty
 import re
+import select
 import signal
 import subprocess
 
@@ -43,16 +45,12 @@ def on_terminal(arguments, env, dialogue):
     pid, terminal = pty.fork()
     if pid == 0:
         os.execve(arguments[0], arguments, environment({"TERM": "xterm", "NO_COLOR": "", **env}))
-    signal.alarm(PATIENCE)
     shown, dialogue = b"", list(dialogue)
-    try:
-        while chunk := os.read(terminal, 4096):
-            shown += chunk
+    with contextlib.suppress(OSError):  # which is how the other side's closing shows
+        while select.select([terminal], [], [], PATIENCE)[0]:
+            shown += os.read(terminal, 4096)
             if dialogue and dialogue[0][0].encode() in shown:
                 os.write(terminal, dialogue.pop(0)[1].encode() + b"\n")
-    except OSError:
-        pass  # the other side has closed
-    signal.alarm(0)
     os.close(terminal)
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), shown.decode()
 
@@ -139,7 +137,7 @@ def test_agents_and_people_are_added_listed_rotated_and_disabled(serve):
         ["NAME", "PROFILE", "OWNER", "STATE"], ["lone", "-", "-", "disabled"],
         ["bot", "main", "-", "active"]]
     [listed] = json.loads(gateway.command("user", "list", "--json").stdout)["users"]
-    assert (listed["roles"], listed["groups"], listed["chat"]) == (["admin"], ["web"], {"ops": "U1"})
+    assert {"roles": ["admin"], "groups": ["web"], "chat": {"ops": "U1"}}.items() <= listed.items()
 
 
 def test_doctor_names_what_is_missing(tmp_path):

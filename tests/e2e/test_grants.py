@@ -182,6 +182,29 @@ def test_a_budget_is_exact_under_concurrent_calls(serve, budget, amount, allowed
     assert gateway.verify()["agreed"] == 41
 
 
+def test_a_spent_budget_does_not_hide_a_stricter_policy(serve):
+    policy = budgeted(max=1, per="1h")
+    gateway = serve(policy)
+    bot, bo = gateway.agent(), gateway.user()
+    _, held = bot.submit("refund", {}), bot.submit("refund", {})
+    policy["profiles"]["main"]["approval"] = {"quorum": 2}
+    gateway.reload(policy)
+    assert "stricter" in bo.approve(held).expect(409)["detail"]
+
+
+def test_a_write_under_a_budget_is_applied_unasked_and_then_held(serve):
+    gateway = serve(one_profile(file_write="review", rules=[
+        {"id": "few", "effect": "allow", "tool": "write_file", "budget": {"max": 2, "per": "1h"}}]))
+    bot, bo = gateway.agent(), gateway.user()
+    for name in "abc":
+        action = bot.submit("write_file", {"path": name, "content": name})
+        if action["status"] == "pending":
+            bo.approve(action).expect(200)
+        assert bot.wait(action)["status"] == "succeeded"
+        assert (gateway.workspace() / name).read_text() == name
+    assert action["decision"]["effect"] == "ask"
+
+
 def test_a_budget_comes_back_as_its_window_moves(serve):
     bot = serve(budgeted(max=1, per="300ms")).agent()
     assert bot.submit("refund", {})["status"] == "authorized"

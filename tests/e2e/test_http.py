@@ -1,12 +1,13 @@
 """Bad input, slow clients, and who may call what."""
 
+import contextlib
 import re
 import select
 import socket
 
 import pytest
 
-from harness import PATIENCE, ROOT, Client, Gateway, one_profile
+from harness import PATIENCE, ROOT, Client, Gateway, eventually, one_profile
 
 SHELL = b'{"tool":"shell","args":{"command":"true"}%s}'
 REFUND = b'{"tool":"refund","args":%s}'
@@ -42,6 +43,7 @@ BAD_BODIES = {
     "large real": (REFUND % b'{"a":-1e16}', 400, "2^53"),
     "65 levels": (REFUND % nested(64), 400, "64 levels"),
     "100,000 levels": (b"[" * 100_000, 400, "64 levels"),
+    "too many values": (REFUND % (b'{"a":[' + b"{}," * 60_000 + b"1]}"), 413, "100000 values"),
     "long reason": (SHELL % (b',"reason":"' + b"x" * 20_000 + b'"'), 422, "16384 bytes"),
     "odd enforcement": (SHELL % b',"enforcement":"none"', 422, "sandbox, gateway or caller"),
     "reserved tool": (b'{"tool":"assent:change_policy","args":{}}', 422, "tool"),
@@ -106,6 +108,31 @@ def test_an_oversized_body_is_refused_however_it_is_framed(bot):
         assert client.recv(64).startswith(b"HTTP/1.1 431")
 
 
+def test_one_caller_holding_back_large_bodies_shuts_out_nobody_else(serve):
+    gateway = serve(one_profile(approval_required=False, caller_tools=["refund"]))
+    bot, large = gateway.agent(), {"tool": "refund", "args": {"a": "x" * 100_000}}
+    with contextlib.ExitStack() as stack:
+        for _ in range(8):
+            client = stack.enter_context(connect(bot, f"Content-Length: {8 << 20}\r\n\r\n"))
+            client.sendall(b" " * ((8 << 20) - 1))
+        eventually(lambda: bot.post("/v1/actions", large).status == 429)
+        assert bot.submit("refund", {})["status"] == "authorized"
+        # Rations go by a hash of the caller, so one other caller in 255 shares this one.
+        assert any(gateway.agent(f"peer{number}", "main").post("/v1/actions", large).status == 200
+                   for number in range(4))
+    eventually(lambda: bot.post("/v1/actions", large).status == 200)
+
+
+def test_a_token_that_is_replaced_while_its_body_is_held_back_is_refused(serve):
+    bot = serve(one_profile(approval_required=False)).agent()
+    body = SHELL % b""
+    with connect(bot, f"Content-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n") as client:
+        assert client.recv(64).startswith(b"HTTP/1.1 100")
+        bot.gateway.command("agent", "rotate", "bot")
+        client.sendall(body)
+        assert client.recv(64).startswith(b"HTTP/1.1 401")
+
+
 def test_slow_and_vanishing_clients_are_dropped_while_others_are_served(bot):
     connect(bot, "Content-Length: 100\r\n\r\n{").close()
     silent = socket.create_connection(("127.0.0.1", bot.gateway.port))
@@ -132,7 +159,8 @@ ACCESS = {
                  "POST /v1/actions/{id}/edit", "POST /v1/actions/{id}/challenge"],
     "auditor": ["GET /v1/audit/export"],
     "admin": ["POST /v1/freeze", "POST /v1/thaw", "GET /v1/groups",
-              "POST /v1/users/{name}/invite",
+              "POST /v1/users/{name}/invite", "GET /v1/channels", "POST /v1/channels/{name}/retry",
+              "GET /v1/deliveries", "POST /v1/deliveries/{id}/retry",
               *[f"{method} /v1/{kind}{rest}" for kind in ("agents", "users") for method, rest in [
                   ("GET", ""), ("POST", ""), ("POST", "/{name}"), ("POST", "/{name}/rotate")]]],
     "approver admin": ["POST /v1/grants/{id}/revoke"],
@@ -149,7 +177,10 @@ ACCESS = {
                 "GET /v1/session", "DELETE /v1/session"],
     ANYBODY: ["GET /healthz", "GET /readyz",
               "GET /v1/session/options", "POST /v1/session", "GET /v1/session/oidc",
-              "GET /v1/session/oidc/callback"],
+              "GET /v1/session/oidc/callback", "POST /v1/chat/{channel}",
+              "GET /", "GET /sign-in", "GET /actions/{id}", "GET /activity", "GET /audit",
+              "GET /policy", "GET /admin", "GET /account",
+              "GET /assets/{version}/{folder}/{name}"],
 }
 
 

@@ -59,6 +59,10 @@ class Model:
             any(old.quorum >= new.quorum and new.group in (ANY, old.group) for old in held.needs)
             for new in self.rule)
 
+    def has_quorum(self, held):
+        return all(len(held.approvers & self.eligible(held, need)) >= need.quorum
+                   for need in held.needs)
+
     def vote(self, held, name, approves):
         if name in self.disabled:
             return 401
@@ -69,14 +73,13 @@ class Model:
         if not approves:
             held.status = "rejected"
             return 200
-        if name in held.approvers:
+        if name in held.approvers and not self.has_quorum(held):
             return 409
         if self.is_stricter(held):
             held.status = "stale"
             return 409
         held.approvers.add(name)
-        if all(len(held.approvers & self.eligible(held, need)) >= need.quorum
-               for need in held.needs):
+        if self.has_quorum(held):
             held.status = "authorized"
         return 200
 

@@ -40,12 +40,12 @@ def test_nothing_runs_unrecorded(serve):
         assert refused.headers["Retry-After"]
     assert bot.get("/readyz").status == 503
     resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, unlimited)
+    eventually(lambda: bot.get("/readyz").status == 200)
 
     # Writers take turns, so anything that had been started is over once this one is.
     assert bot.shell(APPEND)["status"] == "succeeded"
     assert runs(gateway) == 1
     assert bot.fetch(held)["status"] == "pending"
-    assert bot.get("/readyz").status == 200
 
 
 def test_a_full_disk_stops_runs_until_there_is_room(tmp_path):
@@ -161,6 +161,17 @@ def test_at_most_once_when_the_executor_dies(serve):
     assert bot.wait(action)["status"] == "unknown"
     assert bot.shell("true")["status"] == "succeeded"
     assert runs(gateway) == 1
+
+
+def test_at_most_once_when_a_second_signal_cuts_a_run_off(serve):
+    gateway, bot, _ = writing(serve, approval_required=False)
+    action = post_shell(bot, APPEND_AND_LINGER, "?wait=0").expect(202)
+    eventually(lambda: runs(gateway))
+    gateway.process.terminate()
+    gateway.await_log("stopping", 0)
+    gateway.stop()
+    gateway.start()
+    assert (bot.fetch(action)["status"], runs(gateway)) == ("unknown", 1)
 
 
 def test_a_long_run_keeps_its_lease(serve):

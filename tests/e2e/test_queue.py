@@ -124,6 +124,8 @@ def test_a_retried_pending_call_is_the_same_action(serve):
     first = bot.post("/v1/actions", b'{"tool":"refund","args":{"a":1.0,"b":2}}', key).expect(202)
     again = bot.post("/v1/actions", b'{"tool":"refund","args":{"b":2,"a":1}}', key).expect(202)
     assert first["id"] == again["id"] and len(pending(bot)) == 1
+    confined = {"tool": "refund", "args": first["args"], "enforcement": "sandbox"}
+    bot.post("/v1/actions", confined, key).expect(422)
 
 
 def test_listing_filters_and_pages(serve):
@@ -209,6 +211,23 @@ def test_past_a_limit_no_action_is_made(serve):
     assert gateway.verify()["agreed"] == 5
     few.act("cancel", held[0]).expect(200)
     assert few.shell("true")["status"] == "pending"
+
+
+def test_runs_that_may_need_review_count_toward_the_pending_limit(serve):
+    bot = serve(one_profile(file_write="review", approval_required=False,
+                            limits={"pending": 2})).agent()
+    assert [bot.post("/v1/actions?wait=0", shell_body(f"touch {number}")).status
+            for number in range(4)] == [202, 202, 429, 429]
+
+
+def test_a_workspace_that_cannot_be_made_fails_only_its_own_actions(serve):
+    gateway = serve(one_profile(caller_tools=["ping"], approval_required=["shell"]))
+    bot, bo = gateway.agent(), gateway.user()
+    held = bot.shell("true")
+    (gateway.folder / "workspaces").rename(gateway.folder / "away")
+    (gateway.folder / "workspaces").symlink_to("nowhere")
+    assert "stale" in bo.approve(held).expect(409)["detail"]
+    assert bot.submit("ping", {})["status"] == "authorized"
 
 
 def test_runs_take_turns_between_agents(serve):
