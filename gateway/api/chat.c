@@ -9,7 +9,6 @@
 #include "gateway/auth/seniority.h"
 #include "gateway/notify/send.h"
 
-#define CALLBACK_LIMIT (256 * KIB)
 #define ANSWER_WITHIN_MS 2500 /* the tools wait three seconds */
 
 struct clicking {
@@ -200,9 +199,6 @@ enum status api_chat(struct request *request, struct error *error)
                       error) != STATUS_OK ||
         channel->kind->read_click == NULL) {
         return fail(error, STATUS_NOT_FOUND, "no channel of this name takes callbacks");
-    }
-    if (request->body.length > CALLBACK_LIMIT) {
-        return fail(error, STATUS_TOO_LARGE, "a callback has at most %zu bytes", CALLBACK_LIMIT);
     }
     struct clicking *clicking = request_make_state(request, sizeof *clicking, release_clicking);
     if (clicking == NULL) {

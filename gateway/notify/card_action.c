@@ -171,6 +171,9 @@ static enum status put_context(struct drawing *drawing, struct error *error)
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (drawing->action->context, key, value) {
+        if (json_is_object(value) && json_object_size(value) == 0) {
+            continue;
+        }
         if (strcmp(key, "env") == 0 || strcmp(key, "files") == 0) {
             json_t *names = json_array();
             TRY(json_put(shown, key, names, error));

@@ -11,6 +11,7 @@
 #define SHORTEST_LEARNT 4
 #define STUDIED_LIMIT (256 * KIB)
 #define LONGEST_NAME 256
+#define LONGEST_QUOTE 256
 
 /* How a telling name ends. So `github_token` is one, and `max_tokens` is not. */
 #define NAME                                                                                     \
@@ -94,6 +95,25 @@ static bool follows_telling_flag(const json_t *array, size_t index)
     return slice_starts_with(before, "-") && is_telling(before);
 }
 
+/* A decision's reason quotes the start of a long argument, which may end within a credential. */
+static void flag_cut_quotes(struct slice secret, struct slice text, char *flags)
+{
+    const struct slice mark = slice_of("...\"");
+    const char *cut = memmem(text.data, text.length, mark.data, mark.length);
+    while (cut != NULL) {
+        size_t end = (size_t)(cut - text.data);
+        size_t length = end < secret.length ? end : secret.length;
+        length = length < LONGEST_QUOTE ? length : LONGEST_QUOTE;
+        while (length >= SHORTEST_LEARNT && memcmp(cut - length, secret.data, length) != 0) {
+            length--;
+        }
+        if (length >= SHORTEST_LEARNT) {
+            memset(flags + end - length, true, length);
+        }
+        cut = memmem(cut + 1, text.length - end - 1, mark.data, mark.length);
+    }
+}
+
 /* Sets the flag of each byte that belongs to a credential. */
 static void flag(const struct string_list *learnt, struct slice text, char *flags)
 {
@@ -106,6 +126,7 @@ static void flag(const struct string_list *learnt, struct slice text, char *flag
     }
     for (size_t at = 0; at < learnt->count; at++) {
         struct slice secret = slice_of(learnt->items[at]);
+        flag_cut_quotes(secret, text, flags);
         for (struct slice rest = text; rest.length > 0;) {
             const char *start = memmem(rest.data, rest.length, secret.data, secret.length);
             if (start == NULL) {

@@ -1,6 +1,7 @@
 """What a webhook costs each decision, and how fast its backlog empties."""
 
 import json
+import os
 import pathlib
 import selectors
 import socket
@@ -43,6 +44,11 @@ def decide(gateway, token):
     return rate
 
 
+def cpu_seconds(gateway):
+    fields = pathlib.Path(f"/proc/{gateway.process.pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
 def measure(folder, has_channel):
     hook = Webhook()
     hook.config["retries"] = ["2s"] * 32
@@ -52,11 +58,14 @@ def measure(folder, has_channel):
     try:
         gateway.start()
         decisions = decide(gateway, gateway.agent().token)
+        figures = {"decisions/s": decisions,
+                   "CPU µs a decision": cpu_seconds(gateway) / DECISIONS * 1e6}
         if not has_channel:
-            return decisions, None
+            return figures
         hook.fault, refused = lambda call: None, len(hook.calls)
         eventually(lambda: len(hook.calls) >= refused + DECISIONS)
-        return decisions, DECISIONS / (hook.calls[-1].at - hook.calls[refused].at)
+        seconds = hook.calls[-1].at - hook.calls[refused].at
+        return {**figures, "deliveries/s once it is back": DECISIONS / seconds}
     finally:
         gateway.stop()
         hook.close()
@@ -66,10 +75,11 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         rounds = [[measure(pathlib.Path(scratch) / f"{number}-{has_channel}", has_channel)
                    for has_channel in (False, True)] for number in range(ROUNDS)]
-    for what, rates in [("decisions, no channel", [bare[0] for bare, _ in rounds]),
-                        ("decisions, a dead webhook", [dead[0] for _, dead in rounds]),
-                        ("deliveries once it is back", [dead[1] for _, dead in rounds])]:
-        print(f"{what}: {statistics.median(rates):,.0f}/s ({min(rates):,.0f} to {max(rates):,.0f})")
+    for case, results in zip(("no channel", "a dead webhook"), zip(*rounds)):
+        for what in results[0]:
+            values = [result[what] for result in results]
+            print(f"{case}: {statistics.median(values):,.0f} {what} "
+                  f"({min(values):,.0f} to {max(values):,.0f})")
 
 
 if __name__ == "__main__":

@@ -76,7 +76,8 @@ def test_credentials_are_masked_and_the_card_links_instead(connect, chats):
         "id": "named", "effect": "ask", "tool": "refund", "args": {"password": {"glob": "*"}},
     }]), *chats).agent()
     actions = [bot.shell("deploy --token DUMMY123 --now", reason="DUMMY123 is the new one"),
-               bot.submit("refund", {"password": "DUMMY123" * 40})]
+               bot.submit("refund", {"password": "DUMMY123" * 40}),
+               bot.shell("psql " + "x" * 135 + " db://app:DUMMY123DUMMY123@host")]
     for chat in chats:
         for action in actions:
             assert not offers_approval(chat, chat.await_card(action, "[masked]"))

@@ -73,6 +73,24 @@ def test_events_outlast_an_outage_and_a_crash_in_order_and_unchanged(connect):
     assert len(sent) == len({identity for identity, _ in sent}) == 12
 
 
+def test_a_groups_webhook_hears_of_an_action_once_it_escalates_to_that_group(connect):
+    everything, cfo = Webhook("everything"), Webhook("cfo")
+    cfo.config["groups"] = ["cfo"]
+    gateway = connect(one_profile(caller_tools=["refund"], approval={
+        "groups": ["finance"], "quorum": 2, "escalate": {"after": "200ms", "groups": ["cfo"]},
+    }), everything, cfo)
+    bo, bot = gateway.user(groups=["cfo"]), gateway.agent()
+    action = bot.submit("refund", {})
+    cfo.await_events(action, 1)
+    bo.approve(action).expect(200)
+    bot.act("cancel", action).expect(200)
+    told = [("action.pending", "action.submitted"), ("action.pending", "action.escalated"),
+            ("action.cancelled", "action.ended")]
+    for hook, expected in [(everything, told), (cfo, told[1:])]:
+        assert [(event["type"], event["record_type"])
+                for event in hook.await_events(action, len(expected))] == expected
+
+
 def test_one_actions_trouble_holds_up_no_other(connect):
     hook = Webhook()
     hook.config["retries"] = ["1h"]
@@ -95,6 +113,7 @@ def test_one_actions_trouble_holds_up_no_other(connect):
 @pytest.mark.parametrize("tool, answer", [
     (Webhook, (429, {}, {"Retry-After": "1"})), (Webhook, (503, {}, {"Retry-After": "1"})),
     (Slack, (429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "1"})),
+    (Mattermost, (429, {}, {"Retry-After": "1"})), (Teams, (429, {}, {"Retry-After": "1"})),
     (Discord, (429, {"retry_after": 1.0}, {}))])
 def test_retry_after_silences_the_whole_channel(connect, tool, answer):
     receiver = tool()
