@@ -40,7 +40,7 @@ try {
   for (const [name, address] of Object.entries(pages)) {
     await visit(page, name, address);
   }
-  await page.setViewportSize({ width: 1280, height: 860 });
+  await page.setViewportSize({ width: 1280, height: 934 });
   await page.emulateMedia({ colorScheme: "light" });
   await page.goto(pages.diff);
   await settled(page);
