@@ -73,6 +73,7 @@ interface Grant {
   id: string; agent: string; tool: string; match?: object; args?: object; expires_at: string;
   uses_left: number | null; used: number; action: string; granted_by: string[];
 }
+interface Channel { name: string; type: string; waiting: number; failed: number; dropped: number; paused: boolean }
 interface Delivery {
   id: string; channel: string; event: string; action: string | null; status: string;
   attempts: number; error: string | null; created_at: string;

@@ -147,8 +147,12 @@ test("a delivery that failed is shown, and sent again", async (t) => {
   await gateway.agent().shell("true");
   await eventually(async () => (await admin.call("/v1/deliveries")).deliveries[0]?.error);
   const page = await open(admin, "/admin?tab=deliveries");
-  await sees(page.getByRole("row", { name: "siem" }), "400");
-  status = 200;
+  await sees(cardOf(page, "Not delivered"), "400");
+  await sees(cardOf(page, "1 channel"), "Retry all");
+  await page.route("**/retry", (request) => {
+    status = 200; // no sooner, or the gateway's own next attempt could arrive first
+    return request.continue();
+  });
   await page.getByRole("button", { name: "Send again" }).click();
   await sees(page, "Nothing is waiting");
 });

@@ -1,30 +1,49 @@
-// Messages to chat tools and webhooks that have not arrived.
+// The notify channels, and their messages that have not arrived.
 import { route } from "../app/api.js";
 import { ago } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
-import { capital, plural } from "../lib/format.js";
-import { button } from "../parts/controls.js";
+import { capital, number, plural } from "../lib/format.js";
 import { badge, empty, panel, table } from "../parts/layout.js";
 import { toast } from "../parts/toast.js";
 import { rowButton } from "./common.js";
 
-/** @param {{deliveries: Delivery[], next_cursor: string | null}} reply @param {import("./common.js").Change} change */
-export function deliveriesTab({ deliveries, next_cursor: hasMore }, change) {
-  /** @param {string} path */
+/** @typedef {(path: string) => Promise<void>} Retry */
+
+/** @param {Channel} channel @param {Retry} retry */
+function channelRow({ name, type, waiting, failed, dropped, paused }, retry) {
+  return [
+    h("span", "inline", h("b", {}, name), paused && badge("warn", "Paused")),
+    type, number(waiting), number(failed), number(dropped),
+    waiting + failed > 0 &&
+      h("div", "buttons", rowButton("Retry all", name, () => retry(route`/v1/channels/${name}/retry`))),
+  ];
+}
+
+/** @param {Delivery} delivery @param {Retry} retry */
+function deliveryRow({ id, channel, event, action, status, attempts, error, created_at: at }, retry) {
+  return [
+    h("b", {}, channel),
+    h("div", {}, action ? h("a", { href: `/actions/${action}` }, event) : event, h("p", {}, h("small", {}, ago(at)))),
+    badge(status === "failed" ? "bad" : "warn", `${capital(status)}, ${plural(attempts, "attempt")}`),
+    error,
+    h("div", "buttons", rowButton("Send again", id, () => retry(route`/v1/deliveries/${id}/retry`))),
+  ];
+}
+
+/**
+ * @param {{channels: Channel[], deliveries: Delivery[], next_cursor: string | null}} reply
+ * @param {import("./common.js").Change} change
+ */
+export function deliveriesTab({ channels, deliveries, next_cursor: hasMore }, change) {
+  /** @type {Retry} */
   const retry = (path) => change(path).then(() => toast("Sending again."));
-  const channels = [...new Set(deliveries.map(({ channel }) => channel))];
-  return panel(hasMore ? `The newest ${deliveries.length} not delivered` : "Not delivered",
-    h("div", "buttons",
-      channels.map((name) => button(`Retry all of ${name}`, () => retry(route`/v1/channels/${name}/retry`), "small"))),
-    deliveries.length === 0 ?
-      empty("check", "Nothing is waiting", "Messages to chat tools and webhooks show here until they arrive.") :
-      table(["Channel", "Event", "State", "Last error", ""], deliveries.map((item) => [
-        h("b", {}, item.channel),
-        h("div", {}, item.action ? h("a", { href: `/actions/${item.action}` }, item.event) : item.event,
-          h("p", {}, h("small", {}, ago(item.created_at)))),
-        badge(item.status === "failed" ? "bad" : "warn",
-          `${capital(item.status)}, ${plural(item.attempts, "attempt")}`),
-        item.error,
-        h("div", "buttons", rowButton("Send again", item.id, () => retry(route`/v1/deliveries/${item.id}/retry`))),
-      ])));
+  return [
+    panel(plural(channels.length, "channel"), null, channels.length === 0 ?
+      empty("bell", "No channels", "Add chat tools and webhooks under notify in assent.yaml.") :
+      table(["Channel", "Type", "Waiting", "Failed", "Dropped", ""], channels.map((item) => channelRow(item, retry)))),
+    channels.length + deliveries.length > 0 &&
+      panel("Not delivered", hasMore && h("small", {}, `The newest ${deliveries.length}`), deliveries.length === 0 ?
+        empty("check", "Nothing is waiting", "Messages show here until they arrive.") :
+        table(["Channel", "Event", "State", "Last error", ""], deliveries.map((item) => deliveryRow(item, retry)))),
+  ];
 }

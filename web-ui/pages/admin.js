@@ -15,17 +15,18 @@ import { icon } from "../parts/icons.js";
 import { pageHead } from "../parts/layout.js";
 
 /** @import { Change } from "../admin/common.js" */
+/** @typedef {(replies: any, change: Change, frozen: string[]) => Child} Build Takes the replies merged. */
 
 /**
  * Deliveries and the uses of grants have no events of their own, so they follow the heartbeat.
- * @type {{name: string, path: string, build: (reply: any, change: Change, frozen: string[]) => Child, polls?: true}[]}
+ * @type {{name: string, paths: string[], build: Build, polls?: true}[]}
  */
 const TABS = [
-  { name: "agents", path: "/v1/agents", build: agentsTab },
-  { name: "people", path: "/v1/users", build: peopleTab },
-  { name: "groups", path: "/v1/groups", build: groupsTab },
-  { name: "grants", path: "/v1/grants", build: grantsTab, polls: true },
-  { name: "deliveries", path: "/v1/deliveries", build: deliveriesTab, polls: true },
+  { name: "agents", paths: ["/v1/agents"], build: agentsTab },
+  { name: "people", paths: ["/v1/users"], build: peopleTab },
+  { name: "groups", paths: ["/v1/groups"], build: groupsTab },
+  { name: "grants", paths: ["/v1/grants"], build: grantsTab, polls: true },
+  { name: "deliveries", paths: ["/v1/channels", "/v1/deliveries"], build: deliveriesTab, polls: true },
 ];
 
 /** @param {boolean} isFrozen @param {Change} change */
@@ -49,9 +50,9 @@ export async function adminPage({ query, signal }) {
   /** @param {LiveEvent} event */
   const matters = ({ name }) => name === "online" ? tab.polls : /^(agent|user|freeze|grant|policy)\./.test(name);
   const refresh = await keepCurrent(signal, matters, async () => {
-    const [reply, frozen] = await Promise.all([get(tab.path), get("/v1/freeze")]);
+    const [frozen, ...replies] = await Promise.all(["/v1/freeze", ...tab.paths].map((path) => get(path)));
     freeze.show(frozen.all, () => freezeButton(frozen.all, change));
-    body.show([reply, frozen], () => tab.build(reply, change, frozen.agents));
+    body.show([replies, frozen], () => tab.build(Object.assign({}, ...replies), change, frozen.agents));
   });
   return [
     pageHead("Admin", "Who may ask, and who may decide.", freeze.element),
