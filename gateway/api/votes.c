@@ -57,8 +57,9 @@ static enum status check_hand(struct transaction *transaction, const struct requ
     }
     AUTO_ACTION struct action action = {0};
     TRY(queue_load(transaction, ballot->action, &action, error));
+    const struct site *site = &request->gateway->auth->site;
     return ballot->assertion != NULL
-               ? passkeys_accept_vote(transaction, ballot, &action, error)
+               ? passkeys_accept_vote(transaction, site, ballot, &action, error)
                : seniority_check(transaction, &action, request->handed_record, error);
 }
 

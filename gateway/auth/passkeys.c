@@ -219,6 +219,11 @@ static enum status describe_vote(const struct transaction *transaction, const st
     return seniority_of_action(transaction, action, &vote->submitted_record, error);
 }
 
+static bool is_for_site(const json_t *passkey, const struct site *site)
+{
+    return slice_is(json_get_slice(passkey, "origin"), site->passkey_origin.text);
+}
+
 static enum status list_usable(const struct principal *voter, const struct site *site,
                                const struct signed_vote *vote, json_t *usable, struct error *error)
 {
@@ -226,7 +231,7 @@ static enum status list_usable(const struct principal *voter, const struct site 
     size_t at = 0;
     json_t *passkey = NULL;
     json_array_foreach (passkeys_of(voter), at, passkey) {
-        if (!slice_is(json_get_slice(passkey, "origin"), site->passkey_origin.text)) {
+        if (!is_for_site(passkey, site)) {
             continue;
         }
         on_this_site++;
@@ -272,14 +277,21 @@ enum status passkeys_offer_vote(struct transaction *transaction, const struct si
                       error);
 }
 
-enum status passkeys_accept_vote(struct transaction *transaction, const struct ballot *ballot,
-                                 const struct action *action, struct error *error)
+enum status passkeys_accept_vote(struct transaction *transaction, const struct site *site,
+                                 const struct ballot *ballot, const struct action *action,
+                                 struct error *error)
 {
     const struct principal *voter = authority_find(transaction->authority, ballot->voter);
     struct signed_vote vote;
     TRY(describe_vote(transaction, ballot, action, &vote, error));
     struct assertion_facts facts;
     TRY(assertion_check(voter->identity, &vote, ballot->assertion, &facts, error));
+    /* A former address may be somebody else's by now, whose page could ask for any signature. */
+    struct slice id = json_get_slice(ballot->assertion, "id");
+    if (!is_for_site(assertion_find_passkey(voter->identity, id), site)) {
+        return fail(error, STATUS_FORBIDDEN, "this passkey was enrolled at another origin than %s",
+                    site->passkey_origin.text);
+    }
     TRY(spend_challenge(transaction, TICKET_VOTE, &facts.challenge, voter, error));
 
     /* Passkeys that are synced between devices always say 0. */

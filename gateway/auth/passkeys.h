@@ -30,5 +30,5 @@ MUST_CHECK enum status passkeys_offer_vote(struct transaction *transaction, cons
 
 /* Checks the ballot's assertion, and spends its challenge. */
 MUST_CHECK enum status passkeys_accept_vote(struct transaction *transaction,
-                                            const struct ballot *ballot,
+                                            const struct site *site, const struct ballot *ballot,
                                             const struct action *action, struct error *error);

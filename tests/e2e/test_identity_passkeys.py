@@ -173,6 +173,19 @@ def test_a_passkey_counts_only_for_later_actions_edited_or_not(gateway):
     assert "no passkey" in refusal(browser.request("DELETE", "/v1/me/passkeys/AAAA"), 404)
 
 
+def test_a_passkey_of_a_former_public_url_signs_nothing(serve):
+    gateway = serve(asking(via=["passkey"]), "public_url: https://old.example")
+    _, old = keyholder(gateway)
+    gateway.stop()
+    (gateway.folder / "assent.yaml").write_text("public_url: https://new.example")
+    browser = invited(gateway.start(), "bo")
+    new, action = Authenticator(gateway).enrol(browser), hold(gateway.agent())
+    offer = challenge(browser, action).expect(200)
+    stale = old.sign(offer, rp_id="old.example")
+    assert "https://new.example" in refusal(browser.approve(action, assertion=stale), 403)
+    browser.approve(action, assertion=new.sign(offer)).expect(200)
+
+
 def test_an_action_that_nobody_could_sign_says_so_at_once(gateway):
     gateway.user("cy")
     bot = gateway.agent()
