@@ -124,8 +124,8 @@ static struct principal *find(const struct authority *authority, const char *id)
 static void note_ways_in(struct principal *principal, const struct audit_entry *entry)
 {
     int64_t record = audit_entry_index(entry);
-    bool is_handed = principal->history_count > 1 &&
-                     !slice_is(json_get_slice(entry->record, "actor"), ACTOR_OPERATOR);
+    /* A newcomer's too: an edit would make them eligible for what was waiting before they came. */
+    bool is_handed = !slice_is(json_get_slice(entry->record, "actor"), ACTOR_OPERATOR);
     if (json_get_boolean(entry->record, "new_token")) {
         principal->token_record = record;
         principal->handed_record = is_handed ? record : 0;

@@ -43,7 +43,7 @@ struct principal {
     enum principal_kind kind;
     struct hash token_hash;
     int64_t token_record;       /* which made that token */
-    int64_t handed_record;      /* the same, if it replaced one and was shown to an admin; else 0 */
+    int64_t handed_record;      /* the same, if anybody but the operator made it; else 0 */
     int64_t chat_handed_record; /* in which an admin last changed their chat accounts; or 0 */
     json_t *identity;           /* the newest `identity` payload; NULL if erased */
     const char *name;           /* the id, if erased */

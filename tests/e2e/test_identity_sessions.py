@@ -310,6 +310,23 @@ def test_nor_does_a_token_that_an_admin_was_shown(gateway):
     Client(gateway, "bo", token).approve(waiting).expect(200)
 
 
+def test_nor_does_a_person_whom_an_admin_adds_before_editing_the_action(connect):
+    chat = Slack()
+    gateway = connect(asking(), chat)
+    admin, bot = gateway.user("root", roles=("admin", "approver")), gateway.agent()
+    waiting = hold(bot)
+    added = admin.post("/v1/users", {"name": "ev", "roles": ["approver"],
+                                     "chat": {chat.name: chat.account}}).expect(201)
+    puppet = Client(gateway, "ev", added["token"])
+    edited = admin.act("edit", waiting, digest=waiting["digest"],
+                       args={"order": "1"}).expect(200, 201, 202)
+    for voter in puppet, signed_in(gateway, token=puppet.token):
+        assert "an admin made after" in refusal(voter.approve(edited), 403)
+    chat.press(chat.await_card(edited), "Approve", chat.account)
+    assert bot.fetch(edited)["status"] == "pending"
+    puppet.approve(hold(bot)).expect(200)
+
+
 def test_nor_does_a_chat_account_that_an_admin_has_linked(connect):
     chat = Slack()
     gateway = connect(asking(), chat)
