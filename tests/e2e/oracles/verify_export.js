@@ -14,7 +14,9 @@ const sha256 = (...parts) => parts.reduce((hash, part) => hash.update(part), cre
 const written = (hash) => `sha256:${hash.toString("hex")}`;
 
 function rootOf(hashes) {
-  if (hashes.length === 1) return hashes[0];
+  if (hashes.length === 1) {
+    return hashes[0];
+  }
   const split = 2 ** Math.floor(Math.log2(hashes.length - 1));
   return sha256("\x01", rootOf(hashes.slice(0, split)), rootOf(hashes.slice(split)));
 }
@@ -52,8 +54,12 @@ let digests = 0;
 const submissions = new Map();
 for (const record of records) {
   assert.deepEqual(Object.keys(record.contents), Object.keys(record.payloads ?? {}));
-  if (record.type === "action.submitted") submissions.set(record.action, record);
-  if (record.type !== "action.submitted" && record.type !== "action.staged") continue;
+  if (record.type === "action.submitted") {
+    submissions.set(record.action, record);
+  }
+  if (record.type !== "action.submitted" && record.type !== "action.staged") {
+    continue;
+  }
   const { action, agent, tool, contents: { request } } = submissions.get(record.action);
   const { gate, contents: { changes } } = record;
   const bound = { origin, action, agent, tool, gate, args: request.args, context: request.context };
