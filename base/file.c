@@ -1,8 +1,8 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -135,22 +135,85 @@ enum status file_make_folders(const char *path, mode_t mode, struct error *error
     return STATUS_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
+/* A folder that lies deeper is first moved to the top, so no tree is too deep to remove. */
+#define DEEPEST_REMOVAL 16
+
+DEFINE_CLEANUP(cleanup_folder, DIR, closedir)
+
+struct removal {
+    int top_fd;
+    uint64_t moved; /* how many names have been tried for folders moved to the top */
+};
+
+static bool move_to_top(struct removal *removal, int parent_fd, const char *name)
 {
-    (void)about;
-    (void)kind;
-    (void)place;
-    return remove(path);
+    for (;;) {
+        char number[24];
+        removal->moved++;
+        snprintf(number, sizeof number, "%ju", (uintmax_t)removal->moved);
+        if (renameat(parent_fd, name, removal->top_fd, number) == 0 || errno == ENOENT) {
+            return true;
+        }
+        if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) {
+            return false;
+        }
+    }
+}
+
+static bool remove_entry(struct removal *removal, int parent_fd, const char *name, int depth);
+
+/* Reads the top again for as long as folders are moved there. */
+static bool remove_entries(struct removal *removal, DIR *folder, int depth)
+{
+    uint64_t moved_before = 0;
+    do {
+        moved_before = removal->moved;
+        rewinddir(folder);
+        for (struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+                !remove_entry(removal, dirfd(folder), entry->d_name, depth + 1)) {
+                return false;
+            }
+        }
+    } while (depth == 0 && removal->moved != moved_before);
+    return true;
+}
+
+static bool remove_entry(struct removal *removal, int parent_fd, const char *name, int depth)
+{
+    /* A mount point stops here, with EBUSY. */
+    if (unlinkat(parent_fd, name, 0) == 0 ||
+        (errno == EISDIR && unlinkat(parent_fd, name, AT_REMOVEDIR) == 0) || errno == ENOENT) {
+        return true;
+    }
+    if (errno != ENOTEMPTY && errno != EEXIST) {
+        return false;
+    }
+    if (faccessat(parent_fd, name, R_OK | W_OK | X_OK, AT_EACCESS) != 0 &&
+        fchmodat(parent_fd, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) != 0) {
+        return errno == ENOENT;
+    }
+    if (depth == DEEPEST_REMOVAL) {
+        return move_to_top(removal, parent_fd, name);
+    }
+    AUTO_CLOSE int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    CLEANUP(cleanup_folder) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (folder == NULL) {
+        return errno == ENOENT;
+    }
+    fd_take(&fd);
+    if (depth == 0) {
+        removal->top_fd = dirfd(folder);
+    }
+    return remove_entries(removal, folder, depth) &&
+           (unlinkat(parent_fd, name, AT_REMOVEDIR) == 0 || errno == ENOENT);
 }
 
 enum status file_remove_tree(const char *path, struct error *error)
 {
-    const int open_folders = 16;
-    if (nftw(path, remove_entry, open_folders, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0 &&
-        errno != ENOENT) {
-        return fail_errno(error, "cannot remove %s", path);
-    }
-    return STATUS_OK;
+    struct removal removal = {.top_fd = -1};
+    return remove_entry(&removal, AT_FDCWD, path, 0) ? STATUS_OK
+                                                     : fail_errno(error, "cannot remove %s", path);
 }
 
 bool file_path_within(const char *path, const char *folder)

@@ -39,7 +39,10 @@ MUST_CHECK enum status file_create(const char *path, struct slice bytes, mode_t 
 /* Makes the folder and any missing parents. */
 MUST_CHECK enum status file_make_folders(const char *path, mode_t mode, struct error *error);
 
-/* Removes a file or a whole folder, following no link. Nothing there is success. */
+/*
+ * Removes a file or a whole folder, however deep and whatever the modes in it. Follows no link and
+ * enters no mount. Nothing there is success.
+ */
 MUST_CHECK enum status file_remove_tree(const char *path, struct error *error);
 
 /* Whether `path` is `folder` or lies beneath it, going by their text alone. */

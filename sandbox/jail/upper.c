@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/xattr.h>
 
-#include "sandbox/jail/control.h"
 #include "sandbox/jail/rootfs.h"
 
 #define IN_SPOOL "layer"
@@ -44,53 +42,14 @@ enum status upper_make(struct upper *upper, const struct site *site, mode_t mode
     return upper->fd < 0 ? fail_errno(error, "cannot open the upper layer") : STATUS_OK;
 }
 
-/* The next entry but "." and "..", or NULL. */
-static const char *next_name(DIR *listing)
-{
-    for (struct dirent *entry = NULL; listing != NULL && (entry = readdir(listing)) != NULL;) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-            return entry->d_name;
-        }
-    }
-    return NULL;
-}
-
-/* Removes the files of one folder, and moves its folders up beside it, under new numbers. */
-static bool dissolve(int top_fd, const char *folder, uint64_t *last_number)
-{
-    AUTO_LISTING DIR *listing = control_list(top_fd, folder);
-    for (const char *name = next_name(listing); name != NULL; name = next_name(listing)) {
-        if (unlinkat(dirfd(listing), name, 0) != 0) {
-            char number[24];
-            snprintf(number, sizeof number, "%ju", (uintmax_t)++ * last_number);
-            renameat(dirfd(listing), name, top_fd, number);
-        }
-    }
-    return unlinkat(top_fd, folder, AT_REMOVEDIR) == 0;
-}
-
-/* Code may have nested folders past any path's length, so this never goes more than one down. */
-static void empty_layer(void)
-{
-    uint64_t last_number = 0;
-    for (bool has_progressed = true; has_progressed;) {
-        AUTO_LISTING DIR *listing = control_list(AT_FDCWD, IN_YARD);
-        has_progressed = false;
-        for (const char *name = next_name(listing); name != NULL; name = next_name(listing)) {
-            has_progressed |= dissolve(dirfd(listing), name, &last_number);
-        }
-    }
-}
-
 void upper_release(struct upper *upper)
 {
     fd_close(&upper->fd);
     struct file_path folder;
     struct error ignored;
     if (upper->spool != NULL &&
-        file_path_format(&folder, &ignored, "%s/" IN_SPOOL, upper->spool) == STATUS_OK) {
-        empty_layer();
-        rmdir(folder.text);
+        file_path_format(&folder, &ignored, "%s/" IN_SPOOL, upper->spool) == STATUS_OK &&
+        file_remove_tree(folder.text, &ignored) == STATUS_OK) {
         rmdir(TAKE(upper->spool)); /* stays if it holds changes or artifacts */
     }
 }
