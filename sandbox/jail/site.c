@@ -7,6 +7,9 @@
 
 #define BORROWED_WORKSPACE YARD "/workspace"
 
+/* Not the yard's own empty layer: an overlay takes no folder twice. */
+#define EMPTY_WORKSPACE YARD "/no-workspace"
+
 enum status site_choose_owner(const char *workspace, struct owner *owner, struct error *error)
 {
     struct stat about = {.st_mode = S_IFDIR};
@@ -120,8 +123,9 @@ enum status site_open(struct site *site, const struct sandbox_job *job, const ch
         TRY(check_mount(job, &job->mounts[index], state_folder, error));
     }
     if (job->workspace == NULL) {
-        site->job.workspace = site->host_workspace = YARD "/empty";
-        return yard_enter(error);
+        site->job.workspace = site->host_workspace = EMPTY_WORKSPACE;
+        TRY(yard_enter(error));
+        return file_make_folders(EMPTY_WORKSPACE, 0755, error);
     }
     TRY(hide_state(site, error));
     struct stat about;
