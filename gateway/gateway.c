@@ -68,7 +68,8 @@ static enum status claim_database(const struct config *config, int *lock_fd, str
 
 static enum status start_executor(struct gateway *gateway, struct error *error)
 {
-    const struct sandbox_options options = {gateway->state.config.folder, gateway->port};
+    const struct sandbox_options options = {.state_folder = gateway->state.config.folder,
+                                            .gateway_port = gateway->port};
     AUTO_STRINGS struct string_list warnings = {0};
     TRY(sandbox_executor_start(&options, &gateway->executor, &warnings, error));
     for (size_t at = 0; at < warnings.count; at++) {

@@ -28,6 +28,9 @@ int sandbox_executor_main(void);
 struct sandbox_options {
     const char *state_folder; /* real path; no sandbox ever sees it, workspaces within it aside */
     uint16_t gateway_port;    /* never reachable through the egress proxy */
+
+    /* How long past its timeout or its cancelling a job may go unanswered. 0: ten minutes. */
+    int64_t grace_ms;
 };
 
 struct sandbox_executor;
@@ -120,7 +123,7 @@ struct sandbox_job {
 };
 
 enum sandbox_end {
-    SANDBOX_LOST = 0, /* the executor died or garbled its answer: nobody knows what happened */
+    SANDBOX_LOST = 0, /* the executor died, hung or garbled its answer: nobody knows the end */
     SANDBOX_SUCCEEDED,
     SANDBOX_FAILED,    /* a non-zero exit, a limit, a missing file; staged changes are dropped */
     SANDBOX_CANCELLED, /* stopped on request before it ended by itself */

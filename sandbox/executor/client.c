@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -19,6 +20,9 @@
 /* How long a live process may take over something that needs no work. */
 #define SILENCE_LIMIT_MS MINUTE_MS
 #define FAREWELL_LIMIT_MS (5 * SECOND_MS)
+
+/* Twice what collecting a run's changes may take, since applying them may follow. */
+#define DEFAULT_GRACE_MS (10 * MINUTE_MS)
 
 struct sandbox_executor {
     struct sandbox_options options;
@@ -126,6 +130,7 @@ enum status executor_new(const struct sandbox_options *options, struct sandbox_e
     }
     made->options = *options;
     made->options.state_folder = made->state_folder;
+    made->options.grace_ms = options->grace_ms > 0 ? options->grace_ms : DEFAULT_GRACE_MS;
     TRY(spawn_executor(made, error));
     *executor = TAKE(made);
     return STATUS_OK;
@@ -168,24 +173,52 @@ static enum status ask_for_supervisor(struct sandbox_executor *executor, char pu
     return status;
 }
 
-/* A spare that has since given up has sent its greeting too, and then closed the socket. */
-static enum status await_greeting(int socket_fd, struct error *error)
+/* The gateway's hold on one supervisor. */
+struct contact {
+    int socket_fd;
+    int process_fd; /* a pidfd, once it has greeted */
+};
+
+static void contact_close(struct contact *contact)
 {
-    AUTO_JSON json_t *greeting = NULL;
-    TRY(wire_receive(socket_fd, KIB, &greeting, error));
-    return wire_await(socket_fd, 0) ? fail(error, STATUS_UNAVAILABLE, "the supervisor has gone")
-                                    : STATUS_OK;
+    fd_close(&contact->socket_fd);
+    fd_close(&contact->process_fd);
 }
 
-static int take_spare(struct sandbox_executor *executor, const json_t *shape)
+/*
+ * A spare that has since given up has sent its greeting too, and then closed the socket. One that
+ * is still open also proves that the pid had not passed to another process.
+ */
+static enum status await_greeting(struct contact *contact, struct error *error)
+{
+    AUTO_JSON json_t *greeting = NULL;
+    TRY(wire_receive(contact->socket_fd, KIB, &greeting, error));
+    contact->process_fd = (int)syscall(SYS_pidfd_open, (pid_t)json_get_integer(greeting, "pid"), 0);
+    if (contact->process_fd < 0) {
+        return fail_errno(error, "cannot keep track of the supervisor");
+    }
+    return wire_await(contact->socket_fd, 0)
+               ? fail(error, STATUS_UNAVAILABLE, "the supervisor has gone")
+               : STATUS_OK;
+}
+
+/* Its sandbox, and whatever else it started, dies with it. */
+static void kill_supervisor(const struct contact *contact)
+{
+    if (syscall(SYS_pidfd_send_signal, contact->process_fd, SIGKILL, NULL, 0) == 0) {
+        wire_await(contact->process_fd, FAREWELL_LIMIT_MS);
+    }
+}
+
+static bool take_spare(struct sandbox_executor *executor, const json_t *shape,
+                       struct contact *contact)
 {
     struct error ignored;
     pthread_mutex_lock(&executor->lock);
     bool lives = revive_executor(executor, &ignored) == STATUS_OK;
-    AUTO_CLOSE int socket_fd = lives ? spares_take(&executor->spares, shape) : -1;
+    contact->socket_fd = lives ? spares_take(&executor->spares, shape) : -1;
     pthread_mutex_unlock(&executor->lock);
-    return socket_fd >= 0 && await_greeting(socket_fd, &ignored) == STATUS_OK ? fd_take(&socket_fd)
-                                                                              : -1;
+    return contact->socket_fd >= 0 && await_greeting(contact, &ignored) == STATUS_OK;
 }
 
 /* A spare only saves time, so a failure here is left for the next job to meet and report. */
@@ -202,59 +235,76 @@ static void order_spare(struct sandbox_executor *executor, json_t *shape)
 }
 
 /* Tries twice, since the executor may be dying just now. Nothing of the job has been sent yet. */
-static enum status reach_supervisor(struct sandbox_executor *executor, int *socket_fd,
+static enum status reach_supervisor(struct sandbox_executor *executor, struct contact *contact,
                                     struct error *error)
 {
     for (int attempt = 0; attempt < 2; attempt++) {
-        if (ask_for_supervisor(executor, WIRE_JOB, socket_fd, error) == STATUS_OK &&
-            await_greeting(*socket_fd, error) == STATUS_OK) {
+        contact_close(contact);
+        if (ask_for_supervisor(executor, WIRE_JOB, &contact->socket_fd, error) == STATUS_OK &&
+            await_greeting(contact, error) == STATUS_OK) {
             return STATUS_OK;
         }
-        fd_close(socket_fd);
     }
     return fail_within(error, STATUS_UNAVAILABLE, "the executor takes no job");
 }
 
-/* There is no deadline here: the supervisor keeps it, and may still be writing the workspace. */
-static enum status await_outcome(int socket_fd, const struct sandbox_job *job, int cancel_fd,
-                                 struct sandbox_outcome *outcome, struct error *error)
+/* The supervisor keeps the job's timeout. The deadline here is for a supervisor that hangs. */
+static enum status await_answer(int socket_fd, int cancel_fd, int64_t timeout_ms, int64_t grace_ms,
+                                struct error *error)
 {
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
                                {.fd = cancel_fd, .events = POLLIN}};
+    int64_t due_ms = clock_steady_ms() + timeout_ms;
     while (watched[0].revents == 0) {
-        if (poll(watched, COUNT_OF(watched), -1) < 0 && errno != EINTR) {
+        int64_t left_ms = due_ms + grace_ms - clock_steady_ms();
+        int wait_ms = left_ms < 0 ? 0 : (int)(left_ms < DAY_MS ? left_ms : DAY_MS);
+        if (poll(watched, COUNT_OF(watched), wait_ms) < 0 && errno != EINTR) {
             return fail_errno(error, "cannot wait");
+        }
+        if (watched[0].revents == 0 && left_ms <= 0) {
+            return fail(error, STATUS_UNAVAILABLE, "the job's supervisor hung, and was killed");
         }
         if (watched[1].revents != 0) {
             shutdown(socket_fd, SHUT_WR);
             watched[1] = (struct pollfd){.fd = -1};
+            int64_t now_ms = clock_steady_ms();
+            due_ms = now_ms < due_ms ? now_ms : due_ms;
         }
     }
+    return STATUS_OK;
+}
+
+static enum status receive_outcome(int socket_fd, const struct sandbox_job *job,
+                                   struct sandbox_outcome *outcome, struct error *error)
+{
     AUTO_JSON json_t *message = NULL;
     TRY(wire_receive(socket_fd, outcome_limit(job), &message, error));
     return outcome_from_json(message, outcome, error);
 }
 
+/* A spare may give up just as the job is sent. Then it has not had all of it, and runs nothing. */
 static enum status send_job(struct sandbox_executor *executor, const struct sandbox_job *job,
-                            int *socket_fd, struct error *error)
+                            const json_t *shape, struct contact *contact, struct error *error)
 {
     AUTO_JSON json_t *message = order_to_json(job, &executor->options);
     if (message == NULL) {
         return fail(error, STATUS_INVALID, "out of memory, or a path that is not UTF-8");
     }
-    if (*socket_fd < 0) {
-        TRY(reach_supervisor(executor, socket_fd, error));
+    if (shape != NULL && take_spare(executor, shape, contact) &&
+        wire_send(contact->socket_fd, message, WIRE_JOB_LIMIT, error) == STATUS_OK) {
+        return STATUS_OK;
     }
-    return wire_send(*socket_fd, message, WIRE_JOB_LIMIT, error);
+    TRY(reach_supervisor(executor, contact, error));
+    return wire_send(contact->socket_fd, message, WIRE_JOB_LIMIT, error);
 }
 
 void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
                  struct sandbox_outcome *outcome)
 {
     AUTO_JSON json_t *shape = spare_shape_of(job, &executor->options);
-    AUTO_CLOSE int socket_fd = shape == NULL ? -1 : take_spare(executor, shape);
+    CLEANUP(contact_close) struct contact contact = {-1, -1};
     struct error error;
-    if (send_job(executor, job, &socket_fd, &error) != STATUS_OK) {
+    if (send_job(executor, job, shape, &contact, &error) != STATUS_OK) {
         outcome->end = SANDBOX_NOT_BUILT;
         error_set(&outcome->cause, "cannot hand over the job: %s", error.message);
         return;
@@ -262,7 +312,10 @@ void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *jo
     if (shape != NULL) {
         order_spare(executor, shape);
     }
-    if (await_outcome(socket_fd, job, cancel_fd, outcome, &error) != STATUS_OK) {
+    if (await_answer(contact.socket_fd, cancel_fd, job->limits.timeout_ms,
+                     executor->options.grace_ms, &error) != STATUS_OK ||
+        receive_outcome(contact.socket_fd, job, outcome, &error) != STATUS_OK) {
+        kill_supervisor(&contact);
         sandbox_outcome_release(outcome);
         error_set(&outcome->cause, "the executor gave no answer: %s", error.message);
     }

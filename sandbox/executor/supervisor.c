@@ -23,8 +23,8 @@ static enum status receive_order(int socket_fd, struct order *order, struct erro
 
 static enum status greet(int socket_fd, struct error *error)
 {
-    AUTO_JSON json_t *greeting = json_object();
-    return wire_send(socket_fd, greeting, KIB, error);
+    AUTO_JSON json_t *greeting = json_pack("{s:i}", "pid", getpid());
+    return greeting == NULL ? fail_memory(error) : wire_send(socket_fd, greeting, KIB, error);
 }
 
 /* Builds a sandbox, and waits for its job. The end of its Python, or of its time, dismisses it. */

@@ -11,7 +11,7 @@
  * executor forks a supervisor. On that socket:
  *
  *   gateway     the shape of a job to prepare for (WIRE_SPARE only)
- *   supervisor  a greeting: until it arrives, no job has been risked
+ *   supervisor  a greeting, with its `pid`: until it arrives, no job has been risked
  *   gateway     the job; later it may shut down its sending side, which cancels the job
  *   supervisor  the outcome
  */

@@ -1,11 +1,15 @@
 """No sandbox outlives the gateway, the executor or its job, and none leaves anything behind."""
 
 import concurrent.futures
+import contextlib
 import os
 import pathlib
 import signal
+import subprocess
 
-from harness import eventually
+import pytest
+
+from harness import BUILD, eventually
 from hosts import KINDS, Host, host, output  # noqa: F401
 
 STUBBORN = "echo once >> runs; trap '' TERM HUP; setsid sleep 600 & sleep 600"
@@ -64,6 +68,34 @@ def test_no_sandbox_survives_its_supervisor(host):
     assert bot.wait(action)["status"] == "unknown"
     eventually(lambda: len(host.processes()) == 2 and not runs_in(host))
     assert output(bot.python("print('next')")) == "next\n"
+
+
+def descendants(pid):
+    """Their ids, by name."""
+    found = {}
+    with contextlib.suppress(OSError):
+        for child in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            found[pathlib.Path(f"/proc/{child}/comm").read_text().strip()] = int(child)
+            found.update(descendants(child))
+    return found
+
+
+@pytest.mark.parametrize("timeout_ms, cancel", [(5000, ""), (3600000, "c")])
+def test_a_hung_supervisor_is_killed_with_its_sandbox(tmp_path, timeout_ms, cancel):
+    command = [BUILD / "tests/unit/sandbox/impatient_tool", tmp_path, str(timeout_ms), "sleep 600"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as tool:
+        try:
+            eventually(lambda: "sleep" in descendants(tool.pid))
+            os.kill(descendants(tool.pid)["assent-job"], signal.SIGSTOP)
+            print(cancel, end="", file=tool.stdin, flush=True)
+            eventually(lambda: list(descendants(tool.pid)) == ["assent-executor"])
+        except BaseException:
+            tool.kill()
+            raise
+        printed, _ = tool.communicate()
+    assert printed.startswith("lost: ") and "hung, and was killed" in printed
+    assert tool.returncode == 0
 
 
 def test_the_next_gateway_removes_the_cgroups_of_a_killed_one(host):

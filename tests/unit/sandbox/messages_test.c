@@ -54,7 +54,7 @@ TEST(a_job_survives_the_journey)
         .network_hosts = {hosts, 2},
         .denied_hosts = {hosts, 1},
     };
-    AUTO_JSON json_t *sent = order_to_json(&job, &(struct sandbox_options){"/state", 8470});
+    AUTO_JSON json_t *sent = order_to_json(&job, &(struct sandbox_options){"/state", 8470, 0});
     AUTO_ORDER struct order order = {0};
     assert_ok(order_from_json(sent, &order, &error));
     AUTO_JSON json_t *again = order_to_json(&order.job, &order.options);
