@@ -79,6 +79,9 @@ static const struct {
     {"open", 2},  {"openat", 3}, {"mknod", 1},    {"mknodat", 2},
 };
 
+/* FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE, which the kernel's headers keep private. */
+static const uint32_t FALLOCATE_IOCTLS[] = {0x40305828, 0x4030582A, 0x40305839};
+
 static bool add_rule(scmp_filter_ctx context, uint32_t action, const char *name, unsigned count,
                      const struct scmp_arg_cmp *conditions)
 {
@@ -131,6 +134,13 @@ static bool add_direct_writes(scmp_filter_ctx context)
         const struct scmp_arg_cmp setuid =
             SCMP_CMP(MODE_SETTERS[index].mode_argument, SCMP_CMP_MASKED_EQ, S_ISUID, S_ISUID);
         if (!add_rule(context, SCMP_ACT_ERRNO(EPERM), MODE_SETTERS[index].name, 1, &setuid)) {
+            return false;
+        }
+    }
+    for (size_t index = 0; index < COUNT_OF(FALLOCATE_IOCTLS); index++) {
+        /* The kernel disregards the request's upper half. */
+        if (!add_rule(context, SCMP_ACT_ERRNO(EOPNOTSUPP), "ioctl", 1,
+                      &SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, FALLOCATE_IOCTLS[index]))) {
             return false;
         }
     }

@@ -116,7 +116,9 @@ int64_t usage_of_changed_files(const char *folder, struct timespec since)
             bytes = INT64_MAX;
             break;
         }
-        bool takes_space = entry->fts_info == FTS_F || entry->fts_info == FTS_D;
+        /* A long link takes a block, and so may the attributes of a FIFO. */
+        bool takes_space = entry->fts_info == FTS_F || entry->fts_info == FTS_D ||
+                           entry->fts_info == FTS_SL || entry->fts_info == FTS_DEFAULT;
         if (takes_space && !is_before(entry->fts_statp->st_ctim, since)) {
             bytes += entry->fts_statp->st_blocks * S_BLKSIZE;
         }

@@ -161,6 +161,39 @@ def test_disk_with_direct_writes(host):
     assert host.unconfined("sh", "-ec", many, cwd=bot.workspace).returncode == 0
 
 
+RESERVE = """
+    import fcntl, os, struct
+    with open("reserved", "w") as file:
+        for request in (0x40305828, 0x4030582A, 0x40305839):
+            try:
+                fcntl.ioctl(file, request, struct.pack("hhqq24x", 0, 0, 0, 16 << 20))
+            except OSError:
+                pass
+    print(os.stat("reserved").st_blocks * 512 >= 16 << 20)
+    """
+
+
+def test_direct_writes_cannot_reserve_space_in_one_call(host):
+    bot = host.bot(file_write=True, limits={"disk": "4MB"})
+    assert output(bot.python(RESERVE)) == "False\n"
+    assert host.unconfined_python(RESERVE, cwd=bot.workspace).stdout == "True\n"
+
+
+LONG_LINKS = """
+    import os, time
+    for number in range(2000):
+        os.symlink("x" * 4000, str(number))
+    time.sleep(PAUSE)
+    """
+
+
+def test_links_count_as_direct_writes(host):
+    bot = host.bot(file_write=True, limits={"disk": "1MB"})
+    assert_hits(bot, bot.python(LONG_LINKS.replace("PAUSE", "20")), "disk")
+    control = host.unconfined_python(LONG_LINKS.replace("PAUSE", "0"), cwd=host.folder())
+    assert control.returncode == 0
+
+
 def test_output_is_shared_and_never_cut_inside_a_character(host):
     bot = host.bot(limits={"output": "1KB"})
     action = bot.python("print('€' * 9999); raise ValueError('still told')")
