@@ -78,20 +78,25 @@ static enum status keep_bound(struct round *round, struct error *error)
     return STATUS_OK;
 }
 
-/* One agent's burst is summed up by itself, so that it does not swallow the others' cards. */
-static bool narrow_to_burst(struct deliveries *posts)
+static bool is_in_burst(const struct deliveries *posts, size_t place)
 {
-    for (size_t first = 0; first < posts->count; first++) {
-        const struct id agent = posts->items[first].agent;
+    size_t count = 0;
+    for (size_t at = 0; at < posts->count; at++) {
+        count += id_is(&posts->items[at].agent, posts->items[place].agent.text);
+    }
+    return count > AGENT_BURST;
+}
+
+/*
+ * Leaves what goes out with the oldest post; true if that is a summary. One agent's burst is summed
+ * up by itself and waits its turn, so that it neither swallows nor holds up the others' cards.
+ */
+static bool narrow_posts(struct deliveries *posts)
+{
+    if (is_in_burst(posts, 0)) {
+        const struct id agent = posts->items[0].agent;
         size_t count = 0;
-        for (size_t at = first; at < posts->count; at++) {
-            count += id_is(&posts->items[at].agent, agent.text);
-        }
-        if (count <= AGENT_BURST) {
-            continue;
-        }
-        count = 0;
-        for (size_t at = first; at < posts->count; at++) {
+        for (size_t at = 0; at < posts->count; at++) {
             if (id_is(&posts->items[at].agent, agent.text)) {
                 posts->items[count++] = posts->items[at];
             }
@@ -99,7 +104,33 @@ static bool narrow_to_burst(struct deliveries *posts)
         posts->count = count;
         return true;
     }
-    return posts->count > CHANNEL_BURST;
+    bool is_summary = posts->count > CHANNEL_BURST;
+    for (size_t at = 1; is_summary && at < posts->count; at++) {
+        is_summary = !is_in_burst(posts, at);
+    }
+    posts->count = is_summary ? posts->count : 1;
+    return is_summary;
+}
+
+static enum status choose_for_chat(struct round *round, const struct transaction *transaction,
+                                   struct error *error)
+{
+    const char *name = round->channel->name;
+    struct deliveries *chosen = &round->deliveries;
+    AUTO_DELIVERIES struct deliveries posts = {0};
+    TRY(store_deliveries_due(transaction->store, name, transaction->now_ms, 1, chosen, error));
+    TRY(store_deliveries_due_posts(transaction->store, name, transaction->now_ms, LARGEST_SUMMARY,
+                                   &posts, error));
+    /* In turns, so that a new question does not wait behind hundreds of edits. */
+    round->rounds->is_turn_of_posts = !round->rounds->is_turn_of_posts;
+    if (posts.count > 0 &&
+        (round->rounds->is_turn_of_posts || posts.items[0].id == chosen->items[0].id)) {
+        round->is_summary = narrow_posts(&posts);
+        deliveries_release(chosen);
+        *chosen = posts;
+        posts = (struct deliveries){0};
+    }
+    return STATUS_OK;
 }
 
 static enum status choose(struct round *round, int64_t *wait_ms, struct error *error)
@@ -119,20 +150,7 @@ static enum status choose(struct round *round, int64_t *wait_ms, struct error *e
         return store_deliveries_due(transaction.store, name, now_ms, limit, &round->deliveries,
                                     error);
     }
-    TRY(store_deliveries_due_posts(transaction.store, name, now_ms, LARGEST_SUMMARY,
-                                   &round->deliveries, error));
-    round->is_summary = narrow_to_burst(&round->deliveries);
-    if (round->is_summary) {
-        return STATUS_OK;
-    }
-    /* In turns, so that a new question does not wait behind hundreds of edits. */
-    round->rounds->is_turn_of_posts = !round->rounds->is_turn_of_posts;
-    if (round->rounds->is_turn_of_posts && round->deliveries.count > 0) {
-        round->deliveries.count = 1;
-        return STATUS_OK;
-    }
-    deliveries_release(&round->deliveries);
-    return store_deliveries_due(transaction.store, name, now_ms, 1, &round->deliveries, error);
+    return choose_for_chat(round, &transaction, error);
 }
 
 static enum status claim(struct transaction *transaction, void *context, struct error *error)
