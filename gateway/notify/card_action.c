@@ -201,6 +201,10 @@ static enum status put_votes(struct drawing *drawing, struct error *error)
     const struct action *action = drawing->action;
     const struct gate *gate = &action->gates[drawing->gate];
     AUTO_BUFFER struct buffer lines = gathering();
+    if (action->editor != NULL) {
+        buffer_printf(&lines, "%s edited the agent's arguments\n",
+                      authority_name_of(drawing->authority, action->editor));
+    }
     for (size_t at = 0; drawing->card->is_open && at < gate->needs.count; at++) {
         const struct policy_need *need = &gate->needs.items[at];
         buffer_printf(&lines, "%" PRId64 " of %" PRId64 " from %s",

@@ -106,6 +106,15 @@ def test_changes_are_approved_from_chat_only_with_their_whole_diff(connect):
         assert offers_approval(chat, chat.await_card(action, words)) == is_whole
 
 
+def test_the_card_of_an_edit_names_its_editor(connect):
+    chat = Slack()
+    gateway = connect(REFUNDS, chat)
+    editor, asked = gateway.user("ed"), gateway.agent().submit("refund", {"amount": 5})
+    assert "edited" not in chat.text(chat.await_card(asked))
+    edit = editor.act("edit", asked, digest=asked["digest"], args={"amount": 500}).expect(200, 202)
+    assert "ed edited the agent's arguments" in chat.text(chat.await_card(edit, "amount: 500"))
+
+
 def test_a_repeated_submission_is_one_message(connect):
     chat = Slack()
     gateway = connect(REFUNDS, chat)
