@@ -12,6 +12,7 @@ struct visit {
     struct flow flow;
     struct buffer cookie;
     struct sign_in sign_in;
+    json_t *discovery;
     json_t *claims;
 
     const char *refusal; /* the word for the sign-in page; NULL while all is well */
@@ -22,6 +23,7 @@ static void release_visit(void *state)
 {
     struct visit *visit = state;
     buffer_release(&visit->cookie);
+    json_decref(visit->discovery);
     json_decref(visit->claims);
     explicit_bzero(visit, sizeof *visit);
 }
@@ -56,13 +58,21 @@ static enum status send_to_provider(struct request *request, struct error *error
 {
     const struct visit *visit = request->state;
     AUTO_BUFFER struct buffer location = buffer_make(URL_SIZE_LIMIT);
-    if (provider_append_sign_in_url(request->gateway->auth->provider, &visit->flow, &location,
-                                    error) != STATUS_OK) {
+    TRY(provider_append_sign_in_url(request->gateway->auth->provider, visit->discovery,
+                                    &visit->flow, &location, error));
+    TRY(redirect(request, &location, error));
+    return browser_set_cookie(request, COOKIE_OIDC_FLOW, visit->cookie.data, FLOW_LIFE_MS, error);
+}
+
+static enum status discover_and_send(struct request *request, struct error *error)
+{
+    struct visit *visit = request->state;
+    if (provider_discover(request->gateway->auth->provider, &visit->discovery, error) !=
+        STATUS_OK) {
         log_warning("single sign-on: %s", error->message);
         return turn_away(request, "provider", error);
     }
-    TRY(redirect(request, &location, error));
-    return browser_set_cookie(request, COOKIE_OIDC_FLOW, visit->cookie.data, FLOW_LIFE_MS, error);
+    return send_to_provider(request, error);
 }
 
 enum status api_oidc_start(struct request *request, struct error *error)
@@ -74,7 +84,13 @@ enum status api_oidc_start(struct request *request, struct error *error)
     visit->cookie = buffer_make(2 * FLOW_NEXT_LIMIT);
     TRY(flow_begin(slice_of(next == NULL ? "/" : next), now_ms, &visit->cookie, error));
     TRY(flow_read(buffer_slice(&visit->cookie), now_ms, &visit->flow, error));
-    return browser_work(request, &request->gateway->auth->fetching, send_to_provider, NULL, error);
+
+    /* Anybody may start, unthrottled, so a start takes a callback's place only if it must. */
+    struct auth *auth = request->gateway->auth;
+    visit->discovery = provider_recall(auth->provider);
+    return visit->discovery != NULL
+               ? send_to_provider(request, error)
+               : browser_work(request, &auth->fetching, discover_and_send, NULL, error);
 }
 
 static enum status admit(struct transaction *transaction, const struct auth *auth,

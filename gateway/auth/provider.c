@@ -86,7 +86,7 @@ static enum status check_discovery(const struct oidc_settings *settings, const j
     return STATUS_OK;
 }
 
-static json_t *recall(struct provider *provider)
+json_t *provider_recall(struct provider *provider)
 {
     HOLD_LOCK(&provider->lock);
     bool is_recent = clock_steady_ms() - provider->discovered_ms < DISCOVERY_LIFE_MS;
@@ -101,9 +101,9 @@ static void remember(struct provider *provider, const json_t *discovery)
     provider->discovered_ms = clock_steady_ms();
 }
 
-static enum status discover(struct provider *provider, json_t **discovery, struct error *error)
+enum status provider_discover(struct provider *provider, json_t **discovery, struct error *error)
 {
-    *discovery = recall(provider);
+    *discovery = provider_recall(provider);
     if (*discovery != NULL) {
         return STATUS_OK;
     }
@@ -125,13 +125,12 @@ static void append_field(struct buffer *out, const char *name, const char *value
     provider_append_escaped(out, slice_of(value));
 }
 
-enum status provider_append_sign_in_url(struct provider *provider, const struct flow *flow,
-                                        struct buffer *out, struct error *error)
+enum status provider_append_sign_in_url(const struct provider *provider, const json_t *discovery,
+                                        const struct flow *flow, struct buffer *out,
+                                        struct error *error)
 {
     const struct oidc_settings *settings = provider->settings;
-    AUTO_JSON json_t *discovery = NULL;
     AUTO_URL struct url endpoint = {0};
-    TRY(discover(provider, &discovery, error));
     TRY(url_parse(json_get_slice(discovery, "authorization_endpoint"), &endpoint, error));
     buffer_printf(out, "%s%cresponse_type=code", endpoint.text,
                   strchr(endpoint.text, '?') == NULL ? '?' : '&');
@@ -237,7 +236,7 @@ enum status provider_redeem(struct provider *provider, const struct flow *flow, 
 {
     const struct oidc_settings *settings = provider->settings;
     AUTO_JSON json_t *discovery = NULL;
-    TRY(discover(provider, &discovery, error));
+    TRY(provider_discover(provider, &discovery, error));
     bool names_itself =
         json_get_boolean(discovery, "authorization_response_iss_parameter_supported");
     if ((issuer != NULL || names_itself) && !slice_is(slice_of(issuer), settings->issuer)) {

@@ -17,10 +17,17 @@ void provider_free(struct provider *provider); /* takes NULL */
 MUST_CHECK enum status provider_check_url(const char *text, bool allows_loopback,
                                           struct error *error);
 
-/* Appends the address at which the person signs in. */
-MUST_CHECK enum status provider_append_sign_in_url(struct provider *provider,
-                                                   const struct flow *flow, struct buffer *out,
-                                                   struct error *error);
+/* Gives the caller its own copy of the discovery document, fetching it unless it is recent. */
+MUST_CHECK enum status provider_discover(struct provider *provider, json_t **discovery,
+                                         struct error *error);
+
+/* The same without blocking; NULL if it would have to be fetched. */
+json_t *provider_recall(struct provider *provider);
+
+/* Appends the address at which the person signs in. Does not block. */
+MUST_CHECK enum status provider_append_sign_in_url(const struct provider *provider,
+                                                   const json_t *discovery, const struct flow *flow,
+                                                   struct buffer *out, struct error *error);
 
 /*
  * Trades the code for an ID token, checks it, and gives its claims, with those that the settings

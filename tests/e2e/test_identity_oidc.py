@@ -1,8 +1,11 @@
 """Single sign-on: against the real oidc-provider, and against a stand-in that misbehaves."""
 
+import collections
+import http.client
 import http.cookiejar
 import json
 import pathlib
+import signal
 import ssl
 import subprocess
 import time
@@ -369,3 +372,21 @@ def test_the_providers_certificate_is_checked(serve, tmp_path):
         assert "certificate" in doubting.log and provider.requests == []
         trusting = connect(serve, provider.issuer, env={"SSL_CERT_FILE": str(certificate)})
         assert federated(trusting, provider).session()["name"] == "ana"
+
+
+def test_a_crowd_that_only_starts_signing_in_takes_nobodys_place(serve, provider):
+    gateway = connect(serve, provider.issuer)
+    follow(Browser(gateway), "/v1/session/oidc")
+    crowd = [http.client.HTTPConnection("127.0.0.1", gateway.port, timeout=PATIENCE)
+             for _ in range(300)]
+    # Stopped, so that it finds them all waiting at once.
+    gateway.process.send_signal(signal.SIGSTOP)
+    try:
+        for stranger in crowd:
+            stranger.request("GET", "/v1/session/oidc")
+    finally:
+        gateway.process.send_signal(signal.SIGCONT)
+    statuses = collections.Counter(stranger.getresponse().status for stranger in crowd)
+    for stranger in crowd:
+        stranger.close()
+    assert statuses == {303: 300}
