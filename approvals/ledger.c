@@ -21,6 +21,7 @@ struct ledger {
     struct store *writing;
     struct audit_tree committed_tree;
     struct audit_tree growing_tree;
+    json_t *likenesses;
 
     pthread_mutex_t lock; /* guards the rest */
     struct authority *authority;
@@ -94,6 +95,10 @@ enum status transaction_begin_writing(struct ledger *ledger, struct transaction 
     }
     ledger->growing_tree = ledger->committed_tree;
     transaction->tree = &ledger->growing_tree;
+    if (ledger->likenesses == NULL) {
+        TRY(json_yield(&ledger->likenesses, json_object(), error));
+    }
+    transaction->likenesses = ledger->likenesses;
     return STATUS_OK;
 }
 
@@ -306,6 +311,7 @@ void ledger_close(struct ledger *ledger)
     cleanup_authority(&ledger->authority);
     signing_key_release(&ledger->secret);
     pthread_mutex_destroy(&ledger->lock);
+    json_decref(ledger->likenesses);
     free(ledger->database);
     free(ledger);
 }

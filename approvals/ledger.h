@@ -51,6 +51,7 @@ struct transaction {
 
     /* Only when writing. */
     struct audit_tree *tree;
+    json_t *likenesses; /* what rejoin.c remembers from one transaction to the next */
     bool head_changed;
     bool outbox_changed;
     bool schedule_changed;            /* a deadline, the run queue or the authority */

@@ -45,6 +45,8 @@ struct submission {
     const char *idempotency_key;
     const struct edit *edit;
 
+    bool rejoins; /* an identical call that is still open takes its place: see rejoin.h */
+
     /* For the case that it is held. Each may be NULL. */
     json_t *pins;        /* fingerprints of the files that it names, to join its context */
     json_t *changes;     /* what a write_file would change */
@@ -52,7 +54,7 @@ struct submission {
 
     /* Set by queue_submit(). */
     bool is_outdated; /* the authority has changed: decide again. Nothing was recorded */
-    bool is_repeat;   /* `action` is the earlier one with this idempotency key */
+    bool is_repeat;   /* `action` is the earlier one with this idempotency key, or the rejoined */
     int64_t retry_after_ms;
 };
 

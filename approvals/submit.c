@@ -3,6 +3,7 @@
 #include "approvals/budgets.h"
 #include "approvals/grants.h"
 #include "approvals/quorum.h"
+#include "approvals/rejoin.h"
 #include "approvals/steps.h"
 #include "approvals/store/actions.h"
 
@@ -323,9 +324,11 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     }
     if (submission->idempotency_key != NULL) {
         TRY(find_repeat(transaction, submission, action, error));
-        if (submission->is_repeat) {
-            return STATUS_OK;
-        }
+    } else if (submission->rejoins) {
+        TRY(rejoin_find(transaction, submission, action, error));
+    }
+    if (submission->is_repeat) {
+        return STATUS_OK;
     }
     CLEANUP(admission_release) struct admission admission = {0};
     AUTO_ACTION struct action original = {0};

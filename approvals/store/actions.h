@@ -80,6 +80,14 @@ MUST_CHECK enum status store_actions_recent(struct store *store, const char *age
                                             const char *from_id, int64_t place, struct id *id,
                                             struct error *error);
 
+/*
+ * Oldest first, the ids of the agent's calls of a tool that are open, or that people have
+ * authorized and that are no older than `from_id`.
+ */
+MUST_CHECK enum status store_actions_rejoinable(struct store *store, const char *agent,
+                                                const char *tool, const char *from_id,
+                                                struct string_list *ids, struct error *error);
+
 /* The ids of up to `limit` actions whose deadline has come. */
 MUST_CHECK enum status store_actions_due(struct store *store, int64_t now_ms, int64_t limit,
                                          struct string_list *ids, struct error *error);

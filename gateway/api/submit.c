@@ -114,6 +114,7 @@ enum status api_submit(struct request *request, struct error *error)
         {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},
         {"conversation", KIND_STRING, false, LABEL_LIMIT},
         {"enforcement", KIND_STRING, false, 0},
+        {"rejoin", KIND_BOOLEAN, false, 0},
     };
     struct submitting *submitting = NULL;
     TRY(begin_call(request, fields, COUNT_OF(fields), &submitting, error));
@@ -125,7 +126,12 @@ enum status api_submit(struct request *request, struct error *error)
     if (key != NULL && (key[0] == '\0' || strlen(key) > LABEL_LIMIT)) {
         return fail(error, STATUS_INVALID, "an Idempotency-Key has 1 to %d bytes", LABEL_LIMIT);
     }
-    submitting->call->submission.idempotency_key = key;
+    struct submission *submission = &submitting->call->submission;
+    submission->idempotency_key = key;
+    submission->rejoins = json_get_boolean(request->json, "rejoin");
+    if (key != NULL && submission->rejoins) {
+        return fail(error, STATUS_INVALID, "send \"rejoin\" or an Idempotency-Key, not both");
+    }
     return send_call(request, submitting->call, submitted, error);
 }
 
