@@ -146,6 +146,25 @@ bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
 /* Whether `approval_required` asks about the tool where no rule matches. */
 bool policy_asks_by_default(const struct policy_profile *profile, const char *tool);
 
+/* What a call of the tool gets if no rule with a condition or a budget matches it. */
+enum policy_effect policy_usual_effect(const struct policy_profile *profile, const char *tool);
+
+/* Whether the rule at this place, which must exist, could match a call of the tool. */
+bool policy_rule_concerns(const struct policy_profile *profile, size_t index, const char *tool);
+
+/* Adds the names and globs of `caller_tools`. */
+MUST_CHECK enum status policy_caller_tools(const struct policy_profile *profile,
+                                           struct string_list *patterns, struct error *error);
+
+/* `file_write` and `file_delete`, beyond what the profile's `writes` says. */
+struct policy_writing {
+    const struct string_list *patterns; /* NULL unless only these may be written */
+    bool is_reviewed;
+    bool may_delete;
+};
+
+struct policy_writing policy_writing_of(const struct policy_profile *profile);
+
 /* The name of the agent's owner, or NULL. */
 const char *policy_owner_of(const struct policy *policy, const char *agent);
 

@@ -1,0 +1,16 @@
+/* An action in the words that a model should read. */
+#pragma once
+
+#include "base/json.h"
+
+/* Enough for whatever narrate_action() appends. */
+#define NARRATE_LIMIT (160 * MIB)
+
+/*
+ * `view` is from view_action(), or from the API, as the agent may see it. For an open action the
+ * text says that it has not run, and ends with `how_to_wait`, a sentence or NULL.
+ */
+void narrate_action(struct buffer *out, const json_t *view, const char *how_to_wait);
+
+/* Only the part that says where it stands, without the result. */
+void narrate_status(struct buffer *out, const json_t *view);
