@@ -81,17 +81,16 @@ static enum status examine(const struct transaction *transaction, const char *id
     return STATUS_OK;
 }
 
-/* Such a call waits for people for its needs' time at most, and for its claim for the profile's. */
+/* A call waits for people, for its turn and for its claim, and each of those has an expiry. */
 static struct id oldest_claimable(const struct transaction *transaction,
                                   const struct submission *submission)
 {
-    int64_t claim_ms = submission->asked.profile->approval.expires_ms;
-    int64_t wait_ms = claim_ms;
+    int64_t wait_ms = submission->asked.profile->approval.expires_ms;
     for (size_t at = 0; at < submission->decision.need_count; at++) {
         int64_t need_ms = submission->decision.needs[at]->expires_ms;
         wait_ms = need_ms > wait_ms ? need_ms : wait_ms;
     }
-    int64_t since_ms = transaction->now_ms - wait_ms - STEP_START_WITHIN_MS - claim_ms;
+    int64_t since_ms = transaction->now_ms - 2 * wait_ms - STEP_START_WITHIN_MS;
     return id_floor(ID_ACTION, since_ms < 0 ? 0 : since_ms);
 }
 

@@ -53,6 +53,7 @@ static const struct {
      {
          &COMMAND_PYTHON,
          &COMMAND_SHELL,
+         &COMMAND_HOOK,
          NULL,
      }},
 

@@ -97,7 +97,8 @@ static enum status decide_file(struct verdict *verdict, const char *tool, struct
     struct subject subject = {.tool = tool, .args = verdict->args, .path = path.text};
     subject.area = place_area(verdict->profile, is_caller(verdict), path.text);
     bool writes = tool_kind_of(tool) == TOOL_WRITE_FILE;
-    if (writes ? excludes_write(verdict, path.text, subject.area, false)
+    bool removes = json_get_boolean(verdict->args, "delete"); /* only a caller's tool has this */
+    if (writes ? excludes_write(verdict, path.text, subject.area, removes)
                : excludes_access(verdict, path.text, subject.area, false)) {
         return STATUS_OK;
     }

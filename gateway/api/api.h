@@ -46,5 +46,8 @@ request_step api_checkpoint, api_consistency, api_key, api_export;
 request_step api_chat;
 request_step api_list_channels, api_retry_channel, api_list_deliveries, api_retry_delivery;
 
+/* openai.c, ../openapi/openapi.c */
+request_step api_list_tools, api_openapi;
+
 /* health.c */
 request_step api_health, api_readiness;

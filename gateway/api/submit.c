@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
+#include "gateway/api/openai.h"
 #include "gateway/pipeline.h"
 
 #define TOOL_NAME_LIMIT 128
@@ -51,11 +52,22 @@ static enum status read_enforcement(const json_t *body, struct submitting *submi
     return STATUS_OK;
 }
 
-/* Parses the body, and makes the request's state with a call from what the three routes share. */
-static enum status begin_call(struct request *request, const struct json_field *fields,
-                              size_t count, struct submitting **state, struct error *error)
+/* Like request_parse(), and also takes a tool call as a model's API gives it. */
+static enum status parse_submission(struct request *request, const struct json_field *fields,
+                                    size_t count, struct error *error)
 {
-    TRY(request_parse(request, fields, count, error));
+    if (request->body.length == 0) {
+        return request_parse(request, fields, count, error);
+    }
+    TRY(json_parse_strict(buffer_slice(&request->body), &request->json, error));
+    TRY(openai_read_call(&request->json, error));
+    return json_check_fields(request->json, fields, count, error);
+}
+
+/* Makes the request's state, with a call from what the three routes' bodies share. */
+static enum status begin_call(struct request *request, struct submitting **state,
+                              struct error *error)
+{
     struct submitting *submitting = request_make_state(request, sizeof *submitting, release_call);
     if (submitting == NULL || (submitting->call = calloc(1, sizeof *submitting->call)) == NULL) {
         return fail_memory(error);
@@ -117,7 +129,8 @@ enum status api_submit(struct request *request, struct error *error)
         {"rejoin", KIND_BOOLEAN, false, 0},
     };
     struct submitting *submitting = NULL;
-    TRY(begin_call(request, fields, COUNT_OF(fields), &submitting, error));
+    TRY(parse_submission(request, fields, COUNT_OF(fields), error));
+    TRY(begin_call(request, &submitting, error));
     submitting->patience.until_ms = clock_steady_ms() + API_LONGEST_WAIT_SECONDS * SECOND_MS;
     submitting->patience.open_code = MHD_HTTP_ACCEPTED;
     TRY(api_read_patience(request, &submitting->patience, error));
@@ -149,7 +162,8 @@ enum status api_edit(struct request *request, struct error *error)
         {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
     };
     struct submitting *submitting = NULL;
-    TRY(begin_call(request, fields, COUNT_OF(fields), &submitting, error));
+    TRY(request_parse(request, fields, COUNT_OF(fields), error));
+    TRY(begin_call(request, &submitting, error));
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     TRY(api_load_action(request, &transaction, request->parameters[0], error));
@@ -205,7 +219,8 @@ enum status api_explain(struct request *request, struct error *error)
         {"agent", KIND_STRING, false, ADMIN_NAME_LIMIT},
     };
     struct submitting *submitting = NULL;
-    TRY(begin_call(request, fields, COUNT_OF(fields), &submitting, error));
+    TRY(parse_submission(request, fields, COUNT_OF(fields), error));
+    TRY(begin_call(request, &submitting, error));
     struct pipeline_call *call = submitting->call;
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));

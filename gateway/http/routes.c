@@ -49,6 +49,7 @@ const struct route ROUTES[] = {
     {"POST", "/v1/users/{name}/rotate", ROLE_ADMIN, api_rotate_principal, NULL, NULL},
 
     {"GET", "/v1/me", ROUTE_ANY_TOKEN, api_me, NULL, NULL},
+    {"GET", "/v1/tools", ROLE_AGENT, api_list_tools, "format", NULL},
     {"POST", "/v1/explain", READERS, api_explain, NULL, NULL},
     {"GET", "/v1/policy", ROLES_OF_PEOPLE, api_policy, "record", NULL},
 
@@ -82,6 +83,7 @@ const struct route ROUTES[] = {
     {"GET", "/v1/deliveries", ROLE_ADMIN, api_list_deliveries, "status channel limit cursor", NULL},
     {"POST", "/v1/deliveries/{id}/retry", ROLE_ADMIN, api_retry_delivery, NULL, NULL},
 
+    {"GET", "/openapi.json", ROUTE_PUBLIC, api_openapi, NULL, NULL},
     {"GET", "/healthz", ROUTE_PUBLIC, api_health, NULL, NULL},
     {"GET", "/readyz", ROUTE_PUBLIC, api_readiness, NULL, NULL},
 };

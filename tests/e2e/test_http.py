@@ -127,7 +127,8 @@ PEOPLE = "approver auditor admin"
 ANY_TOKEN = f"agent {PEOPLE} no-role"
 ANYBODY = f"{ANY_TOKEN} stranger"
 ACCESS = {
-    "agent": ["POST /v1/actions", "POST /v1/actions/{id}/claim", "POST /v1/actions/{id}/result"],
+    "agent": ["POST /v1/actions", "POST /v1/actions/{id}/claim", "POST /v1/actions/{id}/result",
+              "GET /v1/tools"],
     "approver": ["POST /v1/actions/{id}/approve", "POST /v1/actions/{id}/reject",
                  "POST /v1/actions/{id}/edit", "POST /v1/actions/{id}/challenge"],
     "auditor": ["GET /v1/audit/export"],
@@ -147,7 +148,7 @@ ACCESS = {
     ANY_TOKEN: ["POST /v1/actions/{id}/cancel", "GET /v1/me", "GET /v1/audit/checkpoint",
                 "GET /v1/audit/consistency", "GET /v1/audit/key",
                 "GET /v1/session", "DELETE /v1/session"],
-    ANYBODY: ["GET /healthz", "GET /readyz",
+    ANYBODY: ["GET /healthz", "GET /readyz", "GET /openapi.json",
               "GET /v1/session/options", "POST /v1/session", "GET /v1/session/oidc",
               "GET /v1/session/oidc/callback"],
 }

@@ -1,0 +1,186 @@
+# An action, in full and in brief.
+components:
+  responses:
+    Action:
+      description: The action as it now stands.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Action"}}}
+
+  schemas:
+    Status:
+      type: string
+      description: The first three are open, and the rest final.
+      enum: [pending, approved, running, succeeded, failed, denied, rejected, expired, cancelled,
+             stale, unknown, authorized]
+    Gate: {type: string, enum: [run, changes]}
+    Effect: {type: string, enum: [allow, ask, deny]}
+    Enforcement: {type: string, enum: [sandbox, gateway, caller]}
+    Via: {type: string, enum: [api, dashboard, chat, passkey]}
+
+    Action:
+      type: object
+      required: [id, created_at, agent, tool, args, reason, status, gate, digest, enforcement, url,
+                 decision, needs, expires_at, votes, changes, result, timeline]
+      properties:
+        <<: &brief
+          id: {type: string, pattern: "^act_[0-9a-f]{32}$"}
+          created_at: &time {$ref: "#/components/schemas/Time"}
+          agent: {type: string}
+          tool: {type: string}
+          reason: {type: [string, "null"], description: The agent's own claim.}
+          status: {$ref: "#/components/schemas/Status"}
+          gate: {$ref: "#/components/schemas/Gate"}
+          enforcement: {$ref: "#/components/schemas/Enforcement"}
+          needs: {type: array, items: {$ref: "#/components/schemas/Need"}}
+          expires_at: {type: [string, "null"], format: date-time}
+          votes: {type: array, items: {$ref: "#/components/schemas/Vote"}}
+          progress:
+            type: array
+            description: While pending, one for each need.
+            items:
+              type: object
+              required: [approvals, eligible]
+              properties: {approvals: {type: integer}, eligible: {type: integer}}
+          you:
+            type: object
+            description: While pending, for a person.
+            required: [may_vote]
+            properties:
+              may_vote: {type: boolean}
+              can_decide: {type: boolean}
+              because: {type: string}
+        args: {type: [object, "null"], description: In normal form. Null once erased.}
+        digest: {type: string, description: What an approval must name.}
+        url: {type: string, description: Its page in the dashboard.}
+        decision: {oneOf: [{$ref: "#/components/schemas/Decision"}, {type: "null"}]}
+        changes_decision: {$ref: "#/components/schemas/Decision"}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        result:
+          anyOf:
+            - $ref: "#/components/schemas/RunResult"
+            - description: Null, another tool's result, or whatever a caller reported.
+        error: {type: string, description: "Why it was denied, rejected, stopped or not run."}
+        warning: {type: string}
+        on_behalf_of: {type: string}
+        conversation: {type: string}
+        context: {type: object, description: For people. What the digest binds besides `args`.}
+        layers: {description: The sandbox layers that were in force.}
+        hosts:
+          type: object
+          properties: {contacted: &names {$ref: "#/components/schemas/Names"}, refused: *names}
+        grant: {type: string, description: The grant that it ran under.}
+        granted: {type: string, description: The grant that its approval made.}
+        supersedes: {type: string}
+        superseded_by: {type: string}
+        edited_by: {type: string}
+        claimed: {type: boolean}
+        timeline: {type: array, items: {$ref: "#/components/schemas/Step"}}
+
+    Summary:
+      type: object
+      required: [id, created_at, agent, tool, summary, status, gate, effect, rules, record]
+      properties:
+        <<: *brief
+        summary: {type: string}
+        effect: {$ref: "#/components/schemas/Effect"}
+        rules: *names
+        changed_files: {type: [integer, "null"]}
+        record: {type: integer, description: The index of its newest record.}
+
+    Decision:
+      type: object
+      required: [effect, rules, reason, policy]
+      properties: &decision
+        effect: {$ref: "#/components/schemas/Effect"}
+        rules: *names
+        reason: {type: string}
+        policy: {type: [string, "null"], description: The hash of the policy file.}
+
+    Explanation:
+      type: object
+      required: [effect, rules, reason, policy, status, enforcement, needs, grant]
+      properties:
+        <<: *decision
+        status: {$ref: "#/components/schemas/Status"}
+        enforcement: {$ref: "#/components/schemas/Enforcement"}
+        needs: {type: array, items: {$ref: "#/components/schemas/Need"}}
+        grant: {type: [string, "null"]}
+
+    Need:
+      type: object
+      description: An explanation gives spans in milliseconds where an action gives times.
+      required: [groups, quorum]
+      properties:
+        groups: *names
+        quorum: {type: integer}
+        via: {type: array, items: {$ref: "#/components/schemas/Via"}}
+        expires_ms: {type: integer}
+        escalate:
+          type: object
+          required: [groups]
+          properties: {groups: *names, at: *time, done: {type: boolean}, after_ms: {type: integer}}
+
+    Vote:
+      type: object
+      required: [user, verdict, gate, via, at]
+      properties:
+        user: {type: string}
+        verdict: {type: string, enum: [approve, reject]}
+        gate: {$ref: "#/components/schemas/Gate"}
+        via: {$ref: "#/components/schemas/Via"}
+        at: *time
+        comment: {type: string}
+        channel: {type: string}
+        grant: {$ref: "#/components/schemas/GrantOffer"}
+
+    Change:
+      type: object
+      required: [path, kind, diff]
+      properties:
+        path: {type: string}
+        kind: {type: string, enum: [added, modified, deleted]}
+        diff: &maybe_text {type: [string, "null"]}
+        old_mode: *maybe_text
+        new_mode: *maybe_text
+        old_hash: *maybe_text
+        new_hash: *maybe_text
+        old_bytes: {type: [integer, "null"]}
+        new_bytes: {type: [integer, "null"]}
+        binary: {type: boolean}
+        truncated: {type: boolean}
+        folded: {type: boolean}
+        files: {type: integer, description: How many a folded entry stands for.}
+
+    Step:
+      type: object
+      required: [record, at, type, status, by]
+      properties:
+        record: {type: integer}
+        at: *time
+        type: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        by: {type: string}
+        comment: {type: string}
+
+    RunResult:
+      type: object
+      description: Of `execute_python` and `shell`.
+      required: [exit_code, stdout, stderr, truncated, duration_ms, artifacts]
+      properties:
+        exit_code: {type: [integer, "null"]}
+        stdout: {type: string}
+        stderr: {type: string}
+        stdout_base64: {type: string}
+        stderr_base64: {type: string}
+        truncated: {type: boolean}
+        limit: *maybe_text
+        duration_ms: {type: integer}
+        artifacts:
+          type: array
+          items:
+            type: object
+            required: [name, media_type, bytes]
+            properties:
+              name: {type: string}
+              media_type: {type: string}
+              bytes: {type: integer}
+              hash: {type: string}
