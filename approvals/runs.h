@@ -11,6 +11,7 @@
 
 #define RUNS_LEASE_MS (5 * SECOND_MS)
 #define RUNS_RENEW_MS (1500)
+#define RUNS_PER_SERVER ((size_t)8)
 
 /* The actions that a node is to run or apply. */
 struct runs {
@@ -28,6 +29,8 @@ MUST_CHECK enum status runs_sweep(struct transaction *transaction, const char *n
  * Starts approved actions until the node has `most` in progress. The agent with the fewest runs in
  * progress goes first, then the one that has gone longest without a start. Writers to one
  * workspace take turns, and nothing starts in one while a change set is applied to it.
+ *
+ * Calls to an MCP server count apart, up to RUNS_PER_SERVER, so one that hangs holds up no other.
  */
 MUST_CHECK enum status runs_start(struct transaction *transaction, const char *node, size_t most,
                                   struct string_list *served, struct runs *started,

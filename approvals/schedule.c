@@ -91,12 +91,29 @@ enum status runs_sweep(struct transaction *transaction, const char *node, struct
 
 static bool must_wait_for(const struct store_slot *next, const struct store_slot *running)
 {
+    if (next->access == STEP_CALLS || running->access == STEP_CALLS) {
+        return false;
+    }
     bool share_files = next->folder[0] != '\0' && running->folder[0] != '\0' &&
                        (file_path_within(next->folder, running->folder) ||
                         file_path_within(running->folder, next->folder));
     bool one_writes = running->access >= STEP_WRITES || next->access >= STEP_WRITES;
     bool both_care = running->access != STEP_READS && next->access != STEP_READS;
     return share_files && (running->access == STEP_APPLIES || (one_writes && both_care));
+}
+
+/* Whether the node has fewer runs of the same kind in progress than it may. */
+static bool has_room_for(const struct store_slot *next, const struct store_slots *running,
+                         const char *node, size_t most)
+{
+    bool calls = next->access == STEP_CALLS;
+    size_t count = 0;
+    for (size_t at = 0; at < running->count; at++) {
+        const struct store_slot *slot = &running->items[at];
+        count += id_is(&slot->node, node) && calls == (slot->access == STEP_CALLS) &&
+                 (!calls || strcmp(slot->folder, next->folder) == 0);
+    }
+    return count < (calls ? RUNS_PER_SERVER : most);
 }
 
 /* The smaller rank goes first. */
@@ -125,13 +142,15 @@ static int place_among(const struct string_list *served, const char *agent)
 static const struct store_slot *choose(const struct authority *authority,
                                        const struct store_slots *line,
                                        const struct store_slots *running,
-                                       const struct string_list *served)
+                                       const struct string_list *served, const char *node,
+                                       size_t most)
 {
     struct rank best = {0};
     for (size_t at = 0; at < line->count; at++) {
         const struct store_slot *slot = &line->items[at];
         struct rank rank = {.last_served = place_among(served, slot->agent.text), .slot = slot};
-        bool must_wait = authority_is_frozen(authority, slot->agent.text);
+        bool must_wait = authority_is_frozen(authority, slot->agent.text) ||
+                         !has_room_for(slot, running, node, most);
         for (size_t other = 0; other < running->count; other++) {
             must_wait |= must_wait_for(slot, &running->items[other]);
             rank.agent_runs += id_is(&slot->agent, running->items[other].agent.text);
@@ -198,16 +217,10 @@ enum status runs_start(struct transaction *transaction, const char *node, size_t
     for (;;) {
         AUTO_SLOTS struct store_slots running = {0};
         TRY(store_actions_running(transaction->store, &running, error));
-        size_t own = 0;
-        for (size_t at = 0; at < running.count; at++) {
-            own += id_is(&running.items[at].node, node);
-        }
-        if (own >= most) {
-            return STATUS_OK;
-        }
         AUTO_SLOTS struct store_slots line = {0};
         TRY(store_actions_next_in_line(transaction->store, &line, error));
-        const struct store_slot *next = choose(transaction->authority, &line, &running, served);
+        const struct store_slot *next =
+            choose(transaction->authority, &line, &running, served, node, most);
         if (next == NULL) {
             return STATUS_OK;
         }

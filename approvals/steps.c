@@ -45,6 +45,11 @@ static struct store_action row_of(const struct transaction *transaction,
         row.node = action->status == ACTION_RUNNING ? action->node : NULL;
         row.folder = json_get_text(action->context, "workspace");
         row.access = access_of(action);
+        const char *server = json_get_text(json_object_get(action->context, "server"), "name");
+        if (server != NULL) {
+            row.folder = server;
+            row.access = STEP_CALLS;
+        }
     }
     return row;
 }

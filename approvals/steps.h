@@ -12,6 +12,7 @@ enum step_access {
     STEP_PINS, /* reads, and its pinned files must not change between their check and their use */
     STEP_WRITES,
     STEP_APPLIES,
+    STEP_CALLS, /* it has none, and calls the MCP server whose name stands in its place */
 };
 
 struct step {

@@ -116,6 +116,8 @@ static const struct yaml_field FIELDS[] = {
     {YAML_FIELD("sign_in", YAML_AS_CUSTOM, struct config, sign_in), .read = sign_in_settings_read},
     {YAML_FIELD("secrets", YAML_AS_CUSTOM, struct config, secrets), .read = secrets_read},
     {YAML_FIELD("notify", YAML_AS_CUSTOM, struct config, channels), .read = channels_read},
+    {YAML_FIELD("mcp_servers", YAML_AS_CUSTOM, struct config, mcp_servers),
+     .read = upstream_servers_read},
     {YAML_FIELD("governed_policy", YAML_AS_CUSTOM, struct config, policy_changes),
      .read = read_policy_changes},
 };
@@ -166,5 +168,6 @@ void config_release(struct config *config)
     sign_in_settings_release(&config->sign_in);
     secrets_release(&config->secrets);
     channels_release(&config->channels);
+    upstream_servers_release(&config->mcp_servers);
     *config = (struct config){0};
 }

@@ -4,6 +4,7 @@
 #include "gateway/auth/settings.h"
 #include "gateway/notify/channel.h"
 #include "gateway/secrets.h"
+#include "gateway/upstream/settings.h"
 #include "policy/policy.h"
 
 struct config_listen {
@@ -20,6 +21,7 @@ struct config {
     struct sign_in_settings sign_in;
     struct secrets secrets; /* their values are loaded only to serve */
     struct channels channels;
+    struct upstream_servers mcp_servers;
 
     /* Who approves a change of policy. A quorum of 0 means that the file takes force unasked. */
     struct policy_need policy_changes;

@@ -13,6 +13,7 @@
 #include "gateway/reload.h"
 #include "gateway/runners.h"
 #include "gateway/staging.h"
+#include "gateway/upstream/upstream.h"
 #include "gateway/waiters.h"
 #include "gateway/workers.h"
 
@@ -34,6 +35,7 @@ static void gateway_release(struct gateway *gateway)
     if (gateway->couriers != NULL) {
         couriers_stop(gateway->couriers);
     }
+    upstreams_stop(gateway);
     if (gateway->writer != NULL) {
         writer_stop(gateway->writer);
     }
@@ -43,6 +45,7 @@ static void gateway_release(struct gateway *gateway)
     if (gateway->auth != NULL) {
         auth_stop(gateway->auth);
     }
+    upstreams_free(gateway);
     runners_free(gateway->runners);
     couriers_free(gateway->couriers);
     waiters_free(gateway->waiters);
@@ -112,12 +115,14 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     /* Before the writer, which starts waiting runs at once: they must meet the file's policy. */
     TRY(reload_at_start(gateway, error));
     TRY(staging_prepare(&gateway->state, error));
+    TRY(upstreams_prepare(gateway, error));
     TRY(start_executor(gateway, error));
     TRY(workers_start(&gateway->workers, error));
     TRY(waiters_start(&gateway->waiters, error));
     struct writer_hooks hooks;
     TRY(runners_start(gateway, &gateway->runners, &hooks, error));
     TRY(writer_start(gateway->state.ledger, &hooks, &gateway->writer, error));
+    TRY(upstreams_start(gateway, error));
     TRY(couriers_start(gateway->couriers, error));
     TRY(http_server_start(gateway, fd_take(&listener), &gateway->server, error));
     log_info("listening on %s", address.data);

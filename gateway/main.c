@@ -5,6 +5,7 @@
 #include "gateway/cli/print.h"
 #include "gateway/version.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/service.h"
 
 #define MOST_COMMANDS_IN_GROUP 32
 
@@ -148,6 +149,9 @@ int main(int count, char **arguments)
 {
     if (count == 2 && slice_is(slice_of(arguments[1]), SANDBOX_EXECUTOR_ARGUMENT)) {
         return sandbox_executor_main();
+    }
+    if (count == 2 && slice_is(slice_of(arguments[1]), SERVICE_ARGUMENT)) {
+        service_main();
     }
 
     /* A full disk or a closed pipe is an error to report, not a reason to die. */

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "gateway/staging.h"
 #include "gateway/tools/tool.h"
+#include "gateway/upstream/upstream.h"
 
 #define MOST_DECISIONS 16
 #define RECORD_RETRY_US 250000
@@ -22,12 +23,22 @@ static void forget_decision(struct pipeline_call *call)
     call->inspection = (struct sandbox_outcome){0};
     cleanup_authority(&call->authority);
     call->authority = NULL;
+    call->first_list.until_ms = 0;
 }
 
 void pipeline_call_release(struct pipeline_call *call)
 {
     forget_decision(call);
     action_release(&call->action);
+}
+
+/* A digest should bind the tool's definition, so a call just after the start waits for that. */
+static void note_first_list(struct pipeline_call *call)
+{
+    if (upstreams_first_list_due_ms(call->gateway, call->tool) != 0) {
+        call->first_list_version = waiters_version(call->gateway->waiters, UPSTREAMS_TOPIC);
+        call->first_list.until_ms = upstreams_first_list_due_ms(call->gateway, call->tool);
+    }
 }
 
 enum status pipeline_decide(struct pipeline_call *call, struct authority *authority,
@@ -49,6 +60,10 @@ enum status pipeline_decide(struct pipeline_call *call, struct authority *author
     TRY(policy_normalize(asked->profile, call->tool, call->args, &asked->args, error));
     TRY(policy_decide(authority->policy, asked, NULL, &submission->decision, error));
     TRY(id_generate(ID_ACTION, &submission->id, error));
+    if (submission->decision.enforcement == POLICY_ENFORCED_BY_GATEWAY &&
+        submission->decision.effect != POLICY_DENY) {
+        note_first_list(call);
+    }
 
     struct policy_action decided = *asked;
     decided.enforcement = &submission->decision.enforcement;
@@ -187,9 +202,26 @@ static void inspect_and_record(void *context)
     }
 }
 
+static void end_first_list_wait(void *context)
+{
+    struct pipeline_call *call = context;
+    if (call->first_list.is_over) {
+        send_to_writer(call);
+    } else {
+        send_to_worker(call, decide_again);
+    }
+}
+
 void pipeline_submit(struct pipeline_call *call)
 {
-    if (may_be_held_in_sandbox(&call->submission.decision)) {
+    if (call->first_list.until_ms != 0) {
+        call->first_list = (struct waiter){.topic = UPSTREAMS_TOPIC,
+                                           .until_ms = call->first_list.until_ms,
+                                           .client_fd = -1,
+                                           .wake = end_first_list_wait,
+                                           .context = call};
+        waiters_add(call->gateway->waiters, &call->first_list, call->first_list_version);
+    } else if (may_be_held_in_sandbox(&call->submission.decision)) {
         send_to_worker(call, inspect_and_record);
     } else {
         send_to_writer(call);
@@ -368,6 +400,7 @@ void pipeline_run(struct pipeline_run *run)
     };
     struct tool_call call = call_of(run->gateway, run->authority, &asked, context, &id);
     call.cancel_fd = run->cancel_fd;
+    call.was_held = run->action.gates[GATE_RUN].effect == POLICY_ASK;
 
     bool is_recorded = run->action.gate == GATE_CHANGES || run_tool(run, &call);
     if (is_recorded && run->action.status == ACTION_RUNNING) {

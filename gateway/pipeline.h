@@ -3,6 +3,7 @@
 
 #include "approvals/runs.h"
 #include "gateway/gateway.h"
+#include "gateway/waiters.h"
 #include "gateway/workers.h"
 
 /* A request for an action, on its way into the log. The front end owns it. */
@@ -23,6 +24,8 @@ struct pipeline_call {
     /* The pipeline's own. */
     struct authority *authority;
     struct sandbox_outcome inspection;
+    struct waiter first_list;
+    uint64_t first_list_version;
     struct worker_task task;
     struct writer_command command;
     int attempts;

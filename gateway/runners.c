@@ -122,8 +122,8 @@ static enum status settle(struct transaction *transaction, void *context, bool t
         TRY(runs_sweep(transaction, node, &runners->starting, error));
     }
     if (may_start) {
-        TRY(runs_start(transaction, node, runners->thread_count, &runners->served,
-                       &runners->starting, error));
+        TRY(runs_start(transaction, node, (size_t)runners->gateway->state.config.concurrent_runs,
+                       &runners->served, &runners->starting, error));
     }
     int64_t deadline_ms = 0;
     TRY(store_actions_next_deadline(transaction->store, &deadline_ms, error));
@@ -228,7 +228,8 @@ enum status runners_start(struct gateway *gateway, struct runners **runners,
     if (started == NULL) {
         return fail_memory(error);
     }
-    size_t wanted = (size_t)gateway->state.config.concurrent_runs;
+    const struct config *config = &gateway->state.config;
+    size_t wanted = (size_t)config->concurrent_runs + RUNS_PER_SERVER * config->mcp_servers.count;
     *started = (struct runners){
         .gateway = gateway,
         .threads = calloc(wanted, sizeof(pthread_t)),

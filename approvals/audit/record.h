@@ -26,6 +26,8 @@
 #define RECORD_PASSKEY_REMOVED "passkey.removed"
 #define RECORD_FREEZE_SET "freeze.set"
 #define RECORD_GRANT_REVOKED "grant.revoked"
+#define RECORD_TOOL_DEFINED "tool.defined"
+#define RECORD_TOOL_REMOVED "tool.removed"
 #define RECORD_VOTE_REFUSED "vote.refused"
 #define RECORD_SUBMITTED "action.submitted"
 #define RECORD_VOTED "action.voted"

@@ -13,13 +13,11 @@ FILE_EMBED(migration_0001, "migrations/sqlite/0001_initial.sql")
 FILE_EMBED(migration_0002, "migrations/sqlite/0002_holds.sql")
 FILE_EMBED(migration_0003, "migrations/sqlite/0003_sign_in.sql")
 FILE_EMBED(migration_0004, "migrations/sqlite/0004_outbox.sql")
+FILE_EMBED(migration_0005, "migrations/sqlite/0005_definitions.sql")
 
 /* In order. A released migration is never edited. */
 static struct slice (*const MIGRATIONS[])(void) = {
-    migration_0001,
-    migration_0002,
-    migration_0003,
-    migration_0004,
+    migration_0001, migration_0002, migration_0003, migration_0004, migration_0005,
 };
 
 #define LOCK_PATIENCE_MS (5 * SECOND_MS)

@@ -20,6 +20,11 @@
 # secrets:
 #   - {name: billing, hosts: [api.example.com], header: Authorization, value: {env: BILLING_AUTH}}
 
+# MCP servers whose tools agents reach as SERVER__TOOL, under the policy. See docs/mcp-proxy.md.
+# mcp_servers:
+#   github: {url: "https://mcp.example.com/mcp", headers: {Authorization: {env: GITHUB_AUTH}}}
+#   files: {command: [mcp-server-filesystem, /srv/shared]}
+
 # How people sign in to the dashboard. Single sign-on needs public_url; see docs/identity.md.
 # sign_in:
 #   session_expires: 12h

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "gateway/state.h"
 #include "gateway/tools/http_request.h"
+#include "gateway/upstream/call.h"
 
 /* As the context names them, by enum sandbox_writes. */
 static const char *const WRITES_NAMES[] = {"none", "direct", "staged"};
@@ -27,6 +28,9 @@ static const struct tool TOOLS[] = {
     {"http_request", TOOL_NETWORK, .run = http_request_run, .describe = http_request_describe},
 };
 
+static const struct tool UPSTREAM_TOOL = {"SERVER__TOOL", .run = upstream_call_run,
+                                          .describe = upstream_call_describe};
+
 const struct tool *tool_find(const char *name)
 {
     for (size_t at = 0; at < COUNT_OF(TOOLS); at++) {
@@ -34,7 +38,7 @@ const struct tool *tool_find(const char *name)
             return &TOOLS[at];
         }
     }
-    return NULL;
+    return strstr(name, UPSTREAM_SEPARATOR) != NULL ? &UPSTREAM_TOOL : NULL;
 }
 
 static enum status put_pairs(json_t *context, const char *key, const struct policy_pair *pairs,

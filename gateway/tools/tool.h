@@ -13,6 +13,7 @@ struct tool_call {
     const struct policy_action *asked; /* agent, profile, tool and normalised arguments */
     const json_t *context;             /* as tool_describe() gave it, and the digest binds it */
     const char *action;                /* its id */
+    bool was_held;                     /* it needed an approval, which may have taken long */
     int cancel_fd;                     /* readable once the run is to stop; or -1 */
 };
 
@@ -38,7 +39,7 @@ struct tool {
                             json_t *context, struct error *error);
 };
 
-/* NULL if the gateway has no such tool. */
+/* NULL if the gateway has no such tool. One tool stands for every SERVER__TOOL. */
 const struct tool *tool_find(const char *name);
 
 /* A ledger_describer over a `struct config`. `asked->enforcement` must be set. */

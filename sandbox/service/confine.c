@@ -1,0 +1,115 @@
+/* What a service loses. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "sandbox/service/launch.h"
+
+#define SEALED (MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC)
+
+static const char *const DEVICES[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random",
+                                      "/dev/urandom"};
+
+static bool bind_to_itself(const char *path)
+{
+    return mount(path, path, NULL, MS_BIND | MS_REC, NULL) == 0;
+}
+
+static bool change_mounts(const char *path, struct mount_attr change)
+{
+    return mount_setattr(AT_FDCWD, path, AT_RECURSIVE, &change, sizeof change) == 0;
+}
+
+/* A mount point cannot be renamed, so nothing else can be put in the hidden path's place. */
+static bool pin_parents(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        struct statx found;
+        bool is_pinned =
+            statx(AT_FDCWD, path, 0, 0, &found) == 0 &&
+            ((found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0 || bind_to_itself(path));
+        *slash = '/';
+        if (!is_pinned) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static enum status hide(const char *written, struct error *error)
+{
+    struct file_path path;
+    struct stat found;
+    if (realpath(written, path.text) == NULL || stat(path.text, &found) != 0) {
+        return errno == ENOENT ? STATUS_OK : fail_errno(error, "cannot find %s", written);
+    }
+    if (!pin_parents(path.text) ||
+        (S_ISDIR(found.st_mode) ? mount("hidden", path.text, "tmpfs", SEALED, "mode=0")
+                                : mount("/dev/null", path.text, NULL, MS_BIND, NULL)) != 0) {
+        return fail_errno(error, "cannot hide %s", written);
+    }
+    return STATUS_OK;
+}
+
+/* Even without capabilities, root could read the disk itself, or have the kernel run a program. */
+static enum status close_kernel(struct error *error)
+{
+    if (!change_mounts("/", (struct mount_attr){.attr_set = MOUNT_ATTR_NODEV})) {
+        return fail_errno(error, "cannot close the devices");
+    }
+    for (size_t at = 0; at < COUNT_OF(DEVICES); at++) {
+        if (!bind_to_itself(DEVICES[at]) ||
+            !change_mounts(DEVICES[at], (struct mount_attr){.attr_clr = MOUNT_ATTR_NODEV})) {
+            return fail_errno(error, "cannot keep %s", DEVICES[at]);
+        }
+    }
+    if (access("/sys/kernel", F_OK) == 0 &&
+        !change_mounts("/sys", (struct mount_attr){.attr_set = MOUNT_ATTR_RDONLY})) {
+        return fail_errno(error, "cannot make /sys read-only");
+    }
+    return mount("proc", "/proc", "proc", SEALED, NULL) == 0
+               ? STATUS_OK
+               : fail_errno(error, "cannot mount /proc");
+}
+
+/* Not being dumpable keeps the service, which has the same user, from this one's descriptors. */
+static enum status drop_privileges(struct error *error)
+{
+    for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
+        if (prctl(PR_CAPBSET_DROP, capability) != 0) {
+            return fail_errno(error, "cannot drop a capability");
+        }
+    }
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (syscall(SYS_capset, &header, none) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || setsid() < 0) {
+        return fail_errno(error, "cannot give up privileges");
+    }
+    return STATUS_OK;
+}
+
+enum status launch_confine(const struct string_list *hidden, struct error *error)
+{
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0) {
+        return fail_errno(error, "cannot mount in a new namespace");
+    }
+    AUTO_FREE char *folder = getcwd(NULL, 0);
+    for (size_t at = 0; at < hidden->count; at++) {
+        TRY(hide(hidden->items[at], error));
+    }
+    TRY(close_kernel(error));
+    TRY(drop_privileges(error));
+    /* The folder that we stand in still leads beneath the new mounts, so enter it anew. */
+    if ((folder == NULL || chdir(folder) != 0) && chdir("/") != 0) {
+        return fail_errno(error, "cannot leave the gateway's folder");
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,14 @@
+/* What the gateway and a service's launcher agree on. */
+#pragma once
+
+#include "sandbox/service.h"
+
+/* The plan comes over this descriptor. The answer is {}, or has the `cause` of a failure. */
+#define LAUNCH_CONTROL_FD 3
+#define LAUNCH_MESSAGE_LIMIT (4 * MIB)
+
+/* For the first process of new user, mount and process namespaces. Leaves it no privilege. */
+MUST_CHECK enum status launch_confine(const struct string_list *hidden, struct error *error);
+
+/* Of a status from wait(). */
+int launch_exit_code(int status);
