@@ -83,8 +83,8 @@ static bool call_over(struct upstream *upstream, struct link *link, const struct
     const json_t *known = json_object_get(tools, name);
     if (!json_same(json_object_get(known, "hash"), json_object_get(call->context, "definition"))) {
         outcome->end = SANDBOX_DRIFTED;
-        error_set(&outcome->cause,
-                  "Nothing was sent: the tool's definition has changed since it was asked for.");
+        error_set(&outcome->cause, "Nothing was sent: the tool's definition is not what it was "
+                                   "when the call was made. Look at it, and call again.");
         return true;
     }
     if (known == NULL) {

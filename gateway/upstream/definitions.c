@@ -4,6 +4,7 @@
 #include "approvals/store/definitions.h"
 #include "base/text.h"
 #include "gateway/upstream/settings.h"
+#include "gateway/upstream/shape.h"
 
 #define DEFINITION_LIMIT (256 * KIB)
 #define FULL_NAME_LIMIT 128
@@ -31,12 +32,8 @@ static enum status add_definition(const char *server, json_t *set, json_t *defin
     if (json_object_get(set, name.data) != NULL) {
         return fail(error, STATUS_INVALID, "an earlier tool has that name");
     }
-    /* Clients refuse a whole list for one such flaw, and with it every other server's tools. */
-    const json_t *description = json_object_get(definition, "description");
-    if (!slice_is(json_get_slice(json_object_get(definition, "inputSchema"), "type"), "object") ||
-        (description != NULL && !json_is_string(description))) {
-        return fail(error, STATUS_INVALID,
-                    "its inputSchema is not of type object, or its description is no text");
+    if (!shape_is_schema(json_object_get(definition, "inputSchema"))) {
+        return fail(error, STATUS_INVALID, "its inputSchema is not the schema of an object");
     }
     struct hash_text hash;
     TRY(definitions_hash(definition, &hash, error));

@@ -5,68 +5,11 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "gateway/upstream/definitions.h"
+#include "gateway/upstream/hidden.h"
 #include "gateway/upstream/keeper.h"
+#include "gateway/upstream/shape.h"
 
 #define FIRST_LIST_LIMIT_MS (10 * SECOND_MS)
-
-static enum status hide_secret(const struct config *config, const struct secret_value *value,
-                               struct string_list *hidden, struct error *error)
-{
-    if (value->file == NULL) {
-        return STATUS_OK;
-    }
-    struct file_path path;
-    TRY(file_path_resolve(&path, config->folder, value->file, error));
-    return string_list_add(hidden, slice_of(path.text), error);
-}
-
-static enum status hide_pairs(const struct config *config, const struct upstream_pairs *pairs,
-                              struct string_list *hidden, struct error *error)
-{
-    for (size_t at = 0; at < pairs->count; at++) {
-        TRY(hide_secret(config, &pairs->items[at].value, hidden, error));
-    }
-    return STATUS_OK;
-}
-
-static enum status hide_channel(const struct config *config, const struct channel *channel,
-                                struct string_list *hidden, struct error *error)
-{
-    for (size_t at = 0; at < COUNT_OF(channel->secrets); at++) {
-        TRY(hide_secret(config, &channel->secrets[at], hidden, error));
-    }
-    TRY(hide_secret(config, &channel->url, hidden, error));
-    return hide_secret(config, &channel->token, hidden, error);
-}
-
-/* The state folder goes last, so that links in it still lead to what they name. */
-static enum status list_hidden(const struct config *config, struct string_list *hidden,
-                               struct error *error)
-{
-    static const char *const DATABASE_ENDINGS[] = {"", "-wal", "-shm", "-serving"};
-    static const char *const STATE_FILES[] = {STATE_KEY, STATE_POLICY, "assent.yaml", "."};
-    struct file_path path;
-    for (size_t at = 0; at < COUNT_OF(DATABASE_ENDINGS); at++) {
-        TRY(file_path_format(&path, error, "%s%s", config->database, DATABASE_ENDINGS[at]));
-        TRY(string_list_add(hidden, slice_of(path.text), error));
-    }
-    for (size_t at = 0; at < config->secrets.count; at++) {
-        TRY(hide_secret(config, &config->secrets.items[at].value, hidden, error));
-    }
-    for (size_t at = 0; at < config->channels.count; at++) {
-        TRY(hide_channel(config, &config->channels.items[at], hidden, error));
-    }
-    for (size_t at = 0; at < config->mcp_servers.count; at++) {
-        TRY(hide_pairs(config, &config->mcp_servers.items[at].headers, hidden, error));
-        TRY(hide_pairs(config, &config->mcp_servers.items[at].env, hidden, error));
-    }
-    TRY(hide_secret(config, &config->sign_in.oidc.client_secret, hidden, error));
-    for (size_t at = 0; at < COUNT_OF(STATE_FILES); at++) {
-        TRY(file_path_resolve(&path, config->folder, STATE_FILES[at], error));
-        TRY(string_list_add(hidden, slice_of(path.text), error));
-    }
-    return STATUS_OK;
-}
 
 static enum status load_secrets(struct upstream_pairs *pairs, const char *folder,
                                 struct scrubber *scrubber, struct error *error)
@@ -103,7 +46,7 @@ static enum status prepare(struct gateway *gateway, struct upstream_settings *se
     }
     TRY(load_secrets(&settings->headers, config->folder, &upstream->scrubber, error));
     TRY(load_secrets(&settings->env, config->folder, &upstream->scrubber, error));
-    TRY(list_hidden(config, &upstream->hidden, error));
+    TRY(hidden_list(config, &upstream->hidden, error));
     AUTO_JSON json_t *identity = NULL;
     TRY(upstream_settings_to_json(settings, &identity, error));
     TRY(definitions_hash(identity, &upstream->identity, error));
@@ -174,6 +117,7 @@ static enum status list_tools_of(const struct upstream_settings *settings, json_
         AUTO_JSON json_t *definition = json_deep_copy(json_object_get(tool, "definition"));
         TRY(json_put(definition, "name", json_pack("s++", settings->name, UPSTREAM_SEPARATOR, name),
                      error));
+        shape_drop_flaws(definition);
         TRY(json_push(listed, TAKE(definition), error));
     }
     return STATUS_OK;
@@ -199,7 +143,10 @@ int64_t upstreams_first_list_due_ms(const struct gateway *gateway, const char *t
         if (tool == NULL || named == &servers->items[at]) {
             struct upstream *upstream = servers->items[at].live;
             HOLD_LOCK(&upstream->lock);
-            if (upstream->ended == 0 && clock_steady_ms() < upstream->first_list_due_ms) {
+            bool is_known = tool == NULL ? json_object_size(upstream->tools) > 0
+                                         : json_object_get(upstream->tools, name) != NULL;
+            if (!is_known && upstream->ended == 0 &&
+                clock_steady_ms() < upstream->first_list_due_ms) {
                 return upstream->first_list_due_ms;
             }
         }

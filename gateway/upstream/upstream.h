@@ -20,13 +20,15 @@ void upstreams_free(struct gateway *gateway);
 
 /*
  * A new array of the definitions now known, each as its server gave it but for `name`, which is
- * SERVER__TOOL. Each has an object as `inputSchema`. Reads a cache, so any thread may call it.
+ * SERVER__TOOL. Each has an object as `inputSchema`, and no optional field that clients would
+ * refuse. Reads a cache, so any thread may call it.
  */
 MUST_CHECK enum status upstreams_list_tools(const struct gateway *gateway, json_t **tools,
                                             struct error *error);
 
 /*
- * Just after the start, a first list may be on its way. If it is, from this tool's server or (with
- * NULL) from any, gives the clock_steady_ms() until which to wait for UPSTREAMS_TOPIC; else 0.
+ * Just after the start, a first list may be on its way that would define this tool, or (with NULL)
+ * that of a server without any. Then gives the clock_steady_ms() until which to wait for
+ * UPSTREAMS_TOPIC; else 0.
  */
 int64_t upstreams_first_list_due_ms(const struct gateway *gateway, const char *tool);

@@ -73,7 +73,14 @@ def test_servers_on_the_official_sdks(bench, generation, version, transport):
     assert second["payloads"]["definition"]["description"] == "Edition 2"
     bench.bo.approve(held).expect(409)
     assert bench.bo.fetch(held)["status"] == "stale"
-    assert "definition" in bench.bo.fetch(held)["cause"]
+    assert "definition" in bench.bo.fetch(held)["error"]
+
+
+def test_a_modern_server_that_is_too_slow_for_the_probe_is_asked_again(bench):
+    server = bench.official("modern", "stdio")
+    server.settings["command"] = ["sh", "-c", 'sleep 2; exec "$@"', "sh", *server.command]
+    bench.proxy(up=server).await_log("speaks 2026-07-28", 0)
+    assert text(bench.bot.submit("up__echo", {"word": "late"})) == "late"
 
 
 def test_a_server_that_is_down_fails_calls_and_one_that_is_back_gets_a_new_session(bench):
@@ -85,7 +92,7 @@ def test_a_server_that_is_down_fails_calls_and_one_that_is_back_gets_a_new_sessi
     assert text(bench.bot.submit("up__echo", {"word": "two"})) == "two"
     server.kill()
     down = bench.bot.submit("up__echo", {"word": "three"})
-    assert down["status"] == "failed" and "Nothing was sent" in down["cause"]
+    assert down["status"] == "failed" and "Nothing was sent" in down["error"]
     server.start(str(server.port))
     eventually(lambda: bench.bot.submit("up__echo", {"word": "four"})["status"] == "succeeded")
 
@@ -124,7 +131,7 @@ def test_another_server_under_the_same_name_makes_a_held_action_stale(bench):
     (gateway.folder / "assent.yaml").write_text(config_of({"up": bench.standin("http")}))
     gateway.start()
     bench.bo.approve(held).expect(409)
-    assert '"server"' in bench.bo.fetch(held)["cause"]
+    assert '"server"' in bench.bo.fetch(held)["error"]
 
 
 def test_pages_are_followed_and_flawed_tools_left_out(bench):
@@ -138,7 +145,7 @@ def test_pages_are_followed_and_flawed_tools_left_out(bench):
     assert sum(record["type"] == "tool.defined" for record in gateway.records()) == 9
     for name, cause in [("up__bare", 'lists no tool "bare"'), ("down__act", "has no tool")]:
         missing = bench.bot.submit(name, {})
-        assert missing["status"] == "failed" and cause in missing["cause"]
+        assert missing["status"] == "failed" and cause in missing["error"]
     gateway.stop()
     gateway.start()
     assert text(bench.act("say('again')")) == "again"
@@ -156,11 +163,11 @@ def test_credentials_stay_in_the_gateway(bench, transport):
                        " {key: [secret, base64.b64encode(key.encode()).decode()[:20]]}})")
     assert echoed["result"]["structuredContent"] == {"[redacted]": ["[redacted]", "[redacted]"]}
     refused = bench.act("reply(error={'code': -32000, 'message': 'bad token ' + secret})")
-    assert refused["status"] == "failed" and "-32000: bad token [redacted]" in refused["cause"]
+    assert refused["status"] == "failed" and "-32000: bad token [redacted]" in refused["error"]
     if transport == "stdio":
         bench.await_log(r"says: \[redacted\]")
     else:
-        assert "HTTP 401: [redacted]" in bench.act("begin(401); write(secret.encode())")["cause"]
+        assert "HTTP 401: [redacted]" in bench.act("begin(401); write(secret.encode())")["error"]
     assert SECRET.split()[1] not in json.dumps(gateway.records()) + gateway.log
 
 

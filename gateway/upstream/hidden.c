@@ -1,0 +1,74 @@
+#include "gateway/upstream/hidden.h"
+
+#include <errno.h>
+
+#include "gateway/state.h"
+
+/* NULL is skipped. The `ending` follows the real name, as SQLite has it for its side files. */
+static enum status hide(const struct config *config, const char *name, const char *ending,
+                        struct string_list *hidden, struct error *error)
+{
+    if (name == NULL) {
+        return STATUS_OK;
+    }
+    struct file_path path;
+    struct file_path real;
+    TRY(file_path_resolve(&path, config->folder, name, error));
+    if (realpath(path.text, real.text) == NULL) {
+        return errno == ENOENT ? STATUS_OK : fail_errno(error, "cannot find %s", path.text);
+    }
+    TRY(file_path_format(&path, error, "%s%s", real.text, ending));
+    return file_path_within(path.text, config->folder)
+               ? STATUS_OK
+               : string_list_include(hidden, slice_of(path.text), error);
+}
+
+static enum status hide_pairs(const struct config *config, const struct upstream_pairs *pairs,
+                              struct string_list *hidden, struct error *error)
+{
+    for (size_t at = 0; at < pairs->count; at++) {
+        TRY(hide(config, pairs->items[at].value.file, "", hidden, error));
+    }
+    return STATUS_OK;
+}
+
+static enum status hide_channel(const struct config *config, const struct channel *channel,
+                                struct string_list *hidden, struct error *error)
+{
+    for (size_t at = 0; at < COUNT_OF(channel->secrets); at++) {
+        TRY(hide(config, channel->secrets[at].file, "", hidden, error));
+    }
+    TRY(hide(config, channel->url.file, "", hidden, error));
+    return hide(config, channel->token.file, "", hidden, error);
+}
+
+static enum status hide_secrets(const struct config *config, struct string_list *hidden,
+                                struct error *error)
+{
+    for (size_t at = 0; at < config->secrets.count; at++) {
+        TRY(hide(config, config->secrets.items[at].value.file, "", hidden, error));
+    }
+    for (size_t at = 0; at < config->channels.count; at++) {
+        TRY(hide_channel(config, &config->channels.items[at], hidden, error));
+    }
+    for (size_t at = 0; at < config->mcp_servers.count; at++) {
+        TRY(hide_pairs(config, &config->mcp_servers.items[at].headers, hidden, error));
+        TRY(hide_pairs(config, &config->mcp_servers.items[at].env, hidden, error));
+    }
+    return hide(config, config->sign_in.oidc.client_secret.file, "", hidden, error);
+}
+
+enum status hidden_list(const struct config *config, struct string_list *hidden,
+                        struct error *error)
+{
+    static const char *const DATABASE_ENDINGS[] = {"", "-wal", "-shm"};
+    static const char *const STATE_FILES[] = {STATE_KEY, STATE_POLICY, "assent.yaml"};
+    for (size_t at = 0; at < COUNT_OF(DATABASE_ENDINGS); at++) {
+        TRY(hide(config, config->database, DATABASE_ENDINGS[at], hidden, error));
+    }
+    for (size_t at = 0; at < COUNT_OF(STATE_FILES); at++) {
+        TRY(hide(config, STATE_FILES[at], "", hidden, error));
+    }
+    TRY(hide_secrets(config, hidden, error));
+    return string_list_add(hidden, slice_of(config->folder), error);
+}
