@@ -18,6 +18,7 @@ struct config {
     char *public_url; /* without a final slash; NULL: derived from the listening address */
     char *database;
     int64_t concurrent_runs;
+    int64_t mcp_wait_ms; /* how long an MCP call waits for its action */
     struct sign_in_settings sign_in;
     struct secrets secrets; /* their values are loaded only to serve */
     struct channels channels;

@@ -52,6 +52,7 @@ static const struct {
 
     {"As an agent (ASSENT_URL, ASSENT_TOKEN)",
      {
+         &COMMAND_MCP,
          &COMMAND_PYTHON,
          &COMMAND_SHELL,
          NULL,

@@ -32,6 +32,7 @@ extern const struct cli_command COMMAND_POLICY_EXPLAIN;
 extern const struct cli_command COMMAND_POLICY_TEST;
 extern const struct cli_command COMMAND_AUDIT_VERIFY;
 
+extern const struct cli_command COMMAND_MCP;
 extern const struct cli_command COMMAND_PYTHON;
 extern const struct cli_command COMMAND_SHELL;
 

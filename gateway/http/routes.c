@@ -1,6 +1,7 @@
 #include "gateway/http/routes.h"
 
 #include "gateway/api/api.h"
+#include "gateway/mcp/server.h"
 
 #define READERS (ROLE_AGENT | ROLES_OF_PEOPLE) /* an agent sees only what is its own */
 #define SEARCH "status agent tool person from to"
@@ -37,6 +38,7 @@ const struct route ROUTES[] = {
     {"POST", "/v1/users/{name}", ROLE_ADMIN, api_change_principal, NULL, NULL},
     {"POST", "/v1/users/{name}/rotate", ROLE_ADMIN, api_rotate_principal, NULL, NULL},
 
+    {"POST", "/mcp", ROLE_AGENT, mcp_serve, NULL, NULL},
     {"GET", "/v1/me", ROUTE_ANY_TOKEN, api_me, NULL, NULL},
     {"POST", "/v1/explain", READERS, api_explain, NULL, NULL},
     {"GET", "/v1/policy", ROLES_OF_PEOPLE, api_policy, "record", NULL},

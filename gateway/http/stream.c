@@ -48,7 +48,13 @@ static ssize_t pull(void *context, uint64_t position, char *out, size_t room)
         return hand_out(stream, out, room);
     }
     /* A wait is over before its time only if the client has gone or the gateway is stopping. */
-    if (stream->has_ended || (request->waiter.is_over && clock_steady_ms() < stream->until_ms)) {
+    bool is_cut_short = request->waiter.is_over && clock_steady_ms() < stream->until_ms;
+    if (is_cut_short && !stream->has_ended && stream->last_words.length > 0) {
+        stream->has_ended = true;
+        buffer_append(&stream->piece, stream->last_words);
+        return hand_out(stream, out, room);
+    }
+    if (stream->has_ended || is_cut_short) {
         return MHD_CONTENT_READER_END_OF_STREAM;
     }
     struct error stopping;

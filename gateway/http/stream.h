@@ -19,6 +19,9 @@ struct stream {
     uint64_t version;
     int64_t until_ms;
 
+    /* Borrowed, and sent as the last piece if the gateway stops during a wait. May be empty. */
+    struct slice last_words;
+
     /* Its own. */
     struct request *request;
     request_step *fill;

@@ -204,13 +204,18 @@ static void append_changes(struct buffer *out, const json_t *view)
     }
 }
 
-void narrate_action(struct buffer *out, const json_t *view, const char *how_to_wait)
+void narrate_edit(struct buffer *out, const json_t *view)
 {
-    enum action_status status = status_of(view);
     if (json_get_text(view, "edited_by") != NULL) {
         buffer_printf(out, "%s edited this call. ", json_get_text(view, "edited_by"));
         append_json_line(out, "Its arguments are now", json_object_get(view, "args"));
     }
+}
+
+void narrate_action(struct buffer *out, const json_t *view, const char *how_to_wait)
+{
+    enum action_status status = status_of(view);
+    narrate_edit(out, view);
     /* A success is its result alone, so that a file that was read is exactly that file. */
     if (status != ACTION_SUCCEEDED) {
         narrate_status(out, view);

@@ -14,3 +14,6 @@ void narrate_action(struct buffer *out, const json_t *view, const char *how_to_w
 
 /* Only the part that says where it stands, without the result. */
 void narrate_status(struct buffer *out, const json_t *view);
+
+/* Only the part that says who edited it, and to what. Nothing if nobody did. */
+void narrate_edit(struct buffer *out, const json_t *view);

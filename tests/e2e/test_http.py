@@ -127,7 +127,8 @@ PEOPLE = "approver auditor admin"
 ANY_TOKEN = f"agent {PEOPLE} no-role"
 ANYBODY = f"{ANY_TOKEN} stranger"
 ACCESS = {
-    "agent": ["POST /v1/actions", "POST /v1/actions/{id}/claim", "POST /v1/actions/{id}/result"],
+    "agent": ["POST /mcp",
+              "POST /v1/actions", "POST /v1/actions/{id}/claim", "POST /v1/actions/{id}/result"],
     "approver": ["POST /v1/actions/{id}/approve", "POST /v1/actions/{id}/reject",
                  "POST /v1/actions/{id}/edit"],
     "auditor": ["GET /v1/audit/export"],

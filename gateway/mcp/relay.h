@@ -1,0 +1,28 @@
+/* Carries one message of a stdio client to the gateway's /mcp, and what comes back to stdout. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "gateway/cli/client.h"
+
+#define RELAY_LABEL_LIMIT 128
+
+/* What a handshake settled, to be repeated with each later message. Empty before one. */
+struct relay_session {
+    char id[RELAY_LABEL_LIMIT + 1];
+    char version[RELAY_LABEL_LIMIT + 1];
+};
+
+struct relay {
+    const struct client *client; /* borrowed for its address and token */
+    struct relay_session session;
+    struct buffer line;
+    json_t *message;          /* the line; NULL if it is not JSON, which the gateway will say */
+    atomic_bool is_abandoned; /* hang up, and print no more */
+};
+
+/* Blocks. A request gets its response even if the gateway gives none. May update `session`. */
+void relay_run(struct relay *relay);
+
+/* Prints a message on one line. Any thread may. NULL is skipped. */
+void relay_print(const json_t *message);
