@@ -71,6 +71,9 @@ json_t *mcp_response(const struct mcp_turn *turn, json_t *result);
 /* tools.c */
 request_step mcp_list_tools, mcp_call_tool;
 
+/* turn.c */
+void mcp_release_call(struct mcp_turn *turn);
+
 /* Frees what the turn holds, and withdraws the action of a call that was cancelled. */
 void mcp_end_turn(struct mcp_exchange *exchange);
 
@@ -81,6 +84,8 @@ request_step mcp_await;
 
 /* Loads the turn's action into `request->action`, or the one that has taken its place. */
 MUST_CHECK enum status mcp_load_action(struct request *request, struct error *error);
+
+bool mcp_has_hung_up(const struct request *request);
 
 /* tasks.c */
 request_step mcp_get_task, mcp_update_task, mcp_cancel_task;

@@ -2,12 +2,11 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "gateway/api/permissions.h"
-#include "gateway/http/server.h"
 #include "gateway/mcp/exchange.h"
 #include "gateway/tools/catalog.h"
 #include "gateway/tools/tool.h"
+#include "gateway/upstream/upstream.h"
 
 #define LIST_TTL_MS (10 * SECOND_MS)
 
@@ -54,6 +53,12 @@ enum status mcp_list_tools(struct request *request, struct error *error)
     if (json_get_slice(turn->params, "cursor").length > 0) {
         return mcp_refuse(request, MCP_INVALID_PARAMS, "this list has one page, and no cursors",
                           NULL, error);
+    }
+    /* Clients list once, so just after a start the upstream servers get a moment to answer. */
+    uint64_t version = waiters_version(request->gateway->waiters, UPSTREAMS_TOPIC);
+    int64_t due_ms = upstreams_first_list_due_ms(request->gateway, NULL);
+    if (due_ms != 0 && !request->waiter.is_over) {
+        return request_wait(request, UPSTREAMS_TOPIC, version, due_ms, mcp_list_tools, error);
     }
     AUTO_JSON json_t *tools = NULL;
     TRY(catalog_list(request->gateway, authority_profile_of(request->authority, request->caller),
@@ -125,14 +130,6 @@ static enum status resume_waiting(struct request *request, const json_t *args, s
     return mcp_await(request, error);
 }
 
-static void release_call(struct mcp_turn *turn)
-{
-    if (turn->call != NULL) {
-        pipeline_call_release(turn->call);
-        free(TAKE(turn->call));
-    }
-}
-
 static void recorded(void *context, enum status status, const struct error *error)
 {
     struct mcp_exchange *exchange = context;
@@ -153,7 +150,7 @@ static enum status submitted(struct request *request, struct error *error)
     if (exchange->turn.outcome != STATUS_OK) {
         return answer_failure(request, exchange->turn.outcome, &exchange->cause, error);
     }
-    release_call(&exchange->turn);
+    mcp_release_call(&exchange->turn);
     return mcp_await(request, error);
 }
 
@@ -227,61 +224,4 @@ enum status mcp_call_tool(struct request *request, struct error *error)
         return mcp_refuse(request, MCP_INVALID_PARAMS, cause.message, NULL, error);
     }
     return submit(request, name, args, error);
-}
-
-/* Outlives the request, whose client may be gone. */
-struct withdrawal {
-    struct writer_command command;
-    struct http_server *server;
-    struct id action;
-    struct id agent;
-};
-
-static enum status withdraw(struct transaction *transaction, void *context, struct error *error)
-{
-    const struct withdrawal *withdrawal = context;
-    AUTO_ACTION struct action action = {0};
-    return queue_cancel(transaction, withdrawal->action.text, withdrawal->agent.text,
-                        "The MCP client cancelled its call.", &action, error);
-}
-
-static void withdrawn(struct writer_command *command)
-{
-    struct withdrawal *withdrawal = command->context;
-    if (status_is_fault(command->status)) {
-        log_warning("cannot cancel %s: %s", withdrawal->action.text, command->error.message);
-    }
-    http_server_note_resume(withdrawal->server);
-    free(withdrawal);
-}
-
-static void send_withdrawal(const struct request *request, const struct id *action)
-{
-    /* A call that ends because the gateway is stopping was not cancelled by its client. */
-    AUTO_FREE struct withdrawal *withdrawal = malloc(sizeof *withdrawal);
-    if (withdrawal == NULL || !http_server_note_pause(request->server)) {
-        return;
-    }
-    *withdrawal = (struct withdrawal){
-        .command = {.apply = withdraw, .done = withdrawn, .context = withdrawal},
-        .server = request->server,
-        .action = *action,
-        .agent = request->caller_id,
-    };
-    writer_send(request->gateway->writer, &TAKE(withdrawal)->command);
-}
-
-void mcp_end_turn(struct mcp_exchange *exchange)
-{
-    /* Hanging up cancels only since 2026-07-28. */
-    struct mcp_turn *turn = &exchange->turn;
-    bool has_hung_up = turn->is_modern && exchange->request->status == STATUS_OK;
-    bool is_abandoned = !turn->is_answered && (turn->flight.is_cancelled || has_hung_up);
-    if (flight_end(&turn->flight, is_abandoned)) {
-        send_withdrawal(exchange->request, &turn->action);
-    }
-    release_call(turn);
-    json_decref(turn->reason);
-    json_decref(turn->result);
-    *turn = (struct mcp_turn){0};
 }

@@ -152,7 +152,7 @@ static enum status answer(struct request *request, struct error *error)
     return send_result(request, error);
 }
 
-static bool has_hung_up(const struct request *request)
+bool mcp_has_hung_up(const struct request *request)
 {
     struct pollfd client = {.fd = request->client_fd, .events = POLLRDHUP};
     return poll(&client, 1, 0) > 0;
@@ -164,7 +164,7 @@ enum status mcp_await(struct request *request, struct error *error)
     struct mcp_turn *turn = &exchange->turn;
     uint64_t version = 0;
     TRY(look(request, &version, error));
-    if (turn->flight.is_cancelled || (turn->is_modern && has_hung_up(request))) {
+    if (turn->flight.is_cancelled || (turn->is_modern && mcp_has_hung_up(request))) {
         return mcp_say_nothing(request, error);
     }
     int64_t now_ms = clock_steady_ms();
