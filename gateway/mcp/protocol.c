@@ -34,7 +34,9 @@ const char *mcp_name_of(const json_t *message)
     if (slice_is(method, "tools/call")) {
         return json_get_text(params, "name");
     }
-    return slice_starts_with(method, "tasks/") ? json_get_text(params, "taskId") : NULL;
+    bool names_task = slice_is(method, "tasks/get") || slice_is(method, "tasks/update") ||
+                      slice_is(method, "tasks/cancel");
+    return names_task ? json_get_text(params, "taskId") : NULL;
 }
 
 json_t *mcp_parse_loosely(struct slice text)

@@ -5,8 +5,9 @@
 #include "gateway/api/actions.h"
 #include "gateway/mcp/exchange.h"
 
-#define PROGRESS_EVERY_MS (5 * SECOND_MS)
-#define TASK_AFTER_MS SECOND_MS /* a shorter run is not worth a task */
+#define PROGRESS_STEP_MS 500 /* each pause is this much longer than the last */
+#define LONGEST_PAUSE_MS (5 * SECOND_MS)
+#define TASK_AFTER_MS 500 /* a shorter run is not worth a task */
 #define MOST_SUCCESSORS 100
 
 enum status mcp_load_action(struct request *request, struct error *error)
@@ -78,7 +79,8 @@ static enum status fill_or_fail(struct request *request, struct error *error)
     }
     TRY(append_progress(request, error));
     action_release(&request->action);
-    int64_t next_ms = now_ms + PROGRESS_EVERY_MS;
+    int64_t pause_ms = turn->progress * PROGRESS_STEP_MS;
+    int64_t next_ms = now_ms + (pause_ms < LONGEST_PAUSE_MS ? pause_ms : LONGEST_PAUSE_MS);
     stream->topic = turn->action.text;
     stream->until_ms = next_ms < exchange->until_ms ? next_ms : exchange->until_ms;
     return STATUS_OK;
