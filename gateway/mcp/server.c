@@ -168,6 +168,7 @@ static enum status take_turn(struct request *request, struct error *error)
     turn->message = exchange->responses == NULL
                         ? request->json
                         : json_array_get(request->json, exchange->next_in_batch++);
+    request->waiter.is_over = false; /* as an earlier turn's wait may have left it */
     struct error cause;
     int code = mcp_open_envelope(request, turn, &cause);
     if (code == 0) {

@@ -111,11 +111,17 @@ static void append_reach(struct buffer *out, const struct policy_profile *profil
     }
 }
 
+static json_t *conditions_beyond_tool(const struct policy_rule_outline *rule)
+{
+    json_t *conditions = briefing_conditions(rule);
+    json_object_del(conditions, "tool");
+    return conditions;
+}
+
 /* Leaves `line` empty for a rule that the tool's usual effect has said already. */
 static void describe_rule(struct buffer *line, const struct policy_rule_outline *rule)
 {
-    AUTO_JSON json_t *conditions = briefing_conditions(rule);
-    json_object_del(conditions, "tool");
+    AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);
     if (json_object_size(conditions) == 0 && rule->budget_window_ms == 0) {
         return;
     }
@@ -168,6 +174,21 @@ static void append_rules(struct buffer *out, const struct policy_profile *profil
     }
 }
 
+/* An `ask` without conditions beats every `allow`. */
+static bool always_asks(const struct policy_profile *profile, const char *tool)
+{
+    const struct policy_rule_outline *rule = NULL;
+    for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
+        if (rule->effect == POLICY_ASK && policy_rule_concerns(profile, at, tool)) {
+            AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);
+            if (json_object_size(conditions) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 void briefing_append(struct buffer *out, const struct policy_profile *profile, const char *tool)
 {
     enum policy_enforcement enforcement = POLICY_ENFORCED_BY_CALLER;
@@ -183,7 +204,9 @@ void briefing_append(struct buffer *out, const struct policy_profile *profile, c
     size_t length = out->length;
     append_rules(out, profile, tool, POLICY_DENY);
     append_rules(out, profile, tool, POLICY_ASK);
-    append_rules(out, profile, tool, POLICY_ALLOW);
+    if (!always_asks(profile, tool)) {
+        append_rules(out, profile, tool, POLICY_ALLOW);
+    }
     buffer_printf(out, "\n%s %s.", out->length == length ? "A call" : "Any other call",
                   policy_usual_effect(profile, tool) == POLICY_ALLOW
                       ? "runs unasked"

@@ -234,6 +234,13 @@ def test_the_rules_reach_the_agent(serve):
     assert gateway.agent("other", "main").get("/v1/me").json["refusals"] == []
 
 
+def test_a_description_promises_nothing_that_a_stricter_rule_takes_back(serve):
+    bot = serve(one_profile(tools=["shell"], approval_required=False, rules=[
+        {"effect": "allow", "command": "ls *"}, {"effect": "ask", "tool": "shell"}])).agent()
+    description = ask(bot, "tools/list", {})["result"]["tools"][0]["description"]
+    assert "unasked" not in description and "A call waits for" in description
+
+
 def test_bad_input_gets_the_protocols_error(serve):
     gateway = serve(one_profile(limits={"pending": 1}), BRIEF)
     bot, ping = gateway.agent(), message("ping")
