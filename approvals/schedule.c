@@ -149,8 +149,8 @@ static const struct store_slot *choose(const struct authority *authority,
     for (size_t at = 0; at < line->count; at++) {
         const struct store_slot *slot = &line->items[at];
         struct rank rank = {.last_served = place_among(served, slot->agent.text), .slot = slot};
-        bool must_wait = authority_is_frozen(authority, slot->agent.text) ||
-                         !has_room_for(slot, running, node, most);
+        bool must_wait = !has_room_for(slot, running, node, most);
+        must_wait |= authority_is_frozen(authority, slot->agent.text);
         for (size_t other = 0; other < running->count; other++) {
             must_wait |= must_wait_for(slot, &running->items[other]);
             rank.agent_runs += id_is(&slot->agent, running->items[other].agent.text);

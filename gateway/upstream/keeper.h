@@ -32,11 +32,11 @@ struct upstream {
     bool is_stopping;
 };
 
-/* The thread's body. */
-void *keeper_main(void *upstream);
+/* The thread's body. The context of both of these is a struct upstream. */
+void *keeper_main(void *context);
 
 /* Fits `link_owner.alert`. */
-void keeper_alert(void *upstream);
+void keeper_alert(void *context);
 
 /* A new reference to the set. Does not block. */
 json_t *keeper_tools(struct upstream *upstream);

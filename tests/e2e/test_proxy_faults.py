@@ -1,5 +1,7 @@
 """MCP servers that hang, flood, die or talk nonsense."""
 
+import json
+
 import pytest
 
 from harness import eventually
@@ -63,11 +65,13 @@ for method in ('ping', 'sampling/createMessage'):
     write(frame(json.dumps({'jsonrpc': '2.0', 'id': method, 'method': method}).encode()))
 write(frame(b'\\xff{garbage'))
 write(frame(json.dumps({'jsonrpc': '2.0', 'id': message['id'], 'result': {
-    'content': [{'type': 'text', 'text': 'a\\0b'}], 'structuredContent': [2**62, 1e300]}}).encode()))
+    'content': [{'type': 'text', 'text': 'a\\0b'}],
+    'structuredContent': [2**62, 1e300]}}).encode()))
 """
     for server, name, start in [
         (piped, "up", "frame = lambda data: data + b'\\n'"),
-        (remote, "far", STREAM + "frame = lambda data: b'id: 1\\r\\ndata: ' + data + b'\\r\\n' * 2"),
+        (remote, "far",
+         STREAM + "frame = lambda data: b'id: 1\\r\\ndata: ' + data + b'\\r\\n' * 2"),
     ]:
         action = bench.bot.fetch(bench.act(start + ask, name))
         assert text(action) == "a\0b"
@@ -141,3 +145,15 @@ def test_servers_that_cannot_be_used_say_why(bench):
     # This one dies of the modern probe, and is then asked the old way.
     bench.await_log("up has new definitions")
     assert text(bench.act("say('ran')")) == "ran"
+
+
+@TRANSPORTS
+def test_calls_at_once_each_get_their_own_answer(bench, transport):
+    bench.proxy(up=bench.standin(transport))
+    notice = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
+    noise = f"write(b'{json.dumps(notice)}\\n')\n" if transport == "stdio" else ""
+    calls = [bench.begin("up__act", {"code": f"{noise}time.sleep({number % 5} / 100)\n"
+                                             f"say('{number},' * 20000) #" + "x" * 100_000})
+             for number in range(40)]
+    for number, call in enumerate(calls):
+        assert text(bench.bot.wait(call)) == f"{number}," * 20000
