@@ -211,20 +211,35 @@ static enum status start(struct transaction *transaction, const char *node, cons
                : take_lease(transaction, node, RECORD_STARTED, &action, started, error);
 }
 
+/* Leaves `next` empty if nothing can start. */
+static enum status take_turn(struct transaction *transaction, const char *node, size_t most,
+                             struct string_list *served, struct id *next, struct error *error)
+{
+    AUTO_SLOTS struct store_slots running = {0};
+    AUTO_SLOTS struct store_slots line = {0};
+    TRY(store_actions_next_in_line(transaction->store, &line, error));
+    if (line.items == NULL) {
+        return STATUS_OK;
+    }
+    TRY(store_actions_running(transaction->store, &running, error));
+    const struct store_slot *chosen =
+        choose(transaction->authority, &line, &running, served, node, most);
+    if (chosen == NULL) {
+        return STATUS_OK;
+    }
+    *next = chosen->id;
+    return note_served(served, chosen->agent.text, error);
+}
+
 enum status runs_start(struct transaction *transaction, const char *node, size_t most,
                        struct string_list *served, struct runs *started, struct error *error)
 {
     for (;;) {
-        AUTO_SLOTS struct store_slots running = {0};
-        TRY(store_actions_running(transaction->store, &running, error));
-        AUTO_SLOTS struct store_slots line = {0};
-        TRY(store_actions_next_in_line(transaction->store, &line, error));
-        const struct store_slot *next =
-            choose(transaction->authority, &line, &running, served, node, most);
-        if (next == NULL) {
+        struct id next = {0};
+        TRY(take_turn(transaction, node, most, served, &next, error));
+        if (next.text[0] == '\0') {
             return STATUS_OK;
         }
-        TRY(note_served(served, next->agent.text, error));
-        TRY(start(transaction, node, next->id.text, started, error));
+        TRY(start(transaction, node, next.text, started, error));
     }
 }

@@ -1,14 +1,27 @@
 """The MCP proxy in front of real servers, and the binding of definitions."""
 
 import json
+import subprocess
 
 import pytest
 
-from harness import NODE, ROOT, Gateway, eventually
+from harness import NODE, PATIENCE, ROOT, Gateway, eventually
 from proxied import HEADERS, SECRET, bench, config_of, text  # noqa: F401
 
 FILESYSTEM = ROOT / "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
 OTHER = {"name": "other", "inputSchema": {"type": "object"}}
+CLIENT = """
+    import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+    import { StreamableHTTPClientTransport as Transport }
+        from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+    const client = new Client({ name: "test", version: "1" });
+    const requestInit = { headers: { Authorization: `Bearer ${process.env.TOKEN}` } };
+    await client.connect(new Transport(new URL(process.env.URL), { requestInit }));
+    const { tools } = await client.listTools();
+    const result = await client.callTool({ name: "up__odd", arguments: { code: "say('odd')" } });
+    console.log(JSON.stringify({ tools, result }));
+    await client.close();
+"""
 
 
 def test_the_filesystem_server_reads_at_once_and_writes_when_approved(bench, tmp_path):
@@ -152,6 +165,20 @@ def test_pages_are_followed_and_flawed_tools_left_out(bench):
     [defined] = bench.definitions("up__wide")
     assert defined["payloads"]["definition"]["inputSchema"]["properties"]["n"] == {
         "minimum": 1 - 2**53, "maximum": 2**53 - 1}
+
+
+def test_one_servers_flaws_do_not_spoil_a_real_clients_list(bench):
+    odd = {**OTHER, "name": "odd", "title": 7, "description": None, "icons": [{}], "_meta": [],
+           "annotations": {"readOnlyHint": "yes"}, "outputSchema": {"type": "array"}}
+    broken = {"name": "broken", "inputSchema": {"type": "object", "required": True}}
+    gateway = bench.proxy(up=bench.standin("stdio", tools=[odd, broken]))
+    done = subprocess.run([NODE, "--input-type=module", "-e", CLIENT], cwd=ROOT, timeout=PATIENCE,
+                          env={"URL": f"{gateway.url}/mcp", "TOKEN": bench.bot.token},
+                          stdout=subprocess.PIPE, check=True)
+    seen = json.loads(done.stdout)
+    assert [tool["name"] for tool in seen["tools"] if "__" in tool["name"]] == [
+        "up__act", "up__odd"]
+    assert seen["result"]["content"] == [{"type": "text", "text": "odd"}]
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
