@@ -25,7 +25,9 @@ async function find(status, code) {
   for (;;) {
     const { actions } = await asApprover(`/v1/actions?status=${status}`);
     const found = actions.find((action) => action.args.code === code);
-    if (found) return found;
+    if (found) {
+      return found;
+    }
     await new Promise((resolve) => setTimeout(resolve, 20));
   }
 }
@@ -46,8 +48,12 @@ function makeTransport() {
 }
 
 const options = {};
-if (generation === "modern" || tasks) options.versionNegotiation = { mode: "auto" };
-if (tasks) options.extensions = [tasks];
+if (generation === "modern" || tasks) {
+  options.versionNegotiation = { mode: "auto" };
+}
+if (tasks) {
+  options.extensions = [tasks];
+}
 const client = new (isOld ? OldClient : Client)({ name: "test", version: "1" }, options);
 await client.connect(makeTransport());
 
