@@ -172,12 +172,14 @@ static void log_words(struct process *process, const char *what, const struct bu
     }
 }
 
-static void deliver(struct process *process, json_t *answer)
+/* Moves the message to the request that it answers, if there is one. */
+static void deliver(struct process *process, json_t **message)
 {
+    int64_t id = link_answered_id(*message);
     HOLD_LOCK(&process->lock);
     for (struct pending *pending = process->pending; pending != NULL; pending = pending->next) {
-        if (pending->id == link_answered_id(answer) && pending->answer == NULL) {
-            pending->answer = json_incref(answer);
+        if (pending->id == id && pending->answer == NULL) {
+            pending->answer = TAKE(*message);
             thread_signal_fd(pending->done_fd);
             process->unanswered_bytes = process->unanswered_lines = process->logged_lines = 0;
         }
@@ -197,7 +199,7 @@ static void blame_oversized(struct process *process)
 
 static void take_message(struct process *process, const struct buffer *line)
 {
-    json_t *message = line->fault == STATUS_OK ? link_parse(buffer_slice(line)) : NULL;
+    AUTO_JSON json_t *message = line->fault == STATUS_OK ? link_parse(buffer_slice(line)) : NULL;
     if (message == NULL) {
         log_words(process, "sent what is not JSON-RPC", line);
         if (line->fault != STATUS_OK) {
@@ -207,8 +209,7 @@ static void take_message(struct process *process, const struct buffer *line)
     }
     AUTO_JSON json_t *reply = link_hear(&process->link, message);
     tell(&process->link, reply);
-    deliver(process, message);
-    json_decref(message);
+    deliver(process, &message);
 }
 
 static void take_complaint(struct process *process, const struct buffer *line)
