@@ -145,6 +145,43 @@ paths:
                         - $ref: "#/components/schemas/ChatTool"
                         - $ref: "#/components/schemas/ResponsesTool"
                   omitted: &names {$ref: "#/components/schemas/Names"}
+  /mcp:
+    post:
+      operationId: speakMcp
+      summary: The MCP server, over Streamable HTTP
+      tags: [Agents]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [jsonrpc]
+              properties:
+                jsonrpc: {const: "2.0"}
+                id: {type: [string, integer]}
+                method: {type: string}
+                params: {type: object}
+      responses:
+        "200":
+          description: The answer, or progress and then the answer.
+          content:
+            application/json: &answer
+              schema:
+                type: object
+                required: [jsonrpc]
+                properties:
+                  jsonrpc: {const: "2.0"}
+                  id: {type: [string, integer, "null"]}
+                  result: {type: object}
+                  error: {type: object, required: [code, message]}
+            text/event-stream: {schema: {type: string}}
+        "202": {description: A notification was taken.}
+        4XX:
+          description: A JSON-RPC error, or a problem with the request itself.
+          content:
+            application/json: *answer
+            application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
 
 components:
   schemas:

@@ -128,7 +128,7 @@ ANY_TOKEN = f"agent {PEOPLE} no-role"
 ANYBODY = f"{ANY_TOKEN} stranger"
 ACCESS = {
     "agent": ["POST /v1/actions", "POST /v1/actions/{id}/claim", "POST /v1/actions/{id}/result",
-              "GET /v1/tools"],
+              "GET /v1/tools", "POST /mcp"],
     "approver": ["POST /v1/actions/{id}/approve", "POST /v1/actions/{id}/reject",
                  "POST /v1/actions/{id}/edit", "POST /v1/actions/{id}/challenge"],
     "auditor": ["GET /v1/audit/export"],
