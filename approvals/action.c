@@ -242,6 +242,26 @@ enum status action_digest(const struct digest_input *input, struct hash_text *di
     return STATUS_OK;
 }
 
+enum status action_decide_again(const struct action *action, const struct policy *policy,
+                                const struct policy_action *asked, struct policy_decision *decision,
+                                struct error *error)
+{
+    json_t *spent = json_object_get(action->entries.items[0].record, "spent");
+    AUTO_FREE struct policy_spending *spending =
+        calloc(json_object_size(spent) + 1, sizeof *spending);
+    if (spending == NULL) {
+        return fail_memory(error);
+    }
+    struct policy_facts facts = {spending, 0};
+    const char *rule = NULL;
+    json_t *amount = NULL;
+    json_object_foreach (spent, rule, amount) {
+        spending[facts.spending_count++] =
+            (struct policy_spending){rule, json_number_value(amount)};
+    }
+    return policy_decide(policy, asked, &facts, decision, error);
+}
+
 /* "100644" and "040755": what stands before the last four digits is the file's type. */
 static struct slice type_of(const json_t *change, const char *field)
 {
@@ -257,8 +277,8 @@ static bool deletes(const json_t *change)
 }
 
 enum status action_decide_changes(const struct policy *policy, const struct policy_profile *profile,
-                                  const json_t *changes, struct policy_decision *decision,
-                                  struct error *error)
+                                  const struct action *action, const json_t *changes,
+                                  struct policy_decision *decision, struct error *error)
 {
     size_t count = json_array_size(changes);
     AUTO_FREE struct policy_change *entries = calloc(count + 1, sizeof *entries);
@@ -268,6 +288,8 @@ enum status action_decide_changes(const struct policy *policy, const struct poli
     for (size_t at = 0; at < count; at++) {
         const json_t *change = json_array_get(changes, at);
         entries[at].path = json_get_slice(change, "path").data;
+        entries[at].args =
+            count == 1 && strcmp(action->tool, "write_file") == 0 ? action->args : NULL;
         entries[at].is_link = slice_is(type_of(change, "new_mode"), "12");
         entries[at].deleted =
             deletes(change) || slice_is(json_get_slice(change, "kind"), "deleted");

@@ -19,6 +19,7 @@ static void forget_decision(struct pipeline_call *call)
     submission->pins = NULL;
     submission->changes = NULL;
     submission->failure = NULL;
+    submission->is_uninspected = false;
     sandbox_outcome_release(&call->inspection);
     call->inspection = (struct sandbox_outcome){0};
     cleanup_authority(&call->authority);
@@ -108,10 +109,26 @@ static bool may_be_held_in_sandbox(const struct policy_decision *decision)
            (decision->effect == POLICY_ASK || decision->charge_count > 0);
 }
 
+/* Inspecting is costly, so it is not done for an action that could not be held anyway. */
+static enum status check_limits(struct pipeline_call *call, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(call->gateway->state.ledger, &transaction, error));
+    enum status status = queue_check_limits(&transaction, &call->submission, error);
+    call->submission.is_uninspected = status == STATUS_THROTTLED;
+    return status == STATUS_THROTTLED ? STATUS_OK : status;
+}
+
 /* Neither of these runs the agent's code or changes the workspace. */
 static enum status inspect(struct pipeline_call *call, struct error *error)
 {
     struct submission *submission = &call->submission;
+    if (submission->edit == NULL) {
+        TRY(check_limits(call, error));
+    }
+    if (submission->is_uninspected) {
+        return STATUS_OK;
+    }
     struct sandbox_outcome *found = &call->inspection;
     const struct tool_call tool_call = call_of(call->gateway, call->authority, &submission->asked,
                                                submission->context, &submission->id);
@@ -140,7 +157,7 @@ static enum status record(struct transaction *transaction, void *context, struct
 static void send_to_worker(struct pipeline_call *call, void (*run)(void *call))
 {
     struct error error;
-    call->task = (struct worker_task){.run = run, .context = call};
+    call->task = (struct worker_task){.run = run, .context = call, .owner = id_from(call->agent)};
     enum status status = workers_send(call->gateway->workers, &call->task, &error);
     if (status != STATUS_OK) {
         call->done(call->context, status, &error);
@@ -168,9 +185,10 @@ static void recorded(struct writer_command *command)
 {
     struct pipeline_call *call = command->context;
     const struct submission *submission = &call->submission;
-    bool is_held = command->status == STATUS_OK && call->action.status == ACTION_PENDING &&
-                   !submission->is_repeat;
-    if (submission->changes != NULL && !is_held) {
+    /* One that a budget or a grant lets run stages its write again, in the same folder. */
+    bool is_open = call->action.status == ACTION_PENDING || call->action.status == ACTION_APPROVED;
+    bool needs_folder = command->status == STATUS_OK && is_open && !submission->is_repeat;
+    if (submission->changes != NULL && !needs_folder) {
         staging_discard_later(&call->gateway->state.config, call->gateway->workers,
                               submission->id.text);
     }
@@ -332,6 +350,8 @@ static bool run_tool(struct pipeline_run *run, const struct tool_call *call)
 {
     AUTO_OUTCOME struct sandbox_outcome outcome = {0};
     const struct tool *tool = tool_find(run->action.tool);
+    /* What was staged in case it would be held. */
+    staging_discard(call->config, call->action);
     if (tool == NULL) {
         outcome.end = SANDBOX_NOT_BUILT;
         error_set(&outcome.cause, "This gateway has no tool \"%s\".", run->action.tool);

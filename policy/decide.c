@@ -124,15 +124,10 @@ static enum status weigh_write(struct verdict *verdict, struct subject subject, 
 static enum status decide_unknown_write(struct verdict *verdict, struct slice source,
                                         enum fallback fallback, struct error *error)
 {
-    /* In the sandbox a review follows the run. Any other limit on writes could be the one broken.
-     */
-    const struct policy_profile *profile = verdict->profile;
-    enum write_mode mode = profile->rules->write_mode;
-    bool is_limited =
-        mode == WRITE_NOTHING || mode == WRITE_WITHIN_GLOBS || profile->hide.count > 0;
+    /* The sandbox holds a write to the profile's limits wherever it lands. A caller does not. */
     verdict->decision->unknowable = true;
     return weigh_write(verdict, (struct subject){.area = AREA_UNKNOWN}, source,
-                       is_limited || is_caller(verdict) ? FALLBACK_UNPLACED : fallback, error);
+                       is_caller(verdict) ? FALLBACK_UNPLACED : fallback, error);
 }
 
 static bool is_scratch(const char *path)
@@ -387,8 +382,13 @@ static enum status decide_change(struct verdict *verdict, const struct policy_ch
         excludes_access(verdict, path.text, subject.area, change->is_link)) {
         return STATUS_OK;
     }
-    return weigh_write(verdict, subject, NO_SOURCE,
-                       is_reviewed(verdict) ? FALLBACK_REVIEW : FALLBACK_ALLOW, error);
+    enum fallback fallback = is_reviewed(verdict) ? FALLBACK_REVIEW : FALLBACK_ALLOW;
+    if (change->args == NULL) {
+        return weigh_write(verdict, subject, NO_SOURCE, fallback, error);
+    }
+    subject.tool = TOOL_NAMES[TOOL_WRITE_FILE];
+    subject.args = verdict->args = change->args;
+    return verdict_weigh(verdict, &subject, NO_SOURCE, fallback, error);
 }
 
 enum status policy_decide_changes(const struct policy *policy, const struct policy_profile *profile,
@@ -405,5 +405,7 @@ enum status policy_decide_changes(const struct policy *policy, const struct poli
     for (size_t at = 0; at < count && profile != NULL; at++) {
         TRY(decide_change(&verdict, &changes[at], error));
     }
-    return verdict_finish(&verdict, error);
+    TRY(verdict_finish(&verdict, error));
+    decision->charge_count = 0; /* An action is charged once, when it is submitted. */
+    return STATUS_OK;
 }

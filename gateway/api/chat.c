@@ -9,7 +9,6 @@
 #include "gateway/auth/seniority.h"
 #include "gateway/notify/send.h"
 
-#define CALLBACK_LIMIT (256 * KIB)
 #define ANSWER_WITHIN_MS 2500 /* the tools wait three seconds */
 
 struct clicking {
@@ -156,6 +155,10 @@ static enum status cast(struct transaction *transaction, void *context, struct e
     }
     clicking->is_refused = status != STATUS_OK;
     *error = clicking->cause;
+    if (request->action.status == ACTION_STALE) {
+        /* The queue's own words can quote the agent, unmasked. */
+        error_set(&clicking->cause, "the action is stale; its card says why");
+    }
     return status_is_fault(status) ? status : STATUS_OK;
 }
 
@@ -196,9 +199,6 @@ enum status api_chat(struct request *request, struct error *error)
                       error) != STATUS_OK ||
         channel->kind->read_click == NULL) {
         return fail(error, STATUS_NOT_FOUND, "no channel of this name takes callbacks");
-    }
-    if (request->body.length > CALLBACK_LIMIT) {
-        return fail(error, STATUS_TOO_LARGE, "a callback has at most %zu bytes", CALLBACK_LIMIT);
     }
     struct clicking *clicking = request_make_state(request, sizeof *clicking, release_clicking);
     if (clicking == NULL) {

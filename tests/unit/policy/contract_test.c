@@ -21,6 +21,7 @@ static const char POLICY[] =
     "    - {id: docs, effect: ask, path: docs/**, approval: {groups: [web]}}\n"
     "    - {id: manual, effect: ask, path: '**/*.md', approval: {groups: [web]}}\n"
     "    - {id: ci, effect: deny, tool: write_file, path: .github/workflows/*}\n"
+    "    - {id: hooks, effect: deny, path: ['**/.git/hooks/*', 'apps/*/deploy/**']}\n"
     "    - {id: drafts, effect: allow, path: drafts/**}\n"
     "    - {id: wipe, effect: deny, host: b.example, method: DELETE}\n"
     "    - {id: pay, effect: allow, tool: refund, budget: {sum: amount, max: 9, per: 1h}}\n"
@@ -96,8 +97,9 @@ TEST(wrong_shapes_are_refused)
         {"shell", "comand: ls", "did you mean \"command\""},
         {"shell", "command: 1", "must be a string"},
         {"write_file", "path: a", "one of"},
+        {"write_file", "{path: out/, content: ''}", "names a folder"},
         {"write_file", "{path: a, content_base64: '!'}", "content_base64"},
-        {"execute_python", "{code: a, interpreter: ../a}", "is a name"},
+        {"execute_python", "{code: a, interpreter: main}", "starts a fresh Python"},
         {"http_request", "{url: 'http://a', method: GET /}", "must be a word"},
         {"http_request", "{url: 'http://a', headers: {hOST: b}}", "may not be set"},
         {"http_request", "{url: 'http://a', headers: {A: \"b\\r\\nC: d\"}}", "line breaks"},
@@ -124,6 +126,9 @@ TEST(change_sets)
         {"parent", {.path = ".github/workflows/a", .deleted = true}, POLICY_DENY},
         {"parent", {.path = ".github"}, POLICY_ALLOW},
         {"parent", {.path = ".github", .is_link = true}, POLICY_DENY},
+        {"parent", {.path = "lib/.git", .is_link = true}, POLICY_DENY},
+        {"parent", {.path = "apps/web", .is_link = true}, POLICY_DENY},
+        {"parent", {.path = "apps/web/latest", .is_link = true}, POLICY_ALLOW},
         {"parent", {.path = "config/keys/a"}, POLICY_DENY},
         {"parent", {.path = "config/other"}, POLICY_ALLOW},
         {"parent", {.path = "config", .deleted = true}, POLICY_DENY},
