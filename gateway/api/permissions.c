@@ -170,7 +170,7 @@ enum status api_describe_permissions(const struct request *request,
     const struct authority *authority = transaction->authority;
     const struct policy_profile *profile = authority_profile_of(authority, agent);
     int64_t pending = 0;
-    TRY(store_actions_count_pending(transaction->store, agent->id.text, &pending, error));
+    TRY(store_actions_count(transaction->store, agent->id.text, "pending", &pending, error));
     TRY(json_yield(me,
                    json_pack("{ss ss ss? sb sI s[] s[] s[] s[] s[]}", "kind", "agent", "name",
                              agent->name, "profile", profile == NULL ? NULL : profile->name,

@@ -183,4 +183,4 @@ components:
               name: {type: string}
               media_type: {type: string}
               bytes: {type: integer}
-              hash: {type: string}
+              sha256: {type: string}

@@ -77,7 +77,9 @@ def test_a_bad_call_is_refused_with_its_cause(bot, shape):
 def test_an_example_agent_fixes_its_code_and_waits_for_the_diff(serve, program, approves):
     gateway = serve((EXAMPLES / "policy.yaml").read_text())
     coder, bo = gateway.agent("coder"), gateway.user()
-    shutil.copytree(EXAMPLES / "project", gateway.workspace("coder"), dirs_exist_ok=True)
+    owner = gateway.workspace("coder").stat()
+    for source in (EXAMPLES / "project").glob("*.py"):
+        shutil.chown(shutil.copy(source, gateway.workspace("coder")), owner.st_uid, owner.st_gid)
     module = gateway.workspace("coder") / "prices.py"
     before = module.read_text()
     agent = subprocess.Popen(

@@ -195,7 +195,8 @@ def test_a_doubtful_patch_is_blocked(session, lines, cause):
                                            ({"caller_tools": []}, "denied")])
 def test_the_profile_bounds_the_hook(serve, project, change, cause):
     session = Session(serve(one_profile(**{**PROFILE, **change})).agent(), project)
-    assert cause in session.patch("*** Delete File: src/a", expect=2).stderr
+    line = "*** Delete File: src/a" if "file_delete" in change else "*** Add File: src/a\n+x"
+    assert cause in session.patch(line, expect=2).stderr
     assert session.actions()[0]["status"] == "denied"
 
 
@@ -212,22 +213,23 @@ def test_a_retry_rejoins_and_an_approval_serves_once(session, gateway):
 
 def test_the_hook_waits_through_a_restart(serve, project):
     gateway = serve(one_profile(**PROFILE))
-    session = Session(gateway.agent(), project)
+    session, bo = Session(gateway.agent(), project), gateway.user()
     process = session.start("Bash", {"command": "make"})
     [action] = eventually(session.actions)
     gateway.stop()
     gateway.start()
-    gateway.user().approve(action).expect(200)
+    bo.approve(action).expect(200)
     finish(process, 0)
 
 
 def test_an_edited_call_is_blocked_and_can_be_made_as_edited(session, gateway):
+    cy = gateway.user("cy")
     process = session.start("Bash", {"command": "make all"})
     [action] = eventually(session.actions)
     edited = gateway.bo.act("edit", action, digest=action["digest"],
                             args={**action["args"], "command": "make docs"}).expect(200)
     assert '"make docs"' in finish(process, 2)
-    gateway.user("cy").approve(edited).expect(200)
+    cy.approve(edited).expect(200)
     session.hook("Bash", {"command": "make all"}, 2)
     session.hook("Bash", {"command": "make docs"}, 0)
     assert session.bot.fetch(edited)["claimed"]

@@ -45,9 +45,9 @@ def test_calls_at_one_moment_make_one_action(serve):
 @pytest.mark.parametrize("ending", ["claim", "result", "stricter policy"])
 def test_an_approval_is_rejoined_while_it_can_be_claimed(serve, ending):
     gateway = serve(policy())
-    bot = gateway.agent()
+    bot, bo = gateway.agent(), gateway.user()
     first = call(bot)
-    gateway.user().approve(first).expect(200)
+    bo.approve(first).expect(200)
     again = call(bot)
     assert (again["id"], again["status"]) == (first["id"], "authorized")
     if ending == "stricter policy":
