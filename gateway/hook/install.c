@@ -31,7 +31,7 @@ static enum status make_group(const struct harness *harness, int64_t wait_second
     return json_yield(group,
                       json_pack("{ss s[{ss ss sI ss*}]}", "matcher", "*", "hooks", "type",
                                 "command", "command", command.data, "timeout",
-                                (json_int_t)(wait_seconds + TIMEOUT_MARGIN_SECONDS), "onFailure",
+                                (json_int_t)wait_seconds + TIMEOUT_MARGIN_SECONDS, "onFailure",
                                 harness->knows_on_failure ? "block" : NULL),
                       error);
 }
