@@ -83,7 +83,7 @@ MUST_CHECK enum status transaction_append(struct transaction *transaction, const
                                           struct error *error);
 
 /*
- * After a change of policy, people, grants or freeze: raises the generation and replaces
+ * After a change of policy, people or freeze: raises the generation and replaces
  * `transaction->authority`. Pointers into the old one end with it.
  */
 MUST_CHECK enum status transaction_change_authority(struct transaction *transaction,

@@ -70,6 +70,15 @@ static enum status explain_change(struct ledger *ledger, struct reload *reload, 
     return json_put(reload->change, "replay", replay, error);
 }
 
+/* Without its own "warning: ", since the log says that. */
+static void log_policy_warning(const char *line)
+{
+    static const char label[] = "warning: ";
+    const char *found = strstr(line, label);
+    int place_length = found == NULL ? 0 : (int)(found - line);
+    log_warning("%.*s%s", place_length, line, found == NULL ? line : found + strlen(label));
+}
+
 static enum status read_policy(struct gateway *gateway, struct reload *reload, struct error *error)
 {
     reload->config = &gateway->state.config;
@@ -79,7 +88,7 @@ static enum status read_policy(struct gateway *gateway, struct reload *reload, s
     AUTO_STRINGS struct string_list warnings = {0};
     TRY(state_read_policy(path.text, &text, &reload->policy, &warnings, error));
     for (size_t at = 0; at < warnings.count; at++) {
-        log_warning("%s", warnings.items[at]);
+        log_policy_warning(warnings.items[at]);
     }
     TRY(json_yield(&reload->change,
                    json_pack("{ss so}", "hash", policy_hash(reload->policy), "policy",

@@ -11,6 +11,15 @@
 #define REASON_LIMIT (16 * KIB)
 #define LABEL_LIMIT 255
 
+#define CALL_FIELDS                                                               \
+    {"tool", KIND_STRING, true, TOOL_NAME_LIMIT}, {"args", KIND_OBJECT, true, 0}, \
+        {"reason", KIND_STRING, false, REASON_LIMIT},                             \
+        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},                        \
+        {"conversation", KIND_STRING, false, LABEL_LIMIT},                        \
+    {                                                                             \
+        "enforcement", KIND_STRING, false, 0                                      \
+    }
+
 struct submitting {
     struct patience patience; /* first, for api_await() */
     struct pipeline_call *call;
@@ -121,12 +130,7 @@ static enum status submitted(struct request *request, struct error *error)
 enum status api_submit(struct request *request, struct error *error)
 {
     static const struct json_field fields[] = {
-        {"tool", KIND_STRING, true, TOOL_NAME_LIMIT},
-        {"args", KIND_OBJECT, true, 0},
-        {"reason", KIND_STRING, false, REASON_LIMIT},
-        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},
-        {"conversation", KIND_STRING, false, LABEL_LIMIT},
-        {"enforcement", KIND_STRING, false, 0},
+        CALL_FIELDS,
         {"rejoin", KIND_BOOLEAN, false, 0},
     };
     struct submitting *submitting = NULL;
@@ -214,12 +218,7 @@ static enum status choose_agent(const struct request *request, struct pipeline_c
 enum status api_explain(struct request *request, struct error *error)
 {
     static const struct json_field fields[] = {
-        {"tool", KIND_STRING, true, TOOL_NAME_LIMIT},
-        {"args", KIND_OBJECT, true, 0},
-        {"reason", KIND_STRING, false, REASON_LIMIT},
-        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},
-        {"conversation", KIND_STRING, false, LABEL_LIMIT},
-        {"enforcement", KIND_STRING, false, 0},
+        CALL_FIELDS,
         {"agent", KIND_STRING, false, ADMIN_NAME_LIMIT},
     };
     struct submitting *submitting = NULL;

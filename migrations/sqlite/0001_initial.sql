@@ -6,7 +6,7 @@ CREATE TABLE head (
     id            INTEGER PRIMARY KEY CHECK (id = 1),
     size          INTEGER NOT NULL,
     checkpoint    TEXT    NOT NULL,
-    generation    INTEGER NOT NULL, -- raised by each change of policy, people, grants or freeze
+    generation    INTEGER NOT NULL, -- raised by each change of policy, people or freeze
     policy_record INTEGER NOT NULL, -- the policy in force; 0: none yet
     reload_record INTEGER NOT NULL  -- a refused reload since then; 0: none
 ) STRICT;

@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,6 +15,7 @@
 #include "sandbox/executor/order.h"
 #include "sandbox/executor/spares.h"
 #include "sandbox/executor/wire.h"
+#include "sandbox/spawn.h"
 
 /* How long a live process may take over something that needs no work. */
 #define SILENCE_LIMIT_MS MINUTE_MS
@@ -34,29 +34,6 @@ struct sandbox_executor {
     struct spares spares;
 };
 
-/* A session of its own keeps a Ctrl-C from ending the runs that the gateway wants to drain. */
-static int spawn_with(int control_fd, posix_spawn_file_actions_t *actions,
-                      posix_spawnattr_t *attributes, pid_t *pid)
-{
-    char *arguments[] = {"assent", SANDBOX_EXECUTOR_ARGUMENT, NULL};
-    char *environment[] = {NULL};
-    sigset_t none;
-    sigset_t all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    if (posix_spawn_file_actions_adddup2(actions, control_fd, WIRE_CONTROL_FD) != 0 ||
-        posix_spawn_file_actions_addclosefrom_np(actions, WIRE_CONTROL_FD + 1) != 0 ||
-        posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) != 0 ||
-        posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) != 0 ||
-        posix_spawnattr_setsigmask(attributes, &none) != 0 ||
-        posix_spawnattr_setsigdefault(attributes, &all) != 0 ||
-        posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
-                                                 POSIX_SPAWN_SETSIGDEF) != 0) {
-        return ENOMEM;
-    }
-    return posix_spawn(pid, "/proc/self/exe", actions, attributes, arguments, environment);
-}
-
 static enum status spawn_executor(struct sandbox_executor *executor, struct error *error)
 {
     int ends[2];
@@ -65,19 +42,12 @@ static enum status spawn_executor(struct sandbox_executor *executor, struct erro
     }
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    pid_t pid = 0;
-    int failure = spawn_with(theirs, &actions, &attributes, &pid);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    if (failure != 0) {
-        errno = failure;
-        return fail_errno(error, "cannot start the executor");
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing < 0) {
+        return fail_errno(error, "cannot open /dev/null");
     }
-    executor->pid = pid;
+    const int fds[] = {nothing, nothing, -1, [WIRE_CONTROL_FD] = theirs};
+    TRY(spawn_self(SANDBOX_EXECUTOR_ARGUMENT, fds, COUNT_OF(fds), &executor->pid, error));
     executor->control_fd = fd_take(&ours);
     return STATUS_OK;
 }

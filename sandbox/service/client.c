@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "sandbox/executor/wire.h"
 #include "sandbox/service/launch.h"
+#include "sandbox/spawn.h"
 
 #define LAUNCH_LIMIT_MS (30 * SECOND_MS)
 #define FAREWELL_LIMIT_MS 500
@@ -52,51 +52,13 @@ static bool connect_ends(struct service *service, struct far_ends *far)
            fcntl(service->stderr_fd, F_SETFL, O_NONBLOCK) == 0;
 }
 
-/* The launcher is this binary started afresh, so it has none of the gateway's memory. */
-static int spawn_with(const struct far_ends *far, posix_spawn_file_actions_t *actions,
-                      posix_spawnattr_t *attributes, pid_t *pid)
-{
-    char *arguments[] = {"assent", SERVICE_ARGUMENT, NULL};
-    char *environment[] = {NULL};
-    sigset_t none;
-    sigset_t all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    for (int fd = 0; fd <= LAUNCH_CONTROL_FD; fd++) {
-        if (posix_spawn_file_actions_adddup2(actions, far->fds[fd], fd) != 0) {
-            return ENOMEM;
-        }
-    }
-    if (posix_spawn_file_actions_addclosefrom_np(actions, LAUNCH_CONTROL_FD + 1) != 0 ||
-        posix_spawnattr_setsigmask(attributes, &none) != 0 ||
-        posix_spawnattr_setsigdefault(attributes, &all) != 0 ||
-        posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
-                                                 POSIX_SPAWN_SETSIGDEF) != 0) {
-        return ENOMEM;
-    }
-    return posix_spawn(pid, "/proc/self/exe", actions, attributes, arguments, environment);
-}
-
 static enum status spawn_launcher(struct service *service, struct error *error)
 {
     CLEANUP(far_ends_close) struct far_ends far = {{-1, -1, -1, -1}};
     if (!connect_ends(service, &far)) {
         return fail_errno(error, "cannot make a pipe");
     }
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    pid_t pid = 0;
-    int failure = spawn_with(&far, &actions, &attributes, &pid);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    if (failure != 0) {
-        errno = failure;
-        return fail_errno(error, "cannot start the launcher");
-    }
-    service->pid = pid;
-    return STATUS_OK;
+    return spawn_self(SERVICE_ARGUMENT, far.fds, COUNT_OF(far.fds), &service->pid, error);
 }
 
 enum status service_start(const struct service_plan *plan, struct service *service,
