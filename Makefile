@@ -50,8 +50,10 @@ NODE := node_modules/.bin/node
 
 all: $(BUILD)/assent
 
-$(BUILD)/assent: $(call objects,$(MAIN)) $(BUILD)/libassent.a
-	$(LINK) -o $@ $^ $(LDLIBS)
+# From the objects, since an archive would hide that two of them define one name.
+$(BUILD)/assent: $(call objects,$(MAIN) $(SOURCES))
+	@echo "LINK $@"
+	@$(LINK) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/libassent.a: $(call objects,$(SOURCES))
 $(BUILD)/libtests.a: $(call objects,$(TEST_SUPPORT))

@@ -34,7 +34,7 @@ static void release_relay(struct relay *relay)
 static void *work(void *context)
 {
     struct job *job = context;
-    relay_run(&job->relay);
+    relay_carry(&job->relay);
     job->is_done = true;
     return NULL;
 }
@@ -100,7 +100,7 @@ static void forward(struct bridge *bridge, struct relay *relay)
     }
     /* What follows a handshake depends on it, and a notification must never lack a thread. */
     if (slice_is(method, "initialize") || slice_starts_with(method, "notifications/")) {
-        relay_run(relay);
+        relay_carry(relay);
         bridge->session = relay->session;
     } else {
         start(bridge, relay);

@@ -177,7 +177,7 @@ static enum status post(struct reception *reception, struct error *error)
                 detail == NULL ? "is ASSENT_URL right?" : detail);
 }
 
-void relay_run(struct relay *relay)
+void relay_carry(struct relay *relay)
 {
     CLEANUP(cleanup_curl) CURL *curl = curl_easy_init();
     struct reception reception = {relay, curl, buffer_make(MCP_MESSAGE_LIMIT), false};

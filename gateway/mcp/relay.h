@@ -22,7 +22,7 @@ struct relay {
 };
 
 /* Blocks. A request gets its response even if the gateway gives none. May update `session`. */
-void relay_run(struct relay *relay);
+void relay_carry(struct relay *relay);
 
 /* Prints a message on one line. Any thread may. NULL is skipped. */
 void relay_print(const json_t *message);
