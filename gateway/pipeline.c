@@ -42,6 +42,20 @@ static void note_first_list(struct pipeline_call *call)
     }
 }
 
+/* A caller's own tool takes other arguments, so a profile that lacks it is the likelier fault. */
+static enum status normalize(struct policy_action *asked, json_t *args, struct error *error)
+{
+    enum status status = policy_normalize(asked->profile, asked->tool, args, &asked->args, error);
+    enum policy_enforcement offered = POLICY_ENFORCED_BY_SANDBOX;
+    if (status == STATUS_INVALID && asked->enforcement != NULL &&
+        *asked->enforcement == POLICY_ENFORCED_BY_CALLER &&
+        (!policy_offers_tool(asked->profile, asked->tool, &offered) ||
+         offered != POLICY_ENFORCED_BY_CALLER)) {
+        return fail_within(error, status, "the agent's profile has no such tool in caller_tools");
+    }
+    return status;
+}
+
 enum status pipeline_decide(struct pipeline_call *call, struct authority *authority,
                             struct error *error)
 {
@@ -58,7 +72,7 @@ enum status pipeline_decide(struct pipeline_call *call, struct authority *author
     asked->profile = authority_profile_of(authority, submission->agent);
     asked->tool = call->tool;
     asked->enforcement = call->enforcement;
-    TRY(policy_normalize(asked->profile, call->tool, call->args, &asked->args, error));
+    TRY(normalize(asked, call->args, error));
     TRY(policy_decide(authority->policy, asked, NULL, &submission->decision, error));
     TRY(id_generate(ID_ACTION, &submission->id, error));
     if (submission->decision.enforcement == POLICY_ENFORCED_BY_GATEWAY &&

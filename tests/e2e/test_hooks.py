@@ -200,6 +200,11 @@ def test_the_profile_bounds_the_hook(serve, project, change, cause):
     assert session.actions()[0]["status"] == "denied"
 
 
+def test_a_profile_without_caller_tools_is_named_as_the_cause(serve, project):
+    session = Session(serve(one_profile(file_write=True)).agent(), project)
+    assert "caller_tools" in session.patch("*** Delete File: src/a", expect=2).stderr
+
+
 def test_a_retry_rejoins_and_an_approval_serves_once(session, gateway):
     first = session.hook("Bash", {"command": "make", "description": "Build it"}, 2)
     session.hook("Bash", {"command": "make", "description": "Again", "timeout": 5}, 2)
