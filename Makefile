@@ -11,7 +11,7 @@ JOBS ?= $(shell nproc)
 CFLAGS ?= -O2 -g
 
 MODULES := base policy approvals sandbox gateway
-LIBRARIES := yaml-0.1 libcrypto libmicrohttpd sqlite3 libseccomp jansson libcurl libpcre2-8 cjose
+LIBRARIES := yaml-0.1 libcrypto libmicrohttpd sqlite3 libpq libseccomp jansson libcurl libpcre2-8 cjose
 
 WARNINGS := -Wall -Wextra -Werror -Wformat=2 -Wshadow -Wconversion -Wno-sign-conversion \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla -Wimplicit-fallthrough

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "approvals/recover.h"
+#include "approvals/store/location.h"
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -268,7 +269,8 @@ static enum status check_or_begin_log(struct ledger *ledger, const char *new_ori
     AUTO_FREE char *origin = NULL;
     TRY(recover_origin(ledger->writing, &origin, error));
     if (origin == NULL && new_origin == NULL) {
-        return fail(error, STATUS_NOT_FOUND, "%s holds no log; run: assent init", ledger->database);
+        return fail(error, STATUS_NOT_FOUND, "%s holds no log; run: assent init",
+                    store_location_name(ledger->database).text);
     }
     TRY(audit_key_make(origin == NULL ? new_origin : origin, &ledger->secret.public_key,
                        &ledger->key, error));

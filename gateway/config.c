@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 
+#include "approvals/store/location.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -72,11 +73,9 @@ static enum status read_public_url(const struct yaml_node *node, void *url, stru
 static enum status read_database(const struct yaml_node *node, void *path, struct error *error)
 {
     TRY(yaml_read_text(node, path, error));
-    if (strstr(*(char **)path, "://") != NULL) {
-        return yaml_fail(node, error,
-                         "this version keeps its database in SQLite; give a file name");
-    }
-    return STATUS_OK;
+    return store_location_is_url(*(char **)path)
+               ? yaml_at(node, store_location_check_url(*(char **)path, error), error)
+               : STATUS_OK;
 }
 
 static enum status read_mcp_wait(const struct yaml_node *node, void *member, struct error *error)
@@ -164,6 +163,9 @@ enum status config_load(const char *folder, struct config *config, struct error 
     config->sign_in = sign_in_settings_default();
     TRY(read_file(config, error));
 
+    if (config->database != NULL && store_location_is_url(config->database)) {
+        return STATUS_OK;
+    }
     struct file_path database;
     TRY(file_path_resolve(&database, config->folder,
                           config->database == NULL ? "assent.db" : config->database, error));

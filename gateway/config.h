@@ -16,7 +16,7 @@ struct config {
     char *folder; /* the real path of the state folder, which relative paths start from */
     struct config_listen listen;
     char *public_url; /* without a final slash; NULL: derived from the listening address */
-    char *database;
+    char *database;   /* may hold a password: show only its store_location_name() */
     int64_t concurrent_runs;
     int64_t mcp_wait_ms; /* how long an MCP call waits for its action */
     struct sign_in_settings sign_in;

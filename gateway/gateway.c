@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 
+#include "approvals/store/location.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "gateway/auth/auth.h"
@@ -57,6 +58,9 @@ static void gateway_release(struct gateway *gateway)
 /* SQLite cannot tell one gateway of another's commits, so the other's waiters would not wake. */
 static enum status claim_database(const struct config *config, int *lock_fd, struct error *error)
 {
+    if (store_location_is_url(config->database)) {
+        return STATUS_OK;
+    }
     struct file_path path;
     TRY(file_path_format(&path, error, "%s-serving", config->database));
     *lock_fd = open(path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);

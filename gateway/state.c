@@ -1,5 +1,6 @@
 #include "gateway/state.h"
 
+#include "approvals/store/location.h"
 #include "gateway/tools/tool.h"
 #include "sandbox/sandbox.h"
 
@@ -31,7 +32,8 @@ enum status state_open(const char *named, const char *new_origin, struct state *
         .describer = &state->config,
         .routes = &state->config.channels.routes,
     };
-    if (new_origin == NULL && access(options.database, F_OK) != 0) {
+    if (new_origin == NULL && !store_location_is_url(options.database) &&
+        access(options.database, F_OK) != 0) {
         return fail_errno(error, "no database has been set up by `assent init` at %s",
                           options.database);
     }

@@ -39,7 +39,16 @@ struct store_statement {
                                      COUNT_OF(((const struct store_value[]){__VA_ARGS__}))})
 #define PLAIN_STATEMENT(text) (&(const struct store_statement){(text), NULL, 0})
 
-/* Any failure of the database itself is STATUS_UNAVAILABLE. */
+/* Ends a SELECT whose rows are about to be leased. Rows that another session has locked are left.
+ */
+#define STORE_CLAIM " -- claim\n"
+
+typedef void store_notice_reader(void *context, struct slice notice);
+
+/*
+ * Any failure of the database itself is STATUS_UNAVAILABLE. Within a transaction a driver may put
+ * off a change until something is read or committed, and report its failure then.
+ */
 struct store_driver {
     enum status (*open)(const char *location, enum store_access access, void **connection,
                         struct error *error);
@@ -47,7 +56,8 @@ struct store_driver {
 
     /* A write transaction returns holding the lock on the log's head. */
     enum status (*begin)(void *connection, enum store_access access, struct error *error);
-    enum status (*commit)(void *connection, struct error *error);
+    enum status (*commit)(void *connection, const struct store_patience *patience,
+                          struct error *error);
     void (*rollback)(void *connection);
 
     /* `reader` and `changed_rows` may be NULL. */
@@ -62,10 +72,31 @@ struct store_driver {
 
     /* Within a transaction: takes the schema from `version - 1` to `version`. */
     enum status (*migrate)(void *connection, int64_t version, struct error *error);
-    int64_t newest_version;
+    int64_t (*newest_version)(void);
+
+    /* The rest are NULL where they do not apply. This one spares store_change_one() the wait. */
+    enum status (*change_one)(void *connection, const struct store_statement *statement,
+                              struct error *error);
+
+    /* A notice reaches every listener if and when its transaction commits. */
+    enum status (*notify)(void *connection, struct slice notice, struct error *error);
+    enum status (*listen)(void *connection, struct error *error);
+    enum status (*await_notices)(void *connection, int stop_fd, int span_ms,
+                                 store_notice_reader *reader, void *context, struct error *error);
 };
 
 extern const struct store_driver STORE_SQLITE;
+extern const struct store_driver STORE_POSTGRESQL;
+
+struct store {
+    const struct store_driver *driver;
+    void *connection;
+    uint64_t write_count;
+    struct store_patience patience;
+};
+
+/* For finding a statement among those that are prepared. */
+uint64_t store_hash_sql(const char *sql);
 
 static inline struct store_value store_integer(int64_t integer)
 {

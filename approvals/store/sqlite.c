@@ -49,19 +49,10 @@ static enum status fail_database(const struct connection *connection, struct err
     return STATUS_UNAVAILABLE;
 }
 
-static uint64_t hash_sql(const char *sql)
-{
-    uint64_t hash = 0;
-    for (; *sql != '\0'; sql++) {
-        hash = hash * 31 + (unsigned char)*sql;
-    }
-    return hash;
-}
-
 static enum status prepare(struct connection *connection, const char *sql, sqlite3_stmt **statement,
                            struct error *error)
 {
-    uint64_t sql_hash = hash_sql(sql);
+    uint64_t sql_hash = store_hash_sql(sql);
     for (size_t at = 0; at < connection->prepared_count; at++) {
         *statement = connection->prepared[at].statement;
         if (connection->prepared[at].sql_hash == sql_hash &&
@@ -218,8 +209,10 @@ static enum status begin(void *connection, enum store_access access, struct erro
                                 : begin_writing(connection, error);
 }
 
-static enum status commit(void *connection, struct error *error)
+static enum status commit(void *connection, const struct store_patience *patience,
+                          struct error *error)
 {
+    (void)patience;
     return run_plain(connection, "COMMIT", error);
 }
 
@@ -253,6 +246,11 @@ static enum status schema_version(void *connection, int64_t *version, struct err
 {
     return run(connection, PLAIN_STATEMENT("PRAGMA user_version"), read_version, version, NULL,
                error);
+}
+
+static int64_t newest_version(void)
+{
+    return COUNT_OF(MIGRATIONS);
 }
 
 static enum status migrate(void *connection, int64_t version, struct error *error)
@@ -328,5 +326,5 @@ const struct store_driver STORE_SQLITE = {
     .now = now,
     .schema_version = schema_version,
     .migrate = migrate,
-    .newest_version = COUNT_OF(MIGRATIONS),
+    .newest_version = newest_version,
 };

@@ -1,21 +1,31 @@
 #include <inttypes.h>
 
 #include "approvals/store/driver.h"
+#include "approvals/store/location.h"
 
-struct store {
-    const struct store_driver *driver;
-    void *connection;
-    uint64_t write_count;
-};
+uint64_t store_hash_sql(const char *sql)
+{
+    uint64_t hash = 0;
+    for (; *sql != '\0'; sql++) {
+        hash = hash * 31 + (unsigned char)*sql;
+    }
+    return hash;
+}
+
+static bool lasts_by_default(void *context, int64_t waited_ms)
+{
+    (void)context;
+    return waited_ms < STORE_PATIENCE_MS;
+}
 
 static enum status read_version(struct store *store, int64_t *version, struct error *error)
 {
     TRY(store->driver->schema_version(store->connection, version, error));
-    if (*version > store->driver->newest_version) {
+    if (*version > store->driver->newest_version()) {
         return fail(error, STATUS_INVALID,
                     "the database is in format %" PRId64 " and this Assent knows up to %" PRId64
                     "; use a newer Assent",
-                    *version, store->driver->newest_version);
+                    *version, store->driver->newest_version());
     }
     return STATUS_OK;
 }
@@ -24,11 +34,11 @@ static enum status migrate(struct store *store, struct error *error)
 {
     int64_t version = 0;
     TRY(read_version(store, &version, error));
-    while (version < store->driver->newest_version) {
+    while (version < store->driver->newest_version()) {
         TRY(store_begin(store, STORE_WRITE, error));
         /* Another process may have got there first. */
         TRY(read_version(store, &version, error));
-        if (version < store->driver->newest_version) {
+        if (version < store->driver->newest_version()) {
             version++;
             TRY(store->driver->migrate(store->connection, version, error));
         }
@@ -44,13 +54,14 @@ enum status store_open(const char *location, enum store_access access, struct st
     if (opened == NULL) {
         return fail_memory(error);
     }
-    opened->driver = &STORE_SQLITE;
+    opened->driver = store_location_is_url(location) ? &STORE_POSTGRESQL : &STORE_SQLITE;
+    opened->patience.lasts = lasts_by_default;
     enum status status = opened->driver->open(location, access, &opened->connection, error);
     if (status == STATUS_OK && access != STORE_READ) {
         status = migrate(opened, error);
     }
     if (status != STATUS_OK) {
-        return fail_within(error, status, "%s", location);
+        return fail_within(error, status, "%s", store_location_name(location).text);
     }
     *store = TAKE(opened);
     return STATUS_OK;
@@ -71,7 +82,29 @@ enum status store_begin(struct store *store, enum store_access access, struct er
 
 enum status store_commit(struct store *store, struct error *error)
 {
-    return store->driver->commit(store->connection, error);
+    return store->driver->commit(store->connection, &store->patience, error);
+}
+
+void store_set_patience(struct store *store, struct store_patience patience)
+{
+    store->patience = patience;
+}
+
+enum status store_exists(const char *location, bool *exists, struct error *error)
+{
+    if (!store_location_is_url(location)) {
+        *exists = access(location, F_OK) == 0;
+        return STATUS_OK;
+    }
+    CLEANUP(cleanup_store) struct store *store = NULL;
+    enum status status = store_open(location, STORE_READ, &store, error);
+    *exists = status == STATUS_OK;
+    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+}
+
+bool store_is_shared(const struct store *store)
+{
+    return store->driver->notify != NULL;
 }
 
 void store_rollback(struct store *store)
@@ -133,6 +166,9 @@ enum status store_change_one(struct store *store, const struct store_statement *
 {
     int64_t changed_rows = 0;
     store->write_count++;
+    if (store->driver->change_one != NULL) {
+        return store->driver->change_one(store->connection, statement, error);
+    }
     TRY(store->driver->run(store->connection, statement, NULL, NULL, &changed_rows, error));
     if (changed_rows != 1) {
         return fail(error, STATUS_CORRUPT, "a row changed while the log's head was locked");

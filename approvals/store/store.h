@@ -12,8 +12,8 @@ enum store_access {
 struct store;
 
 /*
- * `location` is a file's path. Opening to write applies missing migrations, each in a transaction
- * of its own. A database from a newer version is refused untouched.
+ * `location` is a file's path or a URL. Opening to write applies missing migrations, each in a
+ * transaction of its own. A database from a newer version is refused untouched.
  */
 MUST_CHECK enum status store_open(const char *location, enum store_access access,
                                   struct store **store, struct error *error);
@@ -24,8 +24,27 @@ DEFINE_CLEANUP(cleanup_store, struct store, store_close)
 MUST_CHECK enum status store_begin(struct store *store, enum store_access access,
                                    struct error *error);
 
-/* On success, what was written is on disk. */
+/*
+ * On success, what was written is on disk. If a server's answer is lost, the outcome is looked up
+ * for as long as the store's patience lasts; a failure after that says that it is not known.
+ */
 MUST_CHECK enum status store_commit(struct store *store, struct error *error);
+
+struct store_patience {
+    bool (*lasts)(void *context, int64_t waited_ms); /* asked between tries */
+    void *context;
+};
+
+#define STORE_PATIENCE_MS 60000
+
+/* In place of waiting for STORE_PATIENCE_MS. */
+void store_set_patience(struct store *store, struct store_patience patience);
+
+/* Whether Assent has made a database there. Changes nothing. */
+MUST_CHECK enum status store_exists(const char *location, bool *exists, struct error *error);
+
+/* Whether several nodes may serve it. */
+bool store_is_shared(const struct store *store);
 
 /* Ends the transaction, if one is open, and keeps nothing of it. */
 void store_rollback(struct store *store);

@@ -1,3 +1,4 @@
+#include "approvals/store/location.h"
 #include "base/encoding.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
@@ -20,18 +21,18 @@ static enum status create_if_missing(const char *folder, const char *name, struc
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }
 
-static enum status create_key(const struct config *config, struct error *error)
+static enum status create_key(const struct config *config, bool had_database, struct error *error)
 {
     struct file_path path;
     TRY(file_path_resolve(&path, config->folder, STATE_KEY, error));
     if (access(path.text, F_OK) == 0) {
         return STATUS_OK;
     }
-    if (access(config->database, F_OK) == 0) {
+    if (had_database) {
         return fail(error, STATUS_CONFLICT,
                     "%s is missing, and no new key could extend the log in %s; restore the key, or "
                     "move the database away to begin a new log",
-                    path.text, config->database);
+                    path.text, store_location_name(config->database).text);
     }
     AUTO_SIGNING_KEY struct signing_key key = {0};
     AUTO_BUFFER struct buffer pem = buffer_make(KIB);
@@ -84,8 +85,9 @@ static enum status init(struct cli_call *call, struct error *error)
 
     AUTO_CONFIG struct config config = {0};
     TRY(config_load(folder.text, &config, error));
-    TRY(create_key(&config, error));
-    bool had_database = access(config.database, F_OK) == 0;
+    bool had_database = false;
+    TRY(store_exists(config.database, &had_database, error));
+    TRY(create_key(&config, had_database, error));
     AUTO_STATE struct state state = {0};
     TRY(state_open(folder.text, origin.data, &state, error));
     const char *logged_origin = ledger_key(state.ledger)->name;
@@ -93,7 +95,7 @@ static enum status init(struct cli_call *call, struct error *error)
         return fail(error, STATUS_CONFLICT, "this log's origin is %s, for good", logged_origin);
     }
     if (!had_database) {
-        print_styled(stdout, PRINT_PLAIN, "Made %s\n", config.database);
+        print_styled(stdout, PRINT_PLAIN, "Made %s\n", store_location_name(config.database).text);
     }
     print_next_commands(call, config.folder);
     return STATUS_OK;

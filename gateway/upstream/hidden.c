@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "approvals/store/location.h"
 #include "gateway/state.h"
 
 /* NULL is skipped. The `ending` follows the real name, as SQLite has it for its side files. */
@@ -63,8 +64,9 @@ enum status hidden_list(const struct config *config, struct string_list *hidden,
 {
     static const char *const DATABASE_ENDINGS[] = {"", "-wal", "-shm"};
     static const char *const STATE_FILES[] = {STATE_KEY, STATE_POLICY, "assent.yaml"};
+    const char *database = store_location_is_url(config->database) ? NULL : config->database;
     for (size_t at = 0; at < COUNT_OF(DATABASE_ENDINGS); at++) {
-        TRY(hide(config, config->database, DATABASE_ENDINGS[at], hidden, error));
+        TRY(hide(config, database, DATABASE_ENDINGS[at], hidden, error));
     }
     for (size_t at = 0; at < COUNT_OF(STATE_FILES); at++) {
         TRY(hide(config, STATE_FILES[at], "", hidden, error));

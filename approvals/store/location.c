@@ -1,0 +1,76 @@
+#include "approvals/store/location.h"
+
+#include <libpq-fe.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+bool store_location_is_url(const char *location)
+{
+    return strstr(location, "://") != NULL;
+}
+
+struct url_parts {
+    struct slice scheme; /* with its slashes */
+    struct slice user;
+    struct slice place; /* hosts and database */
+    bool is_ambiguous;
+};
+
+/* As libpq does it: the credentials end at the first "@", unless a "/" comes before that. */
+static struct url_parts split(const char *url)
+{
+    const char *rest = strstr(url, "://") + strlen("://");
+    struct url_parts parts = {slice_make(url, (size_t)(rest - url)), slice_of(""), {0}, false};
+    const char *end = rest + strcspn(rest, "@/");
+    if (*end == '@') {
+        parts.user = slice_make(rest, strcspn(rest, ":@?"));
+        parts.is_ambiguous = memchr(rest, '?', (size_t)(end - rest)) != NULL;
+        rest = end + 1;
+    }
+    parts.place = slice_make(rest, strcspn(rest, "?"));
+    parts.is_ambiguous |= strchr(rest, '@') != NULL;
+    return parts;
+}
+
+enum status store_location_check_url(const char *url, struct error *error)
+{
+    if (!slice_starts_with(slice_of(url), "postgresql://") &&
+        !slice_starts_with(slice_of(url), "postgres://")) {
+        return fail(error, STATUS_INVALID, "a database's URL starts with postgresql://");
+    }
+    if (strlen(url) > STORE_URL_LIMIT) {
+        return fail(error, STATUS_TOO_LARGE, "a database's URL is at most %d bytes long",
+                    STORE_URL_LIMIT);
+    }
+    /* Or part of a password would be taken for a host, and show up in libpq's messages. */
+    if (split(url).is_ambiguous) {
+        return fail(error, STATUS_INVALID,
+                    "within a name or password in the database's URL, write @ as %%40, / as %%2F "
+                    "and ? as %%3F");
+    }
+    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    if (options == NULL) {
+        return fail(error, STATUS_INVALID,
+                    "the database's URL has a wrong escape or an unknown parameter; the form is "
+                    "postgresql://USER@HOST:PORT/NAME?sslmode=verify-full");
+    }
+    PQconninfoFree(options);
+    return STATUS_OK;
+}
+
+struct store_name store_location_name(const char *location)
+{
+    struct store_name name;
+    struct url_parts parts = {slice_of(""), slice_of(""), slice_of(location), false};
+    if (store_location_is_url(location)) {
+        parts = split(location);
+    }
+    if (parts.is_ambiguous ||
+        snprintf(name.text, sizeof name.text, "%.*s%.*s%s%.*s", SLICE_PRINT(parts.scheme),
+                 SLICE_PRINT(parts.user), parts.user.length > 0 ? "@" : "",
+                 SLICE_PRINT(parts.place)) >= (int)sizeof name.text) {
+        return (struct store_name){"the database"};
+    }
+    return name;
+}

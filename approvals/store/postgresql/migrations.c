@@ -1,0 +1,24 @@
+#include "approvals/store/postgresql/migrations.h"
+
+#include "base/file.h"
+
+FILE_EMBED(postgresql_0001, "migrations/postgresql/0001_initial.sql")
+FILE_EMBED(postgresql_0002, "migrations/postgresql/0002_holds.sql")
+FILE_EMBED(postgresql_0003, "migrations/postgresql/0003_sign_in.sql")
+FILE_EMBED(postgresql_0004, "migrations/postgresql/0004_outbox.sql")
+FILE_EMBED(postgresql_0005, "migrations/postgresql/0005_definitions.sql")
+
+/* In order. A released migration is never edited. */
+static struct slice (*const MIGRATIONS[])(void) = {
+    postgresql_0001, postgresql_0002, postgresql_0003, postgresql_0004, postgresql_0005,
+};
+
+int64_t postgresql_newest_version(void)
+{
+    return COUNT_OF(MIGRATIONS);
+}
+
+const char *postgresql_migration(int64_t version)
+{
+    return MIGRATIONS[version - 1]().data;
+}
