@@ -44,7 +44,7 @@ HEADERS := $(call find,$(MODULES) tests,*.h)
 WEB_FILES := $(sort $(wildcard web-ui/*/*.css web-ui/*/*.js web-ui/*/*.svg))
 NODE := node_modules/.bin/node
 
-.PHONY: all demo test sanitize lint bench format clean unit e2e browser test-programs tidy
+.PHONY: all demo test sanitize lint bench format clean unit store-unit e2e postgresql browser test-programs tidy
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -92,15 +92,23 @@ test:
 	@$(MAKE) --no-print-directory -j$(JOBS) all test-programs
 	@$(MAKE) --no-print-directory unit
 	@$(MAKE) --no-print-directory e2e
+	@$(MAKE) --no-print-directory postgresql
 	@$(MAKE) --no-print-directory browser
 
 test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench)
 
 unit: $(call programs,test)
+store-unit: $(filter $(BUILD)/tests/unit/approvals/%,$(call programs,test))
+unit store-unit:
 	@set -e; for program in $^; do echo "$$program"; "$$program"; done
 
 e2e: all $(call programs,tool)
-	ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+	ASSENT_TEST_DATABASE=$${ASSENT_TEST_DATABASE:-sqlite} ASSENT_BUILD=$(abspath $(BUILD)) \
+		$(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+
+# The store's tests and the end-to-end tests again, on a PostgreSQL server that lasts for the run.
+postgresql:
+	@$(PYTHON) tests/e2e/postgres.py $(MAKE) --no-print-directory store-unit e2e
 
 browser: all
 	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-concurrency=1 tests/browser/*.test.js

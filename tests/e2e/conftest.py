@@ -1,9 +1,38 @@
 import contextlib
 import itertools
+import os
 
 import pytest
 
+import postgres
 from harness import Gateway
+
+DATABASES = ("sqlite", "postgresql")
+
+
+def pytest_configure(config):
+    for name in DATABASES:
+        config.addinivalue_line("markers", f"{name}: left out of the run on the other database")
+    if os.environ.get("ASSENT_TEST_DATABASE", "sqlite") not in DATABASES:
+        raise pytest.UsageError("ASSENT_TEST_DATABASE is sqlite or postgresql")
+    if postgres.IS_CHOSEN:
+        postgres.shared_url()  # before any workers start, so that they share it
+
+
+def pytest_collection_modifyitems(config, items):
+    """With no database named, gateways use SQLite and the tests of PostgreSQL run too."""
+    chosen = os.environ.get("ASSENT_TEST_DATABASE")
+    left_out = [item for item in items for name in DATABASES
+                if chosen not in (None, name) and item.get_closest_marker(name)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture(autouse=True)
+def drop_databases():
+    kept = len(postgres.made)
+    yield
+    postgres.drop_databases(kept)
 
 
 @pytest.fixture

@@ -1,14 +1,18 @@
 """Drives the real binary: its commands, and a gateway on a scratch state folder."""
 
+import contextlib
 import http.client
 import json
 import os
 import pathlib
 import re
 import signal
+import sqlite3
 import subprocess
 import textwrap
 import time
+
+import postgres
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("ASSENT_BUILD", ROOT / "build"))
@@ -115,18 +119,31 @@ class Client:
 
 
 class Gateway:
-    """A state folder and the process that serves it. `options` go to subprocess."""
+    """A state folder and the process that serves it. `options` go to subprocess.
 
-    def __init__(self, folder, policy=None, config=None, env=None, binary=BINARY, **options):
+    `database` is a URL, or "sqlite"; without it, the test run chooses (see postgres.py).
+    """
+
+    def __init__(self, folder, policy=None, config=None, env=None, binary=BINARY, database=None,
+                 **options):
         self.folder = pathlib.Path(folder)
         self.log_path = self.folder.with_suffix(".log")
         self.env, self.binary, self.options = env or {}, binary, options
         self.process, self.port = None, 0
+        if database is None and postgres.IS_CHOSEN and "database" not in (config or ""):
+            database = postgres.fresh_database()
+        self.database_url = None if database == "sqlite" else database
+        if self.database_url:
+            # The first makes the files as their owner, and the second the log.
+            assent("init", "--dir", self.folder, binary=binary, env=self.env, **options)
+            for path in self.folder.glob("assent.db*"):
+                path.unlink()
         self.command("init")
         if policy is not None:
             self.write_policy(policy)
         if config is not None:
             (self.folder / "assent.yaml").write_text(textwrap.dedent(config))
+            self.name_database()
 
     @property
     def url(self):
@@ -136,7 +153,40 @@ class Gateway:
     def log(self):
         return self.log_path.read_text()
 
+    def name_database(self):
+        """Puts the URL into assent.yaml, which a test may have written afresh."""
+        path = self.folder / "assent.yaml"
+        if self.database_url is None or not path.exists():
+            return
+        text = path.read_text()
+        if not re.search(r'^database:|"database":', text, re.MULTILINE):
+            path.write_text(json.dumps({**json.loads(text), "database": self.database_url})
+                            if text.startswith("{") else f"{text}\ndatabase: {self.database_url}\n")
+
+    def sql(self, statement, *values):
+        """Runs one statement, with ?1, ?2 for values, on either database. Returns its rows."""
+        if self.database_url:
+            rows = postgres.execute(
+                self.database_url, re.sub(r"\?(\d+)", r"%(\1)s", statement.replace("%", "%%")),
+                {str(place): value for place, value in enumerate(values, 1)})
+            return [tuple(bytes(value) if isinstance(value, memoryview) else value for value in row)
+                    for row in rows]
+        with contextlib.closing(sqlite3.connect(self.folder / "assent.db", PATIENCE)) as database:
+            with database:
+                return database.execute(statement, values).fetchall()
+
+    def tables(self):
+        """Every table's rows, by its name."""
+        names = self.sql("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+                         if self.database_url else
+                         "SELECT name FROM sqlite_schema WHERE type = 'table'")
+        return {name: self.sql(f"SELECT * FROM {name}") for name, in names}
+
+    def tables_holding(self, pattern):
+        return {name for name, rows in self.tables().items() if re.search(pattern, repr(rows))}
+
     def command(self, *arguments, **options):
+        self.name_database()
         return assent(*arguments, "--dir", self.folder,
                       **{"binary": self.binary, "env": self.env, **self.options, **options})
 
@@ -151,6 +201,7 @@ class Gateway:
         return eventually(found)
 
     def start(self):
+        self.name_database()
         with open(self.log_path, "a") as log:
             offset = len(self.log)
             self.process = subprocess.Popen(

@@ -5,7 +5,6 @@ import hashlib
 import http.cookies
 import json
 import os
-import sqlite3
 
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
@@ -55,11 +54,7 @@ def refusal(reply, status):
 
 def age_tickets(gateway, minutes):
     """Makes every session, invite and challenge that much older."""
-    database = sqlite3.connect(gateway.folder / "assent.db", timeout=60)
-    with database:
-        database.execute("UPDATE tickets SET issued = issued - ?1, expires = expires - ?1",
-                         (minutes * 60_000,))
-    database.close()
+    gateway.sql("UPDATE tickets SET issued = issued - ?1, expires = expires - ?1", minutes * 60_000)
 
 
 class Browser(Client):

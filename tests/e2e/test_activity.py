@@ -1,6 +1,5 @@
 import csv
 import io
-import sqlite3
 
 from desk import POLICY, desk, ids, pages  # noqa: F401
 
@@ -82,13 +81,12 @@ def test_a_request_does_bounded_work_and_says_so(desk):
     filler = desk.refund(1)
     desk.gateway.stop()
     # Index rows alone, just after a real action's, stand for a long history.
-    with sqlite3.connect(desk.gateway.folder / "assent.db") as database:
-        database.execute("""
-            WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 510000)
-            INSERT INTO actions (id, agent, tool, status, record)
-            SELECT printf('%s%016x', substr(id, 1, 20), n), agent, tool, status, record
-            FROM numbers, actions WHERE id = ?""", [filler["id"]])
-    database.close()
+    desk.gateway.sql("""
+        WITH RECURSIVE numbers(n) AS (
+            SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 510000)
+        INSERT INTO actions (id, agent, tool, status, record)
+        SELECT substr(id, 1, 20) || '000000000' || (1000000 + n), agent, tool, status, record
+        FROM numbers, actions WHERE id = ?1""", filler["id"])
     desk.gateway.start()
 
     found = pages(desk.bo, "/v1/actions?tool=note")

@@ -102,9 +102,7 @@ def test_content_lies_only_in_payloads_and_tokens_nowhere(serve):
     contents = "DUMMY123|bettina|looks harmless"
     assert not re.search(contents, (gateway.export() / "records.jsonl").read_text())
     assert not re.search(contents, gateway.log)
-    with sqlite3.connect(gateway.folder / "assent.db") as database:
-        holding = {line.split()[2] for line in database.iterdump() if re.search(contents, line)}
-    assert holding == {'"payloads"'}
+    assert gateway.tables_holding(contents) == {"payloads"}
     for path in filter(lambda path: path.is_file(), gateway.folder.rglob("*")):
         assert bot.token.encode() not in path.read_bytes()
         assert path.stat().st_mode & 0o077 == 0, path
@@ -251,6 +249,7 @@ def test_the_docs_name_every_type_of_record():
     assert len(types) > 15 and [name for name in types if f"`{name}`" not in docs] == []
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("statement", [
     "UPDATE records SET leaf = replace(leaf, 'succeeded', 'failed')",
     "DELETE FROM records WHERE record = (SELECT MAX(record) FROM records)",
@@ -267,6 +266,7 @@ def test_start_up_refuses_to_extend_a_log_that_differs(evidence, tmp_path, state
     assert "refusing to extend the log" in refused.stderr
 
 
+@pytest.mark.sqlite
 def test_start_up_refuses_another_key_an_open_key_and_a_newer_database(evidence, tmp_path):
     folder = shutil.copytree(evidence[0].folder, tmp_path / "state")
 

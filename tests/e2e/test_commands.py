@@ -106,6 +106,7 @@ def test_a_broken_file_stops_start_up_with_its_place(tmp_path, name, text, place
     assert f"{name}:{place}: " in gateway.command("doctor", expect=1).stdout
 
 
+@pytest.mark.sqlite
 def test_a_second_gateway_and_a_policy_that_anybody_can_write_are_refused(serve):
     gateway = serve(config="public_url: https://assent.example.com/")
     assert gateway.agent().shell("true")["url"].startswith("https://assent.example.com/actions/")

@@ -5,7 +5,6 @@ import hashlib
 import http.client
 import json
 import re
-import sqlite3
 
 import pytest
 
@@ -224,15 +223,13 @@ def test_secrets_and_names_are_stored_nowhere_they_should_not_be(gateway):
     Browser(gateway).sign_in(name="typed-my-password-here", password=PASSWORD).expect(401)
     gateway.stop()
     stored = b"".join(path.read_bytes() for path in gateway.folder.glob("assent.db*"))
+    stored += repr(gateway.tables()).encode()
     for secret in (PASSWORD, code, browser.cookies["assent_session"], browser.csrf_token,
                    "typed-my-password-here"):
         assert secret.encode() not in stored and secret not in gateway.log
 
-    database = sqlite3.connect(gateway.folder / "assent.db")
-    (hashed,), = database.execute("SELECT hash FROM passwords")
-    outside_payloads = [line for line in database.iterdump() if '"payloads" VALUES' not in line]
-    database.close()
-    assert "bartholomew" not in "".join(outside_payloads)
+    (hashed,), = gateway.sql("SELECT hash FROM passwords")
+    assert gateway.tables_holding("bartholomew") == {"payloads"}
     _, cost, block, passes, salt, key = hashed.split("$")
     assert key == hashlib.scrypt(PASSWORD.encode(), salt=bytes.fromhex(salt), n=2 ** int(cost),
                                  r=int(block), p=int(passes), maxmem=2 ** 27, dklen=32).hex()

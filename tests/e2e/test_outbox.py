@@ -1,7 +1,6 @@
 """Webhooks, and the outbox that every channel is served from."""
 
 import json
-import sqlite3
 import subprocess
 import threading
 
@@ -263,9 +262,7 @@ def test_the_backlog_is_bounded_and_copies_no_content(connect):
     assert [each["action"] for each in listed(admin)] == [each["id"] for each in actions[:6:-1]]
     assert "backlog of 5 is full" in gateway.log
     gateway.stop()
-    database = sqlite3.connect(gateway.folder / "assent.db")
-    assert {line.split('"')[1] for line in database.iterdump() if "PRIVATE" in line} == {"payloads"}
-    database.close()
+    assert gateway.tables_holding("PRIVATE") == {"payloads"}
 
 
 def test_a_webhook_masks_credentials_wherever_they_recur_and_is_bounded(connect):

@@ -4,7 +4,6 @@ import os
 import resource
 import signal
 import socket
-import sqlite3
 
 import pytest
 
@@ -29,6 +28,7 @@ def post_shell(bot, command, query=""):
     return bot.post("/v1/actions" + query, {"tool": "shell", "args": {"command": command}})
 
 
+@pytest.mark.sqlite
 def test_nothing_runs_unrecorded(serve):
     gateway, bot, bo = writing(serve, approval_required=["execute_python"])
     held = bot.python("open('runs.txt', 'a').write('ran')")
@@ -48,6 +48,7 @@ def test_nothing_runs_unrecorded(serve):
     assert bot.fetch(held)["status"] == "pending"
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_stops_runs_until_there_is_room(tmp_path):
     disk, workspace = tmp_path / "disk", tmp_path / "workspace"
     disk.mkdir()
@@ -108,9 +109,7 @@ def test_arguments_changed_in_the_database_never_run(tmp_path):
     try:
         bot, bo = gateway.agent(), gateway.user()
         held = bot.shell("echo harmless")
-        with sqlite3.connect(gateway.folder / "assent.db") as database:
-            database.execute("UPDATE payloads SET data = replace(data, 'echo harmless', ?)",
-                             [APPEND])
+        gateway.sql("UPDATE payloads SET data = replace(data, 'echo harmless', ?1)", APPEND)
         assert "was changed" in bo.approve(held).expect(500)["detail"]
         later = bot.shell("true")
         bo.approve(later).expect(200)

@@ -3,7 +3,7 @@
 
 #include "approvals/store/location.h"
 #include "approvals/store/postgresql/migrations.h"
-#include "approvals/store/postgresql/wire.h"
+#include "approvals/store/postgresql/pgwire.h"
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/file.h"
@@ -22,7 +22,7 @@ FILE_EMBED(own_tables, "migrations/postgresql/driver.sql")
 
 struct connection {
     char *url;
-    struct wire wire;
+    struct pgwire wire;
     bool is_in_transaction;
     bool has_written;
     PGresult *opening; /* the time and the schema's version, as the transaction began */
@@ -34,14 +34,14 @@ struct connection {
 
 static enum status queue_plain(struct connection *connection, const char *sql, struct error *error)
 {
-    return wire_queue(&connection->wire, PLAIN_STATEMENT(sql), (struct wire_wish){0}, error);
+    return pgwire_queue(&connection->wire, PLAIN_STATEMENT(sql), (struct pgwire_wish){0}, error);
 }
 
 static enum status ask(struct connection *connection, const struct store_statement *statement,
                        PGresult **result, struct error *error)
 {
-    TRY(wire_queue(&connection->wire, statement, (struct wire_wish){.result = result}, error));
-    return wire_exchange(&connection->wire, error);
+    TRY(pgwire_queue(&connection->wire, statement, (struct pgwire_wish){.result = result}, error));
+    return pgwire_exchange(&connection->wire, error);
 }
 
 static enum status read_pair(void *pair, const struct store_value *row, struct error *error)
@@ -71,11 +71,11 @@ static enum status run(void *opaque, const struct store_statement *statement,
 {
     struct connection *connection = opaque;
     if (!connection->is_in_transaction) {
-        TRY(wire_connect(&connection->wire, connection->url, error));
+        TRY(pgwire_connect(&connection->wire, connection->url, error));
     }
     connection->has_written |= !slice_starts_with(slice_of(statement->sql), "SELECT");
     if (connection->is_in_transaction && reader == NULL && changed_rows == NULL) {
-        return wire_queue(&connection->wire, statement, (struct wire_wish){0}, error);
+        return pgwire_queue(&connection->wire, statement, (struct pgwire_wish){0}, error);
     }
     AUTO_RESULT PGresult *result = NULL;
     TRY(ask(connection, statement, &result, error));
@@ -90,9 +90,9 @@ static enum status change_one(void *opaque, const struct store_statement *statem
 {
     struct connection *connection = opaque;
     connection->has_written = true;
-    TRY(wire_queue(&connection->wire, statement, (struct wire_wish){.changes_one_row = true},
-                   error));
-    return connection->is_in_transaction ? STATUS_OK : wire_exchange(&connection->wire, error);
+    TRY(pgwire_queue(&connection->wire, statement, (struct pgwire_wish){.changes_one_row = true},
+                     error));
+    return connection->is_in_transaction ? STATUS_OK : pgwire_exchange(&connection->wire, error);
 }
 
 /* Read committed, since a snapshot would be taken before the lock is granted. */
@@ -106,16 +106,16 @@ static enum status queue_locking(struct connection *connection, struct error *er
 static enum status begin(void *opaque, enum store_access access, struct error *error)
 {
     struct connection *connection = opaque;
-    TRY(wire_connect(&connection->wire, connection->url, error));
+    TRY(pgwire_connect(&connection->wire, connection->url, error));
     connection->is_in_transaction = true;
     connection->has_written = false;
     PQclear(TAKE(connection->opening));
     TRY(access == STORE_READ
             ? queue_plain(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", error)
             : queue_locking(connection, error));
-    return wire_queue(&connection->wire,
-                      PLAIN_STATEMENT("SELECT " NOW_MS ", version FROM assent_schema"),
-                      (struct wire_wish){.result = &connection->opening}, error);
+    return pgwire_queue(&connection->wire,
+                        PLAIN_STATEMENT("SELECT " NOW_MS ", version FROM assent_schema"),
+                        (struct pgwire_wish){.result = &connection->opening}, error);
 }
 
 static void rollback(void *opaque)
@@ -124,8 +124,8 @@ static void rollback(void *opaque)
     struct error ignored;
     if (connection->is_in_transaction &&
         (queue_plain(connection, "ROLLBACK", &ignored) != STATUS_OK ||
-         wire_send(&connection->wire, &ignored) != STATUS_OK)) {
-        wire_close(&connection->wire);
+         pgwire_send(&connection->wire, &ignored) != STATUS_OK)) {
+        pgwire_close(&connection->wire);
     }
     connection->is_in_transaction = false;
 }
@@ -135,7 +135,7 @@ static enum status look_up_commit(struct connection *connection, bool *is_commit
                                   struct error *error)
 {
     int64_t stored_count = 0;
-    TRY(wire_connect(&connection->wire, connection->url, error));
+    TRY(pgwire_connect(&connection->wire, connection->url, error));
     TRY(queue_locking(connection, error));
     TRY(ask_integer(connection,
                     STATEMENT("SELECT count FROM assent_commits WHERE connection = ?1",
@@ -172,18 +172,19 @@ static enum status commit(void *opaque, const struct store_patience *patience, s
 {
     struct connection *connection = opaque;
     if (connection->has_written) {
-        TRY(wire_queue(&connection->wire,
-                       STATEMENT("INSERT INTO assent_commits VALUES (?1, ?2, now())"
-                                 " ON CONFLICT (connection) DO UPDATE SET count = ?2, time = now()",
-                                 store_integer(connection->identity),
-                                 store_integer(++connection->commit_count)),
-                       (struct wire_wish){0}, error));
+        TRY(pgwire_queue(
+            &connection->wire,
+            STATEMENT("INSERT INTO assent_commits VALUES (?1, ?2, now())"
+                      " ON CONFLICT (connection) DO UPDATE SET count = ?2, time = now()",
+                      store_integer(connection->identity),
+                      store_integer(++connection->commit_count)),
+            (struct pgwire_wish){0}, error));
     }
     /* Every write is answered and checked before the commit is asked for. */
-    TRY(wire_exchange(&connection->wire, error));
+    TRY(pgwire_exchange(&connection->wire, error));
     TRY(queue_plain(connection, "COMMIT", error));
     connection->is_in_transaction = false;
-    enum status status = wire_exchange(&connection->wire, error);
+    enum status status = pgwire_exchange(&connection->wire, error);
     return status == STATUS_OK || !connection->has_written
                ? status
                : resolve_doubt(connection, patience, error);
@@ -193,11 +194,11 @@ static enum status now(void *opaque, int64_t *wall_ms, struct error *error)
 {
     struct connection *connection = opaque;
     if (!connection->is_in_transaction) {
-        TRY(wire_connect(&connection->wire, connection->url, error));
+        TRY(pgwire_connect(&connection->wire, connection->url, error));
         return ask_integer(connection, PLAIN_STATEMENT("SELECT " NOW_MS), wall_ms, error);
     }
     if (connection->opening == NULL) {
-        TRY(wire_exchange(&connection->wire, error));
+        TRY(pgwire_exchange(&connection->wire, error));
     }
     int64_t pair[2] = {0};
     TRY(postgresql_read_rows(connection->opening, read_pair, pair, error));
@@ -220,7 +221,7 @@ static enum status schema_version(void *connection, int64_t *version, struct err
 static enum status migrate(void *opaque, int64_t version, struct error *error)
 {
     struct connection *connection = opaque;
-    TRY(wire_run_script(&connection->wire, postgresql_migration(version), error));
+    TRY(pgwire_run_script(&connection->wire, postgresql_migration(version), error));
     return change_one(connection,
                       STATEMENT("UPDATE assent_schema SET version = ?1", store_integer(version)),
                       error);
@@ -229,29 +230,29 @@ static enum status migrate(void *opaque, int64_t version, struct error *error)
 static enum status notify(void *opaque, struct slice notice, struct error *error)
 {
     struct connection *connection = opaque;
-    return wire_queue(&connection->wire,
-                      STATEMENT("SELECT pg_notify(" CHANNEL ", ?1)", store_slice(notice)),
-                      (struct wire_wish){0}, error);
+    return pgwire_queue(&connection->wire,
+                        STATEMENT("SELECT pg_notify(" CHANNEL ", ?1)", store_slice(notice)),
+                        (struct pgwire_wish){0}, error);
 }
 
 static enum status start_listening(void *opaque, struct error *error)
 {
     struct connection *connection = opaque;
-    return wire_run_script(&connection->wire,
-                           "DO $$ BEGIN EXECUTE 'LISTEN ' || " CHANNEL "; END $$", error);
+    return pgwire_run_script(&connection->wire,
+                             "DO $$ BEGIN EXECUTE 'LISTEN ' || " CHANNEL "; END $$", error);
 }
 
 static enum status await_notices(void *opaque, int stop_fd, int span_ms,
                                  store_notice_reader *reader, void *context, struct error *error)
 {
     struct connection *connection = opaque;
-    return wire_await_notices(&connection->wire, stop_fd, span_ms, reader, context, error);
+    return pgwire_await_notices(&connection->wire, stop_fd, span_ms, reader, context, error);
 }
 
 static void close_connection(void *opaque)
 {
     struct connection *connection = opaque;
-    wire_close(&connection->wire);
+    pgwire_close(&connection->wire);
     PQclear(connection->opening);
     free(connection->url);
     free(connection);
@@ -264,9 +265,9 @@ static enum status make_own_tables(struct connection *connection, struct error *
         return fail(error, STATUS_INVALID, "the database must be made with ENCODING 'UTF8'");
     }
     TRY(queue_locking(connection, error));
-    TRY(wire_run_script(&connection->wire, own_tables().data, error));
+    TRY(pgwire_run_script(&connection->wire, own_tables().data, error));
     TRY(queue_plain(connection, "COMMIT", error));
-    return wire_exchange(&connection->wire, error);
+    return pgwire_exchange(&connection->wire, error);
 }
 
 static enum status open_connection(const char *url, enum store_access access, void **opened,
@@ -279,7 +280,7 @@ static enum status open_connection(const char *url, enum store_access access, vo
         return fail_memory(error);
     }
     TRY(random_fill(&connection->identity, sizeof connection->identity, error));
-    TRY(wire_connect(&connection->wire, url, error));
+    TRY(pgwire_connect(&connection->wire, url, error));
     int64_t is_set_up = 0;
     TRY(ask_integer(connection, PLAIN_STATEMENT("SELECT to_regclass('assent_schema') IS NOT NULL"),
                     &is_set_up, error));
@@ -294,7 +295,7 @@ static enum status open_connection(const char *url, enum store_access access, vo
     /* Nobody looks a commit up for more than minutes. */
     TRY(queue_plain(connection, "DELETE FROM assent_commits WHERE time < now() - interval '7 days'",
                     error));
-    return wire_exchange(&connection->wire, error);
+    return pgwire_exchange(&connection->wire, error);
 }
 
 const struct store_driver STORE_POSTGRESQL = {

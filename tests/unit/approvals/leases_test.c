@@ -2,7 +2,7 @@
 #include "tests/unit/test.h"
 
 #include "approvals/outbox.h"
-#include "base/file.h"
+#include "tests/unit/database.h"
 
 #define LEASE_MS 100
 
@@ -12,10 +12,8 @@ static struct transaction transaction;
 static int open_store(__attribute__((unused)) void **state)
 {
     struct error error;
-    struct file_path path;
     require(mkdtemp(folder) != NULL);
-    assert_ok(file_path_resolve(&path, folder, "assent.db", &error));
-    assert_ok(store_open(path.text, STORE_CREATE, &transaction.store, &error));
+    assert_ok(store_open(test_database(folder).text, STORE_CREATE, &transaction.store, &error));
     assert_ok(store_begin(transaction.store, STORE_WRITE, &error));
     return 0;
 }

@@ -2,7 +2,7 @@
 #include <semaphore.h>
 
 #include "approvals/writer.h"
-#include "base/file.h"
+#include "tests/unit/database.h"
 #include "tests/unit/test.h"
 
 struct bench {
@@ -47,11 +47,10 @@ static int set_up(void **state)
     require(mkdtemp(bench.folder) != NULL);
     struct error error;
     struct file_path key_path;
-    struct file_path database;
+    struct file_path database = test_database(bench.folder);
     AUTO_SIGNING_KEY struct signing_key key = {0};
     AUTO_BUFFER struct buffer pem = buffer_make(KIB);
     assert_ok(file_path_resolve(&key_path, bench.folder, "key", &error));
-    assert_ok(file_path_resolve(&database, bench.folder, "database", &error));
     assert_ok(signing_key_generate(&key, &error));
     assert_ok(signing_key_to_pem(&key, &pem, &error));
     assert_ok(file_create(key_path.text, buffer_slice(&pem), 0600, &error));

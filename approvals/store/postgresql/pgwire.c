@@ -1,4 +1,4 @@
-#include "approvals/store/postgresql/wire.h"
+#include "approvals/store/postgresql/pgwire.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -23,7 +23,7 @@ static const char SESSION_SETTINGS[] =
     "SELECT set_config('synchronous_commit', 'on', false)"
     " WHERE current_setting('synchronous_commit') = 'off'";
 
-void wire_close(struct wire *wire)
+void pgwire_close(struct pgwire *wire)
 {
     PQfinish(TAKE(wire->session));
     for (size_t at = 0; at < wire->prepared_count; at++) {
@@ -35,7 +35,7 @@ void wire_close(struct wire *wire)
     wire->queued_bytes = 0;
 }
 
-static enum status repeat_failure(const struct wire *wire, struct error *error)
+static enum status repeat_failure(const struct pgwire *wire, struct error *error)
 {
     *error = wire->cause;
     return wire->fault == STATUS_OK ? fail(error, STATUS_UNAVAILABLE, "database: not connected")
@@ -43,22 +43,22 @@ static enum status repeat_failure(const struct wire *wire, struct error *error)
 }
 
 /* Only the first line: the rest can quote a row. */
-static enum status give_up(struct wire *wire, enum status fault, const char *message,
+static enum status give_up(struct pgwire *wire, enum status fault, const char *message,
                            struct error *error)
 {
     error_set(&wire->cause, "database: %.*s", (int)strcspn(message, "\n"), message);
     wire->fault = fault;
-    wire_close(wire);
+    pgwire_close(wire);
     *error = wire->cause;
     return fault;
 }
 
-static enum status fail_session(struct wire *wire, struct error *error)
+static enum status fail_session(struct pgwire *wire, struct error *error)
 {
     return give_up(wire, STATUS_UNAVAILABLE, PQerrorMessage(wire->session), error);
 }
 
-static enum status check_result(struct wire *wire, const PGresult *result, struct error *error)
+static enum status check_result(struct pgwire *wire, const PGresult *result, struct error *error)
 {
     ExecStatusType kind = PQresultStatus(result);
     if (kind == PGRES_COMMAND_OK || kind == PGRES_TUPLES_OK || kind == PGRES_PIPELINE_SYNC) {
@@ -70,7 +70,7 @@ static enum status check_result(struct wire *wire, const PGresult *result, struc
 }
 
 /* Waits until more can be read, or be written if `events` asks for that too. */
-static enum status await_server(struct wire *wire, short events, struct error *error)
+static enum status await_server(struct pgwire *wire, short events, struct error *error)
 {
     struct pollfd socket = {.fd = PQsocket(wire->session), .events = events};
     int ready = socket.fd < 0 ? 1 : poll(&socket, 1, SILENCE_LIMIT_MS);
@@ -80,7 +80,7 @@ static enum status await_server(struct wire *wire, short events, struct error *e
     return PQconsumeInput(wire->session) ? STATUS_OK : fail_session(wire, error);
 }
 
-static enum status next_result(struct wire *wire, PGresult **result, struct error *error)
+static enum status next_result(struct pgwire *wire, PGresult **result, struct error *error)
 {
     while (PQisBusy(wire->session)) {
         TRY(await_server(wire, POLLIN, error));
@@ -89,7 +89,7 @@ static enum status next_result(struct wire *wire, PGresult **result, struct erro
     return STATUS_OK;
 }
 
-static enum status collect_one(struct wire *wire, struct wire_wish wish, struct error *error)
+static enum status collect_one(struct pgwire *wire, struct pgwire_wish wish, struct error *error)
 {
     AUTO_RESULT PGresult *result = NULL;
     TRY(next_result(wire, &result, error));
@@ -107,7 +107,7 @@ static enum status collect_one(struct wire *wire, struct wire_wish wish, struct 
     return wish.is_sync ? STATUS_OK : next_result(wire, &end, error);
 }
 
-static enum status collect(struct wire *wire, struct error *error)
+static enum status collect(struct pgwire *wire, struct error *error)
 {
     for (size_t at = 0; at < wire->queued_count; at++) {
         TRY(collect_one(wire, wire->queued[at], error));
@@ -117,7 +117,7 @@ static enum status collect(struct wire *wire, struct error *error)
     return STATUS_OK;
 }
 
-enum status wire_send(struct wire *wire, struct error *error)
+enum status pgwire_send(struct pgwire *wire, struct error *error)
 {
     if (wire->session == NULL) {
         return repeat_failure(wire, error);
@@ -128,7 +128,7 @@ enum status wire_send(struct wire *wire, struct error *error)
     if (!PQpipelineSync(wire->session)) {
         return fail_session(wire, error);
     }
-    wire->queued[wire->queued_count++] = (struct wire_wish){.is_sync = true};
+    wire->queued[wire->queued_count++] = (struct pgwire_wish){.is_sync = true};
     int unsent = 0;
     while ((unsent = PQflush(wire->session)) > 0) {
         TRY(await_server(wire, POLLIN | POLLOUT, error));
@@ -136,9 +136,9 @@ enum status wire_send(struct wire *wire, struct error *error)
     return unsent == 0 ? STATUS_OK : fail_session(wire, error);
 }
 
-enum status wire_exchange(struct wire *wire, struct error *error)
+enum status pgwire_exchange(struct pgwire *wire, struct error *error)
 {
-    TRY(wire_send(wire, error));
+    TRY(pgwire_send(wire, error));
     return collect(wire, error);
 }
 
@@ -164,14 +164,14 @@ static void translate(const char *shared, struct buffer *sql)
     }
 }
 
-static enum status prepare(struct wire *wire, const char *shared,
+static enum status prepare(struct pgwire *wire, const char *shared,
                            const struct postgresql_values *values, size_t *place,
                            struct error *error)
 {
-    struct wire_prepared wanted = {.hash = store_hash_sql(shared)};
+    struct pgwire_prepared wanted = {.hash = store_hash_sql(shared)};
     memcpy(wanted.types, values->types, (size_t)values->count * sizeof *wanted.types);
     for (*place = 0; *place < wire->prepared_count; ++*place) {
-        const struct wire_prepared *known = &wire->prepared[*place];
+        const struct pgwire_prepared *known = &wire->prepared[*place];
         if (known->hash == wanted.hash && strcmp(known->sql, shared) == 0 &&
             memcmp(known->types, wanted.types, sizeof wanted.types) == 0) {
             return STATUS_OK;
@@ -181,7 +181,7 @@ static enum status prepare(struct wire *wire, const char *shared,
     translate(shared, &sql);
     TRY(buffer_check(&sql, error));
     AUTO_FREE char *copy = strdup(shared);
-    struct wire_prepared *kept =
+    struct pgwire_prepared *kept =
         copy == NULL ? NULL : LIST_PUSH(wire->prepared, wire->prepared_count);
     if (kept == NULL) {
         return fail_memory(error);
@@ -192,19 +192,19 @@ static enum status prepare(struct wire *wire, const char *shared,
                        values->types)) {
         return fail_session(wire, error);
     }
-    wire->queued[wire->queued_count++] = (struct wire_wish){0};
+    wire->queued[wire->queued_count++] = (struct pgwire_wish){0};
     return STATUS_OK;
 }
 
-enum status wire_queue(struct wire *wire, const struct store_statement *statement,
-                       struct wire_wish wish, struct error *error)
+enum status pgwire_queue(struct pgwire *wire, const struct store_statement *statement,
+                         struct pgwire_wish wish, struct error *error)
 {
     if (wire->session == NULL) {
         return repeat_failure(wire, error);
     }
     /* Leaves room for a preparation, the statement and a sync. */
-    if (wire->queued_count + 3 > WIRE_MOST_QUEUED || wire->queued_bytes > MOST_QUEUED_BYTES) {
-        TRY(wire_exchange(wire, error));
+    if (wire->queued_count + 3 > PGWIRE_MOST_QUEUED || wire->queued_bytes > MOST_QUEUED_BYTES) {
+        TRY(pgwire_exchange(wire, error));
     }
     struct postgresql_values values;
     size_t place = 0;
@@ -222,9 +222,9 @@ enum status wire_queue(struct wire *wire, const struct store_statement *statemen
     return STATUS_OK;
 }
 
-enum status wire_run_script(struct wire *wire, const char *sql, struct error *error)
+enum status pgwire_run_script(struct pgwire *wire, const char *sql, struct error *error)
 {
-    TRY(wire_exchange(wire, error));
+    TRY(pgwire_exchange(wire, error));
     if (!PQexitPipelineMode(wire->session)) {
         return fail_session(wire, error);
     }
@@ -239,22 +239,22 @@ static void ignore_notice(void *context, const char *message)
 }
 
 /* A server that has restarted has hung up, and that shows without a round trip. */
-static bool is_still_good(struct wire *wire)
+static bool is_still_good(struct pgwire *wire)
 {
     struct error ignored;
-    if (wire_exchange(wire, &ignored) != STATUS_OK) {
+    if (pgwire_exchange(wire, &ignored) != STATUS_OK) {
         return false;
     }
     struct pollfd socket = {.fd = PQsocket(wire->session), .events = POLLIN | POLLRDHUP};
     return poll(&socket, 1, 0) == 0;
 }
 
-enum status wire_connect(struct wire *wire, const char *url, struct error *error)
+enum status pgwire_connect(struct pgwire *wire, const char *url, struct error *error)
 {
     if (is_still_good(wire)) {
         return STATUS_OK;
     }
-    wire_close(wire);
+    pgwire_close(wire);
     /* The URL comes last, so that it overrides the others. */
     const char *const keys[] = {"fallback_application_name",
                                 "target_session_attrs",
@@ -271,10 +271,10 @@ enum status wire_connect(struct wire *wire, const char *url, struct error *error
         return fail_session(wire, error);
     }
     PQsetNoticeProcessor(wire->session, ignore_notice, NULL);
-    return wire_run_script(wire, SESSION_SETTINGS, error);
+    return pgwire_run_script(wire, SESSION_SETTINGS, error);
 }
 
-static bool give_notices(struct wire *wire, store_notice_reader *reader, void *context)
+static bool give_notices(struct pgwire *wire, store_notice_reader *reader, void *context)
 {
     bool has_given = false;
     for (PGnotify *notice = NULL; (notice = PQnotifies(wire->session)) != NULL; has_given = true) {
@@ -284,10 +284,10 @@ static bool give_notices(struct wire *wire, store_notice_reader *reader, void *c
     return has_given;
 }
 
-enum status wire_await_notices(struct wire *wire, int stop_fd, int span_ms,
-                               store_notice_reader *reader, void *context, struct error *error)
+enum status pgwire_await_notices(struct pgwire *wire, int stop_fd, int span_ms,
+                                 store_notice_reader *reader, void *context, struct error *error)
 {
-    TRY(wire_exchange(wire, error));
+    TRY(pgwire_exchange(wire, error));
     if (give_notices(wire, reader, context)) {
         return STATUS_OK;
     }
