@@ -26,7 +26,7 @@ void policy_free(struct policy *policy)
         return;
     }
     for (size_t at = 0; at < policy->profile_count; at++) {
-        profile_release(&policy->profiles[at]);
+        policy_profile_release(&policy->profiles[at]);
     }
     free(policy->profiles);
     json_decref(policy->profile_places);

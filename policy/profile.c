@@ -21,7 +21,7 @@ static void release_pairs(struct policy_pair **pairs, size_t *count)
     *count = 0;
 }
 
-void profile_release(struct policy_profile *profile)
+void policy_profile_release(struct policy_profile *profile)
 {
     struct policy_rules *rules = profile->rules;
     if (rules != NULL) {

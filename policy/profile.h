@@ -47,7 +47,7 @@ MUST_CHECK enum status profile_read(const char *name, const struct lineage *line
                                     struct policy_profile *profile, struct error *error);
 MUST_CHECK enum status profile_read_one_agent(const char *name, const struct yaml_node *sandbox,
                                               struct policy_profile *profile, struct error *error);
-void profile_release(struct policy_profile *profile);
+void policy_profile_release(struct policy_profile *profile);
 
 /* values.c: what both profiles and rules hold. */
 MUST_CHECK enum status name_read(const struct yaml_node *node, const char *what,
