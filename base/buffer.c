@@ -19,7 +19,7 @@ void buffer_release(struct buffer *buffer)
 }
 
 /* Not realloc, which would leave the old contents behind unwiped. */
-static bool grow(struct buffer *buffer, size_t needed)
+__attribute__((noinline)) static bool grow(struct buffer *buffer, size_t needed)
 {
     size_t capacity = buffer->capacity == 0 ? FIRST_CAPACITY : 2 * buffer->capacity;
     if (capacity < needed) {
@@ -36,7 +36,7 @@ static bool grow(struct buffer *buffer, size_t needed)
     return true;
 }
 
-char *buffer_extend(struct buffer *buffer, size_t length)
+inline char *buffer_extend(struct buffer *buffer, size_t length)
 {
     if (buffer->fault != STATUS_OK) {
         return NULL;

@@ -21,15 +21,32 @@ int64_t clock_steady_ms(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+/* Writes over the zeros that stand before `end`. */
+static void put_digits(char *end, int64_t number)
+{
+    for (; number > 0; number /= 10) {
+        *--end = (char)('0' + number % 10);
+    }
+}
+
 struct clock_text clock_format(int64_t wall_ms)
 {
-    struct clock_text formatted = {0};
-    struct tm parts = {0};
-    time_t seconds = wall_ms / SECOND_MS;
-    gmtime_r(&seconds, &parts);
-    size_t length = strftime(formatted.text, sizeof formatted.text, "%Y-%m-%dT%H:%M:%S", &parts);
-    snprintf(formatted.text + length, sizeof formatted.text - length, ".%03dZ",
-             (int)(wall_ms % SECOND_MS));
+    /* The C library's calendar is slow and takes a lock, so it is asked only for a new day. */
+    static _Thread_local int64_t known_day = -1;
+    static _Thread_local struct clock_text known_date;
+    wall_ms = wall_ms < 0 ? 0 : wall_ms;
+    if (wall_ms / DAY_MS != known_day) {
+        struct tm parts = {0};
+        gmtime_r(&(time_t){wall_ms / SECOND_MS}, &parts);
+        strftime(known_date.text, sizeof known_date.text, "%Y-%m-%dT00:00:00.000Z", &parts);
+        known_day = wall_ms / DAY_MS;
+    }
+    struct clock_text formatted = known_date;
+    char *end = formatted.text + strlen(formatted.text);
+    put_digits(end - strlen(":00:00.000Z"), wall_ms % DAY_MS / HOUR_MS);
+    put_digits(end - strlen(":00.000Z"), wall_ms % HOUR_MS / MINUTE_MS);
+    put_digits(end - strlen(".000Z"), wall_ms % MINUTE_MS / SECOND_MS);
+    put_digits(end - strlen("Z"), wall_ms % SECOND_MS);
     return formatted;
 }
 
@@ -75,6 +92,18 @@ static bool take_number(struct slice *rest, size_t digits, uint64_t maximum, int
     return true;
 }
 
+/* From the start of 1970 to that of the month, which is from 1 to 13. */
+static int64_t days_before(int year, int month)
+{
+    static const int in_common_year[] = {0,   31,  59,  90,  120, 151, 181,
+                                         212, 243, 273, 304, 334, 365};
+    const int leap_days_before_1970 = 477;
+    int last_february = month > 2 ? year : year - 1;
+    int leap_days = last_february / 4 - last_february / 100 + last_february / 400;
+    return (int64_t)(year - 1970) * 365 + leap_days - leap_days_before_1970 +
+           in_common_year[month - 1];
+}
+
 static bool take_date(struct slice *rest, int64_t *wall_ms)
 {
     int year = 0;
@@ -85,10 +114,12 @@ static bool take_date(struct slice *rest, int64_t *wall_ms)
         !take_number(rest, 2, 31, &day)) {
         return false;
     }
-    struct tm parts = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    *wall_ms = timegm(&parts) * SECOND_MS;
-    /* timegm() turns 30 February into March; such a date is a mistake. */
-    return year >= 1970 && parts.tm_mon == month - 1 && parts.tm_mday == day;
+    if (year < 1970 || month < 1 || day < 1) {
+        return false;
+    }
+    int64_t days = days_before(year, month) + day - 1;
+    *wall_ms = days * DAY_MS;
+    return days < days_before(year, month + 1);
 }
 
 static bool take_hours_and_minutes(struct slice *rest, int64_t *span_ms)

@@ -7,6 +7,8 @@
 #include "base/json.h"
 
 #define MOST_DIGITS 17 /* enough to tell any two doubles apart */
+#define SCAN_BLOCK 16  /* bytes that the compiler tests at once */
+#define FEW_MEMBERS 32 /* so many are sorted on the stack */
 
 enum member_order {
     ORDER_AS_ADDED,
@@ -14,7 +16,7 @@ enum member_order {
 };
 
 struct member {
-    const char *key;
+    struct slice key;
     const json_t *value;
 };
 
@@ -34,20 +36,73 @@ static void append_escape(struct buffer *out, unsigned char byte)
     }
 }
 
+static bool needs_escape(unsigned char byte)
+{
+    return (byte < 0x20) | (byte == '"') | (byte == '\\');
+}
+
+static bool is_plain_block(const char *bytes)
+{
+    unsigned char found = 0;
+    for (size_t at = 0; at < SCAN_BLOCK; at++) {
+        found |= needs_escape((unsigned char)bytes[at]);
+    }
+    return found == 0;
+}
+
+/* How many bytes at the start need no escape. */
+static size_t plain_length(struct slice text)
+{
+    size_t length = 0;
+    while (length + SCAN_BLOCK <= text.length && is_plain_block(text.data + length)) {
+        length += SCAN_BLOCK;
+    }
+    while (length < text.length && !needs_escape((unsigned char)text.data[length])) {
+        length++;
+    }
+    return length;
+}
+
+static void append_plain_string(struct buffer *out, struct slice text)
+{
+    char *room = buffer_extend(out, text.length + 2);
+    if (room != NULL) {
+        room[0] = '"';
+        memcpy(room + 1, text.data, text.length);
+        room[text.length + 1] = '"';
+    }
+}
+
 void json_append_string(struct buffer *out, struct slice text)
 {
-    buffer_append_byte(out, '"');
-    size_t written = 0;
-    for (size_t at = 0; at < text.length; at++) {
-        unsigned char byte = (unsigned char)text.data[at];
-        if (byte < 0x20 || byte == '"' || byte == '\\') {
-            buffer_append(out, slice_make(text.data + written, at - written));
-            append_escape(out, byte);
-            written = at + 1;
-        }
+    size_t plain = plain_length(text);
+    if (plain == text.length && plain > 0) {
+        append_plain_string(out, text);
+        return;
     }
-    buffer_append(out, slice_from(text, written));
     buffer_append_byte(out, '"');
+    for (; plain < text.length; plain = plain_length(text)) {
+        buffer_append(out, slice_upto(text, plain));
+        append_escape(out, (unsigned char)text.data[plain]);
+        text = slice_from(text, plain + 1);
+    }
+    buffer_append(out, text);
+    buffer_append_byte(out, '"');
+}
+
+static void append_integer(struct buffer *out, json_int_t number)
+{
+    char text[24];
+    size_t start = sizeof text;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do {
+        text[--start] = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest > 0);
+    if (number < 0) {
+        text[--start] = '-';
+    }
+    buffer_append(out, slice_make(text + start, sizeof text - start));
 }
 
 /* digits * 10^exponent */
@@ -138,8 +193,8 @@ static int utf16_rank(char byte)
 
 static int compare_members(const void *left, const void *right)
 {
-    const char *left_key = ((const struct member *)left)->key;
-    const char *right_key = ((const struct member *)right)->key;
+    const char *left_key = ((const struct member *)left)->key.data;
+    const char *right_key = ((const struct member *)right)->key.data;
     while (*left_key != '\0' && *left_key == *right_key) {
         left_key++;
         right_key++;
@@ -147,28 +202,47 @@ static int compare_members(const void *left, const void *right)
     return utf16_rank(*left_key) - utf16_rank(*right_key);
 }
 
+static void sort_members(struct member *members, size_t count)
+{
+    if (count > FEW_MEMBERS) {
+        qsort(members, count, sizeof *members, compare_members);
+        return;
+    }
+    for (size_t sorted = 1; sorted < count; sorted++) {
+        struct member next = members[sorted];
+        size_t at = sorted;
+        for (; at > 0 && compare_members(&members[at - 1], &next) > 0; at--) {
+            members[at] = members[at - 1];
+        }
+        members[at] = next;
+    }
+}
+
 static void append_object(struct buffer *out, const json_t *object, enum member_order order)
 {
-    AUTO_FREE struct member *members = calloc(json_object_size(object) + 1, sizeof *members);
+    struct member few[FEW_MEMBERS];
+    size_t size = json_object_size(object);
+    AUTO_FREE struct member *many = size > FEW_MEMBERS ? calloc(size, sizeof *many) : NULL;
+    struct member *members = size > FEW_MEMBERS ? many : few;
     if (members == NULL) {
         out->fault = STATUS_NO_MEMORY;
         return;
     }
-    size_t count = 0;
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)object, key, value) {
-        members[count++] = (struct member){key, value};
+    void *place = json_object_iter((json_t *)object);
+    for (size_t at = 0; at < size; at++) {
+        members[at] =
+            (struct member){slice_of(json_object_iter_key(place)), json_object_iter_value(place)};
+        place = json_object_iter_next((json_t *)object, place);
     }
     if (order == ORDER_CANONICAL) {
-        qsort(members, count, sizeof *members, compare_members);
+        sort_members(members, size);
     }
     buffer_append_byte(out, '{');
-    for (size_t at = 0; at < count; at++) {
+    for (size_t at = 0; at < size; at++) {
         if (at > 0) {
             buffer_append_byte(out, ',');
         }
-        json_append_string(out, slice_of(members[at].key));
+        json_append_string(out, members[at].key);
         buffer_append_byte(out, ':');
         append_value(out, members[at].value, order);
     }
@@ -204,7 +278,7 @@ static void append_value(struct buffer *out, const json_t *value, enum member_or
         json_append_string(out, json_slice(value));
         break;
     case JSON_INTEGER:
-        buffer_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        append_integer(out, json_integer_value(value));
         break;
     case JSON_REAL:
         append_real(out, json_real_value(value));

@@ -8,6 +8,16 @@
 
 #define PUBLIC_BODY_LIMIT (256 * KIB)
 
+/* A quick look, as far as the pattern's first parameter. */
+static bool may_match(const char *pattern, const char *path)
+{
+    while (*pattern != '\0' && *pattern == *path) {
+        pattern++;
+        path++;
+    }
+    return *pattern == '{' || *pattern == *path;
+}
+
 static bool match_path(struct slice pattern, struct slice path, struct request *request)
 {
     size_t taken = 0;
@@ -39,7 +49,8 @@ static enum status find_route(struct request *request, const char *method, const
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     char *allowed = request->allowed_methods;
     for (const struct route *route = ROUTES; route < ROUTES + ROUTE_COUNT; route++) {
-        if (!match_path(slice_of(route->path), slice_of(path), request)) {
+        if (!may_match(route->path, path) ||
+            !match_path(slice_of(route->path), slice_of(path), request)) {
             continue;
         }
         if (strcmp(route->method, wanted) == 0) {

@@ -1,3 +1,6 @@
+#include <stdio.h>
+#include <time.h>
+
 #include "base/clock.h"
 #include "tests/unit/test.h"
 
@@ -17,10 +20,26 @@ TEST(dates_and_times_are_read_in_utc)
     assert_parses("2026-01-01 09:00:00-05:30", CLOCK_DAY_START, "2026-01-01T14:30:00.000Z");
 }
 
+TEST(the_calendar_agrees_with_the_c_library)
+{
+    const int64_t step_ms = 9 * DAY_MS + 7 * HOUR_MS + 11 * MINUTE_MS + 13 * SECOND_MS + 17;
+    for (int64_t wall_ms = 0; wall_ms < DAY_MS * 366 * 500; wall_ms += step_ms) {
+        struct tm parts = {0};
+        char expected[64];
+        gmtime_r(&(time_t){wall_ms / SECOND_MS}, &parts);
+        size_t length = strftime(expected, sizeof expected, "%FT%T", &parts);
+        snprintf(expected + length, sizeof expected - length, ".%03dZ", (int)(wall_ms % SECOND_MS));
+        assert_string_equal(clock_format(wall_ms).text, expected);
+        assert_parses(expected, CLOCK_DAY_START, expected);
+    }
+}
+
 TEST(what_is_no_date_is_refused)
 {
     static const char *const wrong[] = {"",           "2023-02-29",          "2026-00-10",
-                                        "01/02/2026", "2026-01-01T10:00:00", "2026-01-01x"};
+                                        "01/02/2026", "2026-01-01T10:00:00", "2026-01-01x",
+                                        "2100-02-29", "2026-12-32",          "2026-04-31",
+                                        "2026-01-00", "1969-12-31"};
     for (size_t at = 0; at < COUNT_OF(wrong); at++) {
         struct error error;
         int64_t wall_ms = 0;
@@ -40,6 +59,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dates_and_times_are_read_in_utc),
+        cmocka_unit_test(the_calendar_agrees_with_the_c_library),
         cmocka_unit_test(what_is_no_date_is_refused),
         cmocka_unit_test(a_span_shows_its_two_largest_units),
     };
