@@ -104,7 +104,7 @@ unit store-unit:
 
 e2e: all $(call programs,tool)
 	ASSENT_TEST_DATABASE=$${ASSENT_TEST_DATABASE:-sqlite} ASSENT_BUILD=$(abspath $(BUILD)) \
-		$(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+		$(PYTHON) -m pytest tests/e2e --numprocesses=$(JOBS) $(PYTEST_FLAGS)
 
 # The store's tests and the end-to-end tests again, on a PostgreSQL server that lasts for the run.
 postgresql:

@@ -21,6 +21,7 @@ import time
 import psycopg2
 
 PATIENCE = 120
+MEMORY, ROOM = "/dev/shm", 4 << 30
 IS_CHOSEN = os.environ.get("ASSENT_TEST_DATABASE") == "postgresql"
 made = []  # the URLs of the databases that this process has made, and not dropped
 
@@ -42,10 +43,12 @@ def execute(url, statement, values=None):
 
 
 class Server:
-    """Without `durable` it never syncs, which only a crash of the machine would show."""
+    """Without `durable` it never syncs, and keeps its files in memory where there is room."""
 
     def __init__(self, durable=False):
-        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="assent-postgresql-"))
+        in_memory = not durable and shutil.disk_usage(MEMORY).free > ROOM
+        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="assent-postgresql-",
+                                                    dir=MEMORY if in_memory else None))
         self.password, self.durable, self.process = secrets.token_hex(12), durable, None
         (self.folder / "password").write_text(self.password)
         self.launcher = ["setpriv", "--pdeathsig=QUIT"]
