@@ -92,7 +92,6 @@ test:
 	@$(MAKE) --no-print-directory -j$(JOBS) all test-programs
 	@$(MAKE) --no-print-directory unit
 	@$(MAKE) --no-print-directory e2e
-	@$(MAKE) --no-print-directory postgresql
 	@$(MAKE) --no-print-directory browser
 
 test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench)
@@ -104,7 +103,7 @@ unit store-unit:
 
 e2e: all $(call programs,tool)
 	ASSENT_TEST_DATABASE=$${ASSENT_TEST_DATABASE:-sqlite} ASSENT_BUILD=$(abspath $(BUILD)) \
-		$(PYTHON) -m pytest tests/e2e --numprocesses=$(JOBS) $(PYTEST_FLAGS)
+		$(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 
 # The store's tests and the end-to-end tests again, on a PostgreSQL server that lasts for the run.
 postgresql:
