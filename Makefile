@@ -3,7 +3,12 @@
 # make test     install what is missing, then run the unit and end-to-end tests
 # make lint     run the linters and type checkers
 # make sanitize run the tests under AddressSanitizer and UBSan
+# make races    run mixed traffic under ThreadSanitizer
+# make soak     run the tests of endurance at full size
 # make bench    run the benchmarks
+# make install  install under PREFIX (/usr/local), within DESTDIR
+# make deb      install what is missing, then build a Debian package
+# make fuzz     run each fuzz target for five minutes; `make fuzz-seeds` is the short form
 
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
@@ -11,7 +16,8 @@ JOBS ?= $(shell nproc)
 CFLAGS ?= -O2 -g
 
 MODULES := base policy approvals sandbox gateway
-LIBRARIES := yaml-0.1 libcrypto libmicrohttpd sqlite3 libpq libseccomp jansson libcurl libpcre2-8 cjose
+LIBRARIES := yaml-0.1 libcrypto libmicrohttpd gnutls sqlite3 libpq libseccomp jansson libcurl \
+	libpcre2-8 cjose
 
 WARNINGS := -Wall -Wextra -Werror -Wformat=2 -Wshadow -Wconversion -Wno-sign-conversion \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla -Wimplicit-fallthrough
@@ -35,16 +41,18 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 MAIN := gateway/main.c
 SOURCES := $(filter-out $(MAIN),$(call find,$(MODULES),*.c))
 TEST_SOURCES := $(call find,tests,*.c)
-# A *_test.c, *_bench.c or *_tool.c file is a program; other C files under tests/ support them.
-TEST_PROGRAMS := $(filter %_test.c %_bench.c %_tool.c,$(TEST_SOURCES))
-TEST_SUPPORT := $(filter-out $(TEST_PROGRAMS),$(TEST_SOURCES))
+# A *_test.c, *_bench.c, *_tool.c or *_fuzz.c is a program; other C files under tests/ support them.
+TEST_PROGRAMS := $(filter %_test.c %_bench.c %_tool.c %_fuzz.c,$(TEST_SOURCES))
+SHIMS := $(patsubst %.c,$(BUILD)/%.so,$(filter %_shim.c,$(TEST_SOURCES)))
+TEST_SUPPORT := $(filter-out $(TEST_PROGRAMS) %_shim.c,$(TEST_SOURCES))
 programs = $(patsubst %.c,$(BUILD)/%,$(filter %_$(1).c,$(TEST_PROGRAMS)))
 C_FILES := $(wildcard $(MAIN)) $(SOURCES) $(TEST_SOURCES)
 HEADERS := $(call find,$(MODULES) tests,*.h)
 WEB_FILES := $(sort $(wildcard web-ui/*/*.css web-ui/*/*.js web-ui/*/*.svg))
 NODE := node_modules/.bin/node
 
-.PHONY: all demo test sanitize lint bench format clean unit store-unit e2e postgresql browser test-programs tidy
+.PHONY: all demo test sanitize races soak lint bench format clean
+.PHONY: sanitize-build races-build test-setup test-programs unit store-unit e2e postgresql browser tidy
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -66,7 +74,7 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
-	@sed -n 's|^FILE_EMBED(.*"\(.*\)").*|$@: \1|p' $< >> $(@:.o=.d)
+	@sed -n 's|^FILE_EMBED(.*"\(.*\)").*|$@: \1\n\1:|p' $< >> $(@:.o=.d)
 
 # The list of the dashboard's files, for gateway/web/web.c. Their folders tell when one has gone.
 $(BUILD)/web_files.inc: $(WEB_FILES) $(sort $(dir $(WEB_FILES)))
@@ -81,29 +89,35 @@ $(BUILD)/gateway/web/web.o $(BUILD)/gateway/web/web.tidy: LANGUAGE += -I$(BUILD)
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libtests.a $(BUILD)/libassent.a
 	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
 
+# Preloaded ahead of any sanitizer, and so built without one.
+$(BUILD)/%_shim.so: %_shim.c
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fno-builtin -shared -fPIC -o $@ $<
+
 demo:
 	@scripts/install-packages build
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@examples/demo/run $(BUILD)/assent
 
-test:
+test-setup:
 	@scripts/install-packages build test
 	@scripts/install-node-packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all test-programs
-	@$(MAKE) --no-print-directory unit
-	@$(MAKE) --no-print-directory e2e
-	@$(MAKE) --no-print-directory browser
 
-test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench)
+test: test-setup
+	@ASSENT_TEST_DATABASE=sqlite $(MAKE) --no-print-directory -j1 unit e2e browser
+	@$(MAKE) --no-print-directory postgresql
+
+test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench) $(SHIMS)
 
 unit: $(call programs,test)
 store-unit: $(filter $(BUILD)/tests/unit/approvals/%,$(call programs,test))
 unit store-unit:
 	@set -e; for program in $^; do echo "$$program"; "$$program"; done
 
-e2e: all $(call programs,tool)
-	ASSENT_TEST_DATABASE=$${ASSENT_TEST_DATABASE:-sqlite} ASSENT_BUILD=$(abspath $(BUILD)) \
-		$(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+# On SQLite, with the tests of several nodes too, unless ASSENT_TEST_DATABASE names one database.
+e2e: all $(call programs,tool) $(SHIMS)
+	ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 
 # The store's tests and the end-to-end tests again, on a PostgreSQL server that lasts for the run.
 postgresql:
@@ -112,9 +126,28 @@ postgresql:
 browser: all
 	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-concurrency=1 tests/browser/*.test.js
 
-sanitize:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefined \
-		CFLAGS='-O1 -g' test
+SANITIZED = --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g'
+sanitize-build:
+	@$(MAKE) $(SANITIZED) test-setup
+
+sanitize: sanitize-build
+	@$(MAKE) $(SANITIZED) -j1 unit e2e browser
+
+races-build:
+	@scripts/install-packages build test
+	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O1 -g' all
+
+# ThreadSanitizer refuses the address space that newer kernels lay out at random. It also starts a
+# thread in each child, which then cannot make a user namespace: hence a gateway that runs as root.
+races: races-build
+	ASSENT_BUILD=$(abspath $(BUILD))/races setarch -R $(PYTHON) -m pytest tests/e2e \
+		-k 'long_use or three_nodes or at_once_leave_nothing and as_root'
+
+SEED ?= 1
+soak: test-setup
+	ASSENT_BUILD=$(abspath $(BUILD)) ASSENT_SOAK=$(SEED) $(PYTHON) -m pytest -s \
+		tests/e2e/test_endurance.py tests/e2e/test_crowding.py tests/e2e/test_nodes.py
+	@$(MAKE) --no-print-directory races
 
 bench:
 	@scripts/install-packages build test
@@ -148,4 +181,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
+include tests/fuzz/fuzz.mk packaging/packaging.mk
 -include $(patsubst %.c,$(BUILD)/%.d,$(C_FILES))

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "approvals/verdicts.h"
 #include "base/encoding.h"
 #include "base/text.h"
 
@@ -46,6 +47,7 @@ static enum status absorb_gate(struct action *action, const struct audit_entry *
     gate->effect = (enum policy_effect)effect;
     gate->decision = json_object_get(entry->contents, "decision");
     gate->digest = json_get_text(record, "digest");
+    gate->was_held = action->status == ACTION_PENDING;
     gate->since_ms = audit_time_of(record, "time");
     gate->policy_record = json_get_integer(record, "policy");
     gate->people_record = json_get_integer(record, "people");
@@ -71,8 +73,19 @@ static enum status absorb_submission(struct action *action, const struct audit_e
     action->grant = json_get_text(record, "grant");
     action->supersedes = json_get_text(record, "supersedes");
     action->editor = action->supersedes == NULL ? NULL : json_get_text(record, "actor");
+    action->plan = json_get_text(record, "plan");
+    action->place = (size_t)json_get_integer(record, "place");
+    if (action->place >= PLAN_MOST_STEPS) {
+        return fail(error, STATUS_CORRUPT, "no plan has a step at its place");
+    }
+    action->is_untrusted = json_get_boolean(record, "untrusted");
+    action->is_covered = json_get_boolean(record, "covered");
+    action->is_skipped = json_get_boolean(record, "skipped");
+    action->interpreter = json_get_text(record, "interpreter");
+    action->life = json_get_integer(record, "life");
 
     const json_t *request = json_object_get(entry->contents, "request");
+    action->step = json_get_text(request, "step");
     action->args = json_object_get(request, "args");
     action->context = json_object_get(request, "context");
     action->reason = json_get_text(request, "reason");
@@ -124,6 +137,9 @@ static void absorb_progress(struct action *action, const struct audit_entry *ent
     update(&action->result, entry->contents, "result");
     update(&action->hosts, entry->contents, "hosts");
     update(&action->layers, entry->record, "layers");
+    update(&action->verdicts, entry->record, "verifiers");
+    update(&action->findings, entry->contents, "findings");
+    update(&action->withheld, entry->contents, "withheld");
     update_text(&action->cause, entry->contents, "cause");
     update_text(&action->node, entry->record, "node");
     update_text(&action->superseded_by, entry->record, "superseded_by");
@@ -131,14 +147,15 @@ static void absorb_progress(struct action *action, const struct audit_entry *ent
     action->expires_ms = expires_ms == 0 ? action->expires_ms : expires_ms;
 
     struct gate *gate = &action->gates[action->gate];
-    if (audit_entry_is(entry, RECORD_ESCALATED)) {
+    struct slice type = json_get_slice(entry->record, "type");
+    if (slice_is(type, RECORD_ESCALATED)) {
         gate->escalated_ms = audit_time_of(entry->record, "time") - gate->since_ms;
     }
-    action->resumes += audit_entry_is(entry, RECORD_RESUMED);
-    action->is_stopping |= audit_entry_is(entry, RECORD_STOPPING);
-    action->is_applying |= audit_entry_is(entry, RECORD_APPLYING);
-    action->is_claimed |= audit_entry_is(entry, RECORD_CLAIMED);
-    action->is_reported |= audit_entry_is(entry, RECORD_REPORTED);
+    action->resumes += slice_is(type, RECORD_RESUMED);
+    action->is_stopping |= slice_is(type, RECORD_STOPPING);
+    action->is_applying |= slice_is(type, RECORD_APPLYING);
+    action->is_claimed |= slice_is(type, RECORD_CLAIMED);
+    action->is_reported |= slice_is(type, RECORD_REPORTED);
 }
 
 static enum status absorb(struct action *action, const struct audit_entry *entry,
@@ -189,25 +206,42 @@ bool action_changes_policy(const struct action *action)
     return slice_is(slice_of(action->agent), ACTOR_OPERATOR);
 }
 
+bool action_is_covered_at(const struct action *action, enum action_gate gate)
+{
+    return action->is_covered && !action->gates[gate].was_held;
+}
+
+bool action_is_withheld(const struct action *action)
+{
+    /* By the records alone, so that it holds for an outline too. */
+    bool is_withheld = false;
+    for (size_t at = 0; at < action->entries.count; at++) {
+        const struct audit_entry *entry = &action->entries.items[at];
+        is_withheld &= !audit_entry_is(entry, RECORD_STARTED);
+        is_withheld |=
+            json_object_get(json_object_get(entry->record, "payloads"), "withheld") != NULL;
+    }
+    return is_withheld;
+}
+
 enum status action_make_salt(struct digest_salt *salt, struct error *error)
 {
     unsigned char bytes[AUDIT_SALT_SIZE];
-    TRY(random_fill(bytes, sizeof bytes, error));
+    TRY(random_draw(bytes, sizeof bytes, error));
     hex_encode(slice_make(bytes, sizeof bytes), salt->text);
     return STATUS_OK;
 }
 
 /* Diffs are for reading. What is applied is fixed by paths, modes and hashes. */
-static enum status bind_changes(json_t *bound, const json_t *changes, struct error *error)
+static enum status bind_changes(const json_t *changes, json_t **entries, struct error *error)
 {
     static const char *const fields[] = {"path", "old_mode", "new_mode", "old_hash", "new_hash"};
-    json_t *entries = json_array();
-    TRY(json_put(bound, "changes", entries, error));
+    TRY(json_yield(entries, json_array(), error));
     size_t index = 0;
     json_t *change = NULL;
     json_array_foreach (changes, index, change) {
         json_t *entry = json_object();
-        TRY(json_push(entries, entry, error));
+        TRY(json_push(*entries, entry, error));
         for (size_t at = 0; at < COUNT_OF(fields); at++) {
             json_t *value = json_object_get(change, fields[at]);
             TRY(json_put(entry, fields[at], value == NULL ? json_null() : json_incref(value),
@@ -224,18 +258,25 @@ enum status action_digest(const struct digest_input *input, struct hash_text *di
     if (!hex_decode(slice_of(input->salt), salt, sizeof salt)) {
         return fail(error, STATUS_CORRUPT, "the digest's salt is malformed");
     }
-    const char *gate = ACTION_GATE_NAMES[input->changes == NULL ? GATE_RUN : GATE_CHANGES];
-    AUTO_JSON json_t *bound =
-        json_pack("{ss ss ss ss ss sO sO}", "origin", input->origin, "action", input->id, "agent",
-                  input->agent, "tool", input->tool, "gate", gate, "args", input->args, "context",
-                  input->context);
-    if (input->changes != NULL) {
-        TRY(bind_changes(bound, input->changes, error));
+    AUTO_JSON json_t *changes = NULL;
+    TRY(input->changes == NULL ? STATUS_OK : bind_changes(input->changes, &changes, error));
+    if (input->args == NULL || input->context == NULL) {
+        return fail(error, STATUS_CORRUPT, "it has no content for its digest to bind");
     }
+    const struct json_written sorted[] = {
+        {"action", .text = input->id},
+        {"agent", .text = input->agent},
+        {"args", .value = input->args},
+        {changes == NULL ? NULL : "changes", .value = changes},
+        {"context", .value = input->context},
+        {"gate", .text = ACTION_GATE_NAMES[changes == NULL ? GATE_RUN : GATE_CHANGES]},
+        {"origin", .text = input->origin},
+        {"tool", .text = input->tool},
+    };
     AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
     buffer_append_text(&text, DIGEST_LABEL);
     buffer_append(&text, slice_make(salt, sizeof salt));
-    json_append_canonical(&text, bound);
+    json_append_members(&text, sorted, COUNT_OF(sorted));
     TRY(buffer_check(&text, error));
     struct hash hash = hash_of(buffer_slice(&text));
     *digest = hash_format(&hash);
@@ -259,7 +300,11 @@ enum status action_decide_again(const struct action *action, const struct policy
         spending[facts.spending_count++] =
             (struct policy_spending){rule, json_number_value(amount)};
     }
-    return policy_decide(policy, asked, &facts, decision, error);
+    struct policy_action marked = *asked;
+    marked.is_untrusted = action->is_untrusted;
+    TRY(policy_decide(policy, &marked, &facts, decision, error));
+    return verdicts_tighten(json_object_get(action->entries.items[0].record, "verifiers"),
+                            asked->profile, decision, error);
 }
 
 /* "100644" and "040755": what stands before the last four digits is the file's type. */
@@ -302,6 +347,25 @@ enum action_gate action_first_gate(const struct action *action)
     return action->gates[GATE_RUN].digest == NULL ? GATE_CHANGES : GATE_RUN;
 }
 
+static void append_gist(struct buffer *out, const json_t *args)
+{
+    const json_t *steps = json_object_get(args, "steps");
+    const json_t *upload = json_object_get(args, "upload");
+    if (json_object_size(args) == 1 && json_get_text(json_array_get(steps, 0), "tool") != NULL) {
+        buffer_printf(out, "%zu step%s:", json_array_size(steps),
+                      json_array_size(steps) == 1 ? "" : "s");
+        for (size_t at = 0; at < json_array_size(steps); at++) {
+            buffer_printf(out, "%s %s", at == 0 ? "" : ",",
+                          json_get_slice(json_array_get(steps, at), "tool").data);
+        }
+    } else if (json_get_text(upload, "variable") != NULL) {
+        buffer_printf(out, "%s = (an upload of %" PRId64 " bytes)",
+                      json_get_text(upload, "variable"), json_get_integer(upload, "bytes"));
+    } else {
+        json_append(out, args);
+    }
+}
+
 void action_append_summary(struct buffer *out, const json_t *args)
 {
     static const char *const telling[] = {"command", "code", "url", "path", "hash"};
@@ -312,7 +376,7 @@ void action_append_summary(struct buffer *out, const json_t *args)
         text = slice_trim(json_get_slice(args, telling[at]));
     }
     if (text.length == 0 && args != NULL) {
-        json_append(&whole, args);
+        append_gist(&whole, args);
         text = buffer_slice(&whole);
     }
     struct slice rest = text;

@@ -8,6 +8,7 @@
 #include "approvals/id.h"
 #include "approvals/needs.h"
 #include "approvals/states.h"
+#include "policy/plan.h"
 
 /* The tool of a change of policy, which has ACTOR_OPERATOR for its agent. No agent can name it. */
 #define TOOL_CHANGE_POLICY "assent:change_policy"
@@ -33,6 +34,7 @@ struct gate {
     int64_t escalated_ms; /* how far into the wait it was last escalated */
     int64_t policy_record;
     int64_t people_record;
+    bool was_held; /* it waited for people here */
 };
 
 /* Strings and JSON are borrowed from `entries`. Content is NULL where absent, or erased. */
@@ -62,6 +64,20 @@ struct action {
     json_t *layers;
     const char *cause; /* why it ended as it did, or is being stopped */
 
+    json_t *verdicts; /* as verdicts.h has them */
+    json_t *findings; /* by verifier */
+    json_t *withheld; /* {status, result?, cause?} of a run that a verifier wants a person to see */
+
+    const char *plan; /* that it is a step of */
+    size_t place;     /* there */
+    const char *step; /* its id there */
+    bool is_untrusted;
+    bool is_covered; /* by the votes on its plan */
+    bool is_skipped; /* a step that was never put to the policy */
+
+    const char *interpreter;
+    int64_t life; /* of that interpreter: the record that submitted its first call; or 0 */
+
     const char *grant;   /* the one that it ran under */
     const char *granted; /* the one that its approval made */
     const char *supersedes;
@@ -88,10 +104,17 @@ int64_t action_last_record(const struct action *action);
 
 bool action_changes_policy(const struct action *action);
 
+/* Whether the votes on its plan answer for this gate. */
+bool action_is_covered_at(const struct action *action, enum action_gate gate);
+
+/* Whether its agent may not see yet what its run gave or changed. */
+bool action_is_withheld(const struct action *action);
+
 /* GATE_CHANGES for a held write_file, which is asked about once, with its diff. */
 enum action_gate action_first_gate(const struct action *action);
 
-/* Decides `asked`, with budgets spent as they were when this action was submitted. */
+/* Decides `asked`, with the budgets, the mark and the verdicts that this action was submitted with.
+ */
 MUST_CHECK enum status action_decide_again(const struct action *action, const struct policy *policy,
                                            const struct policy_action *asked,
                                            struct policy_decision *decision, struct error *error);

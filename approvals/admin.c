@@ -161,6 +161,10 @@ enum status admin_set_principal(struct transaction *transaction, const char *act
         TRY(id_generate(KINDS[change->kind].id_prefix, &row.id, error));
     } else {
         TRY(admin_find_principal(authority, change->kind, change->name, &old, error));
+        if (old->identity == NULL) {
+            return fail(error, STATUS_CONFLICT, "%s has been erased, and stays disabled",
+                        old->name);
+        }
         row.id = old->id;
         row.token_hash = old->token_hash;
     }

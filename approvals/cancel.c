@@ -1,3 +1,4 @@
+#include "approvals/plans.h"
 #include "approvals/steps.h"
 
 static enum status check_canceller(const struct authority *authority, const struct action *action,
@@ -34,18 +35,8 @@ enum status queue_cancel(struct transaction *transaction, const char *id, const 
         return fail(error, STATUS_CONFLICT,
                     "its changes are being applied, which cannot be undone");
     }
-    if (action->is_stopping) {
-        return STATUS_OK;
-    }
-    bool is_running = action->status == ACTION_RUNNING;
-    const struct step step = {
-        .type = is_running ? RECORD_STOPPING : RECORD_ENDED,
-        .actor = actor,
-        .status = is_running ? ACTION_RUNNING : ACTION_CANCELLED,
-    };
     const char *cause =
         id_is(&canceller->id, action->agent) ? "Its agent cancelled it." : "A person cancelled it.";
-    AUTO_ENTRY struct audit_entry entry = {
-        json_object(), json_pack("{ss ss*}", "cause", cause, "comment", comment)};
-    return step_take(transaction, action, &step, &entry, error);
+    TRY(step_stop(transaction, action, actor, cause, comment, error));
+    return plan_is_tool(action->tool) ? plans_stop_steps(transaction, id, actor, error) : STATUS_OK;
 }

@@ -1,5 +1,6 @@
 /* Caller tools: the agent runs them itself, once they are authorized. */
 #include "approvals/steps.h"
+#include "approvals/store/custody.h"
 
 static enum status load_authorized(const struct transaction *transaction, const char *id,
                                    const char *agent, struct action *action, struct error *error)
@@ -34,6 +35,12 @@ enum status queue_claim(struct transaction *transaction, const char *id, const c
     }
     if (authority_is_frozen(transaction->authority, agent)) {
         return fail(error, STATUS_CONFLICT, "this agent is frozen");
+    }
+    int64_t restored = 0;
+    TRY(store_mark_read(transaction->store, MARK_RESTORED, &restored, error));
+    if (action_first_record(action) < restored) {
+        return fail(error, STATUS_CONFLICT,
+                    "the action may have been claimed before the gateway was restored");
     }
     enum status status = step_recheck(transaction, action, error);
     if (status != STATUS_OK) {

@@ -1,5 +1,6 @@
 #include "approvals/evidence.h"
 
+#include "approvals/store/custody.h"
 #include "base/clock.h"
 
 static enum status put_time(json_t *record, const char *field, int64_t wall_ms, struct error *error)
@@ -22,6 +23,33 @@ enum status evidence_begin_export(struct transaction *transaction, void *context
     slice_copy_into(buffer_slice(&note), extract->checkpoint, sizeof extract->checkpoint);
     extract->size = transaction->head.size;
     return STATUS_OK;
+}
+
+static enum status refuse_erasure(void *context, struct slice leaf, struct error *error)
+{
+    (void)context;
+    AUTO_ENTRY struct audit_entry entry = {0};
+    TRY(audit_entry_parse(leaf, &entry, error));
+    return audit_entry_is(&entry, RECORD_CONTENT_ERASED)
+               ? fail(error, STATUS_CONFLICT,
+                      "content was erased just as the export began; export again")
+               : STATUS_OK;
+}
+
+enum status evidence_check_export(const struct transaction *transaction,
+                                  const struct audit_export *extract, struct error *error)
+{
+    return store_records_read(transaction->store, extract->size, transaction->head.size,
+                              refuse_erasure, NULL, error);
+}
+
+enum status evidence_key(const struct transaction *transaction, bool is_first, struct buffer *text,
+                         struct error *error)
+{
+    struct audit_key key;
+    TRY(keyring_logged_key(transaction->store, is_first, &key, error));
+    audit_key_append(text, &key);
+    return buffer_check(text, error);
 }
 
 static enum status write_line(void *out, struct slice line, struct error *error)
@@ -108,6 +136,28 @@ static enum status push_payload(void *context, const struct audit_payload *paylo
                : json_push(payloads->array, audit_payload_to_json(payload), error);
 }
 
+static enum status push_leaf(void *leaves, struct slice leaf, struct error *error)
+{
+    return json_push(leaves, json_from_bytes(leaf), error);
+}
+
+/* So that it verifies with any key that the log has had. */
+static enum status put_keys(struct store *store, json_t *receipt, struct error *error)
+{
+    AUTO_INDEXES struct store_indexes rotations = {0};
+    TRY(store_rotations_read(store, &rotations, error));
+    if (rotations.count == 0) {
+        return STATUS_OK;
+    }
+    json_t *leaves = json_array();
+    TRY(json_put(receipt, "keys", leaves, error));
+    for (size_t at = 0; at <= rotations.count; at++) {
+        int64_t record = at == 0 ? 0 : rotations.items[at - 1];
+        TRY(store_records_read(store, record, record + 1, push_leaf, leaves, error));
+    }
+    return STATUS_OK;
+}
+
 enum status evidence_receipt(const struct transaction *transaction, const struct action *action,
                              const char *withheld, json_t **receipt, struct error *error)
 {
@@ -128,6 +178,7 @@ enum status evidence_receipt(const struct transaction *transaction, const struct
         TRY(put_path(proven, &path, error));
         TRY(store_payloads_read(store, index, push_payload, &payloads, error));
     }
+    TRY(put_keys(store, built, error));
     *receipt = TAKE(built);
     return STATUS_OK;
 }

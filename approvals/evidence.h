@@ -20,6 +20,11 @@ struct audit_export {
 MUST_CHECK enum status evidence_begin_export(struct transaction *transaction, void *extract,
                                              struct error *error);
 
+/* STATUS_CONFLICT if content has been erased since, which the export could not account for. */
+MUST_CHECK enum status evidence_check_export(const struct transaction *transaction,
+                                             const struct audit_export *extract,
+                                             struct error *error);
+
 /* After that has been committed, these write its two large files, in flat memory. */
 typedef enum status evidence_writer(const struct transaction *transaction,
                                     const struct audit_export *extract, FILE *out,
@@ -34,6 +39,10 @@ MUST_CHECK evidence_writer evidence_write_payloads;
 MUST_CHECK enum status evidence_receipt(const struct transaction *transaction,
                                         const struct action *action, const char *withheld,
                                         json_t **receipt, struct error *error);
+
+/* The verifier key in force, or the first, as text. */
+MUST_CHECK enum status evidence_key(const struct transaction *transaction, bool is_first,
+                                    struct buffer *text, struct error *error);
 
 /* The newest checkpoint, with the proof that it extends the log of `old_size` records. */
 MUST_CHECK enum status evidence_consistency(const struct transaction *transaction, int64_t old_size,

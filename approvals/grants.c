@@ -3,6 +3,7 @@
 #include "approvals/grant_terms.h"
 #include "approvals/quorum.h"
 #include "approvals/steps.h"
+#include "approvals/verdicts.h"
 
 /* The sandbox's write_file is asked about as a change set, even when the set is empty. */
 static bool is_change_set(const char *tool, enum policy_enforcement enforcement)
@@ -15,6 +16,10 @@ static enum status check_grantable(const struct authority *authority, const stru
 {
     if (action_changes_policy(action)) {
         return fail(error, STATUS_INVALID, "a grant never covers a change of policy");
+    }
+    if (plan_is_tool(action->tool) || action->is_untrusted || verdicts_ask(action->verdicts)) {
+        return fail(error, STATUS_INVALID,
+                    "a grant never covers a plan, untrusted data or what a verifier asks about");
     }
     if (action->gate == GATE_CHANGES || is_change_set(action->tool, action->enforcement)) {
         return fail(error, STATUS_INVALID, "a grant never covers a change set");
@@ -70,7 +75,7 @@ enum status grants_make(struct transaction *transaction, const struct action *ac
     return store_grant_add(transaction->store, &grant, action->tool, error);
 }
 
-static bool voters_stand(const struct authority *authority, const struct action *origin,
+bool grants_voters_stand(const struct authority *authority, const struct action *origin,
                          const struct string_list *barred)
 {
     const struct quorum_question question = {
@@ -78,29 +83,39 @@ static bool voters_stand(const struct authority *authority, const struct action 
     return question.grant != NULL && quorum_is_met(authority, origin, &question);
 }
 
+enum status grants_cover(const struct authority *authority, const struct action *origin,
+                         const struct cover_question *question, bool *covers, struct error *error)
+{
+    const struct policy_action *asked = question->asked;
+    const struct policy_decision *decision = question->decision;
+    *covers = false;
+    if (decision->unknowable || is_change_set(asked->tool, decision->enforcement) ||
+        origin->args == NULL || strcmp(origin->tool, asked->tool) != 0 ||
+        origin->enforcement != decision->enforcement ||
+        !step_same_context(origin->context, question->context) ||
+        !needs_cover(&origin->gates[GATE_RUN].needs, decision) ||
+        !grants_voters_stand(authority, origin, question->barred)) {
+        return STATUS_OK;
+    }
+    return grant_terms_cover(grant_terms_of(origin), origin, asked->args, covers, error);
+}
+
 enum status grants_find(const struct transaction *transaction, const struct submission *submission,
                         const struct string_list *barred, struct store_grant *grant,
                         struct error *error)
 {
-    const struct policy_decision *decision = &submission->decision;
-    if (decision->unknowable || is_change_set(submission->asked.tool, decision->enforcement)) {
-        return STATUS_OK;
-    }
+    const struct cover_question question = {.asked = &submission->asked,
+                                            .decision = &submission->decision,
+                                            .context = submission->context,
+                                            .barred = barred};
     AUTO_GRANTS struct store_grants usable = {0};
     TRY(store_grants_usable(transaction->store, submission->agent->id.text, submission->asked.tool,
                             transaction->now_ms, &usable, error));
     for (size_t at = 0; at < usable.count; at++) {
         AUTO_ACTION struct action origin = {0};
         TRY(queue_load(transaction, usable.items[at].action.text, &origin, error));
-        if (origin.args == NULL || origin.enforcement != decision->enforcement ||
-            !step_same_context(origin.context, submission->context) ||
-            !needs_cover(&origin.gates[GATE_RUN].needs, decision) ||
-            !voters_stand(transaction->authority, &origin, barred)) {
-            continue;
-        }
         bool covers = false;
-        TRY(grant_terms_cover(grant_terms_of(&origin), &origin, submission->asked.args, &covers,
-                              error));
+        TRY(grants_cover(transaction->authority, &origin, &question, &covers, error));
         if (covers) {
             *grant = usable.items[at];
             break;
@@ -119,7 +134,7 @@ enum status grants_recheck(const struct transaction *transaction, const struct a
     }
     AUTO_ACTION struct action origin = {0};
     TRY(queue_load(transaction, grant.action.text, &origin, error));
-    if (!voters_stand(transaction->authority, &origin, &action->barred)) {
+    if (!grants_voters_stand(transaction->authority, &origin, &action->barred)) {
         return fail(error, STATUS_CONFLICT, "someone who gave its grant is no longer eligible");
     }
     return STATUS_OK;
@@ -137,8 +152,13 @@ enum status grants_revoke(struct transaction *transaction, const char *id, const
     if (grant.revoked) {
         return fail(error, STATUS_CONFLICT, "the grant has been revoked already");
     }
-    AUTO_ENTRY struct audit_entry entry = {json_pack("{ss}", "grant", grant.id.text),
-                                           json_object()};
+    return grants_withdraw(transaction, grant.id.text, actor, error);
+}
+
+enum status grants_withdraw(struct transaction *transaction, const char *id, const char *actor,
+                            struct error *error)
+{
+    AUTO_ENTRY struct audit_entry entry = {json_pack("{ss}", "grant", id), json_object()};
     TRY(transaction_append(transaction, RECORD_GRANT_REVOKED, actor, &entry, error));
     return store_grant_revoke(transaction->store, id, error);
 }

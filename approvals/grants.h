@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "approvals/cover.h"
 #include "approvals/queue.h"
 #include "approvals/store/grants.h"
 
@@ -20,6 +21,15 @@ MUST_CHECK enum status grants_check_offer(const struct transaction *transaction,
 MUST_CHECK enum status grants_make(struct transaction *transaction, const struct action *action,
                                    const json_t *terms, json_t *record, struct error *error);
 
+/* Pure: whether the grant that `origin` made answers the question, if it can still be used. */
+MUST_CHECK enum status grants_cover(const struct authority *authority, const struct action *origin,
+                                    const struct cover_question *question, bool *covers,
+                                    struct error *error);
+
+/* Pure: whether those who gave it are eligible still, and not among the `barred`. */
+bool grants_voters_stand(const struct authority *authority, const struct action *origin,
+                         const struct string_list *barred);
+
 /* The oldest grant that covers what the policy would ask about; `grant` stays zeroed if none. */
 MUST_CHECK enum status grants_find(const struct transaction *transaction,
                                    const struct submission *submission,
@@ -33,3 +43,7 @@ MUST_CHECK enum status grants_recheck(const struct transaction *transaction,
 /* By an approver or an admin. */
 MUST_CHECK enum status grants_revoke(struct transaction *transaction, const char *id,
                                      const char *actor, struct error *error);
+
+/* The same, asking nobody's leave, for a grant that is known to stand. */
+MUST_CHECK enum status grants_withdraw(struct transaction *transaction, const char *id,
+                                       const char *actor, struct error *error);

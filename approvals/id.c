@@ -35,7 +35,7 @@ static struct id compose(const char *prefix, uint64_t stamp, uint64_t random)
 enum status id_generate(const char *prefix, struct id *id, struct error *error)
 {
     uint64_t random = 0;
-    TRY(random_fill(&random, sizeof random, error));
+    TRY(random_draw(&random, sizeof random, error));
     *id = compose(prefix, next_stamp(), random);
     return STATUS_OK;
 }

@@ -9,6 +9,7 @@
 #define ID_USER "usr_"
 #define ID_GRANT "grt_"
 #define ID_NODE "nod_"
+#define ID_LEGAL_HOLD "hld_"
 
 /* Actors that are neither an agent nor a person. */
 #define ACTOR_GATEWAY "gateway"   /* Assent itself */

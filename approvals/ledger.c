@@ -2,30 +2,40 @@
 
 #include <pthread.h>
 
+#include "approvals/audit/keys.h"
+#include "approvals/notices.h"
 #include "approvals/recover.h"
+#include "approvals/store/custody.h"
 #include "approvals/store/location.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/thread.h"
 
-#define KEY_FILE_LIMIT (16 * KIB)
 #define IDLE_READERS_KEPT 8
 
 struct ledger {
     char *database;
-    struct signing_key secret;
-    struct audit_key key;
+    char *key_path;
+    const char *passphrase;
+    char *origin;
+    struct id node;
+    bool is_shared;
+    bool has_moved;
     ledger_describer *describe;
     const void *describer;
     const struct outbox_routes *routes;
 
     /* The writing thread's. */
     struct store *writing;
+    struct signing_key secret;
+    struct audit_key key;
     struct audit_tree committed_tree;
+    struct store_head committed_head;
     struct audit_tree growing_tree;
     json_t *likenesses;
 
     pthread_mutex_t lock; /* guards the rest */
     struct authority *authority;
+    bool holds_head; /* and so no other process can have changed that authority */
     struct store *idle_readers[IDLE_READERS_KEPT];
     size_t idle_reader_count;
 };
@@ -36,6 +46,18 @@ static struct authority *hold_newest_authority(struct ledger *ledger)
     struct authority *held = ledger->authority == NULL ? NULL : authority_hold(ledger->authority);
     pthread_mutex_unlock(&ledger->lock);
     return held;
+}
+
+struct authority *ledger_hold_certain_authority(struct ledger *ledger)
+{
+    HOLD_LOCK(&ledger->lock);
+    return ledger->holds_head ? authority_hold(ledger->authority) : NULL;
+}
+
+static void note_head(struct ledger *ledger, bool is_held)
+{
+    HOLD_LOCK(&ledger->lock);
+    ledger->holds_head = is_held;
 }
 
 /* Only what is committed may be published: a generation that rolls back is used again. */
@@ -83,16 +105,38 @@ enum status transaction_begin_reading(struct ledger *ledger, struct transaction 
     return begin(transaction, STORE_READ, error);
 }
 
+/* Another process may have rotated it. */
+static enum status follow_key(struct transaction *transaction, struct error *error)
+{
+    struct ledger *ledger = transaction->ledger;
+    const struct key_file file = {ledger->key_path, ledger->passphrase};
+    bool has_log = transaction->head.size > 0;
+    struct audit_key logged;
+    TRY(has_log ? keyring_logged_key(transaction->store, false, &logged, error) : STATUS_OK);
+    if (ledger->secret.secret != NULL &&
+        (!has_log ||
+         memcmp(&logged.public_key, &ledger->key.public_key, sizeof logged.public_key) == 0)) {
+        return STATUS_OK;
+    }
+    signing_key_release(&ledger->secret);
+    TRY(keyring_load(&file, has_log ? &logged : NULL, &ledger->secret, error));
+    return audit_key_make(ledger->origin, &ledger->secret.public_key, &ledger->key, error);
+}
+
 enum status transaction_begin_writing(struct ledger *ledger, struct transaction *transaction,
                                       struct error *error)
 {
     transaction->ledger = ledger;
     transaction->store = ledger->writing;
     TRY(begin(transaction, STORE_WRITE, error));
-    if (transaction->head.size != ledger->committed_tree.size) {
-        /* Another process has written, or this one has only just started. */
+    note_head(ledger, true);
+    if (transaction->head.size != ledger->committed_tree.size ||
+        strcmp(transaction->head.checkpoint, ledger->committed_head.checkpoint) != 0) {
+        /* Another process has written, this one has only just started, or the log was replaced. */
+        TRY(follow_key(transaction, error));
         TRY(recover_tree(ledger->writing, &transaction->head, &ledger->key, &ledger->committed_tree,
                          error));
+        ledger->committed_head = transaction->head;
     }
     ledger->growing_tree = ledger->committed_tree;
     transaction->tree = &ledger->growing_tree;
@@ -116,6 +160,9 @@ static void keep_or_close_reader(struct ledger *ledger, struct store *reader)
 void transaction_end(struct transaction *transaction)
 {
     if (transaction->store != NULL) {
+        if (transaction->store == transaction->ledger->writing) {
+            note_head(transaction->ledger, false);
+        }
         store_rollback(transaction->store);
         if (transaction->store != transaction->ledger->writing) {
             keep_or_close_reader(transaction->ledger, transaction->store);
@@ -124,6 +171,7 @@ void transaction_end(struct transaction *transaction)
     cleanup_authority(&transaction->authority);
     string_list_release(&transaction->moved_actions);
     string_list_release(&transaction->spent_sets);
+    string_list_release(&transaction->stirred_plans);
     *transaction = (struct transaction){0};
 }
 
@@ -138,13 +186,17 @@ enum status transaction_commit(struct transaction *transaction, struct error *er
 {
     struct store_head *head = &transaction->head;
     if (transaction->head_changed) {
+        TRY(ledger_check_home(transaction->ledger, error));
         AUTO_BUFFER struct buffer note = buffer_make(sizeof head->checkpoint - 1);
         TRY(transaction_sign(transaction, &note, error));
         slice_copy_into(buffer_slice(&note), head->checkpoint, sizeof head->checkpoint);
         TRY(store_head_write(transaction->store, head, error));
     }
+    TRY(notices_send(transaction, &transaction->ledger->node, error));
+    note_head(transaction->ledger, false);
     TRY(store_commit(transaction->store, error));
     transaction->ledger->committed_tree = *transaction->tree;
+    transaction->ledger->committed_head = *head;
     publish_authority(transaction->ledger, transaction->authority);
     return STATUS_OK;
 }
@@ -193,12 +245,22 @@ static enum status store_payloads(struct transaction *transaction, struct audit_
         TRY(buffer_check(&data, error));
         struct audit_payload payload = {
             .record = transaction->head.size, .name = names.items[at], .data = buffer_slice(&data)};
-        TRY(random_fill(payload.salt, sizeof payload.salt, error));
+        TRY(random_draw(payload.salt, sizeof payload.salt, error));
         struct hash hash = audit_payload_hash(&payload);
         TRY(json_put(hashes, payload.name, json_string(hash_format(&hash).text), error));
         TRY(store_payload_add(transaction->store, at, &payload, error));
     }
     return names.count == 0 ? STATUS_OK : json_put(entry->record, "payloads", TAKE(hashes), error);
+}
+
+enum status transaction_append_leaf(struct transaction *transaction, struct slice leaf,
+                                    struct error *error)
+{
+    struct audit_path completed;
+    audit_tree_append(transaction->tree, leaf, &completed);
+    transaction->head_changed = true;
+    return store_record_add(transaction->store, transaction->head.size++, leaf, completed.hashes,
+                            completed.count, error);
 }
 
 static enum status append(struct transaction *transaction, const char *type, const char *actor,
@@ -220,12 +282,7 @@ static enum status append(struct transaction *transaction, const char *type, con
     AUTO_BUFFER struct buffer leaf = buffer_make(AUDIT_RECORD_LIMIT);
     json_append_canonical(&leaf, record);
     TRY(buffer_check(&leaf, error));
-    struct audit_path completed;
-    audit_tree_append(transaction->tree, buffer_slice(&leaf), &completed);
-    transaction->head.size++;
-    transaction->head_changed = true;
-    return store_record_add(transaction->store, index, buffer_slice(&leaf), completed.hashes,
-                            completed.count, error);
+    return transaction_append_leaf(transaction, buffer_slice(&leaf), error);
 }
 
 enum status transaction_append(struct transaction *transaction, const char *type, const char *actor,
@@ -242,21 +299,13 @@ enum status transaction_append(struct transaction *transaction, const char *type
     return status;
 }
 
-static enum status load_key(struct ledger *ledger, const char *path, struct error *error)
-{
-    AUTO_BUFFER struct buffer pem = buffer_make(KEY_FILE_LIMIT);
-    TRY(file_read_private(path, &pem, error));
-    enum status status = signing_key_from_pem(buffer_slice(&pem), &ledger->secret, error);
-    return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "%s", path);
-}
-
 static enum status begin_log(struct transaction *transaction, struct error *error)
 {
     AUTO_BUFFER struct buffer key = buffer_make(KIB);
     audit_key_append(&key, &transaction->ledger->key);
     TRY(buffer_check(&key, error));
     AUTO_ENTRY struct audit_entry entry = {
-        json_pack("{ss ss}", "origin", transaction->ledger->key.name, "key", key.data),
+        json_pack("{ss ss}", "origin", transaction->ledger->origin, "key", key.data),
         json_object(),
     };
     TRY(transaction_append(transaction, RECORD_LOG_CREATED, ACTOR_OPERATOR, &entry, error));
@@ -266,17 +315,19 @@ static enum status begin_log(struct transaction *transaction, struct error *erro
 static enum status check_or_begin_log(struct ledger *ledger, const char *new_origin,
                                       struct error *error)
 {
-    AUTO_FREE char *origin = NULL;
-    TRY(recover_origin(ledger->writing, &origin, error));
-    if (origin == NULL && new_origin == NULL) {
+    TRY(recover_origin(ledger->writing, &ledger->origin, error));
+    if (ledger->origin == NULL && new_origin == NULL) {
         return fail(error, STATUS_NOT_FOUND, "%s holds no log; run: assent init",
                     store_location_name(ledger->database).text);
     }
-    TRY(audit_key_make(origin == NULL ? new_origin : origin, &ledger->secret.public_key,
-                       &ledger->key, error));
-
+    if (ledger->origin == NULL && (ledger->origin = strdup(new_origin)) == NULL) {
+        return fail_memory(error);
+    }
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_writing(ledger, &transaction, error));
+    int64_t moved_ms = 0;
+    TRY(store_mark_read(transaction.store, MARK_MOVED, &moved_ms, error));
+    ledger->has_moved = moved_ms != 0;
     return transaction.head.size == 0 ? begin_log(&transaction, error) : STATUS_OK;
 }
 
@@ -293,12 +344,15 @@ enum status ledger_open(const struct ledger_options *options, struct ledger **le
     opened->routes = options->routes;
     opened->committed_tree.size = -1;
     opened->database = strdup(options->database);
-    if (opened->database == NULL) {
+    opened->key_path = strdup(options->key_path);
+    opened->passphrase = options->key_passphrase;
+    if (opened->database == NULL || opened->key_path == NULL) {
         return fail_memory(error);
     }
-    TRY(load_key(opened, options->key_path, error));
     TRY(store_open(options->database, options->new_origin == NULL ? STORE_WRITE : STORE_CREATE,
                    &opened->writing, error));
+    opened->is_shared = store_is_shared(opened->writing);
+    TRY(id_generate(ID_NODE, &opened->node, error));
     TRY(check_or_begin_log(opened, options->new_origin, error));
     *ledger = TAKE(opened);
     return STATUS_OK;
@@ -315,12 +369,53 @@ void ledger_close(struct ledger *ledger)
     pthread_mutex_destroy(&ledger->lock);
     json_decref(ledger->likenesses);
     free(ledger->database);
+    free(ledger->key_path);
+    free(ledger->origin);
     free(ledger);
 }
 
-const struct audit_key *ledger_key(const struct ledger *ledger)
+const char *ledger_origin(const struct ledger *ledger)
 {
-    return &ledger->key;
+    return ledger->origin;
+}
+
+const struct id *ledger_node(const struct ledger *ledger)
+{
+    return &ledger->node;
+}
+
+bool ledger_is_shared(const struct ledger *ledger)
+{
+    return ledger->is_shared;
+}
+
+enum status ledger_check_home(const struct ledger *ledger, struct error *error)
+{
+    return ledger->has_moved
+               ? fail(error, STATUS_INVALID,
+                      "this log has moved to PostgreSQL; name that as `database` in assent.yaml")
+               : STATUS_OK;
+}
+
+enum status ledger_rotate_key(struct ledger *ledger, struct error *error)
+{
+    const struct key_file file = {ledger->key_path, ledger->passphrase};
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    AUTO_SIGNING_KEY struct signing_key next = {0};
+    AUTO_ENTRY struct audit_entry entry = {.contents = json_object()};
+    TRY(transaction_begin_writing(ledger, &transaction, error));
+    TRY(keyring_prepare_next(&file, &next, error));
+    TRY(keys_sign_rotation(ledger->origin, &ledger->secret, &next, transaction.tree, &entry.record,
+                           error));
+    TRY(store_rotation_add(transaction.store, transaction.head.size, error));
+    TRY(transaction_append(&transaction, RECORD_KEY_ROTATED, ACTOR_OPERATOR, &entry, error));
+    const struct signing_key old = ledger->secret;
+    ledger->secret = next;
+    next = old;
+    ledger->key.public_key = ledger->secret.public_key;
+    TRY(transaction_commit(&transaction, error));
+    signing_key_release(&next);
+    return keyring_load(&file, &ledger->key, &next, error);
 }
 
 const struct outbox_routes *ledger_routes(const struct ledger *ledger)

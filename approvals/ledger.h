@@ -8,6 +8,8 @@
 
 #include "approvals/audit/checkpoint.h"
 #include "approvals/authority.h"
+#include "approvals/keyring.h"
+#include "approvals/states.h"
 #include "approvals/store/log.h"
 
 /* Where an action would run: the part of its digest that the arguments do not give. */
@@ -19,7 +21,8 @@ struct outbox_routes;
 struct ledger_options {
     const char *database;
     const char *key_path;
-    const char *new_origin; /* NULL: the log must exist. Else it is begun if it does not */
+    const char *key_passphrase; /* must outlast the ledger; or NULL */
+    const char *new_origin;     /* NULL: the log must exist. Else it is begun if it does not */
     ledger_describer *describe;
     const void *describer;
     const struct outbox_routes *routes; /* must outlast the ledger; or NULL */
@@ -34,8 +37,23 @@ void ledger_close(struct ledger *ledger);
 DEFINE_CLEANUP(cleanup_ledger, struct ledger, ledger_close)
 #define AUTO_LEDGER CLEANUP(cleanup_ledger)
 
-const struct audit_key *ledger_key(const struct ledger *ledger);
+const char *ledger_origin(const struct ledger *ledger);
 const struct outbox_routes *ledger_routes(const struct ledger *ledger);
+
+/* The authority in force, if that is certain without a look at the database; else NULL. */
+struct authority *ledger_hold_certain_authority(struct ledger *ledger);
+
+/* What this process goes by in leases and notices. */
+const struct id *ledger_node(const struct ledger *ledger);
+
+/* Whether other nodes may be serving it. */
+bool ledger_is_shared(const struct ledger *ledger);
+
+/* Fails for a database that was migrated: extending it too would fork the log. */
+MUST_CHECK enum status ledger_check_home(const struct ledger *ledger, struct error *error);
+
+/* For a process that has no writer. After a failure, close the ledger. */
+MUST_CHECK enum status ledger_rotate_key(struct ledger *ledger, struct error *error);
 
 /* Calls the describer of the options. */
 MUST_CHECK enum status ledger_describe(const struct ledger *ledger,
@@ -54,9 +72,12 @@ struct transaction {
     json_t *likenesses; /* what rejoin.c remembers from one transaction to the next */
     bool head_changed;
     bool outbox_changed;
-    bool schedule_changed;            /* a deadline, the run queue or the authority */
-    struct string_list moved_actions; /* ids of existing actions that got a record */
-    struct string_list spent_sets;    /* ids of actions that ended, and had a change set stored */
+    bool schedule_changed; /* a deadline, the run queue or the authority */
+    bool interpreters_changed;
+    unsigned arrivals[ACTION_STATUS_COUNT]; /* how many actions came to each status */
+    struct string_list stirred_plans;       /* ids of plans that may be able to go on */
+    struct string_list moved_actions;       /* ids of existing actions that got a record */
+    struct string_list spent_sets; /* ids of actions that ended, and may have files staged */
 };
 
 /* Ends a transaction; one that was not committed leaves nothing. Zeroed ones are skipped. */
@@ -81,6 +102,10 @@ MUST_CHECK enum status transaction_commit(struct transaction *transaction, struc
 MUST_CHECK enum status transaction_append(struct transaction *transaction, const char *type,
                                           const char *actor, struct audit_entry *entry,
                                           struct error *error);
+
+/* For a record that is whole and canonical already. The caller stores its payloads. */
+MUST_CHECK enum status transaction_append_leaf(struct transaction *transaction, struct slice leaf,
+                                               struct error *error);
 
 /*
  * After a change of policy, people or freeze: raises the generation and replaces

@@ -121,6 +121,41 @@ enum status outbox_note(struct transaction *transaction, const struct action *ac
     return STATUS_OK;
 }
 
+bool outbox_may_want(const struct outbox_routes *routes, enum action_status status)
+{
+    bool may = false;
+    for (size_t at = 0; routes != NULL && at < routes->count; at++) {
+        may |= (routes->items[at].events & 1U << status) != 0;
+    }
+    return may;
+}
+
+bool outbox_wants_checkpoints(const struct outbox_routes *routes)
+{
+    bool is_wanted = false;
+    for (size_t at = 0; at < routes->count; at++) {
+        is_wanted |= (routes->items[at].events & OUTBOX_CHECKPOINT_BIT) != 0;
+    }
+    return is_wanted;
+}
+
+enum status outbox_note_checkpoint(struct transaction *transaction, struct error *error)
+{
+    const struct outbox_routes *routes = ledger_routes(transaction->ledger);
+    for (size_t at = 0; at < routes->count; at++) {
+        struct delivery delivery = {.event = OUTBOX_CHECKPOINT_EVENT,
+                                    .record = transaction->head.size - 1,
+                                    .created_ms = transaction->now_ms};
+        slice_copy_into(slice_of(routes->items[at].channel), delivery.channel,
+                        sizeof delivery.channel);
+        if ((routes->items[at].events & OUTBOX_CHECKPOINT_BIT) != 0) {
+            transaction->outbox_changed = true;
+            TRY(store_delivery_add(transaction->store, &delivery, error));
+        }
+    }
+    return STATUS_OK;
+}
+
 enum status outbox_claim(struct transaction *transaction, struct deliveries *deliveries,
                          const char *node, int64_t lease_ms, struct error *error)
 {

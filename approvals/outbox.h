@@ -32,6 +32,14 @@ struct outbox_routes {
 MUST_CHECK enum status outbox_note(struct transaction *transaction, const struct action *action,
                                    enum action_status before, struct error *error);
 
+/* Whether any channel may want to hear of an action that comes to this status. */
+bool outbox_may_want(const struct outbox_routes *routes, enum action_status status);
+
+bool outbox_wants_checkpoints(const struct outbox_routes *routes);
+
+/* For each channel that does. What it gets is the newest checkpoint at the time of sending. */
+MUST_CHECK enum status outbox_note_checkpoint(struct transaction *transaction, struct error *error);
+
 /* Leases the deliveries to a node, and takes out of the list those that are no longer due. */
 MUST_CHECK enum status outbox_claim(struct transaction *transaction, struct deliveries *deliveries,
                                     const char *node, int64_t lease_ms, struct error *error);

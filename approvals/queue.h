@@ -7,6 +7,7 @@
 #pragma once
 
 #include "approvals/action.h"
+#include "approvals/express.h"
 #include "approvals/ledger.h"
 #include "base/clock.h"
 
@@ -30,6 +31,13 @@ struct edit {
     const char *comment; /* or NULL */
 };
 
+/* Which step of which plan an action is. */
+struct step_of_plan {
+    const char *plan; /* an id; NULL if it is no step */
+    size_t place;
+    const char *name;
+};
+
 /* An action that has been decided, on any thread, and is yet to be recorded. */
 struct submission {
     struct id id;
@@ -45,6 +53,10 @@ struct submission {
     const char *on_behalf_of;
     const char *idempotency_key;
     const struct edit *edit;
+    json_t *verdicts; /* of the verifiers that were heard first */
+    json_t *findings;
+
+    struct step_of_plan step;
 
     bool rejoins; /* an identical call that is still open takes its place: see rejoin.h */
 
@@ -54,6 +66,9 @@ struct submission {
     const char *failure; /* why these could not be had */
     bool is_uninspected; /* they were not sought, as the agent was past a limit: never hold it */
 
+    /* If it is prepared, and is no repeat, queue_submit() fills this and builds no action. */
+    struct express express;
+
     /* Set by queue_submit(). */
     bool is_outdated; /* the authority has changed: decide again. Nothing was recorded */
     bool is_repeat;   /* `action` is the earlier one with this idempotency key, or the rejoined */
@@ -62,6 +77,15 @@ struct submission {
 
 MUST_CHECK enum status queue_submit(struct transaction *transaction, struct submission *submission,
                                     struct action *action, struct error *error);
+
+/* Whether its verifiers must be heard before it is recorded, and not beside its run. */
+bool queue_verifies_first(const struct submission *submission);
+
+/* Within a read transaction: false if it would be a repeat, throttled or frozen whatever they say.
+ */
+MUST_CHECK enum status queue_is_worth_verifying(const struct transaction *transaction,
+                                                struct submission *submission, bool *is_worth,
+                                                struct error *error);
 
 /* Within a read transaction: STATUS_THROTTLED if the submission could not be held just now. */
 MUST_CHECK enum status queue_check_limits(const struct transaction *transaction,

@@ -1,7 +1,11 @@
 /* Authority is checked again at each vote, at start, at apply and at a claim. */
+#include "approvals/cover.h"
 #include "approvals/grants.h"
+#include "approvals/outline.h"
 #include "approvals/quorum.h"
 #include "approvals/steps.h"
+#include "approvals/store/actions.h"
+#include "approvals/verdicts.h"
 
 static const char *first_difference(const json_t *left, const json_t *right)
 {
@@ -49,7 +53,7 @@ static enum status check_decision(const struct policy_decision *now, const struc
     return STATUS_OK;
 }
 
-static enum status check_policy(const struct authority *authority, const struct action *action,
+enum status step_recheck_policy(const struct authority *authority, const struct action *action,
                                 const struct policy_action *asked, struct error *error)
 {
     bool is_asked_once = action_first_gate(action) == GATE_CHANGES;
@@ -67,10 +71,26 @@ static enum status check_policy(const struct authority *authority, const struct 
     AUTO_DECISION struct policy_decision on_changes = {0};
     TRY(action_decide_changes(authority->policy, asked->profile, action, action->changes,
                               &on_changes, error));
+    if (action->withheld != NULL) {
+        TRY(verdicts_tighten(action->verdicts, asked->profile, &on_changes, error));
+    }
     if (is_asked_once && on_changes.effect == POLICY_ASK) {
         return STATUS_OK;
     }
     return check_decision(&on_changes, &action->gates[GATE_CHANGES], error);
+}
+
+static enum status check_cover(const struct transaction *transaction, const struct action *action,
+                               struct error *error)
+{
+    int64_t record = 0;
+    AUTO_OUTLINE struct outline plan = {0};
+    TRY(store_action_find(transaction->store, action->plan, &record, error));
+    TRY(outline_load(transaction->store, record, OUTLINE_RECORDS, &plan, error));
+    return cover_voters_stand(transaction->authority, &plan.action, &action->barred)
+               ? STATUS_OK
+               : fail(error, STATUS_CONFLICT,
+                      "someone who approved its plan is no longer eligible");
 }
 
 static enum status check_approval(const struct transaction *transaction,
@@ -82,11 +102,26 @@ static enum status check_approval(const struct transaction *transaction,
     if (action->grant != NULL && action->gate == GATE_RUN) {
         return grants_recheck(transaction, action, error);
     }
+    if (action_is_covered_at(action, action->gate)) {
+        return check_cover(transaction, action, error);
+    }
     if (!quorum_is_met(transaction->authority, action,
                        &(struct quorum_question){.gate = action->gate})) {
         return fail(error, STATUS_CONFLICT, "someone who approved it is no longer eligible");
     }
     return STATUS_OK;
+}
+
+struct policy_action step_asked_of(const struct authority *authority, const struct action *action)
+{
+    return (struct policy_action){
+        .agent = authority_name_of(authority, action->agent),
+        .profile = authority_profile_of(authority, authority_find(authority, action->agent)),
+        .tool = action->tool,
+        .args = action->args,
+        .enforcement = &action->enforcement,
+        .is_untrusted = action->is_untrusted,
+    };
 }
 
 enum status step_recheck(const struct transaction *transaction, const struct action *action,
@@ -102,17 +137,11 @@ enum status step_recheck(const struct transaction *transaction, const struct act
                    : fail(error, STATUS_CONFLICT, "another policy has taken force since");
     }
     const struct principal *agent = authority_find(authority, action->agent);
-    const struct policy_action asked = {
-        .agent = authority_name_of(authority, action->agent),
-        .profile = authority_profile_of(authority, agent),
-        .tool = action->tool,
-        .args = action->args,
-        .enforcement = &action->enforcement,
-    };
+    const struct policy_action asked = step_asked_of(authority, action);
     if (!principal_has_role(agent, ROLE_AGENT) || asked.profile == NULL) {
         return fail(error, STATUS_CONFLICT, "its agent is disabled, or has lost its profile");
     }
-    TRY(check_policy(authority, action, &asked, error));
+    TRY(step_recheck_policy(authority, action, &asked, error));
     TRY(check_context(transaction, action, &asked, error));
     return check_approval(transaction, action, error);
 }

@@ -6,6 +6,7 @@
 #include "approvals/store/principals.h"
 
 #define CHECKED_TAIL 256
+#define LONGEST_CATCH_UP 256
 
 enum status recover_origin(struct store *store, char **origin, struct error *error)
 {
@@ -27,19 +28,25 @@ static enum status extend(void *tree, struct slice leaf, struct error *error)
     return STATUS_OK;
 }
 
-/* Takes the stored subtrees for the first `trusted` leaves, and hashes the rest afresh. */
-static enum status check_root(struct store *store, int64_t trusted,
-                              const struct audit_checkpoint *expected, struct audit_tree *tree,
-                              struct error *error)
+static enum status check_extension(struct store *store, const struct audit_checkpoint *expected,
+                                   struct audit_tree *tree, struct error *error)
 {
-    TRY(audit_tree_load(&(struct audit_subtrees){store_subtree_read, store}, trusted, tree, error));
-    TRY(store_records_read(store, trusted, expected->size, extend, tree, error));
+    TRY(store_records_read(store, tree->size, expected->size, extend, tree, error));
     struct hash root = audit_tree_root(tree);
     if (!hash_equal(&root, &expected->root)) {
         return fail(error, STATUS_CORRUPT, "its first %" PRId64 " records are not those signed",
                     expected->size);
     }
     return STATUS_OK;
+}
+
+/* Takes the stored subtrees for the first `trusted` leaves, and hashes the rest afresh. */
+static enum status check_root(struct store *store, int64_t trusted,
+                              const struct audit_checkpoint *expected, struct audit_tree *tree,
+                              struct error *error)
+{
+    TRY(audit_tree_load(&(struct audit_subtrees){store_subtree_read, store}, trusted, tree, error));
+    return check_extension(store, expected, tree, error);
 }
 
 static enum status check_log(struct store *store, const struct store_head *head,
@@ -57,6 +64,12 @@ static enum status check_log(struct store *store, const struct store_head *head,
     if (count != signed_count || head->size != count || newest.size != count) {
         return fail(error, STATUS_CORRUPT, "it holds %" PRId64 " records; %" PRId64 " were signed",
                     count, signed_count);
+    }
+    if (tree->size > 0 && count - tree->size <= LONGEST_CATCH_UP) {
+        rebuilt = *tree;
+        TRY(check_extension(store, &newest, &rebuilt, error));
+        *tree = rebuilt;
+        return STATUS_OK;
     }
     if (tree->size > 0) {
         struct audit_checkpoint known = {tree->size, audit_tree_root(tree)};

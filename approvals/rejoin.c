@@ -7,6 +7,7 @@
 
 #include "approvals/steps.h"
 #include "approvals/store/actions.h"
+#include "approvals/store/custody.h"
 
 #define MOST_REMEMBERED 200000
 #define NEVER_ALIKE 0 /* no likeness has this value */
@@ -71,7 +72,11 @@ static enum status examine(const struct transaction *transaction, const char *id
     }
     if (action.status == ACTION_AUTHORIZED) {
         /* One that its claim would refuse must not stand in the way of asking anew. */
-        enum status status = step_recheck(transaction, &action, error);
+        int64_t restored = 0;
+        TRY(store_mark_read(transaction->store, MARK_RESTORED, &restored, error));
+        enum status status = action_first_record(&action) < restored
+                                 ? STATUS_CONFLICT
+                                 : step_recheck(transaction, &action, error);
         if (status != STATUS_OK) {
             return status == STATUS_CONFLICT ? STATUS_OK : status;
         }

@@ -2,6 +2,7 @@
 
 #include "approvals/budgets.h"
 #include "approvals/history.h"
+#include "approvals/verdicts.h"
 
 struct spending {
     struct id agent;
@@ -56,6 +57,8 @@ static enum status decide(struct replay *replay, struct policy_action asked,
     asked.args = args;
     TRY(policy_decide(replay->policy, &asked, NULL, decision, error));
     TRY(budgets_settle(replay->policy, &asked, read_spent, replay, &facts, decision, error));
+    TRY(verdicts_tighten(json_object_get(replay->action->entries.items[0].record, "verifiers"),
+                         asked.profile, decision, error));
     for (size_t at = 0; at < decision->charge_count; at++) {
         struct spending *spending = LIST_PUSH(replay->spendings, replay->spending_count);
         if (spending == NULL) {
@@ -107,10 +110,11 @@ static enum status replay_action(void *context, const struct action *action, str
         .profile = policy_profile_of(replay->policy, agent->name, agent->profile),
         .tool = action->tool,
         .args = action->args,
+        .is_untrusted = action->is_untrusted,
     };
     AUTO_DECISION struct policy_decision decision = {0};
-    bool can_replay =
-        action->args != NULL && !json_get_boolean(action->entries.items[0].record, "frozen");
+    bool can_replay = action->args != NULL && !action->is_skipped &&
+                      !json_get_boolean(action->entries.items[0].record, "frozen");
     enum status status = can_replay ? decide(replay, asked, &decision, error) : STATUS_INVALID;
     if (status != STATUS_OK) {
         replay->skipped++;
@@ -120,7 +124,8 @@ static enum status replay_action(void *context, const struct action *action, str
     enum action_gate first = action_first_gate(action);
     bool differs = false;
     TRY(compare(replay, &action->gates[first], GATE_RUN, &decision, &differs, error));
-    if (differs || first == action->gate || action->changes == NULL || asked.profile == NULL) {
+    if (differs || first == action->gate || action->changes == NULL || asked.profile == NULL ||
+        action->withheld != NULL) {
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision on_changes = {0};

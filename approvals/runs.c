@@ -1,14 +1,21 @@
 /* A run in progress: its lease, its stopping, and how it ends. */
 #include "approvals/runs.h"
 
+#include "approvals/interpreters.h"
 #include "approvals/steps.h"
 #include "approvals/store/actions.h"
+#include "approvals/verdicts.h"
+
+int64_t runs_lease_end_ms(const struct transaction *transaction)
+{
+    return transaction->now_ms +
+           (store_is_shared(transaction->store) ? RUNS_SHARED_LEASE_MS : RUNS_LEASE_MS);
+}
 
 enum status runs_renew(struct transaction *transaction, const char *node, const char *id,
                        struct error *error)
 {
-    return store_action_renew(transaction->store, id, node, transaction->now_ms + RUNS_LEASE_MS,
-                              error);
+    return store_action_renew(transaction->store, id, node, runs_lease_end_ms(transaction), error);
 }
 
 /* Why no run of this agent may go on, or NULL. */
@@ -60,6 +67,21 @@ static enum status load_leased(const struct transaction *transaction, const char
     return STATUS_OK;
 }
 
+enum status runs_look_up_step(const struct transaction *transaction, const char *node,
+                              const struct action *known, struct action *action, bool *is_recorded,
+                              struct error *error)
+{
+    TRY(load_leased(transaction, node, known->id.text, action, error));
+    for (size_t at = known->entries.count; at < action->entries.count; at++) {
+        const struct audit_entry *entry = &action->entries.items[at];
+        if (audit_entry_is(entry, RECORD_STARTED) || audit_entry_is(entry, RECORD_RESUMED)) {
+            return fail(error, STATUS_CONFLICT, "it has been taken up again since");
+        }
+    }
+    *is_recorded = action->gate != known->gate || action->is_applying != known->is_applying;
+    return STATUS_OK;
+}
+
 /* Why its changes must be dropped although the run succeeded, or NULL. */
 static const char *stop_of(const struct transaction *transaction, const struct action *action)
 {
@@ -74,6 +96,7 @@ static enum status begin_entry(const struct run_report *report, struct audit_ent
     TRY(json_yield(&entry->contents,
                    json_pack("{sO* sO*}", "result", report->result, "hosts", report->hosts),
                    error));
+    TRY(step_put_verdicts(report->verdicts, report->findings, entry, error));
     if (report->layers == NULL || report->layers->count == 0) {
         return STATUS_OK;
     }
@@ -91,14 +114,21 @@ static enum status end(struct transaction *transaction, struct action *action,
     return step_take(transaction, action, &step, entry, error);
 }
 
+/* The plan's voters saw the path and the content of a write_file, which is asked about once. */
+static enum action_status status_at_changes(const struct action *action,
+                                            const struct policy_decision *decision)
+{
+    if (decision->effect == POLICY_ASK) {
+        bool is_covered = action->is_covered && strcmp(action->tool, "write_file") == 0 &&
+                          needs_cover(&action->gates[GATE_RUN].needs, decision);
+        return is_covered ? ACTION_RUNNING : ACTION_PENDING;
+    }
+    return decision->effect == POLICY_ALLOW ? ACTION_RUNNING : ACTION_DENIED;
+}
+
 static enum status stage(struct transaction *transaction, struct action *action, json_t *changes,
                          struct audit_entry *entry, struct error *error)
 {
-    static const enum action_status statuses[] = {
-        [POLICY_DENY] = ACTION_DENIED,
-        [POLICY_ASK] = ACTION_PENDING,
-        [POLICY_ALLOW] = ACTION_RUNNING,
-    };
     const char *stop = stop_of(transaction, action);
     if (stop != NULL) {
         return end(transaction, action, ACTION_CANCELLED, stop, entry, error);
@@ -115,10 +145,10 @@ static enum status stage(struct transaction *transaction, struct action *action,
     }
     const struct authority *authority = transaction->authority;
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(action_decide_changes(
-        authority->policy,
-        authority_profile_of(authority, authority_find(authority, action->agent)), action, changes,
-        &decision, error));
+    const struct policy_profile *profile =
+        authority_profile_of(authority, authority_find(authority, action->agent));
+    TRY(action_decide_changes(authority->policy, profile, action, changes, &decision, error));
+    TRY(verdicts_tighten(json_object_get(entry->record, "verifiers"), profile, &decision, error));
     const struct digest_input digest = {
         .id = action->id.text,
         .agent = action->agent,
@@ -128,28 +158,98 @@ static enum status stage(struct transaction *transaction, struct action *action,
         .changes = changes,
     };
     TRY(step_put_gate(transaction, &decision, digest, entry, error));
-    const struct step step = {
-        .type = RECORD_STAGED, .actor = ACTOR_GATEWAY, .status = statuses[decision.effect]};
+    const struct step step = {.type = RECORD_STAGED,
+                              .actor = ACTOR_GATEWAY,
+                              .status = status_at_changes(action, &decision)};
     return step_take(transaction, action, &step, entry, error);
+}
+
+/* Whoever asked for the stop has said why already. If nobody did, the gateway is going down. */
+static enum status end_stopped(struct transaction *transaction, struct action *action,
+                               struct audit_entry *entry, struct error *error)
+{
+    return action->is_stopping
+               ? end(transaction, action, ACTION_CANCELLED, NULL, entry, error)
+               : end(transaction, action, ACTION_UNKNOWN,
+                     "The run was cut off because the gateway was stopped, or lost its database.",
+                     entry, error);
+}
+
+/* For a run whose verifiers did not all pass. Nothing of it reaches its agent. */
+static enum status withhold(struct transaction *transaction, struct action *action,
+                            const struct run_report *report, struct audit_entry *entry,
+                            struct error *error)
+{
+    json_object_del(entry->contents, "result");
+    enum verdict_kind sum = verdicts_sum(report->verdicts, action->context);
+    if (sum == VERDICT_DENY) {
+        AUTO_DECISION struct policy_decision decision = {.effect = POLICY_ALLOW};
+        TRY(verdicts_tighten(report->verdicts, NULL, &decision, error));
+        return end(transaction, action, ACTION_DENIED, decision.reason, entry, error);
+    }
+    if (sum == VERDICT_UNHEARD || report->status == ACTION_CANCELLED) {
+        return end_stopped(transaction, action, entry, error);
+    }
+    TRY(json_put(entry->contents, "withheld",
+                 json_pack("{ss sO* ss*}", "status", ACTION_STATUS_NAMES[report->status], "result",
+                           report->result, "cause", report->cause),
+                 error));
+    bool has_changes = report->status == ACTION_SUCCEEDED && report->changes != NULL;
+    AUTO_JSON json_t *changes = NULL;
+    TRY(json_yield(&changes, has_changes ? json_incref(report->changes) : json_array(), error));
+    return stage(transaction, action, changes, entry, error);
+}
+
+/* People have let a withheld run through, so it ends as it went, unless its apply did worse. */
+static enum status release(struct transaction *transaction, struct action *action,
+                           const struct run_report *report, struct audit_entry *entry,
+                           struct error *error)
+{
+    json_t *result = json_object_get(action->withheld, "result");
+    if (result != NULL) {
+        TRY(json_put(entry->contents, "result", json_incref(result), error));
+    }
+    return report->status == ACTION_SUCCEEDED
+               ? end(transaction, action,
+                     action_status_parse(json_get_slice(action->withheld, "status")),
+                     json_get_text(action->withheld, "cause"), entry, error)
+               : end(transaction, action, report->status, report->cause, entry, error);
+}
+
+static enum status conclude(struct transaction *transaction, struct action *action,
+                            const struct run_report *report, struct error *error)
+{
+    AUTO_ENTRY struct audit_entry entry = {0};
+    TRY(begin_entry(report, &entry, error));
+    if (runs_verify_beside(action) &&
+        verdicts_sum(report->verdicts, action->context) != VERDICT_PASS) {
+        return withhold(transaction, action, report, &entry, error);
+    }
+    if (report->status == ACTION_CANCELLED) {
+        return end_stopped(transaction, action, &entry, error);
+    }
+    if (action->withheld != NULL) {
+        return release(transaction, action, report, &entry, error);
+    }
+    return report->status == ACTION_SUCCEEDED && report->changes != NULL
+               ? stage(transaction, action, report->changes, &entry, error)
+               : end(transaction, action, report->status, report->cause, &entry, error);
+}
+
+bool runs_verify_beside(const struct action *action)
+{
+    return verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD;
 }
 
 enum status runs_report(struct transaction *transaction, const char *node, const char *id,
                         const struct run_report *report, struct action *action, struct error *error)
 {
     TRY(load_leased(transaction, node, id, action, error));
-    AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(begin_entry(report, &entry, error));
-    if (report->status == ACTION_SUCCEEDED && report->changes != NULL) {
-        return stage(transaction, action, report->changes, &entry, error);
-    }
-    if (report->status != ACTION_CANCELLED) {
-        return end(transaction, action, report->status, report->cause, &entry, error);
-    }
-    /* Whoever asked for the stop has said why already. If nobody did, the gateway is going down. */
-    return action->is_stopping
-               ? end(transaction, action, ACTION_CANCELLED, NULL, &entry, error)
-               : end(transaction, action, ACTION_UNKNOWN,
-                     "The run was cut off because the gateway was stopped.", &entry, error);
+    TRY(conclude(transaction, action, report, error));
+    return action->life == 0 || report->keeps_state
+               ? STATUS_OK
+               : interpreters_end(transaction, action->life, ACTOR_GATEWAY, INTERPRETER_DIED,
+                                  error);
 }
 
 enum status runs_begin_apply(struct transaction *transaction, const char *node, const char *id,

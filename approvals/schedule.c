@@ -1,4 +1,5 @@
 /* Which approved action starts next, and what happens when a deadline comes. */
+#include "approvals/interpreters.h"
 #include "approvals/runs.h"
 #include "approvals/steps.h"
 #include "approvals/store/actions.h"
@@ -23,14 +24,21 @@ void runs_release(struct runs *runs)
 static enum status take_lease(struct transaction *transaction, const char *node, const char *type,
                               struct action *action, struct runs *started, struct error *error)
 {
+    bool is_plan = plan_is_tool(action->tool);
     AUTO_ENTRY struct audit_entry entry = {
-        json_pack("{ss ss ss}", "node", node, "gate", ACTION_GATE_NAMES[action->gate], "digest",
-                  action->gates[action->gate].digest),
+        json_pack("{ss* ss ss}", "node", is_plan ? NULL : node, "gate",
+                  ACTION_GATE_NAMES[action->gate], "digest", action->gates[action->gate].digest),
         json_object(),
     };
     TRY(step_put_authority(transaction, entry.record, error));
+    if (action->life != 0) {
+        TRY(interpreters_start_call(transaction, node, action, entry.record, error));
+    }
     const struct step step = {.type = type, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
     TRY(step_take(transaction, action, &step, &entry, error));
+    if (is_plan) {
+        return STATUS_OK;
+    }
     struct action *run = LIST_PUSH(started->items, started->count);
     if (run == NULL) {
         return fail_memory(error);
@@ -57,8 +65,11 @@ static enum status meet_deadline(struct transaction *transaction, const char *no
         return step_catch_up(transaction, action, error);
     }
     if (action->gate == GATE_RUN) {
-        return step_end(transaction, action, ACTION_UNKNOWN,
-                        "The run was cut off midway, and will not be repeated.", error);
+        TRY(step_end(transaction, action, ACTION_UNKNOWN,
+                     "The run was cut off midway, and will not be repeated.", error));
+        return action->life == 0 ? STATUS_OK
+                                 : interpreters_end(transaction, action->life, ACTOR_GATEWAY,
+                                                    INTERPRETER_RESTART, error);
     }
     if (action->resumes >= MOST_RESUMES) {
         return step_end(transaction, action, ACTION_UNKNOWN,
@@ -217,7 +228,7 @@ static enum status take_turn(struct transaction *transaction, const char *node, 
 {
     AUTO_SLOTS struct store_slots running = {0};
     AUTO_SLOTS struct store_slots line = {0};
-    TRY(store_actions_next_in_line(transaction->store, &line, error));
+    TRY(store_actions_next_in_line(transaction->store, node, &line, error));
     if (line.items == NULL) {
         return STATUS_OK;
     }
@@ -237,7 +248,11 @@ enum status runs_start(struct transaction *transaction, const char *node, size_t
     for (;;) {
         struct id next = {0};
         TRY(take_turn(transaction, node, most, served, &next, error));
-        if (next.text[0] == '\0') {
+        int64_t record = 0;
+        TRY(next.text[0] == '\0'
+                ? STATUS_OK
+                : store_action_claim(transaction->store, next.text, &record, error));
+        if (record == 0) {
             return STATUS_OK;
         }
         TRY(start(transaction, node, next.text, started, error));

@@ -28,11 +28,22 @@ static enum status consider(void *context, const struct store_action *action, st
 static enum status read_batch(struct store *store, struct search *search, struct error *error)
 {
     /* A copy, since consider() moves the original while the statement runs. */
-    const struct id before = search->before;
+    struct id before = search->before;
+    const char *status = ACTION_STATUS_NAMES[search->status];
+    if (search->tool != NULL) {
+        struct id end;
+        TRY(store_actions_tool_end(store, search->tool, status, text_or_null(&before), &end,
+                                   error));
+        if (end.text[0] == '\0') {
+            search->is_complete = true;
+            return STATUS_OK;
+        }
+        before = before.text[0] == '\0' || strcmp(end.text, before.text) < 0 ? end : before;
+    }
     const struct store_action_scope scope = {
         .person = text_or_null(&search->person),
         .agent = text_or_null(&search->agent),
-        .status = ACTION_STATUS_NAMES[search->status],
+        .status = status,
         .from_id = search->from.text,
         .before_id = text_or_null(&before),
         .limit = SEARCH_BATCH,

@@ -1,14 +1,17 @@
 #include "approvals/steps.h"
 
 #include "approvals/holds.h"
+#include "approvals/interpreters.h"
 #include "approvals/outbox.h"
+#include "approvals/plans.h"
 #include "approvals/runs.h"
 #include "approvals/store/actions.h"
+#include "approvals/store/shared.h"
 
 static int64_t next_deadline_ms(const struct transaction *transaction, const struct action *action)
 {
     if (action->status == ACTION_RUNNING) {
-        return transaction->now_ms + RUNS_LEASE_MS;
+        return plan_is_tool(action->tool) ? 0 : runs_lease_end_ms(transaction);
     }
     const struct gate *gate = &action->gates[action->gate];
     int64_t wait_ms = needs_next_escalation_ms(&gate->needs, gate->escalated_ms);
@@ -43,8 +46,10 @@ static struct store_action row_of(const struct transaction *transaction,
     if (!action_status_is_final(action->status)) {
         row.deadline_ms = next_deadline_ms(transaction, action);
         row.node = action->status == ACTION_RUNNING ? action->node : NULL;
-        row.folder = json_get_text(action->context, "workspace");
-        row.access = access_of(action);
+        if (!plan_is_tool(action->tool)) {
+            row.folder = json_get_text(action->context, "workspace");
+            row.access = access_of(action);
+        }
         const char *server = json_get_text(json_object_get(action->context, "server"), "name");
         if (server != NULL) {
             row.folder = server;
@@ -70,8 +75,15 @@ enum status step_take(struct transaction *transaction, struct action *action,
     TRY(transaction_append(transaction, step->type, step->actor, entry, error));
     enum action_status before = action->status;
     TRY(action_absorb(action, entry, error));
+    transaction->arrivals[action->status] += action->status != before;
     TRY(outbox_note(transaction, action, before, error));
     TRY(holds_follow(transaction->store, action, error));
+    if (action->life != 0) {
+        TRY(interpreters_follow(transaction, action, error));
+    }
+    if (action->plan != NULL || plan_is_tool(action->tool)) {
+        TRY(plans_follow(transaction, action, error));
+    }
 
     struct store_action row = row_of(transaction, action);
     transaction->schedule_changed |= previous != 0 || row.deadline_ms != 0;
@@ -81,9 +93,13 @@ enum status step_take(struct transaction *transaction, struct action *action,
     }
     TRY(string_list_add(&transaction->moved_actions, slice_of(row.id), error));
     /* A write_file may have been staged for a diff, and then cancelled before it ran. */
-    bool may_have_set = action->gate == GATE_CHANGES || strcmp(action->tool, "write_file") == 0;
-    if (action_status_is_final(action->status) && may_have_set) {
+    bool may_have_files = action->gate == GATE_CHANGES || strcmp(action->tool, "write_file") == 0 ||
+                          (action->life != 0 && json_object_get(action->args, "upload") != NULL);
+    if (action_status_is_final(action->status) && may_have_files) {
         TRY(string_list_add(&transaction->spent_sets, slice_of(row.id), error));
+        if (store_is_shared(transaction->store)) {
+            TRY(store_files_remove(transaction->store, row.id, false, error));
+        }
     }
     return store_action_move(transaction->store, &row, previous, error);
 }
@@ -93,6 +109,23 @@ enum status step_take_plain(struct transaction *transaction, struct action *acti
 {
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_pack("{ss*}", "cause", cause)};
     return step_take(transaction, action, step, &entry, error);
+}
+
+enum status step_stop(struct transaction *transaction, struct action *action, const char *actor,
+                      const char *cause, const char *comment, struct error *error)
+{
+    if (action->is_stopping || action->is_applying) {
+        return STATUS_OK;
+    }
+    bool is_running = action->status == ACTION_RUNNING;
+    const struct step step = {
+        .type = is_running ? RECORD_STOPPING : RECORD_ENDED,
+        .actor = actor,
+        .status = is_running ? ACTION_RUNNING : ACTION_CANCELLED,
+    };
+    AUTO_ENTRY struct audit_entry entry = {
+        json_object(), json_pack("{ss ss*}", "cause", cause, "comment", comment)};
+    return step_take(transaction, action, &step, &entry, error);
 }
 
 enum status step_end(struct transaction *transaction, struct action *action,
@@ -114,6 +147,17 @@ enum status step_put_expiry(const struct transaction *transaction, json_t *recor
 {
     return json_put(record, "expires_at",
                     json_string(clock_format(transaction->now_ms + span_ms).text), error);
+}
+
+enum status step_put_verdicts(json_t *verdicts, json_t *findings, struct audit_entry *entry,
+                              struct error *error)
+{
+    if (json_array_size(verdicts) > 0) {
+        TRY(json_put(entry->record, "verifiers", json_incref(verdicts), error));
+    }
+    return json_object_size(findings) == 0
+               ? STATUS_OK
+               : json_put(entry->contents, "findings", json_incref(findings), error);
 }
 
 static enum status put_needs(const struct transaction *transaction,
@@ -160,7 +204,7 @@ enum status step_put_gate(const struct transaction *transaction,
     struct hash_text text;
     TRY(action_make_salt(&salt, error));
     digest.salt = salt.text;
-    digest.origin = ledger_key(transaction->ledger)->name;
+    digest.origin = ledger_origin(transaction->ledger);
     TRY(action_digest(&digest, &text, error));
     TRY(json_put(entry->record, "digest", json_string(text.text), error));
 

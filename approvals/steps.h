@@ -32,6 +32,11 @@ MUST_CHECK enum status step_take_plain(struct transaction *transaction, struct a
                                        const struct step *step, const char *cause,
                                        struct error *error);
 
+/* Cancels an open action; a run is asked to stop, unless it is applying changes or stopping. */
+MUST_CHECK enum status step_stop(struct transaction *transaction, struct action *action,
+                                 const char *actor, const char *cause, const char *comment,
+                                 struct error *error);
+
 /* The gateway ends the action. */
 MUST_CHECK enum status step_end(struct transaction *transaction, struct action *action,
                                 enum action_status status, const char *cause, struct error *error);
@@ -42,6 +47,10 @@ MUST_CHECK enum status step_put_authority(const struct transaction *transaction,
 
 MUST_CHECK enum status step_put_expiry(const struct transaction *transaction, json_t *record,
                                        int64_t span_ms, struct error *error);
+
+/* Either may be NULL. */
+MUST_CHECK enum status step_put_verdicts(json_t *verdicts, json_t *findings,
+                                         struct audit_entry *entry, struct error *error);
 
 /* Fills the entry that brings an action to a gate: the decision, the digest and what it binds. */
 MUST_CHECK enum status step_put_gate(const struct transaction *transaction,
@@ -60,7 +69,15 @@ MUST_CHECK enum status step_catch_up(struct transaction *transaction, struct act
 MUST_CHECK enum status step_recheck(const struct transaction *transaction,
                                     const struct action *action, struct error *error);
 
-/* The same, and ends the action as stale before it returns STATUS_CONFLICT. */
+/* The part of that which needs no database: the policy's word. `asked` must have a profile. */
+MUST_CHECK enum status step_recheck_policy(const struct authority *authority,
+                                           const struct action *action,
+                                           const struct policy_action *asked, struct error *error);
+
+/* The action as it would be put to this authority's policy. */
+struct policy_action step_asked_of(const struct authority *authority, const struct action *action);
+
+/* step_recheck(), which also ends the action as stale before it returns STATUS_CONFLICT. */
 MUST_CHECK enum status step_recheck_or_end(struct transaction *transaction, struct action *action,
                                            struct error *error);
 

@@ -1,20 +1,23 @@
-#include <inttypes.h>
-
 #include "approvals/budgets.h"
+#include "approvals/cover.h"
 #include "approvals/grants.h"
+#include "approvals/interpreters.h"
+#include "approvals/limits.h"
+#include "approvals/plans.h"
 #include "approvals/quorum.h"
 #include "approvals/rejoin.h"
 #include "approvals/steps.h"
 #include "approvals/store/actions.h"
-
-#define QUEUE_FULL_RETRY_MS (5 * SECOND_MS)
+#include "approvals/verdicts.h"
 
 /* What only the writer can know about a submission, and what follows from it. */
 struct admission {
     struct budget_facts spent;
     struct string_list barred;
     struct store_grant grant; /* its id is empty if none covers the action */
+    bool is_covered;          /* by the votes on its plan */
     bool is_frozen;
+    struct error loss; /* not empty if the state of its interpreter is gone */
     enum action_status status;
 };
 
@@ -74,62 +77,35 @@ static enum status find_repeat(const struct transaction *transaction, struct sub
     return STATUS_OK;
 }
 
-static enum status check_rate(const struct transaction *transaction, struct submission *submission,
-                              struct error *error)
+bool queue_verifies_first(const struct submission *submission)
 {
-    const struct policy_limits *limits = &submission->asked.profile->limits;
-    if (limits->rate_count == 0) {
-        return STATUS_OK;
-    }
-    int64_t window_start_ms = transaction->now_ms - limits->rate_window_ms + 1;
-    struct id oldest;
-    TRY(store_actions_recent(transaction->store, submission->agent->id.text,
-                             id_floor(ID_ACTION, window_start_ms).text, limits->rate_count, &oldest,
-                             error));
-    if (oldest.text[0] == '\0') {
-        return STATUS_OK;
-    }
-    submission->retry_after_ms = id_time_ms(&oldest) - window_start_ms + 1;
-    return fail(error, STATUS_THROTTLED, "this agent is at its rate of %" PRId64 " actions in %s",
-                limits->rate_count, clock_format_span(limits->rate_window_ms).text);
+    const struct policy_decision *decision = &submission->decision;
+    bool can_wait = decision->effect == POLICY_ALLOW && decision->charge_count == 0 &&
+                    verdicts_can_wait(submission->asked.tool, decision->enforcement,
+                                      submission->asked.args, submission->context);
+    return decision->effect != POLICY_DENY && !can_wait &&
+           verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD;
 }
 
-static enum status check_room(const struct transaction *transaction, struct submission *submission,
-                              enum action_status status, struct error *error)
+enum status queue_is_worth_verifying(const struct transaction *transaction,
+                                     struct submission *submission, bool *is_worth,
+                                     struct error *error)
 {
-    if (action_status_is_final(status)) {
-        return STATUS_OK;
+    int64_t repeated = 0;
+    if (submission->idempotency_key != NULL) {
+        struct hash idempotency = idempotency_of(submission);
+        TRY(store_action_find_repeat(transaction->store, &idempotency, &repeated, error));
     }
-    /* A staged run may end up waiting for a person too, and by then it is too late to refuse. */
-    bool may_be_held = status == ACTION_APPROVED &&
-                       slice_is(json_get_slice(submission->context, "writes"), "staged");
-    int64_t limit = status == ACTION_PENDING || may_be_held
-                        ? submission->asked.profile->limits.pending
-                        : QUEUE_MOST_APPROVED;
-    int64_t total = 0;
-    for (enum action_status open = ACTION_PENDING; open <= ACTION_RUNNING; open++) {
-        int64_t count = 0;
-        if (open == status || may_be_held) {
-            TRY(store_actions_count(transaction->store, submission->agent->id.text,
-                                    ACTION_STATUS_NAMES[open], &count, error));
-        }
-        total += count;
+    /* Else a question could be dropped unrecorded, and the action be sent again until it passes. */
+    struct error loss = {0};
+    enum status status =
+        submission->edit == NULL ? queue_check_limits(transaction, submission, error) : STATUS_OK;
+    if (status == STATUS_OK && interpreters_name_in(submission) != NULL) {
+        status = interpreters_admit(transaction, submission, &loss, error);
     }
-    if (total < limit && !(status == ACTION_PENDING && submission->is_uninspected)) {
-        return STATUS_OK;
-    }
-    submission->retry_after_ms = QUEUE_FULL_RETRY_MS;
-    return fail(error, STATUS_THROTTLED, "this agent is at its limit of %" PRId64 " %s", limit,
-                status == ACTION_PENDING ? "pending actions"
-                : may_be_held            ? "pending actions, counting runs that may need review"
-                                         : "actions waiting to run");
-}
-
-enum status queue_check_limits(const struct transaction *transaction, struct submission *submission,
-                               struct error *error)
-{
-    TRY(check_rate(transaction, submission, error));
-    return check_room(transaction, submission, ACTION_PENDING, error);
+    *is_worth = repeated == 0 && status == STATUS_OK && loss.message[0] == '\0' &&
+                !authority_is_frozen(submission->authority, submission->agent->id.text);
+    return status == STATUS_THROTTLED ? STATUS_OK : status;
 }
 
 struct account {
@@ -166,6 +142,34 @@ static enum status bar(struct admission *admission, const struct principal *pers
                : string_list_include(&admission->barred, slice_of(person->id.text), error);
 }
 
+/* Looks for votes that answer the policy's question already. None answers a verifier's. */
+static enum status find_earlier_votes(const struct transaction *transaction,
+                                      const struct submission *submission,
+                                      struct admission *admission, struct error *error)
+{
+    if (verdicts_ask(submission->verdicts) || submission->asked.is_untrusted ||
+        plan_is_tool(submission->asked.tool)) {
+        return STATUS_OK;
+    }
+    bool may_be_covered = submission->step.plan != NULL && submission->edit == NULL &&
+                          submission->failure == NULL && !submission->is_uninspected;
+    if (may_be_covered) {
+        TRY(interpreters_are_plans_own(transaction, submission, &may_be_covered, error));
+    }
+    if (may_be_covered) {
+        const struct cover_question question = {
+            submission->step.place, &submission->asked, &submission->decision,
+            submission->context,    submission->pins,   &admission->barred,
+        };
+        AUTO_ACTION struct action plan = {0};
+        TRY(queue_load(transaction, submission->step.plan, &plan, error));
+        TRY(cover_holds(transaction->authority, &plan, &question, &admission->is_covered, error));
+    }
+    return admission->is_covered
+               ? STATUS_OK
+               : grants_find(transaction, submission, &admission->barred, &admission->grant, error);
+}
+
 static enum status admit(const struct transaction *transaction, struct submission *submission,
                          struct admission *admission, struct error *error)
 {
@@ -176,17 +180,28 @@ static enum status admit(const struct transaction *transaction, struct submissio
     TRY(admission->is_frozen ? deny_as_frozen(decision, error)
                              : budgets_settle(authority->policy, &submission->asked, read_spent,
                                               &account, &admission->spent, decision, error));
+    TRY(verdicts_tighten(submission->verdicts, submission->asked.profile, decision, error));
     if (decision->effect == POLICY_DENY) {
         admission->status = ACTION_DENIED;
+        return STATUS_OK;
+    }
+    if (interpreters_name_in(submission) != NULL) {
+        submission->retry_after_ms = LIMITS_RETRY_MS;
+        TRY(interpreters_admit(transaction, submission, &admission->loss, error));
+    }
+    if (admission->loss.message[0] != '\0') {
+        decision->charge_count = 0;
+        admission->status = ACTION_FAILED;
         return STATUS_OK;
     }
     struct slice asker = slice_trim(slice_of(submission->on_behalf_of));
     TRY(bar(admission, authority_owner_of(authority, submission->agent), error));
     TRY(bar(admission, authority_find_name(authority, PRINCIPAL_USER, asker), error));
     if (decision->effect == POLICY_ASK) {
-        TRY(grants_find(transaction, submission, &admission->barred, &admission->grant, error));
+        TRY(find_earlier_votes(transaction, submission, admission, error));
     }
-    if (decision->effect == POLICY_ASK && admission->grant.id.text[0] == '\0') {
+    if (decision->effect == POLICY_ASK && admission->grant.id.text[0] == '\0' &&
+        !admission->is_covered) {
         admission->status = submission->failure == NULL ? ACTION_PENDING : ACTION_FAILED;
     } else {
         admission->status = decision->enforcement == POLICY_ENFORCED_BY_CALLER ? ACTION_AUTHORIZED
@@ -254,6 +269,29 @@ static enum status put_admission(const struct transaction *transaction,
                : STATUS_OK;
 }
 
+/* What ties an action to a plan, to verifiers and to an interpreter. */
+static enum status put_ties(struct transaction *transaction, const struct submission *submission,
+                            const struct admission *admission, struct audit_entry *entry,
+                            struct error *error)
+{
+    const struct step_of_plan *step = &submission->step;
+    if (step->plan != NULL &&
+        json_object_update_new(
+            entry->record,
+            json_pack("{ss sI sO* sO*}", "plan", step->plan, "place", (json_int_t)step->place,
+                      "untrusted", submission->asked.is_untrusted ? json_true() : NULL, "covered",
+                      admission->is_covered ? json_true() : NULL)) != 0) {
+        return fail_memory(error);
+    }
+    TRY(step_put_verdicts(submission->verdicts, submission->findings, entry, error));
+    if (admission->loss.message[0] != '\0') {
+        return interpreters_forget(transaction, submission, error);
+    }
+    return interpreters_name_in(submission) == NULL || action_status_is_final(admission->status)
+               ? STATUS_OK
+               : interpreters_join(transaction, submission, entry->record, error);
+}
+
 static enum status record_submission(struct transaction *transaction,
                                      const struct submission *submission,
                                      const struct admission *admission, struct action *action,
@@ -268,17 +306,21 @@ static enum status record_submission(struct transaction *transaction,
         .context = submission->context,
         .changes = admission->status == ACTION_PENDING ? submission->changes : NULL,
     };
+    const char *failure =
+        admission->loss.message[0] != '\0' ? admission->loss.message : submission->failure;
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{ss ss ss ss*}", "agent", digest.agent, "tool", digest.tool, "enforcement",
                   POLICY_ENFORCEMENT_NAMES[submission->decision.enforcement], "supersedes",
                   edit == NULL ? NULL : edit->action),
-        json_pack("{s{sO sO ss* ss*} ss* ss*}", "request", "args", digest.args, "context",
+        json_pack("{s{sO sO ss* ss* ss*} ss* ss*}", "request", "args", digest.args, "context",
                   digest.context, "reason", submission->reason, "conversation",
-                  submission->conversation, "on_behalf_of", submission->on_behalf_of, "cause",
-                  admission->status == ACTION_FAILED ? submission->failure : NULL),
+                  submission->conversation, "step", submission->step.name, "on_behalf_of",
+                  submission->on_behalf_of, "cause",
+                  admission->status == ACTION_FAILED ? failure : NULL),
     };
     TRY(step_put_gate(transaction, &submission->decision, digest, &entry, error));
     TRY(put_admission(transaction, submission, admission, entry.record, error));
+    TRY(put_ties(transaction, submission, admission, &entry, error));
 
     struct hash idempotency;
     struct step step = {
@@ -349,6 +391,9 @@ static enum status check_edit_or_log(struct transaction *transaction, const stru
 static enum status supersede(struct transaction *transaction, const struct submission *submission,
                              struct action *original, struct error *error)
 {
+    if (original->life != 0) {
+        TRY(interpreters_drop_followers(transaction, original, error));
+    }
     struct error cause;
     error_set(&cause, "An approver edited it. It goes on as %s.", submission->id.text);
     AUTO_ENTRY struct audit_entry entry = {
@@ -360,6 +405,18 @@ static enum status supersede(struct transaction *transaction, const struct submi
     return step_take(transaction, original, &step, &entry, error);
 }
 
+/* Verifiers are not troubled with what looks throttled, and the limit may have lifted since. */
+static enum status check_verified(const struct transaction *transaction,
+                                  struct submission *submission, struct error *error)
+{
+    if (!queue_verifies_first(submission)) {
+        return STATUS_OK;
+    }
+    TRY(limits_check_room(transaction, submission, ACTION_PENDING, error));
+    submission->retry_after_ms = SECOND_MS;
+    return fail(error, STATUS_THROTTLED, "its verifiers were not asked; send it again");
+}
+
 enum status queue_submit(struct transaction *transaction, struct submission *submission,
                          struct action *action, struct error *error)
 {
@@ -369,6 +426,8 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     }
     if (submission->idempotency_key != NULL) {
         TRY(find_repeat(transaction, submission, action, error));
+    } else if (submission->step.plan != NULL && submission->edit == NULL) {
+        TRY(plans_check_step(transaction, &submission->step, error));
     } else if (submission->rejoins) {
         TRY(rejoin_find(transaction, submission, action, error));
     }
@@ -380,13 +439,22 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     if (submission->edit != NULL) {
         TRY(check_edit_or_log(transaction, submission->edit, &original, &admission, error));
     } else if (submission->asked.profile != NULL) {
-        TRY(check_rate(transaction, submission, error));
+        TRY(limits_check_rate(transaction, submission, error));
+    }
+    if (submission->express.status != ACTION_UNBORN) {
+        bool has_key = submission->idempotency_key != NULL;
+        const struct hash idempotency = has_key ? idempotency_of(submission) : (struct hash){0};
+        return express_record(transaction, submission, has_key ? &idempotency : NULL, error);
     }
     TRY(admit(transaction, submission, &admission, error));
+    if (!action_status_is_final(admission.status) || admission.status == ACTION_AUTHORIZED) {
+        TRY(check_verified(transaction, submission, error));
+    }
     /* An edit takes the place of an action that is waiting, so it needs no room of its own. */
-    TRY(submission->edit == NULL ? check_room(transaction, submission, admission.status, error)
-                                 : supersede(transaction, submission, &original, error));
-    if (admission.status == ACTION_PENDING && submission->pins != NULL) {
+    TRY(submission->edit == NULL
+            ? limits_check_room(transaction, submission, admission.status, error)
+            : supersede(transaction, submission, &original, error));
+    if ((admission.status == ACTION_PENDING || admission.is_covered) && submission->pins != NULL) {
         TRY(json_put(submission->context, "files", json_incref(submission->pins), error));
     }
     TRY(record_submission(transaction, submission, &admission, action, error));

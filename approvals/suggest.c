@@ -78,7 +78,8 @@ static enum status agent_if_asked(const struct survey *survey, const struct acti
 {
     enum policy_effect effect = POLICY_DENY;
     *agent = authority_find(survey->authority, action->agent);
-    if (*agent != NULL && action->args != NULL && answer_to(action) != UNANSWERED) {
+    if (*agent != NULL && action->args != NULL && !plan_is_tool(action->tool) &&
+        answer_to(action) != UNANSWERED) {
         TRY(decide(survey->authority->policy, *agent, action, asked, &effect, error));
     }
     *agent = effect == POLICY_ASK ? *agent : NULL;

@@ -9,6 +9,7 @@
 #define MOST_WAITING 20000
 #define LARGEST_BATCH 512
 #define RETRY_MS 500
+#define MEMORY_TRIES 20
 
 struct writer {
     struct ledger *ledger;
@@ -125,10 +126,7 @@ enum status writer_start(struct ledger *ledger, const struct writer_hooks *hooks
 
 void writer_stop(struct writer *writer)
 {
-    pthread_mutex_lock(&writer->lock);
-    writer->is_stopping = true;
-    pthread_cond_signal(&writer->wake);
-    pthread_mutex_unlock(&writer->lock);
+    thread_ask_to_stop(&writer->lock, &writer->wake, &writer->is_stopping);
     pthread_join(writer->thread, NULL);
     free(writer);
 }
@@ -183,6 +181,17 @@ enum status writer_call(struct writer *writer, writer_step *apply, void *context
     sem_destroy(&call.is_done);
     *error = call.command.error;
     return call.command.status;
+}
+
+bool writer_pause_to_retry(enum status status, int tries, const atomic_bool *is_abandoned)
+{
+    bool may_pass =
+        status == STATUS_UNAVAILABLE || (status == STATUS_NO_MEMORY && tries < MEMORY_TRIES);
+    if (!may_pass || atomic_load(is_abandoned)) {
+        return false;
+    }
+    usleep(RETRY_MS * 1000 / 2);
+    return true;
 }
 
 bool writer_is_healthy(struct writer *writer)

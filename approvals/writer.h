@@ -45,5 +45,11 @@ void writer_send(struct writer *writer, struct writer_command *command);
 MUST_CHECK enum status writer_call(struct writer *writer, writer_step *apply, void *context,
                                    struct error *error);
 
+/*
+ * For whoever must not give up on the database: whether the failure may pass, after a pause if so.
+ * A want of memory gets only so many tries, as the work may be what is too large.
+ */
+bool writer_pause_to_retry(enum status status, int tries, const atomic_bool *is_abandoned);
+
 /* False from a failed transaction until one that writes succeeds. */
 bool writer_is_healthy(struct writer *writer);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#define FIRST_CAPACITY 256
+#define FIRST_CAPACITY 768
 
 static void wipe_and_free(char *data, size_t length)
 {

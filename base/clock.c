@@ -74,11 +74,13 @@ struct clock_text clock_format_span(int64_t span_ms)
 
 static bool take_one_of(struct slice *rest, const char *marks)
 {
-    if (rest->length == 0 || rest->data[0] == '\0' || strchr(marks, rest->data[0]) == NULL) {
-        return false;
+    for (; rest->length > 0 && *marks != '\0'; marks++) {
+        if (rest->data[0] == *marks) {
+            *rest = slice_from(*rest, 1);
+            return true;
+        }
     }
-    *rest = slice_from(*rest, 1);
-    return true;
+    return false;
 }
 
 static bool take_number(struct slice *rest, size_t digits, uint64_t maximum, int *number)

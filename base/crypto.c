@@ -7,14 +7,18 @@
 #include <limits.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
+#include <openssl/pkcs12.h>
 #include <sys/random.h>
 
 #include "base/encoding.h"
 
 #define HASH_LABEL "sha256:"
+#define PASSPHRASE_ROUNDS 600000 /* of PBKDF2; OpenSSL's default is 2,048 */
 
 DEFINE_CLEANUP(cleanup_bio, BIO, BIO_free)
 DEFINE_CLEANUP(cleanup_key, EVP_PKEY, EVP_PKEY_free)
+DEFINE_CLEANUP(cleanup_plain_key, PKCS8_PRIV_KEY_INFO, PKCS8_PRIV_KEY_INFO_free)
+DEFINE_CLEANUP(cleanup_sealed_key, X509_SIG, X509_SIG_free)
 DEFINE_CLEANUP(cleanup_context, EVP_MD_CTX, EVP_MD_CTX_free)
 
 void hasher_start(struct hasher *hasher)
@@ -72,6 +76,23 @@ enum status random_fill(void *bytes, size_t size, struct error *error)
     return STATUS_OK;
 }
 
+enum status random_draw(void *bytes, size_t size, struct error *error)
+{
+    static _Thread_local unsigned char supply[KIB];
+    static _Thread_local size_t left;
+    if (size > sizeof supply) {
+        return random_fill(bytes, size, error);
+    }
+    if (left < size) {
+        TRY(random_fill(supply, sizeof supply, error));
+        left = sizeof supply;
+    }
+    left -= size;
+    memcpy(bytes, supply + left, size);
+    explicit_bzero(supply + left, size);
+    return STATUS_OK;
+}
+
 void signing_key_release(struct signing_key *key)
 {
     EVP_PKEY_free(key->secret);
@@ -99,7 +120,8 @@ enum status signing_key_generate(struct signing_key *key, struct error *error)
     return adopt(secret, key, error);
 }
 
-enum status signing_key_from_pem(struct slice pem, struct signing_key *key, struct error *error)
+enum status signing_key_from_pem(struct slice pem, const char *passphrase, struct signing_key *key,
+                                 struct error *error)
 {
     if (pem.length > INT_MAX) {
         return fail(error, STATUS_TOO_LARGE, "too large to be a key");
@@ -108,16 +130,34 @@ enum status signing_key_from_pem(struct slice pem, struct signing_key *key, stru
     if (source == NULL) {
         return fail_memory(error);
     }
-    char no_passphrase[] = ""; /* or OpenSSL would prompt on the terminal */
-    return adopt(PEM_read_bio_PrivateKey(source, NULL, NULL, no_passphrase), key, error);
+    /* Never NULL, or OpenSSL would prompt on the terminal. */
+    EVP_PKEY *secret =
+        PEM_read_bio_PrivateKey(source, NULL, NULL, (void *)slice_of(passphrase).data);
+    if (secret == NULL && memmem(pem.data, pem.length, "ENCRYPTED", strlen("ENCRYPTED")) != NULL) {
+        return fail(error, STATUS_FORBIDDEN, "the key is encrypted, and %s",
+                    passphrase == NULL ? "key_passphrase is not set" : "its passphrase is another");
+    }
+    return adopt(secret, key, error);
 }
 
-enum status signing_key_to_pem(const struct signing_key *key, struct buffer *out,
-                               struct error *error)
+static bool write_key(BIO *sink, const struct signing_key *key, const char *passphrase)
+{
+    if (passphrase == NULL) {
+        return PEM_write_bio_PrivateKey(sink, key->secret, NULL, NULL, 0, NULL, NULL) == 1;
+    }
+    CLEANUP(cleanup_plain_key) PKCS8_PRIV_KEY_INFO *plain = EVP_PKEY2PKCS8(key->secret);
+    CLEANUP(cleanup_sealed_key)
+    X509_SIG *sealed = plain == NULL ? NULL
+                                     : PKCS8_encrypt(-1, EVP_aes_256_cbc(), passphrase, -1, NULL, 0,
+                                                     PASSPHRASE_ROUNDS, plain);
+    return sealed != NULL && PEM_write_bio_PKCS8(sink, sealed) == 1;
+}
+
+enum status signing_key_to_pem(const struct signing_key *key, const char *passphrase,
+                               struct buffer *out, struct error *error)
 {
     CLEANUP(cleanup_bio) BIO *sink = BIO_new(BIO_s_secmem());
-    if (sink == NULL ||
-        PEM_write_bio_PrivateKey(sink, key->secret, NULL, NULL, 0, NULL, NULL) != 1) {
+    if (sink == NULL || !write_key(sink, key, passphrase)) {
         return fail(error, STATUS_SYSTEM, "OpenSSL cannot write the key");
     }
     char *pem = NULL;

@@ -40,6 +40,9 @@ MUST_CHECK bool hash_parse(struct slice text, struct hash *hash);
 
 MUST_CHECK enum status random_fill(void *bytes, size_t size, struct error *error);
 
+/* The same from a supply of this thread's, for ids and salts. Not in a process that has forked. */
+MUST_CHECK enum status random_draw(void *bytes, size_t size, struct error *error);
+
 #define PUBLIC_KEY_SIZE 32
 #define SIGNATURE_SIZE 64
 
@@ -61,11 +64,11 @@ void signing_key_release(struct signing_key *key);
 
 MUST_CHECK enum status signing_key_generate(struct signing_key *key, struct error *error);
 
-/* PKCS #8 in PEM, as `openssl genpkey -algorithm ed25519` writes it. */
-MUST_CHECK enum status signing_key_from_pem(struct slice pem, struct signing_key *key,
-                                            struct error *error);
-MUST_CHECK enum status signing_key_to_pem(const struct signing_key *key, struct buffer *out,
-                                          struct error *error);
+/* PKCS #8 in PEM, as `openssl genpkey -algorithm ed25519` writes it. `passphrase` may be NULL. */
+MUST_CHECK enum status signing_key_from_pem(struct slice pem, const char *passphrase,
+                                            struct signing_key *key, struct error *error);
+MUST_CHECK enum status signing_key_to_pem(const struct signing_key *key, const char *passphrase,
+                                          struct buffer *out, struct error *error);
 
 MUST_CHECK enum status signature_make(const struct signing_key *key, struct slice message,
                                       struct signature *signature, struct error *error);

@@ -1,5 +1,7 @@
 #include "base/encoding.h"
 
+#include <limits.h>
+
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
 /* OpenSSL's codec has no URL alphabet, and accepts several spellings of one value. */
@@ -12,6 +14,14 @@ static int digit_value(const char *digits, char digit)
 {
     const char *found = digit == '\0' ? NULL : strchr(digits, digit);
     return found == NULL ? -1 : (int)(found - digits);
+}
+
+/* From a table, since random digits defeat a processor's guesses. */
+static int hex_value(char digit)
+{
+    static const unsigned char plus_one[UCHAR_MAX + 1] = {
+        ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['a'] = 11, 12, 13, 14, 15, 16};
+    return plus_one[(unsigned char)digit] - 1;
 }
 
 void hex_encode(struct slice bytes, char *digits)
@@ -30,8 +40,8 @@ bool hex_decode(struct slice digits, void *bytes, size_t size)
         return false;
     }
     for (size_t at = 0; at < size; at++) {
-        int high = digit_value(HEX_DIGITS, digits.data[2 * at]);
-        int low = digit_value(HEX_DIGITS, digits.data[2 * at + 1]);
+        int high = hex_value(digits.data[2 * at]);
+        int low = hex_value(digits.data[2 * at + 1]);
         if (high < 0 || low < 0) {
             return false;
         }

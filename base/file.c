@@ -224,3 +224,35 @@ bool file_path_within(const char *path, const char *folder)
     }
     return strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/');
 }
+
+enum status file_list_folder(const char *path, struct string_list *names, struct error *error)
+{
+    DIR *folder = opendir(path);
+    if (folder == NULL) {
+        return errno == ENOENT ? STATUS_OK : fail_errno(error, "cannot read %s", path);
+    }
+    enum status status = STATUS_OK;
+    for (const struct dirent *entry = NULL;
+         status == STATUS_OK && (entry = readdir(folder)) != NULL;) {
+        status = entry->d_name[0] == '.' ? STATUS_OK
+                                         : string_list_add(names, slice_of(entry->d_name), error);
+    }
+    closedir(folder);
+    return status;
+}
+
+enum status file_make_empty_folder(const char *path, struct error *error)
+{
+    TRY(file_make_folders(path, 0700, error));
+    DIR *folder = opendir(path);
+    if (folder == NULL) {
+        return fail_errno(error, "%s", path);
+    }
+    size_t count = 0;
+    while (readdir(folder) != NULL) {
+        count++;
+    }
+    closedir(folder);
+    const size_t dot_entries = 2;
+    return count > dot_entries ? fail(error, STATUS_CONFLICT, "%s is not empty", path) : STATUS_OK;
+}

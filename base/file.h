@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/list.h"
 
 struct file_path {
     char text[PATH_MAX];
@@ -38,6 +39,13 @@ MUST_CHECK enum status file_create(const char *path, struct slice bytes, mode_t 
 
 /* Makes the folder and any missing parents. */
 MUST_CHECK enum status file_make_folders(const char *path, mode_t mode, struct error *error);
+
+/* The same, for its owner alone. STATUS_CONFLICT if it holds anything. */
+MUST_CHECK enum status file_make_empty_folder(const char *path, struct error *error);
+
+/* Adds the names in a folder, but for those that start with a dot. No folder is no names. */
+MUST_CHECK enum status file_list_folder(const char *path, struct string_list *names,
+                                        struct error *error);
 
 /*
  * Removes a file or a whole folder, however deep and whatever the modes in it. Follows no link and

@@ -1,98 +1,31 @@
 #include "base/json.h"
 
-#include <math.h>
-
 #include "base/encoding.h"
 #include "base/text.h"
 
 #define MOST_FIELDS 32
 
-static enum status parse(struct slice text, size_t flags, json_t **value, struct error *error)
+_Thread_local unsigned json_failed_allocations;
+
+static void *allocate(size_t size)
 {
-    json_error_t failure = {0};
-    flags |= JSON_REJECT_DUPLICATES | JSON_DECODE_ANY;
-    *value = json_loadb(text.data == NULL ? "" : text.data, text.length, flags, &failure);
-    if (*value != NULL) {
-        return STATUS_OK;
-    }
-    const char *cause = failure.text;
-    switch (json_error_code(&failure)) {
-    case json_error_out_of_memory:
-        return fail_memory(error);
-    case json_error_null_character:
-    case json_error_null_byte_in_key:
-        cause = "a string holds NUL (\\u0000)";
-        break;
-    case json_error_invalid_utf8:
-        cause = "invalid UTF-8";
-        break;
-    case json_error_numeric_overflow:
-        cause = "a number is beyond 2^53-1; send it as a string";
-        break;
-    case json_error_stack_overflow:
-        cause = "nesting is deeper than 64 levels";
-        break;
-    default:
-        break;
-    }
-    return fail(error, STATUS_MALFORMED, "malformed JSON at line %d, column %d: %s", failure.line,
-                failure.column, cause);
+    void *memory = malloc(size);
+    json_failed_allocations += memory == NULL;
+    return memory;
 }
 
-static enum status check_limits(json_t *value, size_t depth, struct error *error)
+__attribute__((constructor)) static void count_failed_allocations(void)
 {
-    if (json_is_number(value) && fabs(json_number_value(value)) > (double)JSON_LARGEST_INTEGER) {
-        return fail(error, STATUS_MALFORMED, "a JSON number is beyond 2^53-1; send it as a string");
-    }
-    if ((json_is_object(value) || json_is_array(value)) && depth > JSON_DEPTH_LIMIT) {
-        return fail(error, STATUS_MALFORMED, "JSON nesting is deeper than %d levels",
-                    JSON_DEPTH_LIMIT);
-    }
-    const char *key = NULL;
-    size_t index = 0;
-    json_t *member = NULL;
-    json_object_foreach (value, key, member) {
-        TRY(check_limits(member, depth + 1, error));
-    }
-    json_array_foreach (value, index, member) {
-        TRY(check_limits(member, depth + 1, error));
-    }
-    return STATUS_OK;
+    json_set_alloc_funcs(allocate, free);
 }
 
-/* Before parsing, since a value costs a hundred times more memory than its text. */
-static size_t count_values(struct slice text)
+json_t *json_unless_short(json_t *value, unsigned failed_before)
 {
-    size_t count = 1;
-    bool in_string = false;
-    for (size_t at = 0; at < text.length; at++) {
-        char byte = text.data[at];
-        at += in_string && byte == '\\';
-        in_string ^= byte == '"';
-        count += !in_string && (byte == ',' || byte == ']' || byte == '}');
+    if (json_failed_allocations == failed_before) {
+        return value;
     }
-    return count;
-}
-
-enum status json_parse_strict(struct slice text, json_t **value, struct error *error)
-{
-    if (text.length > 0 && memchr(text.data, '\0', text.length) != NULL) {
-        return fail(error, STATUS_MALFORMED, "malformed JSON: the text holds a NUL byte");
-    }
-    if (text.length > JSON_VALUE_LIMIT && count_values(text) > JSON_VALUE_LIMIT) {
-        return fail(error, STATUS_TOO_LARGE, "the JSON holds more than %d values",
-                    JSON_VALUE_LIMIT);
-    }
-    AUTO_JSON json_t *parsed = NULL;
-    TRY(parse(text, 0, &parsed, error));
-    TRY(check_limits(parsed, 1, error));
-    *value = TAKE(parsed);
-    return STATUS_OK;
-}
-
-enum status json_parse_stored(struct slice text, json_t **value, struct error *error)
-{
-    return parse(text, JSON_ALLOW_NUL, value, error);
+    json_decref(value);
+    return NULL;
 }
 
 static const char *describe_kinds(unsigned kinds)
@@ -174,26 +107,6 @@ enum status json_check_fields(const json_t *object, const struct json_field *fie
     return STATUS_OK;
 }
 
-const char *json_get_text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-struct slice json_get_slice(const json_t *object, const char *key)
-{
-    return json_slice(json_object_get(object, key));
-}
-
-int64_t json_get_integer(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
-bool json_get_boolean(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
 bool json_same(const json_t *left, const json_t *right)
 {
     const char *key = NULL;
@@ -219,11 +132,6 @@ bool json_same(const json_t *left, const json_t *right)
         return json_number_value(left) == json_number_value(right);
     }
     return left == right || json_equal(left, right);
-}
-
-struct slice json_slice(const json_t *string)
-{
-    return slice_make(json_string_value(string), json_string_length(string));
 }
 
 static json_t *string_from_buffer(const struct buffer *text)
@@ -285,6 +193,16 @@ enum status json_put(json_t *object, const char *key, json_t *value, struct erro
     return json_object_set_new(object, key, value) == 0 ? STATUS_OK : fail_memory(error);
 }
 
+enum status json_put_texts(json_t *object, const struct json_text *members, size_t count,
+                           struct error *error)
+{
+    for (const struct json_text *member = members; member < members + count; member++) {
+        TRY(member->text == NULL ? STATUS_OK
+                                 : json_put(object, member->key, json_string(member->text), error));
+    }
+    return STATUS_OK;
+}
+
 enum status json_push(json_t *array, json_t *value, struct error *error)
 {
     return json_array_append_new(array, value) == 0 ? STATUS_OK : fail_memory(error);
@@ -294,4 +212,27 @@ enum status json_yield(json_t **out, json_t *value, struct error *error)
 {
     *out = value;
     return value != NULL ? STATUS_OK : fail_memory(error);
+}
+
+void json_weigh(const json_t *value, struct json_weight *weight)
+{
+    weight->values++;
+    weight->text_bytes += json_string_length(value);
+    for (size_t at = 0; at < json_array_size(value); at++) {
+        json_weigh(json_array_get(value, at), weight);
+    }
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach ((json_t *)value, key, member) {
+        weight->text_bytes += strlen(key);
+        json_weigh(member, weight);
+    }
+}
+
+size_t json_memory_bytes(const json_t *value)
+{
+    const size_t bytes_per_value = 200; /* as an empty object takes */
+    struct json_weight weight = {0};
+    json_weigh(value, &weight);
+    return weight.text_bytes + weight.values * bytes_per_value;
 }

@@ -23,6 +23,35 @@ MUST_CHECK enum status json_parse_strict(struct slice text, json_t **value, stru
 /* Reads text that Assent wrote, which can hold NUL in strings and nests a little deeper. */
 MUST_CHECK enum status json_parse_stored(struct slice text, json_t **value, struct error *error);
 
+/*
+ * The same for other programs' messages, which are passed on and not decided: of repeated keys the
+ * last counts, and an integer too large for 64 bits becomes a real. NULL if it cannot be read.
+ */
+json_t *json_parse_loosely(struct slice text);
+
+struct json_weight {
+    size_t values;
+    size_t text_bytes; /* of strings and keys */
+};
+
+/* Adds the value's weight, with all that it holds. */
+void json_weigh(const json_t *value, struct json_weight *weight);
+
+/* About how much memory the value takes. */
+size_t json_memory_bytes(const json_t *value);
+
+/* Without memory for an optional member, jansson's json_pack() leaves it out. Ours gives NULL. */
+extern _Thread_local unsigned json_failed_allocations;
+json_t *json_unless_short(json_t *value, unsigned failed_before);
+#define JSON_PACK_AS(before, ...)                            \
+    __extension__({                                          \
+        const unsigned before = json_failed_allocations;     \
+        json_unless_short((json_pack)(__VA_ARGS__), before); \
+    })
+#define JSON_PACK_NAMED(number, ...) JSON_PACK_AS(failed_before_##number, __VA_ARGS__)
+#define JSON_PACK_NUMBERED(number, ...) JSON_PACK_NAMED(number, __VA_ARGS__)
+#define json_pack(...) JSON_PACK_NUMBERED(__COUNTER__, __VA_ARGS__)
+
 /* The types that a field may have; combine with |. */
 enum json_kind {
     KIND_STRING = 1 << JSON_STRING,
@@ -48,17 +77,35 @@ struct json_field {
 MUST_CHECK enum status json_check_fields(const json_t *object, const struct json_field *fields,
                                          size_t count, struct error *error);
 
+/* A string's bytes; empty for anything else. */
+static inline struct slice json_slice(const json_t *string)
+{
+    return slice_make(json_string_value(string), json_string_length(string));
+}
+
 /* A member's value; NULL, empty, 0 or false if it is absent or of another type. */
-const char *json_get_text(const json_t *object, const char *key);
-struct slice json_get_slice(const json_t *object, const char *key);
-int64_t json_get_integer(const json_t *object, const char *key);
-bool json_get_boolean(const json_t *object, const char *key);
+static inline const char *json_get_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_getn(object, key, slice_of(key).length));
+}
+
+static inline struct slice json_get_slice(const json_t *object, const char *key)
+{
+    return json_slice(json_object_getn(object, key, slice_of(key).length));
+}
+
+static inline int64_t json_get_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_getn(object, key, slice_of(key).length));
+}
+
+static inline bool json_get_boolean(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_getn(object, key, slice_of(key).length));
+}
 
 /* Like json_equal(), but 1.0 is 1, as it is once stored, and NULL is NULL. */
 bool json_same(const json_t *left, const json_t *right);
-
-/* A string's bytes; empty for anything else. */
-struct slice json_slice(const json_t *string);
 
 /* A new string, with U+FFFD for bytes that are not UTF-8. NULL without memory. */
 json_t *json_from_bytes(struct slice bytes);
@@ -82,11 +129,34 @@ MUST_CHECK enum status json_put(json_t *object, const char *key, json_t *value,
 MUST_CHECK enum status json_push(json_t *array, json_t *value, struct error *error);
 MUST_CHECK enum status json_yield(json_t **out, json_t *value, struct error *error);
 
+struct json_text {
+    const char *key;
+    const char *text;
+};
+
+/* Puts those whose text is not NULL. */
+MUST_CHECK enum status json_put_texts(json_t *object, const struct json_text *members, size_t count,
+                                      struct error *error);
+
 /* Appends compact JSON with members in the order they were added. For replies and messages. */
 void json_append(struct buffer *out, const json_t *value);
 
 /* Appends the RFC 8785 form. For whatever is hashed or signed. */
 void json_append_canonical(struct buffer *out, const json_t *value);
+
+/* A member of an object that is written without being built. */
+struct json_written {
+    const char *key; /* which needs no escapes; NULL leaves the member out */
+
+    /* The first of these that is set; else it is the integer. */
+    const char *text;
+    const json_t *value; /* in its RFC 8785 form */
+    struct slice json;
+    int64_t integer;
+};
+
+/* Appends an object with these members, in this order. */
+void json_append_members(struct buffer *out, const struct json_written *members, size_t count);
 
 /* Appends valid UTF-8 as a JSON string, in its RFC 8785 form. */
 void json_append_string(struct buffer *out, struct slice text);

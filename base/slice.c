@@ -76,3 +76,12 @@ bool slice_copy_into(struct slice slice, char *array, size_t size)
     array[slice.length] = '\0';
     return true;
 }
+
+size_t slice_spread(struct slice slice, size_t count)
+{
+    size_t hash = 0;
+    for (size_t at = 0; at < slice.length; at++) {
+        hash = hash * 31 + (unsigned char)slice.data[at];
+    }
+    return hash % count;
+}

@@ -69,3 +69,6 @@ char *slice_copy(struct slice slice);
 
 /* Copies into a fixed array, with a NUL. False, and an empty string, if it does not fit. */
 bool slice_copy_into(struct slice slice, char *array, size_t size);
+
+/* A place below `count`, for a hash table. Not proof against bytes that are chosen to collide. */
+size_t slice_spread(struct slice slice, size_t count);

@@ -41,13 +41,12 @@ size_t text_decode(struct slice text, uint32_t *code_point)
 
 bool text_is_valid(struct slice text)
 {
-    while (text.length > 0) {
-        uint32_t code_point = 0;
-        size_t width = text_decode(text, &code_point);
+    for (size_t at = 0, width = 0; at < text.length; at += width) {
+        uint32_t code_point = (unsigned char)text.data[at];
+        width = code_point < 0x80 ? 1 : text_decode(slice_from(text, at), &code_point);
         if (width == 0 || code_point == 0) {
             return false;
         }
-        text = slice_from(text, width);
     }
     return true;
 }

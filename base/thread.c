@@ -27,3 +27,10 @@ void thread_signal_fd(int event_fd)
 {
     eventfd_write(event_fd, 1); /* fails only if the counter is full, and so readable already */
 }
+
+void thread_ask_to_stop(pthread_mutex_t *mutex, pthread_cond_t *condition, bool *is_stopping)
+{
+    HOLD_LOCK(mutex);
+    *is_stopping = true;
+    pthread_cond_broadcast(condition);
+}

@@ -25,5 +25,8 @@ MUST_CHECK enum status thread_start(pthread_t *thread, const char *name, void *(
 /* Waits for the condition, or until clock_steady_ms() reaches `until_ms`. */
 void thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t until_ms);
 
+/* Sets the flag under the mutex, and wakes whoever waits for the condition. */
+void thread_ask_to_stop(pthread_mutex_t *mutex, pthread_cond_t *condition, bool *is_stopping);
+
 /* Makes an eventfd readable. */
 void thread_signal_fd(int event_fd);

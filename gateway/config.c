@@ -44,8 +44,8 @@ enum status config_parse_listen(struct slice text, struct config_listen *listen,
 void config_append_url(struct buffer *out, const struct config_listen *listen)
 {
     bool is_bracketed = strchr(listen->host, ':') != NULL;
-    buffer_printf(out, "http://%s%s%s:%u", is_bracketed ? "[" : "", listen->host,
-                  is_bracketed ? "]" : "", listen->port);
+    buffer_printf(out, "%s://%s%s%s:%u", listen->is_https ? "https" : "http",
+                  is_bracketed ? "[" : "", listen->host, is_bracketed ? "]" : "", listen->port);
 }
 
 static enum status read_listen(const struct yaml_node *node, void *listen, struct error *error)
@@ -88,6 +88,28 @@ static enum status read_mcp_wait(const struct yaml_node *node, void *member, str
                                                : yaml_fail(node, error, "expected 1ms to 1h");
 }
 
+static enum status read_log_format(const struct yaml_node *node, void *member, struct error *error)
+{
+    static const char *const names[] = {"text", "json"};
+    int format = 0;
+    TRY(yaml_read_choice(node, "format", names, COUNT_OF(names), &format, error));
+    bool is_json = format == 1;
+    *(struct config_log *)member =
+        (struct config_log){is_json, is_json ? CONFIG_LOG_ALL : CONFIG_LOG_NONE};
+    return STATUS_OK;
+}
+
+static enum status read_log_requests(const struct yaml_node *node, void *member,
+                                     struct error *error)
+{
+    static const char *const names[] = {
+        [CONFIG_LOG_NONE] = "none", [CONFIG_LOG_FAILED] = "failed", [CONFIG_LOG_ALL] = "all"};
+    int choice = 0;
+    TRY(yaml_read_choice(node, "choice of requests", names, COUNT_OF(names), &choice, error));
+    *(enum config_logged_requests *)member = (enum config_logged_requests)choice;
+    return STATUS_OK;
+}
+
 static enum status read_vias(const struct yaml_node *node, void *vias, struct error *error)
 {
     for (size_t at = 0; at < yaml_item_count(node); at++) {
@@ -119,8 +141,21 @@ static enum status read_policy_changes(const struct yaml_node *node, void *membe
 
 static const struct yaml_field FIELDS[] = {
     {YAML_FIELD("listen", YAML_AS_CUSTOM, struct config, listen), .read = read_listen},
+    {YAML_FIELD("tls", YAML_AS_CUSTOM, struct config, tls), .read = certificate_files_read},
+    {YAML_FIELD("trusted_proxies", YAML_AS_CUSTOM, struct config, trusted_proxies),
+     .read = networks_read_proxies},
+    {YAML_FIELD("metrics_from", YAML_AS_CUSTOM, struct config, metrics_from),
+     .read = networks_read},
+    /* In this order, since the format sets the default for the requests. */
+    {YAML_FIELD("log_format", YAML_AS_CUSTOM, struct config, log), .read = read_log_format},
+    {YAML_FIELD("log_requests", YAML_AS_CUSTOM, struct config, log.requests),
+     .read = read_log_requests},
     {YAML_FIELD("public_url", YAML_AS_CUSTOM, struct config, public_url), .read = read_public_url},
     {YAML_FIELD("database", YAML_AS_CUSTOM, struct config, database), .read = read_database},
+    {YAML_FIELD("key_passphrase", YAML_AS_CUSTOM, struct config, key_passphrase),
+     .read = secret_value_read},
+    {YAML_FIELD("retention", YAML_AS_DURATION, struct config, retention_ms)},
+    {YAML_FIELD("checkpoint_every", YAML_AS_DURATION, struct config, checkpoint_every_ms)},
     {YAML_FIELD("concurrent_runs", YAML_AS_INTEGER, struct config, concurrent_runs), .least = 1,
      .most = MOST_CONCURRENT_RUNS},
     {YAML_FIELD("mcp_wait", YAML_AS_CUSTOM, struct config, mcp_wait_ms), .read = read_mcp_wait},
@@ -129,6 +164,7 @@ static const struct yaml_field FIELDS[] = {
     {YAML_FIELD("notify", YAML_AS_CUSTOM, struct config, channels), .read = channels_read},
     {YAML_FIELD("mcp_servers", YAML_AS_CUSTOM, struct config, mcp_servers),
      .read = upstream_servers_read},
+    {YAML_FIELD("verifiers", YAML_AS_CUSTOM, struct config, verifiers), .read = verifier_list_read},
     {YAML_FIELD("governed_policy", YAML_AS_CUSTOM, struct config, policy_changes),
      .read = read_policy_changes},
 };
@@ -157,11 +193,13 @@ enum status config_load(const char *folder, struct config *config, struct error 
                    : fail_errno(error, "%s", folder);
     }
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    config->listen = (struct config_listen){"127.0.0.1", 8470};
+    config->listen = (struct config_listen){.host = "127.0.0.1", .port = 8470};
     config->concurrent_runs = cores < 1 ? 2 : 2 * cores;
     config->mcp_wait_ms = 45 * SECOND_MS; /* most clients give up after a minute */
+    config->checkpoint_every_ms = HOUR_MS;
     config->sign_in = sign_in_settings_default();
     TRY(read_file(config, error));
+    config->listen.is_https = config->tls.chain != NULL;
 
     if (config->database != NULL && store_location_is_url(config->database)) {
         return STATUS_OK;
@@ -177,12 +215,16 @@ enum status config_load(const char *folder, struct config *config, struct error 
 void config_release(struct config *config)
 {
     free(config->folder);
+    certificate_files_release(&config->tls);
+    free(config->workspaces);
     free(config->public_url);
+    secret_value_release(&config->key_passphrase);
     free(config->database);
     string_list_release(&config->policy_changes.groups);
     sign_in_settings_release(&config->sign_in);
     secrets_release(&config->secrets);
     channels_release(&config->channels);
     upstream_servers_release(&config->mcp_servers);
+    verifier_list_release(&config->verifiers);
     *config = (struct config){0};
 }

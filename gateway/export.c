@@ -33,6 +33,7 @@ enum status export_to_folder(const struct state *state, const struct audit_expor
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
+    TRY(evidence_check_export(&transaction, extract, error));
     for (size_t at = 0; at < COUNT_OF(PARTS); at++) {
         struct file_path path;
         TRY(file_path_resolve(&path, folder, PARTS[at].name, error));
@@ -110,6 +111,7 @@ enum status export_to_archive(const struct state *state, const struct audit_expo
     fd_take(&copy);
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
+    TRY(evidence_check_export(&transaction, extract, error));
 
     /* A header states its file's size, so each is filled in afterwards. Gaps read as zeros. */
     off_t header_at = 0;

@@ -1,20 +1,24 @@
 #include "gateway/gateway.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 
-#include "approvals/store/location.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "gateway/auth/auth.h"
+#include "gateway/chores.h"
+#include "gateway/contacts.h"
 #include "gateway/http/server.h"
 #include "gateway/notify/couriers.h"
+#include "gateway/peers.h"
+#include "gateway/planner.h"
+#include "gateway/pulse.h"
 #include "gateway/reload.h"
 #include "gateway/runners.h"
 #include "gateway/staging.h"
+#include "gateway/systemd.h"
 #include "gateway/upstream/upstream.h"
+#include "gateway/verifiers/verifiers.h"
 #include "gateway/waiters.h"
 #include "gateway/workers.h"
 
@@ -30,9 +34,18 @@ static void gateway_release(struct gateway *gateway)
     if (gateway->waiters != NULL) {
         waiters_close(gateway->waiters);
     }
+    if (gateway->verifiers != NULL) {
+        verifiers_stop(gateway->verifiers);
+    }
+    if (gateway->planner != NULL) {
+        planner_stop(gateway->planner);
+    }
     if (gateway->server != NULL) {
         http_server_stop(gateway->server);
     }
+    certificate_stop();
+    peers_stop(gateway->peers);
+    chores_stop(gateway->chores);
     if (gateway->couriers != NULL) {
         couriers_stop(gateway->couriers);
     }
@@ -48,29 +61,15 @@ static void gateway_release(struct gateway *gateway)
     }
     upstreams_free(gateway);
     runners_free(gateway->runners);
+    planner_free(gateway->planner);
+    verifiers_free(gateway->verifiers);
+    contacts_free(gateway->contacts);
     couriers_free(gateway->couriers);
+    pulse_free(gateway->pulse);
     waiters_free(gateway->waiters);
     cleanup_executor(&gateway->executor);
     free(gateway->url);
     state_release(&gateway->state);
-}
-
-/* SQLite cannot tell one gateway of another's commits, so the other's waiters would not wake. */
-static enum status claim_database(const struct config *config, int *lock_fd, struct error *error)
-{
-    if (store_location_is_url(config->database)) {
-        return STATUS_OK;
-    }
-    struct file_path path;
-    TRY(file_path_format(&path, error, "%s-serving", config->database));
-    *lock_fd = open(path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (*lock_fd < 0) {
-        return fail_errno(error, "cannot open %s", path.text);
-    }
-    if (flock(*lock_fd, LOCK_EX | LOCK_NB) != 0) {
-        return fail(error, STATUS_CONFLICT, "another gateway is serving %s", config->database);
-    }
-    return STATUS_OK;
 }
 
 static enum status start_executor(struct gateway *gateway, struct error *error)
@@ -104,7 +103,7 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     const struct config *config = &gateway->state.config;
     TRY(secrets_load(&gateway->state.config.secrets, config->folder, error));
     AUTO_CLOSE int listener = -1;
-    TRY(http_listen(&listen, &listener, error));
+    TRY(http_listen(config, &listen, &listener, error));
     gateway->port = listen.port;
     AUTO_BUFFER struct buffer address = buffer_make(KIB);
     config_append_url(&address, &listen);
@@ -117,6 +116,7 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
 
     TRY(auth_start(&gateway->state.config, gateway->port, &gateway->auth, error));
 
+    TRY(peers_agree_on_workspaces(&gateway->state, error));
     /* Before the writer, which starts waiting runs at once: they must meet the file's policy. */
     TRY(reload_at_start(gateway, error));
     TRY(staging_prepare(&gateway->state, error));
@@ -124,13 +124,21 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     TRY(start_executor(gateway, error));
     TRY(workers_start(&gateway->workers, error));
     TRY(waiters_start(&gateway->waiters, error));
+    TRY(verifiers_start(gateway, &gateway->verifiers, error));
+    TRY(contacts_new(&gateway->contacts, error));
+    TRY(planner_new(gateway, &gateway->planner, error));
     struct writer_hooks hooks;
     TRY(runners_start(gateway, &gateway->runners, &hooks, error));
     TRY(writer_start(gateway->state.ledger, &hooks, &gateway->writer, error));
     TRY(upstreams_start(gateway, error));
     TRY(couriers_start(gateway->couriers, error));
+    TRY(chores_start(gateway, &gateway->chores, error));
+    TRY(peers_start(gateway, &gateway->peers, error));
+    TRY(planner_start(gateway->planner, error));
+    TRY(pulse_new(&gateway->pulse, error));
     TRY(http_server_start(gateway, fd_take(&listener), &gateway->server, error));
     log_info("listening on %s", address.data);
+    systemd_notify("READY=1");
     return STATUS_OK;
 }
 
@@ -160,12 +168,16 @@ enum status gateway_serve(const char *folder, const struct config_listen *listen
     AUTO_CLOSE int lock_fd = -1;
     CLEANUP(gateway_release) struct gateway gateway = {0};
     TRY(state_open(folder, NULL, &gateway.state, error));
-    TRY(claim_database(&gateway.state.config, &lock_fd, error));
+    if (gateway.state.config.log.is_json) {
+        log_use_json();
+    }
+    TRY(state_claim(&gateway.state, &lock_fd, error));
     TRY(start(&gateway, listen != NULL ? *listen : gateway.state.config.listen, error));
 
     for (int received = 0; !asks_to_stop(received);) {
         received = await_signal(&gateway, &signals, TICK_MS);
         if (received == SIGHUP) {
+            certificate_reload(&gateway.state.config.tls, gateway.state.config.folder);
             reload_policy(&gateway);
         }
     }

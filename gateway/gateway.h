@@ -16,14 +16,21 @@ struct gateway {
     struct workers *workers;
     struct waiters *waiters;
     struct runners *runners;
+    struct contacts *contacts;
+    struct verifiers *verifiers;
+    struct planner *planner;
     struct couriers *couriers;
+    struct chores *chores;
+    struct pulse *pulse;
+    struct peers *peers;
     struct writer *writer;
     struct http_server *server;
 };
 
 /*
  * Serves the state folder until SIGTERM or SIGINT, then lets the runs in progress end; a second
- * signal stops them. SIGHUP reloads the policy. `listen` overrides the configuration, or is NULL.
+ * signal stops them. SIGHUP reloads the policy and the certificate. `listen` overrides the
+ * configuration, or is NULL.
  */
 MUST_CHECK enum status gateway_serve(const char *folder, const struct config_listen *listen,
                                      struct error *error);

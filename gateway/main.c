@@ -1,5 +1,6 @@
 #include <signal.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
@@ -35,6 +36,15 @@ static const struct {
          &COMMAND_AUDIT_KEY,
          &COMMAND_AUDIT_CHECKPOINT,
          &COMMAND_AUDIT_EXPORT,
+         &COMMAND_AUDIT_TAIL,
+         &COMMAND_AUDIT_ROTATE,
+         &COMMAND_AUDIT_ERASE,
+         &COMMAND_AUDIT_HOLD,
+         &COMMAND_AUDIT_HOLDS,
+         &COMMAND_AUDIT_RELEASE,
+         &COMMAND_BACKUP,
+         &COMMAND_RESTORE,
+         &COMMAND_MIGRATE,
          &COMMAND_NOTIFY_TEST,
          &COMMAND_POLICY_REPLAY,
          &COMMAND_POLICY_SUGGEST,
@@ -47,6 +57,7 @@ static const struct {
          &COMMAND_POLICY_EXPLAIN,
          &COMMAND_POLICY_TEST,
          &COMMAND_AUDIT_VERIFY,
+         &COMMAND_AUDIT_REPORT,
          NULL,
      }},
 
@@ -69,6 +80,8 @@ static const struct {
          &COMMAND_CANCEL,
          &COMMAND_GRANT_LIST,
          &COMMAND_GRANT_REVOKE,
+         &COMMAND_INTERPRETER_LIST,
+         &COMMAND_INTERPRETER_END,
          &COMMAND_FREEZE,
          &COMMAND_THAW,
          NULL,
@@ -147,12 +160,25 @@ static int dispatch(int count, char **arguments)
     return CLI_USAGE;
 }
 
+/* As one of the gateway's own processes, which then logs as the gateway does. */
+static bool is_started_as(const char *part, int count, char **arguments)
+{
+    bool wants_json = count == 3 && slice_is(slice_of(arguments[2]), LOG_JSON_ARGUMENT);
+    if ((count != 2 && !wants_json) || !slice_is(slice_of(arguments[1]), part)) {
+        return false;
+    }
+    if (wants_json) {
+        log_use_json();
+    }
+    return true;
+}
+
 int main(int count, char **arguments)
 {
-    if (count == 2 && slice_is(slice_of(arguments[1]), SANDBOX_EXECUTOR_ARGUMENT)) {
+    if (is_started_as(SANDBOX_EXECUTOR_ARGUMENT, count, arguments)) {
         return sandbox_executor_main();
     }
-    if (count == 2 && slice_is(slice_of(arguments[1]), SERVICE_ARGUMENT)) {
+    if (is_started_as(SERVICE_ARGUMENT, count, arguments)) {
         service_main();
     }
 

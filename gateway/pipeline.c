@@ -1,21 +1,27 @@
+/* The first half of the way: decide, verify, hold, record. pipeline_run.c goes on from there. */
 #include "gateway/pipeline.h"
 
-#include "base/log.h"
+#include "approvals/verdicts.h"
+#include "gateway/depot.h"
+#include "gateway/pins.h"
 #include "gateway/staging.h"
 #include "gateway/tools/tool.h"
 #include "gateway/upstream/upstream.h"
 
 #define MOST_DECISIONS 16
-#define RECORD_RETRY_US 250000
 
 /* Decide: on the thread that received the request. */
 
 static void forget_decision(struct pipeline_call *call)
 {
     struct submission *submission = &call->submission;
+    express_release(&submission->express);
     policy_decision_release(&submission->decision);
     json_decref(TAKE(submission->asked.args));
     json_decref(TAKE(submission->context));
+    inquiry_release(&call->inquiry);
+    submission->verdicts = NULL;
+    submission->findings = NULL;
     submission->pins = NULL;
     submission->changes = NULL;
     submission->failure = NULL;
@@ -36,9 +42,10 @@ void pipeline_call_release(struct pipeline_call *call)
 /* A digest should bind the tool's definition, so a call just after the start waits for that. */
 static void note_first_list(struct pipeline_call *call)
 {
-    if (upstreams_first_list_due_ms(call->gateway, call->tool) != 0) {
+    const char *tool = plan_is_tool(call->tool) ? NULL : call->tool;
+    if (upstreams_first_list_due_ms(call->gateway, tool) != 0) {
         call->first_list_version = waiters_version(call->gateway->waiters, UPSTREAMS_TOPIC);
-        call->first_list.until_ms = upstreams_first_list_due_ms(call->gateway, call->tool);
+        call->first_list.until_ms = upstreams_first_list_due_ms(call->gateway, tool);
     }
 }
 
@@ -74,6 +81,11 @@ enum status pipeline_decide(struct pipeline_call *call, struct authority *author
     asked->enforcement = call->enforcement;
     TRY(normalize(asked, call->args, error));
     TRY(policy_decide(authority->policy, asked, NULL, &submission->decision, error));
+    if (submission->decision.enforcement == POLICY_ENFORCED_BY_SANDBOX && call->upload == NULL &&
+        json_object_get(asked->args, "upload") != NULL) {
+        return fail(error, STATUS_INVALID,
+                    "an upload is sent with PUT /v1/interpreters/NAME/variables/VARIABLE");
+    }
     TRY(id_generate(ID_ACTION, &submission->id, error));
     if (submission->decision.enforcement == POLICY_ENFORCED_BY_GATEWAY &&
         submission->decision.effect != POLICY_DENY) {
@@ -82,45 +94,19 @@ enum status pipeline_decide(struct pipeline_call *call, struct authority *author
 
     struct policy_action decided = *asked;
     decided.enforcement = &submission->decision.enforcement;
-    return ledger_describe(call->gateway->state.ledger, &decided, &submission->context, error);
+    const struct ledger *ledger = call->gateway->state.ledger;
+    TRY(ledger_describe(ledger, &decided, &submission->context, error));
+    return call->takes_express ? express_prepare(ledger, submission, error) : STATUS_OK;
 }
 
 /* Hold: on a worker, fix what a person would be approving besides the arguments. */
 
-static struct tool_call call_of(const struct gateway *gateway, const struct authority *authority,
-                                const struct policy_action *asked, const json_t *context,
-                                const struct id *action)
+static bool may_be_held_with_files(const struct submission *submission)
 {
-    return (struct tool_call){
-        .config = &gateway->state.config,
-        .executor = gateway->executor,
-        .gateway_port = gateway->port,
-        .policy = authority->policy,
-        .asked = asked,
-        .context = context,
-        .action = action->text,
-        .cancel_fd = -1,
-    };
-}
-
-/* Leaves `outcome->result` NULL if the arguments name no path. */
-static void fingerprint_named_files(const struct tool_call *call, struct sandbox_outcome *outcome)
-{
-    AUTO_STRINGS struct string_list paths = {0};
-    if (policy_named_paths(call->asked, &paths, &outcome->cause) != STATUS_OK) {
-        outcome->end = SANDBOX_FAILED;
-    } else if (paths.count == 0) {
-        outcome->end = SANDBOX_SUCCEEDED;
-    } else {
-        AUTO_JSON json_t *args = json_pack("{so}", "paths", json_from_strings(&paths));
-        tool_execute(call, SANDBOX_HASH_FILES, args, SANDBOX_READ_ONLY, outcome);
-    }
-}
-
-static bool may_be_held_in_sandbox(const struct policy_decision *decision)
-{
-    return decision->enforcement == POLICY_ENFORCED_BY_SANDBOX &&
-           (decision->effect == POLICY_ASK || decision->charge_count > 0);
+    const struct policy_decision *decision = &submission->decision;
+    return json_object_get(submission->context, "workspace") != NULL &&
+           (decision->effect == POLICY_ASK || decision->charge_count > 0 ||
+            verdicts_ask(submission->verdicts));
 }
 
 /* Inspecting is costly, so it is not done for an action that could not be held anyway. */
@@ -137,6 +123,10 @@ static enum status check_limits(struct pipeline_call *call, struct error *error)
 static enum status inspect(struct pipeline_call *call, struct error *error)
 {
     struct submission *submission = &call->submission;
+    if (call->upload != NULL) {
+        return staging_keep_upload(&call->gateway->state.config, call->upload, submission->id.text,
+                                   error);
+    }
     if (submission->edit == NULL) {
         TRY(check_limits(call, error));
     }
@@ -144,13 +134,13 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
         return STATUS_OK;
     }
     struct sandbox_outcome *found = &call->inspection;
-    const struct tool_call tool_call = call_of(call->gateway, call->authority, &submission->asked,
-                                               submission->context, &submission->id);
+    const struct tool_call tool_call = tool_call_of(
+        call->gateway, call->authority, &submission->asked, submission->context, &submission->id);
     if (strcmp(call->tool, "write_file") == 0) {
         tool_execute(&tool_call, SANDBOX_WRITE_FILE, submission->asked.args, SANDBOX_STAGED, found);
         submission->changes = found->changes;
     } else {
-        fingerprint_named_files(&tool_call, found);
+        pins_take(&tool_call, found);
         submission->pins = found->result;
     }
     if (found->end == SANDBOX_LOST) {
@@ -202,7 +192,7 @@ static void recorded(struct writer_command *command)
     /* One that a budget or a grant lets run stages its write again, in the same folder. */
     bool is_open = call->action.status == ACTION_PENDING || call->action.status == ACTION_APPROVED;
     bool needs_folder = command->status == STATUS_OK && is_open && !submission->is_repeat;
-    if (submission->changes != NULL && !needs_folder) {
+    if ((submission->changes != NULL || call->upload != NULL) && !needs_folder) {
         staging_discard_later(&call->gateway->state.config, call->gateway->workers,
                               submission->id.text);
     }
@@ -227,9 +217,86 @@ static void inspect_and_record(void *context)
     struct pipeline_call *call = context;
     struct error error;
     enum status status = inspect(call, &error);
+    if (status == STATUS_OK && (call->upload != NULL || call->submission.changes != NULL)) {
+        status = depot_keep_staged(call->gateway, call->submission.id.text, NULL, &error);
+    }
     if (status == STATUS_OK) {
         send_to_writer(call);
     } else {
+        call->done(call->context, status, &error);
+    }
+}
+
+static void hold_and_record(struct pipeline_call *call)
+{
+    if (call->upload != NULL || may_be_held_with_files(&call->submission)) {
+        send_to_worker(call, inspect_and_record);
+    } else {
+        send_to_writer(call);
+    }
+}
+
+/* Verify, where that cannot wait for the run: asked on a worker, and heard on another thread. */
+
+static void heard(void *context)
+{
+    struct pipeline_call *call = context;
+    struct submission *submission = &call->submission;
+    verifiers_leave(call->gateway->verifiers, submission->agent->id.text);
+    submission->verdicts = call->inquiry.verdicts;
+    submission->findings = call->inquiry.findings;
+    if (queue_verifies_first(submission)) {
+        struct error error;
+        error_set(&error, "its verifiers could not be heard out; send it again");
+        call->done(call->context, STATUS_UNAVAILABLE, &error);
+    } else {
+        hold_and_record(call);
+    }
+}
+
+static enum status ask_verifiers(struct pipeline_call *call, struct error *error)
+{
+    struct submission *submission = &call->submission;
+    bool is_worth = false;
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(call->gateway->state.ledger, &transaction, error));
+    TRY(queue_is_worth_verifying(&transaction, submission, &is_worth, error));
+    transaction_end(&transaction);
+    if (!is_worth) {
+        send_to_writer(call);
+        return STATUS_OK;
+    }
+    const struct question question = {
+        .id = submission->id.text,
+        .agent = submission->agent,
+        .tool = call->tool,
+        .enforcement = submission->decision.enforcement,
+        .args = submission->asked.args,
+        .context = submission->context,
+        .reason = submission->reason,
+        .conversation = submission->conversation,
+        .on_behalf_of = submission->on_behalf_of,
+        .plan = submission->step.plan,
+        .is_untrusted = submission->asked.is_untrusted,
+    };
+    struct verifiers *verifiers = call->gateway->verifiers;
+    const struct policy_profile *profile = submission->asked.profile;
+    submission->retry_after_ms = SECOND_MS;
+    TRY(verifiers_enter(verifiers, question.agent->id.text, profile->limits.pending, error));
+    call->inquiry = (struct inquiry){.cancel_fd = -1, .done = heard, .context = call};
+    enum status status = verifiers_ask(verifiers, &question, profile, &call->inquiry, error);
+    if (status != STATUS_OK) {
+        verifiers_leave(verifiers, question.agent->id.text);
+    }
+    return status;
+}
+
+static void verify_first(void *context)
+{
+    struct pipeline_call *call = context;
+    struct error error;
+    enum status status = ask_verifiers(call, &error);
+    if (status != STATUS_OK) {
         call->done(call->context, status, &error);
     }
 }
@@ -238,7 +305,8 @@ static void end_first_list_wait(void *context)
 {
     struct pipeline_call *call = context;
     if (call->first_list.is_over) {
-        send_to_writer(call);
+        call->first_list.until_ms = 0;
+        pipeline_submit(call);
     } else {
         send_to_worker(call, decide_again);
     }
@@ -253,195 +321,9 @@ void pipeline_submit(struct pipeline_call *call)
                                            .wake = end_first_list_wait,
                                            .context = call};
         waiters_add(call->gateway->waiters, &call->first_list, call->first_list_version);
-    } else if (may_be_held_in_sandbox(&call->submission.decision)) {
-        send_to_worker(call, inspect_and_record);
+    } else if (queue_verifies_first(&call->submission)) {
+        send_to_worker(call, verify_first);
     } else {
-        send_to_writer(call);
-    }
-}
-
-/* Run, and record again: on a runner, after the writer has committed the start. */
-
-struct progress {
-    const struct pipeline_run *run;
-    const struct run_report *report; /* NULL: the apply is about to begin */
-    struct action after;
-};
-
-static enum status record_progress(struct transaction *transaction, void *context,
-                                   struct error *error)
-{
-    struct progress *progress = context;
-    const struct pipeline_run *run = progress->run;
-    action_release(&progress->after);
-    return progress->report == NULL ? runs_begin_apply(transaction, run->node, run->action.id.text,
-                                                       &progress->after, error)
-                                    : runs_report(transaction, run->node, run->action.id.text,
-                                                  progress->report, &progress->after, error);
-}
-
-/* Insists, since this is the only witness of the outcome. False if the lease is left to lapse. */
-static bool advance(struct pipeline_run *run, const struct run_report *report)
-{
-    struct progress progress = {.run = run, .report = report};
-    struct error error;
-    enum status status = STATUS_OK;
-    while ((status = writer_call(run->gateway->writer, record_progress, &progress, &error)) ==
-               STATUS_UNAVAILABLE &&
-           !atomic_load(run->is_abandoned)) {
-        usleep(RECORD_RETRY_US);
-    }
-    if (status != STATUS_OK) {
-        log_error("the outcome of %s is not recorded: %s", run->action.id.text, error.message);
-        action_release(&progress.after);
-        return false;
-    }
-    action_release(&run->action);
-    run->action = progress.after;
-    return true;
-}
-
-static bool report(struct pipeline_run *run, const struct sandbox_outcome *outcome)
-{
-    static const enum action_status statuses[] = {
-        [SANDBOX_LOST] = ACTION_UNKNOWN,     [SANDBOX_SUCCEEDED] = ACTION_SUCCEEDED,
-        [SANDBOX_FAILED] = ACTION_FAILED,    [SANDBOX_CANCELLED] = ACTION_CANCELLED,
-        [SANDBOX_NOT_BUILT] = ACTION_FAILED, [SANDBOX_REFUSED] = ACTION_DENIED,
-        [SANDBOX_DRIFTED] = ACTION_STALE,
-    };
-    struct run_report told = {
-        .status = statuses[outcome->end],
-        .cause = outcome->cause.message[0] == '\0' ? NULL : outcome->cause.message,
-        .result = outcome->result, /* an apply has none, and then the run's stands */
-    };
-    if (run->action.gate == GATE_RUN) {
-        told.hosts = outcome->hosts;
-        told.layers = &outcome->layers;
-        told.changes = outcome->changes;
-    }
-    return advance(run, &told);
-}
-
-static const char *first_changed_file(const json_t *pinned, const json_t *found)
-{
-    const char *path = NULL;
-    json_t *fingerprint = NULL;
-    json_object_foreach ((json_t *)pinned, path, fingerprint) {
-        if (!json_same(fingerprint, json_object_get(found, path))) {
-            return path;
-        }
-    }
-    return NULL;
-}
-
-/* False, with the outcome filled, unless every file that the action names is as it was. */
-static bool pins_hold(const struct tool_call *call, struct sandbox_outcome *outcome)
-{
-    const json_t *pinned = json_object_get(call->context, "files");
-    if (pinned == NULL) {
-        return true;
-    }
-    AUTO_OUTCOME struct sandbox_outcome found = {0};
-    fingerprint_named_files(call, &found);
-    if (found.end != SANDBOX_SUCCEEDED) {
-        outcome->end = found.end == SANDBOX_CANCELLED ? SANDBOX_CANCELLED : SANDBOX_NOT_BUILT;
-        error_set(&outcome->cause,
-                  "Nothing ran, as the files that it names could not be checked: %s",
-                  found.cause.message);
-        return false;
-    }
-    const char *changed = first_changed_file(pinned, found.result);
-    changed = changed != NULL ? changed : first_changed_file(found.result, pinned);
-    if (changed != NULL) {
-        outcome->end = SANDBOX_DRIFTED;
-        error_set(&outcome->cause, "Nothing ran: %s has changed since the action was held.",
-                  changed);
-    }
-    return changed == NULL;
-}
-
-static bool run_tool(struct pipeline_run *run, const struct tool_call *call)
-{
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
-    const struct tool *tool = tool_find(run->action.tool);
-    /* What was staged in case it would be held. */
-    staging_discard(call->config, call->action);
-    if (tool == NULL) {
-        outcome.end = SANDBOX_NOT_BUILT;
-        error_set(&outcome.cause, "This gateway has no tool \"%s\".", run->action.tool);
-    } else if (pins_hold(call, &outcome)) {
-        tool->run(tool, call, &outcome);
-    }
-    if (staging_keep_artifacts(call->config, call->action, &outcome.cause) != STATUS_OK) {
-        log_error("%s: %s", call->action, outcome.cause.message);
-    }
-    return report(run, &outcome);
-}
-
-/* A write_file that was held with its diff never ran, so its apply must give the result. */
-static json_t *result_of_held_write(const struct action *action)
-{
-    const json_t *change = json_array_get(action->changes, 0);
-    return action->result != NULL || strcmp(action->tool, "write_file") != 0
-               ? NULL
-               : json_pack("{sI}", "bytes", (json_int_t)json_get_integer(change, "new_bytes"));
-}
-
-/* The lease keeps other writers out of the workspace from the check to the end. */
-static void apply_changes(struct pipeline_run *run, struct tool_call call)
-{
-    AUTO_JSON json_t *args = json_pack("{sO}", "changes", run->action.changes);
-    call.cancel_fd = -1;
-    if (!run->action.is_applying) {
-        AUTO_OUTCOME struct sandbox_outcome checked = {0};
-        tool_execute(&call, SANDBOX_CHECK_CHANGES, args, SANDBOX_STAGED, &checked);
-        if (checked.end != SANDBOX_SUCCEEDED && checked.end != SANDBOX_LOST) {
-            report(run, &checked);
-        }
-        if (checked.end != SANDBOX_SUCCEEDED || !advance(run, NULL) || !run->action.is_applying) {
-            return;
-        }
-    }
-    AUTO_OUTCOME struct sandbox_outcome applied = {0};
-    tool_execute(&call, SANDBOX_APPLY_CHANGES, args, SANDBOX_STAGED, &applied);
-    if (applied.end == SANDBOX_SUCCEEDED && applied.result == NULL) {
-        applied.result = result_of_held_write(&run->action);
-    }
-    /* One that is cut off keeps its lease until that lapses, and is then rolled forward. */
-    if (applied.end != SANDBOX_LOST) {
-        report(run, &applied);
-    }
-}
-
-void pipeline_run(struct pipeline_run *run)
-{
-    /* For a roll forward whose agent has lost its profile since: the context has the workspace. */
-    static const struct policy_profile bare_profile = {.python = "/usr/bin/python3"};
-
-    /* Copies, since `run->action` is replaced at each step. */
-    const struct id id = run->action.id;
-    AUTO_JSON json_t *record = json_incref(run->action.entries.items[0].record);
-    AUTO_JSON json_t *args = json_incref(run->action.args);
-    AUTO_JSON json_t *context = json_incref(run->action.context);
-
-    const struct principal *agent = authority_find(run->authority, run->action.agent);
-    const struct policy_profile *profile = authority_profile_of(run->authority, agent);
-    const struct policy_action asked = {
-        .agent = authority_name_of(run->authority, json_get_text(record, "agent")),
-        .profile = profile != NULL ? profile : &bare_profile,
-        .tool = json_get_text(record, "tool"),
-        .args = args,
-    };
-    struct tool_call call = call_of(run->gateway, run->authority, &asked, context, &id);
-    call.cancel_fd = run->cancel_fd;
-    call.was_held = run->action.gates[GATE_RUN].effect == POLICY_ASK;
-
-    bool is_recorded = run->action.gate == GATE_CHANGES || run_tool(run, &call);
-    if (is_recorded && run->action.status == ACTION_RUNNING) {
-        apply_changes(run, call);
-    }
-    /* A set that reached its gate is discarded when its action ends, whoever ends it. */
-    if (is_recorded && run->action.gate == GATE_RUN) {
-        staging_discard(call.config, id.text);
+        hold_and_record(call);
     }
 }

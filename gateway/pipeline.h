@@ -1,8 +1,10 @@
-/* The way of every action, whichever front end it came by: decide, hold, record, run, record. */
+/* The way of every action, whichever front end it came by: decide, verify, hold, record, run,
+ * record. */
 #pragma once
 
 #include "approvals/runs.h"
 #include "gateway/gateway.h"
+#include "gateway/verifiers/verifiers.h"
 #include "gateway/waiters.h"
 #include "gateway/workers.h"
 
@@ -14,6 +16,8 @@ struct pipeline_call {
     const char *tool;
     json_t *args;                               /* as sent */
     const enum policy_enforcement *enforcement; /* what the agent expects, or NULL */
+    const char *upload; /* the file that the argument `upload` stands for, or NULL */
+    bool takes_express; /* it can answer from `submission.express`, in place of `action` */
     struct submission submission;
 
     /* Called once, on any thread, and must not block. On success, `action` has been recorded. */
@@ -23,6 +27,7 @@ struct pipeline_call {
 
     /* The pipeline's own. */
     struct authority *authority;
+    struct inquiry inquiry;
     struct sandbox_outcome inspection;
     struct waiter first_list;
     uint64_t first_list_version;
@@ -37,7 +42,7 @@ void pipeline_call_release(struct pipeline_call *call);
 MUST_CHECK enum status pipeline_decide(struct pipeline_call *call, struct authority *authority,
                                        struct error *error);
 
-/* After pipeline_decide(): holds and records. Returns at once; `done` follows. */
+/* After pipeline_decide(): verifies, holds and records. Returns at once; `done` follows. */
 void pipeline_submit(struct pipeline_call *call);
 
 /* An action whose start is on disk, under a signed checkpoint. */

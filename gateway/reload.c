@@ -1,5 +1,7 @@
 #include "gateway/reload.h"
 
+#include <sys/stat.h>
+
 #include "approvals/admin.h"
 #include "approvals/queue.h"
 #include "approvals/replay.h"
@@ -9,6 +11,7 @@
 #define DIFF_LIMIT (3 * POLICY_SIZE_LIMIT)
 #define REPLAYED_ACTIONS 10000
 #define LISTED_DIFFERENCES 100
+#define CLOCK_SLACK_MS 10 /* files are stamped by a coarse clock */
 
 struct reload {
     const struct config *config;
@@ -90,6 +93,9 @@ static enum status read_policy(struct gateway *gateway, struct reload *reload, s
     for (size_t at = 0; at < warnings.count; at++) {
         log_policy_warning(warnings.items[at]);
     }
+    if (verifier_list_check(&reload->config->verifiers, reload->policy, error) != STATUS_OK) {
+        log_warning("%s", error->message);
+    }
     TRY(json_yield(&reload->change,
                    json_pack("{ss so}", "hash", policy_hash(reload->policy), "policy",
                              admin_policy_to_json(buffer_slice(&text))),
@@ -101,10 +107,10 @@ static enum status record_policy(struct transaction *transaction, void *context,
                                  struct error *error)
 {
     struct reload *reload = context;
-    if (transaction->head.policy_record != reload->policy_record) {
+    reload->is_unchanged = is_in_force(reload, transaction->authority);
+    if (transaction->head.policy_record != reload->policy_record && !reload->is_unchanged) {
         return fail(error, STATUS_CONFLICT, "another policy took force meanwhile; reload again");
     }
-    reload->is_unchanged = is_in_force(reload, transaction->authority);
     if (transaction->head.reload_record != 0) {
         transaction->head.reload_record = 0;
         transaction->head_changed = true;
@@ -130,10 +136,40 @@ static void announce(const struct reload *reload)
     }
 }
 
+/* A node that restarts with an old copy of the file must not undo what the others have loaded. */
+static enum status is_behind_peers(const struct state *state, const struct reload *reload, bool *is,
+                                   struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    AUTO_ENTRY struct audit_entry loaded = {0};
+    struct file_path path;
+    struct stat about;
+    TRY(transaction_begin_reading(state->ledger, &transaction, error));
+    TRY(entries_load_one(transaction.store, transaction.head.policy_record, &loaded, error));
+    TRY(file_path_resolve(&path, state->config.folder, STATE_POLICY, error));
+    if (stat(path.text, &about) != 0) {
+        return fail_errno(error, "%s", path.text);
+    }
+    *is = about.st_ctim.tv_sec * SECOND_MS + about.st_ctim.tv_nsec / 1000000 + CLOCK_SLACK_MS <
+          audit_time_of(loaded.record, "time");
+    if (*is && !is_in_force(reload, transaction.authority)) {
+        log_warning(STATE_POLICY " is older than the policy in force, which stays; send SIGHUP to "
+                                 "load it all the same");
+    }
+    return STATUS_OK;
+}
+
 enum status reload_at_start(struct gateway *gateway, struct error *error)
 {
     CLEANUP(reload_release) struct reload reload = {0};
     TRY(read_policy(gateway, &reload, error));
+    bool is_behind = false;
+    if (ledger_is_shared(gateway->state.ledger) && reload.policy_record != 0) {
+        TRY(is_behind_peers(&gateway->state, &reload, &is_behind, error));
+    }
+    if (is_behind) {
+        return STATUS_OK;
+    }
     TRY(ledger_write(gateway->state.ledger, record_policy, &reload, error));
     announce(&reload);
     return STATUS_OK;

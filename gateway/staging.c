@@ -1,14 +1,14 @@
 #include "gateway/staging.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "approvals/queue.h"
 #include "base/log.h"
+#include "sandbox/sandbox.h"
 
-DEFINE_CLEANUP(cleanup_folder, DIR, closedir)
+#define ID_UPLOAD "upl_"
 
 void staging_discard(const struct config *config, const char *action)
 {
@@ -47,6 +47,28 @@ void staging_discard_later(const struct config *config, struct workers *workers,
     }
 }
 
+static enum status is_left_over(const struct transaction *transaction, const char *name, bool *is,
+                                struct error *error)
+{
+    /* In a folder that nodes share, another may be at work on it, and not have recorded that yet.
+     */
+    const struct id id = id_from(name);
+    bool is_shared = store_is_shared(transaction->store);
+    bool is_upload = id_is_valid(ID_UPLOAD, slice_of(name));
+    bool is_ours = is_upload || id_is_valid(ID_ACTION, slice_of(name));
+    *is = is_ours && (!is_shared || id_time_ms(&id) + STAGING_ORPHAN_MS < transaction->now_ms);
+    if (!is_ours || is_upload) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION struct action action = {0};
+    enum status status = queue_load(transaction, name, &action, error);
+    if (status != STATUS_NOT_FOUND) {
+        bool is_needed = is_shared || action.gate == GATE_CHANGES || action.life != 0;
+        *is = status == STATUS_OK && (action_status_is_final(action.status) || !is_needed);
+    }
+    return status == STATUS_UNAVAILABLE ? status : STATUS_OK;
+}
+
 enum status staging_prepare(const struct state *state, struct error *error)
 {
     struct file_path path;
@@ -54,21 +76,15 @@ enum status staging_prepare(const struct state *state, struct error *error)
     TRY(file_make_folders(path.text, 0700, error));
     TRY(file_path_resolve(&path, state->config.folder, STATE_STAGED, error));
     TRY(file_make_folders(path.text, 0700, error));
-    CLEANUP(cleanup_folder) DIR *folder = opendir(path.text);
-    if (folder == NULL) {
-        return fail_errno(error, "cannot read %s", path.text);
-    }
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(file_list_folder(path.text, &names, error));
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
-    for (const struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
-        if (!id_is_valid(ID_ACTION, slice_of(entry->d_name))) {
-            continue;
-        }
-        AUTO_ACTION struct action action = {0};
-        enum status status = queue_load(&transaction, entry->d_name, &action, error);
-        bool awaits_apply = action.gate == GATE_CHANGES && !action_status_is_final(action.status);
-        if (status == STATUS_NOT_FOUND || (status == STATUS_OK && !awaits_apply)) {
-            staging_discard(&state->config, entry->d_name);
+    for (size_t at = 0; at < names.count; at++) {
+        bool is = false;
+        TRY(is_left_over(&transaction, names.items[at], &is, error));
+        if (is) {
+            staging_discard(&state->config, names.items[at]);
         }
     }
     return STATUS_OK;
@@ -87,6 +103,31 @@ enum status staging_keep_artifacts(const struct config *config, const char *acti
     AUTO_CLOSE int folder = open(kept.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 || renameat(AT_FDCWD, left.text, folder, action) != 0 || fsync(folder) != 0) {
         return fail_errno(error, "its artifacts could not be kept");
+    }
+    return STATUS_OK;
+}
+
+enum status staging_name_upload(const struct config *config, struct file_path *path,
+                                struct error *error)
+{
+    struct id id;
+    TRY(id_generate(ID_UPLOAD, &id, error));
+    return file_path_format(path, error, "%s/" STATE_STAGED "/%s", config->folder, id.text);
+}
+
+enum status staging_keep_upload(const struct config *config, const char *upload, const char *action,
+                                struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_format(&path, error, "%s/" STATE_STAGED "/%s", config->folder, action));
+    TRY(file_make_folders(path.text, 0700, error));
+    AUTO_CLOSE int file = open(upload, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int folder = open(path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int parent = openat(folder, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (file < 0 || parent < 0 || linkat(AT_FDCWD, upload, folder, SANDBOX_UPLOAD, 0) != 0 ||
+        fsync(file) != 0 || fsync(folder) != 0 || fsync(parent) != 0) {
+        error_set_errno(error, "the upload cannot be stored");
+        return STATUS_UNAVAILABLE;
     }
     return STATUS_OK;
 }

@@ -1,5 +1,8 @@
 #include "gateway/state.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "approvals/store/location.h"
 #include "gateway/tools/tool.h"
 #include "sandbox/sandbox.h"
@@ -17,16 +20,33 @@ enum status state_locate(const char *named, struct file_path *folder, struct err
     return file_path_resolve(folder, home, ".assent", error);
 }
 
+enum status state_load_passphrase(struct config *config, struct error *error)
+{
+    struct secret_value *passphrase = &config->key_passphrase;
+    return passphrase->place == NULL || passphrase->text != NULL
+               ? STATUS_OK
+               : secret_value_load(passphrase, config->folder, error);
+}
+
 enum status state_open(const char *named, const char *new_origin, struct state *state,
                        struct error *error)
 {
     struct file_path path;
     TRY(state_locate(named, &path, error));
     TRY(config_load(path.text, &state->config, error));
+    return state_open_ledger(state, state->config.database, new_origin, error);
+}
+
+enum status state_open_ledger(struct state *state, const char *database, const char *new_origin,
+                              struct error *error)
+{
+    struct file_path path;
+    TRY(state_load_passphrase(&state->config, error));
     TRY(file_path_resolve(&path, state->config.folder, STATE_KEY, error));
     const struct ledger_options options = {
-        .database = state->config.database,
+        .database = database,
         .key_path = path.text,
+        .key_passphrase = state->config.key_passphrase.text,
         .new_origin = new_origin,
         .describe = tool_describe,
         .describer = &state->config,
@@ -38,6 +58,26 @@ enum status state_open(const char *named, const char *new_origin, struct state *
                           options.database);
     }
     return ledger_open(&options, &state->ledger, error);
+}
+
+/* SQLite cannot tell one gateway of another's commits, so the other's waiters would not wake. */
+enum status state_claim(const struct state *state, int *lock_fd, struct error *error)
+{
+    const struct config *config = &state->config;
+    TRY(ledger_check_home(state->ledger, error));
+    if (ledger_is_shared(state->ledger)) {
+        return STATUS_OK;
+    }
+    struct file_path path;
+    TRY(file_path_format(&path, error, "%s-serving", config->database));
+    *lock_fd = open(path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (*lock_fd < 0) {
+        return fail_errno(error, "cannot open %s", path.text);
+    }
+    if (flock(*lock_fd, LOCK_EX | LOCK_NB) != 0) {
+        return fail(error, STATUS_CONFLICT, "another gateway is serving %s", config->database);
+    }
+    return STATUS_OK;
 }
 
 void state_release(struct state *state)
@@ -52,10 +92,13 @@ enum status state_workspace(const struct config *config, const char *agent,
                             struct error *error)
 {
     bool is_default = profile == NULL || profile->workspace == NULL;
+    struct file_path parent;
     struct file_path written;
-    TRY(is_default
-            ? file_path_format(&written, error, "%s/" STATE_WORKSPACES "/%s", config->folder, agent)
-            : file_path_format(&written, error, "%s", profile->workspace));
+    TRY(file_path_resolve(&parent, config->folder,
+                          config->workspaces != NULL ? config->workspaces : STATE_WORKSPACES,
+                          error));
+    TRY(is_default ? file_path_format(&written, error, "%s/%s", parent.text, agent)
+                   : file_path_format(&written, error, "%s", profile->workspace));
     if (realpath(written.text, path->text) != NULL) {
         return STATUS_OK;
     }
@@ -64,9 +107,10 @@ enum status state_workspace(const struct config *config, const char *agent,
     if (!is_default) {
         return STATUS_OK;
     }
-    TRY(file_path_resolve(&written, config->folder, STATE_WORKSPACES, error));
-    TRY(file_make_folders(written.text, 0700, error));
-    return sandbox_make_workspace(path->text, error);
+    TRY(file_make_folders(parent.text, 0700, error));
+    TRY(sandbox_make_workspace(written.text, error));
+    return realpath(written.text, path->text) != NULL ? STATUS_OK
+                                                      : fail_errno(error, "%s", written.text);
 }
 
 enum status state_read_policy(const char *path, struct buffer *text, struct policy **policy,

@@ -26,8 +26,18 @@ MUST_CHECK enum status state_locate(const char *named, struct file_path *folder,
  */
 MUST_CHECK enum status state_open(const char *named, const char *new_origin, struct state *state,
                                   struct error *error);
+
+/* The same for a state whose configuration is loaded, on this database. */
+MUST_CHECK enum status state_open_ledger(struct state *state, const char *database,
+                                         const char *new_origin, struct error *error);
 void state_release(struct state *state);
 #define AUTO_STATE CLEANUP(state_release)
+
+/* Keeps any other gateway off an SQLite database for as long as `lock_fd` is open. */
+MUST_CHECK enum status state_claim(const struct state *state, int *lock_fd, struct error *error);
+
+/* If the configuration names one. */
+MUST_CHECK enum status state_load_passphrase(struct config *config, struct error *error);
 
 /* Where the agent works. The default workspace is made if it is missing. `profile` may be NULL. */
 MUST_CHECK enum status state_workspace(const struct config *config, const char *agent,

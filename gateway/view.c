@@ -16,6 +16,18 @@ static json_t *time_to_json(int64_t wall_ms)
     return json_string(clock_format(wall_ms).text);
 }
 
+static bool withholds(const struct viewer *viewer, const struct action *action)
+{
+    return is_for_agent(viewer) && action_is_withheld(action);
+}
+
+json_t *view_result_of(const struct viewer *viewer, const struct action *action)
+{
+    return action->result != NULL || is_for_agent(viewer)
+               ? action->result
+               : json_object_get(action->withheld, "result");
+}
+
 enum status view_shows_diffs(const struct viewer *viewer, const struct action *action, bool *shows,
                              struct error *error)
 {
@@ -69,6 +81,9 @@ static enum status put_changes(const struct viewer *viewer, const struct action 
     TRY(view_shows_diffs(viewer, action, &shows_diffs, error));
     json_t *shown = json_array();
     TRY(json_put(view, "changes", shown, error));
+    if (withholds(viewer, action)) {
+        return STATUS_OK;
+    }
     json_t *folded_line = NULL;
     size_t index = 0;
     json_t *change = NULL;
@@ -192,9 +207,9 @@ static enum status put_approval(const struct viewer *viewer, const struct action
 }
 
 /* The decision that admitted the action, unless its changes were then denied. */
-static json_t *decision_of(const struct action *action)
+static json_t *decision_of(const struct viewer *viewer, const struct action *action)
 {
-    bool is_denied = action->status == ACTION_DENIED;
+    bool is_denied = action->status == ACTION_DENIED && !withholds(viewer, action);
     return action->gates[is_denied ? action->gate : action_first_gate(action)].decision;
 }
 
@@ -212,8 +227,13 @@ static enum status put_error(const struct viewer *viewer, const struct action *a
                         error);
     }
     const char *cause = action->cause;
-    if (action->status == ACTION_DENIED && cause == NULL) {
-        cause = json_get_text(decision_of(action), "reason");
+    if (withholds(viewer, action) &&
+        (action->status == ACTION_DENIED || action->status == ACTION_STALE)) {
+        /* The true reason could quote them. */
+        cause = action->status == ACTION_DENIED ? "The policy does not allow its changes."
+                                                : "What it was approved under no longer holds.";
+    } else if (action->status == ACTION_DENIED && cause == NULL) {
+        cause = json_get_text(decision_of(viewer, action), "reason");
     }
     if (cause == NULL || action->status == ACTION_SUCCEEDED) {
         return STATUS_OK;
@@ -242,18 +262,58 @@ static enum status put_timeline(const struct viewer *viewer, const struct action
 }
 
 /* The fields that only some actions have. */
-static json_t *extras_of(const struct viewer *viewer, const struct action *action)
+static enum status put_extras(const struct viewer *viewer, const struct action *action,
+                              json_t *view, struct error *error)
 {
-    bool has_both_gates = action->gate != action_first_gate(action);
-    const char *editor =
-        action->editor == NULL ? NULL : authority_name_of(viewer->authority, action->editor);
-    return json_pack("{ss* ss* sO* sO* sO* sO* ss* ss* ss* ss* ss* sO*}", "on_behalf_of",
-                     action->on_behalf_of, "conversation", action->conversation, "changes_decision",
-                     has_both_gates ? action->gates[GATE_CHANGES].decision : NULL, "context",
-                     is_for_agent(viewer) ? NULL : action->context, "layers", action->layers,
-                     "hosts", action->hosts, "grant", action->grant, "granted", action->granted,
-                     "supersedes", action->supersedes, "superseded_by", action->superseded_by,
-                     "edited_by", editor, "claimed", action->is_claimed ? json_true() : NULL);
+    bool has_both_gates = action->gate != action_first_gate(action) && !withholds(viewer, action);
+    const struct json_text texts[] = {
+        {"on_behalf_of", action->on_behalf_of},
+        {"conversation", action->conversation},
+        {"grant", action->grant},
+        {"granted", action->granted},
+        {"supersedes", action->supersedes},
+        {"superseded_by", action->superseded_by},
+        {"edited_by",
+         action->editor == NULL ? NULL : authority_name_of(viewer->authority, action->editor)},
+        {"plan", action->plan},
+        {"step", action->step},
+        {"interpreter", action->interpreter},
+    };
+    const struct {
+        const char *key;
+        json_t *value;
+    } values[] = {
+        {"changes_decision", has_both_gates ? action->gates[GATE_CHANGES].decision : NULL},
+        {"context", is_for_agent(viewer) ? NULL : action->context},
+        {"layers", action->layers},
+        {"hosts", action->hosts},
+        {"claimed", action->is_claimed ? json_true() : NULL},
+        {"untrusted", action->is_untrusted ? json_true() : NULL},
+        {"covered", action->is_covered ? json_true() : NULL},
+        {"withheld", action_is_withheld(action) ? json_true() : NULL},
+    };
+    for (size_t at = 0; at < COUNT_OF(values); at++) {
+        TRY(values[at].value == NULL
+                ? STATUS_OK
+                : json_put(view, values[at].key, json_incref(values[at].value), error));
+    }
+    return json_put_texts(view, texts, COUNT_OF(texts), error);
+}
+
+static enum status put_verdicts(const struct action *action, json_t *view, struct error *error)
+{
+    if (action->verdicts == NULL) {
+        return STATUS_OK;
+    }
+    json_t *shown = json_deep_copy(action->verdicts);
+    TRY(json_put(view, "verifiers", shown, error));
+    for (size_t at = 0; at < json_array_size(shown); at++) {
+        json_t *verdict = json_array_get(shown, at);
+        json_t *finding = json_object_get(action->findings, json_get_slice(verdict, "name").data);
+        TRY(json_put(verdict, "finding", finding == NULL ? json_null() : json_incref(finding),
+                     error));
+    }
+    return STATUS_OK;
 }
 
 enum status view_action(const struct viewer *viewer, const struct action *action, json_t **view,
@@ -266,15 +326,14 @@ enum status view_action(const struct viewer *viewer, const struct action *action
         action->args, "reason", action->reason, "status", ACTION_STATUS_NAMES[action->status],
         "gate", ACTION_GATE_NAMES[action->gate], "digest", action->gates[action->gate].digest,
         "enforcement", POLICY_ENFORCEMENT_NAMES[action->enforcement], "url", viewer->url,
-        "/actions/", action->id.text, "decision", decision_of(action));
+        "/actions/", action->id.text, "decision", decision_of(viewer, action));
     TRY(put_approval(viewer, action, built, error));
     TRY(put_changes(viewer, action, built, error));
-    TRY(json_put(built, "result",
-                 action->result == NULL ? json_null() : json_incref(action->result), error));
+    json_t *result = view_result_of(viewer, action);
+    TRY(json_put(built, "result", result == NULL ? json_null() : json_incref(result), error));
+    TRY(put_verdicts(action, built, error));
     TRY(put_error(viewer, action, built, error));
-    if (json_object_update_new(built, extras_of(viewer, action)) != 0) {
-        return fail_memory(error);
-    }
+    TRY(put_extras(viewer, action, built, error));
     TRY(put_timeline(viewer, action, built, error));
     *view = TAKE(built);
     return STATUS_OK;

@@ -1,8 +1,8 @@
 /* Actions, agents and people as the API and the commands show them. */
 #pragma once
 
-#include "approvals/action.h"
 #include "approvals/authority.h"
+#include "approvals/queue.h"
 
 struct viewer {
     const char *url; /* the gateway's */
@@ -21,6 +21,12 @@ MUST_CHECK enum status view_action(const struct viewer *viewer, const struct act
 MUST_CHECK enum status view_shows_diffs(const struct viewer *viewer, const struct action *action,
                                         bool *shows, struct error *error);
 
+/* What the run gave, or NULL. People also see what is withheld from its agent. */
+json_t *view_result_of(const struct viewer *viewer, const struct action *action);
+
 /* An array of all agents, or of all people. */
 MUST_CHECK enum status view_principals(const struct authority *authority, enum principal_kind kind,
                                        json_t **views, struct error *error);
+
+/* Appends what view_action() would show its agent of a submission that went the short way. */
+void view_append_express(struct buffer *out, const char *url, const struct submission *submission);

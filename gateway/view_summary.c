@@ -63,7 +63,7 @@ enum status view_summary(const struct viewer *viewer, const struct outline *outl
 {
     static const char *const kept[] = {"id",       "created_at", "agent",       "tool",
                                        "status",   "gate",       "enforcement", "needs",
-                                       "progress", "votes",      "expires_at"};
+                                       "progress", "votes",      "expires_at",  "plan"};
     /* Cut from the whole view, so that the two cannot disagree on what a viewer may see. */
     const struct action *action = &outline->action;
     AUTO_JSON json_t *view = NULL;
@@ -78,9 +78,13 @@ enum status view_summary(const struct viewer *viewer, const struct outline *outl
     TRY(put_gist(outline, view, built, error));
     TRY(put_reason(view, built, error));
     const char *effect = POLICY_EFFECT_NAMES[action->gates[action->gate].effect];
+    /* The rules that a run's changes met, and their number, would tell of those. */
+    bool is_secret = json_get_boolean(view, "withheld") && viewer->principal != NULL &&
+                     viewer->principal->kind == PRINCIPAL_AGENT;
     TRY(json_put(built, "effect", json_string(effect), error));
-    TRY(json_put(built, "rules", json_incref(rules_of(action)), error));
-    TRY(json_put(built, "changed_files", changed_files_of(action), error));
+    TRY(json_put(built, "rules", is_secret ? json_array() : json_incref(rules_of(action)), error));
+    TRY(json_put(built, "changed_files", is_secret ? json_null() : changed_files_of(action),
+                 error));
     TRY(json_put(built, "record", json_integer(action_last_record(action)), error));
 
     const json_t *you = json_object_get(view, "you");

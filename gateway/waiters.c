@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/slice.h"
 #include "base/thread.h"
 
 #define BUCKET_COUNT 4096
@@ -33,11 +34,7 @@ struct waiters {
 
 static size_t place_of(const char *topic)
 {
-    size_t hash = 0;
-    for (; *topic != '\0'; topic++) {
-        hash = hash * 31 + (unsigned char)*topic;
-    }
-    return hash % BUCKET_COUNT;
+    return slice_spread(slice_of(topic), BUCKET_COUNT);
 }
 
 /* Unlinks the waiter at `link`, which must not be touched after this. */
@@ -195,6 +192,18 @@ void waiters_announce(struct waiters *waiters, const char *topic)
             wake(waiters, link, false);
         } else {
             link = &(*link)->next;
+        }
+    }
+}
+
+void waiters_announce_all(struct waiters *waiters)
+{
+    HOLD_LOCK(&waiters->lock);
+    for (struct bucket *bucket = waiters->buckets; bucket < waiters->buckets + BUCKET_COUNT;
+         bucket++) {
+        bucket->version++;
+        while (bucket->first != NULL) {
+            wake(waiters, &bucket->first, false);
         }
     }
 }

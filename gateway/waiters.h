@@ -41,3 +41,4 @@ void waiters_free(struct waiters *waiters);
 uint64_t waiters_version(struct waiters *waiters, const char *topic);
 void waiters_add(struct waiters *waiters, struct waiter *waiter, uint64_t version);
 void waiters_announce(struct waiters *waiters, const char *topic);
+void waiters_announce_all(struct waiters *waiters);

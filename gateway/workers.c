@@ -83,10 +83,7 @@ enum status workers_start(struct workers **workers, struct error *error)
 
 void workers_stop(struct workers *workers)
 {
-    pthread_mutex_lock(&workers->lock);
-    workers->is_stopping = true;
-    pthread_cond_broadcast(&workers->wake);
-    pthread_mutex_unlock(&workers->lock);
+    thread_ask_to_stop(&workers->lock, &workers->wake, &workers->is_stopping);
     for (size_t at = 0; at < workers->thread_count; at++) {
         pthread_join(workers->threads[at], NULL);
     }

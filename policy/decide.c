@@ -1,4 +1,6 @@
 /* Splits an action into subjects, and denies what the profile excludes before any rule is asked. */
+#include "policy/placeholder.h"
+#include "policy/plan.h"
 #include "policy/verdict.h"
 
 #define BYTES_PER_TOKEN 4
@@ -11,6 +13,11 @@ static const struct slice NO_SOURCE = {"", 0};
 static bool is_caller(const struct verdict *verdict)
 {
     return verdict->decision->enforcement == POLICY_ENFORCED_BY_CALLER;
+}
+
+static bool has_network(const struct policy_profile *profile)
+{
+    return profile->network_any || profile->network_hosts.count > 0;
 }
 
 #define exclude_path(verdict, path, ...) \
@@ -89,8 +96,23 @@ static bool is_reviewed(const struct verdict *verdict)
     return verdict->profile->rules->write_mode == WRITE_AFTER_REVIEW;
 }
 
+/* For a path that is not known yet. */
+static enum status sketch_file(struct verdict *verdict, const char *tool, struct error *error)
+{
+    const struct policy_profile *profile = verdict->profile;
+    if (tool_kind_of(tool) == TOOL_WRITE_FILE && profile->rules->write_mode == WRITE_NOTHING) {
+        verdict_note(verdict, POLICY_DENY, "The tool", slice_of(tool),
+                     "can write nowhere: profile \"%s\" has file_write: false.", profile->name);
+    }
+    const struct subject subject = {.tool = tool, .args = verdict->args, .area = AREA_UNKNOWN};
+    return verdict_weigh(verdict, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
+}
+
 static enum status decide_file(struct verdict *verdict, const char *tool, struct error *error)
 {
+    if (placeholder_touches(verdict->sketched, "path")) {
+        return sketch_file(verdict, tool, error);
+    }
     struct path path;
     TRY(place_resolve(verdict->profile, is_caller(verdict), ".",
                       json_get_slice(verdict->args, "path"), &path, error));
@@ -173,7 +195,8 @@ static enum status decide_redirect(struct verdict *verdict, const char *cwd,
                                    struct error *error)
 {
     shell_places places = redirect->target.text[0] == '/' ? 1 : redirect->places;
-    if (!shell_word_is_known(&redirect->target)) {
+    if (!shell_word_is_known(&redirect->target) ||
+        (redirect->target.text[0] != '/' && placeholder_touches(verdict->sketched, "cwd"))) {
         places = SHELL_ELSEWHERE;
     }
     for (size_t at = 0; at < script->folders.count; at++) {
@@ -266,8 +289,23 @@ static bool excludes_host(struct verdict *verdict, const struct url *url)
     return false;
 }
 
+/* For a host that is not known yet. */
+static enum status sketch_request(struct verdict *verdict, struct error *error)
+{
+    const struct policy_profile *profile = verdict->profile;
+    const struct subject subject = {.tool = TOOL_NAMES[TOOL_HTTP_REQUEST], .args = verdict->args};
+    if (!has_network(profile)) {
+        verdict_note(verdict, POLICY_DENY, "The tool", slice_of(subject.tool),
+                     "can reach nothing: profile \"%s\" has network: none.", profile->name);
+    }
+    return verdict_weigh(verdict, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
+}
+
 static enum status decide_request(struct verdict *verdict, struct error *error)
 {
+    if (verdict->sketched != NULL && json_object_get(verdict->args, "url") == NULL) {
+        return sketch_request(verdict, error);
+    }
     AUTO_URL struct url url = {0};
     enum status status = url_parse(json_get_slice(verdict->args, "url"), &url, error);
     if (status == STATUS_FORBIDDEN) {
@@ -354,15 +392,41 @@ static enum status decide_tool(struct verdict *verdict, const char *tool, struct
     }
 }
 
+/* What a tool that is not ours does is not known, so it counts. */
+static bool changes_something(const struct verdict *verdict, const char *tool)
+{
+    struct slice method = json_get_slice(verdict->args, "method");
+    switch (is_caller(verdict) ? TOOL_OTHER : tool_kind_of(tool)) {
+    case TOOL_READ_FILE:
+    case TOOL_LIST_FILES:
+        return false;
+    case TOOL_HTTP_REQUEST:
+        return !slice_is(method, "GET") && !slice_is(method, "HEAD");
+    case TOOL_SHELL:
+    case TOOL_EXECUTE_PYTHON:
+        return verdict->profile->writes != POLICY_WRITES_NONE || has_network(verdict->profile) ||
+               json_object_get(verdict->args, "interpreter") != NULL;
+    default:
+        return true;
+    }
+}
+
 enum status policy_decide(const struct policy *policy, const struct policy_action *action,
                           const struct policy_facts *facts, struct policy_decision *decision,
                           struct error *error)
 {
     (void)policy; /* A profile holds all that its decisions need. */
-    AUTO_VERDICT struct verdict verdict = {
-        .profile = action->profile, .facts = facts, .args = action->args, .decision = decision};
+    if (action->profile != NULL && plan_is_tool(action->tool)) {
+        return plan_decide(action, decision, error);
+    }
+    AUTO_VERDICT struct verdict verdict = {.profile = action->profile,
+                                           .facts = facts,
+                                           .args = action->args,
+                                           .decision = decision,
+                                           .sketched = action->sketched};
     TRY(check_admission(&verdict, action, error));
     if (action->profile != NULL && !verdict_denies(&verdict)) {
+        verdict.distrusts = action->is_untrusted && changes_something(&verdict, action->tool);
         TRY(decide_tool(&verdict, action->tool, error));
     }
     return verdict_finish(&verdict, error);

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "policy/plan.h"
 #include "policy/profile.h"
 
 /* Of names and folders joined, repeats included. */
@@ -178,6 +179,9 @@ static enum status add_python(struct collector *collector, struct slice code)
 enum status policy_named_paths(const struct policy_action *action, struct string_list *paths,
                                struct error *error)
 {
+    if (plan_is_tool(action->tool)) {
+        return plan_named_paths(action, paths, error);
+    }
     char here[] = ".";
     AUTO_JSON json_t *found = json_object();
     enum policy_enforcement enforcement = POLICY_ENFORCED_BY_SANDBOX;

@@ -4,8 +4,10 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "policy/plan.h"
 #include "policy/profile.h"
 
+#define LONGEST_LABEL 64
 #define LONGEST_METHOD 32
 #define MOST_HEADERS 100
 #define LONGEST_HEADER_NAME 256
@@ -28,15 +30,40 @@ static enum status settle_path(const struct request *request, const char *key, s
                                : fail_within(error, status, "\"%s\"", key);
 }
 
-/* Code that counts on an earlier call's variables must not run without them. */
-static enum status settle_python(const struct request *request, struct error *error)
+enum status policy_check_label(struct slice label, const char *what, struct error *error)
 {
-    if (!request->is_caller && json_object_get(request->args, "interpreter") != NULL) {
+    return text_is_name(label, LONGEST_LABEL, "_-")
+               ? STATUS_OK
+               : fail(error, STATUS_INVALID, "%s is 1 to %d letters, digits, _ and -", what,
+                      LONGEST_LABEL);
+}
+
+static enum status check_upload(const json_t *upload, struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"variable", KIND_STRING, true, 0},
+        {"sha256", KIND_STRING, true, 0},
+        {"bytes", KIND_INTEGER, true, 0},
+    };
+    TRY(json_check_fields(upload, fields, COUNT_OF(fields), error));
+    struct slice variable = json_get_slice(upload, "variable");
+    if (!text_is_name(variable, LONGEST_LABEL, "_") || isdigit((unsigned char)variable.data[0])) {
         return fail(error, STATUS_INVALID,
-                    "\"interpreter\" is not supported: every call starts a fresh Python. Leave it "
-                    "out, and send all the code in one call or keep state in files");
+                    "a variable's name is 1 to %d letters, digits and _, and starts with no digit",
+                    LONGEST_LABEL);
     }
     return STATUS_OK;
+}
+
+static enum status settle_python(const struct request *request, struct error *error)
+{
+    const json_t *name = json_object_get(request->args, "interpreter");
+    const json_t *upload = json_object_get(request->args, "upload");
+    if (request->is_caller || (name == NULL && upload == NULL)) {
+        return STATUS_OK;
+    }
+    TRY(policy_check_label(json_slice(name), "an interpreter's name", error));
+    return upload == NULL ? STATUS_OK : check_upload(upload, error);
 }
 
 static enum status settle_shell(const struct request *request, struct error *error)
@@ -199,7 +226,8 @@ static const struct shape {
 } SHAPES[TOOL_BUILT_IN_COUNT] = {
     [TOOL_EXECUTE_PYTHON] = {settle_python,
                              {{"code", KIND_STRING, true, 0},
-                              {"interpreter", KIND_STRING, false, 0}}},
+                              {"interpreter", KIND_STRING, false, 0},
+                              {"upload", KIND_OBJECT, false, 0}}},
     [TOOL_SHELL] = {settle_shell,
                     {{"command", KIND_STRING, true, 0}, {"cwd", KIND_STRING, false, 0}}},
     [TOOL_READ_FILE] = {settle_read, {{"path", KIND_STRING, true, 0}}},
@@ -239,6 +267,9 @@ static enum status check_shape(const struct request *request, const struct shape
 enum status policy_normalize(const struct policy_profile *profile, const char *tool, json_t *args,
                              json_t **normalized, struct error *error)
 {
+    if (plan_is_tool(tool)) {
+        return plan_normalize(profile, args, normalized, error);
+    }
     if (!text_is_name(slice_of(tool), TOOL_LONGEST_NAME, "_.-")) {
         return fail(error, STATUS_INVALID, "a tool's name is 1 to %d letters, digits and _ . -",
                     TOOL_LONGEST_NAME);

@@ -16,6 +16,8 @@
 
 #define POLICY_SIZE_LIMIT (4 * MIB)
 #define POLICY_NAMED_PATH_LIMIT 10000
+#define POLICY_MOST_VERIFIERS 8 /* of one profile */
+#define POLICY_UPLOAD_LIMIT (256 * MIB)
 
 /* Zero denies, and the smaller of two effects is the stricter. */
 enum policy_effect {
@@ -65,6 +67,9 @@ struct policy_limits {
     int64_t rate_count; /* actions in any rate_window_ms */
     int64_t rate_window_ms;
     int64_t tokens_per_action;
+    int64_t interpreters; /* alive at once, for one agent */
+    int64_t idle_ms;      /* after which an interpreter ends */
+    int64_t upload_bytes;
 };
 
 enum policy_writes {
@@ -94,7 +99,8 @@ struct policy_profile {
     size_t env_count;
     struct policy_limits limits;
     struct policy_need approval;
-    struct policy_rules *rules; /* private to policy/ */
+    struct string_list verifiers; /* names from assent.yaml */
+    struct policy_rules *rules;   /* private to policy/ */
 };
 
 struct policy;
@@ -165,6 +171,10 @@ struct policy_writing {
 
 struct policy_writing policy_writing_of(const struct policy_profile *profile);
 
+/* STATUS_INVALID unless it is fit to name an interpreter, a plan's step or a verifier. */
+MUST_CHECK enum status policy_check_label(struct slice label, const char *what,
+                                          struct error *error);
+
 /* The name of the agent's owner, or NULL. */
 const char *policy_owner_of(const struct policy *policy, const char *agent);
 
@@ -184,6 +194,12 @@ struct policy_action {
     const char *tool;
     json_t *args;                               /* from policy_normalize() */
     const enum policy_enforcement *enforcement; /* what the caller expects; NULL: whichever */
+
+    /* The arguments hold data from the network or from an upstream server. */
+    bool is_untrusted;
+
+    /* For policy/ itself: a plan's step as written, while `args` has stand-ins. See plan.h. */
+    const json_t *sketched;
 };
 
 struct policy_spending {
@@ -224,7 +240,14 @@ struct policy_decision {
     size_t charge_count;
 
     struct string_list exhausted; /* ids of rules whose regex hit its limit */
+
+    json_t *steps; /* of a plan: what can be foreseen of each */
 };
+
+/* Adds the need, unless the decision has an equal one. */
+MUST_CHECK enum status policy_decision_add_need(struct policy_decision *decision,
+                                                const struct policy_need *need,
+                                                struct error *error);
 
 void policy_decision_release(struct policy_decision *decision);
 #define AUTO_DECISION CLEANUP(policy_decision_release)

@@ -45,6 +45,7 @@ void policy_profile_release(struct policy_profile *profile)
     free(profile->python);
     release_pairs(&profile->env, &profile->env_count);
     need_release(&profile->approval);
+    string_list_release(&profile->verifiers);
 }
 
 static struct policy_rules *rules_of(void *profile)
@@ -293,8 +294,30 @@ static enum status read_limits(const struct yaml_node *node, void *limits, struc
         {COUNT_FIELD("pending", struct policy_limits, pending)},
         {COUNT_FIELD("tokens_per_action", struct policy_limits, tokens_per_action)},
         {"rate", YAML_AS_CUSTOM, .read = read_rate},
+        {COUNT_FIELD("interpreters", struct policy_limits, interpreters)},
+        {YAML_FIELD("idle", YAML_AS_DURATION, struct policy_limits, idle_ms)},
+        {YAML_FIELD("upload", YAML_AS_SIZE, struct policy_limits, upload_bytes)},
     };
-    return yaml_read_fields(node, fields, COUNT_OF(fields), limits, error);
+    TRY(yaml_read_fields(node, fields, COUNT_OF(fields), limits, error));
+    return ((struct policy_limits *)limits)->upload_bytes <= (int64_t)POLICY_UPLOAD_LIMIT
+               ? STATUS_OK
+               : yaml_fail(yaml_get(node, "upload"), error, "an upload is at most 256MB");
+}
+
+static enum status read_verifiers(const struct yaml_node *node, void *names, struct error *error)
+{
+    string_list_release(names);
+    if (yaml_item_count(node) > POLICY_MOST_VERIFIERS) {
+        return yaml_fail(node, error, "a profile has at most %d verifiers", POLICY_MOST_VERIFIERS);
+    }
+    for (size_t at = 0; at < yaml_item_count(node); at++) {
+        const struct yaml_node *item = yaml_item(node, at);
+        struct slice name;
+        TRY(yaml_read_slice(item, &name, error));
+        TRY(yaml_at(item, policy_check_label(name, "a verifier's name", error), error));
+        TRY(string_list_include(names, name, error));
+    }
+    return STATUS_OK;
 }
 
 static enum status read_elsewhere(const struct yaml_node *node, void *profile, struct error *error)
@@ -323,6 +346,7 @@ static const struct yaml_field PROFILE_FIELDS[] = {
     {"env", YAML_AS_CUSTOM, .read = read_env},
     {PROFILE_FIELD(limits, read_limits)},
     {PROFILE_FIELD(approval, need_read)},
+    {PROFILE_FIELD(verifiers, read_verifiers)},
     {"rules", YAML_AS_CUSTOM, .read = read_elsewhere},
 };
 
@@ -337,7 +361,10 @@ static enum status set_defaults(const char *name, struct policy_profile *profile
                    .processes = 64,
                    .output_bytes = MIB,
                    .disk_bytes = 256 * MIB,
-                   .pending = 100},
+                   .pending = 100,
+                   .interpreters = 4,
+                   .idle_ms = 30 * MINUTE_MS,
+                   .upload_bytes = POLICY_UPLOAD_LIMIT},
         .approval = {.quorum = 1, .expires_ms = HOUR_MS},
         .rules = calloc(1, sizeof *profile->rules),
     };

@@ -21,6 +21,7 @@ struct rule {
     struct argument_test *arguments;
     size_t argument_count;
     struct policy_need need; /* of an `ask` */
+    bool takes_untrusted;    /* of an `allow` */
 };
 
 /* Fills a zeroed rule for a profile whose other keys are read. Release it after a failure too. */

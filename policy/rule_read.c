@@ -245,6 +245,19 @@ static enum status read_approval(const struct yaml_node *node, void *reading, st
                : yaml_fail(node, error, "only an ask rule has an approval");
 }
 
+static enum status read_untrusted(const struct yaml_node *node, void *reading, struct error *error)
+{
+    static const char *const words[] = {"ask", "allow"};
+    struct rule *rule = rule_of(reading);
+    int word = 0;
+    if (rule->outline.effect != POLICY_ALLOW) {
+        return yaml_fail(node, error, "only an allow rule says what untrusted data gets");
+    }
+    TRY(yaml_read_choice(node, "untrusted", words, COUNT_OF(words), &word, error));
+    rule->takes_untrusted = word == 1;
+    return STATUS_OK;
+}
+
 static enum status refuse_contradiction(const struct yaml_node *node, const struct rule *rule,
                                         struct error *error)
 {
@@ -297,6 +310,7 @@ enum status rule_read(const struct yaml_node *node, const struct policy_profile 
         {"args", YAML_AS_CUSTOM, .read = read_arguments},
         {"budget", YAML_AS_CUSTOM, .read = read_budget},
         {"approval", YAML_AS_CUSTOM, .read = read_approval},
+        {"untrusted", YAML_AS_CUSTOM, .read = read_untrusted},
     };
     rule->outline.line = node->line;
     rule->outline.column = node->column;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "policy/placeholder.h"
+
 #define LONGEST_REASON (64 * KIB)
 
 /* Budgets are compared in millionths, so that 0.1 + 0.2 fits one of 0.3. */
@@ -39,6 +41,7 @@ void policy_decision_release(struct policy_decision *decision)
     free(decision->reason);
     free(decision->needs);
     free(decision->charges);
+    json_decref(decision->steps);
     *decision = (struct policy_decision){0};
 }
 
@@ -145,6 +148,27 @@ static enum status note_matched(struct verdict *verdict, size_t number, struct e
     return STATUS_OK;
 }
 
+/* In a sketch: whether the rule looks at what only the run of an earlier step will tell. */
+static bool reads_unknown(const json_t *sketched, const struct rule *rule,
+                          const struct subject *subject)
+{
+    for (size_t at = 0; at < rule->argument_count; at++) {
+        if (placeholder_touches(sketched, rule->arguments[at].key)) {
+            return true;
+        }
+    }
+    return (rule->methods.count > 0 && placeholder_touches(sketched, "method")) ||
+           (rule->url_paths.count > 0 && placeholder_touches(sketched, "url")) ||
+           (rule->host_texts.count > 0 && subject->url == NULL);
+}
+
+static bool is_passed_over(const struct verdict *verdict, const struct rule *rule,
+                           const struct subject *subject)
+{
+    return (verdict->distrusts && rule->outline.effect == POLICY_ALLOW && !rule->takes_untrusted) ||
+           (verdict->sketched != NULL && reads_unknown(verdict->sketched, rule, subject));
+}
+
 static enum status weigh_rule(struct weighing *weighing, size_t number)
 {
     static const enum gravity gravities[] = {
@@ -156,7 +180,9 @@ static enum status weigh_rule(struct weighing *weighing, size_t number)
     struct finding *finding = &weighing->finding;
     const struct rule *rule = &verdict->profile->rules->items[number];
     const char *pattern = NULL;
-    enum match match = rule_match(rule, weighing->subject, &pattern);
+    enum match match = is_passed_over(verdict, rule, weighing->subject)
+                           ? MATCH_NO
+                           : rule_match(rule, weighing->subject, &pattern);
     bool holds = match != MATCH_NO;
     if (holds && rule->argument_count > 0) {
         TRY(arguments_hold(weighing, number, &holds));
@@ -211,6 +237,12 @@ enum status verdict_weigh(struct verdict *verdict, const struct subject *subject
         (weighing.finding.rule != NULL && weighing.finding.match == MATCH_YES)) {
         return STATUS_OK;
     }
+    if (verdict->distrusts) {
+        verdict_note(verdict, POLICY_ASK, "The call of", slice_of(subject->tool),
+                     "would change something with untrusted data, which came from the network or "
+                     "an upstream server, so it needs approval.");
+        return STATUS_OK;
+    }
     bool asks = fallback == FALLBACK_PROFILE
                     ? policy_asks_by_default(verdict->profile, subject->tool)
                     : fallback != FALLBACK_ALLOW;
@@ -221,8 +253,8 @@ enum status verdict_weigh(struct verdict *verdict, const struct subject *subject
     return STATUS_OK;
 }
 
-static enum status add_need(struct policy_decision *decision, const struct policy_need *need,
-                            struct error *error)
+enum status policy_decision_add_need(struct policy_decision *decision,
+                                     const struct policy_need *need, struct error *error)
 {
     for (size_t at = 0; at < decision->need_count; at++) {
         if (need_equal(decision->needs[at], need)) {
@@ -242,7 +274,7 @@ static enum status add_rule(struct verdict *verdict, const struct rule *rule, st
     struct policy_decision *decision = verdict->decision;
     TRY(string_list_add(&decision->rules, slice_of(rule->outline.id), error));
     if (rule->outline.effect == POLICY_ASK) {
-        return add_need(decision, &rule->need, error);
+        return policy_decision_add_need(decision, &rule->need, error);
     }
     if (rule->outline.budget_window_ms == 0) {
         return STATUS_OK;
@@ -279,7 +311,7 @@ enum status verdict_finish(struct verdict *verdict, struct error *error)
         TRY(rule->outline.effect == effect ? add_rule(verdict, rule, error) : STATUS_OK);
     }
     if (effect == POLICY_ASK && verdict->needs_profile_approval) {
-        TRY(add_need(verdict->decision, &verdict->profile->approval, error));
+        TRY(policy_decision_add_need(verdict->decision, &verdict->profile->approval, error));
     }
     verdict->reason.limit = LONGEST_REASON;
     if (effect == POLICY_ALLOW && verdict->finding_count != 1) {
@@ -295,7 +327,8 @@ enum status verdict_finish(struct verdict *verdict, struct error *error)
 
 json_t *policy_decision_to_json(const struct policy *policy, const struct policy_decision *decision)
 {
-    return json_pack("{ss so so ss?}", "effect", POLICY_EFFECT_NAMES[decision->effect], "rules",
+    return json_pack("{ss so so ss? sO*}", "effect", POLICY_EFFECT_NAMES[decision->effect], "rules",
                      json_from_strings(&decision->rules), "reason",
-                     json_from_bytes(slice_of(decision->reason)), "policy", policy_hash(policy));
+                     json_from_bytes(slice_of(decision->reason)), "policy", policy_hash(policy),
+                     "steps", decision->steps);
 }

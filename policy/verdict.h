@@ -3,12 +3,14 @@
 
 #include "policy/profile.h"
 
-/* All zeros but for the first four members is one that has found nothing. */
+/* All zeros but for the first six members is one that has found nothing. */
 struct verdict {
     const struct policy_profile *profile;
     const struct policy_facts *facts;
     json_t *args; /* the action's own; NULL for a change set */
     struct policy_decision *decision;
+    const json_t *sketched; /* as in struct policy_action */
+    bool distrusts;         /* the action would change something with untrusted data */
 
     unsigned char *marks; /* for each rule */
     size_t *matched;      /* numbers of rules */

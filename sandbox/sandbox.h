@@ -15,6 +15,13 @@
 /* Where code finds its workspace. */
 #define SANDBOX_WORKSPACE "/workspace"
 
+/* In the spool of a call whose `args` have "upload": the text to load. */
+#define SANDBOX_UPLOAD "upload"
+
+/* In the spool of a staged set: its new contents. */
+#define SANDBOX_CONTENTS_FOLDER "changes"
+#define SANDBOX_CONTENTS SANDBOX_CONTENTS_FOLDER "/contents"
+
 /* A larger `output_bytes` counts as this. */
 #define SANDBOX_OUTPUT_LIMIT (64 * MIB)
 
@@ -48,9 +55,12 @@ void sandbox_executor_stop(struct sandbox_executor *executor);
 DEFINE_CLEANUP(cleanup_executor, struct sandbox_executor, sandbox_executor_stop)
 #define AUTO_EXECUTOR CLEANUP(cleanup_executor)
 
-/* Whether the executor lives, starting a new one if it has died. Every job does this too. */
-MUST_CHECK enum status sandbox_executor_ready(struct sandbox_executor *executor,
-                                              struct error *error);
+/*
+ * Starts a new executor if it has died, as every job does too, and gives a descriptor that becomes
+ * readable once the executor has attended to it.
+ */
+MUST_CHECK enum status sandbox_executor_hail(struct sandbox_executor *executor, int *echo_fd,
+                                             struct error *error);
 
 /* Makes a missing workspace, owned by the user that sandboxes will run as. */
 MUST_CHECK enum status sandbox_make_workspace(const char *path, struct error *error);
@@ -59,6 +69,7 @@ enum sandbox_task {
     /* `result` is the tool's result, as the API gives it. */
     SANDBOX_PYTHON,
     SANDBOX_SHELL,
+    SANDBOX_CALL, /* Python in an interpreter that lasts; only for sandbox_call() */
     SANDBOX_READ_FILE,
     SANDBOX_LIST_FILES,
     SANDBOX_WRITE_FILE,
@@ -147,6 +158,7 @@ struct sandbox_outcome {
 
     struct string_list layers; /* the names of those that were in force */
     json_t *hosts;             /* {"contacted": [...], "refused": [...]}, or NULL without network */
+    bool is_kept;              /* after a call: the interpreter is still there, with its state */
 };
 
 void sandbox_outcome_release(struct sandbox_outcome *outcome);
@@ -158,6 +170,28 @@ void sandbox_outcome_release(struct sandbox_outcome *outcome);
  */
 void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
                  struct sandbox_outcome *outcome);
+
+/* The gateway's hold on one supervisor. */
+struct sandbox_contact {
+    int socket_fd;
+    int process_fd; /* a pidfd, once it has greeted */
+};
+
+#define SANDBOX_NO_CONTACT ((struct sandbox_contact){-1, -1})
+
+/* Does not wait. An interpreter ends with its contact. */
+void sandbox_contact_close(struct sandbox_contact *contact);
+
+/* False once the supervisor has gone. Not during a call. */
+bool sandbox_contact_holds(const struct sandbox_contact *contact);
+
+/*
+ * Like sandbox_run(), for a SANDBOX_CALL in the interpreter behind the contact, which is started if
+ * there is none. Of a later job only `args` and `spool` count. Nothing runs in it between calls.
+ * Unless the outcome `is_kept`, the contact is closed.
+ */
+void sandbox_call(struct sandbox_executor *executor, struct sandbox_contact *contact,
+                  const struct sandbox_job *job, int cancel_fd, struct sandbox_outcome *outcome);
 
 enum sandbox_health {
     SANDBOX_BROKEN = 0,

@@ -5,6 +5,7 @@
 #include <spawn.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 
 static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int *fds, int fd_count)
 {
@@ -33,7 +34,8 @@ static bool detach(posix_spawnattr_t *attributes)
 enum status spawn_self(const char *argument, const int *fds, int fd_count, pid_t *pid,
                        struct error *error)
 {
-    char *arguments[] = {"assent", (char *)argument, NULL};
+    char *arguments[] = {"assent", (char *)argument, log_uses_json() ? LOG_JSON_ARGUMENT : NULL,
+                         NULL};
     char *environment[] = {NULL};
     CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions = {0};
     CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes = {0};

@@ -9,7 +9,9 @@ interface Session {
 }
 
 interface GrantOffer { for: string; uses?: number; match?: Record<string, unknown> }
-interface Decision { effect: string; rules: string[]; reason: string }
+interface Outlook { id: string; after: string[]; uses: string[]; effect: string | null; reason: string | null }
+interface Decision { effect: string; rules: string[]; reason: string; steps?: Outlook[] }
+interface EarlierCall { id: string; status: string; ran: boolean; args: Record<string, any> | null }
 interface Need {
   groups: string[]; quorum: number; via?: string[];
   escalate?: { at: string; groups: string[]; done: boolean };
@@ -28,11 +30,12 @@ interface Artifact { name: string; media_type: string; bytes: number }
 interface Context {
   workspace?: string; writes?: string; network?: string | string[]; hide?: string[];
   secrets?: string[]; mounts?: Record<string, string>; files?: Record<string, string>;
+  steps?: Record<string, Context>;
 }
 
 interface ActionBase {
   id: string; created_at: string; agent: string; tool: string; reason: string | null;
-  status: string; gate: string; enforcement: string; expires_at: string | null;
+  status: string; gate: string; enforcement: string; expires_at: string | null; plan?: string;
   needs: Need[]; votes: Vote[]; progress?: { approvals: number; eligible: number }[];
   you?: { may_vote: boolean; can_decide?: boolean; because?: string };
 }
@@ -47,6 +50,9 @@ interface Action extends ActionBase {
   hosts?: { contacted: string[]; refused: string[] };
   warning?: string; error?: string; on_behalf_of?: string; conversation?: string;
   grant?: string; granted?: string; supersedes?: string; superseded_by?: string; edited_by?: string;
+  verifiers?: { name: string; verdict: string; finding: string | null }[]; withheld?: boolean;
+  steps?: { id: string; action: Action | null }[]; step?: string; covered?: boolean; untrusted?: boolean;
+  interpreter?: string; earlier_calls?: EarlierCall[]; earlier_calls_cut?: boolean;
 }
 
 interface Tally { name: string; count: number }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 
@@ -29,10 +28,11 @@ void lines_release(struct lines *lines)
 enum status lines_next(struct lines *lines, bool *found, struct error *error)
 {
     buffer_reset(&lines->line);
-    lines->number++;
+    lines->place.number++;
     for (*found = false; !*found;) {
         if (lines->unread.length == 0) {
-            ssize_t count = read(lines->fd, lines->chunk, sizeof lines->chunk);
+            ssize_t count =
+                pread(lines->fd, lines->chunk, sizeof lines->chunk, lines->place.offset);
             if (count < 0) {
                 return fail_errno(error, "cannot read %s", lines->name);
             }
@@ -43,34 +43,22 @@ enum status lines_next(struct lines *lines, bool *found, struct error *error)
         }
         struct slice piece;
         *found = slice_cut(&lines->unread, '\n', &piece);
+        lines->place.offset += (int64_t)piece.length + *found;
         buffer_append(&lines->line, piece);
         enum status status = buffer_check(&lines->line, error);
         if (status != STATUS_OK) {
-            return fail_within(error, status, "%s:%" PRId64, lines->name, lines->number);
+            return fail_within(error, status, "%s:%" PRId64, lines->name, lines->place.number);
         }
     }
     if (!*found && lines->line.length > 0) {
         return fail(error, STATUS_MALFORMED, "%s:%" PRId64 ": the line is cut short", lines->name,
-                    lines->number);
+                    lines->place.number);
     }
     return STATUS_OK;
 }
 
-enum status lines_peek_last(struct lines *lines, struct slice *line, struct error *error)
+void lines_seek(struct lines *lines, struct lines_place place)
 {
-    struct stat about;
-    if (fstat(lines->fd, &about) != 0) {
-        return fail_errno(error, "cannot read %s", lines->name);
-    }
-    const off_t size = sizeof lines->chunk;
-    ssize_t count =
-        pread(lines->fd, lines->chunk, size, about.st_size > size ? about.st_size - size : 0);
-    if (count < 0) {
-        return fail_errno(error, "cannot read %s", lines->name);
-    }
-    size_t end = count == 0 ? 0 : (size_t)count - 1;
-    const char *newline = memrchr(lines->chunk, '\n', end);
-    *line = slice_from(slice_make(lines->chunk, end),
-                       newline == NULL ? 0 : (size_t)(newline - lines->chunk) + 1);
-    return STATUS_OK;
+    lines->place = place;
+    lines->unread = (struct slice){0};
 }

@@ -3,12 +3,17 @@
 
 #include "base/buffer.h"
 
+struct lines_place {
+    int64_t number; /* of the line last read, from 1 */
+    int64_t offset; /* of the next */
+};
+
 struct lines {
     const char *name;
     int fd;
-    int64_t number; /* of the line last read, from 1 */
+    struct lines_place place;
     struct buffer line;
-    char chunk[64 * KIB];
+    char chunk[32 * KIB];
     struct slice unread; /* within the chunk */
 };
 
@@ -20,6 +25,5 @@ void lines_release(struct lines *lines);
 /* Leaves the next line, without its newline, in `lines->line`. */
 MUST_CHECK enum status lines_next(struct lines *lines, bool *found, struct error *error);
 
-/* The last line, or the end of it if it is longer than a chunk. Only before lines_next(). */
-MUST_CHECK enum status lines_peek_last(struct lines *lines, struct slice *line,
-                                       struct error *error);
+/* Goes back, or on, to where it or another reader of the file once stood. */
+void lines_seek(struct lines *lines, struct lines_place place);

@@ -2,12 +2,28 @@
 
 #include "base/clock.h"
 #include "base/encoding.h"
+#include "base/text.h"
 
 void audit_entry_release(struct audit_entry *entry)
 {
     json_decref(entry->record);
     json_decref(entry->contents);
     *entry = (struct audit_entry){0};
+}
+
+static bool holds_nul(json_t *value)
+{
+    bool holds = json_is_string(value) && !text_is_valid(json_slice(value));
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member) {
+        holds |= holds_nul(member);
+    }
+    json_array_foreach (value, index, member) {
+        holds |= holds_nul(member);
+    }
+    return holds;
 }
 
 enum status audit_entry_parse(struct slice leaf, struct audit_entry *entry, struct error *error)
@@ -21,6 +37,10 @@ enum status audit_entry_parse(struct slice leaf, struct audit_entry *entry, stru
     if (!json_is_integer(json_object_get(record, "index")) || audit_time_of(record, "time") == 0 ||
         json_get_text(record, "type") == NULL || json_get_text(record, "actor") == NULL) {
         return fail(error, STATUS_MALFORMED, "the record lacks its index, time, type or actor");
+    }
+    /* Read as a C string, "action.voted\0" would move an action and be spared a vote's checks. */
+    if (memchr(leaf.data, '\\', leaf.length) != NULL && holds_nul(entry->record)) {
+        return fail(error, STATUS_MALFORMED, "a string in the record holds NUL");
     }
     if (payloads != NULL && !json_is_object(payloads)) {
         return fail(error, STATUS_MALFORMED, "the record's \"payloads\" is not an object");
@@ -37,18 +57,25 @@ struct hash audit_payload_hash(const struct audit_payload *payload)
     return hasher_finish(&hasher);
 }
 
+enum status audit_entry_check_payload(const struct audit_entry *entry,
+                                      const struct audit_payload *payload, struct error *error)
+{
+    struct slice expected =
+        json_get_slice(json_object_get(entry->record, "payloads"), payload->name);
+    struct hash actual = audit_payload_hash(payload);
+    if (expected.length == 0) {
+        return fail(error, STATUS_CORRUPT, "it has no payload \"%s\"", payload->name);
+    }
+    if (!slice_is(expected, hash_format(&actual).text)) {
+        return fail(error, STATUS_CORRUPT, "its payload \"%s\" was changed", payload->name);
+    }
+    return STATUS_OK;
+}
+
 enum status audit_entry_attach(struct audit_entry *entry, const struct audit_payload *payload,
                                struct error *error)
 {
-    struct hash expected;
-    struct hash actual = audit_payload_hash(payload);
-    if (!hash_parse(json_get_slice(json_object_get(entry->record, "payloads"), payload->name),
-                    &expected)) {
-        return fail(error, STATUS_CORRUPT, "it has no payload \"%s\"", payload->name);
-    }
-    if (!hash_equal(&expected, &actual)) {
-        return fail(error, STATUS_CORRUPT, "its payload \"%s\" was changed", payload->name);
-    }
+    TRY(audit_entry_check_payload(entry, payload, error));
     json_t *content = NULL;
     TRY(json_parse_stored(payload->data, &content, error));
     return json_put(entry->contents, payload->name, content, error);
@@ -66,7 +93,7 @@ int64_t audit_entry_index(const struct audit_entry *entry)
 
 int64_t audit_time_of(const json_t *object, const char *field)
 {
-    struct error ignored;
+    static _Thread_local struct error ignored; /* on the stack it would be zeroed at every call */
     struct slice text = json_get_slice(object, field);
     int64_t wall_ms = 0;
     bool is_time =

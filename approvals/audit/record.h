@@ -1,4 +1,4 @@
-/* Records and payloads, in the permanent format that docs/audit.md specifies. */
+/* Records and payloads, in the permanent format that docs/log-format.md specifies. */
 #pragma once
 
 #include "base/crypto.h"
@@ -13,6 +13,11 @@
 
 #define RECORD_LOG_CREATED "log.created"
 #define RECORD_LOG_EXPORTED "log.exported"
+#define RECORD_LOG_BACKED_UP "log.backed_up"
+#define RECORD_LOG_RESTORED "log.restored"
+#define RECORD_KEY_ROTATED "key.rotated"
+#define RECORD_CONTENT_ERASED "content.erased"
+#define RECORD_LEGAL_HOLD_SET "legal_hold.set"
 #define RECORD_POLICY_LOADED "policy.loaded"
 #define RECORD_POLICY_REFUSED "policy.refused"
 #define RECORD_AGENT_SET "agent.set"
@@ -28,6 +33,7 @@
 #define RECORD_GRANT_REVOKED "grant.revoked"
 #define RECORD_TOOL_DEFINED "tool.defined"
 #define RECORD_TOOL_REMOVED "tool.removed"
+#define RECORD_INTERPRETER_ENDED "interpreter.ended"
 #define RECORD_VOTE_REFUSED "vote.refused"
 #define RECORD_SUBMITTED "action.submitted"
 #define RECORD_VOTED "action.voted"
@@ -63,7 +69,12 @@ void audit_entry_release(struct audit_entry *entry);
 MUST_CHECK enum status audit_entry_parse(struct slice leaf, struct audit_entry *entry,
                                          struct error *error);
 
-/* Adds a payload's content. STATUS_CORRUPT unless the record holds its hash under its name. */
+/* STATUS_CORRUPT unless the record holds the payload's hash under its name. */
+MUST_CHECK enum status audit_entry_check_payload(const struct audit_entry *entry,
+                                                 const struct audit_payload *payload,
+                                                 struct error *error);
+
+/* Adds a payload's content. It is checked first. */
 MUST_CHECK enum status audit_entry_attach(struct audit_entry *entry,
                                           const struct audit_payload *payload, struct error *error);
 

@@ -28,7 +28,11 @@ static bool has_peak(int64_t size, unsigned level)
 
 void audit_tree_append(struct audit_tree *tree, struct slice leaf, struct audit_path *completed)
 {
-    struct hash hash = audit_leaf_hash(leaf);
+    audit_tree_append_hash(tree, audit_leaf_hash(leaf), completed);
+}
+
+void audit_tree_append_hash(struct audit_tree *tree, struct hash hash, struct audit_path *completed)
+{
     tree->last_leaf = hash;
     for (unsigned level = 0;; level++) {
         if (completed != NULL) {

@@ -22,6 +22,8 @@ struct hash audit_leaf_hash(struct slice leaf);
 
 /* `completed`, unless NULL, gets the leaf's hash and that of each subtree which it completes. */
 void audit_tree_append(struct audit_tree *tree, struct slice leaf, struct audit_path *completed);
+void audit_tree_append_hash(struct audit_tree *tree, struct hash hash,
+                            struct audit_path *completed);
 
 struct hash audit_tree_root(const struct audit_tree *tree);
 

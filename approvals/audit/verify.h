@@ -2,26 +2,40 @@
 #pragma once
 
 #include "approvals/audit/checkpoint.h"
+#include "approvals/audit/review/review.h"
 
-/* Each submitted action counts once among the last five. One that was skipped never agrees. */
 struct verify_report {
     int64_t records;
-    int64_t agreed;    /* the logged policy decides it as the log says */
-    int64_t disagreed; /* it does not */
-    int64_t erased;
-    int64_t withheld; /* its content lies outside the export's period */
-    int64_t other_evaluator;
-    struct error first_disagreement;
+    bool is_intact; /* all of it is what was signed, whatever it says */
+    struct audit_key signer;
+    size_t rotations;
+    char checkpoint[KIB];
+    struct audit_range range; /* whose content it holds */
+    struct review_tally tally;
+};
+
+void verify_report_release(struct verify_report *report);
+#define AUTO_VERIFY_REPORT CLEANUP(verify_report_release)
+
+struct verify_options {
+    const struct audit_key *key; /* any that the log has had */
+    struct slice older;          /* a checkpoint that it must extend; or empty */
+    struct review_observer observer;
+
+    /* Called now and then, on any thread but on one at a time. May be NULL. */
+    void (*show_progress)(int64_t done, int64_t total);
 };
 
 /*
- * Checks an export in one pass and flat memory, and fills a zeroed report. Fails, naming the first
- * bad record, unless it is whole and signed. `older`, unless NULL, is a checkpoint it must extend.
+ * Checks an export and replays it, filling a zeroed report. Fails, naming the first bad record,
+ * unless it is whole and signed. Whether the rules were followed is in the report's tally.
  */
-MUST_CHECK enum status verify_export(const char *folder, const struct audit_key *key,
-                                     const struct audit_checkpoint *older,
+MUST_CHECK enum status verify_export(const char *folder, const struct verify_options *options,
                                      struct verify_report *report, struct error *error);
 
-/* Checks that a receipt's records are one action's, without a gap, and are in the signed log. */
+/*
+ * The same for a receipt, whose records must be one action's, without a gap. It holds no policy and
+ * no people, so its action can disagree with itself, but never counts as agreed.
+ */
 MUST_CHECK enum status verify_receipt(struct slice text, const struct audit_key *key,
                                       struct verify_report *report, struct error *error);

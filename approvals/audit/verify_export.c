@@ -1,165 +1,170 @@
+/* Threads take batches of lines in turn, parse them side by side, and replay them in order. */
 #include <inttypes.h>
 
-#include "approvals/audit/lines.h"
-#include "approvals/audit/redecide.h"
+#include "approvals/audit/export_reader.h"
+#include "approvals/audit/survey.h"
 #include "approvals/audit/verify.h"
 #include "base/file.h"
+#include "base/thread.h"
+
+#define BATCH_RECORDS 32
+#define BATCH_BYTES (256 * KIB) /* it ends with the record that passes this */
+#define MOST_THREADS 4
+#define RECORDS_PER_BOOKMARK 16
+
+struct batch {
+    int64_t ticket;
+    struct buffer text;
+    struct item {
+        struct export_place place;
+        size_t end; /* within the text */
+        struct audit_entry entry;
+        struct hash leaf_hash;
+    } items[BATCH_RECORDS];
+    size_t count;
+
+    /* What went wrong with the record after those. */
+    enum status status;
+    struct error error;
+};
 
 struct verifier {
-    const struct audit_key *key;
+    const struct verify_options *options;
     struct verify_report *report;
+    struct export_survey survey;
     struct audit_checkpoint checkpoint;
-    struct audit_range range;
+    struct audit_checkpoint older;
+
+    pthread_mutex_t reading; /* guards these */
+    struct export_reader reader;
+    int64_t next_ticket;
+    bool has_read_all;
+
+    pthread_mutex_t replaying; /* and this one the rest */
+    pthread_cond_t turn_ended;
+    int64_t turn;
     struct audit_tree tree;
-    struct authority *authority;
-    struct lines records;
-    struct lines payloads;
-    json_t *next_payload; /* read ahead; NULL at the end of the file */
-    struct buffer canonical;
+    struct review *review;
+    struct export_reader rereader;
+    struct export_place *bookmarks;
+    size_t bookmark_count;
+    enum status status;
+    struct error error;
 };
+
+void verify_report_release(struct verify_report *report)
+{
+    string_list_release(&report->tally.findings);
+}
 
 static void verifier_free(struct verifier *verifier)
 {
-    lines_release(&verifier->records);
-    lines_release(&verifier->payloads);
-    json_decref(verifier->next_payload);
-    cleanup_authority(&verifier->authority);
-    buffer_release(&verifier->canonical);
+    export_survey_release(&verifier->survey);
+    export_reader_release(&verifier->reader);
+    export_reader_release(&verifier->rereader);
+    review_free(verifier->review);
+    free(verifier->bookmarks);
     free(verifier);
 }
 DEFINE_CLEANUP(cleanup_verifier, struct verifier, verifier_free)
 
-/* Each value has one spelling, so that no two readers can take a line differently. */
-static enum status check_canonical(struct verifier *verifier, const json_t *value,
-                                   struct slice line, struct error *error)
+static struct buffer make_text(void)
 {
-    buffer_reset(&verifier->canonical);
-    json_append_canonical(&verifier->canonical, value);
-    TRY(buffer_check(&verifier->canonical, error));
-    if (!slice_equal(buffer_slice(&verifier->canonical), line)) {
-        return fail(error, STATUS_MALFORMED, "the line is not in RFC 8785 form");
-    }
-    return STATUS_OK;
+    return buffer_make(SIZE_MAX / 2);
 }
 
-static enum status read_ahead(struct verifier *verifier, struct error *error)
+/* A review_loader. */
+static enum status read_again(void *source, int64_t index, struct audit_entry *entry,
+                              struct error *error)
 {
-    struct lines *lines = &verifier->payloads;
-    bool found = false;
-    json_decref(TAKE(verifier->next_payload));
-    TRY(lines_next(lines, &found, error));
-    if (!found) {
-        return STATUS_OK;
-    }
-    struct audit_payload payload;
-    enum status status =
-        json_parse_stored(buffer_slice(&lines->line), &verifier->next_payload, error);
-    if (status == STATUS_OK) {
-        status =
-            check_canonical(verifier, verifier->next_payload, buffer_slice(&lines->line), error);
-    }
-    if (status == STATUS_OK) {
-        status = audit_payload_from_json(verifier->next_payload, &payload, error);
-    }
-    return status == STATUS_OK
-               ? STATUS_OK
-               : fail_within(error, status, "%s:%" PRId64, lines->name, lines->number);
+    struct verifier *verifier = source;
+    struct export_reader *reader = &verifier->rereader;
+    AUTO_BUFFER struct buffer text = make_text();
+    export_reader_seek(reader, verifier->bookmarks[index / RECORDS_PER_BOOKMARK]);
+    struct export_place place;
+    do {
+        place = reader->place;
+        buffer_reset(&text);
+        TRY(export_reader_next(reader, &text, error));
+    } while (place.records.number < index && text.length > 0);
+    return export_parse(buffer_slice(&text), place, true, entry, error);
 }
 
-static enum status attach_payloads(struct verifier *verifier, struct audit_entry *entry,
-                                   struct error *error)
+/* False if there is nothing more to read. */
+static bool read_batch(struct verifier *verifier, struct batch *batch)
 {
-    int64_t index = audit_entry_index(entry);
-    char last_name[128] = "";
-    while (verifier->next_payload != NULL &&
-           json_get_integer(verifier->next_payload, "record") <= index) {
-        struct audit_payload payload;
-        TRY(audit_payload_from_json(verifier->next_payload, &payload, error));
-        if (payload.record < index || strcmp(payload.name, last_name) <= 0) {
-            return fail(error, STATUS_INVALID, "%s:%" PRId64 " is repeated or out of order",
-                        verifier->payloads.name, verifier->payloads.number);
+    HOLD_LOCK(&verifier->reading);
+    if (verifier->has_read_all) {
+        return false;
+    }
+    batch->ticket = verifier->next_ticket++;
+    batch->count = 0;
+    buffer_reset(&batch->text);
+    while (!verifier->has_read_all && batch->count < BATCH_RECORDS &&
+           batch->text.length < BATCH_BYTES) {
+        struct export_place place = verifier->reader.place;
+        size_t start = batch->text.length;
+        batch->status = export_reader_next(&verifier->reader, &batch->text, &batch->error);
+        bool is_found = batch->text.length > start;
+        if (batch->status == STATUS_OK &&
+            is_found != (place.records.number < verifier->checkpoint.size)) {
+            batch->status = fail(&batch->error, STATUS_INVALID,
+                                 "it is %s; the checkpoint signs %" PRId64 " records",
+                                 is_found ? "one too many" : "missing", verifier->checkpoint.size);
         }
-        slice_copy_into(slice_of(payload.name), last_name, sizeof last_name);
-        TRY(audit_entry_attach(entry, &payload, error));
-        TRY(read_ahead(verifier, error));
+        verifier->has_read_all = batch->status != STATUS_OK || !is_found;
+        if (!verifier->has_read_all) {
+            batch->items[batch->count++] = (struct item){.place = place, .end = batch->text.length};
+        }
     }
+    return true;
+}
+
+static struct slice text_of(const struct batch *batch, size_t at)
+{
+    return slice_from(slice_upto(buffer_slice(&batch->text), batch->items[at].end),
+                      at == 0 ? 0 : batch->items[at - 1].end);
+}
+
+static void parse_batch(struct batch *batch)
+{
+    struct error error;
+    for (size_t at = 0; at < batch->count; at++) {
+        struct item *item = &batch->items[at];
+        struct slice rest = text_of(batch, at);
+        enum status status = export_parse(rest, item->place, false, &item->entry, &error);
+        struct slice leaf;
+        slice_cut(&rest, '\n', &leaf);
+        item->leaf_hash = audit_leaf_hash(leaf);
+        if (status != STATUS_OK) {
+            audit_entry_release(&item->entry);
+            batch->count = at;
+            batch->status = status;
+            batch->error = error;
+        }
+    }
+}
+
+static enum status explain_gaps(const struct verifier *verifier, const struct audit_entry *entry,
+                                enum review_class *lack, struct error *error)
+{
     const char *name = NULL;
     json_t *hash = NULL;
-    json_object_foreach (json_object_get(entry->record, "payloads"), name, hash) {
-        if (json_object_get(entry->contents, name) == NULL &&
-            !audit_range_withholds(&verifier->range, entry)) {
+    json_object_foreach (audit_entry_is_whole(entry) ? NULL
+                                                     : json_object_get(entry->record, "payloads"),
+                         name, hash) {
+        if (json_object_get(entry->contents, name) != NULL) {
+            continue;
+        }
+        if (erasures_cover(&verifier->survey.erasures, audit_entry_index(entry), name)) {
+            *lack = REVIEW_ERASED;
+        } else if (audit_range_withholds(&verifier->survey.range, entry)) {
+            *lack = *lack == REVIEW_ERASED ? REVIEW_ERASED : REVIEW_WITHHELD;
+        } else {
             return fail(error, STATUS_INVALID, "its payload \"%s\" is missing", name);
         }
     }
     return STATUS_OK;
-}
-
-static enum status check_first(const struct verifier *verifier, const struct audit_entry *entry,
-                               struct error *error)
-{
-    AUTO_BUFFER struct buffer key = buffer_make(KIB);
-    audit_key_append(&key, verifier->key);
-    TRY(buffer_check(&key, error));
-    if (!audit_entry_is(entry, RECORD_LOG_CREATED) ||
-        !slice_is(json_get_slice(entry->record, "key"), key.data) ||
-        !slice_is(json_get_slice(entry->record, "origin"), verifier->key->name)) {
-        return fail(error, STATUS_INVALID, "it does not begin a log with this origin and key");
-    }
-    return STATUS_OK;
-}
-
-static enum status redecide(struct verifier *verifier, struct audit_entry *entry,
-                            struct error *error)
-{
-    struct verify_report *report = verifier->report;
-    int64_t index = audit_entry_index(entry);
-    if (!audit_entry_is_whole(entry)) {
-        report->withheld++;
-        return STATUS_OK;
-    }
-    if (json_get_integer(entry->record, "evaluator") != POLICY_EVALUATOR_VERSION) {
-        report->other_evaluator++;
-        return STATUS_OK;
-    }
-    AUTO_ACTION struct action action = {0};
-    TRY(action_absorb(&action, entry, error));
-    enum status status =
-        redecide_submission(verifier->authority, verifier->key->name, &action, error);
-    if (status != STATUS_CONFLICT) {
-        report->agreed += status == STATUS_OK;
-        return status;
-    }
-    if (report->disagreed++ == 0) {
-        error_set(&report->first_disagreement, "record %" PRId64 ", %s: %s", index, action.id.text,
-                  error->message);
-    }
-    return STATUS_OK;
-}
-
-/* `blamed` moves to the record before if that is the one which was changed. */
-static enum status check_record(struct verifier *verifier, struct slice leaf, int64_t *blamed,
-                                struct error *error)
-{
-    int64_t index = verifier->tree.size;
-    AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(audit_entry_parse(leaf, &entry, error));
-    TRY(check_canonical(verifier, entry.record, leaf, error));
-    if (audit_entry_index(&entry) != index) {
-        return fail(error, STATUS_INVALID, "record %" PRId64 " stands in its place",
-                    audit_entry_index(&entry));
-    }
-    if (index == 0) {
-        TRY(check_first(verifier, &entry, error));
-    } else if (!slice_is(json_get_slice(entry.record, "follows"),
-                         hash_format(&verifier->tree.last_leaf).text)) {
-        *blamed = index - 1;
-        return fail(error, STATUS_INVALID,
-                    "it was changed, or the hash of it in the next record was");
-    }
-    audit_tree_append(&verifier->tree, leaf, NULL);
-    TRY(attach_payloads(verifier, &entry, error));
-    TRY(authority_absorb(verifier->authority, &entry, error));
-    return audit_entry_is(&entry, RECORD_SUBMITTED) ? redecide(verifier, &entry, error) : STATUS_OK;
 }
 
 static bool has_root(const struct audit_tree *tree, const struct audit_checkpoint *checkpoint)
@@ -168,98 +173,183 @@ static bool has_root(const struct audit_tree *tree, const struct audit_checkpoin
     return hash_equal(&root, &checkpoint->root);
 }
 
-static enum status check_records(struct verifier *verifier, const struct audit_checkpoint *older,
-                                 struct error *error)
+/* `blamed` moves to the record before if that is the one which was changed. */
+static enum status take_record(struct verifier *verifier, struct item *item, struct slice text,
+                               int64_t *blamed, struct error *error)
 {
-    const struct audit_tree *tree = &verifier->tree;
-    for (;;) {
-        if (older != NULL && tree->size == older->size && !has_root(tree, older)) {
-            return fail(error, STATUS_INVALID,
-                        "the log does not extend the older checkpoint: it was rewritten at or "
-                        "before record %" PRId64,
-                        older->size - 1);
-        }
-        int64_t blamed = tree->size;
-        bool found = false;
-        enum status status = lines_next(&verifier->records, &found, error);
-        if (status == STATUS_OK && found != (tree->size < verifier->checkpoint.size)) {
-            status =
-                fail(error, STATUS_INVALID, "it is %s; the checkpoint signs %" PRId64 " records",
-                     found ? "one too many" : "missing", verifier->checkpoint.size);
-        }
-        if (status == STATUS_OK && found) {
-            status = check_record(verifier, buffer_slice(&verifier->records.line), &blamed, error);
-        }
-        if (status != STATUS_OK) {
-            return fail_within(error, status, "record %" PRId64 " (records.jsonl:%" PRId64 ")",
-                               blamed, blamed + 1);
-        }
-        if (!found) {
-            return STATUS_OK;
-        }
-        verifier->report->records++;
+    struct audit_tree *tree = &verifier->tree;
+    if (tree->size > 0 && !slice_is(json_get_slice(item->entry.record, "follows"),
+                                    hash_format(&tree->last_leaf).text)) {
+        *blamed = tree->size - 1;
+        return fail(error, STATUS_INVALID,
+                    "it was changed, or the hash of it in the next record was");
     }
+    if (tree->size % RECORDS_PER_BOOKMARK == 0) {
+        struct export_place *bookmark = LIST_PUSH(verifier->bookmarks, verifier->bookmark_count);
+        if (bookmark == NULL) {
+            return fail_memory(error);
+        }
+        *bookmark = item->place;
+    }
+    audit_tree_append_hash(tree, item->leaf_hash, NULL);
+    if (tree->size == verifier->older.size && !has_root(tree, &verifier->older)) {
+        return fail(error, STATUS_INVALID,
+                    "the log does not extend the older checkpoint: it was rewritten at or before "
+                    "this record");
+    }
+    enum review_class lack = REVIEW_AGREED;
+    TRY(explain_gaps(verifier, &item->entry, &lack, error));
+    TRY(review_take(verifier->review, &item->entry, lack, text.length, error));
+    verifier->report->records++;
+    return STATUS_OK;
 }
 
-/* The last record names the period. Whether it is genuine shows when the root is checked. */
-static enum status read_range(struct verifier *verifier, struct error *error)
+static enum status take_batch(struct verifier *verifier, struct batch *batch, struct error *error)
 {
-    struct slice line;
-    TRY(lines_peek_last(&verifier->records, &line, error));
-    AUTO_ENTRY struct audit_entry last = {0};
-    if (audit_entry_parse(line, &last, error) == STATUS_OK &&
-        audit_entry_is(&last, RECORD_LOG_EXPORTED)) {
-        verifier->range.from_ms = audit_time_of(last.record, "from");
-        verifier->range.to_ms = audit_time_of(last.record, "to");
+    int64_t blamed = 0;
+    enum status status = STATUS_OK;
+    for (size_t at = 0; at <= batch->count && status == STATUS_OK; at++) {
+        blamed = verifier->tree.size;
+        if (at < batch->count) {
+            status = take_record(verifier, &batch->items[at], text_of(batch, at), &blamed, error);
+        } else if (batch->status != STATUS_OK) {
+            status = batch->status;
+            *error = batch->error;
+        }
+    }
+    if (status != STATUS_OK) {
+        return fail_within(error, status, "record %" PRId64 " (records.jsonl:%" PRId64 ")", blamed,
+                           blamed + 1);
+    }
+    if (verifier->options->show_progress != NULL) {
+        verifier->options->show_progress(verifier->tree.size, verifier->checkpoint.size);
     }
     return STATUS_OK;
 }
 
-static enum status open_export(struct verifier *verifier, const char *folder, struct error *error)
+/* False once any batch has failed. */
+static bool replay_in_turn(struct verifier *verifier, struct batch *batch)
 {
+    HOLD_LOCK(&verifier->replaying);
+    while (verifier->turn != batch->ticket) {
+        pthread_cond_wait(&verifier->turn_ended, &verifier->replaying);
+    }
+    if (verifier->status == STATUS_OK) {
+        verifier->status = take_batch(verifier, batch, &verifier->error);
+    }
+    verifier->turn++;
+    pthread_cond_broadcast(&verifier->turn_ended);
+    return verifier->status == STATUS_OK;
+}
+
+static void *work(void *verifier)
+{
+    struct batch batch = {.text = make_text()};
+    for (bool goes_on = true; goes_on && read_batch(verifier, &batch);) {
+        parse_batch(&batch);
+        goes_on = replay_in_turn(verifier, &batch);
+        for (size_t at = 0; at < batch.count; at++) {
+            audit_entry_release(&batch.items[at].entry);
+        }
+    }
+    buffer_release(&batch.text);
+    return NULL;
+}
+
+/* A thread that cannot be started leaves its share to the others. */
+static enum status check_records(struct verifier *verifier, struct error *error)
+{
+    pthread_t helpers[MOST_THREADS - 1];
+    size_t count = 0;
+    while (count < COUNT_OF(helpers) && (long)count + 1 < sysconf(_SC_NPROCESSORS_ONLN) &&
+           thread_start(&helpers[count], "verify", work, verifier, error) == STATUS_OK) {
+        count++;
+    }
+    work(verifier);
+    for (size_t at = 0; at < count; at++) {
+        pthread_join(helpers[at], NULL);
+    }
+    *error = verifier->error;
+    return verifier->status;
+}
+
+static enum status open_checkpoints(struct verifier *verifier, const char *folder,
+                                    struct error *error)
+{
+    const struct verify_options *options = verifier->options;
+    struct verify_report *report = verifier->report;
+    const struct key_chain *keys = &verifier->survey.keys;
     struct file_path path;
     AUTO_BUFFER struct buffer note = buffer_make(AUDIT_CHECKPOINT_LIMIT);
     TRY(file_path_resolve(&path, folder, "checkpoint", error));
     TRY(file_read(path.text, &note, error));
-    TRY(audit_checkpoint_open(buffer_slice(&note), verifier->key, &verifier->checkpoint, error));
-    TRY(lines_open(folder, "records.jsonl", AUDIT_RECORD_LIMIT, &verifier->records, error));
-    TRY(lines_open(folder, "payloads.jsonl", AUDIT_LINE_LIMIT, &verifier->payloads, error));
-    TRY(authority_new(&verifier->authority, error));
-    TRY(read_range(verifier, error));
-    return read_ahead(verifier, error);
+    if (keys->count == 0) {
+        return fail(error, STATUS_INVALID, "record 0 (records.jsonl:1): it does not begin a log");
+    }
+    if (!key_chain_has(keys, options->key)) {
+        return fail(error, STATUS_INVALID,
+                    "record 0 (records.jsonl:1): the log is not signed by this key, and never was");
+    }
+    /* By the newest key, whatever its size: an older one must not vouch for later records. */
+    report->signer = *key_chain_at(keys, INT64_MAX);
+    report->rotations = keys->count - 1;
+    report->range = verifier->survey.range;
+    TRY(audit_checkpoint_open(buffer_slice(&note), &report->signer, &verifier->checkpoint, error));
+    slice_copy_into(buffer_slice(&note), report->checkpoint, sizeof report->checkpoint);
+    enum status status = options->older.length == 0
+                             ? STATUS_OK
+                             : key_chain_open(keys, options->older, &verifier->older, error);
+    return status == STATUS_OK
+               ? STATUS_OK
+               : fail_within(
+                     error, status,
+                     "the log does not extend the older checkpoint, or that is of another log");
 }
 
-enum status verify_export(const char *folder, const struct audit_key *key,
-                          const struct audit_checkpoint *older, struct verify_report *report,
-                          struct error *error)
+static enum status check_end(const struct verifier *verifier, struct error *error)
 {
-    CLEANUP(cleanup_verifier) struct verifier *verifier = calloc(1, sizeof *verifier);
-    if (verifier == NULL) {
-        return fail_memory(error);
-    }
-    verifier->key = key;
-    verifier->report = report;
-    verifier->canonical = buffer_make(AUDIT_LINE_LIMIT);
-    TRY(open_export(verifier, folder, error));
-    TRY(check_records(verifier, older, error));
-
     int64_t size = verifier->tree.size;
-    if (size == 0 || !has_root(&verifier->tree, &verifier->checkpoint)) {
+    if (!has_root(&verifier->tree, &verifier->checkpoint) || size == 0) {
         return fail(error, STATUS_INVALID,
                     "record %" PRId64 " (records.jsonl:%" PRId64
                     "): the records do not lead to the "
                     "signed root; this one was changed, or an earlier one and all that follow it",
                     size - 1, size);
     }
-    if (verifier->next_payload != NULL) {
+    if (verifier->reader.has_payload) {
         return fail(error, STATUS_INVALID, "payloads.jsonl:%" PRId64 ": it belongs to no record",
-                    verifier->payloads.number);
+                    verifier->reader.payloads.place.number);
     }
-    if (older != NULL && older->size > size) {
+    if (verifier->older.size > size) {
         return fail(error, STATUS_INVALID,
                     "record %" PRId64 " is missing: the log does not extend the older checkpoint, "
                     "which signs %" PRId64 " records",
-                    size, older->size);
+                    size, verifier->older.size);
     }
+    return STATUS_OK;
+}
+
+enum status verify_export(const char *folder, const struct verify_options *options,
+                          struct verify_report *report, struct error *error)
+{
+    CLEANUP(cleanup_verifier) struct verifier *verifier = calloc(1, sizeof *verifier);
+    if (verifier == NULL) {
+        return fail_memory(error);
+    }
+    verifier->options = options;
+    verifier->report = report;
+    pthread_mutex_init(&verifier->reading, NULL);
+    pthread_mutex_init(&verifier->replaying, NULL);
+    pthread_cond_init(&verifier->turn_ended, NULL);
+    TRY(export_survey(folder, &verifier->survey, error));
+    TRY(open_checkpoints(verifier, folder, error));
+    TRY(export_reader_open(folder, &verifier->reader, error));
+    TRY(export_reader_open(folder, &verifier->rereader, error));
+    const struct review_options reviewing = {options->key->name, read_again, verifier,
+                                             options->observer, &report->tally};
+    TRY(review_new(&reviewing, &verifier->review, error));
+    TRY(check_records(verifier, error));
+    TRY(check_end(verifier, error));
+    report->is_intact = true;
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
-#include "approvals/action.h"
+#include "approvals/audit/keys.h"
+#include "approvals/audit/review/chain.h"
 #include "approvals/audit/verify.h"
 #include "base/encoding.h"
 
@@ -35,6 +36,8 @@ static enum status attach_payloads(const json_t *payloads, struct audit_entry *e
 
 struct receipt_check {
     const json_t *receipt;
+    const char *origin;
+    struct review_tally *tally;
     struct audit_checkpoint checkpoint;
     struct action action;
     size_t attached;
@@ -68,7 +71,33 @@ static enum status check_record(struct receipt_check *check, const json_t *prove
     TRY(attach_payloads(json_object_get(check->receipt, "payloads"), &entry, &check->attached,
                         error));
     check->lacks_content |= !audit_entry_is_whole(&entry);
-    return action_absorb(&check->action, &entry, error);
+    const struct chain_before before = chain_before_of(&check->action);
+    enum status status = chain_extend(&check->action, &entry, error);
+    status =
+        status == STATUS_OK ? chain_check(check->origin, &before, &check->action, error) : status;
+    if (status != STATUS_CONFLICT) {
+        return status;
+    }
+    check->tally->counts[REVIEW_DISAGREED] = 1;
+    return review_note(check->tally, index, json_get_text(check->receipt, "action"), error->message,
+                       error);
+}
+
+/* The records that lead from the log's first key to the one that signed the checkpoint. */
+static enum status find_signer(const json_t *receipt, const struct audit_key *key,
+                               struct verify_report *report, struct error *error)
+{
+    AUTO_KEY_CHAIN struct key_chain keys = {0};
+    size_t place = 0;
+    json_t *leaf = NULL;
+    json_array_foreach (json_object_get(receipt, "keys"), place, leaf) {
+        AUTO_ENTRY struct audit_entry entry = {0};
+        TRY(audit_entry_parse(json_slice(leaf), &entry, error));
+        TRY(key_chain_extend(&keys, entry.record, error));
+    }
+    report->signer = key_chain_has(&keys, key) ? *key_chain_at(&keys, INT64_MAX) : *key;
+    report->rotations = keys.count == 0 ? 0 : keys.count - 1;
+    return STATUS_OK;
 }
 
 enum status verify_receipt(struct slice text, const struct audit_key *key,
@@ -80,13 +109,16 @@ enum status verify_receipt(struct slice text, const struct audit_key *key,
         {"checkpoint", KIND_STRING, true, AUDIT_CHECKPOINT_LIMIT},
         {"records", KIND_ARRAY, true, 0},
         {"payloads", KIND_ARRAY, true, 0},
+        {"keys", KIND_ARRAY, false, 0},
     };
     AUTO_JSON json_t *receipt = NULL;
     TRY(json_parse_stored(text, &receipt, error));
     TRY(json_check_fields(receipt, fields, COUNT_OF(fields), error));
-    CLEANUP(receipt_check_release) struct receipt_check check = {.receipt = receipt};
-    TRY(audit_checkpoint_open(json_get_slice(receipt, "checkpoint"), key, &check.checkpoint,
-                              error));
+    CLEANUP(receipt_check_release)
+    struct receipt_check check = {.receipt = receipt, .origin = key->name, .tally = &report->tally};
+    TRY(find_signer(receipt, key, report, error));
+    TRY(audit_checkpoint_open(json_get_slice(receipt, "checkpoint"), &report->signer,
+                              &check.checkpoint, error));
 
     size_t place = 0;
     json_t *proven = NULL;
@@ -96,12 +128,17 @@ enum status verify_receipt(struct slice text, const struct audit_key *key,
             return fail_within(error, status, "record %" PRId64, json_get_integer(proven, "index"));
         }
         report->records++;
+        if (report->tally.findings.count > 0) {
+            report->is_intact = true; /* as far as that record */
+            return STATUS_OK;
+        }
     }
     if (report->records == 0 ||
         check.attached < json_array_size(json_object_get(receipt, "payloads"))) {
         return fail(error, STATUS_INVALID,
                     "the receipt has no records, or a payload of none of them");
     }
-    report->withheld = check.lacks_content;
+    report->tally.counts[REVIEW_WITHHELD] = check.lacks_content;
+    report->is_intact = true;
     return STATUS_OK;
 }

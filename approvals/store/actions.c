@@ -3,15 +3,26 @@
 #include "approvals/store/driver.h"
 
 #define AFTER_EVERY_ID ID_ACTION "g" /* their digits are hexadecimal */
+#define SPAN_LENGTH 11
 
 static struct store_value deadline_of(const struct store_action *action)
 {
     return action->deadline_ms == 0 ? store_null() : store_integer(action->deadline_ms);
 }
 
+static struct store_value span_of(const struct store_action *action)
+{
+    return store_slice(slice_upto(slice_of(action->id), SPAN_LENGTH));
+}
+
 enum status store_action_add(struct store *store, const struct store_action *action,
                              struct error *error)
 {
+    TRY(store_change(store,
+                     STATEMENT("INSERT INTO tool_spans VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+                               store_text(action->tool), span_of(action),
+                               store_text(action->status)),
+                     error));
     return store_change(
         store,
         STATEMENT("INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
@@ -26,6 +37,12 @@ enum status store_action_add(struct store *store, const struct store_action *act
 enum status store_action_move(struct store *store, const struct store_action *action,
                               int64_t expected_record, struct error *error)
 {
+    TRY(store_change(
+        store,
+        STATEMENT("INSERT INTO tool_spans SELECT tool, ?2, ?3 FROM actions WHERE id = ?1"
+                  " ON CONFLICT DO NOTHING",
+                  store_text(action->id), span_of(action), store_text(action->status)),
+        error));
     return store_change_one(
         store,
         STATEMENT("UPDATE actions SET status = ?3, record = ?4, deadline = ?5, node = ?6,"
@@ -44,6 +61,15 @@ enum status store_action_find(struct store *store, const char *id, int64_t *reco
     return store_select_integer(
         store, STATEMENT("SELECT record FROM actions WHERE id = ?1", store_text(id)), record,
         error);
+}
+
+enum status store_action_claim(struct store *store, const char *id, int64_t *record,
+                               struct error *error)
+{
+    *record = 0;
+    return store_select_integer(
+        store, STATEMENT("SELECT record FROM actions WHERE id = ?1" STORE_CLAIM, store_text(id)),
+        record, error);
 }
 
 enum status store_action_find_repeat(struct store *store, const struct hash *idempotency,
@@ -138,6 +164,13 @@ static const char *scan_source(const struct store_action_scope *scope, const cha
         return "actions WHERE id IN (SELECT id FROM actions WHERE status = 'approved') "
                "AND" IN_RANGE;
     }
+    if (status.length > 0 && !slice_is(status, "pending") && !slice_is(status, "succeeded") &&
+        !slice_is(status, "authorized")) {
+        *owner = scope->status;
+        return "actions WHERE status <> 'succeeded' AND status <> 'authorized' AND status <> "
+               "'pending'"
+               " AND status <> 'approved' AND status <> 'running' AND status = ?4 AND" IN_RANGE;
+    }
     *owner = scope->agent;
     if (slice_is(status, "pending")) {
         return scope->agent == NULL
@@ -172,10 +205,13 @@ enum status store_actions_count(struct store *store, const char *agent, const ch
                                 int64_t *count, struct error *error)
 {
     AUTO_BUFFER struct buffer sql = buffer_make(KIB);
-    buffer_printf(&sql, "SELECT COUNT(*) FROM actions WHERE %s AND agent = ?1",
-                  slice_of(status_condition(status)).data);
+    buffer_printf(&sql, "SELECT COUNT(*) FROM actions WHERE %s AND %s%s",
+                  slice_of(status_condition(status)).data,
+                  agent == NULL ? "agent <> ?1" : "agent = ?1",
+                  slice_is(slice_of(status), "running") ? " AND node IS NOT NULL" : "");
     TRY(buffer_check(&sql, error));
-    return store_select_integer(store, STATEMENT(sql.data, store_text(agent)), count, error);
+    return store_select_integer(store, STATEMENT(sql.data, store_text(slice_of(agent).data)), count,
+                                error);
 }
 
 static enum status read_id(void *id, const struct store_value *row, struct error *error)
@@ -183,6 +219,19 @@ static enum status read_id(void *id, const struct store_value *row, struct error
     (void)error;
     *(struct id *)id = id_from(row[0].bytes.data);
     return STATUS_OK;
+}
+
+enum status store_actions_tool_end(struct store *store, const char *tool, const char *status,
+                                   const char *before_id, struct id *end, struct error *error)
+{
+    *end = id_from(NULL);
+    return store_select(store,
+                        STATEMENT("SELECT span || 'g' FROM tool_spans WHERE tool = ?1 AND span < ?2"
+                                  " AND ?3 IN ('', status) ORDER BY span DESC LIMIT 1",
+                                  store_text(tool),
+                                  store_text(before_id == NULL ? AFTER_EVERY_ID : before_id),
+                                  store_text(slice_of(status).data)),
+                        read_id, end, error);
 }
 
 enum status store_actions_recent(struct store *store, const char *agent, const char *from_id,
@@ -219,8 +268,9 @@ enum status store_actions_due(struct store *store, int64_t now_ms, int64_t limit
 {
     return store_select_strings(
         store,
-        STATEMENT("SELECT id FROM actions WHERE deadline <= ?1 ORDER BY deadline LIMIT ?2",
-                  store_integer(now_ms), store_integer(limit)),
+        STATEMENT(
+            "SELECT id FROM actions WHERE deadline <= ?1 ORDER BY deadline LIMIT ?2" STORE_CLAIM,
+            store_integer(now_ms), store_integer(limit)),
         ids, error);
 }
 
@@ -274,18 +324,24 @@ enum status store_actions_running(struct store *store, struct store_slots *slots
 {
     return store_select(store,
                         PLAIN_STATEMENT("SELECT id, agent, folder, access, node FROM actions"
-                                        " WHERE status = 'running'"),
+                                        " WHERE status = 'running' AND node IS NOT NULL"),
                         read_slot, slots, error);
 }
 
-enum status store_actions_next_in_line(struct store *store, struct store_slots *slots,
-                                       struct error *error)
+enum status store_actions_next_in_line(struct store *store, const char *node,
+                                       struct store_slots *slots, struct error *error)
 {
-    return store_select(store,
-                        PLAIN_STATEMENT("SELECT MIN(id), agent, folder, access, NULL FROM actions"
-                                        " WHERE status = 'approved'"
-                                        " GROUP BY agent, folder, access"),
-                        read_slot, slots, error);
+    return store_select(
+        store,
+        STATEMENT("SELECT MIN(id), agent, folder, access, NULL FROM actions"
+                  " WHERE status = 'approved' AND id NOT IN ("
+                  "SELECT action FROM calls AS later WHERE is_open = 1 AND ("
+                  "EXISTS (SELECT 1 FROM calls WHERE is_open = 1 AND life = later.life"
+                  " AND record < later.record) OR"
+                  " EXISTS (SELECT 1 FROM interpreters WHERE life = later.life AND node <> ?1)))"
+                  " GROUP BY agent, folder, access",
+                  store_text(node)),
+        read_slot, slots, error);
 }
 
 enum status store_spending_add(struct store *store, const char *agent, const char *rule,

@@ -28,6 +28,10 @@ MUST_CHECK enum status store_action_move(struct store *store, const struct store
 /* These give an action's newest record, or 0 if there is no such action. */
 MUST_CHECK enum status store_action_find(struct store *store, const char *id, int64_t *record,
                                          struct error *error);
+
+/* The same, for leasing it: also 0 if a session outside Assent has locked its row. */
+MUST_CHECK enum status store_action_claim(struct store *store, const char *id, int64_t *record,
+                                          struct error *error);
 MUST_CHECK enum status store_action_find_repeat(struct store *store, const struct hash *idempotency,
                                                 int64_t *record, struct error *error);
 
@@ -70,7 +74,7 @@ MUST_CHECK enum status store_actions_scan(struct store *store,
                                           store_action_reader *reader, void *context,
                                           struct error *error);
 
-/* `status` is an open one. */
+/* Of an agent, or of all for NULL, in an open status. A running plan is not counted. */
 MUST_CHECK enum status store_actions_count(struct store *store, const char *agent,
                                            const char *status, int64_t *count, struct error *error);
 
@@ -78,6 +82,14 @@ MUST_CHECK enum status store_actions_count(struct store *store, const char *agen
 MUST_CHECK enum status store_actions_recent(struct store *store, const char *agent,
                                             const char *from_id, int64_t place, struct id *id,
                                             struct error *error);
+
+/*
+ * A bound above the ids of all the tool's actions in `status` before `before_id`; both may be NULL.
+ * It is no id itself, and may lie past `before_id`. If it is empty there are none.
+ */
+MUST_CHECK enum status store_actions_tool_end(struct store *store, const char *tool,
+                                              const char *status, const char *before_id,
+                                              struct id *end, struct error *error);
 
 /*
  * Oldest first, the ids of the agent's calls of a tool that are open, or that people have
@@ -114,12 +126,16 @@ struct store_slots {
 
 void store_slots_release(struct store_slots *slots);
 
+/* Those that hold a lease. */
 MUST_CHECK enum status store_actions_running(struct store *store, struct store_slots *slots,
                                              struct error *error);
 
-/* Of the approved actions, the oldest for each agent, folder and kind of access. */
-MUST_CHECK enum status store_actions_next_in_line(struct store *store, struct store_slots *slots,
-                                                  struct error *error);
+/*
+ * Of the approved actions, the oldest for each agent, folder and kind of access. Leaves out calls
+ * that an earlier one has yet to make way for, and those whose interpreter another node holds.
+ */
+MUST_CHECK enum status store_actions_next_in_line(struct store *store, const char *node,
+                                                  struct store_slots *slots, struct error *error);
 
 MUST_CHECK enum status store_spending_add(struct store *store, const char *agent, const char *rule,
                                           int64_t time_ms, int64_t record, double amount,

@@ -150,8 +150,8 @@ enum status store_delivery_lease(struct store *store, int64_t id, const char *no
 {
     int64_t due_ms = INT64_MAX;
     TRY(store_select_integer(
-        store, STATEMENT("SELECT due FROM deliveries WHERE id = ?1", store_integer(id)), &due_ms,
-        error));
+        store, STATEMENT("SELECT due FROM deliveries WHERE id = ?1" STORE_CLAIM, store_integer(id)),
+        &due_ms, error));
     *is_taken = due_ms <= now_ms;
     if (!*is_taken) {
         return STATUS_OK;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "approvals/store/shared.h"
 #include "approvals/store/store.h"
 
 enum store_kind {
@@ -22,7 +23,7 @@ struct store_value {
     struct slice bytes; /* text in a row ends in NUL */
 };
 
-#define STORE_MOST_COLUMNS 12
+#define STORE_MOST_COLUMNS 13
 
 /* Gets each row, which lasts only for the call. It may run other statements, but not its own. */
 typedef enum status store_row_reader(void *context, const struct store_value *row,
@@ -43,8 +44,6 @@ struct store_statement {
  */
 #define STORE_CLAIM " -- claim\n"
 
-typedef void store_notice_reader(void *context, struct slice notice);
-
 /*
  * Any failure of the database itself is STATUS_UNAVAILABLE. Within a transaction a driver may put
  * off a change until something is read or committed, and report its failure then.
@@ -56,14 +55,17 @@ struct store_driver {
 
     /* A write transaction returns holding the lock on the log's head. */
     enum status (*begin)(void *connection, enum store_access access, struct error *error);
-    enum status (*commit)(void *connection, const struct store_patience *patience,
-                          struct error *error);
+    enum status (*commit)(void *connection, struct error *error);
     void (*rollback)(void *connection);
 
     /* `reader` and `changed_rows` may be NULL. */
     enum status (*run)(void *connection, const struct store_statement *statement,
                        store_row_reader *reader, void *context, int64_t *changed_rows,
                        struct error *error);
+
+    /* Within a transaction: every row of a table, in flat memory. */
+    enum status (*scan)(void *connection, const char *table, store_row_reader *reader,
+                        void *context, struct error *error);
 
     /* The database's clock, which all nodes share. */
     enum status (*now)(void *connection, int64_t *wall_ms, struct error *error);
@@ -78,7 +80,13 @@ struct store_driver {
     enum status (*change_one)(void *connection, const struct store_statement *statement,
                               struct error *error);
 
-    /* A notice reaches every listener if and when its transaction commits. */
+    /* Outside a transaction: leaves no file with bytes of values that were overwritten. */
+    enum status (*scrub)(void *connection, struct error *error);
+
+    /* A statement for after rows were added with ids of their own. */
+    const char *after_copy;
+
+    /* See shared.h. */
     enum status (*notify)(void *connection, struct slice notice, struct error *error);
     enum status (*listen)(void *connection, struct error *error);
     enum status (*await_notices)(void *connection, int stop_fd, int span_ms,
@@ -92,7 +100,6 @@ struct store {
     const struct store_driver *driver;
     void *connection;
     uint64_t write_count;
-    struct store_patience patience;
 };
 
 /* For finding a statement among those that are prepared. */

@@ -1,8 +1,11 @@
 #include "approvals/store/location.h"
 
 #include <libpq-fe.h>
+#include <pwd.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 bool store_location_is_url(const char *location)
@@ -73,4 +76,55 @@ struct store_name store_location_name(const char *location)
         return (struct store_name){"the database"};
     }
     return name;
+}
+
+/* What this process cannot reach, libpq cannot either. */
+static enum status add_if_there(const char *path, struct string_list *paths, struct error *error)
+{
+    struct file_path real;
+    struct stat about;
+    bool is_there = path != NULL && realpath(path, real.text) != NULL &&
+                    stat(real.text, &about) == 0 &&
+                    (S_ISREG(about.st_mode) || S_ISDIR(about.st_mode));
+    return is_there ? string_list_include(paths, slice_of(real.text), error) : STATUS_OK;
+}
+
+static enum status add_defaults(struct string_list *paths, struct error *error)
+{
+    static const char *const variables[] = {"PGPASSFILE", "PGSSLKEY", "PGSERVICEFILE"};
+    static const char *const at_home[] = {".pgpass", ".pg_service.conf", ".postgresql"};
+    for (size_t at = 0; at < COUNT_OF(variables); at++) {
+        TRY(add_if_there(getenv(variables[at]), paths, error));
+    }
+    char room[4 * KIB];
+    struct passwd entry;
+    struct passwd *user = NULL;
+    const char *home = getenv("HOME");
+    if (slice_of(home).length == 0) {
+        getpwuid_r(geteuid(), &entry, room, sizeof room, &user);
+        home = user == NULL ? NULL : user->pw_dir;
+    }
+    for (size_t at = 0; at < COUNT_OF(at_home) && home != NULL; at++) {
+        struct file_path path;
+        TRY(file_path_resolve(&path, home, at_home[at], error));
+        TRY(add_if_there(path.text, paths, error));
+    }
+    return STATUS_OK;
+}
+
+DEFINE_CLEANUP(cleanup_options, PQconninfoOption, PQconninfoFree)
+
+enum status store_location_credentials(const char *url, struct string_list *paths,
+                                       struct error *error)
+{
+    CLEANUP(cleanup_options) PQconninfoOption *options = PQconninfoParse(url, NULL);
+    if (options == NULL) {
+        return fail_memory(error);
+    }
+    for (const PQconninfoOption *option = options; option->keyword != NULL; option++) {
+        if (strcmp(option->keyword, "passfile") == 0 || strcmp(option->keyword, "sslkey") == 0) {
+            TRY(add_if_there(option->val, paths, error));
+        }
+    }
+    return add_defaults(paths, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/list.h"
 
 #define STORE_URL_LIMIT 2048
 
@@ -16,3 +17,7 @@ struct store_name {
 
 /* What messages call it: a URL loses its password and its query. Never print the location. */
 struct store_name store_location_name(const char *location);
+
+/* Adds the real path of each file or folder from which libpq may take credentials for the URL. */
+MUST_CHECK enum status store_location_credentials(const char *url, struct string_list *paths,
+                                                  struct error *error);

@@ -4,6 +4,8 @@
 
 #include "approvals/store/driver.h"
 
+#define RECORDS_PER_PAGE 2000 /* a server sends a whole answer at once */
+
 static enum status read_head(void *context, const struct store_value *row, struct error *error)
 {
     struct store_head *head = context;
@@ -111,13 +113,16 @@ enum status store_records_read(struct store *store, int64_t first, int64_t end,
                                store_leaf_reader *reader, void *context, struct error *error)
 {
     struct leaf_walk walk = {reader, context, first};
-    TRY(store_select(store,
-                     STATEMENT("SELECT record, leaf FROM records"
-                               " WHERE record >= ?1 AND record < ?2 ORDER BY record",
-                               store_integer(first), store_integer(end)),
-                     read_leaf, &walk, error));
-    if (walk.next < end) {
-        return fail(error, STATUS_CORRUPT, "record %" PRId64 " is missing", walk.next);
+    while (walk.next < end) {
+        int64_t page_end = end - walk.next > RECORDS_PER_PAGE ? walk.next + RECORDS_PER_PAGE : end;
+        TRY(store_select(store,
+                         STATEMENT("SELECT record, leaf FROM records"
+                                   " WHERE record >= ?1 AND record < ?2 ORDER BY record",
+                                   store_integer(walk.next), store_integer(page_end)),
+                         read_leaf, &walk, error));
+        if (walk.next < page_end) {
+            return fail(error, STATUS_CORRUPT, "record %" PRId64 " is missing", walk.next);
+        }
     }
     return STATUS_OK;
 }

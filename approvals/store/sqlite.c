@@ -14,19 +14,26 @@ FILE_EMBED(migration_0002, "migrations/sqlite/0002_holds.sql")
 FILE_EMBED(migration_0003, "migrations/sqlite/0003_sign_in.sql")
 FILE_EMBED(migration_0004, "migrations/sqlite/0004_outbox.sql")
 FILE_EMBED(migration_0005, "migrations/sqlite/0005_definitions.sql")
+FILE_EMBED(migration_0006, "migrations/sqlite/0006_long_tasks.sql")
+FILE_EMBED(migration_0007, "migrations/sqlite/0007_custody.sql")
+FILE_EMBED(migration_0008, "migrations/sqlite/0008_search.sql")
 
 /* In order. A released migration is never edited. */
 static struct slice (*const MIGRATIONS[])(void) = {
-    migration_0001, migration_0002, migration_0003, migration_0004, migration_0005,
+    migration_0001, migration_0002, migration_0003, migration_0004,
+    migration_0005, migration_0006, migration_0007, migration_0008,
 };
 
 #define LOCK_PATIENCE_MS (5 * SECOND_MS)
 #define LOCK_POLL_US 500
+#define SCRUB_PATIENCE_MS (30 * SECOND_MS)
+#define SCRUB_TRY_MS 100
 
 struct connection {
     sqlite3 *database;
     int turnstile_fd;
     int64_t busy_since_ms;
+    bool is_in_transaction;
 
     /* Every distinct statement is prepared once. Their texts are all in the source, so few. */
     struct prepared {
@@ -135,6 +142,11 @@ static enum status run(void *opaque, const struct store_statement *wanted, store
                        void *context, int64_t *changed_rows, struct error *error)
 {
     struct connection *connection = opaque;
+    /* SQLite rolls back by itself after some failures, and would then commit each statement alone.
+     */
+    if (connection->is_in_transaction && sqlite3_get_autocommit(connection->database)) {
+        return fail(error, STATUS_UNAVAILABLE, "database: a failure has ended the transaction");
+    }
     sqlite3_stmt *prepared = NULL;
     TRY(prepare(connection, wanted->sql, &prepared, error));
     CLEANUP(cleanup_statement) sqlite3_stmt *statement = prepared;
@@ -203,28 +215,32 @@ static enum status begin_writing(struct connection *connection, struct error *er
     return status;
 }
 
-static enum status begin(void *connection, enum store_access access, struct error *error)
-{
-    return access == STORE_READ ? run_plain(connection, "BEGIN", error)
-                                : begin_writing(connection, error);
-}
-
-static enum status commit(void *connection, const struct store_patience *patience,
-                          struct error *error)
-{
-    (void)patience;
-    return run_plain(connection, "COMMIT", error);
-}
-
 static void rollback(void *opaque)
 {
     struct connection *connection = opaque;
     struct error ignored;
-    /* SQLite rolls back by itself after some failures; if this one fails, so does the next BEGIN.
-     */
+    connection->is_in_transaction = false;
     if (!sqlite3_get_autocommit(connection->database)) {
         run_plain(connection, "ROLLBACK", &ignored);
     }
+}
+
+static enum status begin(void *opaque, enum store_access access, struct error *error)
+{
+    struct connection *connection = opaque;
+    rollback(connection); /* in case the last one failed */
+    TRY(access == STORE_READ ? run_plain(connection, "BEGIN", error)
+                             : begin_writing(connection, error));
+    connection->is_in_transaction = true;
+    return STATUS_OK;
+}
+
+static enum status commit(void *opaque, struct error *error)
+{
+    struct connection *connection = opaque;
+    TRY(run_plain(connection, "COMMIT", error));
+    connection->is_in_transaction = false;
+    return STATUS_OK;
 }
 
 static enum status now(void *connection, int64_t *wall_ms, struct error *error)
@@ -261,6 +277,33 @@ static enum status migrate(void *connection, int64_t version, struct error *erro
     return run_script(connection, stamp, error);
 }
 
+static enum status scan(void *connection, const char *table, store_row_reader *reader,
+                        void *context, struct error *error)
+{
+    char sql[64];
+    snprintf(sql, sizeof sql, "SELECT * FROM %s", table);
+    return run(connection, PLAIN_STATEMENT(sql), reader, context, NULL, error);
+}
+
+/* Emptying the write-ahead log keeps writers out while it waits for readers, so each try is short.
+ */
+static enum status scrub(void *opaque, struct error *error)
+{
+    struct connection *connection = opaque;
+    int64_t until_ms = clock_steady_ms() + SCRUB_PATIENCE_MS;
+    sqlite3_busy_timeout(connection->database, SCRUB_TRY_MS);
+    int result = SQLITE_OK;
+    while ((result = sqlite3_wal_checkpoint_v2(connection->database, NULL,
+                                               SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL)) ==
+               SQLITE_BUSY &&
+           clock_steady_ms() < until_ms) {
+        usleep(SCRUB_TRY_MS * 1000);
+    }
+    enum status status = result == SQLITE_OK ? STATUS_OK : fail_database(connection, error);
+    sqlite3_busy_handler(connection->database, wait_while_busy, connection);
+    return status;
+}
+
 static void close_connection(void *opaque)
 {
     struct connection *connection = opaque;
@@ -288,6 +331,12 @@ static enum status prepare_to_write(struct connection *connection, const char *l
         TRY(run_script(connection, "PRAGMA journal_mode = WAL", error));
     }
     return run_script(connection, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON", error);
+}
+
+/* Its count of memory in use takes a lock at every allocation. */
+__attribute__((constructor)) static void configure_library(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
 static enum status open_connection(const char *location, enum store_access access, void **opened,
@@ -323,6 +372,8 @@ const struct store_driver STORE_SQLITE = {
     .commit = commit,
     .rollback = rollback,
     .run = run,
+    .scan = scan,
+    .scrub = scrub,
     .now = now,
     .schema_version = schema_version,
     .migrate = migrate,

@@ -5,17 +5,12 @@
 
 uint64_t store_hash_sql(const char *sql)
 {
-    uint64_t hash = 0;
-    for (; *sql != '\0'; sql++) {
-        hash = hash * 31 + (unsigned char)*sql;
+    size_t length = strlen(sql);
+    uint64_t hash = length;
+    for (size_t at = 0; at < length; at += 8) {
+        hash = hash * 31 + (unsigned char)sql[at];
     }
     return hash;
-}
-
-static bool lasts_by_default(void *context, int64_t waited_ms)
-{
-    (void)context;
-    return waited_ms < STORE_PATIENCE_MS;
 }
 
 static enum status read_version(struct store *store, int64_t *version, struct error *error)
@@ -55,7 +50,6 @@ enum status store_open(const char *location, enum store_access access, struct st
         return fail_memory(error);
     }
     opened->driver = store_location_is_url(location) ? &STORE_POSTGRESQL : &STORE_SQLITE;
-    opened->patience.lasts = lasts_by_default;
     enum status status = opened->driver->open(location, access, &opened->connection, error);
     if (status == STATUS_OK && access != STORE_READ) {
         status = migrate(opened, error);
@@ -82,12 +76,13 @@ enum status store_begin(struct store *store, enum store_access access, struct er
 
 enum status store_commit(struct store *store, struct error *error)
 {
-    return store->driver->commit(store->connection, &store->patience, error);
+    return store->driver->commit(store->connection, error);
 }
 
-void store_set_patience(struct store *store, struct store_patience patience)
+enum status store_scrub(struct store *store, struct error *error)
 {
-    store->patience = patience;
+    return store->driver->scrub == NULL ? STATUS_OK
+                                        : store->driver->scrub(store->connection, error);
 }
 
 enum status store_exists(const char *location, bool *exists, struct error *error)

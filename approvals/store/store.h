@@ -26,25 +26,19 @@ MUST_CHECK enum status store_begin(struct store *store, enum store_access access
 
 /*
  * On success, what was written is on disk. If a server's answer is lost, the outcome is looked up
- * for as long as the store's patience lasts; a failure after that says that it is not known.
+ * for half a minute; a failure after that says that it is not known.
  */
 MUST_CHECK enum status store_commit(struct store *store, struct error *error);
-
-struct store_patience {
-    bool (*lasts)(void *context, int64_t waited_ms); /* asked between tries */
-    void *context;
-};
-
-#define STORE_PATIENCE_MS 60000
-
-/* In place of waiting for STORE_PATIENCE_MS. */
-void store_set_patience(struct store *store, struct store_patience patience);
 
 /* Whether Assent has made a database there. Changes nothing. */
 MUST_CHECK enum status store_exists(const char *location, bool *exists, struct error *error);
 
 /* Whether several nodes may serve it. */
 bool store_is_shared(const struct store *store);
+
+/* Outside a transaction: after it, erased payloads are in none of our files. May wait for readers.
+ */
+MUST_CHECK enum status store_scrub(struct store *store, struct error *error);
 
 /* Ends the transaction, if one is open, and keeps nothing of it. */
 void store_rollback(struct store *store);

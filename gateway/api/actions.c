@@ -1,13 +1,16 @@
 /* Reading one action. */
 #include "gateway/api/actions.h"
 
-#include <fcntl.h>
 #include <math.h>
 
 #include "approvals/evidence.h"
 #include "approvals/queue.h"
+#include "approvals/store/interpreters.h"
+#include "approvals/store/plans.h"
 #include "base/text.h"
 #include "gateway/api/api.h"
+#include "gateway/depot.h"
+#include "gateway/view_related.h"
 
 struct viewer api_viewer(const struct request *request)
 {
@@ -19,11 +22,18 @@ struct viewer api_viewer(const struct request *request)
     };
 }
 
-enum status api_reply_action(struct request *request, unsigned code, struct error *error)
+enum status api_view_action(const struct request *request, json_t **view, struct error *error)
 {
     struct viewer viewer = api_viewer(request);
+    TRY(view_action(&viewer, &request->action, view, error));
+    return view_put_related(&viewer, request->gateway->state.ledger, &request->action, *view,
+                            error);
+}
+
+enum status api_reply_action(struct request *request, unsigned code, struct error *error)
+{
     AUTO_JSON json_t *view = NULL;
-    TRY(view_action(&viewer, &request->action, &view, error));
+    TRY(api_view_action(request, &view, error));
     return request_reply_json(request, code, view, error);
 }
 
@@ -57,6 +67,26 @@ enum status api_read_patience(const struct request *request, struct patience *pa
     return STATUS_OK;
 }
 
+/* Itself, by one of its steps, or by an earlier call to its interpreter. */
+static enum status waits_for_people(const struct transaction *transaction,
+                                    const struct action *action, bool *waits, struct error *error)
+{
+    *waits = action->status == ACTION_PENDING;
+    if (action->status == ACTION_RUNNING && plan_is_tool(action->tool)) {
+        struct store_steps steps;
+        TRY(store_steps_read(transaction->store, action->id.text, &steps, error));
+        for (size_t at = 0; at < COUNT_OF(steps.items); at++) {
+            *waits |= steps.items[at].status == ACTION_PENDING;
+        }
+    } else if (action->status == ACTION_APPROVED && action->life != 0) {
+        struct id held;
+        TRY(store_call_held_before(transaction->store, action->life, action_first_record(action),
+                                   &held, error));
+        *waits = held.text[0] != '\0';
+    }
+    return STATUS_OK;
+}
+
 enum status api_await(struct request *request, struct error *error)
 {
     const struct patience *patience = request->state;
@@ -66,12 +96,13 @@ enum status api_await(struct request *request, struct error *error)
     TRY(request_read(request, &transaction, error));
     TRY(api_load_action(request, &transaction, id, error));
 
-    enum action_status status = request->action.status;
-    if (action_status_is_final(status)) {
+    if (action_status_is_final(request->action.status)) {
         return api_reply_action(request, MHD_HTTP_OK, error);
     }
+    bool is_held = false;
+    TRY(waits_for_people(&transaction, &request->action, &is_held, error));
     if (request->waiter.is_over || clock_steady_ms() >= patience->until_ms ||
-        (status == ACTION_PENDING && !patience->waits_for_people)) {
+        (is_held && !patience->waits_for_people)) {
         return api_reply_action(request, patience->open_code, error);
     }
     /* Thousands may wait at once, so each keeps as little as it can. */
@@ -94,7 +125,7 @@ enum status api_show(struct request *request, struct error *error)
     return api_await(request, error);
 }
 
-enum status api_artifact(struct request *request, struct error *error)
+static enum status send_artifact(struct request *request, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
@@ -106,22 +137,25 @@ enum status api_artifact(struct request *request, struct error *error)
     const char *name = request->parameters[1];
     size_t index = 0;
     json_t *artifact = NULL;
-    json_array_foreach (json_object_get(action->result, "artifacts"), index, artifact) {
+    struct viewer viewer = api_viewer(request);
+    json_array_foreach (json_object_get(view_result_of(&viewer, action), "artifacts"), index,
+                        artifact) {
         if (!has_files || !slice_is(json_get_slice(artifact, "name"), name) || name[0] == '.' ||
             !text_is_name(slice_of(name), NAME_MAX, "._-")) {
             continue;
         }
-        struct file_path path;
-        TRY(file_path_format(&path, error, "%s/" STATE_ARTIFACTS "/%s/%s",
-                             request->gateway->state.config.folder, action->id.text, name));
-        int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-        if (fd < 0) {
-            return fail(error, STATUS_NOT_FOUND, "the artifact \"%s\" is no longer stored", name);
-        }
+        int fd = -1;
+        TRY(depot_open_artifact(&request->gateway->state, action->id.text, name, &fd, error));
         return request_reply_file(request, fd, json_get_slice(artifact, "media_type").data, name,
                                   error);
     }
     return fail(error, STATUS_NOT_FOUND, "the action has no artifact \"%s\"", name);
+}
+
+/* On a worker, since with several nodes it is first copied out of the database. */
+enum status api_artifact(struct request *request, struct error *error)
+{
+    return request_work(request, send_artifact, NULL, error);
 }
 
 enum status api_receipt(struct request *request, struct error *error)
@@ -130,6 +164,10 @@ enum status api_receipt(struct request *request, struct error *error)
     TRY(request_read(request, &transaction, error));
     TRY(api_load_action(request, &transaction, request->parameters[0], error));
     struct viewer viewer = api_viewer(request);
+    if (request->caller->kind == PRINCIPAL_AGENT && action_is_withheld(&request->action)) {
+        return fail(error, STATUS_CONFLICT,
+                    "the run is withheld from its agent, and so is its receipt");
+    }
     bool sees_diffs = false;
     TRY(view_shows_diffs(&viewer, &request->action, &sees_diffs, error));
     /* The fingerprint of a short file would give it away to an agent that may not read it. */

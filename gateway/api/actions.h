@@ -30,5 +30,17 @@ MUST_CHECK enum status api_load_action(struct request *request,
 MUST_CHECK enum status api_reply_action(struct request *request, unsigned code,
                                         struct error *error);
 
+/* `request->action` as the caller may see it, with a plan's steps or a call's earlier calls. */
+MUST_CHECK enum status api_view_action(const struct request *request, json_t **view,
+                                       struct error *error);
+
+/*
+ * Submits what `request->json` asks for, as the body of POST /v1/actions would, and replies.
+ * The request must have no state. `upload` is as in struct pipeline_call, or NULL; its file is
+ * removed afterwards.
+ */
+MUST_CHECK enum status api_submit_parsed(struct request *request, const char *upload,
+                                         struct error *error);
+
 /* The caller, as of the last request_read(). */
 struct viewer api_viewer(const struct request *request);

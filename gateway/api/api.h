@@ -6,7 +6,10 @@
 #define API_COMMENT_LIMIT (4 * KIB)
 
 /* submit.c */
-request_step api_submit, api_edit, api_explain;
+request_step api_submit, api_submit_plan, api_edit, api_explain;
+
+/* interpreters.c, upload.c */
+request_step api_list_interpreters, api_end_interpreter, api_upload;
 
 /* actions.c */
 request_step api_show, api_artifact, api_receipt;

@@ -29,7 +29,9 @@ enum status api_consistency(struct request *request, struct error *error)
 enum status api_key(struct request *request, struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(KIB);
-    audit_key_append(&text, ledger_key(request->gateway->state.ledger));
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    TRY(evidence_key(&transaction, false, &text, error));
     buffer_append_byte(&text, '\n');
     TRY(buffer_check(&text, error));
     return request_reply(request, MHD_HTTP_OK, PLAIN_TEXT, buffer_slice(&text), error);

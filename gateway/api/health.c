@@ -1,4 +1,5 @@
 #include "gateway/api/api.h"
+#include "gateway/pulse.h"
 #include "gateway/runners.h"
 
 enum status api_health(struct request *request, struct error *error)
@@ -15,12 +16,12 @@ static enum status probe(struct request *request, struct error *error)
     if (runners_are_draining(gateway->runners)) {
         return fail(error, STATUS_UNAVAILABLE, "the gateway is stopping");
     }
-    if (request_read(request, &transaction, error) != STATUS_OK ||
-        !writer_is_healthy(gateway->writer)) {
+    /* The pulse first: a database that hangs would hold the read up too. */
+    if (!pulse_of_writer(gateway) || request_read(request, &transaction, error) != STATUS_OK) {
         return fail(error, STATUS_UNAVAILABLE, "the log cannot be written");
     }
-    if (sandbox_executor_ready(gateway->executor, error) != STATUS_OK) {
-        return fail(error, STATUS_UNAVAILABLE, "the executor cannot be started");
+    if (!pulse_of_executor(gateway)) {
+        return fail(error, STATUS_UNAVAILABLE, "the executor does not answer");
     }
     return STATUS_OK;
 }

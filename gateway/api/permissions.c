@@ -29,6 +29,9 @@ static json_t *limits_to_json(const struct policy_limits *limits)
         {"rate_actions", limits->rate_count},
         {"rate_window_ms", limits->rate_window_ms},
         {"tokens_per_action", limits->tokens_per_action},
+        {"interpreters", limits->interpreters},
+        {"idle_ms", limits->idle_ms},
+        {"upload_bytes", limits->upload_bytes},
     };
     AUTO_JSON json_t *object = json_object();
     for (size_t at = 0; at < COUNT_OF(rows); at++) {

@@ -25,6 +25,7 @@ struct submitting {
     struct pipeline_call *call;
     enum policy_enforcement enforcement;
     struct edit edit;
+    char *upload; /* the file that it came with, or NULL */
 };
 
 static void release_call(void *state)
@@ -33,6 +34,10 @@ static void release_call(void *state)
     if (submitting->call != NULL) {
         pipeline_call_release(submitting->call);
         free(TAKE(submitting->call));
+    }
+    if (submitting->upload != NULL) {
+        unlink(submitting->upload);
+        free(TAKE(submitting->upload));
     }
 }
 
@@ -62,16 +67,14 @@ static enum status read_enforcement(const json_t *body, struct submitting *submi
     return STATUS_OK;
 }
 
-/* Like request_parse(), and also takes a tool call as a model's API gives it. */
-static enum status parse_submission(struct request *request, const struct json_field *fields,
-                                    size_t count, struct error *error)
+/* Also takes a tool call as a model's API gives it. */
+static enum status parse_submission(struct request *request, struct error *error)
 {
     if (request->body.length == 0) {
-        return request_parse(request, fields, count, error);
+        return request_parse(request, NULL, 0, error);
     }
     TRY(json_parse_strict(buffer_slice(&request->body), &request->json, error));
-    TRY(openai_read_call(&request->json, error));
-    return json_check_fields(request->json, fields, count, error);
+    return openai_read_call(&request->json, error);
 }
 
 /* Makes the request's state, with a call from what the three routes' bodies share. */
@@ -116,9 +119,23 @@ static void take_action(struct request *request)
     json_decref(TAKE(request->json));
 }
 
+static enum status reply_express(struct request *request, const struct submission *submission,
+                                 struct error *error)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(AUDIT_LINE_LIMIT);
+    view_append_express(&text, request->gateway->url, submission);
+    buffer_append_byte(&text, '\n');
+    TRY(buffer_check(&text, error));
+    request->action.id = submission->id; /* for the request's line in the log */
+    return request_reply(request, MHD_HTTP_OK, "application/json", buffer_slice(&text), error);
+}
+
 static enum status submitted(struct request *request, struct error *error)
 {
     struct submitting *submitting = request->state;
+    if (submitting->call->submission.express.record != 0) {
+        return reply_express(request, &submitting->call->submission, error);
+    }
     take_action(request);
     if (action_status_is_final(request->action.status)) {
         return api_reply_action(request, MHD_HTTP_OK, error);
@@ -127,15 +144,23 @@ static enum status submitted(struct request *request, struct error *error)
     return api_await(request, error);
 }
 
-enum status api_submit(struct request *request, struct error *error)
+enum status api_submit_parsed(struct request *request, const char *upload, struct error *error)
 {
     static const struct json_field fields[] = {
         CALL_FIELDS,
         {"rejoin", KIND_BOOLEAN, false, 0},
     };
     struct submitting *submitting = NULL;
-    TRY(parse_submission(request, fields, COUNT_OF(fields), error));
-    TRY(begin_call(request, &submitting, error));
+    enum status status = json_check_fields(request->json, fields, COUNT_OF(fields), error);
+    status = status == STATUS_OK ? begin_call(request, &submitting, error) : status;
+    if (status == STATUS_OK && upload != NULL) {
+        submitting->call->upload = submitting->upload = strdup(upload);
+        status = submitting->upload == NULL ? fail_memory(error) : STATUS_OK;
+    }
+    if (status != STATUS_OK && upload != NULL) {
+        unlink(upload);
+    }
+    TRY(status);
     submitting->patience.until_ms = clock_steady_ms() + API_LONGEST_WAIT_SECONDS * SECOND_MS;
     submitting->patience.open_code = MHD_HTTP_ACCEPTED;
     TRY(api_read_patience(request, &submitting->patience, error));
@@ -145,12 +170,35 @@ enum status api_submit(struct request *request, struct error *error)
         return fail(error, STATUS_INVALID, "an Idempotency-Key has 1 to %d bytes", LABEL_LIMIT);
     }
     struct submission *submission = &submitting->call->submission;
+    submitting->call->takes_express = upload == NULL;
     submission->idempotency_key = key;
     submission->rejoins = json_get_boolean(request->json, "rejoin");
     if (key != NULL && submission->rejoins) {
         return fail(error, STATUS_INVALID, "send \"rejoin\" or an Idempotency-Key, not both");
     }
     return send_call(request, submitting->call, submitted, error);
+}
+
+enum status api_submit(struct request *request, struct error *error)
+{
+    TRY(parse_submission(request, error));
+    return api_submit_parsed(request, NULL, error);
+}
+
+enum status api_submit_plan(struct request *request, struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"steps", KIND_ARRAY, true, 0},
+        {"reason", KIND_STRING, false, 0},
+        {"on_behalf_of", KIND_STRING, false, 0},
+        {"conversation", KIND_STRING, false, 0},
+    };
+    TRY(request_parse(request, fields, COUNT_OF(fields), error));
+    json_t *body = request->json;
+    TRY(json_put(body, "args", json_pack("{sO}", "steps", json_object_get(body, "steps")), error));
+    TRY(json_put(body, "tool", json_string(PLAN_TOOL), error));
+    json_object_del(body, "steps");
+    return api_submit_parsed(request, NULL, error);
 }
 
 static enum status edited(struct request *request, struct error *error)
@@ -176,6 +224,10 @@ enum status api_edit(struct request *request, struct error *error)
     if (action_changes_policy(original)) {
         return fail(error, STATUS_INVALID, "a change of policy is edited in the policy file");
     }
+    if (plan_is_tool(original->tool)) {
+        return fail(error, STATUS_INVALID,
+                    "a plan is not edited; reject it, and say what to change");
+    }
     /* An editor cannot vote, which editing under another's name would get round. */
     TRY(seniority_check(&transaction, original, request->handed_record, error));
     submitting->edit = (struct edit){
@@ -193,6 +245,8 @@ enum status api_edit(struct request *request, struct error *error)
     call->submission.conversation = original->conversation;
     call->submission.on_behalf_of = original->on_behalf_of;
     call->submission.edit = &submitting->edit;
+    call->submission.step = (struct step_of_plan){original->plan, original->place, original->step};
+    call->submission.asked.is_untrusted = original->is_untrusted;
     return send_call(request, call, edited, error);
 }
 
@@ -222,7 +276,8 @@ enum status api_explain(struct request *request, struct error *error)
         {"agent", KIND_STRING, false, ADMIN_NAME_LIMIT},
     };
     struct submitting *submitting = NULL;
-    TRY(parse_submission(request, fields, COUNT_OF(fields), error));
+    TRY(parse_submission(request, error));
+    TRY(json_check_fields(request->json, fields, COUNT_OF(fields), error));
     TRY(begin_call(request, &submitting, error));
     struct pipeline_call *call = submitting->call;
     AUTO_TRANSACTION struct transaction transaction = {0};

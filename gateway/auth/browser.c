@@ -5,12 +5,18 @@
 #define MOST_WAITING 32
 #define COOKIE_LIMIT (4 * KIB)
 
+static bool is_secure(const struct request *request)
+{
+    const struct site *site = &request->gateway->auth->site;
+    return site->origin.text[0] != '\0' ? site->is_https : request->peer.is_https;
+}
+
 /* With the prefix, a browser lets no sibling domain and no plain HTTP page set the cookie. */
 static const char *name_of(const struct request *request, enum browser_cookie cookie)
 {
     static const char *const plain[] = {"assent_session", "assent_oidc"};
     static const char *const secure[] = {"__Host-assent_session", "__Host-assent_oidc"};
-    return request->gateway->auth->site.is_https ? secure[cookie] : plain[cookie];
+    return is_secure(request) ? secure[cookie] : plain[cookie];
 }
 
 const char *browser_cookie(const struct request *request, enum browser_cookie cookie)
@@ -26,7 +32,7 @@ enum status browser_set_cookie(struct request *request, enum browser_cookie cook
     AUTO_BUFFER struct buffer line = buffer_make(COOKIE_LIMIT);
     buffer_printf(&line, "%s=%s; Path=/; Max-Age=%" PRId64 "; HttpOnly; SameSite=Lax%s",
                   name_of(request, cookie), value, (life_ms + SECOND_MS - 1) / SECOND_MS,
-                  request->gateway->auth->site.is_https ? "; Secure" : "");
+                  is_secure(request) ? "; Secure" : "");
     TRY(buffer_check(&line, error));
     return request_add_header(request, MHD_HTTP_HEADER_SET_COOKIE, line.data, error);
 }
@@ -37,7 +43,7 @@ enum status browser_check_origin(const struct request *request, struct error *er
     const char *origin = request_header(request, MHD_HTTP_HEADER_ORIGIN);
     const struct site *site = &request->gateway->auth->site;
     struct slice host = slice_of(request_header(request, MHD_HTTP_HEADER_HOST));
-    if (origin == NULL || site_owns_origin(site, slice_of(origin), host)) {
+    if (origin == NULL || site_owns_origin(site, slice_of(origin), request->peer.is_https, host)) {
         return STATUS_OK;
     }
     return fail(error, STATUS_FORBIDDEN,
@@ -68,24 +74,18 @@ enum status browser_check_session(const struct request *request, struct error *e
 
 struct sign_in browser_sign_in(const struct request *request, enum sign_in_method method)
 {
-    struct sign_in sign_in = {
+    return (struct sign_in){
         .method = method,
         .replaced = hash_of(slice_of(browser_cookie(request, COOKIE_SESSION))),
+        .address = host_of_address(&request->peer.address),
     };
-    const union MHD_ConnectionInfo *peer =
-        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
-    struct host_address address;
-    if (peer != NULL && host_address_from_socket(peer->client_addr, &address)) {
-        sign_in.address = host_of_address(&address);
-    }
-    return sign_in;
 }
 
 static void work_in_lane(void *context)
 {
     struct request *request = context;
     struct error error;
-    enum status status = request->work(request, &error);
+    enum status status = request_do_work(request, &error);
     request->lane->waiting--;
     request_resume(request, status, &error);
 }

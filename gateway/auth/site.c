@@ -10,11 +10,11 @@ static bool is_localhost(const struct host *host)
     return slice_is(name, "localhost") || slice_ends_with(name, ".localhost");
 }
 
-enum status site_describe(const char *public_url, uint16_t port, struct site *site,
+enum status site_describe(const char *public_url, bool has_tls, uint16_t port, struct site *site,
                           struct error *error)
 {
-    char local_url[sizeof "http://localhost:65535"];
-    snprintf(local_url, sizeof local_url, "http://localhost:%u", port);
+    char local_url[sizeof "https://localhost:65535"];
+    snprintf(local_url, sizeof local_url, "%s://localhost:%u", has_tls ? "https" : "http", port);
     AUTO_URL struct url url = {0};
     enum status status =
         url_parse(slice_of(public_url == NULL ? local_url : public_url), &url, error);
@@ -37,9 +37,10 @@ enum status site_describe(const char *public_url, uint16_t port, struct site *si
     return STATUS_OK;
 }
 
-bool site_owns_origin(const struct site *site, struct slice origin, struct slice host)
+bool site_owns_origin(const struct site *site, struct slice origin, bool is_https,
+                      struct slice host)
 {
-    static const char scheme[] = "http://";
+    const char *scheme = is_https ? "https://" : "http://";
     if (site->origin.text[0] != '\0') {
         return slice_is(origin, site->origin.text);
     }

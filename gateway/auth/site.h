@@ -16,9 +16,10 @@ struct site {
     char rp_id[HOST_LONGEST_NAME + 1];
 };
 
-/* `public_url` may be NULL. `port` is the one that the gateway listens on. */
-MUST_CHECK enum status site_describe(const char *public_url, uint16_t port, struct site *site,
-                                     struct error *error);
+/* `public_url` may be NULL. The next two say how the gateway listens. */
+MUST_CHECK enum status site_describe(const char *public_url, bool has_tls, uint16_t port,
+                                     struct site *site, struct error *error);
 
 /* Whether a request with these Origin and Host headers comes from one of the site's own pages. */
-bool site_owns_origin(const struct site *site, struct slice origin, struct slice host);
+bool site_owns_origin(const struct site *site, struct slice origin, bool is_https,
+                      struct slice host);

@@ -1,31 +1,57 @@
 /* The audit commands that work on the state folder. */
-#include <dirent.h>
 #include <inttypes.h>
 
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
 #include "gateway/export.h"
 
-static enum status print_key(struct cli_call *call, struct error *error)
+static enum status show_key(const struct cli_call *call, const struct state *state, bool is_first,
+                            struct error *error)
 {
-    AUTO_STATE struct state state = {0};
-    TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
+    AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_BUFFER struct buffer key = buffer_make(KIB);
-    audit_key_append(&key, ledger_key(state.ledger));
-    TRY(buffer_check(&key, error));
+    TRY(transaction_begin_reading(state->ledger, &transaction, error));
+    TRY(evidence_key(&transaction, is_first, &key, error));
     if (cli_has(call, "json")) {
         AUTO_JSON json_t *shown =
-            json_pack("{ss ss}", "origin", ledger_key(state.ledger)->name, "key", key.data);
+            json_pack("{ss ss}", "origin", ledger_origin(state->ledger), "key", key.data);
         return print_json(shown, error);
     }
     puts(key.data);
     return STATUS_OK;
 }
 
+static enum status print_key(struct cli_call *call, struct error *error)
+{
+    AUTO_STATE struct state state = {0};
+    TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
+    return show_key(call, &state, cli_has(call, "first"), error);
+}
+
+static enum status rotate_key(struct cli_call *call, struct error *error)
+{
+    AUTO_STATE struct state state = {0};
+    TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
+    TRY(ledger_rotate_key(state.ledger, error));
+    return show_key(call, &state, false, error);
+}
+
+const struct cli_command COMMAND_AUDIT_ROTATE = {
+    .name = "audit rotate",
+    .summary = "Replace the signing key, and print the new public key",
+    .details =
+        "The rotation is a record that both keys sign, so exports still verify with the first\n"
+        "key. With key_passphrase in assent.yaml, the new key's file is encrypted.",
+    .options = {CLI_OPTION_DIR, CLI_OPTION_JSON},
+    .run = rotate_key,
+};
+
 const struct cli_command COMMAND_AUDIT_KEY = {
     .name = "audit key",
     .summary = "Print the public key that verifies the log",
-    .options = {CLI_OPTION_DIR, CLI_OPTION_JSON},
+    .options = {CLI_OPTION_DIR,
+                {.name = "first", .help = "the key that the log began with"},
+                CLI_OPTION_JSON},
     .run = print_key,
 };
 
@@ -48,22 +74,6 @@ const struct cli_command COMMAND_AUDIT_CHECKPOINT = {
     .run = print_checkpoint,
 };
 
-static enum status make_empty_folder(const char *path, struct error *error)
-{
-    TRY(file_make_folders(path, 0700, error));
-    DIR *folder = opendir(path);
-    if (folder == NULL) {
-        return fail_errno(error, "%s", path);
-    }
-    size_t count = 0;
-    while (readdir(folder) != NULL) {
-        count++;
-    }
-    closedir(folder);
-    const size_t dot_entries = 2;
-    return count > dot_entries ? fail(error, STATUS_CONFLICT, "%s is not empty", path) : STATUS_OK;
-}
-
 static enum status export_log(struct cli_call *call, struct error *error)
 {
     const char *folder = call->operands.items[0];
@@ -74,7 +84,7 @@ static enum status export_log(struct cli_call *call, struct error *error)
     }
     AUTO_STATE struct state state = {0};
     TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
-    TRY(make_empty_folder(folder, error));
+    TRY(file_make_empty_folder(folder, error));
     TRY(ledger_write(state.ledger, evidence_begin_export, &extract, error));
     TRY(export_to_folder(&state, &extract, folder, error));
     print_styled(stdout, PRINT_PLAIN, "Exported %" PRId64 " records to %s\n", extract.size, folder);

@@ -80,6 +80,32 @@ static enum status add_header(struct curl_slist **headers, const char *line, str
     return STATUS_OK;
 }
 
+void client_aim(CURL *curl, const char *url)
+{
+    const char *authorities = getenv("SSL_CERT_FILE");
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_WITHIN_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    if (authorities != NULL) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    }
+    if (!slice_starts_with(slice_of(url), "https://")) {
+        curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* which would read the token */
+    }
+}
+
+enum status client_check_trust(const struct client *client, CURLcode result, struct error *error)
+{
+    if (result != CURLE_PEER_FAILED_VERIFICATION && result != CURLE_SSL_CACERT_BADFILE) {
+        return STATUS_OK;
+    }
+    return fail(error, STATUS_INVALID,
+                "cannot trust the certificate of %s (%s); ASSENT_URL must have a name that it "
+                "covers, and for a private authority, SSL_CERT_FILE must name that one's PEM file",
+                client->url, curl_easy_strerror(result));
+}
+
 static enum status exchange(struct client *client, const char *url, const struct buffer *sent,
                             struct buffer *received, long *code, struct error *error)
 {
@@ -94,25 +120,21 @@ static enum status exchange(struct client *client, const char *url, const struct
     }
     CURL *curl = client->curl;
     curl_easy_reset(curl);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    client_aim(curl, url);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_WITHIN_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, received);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_interruption);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, client);
-    if (!slice_starts_with(slice_of(url), "https://")) {
-        curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* which would read the token */
-    }
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, client->method);
     if (sent != NULL) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, sent->data);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)sent->length);
     }
     CURLcode result = curl_easy_perform(curl);
     TRY(buffer_check(received, error));
+    TRY(client_check_trust(client, result, error));
     if (result != CURLE_OK) {
         return fail(error, STATUS_UNAVAILABLE,
                     "cannot reach the gateway at %s (%s); is it running, and is ASSENT_URL right?",

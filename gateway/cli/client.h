@@ -15,6 +15,7 @@ struct client {
     CURL *curl;
     char *url;
     struct buffer authorization;
+    const char *method;                        /* in place of GET and POST; or NULL */
     const char *idempotency_key;               /* sent with each request; or NULL */
     const volatile sig_atomic_t *interruption; /* abandons a request once set; or NULL */
 };
@@ -33,6 +34,13 @@ void client_release(struct client *client);
 MUST_CHECK enum status client_call(struct client *client, const json_t *body, json_t **reply,
                                    struct error *error, const char *path_format, ...)
     PRINTF_LIKE(5, 6);
+
+/* Points a transfer at one of the gateway's URLs. SSL_CERT_FILE may name a private authority. */
+void client_aim(CURL *curl, const char *url);
+
+/* Fails, naming the fix, if a transfer ended over the gateway's certificate. */
+MUST_CHECK enum status client_check_trust(const struct client *client, CURLcode result,
+                                          struct error *error);
 
 /* Takes an id, or a link that ends in one. STATUS_INVALID unless it has this prefix. */
 MUST_CHECK enum status client_read_id(const char *argument, const char *prefix, const char **id,

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/clock.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
 #include "gateway/state.h"
@@ -63,6 +64,22 @@ static void check_folder(struct checkup *checkup, const char *folder)
     }
 }
 
+static void check_listening(struct checkup *checkup, const struct config *config)
+{
+    struct error error;
+    const struct config_listen *listen = &config->listen;
+    int64_t expires_ms = 0;
+    if (peer_check_listening(listen->host, listen->is_https, &config->trusted_proxies, &error) !=
+            STATUS_OK ||
+        (listen->is_https &&
+         certificate_check(&config->tls, config->folder, &expires_ms, &error) != STATUS_OK)) {
+        note(checkup, SANDBOX_BROKEN, error.message, NULL);
+    } else if (listen->is_https) {
+        note_formatted(checkup, SANDBOX_HEALTHY, NULL, "The certificate is valid until %s.",
+                       clock_format(expires_ms).text);
+    }
+}
+
 static struct policy *check_policy(struct checkup *checkup, const char *folder)
 {
     struct error error;
@@ -115,8 +132,9 @@ static enum status check_state(struct checkup *checkup, const struct state *stat
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
     note_formatted(checkup, SANDBOX_HEALTHY, NULL,
                    "The log %s ends in a valid checkpoint over %" PRId64 " records.",
-                   ledger_key(state->ledger)->name, transaction.head.size);
+                   ledger_origin(state->ledger), transaction.head.size);
     check_folder(checkup, state->config.folder);
+    check_listening(checkup, &state->config);
     AUTO_POLICY struct policy *policy = check_policy(checkup, state->config.folder);
 
     size_t agents = 0;

@@ -21,7 +21,7 @@ static enum status create_if_missing(const char *folder, const char *name, struc
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }
 
-static enum status create_key(const struct config *config, bool had_database, struct error *error)
+static enum status create_key(struct config *config, bool had_database, struct error *error)
 {
     struct file_path path;
     TRY(file_path_resolve(&path, config->folder, STATE_KEY, error));
@@ -37,7 +37,8 @@ static enum status create_key(const struct config *config, bool had_database, st
     AUTO_SIGNING_KEY struct signing_key key = {0};
     AUTO_BUFFER struct buffer pem = buffer_make(KIB);
     TRY(signing_key_generate(&key, error));
-    TRY(signing_key_to_pem(&key, &pem, error));
+    TRY(state_load_passphrase(config, error));
+    TRY(signing_key_to_pem(&key, config->key_passphrase.text, &pem, error));
     return create_if_missing(config->folder, STATE_KEY, buffer_slice(&pem), error);
 }
 
@@ -90,7 +91,7 @@ static enum status init(struct cli_call *call, struct error *error)
     TRY(create_key(&config, had_database, error));
     AUTO_STATE struct state state = {0};
     TRY(state_open(folder.text, origin.data, &state, error));
-    const char *logged_origin = ledger_key(state.ledger)->name;
+    const char *logged_origin = ledger_origin(state.ledger);
     if (cli_has(call, "origin") && strcmp(logged_origin, buffer_text(&origin)) != 0) {
         return fail(error, STATUS_CONFLICT, "this log's origin is %s, for good", logged_origin);
     }

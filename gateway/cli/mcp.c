@@ -93,7 +93,7 @@ static void hang_up(struct bridge *bridge, const json_t *request_id)
 
 static void forward(struct bridge *bridge, struct relay *relay)
 {
-    relay->message = mcp_parse_loosely(buffer_slice(&relay->line));
+    relay->message = json_parse_loosely(buffer_slice(&relay->line));
     struct slice method = json_get_slice(relay->message, "method");
     if (slice_is(method, "notifications/cancelled")) {
         hang_up(bridge, json_object_get(json_object_get(relay->message, "params"), "requestId"));

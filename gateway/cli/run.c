@@ -179,7 +179,8 @@ static enum status run_python(struct cli_call *call, struct error *error)
     if (!text_is_valid(buffer_slice(&code))) {
         return fail(error, STATUS_INVALID, "%s is not UTF-8 text", path);
     }
-    AUTO_JSON json_t *args = json_pack("{ss}", "code", buffer_text(&code));
+    AUTO_JSON json_t *args = json_pack("{ss ss*}", "code", buffer_text(&code), "interpreter",
+                                       cli_value(call, "interpreter"));
     return submit(call, "execute_python", args, error);
 }
 
@@ -207,7 +208,10 @@ const struct cli_command COMMAND_PYTHON = {
     .most_operands = 1,
     .summary = "Run Python in the sandbox",
     .details = RUN_DETAILS,
-    .options = {RUN_OPTIONS},
+    .options = {{.name = "interpreter",
+                 .value = "NAME",
+                 .help = "keep variables between calls of this name"},
+                RUN_OPTIONS},
     .run = run_python,
 };
 

@@ -14,8 +14,9 @@ static enum status serve(struct cli_call *call, struct error *error)
 const struct cli_command COMMAND_SERVE = {
     .name = "serve",
     .summary = "Run the gateway",
-    .details = "SIGHUP reloads the policy. SIGTERM lets the runs in progress end, then exits;\n"
-               "a second one stops them.",
+    .details = "SIGHUP reloads the policy and the certificate. SIGTERM lets the runs in progress\n"
+               "end, then exits; a second one stops them. To listen beyond loopback, set `tls` or\n"
+               "`trusted_proxies` in assent.yaml.",
     .options = {CLI_OPTION_DIR,
                 {.name = "listen", .value = "HOST:PORT", .help = "default 127.0.0.1:8470"}},
     .run = serve,

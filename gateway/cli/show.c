@@ -103,13 +103,8 @@ static void show_members(const json_t *object)
     }
 }
 
-static void show_reach(const json_t *action)
+static void show_context(const json_t *context)
 {
-    const json_t *context = json_object_get(action, "context");
-    if (slice_is(json_get_slice(action, "enforcement"), "caller")) {
-        show_field("Runs", PRINT_WARNING,
-                   slice_of("outside the sandbox: the agent runs it itself"));
-    }
     show_value("Workspace", json_object_get(context, "workspace"));
     show_value("Writes", json_object_get(context, "writes"));
     show_value("Mounts", json_object_get(context, "mounts"));
@@ -144,6 +139,82 @@ static void show_approval(const json_t *action)
     show_value("Made grant", json_object_get(action, "granted"));
     show_field("Warning", PRINT_WARNING, json_get_slice(action, "warning"));
     show_field("You", PRINT_WARNING, json_get_slice(json_object_get(action, "you"), "because"));
+}
+
+static void show_findings(const json_t *action)
+{
+    size_t index = 0;
+    json_t *verdict = NULL;
+    json_array_foreach (json_object_get(action, "verifiers"), index, verdict) {
+        AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
+        buffer_printf(&text, "%s: %s. %s", json_get_slice(verdict, "name").data,
+                      json_get_slice(verdict, "verdict").data,
+                      json_get_slice(verdict, "finding").data);
+        show_field("Verifier",
+                   slice_is(json_get_slice(verdict, "verdict"), "pass") ? PRINT_PLAIN
+                                                                        : PRINT_WARNING,
+                   buffer_slice(&text));
+    }
+    if (json_get_boolean(action, "untrusted")) {
+        show_field("Untrusted", PRINT_WARNING,
+                   slice_of("it holds data from the network or an upstream server"));
+    }
+    if (json_get_boolean(action, "withheld")) {
+        show_field("Withheld", PRINT_WARNING,
+                   slice_of("its agent sees no output or change unless approved"));
+    }
+}
+
+static void show_earlier_calls(const json_t *action)
+{
+    const json_t *calls = json_object_get(action, "earlier_calls");
+    if (json_get_boolean(action, "earlier_calls_cut")) {
+        print_styled(stdout, PRINT_WARNING, "\nFor still earlier calls: assent show %s\n",
+                     json_get_slice(json_array_get(calls, 0), "id").data);
+    }
+    for (size_t at = 0; at < json_array_size(calls); at++) {
+        const json_t *call = json_array_get(calls, at);
+        const json_t *args = json_object_get(call, "args");
+        struct error title;
+        error_set(&title, "earlier call %s (%s)", json_get_slice(call, "id").data,
+                  json_get_slice(call, "status").data);
+        AUTO_BUFFER struct buffer gist = buffer_make(LARGEST_TEXT);
+        buffer_append(&gist, json_get_slice(args, "code"));
+        if (gist.length == 0) {
+            json_append(&gist, args);
+        }
+        show_block(slice_of(title.message), buffer_slice(&gist), false);
+    }
+}
+
+static void show_steps(const json_t *plan)
+{
+    const json_t *foreseen = json_object_get(json_object_get(plan, "decision"), "steps");
+    size_t index = 0;
+    json_t *step = NULL;
+    json_array_foreach (json_object_get(json_object_get(plan, "args"), "steps"), index, step) {
+        const json_t *outlook = json_array_get(foreseen, index);
+        const json_t *action =
+            json_object_get(json_array_get(json_object_get(plan, "steps"), index), "action");
+        print_styled(stdout, PRINT_STRONG, "\nStep %s: %s\n", json_get_slice(step, "id").data,
+                     json_get_slice(step, "tool").data);
+        AUTO_BUFFER struct buffer parents = buffer_make(LARGEST_TEXT);
+        append_joined(&parents, json_object_get(outlook, "after"), ", ");
+        show_field("After", PRINT_PLAIN, buffer_slice(&parents));
+        const char *reason = json_get_text(outlook, "reason");
+        show_field(
+            "Policy says", PRINT_PLAIN,
+            slice_of(
+                reason != NULL
+                    ? reason
+                    : "It is decided with its real values. A vote on the plan does not cover it."));
+        show_value("Agent says", json_object_get(step, "reason"));
+        show_value("Action", json_object_get(action, "id"));
+        show_value("Status", json_object_get(action, "status"));
+        show_context(json_object_get(json_object_get(json_object_get(plan, "context"), "steps"),
+                                     json_get_slice(step, "id").data));
+        show_members(json_object_get(step, "args"));
+    }
 }
 
 static void show_changes(const json_t *action)
@@ -201,6 +272,9 @@ void show_action(const json_t *action)
                is_pending && has_changes ? slice_of("pending: its changes wait for approval")
                                          : json_get_slice(action, "status"));
     show_value("Because", json_object_get(action, "error"));
+    if (json_is_null(json_object_get(action, "args"))) {
+        show_field("Content", PRINT_WARNING, slice_of("erased from the log"));
+    }
     show_value("Submitted", json_object_get(action, "created_at"));
     show_value("Agent says", json_object_get(action, "reason"));
     show_value("On behalf of", json_object_get(action, "on_behalf_of"));
@@ -208,11 +282,22 @@ void show_action(const json_t *action)
     show_value("Policy says", json_object_get(json_object_get(action, "decision"), "reason"));
     show_value("On changes",
                json_object_get(json_object_get(action, "changes_decision"), "reason"));
-    show_reach(action);
+    show_findings(action);
+    show_value("Step of plan", json_object_get(action, "plan"));
+    if (slice_is(json_get_slice(action, "enforcement"), "caller")) {
+        show_field("Runs", PRINT_WARNING,
+                   slice_of("outside the sandbox: the agent runs it itself"));
+    }
+    show_context(json_object_get(action, "context"));
     show_approval(action);
     show_value("Link", json_object_get(action, "url"));
     show_value("Digest", json_object_get(action, "digest"));
-    show_members(json_object_get(action, "args"));
+    show_earlier_calls(action);
+    if (json_object_get(action, "steps") != NULL) {
+        show_steps(action);
+    } else {
+        show_members(json_object_get(action, "args"));
+    }
     show_changes(action);
     show_result(action);
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gateway/auth/browser.h"
 #include "gateway/http/routes.h"
+#include "gateway/http/transport.h"
 
 #define PUBLIC_BODY_LIMIT (256 * KIB)
 
@@ -106,7 +107,13 @@ static enum status authenticate(struct request *request, struct error *error)
         return fail(error, STATUS_UNAUTHENTICATED, "send a token as: Authorization: Bearer TOKEN");
     }
     AUTO_TRANSACTION struct transaction transaction = {0};
-    TRY(request_read(request, &transaction, error));
+    bool is_first_look = has_token && request->authority == NULL; /* a stream looks again */
+    if (is_first_look) {
+        request->authority = ledger_hold_certain_authority(request->gateway->state.ledger);
+    }
+    if (!is_first_look || request->authority == NULL) {
+        TRY(request_read(request, &transaction, error));
+    }
     return has_token ? admit_token(request, slice_of(header + strlen(scheme)), error)
                      : admit_cookie(request, &transaction, slice_of(cookie), error);
 }
@@ -165,11 +172,30 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
     return check->status == STATUS_OK ? MHD_YES : MHD_NO;
 }
 
+/* A proxy that is not trusted shows only its own address, which says nothing of its clients. */
+static bool is_monitor(const struct request *request)
+{
+    bool is_hidden =
+        !request->peer.is_proxied && (request_header(request, "X-Forwarded-For") != NULL ||
+                                      request_header(request, "Forwarded") != NULL);
+    return !is_hidden &&
+           networks_hold(&request->gateway->state.config.metrics_from, &request->peer.address);
+}
+
 static enum status authorize(struct request *request, struct error *error)
 {
-    TRY(authenticate(request, error));
     unsigned roles = request->route->roles;
-    bool may = (roles & ROUTE_ANY_TOKEN) != 0 || principal_has_role(request->caller, roles);
+    bool is_for_monitors = (roles & ROUTE_MONITORS) != 0;
+    if (is_for_monitors && is_monitor(request)) {
+        return STATUS_OK;
+    }
+    enum status status = authenticate(request, error);
+    if (status == STATUS_UNAUTHENTICATED && is_for_monitors) {
+        error_prefix(error, "from an address that is not under `metrics_from`, this takes a user");
+    }
+    TRY(status);
+    bool may = (roles & ROUTE_ANY_TOKEN) != 0 || principal_has_role(request->caller, roles) ||
+               (is_for_monitors && request->caller->kind != PRINCIPAL_AGENT);
     return may ? STATUS_OK : routes_refuse(request, error);
 }
 
@@ -177,6 +203,7 @@ enum status routes_admit(struct request *request, const char *method, const char
                          struct error *error)
 {
     TRY(find_route(request, method, path, error));
+    TRY(transport_check(request, error));
     const struct route *route = request->route;
     bool is_public = (route->roles & ROUTE_PUBLIC) != 0;
     if (is_public) {

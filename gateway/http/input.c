@@ -47,3 +47,11 @@ enum status request_parse(struct request *request, const struct json_field *fiel
             : json_parse_strict(buffer_slice(&request->body), &request->json, error));
     return json_check_fields(request->json, fields, count, error);
 }
+
+uint64_t request_declared_bytes(const struct request *request)
+{
+    uint64_t declared = 0;
+    slice_to_unsigned(slice_of(request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH)), UINT64_MAX,
+                      &declared);
+    return declared;
+}

@@ -7,6 +7,8 @@
 #include "base/log.h"
 #include "gateway/http/routes.h"
 
+#define MEDIA_TYPE "application/problem+json"
+
 static const unsigned CODES[] = {
     [STATUS_MALFORMED] = 400, [STATUS_UNAUTHENTICATED] = 401, [STATUS_FORBIDDEN] = 403,
     [STATUS_NOT_FOUND] = 404, [STATUS_WRONG_METHOD] = 405,    [STATUS_CONFLICT] = 409,
@@ -42,7 +44,7 @@ static enum status reply(struct request *request, struct error *error)
     json_append(&text, problem);
     buffer_append_byte(&text, '\n');
     TRY(buffer_check(&text, error));
-    TRY(request_reply(request, code, "application/problem+json", buffer_slice(&text), error));
+    TRY(request_reply(request, code, MEDIA_TYPE, buffer_slice(&text), error));
     return add_headers(request, code, error);
 }
 
@@ -55,4 +57,17 @@ bool problem_reply(struct request *request)
     }
     struct error ignored;
     return reply(request, &ignored) == STATUS_OK;
+}
+
+struct MHD_Response *problem_make_last_resort(void)
+{
+    static const char body[] = "{\"type\":\"about:blank\",\"title\":\"Service Unavailable\","
+                               "\"status\":503,\"detail\":\"out of memory\"}\n";
+    struct request blank = {0};
+    struct error ignored;
+    if (request_reply_lasting(&blank, MEDIA_TYPE, slice_of(body), &ignored) != STATUS_OK ||
+        add_headers(&blank, MHD_HTTP_SERVICE_UNAVAILABLE, &ignored) != STATUS_OK) {
+        MHD_destroy_response(TAKE(blank.response));
+    }
+    return blank.response;
 }

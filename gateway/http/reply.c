@@ -1,9 +1,11 @@
 /* Making a reply. */
 #include <sys/stat.h>
 
+#include "gateway/http/bodies.h"
 #include "gateway/http/request.h"
 
 #define JSON_REPLY_LIMIT (2 * AUDIT_LINE_LIMIT)
+#define FILE_COUNTS_AS (256 * KIB) /* at least, for the descriptor that it holds */
 
 enum status request_add_header(struct request *request, const char *name, const char *value,
                                struct error *error)
@@ -33,9 +35,19 @@ enum status request_reply_with(struct request *request, unsigned code, const cha
 enum status request_reply(struct request *request, unsigned code, const char *media_type,
                           struct slice body, struct error *error)
 {
+    TRY(bodies_count_reply(request, body.length, error));
     return request_reply_with(
         request, code, media_type,
         MHD_create_response_from_buffer(body.length, (void *)body.data, MHD_RESPMEM_MUST_COPY),
+        error);
+}
+
+enum status request_reply_lasting(struct request *request, const char *media_type,
+                                  struct slice body, struct error *error)
+{
+    return request_reply_with(
+        request, MHD_HTTP_OK, media_type,
+        MHD_create_response_from_buffer(body.length, (void *)body.data, MHD_RESPMEM_PERSISTENT),
         error);
 }
 
@@ -57,7 +69,9 @@ enum status request_reply_file(struct request *request, int fd, const char *medi
     if (fstat(file, &about) != 0) {
         return fail_errno(error, "cannot read %s", name);
     }
-    struct MHD_Response *response = MHD_create_response_from_fd64((uint64_t)about.st_size, file);
+    size_t size = (size_t)about.st_size;
+    TRY(bodies_count_reply(request, size > FILE_COUNTS_AS ? size : FILE_COUNTS_AS, error));
+    struct MHD_Response *response = MHD_create_response_from_fd64(size, file);
     if (response != NULL) {
         fd_take(&file);
     }

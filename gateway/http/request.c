@@ -1,10 +1,13 @@
 /* How a request moves from step to step. */
 #include "gateway/http/request.h"
 
+#include "gateway/http/bodies.h"
 #include "gateway/http/problem.h"
+#include "gateway/http/routes.h"
 #include "gateway/http/server.h"
+#include "gateway/http/traffic.h"
 
-enum MHD_Result request_proceed(struct request *request)
+static enum MHD_Result proceed(struct request *request)
 {
     /* Once paused, the request belongs to another thread until the server calls here again. */
     request->is_paused = false;
@@ -20,9 +23,19 @@ enum MHD_Result request_proceed(struct request *request)
         }
     }
     if (request->status != STATUS_OK && !problem_reply(request)) {
-        return MHD_NO;
+        request->code = MHD_HTTP_SERVICE_UNAVAILABLE;
+        return http_server_reply_without_memory(request->server, request->connection);
     }
+    MHD_add_response_header(request->response, TRAFFIC_ID_HEADER, request->id);
     return MHD_queue_response(request->connection, request->code, request->response);
+}
+
+enum MHD_Result request_proceed(struct request *request)
+{
+    log_set_request(request->id);
+    enum MHD_Result result = proceed(request);
+    log_set_request(NULL);
+    return result;
 }
 
 void request_free(struct request *request)
@@ -77,25 +90,22 @@ enum status request_read(struct request *request, struct transaction *transactio
 
 enum status request_pause(struct request *request, request_step *then, struct error *error)
 {
-    if (!http_server_note_pause(request->server)) {
+    if (!http_server_suspend(request)) {
         return fail(error, STATUS_UNAVAILABLE, "the gateway is stopping");
     }
     request->next = then;
     request->is_paused = true;
-    MHD_suspend_connection(request->connection);
     return STATUS_OK;
 }
 
 void request_resume(void *context, enum status status, const struct error *error)
 {
     struct request *request = context;
-    struct http_server *server = request->server;
     request->status = status;
     if (status != STATUS_OK) {
         request->error = *error;
     }
-    MHD_resume_connection(request->connection);
-    http_server_note_resume(server);
+    http_server_resume(request);
 }
 
 static void written(struct writer_command *command)
@@ -119,19 +129,32 @@ enum status request_write(struct request *request, writer_step *apply, request_s
     return STATUS_OK;
 }
 
+enum status request_do_work(struct request *request, struct error *error)
+{
+    log_set_request(request->id);
+    enum status status = request->work(request, error);
+    log_set_request(NULL);
+    return status;
+}
+
 static void do_work(void *context)
 {
     struct request *request = context;
     struct error error;
-    request_resume(request, request->work(request, &error), &error);
+    request_resume(request, request_do_work(request, &error), &error);
 }
 
 enum status request_work(struct request *request, request_step *work, request_step *then,
                          struct error *error)
 {
+    /* Anybody can probe, which must not crowd out chat's votes: those have no caller either. */
+    bool is_probe = request->caller_id.text[0] == '\0' &&
+                    strcmp(request->route->method, MHD_HTTP_METHOD_GET) == 0;
     request->work = work;
     request->task =
-        (struct worker_task){.run = do_work, .context = request, .owner = request->caller_id};
+        (struct worker_task){.run = do_work,
+                             .context = request,
+                             .owner = is_probe ? id_from("probes") : request->caller_id};
     TRY(request_pause(request, then, error));
     enum status status = workers_send(request->gateway->workers, &request->task, error);
     if (status != STATUS_OK) {
@@ -149,11 +172,11 @@ static void woken(void *request)
 enum status request_wait(struct request *request, const char *topic, uint64_t version,
                          int64_t until_ms, request_step *then, struct error *error)
 {
-    http_server_release_body(request);
+    bodies_release(request);
     request->waiter = (struct waiter){
         .topic = topic,
         .until_ms = until_ms,
-        .client_fd = request->client_fd,
+        .client_fd = request->client->fd,
         .wake = woken,
         .context = request,
     };

@@ -10,8 +10,10 @@
 #include <microhttpd.h>
 
 #include "approvals/action.h"
+#include "base/log.h"
 #include "gateway/auth/session.h"
 #include "gateway/gateway.h"
+#include "gateway/http/clients.h"
 #include "gateway/waiters.h"
 #include "gateway/workers.h"
 
@@ -26,6 +28,8 @@ struct request {
     const struct route *route;
     char parameters[REQUEST_MOST_PARAMETERS][REQUEST_PARAMETER_LIMIT + 1]; /* the route's {parts} */
     struct buffer body;
+    struct peer peer;
+    char id[LOG_REQUEST_ID_LIMIT + 1];
 
     struct authority *authority;    /* as of the last request_read() */
     struct id caller_id;            /* empty on public routes */
@@ -43,13 +47,19 @@ struct request {
     void (*release_state)(void *state);
     int64_t retry_after_ms;
 
+    /* With ROUTE_STREAMS_BODY: gets each piece, in place of `body`, and keeps its own limit. */
+    enum status (*take_body)(struct request *request, struct slice bytes, struct error *error);
+
     /* The server's own. */
     struct http_server *server;
     struct MHD_Connection *connection;
-    int client_fd;
+    struct client *client;
+    int64_t began_us;
     int64_t admitted_ms;
     size_t received_bytes;
-    atomic_size_t *ration;
+    size_t kept_bytes; /* these two count against the ration until the request ends */
+    size_t reply_bytes;
+    struct ration *ration;
     request_step *next;
     request_step *work;
     bool is_paused;
@@ -67,6 +77,10 @@ struct request {
 
 /* For the server: runs the next step and queues its reply, if there is one yet. */
 enum MHD_Result request_proceed(struct request *request);
+
+/* For a worker: runs `request->work`, with the request's id on the lines that it logs. */
+MUST_CHECK enum status request_do_work(struct request *request, struct error *error);
+
 void request_free(struct request *request);
 
 /* Reading the request. Each of these two gives NULL for what is absent. */
@@ -77,6 +91,9 @@ const char *request_query(const struct request *request, const char *name);
 MUST_CHECK enum status request_query_integer(const struct request *request, const char *name,
                                              int64_t least, int64_t most, int64_t *number,
                                              struct error *error);
+
+/* Content-Length, or 0. */
+uint64_t request_declared_bytes(const struct request *request);
 
 /* `from` and `to`. */
 MUST_CHECK enum status request_query_range(const struct request *request, struct audit_range *range,
@@ -101,6 +118,10 @@ MUST_CHECK enum status request_reply_json(struct request *request, unsigned code
                                           const json_t *value, struct error *error);
 MUST_CHECK enum status request_reply(struct request *request, unsigned code, const char *media_type,
                                      struct slice body, struct error *error);
+
+/* A 200 whose body lasts as long as the process, and so is not copied. */
+MUST_CHECK enum status request_reply_lasting(struct request *request, const char *media_type,
+                                             struct slice body, struct error *error);
 
 /* Takes over the response, which is NULL without memory. */
 MUST_CHECK enum status request_reply_with(struct request *request, unsigned code,

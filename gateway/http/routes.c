@@ -2,6 +2,7 @@
 
 #include "gateway/api/api.h"
 #include "gateway/mcp/server.h"
+#include "gateway/metrics/metrics.h"
 #include "gateway/web/web.h"
 
 #define READERS (ROLE_AGENT | ROLES_OF_PEOPLE) /* an agent sees only what is its own */
@@ -32,6 +33,17 @@ const struct route ROUTES[] = {
     {"GET", "/v1/actions/{id}/artifacts/{name}", READERS, api_artifact, NULL, NULL},
     {"GET", "/v1/actions/{id}/receipt", READERS, api_receipt, NULL, NULL},
     {"GET", "/v1/actions/{id}/repeats", READERS, api_repeats, NULL, NULL},
+
+    {"POST", "/v1/plans", ROLE_AGENT, api_submit_plan, "wait", NULL},
+    {"GET", "/v1/plans/{id}", READERS, api_show, "wait", NULL},
+    {"POST", "/v1/plans/{id}/approve", ROLE_APPROVER, api_approve, NULL, api_refuse_approval},
+    {"POST", "/v1/plans/{id}/reject", ROLE_APPROVER, api_reject, NULL, api_refuse_rejection},
+    {"POST", "/v1/plans/{id}/cancel", ROUTE_ANY_TOKEN, api_cancel, NULL, NULL},
+
+    {"GET", "/v1/interpreters", READERS, api_list_interpreters, NULL, NULL},
+    {"DELETE", "/v1/interpreters/{name}", ROUTE_ANY_TOKEN, api_end_interpreter, "agent", NULL},
+    {"PUT", "/v1/interpreters/{name}/variables/{variable}", ROLE_AGENT | ROUTE_STREAMS_BODY,
+     api_upload, "wait reason conversation on_behalf_of", NULL},
 
     {"GET", "/v1/events", READERS, api_events, "after", NULL},
     {"GET", "/v1/inbox", ROLES_OF_PEOPLE, api_inbox, "show agent tool order limit cursor", NULL},
@@ -88,6 +100,8 @@ const struct route ROUTES[] = {
     {"GET", "/openapi.json", ROUTE_PUBLIC, api_openapi, NULL, NULL},
     {"GET", "/healthz", ROUTE_PUBLIC, api_health, NULL, NULL},
     {"GET", "/readyz", ROUTE_PUBLIC, api_readiness, NULL, NULL},
+    {"GET", "/metrics", ROLES_OF_PEOPLE | ROUTE_MONITORS, metrics_serve, NULL, NULL},
 };
 
+_Static_assert(COUNT_OF(ROUTES) <= ROUTES_LIMIT, "raise ROUTES_LIMIT");
 const size_t ROUTE_COUNT = COUNT_OF(ROUTES);

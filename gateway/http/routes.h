@@ -9,6 +9,12 @@
 enum {
     ROUTE_ANY_TOKEN = 1 << 8,
     ROUTE_PUBLIC = 1 << 9,
+
+    /* No role: the handler runs before the body has come, and sets `take_body` and `next`. */
+    ROUTE_STREAMS_BODY = 1 << 10,
+
+    /* Any user's token, even without a role; or none, from the addresses under `metrics_from`. */
+    ROUTE_MONITORS = 1 << 11,
 };
 
 struct route {
@@ -23,6 +29,8 @@ struct route {
     /* Runs in place of the plain 403 where a refusal is to be logged; or NULL. */
     request_step *refuse;
 };
+
+#define ROUTES_LIMIT 128
 
 extern const struct route ROUTES[];
 extern const size_t ROUTE_COUNT;

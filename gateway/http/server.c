@@ -1,12 +1,15 @@
 #include "gateway/http/server.h"
 
 #include <netdb.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/encoding.h"
-#include "base/thread.h"
+#include "gateway/http/bodies.h"
+#include "gateway/http/clients.h"
+#include "gateway/http/problem.h"
+#include "gateway/http/rations.h"
 #include "gateway/http/routes.h"
+#include "gateway/http/traffic.h"
+#include "gateway/http/transport.h"
 
 /* Time to send a request's head on a new connection, and its body on top of the allowance. */
 #define SEND_WITHIN_MS (10 * SECOND_MS)
@@ -14,64 +17,45 @@
 #define IDLE_SECONDS 75 /* longer than load balancers keep a connection idle */
 
 #define CONNECTION_MEMORY (12 * KIB) /* which bounds a request's head */
-#define MOST_CONNECTIONS 50000
-#define SPARE_DESCRIPTORS 256
 #define MOST_THREADS 8
+#define MOST_ON_TURN_WITH_TLS 2048
 
 /* A client hears a refusal only once it has finished sending, so a body is read to its end. */
 #define LARGEST_DISCARDED_BODY (8 * HTTP_BODY_LIMIT)
 
-/* Large bodies are rationed by caller, with all strangers as one, so none can shut others out. */
-#define SMALL_BODY (32 * KIB)
-#define BYTES_PER_RATION (8 * HTTP_BODY_LIMIT)
-#define RATION_COUNT 256
-
 #define RECHECK_CALLER_AFTER_MS 2
 #define FAREWELL_MS (3 * SECOND_MS)
-
-struct client {
-    int fd;
-    _Atomic int64_t deadline_ms; /* INT64_MAX while the ball is in our court */
-    struct client *next;
-    struct client **link;
-};
 
 struct http_server {
     struct gateway *gateway;
     struct MHD_Daemon *daemon;
-    atomic_size_t rations[RATION_COUNT]; /* bytes in use */
+    struct MHD_Response *last_resort;
+    struct clients clients;
+    struct rations rations;
     atomic_int open_requests;
     atomic_int paused_requests;
     atomic_bool is_stopping;
-
-    pthread_mutex_t lock; /* guards the list */
-    struct client *clients;
 };
 
 static void track_client(void *context, struct MHD_Connection *connection, void **tracked,
                          enum MHD_ConnectionNotificationCode event)
 {
     struct http_server *server = context;
-    struct client *client = *tracked;
-    HOLD_LOCK(&server->lock);
-    if (event == MHD_CONNECTION_NOTIFY_STARTED && (client = calloc(1, sizeof *client)) != NULL) {
-        client->fd =
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        client->deadline_ms = clock_steady_ms() + SEND_WITHIN_MS;
-        client->next = server->clients;
-        client->link = &server->clients;
-        if (client->next != NULL) {
-            client->next->link = &client->next;
+    if (event != MHD_CONNECTION_NOTIFY_STARTED) {
+        if (*tracked != NULL) {
+            clients_remove(&server->clients, TAKE(*tracked));
         }
-        server->clients = client;
-        *tracked = client;
-    } else if (client != NULL) {
-        *client->link = client->next;
-        if (client->next != NULL) {
-            client->next->link = client->link;
-        }
-        free(client);
-        *tracked = NULL;
+        return;
+    }
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    const union MHD_ConnectionInfo *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+    struct host_address address;
+    if (peer != NULL && host_address_from_socket(peer->client_addr, &address)) {
+        *tracked = clients_add(&server->clients, fd, &address, clock_steady_ms() + SEND_WITHIN_MS);
+    }
+    if (*tracked == NULL) {
+        shutdown(fd, SHUT_RDWR);
     }
 }
 
@@ -80,16 +64,14 @@ static struct client *client_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-/* The library's own timeout measures silence, which a byte every few seconds would defeat. */
+struct http_load http_server_load(const struct http_server *server)
+{
+    return (struct http_load){server->open_requests, server->clients.limit};
+}
+
 void http_server_drop_slow_clients(struct http_server *server)
 {
-    int64_t now_ms = clock_steady_ms();
-    HOLD_LOCK(&server->lock);
-    for (struct client *client = server->clients; client != NULL; client = client->next) {
-        if (client->deadline_ms < now_ms) {
-            shutdown(client->fd, SHUT_RDWR);
-        }
-    }
+    clients_drop_late(&server->clients);
 }
 
 static enum status refuse_size(struct error *error)
@@ -98,12 +80,34 @@ static enum status refuse_size(struct error *error)
                 HTTP_BODY_LIMIT);
 }
 
-static atomic_size_t *ration_of(const struct request *request)
+static size_t largest_discarded(const struct request *request)
 {
-    unsigned char random = 0;
-    bool is_known =
-        hex_decode(slice_from(slice_of(request->caller_id.text), ID_LENGTH - 2), &random, 1);
-    return &request->server->rations[is_known ? 1 + random % (RATION_COUNT - 1) : 0];
+    return LARGEST_DISCARDED_BODY + (request->take_body == NULL ? 0 : POLICY_UPLOAD_LIMIT);
+}
+
+/* Before the body, so that no memory is spent on a stranger's. */
+static enum status admit(struct request *request, const char *method, const char *path,
+                         struct error *error)
+{
+    struct http_server *server = request->server;
+    enum status status = transport_identify(request, error);
+    TRY(traffic_begin(request, error));
+    TRY(status);
+    status = routes_admit(request, method, path, error);
+    clients_assign(&server->clients, request->client,
+                   request->caller == NULL ? NULL : &request->caller_id);
+    TRY(status);
+    TRY(rations_take(&server->rations, request->caller, &request->ration, error));
+    if ((request->route->roles & ROUTE_STREAMS_BODY) != 0) {
+        return TAKE(request->next)(request, error);
+    }
+    return request_declared_bytes(request) > HTTP_BODY_LIMIT ? refuse_size(error) : STATUS_OK;
+}
+
+enum MHD_Result http_server_reply_without_memory(struct http_server *server,
+                                                 struct MHD_Connection *connection)
+{
+    return MHD_queue_response(connection, MHD_HTTP_SERVICE_UNAVAILABLE, server->last_resort);
 }
 
 static enum MHD_Result begin_request(struct http_server *server, struct MHD_Connection *connection,
@@ -112,60 +116,41 @@ static enum MHD_Result begin_request(struct http_server *server, struct MHD_Conn
     struct client *client = client_of(connection);
     struct request *request = client == NULL ? NULL : calloc(1, sizeof *request);
     if (request == NULL) {
-        return MHD_NO;
+        return http_server_reply_without_memory(server, connection);
     }
     *slot = request;
     server->open_requests++;
     request->gateway = server->gateway;
     request->server = server;
     request->connection = connection;
-    request->client_fd = client->fd;
+    request->client = client;
     request->body = buffer_make(HTTP_BODY_LIMIT);
     client->deadline_ms = clock_steady_ms() + SEND_WITHIN_MS;
 
-    /* Before the body, so that no memory is spent on a stranger's. */
-    request->status = routes_admit(request, method, path, &request->error);
-    request->ration = ration_of(request);
+    request->status = admit(request, method, path, &request->error);
     request->admitted_ms = clock_steady_ms();
-    uint64_t declared = 0;
-    slice_to_unsigned(slice_of(request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH)), UINT64_MAX,
-                      &declared);
-    if (request->status == STATUS_OK && declared > HTTP_BODY_LIMIT) {
-        request->status = refuse_size(&request->error);
-    }
     bool awaits_go_ahead = request_header(request, MHD_HTTP_HEADER_EXPECT) != NULL;
-    if (request->status != STATUS_OK && (awaits_go_ahead || declared > LARGEST_DISCARDED_BODY)) {
+    if (request->status != STATUS_OK &&
+        (awaits_go_ahead || request_declared_bytes(request) > largest_discarded(request))) {
         return request_proceed(request);
     }
     return MHD_YES;
 }
 
-void http_server_release_body(struct request *request)
-{
-    if (request->ration != NULL) {
-        *request->ration -= request->body.length;
-    }
-    buffer_release(&request->body);
-}
-
 static enum MHD_Result take_body(struct request *request, struct slice bytes)
 {
     int64_t allowance_ms = (int64_t)(request->received_bytes % BODY_BYTES_PER_MS + bytes.length);
-    client_of(request->connection)->deadline_ms += allowance_ms / BODY_BYTES_PER_MS;
+    request->client->deadline_ms += allowance_ms / BODY_BYTES_PER_MS;
     request->received_bytes += bytes.length;
     if (request->status != STATUS_OK) {
-        return request->received_bytes > LARGEST_DISCARDED_BODY ? MHD_NO : MHD_YES;
+        return request->received_bytes > largest_discarded(request) ? MHD_NO : MHD_YES;
     }
-    if (request->received_bytes > HTTP_BODY_LIMIT) {
+    if (request->take_body != NULL) {
+        request->status = request->take_body(request, bytes, &request->error);
+    } else if (request->received_bytes > HTTP_BODY_LIMIT) {
         request->status = refuse_size(&request->error);
-    } else if (request->received_bytes > SMALL_BODY && *request->ration > BYTES_PER_RATION) {
-        request->status = fail(&request->error, STATUS_THROTTLED,
-                               "this caller has too many large requests in progress");
     } else {
-        size_t length_before = request->body.length;
-        buffer_append(&request->body, bytes);
-        *request->ration += request->body.length - length_before;
-        request->status = buffer_check(&request->body, &request->error);
+        request->status = bodies_keep(request, bytes, &request->error);
     }
     return MHD_YES;
 }
@@ -194,21 +179,24 @@ static enum MHD_Result serve(void *server, struct MHD_Connection *connection, co
         *upload_size = 0;
         return take_body(*slot, bytes);
     }
-    if (atomic_exchange(&client_of(connection)->deadline_ms, INT64_MAX) != INT64_MAX) {
-        recheck_caller(*slot);
+    struct request *request = *slot;
+    if (atomic_exchange(&request->client->deadline_ms, CLIENT_NO_DEADLINE) != CLIENT_NO_DEADLINE) {
+        recheck_caller(request);
     }
-    return request_proceed(*slot);
+    return request_proceed(request);
 }
 
 static void end_request(void *context, struct MHD_Connection *connection, void **slot,
                         enum MHD_RequestTerminationCode how)
 {
-    (void)how;
+    (void)connection, (void)how;
     struct http_server *server = context;
     struct request *request = TAKE(*slot);
     if (request != NULL) {
-        client_of(connection)->deadline_ms = clock_steady_ms() + IDLE_SECONDS * SECOND_MS;
-        http_server_release_body(request);
+        request->client->deadline_ms = clock_steady_ms() + IDLE_SECONDS * SECOND_MS;
+        traffic_end(request);
+        bodies_end(request);
+        rations_give_back(&server->rations, request->ration);
         request_free(request);
         server->open_requests--;
     }
@@ -216,8 +204,14 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
 
 DEFINE_CLEANUP(cleanup_addresses, struct addrinfo, freeaddrinfo)
 
-enum status http_listen(struct config_listen *wanted, int *fd, struct error *error)
+enum status http_listen(const struct config *config, struct config_listen *wanted, int *fd,
+                        struct error *error)
 {
+    wanted->is_https = config->listen.is_https;
+    TRY(peer_check_listening(wanted->host, wanted->is_https, &config->trusted_proxies, error));
+    if (wanted->is_https) {
+        TRY(certificate_load(&config->tls, config->folder, error));
+    }
     const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
     CLEANUP(cleanup_addresses) struct addrinfo *found = NULL;
     if (getaddrinfo(wanted->host, NULL, &hints, &found) != 0) {
@@ -238,36 +232,49 @@ enum status http_listen(struct config_listen *wanted, int *fd, struct error *err
     return STATUS_OK;
 }
 
-static unsigned connection_limit(void)
+/*
+ * Under epoll the library spins for as long as a TLS handshake waits for its client. So TLS gets
+ * poll(), whose every round costs in proportion to the clients on turn, and fewer of those.
+ */
+static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
 {
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    rlim_t spare = files.rlim_cur / 2 < SPARE_DESCRIPTORS ? files.rlim_cur / 2 : SPARE_DESCRIPTORS;
-    return files.rlim_cur - spare > MOST_CONNECTIONS ? MOST_CONNECTIONS
-                                                     : (unsigned)(files.rlim_cur - spare);
+    struct MHD_OptionItem plain_options[] = {{MHD_OPTION_END, 0, NULL}};
+    struct MHD_OptionItem tls_options[] = {
+        {MHD_OPTION_HTTPS_CERT_CALLBACK2, 0, (void *)certificate_retrieve},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)CERTIFICATE_PRIORITIES},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    bool is_https = server->gateway->state.config.listen.is_https;
+    unsigned mode =
+        is_https ? MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_TLS : MHD_USE_EPOLL_INTERNAL_THREAD;
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    unsigned threads = cores < 2 ? 2 : cores > MOST_THREADS ? MOST_THREADS : (unsigned)cores;
+    return MHD_start_daemon(
+        mode | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, serve, server, MHD_OPTION_LISTEN_SOCKET,
+        listener, MHD_OPTION_THREAD_POOL_SIZE, threads, MHD_OPTION_CONNECTION_LIMIT,
+        server->clients.limit, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION,
+        track_client, server, MHD_OPTION_NOTIFY_COMPLETED, end_request, server, MHD_OPTION_ARRAY,
+        is_https ? tls_options : plain_options, MHD_OPTION_END);
 }
 
 enum status http_server_start(struct gateway *gateway, int listener, struct http_server **server,
                               struct error *error)
 {
     AUTO_FREE struct http_server *started = calloc(1, sizeof *started);
-    if (started == NULL) {
+    if (started == NULL || (started->last_resort = problem_make_last_resort()) == NULL) {
         fd_close(&listener);
         return fail_memory(error);
     }
     started->gateway = gateway;
-    pthread_mutex_init(&started->lock, NULL);
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    unsigned threads = cores < 2 ? 2 : cores > MOST_THREADS ? MOST_THREADS : (unsigned)cores;
-    started->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, serve, started,
-        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_THREAD_POOL_SIZE, threads,
-        MHD_OPTION_CONNECTION_LIMIT, connection_limit(), MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        CONNECTION_MEMORY, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-        MHD_OPTION_NOTIFY_CONNECTION, track_client, started, MHD_OPTION_NOTIFY_COMPLETED,
-        end_request, started, MHD_OPTION_END);
+    clients_init(&started->clients,
+                 gateway->state.config.listen.is_https ? MOST_ON_TURN_WITH_TLS : UINT_MAX);
+    rations_init(&started->rations, started->clients.limit);
+    started->daemon = start_daemon(started, listener);
     if (started->daemon == NULL) {
-        return fail_errno(error, "cannot start the HTTP server");
+        enum status status = fail_errno(error, "cannot start the HTTP server");
+        MHD_destroy_response(started->last_resort);
+        return status;
     }
     *server = TAKE(started);
     return STATUS_OK;
@@ -288,6 +295,24 @@ void http_server_note_resume(struct http_server *server)
     server->paused_requests--;
 }
 
+bool http_server_suspend(struct request *request)
+{
+    if (!http_server_note_pause(request->server)) {
+        return false;
+    }
+    clients_end_turn(&request->server->clients, request->client);
+    MHD_suspend_connection(request->connection);
+    return true;
+}
+
+void http_server_resume(struct request *request)
+{
+    struct http_server *server = request->server;
+    clients_begin_turn(&server->clients, request->client);
+    MHD_resume_connection(request->connection);
+    http_server_note_resume(server);
+}
+
 void http_server_stop(struct http_server *server)
 {
     const useconds_t poll_us = 1000;
@@ -299,5 +324,7 @@ void http_server_stop(struct http_server *server)
         usleep(poll_us);
     }
     MHD_stop_daemon(server->daemon);
+    MHD_destroy_response(server->last_resort);
+    rations_release(&server->rations);
     free(server);
 }

@@ -7,6 +7,7 @@
 #include "gateway/pipeline.h"
 
 #define MCP_WAIT_TOOL "assent_wait"
+#define MCP_PLAN_TOOL "assent_plan"
 #define MCP_PERMISSIONS_TOOL "assent_permissions"
 
 /* The message that is being answered. Its JSON is borrowed from the request's. */

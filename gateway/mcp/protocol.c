@@ -39,11 +39,6 @@ const char *mcp_name_of(const json_t *message)
     return names_task ? json_get_text(params, "taskId") : NULL;
 }
 
-json_t *mcp_parse_loosely(struct slice text)
-{
-    return json_loadb(text.data, text.length, JSON_ALLOW_NUL, NULL);
-}
-
 json_t *mcp_error(json_t *id, enum mcp_code code, const char *message, json_t *data)
 {
     return json_pack("{ss sO? s{si ss so*}}", "jsonrpc", "2.0", "id", id, "error", "code",

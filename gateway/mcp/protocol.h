@@ -47,8 +47,5 @@ json_t *mcp_meta(const json_t *message, const char *key);
 /* What the Mcp-Name header must repeat; NULL for a message that names nothing. */
 const char *mcp_name_of(const json_t *message);
 
-/* Reads what json_parse_strict() may refuse, only to find whom to answer. NULL if it cannot. */
-json_t *mcp_parse_loosely(struct slice text);
-
 /* A new error response. `id` may be NULL. Takes over `data`, which may be. NULL without memory. */
 json_t *mcp_error(json_t *id, enum mcp_code code, const char *message, json_t *data);

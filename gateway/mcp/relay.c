@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "gateway/mcp/protocol.h"
 
-#define CONNECT_WITHIN_SECONDS 10L
 #define HEADER_LIMIT (4 * KIB)
 
 DEFINE_CLEANUP(cleanup_headers, struct curl_slist, curl_slist_free_all)
@@ -72,7 +71,7 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context)
             continue;
         }
         if (slice_starts_with(line, field)) {
-            AUTO_JSON json_t *message = mcp_parse_loosely(slice_from(line, strlen(field)));
+            AUTO_JSON json_t *message = json_parse_loosely(slice_from(line, strlen(field)));
             pass_on(reception, message);
         }
         buffer_truncate(&reception->text, 0);
@@ -141,12 +140,9 @@ static enum status post(struct reception *reception, struct error *error)
     buffer_printf(&url, "%s/mcp", relay->client->url);
     TRY(buffer_check(&url, error));
     CURL *curl = reception->curl;
-    curl_easy_setopt(curl, CURLOPT_URL, url.data);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    client_aim(curl, url.data);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_WITHIN_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, relay->line.data);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)relay->line.length);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
@@ -154,11 +150,9 @@ static enum status post(struct reception *reception, struct error *error)
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_abandonment);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, relay);
-    if (!slice_starts_with(buffer_slice(&url), "https://")) {
-        curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* which would read the token */
-    }
     CURLcode result = curl_easy_perform(curl);
     TRY(buffer_check(&reception->text, error));
+    TRY(client_check_trust(relay->client, result, error));
     if (result != CURLE_OK) {
         return fail(
             error, STATUS_UNAVAILABLE,
@@ -167,7 +161,7 @@ static enum status post(struct reception *reception, struct error *error)
     }
     long code = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
-    AUTO_JSON json_t *body = mcp_parse_loosely(buffer_slice(&reception->text));
+    AUTO_JSON json_t *body = json_parse_loosely(buffer_slice(&reception->text));
     pass_on(reception, body);
     if (reception->has_response || code / 100 == 2) {
         return STATUS_OK;

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "gateway/api/actions.h"
+#include "gateway/depot.h"
 #include "gateway/mcp/exchange.h"
 #include "gateway/tools/narrate.h"
 
@@ -19,16 +20,10 @@ json_t *mcp_text_result(struct slice text, bool is_error)
     return json_pack("{s[o] sb}", "content", text_item(text), "isError", is_error);
 }
 
-static enum status view_of(const struct request *request, json_t **view, struct error *error)
-{
-    struct viewer viewer = api_viewer(request);
-    return view_action(&viewer, &request->action, view, error);
-}
-
 enum status mcp_describe_status(const struct request *request, json_t **text, struct error *error)
 {
     AUTO_JSON json_t *view = NULL;
-    TRY(view_of(request, &view, error));
+    TRY(api_view_action(request, &view, error));
     AUTO_BUFFER struct buffer words = buffer_make(NARRATE_LIMIT);
     narrate_status(&words, view);
     TRY(buffer_check(&words, error));
@@ -41,10 +36,9 @@ static enum status read_artifact(const struct request *request, const char *name
     if (name[0] == '.' || !text_is_name(slice_of(name), NAME_MAX, "._-")) {
         return fail(error, STATUS_CORRUPT, "that is not an artifact's name");
     }
-    struct file_path path;
-    TRY(file_path_format(&path, error, "%s/" STATE_ARTIFACTS "/%s/%s",
-                         request->gateway->state.config.folder, request->action.id.text, name));
-    return file_read(path.text, bytes, error);
+    AUTO_CLOSE int fd = -1;
+    TRY(depot_open_artifact(&request->gateway->state, request->action.id.text, name, &fd, error));
+    return file_read_fd(fd, bytes, error);
 }
 
 /* An image that is too large, or is no longer stored, is named in the text like any artifact. */
@@ -109,7 +103,7 @@ enum status mcp_describe_result(const struct request *request, json_t **result, 
 {
     const struct action *action = &request->action;
     AUTO_JSON json_t *view = NULL;
-    TRY(view_of(request, &view, error));
+    TRY(api_view_action(request, &view, error));
     bool is_upstreams = action->enforcement == POLICY_ENFORCED_BY_GATEWAY &&
                         json_is_array(json_object_get(action->result, "content"));
     AUTO_JSON json_t *made = NULL;

@@ -2,6 +2,7 @@
 #include "gateway/mcp/server.h"
 
 #include "base/clock.h"
+#include "gateway/http/bodies.h"
 #include "gateway/mcp/exchange.h"
 #include "gateway/version.h"
 
@@ -35,6 +36,7 @@ static enum status deliver(struct request *request, unsigned code, json_t *respo
         TRY(json_push(exchange->responses, TAKE(owned), error));
     }
     if (exchange->next_in_batch < json_array_size(request->json)) {
+        TRY(bodies_count_reply(request, json_memory_bytes(exchange->responses), error));
         /* By way of the server, so that a batch does not deepen the stack. */
         TRY(request_pause(request, take_turn, error));
         request_resume(request, STATUS_OK, error);
@@ -221,10 +223,11 @@ enum status mcp_serve(struct request *request, struct error *error)
                            error);
     }
     if (json_parse_strict(buffer_slice(&request->body), &request->json, &cause) != STATUS_OK) {
-        request->json = mcp_parse_loosely(buffer_slice(&request->body));
+        request->json = json_parse_loosely(buffer_slice(&request->body));
         exchange->turn.id = mcp_id_of(request->json);
         return refuse_with(request, MHD_HTTP_BAD_REQUEST, MCP_PARSE_ERROR, cause.message, NULL,
                            error);
     }
+    TRY(bodies_keep_json(request, error));
     return json_is_array(request->json) ? begin_batch(request, error) : take_turn(request, error);
 }

@@ -22,6 +22,30 @@ static json_t *define_wait(const struct config *config)
         "additionalProperties", false, "annotations", "readOnlyHint", true);
 }
 
+static json_t *define_plan(void)
+{
+    json_t *step =
+        json_pack("{ss s{s{ss} s{ss} s{ss} s{ss s{ss} ss}} s[sss]}", "type", "object", "properties",
+                  "id", "type", "string", "tool", "type", "string", "args", "type", "object",
+                  "after", "type", "array", "items", "type", "string", "description",
+                  "Ids of steps that must succeed first.", "required", "id", "tool", "args");
+    return json_pack(
+        "{ss ss s{ss s{s{ss si so} s{ss ss}} s[s] sb}}", "name", MCP_PLAN_TOOL, "description",
+        "Run several calls of your other tools as one plan, with one approval for the steps whose "
+        "arguments are known. Independent steps run side by side. To use a result without reading "
+        "it "
+        "yourself, put {\"$ref\": \"STEP.stdout\"} in place of any value in args; a longer path, "
+        "as in "
+        "STEP.body.items.0.id, reads JSON. Add \"as\": \"trim\", \"json\", \"shell\" or \"url\" to "
+        "convert or quote it, and join parts with {\"$concat\": [...]}. You get the results that "
+        "no "
+        "step used.",
+        "inputSchema", "type", "object", "properties", "steps", "type", "array", "maxItems",
+        PLAN_MOST_STEPS, "items", step, "reason", "type", "string", "description",
+        "Why you need this, in a sentence, for the person who approves it.", "required", "steps",
+        "additionalProperties", false);
+}
+
 static json_t *define_permissions(void)
 {
     return json_pack("{ss ss s{ss s{} sb} s{sb}}", "name", MCP_PERMISSIONS_TOOL, "description",
@@ -66,6 +90,9 @@ enum status mcp_list_tools(struct request *request, struct error *error)
     for (size_t at = 0; at < json_array_size(tools); at++) {
         json_object_del(json_array_get(tools, at), "execution");
         drop_transport_hints(json_object_get(json_array_get(tools, at), "inputSchema"));
+    }
+    if (json_array_size(tools) > 0) {
+        TRY(json_push(tools, define_plan(), error));
     }
     TRY(json_push(tools, define_wait(&request->gateway->state.config), error));
     TRY(json_push(tools, define_permissions(), error));
@@ -217,6 +244,9 @@ enum status mcp_call_tool(struct request *request, struct error *error)
     flight_begin(&turn->flight);
     if (strcmp(name, MCP_WAIT_TOOL) == 0) {
         return resume_waiting(request, args, error);
+    }
+    if (strcmp(name, MCP_PLAN_TOOL) == 0) {
+        return submit(request, PLAN_TOOL, args, error);
     }
     if (tool_find(name) == NULL && strstr(name, "__") == NULL) {
         struct error cause;

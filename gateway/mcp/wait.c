@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "gateway/api/actions.h"
+#include "gateway/http/bodies.h"
 #include "gateway/mcp/exchange.h"
 
 #define PROGRESS_STEP_MS 500 /* each pause is this much longer than the last */
@@ -75,7 +76,8 @@ static enum status fill_or_fail(struct request *request, struct error *error)
         json_t *result = NULL;
         TRY(mcp_describe_result(request, &result, error));
         turn->is_answered = stream->has_ended = true;
-        return append_event(&stream->piece, mcp_response(turn, result), error);
+        TRY(append_event(&stream->piece, mcp_response(turn, result), error));
+        return bodies_count_reply(request, stream->piece.length, error);
     }
     TRY(append_progress(request, error));
     action_release(&request->action);
@@ -95,7 +97,7 @@ static enum status fill(struct request *request, struct error *error)
         return STATUS_OK;
     }
     exchange->turn.is_answered = exchange->stream.has_ended = true;
-    buffer_reset(&exchange->stream.piece);
+    buffer_release(&exchange->stream.piece);
     return append_event(&exchange->stream.piece,
                         mcp_error(exchange->turn.id, MCP_INTERNAL_ERROR, cause.message, NULL),
                         error);
@@ -156,7 +158,7 @@ static enum status answer(struct request *request, struct error *error)
 
 bool mcp_has_hung_up(const struct request *request)
 {
-    struct pollfd client = {.fd = request->client_fd, .events = POLLRDHUP};
+    struct pollfd client = {.fd = request->client->fd, .events = POLLRDHUP};
     return poll(&client, 1, 0) > 0;
 }
 

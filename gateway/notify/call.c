@@ -1,6 +1,5 @@
 #include "gateway/notify/call.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <pthread.h>
 
@@ -17,14 +16,14 @@ void caller_release(struct caller *caller)
     json_decref(TAKE(caller->reply));
 }
 
-static void release_headers(struct curl_slist *headers)
+void call_transfer_release(struct call_transfer *transfer)
 {
-    for (struct curl_slist *line = headers; line != NULL; line = line->next) {
+    for (struct curl_slist *line = transfer->headers; line != NULL; line = line->next) {
         explicit_bzero(line->data, strlen(line->data));
     }
-    curl_slist_free_all(headers);
+    curl_slist_free_all(TAKE(transfer->headers));
+    buffer_release(&transfer->reply);
 }
-DEFINE_CLEANUP(cleanup_headers, struct curl_slist, release_headers)
 
 static enum status add_headers(struct curl_slist **headers, struct slice lines, struct error *error)
 {
@@ -85,8 +84,11 @@ static enum status fail_transport(const struct caller *caller, CURLcode code, st
     return STATUS_UNAVAILABLE;
 }
 
-static enum status judge(struct caller *caller, struct error *error)
+enum status caller_conclude(struct caller *caller, CURLcode code, struct error *error)
 {
+    if (code != CURLE_OK) {
+        return fail_transport(caller, code, error);
+    }
     curl_off_t seconds = 0;
     curl_easy_getinfo(caller->connection, CURLINFO_RESPONSE_CODE, &caller->status);
     curl_easy_getinfo(caller->connection, CURLINFO_RETRY_AFTER, &seconds);
@@ -109,10 +111,16 @@ static void start_library(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-enum status caller_send(struct caller *caller, const struct call *call, struct error *error)
+void caller_start_library(void)
 {
     static pthread_once_t library_started = PTHREAD_ONCE_INIT;
     pthread_once(&library_started, start_library);
+}
+
+enum status caller_prepare(struct caller *caller, const struct call *call,
+                           struct call_transfer *transfer, struct error *error)
+{
+    caller_start_library();
     json_decref(TAKE(caller->reply));
     caller->status = 0;
     caller->retry_after_ms = 0;
@@ -126,24 +134,27 @@ enum status caller_send(struct caller *caller, const struct call *call, struct e
     buffer_append(&url, base);
     buffer_append(&url, slice_of(call->path));
     TRY(buffer_check(&url, error));
-    CLEANUP(cleanup_headers) struct curl_slist *headers = NULL;
-    TRY(add_headers(&headers, slice_of("Content-Type: application/json; charset=utf-8\nExpect:\n"),
-                    error));
-    TRY(add_headers(&headers, call->headers, error));
+    TRY(add_headers(&transfer->headers,
+                    slice_of("Content-Type: application/json; charset=utf-8\nExpect:\n"), error));
+    TRY(add_headers(&transfer->headers, call->headers, error));
 
-    AUTO_BUFFER struct buffer reply = buffer_make(REPLY_LIMIT);
     if (caller->connection == NULL || !set_transport(caller) || !SET(CURLOPT_URL, url.data) ||
-        !SET(CURLOPT_CUSTOMREQUEST, call->method) || !SET(CURLOPT_HTTPHEADER, headers) ||
+        !SET(CURLOPT_CUSTOMREQUEST, call->method) || !SET(CURLOPT_HTTPHEADER, transfer->headers) ||
         !SET(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.length) ||
-        !SET(CURLOPT_POSTFIELDS, call->body.data) || !SET(CURLOPT_WRITEDATA, &reply)) {
+        !SET(CURLOPT_POSTFIELDS, call->body.data) || !SET(CURLOPT_WRITEDATA, &transfer->reply)) {
         return fail(error, STATUS_SYSTEM, "libcurl cannot be set up");
     }
+    return STATUS_OK;
+}
+
+enum status caller_send(struct caller *caller, const struct call *call, struct error *error)
+{
+    CLEANUP(call_transfer_release)
+    struct call_transfer transfer = {.reply = buffer_make(REPLY_LIMIT)};
+    TRY(caller_prepare(caller, call, &transfer, error));
     CURLcode code = curl_easy_perform(caller->connection);
-    if (code != CURLE_OK) {
-        return fail_transport(caller, code, error);
+    if (code == CURLE_OK && transfer.reply.fault == STATUS_OK) {
+        caller->reply = json_parse_loosely(buffer_slice(&transfer.reply));
     }
-    if (reply.fault == STATUS_OK) {
-        caller->reply = json_loadb(buffer_text(&reply), reply.length, 0, NULL);
-    }
-    return judge(caller, error);
+    return caller_conclude(caller, code, error);
 }

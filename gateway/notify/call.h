@@ -1,6 +1,7 @@
 /* Calls to a channel's receiver, through libcurl. No message from here quotes a URL or a reply. */
 #pragma once
 
+#include <curl/curl.h>
 #include <stdatomic.h>
 
 #include "base/json.h"
@@ -9,7 +10,7 @@
 struct caller {
     int64_t timeout_ms;
     const atomic_bool *must_abort; /* or NULL */
-    void *connection;
+    CURL *connection;
 
     /* Of the last call. */
     long status;            /* 0: there was no reply */
@@ -34,3 +35,18 @@ struct call {
  */
 MUST_CHECK enum status caller_send(struct caller *caller, const struct call *call,
                                    struct error *error);
+
+/* caller_send() in parts, for whoever runs the transfer in a multi handle. */
+
+/* Must stay in place until the call is concluded. Give `reply` its limit. */
+struct call_transfer {
+    struct curl_slist *headers;
+    struct buffer reply;
+};
+
+void call_transfer_release(struct call_transfer *transfer);
+
+void caller_start_library(void);
+MUST_CHECK enum status caller_prepare(struct caller *caller, const struct call *call,
+                                      struct call_transfer *transfer, struct error *error);
+MUST_CHECK enum status caller_conclude(struct caller *caller, CURLcode code, struct error *error);

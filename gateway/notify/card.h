@@ -23,6 +23,7 @@ struct card_format {
 /* In the order shown. */
 enum card_slot {
     CARD_OUTCOME,
+    CARD_FINDINGS,
     CARD_PROGRAM,
     CARD_ARGUMENTS,
     CARD_CHANGES,

@@ -106,12 +106,47 @@ static bool adds_one_file(const struct drawing *drawing)
     return slice_is(json_get_slice(last, "kind"), "added") && json_get_text(last, "diff") != NULL;
 }
 
+static enum status put_steps(struct drawing *drawing, struct error *error)
+{
+    AUTO_JSON json_t *steps = json_object();
+    size_t index = 0;
+    json_t *step = NULL;
+    json_array_foreach (json_object_get(drawing->action->args, "steps"), index, step) {
+        json_t *rest = json_copy(step);
+        TRY(json_put(steps, json_get_slice(step, "id").data, rest, error));
+        json_object_del(rest, "id");
+    }
+    return put_members(drawing, CARD_ARGUMENTS, "Steps", steps, error);
+}
+
+static enum status put_findings(struct drawing *drawing, struct error *error)
+{
+    const struct action *action = drawing->action;
+    AUTO_BUFFER struct buffer lines = gathering();
+    if (action->is_untrusted) {
+        buffer_append_text(&lines,
+                           "It holds untrusted data, from the network or an upstream server.\n");
+    }
+    size_t index = 0;
+    json_t *verdict = NULL;
+    json_array_foreach (action->verdicts, index, verdict) {
+        const char *name = json_get_slice(verdict, "name").data;
+        buffer_printf(&lines, "%s: %s. ", name, json_get_slice(verdict, "verdict").data);
+        text_append_visible(&lines, json_get_slice(action->findings, name), TEXT_ONE_LINE);
+        buffer_append_byte(&lines, '\n');
+    }
+    return put_gathered(drawing, CARD_FINDINGS, "Findings", &lines, error);
+}
+
 static enum status put_arguments(struct drawing *drawing, struct error *error)
 {
     const struct action *action = drawing->action;
     if (action->args == NULL) {
         drawing->omits = true;
         return card_put(drawing->card, CARD_ARGUMENTS, "Arguments", slice_of("[erased]"), error);
+    }
+    if (plan_is_tool(action->tool)) {
+        return put_steps(drawing, error);
     }
     AUTO_JSON json_t *rest = NULL;
     TRY(json_yield(&rest, json_copy(action->args), error));
@@ -163,6 +198,26 @@ static enum status put_changes(struct drawing *drawing, struct error *error)
     return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);
 }
 
+/* The steps of a plan share one profile, so the widest reach of any stands for all. */
+static enum status put_reach_of_steps(json_t *contexts, json_t *shown, struct error *error)
+{
+    static const char *const keys[] = {"writes", "network", "mounts", "secrets"};
+    const char *step = NULL;
+    json_t *context = NULL;
+    json_object_foreach (contexts, step, context) {
+        for (size_t at = 0; at < COUNT_OF(keys); at++) {
+            json_t *value = json_object_get(context, keys[at]);
+            json_t *known = json_object_get(shown, keys[at]);
+            if (json_is_array(known) && json_is_array(value) && !json_same(known, value)) {
+                TRY(json_array_extend(known, value) == 0 ? STATUS_OK : fail_memory(error));
+            } else if (value != NULL && (known == NULL || slice_is(json_slice(known), "none"))) {
+                TRY(json_put(shown, keys[at], json_deep_copy(value), error));
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
 /* The values of `env` are the operator's own, and the hashes under `files` tell a reader nothing.
  */
 static enum status put_context(struct drawing *drawing, struct error *error)
@@ -181,6 +236,8 @@ static enum status put_context(struct drawing *drawing, struct error *error)
                  at = json_object_iter_next(value, at)) {
                 TRY(json_push(names, json_string(json_object_iter_key(at)), error));
             }
+        } else if (strcmp(key, "steps") == 0) {
+            TRY(put_reach_of_steps(value, shown, error));
         } else if (strcmp(key, "python") != 0 ||
                    strcmp(drawing->action->tool, "execute_python") == 0) {
             TRY(json_put(shown, key, json_incref(value), error));
@@ -252,6 +309,7 @@ static enum status put_parts(struct drawing *drawing, struct error *error)
     const struct gate *gate = &action->gates[drawing->gate];
     TRY(mask_learn(&card->mask, action->args, error));
     TRY(put_outcome(drawing, error));
+    TRY(put_findings(drawing, error));
     TRY(put_votes(drawing, error));
     TRY(card_put(card, CARD_WHY, gate->needs.count > 0 ? "Why it was held" : "What the policy said",
                  json_get_slice(gate->decision, "reason"), error));
@@ -326,6 +384,14 @@ static const char *note_of(const struct drawing *drawing)
     const struct card *card = drawing->card;
     if (card->mask.has_masked) {
         return "Something that looks like a credential is masked here. Approve in the dashboard.";
+    }
+    const struct action *action = drawing->action;
+    if (action->life != 0 && action->life != action_first_record(action)) {
+        return "Earlier calls have shaped this interpreter. See them, and approve, in the "
+               "dashboard.";
+    }
+    if (action->withheld != NULL) {
+        return "Its output is withheld from the agent. See it, and approve, in the dashboard.";
     }
     if (!card->is_whole) {
         return "Not all of this action is shown here. Approve in the dashboard.";

@@ -27,9 +27,7 @@ static enum status load(struct channel *channel, const char *folder, struct erro
     if (channel->token.place != NULL) {
         TRY(secret_value_load(&channel->token, folder, error));
     }
-    for (size_t at = 0; at < channel->secret_count; at++) {
-        TRY(secret_value_load(&channel->secrets[at], folder, error));
-    }
+    TRY(signing_secrets_load(&channel->secrets, folder, error));
     return channel->kind->check == NULL ? STATUS_OK : channel->kind->check(channel, error);
 }
 

@@ -5,10 +5,9 @@
 #include "gateway/notify/call.h"
 #include "gateway/notify/card.h"
 #include "gateway/notify/click.h"
-#include "gateway/secrets.h"
+#include "gateway/notify/signing.h"
 
 #define CHANNEL_MOST_RETRIES 32
-#define CHANNEL_MOST_SECRETS 2
 
 struct channel {
     char *name;
@@ -17,8 +16,7 @@ struct channel {
 
     struct secret_value url; /* `url` or `api_url`; treated as a secret even if written out */
     struct secret_value token;
-    struct secret_value secrets[CHANNEL_MOST_SECRETS]; /* `secret` or `signing_secret` */
-    size_t secret_count;
+    struct signing_secrets secrets; /* `secret` or `signing_secret` */
     struct public_key public_key;
     char *team; /* `team` or `guild` */
     char *app;

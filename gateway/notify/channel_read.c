@@ -33,9 +33,7 @@ void channels_release(struct channels *channels)
         string_list_release(&channel->route.groups);
         secret_value_release(&channel->url);
         secret_value_release(&channel->token);
-        for (size_t place = 0; place < COUNT_OF(channel->secrets); place++) {
-            secret_value_release(&channel->secrets[place]);
-        }
+        signing_secrets_release(&channel->secrets);
         free(channel->team);
         free(channel->app);
         free(channel->room);
@@ -99,19 +97,6 @@ static enum status read_url(const struct yaml_node *node, void *member, struct e
     secret_value_release(url);
     return node->kind == YAML_SCALAR ? yaml_read_text(node, &url->text, error)
                                      : secret_value_read(node, url, error);
-}
-
-static enum status read_secrets(const struct yaml_node *node, void *object, struct error *error)
-{
-    struct channel *channel = object;
-    channel->secret_count = yaml_item_count(node);
-    if (channel->secret_count == 0 || channel->secret_count > CHANNEL_MOST_SECRETS) {
-        return yaml_fail(node, error, "give one secret, or a list of two while you change it");
-    }
-    for (size_t at = 0; at < channel->secret_count; at++) {
-        TRY(secret_value_read(yaml_item(node, at), &channel->secrets[at], error));
-    }
-    return STATUS_OK;
 }
 
 static enum status read_public_key(const struct yaml_node *node, void *key, struct error *error)
@@ -183,8 +168,8 @@ static const struct yaml_field FIELDS[] = {
     {CUSTOM("url", url, read_url)},
     {CUSTOM("api_url", url, read_url)},
     {CUSTOM("token", token, secret_value_read)},
-    {WHOLE("secret", read_secrets)},
-    {WHOLE("signing_secret", read_secrets)},
+    {CUSTOM("secret", secrets, signing_secrets_read)},
+    {CUSTOM("signing_secret", secrets, signing_secrets_read)},
     {CUSTOM("public_key", public_key, read_public_key)},
     {CUSTOM("team", team, read_id)},
     {CUSTOM("guild", team, read_id)},

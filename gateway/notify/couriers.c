@@ -4,7 +4,7 @@
 #include "base/thread.h"
 #include "gateway/notify/round.h"
 
-/* Commands and other nodes write to the outbox too, and wake nobody here. */
+/* Commands write to the outbox too, and leases lapse, and neither wakes anybody here. */
 #define POLL_MS SECOND_MS
 #define FAREWELL_MS (2 * SECOND_MS)
 
@@ -19,7 +19,6 @@ struct courier {
 
 struct couriers {
     struct gateway *gateway;
-    struct id node;
     struct courier *items;
     size_t count;
     size_t started;
@@ -85,7 +84,6 @@ enum status couriers_new(struct gateway *gateway, struct couriers **couriers, st
     if (made->items == NULL) {
         return fail_memory(error);
     }
-    TRY(id_generate(ID_NODE, &made->node, error));
     bool has_chat = false;
     for (; made->count < config->channels.count; made->count++) {
         struct channel *channel = &config->channels.items[made->count];
@@ -96,7 +94,7 @@ enum status couriers_new(struct gateway *gateway, struct couriers **couriers, st
         made->items[made->count] = (struct courier){
             .couriers = made,
             .rounds = {.sender = {channel, caller, gateway->state.ledger, gateway->url},
-                       .node = made->node.text,
+                       .node = ledger_node(gateway->state.ledger)->text,
                        .is_stopping = &made->is_stopping},
             .wake = PTHREAD_COND_INITIALIZER,
         };
@@ -112,7 +110,9 @@ static enum status end_old_leases(struct transaction *transaction, void *context
                                   struct error *error)
 {
     (void)context;
-    return store_deliveries_end_leases(transaction->store, transaction->now_ms, error);
+    return store_is_shared(transaction->store)
+               ? STATUS_OK
+               : store_deliveries_end_leases(transaction->store, transaction->now_ms, error);
 }
 
 enum status couriers_start(struct couriers *couriers, struct error *error)

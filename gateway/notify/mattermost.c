@@ -25,12 +25,12 @@ struct pass {
 
 static enum status check(const struct channel *channel, struct error *error)
 {
-    for (size_t at = 0; at < channel->secret_count; at++) {
-        if (strlen(channel->secrets[at].text) < SHORTEST_SECRET) {
+    for (size_t at = 0; at < channel->secrets.count; at++) {
+        if (strlen(channel->secrets.items[at].text) < SHORTEST_SECRET) {
             return fail(error, STATUS_INVALID,
                         "%s: the secret needs at least %d characters; make one with: "
                         "openssl rand -hex 32",
-                        channel->secrets[at].place, SHORTEST_SECRET);
+                        channel->secrets.items[at].place, SHORTEST_SECRET);
         }
     }
     return STATUS_OK;
@@ -43,7 +43,7 @@ static enum status code_of(const struct channel *channel, size_t secret, struct 
     buffer_printf(&message, "assent mattermost pass v1\n%s\n%zu:%s\n", channel->name,
                   strlen(account), account);
     buffer_append(&message, terms);
-    return hmac_of(slice_of(channel->secrets[secret].text), &message, code, error);
+    return hmac_of(slice_of(channel->secrets.items[secret].text), &message, code, error);
 }
 
 static enum status write_pass(const struct channel *channel, const struct pass *pass,
@@ -67,7 +67,7 @@ static enum status check_pass(const struct channel *channel, struct slice text, 
     if (!base64_decode_exactly(slice_from(text, terms->length + 1), given.bytes, HASH_SIZE)) {
         return click_fail_forged(error);
     }
-    for (size_t at = 0; at < channel->secret_count; at++) {
+    for (size_t at = 0; at < channel->secrets.count; at++) {
         struct hash code;
         TRY(code_of(channel, at, *terms, account, &code, error));
         if (hash_equal(&code, &given)) {

@@ -40,21 +40,31 @@ static int64_t least(int64_t left, int64_t right)
     return left < right ? left : right;
 }
 
+static enum status tally_surplus(const struct transaction *transaction, struct round *round,
+                                 struct error *error)
+{
+    struct channel_tally tally;
+    TRY(store_channel_tally(transaction->store, round->channel->name, &tally, error));
+    round->surplus = tally.waiting + tally.failed - round->channel->backlog;
+    return STATUS_OK;
+}
+
 static enum status drop_surplus(struct transaction *transaction, void *context, struct error *error)
 {
-    const struct round *round = context;
-    return outbox_drop(transaction, round->channel->name, least(round->surplus, DROPPED_AT_ONCE),
-                       error);
+    struct round *round = context;
+    if (ledger_is_shared(transaction->ledger)) {
+        TRY(tally_surplus(transaction, round, error)); /* another node may have dropped it */
+    }
+    return round->surplus <= 0 ? STATUS_OK
+                               : outbox_drop(transaction, round->channel->name,
+                                             least(round->surplus, DROPPED_AT_ONCE), error);
 }
 
 static enum status count_surplus(struct round *round, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
-    struct channel_tally tally;
     TRY(transaction_begin_reading(round->rounds->sender.ledger, &transaction, error));
-    TRY(store_channel_tally(transaction.store, round->channel->name, &tally, error));
-    round->surplus = tally.waiting + tally.failed - round->channel->backlog;
-    return STATUS_OK;
+    return tally_surplus(&transaction, round, error);
 }
 
 /* Here and not where deliveries are added, so that no decision waits for a count. */
@@ -280,6 +290,13 @@ enum status round_make(struct rounds *rounds, struct round_next *next, struct er
     if (round.deliveries.count == 0) {
         return STATUS_OK;
     }
+    round.is_summary &= round.deliveries.count > 1; /* another node may have claimed the rest */
     send_all(&round);
-    return writer_call(rounds->writer, settle, &round, error);
+    /* Or what has arrived would be sent again. */
+    enum status status = STATUS_OK;
+    int tries = 0;
+    do {
+        status = writer_call(rounds->writer, settle, &round, error);
+    } while (writer_pause_to_retry(status, ++tries, rounds->is_stopping));
+    return status;
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "approvals/outbox.h"
 #include "approvals/queue.h"
 #include "base/encoding.h"
 #include "gateway/notify/webhook.h"
@@ -48,6 +49,24 @@ static enum status write_event(const struct sender *sender, const struct deliver
     return webhook_body_of(&viewer, &action, delivery->event, body, error);
 }
 
+/* The newest, so a later attempt may say more; it is then another message, with another id. */
+static enum status send_checkpoint(struct sender *sender, const struct delivery *delivery,
+                                   struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(sender->ledger, &transaction, error));
+    AUTO_JSON json_t *event = json_pack(
+        "{ss ss s{ss sI ss}}", "type", OUTBOX_CHECKPOINT_EVENT, "timestamp",
+        clock_format(delivery->created_ms).text, "data", "origin", ledger_origin(sender->ledger),
+        "size", (json_int_t)transaction.head.size, "checkpoint", transaction.head.checkpoint);
+    transaction_end(&transaction);
+    AUTO_BUFFER struct buffer body = buffer_make(4 * KIB);
+    json_append(&body, event);
+    TRY(buffer_check(&body, error));
+    struct hash identity = hash_of(buffer_slice(&body));
+    return webhook_send(sender->channel, &sender->caller, &identity, buffer_slice(&body), error);
+}
+
 /* Leaves the card without a title if it has been finished with meanwhile. */
 static enum status draw_card(const struct sender *sender, const struct delivery *delivery,
                              struct card *card, struct message_id *message, bool *is_last,
@@ -77,6 +96,9 @@ static enum status draw_card(const struct sender *sender, const struct delivery 
 enum status send_delivery(struct sender *sender, const struct delivery *delivery,
                           struct message_id *message, struct error *error)
 {
+    if (strcmp(delivery->event, OUTBOX_CHECKPOINT_EVENT) == 0) {
+        return send_checkpoint(sender, delivery, error);
+    }
     struct hash identity = identity_of(delivery, 1);
     if (sender->channel->kind == &CHANNEL_WEBHOOK) {
         AUTO_BUFFER struct buffer body = buffer_make(WEBHOOK_BODY_LIMIT);

@@ -184,9 +184,9 @@ static enum status authenticate(const struct channel *channel, const struct call
     AUTO_BUFFER struct buffer message = buffer_make(MIB);
     buffer_printf(&message, "v0:%s:", timestamp);
     buffer_append(&message, callback->body);
-    for (size_t at = 0; at < channel->secret_count; at++) {
+    for (size_t at = 0; at < channel->secrets.count; at++) {
         struct hash code;
-        TRY(hmac_of(slice_of(channel->secrets[at].text), &message, &code, error));
+        TRY(hmac_of(slice_of(channel->secrets.items[at].text), &message, &code, error));
         if (hash_equal(&code, &click->fingerprint)) {
             return click_check_time(click, callback, timestamp, error);
         }

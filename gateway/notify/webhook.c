@@ -1,21 +1,15 @@
 #include "gateway/notify/webhook.h"
 
-#include <inttypes.h>
+#include "gateway/notify/mask.h"
 
-#include "base/encoding.h"
-#include "gateway/notify/hmac.h"
-
-#define SECRET_PREFIX "whsec_"
-#define SHORTEST_KEY 24
-#define LONGEST_KEY 64
-#define ID_BYTES 16
 #define STRING_LIMIT (16 * KIB)
 
 /* Listed, so that nothing which depends on the people or the time of the moment gets in. */
 static const char *const FIXED_FIELDS[] = {
-    "id",      "created_at",  "agent",         "tool",      "status",     "gate",
-    "digest",  "enforcement", "url",           "needs",     "expires_at", "grant",
-    "granted", "supersedes",  "superseded_by", "edited_by",
+    "id",        "created_at",  "agent",         "tool",      "status",     "gate",
+    "digest",    "enforcement", "url",           "needs",     "expires_at", "grant",
+    "granted",   "supersedes",  "superseded_by", "edited_by", "plan",       "step",
+    "untrusted", "covered",     "interpreter",   "withheld",
 };
 
 /* Where a body would be too large, the last of these are left out first. */
@@ -23,13 +17,14 @@ static const struct content_field {
     const char *name;
     bool is_ours; /* but for its prose: an agent must not mask a verdict by calling it a password */
 } CONTENT_FIELDS[] = {
-    {"decision", true},      {"changes_decision", true}, {"votes", true},
-    {"timeline", true},      {"error", false},           {"reason", false},
-    {"on_behalf_of", false}, {"conversation", false},    {"args", false},
-    {"hosts", false},        {"changes", false},         {"result", false},
+    {"decision", true}, {"changes_decision", true}, {"votes", true},
+    {"timeline", true}, {"verifiers", true},        {"error", false},
+    {"reason", false},  {"on_behalf_of", false},    {"conversation", false},
+    {"args", false},    {"hosts", false},           {"changes", false},
+    {"result", false},
 };
 
-static const char *const PROSE_KEYS[] = {"reason", "comment", "grant"};
+static const char *const PROSE_KEYS[] = {"reason", "comment", "grant", "finding", "steps"};
 
 /* In place, in an object or in each of an array's. */
 static enum status mask_prose(struct mask *mask, json_t *value, struct error *error)
@@ -109,54 +104,16 @@ enum status webhook_body_of(const struct viewer *viewer, const struct action *ac
     return buffer_check(body, error);
 }
 
-static enum status read_key(const struct secret_value *secret, struct buffer *key,
-                            struct error *error)
-{
-    struct slice text = slice_of(secret->text);
-    text = slice_from(text, slice_starts_with(text, SECRET_PREFIX) ? strlen(SECRET_PREFIX) : 0);
-    if (base64_decode(text, BASE64_STANDARD, key, error) != STATUS_OK ||
-        key->length < SHORTEST_KEY) {
-        return fail(error, STATUS_INVALID,
-                    "%s: a secret is " SECRET_PREFIX " and %d to %d bytes in base64; make one "
-                    "with: echo " SECRET_PREFIX "$(openssl rand -base64 32)",
-                    secret->place, SHORTEST_KEY, LONGEST_KEY);
-    }
-    return STATUS_OK;
-}
-
 static enum status check(const struct channel *channel, struct error *error)
 {
-    for (size_t at = 0; at < channel->secret_count; at++) {
-        AUTO_BUFFER struct buffer key = buffer_make(LONGEST_KEY);
-        TRY(read_key(&channel->secrets[at], &key, error));
-    }
-    return STATUS_OK;
+    return signing_secrets_check(&channel->secrets, error);
 }
 
 enum status webhook_send(const struct channel *channel, struct caller *caller,
                          const struct hash *identity, struct slice body, struct error *error)
 {
-    char id[2 * ID_BYTES + 1];
-    hex_encode(slice_upto(hash_slice(identity), ID_BYTES), id);
-    int64_t seconds = clock_wall_ms() / SECOND_MS;
-    AUTO_BUFFER struct buffer message = buffer_make(WEBHOOK_BODY_LIMIT + KIB);
-    buffer_printf(&message, "msg_%s.%" PRId64 ".", id, seconds);
-    buffer_append(&message, body);
-
     AUTO_BUFFER struct buffer headers = buffer_make(KIB);
-    buffer_printf(&headers,
-                  "webhook-id: msg_%s\nwebhook-timestamp: %" PRId64 "\nwebhook-signature:", id,
-                  seconds);
-    for (size_t at = 0; at < channel->secret_count; at++) {
-        AUTO_BUFFER struct buffer key = buffer_make(LONGEST_KEY);
-        struct hash code;
-        TRY(read_key(&channel->secrets[at], &key, error));
-        TRY(hmac_of(buffer_slice(&key), &message, &code, error));
-        buffer_append_text(&headers, " v1,");
-        base64_append(&headers, hash_slice(&code), BASE64_STANDARD);
-    }
-    buffer_append_byte(&headers, '\n');
-    TRY(buffer_check(&headers, error));
+    TRY(signing_append_headers(&channel->secrets, identity, body, &headers, error));
     const struct call call = {"POST", channel->url.text, NULL, buffer_slice(&headers), body};
     return caller_send(caller, &call, error);
 }

@@ -33,6 +33,7 @@ components:
           needs: {type: array, items: {$ref: "#/components/schemas/Need"}}
           expires_at: {type: [string, "null"], format: date-time}
           votes: {type: array, items: {$ref: "#/components/schemas/Vote"}}
+          plan: {type: string, description: The plan that it is a step of.}
           progress:
             type: array
             description: While pending, one for each need.
@@ -73,6 +74,34 @@ components:
         superseded_by: {type: string}
         edited_by: {type: string}
         claimed: {type: boolean}
+        verifiers: {type: array, items: {$ref: "#/components/schemas/Verdict"}}
+        withheld: {type: boolean, description: Its agent may not see its result or changes.}
+        steps:
+          type: array
+          description: Of a plan. An action is null until its step has begun.
+          items:
+            type: object
+            required: [id, action]
+            properties:
+              id: {type: string}
+              action: {oneOf: [{$ref: "#/components/schemas/Action"}, {type: "null"}]}
+        step: {type: string, description: Its id in that plan.}
+        covered: {type: boolean, description: The votes on its plan approved it.}
+        untrusted: {type: boolean, description: It holds data from the network or an upstream server.}
+        interpreter: {type: string}
+        waits_for: {type: string, description: An earlier call that waits for people.}
+        earlier_calls:
+          type: array
+          description: For people. The calls to its interpreter before it, oldest first.
+          items:
+            type: object
+            required: [id, status, ran, args]
+            properties:
+              id: {type: string}
+              status: {$ref: "#/components/schemas/Status"}
+              ran: {type: boolean}
+              args: {type: [object, "null"]}
+        earlier_calls_cut: {type: boolean, description: The first of them has still earlier ones.}
         timeline: {type: array, items: {$ref: "#/components/schemas/Step"}}
 
     Summary:
@@ -94,6 +123,27 @@ components:
         rules: *names
         reason: {type: string}
         policy: {type: [string, "null"], description: The hash of the policy file.}
+        steps:
+          type: array
+          description: For a plan. `effect` is null where it depends on results.
+          items:
+            type: object
+            required: [id, after, uses, effect, reason]
+            properties:
+              id: {type: string}
+              after: *names
+              uses: *names
+              effect: {enum: [allow, ask, deny, null]}
+              reason: {type: [string, "null"]}
+
+    Verdict:
+      type: object
+      required: [name, verdict, finding]
+      properties:
+        name: {type: string}
+        verdict: {type: string, enum: [pass, ask, deny]}
+        finding: {type: [string, "null"]}
+        fault: {type: string, enum: [missing, timeout, failed, garbled]}
 
     Explanation:
       type: object

@@ -6,7 +6,8 @@ info:
     An approval gateway for AI agents. A policy decides each action, people approve it where the
     policy says so, and a signed log records it before it runs. An operation's `x-roles` lists the
     roles that may call it, of which one is enough. An agent sees only its own actions. Unknown
-    fields and query parameters are refused, and replies may gain fields.
+    fields and query parameters are refused, and replies may gain fields. Each reply names its
+    request in `X-Request-Id`.
 servers:
   - {url: /, description: This gateway}
 tags:
@@ -16,7 +17,7 @@ tags:
   - {name: Administration, description: "Agents, people, freezes and deliveries."}
   - {name: Signing in, description: "Sessions, passwords and passkeys."}
   - {name: Dashboard, description: The pages and their files.}
-  - {name: Operating, description: Probes and this description.}
+  - {name: Operating, description: "Probes, metrics and this description."}
 
 paths:
   /healthz:
@@ -36,6 +37,19 @@ paths:
       summary: Whether the gateway can record and run
       tags: [Operating]
       responses: *well
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Metrics, for Prometheus
+      description: >-
+        Any user's token will do, even one without a role. From the addresses under `metrics_from`
+        none is needed.
+      tags: [Operating]
+      x-roles: [approver, auditor, admin]
+      responses:
+        "200":
+          description: The text format, version 0.0.4.
+          content: {text/plain: {schema: {type: string}}}
   /openapi.json:
     get:
       operationId: getDescription

@@ -14,6 +14,7 @@
 FILE_EMBED(common_part, "gateway/openapi/common.yaml")
 FILE_EMBED(action_part, "gateway/openapi/action.yaml")
 FILE_EMBED(agents_part, "gateway/openapi/agents.yaml")
+FILE_EMBED(long_tasks_part, "gateway/openapi/long_tasks.yaml")
 FILE_EMBED(approving_part, "gateway/openapi/approving.yaml")
 FILE_EMBED(oversight_part, "gateway/openapi/oversight.yaml")
 FILE_EMBED(admin_part, "gateway/openapi/admin.yaml")
@@ -39,8 +40,9 @@ static json_t *security_of(unsigned roles)
     if ((roles & ROUTE_PUBLIC) != 0) {
         return json_array();
     }
-    return roles == ROLE_AGENT ? json_pack("[{s[]}]", "token")
-                               : json_pack("[{s[]} {s[]}]", "token", "session");
+    return (roles & ~ROUTE_STREAMS_BODY) == ROLE_AGENT
+               ? json_pack("[{s[]}]", "token")
+               : json_pack("[{s[]} {s[]}]", "token", "session");
 }
 
 static enum status put_access(json_t *operation, unsigned roles, struct error *error)
@@ -69,8 +71,9 @@ static enum status complete(json_t *operation, const struct route *route, struct
 
 static enum status build(char **text, struct error *error)
 {
-    const struct slice parts[] = {common_part(),    action_part(), agents_part(), approving_part(),
-                                  oversight_part(), admin_part(),  browser_part()};
+    const struct slice parts[] = {common_part(),     action_part(),    agents_part(),
+                                  long_tasks_part(), approving_part(), oversight_part(),
+                                  admin_part(),      browser_part()};
     AUTO_JSON json_t *whole = json_object();
     for (size_t at = 0; at < COUNT_OF(parts); at++) {
         TRY(add_part(whole, parts[at], error));
@@ -98,5 +101,5 @@ enum status api_openapi(struct request *request, struct error *error)
     const char *text = document.text;
     pthread_mutex_unlock(&document.lock);
     TRY(status);
-    return request_reply(request, MHD_HTTP_OK, "application/json", slice_of(text), error);
+    return request_reply_lasting(request, "application/json", slice_of(text), error);
 }

@@ -188,6 +188,10 @@ components:
         v: {type: integer}
         action: {type: string}
         checkpoint: {type: string}
+        keys:
+          description: Record 0 and each rotation, as leaves, if the key was ever rotated.
+          type: array
+          items: {type: string}
         records:
           type: array
           items:

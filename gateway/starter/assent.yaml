@@ -2,10 +2,26 @@
 
 # listen: 127.0.0.1:8470
 
+# To listen beyond loopback, serve HTTPS, or name the proxy that does. See docs/https.md.
+# tls: {certificate: fullchain.pem, key: privkey.pem}
+# trusted_proxies: [10.0.0.7]
+
 # Where people reach the gateway, for the links that it hands out.
 # public_url: https://assent.example.com
 
+# A JSON object for each line of the log and each request. See docs/monitoring.md.
+# log_format: json
+
+# Addresses that may read /metrics without a user's token.
+# metrics_from: [127.0.0.1]
+
 # database: assent.db
+
+# Erase the content of actions that ended this long ago. See docs/retention.md.
+# retention: 400d
+
+# Encrypt the signing key, from its next rotation on. See docs/audit.md.
+# key_passphrase: {env: ASSENT_KEY_PASSPHRASE}
 
 # Sandboxes that run at once. The default is twice the number of cores.
 # concurrent_runs: 4
@@ -24,6 +40,10 @@
 # mcp_servers:
 #   github: {url: "https://mcp.example.com/mcp", headers: {Authorization: {env: GITHUB_AUTH}}}
 #   files: {command: [mcp-server-filesystem, /srv/shared]}
+
+# Outside checkers, which a profile lists under `verifiers`. See docs/verifiers.md.
+# verifiers:
+#   scanner: {url: "https://scan.example.com/check", secret: {env: SCAN_SECRET}, timeout: 10s}
 
 # How people sign in to the dashboard. Single sign-on needs public_url; see docs/identity.md.
 # sign_in:

@@ -2,6 +2,7 @@
 
 #include "gateway/tools/briefing.h"
 #include "gateway/upstream/upstream.h"
+#include "policy/plan.h"
 
 #define MOST_ARGUMENTS 6
 #define DESCRIPTION_LIMIT (16 * MIB)
@@ -21,9 +22,12 @@ static const struct built_in {
 } BUILT_INS[] = {
     {"execute_python",
      false,
-     "Run a Python program in a fresh sandbox, in the folder /workspace. Print what you want to "
+     "Run a Python program in a sandbox, in the folder /workspace. Print what you want to "
      "see. Files saved in /tmp/artifacts, such as charts, come back with the result.",
-     {{"code", "string", true, "The whole program."}}},
+     {{"code", "string", true, "The program."},
+      {"interpreter", "string", false,
+       "A name of your choice. Calls with the same name share their variables, as in a notebook: a "
+       "last expression is printed, and open figures come back."}}},
     {"shell",
      false,
      "Run a bash command line in a fresh sandbox, in the folder /workspace. Each command in the "
@@ -177,7 +181,7 @@ enum status catalog_take_reason(const char *tool, json_t *args, json_t **reason,
                                 struct error *error)
 {
     json_t *given = json_object_get(args, REASON.name);
-    if (given == NULL || find_built_in(tool) == NULL) {
+    if (given == NULL || (find_built_in(tool) == NULL && !plan_is_tool(tool))) {
         return STATUS_OK;
     }
     if (json_is_string(given) && json_string_length(given) <= CATALOG_REASON_LIMIT) {

@@ -52,17 +52,48 @@ static void append_sentence(struct buffer *out, struct slice sentence)
     }
 }
 
+static const char *opening_of(const json_t *view)
+{
+    enum action_status status = status_of(view);
+    if (json_get_boolean(view, "withheld")) {
+        return action_status_is_final(status) ? "It ran, but a verifier objected: its output is "
+                                                "withheld and nothing was applied."
+                                              : "Pending: it ran, but its output and changes wait "
+                                                "for approval, as a verifier asks.";
+    }
+    const char *opening =
+        json_object_get(view, "changes_decision") != NULL ? OPENINGS_FOR_CHANGES[status] : NULL;
+    return opening == NULL ? OPENINGS[status] : opening;
+}
+
+static void append_findings(struct buffer *out, const json_t *view)
+{
+    size_t index = 0;
+    json_t *verdict = NULL;
+    json_array_foreach (json_object_get(view, "verifiers"), index, verdict) {
+        if (!slice_is(json_get_slice(verdict, "verdict"), "pass") &&
+            json_get_text(verdict, "finding") != NULL) {
+            buffer_printf(out, "\nFinding of %s: %s", json_get_slice(verdict, "name").data,
+                          json_get_text(verdict, "finding"));
+        }
+    }
+}
+
 void narrate_status(struct buffer *out, const json_t *view)
 {
     enum action_status status = status_of(view);
     bool has_run = json_object_get(view, "changes_decision") != NULL;
-    const char *opening = has_run ? OPENINGS_FOR_CHANGES[status] : NULL;
-    buffer_append_text(out, opening == NULL ? OPENINGS[status] : opening);
+    buffer_append_text(out, opening_of(view));
     append_sentence(out, json_get_slice(view, "error"));
-    if (status == ACTION_PENDING) {
+    if (status == ACTION_PENDING && !json_get_boolean(view, "withheld")) {
         const json_t *decision = json_object_get(view, has_run ? "changes_decision" : "decision");
         append_sentence(out, json_get_slice(decision, "reason"));
         append_sentence(out, json_get_slice(view, "warning"));
+    }
+    append_findings(out, view);
+    if (json_get_text(view, "waits_for") != NULL) {
+        buffer_printf(out, "\nAn earlier call to its interpreter, %s, waits for approval.",
+                      json_get_text(view, "waits_for"));
     }
     buffer_printf(out, "\nAction: %s", json_get_slice(view, "id").data);
     if (status == ACTION_PENDING) {
@@ -204,6 +235,41 @@ static void append_changes(struct buffer *out, const json_t *view)
     }
 }
 
+static bool is_used(const json_t *view, struct slice id)
+{
+    size_t index = 0;
+    json_t *step = NULL;
+    json_array_foreach (json_object_get(json_object_get(view, "decision"), "steps"), index, step) {
+        const json_t *uses = json_object_get(step, "uses");
+        for (size_t at = 0; at < json_array_size(uses); at++) {
+            if (slice_equal(json_slice(json_array_get(uses, at)), id)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* A result that fed another step has done its work, and the model is spared it. */
+static void append_steps(struct buffer *out, const json_t *view)
+{
+    size_t index = 0;
+    json_t *step = NULL;
+    json_array_foreach (json_object_get(view, "steps"), index, step) {
+        const json_t *action = json_object_get(step, "action");
+        struct slice id = json_get_slice(step, "id");
+        end_line(out);
+        buffer_printf(out, "\nStep %s: %s\n", id.data,
+                      json_is_null(action) ? "not begun" : json_get_slice(action, "status").data);
+        if (status_of(action) == ACTION_SUCCEEDED && is_used(view, id)) {
+            buffer_printf(out, "Its result was passed on. Action: %s",
+                          json_get_slice(action, "id").data);
+        } else if (!json_is_null(action)) {
+            narrate_action(out, action, NULL);
+        }
+    }
+}
+
 void narrate_edit(struct buffer *out, const json_t *view)
 {
     if (json_get_text(view, "edited_by") != NULL) {
@@ -222,6 +288,7 @@ void narrate_action(struct buffer *out, const json_t *view, const char *how_to_w
         end_line(out);
     }
     append_result(out, view);
+    append_steps(out, view);
     if (status != ACTION_UNKNOWN) {
         append_changes(out, view);
     }

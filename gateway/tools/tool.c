@@ -4,6 +4,7 @@
 #include "gateway/state.h"
 #include "gateway/tools/http_request.h"
 #include "gateway/upstream/call.h"
+#include "policy/plan.h"
 
 /* As the context names them, by enum sandbox_writes. */
 static const char *const WRITES_NAMES[] = {"none", "direct", "staged"};
@@ -13,7 +14,7 @@ static void run_in_sandbox(const struct tool *tool, const struct tool_call *call
 {
     int writes = text_index_of(json_get_slice(call->context, "writes"), WRITES_NAMES,
                                COUNT_OF(WRITES_NAMES));
-    tool_execute(call, tool->task, call->asked->args,
+    tool_execute(call, call->interpreter != NULL ? SANDBOX_CALL : tool->task, call->asked->args,
                  writes < 0 ? SANDBOX_READ_ONLY : (enum sandbox_writes)writes, outcome);
 }
 
@@ -73,8 +74,11 @@ static enum status describe_files(const struct config *config, const struct tool
     struct file_path workspace;
     TRY(state_workspace(config, asked->agent, profile, &workspace, error));
     TRY(json_put(context, "workspace", json_from_bytes(slice_of(workspace.text)), error));
-    const char *writes = (tool->reach & TOOL_WRITES) != 0 ? tool_writes_name(profile)
-                                                          : WRITES_NAMES[SANDBOX_READ_ONLY];
+    /* What an interpreter wrote to a layer could not be taken from it again. */
+    bool may_write =
+        (tool->reach & TOOL_WRITES) != 0 && (profile->writes != POLICY_WRITES_STAGED ||
+                                             json_object_get(asked->args, "interpreter") == NULL);
+    const char *writes = may_write ? tool_writes_name(profile) : WRITES_NAMES[SANDBOX_READ_ONLY];
     TRY(json_put(context, "writes", json_string(writes), error));
     if (profile->hide.count > 0) {
         TRY(json_put(context, "hide", json_from_strings(&profile->hide), error));
@@ -91,12 +95,45 @@ json_t *tool_network_to_json(const struct policy_profile *profile)
                                              : json_from_strings(&profile->network_hosts);
 }
 
+/* A plan's digest binds the context of each step that a vote on it may cover. */
+static enum status describe_plan(const struct config *config, const struct policy_action *asked,
+                                 json_t *context, struct error *error)
+{
+    struct plan plan = {0};
+    TRY(plan_read(asked->args, &plan, error));
+    json_t *contexts = json_object();
+    TRY(json_put(context, "steps", contexts, error));
+    for (const struct plan_step *step = plan.steps; step < plan.steps + plan.count; step++) {
+        enum policy_enforcement enforcement = POLICY_ENFORCED_BY_SANDBOX;
+        if (!step->is_known || !policy_offers_tool(asked->profile, step->tool, &enforcement)) {
+            continue;
+        }
+        AUTO_JSON json_t *args = NULL;
+        AUTO_JSON json_t *own = NULL;
+        TRY(plan_known_args(asked->profile, step, &args, error));
+        const struct policy_action known = {asked->agent, asked->profile, step->tool, args,
+                                            .enforcement = &enforcement};
+        TRY(tool_describe(config, &known, &own, error));
+        json_t *workspace = json_object_get(own, "workspace");
+        TRY(workspace == NULL ? STATUS_OK
+                              : json_put(context, "workspace", json_incref(workspace), error));
+        TRY(json_put(contexts, step->id, TAKE(own), error));
+    }
+    return STATUS_OK;
+}
+
 enum status tool_describe(const void *config, const struct policy_action *asked, json_t **context,
                           struct error *error)
 {
     TRY(json_yield(context, json_object(), error));
     const struct tool *tool = tool_find(asked->tool);
     const struct policy_profile *profile = asked->profile;
+    if (profile != NULL && profile->verifiers.count > 0) {
+        TRY(json_put(*context, "verifiers", json_from_strings(&profile->verifiers), error));
+    }
+    if (profile != NULL && plan_is_tool(asked->tool)) {
+        return describe_plan(config, asked, *context, error);
+    }
     if (tool == NULL || profile == NULL || *asked->enforcement == POLICY_ENFORCED_BY_CALLER) {
         return STATUS_OK;
     }
@@ -111,6 +148,22 @@ enum status tool_describe(const void *config, const struct policy_action *asked,
         TRY(put_pairs(*context, "env", profile->env, profile->env_count, error));
     }
     return tool->describe == NULL ? STATUS_OK : tool->describe(config, asked, *context, error);
+}
+
+struct tool_call tool_call_of(const struct gateway *gateway, const struct authority *authority,
+                              const struct policy_action *asked, const json_t *context,
+                              const struct id *action)
+{
+    return (struct tool_call){
+        .config = &gateway->state.config,
+        .executor = gateway->executor,
+        .gateway_port = gateway->port,
+        .policy = authority->policy,
+        .asked = asked,
+        .context = context,
+        .action = action->text,
+        .cancel_fd = -1,
+    };
 }
 
 static struct sandbox_pair *borrow_pairs(const struct policy_pair *pairs, size_t count)
@@ -160,5 +213,9 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .spool = spool.text,
     };
     *outcome = (struct sandbox_outcome){0};
-    sandbox_run(call->executor, &job, call->cancel_fd, outcome);
+    if (task == SANDBOX_CALL) {
+        sandbox_call(call->executor, call->interpreter, &job, call->cancel_fd, outcome);
+    } else {
+        sandbox_run(call->executor, &job, call->cancel_fd, outcome);
+    }
 }

@@ -1,20 +1,20 @@
 /* The tools that the gateway runs, and what each can touch. */
 #pragma once
 
-#include "gateway/config.h"
-#include "sandbox/sandbox.h"
+#include "gateway/gateway.h"
 
 /* One run of a tool. All of it is borrowed. */
 struct tool_call {
     const struct config *config;
     struct sandbox_executor *executor;
     uint16_t gateway_port;
-    const struct policy *policy;       /* in force when the run started */
-    const struct policy_action *asked; /* agent, profile, tool and normalised arguments */
-    const json_t *context;             /* as tool_describe() gave it, and the digest binds it */
-    const char *action;                /* its id */
-    bool was_held;                     /* it needed an approval, which may have taken long */
-    int cancel_fd;                     /* readable once the run is to stop; or -1 */
+    const struct policy *policy;         /* in force when the run started */
+    const struct policy_action *asked;   /* agent, profile, tool and normalised arguments */
+    const json_t *context;               /* as tool_describe() gave it, and the digest binds it */
+    const char *action;                  /* its id */
+    bool was_held;                       /* it needed an approval, which may have taken long */
+    int cancel_fd;                       /* readable once the run is to stop; or -1 */
+    struct sandbox_contact *interpreter; /* that it calls; or NULL */
 };
 
 /* Bits. */
@@ -51,6 +51,11 @@ json_t *tool_network_to_json(const struct policy_profile *profile);
 
 /* How the profile's writes reach the workspace: "none", "direct" or "staged". */
 const char *tool_writes_name(const struct policy_profile *profile);
+
+/* With no `cancel_fd`. */
+struct tool_call tool_call_of(const struct gateway *gateway, const struct authority *authority,
+                              const struct policy_action *asked, const json_t *context,
+                              const struct id *action);
 
 /* Has the executor do a task in the call's workspace, under the call's profile. */
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,

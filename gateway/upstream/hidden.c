@@ -33,12 +33,19 @@ static enum status hide_pairs(const struct config *config, const struct upstream
     return STATUS_OK;
 }
 
+static enum status hide_signing(const struct config *config, const struct signing_secrets *secrets,
+                                struct string_list *hidden, struct error *error)
+{
+    for (size_t at = 0; at < secrets->count; at++) {
+        TRY(hide(config, secrets->items[at].file, "", hidden, error));
+    }
+    return STATUS_OK;
+}
+
 static enum status hide_channel(const struct config *config, const struct channel *channel,
                                 struct string_list *hidden, struct error *error)
 {
-    for (size_t at = 0; at < COUNT_OF(channel->secrets); at++) {
-        TRY(hide(config, channel->secrets[at].file, "", hidden, error));
-    }
+    TRY(hide_signing(config, &channel->secrets, hidden, error));
     TRY(hide(config, channel->url.file, "", hidden, error));
     return hide(config, channel->token.file, "", hidden, error);
 }
@@ -56,18 +63,37 @@ static enum status hide_secrets(const struct config *config, struct string_list 
         TRY(hide_pairs(config, &config->mcp_servers.items[at].headers, hidden, error));
         TRY(hide_pairs(config, &config->mcp_servers.items[at].env, hidden, error));
     }
+    for (size_t at = 0; at < config->verifiers.count; at++) {
+        TRY(hide_signing(config, &config->verifiers.items[at].secrets, hidden, error));
+    }
+    TRY(hide(config, config->tls.key, "", hidden, error));
+    TRY(hide(config, config->key_passphrase.file, "", hidden, error));
     return hide(config, config->sign_in.oidc.client_secret.file, "", hidden, error);
+}
+
+static enum status hide_database(const struct config *config, struct string_list *hidden,
+                                 struct error *error)
+{
+    static const char *const ENDINGS[] = {"", "-wal", "-shm"};
+    if (!store_location_is_url(config->database)) {
+        for (size_t at = 0; at < COUNT_OF(ENDINGS); at++) {
+            TRY(hide(config, config->database, ENDINGS[at], hidden, error));
+        }
+        return STATUS_OK;
+    }
+    AUTO_STRINGS struct string_list credentials = {0};
+    TRY(store_location_credentials(config->database, &credentials, error));
+    for (size_t at = 0; at < credentials.count; at++) {
+        TRY(hide(config, credentials.items[at], "", hidden, error));
+    }
+    return STATUS_OK;
 }
 
 enum status hidden_list(const struct config *config, struct string_list *hidden,
                         struct error *error)
 {
-    static const char *const DATABASE_ENDINGS[] = {"", "-wal", "-shm"};
     static const char *const STATE_FILES[] = {STATE_KEY, STATE_POLICY, "assent.yaml"};
-    const char *database = store_location_is_url(config->database) ? NULL : config->database;
-    for (size_t at = 0; at < COUNT_OF(DATABASE_ENDINGS); at++) {
-        TRY(hide(config, database, DATABASE_ENDINGS[at], hidden, error));
-    }
+    TRY(hide_database(config, hidden, error));
     for (size_t at = 0; at < COUNT_OF(STATE_FILES); at++) {
         TRY(hide(config, STATE_FILES[at], "", hidden, error));
     }

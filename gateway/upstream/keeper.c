@@ -29,7 +29,8 @@ struct keeper {
     struct backoff alerts;
     int64_t relist_ms;
     bool probes;
-    size_t skipped_count;
+    bool is_busy;               /* with a call, and so did not list its tools in time */
+    struct string_list skipped; /* why tools were left out of the last list */
 };
 
 static void back_off(struct backoff *backoff)
@@ -103,10 +104,14 @@ static enum status adopt(struct keeper *keeper, const json_t *listed, struct err
     AUTO_JSON json_t *after = NULL;
     AUTO_STRINGS struct string_list skipped = {0};
     TRY(definitions_from_list(keeper->name, listed, &after, &skipped, error));
-    for (size_t at = keeper->skipped_count; at < skipped.count; at++) {
-        log_warning("MCP server %s: %s", keeper->name, skipped.items[at]);
-        keeper->skipped_count++;
+    for (size_t at = 0; at < skipped.count; at++) {
+        if (!string_list_has(&keeper->skipped, slice_of(skipped.items[at]))) {
+            log_warning("MCP server %s: %s", keeper->name, skipped.items[at]);
+        }
     }
+    string_list_release(&keeper->skipped);
+    keeper->skipped = skipped;
+    skipped = (struct string_list){0};
     if (definitions_equal(before, after)) {
         return STATUS_OK;
     }
@@ -125,6 +130,7 @@ static enum status refresh(struct keeper *keeper, struct error *error)
         TRY(connect_link(keeper, error));
     }
     AUTO_JSON json_t *listed = NULL;
+    int64_t due_ms = clock_steady_ms() + SESSION_LIMIT_MS;
     enum status status =
         session_list_tools(keeper->link, keeper->upstream->stop_fd, &listed, error);
     if (status == STATUS_OK) {
@@ -135,6 +141,7 @@ static enum status refresh(struct keeper *keeper, struct error *error)
     if (!is_process(keeper->upstream) || atomic_load(&keeper->link->holders) == 1) {
         disconnect(keeper);
     }
+    keeper->is_busy = is_usable(keeper->link) && clock_steady_ms() >= due_ms;
     return status;
 }
 
@@ -225,13 +232,18 @@ void *keeper_main(void *context)
             continue;
         }
         struct error fault;
+        keeper.is_busy = false;
         if (attempt(&keeper, &fault) == STATUS_OK) {
             fault.message[0] = '\0';
+        } else if (keeper.is_busy) {
+            log_info("MCP server %s is busy, and is asked for its tools again", keeper.name);
+            continue;
         }
         publish(&keeper, &fault);
         waiters_announce(upstream->gateway->waiters, UPSTREAMS_TOPIC);
     }
     disconnect(&keeper);
+    string_list_release(&keeper.skipped);
     return NULL;
 }
 

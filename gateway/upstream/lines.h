@@ -6,6 +6,7 @@
 /* Start with a buffer whose limit is that of one line. */
 struct lines {
     struct buffer line; /* marked as failed if the line is too long, and the rest passed over */
+    size_t length;      /* with what is passed over */
     bool is_whole;
 };
 
@@ -14,9 +15,22 @@ static inline bool lines_next(struct lines *lines, struct slice *rest)
 {
     if (lines->is_whole) {
         buffer_reset(&lines->line);
+        lines->length = 0;
     }
     struct slice part;
     lines->is_whole = slice_cut(rest, '\n', &part);
     buffer_append(&lines->line, part);
+    lines->length += part.length;
     return lines->is_whole;
+}
+
+/* Adds a line of server-sent events to its event's data. True if it ends an event that has some. */
+static inline bool lines_end_event(struct slice line, struct buffer *data)
+{
+    static const char DATA[] = "data:";
+    if (slice_starts_with(line, DATA)) {
+        buffer_append(data, slice_from(line, strlen(DATA)));
+        buffer_append_byte(data, '\n');
+    }
+    return (line.length == 0 || slice_is(line, "\r")) && data->length > 0;
 }

@@ -40,12 +40,7 @@ void link_drop(struct link *link)
 /* Not strictly: a file's contents can hold NUL, and schemas name the limits of 64-bit numbers. */
 json_t *link_parse(struct slice text)
 {
-    json_error_t failure = {0};
-    AUTO_JSON json_t *message = json_loadb(text.data, text.length, JSON_ALLOW_NUL, &failure);
-    if (message == NULL && json_error_code(&failure) == json_error_numeric_overflow) {
-        message =
-            json_loadb(text.data, text.length, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
-    }
+    AUTO_JSON json_t *message = json_parse_loosely(text);
     return slice_is(json_get_slice(message, "jsonrpc"), "2.0") ? TAKE(message) : NULL;
 }
 

@@ -11,6 +11,7 @@
 #include "sandbox/service.h"
 
 #define CHUNK_BYTES (64 * KIB)
+#define ENDLESS_LINE_BYTES (1024 * MIB)
 #define MOST_LETTERS 256
 #define COMPLAINT_LIMIT (16 * KIB)
 #define MOST_LOGGED_LINES 50 /* between two answers */
@@ -46,7 +47,7 @@ struct process {
     struct service service;
     struct lines messages;
     struct lines complaints;
-    size_t unanswered_bytes;
+    size_t unanswered_bytes; /* with no line counted beyond its limit */
     size_t unanswered_lines;
     size_t logged_lines;
 
@@ -227,8 +228,9 @@ static void read_lines(struct process *process, int *fd, struct lines *lines,
         fd_close(fd);
     }
     struct slice rest = slice_make(chunk, count < 0 ? 0 : (size_t)count);
-    process->unanswered_bytes += rest.length;
     while (lines_next(lines, &rest)) {
+        process->unanswered_bytes +=
+            lines->length < LINK_MESSAGE_LIMIT ? lines->length : LINK_MESSAGE_LIMIT;
         process->unanswered_lines++;
         take(process, &lines->line);
     }
@@ -257,7 +259,8 @@ static bool write_letters(struct process *process)
 static bool is_flooding(const struct process *process)
 {
     return process->unanswered_bytes > LINK_FLOOD_BYTES ||
-           process->unanswered_lines > LINK_FLOOD_LINES;
+           process->unanswered_lines > LINK_FLOOD_LINES ||
+           process->messages.length + process->complaints.length > ENDLESS_LINE_BYTES;
 }
 
 static void carry(struct process *process)

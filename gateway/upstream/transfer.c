@@ -69,18 +69,6 @@ static void take_message(struct reception *reception)
     }
 }
 
-static void take_line(struct reception *reception, struct slice line)
-{
-    static const char DATA[] = "data:";
-    if (slice_starts_with(line, DATA)) {
-        buffer_append(&reception->body, slice_from(line, strlen(DATA)));
-        buffer_append_byte(&reception->body, '\n');
-    } else if ((line.length == 0 || slice_is(line, "\r")) && reception->body.length > 0) {
-        take_message(reception);
-        buffer_reset(&reception->body);
-    }
-}
-
 static bool is_oversized(const struct reception *reception)
 {
     return reception->body.fault != STATUS_OK || reception->lines.line.fault != STATUS_OK;
@@ -110,7 +98,10 @@ static size_t take_bytes(char *bytes, size_t one, size_t length, void *context)
     while (wants_more(reception) && lines_next(&reception->lines, &rest) &&
            !is_oversized(reception)) {
         reception->line_count++;
-        take_line(reception, buffer_slice(&reception->lines.line));
+        if (lines_end_event(buffer_slice(&reception->lines.line), &reception->body)) {
+            take_message(reception);
+            buffer_reset(&reception->body);
+        }
     }
     return wants_more(reception) ? length : 0;
 }

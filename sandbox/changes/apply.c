@@ -159,7 +159,7 @@ static enum status run_as(struct owner owner, const struct sandbox_job *job,
     AUTO_CLOSE int workspace_fd = -1;
     TRY(view_open_root(job->workspace, &workspace_fd, error));
     struct file_path path;
-    TRY(file_path_format(&path, error, "%s/" CONTENTS_FOLDER "/" CONTENTS_FILE,
+    TRY(file_path_format(&path, error, "%s/" SANDBOX_CONTENTS,
                          job->spool == NULL ? "" : job->spool));
     AUTO_CLOSE int contents_fd = job->spool == NULL ? -1 : open(path.text, O_RDONLY | O_CLOEXEC);
     struct application application = {json_object_get(job->args, "changes"), workspace_fd,

@@ -74,9 +74,9 @@ static enum status collect_as(struct owner owner, struct collection collection, 
     AUTO_CLOSE int workspace_fd = -1;
     AUTO_CLOSE int folder_fd = -1;
     TRY(view_open_root(collection.job->workspace, &workspace_fd, error));
-    TRY(spool_make(collection.job->spool, CONTENTS_FOLDER, &folder_fd, error));
-    AUTO_CLOSE int contents_fd =
-        openat(folder_fd, CONTENTS_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    TRY(spool_make(collection.job->spool, SANDBOX_CONTENTS_FOLDER, &folder_fd, error));
+    AUTO_CLOSE int contents_fd = openat(folder_fd, basename(SANDBOX_CONTENTS),
+                                        O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (contents_fd < 0) {
         return fail_errno(error, "cannot store the changes");
     }
@@ -110,7 +110,7 @@ static void collect_into(struct owner owner, const struct collection *collection
         outcome->changes = TAKE(entries);
         return;
     }
-    spool_discard(collection->job->spool, CONTENTS_FOLDER);
+    spool_discard(collection->job->spool, SANDBOX_CONTENTS_FOLDER);
     if (status == STATUS_OK) {
         return;
     }

@@ -9,9 +9,6 @@
 
 #include "sandbox/changes/set.h"
 
-#define CONTENTS_FOLDER "changes"
-#define CONTENTS_FILE "contents"
-
 /* Writes everything from the upper layer, and sets each `stored_at`. */
 MUST_CHECK enum status contents_store_layer(int contents_fd, struct change_set *set, int upper_fd,
                                             struct error *error);

@@ -78,14 +78,6 @@ static enum status revive_executor(struct sandbox_executor *executor, struct err
     return executor->pid != 0 ? STATUS_OK : spawn_executor(executor, error);
 }
 
-enum status sandbox_executor_ready(struct sandbox_executor *executor, struct error *error)
-{
-    pthread_mutex_lock(&executor->lock);
-    enum status status = revive_executor(executor, error);
-    pthread_mutex_unlock(&executor->lock);
-    return status == STATUS_OK ? STATUS_OK : STATUS_UNAVAILABLE;
-}
-
 enum status executor_new(const struct sandbox_options *options, struct sandbox_executor **executor,
                          struct error *error)
 {
@@ -143,23 +135,28 @@ static enum status ask_for_supervisor(struct sandbox_executor *executor, char pu
     return status;
 }
 
-/* The gateway's hold on one supervisor. */
-struct contact {
-    int socket_fd;
-    int process_fd; /* a pidfd, once it has greeted */
-};
+enum status sandbox_executor_hail(struct sandbox_executor *executor, int *echo_fd,
+                                  struct error *error)
+{
+    return ask_for_supervisor(executor, WIRE_ECHO, echo_fd, error);
+}
 
-static void contact_close(struct contact *contact)
+void sandbox_contact_close(struct sandbox_contact *contact)
 {
     fd_close(&contact->socket_fd);
     fd_close(&contact->process_fd);
+}
+
+bool sandbox_contact_holds(const struct sandbox_contact *contact)
+{
+    return contact->socket_fd >= 0 && !wire_await(contact->socket_fd, 0);
 }
 
 /*
  * A spare that has since given up has sent its greeting too, and then closed the socket. One that
  * is still open also proves that the pid had not passed to another process.
  */
-static enum status await_greeting(struct contact *contact, struct error *error)
+static enum status await_greeting(struct sandbox_contact *contact, struct error *error)
 {
     AUTO_JSON json_t *greeting = NULL;
     TRY(wire_receive(contact->socket_fd, KIB, &greeting, error));
@@ -173,7 +170,7 @@ static enum status await_greeting(struct contact *contact, struct error *error)
 }
 
 /* Its sandbox, and whatever else it started, dies with it. */
-static void kill_supervisor(const struct contact *contact)
+static void kill_supervisor(const struct sandbox_contact *contact)
 {
     if (syscall(SYS_pidfd_send_signal, contact->process_fd, SIGKILL, NULL, 0) == 0) {
         wire_await(contact->process_fd, FAREWELL_LIMIT_MS);
@@ -181,7 +178,7 @@ static void kill_supervisor(const struct contact *contact)
 }
 
 static bool take_spare(struct sandbox_executor *executor, const json_t *shape,
-                       struct contact *contact)
+                       struct sandbox_contact *contact)
 {
     struct error ignored;
     pthread_mutex_lock(&executor->lock);
@@ -205,11 +202,11 @@ static void order_spare(struct sandbox_executor *executor, json_t *shape)
 }
 
 /* Tries twice, since the executor may be dying just now. Nothing of the job has been sent yet. */
-static enum status reach_supervisor(struct sandbox_executor *executor, struct contact *contact,
-                                    struct error *error)
+static enum status reach_supervisor(struct sandbox_executor *executor,
+                                    struct sandbox_contact *contact, struct error *error)
 {
     for (int attempt = 0; attempt < 2; attempt++) {
-        contact_close(contact);
+        sandbox_contact_close(contact);
         if (ask_for_supervisor(executor, WIRE_JOB, &contact->socket_fd, error) == STATUS_OK &&
             await_greeting(contact, error) == STATUS_OK) {
             return STATUS_OK;
@@ -218,13 +215,22 @@ static enum status reach_supervisor(struct sandbox_executor *executor, struct co
     return fail_within(error, STATUS_UNAVAILABLE, "the executor takes no job");
 }
 
+static void cancel_job(int socket_fd, const struct sandbox_job *job)
+{
+    struct error ignored;
+    if (job->task != SANDBOX_CALL ||
+        wire_send(socket_fd, json_null(), KIB, &ignored) != STATUS_OK) {
+        shutdown(socket_fd, SHUT_WR);
+    }
+}
+
 /* The supervisor keeps the job's timeout. The deadline here is for a supervisor that hangs. */
-static enum status await_answer(int socket_fd, int cancel_fd, int64_t timeout_ms, int64_t grace_ms,
-                                struct error *error)
+static enum status await_answer(int socket_fd, int cancel_fd, const struct sandbox_job *job,
+                                int64_t grace_ms, struct error *error)
 {
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
                                {.fd = cancel_fd, .events = POLLIN}};
-    int64_t due_ms = clock_steady_ms() + timeout_ms;
+    int64_t due_ms = clock_steady_ms() + job->limits.timeout_ms;
     while (watched[0].revents == 0) {
         int64_t left_ms = due_ms + grace_ms - clock_steady_ms();
         int wait_ms = left_ms < 0 ? 0 : (int)(left_ms < DAY_MS ? left_ms : DAY_MS);
@@ -235,7 +241,7 @@ static enum status await_answer(int socket_fd, int cancel_fd, int64_t timeout_ms
             return fail(error, STATUS_UNAVAILABLE, "the job's supervisor hung, and was killed");
         }
         if (watched[1].revents != 0) {
-            shutdown(socket_fd, SHUT_WR);
+            cancel_job(socket_fd, job);
             watched[1] = (struct pollfd){.fd = -1};
             int64_t now_ms = clock_steady_ms();
             due_ms = now_ms < due_ms ? now_ms : due_ms;
@@ -254,11 +260,15 @@ static enum status receive_outcome(int socket_fd, const struct sandbox_job *job,
 
 /* A spare may give up just as the job is sent. Then it has not had all of it, and runs nothing. */
 static enum status send_job(struct sandbox_executor *executor, const struct sandbox_job *job,
-                            const json_t *shape, struct contact *contact, struct error *error)
+                            const json_t *shape, struct sandbox_contact *contact,
+                            struct error *error)
 {
     AUTO_JSON json_t *message = order_to_json(job, &executor->options);
     if (message == NULL) {
         return fail(error, STATUS_INVALID, "out of memory, or a path that is not UTF-8");
+    }
+    if (contact->socket_fd >= 0) {
+        return wire_send(contact->socket_fd, message, WIRE_JOB_LIMIT, error);
     }
     if (shape != NULL && take_spare(executor, shape, contact) &&
         wire_send(contact->socket_fd, message, WIRE_JOB_LIMIT, error) == STATUS_OK) {
@@ -268,25 +278,35 @@ static enum status send_job(struct sandbox_executor *executor, const struct sand
     return wire_send(contact->socket_fd, message, WIRE_JOB_LIMIT, error);
 }
 
-void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
-                 struct sandbox_outcome *outcome)
+void sandbox_call(struct sandbox_executor *executor, struct sandbox_contact *contact,
+                  const struct sandbox_job *job, int cancel_fd, struct sandbox_outcome *outcome)
 {
     AUTO_JSON json_t *shape = spare_shape_of(job, &executor->options);
-    CLEANUP(contact_close) struct contact contact = {-1, -1};
     struct error error;
-    if (send_job(executor, job, shape, &contact, &error) != STATUS_OK) {
+    if (send_job(executor, job, shape, contact, &error) != STATUS_OK) {
         outcome->end = SANDBOX_NOT_BUILT;
         error_set(&outcome->cause, "cannot hand over the job: %s", error.message);
+        sandbox_contact_close(contact);
         return;
     }
     if (shape != NULL) {
         order_spare(executor, shape);
     }
-    if (await_answer(contact.socket_fd, cancel_fd, job->limits.timeout_ms,
-                     executor->options.grace_ms, &error) != STATUS_OK ||
-        receive_outcome(contact.socket_fd, job, outcome, &error) != STATUS_OK) {
-        kill_supervisor(&contact);
+    if (await_answer(contact->socket_fd, cancel_fd, job, executor->options.grace_ms, &error) !=
+            STATUS_OK ||
+        receive_outcome(contact->socket_fd, job, outcome, &error) != STATUS_OK) {
+        kill_supervisor(contact);
         sandbox_outcome_release(outcome);
         error_set(&outcome->cause, "the executor gave no answer: %s", error.message);
     }
+    if (!outcome->is_kept) {
+        sandbox_contact_close(contact);
+    }
+}
+
+void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
+                 struct sandbox_outcome *outcome)
+{
+    CLEANUP(sandbox_contact_close) struct sandbox_contact contact = SANDBOX_NO_CONTACT;
+    sandbox_call(executor, &contact, job, cancel_fd, outcome);
 }

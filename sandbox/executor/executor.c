@@ -62,8 +62,11 @@ static bool accept_socket(struct executor *executor)
     char purpose = 0;
     AUTO_WIRE_FDS struct wire_fds fds = WIRE_NO_FDS;
     enum status status = wire_receive_packet(WIRE_CONTROL_FD, &purpose, 1, &fds, &error);
-    if (status != STATUS_OK || fds.items[0] < 0) {
+    if (status != STATUS_OK || fds.items[0] < 0 || purpose == WIRE_ECHO) {
         return status != STATUS_UNAVAILABLE;
+    }
+    if (purpose == WIRE_SPARE) {
+        bytecode_make(&executor->host.bytecode);
     }
     size_t free_place = 0;
     while (free_place < executor->supervisor_count && executor->supervisors[free_place] != 0) {

@@ -134,10 +134,10 @@ size_t outcome_limit(const struct sandbox_job *job)
 
 json_t *outcome_to_json(const struct sandbox_outcome *outcome)
 {
-    return json_pack("{s:i, s:o, s:o, s:O*, s:O*, s:O*}", "end", outcome->end, "cause",
-                     json_from_bytes(slice_of(outcome->cause.message)), "layers",
-                     json_from_strings(&outcome->layers), "result", outcome->result, "changes",
-                     outcome->changes, "hosts", outcome->hosts);
+    return json_pack("{s:i, s:b, s:o, s:o, s:O*, s:O*, s:O*}", "end", outcome->end, "kept",
+                     outcome->is_kept, "cause", json_from_bytes(slice_of(outcome->cause.message)),
+                     "layers", json_from_strings(&outcome->layers), "result", outcome->result,
+                     "changes", outcome->changes, "hosts", outcome->hosts);
 }
 
 static enum status check_changes(const json_t *changes, struct error *error)
@@ -168,6 +168,7 @@ enum status outcome_from_json(const json_t *message, struct sandbox_outcome *out
         {"end", KIND_INTEGER, true, 0},    {"cause", KIND_STRING, true, 4 * KIB},
         {"layers", KIND_ARRAY, true, 0},   {"result", KIND_OBJECT, false, 0},
         {"changes", KIND_ARRAY, false, 0}, {"hosts", KIND_OBJECT, false, 0},
+        {"kept", KIND_BOOLEAN, false, 0},
     };
     TRY(json_check_fields(message, fields, COUNT_OF(fields), error));
     int64_t end = json_get_integer(message, "end");
@@ -180,6 +181,7 @@ enum status outcome_from_json(const json_t *message, struct sandbox_outcome *out
     outcome->result = share_unless_null(message, "result");
     outcome->changes = share_unless_null(message, "changes");
     outcome->hosts = share_unless_null(message, "hosts");
+    outcome->is_kept = json_get_boolean(message, "kept");
     outcome->end = (enum sandbox_end)end;
     return STATUS_OK;
 }

@@ -77,7 +77,8 @@ void spares_keep(struct spares *spares, json_t *shape, int socket_fd)
     if (spares->count == SPARES_LIMIT) {
         close(remove_spare(spares, 0));
     }
-    spares->items[spares->count++] = (struct spare){json_incref(shape), socket_fd};
+    /* A copy, since another thread will free it. Without memory the spare fits no job. */
+    spares->items[spares->count++] = (struct spare){json_deep_copy(shape), socket_fd};
 }
 
 static bool has_hung_up(int socket_fd)

@@ -8,6 +8,7 @@
 #include "sandbox/executor/order.h"
 #include "sandbox/executor/wire.h"
 #include "sandbox/files/files.h"
+#include "sandbox/jail/lasting.h"
 #include "sandbox/jail/rootfs.h"
 #include "sandbox/jail/run.h"
 
@@ -72,21 +73,56 @@ static void answer(int socket_fd, const struct sandbox_job *job,
     }
 }
 
+/* Passes over a cancellation, which may come just as its call ends. */
+static enum status await_call(int socket_fd, struct order *order, struct error *error)
+{
+    AUTO_JSON json_t *message = json_null();
+    while (json_is_null(message)) {
+        TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
+    }
+    return order_from_json(message, order, error);
+}
+
+/* The interpreter goes on borrowing from the first order. */
+static void serve_calls(struct jail *jail, const struct order *first, int socket_fd)
+{
+    AUTO_RUN struct run run = run_make(jail);
+    AUTO_ORDER struct order later = {0};
+    for (const struct order *order = first;; order = &later) {
+        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        lasting_call(&run, &order->job, &first->options, socket_fd, &outcome);
+        answer(socket_fd, &order->job, &outcome);
+        order_release(&later);
+        if (!outcome.is_kept || !lasting_rest(&run, socket_fd) ||
+            await_call(socket_fd, &later, &outcome.cause) != STATUS_OK) {
+            return;
+        }
+    }
+}
+
+static void do_job(struct jail *jail, int socket_fd)
+{
+    AUTO_ORDER struct order order = {0};
+    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    if (receive_order(socket_fd, &order, &outcome.cause) != STATUS_OK) {
+        outcome.end = SANDBOX_NOT_BUILT;
+    } else if (order.job.task == SANDBOX_CALL) {
+        serve_calls(jail, &order, socket_fd);
+        return;
+    } else if (order.job.task == SANDBOX_PYTHON || order.job.task == SANDBOX_SHELL) {
+        run_job(jail, &order.job, &order.options, socket_fd, &outcome);
+    } else {
+        do_file_job(&order, &outcome);
+    }
+    answer(socket_fd, &order.job, &outcome);
+}
+
 void supervisor_serve(const struct jail_host *host, int socket_fd, bool is_spare)
 {
     AUTO_JAIL struct jail jail = jail_make(host);
-    AUTO_ORDER struct order order = {0};
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
     struct error error;
     if ((is_spare ? stand_by(&jail, socket_fd, &error) : greet(socket_fd, &error)) == STATUS_OK) {
-        if (receive_order(socket_fd, &order, &outcome.cause) != STATUS_OK) {
-            outcome.end = SANDBOX_NOT_BUILT;
-        } else if (order.job.task == SANDBOX_PYTHON || order.job.task == SANDBOX_SHELL) {
-            run_job(&jail, &order.job, &order.options, socket_fd, &outcome);
-        } else {
-            do_file_job(&order, &outcome);
-        }
-        answer(socket_fd, &order.job, &outcome);
+        do_job(&jail, socket_fd);
     }
     close(socket_fd);
 }

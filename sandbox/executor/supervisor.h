@@ -1,4 +1,5 @@
-/* A supervisor: the single-threaded child of the executor that does one job, and then ends. */
+/* A supervisor: the single-threaded child of the executor that does one job, or one
+ * interpreter's calls, and then ends. */
 #pragma once
 
 #include "sandbox/jail/host.h"

@@ -14,10 +14,13 @@
  *   supervisor  a greeting, with its `pid`: until it arrives, no job has been risked
  *   gateway     the job; later it may shut down its sending side, which cancels the job
  *   supervisor  the outcome
+ *
+ * The last two repeat for as long as an interpreter is kept. Its calls are cancelled with `null`.
  */
 enum wire_purpose {
     WIRE_JOB = 'J',
     WIRE_SPARE = 'S',
+    WIRE_ECHO = 'E', /* no supervisor: the executor only closes the socket */
 };
 
 #define WIRE_JOB_LIMIT (64 * MIB)

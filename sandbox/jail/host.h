@@ -1,10 +1,12 @@
 /* What the executor prepares once, and every supervisor inherits. */
 #pragma once
 
+#include "sandbox/jail/bytecode.h"
 #include "sandbox/jail/cgroup.h"
 #include "sandbox/jail/filters.h"
 
 struct jail_host {
+    struct bytecode bytecode;
     pid_t executor;
     struct filters filters;
     struct cgroup_tree cgroups;

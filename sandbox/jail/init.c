@@ -21,6 +21,7 @@
 #include "sandbox/jail/control.h"
 #include "sandbox/jail/landlock.h"
 #include "sandbox/jail/rootfs.h"
+#include "sandbox/jail/warden.h"
 
 #define OPEN_FILES_LIMIT 4096
 
@@ -162,7 +163,8 @@ static bool lower_limit(int resource, int64_t most)
 
 /*
  * RLIMIT_DATA and not RLIMIT_AS, which counts address space that is only reserved. RLIMIT_CPU lies
- * a little past the limit that the supervisor keeps, for processes that it fails to count.
+ * a little past the limit that the supervisor keeps, for processes that it fails to count; but it
+ * would add up the calls of a program that lasts.
  */
 static bool set_resource_limits(const struct init_plan *plan)
 {
@@ -170,7 +172,8 @@ static bool set_resource_limits(const struct init_plan *plan)
     return lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_NOFILE, OPEN_FILES_LIMIT) &&
            lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0) &&
            (!plan->writes_to_host || lower_limit(RLIMIT_FSIZE, limits->disk_bytes)) &&
-           (limits->cpu_ms == 0 || lower_limit(RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2)) &&
+           (limits->cpu_ms == 0 || plan->lasts ||
+            lower_limit(RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2)) &&
            (cgroup_does(plan->cgroup, CGROUP_PROCESSES) ||
             lower_limit(RLIMIT_NPROC, limits->processes + 1)) &&
            (cgroup_does(plan->cgroup, CGROUP_MEMORY) ||
@@ -219,6 +222,10 @@ static enum status run_program(const struct init_plan *plan, int *wait_status, s
         return execute(plan, error);
     }
     close_range(0, PROGRAM_GATE_FD, 0);
+    if (plan->lasts) {
+        *wait_status = warden_serve(program, CHANNEL_FD);
+        return STATUS_OK;
+    }
     for (pid_t ended = 0; ended != program;) {
         ended = wait(wait_status);
         if (ended < 0 && errno != EINTR) {

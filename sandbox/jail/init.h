@@ -16,6 +16,7 @@ struct init_plan {
     struct owner owner;
     bool has_network;
     bool writes_to_host;
+    bool lasts;           /* the program takes one call after another: see warden.h */
     const char *writable; /* besides the scratch folders, for Landlock; or NULL */
 
     int channel_fd; /* to the supervisor */
@@ -24,11 +25,12 @@ struct init_plan {
     int gate_fd; /* or -1 */
 };
 
-/* A packet on the channel. In the other direction goes one byte, once the ids are mapped. */
+/* A packet on the channel. The other way go a byte once the ids are mapped, and warden orders. */
 struct init_report {
     enum init_news {
         INIT_FAILED,   /* the program was never started */
         INIT_CONFINED, /* comes with the sandbox's /proc and, with a network, the listener */
+        INIT_PAUSED,
         INIT_ENDED,
     } news;
     int wait_status;

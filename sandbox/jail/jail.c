@@ -78,15 +78,22 @@ static bool make_pipe(struct owner owner, int *read_fd, int *write_fd)
     return fchown(ends[0], owner.uid, owner.gid) == 0;
 }
 
+static enum status make_channel(int *outer_fd, int *inner_fd, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+        return fail_errno(error, "cannot make a socket pair");
+    }
+    *outer_fd = ends[0];
+    *inner_fd = ends[1];
+    return STATUS_OK;
+}
+
 static enum status connect_ends(struct jail *jail, bool has_gate, struct init_plan *plan,
                                 struct error *error)
 {
-    int channel[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) != 0) {
-        return fail_errno(error, "cannot make a socket pair");
-    }
-    jail->channel_fd = channel[0];
-    plan->channel_fd = channel[1];
+    TRY(make_channel(&jail->channel_fd, &plan->channel_fd, error));
+    TRY(plan->lasts ? make_channel(&jail->gate_fd, &plan->gate_fd, error) : STATUS_OK);
     if (!make_pipe(jail->owner, &jail->stdout_fd, &plan->stdout_fd) ||
         !make_pipe(jail->owner, &jail->stderr_fd, &plan->stderr_fd) ||
         (has_gate && !make_pipe(jail->owner, &plan->gate_fd, &jail->gate_fd))) {
@@ -155,7 +162,7 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
                         struct error *error)
 {
     AUTO_PROGRAM struct program program = {0};
-    TRY(program_prepare(job, &program, error));
+    TRY(program_prepare(job, &jail->host->bytecode, &program, error));
     TRY(cgroup_create(&jail->cgroup, &jail->host->cgroups, &job->limits, error));
     CLEANUP(close_inner_ends)
     struct init_plan plan = {
@@ -167,6 +174,7 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
         .has_network = program_has_network(job),
         .writes_to_host =
             job->writes == SANDBOX_DIRECT || (job->writes == SANDBOX_STAGED && upper_needs_disk()),
+        .lasts = job->task == SANDBOX_CALL,
         .writable = writable_folder(job, timing),
         .channel_fd = -1,
         .stdout_fd = -1,
@@ -194,6 +202,21 @@ void jail_open_gate(struct jail *jail)
         TEMP_FAILURE_RETRY(write(jail->gate_fd, "g", 1));
         fd_close(&jail->gate_fd);
     }
+}
+
+void jail_order(const struct jail *jail, enum warden_order order)
+{
+    send(jail->channel_fd, &(char){(char)order}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void jail_begin_call(const struct jail *jail)
+{
+    /* What an earlier call wrote there must not pass for the end of this one. */
+    char stale = 0;
+    while (recv(jail->gate_fd, &stale, 1, MSG_DONTWAIT) > 0) {
+    }
+    send(jail->gate_fd, "g", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    jail_order(jail, WARDEN_RESUME);
 }
 
 enum status jail_list_layers(const struct jail *jail, struct string_list *layers,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sandbox/jail/init.h"
+#include "sandbox/jail/warden.h"
 
 struct jail {
     const struct jail_host *host;
@@ -35,6 +36,12 @@ MUST_CHECK enum status jail_launch(struct jail *jail, const struct sandbox_job *
 
 /* Lets Python go on to its script. */
 void jail_open_gate(struct jail *jail);
+
+/* For a program that lasts. If the sandbox has died, its report will say so. */
+void jail_order(const struct jail *jail, enum warden_order order);
+
+/* Resumes it, and lets it go on to the call that is in place. */
+void jail_begin_call(const struct jail *jail);
 
 /* Kills whatever still runs, and returns once no process of the sandbox is left. */
 void jail_end(struct jail *jail);

@@ -1,6 +1,9 @@
 #include "sandbox/jail/program.h"
 
+#include <sys/stat.h>
+
 #include "sandbox/egress/egress.h"
+#include "sandbox/executor/wire.h"
 #include "sandbox/jail/interpreter.h"
 #include "sandbox/jail/rootfs.h"
 
@@ -8,6 +11,11 @@
 #define SCRIPT ROOTFS_OURS "/agent-code.py"
 #define START_FOLDER ROOTFS_OURS "/start"
 #define COMMAND_FILE ROOTFS_OURS "/command"
+#define NOTEBOOK ROOTFS_OURS "/agent-calls.py"
+
+/* notebook.py has the same. */
+#define CALL_FILE ROOTFS_OURS "/call"
+#define UPLOAD_FILE ROOTFS_OURS "/upload"
 
 /* The kernel's limit on one argument, with its NUL. */
 #define LONGEST_ARGUMENT (128 * KIB)
@@ -15,7 +23,7 @@
 /* Left alone, numerical libraries start a thread for each core, and each counts as a process. */
 #define MOST_LIBRARY_THREADS 4
 
-FILE_EMBED(start_module, "sandbox/jail/sitecustomize.py")
+FILE_EMBED(notebook_script, "sandbox/jail/notebook.py")
 
 static const struct sandbox_pair VARIABLES[] = {
     {"HOME", ROOTFS_HOME},
@@ -113,17 +121,24 @@ static enum status build_environment(const struct sandbox_job *job, struct strin
     return STATUS_OK;
 }
 
-static enum status prepare_python(const struct sandbox_job *job, struct program *program,
-                                  struct error *error)
+static enum status prepare_python(const struct sandbox_job *job, const struct bytecode *bytecode,
+                                  struct program *program, struct error *error)
 {
-    TRY(file_make_folders(ROOTFS START_FOLDER, 0755, error));
-    TRY(yard_write(ROOTFS START_FOLDER "/sitecustomize.py", start_module(), error));
+    TRY(bytecode_place(bytecode, ROOTFS START_FOLDER, error));
     char **theirs = find_variable(&program->environment, "PYTHONPATH");
     const char *rest = theirs == NULL ? "" : strchr(*theirs, '=') + 1;
     TRY(set_variable(&program->environment, "PYTHONPATH", error, START_FOLDER "%s%s",
                      rest[0] == '\0' ? "" : ":", rest));
     TRY(string_list_add(&program->arguments, slice_of(interpreter_of(job)), error));
     return string_list_add(&program->arguments, slice_of(SCRIPT), error);
+}
+
+static enum status prepare_notebook(const struct sandbox_job *job, struct program *program,
+                                    struct error *error)
+{
+    TRY(yard_write(ROOTFS NOTEBOOK, notebook_script(), error));
+    TRY(string_list_add(&program->arguments, slice_of(interpreter_of(job)), error));
+    return string_list_add(&program->arguments, slice_of(NOTEBOOK), error);
 }
 
 static enum status prepare_shell(const struct sandbox_job *job, struct program *program,
@@ -146,8 +161,8 @@ static enum status prepare_shell(const struct sandbox_job *job, struct program *
     return string_list_add(&program->arguments, slice_of("bash"), error);
 }
 
-enum status program_prepare(const struct sandbox_job *job, struct program *program,
-                            struct error *error)
+enum status program_prepare(const struct sandbox_job *job, const struct bytecode *bytecode,
+                            struct program *program, struct error *error)
 {
     const char *cwd = job->task == SANDBOX_SHELL ? json_get_text(job->args, "cwd") : NULL;
     struct file_path folder = {SANDBOX_WORKSPACE};
@@ -159,11 +174,48 @@ enum status program_prepare(const struct sandbox_job *job, struct program *progr
         return fail_memory(error);
     }
     TRY(build_environment(job, &program->environment, error));
-    return job->task == SANDBOX_PYTHON ? prepare_python(job, program, error)
+    if (job->task == SANDBOX_CALL) {
+        return prepare_notebook(job, program, error);
+    }
+    return job->task == SANDBOX_PYTHON ? prepare_python(job, bytecode, program, error)
                                        : prepare_shell(job, program, error);
 }
 
 enum status program_place_script(const struct sandbox_job *job, struct error *error)
 {
     return yard_write(ROOTFS SCRIPT, json_get_slice(job->args, "code"), error);
+}
+
+static enum status place_upload(const struct sandbox_job *job, const json_t *upload,
+                                struct error *error)
+{
+    struct file_path path;
+    struct stat about;
+    TRY(file_path_format(&path, error, "%s/" SANDBOX_UPLOAD, slice_of(job->spool).data));
+    if (stat(path.text, &about) != 0 || about.st_size != json_get_integer(upload, "bytes")) {
+        return fail(error, STATUS_NOT_FOUND,
+                    "the uploaded text is no longer stored; send it again");
+    }
+    return yard_bind(path.text, ROOTFS UPLOAD_FILE, YARD_READ_ONLY, error);
+}
+
+enum status program_place_call(const struct sandbox_job *job, struct error *error)
+{
+    const json_t *upload = json_object_get(job->args, "upload");
+    TRY(upload == NULL ? STATUS_OK : place_upload(job, upload, error));
+    AUTO_BUFFER struct buffer call = buffer_make(WIRE_JOB_LIMIT);
+    buffer_append(&call, json_get_slice(upload, "variable"));
+    buffer_append_byte(&call, '\n');
+    buffer_append(&call, json_get_slice(job->args, "code"));
+    TRY(buffer_check(&call, error));
+    return yard_write(ROOTFS CALL_FILE, buffer_slice(&call), error);
+}
+
+enum status program_remove_call(struct error *error)
+{
+    if (access(ROOTFS UPLOAD_FILE, F_OK) == 0) {
+        TRY(yard_detach(ROOTFS UPLOAD_FILE, error));
+        TRY(file_remove_tree(ROOTFS UPLOAD_FILE, error));
+    }
+    return file_remove_tree(ROOTFS CALL_FILE, error);
 }

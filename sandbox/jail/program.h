@@ -2,9 +2,13 @@
  */
 #pragma once
 
+#include "sandbox/jail/bytecode.h"
 #include "sandbox/sandbox.h"
 
-/* Where Python waits for one byte, before it reads the script. sitecustomize.py has the same. */
+/*
+ * Where Python waits for one byte, before it reads the script or a call. It answers a call with its
+ * exit code. sitecustomize.py and notebook.py have the same number.
+ */
 #define PROGRAM_GATE_FD 3
 
 struct program {
@@ -17,10 +21,15 @@ void program_release(struct program *program);
 #define AUTO_PROGRAM CLEANUP(program_release)
 
 /* Fills a zeroed program, and adds what it needs to the view. Python's needs no `args` yet. */
-MUST_CHECK enum status program_prepare(const struct sandbox_job *job, struct program *program,
+MUST_CHECK enum status program_prepare(const struct sandbox_job *job,
+                                       const struct bytecode *bytecode, struct program *program,
                                        struct error *error);
 
 /* Puts a Python job's code where its interpreter will look. */
 MUST_CHECK enum status program_place_script(const struct sandbox_job *job, struct error *error);
+
+/* The same for a call, with its upload; and taking both away again. */
+MUST_CHECK enum status program_place_call(const struct sandbox_job *job, struct error *error);
+MUST_CHECK enum status program_remove_call(struct error *error);
 
 bool program_has_network(const struct sandbox_job *job);

@@ -28,5 +28,12 @@ MUST_CHECK enum status rootfs_expose(const char *path, const struct unseen *unse
 MUST_CHECK enum status rootfs_attach(const struct site *site, struct upper *upper,
                                      struct error *error);
 
+/*
+ * For a sandbox that lasts: takes its overlays away after a call, and attaches fresh ones before
+ * the next. What code still holds open of the old ones stays as hidden as it was.
+ */
+MUST_CHECK enum status rootfs_detach_overlays(const struct site *site, struct error *error);
+MUST_CHECK enum status rootfs_attach_overlays(const struct site *site, struct error *error);
+
 /* For the file tools: leads a mount that holds something unseen to a view with that covered. */
 MUST_CHECK enum status rootfs_redirect_mounts(struct site *site, struct error *error);

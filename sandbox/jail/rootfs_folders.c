@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/fsuid.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
@@ -99,6 +100,12 @@ static void act_on_files_as(struct owner owner)
 static enum status make_whiteouts(const struct site *site, mode_t mode, struct error *error)
 {
     TRY(yard_make_folder(WHITEOUTS, 0700, site->owner, error));
+    /* On a file system of their own, they last exactly as long as the overlay that uses them. */
+    if (site->job.task == SANDBOX_CALL &&
+        (mount("tmpfs", WHITEOUTS, "tmpfs", MS_NOSUID, NULL) != 0 ||
+         chown(WHITEOUTS, site->owner.uid, site->owner.gid) != 0)) {
+        return fail_errno(error, "cannot hide paths");
+    }
     AUTO_CLOSE int workspace = open(site->job.workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_CLOSE int layer = open(WHITEOUTS, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (workspace < 0 || layer < 0) {
@@ -136,15 +143,48 @@ static enum status attach_workspace(const struct site *site, struct upper *upper
     return yard_overlay(&overlay, ROOTFS SANDBOX_WORKSPACE, error);
 }
 
-enum status rootfs_attach(const struct site *site, struct upper *upper, struct error *error)
+static enum status attach_mounts(const struct site *site, struct error *error)
 {
     for (size_t index = 0; index < site->job.mount_count; index++) {
         const struct sandbox_pair *mount = &site->job.mounts[index];
         struct file_path target;
         TRY(name_mount(attach_mount(mount, &site->unseen, &target, error), mount, error));
     }
+    return STATUS_OK;
+}
+
+enum status rootfs_attach(const struct site *site, struct upper *upper, struct error *error)
+{
+    TRY(attach_mounts(site, error));
     enum status status = attach_workspace(site, upper, error);
     return status == STATUS_OK
                ? STATUS_OK
                : fail_within(error, status, "cannot show the workspace %s", site->host_workspace);
+}
+
+enum status rootfs_attach_overlays(const struct site *site, struct error *error)
+{
+    struct upper none = {.fd = -1};
+    return site->job.writes == SANDBOX_DIRECT ? attach_mounts(site, error)
+                                              : rootfs_attach(site, &none, error);
+}
+
+enum status rootfs_detach_overlays(const struct site *site, struct error *error)
+{
+    const struct sandbox_job *job = &site->job;
+    for (size_t index = 0; index < job->mount_count; index++) {
+        struct file_path target;
+        TRY(file_path_format(&target, error, ROOTFS "%s", job->mounts[index].key));
+        TRY(check_no_link(target.text, error));
+        TRY(yard_detach(target.text, error));
+    }
+    if (job->writes == SANDBOX_DIRECT) {
+        return STATUS_OK;
+    }
+    TRY(yard_detach(ROOTFS SANDBOX_WORKSPACE, error));
+    if (job->hide.count == 0) {
+        return STATUS_OK;
+    }
+    TRY(yard_detach(WHITEOUTS, error));
+    return file_remove_tree(WHITEOUTS, error);
 }

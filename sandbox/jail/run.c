@@ -3,22 +3,12 @@
 #include <fcntl.h>
 
 #include "sandbox/changes/changes.h"
-#include "sandbox/egress/egress.h"
 #include "sandbox/executor/wire.h"
 #include "sandbox/files/files.h"
 #include "sandbox/jail/interpreter.h"
 #include "sandbox/jail/rootfs.h"
-#include "sandbox/jail/watch.h"
 
-struct run {
-    struct jail *jail;
-    struct site site;
-    struct upper upper;
-    struct timespec attached;
-    struct egress_proxy *proxy;
-};
-
-static void run_release(struct run *run)
+void run_release(struct run *run)
 {
     jail_end(run->jail);
     cleanup_egress(&run->proxy);
@@ -53,9 +43,8 @@ enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,
     return jail_launch(jail, shape, JAIL_BEFORE_WORKSPACE, error);
 }
 
-/* All that can be done before any of the agent's code is able to run. */
-static enum status set_up(struct run *run, const struct sandbox_job *job, const char *state_folder,
-                          struct error *error)
+enum status run_set_up(struct run *run, const struct sandbox_job *job, const char *state_folder,
+                       struct error *error)
 {
     struct jail *jail = run->jail;
     if (jail->init == 0) {
@@ -70,22 +59,22 @@ static enum status set_up(struct run *run, const struct sandbox_job *job, const 
     return job->task == SANDBOX_PYTHON ? program_place_script(job, error) : STATUS_OK;
 }
 
-/* Until the proxy serves, connections wait at its listener. */
-static enum status start_proxy(struct run *run, uint16_t gateway_port, struct error *error)
+enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error *error)
 {
-    AUTO_CLOSE int listener_fd = fd_take(&run->jail->listener_fd);
+    int listener_fd = run->jail->listener_fd;
     return listener_fd < 0 ? STATUS_OK
                            : egress_start(&run->site.job, run->site.owner, gateway_port,
                                           listener_fd, &run->proxy, error);
 }
 
-static enum status gather(const struct run *run, const struct watch *watch,
+static enum status gather(struct run *run, const struct watch *watch,
                           struct sandbox_outcome *outcome, struct error *error)
 {
+    AUTO_EGRESS struct egress_proxy *proxy = TAKE(run->proxy);
     TRY(jail_list_layers(run->jail, &outcome->layers, error));
     TRY(watch_report(watch, &outcome->result, error));
-    if (run->proxy != NULL) {
-        TRY(egress_finish(run->proxy, &outcome->hosts, error));
+    if (proxy != NULL) {
+        TRY(egress_finish(proxy, &outcome->hosts, error));
     }
     AUTO_CLOSE int tmp_fd = open(ROOTFS_SCRATCH "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return tmp_fd < 0 ? fail_errno(error, "cannot open the sandbox's /tmp")
@@ -117,8 +106,7 @@ static void apply_at_once(const struct run *run, struct sandbox_outcome *outcome
     }
 }
 
-static void conclude(const struct run *run, const struct watch *watch,
-                     struct sandbox_outcome *outcome)
+void run_conclude(struct run *run, const struct watch *watch, struct sandbox_outcome *outcome)
 {
     if (watch->never_started) {
         outcome->end = SANDBOX_NOT_BUILT;
@@ -147,28 +135,33 @@ static const char *disk_folder(const struct run *run)
     return run->upper.spool == NULL ? NULL : run->upper.folder;
 }
 
+struct watch run_watch(const struct run *run)
+{
+    return watch_start(&run->site.job, disk_folder(run));
+}
+
 void run_job(struct jail *jail, const struct sandbox_job *job,
              const struct sandbox_options *options, int cancel_fd, struct sandbox_outcome *outcome)
 {
-    CLEANUP(run_release) struct run run = {.jail = jail, .upper.fd = -1};
+    AUTO_RUN struct run run = run_make(jail);
     outcome->end = SANDBOX_NOT_BUILT;
-    if (set_up(&run, job, options->state_folder, &outcome->cause) != STATUS_OK) {
+    if (run_set_up(&run, job, options->state_folder, &outcome->cause) != STATUS_OK) {
         return;
     }
     if (wire_await(cancel_fd, 0)) {
         outcome->end = SANDBOX_CANCELLED;
         return;
     }
-    AUTO_WATCH struct watch watch = watch_start(&run.site.job, disk_folder(&run));
+    AUTO_WATCH struct watch watch = run_watch(&run);
     if (jail->init == 0 &&
         jail_launch(jail, job, JAIL_AFTER_WORKSPACE, &outcome->cause) != STATUS_OK) {
         return;
     }
-    if (start_proxy(&run, options->gateway_port, &outcome->cause) != STATUS_OK) {
+    if (run_start_proxy(&run, options->gateway_port, &outcome->cause) != STATUS_OK) {
         outcome->end = SANDBOX_FAILED; /* a shell has started by now */
         return;
     }
     jail_open_gate(jail);
     watch_until_end(&watch, jail, cancel_fd);
-    conclude(&run, &watch, outcome);
+    run_conclude(&run, &watch, outcome);
 }

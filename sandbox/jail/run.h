@@ -1,7 +1,10 @@
 /* A Python or shell job, from an empty yard to its outcome. For a supervisor. */
 #pragma once
 
-#include "sandbox/jail/jail.h"
+#include "sandbox/egress/egress.h"
+#include "sandbox/jail/site.h"
+#include "sandbox/jail/upper.h"
+#include "sandbox/jail/watch.h"
 
 /* Makes a spare: a sandbox with Python started, before its workspace or its code is known. */
 MUST_CHECK enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,
@@ -10,3 +13,33 @@ MUST_CHECK enum status run_prepare(struct jail *jail, const struct sandbox_job *
 /* `jail` is fresh, or was prepared for this job's shape. A readable `cancel_fd` stops the run. */
 void run_job(struct jail *jail, const struct sandbox_job *job,
              const struct sandbox_options *options, int cancel_fd, struct sandbox_outcome *outcome);
+
+/* Its steps, which an interpreter that lasts takes in another order. */
+struct run {
+    struct jail *jail;
+    struct site site;
+    struct upper upper;
+    struct timespec attached;
+    struct egress_proxy *proxy;
+};
+
+static inline struct run run_make(struct jail *jail)
+{
+    return (struct run){.jail = jail, .upper.fd = -1};
+}
+
+void run_release(struct run *run);
+#define AUTO_RUN CLEANUP(run_release)
+
+/* All that can be done before any of the agent's code is able to run. */
+MUST_CHECK enum status run_set_up(struct run *run, const struct sandbox_job *job,
+                                  const char *state_folder, struct error *error);
+
+/* Until the proxy serves, connections wait at its listener. */
+MUST_CHECK enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error *error);
+
+/* Starts the clock. */
+struct watch run_watch(const struct run *run);
+
+/* Once nothing in the sandbox runs: ends the proxy, and fills the outcome. */
+void run_conclude(struct run *run, const struct watch *watch, struct sandbox_outcome *outcome);

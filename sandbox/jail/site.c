@@ -133,8 +133,10 @@ enum status site_open(struct site *site, const struct sandbox_job *job, const ch
     if (is_roots) {
         TRY(borrow_from_root(site, error));
     }
-    bool runs_code = job->task == SANDBOX_PYTHON || job->task == SANDBOX_SHELL;
-    if (runs_code && job->writes == SANDBOX_DIRECT && (is_roots || site->job.hide.count > 0)) {
+    bool needs_layer = job->writes == SANDBOX_DIRECT && (is_roots || site->job.hide.count > 0);
+    if (job->task == SANDBOX_CALL && (needs_layer || job->writes == SANDBOX_STAGED)) {
+        site->job.writes = SANDBOX_READ_ONLY; /* a layer could not be read back between calls */
+    } else if (needs_layer && (job->task == SANDBOX_PYTHON || job->task == SANDBOX_SHELL)) {
         site->job.writes = SANDBOX_STAGED;
         site->applies_at_once = true;
     }

@@ -3,14 +3,18 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "sandbox/executor/wire.h"
 #include "sandbox/jail/rootfs.h"
 #include "sandbox/jail/usage.h"
 
 #define TICK_MS 25
 #define SIGNAL_EXIT_BASE 128
+#define INTERRUPT_GRACE_MS (2 * SECOND_MS)
+#define PAUSE_WITHIN_MS (10 * SECOND_MS)
 
 /* A walk of the workspace is followed by a rest this many times as long. */
 #define WALK_REST 4
@@ -72,6 +76,7 @@ static void stop_for(struct watch *watch, enum watch_limit limit)
 {
     note(watch, limit);
     watch->was_stopped = true;
+    watch->must_die |= limit == WATCH_MEMORY || limit == WATCH_DISK;
 }
 
 /* The file system's growth is cheap to read, but others write there too: a walk confirms it. */
@@ -91,17 +96,23 @@ static void check_disk_folder(struct watch *watch)
     watch->next_walk_ms = after_ms + WALK_REST * (after_ms - before_ms);
 }
 
+static int64_t count_of(const struct watch *watch, const struct cgroup *cgroup,
+                        enum cgroup_duty duty)
+{
+    return cgroup_does(cgroup, duty) ? cgroup_count(cgroup, duty) - watch->counts_before[duty] : 0;
+}
+
 /* A refused fork stops nothing: the kernel holds that line, and a program may cope. */
 static void check_counters(struct watch *watch, const struct cgroup *cgroup)
 {
     int64_t cpu_ms = watch->job->limits.cpu_ms;
-    if (cgroup_count(cgroup, CGROUP_MEMORY) > 0) {
+    if (count_of(watch, cgroup, CGROUP_MEMORY) > 0) {
         stop_for(watch, WATCH_MEMORY);
     }
-    if (cgroup_count(cgroup, CGROUP_PROCESSES) > 0) {
+    if (count_of(watch, cgroup, CGROUP_PROCESSES) > 0) {
         note(watch, WATCH_PROCESSES);
     }
-    if (cpu_ms > 0 && cgroup_count(cgroup, CGROUP_CPU_TIME) >= cpu_ms) {
+    if (cpu_ms > 0 && count_of(watch, cgroup, CGROUP_CPU_TIME) >= cpu_ms) {
         stop_for(watch, WATCH_CPU);
     }
 }
@@ -123,7 +134,7 @@ static void check_estimates(struct watch *watch, const struct jail *jail)
     if (needs_tasks && usage.tasks >= limits->processes) {
         note(watch, WATCH_PROCESSES);
     }
-    if (needs_cpu && usage.cpu_ms >= limits->cpu_ms) {
+    if (needs_cpu && usage.cpu_ms - watch->counts_before[CGROUP_CPU_TIME] >= limits->cpu_ms) {
         stop_for(watch, WATCH_CPU);
     }
 }
@@ -138,25 +149,32 @@ static void check_limits(struct watch *watch, const struct jail *jail)
     }
 }
 
-/* Returns when the program has ended, or must be ended. */
-static void follow(struct watch *watch, struct jail *jail, int cancel_fd)
+static bool may_go_on(const struct watch *watch)
 {
-    int64_t next_tick_ms = watch->started_ms + TICK_MS;
-    while (!watch->was_stopped && !watch->was_cancelled) {
+    return (!watch->was_stopped && !watch->was_cancelled) ||
+           (!watch->must_die && clock_steady_ms() < watch->grace_until_ms);
+}
+
+/* Returns true when the program or its call has ended, and false when it must be ended. */
+static bool follow(struct watch *watch, struct jail *jail, int cancel_fd)
+{
+    int64_t next_tick_ms = clock_steady_ms() + TICK_MS;
+    while (may_go_on(watch)) {
         struct pollfd watched[] = {
-            {.fd = jail->channel_fd, .events = POLLIN},
-            {.fd = cancel_fd, .events = POLLIN},
-            {.fd = jail->stdout_fd, .events = POLLIN},
-            {.fd = jail->stderr_fd, .events = POLLIN},
+            {.fd = jail->channel_fd, .events = POLLIN}, {.fd = cancel_fd, .events = POLLIN},
+            {.fd = jail->stdout_fd, .events = POLLIN},  {.fd = jail->stderr_fd, .events = POLLIN},
+            {.fd = jail->gate_fd, .events = POLLIN},
         };
         int64_t wait_ms = next_tick_ms - clock_steady_ms();
         if (poll(watched, COUNT_OF(watched), wait_ms > 0 ? (int)wait_ms : 0) < 0) {
             continue;
         }
-        if (watched[0].revents != 0) {
-            return;
+        if ((watched[4].revents & POLLHUP) != 0) {
+            fd_close(&jail->gate_fd); /* no call can end now but with the program */
+        } else if (watched[0].revents != 0 || watched[4].revents != 0) {
+            return true;
         }
-        watch->was_cancelled = watched[1].revents != 0;
+        watch->was_cancelled |= watched[1].revents != 0;
         if (watched[2].revents != 0) {
             capture_read(&watch->out, &jail->stdout_fd);
         }
@@ -168,6 +186,7 @@ static void follow(struct watch *watch, struct jail *jail, int cancel_fd)
             next_tick_ms = clock_steady_ms() + TICK_MS;
         }
     }
+    return false;
 }
 
 /* Stops at an empty pipe: code may have passed its end to a socket that outlives the sandbox. */
@@ -184,9 +203,11 @@ static void learn_exit(struct watch *watch, const struct jail *jail)
     struct init_report report;
     struct error ignored;
     watch->exit_code = SIGNAL_EXIT_BASE + SIGKILL;
-    if (jail_read_report(jail, &report, &ignored) != STATUS_OK) {
-        return;
-    }
+    do {
+        if (jail_read_report(jail, &report, &ignored) != STATUS_OK) {
+            return;
+        }
+    } while (report.news == INIT_PAUSED);
     if (report.news != INIT_ENDED) {
         watch->never_started = true;
         watch->cause = report.cause;
@@ -220,15 +241,71 @@ static void find_missed_limit(struct watch *watch, const struct jail *jail)
     }
 }
 
+static void finish(struct watch *watch, struct jail *jail, bool is_paused)
+{
+    watch->duration_ms = clock_steady_ms() - watch->started_ms;
+    if (!is_paused) {
+        jail_end(jail);
+        learn_exit(watch, jail);
+    } else {
+        check_estimates(watch, jail); /* a call may be over before the first tick */
+    }
+    drain(&watch->out, &jail->stdout_fd);
+    drain(&watch->err, &jail->stderr_fd);
+    find_missed_limit(watch, jail);
+}
+
 void watch_until_end(struct watch *watch, struct jail *jail, int cancel_fd)
 {
     follow(watch, jail, cancel_fd);
-    watch->duration_ms = clock_steady_ms() - watch->started_ms;
-    jail_end(jail);
-    drain(&watch->out, &jail->stdout_fd);
-    drain(&watch->err, &jail->stderr_fd);
-    learn_exit(watch, jail);
-    find_missed_limit(watch, jail);
+    finish(watch, jail, false);
+}
+
+/* False unless the program has answered its call, and has then been stopped. */
+static bool pause_after_answer(struct watch *watch, const struct jail *jail)
+{
+    unsigned char exit_code = 0;
+    if (recv(jail->gate_fd, &exit_code, 1, MSG_DONTWAIT) != 1) {
+        return false;
+    }
+    watch->exit_code = exit_code;
+    jail_order(jail, WARDEN_PAUSE);
+    /* Any other report is left for learn_exit(). */
+    struct init_report report;
+    struct error ignored;
+    return wire_await(jail->channel_fd, PAUSE_WITHIN_MS) &&
+           recv(jail->channel_fd, &report, sizeof report, MSG_PEEK) == sizeof report &&
+           report.news == INIT_PAUSED && jail_read_report(jail, &report, &ignored) == STATUS_OK;
+}
+
+static void note_counts(struct watch *watch, const struct jail *jail)
+{
+    int64_t *before = watch->counts_before;
+    before[CGROUP_MEMORY] = cgroup_count(&jail->cgroup, CGROUP_MEMORY);
+    before[CGROUP_PROCESSES] = cgroup_count(&jail->cgroup, CGROUP_PROCESSES);
+    if (watch->job->limits.cpu_ms > 0) {
+        before[CGROUP_CPU_TIME] = cgroup_does(&jail->cgroup, CGROUP_CPU_TIME)
+                                      ? cgroup_count(&jail->cgroup, CGROUP_CPU_TIME)
+                                      : usage_of_processes(jail->proc_fd).cpu_ms;
+    }
+}
+
+bool watch_call(struct watch *watch, struct jail *jail, int cancel_fd)
+{
+    note_counts(watch, jail);
+    jail_begin_call(jail);
+    bool has_ended = follow(watch, jail, cancel_fd);
+    if (!has_ended && !watch->must_die) {
+        jail_order(jail, WARDEN_INTERRUPT);
+        watch->grace_until_ms = clock_steady_ms() + INTERRUPT_GRACE_MS;
+        has_ended = follow(watch, jail, -1);
+    }
+    bool is_paused = has_ended && pause_after_answer(watch, jail);
+    finish(watch, jail, is_paused);
+    if (is_paused && watch->must_die) {
+        jail_end(jail);
+    }
+    return is_paused && !watch->must_die;
 }
 
 bool watch_succeeded(const struct watch *watch)

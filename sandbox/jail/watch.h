@@ -20,6 +20,10 @@ struct watch {
     struct capture out;
     struct capture err;
 
+    /* For a call: what earlier ones have used, and how long an interrupted one may go on. */
+    int64_t counts_before[CGROUP_DUTY_COUNT];
+    int64_t grace_until_ms;
+
     /* For what the code writes to the host's disk. */
     const char *disk_folder; /* or NULL */
     struct timespec started;
@@ -29,6 +33,7 @@ struct watch {
     /* How it ended. */
     enum watch_limit limit; /* the first that was hit */
     bool was_stopped;       /* for a limit */
+    bool must_die;          /* for one that an interruption would not help with */
     bool was_cancelled;
     bool never_started; /* then `cause` says why */
     struct error cause;
@@ -43,6 +48,12 @@ void watch_release(struct watch *watch);
 
 /* Returns once no process of the sandbox is left. A readable `cancel_fd` stops it. */
 void watch_until_end(struct watch *watch, struct jail *jail, int cancel_fd);
+
+/*
+ * Begins a call to a program that lasts, and returns once nothing of the sandbox runs: true if the
+ * program is paused, false if it has ended. A timeout or a cancellation interrupts before it kills.
+ */
+bool watch_call(struct watch *watch, struct jail *jail, int cancel_fd);
 
 /* Whether the program ran its course and exited with 0, with nothing that it wrote lost. */
 bool watch_succeeded(const struct watch *watch);

@@ -198,6 +198,13 @@ enum status yard_overlay(const struct yard_overlay *overlay, const char *target,
     return fail_errno(error, "cannot mount an overlay");
 }
 
+enum status yard_detach(const char *target, struct error *error)
+{
+    return umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) == 0
+               ? STATUS_OK
+               : fail_errno(error, "cannot detach %s", target);
+}
+
 enum status yard_make_folder(const char *path, mode_t mode, struct owner owner, struct error *error)
 {
     if (mkdir(path, 0700) != 0 || chown(path, owner.uid, owner.gid) != 0 ||

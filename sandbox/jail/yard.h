@@ -48,6 +48,9 @@ struct yard_overlay {
 MUST_CHECK enum status yard_overlay(const struct yard_overlay *overlay, const char *target,
                                     struct error *error);
 
+/* Takes a mount away, from a running sandbox too. */
+MUST_CHECK enum status yard_detach(const char *target, struct error *error);
+
 /* Makes a folder that belongs to `owner`. */
 MUST_CHECK enum status yard_make_folder(const char *path, mode_t mode, struct owner owner,
                                         struct error *error);

@@ -47,7 +47,7 @@ class Load(NamedTuple):
     cpu_us: float  # the server's, for each request
 
 
-def load(target, seconds, until=None):
+def load(target, seconds, until=None, connections=CONNECTIONS):
     """Runs wrk for so long, or until `until()` returns. Every answer must be a success."""
     with tempfile.TemporaryDirectory() as folder:
         script, bodies = pathlib.Path(folder, "load.lua"), pathlib.Path(folder, "bodies")
@@ -56,7 +56,7 @@ def load(target, seconds, until=None):
         headers = ["-H", f"Authorization: Bearer {target.token}"] if target.token else []
         before = cpu_seconds(target.pid)
         with subprocess.Popen(
-                ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s", "-s", script,
+                ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", "-s", script,
                  "-H", "Content-Type: application/json", *headers, target.url],
                 env={**os.environ, "BODIES": str(bodies)}, stdout=subprocess.PIPE,
                 text=True) as wrk:

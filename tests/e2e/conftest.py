@@ -28,11 +28,10 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in left_out]
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(autouse=True, scope="module")
 def drop_databases():
-    kept = len(postgres.made)
-    yield
-    postgres.drop_databases(kept)
+    """Those of the module before, as pytest may end this fixture ahead of one that uses them."""
+    postgres.drop_databases()
 
 
 @pytest.fixture

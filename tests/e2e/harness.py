@@ -17,10 +17,11 @@ import postgres
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("ASSENT_BUILD", ROOT / "build"))
 BINARY = BUILD / "assent"
+IS_SANITIZED = bool(re.search(rb"__[at]san_init", BINARY.read_bytes()))
 NODE = ROOT / "node_modules" / ".bin" / "node"
 
 # Only ever reached when something hangs: no test measures time.
-PATIENCE = 120
+PATIENCE = int(os.environ.get("ASSENT_TEST_PATIENCE", 120))
 OPEN_STATUSES = ("pending", "approved", "running")
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|runtime error:|WARNING: ThreadSanitizer")
 
@@ -79,7 +80,7 @@ class Client:
         if body is not None:
             sent["Content-Type"] = "application/json"
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        connection = http.client.HTTPConnection("127.0.0.1", self.gateway.port, timeout=PATIENCE)
+        connection = self.gateway.connect()
         try:
             connection.request(method, path, body, {**sent, **(headers or {})})
             return Reply(connection.getresponse())
@@ -149,6 +150,9 @@ class Gateway:
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
+    def connect(self):
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+
     @property
     def log(self):
         return self.log_path.read_text()
@@ -162,6 +166,11 @@ class Gateway:
         if not re.search(r'^database:|"database":', text, re.MULTILINE):
             path.write_text(json.dumps({**json.loads(text), "database": self.database_url})
                             if text.startswith("{") else f"{text}\ndatabase: {self.database_url}\n")
+
+    def empty_database(self):
+        """For a gateway whose folder has been removed."""
+        if self.database_url:
+            self.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 
     def sql(self, statement, *values):
         """Runs one statement, with ?1, ?2 for values, on either database. Returns its rows."""
@@ -208,7 +217,7 @@ class Gateway:
                 [self.binary, "serve", "--dir", self.folder, "--listen", f"127.0.0.1:{self.port}"],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment(self.env),
                 **self.options)
-        self.port = int(self.await_log(r"listening on http://127.0.0.1:(\d+)", offset)[1])
+        self.port = int(self.await_log(r"listening on https?://127.0.0.1:(\d+)", offset)[1])
         return self
 
     def reload(self, policy):

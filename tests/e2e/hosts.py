@@ -19,6 +19,7 @@ import uuid
 
 import pytest
 
+import postgres
 from harness import BINARY, PATIENCE, Gateway, eventually, one_profile
 
 IS_ROOT = os.geteuid() == 0
@@ -198,8 +199,18 @@ class Host:
     def named(self, name):
         return [pid for pid, found in self.processes().items() if found == name]
 
+    def pythons(self):
+        """Those in a sandbox, and so not the one with which an executor compiles a module."""
+        found = []
+        for pid in self.named("python3"):
+            with contextlib.suppress(OSError):
+                if os.readlink(f"/proc/{pid}/ns/pid") != os.readlink("/proc/self/ns/pid"):
+                    found.append(pid)
+        return found
 
-@pytest.fixture(params=KINDS)
+
+# Who runs the gateway has no bearing on its database, so one kind will do on the second.
+@pytest.fixture(params=KINDS[:1] if postgres.IS_CHOSEN else KINDS)
 def host(request):
     with Host(request.param) as made:
         yield made

@@ -66,7 +66,7 @@ class Server:
         self.url = f"postgresql://assent:{self.password}@127.0.0.1:{self.port}/postgres"
         # A language's collation, as most servers have, so that relying on byte order shows.
         subprocess.run([*self.launcher, programs() / "initdb", "--pgdata=data", "--no-sync",
-                        "--username=assent", "--pwfile=password", "--auth=scram-sha-256",
+                        "--username=assent", "--pwfile=password", "--auth=md5",
                         "--encoding=UTF8", "--locale=C", "--locale-provider=icu",
                         "--icu-locale=en-US"],
                        cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
@@ -123,9 +123,9 @@ def fresh_database(server_url=None):
     return url
 
 
-def drop_databases(kept):
-    """Drops all but the first `kept` that were made on the shared server."""
-    while len(made) > kept:
+def drop_databases():
+    """Drops all that were made on the shared server."""
+    while made:
         execute(shared_url(), f"DROP DATABASE {made.pop().rpartition('/')[2]} WITH (FORCE)")
 
 

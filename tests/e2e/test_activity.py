@@ -93,6 +93,9 @@ def test_a_request_does_bounded_work_and_says_so(desk):
     assert [(page["partial"], ids(page["actions"])) for page in found] == [
         (True, []), (True, []), (False, [wanted["id"]])]
     assert ids(download(desk.bo, "tool=note")) == [wanted["id"]]
+    assert pages(desk.bo, "/v1/actions?tool=note&status=authorized")[0]["partial"] is False
+    desk.bo.approve(wanted).expect(200)
+    assert ids(download(desk.bo, "tool=note&status=authorized")) == [wanted["id"]]
     for status in ("pending", "approved", "running"):
         assert not desk.bo.get(f"/v1/actions?agent=bot&status={status}").json["partial"]
     figures = desk.bo.get("/v1/stats").expect(200)

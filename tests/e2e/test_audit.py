@@ -1,7 +1,5 @@
 """The log: exports, receipts, tampering, and other people's verifiers."""
 
-import base64
-import hashlib
 import io
 import json
 import random
@@ -14,6 +12,7 @@ import tarfile
 
 import pytest
 
+from forgery import failure, forge
 from harness import NODE, ROOT, Gateway, assent, environment, one_profile, read_lines
 
 ORACLES = ROOT / "tests/e2e/oracles"
@@ -46,42 +45,6 @@ def evidence(tmp_path_factory):
 @pytest.fixture
 def copy(evidence, tmp_path):
     return shutil.copytree(evidence[1], tmp_path / "copy")
-
-
-def failure(path, key, *flags):
-    done = assent("audit", "verify", path, "--key", key, "--json", *flags, expect=1)
-    assert json.loads(done.stdout)["ok"] is False
-    return done.stderr
-
-
-def root_of(hashes):
-    if len(hashes) == 1:
-        return hashes[0]
-    split = 1 << (len(hashes) - 1).bit_length() - 1
-    return hashlib.sha256(b"\1" + root_of(hashes[:split]) + root_of(hashes[split:])).digest()
-
-
-def sign_again(gateway, export, records):
-    """What somebody who holds the state folder could do."""
-    leaves, hashes = [], []
-    for record in records:
-        if hashes:
-            record["follows"] = "sha256:" + hashes[-1].hex()
-        leaves.append(json.dumps(record, sort_keys=True, separators=(",", ":")) + "\n")
-        hashes.append(hashlib.sha256(b"\0" + leaves[-1][:-1].encode()).digest())
-    (export / "records.jsonl").write_text("".join(leaves))
-    payloads = (export / "payloads.jsonl").read_text().splitlines(keepends=True)
-    (export / "payloads.jsonl").write_text(
-        "".join(line for line in payloads if json.loads(line)["record"] < len(records)))
-
-    origin, key_id, _ = gateway.key().split("+", 2)
-    text = f"{origin}\n{len(records)}\n{base64.b64encode(root_of(hashes)).decode()}\n"
-    (export / "checkpoint").write_text(text)
-    signature = subprocess.check_output([
-        "openssl", "pkeyutl", "-sign", "-rawin", "-inkey", gateway.folder / "signing.key",
-        "-in", export / "checkpoint"])
-    keyed = base64.b64encode(bytes.fromhex(key_id) + signature).decode()
-    (export / "checkpoint").write_text(f"{text}\n\u2014 {origin} {keyed}\n")
 
 
 def test_an_export_verifies_with_the_key_as_text_or_file(evidence, tmp_path):
@@ -136,25 +99,16 @@ def test_a_mangled_export_gets_an_error_and_no_crash(evidence, copy, name):
     assert name in failure(copy, evidence[2])
 
 
-def test_a_log_signed_again_fails_only_against_a_checkpoint_kept_elsewhere(evidence, copy):
+def test_a_log_signed_again_fails_only_against_a_checkpoint_kept_elsewhere(evidence, tmp_path):
     gateway, export, key, _ = evidence
-    kept, records = export / "checkpoint", read_lines(export / "records.jsonl")
+    kept, forgery = export / "checkpoint", forge(gateway, tmp_path / "forged", export)
     assent("audit", "verify", gateway.export(), "--key", key, "--extends", kept)
 
-    records[-3]["time"] = records[0]["time"]
-    for forged, cause in (records, "rewritten"), (records[:-2], "is missing"):
-        sign_again(gateway, copy, forged)
-        assent("audit", "verify", copy, "--key", key)
-        assert cause in failure(copy, key, "--extends", kept)
-
-
-def test_a_signed_decision_that_the_policy_does_not_give_is_named(evidence, copy):
-    gateway, _, key, _ = evidence
-    records = read_lines(copy / "records.jsonl")
-    [denial] = [record for record in records if record.get("effect") == "deny"]
-    denial.update(effect="allow", status="approved")
-    sign_again(gateway, copy, records)
-    assert f"record {denial['index']}, {denial['action']}: the log says allow" in failure(copy, key)
+    records = forgery.records
+    for forgery.records, cause in ((records[:-2], "is missing"),
+                                   ([*records[:-1], {**records[-1], "actor": "x"}], "rewritten")):
+        assent("audit", "verify", forgery.sign(), "--key", key)
+        assert cause in failure(forgery.folder, key, "--extends", kept)
 
 
 def test_a_period_withholds_content_and_keeps_every_record(evidence):
@@ -244,7 +198,7 @@ def test_a_verifier_written_from_the_docs_agrees(serve):
 
 def test_the_docs_name_every_type_of_record():
     sources = "".join(path.read_text() for path in ROOT.glob("approvals/**/*.h"))
-    docs = "".join((ROOT / "docs" / name).read_text() for name in ("audit.md", "identity.md"))
+    docs = "".join((ROOT / "docs" / name).read_text() for name in ("log-format.md", "identity.md"))
     types = re.findall(r'#define RECORD_\w+ "(.+)"', sources)
     assert len(types) > 15 and [name for name in types if f"`{name}`" not in docs] == []
 

@@ -43,7 +43,7 @@ BAD_BODIES = {
     "large real": (REFUND % b'{"a":-1e16}', 400, "2^53"),
     "65 levels": (REFUND % nested(64), 400, "64 levels"),
     "100,000 levels": (b"[" * 100_000, 400, "64 levels"),
-    "too many values": (REFUND % (b'{"a":[' + b"{}," * 60_000 + b"1]}"), 413, "100000 values"),
+    "too many values": (REFUND % (b'{"a":[' + b"{}," * 100_000 + b"1]}"), 413, "100000 values"),
     "long reason": (SHELL % (b',"reason":"' + b"x" * 20_000 + b'"'), 422, "16384 bytes"),
     "odd enforcement": (SHELL % b',"enforcement":"none"', 422, "sandbox, gateway or caller"),
     "reserved tool": (b'{"tool":"assent:change_policy","args":{}}', 422, "tool"),
@@ -112,14 +112,15 @@ def test_one_caller_holding_back_large_bodies_shuts_out_nobody_else(serve):
     gateway = serve(one_profile(approval_required=False, caller_tools=["refund"]))
     bot, large = gateway.agent(), {"tool": "refund", "args": {"a": "x" * 100_000}}
     with contextlib.ExitStack() as stack:
-        for _ in range(8):
+        # Eight fill its share, unless one is refused while a probe has some of it.
+        statuses = []
+        while 429 not in statuses and len(statuses) < 32:
             client = stack.enter_context(connect(bot, f"Content-Length: {8 << 20}\r\n\r\n"))
             client.sendall(b" " * ((8 << 20) - 1))
-        eventually(lambda: bot.post("/v1/actions", large).status == 429)
+            statuses.append(bot.post("/v1/actions", large).status)
+        assert statuses[:7] == [200] * 7 and statuses[-1] == 429
         assert bot.submit("refund", {})["status"] == "authorized"
-        # Rations go by a hash of the caller, so one other caller in 255 shares this one.
-        assert any(gateway.agent(f"peer{number}", "main").post("/v1/actions", large).status == 200
-                   for number in range(4))
+        assert gateway.agent("peer", "main").post("/v1/actions", large).status == 200
     eventually(lambda: bot.post("/v1/actions", large).status == 200)
 
 
@@ -155,9 +156,11 @@ ANY_TOKEN = f"agent {PEOPLE} no-role"
 ANYBODY = f"{ANY_TOKEN} stranger"
 ACCESS = {
     "agent": ["POST /v1/actions", "POST /v1/actions/{id}/claim", "POST /v1/actions/{id}/result",
-              "GET /v1/tools", "POST /mcp"],
+              "GET /v1/tools", "POST /mcp", "POST /v1/plans",
+              "PUT /v1/interpreters/{name}/variables/{variable}"],
     "approver": ["POST /v1/actions/{id}/approve", "POST /v1/actions/{id}/reject",
-                 "POST /v1/actions/{id}/edit", "POST /v1/actions/{id}/challenge"],
+                 "POST /v1/actions/{id}/edit", "POST /v1/actions/{id}/challenge",
+                 "POST /v1/plans/{id}/approve", "POST /v1/plans/{id}/reject"],
     "auditor": ["GET /v1/audit/export"],
     "admin": ["POST /v1/freeze", "POST /v1/thaw", "GET /v1/groups",
               "POST /v1/users/{name}/invite", "GET /v1/channels", "POST /v1/channels/{name}/retry",
@@ -172,10 +175,12 @@ ACCESS = {
     f"agent {PEOPLE}": ["GET /v1/actions", "GET /v1/actions/{id}", "GET /v1/actions/{id}/receipt",
                         "GET /v1/actions/{id}/artifacts/{name}", "POST /v1/explain",
                         "GET /v1/grants", "GET /v1/actions.csv", "GET /v1/actions/{id}/repeats",
-                        "GET /v1/events"],
+                        "GET /v1/events", "GET /v1/plans/{id}", "GET /v1/interpreters"],
+    f"{PEOPLE} no-role": ["GET /metrics"],
     ANY_TOKEN: ["POST /v1/actions/{id}/cancel", "GET /v1/me", "GET /v1/audit/checkpoint",
                 "GET /v1/audit/consistency", "GET /v1/audit/key",
-                "GET /v1/session", "DELETE /v1/session"],
+                "GET /v1/session", "DELETE /v1/session",
+                "POST /v1/plans/{id}/cancel", "DELETE /v1/interpreters/{name}"],
     ANYBODY: ["GET /healthz", "GET /readyz", "GET /openapi.json",
               "GET /v1/session/options", "POST /v1/session", "GET /v1/session/oidc",
               "GET /v1/session/oidc/callback", "POST /v1/chat/{channel}",

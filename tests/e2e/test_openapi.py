@@ -12,7 +12,8 @@ from harness import NODE, PATIENCE, ROOT, Client, Gateway, environment, eventual
 from identity import Authenticator, Browser, challenge, invite_code
 
 ROLES = {"ROLES_OF_PEOPLE": ["approver", "auditor", "admin"], "ROUTE_PUBLIC": [],
-         "READERS": ["agent", "approver", "auditor", "admin"], "ROUTE_ANY_TOKEN": []}
+         "READERS": ["agent", "approver", "auditor", "admin"], "ROUTE_ANY_TOKEN": [],
+         "ROUTE_STREAMS_BODY": [], "ROUTE_MONITORS": []}
 POLICY = one_profile(file_write="review", caller_tools=["refund"], approval_required=["refund"],
                      approval={"groups": ["ops"], "escalate": {"after": "10m", "groups": ["all"]}})
 
@@ -110,7 +111,7 @@ class Checker:
             self.validate(reply.json, schema)
         if reply.status < 300:
             self.seen.add(route)
-            if body:
+            if body and not isinstance(body, bytes):
                 accepted = operation["requestBody"]["content"]["application/json"]
                 self.validate(body, accepted["schema"])
 
@@ -153,6 +154,19 @@ def act(bot, ana, bo):
     return done["result"]
 
 
+def work_long(bot, ana):
+    bot.request("PUT", "/v1/interpreters/a/variables/b", b"text").expect(200)
+    ana.fetch(bot.submit("execute_python", {"code": "b", "interpreter": "a"}))
+    bot.get("/v1/interpreters").expect(200)
+    bot.request("DELETE", "/v1/interpreters/a").expect(200)
+    steps = [{"id": "a", "tool": "refund", "args": {"plan": 1}}]
+    for client, verb in (ana, "reject"), (bot, "cancel"), (ana, "approve"):
+        plan = bot.post("/v1/plans", {"steps": steps}).expect(202)
+        client.post(f"/v1/plans/{plan['id']}/{verb}",
+                    {"digest": plan["digest"]} if client is ana else {}).expect(200)
+    bot.get(f"/v1/plans/{plan['id']}?wait=100").expect(200)
+
+
 def administer(ana):
     for kind, fields in ("agents", {"profile": "main"}), ("users", {"roles": ["auditor"]}):
         ana.post(f"/v1/{kind}", {"name": f"new-{kind}", **fields}).expect(201)
@@ -186,6 +200,7 @@ def test_real_requests_and_replies_fit_it(gateway, document):
     ana, bo = (checker.watch(gateway.user(name, ROLES["ROLES_OF_PEOPLE"], ["ops"]))
                for name in ("ana", "bo"))
     checker.validate(act(bot, ana, bo), {"$ref": "#/components/schemas/RunResult"})
+    work_long(bot, ana)
     administer(ana)
     sign_in(browser, bot)
 

@@ -167,7 +167,7 @@ def test_at_most_once_when_a_second_signal_cuts_a_run_off(serve):
     action = post_shell(bot, APPEND_AND_LINGER, "?wait=0").expect(202)
     eventually(lambda: runs(gateway))
     gateway.process.terminate()
-    gateway.await_log("stopping", 0)
+    gateway.await_log("stopping; ", 0)
     gateway.stop()
     gateway.start()
     assert (bot.fetch(action)["status"], runs(gateway)) == ("unknown", 1)

@@ -151,8 +151,8 @@ def test_pages_are_followed_and_flawed_tools_left_out(bench):
     wide = {"type": "object", "properties": {"n": {"minimum": -2**63, "maximum": 2**64 - 1}}}
     tools = [{**OTHER, "name": f"tool{number}"} for number in range(7)]
     flawed = [{**OTHER, "name": "a b"}, {"name": "bare"}, {**OTHER, "name": "tool0"}, 7]
-    gateway = bench.proxy(
-        up=bench.standin("stdio", tools=[*tools, *flawed, {"name": "wide", "inputSchema": wide}]))
+    server = bench.standin("stdio", tools=[*tools, *flawed, {"name": "wide", "inputSchema": wide}])
+    gateway = bench.proxy(up=server)
     assert text(bench.bot.submit("up__tool6", {"code": "say('last page')"})) == "last page"
     assert gateway.log.count("is left out") == len(flawed)
     assert sum(record["type"] == "tool.defined" for record in gateway.records()) == 9
@@ -165,6 +165,10 @@ def test_pages_are_followed_and_flawed_tools_left_out(bench):
     [defined] = bench.definitions("up__wide")
     assert defined["payloads"]["definition"]["inputSchema"]["properties"]["n"] == {
         "minimum": 1 - 2**53, "maximum": 2**53 - 1}
+    server.set_mood(tools=[{"name": "later"}])
+    notice = json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+    bench.act(f"write(b'{notice}\\n'); say('changed')")
+    gateway.await_log('"later" is left out', 0)
 
 
 def test_one_servers_flaws_do_not_spoil_a_real_clients_list(bench):

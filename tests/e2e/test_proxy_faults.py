@@ -45,6 +45,29 @@ def test_a_call_without_a_usable_answer_is_unknown_and_never_resent(bench, trans
     assert len(bench.gateway.log) < 100_000
 
 
+def test_a_huge_answer_costs_its_call_and_not_the_process(bench):
+    server = bench.standin("stdio")
+    bench.proxy(up=server)
+    assert_unknown(server, bench.act("say('x' * 70 * 2**20)"), "more than 8 MiB")
+    assert text(bench.act("say('well')")) == "well" and len(server.heard("(started)")) == 1
+
+
+@pytest.mark.sqlite
+def test_an_approved_call_waits_for_a_server_too_busy_to_list_its_tools(bench):
+    server = bench.standin("stdio")
+    policy = (bench.proxy(up=server).folder / "policy.yaml").read_text()
+    bench.gateway.reload(policy.replace('"tools":', '"limits": {"timeout": "10m"}, "tools":'))
+    held = bench.hold("up__act", {"code": "say('second')"})
+    server.set_mood(mute=True)
+    first = bench.begin("up__act", {"code": "say('first')"})
+    eventually(lambda: server.heard("tools/call"))
+    bench.bo.approve(held).expect(200, 202)
+    bench.await_log("up is busy")
+    server.set_mood()
+    assert (text(bench.bot.wait(first)), text(bench.asker.wait(held))) == ("first", "second")
+    assert len(server.heard("(started)")) == 1
+
+
 @TRANSPORTS
 def test_a_call_that_runs_out_of_time_is_unknown_and_the_server_is_told(bench, transport):
     server = bench.standin(transport)

@@ -271,7 +271,7 @@ def test_stopping_lets_a_run_end_and_keeps_the_queue(serve):
     waiting = background(bot.get, f"/v1/actions/{held['id']}?wait=100")
 
     gateway.process.terminate()
-    gateway.await_log("stopping", 0)
+    gateway.await_log("stopping; ", 0)
     assert bot.get("/readyz").status == 503
     (gateway.workspace() / "go").touch()
     assert running.result()["result"]["stdout"] == "ended\n"

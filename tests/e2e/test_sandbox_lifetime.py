@@ -19,7 +19,7 @@ SPARES_LIMIT = 8
 def start_stubborn(host, bot):
     output(bot.python("pass"))  # so that a spare waits too
     action = bot.post("/v1/actions?wait=0", {"tool": "shell", "args": {"command": STUBBORN}})
-    eventually(lambda: len(host.named("sleep")) == 2 and host.named("python3"))
+    eventually(lambda: len(host.named("sleep")) == 2 and host.pythons())
     return action.expect(202)
 
 
@@ -119,12 +119,13 @@ def test_a_dead_spare_costs_no_job(host):
     bot = host.bot()
     for name in ("python3", "assent-sandbox", "assent-executor"):
         output(bot.python("pass"))
-        eventually(lambda: host.named("python3") and len(host.named("assent-job")) == 1)
+        eventually(lambda: host.pythons() and len(host.named("assent-job")) == 1)
         os.kill(host.named(name)[0], signal.SIGKILL)
         eventually(lambda: not host.named("assent-job"))
     assert output(bot.python("print('ran')")) == "ran\n"
 
 
+@pytest.mark.sqlite
 def test_two_thousand_scripts_leave_nothing_behind():
     with Host(KINDS[0]) as first:
         run_many(first, 2000)
@@ -150,7 +151,7 @@ def run_many(host, count):
     assert printed == [f"{n}\n" for n in range(count)]
 
     def only_spares_are_left():
-        spares = len(host.named("python3"))
+        spares = len(host.pythons())
         (gateway_fds, gateway_mounts), of_executor = held()
         return (0 < spares <= SPARES_LIMIT and len(host.processes()) == 2 + 3 * spares
                 and len({folder.name for folder in runs_in(host)}) == spares * host.has_cgroup

@@ -207,7 +207,7 @@ def test_a_spare_sees_its_folders_as_they_are_at_dispatch(host, mode):
     data = host.folder()
     bot = host.bot({"note": "old"}, file_write=mode, mounts={"/data": str(data)})
     output(bot.python("print(open('note').read())"))
-    [spare] = eventually(lambda: host.named("python3"))
+    [spare] = eventually(lambda: host.pythons())
     with open(f"/proc/{spare}/stat") as about:
         born = about.read().split()[21]
 
@@ -222,7 +222,14 @@ def test_a_spare_sees_its_folders_as_they_are_at_dispatch(host, mode):
         """)) == f"new late {born}\n"
     assert spare not in host.processes()
 
-    eventually(lambda: host.named("python3"))
+    eventually(lambda: host.pythons())
     bot.workspace.rename(host.path / "before")
     host.folder({"note": "replaced"}).rename(bot.workspace)
     assert output(bot.python("print(open('note').read())")) == "replaced\n"
+
+
+def test_a_spare_starts_without_compiling_anything(bot):
+    """Python makes the classes of its syntax trees when it first compiles a module."""
+    has_compiled = "print(any(kind.__name__ == 'AST' for kind in object.__subclasses__()))"
+    assert [output(bot.python(has_compiled)) for _ in range(12)][-1] == "False\n"
+    assert output(bot.python(f"compile('', '', 'exec'); {has_compiled}")) == "True\n"

@@ -86,13 +86,25 @@ def crash_during_apply(bench, folder, count):
     return action, len(os.listdir(bench.folder / folder))
 
 
-def test_a_crash_during_apply_rolls_forward(host):
+def start_with_workspace_away(bench):
+    away = bench.folder.rename(bench.folder.with_name("away"))
+    bench.folder.touch()
+    offset = len(bench.gateway.log)
+    bench.gateway.start()
+    bench.gateway.await_log("cannot be rolled forward now", offset)
+    bench.folder.unlink()
+    away.rename(bench.folder)
+
+
+@pytest.mark.parametrize("start", [lambda bench: bench.gateway.start(), start_with_workspace_away],
+                         ids=["at_once", "at_a_later_try"])
+def test_a_crash_during_apply_rolls_forward(host, start):
     count = 4000
     bench = Workbench(host.serve, file_write="review")
     for attempt in range(10):
         folder = f"try{attempt}"
         action, placed = crash_during_apply(bench, folder, count)
-        bench.gateway.start()
+        start(bench)
         # The very first use of the workspace sees the whole set.
         assert bench.output(f"ls {folder} | wc -l") == f"{count}\n"
         assert bench.agent.wait(action)["status"] == "succeeded"

@@ -9,7 +9,7 @@ import { ask } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { askToApprove, askToEdit, askToGrant, askToReject, commentField } from "./dialogs.js";
 import { canApprove, needsPasskey, vote } from "./vote.js";
-import { changesPolicy, statusBadge } from "./words.js";
+import { changesPolicy, isPlan, statusBadge } from "./words.js";
 
 /** @param {string} id The action to move on from. */
 export async function goToNext(id) {
@@ -54,7 +54,8 @@ export function decision(action, refresh) {
    */
   const cast = (verdict, options) => vote(action, verdict, options).finally(() => refresh().catch(() => {}));
   const approves = canApprove(action);
-  const isPlain = !changesPolicy(action) && action.args !== null;
+  const isPlain = !changesPolicy(action) && !isPlan(action) && action.args !== null;
+  const isDoubted = action.untrusted || action.verifiers?.some(({ verdict }) => verdict === "ask");
   const keys = {
     a: approves ? () => askToApprove(action, cast) : undefined,
     r: action.you?.may_vote ? () => askToReject(action, cast) : undefined,
@@ -65,7 +66,8 @@ export function decision(action, refresh) {
     h("div", { class: "standing", role: "status" }, standing(action)),
     approves && h("div", "buttons extras",
       keys.e && button("Edit", keys.e, "quiet"),
-      isPlain && action.gate === "run" && button("Grant", () => askToGrant(action, cast), "quiet"),
+      isPlain && !isDoubted && action.gate === "run" &&
+        button("Grant", () => askToGrant(action, cast), "quiet"),
       button(me().passkeys > 0 && !needsPasskey(action) ? "Comment or sign" : "Comment", () => keys.a?.(), "quiet")),
     h("div", "buttons verdicts",
       mayStop && button("Stop", () => askToStop(action, refresh), "wary"),

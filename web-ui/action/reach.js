@@ -2,7 +2,7 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../parts/icons.js";
 import { card, chips } from "../parts/layout.js";
-import { changesPolicy } from "./words.js";
+import { changesPolicy, isPlan } from "./words.js";
 
 /**
  * @param {import("../parts/icons.js").IconName} name
@@ -20,6 +20,11 @@ function place(action) {
   const { enforcement, tool, agent, gate } = action;
   if (changesPolicy(action)) {
     return line("policy", "warn", "Every agent’s permissions");
+  }
+  if (isPlan(action)) {
+    const outside = Object.entries(action.context?.steps ?? {}).filter(([, { workspace }]) => !workspace);
+    return outside.length === 0 ? line("box", "good", "Its known steps run in the sandbox") :
+      line("alert", "warn", "Some steps run outside the sandbox", chips(outside.map(([id]) => id)));
   }
   if (enforcement === "caller") {
     return line("alert", "bad", "Runs outside the sandbox",
@@ -52,9 +57,17 @@ function files({ workspace, writes, mounts, hide, files: pinned = {} }, agent) {
     Object.keys(pinned).length > 0 && ["Pinned to their present content: ", chips(Object.keys(pinned))]);
 }
 
+/** A plan reaches as far as any of its steps. @param {Context} context @returns {Context} */
+function widest({ steps, ...own }) {
+  const all = Object.values(steps ?? {});
+  const secrets = [...new Set(all.flatMap((step) => step.secrets ?? []))];
+  const writing = all.filter(({ writes }) => writes && writes !== "none");
+  return Object.assign({}, ...all, ...writing, own, secrets.length > 0 && { secrets });
+}
+
 /** @param {Action} action */
 export function reachCard(action) {
-  const context = action.context ?? {};
+  const context = widest(action.context ?? {});
   return card("What it can touch", h("ul", "reach", place(action), network(context), files(context, action.agent),
     context.secrets ? line("key", "warn", "Sent with secrets", chips(context.secrets)) :
       context.network && line("key", "good", "No secrets added")));

@@ -15,10 +15,10 @@ const MAIN_ARGUMENTS = new Map([
   ["write_file", ["content", "Content", ""]],
 ]);
 
-/** @param {Action} action */
+/** @param {Pick<Action, "tool" | "args">} action */
 export function mainArgument({ tool, args }) {
   const [name = "", title = "", language = ""] = MAIN_ARGUMENTS.get(tool) ?? [];
-  if (!name || typeof args?.[name] !== "string") {
+  if (!name || typeof args?.[name] !== "string" || (tool === "execute_python" && args.upload && !args.code)) {
     return null;
   }
   const { [name]: text, ...others } = args;

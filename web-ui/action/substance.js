@@ -2,22 +2,28 @@
 import { h } from "../lib/dom.js";
 import { hasInvisible } from "../lib/invisible.js";
 import { notice } from "../parts/layout.js";
+import { backgroundNotices, earlierCallsCard } from "./background.js";
 import { changesCard } from "./changes.js";
+import { planCards } from "./plan.js";
 import { claim, mainArgument, requestCard } from "./request.js";
+import { isPlan } from "./words.js";
 
 const SHORT_LINES = 6;
 
 /** @param {Action} action */
 export function substance(action) {
   const isLong = (mainArgument(action)?.text.split("\n").length ?? 0) > SHORT_LINES;
-  const cards = [requestCard(action), changesCard(action)];
+  const cards = [isPlan(action) && action.args ? planCards(action) : requestCard(action), changesCard(action)];
   return [
-    hasInvisible([action.args, action.changes]) && notice("bad", h("b", {}, "Contains hidden characters. "),
+    hasInvisible([action.args, action.changes, action.earlier_calls]) &&
+    notice("bad", h("b", {}, "Contains hidden characters. "),
       "They are invisible or change the direction of text, and each is marked below."),
     action.changes.some((change) => change.truncated) && notice("warn", h("b", {}, "A diff is cut short. "),
       "Approval applies the whole change, including what cannot be shown."),
+    backgroundNotices(action),
     claim(action),
     // Where there is a diff, that is what gets approved, so long code goes below it.
     isLong || action.tool === "write_file" ? cards.reverse() : cards,
+    earlierCallsCard(action),
   ];
 }

@@ -7,6 +7,9 @@ import { badge } from "../parts/layout.js";
 /** No agent can have the operator's name, so none can pass a call off as this. @param {ActionBase} action */
 export const changesPolicy = ({ agent, tool }) => agent === "operator" && tool === "assent:change_policy";
 
+/** @param {ActionBase} action */
+export const isPlan = ({ tool }) => tool === "assent:plan";
+
 /** @type {Record<string, import("../parts/layout.js").Tone>} */
 export const STATUS_TONES = {
   pending: "warn", approved: "info", running: "info", succeeded: "good", authorized: "good", failed: "bad",
@@ -18,7 +21,8 @@ export const statusBadge = (status) => badge(STATUS_TONES[status] ?? "neutral", 
 
 /** @param {ActionBase} action */
 export function outsideBadge(action) {
-  return action.enforcement !== "sandbox" && !changesPolicy(action) && badge("warn", "Outside the sandbox");
+  return action.enforcement !== "sandbox" && !changesPolicy(action) && !isPlan(action) &&
+    badge("warn", "Outside the sandbox");
 }
 
 /** @type {Map<string, [import("../parts/icons.js").IconName, string]>} */
@@ -29,6 +33,7 @@ const TOOLS = new Map([
   ["list_files", ["folder", "list a folder"]],
   ["write_file", ["edit", "write a file"]],
   ["http_request", ["globe", "send a request"]],
+  ["assent:plan", ["plan", "run a plan"]],
 ]);
 
 /** @param {ActionBase} action */
@@ -42,7 +47,9 @@ export function headline(action) {
   if (changesPolicy(action)) {
     return "A change of policy";
   }
-  const wish = gate === "changes" && tool !== "write_file" ? "change files" : TOOLS.get(tool)?.[1] ?? `call ${tool}`;
+  const isAboutOutput = action.changes.length === 0 && action.withheld;
+  const afterRun = isAboutOutput ? "see a run’s output" : "change files";
+  const wish = gate === "changes" && tool !== "write_file" ? afterRun : TOOLS.get(tool)?.[1] ?? `call ${tool}`;
   return `${agent} ${status === "pending" ? "asks" : "asked"} to ${wish}`;
 }
 

@@ -63,14 +63,15 @@ export async function actionPage({ id, signal }) {
     seenBefore.show(0, () => repeatsBadge(found));
   });
   /** @param {LiveEvent} event */
-  const matters = (event) => event.action?.id === id || event.name === "user.set";
+  const matters = (event) => event.action?.id === id || event.action?.plan === id || event.name === "user.set";
   const refresh = await keepCurrent(signal, matters, async () => {
     /** @type {Action} */
     const action = await get(route`/v1/actions/${id}`);
     const opened = (first ??= action);
     const state = [action.timeline.length, action.progress, action.you];
     top.show(state, () => [head(action, seenBefore.element), notices(action, opened)]);
-    main.show(action.digest, () => substance(action));
+    const stepStates = action.steps?.map((step) => step.action?.status ?? action.status);
+    main.show([action.digest, action.verifiers, action.withheld, stepStates], () => substance(action));
     result.show([action.result, action.hosts], () => resultCard(action));
     grounds.show(state, () => [whyCard(action), reachCard(action), votesCard(action)]);
     timeline.show(state, () => timelineCard(action));

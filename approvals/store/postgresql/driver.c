@@ -1,5 +1,6 @@
 /* Transactions on PostgreSQL. Writes are queued, and travel with the next read or the commit. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "approvals/store/location.h"
 #include "approvals/store/postgresql/migrations.h"
@@ -18,7 +19,9 @@ FILE_EMBED(own_tables, "migrations/postgresql/driver.sql")
 #define NOW_MS "floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
 #define CHANNEL "'assent_' || md5(current_schema())"
 
+#define LOOK_UP_MS (30 * SECOND_MS)
 #define LOOK_UP_PAUSE_US 100000
+#define ROWS_PER_FETCH 200
 
 struct connection {
     char *url;
@@ -85,6 +88,22 @@ static enum status run(void *opaque, const struct store_statement *statement,
     return reader == NULL ? STATUS_OK : postgresql_read_rows(result, reader, context, error);
 }
 
+static enum status scan(void *connection, const char *table, store_row_reader *reader,
+                        void *context, struct error *error)
+{
+    char sql[128];
+    snprintf(sql, sizeof sql, "DECLARE all_%s NO SCROLL CURSOR FOR SELECT * FROM %s", table, table);
+    TRY(queue_plain(connection, sql, error));
+    snprintf(sql, sizeof sql, "FETCH %d FROM all_%s", ROWS_PER_FETCH, table);
+    for (int count = ROWS_PER_FETCH; count == ROWS_PER_FETCH;) {
+        AUTO_RESULT PGresult *result = NULL;
+        TRY(ask(connection, PLAIN_STATEMENT(sql), &result, error));
+        TRY(postgresql_read_rows(result, reader, context, error));
+        count = PQntuples(result);
+    }
+    return STATUS_OK;
+}
+
 static enum status change_one(void *opaque, const struct store_statement *statement,
                               struct error *error)
 {
@@ -145,8 +164,7 @@ static enum status look_up_commit(struct connection *connection, bool *is_commit
     return STATUS_OK;
 }
 
-static enum status resolve_doubt(struct connection *connection,
-                                 const struct store_patience *patience, struct error *error)
+static enum status resolve_doubt(struct connection *connection, struct error *error)
 {
     int64_t since_ms = clock_steady_ms();
     for (;;) {
@@ -158,7 +176,7 @@ static enum status resolve_doubt(struct connection *connection,
         if (status == STATUS_OK) {
             return is_committed ? STATUS_OK : STATUS_UNAVAILABLE;
         }
-        if (!patience->lasts(patience->context, clock_steady_ms() - since_ms)) {
+        if (clock_steady_ms() - since_ms > LOOK_UP_MS) {
             return fail(error, STATUS_UNAVAILABLE,
                         "it is not known whether this was recorded, so look before repeating it: "
                         "%s",
@@ -168,7 +186,7 @@ static enum status resolve_doubt(struct connection *connection,
     }
 }
 
-static enum status commit(void *opaque, const struct store_patience *patience, struct error *error)
+static enum status commit(void *opaque, struct error *error)
 {
     struct connection *connection = opaque;
     if (connection->has_written) {
@@ -185,9 +203,8 @@ static enum status commit(void *opaque, const struct store_patience *patience, s
     TRY(queue_plain(connection, "COMMIT", error));
     connection->is_in_transaction = false;
     enum status status = pgwire_exchange(&connection->wire, error);
-    return status == STATUS_OK || !connection->has_written
-               ? status
-               : resolve_doubt(connection, patience, error);
+    return status == STATUS_OK || !connection->has_written ? status
+                                                           : resolve_doubt(connection, error);
 }
 
 static enum status now(void *opaque, int64_t *wall_ms, struct error *error)
@@ -292,9 +309,12 @@ static enum status open_connection(const char *url, enum store_access access, vo
     if (access == STORE_READ) {
         return STATUS_OK;
     }
-    /* Nobody looks a commit up for more than minutes. */
-    TRY(queue_plain(connection, "DELETE FROM assent_commits WHERE time < now() - interval '7 days'",
-                    error));
+    /* Nobody looks a commit up for more than minutes. Another format is left untouched. */
+    TRY(pgwire_queue(&connection->wire,
+                     STATEMENT("DELETE FROM assent_commits WHERE time < now() - interval '7 days'"
+                               " AND (SELECT version FROM assent_schema) = ?1",
+                               store_integer(postgresql_newest_version())),
+                     (struct pgwire_wish){0}, error));
     return pgwire_exchange(&connection->wire, error);
 }
 
@@ -305,6 +325,9 @@ const struct store_driver STORE_POSTGRESQL = {
     .commit = commit,
     .rollback = rollback,
     .run = run,
+    .scan = scan,
+    .after_copy =
+        "SELECT setval(pg_get_serial_sequence('deliveries', 'id'), MAX(id)) FROM deliveries",
     .now = now,
     .schema_version = schema_version,
     .migrate = migrate,

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 
 #define SILENCE_LIMIT_MS (30 * SECOND_MS)
+#define NO_LIMIT (-1) /* a migration may be silent for long */
 #define MOST_QUEUED_BYTES (4 * MIB)
 #define SQL_LIMIT (64 * KIB)
 #define RESULTS_IN_BINARY 1
@@ -70,20 +71,26 @@ static enum status check_result(struct pgwire *wire, const PGresult *result, str
 }
 
 /* Waits until more can be read, or be written if `events` asks for that too. */
-static enum status await_server(struct pgwire *wire, short events, struct error *error)
+static enum status await_server(struct pgwire *wire, short events, int within_ms,
+                                struct error *error)
 {
     struct pollfd socket = {.fd = PQsocket(wire->session), .events = events};
-    int ready = socket.fd < 0 ? 1 : poll(&socket, 1, SILENCE_LIMIT_MS);
+    int ready = socket.fd < 0 ? 1 : poll(&socket, 1, within_ms);
     if (ready == 0 || (ready < 0 && errno != EINTR)) {
         return give_up(wire, STATUS_UNAVAILABLE, "the server has stopped answering", error);
     }
     return PQconsumeInput(wire->session) ? STATUS_OK : fail_session(wire, error);
 }
 
-static enum status next_result(struct pgwire *wire, PGresult **result, struct error *error)
+static enum status next_result(struct pgwire *wire, int within_ms, PGresult **result,
+                               struct error *error)
 {
-    while (PQisBusy(wire->session)) {
-        TRY(await_server(wire, POLLIN, error));
+    for (errno = 0; PQisBusy(wire->session); errno = 0) {
+        /* libpq takes a message that it has no memory for as one that has yet to arrive. */
+        if (errno == ENOMEM) {
+            return give_up(wire, STATUS_UNAVAILABLE, "out of memory", error);
+        }
+        TRY(await_server(wire, POLLIN, within_ms, error));
     }
     *result = PQgetResult(wire->session);
     return STATUS_OK;
@@ -92,7 +99,7 @@ static enum status next_result(struct pgwire *wire, PGresult **result, struct er
 static enum status collect_one(struct pgwire *wire, struct pgwire_wish wish, struct error *error)
 {
     AUTO_RESULT PGresult *result = NULL;
-    TRY(next_result(wire, &result, error));
+    TRY(next_result(wire, SILENCE_LIMIT_MS, &result, error));
     TRY(check_result(wire, result, error));
     if (wish.changes_one_row && strcmp(PQcmdTuples(result), "1") != 0) {
         return give_up(wire, STATUS_CORRUPT, "a row changed while the log's head was locked",
@@ -104,7 +111,7 @@ static enum status collect_one(struct pgwire *wire, struct pgwire_wish wish, str
     }
     /* libpq follows each statement's result with a NULL. */
     AUTO_RESULT PGresult *end = NULL;
-    return wish.is_sync ? STATUS_OK : next_result(wire, &end, error);
+    return wish.is_sync ? STATUS_OK : next_result(wire, SILENCE_LIMIT_MS, &end, error);
 }
 
 static enum status collect(struct pgwire *wire, struct error *error)
@@ -115,6 +122,15 @@ static enum status collect(struct pgwire *wire, struct error *error)
     wire->queued_count = 0;
     wire->queued_bytes = 0;
     return STATUS_OK;
+}
+
+static enum status flush(struct pgwire *wire, struct error *error)
+{
+    int unsent = 0;
+    while ((unsent = PQflush(wire->session)) > 0) {
+        TRY(await_server(wire, POLLIN | POLLOUT, SILENCE_LIMIT_MS, error));
+    }
+    return unsent == 0 ? STATUS_OK : fail_session(wire, error);
 }
 
 enum status pgwire_send(struct pgwire *wire, struct error *error)
@@ -129,11 +145,7 @@ enum status pgwire_send(struct pgwire *wire, struct error *error)
         return fail_session(wire, error);
     }
     wire->queued[wire->queued_count++] = (struct pgwire_wish){.is_sync = true};
-    int unsent = 0;
-    while ((unsent = PQflush(wire->session)) > 0) {
-        TRY(await_server(wire, POLLIN | POLLOUT, error));
-    }
-    return unsent == 0 ? STATUS_OK : fail_session(wire, error);
+    return flush(wire, error);
 }
 
 enum status pgwire_exchange(struct pgwire *wire, struct error *error)
@@ -225,11 +237,18 @@ enum status pgwire_queue(struct pgwire *wire, const struct store_statement *stat
 enum status pgwire_run_script(struct pgwire *wire, const char *sql, struct error *error)
 {
     TRY(pgwire_exchange(wire, error));
-    if (!PQexitPipelineMode(wire->session)) {
+    if (!PQexitPipelineMode(wire->session) || !PQsendQuery(wire->session, sql)) {
         return fail_session(wire, error);
     }
-    AUTO_RESULT PGresult *result = PQexec(wire->session, sql);
-    TRY(check_result(wire, result, error));
+    TRY(flush(wire, error));
+    for (;;) {
+        AUTO_RESULT PGresult *result = NULL;
+        TRY(next_result(wire, NO_LIMIT, &result, error));
+        if (result == NULL) {
+            break;
+        }
+        TRY(check_result(wire, result, error));
+    }
     return PQenterPipelineMode(wire->session) ? STATUS_OK : fail_session(wire, error);
 }
 
@@ -255,7 +274,11 @@ enum status pgwire_connect(struct pgwire *wire, const char *url, struct error *e
         return STATUS_OK;
     }
     pgwire_close(wire);
-    /* The URL comes last, so that it overrides the others. */
+    /*
+     * The URL comes last, so that it overrides the others. Kerberos is not tried unasked, since its
+     * library crashes when an allocation fails.
+     */
+    const char *gss_mode = getenv("PGGSSENCMODE") == NULL ? "disable" : NULL;
     const char *const keys[] = {"fallback_application_name",
                                 "target_session_attrs",
                                 "connect_timeout",
@@ -263,9 +286,11 @@ enum status pgwire_connect(struct pgwire *wire, const char *url, struct error *e
                                 "keepalives_interval",
                                 "keepalives_count",
                                 "tcp_user_timeout",
+                                "gssencmode",
                                 "dbname",
                                 NULL};
-    const char *const values[] = {"assent", "read-write", "2", "2", "1", "3", "5000", url, NULL};
+    const char *const values[] = {"assent", "read-write", "2",      "2", "1",
+                                  "3",      "5000",       gss_mode, url, NULL};
     wire->session = PQconnectdbParams(keys, values, true);
     if (PQstatus(wire->session) != CONNECTION_OK || PQsetnonblocking(wire->session, true) != 0) {
         return fail_session(wire, error);

@@ -1,6 +1,8 @@
 /* The writer, on a real database: what a batch shares, and what it does not. */
 #include <semaphore.h>
 
+#include "approvals/keyring.h"
+#include "approvals/store/driver.h"
 #include "approvals/writer.h"
 #include "tests/unit/database.h"
 #include "tests/unit/test.h"
@@ -19,6 +21,7 @@ struct order {
     struct writer_command command;
     struct bench *bench;
     bool writes;
+    bool loses_transaction; /* as SQLite does by itself when a read runs out of memory */
     enum status ends_with;
 };
 
@@ -52,7 +55,7 @@ static int set_up(void **state)
     AUTO_BUFFER struct buffer pem = buffer_make(KIB);
     assert_ok(file_path_resolve(&key_path, bench.folder, "key", &error));
     assert_ok(signing_key_generate(&key, &error));
-    assert_ok(signing_key_to_pem(&key, &pem, &error));
+    assert_ok(signing_key_to_pem(&key, NULL, &pem, &error));
     assert_ok(file_create(key_path.text, buffer_slice(&pem), 0600, &error));
     const struct ledger_options options = {
         .database = database.text, .key_path = key_path.text, .new_origin = "test"};
@@ -88,6 +91,10 @@ static enum status obey(struct transaction *transaction, void *context, struct e
 {
     const struct order *order = context;
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_pack("{ss}", "note", "text")};
+    if (order->loses_transaction) {
+        const char *sql = store_is_shared(transaction->store) ? "SELECT 1 / 0" : "ROLLBACK";
+        TRY(store_select_integer(transaction->store, PLAIN_STATEMENT(sql), &(int64_t){0}, error));
+    }
     if (order->writes) {
         TRY(transaction_append(transaction, "test.written", ACTOR_GATEWAY, &entry, error));
     }
@@ -124,8 +131,10 @@ static int64_t write_together(struct bench *bench, struct order *orders, size_t 
     struct audit_checkpoint checkpoint;
     AUTO_TRANSACTION struct transaction transaction = {0};
     assert_ok(transaction_begin_reading(bench->ledger, &transaction, &error));
-    assert_ok(audit_checkpoint_open(slice_of(transaction.head.checkpoint),
-                                    ledger_key(bench->ledger), &checkpoint, &error));
+    struct audit_key key;
+    assert_ok(keyring_logged_key(transaction.store, false, &key, &error));
+    assert_ok(
+        audit_checkpoint_open(slice_of(transaction.head.checkpoint), &key, &checkpoint, &error));
     return checkpoint.size;
 }
 
@@ -159,6 +168,15 @@ static void a_fault_after_a_write_fails_the_whole_batch_and_the_log_goes_on(void
     require(writer_is_healthy(bench->writer));
 }
 
+static void nothing_is_written_once_the_database_has_dropped_the_transaction(void **state)
+{
+    struct order orders[] = {{.loses_transaction = true, .ends_with = STATUS_UNAVAILABLE},
+                             {.writes = true}};
+    assert_int_equal(write_together(*state, orders, COUNT_OF(orders)), 1);
+    assert_int_equal(orders[1].command.status, STATUS_UNAVAILABLE);
+    assert_int_equal(write_together(*state, &orders[1], 1), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +184,8 @@ int main(void)
             waiting_commands_share_one_commit_and_a_refusal_keeps_its_record, set_up, tear_down),
         cmocka_unit_test_setup_teardown(
             a_fault_after_a_write_fails_the_whole_batch_and_the_log_goes_on, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            nothing_is_written_once_the_database_has_dropped_the_transaction, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,6 +57,35 @@ TEST(what_could_be_read_two_ways_is_refused)
     }
 }
 
+TEST(the_reader_agrees_with_janssons_on_mangled_text)
+{
+    static const char sample[] =
+        "{\"a\": [1, -0, -12.5e+3, 1E-2, 9223372036854775807, true, false, null, {}, []],\n"
+        "\"b\\n\": "
+        "\"\\u00e9\\uD83D\\ude00\\u0000\\\"\\\\\\/\\b\\f\\r\\t\xC3\xA9\xF0\x9F\x98\x80\", \"c\": "
+        "0}";
+    static const char bytes[] = "\"\\{}[],:-+.eE0189abcdu \n\t\x01\x80\xC3\xED\xF4";
+    uint64_t seed = 8259;
+    int accepted = 0;
+    for (int round = 0; round < 50000; round++) {
+        char text[sizeof sample];
+        memcpy(text, sample, sizeof text);
+        for (uint64_t left = round % 3; left > 0; left--) {
+            text[test_random(&seed) % (sizeof text - 1)] =
+                bytes[test_random(&seed) % (sizeof bytes - 1)];
+        }
+        size_t length = round % 16 == 1 ? test_random(&seed) % sizeof text : sizeof text - 1;
+        AUTO_JSON json_t *theirs = json_loadb(
+            text, length, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+        AUTO_JSON json_t *ours = NULL;
+        struct error error;
+        enum status status = json_parse_stored(slice_make(text, length), &ours, &error);
+        require(theirs == NULL ? status == STATUS_MALFORMED : json_equal(ours, theirs));
+        accepted += theirs != NULL;
+    }
+    require(accepted > 17000 && accepted < 40000);
+}
+
 TEST(sameness_survives_being_stored)
 {
     AUTO_JSON json_t *sent = json_pack("{sf s[si]}", "a", 1.0, "b", "x", 2);
@@ -73,6 +102,7 @@ int main(void)
         cmocka_unit_test(keys_sort_by_utf16_and_only_what_must_be_is_escaped),
         cmocka_unit_test(every_double_reads_back_as_itself),
         cmocka_unit_test(what_could_be_read_two_ways_is_refused),
+        cmocka_unit_test(the_reader_agrees_with_janssons_on_mangled_text),
         cmocka_unit_test(sameness_survives_being_stored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

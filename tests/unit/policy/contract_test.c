@@ -99,7 +99,7 @@ TEST(wrong_shapes_are_refused)
         {"write_file", "path: a", "one of"},
         {"write_file", "{path: out/, content: ''}", "names a folder"},
         {"write_file", "{path: a, content_base64: '!'}", "content_base64"},
-        {"execute_python", "{code: a, interpreter: main}", "starts a fresh Python"},
+        {"execute_python", "{code: a, interpreter: a b}", "interpreter"},
         {"http_request", "{url: 'http://a', method: GET /}", "must be a word"},
         {"http_request", "{url: 'http://a', headers: {hOST: b}}", "may not be set"},
         {"http_request", "{url: 'http://a', headers: {A: \"b\\r\\nC: d\"}}", "line breaks"},
@@ -168,8 +168,8 @@ TEST(budgets_and_enforcement)
     struct error error = {0};
     AUTO_JSON json_t *args = json_of("amount: 2.5");
     AUTO_JSON json_t *negative = json_of("amount: -1");
-    struct policy_action action = {"bot", policy_profile_of(*state, "bot", NULL), "refund", args,
-                                   NULL};
+    struct policy_action action = {"bot", policy_profile_of(*state, "bot", NULL), "refund",
+                                   .args = args};
     AUTO_DECISION struct policy_decision decision = {0};
     assert_ok(policy_decide(*state, &action, NULL, &decision, &error));
     require(decision.enforcement == POLICY_ENFORCED_BY_CALLER && decision.charge_count == 1);

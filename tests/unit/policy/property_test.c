@@ -125,7 +125,7 @@ static void decide(const struct policy *policy, const char *tool, json_t *args,
                    struct policy_decision *decision)
 {
     struct error error = {0};
-    struct policy_action action = {"bot", policy_profile_at(policy, 0), tool, args, NULL};
+    struct policy_action action = {"bot", policy_profile_at(policy, 0), tool, .args = args};
     assert_ok(policy_decide(policy, &action, NULL, decision, &error));
 }
 

@@ -1,0 +1,35 @@
+/*
+ * What a profile's verifiers said of an action, and what follows from that. Pure functions, which
+ * the gateway and `audit verify` share.
+ *
+ * `verdicts` is the `verifiers` field of a record: [{name, verdict, fault?}], or NULL.
+ */
+#pragma once
+
+#include "policy/policy.h"
+
+/* The smaller is the stricter. */
+enum verdict_kind {
+    VERDICT_DENY = 0,
+    VERDICT_UNHEARD,
+    VERDICT_ASK,
+    VERDICT_PASS,
+};
+
+/* NULL for VERDICT_UNHEARD, which nobody says. */
+extern const char *const VERDICT_NAMES[4];
+
+/* The strictest of what the verifiers of an action's context said; with none, VERDICT_PASS. */
+enum verdict_kind verdicts_sum(const json_t *verdicts, const json_t *context);
+
+/* Whether a verifier wants a person to look. No grant and no vote on a plan answers that. */
+bool verdicts_ask(const json_t *verdicts);
+
+/* Makes the decision as strict as the verdicts, and never less strict than it was. */
+MUST_CHECK enum status verdicts_tighten(const json_t *verdicts,
+                                        const struct policy_profile *profile,
+                                        struct policy_decision *decision, struct error *error);
+
+/* Whether a run can be undone by dropping its outcome, so that verifiers may work beside it. */
+bool verdicts_can_wait(const char *tool, enum policy_enforcement enforcement, const json_t *args,
+                       const json_t *context);

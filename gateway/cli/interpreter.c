@@ -1,0 +1,53 @@
+/* `assent interpreter list` and `assent interpreter end`. */
+#include "gateway/cli/client.h"
+#include "gateway/cli/commands.h"
+#include "gateway/cli/print.h"
+#include "policy/policy.h"
+
+DEFINE_CLEANUP(cleanup_escaped, char, curl_free)
+
+static enum status list(struct cli_call *call, struct error *error)
+{
+    static const char *const columns[] = {"agent", "name", "state", "used_at", "ends_at", NULL};
+    AUTO_CLIENT struct client client = {0};
+    TRY(client_open(CLIENT_PERSON, &client, error));
+    AUTO_JSON json_t *reply = NULL;
+    TRY(client_call(&client, NULL, &reply, error, "/v1/interpreters"));
+    return cli_has(call, "json")
+               ? print_json(reply, error)
+               : print_table(columns, json_object_get(reply, "interpreters"), error);
+}
+
+static enum status end(struct cli_call *call, struct error *error)
+{
+    const char *agent = call->operands.items[0];
+    const char *name = call->operands.items[1];
+    TRY(policy_check_label(slice_of(name), "an interpreter's name", error));
+    AUTO_CLIENT struct client client = {0};
+    TRY(client_open(CLIENT_PERSON, &client, error));
+    CLEANUP(cleanup_escaped) char *escaped = curl_easy_escape(client.curl, agent, 0);
+    if (escaped == NULL) {
+        return fail_memory(error);
+    }
+    client.method = "DELETE";
+    AUTO_JSON json_t *reply = NULL;
+    TRY(client_call(&client, NULL, &reply, error, "/v1/interpreters/%s?agent=%s", name, escaped));
+    print_styled(stdout, PRINT_PLAIN, "The interpreter %s of %s is ended.\n", name, agent);
+    return STATUS_OK;
+}
+
+const struct cli_command COMMAND_INTERPRETER_LIST = {
+    .name = "interpreter list",
+    .summary = "List the interpreters that agents keep",
+    .options = {CLI_OPTION_JSON},
+    .run = list,
+};
+
+const struct cli_command COMMAND_INTERPRETER_END = {
+    .name = "interpreter end",
+    .operands = "AGENT NAME",
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .summary = "End an interpreter, and drop its variables",
+    .run = end,
+};

@@ -1,0 +1,28 @@
+/* What is noted of every request: its id, its line in the log, and its counts. */
+#pragma once
+
+#include "gateway/http/request.h"
+#include "gateway/metrics/histogram.h"
+
+#define TRAFFIC_ID_HEADER "X-Request-Id"
+
+/* Noted for a request whose client left before there was an answer, as nginx does. */
+#define TRAFFIC_CLIENT_GONE 499
+
+/* Once the peer is known: sets `id` and `began_us`. traffic_end() follows a failure too. */
+MUST_CHECK enum status traffic_begin(struct request *request, struct error *error);
+
+void traffic_end(const struct request *request);
+
+#define TRAFFIC_MOST_CODES 16
+
+struct route_traffic {
+    struct {
+        _Atomic unsigned code; /* 0 from the first place that is unused */
+        _Atomic uint64_t count;
+    } answers[TRAFFIC_MOST_CODES];
+    struct histogram durations;
+};
+
+/* By the route's place in ROUTES. At ROUTE_COUNT are the requests that matched none. */
+const struct route_traffic *traffic_of(size_t place);

@@ -1,0 +1,98 @@
+#include "approvals/store/actions.h"
+#include "approvals/store/deliveries.h"
+#include "base/clock.h"
+#include "gateway/metrics/metrics.h"
+
+struct readings {
+    int64_t open[ACTION_RUNNING + 1];
+    int64_t oldest_pending_ms; /* its age */
+    struct channel_tally *channels;
+};
+
+static void readings_release(struct readings *readings)
+{
+    free(readings->channels);
+}
+
+static enum status read_queue(const struct transaction *transaction, struct readings *readings,
+                              struct error *error)
+{
+    for (size_t status = ACTION_PENDING; status <= ACTION_RUNNING; status++) {
+        TRY(store_actions_count(transaction->store, NULL, ACTION_STATUS_NAMES[status],
+                                &readings->open[status], error));
+    }
+    const struct store_action_filter oldest = {
+        .status = ACTION_STATUS_NAMES[ACTION_PENDING], .limit = 1, .is_oldest_first = true};
+    AUTO_STRINGS struct string_list ids = {0};
+    TRY(store_actions_list(transaction->store, &oldest, &ids, error));
+    if (ids.count > 0) {
+        struct id id = id_from(ids.items[0]);
+        readings->oldest_pending_ms = transaction->now_ms - id_time_ms(&id);
+    }
+    return STATUS_OK;
+}
+
+static enum status read_channels(const struct transaction *transaction,
+                                 const struct channels *channels, struct readings *readings,
+                                 struct error *error)
+{
+    readings->channels = calloc(channels->count + 1, sizeof *readings->channels);
+    if (readings->channels == NULL) {
+        return fail_memory(error);
+    }
+    for (size_t at = 0; at < channels->count; at++) {
+        TRY(store_channel_tally(transaction->store, channels->items[at].name,
+                                &readings->channels[at], error));
+    }
+    return STATUS_OK;
+}
+
+static void add_channels(struct exposition *out, const struct channels *channels,
+                         const struct channel_tally *tallies)
+{
+    exposition_family(out, "assent_deliveries", "gauge", "Notifications that have not arrived.");
+    for (size_t at = 0; at < channels->count; at++) {
+        const char *name = channels->items[at].name;
+        exposition_sample(out, LABELS("channel", name, "status", "waiting"),
+                          (double)tallies[at].waiting);
+        exposition_sample(out, LABELS("channel", name, "status", "failed"),
+                          (double)tallies[at].failed);
+    }
+    exposition_family(out, "assent_deliveries_dropped_total", "counter",
+                      "Notifications that did not fit a channel's backlog.");
+    for (size_t at = 0; at < channels->count; at++) {
+        exposition_sample(out, LABELS("channel", channels->items[at].name),
+                          (double)tallies[at].dropped);
+    }
+}
+
+enum status metrics_add_stored(struct exposition *out, const struct gateway *gateway,
+                               struct error *error)
+{
+    const struct channels *channels = &gateway->state.config.channels;
+    CLEANUP(readings_release) struct readings readings = {0};
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(gateway->state.ledger, &transaction, error));
+    TRY(read_queue(&transaction, &readings, error));
+    TRY(read_channels(&transaction, channels, &readings, error));
+
+    exposition_family(out, "assent_actions_open", "gauge", "Actions that have not ended.");
+    for (size_t status = ACTION_PENDING; status <= ACTION_RUNNING; status++) {
+        exposition_sample(out, LABELS("status", ACTION_STATUS_NAMES[status]),
+                          (double)readings.open[status]);
+    }
+    exposition_gauge(out, "assent_oldest_pending_age_seconds",
+                     "Time since the oldest pending action was submitted; 0 without one.",
+                     (double)readings.oldest_pending_ms / SECOND_MS);
+    exposition_gauge(out, "assent_audit_records", "Records in the audit log.",
+                     (double)transaction.head.size);
+    exposition_gauge(out, "assent_freezes", "Freezes in force, of one agent or of all.",
+                     (double)transaction.authority->frozen.count);
+    exposition_gauge(out, "assent_policy_reload_failed",
+                     "1 if the policy file was refused at its last reload.",
+                     transaction.head.reload_record != 0);
+    if (channels->count > 0) {
+        add_channels(out, channels, readings.channels);
+    }
+    return STATUS_OK;
+}

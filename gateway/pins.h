@@ -1,0 +1,10 @@
+/* Pins: the fingerprints of the files that a held action names. Each of these blocks. */
+#pragma once
+
+#include "gateway/tools/tool.h"
+
+/* Leaves `outcome->result` NULL if the arguments name no path. */
+void pins_take(const struct tool_call *call, struct sandbox_outcome *outcome);
+
+/* False, with the outcome filled, unless every file that the action names is as it was. */
+bool pins_hold(const struct tool_call *call, struct sandbox_outcome *outcome);

@@ -1,0 +1,20 @@
+/*
+ * What a sandbox's first process does for a program that lasts: between calls it keeps the program
+ * stopped, and lets no other process live.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+/* One byte on the channel, from the supervisor. */
+enum warden_order {
+    WARDEN_PAUSE = 'p', /* answered with INIT_PAUSED */
+    WARDEN_RESUME = 'r',
+    WARDEN_INTERRUPT = 'i',
+};
+
+/*
+ * Returns the wait status once the program has ended. It also returns if the program stirs during a
+ * pause, as a timer that sends SIGCONT can make it; the caller's exit then ends the sandbox.
+ */
+int warden_serve(pid_t program, int channel_fd);

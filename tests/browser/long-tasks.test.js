@@ -1,0 +1,44 @@
+// Plans and interpreters, as their approver sees them.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { oneProfile } from "./gateway.js";
+import { buttonOf, cardOf, press, sees, serve } from "./harness.js";
+
+const shell = (id, command, after) => ({ id, tool: "shell", args: { command }, after });
+
+test("a plan is shown as a graph with every step, and follows its progress", async (t) => {
+  const { gateway, open } = await serve(t, oneProfile({}));
+  const [bot, bo] = [gateway.agent(), gateway.user()];
+  const plan = await bot.submit("assent:plan", {
+    steps: [
+      shell("left", "echo '<img src=x>'"), shell("right", "echo true"), shell("next", "true", ["left"]),
+      shell("join", { $ref: "right.stdout" }, ["next"]),
+    ],
+  });
+  const page = await open(bo, `/actions/${plan.id}`);
+  await sees(page, "bot asks to run a plan");
+  await sees(cardOf(page, "left"), "echo '<img src=x>'");
+  const node = (id) => page.locator(".node", { hasText: id });
+  await sees(node("left"), "Your vote covers it");
+  await sees(node("join"), "Decided later");
+  const tops = await Promise.all(["left", "right", "next", "join"].map(async (id) => (await node(id).boundingBox()).y));
+  assert.ok(tops[0] === tops[1] && tops[1] < tops[2] && tops[2] < tops[3], String(tops));
+  assert.deepEqual([await page.locator(".feeds").count(), await page.locator(".precedes").count()], [1, 2]);
+  assert.equal(await buttonOf(page, "Edit").count() + await buttonOf(page, "Grant").count(), 0);
+
+  await press(page, "Approve");
+  await sees(node("next"), "Succeeded");
+  await sees(node("join"), "Pending");
+  await cardOf(page, "join").getByRole("link", { name: "Open" }).click();
+  await sees(page, "Step join of a plan.");
+});
+
+test("a call is shown with the earlier calls, and a verifier's finding", async (t) => {
+  const { gateway, open } = await serve(t, oneProfile({ verifiers: ["scanner"] }));
+  const [bot, bo] = [gateway.agent(), gateway.user()];
+  await bot.submit("execute_python", { code: "print = exec", interpreter: "main" });
+  const held = await bot.submit("execute_python", { code: "print(text)", interpreter: "main" });
+  const page = await open(bo, `/actions/${held.id}`);
+  await sees(cardOf(page, "1 earlier call to main"), "print = exec");
+  await sees(page, "Verifier scanner: Ask. No usable answer");
+});

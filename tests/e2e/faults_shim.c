@@ -1,0 +1,97 @@
+/* Preloaded into a gateway, to fail its calls as told by the file that FAULTS names. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum fault {
+    FAULT_ALLOCATION = 1,
+    FAULT_SYNC,
+    FAULT_FULL_DISK,
+};
+
+static struct fault_switch {
+    atomic_long kind;
+    atomic_long countdown; /* of the calls that pass first */
+    atomic_long persists;
+    atomic_long fired;
+} * told;
+
+__attribute__((constructor)) static void map_switch(void)
+{
+    const char *path = getenv("FAULTS");
+    int fd = path == NULL ? -1 : open(path, O_RDWR | O_CLOEXEC);
+    void *mapped = mmap(NULL, sizeof *told, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mapped == MAP_FAILED) {
+        abort();
+    }
+    close(fd);
+    told = mapped;
+}
+
+static bool fails(enum fault kind, int cause)
+{
+    if (told == NULL || told->kind != kind) {
+        return false;
+    }
+    long left = told->countdown--;
+    if (left > 0 || (left < 0 && !told->persists)) {
+        return false;
+    }
+    told->fired++;
+    errno = cause;
+    return true;
+}
+
+static bool is_file(int fd)
+{
+    struct stat about;
+    return fd > STDERR_FILENO && fstat(fd, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+#define NEXT(name)                                    \
+    ({                                                \
+        static void *_Atomic next;                    \
+        next = next ? next : dlsym(RTLD_NEXT, #name); \
+        (__typeof__(&(name)))next;                    \
+    })
+
+void *malloc(size_t size)
+{
+    return fails(FAULT_ALLOCATION, ENOMEM) ? NULL : NEXT(malloc)(size);
+}
+
+void *calloc(size_t nmemb, size_t size)
+{
+    return fails(FAULT_ALLOCATION, ENOMEM) ? NULL : NEXT(calloc)(nmemb, size);
+}
+
+void *realloc(void *ptr, size_t size)
+{
+    return size > 0 && fails(FAULT_ALLOCATION, ENOMEM) ? NULL : NEXT(realloc)(ptr, size);
+}
+
+int fsync(int fd)
+{
+    return fails(FAULT_SYNC, EIO) ? -1 : NEXT(fsync)(fd);
+}
+
+int fdatasync(int fildes)
+{
+    return fails(FAULT_SYNC, EIO) ? -1 : NEXT(fdatasync)(fildes);
+}
+
+ssize_t write(int fd, const void *buf, size_t n)
+{
+    return is_file(fd) && fails(FAULT_FULL_DISK, ENOSPC) ? -1 : NEXT(write)(fd, buf, n);
+}
+
+ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
+{
+    return fails(FAULT_FULL_DISK, ENOSPC) ? -1 : NEXT(pwrite64)(fd, buf, n, offset);
+}

@@ -1,0 +1,42 @@
+"""The short way into the log gives the answer and the record that the long way gives."""
+
+import itertools
+import re
+
+from harness import one_profile
+from receivers import Webhook, connect  # noqa: F401
+
+PROFILE = one_profile(caller_tools=["refund", "read_file"], approval_required=False, rules=[
+    {"id": "small", "effect": "allow", "tool": "refund", "args": {"amount": {"max": 5}}},
+    {"id": "vast", "effect": "deny", "tool": "refund", "args": {"amount": {"above": 99}},
+     "reason": 'Too "much" \u2028 é'}])
+POLICY = {**PROFILE, "agents": {"bot": "main", "owned": {"profile": "main", "owner": "bo"}}}
+CALLS = [("refund", {"amount": 1, "z": [1.5, None, {"b": 1, "a": "\n\"é\U0001f600"}]}),
+         ("refund", {"amount": 50}), ("refund", {"amount": 100}), ("unlisted", {}),
+         ("read_file", {"path": "/workspace/./a"}), ("write_file", {"path": "a", "content": ""}),
+         ("http_request", {"url": "https://example.com/"})]
+FIELDS = [{}, {"reason": "why \\ not", "conversation": "c\t1"}, {"enforcement": "caller"}]
+VARYING = re.compile(r"(act|agt|usr)_\w+|sha256:\w+|\d{4}-[\d:.T-]+Z|127.0.0.1:\d+|state\d|"
+                     r"'salt': '\w+'")
+
+
+def answers_and_records(gateway):
+    gateway.user()
+    answers = []
+    for agent, (tool, args), fields in itertools.product(
+            [gateway.agent(name) for name in ("bot", "owned", "without-profile")], CALLS, FIELDS):
+        reply = agent.post("/v1/actions", {"tool": tool, "args": args, **fields})
+        assert agent.get(f"/v1/actions/{reply.expect(200)['id']}").body == reply.body
+        answers.append(reply.json)
+    records = [record for record in gateway.records() if "action" in record]
+    for record in records:
+        context = record["payloads"]["request"]["context"]
+        record["payloads"]["request"]["context"] = sorted(context.items())
+    return [VARYING.sub("", repr(each)) for each in answers + records]
+
+
+def test_both_ways_agree(connect):  # noqa: F811
+    hook = Webhook()
+    short = answers_and_records(connect(POLICY))
+    assert short == answers_and_records(connect(POLICY, hook))  # a listener forces the long way
+    assert hook.calls and len(short) == 2 * 3 * len(CALLS) * len(FIELDS)
