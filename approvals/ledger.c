@@ -182,6 +182,14 @@ enum status transaction_sign(const struct transaction *transaction, struct buffe
     return audit_checkpoint_sign(transaction->tree, &ledger->key, &ledger->secret, note, error);
 }
 
+enum status transaction_force_write(struct transaction *transaction, struct error *error)
+{
+    /* SQLite skips an update that changes nothing. The commit puts the checkpoint back. */
+    transaction->head.checkpoint[0] = '\0';
+    transaction->head_changed = true;
+    return store_head_write(transaction->store, &transaction->head, error);
+}
+
 enum status transaction_commit(struct transaction *transaction, struct error *error)
 {
     struct store_head *head = &transaction->head;

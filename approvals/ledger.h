@@ -92,6 +92,10 @@ MUST_CHECK enum status transaction_begin_writing(struct ledger *ledger,
                                                  struct transaction *transaction,
                                                  struct error *error);
 
+/* Makes the commit sign, write and sync, even if nothing has changed. */
+MUST_CHECK enum status transaction_force_write(struct transaction *transaction,
+                                               struct error *error);
+
 /* Stores one signed checkpoint over all that was appended, and syncs. */
 MUST_CHECK enum status transaction_commit(struct transaction *transaction, struct error *error);
 

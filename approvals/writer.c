@@ -60,10 +60,12 @@ static enum status write_batch(struct writer *writer, struct writer_command *bat
             return command->status;
         }
     }
-    /* Signing and storing the head again shows whether the trouble is over. */
-    transaction.head_changed |= atomic_load(&writer->is_failing);
     bool timer_fired = clock_steady_ms() >= writer->timer_ms;
     TRY(writer->hooks.settle(&transaction, writer->hooks.context, timer_fired, error));
+    if (atomic_load(&writer->is_failing)) {
+        /* Only a write shows whether the trouble is over. */
+        TRY(transaction_force_write(&transaction, error));
+    }
     TRY(transaction_commit(&transaction, error));
     if (atomic_exchange(&writer->is_failing, false)) {
         log_info("the log can be written again");

@@ -38,7 +38,7 @@ def test_nothing_runs_unrecorded(serve):
     for refused in post_shell(bot, APPEND), bo.approve(held):
         assert "the log cannot be written" in refused.expect(503)["detail"]
         assert refused.headers["Retry-After"]
-    assert bot.get("/readyz").status == 503
+    assert {bot.get("/readyz").status for _ in range(30)} == {503}  # each tries the disk again
     resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, unlimited)
     eventually(lambda: bot.get("/readyz").status == 200)
 
