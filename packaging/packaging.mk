@@ -34,7 +34,7 @@ deb:
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@MAKE="$(MAKE)" packaging/debian/build "$(DEB_FOLDER)" "$(DEB_MAINTAINER)"
 
-e2e: $(PROMTOOL)
+test-setup e2e: $(PROMTOOL)
 $(PROMTOOL):
 	@scripts/unpack-promtool $@
 

@@ -7,6 +7,7 @@ import os
 import pathlib
 import re
 import signal
+import socket
 import sqlite3
 import subprocess
 import textwrap
@@ -232,6 +233,11 @@ class Gateway:
         self.process.kill()
         self.process.wait()
         self.process = None
+        # Bound, so that no other test run is given the port before the next start.
+        self.claim = socket.socket()
+        self.claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        with contextlib.suppress(OSError):
+            self.claim.bind(("127.0.0.1", self.port))
 
     def stop(self):
         if self.process is None:

@@ -4,6 +4,8 @@
 
 A test that takes `host` runs once for each. When an ordinary user starts the suite, sudo makes
 the cgroups, and test_sandbox_host.py runs every case with `as_root` in its name through sudo.
+
+As a program, this readies the caller's cgroup, so that several test runs can then share it.
 """
 
 import contextlib
@@ -220,3 +222,7 @@ def output(action):
     """The stdout of a run, which must have succeeded."""
     assert action["status"] == "succeeded", action
     return action["result"]["stdout"]
+
+
+if __name__ == "__main__" and "unified" in own_cgroups():
+    open_unified(own_cgroups()["unified"])
