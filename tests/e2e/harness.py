@@ -7,13 +7,13 @@ import os
 import pathlib
 import re
 import signal
-import socket
 import sqlite3
 import subprocess
 import textwrap
 import time
 
 import postgres
+from ports import claim_port
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("ASSENT_BUILD", ROOT / "build"))
@@ -233,11 +233,8 @@ class Gateway:
         self.process.kill()
         self.process.wait()
         self.process = None
-        # Bound, so that no other test run is given the port before the next start.
-        self.claim = socket.socket()
-        self.claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         with contextlib.suppress(OSError):
-            self.claim.bind(("127.0.0.1", self.port))
+            self.claim = claim_port(self.port)
 
     def stop(self):
         if self.process is None:

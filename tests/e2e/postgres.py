@@ -12,13 +12,14 @@ import pwd
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 
 import psycopg2
+
+from ports import claim_port
 
 PATIENCE = 120
 MEMORY, ROOM = "/dev/shm", 4 << 30
@@ -58,10 +59,7 @@ class Server:
                               "--clear-groups"]
             for path in (self.folder, self.folder / "password"):
                 os.chown(path, owner.pw_uid, owner.pw_gid)
-        # Bound, so that no other test is given the port while the server is down.
-        self.claim = socket.socket()
-        self.claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self.claim.bind(("127.0.0.1", 0))
+        self.claim = claim_port()
         self.port = self.claim.getsockname()[1]
         self.url = f"postgresql://assent:{self.password}@127.0.0.1:{self.port}/postgres"
         # A language's collation, as most servers have, so that relying on byte order shows.
