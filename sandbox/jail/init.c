@@ -64,6 +64,16 @@ static enum status raise_loopback(struct error *error)
     return STATUS_OK;
 }
 
+/*
+ * Not libc's wrappers, which wait for every thread that libc knows of. After a bare clone those
+ * are the supervisor's, such as a sanitizer's, and are not here to answer.
+ */
+static bool become(struct owner owner)
+{
+    return syscall(SYS_setresgid, owner.gid, owner.gid, owner.gid) == 0 &&
+           syscall(SYS_setresuid, owner.uid, owner.uid, owner.uid) == 0;
+}
+
 /* Not being dumpable keeps the program, which has the same user, from this one's descriptors. */
 static enum status drop_privileges(struct owner owner, struct error *error)
 {
@@ -74,10 +84,9 @@ static enum status drop_privileges(struct owner owner, struct error *error)
     }
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (setresgid(owner.gid, owner.gid, owner.gid) != 0 ||
-        setresuid(owner.uid, owner.uid, owner.uid) != 0 ||
-        syscall(SYS_capset, &header, none) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) {
+    if (!become(owner) || syscall(SYS_capset, &header, none) != 0 ||
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0 ||
+        prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) {
         return fail_errno(error, "cannot give up privileges");
     }
     return STATUS_OK;
