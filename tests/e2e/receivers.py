@@ -165,8 +165,9 @@ class Chat(Receiver):
         self.gateway = None
 
     def cards(self, action):
+        """By their link, since the card of an action that was edited names the edit too."""
         return [message for message in list(self.messages.values())
-                if action["id"] in json.dumps(message)]
+                if f"/actions/{action['id']}" in json.dumps(message)]
 
     def await_card(self, action, words="", index=-1):
         return eventually(lambda: (cards := self.cards(action)) and len(cards) > index

@@ -322,8 +322,10 @@ def test_a_refusal_does_not_quote_the_agent(connect):
 def test_a_change_of_policy_can_be_approved_from_chat(connect):
     chat = Slack()
     gateway = connect(one_profile(), chat, governed_policy=True)
-    member(chat)
+    bo = member(chat)
     assert "awaits" in gateway.reload(REFUNDS)
-    card = chat.await_card({"id": "assent:change_policy"}, json.dumps(REFUNDS))
+    [change] = bo.get("/v1/actions?status=pending").json["actions"]
+    card = chat.await_card(change, json.dumps(REFUNDS))
+    assert "assent:change_policy" in chat.text(card)
     chat.press(card, "Approve", chat.account)
     assert gateway.agent().submit("refund", {})["status"] == "pending"

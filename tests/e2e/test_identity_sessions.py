@@ -320,7 +320,7 @@ def test_nor_does_a_person_whom_an_admin_adds_before_editing_the_action(connect)
     for voter in puppet, signed_in(gateway, token=puppet.token):
         assert "an admin made after" in refusal(voter.approve(edited), 403)
     chat.press(chat.await_card(edited), "Approve", chat.account)
-    assert bot.fetch(edited)["status"] == "pending"
+    assert "an admin made after" in chat.told.pop() and bot.fetch(edited)["status"] == "pending"
     puppet.approve(hold(bot)).expect(200)
 
 
