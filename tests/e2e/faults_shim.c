@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -22,6 +23,8 @@ static struct fault_switch {
     atomic_long fired;
 } * told;
 
+static _Thread_local bool is_spared __attribute__((tls_model("initial-exec")));
+
 __attribute__((constructor)) static void map_switch(void)
 {
     const char *path = getenv("FAULTS");
@@ -36,7 +39,7 @@ __attribute__((constructor)) static void map_switch(void)
 
 static bool fails(enum fault kind, int cause)
 {
-    if (told == NULL || told->kind != kind) {
+    if (told == NULL || is_spared || told->kind != kind) {
         return false;
     }
     long left = told->countdown--;
@@ -74,6 +77,15 @@ void *calloc(size_t nmemb, size_t size)
 void *realloc(void *ptr, size_t size)
 {
     return size > 0 && fails(FAULT_ALLOCATION, ENOMEM) ? NULL : NEXT(realloc)(ptr, size);
+}
+
+/* Only a sanitizer calls this, whenever a new thread first gets to run, and aborts if it fails. */
+int pthread_getattr_np(pthread_t th, pthread_attr_t *attr)
+{
+    is_spared = true;
+    int failure = NEXT(pthread_getattr_np)(th, attr);
+    is_spared = false;
+    return failure;
 }
 
 int fsync(int fd)
