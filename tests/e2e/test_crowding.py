@@ -87,9 +87,19 @@ def test_a_flood_gives_way_to_older_and_newer_connections_of_others(gateway, con
     assert reply_to(kept_alive).status == 200
 
 
+def submit_to_the_end(connect, agent):
+    """A request counts a moment past its reply, but not past the next on its connection."""
+    body = '{"tool": "refund", "args": {}}'
+    client = connect(head(agent, "POST /v1/actions") + f"Content-Length: {len(body)}\r\n\r\n{body}")
+    action = reply_to(client).expect(202)
+    client.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n")
+    assert reply_to(client).status == 200
+    return action
+
+
 def flood_with_waits(connect, agent, admitted):
     """Returns the action, and the connections that wait for it."""
-    action = agent.submit("refund", {})
+    action = submit_to_the_end(connect, agent)
     clients = [connect(wait_for(agent, action)) for _ in range(admitted + 5)]
     eventually(lambda: len(readable(clients)) >= 5)
     refused = readable(clients)
