@@ -66,6 +66,13 @@ json_t *keeper_tools(struct upstream *upstream)
     return json_incref(upstream->tools);
 }
 
+static void share_tools(struct upstream *upstream, json_t *tools)
+{
+    HOLD_LOCK(&upstream->lock);
+    json_decref(upstream->tools);
+    upstream->tools = json_incref(tools);
+}
+
 static void share_link(struct upstream *upstream, struct link *link)
 {
     HOLD_LOCK(&upstream->lock);
@@ -116,11 +123,9 @@ static enum status adopt(struct keeper *keeper, const json_t *listed, struct err
         return STATUS_OK;
     }
     TRY(definitions_record(upstream->gateway->writer, keeper->name, before, after, error));
+    share_tools(upstream, after);
     log_info("MCP server %s has new definitions, of %zu tools", keeper->name,
              json_object_size(after));
-    HOLD_LOCK(&upstream->lock);
-    json_decref(upstream->tools);
-    upstream->tools = TAKE(after);
     return STATUS_OK;
 }
 
