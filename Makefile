@@ -76,15 +76,15 @@ $(BUILD)/%.o: %.c
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 	@sed -n 's|^FILE_EMBED(.*"\(.*\)").*|$@: \1\n\1:|p' $< >> $(@:.o=.d)
 
-# The list of the dashboard's files, for gateway/web/web.c. Their folders tell when one has gone.
+# The list of the dashboard's files, for gateway/api/dashboard.c. Their folders tell when one has gone.
 $(BUILD)/web_files.inc: $(WEB_FILES) $(sort $(dir $(WEB_FILES)))
 	@mkdir -p $(@D)
 	@echo "#define WEB_VERSION \"$$(sha256sum $(WEB_FILES) | sha256sum | cut -c1-12)\"" > $@
 	@printf '%s\n' $(WEB_FILES:web-ui/%=%) | \
 		awk '{ printf "WEB_FILE(web_file_%d, \"%s\")\n", NR, $$0 }' >> $@
 
-$(BUILD)/gateway/web/web.o: $(BUILD)/web_files.inc
-$(BUILD)/gateway/web/web.o $(BUILD)/gateway/web/web.tidy: LANGUAGE += -I$(BUILD)
+$(BUILD)/gateway/api/dashboard.o: $(BUILD)/web_files.inc
+$(BUILD)/gateway/api/dashboard.o $(BUILD)/gateway/api/dashboard.tidy: LANGUAGE += -I$(BUILD)
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libtests.a $(BUILD)/libassent.a
 	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
@@ -117,11 +117,11 @@ unit store-unit:
 
 # On SQLite, with the tests of several nodes too, unless ASSENT_TEST_DATABASE names one database.
 e2e: all $(call programs,tool) $(SHIMS)
-	ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+	ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 # The store's tests and the end-to-end tests again, on a PostgreSQL server that lasts for the run.
 postgresql:
-	@$(PYTHON) tests/e2e/postgres.py $(MAKE) --no-print-directory store-unit e2e
+	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory store-unit e2e
 
 browser: all
 	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-concurrency=1 tests/browser/*.test.js
@@ -140,13 +140,13 @@ races-build:
 # ThreadSanitizer refuses the address space that newer kernels lay out at random. It also starts a
 # thread in each child, which then cannot make a user namespace: hence a gateway that runs as root.
 races: races-build
-	ASSENT_BUILD=$(abspath $(BUILD))/races setarch -R $(PYTHON) -m pytest tests/e2e \
+	ASSENT_BUILD=$(abspath $(BUILD))/races setarch -R $(PYTHON) -m pytest \
 		-k 'long_use or three_nodes or at_once_leave_nothing and as_root'
 
 SEED ?= 1
 soak: test-setup
 	ASSENT_BUILD=$(abspath $(BUILD)) ASSENT_SOAK=$(SEED) $(PYTHON) -m pytest -s \
-		tests/e2e/test_endurance.py tests/e2e/test_crowding.py tests/e2e/test_nodes.py
+		tests/soak/test_endurance.py tests/soak/test_crowding.py tests/e2e/cluster/test_nodes.py
 	@$(MAKE) --no-print-directory races
 
 bench:
@@ -154,7 +154,7 @@ bench:
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(call programs,bench)
 	@set -e; for program in $(call programs,bench); do "$$program"; done
 	@set -e; for script in $(call find,tests,*_bench.py); do \
-		ASSENT_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON) "$$script"; done
+		ASSENT_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e/support $(PYTHON) "$$script"; done
 	@scripts/install-node-packages
 	@ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) tests/bench/dashboard_bench.js
 

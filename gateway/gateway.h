@@ -1,8 +1,8 @@
 /* A serving gateway: its parts, and the order in which they start and stop. */
 #pragma once
 
-#include "approvals/writer.h"
-#include "gateway/state.h"
+#include "approvals/ledger/writer.h"
+#include "gateway/config/state_dir.h"
 #include "sandbox/sandbox.h"
 
 /* Does not change between start and stop, and any thread may use its parts. */

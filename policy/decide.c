@@ -1,7 +1,7 @@
 /* Splits an action into subjects, and denies what the profile excludes before any rule is asked. */
-#include "policy/placeholder.h"
-#include "policy/plan.h"
-#include "policy/verdict.h"
+#include "policy/decision_builder.h"
+#include "policy/plan/placeholder.h"
+#include "policy/plan/plan.h"
 
 #define BYTES_PER_TOKEN 4
 

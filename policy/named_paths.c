@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "base/text.h"
-#include "policy/plan.h"
+#include "policy/plan/plan.h"
 #include "policy/profile.h"
 
 /* Of names and folders joined, repeats included. */

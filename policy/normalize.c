@@ -4,7 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "policy/plan.h"
+#include "policy/plan/plan.h"
 #include "policy/profile.h"
 
 #define LONGEST_LABEL 64

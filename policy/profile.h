@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/path.h"
-#include "policy/index.h"
+#include "policy/rule/index.h"
 #include "policy/tool.h"
 
 #define POLICY_LONGEST_NAME 128

@@ -1,7 +1,7 @@
 /* The sentence that tells an agent why, and what to do instead. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "policy/verdict.h"
+#include "policy/decision_builder.h"
 
 #define LONGEST_QUOTE 160
 #define MOST_ARGUMENTS_NAMED 4

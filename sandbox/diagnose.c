@@ -6,11 +6,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "sandbox/confine/landlock.h"
+#include "sandbox/confine/procfs.h"
 #include "sandbox/executor/client.h"
-#include "sandbox/jail/control.h"
-#include "sandbox/jail/landlock.h"
-#include "sandbox/jail/site.h"
-#include "sandbox/jail/yard.h"
+#include "sandbox/jail/job_paths.h"
+#include "sandbox/jail/mount/namespace.h"
 
 #define MOST_FILES_EXAMINED 200000
 #define MOST_FILES_NAMED 3

@@ -1,7 +1,7 @@
 /* The index over actions: enough to find, count and schedule them. The log holds the rest. */
 #pragma once
 
-#include "approvals/id.h"
+#include "approvals/model/id.h"
 #include "approvals/store/store.h"
 #include "base/crypto.h"
 

@@ -1,7 +1,7 @@
 /* What people sign in with: tickets, password hashes, and the counters of passkeys. */
 #pragma once
 
-#include "approvals/id.h"
+#include "approvals/model/id.h"
 #include "approvals/store/store.h"
 #include "base/crypto.h"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "approvals/id.h"
-#include "approvals/store/cards.h"
+#include "approvals/model/id.h"
+#include "approvals/store/chat_messages.h"
 
 #define DELIVERY_CHANNEL_LIMIT 64
 

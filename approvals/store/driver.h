@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "approvals/store/shared.h"
+#include "approvals/store/cluster.h"
 #include "approvals/store/store.h"
 
 enum store_kind {

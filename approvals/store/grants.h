@@ -1,7 +1,7 @@
 /* Standing grants: whose they are, and how much of each is left. */
 #pragma once
 
-#include "approvals/id.h"
+#include "approvals/model/id.h"
 #include "approvals/store/store.h"
 
 struct store_grant {

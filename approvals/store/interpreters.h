@@ -1,7 +1,7 @@
 /* The index over interpreters and their calls. */
 #pragma once
 
-#include "approvals/id.h"
+#include "approvals/model/id.h"
 #include "approvals/store/store.h"
 
 #define STORE_LABEL_SIZE 129

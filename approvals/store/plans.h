@@ -1,10 +1,10 @@
 /* The index over plans and their steps. */
 #pragma once
 
-#include "approvals/id.h"
-#include "approvals/states.h"
+#include "approvals/model/id.h"
+#include "approvals/model/states.h"
 #include "approvals/store/store.h"
-#include "policy/plan.h"
+#include "policy/plan/plan.h"
 
 /* By place. A step that is no action yet is ACTION_UNBORN. */
 struct store_steps {

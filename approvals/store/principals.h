@@ -1,7 +1,7 @@
 /* Where each agent and person stands in the log, their tokens' hashes, and who is frozen. */
 #pragma once
 
-#include "approvals/id.h"
+#include "approvals/model/id.h"
 #include "approvals/store/store.h"
 #include "base/crypto.h"
 

@@ -3,14 +3,14 @@
 
 #include <math.h>
 
-#include "approvals/evidence.h"
-#include "approvals/queue.h"
+#include "approvals/query/export.h"
+#include "approvals/queue/queue.h"
 #include "approvals/store/interpreters.h"
 #include "approvals/store/plans.h"
 #include "base/text.h"
 #include "gateway/api/api.h"
-#include "gateway/depot.h"
-#include "gateway/view_related.h"
+#include "gateway/cluster/blob_store.h"
+#include "gateway/render/related.h"
 
 struct viewer api_viewer(const struct request *request)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gateway/http/request.h"
-#include "gateway/view.h"
+#include "gateway/render/action.h"
 
 #define API_LONGEST_WAIT_SECONDS 3600
 

@@ -3,11 +3,11 @@
 
 #include <inttypes.h>
 
-#include "approvals/queue.h"
+#include "approvals/queue/queue.h"
 #include "base/text.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
-#include "gateway/view_summary.h"
+#include "gateway/render/summary.h"
 
 #define PAGE_BYTES (16 * MIB) /* a page ends early once it holds this much */
 #define ALLOWANCE 200000

@@ -1,7 +1,7 @@
 /* What the routes that search actions share. */
 #pragma once
 
-#include "approvals/search.h"
+#include "approvals/query/search.h"
 #include "gateway/http/request.h"
 
 #define API_DEFAULT_PAGE 50

@@ -4,7 +4,7 @@
 #include "gateway/api/activity.h"
 #include "gateway/api/api.h"
 #include "gateway/http/stream.h"
-#include "gateway/view_summary.h"
+#include "gateway/render/summary.h"
 
 #define ALLOWANCE_PER_PIECE 20000
 

@@ -1,4 +1,4 @@
-/* The REST handlers, by the file that holds them. gateway/http/routes.c says who may call each. */
+/* The REST handlers, by the file that holds them. gateway/api/routes.c says who may call each. */
 #pragma once
 
 #include "gateway/http/request.h"

@@ -1,6 +1,6 @@
-#include "approvals/evidence.h"
+#include "approvals/query/export.h"
+#include "gateway/admin/export.h"
 #include "gateway/api/api.h"
-#include "gateway/export.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 

@@ -2,11 +2,11 @@
  * Callbacks from chat tools. One that is not genuine, or not new, leaves no trace; a genuine click
  * is a vote like any other, or a logged refusal.
  */
-#include "approvals/queue.h"
-#include "approvals/quorum.h"
+#include "approvals/model/quorum.h"
+#include "approvals/queue/queue.h"
 #include "base/log.h"
 #include "gateway/api/api.h"
-#include "gateway/auth/seniority.h"
+#include "gateway/auth/credential_age.h"
 #include "gateway/notify/send.h"
 
 #define ANSWER_WITHIN_MS 2500 /* the tools wait three seconds */

@@ -6,8 +6,8 @@
 #include "base/thread.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
-#include "gateway/event.h"
 #include "gateway/http/stream.h"
+#include "gateway/render/sse_event.h"
 
 #define HEARTBEAT_MS (5 * SECOND_MS)
 #define RECORDS_PER_PIECE 500

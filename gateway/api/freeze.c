@@ -1,4 +1,4 @@
-#include "approvals/admin.h"
+#include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
 
 enum status api_list_freezes(struct request *request, struct error *error)

@@ -1,7 +1,7 @@
 #include "gateway/api/grants.h"
 
-#include "approvals/grant_terms.h"
-#include "approvals/grants.h"
+#include "approvals/model/grant_terms.h"
+#include "approvals/queue/grants.h"
 #include "gateway/api/api.h"
 
 static enum status push_grant(const struct transaction *transaction,

@@ -1,6 +1,6 @@
+#include "gateway/runtime/health.h"
 #include "gateway/api/api.h"
-#include "gateway/pulse.h"
-#include "gateway/runners.h"
+#include "gateway/pipeline/runners.h"
 
 enum status api_health(struct request *request, struct error *error)
 {

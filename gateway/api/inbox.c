@@ -1,5 +1,5 @@
 /* A page of a person's inbox, with its totals. */
-#include "approvals/inbox.h"
+#include "approvals/query/inbox.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@
 #include "gateway/api/actions.h"
 #include "gateway/api/activity.h"
 #include "gateway/api/api.h"
-#include "gateway/view_summary.h"
+#include "gateway/render/summary.h"
 
 static enum status read_filter(const struct request *request, struct inbox_filter *filter,
                                struct error *error)

@@ -1,7 +1,7 @@
 /* Listing interpreters, and ending one. */
-#include "approvals/interpreters.h"
+#include "approvals/run/interpreters.h"
 
-#include "approvals/admin.h"
+#include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
 
 static json_t *describe(const struct authority *authority,

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "gateway/api/api.h"
 #include "gateway/auth/browser.h"
-#include "gateway/auth/federation.h"
+#include "gateway/auth/oidc_users.h"
 
 #define CODE_LIMIT (8 * KIB)
 #define ERROR_CODE_LIMIT 64

@@ -3,7 +3,7 @@
 
 #include "gateway/api/api.h"
 #include "gateway/api/session.h"
-#include "gateway/auth/federation.h"
+#include "gateway/auth/oidc_users.h"
 
 struct changing {
     struct sign_in attempt; /* a wrong `current` is throttled and logged as a sign-in is */

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "approvals/queue.h"
+#include "approvals/queue/queue.h"
 #include "approvals/store/actions.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/grants.h"
-#include "gateway/tools/briefing.h"
+#include "gateway/render/profile_text.h"
 #include "gateway/tools/catalog.h"
 #include "gateway/tools/tool.h"
 

@@ -1,5 +1,5 @@
 /* The policy in force, or an earlier one, and the reload that failed since, if any. */
-#include "approvals/entries.h"
+#include "approvals/ledger/record_load.h"
 #include "gateway/api/api.h"
 
 static enum status put_reload_error(const struct transaction *transaction, json_t *reply,

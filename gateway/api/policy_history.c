@@ -1,7 +1,7 @@
 /* The policies that have been in force. Each record names the one that it replaced. */
 #include <inttypes.h>
 
-#include "approvals/outline.h"
+#include "approvals/query/action_header.h"
 #include "gateway/api/activity.h"
 #include "gateway/api/api.h"
 

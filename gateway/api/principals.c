@@ -1,8 +1,8 @@
 /* An admin's work on agents and people. */
-#include "approvals/admin.h"
+#include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
-#include "gateway/http/routes.h"
-#include "gateway/view.h"
+#include "gateway/api/routes.h"
+#include "gateway/render/action.h"
 
 /* The first field is for adding only, and the last for changing only. */
 static const struct json_field AGENT_FIELDS[] = {

@@ -1,10 +1,10 @@
 /* Signing in by invite, password or token, and signing out. */
 #include "gateway/api/session.h"
 
-#include "approvals/admin.h"
+#include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
-#include "gateway/auth/federation.h"
 #include "gateway/auth/invite.h"
+#include "gateway/auth/oidc_users.h"
 #include "gateway/auth/password.h"
 
 #define SECRET_LIMIT 256

@@ -1,5 +1,5 @@
 /* Figures for charts. */
-#include "approvals/statistics.h"
+#include "approvals/query/statistics.h"
 
 #include "base/clock.h"
 #include "gateway/api/activity.h"

@@ -1,11 +1,11 @@
 /* The handlers that put an action to the policy. */
-#include "approvals/admin.h"
+#include "gateway/pipeline/submit.h"
+#include "approvals/queue/admin.h"
 #include "base/text.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
 #include "gateway/api/openai.h"
-#include "gateway/auth/seniority.h"
-#include "gateway/pipeline.h"
+#include "gateway/auth/credential_age.h"
 
 #define TOOL_NAME_LIMIT 128
 #define REASON_LIMIT (16 * KIB)

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "approvals/interpreters.h"
+#include "approvals/run/interpreters.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
-#include "gateway/staging.h"
+#include "gateway/pipeline/spool.h"
 
 #define LONGEST_CHARACTER 4
 #define WRITE_BYTES (256 * KIB)

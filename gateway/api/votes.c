@@ -1,13 +1,13 @@
 /* Votes, and the challenges with which a passkey signs one. */
-#include "approvals/grant_terms.h"
-#include "approvals/queue.h"
-#include "approvals/quorum.h"
+#include "approvals/model/grant_terms.h"
+#include "approvals/model/quorum.h"
+#include "approvals/queue/queue.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
+#include "gateway/api/routes.h"
 #include "gateway/auth/auth.h"
+#include "gateway/auth/credential_age.h"
 #include "gateway/auth/passkeys.h"
-#include "gateway/auth/seniority.h"
-#include "gateway/http/routes.h"
 
 #define DIGEST_LIMIT 128
 

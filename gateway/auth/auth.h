@@ -1,12 +1,12 @@
 /* What a serving gateway keeps for signing people in. Any thread may use it. */
 #pragma once
 
-#include "gateway/auth/provider.h"
+#include "gateway/auth/oidc_provider.h"
+#include "gateway/auth/origin.h"
 #include "gateway/auth/session.h"
-#include "gateway/auth/site.h"
 #include "gateway/auth/throttle.h"
-#include "gateway/config.h"
-#include "gateway/workers.h"
+#include "gateway/config/config.h"
+#include "gateway/runtime/workers.h"
 
 /* Threads apart from the gateway's, so that strangers at the door cannot hold up agents. */
 struct auth_lane {

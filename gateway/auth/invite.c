@@ -1,7 +1,7 @@
 #include "gateway/auth/invite.h"
 
-#include "approvals/admin.h"
-#include "gateway/auth/federation.h"
+#include "approvals/queue/admin.h"
+#include "gateway/auth/oidc_users.h"
 
 enum status invite_make(struct transaction *transaction, const struct sign_in_settings *settings,
                         struct invite *invite, struct error *error)

@@ -1,8 +1,8 @@
 #include "gateway/auth/passkeys.h"
 
-#include "approvals/admin.h"
 #include "approvals/audit/assertion.h"
-#include "gateway/auth/seniority.h"
+#include "approvals/queue/admin.h"
+#include "gateway/auth/credential_age.h"
 
 static json_t *passkeys_of(const struct principal *person)
 {

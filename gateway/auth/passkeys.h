@@ -1,9 +1,9 @@
 /* People's passkeys: enrolling and removing them, and the challenges that they sign. */
 #pragma once
 
-#include "approvals/queue.h"
+#include "approvals/queue/queue.h"
+#include "gateway/auth/origin.h"
 #include "gateway/auth/session.h"
-#include "gateway/auth/site.h"
 
 #define PASSKEYS_MOST 10 /* for one person */
 #define PASSKEY_CHALLENGE_MS (5 * MINUTE_MS)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "gateway/auth/settings.h"
 #include "gateway/auth/ticket.h"
+#include "gateway/config/sign_in.h"
 
 #define SESSION_FRESH_MS (15 * MINUTE_MS)
 

@@ -1,7 +1,7 @@
 /* A ticket is a person's right to do one kind of thing for a while. Only its hash is stored. */
 #pragma once
 
-#include "approvals/ledger.h"
+#include "approvals/ledger/ledger.h"
 #include "approvals/store/credentials.h"
 
 enum ticket_kind {

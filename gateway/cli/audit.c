@@ -1,9 +1,9 @@
 /* The audit commands that work on the state folder. */
 #include <inttypes.h>
 
+#include "gateway/admin/export.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/export.h"
 
 static enum status show_key(const struct cli_call *call, const struct state *state, bool is_first,
                             struct error *error)

@@ -1,11 +1,11 @@
 /* `assent audit erase`, and the legal holds that stand in its way. */
 #include <inttypes.h>
 
-#include "approvals/admin.h"
+#include "approvals/queue/admin.h"
 #include "base/units.h"
+#include "gateway/admin/erase.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/erasing.h"
 
 #define COMMENT_LIMIT (4 * KIB)
 

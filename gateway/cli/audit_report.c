@@ -1,8 +1,8 @@
 #include "base/file.h"
+#include "gateway/admin/report/report.h"
 #include "gateway/cli/audit_verify.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/report/report.h"
 
 #define PAGE_LIMIT (512 * MIB)
 

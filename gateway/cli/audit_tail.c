@@ -4,8 +4,8 @@
 #include "base/log.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/siem.h"
-#include "gateway/state.h"
+#include "gateway/config/state_dir.h"
+#include "gateway/render/siem.h"
 
 /* No transaction stays open while the reader is slow, as that would hold up erasure. */
 #define RECORDS_PER_BATCH 256

@@ -1,7 +1,7 @@
 /* What `audit verify` and `audit report` share. */
 #pragma once
 
-#include "approvals/audit/verify.h"
+#include "approvals/audit/verify/verify.h"
 #include "gateway/cli/cli.h"
 
 #define CLI_OPTIONS_EVIDENCE                                      \

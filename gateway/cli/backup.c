@@ -1,5 +1,5 @@
 /* `assent backup`, `assent restore` and `assent migrate`: the database, moved. */
-#include "gateway/backup.h"
+#include "gateway/admin/backup.h"
 
 #include <inttypes.h>
 

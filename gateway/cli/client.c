@@ -1,7 +1,7 @@
 #include "gateway/cli/client.h"
 
 #include "approvals/audit/record.h"
-#include "approvals/id.h"
+#include "approvals/model/id.h"
 #include "base/text.h"
 
 #define DEFAULT_URL "http://127.0.0.1:8470"

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/state.h"
+#include "gateway/config/state_dir.h"
 #include "sandbox/sandbox.h"
 
 #define LOW_DISK_BYTES (512 * MIB)

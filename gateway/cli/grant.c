@@ -1,5 +1,5 @@
 /* `assent grant list` and `assent grant revoke`. Grants are given with `assent approve`. */
-#include "approvals/id.h"
+#include "approvals/model/id.h"
 #include "gateway/cli/client.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"

@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "gateway/cli/commands.h"
+#include "gateway/cli/hook/consult.h"
+#include "gateway/cli/hook/install.h"
+#include "gateway/cli/hook/translate.h"
 #include "gateway/cli/print.h"
-#include "gateway/hook/consult.h"
-#include "gateway/hook/install.h"
-#include "gateway/hook/translate.h"
 #include "gateway/http/server.h"
 
 #define EXIT_BLOCK 2

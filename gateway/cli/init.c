@@ -2,10 +2,10 @@
 #include "base/encoding.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/state.h"
+#include "gateway/config/state_dir.h"
 
-FILE_EMBED(starter_config, "gateway/starter/assent.yaml")
-FILE_EMBED(starter_policy, "gateway/starter/policy.yaml")
+FILE_EMBED(starter_config, "gateway/config/starter/assent.yaml")
+FILE_EMBED(starter_policy, "gateway/config/starter/policy.yaml")
 
 #define ORIGIN_RANDOM_BYTES 8
 

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "gateway/cli/commands.h"
+#include "gateway/cli/mcp_bridge.h"
 #include "gateway/http/server.h"
 #include "gateway/mcp/protocol.h"
-#include "gateway/mcp/relay.h"
 
 #define MOST_OPEN_CALLS 256
 #define GRACE_MS (5 * SECOND_MS) /* for the calls that are open when the input ends */

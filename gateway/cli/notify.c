@@ -1,7 +1,7 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
+#include "gateway/config/state_dir.h"
 #include "gateway/notify/send.h"
-#include "gateway/state.h"
 
 /* For the kinds that are given only a URL; the others know their tool's own errors. */
 static const char *advice_for(const struct channel *channel, long code)

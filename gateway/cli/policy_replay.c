@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
-#include "approvals/replay.h"
+#include "approvals/query/backtest.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/policy_file.h"
 #include "gateway/cli/print.h"
-#include "gateway/state.h"
+#include "gateway/config/state_dir.h"
 
 static void print_report(const json_t *report)
 {

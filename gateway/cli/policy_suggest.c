@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include "approvals/suggest.h"
+#include "approvals/query/suggest.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/state.h"
+#include "gateway/config/state_dir.h"
 
 #define DEFAULT_FEWEST 3
 

@@ -1,7 +1,7 @@
 #include "gateway/cli/principal.h"
 
 #include "gateway/cli/print.h"
-#include "gateway/view.h"
+#include "gateway/render/action.h"
 
 struct changing {
     struct principal_change change;

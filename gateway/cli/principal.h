@@ -1,9 +1,9 @@
 /* What the `agent` and `user` commands share. */
 #pragma once
 
-#include "approvals/admin.h"
+#include "approvals/queue/admin.h"
 #include "gateway/cli/cli.h"
-#include "gateway/state.h"
+#include "gateway/config/state_dir.h"
 
 /* Logs the change to the one whom the first operand names, and prints a new token, if any. */
 MUST_CHECK enum status cli_change_principal(const struct cli_call *call, const struct state *state,

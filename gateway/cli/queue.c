@@ -1,7 +1,7 @@
 /* `assent queue` and `assent show`. */
 #include <inttypes.h>
 
-#include "approvals/action.h"
+#include "approvals/model/action.h"
 #include "gateway/cli/client.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"

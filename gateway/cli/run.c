@@ -1,6 +1,6 @@
 /* `assent python` and `assent shell`: submit, wait, and pass on the output and the exit code. */
-#include "approvals/id.h"
-#include "approvals/states.h"
+#include "approvals/model/id.h"
+#include "approvals/model/states.h"
 #include "base/encoding.h"
 #include "base/file.h"
 #include "gateway/cli/client.h"

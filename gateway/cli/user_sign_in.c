@@ -1,6 +1,6 @@
 /* The commands that give a person a way to sign in. */
-#include "gateway/auth/federation.h"
 #include "gateway/auth/invite.h"
+#include "gateway/auth/oidc_users.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/principal.h"
 

@@ -1,7 +1,7 @@
 /* `assent approve`, `reject`, `edit` and `cancel`. */
 #include <termios.h>
 
-#include "approvals/id.h"
+#include "approvals/model/id.h"
 #include "base/file.h"
 #include "gateway/cli/client.h"
 #include "gateway/cli/commands.h"

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "gateway/http/routes.h"
+#include "gateway/api/routes.h"
 
 #define MEDIA_TYPE "application/problem+json"
 

@@ -1,7 +1,7 @@
 /* Making a reply. */
 #include <sys/stat.h>
 
-#include "gateway/http/bodies.h"
+#include "gateway/http/body_quota.h"
 #include "gateway/http/request.h"
 
 #define JSON_REPLY_LIMIT (2 * AUDIT_LINE_LIMIT)

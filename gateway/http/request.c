@@ -1,11 +1,11 @@
 /* How a request moves from step to step. */
 #include "gateway/http/request.h"
 
-#include "gateway/http/bodies.h"
+#include "gateway/api/routes.h"
+#include "gateway/http/access_log.h"
+#include "gateway/http/body_quota.h"
 #include "gateway/http/problem.h"
-#include "gateway/http/routes.h"
 #include "gateway/http/server.h"
-#include "gateway/http/traffic.h"
 
 static enum MHD_Result proceed(struct request *request)
 {

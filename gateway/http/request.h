@@ -9,13 +9,13 @@
 
 #include <microhttpd.h>
 
-#include "approvals/action.h"
+#include "approvals/model/action.h"
 #include "base/log.h"
 #include "gateway/auth/session.h"
 #include "gateway/gateway.h"
-#include "gateway/http/clients.h"
-#include "gateway/waiters.h"
-#include "gateway/workers.h"
+#include "gateway/http/connections.h"
+#include "gateway/runtime/waiters.h"
+#include "gateway/runtime/workers.h"
 
 #define REQUEST_MOST_PARAMETERS 3
 #define REQUEST_PARAMETER_LIMIT 511

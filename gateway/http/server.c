@@ -3,13 +3,13 @@
 #include <netdb.h>
 
 #include "base/clock.h"
-#include "gateway/http/bodies.h"
-#include "gateway/http/clients.h"
+#include "gateway/api/routes.h"
+#include "gateway/http/access_log.h"
+#include "gateway/http/body_quota.h"
+#include "gateway/http/connections.h"
+#include "gateway/http/forwarded.h"
 #include "gateway/http/problem.h"
-#include "gateway/http/rations.h"
-#include "gateway/http/routes.h"
-#include "gateway/http/traffic.h"
-#include "gateway/http/transport.h"
+#include "gateway/http/quota.h"
 
 /* Time to send a request's head on a new connection, and its body on top of the allowance. */
 #define SEND_WITHIN_MS (10 * SECOND_MS)

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "gateway/http/routes.h"
+#include "gateway/api/routes.h"
+#include "gateway/http/access_log.h"
 #include "gateway/http/server.h"
-#include "gateway/http/traffic.h"
-#include "gateway/metrics/meters.h"
-#include "gateway/pulse.h"
+#include "gateway/metrics/counters.h"
+#include "gateway/runtime/health.h"
 #include "gateway/version.h"
 
 #define METRICS_LIMIT (4 * MIB)

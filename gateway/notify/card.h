@@ -6,10 +6,10 @@
  */
 #pragma once
 
-#include "approvals/action.h"
-#include "approvals/authority.h"
-#include "gateway/notify/click.h"
-#include "gateway/notify/mask.h"
+#include "approvals/model/action.h"
+#include "approvals/model/snapshot.h"
+#include "gateway/notify/callback.h"
+#include "gateway/render/redact.h"
 
 /* A part gets this much even once the total is spent, so that its cut can be seen. */
 #define CARD_SMALLEST_PART 100

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "approvals/quorum.h"
+#include "approvals/model/quorum.h"
 #include "base/text.h"
 #include "gateway/notify/card.h"
 

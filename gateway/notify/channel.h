@@ -1,11 +1,11 @@
 /* The `notify` channels of assent.yaml, and what each kind of channel must be able to do. */
 #pragma once
 
-#include "approvals/outbox.h"
-#include "gateway/notify/call.h"
+#include "approvals/queue/outbox.h"
+#include "gateway/client/http.h"
+#include "gateway/client/webhook_signature.h"
+#include "gateway/notify/callback.h"
 #include "gateway/notify/card.h"
-#include "gateway/notify/click.h"
-#include "gateway/notify/signing.h"
 
 #define CHANNEL_MOST_RETRIES 32
 

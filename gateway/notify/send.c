@@ -5,10 +5,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "approvals/outbox.h"
-#include "approvals/queue.h"
+#include "approvals/queue/outbox.h"
+#include "approvals/queue/queue.h"
 #include "base/encoding.h"
-#include "gateway/notify/webhook.h"
+#include "gateway/notify/channels/webhook.h"
 
 #define SUMMARY_LINES 10
 #define ASKED_WHOM_TO_ALERT 20

@@ -1,8 +1,8 @@
 #include "gateway/tools/catalog.h"
 
-#include "gateway/tools/briefing.h"
-#include "gateway/upstream/upstream.h"
-#include "policy/plan.h"
+#include "gateway/mcp/client/upstream.h"
+#include "gateway/render/profile_text.h"
+#include "policy/plan/plan.h"
 
 #define MOST_ARGUMENTS 6
 #define DESCRIPTION_LIMIT (16 * MIB)

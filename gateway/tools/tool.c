@@ -1,10 +1,10 @@
 #include "gateway/tools/tool.h"
 
 #include "base/text.h"
-#include "gateway/state.h"
-#include "gateway/tools/http_request.h"
-#include "gateway/upstream/call.h"
-#include "policy/plan.h"
+#include "gateway/config/state_dir.h"
+#include "gateway/mcp/client/call.h"
+#include "gateway/tools/http_request/tool.h"
+#include "policy/plan/plan.h"
 
 /* As the context names them, by enum sandbox_writes. */
 static const char *const WRITES_NAMES[] = {"none", "direct", "staged"};

@@ -7,9 +7,9 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "sandbox/changes/conflicts.h"
 #include "sandbox/changes/contents.h"
-#include "sandbox/changes/drafts.h"
-#include "sandbox/changes/survey.h"
+#include "sandbox/changes/temp_files.h"
 
 struct application {
     const json_t *entries;

@@ -9,7 +9,7 @@
 
 #include <time.h>
 
-#include "sandbox/files/owner.h"
+#include "sandbox/confine/run_as.h"
 #include "sandbox/sandbox.h"
 
 #define CHANGES_COUNT_LIMIT 10000

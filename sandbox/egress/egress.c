@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
-#include "sandbox/egress/serve.h"
+#include "sandbox/egress/proxy.h"
 
 #define CA_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
 

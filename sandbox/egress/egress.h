@@ -1,7 +1,7 @@
 /* The egress proxy: a sandbox's only way out, for a job with `network_any` or `network_hosts`. */
 #pragma once
 
-#include "sandbox/files/owner.h"
+#include "sandbox/confine/run_as.h"
 #include "sandbox/sandbox.h"
 
 #define EGRESS_PORT 3128 /* on the sandbox's own 127.0.0.1 */

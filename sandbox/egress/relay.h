@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "sandbox/egress/head.h"
+#include "sandbox/egress/http_parse.h"
 
 #define RELAY_IDLE_MS (5 * MINUTE_MS)
 

@@ -12,10 +12,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "sandbox/executor/order.h"
-#include "sandbox/executor/spares.h"
+#include "sandbox/executor/messages.h"
+#include "sandbox/executor/spawn.h"
+#include "sandbox/executor/warm_pool.h"
 #include "sandbox/executor/wire.h"
-#include "sandbox/spawn.h"
 
 /* How long a live process may take over something that needs no work. */
 #define SILENCE_LIMIT_MS MINUTE_MS

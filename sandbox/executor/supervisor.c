@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "sandbox/changes/changes.h"
-#include "sandbox/executor/order.h"
+#include "sandbox/executor/messages.h"
 #include "sandbox/executor/wire.h"
 #include "sandbox/files/files.h"
-#include "sandbox/jail/lasting.h"
-#include "sandbox/jail/rootfs.h"
+#include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/persistent.h"
 #include "sandbox/jail/run.h"
 
 /* Then a spare gives back its memory, and its view of the system does not grow old. */

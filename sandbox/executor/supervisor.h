@@ -2,7 +2,7 @@
  * interpreter's calls, and then ends. */
 #pragma once
 
-#include "sandbox/jail/host.h"
+#include "sandbox/jail/shared_setup.h"
 
 /* Speaks the supervisor's part of what wire.h describes, and closes the socket. */
 void supervisor_serve(const struct jail_host *host, int socket_fd, bool is_spare);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sandbox/files/owner.h"
+#include "sandbox/confine/run_as.h"
 #include "sandbox/sandbox.h"
 
 #define FILES_READ_LIMIT (8 * MIB) /* or the job's `output_bytes`, if that is less */

@@ -16,12 +16,12 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "sandbox/confine/landlock.h"
+#include "sandbox/confine/procfs.h"
 #include "sandbox/egress/egress.h"
 #include "sandbox/executor/wire.h"
-#include "sandbox/jail/control.h"
-#include "sandbox/jail/landlock.h"
-#include "sandbox/jail/rootfs.h"
-#include "sandbox/jail/warden.h"
+#include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/persistent_init.h"
 
 #define OPEN_FILES_LIMIT 4096
 

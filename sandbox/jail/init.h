@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "sandbox/files/owner.h"
-#include "sandbox/jail/host.h"
+#include "sandbox/confine/run_as.h"
 #include "sandbox/jail/program.h"
+#include "sandbox/jail/shared_setup.h"
 
 struct init_plan {
     const struct filters *filters;

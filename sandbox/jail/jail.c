@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "sandbox/confine/landlock.h"
 #include "sandbox/executor/wire.h"
-#include "sandbox/jail/landlock.h"
-#include "sandbox/jail/upper.h"
-#include "sandbox/jail/yard.h"
+#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/jail/mount/upper_layer.h"
 
 #define NAMESPACES \
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sandbox/jail/init.h"
-#include "sandbox/jail/warden.h"
+#include "sandbox/jail/persistent_init.h"
 
 struct jail {
     const struct jail_host *host;

@@ -4,8 +4,8 @@
 
 #include "sandbox/egress/egress.h"
 #include "sandbox/executor/wire.h"
-#include "sandbox/jail/interpreter.h"
-#include "sandbox/jail/rootfs.h"
+#include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/python/locate.h"
 
 /* No `import` can name this, so it shadows no module of the workspace. */
 #define SCRIPT ROOTFS_OURS "/agent-code.py"
@@ -23,7 +23,7 @@
 /* Left alone, numerical libraries start a thread for each core, and each counts as a process. */
 #define MOST_LIBRARY_THREADS 4
 
-FILE_EMBED(notebook_script, "sandbox/jail/notebook.py")
+FILE_EMBED(notebook_script, "sandbox/jail/python/notebook.py")
 
 static const struct sandbox_pair VARIABLES[] = {
     {"HOME", ROOTFS_HOME},

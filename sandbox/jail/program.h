@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sandbox/jail/bytecode.h"
+#include "sandbox/jail/python/bytecode.h"
 #include "sandbox/sandbox.h"
 
 /*

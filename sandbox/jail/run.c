@@ -5,8 +5,8 @@
 #include "sandbox/changes/changes.h"
 #include "sandbox/executor/wire.h"
 #include "sandbox/files/files.h"
-#include "sandbox/jail/interpreter.h"
-#include "sandbox/jail/rootfs.h"
+#include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/python/locate.h"
 
 void run_release(struct run *run)
 {

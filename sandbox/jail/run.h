@@ -2,9 +2,9 @@
 #pragma once
 
 #include "sandbox/egress/egress.h"
-#include "sandbox/jail/site.h"
-#include "sandbox/jail/upper.h"
-#include "sandbox/jail/watch.h"
+#include "sandbox/jail/job_paths.h"
+#include "sandbox/jail/monitor.h"
+#include "sandbox/jail/mount/upper_layer.h"
 
 /* Makes a spare: a sandbox with Python started, before its workspace or its code is known. */
 MUST_CHECK enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "sandbox/executor/spawn.h"
 #include "sandbox/executor/wire.h"
 #include "sandbox/service/launch.h"
-#include "sandbox/spawn.h"
 
 #define LAUNCH_LIMIT_MS (30 * SECOND_MS)
 #define FAREWELL_LIMIT_MS 500

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 
 #include "sandbox/executor/wire.h"
-#include "sandbox/jail/yard.h"
+#include "sandbox/jail/mount/namespace.h"
 
 #define SIGNALLED 128
 

@@ -1,7 +1,7 @@
 #include "tests/fuzz/draft.h"
 
-#include "approvals/action.h"
 #include "approvals/audit/keys.h"
+#include "approvals/model/action.h"
 #include "tests/fuzz/fixtures.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,7 +1,7 @@
 /* What passes between the gateway and the executor, and the git indexes that a run leaves. */
 #include "base/text.h"
 #include "sandbox/changes/git.h"
-#include "sandbox/executor/order.h"
+#include "sandbox/executor/messages.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The message as its receiver would have it. */

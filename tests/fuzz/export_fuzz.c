@@ -2,9 +2,9 @@
  * Exports, receipts and checkpoints, made of a draft (see draft.h): first as they were signed, by a
  * gateway that may have written anything, and then with one bit changed.
  */
-#include "approvals/audit/verify.h"
+#include "approvals/audit/verify/verify.h"
 #include "base/text.h"
-#include "gateway/report/report.h"
+#include "gateway/admin/report/report.h"
 #include "tests/fuzz/draft.h"
 #include "tests/fuzz/fixtures.h"
 #include "tests/fuzz/fuzz.h"

@@ -3,8 +3,8 @@
  * `bot`. `results` fills in the steps of a plan. Text that starts "# assent.yaml" is read as that.
  */
 #include "base/text.h"
-#include "gateway/config.h"
-#include "policy/plan.h"
+#include "gateway/config/config.h"
+#include "policy/plan/plan.h"
 #include "tests/fuzz/fixtures.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,7 +1,7 @@
 /* The heads that the egress proxy reads: a request from the sandbox, or a reply from a server. */
 #include <strings.h>
 
-#include "sandbox/egress/head.h"
+#include "sandbox/egress/http_parse.h"
 #include "tests/fuzz/fuzz.h"
 
 /* How many lines, after the first, start with this name and colon. */

@@ -7,11 +7,11 @@
 
 #include "base/encoding.h"
 #include "gateway/api/openai.h"
-#include "gateway/auth/flow.h"
-#include "gateway/auth/id_token.h"
-#include "gateway/fetch/message.h"
-#include "gateway/http/peer.h"
-#include "gateway/upstream/lines.h"
+#include "gateway/auth/oidc_flow.h"
+#include "gateway/auth/oidc_token.h"
+#include "gateway/http/remote_address.h"
+#include "gateway/mcp/client/lines.h"
+#include "gateway/tools/http_request/message.h"
 #include "tests/fuzz/fuzz.h"
 
 #define ISSUER "https://id.example.org"

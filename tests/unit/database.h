@@ -3,5 +3,6 @@
 
 #include "base/file.h"
 
-/* A file in the folder; or, when run through tests/e2e/postgres.py, a URL on that server. */
+/* A file in the folder; or, when run through tests/e2e/support/postgres.py, a URL on that server.
+ */
 struct file_path test_database(const char *folder);

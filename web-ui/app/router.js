@@ -1,4 +1,4 @@
-// Shows the page that the address names. gateway/http/routes.c lists the same addresses.
+// Shows the page that the address names. gateway/api/routes.c lists the same addresses.
 import { fill, h } from "../lib/dom.js";
 import { accountPage } from "../pages/account.js";
 import { actionPage } from "../pages/action.js";

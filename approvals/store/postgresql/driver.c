@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "approvals/store/location.h"
+#include "approvals/store/postgresql/connection.h"
 #include "approvals/store/postgresql/migrations.h"
-#include "approvals/store/postgresql/pgwire.h"
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/file.h"

@@ -1,4 +1,4 @@
-/* What policy.h promises beyond the effect, which the files in tests/e2e/policy_cases cover. */
+/* What policy.h promises beyond the effect, which the files in tests/e2e/policy/cases cover. */
 #include "tests/unit/test.h"
 
 #include "base/clock.h"

@@ -1,0 +1,168 @@
+/* Puts an action, and then its changes, to the logged policy again. */
+#include "approvals/audit/verify/replay_state.h"
+#include "approvals/model/verifier_verdicts.h"
+#include "approvals/queue/transition.h"
+#include "base/text.h"
+
+bool review_can_decide(struct review *review, const struct action *action)
+{
+    const struct principal *agent = authority_find(review->authority, action->agent);
+    enum review_class lack = review->policy_lack;
+    if (json_get_integer(action->entries.items[0].record, "evaluator") !=
+        POLICY_EVALUATOR_VERSION) {
+        lack = REVIEW_OTHER_EVALUATOR;
+    } else if (agent != NULL && agent->identity == NULL) {
+        lack = REVIEW_ERASED;
+    }
+    review_skip(review, lack);
+    /* Content that is missing has been counted already. */
+    return lack == REVIEW_AGREED && action->args != NULL &&
+           (action->gate == GATE_RUN || action->changes != NULL);
+}
+
+static bool same_names(const json_t *array, const struct string_list *names)
+{
+    bool is_same = json_array_size(array) == names->count;
+    for (size_t at = 0; at < names->count && is_same; at++) {
+        is_same = slice_is(json_slice(json_array_get(array, at)), names->items[at]);
+    }
+    return is_same;
+}
+
+static enum status compare(const struct action *action, const struct policy_decision *decision,
+                           struct error *error)
+{
+    const struct gate *gate = &action->gates[action->gate];
+    if (decision->effect != gate->effect) {
+        return disagree(error, "the log says %s, and the policy says %s",
+                        POLICY_EFFECT_NAMES[gate->effect], POLICY_EFFECT_NAMES[decision->effect]);
+    }
+    if (!same_names(json_object_get(chain_newest(action)->record, "rules"), &decision->rules)) {
+        return disagree(error, "the log names other rules than those that decide it");
+    }
+    return needs_cover(&gate->needs, decision)
+               ? STATUS_OK
+               : disagree(error, "it asked for less approval than the policy does: a short quorum, "
+                                 "other people or more time");
+}
+
+static enum status check_verified(const struct action *action, const struct policy_profile *profile,
+                                  struct error *error)
+{
+    if (!same_names(json_object_get(action->context, "verifiers"), &profile->verifiers)) {
+        return disagree(error, "its verifiers are not those of its profile");
+    }
+    bool can_wait =
+        action->gates[GATE_RUN].effect == POLICY_ALLOW && action->status == ACTION_APPROVED &&
+        verdicts_can_wait(action->tool, action->enforcement, action->args, action->context);
+    return verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD && !can_wait
+               ? disagree(error, "its verifiers were not heard first")
+               : STATUS_OK;
+}
+
+/* The context is what the sandbox was built from. */
+static enum status check_reach(const struct action *action, const struct policy_profile *profile,
+                               struct error *error)
+{
+    static const char *const writes_names[] = {[POLICY_WRITES_NONE] = "none",
+                                               [POLICY_WRITES_DIRECT] = "direct",
+                                               [POLICY_WRITES_STAGED] = "staged"};
+    const json_t *network = json_object_get(action->context, "network");
+    const char *writes = json_get_text(action->context, "writes");
+    bool has_network = network == NULL || slice_is(json_slice(network), "none") ||
+                       (json_is_array(network) ? same_names(network, &profile->network_hosts)
+                                               : profile->network_any);
+    bool has_writes = writes == NULL || strcmp(writes, "none") == 0 ||
+                      strcmp(writes, writes_names[profile->writes]) == 0;
+    return has_network && has_writes
+               ? STATUS_OK
+               : disagree(error, "it was given a network or writes that its profile lacks");
+}
+
+/* For one that the log does not end at once. */
+static enum status check_admitted(struct review *review, const struct action *action,
+                                  const struct policy_profile *profile,
+                                  const struct policy_decision *decision, struct error *error)
+{
+    if (action->enforcement != decision->enforcement) {
+        return disagree(error, "its enforcement is not its profile's");
+    }
+    if (action->status == ACTION_AUTHORIZED &&
+        action->expires_ms > action->gates[GATE_RUN].since_ms + profile->approval.expires_ms) {
+        return disagree(error, "its deadline was put off");
+    }
+    TRY(check_verified(action, profile, error));
+    TRY(check_reach(action, profile, error));
+    for (size_t at = 0; at < decision->charge_count; at++) {
+        TRY(books_check_charge(&review->books, action, &decision->charges[at], error));
+    }
+    return review_earlier_votes(review, action, decision, error);
+}
+
+static enum status decide(struct review *review, const struct action *action, bool is_admitted,
+                          struct error *error)
+{
+    struct policy_action asked = step_asked_of(review->authority, action);
+    int expected = text_index_of(json_get_slice(chain_newest(action)->record, "expected"),
+                                 POLICY_ENFORCEMENT_NAMES, COUNT_OF(POLICY_ENFORCEMENT_NAMES));
+    enum policy_enforcement enforcement =
+        expected < 0 ? action->enforcement : (enum policy_enforcement)expected;
+    AUTO_JSON json_t *args = NULL;
+    TRY(policy_normalize(asked.profile, asked.tool, action->args, &args, error));
+    if (!json_same(args, action->args)) {
+        return disagree(error, "its arguments are not in the form that is decided");
+    }
+    asked.enforcement = &enforcement;
+    AUTO_DECISION struct policy_decision decision = {0};
+    TRY(action_decide_again(action, review->authority->policy, &asked, &decision, error));
+    TRY(compare(action, &decision, error));
+    return is_admitted ? check_admitted(review, action, asked.profile, &decision, error)
+                       : STATUS_OK;
+}
+
+enum status review_submission(struct review *review, const struct action *action,
+                              struct error *error)
+{
+    const struct authority *authority = review->authority;
+    bool is_admitted = action->status == ACTION_PENDING || chain_is_released(action->status);
+    if (action_changes_policy(action)) {
+        return action->status == ACTION_PENDING && strcmp(action->tool, TOOL_CHANGE_POLICY) == 0
+                   ? STATUS_OK
+                   : disagree(error,
+                              "the operator submits nothing but changes of policy, for approval");
+    }
+    TRY(action->plan != NULL ? review_step(review, action, error) : STATUS_OK);
+    if (action->is_skipped || authority_is_frozen(authority, action->agent)) {
+        return is_admitted
+                   ? disagree(error, "it was let through although %s",
+                              action->is_skipped ? "it was never decided" : "its agent was frozen")
+                   : STATUS_OK;
+    }
+    if (!principal_has_role(authority_find(authority, action->agent), ROLE_AGENT)) {
+        return disagree(error, "its agent was unknown or disabled");
+    }
+    if (review_can_decide(review, action)) {
+        TRY(decide(review, action, is_admitted, error));
+    } else if (is_admitted) {
+        TRY(review_earlier_votes(review, action, NULL, error));
+    }
+    return is_admitted ? review_barred(review, action, error) : STATUS_OK;
+}
+
+enum status review_changes(struct review *review, const struct action *action, struct error *error)
+{
+    if (!review_can_decide(review, action)) {
+        return STATUS_OK;
+    }
+    const struct policy_profile *profile = step_asked_of(review->authority, action).profile;
+    AUTO_DECISION struct policy_decision decision = {0};
+    TRY(action_decide_changes(review->authority->policy, profile, action, action->changes,
+                              &decision, error));
+    TRY(verdicts_tighten(json_object_get(chain_newest(action)->record, "verifiers"), profile,
+                         &decision, error));
+    TRY(compare(action, &decision, error));
+    bool is_covered = decision.effect == POLICY_ASK && action->status == ACTION_RUNNING;
+    return is_covered && !needs_cover(&action->gates[GATE_RUN].needs, &decision)
+               ? disagree(error, "its changes need more approval than its plan had")
+               : STATUS_OK;
+}

@@ -1,0 +1,96 @@
+/* Whether a step is what its plan wrote, in its turn, and marked if its data is untrusted. */
+#include "approvals/audit/verify/replay_state.h"
+#include "approvals/queue/transition.h"
+#include "approvals/run/plans.h"
+
+struct sources {
+    json_t *results;
+    bool is_untrusted;
+};
+
+static enum status recall_parent(struct review *review, const json_t *known,
+                                 const struct plan *plan, size_t place, size_t parent,
+                                 struct sources *sources, struct error *error)
+{
+    AUTO_ACTION struct action action = {0};
+    int64_t record = books_step_record(known, parent);
+    TRY(record == 0 ? STATUS_OK : review_recall(review, record, &action, error));
+    if (action.status != ACTION_SUCCEEDED) {
+        return disagree(error, "it went ahead although step \"%s\" had not succeeded",
+                        plan->steps[parent].id);
+    }
+    if (!plan_set_has(&plan->steps[place].sources, parent) || action.result == NULL) {
+        return STATUS_OK;
+    }
+    sources->is_untrusted |= plans_distrust_result(&action);
+    return json_put(sources->results, plan->steps[parent].id, json_incref(action.result), error);
+}
+
+static enum status recall_earlier_call(struct review *review, const json_t *known, size_t place,
+                                       struct sources *sources, struct error *error)
+{
+    AUTO_ACTION struct action call = {0};
+    TRY(review_recall(review, books_step_record(known, place), &call, error));
+    sources->is_untrusted |= plans_distrust_state(&call);
+    return STATUS_OK;
+}
+
+static enum status check_arguments(struct review *review, const json_t *known,
+                                   const struct plan *plan, const struct action *action,
+                                   struct error *error)
+{
+    const struct plan_step *step = &plan->steps[action->place];
+    AUTO_JSON json_t *results = json_object();
+    struct sources sources = {.results = results};
+    for (size_t parent = 0; parent < plan->count; parent++) {
+        if (plan_set_has(&step->parents, parent)) {
+            TRY(recall_parent(review, known, plan, action->place, parent, &sources, error));
+        }
+    }
+    for (size_t earlier = 0; earlier < plan->count; earlier++) {
+        if (plan_may_inherit_state(plan, action->place, earlier)) {
+            TRY(recall_earlier_call(review, known, earlier, &sources, error));
+        }
+    }
+    if (review->class != REVIEW_AGREED || !review_can_decide(review, action)) {
+        return STATUS_OK;
+    }
+    if (sources.is_untrusted && !action->is_untrusted) {
+        return disagree(error, "it holds untrusted data, and is not marked");
+    }
+    AUTO_JSON json_t *filled = NULL;
+    AUTO_JSON json_t *args = NULL;
+    TRY(plan_fill(step, results, &filled, error));
+    TRY(policy_normalize(step_asked_of(review->authority, action).profile, step->tool, filled,
+                         &args, error));
+    return strcmp(step->tool, action->tool) == 0 && json_same(args, action->args)
+               ? STATUS_OK
+               : disagree(error, "it is not the step that its plan wrote");
+}
+
+enum status review_step(struct review *review, const struct action *action, struct error *error)
+{
+    const json_t *known = json_object_get(review->books.plans, action->plan);
+    if (!books_plan_runs(known)) {
+        return disagree(error, "its plan was not running");
+    }
+    int64_t earlier = books_step_record(known, action->place);
+    if (earlier != (action->supersedes == NULL ? 0 : action_first_record(action) - 1)) {
+        return disagree(error, "its step of the plan ran twice");
+    }
+    if (action->is_skipped || action->supersedes != NULL) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION struct action plan = {0};
+    TRY(review_recall(review, json_get_integer(known, "record"), &plan, error));
+    if (plan.is_stopping || strcmp(plan.agent, action->agent) != 0) {
+        return disagree(error, "its plan was cancelled, or is another agent's");
+    }
+    if (plan.args == NULL) {
+        return STATUS_OK;
+    }
+    struct plan graph = {0};
+    TRY(plan_read(plan.args, &graph, error));
+    return action->place < graph.count ? check_arguments(review, known, &graph, action, error)
+                                       : disagree(error, "its plan has no such step");
+}

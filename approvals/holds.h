@@ -1,8 +1,0 @@
-/* Keeps the index of store/holds.h, which the inbox, statistics and searches by person read. */
-#pragma once
-
-#include "approvals/action.h"
-
-/* Call once the action has absorbed a new record. Writes nothing for one that nobody was asked. */
-MUST_CHECK enum status holds_follow(struct store *store, const struct action *action,
-                                    struct error *error);

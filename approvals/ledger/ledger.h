@@ -1,0 +1,134 @@
+/*
+ * The database and the key that signs its log, and transactions over them.
+ *
+ * Any number of threads may read at once. Only one at a time may write: in the gateway that is the
+ * writer (writer.h), and in a command the main thread.
+ */
+#pragma once
+
+#include "approvals/audit/checkpoint.h"
+#include "approvals/ledger/keyring.h"
+#include "approvals/model/snapshot.h"
+#include "approvals/model/states.h"
+#include "approvals/store/log.h"
+
+/* Where an action would run: the part of its digest that the arguments do not give. */
+typedef enum status ledger_describer(const void *describer, const struct policy_action *action,
+                                     json_t **context, struct error *error);
+
+struct outbox_routes;
+
+struct ledger_options {
+    const char *database;
+    const char *key_path;
+    const char *key_passphrase; /* must outlast the ledger; or NULL */
+    const char *new_origin;     /* NULL: the log must exist. Else it is begun if it does not */
+    ledger_describer *describe;
+    const void *describer;
+    const struct outbox_routes *routes; /* must outlast the ledger; or NULL */
+};
+
+struct ledger;
+
+/* Refuses a log whose checkpoint, frontier or newest records are not what this key signed. */
+MUST_CHECK enum status ledger_open(const struct ledger_options *options, struct ledger **ledger,
+                                   struct error *error);
+void ledger_close(struct ledger *ledger);
+DEFINE_CLEANUP(cleanup_ledger, struct ledger, ledger_close)
+#define AUTO_LEDGER CLEANUP(cleanup_ledger)
+
+const char *ledger_origin(const struct ledger *ledger);
+const struct outbox_routes *ledger_routes(const struct ledger *ledger);
+
+/* The authority in force, if that is certain without a look at the database; else NULL. */
+struct authority *ledger_hold_certain_authority(struct ledger *ledger);
+
+/* What this process goes by in leases and notices. */
+const struct id *ledger_node(const struct ledger *ledger);
+
+/* Whether other nodes may be serving it. */
+bool ledger_is_shared(const struct ledger *ledger);
+
+/* Fails for a database that was migrated: extending it too would fork the log. */
+MUST_CHECK enum status ledger_check_home(const struct ledger *ledger, struct error *error);
+
+/* For a process that has no writer. After a failure, close the ledger. */
+MUST_CHECK enum status ledger_rotate_key(struct ledger *ledger, struct error *error);
+
+/* Calls the describer of the options. */
+MUST_CHECK enum status ledger_describe(const struct ledger *ledger,
+                                       const struct policy_action *action, json_t **context,
+                                       struct error *error);
+
+struct transaction {
+    struct ledger *ledger;
+    struct store *store;
+    struct store_head head;
+    struct authority *authority;
+    int64_t now_ms; /* on the database's clock */
+
+    /* Only when writing. */
+    struct audit_tree *tree;
+    json_t *likenesses; /* what rejoin.c remembers from one transaction to the next */
+    bool head_changed;
+    bool outbox_changed;
+    bool schedule_changed; /* a deadline, the run queue or the authority */
+    bool interpreters_changed;
+    unsigned arrivals[ACTION_STATUS_COUNT]; /* how many actions came to each status */
+    struct string_list stirred_plans;       /* ids of plans that may be able to go on */
+    struct string_list moved_actions;       /* ids of existing actions that got a record */
+    struct string_list spent_sets; /* ids of actions that ended, and may have files staged */
+};
+
+/* Ends a transaction; one that was not committed leaves nothing. Zeroed ones are skipped. */
+void transaction_end(struct transaction *transaction);
+#define AUTO_TRANSACTION CLEANUP(transaction_end)
+
+/* Each starts a zeroed transaction. */
+MUST_CHECK enum status transaction_begin_reading(struct ledger *ledger,
+                                                 struct transaction *transaction,
+                                                 struct error *error);
+MUST_CHECK enum status transaction_begin_writing(struct ledger *ledger,
+                                                 struct transaction *transaction,
+                                                 struct error *error);
+
+/* Makes the commit sign, write and sync, even if nothing has changed. */
+MUST_CHECK enum status transaction_force_write(struct transaction *transaction,
+                                               struct error *error);
+
+/* Stores one signed checkpoint over all that was appended, and syncs. */
+MUST_CHECK enum status transaction_commit(struct transaction *transaction, struct error *error);
+
+/*
+ * Appends the entry's record, after adding the fields that every record has, and stores each of its
+ * contents as a salted payload. A NULL record or NULL contents is a failed allocation.
+ */
+MUST_CHECK enum status transaction_append(struct transaction *transaction, const char *type,
+                                          const char *actor, struct audit_entry *entry,
+                                          struct error *error);
+
+/* For a record that is whole and canonical already. The caller stores its payloads. */
+MUST_CHECK enum status transaction_append_leaf(struct transaction *transaction, struct slice leaf,
+                                               struct error *error);
+
+/*
+ * After a change of policy, people or freeze: raises the generation and replaces
+ * `transaction->authority`. Pointers into the old one end with it.
+ */
+MUST_CHECK enum status transaction_change_authority(struct transaction *transaction,
+                                                    struct error *error);
+
+/* Signs the log as it stands. The note must not leave the process before the commit. */
+MUST_CHECK enum status transaction_sign(const struct transaction *transaction, struct buffer *note,
+                                        struct error *error);
+
+/*
+ * Work within a write transaction; it must not block. A refusal keeps what was written before it,
+ * which is how a refused vote is logged. A fault after any write rolls back the whole transaction.
+ */
+typedef enum status writer_step(struct transaction *transaction, void *context,
+                                struct error *error);
+
+/* For a process that has no writer: one step in a transaction of its own, kept only on success. */
+MUST_CHECK enum status ledger_write(struct ledger *ledger, writer_step *apply, void *context,
+                                    struct error *error);

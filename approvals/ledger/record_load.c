@@ -1,0 +1,70 @@
+#include "approvals/ledger/record_load.h"
+
+#include <inttypes.h>
+
+#include "approvals/store/log.h"
+
+void entries_release(struct entries *entries)
+{
+    for (size_t at = 0; at < entries->count; at++) {
+        audit_entry_release(&entries->items[at]);
+    }
+    free(entries->items);
+    *entries = (struct entries){0};
+}
+
+enum status entries_add(struct entries *entries, struct audit_entry *entry, struct error *error)
+{
+    struct audit_entry *added = LIST_PUSH(entries->items, entries->count);
+    if (added == NULL) {
+        return fail_memory(error);
+    }
+    *added = *entry;
+    *entry = (struct audit_entry){0};
+    return STATUS_OK;
+}
+
+static enum status read_leaf(void *entry, struct slice leaf, struct error *error)
+{
+    return audit_entry_parse(leaf, entry, error);
+}
+
+static enum status read_payload(void *entry, const struct audit_payload *payload,
+                                struct error *error)
+{
+    return audit_entry_attach(entry, payload, error);
+}
+
+enum status entries_load_one(struct store *store, int64_t index, struct audit_entry *entry,
+                             struct error *error)
+{
+    enum status status = store_records_read(store, index, index + 1, read_leaf, entry, error);
+    if (status == STATUS_OK && json_object_get(entry->record, "payloads") != NULL) {
+        status = store_payloads_read(store, index, read_payload, entry, error);
+    }
+    if (status == STATUS_CORRUPT || (status != STATUS_OK && !status_is_fault(status))) {
+        return fail_within(error, STATUS_CORRUPT, "record %" PRId64 " is damaged", index);
+    }
+    return status;
+}
+
+enum status entries_load_chain(struct store *store, int64_t newest, struct entries *entries,
+                               struct error *error)
+{
+    for (int64_t index = newest; index > 0;) {
+        AUTO_ENTRY struct audit_entry entry = {0};
+        TRY(entries_load_one(store, index, &entry, error));
+        int64_t previous = json_get_integer(entry.record, "previous");
+        if (previous >= index) {
+            return fail(error, STATUS_CORRUPT, "record %" PRId64 " points forward", index);
+        }
+        TRY(entries_add(entries, &entry, error));
+        index = previous;
+    }
+    for (size_t at = 0; at < entries->count / 2; at++) {
+        struct audit_entry newer = entries->items[at];
+        entries->items[at] = entries->items[entries->count - 1 - at];
+        entries->items[entries->count - 1 - at] = newer;
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,388 @@
+#include "approvals/model/action.h"
+
+#include <inttypes.h>
+
+#include "approvals/model/verifier_verdicts.h"
+#include "base/encoding.h"
+#include "base/text.h"
+
+#define DIGEST_LABEL "assent action digest v1\n"
+
+void action_release(struct action *action)
+{
+    entries_release(&action->entries);
+    needs_release(&action->gates[GATE_RUN].needs);
+    needs_release(&action->gates[GATE_CHANGES].needs);
+    string_list_release(&action->barred);
+    free(action->votes);
+    *action = (struct action){0};
+}
+
+static enum status read_word(const json_t *record, const char *field, const char *const *words,
+                             size_t count, int *value, struct error *error)
+{
+    *value = text_index_of(json_get_slice(record, field), words, count);
+    if (*value < 0) {
+        return fail(error, STATUS_CORRUPT, "its \"%s\" is missing or unknown", field);
+    }
+    return STATUS_OK;
+}
+
+/* For the two records that bring an action to a gate. */
+static enum status absorb_gate(struct action *action, const struct audit_entry *entry,
+                               struct error *error)
+{
+    const json_t *record = entry->record;
+    int place = 0;
+    int effect = 0;
+    TRY(read_word(record, "gate", ACTION_GATE_NAMES, COUNT_OF(ACTION_GATE_NAMES), &place, error));
+    TRY(read_word(record, "effect", POLICY_EFFECT_NAMES, COUNT_OF(POLICY_EFFECT_NAMES), &effect,
+                  error));
+    struct gate *gate = &action->gates[place];
+    if (gate->digest != NULL || json_get_text(record, "digest") == NULL) {
+        return fail(error, STATUS_CORRUPT, "it has no digest, or comes to a gate a second time");
+    }
+    action->gate = (enum action_gate)place;
+    action->changes = json_object_get(json_object_get(entry->contents, "changes"), "entries");
+    gate->effect = (enum policy_effect)effect;
+    gate->decision = json_object_get(entry->contents, "decision");
+    gate->digest = json_get_text(record, "digest");
+    gate->was_held = action->status == ACTION_PENDING;
+    gate->since_ms = audit_time_of(record, "time");
+    gate->policy_record = json_get_integer(record, "policy");
+    gate->people_record = json_get_integer(record, "people");
+    TRY(json_to_strings(json_object_get(record, "barred"), &action->barred, error));
+    return needs_from_json(json_object_get(record, "needs"), &gate->needs, error);
+}
+
+static enum status absorb_submission(struct action *action, const struct audit_entry *entry,
+                                     struct error *error)
+{
+    const json_t *record = entry->record;
+    int enforcement = 0;
+    TRY(read_word(record, "enforcement", POLICY_ENFORCEMENT_NAMES,
+                  COUNT_OF(POLICY_ENFORCEMENT_NAMES), &enforcement, error));
+    action->enforcement = (enum policy_enforcement)enforcement;
+    action->id = id_from(json_get_text(record, "action"));
+    action->agent = json_get_text(record, "agent");
+    action->tool = json_get_text(record, "tool");
+    if (!id_is_valid(ID_ACTION, slice_of(action->id.text)) || action->agent == NULL ||
+        action->tool == NULL) {
+        return fail(error, STATUS_CORRUPT, "it lacks its action, agent or tool");
+    }
+    action->grant = json_get_text(record, "grant");
+    action->supersedes = json_get_text(record, "supersedes");
+    action->editor = action->supersedes == NULL ? NULL : json_get_text(record, "actor");
+    action->plan = json_get_text(record, "plan");
+    action->place = (size_t)json_get_integer(record, "place");
+    if (action->place >= PLAN_MOST_STEPS) {
+        return fail(error, STATUS_CORRUPT, "no plan has a step at its place");
+    }
+    action->is_untrusted = json_get_boolean(record, "untrusted");
+    action->is_covered = json_get_boolean(record, "covered");
+    action->is_skipped = json_get_boolean(record, "skipped");
+    action->interpreter = json_get_text(record, "interpreter");
+    action->life = json_get_integer(record, "life");
+
+    const json_t *request = json_object_get(entry->contents, "request");
+    action->step = json_get_text(request, "step");
+    action->args = json_object_get(request, "args");
+    action->context = json_object_get(request, "context");
+    action->reason = json_get_text(request, "reason");
+    action->conversation = json_get_text(request, "conversation");
+    action->on_behalf_of = json_get_text(entry->contents, "on_behalf_of");
+    return absorb_gate(action, entry, error);
+}
+
+static enum status absorb_vote(struct action *action, const struct audit_entry *entry,
+                               struct error *error)
+{
+    const json_t *record = entry->record;
+    int via = 0;
+    TRY(read_word(record, "via", POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES), &via, error));
+    struct vote *vote = LIST_PUSH(action->votes, action->vote_count);
+    if (vote == NULL) {
+        return fail_memory(error);
+    }
+    *vote = (struct vote){
+        .user = json_get_text(record, "actor"),
+        .approves = slice_is(json_get_slice(record, "verdict"), "approve"),
+        .gate = action->gate,
+        .via = (enum policy_via)via,
+        .channel = json_get_text(record, "channel"),
+        .time_ms = audit_time_of(record, "time"),
+        .comment = json_get_text(entry->contents, "comment"),
+        .grant = json_object_get(entry->contents, "grant"),
+    };
+    const char *granted = json_get_text(json_object_get(record, "granted"), "id");
+    action->granted = granted == NULL ? action->granted : granted;
+    return STATUS_OK;
+}
+
+static void update(json_t **field, const json_t *object, const char *key)
+{
+    json_t *value = json_object_get(object, key);
+    *field = value == NULL ? *field : value;
+}
+
+static void update_text(const char **field, const json_t *object, const char *key)
+{
+    const char *value = json_get_text(object, key);
+    *field = value == NULL ? *field : value;
+}
+
+/* What any record may carry, and what the plain ones mean. */
+static void absorb_progress(struct action *action, const struct audit_entry *entry)
+{
+    update(&action->result, entry->contents, "result");
+    update(&action->hosts, entry->contents, "hosts");
+    update(&action->layers, entry->record, "layers");
+    update(&action->verdicts, entry->record, "verifiers");
+    update(&action->findings, entry->contents, "findings");
+    update(&action->withheld, entry->contents, "withheld");
+    update_text(&action->cause, entry->contents, "cause");
+    update_text(&action->node, entry->record, "node");
+    update_text(&action->superseded_by, entry->record, "superseded_by");
+    int64_t expires_ms = audit_time_of(entry->record, "expires_at");
+    action->expires_ms = expires_ms == 0 ? action->expires_ms : expires_ms;
+
+    struct gate *gate = &action->gates[action->gate];
+    struct slice type = json_get_slice(entry->record, "type");
+    if (slice_is(type, RECORD_ESCALATED)) {
+        gate->escalated_ms = audit_time_of(entry->record, "time") - gate->since_ms;
+    }
+    action->resumes += slice_is(type, RECORD_RESUMED);
+    action->is_stopping |= slice_is(type, RECORD_STOPPING);
+    action->is_applying |= slice_is(type, RECORD_APPLYING);
+    action->is_claimed |= slice_is(type, RECORD_CLAIMED);
+    action->is_reported |= slice_is(type, RECORD_REPORTED);
+}
+
+static enum status absorb(struct action *action, const struct audit_entry *entry,
+                          struct error *error)
+{
+    const char *type = json_get_text(entry->record, "type");
+    enum action_status status = action_status_parse(json_get_slice(entry->record, "status"));
+    if (!action_may_move(type, action->status, status)) {
+        return fail(error, STATUS_CORRUPT, "%s cannot make an action %s that is %s", type,
+                    status == ACTION_UNBORN ? "that" : ACTION_STATUS_NAMES[status],
+                    action->status == ACTION_UNBORN ? "new" : ACTION_STATUS_NAMES[action->status]);
+    }
+    action->status = status;
+    if (audit_entry_is(entry, RECORD_SUBMITTED)) {
+        TRY(absorb_submission(action, entry, error));
+    } else if (audit_entry_is(entry, RECORD_STAGED)) {
+        TRY(absorb_gate(action, entry, error));
+    } else if (audit_entry_is(entry, RECORD_VOTED)) {
+        TRY(absorb_vote(action, entry, error));
+    }
+    absorb_progress(action, entry);
+    return STATUS_OK;
+}
+
+enum status action_absorb(struct action *action, struct audit_entry *entry, struct error *error)
+{
+    TRY(entries_add(&action->entries, entry, error));
+    enum status status = absorb(action, &action->entries.items[action->entries.count - 1], error);
+    if (status != STATUS_OK && status != STATUS_NO_MEMORY) {
+        return fail_within(error, STATUS_CORRUPT, "record %" PRId64, action_last_record(action));
+    }
+    return status;
+}
+
+int64_t action_first_record(const struct action *action)
+{
+    return action->entries.count == 0 ? 0 : audit_entry_index(&action->entries.items[0]);
+}
+
+int64_t action_last_record(const struct action *action)
+{
+    size_t count = action->entries.count;
+    return count == 0 ? 0 : audit_entry_index(&action->entries.items[count - 1]);
+}
+
+bool action_changes_policy(const struct action *action)
+{
+    return slice_is(slice_of(action->agent), ACTOR_OPERATOR);
+}
+
+bool action_is_covered_at(const struct action *action, enum action_gate gate)
+{
+    return action->is_covered && !action->gates[gate].was_held;
+}
+
+bool action_is_withheld(const struct action *action)
+{
+    /* By the records alone, so that it holds for an outline too. */
+    bool is_withheld = false;
+    for (size_t at = 0; at < action->entries.count; at++) {
+        const struct audit_entry *entry = &action->entries.items[at];
+        is_withheld &= !audit_entry_is(entry, RECORD_STARTED);
+        is_withheld |=
+            json_object_get(json_object_get(entry->record, "payloads"), "withheld") != NULL;
+    }
+    return is_withheld;
+}
+
+enum status action_make_salt(struct digest_salt *salt, struct error *error)
+{
+    unsigned char bytes[AUDIT_SALT_SIZE];
+    TRY(random_draw(bytes, sizeof bytes, error));
+    hex_encode(slice_make(bytes, sizeof bytes), salt->text);
+    return STATUS_OK;
+}
+
+/* Diffs are for reading. What is applied is fixed by paths, modes and hashes. */
+static enum status bind_changes(const json_t *changes, json_t **entries, struct error *error)
+{
+    static const char *const fields[] = {"path", "old_mode", "new_mode", "old_hash", "new_hash"};
+    TRY(json_yield(entries, json_array(), error));
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (changes, index, change) {
+        json_t *entry = json_object();
+        TRY(json_push(*entries, entry, error));
+        for (size_t at = 0; at < COUNT_OF(fields); at++) {
+            json_t *value = json_object_get(change, fields[at]);
+            TRY(json_put(entry, fields[at], value == NULL ? json_null() : json_incref(value),
+                         error));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status action_digest(const struct digest_input *input, struct hash_text *digest,
+                          struct error *error)
+{
+    unsigned char salt[AUDIT_SALT_SIZE];
+    if (!hex_decode(slice_of(input->salt), salt, sizeof salt)) {
+        return fail(error, STATUS_CORRUPT, "the digest's salt is malformed");
+    }
+    AUTO_JSON json_t *changes = NULL;
+    TRY(input->changes == NULL ? STATUS_OK : bind_changes(input->changes, &changes, error));
+    if (input->args == NULL || input->context == NULL) {
+        return fail(error, STATUS_CORRUPT, "it has no content for its digest to bind");
+    }
+    const struct json_written sorted[] = {
+        {"action", .text = input->id},
+        {"agent", .text = input->agent},
+        {"args", .value = input->args},
+        {changes == NULL ? NULL : "changes", .value = changes},
+        {"context", .value = input->context},
+        {"gate", .text = ACTION_GATE_NAMES[changes == NULL ? GATE_RUN : GATE_CHANGES]},
+        {"origin", .text = input->origin},
+        {"tool", .text = input->tool},
+    };
+    AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    buffer_append_text(&text, DIGEST_LABEL);
+    buffer_append(&text, slice_make(salt, sizeof salt));
+    json_append_members(&text, sorted, COUNT_OF(sorted));
+    TRY(buffer_check(&text, error));
+    struct hash hash = hash_of(buffer_slice(&text));
+    *digest = hash_format(&hash);
+    return STATUS_OK;
+}
+
+enum status action_decide_again(const struct action *action, const struct policy *policy,
+                                const struct policy_action *asked, struct policy_decision *decision,
+                                struct error *error)
+{
+    json_t *spent = json_object_get(action->entries.items[0].record, "spent");
+    AUTO_FREE struct policy_spending *spending =
+        calloc(json_object_size(spent) + 1, sizeof *spending);
+    if (spending == NULL) {
+        return fail_memory(error);
+    }
+    struct policy_facts facts = {spending, 0};
+    const char *rule = NULL;
+    json_t *amount = NULL;
+    json_object_foreach (spent, rule, amount) {
+        spending[facts.spending_count++] =
+            (struct policy_spending){rule, json_number_value(amount)};
+    }
+    struct policy_action marked = *asked;
+    marked.is_untrusted = action->is_untrusted;
+    TRY(policy_decide(policy, &marked, &facts, decision, error));
+    return verdicts_tighten(json_object_get(action->entries.items[0].record, "verifiers"),
+                            asked->profile, decision, error);
+}
+
+/* "100644" and "040755": what stands before the last four digits is the file's type. */
+static struct slice type_of(const json_t *change, const char *field)
+{
+    struct slice mode = json_get_slice(change, field);
+    return slice_upto(mode, mode.length < 4 ? 0 : mode.length - 4);
+}
+
+/* What becomes a link or a folder is gone as a file. */
+static bool deletes(const json_t *change)
+{
+    struct slice old_type = type_of(change, "old_mode");
+    return old_type.length > 0 && !slice_equal(old_type, type_of(change, "new_mode"));
+}
+
+enum status action_decide_changes(const struct policy *policy, const struct policy_profile *profile,
+                                  const struct action *action, const json_t *changes,
+                                  struct policy_decision *decision, struct error *error)
+{
+    size_t count = json_array_size(changes);
+    AUTO_FREE struct policy_change *entries = calloc(count + 1, sizeof *entries);
+    if (entries == NULL) {
+        return fail_memory(error);
+    }
+    for (size_t at = 0; at < count; at++) {
+        const json_t *change = json_array_get(changes, at);
+        entries[at].path = json_get_slice(change, "path").data;
+        entries[at].args =
+            count == 1 && strcmp(action->tool, "write_file") == 0 ? action->args : NULL;
+        entries[at].is_link = slice_is(type_of(change, "new_mode"), "12");
+        entries[at].deleted =
+            deletes(change) || slice_is(json_get_slice(change, "kind"), "deleted");
+    }
+    return policy_decide_changes(policy, profile, entries, count, decision, error);
+}
+
+enum action_gate action_first_gate(const struct action *action)
+{
+    return action->gates[GATE_RUN].digest == NULL ? GATE_CHANGES : GATE_RUN;
+}
+
+static void append_gist(struct buffer *out, const json_t *args)
+{
+    const json_t *steps = json_object_get(args, "steps");
+    const json_t *upload = json_object_get(args, "upload");
+    if (json_object_size(args) == 1 && json_get_text(json_array_get(steps, 0), "tool") != NULL) {
+        buffer_printf(out, "%zu step%s:", json_array_size(steps),
+                      json_array_size(steps) == 1 ? "" : "s");
+        for (size_t at = 0; at < json_array_size(steps); at++) {
+            buffer_printf(out, "%s %s", at == 0 ? "" : ",",
+                          json_get_slice(json_array_get(steps, at), "tool").data);
+        }
+    } else if (json_get_text(upload, "variable") != NULL) {
+        buffer_printf(out, "%s = (an upload of %" PRId64 " bytes)",
+                      json_get_text(upload, "variable"), json_get_integer(upload, "bytes"));
+    } else {
+        json_append(out, args);
+    }
+}
+
+void action_append_summary(struct buffer *out, const json_t *args)
+{
+    static const char *const telling[] = {"command", "code", "url", "path", "hash"};
+    const size_t longest = 80;
+    AUTO_BUFFER struct buffer whole = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    struct slice text = {0};
+    for (size_t at = 0; at < COUNT_OF(telling) && text.length == 0; at++) {
+        text = slice_trim(json_get_slice(args, telling[at]));
+    }
+    if (text.length == 0 && args != NULL) {
+        append_gist(&whole, args);
+        text = buffer_slice(&whole);
+    }
+    struct slice rest = text;
+    struct slice line;
+    slice_cut(&rest, '\n', &line);
+    line = text_prefix(line, longest);
+    text_append_visible(out, line, TEXT_ONE_LINE);
+    buffer_append_text(out, line.length < text.length ? " ..." : "");
+}

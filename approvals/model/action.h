@@ -1,0 +1,150 @@
+/*
+ * An action is the sum of its records. It is built from them alone, with no database, whether they
+ * were just written, read back, or found in an export.
+ */
+#pragma once
+
+#include "approvals/ledger/record_load.h"
+#include "approvals/model/id.h"
+#include "approvals/model/requirements.h"
+#include "approvals/model/states.h"
+#include "policy/plan/plan.h"
+
+/* The tool of a change of policy, which has ACTOR_OPERATOR for its agent. No agent can name it. */
+#define TOOL_CHANGE_POLICY "assent:change_policy"
+
+struct vote {
+    const char *user;
+    bool approves;
+    enum action_gate gate;
+    enum policy_via via;
+    const char *channel; /* of a vote from chat; else NULL */
+    int64_t time_ms;
+    const char *comment; /* or NULL */
+    json_t *grant;       /* the terms that the voter offered, or NULL */
+};
+
+/* One gate: what the policy said there, and what people were asked for. */
+struct gate {
+    enum policy_effect effect;
+    json_t *decision;
+    const char *digest; /* NULL if the action never came to this gate */
+    struct needs needs; /* empty if nobody was asked */
+    int64_t since_ms;
+    int64_t escalated_ms; /* how far into the wait it was last escalated */
+    int64_t policy_record;
+    int64_t people_record;
+    bool was_held; /* it waited for people here */
+};
+
+/* Strings and JSON are borrowed from `entries`. Content is NULL where absent, or erased. */
+struct action {
+    struct entries entries;
+    struct id id;
+    const char *agent;
+    const char *tool;
+    enum policy_enforcement enforcement;
+    enum action_status status;
+    enum action_gate gate;
+    struct gate gates[2];
+    int64_t expires_ms;
+    struct string_list barred; /* ids of the people who may not vote */
+    struct vote *votes;
+    size_t vote_count;
+
+    json_t *args;
+    json_t *context;
+    const char *reason;
+    const char *conversation;
+    const char *on_behalf_of;
+
+    json_t *changes;
+    json_t *result;
+    json_t *hosts;
+    json_t *layers;
+    const char *cause; /* why it ended as it did, or is being stopped */
+
+    json_t *verdicts; /* as verdicts.h has them */
+    json_t *findings; /* by verifier */
+    json_t *withheld; /* {status, result?, cause?} of a run that a verifier wants a person to see */
+
+    const char *plan; /* that it is a step of */
+    size_t place;     /* there */
+    const char *step; /* its id there */
+    bool is_untrusted;
+    bool is_covered; /* by the votes on its plan */
+    bool is_skipped; /* a step that was never put to the policy */
+
+    const char *interpreter;
+    int64_t life; /* of that interpreter: the record that submitted its first call; or 0 */
+
+    const char *grant;   /* the one that it ran under */
+    const char *granted; /* the one that its approval made */
+    const char *supersedes;
+    const char *superseded_by;
+    const char *editor;
+
+    const char *node;
+    int resumes;
+    bool is_stopping;
+    bool is_applying;
+    bool is_claimed;
+    bool is_reported;
+};
+
+void action_release(struct action *action);
+#define AUTO_ACTION CLEANUP(action_release)
+
+/* Takes over the action's next entry. STATUS_CORRUPT if that is no legal step. */
+MUST_CHECK enum status action_absorb(struct action *action, struct audit_entry *entry,
+                                     struct error *error);
+
+int64_t action_first_record(const struct action *action);
+int64_t action_last_record(const struct action *action);
+
+bool action_changes_policy(const struct action *action);
+
+/* Whether the votes on its plan answer for this gate. */
+bool action_is_covered_at(const struct action *action, enum action_gate gate);
+
+/* Whether its agent may not see yet what its run gave or changed. */
+bool action_is_withheld(const struct action *action);
+
+/* GATE_CHANGES for a held write_file, which is asked about once, with its diff. */
+enum action_gate action_first_gate(const struct action *action);
+
+/* Decides `asked`, with the budgets, the mark and the verdicts that this action was submitted with.
+ */
+MUST_CHECK enum status action_decide_again(const struct action *action, const struct policy *policy,
+                                           const struct policy_action *asked,
+                                           struct policy_decision *decision, struct error *error);
+
+/* Decides the entries of a change set that the action made. */
+MUST_CHECK enum status action_decide_changes(const struct policy *policy,
+                                             const struct policy_profile *profile,
+                                             const struct action *action, const json_t *changes,
+                                             struct policy_decision *decision, struct error *error);
+
+/* For lists: the start of the most telling argument, on one line, under a kilobyte, safe to show.
+ */
+void action_append_summary(struct buffer *out, const json_t *args);
+
+/* What a digest binds. */
+struct digest_input {
+    const char *origin;
+    const char *id;
+    const char *agent;
+    const char *tool;
+    json_t *args;
+    json_t *context;
+    json_t *changes;  /* NULL at the run gate */
+    const char *salt; /* in hex */
+};
+
+struct digest_salt {
+    char text[2 * AUDIT_SALT_SIZE + 1];
+};
+
+MUST_CHECK enum status action_make_salt(struct digest_salt *salt, struct error *error);
+MUST_CHECK enum status action_digest(const struct digest_input *input, struct hash_text *digest,
+                                     struct error *error);

@@ -1,0 +1,69 @@
+#include "approvals/model/plan_coverage.h"
+
+#include "approvals/model/quorum.h"
+#include "approvals/queue/transition.h"
+
+bool cover_voters_stand(const struct authority *authority, const struct action *plan,
+                        const struct string_list *barred)
+{
+    return quorum_is_met(authority, plan,
+                         &(struct quorum_question){.gate = GATE_RUN, .barred = barred});
+}
+
+static bool follows_a_writer(const struct plan *plan, const struct cover_question *question)
+{
+    for (size_t at = 0; at < plan->count; at++) {
+        struct slice tool = slice_of(plan->steps[at].tool);
+        if (plan_set_has(&plan->steps[question->place].ancestors, at) &&
+            (slice_is(tool, "write_file") || slice_is(tool, "shell") ||
+             slice_is(tool, "execute_python"))) {
+            return question->asked->profile->writes != POLICY_WRITES_NONE;
+        }
+    }
+    return false;
+}
+
+static bool are_as_pinned(const json_t *found, const json_t *pinned)
+{
+    const char *path = NULL;
+    json_t *fingerprint = NULL;
+    json_object_foreach ((json_t *)found, path, fingerprint) {
+        if (!json_same(fingerprint, json_object_get(pinned, path))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+enum status cover_holds(const struct authority *authority, const struct action *plan,
+                        const struct cover_question *question, bool *holds, struct error *error)
+{
+    *holds = false;
+    const struct gate *gate = &plan->gates[GATE_RUN];
+    const json_t *foreseen =
+        json_array_get(json_object_get(gate->decision, "steps"), question->place);
+    if (!slice_is(json_get_slice(foreseen, "effect"), POLICY_EFFECT_NAMES[POLICY_ASK]) ||
+        !needs_cover(&gate->needs, question->decision) ||
+        !cover_voters_stand(authority, plan, question->barred)) {
+        return STATUS_OK;
+    }
+    struct plan graph = {0};
+    const struct plan_step *step = &graph.steps[question->place];
+    AUTO_JSON json_t *args = NULL;
+    enum status status = plan_read(plan->args, &graph, error);
+    if (status == STATUS_OK && step->is_known) {
+        status = plan_known_args(question->asked->profile, step, &args, error);
+    }
+    if (args == NULL) {
+        return status_is_fault(status) ? status : STATUS_OK;
+    }
+    const json_t *context = json_object_get(json_object_get(plan->context, "steps"), step->id);
+
+    /* The pins were checked as the plan began. Since then its own steps may have written. */
+    *holds = strcmp(step->tool, question->asked->tool) == 0 &&
+             json_same(args, question->asked->args) && context != NULL &&
+             step_same_context(context, question->context) &&
+             (follows_a_writer(&graph, question) ||
+              are_as_pinned(question->pins, json_object_get(plan->context, "files")));
+    return STATUS_OK;
+}

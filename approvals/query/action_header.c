@@ -1,0 +1,98 @@
+#include "approvals/query/action_header.h"
+
+#include <inttypes.h>
+
+#include "approvals/store/log.h"
+
+void outline_release(struct outline *outline)
+{
+    action_release(&outline->action);
+    outline->request_bytes = 0;
+}
+
+/* What we wrote and cannot parse is damage, not the caller's mistake. */
+static enum status blame_record(enum status status, int64_t index, struct error *error)
+{
+    if (status == STATUS_CORRUPT || (status != STATUS_OK && !status_is_fault(status))) {
+        return fail_within(error, STATUS_CORRUPT, "record %" PRId64 " is damaged", index);
+    }
+    return status;
+}
+
+static enum status read_leaf(void *entry, struct slice leaf, struct error *error)
+{
+    return audit_entry_parse(leaf, entry, error);
+}
+
+enum status outline_load_record(struct store *store, int64_t index, struct audit_entry *entry,
+                                struct error *error)
+{
+    return blame_record(store_records_read(store, index, index + 1, read_leaf, entry, error), index,
+                        error);
+}
+
+struct attachment {
+    struct audit_entry *entry;
+    size_t most_bytes;
+    size_t found_bytes;
+};
+
+static enum status read_payload(void *context, const struct audit_payload *payload,
+                                struct error *error)
+{
+    struct attachment *attachment = context;
+    attachment->found_bytes = payload->data.length;
+    return payload->data.length > attachment->most_bytes
+               ? STATUS_OK
+               : audit_entry_attach(attachment->entry, payload, error);
+}
+
+static enum status attach(struct store *store, const char *name, struct attachment *attachment,
+                          struct error *error)
+{
+    if (json_object_get(json_object_get(attachment->entry->record, "payloads"), name) == NULL) {
+        return STATUS_OK;
+    }
+    int64_t index = audit_entry_index(attachment->entry);
+    return blame_record(store_payload_read(store, index, name, read_payload, attachment, error),
+                        index, error);
+}
+
+static enum status add_content(struct store *store, struct audit_entry *entry,
+                               enum outline_depth depth, struct outline *outline,
+                               struct error *error)
+{
+    if (depth == OUTLINE_RECORDS) {
+        return STATUS_OK;
+    }
+    bool is_brief = depth == OUTLINE_BRIEF;
+    struct attachment request = {entry, is_brief ? OUTLINE_BRIEF_BYTES : AUDIT_PAYLOAD_LIMIT, 0};
+    TRY(attach(store, "request", &request, error));
+    outline->request_bytes += request.found_bytes;
+    struct attachment changes = {entry, OUTLINE_BRIEF_BYTES, 0};
+    return is_brief ? attach(store, "changes", &changes, error) : STATUS_OK;
+}
+
+enum status outline_load(struct store *store, int64_t record, enum outline_depth depth,
+                         struct outline *outline, struct error *error)
+{
+    AUTO_ENTRIES struct entries newest_first = {0};
+    for (int64_t index = record; index > 0;) {
+        AUTO_ENTRY struct audit_entry entry = {0};
+        TRY(outline_load_record(store, index, &entry, error));
+        int64_t previous = json_get_integer(entry.record, "previous");
+        if (previous >= index) {
+            return fail(error, STATUS_CORRUPT, "record %" PRId64 " points forward", index);
+        }
+        TRY(add_content(store, &entry, depth, outline, error));
+        TRY(entries_add(&newest_first, &entry, error));
+        index = previous;
+    }
+    if (newest_first.count == 0) {
+        return fail(error, STATUS_CORRUPT, "an index names an action that the log lacks");
+    }
+    for (size_t left = newest_first.count; left > 0; left--) {
+        TRY(action_absorb(&outline->action, &newest_first.items[left - 1], error));
+    }
+    return STATUS_OK;
+}

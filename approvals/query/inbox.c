@@ -1,0 +1,128 @@
+#include "approvals/query/inbox.h"
+
+#include "approvals/model/quorum.h"
+#include "approvals/query/action_header.h"
+#include "approvals/store/actions.h"
+#include "approvals/store/pending_index.h"
+
+struct gathering {
+    const struct transaction *transaction;
+    const struct principal *person;
+    const struct inbox_filter *filter;
+    struct inbox *inbox;
+    json_t *answers; /* by audience: whether the person can decide */
+};
+
+void inbox_release(struct inbox *inbox)
+{
+    free(inbox->items);
+    json_decref(inbox->by_agent);
+    json_decref(inbox->by_tool);
+    *inbox = (struct inbox){0};
+}
+
+bool inbox_can_decide(const struct authority *authority, const struct action *action,
+                      const struct principal *person)
+{
+    struct error objection;
+    for (unsigned via = 0; via < COUNT_OF(POLICY_VIA_NAMES); via++) {
+        if (quorum_check_approval(authority, action, person, via, &objection) == STATUS_OK) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum status ask_quorum(struct gathering *gathering, const struct store_hold *hold,
+                              bool *is_yours, struct error *error)
+{
+    const json_t *known = json_object_get(gathering->answers, hold->audience);
+    if (known != NULL) {
+        *is_yours = json_is_true(known);
+        return STATUS_OK;
+    }
+    const struct transaction *transaction = gathering->transaction;
+    int64_t record = 0;
+    AUTO_OUTLINE struct outline outline = {0};
+    TRY(store_action_find(transaction->store, hold->action, &record, error));
+    TRY(outline_load(transaction->store, record, OUTLINE_RECORDS, &outline, error));
+    *is_yours = inbox_can_decide(transaction->authority, &outline.action, gathering->person);
+    return json_put(gathering->answers, hold->audience, json_boolean(*is_yours), error);
+}
+
+static enum status count_one(json_t *counts, const char *key, struct error *error)
+{
+    return json_put(counts, key, json_integer(json_get_integer(counts, key) + 1), error);
+}
+
+static bool matches(const struct inbox_filter *filter, const struct store_hold *hold, bool is_yours)
+{
+    return filter->show != (is_yours ? INBOX_OTHERS : INBOX_YOURS) &&
+           (filter->agent == NULL || strcmp(filter->agent, hold->agent) == 0) &&
+           (filter->tool == NULL || strcmp(filter->tool, hold->tool) == 0);
+}
+
+static enum status gather_one(void *context, const struct store_hold *hold, struct error *error)
+{
+    struct gathering *gathering = context;
+    struct inbox *inbox = gathering->inbox;
+    bool is_yours = false;
+    TRY(ask_quorum(gathering, hold, &is_yours, error));
+    inbox->pending++;
+    inbox->yours += is_yours;
+    TRY(count_one(inbox->by_agent, hold->agent, error));
+    TRY(count_one(inbox->by_tool, hold->tool, error));
+    if (!matches(gathering->filter, hold, is_yours)) {
+        return STATUS_OK;
+    }
+    struct inbox_item *item = LIST_PUSH(inbox->items, inbox->count);
+    if (item == NULL) {
+        return fail_memory(error);
+    }
+    *item = (struct inbox_item){
+        .is_yours = is_yours,
+        .rank = gathering->filter->order == INBOX_BY_EXPIRY ? hold->expires_ms : 0,
+        .id = id_from(hold->action),
+    };
+    return STATUS_OK;
+}
+
+static int compare_items(const void *left_item, const void *right_item, void *order)
+{
+    const struct inbox_item *left = left_item;
+    const struct inbox_item *right = right_item;
+    if (left->is_yours != right->is_yours) {
+        return left->is_yours ? -1 : 1;
+    }
+    if (left->rank != right->rank) {
+        return left->rank < right->rank ? -1 : 1;
+    }
+    return *(enum inbox_order *)order == INBOX_NEWEST_FIRST ? strcmp(right->id.text, left->id.text)
+                                                            : strcmp(left->id.text, right->id.text);
+}
+
+enum status inbox_gather(const struct transaction *transaction, const struct principal *person,
+                         const struct inbox_filter *filter, struct inbox *inbox,
+                         struct error *error)
+{
+    AUTO_JSON json_t *answers = json_object();
+    inbox->order = filter->order;
+    TRY(json_yield(&inbox->by_agent, json_object(), error));
+    TRY(json_yield(&inbox->by_tool, json_object(), error));
+    struct gathering gathering = {transaction, person, filter, inbox, answers};
+    TRY(store_holds_waiting(transaction->store, gather_one, &gathering, error));
+    if (inbox->count > 0) {
+        qsort_r(inbox->items, inbox->count, sizeof *inbox->items, compare_items, &inbox->order);
+    }
+    return STATUS_OK;
+}
+
+size_t inbox_place_after(const struct inbox *inbox, const struct inbox_item *item)
+{
+    enum inbox_order order = inbox->order;
+    size_t place = 0;
+    while (place < inbox->count && compare_items(&inbox->items[place], item, &order) <= 0) {
+        place++;
+    }
+    return place;
+}

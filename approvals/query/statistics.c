@@ -1,0 +1,162 @@
+#include "approvals/query/statistics.h"
+
+#include "approvals/store/pending_index.h"
+#include "base/clock.h"
+
+void statistics_release(struct statistics *statistics)
+{
+    for (size_t at = 0; at < statistics->rule_count; at++) {
+        free(statistics->rules[at].id);
+    }
+    free(statistics->rules);
+    free(statistics->waits_ms);
+    *statistics = (struct statistics){0};
+}
+
+static int64_t divide_up(int64_t number, int64_t divisor)
+{
+    return (number + divisor - 1) / divisor;
+}
+
+/* The shortest round step that keeps to STATISTICS_MOST_STEPS. */
+static int64_t step_for(int64_t span_ms)
+{
+    static const int64_t steps_ms[] = {MINUTE_MS,   5 * MINUTE_MS, 15 * MINUTE_MS, HOUR_MS,
+                                       3 * HOUR_MS, 6 * HOUR_MS,   DAY_MS};
+    int64_t least_ms = divide_up(span_ms, STATISTICS_MOST_STEPS);
+    for (size_t at = 0; at < COUNT_OF(steps_ms); at++) {
+        if (steps_ms[at] >= least_ms) {
+            return steps_ms[at];
+        }
+    }
+    return divide_up(least_ms, 7 * DAY_MS) * 7 * DAY_MS;
+}
+
+static enum status count_actions(struct store *store, int64_t from_ms, struct search *search,
+                                 struct statistics *statistics, struct error *error)
+{
+    for (;;) {
+        const struct search_match *match = NULL;
+        TRY(search_next(store, search, &match, error));
+        if (match == NULL) {
+            return STATUS_OK;
+        }
+        size_t step = (size_t)((id_time_ms(&match->id) - from_ms) / statistics->step_ms);
+        if (step >= statistics->step_count) {
+            return fail(error, STATUS_CORRUPT, "the id %s is malformed", match->id.text);
+        }
+        statistics->counts[step][match->status]++;
+    }
+}
+
+struct tally {
+    struct statistics *statistics;
+    const char *tool;
+    json_t *place_by_rule;  /* in statistics->rules */
+    json_t *places_by_text; /* of each hold's rules, so that a text is parsed only once */
+};
+
+static enum status push_place(struct tally *tally, const char *id, json_t *places,
+                              struct error *error)
+{
+    struct statistics *statistics = tally->statistics;
+    if (json_object_get(tally->place_by_rule, id) == NULL) {
+        TRY(json_put(tally->place_by_rule, id, json_integer((json_int_t)statistics->rule_count),
+                     error));
+        struct statistics_rule *rule = LIST_PUSH(statistics->rules, statistics->rule_count);
+        if (rule == NULL || (rule->id = strdup(id)) == NULL) {
+            return fail_memory(error);
+        }
+    }
+    return json_push(places, json_incref(json_object_get(tally->place_by_rule, id)), error);
+}
+
+static enum status find_places(struct tally *tally, const char *text, json_t **places,
+                               struct error *error)
+{
+    *places = json_object_get(tally->places_by_text, text);
+    if (*places != NULL) {
+        return STATUS_OK;
+    }
+    AUTO_JSON json_t *ids = NULL;
+    TRY(json_parse_stored(slice_of(text), &ids, error));
+    *places = json_array();
+    TRY(json_put(tally->places_by_text, text, *places, error));
+    for (size_t at = 0; at < json_array_size(ids); at++) {
+        TRY(push_place(tally, json_slice(json_array_get(ids, at)).data, *places, error));
+    }
+    return json_array_size(ids) == 0 ? push_place(tally, "", *places, error) : STATUS_OK;
+}
+
+static enum status count_hold(void *context, const struct store_hold *hold, struct error *error)
+{
+    struct tally *tally = context;
+    struct statistics *statistics = tally->statistics;
+    if (tally->tool != NULL && strcmp(tally->tool, hold->tool) != 0) {
+        return STATUS_OK;
+    }
+    statistics->asked++;
+    json_t *places = NULL;
+    TRY(find_places(tally, hold->rules, &places, error));
+    for (size_t at = 0; at < json_array_size(places); at++) {
+        struct statistics_rule *rule =
+            &statistics->rules[json_integer_value(json_array_get(places, at))];
+        rule->asked++;
+        rule->approved += hold->outcome == HOLD_APPROVED;
+        rule->rejected += hold->outcome == HOLD_REJECTED;
+    }
+    if (hold->outcome != HOLD_APPROVED && hold->outcome != HOLD_REJECTED) {
+        return STATUS_OK;
+    }
+    int64_t *wait_ms = LIST_PUSH(statistics->waits_ms, statistics->wait_count);
+    if (wait_ms == NULL) {
+        return fail_memory(error);
+    }
+    *wait_ms = hold->waited_ms;
+    return STATUS_OK;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    int64_t first = *(const int64_t *)left;
+    int64_t second = *(const int64_t *)right;
+    return (first > second) - (first < second);
+}
+
+static int compare_rules(const void *left_rule, const void *right_rule)
+{
+    const struct statistics_rule *left = left_rule;
+    const struct statistics_rule *right = right_rule;
+    return left->asked == right->asked ? strcmp(left->id, right->id)
+                                       : compare_numbers(&right->asked, &left->asked);
+}
+
+enum status statistics_gather(struct store *store, const struct audit_range *period,
+                              struct search *search, struct statistics *statistics,
+                              struct error *error)
+{
+    int64_t span_ms = period->to_ms + 1 - period->from_ms;
+    statistics->step_ms = step_for(span_ms);
+    statistics->step_count = (size_t)divide_up(span_ms, statistics->step_ms);
+    if (search->is_complete) {
+        return STATUS_OK;
+    }
+    const struct id end = id_floor(ID_ACTION, period->to_ms + 1);
+    search->from = id_floor(ID_ACTION, period->from_ms);
+    search->before = end;
+    TRY(count_actions(store, period->from_ms, search, statistics, error));
+
+    AUTO_JSON json_t *place_by_rule = json_object();
+    AUTO_JSON json_t *places_by_text = json_object();
+    struct tally tally = {statistics, search->tool, place_by_rule, places_by_text};
+    const char *agent = search->agent.text[0] == '\0' ? NULL : search->agent.text;
+    const struct id *first = search->is_complete ? &search->from : &search->before;
+    TRY(store_holds_between(store, agent, first->text, end.text, count_hold, &tally, error));
+    if (statistics->wait_count > 0) {
+        qsort(statistics->waits_ms, statistics->wait_count, sizeof(int64_t), compare_numbers);
+    }
+    if (statistics->rule_count > 0) {
+        qsort(statistics->rules, statistics->rule_count, sizeof *statistics->rules, compare_rules);
+    }
+    return STATUS_OK;
+}

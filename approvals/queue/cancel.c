@@ -1,0 +1,42 @@
+#include "approvals/queue/transition.h"
+#include "approvals/run/plans.h"
+
+static enum status check_canceller(const struct authority *authority, const struct action *action,
+                                   const struct principal *actor, struct error *error)
+{
+    if (actor == NULL || principal_standing(actor)->disabled) {
+        return fail(error, STATUS_UNAUTHENTICATED, "this token is disabled");
+    }
+    if (actor->kind == PRINCIPAL_AGENT) {
+        return id_is(&actor->id, action->agent) ? STATUS_OK
+                                                : queue_fail_missing(error, action->id.text);
+    }
+    if (!principal_has_role(actor, ROLE_ADMIN) &&
+        actor != authority_owner_of(authority, authority_find(authority, action->agent))) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "only its agent, that agent's owner or an admin cancels an action;"
+                    " an approver rejects it");
+    }
+    return STATUS_OK;
+}
+
+enum status queue_cancel(struct transaction *transaction, const char *id, const char *actor,
+                         const char *comment, struct action *action, struct error *error)
+{
+    const struct principal *canceller = authority_find(transaction->authority, actor);
+    TRY(queue_load(transaction, id, action, error));
+    TRY(check_canceller(transaction->authority, action, canceller, error));
+    TRY(step_catch_up(transaction, action, error));
+    if (action_status_is_final(action->status)) {
+        return fail(error, STATUS_CONFLICT, "the action is %s already",
+                    ACTION_STATUS_NAMES[action->status]);
+    }
+    if (action->is_applying) {
+        return fail(error, STATUS_CONFLICT,
+                    "its changes are being applied, which cannot be undone");
+    }
+    const char *cause =
+        id_is(&canceller->id, action->agent) ? "Its agent cancelled it." : "A person cancelled it.";
+    TRY(step_stop(transaction, action, actor, cause, comment, error));
+    return plan_is_tool(action->tool) ? plans_stop_steps(transaction, id, actor, error) : STATUS_OK;
+}

@@ -1,0 +1,130 @@
+/*
+ * Nothing is stored for this search: a hash of content in the database would outlive its erasure.
+ * The candidates come from indexes that exist anyway, and the writer remembers a short hash of each
+ * so that it reads one from the log only once. That memory is a filter; the log has the last word.
+ */
+#include "approvals/queue/dedupe.h"
+
+#include "approvals/queue/transition.h"
+#include "approvals/store/actions.h"
+#include "approvals/store/keys_and_erasure.h"
+
+#define MOST_REMEMBERED 200000
+#define NEVER_ALIKE 0 /* no likeness has this value */
+
+struct call {
+    const char *tool;
+    json_t *args; /* NULL once erased */
+    enum policy_enforcement enforcement;
+    const char *on_behalf_of;
+    const char *conversation;
+};
+
+static struct call call_of(const struct action *action)
+{
+    return (struct call){action->tool, action->args, action->enforcement, action->on_behalf_of,
+                         action->conversation};
+}
+
+static bool same_call(struct call left, struct call right)
+{
+    return strcmp(left.tool, right.tool) == 0 && left.enforcement == right.enforcement &&
+           slice_equal(slice_of(left.on_behalf_of), slice_of(right.on_behalf_of)) &&
+           slice_equal(slice_of(left.conversation), slice_of(right.conversation)) &&
+           json_same(left.args, right.args);
+}
+
+static enum status likeness_of(struct call call, int64_t *likeness, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    json_append_string(&text, slice_of(call.on_behalf_of));
+    json_append_string(&text, slice_of(call.conversation));
+    if (call.args != NULL) {
+        json_append_canonical(&text, call.args);
+    }
+    TRY(buffer_check(&text, error));
+    struct hash hash = hash_of(buffer_slice(&text));
+    memcpy(likeness, hash.bytes, sizeof *likeness);
+    *likeness |= 1;
+    return STATUS_OK;
+}
+
+/* Whether it is past rejoining for good. A run is not bound by the expiry of its wait. */
+static bool is_spent(const struct transaction *transaction, const struct action *action)
+{
+    return action->is_claimed || action->is_reported || action->is_stopping ||
+           (action->status != ACTION_RUNNING && transaction->now_ms >= action->expires_ms);
+}
+
+/* Loads the action, remembers its likeness, and keeps it only if it is the one. */
+static enum status examine(const struct transaction *transaction, const char *id,
+                           struct call wanted, struct action *found, struct error *error)
+{
+    AUTO_ACTION struct action action = {0};
+    TRY(queue_load(transaction, id, &action, error));
+    int64_t likeness = NEVER_ALIKE;
+    if (!is_spent(transaction, &action)) {
+        TRY(likeness_of(call_of(&action), &likeness, error));
+    }
+    TRY(json_put(transaction->likenesses, id, json_integer(likeness), error));
+    if (likeness == NEVER_ALIKE || !same_call(call_of(&action), wanted)) {
+        return STATUS_OK;
+    }
+    if (action.status == ACTION_AUTHORIZED) {
+        /* One that its claim would refuse must not stand in the way of asking anew. */
+        int64_t restored = 0;
+        TRY(store_mark_read(transaction->store, MARK_RESTORED, &restored, error));
+        enum status status = action_first_record(&action) < restored
+                                 ? STATUS_CONFLICT
+                                 : step_recheck(transaction, &action, error);
+        if (status != STATUS_OK) {
+            return status == STATUS_CONFLICT ? STATUS_OK : status;
+        }
+    }
+    *found = action;
+    action = (struct action){0};
+    return STATUS_OK;
+}
+
+/* A call waits for people, for its turn and for its claim, and each of those has an expiry. */
+static struct id oldest_claimable(const struct transaction *transaction,
+                                  const struct submission *submission)
+{
+    int64_t wait_ms = submission->asked.profile->approval.expires_ms;
+    for (size_t at = 0; at < submission->decision.need_count; at++) {
+        int64_t need_ms = submission->decision.needs[at]->expires_ms;
+        wait_ms = need_ms > wait_ms ? need_ms : wait_ms;
+    }
+    int64_t since_ms = transaction->now_ms - 2 * wait_ms - STEP_START_WITHIN_MS;
+    return id_floor(ID_ACTION, since_ms < 0 ? 0 : since_ms);
+}
+
+enum status rejoin_find(const struct transaction *transaction, struct submission *submission,
+                        struct action *action, struct error *error)
+{
+    if (submission->asked.profile == NULL || submission->decision.effect == POLICY_DENY) {
+        return STATUS_OK;
+    }
+    const struct call wanted = {submission->asked.tool, submission->asked.args,
+                                submission->decision.enforcement, submission->on_behalf_of,
+                                submission->conversation};
+    AUTO_STRINGS struct string_list ids = {0};
+    TRY(store_actions_rejoinable(transaction->store, submission->agent->id.text, wanted.tool,
+                                 oldest_claimable(transaction, submission).text, &ids, error));
+    if (ids.count == 0) {
+        return STATUS_OK;
+    }
+    int64_t likeness = NEVER_ALIKE;
+    TRY(likeness_of(wanted, &likeness, error));
+    if (json_object_size(transaction->likenesses) > MOST_REMEMBERED) {
+        json_object_clear(transaction->likenesses);
+    }
+    for (size_t at = 0; at < ids.count && action->status == ACTION_UNBORN; at++) {
+        const json_t *known = json_object_get(transaction->likenesses, ids.items[at]);
+        if (known == NULL || json_integer_value(known) == likeness) {
+            TRY(examine(transaction, ids.items[at], wanted, action, error));
+        }
+    }
+    submission->is_repeat = action->status != ACTION_UNBORN;
+    return STATUS_OK;
+}

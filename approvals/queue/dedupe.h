@@ -1,0 +1,12 @@
+/* Finds the action that a repeated call is about, for agents that have no idempotency keys. */
+#pragma once
+
+#include "approvals/queue/queue.h"
+
+/*
+ * Sets `submission->is_repeat` and fills the zeroed `action` if this agent has an identical call
+ * that is open, or that people have authorized and that can still be claimed. The oldest wins.
+ */
+MUST_CHECK enum status rejoin_find(const struct transaction *transaction,
+                                   struct submission *submission, struct action *action,
+                                   struct error *error);

@@ -1,0 +1,164 @@
+#include "approvals/queue/grants.h"
+
+#include "approvals/model/grant_terms.h"
+#include "approvals/model/quorum.h"
+#include "approvals/model/verifier_verdicts.h"
+#include "approvals/queue/transition.h"
+
+/* The sandbox's write_file is asked about as a change set, even when the set is empty. */
+static bool is_change_set(const char *tool, enum policy_enforcement enforcement)
+{
+    return enforcement == POLICY_ENFORCED_BY_SANDBOX && strcmp(tool, "write_file") == 0;
+}
+
+static enum status check_grantable(const struct authority *authority, const struct action *action,
+                                   struct error *error)
+{
+    if (action_changes_policy(action)) {
+        return fail(error, STATUS_INVALID, "a grant never covers a change of policy");
+    }
+    if (plan_is_tool(action->tool) || action->is_untrusted || verdicts_ask(action->verdicts)) {
+        return fail(error, STATUS_INVALID,
+                    "a grant never covers a plan, untrusted data or what a verifier asks about");
+    }
+    if (action->gate == GATE_CHANGES || is_change_set(action->tool, action->enforcement)) {
+        return fail(error, STATUS_INVALID, "a grant never covers a change set");
+    }
+    const struct policy_action asked = {
+        .agent = authority_name_of(authority, action->agent),
+        .profile = authority_profile_of(authority, authority_find(authority, action->agent)),
+        .tool = action->tool,
+        .args = action->args,
+    };
+    AUTO_DECISION struct policy_decision decision = {0};
+    TRY(policy_decide(authority->policy, &asked, NULL, &decision, error));
+    if (decision.unknowable) {
+        return fail(error, STATUS_INVALID,
+                    "a grant never covers a command that cannot be known without running it");
+    }
+    return STATUS_OK;
+}
+
+enum status grants_check_offer(const struct transaction *transaction, const struct action *action,
+                               const json_t *terms, struct error *error)
+{
+    TRY(check_grantable(transaction->authority, action, error));
+    bool covers = false;
+    TRY(grant_terms_cover(terms, action, action->args, &covers, error));
+    if (!covers) {
+        return fail(error, STATUS_INVALID, "the grant's pattern does not cover this action itself");
+    }
+    AUTO_GRANTS struct store_grants usable = {0};
+    TRY(store_grants_usable(transaction->store, action->agent, NULL, transaction->now_ms, &usable,
+                            error));
+    if (usable.count >= GRANTS_MOST_PER_AGENT) {
+        return fail(error, STATUS_CONFLICT, "this agent has %d grants already; revoke one first",
+                    GRANTS_MOST_PER_AGENT);
+    }
+    return STATUS_OK;
+}
+
+enum status grants_make(struct transaction *transaction, const struct action *action,
+                        const json_t *terms, json_t *record, struct error *error)
+{
+    struct store_grant grant = {
+        .agent = id_from(action->agent),
+        .action = action->id,
+        .expires_ms = transaction->now_ms + json_get_integer(terms, "for_ms"),
+        .uses = json_get_integer(terms, "uses"),
+    };
+    TRY(id_generate(ID_GRANT, &grant.id, error));
+    TRY(json_put(record, "granted",
+                 json_pack("{ss ss sI}", "id", grant.id.text, "expires_at",
+                           clock_format(grant.expires_ms).text, "uses", (json_int_t)grant.uses),
+                 error));
+    return store_grant_add(transaction->store, &grant, action->tool, error);
+}
+
+bool grants_voters_stand(const struct authority *authority, const struct action *origin,
+                         const struct string_list *barred)
+{
+    const struct quorum_question question = {
+        .gate = GATE_RUN, .grant = grant_terms_of(origin), .barred = barred};
+    return question.grant != NULL && quorum_is_met(authority, origin, &question);
+}
+
+enum status grants_cover(const struct authority *authority, const struct action *origin,
+                         const struct cover_question *question, bool *covers, struct error *error)
+{
+    const struct policy_action *asked = question->asked;
+    const struct policy_decision *decision = question->decision;
+    *covers = false;
+    if (decision->unknowable || is_change_set(asked->tool, decision->enforcement) ||
+        origin->args == NULL || strcmp(origin->tool, asked->tool) != 0 ||
+        origin->enforcement != decision->enforcement ||
+        !step_same_context(origin->context, question->context) ||
+        !needs_cover(&origin->gates[GATE_RUN].needs, decision) ||
+        !grants_voters_stand(authority, origin, question->barred)) {
+        return STATUS_OK;
+    }
+    return grant_terms_cover(grant_terms_of(origin), origin, asked->args, covers, error);
+}
+
+enum status grants_find(const struct transaction *transaction, const struct submission *submission,
+                        const struct string_list *barred, struct store_grant *grant,
+                        struct error *error)
+{
+    const struct cover_question question = {.asked = &submission->asked,
+                                            .decision = &submission->decision,
+                                            .context = submission->context,
+                                            .barred = barred};
+    AUTO_GRANTS struct store_grants usable = {0};
+    TRY(store_grants_usable(transaction->store, submission->agent->id.text, submission->asked.tool,
+                            transaction->now_ms, &usable, error));
+    for (size_t at = 0; at < usable.count; at++) {
+        AUTO_ACTION struct action origin = {0};
+        TRY(queue_load(transaction, usable.items[at].action.text, &origin, error));
+        bool covers = false;
+        TRY(grants_cover(transaction->authority, &origin, &question, &covers, error));
+        if (covers) {
+            *grant = usable.items[at];
+            break;
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status grants_recheck(const struct transaction *transaction, const struct action *action,
+                           struct error *error)
+{
+    struct store_grant grant;
+    TRY(store_grant_read(transaction->store, action->grant, &grant, error));
+    if (grant.revoked) {
+        return fail(error, STATUS_CONFLICT, "its grant has been revoked");
+    }
+    AUTO_ACTION struct action origin = {0};
+    TRY(queue_load(transaction, grant.action.text, &origin, error));
+    if (!grants_voters_stand(transaction->authority, &origin, &action->barred)) {
+        return fail(error, STATUS_CONFLICT, "someone who gave its grant is no longer eligible");
+    }
+    return STATUS_OK;
+}
+
+enum status grants_revoke(struct transaction *transaction, const char *id, const char *actor,
+                          struct error *error)
+{
+    if (!principal_has_role(authority_find(transaction->authority, actor),
+                            ROLE_APPROVER | ROLE_ADMIN)) {
+        return fail(error, STATUS_FORBIDDEN, "only an approver or an admin revokes a grant");
+    }
+    struct store_grant grant;
+    TRY(store_grant_read(transaction->store, id, &grant, error));
+    if (grant.revoked) {
+        return fail(error, STATUS_CONFLICT, "the grant has been revoked already");
+    }
+    return grants_withdraw(transaction, grant.id.text, actor, error);
+}
+
+enum status grants_withdraw(struct transaction *transaction, const char *id, const char *actor,
+                            struct error *error)
+{
+    AUTO_ENTRY struct audit_entry entry = {json_pack("{ss}", "grant", id), json_object()};
+    TRY(transaction_append(transaction, RECORD_GRANT_REVOKED, actor, &entry, error));
+    return store_grant_revoke(transaction->store, id, error);
+}

@@ -1,0 +1,49 @@
+/*
+ * Standing grants: "also allow this for an hour, or ten times".
+ *
+ * A grant is an approval that is used again. It holds only while the votes that made it would still
+ * approve the action at hand: the same context, needs no stricter, voters eligible and not barred.
+ */
+#pragma once
+
+#include "approvals/model/plan_coverage.h"
+#include "approvals/queue/queue.h"
+#include "approvals/store/grants.h"
+
+#define GRANTS_MOST_PER_AGENT 100
+
+/* Whether a grant on these terms could be made of this pending action. */
+MUST_CHECK enum status grants_check_offer(const struct transaction *transaction,
+                                          const struct action *action, const json_t *terms,
+                                          struct error *error);
+
+/* Makes it, and names it in the record of the vote that does so. */
+MUST_CHECK enum status grants_make(struct transaction *transaction, const struct action *action,
+                                   const json_t *terms, json_t *record, struct error *error);
+
+/* Pure: whether the grant that `origin` made answers the question, if it can still be used. */
+MUST_CHECK enum status grants_cover(const struct authority *authority, const struct action *origin,
+                                    const struct cover_question *question, bool *covers,
+                                    struct error *error);
+
+/* Pure: whether those who gave it are eligible still, and not among the `barred`. */
+bool grants_voters_stand(const struct authority *authority, const struct action *origin,
+                         const struct string_list *barred);
+
+/* The oldest grant that covers what the policy would ask about; `grant` stays zeroed if none. */
+MUST_CHECK enum status grants_find(const struct transaction *transaction,
+                                   const struct submission *submission,
+                                   const struct string_list *barred, struct store_grant *grant,
+                                   struct error *error);
+
+/* STATUS_CONFLICT if the grant that released this action has since been revoked or undermined. */
+MUST_CHECK enum status grants_recheck(const struct transaction *transaction,
+                                      const struct action *action, struct error *error);
+
+/* By an approver or an admin. */
+MUST_CHECK enum status grants_revoke(struct transaction *transaction, const char *id,
+                                     const char *actor, struct error *error);
+
+/* The same, asking nobody's leave, for a grant that is known to stand. */
+MUST_CHECK enum status grants_withdraw(struct transaction *transaction, const char *id,
+                                       const char *actor, struct error *error);

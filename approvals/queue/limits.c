@@ -1,0 +1,87 @@
+#include "approvals/queue/limits.h"
+
+#include <inttypes.h>
+
+#include "approvals/model/verifier_verdicts.h"
+#include "approvals/store/actions.h"
+#include "approvals/store/plans.h"
+
+enum status limits_check_rate(const struct transaction *transaction, struct submission *submission,
+                              struct error *error)
+{
+    const struct policy_limits *limits = &submission->asked.profile->limits;
+    /* An objection is always recorded, or the action could be sent again until it passes. */
+    if (limits->rate_count == 0 || verdicts_ask(submission->verdicts) ||
+        verdicts_sum(submission->verdicts, submission->context) == VERDICT_DENY) {
+        return STATUS_OK;
+    }
+    int64_t window_start_ms = transaction->now_ms - limits->rate_window_ms + 1;
+    struct id oldest;
+    TRY(store_actions_recent(transaction->store, submission->agent->id.text,
+                             id_floor(ID_ACTION, window_start_ms).text, limits->rate_count, &oldest,
+                             error));
+    if (oldest.text[0] == '\0') {
+        return STATUS_OK;
+    }
+    submission->retry_after_ms = id_time_ms(&oldest) - window_start_ms + 1;
+    return fail(error, STATUS_THROTTLED, "this agent is at its rate of %" PRId64 " actions in %s",
+                limits->rate_count, clock_format_span(limits->rate_window_ms).text);
+}
+
+static enum status check_plans(const struct transaction *transaction, struct submission *submission,
+                               struct error *error)
+{
+    int64_t limit = submission->asked.profile->limits.pending;
+    int64_t count = 0;
+    TRY(store_plans_count(transaction->store, submission->agent->id.text, &count, error));
+    if (count < limit) {
+        return STATUS_OK;
+    }
+    submission->retry_after_ms = LIMITS_RETRY_MS;
+    return fail(error, STATUS_THROTTLED, "this agent is at its limit of %" PRId64 " running plans",
+                limit);
+}
+
+enum status limits_check_room(const struct transaction *transaction, struct submission *submission,
+                              enum action_status status, struct error *error)
+{
+    /* There was room when its verifiers were asked, and only so many can be asked at once. */
+    if (action_status_is_final(status) ||
+        (verdicts_ask(submission->verdicts) && !submission->is_uninspected)) {
+        return STATUS_OK;
+    }
+    if (plan_is_tool(submission->asked.tool)) {
+        TRY(check_plans(transaction, submission, error));
+    }
+    /* A run may end up waiting for a person too, and by then it is too late to refuse. */
+    bool may_be_held = status == ACTION_APPROVED &&
+                       (slice_is(json_get_slice(submission->context, "writes"), "staged") ||
+                        verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD);
+    int64_t limit = status == ACTION_PENDING || may_be_held
+                        ? submission->asked.profile->limits.pending
+                        : QUEUE_MOST_APPROVED;
+    int64_t total = 0;
+    for (enum action_status open = ACTION_PENDING; open <= ACTION_RUNNING; open++) {
+        int64_t count = 0;
+        if (open == status || may_be_held) {
+            TRY(store_actions_count(transaction->store, submission->agent->id.text,
+                                    ACTION_STATUS_NAMES[open], &count, error));
+        }
+        total += count;
+    }
+    if (total < limit && !(status == ACTION_PENDING && submission->is_uninspected)) {
+        return STATUS_OK;
+    }
+    submission->retry_after_ms = LIMITS_RETRY_MS;
+    return fail(error, STATUS_THROTTLED, "this agent is at its limit of %" PRId64 " %s", limit,
+                status == ACTION_PENDING ? "pending actions"
+                : may_be_held            ? "pending actions, counting runs that may need review"
+                                         : "actions waiting to run");
+}
+
+enum status queue_check_limits(const struct transaction *transaction, struct submission *submission,
+                               struct error *error)
+{
+    TRY(limits_check_rate(transaction, submission, error));
+    return limits_check_room(transaction, submission, ACTION_PENDING, error);
+}

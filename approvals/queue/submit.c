@@ -1,0 +1,462 @@
+#include "approvals/model/budgets.h"
+#include "approvals/model/plan_coverage.h"
+#include "approvals/model/quorum.h"
+#include "approvals/model/verifier_verdicts.h"
+#include "approvals/queue/dedupe.h"
+#include "approvals/queue/grants.h"
+#include "approvals/queue/limits.h"
+#include "approvals/queue/transition.h"
+#include "approvals/run/interpreters.h"
+#include "approvals/run/plans.h"
+#include "approvals/store/actions.h"
+
+/* What only the writer can know about a submission, and what follows from it. */
+struct admission {
+    struct budget_facts spent;
+    struct string_list barred;
+    struct store_grant grant; /* its id is empty if none covers the action */
+    bool is_covered;          /* by the votes on its plan */
+    bool is_frozen;
+    struct error loss; /* not empty if the state of its interpreter is gone */
+    enum action_status status;
+};
+
+static void admission_release(struct admission *admission)
+{
+    budget_facts_release(&admission->spent);
+    string_list_release(&admission->barred);
+}
+
+static bool same_text(const char *left, const char *right)
+{
+    return slice_equal(slice_of(left), slice_of(right));
+}
+
+static struct hash idempotency_of(const struct submission *submission)
+{
+    struct hasher hasher;
+    hasher_start(&hasher);
+    hasher_add(&hasher, slice_of(submission->agent->id.text));
+    hasher_add(&hasher, slice_of(submission->idempotency_key));
+    return hasher_finish(&hasher);
+}
+
+/* An enforcement that is the profile's own is as good as none. */
+static const char *foreign_expectation(const struct submission *submission,
+                                       enum policy_enforcement actual)
+{
+    const enum policy_enforcement *expected = submission->asked.enforcement;
+    return expected == NULL || *expected == actual ? NULL : POLICY_ENFORCEMENT_NAMES[*expected];
+}
+
+static bool same_expectation(const struct action *earlier, const struct submission *submission)
+{
+    return same_text(json_get_text(earlier->entries.items[0].record, "expected"),
+                     foreign_expectation(submission, earlier->enforcement));
+}
+
+static enum status find_repeat(const struct transaction *transaction, struct submission *submission,
+                               struct action *action, struct error *error)
+{
+    struct hash idempotency = idempotency_of(submission);
+    int64_t record = 0;
+    TRY(store_action_find_repeat(transaction->store, &idempotency, &record, error));
+    if (record == 0) {
+        return STATUS_OK;
+    }
+    TRY(queue_load_at(transaction, record, action, error));
+    if (!same_text(action->tool, submission->asked.tool) || !same_expectation(action, submission) ||
+        !json_same(action->args, submission->asked.args) ||
+        !same_text(action->reason, submission->reason) ||
+        !same_text(action->conversation, submission->conversation) ||
+        !same_text(action->on_behalf_of, submission->on_behalf_of)) {
+        return fail(error, STATUS_INVALID,
+                    "this Idempotency-Key belongs to %s, which has other content", action->id.text);
+    }
+    submission->is_repeat = true;
+    return STATUS_OK;
+}
+
+bool queue_verifies_first(const struct submission *submission)
+{
+    const struct policy_decision *decision = &submission->decision;
+    bool can_wait = decision->effect == POLICY_ALLOW && decision->charge_count == 0 &&
+                    verdicts_can_wait(submission->asked.tool, decision->enforcement,
+                                      submission->asked.args, submission->context);
+    return decision->effect != POLICY_DENY && !can_wait &&
+           verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD;
+}
+
+enum status queue_is_worth_verifying(const struct transaction *transaction,
+                                     struct submission *submission, bool *is_worth,
+                                     struct error *error)
+{
+    int64_t repeated = 0;
+    if (submission->idempotency_key != NULL) {
+        struct hash idempotency = idempotency_of(submission);
+        TRY(store_action_find_repeat(transaction->store, &idempotency, &repeated, error));
+    }
+    /* Else a question could be dropped unrecorded, and the action be sent again until it passes. */
+    struct error loss = {0};
+    enum status status =
+        submission->edit == NULL ? queue_check_limits(transaction, submission, error) : STATUS_OK;
+    if (status == STATUS_OK && interpreters_name_in(submission) != NULL) {
+        status = interpreters_admit(transaction, submission, &loss, error);
+    }
+    *is_worth = repeated == 0 && status == STATUS_OK && loss.message[0] == '\0' &&
+                !authority_is_frozen(submission->authority, submission->agent->id.text);
+    return status == STATUS_THROTTLED ? STATUS_OK : status;
+}
+
+struct account {
+    const struct transaction *transaction;
+    const char *agent;
+};
+
+/* On the writer, where nobody can spend in between, which is what makes budgets exact. */
+static enum status read_spent(const void *context, const struct policy_charge *charge,
+                              double *spent, struct error *error)
+{
+    const struct account *account = context;
+    return store_spending_sum(account->transaction->store, account->agent, charge->rule,
+                              account->transaction->now_ms - charge->window_ms, spent, error);
+}
+
+static enum status deny_as_frozen(struct policy_decision *decision, struct error *error)
+{
+    enum policy_enforcement enforcement = decision->enforcement;
+    policy_decision_release(decision);
+    *decision = (struct policy_decision){
+        .effect = POLICY_DENY,
+        .enforcement = enforcement,
+        .reason = strdup("An admin has frozen this agent. Nothing is allowed until it is thawed."),
+    };
+    return decision->reason == NULL ? fail_memory(error) : STATUS_OK;
+}
+
+static enum status bar(struct admission *admission, const struct principal *person,
+                       struct error *error)
+{
+    return person == NULL
+               ? STATUS_OK
+               : string_list_include(&admission->barred, slice_of(person->id.text), error);
+}
+
+/* Looks for votes that answer the policy's question already. None answers a verifier's. */
+static enum status find_earlier_votes(const struct transaction *transaction,
+                                      const struct submission *submission,
+                                      struct admission *admission, struct error *error)
+{
+    if (verdicts_ask(submission->verdicts) || submission->asked.is_untrusted ||
+        plan_is_tool(submission->asked.tool)) {
+        return STATUS_OK;
+    }
+    bool may_be_covered = submission->step.plan != NULL && submission->edit == NULL &&
+                          submission->failure == NULL && !submission->is_uninspected;
+    if (may_be_covered) {
+        TRY(interpreters_are_plans_own(transaction, submission, &may_be_covered, error));
+    }
+    if (may_be_covered) {
+        const struct cover_question question = {
+            submission->step.place, &submission->asked, &submission->decision,
+            submission->context,    submission->pins,   &admission->barred,
+        };
+        AUTO_ACTION struct action plan = {0};
+        TRY(queue_load(transaction, submission->step.plan, &plan, error));
+        TRY(cover_holds(transaction->authority, &plan, &question, &admission->is_covered, error));
+    }
+    return admission->is_covered
+               ? STATUS_OK
+               : grants_find(transaction, submission, &admission->barred, &admission->grant, error);
+}
+
+static enum status admit(const struct transaction *transaction, struct submission *submission,
+                         struct admission *admission, struct error *error)
+{
+    const struct authority *authority = submission->authority;
+    struct policy_decision *decision = &submission->decision;
+    const struct account account = {transaction, submission->agent->id.text};
+    admission->is_frozen = authority_is_frozen(authority, submission->agent->id.text);
+    TRY(admission->is_frozen ? deny_as_frozen(decision, error)
+                             : budgets_settle(authority->policy, &submission->asked, read_spent,
+                                              &account, &admission->spent, decision, error));
+    TRY(verdicts_tighten(submission->verdicts, submission->asked.profile, decision, error));
+    if (decision->effect == POLICY_DENY) {
+        admission->status = ACTION_DENIED;
+        return STATUS_OK;
+    }
+    if (interpreters_name_in(submission) != NULL) {
+        submission->retry_after_ms = LIMITS_RETRY_MS;
+        TRY(interpreters_admit(transaction, submission, &admission->loss, error));
+    }
+    if (admission->loss.message[0] != '\0') {
+        decision->charge_count = 0;
+        admission->status = ACTION_FAILED;
+        return STATUS_OK;
+    }
+    struct slice asker = slice_trim(slice_of(submission->on_behalf_of));
+    TRY(bar(admission, authority_owner_of(authority, submission->agent), error));
+    TRY(bar(admission, authority_find_name(authority, PRINCIPAL_USER, asker), error));
+    if (decision->effect == POLICY_ASK) {
+        TRY(find_earlier_votes(transaction, submission, admission, error));
+    }
+    if (decision->effect == POLICY_ASK && admission->grant.id.text[0] == '\0' &&
+        !admission->is_covered) {
+        admission->status = submission->failure == NULL ? ACTION_PENDING : ACTION_FAILED;
+    } else {
+        admission->status = decision->enforcement == POLICY_ENFORCED_BY_CALLER ? ACTION_AUTHORIZED
+                                                                               : ACTION_APPROVED;
+    }
+    return STATUS_OK;
+}
+
+enum status queue_foresee(const struct transaction *transaction, struct submission *submission,
+                          enum action_status *status, struct id *grant, struct error *error)
+{
+    CLEANUP(admission_release) struct admission admission = {0};
+    TRY(admit(transaction, submission, &admission, error));
+    *status = admission.status;
+    *grant = admission.grant.id;
+    return STATUS_OK;
+}
+
+static enum status put_amounts(json_t *record, const struct policy_decision *decision,
+                               const struct admission *admission, struct error *error)
+{
+    if (admission->spent.count == 0) {
+        return STATUS_OK;
+    }
+    json_t *spent = json_object();
+    TRY(json_put(record, "spent", spent, error));
+    for (size_t at = 0; at < admission->spent.count; at++) {
+        const struct policy_spending *fact = &admission->spent.items[at];
+        TRY(json_put(spent, fact->rule, json_real(fact->spent), error));
+    }
+    json_t *charged = json_object();
+    TRY(json_put(record, "charged", charged, error));
+    for (size_t at = 0; at < decision->charge_count; at++) {
+        const struct policy_charge *charge = &decision->charges[at];
+        TRY(json_put(charged, charge->rule, json_real(charge->amount), error));
+    }
+    return STATUS_OK;
+}
+
+static enum status put_admission(const struct transaction *transaction,
+                                 const struct submission *submission,
+                                 const struct admission *admission, json_t *record,
+                                 struct error *error)
+{
+    TRY(put_amounts(record, &submission->decision, admission, error));
+    const char *expected = foreign_expectation(submission, submission->decision.enforcement);
+    if (expected != NULL) {
+        TRY(json_put(record, "expected", json_string(expected), error));
+    }
+    if (admission->is_frozen) {
+        TRY(json_put(record, "frozen", json_true(), error));
+    }
+    if (admission->barred.count > 0) {
+        TRY(json_put(record, "barred", json_from_strings(&admission->barred), error));
+    }
+    if (admission->grant.id.text[0] != '\0') {
+        TRY(json_put(record, "grant", json_string(admission->grant.id.text), error));
+    }
+    if (admission->status == ACTION_AUTHORIZED) {
+        return step_put_expiry(transaction, record, submission->asked.profile->approval.expires_ms,
+                               error);
+    }
+    return admission->status == ACTION_APPROVED
+               ? step_put_expiry(transaction, record, STEP_START_WITHIN_MS, error)
+               : STATUS_OK;
+}
+
+/* What ties an action to a plan, to verifiers and to an interpreter. */
+static enum status put_ties(struct transaction *transaction, const struct submission *submission,
+                            const struct admission *admission, struct audit_entry *entry,
+                            struct error *error)
+{
+    const struct step_of_plan *step = &submission->step;
+    if (step->plan != NULL &&
+        json_object_update_new(
+            entry->record,
+            json_pack("{ss sI sO* sO*}", "plan", step->plan, "place", (json_int_t)step->place,
+                      "untrusted", submission->asked.is_untrusted ? json_true() : NULL, "covered",
+                      admission->is_covered ? json_true() : NULL)) != 0) {
+        return fail_memory(error);
+    }
+    TRY(step_put_verdicts(submission->verdicts, submission->findings, entry, error));
+    if (admission->loss.message[0] != '\0') {
+        return interpreters_forget(transaction, submission, error);
+    }
+    return interpreters_name_in(submission) == NULL || action_status_is_final(admission->status)
+               ? STATUS_OK
+               : interpreters_join(transaction, submission, entry->record, error);
+}
+
+static enum status record_submission(struct transaction *transaction,
+                                     const struct submission *submission,
+                                     const struct admission *admission, struct action *action,
+                                     struct error *error)
+{
+    const struct edit *edit = submission->edit;
+    const struct digest_input digest = {
+        .id = submission->id.text,
+        .agent = submission->agent->id.text,
+        .tool = submission->asked.tool,
+        .args = submission->asked.args,
+        .context = submission->context,
+        .changes = admission->status == ACTION_PENDING ? submission->changes : NULL,
+    };
+    const char *failure =
+        admission->loss.message[0] != '\0' ? admission->loss.message : submission->failure;
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{ss ss ss ss*}", "agent", digest.agent, "tool", digest.tool, "enforcement",
+                  POLICY_ENFORCEMENT_NAMES[submission->decision.enforcement], "supersedes",
+                  edit == NULL ? NULL : edit->action),
+        json_pack("{s{sO sO ss* ss* ss*} ss* ss*}", "request", "args", digest.args, "context",
+                  digest.context, "reason", submission->reason, "conversation",
+                  submission->conversation, "step", submission->step.name, "on_behalf_of",
+                  submission->on_behalf_of, "cause",
+                  admission->status == ACTION_FAILED ? failure : NULL),
+    };
+    TRY(step_put_gate(transaction, &submission->decision, digest, &entry, error));
+    TRY(put_admission(transaction, submission, admission, entry.record, error));
+    TRY(put_ties(transaction, submission, admission, &entry, error));
+
+    struct hash idempotency;
+    struct step step = {
+        .type = RECORD_SUBMITTED,
+        .actor = edit == NULL ? digest.agent : edit->editor,
+        .status = admission->status,
+    };
+    if (submission->idempotency_key != NULL) {
+        idempotency = idempotency_of(submission);
+        step.idempotency = &idempotency;
+    }
+    action->id = submission->id;
+    return step_take(transaction, action, &step, &entry, error);
+}
+
+static enum status spend(struct transaction *transaction, const struct submission *submission,
+                         const struct admission *admission, const struct action *action,
+                         struct error *error)
+{
+    for (size_t at = 0; at < submission->decision.charge_count; at++) {
+        const struct policy_charge *charge = &submission->decision.charges[at];
+        TRY(store_spending_add(transaction->store, action->agent, charge->rule, transaction->now_ms,
+                               action_first_record(action), charge->amount, error));
+    }
+    return action->grant == NULL ? STATUS_OK
+                                 : store_grant_spend(transaction->store, &admission->grant, error);
+}
+
+/* Whoever may approve an action may edit it, and is then barred from the new one. */
+static enum status check_edit(struct transaction *transaction, const struct edit *edit,
+                              struct action *original, struct admission *admission,
+                              struct error *error)
+{
+    const struct principal *editor = authority_find(transaction->authority, edit->editor);
+    TRY(queue_load(transaction, edit->action, original, error));
+    TRY(step_catch_up(transaction, original, error));
+    if (original->status != ACTION_PENDING) {
+        return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
+                    ACTION_STATUS_NAMES[original->status]);
+    }
+    TRY(quorum_check_voter(transaction->authority, original, editor, error));
+    if (!same_text(edit->digest, original->gates[original->gate].digest)) {
+        return fail(error, STATUS_CONFLICT, "the digest is not this action's");
+    }
+    if (authority_is_frozen(transaction->authority, original->agent)) {
+        return fail(error, STATUS_CONFLICT,
+                    "its agent is frozen, so the edit would only be denied");
+    }
+    TRY(string_list_merge(&admission->barred, &original->barred, error));
+    return bar(admission, editor, error);
+}
+
+static enum status check_edit_or_log(struct transaction *transaction, const struct edit *edit,
+                                     struct action *original, struct admission *admission,
+                                     struct error *error)
+{
+    enum status status = check_edit(transaction, edit, original, admission, error);
+    if (status != STATUS_OK && !status_is_fault(status)) {
+        struct error cause = *error;
+        error_prefix(&cause, "an edit");
+        const struct ballot ballot = {
+            .action = edit->action, .voter = edit->editor, .approves = true, .via = edit->via};
+        TRY(queue_log_refusal(transaction, &ballot, cause.message, error));
+    }
+    return status;
+}
+
+static enum status supersede(struct transaction *transaction, const struct submission *submission,
+                             struct action *original, struct error *error)
+{
+    if (original->life != 0) {
+        TRY(interpreters_drop_followers(transaction, original, error));
+    }
+    struct error cause;
+    error_set(&cause, "An approver edited it. It goes on as %s.", submission->id.text);
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{ss}", "superseded_by", submission->id.text),
+        json_pack("{ss ss*}", "cause", cause.message, "comment", submission->edit->comment),
+    };
+    const struct step step = {
+        .type = RECORD_ENDED, .actor = submission->edit->editor, .status = ACTION_CANCELLED};
+    return step_take(transaction, original, &step, &entry, error);
+}
+
+/* Verifiers are not troubled with what looks throttled, and the limit may have lifted since. */
+static enum status check_verified(const struct transaction *transaction,
+                                  struct submission *submission, struct error *error)
+{
+    if (!queue_verifies_first(submission)) {
+        return STATUS_OK;
+    }
+    TRY(limits_check_room(transaction, submission, ACTION_PENDING, error));
+    submission->retry_after_ms = SECOND_MS;
+    return fail(error, STATUS_THROTTLED, "its verifiers were not asked; send it again");
+}
+
+enum status queue_submit(struct transaction *transaction, struct submission *submission,
+                         struct action *action, struct error *error)
+{
+    submission->is_outdated = submission->authority->generation != transaction->head.generation;
+    if (submission->is_outdated) {
+        return STATUS_OK;
+    }
+    if (submission->idempotency_key != NULL) {
+        TRY(find_repeat(transaction, submission, action, error));
+    } else if (submission->step.plan != NULL && submission->edit == NULL) {
+        TRY(plans_check_step(transaction, &submission->step, error));
+    } else if (submission->rejoins) {
+        TRY(rejoin_find(transaction, submission, action, error));
+    }
+    if (submission->is_repeat) {
+        return STATUS_OK;
+    }
+    CLEANUP(admission_release) struct admission admission = {0};
+    AUTO_ACTION struct action original = {0};
+    if (submission->edit != NULL) {
+        TRY(check_edit_or_log(transaction, submission->edit, &original, &admission, error));
+    } else if (submission->asked.profile != NULL) {
+        TRY(limits_check_rate(transaction, submission, error));
+    }
+    if (submission->express.status != ACTION_UNBORN) {
+        bool has_key = submission->idempotency_key != NULL;
+        const struct hash idempotency = has_key ? idempotency_of(submission) : (struct hash){0};
+        return express_record(transaction, submission, has_key ? &idempotency : NULL, error);
+    }
+    TRY(admit(transaction, submission, &admission, error));
+    if (!action_status_is_final(admission.status) || admission.status == ACTION_AUTHORIZED) {
+        TRY(check_verified(transaction, submission, error));
+    }
+    /* An edit takes the place of an action that is waiting, so it needs no room of its own. */
+    TRY(submission->edit == NULL
+            ? limits_check_room(transaction, submission, admission.status, error)
+            : supersede(transaction, submission, &original, error));
+    if ((admission.status == ACTION_PENDING || admission.is_covered) && submission->pins != NULL) {
+        TRY(json_put(submission->context, "files", json_incref(submission->pins), error));
+    }
+    TRY(record_submission(transaction, submission, &admission, action, error));
+    return spend(transaction, submission, &admission, action, error);
+}

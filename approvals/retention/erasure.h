@@ -1,0 +1,51 @@
+/*
+ * Erasing content, and the legal holds that prevent it. An erasure is a record that lists what it
+ * takes, so the log still verifies. The functions that take a context are writer_steps.
+ */
+#pragma once
+
+#include "approvals/queue/queue.h"
+#include "approvals/store/keys_and_erasure.h"
+
+#define LEGAL_HOLD_ALL "all"
+#define LEGAL_HOLDS_MOST 1000
+
+struct erasure {
+    const char *actor;
+
+    /* One of these. */
+    const char *action;
+    const char *person; /* an id */
+    int64_t before_ms;
+
+    /* For the last two: the records to consider, which a reader has found. */
+    struct store_indexes candidates;
+    int64_t next_record; /* where the next batch begins; 0 once there is none */
+    bool has_met_hold;
+
+    /* Added to. */
+    int64_t erased_records;
+    int64_t kept_actions;
+};
+
+void erasure_release(struct erasure *erasure);
+#define AUTO_ERASURE CLEANUP(erasure_release)
+
+/* Within a read transaction: the candidates for a person, or the next batch of those that are old.
+ */
+MUST_CHECK enum status erasure_find(const struct transaction *transaction, struct erasure *erasure,
+                                    struct error *error);
+
+/* For an action or a person it is all or nothing: STATUS_CONFLICT says what must be kept, and why.
+ */
+MUST_CHECK enum status erasure_apply(struct transaction *transaction, void *erasure,
+                                     struct error *error);
+
+struct legal_hold_change {
+    struct id id;        /* given to release one; else filled in */
+    const char *subject; /* to place one: an id, or LEGAL_HOLD_ALL */
+    const char *comment; /* or NULL */
+};
+
+MUST_CHECK enum status legal_hold_set(struct transaction *transaction, void *change,
+                                      struct error *error);

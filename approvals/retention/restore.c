@@ -1,0 +1,58 @@
+#include "approvals/retention/restore.h"
+
+#include "approvals/queue/admin.h"
+#include "approvals/queue/grants.h"
+#include "approvals/queue/transition.h"
+#include "approvals/run/interpreters.h"
+#include "approvals/store/actions.h"
+#include "approvals/store/keys_and_erasure.h"
+
+static enum status end_open_actions(struct transaction *transaction, struct restore_tally *tally,
+                                    struct error *error)
+{
+    for (enum action_status open = ACTION_PENDING; open <= ACTION_RUNNING; open++) {
+        const struct store_action_filter filter = {
+            .status = ACTION_STATUS_NAMES[open], .limit = INT64_MAX, .is_oldest_first = true};
+        AUTO_STRINGS struct string_list ids = {0};
+        TRY(store_actions_list(transaction->store, &filter, &ids, error));
+        for (size_t at = 0; at < ids.count; at++) {
+            AUTO_ACTION struct action action = {0};
+            TRY(queue_load(transaction, ids.items[at], &action, error));
+            TRY(step_end(transaction, &action, ACTION_UNKNOWN,
+                         "The gateway was restored from a backup, made while this was open. It may "
+                         "have run since.",
+                         error));
+            tally->ended_actions++;
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status end_what_lasts(struct transaction *transaction, struct restore_tally *tally,
+                                  struct error *error)
+{
+    AUTO_STRINGS struct string_list grants = {0};
+    TRY(store_grants_alive(transaction->store, transaction->now_ms, &grants, error));
+    for (size_t at = 0; at < grants.count; at++) {
+        TRY(grants_withdraw(transaction, grants.items[at], ACTOR_OPERATOR, error));
+        tally->revoked_grants++;
+    }
+    AUTO_INTERPRETERS struct store_interpreters alive = {0};
+    TRY(store_interpreters_alive(transaction->store, NULL, &alive, error));
+    for (size_t at = 0; at < alive.count; at++) {
+        TRY(interpreters_end(transaction, alive.items[at].life, ACTOR_OPERATOR, INTERPRETER_RESTART,
+                             error));
+    }
+    return store_forget_ways_in(transaction->store, NULL, error);
+}
+
+enum status restore_settle(struct transaction *transaction, void *tally, struct error *error)
+{
+    AUTO_ENTRY struct audit_entry entry = {json_object(), json_object()};
+    TRY(store_mark_write(transaction->store, MARK_RESTORED, transaction->head.size, error));
+    TRY(transaction_append(transaction, RECORD_LOG_RESTORED, ACTOR_OPERATOR, &entry, error));
+    TRY(admin_set_freeze(transaction, ACTOR_OPERATOR, NULL, true, "Restored from a backup.",
+                         error));
+    TRY(end_open_actions(transaction, tally, error));
+    return end_what_lasts(transaction, tally, error);
+}

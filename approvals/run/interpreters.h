@@ -1,0 +1,83 @@
+/*
+ * Lasting interpreters, as the queue knows them: which there are, whose call is next, and when one
+ * ends. The sandboxes themselves are their nodes'.
+ *
+ * Calls run one at a time, in the order of their submission, so whatever runs before a call is
+ * among the earlier calls that its approver was shown.
+ */
+#pragma once
+
+#include "approvals/queue/queue.h"
+#include "approvals/store/interpreters.h"
+
+#define INTERPRETERS_MOST_UPLOADS 4 /* open at once, for one agent */
+
+/* Why one ended, as the log names it. */
+#define INTERPRETER_IDLE "idle"
+#define INTERPRETER_POLICY "policy"
+#define INTERPRETER_FROZEN "frozen"
+#define INTERPRETER_RESTART "restart"
+#define INTERPRETER_DIED "died"
+#define INTERPRETER_ENDED "ended"
+
+/* The interpreter that these arguments call, or NULL. */
+const char *interpreters_name_in(const struct submission *submission);
+
+/*
+ * Within a read transaction. Fills `loss` if the call counts on a state that is gone.
+ * STATUS_THROTTLED past the agent's limit on interpreters or uploads.
+ */
+MUST_CHECK enum status interpreters_admit(const struct transaction *transaction,
+                                          const struct submission *submission, struct error *loss,
+                                          struct error *error);
+
+/* For a step: whether its plan, which is all that its voters saw, has every earlier call. */
+MUST_CHECK enum status interpreters_are_plans_own(const struct transaction *transaction,
+                                                  const struct submission *submission, bool *are,
+                                                  struct error *error);
+
+/* Before an edit, which joins the end of the line: the calls that count on the original go stale.
+ */
+MUST_CHECK enum status interpreters_drop_followers(struct transaction *transaction,
+                                                   const struct action *original,
+                                                   struct error *error);
+
+/* Names the interpreter in the record that is about to submit an open call to it. */
+MUST_CHECK enum status interpreters_join(struct transaction *transaction,
+                                         const struct submission *submission, json_t *record,
+                                         struct error *error);
+
+/* After a call was told of a loss: the next begins afresh. */
+MUST_CHECK enum status interpreters_forget(struct transaction *transaction,
+                                           const struct submission *submission,
+                                           struct error *error);
+
+/* Keeps the index up with the action's newest record. */
+MUST_CHECK enum status interpreters_follow(struct transaction *transaction,
+                                           const struct action *action, struct error *error);
+
+/* For the record that starts a call: binds its interpreter to the node, if it is the first. */
+MUST_CHECK enum status interpreters_start_call(struct transaction *transaction, const char *node,
+                                               const struct action *action, json_t *record,
+                                               struct error *error);
+
+/* Logs the end, and makes the calls that wait stale. Does nothing if it has ended already. */
+MUST_CHECK enum status interpreters_end(struct transaction *transaction, int64_t life,
+                                        const char *actor, const char *why, struct error *error);
+
+/* By its agent, that agent's owner, or an admin. Also stops a call that is running. */
+MUST_CHECK enum status interpreters_end_by_request(struct transaction *transaction,
+                                                   const char *agent, const char *name,
+                                                   const char *actor, struct error *error);
+
+/*
+ * Ends those that are due, and renews the node's leases. Gives those that are left, and when to
+ * sweep again on the database's clock, or 0. During a grace, other nodes' leases do not lapse.
+ */
+MUST_CHECK enum status interpreters_sweep(struct transaction *transaction, const char *node,
+                                          bool is_grace, struct store_interpreters *alive,
+                                          int64_t *next_ms, struct error *error);
+
+/* A writer_step, for a node that stops: spares callers on other nodes the wait for its leases. */
+MUST_CHECK enum status interpreters_end_own(struct transaction *transaction, void *node,
+                                            struct error *error);

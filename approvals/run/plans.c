@@ -1,0 +1,254 @@
+#include "approvals/run/plans.h"
+
+#include "approvals/query/action_header.h"
+#include "approvals/queue/transition.h"
+#include "approvals/store/actions.h"
+
+void plan_state_release(struct plan_state *state)
+{
+    action_release(&state->action);
+}
+
+static enum status check_running(const struct action *plan, struct error *error)
+{
+    return plan->status == ACTION_RUNNING && plan_is_tool(plan->tool)
+               ? STATUS_OK
+               : fail(error, STATUS_CONFLICT, "the plan is not running");
+}
+
+enum status plans_load(const struct transaction *transaction, const char *id,
+                       struct plan_state *state, struct error *error)
+{
+    TRY(queue_load(transaction, id, &state->action, error));
+    TRY(check_running(&state->action, error));
+    TRY(plan_read(state->action.args, &state->graph, error));
+    return store_steps_read(transaction->store, id, &state->steps, error);
+}
+
+static bool has_gone_wrong(enum action_status status)
+{
+    return action_status_is_final(status) && status != ACTION_SUCCEEDED &&
+           status != ACTION_AUTHORIZED;
+}
+
+/* The first step in the set that did not succeed, or the number of steps. NULL is all steps. */
+static size_t first_wrong(const struct plan_state *state, const struct plan_set *set)
+{
+    size_t at = 0;
+    while (at < state->graph.count && !(has_gone_wrong(state->steps.items[at].status) &&
+                                        (set == NULL || plan_set_has(set, at)))) {
+        at++;
+    }
+    return at;
+}
+
+bool plans_step_is_ready(const struct plan_state *state, size_t place)
+{
+    bool is_ready = state->steps.items[place].status == ACTION_UNBORN && !state->action.is_stopping;
+    for (size_t at = 0; at < state->graph.count && is_ready; at++) {
+        is_ready = !plan_set_has(&state->graph.steps[place].parents, at) ||
+                   state->steps.items[at].status == ACTION_SUCCEEDED;
+    }
+    return is_ready;
+}
+
+/* Says why, if the step is no action yet and can never become one that runs. */
+static bool is_doomed(const struct plan_state *state, size_t place, struct error *cause)
+{
+    if (state->steps.items[place].status != ACTION_UNBORN) {
+        return false;
+    }
+    if (state->action.is_stopping) {
+        error_set(cause, "Its plan was cancelled.");
+        return true;
+    }
+    const struct plan_set *ancestors = &state->graph.steps[place].ancestors;
+    for (size_t at = 0; at < state->graph.count; at++) {
+        enum action_status status = state->steps.items[at].status;
+        if (plan_set_has(ancestors, at) && action_status_is_final(status) &&
+            status != ACTION_SUCCEEDED) {
+            error_set(cause, "It depends on step \"%s\", which ended as %s.",
+                      state->graph.steps[at].id, ACTION_STATUS_NAMES[status]);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_over(const struct plan_state *state)
+{
+    struct error ignored;
+    for (size_t at = 0; at < state->graph.count; at++) {
+        if (!action_status_is_final(state->steps.items[at].status) &&
+            !is_doomed(state, at, &ignored)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool plans_need_tidying(const struct plan_state *state)
+{
+    struct error ignored;
+    for (size_t at = 0; at < state->graph.count; at++) {
+        if (is_doomed(state, at, &ignored)) {
+            return true;
+        }
+    }
+    return is_over(state);
+}
+
+static bool has_met_outside_data(const struct action *action)
+{
+    return action->is_untrusted || json_array_size(json_object_get(action->hosts, "contacted")) > 0;
+}
+
+bool plans_distrust_state(const struct action *call)
+{
+    return call->interpreter != NULL && has_met_outside_data(call);
+}
+
+bool plans_distrust_result(const struct action *action)
+{
+    /* An interpreter may hold what an earlier call fetched. */
+    const json_t *network = json_object_get(action->context, "network");
+    return has_met_outside_data(action) || action->enforcement != POLICY_ENFORCED_BY_SANDBOX ||
+           (action->interpreter != NULL && !slice_is(json_slice(network), "none"));
+}
+
+/* Records a step as it was written, and ended without a decision. */
+static enum status skip_step(struct transaction *transaction, const struct plan_state *state,
+                             size_t place, enum action_status status, const char *cause,
+                             struct error *error)
+{
+    const struct action *plan = &state->action;
+    const struct plan_step *written = &state->graph.steps[place];
+    const struct authority *authority = transaction->authority;
+    char reason[] = "It was not put to the policy.";
+    struct policy_decision decision = {.effect = POLICY_DENY, .reason = reason};
+    policy_offers_tool(authority_profile_of(authority, authority_find(authority, plan->agent)),
+                       written->tool, &decision.enforcement);
+    AUTO_ACTION struct action action = {0};
+    TRY(id_generate(ID_ACTION, &action.id, error));
+    AUTO_JSON json_t *context = json_object();
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{ss ss ss ss sI sb}", "agent", plan->agent, "tool", written->tool, "enforcement",
+                  POLICY_ENFORCEMENT_NAMES[decision.enforcement], "plan", plan->id.text, "place",
+                  (json_int_t)place, "skipped", true),
+        json_pack("{s{sO sO ss ss*} ss}", "request", "args", written->args, "context", context,
+                  "step", written->id, "conversation", plan->conversation, "cause", cause),
+    };
+    const struct digest_input digest = {.id = action.id.text,
+                                        .agent = plan->agent,
+                                        .tool = written->tool,
+                                        .args = written->args,
+                                        .context = context};
+    TRY(step_put_gate(transaction, &decision, digest, &entry, error));
+    const struct step step = {.type = RECORD_SUBMITTED, .actor = ACTOR_GATEWAY, .status = status};
+    return step_take(transaction, &action, &step, &entry, error);
+}
+
+enum status plans_tidy(struct transaction *transaction, const char *id, struct error *error)
+{
+    AUTO_PLAN_STATE struct plan_state state = {0};
+    TRY(plans_load(transaction, id, &state, error));
+    struct error cause;
+    for (size_t at = 0; at < state.graph.count; at++) {
+        if (is_doomed(&state, at, &cause)) {
+            TRY(skip_step(transaction, &state, at, ACTION_CANCELLED, cause.message, error));
+        }
+    }
+    if (!is_over(&state)) {
+        return STATUS_OK;
+    }
+    if (state.action.is_stopping) {
+        return step_end(transaction, &state.action, ACTION_CANCELLED, NULL, error);
+    }
+    TRY(store_steps_read(transaction->store, id, &state.steps, error));
+    size_t wrong = first_wrong(&state, NULL);
+    if (wrong == state.graph.count) {
+        return step_end(transaction, &state.action, ACTION_SUCCEEDED, NULL, error);
+    }
+    /* Back to where it began, which no cycle can keep from ending. */
+    for (size_t earlier = wrong; earlier < state.graph.count;
+         earlier = first_wrong(&state, &state.graph.steps[wrong].ancestors)) {
+        wrong = earlier;
+    }
+    error_set(&cause, "Step \"%s\" ended as %s.", state.graph.steps[wrong].id,
+              ACTION_STATUS_NAMES[state.steps.items[wrong].status]);
+    return step_end(transaction, &state.action, ACTION_FAILED, cause.message, error);
+}
+
+enum status plans_fail_step(struct transaction *transaction, const char *id, size_t place,
+                            const char *cause, struct error *error)
+{
+    AUTO_PLAN_STATE struct plan_state state = {0};
+    TRY(plans_load(transaction, id, &state, error));
+    return plans_step_is_ready(&state, place)
+               ? skip_step(transaction, &state, place, ACTION_FAILED, cause, error)
+               : fail(error, STATUS_CONFLICT, "the step has gone on already");
+}
+
+enum status plans_end_stale(struct transaction *transaction, const char *id, const char *cause,
+                            struct error *error)
+{
+    AUTO_PLAN_STATE struct plan_state state = {0};
+    TRY(plans_load(transaction, id, &state, error));
+    return state.steps.born_count == 0
+               ? step_end(transaction, &state.action, ACTION_STALE, cause, error)
+               : fail(error, STATUS_CONFLICT, "the plan has begun already");
+}
+
+enum status plans_check_step(const struct transaction *transaction, const struct step_of_plan *step,
+                             struct error *error)
+{
+    int64_t record = 0;
+    AUTO_OUTLINE struct outline plan = {0};
+    TRY(store_action_find(transaction->store, step->plan, &record, error));
+    TRY(outline_load(transaction->store, record, OUTLINE_RECORDS, &plan, error));
+    TRY(check_running(&plan.action, error));
+    struct store_steps steps;
+    TRY(store_steps_read(transaction->store, step->plan, &steps, error));
+    return !plan.action.is_stopping && steps.items[step->place].status == ACTION_UNBORN
+               ? STATUS_OK
+               : fail(error, STATUS_CONFLICT, "the step has gone on already");
+}
+
+enum status plans_stop_steps(struct transaction *transaction, const char *id, const char *actor,
+                             struct error *error)
+{
+    struct store_steps steps;
+    TRY(store_steps_read(transaction->store, id, &steps, error));
+    for (const struct store_step *step = steps.items; step < steps.items + PLAN_MOST_STEPS;
+         step++) {
+        if (step->status == ACTION_UNBORN || action_status_is_final(step->status)) {
+            continue;
+        }
+        AUTO_ACTION struct action action = {0};
+        TRY(queue_load_at(transaction, step->record, &action, error));
+        TRY(step_stop(transaction, &action, actor, "Its plan was cancelled.", NULL, error));
+    }
+    return STATUS_OK;
+}
+
+enum status plans_follow(struct transaction *transaction, const struct action *action,
+                         struct error *error)
+{
+    if (action->plan == NULL) {
+        return action->status == ACTION_RUNNING
+                   ? string_list_include(&transaction->stirred_plans, slice_of(action->id.text),
+                                         error)
+                   : STATUS_OK;
+    }
+    if (action->entries.count == 1) {
+        TRY(store_step_put(transaction->store, action->plan, action->place, action->id.text,
+                           error));
+    }
+    /* Whoever waits for a plan also wants to hear when one of its steps waits for people. */
+    if (action->status == ACTION_PENDING) {
+        return string_list_add(&transaction->moved_actions, slice_of(action->plan), error);
+    }
+    return action_status_is_final(action->status)
+               ? string_list_include(&transaction->stirred_plans, slice_of(action->plan), error)
+               : STATUS_OK;
+}

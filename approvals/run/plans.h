@@ -1,0 +1,60 @@
+/*
+ * Plans in the queue. A plan is an action that runs without a lease: all that it has done is in the
+ * log as the actions of its steps, so any node can take it further at any time.
+ */
+#pragma once
+
+#include "approvals/queue/queue.h"
+#include "approvals/store/plans.h"
+
+/* A plan as it stands. It is large. */
+struct plan_state {
+    struct action action;
+    struct plan graph;
+    struct store_steps steps;
+};
+
+void plan_state_release(struct plan_state *state);
+#define AUTO_PLAN_STATE CLEANUP(plan_state_release)
+
+/* Within a read transaction. STATUS_CONFLICT unless it is running. */
+MUST_CHECK enum status plans_load(const struct transaction *transaction, const char *id,
+                                  struct plan_state *state, struct error *error);
+
+/* Whether the step is no action yet, and all that it depends on have succeeded. */
+bool plans_step_is_ready(const struct plan_state *state, size_t place);
+
+/* Whether plans_tidy() would do anything. */
+bool plans_need_tidying(const struct plan_state *state);
+
+/* Whether what the action gave came from the network or an upstream server, or was fed by that. */
+bool plans_distrust_result(const struct action *action);
+
+/* Whether a call may have left such data in its interpreter. */
+bool plans_distrust_state(const struct action *call);
+
+/* The rest is for the writer, and gives STATUS_CONFLICT if another has been there first. */
+
+/* Cancels the steps that can no longer run, and ends the plan once every step has ended. */
+MUST_CHECK enum status plans_tidy(struct transaction *transaction, const char *id,
+                                  struct error *error);
+
+/* Fails a step that could not be put to the policy. */
+MUST_CHECK enum status plans_fail_step(struct transaction *transaction, const char *id,
+                                       size_t place, const char *cause, struct error *error);
+
+/* Ends a plan that has not begun. */
+MUST_CHECK enum status plans_end_stale(struct transaction *transaction, const char *id,
+                                       const char *cause, struct error *error);
+
+/* STATUS_CONFLICT unless the plan is running, and still lacks this step. */
+MUST_CHECK enum status plans_check_step(const struct transaction *transaction,
+                                        const struct step_of_plan *step, struct error *error);
+
+/* Cancels the steps that are open. */
+MUST_CHECK enum status plans_stop_steps(struct transaction *transaction, const char *id,
+                                        const char *actor, struct error *error);
+
+/* Keeps the index up with the newest record of a plan or a step. */
+MUST_CHECK enum status plans_follow(struct transaction *transaction, const struct action *action,
+                                    struct error *error);

@@ -1,0 +1,273 @@
+/* A run in progress: its lease, its stopping, and how it ends. */
+#include "approvals/run/runs.h"
+
+#include "approvals/model/verifier_verdicts.h"
+#include "approvals/queue/transition.h"
+#include "approvals/run/interpreters.h"
+#include "approvals/store/actions.h"
+
+int64_t runs_lease_end_ms(const struct transaction *transaction)
+{
+    return transaction->now_ms +
+           (store_is_shared(transaction->store) ? RUNS_SHARED_LEASE_MS : RUNS_LEASE_MS);
+}
+
+enum status runs_renew(struct transaction *transaction, const char *node, const char *id,
+                       struct error *error)
+{
+    return store_action_renew(transaction->store, id, node, runs_lease_end_ms(transaction), error);
+}
+
+/* Why no run of this agent may go on, or NULL. */
+static const char *halt_of(const struct authority *authority, const char *agent)
+{
+    if (authority_is_frozen(authority, agent)) {
+        return "It was stopped because its agent was frozen.";
+    }
+    if (!principal_has_role(authority_find(authority, agent), ROLE_AGENT)) {
+        return "It was stopped because its agent was disabled.";
+    }
+    return NULL;
+}
+
+static bool holds_lease(const struct action *action, const char *node)
+{
+    return action->status == ACTION_RUNNING && slice_is(slice_of(action->node), node);
+}
+
+enum status runs_watch(struct transaction *transaction, const char *node, struct run_watch *watch,
+                       struct error *error)
+{
+    const char *halt = halt_of(transaction->authority, watch->agent.text);
+    int64_t record = 0;
+    TRY(store_action_find(transaction->store, watch->action.text, &record, error));
+    if (halt == NULL && record == watch->seen_record) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION struct action action = {0};
+    TRY(queue_load_at(transaction, record, &action, error));
+    if (halt != NULL && holds_lease(&action, node) && !action.is_stopping && !action.is_applying) {
+        const struct step step = {
+            .type = RECORD_STOPPING, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
+        TRY(step_take_plain(transaction, &action, &step, halt, error));
+    }
+    watch->seen_record = record;
+    watch->must_stop = !holds_lease(&action, node) || action.is_stopping;
+    return STATUS_OK;
+}
+
+static enum status load_leased(const struct transaction *transaction, const char *node,
+                               const char *id, struct action *action, struct error *error)
+{
+    TRY(queue_load(transaction, id, action, error));
+    if (!holds_lease(action, node)) {
+        return fail(error, STATUS_CONFLICT, "its lease had lapsed, and it is %s now",
+                    ACTION_STATUS_NAMES[action->status]);
+    }
+    return STATUS_OK;
+}
+
+enum status runs_look_up_step(const struct transaction *transaction, const char *node,
+                              const struct action *known, struct action *action, bool *is_recorded,
+                              struct error *error)
+{
+    TRY(load_leased(transaction, node, known->id.text, action, error));
+    for (size_t at = known->entries.count; at < action->entries.count; at++) {
+        const struct audit_entry *entry = &action->entries.items[at];
+        if (audit_entry_is(entry, RECORD_STARTED) || audit_entry_is(entry, RECORD_RESUMED)) {
+            return fail(error, STATUS_CONFLICT, "it has been taken up again since");
+        }
+    }
+    *is_recorded = action->gate != known->gate || action->is_applying != known->is_applying;
+    return STATUS_OK;
+}
+
+/* Why its changes must be dropped although the run succeeded, or NULL. */
+static const char *stop_of(const struct transaction *transaction, const struct action *action)
+{
+    return action->is_stopping ? "It was stopped before its changes were applied."
+                               : halt_of(transaction->authority, action->agent);
+}
+
+static enum status begin_entry(const struct run_report *report, struct audit_entry *entry,
+                               struct error *error)
+{
+    TRY(json_yield(&entry->record, json_object(), error));
+    TRY(json_yield(&entry->contents,
+                   json_pack("{sO* sO*}", "result", report->result, "hosts", report->hosts),
+                   error));
+    TRY(step_put_verdicts(report->verdicts, report->findings, entry, error));
+    if (report->layers == NULL || report->layers->count == 0) {
+        return STATUS_OK;
+    }
+    return json_put(entry->record, "layers", json_from_strings(report->layers), error);
+}
+
+static enum status end(struct transaction *transaction, struct action *action,
+                       enum action_status status, const char *cause, struct audit_entry *entry,
+                       struct error *error)
+{
+    if (cause != NULL) {
+        TRY(json_put(entry->contents, "cause", json_from_bytes(slice_of(cause)), error));
+    }
+    const struct step step = {.type = RECORD_ENDED, .actor = ACTOR_GATEWAY, .status = status};
+    return step_take(transaction, action, &step, entry, error);
+}
+
+/* The plan's voters saw the path and the content of a write_file, which is asked about once. */
+static enum action_status status_at_changes(const struct action *action,
+                                            const struct policy_decision *decision)
+{
+    if (decision->effect == POLICY_ASK) {
+        bool is_covered = action->is_covered && strcmp(action->tool, "write_file") == 0 &&
+                          needs_cover(&action->gates[GATE_RUN].needs, decision);
+        return is_covered ? ACTION_RUNNING : ACTION_PENDING;
+    }
+    return decision->effect == POLICY_ALLOW ? ACTION_RUNNING : ACTION_DENIED;
+}
+
+static enum status stage(struct transaction *transaction, struct action *action, json_t *changes,
+                         struct audit_entry *entry, struct error *error)
+{
+    const char *stop = stop_of(transaction, action);
+    if (stop != NULL) {
+        return end(transaction, action, ACTION_CANCELLED, stop, entry, error);
+    }
+    struct error objection;
+    enum status status = step_recheck(transaction, action, &objection);
+    if (status == STATUS_CONFLICT) {
+        error_prefix(&objection, "Its changes were dropped");
+        return end(transaction, action, ACTION_STALE, objection.message, entry, error);
+    }
+    if (status != STATUS_OK) {
+        *error = objection;
+        return status;
+    }
+    const struct authority *authority = transaction->authority;
+    AUTO_DECISION struct policy_decision decision = {0};
+    const struct policy_profile *profile =
+        authority_profile_of(authority, authority_find(authority, action->agent));
+    TRY(action_decide_changes(authority->policy, profile, action, changes, &decision, error));
+    TRY(verdicts_tighten(json_object_get(entry->record, "verifiers"), profile, &decision, error));
+    const struct digest_input digest = {
+        .id = action->id.text,
+        .agent = action->agent,
+        .tool = action->tool,
+        .args = action->args,
+        .context = action->context,
+        .changes = changes,
+    };
+    TRY(step_put_gate(transaction, &decision, digest, entry, error));
+    const struct step step = {.type = RECORD_STAGED,
+                              .actor = ACTOR_GATEWAY,
+                              .status = status_at_changes(action, &decision)};
+    return step_take(transaction, action, &step, entry, error);
+}
+
+/* Whoever asked for the stop has said why already. If nobody did, the gateway is going down. */
+static enum status end_stopped(struct transaction *transaction, struct action *action,
+                               struct audit_entry *entry, struct error *error)
+{
+    return action->is_stopping
+               ? end(transaction, action, ACTION_CANCELLED, NULL, entry, error)
+               : end(transaction, action, ACTION_UNKNOWN,
+                     "The run was cut off because the gateway was stopped, or lost its database.",
+                     entry, error);
+}
+
+/* For a run whose verifiers did not all pass. Nothing of it reaches its agent. */
+static enum status withhold(struct transaction *transaction, struct action *action,
+                            const struct run_report *report, struct audit_entry *entry,
+                            struct error *error)
+{
+    json_object_del(entry->contents, "result");
+    enum verdict_kind sum = verdicts_sum(report->verdicts, action->context);
+    if (sum == VERDICT_DENY) {
+        AUTO_DECISION struct policy_decision decision = {.effect = POLICY_ALLOW};
+        TRY(verdicts_tighten(report->verdicts, NULL, &decision, error));
+        return end(transaction, action, ACTION_DENIED, decision.reason, entry, error);
+    }
+    if (sum == VERDICT_UNHEARD || report->status == ACTION_CANCELLED) {
+        return end_stopped(transaction, action, entry, error);
+    }
+    TRY(json_put(entry->contents, "withheld",
+                 json_pack("{ss sO* ss*}", "status", ACTION_STATUS_NAMES[report->status], "result",
+                           report->result, "cause", report->cause),
+                 error));
+    bool has_changes = report->status == ACTION_SUCCEEDED && report->changes != NULL;
+    AUTO_JSON json_t *changes = NULL;
+    TRY(json_yield(&changes, has_changes ? json_incref(report->changes) : json_array(), error));
+    return stage(transaction, action, changes, entry, error);
+}
+
+/* People have let a withheld run through, so it ends as it went, unless its apply did worse. */
+static enum status release(struct transaction *transaction, struct action *action,
+                           const struct run_report *report, struct audit_entry *entry,
+                           struct error *error)
+{
+    json_t *result = json_object_get(action->withheld, "result");
+    if (result != NULL) {
+        TRY(json_put(entry->contents, "result", json_incref(result), error));
+    }
+    return report->status == ACTION_SUCCEEDED
+               ? end(transaction, action,
+                     action_status_parse(json_get_slice(action->withheld, "status")),
+                     json_get_text(action->withheld, "cause"), entry, error)
+               : end(transaction, action, report->status, report->cause, entry, error);
+}
+
+static enum status conclude(struct transaction *transaction, struct action *action,
+                            const struct run_report *report, struct error *error)
+{
+    AUTO_ENTRY struct audit_entry entry = {0};
+    TRY(begin_entry(report, &entry, error));
+    if (runs_verify_beside(action) &&
+        verdicts_sum(report->verdicts, action->context) != VERDICT_PASS) {
+        return withhold(transaction, action, report, &entry, error);
+    }
+    if (report->status == ACTION_CANCELLED) {
+        return end_stopped(transaction, action, &entry, error);
+    }
+    if (action->withheld != NULL) {
+        return release(transaction, action, report, &entry, error);
+    }
+    return report->status == ACTION_SUCCEEDED && report->changes != NULL
+               ? stage(transaction, action, report->changes, &entry, error)
+               : end(transaction, action, report->status, report->cause, &entry, error);
+}
+
+bool runs_verify_beside(const struct action *action)
+{
+    return verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD;
+}
+
+enum status runs_report(struct transaction *transaction, const char *node, const char *id,
+                        const struct run_report *report, struct action *action, struct error *error)
+{
+    TRY(load_leased(transaction, node, id, action, error));
+    TRY(conclude(transaction, action, report, error));
+    return action->life == 0 || report->keeps_state
+               ? STATUS_OK
+               : interpreters_end(transaction, action->life, ACTOR_GATEWAY, INTERPRETER_DIED,
+                                  error);
+}
+
+enum status runs_begin_apply(struct transaction *transaction, const char *node, const char *id,
+                             struct action *action, struct error *error)
+{
+    TRY(load_leased(transaction, node, id, action, error));
+    const char *stop = stop_of(transaction, action);
+    if (stop != NULL) {
+        return step_end(transaction, action, ACTION_CANCELLED, stop, error);
+    }
+    enum status status = step_recheck_or_end(transaction, action, error);
+    if (status != STATUS_OK) {
+        return status == STATUS_CONFLICT ? STATUS_OK : status;
+    }
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{ss}", "digest", action->gates[GATE_CHANGES].digest), json_object()};
+    TRY(step_put_authority(transaction, entry.record, error));
+    const struct step step = {
+        .type = RECORD_APPLYING, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
+    return step_take(transaction, action, &step, &entry, error);
+}

@@ -1,0 +1,326 @@
+#include "approvals/store/postgresql/connection.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+
+#define SILENCE_LIMIT_MS (30 * SECOND_MS)
+#define NO_LIMIT (-1) /* a migration may be silent for long */
+#define MOST_QUEUED_BYTES (4 * MIB)
+#define SQL_LIMIT (64 * KIB)
+#define RESULTS_IN_BINARY 1
+
+/*
+ * A node that hangs or vanishes must not keep the others from writing, hence the timeouts. Every
+ * statement is written for an index, and is planned once, when its table may still be empty.
+ */
+static const char SESSION_SETTINGS[] =
+    "SET lock_timeout = '5s'; SET tcp_keepalives_idle = 2; SET tcp_keepalives_interval = 1;"
+    "SET tcp_keepalives_count = 3; SET tcp_user_timeout = '5s'; SET client_encoding = 'UTF8';"
+    "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off;"
+    "SELECT set_config('synchronous_commit', 'on', false)"
+    " WHERE current_setting('synchronous_commit') = 'off'";
+
+void pgwire_close(struct pgwire *wire)
+{
+    PQfinish(TAKE(wire->session));
+    for (size_t at = 0; at < wire->prepared_count; at++) {
+        free(wire->prepared[at].sql);
+    }
+    free(TAKE(wire->prepared));
+    wire->prepared_count = 0;
+    wire->queued_count = 0;
+    wire->queued_bytes = 0;
+}
+
+static enum status repeat_failure(const struct pgwire *wire, struct error *error)
+{
+    *error = wire->cause;
+    return wire->fault == STATUS_OK ? fail(error, STATUS_UNAVAILABLE, "database: not connected")
+                                    : wire->fault;
+}
+
+/* Only the first line: the rest can quote a row. */
+static enum status give_up(struct pgwire *wire, enum status fault, const char *message,
+                           struct error *error)
+{
+    error_set(&wire->cause, "database: %.*s", (int)strcspn(message, "\n"), message);
+    wire->fault = fault;
+    pgwire_close(wire);
+    *error = wire->cause;
+    return fault;
+}
+
+static enum status fail_session(struct pgwire *wire, struct error *error)
+{
+    return give_up(wire, STATUS_UNAVAILABLE, PQerrorMessage(wire->session), error);
+}
+
+static enum status check_result(struct pgwire *wire, const PGresult *result, struct error *error)
+{
+    ExecStatusType kind = PQresultStatus(result);
+    if (kind == PGRES_COMMAND_OK || kind == PGRES_TUPLES_OK || kind == PGRES_PIPELINE_SYNC) {
+        return STATUS_OK;
+    }
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    return message == NULL ? fail_session(wire, error)
+                           : give_up(wire, STATUS_UNAVAILABLE, message, error);
+}
+
+/* Waits until more can be read, or be written if `events` asks for that too. */
+static enum status await_server(struct pgwire *wire, short events, int within_ms,
+                                struct error *error)
+{
+    struct pollfd socket = {.fd = PQsocket(wire->session), .events = events};
+    int ready = socket.fd < 0 ? 1 : poll(&socket, 1, within_ms);
+    if (ready == 0 || (ready < 0 && errno != EINTR)) {
+        return give_up(wire, STATUS_UNAVAILABLE, "the server has stopped answering", error);
+    }
+    return PQconsumeInput(wire->session) ? STATUS_OK : fail_session(wire, error);
+}
+
+static enum status next_result(struct pgwire *wire, int within_ms, PGresult **result,
+                               struct error *error)
+{
+    for (errno = 0; PQisBusy(wire->session); errno = 0) {
+        /* libpq takes a message that it has no memory for as one that has yet to arrive. */
+        if (errno == ENOMEM) {
+            return give_up(wire, STATUS_UNAVAILABLE, "out of memory", error);
+        }
+        TRY(await_server(wire, POLLIN, within_ms, error));
+    }
+    *result = PQgetResult(wire->session);
+    return STATUS_OK;
+}
+
+static enum status collect_one(struct pgwire *wire, struct pgwire_wish wish, struct error *error)
+{
+    AUTO_RESULT PGresult *result = NULL;
+    TRY(next_result(wire, SILENCE_LIMIT_MS, &result, error));
+    TRY(check_result(wire, result, error));
+    if (wish.changes_one_row && strcmp(PQcmdTuples(result), "1") != 0) {
+        return give_up(wire, STATUS_CORRUPT, "a row changed while the log's head was locked",
+                       error);
+    }
+    if (wish.result != NULL) {
+        PQclear(*wish.result);
+        *wish.result = TAKE(result);
+    }
+    /* libpq follows each statement's result with a NULL. */
+    AUTO_RESULT PGresult *end = NULL;
+    return wish.is_sync ? STATUS_OK : next_result(wire, SILENCE_LIMIT_MS, &end, error);
+}
+
+static enum status collect(struct pgwire *wire, struct error *error)
+{
+    for (size_t at = 0; at < wire->queued_count; at++) {
+        TRY(collect_one(wire, wire->queued[at], error));
+    }
+    wire->queued_count = 0;
+    wire->queued_bytes = 0;
+    return STATUS_OK;
+}
+
+static enum status flush(struct pgwire *wire, struct error *error)
+{
+    int unsent = 0;
+    while ((unsent = PQflush(wire->session)) > 0) {
+        TRY(await_server(wire, POLLIN | POLLOUT, SILENCE_LIMIT_MS, error));
+    }
+    return unsent == 0 ? STATUS_OK : fail_session(wire, error);
+}
+
+enum status pgwire_send(struct pgwire *wire, struct error *error)
+{
+    if (wire->session == NULL) {
+        return repeat_failure(wire, error);
+    }
+    if (wire->queued_count == 0 || wire->queued[wire->queued_count - 1].is_sync) {
+        return STATUS_OK;
+    }
+    if (!PQpipelineSync(wire->session)) {
+        return fail_session(wire, error);
+    }
+    wire->queued[wire->queued_count++] = (struct pgwire_wish){.is_sync = true};
+    return flush(wire, error);
+}
+
+enum status pgwire_exchange(struct pgwire *wire, struct error *error)
+{
+    TRY(pgwire_send(wire, error));
+    return collect(wire, error);
+}
+
+struct statement_name {
+    char text[24];
+};
+
+static struct statement_name name_of(size_t place)
+{
+    struct statement_name name;
+    snprintf(name.text, sizeof name.text, "s%zu", place);
+    return name;
+}
+
+/* No statement has a question mark but in ?1, ?2, and a claim is the only comment. */
+static void translate(const char *shared, struct buffer *sql)
+{
+    for (const char *next = shared; *next != '\0'; next++) {
+        buffer_append_byte(sql, (char)(*next == '?' ? '$' : *next));
+    }
+    if (slice_ends_with(slice_of(shared), STORE_CLAIM)) {
+        buffer_append_text(sql, " FOR UPDATE SKIP LOCKED");
+    }
+}
+
+static enum status prepare(struct pgwire *wire, const char *shared,
+                           const struct postgresql_values *values, size_t *place,
+                           struct error *error)
+{
+    struct pgwire_prepared wanted = {.hash = store_hash_sql(shared)};
+    memcpy(wanted.types, values->types, (size_t)values->count * sizeof *wanted.types);
+    for (*place = 0; *place < wire->prepared_count; ++*place) {
+        const struct pgwire_prepared *known = &wire->prepared[*place];
+        if (known->hash == wanted.hash && strcmp(known->sql, shared) == 0 &&
+            memcmp(known->types, wanted.types, sizeof wanted.types) == 0) {
+            return STATUS_OK;
+        }
+    }
+    AUTO_BUFFER struct buffer sql = buffer_make(SQL_LIMIT);
+    translate(shared, &sql);
+    TRY(buffer_check(&sql, error));
+    AUTO_FREE char *copy = strdup(shared);
+    struct pgwire_prepared *kept =
+        copy == NULL ? NULL : LIST_PUSH(wire->prepared, wire->prepared_count);
+    if (kept == NULL) {
+        return fail_memory(error);
+    }
+    *kept = wanted;
+    kept->sql = TAKE(copy);
+    if (!PQsendPrepare(wire->session, name_of(*place).text, sql.data, values->count,
+                       values->types)) {
+        return fail_session(wire, error);
+    }
+    wire->queued[wire->queued_count++] = (struct pgwire_wish){0};
+    return STATUS_OK;
+}
+
+enum status pgwire_queue(struct pgwire *wire, const struct store_statement *statement,
+                         struct pgwire_wish wish, struct error *error)
+{
+    if (wire->session == NULL) {
+        return repeat_failure(wire, error);
+    }
+    /* Leaves room for a preparation, the statement and a sync. */
+    if (wire->queued_count + 3 > PGWIRE_MOST_QUEUED || wire->queued_bytes > MOST_QUEUED_BYTES) {
+        TRY(pgwire_exchange(wire, error));
+    }
+    struct postgresql_values values;
+    size_t place = 0;
+    TRY(postgresql_encode(statement, slice_starts_with(slice_of(statement->sql), "SELECT"), &values,
+                          error));
+    TRY(prepare(wire, statement->sql, &values, &place, error));
+    if (!PQsendQueryPrepared(wire->session, name_of(place).text, values.count, values.data,
+                             values.lengths, values.formats, RESULTS_IN_BINARY)) {
+        return fail_session(wire, error);
+    }
+    wire->queued[wire->queued_count++] = wish;
+    for (int at = 0; at < values.count; at++) {
+        wire->queued_bytes += (size_t)values.lengths[at];
+    }
+    return STATUS_OK;
+}
+
+enum status pgwire_run_script(struct pgwire *wire, const char *sql, struct error *error)
+{
+    TRY(pgwire_exchange(wire, error));
+    if (!PQexitPipelineMode(wire->session) || !PQsendQuery(wire->session, sql)) {
+        return fail_session(wire, error);
+    }
+    TRY(flush(wire, error));
+    for (;;) {
+        AUTO_RESULT PGresult *result = NULL;
+        TRY(next_result(wire, NO_LIMIT, &result, error));
+        if (result == NULL) {
+            break;
+        }
+        TRY(check_result(wire, result, error));
+    }
+    return PQenterPipelineMode(wire->session) ? STATUS_OK : fail_session(wire, error);
+}
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context, (void)message;
+}
+
+/* A server that has restarted has hung up, and that shows without a round trip. */
+static bool is_still_good(struct pgwire *wire)
+{
+    struct error ignored;
+    if (pgwire_exchange(wire, &ignored) != STATUS_OK) {
+        return false;
+    }
+    struct pollfd socket = {.fd = PQsocket(wire->session), .events = POLLIN | POLLRDHUP};
+    return poll(&socket, 1, 0) == 0;
+}
+
+enum status pgwire_connect(struct pgwire *wire, const char *url, struct error *error)
+{
+    if (is_still_good(wire)) {
+        return STATUS_OK;
+    }
+    pgwire_close(wire);
+    /*
+     * The URL comes last, so that it overrides the others. Kerberos is not tried unasked, since its
+     * library crashes when an allocation fails.
+     */
+    const char *gss_mode = getenv("PGGSSENCMODE") == NULL ? "disable" : NULL;
+    const char *const keys[] = {"fallback_application_name",
+                                "target_session_attrs",
+                                "connect_timeout",
+                                "keepalives_idle",
+                                "keepalives_interval",
+                                "keepalives_count",
+                                "tcp_user_timeout",
+                                "gssencmode",
+                                "dbname",
+                                NULL};
+    const char *const values[] = {"assent", "read-write", "2",      "2", "1",
+                                  "3",      "5000",       gss_mode, url, NULL};
+    wire->session = PQconnectdbParams(keys, values, true);
+    if (PQstatus(wire->session) != CONNECTION_OK || PQsetnonblocking(wire->session, true) != 0) {
+        return fail_session(wire, error);
+    }
+    PQsetNoticeProcessor(wire->session, ignore_notice, NULL);
+    return pgwire_run_script(wire, SESSION_SETTINGS, error);
+}
+
+static bool give_notices(struct pgwire *wire, store_notice_reader *reader, void *context)
+{
+    bool has_given = false;
+    for (PGnotify *notice = NULL; (notice = PQnotifies(wire->session)) != NULL; has_given = true) {
+        reader(context, slice_of(notice->extra));
+        PQfreemem(notice);
+    }
+    return has_given;
+}
+
+enum status pgwire_await_notices(struct pgwire *wire, int stop_fd, int span_ms,
+                                 store_notice_reader *reader, void *context, struct error *error)
+{
+    TRY(pgwire_exchange(wire, error));
+    if (give_notices(wire, reader, context)) {
+        return STATUS_OK;
+    }
+    struct pollfd watched[] = {{PQsocket(wire->session), POLLIN, 0}, {stop_fd, POLLIN, 0}};
+    poll(watched, COUNT_OF(watched), span_ms);
+    if (!PQconsumeInput(wire->session)) {
+        return fail_session(wire, error);
+    }
+    give_notices(wire, reader, context);
+    return STATUS_OK;
+}

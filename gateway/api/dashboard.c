@@ -1,0 +1,125 @@
+#include "gateway/api/dashboard.h"
+
+#include "base/file.h"
+
+/*
+ * The Makefile writes web_files.inc: a WEB_FILE line for each file, and WEB_VERSION, a hash of them
+ * all. With that in their addresses, browsers keep the files and never mix two releases.
+ */
+#define WEB_FILE(symbol, path) FILE_EMBED(symbol, "web-ui/" path)
+#include "web_files.inc"
+#undef WEB_FILE
+
+static const struct web_file {
+    const char *path;
+    struct slice (*content)(void);
+} FILES[] = {
+#define WEB_FILE(symbol, path) {path, symbol},
+#include "web_files.inc"
+#undef WEB_FILE
+};
+
+FILE_EMBED(page_template, "web-ui/index.html")
+
+#define ASSETS "/assets/" WEB_VERSION "/"
+#define LINKS_MARK "<!-- assets -->"
+#define PAGE_LIMIT (64 * KIB)
+
+static const struct web_kind {
+    const char *suffix;
+    const char *media_type;
+    const char *relation; /* how the page links to it */
+} KINDS[] = {
+    {".css", "text/css; charset=utf-8", "stylesheet"},
+    {".js", "text/javascript; charset=utf-8", "modulepreload"},
+    {".svg", "image/svg+xml", "icon"},
+};
+
+static const struct {
+    const char *name;
+    const char *value;
+} HEADERS[] = {
+    /* Trusted Types with no policy: the browser itself refuses to parse any string as markup. */
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+     "require-trusted-types-for 'script'; trusted-types 'none'"},
+    {"Cross-Origin-Opener-Policy", "same-origin"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Referrer-Policy", "same-origin"},
+    {"X-Frame-Options", "DENY"},
+};
+
+static const struct web_kind *kind_of(const struct web_file *file)
+{
+    for (const struct web_kind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++) {
+        if (slice_ends_with(slice_of(file->path), kind->suffix)) {
+            return kind;
+        }
+    }
+    return NULL;
+}
+
+static enum status reply(struct request *request, const char *media_type, struct slice body,
+                         struct error *error)
+{
+    TRY(request_reply(request, MHD_HTTP_OK, media_type, body, error));
+    for (size_t at = 0; at < COUNT_OF(HEADERS); at++) {
+        TRY(request_add_header(request, HEADERS[at].name, HEADERS[at].value, error));
+    }
+    return STATUS_OK;
+}
+
+/* Naming every module lets a browser fetch them together, rather than import by import. */
+static void append_links(struct buffer *page)
+{
+    for (const struct web_file *file = FILES; file < FILES + COUNT_OF(FILES); file++) {
+        const struct web_kind *kind = kind_of(file);
+        if (kind != NULL) {
+            buffer_printf(page, "<link rel=\"%s\" href=\"" ASSETS "%s\">\n", kind->relation,
+                          file->path);
+        }
+    }
+    buffer_append_text(page, "<script type=\"module\" src=\"" ASSETS "app/main.js\"></script>");
+}
+
+enum status web_page(struct request *request, struct error *error)
+{
+    struct slice text = page_template();
+    const char *mark = memmem(text.data, text.length, LINKS_MARK, strlen(LINKS_MARK));
+    if (mark == NULL) {
+        return fail(error, STATUS_CORRUPT, "the dashboard's page lacks " LINKS_MARK);
+    }
+    size_t before = (size_t)(mark - text.data);
+    AUTO_BUFFER struct buffer page = buffer_make(PAGE_LIMIT);
+    buffer_append(&page, slice_upto(text, before));
+    append_links(&page);
+    buffer_append(&page, slice_from(text, before + strlen(LINKS_MARK)));
+    TRY(buffer_check(&page, error));
+    return reply(request, "text/html; charset=utf-8", buffer_slice(&page), error);
+}
+
+static const struct web_file *find_file(const char *path)
+{
+    for (const struct web_file *file = FILES; file < FILES + COUNT_OF(FILES); file++) {
+        if (strcmp(file->path, path) == 0) {
+            return file;
+        }
+    }
+    return NULL;
+}
+
+enum status web_asset(struct request *request, struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_format(&path, error, "%s/%s", request->parameters[1], request->parameters[2]));
+    const struct web_file *file = find_file(path.text);
+    const struct web_kind *kind = file == NULL ? NULL : kind_of(file);
+    if (kind == NULL || strcmp(request->parameters[0], WEB_VERSION) != 0) {
+        return fail(error, STATUS_NOT_FOUND, "this release has no such asset; reload the page");
+    }
+    TRY(reply(request, kind->media_type, file->content(), error));
+    MHD_del_response_header(request->response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    return request_add_header(request, MHD_HTTP_HEADER_CACHE_CONTROL,
+                              "public, max-age=31536000, immutable", error);
+}

@@ -1,0 +1,17 @@
+/*
+ * A new passkey, or a way in that an admin has seen, counts only for actions submitted after it.
+ * Otherwise whoever wants a waiting action approved could make themselves a second voter for it.
+ */
+#pragma once
+
+#include "approvals/queue/queue.h"
+
+/* The record in which it was first asked for. An edit makes an action no younger. */
+MUST_CHECK enum status seniority_of_action(const struct transaction *transaction,
+                                           const struct action *action, int64_t *record,
+                                           struct error *error);
+
+/* STATUS_FORBIDDEN if the action is older than `handed_record`. */
+MUST_CHECK enum status seniority_check(const struct transaction *transaction,
+                                       const struct action *action, int64_t handed_record,
+                                       struct error *error);

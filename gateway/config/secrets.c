@@ -1,0 +1,178 @@
+#include "gateway/config/secrets.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "gateway/client/header.h"
+
+#define NAME_LIMIT 64
+
+void secret_value_release(struct secret_value *value)
+{
+    if (value->text != NULL) {
+        explicit_bzero(value->text, strlen(value->text));
+    }
+    free(value->text);
+    free(value->variable);
+    free(value->file);
+    free(value->place);
+    *value = (struct secret_value){0};
+}
+
+enum status secret_value_read(const struct yaml_node *node, void *member, struct error *error)
+{
+    static const struct yaml_field FIELDS[] = {
+        {YAML_FIELD("env", YAML_AS_TEXT, struct secret_value, variable)},
+        {YAML_FIELD("file", YAML_AS_TEXT, struct secret_value, file)},
+    };
+    struct secret_value *value = member;
+    if (node->kind != YAML_MAPPING || node->count != 1) {
+        return yaml_fail(node, error,
+                         "write {env: VARIABLE} or {file: PATH}: this file holds no secrets");
+    }
+    TRY(yaml_read_fields(node, FIELDS, COUNT_OF(FIELDS), value, error));
+    if (asprintf(&value->place, "%s:%zu:%zu", node->file_name, node->line, node->column) < 0) {
+        value->place = NULL;
+        return fail_memory(error);
+    }
+    return STATUS_OK;
+}
+
+static enum status load(struct secret_value *value, const char *folder, struct error *error)
+{
+    AUTO_BUFFER struct buffer bytes = buffer_make(SECRET_SIZE_LIMIT);
+    if (value->file != NULL) {
+        struct file_path path;
+        TRY(file_path_resolve(&path, folder, value->file, error));
+        TRY(file_read_private(path.text, &bytes, error));
+    } else {
+        buffer_append(&bytes, slice_of(getenv(value->variable)));
+        TRY(buffer_check(&bytes, error));
+    }
+    const char *source = value->file != NULL ? value->file : value->variable;
+    struct slice text = slice_trim(buffer_slice(&bytes));
+    if (text.length == 0) {
+        return fail(error, STATUS_INVALID, "%s is %s", source,
+                    value->file != NULL ? "empty" : "not set in the environment");
+    }
+    if (!header_value_is_valid(text)) {
+        return fail(error, STATUS_INVALID, "%s must be one line, without control characters",
+                    source);
+    }
+    value->text = slice_copy(text);
+    return value->text == NULL ? fail_memory(error) : STATUS_OK;
+}
+
+enum status secret_value_load(struct secret_value *value, const char *folder, struct error *error)
+{
+    enum status status = value->text == NULL ? load(value, folder, error) : STATUS_OK;
+    return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "%s", value->place);
+}
+
+void secrets_release(struct secrets *secrets)
+{
+    for (size_t i = 0; i < secrets->count; i++) {
+        struct secret *secret = &secrets->items[i];
+        free(secret->name);
+        string_list_release(&secret->hosts);
+        string_list_release(&secret->profiles);
+        free(secret->header);
+        secret_value_release(&secret->value);
+    }
+    free(secrets->items);
+    *secrets = (struct secrets){0};
+}
+
+static enum status read_some(const struct yaml_node *node, void *member, struct error *error)
+{
+    if (yaml_item_count(node) == 0) {
+        return yaml_fail(node, error, "list at least one");
+    }
+    return yaml_read_texts(node, member, error);
+}
+
+static enum status read_hosts(const struct yaml_node *node, void *member, struct error *error)
+{
+    const struct string_list *hosts = member;
+    TRY(read_some(node, member, error));
+    for (size_t i = 0; i < hosts->count; i++) {
+        struct host_pattern pattern;
+        TRY(yaml_at(yaml_item(node, i),
+                    host_pattern_parse(slice_of(hosts->items[i]), &pattern, error), error));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_secret(const struct yaml_node *node, struct secrets *secrets,
+                               struct error *error)
+{
+    static const struct yaml_field FIELDS[] = {
+        {YAML_FIELD("name", YAML_AS_TEXT, struct secret, name), .required = true},
+        {YAML_FIELD("hosts", YAML_AS_CUSTOM, struct secret, hosts), .required = true,
+         .read = read_hosts},
+        {YAML_FIELD("profiles", YAML_AS_CUSTOM, struct secret, profiles), .read = read_some},
+        {YAML_FIELD("header", YAML_AS_TEXT, struct secret, header), .required = true},
+        {YAML_FIELD("value", YAML_AS_CUSTOM, struct secret, value), .required = true,
+         .read = secret_value_read},
+    };
+    struct secret *secret = LIST_PUSH(secrets->items, secrets->count);
+    if (secret == NULL) {
+        return fail_memory(error);
+    }
+    TRY(yaml_read_fields(node, FIELDS, COUNT_OF(FIELDS), secret, error));
+    if (!text_is_name(slice_of(secret->name), NAME_LIMIT, "._-")) {
+        return yaml_fail(yaml_get(node, "name"), error,
+                         "a name is up to %d letters, digits, dots, dashes and underscores",
+                         NAME_LIMIT);
+    }
+    for (const struct secret *other = secrets->items; other < secret; other++) {
+        if (strcmp(other->name, secret->name) == 0) {
+            return yaml_fail(yaml_get(node, "name"), error, "two secrets are named %s",
+                             secret->name);
+        }
+    }
+    return yaml_at(yaml_get(node, "header"), header_check_name(secret->header, error), error);
+}
+
+enum status secrets_read(const struct yaml_node *node, void *member, struct error *error)
+{
+    if (yaml_item_count(node) > SECRETS_COUNT_LIMIT) {
+        return yaml_fail(node, error, "there are more than %d secrets", SECRETS_COUNT_LIMIT);
+    }
+    for (size_t i = 0; i < yaml_item_count(node); i++) {
+        TRY(read_secret(yaml_item(node, i), member, error));
+    }
+    return STATUS_OK;
+}
+
+enum status secrets_load(struct secrets *secrets, const char *folder, struct error *error)
+{
+    for (size_t i = 0; i < secrets->count; i++) {
+        TRY(secret_value_load(&secrets->items[i].value, folder, error));
+    }
+    return STATUS_OK;
+}
+
+bool secret_knows_host(const struct secret *secret, const struct url *url)
+{
+    return host_reach_of(false, &secret->hosts, &url->host, url->port) != HOST_REACH_NONE;
+}
+
+bool secret_applies(const struct secret *secret, const char *profile, const struct url *url)
+{
+    bool loopback = url->host.is_address && host_classify(&url->host.address) == HOST_LOOPBACK;
+    return (url->is_https || loopback) && secret_knows_host(secret, url) &&
+           (secret->profiles.count == 0 || string_list_has(&secret->profiles, slice_of(profile)));
+}
+
+enum status secrets_name_for(const struct secrets *secrets, const char *profile,
+                             const struct url *url, struct string_list *names, struct error *error)
+{
+    for (size_t i = 0; i < secrets->count; i++) {
+        if (secret_applies(&secrets->items[i], profile, url)) {
+            TRY(string_list_add(names, slice_of(secrets->items[i].name), error));
+        }
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,109 @@
+#include "gateway/mcp/client/headers.h"
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "gateway/client/header.h"
+
+#define LINE_LIMIT (16 * KIB)
+#define PARAMETER_NAME_LIMIT 128
+#define ENCODED_OPENING "=?base64?"
+
+void upstream_headers_free(struct curl_slist *headers)
+{
+    for (struct curl_slist *line = headers; line != NULL; line = line->next) {
+        explicit_bzero(line->data, strlen(line->data));
+    }
+    curl_slist_free_all(headers);
+}
+
+static enum status add_line(struct curl_slist **headers, const struct buffer *line,
+                            struct error *error)
+{
+    enum status status = buffer_check(line, error);
+    if (status != STATUS_OK) {
+        return fail_within(error, status, "a header");
+    }
+    struct curl_slist *longer = curl_slist_append(*headers, buffer_text(line));
+    if (longer == NULL) {
+        return fail_memory(error);
+    }
+    *headers = longer;
+    return STATUS_OK;
+}
+
+/* libcurl sends no header that is empty, not even one of its own. */
+static enum status add(struct curl_slist **headers, const char *name, const char *value,
+                       struct error *error)
+{
+    AUTO_BUFFER struct buffer line = buffer_make(LINE_LIMIT);
+    buffer_printf(&line, "%s: %s", name, value == NULL ? "" : value);
+    return add_line(headers, &line, error);
+}
+
+static bool travels_plain(struct slice text)
+{
+    for (size_t at = 0; at < text.length; at++) {
+        if (text.data[at] < ' ' || text.data[at] > '~') {
+            return false;
+        }
+    }
+    return text.length > 0 && slice_trim(text).length == text.length &&
+           !slice_starts_with(text, ENCODED_OPENING);
+}
+
+/* An argument is the agent's text, so whatever could end the line goes in base64. */
+static enum status add_parameter(struct curl_slist **headers, struct slice name,
+                                 const json_t *value, struct error *error)
+{
+    if (!text_is_name(name, PARAMETER_NAME_LIMIT, HEADER_TOKEN_MARKS) ||
+        !(json_is_string(value) || json_is_number(value) || json_is_boolean(value))) {
+        return STATUS_OK;
+    }
+    AUTO_BUFFER struct buffer line = buffer_make(LINE_LIMIT);
+    buffer_printf(&line, "Mcp-Param-%.*s: ", SLICE_PRINT(name));
+    if (!json_is_string(value)) {
+        json_append_canonical(&line, value);
+    } else if (travels_plain(json_slice(value))) {
+        buffer_append(&line, json_slice(value));
+    } else {
+        buffer_append_text(&line, ENCODED_OPENING);
+        base64_append(&line, json_slice(value), BASE64_STANDARD);
+        buffer_append_text(&line, "?=");
+    }
+    return add_line(headers, &line, error);
+}
+
+static enum status add_parameters(struct curl_slist **headers, const json_t *schema,
+                                  const json_t *arguments, struct error *error)
+{
+    const char *key = NULL;
+    json_t *property = NULL;
+    json_object_foreach (json_object_get(schema, "properties"), key, property) {
+        const json_t *value = json_object_get(arguments, key);
+        TRY(add_parameter(headers, json_get_slice(property, "x-mcp-header"), value, error));
+        TRY(add_parameters(headers, property, value, error));
+    }
+    return STATUS_OK;
+}
+
+enum status upstream_headers_make(const struct link *link, const char *session,
+                                  const json_t *message, const json_t *schema,
+                                  struct curl_slist **headers, struct error *error)
+{
+    TRY(add(headers, "Accept", "application/json, text/event-stream", error));
+    TRY(add(headers, "Content-Type", message == NULL ? NULL : "application/json", error));
+    TRY(add(headers, "Expect", NULL, error));
+    TRY(add(headers, "MCP-Protocol-Version", link->version, error));
+    TRY(add(headers, "Mcp-Session-Id", session, error));
+    const struct upstream_pairs *configured = &link->owner->settings->headers;
+    for (size_t at = 0; at < configured->count; at++) {
+        TRY(add(headers, configured->items[at].name, configured->items[at].value.text, error));
+    }
+    if (!link->is_modern) {
+        return STATUS_OK;
+    }
+    const json_t *params = json_object_get(message, "params");
+    TRY(add(headers, "Mcp-Method", json_get_text(message, "method"), error));
+    TRY(add(headers, "Mcp-Name", json_get_text(params, "name"), error));
+    return add_parameters(headers, schema, json_object_get(params, "arguments"), error);
+}

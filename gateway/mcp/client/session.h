@@ -1,0 +1,23 @@
+/* MCP over a link, in either generation of the protocol. */
+#pragma once
+
+#include "base/clock.h"
+#include "gateway/mcp/client/connection.h"
+
+/* For a handshake, and again for all the pages of a list. */
+#define SESSION_LIMIT_MS (30 * SECOND_MS)
+
+/*
+ * Agrees on a version, and starts listening for changes. Some older servers die of being asked
+ * for the modern protocol, so without `probes` that is tried second. `stop_fd` cuts it short.
+ */
+MUST_CHECK enum status session_begin(struct link *link, bool probes, int stop_fd,
+                                     struct error *error);
+
+/* Takes over `params`. EXCHANGE_ANSWERED leaves an object as the answer's `result`. */
+void session_request(struct link *link, const char *method, json_t *params,
+                     struct exchange *exchange);
+
+/* A new array of what the server lists, scrubbed, from all pages. */
+MUST_CHECK enum status session_list_tools(struct link *link, int stop_fd, json_t **tools,
+                                          struct error *error);

@@ -1,0 +1,404 @@
+/* The stdio transport. One thread does all the reading and writing; callers wait for it. */
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/log.h"
+#include "base/thread.h"
+#include "gateway/mcp/client/connection.h"
+#include "gateway/mcp/client/lines.h"
+#include "gateway/mcp/client/sanitize.h"
+#include "sandbox/service.h"
+
+#define CHUNK_BYTES (64 * KIB)
+#define ENDLESS_LINE_BYTES (1024 * MIB)
+#define MOST_LETTERS 256
+#define COMPLAINT_LIMIT (16 * KIB)
+#define MOST_LOGGED_LINES 50 /* between two answers */
+
+/* All that a server gets of the gateway's environment. */
+static const char *const INHERITED[] = {"HOME", "LANG", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER"};
+
+/* A message that is not yet written whole. */
+struct letter {
+    struct buffer text;
+    size_t written;
+    int64_t awaited_id; /* or 0 */
+    struct letter *next;
+};
+
+/* On its caller's stack. */
+struct pending {
+    int64_t id;
+    int done_fd;
+    json_t *answer;
+    bool is_oversized;
+    struct pending *next;
+};
+
+struct process {
+    struct link link;
+    int wake_fd;
+    pthread_t pump;
+    bool has_pump;
+    atomic_bool is_closing;
+
+    /* The pump's. */
+    struct service service;
+    struct lines messages;
+    struct lines complaints;
+    size_t unanswered_bytes; /* with no line counted beyond its limit */
+    size_t unanswered_lines;
+    size_t logged_lines;
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct letter *letters;
+    struct pending *pending;
+    struct error fault; /* once the link is broken */
+};
+
+static void remove_letter(struct letter **place)
+{
+    struct letter *letter = *place;
+    *place = letter->next;
+    buffer_release(&letter->text);
+    free(letter);
+}
+
+/* With `pending`, the answer is awaited. */
+static enum status post(struct process *process, const json_t *message, struct pending *pending,
+                        struct error *error)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(LINK_MESSAGE_LIMIT);
+    json_append(&text, message);
+    buffer_append_byte(&text, '\n');
+    TRY(buffer_check(&text, error));
+
+    HOLD_LOCK(&process->lock);
+    if (atomic_load(&process->link.is_broken)) {
+        *error = process->fault;
+        return STATUS_UNAVAILABLE;
+    }
+    struct letter **place = &process->letters;
+    for (size_t count = 1; *place != NULL; place = &(*place)->next) {
+        if (++count > MOST_LETTERS) {
+            return fail(error, STATUS_UNAVAILABLE, "it does not read its input");
+        }
+    }
+    *place = malloc(sizeof **place);
+    if (*place == NULL) {
+        return fail_memory(error);
+    }
+    **place = (struct letter){.text = text, .awaited_id = pending == NULL ? 0 : pending->id};
+    text = buffer_make(0);
+    if (pending != NULL) {
+        pending->next = process->pending;
+        process->pending = pending;
+    }
+    thread_signal_fd(process->wake_fd);
+    return STATUS_OK;
+}
+
+static void tell(struct link *link, const json_t *message)
+{
+    struct error error;
+    if (message != NULL && post((struct process *)link, message, NULL, &error) != STATUS_OK) {
+        link->owner->alert(link->owner->context);
+    }
+}
+
+/* A letter that is begun will be finished, so it counts as sent. */
+static bool take_back(struct process *process, int64_t id)
+{
+    for (struct letter **place = &process->letters; *place != NULL; place = &(*place)->next) {
+        if ((*place)->awaited_id == id && (*place)->written == 0) {
+            remove_letter(place);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void conclude(struct process *process, struct pending *pending, struct exchange *exchange)
+{
+    HOLD_LOCK(&process->lock);
+    struct pending **place = &process->pending;
+    while (*place != pending) {
+        place = &(*place)->next;
+    }
+    *place = pending->next;
+    if (take_back(process, pending->id)) {
+        json_decref(TAKE(pending->answer));
+    } else {
+        exchange->end = pending->answer != NULL ? EXCHANGE_ANSWERED : EXCHANGE_LOST;
+        exchange->answer = pending->answer;
+    }
+    if (pending->is_oversized) {
+        error_set(&exchange->cause, "it sent a message of more than %zu MiB",
+                  LINK_MESSAGE_LIMIT / MIB);
+    } else if (atomic_load(&process->link.is_broken)) {
+        exchange->cause = process->fault;
+    }
+}
+
+static void request(struct link *link, const json_t *message, struct exchange *exchange)
+{
+    struct process *process = (struct process *)link;
+    AUTO_CLOSE int done_fd = eventfd(0, EFD_CLOEXEC);
+    struct pending pending = {.id = json_get_integer(message, "id"), .done_fd = done_fd};
+    error_set(&exchange->cause, "the gateway is out of descriptors");
+    if (done_fd < 0 || exchange_patience_ms(exchange) == 0 ||
+        post(process, message, &pending, &exchange->cause) != STATUS_OK) {
+        return;
+    }
+    error_set(&exchange->cause, "it answered before it was asked");
+    struct pollfd watched[] = {{.fd = done_fd, .events = POLLIN},
+                               {.fd = exchange->cancel_fd, .events = POLLIN}};
+    for (int wait_ms = 0;
+         watched[0].revents == 0 && (wait_ms = exchange_patience_ms(exchange)) > 0;) {
+        poll(watched, COUNT_OF(watched), wait_ms);
+    }
+    conclude(process, &pending, exchange);
+}
+
+static void log_words(struct process *process, const char *what, const struct buffer *line)
+{
+    const char *name = process->link.owner->settings->name;
+    if (++process->logged_lines <= MOST_LOGGED_LINES) {
+        struct error words = {"(a line that is too long)"};
+        if (line->fault == STATUS_OK) {
+            clean_quote(process->link.owner->scrubber, slice_trim(buffer_slice(line)), &words);
+        }
+        log_info("MCP server %s %s: %s", name, what, words.message);
+    }
+}
+
+/* Moves the message to the request that it answers, if there is one. */
+static void deliver(struct process *process, json_t **message)
+{
+    int64_t id = link_answered_id(*message);
+    HOLD_LOCK(&process->lock);
+    for (struct pending *pending = process->pending; pending != NULL; pending = pending->next) {
+        if (pending->id == id && pending->answer == NULL) {
+            pending->answer = TAKE(*message);
+            thread_signal_fd(pending->done_fd);
+            process->unanswered_bytes = process->unanswered_lines = process->logged_lines = 0;
+        }
+    }
+}
+
+/* Whose answer it was cannot be read. With several requests open, each keeps its own deadline. */
+static void blame_oversized(struct process *process)
+{
+    HOLD_LOCK(&process->lock);
+    struct pending *only = process->pending;
+    if (only != NULL && only->next == NULL && only->answer == NULL) {
+        only->is_oversized = true;
+        thread_signal_fd(only->done_fd);
+    }
+}
+
+static void take_message(struct process *process, const struct buffer *line)
+{
+    AUTO_JSON json_t *message = line->fault == STATUS_OK ? link_parse(buffer_slice(line)) : NULL;
+    if (message == NULL) {
+        log_words(process, "sent what is not JSON-RPC", line);
+        if (line->fault != STATUS_OK) {
+            blame_oversized(process);
+        }
+        return;
+    }
+    AUTO_JSON json_t *reply = link_hear(&process->link, message);
+    tell(&process->link, reply);
+    deliver(process, &message);
+}
+
+static void take_complaint(struct process *process, const struct buffer *line)
+{
+    log_words(process, "says", line);
+}
+
+/* Closes the descriptor at its end. */
+static void read_lines(struct process *process, int *fd, struct lines *lines,
+                       void (*take)(struct process *, const struct buffer *))
+{
+    char chunk[CHUNK_BYTES];
+    ssize_t count = read(*fd, chunk, sizeof chunk);
+    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) {
+        fd_close(fd);
+    }
+    struct slice rest = slice_make(chunk, count < 0 ? 0 : (size_t)count);
+    while (lines_next(lines, &rest)) {
+        process->unanswered_bytes +=
+            lines->length < LINK_MESSAGE_LIMIT ? lines->length : LINK_MESSAGE_LIMIT;
+        process->unanswered_lines++;
+        take(process, &lines->line);
+    }
+}
+
+/* Says whether more is left to write. */
+static bool write_letters(struct process *process)
+{
+    HOLD_LOCK(&process->lock);
+    while (process->letters != NULL && process->service.stdin_fd >= 0) {
+        struct letter *letter = process->letters;
+        struct slice left = slice_from(buffer_slice(&letter->text), letter->written);
+        ssize_t count = write(process->service.stdin_fd, left.data, left.length);
+        if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
+            return true;
+        }
+        if (count < 0) {
+            fd_close(&process->service.stdin_fd);
+        } else if ((letter->written += (size_t)count) == letter->text.length) {
+            remove_letter(&process->letters);
+        }
+    }
+    return false;
+}
+
+static bool is_flooding(const struct process *process)
+{
+    return process->unanswered_bytes > LINK_FLOOD_BYTES ||
+           process->unanswered_lines > LINK_FLOOD_LINES ||
+           process->messages.length + process->complaints.length > ENDLESS_LINE_BYTES;
+}
+
+static void carry(struct process *process)
+{
+    struct service *service = &process->service;
+    while (service->stdout_fd >= 0 && !is_flooding(process) && !atomic_load(&process->is_closing)) {
+        struct pollfd watched[] = {
+            {.fd = write_letters(process) ? service->stdin_fd : -1, .events = POLLOUT},
+            {.fd = service->stdout_fd, .events = POLLIN},
+            {.fd = service->stderr_fd, .events = POLLIN},
+            {.fd = process->wake_fd, .events = POLLIN},
+        };
+        poll(watched, COUNT_OF(watched), -1);
+        if (watched[1].revents != 0) {
+            read_lines(process, &service->stdout_fd, &process->messages, take_message);
+        }
+        if (watched[2].revents != 0) {
+            read_lines(process, &service->stderr_fd, &process->complaints, take_complaint);
+        }
+        eventfd_t wakes = 0;
+        if (watched[3].revents != 0) {
+            eventfd_read(process->wake_fd, &wakes);
+        }
+    }
+}
+
+static void break_link(struct process *process, const struct error *fault)
+{
+    HOLD_LOCK(&process->lock);
+    process->fault = *fault;
+    atomic_store(&process->link.is_broken, true);
+    for (const struct pending *pending = process->pending; pending != NULL;
+         pending = pending->next) {
+        thread_signal_fd(pending->done_fd);
+    }
+}
+
+static void *pump(void *context)
+{
+    struct process *process = context;
+    carry(process);
+    /* Its last words tend to say why it ended. */
+    read_lines(process, &process->service.stderr_fd, &process->complaints, take_complaint);
+    struct error fault;
+    int code = service_stop(&process->service);
+    if (is_flooding(process)) {
+        error_set(&fault, "it flooded its output, and was stopped");
+    } else {
+        error_set(&fault, "its process ended with code %d", code);
+    }
+    if (!atomic_load(&process->is_closing)) {
+        log_warning("MCP server %s: %s", process->link.owner->settings->name, fault.message);
+    }
+    break_link(process, &fault);
+    process->link.owner->alert(process->link.owner->context);
+    return NULL;
+}
+
+static void close_process(struct link *link)
+{
+    struct process *process = (struct process *)link;
+    if (process->has_pump) {
+        atomic_store(&process->is_closing, true);
+        thread_signal_fd(process->wake_fd);
+        pthread_join(process->pump, NULL);
+        process->has_pump = false;
+    }
+}
+
+static void destroy(struct link *link)
+{
+    struct process *process = (struct process *)link;
+    service_stop(&process->service);
+    while (process->letters != NULL) {
+        remove_letter(&process->letters);
+    }
+    buffer_release(&process->messages.line);
+    buffer_release(&process->complaints.line);
+    fd_close(&process->wake_fd);
+    free(process);
+}
+
+static enum status add_variable(struct string_list *environment, const char *name,
+                                const char *value, struct error *error)
+{
+    AUTO_BUFFER struct buffer line = buffer_make(128 * KIB);
+    buffer_printf(&line, "%s=", name);
+    for (size_t at = 0; at < environment->count; at++) {
+        if (slice_starts_with(slice_of(environment->items[at]), buffer_text(&line))) {
+            return buffer_check(&line, error);
+        }
+    }
+    buffer_append_text(&line, value);
+    TRY(buffer_check(&line, error));
+    return string_list_add(environment, buffer_slice(&line), error);
+}
+
+static enum status launch(const struct link_owner *owner, struct service *service,
+                          struct error *error)
+{
+    const struct upstream_pairs *env = &owner->settings->env;
+    AUTO_STRINGS struct string_list environment = {0};
+    for (size_t at = 0; at < env->count; at++) {
+        TRY(add_variable(&environment, env->items[at].name, env->items[at].value.text, error));
+    }
+    for (size_t at = 0; at < COUNT_OF(INHERITED); at++) {
+        const char *value = getenv(INHERITED[at]);
+        if (value != NULL) {
+            TRY(add_variable(&environment, INHERITED[at], value, error));
+        }
+    }
+    const struct service_plan plan = {owner->settings->command, environment, *owner->hidden};
+    return service_start(&plan, service, error);
+}
+
+enum status link_open_process(const struct link_owner *owner, struct link **link,
+                              struct error *error)
+{
+    static const struct link_transport transport = {request, tell, tell, close_process, destroy};
+    struct process *process = malloc(sizeof *process);
+    if (process == NULL) {
+        return fail_memory(error);
+    }
+    *process = (struct process){
+        .link = {.transport = &transport, .owner = owner, .holders = 1},
+        .wake_fd = eventfd(0, EFD_CLOEXEC),
+        .service = SERVICE_NONE,
+        .messages = {buffer_make(LINK_MESSAGE_LIMIT)},
+        .complaints = {buffer_make(COMPLAINT_LIMIT)},
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    AUTO_LINK struct link *made = &process->link;
+    if (process->wake_fd < 0) {
+        return fail_errno(error, "cannot make a descriptor");
+    }
+    TRY(launch(owner, &process->service, error));
+    TRY(thread_start(&process->pump, "mcp-pump", pump, process, error));
+    process->has_pump = true;
+    *link = TAKE(made);
+    return STATUS_OK;
+}

@@ -1,0 +1,21 @@
+/* One HTTP request to a server, and the messages in its reply: JSON, or a stream of events. */
+#pragma once
+
+#include "gateway/mcp/client/connection.h"
+
+#define TRANSFER_SESSION_SIZE 1024
+
+struct transfer {
+    /* Borrowed. */
+    struct link *link;
+    const char *method;
+    const json_t *message; /* or NULL */
+    const char *session;   /* empty: none */
+    bool is_listening;     /* alerts the link's owner once the stream is open */
+
+    long status; /* 0 if no reply began */
+    char new_session[TRANSFER_SESSION_SIZE];
+};
+
+/* Blocks until the message is answered, the reply ends, or the exchange may wait no longer. */
+void transfer_run(struct transfer *transfer, struct exchange *exchange);

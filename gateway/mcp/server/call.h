@@ -1,0 +1,109 @@
+/* One POST to /mcp, as the files of the server share it. It is the request's state. */
+#pragma once
+
+#include "gateway/http/stream.h"
+#include "gateway/mcp/protocol.h"
+#include "gateway/mcp/server/in_flight.h"
+#include "gateway/pipeline/submit.h"
+
+#define MCP_WAIT_TOOL "assent_wait"
+#define MCP_PLAN_TOOL "assent_plan"
+#define MCP_PERMISSIONS_TOOL "assent_permissions"
+
+/* The message that is being answered. Its JSON is borrowed from the request's. */
+struct mcp_turn {
+    json_t *message;
+    json_t *id;
+    json_t *params;
+    bool is_modern;
+    bool takes_tasks;
+
+    /* For what concerns an action. */
+    struct id action;
+    struct flight flight;
+    struct pipeline_call *call; /* until it is recorded */
+    enum policy_enforcement enforcement;
+    json_t *reason;
+    enum status outcome; /* of what was handed over; its cause is the exchange's */
+    json_t *result;      /* made on a worker */
+    int64_t task_after_ms;
+    int64_t progress;
+    bool is_answered;
+};
+
+struct mcp_exchange {
+    struct request *request;
+    int64_t until_ms; /* on clock_steady_ms(); the calls of a batch share it */
+    struct mcp_turn turn;
+    struct error cause;
+    struct stream stream;
+    struct buffer last_words;
+
+    json_t *responses; /* NULL unless the body is a batch */
+    size_t next_in_batch;
+};
+
+/* server.c. Each ends the turn, and the step must then return. */
+
+/* Takes over the result. */
+MUST_CHECK enum status mcp_answer(struct request *request, json_t *result, struct error *error);
+
+/* Takes over `data`, which may be NULL. */
+MUST_CHECK enum status mcp_refuse(struct request *request, enum mcp_code code, const char *message,
+                                  json_t *data, struct error *error);
+
+/* For a notification, or a request that was cancelled. */
+MUST_CHECK enum status mcp_say_nothing(struct request *request, struct error *error);
+
+/* envelope.c */
+
+/* STATUS_FORBIDDEN if a page of another origin sent the request. */
+MUST_CHECK enum status mcp_check_origin(const struct request *request, struct error *error);
+
+/* Reads the turn's message and the headers. Gives 0, or the code for what `error` then says. */
+int mcp_open_envelope(const struct request *request, struct mcp_turn *turn, struct error *error);
+
+/* The version that the request asks for. */
+struct slice mcp_requested_version(const struct request *request, const struct mcp_turn *turn);
+
+/* A new response around the result, which it takes over. NULL without memory. */
+json_t *mcp_response(const struct mcp_turn *turn, json_t *result);
+
+/* tools.c */
+request_step mcp_list_tools, mcp_call_tool;
+
+/* turn.c */
+void mcp_release_call(struct mcp_turn *turn);
+
+/* Frees what the turn holds, and withdraws the action of a call that was cancelled. */
+void mcp_end_turn(struct mcp_exchange *exchange);
+
+/* wait.c */
+
+/* Waits for the turn's action, and answers with its result, a task, or that it is still open. */
+request_step mcp_await;
+
+/* Loads the turn's action into `request->action`, or the one that has taken its place. */
+MUST_CHECK enum status mcp_load_action(struct request *request, struct error *error);
+
+bool mcp_has_hung_up(const struct request *request);
+
+/* tasks.c */
+request_step mcp_get_task, mcp_update_task, mcp_cancel_task;
+
+/* `request->action` as a task, without its result. */
+MUST_CHECK enum status mcp_describe_task(const struct request *request, json_t **task,
+                                         struct error *error);
+
+/* result.c */
+
+/* A new tool result of one text. NULL without memory. */
+json_t *mcp_text_result(struct slice text, bool is_error);
+
+/* Where `request->action` stands, as a new string. */
+MUST_CHECK enum status mcp_describe_status(const struct request *request, json_t **text,
+                                           struct error *error);
+
+/* `request->action` as a tool result. Reads its images, so it belongs on a worker. */
+MUST_CHECK enum status mcp_describe_result(const struct request *request, json_t **result,
+                                           struct error *error);

@@ -1,0 +1,70 @@
+/* The end of a turn, at which a cancelled call withdraws its action. */
+#include "base/log.h"
+#include "gateway/http/server.h"
+#include "gateway/mcp/server/call.h"
+
+void mcp_release_call(struct mcp_turn *turn)
+{
+    if (turn->call != NULL) {
+        pipeline_call_release(turn->call);
+        free(TAKE(turn->call));
+    }
+}
+
+/* Outlives the request, whose client may be gone. */
+struct withdrawal {
+    struct writer_command command;
+    struct http_server *server;
+    struct id action;
+    struct id agent;
+};
+
+static enum status withdraw(struct transaction *transaction, void *context, struct error *error)
+{
+    const struct withdrawal *withdrawal = context;
+    AUTO_ACTION struct action action = {0};
+    return queue_cancel(transaction, withdrawal->action.text, withdrawal->agent.text,
+                        "The MCP client cancelled its call.", &action, error);
+}
+
+static void withdrawn(struct writer_command *command)
+{
+    struct withdrawal *withdrawal = command->context;
+    if (status_is_fault(command->status)) {
+        log_warning("cannot cancel %s: %s", withdrawal->action.text, command->error.message);
+    }
+    http_server_note_resume(withdrawal->server);
+    free(withdrawal);
+}
+
+static void send_withdrawal(const struct request *request, const struct id *action)
+{
+    /* A call that ends because the gateway is stopping was not cancelled by its client. */
+    AUTO_FREE struct withdrawal *withdrawal = malloc(sizeof *withdrawal);
+    if (withdrawal == NULL || !http_server_note_pause(request->server)) {
+        return;
+    }
+    *withdrawal = (struct withdrawal){
+        .command = {.apply = withdraw, .done = withdrawn, .context = withdrawal},
+        .server = request->server,
+        .action = *action,
+        .agent = request->caller_id,
+    };
+    writer_send(request->gateway->writer, &TAKE(withdrawal)->command);
+}
+
+void mcp_end_turn(struct mcp_exchange *exchange)
+{
+    /* Hanging up cancels only since 2026-07-28. */
+    struct mcp_turn *turn = &exchange->turn;
+    bool is_abandoned =
+        turn->flight.link != NULL && !turn->is_answered &&
+        (turn->flight.is_cancelled || (turn->is_modern && mcp_has_hung_up(exchange->request)));
+    if (flight_end(&turn->flight, is_abandoned)) {
+        send_withdrawal(exchange->request, &turn->action);
+    }
+    mcp_release_call(turn);
+    json_decref(turn->reason);
+    json_decref(turn->result);
+    *turn = (struct mcp_turn){0};
+}

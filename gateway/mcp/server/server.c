@@ -1,0 +1,233 @@
+/* From a POST to its method, and from the method's answer to the reply. */
+#include "gateway/mcp/server/server.h"
+
+#include "base/clock.h"
+#include "gateway/http/body_quota.h"
+#include "gateway/mcp/server/call.h"
+#include "gateway/version.h"
+
+#define LARGEST_BATCH 32
+#define DISCOVERY_TTL_MS HOUR_MS
+
+static const char INSTRUCTIONS[] =
+    "These tools run under a policy: a call runs unasked, waits for a person's approval, or is "
+    "denied. Call " MCP_PERMISSIONS_TOOL " to plan within your rules. If a call comes back as "
+    "pending, it has not run: call " MCP_WAIT_TOOL " with its id. Do not work around a refusal.";
+
+static request_step take_turn;
+
+static enum status reply_empty(struct request *request, struct error *error)
+{
+    return request_reply(request, MHD_HTTP_ACCEPTED, "text/plain", slice_of(""), error);
+}
+
+/* Takes over the response, which is NULL if the message gets none. */
+static enum status deliver(struct request *request, unsigned code, json_t *response,
+                           struct error *error)
+{
+    AUTO_JSON json_t *owned = response;
+    struct mcp_exchange *exchange = request->state;
+    mcp_end_turn(exchange);
+    if (exchange->responses == NULL) {
+        return owned == NULL ? reply_empty(request, error)
+                             : request_reply_json(request, code, owned, error);
+    }
+    if (owned != NULL) {
+        TRY(json_push(exchange->responses, TAKE(owned), error));
+    }
+    if (exchange->next_in_batch < json_array_size(request->json)) {
+        TRY(bodies_count_reply(request, json_memory_bytes(exchange->responses), error));
+        /* By way of the server, so that a batch does not deepen the stack. */
+        TRY(request_pause(request, take_turn, error));
+        request_resume(request, STATUS_OK, error);
+        return STATUS_OK;
+    }
+    return json_array_size(exchange->responses) == 0
+               ? reply_empty(request, error)
+               : request_reply_json(request, MHD_HTTP_OK, exchange->responses, error);
+}
+
+enum status mcp_say_nothing(struct request *request, struct error *error)
+{
+    return deliver(request, MHD_HTTP_ACCEPTED, NULL, error);
+}
+
+enum status mcp_answer(struct request *request, json_t *result, struct error *error)
+{
+    struct mcp_exchange *exchange = request->state;
+    json_t *response = mcp_response(&exchange->turn, result);
+    return response == NULL ? fail_memory(error) : deliver(request, MHD_HTTP_OK, response, error);
+}
+
+static enum status refuse_with(struct request *request, unsigned http_code, enum mcp_code code,
+                               const char *message, json_t *data, struct error *error)
+{
+    struct mcp_exchange *exchange = request->state;
+    json_t *response = mcp_error(exchange->turn.id, code, message, data);
+    exchange->turn.is_answered = true;
+    return response == NULL ? fail_memory(error) : deliver(request, http_code, response, error);
+}
+
+enum status mcp_refuse(struct request *request, enum mcp_code code, const char *message,
+                       json_t *data, struct error *error)
+{
+    /* To a client of the handshake revisions, 404 would mean that its session has ended. */
+    const struct mcp_exchange *exchange = request->state;
+    unsigned http_code = MHD_HTTP_OK;
+    if (code == MCP_UNKNOWN_METHOD && exchange->turn.is_modern) {
+        http_code = MHD_HTTP_NOT_FOUND;
+    } else if (code == MCP_CAPABILITY_MISSING) {
+        http_code = MHD_HTTP_BAD_REQUEST;
+    }
+    return refuse_with(request, http_code, code, message, data, error);
+}
+
+static json_t *server_info(void)
+{
+    return json_pack("{ss ss}", "name", "assent", "version", ASSENT_VERSION);
+}
+
+static json_t *supported_versions(void)
+{
+    return json_from_flags(~0U, MCP_VERSIONS, COUNT_OF(MCP_VERSIONS));
+}
+
+static enum status initialize(struct request *request, struct error *error)
+{
+    const struct mcp_exchange *exchange = request->state;
+    const char *wanted = json_get_text(exchange->turn.params, "protocolVersion");
+    if (wanted == NULL || exchange->responses != NULL) {
+        return mcp_refuse(request, MCP_INVALID_PARAMS,
+                          "initialize is sent alone, with a \"protocolVersion\"", NULL, error);
+    }
+    /* The session only keeps one client's request ids apart from another's. Nothing is stored. */
+    struct id session;
+    TRY(id_generate("mcp_", &session, error));
+    TRY(mcp_answer(request,
+                   json_pack("{ss s{s{}} so ss}", "protocolVersion",
+                             mcp_is_handshake_version(slice_of(wanted)) ? wanted : MCP_VERSIONS[1],
+                             "capabilities", "tools", "serverInfo", server_info(), "instructions",
+                             INSTRUCTIONS),
+                   error));
+    return request_add_header(request, MCP_HEADER_SESSION, session.text, error);
+}
+
+static enum status discover(struct request *request, struct error *error)
+{
+    return mcp_answer(request,
+                      json_pack("{so s{s{} s{s{}}} ss sI ss s{so}}", "supportedVersions",
+                                supported_versions(), "capabilities", "tools", "extensions",
+                                MCP_TASKS, "instructions", INSTRUCTIONS, "ttlMs",
+                                (json_int_t)DISCOVERY_TTL_MS, "cacheScope", "private", "_meta",
+                                MCP_META_SERVER, server_info()),
+                      error);
+}
+
+static enum status ping(struct request *request, struct error *error)
+{
+    return mcp_answer(request, json_object(), error);
+}
+
+static const struct method {
+    const char *name;
+    bool is_in_handshake_revisions;
+    bool is_modern;
+    request_step *answer;
+} METHODS[] = {
+    {"initialize", true, false, initialize},        {"ping", true, false, ping},
+    {"server/discover", false, true, discover},     {"tools/list", true, true, mcp_list_tools},
+    {"tools/call", true, true, mcp_call_tool},      {"tasks/get", false, true, mcp_get_task},
+    {"tasks/update", false, true, mcp_update_task}, {"tasks/cancel", false, true, mcp_cancel_task},
+};
+
+static enum status dispatch(struct request *request, const struct mcp_turn *turn,
+                            struct error *error)
+{
+    struct slice name = json_get_slice(turn->message, "method");
+    if (turn->id == NULL) {
+        if (slice_is(name, "notifications/cancelled")) {
+            flights_cancel(request->gateway->waiters, &request->caller_id,
+                           request_header(request, MCP_HEADER_SESSION),
+                           json_object_get(turn->params, "requestId"));
+        }
+        return mcp_say_nothing(request, error);
+    }
+    for (const struct method *method = METHODS; method < METHODS + COUNT_OF(METHODS); method++) {
+        if (slice_is(name, method->name) &&
+            (turn->is_modern ? method->is_modern : method->is_in_handshake_revisions)) {
+            return method->answer(request, error);
+        }
+    }
+    struct error cause;
+    error_set(&cause, "there is no method \"%s\"", name.data);
+    return mcp_refuse(request, MCP_UNKNOWN_METHOD, cause.message, NULL, error);
+}
+
+static enum status take_turn(struct request *request, struct error *error)
+{
+    struct mcp_exchange *exchange = request->state;
+    struct mcp_turn *turn = &exchange->turn;
+    turn->message = exchange->responses == NULL
+                        ? request->json
+                        : json_array_get(request->json, exchange->next_in_batch++);
+    request->waiter.is_over = false; /* as an earlier turn's wait may have left it */
+    struct error cause;
+    int code = mcp_open_envelope(request, turn, &cause);
+    if (code == 0) {
+        return dispatch(request, turn, error);
+    }
+    json_t *data = code != MCP_UNSUPPORTED_VERSION
+                       ? NULL
+                       : json_pack("{so so}", "supported", supported_versions(), "requested",
+                                   json_from_bytes(mcp_requested_version(request, turn)));
+    return refuse_with(request, MHD_HTTP_BAD_REQUEST, (enum mcp_code)code, cause.message, data,
+                       error);
+}
+
+static enum status begin_batch(struct request *request, struct error *error)
+{
+    struct mcp_exchange *exchange = request->state;
+    size_t count = json_array_size(request->json);
+    if (count == 0 || count > LARGEST_BATCH ||
+        !slice_is(mcp_requested_version(request, &exchange->turn), MCP_BATCH_VERSION)) {
+        struct error cause;
+        error_set(&cause, "only " MCP_BATCH_VERSION " has batches, here of 1 to %d messages",
+                  LARGEST_BATCH);
+        return refuse_with(request, MHD_HTTP_BAD_REQUEST, MCP_INVALID_REQUEST, cause.message, NULL,
+                           error);
+    }
+    TRY(json_yield(&exchange->responses, json_array(), error));
+    return take_turn(request, error);
+}
+
+static void release_exchange(void *state)
+{
+    struct mcp_exchange *exchange = state;
+    mcp_end_turn(exchange);
+    stream_release(&exchange->stream);
+    buffer_release(&exchange->last_words);
+    json_decref(exchange->responses);
+}
+
+enum status mcp_serve(struct request *request, struct error *error)
+{
+    struct mcp_exchange *exchange = request_make_state(request, sizeof *exchange, release_exchange);
+    if (exchange == NULL) {
+        return fail_memory(error);
+    }
+    exchange->request = request;
+    exchange->until_ms = clock_steady_ms() + request->gateway->state.config.mcp_wait_ms;
+    struct error cause;
+    if (mcp_check_origin(request, &cause) != STATUS_OK) {
+        return refuse_with(request, MHD_HTTP_FORBIDDEN, MCP_INVALID_REQUEST, cause.message, NULL,
+                           error);
+    }
+    if (json_parse_strict(buffer_slice(&request->body), &request->json, &cause) != STATUS_OK) {
+        request->json = json_parse_loosely(buffer_slice(&request->body));
+        exchange->turn.id = mcp_id_of(request->json);
+        return refuse_with(request, MHD_HTTP_BAD_REQUEST, MCP_PARSE_ERROR, cause.message, NULL,
+                           error);
+    }
+    TRY(bodies_keep_json(request, error));
+    return json_is_array(request->json) ? begin_batch(request, error) : take_turn(request, error);
+}

@@ -1,0 +1,16 @@
+/* What this process has counted since it started. Safe on any thread. */
+#pragma once
+
+#include "approvals/ledger/ledger.h"
+
+struct meters {
+    _Atomic uint64_t arrivals[ACTION_STATUS_COUNT]; /* of actions at each status */
+    _Atomic int64_t connections;
+    _Atomic uint64_t connections_crowded_out;
+    _Atomic uint64_t connections_timed_out;
+    _Atomic uint64_t log_lines_dropped;
+};
+
+extern struct meters meters;
+
+void meters_note_commit(const struct transaction *transaction);

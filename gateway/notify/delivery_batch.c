@@ -1,0 +1,302 @@
+#include "gateway/notify/delivery_batch.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+
+#define WEBHOOKS_IN_A_ROUND 64
+#define ROUND_MS (2 * SECOND_MS) /* after this, no further call is begun */
+#define LEASE_MARGIN_MS (10 * SECOND_MS)
+#define DROPPED_AT_ONCE 256
+
+/* More new messages than these are a burst: from one agent, and from all together. */
+#define AGENT_BURST 10
+#define CHANNEL_BURST 30
+#define LARGEST_SUMMARY 1000
+#define PACES_AFTER_SUMMARY 4
+
+#define ATTEMPTS_AFTER_REFUSAL 3
+#define SHORTEST_REST_MS 20
+#define LONGEST_REST_MS (30 * SECOND_MS)
+#define HTTP_GONE 410
+
+struct round {
+    struct rounds *rounds;
+    const struct channel *channel;
+    struct deliveries deliveries;
+    struct outbox_outcome *outcomes; /* one for each; for a summary, one for all */
+    bool is_summary;
+    int64_t surplus;
+};
+
+static void round_release(struct round *round)
+{
+    deliveries_release(&round->deliveries);
+    free(round->outcomes);
+}
+
+static int64_t least(int64_t left, int64_t right)
+{
+    return left < right ? left : right;
+}
+
+static enum status tally_surplus(const struct transaction *transaction, struct round *round,
+                                 struct error *error)
+{
+    struct channel_tally tally;
+    TRY(store_channel_tally(transaction->store, round->channel->name, &tally, error));
+    round->surplus = tally.waiting + tally.failed - round->channel->backlog;
+    return STATUS_OK;
+}
+
+static enum status drop_surplus(struct transaction *transaction, void *context, struct error *error)
+{
+    struct round *round = context;
+    if (ledger_is_shared(transaction->ledger)) {
+        TRY(tally_surplus(transaction, round, error)); /* another node may have dropped it */
+    }
+    return round->surplus <= 0 ? STATUS_OK
+                               : outbox_drop(transaction, round->channel->name,
+                                             least(round->surplus, DROPPED_AT_ONCE), error);
+}
+
+static enum status count_surplus(struct round *round, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(round->rounds->sender.ledger, &transaction, error));
+    return tally_surplus(&transaction, round, error);
+}
+
+/* Here and not where deliveries are added, so that no decision waits for a count. */
+static enum status keep_bound(struct round *round, struct error *error)
+{
+    struct rounds *rounds = round->rounds;
+    if (clock_steady_ms() < rounds->count_at_ms) {
+        return STATUS_OK;
+    }
+    rounds->count_at_ms = clock_steady_ms() + SECOND_MS;
+    TRY(count_surplus(round, error));
+    if (round->surplus > 0 && !rounds->is_overflowing) {
+        log_error("channel %s: its backlog of %" PRId64
+                  " is full; the oldest deliveries are dropped",
+                  round->channel->name, round->channel->backlog);
+    }
+    rounds->is_overflowing = rounds->is_overflowing ? round->surplus >= 0 : round->surplus > 0;
+    for (; round->surplus > 0 && !*rounds->is_stopping; round->surplus -= DROPPED_AT_ONCE) {
+        TRY(writer_call(rounds->writer, drop_surplus, round, error));
+    }
+    return STATUS_OK;
+}
+
+static bool is_in_burst(const struct deliveries *posts, size_t place)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < posts->count; at++) {
+        count += id_is(&posts->items[at].agent, posts->items[place].agent.text);
+    }
+    return count > AGENT_BURST;
+}
+
+/*
+ * Leaves what goes out with the oldest post; true if that is a summary. One agent's burst is summed
+ * up by itself and waits its turn, so that it neither swallows nor holds up the others' cards.
+ */
+static bool narrow_posts(struct deliveries *posts)
+{
+    if (is_in_burst(posts, 0)) {
+        const struct id agent = posts->items[0].agent;
+        size_t count = 0;
+        for (size_t at = 0; at < posts->count; at++) {
+            if (id_is(&posts->items[at].agent, agent.text)) {
+                posts->items[count++] = posts->items[at];
+            }
+        }
+        posts->count = count;
+        return true;
+    }
+    bool is_summary = posts->count > CHANNEL_BURST;
+    for (size_t at = 1; is_summary && at < posts->count; at++) {
+        is_summary = !is_in_burst(posts, at);
+    }
+    posts->count = is_summary ? posts->count : 1;
+    return is_summary;
+}
+
+static enum status choose_for_chat(struct round *round, const struct transaction *transaction,
+                                   struct error *error)
+{
+    const char *name = round->channel->name;
+    struct deliveries *chosen = &round->deliveries;
+    AUTO_DELIVERIES struct deliveries posts = {0};
+    TRY(store_deliveries_due(transaction->store, name, transaction->now_ms, 1, chosen, error));
+    TRY(store_deliveries_due_posts(transaction->store, name, transaction->now_ms, LARGEST_SUMMARY,
+                                   &posts, error));
+    /* In turns, so that a new question does not wait behind hundreds of edits. */
+    round->rounds->is_turn_of_posts = !round->rounds->is_turn_of_posts;
+    if (posts.count > 0 &&
+        (round->rounds->is_turn_of_posts || posts.items[0].id == chosen->items[0].id)) {
+        round->is_summary = narrow_posts(&posts);
+        deliveries_release(chosen);
+        *chosen = posts;
+        posts = (struct deliveries){0};
+    }
+    return STATUS_OK;
+}
+
+static enum status choose(struct round *round, int64_t *wait_ms, struct error *error)
+{
+    const char *name = round->channel->name;
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(round->rounds->sender.ledger, &transaction, error));
+    int64_t now_ms = transaction.now_ms;
+    int64_t due_ms = 0;
+    TRY(store_deliveries_next(transaction.store, name, &due_ms, error));
+    if (due_ms > now_ms) {
+        *wait_ms = due_ms - now_ms;
+        return STATUS_OK;
+    }
+    if (round->channel->kind == &CHANNEL_WEBHOOK) {
+        int64_t limit = round->rounds->failures_in_a_row > 0 ? 1 : WEBHOOKS_IN_A_ROUND;
+        return store_deliveries_due(transaction.store, name, now_ms, limit, &round->deliveries,
+                                    error);
+    }
+    return choose_for_chat(round, &transaction, error);
+}
+
+static enum status claim(struct transaction *transaction, void *context, struct error *error)
+{
+    struct round *round = context;
+    return outbox_claim(transaction, &round->deliveries, round->rounds->node,
+                        ROUND_MS + round->channel->timeout_ms + LEASE_MARGIN_MS, error);
+}
+
+/* Up to a tenth longer, so that what failed together is not tried again together. */
+static int64_t retry_gap_ms(const struct channel *channel, const struct delivery *delivery)
+{
+    int64_t gap_ms = channel->retry_ms[delivery->attempts];
+    struct hash spread = hash_of(slice_make(&delivery->id, sizeof delivery->id));
+    return gap_ms + gap_ms * spread.bytes[0] / (10 * UINT8_MAX);
+}
+
+static void judge_failure(const struct round *round, const struct delivery *delivery,
+                          enum status status, struct outbox_outcome *outcome)
+{
+    const struct channel *channel = round->channel;
+    const struct caller *caller = &round->rounds->sender.caller;
+    bool is_webhook = channel->kind == &CHANNEL_WEBHOOK;
+    outcome->pause_ms = caller->retry_after_ms;
+    if (status == STATUS_THROTTLED) {
+        outcome->pause_ms = outcome->pause_ms > 0 ? outcome->pause_ms : channel->retry_ms[0];
+        return;
+    }
+    if (is_webhook && caller->status == HTTP_GONE) {
+        outcome->end = OUTBOX_FAILED;
+        outcome->pause_ms = OUTBOX_UNTIL_REVIVED;
+        error_prefix(&outcome->cause, "the channel is paused until a delivery is sent again");
+        return;
+    }
+    /* A chat tool's no means a wrong token or channel, which an admin should hear of soon. */
+    int64_t attempts = (int64_t)channel->retry_count + 1;
+    if (!is_webhook && status == STATUS_FORBIDDEN) {
+        attempts = least(attempts, ATTEMPTS_AFTER_REFUSAL);
+    }
+    outcome->end = delivery->attempts + 1 < attempts ? OUTBOX_TRY_AGAIN : OUTBOX_FAILED;
+    outcome->wait_ms = outcome->end == OUTBOX_TRY_AGAIN ? retry_gap_ms(channel, delivery) : 0;
+}
+
+/* A dead receiver is tried now and then, not once for each delivery that waits for it. */
+static void rest_after(struct round *round, enum status status, const struct error *cause)
+{
+    struct rounds *rounds = round->rounds;
+    const struct channel *channel = round->channel;
+    if (status == STATUS_OK && rounds->sender.caller.status == 0) {
+        return; /* its card had been finished with, and no call was made */
+    }
+    int64_t rest_ms = channel->pace_ms * (round->is_summary ? PACES_AFTER_SUMMARY : 1);
+    if (status == STATUS_OK) {
+        if (rounds->failures_in_a_row > 0) {
+            log_info("channel %s: deliveries arrive again", channel->name);
+        }
+        rounds->failures_in_a_row = 0;
+    } else if (status != STATUS_THROTTLED) {
+        if (rounds->failures_in_a_row == 0) {
+            log_warning("channel %s: %s", channel->name, cause->message);
+        }
+        rounds->failures_in_a_row += rounds->failures_in_a_row < 16;
+        rest_ms += least((int64_t)SHORTEST_REST_MS << rounds->failures_in_a_row,
+                         least(channel->retry_ms[0], LONGEST_REST_MS));
+    }
+    rounds->rest_until_ms = rest_ms == 0 ? 0 : clock_steady_ms() + rest_ms + 1;
+}
+
+static void send_all(struct round *round)
+{
+    struct sender *sender = &round->rounds->sender;
+    int64_t until_ms = clock_steady_ms() + ROUND_MS;
+    size_t count = round->is_summary ? 1 : round->deliveries.count;
+    enum status status = STATUS_OK;
+    for (size_t at = 0; at < count && status == STATUS_OK; at++) {
+        if (*round->rounds->is_stopping || (at > 0 && clock_steady_ms() > until_ms)) {
+            return;
+        }
+        const struct delivery *delivery = &round->deliveries.items[at];
+        struct outbox_outcome *outcome = &round->outcomes[at];
+        struct error cause;
+        sender->caller.status = 0;
+        sender->caller.retry_after_ms = 0;
+        status = round->is_summary ? send_summary(sender, &round->deliveries, &cause)
+                                   : send_delivery(sender, delivery, &outcome->message, &cause);
+        if (status == STATUS_OK) {
+            outcome->end = OUTBOX_ARRIVED;
+        } else if (*sender->caller.must_abort) {
+            return;
+        } else {
+            outcome->cause = cause;
+            judge_failure(round, delivery, status, outcome);
+        }
+        rest_after(round, status, &cause);
+    }
+}
+
+static enum status settle(struct transaction *transaction, void *context, struct error *error)
+{
+    const struct round *round = context;
+    for (size_t at = 0; at < round->deliveries.count; at++) {
+        TRY(outbox_settle(transaction, &round->deliveries.items[at], round->rounds->node,
+                          &round->outcomes[round->is_summary ? 0 : at], error));
+    }
+    return STATUS_OK;
+}
+
+enum status round_make(struct rounds *rounds, struct round_next *next, struct error *error)
+{
+    CLEANUP(round_release)
+    struct round round = {.rounds = rounds, .channel = rounds->sender.channel};
+    TRY(keep_bound(&round, error));
+    int64_t rest_ms = rounds->rest_until_ms - clock_steady_ms();
+    *next = (struct round_next){.wait_ms = rest_ms > 0 ? rest_ms : 0, .is_rest = rest_ms > 0};
+    if (next->is_rest) {
+        return STATUS_OK;
+    }
+    TRY(choose(&round, &next->wait_ms, error));
+    if (round.deliveries.count == 0) {
+        return STATUS_OK;
+    }
+    round.outcomes = calloc(round.is_summary ? 1 : round.deliveries.count, sizeof *round.outcomes);
+    if (round.outcomes == NULL) {
+        return fail_memory(error);
+    }
+    TRY(writer_call(rounds->writer, claim, &round, error));
+    if (round.deliveries.count == 0) {
+        return STATUS_OK;
+    }
+    round.is_summary &= round.deliveries.count > 1; /* another node may have claimed the rest */
+    send_all(&round);
+    /* Or what has arrived would be sent again. */
+    enum status status = STATUS_OK;
+    int tries = 0;
+    do {
+        status = writer_call(rounds->writer, settle, &round, error);
+    } while (writer_pause_to_retry(status, ++tries, rounds->is_stopping));
+    return status;
+}

@@ -1,0 +1,51 @@
+#include "gateway/pipeline/file_pins.h"
+
+void pins_take(const struct tool_call *call, struct sandbox_outcome *outcome)
+{
+    AUTO_STRINGS struct string_list paths = {0};
+    if (policy_named_paths(call->asked, &paths, &outcome->cause) != STATUS_OK) {
+        outcome->end = SANDBOX_FAILED;
+    } else if (paths.count == 0) {
+        outcome->end = SANDBOX_SUCCEEDED;
+    } else {
+        AUTO_JSON json_t *args = json_pack("{so}", "paths", json_from_strings(&paths));
+        tool_execute(call, SANDBOX_HASH_FILES, args, SANDBOX_READ_ONLY, outcome);
+    }
+}
+
+static const char *first_changed_file(const json_t *pinned, const json_t *found)
+{
+    const char *path = NULL;
+    json_t *fingerprint = NULL;
+    json_object_foreach ((json_t *)pinned, path, fingerprint) {
+        if (!json_same(fingerprint, json_object_get(found, path))) {
+            return path;
+        }
+    }
+    return NULL;
+}
+
+bool pins_hold(const struct tool_call *call, struct sandbox_outcome *outcome)
+{
+    const json_t *pinned = json_object_get(call->context, "files");
+    if (pinned == NULL) {
+        return true;
+    }
+    AUTO_OUTCOME struct sandbox_outcome found = {0};
+    pins_take(call, &found);
+    if (found.end != SANDBOX_SUCCEEDED) {
+        outcome->end = found.end == SANDBOX_CANCELLED ? SANDBOX_CANCELLED : SANDBOX_NOT_BUILT;
+        error_set(&outcome->cause,
+                  "Nothing ran, as the files that it names could not be checked: %s",
+                  found.cause.message);
+        return false;
+    }
+    const char *changed = first_changed_file(pinned, found.result);
+    changed = changed != NULL ? changed : first_changed_file(found.result, pinned);
+    if (changed != NULL) {
+        outcome->end = SANDBOX_DRIFTED;
+        error_set(&outcome->cause, "Nothing ran: %s has changed since the action was held.",
+                  changed);
+    }
+    return changed == NULL;
+}

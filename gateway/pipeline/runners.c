@@ -1,0 +1,385 @@
+#include "gateway/pipeline/runners.h"
+
+#include <sys/eventfd.h>
+
+#include "approvals/run/interpreters.h"
+#include "approvals/store/actions.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "gateway/cluster/lease_watchdog.h"
+#include "gateway/metrics/counters.h"
+#include "gateway/notify/delivery_threads.h"
+#include "gateway/pipeline/interpreter_handles.h"
+#include "gateway/pipeline/plan_runner.h"
+#include "gateway/pipeline/spool.h"
+#include "gateway/pipeline/submit.h"
+#include "gateway/runtime/waiters.h"
+
+/* The wall clock can be stepped, so even a distant deadline is looked at now and then. */
+#define LONGEST_SLEEP_MS MINUTE_MS
+#define SHORTEST_SLEEP_MS 5 /* what is overdue may be locked */
+
+/* After an outage, the time that other nodes get to renew their leases. */
+#define GRACE_MS (2 * RUNS_RENEW_MS)
+#define FENCE_MS (RUNS_SHARED_LEASE_MS - SECOND_MS)
+
+struct job {
+    struct pipeline_run run; /* its thread's, once taken */
+    struct run_watch watch;  /* the writer's */
+    bool is_taken;
+    bool is_fenced;
+    struct fence_post post;
+    struct job *next;
+};
+
+struct runners {
+    struct gateway *gateway;
+    struct id node;
+    pthread_t *threads;
+    size_t thread_count;
+    atomic_bool is_abandoned;
+    atomic_bool is_draining; /* set under the lock, which a probe must not wait for */
+    struct fence *fence;     /* NULL where no other node can serve */
+
+    /* The writer's. */
+    struct runs starting; /* in the transaction that is open */
+    struct string_list served;
+    int64_t deadline_ms; /* the next of any action, on clock_steady_ms() */
+    int64_t renewal_ms;
+    int64_t generation;
+    int64_t settled_ms; /* when the transaction that is open began to */
+    bool is_renewing;
+    int64_t grace_end_ms;
+    bool has_swept; /* in the transaction that is open; and then these are alive: */
+    struct store_interpreters interpreters;
+    int64_t sweep_ms; /* when to sweep them again, on the database's clock; or 0 */
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t wake;
+    struct job *jobs;
+    bool is_settling; /* a transaction is open that may start runs */
+    bool is_stopping;
+};
+
+static void job_free(struct job *job)
+{
+    action_release(&job->run.action);
+    cleanup_authority(&job->run.authority);
+    fd_close(&job->run.cancel_fd);
+    free(job);
+}
+
+static struct job *take_job(struct runners *runners)
+{
+    HOLD_LOCK(&runners->lock);
+    for (;;) {
+        for (struct job *job = runners->jobs; job != NULL; job = job->next) {
+            if (!job->is_taken) {
+                job->is_taken = true;
+                return job;
+            }
+        }
+        if (runners->is_stopping && !runners->is_settling) {
+            return NULL;
+        }
+        pthread_cond_wait(&runners->wake, &runners->lock);
+    }
+}
+
+static void remove_job(struct runners *runners, struct job *job)
+{
+    HOLD_LOCK(&runners->lock);
+    struct job **link = &runners->jobs;
+    while (*link != job) {
+        link = &(*link)->next;
+    }
+    *link = job->next;
+    if (job->is_fenced) {
+        fence_remove(runners->fence, &job->post);
+    }
+}
+
+static void *run_jobs(void *runners)
+{
+    struct job *job = NULL;
+    while ((job = take_job(runners)) != NULL) {
+        pipeline_run(&job->run);
+        remove_job(runners, job);
+        job_free(job);
+    }
+    return NULL;
+}
+
+/* Sets `may_start`, and holds to that until the transaction ends. */
+static enum status tend_jobs(struct transaction *transaction, struct runners *runners, bool renews,
+                             bool *may_start, struct error *error)
+{
+    HOLD_LOCK(&runners->lock);
+    *may_start = runners->is_settling = !runners->is_draining;
+    for (struct job *job = runners->jobs; job != NULL; job = job->next) {
+        if (renews) {
+            TRY(runs_renew(transaction, runners->node.text, job->watch.action.text, error));
+        }
+        TRY(runs_watch(transaction, runners->node.text, &job->watch, error));
+    }
+    return STATUS_OK;
+}
+
+static enum status sweep_interpreters(struct transaction *transaction, struct runners *runners,
+                                      struct error *error)
+{
+    store_interpreters_release(&runners->interpreters);
+    bool is_grace = runners->settled_ms < runners->grace_end_ms;
+    TRY(interpreters_sweep(transaction, runners->node.text, is_grace, &runners->interpreters,
+                           &runners->sweep_ms, error));
+    runners->has_swept = true;
+    transaction->interpreters_changed = false;
+    return STATUS_OK;
+}
+
+static enum status find_deadline(const struct transaction *transaction, struct runners *runners,
+                                 struct error *error)
+{
+    int64_t deadline_ms = 0;
+    TRY(store_actions_next_deadline(transaction->store, &deadline_ms, error));
+    if (runners->sweep_ms != 0 && (deadline_ms == 0 || runners->sweep_ms < deadline_ms)) {
+        deadline_ms = runners->sweep_ms;
+    }
+    if (deadline_ms != 0) {
+        int64_t span_ms = deadline_ms - transaction->now_ms;
+        int64_t shortest_ms =
+            runners->settled_ms < runners->grace_end_ms ? GRACE_MS / 10 : SHORTEST_SLEEP_MS;
+        span_ms = span_ms < shortest_ms ? shortest_ms : span_ms;
+        runners->deadline_ms =
+            clock_steady_ms() + (span_ms < LONGEST_SLEEP_MS ? span_ms : LONGEST_SLEEP_MS);
+    }
+    return STATUS_OK;
+}
+
+static enum status settle(struct transaction *transaction, void *context, bool timer_fired,
+                          struct error *error)
+{
+    struct runners *runners = context;
+    if (!timer_fired && !transaction->schedule_changed &&
+        runners->generation == transaction->head.generation) {
+        return STATUS_OK;
+    }
+    bool must_sweep = timer_fired || transaction->interpreters_changed ||
+                      runners->generation != transaction->head.generation;
+    runners->generation = transaction->head.generation;
+    bool may_start = false;
+    runners->settled_ms = clock_steady_ms();
+    runners->is_renewing = timer_fired;
+    TRY(tend_jobs(transaction, runners, timer_fired, &may_start, error));
+    if (timer_fired) {
+        runners->renewal_ms = INT64_MAX;
+    }
+    const char *node = runners->node.text;
+    if (may_start && timer_fired && runners->settled_ms >= runners->grace_end_ms) {
+        TRY(runs_sweep(transaction, node, &runners->starting, error));
+    }
+    TRY(must_sweep ? sweep_interpreters(transaction, runners, error) : STATUS_OK);
+    if (may_start) {
+        TRY(runs_start(transaction, node, (size_t)runners->gateway->state.config.concurrent_runs,
+                       &runners->served, &runners->starting, error));
+    }
+    /* A call that was found stale has left its interpreter idle. */
+    TRY(transaction->interpreters_changed ? sweep_interpreters(transaction, runners, error)
+                                          : STATUS_OK);
+    runners->deadline_ms = INT64_MAX;
+    return may_start ? find_deadline(transaction, runners, error) : STATUS_OK;
+}
+
+/* For a job whose lease was taken or renewed in the transaction that has just been committed. */
+static void put_off_fence(const struct runners *runners, struct job *job)
+{
+    if (job->is_fenced) {
+        fence_set(runners->fence, &job->post, runners->settled_ms + FENCE_MS);
+    }
+}
+
+/* Without memory or a descriptor the run never begins, and ends as unknown when its lease lapses.
+ */
+static void add_job(struct runners *runners, struct action *action, struct authority *authority)
+{
+    AUTO_CLOSE int cancel_fd = eventfd(0, EFD_CLOEXEC);
+    struct job *job = cancel_fd < 0 ? NULL : calloc(1, sizeof *job);
+    if (job == NULL) {
+        log_error("%s cannot be started: out of memory or descriptors", action->id.text);
+        return;
+    }
+    job->watch = (struct run_watch){action->id, id_from(action->agent), action_last_record(action),
+                                    runners->is_stopping};
+    job->is_fenced =
+        runners->fence != NULL && slice_is(json_get_slice(action->context, "writes"), "direct");
+    job->post.cancel_fd = cancel_fd;
+    put_off_fence(runners, job);
+    job->run = (struct pipeline_run){
+        .gateway = runners->gateway,
+        .node = runners->node.text,
+        .action = *action,
+        .authority = authority_hold(authority),
+        .cancel_fd = fd_take(&cancel_fd),
+        .is_abandoned = &runners->is_abandoned,
+    };
+    *action = (struct action){0};
+    job->next = runners->jobs;
+    runners->jobs = job;
+    pthread_cond_signal(&runners->wake);
+}
+
+static void end_settling(struct runners *runners)
+{
+    runs_release(&runners->starting);
+    store_interpreters_release(&runners->interpreters);
+    runners->has_swept = false;
+    runners->is_renewing = false;
+    runners->is_settling = false;
+    if (runners->is_stopping) {
+        pthread_cond_broadcast(&runners->wake);
+    }
+}
+
+/* The first that any other thread hears of a start: it is on disk now. */
+static void hand_over(struct runners *runners, struct authority *authority)
+{
+    HOLD_LOCK(&runners->lock);
+    for (struct job *job = runners->jobs; job != NULL && runners->is_renewing; job = job->next) {
+        put_off_fence(runners, job);
+    }
+    for (size_t at = 0; at < runners->starting.count; at++) {
+        add_job(runners, &runners->starting.items[at], authority);
+    }
+    end_settling(runners);
+    for (const struct job *job = runners->jobs; job != NULL; job = job->next) {
+        if (job->watch.must_stop) {
+            thread_signal_fd(job->run.cancel_fd);
+        }
+    }
+    if (runners->jobs != NULL && runners->renewal_ms == INT64_MAX) {
+        runners->renewal_ms = clock_steady_ms() + RUNS_RENEW_MS;
+    }
+}
+
+static int64_t committed(const struct transaction *transaction, void *context)
+{
+    struct runners *runners = context;
+    struct gateway *gateway = runners->gateway;
+    if (runners->has_swept) {
+        contacts_end_others(gateway->contacts, &runners->interpreters);
+    }
+    meters_note_commit(transaction);
+    hand_over(runners, transaction->authority);
+    for (size_t at = 0; at < transaction->stirred_plans.count; at++) {
+        planner_stir(gateway->planner, transaction->stirred_plans.items[at]);
+    }
+    for (size_t at = 0; at < transaction->moved_actions.count; at++) {
+        waiters_announce(gateway->waiters, transaction->moved_actions.items[at]);
+    }
+    if (transaction->outbox_changed) {
+        couriers_wake(gateway->couriers);
+    }
+    if (transaction->head_changed) {
+        waiters_announce(gateway->waiters, WAITERS_LOG_TOPIC);
+    }
+    for (size_t at = 0; at < transaction->spent_sets.count; at++) {
+        staging_discard_later(&gateway->state.config, gateway->workers,
+                              transaction->spent_sets.items[at]);
+    }
+    return runners->deadline_ms < runners->renewal_ms ? runners->deadline_ms : runners->renewal_ms;
+}
+
+static void rolled_back(void *context)
+{
+    struct runners *runners = context;
+    HOLD_LOCK(&runners->lock);
+    end_settling(runners);
+    /* Or a commit that settles nothing would put the timer off for good. */
+    runners->deadline_ms = clock_steady_ms();
+    if (ledger_is_shared(runners->gateway->state.ledger)) {
+        runners->grace_end_ms = clock_steady_ms() + GRACE_MS;
+    }
+    /* What was seen may have been written in this very transaction. */
+    for (struct job *job = runners->jobs; job != NULL; job = job->next) {
+        job->watch.seen_record = 0;
+        job->watch.must_stop = false;
+    }
+}
+
+enum status runners_start(struct gateway *gateway, struct runners **runners,
+                          struct writer_hooks *hooks, struct error *error)
+{
+    struct runners *started = malloc(sizeof *started);
+    if (started == NULL) {
+        return fail_memory(error);
+    }
+    const struct config *config = &gateway->state.config;
+    size_t wanted = (size_t)config->concurrent_runs + RUNS_PER_SERVER * config->mcp_servers.count;
+    *started = (struct runners){
+        .gateway = gateway,
+        .node = *ledger_node(gateway->state.ledger),
+        .threads = calloc(wanted, sizeof(pthread_t)),
+        .renewal_ms = INT64_MAX,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .wake = PTHREAD_COND_INITIALIZER,
+    };
+    *runners = started;
+    *hooks = (struct writer_hooks){settle, committed, rolled_back, started};
+    if (started->threads == NULL) {
+        return fail_memory(error);
+    }
+    TRY(ledger_is_shared(gateway->state.ledger) ? fence_start(&started->fence, error) : STATUS_OK);
+    for (; started->thread_count < wanted; started->thread_count++) {
+        TRY(thread_start(&started->threads[started->thread_count], "runner", run_jobs, started,
+                         error));
+    }
+    return STATUS_OK;
+}
+
+size_t runners_drain(struct runners *runners)
+{
+    HOLD_LOCK(&runners->lock);
+    runners->is_draining = true;
+    size_t count = 0;
+    for (const struct job *job = runners->jobs; job != NULL; job = job->next) {
+        count++;
+    }
+    return count == 0 && runners->is_settling ? 1 : count;
+}
+
+bool runners_are_draining(struct runners *runners)
+{
+    return runners->is_draining;
+}
+
+void runners_stop(struct runners *runners)
+{
+    atomic_store(&runners->is_abandoned, true);
+    pthread_mutex_lock(&runners->lock);
+    runners->is_draining = true;
+    runners->is_stopping = true;
+    for (const struct job *job = runners->jobs; job != NULL; job = job->next) {
+        thread_signal_fd(job->run.cancel_fd);
+    }
+    pthread_cond_broadcast(&runners->wake);
+    pthread_mutex_unlock(&runners->lock);
+    for (size_t at = 0; at < runners->thread_count; at++) {
+        pthread_join(runners->threads[at], NULL);
+    }
+    struct error error;
+    struct writer *writer = runners->gateway->writer;
+    if (writer != NULL && ledger_is_shared(runners->gateway->state.ledger) &&
+        writer_call(writer, interpreters_end_own, runners->node.text, &error) != STATUS_OK) {
+        log_warning("this node's interpreters end with their leases: %s", error.message);
+    }
+}
+
+void runners_free(struct runners *runners)
+{
+    if (runners != NULL) {
+        fence_stop(runners->fence);
+        string_list_release(&runners->served);
+        free(runners->threads);
+        free(runners);
+    }
+}

@@ -1,0 +1,133 @@
+#include "gateway/pipeline/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "approvals/queue/queue.h"
+#include "base/log.h"
+#include "sandbox/sandbox.h"
+
+#define ID_UPLOAD "upl_"
+
+void staging_discard(const struct config *config, const char *action)
+{
+    struct error error;
+    struct file_path path;
+    if (file_path_format(&path, &error, "%s/" STATE_STAGED "/%s", config->folder, action) !=
+            STATUS_OK ||
+        file_remove_tree(path.text, &error) != STATUS_OK) {
+        log_warning("%s", error.message);
+    }
+}
+
+struct discarding {
+    struct worker_task task;
+    const struct config *config;
+    struct id action;
+};
+
+static void discard(void *context)
+{
+    AUTO_FREE struct discarding *discarding = context;
+    staging_discard(discarding->config, discarding->action.text);
+}
+
+void staging_discard_later(const struct config *config, struct workers *workers, const char *action)
+{
+    struct error ignored;
+    struct discarding *discarding = malloc(sizeof *discarding);
+    if (discarding == NULL) {
+        return;
+    }
+    *discarding =
+        (struct discarding){{.run = discard, .context = discarding}, config, id_from(action)};
+    if (workers_send(workers, &discarding->task, &ignored) != STATUS_OK) {
+        free(discarding);
+    }
+}
+
+static enum status is_left_over(const struct transaction *transaction, const char *name, bool *is,
+                                struct error *error)
+{
+    /* In a folder that nodes share, another may be at work on it, and not have recorded that yet.
+     */
+    const struct id id = id_from(name);
+    bool is_shared = store_is_shared(transaction->store);
+    bool is_upload = id_is_valid(ID_UPLOAD, slice_of(name));
+    bool is_ours = is_upload || id_is_valid(ID_ACTION, slice_of(name));
+    *is = is_ours && (!is_shared || id_time_ms(&id) + STAGING_ORPHAN_MS < transaction->now_ms);
+    if (!is_ours || is_upload) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION struct action action = {0};
+    enum status status = queue_load(transaction, name, &action, error);
+    if (status != STATUS_NOT_FOUND) {
+        bool is_needed = is_shared || action.gate == GATE_CHANGES || action.life != 0;
+        *is = status == STATUS_OK && (action_status_is_final(action.status) || !is_needed);
+    }
+    return status == STATUS_UNAVAILABLE ? status : STATUS_OK;
+}
+
+enum status staging_prepare(const struct state *state, struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_resolve(&path, state->config.folder, STATE_ARTIFACTS, error));
+    TRY(file_make_folders(path.text, 0700, error));
+    TRY(file_path_resolve(&path, state->config.folder, STATE_STAGED, error));
+    TRY(file_make_folders(path.text, 0700, error));
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(file_list_folder(path.text, &names, error));
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(state->ledger, &transaction, error));
+    for (size_t at = 0; at < names.count; at++) {
+        bool is = false;
+        TRY(is_left_over(&transaction, names.items[at], &is, error));
+        if (is) {
+            staging_discard(&state->config, names.items[at]);
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status staging_keep_artifacts(const struct config *config, const char *action,
+                                   struct error *error)
+{
+    struct file_path left;
+    struct file_path kept;
+    TRY(file_path_format(&left, error, "%s/" STATE_STAGED "/%s/artifacts", config->folder, action));
+    if (access(left.text, F_OK) != 0 && errno == ENOENT) {
+        return STATUS_OK;
+    }
+    TRY(file_path_resolve(&kept, config->folder, STATE_ARTIFACTS, error));
+    AUTO_CLOSE int folder = open(kept.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || renameat(AT_FDCWD, left.text, folder, action) != 0 || fsync(folder) != 0) {
+        return fail_errno(error, "its artifacts could not be kept");
+    }
+    return STATUS_OK;
+}
+
+enum status staging_name_upload(const struct config *config, struct file_path *path,
+                                struct error *error)
+{
+    struct id id;
+    TRY(id_generate(ID_UPLOAD, &id, error));
+    return file_path_format(path, error, "%s/" STATE_STAGED "/%s", config->folder, id.text);
+}
+
+enum status staging_keep_upload(const struct config *config, const char *upload, const char *action,
+                                struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_format(&path, error, "%s/" STATE_STAGED "/%s", config->folder, action));
+    TRY(file_make_folders(path.text, 0700, error));
+    AUTO_CLOSE int file = open(upload, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int folder = open(path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int parent = openat(folder, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (file < 0 || parent < 0 || linkat(AT_FDCWD, upload, folder, SANDBOX_UPLOAD, 0) != 0 ||
+        fsync(file) != 0 || fsync(folder) != 0 || fsync(parent) != 0) {
+        error_set_errno(error, "the upload cannot be stored");
+        return STATUS_UNAVAILABLE;
+    }
+    return STATUS_OK;
+}

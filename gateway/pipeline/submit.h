@@ -1,0 +1,59 @@
+/* The way of every action, whichever front end it came by: decide, verify, hold, record, run,
+ * record. */
+#pragma once
+
+#include "approvals/run/runs.h"
+#include "gateway/gateway.h"
+#include "gateway/pipeline/verifiers/verifiers.h"
+#include "gateway/runtime/waiters.h"
+#include "gateway/runtime/workers.h"
+
+/* A request for an action, on its way into the log. The front end owns it. */
+struct pipeline_call {
+    /* Given by the front end, and borrowed. So are the optional fields of `submission`. */
+    struct gateway *gateway;
+    const char *agent; /* an id */
+    const char *tool;
+    json_t *args;                               /* as sent */
+    const enum policy_enforcement *enforcement; /* what the agent expects, or NULL */
+    const char *upload; /* the file that the argument `upload` stands for, or NULL */
+    bool takes_express; /* it can answer from `submission.express`, in place of `action` */
+    struct submission submission;
+
+    /* Called once, on any thread, and must not block. On success, `action` has been recorded. */
+    void (*done)(void *context, enum status status, const struct error *error);
+    void *context;
+    struct action action;
+
+    /* The pipeline's own. */
+    struct authority *authority;
+    struct inquiry inquiry;
+    struct sandbox_outcome inspection;
+    struct waiter first_list;
+    uint64_t first_list_version;
+    struct worker_task task;
+    struct writer_command command;
+    int attempts;
+};
+
+void pipeline_call_release(struct pipeline_call *call);
+
+/* Only decides, and leaves the result in `call->submission`. Does no I/O to speak of. */
+MUST_CHECK enum status pipeline_decide(struct pipeline_call *call, struct authority *authority,
+                                       struct error *error);
+
+/* After pipeline_decide(): verifies, holds and records. Returns at once; `done` follows. */
+void pipeline_submit(struct pipeline_call *call);
+
+/* An action whose start is on disk, under a signed checkpoint. */
+struct pipeline_run {
+    struct gateway *gateway;
+    const char *node;
+    struct action action;
+    struct authority *authority; /* as of that start */
+    int cancel_fd;
+    const atomic_bool *is_abandoned; /* set when the gateway can wait for the log no longer */
+};
+
+/* Runs or applies it, and records how that went. Blocks. */
+void pipeline_run(struct pipeline_run *run);

@@ -1,0 +1,44 @@
+#include "gateway/pipeline/verifiers/request.h"
+
+#include "base/clock.h"
+#include "gateway/pipeline/verifiers/conversations.h"
+
+/* The values of `env` are the operator's own, and the hashes under `files` tell a reader nothing.
+ */
+static json_t *context_to_json(json_t *context)
+{
+    json_t *shown = json_copy(context);
+    json_object_del(shown, "env");
+    json_object_del(shown, "files");
+    json_object_del(shown, "steps"); /* a plan's, each with both of those */
+    return shown;
+}
+
+enum status question_append(const struct question *question, const struct policy_profile *profile,
+                            struct ledger *ledger, struct conversations *conversations,
+                            struct buffer *body, struct error *error)
+{
+    AUTO_JSON json_t *earlier = json_array();
+    bool is_whole = true;
+    if (slice_of(question->conversation).length > 0) {
+        AUTO_TRANSACTION struct transaction transaction = {0};
+        TRY(transaction_begin_reading(ledger, &transaction, error));
+        TRY(conversations_recall(conversations, transaction.store, question, earlier, &is_whole,
+                                 error));
+    }
+    AUTO_JSON json_t *action =
+        json_pack("{ss ss ss ss sO ss so ss? ss? ss? ss* sb}", "id", question->id, "agent",
+                  question->agent->name, "profile", profile->name, "tool", question->tool, "args",
+                  question->args, "enforcement", POLICY_ENFORCEMENT_NAMES[question->enforcement],
+                  "context", context_to_json(question->context), "reason", question->reason,
+                  "conversation", question->conversation, "on_behalf_of", question->on_behalf_of,
+                  "plan", question->plan, "untrusted", question->is_untrusted);
+    AUTO_JSON json_t *message = NULL;
+    TRY(json_yield(&message,
+                   json_pack("{ss ss s{sO sO sb}}", "type", "action.verify", "timestamp",
+                             clock_format(clock_wall_ms()).text, "data", "action", action,
+                             "earlier", earlier, "cut", !is_whole),
+                   error));
+    json_append(body, message);
+    return buffer_check(body, error);
+}

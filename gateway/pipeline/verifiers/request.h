@@ -1,0 +1,29 @@
+/* What verifiers are told: an action, and what came before it in its conversation. */
+#pragma once
+
+#include "approvals/ledger/ledger.h"
+
+#define QUESTION_LIMIT (64 * MIB)
+
+/* Borrowed. The last four texts may be NULL. */
+struct question {
+    const char *id;
+    const struct principal *agent;
+    const char *tool;
+    enum policy_enforcement enforcement;
+    json_t *args;
+    json_t *context;
+    const char *reason;
+    const char *conversation;
+    const char *on_behalf_of;
+    const char *plan;
+    bool is_untrusted;
+};
+
+struct conversations;
+
+/* Appends the request's body. Reads the database, so it is not for HTTP threads or the writer. */
+MUST_CHECK enum status question_append(const struct question *question,
+                                       const struct policy_profile *profile, struct ledger *ledger,
+                                       struct conversations *conversations, struct buffer *body,
+                                       struct error *error);

@@ -1,0 +1,231 @@
+#include "gateway/pipeline/verifiers/verifiers.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "gateway/pipeline/verifiers/batch.h"
+#include "gateway/pipeline/verifiers/conversations.h"
+
+#define LONGEST_SLEEP_MS ((int)HOUR_MS) /* libcurl wakes for its own timeouts */
+#define SHORT_SLEEP_MS 100
+
+struct verifiers {
+    const struct state *state;
+    struct conversations *conversations;
+    CURLM *multi;
+    pthread_t thread;
+    bool has_thread;
+
+    struct hearing *open; /* the thread's */
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct hearing *arrived;
+    json_t *entered; /* by agent, how many */
+    bool is_stopping;
+};
+
+void inquiry_release(struct inquiry *inquiry)
+{
+    json_decref(TAKE(inquiry->verdicts));
+    json_decref(TAKE(inquiry->findings));
+}
+
+/* False once the thread is to stop; nothing arrives after that. */
+static bool begin_arrived(struct verifiers *verifiers)
+{
+    HOLD_LOCK(&verifiers->lock);
+    while (verifiers->arrived != NULL) {
+        struct hearing *hearing = verifiers->arrived;
+        verifiers->arrived = hearing->next;
+        hearing->next = verifiers->open;
+        verifiers->open = hearing;
+        hearing_begin(hearing, verifiers->multi);
+    }
+    return !verifiers->is_stopping;
+}
+
+static void take_answers(struct verifiers *verifiers)
+{
+    int left = 0;
+    curl_multi_perform(verifiers->multi, &left);
+    const CURLMsg *message = NULL;
+    while ((message = curl_multi_info_read(verifiers->multi, &left)) != NULL) {
+        if (message->msg == CURLMSG_DONE) {
+            hearing_take_answer(message->easy_handle, message->data.result);
+        }
+    }
+}
+
+/* Returns how many go on. */
+static size_t end_hearings(struct verifiers *verifiers, bool ends_all)
+{
+    size_t count = 0;
+    for (struct hearing **link = &verifiers->open; *link != NULL;) {
+        struct hearing *hearing = *link;
+        if (ends_all || hearing_is_over(hearing)) {
+            *link = hearing->next;
+            hearing_end(hearing, verifiers->multi);
+        } else {
+            link = &hearing->next;
+            count++;
+        }
+    }
+    return count;
+}
+
+/* Until a reply, a timeout, a new inquiry or a cancellation. */
+static void await_news(struct verifiers *verifiers, size_t open_count)
+{
+    AUTO_FREE struct curl_waitfd *watched = calloc(open_count + 1, sizeof *watched);
+    if (watched == NULL) {
+        curl_multi_poll(verifiers->multi, NULL, 0, SHORT_SLEEP_MS, NULL);
+        return;
+    }
+    unsigned count = 0;
+    for (const struct hearing *at = verifiers->open; at != NULL; at = at->next) {
+        if (at->inquiry->cancel_fd >= 0) {
+            watched[count++] = (struct curl_waitfd){at->inquiry->cancel_fd, CURL_WAIT_POLLIN, 0};
+        }
+    }
+    curl_multi_poll(verifiers->multi, watched, count, LONGEST_SLEEP_MS, NULL);
+    count = 0;
+    for (struct hearing *at = verifiers->open; at != NULL; at = at->next) {
+        at->is_cancelled = at->inquiry->cancel_fd >= 0 && watched[count++].revents != 0;
+    }
+}
+
+static void *serve(void *context)
+{
+    struct verifiers *verifiers = context;
+    while (begin_arrived(verifiers)) {
+        take_answers(verifiers);
+        await_news(verifiers, end_hearings(verifiers, false));
+    }
+    end_hearings(verifiers, true);
+    return NULL;
+}
+
+enum status verifiers_start(struct gateway *gateway, struct verifiers **verifiers,
+                            struct error *error)
+{
+    struct config *config = &gateway->state.config;
+    TRY(verifier_list_load(&config->verifiers, config->folder, error));
+    struct verifiers *started = malloc(sizeof *started);
+    if (started == NULL) {
+        return fail_memory(error);
+    }
+    caller_start_library();
+    *started = (struct verifiers){
+        .state = &gateway->state,
+        .conversations = conversations_new(),
+        .multi = curl_multi_init(),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .entered = json_object(),
+    };
+    *verifiers = started;
+    if (started->conversations == NULL || started->multi == NULL || started->entered == NULL) {
+        return fail_memory(error);
+    }
+    TRY(thread_start(&started->thread, "verifiers", serve, started, error));
+    started->has_thread = true;
+    return STATUS_OK;
+}
+
+void verifiers_stop(struct verifiers *verifiers)
+{
+    pthread_mutex_lock(&verifiers->lock);
+    verifiers->is_stopping = true;
+    pthread_mutex_unlock(&verifiers->lock);
+    if (verifiers->has_thread) {
+        curl_multi_wakeup(verifiers->multi);
+        pthread_join(verifiers->thread, NULL);
+    }
+}
+
+void verifiers_free(struct verifiers *verifiers)
+{
+    if (verifiers != NULL) {
+        curl_multi_cleanup(verifiers->multi);
+        json_decref(verifiers->entered);
+        free(verifiers->conversations);
+        free(verifiers);
+    }
+}
+
+static bool hand_over(struct verifiers *verifiers, struct hearing *hearing)
+{
+    HOLD_LOCK(&verifiers->lock);
+    if (verifiers->is_stopping) {
+        return false;
+    }
+    hearing->next = verifiers->arrived;
+    verifiers->arrived = hearing;
+    curl_multi_wakeup(verifiers->multi);
+    return true;
+}
+
+enum status verifiers_ask(struct verifiers *verifiers, const struct question *question,
+                          const struct policy_profile *profile, struct inquiry *inquiry,
+                          struct error *error)
+{
+    CLEANUP(cleanup_hearing) struct hearing *hearing = hearing_new(inquiry);
+    if (hearing == NULL) {
+        return fail_memory(error);
+    }
+    TRY(question_append(question, profile, verifiers->state->ledger, verifiers->conversations,
+                        &hearing->body, error));
+    const json_t *names = json_object_get(question->context, "verifiers");
+    for (size_t at = 0; at < json_array_size(names); at++) {
+        TRY(hearing_add(hearing, &verifiers->state->config.verifiers,
+                        json_slice(json_array_get(names, at)).data, error));
+    }
+    struct hearing *sent = TAKE(hearing);
+    if (!hand_over(verifiers, sent)) {
+        hearing_end(sent, NULL);
+    }
+    return STATUS_OK;
+}
+
+enum status verifiers_enter(struct verifiers *verifiers, const char *agent, int64_t most,
+                            struct error *error)
+{
+    HOLD_LOCK(&verifiers->lock);
+    int64_t count = json_get_integer(verifiers->entered, agent);
+    if (count >= most) {
+        return fail(error, STATUS_THROTTLED,
+                    "this agent is at its limit of %" PRId64 " actions that wait for verifiers",
+                    most);
+    }
+    return json_put(verifiers->entered, agent, json_integer(count + 1), error);
+}
+
+void verifiers_leave(struct verifiers *verifiers, const char *agent)
+{
+    HOLD_LOCK(&verifiers->lock);
+    json_t *count = json_object_get(verifiers->entered, agent);
+    json_integer_set(count, json_integer_value(count) - 1);
+}
+
+static void release_waiter(void *is_done)
+{
+    sem_post(is_done);
+}
+
+enum status verifiers_begin_beside(struct verifiers *verifiers, const struct question *question,
+                                   const struct policy_profile *profile, int cancel_fd,
+                                   struct inquiry_beside *beside, struct error *error)
+{
+    sem_init(&beside->is_done, 0, 0);
+    beside->inquiry = (struct inquiry){
+        .cancel_fd = cancel_fd, .done = release_waiter, .context = &beside->is_done};
+    return verifiers_ask(verifiers, question, profile, &beside->inquiry, error);
+}
+
+void verifiers_await(struct inquiry_beside *beside)
+{
+    while (sem_wait(&beside->is_done) != 0) {
+        /* interrupted by a signal */
+    }
+    sem_destroy(&beside->is_done);
+}

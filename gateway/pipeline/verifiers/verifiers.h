@@ -1,0 +1,58 @@
+/* Calls verifiers. One thread waits for them all, so a slow one holds up no other and no client. */
+#pragma once
+
+#include <semaphore.h>
+
+#include "gateway/gateway.h"
+#include "gateway/pipeline/verifiers/request.h"
+
+/* One question, put to each verifier of a profile at once. The first denial ends it. */
+struct inquiry {
+    /* Given by the owner, who leaves it alone until `done` is called. */
+    int cancel_fd; /* an eventfd, or -1. It ends the inquiry once readable; a denial makes it so */
+    void (*done)(void *context); /* once, on any thread, and must not block */
+    void *context;
+
+    /* Then these are the owner's. A verifier that was not waited for is in neither. */
+    json_t *verdicts; /* as approvals/model/verifier_verdicts.h has them */
+    json_t *findings; /* by name */
+};
+
+void inquiry_release(struct inquiry *inquiry);
+
+/* Loads the verifiers' secrets. */
+MUST_CHECK enum status verifiers_start(struct gateway *gateway, struct verifiers **verifiers,
+                                       struct error *error);
+
+/* Ends every inquiry, and from now on ends new ones at once. */
+void verifiers_stop(struct verifiers *verifiers);
+
+/* After verifiers_stop(). NULL is skipped. */
+void verifiers_free(struct verifiers *verifiers);
+
+/* Reads the database, then returns; `done` follows unless this fails. */
+MUST_CHECK enum status verifiers_ask(struct verifiers *verifiers, const struct question *question,
+                                     const struct policy_profile *profile, struct inquiry *inquiry,
+                                     struct error *error);
+
+/*
+ * Counts the agent's inquiries about actions that are not recorded yet, which no other limit sees.
+ * STATUS_THROTTLED if it has `most`; else call verifiers_leave() afterwards.
+ */
+MUST_CHECK enum status verifiers_enter(struct verifiers *verifiers, const char *agent, int64_t most,
+                                       struct error *error);
+void verifiers_leave(struct verifiers *verifiers, const char *agent);
+
+/* An inquiry for a thread that does something else meanwhile, and then waits for it. */
+struct inquiry_beside {
+    struct inquiry inquiry;
+    sem_t is_done;
+};
+
+MUST_CHECK enum status verifiers_begin_beside(struct verifiers *verifiers,
+                                              const struct question *question,
+                                              const struct policy_profile *profile, int cancel_fd,
+                                              struct inquiry_beside *beside, struct error *error);
+
+/* Only if it has begun. */
+void verifiers_await(struct inquiry_beside *beside);

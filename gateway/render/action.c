@@ -1,0 +1,340 @@
+#include "gateway/render/action.h"
+
+#include <inttypes.h>
+
+#include "approvals/model/grant_terms.h"
+#include "approvals/model/quorum.h"
+#include "base/clock.h"
+
+static bool is_for_agent(const struct viewer *viewer)
+{
+    return viewer->principal != NULL && viewer->principal->kind == PRINCIPAL_AGENT;
+}
+
+static json_t *time_to_json(int64_t wall_ms)
+{
+    return json_string(clock_format(wall_ms).text);
+}
+
+static bool withholds(const struct viewer *viewer, const struct action *action)
+{
+    return is_for_agent(viewer) && action_is_withheld(action);
+}
+
+json_t *view_result_of(const struct viewer *viewer, const struct action *action)
+{
+    return action->result != NULL || is_for_agent(viewer)
+               ? action->result
+               : json_object_get(action->withheld, "result");
+}
+
+enum status view_shows_diffs(const struct viewer *viewer, const struct action *action, bool *shows,
+                             struct error *error)
+{
+    /* Code that has run could read the files anyway, and a new file has nothing to give away. */
+    const json_t *last = json_array_get(action->changes, json_array_size(action->changes) - 1);
+    *shows = !is_for_agent(viewer) || strcmp(action->tool, "write_file") != 0 || last == NULL ||
+             slice_is(json_get_slice(last, "kind"), "added");
+    if (*shows) {
+        return STATUS_OK;
+    }
+    AUTO_JSON json_t *args = NULL;
+    TRY(json_yield(&args, json_pack("{sO}", "path", json_object_get(last, "path")), error));
+    const struct policy_action reading = {
+        .agent = viewer->principal->name,
+        .profile = authority_profile_of(viewer->authority, viewer->principal),
+        .tool = "read_file",
+        .args = args,
+    };
+    AUTO_DECISION struct policy_decision decision = {0};
+    TRY(policy_decide(viewer->authority->policy, &reading, NULL, &decision, error));
+    *shows = decision.effect == POLICY_ALLOW;
+    return STATUS_OK;
+}
+
+/* "a/.git" for "a/.git/objects/1f". */
+static struct slice git_folder_of(struct slice path)
+{
+    struct slice rest = path;
+    struct slice part;
+    while (slice_cut(&rest, '/', &part) && !slice_is(part, ".git")) {
+        /* on to the next part */
+    }
+    return slice_upto(path, (size_t)(part.data - path.data) + part.length);
+}
+
+static enum status fold(json_t *shown, json_t **line, const json_t *change, struct error *error)
+{
+    struct slice folder = git_folder_of(json_get_slice(change, "path"));
+    if (*line == NULL || !slice_equal(json_get_slice(*line, "path"), folder)) {
+        *line = json_pack("{so ss sn sb}", "path", json_from_bytes(folder), "kind", "modified",
+                          "diff", "folded", true);
+        TRY(json_push(shown, *line, error));
+    }
+    return json_put(*line, "files", json_integer(json_get_integer(*line, "files") + 1), error);
+}
+
+static enum status put_changes(const struct viewer *viewer, const struct action *action,
+                               json_t *view, struct error *error)
+{
+    bool shows_diffs = false;
+    TRY(view_shows_diffs(viewer, action, &shows_diffs, error));
+    json_t *shown = json_array();
+    TRY(json_put(view, "changes", shown, error));
+    if (withholds(viewer, action)) {
+        return STATUS_OK;
+    }
+    json_t *folded_line = NULL;
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (action->changes, index, change) {
+        if (json_get_boolean(change, "folded") && !viewer->unfolds) {
+            TRY(fold(shown, &folded_line, change, error));
+        } else if (shows_diffs) {
+            TRY(json_push(shown, json_incref(change), error));
+        } else {
+            TRY(json_push(shown,
+                          json_pack("{sO sO sn}", "path", json_object_get(change, "path"), "kind",
+                                    json_object_get(change, "kind"), "diff"),
+                          error));
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status put_votes(const struct viewer *viewer, const struct action *action, json_t *view,
+                             struct error *error)
+{
+    json_t *votes = json_array();
+    TRY(json_put(view, "votes", votes, error));
+    for (size_t at = 0; at < action->vote_count; at++) {
+        const struct vote *vote = &action->votes[at];
+        json_t *shown = json_pack("{ss ss ss ss so ss*}", "user",
+                                  authority_name_of(viewer->authority, vote->user), "verdict",
+                                  vote->approves ? "approve" : "reject", "gate",
+                                  ACTION_GATE_NAMES[vote->gate], "via", POLICY_VIA_NAMES[vote->via],
+                                  "at", time_to_json(vote->time_ms), "comment", vote->comment);
+        TRY(json_push(votes, shown, error));
+        if (vote->channel != NULL) {
+            TRY(json_put(shown, "channel", json_string(vote->channel), error));
+        }
+        if (vote->grant != NULL) {
+            TRY(json_put(shown, "grant", grant_terms_to_offer(vote->grant), error));
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status push_need(json_t *needs, const struct gate *gate, const struct policy_need *need,
+                             struct error *error)
+{
+    AUTO_STRINGS struct string_list groups = {0};
+    bool has_escalated = quorum_has_escalated(gate, need);
+    TRY(string_list_merge(&groups, &need->groups, error));
+    if (has_escalated && groups.count > 0) {
+        TRY(string_list_merge(&groups, &need->escalate_groups, error));
+    }
+    json_t *shown = json_pack("{so sI}", "groups", json_from_strings(&groups), "quorum",
+                              (json_int_t)need->quorum);
+    TRY(json_push(needs, shown, error));
+    if (need->vias != 0) {
+        TRY(json_put(shown, "via",
+                     json_from_flags(need->vias, POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES)),
+                     error));
+    }
+    if (need->escalate_after_ms == 0) {
+        return STATUS_OK;
+    }
+    return json_put(shown, "escalate",
+                    json_pack("{so so sb}", "at",
+                              time_to_json(gate->since_ms + need->escalate_after_ms), "groups",
+                              json_from_strings(&need->escalate_groups), "done", has_escalated),
+                    error);
+}
+
+static enum status put_progress(const struct viewer *viewer, const struct action *action,
+                                json_t *view, struct error *error)
+{
+    const struct needs *needs = &action->gates[action->gate].needs;
+    json_t *progress = json_array();
+    TRY(json_put(view, "progress", progress, error));
+    for (size_t at = 0; at < needs->count; at++) {
+        struct quorum_tally tally = quorum_tally(viewer->authority, action, &needs->items[at]);
+        TRY(json_push(progress,
+                      json_pack("{sI sI}", "approvals", (json_int_t)tally.approvals, "eligible",
+                                (json_int_t)tally.eligible),
+                      error));
+        if (tally.eligible_later < needs->items[at].quorum) {
+            bool takes_passkeys = needs->items[at].vias == 1U << POLICY_VIA_PASSKEY;
+            TRY(json_put(view, "warning",
+                         json_sprintf("Too few people are eligible to approve this: it needs "
+                                      "%" PRId64 " and has %" PRId64
+                                      ". Add approvers%s, then submit it again.",
+                                      needs->items[at].quorum, tally.eligible_later,
+                                      takes_passkeys ? " or enrol passkeys" : ""),
+                         error));
+        }
+    }
+    if (viewer->principal == NULL || is_for_agent(viewer)) {
+        return STATUS_OK;
+    }
+    struct error objection;
+    bool may_vote =
+        quorum_check_voter(viewer->authority, action, viewer->principal, &objection) == STATUS_OK;
+    return json_put(
+        view, "you",
+        json_pack("{sb ss*}", "may_vote", may_vote, "because", may_vote ? NULL : objection.message),
+        error);
+}
+
+static enum status put_approval(const struct viewer *viewer, const struct action *action,
+                                json_t *view, struct error *error)
+{
+    /* A set that needed nobody does not hide whom the run itself needed. */
+    const struct gate *gate = &action->gates[action->gate];
+    gate = gate->needs.count == 0 ? &action->gates[GATE_RUN] : gate;
+    json_t *needs = json_array();
+    TRY(json_put(view, "needs", needs, error));
+    for (size_t at = 0; at < gate->needs.count; at++) {
+        TRY(push_need(needs, gate, &gate->needs.items[at], error));
+    }
+    bool has_expiry = action->status == ACTION_PENDING || action->status == ACTION_APPROVED ||
+                      action->status == ACTION_AUTHORIZED || action->status == ACTION_EXPIRED;
+    TRY(json_put(view, "expires_at", has_expiry ? time_to_json(action->expires_ms) : json_null(),
+                 error));
+    TRY(put_votes(viewer, action, view, error));
+    return action->status == ACTION_PENDING ? put_progress(viewer, action, view, error) : STATUS_OK;
+}
+
+/* The decision that admitted the action, unless its changes were then denied. */
+static json_t *decision_of(const struct viewer *viewer, const struct action *action)
+{
+    bool is_denied = action->status == ACTION_DENIED && !withholds(viewer, action);
+    return action->gates[is_denied ? action->gate : action_first_gate(action)].decision;
+}
+
+/* Why the action did not, or will not, succeed, where its result does not say. */
+static enum status put_error(const struct viewer *viewer, const struct action *action, json_t *view,
+                             struct error *error)
+{
+    if (action->status == ACTION_REJECTED) {
+        const struct vote *vote = &action->votes[action->vote_count - 1];
+        bool has_comment = slice_of(vote->comment).length > 0;
+        return json_put(view, "error",
+                        json_sprintf("%s rejected it%s%s",
+                                     authority_name_of(viewer->authority, vote->user),
+                                     has_comment ? ": " : ".", has_comment ? vote->comment : ""),
+                        error);
+    }
+    const char *cause = action->cause;
+    if (withholds(viewer, action) &&
+        (action->status == ACTION_DENIED || action->status == ACTION_STALE)) {
+        /* The true reason could quote them. */
+        cause = action->status == ACTION_DENIED ? "The policy does not allow its changes."
+                                                : "What it was approved under no longer holds.";
+    } else if (action->status == ACTION_DENIED && cause == NULL) {
+        cause = json_get_text(decision_of(viewer, action), "reason");
+    }
+    if (cause == NULL || action->status == ACTION_SUCCEEDED) {
+        return STATUS_OK;
+    }
+    return json_put(view, "error", json_string(cause), error);
+}
+
+static enum status put_timeline(const struct viewer *viewer, const struct action *action,
+                                json_t *view, struct error *error)
+{
+    json_t *timeline = json_array();
+    TRY(json_put(view, "timeline", timeline, error));
+    for (size_t at = 0; at < action->entries.count; at++) {
+        const struct audit_entry *entry = &action->entries.items[at];
+        const json_t *record = entry->record;
+        const char *actor = authority_name_of(viewer->authority, json_get_text(record, "actor"));
+        TRY(json_push(timeline,
+                      json_pack("{sO sO sO sO ss sO*}", "record", json_object_get(record, "index"),
+                                "at", json_object_get(record, "time"), "type",
+                                json_object_get(record, "type"), "status",
+                                json_object_get(record, "status"), "by", actor, "comment",
+                                json_object_get(entry->contents, "comment")),
+                      error));
+    }
+    return STATUS_OK;
+}
+
+/* The fields that only some actions have. */
+static enum status put_extras(const struct viewer *viewer, const struct action *action,
+                              json_t *view, struct error *error)
+{
+    bool has_both_gates = action->gate != action_first_gate(action) && !withholds(viewer, action);
+    const struct json_text texts[] = {
+        {"on_behalf_of", action->on_behalf_of},
+        {"conversation", action->conversation},
+        {"grant", action->grant},
+        {"granted", action->granted},
+        {"supersedes", action->supersedes},
+        {"superseded_by", action->superseded_by},
+        {"edited_by",
+         action->editor == NULL ? NULL : authority_name_of(viewer->authority, action->editor)},
+        {"plan", action->plan},
+        {"step", action->step},
+        {"interpreter", action->interpreter},
+    };
+    const struct {
+        const char *key;
+        json_t *value;
+    } values[] = {
+        {"changes_decision", has_both_gates ? action->gates[GATE_CHANGES].decision : NULL},
+        {"context", is_for_agent(viewer) ? NULL : action->context},
+        {"layers", action->layers},
+        {"hosts", action->hosts},
+        {"claimed", action->is_claimed ? json_true() : NULL},
+        {"untrusted", action->is_untrusted ? json_true() : NULL},
+        {"covered", action->is_covered ? json_true() : NULL},
+        {"withheld", action_is_withheld(action) ? json_true() : NULL},
+    };
+    for (size_t at = 0; at < COUNT_OF(values); at++) {
+        TRY(values[at].value == NULL
+                ? STATUS_OK
+                : json_put(view, values[at].key, json_incref(values[at].value), error));
+    }
+    return json_put_texts(view, texts, COUNT_OF(texts), error);
+}
+
+static enum status put_verdicts(const struct action *action, json_t *view, struct error *error)
+{
+    if (action->verdicts == NULL) {
+        return STATUS_OK;
+    }
+    json_t *shown = json_deep_copy(action->verdicts);
+    TRY(json_put(view, "verifiers", shown, error));
+    for (size_t at = 0; at < json_array_size(shown); at++) {
+        json_t *verdict = json_array_get(shown, at);
+        json_t *finding = json_object_get(action->findings, json_get_slice(verdict, "name").data);
+        TRY(json_put(verdict, "finding", finding == NULL ? json_null() : json_incref(finding),
+                     error));
+    }
+    return STATUS_OK;
+}
+
+enum status view_action(const struct viewer *viewer, const struct action *action, json_t **view,
+                        struct error *error)
+{
+    AUTO_JSON json_t *built = json_pack(
+        "{ss so ss ss sO? ss? ss ss ss ss ss++ sO?}", "id", action->id.text, "created_at",
+        time_to_json(id_time_ms(&action->id)), "agent",
+        authority_name_of(viewer->authority, action->agent), "tool", action->tool, "args",
+        action->args, "reason", action->reason, "status", ACTION_STATUS_NAMES[action->status],
+        "gate", ACTION_GATE_NAMES[action->gate], "digest", action->gates[action->gate].digest,
+        "enforcement", POLICY_ENFORCEMENT_NAMES[action->enforcement], "url", viewer->url,
+        "/actions/", action->id.text, "decision", decision_of(viewer, action));
+    TRY(put_approval(viewer, action, built, error));
+    TRY(put_changes(viewer, action, built, error));
+    json_t *result = view_result_of(viewer, action);
+    TRY(json_put(built, "result", result == NULL ? json_null() : json_incref(result), error));
+    TRY(put_verdicts(action, built, error));
+    TRY(put_error(viewer, action, built, error));
+    TRY(put_extras(viewer, action, built, error));
+    TRY(put_timeline(viewer, action, built, error));
+    *view = TAKE(built);
+    return STATUS_OK;
+}

@@ -1,0 +1,47 @@
+#include "base/clock.h"
+#include "gateway/render/action.h"
+
+static json_t *view_agent(const struct authority *authority, const struct principal *agent)
+{
+    const struct policy_profile *profile = authority_profile_of(authority, agent);
+    const char *owner =
+        authority->policy == NULL ? NULL : policy_owner_of(authority->policy, agent->name);
+    return json_pack("{ss? ss?}", "profile", profile == NULL ? agent->profile : profile->name,
+                     "owner", owner);
+}
+
+static json_t *view_user(const struct principal *user)
+{
+    const struct standing *standing = principal_standing(user);
+    return json_pack("{so so sO*}", "roles", roles_to_json(standing->roles), "groups",
+                     json_from_strings(&standing->groups), "chat",
+                     json_object_get(user->identity, "chat"));
+}
+
+enum status view_principals(const struct authority *authority, enum principal_kind kind,
+                            json_t **views, struct error *error)
+{
+    TRY(json_yield(views, json_array(), error));
+    for (size_t at = 0; at < authority->principal_count; at++) {
+        const struct principal *principal = authority->principals[at];
+        if (principal->kind != kind) {
+            continue;
+        }
+        bool is_agent = kind == PRINCIPAL_AGENT;
+        bool is_disabled = principal_standing(principal)->disabled;
+        bool is_frozen = is_agent && authority_is_frozen(authority, principal->id.text);
+        json_t *view =
+            json_pack("{ss ss ss ss sb}", "id", principal->id.text, "name", principal->name,
+                      "created_at", clock_format(id_time_ms(&principal->id)).text, "state",
+                      is_disabled ? "disabled"
+                      : is_frozen ? "frozen"
+                                  : "active",
+                      "disabled", is_disabled);
+        TRY(json_push(*views, view, error));
+        if (json_object_update_new(view, is_agent ? view_agent(authority, principal)
+                                                  : view_user(principal)) != 0) {
+            return fail_memory(error);
+        }
+    }
+    return STATUS_OK;
+}

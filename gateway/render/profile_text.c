@@ -1,0 +1,214 @@
+#include "gateway/render/profile_text.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "gateway/tools/tool.h"
+
+/* Clients cut long descriptions, and every word is paid for in each turn of the model. */
+#define MOST_ITEMS_NAMED 12
+#define RULES_BYTES_PER_EFFECT 400
+
+json_t *briefing_conditions(const struct policy_rule_outline *rule)
+{
+    static const char *const keys[] = {"tool",     "command", "path", "host",
+                                       "url_path", "method",  "args"};
+    AUTO_JSON json_t *conditions = json_object();
+    for (size_t at = 0; at < COUNT_OF(keys); at++) {
+        const json_t *value = json_object_get(rule->written, keys[at]);
+        if (value != NULL &&
+            json_object_set_new(conditions, keys[at], json_deep_copy(value)) != 0) {
+            return NULL;
+        }
+    }
+    return TAKE(conditions);
+}
+
+static void append_list(struct buffer *out, const struct string_list *list)
+{
+    for (size_t at = 0; at < list->count && at < MOST_ITEMS_NAMED; at++) {
+        buffer_printf(out, "%s%s", at == 0 ? "" : ", ", list->items[at]);
+    }
+    if (list->count > MOST_ITEMS_NAMED) {
+        buffer_printf(out, " and %zu more", list->count - MOST_ITEMS_NAMED);
+    }
+}
+
+static void append_size(struct buffer *out, int64_t bytes)
+{
+    static const char *const units[] = {"bytes", "KB", "MB", "GB"};
+    size_t unit = 0;
+    for (; unit + 1 < COUNT_OF(units) && bytes > 0 && bytes % (int64_t)KIB == 0; unit++) {
+        bytes /= (int64_t)KIB;
+    }
+    buffer_printf(out, "%" PRId64 " %s", bytes, units[unit]);
+}
+
+static void append_limits(struct buffer *out, const struct policy_limits *limits)
+{
+    buffer_printf(out, "\nLimits: %s, ", clock_format_span(limits->timeout_ms).text);
+    append_size(out, limits->memory_bytes);
+    buffer_append_text(out, " of memory, ");
+    append_size(out, limits->output_bytes);
+    buffer_append_text(out, " of output.");
+}
+
+static void append_network(struct buffer *out, const struct policy_profile *profile)
+{
+    buffer_append_text(out, "\nNetwork: ");
+    if (profile->network_any) {
+        buffer_append_text(out, "any public host");
+    } else if (profile->network_hosts.count == 0) {
+        buffer_append_text(out, "none");
+    } else {
+        buffer_append_text(out, "only ");
+        append_list(out, &profile->network_hosts);
+    }
+    buffer_append_byte(out, '.');
+}
+
+static void append_mounts(struct buffer *out, const struct policy_profile *profile)
+{
+    for (size_t at = 0; at < profile->mount_count && at < MOST_ITEMS_NAMED; at++) {
+        buffer_printf(out, "%s%s", at == 0 ? "\nRead-only folders: " : ", ",
+                      profile->mounts[at].key);
+    }
+}
+
+static void append_writing(struct buffer *out, const struct policy_profile *profile)
+{
+    struct policy_writing writing = policy_writing_of(profile);
+    if (profile->writes == POLICY_WRITES_NONE) {
+        buffer_append_text(out, "\nThe workspace is read-only; code may write under /tmp.");
+        return;
+    }
+    buffer_append_text(out, "\nWritable: ");
+    if (writing.patterns == NULL) {
+        buffer_append_text(out, "the workspace");
+    } else {
+        buffer_append_text(out, "only ");
+        append_list(out, writing.patterns);
+    }
+    buffer_append_text(out, writing.may_delete ? "." : "; nothing may be deleted or moved.");
+    if (writing.is_reviewed) {
+        buffer_append_text(out, " Changes are applied once a person approves their diff.");
+    }
+}
+
+static void append_reach(struct buffer *out, const struct policy_profile *profile, unsigned reach)
+{
+    if ((reach & TOOL_RUNS_CODE) != 0) {
+        append_limits(out, &profile->limits);
+    }
+    if ((reach & TOOL_NETWORK) != 0) {
+        append_network(out, profile);
+    }
+    if ((reach & TOOL_WRITES) != 0) {
+        append_writing(out, profile);
+    }
+    if ((reach & TOOL_READS) != 0) {
+        append_mounts(out, profile);
+    }
+}
+
+static json_t *conditions_beyond_tool(const struct policy_rule_outline *rule)
+{
+    json_t *conditions = briefing_conditions(rule);
+    json_object_del(conditions, "tool");
+    return conditions;
+}
+
+/* Leaves `line` empty for a rule that the tool's usual effect has said already. */
+static void describe_rule(struct buffer *line, const struct policy_rule_outline *rule)
+{
+    AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);
+    if (json_object_size(conditions) == 0 && rule->budget_window_ms == 0) {
+        return;
+    }
+    buffer_append_text(line, "\n- ");
+    if (json_object_size(conditions) == 0) {
+        buffer_append_text(line, "any call");
+    } else {
+        json_append(line, conditions);
+    }
+    if (rule->budget_window_ms != 0) {
+        buffer_printf(line, ", up to %.15g %s%s per %s", rule->budget_maximum,
+                      rule->budget_sum == NULL ? "calls" : "in total of ",
+                      slice_of(rule->budget_sum).data,
+                      clock_format_span(rule->budget_window_ms).text);
+    }
+    if (rule->reason != NULL) {
+        buffer_printf(line, " (%s)", rule->reason);
+    }
+}
+
+static void append_rules(struct buffer *out, const struct policy_profile *profile, const char *tool,
+                         enum policy_effect effect)
+{
+    static const char *const titles[] = {
+        [POLICY_DENY] = "\nDenied:",
+        [POLICY_ASK] = "\nNeeds approval:",
+        [POLICY_ALLOW] = "\nRuns unasked:",
+    };
+    AUTO_BUFFER struct buffer lines = buffer_make(RULES_BYTES_PER_EFFECT);
+    AUTO_BUFFER struct buffer line = buffer_make(RULES_BYTES_PER_EFFECT);
+    size_t left_out = 0;
+    const struct policy_rule_outline *rule = NULL;
+    for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
+        if (rule->effect != effect || !policy_rule_concerns(profile, at, tool)) {
+            continue;
+        }
+        buffer_reset(&line);
+        describe_rule(&line, rule);
+        if (line.fault == STATUS_OK && lines.length + line.length <= lines.limit) {
+            buffer_append(&lines, buffer_slice(&line));
+        } else {
+            left_out++;
+        }
+    }
+    if (lines.length > 0 || left_out > 0) {
+        buffer_printf(out, "%s%s", titles[effect], buffer_text(&lines));
+    }
+    if (left_out > 0) {
+        buffer_printf(out, "\n- what %zu more rules name; your permissions list them", left_out);
+    }
+}
+
+/* An `ask` without conditions beats every `allow`. */
+static bool always_asks(const struct policy_profile *profile, const char *tool)
+{
+    const struct policy_rule_outline *rule = NULL;
+    for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
+        if (rule->effect == POLICY_ASK && policy_rule_concerns(profile, at, tool)) {
+            AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);
+            if (json_object_size(conditions) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void briefing_append(struct buffer *out, const struct policy_profile *profile, const char *tool)
+{
+    enum policy_enforcement enforcement = POLICY_ENFORCED_BY_CALLER;
+    policy_offers_tool(profile, tool, &enforcement);
+    const struct tool *known = tool_find(tool);
+    if (known != NULL && enforcement != POLICY_ENFORCED_BY_CALLER) {
+        append_reach(out, profile, known->reach);
+    }
+    if (profile->limits.tokens_per_action > 0) {
+        buffer_printf(out, "\nArguments: at most %" PRId64 " tokens, at 4 bytes each.",
+                      profile->limits.tokens_per_action);
+    }
+    size_t length = out->length;
+    append_rules(out, profile, tool, POLICY_DENY);
+    append_rules(out, profile, tool, POLICY_ASK);
+    if (!always_asks(profile, tool)) {
+        append_rules(out, profile, tool, POLICY_ALLOW);
+    }
+    buffer_printf(out, "\n%s %s.", out->length == length ? "A call" : "Any other call",
+                  policy_usual_effect(profile, tool) == POLICY_ALLOW
+                      ? "runs unasked"
+                      : "waits for a person's approval");
+}

@@ -1,0 +1,89 @@
+#include "gateway/render/related.h"
+
+#include "approvals/query/action_header.h"
+#include "approvals/run/plans.h"
+#include "approvals/store/actions.h"
+#include "approvals/store/interpreters.h"
+
+/* The last of them has its own earlier calls, so all can be reached. */
+#define MOST_EARLIER_CALLS 100
+#define EARLIER_CALLS_BYTES MIB
+
+static enum status put_steps(const struct viewer *viewer, const struct transaction *transaction,
+                             const struct action *plan, json_t *view, struct error *error)
+{
+    struct store_steps born;
+    TRY(store_steps_read(transaction->store, plan->id.text, &born, error));
+    json_t *steps = json_array();
+    TRY(json_put(view, "steps", steps, error));
+    const json_t *written = json_object_get(plan->args, "steps");
+    for (size_t at = 0; at < json_array_size(written) && at < PLAN_MOST_STEPS; at++) {
+        AUTO_ACTION struct action action = {0};
+        AUTO_JSON json_t *shown = NULL;
+        if (born.items[at].status != ACTION_UNBORN) {
+            TRY(queue_load_at(transaction, born.items[at].record, &action, error));
+            TRY(view_action(viewer, &action, &shown, error));
+        }
+        TRY(json_push(steps,
+                      json_pack("{ss sO?}", "id", json_get_text(json_array_get(written, at), "id"),
+                                "action", shown),
+                      error));
+    }
+    return STATUS_OK;
+}
+
+static enum status put_earlier_calls(const struct transaction *transaction,
+                                     const struct action *call, json_t *view, struct error *error)
+{
+    AUTO_STRINGS struct string_list ids = {0};
+    TRY(store_calls_before(transaction->store, call->life, action_first_record(call),
+                           MOST_EARLIER_CALLS + 1, &ids, error));
+    json_t *calls = json_array();
+    TRY(json_put(view, "earlier_calls", calls, error));
+    size_t bytes = 0;
+    for (size_t at = 0; at < ids.count && at < MOST_EARLIER_CALLS && bytes < EARLIER_CALLS_BYTES;
+         at++) {
+        int64_t record = 0;
+        AUTO_OUTLINE struct outline outline = {0};
+        TRY(store_action_find(transaction->store, ids.items[at], &record, error));
+        TRY(outline_load(transaction->store, record, OUTLINE_ARGUMENTS, &outline, error));
+        const struct action *earlier = &outline.action;
+        bytes += outline.request_bytes;
+        if (json_array_insert_new(calls, 0,
+                                  json_pack("{ss ss sb sO?}", "id", earlier->id.text, "status",
+                                            ACTION_STATUS_NAMES[earlier->status], "ran",
+                                            earlier->node != NULL, "args", earlier->args)) != 0) {
+            return fail_memory(error);
+        }
+    }
+    return json_put(view, "earlier_calls_cut", json_boolean(json_array_size(calls) < ids.count),
+                    error);
+}
+
+static enum status put_obstacle(const struct transaction *transaction, const struct action *call,
+                                json_t *view, struct error *error)
+{
+    struct id held;
+    TRY(store_call_held_before(transaction->store, call->life, action_first_record(call), &held,
+                               error));
+    return held.text[0] == '\0' ? STATUS_OK
+                                : json_put(view, "waits_for", json_string(held.text), error);
+}
+
+enum status view_put_related(const struct viewer *viewer, struct ledger *ledger,
+                             const struct action *action, json_t *view, struct error *error)
+{
+    bool is_for_person = viewer->principal == NULL || viewer->principal->kind == PRINCIPAL_USER;
+    bool is_waiting = action->life != 0 && action->status == ACTION_APPROVED;
+    bool shows_calls = action->life != 0 && is_for_person;
+    if (!plan_is_tool(action->tool) && !is_waiting && !shows_calls) {
+        return STATUS_OK;
+    }
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(ledger, &transaction, error));
+    if (plan_is_tool(action->tool)) {
+        return put_steps(viewer, &transaction, action, view, error);
+    }
+    TRY(is_waiting ? put_obstacle(&transaction, action, view, error) : STATUS_OK);
+    return shows_calls ? put_earlier_calls(&transaction, action, view, error) : STATUS_OK;
+}

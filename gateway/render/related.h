@@ -1,0 +1,10 @@
+/* The other actions that one cannot be understood without. */
+#pragma once
+
+#include "approvals/ledger/ledger.h"
+#include "gateway/render/action.h"
+
+/* Adds a plan's `steps`, or a call's `earlier_calls` and `waits_for`. Only then does it read. */
+MUST_CHECK enum status view_put_related(const struct viewer *viewer, struct ledger *ledger,
+                                        const struct action *action, json_t *view,
+                                        struct error *error);

@@ -1,0 +1,108 @@
+#include "gateway/render/summary.h"
+
+#include "approvals/query/inbox.h"
+#include "base/text.h"
+
+#define REASON_BYTES 200
+#define LINE_LIMIT (4 * KIB) /* a line grows when its invisible characters are spelled out */
+
+static enum status put_line(json_t *summary, const char *key, const struct buffer *line,
+                            struct error *error)
+{
+    TRY(buffer_check(line, error));
+    return json_put(summary, key, json_from_bytes(buffer_slice(line)), error);
+}
+
+static enum status put_gist(const struct outline *outline, const json_t *view, json_t *summary,
+                            struct error *error)
+{
+    AUTO_BUFFER struct buffer line = buffer_make(LINE_LIMIT);
+    if (outline->action.args != NULL) {
+        action_append_summary(&line, json_object_get(view, "args"));
+    } else if (outline->request_bytes > 0) {
+        buffer_printf(&line, "(%zu KB of arguments)", outline->request_bytes / KIB);
+    } else {
+        buffer_append_text(&line, "(erased)");
+    }
+    return put_line(summary, "summary", &line, error);
+}
+
+static enum status put_reason(const json_t *view, json_t *summary, struct error *error)
+{
+    struct slice reason = json_get_slice(view, "reason");
+    if (reason.length == 0) {
+        return json_put(summary, "reason", json_null(), error);
+    }
+    AUTO_BUFFER struct buffer line = buffer_make(LINE_LIMIT);
+    text_append_visible(&line, text_prefix(reason, REASON_BYTES), TEXT_ONE_LINE);
+    buffer_append_text(&line, reason.length > REASON_BYTES ? " ..." : "");
+    return put_line(summary, "reason", &line, error);
+}
+
+static json_t *rules_of(const struct action *action)
+{
+    json_t *rules = NULL;
+    for (size_t at = 0; at < action->entries.count; at++) {
+        json_t *named = json_object_get(action->entries.items[at].record, "rules");
+        rules = named == NULL ? rules : named;
+    }
+    return rules;
+}
+
+/* Null if the changes were too large to read for a list, or are erased. */
+static json_t *changed_files_of(const struct action *action)
+{
+    if (action->gate == GATE_CHANGES && action->changes == NULL) {
+        return json_null();
+    }
+    return json_integer((json_int_t)json_array_size(action->changes));
+}
+
+enum status view_summary(const struct viewer *viewer, const struct outline *outline,
+                         json_t **summary, struct error *error)
+{
+    static const char *const kept[] = {"id",       "created_at", "agent",       "tool",
+                                       "status",   "gate",       "enforcement", "needs",
+                                       "progress", "votes",      "expires_at",  "plan"};
+    /* Cut from the whole view, so that the two cannot disagree on what a viewer may see. */
+    const struct action *action = &outline->action;
+    AUTO_JSON json_t *view = NULL;
+    TRY(view_action(viewer, action, &view, error));
+    AUTO_JSON json_t *built = json_object();
+    for (size_t at = 0; at < COUNT_OF(kept); at++) {
+        json_t *value = json_object_get(view, kept[at]);
+        if (value != NULL) {
+            TRY(json_put(built, kept[at], json_incref(value), error));
+        }
+    }
+    TRY(put_gist(outline, view, built, error));
+    TRY(put_reason(view, built, error));
+    const char *effect = POLICY_EFFECT_NAMES[action->gates[action->gate].effect];
+    /* The rules that a run's changes met, and their number, would tell of those. */
+    bool is_secret = json_get_boolean(view, "withheld") && viewer->principal != NULL &&
+                     viewer->principal->kind == PRINCIPAL_AGENT;
+    TRY(json_put(built, "effect", json_string(effect), error));
+    TRY(json_put(built, "rules", is_secret ? json_array() : json_incref(rules_of(action)), error));
+    TRY(json_put(built, "changed_files", is_secret ? json_null() : changed_files_of(action),
+                 error));
+    TRY(json_put(built, "record", json_integer(action_last_record(action)), error));
+
+    const json_t *you = json_object_get(view, "you");
+    if (you != NULL) {
+        TRY(json_put(built, "you",
+                     json_pack("{sb sb}", "may_vote", json_get_boolean(you, "may_vote"),
+                               "can_decide",
+                               inbox_can_decide(viewer->authority, action, viewer->principal)),
+                     error));
+    }
+    *summary = TAKE(built);
+    return STATUS_OK;
+}
+
+enum status view_summary_at(const struct viewer *viewer, struct store *store, int64_t record,
+                            json_t **summary, struct error *error)
+{
+    AUTO_OUTLINE struct outline outline = {0};
+    TRY(outline_load(store, record, OUTLINE_BRIEF, &outline, error));
+    return view_summary(viewer, &outline, summary, error);
+}

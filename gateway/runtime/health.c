@@ -1,0 +1,80 @@
+#include "gateway/runtime/health.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+#define OVERDUE_MS (3 * SECOND_MS)
+#define NOT_OUT INT64_MAX
+
+struct pulse {
+    struct writer_command trial_write;
+    _Atomic int64_t write_due_ms;
+
+    pthread_mutex_t lock; /* guards the rest */
+    int echo_fd;
+    int64_t echo_due_ms;
+};
+
+/* The transaction around it takes the log's lock, which is trial enough. */
+static enum status write_nothing(struct transaction *transaction, void *context,
+                                 struct error *error)
+{
+    (void)transaction, (void)context, (void)error;
+    return STATUS_OK;
+}
+
+static void end_trial_write(struct writer_command *command)
+{
+    struct pulse *pulse = command->context;
+    pulse->write_due_ms = NOT_OUT;
+}
+
+enum status pulse_new(struct pulse **pulse, struct error *error)
+{
+    *pulse = malloc(sizeof **pulse);
+    if (*pulse == NULL) {
+        return fail_memory(error);
+    }
+    **pulse = (struct pulse){
+        .trial_write = {.apply = write_nothing, .done = end_trial_write, .context = *pulse},
+        .write_due_ms = NOT_OUT,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .echo_fd = -1,
+    };
+    return STATUS_OK;
+}
+
+void pulse_free(struct pulse *pulse)
+{
+    if (pulse != NULL) {
+        fd_close(&pulse->echo_fd);
+        free(pulse);
+    }
+}
+
+bool pulse_of_writer(const struct gateway *gateway)
+{
+    struct pulse *pulse = gateway->pulse;
+    int64_t now_ms = clock_steady_ms();
+    int64_t due_ms = NOT_OUT;
+    if (atomic_compare_exchange_strong(&pulse->write_due_ms, &due_ms, now_ms + OVERDUE_MS)) {
+        writer_send(gateway->writer, &pulse->trial_write);
+    }
+    return now_ms < due_ms && writer_is_healthy(gateway->writer);
+}
+
+bool pulse_of_executor(const struct gateway *gateway)
+{
+    struct pulse *pulse = gateway->pulse;
+    HOLD_LOCK(&pulse->lock);
+    struct pollfd echo = {.fd = pulse->echo_fd, .events = POLLIN};
+    if (echo.fd >= 0 && poll(&echo, 1, 0) != 1) {
+        return clock_steady_ms() < pulse->echo_due_ms;
+    }
+    fd_close(&pulse->echo_fd);
+    pulse->echo_due_ms = clock_steady_ms() + OVERDUE_MS;
+    struct error ignored;
+    return sandbox_executor_hail(gateway->executor, &pulse->echo_fd, &ignored) == STATUS_OK;
+}

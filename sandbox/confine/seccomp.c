@@ -1,0 +1,190 @@
+#include "sandbox/confine/seccomp.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+/* What ordinary programs need. A name that this machine's architecture lacks is passed over. */
+static const char ALLOWED[] =
+    /* Files and folders. */
+    "access chdir chmod chown close close_range copy_file_range creat dup dup2 dup3 faccessat "
+    "faccessat2 fadvise64 fallocate fchdir fchmod fchmodat fchown fchownat fcntl fdatasync "
+    "fgetxattr flistxattr flock fremovexattr fsetxattr fstat fstatfs fsync ftruncate futimesat "
+    "getcwd getdents getdents64 getxattr ioctl lchown lgetxattr link linkat listxattr llistxattr "
+    "lremovexattr lseek lsetxattr lstat mkdir mkdirat mknod mknodat newfstatat open openat openat2 "
+    "pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead readlink readlinkat readv "
+    "removexattr rename renameat renameat2 rmdir sendfile setxattr splice stat statfs statx "
+    "symlink symlinkat sync_file_range tee truncate umask unlink unlinkat utime utimensat utimes "
+    "write writev "
+    /* Memory. */
+    "brk get_mempolicy madvise mbind membarrier memfd_create mincore mlock mlock2 mlockall mmap "
+    "mprotect mremap msync munlock munlockall munmap pkey_alloc pkey_free pkey_mprotect "
+    "set_mempolicy "
+    /* Processes and threads. */
+    "arch_prctl capget capset execve execveat exit exit_group fork futex futex_waitv "
+    "get_robust_list getcpu getegid geteuid getgid getgroups getpgid getpgrp getpid getppid "
+    "getpriority getresgid getresuid getrlimit getrusage getsid gettid getuid ioprio_get "
+    "pidfd_open prctl prlimit64 rseq sched_get_priority_max sched_get_priority_min "
+    "sched_getaffinity sched_getattr sched_getparam sched_getscheduler sched_rr_get_interval "
+    "sched_setaffinity sched_setparam sched_setscheduler sched_yield set_robust_list "
+    "set_tid_address setfsgid setfsuid setgid setgroups setpgid setpriority setregid setresgid "
+    "setresuid setreuid setrlimit setsid setuid vfork wait4 waitid "
+    /* Confining oneself further. */
+    "landlock_add_rule landlock_create_ruleset landlock_restrict_self seccomp "
+    /* Signals and time. */
+    "alarm clock_getres clock_gettime clock_nanosleep getitimer gettimeofday kill nanosleep pause "
+    "pidfd_send_signal restart_syscall rt_sigaction rt_sigpending rt_sigprocmask rt_sigqueueinfo "
+    "rt_sigreturn rt_sigsuspend rt_sigtimedwait rt_tgsigqueueinfo setitimer sigaltstack signalfd "
+    "signalfd4 tgkill time timer_create timer_delete timer_getoverrun timer_gettime timer_settime "
+    "timerfd_create timerfd_gettime timerfd_settime times tkill "
+    /* Waiting, and talking within the sandbox. */
+    "epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_pwait2 epoll_wait eventfd eventfd2 "
+    "inotify_add_watch inotify_init inotify_init1 inotify_rm_watch pipe pipe2 poll ppoll pselect6 "
+    "select semctl semget semop semtimedop shmat shmctl shmdt shmget "
+    /* Sockets, once made. */
+    "accept accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmmsg "
+    "recvmsg sendmmsg sendmsg sendto setsockopt shutdown "
+    /* The machine. */
+    "getrandom sysinfo uname";
+
+/*
+ * Everything else gets ENOSYS, on which libraries fall back to an older call: from clone3, whose
+ * flags no filter can read, to clone. These have no fallback, and EPERM tells people the truth.
+ */
+static const char FORBIDDEN[] =
+    "add_key bpf chroot fsopen keyctl mount move_mount open_by_handle_at open_tree perf_event_open "
+    "pivot_root process_vm_readv process_vm_writev ptrace request_key sethostname setns umount2 "
+    "unshare userfaultfd";
+
+#define NEW_NAMESPACES                                                                            \
+    (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
+     CLONE_NEWNET)
+
+/* Each call that gives a file its mode, and which argument that is. */
+static const struct {
+    const char *name;
+    unsigned mode_argument;
+} MODE_SETTERS[] = {
+    {"chmod", 1}, {"fchmod", 1}, {"fchmodat", 2}, {"creat", 1},
+    {"open", 2},  {"openat", 3}, {"mknod", 1},    {"mknodat", 2},
+};
+
+/* FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE, which the kernel's headers keep private. */
+static const uint32_t FALLOCATE_IOCTLS[] = {0x40305828, 0x4030582A, 0x40305839};
+
+static bool add_rule(scmp_filter_ctx context, uint32_t action, const char *name, unsigned count,
+                     const struct scmp_arg_cmp *conditions)
+{
+    int number = seccomp_syscall_resolve_name(name);
+    return number < 0 || seccomp_rule_add_array(context, action, number, count, conditions) == 0;
+}
+
+static bool add_names(scmp_filter_ctx context, uint32_t action, const char *names)
+{
+    for (struct slice rest = slice_of(names); rest.length > 0;) {
+        struct slice word;
+        char name[32];
+        slice_cut(&rest, ' ', &word);
+        if (!slice_copy_into(word, name, sizeof name) ||
+            !add_rule(context, action, name, 0, NULL)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Other families reach past a network namespace, as vsock does, or are little-used kernel code. */
+static bool allow_sockets(scmp_filter_ctx context)
+{
+    const struct scmp_arg_cmp local = SCMP_A0(SCMP_CMP_EQ, AF_UNIX);
+    const struct scmp_arg_cmp routes[] = {SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
+                                          SCMP_A2(SCMP_CMP_EQ, NETLINK_ROUTE)};
+    return add_rule(context, SCMP_ACT_ALLOW, "socketpair", 1, &local) &&
+           add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &local) &&
+           add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &SCMP_A0(SCMP_CMP_EQ, AF_INET)) &&
+           add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &SCMP_A0(SCMP_CMP_EQ, AF_INET6)) &&
+           add_rule(context, SCMP_ACT_ALLOW, "socket", COUNT_OF(routes), routes);
+}
+
+static bool add_allowlist(scmp_filter_ctx context)
+{
+    return add_names(context, SCMP_ACT_ALLOW, ALLOWED) &&
+           add_names(context, SCMP_ACT_ERRNO(EPERM), FORBIDDEN) && allow_sockets(context) &&
+           add_rule(context, SCMP_ACT_ALLOW, "clone", 1,
+                    &SCMP_A0(SCMP_CMP_MASKED_EQ, NEW_NAMESPACES, 0));
+}
+
+/*
+ * A setuid file would let any user of the host become the workspace's owner. And fallocate could
+ * claim the whole disk between two looks at it; the C library then writes zeros instead.
+ */
+static bool add_direct_writes(scmp_filter_ctx context)
+{
+    for (size_t index = 0; index < COUNT_OF(MODE_SETTERS); index++) {
+        const struct scmp_arg_cmp setuid =
+            SCMP_CMP(MODE_SETTERS[index].mode_argument, SCMP_CMP_MASKED_EQ, S_ISUID, S_ISUID);
+        if (!add_rule(context, SCMP_ACT_ERRNO(EPERM), MODE_SETTERS[index].name, 1, &setuid)) {
+            return false;
+        }
+    }
+    for (size_t index = 0; index < COUNT_OF(FALLOCATE_IOCTLS); index++) {
+        /* The kernel disregards the request's upper half. */
+        if (!add_rule(context, SCMP_ACT_ERRNO(EOPNOTSUPP), "ioctl", 1,
+                      &SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, FALLOCATE_IOCTLS[index]))) {
+            return false;
+        }
+    }
+    return add_rule(context, SCMP_ACT_ERRNO(ENOSYS), "openat2", 0, NULL) &&
+           add_rule(context, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", 0, NULL);
+}
+
+static enum status compile(uint32_t otherwise, bool (*add_rules)(scmp_filter_ctx),
+                           struct buffer *filter, struct error *error)
+{
+    const uint32_t binary_search = 2;
+    AUTO_CLOSE int fd = memfd_create("filter", MFD_CLOEXEC);
+    scmp_filter_ctx context = seccomp_init(otherwise);
+    bool is_made =
+        fd >= 0 && context != NULL &&
+        seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, binary_search) == 0 &&
+        seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)) == 0 &&
+        add_rules(context) && seccomp_export_bpf(context, fd) == 0 && lseek(fd, 0, SEEK_SET) == 0;
+    seccomp_release(context);
+    if (!is_made) {
+        return fail(error, STATUS_SYSTEM, "cannot compile a seccomp filter");
+    }
+    *filter = buffer_make(BPF_MAXINSNS * sizeof(struct sock_filter));
+    return file_read_fd(fd, filter, error);
+}
+
+enum status filters_compile(struct filters *filters, struct error *error)
+{
+    TRY(compile(SCMP_ACT_ERRNO(ENOSYS), add_allowlist, &filters->allowlist, error));
+    return compile(SCMP_ACT_ALLOW, add_direct_writes, &filters->direct_writes, error);
+}
+
+void filters_release(struct filters *filters)
+{
+    buffer_release(&filters->allowlist);
+    buffer_release(&filters->direct_writes);
+}
+
+enum status filter_load(const struct buffer *filter, struct error *error)
+{
+    struct sock_fprog program = {(unsigned short)(filter->length / sizeof(struct sock_filter)),
+                                 (struct sock_filter *)(void *)filter->data};
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) {
+        return fail_errno(error, "cannot load the seccomp filter");
+    }
+    return STATUS_OK;
+}

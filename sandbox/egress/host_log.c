@@ -1,0 +1,46 @@
+#include "sandbox/egress/host_log.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
+
+bool record_add(struct record_list *list, const struct egress_label *label)
+{
+    pthread_mutex_lock(&writers);
+    size_t count = list->count;
+    size_t at = 0;
+    while (at < count && strcmp(list->labels[at].text, label->text) != 0) {
+        at++;
+    }
+    if (at == count && count < RECORD_HOST_LIMIT) {
+        list->labels[at] = *label;
+        list->count = count + 1;
+    }
+    pthread_mutex_unlock(&writers);
+    return at < RECORD_HOST_LIMIT;
+}
+
+/* The proxy reads an agent's bytes, so what it wrote is not trusted to be in bounds. */
+static enum status put_list(json_t *hosts, const char *key, const struct record_list *list,
+                            struct error *error)
+{
+    AUTO_JSON json_t *labels = json_array();
+    for (size_t i = 0; i < list->count && i < RECORD_HOST_LIMIT; i++) {
+        const char *text = list->labels[i].text;
+        struct slice label = slice_make(text, strnlen(text, sizeof list->labels[i].text));
+        TRY(json_push(labels, json_from_bytes(label), error));
+    }
+    return json_put(hosts, key, TAKE(labels), error);
+}
+
+enum status record_to_json(const struct egress_record *record, json_t **hosts, struct error *error)
+{
+    AUTO_JSON json_t *both = json_object();
+    TRY(put_list(both, "contacted", &record->contacted, error));
+    TRY(put_list(both, "refused", &record->refused, error));
+    if (record->refused_more) {
+        TRY(json_put(both, "refused_more", json_true(), error));
+    }
+    *hosts = TAKE(both);
+    return STATUS_OK;
+}

@@ -1,0 +1,187 @@
+#include "sandbox/executor/messages.h"
+
+#include "base/text.h"
+
+/* A control character takes six bytes in JSON, and base64 adds a third more than one. */
+#define OUTPUT_GROWTH 8
+
+#define ORDER_FORMAT "{s:i, s:b, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I}}"
+
+void order_release(struct order *order)
+{
+    string_list_release(&order->job.hide);
+    string_list_release(&order->job.network_hosts);
+    string_list_release(&order->job.denied_hosts);
+    free(order->mounts);
+    free(order->env);
+    json_decref(order->message);
+    *order = (struct order){0};
+}
+
+void sandbox_outcome_release(struct sandbox_outcome *outcome)
+{
+    json_decref(outcome->result);
+    json_decref(outcome->changes);
+    json_decref(outcome->hosts);
+    string_list_release(&outcome->layers);
+    *outcome = (struct sandbox_outcome){0};
+}
+
+static json_t *pairs_to_json(const struct sandbox_pair *pairs, size_t count)
+{
+    AUTO_JSON json_t *object = json_object();
+    for (size_t index = 0; index < count; index++) {
+        if (json_object_set_new(object, pairs[index].key, json_string(pairs[index].value)) != 0) {
+            return NULL;
+        }
+    }
+    return TAKE(object);
+}
+
+static enum status pairs_from_json(json_t *object, struct sandbox_pair **pairs, size_t *count,
+                                   struct error *error)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, key, value) {
+        if (!json_is_string(value)) {
+            return fail(error, STATUS_MALFORMED, "the value of %s is not text", key);
+        }
+        struct sandbox_pair *pair = LIST_PUSH(*pairs, *count);
+        if (pair == NULL) {
+            return fail_memory(error);
+        }
+        *pair = (struct sandbox_pair){key, json_string_value(value)};
+    }
+    return STATUS_OK;
+}
+
+json_t *order_to_json(const struct sandbox_job *job, const struct sandbox_options *options)
+{
+    const struct sandbox_limits *limits = &job->limits;
+    AUTO_JSON json_t *message = json_pack(
+        ORDER_FORMAT, "task", job->task, "network_any", job->network_any, "writes", job->writes,
+        "gateway_port", options->gateway_port, "state_folder", options->state_folder, "limits",
+        "timeout", (json_int_t)limits->timeout_ms, "cpu", (json_int_t)limits->cpu_ms, "memory",
+        (json_int_t)limits->memory_bytes, "processes", (json_int_t)limits->processes, "output",
+        (json_int_t)limits->output_bytes, "disk", (json_int_t)limits->disk_bytes);
+    json_t *rest =
+        json_pack("{s:O?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "args", job->args,
+                  "workspace", job->workspace, "python", job->python, "spool", job->spool, "mounts",
+                  pairs_to_json(job->mounts, job->mount_count), "env",
+                  pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide),
+                  "network_hosts", json_from_strings(&job->network_hosts), "denied_hosts",
+                  json_from_strings(&job->denied_hosts));
+    return json_object_update_new(message, rest) == 0 ? TAKE(message) : NULL;
+}
+
+static enum status read_numbers(json_t *message, struct order *order, struct error *error)
+{
+    int task = 0;
+    int network_any = 0;
+    int writes = 0;
+    int port = 0;
+    json_int_t timeout = 0;
+    json_int_t cpu = 0;
+    json_int_t memory = 0;
+    json_int_t processes = 0;
+    json_int_t output = 0;
+    json_int_t disk = 0;
+    if (json_unpack(message, ORDER_FORMAT, "task", &task, "network_any", &network_any, "writes",
+                    &writes, "gateway_port", &port, "state_folder", &order->options.state_folder,
+                    "limits", "timeout", &timeout, "cpu", &cpu, "memory", &memory, "processes",
+                    &processes, "output", &output, "disk", &disk) != 0 ||
+        task < 0 || task > SANDBOX_APPLY_CHANGES || writes < 0 || writes > SANDBOX_STAGED ||
+        port < 0 || port > UINT16_MAX) {
+        return fail(error, STATUS_MALFORMED, "the job is not well formed");
+    }
+    order->options.gateway_port = (uint16_t)port;
+    order->job.task = (enum sandbox_task)task;
+    order->job.network_any = network_any != 0;
+    order->job.writes = (enum sandbox_writes)writes;
+    order->job.limits = (struct sandbox_limits){timeout, cpu, memory, processes, output, disk};
+    if (output > (json_int_t)SANDBOX_OUTPUT_LIMIT) {
+        order->job.limits.output_bytes = SANDBOX_OUTPUT_LIMIT;
+    }
+    return STATUS_OK;
+}
+
+enum status order_from_json(json_t *message, struct order *order, struct error *error)
+{
+    struct sandbox_job *job = &order->job;
+    order->message = json_incref(message);
+    TRY(read_numbers(message, order, error));
+    job->args = json_object_get(message, "args");
+    job->workspace = json_get_text(message, "workspace");
+    job->python = json_get_text(message, "python");
+    job->spool = json_get_text(message, "spool");
+    TRY(pairs_from_json(json_object_get(message, "mounts"), &order->mounts, &job->mount_count,
+                        error));
+    TRY(pairs_from_json(json_object_get(message, "env"), &order->env, &job->env_count, error));
+    job->mounts = order->mounts;
+    job->env = order->env;
+    TRY(json_to_strings(json_object_get(message, "hide"), &job->hide, error));
+    TRY(json_to_strings(json_object_get(message, "network_hosts"), &job->network_hosts, error));
+    return json_to_strings(json_object_get(message, "denied_hosts"), &job->denied_hosts, error);
+}
+
+size_t outcome_limit(const struct sandbox_job *job)
+{
+    size_t output = (size_t)job->limits.output_bytes;
+    return 64 * MIB +
+           OUTPUT_GROWTH * (output < SANDBOX_OUTPUT_LIMIT ? output : SANDBOX_OUTPUT_LIMIT);
+}
+
+json_t *outcome_to_json(const struct sandbox_outcome *outcome)
+{
+    return json_pack("{s:i, s:b, s:o, s:o, s:O*, s:O*, s:O*}", "end", outcome->end, "kept",
+                     outcome->is_kept, "cause", json_from_bytes(slice_of(outcome->cause.message)),
+                     "layers", json_from_strings(&outcome->layers), "result", outcome->result,
+                     "changes", outcome->changes, "hosts", outcome->hosts);
+}
+
+static enum status check_changes(const json_t *changes, struct error *error)
+{
+    static const char *const kinds[] = {"added", "modified", "deleted"};
+    size_t index = 0;
+    const json_t *change = NULL;
+    json_array_foreach (changes, index, change) {
+        struct slice path = json_get_slice(change, "path");
+        if (path.length == 0 || !text_is_valid(path) ||
+            text_index_of(json_get_slice(change, "kind"), kinds, COUNT_OF(kinds)) < 0) {
+            return fail(error, STATUS_MALFORMED, "a change lacks its path or its kind");
+        }
+    }
+    return STATUS_OK;
+}
+
+static json_t *share_unless_null(const json_t *object, const char *key)
+{
+    json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : json_incref(value);
+}
+
+enum status outcome_from_json(const json_t *message, struct sandbox_outcome *outcome,
+                              struct error *error)
+{
+    static const struct json_field fields[] = {
+        {"end", KIND_INTEGER, true, 0},    {"cause", KIND_STRING, true, 4 * KIB},
+        {"layers", KIND_ARRAY, true, 0},   {"result", KIND_OBJECT, false, 0},
+        {"changes", KIND_ARRAY, false, 0}, {"hosts", KIND_OBJECT, false, 0},
+        {"kept", KIND_BOOLEAN, false, 0},
+    };
+    TRY(json_check_fields(message, fields, COUNT_OF(fields), error));
+    int64_t end = json_get_integer(message, "end");
+    if (end < 0 || end > SANDBOX_DRIFTED) {
+        return fail(error, STATUS_MALFORMED, "the outcome has no known end");
+    }
+    TRY(check_changes(json_object_get(message, "changes"), error));
+    TRY(json_to_strings(json_object_get(message, "layers"), &outcome->layers, error));
+    error_set(&outcome->cause, "%.*s", SLICE_PRINT(json_get_slice(message, "cause")));
+    outcome->result = share_unless_null(message, "result");
+    outcome->changes = share_unless_null(message, "changes");
+    outcome->hosts = share_unless_null(message, "hosts");
+    outcome->is_kept = json_get_boolean(message, "kept");
+    outcome->end = (enum sandbox_end)end;
+    return STATUS_OK;
+}

@@ -1,0 +1,199 @@
+#include "sandbox/files/path_map.h"
+
+#define LINK_LIMIT 40 /* the kernel's own */
+
+void view_release(struct view *view)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        fd_close(&view->fds[i]);
+    }
+    free(view->fds);
+    free(view->paths);
+    *view = (struct view){0};
+}
+
+enum status view_open_root(const char *host_path, int *fd, struct error *error)
+{
+    *fd = open(host_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return *fd < 0 ? fail_errno(error, "cannot open the folder %s", host_path) : STATUS_OK;
+}
+
+static enum status add_root(struct view *view, const char *path, const char *host_path,
+                            struct error *error)
+{
+    TRY(view_open_root(host_path, &view->fds[view->count], error));
+    view->paths[view->count++] = path;
+    return STATUS_OK;
+}
+
+enum status view_open(const struct sandbox_job *job, struct view *view, struct error *error)
+{
+    view->paths = calloc(job->mount_count + 1, sizeof *view->paths);
+    view->fds = calloc(job->mount_count + 1, sizeof *view->fds);
+    if (view->paths == NULL || view->fds == NULL) {
+        return fail_memory(error);
+    }
+    TRY(add_root(view, VIEW_WORKSPACE, job->workspace, error));
+    for (size_t i = 0; i < job->mount_count; i++) {
+        TRY(add_root(view, job->mounts[i].key, job->mounts[i].value, error));
+    }
+    return STATUS_OK;
+}
+
+enum status view_absolute(const char *path, struct file_path *absolute, struct error *error)
+{
+    if (path[0] == '\0' || strcmp(path, ".") == 0) {
+        return file_path_format(absolute, error, VIEW_WORKSPACE);
+    }
+    return file_path_resolve(absolute, VIEW_WORKSPACE, path, error);
+}
+
+struct place view_locate(const struct view *view, const char *absolute)
+{
+    struct place place = {.root_fd = -1, .path = ""};
+    size_t longest = 0;
+    for (size_t i = 0; i < view->count; i++) {
+        size_t length = strlen(view->paths[i]);
+        if (length > longest && file_path_within(absolute, view->paths[i])) {
+            const char *rest = absolute + length;
+            place = (struct place){view->fds[i], rest[0] == '/' ? rest + 1 : rest, i == 0};
+            longest = length;
+        }
+    }
+    return place;
+}
+
+void trail_release(struct trail *trail)
+{
+    string_list_release(&trail->links);
+    string_list_release(&trail->targets);
+}
+
+static void drop_last_part(struct file_path *path)
+{
+    char *slash = strrchr(path->text, '/');
+    if (slash != NULL) {
+        *slash = '\0';
+    }
+}
+
+/* Moves the trail's end by one part of a path. `target` is left empty unless that is a link. */
+static enum status step(const struct view *view, struct slice part, struct trail *trail,
+                        struct file_path *target, struct error *error)
+{
+    target->text[0] = '\0';
+    if (part.length == 0 || slice_is(part, ".")) {
+        return STATUS_OK;
+    }
+    if (slice_is(part, "..")) {
+        /* Outside the view, the folder that is left may itself have been a link. */
+        trail->unsure |=
+            trail->end.text[0] != '\0' && view_locate(view, trail->end.text).root_fd < 0;
+        drop_last_part(&trail->end);
+        return STATUS_OK;
+    }
+    struct file_path before = trail->end;
+    TRY(file_path_format(&trail->end, error, "%s/%.*s", before.text, SLICE_PRINT(part)));
+    trail->unsure |=
+        strcmp(trail->end.text, "/proc") == 0 || strcmp(trail->end.text, "/dev/fd") == 0;
+
+    /* What cannot be read as a link cannot be followed as one in the sandbox either. */
+    struct place place = view_locate(view, trail->end.text);
+    struct error ignored;
+    if (place.root_fd < 0 ||
+        beneath_read_link(place.root_fd, place.path, target, &ignored) != STATUS_OK) {
+        return STATUS_OK;
+    }
+    TRY(string_list_add(&trail->links, slice_of(trail->end.text), error));
+    TRY(string_list_add(&trail->targets, slice_of(target->text), error));
+    trail->end = target->text[0] == '/' ? (struct file_path){0} : before;
+    return STATUS_OK;
+}
+
+enum status view_follow(const struct view *view, const char *absolute, struct trail *trail,
+                        struct error *error)
+{
+    struct file_path ahead;
+    TRY(file_path_format(&ahead, error, "%s", absolute));
+    struct slice rest = slice_of(ahead.text);
+    while (rest.length > 0) {
+        struct slice part;
+        struct file_path target;
+        slice_cut(&rest, '/', &part);
+        TRY(step(view, part, trail, &target, error));
+        if (trail->links.count > LINK_LIMIT) {
+            trail->end.text[0] = '\0';
+            break;
+        }
+        if (target.text[0] != '\0') {
+            struct file_path joined;
+            TRY(file_path_format(&joined, error, "%s/%.*s", target.text, SLICE_PRINT(rest)));
+            ahead = joined;
+            rest = slice_of(ahead.text);
+        }
+    }
+    return STATUS_OK;
+}
+
+void hidden_release(struct hidden *hidden)
+{
+    string_list_release(&hidden->paths);
+    string_list_release(&hidden->links);
+}
+
+static enum status include_if_inside(const struct view *view, const char *absolute,
+                                     struct string_list *list, struct error *error)
+{
+    struct place place = view_locate(view, absolute);
+    return place.path[0] == '\0' ? STATUS_OK
+                                 : string_list_include(list, slice_of(place.path), error);
+}
+
+enum status hidden_find(int workspace_fd, const struct string_list *hide, struct hidden *hidden,
+                        struct error *error)
+{
+    const char *root = VIEW_WORKSPACE;
+    const struct view view = {&root, &workspace_fd, 1};
+    for (size_t i = 0; i < hide->count; i++) {
+        if (!beneath_is_plain(slice_of(hide->items[i]))) {
+            return fail(error, STATUS_INVALID, "cannot hide \"%s\": name a path in the workspace",
+                        hide->items[i]);
+        }
+        struct file_path absolute;
+        AUTO_TRAIL struct trail trail = {0};
+        TRY(view_absolute(hide->items[i], &absolute, error));
+        TRY(view_follow(&view, absolute.text, &trail, error));
+        TRY(include_if_inside(&view, absolute.text, &hidden->paths, error));
+        TRY(include_if_inside(&view, trail.end.text, &hidden->paths, error));
+        for (size_t link = 0; link < trail.links.count; link++) {
+            TRY(include_if_inside(&view, trail.links.items[link], &hidden->links, error));
+        }
+    }
+    string_list_sort(&hidden->paths);
+    return STATUS_OK;
+}
+
+bool hidden_covers(const struct hidden *hidden, const char *path)
+{
+    for (size_t i = 0; i < hidden->paths.count; i++) {
+        if (file_path_within(path, hidden->paths.items[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool any_within(const struct string_list *paths, const char *folder)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        if (file_path_within(paths->items[i], folder)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool hidden_lies_behind(const struct hidden *hidden, const char *path)
+{
+    return any_within(&hidden->paths, path) || any_within(&hidden->links, path);
+}

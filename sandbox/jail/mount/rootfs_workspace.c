@@ -1,0 +1,190 @@
+/* The part of the view that a profile names: the workspace and the mounts. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/fsuid.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "sandbox/changes/changes.h"
+#include "sandbox/jail/mount/rootfs.h"
+
+#define WHITEOUTS YARD "/whiteouts"
+
+/* A mount there would be covered, would cover something of ours, or would write to the host. */
+static const char *const RESERVED[] = {SANDBOX_WORKSPACE, "/proc",     "/dev",
+                                       ROOTFS_OURS,       ROOTFS_HOME, "/tmp/artifacts"};
+
+static enum status check_mount_point(const char *key, struct error *error)
+{
+    bool is_free =
+        key[0] == '/' && strstr(key, "/../") == NULL && !slice_ends_with(slice_of(key), "/..");
+    for (size_t index = 0; is_free && index < COUNT_OF(RESERVED); index++) {
+        is_free =
+            !file_path_within(key, RESERVED[index]) && !file_path_within(RESERVED[index], key);
+    }
+    return is_free ? STATUS_OK
+                   : fail(error, STATUS_INVALID, "the sandbox needs that path; choose another");
+}
+
+/* A link of ours, such as /bin, would lead the supervisor out of the view and on to the host. */
+static enum status check_no_link(const char *target, struct error *error)
+{
+    struct file_path partial;
+    TRY(file_path_format(&partial, error, "%s/", target));
+    for (char *end = strchr(partial.text + 1, '/'); end != NULL; end = strchr(end + 1, '/')) {
+        struct stat about;
+        *end = '\0';
+        if (lstat(partial.text, &about) == 0 && S_ISLNK(about.st_mode)) {
+            return fail(error, STATUS_INVALID, "that path leads through a link; choose another");
+        }
+        *end = '/';
+    }
+    return STATUS_OK;
+}
+
+/* An overlay, since through a read-only bind code could still reach sockets and FIFOs. */
+static enum status attach_mount(const struct sandbox_pair *mount, const struct unseen *unseen,
+                                struct file_path *target, struct error *error)
+{
+    TRY(check_mount_point(mount->key, error));
+    TRY(file_path_format(target, error, ROOTFS "%s", mount->key));
+    TRY(check_no_link(target->text, error));
+    TRY(yard_overlay(&(struct yard_overlay){.folder = mount->value}, target->text, error));
+    return unseen_cover(unseen, mount->value, target->text, error);
+}
+
+static enum status name_mount(enum status status, const struct sandbox_pair *mount,
+                              struct error *error)
+{
+    return status == STATUS_OK
+               ? STATUS_OK
+               : fail_within(error, status, "cannot show %s as %s", mount->value, mount->key);
+}
+
+enum status rootfs_redirect_mounts(struct site *site, struct error *error)
+{
+    struct sandbox_job *job = &site->job;
+    site->mounts = calloc(job->mount_count + 1, sizeof *site->mounts);
+    if (site->mounts == NULL) {
+        return fail_memory(error);
+    }
+    for (size_t index = 0; index < job->mount_count; index++) {
+        const struct sandbox_pair *mount = &job->mounts[index];
+        struct file_path folder;
+        TRY(file_path_format(&folder, error, "%s", mount->value));
+        if (unseen_within(&site->unseen, mount->value)) {
+            TRY(yard_enter(error));
+            TRY(name_mount(attach_mount(mount, &site->unseen, &folder, error), mount, error));
+        }
+        site->mounts[index] = (struct sandbox_pair){mount->key, strdup(folder.text)};
+        if (site->mounts[index].value == NULL) {
+            return fail_memory(error);
+        }
+    }
+    job->mounts = site->mounts;
+    return STATUS_OK;
+}
+
+/* Any change of ids makes the kernel forget that this process is to die with its parent. */
+static void act_on_files_as(struct owner owner)
+{
+    pid_t parent = getppid();
+    setfsgid(owner.gid);
+    setfsuid(owner.uid);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) {
+        _exit(EXIT_FAILURE);
+    }
+}
+
+static enum status make_whiteouts(const struct site *site, mode_t mode, struct error *error)
+{
+    TRY(yard_make_folder(WHITEOUTS, 0700, site->owner, error));
+    /* On a file system of their own, they last exactly as long as the overlay that uses them. */
+    if (site->job.task == SANDBOX_CALL &&
+        (mount("tmpfs", WHITEOUTS, "tmpfs", MS_NOSUID, NULL) != 0 ||
+         chown(WHITEOUTS, site->owner.uid, site->owner.gid) != 0)) {
+        return fail_errno(error, "cannot hide paths");
+    }
+    AUTO_CLOSE int workspace = open(site->job.workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int layer = open(WHITEOUTS, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (workspace < 0 || layer < 0) {
+        return fail_errno(error, "cannot open it");
+    }
+    act_on_files_as(site->owner);
+    enum status status = changes_make_hide_layer(workspace, &site->job.hide, layer, error);
+    act_on_files_as((struct owner){geteuid(), getegid()});
+    TRY(status);
+    return chmod(WHITEOUTS, mode) == 0 ? STATUS_OK : fail_errno(error, "cannot hide paths");
+}
+
+static enum status attach_workspace(const struct site *site, struct upper *upper,
+                                    struct error *error)
+{
+    const struct sandbox_job *job = &site->job;
+    if (job->writes == SANDBOX_DIRECT) {
+        return yard_bind(job->workspace, ROOTFS SANDBOX_WORKSPACE, YARD_WRITABLE, error);
+    }
+    /* The topmost layer lends the overlay's root its mode. */
+    struct stat about;
+    if (stat(job->workspace, &about) != 0) {
+        return fail_errno(error, "cannot open it");
+    }
+    mode_t mode = about.st_mode & ALLPERMS;
+    struct yard_overlay overlay = {.folder = job->workspace};
+    if (job->hide.count > 0) {
+        TRY(make_whiteouts(site, mode, error));
+        overlay.whiteouts = WHITEOUTS;
+    }
+    if (job->writes == SANDBOX_STAGED) {
+        TRY(upper_make(upper, site, mode, error));
+        overlay.writes = upper->folder;
+    }
+    return yard_overlay(&overlay, ROOTFS SANDBOX_WORKSPACE, error);
+}
+
+static enum status attach_mounts(const struct site *site, struct error *error)
+{
+    for (size_t index = 0; index < site->job.mount_count; index++) {
+        const struct sandbox_pair *mount = &site->job.mounts[index];
+        struct file_path target;
+        TRY(name_mount(attach_mount(mount, &site->unseen, &target, error), mount, error));
+    }
+    return STATUS_OK;
+}
+
+enum status rootfs_attach(const struct site *site, struct upper *upper, struct error *error)
+{
+    TRY(attach_mounts(site, error));
+    enum status status = attach_workspace(site, upper, error);
+    return status == STATUS_OK
+               ? STATUS_OK
+               : fail_within(error, status, "cannot show the workspace %s", site->host_workspace);
+}
+
+enum status rootfs_attach_overlays(const struct site *site, struct error *error)
+{
+    struct upper none = {.fd = -1};
+    return site->job.writes == SANDBOX_DIRECT ? attach_mounts(site, error)
+                                              : rootfs_attach(site, &none, error);
+}
+
+enum status rootfs_detach_overlays(const struct site *site, struct error *error)
+{
+    const struct sandbox_job *job = &site->job;
+    for (size_t index = 0; index < job->mount_count; index++) {
+        struct file_path target;
+        TRY(file_path_format(&target, error, ROOTFS "%s", job->mounts[index].key));
+        TRY(check_no_link(target.text, error));
+        TRY(yard_detach(target.text, error));
+    }
+    if (job->writes == SANDBOX_DIRECT) {
+        return STATUS_OK;
+    }
+    TRY(yard_detach(ROOTFS SANDBOX_WORKSPACE, error));
+    if (job->hide.count == 0) {
+        return STATUS_OK;
+    }
+    TRY(yard_detach(WHITEOUTS, error));
+    return file_remove_tree(WHITEOUTS, error);
+}

@@ -1,0 +1,134 @@
+#include "sandbox/jail/persistent_init.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "sandbox/confine/procfs.h"
+#include "sandbox/executor/wire.h"
+#include "sandbox/jail/init.h"
+
+struct warden {
+    pid_t program;
+    int channel_fd;
+    enum {
+        RUNNING,
+        PAUSING,
+        PAUSED,
+        OVER
+    } phase;
+    bool is_stopped;
+    int wait_status;
+};
+
+/* Kills every other process that /proc lists, and gives a sum of their ids and the newest id. */
+static uint64_t kill_listed(pid_t program)
+{
+    struct control_text load;
+    AUTO_LISTING DIR *listing = control_list(AT_FDCWD, "/proc");
+    if (listing == NULL || !control_read(AT_FDCWD, "/proc/loadavg", &load)) {
+        _exit(EXIT_FAILURE);
+    }
+    const char *newest = strrchr(load.text, ' ');
+    uint64_t sum = newest == NULL ? 0 : strtoull(newest, NULL, 10) << 32;
+    for (const struct dirent *entry = readdir(listing); entry != NULL; entry = readdir(listing)) {
+        uint64_t pid = 0;
+        if (slice_to_unsigned(slice_of(entry->d_name), INT32_MAX, &pid) && pid > 1 &&
+            (pid_t)pid != program) {
+            kill((pid_t)pid, SIGKILL);
+            sum += pid;
+        }
+    }
+    return sum;
+}
+
+/* A process can fork faster than it is listed, so this goes on until two rounds are alike. */
+static void kill_others(pid_t program)
+{
+    uint64_t before = 0;
+    uint64_t after = kill_listed(program);
+    do {
+        before = after;
+        after = kill_listed(program);
+    } while (after != before);
+}
+
+static void hear_children(struct warden *warden)
+{
+    int how = 0;
+    pid_t child = 0;
+    while (warden->phase != OVER &&
+           (child = waitpid(-1, &how, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
+        if (child != warden->program) {
+            continue;
+        }
+        warden->is_stopped = WIFSTOPPED(how);
+        if (WIFEXITED(how) || WIFSIGNALED(how)) {
+            warden->wait_status = how;
+            warden->phase = OVER;
+        } else if (warden->phase == PAUSED) {
+            warden->phase = OVER;
+        }
+    }
+}
+
+static void go_on_pausing(struct warden *warden)
+{
+    if (!warden->is_stopped) {
+        kill(-1, SIGSTOP);
+        return;
+    }
+    kill_others(warden->program);
+    struct error ignored;
+    const struct init_report news = {.news = INIT_PAUSED};
+    enum status status =
+        wire_send_packet(warden->channel_fd, slice_make(&news, sizeof news), WIRE_NO_FDS, &ignored);
+    warden->phase = status == STATUS_OK ? PAUSED : OVER;
+}
+
+static void obey(struct warden *warden)
+{
+    char order = 0;
+    if (read(warden->channel_fd, &order, 1) != 1) {
+        warden->phase = OVER;
+    } else if (order == WARDEN_PAUSE) {
+        warden->phase = PAUSING;
+    } else if (order == WARDEN_RESUME) {
+        warden->phase = RUNNING;
+        warden->is_stopped = false;
+        kill(warden->program, SIGCONT);
+    } else if (order == WARDEN_INTERRUPT) {
+        kill(-1, SIGINT);
+    }
+}
+
+int warden_serve(pid_t program, int channel_fd)
+{
+    struct warden warden = {program, channel_fd, RUNNING, .wait_status = SIGKILL};
+    sigset_t child_news;
+    sigemptyset(&child_news);
+    sigaddset(&child_news, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child_news, NULL);
+    AUTO_CLOSE int news_fd = signalfd(-1, &child_news, SFD_CLOEXEC | SFD_NONBLOCK);
+    struct pollfd watched[] = {{.fd = channel_fd, .events = POLLIN},
+                               {.fd = news_fd, .events = POLLIN}};
+    while (news_fd >= 0) {
+        struct signalfd_siginfo ignored;
+        while (read(news_fd, &ignored, sizeof ignored) > 0) {
+        }
+        hear_children(&warden);
+        if (watched[0].revents != 0 && warden.phase != OVER) {
+            obey(&warden);
+        }
+        if (warden.phase == PAUSING) {
+            go_on_pausing(&warden);
+        }
+        if (warden.phase == OVER || TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0) {
+            break;
+        }
+    }
+    return warden.wait_status;
+}

@@ -1,0 +1,16 @@
+/* What the executor prepares once, and every supervisor inherits. */
+#pragma once
+
+#include "sandbox/confine/seccomp.h"
+#include "sandbox/jail/limits/cgroup.h"
+#include "sandbox/jail/python/bytecode.h"
+
+struct jail_host {
+    struct bytecode bytecode;
+    pid_t executor;
+    struct filters filters;
+    struct cgroup_tree cgroups;
+};
+
+/* Makes the calling supervisor die with the executor; at once, if that has died already. */
+void jail_tie_to_executor(const struct jail_host *host);
