@@ -37,17 +37,17 @@ static void gateway_release(struct gateway *gateway)
     if (gateway->verifiers != NULL) {
         verifiers_stop(gateway->verifiers);
     }
-    if (gateway->planner != NULL) {
-        planner_stop(gateway->planner);
+    if (gateway->plan_runner != NULL) {
+        plan_runner_stop(gateway->plan_runner);
     }
     if (gateway->server != NULL) {
         http_server_stop(gateway->server);
     }
     certificate_stop();
-    peers_stop(gateway->peers);
-    chores_stop(gateway->chores);
-    if (gateway->couriers != NULL) {
-        couriers_stop(gateway->couriers);
+    cluster_listener_stop(gateway->cluster_listener);
+    periodic_stop(gateway->periodic);
+    if (gateway->delivery_threads != NULL) {
+        delivery_threads_stop(gateway->delivery_threads);
     }
     upstreams_stop(gateway);
     if (gateway->writer != NULL) {
@@ -61,11 +61,11 @@ static void gateway_release(struct gateway *gateway)
     }
     upstreams_free(gateway);
     runners_free(gateway->runners);
-    planner_free(gateway->planner);
+    plan_runner_free(gateway->plan_runner);
     verifiers_free(gateway->verifiers);
-    contacts_free(gateway->contacts);
-    couriers_free(gateway->couriers);
-    pulse_free(gateway->pulse);
+    interpreter_handles_free(gateway->interpreter_handles);
+    delivery_threads_free(gateway->delivery_threads);
+    health_free(gateway->health);
     waiters_free(gateway->waiters);
     cleanup_executor(&gateway->executor);
     free(gateway->url);
@@ -112,30 +112,30 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     if (gateway->url == NULL) {
         return fail_memory(error);
     }
-    TRY(couriers_new(gateway, &gateway->couriers, error));
+    TRY(delivery_threads_new(gateway, &gateway->delivery_threads, error));
 
     TRY(auth_start(&gateway->state.config, gateway->port, &gateway->auth, error));
 
-    TRY(peers_agree_on_workspaces(&gateway->state, error));
+    TRY(cluster_agree_on_workspaces(&gateway->state, error));
     /* Before the writer, which starts waiting runs at once: they must meet the file's policy. */
     TRY(reload_at_start(gateway, error));
-    TRY(staging_prepare(&gateway->state, error));
+    TRY(spool_prepare(&gateway->state, error));
     TRY(upstreams_prepare(gateway, error));
     TRY(start_executor(gateway, error));
     TRY(workers_start(&gateway->workers, error));
     TRY(waiters_start(&gateway->waiters, error));
     TRY(verifiers_start(gateway, &gateway->verifiers, error));
-    TRY(contacts_new(&gateway->contacts, error));
-    TRY(planner_new(gateway, &gateway->planner, error));
+    TRY(interpreter_handles_new(&gateway->interpreter_handles, error));
+    TRY(plan_runner_new(gateway, &gateway->plan_runner, error));
     struct writer_hooks hooks;
     TRY(runners_start(gateway, &gateway->runners, &hooks, error));
     TRY(writer_start(gateway->state.ledger, &hooks, &gateway->writer, error));
     TRY(upstreams_start(gateway, error));
-    TRY(couriers_start(gateway->couriers, error));
-    TRY(chores_start(gateway, &gateway->chores, error));
-    TRY(peers_start(gateway, &gateway->peers, error));
-    TRY(planner_start(gateway->planner, error));
-    TRY(pulse_new(&gateway->pulse, error));
+    TRY(delivery_threads_start(gateway->delivery_threads, error));
+    TRY(periodic_start(gateway, &gateway->periodic, error));
+    TRY(cluster_listener_start(gateway, &gateway->cluster_listener, error));
+    TRY(plan_runner_start(gateway->plan_runner, error));
+    TRY(health_new(&gateway->health, error));
     TRY(http_server_start(gateway, fd_take(&listener), &gateway->server, error));
     log_info("listening on %s", address.data);
     systemd_notify("READY=1");

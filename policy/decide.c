@@ -10,9 +10,9 @@
 
 static const struct slice NO_SOURCE = {"", 0};
 
-static bool is_caller(const struct verdict *verdict)
+static bool is_caller(const struct decision_builder *builder)
 {
-    return verdict->decision->enforcement == POLICY_ENFORCED_BY_CALLER;
+    return builder->decision->enforcement == POLICY_ENFORCED_BY_CALLER;
 }
 
 static bool has_network(const struct policy_profile *profile)
@@ -20,24 +20,24 @@ static bool has_network(const struct policy_profile *profile)
     return profile->network_any || profile->network_hosts.count > 0;
 }
 
-#define exclude_path(verdict, path, ...) \
-    (verdict_note((verdict), POLICY_DENY, "The path", slice_of(path), __VA_ARGS__), true)
+#define exclude_path(builder, path, ...) \
+    (decision_builder_note((builder), POLICY_DENY, "The path", slice_of(path), __VA_ARGS__), true)
 
 /* With `is_removed`, a folder counts if it holds what is hidden. */
-static bool excludes_access(struct verdict *verdict, const char *path, enum path_area area,
+static bool excludes_access(struct decision_builder *builder, const char *path, enum path_area area,
                             bool is_removed)
 {
-    const struct policy_profile *profile = verdict->profile;
-    if (area == AREA_OUTSIDE && !is_caller(verdict)) {
-        return exclude_path(verdict, path, "lies outside the workspace%s. Use a path within %s.",
+    const struct policy_profile *profile = builder->profile;
+    if (area == AREA_OUTSIDE && !is_caller(builder)) {
+        return exclude_path(builder, path, "lies outside the workspace%s. Use a path within %s.",
                             profile->mount_count > 0 ? " and the mounts" : "", POLICY_WORKSPACE);
     }
     for (size_t at = 0; at < profile->hide.count && area == AREA_WORKSPACE; at++) {
         if (path_beneath(path, profile->hide.items[at]) != NULL) {
-            return exclude_path(verdict, path, "is hidden by profile \"%s\".", profile->name);
+            return exclude_path(builder, path, "is hidden by profile \"%s\".", profile->name);
         }
         if (is_removed && path_beneath(profile->hide.items[at], path) != NULL) {
-            return exclude_path(verdict, path, "holds what profile \"%s\" hides, so it must stay.",
+            return exclude_path(builder, path, "holds what profile \"%s\" hides, so it must stay.",
                                 profile->name);
         }
     }
@@ -55,25 +55,25 @@ static void list_some(struct buffer *out, const struct string_list *items)
     buffer_append_text(out, items->count > most ? " and more" : "");
 }
 
-static bool excludes_write(struct verdict *verdict, const char *path, enum path_area area,
+static bool excludes_write(struct decision_builder *builder, const char *path, enum path_area area,
                            bool is_removed)
 {
-    const struct policy_profile *profile = verdict->profile;
+    const struct policy_profile *profile = builder->profile;
     const struct policy_rules *rules = profile->rules;
-    if (excludes_access(verdict, path, area, is_removed)) {
+    if (excludes_access(builder, path, area, is_removed)) {
         return true;
     }
     if (area == AREA_MOUNT) {
-        return exclude_path(verdict, path, "lies in a mount, and mounts are read-only.");
+        return exclude_path(builder, path, "lies in a mount, and mounts are read-only.");
     }
     if (rules->write_mode == WRITE_NOTHING) {
-        return exclude_path(verdict, path,
+        return exclude_path(builder, path,
                             "cannot be written: profile \"%s\" has file_write: false. Code may "
                             "still write under /tmp.",
                             profile->name);
     }
     if (is_removed && !rules->may_delete) {
-        return exclude_path(verdict, path,
+        return exclude_path(builder, path,
                             "cannot be deleted or moved: profile \"%s\" has file_delete: false.",
                             profile->name);
     }
@@ -86,52 +86,56 @@ static bool excludes_write(struct verdict *verdict, const char *path, enum path_
     }
     AUTO_BUFFER struct buffer globs = buffer_make(16 * KIB);
     list_some(&globs, &rules->write_globs);
-    return exclude_path(verdict, path,
+    return exclude_path(builder, path,
                         "cannot be written: profile \"%s\" has file_write only for %s.",
                         profile->name, buffer_text(&globs));
 }
 
-static bool is_reviewed(const struct verdict *verdict)
+static bool is_reviewed(const struct decision_builder *builder)
 {
-    return verdict->profile->rules->write_mode == WRITE_AFTER_REVIEW;
+    return builder->profile->rules->write_mode == WRITE_AFTER_REVIEW;
 }
 
 /* For a path that is not known yet. */
-static enum status sketch_file(struct verdict *verdict, const char *tool, struct error *error)
+static enum status sketch_file(struct decision_builder *builder, const char *tool,
+                               struct error *error)
 {
-    const struct policy_profile *profile = verdict->profile;
+    const struct policy_profile *profile = builder->profile;
     if (tool_kind_of(tool) == TOOL_WRITE_FILE && profile->rules->write_mode == WRITE_NOTHING) {
-        verdict_note(verdict, POLICY_DENY, "The tool", slice_of(tool),
-                     "can write nowhere: profile \"%s\" has file_write: false.", profile->name);
+        decision_builder_note(builder, POLICY_DENY, "The tool", slice_of(tool),
+                              "can write nowhere: profile \"%s\" has file_write: false.",
+                              profile->name);
     }
-    const struct subject subject = {.tool = tool, .args = verdict->args, .area = AREA_UNKNOWN};
-    return verdict_weigh(verdict, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
+    const struct subject subject = {.tool = tool, .args = builder->args, .area = AREA_UNKNOWN};
+    return decision_builder_weigh(builder, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
 }
 
-static enum status decide_file(struct verdict *verdict, const char *tool, struct error *error)
+static enum status decide_file(struct decision_builder *builder, const char *tool,
+                               struct error *error)
 {
-    if (placeholder_touches(verdict->sketched, "path")) {
-        return sketch_file(verdict, tool, error);
+    if (placeholder_touches(builder->sketched, "path")) {
+        return sketch_file(builder, tool, error);
     }
     struct path path;
-    TRY(place_resolve(verdict->profile, is_caller(verdict), ".",
-                      json_get_slice(verdict->args, "path"), &path, error));
-    struct subject subject = {.tool = tool, .args = verdict->args, .path = path.text};
-    subject.area = place_area(verdict->profile, is_caller(verdict), path.text);
+    TRY(place_resolve(builder->profile, is_caller(builder), ".",
+                      json_get_slice(builder->args, "path"), &path, error));
+    struct subject subject = {.tool = tool, .args = builder->args, .path = path.text};
+    subject.area = place_area(builder->profile, is_caller(builder), path.text);
     bool writes = tool_kind_of(tool) == TOOL_WRITE_FILE;
-    bool removes = json_get_boolean(verdict->args, "delete"); /* only a caller's tool has this */
-    if (writes ? excludes_write(verdict, path.text, subject.area, removes)
-               : excludes_access(verdict, path.text, subject.area, false)) {
+    bool removes = json_get_boolean(builder->args, "delete"); /* only a caller's tool has this */
+    if (writes ? excludes_write(builder, path.text, subject.area, removes)
+               : excludes_access(builder, path.text, subject.area, false)) {
         return STATUS_OK;
     }
-    enum fallback fallback = writes && is_reviewed(verdict) ? FALLBACK_REVIEW : FALLBACK_PROFILE;
-    return verdict_weigh(verdict, &subject, NO_SOURCE,
-                         subject.area == AREA_OUTSIDE ? FALLBACK_OUTSIDE : fallback, error);
+    enum fallback fallback = writes && is_reviewed(builder) ? FALLBACK_REVIEW : FALLBACK_PROFILE;
+    return decision_builder_weigh(builder, &subject, NO_SOURCE,
+                                  subject.area == AREA_OUTSIDE ? FALLBACK_OUTSIDE : fallback,
+                                  error);
 }
 
 /* Weighs a write that no `write_file` call asked for. Its only argument is its path. */
-static enum status weigh_write(struct verdict *verdict, struct subject subject, struct slice source,
-                               enum fallback fallback, struct error *error)
+static enum status weigh_write(struct decision_builder *builder, struct subject subject,
+                               struct slice source, enum fallback fallback, struct error *error)
 {
     AUTO_JSON json_t *args = NULL;
     TRY(json_yield(&args, json_object(), error));
@@ -140,16 +144,16 @@ static enum status weigh_write(struct verdict *verdict, struct subject subject, 
     }
     subject.tool = TOOL_NAMES[TOOL_WRITE_FILE];
     subject.args = args;
-    return verdict_weigh(verdict, &subject, source, fallback, error);
+    return decision_builder_weigh(builder, &subject, source, fallback, error);
 }
 
-static enum status decide_unknown_write(struct verdict *verdict, struct slice source,
+static enum status decide_unknown_write(struct decision_builder *builder, struct slice source,
                                         enum fallback fallback, struct error *error)
 {
     /* The sandbox holds a write to the profile's limits wherever it lands. A caller does not. */
-    verdict->decision->unknowable = true;
-    return weigh_write(verdict, (struct subject){.area = AREA_UNKNOWN}, source,
-                       is_caller(verdict) ? FALLBACK_UNPLACED : fallback, error);
+    builder->decision->unknowable = true;
+    return weigh_write(builder, (struct subject){.area = AREA_UNKNOWN}, source,
+                       is_caller(builder) ? FALLBACK_UNPLACED : fallback, error);
 }
 
 static bool is_scratch(const char *path)
@@ -164,39 +168,40 @@ static bool is_scratch(const char *path)
     return false;
 }
 
-static enum status decide_write_from(struct verdict *verdict, const char *cwd, const char *folder,
-                                     const struct shell_redirect *redirect, struct error *error)
+static enum status decide_write_from(struct decision_builder *builder, const char *cwd,
+                                     const char *folder, const struct shell_redirect *redirect,
+                                     struct error *error)
 {
-    const struct policy_profile *profile = verdict->profile;
+    const struct policy_profile *profile = builder->profile;
     struct path joined;
     struct path path;
     if (path_join(folder, slice_of(redirect->target.text), &joined, error) != STATUS_OK ||
-        place_resolve(profile, is_caller(verdict), cwd, slice_of(joined.text), &path, error) !=
+        place_resolve(profile, is_caller(builder), cwd, slice_of(joined.text), &path, error) !=
             STATUS_OK) {
-        return decide_unknown_write(verdict, redirect->source, FALLBACK_PROFILE, error);
+        return decide_unknown_write(builder, redirect->source, FALLBACK_PROFILE, error);
     }
-    enum path_area area = place_area(profile, is_caller(verdict), path.text);
+    enum path_area area = place_area(profile, is_caller(builder), path.text);
     if ((area == AREA_OUTSIDE && is_scratch(path.text)) ||
-        excludes_write(verdict, path.text, area, false)) {
+        excludes_write(builder, path.text, area, false)) {
         return STATUS_OK;
     }
 
     /* What a sandboxed command writes is reviewed after the run, with its diff. */
     enum fallback fallback =
-        is_reviewed(verdict) && is_caller(verdict) ? FALLBACK_REVIEW : FALLBACK_PROFILE;
-    return weigh_write(verdict, (struct subject){.area = area, .path = path.text}, redirect->source,
+        is_reviewed(builder) && is_caller(builder) ? FALLBACK_REVIEW : FALLBACK_PROFILE;
+    return weigh_write(builder, (struct subject){.area = area, .path = path.text}, redirect->source,
                        area == AREA_OUTSIDE ? FALLBACK_OUTSIDE : fallback, error);
 }
 
 /* The target is decided in each folder that the shell may be in. */
-static enum status decide_redirect(struct verdict *verdict, const char *cwd,
+static enum status decide_redirect(struct decision_builder *builder, const char *cwd,
                                    const struct shell_script *script,
                                    const struct shell_redirect *redirect, size_t *bytes,
                                    struct error *error)
 {
     shell_places places = redirect->target.text[0] == '/' ? 1 : redirect->places;
     if (!shell_word_is_known(&redirect->target) ||
-        (redirect->target.text[0] != '/' && placeholder_touches(verdict->sketched, "cwd"))) {
+        (redirect->target.text[0] != '/' && placeholder_touches(builder->sketched, "cwd"))) {
         places = SHELL_ELSEWHERE;
     }
     for (size_t at = 0; at < script->folders.count; at++) {
@@ -206,82 +211,83 @@ static enum status decide_redirect(struct verdict *verdict, const char *cwd,
         }
         *bytes += strlen(cwd) + strlen(folder) + strlen(redirect->target.text);
         if (*bytes > REDIRECT_BYTES_LIMIT) {
-            return decide_unknown_write(verdict, redirect->source, FALLBACK_UNPLACED, error);
+            return decide_unknown_write(builder, redirect->source, FALLBACK_UNPLACED, error);
         }
-        TRY(decide_write_from(verdict, cwd, folder, redirect, error));
+        TRY(decide_write_from(builder, cwd, folder, redirect, error));
     }
     return (places & SHELL_ELSEWHERE) == 0
                ? STATUS_OK
-               : decide_unknown_write(verdict, redirect->source, FALLBACK_PROFILE, error);
+               : decide_unknown_write(builder, redirect->source, FALLBACK_PROFILE, error);
 }
 
-static enum status decide_command(struct verdict *verdict, const struct shell_command *command,
-                                  struct error *error)
+static enum status decide_command(struct decision_builder *builder,
+                                  const struct shell_command *command, struct error *error)
 {
-    struct subject subject = {TOOL_NAMES[TOOL_SHELL], verdict->args, .command = command};
-    TRY(verdict_weigh(verdict, &subject, NO_SOURCE,
-                      command->is_wrapped ? FALLBACK_NOTHING : FALLBACK_PROFILE, error));
+    struct subject subject = {TOOL_NAMES[TOOL_SHELL], builder->args, .command = command};
+    TRY(decision_builder_weigh(builder, &subject, NO_SOURCE,
+                               command->is_wrapped ? FALLBACK_NOTHING : FALLBACK_PROFILE, error));
     if (command->doubt == NULL) {
         return STATUS_OK;
     }
 
     /* It may hold a redirect, and no sandbox stands behind a caller to catch that. */
-    verdict->decision->unknowable = true;
-    const struct policy_profile *profile = verdict->profile;
-    return is_caller(verdict) && profile->writes != POLICY_WRITES_DIRECT
-               ? decide_unknown_write(verdict, command->source, FALLBACK_PROFILE, error)
+    builder->decision->unknowable = true;
+    const struct policy_profile *profile = builder->profile;
+    return is_caller(builder) && profile->writes != POLICY_WRITES_DIRECT
+               ? decide_unknown_write(builder, command->source, FALLBACK_PROFILE, error)
                : STATUS_OK;
 }
 
-static enum status decide_shell(struct verdict *verdict, struct error *error)
+static enum status decide_shell(struct decision_builder *builder, struct error *error)
 {
     struct path cwd;
-    TRY(place_resolve(verdict->profile, is_caller(verdict), ".",
-                      json_get_slice(verdict->args, "cwd"), &cwd, error));
-    enum path_area area = place_area(verdict->profile, is_caller(verdict), cwd.text);
-    if (excludes_access(verdict, cwd.text, area, false)) {
+    TRY(place_resolve(builder->profile, is_caller(builder), ".",
+                      json_get_slice(builder->args, "cwd"), &cwd, error));
+    enum path_area area = place_area(builder->profile, is_caller(builder), cwd.text);
+    if (excludes_access(builder, cwd.text, area, false)) {
         return STATUS_OK;
     }
     if (area == AREA_OUTSIDE) {
-        verdict_note(verdict, POLICY_ASK, "The folder", slice_of(cwd.text),
-                     "lies outside the workspace, so a command there needs approval.");
+        decision_builder_note(builder, POLICY_ASK, "The folder", slice_of(cwd.text),
+                              "lies outside the workspace, so a command there needs approval.");
     }
     AUTO_SCRIPT struct shell_script script = {0};
-    TRY(shell_parse(json_get_slice(verdict->args, "command"), &script, error));
+    TRY(shell_parse(json_get_slice(builder->args, "command"), &script, error));
     for (size_t at = 0; at < script.command_count; at++) {
-        TRY(decide_command(verdict, &script.commands[at], error));
+        TRY(decide_command(builder, &script.commands[at], error));
     }
     size_t bytes = 0;
     for (size_t at = 0; at < script.redirect_count; at++) {
         if (script.redirects[at].writes) {
-            TRY(decide_redirect(verdict, cwd.text, &script, &script.redirects[at], &bytes, error));
+            TRY(decide_redirect(builder, cwd.text, &script, &script.redirects[at], &bytes, error));
         }
     }
     return STATUS_OK;
 }
 
-#define exclude_host(verdict, url, ...)                                                         \
-    (verdict_note((verdict), POLICY_DENY, "The host", slice_of((url)->host.name), __VA_ARGS__), \
+#define exclude_host(builder, url, ...)                                                    \
+    (decision_builder_note((builder), POLICY_DENY, "The host", slice_of((url)->host.name), \
+                           __VA_ARGS__),                                                   \
      true)
 
 /* What a name resolves to is checked by whoever connects. */
-static bool excludes_host(struct verdict *verdict, const struct url *url)
+static bool excludes_host(struct decision_builder *builder, const struct url *url)
 {
-    const struct policy_profile *profile = verdict->profile;
+    const struct policy_profile *profile = builder->profile;
     enum host_reach reach =
         host_reach_of(profile->network_any, &profile->network_hosts, &url->host, url->port);
     struct slice name = slice_of(url->host.name);
     if (reach == HOST_REACH_NONE) {
         AUTO_BUFFER struct buffer hosts = buffer_make(16 * KIB);
         list_some(&hosts, &profile->network_hosts);
-        return exclude_host(verdict, url,
+        return exclude_host(builder, url,
                             "cannot be reached on port %u: profile \"%s\" has network%s%s.",
                             url->port, profile->name, hosts.length == 0 ? ": none" : " only for ",
                             buffer_text(&hosts));
     }
     if (url->host.is_address ? !host_may_use(reach, &url->host.address)
                              : slice_is(name, "localhost") || slice_ends_with(name, ".localhost")) {
-        return exclude_host(verdict, url,
+        return exclude_host(builder, url,
                             "is not public, and the network of profile \"%s\" does not list it as "
                             "a literal address and port.",
                             profile->name);
@@ -290,79 +296,83 @@ static bool excludes_host(struct verdict *verdict, const struct url *url)
 }
 
 /* For a host that is not known yet. */
-static enum status sketch_request(struct verdict *verdict, struct error *error)
+static enum status sketch_request(struct decision_builder *builder, struct error *error)
 {
-    const struct policy_profile *profile = verdict->profile;
-    const struct subject subject = {.tool = TOOL_NAMES[TOOL_HTTP_REQUEST], .args = verdict->args};
+    const struct policy_profile *profile = builder->profile;
+    const struct subject subject = {.tool = TOOL_NAMES[TOOL_HTTP_REQUEST], .args = builder->args};
     if (!has_network(profile)) {
-        verdict_note(verdict, POLICY_DENY, "The tool", slice_of(subject.tool),
-                     "can reach nothing: profile \"%s\" has network: none.", profile->name);
+        decision_builder_note(builder, POLICY_DENY, "The tool", slice_of(subject.tool),
+                              "can reach nothing: profile \"%s\" has network: none.",
+                              profile->name);
     }
-    return verdict_weigh(verdict, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
+    return decision_builder_weigh(builder, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
 }
 
-static enum status decide_request(struct verdict *verdict, struct error *error)
+static enum status decide_request(struct decision_builder *builder, struct error *error)
 {
-    if (verdict->sketched != NULL && json_object_get(verdict->args, "url") == NULL) {
-        return sketch_request(verdict, error);
+    if (builder->sketched != NULL && json_object_get(builder->args, "url") == NULL) {
+        return sketch_request(builder, error);
     }
     AUTO_URL struct url url = {0};
-    enum status status = url_parse(json_get_slice(verdict->args, "url"), &url, error);
+    enum status status = url_parse(json_get_slice(builder->args, "url"), &url, error);
     if (status == STATUS_FORBIDDEN) {
-        verdict_note(verdict, POLICY_DENY, "The argument", slice_of("url"), "is refused: %s.",
-                     error->message);
+        decision_builder_note(builder, POLICY_DENY, "The argument", slice_of("url"),
+                              "is refused: %s.", error->message);
         return STATUS_OK;
     }
     TRY(status);
-    if (excludes_host(verdict, &url)) {
+    if (excludes_host(builder, &url)) {
         return STATUS_OK;
     }
     AUTO_BUFFER struct buffer loose = buffer_make(URL_SIZE_LIMIT);
     url_path_loosen(slice_of(url.path), &loose);
     TRY(buffer_check(&loose, error));
-    const char *method = json_get_text(verdict->args, "method");
+    const char *method = json_get_text(builder->args, "method");
     struct subject subject = {
         .tool = TOOL_NAMES[TOOL_HTTP_REQUEST],
-        .args = verdict->args,
+        .args = builder->args,
         .url = &url,
         .loose_url_path = buffer_text(&loose),
         .method = method == NULL ? "GET" : method,
     };
-    return verdict_weigh(verdict, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
+    return decision_builder_weigh(builder, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
 }
 
-static enum status check_tokens(struct verdict *verdict, const char *tool, struct error *error)
+static enum status check_tokens(struct decision_builder *builder, const char *tool,
+                                struct error *error)
 {
-    int64_t limit = verdict->profile->limits.tokens_per_action;
+    int64_t limit = builder->profile->limits.tokens_per_action;
     AUTO_BUFFER struct buffer canonical = buffer_make(SIZE_MAX / 2);
-    json_append_canonical(&canonical, verdict->args);
+    json_append_canonical(&canonical, builder->args);
     TRY(buffer_check(&canonical, error));
     size_t tokens = (canonical.length + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN;
     if (tokens > (size_t)limit) {
-        verdict_note(verdict, POLICY_DENY, "The call of", slice_of(tool),
-                     "has %zu tokens of arguments, and profile \"%s\" has tokens_per_action: %lld. "
-                     "Send less at a time.",
-                     tokens, verdict->profile->name, (long long)limit);
+        decision_builder_note(
+            builder, POLICY_DENY, "The call of", slice_of(tool),
+            "has %zu tokens of arguments, and profile \"%s\" has tokens_per_action: %lld. "
+            "Send less at a time.",
+            tokens, builder->profile->name, (long long)limit);
     }
     return STATUS_OK;
 }
 
-static enum status check_admission(struct verdict *verdict, const struct policy_action *action,
-                                   struct error *error)
+static enum status check_admission(struct decision_builder *builder,
+                                   const struct policy_action *action, struct error *error)
 {
     const struct policy_profile *profile = action->profile;
-    enum policy_enforcement *enforcement = &verdict->decision->enforcement;
+    enum policy_enforcement *enforcement = &builder->decision->enforcement;
     bool is_offered = policy_offers_tool(profile, action->tool, enforcement);
     if (profile == NULL) {
-        verdict_note(verdict, POLICY_DENY, "The agent", slice_of(action->agent),
-                     "has no profile. An operator must give it one, under agents in the policy.");
+        decision_builder_note(
+            builder, POLICY_DENY, "The agent", slice_of(action->agent),
+            "has no profile. An operator must give it one, under agents in the policy.");
     } else if (!is_offered) {
-        verdict_note(verdict, POLICY_DENY, "The tool", slice_of(action->tool),
-                     "is not among the tools or caller_tools that profile \"%s\" can use.",
-                     profile->name);
+        decision_builder_note(builder, POLICY_DENY, "The tool", slice_of(action->tool),
+                              "is not among the tools or caller_tools that profile \"%s\" can use.",
+                              profile->name);
     } else if (action->enforcement != NULL && *action->enforcement != *enforcement) {
-        verdict_note(
-            verdict, POLICY_DENY, "The tool", slice_of(action->tool),
+        decision_builder_note(
+            builder, POLICY_DENY, "The tool", slice_of(action->tool),
             "has the enforcement \"%s\" in profile \"%s\", and the request expects \"%s\".%s",
             POLICY_ENFORCEMENT_NAMES[*enforcement], profile->name,
             POLICY_ENFORCEMENT_NAMES[*action->enforcement],
@@ -370,33 +380,35 @@ static enum status check_admission(struct verdict *verdict, const struct policy_
                 ? " An agent may run only its caller_tools itself."
                 : "");
     } else if (profile->limits.tokens_per_action > 0) {
-        return check_tokens(verdict, action->tool, error);
+        return check_tokens(builder, action->tool, error);
     }
     return STATUS_OK;
 }
 
-static enum status decide_tool(struct verdict *verdict, const char *tool, struct error *error)
+static enum status decide_tool(struct decision_builder *builder, const char *tool,
+                               struct error *error)
 {
     switch (tool_kind_of(tool)) {
     case TOOL_SHELL:
-        return decide_shell(verdict, error);
+        return decide_shell(builder, error);
     case TOOL_READ_FILE:
     case TOOL_LIST_FILES:
     case TOOL_WRITE_FILE:
-        return decide_file(verdict, tool, error);
+        return decide_file(builder, tool, error);
     case TOOL_HTTP_REQUEST:
-        return decide_request(verdict, error);
+        return decide_request(builder, error);
     default:
-        return verdict_weigh(verdict, &(struct subject){.tool = tool, .args = verdict->args},
-                             NO_SOURCE, FALLBACK_PROFILE, error);
+        return decision_builder_weigh(builder,
+                                      &(struct subject){.tool = tool, .args = builder->args},
+                                      NO_SOURCE, FALLBACK_PROFILE, error);
     }
 }
 
 /* What a tool that is not ours does is not known, so it counts. */
-static bool changes_something(const struct verdict *verdict, const char *tool)
+static bool changes_something(const struct decision_builder *builder, const char *tool)
 {
-    struct slice method = json_get_slice(verdict->args, "method");
-    switch (is_caller(verdict) ? TOOL_OTHER : tool_kind_of(tool)) {
+    struct slice method = json_get_slice(builder->args, "method");
+    switch (is_caller(builder) ? TOOL_OTHER : tool_kind_of(tool)) {
     case TOOL_READ_FILE:
     case TOOL_LIST_FILES:
         return false;
@@ -404,8 +416,8 @@ static bool changes_something(const struct verdict *verdict, const char *tool)
         return !slice_is(method, "GET") && !slice_is(method, "HEAD");
     case TOOL_SHELL:
     case TOOL_EXECUTE_PYTHON:
-        return verdict->profile->writes != POLICY_WRITES_NONE || has_network(verdict->profile) ||
-               json_object_get(verdict->args, "interpreter") != NULL;
+        return builder->profile->writes != POLICY_WRITES_NONE || has_network(builder->profile) ||
+               json_object_get(builder->args, "interpreter") != NULL;
     default:
         return true;
     }
@@ -419,40 +431,40 @@ enum status policy_decide(const struct policy *policy, const struct policy_actio
     if (action->profile != NULL && plan_is_tool(action->tool)) {
         return plan_decide(action, decision, error);
     }
-    AUTO_VERDICT struct verdict verdict = {.profile = action->profile,
-                                           .facts = facts,
-                                           .args = action->args,
-                                           .decision = decision,
-                                           .sketched = action->sketched};
-    TRY(check_admission(&verdict, action, error));
-    if (action->profile != NULL && !verdict_denies(&verdict)) {
-        verdict.distrusts = action->is_untrusted && changes_something(&verdict, action->tool);
-        TRY(decide_tool(&verdict, action->tool, error));
+    AUTO_DECISION_BUILDER struct decision_builder builder = {.profile = action->profile,
+                                                             .facts = facts,
+                                                             .args = action->args,
+                                                             .decision = decision,
+                                                             .sketched = action->sketched};
+    TRY(check_admission(&builder, action, error));
+    if (action->profile != NULL && !decision_builder_denies(&builder)) {
+        builder.distrusts = action->is_untrusted && changes_something(&builder, action->tool);
+        TRY(decide_tool(&builder, action->tool, error));
     }
-    return verdict_finish(&verdict, error);
+    return decision_builder_finish(&builder, error);
 }
 
-static enum status decide_change(struct verdict *verdict, const struct policy_change *change,
-                                 struct error *error)
+static enum status decide_change(struct decision_builder *builder,
+                                 const struct policy_change *change, struct error *error)
 {
     struct path path;
     TRY(path_normalize(slice_of(change->path), &path, error));
     struct subject subject = {
-        .area = place_area(verdict->profile, false, path.text),
+        .area = place_area(builder->profile, false, path.text),
         .path = path.text,
         .is_link = change->is_link,
     };
-    if (excludes_write(verdict, path.text, subject.area, change->deleted) ||
-        excludes_access(verdict, path.text, subject.area, change->is_link)) {
+    if (excludes_write(builder, path.text, subject.area, change->deleted) ||
+        excludes_access(builder, path.text, subject.area, change->is_link)) {
         return STATUS_OK;
     }
-    enum fallback fallback = is_reviewed(verdict) ? FALLBACK_REVIEW : FALLBACK_ALLOW;
+    enum fallback fallback = is_reviewed(builder) ? FALLBACK_REVIEW : FALLBACK_ALLOW;
     if (change->args == NULL) {
-        return weigh_write(verdict, subject, NO_SOURCE, fallback, error);
+        return weigh_write(builder, subject, NO_SOURCE, fallback, error);
     }
     subject.tool = TOOL_NAMES[TOOL_WRITE_FILE];
-    subject.args = verdict->args = change->args;
-    return verdict_weigh(verdict, &subject, NO_SOURCE, fallback, error);
+    subject.args = builder->args = change->args;
+    return decision_builder_weigh(builder, &subject, NO_SOURCE, fallback, error);
 }
 
 enum status policy_decide_changes(const struct policy *policy, const struct policy_profile *profile,
@@ -460,16 +472,17 @@ enum status policy_decide_changes(const struct policy *policy, const struct poli
                                   struct policy_decision *decision, struct error *error)
 {
     (void)policy;
-    AUTO_VERDICT struct verdict verdict = {.profile = profile, .decision = decision};
+    AUTO_DECISION_BUILDER struct decision_builder builder = {.profile = profile,
+                                                             .decision = decision};
     decision->enforcement = POLICY_ENFORCED_BY_SANDBOX;
     if (profile == NULL) {
-        verdict_note(&verdict, POLICY_DENY, "The workspace", slice_of(POLICY_WORKSPACE),
-                     "cannot be changed by an agent that has no profile.");
+        decision_builder_note(&builder, POLICY_DENY, "The workspace", slice_of(POLICY_WORKSPACE),
+                              "cannot be changed by an agent that has no profile.");
     }
     for (size_t at = 0; at < count && profile != NULL; at++) {
-        TRY(decide_change(&verdict, &changes[at], error));
+        TRY(decide_change(&builder, &changes[at], error));
     }
-    TRY(verdict_finish(&verdict, error));
+    TRY(decision_builder_finish(&builder, error));
     decision->charge_count = 0; /* An action is charged once, when it is submitted. */
     return STATUS_OK;
 }

@@ -27,11 +27,11 @@ enum gravity {
     GRAVITY_EXCLUDED,
 };
 
-void verdict_release(struct verdict *verdict)
+void decision_builder_release(struct decision_builder *builder)
 {
-    free(verdict->marks);
-    free(verdict->matched);
-    buffer_release(&verdict->reason);
+    free(builder->marks);
+    free(builder->matched);
+    buffer_release(&builder->reason);
 }
 
 void policy_decision_release(struct policy_decision *decision)
@@ -39,65 +39,66 @@ void policy_decision_release(struct policy_decision *decision)
     string_list_release(&decision->rules);
     string_list_release(&decision->exhausted);
     free(decision->reason);
-    free(decision->needs);
+    free(decision->requirements);
     free(decision->charges);
     json_decref(decision->steps);
     *decision = (struct policy_decision){0};
 }
 
 /* True if the finding is the gravest so far. The caller then writes its reason. */
-static bool takes_lead(struct verdict *verdict, enum gravity gravity)
+static bool takes_lead(struct decision_builder *builder, enum gravity gravity)
 {
-    verdict->finding_count++;
-    if ((int)gravity <= verdict->gravity) {
+    builder->finding_count++;
+    if ((int)gravity <= builder->gravity) {
         return false;
     }
-    verdict->gravity = (int)gravity;
-    verdict->reason.limit = LONGEST_REASON;
-    buffer_reset(&verdict->reason);
+    builder->gravity = (int)gravity;
+    builder->reason.limit = LONGEST_REASON;
+    buffer_reset(&builder->reason);
     return true;
 }
 
-void verdict_note(struct verdict *verdict, enum policy_effect effect, const char *noun,
-                  struct slice text, const char *format, ...)
+void decision_builder_note(struct decision_builder *builder, enum policy_effect effect,
+                           const char *noun, struct slice text, const char *format, ...)
 {
-    verdict->needs_profile_approval = verdict->needs_profile_approval || effect == POLICY_ASK;
-    if (takes_lead(verdict, effect == POLICY_DENY ? GRAVITY_EXCLUDED : GRAVITY_ASKED_IN_DOUBT)) {
-        buffer_printf(&verdict->reason, "%s ", noun);
-        reason_quote(&verdict->reason, text);
-        buffer_append_byte(&verdict->reason, ' ');
+    builder->needs_profile_approval = builder->needs_profile_approval || effect == POLICY_ASK;
+    if (takes_lead(builder, effect == POLICY_DENY ? GRAVITY_EXCLUDED : GRAVITY_ASKED_IN_DOUBT)) {
+        buffer_printf(&builder->reason, "%s ", noun);
+        reason_quote(&builder->reason, text);
+        buffer_append_byte(&builder->reason, ' ');
         va_list values;
         va_start(values, format);
-        buffer_vprintf(&verdict->reason, format, values);
+        buffer_vprintf(&builder->reason, format, values);
         va_end(values);
     }
 }
 
-bool verdict_denies(const struct verdict *verdict)
+bool decision_builder_denies(const struct decision_builder *builder)
 {
-    return verdict->gravity >= GRAVITY_DENIED_BY_RULE;
+    return builder->gravity >= GRAVITY_DENIED_BY_RULE;
 }
 
 /* False if the action names no amount that could be charged. */
-static bool amount_of(const struct verdict *verdict, const struct rule *rule, double *amount)
+static bool amount_of(const struct decision_builder *builder, const struct rule *rule,
+                      double *amount)
 {
     *amount = 1;
     if (rule->outline.budget_sum != NULL) {
-        const json_t *value = argument_find(verdict->args, rule->outline.budget_sum);
+        const json_t *value = argument_find(builder->args, rule->outline.budget_sum);
         *amount = json_is_number(value) ? json_number_value(value) : -1;
     }
-    return verdict->args != NULL && *amount >= 0;
+    return builder->args != NULL && *amount >= 0;
 }
 
-static bool is_within_budget(const struct verdict *verdict, const struct rule *rule)
+static bool is_within_budget(const struct decision_builder *builder, const struct rule *rule)
 {
     double total = 0;
-    if (!amount_of(verdict, rule, &total)) {
+    if (!amount_of(builder, rule, &total)) {
         return false;
     }
-    for (size_t at = 0; verdict->facts != NULL && at < verdict->facts->spending_count; at++) {
-        if (strcmp(verdict->facts->spending[at].rule, rule->outline.id) == 0) {
-            total += verdict->facts->spending[at].spent;
+    for (size_t at = 0; builder->facts != NULL && at < builder->facts->spending_count; at++) {
+        if (strcmp(builder->facts->spending[at].rule, rule->outline.id) == 0) {
+            total += builder->facts->spending[at].spent;
         }
     }
     return round(total * BUDGET_PARTS) <= round(rule->outline.budget_maximum * BUDGET_PARTS);
@@ -105,7 +106,7 @@ static bool is_within_budget(const struct verdict *verdict, const struct rule *r
 
 /* One subject's walk through the index. */
 struct weighing {
-    struct verdict *verdict;
+    struct decision_builder *builder;
     const struct subject *subject;
     struct finding finding;
     enum gravity gravity;
@@ -116,10 +117,10 @@ struct weighing {
 /* Every command of a script shares the action's arguments, so their answer is kept. */
 static enum status arguments_hold(struct weighing *weighing, size_t number, bool *hold)
 {
-    struct verdict *verdict = weighing->verdict;
-    const struct rule *rule = &verdict->profile->rules->items[number];
-    bool are_shared = weighing->subject->args == verdict->args;
-    unsigned known = verdict->marks[number] & (MARK_ARGUMENTS_HOLD | MARK_ARGUMENTS_FAIL);
+    struct decision_builder *builder = weighing->builder;
+    const struct rule *rule = &builder->profile->rules->items[number];
+    bool are_shared = weighing->subject->args == builder->args;
+    unsigned known = builder->marks[number] & (MARK_ARGUMENTS_HOLD | MARK_ARGUMENTS_FAIL);
     if (are_shared && known != 0) {
         *hold = known == MARK_ARGUMENTS_HOLD;
         return STATUS_OK;
@@ -127,24 +128,25 @@ static enum status arguments_hold(struct weighing *weighing, size_t number, bool
     bool is_exhausted = false;
     TRY(rule_match_arguments(rule, weighing->subject->args, hold, &is_exhausted, weighing->error));
     if (are_shared) {
-        verdict->marks[number] |= *hold ? MARK_ARGUMENTS_HOLD : MARK_ARGUMENTS_FAIL;
+        builder->marks[number] |= *hold ? MARK_ARGUMENTS_HOLD : MARK_ARGUMENTS_FAIL;
     }
-    return is_exhausted ? string_list_include(&verdict->decision->exhausted,
+    return is_exhausted ? string_list_include(&builder->decision->exhausted,
                                               slice_of(rule->outline.id), weighing->error)
                         : STATUS_OK;
 }
 
-static enum status note_matched(struct verdict *verdict, size_t number, struct error *error)
+static enum status note_matched(struct decision_builder *builder, size_t number,
+                                struct error *error)
 {
-    if ((verdict->marks[number] & MARK_MATCHED) != 0) {
+    if ((builder->marks[number] & MARK_MATCHED) != 0) {
         return STATUS_OK;
     }
-    size_t *added = LIST_PUSH(verdict->matched, verdict->matched_count);
+    size_t *added = LIST_PUSH(builder->matched, builder->matched_count);
     if (added == NULL) {
         return fail_memory(error);
     }
     *added = number;
-    verdict->marks[number] |= MARK_MATCHED;
+    builder->marks[number] |= MARK_MATCHED;
     return STATUS_OK;
 }
 
@@ -162,11 +164,11 @@ static bool reads_unknown(const json_t *sketched, const struct rule *rule,
            (rule->host_texts.count > 0 && subject->url == NULL);
 }
 
-static bool is_passed_over(const struct verdict *verdict, const struct rule *rule,
+static bool is_passed_over(const struct decision_builder *builder, const struct rule *rule,
                            const struct subject *subject)
 {
-    return (verdict->distrusts && rule->outline.effect == POLICY_ALLOW && !rule->takes_untrusted) ||
-           (verdict->sketched != NULL && reads_unknown(verdict->sketched, rule, subject));
+    return (builder->distrusts && rule->outline.effect == POLICY_ALLOW && !rule->takes_untrusted) ||
+           (builder->sketched != NULL && reads_unknown(builder->sketched, rule, subject));
 }
 
 static enum status weigh_rule(struct weighing *weighing, size_t number)
@@ -176,18 +178,18 @@ static enum status weigh_rule(struct weighing *weighing, size_t number)
         [POLICY_ASK] = GRAVITY_ASKED_BY_RULE,
         [POLICY_ALLOW] = GRAVITY_ALLOWED_BY_RULE,
     };
-    struct verdict *verdict = weighing->verdict;
+    struct decision_builder *builder = weighing->builder;
     struct finding *finding = &weighing->finding;
-    const struct rule *rule = &verdict->profile->rules->items[number];
+    const struct rule *rule = &builder->profile->rules->items[number];
     const char *pattern = NULL;
-    enum match match = is_passed_over(verdict, rule, weighing->subject)
+    enum match match = is_passed_over(builder, rule, weighing->subject)
                            ? MATCH_NO
                            : rule_match(rule, weighing->subject, &pattern);
     bool holds = match != MATCH_NO;
     if (holds && rule->argument_count > 0) {
         TRY(arguments_hold(weighing, number, &holds));
     }
-    if (holds && rule->outline.budget_window_ms != 0 && !is_within_budget(verdict, rule)) {
+    if (holds && rule->outline.budget_window_ms != 0 && !is_within_budget(builder, rule)) {
         finding->spent = finding->spent == NULL || rule < finding->spent ? rule : finding->spent;
         return STATUS_OK;
     }
@@ -202,12 +204,12 @@ static enum status weigh_rule(struct weighing *weighing, size_t number)
         weighing->gravity = gravity;
         *finding = (struct finding){rule, match, pattern, finding->spent};
     }
-    verdict->decision->unknowable = verdict->decision->unknowable || match == MATCH_MAYBE;
+    builder->decision->unknowable = builder->decision->unknowable || match == MATCH_MAYBE;
     if (match == MATCH_MAYBE && rule->outline.effect == POLICY_DENY) {
-        verdict->needs_profile_approval = true;
+        builder->needs_profile_approval = true;
         return STATUS_OK;
     }
-    return note_matched(verdict, number, weighing->error);
+    return note_matched(builder, number, weighing->error);
 }
 
 static void visit_rule(size_t number, void *context)
@@ -218,18 +220,18 @@ static void visit_rule(size_t number, void *context)
     }
 }
 
-enum status verdict_weigh(struct verdict *verdict, const struct subject *subject,
-                          struct slice source, enum fallback fallback, struct error *error)
+enum status decision_builder_weigh(struct decision_builder *builder, const struct subject *subject,
+                                   struct slice source, enum fallback fallback, struct error *error)
 {
-    const struct policy_rules *rules = verdict->profile->rules;
-    if (verdict->marks == NULL && (verdict->marks = calloc(rules->count + 1, 1)) == NULL) {
+    const struct policy_rules *rules = builder->profile->rules;
+    if (builder->marks == NULL && (builder->marks = calloc(rules->count + 1, 1)) == NULL) {
         return fail_memory(error);
     }
-    struct weighing weighing = {.verdict = verdict, .subject = subject, .error = error};
+    struct weighing weighing = {.builder = builder, .subject = subject, .error = error};
     rule_index_visit(&rules->index, subject, visit_rule, &weighing);
     TRY(weighing.status);
-    if (weighing.finding.rule != NULL && takes_lead(verdict, weighing.gravity)) {
-        reason_of_rule(verdict, subject, source, &weighing.finding);
+    if (weighing.finding.rule != NULL && takes_lead(builder, weighing.gravity)) {
+        reason_of_rule(builder, subject, source, &weighing.finding);
     }
 
     /* A rule that only may apply does not stand in for the profile's own approvers. */
@@ -237,44 +239,48 @@ enum status verdict_weigh(struct verdict *verdict, const struct subject *subject
         (weighing.finding.rule != NULL && weighing.finding.match == MATCH_YES)) {
         return STATUS_OK;
     }
-    if (verdict->distrusts) {
-        verdict_note(verdict, POLICY_ASK, "The call of", slice_of(subject->tool),
-                     "would change something with untrusted data, which came from the network or "
-                     "an upstream server, so it needs approval.");
+    if (builder->distrusts) {
+        decision_builder_note(
+            builder, POLICY_ASK, "The call of", slice_of(subject->tool),
+            "would change something with untrusted data, which came from the network or "
+            "an upstream server, so it needs approval.");
         return STATUS_OK;
     }
     bool asks = fallback == FALLBACK_PROFILE
-                    ? policy_asks_by_default(verdict->profile, subject->tool)
+                    ? policy_asks_by_default(builder->profile, subject->tool)
                     : fallback != FALLBACK_ALLOW;
-    verdict->needs_profile_approval = verdict->needs_profile_approval || asks;
-    if (takes_lead(verdict, asks ? GRAVITY_ASKED_BY_DEFAULT : GRAVITY_ALLOWED_BY_DEFAULT)) {
-        reason_of_fallback(verdict, subject, source, &weighing.finding, fallback, asks);
+    builder->needs_profile_approval = builder->needs_profile_approval || asks;
+    if (takes_lead(builder, asks ? GRAVITY_ASKED_BY_DEFAULT : GRAVITY_ALLOWED_BY_DEFAULT)) {
+        reason_of_fallback(builder, subject, source, &weighing.finding, fallback, asks);
     }
     return STATUS_OK;
 }
 
-enum status policy_decision_add_need(struct policy_decision *decision,
-                                     const struct policy_need *need, struct error *error)
+enum status policy_decision_add_requirement(struct policy_decision *decision,
+                                            const struct policy_requirement *requirement,
+                                            struct error *error)
 {
-    for (size_t at = 0; at < decision->need_count; at++) {
-        if (need_equal(decision->needs[at], need)) {
+    for (size_t at = 0; at < decision->requirement_count; at++) {
+        if (requirement_equal(decision->requirements[at], requirement)) {
             return STATUS_OK;
         }
     }
-    const struct policy_need **added = LIST_PUSH(decision->needs, decision->need_count);
+    const struct policy_requirement **added =
+        LIST_PUSH(decision->requirements, decision->requirement_count);
     if (added == NULL) {
         return fail_memory(error);
     }
-    *added = need;
+    *added = requirement;
     return STATUS_OK;
 }
 
-static enum status add_rule(struct verdict *verdict, const struct rule *rule, struct error *error)
+static enum status add_rule(struct decision_builder *builder, const struct rule *rule,
+                            struct error *error)
 {
-    struct policy_decision *decision = verdict->decision;
+    struct policy_decision *decision = builder->decision;
     TRY(string_list_add(&decision->rules, slice_of(rule->outline.id), error));
     if (rule->outline.effect == POLICY_ASK) {
-        return policy_decision_add_need(decision, &rule->need, error);
+        return policy_decision_add_requirement(decision, &rule->requirement, error);
     }
     if (rule->outline.budget_window_ms == 0) {
         return STATUS_OK;
@@ -286,7 +292,7 @@ static enum status add_rule(struct verdict *verdict, const struct rule *rule, st
     charge->rule = rule->outline.id;
     charge->maximum = rule->outline.budget_maximum;
     charge->window_ms = rule->outline.budget_window_ms;
-    amount_of(verdict, rule, &charge->amount);
+    amount_of(builder, rule, &charge->amount);
     return STATUS_OK;
 }
 
@@ -297,31 +303,31 @@ static int compare_numbers(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-enum status verdict_finish(struct verdict *verdict, struct error *error)
+enum status decision_builder_finish(struct decision_builder *builder, struct error *error)
 {
     enum policy_effect effect = POLICY_DENY;
-    if (!verdict_denies(verdict)) {
-        effect = verdict->gravity >= GRAVITY_ASKED_BY_DEFAULT ? POLICY_ASK : POLICY_ALLOW;
+    if (!decision_builder_denies(builder)) {
+        effect = builder->gravity >= GRAVITY_ASKED_BY_DEFAULT ? POLICY_ASK : POLICY_ALLOW;
     }
-    if (verdict->matched_count > 1) {
-        qsort(verdict->matched, verdict->matched_count, sizeof *verdict->matched, compare_numbers);
+    if (builder->matched_count > 1) {
+        qsort(builder->matched, builder->matched_count, sizeof *builder->matched, compare_numbers);
     }
-    for (size_t at = 0; at < verdict->matched_count; at++) {
-        const struct rule *rule = &verdict->profile->rules->items[verdict->matched[at]];
-        TRY(rule->outline.effect == effect ? add_rule(verdict, rule, error) : STATUS_OK);
+    for (size_t at = 0; at < builder->matched_count; at++) {
+        const struct rule *rule = &builder->profile->rules->items[builder->matched[at]];
+        TRY(rule->outline.effect == effect ? add_rule(builder, rule, error) : STATUS_OK);
     }
-    if (effect == POLICY_ASK && verdict->needs_profile_approval) {
-        TRY(policy_decision_add_need(verdict->decision, &verdict->profile->approval, error));
+    if (effect == POLICY_ASK && builder->needs_profile_approval) {
+        TRY(policy_decision_add_requirement(builder->decision, &builder->profile->approval, error));
     }
-    verdict->reason.limit = LONGEST_REASON;
-    if (effect == POLICY_ALLOW && verdict->finding_count != 1) {
-        buffer_append_text(&verdict->reason, verdict->finding_count == 0
+    builder->reason.limit = LONGEST_REASON;
+    if (effect == POLICY_ALLOW && builder->finding_count != 1) {
+        buffer_append_text(&builder->reason, builder->finding_count == 0
                                                  ? "Nothing was changed."
                                                  : " The rest of the action is allowed too.");
     }
-    string_list_sort(&verdict->decision->exhausted);
-    TRY(buffer_take(&verdict->reason, &verdict->decision->reason, error));
-    verdict->decision->effect = effect;
+    string_list_sort(&builder->decision->exhausted);
+    TRY(buffer_take(&builder->reason, &builder->decision->reason, error));
+    builder->decision->effect = effect;
     return STATUS_OK;
 }
 

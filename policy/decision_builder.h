@@ -4,7 +4,7 @@
 #include "policy/profile.h"
 
 /* All zeros but for the first six members is one that has found nothing. */
-struct verdict {
+struct decision_builder {
     const struct policy_profile *profile;
     const struct policy_facts *facts;
     json_t *args; /* the action's own; NULL for a change set */
@@ -21,8 +21,8 @@ struct verdict {
     struct buffer reason;
 };
 
-void verdict_release(struct verdict *verdict);
-#define AUTO_VERDICT CLEANUP(verdict_release)
+void decision_builder_release(struct decision_builder *builder);
+#define AUTO_DECISION_BUILDER CLEANUP(decision_builder_release)
 
 /* What decides a subject that no rule matches. */
 enum fallback {
@@ -35,21 +35,23 @@ enum fallback {
 };
 
 /* Holds the rules against a subject. `source` is the redirect that it stands for, or empty. */
-MUST_CHECK enum status verdict_weigh(struct verdict *verdict, const struct subject *subject,
-                                     struct slice source, enum fallback fallback,
-                                     struct error *error);
+MUST_CHECK enum status decision_builder_weigh(struct decision_builder *builder,
+                                              const struct subject *subject, struct slice source,
+                                              enum fallback fallback, struct error *error);
 
 /*
  * Notes what the profile itself says, whatever the rules do. The reason is `noun`, `text` in
  * quotes, and the formatted rest: The path | a/b | is hidden.
  */
-void verdict_note(struct verdict *verdict, enum policy_effect effect, const char *noun,
-                  struct slice text, const char *format, ...) PRINTF_LIKE(5, 6);
+void decision_builder_note(struct decision_builder *builder, enum policy_effect effect,
+                           const char *noun, struct slice text, const char *format, ...)
+    PRINTF_LIKE(5, 6);
 
-bool verdict_denies(const struct verdict *verdict);
+bool decision_builder_denies(const struct decision_builder *builder);
 
 /* Completes the decision, which denies until this succeeds. */
-MUST_CHECK enum status verdict_finish(struct verdict *verdict, struct error *error);
+MUST_CHECK enum status decision_builder_finish(struct decision_builder *builder,
+                                               struct error *error);
 
 /* reason.c: the sentences. */
 struct finding {
@@ -60,7 +62,8 @@ struct finding {
 };
 
 void reason_quote(struct buffer *out, struct slice text);
-void reason_of_rule(struct verdict *verdict, const struct subject *subject, struct slice source,
-                    const struct finding *finding);
-void reason_of_fallback(struct verdict *verdict, const struct subject *subject, struct slice source,
-                        const struct finding *finding, enum fallback fallback, bool asks);
+void reason_of_rule(struct decision_builder *builder, const struct subject *subject,
+                    struct slice source, const struct finding *finding);
+void reason_of_fallback(struct decision_builder *builder, const struct subject *subject,
+                        struct slice source, const struct finding *finding, enum fallback fallback,
+                        bool asks);

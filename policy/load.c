@@ -283,7 +283,8 @@ const char *policy_owner_of(const struct policy *policy, const char *agent)
     return json_get_text(entry_of(policy, agent), "owner");
 }
 
-const struct policy_rule_outline *policy_rule_at(const struct policy_profile *profile, size_t index)
+const struct policy_rule_describe *policy_rule_at(const struct policy_profile *profile,
+                                                  size_t index)
 {
     return index < profile->rules->count ? &profile->rules->items[index].outline : NULL;
 }

@@ -46,7 +46,7 @@ extern const char *const POLICY_ENFORCEMENT_NAMES[3];
 extern const char *const POLICY_VIA_NAMES[4];
 
 /* Whose votes one `ask` needs: a rule's `approval` laid over its profile's. */
-struct policy_need {
+struct policy_requirement {
     struct string_list groups; /* empty: any approver */
     int64_t quorum;
     int64_t expires_ms;
@@ -98,7 +98,7 @@ struct policy_profile {
     struct policy_pair *env;
     size_t env_count;
     struct policy_limits limits;
-    struct policy_need approval;
+    struct policy_requirement approval;
     struct string_list verifiers; /* names from assent.yaml */
     struct policy_rules *rules;   /* private to policy/ */
 };
@@ -129,7 +129,7 @@ const struct policy_profile *policy_profile_at(const struct policy *policy, size
 const struct policy_profile *policy_profile_named(const struct policy *policy, const char *name);
 
 /* A rule as a reader sees it. Profiles that inherit a rule give the same line and column for it. */
-struct policy_rule_outline {
+struct policy_rule_describe {
     char *id;
     enum policy_effect effect;
     char *reason; /* or NULL */
@@ -142,8 +142,8 @@ struct policy_rule_outline {
 };
 
 /* The profile's rules, inherited ones too, sorted by id; NULL past the last. */
-const struct policy_rule_outline *policy_rule_at(const struct policy_profile *profile,
-                                                 size_t index);
+const struct policy_rule_describe *policy_rule_at(const struct policy_profile *profile,
+                                                  size_t index);
 
 /* Whether `tools` or `caller_tools` lets the profile use the tool, and who would then enforce. */
 bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
@@ -229,8 +229,8 @@ struct policy_decision {
     bool unknowable;          /* part of a command cannot be known without running it */
 
     /* With POLICY_ASK: each distinct need, all of which must be met. */
-    const struct policy_need **needs;
-    size_t need_count;
+    const struct policy_requirement **requirements;
+    size_t requirement_count;
 
     /*
      * With POLICY_ALLOW: the budgets that the action draws on. The caller looks up what each has
@@ -245,9 +245,9 @@ struct policy_decision {
 };
 
 /* Adds the need, unless the decision has an equal one. */
-MUST_CHECK enum status policy_decision_add_need(struct policy_decision *decision,
-                                                const struct policy_need *need,
-                                                struct error *error);
+MUST_CHECK enum status policy_decision_add_requirement(struct policy_decision *decision,
+                                                       const struct policy_requirement *requirement,
+                                                       struct error *error);
 
 void policy_decision_release(struct policy_decision *decision);
 #define AUTO_DECISION CLEANUP(policy_decision_release)

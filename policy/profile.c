@@ -44,7 +44,7 @@ void policy_profile_release(struct policy_profile *profile)
     string_list_release(&profile->hide);
     free(profile->python);
     release_pairs(&profile->env, &profile->env_count);
-    need_release(&profile->approval);
+    requirement_release(&profile->approval);
     string_list_release(&profile->verifiers);
 }
 
@@ -345,7 +345,7 @@ static const struct yaml_field PROFILE_FIELDS[] = {
     {PROFILE_FIELD(python, read_absolute)},
     {"env", YAML_AS_CUSTOM, .read = read_env},
     {PROFILE_FIELD(limits, read_limits)},
-    {PROFILE_FIELD(approval, need_read)},
+    {PROFILE_FIELD(approval, requirement_read)},
     {PROFILE_FIELD(verifiers, read_verifiers)},
     {"rules", YAML_AS_CUSTOM, .read = read_elsewhere},
 };

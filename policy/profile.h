@@ -55,13 +55,15 @@ MUST_CHECK enum status name_read(const struct yaml_node *node, const char *what,
 MUST_CHECK enum status tool_glob_check(const struct yaml_node *node, struct error *error);
 MUST_CHECK enum status path_globs_read(const struct yaml_node *node, const char *workspace,
                                        struct string_list *globs, struct error *error);
-MUST_CHECK enum status need_read(const struct yaml_node *node, void *need, struct error *error);
-MUST_CHECK enum status need_copy(const struct policy_need *from, struct policy_need *to,
-                                 struct error *error);
-bool need_equal(const struct policy_need *left, const struct policy_need *right);
-void need_release(struct policy_need *need);
+MUST_CHECK enum status requirement_read(const struct yaml_node *node, void *requirement,
+                                        struct error *error);
+MUST_CHECK enum status requirement_copy(const struct policy_requirement *from,
+                                        struct policy_requirement *to, struct error *error);
+bool requirement_equal(const struct policy_requirement *left,
+                       const struct policy_requirement *right);
+void requirement_release(struct policy_requirement *requirement);
 
-/* place.c: where a path lies. */
+/* path_location.c: where a path lies. */
 #define POLICY_WORKSPACE "/workspace"
 
 /*

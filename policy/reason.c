@@ -38,10 +38,10 @@ static void describe_subject(struct buffer *out, const struct subject *subject, 
     }
 }
 
-static void describe_argument(struct verdict *verdict, const struct rule *rule,
+static void describe_argument(struct decision_builder *builder, const struct rule *rule,
                               const struct argument_test *test, const json_t *args)
 {
-    struct buffer *out = &verdict->reason;
+    struct buffer *out = &builder->reason;
     const json_t *value = argument_find(args, test->key);
     text_append_visible(out, slice_of(test->key), TEXT_ONE_LINE);
     buffer_append_text(out, " is ");
@@ -86,13 +86,13 @@ static const char *doubt_of(const struct subject *subject)
     return subject->command->doubt;
 }
 
-void reason_of_rule(struct verdict *verdict, const struct subject *subject, struct slice source,
-                    const struct finding *finding)
+void reason_of_rule(struct decision_builder *builder, const struct subject *subject,
+                    struct slice source, const struct finding *finding)
 {
     static const char *const verbs[] = {[POLICY_DENY] = "denies",
                                         [POLICY_ASK] = "requires approval for",
                                         [POLICY_ALLOW] = "allows"};
-    struct buffer *out = &verdict->reason;
+    struct buffer *out = &builder->reason;
     const struct rule *rule = finding->rule;
     bool is_certain = finding->match == MATCH_YES;
     buffer_append_text(out, "Rule \"");
@@ -115,7 +115,7 @@ void reason_of_rule(struct verdict *verdict, const struct subject *subject, stru
     }
     for (size_t at = 0; at < rule->argument_count && at < MOST_ARGUMENTS_NAMED; at++) {
         buffer_append_text(out, at == 0 ? ", as " : " and ");
-        describe_argument(verdict, rule, &rule->arguments[at], subject->args);
+        describe_argument(builder, rule, &rule->arguments[at], subject->args);
     }
     buffer_append_byte(out, '.');
     append_rule_reason(out, rule);
@@ -130,16 +130,17 @@ static void explain_miss(struct buffer *out, const struct subject *subject,
         buffer_append_text(out, " No allow pattern matches a command that sets variables.");
     }
     if (finding->spent != NULL) {
-        const struct policy_rule_outline *rule = &finding->spent->outline;
+        const struct policy_rule_describe *rule = &finding->spent->outline;
         buffer_printf(out, " It does not fit the budget of rule \"%s\" (%.15g in %s).", rule->id,
                       rule->budget_maximum, clock_format_span(rule->budget_window_ms).text);
     }
 }
 
-void reason_of_fallback(struct verdict *verdict, const struct subject *subject, struct slice source,
-                        const struct finding *finding, enum fallback fallback, bool asks)
+void reason_of_fallback(struct decision_builder *builder, const struct subject *subject,
+                        struct slice source, const struct finding *finding, enum fallback fallback,
+                        bool asks)
 {
-    struct buffer *out = &verdict->reason;
+    struct buffer *out = &builder->reason;
     const char *because = asks ? "requires approval" : "requires no approval";
     if (fallback == FALLBACK_REVIEW) {
         because = "has a person review each change (file_write: review)";
@@ -151,7 +152,7 @@ void reason_of_fallback(struct verdict *verdict, const struct subject *subject, 
     buffer_append_text(out, asks ? "No rule allows " : "No rule restricts ");
     describe_subject(out, subject, source);
     buffer_append_text(out, ", and profile \"");
-    buffer_append_text(out, verdict->profile->name);
+    buffer_append_text(out, builder->profile->name);
     buffer_append_text(out, "\" ");
     buffer_append_text(out, because);
     buffer_append_byte(out, '.');

@@ -110,33 +110,35 @@ static enum status read_vias(const struct yaml_node *node, void *member, struct 
 static enum status read_escalation(const struct yaml_node *node, void *object, struct error *error)
 {
     static const struct yaml_field fields[] = {
-        {YAML_FIELD("after", YAML_AS_DURATION, struct policy_need, escalate_after_ms),
+        {YAML_FIELD("after", YAML_AS_DURATION, struct policy_requirement, escalate_after_ms),
          .required = true},
-        {YAML_FIELD("groups", YAML_AS_CUSTOM, struct policy_need, escalate_groups),
+        {YAML_FIELD("groups", YAML_AS_CUSTOM, struct policy_requirement, escalate_groups),
          .read = read_groups, .required = true},
     };
-    const struct policy_need *need = object;
+    const struct policy_requirement *requirement = object;
     TRY(yaml_read_fields(node, fields, COUNT_OF(fields), object, error));
-    return need->escalate_groups.count > 0
+    return requirement->escalate_groups.count > 0
                ? STATUS_OK
                : yaml_fail(node, error, "an escalation needs groups to add");
 }
 
 /* Lays the keys that are given over those that are there. */
-enum status need_read(const struct yaml_node *node, void *need, struct error *error)
+enum status requirement_read(const struct yaml_node *node, void *requirement, struct error *error)
 {
     static const struct yaml_field fields[] = {
-        {YAML_FIELD("groups", YAML_AS_CUSTOM, struct policy_need, groups), .read = read_groups},
-        {YAML_FIELD("quorum", YAML_AS_INTEGER, struct policy_need, quorum), .least = 1,
+        {YAML_FIELD("groups", YAML_AS_CUSTOM, struct policy_requirement, groups),
+         .read = read_groups},
+        {YAML_FIELD("quorum", YAML_AS_INTEGER, struct policy_requirement, quorum), .least = 1,
          .most = LARGEST_QUORUM},
-        {YAML_FIELD("expires", YAML_AS_DURATION, struct policy_need, expires_ms)},
-        {YAML_FIELD("via", YAML_AS_CUSTOM, struct policy_need, vias), .read = read_vias},
+        {YAML_FIELD("expires", YAML_AS_DURATION, struct policy_requirement, expires_ms)},
+        {YAML_FIELD("via", YAML_AS_CUSTOM, struct policy_requirement, vias), .read = read_vias},
         {.name = "escalate", .type = YAML_AS_CUSTOM, .read = read_escalation},
     };
-    return yaml_read_fields(node, fields, COUNT_OF(fields), need, error);
+    return yaml_read_fields(node, fields, COUNT_OF(fields), requirement, error);
 }
 
-enum status need_copy(const struct policy_need *from, struct policy_need *to, struct error *error)
+enum status requirement_copy(const struct policy_requirement *from, struct policy_requirement *to,
+                             struct error *error)
 {
     *to = *from;
     to->groups = to->escalate_groups = (struct string_list){0};
@@ -153,7 +155,8 @@ static bool same_groups(const struct string_list *left, const struct string_list
     return same;
 }
 
-bool need_equal(const struct policy_need *left, const struct policy_need *right)
+bool requirement_equal(const struct policy_requirement *left,
+                       const struct policy_requirement *right)
 {
     return left->quorum == right->quorum && left->expires_ms == right->expires_ms &&
            left->vias == right->vias && left->escalate_after_ms == right->escalate_after_ms &&
@@ -161,8 +164,8 @@ bool need_equal(const struct policy_need *left, const struct policy_need *right)
            same_groups(&left->escalate_groups, &right->escalate_groups);
 }
 
-void need_release(struct policy_need *need)
+void requirement_release(struct policy_requirement *requirement)
 {
-    string_list_release(&need->groups);
-    string_list_release(&need->escalate_groups);
+    string_list_release(&requirement->groups);
+    string_list_release(&requirement->escalate_groups);
 }

@@ -19,7 +19,7 @@
 static const struct {
     const char *file;
     int64_t value;
-    bool spares_root;
+    bool warm_pool_root;
     const char *finding;
     const char *fix;
 } RESTRICTIONS[] = {
@@ -83,8 +83,8 @@ struct explanation {
 static struct explanation explain(const char *cause)
 {
     for (size_t index = 0; index < COUNT_OF(RESTRICTIONS); index++) {
-        if (control_number(AT_FDCWD, RESTRICTIONS[index].file, "") == RESTRICTIONS[index].value &&
-            !(RESTRICTIONS[index].spares_root && geteuid() == 0)) {
+        if (procfs_number(AT_FDCWD, RESTRICTIONS[index].file, "") == RESTRICTIONS[index].value &&
+            !(RESTRICTIONS[index].warm_pool_root && geteuid() == 0)) {
             return (struct explanation){RESTRICTIONS[index].finding, RESTRICTIONS[index].fix};
         }
     }
@@ -97,7 +97,7 @@ static struct explanation explain(const char *cause)
 
 /* Runs a command on a throwaway layer over the workspace, or over an empty one. */
 static bool probe(struct sandbox_executor *executor, const char *workspace, const char *command,
-                  struct sandbox_outcome *outcome)
+                  struct tool_result *outcome)
 {
     AUTO_JSON json_t *args = json_pack("{s:s}", "command", command);
     const struct sandbox_job job = {
@@ -110,14 +110,14 @@ static bool probe(struct sandbox_executor *executor, const char *workspace, cons
                    .processes = 8,
                    .output_bytes = 512,
                    .disk_bytes = MIB},
-        .spool = YARD "/spool",
+        .spool = NAMESPACE_ROOT "/spool",
     };
     sandbox_run(executor, &job, -1, outcome);
-    if (outcome->end != SANDBOX_SUCCEEDED && outcome->cause.message[0] == '\0') {
+    if (outcome->end != TOOL_SUCCEEDED && outcome->cause.message[0] == '\0') {
         error_set(&outcome->cause, "a test command failed: %.*s",
                   SLICE_PRINT(slice_trim(json_get_slice(outcome->result, "stderr"))));
     }
-    return outcome->end == SANDBOX_SUCCEEDED;
+    return outcome->end == TOOL_SUCCEEDED;
 }
 
 enum status sandbox_executor_start(const struct sandbox_options *options,
@@ -125,7 +125,7 @@ enum status sandbox_executor_start(const struct sandbox_options *options,
                                    struct error *error)
 {
     AUTO_EXECUTOR struct sandbox_executor *started = NULL;
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     TRY(executor_new(options, &started, error));
     if (!probe(started, NULL, ":", &outcome)) {
         struct explanation why = explain(outcome.cause.message);
@@ -186,7 +186,7 @@ static void report_layers(const struct examination *examination, const struct st
 
 static void examine_python(const struct examination *examination)
 {
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     if (probe(examination->executor, NULL, "/usr/bin/python3 -c pass", &outcome)) {
         tell(examination, SANDBOX_HEALTHY, "Python runs in the sandbox", NULL);
     } else {
@@ -227,7 +227,7 @@ static void examine_workspace(const struct examination *examination, const char 
     struct error finding;
     struct error fix;
     struct stat about;
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     if (!probe(examination->executor, workspace, ":", &outcome) || stat(workspace, &about) != 0) {
         error_set(&finding, "the workspace %s cannot be used: %s", workspace,
                   outcome.cause.message);
@@ -250,7 +250,7 @@ static void examine_workspace(const struct examination *examination, const char 
         return;
     }
     error_set(&finding, "the workspace %s works; code runs there as user %u", workspace,
-              owner.uid == 0 ? SITE_NOBODY : owner.uid);
+              owner.uid == 0 ? JOB_USER_NOBODY : owner.uid);
     tell(examination, SANDBOX_HEALTHY, finding.message, NULL);
 }
 
@@ -258,7 +258,7 @@ void sandbox_diagnose(const struct sandbox_options *options, const struct string
                       sandbox_report *report, void *listener)
 {
     AUTO_EXECUTOR struct sandbox_executor *executor = NULL;
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     if (executor_new(options, &executor, &outcome.cause) != STATUS_OK ||
         !probe(executor, NULL, ":", &outcome)) {
         struct explanation why = explain(outcome.cause.message);

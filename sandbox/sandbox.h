@@ -59,7 +59,7 @@ DEFINE_CLEANUP(cleanup_executor, struct sandbox_executor, sandbox_executor_stop)
  * Starts a new executor if it has died, as every job does too, and gives a descriptor that becomes
  * readable once the executor has attended to it.
  */
-MUST_CHECK enum status sandbox_executor_hail(struct sandbox_executor *executor, int *echo_fd,
+MUST_CHECK enum status sandbox_executor_ping(struct sandbox_executor *executor, int *echo_fd,
                                              struct error *error);
 
 /* Makes a missing workspace, owned by the user that sandboxes will run as. */
@@ -81,7 +81,7 @@ enum sandbox_task {
      * `args` is {"changes": [...]}, as a staged run with the same `spool` gave them. The caller
      * keeps other writers out of the workspace from the check to the end of the apply.
      */
-    SANDBOX_CHECK_CHANGES, /* SANDBOX_DRIFTED unless the workspace still holds what they replace */
+    SANDBOX_CHECK_CHANGES, /* TOOL_DRIFTED unless the workspace still holds what they replace */
     SANDBOX_APPLY_CHANGES, /* synced when it ends; after a crash, doing it again rolls forward */
 };
 
@@ -133,18 +133,18 @@ struct sandbox_job {
     const char *spool;
 };
 
-enum sandbox_end {
-    SANDBOX_LOST = 0, /* the executor died, hung or garbled its answer: nobody knows the end */
-    SANDBOX_SUCCEEDED,
-    SANDBOX_FAILED,    /* a non-zero exit, a limit, a missing file; staged changes are dropped */
-    SANDBOX_CANCELLED, /* stopped on request before it ended by itself */
-    SANDBOX_NOT_BUILT, /* confinement was incomplete, so nothing ran */
-    SANDBOX_REFUSED,   /* it left changes that cannot be accepted, such as a device or a FIFO */
-    SANDBOX_DRIFTED,   /* the workspace changed underneath a staged set */
+enum tool_end {
+    TOOL_LOST = 0, /* the executor died, hung or garbled its answer: nobody knows the end */
+    TOOL_SUCCEEDED,
+    TOOL_FAILED,    /* a non-zero exit, a limit, a missing file; staged changes are dropped */
+    TOOL_CANCELLED, /* stopped on request before it ended by itself */
+    TOOL_NOT_RUN,   /* confinement was incomplete, so nothing ran */
+    TOOL_REFUSED,   /* it left changes that cannot be accepted, such as a device or a FIFO */
+    TOOL_DRIFTED,   /* the workspace changed underneath a staged set */
 };
 
-struct sandbox_outcome {
-    enum sandbox_end end;
+struct tool_result {
+    enum tool_end end;
     struct error cause; /* why, where `result` does not tell; else empty */
     json_t *result;     /* or NULL */
 
@@ -161,37 +161,37 @@ struct sandbox_outcome {
     bool is_kept;              /* after a call: the interpreter is still there, with its state */
 };
 
-void sandbox_outcome_release(struct sandbox_outcome *outcome);
-#define AUTO_OUTCOME CLEANUP(sandbox_outcome_release)
+void tool_result_release(struct tool_result *outcome);
+#define AUTO_TOOL_RESULT CLEANUP(tool_result_release)
 
 /*
  * Does one job and fills a zeroed outcome, blocking until none of the job's processes is left.
  * When `cancel_fd` (or -1) becomes readable, the job is asked to stop.
  */
 void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
-                 struct sandbox_outcome *outcome);
+                 struct tool_result *outcome);
 
 /* The gateway's hold on one supervisor. */
-struct sandbox_contact {
+struct sandbox_handle {
     int socket_fd;
     int process_fd; /* a pidfd, once it has greeted */
 };
 
-#define SANDBOX_NO_CONTACT ((struct sandbox_contact){-1, -1})
+#define SANDBOX_NO_HANDLE ((struct sandbox_handle){-1, -1})
 
-/* Does not wait. An interpreter ends with its contact. */
-void sandbox_contact_close(struct sandbox_contact *contact);
+/* Does not wait. An interpreter ends with its handle. */
+void sandbox_handle_close(struct sandbox_handle *handle);
 
 /* False once the supervisor has gone. Not during a call. */
-bool sandbox_contact_holds(const struct sandbox_contact *contact);
+bool sandbox_handle_holds(const struct sandbox_handle *handle);
 
 /*
- * Like sandbox_run(), for a SANDBOX_CALL in the interpreter behind the contact, which is started if
+ * Like sandbox_run(), for a SANDBOX_CALL in the interpreter behind the handle, which is started if
  * there is none. Of a later job only `args` and `spool` count. Nothing runs in it between calls.
- * Unless the outcome `is_kept`, the contact is closed.
+ * Unless the outcome `is_kept`, the handle is closed.
  */
-void sandbox_call(struct sandbox_executor *executor, struct sandbox_contact *contact,
-                  const struct sandbox_job *job, int cancel_fd, struct sandbox_outcome *outcome);
+void sandbox_call(struct sandbox_executor *executor, struct sandbox_handle *handle,
+                  const struct sandbox_job *job, int cancel_fd, struct tool_result *outcome);
 
 enum sandbox_health {
     SANDBOX_BROKEN = 0,

@@ -5,8 +5,8 @@
 
 #define IDS_PER_NOTICE (STORE_NOTICE_LIMIT / (ID_LENGTH + 1) - 2)
 
-enum status notices_send(const struct transaction *transaction, const struct id *sender,
-                         struct error *error)
+enum status cluster_notify_send(const struct transaction *transaction, const struct id *sender,
+                                struct error *error)
 {
     if (!store_is_shared(transaction->store) ||
         (!transaction->head_changed && !transaction->outbox_changed)) {
@@ -27,7 +27,7 @@ enum status notices_send(const struct transaction *transaction, const struct id 
     return STATUS_OK;
 }
 
-bool notices_read(struct slice text, const struct id *own, struct notice *notice)
+bool cluster_notify_read(struct slice text, const struct id *own, struct notice *notice)
 {
     struct slice sender;
     struct slice flags;

@@ -10,8 +10,8 @@ struct notice {
 };
 
 /* Last in a transaction. `sender` tells a process its own notices from the others'. */
-MUST_CHECK enum status notices_send(const struct transaction *transaction, const struct id *sender,
-                                    struct error *error);
+MUST_CHECK enum status cluster_notify_send(const struct transaction *transaction,
+                                           const struct id *sender, struct error *error);
 
 /* False for one of our own. */
-bool notices_read(struct slice text, const struct id *own, struct notice *notice);
+bool cluster_notify_read(struct slice text, const struct id *own, struct notice *notice);

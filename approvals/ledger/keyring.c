@@ -16,8 +16,8 @@ enum status keyring_logged_key(struct store *store, bool is_first, struct audit_
     AUTO_INDEXES struct store_indexes rotations = {0};
     AUTO_ENTRY struct audit_entry entry = {0};
     TRY(is_first ? STATUS_OK : store_rotations_read(store, &rotations, error));
-    TRY(entries_load_one(store, rotations.count == 0 ? 0 : rotations.items[rotations.count - 1],
-                         &entry, error));
+    TRY(record_load(store, rotations.count == 0 ? 0 : rotations.items[rotations.count - 1], &entry,
+                    error));
     return audit_key_parse(json_get_slice(entry.record, "key"), key, error);
 }
 

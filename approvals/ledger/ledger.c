@@ -34,24 +34,24 @@ struct ledger {
     json_t *likenesses;
 
     pthread_mutex_t lock; /* guards the rest */
-    struct authority *authority;
-    bool holds_head; /* and so no other process can have changed that authority */
+    struct snapshot *snapshot;
+    bool holds_head; /* and so no other process can have changed that snapshot */
     struct store *idle_readers[IDLE_READERS_KEPT];
     size_t idle_reader_count;
 };
 
-static struct authority *hold_newest_authority(struct ledger *ledger)
+static struct snapshot *hold_newest_snapshot(struct ledger *ledger)
 {
     pthread_mutex_lock(&ledger->lock);
-    struct authority *held = ledger->authority == NULL ? NULL : authority_hold(ledger->authority);
+    struct snapshot *held = ledger->snapshot == NULL ? NULL : snapshot_hold(ledger->snapshot);
     pthread_mutex_unlock(&ledger->lock);
     return held;
 }
 
-struct authority *ledger_hold_certain_authority(struct ledger *ledger)
+struct snapshot *ledger_hold_certain_snapshot(struct ledger *ledger)
 {
     HOLD_LOCK(&ledger->lock);
-    return ledger->holds_head ? authority_hold(ledger->authority) : NULL;
+    return ledger->holds_head ? snapshot_hold(ledger->snapshot) : NULL;
 }
 
 static void note_head(struct ledger *ledger, bool is_held)
@@ -61,13 +61,13 @@ static void note_head(struct ledger *ledger, bool is_held)
 }
 
 /* Only what is committed may be published: a generation that rolls back is used again. */
-static void publish_authority(struct ledger *ledger, struct authority *authority)
+static void publish_snapshot(struct ledger *ledger, struct snapshot *snapshot)
 {
-    AUTO_AUTHORITY struct authority *replaced = NULL;
+    AUTO_SNAPSHOT struct snapshot *replaced = NULL;
     pthread_mutex_lock(&ledger->lock);
-    if (ledger->authority == NULL || ledger->authority->generation < authority->generation) {
-        replaced = ledger->authority;
-        ledger->authority = authority_hold(authority);
+    if (ledger->snapshot == NULL || ledger->snapshot->generation < snapshot->generation) {
+        replaced = ledger->snapshot;
+        ledger->snapshot = snapshot_hold(snapshot);
     }
     pthread_mutex_unlock(&ledger->lock);
 }
@@ -79,14 +79,14 @@ static enum status begin(struct transaction *transaction, enum store_access acce
     TRY(store_head_read(transaction->store, &transaction->head, error));
     TRY(store_now(transaction->store, &transaction->now_ms, error));
 
-    AUTO_AUTHORITY struct authority *known = hold_newest_authority(transaction->ledger);
+    AUTO_SNAPSHOT struct snapshot *known = hold_newest_snapshot(transaction->ledger);
     if (known != NULL && known->generation == transaction->head.generation) {
-        transaction->authority = TAKE(known);
+        transaction->snapshot = TAKE(known);
         return STATUS_OK;
     }
-    TRY(recover_authority(transaction->store, &transaction->head, known, &transaction->authority,
-                          error));
-    publish_authority(transaction->ledger, transaction->authority);
+    TRY(startup_check_snapshot(transaction->store, &transaction->head, known,
+                               &transaction->snapshot, error));
+    publish_snapshot(transaction->ledger, transaction->snapshot);
     return STATUS_OK;
 }
 
@@ -134,8 +134,8 @@ enum status transaction_begin_writing(struct ledger *ledger, struct transaction 
         strcmp(transaction->head.checkpoint, ledger->committed_head.checkpoint) != 0) {
         /* Another process has written, this one has only just started, or the log was replaced. */
         TRY(follow_key(transaction, error));
-        TRY(recover_tree(ledger->writing, &transaction->head, &ledger->key, &ledger->committed_tree,
-                         error));
+        TRY(startup_check_tree(ledger->writing, &transaction->head, &ledger->key,
+                               &ledger->committed_tree, error));
         ledger->committed_head = transaction->head;
     }
     ledger->growing_tree = ledger->committed_tree;
@@ -168,10 +168,10 @@ void transaction_end(struct transaction *transaction)
             keep_or_close_reader(transaction->ledger, transaction->store);
         }
     }
-    cleanup_authority(&transaction->authority);
+    cleanup_snapshot(&transaction->snapshot);
     string_list_release(&transaction->moved_actions);
     string_list_release(&transaction->spent_sets);
-    string_list_release(&transaction->stirred_plans);
+    string_list_release(&transaction->woken_plans);
     *transaction = (struct transaction){0};
 }
 
@@ -200,12 +200,12 @@ enum status transaction_commit(struct transaction *transaction, struct error *er
         slice_copy_into(buffer_slice(&note), head->checkpoint, sizeof head->checkpoint);
         TRY(store_head_write(transaction->store, head, error));
     }
-    TRY(notices_send(transaction, &transaction->ledger->node, error));
+    TRY(cluster_notify_send(transaction, &transaction->ledger->node, error));
     note_head(transaction->ledger, false);
     TRY(store_commit(transaction->store, error));
     transaction->ledger->committed_tree = *transaction->tree;
     transaction->ledger->committed_head = *head;
-    publish_authority(transaction->ledger, transaction->authority);
+    publish_snapshot(transaction->ledger, transaction->snapshot);
     return STATUS_OK;
 }
 
@@ -218,16 +218,16 @@ enum status ledger_write(struct ledger *ledger, writer_step *apply, void *contex
     return transaction_commit(&transaction, error);
 }
 
-enum status transaction_change_authority(struct transaction *transaction, struct error *error)
+enum status transaction_change_snapshot(struct transaction *transaction, struct error *error)
 {
     transaction->head.generation++;
     transaction->head_changed = true;
     transaction->schedule_changed = true;
-    struct authority *changed = NULL;
-    TRY(recover_authority(transaction->store, &transaction->head, transaction->authority, &changed,
-                          error));
-    authority_drop(transaction->authority);
-    transaction->authority = changed;
+    struct snapshot *changed = NULL;
+    TRY(startup_check_snapshot(transaction->store, &transaction->head, transaction->snapshot,
+                               &changed, error));
+    snapshot_drop(transaction->snapshot);
+    transaction->snapshot = changed;
     return STATUS_OK;
 }
 
@@ -323,7 +323,7 @@ static enum status begin_log(struct transaction *transaction, struct error *erro
 static enum status check_or_begin_log(struct ledger *ledger, const char *new_origin,
                                       struct error *error)
 {
-    TRY(recover_origin(ledger->writing, &ledger->origin, error));
+    TRY(startup_check_origin(ledger->writing, &ledger->origin, error));
     if (ledger->origin == NULL && new_origin == NULL) {
         return fail(error, STATUS_NOT_FOUND, "%s holds no log; run: assent init",
                     store_location_name(ledger->database).text);
@@ -372,7 +372,7 @@ void ledger_close(struct ledger *ledger)
         store_close(ledger->idle_readers[at]);
     }
     cleanup_store(&ledger->writing);
-    cleanup_authority(&ledger->authority);
+    cleanup_snapshot(&ledger->snapshot);
     signing_key_release(&ledger->secret);
     pthread_mutex_destroy(&ledger->lock);
     json_decref(ledger->likenesses);

@@ -40,8 +40,8 @@ DEFINE_CLEANUP(cleanup_ledger, struct ledger, ledger_close)
 const char *ledger_origin(const struct ledger *ledger);
 const struct outbox_routes *ledger_routes(const struct ledger *ledger);
 
-/* The authority in force, if that is certain without a look at the database; else NULL. */
-struct authority *ledger_hold_certain_authority(struct ledger *ledger);
+/* The snapshot in force, if that is certain without a look at the database; else NULL. */
+struct snapshot *ledger_hold_certain_snapshot(struct ledger *ledger);
 
 /* What this process goes by in leases and notices. */
 const struct id *ledger_node(const struct ledger *ledger);
@@ -64,18 +64,18 @@ struct transaction {
     struct ledger *ledger;
     struct store *store;
     struct store_head head;
-    struct authority *authority;
+    struct snapshot *snapshot;
     int64_t now_ms; /* on the database's clock */
 
     /* Only when writing. */
     struct audit_tree *tree;
-    json_t *likenesses; /* what rejoin.c remembers from one transaction to the next */
+    json_t *likenesses; /* what dedupe.c remembers from one transaction to the next */
     bool head_changed;
     bool outbox_changed;
-    bool schedule_changed; /* a deadline, the run queue or the authority */
+    bool schedule_changed; /* a deadline, the run queue or the snapshot */
     bool interpreters_changed;
     unsigned arrivals[ACTION_STATUS_COUNT]; /* how many actions came to each status */
-    struct string_list stirred_plans;       /* ids of plans that may be able to go on */
+    struct string_list woken_plans;         /* ids of plans that may be able to go on */
     struct string_list moved_actions;       /* ids of existing actions that got a record */
     struct string_list spent_sets; /* ids of actions that ended, and may have files staged */
 };
@@ -113,10 +113,10 @@ MUST_CHECK enum status transaction_append_leaf(struct transaction *transaction, 
 
 /*
  * After a change of policy, people or freeze: raises the generation and replaces
- * `transaction->authority`. Pointers into the old one end with it.
+ * `transaction->snapshot`. Pointers into the old one end with it.
  */
-MUST_CHECK enum status transaction_change_authority(struct transaction *transaction,
-                                                    struct error *error);
+MUST_CHECK enum status transaction_change_snapshot(struct transaction *transaction,
+                                                   struct error *error);
 
 /* Signs the log as it stands. The note must not leave the process before the commit. */
 MUST_CHECK enum status transaction_sign(const struct transaction *transaction, struct buffer *note,

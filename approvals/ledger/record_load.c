@@ -35,8 +35,8 @@ static enum status read_payload(void *entry, const struct audit_payload *payload
     return audit_entry_attach(entry, payload, error);
 }
 
-enum status entries_load_one(struct store *store, int64_t index, struct audit_entry *entry,
-                             struct error *error)
+enum status record_load(struct store *store, int64_t index, struct audit_entry *entry,
+                        struct error *error)
 {
     enum status status = store_records_read(store, index, index + 1, read_leaf, entry, error);
     if (status == STATUS_OK && json_object_get(entry->record, "payloads") != NULL) {
@@ -48,12 +48,12 @@ enum status entries_load_one(struct store *store, int64_t index, struct audit_en
     return status;
 }
 
-enum status entries_load_chain(struct store *store, int64_t newest, struct entries *entries,
-                               struct error *error)
+enum status record_load_chain(struct store *store, int64_t newest, struct entries *entries,
+                              struct error *error)
 {
     for (int64_t index = newest; index > 0;) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(entries_load_one(store, index, &entry, error));
+        TRY(record_load(store, index, &entry, error));
         int64_t previous = json_get_integer(entry.record, "previous");
         if (previous >= index) {
             return fail(error, STATUS_CORRUPT, "record %" PRId64 " points forward", index);

@@ -16,9 +16,9 @@ void entries_release(struct entries *entries);
 MUST_CHECK enum status entries_add(struct entries *entries, struct audit_entry *entry,
                                    struct error *error);
 
-MUST_CHECK enum status entries_load_one(struct store *store, int64_t index,
-                                        struct audit_entry *entry, struct error *error);
+MUST_CHECK enum status record_load(struct store *store, int64_t index, struct audit_entry *entry,
+                                   struct error *error);
 
 /* The record at `newest` and all that its `previous` fields lead to, oldest first. */
-MUST_CHECK enum status entries_load_chain(struct store *store, int64_t newest,
-                                          struct entries *entries, struct error *error);
+MUST_CHECK enum status record_load_chain(struct store *store, int64_t newest,
+                                         struct entries *entries, struct error *error);

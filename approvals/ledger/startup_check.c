@@ -8,7 +8,7 @@
 #define CHECKED_TAIL 256
 #define LONGEST_CATCH_UP 256
 
-enum status recover_origin(struct store *store, char **origin, struct error *error)
+enum status startup_check_origin(struct store *store, char **origin, struct error *error)
 {
     int64_t count = 0;
     TRY(store_record_count(store, &count, error));
@@ -16,7 +16,7 @@ enum status recover_origin(struct store *store, char **origin, struct error *err
         return STATUS_OK;
     }
     AUTO_ENTRY struct audit_entry first = {0};
-    TRY(entries_load_one(store, 0, &first, error));
+    TRY(record_load(store, 0, &first, error));
     *origin = slice_copy(json_get_slice(first.record, "origin"));
     return *origin == NULL ? fail_memory(error) : STATUS_OK;
 }
@@ -82,8 +82,9 @@ static enum status check_log(struct store *store, const struct store_head *head,
     return STATUS_OK;
 }
 
-enum status recover_tree(struct store *store, const struct store_head *head,
-                         const struct audit_key *key, struct audit_tree *tree, struct error *error)
+enum status startup_check_tree(struct store *store, const struct store_head *head,
+                               const struct audit_key *key, struct audit_tree *tree,
+                               struct error *error)
 {
     enum status status = check_log(store, head, key, tree, error);
     if (status == STATUS_CORRUPT || (status != STATUS_OK && !status_is_fault(status))) {
@@ -94,43 +95,43 @@ enum status recover_tree(struct store *store, const struct store_head *head,
 
 struct recovery {
     struct store *store;
-    struct authority *authority;
+    struct snapshot *snapshot;
 };
 
 static enum status recover_principal(void *context, const struct store_principal *row,
                                      struct error *error)
 {
     const struct recovery *recovery = context;
-    struct authority *authority = recovery->authority;
+    struct snapshot *snapshot = recovery->snapshot;
     AUTO_ENTRIES struct entries entries = {0};
-    TRY(entries_load_chain(recovery->store, row->record, &entries, error));
+    TRY(record_load_chain(recovery->store, row->record, &entries, error));
     for (size_t at = 0; at < entries.count; at++) {
-        TRY(authority_absorb(authority, &entries.items[at], error));
+        TRY(snapshot_absorb(snapshot, &entries.items[at], error));
     }
-    size_t count = authority->principal_count;
-    if (count == 0 || !id_is(&authority->principals[count - 1]->id, row->id.text)) {
+    size_t count = snapshot->principal_count;
+    if (count == 0 || !id_is(&snapshot->principals[count - 1]->id, row->id.text)) {
         return fail(error, STATUS_CORRUPT, "the log does not describe %s", row->id.text);
     }
-    authority->principals[count - 1]->token_hash = row->token_hash;
+    snapshot->principals[count - 1]->token_hash = row->token_hash;
     return STATUS_OK;
 }
 
-enum status recover_authority(struct store *store, const struct store_head *head,
-                              const struct authority *known, struct authority **authority,
-                              struct error *error)
+enum status startup_check_snapshot(struct store *store, const struct store_head *head,
+                                   const struct snapshot *known, struct snapshot **snapshot,
+                                   struct error *error)
 {
-    AUTO_AUTHORITY struct authority *built = NULL;
-    TRY(authority_new(&built, error));
+    AUTO_SNAPSHOT struct snapshot *built = NULL;
+    TRY(snapshot_new(&built, error));
     built->generation = head->generation;
     if (known != NULL && known->policy_record == head->policy_record) {
-        authority_share_policy(built, known);
+        snapshot_share_policy(built, known);
     } else if (head->policy_record != 0) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(entries_load_one(store, head->policy_record, &entry, error));
-        TRY(authority_absorb(built, &entry, error));
+        TRY(record_load(store, head->policy_record, &entry, error));
+        TRY(snapshot_absorb(built, &entry, error));
     }
     TRY(store_principals_read(store, recover_principal, &(struct recovery){store, built}, error));
     TRY(store_freezes_read(store, &built->frozen, error));
-    *authority = TAKE(built);
+    *snapshot = TAKE(built);
     return STATUS_OK;
 }

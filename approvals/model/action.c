@@ -11,8 +11,8 @@
 void action_release(struct action *action)
 {
     entries_release(&action->entries);
-    needs_release(&action->gates[GATE_RUN].needs);
-    needs_release(&action->gates[GATE_CHANGES].needs);
+    requirements_release(&action->gates[GATE_RUN].requirements);
+    requirements_release(&action->gates[GATE_CHANGES].requirements);
     string_list_release(&action->barred);
     free(action->votes);
     *action = (struct action){0};
@@ -52,7 +52,7 @@ static enum status absorb_gate(struct action *action, const struct audit_entry *
     gate->policy_record = json_get_integer(record, "policy");
     gate->people_record = json_get_integer(record, "people");
     TRY(json_to_strings(json_object_get(record, "barred"), &action->barred, error));
-    return needs_from_json(json_object_get(record, "needs"), &gate->needs, error);
+    return requirements_from_json(json_object_get(record, "needs"), &gate->requirements, error);
 }
 
 static enum status absorb_submission(struct action *action, const struct audit_entry *entry,
@@ -82,7 +82,7 @@ static enum status absorb_submission(struct action *action, const struct audit_e
     action->is_covered = json_get_boolean(record, "covered");
     action->is_skipped = json_get_boolean(record, "skipped");
     action->interpreter = json_get_text(record, "interpreter");
-    action->life = json_get_integer(record, "life");
+    action->interpreter_id = json_get_integer(record, "life");
 
     const json_t *request = json_object_get(entry->contents, "request");
     action->step = json_get_text(request, "step");
@@ -213,7 +213,7 @@ bool action_is_covered_at(const struct action *action, enum action_gate gate)
 
 bool action_is_withheld(const struct action *action)
 {
-    /* By the records alone, so that it holds for an outline too. */
+    /* By the records alone, so that it holds for a header too. */
     bool is_withheld = false;
     for (size_t at = 0; at < action->entries.count; at++) {
         const struct audit_entry *entry = &action->entries.items[at];
@@ -303,8 +303,8 @@ enum status action_decide_again(const struct action *action, const struct policy
     struct policy_action marked = *asked;
     marked.is_untrusted = action->is_untrusted;
     TRY(policy_decide(policy, &marked, &facts, decision, error));
-    return verdicts_tighten(json_object_get(action->entries.items[0].record, "verifiers"),
-                            asked->profile, decision, error);
+    return verifier_verdicts_tighten(json_object_get(action->entries.items[0].record, "verifiers"),
+                                     asked->profile, decision, error);
 }
 
 /* "100644" and "040755": what stands before the last four digits is the file's type. */

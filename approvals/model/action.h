@@ -28,8 +28,8 @@ struct vote {
 struct gate {
     enum policy_effect effect;
     json_t *decision;
-    const char *digest; /* NULL if the action never came to this gate */
-    struct needs needs; /* empty if nobody was asked */
+    const char *digest;               /* NULL if the action never came to this gate */
+    struct requirements requirements; /* empty if nobody was asked */
     int64_t since_ms;
     int64_t escalated_ms; /* how far into the wait it was last escalated */
     int64_t policy_record;
@@ -64,7 +64,7 @@ struct action {
     json_t *layers;
     const char *cause; /* why it ended as it did, or is being stopped */
 
-    json_t *verdicts; /* as verdicts.h has them */
+    json_t *verdicts; /* as verifier_verdicts.h has them */
     json_t *findings; /* by verifier */
     json_t *withheld; /* {status, result?, cause?} of a run that a verifier wants a person to see */
 
@@ -76,7 +76,8 @@ struct action {
     bool is_skipped; /* a step that was never put to the policy */
 
     const char *interpreter;
-    int64_t life; /* of that interpreter: the record that submitted its first call; or 0 */
+    int64_t
+        interpreter_id; /* of that interpreter: the record that submitted its first call; or 0 */
 
     const char *grant;   /* the one that it ran under */
     const char *granted; /* the one that its approval made */

@@ -3,14 +3,14 @@
 #include "approvals/model/quorum.h"
 #include "approvals/queue/transition.h"
 
-bool cover_voters_stand(const struct authority *authority, const struct action *plan,
-                        const struct string_list *barred)
+bool plan_coverage_voters_stand(const struct snapshot *snapshot, const struct action *plan,
+                                const struct string_list *barred)
 {
-    return quorum_is_met(authority, plan,
+    return quorum_is_met(snapshot, plan,
                          &(struct quorum_question){.gate = GATE_RUN, .barred = barred});
 }
 
-static bool follows_a_writer(const struct plan *plan, const struct cover_question *question)
+static bool follows_a_writer(const struct plan *plan, const struct plan_coverage_query *question)
 {
     for (size_t at = 0; at < plan->count; at++) {
         struct slice tool = slice_of(plan->steps[at].tool);
@@ -35,16 +35,17 @@ static bool are_as_pinned(const json_t *found, const json_t *pinned)
     return true;
 }
 
-enum status cover_holds(const struct authority *authority, const struct action *plan,
-                        const struct cover_question *question, bool *holds, struct error *error)
+enum status plan_coverage_holds(const struct snapshot *snapshot, const struct action *plan,
+                                const struct plan_coverage_query *question, bool *holds,
+                                struct error *error)
 {
     *holds = false;
     const struct gate *gate = &plan->gates[GATE_RUN];
     const json_t *foreseen =
         json_array_get(json_object_get(gate->decision, "steps"), question->place);
     if (!slice_is(json_get_slice(foreseen, "effect"), POLICY_EFFECT_NAMES[POLICY_ASK]) ||
-        !needs_cover(&gate->needs, question->decision) ||
-        !cover_voters_stand(authority, plan, question->barred)) {
+        !requirements_cover(&gate->requirements, question->decision) ||
+        !plan_coverage_voters_stand(snapshot, plan, question->barred)) {
         return STATUS_OK;
     }
     struct plan graph = {0};
@@ -62,7 +63,7 @@ enum status cover_holds(const struct authority *authority, const struct action *
     /* The pins were checked as the plan began. Since then its own steps may have written. */
     *holds = strcmp(step->tool, question->asked->tool) == 0 &&
              json_same(args, question->asked->args) && context != NULL &&
-             step_same_context(context, question->context) &&
+             action_same_context(context, question->context) &&
              (follows_a_writer(&graph, question) ||
               are_as_pinned(question->pins, json_object_get(plan->context, "files")));
     return STATUS_OK;

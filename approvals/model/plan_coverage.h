@@ -5,7 +5,7 @@
 #include "approvals/model/snapshot.h"
 
 /* An action that the policy asks about. All is borrowed. */
-struct cover_question {
+struct plan_coverage_query {
     size_t place;
     const struct policy_action *asked;
     const struct policy_decision *decision;
@@ -18,10 +18,11 @@ struct cover_question {
  * They do if people were asked about this very step: with these arguments, this context, these
  * files and needs no looser, and if the voters are still eligible.
  */
-MUST_CHECK enum status cover_holds(const struct authority *authority, const struct action *plan,
-                                   const struct cover_question *question, bool *holds,
-                                   struct error *error);
+MUST_CHECK enum status plan_coverage_holds(const struct snapshot *snapshot,
+                                           const struct action *plan,
+                                           const struct plan_coverage_query *question, bool *holds,
+                                           struct error *error);
 
 /* Only the last of those, for which the plan's records are enough. */
-bool cover_voters_stand(const struct authority *authority, const struct action *plan,
-                        const struct string_list *barred);
+bool plan_coverage_voters_stand(const struct snapshot *snapshot, const struct action *plan,
+                                const struct string_list *barred);

@@ -5,7 +5,7 @@
 #include "approvals/model/snapshot.h"
 
 /* STATUS_FORBIDDEN, with the reason, unless some need at the action's gate admits this person. */
-MUST_CHECK enum status quorum_check_voter(const struct authority *authority,
+MUST_CHECK enum status quorum_check_voter(const struct snapshot *snapshot,
                                           const struct action *action,
                                           const struct principal *voter, struct error *error);
 
@@ -13,7 +13,7 @@ MUST_CHECK enum status quorum_check_voter(const struct authority *authority,
  * The same for an approval cast this way. STATUS_CONFLICT if the person's earlier vote counts
  * toward everything that this one would.
  */
-MUST_CHECK enum status quorum_check_approval(const struct authority *authority,
+MUST_CHECK enum status quorum_check_approval(const struct snapshot *snapshot,
                                              const struct action *action,
                                              const struct principal *voter, enum policy_via via,
                                              struct error *error);
@@ -26,7 +26,7 @@ struct quorum_question {
     const struct string_list *barred; /* further people who do not count, or NULL */
 };
 
-bool quorum_is_met(const struct authority *authority, const struct action *action,
+bool quorum_is_met(const struct snapshot *snapshot, const struct action *action,
                    const struct quorum_question *question);
 
 struct quorum_tally {
@@ -36,7 +36,7 @@ struct quorum_tally {
 };
 
 /* For one need at the action's gate. */
-struct quorum_tally quorum_tally(const struct authority *authority, const struct action *action,
-                                 const struct policy_need *need);
+struct quorum_tally quorum_tally(const struct snapshot *snapshot, const struct action *action,
+                                 const struct policy_requirement *requirement);
 
-bool quorum_has_escalated(const struct gate *gate, const struct policy_need *need);
+bool quorum_has_escalated(const struct gate *gate, const struct policy_requirement *requirement);

@@ -12,26 +12,26 @@ struct shared_policy {
     struct policy *policy;
 };
 
-enum status authority_new(struct authority **authority, struct error *error)
+enum status snapshot_new(struct snapshot **snapshot, struct error *error)
 {
-    *authority = calloc(1, sizeof **authority);
-    if (*authority == NULL) {
+    *snapshot = calloc(1, sizeof **snapshot);
+    if (*snapshot == NULL) {
         return fail_memory(error);
     }
-    atomic_init(&(*authority)->holders, 1);
+    atomic_init(&(*snapshot)->holders, 1);
     return STATUS_OK;
 }
 
-struct authority *authority_hold(struct authority *authority)
+struct snapshot *snapshot_hold(struct snapshot *snapshot)
 {
-    atomic_fetch_add(&authority->holders, 1);
-    return authority;
+    atomic_fetch_add(&snapshot->holders, 1);
+    return snapshot;
 }
 
-static void drop_policy(struct authority *authority)
+static void drop_policy(struct snapshot *snapshot)
 {
-    struct shared_policy *shared = TAKE(authority->shared_policy);
-    authority->policy = NULL;
+    struct shared_policy *shared = TAKE(snapshot->shared_policy);
+    snapshot->policy = NULL;
     if (shared != NULL && atomic_fetch_sub(&shared->holders, 1) == 1) {
         policy_free(shared->policy);
         free(shared);
@@ -49,33 +49,33 @@ static void principal_free(struct principal *principal)
 }
 DEFINE_CLEANUP(cleanup_principal, struct principal, principal_free)
 
-void authority_drop(struct authority *authority)
+void snapshot_drop(struct snapshot *snapshot)
 {
-    if (atomic_fetch_sub(&authority->holders, 1) > 1) {
+    if (atomic_fetch_sub(&snapshot->holders, 1) > 1) {
         return;
     }
-    drop_policy(authority);
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        principal_free(authority->principals[at]);
+    drop_policy(snapshot);
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        principal_free(snapshot->principals[at]);
     }
-    free(authority->principals);
-    string_list_release(&authority->frozen);
-    free(authority);
+    free(snapshot->principals);
+    string_list_release(&snapshot->frozen);
+    free(snapshot);
 }
 
-void authority_share_policy(struct authority *authority, const struct authority *other)
+void snapshot_share_policy(struct snapshot *snapshot, const struct snapshot *other)
 {
-    drop_policy(authority);
-    authority->policy = other->policy;
-    authority->shared_policy = other->shared_policy;
-    authority->policy_record = other->policy_record;
-    if (authority->shared_policy != NULL) {
-        atomic_fetch_add(&authority->shared_policy->holders, 1);
+    drop_policy(snapshot);
+    snapshot->policy = other->policy;
+    snapshot->shared_policy = other->shared_policy;
+    snapshot->policy_record = other->policy_record;
+    if (snapshot->shared_policy != NULL) {
+        atomic_fetch_add(&snapshot->shared_policy->holders, 1);
     }
 }
 
-enum status authority_policy_text(const struct audit_entry *entry, struct buffer *text,
-                                  struct error *error)
+enum status snapshot_policy_text(const struct audit_entry *entry, struct buffer *text,
+                                 struct error *error)
 {
     const json_t *file = json_object_get(entry->contents, "policy");
     if (json_get_text(file, "text") == NULL) {
@@ -85,15 +85,15 @@ enum status authority_policy_text(const struct audit_entry *entry, struct buffer
     return buffer_check(text, error);
 }
 
-static enum status absorb_policy(struct authority *authority, const struct audit_entry *entry,
+static enum status absorb_policy(struct snapshot *snapshot, const struct audit_entry *entry,
                                  struct error *error)
 {
-    drop_policy(authority);
-    authority->policy_record = audit_entry_index(entry);
+    drop_policy(snapshot);
+    snapshot->policy_record = audit_entry_index(entry);
 
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
     AUTO_POLICY struct policy *policy = NULL;
-    enum status status = authority_policy_text(entry, &text, error);
+    enum status status = snapshot_policy_text(entry, &text, error);
     if (status == STATUS_OK) {
         status = policy_load(buffer_slice(&text), "the logged policy", &policy, NULL, error);
     }
@@ -101,21 +101,21 @@ static enum status absorb_policy(struct authority *authority, const struct audit
         /* One that is erased, or that this version cannot read, leaves no policy in force. */
         return status_is_fault(status) ? status : STATUS_OK;
     }
-    authority->shared_policy = calloc(1, sizeof *authority->shared_policy);
-    if (authority->shared_policy == NULL) {
+    snapshot->shared_policy = calloc(1, sizeof *snapshot->shared_policy);
+    if (snapshot->shared_policy == NULL) {
         return fail_memory(error);
     }
-    atomic_init(&authority->shared_policy->holders, 1);
-    authority->policy = policy;
-    authority->shared_policy->policy = TAKE(policy);
+    atomic_init(&snapshot->shared_policy->holders, 1);
+    snapshot->policy = policy;
+    snapshot->shared_policy->policy = TAKE(policy);
     return STATUS_OK;
 }
 
-static struct principal *find(const struct authority *authority, const char *id)
+static struct principal *find(const struct snapshot *snapshot, const char *id)
 {
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        if (id_is(&authority->principals[at]->id, id)) {
-            return authority->principals[at];
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        if (id_is(&snapshot->principals[at]->id, id)) {
+            return snapshot->principals[at];
         }
     }
     return NULL;
@@ -128,12 +128,12 @@ static void note_ways_in(struct principal *principal, const struct audit_entry *
     bool is_handed = !slice_is(json_get_slice(entry->record, "actor"), ACTOR_OPERATOR);
     if (json_get_boolean(entry->record, "new_token")) {
         principal->token_record = record;
-        principal->handed_record = is_handed ? record : 0;
+        principal->issued_record = is_handed ? record : 0;
     }
     const json_t *identity = json_object_get(entry->contents, "identity");
     if (is_handed && !json_same(json_object_get(identity, "chat"),
                                 json_object_get(principal->identity, "chat"))) {
-        principal->chat_handed_record = record;
+        principal->chat_issued_record = record;
     }
 }
 
@@ -163,17 +163,17 @@ static enum status add_standing(struct principal *principal, const struct audit_
     return json_to_strings(json_object_get(entry->record, "groups"), &standing->groups, error);
 }
 
-static enum status absorb_principal(struct authority *authority, enum principal_kind kind,
+static enum status absorb_principal(struct snapshot *snapshot, enum principal_kind kind,
                                     const struct audit_entry *entry, struct error *error)
 {
     struct slice id = json_get_slice(entry->record, "subject");
     if (!id_is_valid(kind == PRINCIPAL_AGENT ? ID_AGENT : ID_USER, id)) {
         return fail(error, STATUS_MALFORMED, "the record's subject is not an id of its kind");
     }
-    if (audit_entry_index(entry) > authority->people_record) {
-        authority->people_record = audit_entry_index(entry);
+    if (audit_entry_index(entry) > snapshot->people_record) {
+        snapshot->people_record = audit_entry_index(entry);
     }
-    struct principal *known = find(authority, id.data);
+    struct principal *known = find(snapshot, id.data);
     if (known != NULL) {
         return add_standing(known, entry, error);
     }
@@ -184,7 +184,7 @@ static enum status absorb_principal(struct authority *authority, enum principal_
     added->id = id_from(id.data);
     added->kind = kind;
     TRY(add_standing(added, entry, error));
-    struct principal **place = LIST_PUSH(authority->principals, authority->principal_count);
+    struct principal **place = LIST_PUSH(snapshot->principals, snapshot->principal_count);
     if (place == NULL) {
         return fail_memory(error);
     }
@@ -192,14 +192,14 @@ static enum status absorb_principal(struct authority *authority, enum principal_
     return STATUS_OK;
 }
 
-static enum status absorb_freeze(struct authority *authority, const struct audit_entry *entry,
+static enum status absorb_freeze(struct snapshot *snapshot, const struct audit_entry *entry,
                                  struct error *error)
 {
     struct slice subject = json_get_slice(entry->record, "subject");
     if (json_get_boolean(entry->record, "frozen")) {
-        return string_list_include(&authority->frozen, subject, error);
+        return string_list_include(&snapshot->frozen, subject, error);
     }
-    struct string_list *frozen = &authority->frozen;
+    struct string_list *frozen = &snapshot->frozen;
     int at = text_index_of(subject, (const char *const *)frozen->items, frozen->count);
     if (at >= 0) {
         free(frozen->items[at]);
@@ -208,32 +208,32 @@ static enum status absorb_freeze(struct authority *authority, const struct audit
     return STATUS_OK;
 }
 
-enum status authority_absorb(struct authority *authority, const struct audit_entry *entry,
-                             struct error *error)
+enum status snapshot_absorb(struct snapshot *snapshot, const struct audit_entry *entry,
+                            struct error *error)
 {
     if (audit_entry_is(entry, RECORD_POLICY_LOADED)) {
-        return absorb_policy(authority, entry, error);
+        return absorb_policy(snapshot, entry, error);
     }
     if (audit_entry_is(entry, RECORD_AGENT_SET)) {
-        return absorb_principal(authority, PRINCIPAL_AGENT, entry, error);
+        return absorb_principal(snapshot, PRINCIPAL_AGENT, entry, error);
     }
     if (audit_entry_is(entry, RECORD_USER_SET)) {
-        return absorb_principal(authority, PRINCIPAL_USER, entry, error);
+        return absorb_principal(snapshot, PRINCIPAL_USER, entry, error);
     }
-    return audit_entry_is(entry, RECORD_FREEZE_SET) ? absorb_freeze(authority, entry, error)
+    return audit_entry_is(entry, RECORD_FREEZE_SET) ? absorb_freeze(snapshot, entry, error)
                                                     : STATUS_OK;
 }
 
-const struct principal *authority_find(const struct authority *authority, const char *id)
+const struct principal *snapshot_find(const struct snapshot *snapshot, const char *id)
 {
-    return find(authority, id);
+    return find(snapshot, id);
 }
 
-const struct principal *authority_find_name(const struct authority *authority,
-                                            enum principal_kind kind, struct slice name)
+const struct principal *snapshot_find_name(const struct snapshot *snapshot,
+                                           enum principal_kind kind, struct slice name)
 {
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        const struct principal *principal = authority->principals[at];
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        const struct principal *principal = snapshot->principals[at];
         if (principal->kind == kind && strlen(principal->name) == name.length &&
             strncasecmp(principal->name, name.data, name.length) == 0) {
             return principal;
@@ -242,47 +242,47 @@ const struct principal *authority_find_name(const struct authority *authority,
     return NULL;
 }
 
-const struct principal *authority_find_token(const struct authority *authority, struct slice token)
+const struct principal *snapshot_find_token(const struct snapshot *snapshot, struct slice token)
 {
     /* Timing can tell how much of a hash matched, which says nothing about any token. */
     struct hash hash = hash_of(token);
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        if (memcmp(authority->principals[at]->token_hash.bytes, hash.bytes, HASH_SIZE) == 0) {
-            return authority->principals[at];
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        if (memcmp(snapshot->principals[at]->token_hash.bytes, hash.bytes, HASH_SIZE) == 0) {
+            return snapshot->principals[at];
         }
     }
     return NULL;
 }
 
-const char *authority_name_of(const struct authority *authority, const char *id)
+const char *snapshot_name_of(const struct snapshot *snapshot, const char *id)
 {
-    const struct principal *principal = find(authority, id);
+    const struct principal *principal = find(snapshot, id);
     return principal == NULL ? id : principal->name;
 }
 
-const struct policy_profile *authority_profile_of(const struct authority *authority,
-                                                  const struct principal *agent)
+const struct policy_profile *snapshot_profile_of(const struct snapshot *snapshot,
+                                                 const struct principal *agent)
 {
-    if (authority->policy == NULL || agent == NULL) {
+    if (snapshot->policy == NULL || agent == NULL) {
         return NULL;
     }
-    return policy_profile_of(authority->policy, agent->name, agent->profile);
+    return policy_profile_of(snapshot->policy, agent->name, agent->profile);
 }
 
-const struct principal *authority_owner_of(const struct authority *authority,
-                                           const struct principal *agent)
+const struct principal *snapshot_owner_of(const struct snapshot *snapshot,
+                                          const struct principal *agent)
 {
-    if (authority->policy == NULL || agent == NULL) {
+    if (snapshot->policy == NULL || agent == NULL) {
         return NULL;
     }
-    return authority_find_name(authority, PRINCIPAL_USER,
-                               slice_of(policy_owner_of(authority->policy, agent->name)));
+    return snapshot_find_name(snapshot, PRINCIPAL_USER,
+                              slice_of(policy_owner_of(snapshot->policy, agent->name)));
 }
 
-bool authority_is_frozen(const struct authority *authority, const char *agent_id)
+bool snapshot_is_frozen(const struct snapshot *snapshot, const char *agent_id)
 {
-    return string_list_has(&authority->frozen, slice_of(FREEZE_ALL)) ||
-           string_list_has(&authority->frozen, slice_of(agent_id));
+    return string_list_has(&snapshot->frozen, slice_of(FREEZE_ALL)) ||
+           string_list_has(&snapshot->frozen, slice_of(agent_id));
 }
 
 const struct standing *principal_standing(const struct principal *principal)

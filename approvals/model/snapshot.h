@@ -1,7 +1,7 @@
 /*
  * Who may do what at one moment: the policy in force, agents, people and freezes.
  *
- * An authority is built from records and needs no database. Once shared it never changes; it is
+ * A snapshot is built from records and needs no database. Once shared it never changes; it is
  * counted, so any thread may hold one for as long as it likes.
  */
 #pragma once
@@ -43,8 +43,8 @@ struct principal {
     enum principal_kind kind;
     struct hash token_hash;
     int64_t token_record;       /* which made that token */
-    int64_t handed_record;      /* the same, if anybody but the operator made it; else 0 */
-    int64_t chat_handed_record; /* in which an admin last changed their chat accounts; or 0 */
+    int64_t issued_record;      /* the same, if anybody but the operator made it; else 0 */
+    int64_t chat_issued_record; /* in which an admin last changed their chat accounts; or 0 */
     json_t *identity;           /* the newest `identity` payload; NULL if erased */
     const char *name;           /* the id, if erased */
     const char *profile;        /* an agent's, where the policy names none; or NULL */
@@ -52,7 +52,7 @@ struct principal {
     size_t history_count; /* oldest first, at least one */
 };
 
-struct authority {
+struct snapshot {
     atomic_int holders;
     int64_t generation;
 
@@ -67,39 +67,39 @@ struct authority {
     struct string_list frozen; /* agents' ids, and FREEZE_ALL */
 };
 
-MUST_CHECK enum status authority_new(struct authority **authority, struct error *error);
-struct authority *authority_hold(struct authority *authority);
-void authority_drop(struct authority *authority);
-DEFINE_CLEANUP(cleanup_authority, struct authority, authority_drop)
-#define AUTO_AUTHORITY CLEANUP(cleanup_authority)
+MUST_CHECK enum status snapshot_new(struct snapshot **snapshot, struct error *error);
+struct snapshot *snapshot_hold(struct snapshot *snapshot);
+void snapshot_drop(struct snapshot *snapshot);
+DEFINE_CLEANUP(cleanup_snapshot, struct snapshot, snapshot_drop)
+#define AUTO_SNAPSHOT CLEANUP(cleanup_snapshot)
 
 /* Takes in a policy.loaded, agent.set, user.set or freeze.set record, and passes over others. */
-MUST_CHECK enum status authority_absorb(struct authority *authority,
-                                        const struct audit_entry *entry, struct error *error);
+MUST_CHECK enum status snapshot_absorb(struct snapshot *snapshot, const struct audit_entry *entry,
+                                       struct error *error);
 
 /* Uses the policy that `other` has compiled already. */
-void authority_share_policy(struct authority *authority, const struct authority *other);
+void snapshot_share_policy(struct snapshot *snapshot, const struct snapshot *other);
 
 /* The bytes of the file in a policy.loaded record. */
-MUST_CHECK enum status authority_policy_text(const struct audit_entry *entry, struct buffer *text,
-                                             struct error *error);
+MUST_CHECK enum status snapshot_policy_text(const struct audit_entry *entry, struct buffer *text,
+                                            struct error *error);
 
 /* Each gives NULL for nobody. Names ignore case. */
-const struct principal *authority_find(const struct authority *authority, const char *id);
-const struct principal *authority_find_name(const struct authority *authority,
-                                            enum principal_kind kind, struct slice name);
-const struct principal *authority_find_token(const struct authority *authority, struct slice token);
+const struct principal *snapshot_find(const struct snapshot *snapshot, const char *id);
+const struct principal *snapshot_find_name(const struct snapshot *snapshot,
+                                           enum principal_kind kind, struct slice name);
+const struct principal *snapshot_find_token(const struct snapshot *snapshot, struct slice token);
 
 /* The name that goes with an actor's id, or the id itself. */
-const char *authority_name_of(const struct authority *authority, const char *id);
+const char *snapshot_name_of(const struct snapshot *snapshot, const char *id);
 
 /* NULL if the agent has no profile or no owner, or is NULL itself. */
-const struct policy_profile *authority_profile_of(const struct authority *authority,
-                                                  const struct principal *agent);
-const struct principal *authority_owner_of(const struct authority *authority,
-                                           const struct principal *agent);
+const struct policy_profile *snapshot_profile_of(const struct snapshot *snapshot,
+                                                 const struct principal *agent);
+const struct principal *snapshot_owner_of(const struct snapshot *snapshot,
+                                          const struct principal *agent);
 
-bool authority_is_frozen(const struct authority *authority, const char *agent_id);
+bool snapshot_is_frozen(const struct snapshot *snapshot, const char *agent_id);
 
 const struct standing *principal_standing(const struct principal *principal);
 

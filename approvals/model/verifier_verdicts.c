@@ -7,15 +7,15 @@
 const char *const VERDICT_NAMES[4] = {
     [VERDICT_DENY] = "deny", [VERDICT_ASK] = "ask", [VERDICT_PASS] = "pass"};
 
-static enum verdict_kind kind_of(const json_t *verdict)
+static enum verifier_verdict kind_of(const json_t *verdict)
 {
     int kind =
         text_index_of(json_get_slice(verdict, "verdict"), VERDICT_NAMES, COUNT_OF(VERDICT_NAMES));
-    return kind < 0 ? VERDICT_UNHEARD : (enum verdict_kind)kind;
+    return kind < 0 ? VERDICT_UNHEARD : (enum verifier_verdict)kind;
 }
 
 /* A word that is none counts as no answer. */
-static enum verdict_kind verdict_of(const json_t *verdicts, const char *name)
+static enum verifier_verdict verdict_of(const json_t *verdicts, const char *name)
 {
     for (size_t at = 0; at < json_array_size(verdicts); at++) {
         if (slice_is(json_get_slice(json_array_get(verdicts, at), "name"), name)) {
@@ -25,18 +25,19 @@ static enum verdict_kind verdict_of(const json_t *verdicts, const char *name)
     return VERDICT_UNHEARD;
 }
 
-enum verdict_kind verdicts_sum(const json_t *verdicts, const json_t *context)
+enum verifier_verdict verifier_verdicts_sum(const json_t *verdicts, const json_t *context)
 {
     const json_t *names = json_object_get(context, "verifiers");
-    enum verdict_kind sum = VERDICT_PASS;
+    enum verifier_verdict sum = VERDICT_PASS;
     for (size_t at = 0; at < json_array_size(names); at++) {
-        enum verdict_kind kind = verdict_of(verdicts, json_slice(json_array_get(names, at)).data);
+        enum verifier_verdict kind =
+            verdict_of(verdicts, json_slice(json_array_get(names, at)).data);
         sum = kind < sum ? kind : sum;
     }
     return sum;
 }
 
-static const char *who_said(const json_t *verdicts, enum verdict_kind kind)
+static const char *who_said(const json_t *verdicts, enum verifier_verdict kind)
 {
     for (size_t at = 0; at < json_array_size(verdicts); at++) {
         if (kind_of(json_array_get(verdicts, at)) == kind) {
@@ -46,13 +47,14 @@ static const char *who_said(const json_t *verdicts, enum verdict_kind kind)
     return NULL;
 }
 
-bool verdicts_ask(const json_t *verdicts)
+bool verifier_verdicts_ask(const json_t *verdicts)
 {
     return who_said(verdicts, VERDICT_ASK) != NULL;
 }
 
-static enum status give_reason(const json_t *verdicts, enum verdict_kind kind, const char *opening,
-                               struct policy_decision *decision, struct error *error)
+static enum status give_reason(const json_t *verdicts, enum verifier_verdict kind,
+                               const char *opening, struct policy_decision *decision,
+                               struct error *error)
 {
     AUTO_BUFFER struct buffer reason = buffer_make(REASON_LIMIT + slice_of(opening).length);
     buffer_append(&reason, slice_of(opening));
@@ -75,13 +77,13 @@ static enum status give_reason(const json_t *verdicts, enum verdict_kind kind, c
 static void overrule(struct policy_decision *decision, enum policy_effect effect)
 {
     string_list_release(&decision->rules);
-    decision->need_count = 0;
+    decision->requirement_count = 0;
     decision->charge_count = 0;
     decision->effect = effect;
 }
 
-enum status verdicts_tighten(const json_t *verdicts, const struct policy_profile *profile,
-                             struct policy_decision *decision, struct error *error)
+enum status verifier_verdicts_tighten(const json_t *verdicts, const struct policy_profile *profile,
+                                      struct policy_decision *decision, struct error *error)
 {
     if (decision->effect == POLICY_DENY) {
         return STATUS_OK;
@@ -90,19 +92,19 @@ enum status verdicts_tighten(const json_t *verdicts, const struct policy_profile
         overrule(decision, POLICY_DENY);
         return give_reason(verdicts, VERDICT_DENY, NULL, decision, error);
     }
-    if (!verdicts_ask(verdicts)) {
+    if (!verifier_verdicts_ask(verdicts)) {
         return STATUS_OK;
     }
     bool was_asked = decision->effect == POLICY_ASK;
     if (!was_asked) {
         overrule(decision, POLICY_ASK);
     }
-    TRY(policy_decision_add_need(decision, &profile->approval, error));
+    TRY(policy_decision_add_requirement(decision, &profile->approval, error));
     return give_reason(verdicts, VERDICT_ASK, was_asked ? decision->reason : NULL, decision, error);
 }
 
-bool verdicts_can_wait(const char *tool, enum policy_enforcement enforcement, const json_t *args,
-                       const json_t *context)
+bool verifier_verdicts_can_wait(const char *tool, enum policy_enforcement enforcement,
+                                const json_t *args, const json_t *context)
 {
     /* Listed, so that a new tool is verified first until somebody shows that it need not be. */
     static const char *const tools[] = {"execute_python", "shell", "read_file", "list_files",

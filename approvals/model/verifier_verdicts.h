@@ -9,7 +9,7 @@
 #include "policy/policy.h"
 
 /* The smaller is the stricter. */
-enum verdict_kind {
+enum verifier_verdict {
     VERDICT_DENY = 0,
     VERDICT_UNHEARD,
     VERDICT_ASK,
@@ -20,16 +20,17 @@ enum verdict_kind {
 extern const char *const VERDICT_NAMES[4];
 
 /* The strictest of what the verifiers of an action's context said; with none, VERDICT_PASS. */
-enum verdict_kind verdicts_sum(const json_t *verdicts, const json_t *context);
+enum verifier_verdict verifier_verdicts_sum(const json_t *verdicts, const json_t *context);
 
 /* Whether a verifier wants a person to look. No grant and no vote on a plan answers that. */
-bool verdicts_ask(const json_t *verdicts);
+bool verifier_verdicts_ask(const json_t *verdicts);
 
 /* Makes the decision as strict as the verdicts, and never less strict than it was. */
-MUST_CHECK enum status verdicts_tighten(const json_t *verdicts,
-                                        const struct policy_profile *profile,
-                                        struct policy_decision *decision, struct error *error);
+MUST_CHECK enum status verifier_verdicts_tighten(const json_t *verdicts,
+                                                 const struct policy_profile *profile,
+                                                 struct policy_decision *decision,
+                                                 struct error *error);
 
 /* Whether a run can be undone by dropping its outcome, so that verifiers may work beside it. */
-bool verdicts_can_wait(const char *tool, enum policy_enforcement enforcement, const json_t *args,
-                       const json_t *context);
+bool verifier_verdicts_can_wait(const char *tool, enum policy_enforcement enforcement,
+                                const json_t *args, const json_t *context);

@@ -4,10 +4,10 @@
 
 #include "approvals/store/log.h"
 
-void outline_release(struct outline *outline)
+void action_header_release(struct action_header *header)
 {
-    action_release(&outline->action);
-    outline->request_bytes = 0;
+    action_release(&header->action);
+    header->request_bytes = 0;
 }
 
 /* What we wrote and cannot parse is damage, not the caller's mistake. */
@@ -24,8 +24,8 @@ static enum status read_leaf(void *entry, struct slice leaf, struct error *error
     return audit_entry_parse(leaf, entry, error);
 }
 
-enum status outline_load_record(struct store *store, int64_t index, struct audit_entry *entry,
-                                struct error *error)
+enum status action_header_load_record(struct store *store, int64_t index, struct audit_entry *entry,
+                                      struct error *error)
 {
     return blame_record(store_records_read(store, index, index + 1, read_leaf, entry, error), index,
                         error);
@@ -59,32 +59,33 @@ static enum status attach(struct store *store, const char *name, struct attachme
 }
 
 static enum status add_content(struct store *store, struct audit_entry *entry,
-                               enum outline_depth depth, struct outline *outline,
+                               enum action_header_depth depth, struct action_header *header,
                                struct error *error)
 {
-    if (depth == OUTLINE_RECORDS) {
+    if (depth == ACTION_HEADER_RECORDS) {
         return STATUS_OK;
     }
-    bool is_brief = depth == OUTLINE_BRIEF;
-    struct attachment request = {entry, is_brief ? OUTLINE_BRIEF_BYTES : AUDIT_PAYLOAD_LIMIT, 0};
+    bool is_brief = depth == ACTION_HEADER_BRIEF;
+    struct attachment request = {entry, is_brief ? ACTION_HEADER_BRIEF_BYTES : AUDIT_PAYLOAD_LIMIT,
+                                 0};
     TRY(attach(store, "request", &request, error));
-    outline->request_bytes += request.found_bytes;
-    struct attachment changes = {entry, OUTLINE_BRIEF_BYTES, 0};
+    header->request_bytes += request.found_bytes;
+    struct attachment changes = {entry, ACTION_HEADER_BRIEF_BYTES, 0};
     return is_brief ? attach(store, "changes", &changes, error) : STATUS_OK;
 }
 
-enum status outline_load(struct store *store, int64_t record, enum outline_depth depth,
-                         struct outline *outline, struct error *error)
+enum status action_header_load(struct store *store, int64_t record, enum action_header_depth depth,
+                               struct action_header *header, struct error *error)
 {
     AUTO_ENTRIES struct entries newest_first = {0};
     for (int64_t index = record; index > 0;) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(outline_load_record(store, index, &entry, error));
+        TRY(action_header_load_record(store, index, &entry, error));
         int64_t previous = json_get_integer(entry.record, "previous");
         if (previous >= index) {
             return fail(error, STATUS_CORRUPT, "record %" PRId64 " points forward", index);
         }
-        TRY(add_content(store, &entry, depth, outline, error));
+        TRY(add_content(store, &entry, depth, header, error));
         TRY(entries_add(&newest_first, &entry, error));
         index = previous;
     }
@@ -92,7 +93,7 @@ enum status outline_load(struct store *store, int64_t record, enum outline_depth
         return fail(error, STATUS_CORRUPT, "an index names an action that the log lacks");
     }
     for (size_t left = newest_first.count; left > 0; left--) {
-        TRY(action_absorb(&outline->action, &newest_first.items[left - 1], error));
+        TRY(action_absorb(&header->action, &newest_first.items[left - 1], error));
     }
     return STATUS_OK;
 }

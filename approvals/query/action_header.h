@@ -3,26 +3,28 @@
 
 #include "approvals/model/action.h"
 
-#define OUTLINE_BRIEF_BYTES (256 * KIB)
+#define ACTION_HEADER_BRIEF_BYTES (256 * KIB)
 
-enum outline_depth {
-    OUTLINE_RECORDS,   /* no content: enough to tell who may vote */
-    OUTLINE_BRIEF,     /* the request and the changes, each if within OUTLINE_BRIEF_BYTES */
-    OUTLINE_ARGUMENTS, /* the request, whatever its size */
+enum action_header_depth {
+    ACTION_HEADER_RECORDS, /* no content: enough to tell who may vote */
+    ACTION_HEADER_BRIEF, /* the request and the changes, each if within ACTION_HEADER_BRIEF_BYTES */
+    ACTION_HEADER_ARGUMENTS, /* the request, whatever its size */
 };
 
-struct outline {
+struct action_header {
     struct action action; /* what was left out is NULL, as if erased */
-    size_t request_bytes; /* also if it was too large; 0 if erased, and with OUTLINE_RECORDS */
+    size_t
+        request_bytes; /* also if it was too large; 0 if erased, and with ACTION_HEADER_RECORDS */
 };
 
-void outline_release(struct outline *outline);
-#define AUTO_OUTLINE CLEANUP(outline_release)
+void action_header_release(struct action_header *header);
+#define AUTO_ACTION_HEADER CLEANUP(action_header_release)
 
-/* Fills a zeroed outline with the action as this record of it left it. */
-MUST_CHECK enum status outline_load(struct store *store, int64_t record, enum outline_depth depth,
-                                    struct outline *outline, struct error *error);
+/* Fills a zeroed header with the action as this record of it left it. */
+MUST_CHECK enum status action_header_load(struct store *store, int64_t record,
+                                          enum action_header_depth depth,
+                                          struct action_header *header, struct error *error);
 
 /* Starts a zeroed entry with a record, and none of its payloads. */
-MUST_CHECK enum status outline_load_record(struct store *store, int64_t index,
-                                           struct audit_entry *entry, struct error *error);
+MUST_CHECK enum status action_header_load_record(struct store *store, int64_t index,
+                                                 struct audit_entry *entry, struct error *error);

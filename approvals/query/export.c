@@ -9,8 +9,7 @@ static enum status put_time(json_t *record, const char *field, int64_t wall_ms, 
                         : json_put(record, field, json_string(clock_format(wall_ms).text), error);
 }
 
-enum status evidence_begin_export(struct transaction *transaction, void *context,
-                                  struct error *error)
+enum status export_begin(struct transaction *transaction, void *context, struct error *error)
 {
     struct audit_export *extract = context;
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_object()};
@@ -36,15 +35,15 @@ static enum status refuse_erasure(void *context, struct slice leaf, struct error
                : STATUS_OK;
 }
 
-enum status evidence_check_export(const struct transaction *transaction,
-                                  const struct audit_export *extract, struct error *error)
+enum status export_check(const struct transaction *transaction, const struct audit_export *extract,
+                         struct error *error)
 {
     return store_records_read(transaction->store, extract->size, transaction->head.size,
                               refuse_erasure, NULL, error);
 }
 
-enum status evidence_key(const struct transaction *transaction, bool is_first, struct buffer *text,
-                         struct error *error)
+enum status export_key(const struct transaction *transaction, bool is_first, struct buffer *text,
+                       struct error *error)
 {
     struct audit_key key;
     TRY(keyring_logged_key(transaction->store, is_first, &key, error));
@@ -60,9 +59,8 @@ static enum status write_line(void *out, struct slice line, struct error *error)
     return STATUS_OK;
 }
 
-enum status evidence_write_records(const struct transaction *transaction,
-                                   const struct audit_export *extract, FILE *out,
-                                   struct error *error)
+enum status export_write_records(const struct transaction *transaction,
+                                 const struct audit_export *extract, FILE *out, struct error *error)
 {
     return store_records_read(transaction->store, 0, extract->size, write_line, out, error);
 }
@@ -98,9 +96,9 @@ static enum status write_payloads_of(void *context, struct slice leaf, struct er
     return store_payloads_read(walk->store, index, write_payload, walk->out, error);
 }
 
-enum status evidence_write_payloads(const struct transaction *transaction,
-                                    const struct audit_export *extract, FILE *out,
-                                    struct error *error)
+enum status export_write_payloads(const struct transaction *transaction,
+                                  const struct audit_export *extract, FILE *out,
+                                  struct error *error)
 {
     struct payload_export walk = {transaction->store, &extract->range, out, 0};
     return store_records_read(transaction->store, 0, extract->size, write_payloads_of, &walk,
@@ -158,8 +156,8 @@ static enum status put_keys(struct store *store, json_t *receipt, struct error *
     return STATUS_OK;
 }
 
-enum status evidence_receipt(const struct transaction *transaction, const struct action *action,
-                             const char *withheld, json_t **receipt, struct error *error)
+enum status export_receipt(const struct transaction *transaction, const struct action *action,
+                           const char *withheld, json_t **receipt, struct error *error)
 {
     struct store *store = transaction->store;
     AUTO_JSON json_t *built =
@@ -183,8 +181,8 @@ enum status evidence_receipt(const struct transaction *transaction, const struct
     return STATUS_OK;
 }
 
-enum status evidence_consistency(const struct transaction *transaction, int64_t old_size,
-                                 json_t **proof, struct error *error)
+enum status export_consistency_proof(const struct transaction *transaction, int64_t old_size,
+                                     json_t **proof, struct error *error)
 {
     struct audit_path path;
     TRY(audit_prove_consistency(&(struct audit_subtrees){store_subtree_read, transaction->store},

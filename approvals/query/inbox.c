@@ -21,12 +21,12 @@ void inbox_release(struct inbox *inbox)
     *inbox = (struct inbox){0};
 }
 
-bool inbox_can_decide(const struct authority *authority, const struct action *action,
+bool inbox_can_decide(const struct snapshot *snapshot, const struct action *action,
                       const struct principal *person)
 {
     struct error objection;
     for (unsigned via = 0; via < COUNT_OF(POLICY_VIA_NAMES); via++) {
-        if (quorum_check_approval(authority, action, person, via, &objection) == STATUS_OK) {
+        if (quorum_check_approval(snapshot, action, person, via, &objection) == STATUS_OK) {
             return true;
         }
     }
@@ -43,10 +43,10 @@ static enum status ask_quorum(struct gathering *gathering, const struct store_ho
     }
     const struct transaction *transaction = gathering->transaction;
     int64_t record = 0;
-    AUTO_OUTLINE struct outline outline = {0};
+    AUTO_ACTION_HEADER struct action_header header = {0};
     TRY(store_action_find(transaction->store, hold->action, &record, error));
-    TRY(outline_load(transaction->store, record, OUTLINE_RECORDS, &outline, error));
-    *is_yours = inbox_can_decide(transaction->authority, &outline.action, gathering->person);
+    TRY(action_header_load(transaction->store, record, ACTION_HEADER_RECORDS, &header, error));
+    *is_yours = inbox_can_decide(transaction->snapshot, &header.action, gathering->person);
     return json_put(gathering->answers, hold->audience, json_boolean(*is_yours), error);
 }
 

@@ -44,7 +44,7 @@ struct inbox {
 void inbox_release(struct inbox *inbox);
 #define AUTO_INBOX CLEANUP(inbox_release)
 
-/* Fills a zeroed inbox. `person` is within the transaction's authority. */
+/* Fills a zeroed inbox. `person` is within the transaction's snapshot. */
 MUST_CHECK enum status inbox_gather(const struct transaction *transaction,
                                     const struct principal *person,
                                     const struct inbox_filter *filter, struct inbox *inbox,
@@ -54,5 +54,5 @@ MUST_CHECK enum status inbox_gather(const struct transaction *transaction,
 size_t inbox_place_after(const struct inbox *inbox, const struct inbox_item *item);
 
 /* Whether this person's approval, cast in some way, would bring a pending action nearer to it. */
-bool inbox_can_decide(const struct authority *authority, const struct action *action,
+bool inbox_can_decide(const struct snapshot *snapshot, const struct action *action,
                       const struct principal *person);

@@ -20,7 +20,7 @@ struct trial {
 };
 
 struct survey {
-    const struct authority *authority;
+    const struct snapshot *snapshot;
     json_t *candidates; /* by a key that tells them apart */
     struct trial *trials;
     size_t trial_count;
@@ -77,10 +77,10 @@ static enum status agent_if_asked(const struct survey *survey, const struct acti
                                   struct error *error)
 {
     enum policy_effect effect = POLICY_DENY;
-    *agent = authority_find(survey->authority, action->agent);
+    *agent = snapshot_find(survey->snapshot, action->agent);
     if (*agent != NULL && action->args != NULL && !plan_is_tool(action->tool) &&
         answer_to(action) != UNANSWERED) {
-        TRY(decide(survey->authority->policy, *agent, action, asked, &effect, error));
+        TRY(decide(survey->snapshot->policy, *agent, action, asked, &effect, error));
     }
     *agent = effect == POLICY_ASK ? *agent : NULL;
     return STATUS_OK;
@@ -123,11 +123,11 @@ static enum status collect(void *context, const struct action *action, struct er
         TRY(count_candidate(survey, &asked, any, &candidate, error));
         json_t *rule = json_object_get(candidate, "rule");
         AUTO_JSON json_t *conditions = json_incref(json_object_get(rule, "args"));
-        TRY(candidates_widen(&conditions, asked.args, error));
+        TRY(suggest_rules_widen(&conditions, asked.args, error));
         return json_put(rule, "args", TAKE(conditions), error);
     }
     AUTO_JSON json_t *rules = json_array();
-    TRY(candidates_for_call(survey->authority->policy, &asked, rules, error));
+    TRY(suggest_rules_for_call(survey->snapshot->policy, &asked, rules, error));
     for (size_t at = 0; at < json_array_size(rules); at++) {
         TRY(count_candidate(survey, &asked, json_array_get(rules, at), &candidate, error));
     }
@@ -206,8 +206,8 @@ static enum status read_policy(const struct transaction *transaction, json_t **j
     AUTO_ENTRY struct audit_entry entry = {0};
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
     AUTO_YAML struct yaml_file file = {0};
-    TRY(entries_load_one(transaction->store, transaction->head.policy_record, &entry, error));
-    TRY(authority_policy_text(&entry, &text, error));
+    TRY(record_load(transaction->store, transaction->head.policy_record, &entry, error));
+    TRY(snapshot_policy_text(&entry, &text, error));
     TRY(yaml_parse(buffer_slice(&text), "the policy in force", &file, error));
     return yaml_to_json(file.root, json, error);
 }
@@ -291,7 +291,7 @@ enum status suggest_rules(const struct transaction *transaction, const struct au
                           int64_t fewest, json_t **suggestions, struct error *error)
 {
     CLEANUP(survey_release)
-    struct survey survey = {.authority = transaction->authority, .candidates = json_object()};
+    struct survey survey = {.snapshot = transaction->snapshot, .candidates = json_object()};
     TRY(history_walk(transaction, range, 0, collect, &survey, error));
     TRY(prepare_trials(transaction, &survey, fewest, error));
     TRY(json_yield(suggestions, json_array(), error));

@@ -116,8 +116,8 @@ static enum status for_request(const json_t *args, json_t *rules, struct error *
                      error);
 }
 
-enum status candidates_for_call(const struct policy *policy, const struct policy_action *asked,
-                                json_t *rules, struct error *error)
+enum status suggest_rules_for_call(const struct policy *policy, const struct policy_action *asked,
+                                   json_t *rules, struct error *error)
 {
     if (strcmp(asked->tool, "shell") == 0) {
         return for_command(policy, asked, rules, error);
@@ -178,7 +178,7 @@ static enum status widen(json_t *condition, json_t *value, bool *is_kept, struct
     return json_push(condition, json_incref(value), error);
 }
 
-enum status candidates_widen(json_t **conditions, const json_t *args, struct error *error)
+enum status suggest_rules_widen(json_t **conditions, const json_t *args, struct error *error)
 {
     if (*conditions == NULL) {
         return start_conditions(conditions, args, error);

@@ -34,18 +34,18 @@ static enum status make_token(const char *prefix, struct token *token, struct er
     return STATUS_OK;
 }
 
-enum status admin_find_principal(const struct authority *authority, enum principal_kind kind,
+enum status admin_find_principal(const struct snapshot *snapshot, enum principal_kind kind,
                                  const char *name, const struct principal **principal,
                                  struct error *error)
 {
-    *principal = authority_find_name(authority, kind, slice_of(name));
+    *principal = snapshot_find_name(snapshot, kind, slice_of(name));
     if (*principal == NULL) {
         return fail(error, STATUS_NOT_FOUND, "there is no %s \"%s\"", KINDS[kind].word, name);
     }
     return STATUS_OK;
 }
 
-static enum status check_new_name(const struct authority *authority,
+static enum status check_new_name(const struct snapshot *snapshot,
                                   const struct principal_change *change, struct error *error)
 {
     struct slice name = slice_of(change->name);
@@ -58,7 +58,7 @@ static enum status check_new_name(const struct authority *authority,
     if (strcasecmp(name.data, ACTOR_GATEWAY) == 0 || strcasecmp(name.data, ACTOR_OPERATOR) == 0) {
         return fail(error, STATUS_INVALID, "the name \"%s\" is reserved", name.data);
     }
-    const struct principal *taken = authority_find_name(authority, change->kind, name);
+    const struct principal *taken = snapshot_find_name(snapshot, change->kind, name);
     if (taken != NULL) {
         return fail(error, STATUS_CONFLICT, "the %s \"%s\" exists already",
                     KINDS[change->kind].word, taken->name);
@@ -83,7 +83,7 @@ static enum status check_groups(const struct string_list *groups, struct error *
 }
 
 /* One chat account must lead to one person, or a click could not be put down to anybody. */
-static enum status check_chat(const struct authority *authority, const struct principal *self,
+static enum status check_chat(const struct snapshot *snapshot, const struct principal *self,
                               json_t *chat, struct error *error)
 {
     const char *channel = NULL;
@@ -93,8 +93,8 @@ static enum status check_chat(const struct authority *authority, const struct pr
             !text_is_name(json_slice(account), ADMIN_NAME_LIMIT, "._-:@")) {
             return fail(error, STATUS_INVALID, "a chat account is CHANNEL=ID, as in ops=U0123");
         }
-        for (size_t at = 0; at < authority->principal_count; at++) {
-            const struct principal *other = authority->principals[at];
+        for (size_t at = 0; at < snapshot->principal_count; at++) {
+            const struct principal *other = snapshot->principals[at];
             const json_t *theirs = json_object_get(other->identity, "chat");
             if (other != self && json_same(json_object_get(theirs, channel), account)) {
                 return fail(error, STATUS_CONFLICT, "that account in %s belongs to %s", channel,
@@ -153,14 +153,14 @@ enum status admin_set_principal(struct transaction *transaction, const char *act
                                 const struct principal_change *change, struct token *token,
                                 struct error *error)
 {
-    const struct authority *authority = transaction->authority;
+    const struct snapshot *snapshot = transaction->snapshot;
     const struct principal *old = NULL;
     struct store_principal row = {.record = transaction->head.size};
     if (change->is_new) {
-        TRY(check_new_name(authority, change, error));
+        TRY(check_new_name(snapshot, change, error));
         TRY(id_generate(KINDS[change->kind].id_prefix, &row.id, error));
     } else {
-        TRY(admin_find_principal(authority, change->kind, change->name, &old, error));
+        TRY(admin_find_principal(snapshot, change->kind, change->name, &old, error));
         if (old->identity == NULL) {
             return fail(error, STATUS_CONFLICT, "%s has been erased, and stays disabled",
                         old->name);
@@ -176,7 +176,7 @@ enum status admin_set_principal(struct transaction *transaction, const char *act
 
     AUTO_JSON json_t *identity = NULL;
     TRY(merge_identity(old, change, &identity, error));
-    TRY(check_chat(authority, old, json_object_get(identity, "chat"), error));
+    TRY(check_chat(snapshot, old, json_object_get(identity, "chat"), error));
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{ss sb}", "subject", row.id.text, "new_token", has_new_token),
         json_pack("{sO}", "identity", identity),
@@ -184,7 +184,7 @@ enum status admin_set_principal(struct transaction *transaction, const char *act
     TRY(describe_standing(old, change, entry.record, error));
     TRY(transaction_append(transaction, KINDS[change->kind].record_type, actor, &entry, error));
     TRY(store_principal_put(transaction->store, &row, error));
-    return transaction_change_authority(transaction, error);
+    return transaction_change_snapshot(transaction, error);
 }
 
 json_t *admin_policy_to_json(struct slice text)
@@ -207,7 +207,7 @@ enum status admin_set_policy(struct transaction *transaction, json_t *file, cons
     TRY(transaction_append(transaction, RECORD_POLICY_LOADED, ACTOR_OPERATOR, &entry, error));
     transaction->head.policy_record = audit_entry_index(&entry);
     transaction->head.reload_record = 0;
-    return transaction_change_authority(transaction, error);
+    return transaction_change_snapshot(transaction, error);
 }
 
 enum status admin_refuse_policy(struct transaction *transaction, const char *cause,
@@ -226,7 +226,7 @@ enum status admin_set_freeze(struct transaction *transaction, const char *actor,
     const char *subject = FREEZE_ALL;
     if (agent_name != NULL) {
         const struct principal *agent = NULL;
-        TRY(admin_find_principal(transaction->authority, PRINCIPAL_AGENT, agent_name, &agent,
+        TRY(admin_find_principal(transaction->snapshot, PRINCIPAL_AGENT, agent_name, &agent,
                                  error));
         subject = agent->id.text;
     }
@@ -236,5 +236,5 @@ enum status admin_set_freeze(struct transaction *transaction, const char *actor,
     };
     TRY(transaction_append(transaction, RECORD_FREEZE_SET, actor, &entry, error));
     TRY(store_freeze_set(transaction->store, subject, frozen, error));
-    return transaction_change_authority(transaction, error);
+    return transaction_change_snapshot(transaction, error);
 }

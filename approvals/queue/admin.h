@@ -33,7 +33,7 @@ MUST_CHECK enum status admin_set_principal(struct transaction *transaction, cons
                                            struct token *token, struct error *error);
 
 /* STATUS_NOT_FOUND, naming the kind, if nobody has that name. */
-MUST_CHECK enum status admin_find_principal(const struct authority *authority,
+MUST_CHECK enum status admin_find_principal(const struct snapshot *snapshot,
                                             enum principal_kind kind, const char *name,
                                             const struct principal **principal,
                                             struct error *error);

@@ -1,7 +1,7 @@
 #include "approvals/queue/transition.h"
 #include "approvals/run/plans.h"
 
-static enum status check_canceller(const struct authority *authority, const struct action *action,
+static enum status check_canceller(const struct snapshot *snapshot, const struct action *action,
                                    const struct principal *actor, struct error *error)
 {
     if (actor == NULL || principal_standing(actor)->disabled) {
@@ -12,7 +12,7 @@ static enum status check_canceller(const struct authority *authority, const stru
                                                 : queue_fail_missing(error, action->id.text);
     }
     if (!principal_has_role(actor, ROLE_ADMIN) &&
-        actor != authority_owner_of(authority, authority_find(authority, action->agent))) {
+        actor != snapshot_owner_of(snapshot, snapshot_find(snapshot, action->agent))) {
         return fail(error, STATUS_FORBIDDEN,
                     "only its agent, that agent's owner or an admin cancels an action;"
                     " an approver rejects it");
@@ -23,10 +23,10 @@ static enum status check_canceller(const struct authority *authority, const stru
 enum status queue_cancel(struct transaction *transaction, const char *id, const char *actor,
                          const char *comment, struct action *action, struct error *error)
 {
-    const struct principal *canceller = authority_find(transaction->authority, actor);
+    const struct principal *canceller = snapshot_find(transaction->snapshot, actor);
     TRY(queue_load(transaction, id, action, error));
-    TRY(check_canceller(transaction->authority, action, canceller, error));
-    TRY(step_catch_up(transaction, action, error));
+    TRY(check_canceller(transaction->snapshot, action, canceller, error));
+    TRY(transition_catch_up(transaction, action, error));
     if (action_status_is_final(action->status)) {
         return fail(error, STATUS_CONFLICT, "the action is %s already",
                     ACTION_STATUS_NAMES[action->status]);
@@ -37,6 +37,6 @@ enum status queue_cancel(struct transaction *transaction, const char *id, const 
     }
     const char *cause =
         id_is(&canceller->id, action->agent) ? "Its agent cancelled it." : "A person cancelled it.";
-    TRY(step_stop(transaction, action, actor, cause, comment, error));
+    TRY(transition_stop(transaction, action, actor, cause, comment, error));
     return plan_is_tool(action->tool) ? plans_stop_steps(transaction, id, actor, error) : STATUS_OK;
 }

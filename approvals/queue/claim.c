@@ -5,7 +5,7 @@
 static enum status load_authorized(const struct transaction *transaction, const char *id,
                                    const char *agent, struct action *action, struct error *error)
 {
-    if (!principal_has_role(authority_find(transaction->authority, agent), ROLE_AGENT)) {
+    if (!principal_has_role(snapshot_find(transaction->snapshot, agent), ROLE_AGENT)) {
         return fail(error, STATUS_UNAUTHENTICATED, "this token is disabled");
     }
     TRY(queue_load(transaction, id, action, error));
@@ -33,7 +33,7 @@ enum status queue_claim(struct transaction *transaction, const char *id, const c
         return fail(error, STATUS_CONFLICT, "the authorization expired at %s",
                     clock_format(action->expires_ms).text);
     }
-    if (authority_is_frozen(transaction->authority, agent)) {
+    if (snapshot_is_frozen(transaction->snapshot, agent)) {
         return fail(error, STATUS_CONFLICT, "this agent is frozen");
     }
     int64_t restored = 0;
@@ -42,14 +42,15 @@ enum status queue_claim(struct transaction *transaction, const char *id, const c
         return fail(error, STATUS_CONFLICT,
                     "the action may have been claimed before the gateway was restored");
     }
-    enum status status = step_recheck(transaction, action, error);
+    enum status status = recheck_action(transaction, action, error);
     if (status != STATUS_OK) {
         return fail_within(error, status, "the action cannot be claimed");
     }
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_object()};
-    TRY(step_put_authority(transaction, entry.record, error));
-    const struct step step = {.type = RECORD_CLAIMED, .actor = agent, .status = ACTION_AUTHORIZED};
-    return step_take(transaction, action, &step, &entry, error);
+    TRY(transition_put_snapshot(transaction, entry.record, error));
+    const struct transition transition = {
+        .type = RECORD_CLAIMED, .actor = agent, .status = ACTION_AUTHORIZED};
+    return transition_take(transaction, action, &transition, &entry, error);
 }
 
 /* Neither a claim nor time left is required: whatever the caller did, the log should say so. */
@@ -58,6 +59,7 @@ enum status queue_report(struct transaction *transaction, const char *id, const 
 {
     TRY(load_authorized(transaction, id, agent, action, error));
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_pack("{sO}", "result", result)};
-    const struct step step = {.type = RECORD_REPORTED, .actor = agent, .status = ACTION_AUTHORIZED};
-    return step_take(transaction, action, &step, &entry, error);
+    const struct transition transition = {
+        .type = RECORD_REPORTED, .actor = agent, .status = ACTION_AUTHORIZED};
+    return transition_take(transaction, action, &transition, &entry, error);
 }

@@ -76,7 +76,7 @@ static enum status examine(const struct transaction *transaction, const char *id
         TRY(store_mark_read(transaction->store, MARK_RESTORED, &restored, error));
         enum status status = action_first_record(&action) < restored
                                  ? STATUS_CONFLICT
-                                 : step_recheck(transaction, &action, error);
+                                 : recheck_action(transaction, &action, error);
         if (status != STATUS_OK) {
             return status == STATUS_CONFLICT ? STATUS_OK : status;
         }
@@ -91,15 +91,15 @@ static struct id oldest_claimable(const struct transaction *transaction,
                                   const struct submission *submission)
 {
     int64_t wait_ms = submission->asked.profile->approval.expires_ms;
-    for (size_t at = 0; at < submission->decision.need_count; at++) {
-        int64_t need_ms = submission->decision.needs[at]->expires_ms;
+    for (size_t at = 0; at < submission->decision.requirement_count; at++) {
+        int64_t need_ms = submission->decision.requirements[at]->expires_ms;
         wait_ms = need_ms > wait_ms ? need_ms : wait_ms;
     }
-    int64_t since_ms = transaction->now_ms - 2 * wait_ms - STEP_START_WITHIN_MS;
+    int64_t since_ms = transaction->now_ms - 2 * wait_ms - ACTION_START_WITHIN_MS;
     return id_floor(ID_ACTION, since_ms < 0 ? 0 : since_ms);
 }
 
-enum status rejoin_find(const struct transaction *transaction, struct submission *submission,
+enum status dedupe_find(const struct transaction *transaction, struct submission *submission,
                         struct action *action, struct error *error)
 {
     if (submission->asked.profile == NULL || submission->decision.effect == POLICY_DENY) {

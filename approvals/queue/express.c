@@ -30,7 +30,7 @@ static bool is_plain(const struct submission *submission)
            submission->step.plan == NULL && !plan_is_tool(submission->asked.tool) &&
            interpreters_name_in(submission) == NULL &&
            json_object_get(submission->context, "verifiers") == NULL &&
-           !authority_is_frozen(submission->authority, submission->agent->id.text);
+           !snapshot_is_frozen(submission->snapshot, submission->agent->id.text);
 }
 
 static enum status write_request(const struct ledger *ledger, const struct submission *submission,
@@ -62,7 +62,7 @@ static enum status write_decision(const struct submission *submission, struct ex
                                   struct error *error)
 {
     AUTO_JSON json_t *decision =
-        policy_decision_to_json(submission->authority->policy, &submission->decision);
+        policy_decision_to_json(submission->snapshot->policy, &submission->decision);
     json_append(&express->decision, decision);
     json_append(&express->rules, json_object_get(decision, "rules"));
     TRY(buffer_check(&express->decision, error));
@@ -111,10 +111,10 @@ static void write_leaf(const struct transaction *transaction, const struct submi
                        struct buffer *leaf)
 {
     const struct express *express = &submission->express;
-    const struct authority *authority = transaction->authority;
+    const struct snapshot *snapshot = transaction->snapshot;
     bool is_authorized = express->status == ACTION_AUTHORIZED;
     const struct principal *owner =
-        is_authorized ? authority_owner_of(authority, submission->agent) : NULL;
+        is_authorized ? snapshot_owner_of(snapshot, submission->agent) : NULL;
     char barred[sizeof owner->id.text + 4] = "";
     if (owner != NULL) {
         snprintf(barred, sizeof barred, "[\"%s\"]", owner->id.text);
@@ -136,8 +136,8 @@ static void write_leaf(const struct transaction *transaction, const struct submi
         {"gate", .text = ACTION_GATE_NAMES[GATE_RUN]},
         {"index", .integer = express->record},
         {"payloads", .json = buffer_slice(&express->hashes)},
-        {"people", .integer = authority->people_record},
-        {"policy", .integer = authority->policy_record},
+        {"people", .integer = snapshot->people_record},
+        {"policy", .integer = snapshot->policy_record},
         {"rules", .json = buffer_slice(&express->rules)},
         {"status", .text = ACTION_STATUS_NAMES[express->status]},
         {"time", .text = time.text},

@@ -35,7 +35,7 @@ void express_release(struct express *express);
 MUST_CHECK enum status express_prepare(const struct ledger *ledger, struct submission *submission,
                                        struct error *error);
 
-/* Under the authority that decided it. `idempotency` may be NULL. */
+/* Under the snapshot that decided it. `idempotency` may be NULL. */
 MUST_CHECK enum status express_record(struct transaction *transaction,
                                       struct submission *submission, const struct hash *idempotency,
                                       struct error *error);

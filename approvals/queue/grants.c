@@ -11,13 +11,14 @@ static bool is_change_set(const char *tool, enum policy_enforcement enforcement)
     return enforcement == POLICY_ENFORCED_BY_SANDBOX && strcmp(tool, "write_file") == 0;
 }
 
-static enum status check_grantable(const struct authority *authority, const struct action *action,
+static enum status check_grantable(const struct snapshot *snapshot, const struct action *action,
                                    struct error *error)
 {
     if (action_changes_policy(action)) {
         return fail(error, STATUS_INVALID, "a grant never covers a change of policy");
     }
-    if (plan_is_tool(action->tool) || action->is_untrusted || verdicts_ask(action->verdicts)) {
+    if (plan_is_tool(action->tool) || action->is_untrusted ||
+        verifier_verdicts_ask(action->verdicts)) {
         return fail(error, STATUS_INVALID,
                     "a grant never covers a plan, untrusted data or what a verifier asks about");
     }
@@ -25,13 +26,13 @@ static enum status check_grantable(const struct authority *authority, const stru
         return fail(error, STATUS_INVALID, "a grant never covers a change set");
     }
     const struct policy_action asked = {
-        .agent = authority_name_of(authority, action->agent),
-        .profile = authority_profile_of(authority, authority_find(authority, action->agent)),
+        .agent = snapshot_name_of(snapshot, action->agent),
+        .profile = snapshot_profile_of(snapshot, snapshot_find(snapshot, action->agent)),
         .tool = action->tool,
         .args = action->args,
     };
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(policy_decide(authority->policy, &asked, NULL, &decision, error));
+    TRY(policy_decide(snapshot->policy, &asked, NULL, &decision, error));
     if (decision.unknowable) {
         return fail(error, STATUS_INVALID,
                     "a grant never covers a command that cannot be known without running it");
@@ -42,7 +43,7 @@ static enum status check_grantable(const struct authority *authority, const stru
 enum status grants_check_offer(const struct transaction *transaction, const struct action *action,
                                const json_t *terms, struct error *error)
 {
-    TRY(check_grantable(transaction->authority, action, error));
+    TRY(check_grantable(transaction->snapshot, action, error));
     bool covers = false;
     TRY(grant_terms_cover(terms, action, action->args, &covers, error));
     if (!covers) {
@@ -75,16 +76,17 @@ enum status grants_make(struct transaction *transaction, const struct action *ac
     return store_grant_add(transaction->store, &grant, action->tool, error);
 }
 
-bool grants_voters_stand(const struct authority *authority, const struct action *origin,
+bool grants_voters_stand(const struct snapshot *snapshot, const struct action *origin,
                          const struct string_list *barred)
 {
     const struct quorum_question question = {
         .gate = GATE_RUN, .grant = grant_terms_of(origin), .barred = barred};
-    return question.grant != NULL && quorum_is_met(authority, origin, &question);
+    return question.grant != NULL && quorum_is_met(snapshot, origin, &question);
 }
 
-enum status grants_cover(const struct authority *authority, const struct action *origin,
-                         const struct cover_question *question, bool *covers, struct error *error)
+enum status grants_cover(const struct snapshot *snapshot, const struct action *origin,
+                         const struct plan_coverage_query *question, bool *covers,
+                         struct error *error)
 {
     const struct policy_action *asked = question->asked;
     const struct policy_decision *decision = question->decision;
@@ -92,9 +94,9 @@ enum status grants_cover(const struct authority *authority, const struct action 
     if (decision->unknowable || is_change_set(asked->tool, decision->enforcement) ||
         origin->args == NULL || strcmp(origin->tool, asked->tool) != 0 ||
         origin->enforcement != decision->enforcement ||
-        !step_same_context(origin->context, question->context) ||
-        !needs_cover(&origin->gates[GATE_RUN].needs, decision) ||
-        !grants_voters_stand(authority, origin, question->barred)) {
+        !action_same_context(origin->context, question->context) ||
+        !requirements_cover(&origin->gates[GATE_RUN].requirements, decision) ||
+        !grants_voters_stand(snapshot, origin, question->barred)) {
         return STATUS_OK;
     }
     return grant_terms_cover(grant_terms_of(origin), origin, asked->args, covers, error);
@@ -104,10 +106,10 @@ enum status grants_find(const struct transaction *transaction, const struct subm
                         const struct string_list *barred, struct store_grant *grant,
                         struct error *error)
 {
-    const struct cover_question question = {.asked = &submission->asked,
-                                            .decision = &submission->decision,
-                                            .context = submission->context,
-                                            .barred = barred};
+    const struct plan_coverage_query question = {.asked = &submission->asked,
+                                                 .decision = &submission->decision,
+                                                 .context = submission->context,
+                                                 .barred = barred};
     AUTO_GRANTS struct store_grants usable = {0};
     TRY(store_grants_usable(transaction->store, submission->agent->id.text, submission->asked.tool,
                             transaction->now_ms, &usable, error));
@@ -115,7 +117,7 @@ enum status grants_find(const struct transaction *transaction, const struct subm
         AUTO_ACTION struct action origin = {0};
         TRY(queue_load(transaction, usable.items[at].action.text, &origin, error));
         bool covers = false;
-        TRY(grants_cover(transaction->authority, &origin, &question, &covers, error));
+        TRY(grants_cover(transaction->snapshot, &origin, &question, &covers, error));
         if (covers) {
             *grant = usable.items[at];
             break;
@@ -134,7 +136,7 @@ enum status grants_recheck(const struct transaction *transaction, const struct a
     }
     AUTO_ACTION struct action origin = {0};
     TRY(queue_load(transaction, grant.action.text, &origin, error));
-    if (!grants_voters_stand(transaction->authority, &origin, &action->barred)) {
+    if (!grants_voters_stand(transaction->snapshot, &origin, &action->barred)) {
         return fail(error, STATUS_CONFLICT, "someone who gave its grant is no longer eligible");
     }
     return STATUS_OK;
@@ -143,7 +145,7 @@ enum status grants_recheck(const struct transaction *transaction, const struct a
 enum status grants_revoke(struct transaction *transaction, const char *id, const char *actor,
                           struct error *error)
 {
-    if (!principal_has_role(authority_find(transaction->authority, actor),
+    if (!principal_has_role(snapshot_find(transaction->snapshot, actor),
                             ROLE_APPROVER | ROLE_ADMIN)) {
         return fail(error, STATUS_FORBIDDEN, "only an approver or an admin revokes a grant");
     }

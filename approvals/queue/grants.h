@@ -22,12 +22,12 @@ MUST_CHECK enum status grants_make(struct transaction *transaction, const struct
                                    const json_t *terms, json_t *record, struct error *error);
 
 /* Pure: whether the grant that `origin` made answers the question, if it can still be used. */
-MUST_CHECK enum status grants_cover(const struct authority *authority, const struct action *origin,
-                                    const struct cover_question *question, bool *covers,
+MUST_CHECK enum status grants_cover(const struct snapshot *snapshot, const struct action *origin,
+                                    const struct plan_coverage_query *question, bool *covers,
                                     struct error *error);
 
 /* Pure: whether those who gave it are eligible still, and not among the `barred`. */
-bool grants_voters_stand(const struct authority *authority, const struct action *origin,
+bool grants_voters_stand(const struct snapshot *snapshot, const struct action *origin,
                          const struct string_list *barred);
 
 /* The oldest grant that covers what the policy would ask about; `grant` stays zeroed if none. */

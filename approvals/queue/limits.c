@@ -11,8 +11,8 @@ enum status limits_check_rate(const struct transaction *transaction, struct subm
 {
     const struct policy_limits *limits = &submission->asked.profile->limits;
     /* An objection is always recorded, or the action could be sent again until it passes. */
-    if (limits->rate_count == 0 || verdicts_ask(submission->verdicts) ||
-        verdicts_sum(submission->verdicts, submission->context) == VERDICT_DENY) {
+    if (limits->rate_count == 0 || verifier_verdicts_ask(submission->verdicts) ||
+        verifier_verdicts_sum(submission->verdicts, submission->context) == VERDICT_DENY) {
         return STATUS_OK;
     }
     int64_t window_start_ms = transaction->now_ms - limits->rate_window_ms + 1;
@@ -47,16 +47,17 @@ enum status limits_check_room(const struct transaction *transaction, struct subm
 {
     /* There was room when its verifiers were asked, and only so many can be asked at once. */
     if (action_status_is_final(status) ||
-        (verdicts_ask(submission->verdicts) && !submission->is_uninspected)) {
+        (verifier_verdicts_ask(submission->verdicts) && !submission->is_uninspected)) {
         return STATUS_OK;
     }
     if (plan_is_tool(submission->asked.tool)) {
         TRY(check_plans(transaction, submission, error));
     }
     /* A run may end up waiting for a person too, and by then it is too late to refuse. */
-    bool may_be_held = status == ACTION_APPROVED &&
-                       (slice_is(json_get_slice(submission->context, "writes"), "staged") ||
-                        verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD);
+    bool may_be_held =
+        status == ACTION_APPROVED &&
+        (slice_is(json_get_slice(submission->context, "writes"), "staged") ||
+         verifier_verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD);
     int64_t limit = status == ACTION_PENDING || may_be_held
                         ? submission->asked.profile->limits.pending
                         : QUEUE_MOST_APPROVED;

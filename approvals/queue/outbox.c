@@ -17,10 +17,11 @@ static bool share_any(const struct string_list *left, const struct string_list *
 
 static bool gate_asks(const struct gate *gate, const struct string_list *groups, bool only_added)
 {
-    for (size_t at = 0; at < gate->needs.count; at++) {
-        const struct policy_need *need = &gate->needs.items[at];
-        if ((!only_added && share_any(&need->groups, groups)) ||
-            (quorum_has_escalated(gate, need) && share_any(&need->escalate_groups, groups))) {
+    for (size_t at = 0; at < gate->requirements.count; at++) {
+        const struct policy_requirement *requirement = &gate->requirements.items[at];
+        if ((!only_added && share_any(&requirement->groups, groups)) ||
+            (quorum_has_escalated(gate, requirement) &&
+             share_any(&requirement->escalate_groups, groups))) {
             return true;
         }
     }
@@ -42,7 +43,7 @@ static bool concerns_groups(const struct action *action, const struct string_lis
            gate_asks(&action->gates[GATE_CHANGES], groups, false);
 }
 
-static bool wants(const struct outbox_route *route, const struct authority *authority,
+static bool wants(const struct outbox_route *route, const struct snapshot *snapshot,
                   const struct action *action)
 {
     if ((route->events >> action->status & 1) == 0 ||
@@ -53,7 +54,7 @@ static bool wants(const struct outbox_route *route, const struct authority *auth
         return true;
     }
     const struct policy_profile *profile =
-        authority_profile_of(authority, authority_find(authority, action->agent));
+        snapshot_profile_of(snapshot, snapshot_find(snapshot, action->agent));
     return profile != NULL && string_list_has(&route->profiles, slice_of(profile->name));
 }
 
@@ -92,14 +93,15 @@ static enum status note_for(struct transaction *transaction, const struct outbox
                             const struct action *action, enum action_status before,
                             struct error *error)
 {
-    bool was_held =
-        action->gates[GATE_RUN].needs.count + action->gates[GATE_CHANGES].needs.count > 0;
+    bool was_held = action->gates[GATE_RUN].requirements.count +
+                        action->gates[GATE_CHANGES].requirements.count >
+                    0;
     bool has_cards = false;
     if (route->keeps_cards && was_held && before != ACTION_UNBORN) {
         TRY(update_cards(transaction, route, action, &has_cards, error));
     }
     bool is_news = action->status != before || has_just_escalated(action);
-    if (!is_news || !wants(route, transaction->authority, action)) {
+    if (!is_news || !wants(route, transaction->snapshot, action)) {
         return STATUS_OK;
     }
     if (!route->keeps_cards || action->status != ACTION_PENDING) {

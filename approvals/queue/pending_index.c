@@ -35,8 +35,8 @@ static enum status hash_audience(const struct action *action, struct hash_text *
     buffer_printf(&facts, "%s %" PRId64, action->agent,
                   action->gates[action_first_gate(action)].people_record);
     json_append(&facts, json_object_get(gate_record_of(action), "needs"));
-    for (size_t at = 0; at < gate->needs.count; at++) {
-        buffer_printf(&facts, " %d", quorum_has_escalated(gate, &gate->needs.items[at]));
+    for (size_t at = 0; at < gate->requirements.count; at++) {
+        buffer_printf(&facts, " %d", quorum_has_escalated(gate, &gate->requirements.items[at]));
     }
     for (size_t at = 0; at < action->barred.count; at++) {
         buffer_printf(&facts, " barred %s", action->barred.items[at]);
@@ -89,7 +89,8 @@ static enum status put_hold(struct store *store, const struct action *action, st
     return store_hold_put(store, &hold, error);
 }
 
-enum status holds_follow(struct store *store, const struct action *action, struct error *error)
+enum status pending_index_follow(struct store *store, const struct action *action,
+                                 struct error *error)
 {
     struct slice actor = json_get_slice(record_of(action, 0), "actor");
     if (slice_starts_with(actor, ID_USER)) {

@@ -1,8 +1,9 @@
-/* Keeps the index of store/holds.h, which the inbox, statistics and searches by person read. */
+/* Keeps the index of store/pending_index.h, which the inbox, statistics and searches by person
+ * read. */
 #pragma once
 
 #include "approvals/model/action.h"
 
 /* Call once the action has absorbed a new record. Writes nothing for one that nobody was asked. */
-MUST_CHECK enum status holds_follow(struct store *store, const struct action *action,
-                                    struct error *error);
+MUST_CHECK enum status pending_index_follow(struct store *store, const struct action *action,
+                                            struct error *error);

@@ -6,7 +6,8 @@
 
 /* Cancels the waiting changes, but for one with these `args` and needs, which goes to `kept`. */
 static enum status withdraw_others(struct transaction *transaction, const json_t *args,
-                                   const json_t *needs, struct action *kept, struct error *error)
+                                   const json_t *requirements, struct action *kept,
+                                   struct error *error)
 {
     const struct store_action_filter filter = {
         .status = ACTION_STATUS_NAMES[ACTION_PENDING],
@@ -23,13 +24,13 @@ static enum status withdraw_others(struct transaction *transaction, const json_t
             transaction->now_ms < waiting.expires_ms &&
             waiting.gates[GATE_RUN].policy_record == transaction->head.policy_record &&
             json_same(json_object_get(args, "hash"), json_object_get(waiting.args, "hash")) &&
-            json_same(needs, json_object_get(waiting.entries.items[0].record, "needs"));
+            json_same(requirements, json_object_get(waiting.entries.items[0].record, "needs"));
         if (is_same) {
             *kept = waiting;
             waiting = (struct action){0};
         } else {
-            TRY(step_end(transaction, &waiting, ACTION_CANCELLED,
-                         "The policy file has changed again.", error));
+            TRY(transition_end(transaction, &waiting, ACTION_CANCELLED,
+                               "The policy file has changed again.", error));
         }
     }
     return STATUS_OK;
@@ -42,18 +43,20 @@ enum status queue_withdraw_policies(struct transaction *transaction, struct erro
 }
 
 enum status queue_propose_policy(struct transaction *transaction, json_t *args,
-                                 const struct policy_need *need, struct action *action,
-                                 struct error *error)
+                                 const struct policy_requirement *requirement,
+                                 struct action *action, struct error *error)
 {
-    AUTO_JSON json_t *needs = NULL;
-    TRY(json_yield(&needs, needs_to_json(&need, 1), error));
-    TRY(withdraw_others(transaction, args, needs, action, error));
+    AUTO_JSON json_t *requirements = NULL;
+    TRY(json_yield(&requirements, requirements_to_json(&requirement, 1), error));
+    TRY(withdraw_others(transaction, args, requirements, action, error));
     if (action->status == ACTION_PENDING) {
         return STATUS_OK;
     }
     char reason[] = "The policy is governed: a change takes force only once it is approved.";
-    const struct policy_decision decision = {
-        .effect = POLICY_ASK, .reason = reason, .needs = &need, .need_count = 1};
+    const struct policy_decision decision = {.effect = POLICY_ASK,
+                                             .reason = reason,
+                                             .requirements = &requirement,
+                                             .requirement_count = 1};
     TRY(id_generate(ID_ACTION, &action->id, error));
     AUTO_JSON json_t *context = json_object();
     AUTO_ENTRY struct audit_entry entry = {
@@ -68,8 +71,8 @@ enum status queue_propose_policy(struct transaction *transaction, json_t *args,
         .args = args,
         .context = context,
     };
-    TRY(step_put_gate(transaction, &decision, digest, &entry, error));
-    const struct step step = {
+    TRY(transition_put_gate(transaction, &decision, digest, &entry, error));
+    const struct transition transition = {
         .type = RECORD_SUBMITTED, .actor = ACTOR_OPERATOR, .status = ACTION_PENDING};
-    return step_take(transaction, action, &step, &entry, error);
+    return transition_take(transaction, action, &transition, &entry, error);
 }

@@ -1,7 +1,7 @@
 /*
  * The queue, as agents and people use it. Every front end and every way to vote comes here.
  *
- * Each command works within a write transaction, checks who is asking against the authority of that
+ * Each command works within a write transaction, checks who is asking against the snapshot of that
  * moment, and leaves the action as it then stands in a zeroed `action`. runs.h has the other half.
  */
 #pragma once
@@ -41,7 +41,7 @@ struct step_of_plan {
 /* An action that has been decided, on any thread, and is yet to be recorded. */
 struct submission {
     struct id id;
-    const struct authority *authority; /* which it was decided under */
+    const struct snapshot *snapshot; /* which it was decided under */
     const struct principal *agent;
     struct policy_action asked;
     struct policy_decision decision;
@@ -58,7 +58,7 @@ struct submission {
 
     struct step_of_plan step;
 
-    bool rejoins; /* an identical call that is still open takes its place: see rejoin.h */
+    bool rejoins; /* an identical call that is still open takes its place: see dedupe.h */
 
     /* For the case that it is held. Each may be NULL. */
     json_t *pins;        /* fingerprints of the files that it names, to join its context */
@@ -70,7 +70,7 @@ struct submission {
     struct express express;
 
     /* Set by queue_submit(). */
-    bool is_outdated; /* the authority has changed: decide again. Nothing was recorded */
+    bool is_outdated; /* the snapshot has changed: decide again. Nothing was recorded */
     bool is_repeat;   /* `action` is the earlier one with this idempotency key, or the rejoined */
     int64_t retry_after_ms;
 };
@@ -100,12 +100,13 @@ MUST_CHECK enum status queue_foresee(const struct transaction *transaction,
                                      struct id *grant, struct error *error);
 
 /*
- * Holds a changed policy for `need`, and cancels other changes that are waiting. If the same change
- * is waiting already, `action` is that one. `args` has the file under "policy", and its "hash".
+ * Holds a changed policy for `requirement`, and cancels other changes that are waiting. If the same
+ * change is waiting already, `action` is that one. `args` has the file under "policy", and its
+ * "hash".
  */
 MUST_CHECK enum status queue_propose_policy(struct transaction *transaction, json_t *args,
-                                            const struct policy_need *need, struct action *action,
-                                            struct error *error);
+                                            const struct policy_requirement *requirement,
+                                            struct action *action, struct error *error);
 
 /* Cancels every change of policy that is waiting. */
 MUST_CHECK enum status queue_withdraw_policies(struct transaction *transaction,

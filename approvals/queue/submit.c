@@ -81,10 +81,10 @@ bool queue_verifies_first(const struct submission *submission)
 {
     const struct policy_decision *decision = &submission->decision;
     bool can_wait = decision->effect == POLICY_ALLOW && decision->charge_count == 0 &&
-                    verdicts_can_wait(submission->asked.tool, decision->enforcement,
-                                      submission->asked.args, submission->context);
+                    verifier_verdicts_can_wait(submission->asked.tool, decision->enforcement,
+                                               submission->asked.args, submission->context);
     return decision->effect != POLICY_DENY && !can_wait &&
-           verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD;
+           verifier_verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD;
 }
 
 enum status queue_is_worth_verifying(const struct transaction *transaction,
@@ -104,7 +104,7 @@ enum status queue_is_worth_verifying(const struct transaction *transaction,
         status = interpreters_admit(transaction, submission, &loss, error);
     }
     *is_worth = repeated == 0 && status == STATUS_OK && loss.message[0] == '\0' &&
-                !authority_is_frozen(submission->authority, submission->agent->id.text);
+                !snapshot_is_frozen(submission->snapshot, submission->agent->id.text);
     return status == STATUS_THROTTLED ? STATUS_OK : status;
 }
 
@@ -147,7 +147,7 @@ static enum status find_earlier_votes(const struct transaction *transaction,
                                       const struct submission *submission,
                                       struct admission *admission, struct error *error)
 {
-    if (verdicts_ask(submission->verdicts) || submission->asked.is_untrusted ||
+    if (verifier_verdicts_ask(submission->verdicts) || submission->asked.is_untrusted ||
         plan_is_tool(submission->asked.tool)) {
         return STATUS_OK;
     }
@@ -157,13 +157,14 @@ static enum status find_earlier_votes(const struct transaction *transaction,
         TRY(interpreters_are_plans_own(transaction, submission, &may_be_covered, error));
     }
     if (may_be_covered) {
-        const struct cover_question question = {
+        const struct plan_coverage_query question = {
             submission->step.place, &submission->asked, &submission->decision,
             submission->context,    submission->pins,   &admission->barred,
         };
         AUTO_ACTION struct action plan = {0};
         TRY(queue_load(transaction, submission->step.plan, &plan, error));
-        TRY(cover_holds(transaction->authority, &plan, &question, &admission->is_covered, error));
+        TRY(plan_coverage_holds(transaction->snapshot, &plan, &question, &admission->is_covered,
+                                error));
     }
     return admission->is_covered
                ? STATUS_OK
@@ -173,14 +174,15 @@ static enum status find_earlier_votes(const struct transaction *transaction,
 static enum status admit(const struct transaction *transaction, struct submission *submission,
                          struct admission *admission, struct error *error)
 {
-    const struct authority *authority = submission->authority;
+    const struct snapshot *snapshot = submission->snapshot;
     struct policy_decision *decision = &submission->decision;
     const struct account account = {transaction, submission->agent->id.text};
-    admission->is_frozen = authority_is_frozen(authority, submission->agent->id.text);
+    admission->is_frozen = snapshot_is_frozen(snapshot, submission->agent->id.text);
     TRY(admission->is_frozen ? deny_as_frozen(decision, error)
-                             : budgets_settle(authority->policy, &submission->asked, read_spent,
+                             : budgets_settle(snapshot->policy, &submission->asked, read_spent,
                                               &account, &admission->spent, decision, error));
-    TRY(verdicts_tighten(submission->verdicts, submission->asked.profile, decision, error));
+    TRY(verifier_verdicts_tighten(submission->verdicts, submission->asked.profile, decision,
+                                  error));
     if (decision->effect == POLICY_DENY) {
         admission->status = ACTION_DENIED;
         return STATUS_OK;
@@ -195,8 +197,8 @@ static enum status admit(const struct transaction *transaction, struct submissio
         return STATUS_OK;
     }
     struct slice asker = slice_trim(slice_of(submission->on_behalf_of));
-    TRY(bar(admission, authority_owner_of(authority, submission->agent), error));
-    TRY(bar(admission, authority_find_name(authority, PRINCIPAL_USER, asker), error));
+    TRY(bar(admission, snapshot_owner_of(snapshot, submission->agent), error));
+    TRY(bar(admission, snapshot_find_name(snapshot, PRINCIPAL_USER, asker), error));
     if (decision->effect == POLICY_ASK) {
         TRY(find_earlier_votes(transaction, submission, admission, error));
     }
@@ -261,11 +263,11 @@ static enum status put_admission(const struct transaction *transaction,
         TRY(json_put(record, "grant", json_string(admission->grant.id.text), error));
     }
     if (admission->status == ACTION_AUTHORIZED) {
-        return step_put_expiry(transaction, record, submission->asked.profile->approval.expires_ms,
-                               error);
+        return transition_put_expiry(transaction, record,
+                                     submission->asked.profile->approval.expires_ms, error);
     }
     return admission->status == ACTION_APPROVED
-               ? step_put_expiry(transaction, record, STEP_START_WITHIN_MS, error)
+               ? transition_put_expiry(transaction, record, ACTION_START_WITHIN_MS, error)
                : STATUS_OK;
 }
 
@@ -283,7 +285,7 @@ static enum status put_ties(struct transaction *transaction, const struct submis
                       admission->is_covered ? json_true() : NULL)) != 0) {
         return fail_memory(error);
     }
-    TRY(step_put_verdicts(submission->verdicts, submission->findings, entry, error));
+    TRY(transition_put_verdicts(submission->verdicts, submission->findings, entry, error));
     if (admission->loss.message[0] != '\0') {
         return interpreters_forget(transaction, submission, error);
     }
@@ -318,12 +320,12 @@ static enum status record_submission(struct transaction *transaction,
                   submission->on_behalf_of, "cause",
                   admission->status == ACTION_FAILED ? failure : NULL),
     };
-    TRY(step_put_gate(transaction, &submission->decision, digest, &entry, error));
+    TRY(transition_put_gate(transaction, &submission->decision, digest, &entry, error));
     TRY(put_admission(transaction, submission, admission, entry.record, error));
     TRY(put_ties(transaction, submission, admission, &entry, error));
 
     struct hash idempotency;
-    struct step step = {
+    struct transition step = {
         .type = RECORD_SUBMITTED,
         .actor = edit == NULL ? digest.agent : edit->editor,
         .status = admission->status,
@@ -333,7 +335,7 @@ static enum status record_submission(struct transaction *transaction,
         step.idempotency = &idempotency;
     }
     action->id = submission->id;
-    return step_take(transaction, action, &step, &entry, error);
+    return transition_take(transaction, action, &step, &entry, error);
 }
 
 static enum status spend(struct transaction *transaction, const struct submission *submission,
@@ -354,18 +356,18 @@ static enum status check_edit(struct transaction *transaction, const struct edit
                               struct action *original, struct admission *admission,
                               struct error *error)
 {
-    const struct principal *editor = authority_find(transaction->authority, edit->editor);
+    const struct principal *editor = snapshot_find(transaction->snapshot, edit->editor);
     TRY(queue_load(transaction, edit->action, original, error));
-    TRY(step_catch_up(transaction, original, error));
+    TRY(transition_catch_up(transaction, original, error));
     if (original->status != ACTION_PENDING) {
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
                     ACTION_STATUS_NAMES[original->status]);
     }
-    TRY(quorum_check_voter(transaction->authority, original, editor, error));
+    TRY(quorum_check_voter(transaction->snapshot, original, editor, error));
     if (!same_text(edit->digest, original->gates[original->gate].digest)) {
         return fail(error, STATUS_CONFLICT, "the digest is not this action's");
     }
-    if (authority_is_frozen(transaction->authority, original->agent)) {
+    if (snapshot_is_frozen(transaction->snapshot, original->agent)) {
         return fail(error, STATUS_CONFLICT,
                     "its agent is frozen, so the edit would only be denied");
     }
@@ -391,7 +393,7 @@ static enum status check_edit_or_log(struct transaction *transaction, const stru
 static enum status supersede(struct transaction *transaction, const struct submission *submission,
                              struct action *original, struct error *error)
 {
-    if (original->life != 0) {
+    if (original->interpreter_id != 0) {
         TRY(interpreters_drop_followers(transaction, original, error));
     }
     struct error cause;
@@ -400,9 +402,9 @@ static enum status supersede(struct transaction *transaction, const struct submi
         json_pack("{ss}", "superseded_by", submission->id.text),
         json_pack("{ss ss*}", "cause", cause.message, "comment", submission->edit->comment),
     };
-    const struct step step = {
+    const struct transition step = {
         .type = RECORD_ENDED, .actor = submission->edit->editor, .status = ACTION_CANCELLED};
-    return step_take(transaction, original, &step, &entry, error);
+    return transition_take(transaction, original, &step, &entry, error);
 }
 
 /* Verifiers are not troubled with what looks throttled, and the limit may have lifted since. */
@@ -420,7 +422,7 @@ static enum status check_verified(const struct transaction *transaction,
 enum status queue_submit(struct transaction *transaction, struct submission *submission,
                          struct action *action, struct error *error)
 {
-    submission->is_outdated = submission->authority->generation != transaction->head.generation;
+    submission->is_outdated = submission->snapshot->generation != transaction->head.generation;
     if (submission->is_outdated) {
         return STATUS_OK;
     }
@@ -429,7 +431,7 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     } else if (submission->step.plan != NULL && submission->edit == NULL) {
         TRY(plans_check_step(transaction, &submission->step, error));
     } else if (submission->rejoins) {
-        TRY(rejoin_find(transaction, submission, action, error));
+        TRY(dedupe_find(transaction, submission, action, error));
     }
     if (submission->is_repeat) {
         return STATUS_OK;

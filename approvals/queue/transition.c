@@ -14,7 +14,7 @@ static int64_t next_deadline_ms(const struct transaction *transaction, const str
         return plan_is_tool(action->tool) ? 0 : runs_lease_end_ms(transaction);
     }
     const struct gate *gate = &action->gates[action->gate];
-    int64_t wait_ms = needs_next_escalation_ms(&gate->needs, gate->escalated_ms);
+    int64_t wait_ms = requirements_next_escalation_ms(&gate->requirements, gate->escalated_ms);
     if (action->status == ACTION_PENDING && wait_ms != 0 &&
         gate->since_ms + wait_ms < action->expires_ms) {
         return gate->since_ms + wait_ms;
@@ -22,15 +22,15 @@ static int64_t next_deadline_ms(const struct transaction *transaction, const str
     return action->expires_ms;
 }
 
-static enum step_access access_of(const struct action *action)
+static enum workspace_access access_of(const struct action *action)
 {
     if (action->gate == GATE_CHANGES) {
-        return STEP_APPLIES;
+        return ACCESS_APPLIES;
     }
     if (!slice_is(json_get_slice(action->context, "writes"), "none")) {
-        return STEP_WRITES;
+        return ACCESS_WRITES;
     }
-    return json_object_get(action->context, "files") == NULL ? STEP_READS : STEP_PINS;
+    return json_object_get(action->context, "files") == NULL ? ACCESS_READS : ACCESS_PINS;
 }
 
 static struct store_action row_of(const struct transaction *transaction,
@@ -53,32 +53,34 @@ static struct store_action row_of(const struct transaction *transaction,
         const char *server = json_get_text(json_object_get(action->context, "server"), "name");
         if (server != NULL) {
             row.folder = server;
-            row.access = STEP_CALLS;
+            row.access = ACCESS_CALLS;
         }
     }
     return row;
 }
 
-enum status step_take(struct transaction *transaction, struct action *action,
-                      const struct step *step, struct audit_entry *entry, struct error *error)
+enum status transition_take(struct transaction *transaction, struct action *action,
+                            const struct transition *transition, struct audit_entry *entry,
+                            struct error *error)
 {
-    if (!action_may_move(step->type, action->status, step->status)) {
+    if (!action_may_move(transition->type, action->status, transition->status)) {
         return fail(error, STATUS_CONFLICT, "the action is %s",
                     ACTION_STATUS_NAMES[action->status]);
     }
     int64_t previous = action_last_record(action);
     TRY(json_put(entry->record, "action", json_string(action->id.text), error));
-    TRY(json_put(entry->record, "status", json_string(ACTION_STATUS_NAMES[step->status]), error));
+    TRY(json_put(entry->record, "status", json_string(ACTION_STATUS_NAMES[transition->status]),
+                 error));
     if (previous != 0) {
         TRY(json_put(entry->record, "previous", json_integer(previous), error));
     }
-    TRY(transaction_append(transaction, step->type, step->actor, entry, error));
+    TRY(transaction_append(transaction, transition->type, transition->actor, entry, error));
     enum action_status before = action->status;
     TRY(action_absorb(action, entry, error));
     transaction->arrivals[action->status] += action->status != before;
     TRY(outbox_note(transaction, action, before, error));
-    TRY(holds_follow(transaction->store, action, error));
-    if (action->life != 0) {
+    TRY(pending_index_follow(transaction->store, action, error));
+    if (action->interpreter_id != 0) {
         TRY(interpreters_follow(transaction, action, error));
     }
     if (action->plan != NULL || plan_is_tool(action->tool)) {
@@ -88,13 +90,14 @@ enum status step_take(struct transaction *transaction, struct action *action,
     struct store_action row = row_of(transaction, action);
     transaction->schedule_changed |= previous != 0 || row.deadline_ms != 0;
     if (previous == 0) {
-        row.idempotency = step->idempotency;
+        row.idempotency = transition->idempotency;
         return store_action_add(transaction->store, &row, error);
     }
     TRY(string_list_add(&transaction->moved_actions, slice_of(row.id), error));
     /* A write_file may have been staged for a diff, and then cancelled before it ran. */
-    bool may_have_files = action->gate == GATE_CHANGES || strcmp(action->tool, "write_file") == 0 ||
-                          (action->life != 0 && json_object_get(action->args, "upload") != NULL);
+    bool may_have_files =
+        action->gate == GATE_CHANGES || strcmp(action->tool, "write_file") == 0 ||
+        (action->interpreter_id != 0 && json_object_get(action->args, "upload") != NULL);
     if (action_status_is_final(action->status) && may_have_files) {
         TRY(string_list_add(&transaction->spent_sets, slice_of(row.id), error));
         if (store_is_shared(transaction->store)) {
@@ -104,53 +107,56 @@ enum status step_take(struct transaction *transaction, struct action *action,
     return store_action_move(transaction->store, &row, previous, error);
 }
 
-enum status step_take_plain(struct transaction *transaction, struct action *action,
-                            const struct step *step, const char *cause, struct error *error)
+enum status transition_take_plain(struct transaction *transaction, struct action *action,
+                                  const struct transition *transition, const char *cause,
+                                  struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_pack("{ss*}", "cause", cause)};
-    return step_take(transaction, action, step, &entry, error);
+    return transition_take(transaction, action, transition, &entry, error);
 }
 
-enum status step_stop(struct transaction *transaction, struct action *action, const char *actor,
-                      const char *cause, const char *comment, struct error *error)
+enum status transition_stop(struct transaction *transaction, struct action *action,
+                            const char *actor, const char *cause, const char *comment,
+                            struct error *error)
 {
     if (action->is_stopping || action->is_applying) {
         return STATUS_OK;
     }
     bool is_running = action->status == ACTION_RUNNING;
-    const struct step step = {
+    const struct transition transition = {
         .type = is_running ? RECORD_STOPPING : RECORD_ENDED,
         .actor = actor,
         .status = is_running ? ACTION_RUNNING : ACTION_CANCELLED,
     };
     AUTO_ENTRY struct audit_entry entry = {
         json_object(), json_pack("{ss ss*}", "cause", cause, "comment", comment)};
-    return step_take(transaction, action, &step, &entry, error);
+    return transition_take(transaction, action, &transition, &entry, error);
 }
 
-enum status step_end(struct transaction *transaction, struct action *action,
-                     enum action_status status, const char *cause, struct error *error)
+enum status transition_end(struct transaction *transaction, struct action *action,
+                           enum action_status status, const char *cause, struct error *error)
 {
-    const struct step step = {.type = RECORD_ENDED, .actor = ACTOR_GATEWAY, .status = status};
-    return step_take_plain(transaction, action, &step, cause, error);
+    const struct transition transition = {
+        .type = RECORD_ENDED, .actor = ACTOR_GATEWAY, .status = status};
+    return transition_take_plain(transaction, action, &transition, cause, error);
 }
 
-enum status step_put_authority(const struct transaction *transaction, json_t *record,
-                               struct error *error)
+enum status transition_put_snapshot(const struct transaction *transaction, json_t *record,
+                                    struct error *error)
 {
-    TRY(json_put(record, "policy", json_integer(transaction->authority->policy_record), error));
-    return json_put(record, "people", json_integer(transaction->authority->people_record), error);
+    TRY(json_put(record, "policy", json_integer(transaction->snapshot->policy_record), error));
+    return json_put(record, "people", json_integer(transaction->snapshot->people_record), error);
 }
 
-enum status step_put_expiry(const struct transaction *transaction, json_t *record, int64_t span_ms,
-                            struct error *error)
+enum status transition_put_expiry(const struct transaction *transaction, json_t *record,
+                                  int64_t span_ms, struct error *error)
 {
     return json_put(record, "expires_at",
                     json_string(clock_format(transaction->now_ms + span_ms).text), error);
 }
 
-enum status step_put_verdicts(json_t *verdicts, json_t *findings, struct audit_entry *entry,
-                              struct error *error)
+enum status transition_put_verdicts(json_t *verdicts, json_t *findings, struct audit_entry *entry,
+                                    struct error *error)
 {
     if (json_array_size(verdicts) > 0) {
         TRY(json_put(entry->record, "verifiers", json_incref(verdicts), error));
@@ -160,21 +166,22 @@ enum status step_put_verdicts(json_t *verdicts, json_t *findings, struct audit_e
                : json_put(entry->contents, "findings", json_incref(findings), error);
 }
 
-static enum status put_needs(const struct transaction *transaction,
-                             const struct policy_decision *decision, json_t *record,
-                             struct error *error)
+static enum status put_requirements(const struct transaction *transaction,
+                                    const struct policy_decision *decision, json_t *record,
+                                    struct error *error)
 {
     int64_t shortest_ms = INT64_MAX;
-    for (size_t at = 0; at < decision->need_count; at++) {
-        if (decision->needs[at]->expires_ms < shortest_ms) {
-            shortest_ms = decision->needs[at]->expires_ms;
+    for (size_t at = 0; at < decision->requirement_count; at++) {
+        if (decision->requirements[at]->expires_ms < shortest_ms) {
+            shortest_ms = decision->requirements[at]->expires_ms;
         }
     }
-    if (decision->need_count == 0) {
+    if (decision->requirement_count == 0) {
         return fail(error, STATUS_SYSTEM, "the policy asks, and names nobody to ask");
     }
-    TRY(json_put(record, "needs", needs_to_json(decision->needs, decision->need_count), error));
-    return step_put_expiry(transaction, record, shortest_ms, error);
+    TRY(json_put(record, "needs",
+                 requirements_to_json(decision->requirements, decision->requirement_count), error));
+    return transition_put_expiry(transaction, record, shortest_ms, error);
 }
 
 static enum status put_decision(const struct transaction *transaction,
@@ -182,7 +189,7 @@ static enum status put_decision(const struct transaction *transaction,
                                 struct error *error)
 {
     json_t *record = entry->record;
-    TRY(step_put_authority(transaction, record, error));
+    TRY(transition_put_snapshot(transaction, record, error));
     TRY(json_put(record, "evaluator", json_integer(POLICY_EVALUATOR_VERSION), error));
     TRY(json_put(record, "effect", json_string(POLICY_EFFECT_NAMES[decision->effect]), error));
     TRY(json_put(record, "rules", json_from_strings(&decision->rules), error));
@@ -190,15 +197,15 @@ static enum status put_decision(const struct transaction *transaction,
         TRY(json_put(record, "exhausted", json_from_strings(&decision->exhausted), error));
     }
     if (decision->effect == POLICY_ASK) {
-        TRY(put_needs(transaction, decision, record, error));
+        TRY(put_requirements(transaction, decision, record, error));
     }
     return json_put(entry->contents, "decision",
-                    policy_decision_to_json(transaction->authority->policy, decision), error);
+                    policy_decision_to_json(transaction->snapshot->policy, decision), error);
 }
 
-enum status step_put_gate(const struct transaction *transaction,
-                          const struct policy_decision *decision, struct digest_input digest,
-                          struct audit_entry *entry, struct error *error)
+enum status transition_put_gate(const struct transaction *transaction,
+                                const struct policy_decision *decision, struct digest_input digest,
+                                struct audit_entry *entry, struct error *error)
 {
     struct digest_salt salt;
     struct hash_text text;
@@ -221,29 +228,29 @@ enum status step_put_gate(const struct transaction *transaction,
     return put_decision(transaction, decision, entry, error);
 }
 
-enum status step_catch_up(struct transaction *transaction, struct action *action,
-                          struct error *error)
+enum status transition_catch_up(struct transaction *transaction, struct action *action,
+                                struct error *error)
 {
     bool is_waiting = action->status == ACTION_PENDING || action->status == ACTION_APPROVED;
     if (!is_waiting || transaction->now_ms < next_deadline_ms(transaction, action)) {
         return STATUS_OK;
     }
     if (transaction->now_ms >= action->expires_ms) {
-        return step_end(transaction, action, ACTION_EXPIRED,
-                        action->status == ACTION_PENDING ? "It was not approved in time."
-                                                         : "It could not be started in time.",
-                        error);
+        return transition_end(transaction, action, ACTION_EXPIRED,
+                              action->status == ACTION_PENDING ? "It was not approved in time."
+                                                               : "It could not be started in time.",
+                              error);
     }
-    const struct step step = {
+    const struct transition transition = {
         .type = RECORD_ESCALATED, .actor = ACTOR_GATEWAY, .status = ACTION_PENDING};
-    return step_take_plain(transaction, action, &step, NULL, error);
+    return transition_take_plain(transaction, action, &transition, NULL, error);
 }
 
 enum status queue_load_at(const struct transaction *transaction, int64_t record,
                           struct action *action, struct error *error)
 {
     AUTO_ENTRIES struct entries entries = {0};
-    TRY(entries_load_chain(transaction->store, record, &entries, error));
+    TRY(record_load_chain(transaction->store, record, &entries, error));
     for (size_t at = 0; at < entries.count; at++) {
         TRY(action_absorb(action, &entries.items[at], error));
     }

@@ -25,19 +25,19 @@ enum status queue_log_refusal(struct transaction *transaction, const struct ball
 static enum status check_ballot(struct transaction *transaction, const struct ballot *ballot,
                                 struct action *action, struct error *error)
 {
-    const struct authority *authority = transaction->authority;
-    const struct principal *voter = authority_find(authority, ballot->voter);
+    const struct snapshot *snapshot = transaction->snapshot;
+    const struct principal *voter = snapshot_find(snapshot, ballot->voter);
     if (!principal_has_role(voter, ROLE_APPROVER)) {
         return fail(error, STATUS_FORBIDDEN, "only an enabled person with the approver role votes");
     }
     TRY(queue_load(transaction, ballot->action, action, error));
-    TRY(step_catch_up(transaction, action, error));
+    TRY(transition_catch_up(transaction, action, error));
     if (action->status != ACTION_PENDING) {
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
                     ACTION_STATUS_NAMES[action->status]);
     }
-    TRY(ballot->approves ? quorum_check_approval(authority, action, voter, ballot->via, error)
-                         : quorum_check_voter(authority, action, voter, error));
+    TRY(ballot->approves ? quorum_check_approval(snapshot, action, voter, ballot->via, error)
+                         : quorum_check_voter(snapshot, action, voter, error));
     if ((ballot->approves || ballot->digest != NULL) &&
         !slice_is(slice_of(ballot->digest), action->gates[action->gate].digest)) {
         return fail(error, STATUS_CONFLICT,
@@ -46,7 +46,7 @@ static enum status check_ballot(struct transaction *transaction, const struct ba
     if (!ballot->approves) {
         return STATUS_OK;
     }
-    TRY(step_recheck_or_end(transaction, action, error));
+    TRY(recheck_or_end(transaction, action, error));
     return ballot->grant == NULL ? STATUS_OK
                                  : grants_check_offer(transaction, action, ballot->grant, error);
 }
@@ -59,7 +59,7 @@ static enum action_status status_at_quorum(const struct transaction *transaction
     }
     /* An authorized action may be run without a claim, so a frozen agent's waits as approved. */
     bool is_released = action->enforcement == POLICY_ENFORCED_BY_CALLER &&
-                       !authority_is_frozen(transaction->authority, action->agent);
+                       !snapshot_is_frozen(transaction->snapshot, action->agent);
     return is_released ? ACTION_AUTHORIZED : ACTION_APPROVED;
 }
 
@@ -75,19 +75,19 @@ static enum status count_approval(struct transaction *transaction, const struct 
         .grant = ballot->grant,
     };
     struct quorum_question question = {.gate = action->gate, .new_vote = &vote};
-    if (!quorum_is_met(transaction->authority, action, &question)) {
+    if (!quorum_is_met(transaction->snapshot, action, &question)) {
         *status = ACTION_PENDING;
         return STATUS_OK;
     }
     *status = status_at_quorum(transaction, action);
     if (*status != ACTION_SUCCEEDED) {
         int64_t span_ms = *status == ACTION_AUTHORIZED
-                              ? needs_expiry_ms(&action->gates[action->gate].needs)
-                              : STEP_START_WITHIN_MS;
-        TRY(step_put_expiry(transaction, record, span_ms, error));
+                              ? requirements_expiry_ms(&action->gates[action->gate].requirements)
+                              : ACTION_START_WITHIN_MS;
+        TRY(transition_put_expiry(transaction, record, span_ms, error));
     }
     question.grant = ballot->grant;
-    if (ballot->grant != NULL && quorum_is_met(transaction->authority, action, &question)) {
+    if (ballot->grant != NULL && quorum_is_met(transaction->snapshot, action, &question)) {
         return grants_make(transaction, action, ballot->grant, record, error);
     }
     return STATUS_OK;
@@ -103,12 +103,13 @@ static enum status record_vote(struct transaction *transaction, const struct bal
         json_pack("{ss* sO* sO*}", "comment", ballot->comment, "grant", ballot->grant, "assertion",
                   ballot->assertion),
     };
-    TRY(step_put_authority(transaction, entry.record, error));
-    struct step step = {.type = RECORD_VOTED, .actor = ballot->voter, .status = ACTION_REJECTED};
+    TRY(transition_put_snapshot(transaction, entry.record, error));
+    struct transition transition = {
+        .type = RECORD_VOTED, .actor = ballot->voter, .status = ACTION_REJECTED};
     if (ballot->approves) {
-        TRY(count_approval(transaction, ballot, action, entry.record, &step.status, error));
+        TRY(count_approval(transaction, ballot, action, entry.record, &transition.status, error));
     }
-    TRY(step_take(transaction, action, &step, &entry, error));
+    TRY(transition_take(transaction, action, &transition, &entry, error));
     if (action->status != ACTION_SUCCEEDED) {
         return STATUS_OK;
     }

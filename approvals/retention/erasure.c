@@ -39,10 +39,10 @@ static enum status is_on_behalf_of(const struct transaction *transaction, int64_
                                    const char *person, bool *is, struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(entries_load_one(transaction->store, record, &entry, error));
+    TRY(record_load(transaction->store, record, &entry, error));
     const struct principal *named =
-        authority_find_name(transaction->authority, PRINCIPAL_USER,
-                            slice_trim(json_get_slice(entry.contents, "on_behalf_of")));
+        snapshot_find_name(transaction->snapshot, PRINCIPAL_USER,
+                           slice_trim(json_get_slice(entry.contents, "on_behalf_of")));
     *is = named != NULL && id_is(&named->id, person);
     return STATUS_OK;
 }
@@ -152,10 +152,10 @@ static enum status check_erasable(const struct selection *selection, const struc
     }
     TRY(check_action_holds(selection, action, error));
     bool is_drawn_on = false;
-    if (action->granted != NULL || action->plan != NULL || action->life != 0) {
+    if (action->granted != NULL || action->plan != NULL || action->interpreter_id != 0) {
         TRY(store_action_is_drawn_on(transaction->store, action->id.text, action->agent,
-                                     action->plan, action->life, transaction->now_ms, &is_drawn_on,
-                                     error));
+                                     action->plan, action->interpreter_id, transaction->now_ms,
+                                     &is_drawn_on, error));
     }
     return is_drawn_on ? fail(error, STATUS_CONFLICT,
                               "its grant, its plan or its interpreter is still in use")
@@ -166,7 +166,8 @@ typedef enum status erasure_check(const struct selection *selection, const struc
                                   struct error *error);
 
 static enum status load_checked(const struct selection *selection, const char *id,
-                                erasure_check *check, struct outline *outline, struct error *error)
+                                erasure_check *check, struct action_header *header,
+                                struct error *error)
 {
     struct store *store = selection->transaction->store;
     int64_t record = 0;
@@ -174,8 +175,8 @@ static enum status load_checked(const struct selection *selection, const char *i
     if (record == 0) {
         return queue_fail_missing(error, id);
     }
-    TRY(outline_load(store, record, OUTLINE_RECORDS, outline, error));
-    enum status status = check(selection, &outline->action, error);
+    TRY(action_header_load(store, record, ACTION_HEADER_RECORDS, header, error));
+    enum status status = check(selection, &header->action, error);
     return status == STATUS_CONFLICT
                ? fail_within(error, status, "nothing is erased, as %s must be kept", id)
                : status;
@@ -197,7 +198,7 @@ static enum status select_whole(struct selection *selection, const struct action
 static enum status select_step(struct selection *selection, struct id id, struct error *error)
 {
     while (id.text[0] != '\0') {
-        AUTO_OUTLINE struct outline step = {0};
+        AUTO_ACTION_HEADER struct action_header step = {0};
         TRY(load_checked(selection, id.text, check_erasable, &step, error));
         TRY(select_whole(selection, &step.action, error));
         id = id_from(step.action.supersedes);
@@ -208,11 +209,11 @@ static enum status select_step(struct selection *selection, struct id id, struct
 /* With a plan go its steps, which repeat its arguments. */
 static enum status select_action(struct selection *selection, const char *id, struct error *error)
 {
-    AUTO_OUTLINE struct outline outline = {0};
-    TRY(load_checked(selection, id, check_erasable, &outline, error));
-    TRY(select_whole(selection, &outline.action, error));
+    AUTO_ACTION_HEADER struct action_header header = {0};
+    TRY(load_checked(selection, id, check_erasable, &header, error));
+    TRY(select_whole(selection, &header.action, error));
     struct store_steps steps = {0};
-    TRY(plan_is_tool(outline.action.tool)
+    TRY(plan_is_tool(header.action.tool)
             ? store_steps_read(selection->transaction->store, id, &steps, error)
             : STATUS_OK);
     for (size_t at = 0; at < COUNT_OF(steps.items); at++) {
@@ -245,7 +246,7 @@ static enum status select_personal(struct selection *selection, const struct aud
         return is_theirs ? store_indexes_add(&selection->whole, index, error) : STATUS_OK;
     }
     /* An action that names them needs their name, to be understood and to be replayed. */
-    AUTO_OUTLINE struct outline named = {0};
+    AUTO_ACTION_HEADER struct action_header named = {0};
     TRY(selection->holds.count == 0 ? STATUS_OK
                                     : load_checked(selection, json_get_text(record, "action"),
                                                    check_action_holds, &named, error));
@@ -256,8 +257,8 @@ static enum status select_personal(struct selection *selection, const struct aud
             TRY(is_on_behalf_of(selection->transaction, index, person, &is_theirs, error));
         }
         if (is_theirs && (is_actor || at == ON_BEHALF_OF)) {
-            AUTO_OUTLINE struct outline outline = {0};
-            TRY(load_checked(selection, json_get_text(record, "action"), check_erasable, &outline,
+            AUTO_ACTION_HEADER struct action_header header = {0};
+            TRY(load_checked(selection, json_get_text(record, "action"), check_erasable, &header,
                              error));
             TRY(store_indexes_add(&selection->partly[at], index, error));
         }
@@ -279,7 +280,7 @@ static enum status select_replaced_policy(struct selection *selection, const jso
         return STATUS_OK;
     }
     AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(entries_load_one(selection->transaction->store, replaced, &entry, error));
+    TRY(record_load(selection->transaction->store, replaced, &entry, error));
     return json_object_size(entry.contents) == 0
                ? STATUS_OK
                : store_indexes_add(&selection->whole, replaced, error);
@@ -292,18 +293,18 @@ static enum status select_old_action(struct selection *selection, const char *id
         return STATUS_OK;
     }
     TRY(json_put(selection->seen_actions, id, json_true(), error));
-    AUTO_OUTLINE struct outline outline = {0};
-    enum status status = load_checked(selection, id, check_erasable, &outline, error);
+    AUTO_ACTION_HEADER struct action_header header = {0};
+    enum status status = load_checked(selection, id, check_erasable, &header, error);
     if (status != STATUS_OK && status != STATUS_CONFLICT) {
         return status;
     }
-    const struct entries *entries = &outline.action.entries;
+    const struct entries *entries = &header.action.entries;
     if (status == STATUS_CONFLICT || audit_time_of(entries->items[entries->count - 1].record,
                                                    "time") >= selection->erasure->before_ms) {
         selection->erasure->kept_actions++;
         return STATUS_OK;
     }
-    return select_whole(selection, &outline.action, error);
+    return select_whole(selection, &header.action, error);
 }
 
 static enum status select_old(struct selection *selection, const struct audit_entry *entry,
@@ -336,8 +337,8 @@ static enum status select_candidates(struct selection *selection, struct error *
             continue;
         }
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(outline_load_record(selection->transaction->store, candidates->items[at], &entry,
-                                error));
+        TRY(action_header_load_record(selection->transaction->store, candidates->items[at], &entry,
+                                      error));
         if (erasure->person == NULL && audit_time_of(entry.record, "time") >= erasure->before_ms) {
             erasure->next_record = 0;
             break;
@@ -379,7 +380,7 @@ static enum status shut_out(struct selection *selection, struct error *error)
 {
     struct transaction *transaction = selection->transaction;
     const struct principal *person =
-        authority_find(transaction->authority, selection->erasure->person);
+        snapshot_find(transaction->snapshot, selection->erasure->person);
     if (person == NULL || person->identity == NULL) {
         return fail(error, STATUS_CONFLICT, "this person has been erased already");
     }
@@ -415,5 +416,5 @@ enum status erasure_apply(struct transaction *transaction, void *context, struct
                                    error));
         }
     }
-    return erasure->person != NULL ? transaction_change_authority(transaction, error) : STATUS_OK;
+    return erasure->person != NULL ? transaction_change_snapshot(transaction, error) : STATUS_OK;
 }

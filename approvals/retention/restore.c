@@ -18,10 +18,11 @@ static enum status end_open_actions(struct transaction *transaction, struct rest
         for (size_t at = 0; at < ids.count; at++) {
             AUTO_ACTION struct action action = {0};
             TRY(queue_load(transaction, ids.items[at], &action, error));
-            TRY(step_end(transaction, &action, ACTION_UNKNOWN,
-                         "The gateway was restored from a backup, made while this was open. It may "
-                         "have run since.",
-                         error));
+            TRY(transition_end(
+                transaction, &action, ACTION_UNKNOWN,
+                "The gateway was restored from a backup, made while this was open. It may "
+                "have run since.",
+                error));
             tally->ended_actions++;
         }
     }
@@ -40,8 +41,8 @@ static enum status end_what_lasts(struct transaction *transaction, struct restor
     AUTO_INTERPRETERS struct store_interpreters alive = {0};
     TRY(store_interpreters_alive(transaction->store, NULL, &alive, error));
     for (size_t at = 0; at < alive.count; at++) {
-        TRY(interpreters_end(transaction, alive.items[at].life, ACTOR_OPERATOR, INTERPRETER_RESTART,
-                             error));
+        TRY(interpreters_end(transaction, alive.items[at].interpreter_id, ACTOR_OPERATOR,
+                             INTERPRETER_RESTART, error));
     }
     return store_forget_ways_in(transaction->store, NULL, error);
 }

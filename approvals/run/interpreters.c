@@ -55,13 +55,13 @@ enum status interpreters_admit(const struct transaction *transaction,
         return STATUS_OK;
     }
     bool uploads = json_object_get(submission->asked.args, "upload") != NULL;
-    if (called.life != 0 && !uploads) {
+    if (called.interpreter_id != 0 && !uploads) {
         return STATUS_OK;
     }
     AUTO_INTERPRETERS struct store_interpreters alive = {0};
     TRY(store_interpreters_alive(transaction->store, submission->agent->id.text, &alive, error));
     int64_t most = submission->asked.profile->limits.interpreters;
-    if (called.life == 0 && (int64_t)alive.count >= most) {
+    if (called.interpreter_id == 0 && (int64_t)alive.count >= most) {
         return fail(error, STATUS_THROTTLED,
                     "this agent is at its limit of %" PRId64 " interpreters; use or end one", most);
     }
@@ -83,8 +83,8 @@ enum status interpreters_are_plans_own(const struct transaction *transaction,
     int64_t others = 0;
     if (interpreters_name_in(submission) != NULL) {
         TRY(find_called(transaction, submission, &called, error));
-        TRY(store_calls_outside(transaction->store, called.life, submission->step.plan, &others,
-                                error));
+        TRY(store_calls_outside(transaction->store, called.interpreter_id, submission->step.plan,
+                                &others, error));
     }
     *are = others == 0;
     return STATUS_OK;
@@ -94,12 +94,12 @@ enum status interpreters_drop_followers(struct transaction *transaction,
                                         const struct action *original, struct error *error)
 {
     AUTO_STRINGS struct string_list ids = {0};
-    TRY(store_calls_open(transaction->store, original->life, &ids, error));
+    TRY(store_calls_open(transaction->store, original->interpreter_id, &ids, error));
     for (size_t left = ids.count; left > 0 && !id_is(&original->id, ids.items[left - 1]); left--) {
         AUTO_ACTION struct action call = {0};
         TRY(queue_load(transaction, ids.items[left - 1], &call, error));
-        TRY(step_end(transaction, &call, ACTION_STALE,
-                     "An earlier call to its interpreter was edited.", error));
+        TRY(transition_end(transaction, &call, ACTION_STALE,
+                           "An earlier call to its interpreter was edited.", error));
     }
     return STATUS_OK;
 }
@@ -109,8 +109,8 @@ enum status interpreters_join(struct transaction *transaction, const struct subm
 {
     struct store_interpreter called;
     TRY(find_called(transaction, submission, &called, error));
-    if (called.life == 0) {
-        called = (struct store_interpreter){.life = transaction->head.size,
+    if (called.interpreter_id == 0) {
+        called = (struct store_interpreter){.interpreter_id = transaction->head.size,
                                             .agent = submission->agent->id,
                                             .used_ms = transaction->now_ms};
         slice_copy_into(slice_of(interpreters_name_in(submission)), called.name,
@@ -118,7 +118,7 @@ enum status interpreters_join(struct transaction *transaction, const struct subm
         TRY(store_interpreter_put(transaction->store, &called, error));
     }
     TRY(json_put(record, "interpreter", json_string(called.name), error));
-    return json_put(record, "life", json_integer(called.life), error);
+    return json_put(record, "life", json_integer(called.interpreter_id), error);
 }
 
 enum status interpreters_forget(struct transaction *transaction,
@@ -126,7 +126,7 @@ enum status interpreters_forget(struct transaction *transaction,
 {
     struct store_interpreter called;
     TRY(find_called(transaction, submission, &called, error));
-    return store_interpreter_remove(transaction->store, called.life, error);
+    return store_interpreter_remove(transaction->store, called.interpreter_id, error);
 }
 
 enum status interpreters_follow(struct transaction *transaction, const struct action *action,
@@ -134,22 +134,23 @@ enum status interpreters_follow(struct transaction *transaction, const struct ac
 {
     struct store *store = transaction->store;
     if (action->entries.count == 1) {
-        return store_call_add(store, action->life, action_first_record(action), action->id.text,
-                              json_object_get(action->args, "upload") != NULL, error);
+        return store_call_add(store, action->interpreter_id, action_first_record(action),
+                              action->id.text, json_object_get(action->args, "upload") != NULL,
+                              error);
     }
     if (!action_status_is_final(action->status)) {
         return STATUS_OK;
     }
     transaction->interpreters_changed = true;
     struct store_interpreter called;
-    TRY(store_call_close(store, action->life, action_first_record(action), error));
-    TRY(store_interpreter_read(store, action->life, &called, error));
-    if (called.life == 0 || called.gone[0] != '\0') {
+    TRY(store_call_close(store, action->interpreter_id, action_first_record(action), error));
+    TRY(store_interpreter_read(store, action->interpreter_id, &called, error));
+    if (called.interpreter_id == 0 || called.gone[0] != '\0') {
         return STATUS_OK;
     }
     called.used_ms = transaction->now_ms;
     return called.node.text[0] == '\0' && called.open_calls == 0
-               ? store_interpreter_remove(store, called.life, error)
+               ? store_interpreter_remove(store, called.interpreter_id, error)
                : store_interpreter_put(store, &called, error);
 }
 
@@ -162,8 +163,8 @@ static int64_t lease_end_ms(const struct transaction *transaction)
 static const struct policy_profile *profile_of(const struct transaction *transaction,
                                                const struct store_interpreter *interpreter)
 {
-    const struct authority *authority = transaction->authority;
-    return authority_profile_of(authority, authority_find(authority, interpreter->agent.text));
+    const struct snapshot *snapshot = transaction->snapshot;
+    return snapshot_profile_of(snapshot, snapshot_find(snapshot, interpreter->agent.text));
 }
 
 enum status interpreters_start_call(struct transaction *transaction, const char *node,
@@ -171,13 +172,13 @@ enum status interpreters_start_call(struct transaction *transaction, const char 
                                     struct error *error)
 {
     struct store_interpreter called;
-    TRY(store_interpreter_read(transaction->store, action->life, &called, error));
-    if (called.life == 0 || called.node.text[0] != '\0') {
+    TRY(store_interpreter_read(transaction->store, action->interpreter_id, &called, error));
+    if (called.interpreter_id == 0 || called.node.text[0] != '\0') {
         return STATUS_OK;
     }
     called.node = id_from(node);
     called.lease_ms = lease_end_ms(transaction);
-    called.policy_record = transaction->authority->policy_record;
+    called.policy_record = transaction->snapshot->policy_record;
     slice_copy_into(slice_of(profile_of(transaction, &called)->name), called.profile,
                     sizeof called.profile);
     TRY(json_put(record, "fresh", json_true(), error));
@@ -191,30 +192,31 @@ static enum status end_open_calls(struct transaction *transaction,
     struct error loss;
     tell_loss(interpreter, &loss);
     AUTO_STRINGS struct string_list ids = {0};
-    TRY(store_calls_open(transaction->store, interpreter->life, &ids, error));
+    TRY(store_calls_open(transaction->store, interpreter->interpreter_id, &ids, error));
     for (size_t at = 0; at < ids.count; at++) {
         AUTO_ACTION struct action call = {0};
         TRY(queue_load(transaction, ids.items[at], &call, error));
         if (call.status != ACTION_RUNNING) {
-            TRY(step_end(transaction, &call, ACTION_STALE, loss.message, error));
+            TRY(transition_end(transaction, &call, ACTION_STALE, loss.message, error));
         } else if (strcmp(interpreter->gone, INTERPRETER_ENDED) == 0) {
-            TRY(step_stop(transaction, &call, actor, "Its interpreter was ended.", NULL, error));
+            TRY(transition_stop(transaction, &call, actor, "Its interpreter was ended.", NULL,
+                                error));
         }
     }
     return STATUS_OK;
 }
 
-enum status interpreters_end(struct transaction *transaction, int64_t life, const char *actor,
-                             const char *why, struct error *error)
+enum status interpreters_end(struct transaction *transaction, int64_t interpreter_id,
+                             const char *actor, const char *why, struct error *error)
 {
     struct store_interpreter ended;
-    TRY(store_interpreter_read(transaction->store, life, &ended, error));
-    if (ended.life == 0 || ended.gone[0] != '\0') {
+    TRY(store_interpreter_read(transaction->store, interpreter_id, &ended, error));
+    if (ended.interpreter_id == 0 || ended.gone[0] != '\0') {
         return STATUS_OK;
     }
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{ss ss sI ss}", "agent", ended.agent.text, "interpreter", ended.name, "life",
-                  (json_int_t)life, "why", why),
+                  (json_int_t)interpreter_id, "why", why),
         json_object(),
     };
     TRY(transaction_append(transaction, RECORD_INTERPRETER_ENDED, actor, &entry, error));
@@ -222,27 +224,28 @@ enum status interpreters_end(struct transaction *transaction, int64_t life, cons
     transaction->schedule_changed = true;
     slice_copy_into(slice_of(why), ended.gone, sizeof ended.gone);
     /* An agent that has ended its own needs no telling. */
-    TRY(id_is(&ended.agent, actor) ? store_interpreter_remove(transaction->store, life, error)
-                                   : store_interpreter_put(transaction->store, &ended, error));
+    TRY(id_is(&ended.agent, actor)
+            ? store_interpreter_remove(transaction->store, interpreter_id, error)
+            : store_interpreter_put(transaction->store, &ended, error));
     return end_open_calls(transaction, &ended, actor, error);
 }
 
 enum status interpreters_end_by_request(struct transaction *transaction, const char *agent,
                                         const char *name, const char *actor, struct error *error)
 {
-    const struct authority *authority = transaction->authority;
-    const struct principal *asker = authority_find(authority, actor);
+    const struct snapshot *snapshot = transaction->snapshot;
+    const struct principal *asker = snapshot_find(snapshot, actor);
     if (strcmp(agent, actor) != 0 && !principal_has_role(asker, ROLE_ADMIN) &&
-        asker != authority_owner_of(authority, authority_find(authority, agent))) {
+        asker != snapshot_owner_of(snapshot, snapshot_find(snapshot, agent))) {
         return fail(error, STATUS_FORBIDDEN,
                     "only its agent, that agent's owner or an admin ends an interpreter");
     }
     struct store_interpreter found;
     TRY(store_interpreter_find(transaction->store, agent, name, &found, error));
-    if (found.life == 0 || found.gone[0] != '\0') {
+    if (found.interpreter_id == 0 || found.gone[0] != '\0') {
         return fail(error, STATUS_NOT_FOUND, "there is no interpreter \"%s\"", name);
     }
-    return interpreters_end(transaction, found.life, actor, INTERPRETER_ENDED, error);
+    return interpreters_end(transaction, found.interpreter_id, actor, INTERPRETER_ENDED, error);
 }
 
 static void bring_forward(int64_t *next_ms, int64_t due_ms)
@@ -254,18 +257,18 @@ static void bring_forward(int64_t *next_ms, int64_t due_ms)
 static const char *end_of(const struct transaction *transaction, const char *node, bool is_grace,
                           const struct store_interpreter *interpreter, int64_t *next_ms)
 {
-    const struct authority *authority = transaction->authority;
+    const struct snapshot *snapshot = transaction->snapshot;
     const struct policy_profile *profile = profile_of(transaction, interpreter);
     bool is_own = id_is(&interpreter->node, node);
     if (!is_own && !is_grace && interpreter->lease_ms <= transaction->now_ms) {
         return INTERPRETER_RESTART;
     }
-    if (authority_is_frozen(authority, interpreter->agent.text) ||
-        !principal_has_role(authority_find(authority, interpreter->agent.text), ROLE_AGENT)) {
+    if (snapshot_is_frozen(snapshot, interpreter->agent.text) ||
+        !principal_has_role(snapshot_find(snapshot, interpreter->agent.text), ROLE_AGENT)) {
         return INTERPRETER_FROZEN;
     }
     if (profile == NULL || strcmp(profile->name, interpreter->profile) != 0 ||
-        interpreter->policy_record != authority->policy_record) {
+        interpreter->policy_record != snapshot->policy_record) {
         return INTERPRETER_POLICY;
     }
     if (interpreter->open_calls == 0) {
@@ -295,7 +298,8 @@ enum status interpreters_sweep(struct transaction *transaction, const char *node
         const char *why =
             has_started ? end_of(transaction, node, is_grace, interpreter, next_ms) : NULL;
         if (why != NULL) {
-            TRY(interpreters_end(transaction, interpreter->life, ACTOR_GATEWAY, why, error));
+            TRY(interpreters_end(transaction, interpreter->interpreter_id, ACTOR_GATEWAY, why,
+                                 error));
             continue;
         }
         if (id_is(&interpreter->node, node) && interpreter->lease_ms != 0 &&
@@ -315,7 +319,7 @@ enum status interpreters_end_own(struct transaction *transaction, void *node, st
     TRY(store_interpreters_alive(transaction->store, NULL, &alive, error));
     for (size_t at = 0; at < alive.count; at++) {
         if (id_is(&alive.items[at].node, node)) {
-            TRY(interpreters_end(transaction, alive.items[at].life, ACTOR_GATEWAY,
+            TRY(interpreters_end(transaction, alive.items[at].interpreter_id, ACTOR_GATEWAY,
                                  INTERPRETER_RESTART, error));
         }
     }

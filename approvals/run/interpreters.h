@@ -62,7 +62,7 @@ MUST_CHECK enum status interpreters_start_call(struct transaction *transaction, 
                                                struct error *error);
 
 /* Logs the end, and makes the calls that wait stale. Does nothing if it has ended already. */
-MUST_CHECK enum status interpreters_end(struct transaction *transaction, int64_t life,
+MUST_CHECK enum status interpreters_end(struct transaction *transaction, int64_t interpreter_id,
                                         const char *actor, const char *why, struct error *error);
 
 /* By its agent, that agent's owner, or an admin. Also stops a call that is running. */

@@ -123,10 +123,10 @@ static enum status skip_step(struct transaction *transaction, const struct plan_
 {
     const struct action *plan = &state->action;
     const struct plan_step *written = &state->graph.steps[place];
-    const struct authority *authority = transaction->authority;
+    const struct snapshot *snapshot = transaction->snapshot;
     char reason[] = "It was not put to the policy.";
     struct policy_decision decision = {.effect = POLICY_DENY, .reason = reason};
-    policy_offers_tool(authority_profile_of(authority, authority_find(authority, plan->agent)),
+    policy_offers_tool(snapshot_profile_of(snapshot, snapshot_find(snapshot, plan->agent)),
                        written->tool, &decision.enforcement);
     AUTO_ACTION struct action action = {0};
     TRY(id_generate(ID_ACTION, &action.id, error));
@@ -143,9 +143,10 @@ static enum status skip_step(struct transaction *transaction, const struct plan_
                                         .tool = written->tool,
                                         .args = written->args,
                                         .context = context};
-    TRY(step_put_gate(transaction, &decision, digest, &entry, error));
-    const struct step step = {.type = RECORD_SUBMITTED, .actor = ACTOR_GATEWAY, .status = status};
-    return step_take(transaction, &action, &step, &entry, error);
+    TRY(transition_put_gate(transaction, &decision, digest, &entry, error));
+    const struct transition step = {
+        .type = RECORD_SUBMITTED, .actor = ACTOR_GATEWAY, .status = status};
+    return transition_take(transaction, &action, &step, &entry, error);
 }
 
 enum status plans_tidy(struct transaction *transaction, const char *id, struct error *error)
@@ -162,12 +163,12 @@ enum status plans_tidy(struct transaction *transaction, const char *id, struct e
         return STATUS_OK;
     }
     if (state.action.is_stopping) {
-        return step_end(transaction, &state.action, ACTION_CANCELLED, NULL, error);
+        return transition_end(transaction, &state.action, ACTION_CANCELLED, NULL, error);
     }
     TRY(store_steps_read(transaction->store, id, &state.steps, error));
     size_t wrong = first_wrong(&state, NULL);
     if (wrong == state.graph.count) {
-        return step_end(transaction, &state.action, ACTION_SUCCEEDED, NULL, error);
+        return transition_end(transaction, &state.action, ACTION_SUCCEEDED, NULL, error);
     }
     /* Back to where it began, which no cycle can keep from ending. */
     for (size_t earlier = wrong; earlier < state.graph.count;
@@ -176,7 +177,7 @@ enum status plans_tidy(struct transaction *transaction, const char *id, struct e
     }
     error_set(&cause, "Step \"%s\" ended as %s.", state.graph.steps[wrong].id,
               ACTION_STATUS_NAMES[state.steps.items[wrong].status]);
-    return step_end(transaction, &state.action, ACTION_FAILED, cause.message, error);
+    return transition_end(transaction, &state.action, ACTION_FAILED, cause.message, error);
 }
 
 enum status plans_fail_step(struct transaction *transaction, const char *id, size_t place,
@@ -195,7 +196,7 @@ enum status plans_end_stale(struct transaction *transaction, const char *id, con
     AUTO_PLAN_STATE struct plan_state state = {0};
     TRY(plans_load(transaction, id, &state, error));
     return state.steps.born_count == 0
-               ? step_end(transaction, &state.action, ACTION_STALE, cause, error)
+               ? transition_end(transaction, &state.action, ACTION_STALE, cause, error)
                : fail(error, STATUS_CONFLICT, "the plan has begun already");
 }
 
@@ -203,9 +204,9 @@ enum status plans_check_step(const struct transaction *transaction, const struct
                              struct error *error)
 {
     int64_t record = 0;
-    AUTO_OUTLINE struct outline plan = {0};
+    AUTO_ACTION_HEADER struct action_header plan = {0};
     TRY(store_action_find(transaction->store, step->plan, &record, error));
-    TRY(outline_load(transaction->store, record, OUTLINE_RECORDS, &plan, error));
+    TRY(action_header_load(transaction->store, record, ACTION_HEADER_RECORDS, &plan, error));
     TRY(check_running(&plan.action, error));
     struct store_steps steps;
     TRY(store_steps_read(transaction->store, step->plan, &steps, error));
@@ -226,7 +227,7 @@ enum status plans_stop_steps(struct transaction *transaction, const char *id, co
         }
         AUTO_ACTION struct action action = {0};
         TRY(queue_load_at(transaction, step->record, &action, error));
-        TRY(step_stop(transaction, &action, actor, "Its plan was cancelled.", NULL, error));
+        TRY(transition_stop(transaction, &action, actor, "Its plan was cancelled.", NULL, error));
     }
     return STATUS_OK;
 }
@@ -236,7 +237,7 @@ enum status plans_follow(struct transaction *transaction, const struct action *a
 {
     if (action->plan == NULL) {
         return action->status == ACTION_RUNNING
-                   ? string_list_include(&transaction->stirred_plans, slice_of(action->id.text),
+                   ? string_list_include(&transaction->woken_plans, slice_of(action->id.text),
                                          error)
                    : STATUS_OK;
     }
@@ -249,6 +250,6 @@ enum status plans_follow(struct transaction *transaction, const struct action *a
         return string_list_add(&transaction->moved_actions, slice_of(action->plan), error);
     }
     return action_status_is_final(action->status)
-               ? string_list_include(&transaction->stirred_plans, slice_of(action->plan), error)
+               ? string_list_include(&transaction->woken_plans, slice_of(action->plan), error)
                : STATUS_OK;
 }

@@ -19,12 +19,12 @@ enum status runs_renew(struct transaction *transaction, const char *node, const 
 }
 
 /* Why no run of this agent may go on, or NULL. */
-static const char *halt_of(const struct authority *authority, const char *agent)
+static const char *halt_of(const struct snapshot *snapshot, const char *agent)
 {
-    if (authority_is_frozen(authority, agent)) {
+    if (snapshot_is_frozen(snapshot, agent)) {
         return "It was stopped because its agent was frozen.";
     }
-    if (!principal_has_role(authority_find(authority, agent), ROLE_AGENT)) {
+    if (!principal_has_role(snapshot_find(snapshot, agent), ROLE_AGENT)) {
         return "It was stopped because its agent was disabled.";
     }
     return NULL;
@@ -38,7 +38,7 @@ static bool holds_lease(const struct action *action, const char *node)
 enum status runs_watch(struct transaction *transaction, const char *node, struct run_watch *watch,
                        struct error *error)
 {
-    const char *halt = halt_of(transaction->authority, watch->agent.text);
+    const char *halt = halt_of(transaction->snapshot, watch->agent.text);
     int64_t record = 0;
     TRY(store_action_find(transaction->store, watch->action.text, &record, error));
     if (halt == NULL && record == watch->seen_record) {
@@ -47,9 +47,9 @@ enum status runs_watch(struct transaction *transaction, const char *node, struct
     AUTO_ACTION struct action action = {0};
     TRY(queue_load_at(transaction, record, &action, error));
     if (halt != NULL && holds_lease(&action, node) && !action.is_stopping && !action.is_applying) {
-        const struct step step = {
+        const struct transition transition = {
             .type = RECORD_STOPPING, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
-        TRY(step_take_plain(transaction, &action, &step, halt, error));
+        TRY(transition_take_plain(transaction, &action, &transition, halt, error));
     }
     watch->seen_record = record;
     watch->must_stop = !holds_lease(&action, node) || action.is_stopping;
@@ -86,7 +86,7 @@ enum status runs_look_up_step(const struct transaction *transaction, const char 
 static const char *stop_of(const struct transaction *transaction, const struct action *action)
 {
     return action->is_stopping ? "It was stopped before its changes were applied."
-                               : halt_of(transaction->authority, action->agent);
+                               : halt_of(transaction->snapshot, action->agent);
 }
 
 static enum status begin_entry(const struct run_report *report, struct audit_entry *entry,
@@ -96,7 +96,7 @@ static enum status begin_entry(const struct run_report *report, struct audit_ent
     TRY(json_yield(&entry->contents,
                    json_pack("{sO* sO*}", "result", report->result, "hosts", report->hosts),
                    error));
-    TRY(step_put_verdicts(report->verdicts, report->findings, entry, error));
+    TRY(transition_put_verdicts(report->verdicts, report->findings, entry, error));
     if (report->layers == NULL || report->layers->count == 0) {
         return STATUS_OK;
     }
@@ -110,8 +110,9 @@ static enum status end(struct transaction *transaction, struct action *action,
     if (cause != NULL) {
         TRY(json_put(entry->contents, "cause", json_from_bytes(slice_of(cause)), error));
     }
-    const struct step step = {.type = RECORD_ENDED, .actor = ACTOR_GATEWAY, .status = status};
-    return step_take(transaction, action, &step, entry, error);
+    const struct transition transition = {
+        .type = RECORD_ENDED, .actor = ACTOR_GATEWAY, .status = status};
+    return transition_take(transaction, action, &transition, entry, error);
 }
 
 /* The plan's voters saw the path and the content of a write_file, which is asked about once. */
@@ -120,7 +121,7 @@ static enum action_status status_at_changes(const struct action *action,
 {
     if (decision->effect == POLICY_ASK) {
         bool is_covered = action->is_covered && strcmp(action->tool, "write_file") == 0 &&
-                          needs_cover(&action->gates[GATE_RUN].needs, decision);
+                          requirements_cover(&action->gates[GATE_RUN].requirements, decision);
         return is_covered ? ACTION_RUNNING : ACTION_PENDING;
     }
     return decision->effect == POLICY_ALLOW ? ACTION_RUNNING : ACTION_DENIED;
@@ -134,7 +135,7 @@ static enum status stage(struct transaction *transaction, struct action *action,
         return end(transaction, action, ACTION_CANCELLED, stop, entry, error);
     }
     struct error objection;
-    enum status status = step_recheck(transaction, action, &objection);
+    enum status status = recheck_action(transaction, action, &objection);
     if (status == STATUS_CONFLICT) {
         error_prefix(&objection, "Its changes were dropped");
         return end(transaction, action, ACTION_STALE, objection.message, entry, error);
@@ -143,12 +144,13 @@ static enum status stage(struct transaction *transaction, struct action *action,
         *error = objection;
         return status;
     }
-    const struct authority *authority = transaction->authority;
+    const struct snapshot *snapshot = transaction->snapshot;
     AUTO_DECISION struct policy_decision decision = {0};
     const struct policy_profile *profile =
-        authority_profile_of(authority, authority_find(authority, action->agent));
-    TRY(action_decide_changes(authority->policy, profile, action, changes, &decision, error));
-    TRY(verdicts_tighten(json_object_get(entry->record, "verifiers"), profile, &decision, error));
+        snapshot_profile_of(snapshot, snapshot_find(snapshot, action->agent));
+    TRY(action_decide_changes(snapshot->policy, profile, action, changes, &decision, error));
+    TRY(verifier_verdicts_tighten(json_object_get(entry->record, "verifiers"), profile, &decision,
+                                  error));
     const struct digest_input digest = {
         .id = action->id.text,
         .agent = action->agent,
@@ -157,11 +159,11 @@ static enum status stage(struct transaction *transaction, struct action *action,
         .context = action->context,
         .changes = changes,
     };
-    TRY(step_put_gate(transaction, &decision, digest, entry, error));
-    const struct step step = {.type = RECORD_STAGED,
-                              .actor = ACTOR_GATEWAY,
-                              .status = status_at_changes(action, &decision)};
-    return step_take(transaction, action, &step, entry, error);
+    TRY(transition_put_gate(transaction, &decision, digest, entry, error));
+    const struct transition transition = {.type = RECORD_STAGED,
+                                          .actor = ACTOR_GATEWAY,
+                                          .status = status_at_changes(action, &decision)};
+    return transition_take(transaction, action, &transition, entry, error);
 }
 
 /* Whoever asked for the stop has said why already. If nobody did, the gateway is going down. */
@@ -181,10 +183,10 @@ static enum status withhold(struct transaction *transaction, struct action *acti
                             struct error *error)
 {
     json_object_del(entry->contents, "result");
-    enum verdict_kind sum = verdicts_sum(report->verdicts, action->context);
+    enum verifier_verdict sum = verifier_verdicts_sum(report->verdicts, action->context);
     if (sum == VERDICT_DENY) {
         AUTO_DECISION struct policy_decision decision = {.effect = POLICY_ALLOW};
-        TRY(verdicts_tighten(report->verdicts, NULL, &decision, error));
+        TRY(verifier_verdicts_tighten(report->verdicts, NULL, &decision, error));
         return end(transaction, action, ACTION_DENIED, decision.reason, entry, error);
     }
     if (sum == VERDICT_UNHEARD || report->status == ACTION_CANCELLED) {
@@ -222,7 +224,7 @@ static enum status conclude(struct transaction *transaction, struct action *acti
     AUTO_ENTRY struct audit_entry entry = {0};
     TRY(begin_entry(report, &entry, error));
     if (runs_verify_beside(action) &&
-        verdicts_sum(report->verdicts, action->context) != VERDICT_PASS) {
+        verifier_verdicts_sum(report->verdicts, action->context) != VERDICT_PASS) {
         return withhold(transaction, action, report, &entry, error);
     }
     if (report->status == ACTION_CANCELLED) {
@@ -238,7 +240,7 @@ static enum status conclude(struct transaction *transaction, struct action *acti
 
 bool runs_verify_beside(const struct action *action)
 {
-    return verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD;
+    return verifier_verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD;
 }
 
 enum status runs_report(struct transaction *transaction, const char *node, const char *id,
@@ -246,10 +248,10 @@ enum status runs_report(struct transaction *transaction, const char *node, const
 {
     TRY(load_leased(transaction, node, id, action, error));
     TRY(conclude(transaction, action, report, error));
-    return action->life == 0 || report->keeps_state
+    return action->interpreter_id == 0 || report->keeps_state
                ? STATUS_OK
-               : interpreters_end(transaction, action->life, ACTOR_GATEWAY, INTERPRETER_DIED,
-                                  error);
+               : interpreters_end(transaction, action->interpreter_id, ACTOR_GATEWAY,
+                                  INTERPRETER_DIED, error);
 }
 
 enum status runs_begin_apply(struct transaction *transaction, const char *node, const char *id,
@@ -258,16 +260,16 @@ enum status runs_begin_apply(struct transaction *transaction, const char *node, 
     TRY(load_leased(transaction, node, id, action, error));
     const char *stop = stop_of(transaction, action);
     if (stop != NULL) {
-        return step_end(transaction, action, ACTION_CANCELLED, stop, error);
+        return transition_end(transaction, action, ACTION_CANCELLED, stop, error);
     }
-    enum status status = step_recheck_or_end(transaction, action, error);
+    enum status status = recheck_or_end(transaction, action, error);
     if (status != STATUS_OK) {
         return status == STATUS_CONFLICT ? STATUS_OK : status;
     }
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{ss}", "digest", action->gates[GATE_CHANGES].digest), json_object()};
-    TRY(step_put_authority(transaction, entry.record, error));
-    const struct step step = {
+    TRY(transition_put_snapshot(transaction, entry.record, error));
+    const struct transition transition = {
         .type = RECORD_APPLYING, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
-    return step_take(transaction, action, &step, &entry, error);
+    return transition_take(transaction, action, &transition, &entry, error);
 }

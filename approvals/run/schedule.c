@@ -30,12 +30,13 @@ static enum status take_lease(struct transaction *transaction, const char *node,
                   ACTION_GATE_NAMES[action->gate], "digest", action->gates[action->gate].digest),
         json_object(),
     };
-    TRY(step_put_authority(transaction, entry.record, error));
-    if (action->life != 0) {
+    TRY(transition_put_snapshot(transaction, entry.record, error));
+    if (action->interpreter_id != 0) {
         TRY(interpreters_start_call(transaction, node, action, entry.record, error));
     }
-    const struct step step = {.type = type, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
-    TRY(step_take(transaction, action, &step, &entry, error));
+    const struct transition transition = {
+        .type = type, .actor = ACTOR_GATEWAY, .status = ACTION_RUNNING};
+    TRY(transition_take(transaction, action, &transition, &entry, error));
     if (is_plan) {
         return STATUS_OK;
     }
@@ -62,19 +63,20 @@ static enum status meet_deadline(struct transaction *transaction, const char *no
                                  struct action *action, struct runs *started, struct error *error)
 {
     if (action->status != ACTION_RUNNING) {
-        return step_catch_up(transaction, action, error);
+        return transition_catch_up(transaction, action, error);
     }
     if (action->gate == GATE_RUN) {
-        TRY(step_end(transaction, action, ACTION_UNKNOWN,
-                     "The run was cut off midway, and will not be repeated.", error));
-        return action->life == 0 ? STATUS_OK
-                                 : interpreters_end(transaction, action->life, ACTOR_GATEWAY,
-                                                    INTERPRETER_RESTART, error);
+        TRY(transition_end(transaction, action, ACTION_UNKNOWN,
+                           "The run was cut off midway, and will not be repeated.", error));
+        return action->interpreter_id == 0
+                   ? STATUS_OK
+                   : interpreters_end(transaction, action->interpreter_id, ACTOR_GATEWAY,
+                                      INTERPRETER_RESTART, error);
     }
     if (action->resumes >= MOST_RESUMES) {
-        return step_end(transaction, action, ACTION_UNKNOWN,
-                        "Applying its changes was cut off again and again; some may be in place.",
-                        error);
+        return transition_end(
+            transaction, action, ACTION_UNKNOWN,
+            "Applying its changes was cut off again and again; some may be in place.", error);
     }
     return take_lease(transaction, node, RECORD_RESUMED, action, started, error);
 }
@@ -102,26 +104,26 @@ enum status runs_sweep(struct transaction *transaction, const char *node, struct
 
 static bool must_wait_for(const struct store_slot *next, const struct store_slot *running)
 {
-    if (next->access == STEP_CALLS || running->access == STEP_CALLS) {
+    if (next->access == ACCESS_CALLS || running->access == ACCESS_CALLS) {
         return false;
     }
     bool share_files = next->folder[0] != '\0' && running->folder[0] != '\0' &&
                        (file_path_within(next->folder, running->folder) ||
                         file_path_within(running->folder, next->folder));
-    bool one_writes = running->access >= STEP_WRITES || next->access >= STEP_WRITES;
-    bool both_care = running->access != STEP_READS && next->access != STEP_READS;
-    return share_files && (running->access == STEP_APPLIES || (one_writes && both_care));
+    bool one_writes = running->access >= ACCESS_WRITES || next->access >= ACCESS_WRITES;
+    bool both_care = running->access != ACCESS_READS && next->access != ACCESS_READS;
+    return share_files && (running->access == ACCESS_APPLIES || (one_writes && both_care));
 }
 
 /* Whether the node has fewer runs of the same kind in progress than it may. */
 static bool has_room_for(const struct store_slot *next, const struct store_slots *running,
                          const char *node, size_t most)
 {
-    bool calls = next->access == STEP_CALLS;
+    bool calls = next->access == ACCESS_CALLS;
     size_t count = 0;
     for (size_t at = 0; at < running->count; at++) {
         const struct store_slot *slot = &running->items[at];
-        count += id_is(&slot->node, node) && calls == (slot->access == STEP_CALLS) &&
+        count += id_is(&slot->node, node) && calls == (slot->access == ACCESS_CALLS) &&
                  (!calls || strcmp(slot->folder, next->folder) == 0);
     }
     return count < (calls ? RUNS_PER_SERVER : most);
@@ -150,7 +152,7 @@ static int place_among(const struct string_list *served, const char *agent)
     return text_index_of(slice_of(agent), (const char *const *)served->items, served->count);
 }
 
-static const struct store_slot *choose(const struct authority *authority,
+static const struct store_slot *choose(const struct snapshot *snapshot,
                                        const struct store_slots *line,
                                        const struct store_slots *running,
                                        const struct string_list *served, const char *node,
@@ -161,7 +163,7 @@ static const struct store_slot *choose(const struct authority *authority,
         const struct store_slot *slot = &line->items[at];
         struct rank rank = {.last_served = place_among(served, slot->agent.text), .slot = slot};
         bool must_wait = !has_room_for(slot, running, node, most);
-        must_wait |= authority_is_frozen(authority, slot->agent.text);
+        must_wait |= snapshot_is_frozen(snapshot, slot->agent.text);
         for (size_t other = 0; other < running->count; other++) {
             must_wait |= must_wait_for(slot, &running->items[other]);
             rank.agent_runs += id_is(&slot->agent, running->items[other].agent.text);
@@ -191,12 +193,13 @@ static enum status release_to_caller(struct transaction *transaction, struct act
                                      struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_object()};
-    TRY(step_put_authority(transaction, entry.record, error));
-    TRY(step_put_expiry(transaction, entry.record, needs_expiry_ms(&action->gates[GATE_RUN].needs),
-                        error));
-    const struct step step = {
+    TRY(transition_put_snapshot(transaction, entry.record, error));
+    TRY(transition_put_expiry(transaction, entry.record,
+                              requirements_expiry_ms(&action->gates[GATE_RUN].requirements),
+                              error));
+    const struct transition transition = {
         .type = RECORD_RELEASED, .actor = ACTOR_GATEWAY, .status = ACTION_AUTHORIZED};
-    return step_take(transaction, action, &step, &entry, error);
+    return transition_take(transaction, action, &transition, &entry, error);
 }
 
 static enum status start(struct transaction *transaction, const char *node, const char *id,
@@ -210,9 +213,9 @@ static enum status start(struct transaction *transaction, const char *node, cons
     if (status != STATUS_OK) {
         return status == STATUS_CORRUPT ? set_aside(transaction, id, error) : status;
     }
-    TRY(step_catch_up(transaction, &action, error));
+    TRY(transition_catch_up(transaction, &action, error));
     if (action.status == ACTION_APPROVED) {
-        status = step_recheck_or_end(transaction, &action, error);
+        status = recheck_or_end(transaction, &action, error);
     }
     if (action.status != ACTION_APPROVED || status != STATUS_OK) {
         return status == STATUS_CONFLICT ? STATUS_OK : status;
@@ -234,7 +237,7 @@ static enum status take_turn(struct transaction *transaction, const char *node, 
     }
     TRY(store_actions_running(transaction->store, &running, error));
     const struct store_slot *chosen =
-        choose(transaction->authority, &line, &running, served, node, most);
+        choose(transaction->snapshot, &line, &running, served, node, most);
     if (chosen == NULL) {
         return STATUS_OK;
     }

@@ -19,7 +19,7 @@ enum status store_ticket_add(struct store *store, const char *kind,
         STATEMENT("INSERT INTO tickets VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
                   store_hash(&ticket->hash), store_text(kind), store_text(ticket->person.text),
                   store_integer(ticket->method), store_integer(ticket->record),
-                  store_integer(ticket->handed_record), store_integer(ticket->issued_ms),
+                  store_integer(ticket->issued_record), store_integer(ticket->issued_ms),
                   store_integer(ticket->expires_ms)),
         error);
 }
@@ -31,7 +31,7 @@ static enum status read_ticket(void *context, const struct store_value *row, str
     ticket->person = id_from(row[0].bytes.data);
     ticket->method = row[1].integer;
     ticket->record = row[2].integer;
-    ticket->handed_record = row[3].integer;
+    ticket->issued_record = row[3].integer;
     ticket->issued_ms = row[4].integer;
     ticket->expires_ms = row[5].integer;
     return STATUS_OK;
@@ -73,7 +73,7 @@ enum status store_tickets_trim(struct store *store, const char *kind, const char
 static enum status read_password(void *context, const struct store_value *row, struct error *error)
 {
     struct store_password *password = context;
-    password->handed_record = row[1].integer;
+    password->issued_record = row[1].integer;
     if (!slice_copy_into(row[0].bytes, password->hash, sizeof password->hash)) {
         return fail(error, STATUS_CORRUPT, "a password's hash is too long");
     }
@@ -97,7 +97,7 @@ enum status store_password_put(struct store *store, const char *person,
                         STATEMENT("INSERT INTO passwords VALUES (?1, ?2, ?3) ON CONFLICT (person)"
                                   " DO UPDATE SET hash = ?2, handed = ?3",
                                   store_text(person), store_text(password->hash),
-                                  store_integer(password->handed_record)),
+                                  store_integer(password->issued_record)),
                         error);
 }
 

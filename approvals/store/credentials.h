@@ -10,7 +10,7 @@ struct store_ticket {
     struct id person;
     int64_t method;
     int64_t record; /* the log's size when it was issued */
-    int64_t handed_record;
+    int64_t issued_record;
     int64_t issued_ms;
     int64_t expires_ms;
 };
@@ -33,7 +33,7 @@ MUST_CHECK enum status store_tickets_trim(struct store *store, const char *kind,
 
 struct store_password {
     char hash[160]; /* empty: the person has no password */
-    int64_t handed_record;
+    int64_t issued_record;
 };
 
 MUST_CHECK enum status store_password_read(struct store *store, const char *person,

@@ -86,7 +86,7 @@ struct store_driver {
     /* A statement for after rows were added with ids of their own. */
     const char *after_copy;
 
-    /* See shared.h. */
+    /* See cluster.h. */
     enum status (*notify)(void *connection, struct slice notice, struct error *error);
     enum status (*listen)(void *connection, struct error *error);
     enum status (*await_notices)(void *connection, int stop_fd, int span_ms,

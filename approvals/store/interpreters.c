@@ -19,7 +19,7 @@ static enum status read_one(void *context, const struct store_value *row, struct
     (void)error;
     struct store_interpreter *found = context;
     *found = (struct store_interpreter){
-        .life = row[0].integer,
+        .interpreter_id = row[0].integer,
         .agent = id_from(row[1].bytes.data),
         .used_ms = row[3].integer,
         .node = id_from(row[4].bytes.data),
@@ -51,11 +51,12 @@ enum status store_interpreter_find(struct store *store, const char *agent, const
                         read_one, found, error);
 }
 
-enum status store_interpreter_read(struct store *store, int64_t life,
+enum status store_interpreter_read(struct store *store, int64_t interpreter_id,
                                    struct store_interpreter *found, struct error *error)
 {
     *found = (struct store_interpreter){0};
-    return store_select(store, STATEMENT(SELECT_INTERPRETERS "life = ?1", store_integer(life)),
+    return store_select(store,
+                        STATEMENT(SELECT_INTERPRETERS "life = ?1", store_integer(interpreter_id)),
                         read_one, found, error);
 }
 
@@ -83,7 +84,7 @@ enum status store_interpreter_put(struct store *store, const struct store_interp
         STATEMENT("INSERT INTO interpreters VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
                   " ON CONFLICT (life) DO UPDATE SET used = ?4, node = ?5, lease = ?6,"
                   " policy = ?7, profile = ?8, gone = ?9",
-                  store_integer(interpreter->life), store_text(interpreter->agent.text),
+                  store_integer(interpreter->interpreter_id), store_text(interpreter->agent.text),
                   store_text(interpreter->name), store_integer(interpreter->used_ms),
                   text_or_null(interpreter->node.text), store_integer(interpreter->lease_ms),
                   store_integer(interpreter->policy_record), text_or_null(interpreter->profile),
@@ -91,52 +92,55 @@ enum status store_interpreter_put(struct store *store, const struct store_interp
         error);
 }
 
-enum status store_interpreter_remove(struct store *store, int64_t life, struct error *error)
+enum status store_interpreter_remove(struct store *store, int64_t interpreter_id,
+                                     struct error *error)
 {
     return store_change(
-        store, STATEMENT("DELETE FROM interpreters WHERE life = ?1", store_integer(life)), error);
+        store, STATEMENT("DELETE FROM interpreters WHERE life = ?1", store_integer(interpreter_id)),
+        error);
 }
 
-enum status store_call_add(struct store *store, int64_t life, int64_t record, const char *action,
-                           bool is_upload, struct error *error)
+enum status store_call_add(struct store *store, int64_t interpreter_id, int64_t record,
+                           const char *action, bool is_upload, struct error *error)
 {
     return store_change(store,
                         STATEMENT("INSERT INTO calls VALUES (?1, ?2, ?3, ?4, 1)",
-                                  store_integer(life), store_integer(record), store_text(action),
-                                  store_integer(is_upload)),
+                                  store_integer(interpreter_id), store_integer(record),
+                                  store_text(action), store_integer(is_upload)),
                         error);
 }
 
-enum status store_call_close(struct store *store, int64_t life, int64_t record, struct error *error)
+enum status store_call_close(struct store *store, int64_t interpreter_id, int64_t record,
+                             struct error *error)
 {
     return store_change(store,
                         STATEMENT("UPDATE calls SET is_open = 0 WHERE life = ?1 AND record = ?2",
-                                  store_integer(life), store_integer(record)),
+                                  store_integer(interpreter_id), store_integer(record)),
                         error);
 }
 
-enum status store_calls_open(struct store *store, int64_t life, struct string_list *ids,
+enum status store_calls_open(struct store *store, int64_t interpreter_id, struct string_list *ids,
                              struct error *error)
 {
     return store_select_strings(
         store,
         STATEMENT("SELECT action FROM calls WHERE is_open = 1 AND life = ?1 ORDER BY record",
-                  store_integer(life)),
+                  store_integer(interpreter_id)),
         ids, error);
 }
 
-enum status store_calls_before(struct store *store, int64_t life, int64_t record, int64_t limit,
-                               struct string_list *ids, struct error *error)
+enum status store_calls_before(struct store *store, int64_t interpreter_id, int64_t record,
+                               int64_t limit, struct string_list *ids, struct error *error)
 {
     return store_select_strings(store,
                                 STATEMENT("SELECT action FROM calls WHERE life = ?1 AND record < ?2"
                                           " ORDER BY record DESC LIMIT ?3",
-                                          store_integer(life), store_integer(record),
+                                          store_integer(interpreter_id), store_integer(record),
                                           store_integer(limit)),
                                 ids, error);
 }
 
-enum status store_call_held_before(struct store *store, int64_t life, int64_t record,
+enum status store_call_held_before(struct store *store, int64_t interpreter_id, int64_t record,
                                    struct id *held, struct error *error)
 {
     AUTO_STRINGS struct string_list ids = {0};
@@ -145,19 +149,19 @@ enum status store_call_held_before(struct store *store, int64_t life, int64_t re
         STATEMENT("SELECT id FROM calls CROSS JOIN actions WHERE is_open = 1 AND life = ?1"
                   " AND calls.record < ?2 AND id = action AND status = 'pending'"
                   " ORDER BY calls.record LIMIT 1",
-                  store_integer(life), store_integer(record)),
+                  store_integer(interpreter_id), store_integer(record)),
         &ids, error));
     *held = id_from(ids.count == 0 ? NULL : ids.items[0]);
     return STATUS_OK;
 }
 
-enum status store_calls_outside(struct store *store, int64_t life, const char *plan, int64_t *count,
-                                struct error *error)
+enum status store_calls_outside(struct store *store, int64_t interpreter_id, const char *plan,
+                                int64_t *count, struct error *error)
 {
     return store_select_integer(
         store,
         STATEMENT("SELECT COUNT(*) FROM calls WHERE life = ?1"
                   " AND action NOT IN (SELECT action FROM steps WHERE plan = ?2)",
-                  store_integer(life), store_text(plan)),
+                  store_integer(interpreter_id), store_text(plan)),
         count, error);
 }

@@ -7,7 +7,7 @@
 #define STORE_LABEL_SIZE 129
 
 struct store_interpreter {
-    int64_t life; /* 0: there is none */
+    int64_t interpreter_id; /* 0: there is none */
     struct id agent;
     char name[STORE_LABEL_SIZE];
     int64_t used_ms;
@@ -31,7 +31,7 @@ void store_interpreters_release(struct store_interpreters *interpreters);
 MUST_CHECK enum status store_interpreter_find(struct store *store, const char *agent,
                                               const char *name, struct store_interpreter *found,
                                               struct error *error);
-MUST_CHECK enum status store_interpreter_read(struct store *store, int64_t life,
+MUST_CHECK enum status store_interpreter_read(struct store *store, int64_t interpreter_id,
                                               struct store_interpreter *found, struct error *error);
 
 /* Of one agent, or with NULL of all. */
@@ -39,31 +39,31 @@ MUST_CHECK enum status store_interpreters_alive(struct store *store, const char 
                                                 struct store_interpreters *found,
                                                 struct error *error);
 
-/* Adds it, or replaces the one of that life. */
+/* Adds it, or replaces the one with that id. */
 MUST_CHECK enum status store_interpreter_put(struct store *store,
                                              const struct store_interpreter *interpreter,
                                              struct error *error);
-MUST_CHECK enum status store_interpreter_remove(struct store *store, int64_t life,
+MUST_CHECK enum status store_interpreter_remove(struct store *store, int64_t interpreter_id,
                                                 struct error *error);
 
-MUST_CHECK enum status store_call_add(struct store *store, int64_t life, int64_t record,
+MUST_CHECK enum status store_call_add(struct store *store, int64_t interpreter_id, int64_t record,
                                       const char *action, bool is_upload, struct error *error);
-MUST_CHECK enum status store_call_close(struct store *store, int64_t life, int64_t record,
+MUST_CHECK enum status store_call_close(struct store *store, int64_t interpreter_id, int64_t record,
                                         struct error *error);
 
 /* Their actions' ids, oldest first. */
-MUST_CHECK enum status store_calls_open(struct store *store, int64_t life, struct string_list *ids,
-                                        struct error *error);
+MUST_CHECK enum status store_calls_open(struct store *store, int64_t interpreter_id,
+                                        struct string_list *ids, struct error *error);
 
 /* The same, newest first, for up to `limit` that were submitted before `record`. */
-MUST_CHECK enum status store_calls_before(struct store *store, int64_t life, int64_t record,
-                                          int64_t limit, struct string_list *ids,
+MUST_CHECK enum status store_calls_before(struct store *store, int64_t interpreter_id,
+                                          int64_t record, int64_t limit, struct string_list *ids,
                                           struct error *error);
 
 /* The oldest of those that waits for people; else empty. */
-MUST_CHECK enum status store_call_held_before(struct store *store, int64_t life, int64_t record,
-                                              struct id *held, struct error *error);
+MUST_CHECK enum status store_call_held_before(struct store *store, int64_t interpreter_id,
+                                              int64_t record, struct id *held, struct error *error);
 
 /* How many of its calls are no steps of this plan. */
-MUST_CHECK enum status store_calls_outside(struct store *store, int64_t life, const char *plan,
-                                           int64_t *count, struct error *error);
+MUST_CHECK enum status store_calls_outside(struct store *store, int64_t interpreter_id,
+                                           const char *plan, int64_t *count, struct error *error);

@@ -137,8 +137,8 @@ enum status store_payloads_erase(struct store *store, int64_t record, const char
 #define GRANT_IS_ALIVE " revoked = 0 AND expires > ?1 AND (uses = 0 OR used < uses)"
 
 enum status store_action_is_drawn_on(struct store *store, const char *action, const char *agent,
-                                     const char *plan, int64_t life, int64_t now_ms, bool *is,
-                                     struct error *error)
+                                     const char *plan, int64_t interpreter_id, int64_t now_ms,
+                                     bool *is, struct error *error)
 {
     int64_t found = 0;
     TRY(store_select_integer(
@@ -148,7 +148,7 @@ enum status store_action_is_drawn_on(struct store *store, const char *action, co
                   " OR EXISTS (SELECT 1 FROM actions WHERE id = ?4 AND status = 'running')"
                   " OR EXISTS (SELECT 1 FROM interpreters WHERE life = ?5 AND gone IS NULL)",
                   store_integer(now_ms), store_text(action), store_text(agent),
-                  store_slice(slice_of(plan)), store_integer(life)),
+                  store_slice(slice_of(plan)), store_integer(interpreter_id)),
         &found, error));
     *is = found != 0;
     return STATUS_OK;

@@ -67,8 +67,9 @@ MUST_CHECK enum status store_payloads_erase(struct store *store, int64_t record,
 
 /* Whether a usable grant, a running plan or a living interpreter draws on the action. */
 MUST_CHECK enum status store_action_is_drawn_on(struct store *store, const char *action,
-                                                const char *agent, const char *plan, int64_t life,
-                                                int64_t now_ms, bool *is, struct error *error);
+                                                const char *agent, const char *plan,
+                                                int64_t interpreter_id, int64_t now_ms, bool *is,
+                                                struct error *error);
 
 MUST_CHECK enum status store_definition_is_current(struct store *store, int64_t record, bool *is,
                                                    struct error *error);

@@ -130,7 +130,7 @@ enum status backup_make(const struct state *state, const char *folder, int64_t *
     TRY(ledger_write(state->ledger, log_backup, NULL, error));
     TRY(file_path_resolve(&path, folder, DATABASE, error));
     TRY(copy_database(state->ledger, path.text, &head, error));
-    TRY(depot_export(state, folder, error));
+    TRY(blob_store_export(state, folder, error));
     TRY(copy_state_files(state->config.folder, folder, state->config.database,
                          !ledger_is_shared(state->ledger), error));
     TRY(check_key(state, folder, path.text, error));
@@ -207,7 +207,7 @@ enum status backup_restore(const char *backup, const char *state_folder,
     TRY(file_path_resolve(&path, backup, DATABASE, error));
     bool is_shared = store_location_is_url(state.config.database);
     TRY(copy_state_files(backup, state.config.folder, path.text, !is_shared, error));
-    TRY(is_shared ? depot_import(backup, state.config.database, error) : STATUS_OK);
+    TRY(is_shared ? blob_store_import(backup, state.config.database, error) : STATUS_OK);
     TRY(file_path_resolve(&path, state.config.folder, WORKING_COPY, error));
     enum status status = restore_database(&state, backup, path.text, tally, error);
     state_release(&state);
@@ -235,7 +235,7 @@ enum status backup_migrate(struct state *state, const char *url, struct store_he
     enum status status = state_claim(state, &lock_fd, error);
     TRY(status == STATUS_CONFLICT ? fail_within(error, status, "stop the gateway first") : status);
     TRY(refuse_if_in_use(url, error));
-    TRY(depot_import(state->config.folder, url, error));
+    TRY(blob_store_import(state->config.folder, url, error));
     TRY(ledger_write(state->ledger, move_database, (void *)url, error));
 
     /* Opening it checks its checkpoint against its records and the key. */

@@ -9,7 +9,7 @@ static enum status write_step(const struct eraser *eraser, writer_step *apply, v
                                   : ledger_write(eraser->state->ledger, apply, context, error);
 }
 
-enum status erasing_step(const struct eraser *eraser, struct erasure *erasure, struct error *error)
+enum status erase_step(const struct eraser *eraser, struct erasure *erasure, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(eraser->state->ledger, &transaction, error));
@@ -63,7 +63,7 @@ static enum status mark_scrubbed(struct transaction *transaction, void *scrubbed
                : STATUS_OK;
 }
 
-enum status erasing_finish(const struct eraser *eraser, struct error *error)
+enum status erase_finish(const struct eraser *eraser, struct error *error)
 {
     const struct config *config = &eraser->state->config;
     int64_t unscrubbed = 0;

@@ -12,9 +12,9 @@ struct eraser {
 };
 
 /* One transaction's worth. Go on for as long as that leaves a `next_record`. */
-MUST_CHECK enum status erasing_step(const struct eraser *eraser, struct erasure *erasure,
-                                    struct error *error);
+MUST_CHECK enum status erase_step(const struct eraser *eraser, struct erasure *erasure,
+                                  struct error *error);
 
 /* Removes what any erasure has left: files, and old pages of the database. Costs little if none
  * has. */
-MUST_CHECK enum status erasing_finish(const struct eraser *eraser, struct error *error);
+MUST_CHECK enum status erase_finish(const struct eraser *eraser, struct error *error);

@@ -21,10 +21,10 @@ static enum status write_checkpoint(const struct transaction *transaction,
 /* The checkpoint goes last, so that an export which was cut short is plainly none. */
 static const struct {
     const char *name;
-    evidence_writer *write;
+    export_writer *write;
 } PARTS[] = {
-    {"records.jsonl", evidence_write_records},
-    {"payloads.jsonl", evidence_write_payloads},
+    {"records.jsonl", export_write_records},
+    {"payloads.jsonl", export_write_payloads},
     {"checkpoint", write_checkpoint},
 };
 
@@ -33,7 +33,7 @@ enum status export_to_folder(const struct state *state, const struct audit_expor
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
-    TRY(evidence_check_export(&transaction, extract, error));
+    TRY(export_check(&transaction, extract, error));
     for (size_t at = 0; at < COUNT_OF(PARTS); at++) {
         struct file_path path;
         TRY(file_path_resolve(&path, folder, PARTS[at].name, error));
@@ -111,7 +111,7 @@ enum status export_to_archive(const struct state *state, const struct audit_expo
     fd_take(&copy);
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
-    TRY(evidence_check_export(&transaction, extract, error));
+    TRY(export_check(&transaction, extract, error));
 
     /* A header states its file's size, so each is filled in afterwards. Gaps read as zeros. */
     off_t header_at = 0;

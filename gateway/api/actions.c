@@ -16,24 +16,24 @@ struct viewer api_viewer(const struct request *request)
 {
     return (struct viewer){
         .url = request->gateway->url,
-        .authority = request->authority,
+        .snapshot = request->snapshot,
         .principal = request->caller,
         .unfolds = request_query(request, "unfold") != NULL,
     };
 }
 
-enum status api_view_action(const struct request *request, json_t **view, struct error *error)
+enum status api_render_action(const struct request *request, json_t **view, struct error *error)
 {
     struct viewer viewer = api_viewer(request);
-    TRY(view_action(&viewer, &request->action, view, error));
-    return view_put_related(&viewer, request->gateway->state.ledger, &request->action, *view,
-                            error);
+    TRY(render_action(&viewer, &request->action, view, error));
+    return render_put_related(&viewer, request->gateway->state.ledger, &request->action, *view,
+                              error);
 }
 
 enum status api_reply_action(struct request *request, unsigned code, struct error *error)
 {
     AUTO_JSON json_t *view = NULL;
-    TRY(api_view_action(request, &view, error));
+    TRY(api_render_action(request, &view, error));
     return request_reply_json(request, code, view, error);
 }
 
@@ -78,10 +78,10 @@ static enum status waits_for_people(const struct transaction *transaction,
         for (size_t at = 0; at < COUNT_OF(steps.items); at++) {
             *waits |= steps.items[at].status == ACTION_PENDING;
         }
-    } else if (action->status == ACTION_APPROVED && action->life != 0) {
+    } else if (action->status == ACTION_APPROVED && action->interpreter_id != 0) {
         struct id held;
-        TRY(store_call_held_before(transaction->store, action->life, action_first_record(action),
-                                   &held, error));
+        TRY(store_call_held_before(transaction->store, action->interpreter_id,
+                                   action_first_record(action), &held, error));
         *waits = held.text[0] != '\0';
     }
     return STATUS_OK;
@@ -138,14 +138,14 @@ static enum status send_artifact(struct request *request, struct error *error)
     size_t index = 0;
     json_t *artifact = NULL;
     struct viewer viewer = api_viewer(request);
-    json_array_foreach (json_object_get(view_result_of(&viewer, action), "artifacts"), index,
+    json_array_foreach (json_object_get(render_result_of(&viewer, action), "artifacts"), index,
                         artifact) {
         if (!has_files || !slice_is(json_get_slice(artifact, "name"), name) || name[0] == '.' ||
             !text_is_name(slice_of(name), NAME_MAX, "._-")) {
             continue;
         }
         int fd = -1;
-        TRY(depot_open_artifact(&request->gateway->state, action->id.text, name, &fd, error));
+        TRY(blob_store_open_artifact(&request->gateway->state, action->id.text, name, &fd, error));
         return request_reply_file(request, fd, json_get_slice(artifact, "media_type").data, name,
                                   error);
     }
@@ -169,12 +169,12 @@ enum status api_receipt(struct request *request, struct error *error)
                     "the run is withheld from its agent, and so is its receipt");
     }
     bool sees_diffs = false;
-    TRY(view_shows_diffs(&viewer, &request->action, &sees_diffs, error));
+    TRY(render_shows_diffs(&viewer, &request->action, &sees_diffs, error));
     /* The fingerprint of a short file would give it away to an agent that may not read it. */
     bool hides_pins = request->caller->kind == PRINCIPAL_AGENT &&
                       json_object_size(json_object_get(request->action.context, "files")) > 0;
     const char *withheld = hides_pins ? "request" : sees_diffs ? NULL : "changes";
     AUTO_JSON json_t *receipt = NULL;
-    TRY(evidence_receipt(&transaction, &request->action, withheld, &receipt, error));
+    TRY(export_receipt(&transaction, &request->action, withheld, &receipt, error));
     return request_reply_json(request, MHD_HTTP_OK, receipt, error);
 }

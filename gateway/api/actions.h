@@ -31,8 +31,8 @@ MUST_CHECK enum status api_reply_action(struct request *request, unsigned code,
                                         struct error *error);
 
 /* `request->action` as the caller may see it, with a plan's steps or a call's earlier calls. */
-MUST_CHECK enum status api_view_action(const struct request *request, json_t **view,
-                                       struct error *error);
+MUST_CHECK enum status api_render_action(const struct request *request, json_t **view,
+                                         struct error *error);
 
 /*
  * Submits what `request->json` asks for, as the body of POST /v1/actions would, and replies.

@@ -35,7 +35,7 @@ const char *api_agent_in_query(const struct request *request)
         return name;
     }
     const struct principal *named =
-        authority_find_name(request->authority, PRINCIPAL_AGENT, slice_of(name));
+        snapshot_find_name(request->snapshot, PRINCIPAL_AGENT, slice_of(name));
     return named == NULL ? "" : named->id.text;
 }
 
@@ -49,7 +49,7 @@ static void read_names(const struct request *request, struct search *search)
     const char *name = request_query(request, "person");
     if (name != NULL) {
         const struct principal *person =
-            authority_find_name(request->authority, PRINCIPAL_USER, slice_of(name));
+            snapshot_find_name(request->snapshot, PRINCIPAL_USER, slice_of(name));
         search->person = id_from(person == NULL ? NULL : person->id.text);
         search->is_complete |= person == NULL;
     }
@@ -103,11 +103,11 @@ static enum status add_to_page(const struct request *request, const struct trans
     const struct viewer viewer = api_viewer(request);
     AUTO_JSON json_t *view = NULL;
     if (page->is_light) {
-        TRY(view_summary_at(&viewer, transaction->store, match->record, &view, error));
+        TRY(render_summary_at(&viewer, transaction->store, match->record, &view, error));
     } else {
         AUTO_ACTION struct action action = {0};
         TRY(queue_load(transaction, match->id.text, &action, error));
-        TRY(view_action(&viewer, &action, &view, error));
+        TRY(render_action(&viewer, &action, &view, error));
     }
     buffer_append_text(&page->text, page->last.text[0] == '\0' ? "" : ",");
     json_append(&page->text, view);

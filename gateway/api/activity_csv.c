@@ -107,16 +107,16 @@ static const char *decided_at(const struct action *action)
 static enum status append_row(struct buffer *out, const struct viewer *viewer, struct store *store,
                               const struct search_match *match, struct error *error)
 {
-    AUTO_OUTLINE struct outline outline = {0};
+    AUTO_ACTION_HEADER struct action_header header = {0};
     AUTO_JSON json_t *row = NULL;
     AUTO_STRINGS struct string_list rules = {0};
-    TRY(outline_load(store, match->record, OUTLINE_BRIEF, &outline, error));
-    TRY(view_summary(viewer, &outline, &row, error));
+    TRY(action_header_load(store, match->record, ACTION_HEADER_BRIEF, &header, error));
+    TRY(render_summary(viewer, &header, &row, error));
     TRY(json_to_strings(json_object_get(row, "rules"), &rules, error));
     TRY(put_joined(row, "rules", &rules, error));
     TRY(put_voters(row, "approved_by", "approve", error));
     TRY(put_voters(row, "rejected_by", "reject", error));
-    TRY(json_put(row, "decided_at", json_string(decided_at(&outline.action)), error));
+    TRY(json_put(row, "decided_at", json_string(decided_at(&header.action)), error));
     TRY(json_put(row, "url", json_sprintf("%s/actions/%s", viewer->url, match->id.text), error));
     for (size_t at = 0; at < COUNT_OF(COLUMNS); at++) {
         TRY(append_cell(out, json_get_slice(row, COLUMNS[at]), error));

@@ -14,7 +14,8 @@ request_step api_list_interpreters, api_end_interpreter, api_upload;
 /* actions.c */
 request_step api_show, api_artifact, api_receipt;
 
-/* activity.c, activity_csv.c, repeats.c, statistics.c, inbox.c, events.c, policy_history.c */
+/* activity.c, activity_csv.c, similar_actions.c, statistics.c, inbox.c, events.c, policy_history.c
+ */
 request_step api_list, api_list_as_csv, api_repeats, api_statistics;
 request_step api_inbox, api_events, api_policy_history;
 
@@ -26,7 +27,7 @@ request_step api_list_groups, api_names;
 request_step api_approve, api_reject, api_refuse_approval, api_refuse_rejection;
 request_step api_challenge;
 
-/* moves.c */
+/* cancel_claim.c */
 request_step api_cancel, api_claim, api_report;
 
 /* me.c, policy.c, grants.c, freeze.c */

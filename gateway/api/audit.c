@@ -22,7 +22,7 @@ enum status api_consistency(struct request *request, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     AUTO_JSON json_t *proof = NULL;
-    TRY(evidence_consistency(&transaction, old_size, &proof, error));
+    TRY(export_consistency_proof(&transaction, old_size, &proof, error));
     return request_reply_json(request, MHD_HTTP_OK, proof, error);
 }
 
@@ -31,7 +31,7 @@ enum status api_key(struct request *request, struct error *error)
     AUTO_BUFFER struct buffer text = buffer_make(KIB);
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    TRY(evidence_key(&transaction, false, &text, error));
+    TRY(export_key(&transaction, false, &text, error));
     buffer_append_byte(&text, '\n');
     TRY(buffer_check(&text, error));
     return request_reply(request, MHD_HTTP_OK, PLAIN_TEXT, buffer_slice(&text), error);
@@ -42,7 +42,7 @@ static enum status pack(struct request *request, struct error *error)
     struct gateway *gateway = request->gateway;
     struct audit_export extract = {.actor = request->caller_id.text};
     TRY(request_query_range(request, &extract.range, error));
-    TRY(writer_call(gateway->writer, evidence_begin_export, &extract, error));
+    TRY(writer_call(gateway->writer, export_begin, &extract, error));
     AUTO_CLOSE int archive = -1;
     TRY(export_to_archive(&gateway->state, &extract, &archive, error));
     return request_reply_file(request, fd_take(&archive), "application/x-tar", "assent-export.tar",

@@ -85,21 +85,21 @@ static enum status check_shown(struct request *request, struct error *error)
                                   .gateway_url = request->gateway->url};
     const struct card_setting setting = sender_setting(&sender);
     AUTO_CARD struct card card = {0};
-    TRY(card_of_action(&card, &setting, transaction.authority, &action, action_last_record(&action),
+    TRY(card_of_action(&card, &setting, transaction.snapshot, &action, action_last_record(&action),
                        error));
     clicking->is_unshown = card.is_open && !card.is_whole;
     return STATUS_OK;
 }
 
 static const struct principal *find_voter(const struct clicking *clicking,
-                                          const struct authority *authority)
+                                          const struct snapshot *snapshot)
 {
     const char *account = clicking->click.account;
     if (clicking->click.is_outsider) {
         return NULL;
     }
-    const struct principal *person = channel_find_person(clicking->channel, authority, account);
-    return person != NULL ? person : channel_find_person(clicking->addressed, authority, account);
+    const struct principal *person = channel_find_person(clicking->channel, snapshot, account);
+    return person != NULL ? person : channel_find_person(clicking->addressed, snapshot, account);
 }
 
 /* What stops a click before it comes to the queue. Nobody should type a reason in vain. */
@@ -115,7 +115,7 @@ static enum status screen(const struct transaction *transaction, const struct cl
     }
     AUTO_ACTION struct action action = {0};
     TRY(queue_load(transaction, clicking->click.action.text, &action, error));
-    TRY(seniority_check(transaction, &action, voter->chat_handed_record, error));
+    TRY(credential_age_check(transaction, &action, voter->chat_issued_record, error));
     if (clicking->click.verb != CLICK_ASK_REASON) {
         return STATUS_OK;
     }
@@ -123,7 +123,7 @@ static enum status screen(const struct transaction *transaction, const struct cl
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
                     ACTION_STATUS_NAMES[action.status]);
     }
-    return quorum_check_voter(transaction->authority, &action, voter, error);
+    return quorum_check_voter(transaction->snapshot, &action, voter, error);
 }
 
 static enum status cast(struct transaction *transaction, void *context, struct error *error)
@@ -134,8 +134,8 @@ static enum status cast(struct transaction *transaction, void *context, struct e
     /* Kept a while longer, for the time that a replay can spend on its way here. */
     TRY(store_callback_note(transaction->store, &click->fingerprint, transaction->now_ms,
                             click->valid_until_ms + CLICK_TOLERANCE_MS, error));
-    const struct principal *voter = find_voter(clicking, transaction->authority);
-    /* A copy: an approved change of policy replaces the authority that `voter` lies in. */
+    const struct principal *voter = find_voter(clicking, transaction->snapshot);
+    /* A copy: an approved change of policy replaces the snapshot that `voter` lies in. */
     const struct id voter_id = id_from(voter == NULL ? ACTOR_GATEWAY : voter->id.text);
     const struct ballot ballot = {
         .action = click->action.text,

@@ -64,13 +64,13 @@ static void beat(struct feed *feed, const struct transaction *transaction)
     feed->heartbeat_ms = clock_steady_ms() + HEARTBEAT_MS;
     AUTO_JSON json_t *data = json_pack("{ss sI}", "now", clock_format(transaction->now_ms).text,
                                        "last_record", (json_int_t)transaction->head.size - 1);
-    event_append(&feed->stream.piece, feed->next_record - 1, "heartbeat", data);
+    sse_event_append(&feed->stream.piece, feed->next_record - 1, "heartbeat", data);
 }
 
 static void close_with(struct stream *stream, const char *reason)
 {
     AUTO_JSON json_t *data = json_pack("{ss}", "reason", reason);
-    event_append(&stream->piece, EVENT_NO_ID, "closed", data);
+    sse_event_append(&stream->piece, SSE_EVENT_NO_ID, "closed", data);
     stream->has_ended = true;
 }
 
@@ -95,8 +95,8 @@ static enum status fill(struct request *request, struct error *error)
             stream->piece.length >= STREAM_PIECE_BYTES) {
             return STATUS_OK;
         }
-        TRY(event_append_record(&stream->piece, &viewer, transaction.store, feed->next_record,
-                                error));
+        TRY(sse_event_append_record(&stream->piece, &viewer, transaction.store, feed->next_record,
+                                    error));
     }
     bool had_news = feed->next_record > first;
     stream->topic = had_news ? QUIET_TOPIC : WAITERS_LOG_TOPIC;

@@ -5,11 +5,11 @@ enum status api_list_freezes(struct request *request, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    const struct string_list *frozen = &request->authority->frozen;
+    const struct string_list *frozen = &request->snapshot->frozen;
     AUTO_JSON json_t *reply =
         json_pack("{sb s[]}", "all", string_list_has(frozen, slice_of(FREEZE_ALL)), "agents");
     for (size_t at = 0; at < frozen->count; at++) {
-        const struct principal *agent = authority_find(request->authority, frozen->items[at]);
+        const struct principal *agent = snapshot_find(request->snapshot, frozen->items[at]);
         if (agent != NULL) {
             TRY(json_push(json_object_get(reply, "agents"), json_string(agent->name), error));
         }
@@ -21,7 +21,7 @@ static enum status set_freeze(struct transaction *transaction, const struct requ
                               bool frozen, struct error *error)
 {
     const char *actor = request->caller_id.text;
-    if (!principal_has_role(authority_find(transaction->authority, actor), ROLE_ADMIN)) {
+    if (!principal_has_role(snapshot_find(transaction->snapshot, actor), ROLE_ADMIN)) {
         return fail(error, STATUS_FORBIDDEN, "only an admin freezes and thaws");
     }
     return admin_set_freeze(transaction, actor, json_get_text(request->json, "agent"), frozen,

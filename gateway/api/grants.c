@@ -12,7 +12,7 @@ static enum status push_grant(const struct transaction *transaction,
     const json_t *terms = grant_terms_of(&origin);
     AUTO_STRINGS struct string_list givers = {0};
     for (size_t at = 0; at < origin.vote_count; at++) {
-        const char *name = authority_name_of(transaction->authority, origin.votes[at].user);
+        const char *name = snapshot_name_of(transaction->snapshot, origin.votes[at].user);
         if (json_same(origin.votes[at].grant, terms)) {
             TRY(string_list_include(&givers, slice_of(name), error));
         }
@@ -21,7 +21,7 @@ static enum status push_grant(const struct transaction *transaction,
     return json_push(
         array,
         json_pack("{ss ss ss sO* sO* ss so sI ss so}", "id", grant->id.text, "agent",
-                  authority_name_of(transaction->authority, grant->agent.text), "tool", origin.tool,
+                  snapshot_name_of(transaction->snapshot, grant->agent.text), "tool", origin.tool,
                   "match", match, "args", match == NULL ? origin.args : NULL, "expires_at",
                   clock_format(grant->expires_ms).text, "uses_left",
                   grant->uses == 0 ? json_null() : json_integer(grant->uses - grant->used), "used",
@@ -47,8 +47,8 @@ enum status api_list_grants(struct request *request, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     AUTO_JSON json_t *reply = json_pack("{s[]}", "grants");
-    for (size_t at = 0; at < request->authority->principal_count; at++) {
-        const struct principal *agent = request->authority->principals[at];
+    for (size_t at = 0; at < request->snapshot->principal_count; at++) {
+        const struct principal *agent = request->snapshot->principals[at];
         bool is_visible = request->caller->kind == PRINCIPAL_USER || agent == request->caller;
         if (agent->kind == PRINCIPAL_AGENT && is_visible) {
             TRY(api_push_grants(&transaction, agent, json_object_get(reply, "grants"), error));

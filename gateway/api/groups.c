@@ -14,18 +14,18 @@ static enum status add_written(const json_t *groups, struct string_list *names, 
     return STATUS_OK;
 }
 
-static enum status add_needed(const struct policy_need *need, struct string_list *names,
-                              struct error *error)
+static enum status add_needed(const struct policy_requirement *requirement,
+                              struct string_list *names, struct error *error)
 {
-    TRY(string_list_merge(names, &need->groups, error));
-    return string_list_merge(names, &need->escalate_groups, error);
+    TRY(string_list_merge(names, &requirement->groups, error));
+    return string_list_merge(names, &requirement->escalate_groups, error);
 }
 
 static enum status add_groups_of(const struct policy_profile *profile, struct string_list *names,
                                  struct error *error)
 {
     TRY(add_needed(&profile->approval, names, error));
-    const struct policy_rule_outline *rule = NULL;
+    const struct policy_rule_describe *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         const json_t *approval = json_object_get(rule->written, "approval");
         TRY(add_written(json_object_get(approval, "groups"), names, error));
@@ -54,17 +54,17 @@ static void names_release(struct names *names)
 
 static enum status gather(const struct request *request, struct names *names, struct error *error)
 {
-    const struct authority *authority = request->authority;
+    const struct snapshot *snapshot = request->snapshot;
     TRY(add_needed(&request->gateway->state.config.policy_changes, &names->policy_groups, error));
-    const struct policy *policy = authority->policy;
+    const struct policy *policy = snapshot->policy;
     const struct policy_profile *profile = NULL;
     for (size_t at = 0; policy != NULL && (profile = policy_profile_at(policy, at)) != NULL; at++) {
         TRY(string_list_add(&names->profiles, slice_of(profile->name), error));
         TRY(add_groups_of(profile, &names->policy_groups, error));
     }
     TRY(string_list_merge(&names->groups, &names->policy_groups, error));
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        const struct principal *principal = authority->principals[at];
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        const struct principal *principal = snapshot->principals[at];
         TRY(string_list_add(principal->kind == PRINCIPAL_AGENT ? &names->agents : &names->users,
                             slice_of(principal->name), error));
         TRY(string_list_merge(&names->groups, &principal_standing(principal)->groups, error));
@@ -87,13 +87,13 @@ enum status api_names(struct request *request, struct error *error)
     return request_reply_json(request, MHD_HTTP_OK, reply, error);
 }
 
-static enum status push_group(json_t *groups, const struct authority *authority, const char *name,
+static enum status push_group(json_t *groups, const struct snapshot *snapshot, const char *name,
                               bool is_in_policy, struct error *error)
 {
     AUTO_STRINGS struct string_list members = {0};
     json_int_t approvers = 0;
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        const struct principal *person = authority->principals[at];
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        const struct principal *person = snapshot->principals[at];
         if (string_list_has(&principal_standing(person)->groups, slice_of(name))) {
             TRY(string_list_add(&members, slice_of(person->name), error));
             approvers += principal_has_role(person, ROLE_APPROVER);
@@ -114,7 +114,7 @@ enum status api_list_groups(struct request *request, struct error *error)
     AUTO_JSON json_t *reply = json_pack("{s[]}", "groups");
     for (size_t at = 0; at < names.groups.count; at++) {
         const char *name = names.groups.items[at];
-        TRY(push_group(json_object_get(reply, "groups"), request->authority, name,
+        TRY(push_group(json_object_get(reply, "groups"), request->snapshot, name,
                        string_list_has(&names.policy_groups, slice_of(name)), error));
     }
     return request_reply_json(request, MHD_HTTP_OK, reply, error);

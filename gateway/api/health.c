@@ -16,11 +16,11 @@ static enum status probe(struct request *request, struct error *error)
     if (runners_are_draining(gateway->runners)) {
         return fail(error, STATUS_UNAVAILABLE, "the gateway is stopping");
     }
-    /* The pulse first: a database that hangs would hold the read up too. */
-    if (!pulse_of_writer(gateway) || request_read(request, &transaction, error) != STATUS_OK) {
+    /* The writer's health first: a database that hangs would hold the read up too. */
+    if (!health_of_writer(gateway) || request_read(request, &transaction, error) != STATUS_OK) {
         return fail(error, STATUS_UNAVAILABLE, "the log cannot be written");
     }
-    if (!pulse_of_executor(gateway)) {
+    if (!health_of_executor(gateway)) {
         return fail(error, STATUS_UNAVAILABLE, "the executor does not answer");
     }
     return STATUS_OK;

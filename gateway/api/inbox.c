@@ -71,7 +71,7 @@ static enum status put_page(const struct request *request, struct store *store,
         int64_t record = 0;
         json_t *summary = NULL;
         TRY(store_action_find(store, inbox->items[place].id.text, &record, error));
-        TRY(view_summary_at(&viewer, store, record, &summary, error));
+        TRY(render_summary_at(&viewer, store, record, &summary, error));
         TRY(json_push(actions, summary, error));
     }
     bool has_more = limit > 0 && place < inbox->count;
@@ -79,16 +79,16 @@ static enum status put_page(const struct request *request, struct store *store,
                     has_more ? cursor_of(&inbox->items[place - 1]) : json_null(), error);
 }
 
-/* `authority` turns the keys from ids into names, or is NULL where they are names already. */
+/* `snapshot` turns the keys from ids into names, or is NULL where they are names already. */
 static enum status put_counts(json_t *reply, const char *field, json_t *counts,
-                              const struct authority *authority, struct error *error)
+                              const struct snapshot *snapshot, struct error *error)
 {
     AUTO_STRINGS struct string_list names = {0};
     AUTO_JSON json_t *by_name = json_object();
     const char *key = NULL;
     json_t *count = NULL;
     json_object_foreach (counts, key, count) {
-        const char *name = authority == NULL ? key : authority_name_of(authority, key);
+        const char *name = snapshot == NULL ? key : snapshot_name_of(snapshot, key);
         TRY(string_list_add(&names, slice_of(name), error));
         TRY(json_put(by_name, name, json_incref(count), error));
     }
@@ -121,7 +121,7 @@ static enum status show(struct request *request, struct error *error)
                   (json_int_t)inbox.yours, "matching", (json_int_t)inbox.count, "has_history",
                   newest.count > 0, "now", clock_format(transaction.now_ms).text, "last_record",
                   (json_int_t)transaction.head.size - 1);
-    TRY(put_counts(reply, "agents", inbox.by_agent, request->authority, error));
+    TRY(put_counts(reply, "agents", inbox.by_agent, request->snapshot, error));
     TRY(put_counts(reply, "tools", inbox.by_tool, NULL, error));
     TRY(put_page(request, transaction.store, &inbox, reply, error));
     return request_reply_json(request, MHD_HTTP_OK, reply, error);

@@ -4,14 +4,14 @@
 #include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
 
-static json_t *describe(const struct authority *authority,
+static json_t *describe(const struct snapshot *snapshot,
                         const struct store_interpreter *interpreter)
 {
     const struct policy_profile *profile =
-        authority_profile_of(authority, authority_find(authority, interpreter->agent.text));
+        snapshot_profile_of(snapshot, snapshot_find(snapshot, interpreter->agent.text));
     bool is_idle = interpreter->open_calls == 0 && profile != NULL;
     return json_pack("{ss ss ss sI ss ss?}", "name", interpreter->name, "agent",
-                     authority_name_of(authority, interpreter->agent.text), "state",
+                     snapshot_name_of(snapshot, interpreter->agent.text), "state",
                      interpreter->node.text[0] == '\0' ? "new"
                      : is_idle                         ? "idle"
                                                        : "busy",
@@ -31,7 +31,7 @@ enum status api_list_interpreters(struct request *request, struct error *error)
     AUTO_JSON json_t *reply = json_pack("{s[]}", "interpreters");
     for (size_t at = 0; at < alive.count; at++) {
         TRY(json_push(json_object_get(reply, "interpreters"),
-                      describe(request->authority, &alive.items[at]), error));
+                      describe(request->snapshot, &alive.items[at]), error));
     }
     return request_reply_json(request, MHD_HTTP_OK, reply, error);
 }
@@ -45,7 +45,7 @@ static enum status end(struct transaction *transaction, void *context, struct er
         return fail(error, STATUS_INVALID, "say whose interpreter it is, with ?agent=NAME");
     }
     if (agent->kind != PRINCIPAL_AGENT) {
-        TRY(admin_find_principal(request->authority, PRINCIPAL_AGENT, name, &agent, error));
+        TRY(admin_find_principal(request->snapshot, PRINCIPAL_AGENT, name, &agent, error));
     } else if (name != NULL && strcmp(name, agent->name) != 0) {
         return fail(error, STATUS_FORBIDDEN, "an agent may end only its own interpreters");
     }

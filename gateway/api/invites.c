@@ -11,7 +11,7 @@ static void release_invite(void *invite)
 static enum status make(struct transaction *transaction, void *context, struct error *error)
 {
     struct request *request = context;
-    const struct principal *admin = authority_find(transaction->authority, request->caller_id.text);
+    const struct principal *admin = snapshot_find(transaction->snapshot, request->caller_id.text);
     if (!principal_has_role(admin, ROLE_ADMIN)) {
         return fail(error, STATUS_FORBIDDEN, "only an enabled admin invites");
     }

@@ -9,7 +9,7 @@
 #define ERROR_CODE_LIMIT 64
 
 struct visit {
-    struct flow flow;
+    struct oidc_flow flow;
     struct buffer cookie;
     struct sign_in sign_in;
     json_t *discovery;
@@ -58,16 +58,17 @@ static enum status send_to_provider(struct request *request, struct error *error
 {
     const struct visit *visit = request->state;
     AUTO_BUFFER struct buffer location = buffer_make(URL_SIZE_LIMIT);
-    TRY(provider_append_sign_in_url(request->gateway->auth->provider, visit->discovery,
-                                    &visit->flow, &location, error));
+    TRY(oidc_provider_append_sign_in_url(request->gateway->auth->provider, visit->discovery,
+                                         &visit->flow, &location, error));
     TRY(redirect(request, &location, error));
-    return browser_set_cookie(request, COOKIE_OIDC_FLOW, visit->cookie.data, FLOW_LIFE_MS, error);
+    return browser_set_cookie(request, COOKIE_OIDC_FLOW, visit->cookie.data, OIDC_FLOW_LIFE_MS,
+                              error);
 }
 
 static enum status discover_and_send(struct request *request, struct error *error)
 {
     struct visit *visit = request->state;
-    if (provider_discover(request->gateway->auth->provider, &visit->discovery, error) !=
+    if (oidc_provider_discover(request->gateway->auth->provider, &visit->discovery, error) !=
         STATUS_OK) {
         log_warning("single sign-on: %s", error->message);
         return turn_away(request, "provider", error);
@@ -81,13 +82,13 @@ enum status api_oidc_start(struct request *request, struct error *error)
     TRY(begin_visit(request, &visit, error));
     const char *next = request_query(request, "next");
     int64_t now_ms = clock_wall_ms();
-    visit->cookie = buffer_make(2 * FLOW_NEXT_LIMIT);
-    TRY(flow_begin(slice_of(next == NULL ? "/" : next), now_ms, &visit->cookie, error));
-    TRY(flow_read(buffer_slice(&visit->cookie), now_ms, &visit->flow, error));
+    visit->cookie = buffer_make(2 * OIDC_FLOW_NEXT_LIMIT);
+    TRY(oidc_flow_begin(slice_of(next == NULL ? "/" : next), now_ms, &visit->cookie, error));
+    TRY(oidc_flow_read(buffer_slice(&visit->cookie), now_ms, &visit->flow, error));
 
     /* Anybody may start, unthrottled, so a start takes a callback's place only if it must. */
     struct auth *auth = request->gateway->auth;
-    visit->discovery = provider_recall(auth->provider);
+    visit->discovery = oidc_provider_recall(auth->provider);
     return visit->discovery != NULL
                ? send_to_provider(request, error)
                : browser_work(request, &auth->fetching, discover_and_send, NULL, error);
@@ -98,10 +99,10 @@ static enum status admit(struct transaction *transaction, const struct auth *aut
 {
     /* First, so that a replayed answer cannot bring back roles that a person has lost since. */
     visit->refusal = "expired";
-    TRY(flow_finish(transaction, &visit->flow, error));
-    struct federation_outcome outcome = {0};
+    TRY(oidc_flow_finish(transaction, &visit->flow, error));
+    struct oidc_users_outcome outcome = {0};
     enum status status =
-        federation_admit(transaction, &auth->settings->oidc, visit->claims, &outcome, error);
+        oidc_users_admit(transaction, &auth->settings->oidc, visit->claims, &outcome, error);
     visit->sign_in.person = outcome.person;
     visit->refusal = status == STATUS_OK ? NULL : outcome.refusal;
     return status;
@@ -147,9 +148,9 @@ static enum status redeem(struct request *request, struct error *error)
 {
     (void)error;
     struct visit *visit = request->state;
-    if (provider_redeem(request->gateway->auth->provider, &visit->flow,
-                        request_query(request, "code"), request_query(request, "iss"),
-                        &visit->claims, &visit->cause) != STATUS_OK) {
+    if (oidc_provider_redeem(request->gateway->auth->provider, &visit->flow,
+                             request_query(request, "code"), request_query(request, "iss"),
+                             &visit->claims, &visit->cause) != STATUS_OK) {
         visit->refusal = "provider";
         log_warning("single sign-on: %s", visit->cause.message);
     }
@@ -160,8 +161,8 @@ static enum status redeem(struct request *request, struct error *error)
 static const char *check_callback(struct request *request, struct visit *visit)
 {
     struct error *cause = &visit->cause;
-    if (flow_read(slice_of(browser_cookie(request, COOKIE_OIDC_FLOW)), clock_wall_ms(),
-                  &visit->flow, cause) != STATUS_OK) {
+    if (oidc_flow_read(slice_of(browser_cookie(request, COOKIE_OIDC_FLOW)), clock_wall_ms(),
+                       &visit->flow, cause) != STATUS_OK) {
         return "expired";
     }
     if (!ticket_secret_is(&visit->flow.state, slice_of(request_query(request, "state")))) {

@@ -14,13 +14,14 @@ struct changing {
 
 static enum status judge(const struct transaction *transaction,
                          const struct sign_in_settings *settings, const struct session *session,
-                         bool needs_current, struct error *error)
+                         bool requirements_current, struct error *error)
 {
     TRY(sign_in_check_offered(settings, SIGN_IN_PASSWORD, error));
-    if (federation_holds(authority_find(transaction->authority, session->ticket.person.text))) {
+    if (oidc_users_include(snapshot_find(transaction->snapshot, session->ticket.person.text))) {
         return fail(error, STATUS_FORBIDDEN, "you sign in by single sign-on, and have no password");
     }
-    return needs_current ? STATUS_OK : session_check_fresh(session, transaction->now_ms, error);
+    return requirements_current ? STATUS_OK
+                                : session_check_fresh(session, transaction->now_ms, error);
 }
 
 enum status api_password_rights(const struct transaction *transaction,
@@ -33,16 +34,17 @@ enum status api_password_rights(const struct transaction *transaction,
     /* An invite is how a forgotten password is replaced. */
     bool is_recovery =
         session->ticket.method == SIGN_IN_INVITE && session_is_fresh(session, transaction->now_ms);
-    rights->needs_current = rights->stored.hash[0] != '\0' && !is_recovery;
-    rights->verdict = judge(transaction, settings, session, rights->needs_current, &rights->cause);
+    rights->requirements_current = rights->stored.hash[0] != '\0' && !is_recovery;
+    rights->verdict =
+        judge(transaction, settings, session, rights->requirements_current, &rights->cause);
     return STATUS_OK;
 }
 
 static enum status hash_replacement(struct request *request, struct error *error)
 {
     struct changing *changing = request->state;
-    changing->is_proven = !changing->rights.needs_current;
-    if (changing->rights.needs_current) {
+    changing->is_proven = !changing->rights.requirements_current;
+    if (changing->rights.requirements_current) {
         TRY(password_match(json_get_slice(request->json, "current"), &changing->rights.stored,
                            &changing->is_proven, error));
     }
@@ -63,7 +65,7 @@ static enum status store_replacement(struct transaction *transaction, void *cont
     }
     /* Any other change of the password meanwhile has ended this session. */
     TRY(session_confirm(transaction, &request->session, error));
-    changing->replacement.handed_record = session->handed_record;
+    changing->replacement.issued_record = session->issued_record;
     TRY(store_password_put(transaction->store, session->person.text, &changing->replacement,
                            error));
     TRY(ticket_revoke_all(transaction, TICKET_SESSION, session->person.text, session, error));
@@ -78,7 +80,7 @@ static enum status store_replacement(struct transaction *transaction, void *cont
 static const char *throttled_name(const struct request *request)
 {
     const struct changing *changing = request->state;
-    return changing->rights.needs_current ? request->caller->name : NULL;
+    return changing->rights.requirements_current ? request->caller->name : NULL;
 }
 
 static enum status confirm(struct request *request, struct error *error)
@@ -105,7 +107,7 @@ static enum status check_rights(struct request *request, struct password_rights 
         *error = rights->cause;
         return rights->verdict;
     }
-    if (rights->needs_current && json_get_text(request->json, "current") == NULL) {
+    if (rights->requirements_current && json_get_text(request->json, "current") == NULL) {
         return fail(error, STATUS_FORBIDDEN,
                     "send your current password as \"current\", or sign in with an invite link");
     }

@@ -89,7 +89,7 @@ static json_t *amount_to_json(double amount)
 }
 
 static enum status push_budget(const struct transaction *transaction, const char *agent,
-                               const struct policy_rule_outline *rule, json_t *budgets,
+                               const struct policy_rule_describe *rule, json_t *budgets,
                                struct error *error)
 {
     double spent = 0;
@@ -107,12 +107,12 @@ static enum status push_budget(const struct transaction *transaction, const char
 static enum status put_rules(const struct transaction *transaction, const char *agent,
                              const struct policy_profile *profile, json_t *me, struct error *error)
 {
-    const struct policy_rule_outline *rule = NULL;
+    const struct policy_rule_describe *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         TRY(json_push(json_object_get(me, "rules"),
                       json_pack("{ss ss so ss*}", "id", rule->id, "effect",
                                 POLICY_EFFECT_NAMES[rule->effect], "when",
-                                briefing_conditions(rule), "reason", rule->reason),
+                                profile_text_conditions(rule), "reason", rule->reason),
                       error));
         if (rule->budget_window_ms != 0) {
             TRY(push_budget(transaction, agent, rule, json_object_get(me, "budgets"), error));
@@ -129,7 +129,7 @@ static enum status push_refusal(const struct request *request,
     TRY(queue_load(transaction, id, &action, error));
     struct viewer viewer = api_viewer(request);
     AUTO_JSON json_t *view = NULL;
-    TRY(view_action(&viewer, &action, &view, error));
+    TRY(render_action(&viewer, &action, &view, error));
     AUTO_BUFFER struct buffer summary = buffer_make(4 * KIB);
     action_append_summary(&summary, action.args);
     TRY(buffer_check(&summary, error));
@@ -170,14 +170,14 @@ enum status api_describe_permissions(const struct request *request,
                                      struct error *error)
 {
     const struct principal *agent = request->caller;
-    const struct authority *authority = transaction->authority;
-    const struct policy_profile *profile = authority_profile_of(authority, agent);
+    const struct snapshot *snapshot = transaction->snapshot;
+    const struct policy_profile *profile = snapshot_profile_of(snapshot, agent);
     int64_t pending = 0;
     TRY(store_actions_count(transaction->store, agent->id.text, "pending", &pending, error));
     TRY(json_yield(me,
                    json_pack("{ss ss ss? sb sI s[] s[] s[] s[] s[]}", "kind", "agent", "name",
                              agent->name, "profile", profile == NULL ? NULL : profile->name,
-                             "frozen", authority_is_frozen(authority, agent->id.text), "pending",
+                             "frozen", snapshot_is_frozen(snapshot, agent->id.text), "pending",
                              (json_int_t)pending, "tools", "rules", "budgets", "grants",
                              "refusals"),
                    error));

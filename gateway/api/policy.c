@@ -9,7 +9,7 @@ static enum status put_reload_error(const struct transaction *transaction, json_
         return json_put(reply, "reload_error", json_null(), error);
     }
     AUTO_ENTRY struct audit_entry refusal = {0};
-    TRY(entries_load_one(transaction->store, transaction->head.reload_record, &refusal, error));
+    TRY(record_load(transaction->store, transaction->head.reload_record, &refusal, error));
     return json_put(reply, "reload_error",
                     json_pack("{sO sO?}", "at", json_object_get(refusal.record, "time"), "message",
                               json_object_get(refusal.contents, "cause")),
@@ -23,7 +23,7 @@ enum status api_policy(struct request *request, struct error *error)
     int64_t index = transaction.head.policy_record;
     TRY(request_query_integer(request, "record", 0, transaction.head.size - 1, &index, error));
     AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(entries_load_one(transaction.store, index, &entry, error));
+    TRY(record_load(transaction.store, index, &entry, error));
     if (!audit_entry_is(&entry, RECORD_POLICY_LOADED)) {
         return fail(error, STATUS_NOT_FOUND, "that record holds no policy");
     }

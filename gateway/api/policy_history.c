@@ -18,7 +18,7 @@ enum status api_policy_history(struct request *request, struct error *error)
     AUTO_JSON json_t *policies = json_array();
     for (; index > 0 && room > 0; room--) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(outline_load_record(transaction.store, index, &entry, error));
+        TRY(action_header_load_record(transaction.store, index, &entry, error));
         if (!audit_entry_is(&entry, RECORD_POLICY_LOADED)) {
             return fail(error, STATUS_INVALID,
                         "\"cursor\" must be the next_cursor of an earlier page");

@@ -38,7 +38,7 @@ struct amendment {
     struct string_list groups;
 
     struct token token;
-    struct authority *outcome;
+    struct snapshot *outcome;
 };
 
 static void release_amendment(void *state)
@@ -47,7 +47,7 @@ static void release_amendment(void *state)
     json_decref(amendment->change.identity);
     string_list_release(&amendment->groups);
     token_wipe(&amendment->token);
-    cleanup_authority(&amendment->outcome);
+    cleanup_snapshot(&amendment->outcome);
 }
 
 static enum principal_kind kind_of(const struct request *request)
@@ -60,7 +60,7 @@ enum status api_list_principals(struct request *request, struct error *error)
 {
     enum principal_kind kind = kind_of(request);
     AUTO_JSON json_t *views = NULL;
-    TRY(view_principals(request->authority, kind, &views, error));
+    TRY(render_principals(request->snapshot, kind, &views, error));
     AUTO_JSON json_t *reply = json_pack("{sO}", KINDS[kind].plural, views);
     return request_reply_json(request, MHD_HTTP_OK, reply, error);
 }
@@ -115,18 +115,18 @@ static enum status read_identity(const json_t *body, json_t **identity, struct e
     return json_is_object(chat) ? json_put(*identity, "chat", json_incref(chat), error) : STATUS_OK;
 }
 
-static enum status keep_an_admin(const struct authority *authority,
+static enum status keep_an_admin(const struct snapshot *snapshot,
                                  const struct principal_change *change, struct error *error)
 {
     bool ends_adminship = (change->disabled != NULL && *change->disabled) ||
                           (change->roles != NULL && (*change->roles & ROLE_ADMIN) == 0);
     const struct principal *subject =
-        authority_find_name(authority, change->kind, slice_of(change->name));
+        snapshot_find_name(snapshot, change->kind, slice_of(change->name));
     if (change->is_new || !ends_adminship || !principal_has_role(subject, ROLE_ADMIN)) {
         return STATUS_OK;
     }
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        const struct principal *other = authority->principals[at];
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        const struct principal *other = snapshot->principals[at];
         if (other != subject && principal_has_role(other, ROLE_ADMIN)) {
             return STATUS_OK;
         }
@@ -140,18 +140,18 @@ static enum status apply(struct transaction *transaction, void *context, struct 
     const struct request *request = context;
     struct amendment *amendment = request->state;
     const char *actor = request->caller_id.text;
-    if (!principal_has_role(authority_find(transaction->authority, actor), ROLE_ADMIN)) {
+    if (!principal_has_role(snapshot_find(transaction->snapshot, actor), ROLE_ADMIN)) {
         return fail(error, STATUS_FORBIDDEN, "only an admin changes agents and people");
     }
-    TRY(keep_an_admin(transaction->authority, &amendment->change, error));
+    TRY(keep_an_admin(transaction->snapshot, &amendment->change, error));
     TRY(admin_set_principal(transaction, actor, &amendment->change, &amendment->token, error));
-    cleanup_authority(&amendment->outcome);
-    amendment->outcome = authority_hold(transaction->authority);
+    cleanup_snapshot(&amendment->outcome);
+    amendment->outcome = snapshot_hold(transaction->snapshot);
     return STATUS_OK;
 }
 
 /* False if there is nothing to warn of. */
-static bool find_warning(const struct authority *authority, const struct principal *subject,
+static bool find_warning(const struct snapshot *snapshot, const struct principal *subject,
                          struct error *warning)
 {
     if (subject->kind == PRINCIPAL_USER) {
@@ -159,7 +159,7 @@ static bool find_warning(const struct authority *authority, const struct princip
                   subject->name);
         return principal_standing(subject)->roles == 0;
     }
-    const struct policy_profile *profile = authority_profile_of(authority, subject);
+    const struct policy_profile *profile = snapshot_profile_of(snapshot, subject);
     if (profile == NULL) {
         error_set(warning,
                   "%s is denied everything until it has a profile that the policy defines.",
@@ -191,7 +191,7 @@ static enum status answer(struct request *request, struct error *error)
     const struct principal *subject = NULL;
     AUTO_JSON json_t *views = NULL;
     TRY(admin_find_principal(amendment->outcome, change->kind, change->name, &subject, error));
-    TRY(view_principals(amendment->outcome, change->kind, &views, error));
+    TRY(render_principals(amendment->outcome, change->kind, &views, error));
 
     struct error warning;
     bool warns = find_warning(amendment->outcome, subject, &warning);

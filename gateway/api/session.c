@@ -43,7 +43,7 @@ enum status api_session(struct request *request, struct error *error)
     TRY(request_read(request, &transaction, error));
     const struct session *session = &request->session;
     const struct principal *person =
-        authority_find(transaction.authority, session->ticket.person.text);
+        snapshot_find(transaction.snapshot, session->ticket.person.text);
     const struct standing *standing = principal_standing(person);
     struct password_rights rights;
     TRY(api_password_rights(&transaction, request->gateway->auth->settings, session, &rights,
@@ -55,7 +55,7 @@ enum status api_session(struct request *request, struct error *error)
         "expires_at", clock_format(session->ticket.expires_ms).text, "fresh",
         session_is_fresh(session, transaction.now_ms), "has_password",
         rights.stored.hash[0] != '\0', "may_set_password", rights.verdict == STATUS_OK,
-        "needs_current_password", rights.needs_current, "passkeys",
+        "needs_current_password", rights.requirements_current, "passkeys",
         (json_int_t)json_array_size(json_object_get(person->identity, "passkeys")));
     return request_reply_json(request, MHD_HTTP_OK, view, error);
 }
@@ -63,13 +63,12 @@ enum status api_session(struct request *request, struct error *error)
 static enum status admit_token(const struct transaction *transaction, struct slice token,
                                struct sign_in *sign_in, struct error *error)
 {
-    const struct principal *person =
-        authority_find_token(transaction->authority, slice_trim(token));
+    const struct principal *person = snapshot_find_token(transaction->snapshot, slice_trim(token));
     if (person == NULL || person->kind != PRINCIPAL_USER) {
         return fail(error, STATUS_UNAUTHENTICATED, "this is no person's token");
     }
     sign_in->person = person->id;
-    sign_in->handed_record = person->handed_record;
+    sign_in->issued_record = person->issued_record;
     return principal_standing(person)->disabled
                ? fail(error, STATUS_UNAUTHENTICATED, "this token is disabled")
                : STATUS_OK;
@@ -80,14 +79,14 @@ static enum status admit_password(const struct transaction *transaction, struct 
                                   struct error *error)
 {
     const char *id = entering->sign_in.person.text;
-    const struct principal *person = authority_find(transaction->authority, id);
+    const struct principal *person = snapshot_find(transaction->snapshot, id);
     struct store_password stored;
     TRY(store_password_read(transaction->store, id, &stored, error));
     if (!entering->password_matches || strcmp(stored.hash, entering->password.hash) != 0 ||
-        person == NULL || principal_standing(person)->disabled || federation_holds(person)) {
+        person == NULL || principal_standing(person)->disabled || oidc_users_include(person)) {
         return fail(error, STATUS_UNAUTHENTICATED, "the name or the password is wrong");
     }
-    entering->sign_in.handed_record = stored.handed_record;
+    entering->sign_in.issued_record = stored.issued_record;
     return STATUS_OK;
 }
 
@@ -152,7 +151,7 @@ static enum status find_password(struct request *request, struct entering *enter
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     const struct principal *person =
-        authority_find_name(transaction.authority, PRINCIPAL_USER, slice_of(name));
+        snapshot_find_name(transaction.snapshot, PRINCIPAL_USER, slice_of(name));
     entering->sign_in.person = id_from(person == NULL ? NULL : person->id.text);
     entering->refusal = auth_take_try(request->gateway->auth, &entering->sign_in.address, name,
                                       &request->retry_after_ms, &entering->cause);

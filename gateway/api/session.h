@@ -6,7 +6,7 @@
 /* What a session may do about its person's password. */
 struct password_rights {
     struct store_password stored;
-    bool needs_current;
+    bool requirements_current;
     enum status verdict; /* STATUS_OK if it may set one */
     struct error cause;
 };

@@ -16,7 +16,7 @@
 #define MOST_COMPARED_BYTES (16 * MIB)
 
 static enum status load_subject(const struct request *request, struct store *store,
-                                struct outline *subject, struct error *error)
+                                struct action_header *subject, struct error *error)
 {
     const char *id = request->parameters[0];
     int64_t record = 0;
@@ -24,7 +24,7 @@ static enum status load_subject(const struct request *request, struct store *sto
     if (record == 0) {
         return queue_fail_missing(error, id);
     }
-    TRY(outline_load(store, record, OUTLINE_ARGUMENTS, subject, error));
+    TRY(action_header_load(store, record, ACTION_HEADER_ARGUMENTS, subject, error));
     if (request->caller->kind == PRINCIPAL_AGENT &&
         !id_is(&request->caller_id, subject->action.agent)) {
         return queue_fail_missing(error, id);
@@ -57,13 +57,13 @@ static enum status collect(const struct viewer *viewer, struct store *store,
             json_array_size(repeats) == MOST_SHOWN) {
             return STATUS_OK;
         }
-        AUTO_OUTLINE struct outline earlier = {0};
-        TRY(outline_load(store, match->record, OUTLINE_ARGUMENTS, &earlier, error));
+        AUTO_ACTION_HEADER struct action_header earlier = {0};
+        TRY(action_header_load(store, match->record, ACTION_HEADER_ARGUMENTS, &earlier, error));
         bytes += earlier.request_bytes;
         *reached = match->id;
         if (json_same(earlier.action.args, subject->args)) {
             json_t *summary = NULL;
-            TRY(view_summary_at(viewer, store, match->record, &summary, error));
+            TRY(render_summary_at(viewer, store, match->record, &summary, error));
             TRY(json_push(repeats, summary, error));
         }
     }
@@ -73,7 +73,7 @@ static enum status find_repeats(struct request *request, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    AUTO_OUTLINE struct outline subject = {0};
+    AUTO_ACTION_HEADER struct action_header subject = {0};
     TRY(load_subject(request, transaction.store, &subject, error));
     const struct viewer viewer = api_viewer(request);
     AUTO_JSON json_t *repeats = json_array();

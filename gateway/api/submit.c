@@ -103,7 +103,7 @@ static enum status begin_call(struct request *request, struct submitting **state
 static enum status send_call(struct request *request, struct pipeline_call *call,
                              request_step *then, struct error *error)
 {
-    TRY(pipeline_decide(call, request->authority, error));
+    TRY(pipeline_decide(call, request->snapshot, error));
     TRY(request_pause(request, then, error));
     pipeline_submit(call);
     return STATUS_OK;
@@ -123,7 +123,7 @@ static enum status reply_express(struct request *request, const struct submissio
                                  struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(AUDIT_LINE_LIMIT);
-    view_append_express(&text, request->gateway->url, submission);
+    render_append_express(&text, request->gateway->url, submission);
     buffer_append_byte(&text, '\n');
     TRY(buffer_check(&text, error));
     request->action.id = submission->id; /* for the request's line in the log */
@@ -229,7 +229,7 @@ enum status api_edit(struct request *request, struct error *error)
                     "a plan is not edited; reject it, and say what to change");
     }
     /* An editor cannot vote, which editing under another's name would get round. */
-    TRY(seniority_check(&transaction, original, request->handed_record, error));
+    TRY(credential_age_check(&transaction, original, request->issued_record, error));
     submitting->edit = (struct edit){
         .action = original->id.text,
         .digest = json_get_text(request->json, "digest"),
@@ -264,7 +264,7 @@ static enum status choose_agent(const struct request *request, struct pipeline_c
         return fail(error, STATUS_INVALID, "\"agent\" is missing");
     }
     const struct principal *agent = NULL;
-    TRY(admin_find_principal(request->authority, PRINCIPAL_AGENT, name, &agent, error));
+    TRY(admin_find_principal(request->snapshot, PRINCIPAL_AGENT, name, &agent, error));
     call->agent = agent->id.text;
     return STATUS_OK;
 }
@@ -283,17 +283,18 @@ enum status api_explain(struct request *request, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     TRY(choose_agent(request, call, error));
-    TRY(pipeline_decide(call, request->authority, error));
+    TRY(pipeline_decide(call, request->snapshot, error));
 
     enum action_status status = ACTION_UNBORN;
     struct id grant;
     TRY(queue_foresee(&transaction, &call->submission, &status, &grant, error));
     const struct policy_decision *decision = &call->submission.decision;
-    AUTO_JSON json_t *reply = policy_decision_to_json(request->authority->policy, decision);
+    AUTO_JSON json_t *reply = policy_decision_to_json(request->snapshot->policy, decision);
     TRY(json_put(reply, "status", json_string(ACTION_STATUS_NAMES[status]), error));
     TRY(json_put(reply, "enforcement", json_string(POLICY_ENFORCEMENT_NAMES[decision->enforcement]),
                  error));
-    TRY(json_put(reply, "needs", needs_to_json(decision->needs, decision->need_count), error));
+    TRY(json_put(reply, "needs",
+                 requirements_to_json(decision->requirements, decision->requirement_count), error));
     TRY(json_put(reply, "grant", grant.text[0] == '\0' ? json_null() : json_string(grant.text),
                  error));
     return request_reply_json(request, MHD_HTTP_OK, reply, error);

@@ -139,8 +139,7 @@ enum status api_upload(struct request *request, struct error *error)
 {
     request->take_body = take_piece;
     request->next = submit;
-    const struct policy_profile *profile =
-        authority_profile_of(request->authority, request->caller);
+    const struct policy_profile *profile = snapshot_profile_of(request->snapshot, request->caller);
     if (profile == NULL) {
         return fail(error, STATUS_FORBIDDEN, "this agent has no profile, so it cannot upload");
     }
@@ -158,7 +157,7 @@ enum status api_upload(struct request *request, struct error *error)
     }
     TRY(enter(upload, error));
     hasher_start(&upload->hasher);
-    TRY(staging_name_upload(&request->gateway->state.config, &upload->path, error));
+    TRY(spool_name_upload(&request->gateway->state.config, &upload->path, error));
     /* The sandbox's user must read it, and nobody else can enter its folder. */
     upload->fd = open(upload->path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return upload->fd < 0 || fchmod(upload->fd, 0444) != 0

@@ -52,7 +52,7 @@ static enum status check_hand(struct transaction *transaction, const struct requ
     if (request->session.is_open) {
         TRY(session_confirm(transaction, &request->session, error));
     }
-    if (ballot->assertion == NULL && request->handed_record == 0) {
+    if (ballot->assertion == NULL && request->issued_record == 0) {
         return STATUS_OK;
     }
     AUTO_ACTION struct action action = {0};
@@ -60,7 +60,7 @@ static enum status check_hand(struct transaction *transaction, const struct requ
     const struct site *site = &request->gateway->auth->site;
     return ballot->assertion != NULL
                ? passkeys_accept_vote(transaction, site, ballot, &action, error)
-               : seniority_check(transaction, &action, request->handed_record, error);
+               : credential_age_check(transaction, &action, request->issued_record, error);
 }
 
 static enum status cast(struct transaction *transaction, void *context, struct error *error)
@@ -73,7 +73,8 @@ static enum status cast(struct transaction *transaction, void *context, struct e
     if (voting->refusal == STATUS_OK) {
         return queue_vote(transaction, &voting->ballot, &request->action, error);
     }
-    /* Nothing more can be taken from somebody who is shut out, so their refusals are rationed. */
+    /* Nothing more can be taken from somebody who is shut out, so their refusals are logged only up
+     * to a quota. */
     bool is_logged = voting->refusal == STATUS_UNAUTHENTICATED
                          ? auth_may_log(request->gateway->auth, voting->ballot.voter)
                          : !status_is_fault(voting->refusal);
@@ -171,8 +172,8 @@ enum status api_refuse_rejection(struct request *request, struct error *error)
 static enum status check_hopeful(const struct transaction *transaction, const struct ballot *ballot,
                                  const struct action *action, struct error *error)
 {
-    const struct authority *authority = transaction->authority;
-    const struct principal *voter = authority_find(authority, ballot->voter);
+    const struct snapshot *snapshot = transaction->snapshot;
+    const struct principal *voter = snapshot_find(snapshot, ballot->voter);
     if (action->status != ACTION_PENDING) {
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
                     ACTION_STATUS_NAMES[action->status]);
@@ -181,8 +182,8 @@ static enum status check_hopeful(const struct transaction *transaction, const st
         return fail(error, STATUS_CONFLICT,
                     "the digest differs from this action's; read the action again");
     }
-    return ballot->approves ? quorum_check_approval(authority, action, voter, ballot->via, error)
-                            : quorum_check_voter(authority, action, voter, error);
+    return ballot->approves ? quorum_check_approval(snapshot, action, voter, ballot->via, error)
+                            : quorum_check_voter(snapshot, action, voter, error);
 }
 
 /* Nobody should touch their key for a vote that cannot count. The vote itself is checked again. */

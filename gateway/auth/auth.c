@@ -20,7 +20,7 @@ static enum status start_provider(struct config *config, struct auth *auth, stru
     if (oidc->client_secret.place != NULL) {
         TRY(secret_value_load(&oidc->client_secret, config->folder, error));
     }
-    TRY(provider_new(oidc, config->public_url, &auth->provider, error));
+    TRY(oidc_provider_new(oidc, config->public_url, &auth->provider, error));
     return workers_start(&auth->fetching.workers, error);
 }
 
@@ -51,7 +51,7 @@ void auth_stop(struct auth *auth)
     if (auth->fetching.workers != NULL) {
         workers_stop(auth->fetching.workers);
     }
-    provider_free(auth->provider);
+    oidc_provider_free(auth->provider);
     free(auth);
 }
 

@@ -17,7 +17,7 @@ struct auth_lane {
 struct auth {
     const struct sign_in_settings *settings;
     struct site site;
-    struct provider *provider; /* NULL without single sign-on */
+    struct oidc_provider *provider; /* NULL without single sign-on */
 
     struct auth_lane hashing;
     struct auth_lane fetching;

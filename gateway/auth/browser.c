@@ -8,7 +8,7 @@
 static bool is_secure(const struct request *request)
 {
     const struct site *site = &request->gateway->auth->site;
-    return site->origin.text[0] != '\0' ? site->is_https : request->peer.is_https;
+    return site->origin.text[0] != '\0' ? site->is_https : request->remote.is_https;
 }
 
 /* With the prefix, a browser lets no sibling domain and no plain HTTP page set the cookie. */
@@ -43,7 +43,8 @@ enum status browser_check_origin(const struct request *request, struct error *er
     const char *origin = request_header(request, MHD_HTTP_HEADER_ORIGIN);
     const struct site *site = &request->gateway->auth->site;
     struct slice host = slice_of(request_header(request, MHD_HTTP_HEADER_HOST));
-    if (origin == NULL || site_owns_origin(site, slice_of(origin), request->peer.is_https, host)) {
+    if (origin == NULL ||
+        site_owns_origin(site, slice_of(origin), request->remote.is_https, host)) {
         return STATUS_OK;
     }
     return fail(error, STATUS_FORBIDDEN,
@@ -77,7 +78,7 @@ struct sign_in browser_sign_in(const struct request *request, enum sign_in_metho
     return (struct sign_in){
         .method = method,
         .replaced = hash_of(slice_of(browser_cookie(request, COOKIE_SESSION))),
-        .address = host_of_address(&request->peer.address),
+        .address = host_of_address(&request->remote.address),
     };
 }
 

@@ -1,7 +1,8 @@
 #include "gateway/auth/credential_age.h"
 
-enum status seniority_of_action(const struct transaction *transaction, const struct action *action,
-                                int64_t *record, struct error *error)
+enum status credential_age_of_action(const struct transaction *transaction,
+                                     const struct action *action, int64_t *record,
+                                     struct error *error)
 {
     *record = action_first_record(action);
     for (struct id earlier = id_from(action->supersedes); earlier.text[0] != '\0';) {
@@ -13,12 +14,12 @@ enum status seniority_of_action(const struct transaction *transaction, const str
     return STATUS_OK;
 }
 
-enum status seniority_check(const struct transaction *transaction, const struct action *action,
-                            int64_t handed_record, struct error *error)
+enum status credential_age_check(const struct transaction *transaction, const struct action *action,
+                                 int64_t issued_record, struct error *error)
 {
     int64_t submitted_record = 0;
-    TRY(seniority_of_action(transaction, action, &submitted_record, error));
-    if (submitted_record < handed_record) {
+    TRY(credential_age_of_action(transaction, action, &submitted_record, error));
+    if (submitted_record < issued_record) {
         return fail(error, STATUS_FORBIDDEN,
                     "this comes by an invite, a token or a chat link that an admin made after the "
                     "action was submitted, which counts only for later ones; vote another way, "

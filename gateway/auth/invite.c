@@ -7,12 +7,12 @@ enum status invite_make(struct transaction *transaction, const struct sign_in_se
                         struct invite *invite, struct error *error)
 {
     const struct principal *person = NULL;
-    TRY(admin_find_principal(transaction->authority, PRINCIPAL_USER, invite->name, &person, error));
+    TRY(admin_find_principal(transaction->snapshot, PRINCIPAL_USER, invite->name, &person, error));
     TRY(sign_in_check_offered(settings, SIGN_IN_INVITE, error));
     if (principal_standing(person)->disabled) {
         return fail(error, STATUS_CONFLICT, "%s is disabled; enable them first", person->name);
     }
-    if (federation_holds(person)) {
+    if (oidc_users_include(person)) {
         return fail(error, STATUS_CONFLICT, "%s signs in by single sign-on", person->name);
     }
     TRY(ticket_secret_make(&invite->code, error));
@@ -20,7 +20,7 @@ enum status invite_make(struct transaction *transaction, const struct sign_in_se
     struct store_ticket ticket = {
         .hash = hash_of(slice_of(invite->code.text)),
         .person = person->id,
-        .handed_record = is_handed ? transaction->head.size : 0,
+        .issued_record = is_handed ? transaction->head.size : 0,
     };
     TRY(ticket_issue(transaction, TICKET_INVITE, settings->invite_ms, &ticket, error));
     invite->expires_ms = ticket.expires_ms;
@@ -49,6 +49,6 @@ enum status invite_redeem(struct transaction *transaction, struct slice code,
                     "this invite link has been used or has expired; ask for a new one");
     }
     sign_in->invite_record = ticket.record;
-    sign_in->handed_record = ticket.handed_record;
+    sign_in->issued_record = ticket.issued_record;
     return status;
 }

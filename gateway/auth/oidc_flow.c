@@ -10,15 +10,15 @@
 static bool is_local_path(struct slice path)
 {
     return slice_starts_with(path, "/") && !slice_starts_with(path, "//") &&
-           text_is_name(path, FLOW_NEXT_LIMIT, "/._-~%?&=#+,:@");
+           text_is_name(path, OIDC_FLOW_NEXT_LIMIT, "/._-~%?&=#+,:@");
 }
 
-enum status flow_begin(struct slice next, int64_t now_ms, struct buffer *cookie,
-                       struct error *error)
+enum status oidc_flow_begin(struct slice next, int64_t now_ms, struct buffer *cookie,
+                            struct error *error)
 {
     if (!is_local_path(next)) {
         return fail(error, STATUS_INVALID, "\"next\" is a path on this site, of up to %d bytes",
-                    FLOW_NEXT_LIMIT);
+                    OIDC_FLOW_NEXT_LIMIT);
     }
     AUTO_TICKET_SECRET struct ticket_secret secret = {0};
     TRY(ticket_secret_make(&secret, error));
@@ -27,21 +27,22 @@ enum status flow_begin(struct slice next, int64_t now_ms, struct buffer *cookie,
     return buffer_check(cookie, error);
 }
 
-enum status flow_read(struct slice cookie, int64_t now_ms, struct flow *flow, struct error *error)
+enum status oidc_flow_read(struct slice cookie, int64_t now_ms, struct oidc_flow *flow,
+                           struct error *error)
 {
     struct slice rest = cookie;
     struct slice secret;
     struct slice digits;
     uint64_t started_ms = 0;
-    AUTO_BUFFER struct buffer next = buffer_make(FLOW_NEXT_LIMIT);
+    AUTO_BUFFER struct buffer next = buffer_make(OIDC_FLOW_NEXT_LIMIT);
     if (!slice_cut(&rest, '.', &secret) || !slice_cut(&rest, '.', &digits) ||
         !slice_to_unsigned(digits, (uint64_t)(now_ms + NODE_SKEW_MS), &started_ms) ||
-        now_ms - (int64_t)started_ms > FLOW_LIFE_MS ||
+        now_ms - (int64_t)started_ms > OIDC_FLOW_LIFE_MS ||
         base64_decode(rest, BASE64_URL, &next, error) != STATUS_OK ||
         !is_local_path(buffer_slice(&next))) {
         return fail(error, STATUS_UNAUTHENTICATED,
                     "this browser has started no sign-in in the last %s",
-                    clock_format_span(FLOW_LIFE_MS).text);
+                    clock_format_span(OIDC_FLOW_LIFE_MS).text);
     }
     flow->started_ms = (int64_t)started_ms;
     slice_copy_into(buffer_slice(&next), flow->next, sizeof flow->next);
@@ -51,8 +52,8 @@ enum status flow_read(struct slice cookie, int64_t now_ms, struct flow *flow, st
     return STATUS_OK;
 }
 
-enum status flow_finish(struct transaction *transaction, const struct flow *flow,
-                        struct error *error)
+enum status oidc_flow_finish(struct transaction *transaction, const struct oidc_flow *flow,
+                             struct error *error)
 {
     struct store_ticket ticket = {.hash = hash_of(slice_of(flow->nonce.text)),
                                   .person = id_from(ACTOR_GATEWAY)};
@@ -62,5 +63,5 @@ enum status flow_finish(struct transaction *transaction, const struct flow *flow
         return fail(error, STATUS_UNAUTHENTICATED, "this sign-in has been finished already");
     }
     /* Well past the last moment at which any node would still read the cookie. */
-    return ticket_issue(transaction, TICKET_OIDC_FLOW, 2 * FLOW_LIFE_MS, &ticket, error);
+    return ticket_issue(transaction, TICKET_OIDC_FLOW, 2 * OIDC_FLOW_LIFE_MS, &ticket, error);
 }

@@ -10,25 +10,25 @@
 #include "base/clock.h"
 #include "gateway/auth/ticket.h"
 
-#define FLOW_LIFE_MS (10 * MINUTE_MS)
-#define FLOW_NEXT_LIMIT 1024
+#define OIDC_FLOW_LIFE_MS (10 * MINUTE_MS)
+#define OIDC_FLOW_NEXT_LIMIT 1024
 
-struct flow {
+struct oidc_flow {
     int64_t started_ms;
-    char next[FLOW_NEXT_LIMIT + 1]; /* the path to go to afterwards */
+    char next[OIDC_FLOW_NEXT_LIMIT + 1]; /* the path to go to afterwards */
     struct ticket_secret state;
     struct ticket_secret nonce;
     struct ticket_secret verifier;
 };
 
 /* Appends the cookie of a new flow. STATUS_INVALID unless `next` is a path on this site. */
-MUST_CHECK enum status flow_begin(struct slice next, int64_t now_ms, struct buffer *cookie,
-                                  struct error *error);
+MUST_CHECK enum status oidc_flow_begin(struct slice next, int64_t now_ms, struct buffer *cookie,
+                                       struct error *error);
 
 /* STATUS_UNAUTHENTICATED for a cookie that is missing, malformed or too old. */
-MUST_CHECK enum status flow_read(struct slice cookie, int64_t now_ms, struct flow *flow,
-                                 struct error *error);
+MUST_CHECK enum status oidc_flow_read(struct slice cookie, int64_t now_ms, struct oidc_flow *flow,
+                                      struct error *error);
 
 /* Notes that the flow has come back with a token. STATUS_UNAUTHENTICATED the second time. */
-MUST_CHECK enum status flow_finish(struct transaction *transaction, const struct flow *flow,
-                                   struct error *error);
+MUST_CHECK enum status oidc_flow_finish(struct transaction *transaction,
+                                        const struct oidc_flow *flow, struct error *error);

@@ -11,7 +11,7 @@
 #define DISCOVERY_LIFE_MS (5 * MINUTE_MS)
 #define MESSAGE_LIMIT (64 * KIB)
 
-struct provider {
+struct oidc_provider {
     const struct oidc_settings *settings;
     char *redirect_uri;
 
@@ -20,22 +20,22 @@ struct provider {
     int64_t discovered_ms;
 };
 
-enum status provider_new(const struct oidc_settings *settings, const char *public_url,
-                         struct provider **provider, struct error *error)
+enum status oidc_provider_new(const struct oidc_settings *settings, const char *public_url,
+                              struct oidc_provider **provider, struct error *error)
 {
-    AUTO_FREE struct provider *made = malloc(sizeof *made);
+    AUTO_FREE struct oidc_provider *made = malloc(sizeof *made);
     if (made == NULL || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
         return fail_memory(error);
     }
-    *made = (struct provider){.settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (struct oidc_provider){.settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
     AUTO_BUFFER struct buffer uri = buffer_make(URL_SIZE_LIMIT);
-    buffer_printf(&uri, "%s" PROVIDER_CALLBACK_PATH, public_url);
+    buffer_printf(&uri, "%s" OIDC_CALLBACK_PATH, public_url);
     TRY(buffer_take(&uri, &made->redirect_uri, error));
     *provider = TAKE(made);
     return STATUS_OK;
 }
 
-void provider_free(struct provider *provider)
+void oidc_provider_free(struct oidc_provider *provider)
 {
     if (provider != NULL) {
         json_decref(provider->discovery);
@@ -44,7 +44,7 @@ void provider_free(struct provider *provider)
     }
 }
 
-enum status provider_check_url(const char *text, bool allows_loopback, struct error *error)
+enum status oidc_provider_check_url(const char *text, bool allows_loopback, struct error *error)
 {
     AUTO_URL struct url url = {0};
     enum status status = url_parse(slice_of(text), &url, error);
@@ -79,21 +79,21 @@ static enum status check_discovery(const struct oidc_settings *settings, const j
     for (size_t at = 0; at < COUNT_OF(endpoints); at++) {
         const char *url = json_get_text(discovery, endpoints[at].name);
         if ((url != NULL || endpoints[at].required) &&
-            provider_check_url(url, is_local, error) != STATUS_OK) {
+            oidc_provider_check_url(url, is_local, error) != STATUS_OK) {
             return fail_within(error, STATUS_UNAVAILABLE, "the provider's %s", endpoints[at].name);
         }
     }
     return STATUS_OK;
 }
 
-json_t *provider_recall(struct provider *provider)
+json_t *oidc_provider_recall(struct oidc_provider *provider)
 {
     HOLD_LOCK(&provider->lock);
     bool is_recent = clock_steady_ms() - provider->discovered_ms < DISCOVERY_LIFE_MS;
     return is_recent ? json_deep_copy(provider->discovery) : NULL;
 }
 
-static void remember(struct provider *provider, const json_t *discovery)
+static void remember(struct oidc_provider *provider, const json_t *discovery)
 {
     HOLD_LOCK(&provider->lock);
     json_decref(provider->discovery);
@@ -101,9 +101,10 @@ static void remember(struct provider *provider, const json_t *discovery)
     provider->discovered_ms = clock_steady_ms();
 }
 
-enum status provider_discover(struct provider *provider, json_t **discovery, struct error *error)
+enum status oidc_provider_discover(struct oidc_provider *provider, json_t **discovery,
+                                   struct error *error)
 {
-    *discovery = provider_recall(provider);
+    *discovery = oidc_provider_recall(provider);
     if (*discovery != NULL) {
         return STATUS_OK;
     }
@@ -125,9 +126,9 @@ static void append_field(struct buffer *out, const char *name, const char *value
     provider_append_escaped(out, slice_of(value));
 }
 
-enum status provider_append_sign_in_url(const struct provider *provider, const json_t *discovery,
-                                        const struct flow *flow, struct buffer *out,
-                                        struct error *error)
+enum status oidc_provider_append_sign_in_url(const struct oidc_provider *provider,
+                                             const json_t *discovery, const struct oidc_flow *flow,
+                                             struct buffer *out, struct error *error)
 {
     const struct oidc_settings *settings = provider->settings;
     AUTO_URL struct url endpoint = {0};
@@ -174,8 +175,8 @@ static enum status append_basic(const struct oidc_settings *settings, struct buf
     return buffer_check(out, error);
 }
 
-static enum status fetch_tokens(const struct provider *provider, const json_t *discovery,
-                                const struct flow *flow, const char *code, json_t **tokens,
+static enum status fetch_tokens(const struct oidc_provider *provider, const json_t *discovery,
+                                const struct oidc_flow *flow, const char *code, json_t **tokens,
                                 struct error *error)
 {
     const struct oidc_settings *settings = provider->settings;
@@ -231,12 +232,13 @@ static enum status add_userinfo(const json_t *discovery, const json_t *tokens, j
     return merge_userinfo(claims, userinfo, error);
 }
 
-enum status provider_redeem(struct provider *provider, const struct flow *flow, const char *code,
-                            const char *issuer, json_t **claims, struct error *error)
+enum status oidc_provider_redeem(struct oidc_provider *provider, const struct oidc_flow *flow,
+                                 const char *code, const char *issuer, json_t **claims,
+                                 struct error *error)
 {
     const struct oidc_settings *settings = provider->settings;
     AUTO_JSON json_t *discovery = NULL;
-    TRY(provider_discover(provider, &discovery, error));
+    TRY(oidc_provider_discover(provider, &discovery, error));
     bool names_itself =
         json_get_boolean(discovery, "authorization_response_iss_parameter_supported");
     if ((issuer != NULL || names_itself) && !slice_is(slice_of(issuer), settings->issuer)) {
@@ -258,7 +260,7 @@ enum status provider_redeem(struct provider *provider, const struct flow *flow, 
         .now_ms = clock_wall_ms(),
     };
     TRY(id_token_check(json_get_slice(tokens, "id_token"), &expected, claims, error));
-    return federation_has_all_claims(settings, *claims)
+    return oidc_users_has_all_claims(settings, *claims)
                ? STATUS_OK
                : add_userinfo(discovery, tokens, *claims, error);
 }

@@ -5,7 +5,7 @@
 #include "gateway/auth/oidc_token.h"
 #include "gateway/auth/ticket.h"
 
-bool federation_holds(const struct principal *person)
+bool oidc_users_include(const struct principal *person)
 {
     return json_object_get(person->identity, "oidc") != NULL;
 }
@@ -30,7 +30,7 @@ static bool names_by_email(const struct oidc_settings *settings)
     return strcmp(settings->name_claim, "email") == 0;
 }
 
-bool federation_has_all_claims(const struct oidc_settings *settings, const json_t *claims)
+bool oidc_users_has_all_claims(const struct oidc_settings *settings, const json_t *claims)
 {
     return find_claim(claims, settings->name_claim) != NULL &&
            find_claim(claims, settings->groups_claim) != NULL &&
@@ -89,11 +89,11 @@ static json_t *make_link(const struct oidc_settings *settings, const char *subje
     return json_pack("{s{ss ss}}", "oidc", "issuer", settings->issuer, "subject", subject);
 }
 
-static const struct principal *find_linked(const struct authority *authority, const json_t *link)
+static const struct principal *find_linked(const struct snapshot *snapshot, const json_t *link)
 {
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        const struct principal *person = authority->principals[at];
-        if (person->kind == PRINCIPAL_USER && federation_holds(person) &&
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        const struct principal *person = snapshot->principals[at];
+        if (person->kind == PRINCIPAL_USER && oidc_users_include(person) &&
             json_same(json_object_get(person->identity, "oidc"), json_object_get(link, "oidc"))) {
             return person;
         }
@@ -121,7 +121,7 @@ static enum status set_person(struct transaction *transaction, const char *actor
 
 static enum status add_person(struct transaction *transaction, const struct oidc_settings *settings,
                               const json_t *claims, struct principal_change change,
-                              struct federation_outcome *outcome, struct error *error)
+                              struct oidc_users_outcome *outcome, struct error *error)
 {
     outcome->refusal = "name";
     change.is_new = true;
@@ -134,7 +134,7 @@ static enum status add_person(struct transaction *transaction, const struct oidc
         return fail(error, STATUS_FORBIDDEN, "the provider has not verified their e-mail address");
     }
     const struct principal *taken =
-        authority_find_name(transaction->authority, PRINCIPAL_USER, slice_of(change.name));
+        snapshot_find_name(transaction->snapshot, PRINCIPAL_USER, slice_of(change.name));
     if (taken != NULL) {
         outcome->refusal = "name_taken";
         return fail(error, STATUS_CONFLICT,
@@ -143,17 +143,17 @@ static enum status add_person(struct transaction *transaction, const struct oidc
                     json_get_text(claims, "sub"), taken->name, taken->name);
     }
     TRY(set_person(transaction, ACTOR_GATEWAY, &change, error));
-    outcome->person = find_linked(transaction->authority, change.identity)->id;
+    outcome->person = find_linked(transaction->snapshot, change.identity)->id;
     return STATUS_OK;
 }
 
-enum status federation_admit(struct transaction *transaction, const struct oidc_settings *settings,
-                             const json_t *claims, struct federation_outcome *outcome,
+enum status oidc_users_admit(struct transaction *transaction, const struct oidc_settings *settings,
+                             const json_t *claims, struct oidc_users_outcome *outcome,
                              struct error *error)
 {
     AUTO_JSON json_t *link = NULL;
     TRY(json_yield(&link, make_link(settings, json_get_text(claims, "sub")), error));
-    const struct principal *person = find_linked(transaction->authority, link);
+    const struct principal *person = find_linked(transaction->snapshot, link);
     outcome->person = id_from(person == NULL ? NULL : person->id.text);
     outcome->refusal = "provider";
     if (person != NULL && principal_standing(person)->disabled) {
@@ -181,9 +181,8 @@ enum status federation_admit(struct transaction *transaction, const struct oidc_
     return STATUS_OK;
 }
 
-static enum status read_link(const struct authority *authority,
-                             const struct oidc_settings *settings, const char *subject,
-                             json_t **link, struct error *error)
+static enum status read_link(const struct snapshot *snapshot, const struct oidc_settings *settings,
+                             const char *subject, json_t **link, struct error *error)
 {
     if (subject[0] == '\0') {
         return json_yield(link, json_pack("{sn}", "oidc"), error);
@@ -196,20 +195,20 @@ static enum status read_link(const struct authority *authority,
                     ID_TOKEN_SUBJECT_LIMIT);
     }
     TRY(json_yield(link, make_link(settings, subject), error));
-    const struct principal *linked = find_linked(authority, *link);
+    const struct principal *linked = find_linked(snapshot, *link);
     if (linked != NULL) {
         return fail(error, STATUS_CONFLICT, "that subject is linked to %s already", linked->name);
     }
     return STATUS_OK;
 }
 
-enum status federation_link(struct transaction *transaction, const struct oidc_settings *settings,
+enum status oidc_users_link(struct transaction *transaction, const struct oidc_settings *settings,
                             const char *name, const char *subject, struct error *error)
 {
     const struct principal *person = NULL;
     AUTO_JSON json_t *link = NULL;
-    TRY(admin_find_principal(transaction->authority, PRINCIPAL_USER, name, &person, error));
-    TRY(read_link(transaction->authority, settings, subject, &link, error));
+    TRY(admin_find_principal(transaction->snapshot, PRINCIPAL_USER, name, &person, error));
+    TRY(read_link(transaction->snapshot, settings, subject, &link, error));
     TRY(ticket_revoke_all(transaction, TICKET_SESSION, person->id.text, NULL, error));
     TRY(ticket_revoke_all(transaction, TICKET_INVITE, person->id.text, NULL, error));
     const struct principal_change change = {.kind = PRINCIPAL_USER, .name = name, .identity = link};

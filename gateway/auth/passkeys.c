@@ -56,9 +56,9 @@ static enum status find_keyholder(const struct transaction *transaction,
 {
     TRY(session_confirm(transaction, session, error));
     TRY(session_check_fresh(session, transaction->now_ms, error));
-    *person = authority_find(transaction->authority, session->ticket.person.text);
+    *person = snapshot_find(transaction->snapshot, session->ticket.person.text);
     const json_t *oldest = json_array_get(passkeys_of(*person), 0);
-    if (oldest != NULL && json_get_integer(oldest, "record") < session->ticket.handed_record) {
+    if (oldest != NULL && json_get_integer(oldest, "record") < session->ticket.issued_record) {
         return fail(error, STATUS_FORBIDDEN,
                     "an admin's invite cannot change the passkeys that you had before it; ask the "
                     "operator to run: assent user invite %s",
@@ -121,7 +121,7 @@ static enum status record_change(struct transaction *transaction, const struct s
                                  json_t *changed, const char *type, struct error *error)
 {
     const char *holder = session->ticket.person.text;
-    const struct principal *person = authority_find(transaction->authority, holder);
+    const struct principal *person = snapshot_find(transaction->snapshot, holder);
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{sO sI}", "passkey", json_object_get(changed, "record"), "session",
                   (json_int_t)session->ticket.record),
@@ -147,13 +147,13 @@ static enum status record_change(struct transaction *transaction, const struct s
 }
 
 /* One key under two names would be two votes from one hand. */
-static enum status check_unknown(const struct authority *authority, const json_t *response,
+static enum status check_unknown(const struct snapshot *snapshot, const json_t *response,
                                  struct error *error)
 {
-    for (size_t person = 0; person < authority->principal_count; person++) {
+    for (size_t person = 0; person < snapshot->principal_count; person++) {
         size_t at = 0;
         json_t *known = NULL;
-        json_array_foreach (passkeys_of(authority->principals[person]), at, known) {
+        json_array_foreach (passkeys_of(snapshot->principals[person]), at, known) {
             if (json_same(json_object_get(known, "id"), json_object_get(response, "id")) ||
                 json_same(json_object_get(known, "public_key"),
                           json_object_get(response, "public_key"))) {
@@ -177,7 +177,7 @@ enum status passkeys_enrol(struct transaction *transaction, const struct site *s
     TRY(webauthn_check_made(&made, response, error));
     TRY(webauthn_check_key(response, error));
     TRY(spend_challenge(transaction, TICKET_ENROLMENT, &made.challenge, person, error));
-    TRY(check_unknown(transaction->authority, response, error));
+    TRY(check_unknown(transaction->snapshot, response, error));
 
     int64_t record = transaction->head.size;
     const char *label = json_get_text(response, "label");
@@ -216,7 +216,7 @@ static enum status describe_vote(const struct transaction *transaction, const st
         .approves = ballot->approves,
         .grant = ballot->grant,
     };
-    return seniority_of_action(transaction, action, &vote->submitted_record, error);
+    return credential_age_of_action(transaction, action, &vote->submitted_record, error);
 }
 
 static bool is_for_site(const json_t *passkey, const struct site *site)
@@ -258,7 +258,7 @@ enum status passkeys_offer_vote(struct transaction *transaction, const struct si
                                 json_t **offer, struct error *error)
 {
     TRY(check_site(site, error));
-    const struct principal *voter = authority_find(transaction->authority, ballot->voter);
+    const struct principal *voter = snapshot_find(transaction->snapshot, ballot->voter);
     struct signed_vote vote;
     TRY(describe_vote(transaction, ballot, action, &vote, error));
     AUTO_JSON json_t *usable = json_array();
@@ -281,7 +281,7 @@ enum status passkeys_accept_vote(struct transaction *transaction, const struct s
                                  const struct ballot *ballot, const struct action *action,
                                  struct error *error)
 {
-    const struct principal *voter = authority_find(transaction->authority, ballot->voter);
+    const struct principal *voter = snapshot_find(transaction->snapshot, ballot->voter);
     struct signed_vote vote;
     TRY(describe_vote(transaction, ballot, action, &vote, error));
     struct assertion_facts facts;

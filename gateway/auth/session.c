@@ -14,7 +14,7 @@ enum status session_open(struct transaction *transaction, const struct sign_in_s
         .ticket = {.hash = hash_of(cookie),
                    .person = sign_in->person,
                    .method = sign_in->method,
-                   .handed_record = sign_in->handed_record},
+                   .issued_record = sign_in->issued_record},
         .csrf_token = ticket_secret_derive(cookie, "csrf"),
     };
     TRY(store_ticket_drop(transaction->store, &sign_in->replaced, error));
@@ -28,8 +28,8 @@ enum status session_open(struct transaction *transaction, const struct sign_in_s
     if (sign_in->invite_record != 0) {
         TRY(json_put(entry.record, "invite", json_integer(sign_in->invite_record), error));
     }
-    if (sign_in->handed_record != 0) {
-        TRY(json_put(entry.record, "handed", json_integer(sign_in->handed_record), error));
+    if (sign_in->issued_record != 0) {
+        TRY(json_put(entry.record, "handed", json_integer(sign_in->issued_record), error));
     }
     return transaction_append(transaction, RECORD_SESSION_OPENED, sign_in->person.text, &entry,
                               error);
@@ -54,7 +54,7 @@ static enum status find(const struct transaction *transaction, const struct hash
     if (status != STATUS_OK) {
         return status_is_fault(status) ? status : fail_ended(error);
     }
-    const struct principal *person = authority_find(transaction->authority, ticket->person.text);
+    const struct principal *person = snapshot_find(transaction->snapshot, ticket->person.text);
     bool outlived_token = ticket->method == SIGN_IN_TOKEN && person->token_record >= ticket->record;
     return outlived_token ? fail_ended(error) : STATUS_OK;
 }

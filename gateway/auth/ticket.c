@@ -75,7 +75,7 @@ enum status ticket_find(const struct transaction *transaction, enum ticket_kind 
                         const struct hash *hash, struct store_ticket *ticket, struct error *error)
 {
     TRY(store_ticket_read(transaction->store, KINDS[kind].name, hash, ticket, error));
-    const struct principal *person = authority_find(transaction->authority, ticket->person.text);
+    const struct principal *person = snapshot_find(transaction->snapshot, ticket->person.text);
     if (ticket->expires_ms <= transaction->now_ms || person == NULL ||
         !was_enabled_since(person, ticket->record)) {
         return fail(error, STATUS_NOT_FOUND, "this %s has ended", KINDS[kind].name);

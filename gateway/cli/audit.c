@@ -11,7 +11,7 @@ static enum status show_key(const struct cli_call *call, const struct state *sta
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_BUFFER struct buffer key = buffer_make(KIB);
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
-    TRY(evidence_key(&transaction, is_first, &key, error));
+    TRY(export_key(&transaction, is_first, &key, error));
     if (cli_has(call, "json")) {
         AUTO_JSON json_t *shown =
             json_pack("{ss ss}", "origin", ledger_origin(state->ledger), "key", key.data);
@@ -85,7 +85,7 @@ static enum status export_log(struct cli_call *call, struct error *error)
     AUTO_STATE struct state state = {0};
     TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
     TRY(file_make_empty_folder(folder, error));
-    TRY(ledger_write(state.ledger, evidence_begin_export, &extract, error));
+    TRY(ledger_write(state.ledger, export_begin, &extract, error));
     TRY(export_to_folder(&state, &extract, folder, error));
     print_styled(stdout, PRINT_PLAIN, "Exported %" PRId64 " records to %s\n", extract.size, folder);
     return STATUS_OK;

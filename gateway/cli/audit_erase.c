@@ -34,7 +34,7 @@ static enum status find_subject(const struct state *state, const char *option, c
         return STATUS_OK;
     }
     const struct principal *found = NULL;
-    TRY(admin_find_principal(transaction.authority,
+    TRY(admin_find_principal(transaction.snapshot,
                              strcmp(option, "agent") == 0 ? PRINCIPAL_AGENT : PRINCIPAL_USER, name,
                              &found, error));
     *id = found->id;
@@ -75,9 +75,9 @@ static enum status erase(struct cli_call *call, struct error *error)
     }
     const struct eraser eraser = {&state, NULL};
     do {
-        TRY(erasing_step(&eraser, &erasure, error));
+        TRY(erase_step(&eraser, &erasure, error));
     } while (erasure.next_record != 0);
-    TRY(erasing_finish(&eraser, error));
+    TRY(erase_finish(&eraser, error));
     if (cli_has(call, "json")) {
         AUTO_JSON json_t *shown =
             json_pack("{sI sI}", "erased_records", (json_int_t)erasure.erased_records,
@@ -161,12 +161,12 @@ static enum status list_holds(struct cli_call *call, struct error *error)
     AUTO_JSON json_t *shown = json_pack("{s[]}", "holds");
     for (size_t at = 0; at < holds.count; at++) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(entries_load_one(transaction.store, holds.items[at].record, &entry, error));
+        TRY(record_load(transaction.store, holds.items[at].record, &entry, error));
         TRY(json_push(
             json_object_get(shown, "holds"),
             json_pack("{ss ss ss ss?}", "id", holds.items[at].id.text, "subject",
-                      authority_name_of(transaction.authority, holds.items[at].subject.text),
-                      "since", json_get_text(entry.record, "time"), "comment",
+                      snapshot_name_of(transaction.snapshot, holds.items[at].subject.text), "since",
+                      json_get_text(entry.record, "time"), "comment",
                       json_get_text(entry.contents, "comment")),
             error));
     }

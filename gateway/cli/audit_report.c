@@ -16,7 +16,7 @@ static enum status run(struct cli_call *call, struct error *error)
     }
     TRY(report_open(&report, error));
     AUTO_VERIFY_REPORT struct verify_report verified = {0};
-    TRY(audit_verify_operand(call, (struct review_observer){report_observe, &report}, &verified,
+    TRY(audit_verify_operand(call, (struct replay_observer){report_observe, &report}, &verified,
                              error));
     AUTO_BUFFER struct buffer page = buffer_make(PAGE_LIMIT);
     report_append_page(&page, &report, &verified);

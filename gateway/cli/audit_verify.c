@@ -58,7 +58,7 @@ static void show_progress(int64_t done, int64_t total)
     }
 }
 
-enum status audit_verify_operand(const struct cli_call *call, struct review_observer observer,
+enum status audit_verify_operand(const struct cli_call *call, struct replay_observer observer,
                                  struct verify_report *report, struct error *error)
 {
     const char *path = call->operands.items[0];
@@ -86,16 +86,16 @@ enum status audit_verify_agreement(const struct verify_report *report, struct er
 static enum status print_as_json(const struct verify_report *report, const char *failure,
                                  struct error *error)
 {
-    static const struct review_tally nothing = {0};
+    static const struct replay_tally nothing = {0};
     /* What was made of records that may not be genuine counts for nothing. */
-    const struct review_tally *tally = report->is_intact ? &report->tally : &nothing;
+    const struct replay_tally *tally = report->is_intact ? &report->tally : &nothing;
     AUTO_JSON json_t *shown =
         json_pack("{sb sI sI sI sI sI sI}", "ok", failure == NULL, "records",
-                  (json_int_t)report->records, "agreed", (json_int_t)tally->counts[REVIEW_AGREED],
-                  "disagreed", (json_int_t)tally->counts[REVIEW_DISAGREED], "erased",
-                  (json_int_t)tally->counts[REVIEW_ERASED], "withheld",
-                  (json_int_t)tally->counts[REVIEW_WITHHELD], "other_evaluator",
-                  (json_int_t)tally->counts[REVIEW_OTHER_EVALUATOR]);
+                  (json_int_t)report->records, "agreed", (json_int_t)tally->counts[REPLAY_AGREED],
+                  "disagreed", (json_int_t)tally->counts[REPLAY_DISAGREED], "erased",
+                  (json_int_t)tally->counts[REPLAY_ERASED], "withheld",
+                  (json_int_t)tally->counts[REPLAY_WITHHELD], "other_evaluator",
+                  (json_int_t)tally->counts[REPLAY_OTHER_EVALUATOR]);
     if (failure != NULL &&
         json_object_update_new(shown, json_pack("{ss sb so}", "error", failure, "intact",
                                                 report->is_intact, "findings",
@@ -117,16 +117,16 @@ static void print_in_words(const struct cli_call *call, const struct verify_repo
                report->rotations == 1 ? "" : "s");
     }
     puts(".");
-    print_styled(stdout, counts[REVIEW_DISAGREED] == 0 ? PRINT_GOOD : PRINT_BAD, "Replay:");
+    print_styled(stdout, counts[REPLAY_DISAGREED] == 0 ? PRINT_GOOD : PRINT_BAD, "Replay:");
     if (!is_receipt(call)) {
         printf(" %" PRId64 " agreed, %" PRId64 " disagreed. Skipped: %" PRId64 " erased, %" PRId64
                " withheld, %" PRId64 " by another evaluator.\n",
-               counts[REVIEW_AGREED], counts[REVIEW_DISAGREED], counts[REVIEW_ERASED],
-               counts[REVIEW_WITHHELD], counts[REVIEW_OTHER_EVALUATOR]);
-    } else if (counts[REVIEW_DISAGREED] == 0) {
+               counts[REPLAY_AGREED], counts[REPLAY_DISAGREED], counts[REPLAY_ERASED],
+               counts[REPLAY_WITHHELD], counts[REPLAY_OTHER_EVALUATOR]);
+    } else if (counts[REPLAY_DISAGREED] == 0) {
         printf(" its digests, deadlines and number of votes hold%s. Its policy and its voters' "
                "eligibility take an export.\n",
-               counts[REVIEW_WITHHELD] > 0 ? ", though some content is withheld or erased" : "");
+               counts[REPLAY_WITHHELD] > 0 ? ", though some content is withheld or erased" : "");
     } else {
         puts(" its records contradict each other.");
     }
@@ -144,7 +144,7 @@ static enum status verify(struct cli_call *call, struct error *error)
         return cli_misuse(call, error, "--extends takes an export, and this is a receipt");
     }
     AUTO_VERIFY_REPORT struct verify_report report = {0};
-    enum status status = audit_verify_operand(call, (struct review_observer){0}, &report, error);
+    enum status status = audit_verify_operand(call, (struct replay_observer){0}, &report, error);
     status = status == STATUS_OK ? audit_verify_agreement(&report, error) : status;
     if (cli_has(call, "json")) {
         struct error printing;

@@ -16,7 +16,7 @@
 
 /* Verifies the first operand, with those options. Fails unless it is intact. */
 MUST_CHECK enum status audit_verify_operand(const struct cli_call *call,
-                                            struct review_observer observer,
+                                            struct replay_observer observer,
                                             struct verify_report *report, struct error *error);
 
 /* Fails with the first disagreement, if there is any. */

@@ -69,8 +69,8 @@ static void check_listening(struct checkup *checkup, const struct config *config
     struct error error;
     const struct config_listen *listen = &config->listen;
     int64_t expires_ms = 0;
-    if (peer_check_listening(listen->host, listen->is_https, &config->trusted_proxies, &error) !=
-            STATUS_OK ||
+    if (remote_address_check_listening(listen->host, listen->is_https, &config->trusted_proxies,
+                                       &error) != STATUS_OK ||
         (listen->is_https &&
          certificate_check(&config->tls, config->folder, &expires_ms, &error) != STATUS_OK)) {
         note(checkup, SANDBOX_BROKEN, error.message, NULL);
@@ -139,8 +139,8 @@ static enum status check_state(struct checkup *checkup, const struct state *stat
 
     size_t agents = 0;
     size_t approvers = 0;
-    for (size_t at = 0; at < transaction.authority->principal_count; at++) {
-        const struct principal *principal = transaction.authority->principals[at];
+    for (size_t at = 0; at < transaction.snapshot->principal_count; at++) {
+        const struct principal *principal = transaction.snapshot->principals[at];
         approvers += principal_has_role(principal, ROLE_APPROVER);
         agents += principal_has_role(principal, ROLE_AGENT);
         if (policy != NULL && principal_has_role(principal, ROLE_AGENT)) {

@@ -13,7 +13,7 @@
 #define GRACE_STEP_US 10000
 
 struct job {
-    struct relay relay;
+    struct mcp_bridge_call relay;
     pthread_t thread;
     bool is_started;
     atomic_bool is_done;
@@ -21,11 +21,11 @@ struct job {
 
 struct bridge {
     const struct client *client;
-    struct relay_session session;
+    struct mcp_bridge_session session;
     struct job jobs[MOST_OPEN_CALLS];
 };
 
-static void release_relay(struct relay *relay)
+static void release_relay(struct mcp_bridge_call *relay)
 {
     buffer_release(&relay->line);
     json_decref(TAKE(relay->message));
@@ -34,7 +34,7 @@ static void release_relay(struct relay *relay)
 static void *work(void *context)
 {
     struct job *job = context;
-    relay_carry(&job->relay);
+    mcp_bridge_carry(&job->relay);
     job->is_done = true;
     return NULL;
 }
@@ -51,11 +51,11 @@ static void finish(struct job *job)
 static void refuse(const json_t *message, enum mcp_code code, const char *cause)
 {
     AUTO_JSON json_t *response = mcp_error(mcp_id_of(message), code, cause, NULL);
-    relay_print(response);
+    mcp_bridge_print(response);
 }
 
 /* Takes over the relay's line and message if it can start. */
-static void start(struct bridge *bridge, struct relay *relay)
+static void start(struct bridge *bridge, struct mcp_bridge_call *relay)
 {
     struct job *idle = NULL;
     for (struct job *job = bridge->jobs; job < bridge->jobs + MOST_OPEN_CALLS; job++) {
@@ -71,7 +71,7 @@ static void start(struct bridge *bridge, struct relay *relay)
         return;
     }
     idle->relay = *relay;
-    *relay = (struct relay){0};
+    *relay = (struct mcp_bridge_call){0};
     idle->is_started = thread_start(&idle->thread, "call", work, idle, &error) == STATUS_OK;
     if (!idle->is_started) {
         refuse(idle->relay.message, MCP_INTERNAL_ERROR, error.message);
@@ -91,7 +91,7 @@ static void hang_up(struct bridge *bridge, const json_t *request_id)
     }
 }
 
-static void forward(struct bridge *bridge, struct relay *relay)
+static void forward(struct bridge *bridge, struct mcp_bridge_call *relay)
 {
     relay->message = json_parse_loosely(buffer_slice(&relay->line));
     struct slice method = json_get_slice(relay->message, "method");
@@ -100,7 +100,7 @@ static void forward(struct bridge *bridge, struct relay *relay)
     }
     /* What follows a handshake depends on it, and a notification must never lack a thread. */
     if (slice_is(method, "initialize") || slice_starts_with(method, "notifications/")) {
-        relay_carry(relay);
+        mcp_bridge_carry(relay);
         bridge->session = relay->session;
     } else {
         start(bridge, relay);
@@ -111,7 +111,8 @@ static void forward(struct bridge *bridge, struct relay *relay)
 static bool take_line(struct bridge *bridge)
 {
     CLEANUP(release_relay)
-    struct relay relay = {bridge->client, bridge->session, .line = buffer_make(HTTP_BODY_LIMIT)};
+    struct mcp_bridge_call relay = {bridge->client, bridge->session,
+                                    .line = buffer_make(HTTP_BODY_LIMIT)};
     int byte = 0;
     while ((byte = getchar_unlocked()) != EOF && byte != '\n') {
         buffer_append_byte(&relay.line, (char)byte);

@@ -12,13 +12,13 @@ DEFINE_CLEANUP(cleanup_headers, struct curl_slist, curl_slist_free_all)
 DEFINE_CLEANUP(cleanup_curl, CURL, curl_easy_cleanup)
 
 struct reception {
-    struct relay *relay;
+    struct mcp_bridge_call *relay;
     CURL *curl;
     struct buffer text; /* what has not been passed on yet */
     bool has_response;
 };
 
-void relay_print(const json_t *message)
+void mcp_bridge_print(const json_t *message)
 {
     AUTO_BUFFER struct buffer line = buffer_make(MCP_MESSAGE_LIMIT);
     json_append(&line, message);
@@ -30,16 +30,16 @@ void relay_print(const json_t *message)
     }
 }
 
-static void keep_label(struct slice text, char label[static RELAY_LABEL_LIMIT + 1])
+static void keep_label(struct slice text, char label[static MCP_BRIDGE_LABEL_LIMIT + 1])
 {
-    if (text_is_name(text, RELAY_LABEL_LIMIT, "_-")) {
-        slice_copy_into(text, label, RELAY_LABEL_LIMIT + 1);
+    if (text_is_name(text, MCP_BRIDGE_LABEL_LIMIT, "_-")) {
+        slice_copy_into(text, label, MCP_BRIDGE_LABEL_LIMIT + 1);
     }
 }
 
 static void pass_on(struct reception *reception, const json_t *message)
 {
-    struct relay *relay = reception->relay;
+    struct mcp_bridge_call *relay = reception->relay;
     if (!json_is_array(message) && json_get_text(message, "jsonrpc") == NULL) {
         return;
     }
@@ -52,7 +52,7 @@ static void pass_on(struct reception *reception, const json_t *message)
     }
     reception->has_response = reception->has_response || json_get_text(message, "method") == NULL;
     if (!relay->is_abandoned) {
-        relay_print(message);
+        mcp_bridge_print(message);
     }
 }
 
@@ -83,7 +83,7 @@ static int check_abandonment(void *context, curl_off_t to_receive, curl_off_t re
                              curl_off_t to_send, curl_off_t sent)
 {
     (void)to_receive, (void)received, (void)to_send, (void)sent;
-    const struct relay *relay = context;
+    const struct mcp_bridge_call *relay = context;
     return relay->is_abandoned;
 }
 
@@ -117,7 +117,7 @@ static enum status add_header(struct curl_slist **headers, const char *name, str
     return add_line(headers, line.data, error);
 }
 
-static enum status make_headers(const struct relay *relay, struct curl_slist **headers,
+static enum status make_headers(const struct mcp_bridge_call *relay, struct curl_slist **headers,
                                 struct error *error)
 {
     TRY(add_line(headers, buffer_text(&relay->client->authorization), error));
@@ -133,7 +133,7 @@ static enum status make_headers(const struct relay *relay, struct curl_slist **h
 
 static enum status post(struct reception *reception, struct error *error)
 {
-    struct relay *relay = reception->relay;
+    struct mcp_bridge_call *relay = reception->relay;
     CLEANUP(cleanup_headers) struct curl_slist *headers = NULL;
     TRY(make_headers(relay, &headers, error));
     AUTO_BUFFER struct buffer url = buffer_make(16 * KIB);
@@ -171,7 +171,7 @@ static enum status post(struct reception *reception, struct error *error)
                 detail == NULL ? "is ASSENT_URL right?" : detail);
 }
 
-void relay_carry(struct relay *relay)
+void mcp_bridge_carry(struct mcp_bridge_call *relay)
 {
     CLEANUP(cleanup_curl) CURL *curl = curl_easy_init();
     struct reception reception = {relay, curl, buffer_make(MCP_MESSAGE_LIMIT), false};
@@ -184,6 +184,6 @@ void relay_carry(struct relay *relay)
         !is_notification) {
         AUTO_JSON json_t *response =
             mcp_error(mcp_id_of(relay->message), MCP_INTERNAL_ERROR, error.message, NULL);
-        relay_print(response);
+        mcp_bridge_print(response);
     }
 }

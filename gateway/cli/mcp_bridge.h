@@ -5,24 +5,24 @@
 
 #include "gateway/cli/client.h"
 
-#define RELAY_LABEL_LIMIT 128
+#define MCP_BRIDGE_LABEL_LIMIT 128
 
 /* What a handshake settled, to be repeated with each later message. Empty before one. */
-struct relay_session {
-    char id[RELAY_LABEL_LIMIT + 1];
-    char version[RELAY_LABEL_LIMIT + 1];
+struct mcp_bridge_session {
+    char id[MCP_BRIDGE_LABEL_LIMIT + 1];
+    char version[MCP_BRIDGE_LABEL_LIMIT + 1];
 };
 
-struct relay {
+struct mcp_bridge_call {
     const struct client *client; /* borrowed for its address and token */
-    struct relay_session session;
+    struct mcp_bridge_session session;
     struct buffer line;
     json_t *message;          /* the line; NULL if it is not JSON, which the gateway will say */
     atomic_bool is_abandoned; /* hang up, and print no more */
 };
 
 /* Blocks. A request gets its response even if the gateway gives none. May update `session`. */
-void relay_carry(struct relay *relay);
+void mcp_bridge_carry(struct mcp_bridge_call *relay);
 
 /* Prints a message on one line. Any thread may. NULL is skipped. */
-void relay_print(const json_t *message);
+void mcp_bridge_print(const json_t *message);

@@ -32,23 +32,23 @@ static void print_names(const struct string_list *names, const char *separator)
     }
 }
 
-static void print_need(const struct policy_need *need)
+static void print_requirement(const struct policy_requirement *requirement)
 {
-    printf("  needs        %lld approval%s from ", (long long)need->quorum,
-           need->quorum == 1 ? "" : "s");
-    print_names(&need->groups, " or ");
-    printf("%s, within %s", need->groups.count == 0 ? "any approver" : "",
-           clock_format_span(need->expires_ms).text);
+    printf("  needs        %lld approval%s from ", (long long)requirement->quorum,
+           requirement->quorum == 1 ? "" : "s");
+    print_names(&requirement->groups, " or ");
+    printf("%s, within %s", requirement->groups.count == 0 ? "any approver" : "",
+           clock_format_span(requirement->expires_ms).text);
     const char *separator = ", via ";
     for (size_t via = 0; via < COUNT_OF(POLICY_VIA_NAMES); via++) {
-        if ((need->vias >> via & 1) != 0) {
+        if ((requirement->vias >> via & 1) != 0) {
             printf("%s%s", separator, POLICY_VIA_NAMES[via]);
             separator = " or ";
         }
     }
-    if (need->escalate_after_ms != 0) {
-        printf("; after %s also from ", clock_format_span(need->escalate_after_ms).text);
-        print_names(&need->escalate_groups, " or ");
+    if (requirement->escalate_after_ms != 0) {
+        printf("; after %s also from ", clock_format_span(requirement->escalate_after_ms).text);
+        print_names(&requirement->escalate_groups, " or ");
     }
     putchar('\n');
 }
@@ -64,15 +64,15 @@ static void print_decision(const char *path, const struct policy_profile *profil
         return;
     }
     printf("  profile      %s\n", profile->name);
-    const struct policy_rule_outline *rule = NULL;
+    const struct policy_rule_describe *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         if (string_list_has(&decision->rules, slice_of(rule->id))) {
             print_styled(stdout, PRINT_PLAIN, "  rule         %s (%s:%zu)\n", rule->id, path,
                          rule->line);
         }
     }
-    for (size_t at = 0; at < decision->need_count; at++) {
-        print_need(decision->needs[at]);
+    for (size_t at = 0; at < decision->requirement_count; at++) {
+        print_requirement(decision->requirements[at]);
     }
     for (size_t at = 0; at < decision->charge_count; at++) {
         const struct policy_charge *charge = &decision->charges[at];

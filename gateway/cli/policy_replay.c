@@ -31,9 +31,9 @@ static void print_report(const json_t *report)
     puts(".");
 }
 
-static enum status replay(struct cli_call *call, struct error *error)
+static enum status backtest(struct cli_call *call, struct error *error)
 {
-    struct replay_scope scope = {0};
+    struct backtest_scope scope = {0};
     if (audit_range_parse(cli_value(call, "from"), cli_value(call, "to"), &scope.range, error) !=
         STATUS_OK) {
         return cli_misuse(call, error, "%s", error->message);
@@ -45,7 +45,7 @@ static enum status replay(struct cli_call *call, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state.ledger, &transaction, error));
     AUTO_JSON json_t *report = NULL;
-    TRY(replay_actions(&transaction, policy, &scope, &report, error));
+    TRY(backtest_actions(&transaction, policy, &scope, &report, error));
     if (cli_has(call, "json")) {
         return print_json(report, error);
     }
@@ -61,5 +61,5 @@ const struct cli_command COMMAND_POLICY_REPLAY = {
     .summary = "List the past actions that a policy would decide differently",
     .details = "Nothing is run and nothing is changed.",
     .options = {CLI_OPTION_DIR, CLI_OPTIONS_PERIOD, CLI_OPTION_JSON},
-    .run = replay,
+    .run = backtest,
 };

@@ -74,7 +74,7 @@ enum status cli_list_principals(const struct cli_call *call, enum principal_kind
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state.ledger, &transaction, error));
     AUTO_JSON json_t *rows = NULL;
-    TRY(view_principals(transaction.authority, kind, &rows, error));
+    TRY(render_principals(transaction.snapshot, kind, &rows, error));
     if (cli_has(call, "json")) {
         AUTO_JSON json_t *listing =
             json_pack("{sO}", kind == PRINCIPAL_AGENT ? "agents" : "users", rows);

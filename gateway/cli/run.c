@@ -26,10 +26,11 @@ static void say_what_for(const json_t *action)
     bool has_changes = slice_is(json_get_slice(action, "gate"), "changes");
     const json_t *decision = json_object_get(action, "changes_decision");
     decision = decision != NULL ? decision : json_object_get(action, "decision");
-    AUTO_BUFFER struct buffer needs = buffer_make(MIB);
-    show_append_needs(&needs, action);
-    print_styled(stderr, PRINT_WARNING, "Waiting for %s%s, for up to %s.\n  ", buffer_text(&needs),
-                 has_changes ? " of its changes" : "", show_time_left(action, "expires_at").text);
+    AUTO_BUFFER struct buffer requirements = buffer_make(MIB);
+    show_append_requirements(&requirements, action);
+    print_styled(stderr, PRINT_WARNING, "Waiting for %s%s, for up to %s.\n  ",
+                 buffer_text(&requirements), has_changes ? " of its changes" : "",
+                 show_time_left(action, "expires_at").text);
     print_visible(stderr, PRINT_PLAIN, json_get_slice(decision, "reason"), TEXT_ONE_LINE);
     print_styled(stderr, PRINT_PLAIN, "\n  %s\n  or: assent approve %s\n",
                  json_get_slice(action, "url").data, json_get_slice(action, "id").data);

@@ -23,18 +23,18 @@ static void append_joined(struct buffer *out, const json_t *strings, const char 
     }
 }
 
-void show_append_needs(struct buffer *out, const json_t *action)
+void show_append_requirements(struct buffer *out, const json_t *action)
 {
     size_t index = 0;
-    json_t *need = NULL;
-    json_array_foreach (json_object_get(action, "needs"), index, need) {
-        const json_t *groups = json_object_get(need, "groups");
-        int64_t quorum = json_get_integer(need, "quorum");
+    json_t *requirement = NULL;
+    json_array_foreach (json_object_get(action, "needs"), index, requirement) {
+        const json_t *groups = json_object_get(requirement, "groups");
+        int64_t quorum = json_get_integer(requirement, "quorum");
         buffer_printf(out, "%s%" PRId64 " approval%s%s", index == 0 ? "" : "; ", quorum,
                       quorum == 1 ? "" : "s", json_array_size(groups) == 0 ? "" : " from ");
         append_joined(out, groups, " or ");
-        buffer_append_text(out, json_object_get(need, "via") == NULL ? "" : " via ");
-        append_joined(out, json_object_get(need, "via"), " or ");
+        buffer_append_text(out, json_object_get(requirement, "via") == NULL ? "" : " via ");
+        append_joined(out, json_object_get(requirement, "via"), " or ");
     }
 }
 
@@ -120,7 +120,7 @@ static void show_context(const json_t *context)
 static void show_approval(const json_t *action)
 {
     AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
-    show_append_needs(&text, action);
+    show_append_requirements(&text, action);
     if (slice_is(json_get_slice(action, "status"), "pending")) {
         buffer_printf(&text, ", within %s", show_time_left(action, "expires_at").text);
     }

@@ -7,7 +7,7 @@
 void show_action(const json_t *action);
 
 /* "2 from finance or legal via passkey; 1 from any approver" */
-void show_append_needs(struct buffer *out, const json_t *action);
+void show_append_requirements(struct buffer *out, const json_t *action);
 
 /* "59m 30s", until the time in that field; "-" if there is none. */
 struct clock_text show_time_left(const json_t *object, const char *field);

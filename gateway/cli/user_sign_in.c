@@ -4,38 +4,41 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/principal.h"
 
-struct errand {
+struct sign_in_change {
     const struct sign_in_settings *settings;
     const struct string_list *operands;
     struct invite invite;
 };
 
-static void errand_release(struct errand *errand)
+static void sign_in_change_release(struct sign_in_change *sign_in_change)
 {
-    ticket_secret_wipe(&errand->invite.code);
+    ticket_secret_wipe(&sign_in_change->invite.code);
 }
 
 static enum status make_invite(struct transaction *transaction, void *context, struct error *error)
 {
-    struct errand *errand = context;
-    errand->invite = (struct invite){.actor = ACTOR_OPERATOR, .name = errand->operands->items[0]};
-    return invite_make(transaction, errand->settings, &errand->invite, error);
+    struct sign_in_change *sign_in_change = context;
+    sign_in_change->invite =
+        (struct invite){.actor = ACTOR_OPERATOR, .name = sign_in_change->operands->items[0]};
+    return invite_make(transaction, sign_in_change->settings, &sign_in_change->invite, error);
 }
 
 static enum status invite(struct cli_call *call, struct error *error)
 {
     AUTO_STATE struct state state = {0};
     TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
-    CLEANUP(errand_release)
-    struct errand errand = {.settings = &state.config.sign_in, .operands = &call->operands};
-    TRY(ledger_write(state.ledger, make_invite, &errand, error));
+    CLEANUP(sign_in_change_release)
+    struct sign_in_change sign_in_change = {.settings = &state.config.sign_in,
+                                            .operands = &call->operands};
+    TRY(ledger_write(state.ledger, make_invite, &sign_in_change, error));
 
     AUTO_BUFFER struct buffer address = buffer_make(KIB);
     config_append_url(&address, &state.config.listen);
     TRY(buffer_check(&address, error));
     AUTO_BUFFER struct buffer link = buffer_make(URL_SIZE_LIMIT);
     const char *public_url = state.config.public_url;
-    invite_append_link(&link, public_url == NULL ? address.data : public_url, &errand.invite);
+    invite_append_link(&link, public_url == NULL ? address.data : public_url,
+                       &sign_in_change.invite);
     TRY(buffer_check(&link, error));
     puts(link.data);
     return STATUS_OK;
@@ -43,17 +46,19 @@ static enum status invite(struct cli_call *call, struct error *error)
 
 static enum status make_link(struct transaction *transaction, void *context, struct error *error)
 {
-    const struct errand *errand = context;
-    return federation_link(transaction, &errand->settings->oidc, errand->operands->items[0],
-                           errand->operands->items[1], error);
+    const struct sign_in_change *sign_in_change = context;
+    return oidc_users_link(transaction, &sign_in_change->settings->oidc,
+                           sign_in_change->operands->items[0], sign_in_change->operands->items[1],
+                           error);
 }
 
 static enum status link_subject(struct cli_call *call, struct error *error)
 {
     AUTO_STATE struct state state = {0};
     TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
-    struct errand errand = {.settings = &state.config.sign_in, .operands = &call->operands};
-    return ledger_write(state.ledger, make_link, &errand, error);
+    struct sign_in_change sign_in_change = {.settings = &state.config.sign_in,
+                                            .operands = &call->operands};
+    return ledger_write(state.ledger, make_link, &sign_in_change, error);
 }
 
 const struct cli_command COMMAND_USER_INVITE = {

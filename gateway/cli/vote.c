@@ -46,9 +46,9 @@ static void say_where_it_stands(const json_t *action)
     const char *status = json_get_slice(action, "status").data;
     print_styled(stdout, PRINT_PLAIN, "%s is %s", json_get_slice(action, "id").data, status);
     if (strcmp(status, "pending") == 0) {
-        AUTO_BUFFER struct buffer needs = buffer_make(MIB);
-        show_append_needs(&needs, action);
-        print_styled(stdout, PRINT_PLAIN, "; in all it needs %s", buffer_text(&needs));
+        AUTO_BUFFER struct buffer requirements = buffer_make(MIB);
+        show_append_requirements(&requirements, action);
+        print_styled(stdout, PRINT_PLAIN, "; in all it needs %s", buffer_text(&requirements));
     }
     fputs(strcmp(status, "running") == 0 ? ", and has been asked to stop.\n" : ".\n", stdout);
     if (json_get_text(action, "granted") != NULL) {

@@ -64,9 +64,9 @@ enum status signing_secrets_check(const struct signing_secrets *secrets, struct 
     return STATUS_OK;
 }
 
-enum status signing_append_headers(const struct signing_secrets *secrets,
-                                   const struct hash *identity, struct slice body,
-                                   struct buffer *headers, struct error *error)
+enum status webhook_signature_append_headers(const struct signing_secrets *secrets,
+                                             const struct hash *identity, struct slice body,
+                                             struct buffer *headers, struct error *error)
 {
     char id[2 * ID_BYTES + 1];
     hex_encode(slice_upto(hash_slice(identity), ID_BYTES), id);

@@ -27,6 +27,7 @@ MUST_CHECK enum status signing_secrets_check(const struct signing_secrets *secre
  * Appends the three headers, each with its newline. `identity` is anything that is the same on each
  * attempt, and differs between messages.
  */
-MUST_CHECK enum status signing_append_headers(const struct signing_secrets *secrets,
-                                              const struct hash *identity, struct slice body,
-                                              struct buffer *headers, struct error *error);
+MUST_CHECK enum status webhook_signature_append_headers(const struct signing_secrets *secrets,
+                                                        const struct hash *identity,
+                                                        struct slice body, struct buffer *headers,
+                                                        struct error *error);

@@ -107,14 +107,14 @@ static enum status move_in(const struct gateway *gateway, const char *action, co
     return file_remove_tree(path.text, error);
 }
 
-enum status depot_keep_staged(const struct gateway *gateway, const char *action,
-                              const atomic_bool *is_abandoned, struct error *error)
+enum status blob_store_keep_staged(const struct gateway *gateway, const char *action,
+                                   const atomic_bool *is_abandoned, struct error *error)
 {
     return move_in(gateway, action, "", put_staged, is_abandoned, error);
 }
 
-enum status depot_keep_artifacts(const struct gateway *gateway, const char *action,
-                                 const atomic_bool *is_abandoned, struct error *error)
+enum status blob_store_keep_artifacts(const struct gateway *gateway, const char *action,
+                                      const atomic_bool *is_abandoned, struct error *error)
 {
     return move_in(gateway, action, "/artifacts", put_artifacts, is_abandoned, error);
 }
@@ -135,7 +135,7 @@ static enum status import_each(struct store *store, const char *folder, const ch
     return STATUS_OK;
 }
 
-enum status depot_import(const char *folder, const char *location, struct error *error)
+enum status blob_store_import(const char *folder, const char *location, struct error *error)
 {
     CLEANUP(cleanup_store) struct store *store = NULL;
     TRY(store_open(location, STORE_CREATE, &store, error));
@@ -198,7 +198,8 @@ static enum status place_file(const char *folder, struct store *store,
                                                       : fail_errno(error, "%s", path.text);
 }
 
-enum status depot_fetch_staged(const struct state *state, const char *action, struct error *error)
+enum status blob_store_fetch_staged(const struct state *state, const char *action,
+                                    struct error *error)
 {
     if (!ledger_is_shared(state->ledger)) {
         return STATUS_OK;
@@ -214,8 +215,8 @@ enum status depot_fetch_staged(const struct state *state, const char *action, st
     return STATUS_OK;
 }
 
-enum status depot_open_artifact(const struct state *state, const char *action, const char *name,
-                                int *fd, struct error *error)
+enum status blob_store_open_artifact(const struct state *state, const char *action,
+                                     const char *name, int *fd, struct error *error)
 {
     struct file_path path;
     if (!ledger_is_shared(state->ledger)) {
@@ -234,7 +235,7 @@ enum status depot_open_artifact(const struct state *state, const char *action, c
     return get_file(path.text, transaction.store, &file, NULL, fd, error);
 }
 
-enum status depot_export(const struct state *state, const char *folder, struct error *error)
+enum status blob_store_export(const struct state *state, const char *folder, struct error *error)
 {
     if (!ledger_is_shared(state->ledger)) {
         return STATUS_OK;

@@ -3,71 +3,73 @@
 #include "base/clock.h"
 #include "base/thread.h"
 
-struct fence {
+struct lease_watchdog {
     pthread_t thread;
     pthread_mutex_t lock; /* guards the rest, and the posts */
     pthread_cond_t wake;
-    struct fence_post *posts;
+    struct lease_timer *timers;
     bool is_stopping;
 };
 
 static void *watch(void *context)
 {
-    struct fence *fence = context;
-    HOLD_LOCK(&fence->lock);
-    while (!fence->is_stopping) {
+    struct lease_watchdog *watchdog = context;
+    HOLD_LOCK(&watchdog->lock);
+    while (!watchdog->is_stopping) {
         int64_t next_ms = INT64_MAX;
-        for (const struct fence_post *post = fence->posts; post != NULL; post = post->next) {
-            if (post->due_ms <= clock_steady_ms()) {
-                thread_signal_fd(post->cancel_fd);
-            } else if (post->due_ms < next_ms) {
-                next_ms = post->due_ms;
+        for (const struct lease_timer *timer = watchdog->timers; timer != NULL;
+             timer = timer->next) {
+            if (timer->due_ms <= clock_steady_ms()) {
+                thread_signal_fd(timer->cancel_fd);
+            } else if (timer->due_ms < next_ms) {
+                next_ms = timer->due_ms;
             }
         }
-        thread_wait_until(&fence->wake, &fence->lock, next_ms);
+        thread_wait_until(&watchdog->wake, &watchdog->lock, next_ms);
     }
     return NULL;
 }
 
-enum status fence_start(struct fence **fence, struct error *error)
+enum status lease_watchdog_start(struct lease_watchdog **watchdog, struct error *error)
 {
-    AUTO_FREE struct fence *started = malloc(sizeof *started);
+    AUTO_FREE struct lease_watchdog *started = malloc(sizeof *started);
     if (started == NULL) {
         return fail_memory(error);
     }
-    *started = (struct fence){.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
-    TRY(thread_start(&started->thread, "fence", watch, started, error));
-    *fence = TAKE(started);
+    *started = (struct lease_watchdog){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                       .wake = PTHREAD_COND_INITIALIZER};
+    TRY(thread_start(&started->thread, "lease-watchdog", watch, started, error));
+    *watchdog = TAKE(started);
     return STATUS_OK;
 }
 
-void fence_stop(struct fence *fence)
+void lease_watchdog_stop(struct lease_watchdog *watchdog)
 {
-    if (fence == NULL) {
+    if (watchdog == NULL) {
         return;
     }
-    thread_ask_to_stop(&fence->lock, &fence->wake, &fence->is_stopping);
-    pthread_join(fence->thread, NULL);
-    free(fence);
+    thread_ask_to_stop(&watchdog->lock, &watchdog->wake, &watchdog->is_stopping);
+    pthread_join(watchdog->thread, NULL);
+    free(watchdog);
 }
 
-void fence_set(struct fence *fence, struct fence_post *post, int64_t due_ms)
+void lease_watchdog_set(struct lease_watchdog *watchdog, struct lease_timer *timer, int64_t due_ms)
 {
-    HOLD_LOCK(&fence->lock);
-    if (post->due_ms == 0) {
-        post->next = fence->posts;
-        fence->posts = post;
-        pthread_cond_signal(&fence->wake);
+    HOLD_LOCK(&watchdog->lock);
+    if (timer->due_ms == 0) {
+        timer->next = watchdog->timers;
+        watchdog->timers = timer;
+        pthread_cond_signal(&watchdog->wake);
     }
-    post->due_ms = due_ms;
+    timer->due_ms = due_ms;
 }
 
-void fence_remove(struct fence *fence, struct fence_post *post)
+void lease_watchdog_remove(struct lease_watchdog *watchdog, struct lease_timer *timer)
 {
-    HOLD_LOCK(&fence->lock);
-    for (struct fence_post **link = &fence->posts; *link != NULL; link = &(*link)->next) {
-        if (*link == post) {
-            *link = post->next;
+    HOLD_LOCK(&watchdog->lock);
+    for (struct lease_timer **link = &watchdog->timers; *link != NULL; link = &(*link)->next) {
+        if (*link == timer) {
+            *link = timer->next;
             return;
         }
     }

@@ -9,21 +9,22 @@
 
 #include "base/error.h"
 
-struct fence;
+struct lease_watchdog;
 
-/* One run's place in it. The caller sets the descriptor, and keeps both until fence_remove(). */
-struct fence_post {
+/* One run's place in it. The caller sets the descriptor, and keeps both until
+ * lease_watchdog_remove(). */
+struct lease_timer {
     int cancel_fd;
     int64_t due_ms; /* on clock_steady_ms(); 0 until it is set */
-    struct fence_post *next;
+    struct lease_timer *next;
 };
 
-MUST_CHECK enum status fence_start(struct fence **fence, struct error *error);
+MUST_CHECK enum status lease_watchdog_start(struct lease_watchdog **watchdog, struct error *error);
 
 /* Takes NULL. */
-void fence_stop(struct fence *fence);
+void lease_watchdog_stop(struct lease_watchdog *watchdog);
 
 /* The descriptor is signalled at that time, unless it is put off by another call. */
-void fence_set(struct fence *fence, struct fence_post *post, int64_t due_ms);
+void lease_watchdog_set(struct lease_watchdog *watchdog, struct lease_timer *timer, int64_t due_ms);
 
-void fence_remove(struct fence *fence, struct fence_post *post);
+void lease_watchdog_remove(struct lease_watchdog *watchdog, struct lease_timer *timer);

@@ -13,7 +13,7 @@
 
 #define RECONNECT_MS 250
 
-struct peers {
+struct cluster_listener {
     struct gateway *gateway;
     pthread_t thread;
     int stop_fd;
@@ -54,7 +54,7 @@ static enum status agree(struct transaction *transaction, void *context, struct 
     return store_workspaces_write(transaction->store, own.text, error);
 }
 
-enum status peers_agree_on_workspaces(struct state *state, struct error *error)
+enum status cluster_agree_on_workspaces(struct state *state, struct error *error)
 {
     return ledger_is_shared(state->ledger)
                ? ledger_write(state->ledger, agree, &state->config, error)
@@ -63,10 +63,10 @@ enum status peers_agree_on_workspaces(struct state *state, struct error *error)
 
 static void hear(void *context, struct slice text)
 {
-    struct peers *peers = context;
-    struct gateway *gateway = peers->gateway;
+    struct cluster_listener *cluster_listener = context;
+    struct gateway *gateway = cluster_listener->gateway;
     struct notice notice;
-    if (!notices_read(text, ledger_node(gateway->state.ledger), &notice)) {
+    if (!cluster_notify_read(text, ledger_node(gateway->state.ledger), &notice)) {
         return;
     }
     for (struct slice word; slice_cut(&notice.moved_actions, ' ', &word);) {
@@ -76,12 +76,12 @@ static void hear(void *context, struct slice text)
     }
     waiters_announce(gateway->waiters, WAITERS_LOG_TOPIC);
     if (notice.outbox_changed) {
-        couriers_wake(gateway->couriers);
+        delivery_threads_wake(gateway->delivery_threads);
     }
-    peers->must_settle |= notice.schedule_changed;
+    cluster_listener->must_settle |= notice.schedule_changed;
 }
 
-static enum status stir(struct transaction *transaction, void *context, struct error *error)
+static enum status wake(struct transaction *transaction, void *context, struct error *error)
 {
     (void)context, (void)error;
     transaction->schedule_changed = true;
@@ -89,14 +89,16 @@ static enum status stir(struct transaction *transaction, void *context, struct e
     return STATUS_OK;
 }
 
-static bool is_told_to_stop(const struct peers *peers, int within_ms)
+static bool is_told_to_stop(const struct cluster_listener *cluster_listener, int within_ms)
 {
-    return poll(&(struct pollfd){.fd = peers->stop_fd, .events = POLLIN}, 1, within_ms) > 0;
+    return poll(&(struct pollfd){.fd = cluster_listener->stop_fd, .events = POLLIN}, 1, within_ms) >
+           0;
 }
 
-static enum status listen_until_stopped(struct peers *peers, bool *was_away, struct error *error)
+static enum status listen_until_stopped(struct cluster_listener *cluster_listener, bool *was_away,
+                                        struct error *error)
 {
-    struct gateway *gateway = peers->gateway;
+    struct gateway *gateway = cluster_listener->gateway;
     CLEANUP(cleanup_store) struct store *store = NULL;
     TRY(store_open(gateway->state.config.database, STORE_READ, &store, error));
     TRY(store_listen(store, error));
@@ -106,23 +108,25 @@ static enum status listen_until_stopped(struct peers *peers, bool *was_away, str
     *was_away = false;
     /* Anything may have happened while nobody listened. */
     waiters_announce_all(gateway->waiters);
-    peers->must_settle = true;
-    while (!is_told_to_stop(peers, 0)) {
+    cluster_listener->must_settle = true;
+    while (!is_told_to_stop(cluster_listener, 0)) {
         struct error ignored;
-        peers->must_settle =
-            peers->must_settle && writer_call(gateway->writer, stir, NULL, &ignored) != STATUS_OK;
-        TRY(store_await_notices(store, peers->stop_fd, peers->must_settle ? RECONNECT_MS : -1, hear,
-                                peers, error));
+        cluster_listener->must_settle =
+            cluster_listener->must_settle &&
+            writer_call(gateway->writer, wake, NULL, &ignored) != STATUS_OK;
+        TRY(store_await_notices(store, cluster_listener->stop_fd,
+                                cluster_listener->must_settle ? RECONNECT_MS : -1, hear,
+                                cluster_listener, error));
     }
     return STATUS_OK;
 }
 
-static void *serve(void *peers)
+static void *serve(void *cluster_listener)
 {
     struct error error;
     bool was_away = false;
-    while (listen_until_stopped(peers, &was_away, &error) != STATUS_OK &&
-           !is_told_to_stop(peers, RECONNECT_MS)) {
+    while (listen_until_stopped(cluster_listener, &was_away, &error) != STATUS_OK &&
+           !is_told_to_stop(cluster_listener, RECONNECT_MS)) {
         if (!was_away) {
             log_warning("the other nodes cannot be heard: %s", error.message);
         }
@@ -131,29 +135,30 @@ static void *serve(void *peers)
     return NULL;
 }
 
-enum status peers_start(struct gateway *gateway, struct peers **peers, struct error *error)
+enum status cluster_listener_start(struct gateway *gateway,
+                                   struct cluster_listener **cluster_listener, struct error *error)
 {
     if (!ledger_is_shared(gateway->state.ledger)) {
         return STATUS_OK;
     }
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
-    AUTO_FREE struct peers *started = stop_fd < 0 ? NULL : malloc(sizeof *started);
+    AUTO_FREE struct cluster_listener *started = stop_fd < 0 ? NULL : malloc(sizeof *started);
     if (started == NULL) {
         return fail_errno(error, "cannot listen for other nodes");
     }
-    *started = (struct peers){.gateway = gateway, .stop_fd = stop_fd};
-    TRY(thread_start(&started->thread, "peers", serve, started, error));
+    *started = (struct cluster_listener){.gateway = gateway, .stop_fd = stop_fd};
+    TRY(thread_start(&started->thread, "cluster", serve, started, error));
     stop_fd = -1;
-    *peers = TAKE(started);
+    *cluster_listener = TAKE(started);
     return STATUS_OK;
 }
 
-void peers_stop(struct peers *peers)
+void cluster_listener_stop(struct cluster_listener *cluster_listener)
 {
-    if (peers != NULL) {
-        thread_signal_fd(peers->stop_fd);
-        pthread_join(peers->thread, NULL);
-        fd_close(&peers->stop_fd);
-        free(peers);
+    if (cluster_listener != NULL) {
+        thread_signal_fd(cluster_listener->stop_fd);
+        pthread_join(cluster_listener->thread, NULL);
+        fd_close(&cluster_listener->stop_fd);
+        free(cluster_listener);
     }
 }

@@ -4,11 +4,12 @@
 #include "gateway/gateway.h"
 
 /* Before anything looks for a workspace. On SQLite there are no peers, and both do nothing. */
-MUST_CHECK enum status peers_agree_on_workspaces(struct state *state, struct error *error);
+MUST_CHECK enum status cluster_agree_on_workspaces(struct state *state, struct error *error);
 
-/* A thread that passes their notices on to this node's waiters, couriers and writer. */
-MUST_CHECK enum status peers_start(struct gateway *gateway, struct peers **peers,
-                                   struct error *error);
+/* A thread that passes their notices on to this node's waiters, delivery threads and writer. */
+MUST_CHECK enum status cluster_listener_start(struct gateway *gateway,
+                                              struct cluster_listener **cluster_listener,
+                                              struct error *error);
 
 /* While the writer is still there. NULL is skipped. */
-void peers_stop(struct peers *peers);
+void cluster_listener_stop(struct cluster_listener *cluster_listener);

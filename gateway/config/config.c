@@ -125,18 +125,19 @@ static enum status read_policy_changes(const struct yaml_node *node, void *membe
                                        struct error *error)
 {
     static const struct yaml_field fields[] = {
-        {YAML_FIELD("groups", YAML_AS_TEXTS, struct policy_need, groups)},
-        {YAML_FIELD("quorum", YAML_AS_INTEGER, struct policy_need, quorum), .least = 1,
+        {YAML_FIELD("groups", YAML_AS_TEXTS, struct policy_requirement, groups)},
+        {YAML_FIELD("quorum", YAML_AS_INTEGER, struct policy_requirement, quorum), .least = 1,
          .most = LARGEST_QUORUM},
-        {YAML_FIELD("expires", YAML_AS_DURATION, struct policy_need, expires_ms)},
-        {YAML_FIELD("via", YAML_AS_CUSTOM, struct policy_need, vias), .read = read_vias},
+        {YAML_FIELD("expires", YAML_AS_DURATION, struct policy_requirement, expires_ms)},
+        {YAML_FIELD("via", YAML_AS_CUSTOM, struct policy_requirement, vias), .read = read_vias},
     };
-    struct policy_need *need = member;
+    struct policy_requirement *requirement = member;
     bool is_governed = true;
     bool is_switch = yaml_is_boolean(node, &is_governed);
-    need->quorum = is_governed ? 1 : 0;
-    need->expires_ms = DAY_MS;
-    return is_switch ? STATUS_OK : yaml_read_fields(node, fields, COUNT_OF(fields), need, error);
+    requirement->quorum = is_governed ? 1 : 0;
+    requirement->expires_ms = DAY_MS;
+    return is_switch ? STATUS_OK
+                     : yaml_read_fields(node, fields, COUNT_OF(fields), requirement, error);
 }
 
 static const struct yaml_field FIELDS[] = {

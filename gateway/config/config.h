@@ -49,7 +49,7 @@ struct config {
     struct verifier_list verifiers;
 
     /* Who approves a change of policy. A quorum of 0 means that the file takes force unasked. */
-    struct policy_need policy_changes;
+    struct policy_requirement policy_changes;
 };
 
 /* Fills a zeroed configuration from FOLDER/assent.yaml. Release it after a failure too. */

@@ -30,16 +30,16 @@ static void reload_release(struct reload *reload)
     action_release(&reload->proposal);
 }
 
-static bool is_in_force(const struct reload *reload, const struct authority *authority)
+static bool is_in_force(const struct reload *reload, const struct snapshot *snapshot)
 {
-    return authority->policy != NULL &&
-           strcmp(policy_hash(authority->policy), policy_hash(reload->policy)) == 0;
+    return snapshot->policy != NULL &&
+           strcmp(policy_hash(snapshot->policy), policy_hash(reload->policy)) == 0;
 }
 
 /* The first policy has nobody to approve it. */
-static bool needs_approval(const struct reload *reload, const struct authority *authority)
+static bool needs_approval(const struct reload *reload, const struct snapshot *snapshot)
 {
-    return reload->config->policy_changes.quorum > 0 && authority->policy_record != 0;
+    return reload->config->policy_changes.quorum > 0 && snapshot->policy_record != 0;
 }
 
 /* What an approver reads: the diff, and what would have been decided otherwise. */
@@ -49,14 +49,14 @@ static enum status explain_change(struct ledger *ledger, struct reload *reload, 
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(ledger, &transaction, error));
     reload->policy_record = transaction.head.policy_record;
-    if (!needs_approval(reload, transaction.authority) ||
-        is_in_force(reload, transaction.authority)) {
+    if (!needs_approval(reload, transaction.snapshot) ||
+        is_in_force(reload, transaction.snapshot)) {
         return STATUS_OK;
     }
     AUTO_ENTRY struct audit_entry entry = {0};
     AUTO_BUFFER struct buffer old = buffer_make(POLICY_SIZE_LIMIT);
-    TRY(entries_load_one(transaction.store, reload->policy_record, &entry, error));
-    TRY(authority_policy_text(&entry, &old, error));
+    TRY(record_load(transaction.store, reload->policy_record, &entry, error));
+    TRY(snapshot_policy_text(&entry, &old, error));
 
     AUTO_BUFFER struct buffer diff = buffer_make(DIFF_LIMIT + DIFF_OVERSHOOT);
     buffer_append_text(&diff, "--- in force\n+++ " STATE_POLICY "\n");
@@ -66,11 +66,11 @@ static enum status explain_change(struct ledger *ledger, struct reload *reload, 
     TRY(buffer_check(&diff, error));
     TRY(json_put(reload->change, "diff", json_from_bytes(buffer_slice(&diff)), error));
 
-    const struct replay_scope scope = {.most_actions = REPLAYED_ACTIONS,
-                                       .most_listed = LISTED_DIFFERENCES};
-    json_t *replay = NULL;
-    TRY(replay_actions(&transaction, reload->policy, &scope, &replay, error));
-    return json_put(reload->change, "replay", replay, error);
+    const struct backtest_scope scope = {.most_actions = REPLAYED_ACTIONS,
+                                         .most_listed = LISTED_DIFFERENCES};
+    json_t *backtest = NULL;
+    TRY(backtest_actions(&transaction, reload->policy, &scope, &backtest, error));
+    return json_put(reload->change, "replay", backtest, error);
 }
 
 /* Without its own "warning: ", since the log says that. */
@@ -107,7 +107,7 @@ static enum status record_policy(struct transaction *transaction, void *context,
                                  struct error *error)
 {
     struct reload *reload = context;
-    reload->is_unchanged = is_in_force(reload, transaction->authority);
+    reload->is_unchanged = is_in_force(reload, transaction->snapshot);
     if (transaction->head.policy_record != reload->policy_record && !reload->is_unchanged) {
         return fail(error, STATUS_CONFLICT, "another policy took force meanwhile; reload again");
     }
@@ -115,7 +115,7 @@ static enum status record_policy(struct transaction *transaction, void *context,
         transaction->head.reload_record = 0;
         transaction->head_changed = true;
     }
-    if (!reload->is_unchanged && needs_approval(reload, transaction->authority)) {
+    if (!reload->is_unchanged && needs_approval(reload, transaction->snapshot)) {
         return queue_propose_policy(transaction, reload->change, &reload->config->policy_changes,
                                     &reload->proposal, error);
     }
@@ -137,22 +137,22 @@ static void announce(const struct reload *reload)
 }
 
 /* A node that restarts with an old copy of the file must not undo what the others have loaded. */
-static enum status is_behind_peers(const struct state *state, const struct reload *reload, bool *is,
-                                   struct error *error)
+static enum status is_behind_cluster(const struct state *state, const struct reload *reload,
+                                     bool *is, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_ENTRY struct audit_entry loaded = {0};
     struct file_path path;
     struct stat about;
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
-    TRY(entries_load_one(transaction.store, transaction.head.policy_record, &loaded, error));
+    TRY(record_load(transaction.store, transaction.head.policy_record, &loaded, error));
     TRY(file_path_resolve(&path, state->config.folder, STATE_POLICY, error));
     if (stat(path.text, &about) != 0) {
         return fail_errno(error, "%s", path.text);
     }
     *is = about.st_ctim.tv_sec * SECOND_MS + about.st_ctim.tv_nsec / 1000000 + CLOCK_SLACK_MS <
           audit_time_of(loaded.record, "time");
-    if (*is && !is_in_force(reload, transaction.authority)) {
+    if (*is && !is_in_force(reload, transaction.snapshot)) {
         log_warning(STATE_POLICY " is older than the policy in force, which stays; send SIGHUP to "
                                  "load it all the same");
     }
@@ -165,7 +165,7 @@ enum status reload_at_start(struct gateway *gateway, struct error *error)
     TRY(read_policy(gateway, &reload, error));
     bool is_behind = false;
     if (ledger_is_shared(gateway->state.ledger) && reload.policy_record != 0) {
-        TRY(is_behind_peers(&gateway->state, &reload, &is_behind, error));
+        TRY(is_behind_cluster(&gateway->state, &reload, &is_behind, error));
     }
     if (is_behind) {
         return STATUS_OK;

@@ -53,7 +53,7 @@ static enum status read_issuer(const struct yaml_node *node, void *issuer, struc
     if (strpbrk(*(char **)issuer, "?#") != NULL) {
         return yaml_fail(node, error, "an issuer has no query and no fragment");
     }
-    return yaml_at(node, provider_check_url(*(char **)issuer, true, error), error);
+    return yaml_at(node, oidc_provider_check_url(*(char **)issuer, true, error), error);
 }
 
 static enum status read_scopes(const struct yaml_node *node, void *member, struct error *error)

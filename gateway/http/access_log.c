@@ -19,11 +19,11 @@ static enum status make_id(char id[static LOG_REQUEST_ID_LIMIT + 1], struct erro
     return STATUS_OK;
 }
 
-enum status traffic_begin(struct request *request, struct error *error)
+enum status access_log_begin(struct request *request, struct error *error)
 {
     request->began_us = histogram_clock_us();
     struct slice given =
-        slice_of(request->peer.is_proxied ? request_header(request, TRAFFIC_ID_HEADER) : NULL);
+        slice_of(request->remote.is_proxied ? request_header(request, ACCESS_LOG_ID_HEADER) : NULL);
     if (!text_is_name(given, LOG_REQUEST_ID_LIMIT, "_-.:")) {
         return make_id(request->id, error);
     }
@@ -33,7 +33,7 @@ enum status traffic_begin(struct request *request, struct error *error)
 
 static void count_answer(struct route_traffic *traffic, unsigned code)
 {
-    for (size_t at = 0; at < TRAFFIC_MOST_CODES; at++) {
+    for (size_t at = 0; at < ACCESS_LOG_MOST_CODES; at++) {
         unsigned found = traffic->answers[at].code;
         if (found == 0 &&
             atomic_compare_exchange_strong(&traffic->answers[at].code, &found, code)) {
@@ -53,10 +53,10 @@ static const char *action_of(const struct request *request)
                                                           : request->action.id.text;
 }
 
-void traffic_end(const struct request *request)
+void access_log_end(const struct request *request)
 {
     const struct route *route = request->route;
-    unsigned code = request->code == 0 ? TRAFFIC_CLIENT_GONE : request->code;
+    unsigned code = request->code == 0 ? ACCESS_LOG_CLIENT_GONE : request->code;
     int64_t duration_us = histogram_clock_us() - request->began_us;
     struct route_traffic *traffic =
         &by_route[route == NULL ? ROUTE_COUNT : (size_t)(route - ROUTES)];
@@ -68,8 +68,8 @@ void traffic_end(const struct request *request)
         return;
     }
     /* The route's pattern, never the path, the query or the error: those are the client's text. */
-    struct host client = host_of_address(&request->peer.address);
-    meters.log_lines_dropped += !log_request(&(struct log_request){
+    struct host client = host_of_address(&request->remote.address);
+    counters.log_lines_dropped += !log_request(&(struct log_request){
         .id = request->id,
         .method = route == NULL ? "" : route->method,
         .route = route == NULL ? "" : route->path,
@@ -81,7 +81,7 @@ void traffic_end(const struct request *request)
     });
 }
 
-const struct route_traffic *traffic_of(size_t place)
+const struct route_traffic *access_log_traffic_of(size_t place)
 {
     return &by_route[place];
 }

@@ -68,13 +68,13 @@ static enum status find_route(struct request *request, const char *method, const
 
 static enum status admit_token(struct request *request, struct slice token, struct error *error)
 {
-    request->caller = authority_find_token(request->authority, slice_trim(token));
+    request->caller = snapshot_find_token(request->snapshot, slice_trim(token));
     if (request->caller == NULL) {
         return fail(error, STATUS_UNAUTHENTICATED, "this token is not known");
     }
     request->caller_id = request->caller->id;
     request->via = POLICY_VIA_API;
-    request->handed_record = request->caller->handed_record;
+    request->issued_record = request->caller->issued_record;
     return principal_standing(request->caller)->disabled
                ? fail(error, STATUS_UNAUTHENTICATED, "this token is disabled")
                : STATUS_OK;
@@ -87,9 +87,9 @@ static enum status admit_cookie(struct request *request, const struct transactio
     enum status status = session_find(transaction, request->gateway->auth->settings, cookie,
                                       &request->session, error);
     request->caller_id = session->ticket.person;
-    request->caller = authority_find(request->authority, request->caller_id.text);
+    request->caller = snapshot_find(request->snapshot, request->caller_id.text);
     request->via = POLICY_VIA_DASHBOARD;
-    request->handed_record = session->ticket.handed_record;
+    request->issued_record = session->ticket.issued_record;
     if (status != STATUS_OK || strcmp(request->route->method, "GET") == 0) {
         return status;
     }
@@ -107,11 +107,11 @@ static enum status authenticate(struct request *request, struct error *error)
         return fail(error, STATUS_UNAUTHENTICATED, "send a token as: Authorization: Bearer TOKEN");
     }
     AUTO_TRANSACTION struct transaction transaction = {0};
-    bool is_first_look = has_token && request->authority == NULL; /* a stream looks again */
+    bool is_first_look = has_token && request->snapshot == NULL; /* a stream looks again */
     if (is_first_look) {
-        request->authority = ledger_hold_certain_authority(request->gateway->state.ledger);
+        request->snapshot = ledger_hold_certain_snapshot(request->gateway->state.ledger);
     }
-    if (!is_first_look || request->authority == NULL) {
+    if (!is_first_look || request->snapshot == NULL) {
         TRY(request_read(request, &transaction, error));
     }
     return has_token ? admit_token(request, slice_of(header + strlen(scheme)), error)
@@ -176,10 +176,10 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
 static bool is_monitor(const struct request *request)
 {
     bool is_hidden =
-        !request->peer.is_proxied && (request_header(request, "X-Forwarded-For") != NULL ||
-                                      request_header(request, "Forwarded") != NULL);
+        !request->remote.is_proxied && (request_header(request, "X-Forwarded-For") != NULL ||
+                                        request_header(request, "Forwarded") != NULL);
     return !is_hidden &&
-           networks_hold(&request->gateway->state.config.metrics_from, &request->peer.address);
+           networks_hold(&request->gateway->state.config.metrics_from, &request->remote.address);
 }
 
 static enum status authorize(struct request *request, struct error *error)
@@ -203,7 +203,7 @@ enum status routes_admit(struct request *request, const char *method, const char
                          struct error *error)
 {
     TRY(find_route(request, method, path, error));
-    TRY(transport_check(request, error));
+    TRY(forwarded_check(request, error));
     const struct route *route = request->route;
     bool is_public = (route->roles & ROUTE_PUBLIC) != 0;
     if (is_public) {

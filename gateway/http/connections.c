@@ -15,49 +15,52 @@
 
 #define IPV6_NETWORK_BYTES 8
 
-void clients_init(struct clients *clients, unsigned most_on_turn)
+void connections_init(struct connections *connections, unsigned most_on_turn)
 {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     rlim_t spare = files.rlim_cur / 2 < SPARE_DESCRIPTORS ? files.rlim_cur / 2 : SPARE_DESCRIPTORS;
     rlim_t room = files.rlim_cur - spare;
-    clients->limit = room > MOST_CONNECTIONS ? MOST_CONNECTIONS : (unsigned)room;
-    clients->most_on_turn = most_on_turn;
-    pthread_mutex_init(&clients->lock, NULL);
+    connections->limit = room > MOST_CONNECTIONS ? MOST_CONNECTIONS : (unsigned)room;
+    connections->most_on_turn = most_on_turn;
+    pthread_mutex_init(&connections->lock, NULL);
 }
 
 /* Whoever has one IPv6 address has a whole network of them. */
-static struct client_party *party_of_address(struct clients *clients,
-                                             const struct host_address *address)
+static struct connection_party *party_of_address(struct connections *connections,
+                                                 const struct host_address *address)
 {
     struct in6_addr copy;
     memcpy(&copy, address->bytes, sizeof copy);
     size_t length = IN6_IS_ADDR_V4MAPPED(&copy) ? sizeof copy : IPV6_NETWORK_BYTES;
-    return &clients->parties[slice_spread(slice_make(&copy, length), CLIENT_PARTIES_OF_A_KIND)];
+    return &connections
+                ->parties[slice_spread(slice_make(&copy, length), CONNECTION_PARTIES_OF_A_KIND)];
 }
 
-static struct client_party *party_of_caller(struct clients *clients, const struct id *caller)
+static struct connection_party *party_of_caller(struct connections *connections,
+                                                const struct id *caller)
 {
-    size_t place = slice_spread(slice_of(caller->text), CLIENT_PARTIES_OF_A_KIND);
-    return &clients->parties[CLIENT_PARTIES_OF_A_KIND + place];
+    size_t place = slice_spread(slice_of(caller->text), CONNECTION_PARTIES_OF_A_KIND);
+    return &connections->parties[CONNECTION_PARTIES_OF_A_KIND + place];
 }
 
-static void end_turn(struct clients *clients, struct client *client)
+static void end_turn(struct connections *connections, struct http_connection *client)
 {
     if (!client->is_on_turn) {
         return;
     }
-    struct client_party *party = client->party;
+    struct connection_party *party = client->party;
     *(client->earlier == NULL ? &party->first : &client->earlier->later) = client->later;
     *(client->later == NULL ? &party->last : &client->later->earlier) = client->earlier;
     party->count--;
-    clients->on_turn--;
+    connections->on_turn--;
     client->is_on_turn = false;
 }
 
-static void begin_turn(struct clients *clients, struct client *client, struct client_party *party)
+static void begin_turn(struct connections *connections, struct http_connection *client,
+                       struct connection_party *party)
 {
-    end_turn(clients, client);
+    end_turn(connections, client);
     if (client->is_dropped) {
         return;
     }
@@ -67,91 +70,94 @@ static void begin_turn(struct clients *clients, struct client *client, struct cl
     *(party->last == NULL ? &party->first : &party->last->later) = client;
     party->last = client;
     party->count++;
-    clients->on_turn++;
+    connections->on_turn++;
     client->is_on_turn = true;
 }
 
 /* The library sees the end of the connection, and closes it on its own thread. */
-static void drop(struct clients *clients, struct client *client)
+static void drop(struct connections *connections, struct http_connection *client)
 {
-    end_turn(clients, client);
+    end_turn(connections, client);
     client->is_dropped = true;
-    clients->count--;
+    connections->count--;
     shutdown(client->fd, SHUT_RDWR);
 }
 
-static void make_room(struct clients *clients)
+static void make_room(struct connections *connections)
 {
-    struct client_party *largest = clients->parties;
-    for (size_t at = 1; at < COUNT_OF(clients->parties); at++) {
-        largest = clients->parties[at].count > largest->count ? &clients->parties[at] : largest;
+    struct connection_party *largest = connections->parties;
+    for (size_t at = 1; at < COUNT_OF(connections->parties); at++) {
+        largest =
+            connections->parties[at].count > largest->count ? &connections->parties[at] : largest;
     }
     if (largest->first != NULL) {
-        drop(clients, largest->first);
-        meters.connections_crowded_out++;
+        drop(connections, largest->first);
+        counters.connections_crowded_out++;
     }
 }
 
-struct client *clients_add(struct clients *clients, int fd, const struct host_address *address,
-                           int64_t deadline_ms)
+struct http_connection *connections_add(struct connections *connections, int fd,
+                                        const struct host_address *address, int64_t deadline_ms)
 {
-    struct client *client = malloc(sizeof *client);
+    struct http_connection *client = malloc(sizeof *client);
     if (client == NULL) {
         return NULL;
     }
-    *client = (struct client){.fd = fd, .address = *address, .deadline_ms = deadline_ms};
-    HOLD_LOCK(&clients->lock);
-    if (clients->count >= clients->limit - clients->limit / KEPT_FREE_ONE_IN ||
-        clients->on_turn >= clients->most_on_turn) {
-        make_room(clients);
+    *client = (struct http_connection){.fd = fd, .address = *address, .deadline_ms = deadline_ms};
+    HOLD_LOCK(&connections->lock);
+    if (connections->count >= connections->limit - connections->limit / KEPT_FREE_ONE_IN ||
+        connections->on_turn >= connections->most_on_turn) {
+        make_room(connections);
     }
-    meters.connections++;
-    clients->count++;
-    begin_turn(clients, client, party_of_address(clients, address));
+    counters.connections++;
+    connections->count++;
+    begin_turn(connections, client, party_of_address(connections, address));
     return client;
 }
 
-void clients_remove(struct clients *clients, struct client *client)
+void connections_remove(struct connections *connections, struct http_connection *client)
 {
-    HOLD_LOCK(&clients->lock);
-    end_turn(clients, client);
-    meters.connections--;
-    clients->count -= !client->is_dropped;
+    HOLD_LOCK(&connections->lock);
+    end_turn(connections, client);
+    counters.connections--;
+    connections->count -= !client->is_dropped;
     free(client);
 }
 
-void clients_assign(struct clients *clients, struct client *client, const struct id *caller)
+void connections_assign(struct connections *connections, struct http_connection *client,
+                        const struct id *caller)
 {
-    struct client_party *party = caller == NULL ? party_of_address(clients, &client->address)
-                                                : party_of_caller(clients, caller);
-    HOLD_LOCK(&clients->lock);
-    begin_turn(clients, client, party);
+    struct connection_party *party = caller == NULL
+                                         ? party_of_address(connections, &client->address)
+                                         : party_of_caller(connections, caller);
+    HOLD_LOCK(&connections->lock);
+    begin_turn(connections, client, party);
 }
 
-void clients_begin_turn(struct clients *clients, struct client *client)
+void connections_begin_turn(struct connections *connections, struct http_connection *client)
 {
-    HOLD_LOCK(&clients->lock);
-    begin_turn(clients, client, client->party);
+    HOLD_LOCK(&connections->lock);
+    begin_turn(connections, client, client->party);
 }
 
-void clients_end_turn(struct clients *clients, struct client *client)
+void connections_end_turn(struct connections *connections, struct http_connection *client)
 {
-    HOLD_LOCK(&clients->lock);
-    end_turn(clients, client);
+    HOLD_LOCK(&connections->lock);
+    end_turn(connections, client);
 }
 
 /* The library's own timeout measures silence, which a byte every few seconds would defeat. */
-void clients_drop_late(struct clients *clients)
+void connections_drop_late(struct connections *connections)
 {
     int64_t now_ms = clock_steady_ms();
-    HOLD_LOCK(&clients->lock);
-    for (size_t at = 0; at < COUNT_OF(clients->parties); at++) {
-        for (struct client *next = clients->parties[at].first; next != NULL;) {
-            struct client *client = next;
+    HOLD_LOCK(&connections->lock);
+    for (size_t at = 0; at < COUNT_OF(connections->parties); at++) {
+        for (struct http_connection *next = connections->parties[at].first; next != NULL;) {
+            struct http_connection *client = next;
             next = client->later;
             if (client->deadline_ms < now_ms) {
-                drop(clients, client);
-                meters.connections_timed_out++;
+                drop(connections, client);
+                counters.connections_timed_out++;
             }
         }
     }

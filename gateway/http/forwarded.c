@@ -28,29 +28,30 @@ static bool began_as_https(const struct request *request)
     return slice_is(slice_trim(first), "https");
 }
 
-enum status transport_identify(struct request *request, struct error *error)
+enum status forwarded_identify(struct request *request, struct error *error)
 {
     const struct config *config = &request->gateway->state.config;
-    struct peer *peer = &request->peer;
-    *peer = (struct peer){
+    struct remote_address *remote = &request->remote;
+    *remote = (struct remote_address){
         .address = request->client->address,
         .is_proxied = networks_hold(&config->trusted_proxies, &request->client->address),
         .is_https = config->listen.is_https,
     };
-    if (!peer->is_proxied) {
+    if (!remote->is_proxied) {
         return STATUS_OK;
     }
     AUTO_BUFFER struct buffer hops = buffer_make(FORWARDED_LIMIT);
     MHD_get_connection_values(request->connection, MHD_HEADER_KIND, note_hops, &hops);
-    peer->address = peer_behind(&config->trusted_proxies, &peer->address, buffer_slice(&hops));
-    peer->is_https |= began_as_https(request);
+    remote->address =
+        remote_address_behind(&config->trusted_proxies, &remote->address, buffer_slice(&hops));
+    remote->is_https |= began_as_https(request);
     return buffer_check(&hops, error);
 }
 
-enum status transport_check(const struct request *request, struct error *error)
+enum status forwarded_check(const struct request *request, struct error *error)
 {
     static const char *const probes[] = {"/healthz", "/readyz", "/metrics"};
-    if (!peer_is_exposed(&request->peer)) {
+    if (!remote_address_is_exposed(&request->remote)) {
         return STATUS_OK;
     }
     if (text_index_of(slice_of(request->route->path), probes, COUNT_OF(probes)) >= 0 &&
@@ -61,5 +62,5 @@ enum status transport_check(const struct request *request, struct error *error)
     return fail(error, STATUS_FORBIDDEN,
                 "plain HTTP is taken only from loopback and `trusted_proxies`, and not from %s; "
                 "go through the proxy",
-                host_of_address(&request->peer.address).name);
+                host_of_address(&request->remote.address).name);
 }

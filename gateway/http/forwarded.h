@@ -3,8 +3,8 @@
 
 #include "gateway/http/request.h"
 
-/* Sets `request->peer`. */
-MUST_CHECK enum status transport_identify(struct request *request, struct error *error);
+/* Sets `request->remote`. */
+MUST_CHECK enum status forwarded_identify(struct request *request, struct error *error);
 
 /* Once the route is known: refuses plain HTTP that has crossed a network, but for probes. */
-MUST_CHECK enum status transport_check(const struct request *request, struct error *error);
+MUST_CHECK enum status forwarded_check(const struct request *request, struct error *error);

@@ -12,26 +12,26 @@
 /* A caller may hold this many times what is left, so something is always left by each. */
 #define GREED 3
 
-void rations_init(struct rations *rations, unsigned connection_limit)
+void quotas_init(struct quotas *quotas, unsigned connection_limit)
 {
-    rations->connection_limit = connection_limit;
-    pthread_mutex_init(&rations->lock, NULL);
+    quotas->connection_limit = connection_limit;
+    pthread_mutex_init(&quotas->lock, NULL);
 }
 
-void rations_release(struct rations *rations)
+void quotas_release(struct quotas *quotas)
 {
-    for (size_t at = 0; at < RATION_BUCKETS; at++) {
-        while (rations->buckets[at] != NULL) {
-            AUTO_FREE struct ration *ration = rations->buckets[at];
-            rations->buckets[at] = ration->next;
+    for (size_t at = 0; at < QUOTA_BUCKETS; at++) {
+        while (quotas->buckets[at] != NULL) {
+            AUTO_FREE struct quota *quota = quotas->buckets[at];
+            quotas->buckets[at] = quota->next;
         }
     }
 }
 
 /* NULL without memory. */
-static struct ration *ration_of(struct rations *rations, const struct id *caller)
+static struct quota *quota_of(struct quotas *quotas, const struct id *caller)
 {
-    struct ration **link = &rations->buckets[slice_spread(slice_of(caller->text), RATION_BUCKETS)];
+    struct quota **link = &quotas->buckets[slice_spread(slice_of(caller->text), QUOTA_BUCKETS)];
     while (*link != NULL && !id_is(caller, (*link)->caller.text)) {
         link = &(*link)->next;
     }
@@ -41,37 +41,37 @@ static struct ration *ration_of(struct rations *rations, const struct id *caller
     return *link;
 }
 
-enum status rations_take(struct rations *rations, const struct principal *caller,
-                         struct ration **ration, struct error *error)
+enum status quotas_take(struct quotas *quotas, const struct principal *caller, struct quota **quota,
+                        struct error *error)
 {
     if (caller == NULL) {
-        *ration = &rations->strangers;
+        *quota = &quotas->strangers;
         return STATUS_OK;
     }
     unsigned eighths = caller->kind == PRINCIPAL_AGENT ? EIGHTHS_FOR_AGENTS : EIGHTHS_FOR_PEOPLE;
-    unsigned room = rations->connection_limit * eighths / 8;
-    HOLD_LOCK(&rations->lock);
-    struct ration *own = ration_of(rations, &caller->id);
+    unsigned room = quotas->connection_limit * eighths / 8;
+    HOLD_LOCK(&quotas->lock);
+    struct quota *own = quota_of(quotas, &caller->id);
     if (own == NULL) {
         return fail_memory(error);
     }
-    unsigned left = room > rations->requests ? room - rations->requests : 0;
+    unsigned left = room > quotas->requests ? room - quotas->requests : 0;
     if (own->requests >= GREED * left || own->requests >= MOST_REQUESTS_OF_ONE) {
         return fail(error, STATUS_THROTTLED,
                     "this caller has %u requests in progress, which is all that there is room for",
                     own->requests);
     }
     own->requests++;
-    rations->requests++;
-    *ration = own;
+    quotas->requests++;
+    *quota = own;
     return STATUS_OK;
 }
 
-void rations_give_back(struct rations *rations, struct ration *ration)
+void quotas_give_back(struct quotas *quotas, struct quota *quota)
 {
-    if (ration != NULL && ration != &rations->strangers) {
-        HOLD_LOCK(&rations->lock);
-        ration->requests--;
-        rations->requests--;
+    if (quota != NULL && quota != &quotas->strangers) {
+        HOLD_LOCK(&quotas->lock);
+        quota->requests--;
+        quotas->requests--;
     }
 }

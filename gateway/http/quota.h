@@ -6,35 +6,35 @@
 
 #include "approvals/model/snapshot.h"
 
-#define RATION_BUCKETS 1024
+#define QUOTA_BUCKETS 1024
 
-struct ration {
+struct quota {
     atomic_size_t body_bytes;
     atomic_size_t reply_bytes; /* made, and not yet sent */
 
     /* Under the lock. */
     struct id caller;
     unsigned requests;
-    struct ration *next;
+    struct quota *next;
 };
 
-/* Safe on any thread. A caller's ration stays until the end, so there are as many as callers. */
-struct rations {
+/* Safe on any thread. A caller's quota stays until the end, so there are as many as callers. */
+struct quotas {
     unsigned connection_limit;
-    struct ration strangers; /* all as one. Their requests end soon, and are not counted */
+    struct quota strangers; /* all as one. Their requests end soon, and are not counted */
 
     pthread_mutex_t lock; /* guards the rest */
     unsigned requests;
-    struct ration *buckets[RATION_BUCKETS];
+    struct quota *buckets[QUOTA_BUCKETS];
 };
 
-/* For zeroed rations. */
-void rations_init(struct rations *rations, unsigned connection_limit);
-void rations_release(struct rations *rations);
+/* For zeroed quotas. */
+void quotas_init(struct quotas *quotas, unsigned connection_limit);
+void quotas_release(struct quotas *quotas);
 
 /* Counts one more request, or fails with STATUS_THROTTLED. `caller` is NULL for a stranger. */
-MUST_CHECK enum status rations_take(struct rations *rations, const struct principal *caller,
-                                    struct ration **ration, struct error *error);
+MUST_CHECK enum status quotas_take(struct quotas *quotas, const struct principal *caller,
+                                   struct quota **quota, struct error *error);
 
 /* NULL is skipped. */
-void rations_give_back(struct rations *rations, struct ration *ration);
+void quotas_give_back(struct quotas *quotas, struct quota *quota);

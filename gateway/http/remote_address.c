@@ -129,8 +129,9 @@ static struct slice take_last_hop(struct slice *hops)
 }
 
 /* Each proxy appends whom it heard from. Left of the first stranger, the stranger wrote. */
-struct host_address peer_behind(const struct networks *proxies,
-                                const struct host_address *connected, struct slice forwarded_for)
+struct host_address remote_address_behind(const struct networks *proxies,
+                                          const struct host_address *connected,
+                                          struct slice forwarded_for)
 {
     struct host_address client = *connected;
     struct host_address hop;
@@ -140,13 +141,14 @@ struct host_address peer_behind(const struct networks *proxies,
     return client;
 }
 
-bool peer_is_exposed(const struct peer *peer)
+bool remote_address_is_exposed(const struct remote_address *remote)
 {
-    return !peer->is_https && !peer->is_proxied && host_classify(&peer->address) != HOST_LOOPBACK;
+    return !remote->is_https && !remote->is_proxied &&
+           host_classify(&remote->address) != HOST_LOOPBACK;
 }
 
-enum status peer_check_listening(const char *address, bool has_tls, const struct networks *proxies,
-                                 struct error *error)
+enum status remote_address_check_listening(const char *address, bool has_tls,
+                                           const struct networks *proxies, struct error *error)
 {
     struct host_address parsed;
     unsigned bits = 0;

@@ -27,19 +27,21 @@ MUST_CHECK enum status networks_read(const struct yaml_node *node, void *member,
 MUST_CHECK enum status networks_read_proxies(const struct yaml_node *node, void *member,
                                              struct error *error);
 
-struct peer {
+struct remote_address {
     struct host_address address; /* the client's, as far as trusted proxies vouch for it */
     bool is_proxied;             /* the connection is a trusted proxy's */
     bool is_https;               /* to the gateway, or to such a proxy */
 };
 
 /* Whom the trusted proxy at `connected` speaks for, by all of its X-Forwarded-For. */
-struct host_address peer_behind(const struct networks *proxies,
-                                const struct host_address *connected, struct slice forwarded_for);
+struct host_address remote_address_behind(const struct networks *proxies,
+                                          const struct host_address *connected,
+                                          struct slice forwarded_for);
 
 /* Whether its request has crossed a network unencrypted, and no trusted proxy brought it. */
-bool peer_is_exposed(const struct peer *peer);
+bool remote_address_is_exposed(const struct remote_address *remote);
 
 /* Whether a gateway may listen on this address. */
-MUST_CHECK enum status peer_check_listening(const char *address, bool has_tls,
-                                            const struct networks *proxies, struct error *error);
+MUST_CHECK enum status remote_address_check_listening(const char *address, bool has_tls,
+                                                      const struct networks *proxies,
+                                                      struct error *error);

@@ -35,7 +35,7 @@ enum status request_reply_with(struct request *request, unsigned code, const cha
 enum status request_reply(struct request *request, unsigned code, const char *media_type,
                           struct slice body, struct error *error)
 {
-    TRY(bodies_count_reply(request, body.length, error));
+    TRY(body_quota_count_reply(request, body.length, error));
     return request_reply_with(
         request, code, media_type,
         MHD_create_response_from_buffer(body.length, (void *)body.data, MHD_RESPMEM_MUST_COPY),
@@ -70,7 +70,7 @@ enum status request_reply_file(struct request *request, int fd, const char *medi
         return fail_errno(error, "cannot read %s", name);
     }
     size_t size = (size_t)about.st_size;
-    TRY(bodies_count_reply(request, size > FILE_COUNTS_AS ? size : FILE_COUNTS_AS, error));
+    TRY(body_quota_count_reply(request, size > FILE_COUNTS_AS ? size : FILE_COUNTS_AS, error));
     struct MHD_Response *response = MHD_create_response_from_fd64(size, file);
     if (response != NULL) {
         fd_take(&file);

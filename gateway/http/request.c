@@ -26,7 +26,7 @@ static enum MHD_Result proceed(struct request *request)
         request->code = MHD_HTTP_SERVICE_UNAVAILABLE;
         return http_server_reply_without_memory(request->server, request->connection);
     }
-    MHD_add_response_header(request->response, TRAFFIC_ID_HEADER, request->id);
+    MHD_add_response_header(request->response, ACCESS_LOG_ID_HEADER, request->id);
     return MHD_queue_response(request->connection, request->code, request->response);
 }
 
@@ -47,7 +47,7 @@ void request_free(struct request *request)
     free(request->command);
     action_release(&request->action);
     json_decref(request->json);
-    cleanup_authority(&request->authority);
+    cleanup_snapshot(&request->snapshot);
     if (request->response != NULL) {
         MHD_destroy_response(request->response);
     }
@@ -68,13 +68,13 @@ enum status request_read(struct request *request, struct transaction *transactio
     if (request->session.is_open) {
         TRY(session_confirm(transaction, &request->session, error));
     }
-    if (request->authority == transaction->authority) {
+    if (request->snapshot == transaction->snapshot) {
         return STATUS_OK;
     }
-    AUTO_AUTHORITY struct authority *earlier = request->authority;
+    AUTO_SNAPSHOT struct snapshot *earlier = request->snapshot;
     const struct principal *was = request->caller;
-    request->authority = authority_hold(transaction->authority);
-    request->caller = authority_find(request->authority, request->caller_id.text);
+    request->snapshot = snapshot_hold(transaction->snapshot);
+    request->caller = snapshot_find(request->snapshot, request->caller_id.text);
     if (request->caller == NULL) {
         return STATUS_OK;
     }
@@ -172,7 +172,7 @@ static void woken(void *request)
 enum status request_wait(struct request *request, const char *topic, uint64_t version,
                          int64_t until_ms, request_step *then, struct error *error)
 {
-    bodies_release(request);
+    body_quota_release(request);
     request->waiter = (struct waiter){
         .topic = topic,
         .until_ms = until_ms,

@@ -28,17 +28,17 @@ struct request {
     const struct route *route;
     char parameters[REQUEST_MOST_PARAMETERS][REQUEST_PARAMETER_LIMIT + 1]; /* the route's {parts} */
     struct buffer body;
-    struct peer peer;
+    struct remote_address remote;
     char id[LOG_REQUEST_ID_LIMIT + 1];
 
-    struct authority *authority;    /* as of the last request_read() */
+    struct snapshot *snapshot;      /* as of the last request_read() */
     struct id caller_id;            /* empty on public routes */
-    const struct principal *caller; /* within `authority` */
+    const struct principal *caller; /* within `snapshot` */
     enum policy_via via;
     struct session session; /* open if the caller came with its cookie */
 
     /* The record in which an admin was handed the caller's way in, by invite or new token; or 0. */
-    int64_t handed_record;
+    int64_t issued_record;
 
     /* For a handler to keep between steps; released with the request. */
     json_t *json;
@@ -53,13 +53,13 @@ struct request {
     /* The server's own. */
     struct http_server *server;
     struct MHD_Connection *connection;
-    struct client *client;
+    struct http_connection *client;
     int64_t began_us;
     int64_t admitted_ms;
     size_t received_bytes;
-    size_t kept_bytes; /* these two count against the ration until the request ends */
+    size_t kept_bytes; /* these two count against the quota until the request ends */
     size_t reply_bytes;
-    struct ration *ration;
+    struct quota *quota;
     request_step *next;
     request_step *work;
     bool is_paused;
@@ -107,7 +107,7 @@ MUST_CHECK enum status request_parse(struct request *request, const struct json_
 MUST_CHECK void *request_make_state(struct request *request, size_t size, void (*release)(void *));
 
 /*
- * Begins a read transaction, and brings `authority` and `caller` up to date with it. Fails if the
+ * Begins a read transaction, and brings `snapshot` and `caller` up to date with it. Fails if the
  * caller has been disabled, their token replaced or their session ended meanwhile.
  */
 MUST_CHECK enum status request_read(struct request *request, struct transaction *transaction,

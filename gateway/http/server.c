@@ -30,8 +30,8 @@ struct http_server {
     struct gateway *gateway;
     struct MHD_Daemon *daemon;
     struct MHD_Response *last_resort;
-    struct clients clients;
-    struct rations rations;
+    struct connections connections;
+    struct quotas quotas;
     atomic_int open_requests;
     atomic_int paused_requests;
     atomic_bool is_stopping;
@@ -43,35 +43,36 @@ static void track_client(void *context, struct MHD_Connection *connection, void 
     struct http_server *server = context;
     if (event != MHD_CONNECTION_NOTIFY_STARTED) {
         if (*tracked != NULL) {
-            clients_remove(&server->clients, TAKE(*tracked));
+            connections_remove(&server->connections, TAKE(*tracked));
         }
         return;
     }
     int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    const union MHD_ConnectionInfo *peer =
+    const union MHD_ConnectionInfo *remote =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
     struct host_address address;
-    if (peer != NULL && host_address_from_socket(peer->client_addr, &address)) {
-        *tracked = clients_add(&server->clients, fd, &address, clock_steady_ms() + SEND_WITHIN_MS);
+    if (remote != NULL && host_address_from_socket(remote->client_addr, &address)) {
+        *tracked =
+            connections_add(&server->connections, fd, &address, clock_steady_ms() + SEND_WITHIN_MS);
     }
     if (*tracked == NULL) {
         shutdown(fd, SHUT_RDWR);
     }
 }
 
-static struct client *client_of(struct MHD_Connection *connection)
+static struct http_connection *client_of(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
 struct http_load http_server_load(const struct http_server *server)
 {
-    return (struct http_load){server->open_requests, server->clients.limit};
+    return (struct http_load){server->open_requests, server->connections.limit};
 }
 
 void http_server_drop_slow_clients(struct http_server *server)
 {
-    clients_drop_late(&server->clients);
+    connections_drop_late(&server->connections);
 }
 
 static enum status refuse_size(struct error *error)
@@ -90,14 +91,14 @@ static enum status admit(struct request *request, const char *method, const char
                          struct error *error)
 {
     struct http_server *server = request->server;
-    enum status status = transport_identify(request, error);
-    TRY(traffic_begin(request, error));
+    enum status status = forwarded_identify(request, error);
+    TRY(access_log_begin(request, error));
     TRY(status);
     status = routes_admit(request, method, path, error);
-    clients_assign(&server->clients, request->client,
-                   request->caller == NULL ? NULL : &request->caller_id);
+    connections_assign(&server->connections, request->client,
+                       request->caller == NULL ? NULL : &request->caller_id);
     TRY(status);
-    TRY(rations_take(&server->rations, request->caller, &request->ration, error));
+    TRY(quotas_take(&server->quotas, request->caller, &request->quota, error));
     if ((request->route->roles & ROUTE_STREAMS_BODY) != 0) {
         return TAKE(request->next)(request, error);
     }
@@ -113,7 +114,7 @@ enum MHD_Result http_server_reply_without_memory(struct http_server *server,
 static enum MHD_Result begin_request(struct http_server *server, struct MHD_Connection *connection,
                                      const char *path, const char *method, void **slot)
 {
-    struct client *client = client_of(connection);
+    struct http_connection *client = client_of(connection);
     struct request *request = client == NULL ? NULL : calloc(1, sizeof *request);
     if (request == NULL) {
         return http_server_reply_without_memory(server, connection);
@@ -150,7 +151,7 @@ static enum MHD_Result take_body(struct request *request, struct slice bytes)
     } else if (request->received_bytes > HTTP_BODY_LIMIT) {
         request->status = refuse_size(&request->error);
     } else {
-        request->status = bodies_keep(request, bytes, &request->error);
+        request->status = body_quota_keep(request, bytes, &request->error);
     }
     return MHD_YES;
 }
@@ -180,7 +181,8 @@ static enum MHD_Result serve(void *server, struct MHD_Connection *connection, co
         return take_body(*slot, bytes);
     }
     struct request *request = *slot;
-    if (atomic_exchange(&request->client->deadline_ms, CLIENT_NO_DEADLINE) != CLIENT_NO_DEADLINE) {
+    if (atomic_exchange(&request->client->deadline_ms, CONNECTION_NO_DEADLINE) !=
+        CONNECTION_NO_DEADLINE) {
         recheck_caller(request);
     }
     return request_proceed(request);
@@ -194,9 +196,9 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
     struct request *request = TAKE(*slot);
     if (request != NULL) {
         request->client->deadline_ms = clock_steady_ms() + IDLE_SECONDS * SECOND_MS;
-        traffic_end(request);
-        bodies_end(request);
-        rations_give_back(&server->rations, request->ration);
+        access_log_end(request);
+        body_quota_end(request);
+        quotas_give_back(&server->quotas, request->quota);
         request_free(request);
         server->open_requests--;
     }
@@ -208,7 +210,8 @@ enum status http_listen(const struct config *config, struct config_listen *wante
                         struct error *error)
 {
     wanted->is_https = config->listen.is_https;
-    TRY(peer_check_listening(wanted->host, wanted->is_https, &config->trusted_proxies, error));
+    TRY(remote_address_check_listening(wanted->host, wanted->is_https, &config->trusted_proxies,
+                                       error));
     if (wanted->is_https) {
         TRY(certificate_load(&config->tls, config->folder, error));
     }
@@ -252,7 +255,7 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
     return MHD_start_daemon(
         mode | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, serve, server, MHD_OPTION_LISTEN_SOCKET,
         listener, MHD_OPTION_THREAD_POOL_SIZE, threads, MHD_OPTION_CONNECTION_LIMIT,
-        server->clients.limit, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY,
+        server->connections.limit, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION,
         track_client, server, MHD_OPTION_NOTIFY_COMPLETED, end_request, server, MHD_OPTION_ARRAY,
         is_https ? tls_options : plain_options, MHD_OPTION_END);
@@ -267,9 +270,9 @@ enum status http_server_start(struct gateway *gateway, int listener, struct http
         return fail_memory(error);
     }
     started->gateway = gateway;
-    clients_init(&started->clients,
-                 gateway->state.config.listen.is_https ? MOST_ON_TURN_WITH_TLS : UINT_MAX);
-    rations_init(&started->rations, started->clients.limit);
+    connections_init(&started->connections,
+                     gateway->state.config.listen.is_https ? MOST_ON_TURN_WITH_TLS : UINT_MAX);
+    quotas_init(&started->quotas, started->connections.limit);
     started->daemon = start_daemon(started, listener);
     if (started->daemon == NULL) {
         enum status status = fail_errno(error, "cannot start the HTTP server");
@@ -300,7 +303,7 @@ bool http_server_suspend(struct request *request)
     if (!http_server_note_pause(request->server)) {
         return false;
     }
-    clients_end_turn(&request->server->clients, request->client);
+    connections_end_turn(&request->server->connections, request->client);
     MHD_suspend_connection(request->connection);
     return true;
 }
@@ -308,7 +311,7 @@ bool http_server_suspend(struct request *request)
 void http_server_resume(struct request *request)
 {
     struct http_server *server = request->server;
-    clients_begin_turn(&server->clients, request->client);
+    connections_begin_turn(&server->connections, request->client);
     MHD_resume_connection(request->connection);
     http_server_note_resume(server);
 }
@@ -325,6 +328,6 @@ void http_server_stop(struct http_server *server)
     }
     MHD_stop_daemon(server->daemon);
     MHD_destroy_response(server->last_resort);
-    rations_release(&server->rations);
+    quotas_release(&server->quotas);
     free(server);
 }

@@ -1,10 +1,10 @@
 #include "gateway/metrics/counters.h"
 
-struct meters meters;
+struct counters counters;
 
-void meters_note_commit(const struct transaction *transaction)
+void counters_note_commit(const struct transaction *transaction)
 {
     for (size_t status = 0; status < ACTION_STATUS_COUNT; status++) {
-        meters.arrivals[status] += transaction->arrivals[status];
+        counters.arrivals[status] += transaction->arrivals[status];
     }
 }

@@ -3,7 +3,7 @@
 
 #include "approvals/ledger/ledger.h"
 
-struct meters {
+struct counters {
     _Atomic uint64_t arrivals[ACTION_STATUS_COUNT]; /* of actions at each status */
     _Atomic int64_t connections;
     _Atomic uint64_t connections_crowded_out;
@@ -11,6 +11,6 @@ struct meters {
     _Atomic uint64_t log_lines_dropped;
 };
 
-extern struct meters meters;
+extern struct counters counters;
 
-void meters_note_commit(const struct transaction *transaction);
+void counters_note_commit(const struct transaction *transaction);

@@ -15,10 +15,10 @@ static void add_requests(struct exposition *out)
 {
     exposition_family(out, "assent_http_requests_total", "counter", "Requests that have ended.");
     for (size_t place = 0; place <= ROUTE_COUNT; place++) {
-        const struct route_traffic *traffic = traffic_of(place);
+        const struct route_traffic *traffic = access_log_traffic_of(place);
         const char *method = place == ROUTE_COUNT ? "none" : ROUTES[place].method;
         const char *path = place == ROUTE_COUNT ? "none" : ROUTES[place].path;
-        for (size_t at = 0; at < TRAFFIC_MOST_CODES && traffic->answers[at].code != 0; at++) {
+        for (size_t at = 0; at < ACCESS_LOG_MOST_CODES && traffic->answers[at].code != 0; at++) {
             char code[16];
             snprintf(code, sizeof code, "%u", traffic->answers[at].code);
             exposition_sample(out, LABELS("method", method, "route", path, "code", code),
@@ -28,10 +28,10 @@ static void add_requests(struct exposition *out)
     exposition_family(out, "assent_http_request_duration_seconds", "histogram",
                       "Time from a request's head to the end of its answer, with any waiting.");
     for (size_t place = 0; place < ROUTE_COUNT; place++) {
-        if (traffic_of(place)->answers[0].code != 0) {
+        if (access_log_traffic_of(place)->answers[0].code != 0) {
             exposition_histogram(
                 out, LABELS("method", ROUTES[place].method, "route", ROUTES[place].path),
-                &traffic_of(place)->durations);
+                &access_log_traffic_of(place)->durations);
         }
     }
 }
@@ -41,13 +41,13 @@ static void add_connections(struct exposition *out, struct http_load load)
     exposition_gauge(out, "assent_http_requests_in_progress",
                      "Open requests, with waiting clients and streams.", load.open_requests);
     exposition_gauge(out, "assent_http_connections", "Open connections.",
-                     (double)meters.connections);
+                     (double)counters.connections);
     exposition_gauge(out, "assent_http_connections_limit", "How many there may be.",
                      load.connection_limit);
     exposition_family(out, "assent_http_connections_dropped_total", "counter",
                       "Slow and idle connections that the gateway closed.");
-    exposition_sample(out, LABELS("cause", "crowding"), (double)meters.connections_crowded_out);
-    exposition_sample(out, LABELS("cause", "deadline"), (double)meters.connections_timed_out);
+    exposition_sample(out, LABELS("cause", "crowding"), (double)counters.connections_crowded_out);
+    exposition_sample(out, LABELS("cause", "deadline"), (double)counters.connections_timed_out);
 }
 
 static void add_transitions(struct exposition *out)
@@ -56,7 +56,7 @@ static void add_transitions(struct exposition *out)
                       "Actions that came to a status on this node.");
     for (size_t status = ACTION_UNBORN + 1; status < ACTION_STATUS_COUNT; status++) {
         exposition_sample(out, LABELS("status", ACTION_STATUS_NAMES[status]),
-                          (double)meters.arrivals[status]);
+                          (double)counters.arrivals[status]);
     }
 }
 
@@ -64,15 +64,16 @@ static void add_parts(struct exposition *out, const struct gateway *gateway)
 {
     struct error ignored;
     bool is_up =
-        pulse_of_writer(gateway) && metrics_add_stored(out, gateway, &ignored) == STATUS_OK;
+        health_of_writer(gateway) && metrics_add_stored(out, gateway, &ignored) == STATUS_OK;
     exposition_gauge(out, "assent_database_up", "1 if the database can be read and written.",
                      is_up);
     exposition_gauge(out, "assent_executor_up", "1 if the executor answers.",
-                     pulse_of_executor(gateway));
+                     health_of_executor(gateway));
     exposition_gauge(out, "assent_run_slots", "How many sandboxes this node runs at once.",
                      (double)gateway->state.config.concurrent_runs);
     exposition_counter(out, "assent_log_lines_dropped_total",
-                       "Request lines that stderr did not take.", (double)meters.log_lines_dropped);
+                       "Request lines that stderr did not take.",
+                       (double)counters.log_lines_dropped);
     if (gateway->state.config.listen.is_https) {
         struct certificate_health health = certificate_health();
         exposition_gauge(out, "assent_certificate_expiry_timestamp_seconds",

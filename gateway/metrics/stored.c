@@ -87,7 +87,7 @@ enum status metrics_add_stored(struct exposition *out, const struct gateway *gat
     exposition_gauge(out, "assent_audit_records", "Records in the audit log.",
                      (double)transaction.head.size);
     exposition_gauge(out, "assent_freezes", "Freezes in force, of one agent or of all.",
-                     (double)transaction.authority->frozen.count);
+                     (double)transaction.snapshot->frozen.count);
     exposition_gauge(out, "assent_policy_reload_failed",
                      "1 if the policy file was refused at its last reload.",
                      transaction.head.reload_record != 0);

@@ -13,7 +13,7 @@ void card_release(struct card *card)
     free(card->link);
     string_list_release(&card->groups);
     string_list_release(&card->accounts);
-    mask_release(&card->mask);
+    redactor_release(&card->redactor);
     *card = (struct card){0};
 }
 
@@ -32,7 +32,7 @@ static enum status render(struct card *card, struct slice text, size_t kept, str
 {
     AUTO_BUFFER struct buffer masked = buffer_make(out->limit);
     AUTO_BUFFER struct buffer visible = buffer_make(out->limit);
-    TRY(mask_text(&card->mask, text, kept, &masked, error));
+    TRY(redact_text(&card->redactor, text, kept, &masked, error));
     text_append_visible(&visible, buffer_slice(&masked), TEXT_MANY_LINES);
     buffer_append_text(&visible, kept < text.length ? CUT_MARK : "");
     TRY(buffer_check(&visible, error));

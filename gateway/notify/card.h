@@ -68,7 +68,7 @@ struct card {
     struct string_list groups;
     struct string_list accounts;
 
-    struct mask mask;
+    struct redactor redactor;
     size_t spent_bytes;
 };
 
@@ -85,12 +85,11 @@ MUST_CHECK enum status card_put(struct card *card, enum card_slot slot, const ch
 
 /* Fills a zeroed card with the action as it stands, for the event at `record`. */
 MUST_CHECK enum status card_of_action(struct card *card, const struct card_setting *setting,
-                                      const struct authority *authority,
-                                      const struct action *action, int64_t record,
-                                      struct error *error);
+                                      const struct snapshot *snapshot, const struct action *action,
+                                      int64_t record, struct error *error);
 
 /* Adds whom the action's gate asks; after an escalation, those whom it added. */
-MUST_CHECK enum status card_alert(struct card *card, const struct authority *authority,
+MUST_CHECK enum status card_alert(struct card *card, const struct snapshot *snapshot,
                                   const struct action *action, int64_t record, struct error *error);
 
 /* "Expires 2026-12-25 08:01 UTC (59m 58s left when this was written)", and only what is in

@@ -42,17 +42,17 @@ static const struct plain_argument {
 
 struct drawing {
     struct card *card;
-    const struct authority *authority;
+    const struct snapshot *snapshot;
     const struct action *action;
     enum action_gate gate; /* that the card is about, which the action may have left */
     bool is_escalation;
     bool omits; /* something that the digest binds has no text to show */
 };
 
-static struct drawing drawing_of(struct card *card, const struct authority *authority,
+static struct drawing drawing_of(struct card *card, const struct snapshot *snapshot,
                                  const struct action *action, int64_t record)
 {
-    struct drawing drawing = {card, authority, action, action_first_gate(action), false, false};
+    struct drawing drawing = {card, snapshot, action, action_first_gate(action), false, false};
     for (size_t at = 0; at < action->entries.count; at++) {
         const struct audit_entry *entry = &action->entries.items[at];
         if (audit_entry_index(entry) <= record) {
@@ -82,7 +82,7 @@ static enum status put_members(struct drawing *drawing, enum card_slot slot, con
                                json_t *object, struct error *error)
 {
     AUTO_JSON json_t *masked = NULL;
-    TRY(mask_json(&drawing->card->mask, object, GATHERED_BYTES, &masked, error));
+    TRY(redact_json(&drawing->card->redactor, object, GATHERED_BYTES, &masked, error));
     AUTO_BUFFER struct buffer lines = gathering();
     const char *key = NULL;
     json_t *value = NULL;
@@ -260,23 +260,23 @@ static enum status put_votes(struct drawing *drawing, struct error *error)
     AUTO_BUFFER struct buffer lines = gathering();
     if (action->editor != NULL) {
         buffer_printf(&lines, "%s edited the agent's arguments\n",
-                      authority_name_of(drawing->authority, action->editor));
+                      snapshot_name_of(drawing->snapshot, action->editor));
     }
-    for (size_t at = 0; drawing->card->is_open && at < gate->needs.count; at++) {
-        const struct policy_need *need = &gate->needs.items[at];
+    for (size_t at = 0; drawing->card->is_open && at < gate->requirements.count; at++) {
+        const struct policy_requirement *requirement = &gate->requirements.items[at];
         buffer_printf(&lines, "%" PRId64 " of %" PRId64 " from %s",
-                      quorum_tally(drawing->authority, action, need).approvals, need->quorum,
-                      need->groups.count == 0 ? "any approver" : "");
-        append_groups(&lines, &need->groups, "");
-        if (need->groups.count > 0 && quorum_has_escalated(gate, need)) {
-            append_groups(&lines, &need->escalate_groups, " or ");
+                      quorum_tally(drawing->snapshot, action, requirement).approvals,
+                      requirement->quorum, requirement->groups.count == 0 ? "any approver" : "");
+        append_groups(&lines, &requirement->groups, "");
+        if (requirement->groups.count > 0 && quorum_has_escalated(gate, requirement)) {
+            append_groups(&lines, &requirement->escalate_groups, " or ");
         }
         buffer_append_byte(&lines, '\n');
     }
     for (size_t at = 0; at < action->vote_count; at++) {
         const struct vote *vote = &action->votes[at];
         if (vote->gate == drawing->gate) {
-            buffer_printf(&lines, "%s %s (%s)\n", authority_name_of(drawing->authority, vote->user),
+            buffer_printf(&lines, "%s %s (%s)\n", snapshot_name_of(drawing->snapshot, vote->user),
                           vote->approves ? "approved" : "rejected", POLICY_VIA_NAMES[vote->via]);
         }
     }
@@ -307,11 +307,12 @@ static enum status put_parts(struct drawing *drawing, struct error *error)
     struct card *card = drawing->card;
     const struct action *action = drawing->action;
     const struct gate *gate = &action->gates[drawing->gate];
-    TRY(mask_learn(&card->mask, action->args, error));
+    TRY(redactor_learn(&card->redactor, action->args, error));
     TRY(put_outcome(drawing, error));
     TRY(put_findings(drawing, error));
     TRY(put_votes(drawing, error));
-    TRY(card_put(card, CARD_WHY, gate->needs.count > 0 ? "Why it was held" : "What the policy said",
+    TRY(card_put(card, CARD_WHY,
+                 gate->requirements.count > 0 ? "Why it was held" : "What the policy said",
                  json_get_slice(gate->decision, "reason"), error));
     TRY(card_put(card, CARD_REASON, "The agent's reason", slice_of(action->reason), error));
     if (card->is_open) {
@@ -332,8 +333,8 @@ static enum status alert_group(struct drawing *drawing, const char *group, struc
                    ? STATUS_OK
                    : string_list_include(&card->groups, handle, error);
     }
-    for (size_t at = 0; drawing->is_escalation && at < drawing->authority->principal_count; at++) {
-        const struct principal *person = drawing->authority->principals[at];
+    for (size_t at = 0; drawing->is_escalation && at < drawing->snapshot->principal_count; at++) {
+        const struct principal *person = drawing->snapshot->principals[at];
         struct slice account =
             json_get_slice(json_object_get(person->identity, "chat"), card->setting.channel);
         if (text_is_name(account, ACCOUNT_LIMIT, "") && card->accounts.count < MOST_ALERTED &&
@@ -345,18 +346,18 @@ static enum status alert_group(struct drawing *drawing, const char *group, struc
     return STATUS_OK;
 }
 
-enum status card_alert(struct card *card, const struct authority *authority,
+enum status card_alert(struct card *card, const struct snapshot *snapshot,
                        const struct action *action, int64_t record, struct error *error)
 {
-    struct drawing drawing = drawing_of(card, authority, action, record);
+    struct drawing drawing = drawing_of(card, snapshot, action, record);
     const struct gate *gate = &action->gates[drawing.gate];
-    for (size_t at = 0; action->status == ACTION_PENDING && at < gate->needs.count; at++) {
-        const struct policy_need *need = &gate->needs.items[at];
-        if (drawing.is_escalation && !quorum_has_escalated(gate, need)) {
+    for (size_t at = 0; action->status == ACTION_PENDING && at < gate->requirements.count; at++) {
+        const struct policy_requirement *requirement = &gate->requirements.items[at];
+        if (drawing.is_escalation && !quorum_has_escalated(gate, requirement)) {
             continue;
         }
         const struct string_list *groups =
-            drawing.is_escalation ? &need->escalate_groups : &need->groups;
+            drawing.is_escalation ? &requirement->escalate_groups : &requirement->groups;
         for (size_t place = 0; place < groups->count; place++) {
             TRY(alert_group(&drawing, groups->items[place], error));
         }
@@ -382,11 +383,11 @@ static const char *title_of(const struct drawing *drawing)
 static const char *note_of(const struct drawing *drawing)
 {
     const struct card *card = drawing->card;
-    if (card->mask.has_masked) {
+    if (card->redactor.has_masked) {
         return "Something that looks like a credential is masked here. Approve in the dashboard.";
     }
     const struct action *action = drawing->action;
-    if (action->life != 0 && action->life != action_first_record(action)) {
+    if (action->interpreter_id != 0 && action->interpreter_id != action_first_record(action)) {
         return "Earlier calls have shaped this interpreter. See them, and approve, in the "
                "dashboard.";
     }
@@ -396,9 +397,9 @@ static const char *note_of(const struct drawing *drawing)
     if (!card->is_whole) {
         return "Not all of this action is shown here. Approve in the dashboard.";
     }
-    const struct needs *needs = &drawing->action->gates[drawing->gate].needs;
-    for (size_t at = 0; at < needs->count; at++) {
-        if (need_accepts(&needs->items[at], POLICY_VIA_CHAT)) {
+    const struct requirements *requirements = &drawing->action->gates[drawing->gate].requirements;
+    for (size_t at = 0; at < requirements->count; at++) {
+        if (requirement_accepts(&requirements->items[at], POLICY_VIA_CHAT)) {
             return NULL;
         }
     }
@@ -406,26 +407,26 @@ static const char *note_of(const struct drawing *drawing)
 }
 
 enum status card_of_action(struct card *card, const struct card_setting *setting,
-                           const struct authority *authority, const struct action *action,
+                           const struct snapshot *snapshot, const struct action *action,
                            int64_t record, struct error *error)
 {
     TRY(card_begin(card, setting, action->id.text, error));
-    struct drawing drawing = drawing_of(card, authority, action, record);
+    struct drawing drawing = drawing_of(card, snapshot, action, record);
     card->is_open = action->status == ACTION_PENDING && action->gate == drawing.gate;
     card->title = title_of(&drawing);
     /* An agent can ask for a tool of any name. */
     bool is_named = text_is_name(slice_of(action->tool), TOOL_NAME_LIMIT, "._-:");
     drawing.omits = !is_named;
     snprintf(card->subject, sizeof card->subject, "%s: %s",
-             authority_name_of(authority, action->agent), is_named ? action->tool : "an odd tool");
+             snapshot_name_of(snapshot, action->agent), is_named ? action->tool : "an odd tool");
     TRY(put_parts(&drawing, error));
     if (!card->is_open) {
         return STATUS_OK;
     }
-    card->is_whole = !drawing.omits && !card->mask.has_masked && !card->mask.has_cut;
+    card->is_whole = !drawing.omits && !card->redactor.has_masked && !card->redactor.has_cut;
     card->note = note_of(&drawing);
     card->offers_approval = card->note == NULL;
     card->expires_ms = action->expires_ms;
     TRY(ticket_make(&action->id, action->gates[action->gate].digest, &card->ticket, error));
-    return card_alert(card, authority, action, record, error);
+    return card_alert(card, snapshot, action, record, error);
 }

@@ -64,10 +64,10 @@ enum status channel_take_message(struct slice id, struct message_id *message, st
 }
 
 const struct principal *channel_find_person(const struct channel *channel,
-                                            const struct authority *authority, const char *account)
+                                            const struct snapshot *snapshot, const char *account)
 {
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        const struct principal *person = authority->principals[at];
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        const struct principal *person = snapshot->principals[at];
         const char *theirs =
             json_get_text(json_object_get(person->identity, "chat"), channel->name);
         if (person->kind == PRINCIPAL_USER && theirs != NULL && strcmp(theirs, account) == 0) {

@@ -98,4 +98,4 @@ MUST_CHECK enum status channel_take_message(struct slice id, struct message_id *
 
 /* The person whose account in this channel that is, or NULL. */
 const struct principal *channel_find_person(const struct channel *channel,
-                                            const struct authority *authority, const char *account);
+                                            const struct snapshot *snapshot, const char *account);

@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 
-#define WEBHOOKS_IN_A_ROUND 64
-#define ROUND_MS (2 * SECOND_MS) /* after this, no further call is begun */
+#define WEBHOOKS_IN_A_BATCH 64
+#define BATCH_MS (2 * SECOND_MS) /* after this, no further call is begun */
 #define LEASE_MARGIN_MS (10 * SECOND_MS)
 #define DROPPED_AT_ONCE 256
 
@@ -20,8 +20,8 @@
 #define LONGEST_REST_MS (30 * SECOND_MS)
 #define HTTP_GONE 410
 
-struct round {
-    struct rounds *rounds;
+struct delivery_batch {
+    struct delivery_progress *progress;
     const struct channel *channel;
     struct deliveries deliveries;
     struct outbox_outcome *outcomes; /* one for each; for a summary, one for all */
@@ -29,10 +29,10 @@ struct round {
     int64_t surplus;
 };
 
-static void round_release(struct round *round)
+static void delivery_batch_release(struct delivery_batch *batch)
 {
-    deliveries_release(&round->deliveries);
-    free(round->outcomes);
+    deliveries_release(&batch->deliveries);
+    free(batch->outcomes);
 }
 
 static int64_t least(int64_t left, int64_t right)
@@ -40,50 +40,50 @@ static int64_t least(int64_t left, int64_t right)
     return left < right ? left : right;
 }
 
-static enum status tally_surplus(const struct transaction *transaction, struct round *round,
-                                 struct error *error)
+static enum status tally_surplus(const struct transaction *transaction,
+                                 struct delivery_batch *batch, struct error *error)
 {
     struct channel_tally tally;
-    TRY(store_channel_tally(transaction->store, round->channel->name, &tally, error));
-    round->surplus = tally.waiting + tally.failed - round->channel->backlog;
+    TRY(store_channel_tally(transaction->store, batch->channel->name, &tally, error));
+    batch->surplus = tally.waiting + tally.failed - batch->channel->backlog;
     return STATUS_OK;
 }
 
 static enum status drop_surplus(struct transaction *transaction, void *context, struct error *error)
 {
-    struct round *round = context;
+    struct delivery_batch *batch = context;
     if (ledger_is_shared(transaction->ledger)) {
-        TRY(tally_surplus(transaction, round, error)); /* another node may have dropped it */
+        TRY(tally_surplus(transaction, batch, error)); /* another node may have dropped it */
     }
-    return round->surplus <= 0 ? STATUS_OK
-                               : outbox_drop(transaction, round->channel->name,
-                                             least(round->surplus, DROPPED_AT_ONCE), error);
+    return batch->surplus <= 0 ? STATUS_OK
+                               : outbox_drop(transaction, batch->channel->name,
+                                             least(batch->surplus, DROPPED_AT_ONCE), error);
 }
 
-static enum status count_surplus(struct round *round, struct error *error)
+static enum status count_surplus(struct delivery_batch *batch, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
-    TRY(transaction_begin_reading(round->rounds->sender.ledger, &transaction, error));
-    return tally_surplus(&transaction, round, error);
+    TRY(transaction_begin_reading(batch->progress->sender.ledger, &transaction, error));
+    return tally_surplus(&transaction, batch, error);
 }
 
 /* Here and not where deliveries are added, so that no decision waits for a count. */
-static enum status keep_bound(struct round *round, struct error *error)
+static enum status keep_bound(struct delivery_batch *batch, struct error *error)
 {
-    struct rounds *rounds = round->rounds;
-    if (clock_steady_ms() < rounds->count_at_ms) {
+    struct delivery_progress *progress = batch->progress;
+    if (clock_steady_ms() < progress->count_at_ms) {
         return STATUS_OK;
     }
-    rounds->count_at_ms = clock_steady_ms() + SECOND_MS;
-    TRY(count_surplus(round, error));
-    if (round->surplus > 0 && !rounds->is_overflowing) {
+    progress->count_at_ms = clock_steady_ms() + SECOND_MS;
+    TRY(count_surplus(batch, error));
+    if (batch->surplus > 0 && !progress->is_overflowing) {
         log_error("channel %s: its backlog of %" PRId64
                   " is full; the oldest deliveries are dropped",
-                  round->channel->name, round->channel->backlog);
+                  batch->channel->name, batch->channel->backlog);
     }
-    rounds->is_overflowing = rounds->is_overflowing ? round->surplus >= 0 : round->surplus > 0;
-    for (; round->surplus > 0 && !*rounds->is_stopping; round->surplus -= DROPPED_AT_ONCE) {
-        TRY(writer_call(rounds->writer, drop_surplus, round, error));
+    progress->is_overflowing = progress->is_overflowing ? batch->surplus >= 0 : batch->surplus > 0;
+    for (; batch->surplus > 0 && !*progress->is_stopping; batch->surplus -= DROPPED_AT_ONCE) {
+        TRY(writer_call(progress->writer, drop_surplus, batch, error));
     }
     return STATUS_OK;
 }
@@ -122,20 +122,20 @@ static bool narrow_posts(struct deliveries *posts)
     return is_summary;
 }
 
-static enum status choose_for_chat(struct round *round, const struct transaction *transaction,
-                                   struct error *error)
+static enum status choose_for_chat(struct delivery_batch *batch,
+                                   const struct transaction *transaction, struct error *error)
 {
-    const char *name = round->channel->name;
-    struct deliveries *chosen = &round->deliveries;
+    const char *name = batch->channel->name;
+    struct deliveries *chosen = &batch->deliveries;
     AUTO_DELIVERIES struct deliveries posts = {0};
     TRY(store_deliveries_due(transaction->store, name, transaction->now_ms, 1, chosen, error));
     TRY(store_deliveries_due_posts(transaction->store, name, transaction->now_ms, LARGEST_SUMMARY,
                                    &posts, error));
     /* In turns, so that a new question does not wait behind hundreds of edits. */
-    round->rounds->is_turn_of_posts = !round->rounds->is_turn_of_posts;
+    batch->progress->is_turn_of_posts = !batch->progress->is_turn_of_posts;
     if (posts.count > 0 &&
-        (round->rounds->is_turn_of_posts || posts.items[0].id == chosen->items[0].id)) {
-        round->is_summary = narrow_posts(&posts);
+        (batch->progress->is_turn_of_posts || posts.items[0].id == chosen->items[0].id)) {
+        batch->is_summary = narrow_posts(&posts);
         deliveries_release(chosen);
         *chosen = posts;
         posts = (struct deliveries){0};
@@ -143,11 +143,11 @@ static enum status choose_for_chat(struct round *round, const struct transaction
     return STATUS_OK;
 }
 
-static enum status choose(struct round *round, int64_t *wait_ms, struct error *error)
+static enum status choose(struct delivery_batch *batch, int64_t *wait_ms, struct error *error)
 {
-    const char *name = round->channel->name;
+    const char *name = batch->channel->name;
     AUTO_TRANSACTION struct transaction transaction = {0};
-    TRY(transaction_begin_reading(round->rounds->sender.ledger, &transaction, error));
+    TRY(transaction_begin_reading(batch->progress->sender.ledger, &transaction, error));
     int64_t now_ms = transaction.now_ms;
     int64_t due_ms = 0;
     TRY(store_deliveries_next(transaction.store, name, &due_ms, error));
@@ -155,19 +155,19 @@ static enum status choose(struct round *round, int64_t *wait_ms, struct error *e
         *wait_ms = due_ms - now_ms;
         return STATUS_OK;
     }
-    if (round->channel->kind == &CHANNEL_WEBHOOK) {
-        int64_t limit = round->rounds->failures_in_a_row > 0 ? 1 : WEBHOOKS_IN_A_ROUND;
-        return store_deliveries_due(transaction.store, name, now_ms, limit, &round->deliveries,
+    if (batch->channel->kind == &CHANNEL_WEBHOOK) {
+        int64_t limit = batch->progress->failures_in_a_row > 0 ? 1 : WEBHOOKS_IN_A_BATCH;
+        return store_deliveries_due(transaction.store, name, now_ms, limit, &batch->deliveries,
                                     error);
     }
-    return choose_for_chat(round, &transaction, error);
+    return choose_for_chat(batch, &transaction, error);
 }
 
 static enum status claim(struct transaction *transaction, void *context, struct error *error)
 {
-    struct round *round = context;
-    return outbox_claim(transaction, &round->deliveries, round->rounds->node,
-                        ROUND_MS + round->channel->timeout_ms + LEASE_MARGIN_MS, error);
+    struct delivery_batch *batch = context;
+    return outbox_claim(transaction, &batch->deliveries, batch->progress->node,
+                        BATCH_MS + batch->channel->timeout_ms + LEASE_MARGIN_MS, error);
 }
 
 /* Up to a tenth longer, so that what failed together is not tried again together. */
@@ -178,11 +178,11 @@ static int64_t retry_gap_ms(const struct channel *channel, const struct delivery
     return gap_ms + gap_ms * spread.bytes[0] / (10 * UINT8_MAX);
 }
 
-static void judge_failure(const struct round *round, const struct delivery *delivery,
+static void judge_failure(const struct delivery_batch *batch, const struct delivery *delivery,
                           enum status status, struct outbox_outcome *outcome)
 {
-    const struct channel *channel = round->channel;
-    const struct caller *caller = &round->rounds->sender.caller;
+    const struct channel *channel = batch->channel;
+    const struct caller *caller = &batch->progress->sender.caller;
     bool is_webhook = channel->kind == &CHANNEL_WEBHOOK;
     outcome->pause_ms = caller->retry_after_ms;
     if (status == STATUS_THROTTLED) {
@@ -205,46 +205,46 @@ static void judge_failure(const struct round *round, const struct delivery *deli
 }
 
 /* A dead receiver is tried now and then, not once for each delivery that waits for it. */
-static void rest_after(struct round *round, enum status status, const struct error *cause)
+static void rest_after(struct delivery_batch *batch, enum status status, const struct error *cause)
 {
-    struct rounds *rounds = round->rounds;
-    const struct channel *channel = round->channel;
-    if (status == STATUS_OK && rounds->sender.caller.status == 0) {
+    struct delivery_progress *progress = batch->progress;
+    const struct channel *channel = batch->channel;
+    if (status == STATUS_OK && progress->sender.caller.status == 0) {
         return; /* its card had been finished with, and no call was made */
     }
-    int64_t rest_ms = channel->pace_ms * (round->is_summary ? PACES_AFTER_SUMMARY : 1);
+    int64_t rest_ms = channel->pace_ms * (batch->is_summary ? PACES_AFTER_SUMMARY : 1);
     if (status == STATUS_OK) {
-        if (rounds->failures_in_a_row > 0) {
+        if (progress->failures_in_a_row > 0) {
             log_info("channel %s: deliveries arrive again", channel->name);
         }
-        rounds->failures_in_a_row = 0;
+        progress->failures_in_a_row = 0;
     } else if (status != STATUS_THROTTLED) {
-        if (rounds->failures_in_a_row == 0) {
+        if (progress->failures_in_a_row == 0) {
             log_warning("channel %s: %s", channel->name, cause->message);
         }
-        rounds->failures_in_a_row += rounds->failures_in_a_row < 16;
-        rest_ms += least((int64_t)SHORTEST_REST_MS << rounds->failures_in_a_row,
+        progress->failures_in_a_row += progress->failures_in_a_row < 16;
+        rest_ms += least((int64_t)SHORTEST_REST_MS << progress->failures_in_a_row,
                          least(channel->retry_ms[0], LONGEST_REST_MS));
     }
-    rounds->rest_until_ms = rest_ms == 0 ? 0 : clock_steady_ms() + rest_ms + 1;
+    progress->rest_until_ms = rest_ms == 0 ? 0 : clock_steady_ms() + rest_ms + 1;
 }
 
-static void send_all(struct round *round)
+static void send_all(struct delivery_batch *batch)
 {
-    struct sender *sender = &round->rounds->sender;
-    int64_t until_ms = clock_steady_ms() + ROUND_MS;
-    size_t count = round->is_summary ? 1 : round->deliveries.count;
+    struct sender *sender = &batch->progress->sender;
+    int64_t until_ms = clock_steady_ms() + BATCH_MS;
+    size_t count = batch->is_summary ? 1 : batch->deliveries.count;
     enum status status = STATUS_OK;
     for (size_t at = 0; at < count && status == STATUS_OK; at++) {
-        if (*round->rounds->is_stopping || (at > 0 && clock_steady_ms() > until_ms)) {
+        if (*batch->progress->is_stopping || (at > 0 && clock_steady_ms() > until_ms)) {
             return;
         }
-        const struct delivery *delivery = &round->deliveries.items[at];
-        struct outbox_outcome *outcome = &round->outcomes[at];
+        const struct delivery *delivery = &batch->deliveries.items[at];
+        struct outbox_outcome *outcome = &batch->outcomes[at];
         struct error cause;
         sender->caller.status = 0;
         sender->caller.retry_after_ms = 0;
-        status = round->is_summary ? send_summary(sender, &round->deliveries, &cause)
+        status = batch->is_summary ? send_summary(sender, &batch->deliveries, &cause)
                                    : send_delivery(sender, delivery, &outcome->message, &cause);
         if (status == STATUS_OK) {
             outcome->end = OUTBOX_ARRIVED;
@@ -252,51 +252,53 @@ static void send_all(struct round *round)
             return;
         } else {
             outcome->cause = cause;
-            judge_failure(round, delivery, status, outcome);
+            judge_failure(batch, delivery, status, outcome);
         }
-        rest_after(round, status, &cause);
+        rest_after(batch, status, &cause);
     }
 }
 
 static enum status settle(struct transaction *transaction, void *context, struct error *error)
 {
-    const struct round *round = context;
-    for (size_t at = 0; at < round->deliveries.count; at++) {
-        TRY(outbox_settle(transaction, &round->deliveries.items[at], round->rounds->node,
-                          &round->outcomes[round->is_summary ? 0 : at], error));
+    const struct delivery_batch *batch = context;
+    for (size_t at = 0; at < batch->deliveries.count; at++) {
+        TRY(outbox_settle(transaction, &batch->deliveries.items[at], batch->progress->node,
+                          &batch->outcomes[batch->is_summary ? 0 : at], error));
     }
     return STATUS_OK;
 }
 
-enum status round_make(struct rounds *rounds, struct round_next *next, struct error *error)
+enum status delivery_batch_send(struct delivery_progress *progress,
+                                struct delivery_batch_next *next, struct error *error)
 {
-    CLEANUP(round_release)
-    struct round round = {.rounds = rounds, .channel = rounds->sender.channel};
-    TRY(keep_bound(&round, error));
-    int64_t rest_ms = rounds->rest_until_ms - clock_steady_ms();
-    *next = (struct round_next){.wait_ms = rest_ms > 0 ? rest_ms : 0, .is_rest = rest_ms > 0};
+    CLEANUP(delivery_batch_release)
+    struct delivery_batch batch = {.progress = progress, .channel = progress->sender.channel};
+    TRY(keep_bound(&batch, error));
+    int64_t rest_ms = progress->rest_until_ms - clock_steady_ms();
+    *next =
+        (struct delivery_batch_next){.wait_ms = rest_ms > 0 ? rest_ms : 0, .is_rest = rest_ms > 0};
     if (next->is_rest) {
         return STATUS_OK;
     }
-    TRY(choose(&round, &next->wait_ms, error));
-    if (round.deliveries.count == 0) {
+    TRY(choose(&batch, &next->wait_ms, error));
+    if (batch.deliveries.count == 0) {
         return STATUS_OK;
     }
-    round.outcomes = calloc(round.is_summary ? 1 : round.deliveries.count, sizeof *round.outcomes);
-    if (round.outcomes == NULL) {
+    batch.outcomes = calloc(batch.is_summary ? 1 : batch.deliveries.count, sizeof *batch.outcomes);
+    if (batch.outcomes == NULL) {
         return fail_memory(error);
     }
-    TRY(writer_call(rounds->writer, claim, &round, error));
-    if (round.deliveries.count == 0) {
+    TRY(writer_call(progress->writer, claim, &batch, error));
+    if (batch.deliveries.count == 0) {
         return STATUS_OK;
     }
-    round.is_summary &= round.deliveries.count > 1; /* another node may have claimed the rest */
-    send_all(&round);
+    batch.is_summary &= batch.deliveries.count > 1; /* another node may have claimed the rest */
+    send_all(&batch);
     /* Or what has arrived would be sent again. */
     enum status status = STATUS_OK;
     int tries = 0;
     do {
-        status = writer_call(rounds->writer, settle, &round, error);
-    } while (writer_pause_to_retry(status, ++tries, rounds->is_stopping));
+        status = writer_call(progress->writer, settle, &batch, error);
+    } while (writer_pause_to_retry(status, ++tries, progress->is_stopping));
     return status;
 }

@@ -1,11 +1,12 @@
-/* One round of a courier: choose what is due, lease it, send it, and write down how it went. */
+/* One batch of a delivery thread: choose what is due, lease it, send it, and write down how it
+ * went. */
 #pragma once
 
 #include "approvals/ledger/writer.h"
 #include "gateway/notify/send.h"
 
 /* What lasts from one round to the next. For one thread. */
-struct rounds {
+struct delivery_progress {
     struct sender sender;
     struct writer *writer;
     const char *node;
@@ -18,11 +19,11 @@ struct rounds {
     bool is_turn_of_posts;
 };
 
-struct round_next {
+struct delivery_batch_next {
     int64_t wait_ms;
     bool is_rest; /* new deliveries are no reason to come sooner */
 };
 
 /* Fails only if the database does. */
-MUST_CHECK enum status round_make(struct rounds *rounds, struct round_next *next,
-                                  struct error *error);
+MUST_CHECK enum status delivery_batch_send(struct delivery_progress *progress,
+                                           struct delivery_batch_next *next, struct error *error);

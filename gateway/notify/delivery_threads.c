@@ -8,18 +8,18 @@
 #define POLL_MS SECOND_MS
 #define FAREWELL_MS (2 * SECOND_MS)
 
-struct courier {
-    struct couriers *couriers;
-    struct rounds rounds;
+struct delivery_thread {
+    struct delivery_threads *delivery_threads;
+    struct delivery_progress progress;
     pthread_t thread;
     pthread_cond_t wake;
     bool has_news;   /* these two are under the lock */
     bool is_resting; /* and so not to be woken by news */
 };
 
-struct couriers {
+struct delivery_threads {
     struct gateway *gateway;
-    struct courier *items;
+    struct delivery_thread *items;
     size_t count;
     size_t started;
     atomic_bool is_stopping;
@@ -31,56 +31,59 @@ struct couriers {
 };
 
 /* False once it is to stop. */
-static bool await(struct courier *courier, const struct round_next *next)
+static bool await(struct delivery_thread *delivery_thread, const struct delivery_batch_next *next)
 {
-    struct couriers *couriers = courier->couriers;
-    HOLD_LOCK(&couriers->lock);
+    struct delivery_threads *delivery_threads = delivery_thread->delivery_threads;
+    HOLD_LOCK(&delivery_threads->lock);
     int64_t until_ms = clock_steady_ms() + (next->wait_ms < POLL_MS ? next->wait_ms : POLL_MS);
-    courier->is_resting = next->is_rest;
-    while (!couriers->is_stopping && (next->is_rest || !courier->has_news) &&
+    delivery_thread->is_resting = next->is_rest;
+    while (!delivery_threads->is_stopping && (next->is_rest || !delivery_thread->has_news) &&
            clock_steady_ms() < until_ms) {
-        thread_wait_until(&courier->wake, &couriers->lock, until_ms);
+        thread_wait_until(&delivery_thread->wake, &delivery_threads->lock, until_ms);
     }
-    courier->has_news = false;
-    return !couriers->is_stopping;
+    delivery_thread->has_news = false;
+    return !delivery_threads->is_stopping;
 }
 
 static void *serve(void *context)
 {
-    struct courier *courier = context;
+    struct delivery_thread *delivery_thread = context;
     bool is_troubled = false;
-    for (struct round_next next = {0}; await(courier, &next);) {
+    for (struct delivery_batch_next next = {0}; await(delivery_thread, &next);) {
         struct error error;
-        bool has_failed = round_make(&courier->rounds, &next, &error) != STATUS_OK;
+        bool has_failed =
+            delivery_batch_send(&delivery_thread->progress, &next, &error) != STATUS_OK;
         if (has_failed) {
-            next = (struct round_next){POLL_MS, true};
+            next = (struct delivery_batch_next){POLL_MS, true};
         }
         if (has_failed && !is_troubled) {
-            log_error("channel %s: %s", courier->rounds.sender.channel->name, error.message);
+            log_error("channel %s: %s", delivery_thread->progress.sender.channel->name,
+                      error.message);
         }
         is_troubled = has_failed;
     }
-    caller_release(&courier->rounds.sender.caller);
-    HOLD_LOCK(&courier->couriers->lock);
-    courier->couriers->ended_count++;
-    pthread_cond_signal(&courier->couriers->ended);
+    caller_release(&delivery_thread->progress.sender.caller);
+    HOLD_LOCK(&delivery_thread->delivery_threads->lock);
+    delivery_thread->delivery_threads->ended_count++;
+    pthread_cond_signal(&delivery_thread->delivery_threads->ended);
     return NULL;
 }
 
-enum status couriers_new(struct gateway *gateway, struct couriers **couriers, struct error *error)
+enum status delivery_threads_new(struct gateway *gateway,
+                                 struct delivery_threads **delivery_threads, struct error *error)
 {
     struct config *config = &gateway->state.config;
-    struct couriers *made = malloc(sizeof *made);
+    struct delivery_threads *made = malloc(sizeof *made);
     if (made == NULL) {
         return fail_memory(error);
     }
-    *made = (struct couriers){
+    *made = (struct delivery_threads){
         .gateway = gateway,
         .items = calloc(config->channels.count + 1, sizeof *made->items),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .ended = PTHREAD_COND_INITIALIZER,
     };
-    *couriers = made;
+    *delivery_threads = made;
     if (made->items == NULL) {
         return fail_memory(error);
     }
@@ -91,11 +94,11 @@ enum status couriers_new(struct gateway *gateway, struct couriers **couriers, st
         has_chat |= channel->kind->show != NULL;
         const struct caller caller = {.timeout_ms = channel->timeout_ms,
                                       .must_abort = &made->must_abort};
-        made->items[made->count] = (struct courier){
-            .couriers = made,
-            .rounds = {.sender = {channel, caller, gateway->state.ledger, gateway->url},
-                       .node = ledger_node(gateway->state.ledger)->text,
-                       .is_stopping = &made->is_stopping},
+        made->items[made->count] = (struct delivery_thread){
+            .delivery_threads = made,
+            .progress = {.sender = {channel, caller, gateway->state.ledger, gateway->url},
+                         .node = ledger_node(gateway->state.ledger)->text,
+                         .is_stopping = &made->is_stopping},
             .wake = PTHREAD_COND_INITIALIZER,
         };
     }
@@ -115,52 +118,55 @@ static enum status end_old_leases(struct transaction *transaction, void *context
                : store_deliveries_end_leases(transaction->store, transaction->now_ms, error);
 }
 
-enum status couriers_start(struct couriers *couriers, struct error *error)
+enum status delivery_threads_start(struct delivery_threads *delivery_threads, struct error *error)
 {
-    struct writer *writer = couriers->gateway->writer;
-    if (couriers->count > 0 && writer_call(writer, end_old_leases, NULL, error) != STATUS_OK) {
+    struct writer *writer = delivery_threads->gateway->writer;
+    if (delivery_threads->count > 0 &&
+        writer_call(writer, end_old_leases, NULL, error) != STATUS_OK) {
         log_warning("deliveries that were cut off wait for their leases: %s", error->message);
     }
-    for (; couriers->started < couriers->count; couriers->started++) {
-        struct courier *courier = &couriers->items[couriers->started];
-        courier->rounds.writer = writer;
-        TRY(thread_start(&courier->thread, "courier", serve, courier, error));
+    for (; delivery_threads->started < delivery_threads->count; delivery_threads->started++) {
+        struct delivery_thread *delivery_thread =
+            &delivery_threads->items[delivery_threads->started];
+        delivery_thread->progress.writer = writer;
+        TRY(thread_start(&delivery_thread->thread, "delivery", serve, delivery_thread, error));
     }
     return STATUS_OK;
 }
 
-void couriers_wake(struct couriers *couriers)
+void delivery_threads_wake(struct delivery_threads *delivery_threads)
 {
-    HOLD_LOCK(&couriers->lock);
-    for (size_t at = 0; at < couriers->count; at++) {
-        struct courier *courier = &couriers->items[at];
-        courier->has_news = true;
-        if (!courier->is_resting || couriers->is_stopping) {
-            pthread_cond_signal(&courier->wake);
+    HOLD_LOCK(&delivery_threads->lock);
+    for (size_t at = 0; at < delivery_threads->count; at++) {
+        struct delivery_thread *delivery_thread = &delivery_threads->items[at];
+        delivery_thread->has_news = true;
+        if (!delivery_thread->is_resting || delivery_threads->is_stopping) {
+            pthread_cond_signal(&delivery_thread->wake);
         }
     }
 }
 
-void couriers_stop(struct couriers *couriers)
+void delivery_threads_stop(struct delivery_threads *delivery_threads)
 {
-    couriers->is_stopping = true;
-    couriers_wake(couriers);
+    delivery_threads->is_stopping = true;
+    delivery_threads_wake(delivery_threads);
     int64_t until_ms = clock_steady_ms() + FAREWELL_MS;
-    pthread_mutex_lock(&couriers->lock);
-    while (couriers->ended_count < couriers->started && clock_steady_ms() < until_ms) {
-        thread_wait_until(&couriers->ended, &couriers->lock, until_ms);
+    pthread_mutex_lock(&delivery_threads->lock);
+    while (delivery_threads->ended_count < delivery_threads->started &&
+           clock_steady_ms() < until_ms) {
+        thread_wait_until(&delivery_threads->ended, &delivery_threads->lock, until_ms);
     }
-    pthread_mutex_unlock(&couriers->lock);
-    couriers->must_abort = true;
-    for (size_t at = 0; at < couriers->started; at++) {
-        pthread_join(couriers->items[at].thread, NULL);
+    pthread_mutex_unlock(&delivery_threads->lock);
+    delivery_threads->must_abort = true;
+    for (size_t at = 0; at < delivery_threads->started; at++) {
+        pthread_join(delivery_threads->items[at].thread, NULL);
     }
 }
 
-void couriers_free(struct couriers *couriers)
+void delivery_threads_free(struct delivery_threads *delivery_threads)
 {
-    if (couriers != NULL) {
-        free(couriers->items);
-        free(couriers);
+    if (delivery_threads != NULL) {
+        free(delivery_threads->items);
+        free(delivery_threads);
     }
 }

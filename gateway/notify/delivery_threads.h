@@ -3,18 +3,20 @@
 
 #include "gateway/gateway.h"
 
-/* Loads the channels' secrets. Before the writer starts, which wakes the couriers. */
-MUST_CHECK enum status couriers_new(struct gateway *gateway, struct couriers **couriers,
-                                    struct error *error);
+/* Loads the channels' secrets. Before the writer starts, which wakes the delivery threads. */
+MUST_CHECK enum status delivery_threads_new(struct gateway *gateway,
+                                            struct delivery_threads **delivery_threads,
+                                            struct error *error);
 
 /* Once the writer has started. */
-MUST_CHECK enum status couriers_start(struct couriers *couriers, struct error *error);
+MUST_CHECK enum status delivery_threads_start(struct delivery_threads *delivery_threads,
+                                              struct error *error);
 
 /* After a commit that has changed the outbox. Does not block. */
-void couriers_wake(struct couriers *couriers);
+void delivery_threads_wake(struct delivery_threads *delivery_threads);
 
 /* Gives calls in progress a moment to end. The writer must still be there. */
-void couriers_stop(struct couriers *couriers);
+void delivery_threads_stop(struct delivery_threads *delivery_threads);
 
 /* Once the writer has stopped. NULL is skipped. */
-void couriers_free(struct couriers *couriers);
+void delivery_threads_free(struct delivery_threads *delivery_threads);

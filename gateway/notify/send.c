@@ -45,7 +45,7 @@ static enum status write_event(const struct sender *sender, const struct deliver
     AUTO_ACTION struct action action = {0};
     TRY(transaction_begin_reading(sender->ledger, &transaction, error));
     TRY(queue_load_at(&transaction, delivery->record, &action, error));
-    const struct viewer viewer = {.url = sender->gateway_url, .authority = transaction.authority};
+    const struct viewer viewer = {.url = sender->gateway_url, .snapshot = transaction.snapshot};
     return webhook_body_of(&viewer, &action, delivery->event, body, error);
 }
 
@@ -89,7 +89,7 @@ static enum status draw_card(const struct sender *sender, const struct delivery 
                       : queue_load_at(&transaction, delivery->record, &action, error));
     *is_last = action_status_is_final(action.status);
     const struct card_setting setting = sender_setting(sender);
-    return card_of_action(card, &setting, transaction.authority, &action,
+    return card_of_action(card, &setting, transaction.snapshot, &action,
                           delivery->card != 0 ? delivery->card : delivery->record, error);
 }
 
@@ -123,7 +123,7 @@ static bool are_alike(const struct delivery *left, const struct delivery *right)
     return id_is(&left->agent, right->agent.text) && strcmp(left->event, right->event) == 0;
 }
 
-static void append_counts(struct buffer *lines, const struct authority *authority,
+static void append_counts(struct buffer *lines, const struct snapshot *snapshot,
                           const struct deliveries *deliveries)
 {
     const struct delivery *firsts[SUMMARY_LINES];
@@ -142,7 +142,7 @@ static void append_counts(struct buffer *lines, const struct authority *authorit
     for (size_t line = 0; line < used; line++) {
         const char *status = strchr(firsts[line]->event, '.') + 1;
         buffer_printf(lines, "%s%zu from %s: %s", line == 0 ? "" : "\n", counts[line],
-                      authority_name_of(authority, firsts[line]->agent.text),
+                      snapshot_name_of(snapshot, firsts[line]->agent.text),
                       strcmp(status, "pending") == 0 ? "held for approval" : status);
     }
     if (counts[SUMMARY_LINES] > 0) {
@@ -164,10 +164,10 @@ static enum status draw_summary(const struct sender *sender, const struct delive
         AUTO_ACTION struct action action = {0};
         const struct delivery *delivery = &deliveries->items[at];
         TRY(queue_load_at(&transaction, delivery->record, &action, error));
-        TRY(card_alert(card, transaction.authority, &action, delivery->record, error));
+        TRY(card_alert(card, transaction.snapshot, &action, delivery->record, error));
     }
     AUTO_BUFFER struct buffer lines = buffer_make(4 * KIB);
-    append_counts(&lines, transaction.authority, deliveries);
+    append_counts(&lines, transaction.snapshot, deliveries);
     TRY(buffer_check(&lines, error));
     return card_put(card, CARD_CONTENT, "Summary", buffer_slice(&lines), error);
 }

@@ -55,14 +55,14 @@ static bool advance(struct pipeline_run *run, const struct run_report *report)
 }
 
 /* `heard` may be NULL. */
-static bool report(struct pipeline_run *run, const struct sandbox_outcome *outcome,
-                   const struct inquiry *heard)
+static bool report(struct pipeline_run *run, const struct tool_result *outcome,
+                   const struct verification *heard)
 {
     static const enum action_status statuses[] = {
-        [SANDBOX_LOST] = ACTION_UNKNOWN,     [SANDBOX_SUCCEEDED] = ACTION_SUCCEEDED,
-        [SANDBOX_FAILED] = ACTION_FAILED,    [SANDBOX_CANCELLED] = ACTION_CANCELLED,
-        [SANDBOX_NOT_BUILT] = ACTION_FAILED, [SANDBOX_REFUSED] = ACTION_DENIED,
-        [SANDBOX_DRIFTED] = ACTION_STALE,
+        [TOOL_LOST] = ACTION_UNKNOWN,   [TOOL_SUCCEEDED] = ACTION_SUCCEEDED,
+        [TOOL_FAILED] = ACTION_FAILED,  [TOOL_CANCELLED] = ACTION_CANCELLED,
+        [TOOL_NOT_RUN] = ACTION_FAILED, [TOOL_REFUSED] = ACTION_DENIED,
+        [TOOL_DRIFTED] = ACTION_STALE,
     };
     struct run_report told = {
         .status = statuses[outcome->end],
@@ -80,11 +80,11 @@ static bool report(struct pipeline_run *run, const struct sandbox_outcome *outco
     return advance(run, &told);
 }
 
-static void use_tool(const struct tool_call *call, struct sandbox_outcome *outcome)
+static void use_tool(const struct tool_call *call, struct tool_result *outcome)
 {
     const struct tool *tool = tool_find(call->asked->tool);
     if (tool == NULL) {
-        outcome->end = SANDBOX_NOT_BUILT;
+        outcome->end = TOOL_NOT_RUN;
         error_set(&outcome->cause, "This gateway has no tool \"%s\".", call->asked->tool);
     } else if (pins_hold(call, outcome)) {
         tool->run(tool, call, outcome);
@@ -98,7 +98,7 @@ static bool fetch_staged(const struct pipeline_run *run)
     enum status status = STATUS_OK;
     int tries = 0;
     do {
-        status = depot_fetch_staged(&run->gateway->state, run->action.id.text, &error);
+        status = blob_store_fetch_staged(&run->gateway->state, run->action.id.text, &error);
     } while (writer_pause_to_retry(status, ++tries, run->is_abandoned));
     if (status != STATUS_OK) {
         log_error("the files of %s cannot be fetched: %s", run->action.id.text, error.message);
@@ -107,46 +107,49 @@ static bool fetch_staged(const struct pipeline_run *run)
 }
 
 static void keep_files(const struct pipeline_run *run, const struct tool_call *call,
-                       struct sandbox_outcome *outcome)
+                       struct tool_result *outcome)
 {
-    if (depot_keep_artifacts(run->gateway, call->action, run->is_abandoned, &outcome->cause) !=
+    if (blob_store_keep_artifacts(run->gateway, call->action, run->is_abandoned, &outcome->cause) !=
             STATUS_OK ||
-        staging_keep_artifacts(call->config, call->action, &outcome->cause) != STATUS_OK) {
+        spool_keep_artifacts(call->config, call->action, &outcome->cause) != STATUS_OK) {
         log_error("%s: %s", call->action, outcome->cause.message);
     }
-    if (outcome->changes != NULL && depot_keep_staged(run->gateway, call->action, run->is_abandoned,
-                                                      &outcome->cause) != STATUS_OK) {
-        outcome->end = SANDBOX_FAILED;
+    if (outcome->changes != NULL &&
+        blob_store_keep_staged(run->gateway, call->action, run->is_abandoned, &outcome->cause) !=
+            STATUS_OK) {
+        outcome->end = TOOL_FAILED;
     }
 }
 
 static void use_interpreter(const struct pipeline_run *run, struct tool_call call,
-                            struct sandbox_outcome *outcome)
+                            struct tool_result *outcome)
 {
     const struct action *action = &run->action;
     const json_t *start = action->entries.items[action->entries.count - 1].record;
-    struct sandbox_contact contact = contacts_take(run->gateway->contacts, action->life);
-    call.interpreter = &contact;
-    if (json_get_boolean(start, "fresh") || sandbox_contact_holds(&contact)) {
+    struct sandbox_handle handle =
+        interpreter_handles_take(run->gateway->interpreter_handles, action->interpreter_id);
+    call.interpreter = &handle;
+    if (json_get_boolean(start, "fresh") || sandbox_handle_holds(&handle)) {
         use_tool(&call, outcome);
     } else {
-        outcome->end = SANDBOX_NOT_BUILT;
+        outcome->end = TOOL_NOT_RUN;
         error_set(&outcome->cause,
                   "The state of interpreter \"%s\" is gone: its process ended between calls. This "
                   "call did not run.",
                   action->interpreter);
     }
-    outcome->is_kept = contacts_keep(run->gateway->contacts, action->life, contact);
+    outcome->is_kept =
+        interpreter_handles_keep(run->gateway->interpreter_handles, action->interpreter_id, handle);
 }
 
 /* Unless its verifiers are under way, it does not run, and its lease is left to lapse. */
 static bool verify_beside(const struct pipeline_run *run, const struct tool_call *call,
-                          struct inquiry_beside *beside)
+                          struct verification_beside *beside)
 {
     const struct action *action = &run->action;
-    const struct question question = {
+    const struct verifier_request request = {
         .id = action->id.text,
-        .agent = authority_find(run->authority, action->agent),
+        .agent = snapshot_find(run->snapshot, action->agent),
         .tool = action->tool,
         .enforcement = action->enforcement,
         .args = action->args,
@@ -158,7 +161,7 @@ static bool verify_beside(const struct pipeline_run *run, const struct tool_call
         .is_untrusted = action->is_untrusted,
     };
     struct error error;
-    if (verifiers_begin_beside(run->gateway->verifiers, &question, call->asked->profile,
+    if (verifiers_begin_beside(run->gateway->verifiers, &request, call->asked->profile,
                                run->cancel_fd, beside, &error) != STATUS_OK) {
         log_error("%s is not run, as its verifiers cannot be asked: %s", call->action,
                   error.message);
@@ -169,31 +172,32 @@ static bool verify_beside(const struct pipeline_run *run, const struct tool_call
 
 static bool run_tool(struct pipeline_run *run, const struct tool_call *call)
 {
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
-    struct inquiry_beside beside = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    struct verification_beside beside = {0};
     bool is_verified_beside = runs_verify_beside(&run->action);
-    bool uploads = run->action.life != 0 && json_object_get(run->action.args, "upload") != NULL;
+    bool uploads =
+        run->action.interpreter_id != 0 && json_object_get(run->action.args, "upload") != NULL;
     if ((uploads && !fetch_staged(run)) ||
         (is_verified_beside && !verify_beside(run, call, &beside))) {
         return false;
     }
-    if (run->action.life != 0) {
+    if (run->action.interpreter_id != 0) {
         use_interpreter(run, *call, &outcome);
     } else {
         /* What was staged in case it would be held. */
-        staging_discard(call->config, call->action);
+        spool_remove(call->config, call->action);
         use_tool(call, &outcome);
     }
     if (is_verified_beside) {
         verifiers_await(&beside);
     }
-    bool is_dropped =
-        is_verified_beside && verdicts_sum(beside.inquiry.verdicts, call->context) < VERDICT_ASK;
+    bool is_dropped = is_verified_beside && verifier_verdicts_sum(beside.verification.verdicts,
+                                                                  call->context) < VERDICT_ASK;
     if (!is_dropped) {
         keep_files(run, call, &outcome);
     }
-    bool is_recorded = report(run, &outcome, &beside.inquiry);
-    inquiry_release(&beside.inquiry);
+    bool is_recorded = report(run, &outcome, &beside.verification);
+    verification_release(&beside.verification);
     return is_recorded;
 }
 
@@ -212,29 +216,29 @@ static void apply_changes(struct pipeline_run *run, struct tool_call call)
     AUTO_JSON json_t *args = json_pack("{sO}", "changes", run->action.changes);
     call.cancel_fd = -1;
     if (json_array_size(run->action.changes) == 0 && run->action.withheld != NULL) {
-        report(run, &(struct sandbox_outcome){.end = SANDBOX_SUCCEEDED}, NULL);
+        report(run, &(struct tool_result){.end = TOOL_SUCCEEDED}, NULL);
         return;
     }
     bool rolls_forward = run->action.is_applying;
     if (!rolls_forward) {
-        AUTO_OUTCOME struct sandbox_outcome checked = {0};
+        AUTO_TOOL_RESULT struct tool_result checked = {0};
         tool_execute(&call, SANDBOX_CHECK_CHANGES, args, SANDBOX_STAGED, &checked);
-        if (checked.end != SANDBOX_SUCCEEDED && checked.end != SANDBOX_LOST) {
+        if (checked.end != TOOL_SUCCEEDED && checked.end != TOOL_LOST) {
             report(run, &checked, NULL);
         }
-        if (checked.end != SANDBOX_SUCCEEDED || !advance(run, NULL) || !run->action.is_applying) {
+        if (checked.end != TOOL_SUCCEEDED || !advance(run, NULL) || !run->action.is_applying) {
             return;
         }
     }
-    AUTO_OUTCOME struct sandbox_outcome applied = {0};
+    AUTO_TOOL_RESULT struct tool_result applied = {0};
     tool_execute(&call, SANDBOX_APPLY_CHANGES, args, SANDBOX_STAGED, &applied);
-    if (applied.end == SANDBOX_SUCCEEDED && applied.result == NULL) {
+    if (applied.end == TOOL_SUCCEEDED && applied.result == NULL) {
         applied.result = result_of_held_write(&run->action);
     }
     /* What may be half applied keeps its lease until that lapses, and is then rolled forward. */
-    if (rolls_forward && (applied.end == SANDBOX_NOT_BUILT || applied.end == SANDBOX_FAILED)) {
+    if (rolls_forward && (applied.end == TOOL_NOT_RUN || applied.end == TOOL_FAILED)) {
         log_error("%s cannot be rolled forward now: %s", call.action, applied.cause.message);
-    } else if (applied.end != SANDBOX_LOST) {
+    } else if (applied.end != TOOL_LOST) {
         report(run, &applied, NULL);
     }
 }
@@ -250,15 +254,15 @@ void pipeline_run(struct pipeline_run *run)
     AUTO_JSON json_t *args = json_incref(run->action.args);
     AUTO_JSON json_t *context = json_incref(run->action.context);
 
-    const struct principal *agent = authority_find(run->authority, run->action.agent);
-    const struct policy_profile *profile = authority_profile_of(run->authority, agent);
+    const struct principal *agent = snapshot_find(run->snapshot, run->action.agent);
+    const struct policy_profile *profile = snapshot_profile_of(run->snapshot, agent);
     const struct policy_action asked = {
-        .agent = authority_name_of(run->authority, json_get_text(record, "agent")),
+        .agent = snapshot_name_of(run->snapshot, json_get_text(record, "agent")),
         .profile = profile != NULL ? profile : &bare_profile,
         .tool = json_get_text(record, "tool"),
         .args = args,
     };
-    struct tool_call call = tool_call_of(run->gateway, run->authority, &asked, context, &id);
+    struct tool_call call = tool_call_of(run->gateway, run->snapshot, &asked, context, &id);
     call.cancel_fd = run->cancel_fd;
     call.was_held = run->action.gates[GATE_RUN].effect == POLICY_ASK;
 
@@ -268,6 +272,6 @@ void pipeline_run(struct pipeline_run *run)
     }
     /* A set that reached its gate is discarded when its action ends, whoever ends it. */
     if (is_recorded && run->action.gate == GATE_RUN) {
-        staging_discard(call.config, id.text);
+        spool_remove(call.config, id.text);
     }
 }

@@ -1,12 +1,12 @@
 #include "gateway/pipeline/file_pins.h"
 
-void pins_take(const struct tool_call *call, struct sandbox_outcome *outcome)
+void pins_take(const struct tool_call *call, struct tool_result *outcome)
 {
     AUTO_STRINGS struct string_list paths = {0};
     if (policy_named_paths(call->asked, &paths, &outcome->cause) != STATUS_OK) {
-        outcome->end = SANDBOX_FAILED;
+        outcome->end = TOOL_FAILED;
     } else if (paths.count == 0) {
-        outcome->end = SANDBOX_SUCCEEDED;
+        outcome->end = TOOL_SUCCEEDED;
     } else {
         AUTO_JSON json_t *args = json_pack("{so}", "paths", json_from_strings(&paths));
         tool_execute(call, SANDBOX_HASH_FILES, args, SANDBOX_READ_ONLY, outcome);
@@ -25,16 +25,16 @@ static const char *first_changed_file(const json_t *pinned, const json_t *found)
     return NULL;
 }
 
-bool pins_hold(const struct tool_call *call, struct sandbox_outcome *outcome)
+bool pins_hold(const struct tool_call *call, struct tool_result *outcome)
 {
     const json_t *pinned = json_object_get(call->context, "files");
     if (pinned == NULL) {
         return true;
     }
-    AUTO_OUTCOME struct sandbox_outcome found = {0};
+    AUTO_TOOL_RESULT struct tool_result found = {0};
     pins_take(call, &found);
-    if (found.end != SANDBOX_SUCCEEDED) {
-        outcome->end = found.end == SANDBOX_CANCELLED ? SANDBOX_CANCELLED : SANDBOX_NOT_BUILT;
+    if (found.end != TOOL_SUCCEEDED) {
+        outcome->end = found.end == TOOL_CANCELLED ? TOOL_CANCELLED : TOOL_NOT_RUN;
         error_set(&outcome->cause,
                   "Nothing ran, as the files that it names could not be checked: %s",
                   found.cause.message);
@@ -43,7 +43,7 @@ bool pins_hold(const struct tool_call *call, struct sandbox_outcome *outcome)
     const char *changed = first_changed_file(pinned, found.result);
     changed = changed != NULL ? changed : first_changed_file(found.result, pinned);
     if (changed != NULL) {
-        outcome->end = SANDBOX_DRIFTED;
+        outcome->end = TOOL_DRIFTED;
         error_set(&outcome->cause, "Nothing ran: %s has changed since the action was held.",
                   changed);
     }

@@ -4,7 +4,7 @@
 #include "gateway/tools/tool.h"
 
 /* Leaves `outcome->result` NULL if the arguments name no path. */
-void pins_take(const struct tool_call *call, struct sandbox_outcome *outcome);
+void pins_take(const struct tool_call *call, struct tool_result *outcome);
 
 /* False, with the outcome filled, unless every file that the action names is as it was. */
-bool pins_hold(const struct tool_call *call, struct sandbox_outcome *outcome);
+bool pins_hold(const struct tool_call *call, struct tool_result *outcome);

@@ -3,83 +3,87 @@
 #include "base/thread.h"
 
 struct kept {
-    int64_t life;
-    struct sandbox_contact contact;
+    int64_t interpreter_id;
+    struct sandbox_handle handle;
     struct kept *next;
 };
 
-struct contacts {
+struct interpreter_handles {
     pthread_mutex_t lock;
     struct kept *first;
 };
 
-enum status contacts_new(struct contacts **contacts, struct error *error)
+enum status interpreter_handles_new(struct interpreter_handles **interpreter_handles,
+                                    struct error *error)
 {
-    *contacts = malloc(sizeof **contacts);
-    if (*contacts == NULL) {
+    *interpreter_handles = malloc(sizeof **interpreter_handles);
+    if (*interpreter_handles == NULL) {
         return fail_memory(error);
     }
-    **contacts = (struct contacts){.lock = PTHREAD_MUTEX_INITIALIZER};
+    **interpreter_handles = (struct interpreter_handles){.lock = PTHREAD_MUTEX_INITIALIZER};
     return STATUS_OK;
 }
 
-void contacts_free(struct contacts *contacts)
+void interpreter_handles_free(struct interpreter_handles *interpreter_handles)
 {
-    if (contacts != NULL) {
-        contacts_end_others(contacts, &(struct store_interpreters){0});
-        free(contacts);
+    if (interpreter_handles != NULL) {
+        interpreter_handles_end_others(interpreter_handles, &(struct store_interpreters){0});
+        free(interpreter_handles);
     }
 }
 
-static struct sandbox_contact unlink_kept(struct kept **link)
+static struct sandbox_handle unlink_kept(struct kept **link)
 {
     AUTO_FREE struct kept *kept = *link;
     *link = kept->next;
-    return kept->contact;
+    return kept->handle;
 }
 
-struct sandbox_contact contacts_take(struct contacts *contacts, int64_t life)
+struct sandbox_handle interpreter_handles_take(struct interpreter_handles *interpreter_handles,
+                                               int64_t interpreter_id)
 {
-    HOLD_LOCK(&contacts->lock);
-    struct kept **link = &contacts->first;
-    while (*link != NULL && (*link)->life != life) {
+    HOLD_LOCK(&interpreter_handles->lock);
+    struct kept **link = &interpreter_handles->first;
+    while (*link != NULL && (*link)->interpreter_id != interpreter_id) {
         link = &(*link)->next;
     }
-    return *link == NULL ? SANDBOX_NO_CONTACT : unlink_kept(link);
+    return *link == NULL ? SANDBOX_NO_HANDLE : unlink_kept(link);
 }
 
-bool contacts_keep(struct contacts *contacts, int64_t life, struct sandbox_contact contact)
+bool interpreter_handles_keep(struct interpreter_handles *interpreter_handles,
+                              int64_t interpreter_id, struct sandbox_handle handle)
 {
-    struct kept *kept = sandbox_contact_holds(&contact) ? malloc(sizeof *kept) : NULL;
+    struct kept *kept = sandbox_handle_holds(&handle) ? malloc(sizeof *kept) : NULL;
     if (kept == NULL) {
-        sandbox_contact_close(&contact);
+        sandbox_handle_close(&handle);
         return false;
     }
-    HOLD_LOCK(&contacts->lock);
-    *kept = (struct kept){life, contact, contacts->first};
-    contacts->first = kept;
+    HOLD_LOCK(&interpreter_handles->lock);
+    *kept = (struct kept){interpreter_id, handle, interpreter_handles->first};
+    interpreter_handles->first = kept;
     return true;
 }
 
-static bool is_among(const struct store_interpreters *alive, int64_t life)
+static bool is_among(const struct store_interpreters *alive, int64_t interpreter_id)
 {
     for (size_t at = 0; at < alive->count; at++) {
-        if (alive->items[at].life == life) {
+        if (alive->items[at].interpreter_id == interpreter_id) {
             return true;
         }
     }
     return false;
 }
 
-void contacts_end_others(struct contacts *contacts, const struct store_interpreters *alive)
+void interpreter_handles_end_others(struct interpreter_handles *interpreter_handles,
+                                    const struct store_interpreters *alive)
 {
-    HOLD_LOCK(&contacts->lock);
-    for (struct kept **link = &contacts->first; *link != NULL;) {
-        if (is_among(alive, (*link)->life)) {
+    HOLD_LOCK(&interpreter_handles->lock);
+    for (struct kept **link = &interpreter_handles->first; *link != NULL;) {
+        if (is_among(alive, (*link)->interpreter_id)) {
             link = &(*link)->next;
         } else {
-            struct sandbox_contact contact = unlink_kept(link);
-            sandbox_contact_close(&contact);
+            struct sandbox_handle handle = unlink_kept(link);
+            sandbox_handle_close(&handle);
         }
     }
 }

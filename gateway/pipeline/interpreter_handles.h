@@ -1,21 +1,25 @@
-/* This node's interpreters between their calls, each by the record that began its life. */
+/* This node's interpreters between their calls, each by its id. */
 #pragma once
 
 #include "approvals/store/interpreters.h"
 #include "sandbox/sandbox.h"
 
-struct contacts;
+struct interpreter_handles;
 
-MUST_CHECK enum status contacts_new(struct contacts **contacts, struct error *error);
+MUST_CHECK enum status interpreter_handles_new(struct interpreter_handles **interpreter_handles,
+                                               struct error *error);
 
 /* Ends them all. NULL is skipped. */
-void contacts_free(struct contacts *contacts);
+void interpreter_handles_free(struct interpreter_handles *interpreter_handles);
 
-/* Hands one over for a call; SANDBOX_NO_CONTACT if there is none. */
-struct sandbox_contact contacts_take(struct contacts *contacts, int64_t life);
+/* Hands one over for a call; SANDBOX_NO_HANDLE if there is none. */
+struct sandbox_handle interpreter_handles_take(struct interpreter_handles *interpreter_handles,
+                                               int64_t interpreter_id);
 
 /* Takes it back. False, and it is ended, if it is gone or cannot be kept. */
-bool contacts_keep(struct contacts *contacts, int64_t life, struct sandbox_contact contact);
+bool interpreter_handles_keep(struct interpreter_handles *interpreter_handles,
+                              int64_t interpreter_id, struct sandbox_handle handle);
 
 /* Ends those that are not among these. */
-void contacts_end_others(struct contacts *contacts, const struct store_interpreters *alive);
+void interpreter_handles_end_others(struct interpreter_handles *interpreter_handles,
+                                    const struct store_interpreters *alive);

@@ -9,54 +9,54 @@
 #define RETRY_MS 500
 
 /* While plans run, all are looked at this often, in case a node stopped before it went on. */
-#define SURVEY_MS (5 * SECOND_MS)
+#define RESCAN_MS (5 * SECOND_MS)
 
 /* A step on its way into the log. It owns what its call borrows. */
-struct errand {
-    struct planner *planner;
+struct step_submission {
+    struct plan_runner *plan_runner;
     struct id plan;
     struct id agent;
     json_t *texts; /* {tool, step, reason?, conversation?, on_behalf_of?} */
     struct pipeline_call call;
-    struct errand *next;
+    struct step_submission *next;
 
-    /* Guarded by the planner's lock. */
+    /* Guarded by the plan runner's lock. */
     bool is_done;
     enum status status;
     struct error error;
 };
 
-struct planner {
+struct plan_runner {
     struct gateway *gateway;
     pthread_t thread;
     bool has_thread;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake;
-    struct errand *errands; /* only the thread changes the list */
-    json_t *due;            /* by plan: when to look at it, on clock_steady_ms() */
-    int64_t survey_ms;
+    struct step_submission *in_flight; /* only the thread changes the list */
+    json_t *due;                       /* by plan: when to look at it, on clock_steady_ms() */
+    int64_t rescan_ms;
     bool is_stopping;
 };
 
-/* Without memory the plan waits for the next survey. */
-static void schedule(struct planner *planner, const char *plan, int64_t wait_ms)
+/* Without memory the plan waits for the next rescan. */
+static void schedule(struct plan_runner *plan_runner, const char *plan, int64_t wait_ms)
 {
-    HOLD_LOCK(&planner->lock);
+    HOLD_LOCK(&plan_runner->lock);
     int64_t now_ms = clock_steady_ms();
-    const json_t *due = json_object_get(planner->due, plan);
+    const json_t *due = json_object_get(plan_runner->due, plan);
     if (due == NULL || now_ms + wait_ms < json_integer_value(due)) {
-        json_object_set_new(planner->due, plan, json_integer(now_ms + wait_ms));
+        json_object_set_new(plan_runner->due, plan, json_integer(now_ms + wait_ms));
     }
-    if (planner->survey_ms == INT64_MAX) {
-        planner->survey_ms = now_ms + SURVEY_MS;
+    if (plan_runner->rescan_ms == INT64_MAX) {
+        plan_runner->rescan_ms = now_ms + RESCAN_MS;
     }
-    pthread_cond_signal(&planner->wake);
+    pthread_cond_signal(&plan_runner->wake);
 }
 
-void planner_stir(struct planner *planner, const char *plan)
+void plan_runner_wake(struct plan_runner *plan_runner, const char *plan)
 {
-    schedule(planner, plan, 0);
+    schedule(plan_runner, plan, 0);
 }
 
 struct ending {
@@ -84,44 +84,43 @@ static enum status write_staleness(struct transaction *transaction, void *contex
     return plans_end_stale(transaction, ending->plan, ending->cause, error);
 }
 
-static void errand_free(struct errand *errand)
+static void step_submission_free(struct step_submission *sent)
 {
-    pipeline_call_release(&errand->call);
-    json_decref(errand->call.args);
-    json_decref(errand->texts);
-    free(errand);
+    pipeline_call_release(&sent->call);
+    json_decref(sent->call.args);
+    json_decref(sent->texts);
+    free(sent);
 }
 
-static void errand_done(void *context, enum status status, const struct error *error)
+static void step_submission_done(void *context, enum status status, const struct error *error)
 {
-    struct errand *errand = context;
-    HOLD_LOCK(&errand->planner->lock);
-    errand->is_done = true;
-    errand->status = status;
+    struct step_submission *sent = context;
+    HOLD_LOCK(&sent->plan_runner->lock);
+    sent->is_done = true;
+    sent->status = status;
     if (status != STATUS_OK) {
-        errand->error = *error;
+        sent->error = *error;
     }
-    pthread_cond_signal(&errand->planner->wake);
+    pthread_cond_signal(&sent->plan_runner->wake);
 }
 
 /* What time may mend is tried again, and any other refusal fails the step. */
-static void finish_errand(struct planner *planner, struct errand *errand)
+static void finish_step_submission(struct plan_runner *plan_runner, struct step_submission *sent)
 {
-    enum status status = errand->status;
-    int64_t wait_ms =
-        status == STATUS_THROTTLED ? errand->call.submission.retry_after_ms : RETRY_MS;
+    enum status status = sent->status;
+    int64_t wait_ms = status == STATUS_THROTTLED ? sent->call.submission.retry_after_ms : RETRY_MS;
     if (status != STATUS_OK && status != STATUS_CONFLICT && status != STATUS_THROTTLED &&
         !status_is_fault(status)) {
         struct error error;
-        struct ending ending = {errand->plan.text, errand->call.submission.step.place,
-                                errand->error.message};
-        error_prefix(&errand->error, "It could not be submitted");
-        status = writer_call(planner->gateway->writer, write_failure, &ending, &error);
+        struct ending ending = {sent->plan.text, sent->call.submission.step.place,
+                                sent->error.message};
+        error_prefix(&sent->error, "It could not be submitted");
+        status = writer_call(plan_runner->gateway->writer, write_failure, &ending, &error);
     }
     if (status != STATUS_OK) {
-        schedule(planner, errand->plan.text, wait_ms < RETRY_MS ? RETRY_MS : wait_ms);
+        schedule(plan_runner, sent->plan.text, wait_ms < RETRY_MS ? RETRY_MS : wait_ms);
     }
-    errand_free(errand);
+    step_submission_free(sent);
 }
 
 static enum status fill_args(const struct transaction *transaction, const struct plan_state *state,
@@ -147,59 +146,61 @@ static enum status fill_args(const struct transaction *transaction, const struct
 }
 
 static enum status decide_step(const struct transaction *transaction,
-                               const struct plan_state *state, struct errand *errand,
+                               const struct plan_state *state, struct step_submission *sent,
                                struct error *error)
 {
     const struct action *plan = &state->action;
-    struct pipeline_call *call = &errand->call;
+    struct pipeline_call *call = &sent->call;
     struct submission *submission = &call->submission;
     const struct plan_step *step = &state->graph.steps[submission->step.place];
-    TRY(json_yield(&errand->texts,
+    TRY(json_yield(&sent->texts,
                    json_pack("{ss ss ss* ss* ss*}", "tool", step->tool, "step", step->id, "reason",
                              step->reason != NULL ? step->reason : plan->reason, "conversation",
                              plan->conversation, "on_behalf_of", plan->on_behalf_of),
                    error));
-    call->tool = json_get_text(errand->texts, "tool");
-    submission->step.name = json_get_text(errand->texts, "step");
-    submission->reason = json_get_text(errand->texts, "reason");
-    submission->conversation = json_get_text(errand->texts, "conversation");
-    submission->on_behalf_of = json_get_text(errand->texts, "on_behalf_of");
+    call->tool = json_get_text(sent->texts, "tool");
+    submission->step.name = json_get_text(sent->texts, "step");
+    submission->reason = json_get_text(sent->texts, "reason");
+    submission->conversation = json_get_text(sent->texts, "conversation");
+    submission->on_behalf_of = json_get_text(sent->texts, "on_behalf_of");
     TRY(fill_args(transaction, state, step, call, error));
-    return pipeline_decide(call, transaction->authority, error);
+    return pipeline_decide(call, transaction->snapshot, error);
 }
 
-static enum status send_step(struct planner *planner, const struct transaction *transaction,
+static enum status send_step(struct plan_runner *plan_runner, const struct transaction *transaction,
                              const struct plan_state *state, size_t place, struct error *error)
 {
-    struct errand *errand = malloc(sizeof *errand);
-    if (errand == NULL) {
+    struct step_submission *sent = malloc(sizeof *sent);
+    if (sent == NULL) {
         return fail_memory(error);
     }
-    *errand = (struct errand){
-        .planner = planner,
+    *sent = (struct step_submission){
+        .plan_runner = plan_runner,
         .plan = state->action.id,
         .agent = id_from(state->action.agent),
-        .call = {.gateway = planner->gateway,
-                 .agent = errand->agent.text,
-                 .submission.step = {.plan = errand->plan.text, .place = place},
-                 .done = errand_done,
-                 .context = errand},
-        .next = planner->errands,
+        .call = {.gateway = plan_runner->gateway,
+                 .agent = sent->agent.text,
+                 .submission.step = {.plan = sent->plan.text, .place = place},
+                 .done = step_submission_done,
+                 .context = sent},
+        .next = plan_runner->in_flight,
     };
-    planner->errands = errand;
-    enum status status = decide_step(transaction, state, errand, error);
+    plan_runner->in_flight = sent;
+    enum status status = decide_step(transaction, state, sent, error);
     if (status == STATUS_OK) {
-        pipeline_submit(&errand->call);
+        pipeline_submit(&sent->call);
     } else {
-        errand_done(errand, status, error);
+        step_submission_done(sent, status, error);
     }
     return STATUS_OK;
 }
 
-static bool is_on_its_way(const struct planner *planner, const struct id *plan, size_t place)
+static bool is_on_its_way(const struct plan_runner *plan_runner, const struct id *plan,
+                          size_t place)
 {
-    for (const struct errand *errand = planner->errands; errand != NULL; errand = errand->next) {
-        if (id_is(&errand->plan, plan->text) && errand->call.submission.step.place == place) {
+    for (const struct step_submission *sent = plan_runner->in_flight; sent != NULL;
+         sent = sent->next) {
+        if (id_is(&sent->plan, plan->text) && sent->call.submission.step.place == place) {
             return true;
         }
     }
@@ -208,18 +209,17 @@ static bool is_on_its_way(const struct planner *planner, const struct id *plan, 
 
 /* STATUS_CONFLICT, after ending the plan, if a file that its approvers took on trust has changed.
  */
-static enum status check_pins(const struct gateway *gateway, const struct authority *authority,
+static enum status check_pins(const struct gateway *gateway, const struct snapshot *snapshot,
                               const struct action *plan, struct error *error)
 {
     const struct policy_action asked = {
-        .agent = authority_name_of(authority, plan->agent),
-        .profile = authority_profile_of(authority, authority_find(authority, plan->agent)),
+        .agent = snapshot_name_of(snapshot, plan->agent),
+        .profile = snapshot_profile_of(snapshot, snapshot_find(snapshot, plan->agent)),
         .tool = plan->tool,
         .args = plan->args,
     };
-    const struct tool_call call =
-        tool_call_of(gateway, authority, &asked, plan->context, &plan->id);
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    const struct tool_call call = tool_call_of(gateway, snapshot, &asked, plan->context, &plan->id);
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     if (asked.profile == NULL || pins_hold(&call, &outcome)) {
         return STATUS_OK;
     }
@@ -231,19 +231,19 @@ static enum status check_pins(const struct gateway *gateway, const struct author
     return status == STATUS_OK ? fail(error, STATUS_CONFLICT, "the plan is stale") : status;
 }
 
-static enum status advance(struct planner *planner, struct id id, struct error *error)
+static enum status advance(struct plan_runner *plan_runner, struct id id, struct error *error)
 {
-    struct gateway *gateway = planner->gateway;
+    struct gateway *gateway = plan_runner->gateway;
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_PLAN_STATE struct plan_state state = {0};
     TRY(transaction_begin_reading(gateway->state.ledger, &transaction, error));
     TRY(plans_load(&transaction, id.text, &state, error));
     if (state.steps.born_count == 0 && !state.action.is_stopping) {
-        TRY(check_pins(gateway, transaction.authority, &state.action, error));
+        TRY(check_pins(gateway, transaction.snapshot, &state.action, error));
     }
     for (size_t place = 0; place < state.graph.count; place++) {
-        if (plans_step_is_ready(&state, place) && !is_on_its_way(planner, &id, place)) {
-            TRY(send_step(planner, &transaction, &state, place, error));
+        if (plans_step_is_ready(&state, place) && !is_on_its_way(plan_runner, &id, place)) {
+            TRY(send_step(plan_runner, &transaction, &state, place, error));
         }
     }
     transaction_end(&transaction);
@@ -251,49 +251,51 @@ static enum status advance(struct planner *planner, struct id id, struct error *
                                       : STATUS_OK;
 }
 
-static enum status survey(struct planner *planner, struct error *error)
+static enum status rescan(struct plan_runner *plan_runner, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_STRINGS struct string_list running = {0};
-    TRY(transaction_begin_reading(planner->gateway->state.ledger, &transaction, error));
+    TRY(transaction_begin_reading(plan_runner->gateway->state.ledger, &transaction, error));
     TRY(store_plans_running(transaction.store, &running, error));
     for (size_t at = 0; at < running.count; at++) {
-        planner_stir(planner, running.items[at]);
+        plan_runner_wake(plan_runner, running.items[at]);
     }
     if (running.count == 0 && !store_is_shared(transaction.store)) {
-        HOLD_LOCK(&planner->lock);
-        planner->survey_ms = json_object_size(planner->due) == 0 ? INT64_MAX : planner->survey_ms;
+        HOLD_LOCK(&plan_runner->lock);
+        plan_runner->rescan_ms =
+            json_object_size(plan_runner->due) == 0 ? INT64_MAX : plan_runner->rescan_ms;
     }
     return STATUS_OK;
 }
 
 /* One of these, or none once the thread is to stop. */
-struct chore {
-    struct errand *done;
+struct plan_work {
+    struct step_submission *done;
     struct id plan;
-    bool is_survey;
+    bool is_rescan;
 };
 
-static struct errand *take_done(struct planner *planner)
+static struct step_submission *take_done(struct plan_runner *plan_runner)
 {
-    for (struct errand **link = &planner->errands; *link != NULL; link = &(*link)->next) {
-        struct errand *errand = *link;
-        if (errand->is_done) {
-            *link = errand->next;
-            return errand;
+    for (struct step_submission **link = &plan_runner->in_flight; *link != NULL;
+         link = &(*link)->next) {
+        struct step_submission *sent = *link;
+        if (sent->is_done) {
+            *link = sent->next;
+            return sent;
         }
     }
     return NULL;
 }
 
 /* Takes the plan that has been due for longest; else gives the time at which one will be. */
-static int64_t take_due(struct planner *planner, struct id *plan)
+static int64_t take_due(struct plan_runner *plan_runner, struct id *plan)
 {
     int64_t first_ms = INT64_MAX;
     struct id first = {0};
     const char *id = NULL;
     json_t *due = NULL;
-    json_object_foreach (planner->due, id, due) {
+    json_object_foreach (plan_runner->due, id, due) {
         if (json_integer_value(due) < first_ms) {
             first_ms = json_integer_value(due);
             first = id_from(id);
@@ -301,48 +303,48 @@ static int64_t take_due(struct planner *planner, struct id *plan)
     }
     if (first_ms <= clock_steady_ms()) {
         *plan = first;
-        json_object_del(planner->due, first.text);
+        json_object_del(plan_runner->due, first.text);
     }
     return first_ms;
 }
 
-static struct chore await_chore(struct planner *planner)
+static struct plan_work await_work(struct plan_runner *plan_runner)
 {
-    HOLD_LOCK(&planner->lock);
+    HOLD_LOCK(&plan_runner->lock);
     for (;;) {
-        struct chore chore = {.done = take_done(planner)};
-        if (chore.done != NULL || (planner->is_stopping && planner->errands == NULL)) {
-            return chore;
+        struct plan_work work = {.done = take_done(plan_runner)};
+        if (work.done != NULL || (plan_runner->is_stopping && plan_runner->in_flight == NULL)) {
+            return work;
         }
         int64_t until_ms = INT64_MAX;
-        if (!planner->is_stopping) {
-            until_ms = take_due(planner, &chore.plan);
-            if (chore.plan.text[0] != '\0') {
-                return chore;
+        if (!plan_runner->is_stopping) {
+            until_ms = take_due(plan_runner, &work.plan);
+            if (work.plan.text[0] != '\0') {
+                return work;
             }
-            if (planner->survey_ms <= clock_steady_ms()) {
-                planner->survey_ms = clock_steady_ms() + SURVEY_MS;
-                return (struct chore){.is_survey = true};
+            if (plan_runner->rescan_ms <= clock_steady_ms()) {
+                plan_runner->rescan_ms = clock_steady_ms() + RESCAN_MS;
+                return (struct plan_work){.is_rescan = true};
             }
-            until_ms = until_ms < planner->survey_ms ? until_ms : planner->survey_ms;
+            until_ms = until_ms < plan_runner->rescan_ms ? until_ms : plan_runner->rescan_ms;
         }
-        thread_wait_until(&planner->wake, &planner->lock, until_ms);
+        thread_wait_until(&plan_runner->wake, &plan_runner->lock, until_ms);
     }
 }
 
 static void *serve(void *context)
 {
-    struct planner *planner = context;
+    struct plan_runner *plan_runner = context;
     for (;;) {
         struct error error;
         enum status status = STATUS_OK;
-        struct chore chore = await_chore(planner);
-        if (chore.done != NULL) {
-            finish_errand(planner, chore.done);
-        } else if (chore.is_survey) {
-            status = survey(planner, &error);
-        } else if (chore.plan.text[0] != '\0') {
-            status = advance(planner, chore.plan, &error);
+        struct plan_work work = await_work(plan_runner);
+        if (work.done != NULL) {
+            finish_step_submission(plan_runner, work.done);
+        } else if (work.is_rescan) {
+            status = rescan(plan_runner, &error);
+        } else if (work.plan.text[0] != '\0') {
+            status = advance(plan_runner, work.plan, &error);
         } else {
             return NULL;
         }
@@ -352,36 +354,37 @@ static void *serve(void *context)
     }
 }
 
-enum status planner_new(struct gateway *gateway, struct planner **planner, struct error *error)
+enum status plan_runner_new(struct gateway *gateway, struct plan_runner **plan_runner,
+                            struct error *error)
 {
-    *planner = malloc(sizeof **planner);
-    if (*planner == NULL) {
+    *plan_runner = malloc(sizeof **plan_runner);
+    if (*plan_runner == NULL) {
         return fail_memory(error);
     }
-    **planner = (struct planner){
+    **plan_runner = (struct plan_runner){
         .gateway = gateway, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
-    return json_yield(&(*planner)->due, json_object(), error);
+    return json_yield(&(*plan_runner)->due, json_object(), error);
 }
 
-enum status planner_start(struct planner *planner, struct error *error)
+enum status plan_runner_start(struct plan_runner *plan_runner, struct error *error)
 {
-    TRY(thread_start(&planner->thread, "planner", serve, planner, error));
-    planner->has_thread = true;
+    TRY(thread_start(&plan_runner->thread, "plan-runner", serve, plan_runner, error));
+    plan_runner->has_thread = true;
     return STATUS_OK;
 }
 
-void planner_stop(struct planner *planner)
+void plan_runner_stop(struct plan_runner *plan_runner)
 {
-    thread_ask_to_stop(&planner->lock, &planner->wake, &planner->is_stopping);
-    if (planner->has_thread) {
-        pthread_join(planner->thread, NULL);
+    thread_ask_to_stop(&plan_runner->lock, &plan_runner->wake, &plan_runner->is_stopping);
+    if (plan_runner->has_thread) {
+        pthread_join(plan_runner->thread, NULL);
     }
 }
 
-void planner_free(struct planner *planner)
+void plan_runner_free(struct plan_runner *plan_runner)
 {
-    if (planner != NULL) {
-        json_decref(planner->due);
-        free(planner);
+    if (plan_runner != NULL) {
+        json_decref(plan_runner->due);
+        free(plan_runner);
     }
 }

@@ -3,18 +3,18 @@
 
 #include "gateway/gateway.h"
 
-/* It can be stirred from here on. */
-MUST_CHECK enum status planner_new(struct gateway *gateway, struct planner **planner,
-                                   struct error *error);
+/* It can be woken from here on. */
+MUST_CHECK enum status plan_runner_new(struct gateway *gateway, struct plan_runner **plan_runner,
+                                       struct error *error);
 
 /* Once the writer runs. Takes up the plans that were running before. */
-MUST_CHECK enum status planner_start(struct planner *planner, struct error *error);
+MUST_CHECK enum status plan_runner_start(struct plan_runner *plan_runner, struct error *error);
 
 /* Has it look at this plan. Does not block. */
-void planner_stir(struct planner *planner, const char *plan);
+void plan_runner_wake(struct plan_runner *plan_runner, const char *plan);
 
 /* Returns once none of its steps is on the way into the log. */
-void planner_stop(struct planner *planner);
+void plan_runner_stop(struct plan_runner *plan_runner);
 
 /* NULL is skipped. */
-void planner_free(struct planner *planner);
+void plan_runner_free(struct plan_runner *plan_runner);

@@ -21,14 +21,14 @@
 
 /* After an outage, the time that other nodes get to renew their leases. */
 #define GRACE_MS (2 * RUNS_RENEW_MS)
-#define FENCE_MS (RUNS_SHARED_LEASE_MS - SECOND_MS)
+#define WATCHDOG_MS (RUNS_SHARED_LEASE_MS - SECOND_MS)
 
 struct job {
     struct pipeline_run run; /* its thread's, once taken */
     struct run_watch watch;  /* the writer's */
     bool is_taken;
-    bool is_fenced;
-    struct fence_post post;
+    bool has_watchdog;
+    struct lease_timer timer;
     struct job *next;
 };
 
@@ -38,8 +38,8 @@ struct runners {
     pthread_t *threads;
     size_t thread_count;
     atomic_bool is_abandoned;
-    atomic_bool is_draining; /* set under the lock, which a probe must not wait for */
-    struct fence *fence;     /* NULL where no other node can serve */
+    atomic_bool is_draining;         /* set under the lock, which a probe must not wait for */
+    struct lease_watchdog *watchdog; /* NULL where no other node can serve */
 
     /* The writer's. */
     struct runs starting; /* in the transaction that is open */
@@ -64,7 +64,7 @@ struct runners {
 static void job_free(struct job *job)
 {
     action_release(&job->run.action);
-    cleanup_authority(&job->run.authority);
+    cleanup_snapshot(&job->run.snapshot);
     fd_close(&job->run.cancel_fd);
     free(job);
 }
@@ -94,8 +94,8 @@ static void remove_job(struct runners *runners, struct job *job)
         link = &(*link)->next;
     }
     *link = job->next;
-    if (job->is_fenced) {
-        fence_remove(runners->fence, &job->post);
+    if (job->has_watchdog) {
+        lease_watchdog_remove(runners->watchdog, &job->timer);
     }
 }
 
@@ -191,16 +191,16 @@ static enum status settle(struct transaction *transaction, void *context, bool t
 }
 
 /* For a job whose lease was taken or renewed in the transaction that has just been committed. */
-static void put_off_fence(const struct runners *runners, struct job *job)
+static void put_off_watchdog(const struct runners *runners, struct job *job)
 {
-    if (job->is_fenced) {
-        fence_set(runners->fence, &job->post, runners->settled_ms + FENCE_MS);
+    if (job->has_watchdog) {
+        lease_watchdog_set(runners->watchdog, &job->timer, runners->settled_ms + WATCHDOG_MS);
     }
 }
 
 /* Without memory or a descriptor the run never begins, and ends as unknown when its lease lapses.
  */
-static void add_job(struct runners *runners, struct action *action, struct authority *authority)
+static void add_job(struct runners *runners, struct action *action, struct snapshot *snapshot)
 {
     AUTO_CLOSE int cancel_fd = eventfd(0, EFD_CLOEXEC);
     struct job *job = cancel_fd < 0 ? NULL : calloc(1, sizeof *job);
@@ -210,15 +210,15 @@ static void add_job(struct runners *runners, struct action *action, struct autho
     }
     job->watch = (struct run_watch){action->id, id_from(action->agent), action_last_record(action),
                                     runners->is_stopping};
-    job->is_fenced =
-        runners->fence != NULL && slice_is(json_get_slice(action->context, "writes"), "direct");
-    job->post.cancel_fd = cancel_fd;
-    put_off_fence(runners, job);
+    job->has_watchdog =
+        runners->watchdog != NULL && slice_is(json_get_slice(action->context, "writes"), "direct");
+    job->timer.cancel_fd = cancel_fd;
+    put_off_watchdog(runners, job);
     job->run = (struct pipeline_run){
         .gateway = runners->gateway,
         .node = runners->node.text,
         .action = *action,
-        .authority = authority_hold(authority),
+        .snapshot = snapshot_hold(snapshot),
         .cancel_fd = fd_take(&cancel_fd),
         .is_abandoned = &runners->is_abandoned,
     };
@@ -241,14 +241,14 @@ static void end_settling(struct runners *runners)
 }
 
 /* The first that any other thread hears of a start: it is on disk now. */
-static void hand_over(struct runners *runners, struct authority *authority)
+static void hand_over(struct runners *runners, struct snapshot *snapshot)
 {
     HOLD_LOCK(&runners->lock);
     for (struct job *job = runners->jobs; job != NULL && runners->is_renewing; job = job->next) {
-        put_off_fence(runners, job);
+        put_off_watchdog(runners, job);
     }
     for (size_t at = 0; at < runners->starting.count; at++) {
-        add_job(runners, &runners->starting.items[at], authority);
+        add_job(runners, &runners->starting.items[at], snapshot);
     }
     end_settling(runners);
     for (const struct job *job = runners->jobs; job != NULL; job = job->next) {
@@ -266,25 +266,25 @@ static int64_t committed(const struct transaction *transaction, void *context)
     struct runners *runners = context;
     struct gateway *gateway = runners->gateway;
     if (runners->has_swept) {
-        contacts_end_others(gateway->contacts, &runners->interpreters);
+        interpreter_handles_end_others(gateway->interpreter_handles, &runners->interpreters);
     }
-    meters_note_commit(transaction);
-    hand_over(runners, transaction->authority);
-    for (size_t at = 0; at < transaction->stirred_plans.count; at++) {
-        planner_stir(gateway->planner, transaction->stirred_plans.items[at]);
+    counters_note_commit(transaction);
+    hand_over(runners, transaction->snapshot);
+    for (size_t at = 0; at < transaction->woken_plans.count; at++) {
+        plan_runner_wake(gateway->plan_runner, transaction->woken_plans.items[at]);
     }
     for (size_t at = 0; at < transaction->moved_actions.count; at++) {
         waiters_announce(gateway->waiters, transaction->moved_actions.items[at]);
     }
     if (transaction->outbox_changed) {
-        couriers_wake(gateway->couriers);
+        delivery_threads_wake(gateway->delivery_threads);
     }
     if (transaction->head_changed) {
         waiters_announce(gateway->waiters, WAITERS_LOG_TOPIC);
     }
     for (size_t at = 0; at < transaction->spent_sets.count; at++) {
-        staging_discard_later(&gateway->state.config, gateway->workers,
-                              transaction->spent_sets.items[at]);
+        spool_remove_later(&gateway->state.config, gateway->workers,
+                           transaction->spent_sets.items[at]);
     }
     return runners->deadline_ms < runners->renewal_ms ? runners->deadline_ms : runners->renewal_ms;
 }
@@ -328,7 +328,8 @@ enum status runners_start(struct gateway *gateway, struct runners **runners,
     if (started->threads == NULL) {
         return fail_memory(error);
     }
-    TRY(ledger_is_shared(gateway->state.ledger) ? fence_start(&started->fence, error) : STATUS_OK);
+    TRY(ledger_is_shared(gateway->state.ledger) ? lease_watchdog_start(&started->watchdog, error)
+                                                : STATUS_OK);
     for (; started->thread_count < wanted; started->thread_count++) {
         TRY(thread_start(&started->threads[started->thread_count], "runner", run_jobs, started,
                          error));
@@ -377,7 +378,7 @@ void runners_stop(struct runners *runners)
 void runners_free(struct runners *runners)
 {
     if (runners != NULL) {
-        fence_stop(runners->fence);
+        lease_watchdog_stop(runners->watchdog);
         string_list_release(&runners->served);
         free(runners->threads);
         free(runners);

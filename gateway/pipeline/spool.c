@@ -10,7 +10,7 @@
 
 #define ID_UPLOAD "upl_"
 
-void staging_discard(const struct config *config, const char *action)
+void spool_remove(const struct config *config, const char *action)
 {
     struct error error;
     struct file_path path;
@@ -30,10 +30,10 @@ struct discarding {
 static void discard(void *context)
 {
     AUTO_FREE struct discarding *discarding = context;
-    staging_discard(discarding->config, discarding->action.text);
+    spool_remove(discarding->config, discarding->action.text);
 }
 
-void staging_discard_later(const struct config *config, struct workers *workers, const char *action)
+void spool_remove_later(const struct config *config, struct workers *workers, const char *action)
 {
     struct error ignored;
     struct discarding *discarding = malloc(sizeof *discarding);
@@ -56,20 +56,20 @@ static enum status is_left_over(const struct transaction *transaction, const cha
     bool is_shared = store_is_shared(transaction->store);
     bool is_upload = id_is_valid(ID_UPLOAD, slice_of(name));
     bool is_ours = is_upload || id_is_valid(ID_ACTION, slice_of(name));
-    *is = is_ours && (!is_shared || id_time_ms(&id) + STAGING_ORPHAN_MS < transaction->now_ms);
+    *is = is_ours && (!is_shared || id_time_ms(&id) + SPOOL_ORPHAN_MS < transaction->now_ms);
     if (!is_ours || is_upload) {
         return STATUS_OK;
     }
     AUTO_ACTION struct action action = {0};
     enum status status = queue_load(transaction, name, &action, error);
     if (status != STATUS_NOT_FOUND) {
-        bool is_needed = is_shared || action.gate == GATE_CHANGES || action.life != 0;
+        bool is_needed = is_shared || action.gate == GATE_CHANGES || action.interpreter_id != 0;
         *is = status == STATUS_OK && (action_status_is_final(action.status) || !is_needed);
     }
     return status == STATUS_UNAVAILABLE ? status : STATUS_OK;
 }
 
-enum status staging_prepare(const struct state *state, struct error *error)
+enum status spool_prepare(const struct state *state, struct error *error)
 {
     struct file_path path;
     TRY(file_path_resolve(&path, state->config.folder, STATE_ARTIFACTS, error));
@@ -84,14 +84,14 @@ enum status staging_prepare(const struct state *state, struct error *error)
         bool is = false;
         TRY(is_left_over(&transaction, names.items[at], &is, error));
         if (is) {
-            staging_discard(&state->config, names.items[at]);
+            spool_remove(&state->config, names.items[at]);
         }
     }
     return STATUS_OK;
 }
 
-enum status staging_keep_artifacts(const struct config *config, const char *action,
-                                   struct error *error)
+enum status spool_keep_artifacts(const struct config *config, const char *action,
+                                 struct error *error)
 {
     struct file_path left;
     struct file_path kept;
@@ -107,16 +107,16 @@ enum status staging_keep_artifacts(const struct config *config, const char *acti
     return STATUS_OK;
 }
 
-enum status staging_name_upload(const struct config *config, struct file_path *path,
-                                struct error *error)
+enum status spool_name_upload(const struct config *config, struct file_path *path,
+                              struct error *error)
 {
     struct id id;
     TRY(id_generate(ID_UPLOAD, &id, error));
     return file_path_format(path, error, "%s/" STATE_STAGED "/%s", config->folder, id.text);
 }
 
-enum status staging_keep_upload(const struct config *config, const char *upload, const char *action,
-                                struct error *error)
+enum status spool_keep_upload(const struct config *config, const char *upload, const char *action,
+                              struct error *error)
 {
     struct file_path path;
     TRY(file_path_format(&path, error, "%s/" STATE_STAGED "/%s", config->folder, action));

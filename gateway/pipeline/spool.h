@@ -5,26 +5,25 @@
 #include "gateway/runtime/workers.h"
 
 /* What was staged this long ago, for an action that was never recorded, is nobody's. */
-#define STAGING_ORPHAN_MS HOUR_MS
+#define SPOOL_ORPHAN_MS HOUR_MS
 
 /* At start: makes the folders, and removes what a crash left of actions that are not open. */
-MUST_CHECK enum status staging_prepare(const struct state *state, struct error *error);
+MUST_CHECK enum status spool_prepare(const struct state *state, struct error *error);
 
 /* Moves a run's artifacts, if it left any, to where they are kept, and syncs. */
-MUST_CHECK enum status staging_keep_artifacts(const struct config *config, const char *action,
-                                              struct error *error);
+MUST_CHECK enum status spool_keep_artifacts(const struct config *config, const char *action,
+                                            struct error *error);
 
 /* Where to receive an upload. Remove the file afterwards, whatever becomes of it. */
-MUST_CHECK enum status staging_name_upload(const struct config *config, struct file_path *path,
-                                           struct error *error);
+MUST_CHECK enum status spool_name_upload(const struct config *config, struct file_path *path,
+                                         struct error *error);
 
 /* Links that file to where the action's run will look, and syncs. */
-MUST_CHECK enum status staging_keep_upload(const struct config *config, const char *upload,
-                                           const char *action, struct error *error);
+MUST_CHECK enum status spool_keep_upload(const struct config *config, const char *upload,
+                                         const char *action, struct error *error);
 
 /* Removes what is staged for the action. A failure is only logged: the next start tries again. */
-void staging_discard(const struct config *config, const char *action);
+void spool_remove(const struct config *config, const char *action);
 
 /* The same, on a worker. */
-void staging_discard_later(const struct config *config, struct workers *workers,
-                           const char *action);
+void spool_remove_later(const struct config *config, struct workers *workers, const char *action);

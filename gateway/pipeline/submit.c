@@ -1,4 +1,4 @@
-/* The first half of the way: decide, verify, hold, record. pipeline_run.c goes on from there. */
+/* The first half of the way: decide, verify, hold, record. execute.c goes on from there. */
 #include "gateway/pipeline/submit.h"
 
 #include "approvals/model/verifier_verdicts.h"
@@ -19,17 +19,17 @@ static void forget_decision(struct pipeline_call *call)
     policy_decision_release(&submission->decision);
     json_decref(TAKE(submission->asked.args));
     json_decref(TAKE(submission->context));
-    inquiry_release(&call->inquiry);
+    verification_release(&call->verification);
     submission->verdicts = NULL;
     submission->findings = NULL;
     submission->pins = NULL;
     submission->changes = NULL;
     submission->failure = NULL;
     submission->is_uninspected = false;
-    sandbox_outcome_release(&call->inspection);
-    call->inspection = (struct sandbox_outcome){0};
-    cleanup_authority(&call->authority);
-    call->authority = NULL;
+    tool_result_release(&call->inspection);
+    call->inspection = (struct tool_result){0};
+    cleanup_snapshot(&call->snapshot);
+    call->snapshot = NULL;
     call->first_list.until_ms = 0;
 }
 
@@ -63,24 +63,24 @@ static enum status normalize(struct policy_action *asked, json_t *args, struct e
     return status;
 }
 
-enum status pipeline_decide(struct pipeline_call *call, struct authority *authority,
+enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapshot,
                             struct error *error)
 {
     forget_decision(call);
     struct submission *submission = &call->submission;
-    call->authority = authority_hold(authority);
-    submission->authority = authority;
-    submission->agent = authority_find(authority, call->agent);
+    call->snapshot = snapshot_hold(snapshot);
+    submission->snapshot = snapshot;
+    submission->agent = snapshot_find(snapshot, call->agent);
     if (!principal_has_role(submission->agent, ROLE_AGENT)) {
         return fail(error, STATUS_FORBIDDEN, "the agent is disabled");
     }
     struct policy_action *asked = &submission->asked;
     asked->agent = submission->agent->name;
-    asked->profile = authority_profile_of(authority, submission->agent);
+    asked->profile = snapshot_profile_of(snapshot, submission->agent);
     asked->tool = call->tool;
     asked->enforcement = call->enforcement;
     TRY(normalize(asked, call->args, error));
-    TRY(policy_decide(authority->policy, asked, NULL, &submission->decision, error));
+    TRY(policy_decide(snapshot->policy, asked, NULL, &submission->decision, error));
     if (submission->decision.enforcement == POLICY_ENFORCED_BY_SANDBOX && call->upload == NULL &&
         json_object_get(asked->args, "upload") != NULL) {
         return fail(error, STATUS_INVALID,
@@ -106,7 +106,7 @@ static bool may_be_held_with_files(const struct submission *submission)
     const struct policy_decision *decision = &submission->decision;
     return json_object_get(submission->context, "workspace") != NULL &&
            (decision->effect == POLICY_ASK || decision->charge_count > 0 ||
-            verdicts_ask(submission->verdicts));
+            verifier_verdicts_ask(submission->verdicts));
 }
 
 /* Inspecting is costly, so it is not done for an action that could not be held anyway. */
@@ -124,8 +124,8 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
 {
     struct submission *submission = &call->submission;
     if (call->upload != NULL) {
-        return staging_keep_upload(&call->gateway->state.config, call->upload, submission->id.text,
-                                   error);
+        return spool_keep_upload(&call->gateway->state.config, call->upload, submission->id.text,
+                                 error);
     }
     if (submission->edit == NULL) {
         TRY(check_limits(call, error));
@@ -133,9 +133,9 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
     if (submission->is_uninspected) {
         return STATUS_OK;
     }
-    struct sandbox_outcome *found = &call->inspection;
+    struct tool_result *found = &call->inspection;
     const struct tool_call tool_call = tool_call_of(
-        call->gateway, call->authority, &submission->asked, submission->context, &submission->id);
+        call->gateway, call->snapshot, &submission->asked, submission->context, &submission->id);
     if (strcmp(call->tool, "write_file") == 0) {
         tool_execute(&tool_call, SANDBOX_WRITE_FILE, submission->asked.args, SANDBOX_STAGED, found);
         submission->changes = found->changes;
@@ -143,10 +143,10 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
         pins_take(&tool_call, found);
         submission->pins = found->result;
     }
-    if (found->end == SANDBOX_LOST) {
+    if (found->end == TOOL_LOST) {
         return fail(error, STATUS_UNAVAILABLE, "%s", found->cause.message);
     }
-    submission->failure = found->end == SANDBOX_SUCCEEDED ? NULL : found->cause.message;
+    submission->failure = found->end == TOOL_SUCCEEDED ? NULL : found->cause.message;
     return STATUS_OK;
 }
 
@@ -176,7 +176,7 @@ static void decide_again(void *context)
     enum status status =
         transaction_begin_reading(call->gateway->state.ledger, &transaction, &error);
     if (status == STATUS_OK) {
-        status = pipeline_decide(call, transaction.authority, &error);
+        status = pipeline_decide(call, transaction.snapshot, &error);
     }
     if (status == STATUS_OK) {
         pipeline_submit(call);
@@ -193,8 +193,8 @@ static void recorded(struct writer_command *command)
     bool is_open = call->action.status == ACTION_PENDING || call->action.status == ACTION_APPROVED;
     bool needs_folder = command->status == STATUS_OK && is_open && !submission->is_repeat;
     if ((submission->changes != NULL || call->upload != NULL) && !needs_folder) {
-        staging_discard_later(&call->gateway->state.config, call->gateway->workers,
-                              submission->id.text);
+        spool_remove_later(&call->gateway->state.config, call->gateway->workers,
+                           submission->id.text);
     }
     if (command->status != STATUS_OK || !submission->is_outdated) {
         call->done(call->context, command->status, &command->error);
@@ -218,7 +218,7 @@ static void inspect_and_record(void *context)
     struct error error;
     enum status status = inspect(call, &error);
     if (status == STATUS_OK && (call->upload != NULL || call->submission.changes != NULL)) {
-        status = depot_keep_staged(call->gateway, call->submission.id.text, NULL, &error);
+        status = blob_store_keep_staged(call->gateway, call->submission.id.text, NULL, &error);
     }
     if (status == STATUS_OK) {
         send_to_writer(call);
@@ -243,8 +243,8 @@ static void heard(void *context)
     struct pipeline_call *call = context;
     struct submission *submission = &call->submission;
     verifiers_leave(call->gateway->verifiers, submission->agent->id.text);
-    submission->verdicts = call->inquiry.verdicts;
-    submission->findings = call->inquiry.findings;
+    submission->verdicts = call->verification.verdicts;
+    submission->findings = call->verification.findings;
     if (queue_verifies_first(submission)) {
         struct error error;
         error_set(&error, "its verifiers could not be heard out; send it again");
@@ -266,7 +266,7 @@ static enum status ask_verifiers(struct pipeline_call *call, struct error *error
         send_to_writer(call);
         return STATUS_OK;
     }
-    const struct question question = {
+    const struct verifier_request request = {
         .id = submission->id.text,
         .agent = submission->agent,
         .tool = call->tool,
@@ -282,11 +282,11 @@ static enum status ask_verifiers(struct pipeline_call *call, struct error *error
     struct verifiers *verifiers = call->gateway->verifiers;
     const struct policy_profile *profile = submission->asked.profile;
     submission->retry_after_ms = SECOND_MS;
-    TRY(verifiers_enter(verifiers, question.agent->id.text, profile->limits.pending, error));
-    call->inquiry = (struct inquiry){.cancel_fd = -1, .done = heard, .context = call};
-    enum status status = verifiers_ask(verifiers, &question, profile, &call->inquiry, error);
+    TRY(verifiers_enter(verifiers, request.agent->id.text, profile->limits.pending, error));
+    call->verification = (struct verification){.cancel_fd = -1, .done = heard, .context = call};
+    enum status status = verifiers_ask(verifiers, &request, profile, &call->verification, error);
     if (status != STATUS_OK) {
-        verifiers_leave(verifiers, question.agent->id.text);
+        verifiers_leave(verifiers, request.agent->id.text);
     }
     return status;
 }

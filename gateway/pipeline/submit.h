@@ -26,9 +26,9 @@ struct pipeline_call {
     struct action action;
 
     /* The pipeline's own. */
-    struct authority *authority;
-    struct inquiry inquiry;
-    struct sandbox_outcome inspection;
+    struct snapshot *snapshot;
+    struct verification verification;
+    struct tool_result inspection;
     struct waiter first_list;
     uint64_t first_list_version;
     struct worker_task task;
@@ -39,7 +39,7 @@ struct pipeline_call {
 void pipeline_call_release(struct pipeline_call *call);
 
 /* Only decides, and leaves the result in `call->submission`. Does no I/O to speak of. */
-MUST_CHECK enum status pipeline_decide(struct pipeline_call *call, struct authority *authority,
+MUST_CHECK enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapshot,
                                        struct error *error);
 
 /* After pipeline_decide(): verifies, holds and records. Returns at once; `done` follows. */
@@ -50,7 +50,7 @@ struct pipeline_run {
     struct gateway *gateway;
     const char *node;
     struct action action;
-    struct authority *authority; /* as of that start */
+    struct snapshot *snapshot; /* as of that start */
     int cancel_fd;
     const atomic_bool *is_abandoned; /* set when the gateway can wait for the log no longer */
 };

@@ -21,15 +21,15 @@ static bool withholds(const struct viewer *viewer, const struct action *action)
     return is_for_agent(viewer) && action_is_withheld(action);
 }
 
-json_t *view_result_of(const struct viewer *viewer, const struct action *action)
+json_t *render_result_of(const struct viewer *viewer, const struct action *action)
 {
     return action->result != NULL || is_for_agent(viewer)
                ? action->result
                : json_object_get(action->withheld, "result");
 }
 
-enum status view_shows_diffs(const struct viewer *viewer, const struct action *action, bool *shows,
-                             struct error *error)
+enum status render_shows_diffs(const struct viewer *viewer, const struct action *action,
+                               bool *shows, struct error *error)
 {
     /* Code that has run could read the files anyway, and a new file has nothing to give away. */
     const json_t *last = json_array_get(action->changes, json_array_size(action->changes) - 1);
@@ -42,12 +42,12 @@ enum status view_shows_diffs(const struct viewer *viewer, const struct action *a
     TRY(json_yield(&args, json_pack("{sO}", "path", json_object_get(last, "path")), error));
     const struct policy_action reading = {
         .agent = viewer->principal->name,
-        .profile = authority_profile_of(viewer->authority, viewer->principal),
+        .profile = snapshot_profile_of(viewer->snapshot, viewer->principal),
         .tool = "read_file",
         .args = args,
     };
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(policy_decide(viewer->authority->policy, &reading, NULL, &decision, error));
+    TRY(policy_decide(viewer->snapshot->policy, &reading, NULL, &decision, error));
     *shows = decision.effect == POLICY_ALLOW;
     return STATUS_OK;
 }
@@ -78,7 +78,7 @@ static enum status put_changes(const struct viewer *viewer, const struct action 
                                json_t *view, struct error *error)
 {
     bool shows_diffs = false;
-    TRY(view_shows_diffs(viewer, action, &shows_diffs, error));
+    TRY(render_shows_diffs(viewer, action, &shows_diffs, error));
     json_t *shown = json_array();
     TRY(json_put(view, "changes", shown, error));
     if (withholds(viewer, action)) {
@@ -110,7 +110,7 @@ static enum status put_votes(const struct viewer *viewer, const struct action *a
     for (size_t at = 0; at < action->vote_count; at++) {
         const struct vote *vote = &action->votes[at];
         json_t *shown = json_pack("{ss ss ss ss so ss*}", "user",
-                                  authority_name_of(viewer->authority, vote->user), "verdict",
+                                  snapshot_name_of(viewer->snapshot, vote->user), "verdict",
                                   vote->approves ? "approve" : "reject", "gate",
                                   ACTION_GATE_NAMES[vote->gate], "via", POLICY_VIA_NAMES[vote->via],
                                   "at", time_to_json(vote->time_ms), "comment", vote->comment);
@@ -125,52 +125,56 @@ static enum status put_votes(const struct viewer *viewer, const struct action *a
     return STATUS_OK;
 }
 
-static enum status push_need(json_t *needs, const struct gate *gate, const struct policy_need *need,
-                             struct error *error)
+static enum status push_requirement(json_t *requirements, const struct gate *gate,
+                                    const struct policy_requirement *requirement,
+                                    struct error *error)
 {
     AUTO_STRINGS struct string_list groups = {0};
-    bool has_escalated = quorum_has_escalated(gate, need);
-    TRY(string_list_merge(&groups, &need->groups, error));
+    bool has_escalated = quorum_has_escalated(gate, requirement);
+    TRY(string_list_merge(&groups, &requirement->groups, error));
     if (has_escalated && groups.count > 0) {
-        TRY(string_list_merge(&groups, &need->escalate_groups, error));
+        TRY(string_list_merge(&groups, &requirement->escalate_groups, error));
     }
     json_t *shown = json_pack("{so sI}", "groups", json_from_strings(&groups), "quorum",
-                              (json_int_t)need->quorum);
-    TRY(json_push(needs, shown, error));
-    if (need->vias != 0) {
-        TRY(json_put(shown, "via",
-                     json_from_flags(need->vias, POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES)),
-                     error));
+                              (json_int_t)requirement->quorum);
+    TRY(json_push(requirements, shown, error));
+    if (requirement->vias != 0) {
+        TRY(json_put(
+            shown, "via",
+            json_from_flags(requirement->vias, POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES)),
+            error));
     }
-    if (need->escalate_after_ms == 0) {
+    if (requirement->escalate_after_ms == 0) {
         return STATUS_OK;
     }
     return json_put(shown, "escalate",
                     json_pack("{so so sb}", "at",
-                              time_to_json(gate->since_ms + need->escalate_after_ms), "groups",
-                              json_from_strings(&need->escalate_groups), "done", has_escalated),
+                              time_to_json(gate->since_ms + requirement->escalate_after_ms),
+                              "groups", json_from_strings(&requirement->escalate_groups), "done",
+                              has_escalated),
                     error);
 }
 
 static enum status put_progress(const struct viewer *viewer, const struct action *action,
                                 json_t *view, struct error *error)
 {
-    const struct needs *needs = &action->gates[action->gate].needs;
+    const struct requirements *requirements = &action->gates[action->gate].requirements;
     json_t *progress = json_array();
     TRY(json_put(view, "progress", progress, error));
-    for (size_t at = 0; at < needs->count; at++) {
-        struct quorum_tally tally = quorum_tally(viewer->authority, action, &needs->items[at]);
+    for (size_t at = 0; at < requirements->count; at++) {
+        struct quorum_tally tally =
+            quorum_tally(viewer->snapshot, action, &requirements->items[at]);
         TRY(json_push(progress,
                       json_pack("{sI sI}", "approvals", (json_int_t)tally.approvals, "eligible",
                                 (json_int_t)tally.eligible),
                       error));
-        if (tally.eligible_later < needs->items[at].quorum) {
-            bool takes_passkeys = needs->items[at].vias == 1U << POLICY_VIA_PASSKEY;
+        if (tally.eligible_later < requirements->items[at].quorum) {
+            bool takes_passkeys = requirements->items[at].vias == 1U << POLICY_VIA_PASSKEY;
             TRY(json_put(view, "warning",
                          json_sprintf("Too few people are eligible to approve this: it needs "
                                       "%" PRId64 " and has %" PRId64
                                       ". Add approvers%s, then submit it again.",
-                                      needs->items[at].quorum, tally.eligible_later,
+                                      requirements->items[at].quorum, tally.eligible_later,
                                       takes_passkeys ? " or enrol passkeys" : ""),
                          error));
         }
@@ -180,7 +184,7 @@ static enum status put_progress(const struct viewer *viewer, const struct action
     }
     struct error objection;
     bool may_vote =
-        quorum_check_voter(viewer->authority, action, viewer->principal, &objection) == STATUS_OK;
+        quorum_check_voter(viewer->snapshot, action, viewer->principal, &objection) == STATUS_OK;
     return json_put(
         view, "you",
         json_pack("{sb ss*}", "may_vote", may_vote, "because", may_vote ? NULL : objection.message),
@@ -192,11 +196,11 @@ static enum status put_approval(const struct viewer *viewer, const struct action
 {
     /* A set that needed nobody does not hide whom the run itself needed. */
     const struct gate *gate = &action->gates[action->gate];
-    gate = gate->needs.count == 0 ? &action->gates[GATE_RUN] : gate;
-    json_t *needs = json_array();
-    TRY(json_put(view, "needs", needs, error));
-    for (size_t at = 0; at < gate->needs.count; at++) {
-        TRY(push_need(needs, gate, &gate->needs.items[at], error));
+    gate = gate->requirements.count == 0 ? &action->gates[GATE_RUN] : gate;
+    json_t *requirements = json_array();
+    TRY(json_put(view, "needs", requirements, error));
+    for (size_t at = 0; at < gate->requirements.count; at++) {
+        TRY(push_requirement(requirements, gate, &gate->requirements.items[at], error));
     }
     bool has_expiry = action->status == ACTION_PENDING || action->status == ACTION_APPROVED ||
                       action->status == ACTION_AUTHORIZED || action->status == ACTION_EXPIRED;
@@ -222,7 +226,7 @@ static enum status put_error(const struct viewer *viewer, const struct action *a
         bool has_comment = slice_of(vote->comment).length > 0;
         return json_put(view, "error",
                         json_sprintf("%s rejected it%s%s",
-                                     authority_name_of(viewer->authority, vote->user),
+                                     snapshot_name_of(viewer->snapshot, vote->user),
                                      has_comment ? ": " : ".", has_comment ? vote->comment : ""),
                         error);
     }
@@ -249,7 +253,7 @@ static enum status put_timeline(const struct viewer *viewer, const struct action
     for (size_t at = 0; at < action->entries.count; at++) {
         const struct audit_entry *entry = &action->entries.items[at];
         const json_t *record = entry->record;
-        const char *actor = authority_name_of(viewer->authority, json_get_text(record, "actor"));
+        const char *actor = snapshot_name_of(viewer->snapshot, json_get_text(record, "actor"));
         TRY(json_push(timeline,
                       json_pack("{sO sO sO sO ss sO*}", "record", json_object_get(record, "index"),
                                 "at", json_object_get(record, "time"), "type",
@@ -274,7 +278,7 @@ static enum status put_extras(const struct viewer *viewer, const struct action *
         {"supersedes", action->supersedes},
         {"superseded_by", action->superseded_by},
         {"edited_by",
-         action->editor == NULL ? NULL : authority_name_of(viewer->authority, action->editor)},
+         action->editor == NULL ? NULL : snapshot_name_of(viewer->snapshot, action->editor)},
         {"plan", action->plan},
         {"step", action->step},
         {"interpreter", action->interpreter},
@@ -316,20 +320,20 @@ static enum status put_verdicts(const struct action *action, json_t *view, struc
     return STATUS_OK;
 }
 
-enum status view_action(const struct viewer *viewer, const struct action *action, json_t **view,
-                        struct error *error)
+enum status render_action(const struct viewer *viewer, const struct action *action, json_t **view,
+                          struct error *error)
 {
     AUTO_JSON json_t *built = json_pack(
         "{ss so ss ss sO? ss? ss ss ss ss ss++ sO?}", "id", action->id.text, "created_at",
         time_to_json(id_time_ms(&action->id)), "agent",
-        authority_name_of(viewer->authority, action->agent), "tool", action->tool, "args",
+        snapshot_name_of(viewer->snapshot, action->agent), "tool", action->tool, "args",
         action->args, "reason", action->reason, "status", ACTION_STATUS_NAMES[action->status],
         "gate", ACTION_GATE_NAMES[action->gate], "digest", action->gates[action->gate].digest,
         "enforcement", POLICY_ENFORCEMENT_NAMES[action->enforcement], "url", viewer->url,
         "/actions/", action->id.text, "decision", decision_of(viewer, action));
     TRY(put_approval(viewer, action, built, error));
     TRY(put_changes(viewer, action, built, error));
-    json_t *result = view_result_of(viewer, action);
+    json_t *result = render_result_of(viewer, action);
     TRY(json_put(built, "result", result == NULL ? json_null() : json_incref(result), error));
     TRY(put_verdicts(action, built, error));
     TRY(put_error(viewer, action, built, error));

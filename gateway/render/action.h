@@ -6,27 +6,28 @@
 
 struct viewer {
     const char *url; /* the gateway's */
-    const struct authority *authority;
+    const struct snapshot *snapshot;
     const struct principal *principal; /* NULL: nobody in particular, who sees what people see */
     bool unfolds;                      /* lists git's bookkeeping file by file */
 };
 
-MUST_CHECK enum status view_action(const struct viewer *viewer, const struct action *action,
-                                   json_t **view, struct error *error);
+MUST_CHECK enum status render_action(const struct viewer *viewer, const struct action *action,
+                                     json_t **view, struct error *error);
 
 /*
  * False for an agent that could not read the file unasked: a diff quotes what is there now, so
  * merely proposing a write would otherwise read it.
  */
-MUST_CHECK enum status view_shows_diffs(const struct viewer *viewer, const struct action *action,
-                                        bool *shows, struct error *error);
+MUST_CHECK enum status render_shows_diffs(const struct viewer *viewer, const struct action *action,
+                                          bool *shows, struct error *error);
 
 /* What the run gave, or NULL. People also see what is withheld from its agent. */
-json_t *view_result_of(const struct viewer *viewer, const struct action *action);
+json_t *render_result_of(const struct viewer *viewer, const struct action *action);
 
 /* An array of all agents, or of all people. */
-MUST_CHECK enum status view_principals(const struct authority *authority, enum principal_kind kind,
-                                       json_t **views, struct error *error);
+MUST_CHECK enum status render_principals(const struct snapshot *snapshot, enum principal_kind kind,
+                                         json_t **views, struct error *error);
 
-/* Appends what view_action() would show its agent of a submission that went the short way. */
-void view_append_express(struct buffer *out, const char *url, const struct submission *submission);
+/* Appends what render_action() would show its agent of a submission that went the short way. */
+void render_append_express(struct buffer *out, const char *url,
+                           const struct submission *submission);

@@ -79,7 +79,7 @@ static void append_findings(struct buffer *out, const json_t *view)
     }
 }
 
-void narrate_status(struct buffer *out, const json_t *view)
+void model_text_status(struct buffer *out, const json_t *view)
 {
     enum action_status status = status_of(view);
     bool has_run = json_object_get(view, "changes_decision") != NULL;
@@ -265,12 +265,12 @@ static void append_steps(struct buffer *out, const json_t *view)
             buffer_printf(out, "Its result was passed on. Action: %s",
                           json_get_slice(action, "id").data);
         } else if (!json_is_null(action)) {
-            narrate_action(out, action, NULL);
+            model_text_action(out, action, NULL);
         }
     }
 }
 
-void narrate_edit(struct buffer *out, const json_t *view)
+void model_text_edit(struct buffer *out, const json_t *view)
 {
     if (json_get_text(view, "edited_by") != NULL) {
         buffer_printf(out, "%s edited this call. ", json_get_text(view, "edited_by"));
@@ -278,13 +278,13 @@ void narrate_edit(struct buffer *out, const json_t *view)
     }
 }
 
-void narrate_action(struct buffer *out, const json_t *view, const char *how_to_wait)
+void model_text_action(struct buffer *out, const json_t *view, const char *how_to_wait)
 {
     enum action_status status = status_of(view);
-    narrate_edit(out, view);
+    model_text_edit(out, view);
     /* A success is its result alone, so that a file that was read is exactly that file. */
     if (status != ACTION_SUCCEEDED) {
-        narrate_status(out, view);
+        model_text_status(out, view);
         end_line(out);
     }
     append_result(out, view);

@@ -3,17 +3,17 @@
 
 #include "base/json.h"
 
-/* Enough for whatever narrate_action() appends. */
-#define NARRATE_LIMIT (160 * MIB)
+/* Enough for whatever model_text_action() appends. */
+#define MODEL_TEXT_LIMIT (160 * MIB)
 
 /*
- * `view` is from view_action(), or from the API, as the agent may see it. For an open action the
+ * `view` is from render_action(), or from the API, as the agent may see it. For an open action the
  * text says that it has not run, and ends with `how_to_wait`, a sentence or NULL.
  */
-void narrate_action(struct buffer *out, const json_t *view, const char *how_to_wait);
+void model_text_action(struct buffer *out, const json_t *view, const char *how_to_wait);
 
 /* Only the part that says where it stands, without the result. */
-void narrate_status(struct buffer *out, const json_t *view);
+void model_text_status(struct buffer *out, const json_t *view);
 
 /* Only the part that says who edited it, and to what. Nothing if nobody did. */
-void narrate_edit(struct buffer *out, const json_t *view);
+void model_text_edit(struct buffer *out, const json_t *view);

@@ -1,16 +1,16 @@
 #include "base/clock.h"
 #include "gateway/render/action.h"
 
-static json_t *view_agent(const struct authority *authority, const struct principal *agent)
+static json_t *render_agent(const struct snapshot *snapshot, const struct principal *agent)
 {
-    const struct policy_profile *profile = authority_profile_of(authority, agent);
+    const struct policy_profile *profile = snapshot_profile_of(snapshot, agent);
     const char *owner =
-        authority->policy == NULL ? NULL : policy_owner_of(authority->policy, agent->name);
+        snapshot->policy == NULL ? NULL : policy_owner_of(snapshot->policy, agent->name);
     return json_pack("{ss? ss?}", "profile", profile == NULL ? agent->profile : profile->name,
                      "owner", owner);
 }
 
-static json_t *view_user(const struct principal *user)
+static json_t *render_user(const struct principal *user)
 {
     const struct standing *standing = principal_standing(user);
     return json_pack("{so so sO*}", "roles", roles_to_json(standing->roles), "groups",
@@ -18,18 +18,18 @@ static json_t *view_user(const struct principal *user)
                      json_object_get(user->identity, "chat"));
 }
 
-enum status view_principals(const struct authority *authority, enum principal_kind kind,
-                            json_t **views, struct error *error)
+enum status render_principals(const struct snapshot *snapshot, enum principal_kind kind,
+                              json_t **views, struct error *error)
 {
     TRY(json_yield(views, json_array(), error));
-    for (size_t at = 0; at < authority->principal_count; at++) {
-        const struct principal *principal = authority->principals[at];
+    for (size_t at = 0; at < snapshot->principal_count; at++) {
+        const struct principal *principal = snapshot->principals[at];
         if (principal->kind != kind) {
             continue;
         }
         bool is_agent = kind == PRINCIPAL_AGENT;
         bool is_disabled = principal_standing(principal)->disabled;
-        bool is_frozen = is_agent && authority_is_frozen(authority, principal->id.text);
+        bool is_frozen = is_agent && snapshot_is_frozen(snapshot, principal->id.text);
         json_t *view =
             json_pack("{ss ss ss ss sb}", "id", principal->id.text, "name", principal->name,
                       "created_at", clock_format(id_time_ms(&principal->id)).text, "state",
@@ -38,8 +38,8 @@ enum status view_principals(const struct authority *authority, enum principal_ki
                                   : "active",
                       "disabled", is_disabled);
         TRY(json_push(*views, view, error));
-        if (json_object_update_new(view, is_agent ? view_agent(authority, principal)
-                                                  : view_user(principal)) != 0) {
+        if (json_object_update_new(view, is_agent ? render_agent(snapshot, principal)
+                                                  : render_user(principal)) != 0) {
             return fail_memory(error);
         }
     }

@@ -9,7 +9,7 @@
 #define MOST_ITEMS_NAMED 12
 #define RULES_BYTES_PER_EFFECT 400
 
-json_t *briefing_conditions(const struct policy_rule_outline *rule)
+json_t *profile_text_conditions(const struct policy_rule_describe *rule)
 {
     static const char *const keys[] = {"tool",     "command", "path", "host",
                                        "url_path", "method",  "args"};
@@ -111,15 +111,15 @@ static void append_reach(struct buffer *out, const struct policy_profile *profil
     }
 }
 
-static json_t *conditions_beyond_tool(const struct policy_rule_outline *rule)
+static json_t *conditions_beyond_tool(const struct policy_rule_describe *rule)
 {
-    json_t *conditions = briefing_conditions(rule);
+    json_t *conditions = profile_text_conditions(rule);
     json_object_del(conditions, "tool");
     return conditions;
 }
 
 /* Leaves `line` empty for a rule that the tool's usual effect has said already. */
-static void describe_rule(struct buffer *line, const struct policy_rule_outline *rule)
+static void describe_rule(struct buffer *line, const struct policy_rule_describe *rule)
 {
     AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);
     if (json_object_size(conditions) == 0 && rule->budget_window_ms == 0) {
@@ -153,7 +153,7 @@ static void append_rules(struct buffer *out, const struct policy_profile *profil
     AUTO_BUFFER struct buffer lines = buffer_make(RULES_BYTES_PER_EFFECT);
     AUTO_BUFFER struct buffer line = buffer_make(RULES_BYTES_PER_EFFECT);
     size_t left_out = 0;
-    const struct policy_rule_outline *rule = NULL;
+    const struct policy_rule_describe *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         if (rule->effect != effect || !policy_rule_concerns(profile, at, tool)) {
             continue;
@@ -177,7 +177,7 @@ static void append_rules(struct buffer *out, const struct policy_profile *profil
 /* An `ask` without conditions beats every `allow`. */
 static bool always_asks(const struct policy_profile *profile, const char *tool)
 {
-    const struct policy_rule_outline *rule = NULL;
+    const struct policy_rule_describe *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         if (rule->effect == POLICY_ASK && policy_rule_concerns(profile, at, tool)) {
             AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);
@@ -189,7 +189,7 @@ static bool always_asks(const struct policy_profile *profile, const char *tool)
     return false;
 }
 
-void briefing_append(struct buffer *out, const struct policy_profile *profile, const char *tool)
+void profile_text_append(struct buffer *out, const struct policy_profile *profile, const char *tool)
 {
     enum policy_enforcement enforcement = POLICY_ENFORCED_BY_CALLER;
     policy_offers_tool(profile, tool, &enforcement);

@@ -148,24 +148,24 @@ static struct slice run_at(struct slice text, const char *flags, size_t start)
     return slice_make(text.data + start, end - start);
 }
 
-void mask_release(struct mask *mask)
+void redactor_release(struct redactor *redactor)
 {
-    string_list_release(&mask->learnt);
+    string_list_release(&redactor->learnt);
 }
 
-static enum status remember(struct mask *mask, struct slice secret, struct error *error)
+static enum status remember(struct redactor *redactor, struct slice secret, struct error *error)
 {
-    if (secret.length < SHORTEST_LEARNT || mask->learnt.count == MOST_LEARNT ||
+    if (secret.length < SHORTEST_LEARNT || redactor->learnt.count == MOST_LEARNT ||
         !text_is_valid(secret)) {
         return STATUS_OK;
     }
-    return string_list_include(&mask->learnt, secret, error);
+    return string_list_include(&redactor->learnt, secret, error);
 }
 
-static enum status learn_text(struct mask *mask, struct slice whole, struct error *error)
+static enum status learn_text(struct redactor *redactor, struct slice whole, struct error *error)
 {
-    struct slice text = slice_upto(whole, STUDIED_LIMIT - mask->studied_bytes);
-    mask->studied_bytes += text.length;
+    struct slice text = slice_upto(whole, STUDIED_LIMIT - redactor->studied_bytes);
+    redactor->studied_bytes += text.length;
     AUTO_FREE char *flags = calloc(text.length + 1, 1);
     if (flags == NULL) {
         return fail_memory(error);
@@ -174,42 +174,43 @@ static enum status learn_text(struct mask *mask, struct slice whole, struct erro
     for (size_t at = 0; at < text.length;) {
         struct slice run = run_at(text, flags, at);
         if (flags[at] != 0) {
-            TRY(remember(mask, run, error));
+            TRY(remember(redactor, run, error));
         }
         at += run.length;
     }
     return STATUS_OK;
 }
 
-static enum status learn(struct mask *mask, json_t *value, bool is_secret, struct error *error)
+static enum status learn(struct redactor *redactor, json_t *value, bool is_secret,
+                         struct error *error)
 {
     const char *key = NULL;
     size_t index = 0;
     json_t *member = NULL;
-    if (mask->studied_bytes == STUDIED_LIMIT) {
+    if (redactor->studied_bytes == STUDIED_LIMIT) {
         return STATUS_OK;
     }
-    mask->studied_bytes++;
+    redactor->studied_bytes++;
     json_object_foreach (value, key, member) {
-        TRY(learn(mask, member, is_secret || is_telling(slice_of(key)), error));
+        TRY(learn(redactor, member, is_secret || is_telling(slice_of(key)), error));
     }
     json_array_foreach (value, index, member) {
-        TRY(learn(mask, member, is_secret || follows_telling_flag(value, index), error));
+        TRY(learn(redactor, member, is_secret || follows_telling_flag(value, index), error));
     }
     if (!json_is_string(value)) {
         return STATUS_OK;
     }
-    TRY(learn_text(mask, json_slice(value), error));
-    return is_secret ? remember(mask, json_slice(value), error) : STATUS_OK;
+    TRY(learn_text(redactor, json_slice(value), error));
+    return is_secret ? remember(redactor, json_slice(value), error) : STATUS_OK;
 }
 
-enum status mask_learn(struct mask *mask, json_t *args, struct error *error)
+enum status redactor_learn(struct redactor *redactor, json_t *args, struct error *error)
 {
-    return learn(mask, args, false, error);
+    return learn(redactor, args, false, error);
 }
 
-enum status mask_text(struct mask *mask, struct slice text, size_t kept, struct buffer *out,
-                      struct error *error)
+enum status redact_text(struct redactor *redactor, struct slice text, size_t kept,
+                        struct buffer *out, struct error *error)
 {
     struct slice shown = text_prefix(text, kept);
     struct slice studied = slice_upto(text, shown.length + MARGIN);
@@ -217,19 +218,19 @@ enum status mask_text(struct mask *mask, struct slice text, size_t kept, struct 
     if (flags == NULL) {
         return fail_memory(error);
     }
-    flag(&mask->learnt, studied, flags);
+    flag(&redactor->learnt, studied, flags);
     for (size_t at = 0; at < shown.length;) {
         struct slice run = run_at(shown, flags, at);
-        buffer_append(out, flags[at] != 0 ? slice_of(MASK_MARK) : run);
-        mask->has_masked |= flags[at] != 0;
+        buffer_append(out, flags[at] != 0 ? slice_of(REDACT_MARK) : run);
+        redactor->has_masked |= flags[at] != 0;
         at += run.length;
     }
-    mask->has_cut |= shown.length < text.length;
+    redactor->has_cut |= shown.length < text.length;
     return buffer_check(out, error);
 }
 
 struct copying {
-    struct mask *mask;
+    struct redactor *redactor;
     size_t longest;
     size_t copied_bytes;
 };
@@ -237,8 +238,8 @@ struct copying {
 static enum status copy_text(struct copying *copying, struct slice text, json_t **copy,
                              struct error *error)
 {
-    AUTO_BUFFER struct buffer out = buffer_make(copying->longest * sizeof MASK_MARK + KIB);
-    TRY(mask_text(copying->mask, text, copying->longest, &out, error));
+    AUTO_BUFFER struct buffer out = buffer_make(copying->longest * sizeof REDACT_MARK + KIB);
+    TRY(redact_text(copying->redactor, text, copying->longest, &out, error));
     copying->copied_bytes += text.length < copying->longest ? text.length : copying->longest;
     if (text.length > copying->longest) {
         buffer_printf(&out, "[cut: %zu bytes in all]", text.length);
@@ -250,8 +251,8 @@ static enum status copy_text(struct copying *copying, struct slice text, json_t 
 /* Counts one more member, so that the work has a bound however many there are. */
 static bool is_spent(struct copying *copying)
 {
-    bool is_over = ++copying->copied_bytes > MASK_JSON_LIMIT;
-    copying->mask->has_cut |= is_over;
+    bool is_over = ++copying->copied_bytes > REDACT_JSON_LIMIT;
+    copying->redactor->has_cut |= is_over;
     return is_over;
 }
 
@@ -259,8 +260,8 @@ static enum status copy_value(struct copying *copying, json_t *value, bool is_se
                               struct error *error)
 {
     if (is_secret && (json_is_number(value) || json_slice(value).length > 0)) {
-        copying->mask->has_masked = true;
-        return json_yield(copy, json_string(MASK_MARK), error);
+        copying->redactor->has_masked = true;
+        return json_yield(copy, json_string(REDACT_MARK), error);
     }
     if (json_is_string(value)) {
         return copy_text(copying, json_slice(value), copy, error);
@@ -294,8 +295,8 @@ static enum status copy_value(struct copying *copying, json_t *value, bool is_se
     return STATUS_OK;
 }
 
-enum status mask_json(struct mask *mask, json_t *value, size_t longest, json_t **copy,
-                      struct error *error)
+enum status redact_json(struct redactor *redactor, json_t *value, size_t longest, json_t **copy,
+                        struct error *error)
 {
-    return copy_value(&(struct copying){mask, longest, 0}, value, false, copy, error);
+    return copy_value(&(struct copying){redactor, longest, 0}, value, false, copy, error);
 }

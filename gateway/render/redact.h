@@ -6,30 +6,30 @@
 
 #include "base/json.h"
 
-#define MASK_MARK "[masked]"
-#define MASK_JSON_LIMIT (256 * KIB)
+#define REDACT_MARK "[masked]"
+#define REDACT_JSON_LIMIT (256 * KIB)
 
 /* All zeros has learnt nothing. */
-struct mask {
+struct redactor {
     struct string_list learnt;
     size_t studied_bytes;
     bool has_masked;
     bool has_cut;
 };
 
-void mask_release(struct mask *mask);
-#define AUTO_MASK CLEANUP(mask_release)
+void redactor_release(struct redactor *redactor);
+#define AUTO_REDACTOR CLEANUP(redactor_release)
 
 /* Remembers the credentials in an action's arguments, which reasons and output may repeat. */
-MUST_CHECK enum status mask_learn(struct mask *mask, json_t *args, struct error *error);
+MUST_CHECK enum status redactor_learn(struct redactor *redactor, json_t *args, struct error *error);
 
 /* Appends the first `kept` bytes, masked. A credential that straddles the cut is still found. */
-MUST_CHECK enum status mask_text(struct mask *mask, struct slice text, size_t kept,
-                                 struct buffer *out, struct error *error);
+MUST_CHECK enum status redact_text(struct redactor *redactor, struct slice text, size_t kept,
+                                   struct buffer *out, struct error *error);
 
 /*
  * A masked copy, in which strings of over `longest` bytes are cut and say so. Members past
- * MASK_JSON_LIMIT are left out, which counts as a cut.
+ * REDACT_JSON_LIMIT are left out, which counts as a cut.
  */
-MUST_CHECK enum status mask_json(struct mask *mask, json_t *value, size_t longest, json_t **copy,
-                                 struct error *error);
+MUST_CHECK enum status redact_json(struct redactor *redactor, json_t *value, size_t longest,
+                                   json_t **copy, struct error *error);

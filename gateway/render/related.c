@@ -22,7 +22,7 @@ static enum status put_steps(const struct viewer *viewer, const struct transacti
         AUTO_JSON json_t *shown = NULL;
         if (born.items[at].status != ACTION_UNBORN) {
             TRY(queue_load_at(transaction, born.items[at].record, &action, error));
-            TRY(view_action(viewer, &action, &shown, error));
+            TRY(render_action(viewer, &action, &shown, error));
         }
         TRY(json_push(steps,
                       json_pack("{ss sO?}", "id", json_get_text(json_array_get(written, at), "id"),
@@ -36,7 +36,7 @@ static enum status put_earlier_calls(const struct transaction *transaction,
                                      const struct action *call, json_t *view, struct error *error)
 {
     AUTO_STRINGS struct string_list ids = {0};
-    TRY(store_calls_before(transaction->store, call->life, action_first_record(call),
+    TRY(store_calls_before(transaction->store, call->interpreter_id, action_first_record(call),
                            MOST_EARLIER_CALLS + 1, &ids, error));
     json_t *calls = json_array();
     TRY(json_put(view, "earlier_calls", calls, error));
@@ -44,11 +44,12 @@ static enum status put_earlier_calls(const struct transaction *transaction,
     for (size_t at = 0; at < ids.count && at < MOST_EARLIER_CALLS && bytes < EARLIER_CALLS_BYTES;
          at++) {
         int64_t record = 0;
-        AUTO_OUTLINE struct outline outline = {0};
+        AUTO_ACTION_HEADER struct action_header header = {0};
         TRY(store_action_find(transaction->store, ids.items[at], &record, error));
-        TRY(outline_load(transaction->store, record, OUTLINE_ARGUMENTS, &outline, error));
-        const struct action *earlier = &outline.action;
-        bytes += outline.request_bytes;
+        TRY(action_header_load(transaction->store, record, ACTION_HEADER_ARGUMENTS, &header,
+                               error));
+        const struct action *earlier = &header.action;
+        bytes += header.request_bytes;
         if (json_array_insert_new(calls, 0,
                                   json_pack("{ss ss sb sO?}", "id", earlier->id.text, "status",
                                             ACTION_STATUS_NAMES[earlier->status], "ran",
@@ -64,18 +65,18 @@ static enum status put_obstacle(const struct transaction *transaction, const str
                                 json_t *view, struct error *error)
 {
     struct id held;
-    TRY(store_call_held_before(transaction->store, call->life, action_first_record(call), &held,
-                               error));
+    TRY(store_call_held_before(transaction->store, call->interpreter_id, action_first_record(call),
+                               &held, error));
     return held.text[0] == '\0' ? STATUS_OK
                                 : json_put(view, "waits_for", json_string(held.text), error);
 }
 
-enum status view_put_related(const struct viewer *viewer, struct ledger *ledger,
-                             const struct action *action, json_t *view, struct error *error)
+enum status render_put_related(const struct viewer *viewer, struct ledger *ledger,
+                               const struct action *action, json_t *view, struct error *error)
 {
     bool is_for_person = viewer->principal == NULL || viewer->principal->kind == PRINCIPAL_USER;
-    bool is_waiting = action->life != 0 && action->status == ACTION_APPROVED;
-    bool shows_calls = action->life != 0 && is_for_person;
+    bool is_waiting = action->interpreter_id != 0 && action->status == ACTION_APPROVED;
+    bool shows_calls = action->interpreter_id != 0 && is_for_person;
     if (!plan_is_tool(action->tool) && !is_waiting && !shows_calls) {
         return STATUS_OK;
     }

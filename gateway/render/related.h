@@ -5,6 +5,6 @@
 #include "gateway/render/action.h"
 
 /* Adds a plan's `steps`, or a call's `earlier_calls` and `waits_for`. Only then does it read. */
-MUST_CHECK enum status view_put_related(const struct viewer *viewer, struct ledger *ledger,
-                                        const struct action *action, json_t *view,
-                                        struct error *error);
+MUST_CHECK enum status render_put_related(const struct viewer *viewer, struct ledger *ledger,
+                                          const struct action *action, json_t *view,
+                                          struct error *error);

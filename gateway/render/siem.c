@@ -41,18 +41,17 @@ static enum status put_names(const struct transaction *transaction, json_t *line
         {"actor", "actor_name"}, {"agent", "agent_name"}, {"subject", "subject_name"}};
     if (slice_starts_with(json_get_slice(line, "type"), "action.") &&
         json_object_get(line, "tool") == NULL) {
-        AUTO_OUTLINE struct outline outline = {0};
-        TRY(outline_load(transaction->store, json_get_integer(line, "index"), OUTLINE_RECORDS,
-                         &outline, error));
-        TRY(json_put(line, "agent", json_string(outline.action.agent), error));
-        TRY(json_put(line, "tool", json_string(outline.action.tool), error));
+        AUTO_ACTION_HEADER struct action_header header = {0};
+        TRY(action_header_load(transaction->store, json_get_integer(line, "index"),
+                               ACTION_HEADER_RECORDS, &header, error));
+        TRY(json_put(line, "agent", json_string(header.action.agent), error));
+        TRY(json_put(line, "tool", json_string(header.action.tool), error));
     }
     for (size_t at = 0; at < COUNT_OF(fields); at++) {
         const char *id = json_get_text(line, fields[at][0]);
-        TRY(id == NULL
-                ? STATUS_OK
-                : json_put(line, fields[at][1],
-                           json_string(authority_name_of(transaction->authority, id)), error));
+        TRY(id == NULL ? STATUS_OK
+                       : json_put(line, fields[at][1],
+                                  json_string(snapshot_name_of(transaction->snapshot, id)), error));
     }
     return STATUS_OK;
 }
@@ -142,8 +141,8 @@ enum status siem_describe(const struct transaction *transaction, int64_t index,
                           struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(has_content ? entries_load_one(transaction->store, index, &entry, error)
-                    : outline_load_record(transaction->store, index, &entry, error));
+    TRY(has_content ? record_load(transaction->store, index, &entry, error)
+                    : action_header_load_record(transaction->store, index, &entry, error));
     TRY(put_names(transaction, entry.record, error));
     if (has_content) {
         TRY(json_put(entry.record, "content", json_incref(entry.contents), error));

@@ -5,9 +5,9 @@
 
 #include "gateway/render/summary.h"
 
-void event_append(struct buffer *out, int64_t id, const char *name, const json_t *data)
+void sse_event_append(struct buffer *out, int64_t id, const char *name, const json_t *data)
 {
-    if (id != EVENT_NO_ID) {
+    if (id != SSE_EVENT_NO_ID) {
         buffer_printf(out, "id: %" PRId64 "\n", id);
     }
     /* Compact JSON has no line breaks, so no text in it can start a field or an event. */
@@ -25,11 +25,11 @@ static enum status append_about(struct buffer *out, const struct viewer *viewer,
     AUTO_JSON json_t *data =
         json_pack("{sO sO sO ss}", "record", json_object_get(record, "index"), "type",
                   json_object_get(record, "type"), "at", json_object_get(record, "time"), "by",
-                  authority_name_of(viewer->authority, json_get_text(record, "actor")));
+                  snapshot_name_of(viewer->snapshot, json_get_text(record, "actor")));
     if (json_object_update(data, taken) != 0) {
         return fail_memory(error);
     }
-    event_append(out, id, name, data);
+    sse_event_append(out, id, name, data);
     return STATUS_OK;
 }
 
@@ -46,9 +46,9 @@ static enum status may_see(const struct viewer *viewer, struct store *store,
     if (*sees || audit_entry_is(entry, RECORD_SUBMITTED)) {
         return STATUS_OK;
     }
-    AUTO_OUTLINE struct outline outline = {0};
-    TRY(outline_load(store, audit_entry_index(entry), OUTLINE_RECORDS, &outline, error));
-    *sees = id_is(&viewer->principal->id, outline.action.agent);
+    AUTO_ACTION_HEADER struct action_header header = {0};
+    TRY(action_header_load(store, audit_entry_index(entry), ACTION_HEADER_RECORDS, &header, error));
+    *sees = id_is(&viewer->principal->id, header.action.agent);
     return STATUS_OK;
 }
 
@@ -63,12 +63,12 @@ static enum status append_action(struct buffer *out, const struct viewer *viewer
     }
     int64_t index = audit_entry_index(entry);
     AUTO_JSON json_t *summary = NULL;
-    TRY(view_summary_at(viewer, store, index, &summary, error));
+    TRY(render_summary_at(viewer, store, index, &summary, error));
 
     /* First, and without an id, so that a client cut off between the two gets both again. */
     const char *grant = json_get_text(json_object_get(entry->record, "granted"), "id");
     if (grant != NULL && !is_for_agent(viewer)) {
-        TRY(append_about(out, viewer, entry->record, EVENT_NO_ID, "grant.created",
+        TRY(append_about(out, viewer, entry->record, SSE_EVENT_NO_ID, "grant.created",
                          json_pack("{ss}", "grant", grant), error));
     }
     char name[32];
@@ -77,55 +77,55 @@ static enum status append_action(struct buffer *out, const struct viewer *viewer
                         json_pack("{sO}", "action", summary), error);
 }
 
-static json_t *describe_policy(const struct authority *authority, const json_t *record)
+static json_t *describe_policy(const struct snapshot *snapshot, const json_t *record)
 {
-    (void)authority;
+    (void)snapshot;
     return json_pack("{sO*}", "hash", json_object_get(record, "hash"));
 }
 
-static json_t *describe_principal(const struct authority *authority, const json_t *record)
+static json_t *describe_principal(const struct snapshot *snapshot, const json_t *record)
 {
     return json_pack("{ss sb}", "name",
-                     authority_name_of(authority, json_get_text(record, "subject")), "disabled",
+                     snapshot_name_of(snapshot, json_get_text(record, "subject")), "disabled",
                      json_get_boolean(record, "disabled"));
 }
 
-static json_t *describe_freeze(const struct authority *authority, const json_t *record)
+static json_t *describe_freeze(const struct snapshot *snapshot, const json_t *record)
 {
     const char *subject = json_get_slice(record, "subject").data;
     bool is_for_all = strcmp(subject, FREEZE_ALL) == 0;
-    return json_pack("{ss? sb}", "agent", is_for_all ? NULL : authority_name_of(authority, subject),
+    return json_pack("{ss? sb}", "agent", is_for_all ? NULL : snapshot_name_of(snapshot, subject),
                      "frozen", json_get_boolean(record, "frozen"));
 }
 
-static json_t *describe_grant(const struct authority *authority, const json_t *record)
+static json_t *describe_grant(const struct snapshot *snapshot, const json_t *record)
 {
-    (void)authority;
+    (void)snapshot;
     return json_pack("{sO*}", "grant", json_object_get(record, "grant"));
 }
 
 /* For people. A record of any other type makes no event. */
 static const struct {
     const char *type;
-    json_t *(*describe)(const struct authority *authority, const json_t *record);
+    json_t *(*describe)(const struct snapshot *snapshot, const json_t *record);
 } NEWS[] = {
     {RECORD_POLICY_LOADED, describe_policy}, {RECORD_POLICY_REFUSED, describe_policy},
     {RECORD_AGENT_SET, describe_principal},  {RECORD_USER_SET, describe_principal},
     {RECORD_FREEZE_SET, describe_freeze},    {RECORD_GRANT_REVOKED, describe_grant},
 };
 
-enum status event_append_record(struct buffer *out, const struct viewer *viewer,
-                                struct store *store, int64_t index, struct error *error)
+enum status sse_event_append_record(struct buffer *out, const struct viewer *viewer,
+                                    struct store *store, int64_t index, struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(outline_load_record(store, index, &entry, error));
+    TRY(action_header_load_record(store, index, &entry, error));
     if (slice_starts_with(json_get_slice(entry.record, "type"), "action.")) {
         return append_action(out, viewer, store, &entry, error);
     }
     for (size_t at = 0; at < COUNT_OF(NEWS) && !is_for_agent(viewer); at++) {
         if (audit_entry_is(&entry, NEWS[at].type)) {
             return append_about(out, viewer, entry.record, index, NEWS[at].type,
-                                NEWS[at].describe(viewer->authority, entry.record), error);
+                                NEWS[at].describe(viewer->snapshot, entry.record), error);
         }
     }
     return STATUS_OK;

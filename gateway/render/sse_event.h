@@ -5,10 +5,11 @@
 #include "gateway/render/action.h"
 
 /* Appends the events that this viewer gets for the record: none, one or two. */
-MUST_CHECK enum status event_append_record(struct buffer *out, const struct viewer *viewer,
-                                           struct store *store, int64_t index, struct error *error);
+MUST_CHECK enum status sse_event_append_record(struct buffer *out, const struct viewer *viewer,
+                                               struct store *store, int64_t index,
+                                               struct error *error);
 
-#define EVENT_NO_ID (-1)
+#define SSE_EVENT_NO_ID (-1)
 
 /* NULL data is a failed allocation, which marks the buffer. */
-void event_append(struct buffer *out, int64_t id, const char *name, const json_t *data);
+void sse_event_append(struct buffer *out, int64_t id, const char *name, const json_t *data);

@@ -13,14 +13,14 @@ static enum status put_line(json_t *summary, const char *key, const struct buffe
     return json_put(summary, key, json_from_bytes(buffer_slice(line)), error);
 }
 
-static enum status put_gist(const struct outline *outline, const json_t *view, json_t *summary,
+static enum status put_gist(const struct action_header *header, const json_t *view, json_t *summary,
                             struct error *error)
 {
     AUTO_BUFFER struct buffer line = buffer_make(LINE_LIMIT);
-    if (outline->action.args != NULL) {
+    if (header->action.args != NULL) {
         action_append_summary(&line, json_object_get(view, "args"));
-    } else if (outline->request_bytes > 0) {
-        buffer_printf(&line, "(%zu KB of arguments)", outline->request_bytes / KIB);
+    } else if (header->request_bytes > 0) {
+        buffer_printf(&line, "(%zu KB of arguments)", header->request_bytes / KIB);
     } else {
         buffer_append_text(&line, "(erased)");
     }
@@ -58,16 +58,16 @@ static json_t *changed_files_of(const struct action *action)
     return json_integer((json_int_t)json_array_size(action->changes));
 }
 
-enum status view_summary(const struct viewer *viewer, const struct outline *outline,
-                         json_t **summary, struct error *error)
+enum status render_summary(const struct viewer *viewer, const struct action_header *header,
+                           json_t **summary, struct error *error)
 {
     static const char *const kept[] = {"id",       "created_at", "agent",       "tool",
                                        "status",   "gate",       "enforcement", "needs",
                                        "progress", "votes",      "expires_at",  "plan"};
     /* Cut from the whole view, so that the two cannot disagree on what a viewer may see. */
-    const struct action *action = &outline->action;
+    const struct action *action = &header->action;
     AUTO_JSON json_t *view = NULL;
-    TRY(view_action(viewer, action, &view, error));
+    TRY(render_action(viewer, action, &view, error));
     AUTO_JSON json_t *built = json_object();
     for (size_t at = 0; at < COUNT_OF(kept); at++) {
         json_t *value = json_object_get(view, kept[at]);
@@ -75,7 +75,7 @@ enum status view_summary(const struct viewer *viewer, const struct outline *outl
             TRY(json_put(built, kept[at], json_incref(value), error));
         }
     }
-    TRY(put_gist(outline, view, built, error));
+    TRY(put_gist(header, view, built, error));
     TRY(put_reason(view, built, error));
     const char *effect = POLICY_EFFECT_NAMES[action->gates[action->gate].effect];
     /* The rules that a run's changes met, and their number, would tell of those. */
@@ -92,17 +92,17 @@ enum status view_summary(const struct viewer *viewer, const struct outline *outl
         TRY(json_put(built, "you",
                      json_pack("{sb sb}", "may_vote", json_get_boolean(you, "may_vote"),
                                "can_decide",
-                               inbox_can_decide(viewer->authority, action, viewer->principal)),
+                               inbox_can_decide(viewer->snapshot, action, viewer->principal)),
                      error));
     }
     *summary = TAKE(built);
     return STATUS_OK;
 }
 
-enum status view_summary_at(const struct viewer *viewer, struct store *store, int64_t record,
-                            json_t **summary, struct error *error)
+enum status render_summary_at(const struct viewer *viewer, struct store *store, int64_t record,
+                              json_t **summary, struct error *error)
 {
-    AUTO_OUTLINE struct outline outline = {0};
-    TRY(outline_load(store, record, OUTLINE_BRIEF, &outline, error));
-    return view_summary(viewer, &outline, summary, error);
+    AUTO_ACTION_HEADER struct action_header header = {0};
+    TRY(action_header_load(store, record, ACTION_HEADER_BRIEF, &header, error));
+    return render_summary(viewer, &header, summary, error);
 }

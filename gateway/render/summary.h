@@ -4,9 +4,10 @@
 #include "approvals/query/action_header.h"
 #include "gateway/render/action.h"
 
-MUST_CHECK enum status view_summary(const struct viewer *viewer, const struct outline *outline,
-                                    json_t **summary, struct error *error);
+MUST_CHECK enum status render_summary(const struct viewer *viewer,
+                                      const struct action_header *header, json_t **summary,
+                                      struct error *error);
 
 /* The same for the action as this record of it left it. */
-MUST_CHECK enum status view_summary_at(const struct viewer *viewer, struct store *store,
-                                       int64_t record, json_t **summary, struct error *error);
+MUST_CHECK enum status render_summary_at(const struct viewer *viewer, struct store *store,
+                                         int64_t record, json_t **summary, struct error *error);

@@ -17,7 +17,7 @@ static void append_timeline(struct buffer *out, const struct submission *submiss
     buffer_append_byte(out, ']');
 }
 
-void view_append_express(struct buffer *out, const char *url, const struct submission *submission)
+void render_append_express(struct buffer *out, const char *url, const struct submission *submission)
 {
     const struct express *express = &submission->express;
     bool is_denied = express->status == ACTION_DENIED;

@@ -8,7 +8,7 @@
 #define OVERDUE_MS (3 * SECOND_MS)
 #define NOT_OUT INT64_MAX
 
-struct pulse {
+struct health {
     struct writer_command trial_write;
     _Atomic int64_t write_due_ms;
 
@@ -27,18 +27,18 @@ static enum status write_nothing(struct transaction *transaction, void *context,
 
 static void end_trial_write(struct writer_command *command)
 {
-    struct pulse *pulse = command->context;
-    pulse->write_due_ms = NOT_OUT;
+    struct health *health = command->context;
+    health->write_due_ms = NOT_OUT;
 }
 
-enum status pulse_new(struct pulse **pulse, struct error *error)
+enum status health_new(struct health **health, struct error *error)
 {
-    *pulse = malloc(sizeof **pulse);
-    if (*pulse == NULL) {
+    *health = malloc(sizeof **health);
+    if (*health == NULL) {
         return fail_memory(error);
     }
-    **pulse = (struct pulse){
-        .trial_write = {.apply = write_nothing, .done = end_trial_write, .context = *pulse},
+    **health = (struct health){
+        .trial_write = {.apply = write_nothing, .done = end_trial_write, .context = *health},
         .write_due_ms = NOT_OUT,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .echo_fd = -1,
@@ -46,35 +46,35 @@ enum status pulse_new(struct pulse **pulse, struct error *error)
     return STATUS_OK;
 }
 
-void pulse_free(struct pulse *pulse)
+void health_free(struct health *health)
 {
-    if (pulse != NULL) {
-        fd_close(&pulse->echo_fd);
-        free(pulse);
+    if (health != NULL) {
+        fd_close(&health->echo_fd);
+        free(health);
     }
 }
 
-bool pulse_of_writer(const struct gateway *gateway)
+bool health_of_writer(const struct gateway *gateway)
 {
-    struct pulse *pulse = gateway->pulse;
+    struct health *health = gateway->health;
     int64_t now_ms = clock_steady_ms();
     int64_t due_ms = NOT_OUT;
-    if (atomic_compare_exchange_strong(&pulse->write_due_ms, &due_ms, now_ms + OVERDUE_MS)) {
-        writer_send(gateway->writer, &pulse->trial_write);
+    if (atomic_compare_exchange_strong(&health->write_due_ms, &due_ms, now_ms + OVERDUE_MS)) {
+        writer_send(gateway->writer, &health->trial_write);
     }
     return now_ms < due_ms && writer_is_healthy(gateway->writer);
 }
 
-bool pulse_of_executor(const struct gateway *gateway)
+bool health_of_executor(const struct gateway *gateway)
 {
-    struct pulse *pulse = gateway->pulse;
-    HOLD_LOCK(&pulse->lock);
-    struct pollfd echo = {.fd = pulse->echo_fd, .events = POLLIN};
+    struct health *health = gateway->health;
+    HOLD_LOCK(&health->lock);
+    struct pollfd echo = {.fd = health->echo_fd, .events = POLLIN};
     if (echo.fd >= 0 && poll(&echo, 1, 0) != 1) {
-        return clock_steady_ms() < pulse->echo_due_ms;
+        return clock_steady_ms() < health->echo_due_ms;
     }
-    fd_close(&pulse->echo_fd);
-    pulse->echo_due_ms = clock_steady_ms() + OVERDUE_MS;
+    fd_close(&health->echo_fd);
+    health->echo_due_ms = clock_steady_ms() + OVERDUE_MS;
     struct error ignored;
-    return sandbox_executor_hail(gateway->executor, &pulse->echo_fd, &ignored) == STATUS_OK;
+    return sandbox_executor_ping(gateway->executor, &health->echo_fd, &ignored) == STATUS_OK;
 }

@@ -6,11 +6,11 @@
 
 #include "gateway/gateway.h"
 
-MUST_CHECK enum status pulse_new(struct pulse **pulse, struct error *error);
+MUST_CHECK enum status health_new(struct health **health, struct error *error);
 
 /* Once the writer has stopped. NULL is skipped. */
-void pulse_free(struct pulse *pulse);
+void health_free(struct health *health);
 
 /* These may block briefly, so they are for workers. */
-bool pulse_of_writer(const struct gateway *gateway);
-bool pulse_of_executor(const struct gateway *gateway);
+bool health_of_writer(const struct gateway *gateway);
+bool health_of_executor(const struct gateway *gateway);

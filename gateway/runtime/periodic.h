@@ -3,8 +3,8 @@
 
 #include "gateway/gateway.h"
 
-MUST_CHECK enum status chores_start(struct gateway *gateway, struct chores **chores,
-                                    struct error *error);
+MUST_CHECK enum status periodic_start(struct gateway *gateway, struct periodic **periodic,
+                                      struct error *error);
 
 /* Before the writer stops. Frees them; NULL is skipped. */
-void chores_stop(struct chores *chores);
+void periodic_stop(struct periodic *periodic);

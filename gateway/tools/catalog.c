@@ -115,7 +115,7 @@ static enum status offer(const struct policy_profile *profile, json_t *definitio
     if (is_callers) {
         buffer_printf(&text, "Ask to run %s, which runs on your side once authorized.", name);
     }
-    briefing_append(&text, profile, name);
+    profile_text_append(&text, profile, name);
     TRY(buffer_check(&text, error));
     TRY(json_put(definition, "description", json_from_bytes(slice_trim(buffer_slice(&text))),
                  error));

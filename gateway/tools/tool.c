@@ -10,7 +10,7 @@
 static const char *const WRITES_NAMES[] = {"none", "direct", "staged"};
 
 static void run_in_sandbox(const struct tool *tool, const struct tool_call *call,
-                           struct sandbox_outcome *outcome)
+                           struct tool_result *outcome)
 {
     int writes = text_index_of(json_get_slice(call->context, "writes"), WRITES_NAMES,
                                COUNT_OF(WRITES_NAMES));
@@ -150,7 +150,7 @@ enum status tool_describe(const void *config, const struct policy_action *asked,
     return tool->describe == NULL ? STATUS_OK : tool->describe(config, asked, *context, error);
 }
 
-struct tool_call tool_call_of(const struct gateway *gateway, const struct authority *authority,
+struct tool_call tool_call_of(const struct gateway *gateway, const struct snapshot *snapshot,
                               const struct policy_action *asked, const json_t *context,
                               const struct id *action)
 {
@@ -158,7 +158,7 @@ struct tool_call tool_call_of(const struct gateway *gateway, const struct author
         .config = &gateway->state.config,
         .executor = gateway->executor,
         .gateway_port = gateway->port,
-        .policy = authority->policy,
+        .policy = snapshot->policy,
         .asked = asked,
         .context = context,
         .action = action->text,
@@ -176,7 +176,7 @@ static struct sandbox_pair *borrow_pairs(const struct policy_pair *pairs, size_t
 }
 
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,
-                  enum sandbox_writes writes, struct sandbox_outcome *outcome)
+                  enum sandbox_writes writes, struct tool_result *outcome)
 {
     const struct policy_profile *profile = call->asked->profile;
     const struct policy_limits *limits = &profile->limits;
@@ -187,7 +187,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
     if (mounts == NULL || env == NULL || args == NULL ||
         file_path_format(&spool, &outcome->cause, "%s/" STATE_STAGED "/%s", call->config->folder,
                          call->action) != STATUS_OK) {
-        outcome->end = SANDBOX_NOT_BUILT;
+        outcome->end = TOOL_NOT_RUN;
         return;
     }
     const struct sandbox_job job = {
@@ -212,7 +212,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .denied_hosts = profile->denied_hosts,
         .spool = spool.text,
     };
-    *outcome = (struct sandbox_outcome){0};
+    *outcome = (struct tool_result){0};
     if (task == SANDBOX_CALL) {
         sandbox_call(call->executor, call->interpreter, &job, call->cancel_fd, outcome);
     } else {

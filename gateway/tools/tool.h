@@ -8,13 +8,13 @@ struct tool_call {
     const struct config *config;
     struct sandbox_executor *executor;
     uint16_t gateway_port;
-    const struct policy *policy;         /* in force when the run started */
-    const struct policy_action *asked;   /* agent, profile, tool and normalised arguments */
-    const json_t *context;               /* as tool_describe() gave it, and the digest binds it */
-    const char *action;                  /* its id */
-    bool was_held;                       /* it needed an approval, which may have taken long */
-    int cancel_fd;                       /* readable once the run is to stop; or -1 */
-    struct sandbox_contact *interpreter; /* that it calls; or NULL */
+    const struct policy *policy;        /* in force when the run started */
+    const struct policy_action *asked;  /* agent, profile, tool and normalised arguments */
+    const json_t *context;              /* as tool_describe() gave it, and the digest binds it */
+    const char *action;                 /* its id */
+    bool was_held;                      /* it needed an approval, which may have taken long */
+    int cancel_fd;                      /* readable once the run is to stop; or -1 */
+    struct sandbox_handle *interpreter; /* that it calls; or NULL */
 };
 
 /* Bits. */
@@ -31,8 +31,7 @@ struct tool {
     enum sandbox_task task; /* for those that the executor runs */
 
     /* Blocks a runner thread, and fills a zeroed outcome. */
-    void (*run)(const struct tool *tool, const struct tool_call *call,
-                struct sandbox_outcome *outcome);
+    void (*run)(const struct tool *tool, const struct tool_call *call, struct tool_result *outcome);
 
     /* Adds to the context what else a run would depend on, such as secrets' names. Or NULL. */
     enum status (*describe)(const struct config *config, const struct policy_action *asked,
@@ -53,10 +52,10 @@ json_t *tool_network_to_json(const struct policy_profile *profile);
 const char *tool_writes_name(const struct policy_profile *profile);
 
 /* With no `cancel_fd`. */
-struct tool_call tool_call_of(const struct gateway *gateway, const struct authority *authority,
+struct tool_call tool_call_of(const struct gateway *gateway, const struct snapshot *snapshot,
                               const struct policy_action *asked, const json_t *context,
                               const struct id *action);
 
 /* Has the executor do a task in the call's workspace, under the call's profile. */
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,
-                  enum sandbox_writes writes, struct sandbox_outcome *outcome);
+                  enum sandbox_writes writes, struct tool_result *outcome);

@@ -172,8 +172,8 @@ static enum status weigh_step(struct inspection *inspection, const struct plan_s
                       own->reason);
     }
     inspection->asked_count += own->effect == POLICY_ASK;
-    for (size_t at = 0; at < own->need_count; at++) {
-        TRY(policy_decision_add_need(decision, own->needs[at], error));
+    for (size_t at = 0; at < own->requirement_count; at++) {
+        TRY(policy_decision_add_requirement(decision, own->requirements[at], error));
     }
     return own->effect == inspection->effect
                ? string_list_merge(&decision->rules, &own->rules, error)
@@ -205,7 +205,7 @@ static enum status conclude(struct inspection *inspection, struct error *error)
     if (inspection->effect == POLICY_ALLOW) {
         buffer_append_text(reason, "Every step whose arguments are known is allowed.");
     } else if (inspection->effect == POLICY_DENY) {
-        decision->need_count = 0;
+        decision->requirement_count = 0;
     } else if (inspection->asked_count > 1) {
         buffer_printf(reason, " In all, %zu steps need approval.", inspection->asked_count);
     }

@@ -35,7 +35,7 @@ void rule_release(struct rule *rule)
         argument_test_release(&rule->arguments[at]);
     }
     free(rule->arguments);
-    need_release(&rule->need);
+    requirement_release(&rule->requirement);
 }
 
 static struct rule *rule_of(void *reading)
@@ -220,11 +220,11 @@ static enum status read_maximum(const struct yaml_node *node, void *member, stru
 static enum status read_budget(const struct yaml_node *node, void *reading, struct error *error)
 {
     static const struct yaml_field fields[] = {
-        {YAML_FIELD("sum", YAML_AS_CUSTOM, struct policy_rule_outline, budget_sum),
+        {YAML_FIELD("sum", YAML_AS_CUSTOM, struct policy_rule_describe, budget_sum),
          .read = read_sum},
-        {YAML_FIELD("max", YAML_AS_CUSTOM, struct policy_rule_outline, budget_maximum),
+        {YAML_FIELD("max", YAML_AS_CUSTOM, struct policy_rule_describe, budget_maximum),
          .read = read_maximum, .required = true},
-        {YAML_FIELD("per", YAML_AS_DURATION, struct policy_rule_outline, budget_window_ms),
+        {YAML_FIELD("per", YAML_AS_DURATION, struct policy_rule_describe, budget_window_ms),
          .required = true},
     };
     struct rule *rule = rule_of(reading);
@@ -241,7 +241,7 @@ static enum status read_approval(const struct yaml_node *node, void *reading, st
 {
     struct rule *rule = rule_of(reading);
     return rule->outline.effect == POLICY_ASK
-               ? need_read(node, &rule->need, error)
+               ? requirement_read(node, &rule->requirement, error)
                : yaml_fail(node, error, "only an ask rule has an approval");
 }
 
@@ -314,7 +314,7 @@ enum status rule_read(const struct yaml_node *node, const struct policy_profile 
     };
     rule->outline.line = node->line;
     rule->outline.column = node->column;
-    TRY(need_copy(&profile->approval, &rule->need, error));
+    TRY(requirement_copy(&profile->approval, &rule->requirement, error));
     TRY(yaml_read_fields(node, fields, COUNT_OF(fields), &(struct reading){rule, profile}, error));
     TRY(refuse_contradiction(node, rule, error));
     TRY(yaml_to_json(node, &rule->outline.written, error));

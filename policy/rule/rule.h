@@ -8,7 +8,7 @@
 
 /* A condition without items is absent. */
 struct rule {
-    struct policy_rule_outline outline;
+    struct policy_rule_describe outline;
     struct string_list tools;
     struct command_pattern *commands;
     size_t command_count;
@@ -20,8 +20,8 @@ struct rule {
     struct string_list methods;
     struct argument_test *arguments;
     size_t argument_count;
-    struct policy_need need; /* of an `ask` */
-    bool takes_untrusted;    /* of an `allow` */
+    struct policy_requirement requirement; /* of an `ask` */
+    bool takes_untrusted;                  /* of an `allow` */
 };
 
 /* Fills a zeroed rule for a profile whose other keys are read. Release it after a failure too. */

@@ -35,15 +35,15 @@ static enum status clear(int workspace_fd, const struct change *change, struct e
     return STATUS_OK;
 }
 
-static enum status place(int workspace_fd, int drafts_fd, const struct change *change, size_t index,
-                         struct error *error)
+static enum status place(int workspace_fd, int temp_files_fd, const struct change *change,
+                         size_t index, struct error *error)
 {
     AUTO_CLOSE int parent_fd = -1;
     TRY(beneath_open_parent(workspace_fd, change->path, BENEATH_MAKE_PARENTS, &parent_fd, error));
     const char *name = beneath_name(change->path);
     bool placed = S_ISDIR(change->new.mode)
                       ? mkdirat(parent_fd, name, S_IRWXU) == 0 || errno == EEXIST
-                      : renameat(drafts_fd, drafts_name(index).text, parent_fd, name) == 0;
+                      : renameat(temp_files_fd, temp_files_name(index).text, parent_fd, name) == 0;
     return placed ? STATUS_OK : fail_errno(error, "cannot put %s in place", change->path);
 }
 
@@ -72,7 +72,7 @@ static enum status sync_folder(int workspace_fd, struct slice folder, struct err
 /* Covers the entries that were done before too: the attempt that did them may not have synced. */
 static enum status sync_folders(int workspace_fd, const struct change_set *set, struct error *error)
 {
-    if (set->count > DRAFTS_SYNCED_SINGLY) {
+    if (set->count > TEMP_FILES_SYNCED_SINGLY) {
         AUTO_CLOSE int fd = beneath_open(workspace_fd, "", BENEATH_FOLDER);
         return fd >= 0 && syncfs(fd) == 0 ? STATUS_OK
                                           : fail_errno(error, "cannot sync the workspace");
@@ -93,7 +93,7 @@ static enum status sync_folders(int workspace_fd, const struct change_set *set, 
 }
 
 /* Removing goes from the leaves up, placing from the top down, and folders' modes up again. */
-static enum status commit(int workspace_fd, int drafts_fd, const struct change_set *set,
+static enum status commit(int workspace_fd, int temp_files_fd, const struct change_set *set,
                           const bool *done, struct error *error)
 {
     for (size_t i = set->count; i-- > 0;) {
@@ -103,7 +103,7 @@ static enum status commit(int workspace_fd, int drafts_fd, const struct change_s
     }
     for (size_t i = 0; i < set->count; i++) {
         if (!done[i] && set->items[i].new.mode != 0) {
-            TRY(place(workspace_fd, drafts_fd, &set->items[i], i, error));
+            TRY(place(workspace_fd, temp_files_fd, &set->items[i], i, error));
         }
     }
     for (size_t i = set->count; i-- > 0;) {
@@ -111,7 +111,7 @@ static enum status commit(int workspace_fd, int drafts_fd, const struct change_s
             TRY(set_folder_mode(workspace_fd, &set->items[i], error));
         }
     }
-    TRY(drafts_remove(workspace_fd, error));
+    TRY(temp_files_remove(workspace_fd, error));
     return sync_folders(workspace_fd, set, error);
 }
 
@@ -127,17 +127,18 @@ static enum status apply(void *context, json_t **answer, struct error *error)
     if (done == NULL) {
         return fail_memory(error);
     }
-    TRY(drafts_remove(workspace_fd, error));
-    TRY(survey_progress(workspace_fd, &set, done, error));
+    TRY(temp_files_remove(workspace_fd, error));
+    TRY(conflicts_find_progress(workspace_fd, &set, done, error));
 
-    AUTO_CLOSE int drafts_fd = -1;
+    AUTO_CLOSE int temp_files_fd = -1;
     enum status status =
-        drafts_write(workspace_fd, application->contents_fd, &set, done, &drafts_fd, error);
-    if (status == STATUS_OK && commit(workspace_fd, drafts_fd, &set, done, error) != STATUS_OK) {
+        temp_files_write(workspace_fd, application->contents_fd, &set, done, &temp_files_fd, error);
+    if (status == STATUS_OK &&
+        commit(workspace_fd, temp_files_fd, &set, done, error) != STATUS_OK) {
         status = STATUS_UNAVAILABLE;
     }
     struct error later;
-    if (status != STATUS_OK && drafts_remove(workspace_fd, &later) != STATUS_OK) {
+    if (status != STATUS_OK && temp_files_remove(workspace_fd, &later) != STATUS_OK) {
         error_prefix(error, "%s, after this", later.message);
     }
     return status;
@@ -149,7 +150,7 @@ static enum status check(void *context, json_t **answer, struct error *error)
     const struct application *application = context;
     AUTO_CHANGE_SET struct change_set set = {0};
     TRY(change_set_from_json(application->entries, &set, error));
-    TRY(survey_untouched(application->workspace_fd, &set, error));
+    TRY(conflicts_check(application->workspace_fd, &set, error));
     return contents_locate(application->contents_fd, &set, error);
 }
 
@@ -157,7 +158,7 @@ static enum status run_as(struct owner owner, const struct sandbox_job *job,
                           owner_function *function, struct error *error)
 {
     AUTO_CLOSE int workspace_fd = -1;
-    TRY(view_open_root(job->workspace, &workspace_fd, error));
+    TRY(path_map_open_root(job->workspace, &workspace_fd, error));
     struct file_path path;
     TRY(file_path_format(&path, error, "%s/" SANDBOX_CONTENTS,
                          job->spool == NULL ? "" : job->spool));
@@ -177,23 +178,21 @@ static enum status run_as(struct owner owner, const struct sandbox_job *job,
     return owner_run(&task, &answer, error);
 }
 
-static enum sandbox_end end_of(enum status status)
+static enum tool_end end_of(enum status status)
 {
     if (status == STATUS_OK) {
-        return SANDBOX_SUCCEEDED;
+        return TOOL_SUCCEEDED;
     }
-    return status == STATUS_CONFLICT ? SANDBOX_DRIFTED : SANDBOX_FAILED;
+    return status == STATUS_CONFLICT ? TOOL_DRIFTED : TOOL_FAILED;
 }
 
-void changes_check(const struct sandbox_job *job, struct owner owner,
-                   struct sandbox_outcome *outcome)
+void changes_check(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome)
 {
     outcome->end = end_of(run_as(owner, job, check, &outcome->cause));
 }
 
-void changes_apply(const struct sandbox_job *job, struct owner owner,
-                   struct sandbox_outcome *outcome)
+void changes_apply(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome)
 {
     enum status status = run_as(owner, job, apply, &outcome->cause);
-    outcome->end = status == STATUS_UNAVAILABLE ? SANDBOX_LOST : end_of(status);
+    outcome->end = status == STATUS_UNAVAILABLE ? TOOL_LOST : end_of(status);
 }

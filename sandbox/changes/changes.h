@@ -35,27 +35,25 @@ struct changes_layer {
 /*
  * After a staged run that succeeded (under umask 022), once none of its processes is left. Sets
  * `outcome->changes` if anything changed, with the new contents synced in the spool. If the set
- * cannot be accepted, sets `end` to SANDBOX_REFUSED, SANDBOX_DRIFTED or SANDBOX_FAILED, with a
+ * cannot be accepted, sets `end` to TOOL_REFUSED, TOOL_DRIFTED or TOOL_FAILED, with a
  * `cause`. New contents may add up to the job's `disk_bytes`.
  *
  * Beyond what sandbox.h lists, an entry has `old_bytes`, `new_bytes` and, if its diff was cut,
  * `truncated`. A path whose type changes is one `modified` entry.
  */
 void changes_collect(const struct sandbox_job *job, struct owner owner,
-                     const struct changes_layer *layer, struct sandbox_outcome *outcome);
+                     const struct changes_layer *layer, struct tool_result *outcome);
 
 /* The same for a set that writes one file, with no overlay. Sets `end` in every case. */
 void changes_propose(const struct sandbox_job *job, struct owner owner, const char *path,
-                     struct slice content, struct sandbox_outcome *outcome);
+                     struct slice content, struct tool_result *outcome);
 
 /* The whole of a SANDBOX_CHECK_CHANGES job. Needs no sandbox. */
-void changes_check(const struct sandbox_job *job, struct owner owner,
-                   struct sandbox_outcome *outcome);
+void changes_check(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);
 
 /*
  * The whole of a SANDBOX_APPLY_CHANGES job. Needs no sandbox, and should not be cancelled.
- * SANDBOX_DRIFTED and SANDBOX_FAILED mean that this attempt changed nothing: a path holds neither
- * its old nor its new state, say, or the disk is full. SANDBOX_LOST means that it stopped midway.
+ * TOOL_DRIFTED and TOOL_FAILED mean that this attempt changed nothing: a path holds neither
+ * its old nor its new state, say, or the disk is full. TOOL_LOST means that it stopped midway.
  */
-void changes_apply(const struct sandbox_job *job, struct owner owner,
-                   struct sandbox_outcome *outcome);
+void changes_apply(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);

@@ -73,7 +73,7 @@ static enum status collect_as(struct owner owner, struct collection collection, 
 {
     AUTO_CLOSE int workspace_fd = -1;
     AUTO_CLOSE int folder_fd = -1;
-    TRY(view_open_root(collection.job->workspace, &workspace_fd, error));
+    TRY(path_map_open_root(collection.job->workspace, &workspace_fd, error));
     TRY(spool_make(collection.job->spool, SANDBOX_CONTENTS_FOLDER, &folder_fd, error));
     AUTO_CLOSE int contents_fd = openat(folder_fd, basename(SANDBOX_CONTENTS),
                                         O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
@@ -101,7 +101,7 @@ static enum status collect_as(struct owner owner, struct collection collection, 
 }
 
 static void collect_into(struct owner owner, const struct collection *collection,
-                         struct sandbox_outcome *outcome)
+                         struct tool_result *outcome)
 {
     AUTO_JSON json_t *entries = NULL;
     struct error error;
@@ -116,14 +116,14 @@ static void collect_into(struct owner owner, const struct collection *collection
     }
     error_set(&outcome->cause, "the changes were dropped: %s", error.message);
     if (status == STATUS_FORBIDDEN || status == STATUS_TOO_LARGE) {
-        outcome->end = SANDBOX_REFUSED;
+        outcome->end = TOOL_REFUSED;
     } else {
-        outcome->end = status == STATUS_CONFLICT ? SANDBOX_DRIFTED : SANDBOX_FAILED;
+        outcome->end = status == STATUS_CONFLICT ? TOOL_DRIFTED : TOOL_FAILED;
     }
 }
 
 void changes_collect(const struct sandbox_job *job, struct owner owner,
-                     const struct changes_layer *layer, struct sandbox_outcome *outcome)
+                     const struct changes_layer *layer, struct tool_result *outcome)
 {
     /* Most runs change nothing, and need neither a child nor a spool. */
     AUTO_STRINGS struct string_list names = {0};
@@ -134,10 +134,10 @@ void changes_collect(const struct sandbox_job *job, struct owner owner,
 }
 
 void changes_propose(const struct sandbox_job *job, struct owner owner, const char *path,
-                     struct slice content, struct sandbox_outcome *outcome)
+                     struct slice content, struct tool_result *outcome)
 {
     const struct collection collection = {
         .job = job, .layer.upper_fd = -1, .path = path, .content = content};
-    outcome->end = SANDBOX_SUCCEEDED;
+    outcome->end = TOOL_SUCCEEDED;
     collect_into(owner, &collection, outcome);
 }

@@ -57,7 +57,7 @@ static enum status check_feasible(int workspace_fd, const struct change_set *set
     return check_way(workspace_fd, set, change->path, error);
 }
 
-enum status survey_untouched(int workspace_fd, const struct change_set *set, struct error *error)
+enum status conflicts_check(int workspace_fd, const struct change_set *set, struct error *error)
 {
     for (size_t i = 0; i < set->count; i++) {
         const struct change *change = &set->items[i];
@@ -81,8 +81,8 @@ static bool is_midway(const struct change *change, mode_t present)
     return present == 0 && S_ISDIR(change->old.mode) != S_ISDIR(change->new.mode);
 }
 
-enum status survey_progress(int workspace_fd, const struct change_set *set, bool *done,
-                            struct error *error)
+enum status conflicts_find_progress(int workspace_fd, const struct change_set *set, bool *done,
+                                    struct error *error)
 {
     for (size_t i = 0; i < set->count; i++) {
         const struct change *change = &set->items[i];

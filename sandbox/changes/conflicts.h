@@ -4,12 +4,12 @@
 #include "sandbox/changes/set.h"
 
 /* STATUS_CONFLICT, naming the path, unless every entry finds what it replaces. */
-MUST_CHECK enum status survey_untouched(int workspace_fd, const struct change_set *set,
-                                        struct error *error);
+MUST_CHECK enum status conflicts_check(int workspace_fd, const struct change_set *set,
+                                       struct error *error);
 
 /*
  * The same, also accepting whatever an apply that was cut off can have left. `done` has an item
  * for each entry, and says which are in their new state already.
  */
-MUST_CHECK enum status survey_progress(int workspace_fd, const struct change_set *set, bool *done,
-                                       struct error *error);
+MUST_CHECK enum status conflicts_find_progress(int workspace_fd, const struct change_set *set,
+                                               bool *done, struct error *error);

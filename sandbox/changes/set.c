@@ -70,7 +70,7 @@ enum status change_check_path(const char *path, struct error *error)
         return fail(error, STATUS_FORBIDDEN, "the name %s is not UTF-8, so it cannot be shown",
                     path);
     }
-    if (!beneath_is_plain(slice_of(path)) || file_path_within(path, CHANGES_DRAFTS_FOLDER)) {
+    if (!beneath_is_plain(slice_of(path)) || file_path_within(path, CHANGES_TEMP_FOLDER)) {
         return fail(error, STATUS_FORBIDDEN, "the name %s is reserved", path);
     }
     return STATUS_OK;

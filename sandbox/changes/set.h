@@ -5,7 +5,7 @@
 #include "sandbox/files/path_map.h"
 
 /* While a set is applied, its new files wait in this folder at the top of the workspace. */
-#define CHANGES_DRAFTS_FOLDER ".assent-apply"
+#define CHANGES_TEMP_FOLDER ".assent-apply"
 
 /* What is at a path. */
 struct change_state {

@@ -8,15 +8,15 @@
 #define MICROSECOND_NS 1000
 
 struct drafter {
-    int drafts_fd;
+    int temp_files_fd;
     int contents_fd;
     bool syncs_each;
     int64_t time_ns; /* for the next file */
 };
 
-struct draft_name drafts_name(size_t index)
+struct temp_file_name temp_files_name(size_t index)
 {
-    struct draft_name name;
+    struct temp_file_name name;
     snprintf(name.text, sizeof name.text, "%zu", index);
     return name;
 }
@@ -35,7 +35,7 @@ static enum status write_link(const struct drafter *drafter, const struct change
     AUTO_BUFFER struct buffer target = buffer_make(PATH_MAX);
     TRY(extent_read(contents_of(drafter->contents_fd, change), &target, error));
     TRY(check_hash(change, hash_of(slice_of(buffer_text(&target))), error));
-    if (symlinkat(buffer_text(&target), drafter->drafts_fd, name) != 0) {
+    if (symlinkat(buffer_text(&target), drafter->temp_files_fd, name) != 0) {
         return fail_errno(error, "cannot make the link");
     }
     return STATUS_OK;
@@ -45,7 +45,7 @@ static enum status write_file(struct drafter *drafter, const struct change *chan
                               const char *name, struct error *error)
 {
     AUTO_CLOSE int fd =
-        openat(drafter->drafts_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+        openat(drafter->temp_files_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
     if (fd < 0) {
         return fail_errno(error, "cannot create it");
     }
@@ -88,7 +88,7 @@ static enum status write_in_order(struct drafter *drafter, const struct change_s
     clock_gettime(CLOCK_REALTIME, &now);
     drafter->time_ns = now.tv_sec * SECOND_NS + now.tv_nsec;
     for (size_t i = 0; i < count; i++) {
-        struct draft_name name = drafts_name((size_t)(order[i] - set->items));
+        struct temp_file_name name = temp_files_name((size_t)(order[i] - set->items));
         enum status status = S_ISLNK(order[i]->new.mode)
                                  ? write_link(drafter, order[i], name.text, error)
                                  : write_file(drafter, order[i], name.text, error);
@@ -99,45 +99,46 @@ static enum status write_in_order(struct drafter *drafter, const struct change_s
     return STATUS_OK;
 }
 
-enum status drafts_write(int workspace_fd, int contents_fd, struct change_set *set,
-                         const bool *done, int *drafts_fd, struct error *error)
+enum status temp_files_write(int workspace_fd, int contents_fd, struct change_set *set,
+                             const bool *done, int *temp_files_fd, struct error *error)
 {
     TRY(contents_locate(contents_fd, set, error));
-    if (mkdirat(workspace_fd, CHANGES_DRAFTS_FOLDER, S_IRWXU) == 0) {
-        *drafts_fd = beneath_open(workspace_fd, CHANGES_DRAFTS_FOLDER, BENEATH_FOLDER);
+    if (mkdirat(workspace_fd, CHANGES_TEMP_FOLDER, S_IRWXU) == 0) {
+        *temp_files_fd = beneath_open(workspace_fd, CHANGES_TEMP_FOLDER, BENEATH_FOLDER);
     }
-    if (*drafts_fd < 0) {
+    if (*temp_files_fd < 0) {
         error_set_errno(error, "cannot write in the workspace");
         return beneath_blame_owner(workspace_fd, "", S_IWUSR | S_IXUSR, error);
     }
-    struct drafter drafter = {*drafts_fd, contents_fd, set->count <= DRAFTS_SYNCED_SINGLY, 0};
+    struct drafter drafter = {*temp_files_fd, contents_fd, set->count <= TEMP_FILES_SYNCED_SINGLY,
+                              0};
     TRY(write_in_order(&drafter, set, done, error));
-    if (!drafter.syncs_each && syncfs(*drafts_fd) != 0) {
+    if (!drafter.syncs_each && syncfs(*temp_files_fd) != 0) {
         return fail_errno(error, "cannot sync the workspace");
     }
     return STATUS_OK;
 }
 
-enum status drafts_remove(int workspace_fd, struct error *error)
+enum status temp_files_remove(int workspace_fd, struct error *error)
 {
     struct stat about;
-    TRY(beneath_stat(workspace_fd, CHANGES_DRAFTS_FOLDER, &about, error));
+    TRY(beneath_stat(workspace_fd, CHANGES_TEMP_FOLDER, &about, error));
     if (about.st_mode == 0) {
         return STATUS_OK;
     }
-    AUTO_CLOSE int drafts_fd = beneath_open(workspace_fd, CHANGES_DRAFTS_FOLDER, BENEATH_FOLDER);
-    if (drafts_fd < 0) {
-        return fail_errno(error, CHANGES_DRAFTS_FOLDER " is in the way");
+    AUTO_CLOSE int temp_files_fd = beneath_open(workspace_fd, CHANGES_TEMP_FOLDER, BENEATH_FOLDER);
+    if (temp_files_fd < 0) {
+        return fail_errno(error, CHANGES_TEMP_FOLDER " is in the way");
     }
     AUTO_STRINGS struct string_list names = {0};
-    TRY(beneath_list(drafts_fd, "", CHANGES_COUNT_LIMIT, &names, error));
+    TRY(beneath_list(temp_files_fd, "", CHANGES_COUNT_LIMIT, &names, error));
     for (size_t i = 0; i < names.count; i++) {
-        if (unlinkat(drafts_fd, names.items[i], 0) != 0) {
-            return fail_errno(error, "cannot empty " CHANGES_DRAFTS_FOLDER);
+        if (unlinkat(temp_files_fd, names.items[i], 0) != 0) {
+            return fail_errno(error, "cannot empty " CHANGES_TEMP_FOLDER);
         }
     }
-    if (unlinkat(workspace_fd, CHANGES_DRAFTS_FOLDER, AT_REMOVEDIR) != 0) {
-        return fail_errno(error, "cannot remove " CHANGES_DRAFTS_FOLDER);
+    if (unlinkat(workspace_fd, CHANGES_TEMP_FOLDER, AT_REMOVEDIR) != 0) {
+        return fail_errno(error, "cannot remove " CHANGES_TEMP_FOLDER);
     }
     return STATUS_OK;
 }

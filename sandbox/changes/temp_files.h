@@ -4,18 +4,19 @@
 #include "sandbox/changes/set.h"
 
 /* Up to this many entries are synced one by one; more, by syncing their file system once. */
-#define DRAFTS_SYNCED_SINGLY 32
+#define TEMP_FILES_SYNCED_SINGLY 32
 
-struct draft_name {
+struct temp_file_name {
     char text[24];
 };
 
-/* The name, within CHANGES_DRAFTS_FOLDER, of the draft for the entry with this index. */
-struct draft_name drafts_name(size_t index);
+/* The name, within CHANGES_TEMP_FOLDER, of the temporary file for the entry with this index. */
+struct temp_file_name temp_files_name(size_t index);
 
-/* Writes and syncs a draft for each file and link not yet done, checking it against its hash. */
-MUST_CHECK enum status drafts_write(int workspace_fd, int contents_fd, struct change_set *set,
-                                    const bool *done, int *drafts_fd, struct error *error);
+/* Writes and syncs a temporary file for each file and link not yet done, checking it against its
+ * hash. */
+MUST_CHECK enum status temp_files_write(int workspace_fd, int contents_fd, struct change_set *set,
+                                        const bool *done, int *temp_files_fd, struct error *error);
 
-/* Removes the folder and the drafts in it, if it is there. */
-MUST_CHECK enum status drafts_remove(int workspace_fd, struct error *error);
+/* Removes the folder and the temporary files in it, if it is there. */
+MUST_CHECK enum status temp_files_remove(int workspace_fd, struct error *error);

@@ -1,4 +1,4 @@
-/* Landlock: a second fence behind the mounts, on kernels that have it. */
+/* Landlock: a second barrier behind the mounts, on kernels that have it. */
 #pragma once
 
 #include "base/error.h"

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-bool control_read(int folder_fd, const char *name, struct control_text *contents)
+bool procfs_read(int folder_fd, const char *name, struct procfs_text *contents)
 {
     AUTO_CLOSE int fd = openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
     ssize_t count = fd < 0 ? -1 : read(fd, contents->text, sizeof contents->text - 1);
@@ -13,7 +13,7 @@ bool control_read(int folder_fd, const char *name, struct control_text *contents
     return count >= 0;
 }
 
-bool control_write(int folder_fd, const char *name, const char *format, ...)
+bool procfs_write(int folder_fd, const char *name, const char *format, ...)
 {
     char text[256];
     va_list values;
@@ -28,10 +28,10 @@ bool control_write(int folder_fd, const char *name, const char *format, ...)
     return fd >= 0 && write(fd, text, (size_t)length) == length;
 }
 
-int64_t control_number(int folder_fd, const char *name, const char *key)
+int64_t procfs_number(int folder_fd, const char *name, const char *key)
 {
-    struct control_text contents;
-    control_read(folder_fd, name, &contents);
+    struct procfs_text contents;
+    procfs_read(folder_fd, name, &contents);
     size_t key_length = strlen(key);
     char *rest = contents.text;
     for (char *line = strsep(&rest, "\n"); line != NULL; line = strsep(&rest, "\n")) {
@@ -44,7 +44,7 @@ int64_t control_number(int folder_fd, const char *name, const char *key)
     return -1;
 }
 
-DIR *control_list(int folder_fd, const char *name)
+DIR *procfs_list(int folder_fd, const char *name)
 {
     AUTO_CLOSE int fd = openat(folder_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);

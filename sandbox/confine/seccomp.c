@@ -167,19 +167,19 @@ static enum status compile(uint32_t otherwise, bool (*add_rules)(scmp_filter_ctx
     return file_read_fd(fd, filter, error);
 }
 
-enum status filters_compile(struct filters *filters, struct error *error)
+enum status seccomp_filters_compile(struct seccomp_filters *filters, struct error *error)
 {
     TRY(compile(SCMP_ACT_ERRNO(ENOSYS), add_allowlist, &filters->allowlist, error));
     return compile(SCMP_ACT_ALLOW, add_direct_writes, &filters->direct_writes, error);
 }
 
-void filters_release(struct filters *filters)
+void seccomp_filters_release(struct seccomp_filters *filters)
 {
     buffer_release(&filters->allowlist);
     buffer_release(&filters->direct_writes);
 }
 
-enum status filter_load(const struct buffer *filter, struct error *error)
+enum status seccomp_filter_load(const struct buffer *filter, struct error *error)
 {
     struct sock_fprog program = {(unsigned short)(filter->length / sizeof(struct sock_filter)),
                                  (struct sock_filter *)(void *)filter->data};

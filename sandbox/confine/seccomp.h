@@ -3,13 +3,14 @@
 
 #include "base/buffer.h"
 
-struct filters {
+struct seccomp_filters {
     struct buffer allowlist;
     struct buffer direct_writes; /* added where code writes straight to the host's disk */
 };
 
-MUST_CHECK enum status filters_compile(struct filters *filters, struct error *error);
-void filters_release(struct filters *filters);
+MUST_CHECK enum status seccomp_filters_compile(struct seccomp_filters *filters,
+                                               struct error *error);
+void seccomp_filters_release(struct seccomp_filters *filters);
 
 /* Binds the caller and all that it starts, for good. Needs no_new_privs. */
-MUST_CHECK enum status filter_load(const struct buffer *filter, struct error *error);
+MUST_CHECK enum status seccomp_filter_load(const struct buffer *filter, struct error *error);

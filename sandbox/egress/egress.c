@@ -13,7 +13,7 @@
 
 struct egress_proxy {
     pid_t child; /* 0: none */
-    struct egress_record *record;
+    struct host_log *record;
 };
 
 enum status egress_listen(int *listener_fd, struct error *error)
@@ -25,7 +25,7 @@ enum status egress_listen(int *listener_fd, struct error *error)
     };
     AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) != 0 ||
-        listen(fd, 2 * SERVE_CONNECTION_LIMIT) != 0) {
+        listen(fd, 2 * PROXY_CONNECTION_LIMIT) != 0) {
         return fail_errno(error, "cannot listen for the egress proxy");
     }
     *listener_fd = fd_take(&fd);
@@ -70,11 +70,11 @@ enum status egress_environment(const struct sandbox_job *job, struct string_list
 }
 
 static _Noreturn void become_proxy(const struct egress_rules *rules, struct owner owner,
-                                   pid_t parent, int listener_fd, struct egress_record *record)
+                                   pid_t parent, int listener_fd, struct host_log *record)
 {
     struct error error;
     if (owner_become(owner, parent, &listener_fd, 1, &error) == STATUS_OK) {
-        serve_listener(listener_fd, rules, record);
+        proxy_serve(listener_fd, rules, record);
         error_set_errno(&error, "cannot accept connections");
     }
     log_error("an egress proxy stopped: %s", error.message);
@@ -122,7 +122,7 @@ static void end_child(struct egress_proxy *proxy)
 enum status egress_finish(struct egress_proxy *proxy, json_t **hosts, struct error *error)
 {
     end_child(proxy);
-    return record_to_json(proxy->record, hosts, error);
+    return host_log_to_json(proxy->record, hosts, error);
 }
 
 void egress_free(struct egress_proxy *proxy)

@@ -4,7 +4,7 @@
 
 static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
 
-bool record_add(struct record_list *list, const struct egress_label *label)
+bool host_log_add(struct host_list *list, const struct egress_label *label)
 {
     pthread_mutex_lock(&writers);
     size_t count = list->count;
@@ -12,20 +12,20 @@ bool record_add(struct record_list *list, const struct egress_label *label)
     while (at < count && strcmp(list->labels[at].text, label->text) != 0) {
         at++;
     }
-    if (at == count && count < RECORD_HOST_LIMIT) {
+    if (at == count && count < HOST_LOG_LIMIT) {
         list->labels[at] = *label;
         list->count = count + 1;
     }
     pthread_mutex_unlock(&writers);
-    return at < RECORD_HOST_LIMIT;
+    return at < HOST_LOG_LIMIT;
 }
 
 /* The proxy reads an agent's bytes, so what it wrote is not trusted to be in bounds. */
-static enum status put_list(json_t *hosts, const char *key, const struct record_list *list,
+static enum status put_list(json_t *hosts, const char *key, const struct host_list *list,
                             struct error *error)
 {
     AUTO_JSON json_t *labels = json_array();
-    for (size_t i = 0; i < list->count && i < RECORD_HOST_LIMIT; i++) {
+    for (size_t i = 0; i < list->count && i < HOST_LOG_LIMIT; i++) {
         const char *text = list->labels[i].text;
         struct slice label = slice_make(text, strnlen(text, sizeof list->labels[i].text));
         TRY(json_push(labels, json_from_bytes(label), error));
@@ -33,7 +33,7 @@ static enum status put_list(json_t *hosts, const char *key, const struct record_
     return json_put(hosts, key, TAKE(labels), error);
 }
 
-enum status record_to_json(const struct egress_record *record, json_t **hosts, struct error *error)
+enum status host_log_to_json(const struct host_log *record, json_t **hosts, struct error *error)
 {
     AUTO_JSON json_t *both = json_object();
     TRY(put_list(both, "contacted", &record->contacted, error));

@@ -6,22 +6,22 @@
 #include "base/json.h"
 #include "sandbox/egress/rules.h"
 
-#define RECORD_HOST_LIMIT 1024
+#define HOST_LOG_LIMIT 1024
 
-struct record_list {
+struct host_list {
     atomic_size_t count; /* raised after the label is in place: the writer is killed, not stopped */
-    struct egress_label labels[RECORD_HOST_LIMIT];
+    struct egress_label labels[HOST_LOG_LIMIT];
 };
 
-struct egress_record {
-    struct record_list contacted;
-    struct record_list refused;
+struct host_log {
+    struct host_list contacted;
+    struct host_list refused;
     atomic_bool refused_more; /* than the list holds */
 };
 
 /* Adds the label unless it is there. False if the list is full. For any thread of the proxy. */
-MUST_CHECK bool record_add(struct record_list *list, const struct egress_label *label);
+MUST_CHECK bool host_log_add(struct host_list *list, const struct egress_label *label);
 
 /* Once the proxy is gone. */
-MUST_CHECK enum status record_to_json(const struct egress_record *record, json_t **hosts,
-                                      struct error *error);
+MUST_CHECK enum status host_log_to_json(const struct host_log *record, json_t **hosts,
+                                        struct error *error);

@@ -14,7 +14,7 @@ static const char *const HOP_FIELDS[] = {
     "connection", "keep-alive", "proxy-authorization", "proxy-connection", "upgrade",
 };
 
-size_t head_size(struct slice bytes)
+size_t http_parse_head_size(struct slice bytes)
 {
     struct slice rest = bytes;
     struct slice line;
@@ -58,14 +58,14 @@ static bool has_control(struct slice text)
     return false;
 }
 
-static enum status pass_fields(struct slice rest, struct head_request *request,
+static enum status pass_fields(struct slice rest, struct proxy_request *request,
                                struct buffer *onward, struct error *error)
 {
     size_t framings = 0;
     for (struct slice line = next_line(&rest); line.length > 0; line = next_line(&rest)) {
         struct slice value = line;
         struct slice name;
-        if (!slice_cut(&value, ':', &name) || !text_is_name(name, HEAD_LIMIT, TOKEN_MARKS) ||
+        if (!slice_cut(&value, ':', &name) || !text_is_name(name, HTTP_HEAD_LIMIT, TOKEN_MARKS) ||
             has_control(value)) {
             return fail(error, STATUS_MALFORMED, "a header line is malformed");
         }
@@ -86,7 +86,7 @@ static enum status pass_fields(struct slice rest, struct head_request *request,
                          : fail(error, STATUS_MALFORMED, "the body's length is given twice");
 }
 
-static enum status read_tunnel(struct slice target, struct head_request *request,
+static enum status read_tunnel(struct slice target, struct proxy_request *request,
                                struct error *error)
 {
     request->is_tunnel = true;
@@ -97,7 +97,7 @@ static enum status read_tunnel(struct slice target, struct head_request *request
 }
 
 /* What follows the host stays as the client wrote it, since a signature may cover its spelling. */
-static enum status read_url(struct slice target, struct head_request *request, struct slice *path,
+static enum status read_url(struct slice target, struct proxy_request *request, struct slice *path,
                             struct error *error)
 {
     static const char SCHEME[] = "http://";
@@ -117,7 +117,7 @@ static enum status read_url(struct slice target, struct head_request *request, s
     return STATUS_OK;
 }
 
-static void append_host(const struct head_request *request, struct buffer *onward)
+static void append_host(const struct proxy_request *request, struct buffer *onward)
 {
     struct egress_label label = egress_label_of(&request->host, request->port);
     struct slice host = slice_of(label.text);
@@ -127,16 +127,16 @@ static void append_host(const struct head_request *request, struct buffer *onwar
     buffer_printf(onward, "Host: %.*s\r\n", SLICE_PRINT(host));
 }
 
-enum status head_read_request(struct slice head, struct head_request *request,
-                              struct buffer *onward, struct error *error)
+enum status http_parse_request(struct slice head, struct proxy_request *request,
+                               struct buffer *onward, struct error *error)
 {
-    *request = (struct head_request){0};
+    *request = (struct proxy_request){0};
     struct slice version = next_line(&head);
     struct slice method;
     struct slice target;
     if (has_control(version) || memchr(version.data, '\t', version.length) != NULL ||
         !slice_cut(&version, ' ', &method) || !slice_cut(&version, ' ', &target) ||
-        !text_is_name(method, HEAD_LIMIT, TOKEN_MARKS) ||
+        !text_is_name(method, HTTP_HEAD_LIMIT, TOKEN_MARKS) ||
         !(slice_is(version, "HTTP/1.1") || slice_is(version, "HTTP/1.0"))) {
         return fail(error, STATUS_MALFORMED, "this is not an HTTP/1 request");
     }
@@ -153,7 +153,7 @@ enum status head_read_request(struct slice head, struct head_request *request,
     return buffer_check(onward, error);
 }
 
-bool head_pass_reply(struct slice head, struct buffer *onward)
+bool http_parse_reply(struct slice head, struct buffer *onward)
 {
     if (slice_starts_with(slice_from(head, strlen("HTTP/1.1")), " 1")) {
         buffer_append(onward, head);

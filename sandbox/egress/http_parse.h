@@ -4,12 +4,12 @@
 #include "base/buffer.h"
 #include "base/host.h"
 
-#define HEAD_LIMIT (32 * KIB)
+#define HTTP_HEAD_LIMIT (32 * KIB)
 
 /* The size of the head that starts `bytes`, with its empty line; 0 if it is not complete. */
-size_t head_size(struct slice bytes);
+size_t http_parse_head_size(struct slice bytes);
 
-struct head_request {
+struct proxy_request {
     bool is_tunnel;
     struct host host;
     uint16_t port;
@@ -20,12 +20,12 @@ struct head_request {
  * Reads a CONNECT, or a request for an absolute http URL. For the latter, appends to `onward` the
  * head that the server is to get: one that names the checked host and asks it to close afterwards.
  */
-MUST_CHECK enum status head_read_request(struct slice head, struct head_request *request,
-                                         struct buffer *onward, struct error *error);
+MUST_CHECK enum status http_parse_request(struct slice head, struct proxy_request *request,
+                                          struct buffer *onward, struct error *error);
 
 /*
  * Appends a server's head, telling the client that the connection ends with this reply, so that it
  * sends no request for another host down it. False for an interim (1xx) head, which passes as it
  * is.
  */
-bool head_pass_reply(struct slice head, struct buffer *onward);
+bool http_parse_reply(struct slice head, struct buffer *onward);

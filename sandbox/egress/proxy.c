@@ -18,7 +18,7 @@ DEFINE_CLEANUP(cleanup_addresses, struct addrinfo, freeaddrinfo)
 struct connection {
     int client_fd;
     const struct egress_rules *rules;
-    struct egress_record *record;
+    struct host_log *record;
 };
 
 static atomic_int open_connections;
@@ -81,12 +81,12 @@ static void linger(int client_fd)
 
 static enum status read_head(int client_fd, struct buffer *received, struct error *error)
 {
-    int64_t deadline_ms = clock_steady_ms() + SERVE_HEAD_MS;
-    while (head_size(buffer_slice(received)) == 0) {
+    int64_t deadline_ms = clock_steady_ms() + PROXY_HEAD_MS;
+    while (http_parse_head_size(buffer_slice(received)) == 0) {
         char chunk[4 * KIB];
-        size_t room = HEAD_LIMIT - received->length;
+        size_t room = HTTP_HEAD_LIMIT - received->length;
         if (room == 0) {
-            return fail(error, STATUS_TOO_LARGE, "the headers are over %zu bytes", HEAD_LIMIT);
+            return fail(error, STATUS_TOO_LARGE, "the headers are over %zu bytes", HTTP_HEAD_LIMIT);
         }
         if (!wait_for(client_fd, POLLIN, deadline_ms)) {
             return fail(error, STATUS_MALFORMED, "the headers took too long to arrive");
@@ -115,14 +115,14 @@ static int connect_to(const struct addrinfo *address)
         return -1;
     }
     int failure = ETIMEDOUT;
-    if (wait_for(fd, POLLOUT, clock_steady_ms() + SERVE_CONNECT_MS)) {
+    if (wait_for(fd, POLLOUT, clock_steady_ms() + PROXY_CONNECT_MS)) {
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
     }
     errno = failure;
     return failure == 0 ? fd_take(&fd) : -1;
 }
 
-static enum status resolve(const struct head_request *request, struct addrinfo **addresses,
+static enum status resolve(const struct proxy_request *request, struct addrinfo **addresses,
                            struct error *error)
 {
     char port[sizeof "65535"];
@@ -138,7 +138,7 @@ static enum status resolve(const struct head_request *request, struct addrinfo *
 }
 
 /* The name is resolved once, and each address is checked just before it is connected to. */
-static enum status reach(const struct connection *connection, const struct head_request *request,
+static enum status reach(const struct connection *connection, const struct proxy_request *request,
                          const struct egress_label *label, int *server_fd, struct error *error)
 {
     TRY(egress_permit_host(connection->rules, &request->host, request->port, error));
@@ -147,15 +147,15 @@ static enum status reach(const struct connection *connection, const struct head_
     int attempts = 0;
     struct error refusal = {0};
     for (const struct addrinfo *address = addresses;
-         address != NULL && *server_fd < 0 && attempts < SERVE_ADDRESS_LIMIT;
+         address != NULL && *server_fd < 0 && attempts < PROXY_ADDRESS_LIMIT;
          address = address->ai_next) {
         if (egress_permit_address(connection->rules, &request->host, request->port,
                                   address->ai_addr, &refusal) != STATUS_OK) {
             continue;
         }
-        if (!record_add(&connection->record->contacted, label)) {
+        if (!host_log_add(&connection->record->contacted, label)) {
             return fail(error, STATUS_FORBIDDEN, "a run may contact at most %d hosts",
-                        RECORD_HOST_LIMIT);
+                        HOST_LOG_LIMIT);
         }
         attempts++;
         *server_fd = connect_to(address);
@@ -171,12 +171,12 @@ static enum status reach(const struct connection *connection, const struct head_
 
 static enum status serve_request(const struct connection *connection, struct error *error)
 {
-    AUTO_BUFFER struct buffer received = buffer_make(HEAD_LIMIT);
+    AUTO_BUFFER struct buffer received = buffer_make(HTTP_HEAD_LIMIT);
     TRY(read_head(connection->client_fd, &received, error));
-    size_t size = head_size(buffer_slice(&received));
-    struct head_request request;
-    AUTO_BUFFER struct buffer onward = buffer_make(3 * HEAD_LIMIT);
-    TRY(head_read_request(slice_upto(buffer_slice(&received), size), &request, &onward, error));
+    size_t size = http_parse_head_size(buffer_slice(&received));
+    struct proxy_request request;
+    AUTO_BUFFER struct buffer onward = buffer_make(3 * HTTP_HEAD_LIMIT);
+    TRY(http_parse_request(slice_upto(buffer_slice(&received), size), &request, &onward, error));
     struct slice early = slice_upto(slice_from(buffer_slice(&received), size), request.body_bytes);
     buffer_append(&onward, early);
     TRY(buffer_check(&onward, error));
@@ -186,9 +186,9 @@ static enum status serve_request(const struct connection *connection, struct err
     enum status status = reach(connection, &request, &label, &server_fd, error);
     if (status != STATUS_OK) {
         /* A name that did not resolve is listed too: the query for it left this machine. */
-        struct egress_record *record = connection->record;
-        if (!record_add(status == STATUS_FORBIDDEN ? &record->refused : &record->contacted,
-                        &label)) {
+        struct host_log *record = connection->record;
+        if (!host_log_add(status == STATUS_FORBIDDEN ? &record->refused : &record->contacted,
+                          &label)) {
             record->refused_more = true;
         }
         return status;
@@ -222,9 +222,9 @@ static void *serve_connection(void *owned_connection)
 static enum status start_thread(const struct connection *model, const pthread_attr_t *attributes,
                                 struct error *error)
 {
-    if (open_connections >= SERVE_CONNECTION_LIMIT) {
+    if (open_connections >= PROXY_CONNECTION_LIMIT) {
         return fail(error, STATUS_THROTTLED, "a run may have at most %d connections open",
-                    SERVE_CONNECTION_LIMIT);
+                    PROXY_CONNECTION_LIMIT);
     }
     struct connection *connection = malloc(sizeof *connection);
     if (connection == NULL) {
@@ -241,7 +241,7 @@ static enum status start_thread(const struct connection *model, const pthread_at
     return STATUS_OK;
 }
 
-void serve_listener(int listener_fd, const struct egress_rules *rules, struct egress_record *record)
+void proxy_serve(int listener_fd, const struct egress_rules *rules, struct host_log *record)
 {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0 ||

@@ -31,7 +31,7 @@ struct sandbox_executor {
     pthread_mutex_t lock; /* for all that follows */
     pid_t pid;            /* 0: none runs */
     int control_fd;
-    struct spares spares;
+    struct warm_pool pool;
 };
 
 static enum status spawn_executor(struct sandbox_executor *executor, struct error *error)
@@ -55,7 +55,7 @@ static enum status spawn_executor(struct sandbox_executor *executor, struct erro
 /* The executor takes the end of its socket as the signal to tidy up and go. */
 static void end_executor(struct sandbox_executor *executor)
 {
-    spares_clear(&executor->spares);
+    warm_pool_clear(&executor->pool);
     if (executor->pid == 0) {
         return;
     }
@@ -135,80 +135,80 @@ static enum status ask_for_supervisor(struct sandbox_executor *executor, char pu
     return status;
 }
 
-enum status sandbox_executor_hail(struct sandbox_executor *executor, int *echo_fd,
+enum status sandbox_executor_ping(struct sandbox_executor *executor, int *echo_fd,
                                   struct error *error)
 {
     return ask_for_supervisor(executor, WIRE_ECHO, echo_fd, error);
 }
 
-void sandbox_contact_close(struct sandbox_contact *contact)
+void sandbox_handle_close(struct sandbox_handle *handle)
 {
-    fd_close(&contact->socket_fd);
-    fd_close(&contact->process_fd);
+    fd_close(&handle->socket_fd);
+    fd_close(&handle->process_fd);
 }
 
-bool sandbox_contact_holds(const struct sandbox_contact *contact)
+bool sandbox_handle_holds(const struct sandbox_handle *handle)
 {
-    return contact->socket_fd >= 0 && !wire_await(contact->socket_fd, 0);
+    return handle->socket_fd >= 0 && !wire_await(handle->socket_fd, 0);
 }
 
 /*
  * A spare that has since given up has sent its greeting too, and then closed the socket. One that
  * is still open also proves that the pid had not passed to another process.
  */
-static enum status await_greeting(struct sandbox_contact *contact, struct error *error)
+static enum status await_greeting(struct sandbox_handle *handle, struct error *error)
 {
     AUTO_JSON json_t *greeting = NULL;
-    TRY(wire_receive(contact->socket_fd, KIB, &greeting, error));
-    contact->process_fd = (int)syscall(SYS_pidfd_open, (pid_t)json_get_integer(greeting, "pid"), 0);
-    if (contact->process_fd < 0) {
+    TRY(wire_receive(handle->socket_fd, KIB, &greeting, error));
+    handle->process_fd = (int)syscall(SYS_pidfd_open, (pid_t)json_get_integer(greeting, "pid"), 0);
+    if (handle->process_fd < 0) {
         return fail_errno(error, "cannot keep track of the supervisor");
     }
-    return wire_await(contact->socket_fd, 0)
+    return wire_await(handle->socket_fd, 0)
                ? fail(error, STATUS_UNAVAILABLE, "the supervisor has gone")
                : STATUS_OK;
 }
 
 /* Its sandbox, and whatever else it started, dies with it. */
-static void kill_supervisor(const struct sandbox_contact *contact)
+static void kill_supervisor(const struct sandbox_handle *handle)
 {
-    if (syscall(SYS_pidfd_send_signal, contact->process_fd, SIGKILL, NULL, 0) == 0) {
-        wire_await(contact->process_fd, FAREWELL_LIMIT_MS);
+    if (syscall(SYS_pidfd_send_signal, handle->process_fd, SIGKILL, NULL, 0) == 0) {
+        wire_await(handle->process_fd, FAREWELL_LIMIT_MS);
     }
 }
 
 static bool take_spare(struct sandbox_executor *executor, const json_t *shape,
-                       struct sandbox_contact *contact)
+                       struct sandbox_handle *handle)
 {
     struct error ignored;
     pthread_mutex_lock(&executor->lock);
     bool lives = revive_executor(executor, &ignored) == STATUS_OK;
-    contact->socket_fd = lives ? spares_take(&executor->spares, shape) : -1;
+    handle->socket_fd = lives ? warm_pool_take(&executor->pool, shape) : -1;
     pthread_mutex_unlock(&executor->lock);
-    return contact->socket_fd >= 0 && await_greeting(contact, &ignored) == STATUS_OK;
+    return handle->socket_fd >= 0 && await_greeting(handle, &ignored) == STATUS_OK;
 }
 
 /* A spare only saves time, so a failure here is left for the next job to meet and report. */
-static void order_spare(struct sandbox_executor *executor, json_t *shape)
+static void request_spare(struct sandbox_executor *executor, json_t *shape)
 {
     struct error ignored;
     AUTO_CLOSE int socket_fd = -1;
     if (ask_for_supervisor(executor, WIRE_SPARE, &socket_fd, &ignored) == STATUS_OK &&
         wire_send(socket_fd, shape, WIRE_JOB_LIMIT, &ignored) == STATUS_OK) {
         pthread_mutex_lock(&executor->lock);
-        spares_keep(&executor->spares, shape, fd_take(&socket_fd));
+        warm_pool_keep(&executor->pool, shape, fd_take(&socket_fd));
         pthread_mutex_unlock(&executor->lock);
     }
 }
 
 /* Tries twice, since the executor may be dying just now. Nothing of the job has been sent yet. */
 static enum status reach_supervisor(struct sandbox_executor *executor,
-                                    struct sandbox_contact *contact, struct error *error)
+                                    struct sandbox_handle *handle, struct error *error)
 {
     for (int attempt = 0; attempt < 2; attempt++) {
-        sandbox_contact_close(contact);
-        if (ask_for_supervisor(executor, WIRE_JOB, &contact->socket_fd, error) == STATUS_OK &&
-            await_greeting(contact, error) == STATUS_OK) {
+        sandbox_handle_close(handle);
+        if (ask_for_supervisor(executor, WIRE_JOB, &handle->socket_fd, error) == STATUS_OK &&
+            await_greeting(handle, error) == STATUS_OK) {
             return STATUS_OK;
         }
     }
@@ -251,7 +251,7 @@ static enum status await_answer(int socket_fd, int cancel_fd, const struct sandb
 }
 
 static enum status receive_outcome(int socket_fd, const struct sandbox_job *job,
-                                   struct sandbox_outcome *outcome, struct error *error)
+                                   struct tool_result *outcome, struct error *error)
 {
     AUTO_JSON json_t *message = NULL;
     TRY(wire_receive(socket_fd, outcome_limit(job), &message, error));
@@ -260,53 +260,52 @@ static enum status receive_outcome(int socket_fd, const struct sandbox_job *job,
 
 /* A spare may give up just as the job is sent. Then it has not had all of it, and runs nothing. */
 static enum status send_job(struct sandbox_executor *executor, const struct sandbox_job *job,
-                            const json_t *shape, struct sandbox_contact *contact,
-                            struct error *error)
+                            const json_t *shape, struct sandbox_handle *handle, struct error *error)
 {
-    AUTO_JSON json_t *message = order_to_json(job, &executor->options);
+    AUTO_JSON json_t *message = job_message_to_json(job, &executor->options);
     if (message == NULL) {
         return fail(error, STATUS_INVALID, "out of memory, or a path that is not UTF-8");
     }
-    if (contact->socket_fd >= 0) {
-        return wire_send(contact->socket_fd, message, WIRE_JOB_LIMIT, error);
+    if (handle->socket_fd >= 0) {
+        return wire_send(handle->socket_fd, message, WIRE_JOB_LIMIT, error);
     }
-    if (shape != NULL && take_spare(executor, shape, contact) &&
-        wire_send(contact->socket_fd, message, WIRE_JOB_LIMIT, error) == STATUS_OK) {
+    if (shape != NULL && take_spare(executor, shape, handle) &&
+        wire_send(handle->socket_fd, message, WIRE_JOB_LIMIT, error) == STATUS_OK) {
         return STATUS_OK;
     }
-    TRY(reach_supervisor(executor, contact, error));
-    return wire_send(contact->socket_fd, message, WIRE_JOB_LIMIT, error);
+    TRY(reach_supervisor(executor, handle, error));
+    return wire_send(handle->socket_fd, message, WIRE_JOB_LIMIT, error);
 }
 
-void sandbox_call(struct sandbox_executor *executor, struct sandbox_contact *contact,
-                  const struct sandbox_job *job, int cancel_fd, struct sandbox_outcome *outcome)
+void sandbox_call(struct sandbox_executor *executor, struct sandbox_handle *handle,
+                  const struct sandbox_job *job, int cancel_fd, struct tool_result *outcome)
 {
     AUTO_JSON json_t *shape = spare_shape_of(job, &executor->options);
     struct error error;
-    if (send_job(executor, job, shape, contact, &error) != STATUS_OK) {
-        outcome->end = SANDBOX_NOT_BUILT;
+    if (send_job(executor, job, shape, handle, &error) != STATUS_OK) {
+        outcome->end = TOOL_NOT_RUN;
         error_set(&outcome->cause, "cannot hand over the job: %s", error.message);
-        sandbox_contact_close(contact);
+        sandbox_handle_close(handle);
         return;
     }
     if (shape != NULL) {
-        order_spare(executor, shape);
+        request_spare(executor, shape);
     }
-    if (await_answer(contact->socket_fd, cancel_fd, job, executor->options.grace_ms, &error) !=
+    if (await_answer(handle->socket_fd, cancel_fd, job, executor->options.grace_ms, &error) !=
             STATUS_OK ||
-        receive_outcome(contact->socket_fd, job, outcome, &error) != STATUS_OK) {
-        kill_supervisor(contact);
-        sandbox_outcome_release(outcome);
+        receive_outcome(handle->socket_fd, job, outcome, &error) != STATUS_OK) {
+        kill_supervisor(handle);
+        tool_result_release(outcome);
         error_set(&outcome->cause, "the executor gave no answer: %s", error.message);
     }
     if (!outcome->is_kept) {
-        sandbox_contact_close(contact);
+        sandbox_handle_close(handle);
     }
 }
 
 void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
-                 struct sandbox_outcome *outcome)
+                 struct tool_result *outcome)
 {
-    CLEANUP(sandbox_contact_close) struct sandbox_contact contact = SANDBOX_NO_CONTACT;
-    sandbox_call(executor, &contact, job, cancel_fd, outcome);
+    CLEANUP(sandbox_handle_close) struct sandbox_handle handle = SANDBOX_NO_HANDLE;
+    sandbox_call(executor, &handle, job, cancel_fd, outcome);
 }

@@ -13,7 +13,7 @@
 #include "sandbox/executor/wire.h"
 
 struct executor {
-    struct jail_host host;
+    struct shared_setup host;
     int child_signal_fd;
     pid_t *supervisors;
     size_t supervisor_count;
@@ -36,7 +36,7 @@ static enum status executor_open(struct executor *executor, struct error *error)
     if (executor->child_signal_fd < 0) {
         return fail_errno(error, "cannot watch its children");
     }
-    TRY(filters_compile(&executor->host.filters, error));
+    TRY(seccomp_filters_compile(&executor->host.filters, error));
     executor->host.executor = getpid();
     cgroup_tree_open(&executor->host.cgroups);
     return STATUS_OK;
@@ -151,7 +151,7 @@ int sandbox_executor_main(void)
     } else {
         log_error("the executor: %s", error.message);
     }
-    filters_release(&executor.host.filters);
+    seccomp_filters_release(&executor.host.filters);
     fd_close(&executor.child_signal_fd);
     free(executor.supervisors);
     return status == STATUS_OK ? EXIT_SUCCESS : EXIT_FAILURE;

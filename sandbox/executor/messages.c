@@ -5,26 +5,26 @@
 /* A control character takes six bytes in JSON, and base64 adds a third more than one. */
 #define OUTPUT_GROWTH 8
 
-#define ORDER_FORMAT "{s:i, s:b, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I}}"
+#define JOB_MESSAGE_FORMAT "{s:i, s:b, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I}}"
 
-void order_release(struct order *order)
+void job_message_release(struct job_message *job_message)
 {
-    string_list_release(&order->job.hide);
-    string_list_release(&order->job.network_hosts);
-    string_list_release(&order->job.denied_hosts);
-    free(order->mounts);
-    free(order->env);
-    json_decref(order->message);
-    *order = (struct order){0};
+    string_list_release(&job_message->job.hide);
+    string_list_release(&job_message->job.network_hosts);
+    string_list_release(&job_message->job.denied_hosts);
+    free(job_message->mounts);
+    free(job_message->env);
+    json_decref(job_message->message);
+    *job_message = (struct job_message){0};
 }
 
-void sandbox_outcome_release(struct sandbox_outcome *outcome)
+void tool_result_release(struct tool_result *outcome)
 {
     json_decref(outcome->result);
     json_decref(outcome->changes);
     json_decref(outcome->hosts);
     string_list_release(&outcome->layers);
-    *outcome = (struct sandbox_outcome){0};
+    *outcome = (struct tool_result){0};
 }
 
 static json_t *pairs_to_json(const struct sandbox_pair *pairs, size_t count)
@@ -56,15 +56,15 @@ static enum status pairs_from_json(json_t *object, struct sandbox_pair **pairs, 
     return STATUS_OK;
 }
 
-json_t *order_to_json(const struct sandbox_job *job, const struct sandbox_options *options)
+json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_options *options)
 {
     const struct sandbox_limits *limits = &job->limits;
     AUTO_JSON json_t *message = json_pack(
-        ORDER_FORMAT, "task", job->task, "network_any", job->network_any, "writes", job->writes,
-        "gateway_port", options->gateway_port, "state_folder", options->state_folder, "limits",
-        "timeout", (json_int_t)limits->timeout_ms, "cpu", (json_int_t)limits->cpu_ms, "memory",
-        (json_int_t)limits->memory_bytes, "processes", (json_int_t)limits->processes, "output",
-        (json_int_t)limits->output_bytes, "disk", (json_int_t)limits->disk_bytes);
+        JOB_MESSAGE_FORMAT, "task", job->task, "network_any", job->network_any, "writes",
+        job->writes, "gateway_port", options->gateway_port, "state_folder", options->state_folder,
+        "limits", "timeout", (json_int_t)limits->timeout_ms, "cpu", (json_int_t)limits->cpu_ms,
+        "memory", (json_int_t)limits->memory_bytes, "processes", (json_int_t)limits->processes,
+        "output", (json_int_t)limits->output_bytes, "disk", (json_int_t)limits->disk_bytes);
     json_t *rest =
         json_pack("{s:O?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "args", job->args,
                   "workspace", job->workspace, "python", job->python, "spool", job->spool, "mounts",
@@ -75,7 +75,8 @@ json_t *order_to_json(const struct sandbox_job *job, const struct sandbox_option
     return json_object_update_new(message, rest) == 0 ? TAKE(message) : NULL;
 }
 
-static enum status read_numbers(json_t *message, struct order *order, struct error *error)
+static enum status read_numbers(json_t *message, struct job_message *job_message,
+                                struct error *error)
 {
     int task = 0;
     int network_any = 0;
@@ -87,39 +88,43 @@ static enum status read_numbers(json_t *message, struct order *order, struct err
     json_int_t processes = 0;
     json_int_t output = 0;
     json_int_t disk = 0;
-    if (json_unpack(message, ORDER_FORMAT, "task", &task, "network_any", &network_any, "writes",
-                    &writes, "gateway_port", &port, "state_folder", &order->options.state_folder,
-                    "limits", "timeout", &timeout, "cpu", &cpu, "memory", &memory, "processes",
-                    &processes, "output", &output, "disk", &disk) != 0 ||
+    if (json_unpack(message, JOB_MESSAGE_FORMAT, "task", &task, "network_any", &network_any,
+                    "writes", &writes, "gateway_port", &port, "state_folder",
+                    &job_message->options.state_folder, "limits", "timeout", &timeout, "cpu", &cpu,
+                    "memory", &memory, "processes", &processes, "output", &output, "disk",
+                    &disk) != 0 ||
         task < 0 || task > SANDBOX_APPLY_CHANGES || writes < 0 || writes > SANDBOX_STAGED ||
         port < 0 || port > UINT16_MAX) {
         return fail(error, STATUS_MALFORMED, "the job is not well formed");
     }
-    order->options.gateway_port = (uint16_t)port;
-    order->job.task = (enum sandbox_task)task;
-    order->job.network_any = network_any != 0;
-    order->job.writes = (enum sandbox_writes)writes;
-    order->job.limits = (struct sandbox_limits){timeout, cpu, memory, processes, output, disk};
+    job_message->options.gateway_port = (uint16_t)port;
+    job_message->job.task = (enum sandbox_task)task;
+    job_message->job.network_any = network_any != 0;
+    job_message->job.writes = (enum sandbox_writes)writes;
+    job_message->job.limits =
+        (struct sandbox_limits){timeout, cpu, memory, processes, output, disk};
     if (output > (json_int_t)SANDBOX_OUTPUT_LIMIT) {
-        order->job.limits.output_bytes = SANDBOX_OUTPUT_LIMIT;
+        job_message->job.limits.output_bytes = SANDBOX_OUTPUT_LIMIT;
     }
     return STATUS_OK;
 }
 
-enum status order_from_json(json_t *message, struct order *order, struct error *error)
+enum status job_message_from_json(json_t *message, struct job_message *job_message,
+                                  struct error *error)
 {
-    struct sandbox_job *job = &order->job;
-    order->message = json_incref(message);
-    TRY(read_numbers(message, order, error));
+    struct sandbox_job *job = &job_message->job;
+    job_message->message = json_incref(message);
+    TRY(read_numbers(message, job_message, error));
     job->args = json_object_get(message, "args");
     job->workspace = json_get_text(message, "workspace");
     job->python = json_get_text(message, "python");
     job->spool = json_get_text(message, "spool");
-    TRY(pairs_from_json(json_object_get(message, "mounts"), &order->mounts, &job->mount_count,
+    TRY(pairs_from_json(json_object_get(message, "mounts"), &job_message->mounts, &job->mount_count,
                         error));
-    TRY(pairs_from_json(json_object_get(message, "env"), &order->env, &job->env_count, error));
-    job->mounts = order->mounts;
-    job->env = order->env;
+    TRY(pairs_from_json(json_object_get(message, "env"), &job_message->env, &job->env_count,
+                        error));
+    job->mounts = job_message->mounts;
+    job->env = job_message->env;
     TRY(json_to_strings(json_object_get(message, "hide"), &job->hide, error));
     TRY(json_to_strings(json_object_get(message, "network_hosts"), &job->network_hosts, error));
     return json_to_strings(json_object_get(message, "denied_hosts"), &job->denied_hosts, error);
@@ -132,7 +137,7 @@ size_t outcome_limit(const struct sandbox_job *job)
            OUTPUT_GROWTH * (output < SANDBOX_OUTPUT_LIMIT ? output : SANDBOX_OUTPUT_LIMIT);
 }
 
-json_t *outcome_to_json(const struct sandbox_outcome *outcome)
+json_t *outcome_to_json(const struct tool_result *outcome)
 {
     return json_pack("{s:i, s:b, s:o, s:o, s:O*, s:O*, s:O*}", "end", outcome->end, "kept",
                      outcome->is_kept, "cause", json_from_bytes(slice_of(outcome->cause.message)),
@@ -161,7 +166,7 @@ static json_t *share_unless_null(const json_t *object, const char *key)
     return json_is_null(value) ? NULL : json_incref(value);
 }
 
-enum status outcome_from_json(const json_t *message, struct sandbox_outcome *outcome,
+enum status outcome_from_json(const json_t *message, struct tool_result *outcome,
                               struct error *error)
 {
     static const struct json_field fields[] = {
@@ -172,7 +177,7 @@ enum status outcome_from_json(const json_t *message, struct sandbox_outcome *out
     };
     TRY(json_check_fields(message, fields, COUNT_OF(fields), error));
     int64_t end = json_get_integer(message, "end");
-    if (end < 0 || end > SANDBOX_DRIFTED) {
+    if (end < 0 || end > TOOL_DRIFTED) {
         return fail(error, STATUS_MALFORMED, "the outcome has no known end");
     }
     TRY(check_changes(json_object_get(message, "changes"), error));
@@ -182,6 +187,6 @@ enum status outcome_from_json(const json_t *message, struct sandbox_outcome *out
     outcome->changes = share_unless_null(message, "changes");
     outcome->hosts = share_unless_null(message, "hosts");
     outcome->is_kept = json_get_boolean(message, "kept");
-    outcome->end = (enum sandbox_end)end;
+    outcome->end = (enum tool_end)end;
     return STATUS_OK;
 }

@@ -15,11 +15,11 @@
 /* Then a spare gives back its memory, and its view of the system does not grow old. */
 #define SPARE_LIFETIME_MS (5 * MINUTE_MS)
 
-static enum status receive_order(int socket_fd, struct order *order, struct error *error)
+static enum status receive_job(int socket_fd, struct job_message *job_message, struct error *error)
 {
     AUTO_JSON json_t *message = NULL;
     TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
-    return order_from_json(message, order, error);
+    return job_message_from_json(message, job_message, error);
 }
 
 static enum status greet(int socket_fd, struct error *error)
@@ -31,8 +31,8 @@ static enum status greet(int socket_fd, struct error *error)
 /* Builds a sandbox, and waits for its job. The end of its Python, or of its time, dismisses it. */
 static enum status stand_by(struct jail *jail, int socket_fd, struct error *error)
 {
-    AUTO_ORDER struct order shape = {0};
-    TRY(receive_order(socket_fd, &shape, error));
+    AUTO_JOB_MESSAGE struct job_message shape = {0};
+    TRY(receive_job(socket_fd, &shape, error));
     TRY(run_prepare(jail, &shape.job, shape.options.state_folder, error));
     TRY(greet(socket_fd, error));
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
@@ -46,23 +46,23 @@ static enum status stand_by(struct jail *jail, int socket_fd, struct error *erro
     return recv(socket_fd, &first, 1, MSG_PEEK) == 1 ? STATUS_OK : STATUS_UNAVAILABLE;
 }
 
-static void do_file_job(const struct order *order, struct sandbox_outcome *outcome)
+static void do_file_job(const struct job_message *job_message, struct tool_result *outcome)
 {
-    AUTO_SITE struct site site = {0};
-    if (site_open(&site, &order->job, order->options.state_folder, &outcome->cause) != STATUS_OK ||
-        rootfs_redirect_mounts(&site, &outcome->cause) != STATUS_OK) {
-        outcome->end = SANDBOX_NOT_BUILT;
-    } else if (site.job.task == SANDBOX_CHECK_CHANGES) {
-        changes_check(&site.job, site.owner, outcome);
-    } else if (site.job.task == SANDBOX_APPLY_CHANGES) {
-        changes_apply(&site.job, site.owner, outcome);
+    AUTO_JOB_PATHS struct job_paths paths = {0};
+    if (job_paths_open(&paths, &job_message->job, job_message->options.state_folder,
+                       &outcome->cause) != STATUS_OK ||
+        rootfs_redirect_mounts(&paths, &outcome->cause) != STATUS_OK) {
+        outcome->end = TOOL_NOT_RUN;
+    } else if (paths.job.task == SANDBOX_CHECK_CHANGES) {
+        changes_check(&paths.job, paths.owner, outcome);
+    } else if (paths.job.task == SANDBOX_APPLY_CHANGES) {
+        changes_apply(&paths.job, paths.owner, outcome);
     } else {
-        files_run(&site.job, site.owner, outcome);
+        files_run(&paths.job, paths.owner, outcome);
     }
 }
 
-static void answer(int socket_fd, const struct sandbox_job *job,
-                   const struct sandbox_outcome *outcome)
+static void answer(int socket_fd, const struct sandbox_job *job, const struct tool_result *outcome)
 {
     /* If this fails, the closed socket tells the gateway all that can be told. */
     struct error ignored;
@@ -74,26 +74,26 @@ static void answer(int socket_fd, const struct sandbox_job *job,
 }
 
 /* Passes over a cancellation, which may come just as its call ends. */
-static enum status await_call(int socket_fd, struct order *order, struct error *error)
+static enum status await_call(int socket_fd, struct job_message *job_message, struct error *error)
 {
     AUTO_JSON json_t *message = json_null();
     while (json_is_null(message)) {
         TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
     }
-    return order_from_json(message, order, error);
+    return job_message_from_json(message, job_message, error);
 }
 
 /* The interpreter goes on borrowing from the first order. */
-static void serve_calls(struct jail *jail, const struct order *first, int socket_fd)
+static void serve_calls(struct jail *jail, const struct job_message *first, int socket_fd)
 {
     AUTO_RUN struct run run = run_make(jail);
-    AUTO_ORDER struct order later = {0};
-    for (const struct order *order = first;; order = &later) {
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
-        lasting_call(&run, &order->job, &first->options, socket_fd, &outcome);
-        answer(socket_fd, &order->job, &outcome);
-        order_release(&later);
-        if (!outcome.is_kept || !lasting_rest(&run, socket_fd) ||
+    AUTO_JOB_MESSAGE struct job_message later = {0};
+    for (const struct job_message *job_message = first;; job_message = &later) {
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
+        persistent_call(&run, &job_message->job, &first->options, socket_fd, &outcome);
+        answer(socket_fd, &job_message->job, &outcome);
+        job_message_release(&later);
+        if (!outcome.is_kept || !persistent_rest(&run, socket_fd) ||
             await_call(socket_fd, &later, &outcome.cause) != STATUS_OK) {
             return;
         }
@@ -102,22 +102,22 @@ static void serve_calls(struct jail *jail, const struct order *first, int socket
 
 static void do_job(struct jail *jail, int socket_fd)
 {
-    AUTO_ORDER struct order order = {0};
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
-    if (receive_order(socket_fd, &order, &outcome.cause) != STATUS_OK) {
-        outcome.end = SANDBOX_NOT_BUILT;
-    } else if (order.job.task == SANDBOX_CALL) {
-        serve_calls(jail, &order, socket_fd);
+    AUTO_JOB_MESSAGE struct job_message job_message = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    if (receive_job(socket_fd, &job_message, &outcome.cause) != STATUS_OK) {
+        outcome.end = TOOL_NOT_RUN;
+    } else if (job_message.job.task == SANDBOX_CALL) {
+        serve_calls(jail, &job_message, socket_fd);
         return;
-    } else if (order.job.task == SANDBOX_PYTHON || order.job.task == SANDBOX_SHELL) {
-        run_job(jail, &order.job, &order.options, socket_fd, &outcome);
+    } else if (job_message.job.task == SANDBOX_PYTHON || job_message.job.task == SANDBOX_SHELL) {
+        run_job(jail, &job_message.job, &job_message.options, socket_fd, &outcome);
     } else {
-        do_file_job(&order, &outcome);
+        do_file_job(&job_message, &outcome);
     }
-    answer(socket_fd, &order.job, &outcome);
+    answer(socket_fd, &job_message.job, &outcome);
 }
 
-void supervisor_serve(const struct jail_host *host, int socket_fd, bool is_spare)
+void supervisor_serve(const struct shared_setup *host, int socket_fd, bool is_spare)
 {
     AUTO_JAIL struct jail jail = jail_make(host);
     struct error error;

@@ -52,7 +52,7 @@ json_t *spare_shape_of(const struct sandbox_job *job, const struct sandbox_optio
     struct sandbox_job bare = *job;
     bare.args = NULL;
     bare.spool = NULL;
-    AUTO_JSON json_t *shape = order_to_json(&bare, options);
+    AUTO_JSON json_t *shape = job_message_to_json(&bare, options);
     AUTO_JSON json_t *identities = json_array();
     bool is_known =
         add_identity(identities, job->workspace) && add_identity(identities, job->python);
@@ -62,23 +62,22 @@ json_t *spare_shape_of(const struct sandbox_job *job, const struct sandbox_optio
     return is_known && json_object_set(shape, "identities", identities) == 0 ? TAKE(shape) : NULL;
 }
 
-static int remove_spare(struct spares *spares, size_t index)
+static int remove_spare(struct warm_pool *pool, size_t index)
 {
-    struct spare removed = spares->items[index];
-    spares->count--;
-    memmove(&spares->items[index], &spares->items[index + 1],
-            (spares->count - index) * sizeof removed);
+    struct spare removed = pool->items[index];
+    pool->count--;
+    memmove(&pool->items[index], &pool->items[index + 1], (pool->count - index) * sizeof removed);
     json_decref(removed.shape);
     return removed.socket_fd;
 }
 
-void spares_keep(struct spares *spares, json_t *shape, int socket_fd)
+void warm_pool_keep(struct warm_pool *pool, json_t *shape, int socket_fd)
 {
-    if (spares->count == SPARES_LIMIT) {
-        close(remove_spare(spares, 0));
+    if (pool->count == WARM_POOL_LIMIT) {
+        close(remove_spare(pool, 0));
     }
     /* A copy, since another thread will free it. Without memory the spare fits no job. */
-    spares->items[spares->count++] = (struct spare){json_deep_copy(shape), socket_fd};
+    pool->items[pool->count++] = (struct spare){json_deep_copy(shape), socket_fd};
 }
 
 static bool has_hung_up(int socket_fd)
@@ -87,14 +86,14 @@ static bool has_hung_up(int socket_fd)
     return poll(&watched, 1, 0) != 0;
 }
 
-int spares_take(struct spares *spares, const json_t *shape)
+int warm_pool_take(struct warm_pool *pool, const json_t *shape)
 {
     size_t index = 0;
-    while (index < spares->count) {
-        if (has_hung_up(spares->items[index].socket_fd)) {
-            close(remove_spare(spares, index));
-        } else if (json_equal(spares->items[index].shape, shape)) {
-            return remove_spare(spares, index);
+    while (index < pool->count) {
+        if (has_hung_up(pool->items[index].socket_fd)) {
+            close(remove_spare(pool, index));
+        } else if (json_equal(pool->items[index].shape, shape)) {
+            return remove_spare(pool, index);
         } else {
             index++;
         }
@@ -102,9 +101,9 @@ int spares_take(struct spares *spares, const json_t *shape)
     return -1;
 }
 
-void spares_clear(struct spares *spares)
+void warm_pool_clear(struct warm_pool *pool)
 {
-    while (spares->count > 0) {
-        close(remove_spare(spares, spares->count - 1));
+    while (pool->count > 0) {
+        close(remove_spare(pool, pool->count - 1));
     }
 }

@@ -8,14 +8,14 @@
 
 #include "sandbox/sandbox.h"
 
-#define SPARES_LIMIT 8
+#define WARM_POOL_LIMIT 8
 
 /* All zeros is the empty list. The oldest comes first. */
-struct spares {
+struct warm_pool {
     struct spare {
         json_t *shape;
         int socket_fd;
-    } items[SPARES_LIMIT];
+    } items[WARM_POOL_LIMIT];
     size_t count;
 };
 
@@ -23,9 +23,9 @@ struct spares {
 json_t *spare_shape_of(const struct sandbox_job *job, const struct sandbox_options *options);
 
 /* Takes over the socket, and dismisses the oldest spare if the list is full. */
-void spares_keep(struct spares *spares, json_t *shape, int socket_fd);
+void warm_pool_keep(struct warm_pool *pool, json_t *shape, int socket_fd);
 
 /* The socket of a spare of this shape, now the caller's; or -1. */
-int spares_take(struct spares *spares, const json_t *shape);
+int warm_pool_take(struct warm_pool *pool, const json_t *shape);
 
-void spares_clear(struct spares *spares);
+void warm_pool_clear(struct warm_pool *pool);

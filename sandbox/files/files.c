@@ -15,7 +15,7 @@
 
 struct request {
     const struct sandbox_job *job;
-    struct view view;
+    struct path_map path_map;
     struct buffer content; /* for write_file */
 };
 
@@ -29,20 +29,20 @@ struct target {
 
 static void request_release(struct request *request)
 {
-    view_release(&request->view);
+    path_map_release(&request->path_map);
     buffer_release(&request->content);
 }
 
 /* The policy decided on the path as it is written, so a link would lead round its rules. */
-static enum status refuse_links(const struct view *view, const struct target *target,
+static enum status refuse_links(const struct path_map *path_map, const struct target *target,
                                 struct error *error)
 {
     AUTO_TRAIL struct trail trail = {0};
-    TRY(view_follow(view, target->absolute.text, &trail, error));
+    TRY(path_map_follow(path_map, target->absolute.text, &trail, error));
     if (trail.links.count == 0) {
         return STATUS_OK;
     }
-    struct place link = view_locate(view, trail.links.items[0]);
+    struct place link = path_map_locate(path_map, trail.links.items[0]);
     return fail(error, STATUS_FORBIDDEN,
                 "%s is a link to %s, and the file tools follow no links: give the real path",
                 link.in_workspace ? link.path : trail.links.items[0], trail.targets.items[0]);
@@ -55,8 +55,8 @@ static enum status find_target(const struct request *request, const struct hidde
     if (target->shown == NULL) {
         return fail(error, STATUS_INVALID, "the job names no path");
     }
-    TRY(view_absolute(target->shown, &target->absolute, error));
-    target->place = view_locate(&request->view, target->absolute.text);
+    TRY(path_map_absolute(target->shown, &target->absolute, error));
+    target->place = path_map_locate(&request->path_map, target->absolute.text);
     if (target->place.root_fd < 0 || !beneath_is_plain(slice_of(target->absolute.text + 1))) {
         return fail(error, STATUS_FORBIDDEN, "%s is outside the workspace and the mounts",
                     target->shown);
@@ -64,7 +64,7 @@ static enum status find_target(const struct request *request, const struct hidde
     if (target->place.in_workspace && hidden_covers(hidden, target->place.path)) {
         return fail(error, STATUS_FORBIDDEN, "%s is hidden by the profile", target->shown);
     }
-    TRY(refuse_links(&request->view, target, error));
+    TRY(refuse_links(&request->path_map, target, error));
     return beneath_stat(target->place.root_fd, target->place.path, &target->about, error);
 }
 
@@ -207,25 +207,27 @@ static enum status check_writable(const struct request *request, const struct ta
     return check_parents(target, error);
 }
 
-/* Through a draft, so that a full disk costs nothing of what the file held. */
+/* Through a temporary file, so that a full disk costs nothing of what the file held. */
 static enum status replace_file(const struct target *target, struct slice content,
                                 struct error *error)
 {
     AUTO_CLOSE int parent_fd = -1;
     TRY(beneath_open_parent(target->place.root_fd, target->place.path, BENEATH_MAKE_PARENTS,
                             &parent_fd, error));
-    char draft[64];
-    snprintf(draft, sizeof draft, ".assent-draft-%d-%jd", getpid(), (intmax_t)clock_wall_ms());
-    AUTO_CLOSE int fd = openat(parent_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+    char temp_file[64];
+    snprintf(temp_file, sizeof temp_file, ".assent-draft-%d-%jd", getpid(),
+             (intmax_t)clock_wall_ms());
+    AUTO_CLOSE int fd =
+        openat(parent_fd, temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
     if (fd < 0) {
         return fail_errno(error, "cannot write %s", target->shown);
     }
     mode_t mode =
         target->about.st_mode == 0 ? BENEATH_FILE_MODE : target->about.st_mode & ACCESSPERMS;
     if (file_write_fd(fd, content, error) != STATUS_OK || fchmod(fd, mode) != 0 || fsync(fd) != 0 ||
-        renameat(parent_fd, draft, parent_fd, beneath_name(target->place.path)) != 0) {
+        renameat(parent_fd, temp_file, parent_fd, beneath_name(target->place.path)) != 0) {
         error_set_errno(error, "cannot write %s", target->shown);
-        unlinkat(parent_fd, draft, 0);
+        unlinkat(parent_fd, temp_file, 0);
         return STATUS_SYSTEM;
     }
     AUTO_CLOSE int folder_fd = beneath_open(parent_fd, "", BENEATH_FOLDER);
@@ -252,9 +254,9 @@ static enum status serve(void *context, json_t **result, struct error *error)
     const struct request *request = context;
     const struct sandbox_job *job = request->job;
     AUTO_HIDDEN struct hidden hidden = {0};
-    TRY(hidden_find(request->view.fds[0], &job->hide, &hidden, error));
+    TRY(hidden_find(request->path_map.fds[0], &job->hide, &hidden, error));
     if (job->task == SANDBOX_HASH_FILES) {
-        return fingerprint_paths(&request->view, &hidden, json_object_get(job->args, "paths"),
+        return fingerprint_paths(&request->path_map, &hidden, json_object_get(job->args, "paths"),
                                  result, error);
     }
     struct target target = {0};
@@ -285,14 +287,14 @@ static enum status serve_as(struct owner owner, struct request *request, json_t 
                             struct error *error)
 {
     const struct sandbox_job *job = request->job;
-    TRY(view_open(job, &request->view, error));
+    TRY(path_map_open(job, &request->path_map, error));
     TRY(decode_content(job->args, &request->content, error));
     const struct owner_task task = {
         .owner = owner,
         .function = serve,
         .context = request,
-        .kept_fds = request->view.fds,
-        .kept_count = request->view.count,
+        .kept_fds = request->path_map.fds,
+        .kept_count = request->path_map.count,
         .seconds = job->task == SANDBOX_HASH_FILES
                        ? FINGERPRINT_SECONDS
                        : (unsigned)(job->limits.timeout_ms / SECOND_MS + 1),
@@ -301,33 +303,34 @@ static enum status serve_as(struct owner owner, struct request *request, json_t 
 }
 
 static void propose_write(const struct request *request, struct owner owner,
-                          struct sandbox_outcome *outcome)
+                          struct tool_result *outcome)
 {
     struct file_path absolute;
-    outcome->end = SANDBOX_FAILED;
-    if (view_absolute(json_get_text(request->job->args, "path"), &absolute, &outcome->cause) ==
+    outcome->end = TOOL_FAILED;
+    if (path_map_absolute(json_get_text(request->job->args, "path"), &absolute, &outcome->cause) ==
         STATUS_OK) {
-        changes_propose(request->job, owner, view_locate(&request->view, absolute.text).path,
+        changes_propose(request->job, owner,
+                        path_map_locate(&request->path_map, absolute.text).path,
                         buffer_slice(&request->content), outcome);
     }
-    if (outcome->end != SANDBOX_SUCCEEDED) {
+    if (outcome->end != TOOL_SUCCEEDED) {
         json_decref(TAKE(outcome->result));
     }
 }
 
-void files_run(const struct sandbox_job *job, struct owner owner, struct sandbox_outcome *outcome)
+void files_run(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome)
 {
     CLEANUP(request_release)
     struct request request = {.job = job, .content = buffer_make(CONTENT_LIMIT)};
     enum status status = serve_as(owner, &request, &outcome->result, &outcome->cause);
     bool writing = job->task == SANDBOX_WRITE_FILE;
     if (status == STATUS_UNAVAILABLE && writing && job->writes == SANDBOX_DIRECT) {
-        outcome->end = SANDBOX_LOST;
+        outcome->end = TOOL_LOST;
     } else if (status != STATUS_OK) {
-        outcome->end = SANDBOX_FAILED;
+        outcome->end = TOOL_FAILED;
     } else if (writing && job->writes == SANDBOX_STAGED) {
         propose_write(&request, owner, outcome);
     } else {
-        outcome->end = SANDBOX_SUCCEEDED;
+        outcome->end = TOOL_SUCCEEDED;
     }
 }

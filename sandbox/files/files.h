@@ -21,7 +21,7 @@
  * works beneath them in a child that becomes `owner`. So the caller must first have made sure, as
  * for a run, that they do not expose the state folder. Sets `end`, `cause`, `result`, `changes`.
  */
-void files_run(const struct sandbox_job *job, struct owner owner, struct sandbox_outcome *outcome);
+void files_run(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);
 
 /*
  * After any run, once none of its processes is left. `tmp_fd` is the sandbox's /tmp, and may be

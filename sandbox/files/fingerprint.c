@@ -1,7 +1,7 @@
 #include "sandbox/files/fingerprint.h"
 
 struct fingerprinter {
-    const struct view *view;
+    const struct path_map *path_map;
     const struct hidden *hidden;
     size_t bytes_left;
 };
@@ -38,7 +38,7 @@ static enum status hash_file(struct fingerprinter *work, struct place place, str
 
 static bool is_hidden(const struct fingerprinter *work, const char *absolute)
 {
-    struct place place = view_locate(work->view, absolute);
+    struct place place = path_map_locate(work->path_map, absolute);
     return place.in_workspace && hidden_covers(work->hidden, place.path);
 }
 
@@ -48,8 +48,8 @@ static enum status fingerprint(struct fingerprinter *work, const char *path, jso
 {
     struct file_path absolute;
     AUTO_TRAIL struct trail trail = {0};
-    TRY(view_absolute(path, &absolute, error));
-    TRY(view_follow(work->view, absolute.text, &trail, error));
+    TRY(path_map_absolute(path, &absolute, error));
+    TRY(path_map_follow(work->path_map, absolute.text, &trail, error));
     if (trail.unsure && trail.links.count > 0) {
         return fail(error, STATUS_FORBIDDEN,
                     "%s cannot be pinned: a link in it leads out of the workspace, perhaps to "
@@ -67,7 +67,7 @@ static enum status fingerprint(struct fingerprinter *work, const char *path, jso
     struct hash hash = {0};
     bool found = false;
     if (seen == trail.links.count && !is_hidden(work, trail.end.text)) {
-        TRY(hash_file(work, view_locate(work->view, trail.end.text), &hash, &found, error));
+        TRY(hash_file(work, path_map_locate(work->path_map, trail.end.text), &hash, &found, error));
     }
     if (seen == 0) {
         return found ? json_put(fingerprints, path, json_string(hash_format(&hash).text), error)
@@ -79,16 +79,16 @@ static enum status fingerprint(struct fingerprinter *work, const char *path, jso
     return json_put(fingerprints, path, json_sprintf("link:%s", hash_format(&hash).text), error);
 }
 
-enum status fingerprint_paths(const struct view *view, const struct hidden *hidden,
+enum status fingerprint_paths(const struct path_map *path_map, const struct hidden *hidden,
                               const json_t *paths, json_t **fingerprints, struct error *error)
 {
     AUTO_STRINGS struct string_list list = {0};
     TRY(json_to_strings(paths, &list, error));
     TRY(json_yield(fingerprints, json_object(), error));
-    struct fingerprinter work = {view, hidden, FINGERPRINT_TOTAL_LIMIT};
+    struct fingerprinter work = {path_map, hidden, FINGERPRINT_TOTAL_LIMIT};
     for (size_t i = 0; i < list.count; i++) {
         /* Any word of a command may be taken for a path; one this long can name no file. */
-        if (strlen(list.items[i]) < PATH_MAX - sizeof VIEW_WORKSPACE) {
+        if (strlen(list.items[i]) < PATH_MAX - sizeof PATH_MAP_WORKSPACE) {
             TRY(fingerprint(&work, list.items[i], *fingerprints, error));
         }
     }

@@ -8,6 +8,6 @@
 #define FINGERPRINT_TOTAL_LIMIT (1024 * MIB)
 
 /* Maps each path that is a file, or has a link in it, to its fingerprint. */
-MUST_CHECK enum status fingerprint_paths(const struct view *view, const struct hidden *hidden,
-                                         const json_t *paths, json_t **fingerprints,
-                                         struct error *error);
+MUST_CHECK enum status fingerprint_paths(const struct path_map *path_map,
+                                         const struct hidden *hidden, const json_t *paths,
+                                         json_t **fingerprints, struct error *error);

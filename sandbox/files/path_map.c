@@ -2,61 +2,62 @@
 
 #define LINK_LIMIT 40 /* the kernel's own */
 
-void view_release(struct view *view)
+void path_map_release(struct path_map *path_map)
 {
-    for (size_t i = 0; i < view->count; i++) {
-        fd_close(&view->fds[i]);
+    for (size_t i = 0; i < path_map->count; i++) {
+        fd_close(&path_map->fds[i]);
     }
-    free(view->fds);
-    free(view->paths);
-    *view = (struct view){0};
+    free(path_map->fds);
+    free(path_map->paths);
+    *path_map = (struct path_map){0};
 }
 
-enum status view_open_root(const char *host_path, int *fd, struct error *error)
+enum status path_map_open_root(const char *host_path, int *fd, struct error *error)
 {
     *fd = open(host_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return *fd < 0 ? fail_errno(error, "cannot open the folder %s", host_path) : STATUS_OK;
 }
 
-static enum status add_root(struct view *view, const char *path, const char *host_path,
+static enum status add_root(struct path_map *path_map, const char *path, const char *host_path,
                             struct error *error)
 {
-    TRY(view_open_root(host_path, &view->fds[view->count], error));
-    view->paths[view->count++] = path;
+    TRY(path_map_open_root(host_path, &path_map->fds[path_map->count], error));
+    path_map->paths[path_map->count++] = path;
     return STATUS_OK;
 }
 
-enum status view_open(const struct sandbox_job *job, struct view *view, struct error *error)
+enum status path_map_open(const struct sandbox_job *job, struct path_map *path_map,
+                          struct error *error)
 {
-    view->paths = calloc(job->mount_count + 1, sizeof *view->paths);
-    view->fds = calloc(job->mount_count + 1, sizeof *view->fds);
-    if (view->paths == NULL || view->fds == NULL) {
+    path_map->paths = calloc(job->mount_count + 1, sizeof *path_map->paths);
+    path_map->fds = calloc(job->mount_count + 1, sizeof *path_map->fds);
+    if (path_map->paths == NULL || path_map->fds == NULL) {
         return fail_memory(error);
     }
-    TRY(add_root(view, VIEW_WORKSPACE, job->workspace, error));
+    TRY(add_root(path_map, PATH_MAP_WORKSPACE, job->workspace, error));
     for (size_t i = 0; i < job->mount_count; i++) {
-        TRY(add_root(view, job->mounts[i].key, job->mounts[i].value, error));
+        TRY(add_root(path_map, job->mounts[i].key, job->mounts[i].value, error));
     }
     return STATUS_OK;
 }
 
-enum status view_absolute(const char *path, struct file_path *absolute, struct error *error)
+enum status path_map_absolute(const char *path, struct file_path *absolute, struct error *error)
 {
     if (path[0] == '\0' || strcmp(path, ".") == 0) {
-        return file_path_format(absolute, error, VIEW_WORKSPACE);
+        return file_path_format(absolute, error, PATH_MAP_WORKSPACE);
     }
-    return file_path_resolve(absolute, VIEW_WORKSPACE, path, error);
+    return file_path_resolve(absolute, PATH_MAP_WORKSPACE, path, error);
 }
 
-struct place view_locate(const struct view *view, const char *absolute)
+struct place path_map_locate(const struct path_map *path_map, const char *absolute)
 {
     struct place place = {.root_fd = -1, .path = ""};
     size_t longest = 0;
-    for (size_t i = 0; i < view->count; i++) {
-        size_t length = strlen(view->paths[i]);
-        if (length > longest && file_path_within(absolute, view->paths[i])) {
+    for (size_t i = 0; i < path_map->count; i++) {
+        size_t length = strlen(path_map->paths[i]);
+        if (length > longest && file_path_within(absolute, path_map->paths[i])) {
             const char *rest = absolute + length;
-            place = (struct place){view->fds[i], rest[0] == '/' ? rest + 1 : rest, i == 0};
+            place = (struct place){path_map->fds[i], rest[0] == '/' ? rest + 1 : rest, i == 0};
             longest = length;
         }
     }
@@ -78,7 +79,7 @@ static void drop_last_part(struct file_path *path)
 }
 
 /* Moves the trail's end by one part of a path. `target` is left empty unless that is a link. */
-static enum status step(const struct view *view, struct slice part, struct trail *trail,
+static enum status step(const struct path_map *path_map, struct slice part, struct trail *trail,
                         struct file_path *target, struct error *error)
 {
     target->text[0] = '\0';
@@ -88,7 +89,7 @@ static enum status step(const struct view *view, struct slice part, struct trail
     if (slice_is(part, "..")) {
         /* Outside the view, the folder that is left may itself have been a link. */
         trail->unsure |=
-            trail->end.text[0] != '\0' && view_locate(view, trail->end.text).root_fd < 0;
+            trail->end.text[0] != '\0' && path_map_locate(path_map, trail->end.text).root_fd < 0;
         drop_last_part(&trail->end);
         return STATUS_OK;
     }
@@ -98,7 +99,7 @@ static enum status step(const struct view *view, struct slice part, struct trail
         strcmp(trail->end.text, "/proc") == 0 || strcmp(trail->end.text, "/dev/fd") == 0;
 
     /* What cannot be read as a link cannot be followed as one in the sandbox either. */
-    struct place place = view_locate(view, trail->end.text);
+    struct place place = path_map_locate(path_map, trail->end.text);
     struct error ignored;
     if (place.root_fd < 0 ||
         beneath_read_link(place.root_fd, place.path, target, &ignored) != STATUS_OK) {
@@ -110,8 +111,8 @@ static enum status step(const struct view *view, struct slice part, struct trail
     return STATUS_OK;
 }
 
-enum status view_follow(const struct view *view, const char *absolute, struct trail *trail,
-                        struct error *error)
+enum status path_map_follow(const struct path_map *path_map, const char *absolute,
+                            struct trail *trail, struct error *error)
 {
     struct file_path ahead;
     TRY(file_path_format(&ahead, error, "%s", absolute));
@@ -120,7 +121,7 @@ enum status view_follow(const struct view *view, const char *absolute, struct tr
         struct slice part;
         struct file_path target;
         slice_cut(&rest, '/', &part);
-        TRY(step(view, part, trail, &target, error));
+        TRY(step(path_map, part, trail, &target, error));
         if (trail->links.count > LINK_LIMIT) {
             trail->end.text[0] = '\0';
             break;
@@ -141,10 +142,10 @@ void hidden_release(struct hidden *hidden)
     string_list_release(&hidden->links);
 }
 
-static enum status include_if_inside(const struct view *view, const char *absolute,
+static enum status include_if_inside(const struct path_map *path_map, const char *absolute,
                                      struct string_list *list, struct error *error)
 {
-    struct place place = view_locate(view, absolute);
+    struct place place = path_map_locate(path_map, absolute);
     return place.path[0] == '\0' ? STATUS_OK
                                  : string_list_include(list, slice_of(place.path), error);
 }
@@ -152,8 +153,8 @@ static enum status include_if_inside(const struct view *view, const char *absolu
 enum status hidden_find(int workspace_fd, const struct string_list *hide, struct hidden *hidden,
                         struct error *error)
 {
-    const char *root = VIEW_WORKSPACE;
-    const struct view view = {&root, &workspace_fd, 1};
+    const char *root = PATH_MAP_WORKSPACE;
+    const struct path_map path_map = {&root, &workspace_fd, 1};
     for (size_t i = 0; i < hide->count; i++) {
         if (!beneath_is_plain(slice_of(hide->items[i]))) {
             return fail(error, STATUS_INVALID, "cannot hide \"%s\": name a path in the workspace",
@@ -161,12 +162,12 @@ enum status hidden_find(int workspace_fd, const struct string_list *hide, struct
         }
         struct file_path absolute;
         AUTO_TRAIL struct trail trail = {0};
-        TRY(view_absolute(hide->items[i], &absolute, error));
-        TRY(view_follow(&view, absolute.text, &trail, error));
-        TRY(include_if_inside(&view, absolute.text, &hidden->paths, error));
-        TRY(include_if_inside(&view, trail.end.text, &hidden->paths, error));
+        TRY(path_map_absolute(hide->items[i], &absolute, error));
+        TRY(path_map_follow(&path_map, absolute.text, &trail, error));
+        TRY(include_if_inside(&path_map, absolute.text, &hidden->paths, error));
+        TRY(include_if_inside(&path_map, trail.end.text, &hidden->paths, error));
         for (size_t link = 0; link < trail.links.count; link++) {
-            TRY(include_if_inside(&view, trail.links.items[link], &hidden->links, error));
+            TRY(include_if_inside(&path_map, trail.links.items[link], &hidden->links, error));
         }
     }
     string_list_sort(&hidden->paths);

@@ -5,25 +5,25 @@
 #include "sandbox/files/beneath.h"
 #include "sandbox/sandbox.h"
 
-#define VIEW_WORKSPACE "/workspace"
+#define PATH_MAP_WORKSPACE "/workspace"
 
 /* The first root is the workspace. */
-struct view {
+struct path_map {
     const char **paths;
     int *fds;
     size_t count;
 };
 
-void view_release(struct view *view);
-#define AUTO_VIEW CLEANUP(view_release)
+void path_map_release(struct path_map *path_map);
+#define AUTO_PATH_MAP CLEANUP(path_map_release)
 
-MUST_CHECK enum status view_open_root(const char *host_path, int *fd, struct error *error);
-MUST_CHECK enum status view_open(const struct sandbox_job *job, struct view *view,
-                                 struct error *error);
+MUST_CHECK enum status path_map_open_root(const char *host_path, int *fd, struct error *error);
+MUST_CHECK enum status path_map_open(const struct sandbox_job *job, struct path_map *path_map,
+                                     struct error *error);
 
 /* The sandbox's absolute path for a tool's `path` argument. */
-MUST_CHECK enum status view_absolute(const char *path, struct file_path *absolute,
-                                     struct error *error);
+MUST_CHECK enum status path_map_absolute(const char *path, struct file_path *absolute,
+                                         struct error *error);
 
 struct place {
     int root_fd;      /* -1: outside the view */
@@ -31,7 +31,7 @@ struct place {
     bool in_workspace;
 };
 
-struct place view_locate(const struct view *view, const char *absolute);
+struct place path_map_locate(const struct path_map *path_map, const char *absolute);
 
 /* Where a program in the sandbox would arrive, worked out without following anything. */
 struct trail {
@@ -44,8 +44,8 @@ struct trail {
 void trail_release(struct trail *trail);
 #define AUTO_TRAIL CLEANUP(trail_release)
 
-MUST_CHECK enum status view_follow(const struct view *view, const char *absolute,
-                                   struct trail *trail, struct error *error);
+MUST_CHECK enum status path_map_follow(const struct path_map *path_map, const char *absolute,
+                                       struct trail *trail, struct error *error);
 
 /* Paths here are relative to the workspace. */
 struct hidden {

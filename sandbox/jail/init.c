@@ -132,7 +132,7 @@ static enum status confine(const struct init_plan *plan, int *channel_fd, struct
 {
     TRY(cgroup_join(plan->cgroup, error));
     /* When memory runs short, on the host too, the kernel picks sandboxes before the gateway. */
-    if (!control_write(AT_FDCWD, "/proc/self/oom_score_adj", "1000") && errno != EACCES) {
+    if (!procfs_write(AT_FDCWD, "/proc/self/oom_score_adj", "1000") && errno != EACCES) {
         return fail_errno(error, "cannot set the order of eviction");
     }
     TRY(enter_root(error));
@@ -152,9 +152,9 @@ static enum status confine(const struct init_plan *plan, int *channel_fd, struct
         TRY(egress_listen(&fds.items[1], error));
     }
     if (plan->writes_to_host) {
-        TRY(filter_load(&plan->filters->direct_writes, error));
+        TRY(seccomp_filter_load(&plan->filters->direct_writes, error));
     }
-    TRY(filter_load(&plan->filters->allowlist, error));
+    TRY(seccomp_filter_load(&plan->filters->allowlist, error));
     /* This also fails if the supervisor died before our death was tied to its own. */
     return report(*channel_fd, &(struct init_report){.news = INIT_CONFINED}, fds);
 }
@@ -232,7 +232,7 @@ static enum status run_program(const struct init_plan *plan, int *wait_status, s
     }
     close_range(0, PROGRAM_GATE_FD, 0);
     if (plan->lasts) {
-        *wait_status = warden_serve(program, CHANNEL_FD);
+        *wait_status = persistent_init_serve(program, CHANNEL_FD);
         return STATUS_OK;
     }
     for (pid_t ended = 0; ended != program;) {

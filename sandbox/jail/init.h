@@ -9,14 +9,14 @@
 #include "sandbox/jail/shared_setup.h"
 
 struct init_plan {
-    const struct filters *filters;
+    const struct seccomp_filters *filters;
     const struct cgroup *cgroup;
     const struct program *program;
     struct sandbox_limits limits;
     struct owner owner;
     bool has_network;
     bool writes_to_host;
-    bool lasts;           /* the program takes one call after another: see warden.h */
+    bool lasts;           /* the program takes one call after another: see persistent_init.h */
     const char *writable; /* besides the scratch folders, for Landlock; or NULL */
 
     int channel_fd; /* to the supervisor */
@@ -25,7 +25,7 @@ struct init_plan {
     int gate_fd; /* or -1 */
 };
 
-/* A packet on the channel. The other way go a byte once the ids are mapped, and warden orders. */
+/* A packet on the channel. The other way go a byte once the ids are mapped, and its commands. */
 struct init_report {
     enum init_news {
         INIT_FAILED,   /* the program was never started */

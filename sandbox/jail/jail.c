@@ -18,14 +18,14 @@
 #define NAMESPACES \
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
 
-void jail_tie_to_executor(const struct jail_host *host)
+void jail_tie_to_executor(const struct shared_setup *host)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != host->executor) {
         _exit(EXIT_FAILURE);
     }
 }
 
-struct jail jail_make(const struct jail_host *host)
+struct jail jail_make(const struct shared_setup *host)
 {
     return (struct jail){.host = host,
                          .channel_fd = -1,
@@ -134,7 +134,7 @@ enum status jail_read_report(const struct jail *jail, struct init_report *report
 
 static enum status await_confinement(struct jail *jail, struct error *error)
 {
-    TRY(yard_map_owner(jail->init, jail->owner, error));
+    TRY(namespace_map_owner(jail->init, jail->owner, error));
     TRY(wire_send_packet(jail->channel_fd, slice_of("m"), WIRE_NO_FDS, error));
     struct init_report report;
     AUTO_WIRE_FDS struct wire_fds fds = WIRE_NO_FDS;
@@ -204,7 +204,7 @@ void jail_open_gate(struct jail *jail)
     }
 }
 
-void jail_order(const struct jail *jail, enum warden_order order)
+void jail_command(const struct jail *jail, enum persistent_init_command order)
 {
     send(jail->channel_fd, &(char){(char)order}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
@@ -216,7 +216,7 @@ void jail_begin_call(const struct jail *jail)
     while (recv(jail->gate_fd, &stale, 1, MSG_DONTWAIT) > 0) {
     }
     send(jail->gate_fd, "g", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-    jail_order(jail, WARDEN_RESUME);
+    jail_command(jail, PERSISTENT_INIT_RESUME);
 }
 
 enum status jail_list_layers(const struct jail *jail, struct string_list *layers,

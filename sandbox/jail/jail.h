@@ -5,7 +5,7 @@
 #include "sandbox/jail/persistent_init.h"
 
 struct jail {
-    const struct jail_host *host;
+    const struct shared_setup *host;
     struct owner owner;
     struct cgroup cgroup;
     pid_t init; /* 0 before the launch, and after the end */
@@ -18,7 +18,7 @@ struct jail {
     int listener_fd; /* for the egress proxy, or -1 */
 };
 
-struct jail jail_make(const struct jail_host *host);
+struct jail jail_make(const struct shared_setup *host);
 void jail_release(struct jail *jail);
 #define AUTO_JAIL CLEANUP(jail_release)
 
@@ -38,7 +38,7 @@ MUST_CHECK enum status jail_launch(struct jail *jail, const struct sandbox_job *
 void jail_open_gate(struct jail *jail);
 
 /* For a program that lasts. If the sandbox has died, its report will say so. */
-void jail_order(const struct jail *jail, enum warden_order order);
+void jail_command(const struct jail *jail, enum persistent_init_command order);
 
 /* Resumes it, and lets it go on to the call that is in place. */
 void jail_begin_call(const struct jail *jail);

@@ -5,12 +5,12 @@
 
 #include "sandbox/jail/mount/namespace.h"
 
-#define BORROWED_WORKSPACE YARD "/workspace"
+#define BORROWED_WORKSPACE NAMESPACE_ROOT "/workspace"
 
-/* Not the yard's own empty layer: an overlay takes no folder twice. */
-#define EMPTY_WORKSPACE YARD "/no-workspace"
+/* Not the scratch file system's own empty layer: an overlay takes no folder twice. */
+#define EMPTY_WORKSPACE NAMESPACE_ROOT "/no-workspace"
 
-enum status site_choose_owner(const char *workspace, struct owner *owner, struct error *error)
+enum status job_paths_choose_owner(const char *workspace, struct owner *owner, struct error *error)
 {
     struct stat about = {.st_mode = S_IFDIR};
     if (workspace != NULL && stat(workspace, &about) != 0) {
@@ -22,9 +22,9 @@ enum status site_choose_owner(const char *workspace, struct owner *owner, struct
     if (geteuid() != 0) {
         *owner = (struct owner){geteuid(), getegid()};
     } else if (about.st_uid == 0) {
-        *owner = (struct owner){SITE_NOBODY, SITE_NOBODY};
+        *owner = (struct owner){JOB_USER_NOBODY, JOB_USER_NOBODY};
     } else {
-        *owner = (struct owner){about.st_uid, about.st_gid == 0 ? SITE_NOBODY : about.st_gid};
+        *owner = (struct owner){about.st_uid, about.st_gid == 0 ? JOB_USER_NOBODY : about.st_gid};
     }
     return STATUS_OK;
 }
@@ -48,7 +48,7 @@ enum status sandbox_make_workspace(const char *path, struct error *error)
         return errno == EEXIST ? STATUS_OK
                                : fail_errno(error, "cannot make the workspace %s", path);
     }
-    if (geteuid() == 0 && lchown(path, SITE_NOBODY, SITE_NOBODY) != 0) {
+    if (geteuid() == 0 && lchown(path, JOB_USER_NOBODY, JOB_USER_NOBODY) != 0) {
         return fail_errno(error, "cannot give the workspace %s to the user nobody", path);
     }
     return STATUS_OK;
@@ -58,7 +58,7 @@ static enum status check_mount(const struct sandbox_job *job, const struct sandb
                                const char *state_folder, struct error *error)
 {
     /* It would get round `hide`, and code could put a link to any folder in its place. */
-    const char *in_workspace = unseen_locate(mount->value, job->workspace);
+    const char *in_workspace = masked_paths_locate(mount->value, job->workspace);
     if (in_workspace != NULL && in_workspace[0] != '\0' &&
         (job->hide.count > 0 || job->writes != SANDBOX_READ_ONLY)) {
         return fail(error, STATUS_FORBIDDEN,
@@ -70,7 +70,7 @@ static enum status check_mount(const struct sandbox_job *job, const struct sandb
         return fail_errno(error, "cannot open %s, the folder of the mount %s", mount->value,
                           mount->key);
     }
-    const char *in_state = unseen_locate(real, state_folder);
+    const char *in_state = masked_paths_locate(real, state_folder);
     if (in_state != NULL && !file_path_within(in_state, "workspaces")) {
         return fail(error, STATUS_FORBIDDEN,
                     "the mount %s would show the state folder; move its files elsewhere",
@@ -79,15 +79,15 @@ static enum status check_mount(const struct sandbox_job *job, const struct sandb
     return STATUS_OK;
 }
 
-static enum status hide_state(struct site *site, struct error *error)
+static enum status hide_state(struct job_paths *paths, struct error *error)
 {
-    const char *within = unseen_locate(site->unseen.state_folder, site->job.workspace);
+    const char *within = masked_paths_locate(paths->masked.state_folder, paths->job.workspace);
     if (within != NULL && within[0] == '\0') {
         return fail(error, STATUS_FORBIDDEN,
                     "the workspace is the state folder; give the profile another `workspace`");
     }
     return within == NULL ? STATUS_OK
-                          : string_list_include(&site->job.hide, slice_of(within), error);
+                          : string_list_include(&paths->job.hide, slice_of(within), error);
 }
 
 /*
@@ -95,59 +95,61 @@ static enum status hide_state(struct site *site, struct error *error)
  * is only ever an overlay's lower layer, or is written by our own code: bound writable, it would
  * let a run make or alter a setuid-root file.
  */
-static enum status borrow_from_root(struct site *site, struct error *error)
+static enum status borrow_from_root(struct job_paths *paths, struct error *error)
 {
-    TRY(yard_enter(error));
-    if (yard_bind_as(site->job.workspace, BORROWED_WORKSPACE, site->owner, error) == STATUS_OK) {
-        site->job.workspace = BORROWED_WORKSPACE;
+    TRY(namespace_enter(error));
+    if (namespace_bind_as(paths->job.workspace, BORROWED_WORKSPACE, paths->owner, error) ==
+        STATUS_OK) {
+        paths->job.workspace = BORROWED_WORKSPACE;
         return STATUS_OK;
     }
-    if (site->job.writes == SANDBOX_READ_ONLY && site->job.task != SANDBOX_APPLY_CHANGES) {
+    if (paths->job.writes == SANDBOX_READ_ONLY && paths->job.task != SANDBOX_APPLY_CHANGES) {
         return STATUS_OK; /* what all may read can still be read */
     }
     return fail(error, STATUS_FORBIDDEN,
                 "the workspace belongs to root, code never runs as root, and this file system "
                 "cannot map owners; run: chown -R nobody: %s",
-                site->host_workspace);
+                paths->host_workspace);
 }
 
-enum status site_open(struct site *site, const struct sandbox_job *job, const char *state_folder,
-                      struct error *error)
+enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *job,
+                           const char *state_folder, struct error *error)
 {
-    *site = (struct site){
-        .job = *job, .host_workspace = job->workspace, .unseen = unseen_of(job, state_folder)};
-    site->job.hide = (struct string_list){0};
-    TRY(string_list_merge(&site->job.hide, &job->hide, error));
-    TRY(site_choose_owner(job->workspace, &site->owner, error));
+    *paths = (struct job_paths){.job = *job,
+                                .host_workspace = job->workspace,
+                                .masked = masked_paths_of(job, state_folder)};
+    paths->job.hide = (struct string_list){0};
+    TRY(string_list_merge(&paths->job.hide, &job->hide, error));
+    TRY(job_paths_choose_owner(job->workspace, &paths->owner, error));
     for (size_t index = 0; index < job->mount_count; index++) {
         TRY(check_mount(job, &job->mounts[index], state_folder, error));
     }
     if (job->workspace == NULL) {
-        site->job.workspace = site->host_workspace = EMPTY_WORKSPACE;
-        TRY(yard_enter(error));
+        paths->job.workspace = paths->host_workspace = EMPTY_WORKSPACE;
+        TRY(namespace_enter(error));
         return file_make_folders(EMPTY_WORKSPACE, 0755, error);
     }
-    TRY(hide_state(site, error));
+    TRY(hide_state(paths, error));
     struct stat about;
     bool is_roots = geteuid() == 0 && (stat(job->workspace, &about) != 0 || about.st_uid == 0);
     if (is_roots) {
-        TRY(borrow_from_root(site, error));
+        TRY(borrow_from_root(paths, error));
     }
-    bool needs_layer = job->writes == SANDBOX_DIRECT && (is_roots || site->job.hide.count > 0);
+    bool needs_layer = job->writes == SANDBOX_DIRECT && (is_roots || paths->job.hide.count > 0);
     if (job->task == SANDBOX_CALL && (needs_layer || job->writes == SANDBOX_STAGED)) {
-        site->job.writes = SANDBOX_READ_ONLY; /* a layer could not be read back between calls */
+        paths->job.writes = SANDBOX_READ_ONLY; /* a layer could not be read back between calls */
     } else if (needs_layer && (job->task == SANDBOX_PYTHON || job->task == SANDBOX_SHELL)) {
-        site->job.writes = SANDBOX_STAGED;
-        site->applies_at_once = true;
+        paths->job.writes = SANDBOX_STAGED;
+        paths->applies_at_once = true;
     }
     return STATUS_OK;
 }
 
-void site_release(struct site *site)
+void job_paths_release(struct job_paths *paths)
 {
-    string_list_release(&site->job.hide);
-    for (size_t index = 0; site->mounts != NULL && index < site->job.mount_count; index++) {
-        free((void *)site->mounts[index].value);
+    string_list_release(&paths->job.hide);
+    for (size_t index = 0; paths->mounts != NULL && index < paths->job.mount_count; index++) {
+        free((void *)paths->mounts[index].value);
     }
-    free(TAKE(site->mounts));
+    free(TAKE(paths->mounts));
 }

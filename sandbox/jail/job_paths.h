@@ -1,21 +1,22 @@
-/* A job's place on the host: whose rights it gets, and what in its folders must stay unseen. */
+/* A job's place on the host: whose rights it gets, and what in its folders must stay masked. */
 #pragma once
 
 #include "sandbox/confine/run_as.h"
 #include "sandbox/jail/mount/masked_paths.h"
 
-#define SITE_NOBODY 65534
+#define JOB_USER_NOBODY 65534
 
-struct site {
+struct job_paths {
     /*
      * The job as it is to be carried out. Its `hide` covers the state folder, and its `workspace`
-     * and `mounts` may lead into the yard. The rest is borrowed from the job that was given.
+     * and `mounts` may lead into the scratch file system. The rest is borrowed from the job that
+     * was given.
      */
     struct sandbox_job job;
     struct sandbox_pair *mounts;
 
     const char *host_workspace; /* for messages */
-    struct unseen unseen;
+    struct masked_paths masked;
     struct owner owner;
 
     /*
@@ -26,11 +27,11 @@ struct site {
 };
 
 /* Who the code of this workspace runs as. Never root. A NULL workspace is an empty one. */
-MUST_CHECK enum status site_choose_owner(const char *workspace, struct owner *owner,
-                                         struct error *error);
+MUST_CHECK enum status job_paths_choose_owner(const char *workspace, struct owner *owner,
+                                              struct error *error);
 
 /* For a supervisor, once. Fills a zeroed site, or says why these folders cannot be used. */
-MUST_CHECK enum status site_open(struct site *site, const struct sandbox_job *job,
-                                 const char *state_folder, struct error *error);
-void site_release(struct site *site);
-#define AUTO_SITE CLEANUP(site_release)
+MUST_CHECK enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *job,
+                                      const char *state_folder, struct error *error);
+void job_paths_release(struct job_paths *paths);
+#define AUTO_JOB_PATHS CLEANUP(job_paths_release)

@@ -4,17 +4,17 @@
 #include "sandbox/jail/capture.h"
 #include "sandbox/jail/jail.h"
 
-enum watch_limit {
-    WATCH_NO_LIMIT,
-    WATCH_TIMEOUT,
-    WATCH_CPU,
-    WATCH_MEMORY,
-    WATCH_PROCESSES,
-    WATCH_DISK,
-    WATCH_OUTPUT,
+enum monitor_limit {
+    MONITOR_NO_LIMIT,
+    MONITOR_TIMEOUT,
+    MONITOR_CPU,
+    MONITOR_MEMORY,
+    MONITOR_PROCESSES,
+    MONITOR_DISK,
+    MONITOR_OUTPUT,
 };
 
-struct watch {
+struct monitor {
     const struct sandbox_job *job;
     int64_t started_ms;
     struct capture out;
@@ -31,9 +31,9 @@ struct watch {
     int64_t next_walk_ms;
 
     /* How it ended. */
-    enum watch_limit limit; /* the first that was hit */
-    bool was_stopped;       /* for a limit */
-    bool must_die;          /* for one that an interruption would not help with */
+    enum monitor_limit limit; /* the first that was hit */
+    bool was_stopped;         /* for a limit */
+    bool must_die;            /* for one that an interruption would not help with */
     bool was_cancelled;
     bool never_started; /* then `cause` says why */
     struct error cause;
@@ -42,22 +42,22 @@ struct watch {
 };
 
 /* Starts the clock. Call it just before the job's code can run. */
-struct watch watch_start(const struct sandbox_job *job, const char *disk_folder);
-void watch_release(struct watch *watch);
-#define AUTO_WATCH CLEANUP(watch_release)
+struct monitor monitor_start(const struct sandbox_job *job, const char *disk_folder);
+void monitor_release(struct monitor *monitor);
+#define AUTO_MONITOR CLEANUP(monitor_release)
 
 /* Returns once no process of the sandbox is left. A readable `cancel_fd` stops it. */
-void watch_until_end(struct watch *watch, struct jail *jail, int cancel_fd);
+void monitor_until_end(struct monitor *monitor, struct jail *jail, int cancel_fd);
 
 /*
  * Begins a call to a program that lasts, and returns once nothing of the sandbox runs: true if the
  * program is paused, false if it has ended. A timeout or a cancellation interrupts before it kills.
  */
-bool watch_call(struct watch *watch, struct jail *jail, int cancel_fd);
+bool monitor_call(struct monitor *monitor, struct jail *jail, int cancel_fd);
 
 /* Whether the program ran its course and exited with 0, with nothing that it wrote lost. */
-bool watch_succeeded(const struct watch *watch);
+bool monitor_succeeded(const struct monitor *monitor);
 
 /* The tool's result, but for its artifacts. */
-MUST_CHECK enum status watch_report(const struct watch *watch, json_t **result,
-                                    struct error *error);
+MUST_CHECK enum status monitor_report(const struct monitor *monitor, json_t **result,
+                                      struct error *error);

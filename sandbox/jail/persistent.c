@@ -10,35 +10,35 @@ static enum status make_ready(struct run *run, const struct sandbox_job *job,
 {
     if (run->jail->init == 0) {
         TRY(run_set_up(run, job, options->state_folder, error));
-        TRY(jail_launch(run->jail, &run->site.job, JAIL_AFTER_WORKSPACE, error));
+        TRY(jail_launch(run->jail, &run->paths.job, JAIL_AFTER_WORKSPACE, error));
     } else {
-        run->site.job.args = job->args;
-        run->site.job.spool = job->spool;
-        TRY(rootfs_attach_overlays(&run->site, error));
+        run->paths.job.args = job->args;
+        run->paths.job.spool = job->spool;
+        TRY(rootfs_attach_overlays(&run->paths, error));
     }
     TRY(program_place_call(job, error));
     return run_start_proxy(run, options->gateway_port, error);
 }
 
-void lasting_call(struct run *run, const struct sandbox_job *job,
-                  const struct sandbox_options *options, int cancel_fd,
-                  struct sandbox_outcome *outcome)
+void persistent_call(struct run *run, const struct sandbox_job *job,
+                     const struct sandbox_options *options, int cancel_fd,
+                     struct tool_result *outcome)
 {
     if (make_ready(run, job, options, &outcome->cause) != STATUS_OK) {
-        outcome->end = SANDBOX_NOT_BUILT;
+        outcome->end = TOOL_NOT_RUN;
         return;
     }
-    AUTO_WATCH struct watch watch = run_watch(run);
-    outcome->is_kept = watch_call(&watch, run->jail, cancel_fd);
-    run_conclude(run, &watch, outcome);
+    AUTO_MONITOR struct monitor monitor = run_watch(run);
+    outcome->is_kept = monitor_call(&monitor, run->jail, cancel_fd);
+    run_conclude(run, &monitor, outcome);
 }
 
-bool lasting_rest(const struct run *run, int socket_fd)
+bool persistent_rest(const struct run *run, int socket_fd)
 {
     struct error ignored;
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
                                {.fd = run->jail->channel_fd, .events = POLLIN}};
     return program_remove_call(&ignored) == STATUS_OK &&
-           rootfs_detach_overlays(&run->site, &ignored) == STATUS_OK &&
+           rootfs_detach_overlays(&run->paths, &ignored) == STATUS_OK &&
            TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0 && watched[1].revents == 0;
 }

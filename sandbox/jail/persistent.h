@@ -4,10 +4,10 @@
 #include "sandbox/jail/run.h"
 
 /* The first call builds the sandbox, which borrows from that job for as long as it lasts. */
-void lasting_call(struct run *run, const struct sandbox_job *job,
-                  const struct sandbox_options *options, int cancel_fd,
-                  struct sandbox_outcome *outcome);
+void persistent_call(struct run *run, const struct sandbox_job *job,
+                     const struct sandbox_options *options, int cancel_fd,
+                     struct tool_result *outcome);
 
 /* Tidies up after a call, and waits until the socket is readable. False if the sandbox ends first.
  */
-bool lasting_rest(const struct run *run, int socket_fd);
+bool persistent_rest(const struct run *run, int socket_fd);

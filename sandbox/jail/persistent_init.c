@@ -11,7 +11,7 @@
 #include "sandbox/executor/wire.h"
 #include "sandbox/jail/init.h"
 
-struct warden {
+struct persistent_init {
     pid_t program;
     int channel_fd;
     enum {
@@ -27,9 +27,9 @@ struct warden {
 /* Kills every other process that /proc lists, and gives a sum of their ids and the newest id. */
 static uint64_t kill_listed(pid_t program)
 {
-    struct control_text load;
-    AUTO_LISTING DIR *listing = control_list(AT_FDCWD, "/proc");
-    if (listing == NULL || !control_read(AT_FDCWD, "/proc/loadavg", &load)) {
+    struct procfs_text load;
+    AUTO_LISTING DIR *listing = procfs_list(AT_FDCWD, "/proc");
+    if (listing == NULL || !procfs_read(AT_FDCWD, "/proc/loadavg", &load)) {
         _exit(EXIT_FAILURE);
     }
     const char *newest = strrchr(load.text, ' ');
@@ -56,58 +56,58 @@ static void kill_others(pid_t program)
     } while (after != before);
 }
 
-static void hear_children(struct warden *warden)
+static void hear_children(struct persistent_init *persistent_init)
 {
     int how = 0;
     pid_t child = 0;
-    while (warden->phase != OVER &&
+    while (persistent_init->phase != OVER &&
            (child = waitpid(-1, &how, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
-        if (child != warden->program) {
+        if (child != persistent_init->program) {
             continue;
         }
-        warden->is_stopped = WIFSTOPPED(how);
+        persistent_init->is_stopped = WIFSTOPPED(how);
         if (WIFEXITED(how) || WIFSIGNALED(how)) {
-            warden->wait_status = how;
-            warden->phase = OVER;
-        } else if (warden->phase == PAUSED) {
-            warden->phase = OVER;
+            persistent_init->wait_status = how;
+            persistent_init->phase = OVER;
+        } else if (persistent_init->phase == PAUSED) {
+            persistent_init->phase = OVER;
         }
     }
 }
 
-static void go_on_pausing(struct warden *warden)
+static void go_on_pausing(struct persistent_init *persistent_init)
 {
-    if (!warden->is_stopped) {
+    if (!persistent_init->is_stopped) {
         kill(-1, SIGSTOP);
         return;
     }
-    kill_others(warden->program);
+    kill_others(persistent_init->program);
     struct error ignored;
     const struct init_report news = {.news = INIT_PAUSED};
-    enum status status =
-        wire_send_packet(warden->channel_fd, slice_make(&news, sizeof news), WIRE_NO_FDS, &ignored);
-    warden->phase = status == STATUS_OK ? PAUSED : OVER;
+    enum status status = wire_send_packet(persistent_init->channel_fd,
+                                          slice_make(&news, sizeof news), WIRE_NO_FDS, &ignored);
+    persistent_init->phase = status == STATUS_OK ? PAUSED : OVER;
 }
 
-static void obey(struct warden *warden)
+static void obey(struct persistent_init *persistent_init)
 {
     char order = 0;
-    if (read(warden->channel_fd, &order, 1) != 1) {
-        warden->phase = OVER;
-    } else if (order == WARDEN_PAUSE) {
-        warden->phase = PAUSING;
-    } else if (order == WARDEN_RESUME) {
-        warden->phase = RUNNING;
-        warden->is_stopped = false;
-        kill(warden->program, SIGCONT);
-    } else if (order == WARDEN_INTERRUPT) {
+    if (read(persistent_init->channel_fd, &order, 1) != 1) {
+        persistent_init->phase = OVER;
+    } else if (order == PERSISTENT_INIT_PAUSE) {
+        persistent_init->phase = PAUSING;
+    } else if (order == PERSISTENT_INIT_RESUME) {
+        persistent_init->phase = RUNNING;
+        persistent_init->is_stopped = false;
+        kill(persistent_init->program, SIGCONT);
+    } else if (order == PERSISTENT_INIT_INTERRUPT) {
         kill(-1, SIGINT);
     }
 }
 
-int warden_serve(pid_t program, int channel_fd)
+int persistent_init_serve(pid_t program, int channel_fd)
 {
-    struct warden warden = {program, channel_fd, RUNNING, .wait_status = SIGKILL};
+    struct persistent_init persistent_init = {program, channel_fd, RUNNING, .wait_status = SIGKILL};
     sigset_t child_news;
     sigemptyset(&child_news);
     sigaddset(&child_news, SIGCHLD);
@@ -119,16 +119,17 @@ int warden_serve(pid_t program, int channel_fd)
         struct signalfd_siginfo ignored;
         while (read(news_fd, &ignored, sizeof ignored) > 0) {
         }
-        hear_children(&warden);
-        if (watched[0].revents != 0 && warden.phase != OVER) {
-            obey(&warden);
+        hear_children(&persistent_init);
+        if (watched[0].revents != 0 && persistent_init.phase != OVER) {
+            obey(&persistent_init);
         }
-        if (warden.phase == PAUSING) {
-            go_on_pausing(&warden);
+        if (persistent_init.phase == PAUSING) {
+            go_on_pausing(&persistent_init);
         }
-        if (warden.phase == OVER || TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0) {
+        if (persistent_init.phase == OVER ||
+            TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0) {
             break;
         }
     }
-    return warden.wait_status;
+    return persistent_init.wait_status;
 }

@@ -7,14 +7,14 @@
 #include <sys/types.h>
 
 /* One byte on the channel, from the supervisor. */
-enum warden_order {
-    WARDEN_PAUSE = 'p', /* answered with INIT_PAUSED */
-    WARDEN_RESUME = 'r',
-    WARDEN_INTERRUPT = 'i',
+enum persistent_init_command {
+    PERSISTENT_INIT_PAUSE = 'p', /* answered with INIT_PAUSED */
+    PERSISTENT_INIT_RESUME = 'r',
+    PERSISTENT_INIT_INTERRUPT = 'i',
 };
 
 /*
- * Returns the wait status once the program has ended. It also returns if the program stirs during a
+ * Returns the wait status once the program has ended. It also returns if the program runs during a
  * pause, as a timer that sends SIGCONT can make it; the caller's exit then ends the sandbox.
  */
-int warden_serve(pid_t program, int channel_fd);
+int persistent_init_serve(pid_t program, int channel_fd);

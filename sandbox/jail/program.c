@@ -96,7 +96,7 @@ static enum status set_path(const struct sandbox_job *job, struct string_list *v
                             struct error *error)
 {
     static const char usual[] = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
-    const char *python = interpreter_of(job);
+    const char *python = python_locate(job);
     const char *slash = strrchr(python, '/');
     if (slash == NULL || file_path_within(python, "/usr/bin")) {
         return set_variable(variables, "PATH", error, "%s", usual);
@@ -129,15 +129,15 @@ static enum status prepare_python(const struct sandbox_job *job, const struct by
     const char *rest = theirs == NULL ? "" : strchr(*theirs, '=') + 1;
     TRY(set_variable(&program->environment, "PYTHONPATH", error, START_FOLDER "%s%s",
                      rest[0] == '\0' ? "" : ":", rest));
-    TRY(string_list_add(&program->arguments, slice_of(interpreter_of(job)), error));
+    TRY(string_list_add(&program->arguments, slice_of(python_locate(job)), error));
     return string_list_add(&program->arguments, slice_of(SCRIPT), error);
 }
 
 static enum status prepare_notebook(const struct sandbox_job *job, struct program *program,
                                     struct error *error)
 {
-    TRY(yard_write(ROOTFS NOTEBOOK, notebook_script(), error));
-    TRY(string_list_add(&program->arguments, slice_of(interpreter_of(job)), error));
+    TRY(namespace_write(ROOTFS NOTEBOOK, notebook_script(), error));
+    TRY(string_list_add(&program->arguments, slice_of(python_locate(job)), error));
     return string_list_add(&program->arguments, slice_of(NOTEBOOK), error);
 }
 
@@ -149,7 +149,7 @@ static enum status prepare_shell(const struct sandbox_job *job, struct program *
         return fail(error, STATUS_INVALID, "the command holds a NUL");
     }
     if (command.length >= LONGEST_ARGUMENT) {
-        TRY(yard_write(ROOTFS COMMAND_FILE, command, error));
+        TRY(namespace_write(ROOTFS COMMAND_FILE, command, error));
         command = slice_of("eval -- \"$(< " COMMAND_FILE ")\"");
     }
     /* After "--", a command that starts with a dash is no option to bash. */
@@ -183,7 +183,7 @@ enum status program_prepare(const struct sandbox_job *job, const struct bytecode
 
 enum status program_place_script(const struct sandbox_job *job, struct error *error)
 {
-    return yard_write(ROOTFS SCRIPT, json_get_slice(job->args, "code"), error);
+    return namespace_write(ROOTFS SCRIPT, json_get_slice(job->args, "code"), error);
 }
 
 static enum status place_upload(const struct sandbox_job *job, const json_t *upload,
@@ -196,7 +196,7 @@ static enum status place_upload(const struct sandbox_job *job, const json_t *upl
         return fail(error, STATUS_NOT_FOUND,
                     "the uploaded text is no longer stored; send it again");
     }
-    return yard_bind(path.text, ROOTFS UPLOAD_FILE, YARD_READ_ONLY, error);
+    return namespace_bind(path.text, ROOTFS UPLOAD_FILE, NAMESPACE_READ_ONLY, error);
 }
 
 enum status program_place_call(const struct sandbox_job *job, struct error *error)
@@ -208,13 +208,13 @@ enum status program_place_call(const struct sandbox_job *job, struct error *erro
     buffer_append_byte(&call, '\n');
     buffer_append(&call, json_get_slice(job->args, "code"));
     TRY(buffer_check(&call, error));
-    return yard_write(ROOTFS CALL_FILE, buffer_slice(&call), error);
+    return namespace_write(ROOTFS CALL_FILE, buffer_slice(&call), error);
 }
 
 enum status program_remove_call(struct error *error)
 {
     if (access(ROOTFS UPLOAD_FILE, F_OK) == 0) {
-        TRY(yard_detach(ROOTFS UPLOAD_FILE, error));
+        TRY(namespace_detach(ROOTFS UPLOAD_FILE, error));
         TRY(file_remove_tree(ROOTFS UPLOAD_FILE, error));
     }
     return file_remove_tree(ROOTFS CALL_FILE, error);

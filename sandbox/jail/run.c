@@ -13,7 +13,7 @@ void run_release(struct run *run)
     jail_end(run->jail);
     cleanup_egress(&run->proxy);
     upper_release(&run->upper);
-    site_release(&run->site);
+    job_paths_release(&run->paths);
 }
 
 /* To the kernel, a size of 0 would mean no limit at all. */
@@ -30,10 +30,10 @@ static enum status build_system(struct jail *jail, const struct sandbox_job *job
                                 const char *state_folder, struct error *error)
 {
     TRY(check_limits(&job->limits, error));
-    TRY(site_choose_owner(job->workspace, &jail->owner, error));
-    const struct unseen unseen = unseen_of(job, state_folder);
-    TRY(rootfs_build_system(job, jail->owner, &unseen, error));
-    return interpreter_expose(job, &unseen, error);
+    TRY(job_paths_choose_owner(job->workspace, &jail->owner, error));
+    const struct masked_paths masked = masked_paths_of(job, state_folder);
+    TRY(rootfs_build_system(job, jail->owner, &masked, error));
+    return python_expose(job, &masked, error);
 }
 
 enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,
@@ -50,12 +50,12 @@ enum status run_set_up(struct run *run, const struct sandbox_job *job, const cha
     if (jail->init == 0) {
         TRY(build_system(jail, job, state_folder, error));
     }
-    TRY(site_open(&run->site, job, state_folder, error));
-    if (run->site.owner.uid != jail->owner.uid || run->site.owner.gid != jail->owner.gid) {
+    TRY(job_paths_open(&run->paths, job, state_folder, error));
+    if (run->paths.owner.uid != jail->owner.uid || run->paths.owner.gid != jail->owner.gid) {
         return fail(error, STATUS_CONFLICT, "the workspace has just changed its owner");
     }
     clock_gettime(CLOCK_REALTIME, &run->attached);
-    TRY(rootfs_attach(&run->site, &run->upper, error));
+    TRY(rootfs_attach(&run->paths, &run->upper, error));
     return job->task == SANDBOX_PYTHON ? program_place_script(job, error) : STATUS_OK;
 }
 
@@ -63,65 +63,65 @@ enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error
 {
     int listener_fd = run->jail->listener_fd;
     return listener_fd < 0 ? STATUS_OK
-                           : egress_start(&run->site.job, run->site.owner, gateway_port,
+                           : egress_start(&run->paths.job, run->paths.owner, gateway_port,
                                           listener_fd, &run->proxy, error);
 }
 
-static enum status gather(struct run *run, const struct watch *watch,
-                          struct sandbox_outcome *outcome, struct error *error)
+static enum status gather(struct run *run, const struct monitor *monitor,
+                          struct tool_result *outcome, struct error *error)
 {
     AUTO_EGRESS struct egress_proxy *proxy = TAKE(run->proxy);
     TRY(jail_list_layers(run->jail, &outcome->layers, error));
-    TRY(watch_report(watch, &outcome->result, error));
+    TRY(monitor_report(monitor, &outcome->result, error));
     if (proxy != NULL) {
         TRY(egress_finish(proxy, &outcome->hosts, error));
     }
     AUTO_CLOSE int tmp_fd = open(ROOTFS_SCRATCH "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return tmp_fd < 0 ? fail_errno(error, "cannot open the sandbox's /tmp")
-                      : files_collect_artifacts(&run->site.job, tmp_fd, outcome->result, error);
+                      : files_collect_artifacts(&run->paths.job, tmp_fd, outcome->result, error);
 }
 
-static void collect_changes(const struct run *run, struct sandbox_outcome *outcome)
+static void collect_changes(const struct run *run, struct tool_result *outcome)
 {
     const struct changes_layer layer = {run->upper.fd, run->attached};
-    changes_collect(&run->site.job, run->site.owner, &layer, outcome);
+    changes_collect(&run->paths.job, run->paths.owner, &layer, outcome);
 }
 
 /* Stands in for direct writes, which stay even when the run fails. */
-static void apply_at_once(const struct run *run, struct sandbox_outcome *outcome)
+static void apply_at_once(const struct run *run, struct tool_result *outcome)
 {
-    AUTO_OUTCOME struct sandbox_outcome staged = {.end = SANDBOX_SUCCEEDED};
+    AUTO_TOOL_RESULT struct tool_result staged = {.end = TOOL_SUCCEEDED};
     collect_changes(run, &staged);
-    if (staged.end == SANDBOX_SUCCEEDED && staged.changes != NULL) {
+    if (staged.end == TOOL_SUCCEEDED && staged.changes != NULL) {
         AUTO_JSON json_t *args = json_pack("{s:O}", "changes", staged.changes);
-        struct sandbox_job job = run->site.job;
+        struct sandbox_job job = run->paths.job;
         job.task = SANDBOX_APPLY_CHANGES;
         job.args = args;
-        sandbox_outcome_release(&staged);
-        changes_apply(&job, run->site.owner, &staged);
+        tool_result_release(&staged);
+        changes_apply(&job, run->paths.owner, &staged);
     }
-    if (staged.end != SANDBOX_SUCCEEDED) {
+    if (staged.end != TOOL_SUCCEEDED) {
         outcome->end = staged.end;
         outcome->cause = staged.cause;
     }
 }
 
-void run_conclude(struct run *run, const struct watch *watch, struct sandbox_outcome *outcome)
+void run_conclude(struct run *run, const struct monitor *monitor, struct tool_result *outcome)
 {
-    if (watch->never_started) {
-        outcome->end = SANDBOX_NOT_BUILT;
-        outcome->cause = watch->cause;
+    if (monitor->never_started) {
+        outcome->end = TOOL_NOT_RUN;
+        outcome->cause = monitor->cause;
         return;
     }
-    outcome->end = watch_succeeded(watch) ? SANDBOX_SUCCEEDED : SANDBOX_FAILED;
-    if (gather(run, watch, outcome, &outcome->cause) != STATUS_OK) {
-        outcome->end = SANDBOX_FAILED;
-    } else if (watch->was_cancelled) {
-        outcome->end = SANDBOX_CANCELLED;
+    outcome->end = monitor_succeeded(monitor) ? TOOL_SUCCEEDED : TOOL_FAILED;
+    if (gather(run, monitor, outcome, &outcome->cause) != STATUS_OK) {
+        outcome->end = TOOL_FAILED;
+    } else if (monitor->was_cancelled) {
+        outcome->end = TOOL_CANCELLED;
     }
-    if (run->site.applies_at_once) {
+    if (run->paths.applies_at_once) {
         apply_at_once(run, outcome);
-    } else if (outcome->end == SANDBOX_SUCCEEDED && run->site.job.writes == SANDBOX_STAGED) {
+    } else if (outcome->end == TOOL_SUCCEEDED && run->paths.job.writes == SANDBOX_STAGED) {
         collect_changes(run, outcome);
     }
 }
@@ -129,39 +129,39 @@ void run_conclude(struct run *run, const struct watch *watch, struct sandbox_out
 /* The folder on the host's disk that the code writes to, or NULL. */
 static const char *disk_folder(const struct run *run)
 {
-    if (run->site.job.writes == SANDBOX_DIRECT) {
-        return run->site.job.workspace;
+    if (run->paths.job.writes == SANDBOX_DIRECT) {
+        return run->paths.job.workspace;
     }
     return run->upper.spool == NULL ? NULL : run->upper.folder;
 }
 
-struct watch run_watch(const struct run *run)
+struct monitor run_watch(const struct run *run)
 {
-    return watch_start(&run->site.job, disk_folder(run));
+    return monitor_start(&run->paths.job, disk_folder(run));
 }
 
 void run_job(struct jail *jail, const struct sandbox_job *job,
-             const struct sandbox_options *options, int cancel_fd, struct sandbox_outcome *outcome)
+             const struct sandbox_options *options, int cancel_fd, struct tool_result *outcome)
 {
     AUTO_RUN struct run run = run_make(jail);
-    outcome->end = SANDBOX_NOT_BUILT;
+    outcome->end = TOOL_NOT_RUN;
     if (run_set_up(&run, job, options->state_folder, &outcome->cause) != STATUS_OK) {
         return;
     }
     if (wire_await(cancel_fd, 0)) {
-        outcome->end = SANDBOX_CANCELLED;
+        outcome->end = TOOL_CANCELLED;
         return;
     }
-    AUTO_WATCH struct watch watch = run_watch(&run);
+    AUTO_MONITOR struct monitor monitor = run_watch(&run);
     if (jail->init == 0 &&
         jail_launch(jail, job, JAIL_AFTER_WORKSPACE, &outcome->cause) != STATUS_OK) {
         return;
     }
     if (run_start_proxy(&run, options->gateway_port, &outcome->cause) != STATUS_OK) {
-        outcome->end = SANDBOX_FAILED; /* a shell has started by now */
+        outcome->end = TOOL_FAILED; /* a shell has started by now */
         return;
     }
     jail_open_gate(jail);
-    watch_until_end(&watch, jail, cancel_fd);
-    run_conclude(&run, &watch, outcome);
+    monitor_until_end(&monitor, jail, cancel_fd);
+    run_conclude(&run, &monitor, outcome);
 }

@@ -1,4 +1,4 @@
-/* A Python or shell job, from an empty yard to its outcome. For a supervisor. */
+/* A Python or shell job, from a new mount namespace to its outcome. For a supervisor. */
 #pragma once
 
 #include "sandbox/egress/egress.h"
@@ -12,12 +12,12 @@ MUST_CHECK enum status run_prepare(struct jail *jail, const struct sandbox_job *
 
 /* `jail` is fresh, or was prepared for this job's shape. A readable `cancel_fd` stops the run. */
 void run_job(struct jail *jail, const struct sandbox_job *job,
-             const struct sandbox_options *options, int cancel_fd, struct sandbox_outcome *outcome);
+             const struct sandbox_options *options, int cancel_fd, struct tool_result *outcome);
 
 /* Its steps, which an interpreter that lasts takes in another order. */
 struct run {
     struct jail *jail;
-    struct site site;
+    struct job_paths paths;
     struct upper upper;
     struct timespec attached;
     struct egress_proxy *proxy;
@@ -39,7 +39,7 @@ MUST_CHECK enum status run_set_up(struct run *run, const struct sandbox_job *job
 MUST_CHECK enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error *error);
 
 /* Starts the clock. */
-struct watch run_watch(const struct run *run);
+struct monitor run_watch(const struct run *run);
 
 /* Once nothing in the sandbox runs: ends the proxy, and fills the outcome. */
-void run_conclude(struct run *run, const struct watch *watch, struct sandbox_outcome *outcome);
+void run_conclude(struct run *run, const struct monitor *monitor, struct tool_result *outcome);

@@ -5,12 +5,12 @@
 #include "sandbox/jail/limits/cgroup.h"
 #include "sandbox/jail/python/bytecode.h"
 
-struct jail_host {
+struct shared_setup {
     struct bytecode bytecode;
     pid_t executor;
-    struct filters filters;
+    struct seccomp_filters filters;
     struct cgroup_tree cgroups;
 };
 
 /* Makes the calling supervisor die with the executor; at once, if that has died already. */
-void jail_tie_to_executor(const struct jail_host *host);
+void jail_tie_to_executor(const struct shared_setup *host);

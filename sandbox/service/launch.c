@@ -80,7 +80,7 @@ static enum status begin(const json_t *plan, pid_t *service, struct error *error
 }
 
 /* Reaps orphans, until the service ends or the gateway lets go. */
-static int watch(pid_t service)
+static int monitor(pid_t service)
 {
     sigset_t deaths;
     sigemptyset(&deaths);
@@ -111,7 +111,7 @@ static _Noreturn void be_first_process(const json_t *plan)
     pid_t service = 0;
     answer(begin(plan, &service, &error) == STATUS_OK ? NULL : &error);
     leave_pipes();
-    _exit(watch(service));
+    _exit(monitor(service));
 }
 
 static enum status launch(pid_t *first, struct error *error)
@@ -122,7 +122,7 @@ static enum status launch(pid_t *first, struct error *error)
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC) != 0) {
         return fail_errno(error, "cannot make a user namespace and those within it");
     }
-    TRY(yard_map_owner(getpid(), self, error));
+    TRY(namespace_map_owner(getpid(), self, error));
     *first = fork();
     if (*first == 0) {
         be_first_process(plan);

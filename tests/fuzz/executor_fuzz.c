@@ -39,35 +39,36 @@ static void check_change_set(const json_t *entries)
     }
 }
 
-static void check_order(json_t *message)
+static void check_job(json_t *message)
 {
     struct error error;
-    AUTO_ORDER struct order order = {0};
-    AUTO_ORDER struct order again = {0};
-    if (!accepted(order_from_json(message, &order, &error))) {
+    AUTO_JOB_MESSAGE struct job_message job_message = {0};
+    AUTO_JOB_MESSAGE struct job_message again = {0};
+    if (!accepted(job_message_from_json(message, &job_message, &error))) {
         return;
     }
-    insist(order.job.task <= SANDBOX_APPLY_CHANGES && order.job.writes <= SANDBOX_STAGED);
-    insist(order.job.limits.output_bytes <= (int64_t)SANDBOX_OUTPUT_LIMIT);
-    insist(outcome_limit(&order.job) <= UINT32_MAX);
-    AUTO_JSON json_t *sent = order_to_json(&order.job, &order.options);
+    insist(job_message.job.task <= SANDBOX_APPLY_CHANGES &&
+           job_message.job.writes <= SANDBOX_STAGED);
+    insist(job_message.job.limits.output_bytes <= (int64_t)SANDBOX_OUTPUT_LIMIT);
+    insist(outcome_limit(&job_message.job) <= UINT32_MAX);
+    AUTO_JSON json_t *sent = job_message_to_json(&job_message.job, &job_message.options);
     AUTO_JSON json_t *received = transmit(sent);
-    insist_ok(order_from_json(received, &again, &error));
-    AUTO_JSON json_t *resent = order_to_json(&again.job, &again.options);
+    insist_ok(job_message_from_json(received, &again, &error));
+    AUTO_JSON json_t *resent = job_message_to_json(&again.job, &again.options);
     insist(json_same(sent, resent));
-    check_change_set(json_object_get(order.job.args, "changes"));
+    check_change_set(json_object_get(job_message.job.args, "changes"));
 }
 
 static void check_outcome(const json_t *message)
 {
     struct error error;
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
-    AUTO_OUTCOME struct sandbox_outcome again = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result again = {0};
     if (!accepted(outcome_from_json(message, &outcome, &error))) {
-        insist(outcome.end == SANDBOX_LOST && outcome.result == NULL && outcome.changes == NULL);
+        insist(outcome.end == TOOL_LOST && outcome.result == NULL && outcome.changes == NULL);
         return;
     }
-    insist(outcome.end <= SANDBOX_DRIFTED && text_is_valid(slice_of(outcome.cause.message)));
+    insist(outcome.end <= TOOL_DRIFTED && text_is_valid(slice_of(outcome.cause.message)));
     fuzz_reach();
     AUTO_JSON json_t *sent = outcome_to_json(&outcome);
     AUTO_JSON json_t *received = transmit(sent);
@@ -106,7 +107,7 @@ void fuzz_one(struct slice input)
     AUTO_JSON json_t *message = NULL;
     check_index(input);
     if (accepted(json_parse_stored(input, &message, &error))) {
-        check_order(message);
+        check_job(message);
         check_outcome(message);
     }
 }

@@ -1,13 +1,13 @@
 /*
- * Exports, receipts and checkpoints, made of a draft (see draft.h): first as they were signed, by a
- * gateway that may have written anything, and then with one bit changed.
+ * Exports, receipts and checkpoints, made of a script (see log_script.h): first as they were
+ * signed, by a gateway that may have written anything, and then with one bit changed.
  */
 #include "approvals/audit/verify/verify.h"
 #include "base/text.h"
 #include "gateway/admin/report/report.h"
-#include "tests/fuzz/draft.h"
 #include "tests/fuzz/fixtures.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/log_script.h"
 
 enum finding {
     NOT_INTACT,
@@ -19,11 +19,11 @@ enum finding {
 static enum finding judge(enum status status, const struct verify_report *report,
                           const struct error *error)
 {
-    const struct review_tally *tally = &report->tally;
+    const struct replay_tally *tally = &report->tally;
     bool is_intact = fuzz_accepted(status == STATUS_CORRUPT ? STATUS_INVALID : status, error,
                                    __FILE__, __LINE__);
     insist(is_intact == report->is_intact);
-    for (size_t at = 0; at < REVIEW_CLASS_COUNT; at++) {
+    for (size_t at = 0; at < REPLAY_CLASS_COUNT; at++) {
         insist(tally->counts[at] >= 0);
     }
     for (size_t at = 0; at < tally->findings.count; at++) {
@@ -32,12 +32,12 @@ static enum finding judge(enum status status, const struct verify_report *report
     if (!is_intact) {
         return NOT_INTACT;
     }
-    insist((tally->findings.count > 0) == (tally->counts[REVIEW_DISAGREED] > 0));
+    insist((tally->findings.count > 0) == (tally->counts[REPLAY_DISAGREED] > 0));
     return tally->findings.count > 0 ? BROKE_RULES : KEPT_RULES;
 }
 
 /* Whatever the replay lets go on was allowed, or was asked about and has somebody's approval. */
-static enum status check_event(void *context, const struct review_event *event, struct error *error)
+static enum status check_event(void *context, const struct replay_event *event, struct error *error)
 {
     TRY(report_observe(context, event, error));
     const struct action *action = event->action;
@@ -100,7 +100,7 @@ static void check_damage(struct signed_log *log, struct slice input)
 void fuzz_one(struct slice input)
 {
     CLEANUP(signed_log_release) struct signed_log log = {0};
-    if (!draft_sign(input, &log)) {
+    if (!log_script_sign(input, &log)) {
         return;
     }
     enum finding of_export = judge_export(&log);

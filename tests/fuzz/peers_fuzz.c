@@ -43,15 +43,15 @@ static void check_fit_for_log(const json_t *value)
 static void check_mcp_message(struct slice text)
 {
     struct error error;
-    AUTO_JSON json_t *message = link_parse(text);
+    AUTO_JSON json_t *message = mcp_connection_parse(text);
     AUTO_JSON json_t *clean = NULL;
     AUTO_JSON json_t *set = NULL;
     AUTO_STRINGS struct string_list skipped = {0};
     const json_t *result = json_object_get(message, "result");
     bool is_list = json_is_array(json_object_get(result, "tools"));
-    enum clean_kind kind = is_list ? CLEAN_SCHEMAS : CLEAN_RESULT;
-    if (link_answered_id(message) == 0 || result == NULL ||
-        !accepted(clean_json(scrubber_of_secret(), kind, result, &clean, &error))) {
+    enum sanitize_kind kind = is_list ? SANITIZE_SCHEMAS : SANITIZE_RESULT;
+    if (mcp_connection_answered_id(message) == 0 || result == NULL ||
+        !accepted(sanitize_json(scrubber_of_secret(), kind, result, &clean, &error))) {
         return;
     }
     check_fit_for_log(clean);
@@ -65,7 +65,7 @@ static void check_mcp_message(struct slice text)
     json_object_foreach (set, name, tool) {
         const json_t *definition = json_object_get(tool, "definition");
         insist(slice_is(json_get_slice(definition, "name"), name));
-        insist(shape_is_schema(json_object_get(definition, "inputSchema")));
+        insist(validate_schema(json_object_get(definition, "inputSchema")));
     }
 }
 
@@ -73,10 +73,10 @@ static void check_mcp_message(struct slice text)
 static void check_verdict(struct slice text)
 {
     struct error error;
-    AUTO_BUFFER struct buffer reply = buffer_make(ANSWER_LIMIT);
+    AUTO_BUFFER struct buffer reply = buffer_make(VERIFIER_RESPONSE_LIMIT);
     AUTO_JSON json_t *body = NULL;
     buffer_append(&reply, text);
-    struct answer answer = answer_read(&reply);
+    struct verifier_response answer = verifier_response_read(&reply);
     AUTO_JSON json_t *finding = answer.finding;
     insist(answer.fault == NULL || answer.kind == VERDICT_ASK);
     insist(text_is_valid(json_slice(finding)));
@@ -99,12 +99,12 @@ static void check_secrets(struct slice text)
     insist_ok(scrub(scrubber_of_secret(), buffer_slice(&reply), reply.length, &shown, &error));
     insist(!fuzz_contains(buffer_slice(&shown), SECRET));
 
-    AUTO_MASK struct mask mask = {0};
+    AUTO_REDACTOR struct redactor redactor = {0};
     AUTO_JSON json_t *args = json_pack("{ss so}", "token", SECRET, "body", json_from_bytes(text));
     buffer_reset(&shown);
-    insist_ok(mask_learn(&mask, args, &error));
+    insist_ok(redactor_learn(&redactor, args, &error));
     fuzz_reach();
-    insist_ok(mask_text(&mask, buffer_slice(&reply), reply.length, &shown, &error));
+    insist_ok(redact_text(&redactor, buffer_slice(&reply), reply.length, &shown, &error));
     insist(!fuzz_contains(buffer_slice(&shown), SECRET));
 }
 

@@ -12,9 +12,10 @@
 
 static void check_decision(const struct policy *policy, const struct policy_decision *decision)
 {
-    insist(decision->effect != POLICY_ASK || decision->need_count > 0);
-    for (size_t at = 0; at < decision->need_count; at++) {
-        insist(decision->needs[at]->quorum > 0 && decision->needs[at]->expires_ms > 0);
+    insist(decision->effect != POLICY_ASK || decision->requirement_count > 0);
+    for (size_t at = 0; at < decision->requirement_count; at++) {
+        insist(decision->requirements[at]->quorum > 0 &&
+               decision->requirements[at]->expires_ms > 0);
     }
     for (size_t at = 0; at < decision->charge_count; at++) {
         insist(decision->charges[at].amount >= 0);

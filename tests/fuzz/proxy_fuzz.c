@@ -19,7 +19,7 @@ static size_t count_fields(struct slice head, const char *name)
 /* No server can find other lines in it than the proxy did. */
 static void check_line_ends(struct slice head)
 {
-    insist(head_size(head) == head.length);
+    insist(http_parse_head_size(head) == head.length);
     while (head.length > 0) {
         struct slice line = fuzz_next_line(&head);
         insist(slice_ends_with(line, "\r"));
@@ -30,7 +30,7 @@ static void check_line_ends(struct slice head)
 }
 
 /* The server hears of one host, which is the one that the rules were asked about. */
-static void check_host_field(struct slice onward, const struct head_request *request)
+static void check_host_field(struct slice onward, const struct proxy_request *request)
 {
     struct error error;
     struct host host;
@@ -48,9 +48,9 @@ static void check_host_field(struct slice onward, const struct head_request *req
 static void check_request(struct slice head)
 {
     struct error error;
-    struct head_request request;
+    struct proxy_request request;
     AUTO_BUFFER struct buffer written = buffer_make(FUZZ_OUTPUT_LIMIT);
-    if (!accepted(head_read_request(head, &request, &written, &error))) {
+    if (!accepted(http_parse_request(head, &request, &written, &error))) {
         return;
     }
     struct slice onward = buffer_slice(&written);
@@ -75,9 +75,9 @@ static void check_request(struct slice head)
 static void check_reply(struct slice head)
 {
     AUTO_BUFFER struct buffer written = buffer_make(FUZZ_OUTPUT_LIMIT);
-    bool is_final = head_pass_reply(head, &written);
+    bool is_final = http_parse_reply(head, &written);
     struct slice onward = buffer_slice(&written);
-    insist(head_size(onward) == onward.length);
+    insist(http_parse_head_size(onward) == onward.length);
     if (slice_starts_with(head, "HTTP/1.")) {
         fuzz_reach();
     }
@@ -92,10 +92,10 @@ static void check_reply(struct slice head)
 
 void fuzz_one(struct slice input)
 {
-    size_t size = head_size(input);
+    size_t size = http_parse_head_size(input);
     insist(size <= input.length);
     if (size > 0) {
-        insist(head_size(slice_upto(input, size - 1)) == 0);
+        insist(http_parse_head_size(slice_upto(input, size - 1)) == 0);
         check_request(slice_upto(input, size));
         check_reply(slice_upto(input, size));
     }

@@ -20,7 +20,7 @@
 DEFINE_CLEANUP(cleanup_header, cjose_header_t, cjose_header_release)
 DEFINE_CLEANUP(cleanup_jws, cjose_jws_t, cjose_jws_release)
 
-static struct provider {
+static struct oidc_provider {
     cjose_jwk_t *key;
     json_t *keys;
 } provider;
@@ -80,8 +80,8 @@ static void check_token(struct slice text)
 static void check_cookie(struct slice text)
 {
     struct error error;
-    struct flow flow = {0};
-    if (accepted(flow_read(fuzz_next_line(&text), NOW_MS, &flow, &error))) {
+    struct oidc_flow flow = {0};
+    if (accepted(oidc_flow_read(fuzz_next_line(&text), NOW_MS, &flow, &error))) {
         insist(flow.next[0] == '/' && flow.next[1] != '/' &&
                strpbrk(flow.next, "\\\t\r\n") == NULL);
         fuzz_reach();
@@ -131,10 +131,10 @@ static void check_forwarded(struct slice text)
     }
     AUTO_BUFFER struct buffer hops = buffer_make(FUZZ_OUTPUT_LIMIT);
     buffer_append(&hops, fuzz_next_line(&text));
-    peer_behind(&proxies, &proxies.items[0].address, buffer_slice(&hops));
+    remote_address_behind(&proxies, &proxies.items[0].address, buffer_slice(&hops));
     buffer_append_text(&hops, ", 203.0.113.9");
     struct host_address found =
-        peer_behind(&proxies, &proxies.items[0].address, buffer_slice(&hops));
+        remote_address_behind(&proxies, &proxies.items[0].address, buffer_slice(&hops));
     insist(networks_hold(&client, &found));
     fuzz_reach();
 }

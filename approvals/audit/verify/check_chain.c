@@ -92,7 +92,7 @@ static enum status check_gate(const char *origin, const struct action *action, s
         return disagree(error, "it was let through with no approval");
     }
     return action->status == ACTION_PENDING &&
-                   (gate->effect != POLICY_ASK || gate->needs.count == 0)
+                   (gate->effect != POLICY_ASK || gate->requirements.count == 0)
                ? disagree(error, "it waits for people, and names none")
                : STATUS_OK;
 }
@@ -130,11 +130,11 @@ static enum status check_vote(const struct action *action, struct error *error)
     if ((action->status == ACTION_SUCCEEDED) != action_changes_policy(action)) {
         return disagree(error, "only a change of policy succeeds by a vote");
     }
-    const struct needs *needs = &action->gates[action->gate].needs;
-    for (size_t at = 0; at < needs->count; at++) {
-        if (count_approvers(action) < needs->items[at].quorum) {
+    const struct requirements *requirements = &action->gates[action->gate].requirements;
+    for (size_t at = 0; at < requirements->count; at++) {
+        if (count_approvers(action) < requirements->items[at].quorum) {
             return disagree(error, "short quorum: %" PRId64 " approved, and it needs %" PRId64,
-                            count_approvers(action), needs->items[at].quorum);
+                            count_approvers(action), requirements->items[at].quorum);
         }
     }
     return STATUS_OK;
@@ -155,16 +155,17 @@ static enum status check_deadlines(const struct chain_before *before, const stru
                         is_vote ? "a vote came" : "it was let run",
                         clock_format(before->expires_ms).text);
     }
-    const struct needs *needs = &action->gates[action->gate].needs;
+    const struct requirements *requirements = &action->gates[action->gate].requirements;
     int64_t latest_ms = INT64_MAX; /* an allowed caller tool's is its profile's */
     if (action->status == before->status) {
         latest_ms = before->expires_ms;
     } else if (action->status == ACTION_APPROVED) {
-        latest_ms = time_ms + STEP_START_WITHIN_MS;
+        latest_ms = time_ms + ACTION_START_WITHIN_MS;
     } else if (action->status == ACTION_PENDING ||
                (action->status == ACTION_AUTHORIZED && action->entries.count > 1)) {
-        latest_ms = needs_expiry_ms(needs) < INT64_MAX - time_ms ? time_ms + needs_expiry_ms(needs)
-                                                                 : INT64_MAX;
+        latest_ms = requirements_expiry_ms(requirements) < INT64_MAX - time_ms
+                        ? time_ms + requirements_expiry_ms(requirements)
+                        : INT64_MAX;
     }
     return action->status != ACTION_RUNNING && action->expires_ms > latest_ms
                ? disagree(error, "its deadline was put off")
@@ -217,10 +218,10 @@ static enum status check_verifiers(const struct chain_before *before, const stru
     const struct audit_entry *entry = chain_newest(action);
     const json_t *first_verdicts = json_object_get(action->entries.items[0].record, "verifiers");
     if (before->status != ACTION_RUNNING ||
-        verdicts_sum(first_verdicts, action->context) != VERDICT_UNHEARD) {
+        verifier_verdicts_sum(first_verdicts, action->context) != VERDICT_UNHEARD) {
         return STATUS_OK;
     }
-    enum verdict_kind sum = verdicts_sum(action->verdicts, action->context);
+    enum verifier_verdict sum = verifier_verdicts_sum(action->verdicts, action->context);
     bool has_come_out =
         json_object_get(json_object_get(entry->record, "payloads"), "result") != NULL ||
         action->status == ACTION_SUCCEEDED || action->is_applying;

@@ -4,19 +4,19 @@
 #include "approvals/queue/transition.h"
 #include "base/text.h"
 
-bool review_can_decide(struct review *review, const struct action *action)
+bool replay_can_decide(struct replay *replay, const struct action *action)
 {
-    const struct principal *agent = authority_find(review->authority, action->agent);
-    enum review_class lack = review->policy_lack;
+    const struct principal *agent = snapshot_find(replay->snapshot, action->agent);
+    enum replay_class lack = replay->policy_lack;
     if (json_get_integer(action->entries.items[0].record, "evaluator") !=
         POLICY_EVALUATOR_VERSION) {
-        lack = REVIEW_OTHER_EVALUATOR;
+        lack = REPLAY_OTHER_EVALUATOR;
     } else if (agent != NULL && agent->identity == NULL) {
-        lack = REVIEW_ERASED;
+        lack = REPLAY_ERASED;
     }
-    review_skip(review, lack);
+    replay_skip(replay, lack);
     /* Content that is missing has been counted already. */
-    return lack == REVIEW_AGREED && action->args != NULL &&
+    return lack == REPLAY_AGREED && action->args != NULL &&
            (action->gate == GATE_RUN || action->changes != NULL);
 }
 
@@ -40,7 +40,7 @@ static enum status compare(const struct action *action, const struct policy_deci
     if (!same_names(json_object_get(chain_newest(action)->record, "rules"), &decision->rules)) {
         return disagree(error, "the log names other rules than those that decide it");
     }
-    return needs_cover(&gate->needs, decision)
+    return requirements_cover(&gate->requirements, decision)
                ? STATUS_OK
                : disagree(error, "it asked for less approval than the policy does: a short quorum, "
                                  "other people or more time");
@@ -52,10 +52,11 @@ static enum status check_verified(const struct action *action, const struct poli
     if (!same_names(json_object_get(action->context, "verifiers"), &profile->verifiers)) {
         return disagree(error, "its verifiers are not those of its profile");
     }
-    bool can_wait =
-        action->gates[GATE_RUN].effect == POLICY_ALLOW && action->status == ACTION_APPROVED &&
-        verdicts_can_wait(action->tool, action->enforcement, action->args, action->context);
-    return verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD && !can_wait
+    bool can_wait = action->gates[GATE_RUN].effect == POLICY_ALLOW &&
+                    action->status == ACTION_APPROVED &&
+                    verifier_verdicts_can_wait(action->tool, action->enforcement, action->args,
+                                               action->context);
+    return verifier_verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD && !can_wait
                ? disagree(error, "its verifiers were not heard first")
                : STATUS_OK;
 }
@@ -80,7 +81,7 @@ static enum status check_reach(const struct action *action, const struct policy_
 }
 
 /* For one that the log does not end at once. */
-static enum status check_admitted(struct review *review, const struct action *action,
+static enum status check_admitted(struct replay *replay, const struct action *action,
                                   const struct policy_profile *profile,
                                   const struct policy_decision *decision, struct error *error)
 {
@@ -94,15 +95,15 @@ static enum status check_admitted(struct review *review, const struct action *ac
     TRY(check_verified(action, profile, error));
     TRY(check_reach(action, profile, error));
     for (size_t at = 0; at < decision->charge_count; at++) {
-        TRY(books_check_charge(&review->books, action, &decision->charges[at], error));
+        TRY(totals_check_charge(&replay->totals, action, &decision->charges[at], error));
     }
-    return review_earlier_votes(review, action, decision, error);
+    return replay_earlier_votes(replay, action, decision, error);
 }
 
-static enum status decide(struct review *review, const struct action *action, bool is_admitted,
+static enum status decide(struct replay *replay, const struct action *action, bool is_admitted,
                           struct error *error)
 {
-    struct policy_action asked = step_asked_of(review->authority, action);
+    struct policy_action asked = recheck_asked_of(replay->snapshot, action);
     int expected = text_index_of(json_get_slice(chain_newest(action)->record, "expected"),
                                  POLICY_ENFORCEMENT_NAMES, COUNT_OF(POLICY_ENFORCEMENT_NAMES));
     enum policy_enforcement enforcement =
@@ -114,16 +115,16 @@ static enum status decide(struct review *review, const struct action *action, bo
     }
     asked.enforcement = &enforcement;
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(action_decide_again(action, review->authority->policy, &asked, &decision, error));
+    TRY(action_decide_again(action, replay->snapshot->policy, &asked, &decision, error));
     TRY(compare(action, &decision, error));
-    return is_admitted ? check_admitted(review, action, asked.profile, &decision, error)
+    return is_admitted ? check_admitted(replay, action, asked.profile, &decision, error)
                        : STATUS_OK;
 }
 
-enum status review_submission(struct review *review, const struct action *action,
+enum status replay_submission(struct replay *replay, const struct action *action,
                               struct error *error)
 {
-    const struct authority *authority = review->authority;
+    const struct snapshot *snapshot = replay->snapshot;
     bool is_admitted = action->status == ACTION_PENDING || chain_is_released(action->status);
     if (action_changes_policy(action)) {
         return action->status == ACTION_PENDING && strcmp(action->tool, TOOL_CHANGE_POLICY) == 0
@@ -131,38 +132,38 @@ enum status review_submission(struct review *review, const struct action *action
                    : disagree(error,
                               "the operator submits nothing but changes of policy, for approval");
     }
-    TRY(action->plan != NULL ? review_step(review, action, error) : STATUS_OK);
-    if (action->is_skipped || authority_is_frozen(authority, action->agent)) {
+    TRY(action->plan != NULL ? replay_step(replay, action, error) : STATUS_OK);
+    if (action->is_skipped || snapshot_is_frozen(snapshot, action->agent)) {
         return is_admitted
                    ? disagree(error, "it was let through although %s",
                               action->is_skipped ? "it was never decided" : "its agent was frozen")
                    : STATUS_OK;
     }
-    if (!principal_has_role(authority_find(authority, action->agent), ROLE_AGENT)) {
+    if (!principal_has_role(snapshot_find(snapshot, action->agent), ROLE_AGENT)) {
         return disagree(error, "its agent was unknown or disabled");
     }
-    if (review_can_decide(review, action)) {
-        TRY(decide(review, action, is_admitted, error));
+    if (replay_can_decide(replay, action)) {
+        TRY(decide(replay, action, is_admitted, error));
     } else if (is_admitted) {
-        TRY(review_earlier_votes(review, action, NULL, error));
+        TRY(replay_earlier_votes(replay, action, NULL, error));
     }
-    return is_admitted ? review_barred(review, action, error) : STATUS_OK;
+    return is_admitted ? replay_barred(replay, action, error) : STATUS_OK;
 }
 
-enum status review_changes(struct review *review, const struct action *action, struct error *error)
+enum status replay_changes(struct replay *replay, const struct action *action, struct error *error)
 {
-    if (!review_can_decide(review, action)) {
+    if (!replay_can_decide(replay, action)) {
         return STATUS_OK;
     }
-    const struct policy_profile *profile = step_asked_of(review->authority, action).profile;
+    const struct policy_profile *profile = recheck_asked_of(replay->snapshot, action).profile;
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(action_decide_changes(review->authority->policy, profile, action, action->changes,
-                              &decision, error));
-    TRY(verdicts_tighten(json_object_get(chain_newest(action)->record, "verifiers"), profile,
-                         &decision, error));
+    TRY(action_decide_changes(replay->snapshot->policy, profile, action, action->changes, &decision,
+                              error));
+    TRY(verifier_verdicts_tighten(json_object_get(chain_newest(action)->record, "verifiers"),
+                                  profile, &decision, error));
     TRY(compare(action, &decision, error));
     bool is_covered = decision.effect == POLICY_ASK && action->status == ACTION_RUNNING;
-    return is_covered && !needs_cover(&action->gates[GATE_RUN].needs, &decision)
+    return is_covered && !requirements_cover(&action->gates[GATE_RUN].requirements, &decision)
                ? disagree(error, "its changes need more approval than its plan had")
                : STATUS_OK;
 }

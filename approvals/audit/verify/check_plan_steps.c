@@ -8,13 +8,13 @@ struct sources {
     bool is_untrusted;
 };
 
-static enum status recall_parent(struct review *review, const json_t *known,
+static enum status recall_parent(struct replay *replay, const json_t *known,
                                  const struct plan *plan, size_t place, size_t parent,
                                  struct sources *sources, struct error *error)
 {
     AUTO_ACTION struct action action = {0};
-    int64_t record = books_step_record(known, parent);
-    TRY(record == 0 ? STATUS_OK : review_recall(review, record, &action, error));
+    int64_t record = totals_step_record(known, parent);
+    TRY(record == 0 ? STATUS_OK : replay_recall(replay, record, &action, error));
     if (action.status != ACTION_SUCCEEDED) {
         return disagree(error, "it went ahead although step \"%s\" had not succeeded",
                         plan->steps[parent].id);
@@ -26,16 +26,16 @@ static enum status recall_parent(struct review *review, const json_t *known,
     return json_put(sources->results, plan->steps[parent].id, json_incref(action.result), error);
 }
 
-static enum status recall_earlier_call(struct review *review, const json_t *known, size_t place,
+static enum status recall_earlier_call(struct replay *replay, const json_t *known, size_t place,
                                        struct sources *sources, struct error *error)
 {
     AUTO_ACTION struct action call = {0};
-    TRY(review_recall(review, books_step_record(known, place), &call, error));
+    TRY(replay_recall(replay, totals_step_record(known, place), &call, error));
     sources->is_untrusted |= plans_distrust_state(&call);
     return STATUS_OK;
 }
 
-static enum status check_arguments(struct review *review, const json_t *known,
+static enum status check_arguments(struct replay *replay, const json_t *known,
                                    const struct plan *plan, const struct action *action,
                                    struct error *error)
 {
@@ -44,15 +44,15 @@ static enum status check_arguments(struct review *review, const json_t *known,
     struct sources sources = {.results = results};
     for (size_t parent = 0; parent < plan->count; parent++) {
         if (plan_set_has(&step->parents, parent)) {
-            TRY(recall_parent(review, known, plan, action->place, parent, &sources, error));
+            TRY(recall_parent(replay, known, plan, action->place, parent, &sources, error));
         }
     }
     for (size_t earlier = 0; earlier < plan->count; earlier++) {
         if (plan_may_inherit_state(plan, action->place, earlier)) {
-            TRY(recall_earlier_call(review, known, earlier, &sources, error));
+            TRY(recall_earlier_call(replay, known, earlier, &sources, error));
         }
     }
-    if (review->class != REVIEW_AGREED || !review_can_decide(review, action)) {
+    if (replay->class != REPLAY_AGREED || !replay_can_decide(replay, action)) {
         return STATUS_OK;
     }
     if (sources.is_untrusted && !action->is_untrusted) {
@@ -61,20 +61,20 @@ static enum status check_arguments(struct review *review, const json_t *known,
     AUTO_JSON json_t *filled = NULL;
     AUTO_JSON json_t *args = NULL;
     TRY(plan_fill(step, results, &filled, error));
-    TRY(policy_normalize(step_asked_of(review->authority, action).profile, step->tool, filled,
+    TRY(policy_normalize(recheck_asked_of(replay->snapshot, action).profile, step->tool, filled,
                          &args, error));
     return strcmp(step->tool, action->tool) == 0 && json_same(args, action->args)
                ? STATUS_OK
                : disagree(error, "it is not the step that its plan wrote");
 }
 
-enum status review_step(struct review *review, const struct action *action, struct error *error)
+enum status replay_step(struct replay *replay, const struct action *action, struct error *error)
 {
-    const json_t *known = json_object_get(review->books.plans, action->plan);
-    if (!books_plan_runs(known)) {
+    const json_t *known = json_object_get(replay->totals.plans, action->plan);
+    if (!totals_plan_runs(known)) {
         return disagree(error, "its plan was not running");
     }
-    int64_t earlier = books_step_record(known, action->place);
+    int64_t earlier = totals_step_record(known, action->place);
     if (earlier != (action->supersedes == NULL ? 0 : action_first_record(action) - 1)) {
         return disagree(error, "its step of the plan ran twice");
     }
@@ -82,7 +82,7 @@ enum status review_step(struct review *review, const struct action *action, stru
         return STATUS_OK;
     }
     AUTO_ACTION struct action plan = {0};
-    TRY(review_recall(review, json_get_integer(known, "record"), &plan, error));
+    TRY(replay_recall(replay, json_get_integer(known, "record"), &plan, error));
     if (plan.is_stopping || strcmp(plan.agent, action->agent) != 0) {
         return disagree(error, "its plan was cancelled, or is another agent's");
     }
@@ -91,6 +91,6 @@ enum status review_step(struct review *review, const struct action *action, stru
     }
     struct plan graph = {0};
     TRY(plan_read(plan.args, &graph, error));
-    return action->place < graph.count ? check_arguments(review, known, &graph, action, error)
+    return action->place < graph.count ? check_arguments(replay, known, &graph, action, error)
                                        : disagree(error, "its plan has no such step");
 }

@@ -8,10 +8,10 @@
 #include "approvals/queue/transition.h"
 
 /* An edit is submitted just after the record that ends its original. */
-static enum status recall_original(struct review *review, const struct action *edit,
+static enum status recall_original(struct replay *replay, const struct action *edit,
                                    struct action *original, struct error *error)
 {
-    TRY(review_recall(review, action_first_record(edit) - 1, original, error));
+    TRY(replay_recall(replay, action_first_record(edit) - 1, original, error));
     return id_is(&original->id, edit->supersedes) && id_is(&edit->id, original->superseded_by) &&
                    strcmp(original->agent, edit->agent) == 0 &&
                    original->is_untrusted == edit->is_untrusted
@@ -28,13 +28,13 @@ static enum status check_is_barred(const struct action *action, const char *pers
                           who, person);
 }
 
-enum status review_barred(struct review *review, const struct action *action, struct error *error)
+enum status replay_barred(struct replay *replay, const struct action *action, struct error *error)
 {
-    const struct authority *authority = review->authority;
+    const struct snapshot *snapshot = replay->snapshot;
     const struct principal *owner =
-        authority_owner_of(authority, authority_find(authority, action->agent));
+        snapshot_owner_of(snapshot, snapshot_find(snapshot, action->agent));
     const struct principal *asker =
-        authority_find_name(authority, PRINCIPAL_USER, slice_trim(slice_of(action->on_behalf_of)));
+        snapshot_find_name(snapshot, PRINCIPAL_USER, slice_trim(slice_of(action->on_behalf_of)));
     TRY(owner == NULL ? STATUS_OK
                       : check_is_barred(action, owner->id.text, "its agent's owner", error));
     /* Somebody who has been erased goes by their id, which nobody knew them by then. */
@@ -48,8 +48,8 @@ enum status review_barred(struct review *review, const struct action *action, st
                               "somebody other than its agent submitted it, and not as an edit");
     }
     AUTO_ACTION struct action original = {0};
-    TRY(recall_original(review, action, &original, error));
-    TRY(quorum_check_voter(authority, &original, authority_find(authority, action->editor), error));
+    TRY(recall_original(replay, action, &original, error));
+    TRY(quorum_check_voter(snapshot, &original, snapshot_find(snapshot, action->editor), error));
     for (size_t at = 0; at < original.barred.count; at++) {
         TRY(check_is_barred(action, original.barred.items[at], "who was barred from the original",
                             error));
@@ -58,37 +58,37 @@ enum status review_barred(struct review *review, const struct action *action, st
 }
 
 /* The action whose votes answer for this one: its plan, or the origin of its grant. */
-static enum status recall_answer(struct review *review, const struct action *action,
+static enum status recall_answer(struct replay *replay, const struct action *action,
                                  struct action *answer, struct error *error)
 {
     const json_t *known = action->is_covered
-                              ? json_object_get(review->books.plans, slice_of(action->plan).data)
-                              : json_object_get(review->books.grants, action->grant);
-    bool has_ended = action->is_covered && !books_plan_runs(known) && !action->is_claimed;
+                              ? json_object_get(replay->totals.plans, slice_of(action->plan).data)
+                              : json_object_get(replay->totals.grants, action->grant);
+    bool has_ended = action->is_covered && !totals_plan_runs(known) && !action->is_claimed;
     if (known == NULL || has_ended || json_get_boolean(known, "revoked")) {
         return disagree(error, "it had no approval: its %s",
                         action->is_covered ? "plan was not running"
                                            : "grant was never given, or was revoked");
     }
-    TRY(review_recall(review, json_get_integer(known, "record"), answer, error));
-    bool has_terms = audit_entry_is_whole(chain_newest(answer)) && review->class == REVIEW_AGREED;
+    TRY(replay_recall(replay, json_get_integer(known, "record"), answer, error));
+    bool has_terms = audit_entry_is_whole(chain_newest(answer)) && replay->class == REPLAY_AGREED;
     bool stands = action->is_covered || !has_terms
-                      ? cover_voters_stand(review->authority, answer, &action->barred)
-                      : grants_voters_stand(review->authority, answer, &action->barred);
+                      ? plan_coverage_voters_stand(replay->snapshot, answer, &action->barred)
+                      : grants_voters_stand(replay->snapshot, answer, &action->barred);
     return stands && strcmp(answer->agent, action->agent) == 0
                ? STATUS_OK
                : disagree(error, "those who approved %s were not eligible for this action",
                           answer->id.text);
 }
 
-static enum status check_grant_is_left(const struct review *review, const struct action *action,
+static enum status check_grant_is_left(const struct replay *replay, const struct action *action,
                                        struct error *error)
 {
-    const json_t *grant = json_object_get(review->books.grants, action->grant);
+    const json_t *grant = json_object_get(replay->totals.grants, action->grant);
     int64_t uses = json_get_integer(grant, "uses");
     int64_t expires_ms = json_get_integer(grant, "expires");
     if (action->gates[GATE_RUN].since_ms >= expires_ms ||
-        books_reached_ms(&review->books, json_get_integer(grant, "record")) >= expires_ms) {
+        totals_reached_ms(&replay->totals, json_get_integer(grant, "record")) >= expires_ms) {
         return disagree(error, "its grant had expired");
     }
     return uses != 0 && json_get_integer(grant, "used") >= uses
@@ -97,44 +97,45 @@ static enum status check_grant_is_left(const struct review *review, const struct
 }
 
 /* `decision` is NULL if it could not be made again. */
-enum status review_earlier_votes(struct review *review, const struct action *action,
+enum status replay_earlier_votes(struct replay *replay, const struct action *action,
                                  const struct policy_decision *decision, struct error *error)
 {
     if (action->grant == NULL && !action->is_covered) {
         return STATUS_OK;
     }
-    if (verdicts_ask(action->verdicts) || action->is_untrusted || plan_is_tool(action->tool) ||
-        (action->is_covered && action->supersedes != NULL)) {
+    if (verifier_verdicts_ask(action->verdicts) || action->is_untrusted ||
+        plan_is_tool(action->tool) || (action->is_covered && action->supersedes != NULL)) {
         return disagree(error, "no earlier vote can answer for it");
     }
     AUTO_ACTION struct action answer = {0};
-    TRY(recall_answer(review, action, &answer, error));
-    TRY(action->is_covered ? STATUS_OK : check_grant_is_left(review, action, error));
-    if (decision == NULL || review->class != REVIEW_AGREED) {
+    TRY(recall_answer(replay, action, &answer, error));
+    TRY(action->is_covered ? STATUS_OK : check_grant_is_left(replay, action, error));
+    if (decision == NULL || replay->class != REPLAY_AGREED) {
         return STATUS_OK;
     }
-    const struct policy_action asked = step_asked_of(review->authority, action);
-    const struct cover_question question = {action->place,
-                                            &asked,
-                                            decision,
-                                            action->context,
-                                            json_object_get(action->context, "files"),
-                                            &action->barred};
+    const struct policy_action asked = recheck_asked_of(replay->snapshot, action);
+    const struct plan_coverage_query question = {action->place,
+                                                 &asked,
+                                                 decision,
+                                                 action->context,
+                                                 json_object_get(action->context, "files"),
+                                                 &action->barred};
     bool covers = false;
-    TRY(action->is_covered ? cover_holds(review->authority, &answer, &question, &covers, error)
-                           : grants_cover(review->authority, &answer, &question, &covers, error));
+    TRY(action->is_covered
+            ? plan_coverage_holds(replay->snapshot, &answer, &question, &covers, error)
+            : grants_cover(replay->snapshot, &answer, &question, &covers, error));
     return covers ? STATUS_OK
                   : disagree(error, "it had no approval: the votes on %s do not cover it",
                              answer.id.text);
 }
 
-static enum status find_first_record(struct review *review, const struct action *action,
+static enum status find_first_record(struct replay *replay, const struct action *action,
                                      int64_t *record, struct error *error)
 {
     AUTO_ACTION struct action oldest = {0};
     for (const struct action *edit = action; edit->supersedes != NULL; edit = &oldest) {
         AUTO_ACTION struct action original = {0};
-        TRY(recall_original(review, edit, &original, error));
+        TRY(recall_original(replay, edit, &original, error));
         const struct action replaced = oldest;
         oldest = original;
         original = replaced;
@@ -143,7 +144,7 @@ static enum status find_first_record(struct review *review, const struct action 
     return STATUS_OK;
 }
 
-static enum status check_signature(struct review *review, const struct action *action,
+static enum status check_signature(struct replay *replay, const struct action *action,
                                    const struct principal *voter, struct error *error)
 {
     const struct audit_entry *entry = chain_newest(action);
@@ -162,7 +163,7 @@ static enum status check_signature(struct review *review, const struct action *a
         .grant = vote->grant,
     };
     struct assertion_facts facts;
-    TRY(find_first_record(review, action, &signed_vote.submitted_record, error));
+    TRY(find_first_record(replay, action, &signed_vote.submitted_record, error));
     enum status status =
         assertion_check(voter->identity, &signed_vote,
                         json_object_get(entry->contents, "assertion"), &facts, error);
@@ -170,71 +171,71 @@ static enum status check_signature(struct review *review, const struct action *a
                                : fail_within(error, status, "its passkey signature does not hold");
 }
 
-static enum status check_grant_given(const struct review *review, const struct action *action,
+static enum status check_grant_given(const struct replay *replay, const struct action *action,
                                      const json_t *granted, struct error *error)
 {
     const struct vote *vote = &action->votes[action->vote_count - 1];
     if (!chain_is_released(action->status) || action->gate != GATE_RUN ||
-        json_object_get(review->books.grants, json_get_slice(granted, "id").data) != NULL) {
+        json_object_get(replay->totals.grants, json_get_slice(granted, "id").data) != NULL) {
         return disagree(error, "this vote could give no such grant");
     }
-    if (review->class != REVIEW_AGREED) {
+    if (replay->class != REPLAY_AGREED) {
         return STATUS_OK;
     }
     int64_t for_ms = json_get_integer(vote->grant, "for_ms");
-    return for_ms <= GRANT_LONGEST_MS && grants_voters_stand(review->authority, action, NULL) &&
+    return for_ms <= GRANT_LONGEST_MS && grants_voters_stand(replay->snapshot, action, NULL) &&
                    audit_time_of(granted, "expires_at") - vote->time_ms <= for_ms &&
                    json_get_integer(granted, "uses") == json_get_integer(vote->grant, "uses")
                ? STATUS_OK
                : disagree(error, "its grant goes beyond what a quorum offered");
 }
 
-static enum status check_quorum(const struct review *review, const struct action *action,
+static enum status check_quorum(const struct replay *replay, const struct action *action,
                                 struct error *error)
 {
-    return quorum_is_met(review->authority, action, &(struct quorum_question){.gate = action->gate})
+    return quorum_is_met(replay->snapshot, action, &(struct quorum_question){.gate = action->gate})
                ? STATUS_OK
                : disagree(error, "short quorum: too few of those who approved it were eligible");
 }
 
-enum status review_vote(struct review *review, const struct action *action, struct error *error)
+enum status replay_vote(struct replay *replay, const struct action *action, struct error *error)
 {
     const struct vote *vote = &action->votes[action->vote_count - 1];
-    const struct principal *voter = authority_find(review->authority, vote->user);
-    enum status status = quorum_check_voter(review->authority, action, voter, error);
+    const struct principal *voter = snapshot_find(replay->snapshot, vote->user);
+    enum status status = quorum_check_voter(replay->snapshot, action, voter, error);
     if (status != STATUS_OK) {
         return fail_within(error, status, "the voter was not eligible");
     }
     /* Without their name it cannot be told whether they owned the agent, or asked for the action.
      */
-    review_skip(review, voter->identity == NULL ? REVIEW_ERASED : review->policy_lack);
-    TRY(vote->via == POLICY_VIA_PASSKEY ? check_signature(review, action, voter, error)
+    replay_skip(replay, voter->identity == NULL ? REPLAY_ERASED : replay->policy_lack);
+    TRY(vote->via == POLICY_VIA_PASSKEY ? check_signature(replay, action, voter, error)
                                         : STATUS_OK);
     const json_t *granted = json_object_get(chain_newest(action)->record, "granted");
-    TRY(granted == NULL ? STATUS_OK : check_grant_given(review, action, granted, error));
+    TRY(granted == NULL ? STATUS_OK : check_grant_given(replay, action, granted, error));
     if (action->status == ACTION_AUTHORIZED) {
-        return review_release(review, action, error);
+        return replay_release(replay, action, error);
     }
     return action->status == ACTION_APPROVED || action->status == ACTION_SUCCEEDED
-               ? check_quorum(review, action, error)
+               ? check_quorum(replay, action, error)
                : STATUS_OK;
 }
 
-enum status review_release(struct review *review, const struct action *action, struct error *error)
+enum status replay_release(struct replay *replay, const struct action *action, struct error *error)
 {
-    const struct authority *authority = review->authority;
-    if (authority_is_frozen(authority, action->agent) ||
-        !principal_has_role(authority_find(authority, action->agent), ROLE_AGENT)) {
+    const struct snapshot *snapshot = replay->snapshot;
+    if (snapshot_is_frozen(snapshot, action->agent) ||
+        !principal_has_role(snapshot_find(snapshot, action->agent), ROLE_AGENT)) {
         return disagree(error, "it was let run while its agent was frozen or disabled");
     }
-    if (action_first_record(action) < review->restore_record) {
+    if (action_first_record(action) < replay->restore_record) {
         return disagree(error, "it was let run after a restore, and so may have run twice");
     }
-    if (review_can_decide(review, action)) {
-        const struct policy_action asked = step_asked_of(authority, action);
+    if (replay_can_decide(replay, action)) {
+        const struct policy_action asked = recheck_asked_of(snapshot, action);
         enum status status = asked.profile == NULL
                                  ? disagree(error, "its agent had no profile")
-                                 : step_recheck_policy(authority, action, &asked, error);
+                                 : recheck_policy(snapshot, action, &asked, error);
         if (status != STATUS_OK) {
             return fail_within(error, status, "it was let run although it was stale");
         }
@@ -244,6 +245,6 @@ enum status review_release(struct review *review, const struct action *action, s
         return STATUS_OK;
     }
     AUTO_ACTION struct action answer = {0};
-    return gate->was_held ? check_quorum(review, action, error)
-                          : recall_answer(review, action, &answer, error);
+    return gate->was_held ? check_quorum(replay, action, error)
+                          : recall_answer(replay, action, &answer, error);
 }

@@ -31,7 +31,7 @@ struct batch {
 struct verifier {
     const struct verify_options *options;
     struct verify_report *report;
-    struct export_survey survey;
+    struct export_prescan prescan;
     struct audit_checkpoint checkpoint;
     struct audit_checkpoint older;
 
@@ -44,7 +44,7 @@ struct verifier {
     pthread_cond_t turn_ended;
     int64_t turn;
     struct audit_tree tree;
-    struct review *review;
+    struct replay *replay;
     struct export_reader rereader;
     struct export_place *bookmarks;
     size_t bookmark_count;
@@ -59,10 +59,10 @@ void verify_report_release(struct verify_report *report)
 
 static void verifier_free(struct verifier *verifier)
 {
-    export_survey_release(&verifier->survey);
+    export_prescan_release(&verifier->prescan);
     export_reader_release(&verifier->reader);
     export_reader_release(&verifier->rereader);
-    review_free(verifier->review);
+    replay_free(verifier->replay);
     free(verifier->bookmarks);
     free(verifier);
 }
@@ -73,7 +73,7 @@ static struct buffer make_text(void)
     return buffer_make(SIZE_MAX / 2);
 }
 
-/* A review_loader. */
+/* A replay_loader. */
 static enum status read_again(void *source, int64_t index, struct audit_entry *entry,
                               struct error *error)
 {
@@ -146,7 +146,7 @@ static void parse_batch(struct batch *batch)
 }
 
 static enum status explain_gaps(const struct verifier *verifier, const struct audit_entry *entry,
-                                enum review_class *lack, struct error *error)
+                                enum replay_class *lack, struct error *error)
 {
     const char *name = NULL;
     json_t *hash = NULL;
@@ -156,10 +156,10 @@ static enum status explain_gaps(const struct verifier *verifier, const struct au
         if (json_object_get(entry->contents, name) != NULL) {
             continue;
         }
-        if (erasures_cover(&verifier->survey.erasures, audit_entry_index(entry), name)) {
-            *lack = REVIEW_ERASED;
-        } else if (audit_range_withholds(&verifier->survey.range, entry)) {
-            *lack = *lack == REVIEW_ERASED ? REVIEW_ERASED : REVIEW_WITHHELD;
+        if (erasures_cover(&verifier->prescan.erasures, audit_entry_index(entry), name)) {
+            *lack = REPLAY_ERASED;
+        } else if (audit_range_withholds(&verifier->prescan.range, entry)) {
+            *lack = *lack == REPLAY_ERASED ? REPLAY_ERASED : REPLAY_WITHHELD;
         } else {
             return fail(error, STATUS_INVALID, "its payload \"%s\" is missing", name);
         }
@@ -197,9 +197,9 @@ static enum status take_record(struct verifier *verifier, struct item *item, str
                     "the log does not extend the older checkpoint: it was rewritten at or before "
                     "this record");
     }
-    enum review_class lack = REVIEW_AGREED;
+    enum replay_class lack = REPLAY_AGREED;
     TRY(explain_gaps(verifier, &item->entry, &lack, error));
-    TRY(review_take(verifier->review, &item->entry, lack, text.length, error));
+    TRY(replay_take(verifier->replay, &item->entry, lack, text.length, error));
     verifier->report->records++;
     return STATUS_OK;
 }
@@ -278,7 +278,7 @@ static enum status open_checkpoints(struct verifier *verifier, const char *folde
 {
     const struct verify_options *options = verifier->options;
     struct verify_report *report = verifier->report;
-    const struct key_chain *keys = &verifier->survey.keys;
+    const struct key_chain *keys = &verifier->prescan.keys;
     struct file_path path;
     AUTO_BUFFER struct buffer note = buffer_make(AUDIT_CHECKPOINT_LIMIT);
     TRY(file_path_resolve(&path, folder, "checkpoint", error));
@@ -293,7 +293,7 @@ static enum status open_checkpoints(struct verifier *verifier, const char *folde
     /* By the newest key, whatever its size: an older one must not vouch for later records. */
     report->signer = *key_chain_at(keys, INT64_MAX);
     report->rotations = keys->count - 1;
-    report->range = verifier->survey.range;
+    report->range = verifier->prescan.range;
     TRY(audit_checkpoint_open(buffer_slice(&note), &report->signer, &verifier->checkpoint, error));
     slice_copy_into(buffer_slice(&note), report->checkpoint, sizeof report->checkpoint);
     enum status status = options->older.length == 0
@@ -341,13 +341,13 @@ enum status verify_export(const char *folder, const struct verify_options *optio
     pthread_mutex_init(&verifier->reading, NULL);
     pthread_mutex_init(&verifier->replaying, NULL);
     pthread_cond_init(&verifier->turn_ended, NULL);
-    TRY(export_survey(folder, &verifier->survey, error));
+    TRY(export_prescan(folder, &verifier->prescan, error));
     TRY(open_checkpoints(verifier, folder, error));
     TRY(export_reader_open(folder, &verifier->reader, error));
     TRY(export_reader_open(folder, &verifier->rereader, error));
-    const struct review_options reviewing = {options->key->name, read_again, verifier,
+    const struct replay_options reviewing = {options->key->name, read_again, verifier,
                                              options->observer, &report->tally};
-    TRY(review_new(&reviewing, &verifier->review, error));
+    TRY(replay_new(&reviewing, &verifier->replay, error));
     TRY(check_records(verifier, error));
     TRY(check_end(verifier, error));
     report->is_intact = true;

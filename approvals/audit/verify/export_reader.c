@@ -11,20 +11,20 @@
 enum status export_reader_open(const char *folder, struct export_reader *reader,
                                struct error *error)
 {
-    TRY(lines_open(folder, "records.jsonl", AUDIT_RECORD_LIMIT, &reader->records, error));
-    return lines_open(folder, PAYLOADS_FILE, AUDIT_LINE_LIMIT, &reader->payloads, error);
+    TRY(line_reader_open(folder, "records.jsonl", AUDIT_RECORD_LIMIT, &reader->records, error));
+    return line_reader_open(folder, PAYLOADS_FILE, AUDIT_LINE_LIMIT, &reader->payloads, error);
 }
 
 void export_reader_release(struct export_reader *reader)
 {
-    lines_release(&reader->records);
-    lines_release(&reader->payloads);
+    line_reader_release(&reader->records);
+    line_reader_release(&reader->payloads);
 }
 
 void export_reader_seek(struct export_reader *reader, struct export_place place)
 {
-    lines_seek(&reader->records, place.records);
-    lines_seek(&reader->payloads, place.payloads);
+    line_reader_seek(&reader->records, place.records);
+    line_reader_seek(&reader->payloads, place.payloads);
     reader->place = place;
     reader->has_payload = false;
 }
@@ -84,8 +84,8 @@ static enum status cut_payload(struct slice line, int64_t number, struct payload
 
 static enum status read_ahead(struct export_reader *reader, struct error *error)
 {
-    struct lines *payloads = &reader->payloads;
-    TRY(lines_next(payloads, &reader->has_payload, error));
+    struct line_reader *payloads = &reader->payloads;
+    TRY(line_reader_next(payloads, &reader->has_payload, error));
     struct payload_line cut = {0};
     TRY(reader->has_payload
             ? cut_payload(buffer_slice(&payloads->line), payloads->place.number, &cut, error)
@@ -94,7 +94,7 @@ static enum status read_ahead(struct export_reader *reader, struct error *error)
     return STATUS_OK;
 }
 
-static void append_line(struct buffer *text, const struct lines *lines)
+static void append_line(struct buffer *text, const struct line_reader *lines)
 {
     buffer_append(text, buffer_slice(&lines->line));
     buffer_append_byte(text, '\n');
@@ -105,7 +105,7 @@ enum status export_reader_next(struct export_reader *reader, struct buffer *text
 {
     int64_t index = reader->records.place.number;
     bool has_record = false;
-    TRY(lines_next(&reader->records, &has_record, error));
+    TRY(line_reader_next(&reader->records, &has_record, error));
     TRY(reader->has_payload ? STATUS_OK : read_ahead(reader, error));
     if (!has_record) {
         return STATUS_OK;

@@ -6,14 +6,14 @@
 
 /* Just before a record. */
 struct export_place {
-    struct lines_place records;
-    struct lines_place payloads;
+    struct line_place records;
+    struct line_place payloads;
 };
 
 /* It is large. */
 struct export_reader {
-    struct lines records;
-    struct lines payloads;
+    struct line_reader records;
+    struct line_reader payloads;
     struct export_place place;
     bool has_payload; /* one has been read ahead, and belongs to: */
     int64_t payload_record;

@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 
-enum status lines_open(const char *folder, const char *name, size_t longest, struct lines *lines,
-                       struct error *error)
+enum status line_reader_open(const char *folder, const char *name, size_t longest,
+                             struct line_reader *lines, struct error *error)
 {
     struct file_path path;
     lines->name = name;
@@ -17,7 +17,7 @@ enum status lines_open(const char *folder, const char *name, size_t longest, str
     return lines->fd < 0 ? fail_errno(error, "%s", path.text) : STATUS_OK;
 }
 
-void lines_release(struct lines *lines)
+void line_reader_release(struct line_reader *lines)
 {
     if (lines->name != NULL) {
         fd_close(&lines->fd);
@@ -25,7 +25,7 @@ void lines_release(struct lines *lines)
     }
 }
 
-enum status lines_next(struct lines *lines, bool *found, struct error *error)
+enum status line_reader_next(struct line_reader *lines, bool *found, struct error *error)
 {
     buffer_reset(&lines->line);
     lines->place.number++;
@@ -57,7 +57,7 @@ enum status lines_next(struct lines *lines, bool *found, struct error *error)
     return STATUS_OK;
 }
 
-void lines_seek(struct lines *lines, struct lines_place place)
+void line_reader_seek(struct line_reader *lines, struct line_place place)
 {
     lines->place = place;
     lines->unread = (struct slice){0};

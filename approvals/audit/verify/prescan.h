@@ -7,14 +7,14 @@
 #include "approvals/audit/keys.h"
 #include "approvals/audit/verify/erasures.h"
 
-struct export_survey {
+struct export_prescan {
     struct key_chain keys;
     struct erasures erasures;
     struct audit_range range;
 };
 
-void export_survey_release(struct export_survey *survey);
+void export_prescan_release(struct export_prescan *prescan);
 
-/* Fills a zeroed survey. What it cannot read it leaves for the second pass to name. */
-MUST_CHECK enum status export_survey(const char *folder, struct export_survey *survey,
-                                     struct error *error);
+/* Fills a zeroed prescan. What it cannot read it leaves for the second pass to name. */
+MUST_CHECK enum status export_prescan(const char *folder, struct export_prescan *prescan,
+                                      struct error *error);

@@ -37,7 +37,7 @@ static enum status attach_payloads(const json_t *payloads, struct audit_entry *e
 struct receipt_check {
     const json_t *receipt;
     const char *origin;
-    struct review_tally *tally;
+    struct replay_tally *tally;
     struct audit_checkpoint checkpoint;
     struct action action;
     size_t attached;
@@ -78,8 +78,8 @@ static enum status check_record(struct receipt_check *check, const json_t *prove
     if (status != STATUS_CONFLICT) {
         return status;
     }
-    check->tally->counts[REVIEW_DISAGREED] = 1;
-    return review_note(check->tally, index, json_get_text(check->receipt, "action"), error->message,
+    check->tally->counts[REPLAY_DISAGREED] = 1;
+    return replay_note(check->tally, index, json_get_text(check->receipt, "action"), error->message,
                        error);
 }
 
@@ -138,7 +138,7 @@ enum status verify_receipt(struct slice text, const struct audit_key *key,
         return fail(error, STATUS_INVALID,
                     "the receipt has no records, or a payload of none of them");
     }
-    report->tally.counts[REVIEW_WITHHELD] = check.lacks_content;
+    report->tally.counts[REPLAY_WITHHELD] = check.lacks_content;
     report->is_intact = true;
     return STATUS_OK;
 }

@@ -9,65 +9,65 @@
 #include "approvals/model/action.h"
 #include "approvals/model/snapshot.h"
 
-#define REVIEW_MOST_FINDINGS 100
+#define REPLAY_MOST_FINDINGS 100
 
 /* An action counts once, under the highest that applies to any of its records. */
-enum review_class {
-    REVIEW_AGREED = 0,
-    REVIEW_OTHER_EVALUATOR,
-    REVIEW_WITHHELD,
-    REVIEW_ERASED,
-    REVIEW_DISAGREED, /* also counts records of no action that break a rule */
-    REVIEW_CLASS_COUNT,
+enum replay_class {
+    REPLAY_AGREED = 0,
+    REPLAY_OTHER_EVALUATOR,
+    REPLAY_WITHHELD,
+    REPLAY_ERASED,
+    REPLAY_DISAGREED, /* also counts records of no action that break a rule */
+    REPLAY_CLASS_COUNT,
 };
 
-struct review_tally {
-    int64_t counts[REVIEW_CLASS_COUNT];
+struct replay_tally {
+    int64_t counts[REPLAY_CLASS_COUNT];
     struct string_list findings; /* the first disagreements, each with its record */
 };
 
-MUST_CHECK enum status review_note(struct review_tally *tally, int64_t record, const char *action,
+MUST_CHECK enum status replay_note(struct replay_tally *tally, int64_t record, const char *action,
                                    const char *finding, struct error *error);
 
 /* Starts a zeroed entry with a record that has been taken already, and all its content at hand. */
-typedef enum status review_loader(void *source, int64_t index, struct audit_entry *entry,
+typedef enum status replay_loader(void *source, int64_t index, struct audit_entry *entry,
                                   struct error *error);
 
 /* What a record came to. All of it lasts only for the call. */
-struct review_event {
+struct replay_event {
     const struct audit_entry *entry;
-    const struct authority *authority;
+    const struct snapshot *snapshot;
     const struct action *action; /* as the record left it; NULL if it is of none, or disagrees */
     enum action_status before;
     const char *finding; /* or NULL */
 };
 
-struct review_observer {
-    enum status (*observe)(void *context, const struct review_event *event,
+struct replay_observer {
+    enum status (*observe)(void *context, const struct replay_event *event,
                            struct error *error); /* or NULL */
     void *context;
 };
 
-struct review_options {
+struct replay_options {
     const char *origin;
-    review_loader *load;
+    replay_loader *load;
     void *source;
-    struct review_observer observer;
-    struct review_tally *tally;
+    struct replay_observer observer;
+    struct replay_tally *tally;
 };
 
-struct review;
+struct replay;
 
-MUST_CHECK enum status review_new(const struct review_options *options, struct review **review,
+MUST_CHECK enum status replay_new(const struct replay_options *options, struct replay **replay,
                                   struct error *error);
 
 /* NULL is skipped. */
-void review_free(struct review *review);
+void replay_free(struct replay *replay);
 
 /*
  * Takes the next record, and may take over its entry. `lack` says why some of its content is
  * missing, if it is. A disagreement is no failure: it goes into the tally.
  */
-MUST_CHECK enum status review_take(struct review *review, struct audit_entry *entry,
-                                   enum review_class lack, size_t content_bytes,
+MUST_CHECK enum status replay_take(struct replay *replay, struct audit_entry *entry,
+                                   enum replay_class lack, size_t content_bytes,
                                    struct error *error);

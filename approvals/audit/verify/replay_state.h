@@ -5,56 +5,56 @@
 #include "approvals/audit/verify/replay.h"
 #include "approvals/audit/verify/replay_totals.h"
 
-#define REVIEW_CACHED_ACTIONS 512
+#define REPLAY_CACHED_ACTIONS 512
 
-struct review {
-    struct review_options options;
-    struct authority *authority;
-    enum review_class policy_lack; /* why the policy in force cannot be asked, if it cannot */
+struct replay {
+    struct replay_options options;
+    struct snapshot *snapshot;
+    enum replay_class policy_lack; /* why the policy in force cannot be asked, if it cannot */
     int64_t restore_record;        /* the newest; or 0 */
-    struct books books;
+    struct replay_totals totals;
 
     unsigned char *marks; /* by record */
     size_t mark_count;
-    struct action cache[REVIEW_CACHED_ACTIONS]; /* each at the index of its newest record */
+    struct action cache[REPLAY_CACHED_ACTIONS]; /* each at the index of its newest record */
     int64_t caller_record;                      /* the newest claim or report */
 
-    enum review_class class; /* of the action in hand */
+    enum replay_class class; /* of the action in hand */
 };
 
 /* Says that the action in hand cannot be checked in full, and so will not count as agreed. */
-void review_skip(struct review *review, enum review_class why);
+void replay_skip(struct replay *replay, enum replay_class why);
 
 /* The action as this record of it left it, read again. What it lacks, the action in hand lacks. */
-MUST_CHECK enum status review_recall(struct review *review, int64_t record, struct action *action,
+MUST_CHECK enum status replay_recall(struct replay *replay, int64_t record, struct action *action,
                                      struct error *error);
 
-/* decisions.c */
+/* check_decisions.c */
 
 /* Whether the policy in force can be asked about the action. If not, that is noted. */
-bool review_can_decide(struct review *review, const struct action *action);
+bool replay_can_decide(struct replay *replay, const struct action *action);
 
-MUST_CHECK enum status review_submission(struct review *review, const struct action *action,
+MUST_CHECK enum status replay_submission(struct replay *replay, const struct action *action,
                                          struct error *error);
-MUST_CHECK enum status review_changes(struct review *review, const struct action *action,
+MUST_CHECK enum status replay_changes(struct replay *replay, const struct action *action,
                                       struct error *error);
 
-/* approvals.c */
+/* check_votes.c */
 
 /* For a submission: who is barred, and any grant or plan that answers the policy's question. */
-MUST_CHECK enum status review_barred(struct review *review, const struct action *action,
+MUST_CHECK enum status replay_barred(struct replay *replay, const struct action *action,
                                      struct error *error);
-MUST_CHECK enum status review_earlier_votes(struct review *review, const struct action *action,
+MUST_CHECK enum status replay_earlier_votes(struct replay *replay, const struct action *action,
                                             const struct policy_decision *decision,
                                             struct error *error);
 
-MUST_CHECK enum status review_vote(struct review *review, const struct action *action,
+MUST_CHECK enum status replay_vote(struct replay *replay, const struct action *action,
                                    struct error *error);
 
-/* For a record that lets the action run, or apply: whether the authority of that moment does. */
-MUST_CHECK enum status review_release(struct review *review, const struct action *action,
+/* For a record that lets the action run, or apply: whether the snapshot of that moment does. */
+MUST_CHECK enum status replay_release(struct replay *replay, const struct action *action,
                                       struct error *error);
 
-/* steps.c: for the submission of a plan's step. */
-MUST_CHECK enum status review_step(struct review *review, const struct action *action,
+/* check_plan_steps.c: for the submission of a plan's step. */
+MUST_CHECK enum status replay_step(struct replay *replay, const struct action *action,
                                    struct error *error);

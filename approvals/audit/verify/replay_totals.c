@@ -10,7 +10,7 @@
 #define TOLERANCE 1e-9 /* sums differ with their order */
 #define CLOCK_SLIP_MS MINUTE_MS
 
-struct books_account {
+struct totals_account {
     struct spent {
         int64_t time_ms;
         double amount;
@@ -19,25 +19,25 @@ struct books_account {
     size_t count;
 };
 
-enum status books_open(struct books *books, struct error *error)
+enum status totals_open(struct replay_totals *totals, struct error *error)
 {
-    TRY(random_fill(&books->seed, sizeof books->seed, error));
-    TRY(json_yield(&books->grants, json_object(), error));
-    TRY(json_yield(&books->plans, json_object(), error));
-    return json_yield(&books->account_places, json_object(), error);
+    TRY(random_fill(&totals->seed, sizeof totals->seed, error));
+    TRY(json_yield(&totals->grants, json_object(), error));
+    TRY(json_yield(&totals->plans, json_object(), error));
+    return json_yield(&totals->account_places, json_object(), error);
 }
 
-void books_release(struct books *books)
+void totals_release(struct replay_totals *totals)
 {
-    free(books->ids);
-    json_decref(books->grants);
-    json_decref(books->plans);
-    json_decref(books->account_places);
-    for (size_t at = 0; at < books->account_count; at++) {
-        free(books->accounts[at].items);
+    free(totals->ids);
+    json_decref(totals->grants);
+    json_decref(totals->plans);
+    json_decref(totals->account_places);
+    for (size_t at = 0; at < totals->account_count; at++) {
+        free(totals->accounts[at].items);
     }
-    free(books->accounts);
-    free(books->peaks);
+    free(totals->accounts);
+    free(totals->peaks);
 }
 
 /* The place that holds the key, or the empty one where it belongs. */
@@ -50,72 +50,72 @@ static uint64_t *probe(uint64_t *ids, size_t capacity, uint64_t key)
     return &ids[at];
 }
 
-static enum status grow_ids(struct books *books, struct error *error)
+static enum status grow_ids(struct replay_totals *totals, struct error *error)
 {
-    size_t capacity = books->id_capacity == 0 ? FIRST_CAPACITY : 2 * books->id_capacity;
+    size_t capacity = totals->id_capacity == 0 ? FIRST_CAPACITY : 2 * totals->id_capacity;
     uint64_t *ids = calloc(capacity, sizeof *ids);
     if (ids == NULL) {
         return fail_memory(error);
     }
-    for (size_t at = 0; at < books->id_capacity; at++) {
-        if (books->ids[at] != 0) {
-            *probe(ids, capacity, books->ids[at]) = books->ids[at];
+    for (size_t at = 0; at < totals->id_capacity; at++) {
+        if (totals->ids[at] != 0) {
+            *probe(ids, capacity, totals->ids[at]) = totals->ids[at];
         }
     }
-    free(books->ids);
-    books->ids = ids;
-    books->id_capacity = capacity;
+    free(totals->ids);
+    totals->ids = ids;
+    totals->id_capacity = capacity;
     return STATUS_OK;
 }
 
 /* Two of a million ids share 63 bits of a hash once in twenty million runs, and not in the next. */
-enum status books_add_id(struct books *books, const struct id *id, struct error *error)
+enum status totals_add_id(struct replay_totals *totals, const struct id *id, struct error *error)
 {
-    if (4 * books->id_count >= 3 * books->id_capacity) {
-        TRY(grow_ids(books, error));
+    if (4 * totals->id_count >= 3 * totals->id_capacity) {
+        TRY(grow_ids(totals, error));
     }
     struct hasher hasher;
     hasher_start(&hasher);
-    hasher_add(&hasher, slice_make(&books->seed, sizeof books->seed));
+    hasher_add(&hasher, slice_make(&totals->seed, sizeof totals->seed));
     hasher_add(&hasher, slice_of(id->text));
     struct hash hash = hasher_finish(&hasher);
     uint64_t key = 0;
     memcpy(&key, hash.bytes, sizeof key);
-    uint64_t *place = probe(books->ids, books->id_capacity, key | 1);
+    uint64_t *place = probe(totals->ids, totals->id_capacity, key | 1);
     if (*place != 0) {
         return disagree(error, "it was submitted twice, so one approval could run it twice");
     }
     *place = key | 1;
-    books->id_count++;
+    totals->id_count++;
     return STATUS_OK;
 }
 
-enum status books_add_time(struct books *books, int64_t record, int64_t time_ms,
-                           struct error *error)
+enum status totals_add_time(struct replay_totals *totals, int64_t record, int64_t time_ms,
+                            struct error *error)
 {
-    if (books->peak_count == 0 || books->peaks[books->peak_count - 1].time_ms > time_ms) {
-        TRY(LIST_PUSH(books->peaks, books->peak_count) == NULL ? fail_memory(error) : STATUS_OK);
+    if (totals->peak_count == 0 || totals->peaks[totals->peak_count - 1].time_ms > time_ms) {
+        TRY(LIST_PUSH(totals->peaks, totals->peak_count) == NULL ? fail_memory(error) : STATUS_OK);
     }
-    while (books->peak_count > 1 && books->peaks[books->peak_count - 2].time_ms <= time_ms) {
-        books->peak_count--;
+    while (totals->peak_count > 1 && totals->peaks[totals->peak_count - 2].time_ms <= time_ms) {
+        totals->peak_count--;
     }
-    books->peaks[books->peak_count - 1] = (struct books_moment){record, time_ms};
+    totals->peaks[totals->peak_count - 1] = (struct totals_moment){record, time_ms};
     return STATUS_OK;
 }
 
-int64_t books_reached_ms(const struct books *books, int64_t since_record)
+int64_t totals_reached_ms(const struct replay_totals *totals, int64_t since_record)
 {
     size_t low = 0;
-    size_t high = books->peak_count;
+    size_t high = totals->peak_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (books->peaks[middle].record >= since_record) {
+        if (totals->peaks[middle].record >= since_record) {
             high = middle;
         } else {
             low = middle + 1;
         }
     }
-    return low == books->peak_count ? 0 : books->peaks[low].time_ms - CLOCK_SLIP_MS;
+    return low == totals->peak_count ? 0 : totals->peaks[low].time_ms - CLOCK_SLIP_MS;
 }
 
 struct account_name {
@@ -129,21 +129,21 @@ static struct account_name name_account(const char *agent, const char *rule)
     return name;
 }
 
-static enum status add_spending(struct books *books, const struct action *action, const char *rule,
-                                double amount, struct error *error)
+static enum status add_spending(struct replay_totals *totals, const struct action *action,
+                                const char *rule, double amount, struct error *error)
 {
     const struct account_name name = name_account(action->agent, rule);
-    if (json_object_get(books->account_places, name.text) == NULL) {
-        if (LIST_PUSH(books->accounts, books->account_count) == NULL) {
+    if (json_object_get(totals->account_places, name.text) == NULL) {
+        if (LIST_PUSH(totals->accounts, totals->account_count) == NULL) {
             return fail_memory(error);
         }
-        TRY(json_object_set_new_nocheck(books->account_places, name.text,
-                                        json_integer((json_int_t)books->account_count - 1)) == 0
+        TRY(json_object_set_new_nocheck(totals->account_places, name.text,
+                                        json_integer((json_int_t)totals->account_count - 1)) == 0
                 ? STATUS_OK
                 : fail_memory(error));
     }
-    struct books_account *account =
-        &books->accounts[json_get_integer(books->account_places, name.text)];
+    struct totals_account *account =
+        &totals->accounts[json_get_integer(totals->account_places, name.text)];
     double total = amount + (account->count == 0 ? 0 : account->items[account->count - 1].total);
     struct spent *added = LIST_PUSH(account->items, account->count);
     if (added == NULL) {
@@ -154,7 +154,7 @@ static enum status add_spending(struct books *books, const struct action *action
 }
 
 /* Quick, and right unless the clock was set back or the total has lost digits. */
-static double estimate_spent(const struct books_account *account, int64_t after_ms)
+static double estimate_spent(const struct totals_account *account, int64_t after_ms)
 {
     size_t low = 0;
     size_t high = account->count;
@@ -170,7 +170,7 @@ static double estimate_spent(const struct books_account *account, int64_t after_
            (low == 0 ? 0 : account->items[low - 1].total);
 }
 
-static double sum_spent(const struct books_account *account, int64_t after_ms)
+static double sum_spent(const struct totals_account *account, int64_t after_ms)
 {
     double sum = 0;
     for (size_t at = 0; at < account->count; at++) {
@@ -184,8 +184,8 @@ static bool are_close(double left, double right)
     return fabs(left - right) <= TOLERANCE * (1 + fabs(right));
 }
 
-enum status books_check_charge(const struct books *books, const struct action *action,
-                               const struct policy_charge *charge, struct error *error)
+enum status totals_check_charge(const struct replay_totals *totals, const struct action *action,
+                                const struct policy_charge *charge, struct error *error)
 {
     const json_t *record = action->entries.items[0].record;
     const json_t *spent = json_object_get(json_object_get(record, "spent"), charge->rule);
@@ -195,13 +195,13 @@ enum status books_check_charge(const struct books *books, const struct action *a
         return disagree(error, "it was not charged to the budget of rule \"%s\"", charge->rule);
     }
     const json_t *place =
-        json_object_get(books->account_places, name_account(action->agent, charge->rule).text);
+        json_object_get(totals->account_places, name_account(action->agent, charge->rule).text);
     if (place == NULL) {
         return json_number_value(spent) >= 0
                    ? STATUS_OK
                    : disagree(error, "it says that a budget had spent less than nothing");
     }
-    const struct books_account *account = &books->accounts[json_integer_value(place)];
+    const struct totals_account *account = &totals->accounts[json_integer_value(place)];
     int64_t after_ms = action->gates[action->gate].since_ms - charge->window_ms;
     double stated = json_number_value(spent);
     double actual = are_close(stated, estimate_spent(account, after_ms))
@@ -213,15 +213,15 @@ enum status books_check_charge(const struct books *books, const struct action *a
                           charge->rule, actual, stated);
 }
 
-static enum status follow_submission(struct books *books, const struct action *action,
+static enum status follow_submission(struct replay_totals *totals, const struct action *action,
                                      struct error *error)
 {
     const char *rule = NULL;
     json_t *amount = NULL;
     json_object_foreach (json_object_get(chain_newest(action)->record, "charged"), rule, amount) {
-        TRY(add_spending(books, action, rule, fmax(0, json_number_value(amount)), error));
+        TRY(add_spending(totals, action, rule, fmax(0, json_number_value(amount)), error));
     }
-    json_t *grant = action->grant == NULL ? NULL : json_object_get(books->grants, action->grant);
+    json_t *grant = action->grant == NULL ? NULL : json_object_get(totals->grants, action->grant);
     return grant == NULL
                ? STATUS_OK
                : json_put(grant, "used", json_integer(json_get_integer(grant, "used") + 1), error);
@@ -238,25 +238,25 @@ static struct place_name name_place(size_t place)
     return name;
 }
 
-int64_t books_step_record(const json_t *plan, size_t place)
+int64_t totals_step_record(const json_t *plan, size_t place)
 {
     return json_get_integer(json_object_get(plan, "steps"), name_place(place).text);
 }
 
-static enum status follow_plan(struct books *books, const struct action *action,
+static enum status follow_plan(struct replay_totals *totals, const struct action *action,
                                struct error *error)
 {
     json_int_t record = action_last_record(action);
-    json_t *plan = json_object_get(books->plans, action->id.text);
+    json_t *plan = json_object_get(totals->plans, action->id.text);
     if (plan == NULL) {
         return action->status != ACTION_RUNNING
                    ? STATUS_OK
-                   : json_put(books->plans, action->id.text,
+                   : json_put(totals->plans, action->id.text,
                               json_pack("{sI s{}}", "record", record, "steps"), error);
     }
     if (action_status_is_final(action->status)) {
         if (!json_get_boolean(plan, "claimable")) {
-            json_object_del(books->plans, action->id.text);
+            json_object_del(totals->plans, action->id.text);
             return STATUS_OK;
         }
         json_object_del(plan, "steps");
@@ -264,11 +264,11 @@ static enum status follow_plan(struct books *books, const struct action *action,
     return json_put(plan, "record", json_integer(record), error);
 }
 
-static enum status follow_step(struct books *books, const struct action *action,
+static enum status follow_step(struct replay_totals *totals, const struct action *action,
                                struct error *error)
 {
-    json_t *plan = action->plan == NULL ? NULL : json_object_get(books->plans, action->plan);
-    if (!books_plan_runs(plan)) {
+    json_t *plan = action->plan == NULL ? NULL : json_object_get(totals->plans, action->plan);
+    if (!totals_plan_runs(plan)) {
         return STATUS_OK;
     }
     if (action->is_covered && action->status == ACTION_AUTHORIZED) {
@@ -278,20 +278,21 @@ static enum status follow_step(struct books *books, const struct action *action,
                     json_integer(action_last_record(action)), error);
 }
 
-enum status books_follow(struct books *books, const struct action *action, struct error *error)
+enum status totals_follow(struct replay_totals *totals, const struct action *action,
+                          struct error *error)
 {
     const struct audit_entry *entry = chain_newest(action);
-    TRY(action->entries.count == 1 ? follow_submission(books, action, error) : STATUS_OK);
+    TRY(action->entries.count == 1 ? follow_submission(totals, action, error) : STATUS_OK);
     const json_t *granted =
         audit_entry_is(entry, RECORD_VOTED) ? json_object_get(entry->record, "granted") : NULL;
     if (json_get_text(granted, "id") != NULL) {
-        TRY(json_put(books->grants, json_get_text(granted, "id"),
+        TRY(json_put(totals->grants, json_get_text(granted, "id"),
                      json_pack("{sI ss sI sI}", "record", (json_int_t)action_last_record(action),
                                "agent", action->agent, "expires",
                                (json_int_t)audit_time_of(granted, "expires_at"), "uses",
                                (json_int_t)json_get_integer(granted, "uses")),
                      error));
     }
-    return plan_is_tool(action->tool) ? follow_plan(books, action, error)
-                                      : follow_step(books, action, error);
+    return plan_is_tool(action->tool) ? follow_plan(totals, action, error)
+                                      : follow_step(totals, action, error);
 }

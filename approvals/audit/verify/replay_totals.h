@@ -4,7 +4,7 @@
 #include "approvals/model/action.h"
 
 /* All zeros is empty. */
-struct books {
+struct replay_totals {
     uint64_t *ids; /* a hash set */
     size_t id_count;
     size_t id_capacity;
@@ -19,42 +19,44 @@ struct books {
     json_t *plans;
 
     json_t *account_places; /* by "AGENT RULE" */
-    struct books_account *accounts;
+    struct totals_account *accounts;
     size_t account_count;
 
     /* The records that no later one has overtaken in time: just one, while the clock goes forward.
      */
-    struct books_moment {
+    struct totals_moment {
         int64_t record;
         int64_t time_ms;
     } * peaks;
     size_t peak_count;
 };
 
-MUST_CHECK enum status books_open(struct books *books, struct error *error);
-void books_release(struct books *books);
+MUST_CHECK enum status totals_open(struct replay_totals *totals, struct error *error);
+void totals_release(struct replay_totals *totals);
 
 /* STATUS_CONFLICT if an earlier action had this id. */
-MUST_CHECK enum status books_add_id(struct books *books, const struct id *id, struct error *error);
+MUST_CHECK enum status totals_add_id(struct replay_totals *totals, const struct id *id,
+                                     struct error *error);
 
-MUST_CHECK enum status books_add_time(struct books *books, int64_t record, int64_t time_ms,
-                                      struct error *error);
+MUST_CHECK enum status totals_add_time(struct replay_totals *totals, int64_t record,
+                                       int64_t time_ms, struct error *error);
 
 /* How late it must be by now, going by the records from that one on. A clock may slip a little. */
-int64_t books_reached_ms(const struct books *books, int64_t since_record);
+int64_t totals_reached_ms(const struct replay_totals *totals, int64_t since_record);
 
 /* Takes in the action's newest record. */
-MUST_CHECK enum status books_follow(struct books *books, const struct action *action,
-                                    struct error *error);
+MUST_CHECK enum status totals_follow(struct replay_totals *totals, const struct action *action,
+                                     struct error *error);
 
 /* STATUS_CONFLICT if its record understates what the charge's budget had spent, or the charge. */
-MUST_CHECK enum status books_check_charge(const struct books *books, const struct action *action,
-                                          const struct policy_charge *charge, struct error *error);
+MUST_CHECK enum status totals_check_charge(const struct replay_totals *totals,
+                                           const struct action *action,
+                                           const struct policy_charge *charge, struct error *error);
 
 /* The newest record of that step of a running plan; 0 if it is no action yet. */
-int64_t books_step_record(const json_t *plan, size_t place);
+int64_t totals_step_record(const json_t *plan, size_t place);
 
-static inline bool books_plan_runs(const json_t *plan)
+static inline bool totals_plan_runs(const json_t *plan)
 {
     return json_object_get(plan, "steps") != NULL;
 }

@@ -11,7 +11,7 @@ struct verify_report {
     size_t rotations;
     char checkpoint[KIB];
     struct audit_range range; /* whose content it holds */
-    struct review_tally tally;
+    struct replay_tally tally;
 };
 
 void verify_report_release(struct verify_report *report);
@@ -20,7 +20,7 @@ void verify_report_release(struct verify_report *report);
 struct verify_options {
     const struct audit_key *key; /* any that the log has had */
     struct slice older;          /* a checkpoint that it must extend; or empty */
-    struct review_observer observer;
+    struct replay_observer observer;
 
     /* Called now and then, on any thread but on one at a time. May be NULL. */
     void (*show_progress)(int64_t done, int64_t total);

@@ -24,7 +24,7 @@ static const char SESSION_SETTINGS[] =
     "SELECT set_config('synchronous_commit', 'on', false)"
     " WHERE current_setting('synchronous_commit') = 'off'";
 
-void pgwire_close(struct pgwire *wire)
+void pg_connection_close(struct pg_connection *wire)
 {
     PQfinish(TAKE(wire->session));
     for (size_t at = 0; at < wire->prepared_count; at++) {
@@ -36,7 +36,7 @@ void pgwire_close(struct pgwire *wire)
     wire->queued_bytes = 0;
 }
 
-static enum status repeat_failure(const struct pgwire *wire, struct error *error)
+static enum status repeat_failure(const struct pg_connection *wire, struct error *error)
 {
     *error = wire->cause;
     return wire->fault == STATUS_OK ? fail(error, STATUS_UNAVAILABLE, "database: not connected")
@@ -44,22 +44,23 @@ static enum status repeat_failure(const struct pgwire *wire, struct error *error
 }
 
 /* Only the first line: the rest can quote a row. */
-static enum status give_up(struct pgwire *wire, enum status fault, const char *message,
+static enum status give_up(struct pg_connection *wire, enum status fault, const char *message,
                            struct error *error)
 {
     error_set(&wire->cause, "database: %.*s", (int)strcspn(message, "\n"), message);
     wire->fault = fault;
-    pgwire_close(wire);
+    pg_connection_close(wire);
     *error = wire->cause;
     return fault;
 }
 
-static enum status fail_session(struct pgwire *wire, struct error *error)
+static enum status fail_session(struct pg_connection *wire, struct error *error)
 {
     return give_up(wire, STATUS_UNAVAILABLE, PQerrorMessage(wire->session), error);
 }
 
-static enum status check_result(struct pgwire *wire, const PGresult *result, struct error *error)
+static enum status check_result(struct pg_connection *wire, const PGresult *result,
+                                struct error *error)
 {
     ExecStatusType kind = PQresultStatus(result);
     if (kind == PGRES_COMMAND_OK || kind == PGRES_TUPLES_OK || kind == PGRES_PIPELINE_SYNC) {
@@ -71,7 +72,7 @@ static enum status check_result(struct pgwire *wire, const PGresult *result, str
 }
 
 /* Waits until more can be read, or be written if `events` asks for that too. */
-static enum status await_server(struct pgwire *wire, short events, int within_ms,
+static enum status await_server(struct pg_connection *wire, short events, int within_ms,
                                 struct error *error)
 {
     struct pollfd socket = {.fd = PQsocket(wire->session), .events = events};
@@ -82,7 +83,7 @@ static enum status await_server(struct pgwire *wire, short events, int within_ms
     return PQconsumeInput(wire->session) ? STATUS_OK : fail_session(wire, error);
 }
 
-static enum status next_result(struct pgwire *wire, int within_ms, PGresult **result,
+static enum status next_result(struct pg_connection *wire, int within_ms, PGresult **result,
                                struct error *error)
 {
     for (errno = 0; PQisBusy(wire->session); errno = 0) {
@@ -96,7 +97,8 @@ static enum status next_result(struct pgwire *wire, int within_ms, PGresult **re
     return STATUS_OK;
 }
 
-static enum status collect_one(struct pgwire *wire, struct pgwire_wish wish, struct error *error)
+static enum status collect_one(struct pg_connection *wire, struct pg_result_wish wish,
+                               struct error *error)
 {
     AUTO_RESULT PGresult *result = NULL;
     TRY(next_result(wire, SILENCE_LIMIT_MS, &result, error));
@@ -114,7 +116,7 @@ static enum status collect_one(struct pgwire *wire, struct pgwire_wish wish, str
     return wish.is_sync ? STATUS_OK : next_result(wire, SILENCE_LIMIT_MS, &end, error);
 }
 
-static enum status collect(struct pgwire *wire, struct error *error)
+static enum status collect(struct pg_connection *wire, struct error *error)
 {
     for (size_t at = 0; at < wire->queued_count; at++) {
         TRY(collect_one(wire, wire->queued[at], error));
@@ -124,7 +126,7 @@ static enum status collect(struct pgwire *wire, struct error *error)
     return STATUS_OK;
 }
 
-static enum status flush(struct pgwire *wire, struct error *error)
+static enum status flush(struct pg_connection *wire, struct error *error)
 {
     int unsent = 0;
     while ((unsent = PQflush(wire->session)) > 0) {
@@ -133,7 +135,7 @@ static enum status flush(struct pgwire *wire, struct error *error)
     return unsent == 0 ? STATUS_OK : fail_session(wire, error);
 }
 
-enum status pgwire_send(struct pgwire *wire, struct error *error)
+enum status pg_connection_send(struct pg_connection *wire, struct error *error)
 {
     if (wire->session == NULL) {
         return repeat_failure(wire, error);
@@ -144,13 +146,13 @@ enum status pgwire_send(struct pgwire *wire, struct error *error)
     if (!PQpipelineSync(wire->session)) {
         return fail_session(wire, error);
     }
-    wire->queued[wire->queued_count++] = (struct pgwire_wish){.is_sync = true};
+    wire->queued[wire->queued_count++] = (struct pg_result_wish){.is_sync = true};
     return flush(wire, error);
 }
 
-enum status pgwire_exchange(struct pgwire *wire, struct error *error)
+enum status pg_connection_exchange(struct pg_connection *wire, struct error *error)
 {
-    TRY(pgwire_send(wire, error));
+    TRY(pg_connection_send(wire, error));
     return collect(wire, error);
 }
 
@@ -176,14 +178,14 @@ static void translate(const char *shared, struct buffer *sql)
     }
 }
 
-static enum status prepare(struct pgwire *wire, const char *shared,
+static enum status prepare(struct pg_connection *wire, const char *shared,
                            const struct postgresql_values *values, size_t *place,
                            struct error *error)
 {
-    struct pgwire_prepared wanted = {.hash = store_hash_sql(shared)};
+    struct pg_connection_prepared wanted = {.hash = store_hash_sql(shared)};
     memcpy(wanted.types, values->types, (size_t)values->count * sizeof *wanted.types);
     for (*place = 0; *place < wire->prepared_count; ++*place) {
-        const struct pgwire_prepared *known = &wire->prepared[*place];
+        const struct pg_connection_prepared *known = &wire->prepared[*place];
         if (known->hash == wanted.hash && strcmp(known->sql, shared) == 0 &&
             memcmp(known->types, wanted.types, sizeof wanted.types) == 0) {
             return STATUS_OK;
@@ -193,7 +195,7 @@ static enum status prepare(struct pgwire *wire, const char *shared,
     translate(shared, &sql);
     TRY(buffer_check(&sql, error));
     AUTO_FREE char *copy = strdup(shared);
-    struct pgwire_prepared *kept =
+    struct pg_connection_prepared *kept =
         copy == NULL ? NULL : LIST_PUSH(wire->prepared, wire->prepared_count);
     if (kept == NULL) {
         return fail_memory(error);
@@ -204,19 +206,20 @@ static enum status prepare(struct pgwire *wire, const char *shared,
                        values->types)) {
         return fail_session(wire, error);
     }
-    wire->queued[wire->queued_count++] = (struct pgwire_wish){0};
+    wire->queued[wire->queued_count++] = (struct pg_result_wish){0};
     return STATUS_OK;
 }
 
-enum status pgwire_queue(struct pgwire *wire, const struct store_statement *statement,
-                         struct pgwire_wish wish, struct error *error)
+enum status pg_connection_queue(struct pg_connection *wire, const struct store_statement *statement,
+                                struct pg_result_wish wish, struct error *error)
 {
     if (wire->session == NULL) {
         return repeat_failure(wire, error);
     }
     /* Leaves room for a preparation, the statement and a sync. */
-    if (wire->queued_count + 3 > PGWIRE_MOST_QUEUED || wire->queued_bytes > MOST_QUEUED_BYTES) {
-        TRY(pgwire_exchange(wire, error));
+    if (wire->queued_count + 3 > PG_CONNECTION_MOST_QUEUED ||
+        wire->queued_bytes > MOST_QUEUED_BYTES) {
+        TRY(pg_connection_exchange(wire, error));
     }
     struct postgresql_values values;
     size_t place = 0;
@@ -234,9 +237,10 @@ enum status pgwire_queue(struct pgwire *wire, const struct store_statement *stat
     return STATUS_OK;
 }
 
-enum status pgwire_run_script(struct pgwire *wire, const char *sql, struct error *error)
+enum status pg_connection_run_script(struct pg_connection *wire, const char *sql,
+                                     struct error *error)
 {
-    TRY(pgwire_exchange(wire, error));
+    TRY(pg_connection_exchange(wire, error));
     if (!PQexitPipelineMode(wire->session) || !PQsendQuery(wire->session, sql)) {
         return fail_session(wire, error);
     }
@@ -258,22 +262,22 @@ static void ignore_notice(void *context, const char *message)
 }
 
 /* A server that has restarted has hung up, and that shows without a round trip. */
-static bool is_still_good(struct pgwire *wire)
+static bool is_still_good(struct pg_connection *wire)
 {
     struct error ignored;
-    if (pgwire_exchange(wire, &ignored) != STATUS_OK) {
+    if (pg_connection_exchange(wire, &ignored) != STATUS_OK) {
         return false;
     }
     struct pollfd socket = {.fd = PQsocket(wire->session), .events = POLLIN | POLLRDHUP};
     return poll(&socket, 1, 0) == 0;
 }
 
-enum status pgwire_connect(struct pgwire *wire, const char *url, struct error *error)
+enum status pg_connection_connect(struct pg_connection *wire, const char *url, struct error *error)
 {
     if (is_still_good(wire)) {
         return STATUS_OK;
     }
-    pgwire_close(wire);
+    pg_connection_close(wire);
     /*
      * The URL comes last, so that it overrides the others. Kerberos is not tried unasked, since its
      * library crashes when an allocation fails.
@@ -296,10 +300,10 @@ enum status pgwire_connect(struct pgwire *wire, const char *url, struct error *e
         return fail_session(wire, error);
     }
     PQsetNoticeProcessor(wire->session, ignore_notice, NULL);
-    return pgwire_run_script(wire, SESSION_SETTINGS, error);
+    return pg_connection_run_script(wire, SESSION_SETTINGS, error);
 }
 
-static bool give_notices(struct pgwire *wire, store_notice_reader *reader, void *context)
+static bool give_notices(struct pg_connection *wire, store_notice_reader *reader, void *context)
 {
     bool has_given = false;
     for (PGnotify *notice = NULL; (notice = PQnotifies(wire->session)) != NULL; has_given = true) {
@@ -309,10 +313,11 @@ static bool give_notices(struct pgwire *wire, store_notice_reader *reader, void 
     return has_given;
 }
 
-enum status pgwire_await_notices(struct pgwire *wire, int stop_fd, int span_ms,
-                                 store_notice_reader *reader, void *context, struct error *error)
+enum status pg_connection_await_notices(struct pg_connection *wire, int stop_fd, int span_ms,
+                                        store_notice_reader *reader, void *context,
+                                        struct error *error)
 {
-    TRY(pgwire_exchange(wire, error));
+    TRY(pg_connection_exchange(wire, error));
     if (give_notices(wire, reader, context)) {
         return STATUS_OK;
     }

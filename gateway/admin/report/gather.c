@@ -33,9 +33,9 @@ static bool is_within(const struct report *report, int64_t time_ms)
            (report->period.to_ms == 0 || time_ms <= report->period.to_ms);
 }
 
-static const char *name_in(const struct review_event *event, const char *field)
+static const char *name_in(const struct replay_event *event, const char *field)
 {
-    return authority_name_of(event->authority, json_get_slice(event->entry->record, field).data);
+    return snapshot_name_of(event->snapshot, json_get_slice(event->entry->record, field).data);
 }
 
 static json_t *cell_of(const char *text)
@@ -49,7 +49,7 @@ static json_t *cell_of(const char *text)
 
 /* The action's id, agent, tool and gist, with likely credentials masked: a report is handed round.
  */
-static enum status describe_action(const struct review_event *event, struct buffer *text,
+static enum status describe_action(const struct replay_event *event, struct buffer *text,
                                    struct error *error)
 {
     const struct action *action = event->action;
@@ -58,14 +58,14 @@ static enum status describe_action(const struct review_event *event, struct buff
         return buffer_check(text, error);
     }
     buffer_printf(text, "%s\n%.128s: %.128s\n", action->id.text,
-                  authority_name_of(event->authority, action->agent), action->tool);
-    AUTO_MASK struct mask mask = {0};
+                  snapshot_name_of(event->snapshot, action->agent), action->tool);
+    AUTO_REDACTOR struct redactor redactor = {0};
     AUTO_JSON json_t *masked = NULL;
     if (action->args == NULL) {
         buffer_append_text(text, "(erased or withheld)");
     } else {
-        TRY(mask_learn(&mask, action->args, error));
-        TRY(mask_json(&mask, action->args, SUMMARY_SOURCE_BYTES, &masked, error));
+        TRY(redactor_learn(&redactor, action->args, error));
+        TRY(redact_json(&redactor, action->args, SUMMARY_SOURCE_BYTES, &masked, error));
         action_append_summary(text, masked);
     }
     return buffer_check(text, error);
@@ -73,7 +73,7 @@ static enum status describe_action(const struct review_event *event, struct buff
 
 /* Every section has these columns: when, who, what, the action if there is one, and details. */
 static enum status add_row(struct report *report, enum report_section section,
-                           const struct review_event *event, const char *what, const char *details,
+                           const struct replay_event *event, const char *what, const char *details,
                            struct error *error)
 {
     const json_t *record = event->entry->record;
@@ -109,7 +109,7 @@ static void append_names(struct buffer *out, const char *title, const json_t *na
     }
 }
 
-static enum status gather_vote(struct report *report, const struct review_event *event,
+static enum status gather_vote(struct report *report, const struct replay_event *event,
                                struct error *error)
 {
     const struct action *action = event->action;
@@ -138,7 +138,7 @@ static enum status gather_vote(struct report *report, const struct review_event 
     return add_row(report, REPORT_GRANTS, event, "Gave a grant", buffer_text(&terms), error);
 }
 
-static enum status gather_objections(struct report *report, const struct review_event *event,
+static enum status gather_objections(struct report *report, const struct replay_event *event,
                                      struct error *error)
 {
     size_t index = 0;
@@ -155,7 +155,7 @@ static enum status gather_objections(struct report *report, const struct review_
     return STATUS_OK;
 }
 
-static enum status gather_submission(struct report *report, const struct review_event *event,
+static enum status gather_submission(struct report *report, const struct replay_event *event,
                                      struct error *error)
 {
     const struct action *action = event->action;
@@ -173,11 +173,11 @@ static enum status gather_submission(struct report *report, const struct review_
                : add_row(report, REPORT_GRANTS, event, "Used a grant", action->grant, error);
 }
 
-static enum status gather_action(struct report *report, const struct review_event *event,
+static enum status gather_action(struct report *report, const struct replay_event *event,
                                  struct error *error)
 {
     const struct action *action = event->action;
-    const char *agent = authority_name_of(event->authority, action->agent);
+    const char *agent = snapshot_name_of(event->snapshot, action->agent);
     TRY(audit_entry_is(event->entry, RECORD_SUBMITTED) ? gather_submission(report, event, error)
                                                        : STATUS_OK);
     TRY(audit_entry_is(event->entry, RECORD_VOTED) ? gather_vote(report, event, error) : STATUS_OK);
@@ -247,7 +247,7 @@ static void append_facts(struct buffer *out, const json_t *record)
     append_names(out, "Groups: ", json_object_get(record, "groups"));
 }
 
-static enum status gather_other(struct report *report, const struct review_event *event,
+static enum status gather_other(struct report *report, const struct replay_event *event,
                                 struct error *error)
 {
     for (const struct notable *kind = NOTABLE; kind < NOTABLE + COUNT_OF(NOTABLE); kind++) {
@@ -267,7 +267,7 @@ static enum status gather_other(struct report *report, const struct review_event
     return STATUS_OK;
 }
 
-enum status report_observe(void *context, const struct review_event *event, struct error *error)
+enum status report_observe(void *context, const struct replay_event *event, struct error *error)
 {
     struct report *report = context;
     const struct action *action = event->action;

@@ -45,7 +45,7 @@ static void append_period(struct buffer *out, const struct audit_range *period)
 static void append_verdict(struct buffer *out, const struct verify_report *verified)
 {
     const int64_t *counts = verified->tally.counts;
-    bool is_kept = counts[REVIEW_DISAGREED] == 0;
+    bool is_kept = counts[REPLAY_DISAGREED] == 0;
     buffer_printf(out,
                   "<p class=\"verdict%s\"><b>%s</b><br>Integrity: all %" PRId64
                   " records of the export are as they were signed.<br>"
@@ -56,8 +56,8 @@ static void append_verdict(struct buffer *out, const struct verify_report *verif
                   is_kept ? "The replay found no broken rule."
                           : "The replay found broken rules. Elsewhere on this page, an action that "
                             "broke one counts only as far as its last sound record.",
-                  verified->records, counts[REVIEW_AGREED], counts[REVIEW_DISAGREED],
-                  counts[REVIEW_ERASED], counts[REVIEW_WITHHELD], counts[REVIEW_OTHER_EVALUATOR]);
+                  verified->records, counts[REPLAY_AGREED], counts[REPLAY_DISAGREED],
+                  counts[REPLAY_ERASED], counts[REPLAY_WITHHELD], counts[REPLAY_OTHER_EVALUATOR]);
 }
 
 /* `columns` ends in NULL. */

@@ -30,8 +30,8 @@ MUST_CHECK enum status report_open(struct report *report, struct error *error);
 void report_release(struct report *report);
 #define AUTO_REPORT CLEANUP(report_release)
 
-/* A review_observer's function. */
-MUST_CHECK enum status report_observe(void *report, const struct review_event *event,
+/* A replay_observer's function. */
+MUST_CHECK enum status report_observe(void *report, const struct replay_event *event,
                                       struct error *error);
 
 /* One HTML page that loads nothing and runs nothing. */

@@ -24,20 +24,20 @@ enum status upstream_call_describe(const struct config *config, const struct pol
                  json_pack("{ss ss}", "name", upstream->owner.settings->name, "identity",
                            upstream->identity.text),
                  error));
-    AUTO_JSON json_t *tools = keeper_tools(upstream);
+    AUTO_JSON json_t *tools = supervisor_tools(upstream);
     const char *hash = json_get_text(json_object_get(tools, name), "hash");
     return hash == NULL ? STATUS_OK : json_put(context, "definition", json_string(hash), error);
 }
 
-static enum status read_result(const struct link *link, const json_t *answer,
-                               struct sandbox_outcome *outcome, struct error *error)
+static enum status read_result(const struct mcp_connection *connection, const json_t *answer,
+                               struct tool_result *outcome, struct error *error)
 {
     AUTO_JSON json_t *result = NULL;
-    TRY(clean_json(link->owner->scrubber, CLEAN_RESULT, json_object_get(answer, "result"), &result,
-                   error));
+    TRY(sanitize_json(connection->owner->scrubber, SANITIZE_RESULT,
+                      json_object_get(answer, "result"), &result, error));
     const char *type = json_get_text(result, "resultType");
     if (slice_is(slice_of(type), "input_required")) {
-        outcome->end = SANDBOX_FAILED;
+        outcome->end = TOOL_FAILED;
         error_set(&outcome->cause, "The server asked for more input, which is not passed on.");
         return STATUS_OK;
     }
@@ -50,24 +50,24 @@ static enum status read_result(const struct link *link, const json_t *answer,
         return fail(error, STATUS_MALFORMED, "its answer is not the result of a tool");
     }
     json_object_del(result, "resultType");
-    outcome->end = json_is_true(is_error) ? SANDBOX_FAILED : SANDBOX_SUCCEEDED;
+    outcome->end = json_is_true(is_error) ? TOOL_FAILED : TOOL_SUCCEEDED;
     outcome->result = TAKE(result);
     return STATUS_OK;
 }
 
-static void conclude(const char *server, const struct exchange *exchange,
-                     struct sandbox_outcome *outcome)
+static void conclude(const char *server, const struct mcp_request *mcp_request,
+                     struct tool_result *outcome)
 {
-    const char *cause = exchange->cause.message;
-    if (exchange->end == EXCHANGE_UNSENT) {
-        outcome->end = exchange->is_cancelled ? SANDBOX_CANCELLED : SANDBOX_NOT_BUILT;
+    const char *cause = mcp_request->cause.message;
+    if (mcp_request->end == MCP_REQUEST_UNSENT) {
+        outcome->end = mcp_request->is_cancelled ? TOOL_CANCELLED : TOOL_NOT_RUN;
         error_set(&outcome->cause, "Nothing was sent to the MCP server %s: %s", server, cause);
-    } else if (exchange->end != EXCHANGE_LOST) {
-        outcome->end = SANDBOX_FAILED;
+    } else if (mcp_request->end != MCP_REQUEST_LOST) {
+        outcome->end = TOOL_FAILED;
         error_set(&outcome->cause, "The MCP server %s refused the call: %s", server, cause);
     } else {
         /* Also when it was cancelled: a server is free to ignore that. */
-        outcome->end = SANDBOX_LOST;
+        outcome->end = TOOL_LOST;
         error_set(&outcome->cause,
                   "The call was sent to the MCP server %s and may have taken effect. It will not "
                   "be sent again. No answer could be read: %s",
@@ -75,63 +75,68 @@ static void conclude(const char *server, const struct exchange *exchange,
     }
 }
 
-/* True if it has filled the outcome. Otherwise the exchange tells what went wrong. */
-static bool call_over(struct upstream *upstream, struct link *link, const struct tool_call *call,
-                      const char *name, struct exchange *exchange, struct sandbox_outcome *outcome)
+/* True if it has filled the outcome. Otherwise the request tells what went wrong. */
+static bool call_over(struct upstream *upstream, struct mcp_connection *connection,
+                      const struct tool_call *call, const char *name,
+                      struct mcp_request *mcp_request, struct tool_result *outcome)
 {
-    AUTO_JSON json_t *tools = keeper_tools(upstream);
+    AUTO_JSON json_t *tools = supervisor_tools(upstream);
     const json_t *known = json_object_get(tools, name);
     if (!json_same(json_object_get(known, "hash"), json_object_get(call->context, "definition"))) {
-        outcome->end = SANDBOX_DRIFTED;
+        outcome->end = TOOL_DRIFTED;
         error_set(&outcome->cause, "Nothing was sent: the tool's definition is not what it was "
                                    "when the call was made. Look at it, and call again.");
         return true;
     }
     if (known == NULL) {
-        error_set(&exchange->cause, "it lists no tool \"%s\"", name);
+        error_set(&mcp_request->cause, "it lists no tool \"%s\"", name);
         return false;
     }
-    exchange->schema = json_object_get(json_object_get(known, "definition"), "inputSchema");
-    session_request(link, "tools/call",
-                    json_pack("{ss sO}", "name", name, "arguments", call->asked->args), exchange);
-    exchange->schema = NULL;
-    if (exchange->end == EXCHANGE_ANSWERED) {
-        if (read_result(link, exchange->answer, outcome, &exchange->cause) == STATUS_OK) {
+    mcp_request->schema = json_object_get(json_object_get(known, "definition"), "inputSchema");
+    session_request(connection, "tools/call",
+                    json_pack("{ss sO}", "name", name, "arguments", call->asked->args),
+                    mcp_request);
+    mcp_request->schema = NULL;
+    if (mcp_request->end == MCP_REQUEST_ANSWERED) {
+        if (read_result(connection, mcp_request->answer, outcome, &mcp_request->cause) ==
+            STATUS_OK) {
             return true;
         }
-        exchange->end = EXCHANGE_LOST;
+        mcp_request->end = MCP_REQUEST_LOST;
     }
-    if (exchange->answer == NULL && !exchange->is_cancelled) {
-        keeper_alert(upstream);
+    if (mcp_request->answer == NULL && !mcp_request->is_cancelled) {
+        supervisor_alert(upstream);
     }
     return false;
 }
 
 void upstream_call_run(const struct tool *tool, const struct tool_call *call,
-                       struct sandbox_outcome *outcome)
+                       struct tool_result *outcome)
 {
     (void)tool;
     const char *name = NULL;
     struct upstream *upstream = upstream_of(call->config, call->asked->tool, &name);
     if (upstream == NULL) {
-        outcome->end = SANDBOX_NOT_BUILT;
+        outcome->end = TOOL_NOT_RUN;
         error_set(&outcome->cause, "This gateway has no tool \"%s\".", call->asked->tool);
         return;
     }
-    AUTO_EXCHANGE struct exchange exchange = {
+    AUTO_MCP_REQUEST struct mcp_request mcp_request = {
         .until_ms = clock_steady_ms() + call->asked->profile->limits.timeout_ms,
         .cancel_fd = call->cancel_fd,
     };
     /* Not every server announces a change, so what people approved is checked against a new list.
      */
     bool afresh = call->was_held;
-    for (int attempt = 0; attempt == 0 || (attempt == 1 && exchange.end == EXCHANGE_EXPIRED);
+    for (int attempt = 0; attempt == 0 || (attempt == 1 && mcp_request.end == MCP_REQUEST_EXPIRED);
          attempt++) {
-        exchange.end = EXCHANGE_UNSENT;
-        AUTO_LINK struct link *link = keeper_await_link(upstream, afresh, &exchange);
-        if (link != NULL && call_over(upstream, link, call, name, &exchange, outcome)) {
+        mcp_request.end = MCP_REQUEST_UNSENT;
+        AUTO_MCP_CONNECTION struct mcp_connection *connection =
+            supervisor_await_connection(upstream, afresh, &mcp_request);
+        if (connection != NULL &&
+            call_over(upstream, connection, call, name, &mcp_request, outcome)) {
             return;
         }
     }
-    conclude(upstream->owner.settings->name, &exchange, outcome);
+    conclude(upstream->owner.settings->name, &mcp_request, outcome);
 }

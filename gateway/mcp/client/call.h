@@ -4,7 +4,7 @@
 #include "gateway/tools/tool.h"
 
 void upstream_call_run(const struct tool *tool, const struct tool_call *call,
-                       struct sandbox_outcome *outcome);
+                       struct tool_result *outcome);
 
 /* Adds `server`, and the hash of the `definition` if one is known. Reads only the cache. */
 MUST_CHECK enum status upstream_call_describe(const struct config *config,

@@ -7,44 +7,45 @@
 #define METHOD_NOT_FOUND (-32601)
 #define LONGEST_ID 256
 
-void exchange_release(struct exchange *exchange)
+void mcp_request_release(struct mcp_request *mcp_request)
 {
-    json_decref(TAKE(exchange->answer));
+    json_decref(TAKE(mcp_request->answer));
 }
 
-int exchange_patience_ms(struct exchange *exchange)
+int mcp_request_patience_ms(struct mcp_request *mcp_request)
 {
-    struct pollfd cancel = {.fd = exchange->cancel_fd, .events = POLLIN};
-    exchange->is_cancelled = poll(&cancel, 1, 0) > 0;
-    int64_t left_ms = exchange->until_ms - clock_steady_ms();
-    if (exchange->is_cancelled || left_ms <= 0) {
-        error_set(&exchange->cause, exchange->is_cancelled ? "it was stopped" : "the time ran out");
+    struct pollfd cancel = {.fd = mcp_request->cancel_fd, .events = POLLIN};
+    mcp_request->is_cancelled = poll(&cancel, 1, 0) > 0;
+    int64_t left_ms = mcp_request->until_ms - clock_steady_ms();
+    if (mcp_request->is_cancelled || left_ms <= 0) {
+        error_set(&mcp_request->cause,
+                  mcp_request->is_cancelled ? "it was stopped" : "the time ran out");
         return 0;
     }
     return (int)(left_ms < MINUTE_MS ? left_ms : MINUTE_MS);
 }
 
-struct link *link_hold(struct link *link)
+struct mcp_connection *mcp_connection_hold(struct mcp_connection *connection)
 {
-    atomic_fetch_add(&link->holders, 1);
-    return link;
+    atomic_fetch_add(&connection->holders, 1);
+    return connection;
 }
 
-void link_drop(struct link *link)
+void mcp_connection_drop(struct mcp_connection *connection)
 {
-    if (atomic_fetch_sub(&link->holders, 1) == 1) {
-        link->transport->destroy(link);
+    if (atomic_fetch_sub(&connection->holders, 1) == 1) {
+        connection->transport->destroy(connection);
     }
 }
 
 /* Not strictly: a file's contents can hold NUL, and schemas name the limits of 64-bit numbers. */
-json_t *link_parse(struct slice text)
+json_t *mcp_connection_parse(struct slice text)
 {
     AUTO_JSON json_t *message = json_parse_loosely(text);
     return slice_is(json_get_slice(message, "jsonrpc"), "2.0") ? TAKE(message) : NULL;
 }
 
-int64_t link_answered_id(const json_t *message)
+int64_t mcp_connection_answered_id(const json_t *message)
 {
     double id = json_number_value(json_object_get(message, "id"));
     bool is_answer =
@@ -53,12 +54,12 @@ int64_t link_answered_id(const json_t *message)
 }
 
 /* We declare no capability, so a server gets no sampling, roots or elicitation through us. */
-json_t *link_hear(struct link *link, const json_t *message)
+json_t *mcp_connection_hear(struct mcp_connection *connection, const json_t *message)
 {
     struct slice method = json_get_slice(message, "method");
     json_t *id = json_object_get(message, "id");
     if (slice_is(method, "notifications/tools/list_changed")) {
-        link->owner->alert(link->owner->context);
+        connection->owner->alert(connection->owner->context);
     }
     bool has_id = json_is_number(id) || (json_is_string(id) && json_slice(id).length <= LONGEST_ID);
     if (method.length == 0 || !has_id) {

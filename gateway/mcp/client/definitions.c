@@ -32,7 +32,7 @@ static enum status add_definition(const char *server, json_t *set, json_t *defin
     if (json_object_get(set, name.data) != NULL) {
         return fail(error, STATUS_INVALID, "an earlier tool has that name");
     }
-    if (!shape_is_schema(json_object_get(definition, "inputSchema"))) {
+    if (!validate_schema(json_object_get(definition, "inputSchema"))) {
         return fail(error, STATUS_INVALID, "its inputSchema is not the schema of an object");
     }
     struct hash_text hash;
@@ -68,7 +68,7 @@ enum status definitions_load(struct ledger *ledger, const char *server, json_t *
     AUTO_JSON json_t *made = json_object();
     for (size_t at = 0; at < stored.count; at++) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(entries_load_one(transaction.store, stored.records[at], &entry, error));
+        TRY(record_load(transaction.store, stored.records[at], &entry, error));
         json_t *definition = json_object_get(entry.contents, "definition");
         if (audit_entry_is(&entry, RECORD_TOOL_DEFINED) && definition != NULL) {
             TRY(add_definition(server, made, definition, error));

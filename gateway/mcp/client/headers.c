@@ -86,20 +86,20 @@ static enum status add_parameters(struct curl_slist **headers, const json_t *sch
     return STATUS_OK;
 }
 
-enum status upstream_headers_make(const struct link *link, const char *session,
+enum status upstream_headers_make(const struct mcp_connection *connection, const char *session,
                                   const json_t *message, const json_t *schema,
                                   struct curl_slist **headers, struct error *error)
 {
     TRY(add(headers, "Accept", "application/json, text/event-stream", error));
     TRY(add(headers, "Content-Type", message == NULL ? NULL : "application/json", error));
     TRY(add(headers, "Expect", NULL, error));
-    TRY(add(headers, "MCP-Protocol-Version", link->version, error));
+    TRY(add(headers, "MCP-Protocol-Version", connection->version, error));
     TRY(add(headers, "Mcp-Session-Id", session, error));
-    const struct upstream_pairs *configured = &link->owner->settings->headers;
+    const struct upstream_pairs *configured = &connection->owner->settings->headers;
     for (size_t at = 0; at < configured->count; at++) {
         TRY(add(headers, configured->items[at].name, configured->items[at].value.text, error));
     }
-    if (!link->is_modern) {
+    if (!connection->is_modern) {
         return STATUS_OK;
     }
     const json_t *params = json_object_get(message, "params");

@@ -89,8 +89,8 @@ static enum status hide_database(const struct config *config, struct string_list
     return STATUS_OK;
 }
 
-enum status hidden_list(const struct config *config, struct string_list *hidden,
-                        struct error *error)
+enum status masked_paths_of_gateway(const struct config *config, struct string_list *hidden,
+                                    struct error *error)
 {
     static const char *const STATE_FILES[] = {STATE_KEY, STATE_POLICY, "assent.yaml"};
     TRY(hide_database(config, hidden, error));

@@ -7,5 +7,5 @@
  * Adds the state folder, and those of the gateway's files that may lie outside it. Links are
  * followed now, before any server could point one elsewhere.
  */
-MUST_CHECK enum status hidden_list(const struct config *config, struct string_list *hidden,
-                                   struct error *error);
+MUST_CHECK enum status masked_paths_of_gateway(const struct config *config,
+                                               struct string_list *hidden, struct error *error);

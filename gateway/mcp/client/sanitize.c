@@ -11,13 +11,13 @@
 
 struct cleaner {
     const struct scrubber *scrubber;
-    enum clean_kind kind;
+    enum sanitize_kind kind;
 };
 
 static enum status clean_text(const struct cleaner *cleaner, struct slice text, json_t **copy,
                               struct error *error)
 {
-    AUTO_BUFFER struct buffer clean = buffer_make(2 * LINK_MESSAGE_LIMIT);
+    AUTO_BUFFER struct buffer clean = buffer_make(2 * MCP_CONNECTION_MESSAGE_LIMIT);
     TRY(scrub(cleaner->scrubber, text, text.length, &clean, error));
     return json_yield(copy, json_from_bytes(buffer_slice(&clean)), error);
 }
@@ -28,7 +28,7 @@ static enum status clean_number(const struct cleaner *cleaner, const json_t *num
 {
     double value = json_number_value(number);
     bool fits = fabs(value) <= JSON_LARGEST_INTEGER || fabs(value) >= SMALLEST_WITH_EXPONENT;
-    if (!fits && cleaner->kind == CLEAN_SCHEMAS) {
+    if (!fits && cleaner->kind == SANITIZE_SCHEMAS) {
         return json_yield(
             copy, json_integer(value < 0 ? -JSON_LARGEST_INTEGER : JSON_LARGEST_INTEGER), error);
     }
@@ -78,13 +78,13 @@ static enum status clean_value(const struct cleaner *cleaner, const json_t *valu
     return json_yield(copy, TAKE(made), error);
 }
 
-enum status clean_json(const struct scrubber *scrubber, enum clean_kind kind, const json_t *value,
-                       json_t **copy, struct error *error)
+enum status sanitize_json(const struct scrubber *scrubber, enum sanitize_kind kind,
+                          const json_t *value, json_t **copy, struct error *error)
 {
     return clean_value(&(struct cleaner){scrubber, kind}, value, 1, copy, error);
 }
 
-void clean_quote(const struct scrubber *scrubber, struct slice words, struct error *quoted)
+void sanitize_quote(const struct scrubber *scrubber, struct slice words, struct error *quoted)
 {
     AUTO_BUFFER struct buffer clean = buffer_make(16 * KIB);
     if (scrub(scrubber, slice_upto(words, QUOTED_BYTES + scrubber_margin(scrubber)), QUOTED_BYTES,

@@ -21,14 +21,14 @@ static json_t *client_info(void)
 }
 
 /* Takes over `params`. NULL without memory. */
-static json_t *make_request(struct link *link, const char *method, json_t *params)
+static json_t *make_request(struct mcp_connection *connection, const char *method, json_t *params)
 {
-    AUTO_JSON json_t *request =
-        json_pack("{ss sI ss so}", "jsonrpc", "2.0", "id", atomic_fetch_add(&link->last_id, 1) + 1,
-                  "method", method, "params", params);
-    if (request != NULL && link->is_modern &&
+    AUTO_JSON json_t *request = json_pack("{ss sI ss so}", "jsonrpc", "2.0", "id",
+                                          atomic_fetch_add(&connection->last_id, 1) + 1, "method",
+                                          method, "params", params);
+    if (request != NULL && connection->is_modern &&
         json_object_set_new(params, "_meta",
-                            json_pack("{ss s{} so}", META "protocolVersion", link->version,
+                            json_pack("{ss s{} so}", META "protocolVersion", connection->version,
                                       META "clientCapabilities", META "clientInfo",
                                       client_info())) != 0) {
         return NULL;
@@ -36,35 +36,36 @@ static json_t *make_request(struct link *link, const char *method, json_t *param
     return TAKE(request);
 }
 
-static void judge_answer(const struct link *link, struct exchange *exchange)
+static void judge_answer(const struct mcp_connection *connection, struct mcp_request *mcp_request)
 {
-    const json_t *fault = json_object_get(exchange->answer, "error");
+    const json_t *fault = json_object_get(mcp_request->answer, "error");
     if (json_is_object(fault)) {
-        exchange->end = EXCHANGE_REFUSED;
-        clean_quote(link->owner->scrubber, json_get_slice(fault, "message"), &exchange->cause);
-        error_prefix(&exchange->cause, "error %" PRId64, json_get_integer(fault, "code"));
-    } else if (!json_is_object(json_object_get(exchange->answer, "result"))) {
-        exchange->end = EXCHANGE_LOST;
-        error_set(&exchange->cause, "its answer has neither a result nor an error");
+        mcp_request->end = MCP_REQUEST_REFUSED;
+        sanitize_quote(connection->owner->scrubber, json_get_slice(fault, "message"),
+                       &mcp_request->cause);
+        error_prefix(&mcp_request->cause, "error %" PRId64, json_get_integer(fault, "code"));
+    } else if (!json_is_object(json_object_get(mcp_request->answer, "result"))) {
+        mcp_request->end = MCP_REQUEST_LOST;
+        error_set(&mcp_request->cause, "its answer has neither a result nor an error");
     }
 }
 
-void session_request(struct link *link, const char *method, json_t *params,
-                     struct exchange *exchange)
+void session_request(struct mcp_connection *connection, const char *method, json_t *params,
+                     struct mcp_request *mcp_request)
 {
-    AUTO_JSON json_t *request = make_request(link, method, params);
+    AUTO_JSON json_t *request = make_request(connection, method, params);
     if (request == NULL) {
-        error_set(&exchange->cause, "out of memory");
+        error_set(&mcp_request->cause, "out of memory");
         return;
     }
-    link->transport->request(link, request, exchange);
-    if (exchange->end == EXCHANGE_ANSWERED) {
-        judge_answer(link, exchange);
-    } else if (exchange->end == EXCHANGE_LOST && strcmp(method, "tools/call") == 0) {
+    connection->transport->request(connection, request, mcp_request);
+    if (mcp_request->end == MCP_REQUEST_ANSWERED) {
+        judge_answer(connection, mcp_request);
+    } else if (mcp_request->end == MCP_REQUEST_LOST && strcmp(method, "tools/call") == 0) {
         AUTO_JSON json_t *notice =
             json_pack("{ss ss s{sO}}", "jsonrpc", "2.0", "method", "notifications/cancelled",
                       "params", "requestId", json_object_get(request, "id"));
-        link->transport->tell(link, notice);
+        connection->transport->tell(connection, notice);
     }
 }
 
@@ -74,65 +75,67 @@ static bool announces_changes(const json_t *result)
     return json_get_boolean(tools, "listChanged");
 }
 
-static bool discover(struct link *link, struct exchange *exchange)
+static bool discover(struct mcp_connection *connection, struct mcp_request *mcp_request)
 {
-    link->is_modern = true;
-    link->version = LINK_MODERN_VERSION;
-    session_request(link, "server/discover", json_object(), exchange);
-    const json_t *result = json_object_get(exchange->answer, "result");
+    connection->is_modern = true;
+    connection->version = MCP_CONNECTION_MODERN_VERSION;
+    session_request(connection, "server/discover", json_object(), mcp_request);
+    const json_t *result = json_object_get(mcp_request->answer, "result");
     const json_t *versions = json_object_get(result, "supportedVersions");
     bool is_spoken = false;
     for (size_t at = 0; at < json_array_size(versions); at++) {
-        is_spoken |= slice_is(json_slice(json_array_get(versions, at)), LINK_MODERN_VERSION);
+        is_spoken |=
+            slice_is(json_slice(json_array_get(versions, at)), MCP_CONNECTION_MODERN_VERSION);
     }
     if (is_spoken && announces_changes(result)) {
         AUTO_JSON json_t *subscription =
-            make_request(link, "subscriptions/listen",
+            make_request(connection, "subscriptions/listen",
                          json_pack("{s{sb}}", "notifications", "toolsListChanged", true));
-        link->transport->listen(link, subscription);
+        connection->transport->listen(connection, subscription);
     }
     return is_spoken;
 }
 
-static bool initialize(struct link *link, struct exchange *exchange)
+static bool initialize(struct mcp_connection *connection, struct mcp_request *mcp_request)
 {
-    link->is_modern = false;
-    link->version = NULL;
-    session_request(link, "initialize",
+    connection->is_modern = false;
+    connection->version = NULL;
+    session_request(connection, "initialize",
                     json_pack("{ss s{} so}", "protocolVersion", HANDSHAKE_VERSIONS[0],
                               "capabilities", "clientInfo", client_info()),
-                    exchange);
-    if (exchange->end != EXCHANGE_ANSWERED) {
+                    mcp_request);
+    if (mcp_request->end != MCP_REQUEST_ANSWERED) {
         return false;
     }
-    const json_t *result = json_object_get(exchange->answer, "result");
+    const json_t *result = json_object_get(mcp_request->answer, "result");
     int known = text_index_of(json_get_slice(result, "protocolVersion"), HANDSHAKE_VERSIONS,
                               COUNT_OF(HANDSHAKE_VERSIONS));
     if (known < 0) {
-        error_set(&exchange->cause, "it speaks no version of MCP that the gateway knows");
+        error_set(&mcp_request->cause, "it speaks no version of MCP that the gateway knows");
         return false;
     }
-    link->version = HANDSHAKE_VERSIONS[known];
+    connection->version = HANDSHAKE_VERSIONS[known];
     AUTO_JSON json_t *notice =
         json_pack("{ss ss}", "jsonrpc", "2.0", "method", "notifications/initialized");
-    link->transport->tell(link, notice);
+    connection->transport->tell(connection, notice);
     if (announces_changes(result)) {
-        link->transport->listen(link, NULL);
+        connection->transport->listen(connection, NULL);
     }
     return true;
 }
 
-enum status session_begin(struct link *link, bool probes, int stop_fd, struct error *error)
+enum status session_begin(struct mcp_connection *connection, bool probes, int stop_fd,
+                          struct error *error)
 {
     int64_t now_ms = clock_steady_ms();
-    AUTO_EXCHANGE struct exchange probe = {.until_ms = now_ms + PROBE_LIMIT_MS,
-                                           .cancel_fd = stop_fd};
-    AUTO_EXCHANGE struct exchange handshake = {.until_ms = now_ms + SESSION_LIMIT_MS,
-                                               .cancel_fd = stop_fd};
-    AUTO_EXCHANGE struct exchange late_probe = handshake;
+    AUTO_MCP_REQUEST struct mcp_request probe = {.until_ms = now_ms + PROBE_LIMIT_MS,
+                                                 .cancel_fd = stop_fd};
+    AUTO_MCP_REQUEST struct mcp_request handshake = {.until_ms = now_ms + SESSION_LIMIT_MS,
+                                                     .cancel_fd = stop_fd};
+    AUTO_MCP_REQUEST struct mcp_request late_probe = handshake;
     /* A modern server that was slow to start misses the first probe, and refuses the handshake. */
-    if ((probes && discover(link, &probe)) || initialize(link, &handshake) ||
-        (handshake.end == EXCHANGE_REFUSED && discover(link, &late_probe))) {
+    if ((probes && discover(connection, &probe)) || initialize(connection, &handshake) ||
+        (handshake.end == MCP_REQUEST_REFUSED && discover(connection, &late_probe))) {
         return STATUS_OK;
     }
     *error = handshake.cause;
@@ -140,43 +143,46 @@ enum status session_begin(struct link *link, bool probes, int stop_fd, struct er
 }
 
 /* Replaces the cursor with that of the next page, or with NULL. */
-static enum status read_page(struct link *link, struct exchange *exchange, json_t **cursor,
-                             json_t *tools, size_t *bytes, struct error *error)
+static enum status read_page(struct mcp_connection *connection, struct mcp_request *mcp_request,
+                             json_t **cursor, json_t *tools, size_t *bytes, struct error *error)
 {
-    session_request(link, "tools/list", json_pack("{so*}", "cursor", TAKE(*cursor)), exchange);
-    if (exchange->end != EXCHANGE_ANSWERED) {
-        *error = exchange->cause;
+    session_request(connection, "tools/list", json_pack("{so*}", "cursor", TAKE(*cursor)),
+                    mcp_request);
+    if (mcp_request->end != MCP_REQUEST_ANSWERED) {
+        *error = mcp_request->cause;
         return STATUS_UNAVAILABLE;
     }
-    const json_t *result = json_object_get(exchange->answer, "result");
+    const json_t *result = json_object_get(mcp_request->answer, "result");
     const json_t *listed = json_object_get(result, "tools");
     if (!json_is_array(listed)) {
         return fail(error, STATUS_MALFORMED, "its answer has no list of tools");
     }
-    AUTO_BUFFER struct buffer text = buffer_make(LINK_MESSAGE_LIMIT - *bytes);
+    AUTO_BUFFER struct buffer text = buffer_make(MCP_CONNECTION_MESSAGE_LIMIT - *bytes);
     json_append(&text, listed);
     *bytes += text.length;
     if (text.fault != STATUS_OK || json_array_size(tools) + json_array_size(listed) > MOST_TOOLS) {
         return fail(error, STATUS_TOO_LARGE, "it lists more than %d tools, or %zu MiB", MOST_TOOLS,
-                    LINK_MESSAGE_LIMIT / MIB);
+                    MCP_CONNECTION_MESSAGE_LIMIT / MIB);
     }
     AUTO_JSON json_t *clean = NULL;
-    TRY(clean_json(link->owner->scrubber, CLEAN_SCHEMAS, listed, &clean, error));
+    TRY(sanitize_json(connection->owner->scrubber, SANITIZE_SCHEMAS, listed, &clean, error));
     if (json_get_slice(result, "nextCursor").length > 0) {
         TRY(json_yield(cursor, json_deep_copy(json_object_get(result, "nextCursor")), error));
     }
     return json_array_extend(tools, clean) == 0 ? STATUS_OK : fail_memory(error);
 }
 
-enum status session_list_tools(struct link *link, int stop_fd, json_t **tools, struct error *error)
+enum status session_list_tools(struct mcp_connection *connection, int stop_fd, json_t **tools,
+                               struct error *error)
 {
     int64_t until_ms = clock_steady_ms() + SESSION_LIMIT_MS;
     AUTO_JSON json_t *listed = json_array();
     AUTO_JSON json_t *cursor = NULL;
     size_t bytes = 0;
     for (int page = 0; page < MOST_PAGES; page++) {
-        AUTO_EXCHANGE struct exchange exchange = {.until_ms = until_ms, .cancel_fd = stop_fd};
-        TRY(read_page(link, &exchange, &cursor, listed, &bytes, error));
+        AUTO_MCP_REQUEST struct mcp_request mcp_request = {.until_ms = until_ms,
+                                                           .cancel_fd = stop_fd};
+        TRY(read_page(connection, &mcp_request, &cursor, listed, &bytes, error));
         if (cursor == NULL) {
             return json_yield(tools, TAKE(listed), error);
         }

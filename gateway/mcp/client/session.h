@@ -1,4 +1,4 @@
-/* MCP over a link, in either generation of the protocol. */
+/* MCP over a connection, in either generation of the protocol. */
 #pragma once
 
 #include "base/clock.h"
@@ -11,13 +11,13 @@
  * Agrees on a version, and starts listening for changes. Some older servers die of being asked
  * for the modern protocol, so without `probes` that is tried second. `stop_fd` cuts it short.
  */
-MUST_CHECK enum status session_begin(struct link *link, bool probes, int stop_fd,
+MUST_CHECK enum status session_begin(struct mcp_connection *connection, bool probes, int stop_fd,
                                      struct error *error);
 
-/* Takes over `params`. EXCHANGE_ANSWERED leaves an object as the answer's `result`. */
-void session_request(struct link *link, const char *method, json_t *params,
-                     struct exchange *exchange);
+/* Takes over `params`. MCP_REQUEST_ANSWERED leaves an object as the answer's `result`. */
+void session_request(struct mcp_connection *connection, const char *method, json_t *params,
+                     struct mcp_request *mcp_request);
 
 /* A new array of what the server lists, scrubbed, from all pages. */
-MUST_CHECK enum status session_list_tools(struct link *link, int stop_fd, json_t **tools,
-                                          struct error *error);
+MUST_CHECK enum status session_list_tools(struct mcp_connection *connection, int stop_fd,
+                                          json_t **tools, struct error *error);

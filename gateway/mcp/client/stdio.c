@@ -37,7 +37,7 @@ struct pending {
 };
 
 struct process {
-    struct link link;
+    struct mcp_connection connection;
     int wake_fd;
     pthread_t pump;
     bool has_pump;
@@ -54,7 +54,7 @@ struct process {
     pthread_mutex_t lock; /* guards the rest */
     struct letter *letters;
     struct pending *pending;
-    struct error fault; /* once the link is broken */
+    struct error fault; /* once the connection is broken */
 };
 
 static void remove_letter(struct letter **place)
@@ -69,13 +69,13 @@ static void remove_letter(struct letter **place)
 static enum status post(struct process *process, const json_t *message, struct pending *pending,
                         struct error *error)
 {
-    AUTO_BUFFER struct buffer text = buffer_make(LINK_MESSAGE_LIMIT);
+    AUTO_BUFFER struct buffer text = buffer_make(MCP_CONNECTION_MESSAGE_LIMIT);
     json_append(&text, message);
     buffer_append_byte(&text, '\n');
     TRY(buffer_check(&text, error));
 
     HOLD_LOCK(&process->lock);
-    if (atomic_load(&process->link.is_broken)) {
+    if (atomic_load(&process->connection.is_broken)) {
         *error = process->fault;
         return STATUS_UNAVAILABLE;
     }
@@ -99,11 +99,11 @@ static enum status post(struct process *process, const json_t *message, struct p
     return STATUS_OK;
 }
 
-static void tell(struct link *link, const json_t *message)
+static void tell(struct mcp_connection *connection, const json_t *message)
 {
     struct error error;
-    if (message != NULL && post((struct process *)link, message, NULL, &error) != STATUS_OK) {
-        link->owner->alert(link->owner->context);
+    if (message != NULL && post((struct process *)connection, message, NULL, &error) != STATUS_OK) {
+        connection->owner->alert(connection->owner->context);
     }
 }
 
@@ -119,7 +119,8 @@ static bool take_back(struct process *process, int64_t id)
     return false;
 }
 
-static void conclude(struct process *process, struct pending *pending, struct exchange *exchange)
+static void conclude(struct process *process, struct pending *pending,
+                     struct mcp_request *mcp_request)
 {
     HOLD_LOCK(&process->lock);
     struct pending **place = &process->pending;
@@ -130,44 +131,46 @@ static void conclude(struct process *process, struct pending *pending, struct ex
     if (take_back(process, pending->id)) {
         json_decref(TAKE(pending->answer));
     } else {
-        exchange->end = pending->answer != NULL ? EXCHANGE_ANSWERED : EXCHANGE_LOST;
-        exchange->answer = pending->answer;
+        mcp_request->end = pending->answer != NULL ? MCP_REQUEST_ANSWERED : MCP_REQUEST_LOST;
+        mcp_request->answer = pending->answer;
     }
     if (pending->is_oversized) {
-        error_set(&exchange->cause, "it sent a message of more than %zu MiB",
-                  LINK_MESSAGE_LIMIT / MIB);
-    } else if (atomic_load(&process->link.is_broken)) {
-        exchange->cause = process->fault;
+        error_set(&mcp_request->cause, "it sent a message of more than %zu MiB",
+                  MCP_CONNECTION_MESSAGE_LIMIT / MIB);
+    } else if (atomic_load(&process->connection.is_broken)) {
+        mcp_request->cause = process->fault;
     }
 }
 
-static void request(struct link *link, const json_t *message, struct exchange *exchange)
+static void request(struct mcp_connection *connection, const json_t *message,
+                    struct mcp_request *mcp_request)
 {
-    struct process *process = (struct process *)link;
+    struct process *process = (struct process *)connection;
     AUTO_CLOSE int done_fd = eventfd(0, EFD_CLOEXEC);
     struct pending pending = {.id = json_get_integer(message, "id"), .done_fd = done_fd};
-    error_set(&exchange->cause, "the gateway is out of descriptors");
-    if (done_fd < 0 || exchange_patience_ms(exchange) == 0 ||
-        post(process, message, &pending, &exchange->cause) != STATUS_OK) {
+    error_set(&mcp_request->cause, "the gateway is out of descriptors");
+    if (done_fd < 0 || mcp_request_patience_ms(mcp_request) == 0 ||
+        post(process, message, &pending, &mcp_request->cause) != STATUS_OK) {
         return;
     }
-    error_set(&exchange->cause, "it answered before it was asked");
+    error_set(&mcp_request->cause, "it answered before it was asked");
     struct pollfd watched[] = {{.fd = done_fd, .events = POLLIN},
-                               {.fd = exchange->cancel_fd, .events = POLLIN}};
+                               {.fd = mcp_request->cancel_fd, .events = POLLIN}};
     for (int wait_ms = 0;
-         watched[0].revents == 0 && (wait_ms = exchange_patience_ms(exchange)) > 0;) {
+         watched[0].revents == 0 && (wait_ms = mcp_request_patience_ms(mcp_request)) > 0;) {
         poll(watched, COUNT_OF(watched), wait_ms);
     }
-    conclude(process, &pending, exchange);
+    conclude(process, &pending, mcp_request);
 }
 
 static void log_words(struct process *process, const char *what, const struct buffer *line)
 {
-    const char *name = process->link.owner->settings->name;
+    const char *name = process->connection.owner->settings->name;
     if (++process->logged_lines <= MOST_LOGGED_LINES) {
         struct error words = {"(a line that is too long)"};
         if (line->fault == STATUS_OK) {
-            clean_quote(process->link.owner->scrubber, slice_trim(buffer_slice(line)), &words);
+            sanitize_quote(process->connection.owner->scrubber, slice_trim(buffer_slice(line)),
+                           &words);
         }
         log_info("MCP server %s %s: %s", name, what, words.message);
     }
@@ -176,7 +179,7 @@ static void log_words(struct process *process, const char *what, const struct bu
 /* Moves the message to the request that it answers, if there is one. */
 static void deliver(struct process *process, json_t **message)
 {
-    int64_t id = link_answered_id(*message);
+    int64_t id = mcp_connection_answered_id(*message);
     HOLD_LOCK(&process->lock);
     for (struct pending *pending = process->pending; pending != NULL; pending = pending->next) {
         if (pending->id == id && pending->answer == NULL) {
@@ -200,7 +203,8 @@ static void blame_oversized(struct process *process)
 
 static void take_message(struct process *process, const struct buffer *line)
 {
-    AUTO_JSON json_t *message = line->fault == STATUS_OK ? link_parse(buffer_slice(line)) : NULL;
+    AUTO_JSON json_t *message =
+        line->fault == STATUS_OK ? mcp_connection_parse(buffer_slice(line)) : NULL;
     if (message == NULL) {
         log_words(process, "sent what is not JSON-RPC", line);
         if (line->fault != STATUS_OK) {
@@ -208,8 +212,8 @@ static void take_message(struct process *process, const struct buffer *line)
         }
         return;
     }
-    AUTO_JSON json_t *reply = link_hear(&process->link, message);
-    tell(&process->link, reply);
+    AUTO_JSON json_t *reply = mcp_connection_hear(&process->connection, message);
+    tell(&process->connection, reply);
     deliver(process, &message);
 }
 
@@ -229,8 +233,9 @@ static void read_lines(struct process *process, int *fd, struct lines *lines,
     }
     struct slice rest = slice_make(chunk, count < 0 ? 0 : (size_t)count);
     while (lines_next(lines, &rest)) {
-        process->unanswered_bytes +=
-            lines->length < LINK_MESSAGE_LIMIT ? lines->length : LINK_MESSAGE_LIMIT;
+        process->unanswered_bytes += lines->length < MCP_CONNECTION_MESSAGE_LIMIT
+                                         ? lines->length
+                                         : MCP_CONNECTION_MESSAGE_LIMIT;
         process->unanswered_lines++;
         take(process, &lines->line);
     }
@@ -258,8 +263,8 @@ static bool write_letters(struct process *process)
 
 static bool is_flooding(const struct process *process)
 {
-    return process->unanswered_bytes > LINK_FLOOD_BYTES ||
-           process->unanswered_lines > LINK_FLOOD_LINES ||
+    return process->unanswered_bytes > MCP_CONNECTION_FLOOD_BYTES ||
+           process->unanswered_lines > MCP_CONNECTION_FLOOD_LINES ||
            process->messages.length + process->complaints.length > ENDLESS_LINE_BYTES;
 }
 
@@ -287,11 +292,11 @@ static void carry(struct process *process)
     }
 }
 
-static void break_link(struct process *process, const struct error *fault)
+static void break_connection(struct process *process, const struct error *fault)
 {
     HOLD_LOCK(&process->lock);
     process->fault = *fault;
-    atomic_store(&process->link.is_broken, true);
+    atomic_store(&process->connection.is_broken, true);
     for (const struct pending *pending = process->pending; pending != NULL;
          pending = pending->next) {
         thread_signal_fd(pending->done_fd);
@@ -312,16 +317,16 @@ static void *pump(void *context)
         error_set(&fault, "its process ended with code %d", code);
     }
     if (!atomic_load(&process->is_closing)) {
-        log_warning("MCP server %s: %s", process->link.owner->settings->name, fault.message);
+        log_warning("MCP server %s: %s", process->connection.owner->settings->name, fault.message);
     }
-    break_link(process, &fault);
-    process->link.owner->alert(process->link.owner->context);
+    break_connection(process, &fault);
+    process->connection.owner->alert(process->connection.owner->context);
     return NULL;
 }
 
-static void close_process(struct link *link)
+static void close_process(struct mcp_connection *connection)
 {
-    struct process *process = (struct process *)link;
+    struct process *process = (struct process *)connection;
     if (process->has_pump) {
         atomic_store(&process->is_closing, true);
         thread_signal_fd(process->wake_fd);
@@ -330,9 +335,9 @@ static void close_process(struct link *link)
     }
 }
 
-static void destroy(struct link *link)
+static void destroy(struct mcp_connection *connection)
 {
-    struct process *process = (struct process *)link;
+    struct process *process = (struct process *)connection;
     service_stop(&process->service);
     while (process->letters != NULL) {
         remove_letter(&process->letters);
@@ -358,7 +363,7 @@ static enum status add_variable(struct string_list *environment, const char *nam
     return string_list_add(environment, buffer_slice(&line), error);
 }
 
-static enum status launch(const struct link_owner *owner, struct service *service,
+static enum status launch(const struct mcp_connection_owner *owner, struct service *service,
                           struct error *error)
 {
     const struct upstream_pairs *env = &owner->settings->env;
@@ -376,29 +381,30 @@ static enum status launch(const struct link_owner *owner, struct service *servic
     return service_start(&plan, service, error);
 }
 
-enum status link_open_process(const struct link_owner *owner, struct link **link,
-                              struct error *error)
+enum status mcp_connection_open_stdio(const struct mcp_connection_owner *owner,
+                                      struct mcp_connection **connection, struct error *error)
 {
-    static const struct link_transport transport = {request, tell, tell, close_process, destroy};
+    static const struct mcp_connection_transport transport = {request, tell, tell, close_process,
+                                                              destroy};
     struct process *process = malloc(sizeof *process);
     if (process == NULL) {
         return fail_memory(error);
     }
     *process = (struct process){
-        .link = {.transport = &transport, .owner = owner, .holders = 1},
+        .connection = {.transport = &transport, .owner = owner, .holders = 1},
         .wake_fd = eventfd(0, EFD_CLOEXEC),
         .service = SERVICE_NONE,
-        .messages = {buffer_make(LINK_MESSAGE_LIMIT)},
+        .messages = {buffer_make(MCP_CONNECTION_MESSAGE_LIMIT)},
         .complaints = {buffer_make(COMPLAINT_LIMIT)},
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    AUTO_LINK struct link *made = &process->link;
+    AUTO_MCP_CONNECTION struct mcp_connection *made = &process->connection;
     if (process->wake_fd < 0) {
         return fail_errno(error, "cannot make a descriptor");
     }
     TRY(launch(owner, &process->service, error));
     TRY(thread_start(&process->pump, "mcp-pump", pump, process, error));
     process->has_pump = true;
-    *link = TAKE(made);
+    *connection = TAKE(made);
     return STATUS_OK;
 }

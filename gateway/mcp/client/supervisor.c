@@ -21,10 +21,10 @@ struct backoff {
 };
 
 /* The thread's own. */
-struct keeper {
+struct supervisor {
     struct upstream *upstream;
     const char *name;
-    struct link *link;
+    struct mcp_connection *connection;
     struct backoff failures;
     struct backoff alerts;
     int64_t relist_ms;
@@ -47,12 +47,12 @@ static bool is_process(const struct upstream *upstream)
     return upstream->owner.settings->command.count > 0;
 }
 
-static bool is_usable(const struct link *link)
+static bool is_usable(const struct mcp_connection *connection)
 {
-    return link != NULL && !atomic_load(&link->is_broken);
+    return connection != NULL && !atomic_load(&connection->is_broken);
 }
 
-void keeper_alert(void *context)
+void supervisor_alert(void *context)
 {
     struct upstream *upstream = context;
     HOLD_LOCK(&upstream->lock);
@@ -60,7 +60,7 @@ void keeper_alert(void *context)
     pthread_cond_broadcast(&upstream->wake);
 }
 
-json_t *keeper_tools(struct upstream *upstream)
+json_t *supervisor_tools(struct upstream *upstream)
 {
     HOLD_LOCK(&upstream->lock);
     return json_incref(upstream->tools);
@@ -73,120 +73,122 @@ static void share_tools(struct upstream *upstream, json_t *tools)
     upstream->tools = json_incref(tools);
 }
 
-static void share_link(struct upstream *upstream, struct link *link)
+static void share_connection(struct upstream *upstream, struct mcp_connection *connection)
 {
     HOLD_LOCK(&upstream->lock);
-    upstream->link = link;
+    upstream->connection = connection;
 }
 
-static void disconnect(struct keeper *keeper)
+static void disconnect(struct supervisor *supervisor)
 {
-    share_link(keeper->upstream, NULL);
-    if (keeper->link != NULL) {
-        keeper->link->transport->close(keeper->link);
-        link_drop(TAKE(keeper->link));
+    share_connection(supervisor->upstream, NULL);
+    if (supervisor->connection != NULL) {
+        supervisor->connection->transport->close(supervisor->connection);
+        mcp_connection_drop(TAKE(supervisor->connection));
     }
 }
 
-static enum status connect_link(struct keeper *keeper, struct error *error)
+static enum status connect_connection(struct supervisor *supervisor, struct error *error)
 {
-    struct upstream *upstream = keeper->upstream;
-    TRY(is_process(upstream) ? link_open_process(&upstream->owner, &keeper->link, error)
-                             : link_open_http(&upstream->owner, &keeper->link, error));
-    enum status status = session_begin(keeper->link, keeper->probes, upstream->stop_fd, error);
+    struct upstream *upstream = supervisor->upstream;
+    TRY(is_process(upstream)
+            ? mcp_connection_open_stdio(&upstream->owner, &supervisor->connection, error)
+            : mcp_connection_open_http(&upstream->owner, &supervisor->connection, error));
+    enum status status =
+        session_begin(supervisor->connection, supervisor->probes, upstream->stop_fd, error);
     if (status == STATUS_OK) {
-        log_info("MCP server %s speaks %s", keeper->name, keeper->link->version);
+        log_info("MCP server %s speaks %s", supervisor->name, supervisor->connection->version);
         return STATUS_OK;
     }
-    keeper->probes = !keeper->probes || is_usable(keeper->link);
-    disconnect(keeper);
+    supervisor->probes = !supervisor->probes || is_usable(supervisor->connection);
+    disconnect(supervisor);
     return status;
 }
 
 /* A definition is in the log before any agent sees it, or any digest binds it. */
-static enum status adopt(struct keeper *keeper, const json_t *listed, struct error *error)
+static enum status adopt(struct supervisor *supervisor, const json_t *listed, struct error *error)
 {
-    struct upstream *upstream = keeper->upstream;
-    AUTO_JSON json_t *before = keeper_tools(upstream);
+    struct upstream *upstream = supervisor->upstream;
+    AUTO_JSON json_t *before = supervisor_tools(upstream);
     AUTO_JSON json_t *after = NULL;
     AUTO_STRINGS struct string_list skipped = {0};
-    TRY(definitions_from_list(keeper->name, listed, &after, &skipped, error));
+    TRY(definitions_from_list(supervisor->name, listed, &after, &skipped, error));
     for (size_t at = 0; at < skipped.count; at++) {
-        if (!string_list_has(&keeper->skipped, slice_of(skipped.items[at]))) {
-            log_warning("MCP server %s: %s", keeper->name, skipped.items[at]);
+        if (!string_list_has(&supervisor->skipped, slice_of(skipped.items[at]))) {
+            log_warning("MCP server %s: %s", supervisor->name, skipped.items[at]);
         }
     }
-    string_list_release(&keeper->skipped);
-    keeper->skipped = skipped;
+    string_list_release(&supervisor->skipped);
+    supervisor->skipped = skipped;
     skipped = (struct string_list){0};
     if (definitions_equal(before, after)) {
         return STATUS_OK;
     }
-    TRY(definitions_record(upstream->gateway->writer, keeper->name, before, after, error));
+    TRY(definitions_record(upstream->gateway->writer, supervisor->name, before, after, error));
     share_tools(upstream, after);
-    log_info("MCP server %s has new definitions, of %zu tools", keeper->name,
+    log_info("MCP server %s has new definitions, of %zu tools", supervisor->name,
              json_object_size(after));
     return STATUS_OK;
 }
 
-static enum status refresh(struct keeper *keeper, struct error *error)
+static enum status refresh(struct supervisor *supervisor, struct error *error)
 {
-    if (keeper->link == NULL) {
-        TRY(connect_link(keeper, error));
+    if (supervisor->connection == NULL) {
+        TRY(connect_connection(supervisor, error));
     }
     AUTO_JSON json_t *listed = NULL;
     int64_t due_ms = clock_steady_ms() + SESSION_LIMIT_MS;
     enum status status =
-        session_list_tools(keeper->link, keeper->upstream->stop_fd, &listed, error);
+        session_list_tools(supervisor->connection, supervisor->upstream->stop_fd, &listed, error);
     if (status == STATUS_OK) {
-        return adopt(keeper, listed, error);
+        return adopt(supervisor, listed, error);
     }
     /* A process that is too busy with a call to list its tools is left to finish. */
-    share_link(keeper->upstream, NULL);
-    if (!is_process(keeper->upstream) || atomic_load(&keeper->link->holders) == 1) {
-        disconnect(keeper);
+    share_connection(supervisor->upstream, NULL);
+    if (!is_process(supervisor->upstream) || atomic_load(&supervisor->connection->holders) == 1) {
+        disconnect(supervisor);
     }
-    keeper->is_busy = is_usable(keeper->link) && clock_steady_ms() >= due_ms;
+    supervisor->is_busy = is_usable(supervisor->connection) && clock_steady_ms() >= due_ms;
     return status;
 }
 
 /* A session costs nothing to replace, and servers forget theirs when they restart. */
-static enum status attempt(struct keeper *keeper, struct error *error)
+static enum status attempt(struct supervisor *supervisor, struct error *error)
 {
-    bool has_session = keeper->link != NULL && !is_process(keeper->upstream);
-    enum status status = refresh(keeper, error);
-    return has_session && keeper->link == NULL ? refresh(keeper, error) : status;
+    bool has_session = supervisor->connection != NULL && !is_process(supervisor->upstream);
+    enum status status = refresh(supervisor, error);
+    return has_session && supervisor->connection == NULL ? refresh(supervisor, error) : status;
 }
 
-static void publish(struct keeper *keeper, const struct error *fault)
+static void publish(struct supervisor *supervisor, const struct error *fault)
 {
-    struct upstream *upstream = keeper->upstream;
+    struct upstream *upstream = supervisor->upstream;
     HOLD_LOCK(&upstream->lock);
     if (fault->message[0] != '\0') {
         if (!upstream->is_stopping && strcmp(fault->message, upstream->fault.message) != 0) {
-            log_warning("MCP server %s cannot be used: %s", keeper->name, fault->message);
+            log_warning("MCP server %s cannot be used: %s", supervisor->name, fault->message);
         }
-        back_off(&keeper->failures);
-        upstream->retry_ms = is_process(upstream) ? keeper->failures.until_ms : 0;
+        back_off(&supervisor->failures);
+        upstream->retry_ms = is_process(upstream) ? supervisor->failures.until_ms : 0;
     }
-    upstream->link = fault->message[0] == '\0' ? keeper->link : NULL;
+    upstream->connection = fault->message[0] == '\0' ? supervisor->connection : NULL;
     upstream->fault = *fault;
     upstream->ended = upstream->begun;
-    keeper->relist_ms = clock_steady_ms() + RELIST_MS;
+    supervisor->relist_ms = clock_steady_ms() + RELIST_MS;
     pthread_cond_broadcast(&upstream->wake);
 }
 
-static int64_t next_attempt_ms(const struct keeper *keeper)
+static int64_t next_attempt_ms(const struct supervisor *supervisor)
 {
-    const struct upstream *upstream = keeper->upstream;
+    const struct upstream *upstream = supervisor->upstream;
     if (upstream->wanted > upstream->begun) {
         return upstream->retry_ms;
     }
-    if (upstream->link == NULL) {
-        return keeper->failures.until_ms;
+    if (upstream->connection == NULL) {
+        return supervisor->failures.until_ms;
     }
     /* A server that cries "changed" without end must not fill the log. */
-    return upstream->is_alerted ? keeper->alerts.until_ms : keeper->relist_ms;
+    return upstream->is_alerted ? supervisor->alerts.until_ms : supervisor->relist_ms;
 }
 
 enum duty {
@@ -195,22 +197,22 @@ enum duty {
     DUTY_ATTEMPT,
 };
 
-static enum duty await_duty(struct keeper *keeper)
+static enum duty await_duty(struct supervisor *supervisor)
 {
-    struct upstream *upstream = keeper->upstream;
+    struct upstream *upstream = supervisor->upstream;
     HOLD_LOCK(&upstream->lock);
     while (!upstream->is_stopping) {
-        if (keeper->link != NULL && !is_usable(keeper->link)) {
+        if (supervisor->connection != NULL && !is_usable(supervisor->connection)) {
             if (is_process(upstream)) {
-                back_off(&keeper->failures);
-                upstream->retry_ms = keeper->failures.until_ms;
+                back_off(&supervisor->failures);
+                upstream->retry_ms = supervisor->failures.until_ms;
             }
             return DUTY_BURY;
         }
-        int64_t next_ms = next_attempt_ms(keeper);
+        int64_t next_ms = next_attempt_ms(supervisor);
         if (clock_steady_ms() >= next_ms) {
             if (upstream->is_alerted && upstream->wanted <= upstream->begun) {
-                back_off(&keeper->alerts);
+                back_off(&supervisor->alerts);
             }
             upstream->is_alerted = false;
             upstream->begun++;
@@ -221,42 +223,43 @@ static enum duty await_duty(struct keeper *keeper)
     return DUTY_STOP;
 }
 
-void *keeper_main(void *context)
+void *supervisor_main(void *context)
 {
     struct upstream *upstream = context;
-    struct keeper keeper = {
+    struct supervisor supervisor = {
         .upstream = upstream,
         .name = upstream->owner.settings->name,
         .failures.quiet_ms = LONGEST_PAUSE_MS,
         .alerts.quiet_ms = SECOND_MS,
         .probes = true,
     };
-    for (enum duty duty = DUTY_ATTEMPT; (duty = await_duty(&keeper)) != DUTY_STOP;) {
+    for (enum duty duty = DUTY_ATTEMPT; (duty = await_duty(&supervisor)) != DUTY_STOP;) {
         if (duty == DUTY_BURY) {
-            disconnect(&keeper);
+            disconnect(&supervisor);
             continue;
         }
         struct error fault;
-        keeper.is_busy = false;
-        if (attempt(&keeper, &fault) == STATUS_OK) {
+        supervisor.is_busy = false;
+        if (attempt(&supervisor, &fault) == STATUS_OK) {
             fault.message[0] = '\0';
-        } else if (keeper.is_busy) {
-            log_info("MCP server %s is busy, and is asked for its tools again", keeper.name);
+        } else if (supervisor.is_busy) {
+            log_info("MCP server %s is busy, and is asked for its tools again", supervisor.name);
             continue;
         }
-        publish(&keeper, &fault);
+        publish(&supervisor, &fault);
         waiters_announce(upstream->gateway->waiters, UPSTREAMS_TOPIC);
     }
-    disconnect(&keeper);
-    string_list_release(&keeper.skipped);
+    disconnect(&supervisor);
+    string_list_release(&supervisor.skipped);
     return NULL;
 }
 
-struct link *keeper_await_link(struct upstream *upstream, bool afresh, struct exchange *exchange)
+struct mcp_connection *supervisor_await_connection(struct upstream *upstream, bool afresh,
+                                                   struct mcp_request *mcp_request)
 {
     HOLD_LOCK(&upstream->lock);
-    if (!afresh && is_usable(upstream->link)) {
-        return link_hold(upstream->link);
+    if (!afresh && is_usable(upstream->connection)) {
+        return mcp_connection_hold(upstream->connection);
     }
     /* An attempt that is under way will do, unless its list may be older than this call. */
     int64_t needed = (afresh ? upstream->begun : upstream->ended) + 1;
@@ -264,16 +267,16 @@ struct link *keeper_await_link(struct upstream *upstream, bool afresh, struct ex
     pthread_cond_broadcast(&upstream->wake);
     while (upstream->ended < needed &&
            upstream->retry_ms < clock_steady_ms() + LONGEST_AWAITED_PAUSE_MS) {
-        if (exchange_patience_ms(exchange) == 0) {
-            error_prefix(&exchange->cause, "it is not ready");
+        if (mcp_request_patience_ms(mcp_request) == 0) {
+            error_prefix(&mcp_request->cause, "it is not ready");
             return NULL;
         }
         thread_wait_until(&upstream->wake, &upstream->lock, clock_steady_ms() + CANCEL_TICK_MS);
     }
-    if (upstream->ended >= needed && is_usable(upstream->link)) {
-        return link_hold(upstream->link);
+    if (upstream->ended >= needed && is_usable(upstream->connection)) {
+        return mcp_connection_hold(upstream->connection);
     }
-    error_set(&exchange->cause, "%s",
+    error_set(&mcp_request->cause, "%s",
               upstream->fault.message[0] != '\0' ? upstream->fault.message
                                                  : "its process keeps ending");
     return NULL;

@@ -1,4 +1,4 @@
-/* One server while the gateway serves: a thread keeps its link up and its tools known. */
+/* One server while the gateway serves: a thread keeps its connection up and its tools known. */
 #pragma once
 
 #include <pthread.h>
@@ -8,20 +8,20 @@
 
 struct upstream {
     struct gateway *gateway;
-    struct link_owner owner;
+    struct mcp_connection_owner owner;
     struct scrubber scrubber;
     struct string_list hidden;
     struct hash_text identity;
     int64_t first_list_due_ms;
     int stop_fd;
-    pthread_t keeper;
-    bool has_keeper;
+    pthread_t supervisor;
+    bool has_supervisor;
 
     pthread_mutex_t lock; /* guards the rest, and is never held across I/O */
     pthread_cond_t wake;
-    json_t *tools;      /* a set of definitions.h, and always in the log */
-    struct link *link;  /* or NULL */
-    struct error fault; /* why the last attempt failed; empty if it did not */
+    json_t *tools;                     /* a set of definitions.h, and always in the log */
+    struct mcp_connection *connection; /* or NULL */
+    struct error fault;                /* why the last attempt failed; empty if it did not */
 
     /* Attempts to connect and list, counted. */
     int64_t begun;
@@ -33,16 +33,18 @@ struct upstream {
 };
 
 /* The thread's body. The context of both of these is a struct upstream. */
-void *keeper_main(void *context);
+void *supervisor_main(void *context);
 
-/* Fits `link_owner.alert`. */
-void keeper_alert(void *context);
+/* Fits `mcp_connection_owner.alert`. */
+void supervisor_alert(void *context);
 
 /* A new reference to the set. Does not block. */
-json_t *keeper_tools(struct upstream *upstream);
+json_t *supervisor_tools(struct upstream *upstream);
 
 /*
- * Waits, as long as the exchange allows, for a link that works, and holds it. With `afresh`, the
- * tools have been listed since this call. NULL, with the cause in the exchange, if there is none.
+ * Waits, as long as the request allows, for a connection that works, and holds it. With `afresh`,
+ * the tools have been listed since this call. NULL, with the cause in the request, if there is
+ * none.
  */
-struct link *keeper_await_link(struct upstream *upstream, bool afresh, struct exchange *exchange);
+struct mcp_connection *supervisor_await_connection(struct upstream *upstream, bool afresh,
+                                                   struct mcp_request *mcp_request);

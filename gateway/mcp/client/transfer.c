@@ -15,8 +15,8 @@
 
 struct reception {
     struct transfer *transfer;
-    struct exchange *exchange;
-    CURL *connection;
+    struct mcp_request *mcp_request;
+    CURL *easy;
     CURLM *driver;
     struct curl_slist *headers;
     struct buffer sent;
@@ -31,8 +31,8 @@ struct reception {
 
 static void reception_release(struct reception *reception)
 {
-    curl_multi_remove_handle(reception->driver, reception->connection);
-    curl_easy_cleanup(reception->connection);
+    curl_multi_remove_handle(reception->driver, reception->easy);
+    curl_easy_cleanup(reception->easy);
     curl_multi_cleanup(reception->driver);
     upstream_headers_free(reception->headers);
     buffer_release(&reception->sent);
@@ -44,7 +44,7 @@ static void reception_release(struct reception *reception)
 static const char *header_of(const struct reception *reception, const char *name)
 {
     struct curl_header *header = NULL;
-    return curl_easy_header(reception->connection, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
+    return curl_easy_header(reception->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
                ? header->value
                : "";
 }
@@ -57,13 +57,13 @@ static bool is_stream(const struct reception *reception)
 
 static void take_message(struct reception *reception)
 {
-    AUTO_JSON json_t *message = link_parse(buffer_slice(&reception->body));
+    AUTO_JSON json_t *message = mcp_connection_parse(buffer_slice(&reception->body));
     int64_t awaited_id = json_get_integer(reception->transfer->message, "id");
-    if (awaited_id != 0 && link_answered_id(message) == awaited_id) {
-        reception->exchange->answer = TAKE(message);
+    if (awaited_id != 0 && mcp_connection_answered_id(message) == awaited_id) {
+        reception->mcp_request->answer = TAKE(message);
         return;
     }
-    AUTO_JSON json_t *reply = link_hear(reception->transfer->link, message);
+    AUTO_JSON json_t *reply = mcp_connection_hear(reception->transfer->connection, message);
     if (reply != NULL && json_array_size(reception->owed) < MOST_OWED_REPLIES) {
         json_array_append(reception->owed, reply);
     }
@@ -76,12 +76,13 @@ static bool is_oversized(const struct reception *reception)
 
 static bool is_flooding(const struct reception *reception)
 {
-    return reception->byte_count > LINK_FLOOD_BYTES || reception->line_count > LINK_FLOOD_LINES;
+    return reception->byte_count > MCP_CONNECTION_FLOOD_BYTES ||
+           reception->line_count > MCP_CONNECTION_FLOOD_LINES;
 }
 
 static bool wants_more(const struct reception *reception)
 {
-    return reception->exchange->answer == NULL && !is_oversized(reception) &&
+    return reception->mcp_request->answer == NULL && !is_oversized(reception) &&
            !is_flooding(reception);
 }
 
@@ -111,7 +112,7 @@ static void start_library(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-#define SET(option, value) (curl_easy_setopt(reception->connection, (option), (value)) == CURLE_OK)
+#define SET(option, value) (curl_easy_setopt(reception->easy, (option), (value)) == CURLE_OK)
 
 /*
  * libcurl resends by itself on a reused connection that has died, and on a refused HTTP/2 stream.
@@ -120,7 +121,7 @@ static void start_library(void)
 static bool set_transport(struct reception *reception)
 {
     const char *authorities = getenv("SSL_CERT_FILE");
-    return SET(CURLOPT_URL, reception->transfer->link->owner->settings->url.text) &&
+    return SET(CURLOPT_URL, reception->transfer->connection->owner->settings->url.text) &&
            SET(CURLOPT_PROTOCOLS_STR, "http,https") && SET(CURLOPT_PROXY, "") &&
            SET(CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(CURLOPT_NOSIGNAL, 1L) &&
            SET(CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_LIMIT_MS) &&
@@ -137,17 +138,17 @@ static enum status prepare(struct reception *reception, struct error *error)
     static pthread_once_t library_started = PTHREAD_ONCE_INIT;
     pthread_once(&library_started, start_library);
     const struct transfer *transfer = reception->transfer;
-    TRY(upstream_headers_make(transfer->link, transfer->session, transfer->message,
-                              reception->exchange->schema, &reception->headers, error));
+    TRY(upstream_headers_make(transfer->connection, transfer->session, transfer->message,
+                              reception->mcp_request->schema, &reception->headers, error));
     if (transfer->message != NULL) {
         json_append(&reception->sent, transfer->message);
         TRY(buffer_check(&reception->sent, error));
     }
-    reception->connection = curl_easy_init();
+    reception->easy = curl_easy_init();
     reception->driver = curl_multi_init();
-    bool is_ready = reception->connection != NULL && set_transport(reception) &&
+    bool is_ready = reception->easy != NULL && set_transport(reception) &&
                     (transfer->message == NULL || SET(CURLOPT_POSTFIELDS, reception->sent.data)) &&
-                    curl_multi_add_handle(reception->driver, reception->connection) == CURLM_OK;
+                    curl_multi_add_handle(reception->driver, reception->easy) == CURLM_OK;
     return is_ready ? STATUS_OK : fail(error, STATUS_SYSTEM, "libcurl cannot be set up");
 }
 
@@ -155,38 +156,38 @@ static enum status prepare(struct reception *reception, struct error *error)
 static void attend(struct reception *reception)
 {
     struct transfer *transfer = reception->transfer;
-    struct link *link = transfer->link;
+    struct mcp_connection *connection = transfer->connection;
     bool may_reply = transfer->is_listening || json_object_get(transfer->message, "params") != NULL;
     for (size_t at = 0; may_reply && at < json_array_size(reception->owed) &&
-                        exchange_patience_ms(reception->exchange) > 0;
+                        mcp_request_patience_ms(reception->mcp_request) > 0;
          at++) {
-        link->transport->tell(link, json_array_get(reception->owed, at));
+        connection->transport->tell(connection, json_array_get(reception->owed, at));
     }
     json_array_clear(reception->owed);
-    curl_easy_getinfo(reception->connection, CURLINFO_RESPONSE_CODE, &transfer->status);
+    curl_easy_getinfo(reception->easy, CURLINFO_RESPONSE_CODE, &transfer->status);
     if (transfer->is_listening && !reception->is_open && transfer->status == 200) {
         reception->is_open = true;
-        link->owner->alert(link->owner->context);
+        connection->owner->alert(connection->owner->context);
     }
 }
 
-/* True if the reply came to its end. Otherwise the exchange has the cause. */
+/* True if the reply came to its end. Otherwise the request has the cause. */
 static bool drive(struct reception *reception)
 {
-    struct exchange *exchange = reception->exchange;
-    struct curl_waitfd cancel = {.fd = exchange->cancel_fd, .events = CURL_WAIT_POLLIN};
-    for (int wait_ms = 0; (wait_ms = exchange_patience_ms(exchange)) > 0;) {
+    struct mcp_request *mcp_request = reception->mcp_request;
+    struct curl_waitfd cancel = {.fd = mcp_request->cancel_fd, .events = CURL_WAIT_POLLIN};
+    for (int wait_ms = 0; (wait_ms = mcp_request_patience_ms(mcp_request)) > 0;) {
         int count = 0;
         if (curl_multi_poll(reception->driver, &cancel, cancel.fd >= 0, wait_ms, NULL) !=
                 CURLM_OK ||
             curl_multi_perform(reception->driver, &count) != CURLM_OK) {
-            error_set(&exchange->cause, "libcurl has failed");
+            error_set(&mcp_request->cause, "libcurl has failed");
             return false;
         }
         attend(reception);
         const CURLMsg *news = curl_multi_info_read(reception->driver, &count);
         if (news != NULL) {
-            error_set(&exchange->cause, "%s", curl_easy_strerror(news->data.result));
+            error_set(&mcp_request->cause, "%s", curl_easy_strerror(news->data.result));
             return news->data.result == CURLE_OK;
         }
     }
@@ -200,8 +201,8 @@ static void explain(const struct reception *reception, struct error *cause)
         error_set(cause, "its reply ended without a JSON-RPC answer");
         return;
     }
-    clean_quote(reception->transfer->link->owner->scrubber,
-                slice_trim(buffer_slice(&reception->body)), cause);
+    sanitize_quote(reception->transfer->connection->owner->scrubber,
+                   slice_trim(buffer_slice(&reception->body)), cause);
     if (status / 100 == 3) {
         error_set(cause, "redirects are not followed");
     } else if (cause->message[0] == '\0') {
@@ -210,49 +211,49 @@ static void explain(const struct reception *reception, struct error *cause)
     error_prefix(cause, "HTTP %ld", status);
 }
 
-static enum exchange_end end_of(const struct reception *reception)
+static enum mcp_request_end end_of(const struct reception *reception)
 {
     const struct transfer *transfer = reception->transfer;
     long sent_bytes = 1;
-    curl_easy_getinfo(reception->connection, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    curl_easy_getinfo(reception->easy, CURLINFO_REQUEST_SIZE, &sent_bytes);
     if (transfer->status == 404 && transfer->session[0] != '\0' &&
-        reception->exchange->answer == NULL) {
-        return EXCHANGE_EXPIRED;
+        reception->mcp_request->answer == NULL) {
+        return MCP_REQUEST_EXPIRED;
     }
-    if (reception->exchange->answer != NULL) {
-        return EXCHANGE_ANSWERED;
+    if (reception->mcp_request->answer != NULL) {
+        return MCP_REQUEST_ANSWERED;
     }
     /* A 5xx can come from a proxy, while the server behind it carries on. */
     if (transfer->status >= 300 && transfer->status < 500) {
-        return EXCHANGE_REFUSED;
+        return MCP_REQUEST_REFUSED;
     }
-    return sent_bytes > 0 ? EXCHANGE_LOST : EXCHANGE_UNSENT;
+    return sent_bytes > 0 ? MCP_REQUEST_LOST : MCP_REQUEST_UNSENT;
 }
 
-void transfer_run(struct transfer *transfer, struct exchange *exchange)
+void transfer_run(struct transfer *transfer, struct mcp_request *mcp_request)
 {
     CLEANUP(reception_release)
     struct reception reception = {
         .transfer = transfer,
-        .exchange = exchange,
-        .sent = buffer_make(LINK_MESSAGE_LIMIT),
-        .lines = {buffer_make(LINK_MESSAGE_LIMIT)},
-        .body = buffer_make(LINK_MESSAGE_LIMIT),
+        .mcp_request = mcp_request,
+        .sent = buffer_make(MCP_CONNECTION_MESSAGE_LIMIT),
+        .lines = {buffer_make(MCP_CONNECTION_MESSAGE_LIMIT)},
+        .body = buffer_make(MCP_CONNECTION_MESSAGE_LIMIT),
         .owed = json_array(),
     };
-    if (prepare(&reception, &exchange->cause) != STATUS_OK) {
+    if (prepare(&reception, &mcp_request->cause) != STATUS_OK) {
         return;
     }
-    if (drive(&reception) && exchange->answer == NULL) {
+    if (drive(&reception) && mcp_request->answer == NULL) {
         take_message(&reception);
-        explain(&reception, &exchange->cause);
+        explain(&reception, &mcp_request->cause);
     } else if (is_oversized(&reception)) {
-        error_set(&exchange->cause, "it sent a message of more than %zu MiB",
-                  LINK_MESSAGE_LIMIT / MIB);
+        error_set(&mcp_request->cause, "it sent a message of more than %zu MiB",
+                  MCP_CONNECTION_MESSAGE_LIMIT / MIB);
     } else if (is_flooding(&reception)) {
-        error_set(&exchange->cause, "it flooded its reply");
+        error_set(&mcp_request->cause, "it flooded its reply");
     }
-    exchange->end = end_of(&reception);
+    mcp_request->end = end_of(&reception);
     struct slice session = slice_of(header_of(&reception, "Mcp-Session-Id"));
     if (header_value_is_valid(session)) {
         slice_copy_into(session, transfer->new_session, sizeof transfer->new_session);

@@ -7,15 +7,15 @@
 
 struct transfer {
     /* Borrowed. */
-    struct link *link;
+    struct mcp_connection *connection;
     const char *method;
     const json_t *message; /* or NULL */
     const char *session;   /* empty: none */
-    bool is_listening;     /* alerts the link's owner once the stream is open */
+    bool is_listening;     /* alerts the connection's owner once the stream is open */
 
     long status; /* 0 if no reply began */
     char new_session[TRANSFER_SESSION_SIZE];
 };
 
-/* Blocks until the message is answered, the reply ends, or the exchange may wait no longer. */
-void transfer_run(struct transfer *transfer, struct exchange *exchange);
+/* Blocks until the message is answered, the reply ends, or the request may wait no longer. */
+void transfer_run(struct transfer *transfer, struct mcp_request *mcp_request);

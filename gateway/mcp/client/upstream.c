@@ -34,7 +34,7 @@ static enum status prepare(struct gateway *gateway, struct upstream_settings *se
     }
     *upstream = (struct upstream){
         .gateway = gateway,
-        .owner = {settings, &upstream->scrubber, &upstream->hidden, keeper_alert, upstream},
+        .owner = {settings, &upstream->scrubber, &upstream->hidden, supervisor_alert, upstream},
         .first_list_due_ms = clock_steady_ms() + FIRST_LIST_LIMIT_MS,
         .stop_fd = eventfd(0, EFD_CLOEXEC),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -46,7 +46,7 @@ static enum status prepare(struct gateway *gateway, struct upstream_settings *se
     }
     TRY(load_secrets(&settings->headers, config->folder, &upstream->scrubber, error));
     TRY(load_secrets(&settings->env, config->folder, &upstream->scrubber, error));
-    TRY(hidden_list(config, &upstream->hidden, error));
+    TRY(masked_paths_of_gateway(config, &upstream->hidden, error));
     AUTO_JSON json_t *identity = NULL;
     TRY(upstream_settings_to_json(settings, &identity, error));
     TRY(definitions_hash(identity, &upstream->identity, error));
@@ -67,8 +67,9 @@ enum status upstreams_start(struct gateway *gateway, struct error *error)
     const struct upstream_servers *servers = &gateway->state.config.mcp_servers;
     for (size_t at = 0; at < servers->count; at++) {
         struct upstream *upstream = servers->items[at].live;
-        TRY(thread_start(&upstream->keeper, "mcp-keeper", keeper_main, upstream, error));
-        upstream->has_keeper = true;
+        TRY(thread_start(&upstream->supervisor, "mcp-supervisor", supervisor_main, upstream,
+                         error));
+        upstream->has_supervisor = true;
     }
     return STATUS_OK;
 }
@@ -78,7 +79,7 @@ void upstreams_stop(struct gateway *gateway)
     const struct upstream_servers *servers = &gateway->state.config.mcp_servers;
     for (size_t at = 0; at < servers->count; at++) {
         struct upstream *upstream = servers->items[at].live;
-        if (upstream != NULL && upstream->has_keeper) {
+        if (upstream != NULL && upstream->has_supervisor) {
             HOLD_LOCK(&upstream->lock);
             upstream->is_stopping = true;
             pthread_cond_broadcast(&upstream->wake);
@@ -87,8 +88,8 @@ void upstreams_stop(struct gateway *gateway)
     }
     for (size_t at = 0; at < servers->count; at++) {
         const struct upstream *upstream = servers->items[at].live;
-        if (upstream != NULL && upstream->has_keeper) {
-            pthread_join(upstream->keeper, NULL);
+        if (upstream != NULL && upstream->has_supervisor) {
+            pthread_join(upstream->supervisor, NULL);
         }
     }
 }
@@ -110,14 +111,14 @@ void upstreams_free(struct gateway *gateway)
 static enum status list_tools_of(const struct upstream_settings *settings, json_t *listed,
                                  struct error *error)
 {
-    AUTO_JSON json_t *tools = keeper_tools(settings->live);
+    AUTO_JSON json_t *tools = supervisor_tools(settings->live);
     const char *name = NULL;
     json_t *tool = NULL;
     json_object_foreach (tools, name, tool) {
         AUTO_JSON json_t *definition = json_deep_copy(json_object_get(tool, "definition"));
         TRY(json_put(definition, "name", json_pack("s++", settings->name, UPSTREAM_SEPARATOR, name),
                      error));
-        shape_drop_flaws(definition);
+        validate_tools(definition);
         TRY(json_push(listed, TAKE(definition), error));
     }
     return STATUS_OK;

@@ -48,7 +48,7 @@ static bool is_properties(const json_t *properties)
     return json_is_object(properties);
 }
 
-bool shape_is_schema(const json_t *schema)
+bool validate_schema(const json_t *schema)
 {
     return slice_is(json_get_slice(schema, "type"), "object") &&
            may_have(schema, "properties", is_properties) && may_have(schema, "required", is_texts);
@@ -79,13 +79,13 @@ static bool is_icons(const json_t *icons)
     return is_list_of(icons, is_icon);
 }
 
-void shape_drop_flaws(json_t *definition)
+void validate_tools(json_t *definition)
 {
     static const struct {
         const char *name;
         bool (*fits)(const json_t *);
     } FIELDS[] = {
-        {"title", is_text},  {"description", is_text}, {"outputSchema", shape_is_schema},
+        {"title", is_text},  {"description", is_text}, {"outputSchema", validate_schema},
         {"icons", is_icons}, {"_meta", is_object},     {"annotations", is_annotations},
     };
     for (size_t at = 0; at < COUNT_OF(FIELDS); at++) {

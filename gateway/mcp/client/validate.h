@@ -7,7 +7,7 @@
 #include "base/json.h"
 
 /* Whether clients take it as a tool's `inputSchema` or `outputSchema`. */
-bool shape_is_schema(const json_t *schema);
+bool validate_schema(const json_t *schema);
 
 /* Removes each optional field that clients would refuse. */
-void shape_drop_flaws(json_t *definition);
+void validate_tools(json_t *definition);

@@ -11,7 +11,7 @@
 #define MCP_PERMISSIONS_TOOL "assent_permissions"
 
 /* The message that is being answered. Its JSON is borrowed from the request's. */
-struct mcp_turn {
+struct mcp_message {
     json_t *message;
     json_t *id;
     json_t *params;
@@ -20,7 +20,7 @@ struct mcp_turn {
 
     /* For what concerns an action. */
     struct id action;
-    struct flight flight;
+    struct in_flight in_flight;
     struct pipeline_call *call; /* until it is recorded */
     enum policy_enforcement enforcement;
     json_t *reason;
@@ -31,10 +31,10 @@ struct mcp_turn {
     bool is_answered;
 };
 
-struct mcp_exchange {
+struct mcp_post {
     struct request *request;
     int64_t until_ms; /* on clock_steady_ms(); the calls of a batch share it */
-    struct mcp_turn turn;
+    struct mcp_message current;
     struct error cause;
     struct stream stream;
     struct buffer last_words;
@@ -61,22 +61,24 @@ MUST_CHECK enum status mcp_say_nothing(struct request *request, struct error *er
 MUST_CHECK enum status mcp_check_origin(const struct request *request, struct error *error);
 
 /* Reads the turn's message and the headers. Gives 0, or the code for what `error` then says. */
-int mcp_open_envelope(const struct request *request, struct mcp_turn *turn, struct error *error);
+int mcp_open_envelope(const struct request *request, struct mcp_message *current,
+                      struct error *error);
 
 /* The version that the request asks for. */
-struct slice mcp_requested_version(const struct request *request, const struct mcp_turn *turn);
+struct slice mcp_requested_version(const struct request *request,
+                                   const struct mcp_message *current);
 
 /* A new response around the result, which it takes over. NULL without memory. */
-json_t *mcp_response(const struct mcp_turn *turn, json_t *result);
+json_t *mcp_response(const struct mcp_message *current, json_t *result);
 
 /* tools.c */
 request_step mcp_list_tools, mcp_call_tool;
 
-/* turn.c */
-void mcp_release_call(struct mcp_turn *turn);
+/* finish.c */
+void mcp_release_call(struct mcp_message *current);
 
 /* Frees what the turn holds, and withdraws the action of a call that was cancelled. */
-void mcp_end_turn(struct mcp_exchange *exchange);
+void mcp_finish(struct mcp_post *post);
 
 /* wait.c */
 

@@ -52,9 +52,9 @@ static bool header_says(const struct request *request, const char *name, struct 
            slice_equal(buffer_slice(&decoded), expected);
 }
 
-struct slice mcp_requested_version(const struct request *request, const struct mcp_turn *turn)
+struct slice mcp_requested_version(const struct request *request, const struct mcp_message *current)
 {
-    const json_t *version = mcp_meta(turn->message, MCP_META_VERSION);
+    const json_t *version = mcp_meta(current->message, MCP_META_VERSION);
     if (version != NULL) {
         return json_slice(version);
     }
@@ -103,37 +103,38 @@ static int check_shape(const json_t *message, struct error *error)
     return 0;
 }
 
-int mcp_open_envelope(const struct request *request, struct mcp_turn *turn, struct error *error)
+int mcp_open_envelope(const struct request *request, struct mcp_message *current,
+                      struct error *error)
 {
-    const json_t *message = turn->message;
-    turn->id = mcp_id_of(message);
-    turn->params = json_object_get(message, "params");
+    const json_t *message = current->message;
+    current->id = mcp_id_of(message);
+    current->params = json_object_get(message, "params");
     int code = check_shape(message, error);
     if (code != 0) {
         return code;
     }
-    struct slice version = mcp_requested_version(request, turn);
+    struct slice version = mcp_requested_version(request, current);
     bool is_handshake = mcp_is_handshake_version(version);
-    turn->is_modern = (mcp_meta(message, MCP_META_VERSION) != NULL && !is_handshake) ||
-                      slice_is(header_of(request, MCP_HEADER_VERSION), MCP_MODERN_VERSION) ||
-                      slice_is(json_get_slice(message, "method"), "server/discover");
-    if (!turn->is_modern) {
+    current->is_modern = (mcp_meta(message, MCP_META_VERSION) != NULL && !is_handshake) ||
+                         slice_is(header_of(request, MCP_HEADER_VERSION), MCP_MODERN_VERSION) ||
+                         slice_is(json_get_slice(message, "method"), "server/discover");
+    if (!current->is_modern) {
         return is_handshake ? 0
                             : refusal(error, MCP_UNSUPPORTED_VERSION,
                                       "this protocol version is not supported");
     }
     const json_t *extensions =
         json_object_get(mcp_meta(message, MCP_META_CAPABILITIES), "extensions");
-    turn->takes_tasks = json_is_object(json_object_get(extensions, MCP_TASKS));
-    return turn->id == NULL ? 0 : check_modern(request, message, error);
+    current->takes_tasks = json_is_object(json_object_get(extensions, MCP_TASKS));
+    return current->id == NULL ? 0 : check_modern(request, message, error);
 }
 
-json_t *mcp_response(const struct mcp_turn *turn, json_t *result)
+json_t *mcp_response(const struct mcp_message *current, json_t *result)
 {
     AUTO_JSON json_t *owned = result;
-    if (turn->is_modern && json_object_get(owned, "resultType") == NULL &&
+    if (current->is_modern && json_object_get(owned, "resultType") == NULL &&
         json_object_set_new(owned, "resultType", json_string("complete")) != 0) {
         return NULL;
     }
-    return json_pack("{ss sO sO}", "jsonrpc", "2.0", "id", turn->id, "result", owned);
+    return json_pack("{ss sO sO}", "jsonrpc", "2.0", "id", current->id, "result", owned);
 }

@@ -3,11 +3,11 @@
 #include "gateway/http/server.h"
 #include "gateway/mcp/server/call.h"
 
-void mcp_release_call(struct mcp_turn *turn)
+void mcp_release_call(struct mcp_message *current)
 {
-    if (turn->call != NULL) {
-        pipeline_call_release(turn->call);
-        free(TAKE(turn->call));
+    if (current->call != NULL) {
+        pipeline_call_release(current->call);
+        free(TAKE(current->call));
     }
 }
 
@@ -53,18 +53,18 @@ static void send_withdrawal(const struct request *request, const struct id *acti
     writer_send(request->gateway->writer, &TAKE(withdrawal)->command);
 }
 
-void mcp_end_turn(struct mcp_exchange *exchange)
+void mcp_finish(struct mcp_post *post)
 {
     /* Hanging up cancels only since 2026-07-28. */
-    struct mcp_turn *turn = &exchange->turn;
+    struct mcp_message *current = &post->current;
     bool is_abandoned =
-        turn->flight.link != NULL && !turn->is_answered &&
-        (turn->flight.is_cancelled || (turn->is_modern && mcp_has_hung_up(exchange->request)));
-    if (flight_end(&turn->flight, is_abandoned)) {
-        send_withdrawal(exchange->request, &turn->action);
+        current->in_flight.link != NULL && !current->is_answered &&
+        (current->in_flight.is_cancelled || (current->is_modern && mcp_has_hung_up(post->request)));
+    if (in_flight_end(&current->in_flight, is_abandoned)) {
+        send_withdrawal(post->request, &current->action);
     }
-    mcp_release_call(turn);
-    json_decref(turn->reason);
-    json_decref(turn->result);
-    *turn = (struct mcp_turn){0};
+    mcp_release_call(current);
+    json_decref(current->reason);
+    json_decref(current->result);
+    *current = (struct mcp_message){0};
 }

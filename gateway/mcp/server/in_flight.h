@@ -10,8 +10,8 @@
 #include "base/json.h"
 #include "gateway/runtime/waiters.h"
 
-/* The caller owns it, and what it points to, until flight_end(). */
-struct flight {
+/* The caller owns it, and what it points to, until in_flight_end(). */
+struct in_flight {
     struct id agent;
     const char *session; /* or NULL, and then no notification cancels it */
     const json_t *request_id;
@@ -20,19 +20,19 @@ struct flight {
     /* Changed only by the functions below. */
     struct id action;
     bool owns_action; /* it made the action, which its cancellation therefore withdraws */
-    struct flight *next;
-    struct flight **link;
+    struct in_flight *next;
+    struct in_flight **link;
 };
 
-void flight_begin(struct flight *flight);
-void flight_follow(struct flight *flight, const struct id *action, bool is_maker);
+void in_flight_begin(struct in_flight *in_flight);
+void in_flight_follow(struct in_flight *in_flight, const struct id *action, bool is_maker);
 
 /*
  * True if the action is to be withdrawn: its maker was abandoned, and no other call waits for it.
- * One that does takes the maker's place. Skips a flight that has not begun.
+ * One that does takes the maker's place. Skips a call that has not begun.
  */
-bool flight_end(struct flight *flight, bool is_abandoned);
+bool in_flight_end(struct in_flight *in_flight, bool is_abandoned);
 
 /* Marks the call, if there is one, and wakes it. */
-void flights_cancel(struct waiters *waiters, const struct id *agent, const char *session,
-                    const json_t *request_id);
+void in_flight_cancel(struct waiters *waiters, const struct id *agent, const char *session,
+                      const json_t *request_id);

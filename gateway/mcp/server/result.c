@@ -23,9 +23,9 @@ json_t *mcp_text_result(struct slice text, bool is_error)
 enum status mcp_describe_status(const struct request *request, json_t **text, struct error *error)
 {
     AUTO_JSON json_t *view = NULL;
-    TRY(api_view_action(request, &view, error));
-    AUTO_BUFFER struct buffer words = buffer_make(NARRATE_LIMIT);
-    narrate_status(&words, view);
+    TRY(api_render_action(request, &view, error));
+    AUTO_BUFFER struct buffer words = buffer_make(MODEL_TEXT_LIMIT);
+    model_text_status(&words, view);
     TRY(buffer_check(&words, error));
     return json_yield(text, json_from_bytes(buffer_slice(&words)), error);
 }
@@ -37,7 +37,8 @@ static enum status read_artifact(const struct request *request, const char *name
         return fail(error, STATUS_CORRUPT, "that is not an artifact's name");
     }
     AUTO_CLOSE int fd = -1;
-    TRY(depot_open_artifact(&request->gateway->state, request->action.id.text, name, &fd, error));
+    TRY(blob_store_open_artifact(&request->gateway->state, request->action.id.text, name, &fd,
+                                 error));
     return file_read_fd(fd, bytes, error);
 }
 
@@ -72,8 +73,8 @@ static enum status narrate(const struct request *request, const json_t *view, js
     struct error advice;
     error_set(&advice, "To wait for its result, call " MCP_WAIT_TOOL " with {\"id\": \"%s\"}.",
               action->id.text);
-    AUTO_BUFFER struct buffer text = buffer_make(NARRATE_LIMIT);
-    narrate_action(&text, view, advice.message);
+    AUTO_BUFFER struct buffer text = buffer_make(MODEL_TEXT_LIMIT);
+    model_text_action(&text, view, advice.message);
     TRY(buffer_check(&text, error));
 
     /* What is still open counts as an error, so that no program takes it for done. */
@@ -93,8 +94,8 @@ static enum status pass_on(const struct action *action, const json_t *view, json
     if (action->editor == NULL) {
         return STATUS_OK;
     }
-    AUTO_BUFFER struct buffer text = buffer_make(NARRATE_LIMIT);
-    narrate_edit(&text, view);
+    AUTO_BUFFER struct buffer text = buffer_make(MODEL_TEXT_LIMIT);
+    model_text_edit(&text, view);
     TRY(buffer_check(&text, error));
     return json_push(json_object_get(*result, "content"), text_item(buffer_slice(&text)), error);
 }
@@ -103,7 +104,7 @@ enum status mcp_describe_result(const struct request *request, json_t **result, 
 {
     const struct action *action = &request->action;
     AUTO_JSON json_t *view = NULL;
-    TRY(api_view_action(request, &view, error));
+    TRY(api_render_action(request, &view, error));
     bool is_upstreams = action->enforcement == POLICY_ENFORCED_BY_GATEWAY &&
                         json_is_array(json_object_get(action->result, "content"));
     AUTO_JSON json_t *made = NULL;

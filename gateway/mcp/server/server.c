@@ -14,7 +14,7 @@ static const char INSTRUCTIONS[] =
     "denied. Call " MCP_PERMISSIONS_TOOL " to plan within your rules. If a call comes back as "
     "pending, it has not run: call " MCP_WAIT_TOOL " with its id. Do not work around a refusal.";
 
-static request_step take_turn;
+static request_step take_message;
 
 static enum status reply_empty(struct request *request, struct error *error)
 {
@@ -26,25 +26,25 @@ static enum status deliver(struct request *request, unsigned code, json_t *respo
                            struct error *error)
 {
     AUTO_JSON json_t *owned = response;
-    struct mcp_exchange *exchange = request->state;
-    mcp_end_turn(exchange);
-    if (exchange->responses == NULL) {
+    struct mcp_post *post = request->state;
+    mcp_finish(post);
+    if (post->responses == NULL) {
         return owned == NULL ? reply_empty(request, error)
                              : request_reply_json(request, code, owned, error);
     }
     if (owned != NULL) {
-        TRY(json_push(exchange->responses, TAKE(owned), error));
+        TRY(json_push(post->responses, TAKE(owned), error));
     }
-    if (exchange->next_in_batch < json_array_size(request->json)) {
-        TRY(bodies_count_reply(request, json_memory_bytes(exchange->responses), error));
+    if (post->next_in_batch < json_array_size(request->json)) {
+        TRY(body_quota_count_reply(request, json_memory_bytes(post->responses), error));
         /* By way of the server, so that a batch does not deepen the stack. */
-        TRY(request_pause(request, take_turn, error));
+        TRY(request_pause(request, take_message, error));
         request_resume(request, STATUS_OK, error);
         return STATUS_OK;
     }
-    return json_array_size(exchange->responses) == 0
+    return json_array_size(post->responses) == 0
                ? reply_empty(request, error)
-               : request_reply_json(request, MHD_HTTP_OK, exchange->responses, error);
+               : request_reply_json(request, MHD_HTTP_OK, post->responses, error);
 }
 
 enum status mcp_say_nothing(struct request *request, struct error *error)
@@ -54,17 +54,17 @@ enum status mcp_say_nothing(struct request *request, struct error *error)
 
 enum status mcp_answer(struct request *request, json_t *result, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
-    json_t *response = mcp_response(&exchange->turn, result);
+    struct mcp_post *post = request->state;
+    json_t *response = mcp_response(&post->current, result);
     return response == NULL ? fail_memory(error) : deliver(request, MHD_HTTP_OK, response, error);
 }
 
 static enum status refuse_with(struct request *request, unsigned http_code, enum mcp_code code,
                                const char *message, json_t *data, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
-    json_t *response = mcp_error(exchange->turn.id, code, message, data);
-    exchange->turn.is_answered = true;
+    struct mcp_post *post = request->state;
+    json_t *response = mcp_error(post->current.id, code, message, data);
+    post->current.is_answered = true;
     return response == NULL ? fail_memory(error) : deliver(request, http_code, response, error);
 }
 
@@ -72,9 +72,9 @@ enum status mcp_refuse(struct request *request, enum mcp_code code, const char *
                        json_t *data, struct error *error)
 {
     /* To a client of the handshake revisions, 404 would mean that its session has ended. */
-    const struct mcp_exchange *exchange = request->state;
+    const struct mcp_post *post = request->state;
     unsigned http_code = MHD_HTTP_OK;
-    if (code == MCP_UNKNOWN_METHOD && exchange->turn.is_modern) {
+    if (code == MCP_UNKNOWN_METHOD && post->current.is_modern) {
         http_code = MHD_HTTP_NOT_FOUND;
     } else if (code == MCP_CAPABILITY_MISSING) {
         http_code = MHD_HTTP_BAD_REQUEST;
@@ -94,9 +94,9 @@ static json_t *supported_versions(void)
 
 static enum status initialize(struct request *request, struct error *error)
 {
-    const struct mcp_exchange *exchange = request->state;
-    const char *wanted = json_get_text(exchange->turn.params, "protocolVersion");
-    if (wanted == NULL || exchange->responses != NULL) {
+    const struct mcp_post *post = request->state;
+    const char *wanted = json_get_text(post->current.params, "protocolVersion");
+    if (wanted == NULL || post->responses != NULL) {
         return mcp_refuse(request, MCP_INVALID_PARAMS,
                           "initialize is sent alone, with a \"protocolVersion\"", NULL, error);
     }
@@ -140,21 +140,21 @@ static const struct method {
     {"tasks/update", false, true, mcp_update_task}, {"tasks/cancel", false, true, mcp_cancel_task},
 };
 
-static enum status dispatch(struct request *request, const struct mcp_turn *turn,
+static enum status dispatch(struct request *request, const struct mcp_message *current,
                             struct error *error)
 {
-    struct slice name = json_get_slice(turn->message, "method");
-    if (turn->id == NULL) {
+    struct slice name = json_get_slice(current->message, "method");
+    if (current->id == NULL) {
         if (slice_is(name, "notifications/cancelled")) {
-            flights_cancel(request->gateway->waiters, &request->caller_id,
-                           request_header(request, MCP_HEADER_SESSION),
-                           json_object_get(turn->params, "requestId"));
+            in_flight_cancel(request->gateway->waiters, &request->caller_id,
+                             request_header(request, MCP_HEADER_SESSION),
+                             json_object_get(current->params, "requestId"));
         }
         return mcp_say_nothing(request, error);
     }
     for (const struct method *method = METHODS; method < METHODS + COUNT_OF(METHODS); method++) {
         if (slice_is(name, method->name) &&
-            (turn->is_modern ? method->is_modern : method->is_in_handshake_revisions)) {
+            (current->is_modern ? method->is_modern : method->is_in_handshake_revisions)) {
             return method->answer(request, error);
         }
     }
@@ -163,60 +163,60 @@ static enum status dispatch(struct request *request, const struct mcp_turn *turn
     return mcp_refuse(request, MCP_UNKNOWN_METHOD, cause.message, NULL, error);
 }
 
-static enum status take_turn(struct request *request, struct error *error)
+static enum status take_message(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
-    struct mcp_turn *turn = &exchange->turn;
-    turn->message = exchange->responses == NULL
-                        ? request->json
-                        : json_array_get(request->json, exchange->next_in_batch++);
+    struct mcp_post *post = request->state;
+    struct mcp_message *current = &post->current;
+    current->message = post->responses == NULL
+                           ? request->json
+                           : json_array_get(request->json, post->next_in_batch++);
     request->waiter.is_over = false; /* as an earlier turn's wait may have left it */
     struct error cause;
-    int code = mcp_open_envelope(request, turn, &cause);
+    int code = mcp_open_envelope(request, current, &cause);
     if (code == 0) {
-        return dispatch(request, turn, error);
+        return dispatch(request, current, error);
     }
     json_t *data = code != MCP_UNSUPPORTED_VERSION
                        ? NULL
                        : json_pack("{so so}", "supported", supported_versions(), "requested",
-                                   json_from_bytes(mcp_requested_version(request, turn)));
+                                   json_from_bytes(mcp_requested_version(request, current)));
     return refuse_with(request, MHD_HTTP_BAD_REQUEST, (enum mcp_code)code, cause.message, data,
                        error);
 }
 
 static enum status begin_batch(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
+    struct mcp_post *post = request->state;
     size_t count = json_array_size(request->json);
     if (count == 0 || count > LARGEST_BATCH ||
-        !slice_is(mcp_requested_version(request, &exchange->turn), MCP_BATCH_VERSION)) {
+        !slice_is(mcp_requested_version(request, &post->current), MCP_BATCH_VERSION)) {
         struct error cause;
         error_set(&cause, "only " MCP_BATCH_VERSION " has batches, here of 1 to %d messages",
                   LARGEST_BATCH);
         return refuse_with(request, MHD_HTTP_BAD_REQUEST, MCP_INVALID_REQUEST, cause.message, NULL,
                            error);
     }
-    TRY(json_yield(&exchange->responses, json_array(), error));
-    return take_turn(request, error);
+    TRY(json_yield(&post->responses, json_array(), error));
+    return take_message(request, error);
 }
 
-static void release_exchange(void *state)
+static void release_post(void *state)
 {
-    struct mcp_exchange *exchange = state;
-    mcp_end_turn(exchange);
-    stream_release(&exchange->stream);
-    buffer_release(&exchange->last_words);
-    json_decref(exchange->responses);
+    struct mcp_post *post = state;
+    mcp_finish(post);
+    stream_release(&post->stream);
+    buffer_release(&post->last_words);
+    json_decref(post->responses);
 }
 
 enum status mcp_serve(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request_make_state(request, sizeof *exchange, release_exchange);
-    if (exchange == NULL) {
+    struct mcp_post *post = request_make_state(request, sizeof *post, release_post);
+    if (post == NULL) {
         return fail_memory(error);
     }
-    exchange->request = request;
-    exchange->until_ms = clock_steady_ms() + request->gateway->state.config.mcp_wait_ms;
+    post->request = request;
+    post->until_ms = clock_steady_ms() + request->gateway->state.config.mcp_wait_ms;
     struct error cause;
     if (mcp_check_origin(request, &cause) != STATUS_OK) {
         return refuse_with(request, MHD_HTTP_FORBIDDEN, MCP_INVALID_REQUEST, cause.message, NULL,
@@ -224,10 +224,11 @@ enum status mcp_serve(struct request *request, struct error *error)
     }
     if (json_parse_strict(buffer_slice(&request->body), &request->json, &cause) != STATUS_OK) {
         request->json = json_parse_loosely(buffer_slice(&request->body));
-        exchange->turn.id = mcp_id_of(request->json);
+        post->current.id = mcp_id_of(request->json);
         return refuse_with(request, MHD_HTTP_BAD_REQUEST, MCP_PARSE_ERROR, cause.message, NULL,
                            error);
     }
-    TRY(bodies_keep_json(request, error));
-    return json_is_array(request->json) ? begin_batch(request, error) : take_turn(request, error);
+    TRY(body_quota_keep_json(request, error));
+    return json_is_array(request->json) ? begin_batch(request, error)
+                                        : take_message(request, error);
 }

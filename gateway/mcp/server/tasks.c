@@ -15,10 +15,10 @@ static const char *task_status(enum action_status status)
 enum status mcp_describe_task(const struct request *request, json_t **task, struct error *error)
 {
     /* A task keeps its id when an edit puts another action in its place. */
-    const struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
-    bool is_new = slice_is(json_get_slice(turn->message, "method"), "tools/call");
+    const struct mcp_message *current = &((struct mcp_post *)request->state)->current;
+    bool is_new = slice_is(json_get_slice(current->message, "method"), "tools/call");
     const struct action *action = &request->action;
-    struct id id = is_new ? action->id : id_from(json_get_text(turn->params, "taskId"));
+    struct id id = is_new ? action->id : id_from(json_get_text(current->params, "taskId"));
     const json_t *newest = action->entries.items[action->entries.count - 1].record;
     json_t *text = NULL;
     TRY(mcp_describe_status(request, &text, error));
@@ -34,13 +34,13 @@ enum status mcp_describe_task(const struct request *request, json_t **task, stru
 /* Goes on with `then` once `request->action` is the task's, which must be the caller's own. */
 static enum status with_task(struct request *request, request_step *then, struct error *error)
 {
-    struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
-    if (!turn->takes_tasks) {
+    struct mcp_message *current = &((struct mcp_post *)request->state)->current;
+    if (!current->takes_tasks) {
         return mcp_refuse(
             request, MCP_CAPABILITY_MISSING, "the client must declare the extension " MCP_TASKS,
             json_pack("{s{s{s{}}}}", "requiredCapabilities", "extensions", MCP_TASKS), error);
     }
-    turn->action = id_from(json_get_text(turn->params, "taskId"));
+    current->action = id_from(json_get_text(current->params, "taskId"));
     enum status status = mcp_load_action(request, error);
     if (status == STATUS_NOT_FOUND) {
         return mcp_refuse(request, MCP_INVALID_PARAMS, "there is no such task", NULL, error);
@@ -51,20 +51,20 @@ static enum status with_task(struct request *request, request_step *then, struct
 
 static enum status describe(struct request *request, struct error *error)
 {
-    struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
-    TRY(mcp_describe_task(request, &turn->result, error));
-    if (!slice_is(json_get_slice(turn->result, "status"), "completed")) {
+    struct mcp_message *current = &((struct mcp_post *)request->state)->current;
+    TRY(mcp_describe_task(request, &current->result, error));
+    if (!slice_is(json_get_slice(current->result, "status"), "completed")) {
         return STATUS_OK;
     }
     json_t *result = NULL;
     TRY(mcp_describe_result(request, &result, error));
-    TRY(json_put(turn->result, "result", result, error));
+    TRY(json_put(current->result, "result", result, error));
     return json_put(result, "resultType", json_string("complete"), error);
 }
 
 static enum status send_task(struct request *request, struct error *error)
 {
-    return mcp_answer(request, TAKE(((struct mcp_exchange *)request->state)->turn.result), error);
+    return mcp_answer(request, TAKE(((struct mcp_post *)request->state)->current.result), error);
 }
 
 static enum status get(struct request *request, struct error *error)

@@ -73,8 +73,8 @@ static void drop_transport_hints(json_t *schema)
 
 enum status mcp_list_tools(struct request *request, struct error *error)
 {
-    const struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
-    if (json_get_slice(turn->params, "cursor").length > 0) {
+    const struct mcp_message *current = &((struct mcp_post *)request->state)->current;
+    if (json_get_slice(current->params, "cursor").length > 0) {
         return mcp_refuse(request, MCP_INVALID_PARAMS, "this list has one page, and no cursors",
                           NULL, error);
     }
@@ -85,7 +85,7 @@ enum status mcp_list_tools(struct request *request, struct error *error)
         return request_wait(request, UPSTREAMS_TOPIC, version, due_ms, mcp_list_tools, error);
     }
     AUTO_JSON json_t *tools = NULL;
-    TRY(catalog_list(request->gateway, authority_profile_of(request->authority, request->caller),
+    TRY(catalog_list(request->gateway, snapshot_profile_of(request->snapshot, request->caller),
                      CATALOG_GATEWAY_TOOLS, &tools, error));
     for (size_t at = 0; at < json_array_size(tools); at++) {
         json_object_del(json_array_get(tools, at), "execution");
@@ -97,9 +97,10 @@ enum status mcp_list_tools(struct request *request, struct error *error)
     TRY(json_push(tools, define_wait(&request->gateway->state.config), error));
     TRY(json_push(tools, define_permissions(), error));
     return mcp_answer(request,
-                      turn->is_modern ? json_pack("{sO sI ss}", "tools", tools, "ttlMs",
-                                                  (json_int_t)LIST_TTL_MS, "cacheScope", "private")
-                                      : json_pack("{sO}", "tools", tools),
+                      current->is_modern
+                          ? json_pack("{sO sI ss}", "tools", tools, "ttlMs",
+                                      (json_int_t)LIST_TTL_MS, "cacheScope", "private")
+                          : json_pack("{sO}", "tools", tools),
                       error);
 }
 
@@ -110,7 +111,7 @@ static enum status answer_failure(struct request *request, enum status status,
     if (status_is_fault(status)) {
         return mcp_refuse(request, MCP_INTERNAL_ERROR, cause->message, NULL, error);
     }
-    const struct pipeline_call *call = ((struct mcp_exchange *)request->state)->turn.call;
+    const struct pipeline_call *call = ((struct mcp_post *)request->state)->current.call;
     AUTO_BUFFER struct buffer text = buffer_make(2 * (size_t)ERROR_MESSAGE_SIZE);
     buffer_printf(&text, "Not run: %s", cause->message);
     if (status == STATUS_THROTTLED && call != NULL && call->submission.retry_after_ms > 0) {
@@ -123,7 +124,7 @@ static enum status answer_failure(struct request *request, enum status status,
 
 static enum status read_permissions(struct request *request, struct error *error)
 {
-    struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
+    struct mcp_message *current = &((struct mcp_post *)request->state)->current;
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     AUTO_JSON json_t *permissions = NULL;
@@ -131,85 +132,86 @@ static enum status read_permissions(struct request *request, struct error *error
     AUTO_BUFFER struct buffer text = buffer_make(MCP_MESSAGE_LIMIT);
     json_append(&text, permissions);
     TRY(buffer_check(&text, error));
-    turn->result = mcp_text_result(buffer_slice(&text), false);
-    return json_put(turn->result, "structuredContent", TAKE(permissions), error);
+    current->result = mcp_text_result(buffer_slice(&text), false);
+    return json_put(current->result, "structuredContent", TAKE(permissions), error);
 }
 
 static enum status answer_permissions(struct request *request, struct error *error)
 {
-    return mcp_answer(request, TAKE(((struct mcp_exchange *)request->state)->turn.result), error);
+    return mcp_answer(request, TAKE(((struct mcp_post *)request->state)->current.result), error);
 }
 
 static enum status resume_waiting(struct request *request, const json_t *args, struct error *error)
 {
     static const struct json_field fields[] = {{"id", KIND_STRING, true, ID_LENGTH}};
-    struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
+    struct mcp_message *current = &((struct mcp_post *)request->state)->current;
     struct error cause;
     enum status status = json_check_fields(args, fields, COUNT_OF(fields), &cause);
     if (status == STATUS_OK) {
-        turn->action = id_from(json_get_text(args, "id"));
+        current->action = id_from(json_get_text(args, "id"));
         status = mcp_load_action(request, &cause);
     }
     if (status != STATUS_OK) {
         return answer_failure(request, status, &cause, error);
     }
-    flight_follow(&turn->flight, &turn->action, false);
+    in_flight_follow(&current->in_flight, &current->action, false);
     return mcp_await(request, error);
 }
 
 static void recorded(void *context, enum status status, const struct error *error)
 {
-    struct mcp_exchange *exchange = context;
-    struct mcp_turn *turn = &exchange->turn;
-    turn->outcome = status;
+    struct mcp_post *post = context;
+    struct mcp_message *current = &post->current;
+    current->outcome = status;
     if (status == STATUS_OK) {
-        turn->action = turn->call->action.id;
-        flight_follow(&turn->flight, &turn->action, !turn->call->submission.is_repeat);
+        current->action = current->call->action.id;
+        in_flight_follow(&current->in_flight, &current->action,
+                         !current->call->submission.is_repeat);
     } else {
-        exchange->cause = *error;
+        post->cause = *error;
     }
-    request_resume(exchange->request, STATUS_OK, error);
+    request_resume(post->request, STATUS_OK, error);
 }
 
 static enum status submitted(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
-    if (exchange->turn.outcome != STATUS_OK) {
-        return answer_failure(request, exchange->turn.outcome, &exchange->cause, error);
+    struct mcp_post *post = request->state;
+    if (post->current.outcome != STATUS_OK) {
+        return answer_failure(request, post->current.outcome, &post->cause, error);
     }
-    mcp_release_call(&exchange->turn);
+    mcp_release_call(&post->current);
     return mcp_await(request, error);
 }
 
 static enum status submit(struct request *request, const char *name, json_t *args,
                           struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
-    struct mcp_turn *turn = &exchange->turn;
+    struct mcp_post *post = request->state;
+    struct mcp_message *current = &post->current;
     struct error cause;
-    enum status status = catalog_take_reason(name, args, &turn->reason, &cause);
+    enum status status = catalog_take_reason(name, args, &current->reason, &cause);
     if (status != STATUS_OK) {
         return answer_failure(request, status, &cause, error);
     }
-    turn->call = calloc(1, sizeof *turn->call);
-    if (turn->call == NULL) {
+    current->call = calloc(1, sizeof *current->call);
+    if (current->call == NULL) {
         return fail_memory(error);
     }
     /* The client expects a result, so a tool that the profile leaves to the caller is denied. */
     const struct tool *tool = tool_find(name);
     bool is_sandboxed = tool != NULL && (tool->reach & TOOL_READS) != 0;
-    turn->enforcement = is_sandboxed ? POLICY_ENFORCED_BY_SANDBOX : POLICY_ENFORCED_BY_GATEWAY;
-    *turn->call = (struct pipeline_call){
+    current->enforcement = is_sandboxed ? POLICY_ENFORCED_BY_SANDBOX : POLICY_ENFORCED_BY_GATEWAY;
+    *current->call = (struct pipeline_call){
         .gateway = request->gateway,
         .agent = request->caller_id.text,
         .tool = name,
         .args = args,
-        .enforcement = &turn->enforcement,
-        .submission = {.reason = json_string_value(turn->reason), .rejoins = true},
+        .enforcement = &current->enforcement,
+        .submission = {.reason = json_string_value(current->reason), .rejoins = true},
         .done = recorded,
-        .context = exchange,
+        .context = post,
     };
-    status = pipeline_decide(turn->call, request->authority, &cause);
+    status = pipeline_decide(current->call, request->snapshot, &cause);
     if (status == STATUS_NOT_FOUND) {
         return mcp_refuse(request, MCP_INVALID_PARAMS, cause.message, NULL, error);
     }
@@ -217,18 +219,18 @@ static enum status submit(struct request *request, const char *name, json_t *arg
         return answer_failure(request, status, &cause, error);
     }
     TRY(request_pause(request, submitted, error));
-    pipeline_submit(turn->call);
+    pipeline_submit(current->call);
     return STATUS_OK;
 }
 
 enum status mcp_call_tool(struct request *request, struct error *error)
 {
-    struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
-    const char *name = json_get_text(turn->params, "name");
-    json_t *args = json_object_get(turn->params, "arguments");
+    struct mcp_message *current = &((struct mcp_post *)request->state)->current;
+    const char *name = json_get_text(current->params, "name");
+    json_t *args = json_object_get(current->params, "arguments");
     if (name != NULL && (args == NULL || json_is_null(args))) {
         args = json_object();
-        TRY(json_put(turn->params, "arguments", args, error));
+        TRY(json_put(current->params, "arguments", args, error));
     }
     if (name == NULL || !json_is_object(args)) {
         return mcp_refuse(request, MCP_INVALID_PARAMS,
@@ -238,10 +240,10 @@ enum status mcp_call_tool(struct request *request, struct error *error)
     if (strcmp(name, MCP_PERMISSIONS_TOOL) == 0) {
         return request_work(request, read_permissions, answer_permissions, error);
     }
-    turn->flight.agent = request->caller_id;
-    turn->flight.session = request_header(request, MCP_HEADER_SESSION);
-    turn->flight.request_id = turn->id;
-    flight_begin(&turn->flight);
+    current->in_flight.agent = request->caller_id;
+    current->in_flight.session = request_header(request, MCP_HEADER_SESSION);
+    current->in_flight.request_id = current->id;
+    in_flight_begin(&current->in_flight);
     if (strcmp(name, MCP_WAIT_TOOL) == 0) {
         return resume_waiting(request, args, error);
     }

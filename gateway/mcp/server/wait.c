@@ -13,14 +13,14 @@
 
 enum status mcp_load_action(struct request *request, struct error *error)
 {
-    struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
+    struct mcp_message *current = &((struct mcp_post *)request->state)->current;
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    TRY(api_load_action(request, &transaction, turn->action.text, error));
+    TRY(api_load_action(request, &transaction, current->action.text, error));
     for (int hops = 0; request->action.superseded_by != NULL && hops < MOST_SUCCESSORS; hops++) {
-        turn->action = id_from(request->action.superseded_by);
-        flight_follow(&turn->flight, &turn->action, false);
-        TRY(api_load_action(request, &transaction, turn->action.text, error));
+        current->action = id_from(request->action.superseded_by);
+        in_flight_follow(&current->in_flight, &current->action, false);
+        TRY(api_load_action(request, &transaction, current->action.text, error));
     }
     return STATUS_OK;
 }
@@ -28,13 +28,13 @@ enum status mcp_load_action(struct request *request, struct error *error)
 /* Loads the action, and gives a version of its topic from before that. */
 static enum status look(struct request *request, uint64_t *version, struct error *error)
 {
-    const struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
+    const struct mcp_message *current = &((struct mcp_post *)request->state)->current;
     struct id watched;
     do {
-        watched = turn->action;
+        watched = current->action;
         *version = waiters_version(request->gateway->waiters, watched.text);
         TRY(mcp_load_action(request, error));
-    } while (!id_is(&watched, turn->action.text));
+    } while (!id_is(&watched, current->action.text));
     return STATUS_OK;
 }
 
@@ -49,105 +49,105 @@ static enum status append_event(struct buffer *out, json_t *message, struct erro
 
 static enum status append_progress(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
-    struct mcp_turn *turn = &exchange->turn;
+    struct mcp_post *post = request->state;
+    struct mcp_message *current = &post->current;
     json_t *text = NULL;
     TRY(mcp_describe_status(request, &text, error));
-    return append_event(&exchange->stream.piece,
+    return append_event(&post->stream.piece,
                         json_pack("{ss ss s{sO sI so}}", "jsonrpc", "2.0", "method",
                                   "notifications/progress", "params", "progressToken",
-                                  mcp_meta(turn->message, "progressToken"), "progress",
-                                  (json_int_t)++turn->progress, "message", text),
+                                  mcp_meta(current->message, "progressToken"), "progress",
+                                  (json_int_t)++current->progress, "message", text),
                         error);
 }
 
 static enum status fill_or_fail(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
-    struct mcp_turn *turn = &exchange->turn;
-    struct stream *stream = &exchange->stream;
+    struct mcp_post *post = request->state;
+    struct mcp_message *current = &post->current;
+    struct stream *stream = &post->stream;
     TRY(look(request, &stream->version, error));
-    if (turn->flight.is_cancelled) {
+    if (current->in_flight.is_cancelled) {
         stream->has_ended = true;
         return STATUS_OK;
     }
     int64_t now_ms = clock_steady_ms();
-    if (action_status_is_final(request->action.status) || now_ms >= exchange->until_ms) {
+    if (action_status_is_final(request->action.status) || now_ms >= post->until_ms) {
         json_t *result = NULL;
         TRY(mcp_describe_result(request, &result, error));
-        turn->is_answered = stream->has_ended = true;
-        TRY(append_event(&stream->piece, mcp_response(turn, result), error));
-        return bodies_count_reply(request, stream->piece.length, error);
+        current->is_answered = stream->has_ended = true;
+        TRY(append_event(&stream->piece, mcp_response(current, result), error));
+        return body_quota_count_reply(request, stream->piece.length, error);
     }
     TRY(append_progress(request, error));
     action_release(&request->action);
-    int64_t pause_ms = turn->progress * PROGRESS_STEP_MS;
+    int64_t pause_ms = current->progress * PROGRESS_STEP_MS;
     int64_t next_ms = now_ms + (pause_ms < LONGEST_PAUSE_MS ? pause_ms : LONGEST_PAUSE_MS);
-    stream->topic = turn->action.text;
-    stream->until_ms = next_ms < exchange->until_ms ? next_ms : exchange->until_ms;
+    stream->topic = current->action.text;
+    stream->until_ms = next_ms < post->until_ms ? next_ms : post->until_ms;
     return STATUS_OK;
 }
 
 /* The stream has begun, so a failure can only be told within it. */
 static enum status fill(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
+    struct mcp_post *post = request->state;
     struct error cause;
     if (fill_or_fail(request, &cause) == STATUS_OK) {
         return STATUS_OK;
     }
-    exchange->turn.is_answered = exchange->stream.has_ended = true;
-    buffer_release(&exchange->stream.piece);
-    return append_event(&exchange->stream.piece,
-                        mcp_error(exchange->turn.id, MCP_INTERNAL_ERROR, cause.message, NULL),
+    post->current.is_answered = post->stream.has_ended = true;
+    buffer_release(&post->stream.piece);
+    return append_event(&post->stream.piece,
+                        mcp_error(post->current.id, MCP_INTERNAL_ERROR, cause.message, NULL),
                         error);
 }
 
 static enum status start_stream(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
+    struct mcp_post *post = request->state;
     struct error words;
     error_set(&words,
               "No result yet: the gateway is stopping. Once it is back, call " MCP_WAIT_TOOL
               " with {\"id\": \"%s\"}.",
-              exchange->turn.action.text);
-    exchange->last_words = buffer_make(16 * KIB);
-    TRY(append_event(&exchange->last_words,
-                     mcp_response(&exchange->turn, mcp_text_result(slice_of(words.message), true)),
+              post->current.action.text);
+    post->last_words = buffer_make(16 * KIB);
+    TRY(append_event(&post->last_words,
+                     mcp_response(&post->current, mcp_text_result(slice_of(words.message), true)),
                      error));
-    TRY(stream_start(request, &exchange->stream, "text/event-stream", fill, error));
-    exchange->stream.piece.limit = MCP_MESSAGE_LIMIT;
-    exchange->stream.last_words = buffer_slice(&exchange->last_words);
+    TRY(stream_start(request, &post->stream, "text/event-stream", fill, error));
+    post->stream.piece.limit = MCP_MESSAGE_LIMIT;
+    post->stream.last_words = buffer_slice(&post->last_words);
     return STATUS_OK;
 }
 
 static bool wants_stream(const struct request *request)
 {
-    const struct mcp_exchange *exchange = request->state;
+    const struct mcp_post *post = request->state;
     const char *accepted = request_header(request, MHD_HTTP_HEADER_ACCEPT);
-    return exchange->responses == NULL && !exchange->turn.takes_tasks &&
-           mcp_is_id(mcp_meta(exchange->turn.message, "progressToken")) && accepted != NULL &&
+    return post->responses == NULL && !post->current.takes_tasks &&
+           mcp_is_id(mcp_meta(post->current.message, "progressToken")) && accepted != NULL &&
            strstr(accepted, "text/event-stream") != NULL;
 }
 
 static enum status make_result(struct request *request, struct error *error)
 {
-    return mcp_describe_result(request, &((struct mcp_exchange *)request->state)->turn.result,
+    return mcp_describe_result(request, &((struct mcp_post *)request->state)->current.result,
                                error);
 }
 
 static enum status send_result(struct request *request, struct error *error)
 {
-    return mcp_answer(request, TAKE(((struct mcp_exchange *)request->state)->turn.result), error);
+    return mcp_answer(request, TAKE(((struct mcp_post *)request->state)->current.result), error);
 }
 
 static enum status answer(struct request *request, struct error *error)
 {
-    struct mcp_turn *turn = &((struct mcp_exchange *)request->state)->turn;
-    turn->is_answered = true;
-    if (turn->takes_tasks && !action_status_is_final(request->action.status)) {
-        TRY(mcp_describe_task(request, &turn->result, error));
-        TRY(json_put(turn->result, "resultType", json_string("task"), error));
+    struct mcp_message *current = &((struct mcp_post *)request->state)->current;
+    current->is_answered = true;
+    if (current->takes_tasks && !action_status_is_final(request->action.status)) {
+        TRY(mcp_describe_task(request, &current->result, error));
+        TRY(json_put(current->result, "resultType", json_string("task"), error));
     } else if (json_array_size(json_object_get(request->action.result, "artifacts")) > 0) {
         return request_work(request, make_result, send_result, error);
     } else {
@@ -164,20 +164,20 @@ bool mcp_has_hung_up(const struct request *request)
 
 enum status mcp_await(struct request *request, struct error *error)
 {
-    struct mcp_exchange *exchange = request->state;
-    struct mcp_turn *turn = &exchange->turn;
+    struct mcp_post *post = request->state;
+    struct mcp_message *current = &post->current;
     uint64_t version = 0;
     TRY(look(request, &version, error));
-    if (turn->flight.is_cancelled || (turn->is_modern && mcp_has_hung_up(request))) {
+    if (current->in_flight.is_cancelled || (current->is_modern && mcp_has_hung_up(request))) {
         return mcp_say_nothing(request, error);
     }
     int64_t now_ms = clock_steady_ms();
-    int64_t until_ms = exchange->until_ms;
+    int64_t until_ms = post->until_ms;
     enum action_status status = request->action.status;
-    if (turn->takes_tasks) {
-        turn->task_after_ms =
-            turn->task_after_ms == 0 ? now_ms + TASK_AFTER_MS : turn->task_after_ms;
-        until_ms = status == ACTION_PENDING ? now_ms : turn->task_after_ms;
+    if (current->takes_tasks) {
+        current->task_after_ms =
+            current->task_after_ms == 0 ? now_ms + TASK_AFTER_MS : current->task_after_ms;
+        until_ms = status == ACTION_PENDING ? now_ms : current->task_after_ms;
     }
     if (action_status_is_final(status) || request->waiter.is_over || now_ms >= until_ms) {
         return answer(request, error);
@@ -186,5 +186,5 @@ enum status mcp_await(struct request *request, struct error *error)
     action_release(&request->action);
     return wants_stream(request)
                ? start_stream(request, error)
-               : request_wait(request, turn->action.text, version, until_ms, mcp_await, error);
+               : request_wait(request, current->action.text, version, until_ms, mcp_await, error);
 }

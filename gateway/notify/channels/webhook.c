@@ -27,16 +27,16 @@ static const struct content_field {
 static const char *const PROSE_KEYS[] = {"reason", "comment", "grant", "finding", "steps"};
 
 /* In place, in an object or in each of an array's. */
-static enum status mask_prose(struct mask *mask, json_t *value, struct error *error)
+static enum status redact_prose(struct redactor *redactor, json_t *value, struct error *error)
 {
     for (size_t at = 0; at < json_array_size(value); at++) {
-        TRY(mask_prose(mask, json_array_get(value, at), error));
+        TRY(redact_prose(redactor, json_array_get(value, at), error));
     }
     for (size_t at = 0; at < COUNT_OF(PROSE_KEYS); at++) {
         json_t *prose = json_object_get(value, PROSE_KEYS[at]);
         AUTO_JSON json_t *masked = NULL;
         if (prose != NULL) {
-            TRY(mask_json(mask, prose, STRING_LIMIT, &masked, error));
+            TRY(redact_json(redactor, prose, STRING_LIMIT, &masked, error));
             TRY(json_put(value, PROSE_KEYS[at], TAKE(masked), error));
         }
     }
@@ -44,19 +44,19 @@ static enum status mask_prose(struct mask *mask, json_t *value, struct error *er
 }
 
 static enum status put_content(json_t *data, const struct content_field *field, json_t *value,
-                               struct mask *mask, struct error *error)
+                               struct redactor *redactor, struct error *error)
 {
     AUTO_JSON json_t *masked = NULL;
     if (field->is_ours) {
         TRY(json_yield(&masked, json_deep_copy(value), error));
-        TRY(mask_prose(mask, masked, error));
+        TRY(redact_prose(redactor, masked, error));
     } else {
-        TRY(mask_json(mask, value, STRING_LIMIT, &masked, error));
+        TRY(redact_json(redactor, value, STRING_LIMIT, &masked, error));
     }
     return json_put(data, field->name, TAKE(masked), error);
 }
 
-static enum status put_data(json_t *event, const json_t *view, struct mask *mask,
+static enum status put_data(json_t *event, const json_t *view, struct redactor *redactor,
                             struct error *error)
 {
     json_t *data = json_object();
@@ -70,11 +70,11 @@ static enum status put_data(json_t *event, const json_t *view, struct mask *mask
     for (size_t at = 0; at < COUNT_OF(CONTENT_FIELDS); at++) {
         json_t *value = json_object_get(view, CONTENT_FIELDS[at].name);
         if (value != NULL) {
-            TRY(put_content(data, &CONTENT_FIELDS[at], value, mask, error));
+            TRY(put_content(data, &CONTENT_FIELDS[at], value, redactor, error));
         }
     }
-    TRY(json_put(event, "masked", json_boolean(mask->has_masked), error));
-    return json_put(event, "cut", json_boolean(mask->has_cut), error);
+    TRY(json_put(event, "masked", json_boolean(redactor->has_masked), error));
+    return json_put(event, "cut", json_boolean(redactor->has_cut), error);
 }
 
 enum status webhook_body_of(const struct viewer *viewer, const struct action *action,
@@ -82,13 +82,13 @@ enum status webhook_body_of(const struct viewer *viewer, const struct action *ac
 {
     const json_t *record = action->entries.items[action->entries.count - 1].record;
     AUTO_JSON json_t *view = NULL;
-    AUTO_MASK struct mask mask = {0};
+    AUTO_REDACTOR struct redactor redactor = {0};
     AUTO_JSON json_t *sent = json_pack(
         "{ss sO sO sO}", "type", event, "timestamp", json_object_get(record, "time"), "record",
         json_object_get(record, "index"), "record_type", json_object_get(record, "type"));
-    TRY(view_action(viewer, action, &view, error));
-    TRY(mask_learn(&mask, action->args, error));
-    TRY(put_data(sent, view, &mask, error));
+    TRY(render_action(viewer, action, &view, error));
+    TRY(redactor_learn(&redactor, action->args, error));
+    TRY(put_data(sent, view, &redactor, error));
 
     json_t *data = json_object_get(sent, "data");
     json_append(body, sent);
@@ -113,7 +113,7 @@ enum status webhook_send(const struct channel *channel, struct caller *caller,
                          const struct hash *identity, struct slice body, struct error *error)
 {
     AUTO_BUFFER struct buffer headers = buffer_make(KIB);
-    TRY(signing_append_headers(&channel->secrets, identity, body, &headers, error));
+    TRY(webhook_signature_append_headers(&channel->secrets, identity, body, &headers, error));
     const struct call call = {"POST", channel->url.text, NULL, buffer_slice(&headers), body};
     return caller_send(caller, &call, error);
 }

@@ -3,39 +3,39 @@
 #include "base/log.h"
 #include "base/thread.h"
 
-struct hearing *hearing_new(struct inquiry *inquiry)
+struct verifier_batch *verifier_batch_new(struct verification *verification)
 {
-    struct hearing *hearing = calloc(1, sizeof *hearing);
-    if (hearing != NULL) {
-        hearing->inquiry = inquiry;
-        hearing->body = buffer_make(QUESTION_LIMIT);
+    struct verifier_batch *batch = calloc(1, sizeof *batch);
+    if (batch != NULL) {
+        batch->verification = verification;
+        batch->body = buffer_make(VERIFIER_REQUEST_LIMIT);
     }
-    return hearing;
+    return batch;
 }
 
-void hearing_free(struct hearing *hearing)
+void verifier_batch_free(struct verifier_batch *batch)
 {
-    for (size_t at = 0; at < hearing->count; at++) {
-        struct hearing_call *call = &hearing->calls[at];
+    for (size_t at = 0; at < batch->count; at++) {
+        struct verifier_call *call = &batch->calls[at];
         free(call->name);
         caller_release(&call->caller);
         call_transfer_release(&call->transfer);
         json_decref(call->answer.finding);
     }
-    buffer_release(&hearing->body);
-    free(hearing);
+    buffer_release(&batch->body);
+    free(batch);
 }
 
-static enum status prepare(struct hearing_call *call, const struct verifier_settings *settings,
+static enum status prepare(struct verifier_call *call, const struct verifier_settings *settings,
                            struct error *error)
 {
-    struct slice body = buffer_slice(&call->hearing->body);
+    struct slice body = buffer_slice(&call->batch->body);
     struct hash identity;
     AUTO_BUFFER struct buffer headers = buffer_make(KIB);
     TRY(random_fill(identity.bytes, sizeof identity.bytes, error));
-    TRY(signing_append_headers(&settings->secrets, &identity, body, &headers, error));
+    TRY(webhook_signature_append_headers(&settings->secrets, &identity, body, &headers, error));
     call->caller.timeout_ms = settings->timeout_ms;
-    call->transfer.reply = buffer_make(ANSWER_LIMIT);
+    call->transfer.reply = buffer_make(VERIFIER_RESPONSE_LIMIT);
     const struct call post = {"POST", settings->url.text, NULL, buffer_slice(&headers), body};
     TRY(caller_prepare(&call->caller, &post, &call->transfer, error));
     /* A plain call must not leave this host, not even for a proxy. */
@@ -47,49 +47,50 @@ static enum status prepare(struct hearing_call *call, const struct verifier_sett
     return STATUS_OK;
 }
 
-enum status hearing_add(struct hearing *hearing, const struct verifier_list *list, const char *name,
-                        struct error *error)
+enum status verifier_batch_add(struct verifier_batch *batch, const struct verifier_list *list,
+                               const char *name, struct error *error)
 {
-    if (hearing->count == COUNT_OF(hearing->calls)) {
+    if (batch->count == COUNT_OF(batch->calls)) {
         return fail(error, STATUS_CORRUPT, "an action names more verifiers than a profile can");
     }
-    struct hearing_call *call = &hearing->calls[hearing->count++];
-    *call = (struct hearing_call){
-        .hearing = hearing, .name = strdup(name), .answer.kind = VERDICT_UNHEARD};
+    struct verifier_call *call = &batch->calls[batch->count++];
+    *call = (struct verifier_call){
+        .batch = batch, .name = strdup(name), .answer.kind = VERDICT_UNHEARD};
     if (call->name == NULL) {
         return fail_memory(error);
     }
     const struct verifier_settings *settings = verifier_list_find(list, name);
     if (settings == NULL) {
-        call->answer = answer_of_fault(FAULT_MISSING, "assent.yaml has no verifier of this name");
+        call->answer =
+            verifier_response_of_fault(FAULT_MISSING, "assent.yaml has no verifier of this name");
         return STATUS_OK;
     }
     return prepare(call, settings, error);
 }
 
-void hearing_begin(struct hearing *hearing, CURLM *multi)
+void verifier_batch_begin(struct verifier_batch *batch, CURLM *multi)
 {
-    for (size_t at = 0; at < hearing->count; at++) {
-        struct hearing_call *call = &hearing->calls[at];
+    for (size_t at = 0; at < batch->count; at++) {
+        struct verifier_call *call = &batch->calls[at];
         CURLMcode code = call->answer.kind == VERDICT_UNHEARD
                              ? curl_multi_add_handle(multi, call->caller.connection)
                              : CURLM_OK;
         if (code != CURLM_OK) {
-            call->answer = answer_of_fault(FAULT_FAILED, curl_multi_strerror(code));
+            call->answer = verifier_response_of_fault(FAULT_FAILED, curl_multi_strerror(code));
         }
     }
 }
 
-void hearing_take_answer(CURL *connection, CURLcode code)
+void verifier_batch_take_response(CURL *connection, CURLcode code)
 {
     char *pointer = NULL;
     curl_easy_getinfo(connection, CURLINFO_PRIVATE, &pointer);
-    struct hearing_call *call = (struct hearing_call *)pointer;
+    struct verifier_call *call = (struct verifier_call *)pointer;
     struct error error;
     if (caller_conclude(&call->caller, code, &error) == STATUS_OK) {
-        call->answer = answer_read(&call->transfer.reply);
+        call->answer = verifier_response_read(&call->transfer.reply);
     } else {
-        call->answer = answer_of_fault(
+        call->answer = verifier_response_of_fault(
             code == CURLE_OPERATION_TIMEDOUT ? FAULT_TIMEOUT : FAULT_FAILED, error.message);
     }
     if (call->answer.fault != NULL) {
@@ -97,57 +98,57 @@ void hearing_take_answer(CURL *connection, CURLcode code)
     }
 }
 
-static bool has_answer(const struct hearing *hearing, enum verdict_kind kind)
+static bool has_answer(const struct verifier_batch *batch, enum verifier_verdict kind)
 {
-    for (size_t at = 0; at < hearing->count; at++) {
-        if (hearing->calls[at].answer.kind == kind) {
+    for (size_t at = 0; at < batch->count; at++) {
+        if (batch->calls[at].answer.kind == kind) {
             return true;
         }
     }
     return false;
 }
 
-bool hearing_is_over(const struct hearing *hearing)
+bool verifier_batch_is_over(const struct verifier_batch *batch)
 {
-    return hearing->is_cancelled || has_answer(hearing, VERDICT_DENY) ||
-           !has_answer(hearing, VERDICT_UNHEARD);
+    return batch->is_cancelled || has_answer(batch, VERDICT_DENY) ||
+           !has_answer(batch, VERDICT_UNHEARD);
 }
 
-static enum status put_answer(struct inquiry *inquiry, const struct hearing_call *call,
+static enum status put_answer(struct verification *verification, const struct verifier_call *call,
                               struct error *error)
 {
-    const struct answer *answer = &call->answer;
+    const struct verifier_response *answer = &call->answer;
     if (answer->kind == VERDICT_UNHEARD) {
         return STATUS_OK;
     }
     if (answer->finding != NULL) {
-        TRY(json_put(inquiry->findings, call->name, json_incref(answer->finding), error));
+        TRY(json_put(verification->findings, call->name, json_incref(answer->finding), error));
     }
-    return json_push(inquiry->verdicts,
+    return json_push(verification->verdicts,
                      json_pack("{ss ss ss*}", "name", call->name, "verdict",
                                VERDICT_NAMES[answer->kind], "fault", answer->fault),
                      error);
 }
 
-void hearing_end(struct hearing *hearing, CURLM *multi)
+void verifier_batch_end(struct verifier_batch *batch, CURLM *multi)
 {
-    struct inquiry *inquiry = hearing->inquiry;
-    inquiry->verdicts = json_array();
-    inquiry->findings = json_object();
-    for (size_t at = 0; at < hearing->count; at++) {
-        const struct hearing_call *call = &hearing->calls[at];
+    struct verification *verification = batch->verification;
+    verification->verdicts = json_array();
+    verification->findings = json_object();
+    for (size_t at = 0; at < batch->count; at++) {
+        const struct verifier_call *call = &batch->calls[at];
         struct error error;
         if (multi != NULL && call->caller.connection != NULL) {
             curl_multi_remove_handle(multi, call->caller.connection);
         }
         /* It then counts as not heard, which lets nothing through. */
-        if (put_answer(inquiry, call, &error) != STATUS_OK) {
+        if (put_answer(verification, call, &error) != STATUS_OK) {
             log_error("the answer of verifier %s is lost: %s", call->name, error.message);
         }
     }
-    if (inquiry->cancel_fd >= 0 && has_answer(hearing, VERDICT_DENY)) {
-        thread_signal_fd(inquiry->cancel_fd);
+    if (verification->cancel_fd >= 0 && has_answer(batch, VERDICT_DENY)) {
+        thread_signal_fd(verification->cancel_fd);
     }
-    hearing_free(hearing);
-    inquiry->done(inquiry->context);
+    verifier_batch_free(batch);
+    verification->done(verification->context);
 }

@@ -1,4 +1,4 @@
-/* An inquiry in progress: its calls, and the answers so far. For one thread at a time. */
+/* A verification in progress: its calls, and the answers so far. For one thread at a time. */
 #pragma once
 
 #include <curl/curl.h>
@@ -7,41 +7,42 @@
 #include "gateway/pipeline/verifiers/response.h"
 #include "gateway/pipeline/verifiers/verifiers.h"
 
-struct hearing_call {
-    struct hearing *hearing;
+struct verifier_call {
+    struct verifier_batch *batch;
     char *name;
     struct caller caller;
     struct call_transfer transfer;
-    struct answer answer;
+    struct verifier_response answer;
 };
 
-struct hearing {
-    struct inquiry *inquiry;
+struct verifier_batch {
+    struct verification *verification;
     struct buffer body;
-    struct hearing_call calls[POLICY_MOST_VERIFIERS];
+    struct verifier_call calls[POLICY_MOST_VERIFIERS];
     size_t count;
     bool is_cancelled;
-    struct hearing *next;
+    struct verifier_batch *next;
 };
 
 /* NULL without memory. */
-struct hearing *hearing_new(struct inquiry *inquiry);
+struct verifier_batch *verifier_batch_new(struct verification *verification);
 
 /* Its calls must have left their multi handle. */
-void hearing_free(struct hearing *hearing);
-DEFINE_CLEANUP(cleanup_hearing, struct hearing, hearing_free)
+void verifier_batch_free(struct verifier_batch *batch);
+DEFINE_CLEANUP(cleanup_verifier_batch, struct verifier_batch, verifier_batch_free)
 
 /* Signs the body for one more verifier. One that cannot be called has its answer at once. */
-MUST_CHECK enum status hearing_add(struct hearing *hearing, const struct verifier_list *list,
-                                   const char *name, struct error *error);
+MUST_CHECK enum status verifier_batch_add(struct verifier_batch *batch,
+                                          const struct verifier_list *list, const char *name,
+                                          struct error *error);
 
 /* Hands the calls to the multi handle. */
-void hearing_begin(struct hearing *hearing, CURLM *multi);
+void verifier_batch_begin(struct verifier_batch *batch, CURLM *multi);
 
 /* For a transfer that the multi handle reports as done. */
-void hearing_take_answer(CURL *connection, CURLcode code);
+void verifier_batch_take_response(CURL *connection, CURLcode code);
 
-bool hearing_is_over(const struct hearing *hearing);
+bool verifier_batch_is_over(const struct verifier_batch *batch);
 
-/* Drops the calls that are left, tells the inquiry's owner, and frees the hearing. */
-void hearing_end(struct hearing *hearing, CURLM *multi);
+/* Drops the calls that are left, tells the verification's owner, and frees the batch. */
+void verifier_batch_end(struct verifier_batch *batch, CURLM *multi);

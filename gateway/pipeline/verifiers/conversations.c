@@ -63,7 +63,7 @@ static void remember(struct conversations *conversations, const struct action *a
 
 struct search {
     struct conversations *conversations;
-    const struct question *question;
+    const struct verifier_request *request;
     uint64_t wanted;
     int64_t records[MOST_SEARCHED]; /* the newest of each candidate, newest candidate first */
     size_t count;
@@ -74,7 +74,7 @@ static enum status note_candidate(void *context, const struct store_action *row,
 {
     (void)error;
     struct search *search = context;
-    if (search->count < MOST_SEARCHED && strcmp(row->id, search->question->id) != 0 &&
+    if (search->count < MOST_SEARCHED && strcmp(row->id, search->request->id) != 0 &&
         !is_known_elsewhere(search->conversations, row->id, search->wanted)) {
         search->records[search->count++] = row->record;
     }
@@ -98,19 +98,19 @@ static enum status prepend(json_t *earlier, const struct action *action, bool *i
 }
 
 enum status conversations_recall(struct conversations *conversations, struct store *store,
-                                 const struct question *question, json_t *earlier, bool *is_whole,
-                                 struct error *error)
+                                 const struct verifier_request *request, json_t *earlier,
+                                 bool *is_whole, struct error *error)
 {
     struct search search = {
         .conversations = conversations,
-        .question = question,
-        .wanted = short_hash_of(question->conversation),
+        .request = request,
+        .wanted = short_hash_of(request->conversation),
     };
     /* Ids of one millisecond are in no order, so all of those count as earlier. */
-    const struct id own = id_from(question->id);
+    const struct id own = id_from(request->id);
     const struct id end = id_floor(ID_ACTION, id_time_ms(&own) + 1);
     const struct store_action_scope scope = {
-        .agent = question->agent->id.text,
+        .agent = request->agent->id.text,
         .from_id = ID_ACTION,
         .before_id = end.text,
         .limit = MOST_SEARCHED,
@@ -122,18 +122,18 @@ enum status conversations_recall(struct conversations *conversations, struct sto
             *is_whole = false;
             break;
         }
-        AUTO_OUTLINE struct outline outline = {0};
-        TRY(outline_load(store, search.records[at], OUTLINE_ARGUMENTS, &outline, error));
-        read_bytes += outline.request_bytes;
-        remember(conversations, &outline.action);
-        if (!slice_is(slice_of(outline.action.conversation), question->conversation)) {
+        AUTO_ACTION_HEADER struct action_header header = {0};
+        TRY(action_header_load(store, search.records[at], ACTION_HEADER_ARGUMENTS, &header, error));
+        read_bytes += header.request_bytes;
+        remember(conversations, &header.action);
+        if (!slice_is(slice_of(header.action.conversation), request->conversation)) {
             continue;
         }
         if (json_array_size(earlier) == MOST_EARLIER) {
             *is_whole = false;
             break;
         }
-        TRY(prepend(earlier, &outline.action, is_whole, error));
+        TRY(prepend(earlier, &header.action, is_whole, error));
     }
     return STATUS_OK;
 }

@@ -15,5 +15,6 @@ struct conversations *conversations_new(void);
 
 /* Fills the array, oldest first. Clears `is_whole` if a limit left out any that it found. */
 MUST_CHECK enum status conversations_recall(struct conversations *conversations,
-                                            struct store *store, const struct question *question,
-                                            json_t *earlier, bool *is_whole, struct error *error);
+                                            struct store *store,
+                                            const struct verifier_request *request, json_t *earlier,
+                                            bool *is_whole, struct error *error);

@@ -14,25 +14,26 @@ static json_t *context_to_json(json_t *context)
     return shown;
 }
 
-enum status question_append(const struct question *question, const struct policy_profile *profile,
-                            struct ledger *ledger, struct conversations *conversations,
-                            struct buffer *body, struct error *error)
+enum status verifier_request_append(const struct verifier_request *request,
+                                    const struct policy_profile *profile, struct ledger *ledger,
+                                    struct conversations *conversations, struct buffer *body,
+                                    struct error *error)
 {
     AUTO_JSON json_t *earlier = json_array();
     bool is_whole = true;
-    if (slice_of(question->conversation).length > 0) {
+    if (slice_of(request->conversation).length > 0) {
         AUTO_TRANSACTION struct transaction transaction = {0};
         TRY(transaction_begin_reading(ledger, &transaction, error));
-        TRY(conversations_recall(conversations, transaction.store, question, earlier, &is_whole,
+        TRY(conversations_recall(conversations, transaction.store, request, earlier, &is_whole,
                                  error));
     }
     AUTO_JSON json_t *action =
-        json_pack("{ss ss ss ss sO ss so ss? ss? ss? ss* sb}", "id", question->id, "agent",
-                  question->agent->name, "profile", profile->name, "tool", question->tool, "args",
-                  question->args, "enforcement", POLICY_ENFORCEMENT_NAMES[question->enforcement],
-                  "context", context_to_json(question->context), "reason", question->reason,
-                  "conversation", question->conversation, "on_behalf_of", question->on_behalf_of,
-                  "plan", question->plan, "untrusted", question->is_untrusted);
+        json_pack("{ss ss ss ss sO ss so ss? ss? ss? ss* sb}", "id", request->id, "agent",
+                  request->agent->name, "profile", profile->name, "tool", request->tool, "args",
+                  request->args, "enforcement", POLICY_ENFORCEMENT_NAMES[request->enforcement],
+                  "context", context_to_json(request->context), "reason", request->reason,
+                  "conversation", request->conversation, "on_behalf_of", request->on_behalf_of,
+                  "plan", request->plan, "untrusted", request->is_untrusted);
     AUTO_JSON json_t *message = NULL;
     TRY(json_yield(&message,
                    json_pack("{ss ss s{sO sO sb}}", "type", "action.verify", "timestamp",

@@ -3,10 +3,10 @@
 
 #include "approvals/ledger/ledger.h"
 
-#define QUESTION_LIMIT (64 * MIB)
+#define VERIFIER_REQUEST_LIMIT (64 * MIB)
 
 /* Borrowed. The last four texts may be NULL. */
-struct question {
+struct verifier_request {
     const char *id;
     const struct principal *agent;
     const char *tool;
@@ -23,7 +23,8 @@ struct question {
 struct conversations;
 
 /* Appends the request's body. Reads the database, so it is not for HTTP threads or the writer. */
-MUST_CHECK enum status question_append(const struct question *question,
-                                       const struct policy_profile *profile, struct ledger *ledger,
-                                       struct conversations *conversations, struct buffer *body,
-                                       struct error *error);
+MUST_CHECK enum status verifier_request_append(const struct verifier_request *request,
+                                               const struct policy_profile *profile,
+                                               struct ledger *ledger,
+                                               struct conversations *conversations,
+                                               struct buffer *body, struct error *error);

@@ -3,8 +3,8 @@
 
 #include "approvals/model/verifier_verdicts.h"
 
-#define ANSWER_LIMIT (64 * KIB)
-#define ANSWER_FINDING_LIMIT (2 * KIB)
+#define VERIFIER_RESPONSE_LIMIT (64 * KIB)
+#define VERIFIER_RESPONSE_FINDING_LIMIT (2 * KIB)
 
 /* Why a verifier's own word could not be had, as the log names it. */
 #define FAULT_MISSING "missing"
@@ -12,12 +12,12 @@
 #define FAULT_FAILED "failed"
 #define FAULT_GARBLED "garbled"
 
-struct answer {
-    enum verdict_kind kind;
+struct verifier_response {
+    enum verifier_verdict kind;
     const char *fault; /* or NULL */
     json_t *finding;   /* a string; or NULL */
 };
 
 /* The caller releases the finding of each. */
-struct answer answer_read(const struct buffer *reply);
-struct answer answer_of_fault(const char *fault, const char *cause);
+struct verifier_response verifier_response_read(const struct buffer *reply);
+struct verifier_response verifier_response_of_fault(const char *fault, const char *cause);

@@ -17,18 +17,18 @@ struct verifiers {
     pthread_t thread;
     bool has_thread;
 
-    struct hearing *open; /* the thread's */
+    struct verifier_batch *open; /* the thread's */
 
     pthread_mutex_t lock; /* guards the rest */
-    struct hearing *arrived;
+    struct verifier_batch *arrived;
     json_t *entered; /* by agent, how many */
     bool is_stopping;
 };
 
-void inquiry_release(struct inquiry *inquiry)
+void verification_release(struct verification *verification)
 {
-    json_decref(TAKE(inquiry->verdicts));
-    json_decref(TAKE(inquiry->findings));
+    json_decref(TAKE(verification->verdicts));
+    json_decref(TAKE(verification->findings));
 }
 
 /* False once the thread is to stop; nothing arrives after that. */
@@ -36,11 +36,11 @@ static bool begin_arrived(struct verifiers *verifiers)
 {
     HOLD_LOCK(&verifiers->lock);
     while (verifiers->arrived != NULL) {
-        struct hearing *hearing = verifiers->arrived;
-        verifiers->arrived = hearing->next;
-        hearing->next = verifiers->open;
-        verifiers->open = hearing;
-        hearing_begin(hearing, verifiers->multi);
+        struct verifier_batch *batch = verifiers->arrived;
+        verifiers->arrived = batch->next;
+        batch->next = verifiers->open;
+        verifiers->open = batch;
+        verifier_batch_begin(batch, verifiers->multi);
     }
     return !verifiers->is_stopping;
 }
@@ -52,29 +52,29 @@ static void take_answers(struct verifiers *verifiers)
     const CURLMsg *message = NULL;
     while ((message = curl_multi_info_read(verifiers->multi, &left)) != NULL) {
         if (message->msg == CURLMSG_DONE) {
-            hearing_take_answer(message->easy_handle, message->data.result);
+            verifier_batch_take_response(message->easy_handle, message->data.result);
         }
     }
 }
 
 /* Returns how many go on. */
-static size_t end_hearings(struct verifiers *verifiers, bool ends_all)
+static size_t end_batches(struct verifiers *verifiers, bool ends_all)
 {
     size_t count = 0;
-    for (struct hearing **link = &verifiers->open; *link != NULL;) {
-        struct hearing *hearing = *link;
-        if (ends_all || hearing_is_over(hearing)) {
-            *link = hearing->next;
-            hearing_end(hearing, verifiers->multi);
+    for (struct verifier_batch **link = &verifiers->open; *link != NULL;) {
+        struct verifier_batch *batch = *link;
+        if (ends_all || verifier_batch_is_over(batch)) {
+            *link = batch->next;
+            verifier_batch_end(batch, verifiers->multi);
         } else {
-            link = &hearing->next;
+            link = &batch->next;
             count++;
         }
     }
     return count;
 }
 
-/* Until a reply, a timeout, a new inquiry or a cancellation. */
+/* Until a reply, a timeout, a new verification or a cancellation. */
 static void await_news(struct verifiers *verifiers, size_t open_count)
 {
     AUTO_FREE struct curl_waitfd *watched = calloc(open_count + 1, sizeof *watched);
@@ -83,15 +83,16 @@ static void await_news(struct verifiers *verifiers, size_t open_count)
         return;
     }
     unsigned count = 0;
-    for (const struct hearing *at = verifiers->open; at != NULL; at = at->next) {
-        if (at->inquiry->cancel_fd >= 0) {
-            watched[count++] = (struct curl_waitfd){at->inquiry->cancel_fd, CURL_WAIT_POLLIN, 0};
+    for (const struct verifier_batch *at = verifiers->open; at != NULL; at = at->next) {
+        if (at->verification->cancel_fd >= 0) {
+            watched[count++] =
+                (struct curl_waitfd){at->verification->cancel_fd, CURL_WAIT_POLLIN, 0};
         }
     }
     curl_multi_poll(verifiers->multi, watched, count, LONGEST_SLEEP_MS, NULL);
     count = 0;
-    for (struct hearing *at = verifiers->open; at != NULL; at = at->next) {
-        at->is_cancelled = at->inquiry->cancel_fd >= 0 && watched[count++].revents != 0;
+    for (struct verifier_batch *at = verifiers->open; at != NULL; at = at->next) {
+        at->is_cancelled = at->verification->cancel_fd >= 0 && watched[count++].revents != 0;
     }
 }
 
@@ -100,9 +101,9 @@ static void *serve(void *context)
     struct verifiers *verifiers = context;
     while (begin_arrived(verifiers)) {
         take_answers(verifiers);
-        await_news(verifiers, end_hearings(verifiers, false));
+        await_news(verifiers, end_batches(verifiers, false));
     }
-    end_hearings(verifiers, true);
+    end_batches(verifiers, true);
     return NULL;
 }
 
@@ -153,36 +154,36 @@ void verifiers_free(struct verifiers *verifiers)
     }
 }
 
-static bool hand_over(struct verifiers *verifiers, struct hearing *hearing)
+static bool hand_over(struct verifiers *verifiers, struct verifier_batch *batch)
 {
     HOLD_LOCK(&verifiers->lock);
     if (verifiers->is_stopping) {
         return false;
     }
-    hearing->next = verifiers->arrived;
-    verifiers->arrived = hearing;
+    batch->next = verifiers->arrived;
+    verifiers->arrived = batch;
     curl_multi_wakeup(verifiers->multi);
     return true;
 }
 
-enum status verifiers_ask(struct verifiers *verifiers, const struct question *question,
-                          const struct policy_profile *profile, struct inquiry *inquiry,
+enum status verifiers_ask(struct verifiers *verifiers, const struct verifier_request *request,
+                          const struct policy_profile *profile, struct verification *verification,
                           struct error *error)
 {
-    CLEANUP(cleanup_hearing) struct hearing *hearing = hearing_new(inquiry);
-    if (hearing == NULL) {
+    CLEANUP(cleanup_verifier_batch) struct verifier_batch *batch = verifier_batch_new(verification);
+    if (batch == NULL) {
         return fail_memory(error);
     }
-    TRY(question_append(question, profile, verifiers->state->ledger, verifiers->conversations,
-                        &hearing->body, error));
-    const json_t *names = json_object_get(question->context, "verifiers");
+    TRY(verifier_request_append(request, profile, verifiers->state->ledger,
+                                verifiers->conversations, &batch->body, error));
+    const json_t *names = json_object_get(request->context, "verifiers");
     for (size_t at = 0; at < json_array_size(names); at++) {
-        TRY(hearing_add(hearing, &verifiers->state->config.verifiers,
-                        json_slice(json_array_get(names, at)).data, error));
+        TRY(verifier_batch_add(batch, &verifiers->state->config.verifiers,
+                               json_slice(json_array_get(names, at)).data, error));
     }
-    struct hearing *sent = TAKE(hearing);
+    struct verifier_batch *sent = TAKE(batch);
     if (!hand_over(verifiers, sent)) {
-        hearing_end(sent, NULL);
+        verifier_batch_end(sent, NULL);
     }
     return STATUS_OK;
 }
@@ -212,17 +213,18 @@ static void release_waiter(void *is_done)
     sem_post(is_done);
 }
 
-enum status verifiers_begin_beside(struct verifiers *verifiers, const struct question *question,
+enum status verifiers_begin_beside(struct verifiers *verifiers,
+                                   const struct verifier_request *request,
                                    const struct policy_profile *profile, int cancel_fd,
-                                   struct inquiry_beside *beside, struct error *error)
+                                   struct verification_beside *beside, struct error *error)
 {
     sem_init(&beside->is_done, 0, 0);
-    beside->inquiry = (struct inquiry){
+    beside->verification = (struct verification){
         .cancel_fd = cancel_fd, .done = release_waiter, .context = &beside->is_done};
-    return verifiers_ask(verifiers, question, profile, &beside->inquiry, error);
+    return verifiers_ask(verifiers, request, profile, &beside->verification, error);
 }
 
-void verifiers_await(struct inquiry_beside *beside)
+void verifiers_await(struct verification_beside *beside)
 {
     while (sem_wait(&beside->is_done) != 0) {
         /* interrupted by a signal */

@@ -7,9 +7,10 @@
 #include "gateway/pipeline/verifiers/request.h"
 
 /* One question, put to each verifier of a profile at once. The first denial ends it. */
-struct inquiry {
+struct verification {
     /* Given by the owner, who leaves it alone until `done` is called. */
-    int cancel_fd; /* an eventfd, or -1. It ends the inquiry once readable; a denial makes it so */
+    int cancel_fd; /* an eventfd, or -1. It ends the verification once readable; a denial makes it
+                      so */
     void (*done)(void *context); /* once, on any thread, and must not block */
     void *context;
 
@@ -18,22 +19,23 @@ struct inquiry {
     json_t *findings; /* by name */
 };
 
-void inquiry_release(struct inquiry *inquiry);
+void verification_release(struct verification *verification);
 
 /* Loads the verifiers' secrets. */
 MUST_CHECK enum status verifiers_start(struct gateway *gateway, struct verifiers **verifiers,
                                        struct error *error);
 
-/* Ends every inquiry, and from now on ends new ones at once. */
+/* Ends every verification, and from now on ends new ones at once. */
 void verifiers_stop(struct verifiers *verifiers);
 
 /* After verifiers_stop(). NULL is skipped. */
 void verifiers_free(struct verifiers *verifiers);
 
 /* Reads the database, then returns; `done` follows unless this fails. */
-MUST_CHECK enum status verifiers_ask(struct verifiers *verifiers, const struct question *question,
-                                     const struct policy_profile *profile, struct inquiry *inquiry,
-                                     struct error *error);
+MUST_CHECK enum status verifiers_ask(struct verifiers *verifiers,
+                                     const struct verifier_request *request,
+                                     const struct policy_profile *profile,
+                                     struct verification *verification, struct error *error);
 
 /*
  * Counts the agent's inquiries about actions that are not recorded yet, which no other limit sees.
@@ -43,16 +45,17 @@ MUST_CHECK enum status verifiers_enter(struct verifiers *verifiers, const char *
                                        struct error *error);
 void verifiers_leave(struct verifiers *verifiers, const char *agent);
 
-/* An inquiry for a thread that does something else meanwhile, and then waits for it. */
-struct inquiry_beside {
-    struct inquiry inquiry;
+/* A verification for a thread that does something else meanwhile, and then waits for it. */
+struct verification_beside {
+    struct verification verification;
     sem_t is_done;
 };
 
 MUST_CHECK enum status verifiers_begin_beside(struct verifiers *verifiers,
-                                              const struct question *question,
+                                              const struct verifier_request *request,
                                               const struct policy_profile *profile, int cancel_fd,
-                                              struct inquiry_beside *beside, struct error *error);
+                                              struct verification_beside *beside,
+                                              struct error *error);
 
 /* Only if it has begun. */
-void verifiers_await(struct inquiry_beside *beside);
+void verifiers_await(struct verification_beside *beside);

@@ -9,7 +9,7 @@ static const long REDIRECTS[] = {301, 302, 303, 307, 308};
 
 struct fetch {
     const struct fetch_job *job;
-    struct sandbox_outcome *outcome;
+    struct tool_result *outcome;
     struct url first_url;
     struct scrubber scrubber;
     struct string_list contacted;
@@ -132,11 +132,11 @@ static enum status send_message(const struct fetch *fetch, const struct message 
 static enum status end_unsent(struct fetch *fetch, const struct error *cause, bool cancelled,
                               struct error *error)
 {
-    struct sandbox_outcome *outcome = fetch->outcome;
+    struct tool_result *outcome = fetch->outcome;
     if (outcome->result != NULL) {
         return json_put(outcome->result, NOT_FOLLOWED, json_string(cause->message), error);
     }
-    outcome->end = cancelled ? SANDBOX_CANCELLED : SANDBOX_FAILED;
+    outcome->end = cancelled ? TOOL_CANCELLED : TOOL_FAILED;
     outcome->cause = *cause;
     return STATUS_OK;
 }
@@ -145,7 +145,7 @@ static enum status end_unsent(struct fetch *fetch, const struct error *cause, bo
 static enum status hop(struct fetch *fetch, json_t *args, json_t **next, struct error *error)
 {
     const struct fetch_job *job = fetch->job;
-    struct sandbox_outcome *outcome = fetch->outcome;
+    struct tool_result *outcome = fetch->outcome;
     const struct message_secrets secrets = {job->secrets, job->action.profile->name,
                                             &fetch->first_url};
     AUTO_MESSAGE struct message message = {0};
@@ -157,9 +157,9 @@ static enum status hop(struct fetch *fetch, json_t *args, json_t **next, struct 
     TRY(send_message(fetch, &message, &reply, error));
     if (reply.stage >= EXCHANGE_UNANSWERED) {
         json_decref(TAKE(outcome->result));
-        outcome->end = reply.stage == EXCHANGE_UNANSWERED ? SANDBOX_LOST
-                       : reply.stage == EXCHANGE_ANSWERED ? SANDBOX_SUCCEEDED
-                                                          : SANDBOX_FAILED;
+        outcome->end = reply.stage == EXCHANGE_UNANSWERED ? TOOL_LOST
+                       : reply.stage == EXCHANGE_ANSWERED ? TOOL_SUCCEEDED
+                                                          : TOOL_FAILED;
         outcome->cause = reply.cause;
     }
     TRY(note_host(reply.stage == EXCHANGE_REFUSED ? &fetch->refused : &fetch->contacted,
@@ -202,7 +202,7 @@ static enum status follow(struct fetch *fetch, struct error *error)
     return STATUS_OK;
 }
 
-void fetch_run(const struct fetch_job *job, struct sandbox_outcome *outcome)
+void fetch_run(const struct fetch_job *job, struct tool_result *outcome)
 {
     const struct policy_limits *limits = &job->action.profile->limits;
     size_t output_bytes = (size_t)limits->output_bytes;
@@ -213,10 +213,10 @@ void fetch_run(const struct fetch_job *job, struct sandbox_outcome *outcome)
         .body_limit = output_bytes < FETCH_BODY_LIMIT ? output_bytes : FETCH_BODY_LIMIT,
         .deadline_ms = clock_steady_ms() + limits->timeout_ms,
     };
-    outcome->end = SANDBOX_FAILED;
+    outcome->end = TOOL_FAILED;
     struct error error;
-    if (follow(&fetch, &error) != STATUS_OK && outcome->end != SANDBOX_LOST) {
-        outcome->end = SANDBOX_FAILED;
+    if (follow(&fetch, &error) != STATUS_OK && outcome->end != TOOL_LOST) {
+        outcome->end = TOOL_FAILED;
         outcome->cause = error;
     }
     outcome->hosts = json_pack("{s:o, s:o}", "contacted", json_from_strings(&fetch.contacted),

@@ -18,7 +18,7 @@ struct fetch_job {
 };
 
 /*
- * Fills a zeroed outcome, blocking the calling thread. Any whole reply is SANDBOX_SUCCEEDED,
- * whatever its status; a request that was sent and not answered is SANDBOX_LOST.
+ * Fills a zeroed outcome, blocking the calling thread. Any whole reply is TOOL_SUCCEEDED,
+ * whatever its status; a request that was sent and not answered is TOOL_LOST.
  */
-void fetch_run(const struct fetch_job *job, struct sandbox_outcome *outcome);
+void fetch_run(const struct fetch_job *job, struct tool_result *outcome);

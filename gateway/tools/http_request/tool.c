@@ -3,7 +3,7 @@
 #include "gateway/tools/http_request/fetch.h"
 
 void http_request_run(const struct tool *tool, const struct tool_call *call,
-                      struct sandbox_outcome *outcome)
+                      struct tool_result *outcome)
 {
     (void)tool;
     const struct fetch_job job = {

@@ -4,7 +4,7 @@
 #include "gateway/tools/tool.h"
 
 void http_request_run(const struct tool *tool, const struct tool_call *call,
-                      struct sandbox_outcome *outcome);
+                      struct tool_result *outcome);
 
 /* Adds `secrets`: the names of those that the request will carry. */
 MUST_CHECK enum status http_request_describe(const struct config *config,

@@ -45,12 +45,12 @@ static bool has_duty(const struct cgroup_branch *branch, enum cgroup_duty duty)
 static bool limit_memory(int fd, bool is_unified, int64_t bytes)
 {
     if (is_unified) {
-        return control_write(fd, "memory.max", "%" PRId64, bytes) &&
-               (control_write(fd, "memory.swap.max", "0") || errno == ENOENT);
+        return procfs_write(fd, "memory.max", "%" PRId64, bytes) &&
+               (procfs_write(fd, "memory.swap.max", "0") || errno == ENOENT);
     }
-    return control_write(fd, "memory.limit_in_bytes", "%" PRId64, bytes) &&
-           (control_write(fd, "memory.memsw.limit_in_bytes", "%" PRId64, bytes) ||
-            control_write(fd, "memory.swappiness", "0"));
+    return procfs_write(fd, "memory.limit_in_bytes", "%" PRId64, bytes) &&
+           (procfs_write(fd, "memory.memsw.limit_in_bytes", "%" PRId64, bytes) ||
+            procfs_write(fd, "memory.swappiness", "0"));
 }
 
 static enum status set_limits(int fd, const struct cgroup_branch *branch,
@@ -63,7 +63,7 @@ static enum status set_limits(int fd, const struct cgroup_branch *branch,
     /* The sandbox's own first process does not count against the code. */
     int64_t processes = limits->processes < MOST_PROCESSES ? limits->processes + 1 : MOST_PROCESSES;
     if (has_duty(branch, CGROUP_PROCESSES) &&
-        !control_write(fd, "pids.max", "%" PRId64, processes)) {
+        !procfs_write(fd, "pids.max", "%" PRId64, processes)) {
         return fail_errno(error, "cannot set the cgroup's process limit");
     }
     return STATUS_OK;
@@ -116,7 +116,7 @@ enum status cgroup_join(const struct cgroup *cgroup, struct error *error)
     /* A thread that moves itself through `tasks` skips a global lock that takes milliseconds. */
     for (size_t index = 0; index < cgroup->count; index++) {
         if (!cgroup->tree->branches[index].is_unified &&
-            !control_write(cgroup->fds[index], "tasks", "0")) {
+            !procfs_write(cgroup->fds[index], "tasks", "0")) {
             return fail_errno(error, "cannot join a cgroup");
         }
     }
@@ -145,6 +145,6 @@ int64_t cgroup_count(const struct cgroup *cgroup, enum cgroup_duty duty)
         return -1;
     }
     const struct counter *counter = &COUNTERS[duty][cgroup->tree->branches[index].is_unified];
-    int64_t number = control_number(cgroup->fds[index], counter->file, counter->key);
+    int64_t number = procfs_number(cgroup->fds[index], counter->file, counter->key);
     return number < 0 ? -1 : number / counter->unit;
 }

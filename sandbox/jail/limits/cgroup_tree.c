@@ -113,10 +113,10 @@ static bool is_executor_name(const char *name)
 /* Other gateways may live in the same cgroup. Theirs are locked. */
 static void remove_abandoned(int own_fd)
 {
-    AUTO_LISTING DIR *listing = control_list(own_fd, ".");
+    AUTO_LISTING DIR *listing = procfs_list(own_fd, ".");
     for (struct dirent *entry = NULL; listing != NULL && (entry = readdir(listing)) != NULL;) {
         AUTO_LISTING DIR *other =
-            is_executor_name(entry->d_name) ? control_list(own_fd, entry->d_name) : NULL;
+            is_executor_name(entry->d_name) ? procfs_list(own_fd, entry->d_name) : NULL;
         if (other != NULL && flock(dirfd(other), LOCK_EX | LOCK_NB) == 0) {
             remove_executor_cgroup(own_fd, entry->d_name, other);
         }
@@ -138,8 +138,8 @@ static int make_locked(int own_fd, const char *name)
 /* Moves the gateway and the executor one level down, unless somebody else lives here too. */
 static bool vacate(int own_fd)
 {
-    struct control_text members;
-    control_read(own_fd, "cgroup.procs", &members);
+    struct procfs_text members;
+    procfs_read(own_fd, "cgroup.procs", &members);
     for (char *next = members.text; *next != '\0'; next += strspn(next, "\n")) {
         long pid = strtol(next, &next, 10);
         if (pid <= 0 || (pid != getpid() && pid != getppid())) {
@@ -147,17 +147,17 @@ static bool vacate(int own_fd)
         }
     }
     return (mkdirat(own_fd, GATEWAY_LEAF, 0755) == 0 || errno == EEXIST) &&
-           control_write(own_fd, GATEWAY_LEAF "/cgroup.procs", "%d", getppid()) &&
-           control_write(own_fd, GATEWAY_LEAF "/cgroup.procs", "%d", getpid());
+           procfs_write(own_fd, GATEWAY_LEAF "/cgroup.procs", "%d", getppid()) &&
+           procfs_write(own_fd, GATEWAY_LEAF "/cgroup.procs", "%d", getpid());
 }
 
 static bool hand_down(const struct cgroup_branch *branch, const char *controller)
 {
     const char *const file = "cgroup.subtree_control";
-    bool is_here = control_write(branch->own_fd, file, "+%s", controller) ||
+    bool is_here = procfs_write(branch->own_fd, file, "+%s", controller) ||
                    (errno == EBUSY && vacate(branch->own_fd) &&
-                    control_write(branch->own_fd, file, "+%s", controller));
-    return is_here && control_write(branch->executor_fd, file, "+%s", controller);
+                    procfs_write(branch->own_fd, file, "+%s", controller));
+    return is_here && procfs_write(branch->executor_fd, file, "+%s", controller);
 }
 
 /*
@@ -191,7 +191,7 @@ static unsigned legacy_duties(struct slice controllers)
 
 static void close_branch(struct cgroup_branch *branch, const char *name)
 {
-    AUTO_LISTING DIR *listing = branch->executor_fd < 0 ? NULL : control_list(branch->own_fd, name);
+    AUTO_LISTING DIR *listing = branch->executor_fd < 0 ? NULL : procfs_list(branch->own_fd, name);
     if (listing != NULL) {
         remove_executor_cgroup(branch->own_fd, name, listing);
     }
@@ -257,7 +257,7 @@ void cgroup_tree_open(struct cgroup_tree *tree)
 void cgroup_tree_sweep(const struct cgroup_tree *tree)
 {
     for (size_t index = 0; index < tree->count; index++) {
-        AUTO_LISTING DIR *listing = control_list(tree->branches[index].executor_fd, ".");
+        AUTO_LISTING DIR *listing = procfs_list(tree->branches[index].executor_fd, ".");
         for (struct dirent *entry = NULL; listing != NULL && (entry = readdir(listing)) != NULL;) {
             struct slice name = slice_of(entry->d_name);
             uint64_t pid = 0;

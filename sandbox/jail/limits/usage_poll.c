@@ -62,10 +62,10 @@ static void add_process(const char *stat_line, bool is_first, struct usage *usag
 struct usage usage_of_processes(int proc_fd)
 {
     struct usage usage = {0};
-    AUTO_LISTING DIR *listing = control_list(proc_fd, ".");
+    AUTO_LISTING DIR *listing = procfs_list(proc_fd, ".");
     for (struct process_file file; next_process(listing, "stat", &file);) {
-        struct control_text line;
-        if (control_read(proc_fd, file.name, &line)) {
+        struct procfs_text line;
+        if (procfs_read(proc_fd, file.name, &line)) {
             add_process(line.text, strcmp(file.name, "1/stat") == 0, &usage);
         }
     }
@@ -75,9 +75,9 @@ struct usage usage_of_processes(int proc_fd)
 int64_t usage_of_memory(int proc_fd)
 {
     int64_t bytes = 0;
-    AUTO_LISTING DIR *listing = control_list(proc_fd, ".");
+    AUTO_LISTING DIR *listing = procfs_list(proc_fd, ".");
     for (struct process_file file; next_process(listing, "smaps_rollup", &file);) {
-        int64_t kibibytes = control_number(proc_fd, file.name, "Pss:");
+        int64_t kibibytes = procfs_number(proc_fd, file.name, "Pss:");
         bytes += kibibytes > 0 ? kibibytes * (int64_t)KIB : 0;
     }
     return bytes;

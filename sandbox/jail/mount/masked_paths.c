@@ -4,12 +4,12 @@
 
 #include "sandbox/jail/mount/namespace.h"
 
-struct unseen unseen_of(const struct sandbox_job *job, const char *state_folder)
+struct masked_paths masked_paths_of(const struct sandbox_job *job, const char *state_folder)
 {
-    return (struct unseen){state_folder, job->hide.count > 0 ? job->workspace : NULL};
+    return (struct masked_paths){state_folder, job->hide.count > 0 ? job->workspace : NULL};
 }
 
-const char *unseen_locate(const char *inner, const char *outer)
+const char *masked_paths_locate(const char *inner, const char *outer)
 {
     struct stat wanted;
     struct file_path ancestor;
@@ -29,16 +29,16 @@ const char *unseen_locate(const char *inner, const char *outer)
     return NULL;
 }
 
-bool unseen_within(const struct unseen *unseen, const char *folder)
+bool masked_paths_within(const struct masked_paths *masked, const char *folder)
 {
-    return unseen_locate(unseen->state_folder, folder) != NULL ||
-           unseen_locate(unseen->workspace, folder) != NULL;
+    return masked_paths_locate(masked->state_folder, folder) != NULL ||
+           masked_paths_locate(masked->workspace, folder) != NULL;
 }
 
 static enum status cover(const char *secret, const char *description, const char *folder,
                          const char *target, struct error *error)
 {
-    const char *within = unseen_locate(secret, folder);
+    const char *within = masked_paths_locate(secret, folder);
     if (within == NULL) {
         return STATUS_OK;
     }
@@ -47,14 +47,14 @@ static enum status cover(const char *secret, const char *description, const char
     }
     struct file_path covered;
     TRY(file_path_format(&covered, error, "%s/%s", target, within));
-    return yard_mask(covered.text, error);
+    return namespace_mask(covered.text, error);
 }
 
-enum status unseen_cover(const struct unseen *unseen, const char *folder, const char *target,
-                         struct error *error)
+enum status masked_paths_cover(const struct masked_paths *masked, const char *folder,
+                               const char *target, struct error *error)
 {
-    TRY(cover(unseen->state_folder, "the state folder, which no code may see", folder, target,
+    TRY(cover(masked->state_folder, "the state folder, which no code may see", folder, target,
               error));
-    return cover(unseen->workspace, "the workspace, and would show what `hide` covers", folder,
+    return cover(masked->workspace, "the workspace, and would show what `hide` covers", folder,
                  target, error);
 }

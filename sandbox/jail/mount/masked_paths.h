@@ -3,21 +3,21 @@
 
 #include "sandbox/sandbox.h"
 
-struct unseen {
+struct masked_paths {
     const char *state_folder;
     const char *workspace; /* if it has hidden paths, which are hidden under /workspace alone */
 };
 
-struct unseen unseen_of(const struct sandbox_job *job, const char *state_folder);
+struct masked_paths masked_paths_of(const struct sandbox_job *job, const char *state_folder);
 
 /*
  * The end of `inner` that lies beneath `outer`, which is empty if they are the same folder; else
  * NULL. Goes by inode, so a second name for `outer` does not mislead it.
  */
-const char *unseen_locate(const char *inner, const char *outer);
+const char *masked_paths_locate(const char *inner, const char *outer);
 
-bool unseen_within(const struct unseen *unseen, const char *folder);
+bool masked_paths_within(const struct masked_paths *masked, const char *folder);
 
 /* The host's `folder` is shown at `target`: covers what must not be seen there. */
-MUST_CHECK enum status unseen_cover(const struct unseen *unseen, const char *folder,
-                                    const char *target, struct error *error);
+MUST_CHECK enum status masked_paths_cover(const struct masked_paths *masked, const char *folder,
+                                          const char *target, struct error *error);

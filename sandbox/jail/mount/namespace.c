@@ -14,7 +14,7 @@
 
 #include "sandbox/confine/procfs.h"
 
-#define EMPTY_LAYER YARD "/empty"
+#define EMPTY_LAYER NAMESPACE_ROOT "/empty"
 #define TAME (MS_NOSUID | MS_NODEV)
 
 static int open_process(pid_t pid)
@@ -24,12 +24,12 @@ static int open_process(pid_t pid)
     return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-enum status yard_map_owner(pid_t pid, struct owner owner, struct error *error)
+enum status namespace_map_owner(pid_t pid, struct owner owner, struct error *error)
 {
     AUTO_CLOSE int process = open_process(pid);
-    if (process < 0 || !control_write(process, "setgroups", "deny") ||
-        !control_write(process, "uid_map", "%u %u 1", owner.uid, owner.uid) ||
-        !control_write(process, "gid_map", "%u %u 1", owner.gid, owner.gid)) {
+    if (process < 0 || !procfs_write(process, "setgroups", "deny") ||
+        !procfs_write(process, "uid_map", "%u %u 1", owner.uid, owner.uid) ||
+        !procfs_write(process, "gid_map", "%u %u 1", owner.gid, owner.gid)) {
         return fail_errno(error, "cannot map user %u into a user namespace", owner.uid);
     }
     return STATUS_OK;
@@ -49,10 +49,10 @@ static enum status unshare_mounts(struct error *error)
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) {
         return fail_errno(error, "cannot make a user namespace");
     }
-    return yard_map_owner(getpid(), self, error);
+    return namespace_map_owner(getpid(), self, error);
 }
 
-enum status yard_enter(struct error *error)
+enum status namespace_enter(struct error *error)
 {
     static bool is_entered = false;
     if (is_entered) {
@@ -60,8 +60,8 @@ enum status yard_enter(struct error *error)
     }
     TRY(unshare_mounts(error));
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
-        mount("sandbox", YARD, "tmpfs", TAME, "mode=755") != 0 ||
-        mount(NULL, YARD, NULL, MS_SHARED, NULL) != 0 || mkdir(EMPTY_LAYER, 0755) != 0) {
+        mount("sandbox", NAMESPACE_ROOT, "tmpfs", TAME, "mode=755") != 0 ||
+        mount(NULL, NAMESPACE_ROOT, NULL, MS_SHARED, NULL) != 0 || mkdir(EMPTY_LAYER, 0755) != 0) {
         return fail_errno(error, "cannot mount in a new namespace");
     }
     is_entered = true;
@@ -102,13 +102,13 @@ static enum status bind_with(const char *source, const char *target, struct moun
     return STATUS_OK;
 }
 
-enum status yard_bind(const char *source, const char *target, enum yard_access access,
-                      struct error *error)
+enum status namespace_bind(const char *source, const char *target, enum namespace_access access,
+                           struct error *error)
 {
     static const uint64_t attributes[] = {
-        [YARD_READ_ONLY] = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_RDONLY,
-        [YARD_WRITABLE] = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
-        [YARD_DEVICE] = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY,
+        [NAMESPACE_READ_ONLY] = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_RDONLY,
+        [NAMESPACE_WRITABLE] = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
+        [NAMESPACE_DEVICE] = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY,
     };
     return bind_with(source, target, (struct mount_attr){.attr_set = attributes[access]}, error);
 }
@@ -116,7 +116,7 @@ enum status yard_bind(const char *source, const char *target, enum yard_access a
 /* Every other id stays itself, so that the overlay can still copy up any file. */
 static bool write_swap(int process, const char *map, unsigned id)
 {
-    return control_write(process, map, "0 %u 1\n%u 0 1\n1 1 %u\n", id, id, id - 1);
+    return procfs_write(process, map, "0 %u 1\n%u 0 1\n1 1 %u\n", id, id, id - 1);
 }
 
 /* A mapping of ids exists only as a user namespace, and that only once a process has been in it. */
@@ -142,8 +142,8 @@ static int open_swap(struct owner owner)
     return namespace;
 }
 
-enum status yard_bind_as(const char *source, const char *target, struct owner owner,
-                         struct error *error)
+enum status namespace_bind_as(const char *source, const char *target, struct owner owner,
+                              struct error *error)
 {
     AUTO_CLOSE int swap = open_swap(owner);
     if (swap < 0) {
@@ -156,7 +156,7 @@ enum status yard_bind_as(const char *source, const char *target, struct owner ow
     return bind_with(source, target, attributes, error);
 }
 
-enum status yard_mask(const char *target, struct error *error)
+enum status namespace_mask(const char *target, struct error *error)
 {
     if (mount("hidden", target, "tmpfs", TAME | MS_RDONLY, "mode=555") != 0 && errno != ENOENT) {
         return fail_errno(error, "cannot cover a folder that must stay unseen");
@@ -164,8 +164,8 @@ enum status yard_mask(const char *target, struct error *error)
     return STATUS_OK;
 }
 
-enum status yard_overlay(const struct yard_overlay *overlay, const char *target,
-                         struct error *error)
+enum status namespace_overlay(const struct namespace_overlay *overlay, const char *target,
+                              struct error *error)
 {
     /* By descriptor, so that no comma or colon in a name is read as syntax. */
     AUTO_CLOSE int folder = open(overlay->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -198,14 +198,15 @@ enum status yard_overlay(const struct yard_overlay *overlay, const char *target,
     return fail_errno(error, "cannot mount an overlay");
 }
 
-enum status yard_detach(const char *target, struct error *error)
+enum status namespace_detach(const char *target, struct error *error)
 {
     return umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) == 0
                ? STATUS_OK
                : fail_errno(error, "cannot detach %s", target);
 }
 
-enum status yard_make_folder(const char *path, mode_t mode, struct owner owner, struct error *error)
+enum status namespace_make_folder(const char *path, mode_t mode, struct owner owner,
+                                  struct error *error)
 {
     if (mkdir(path, 0700) != 0 || chown(path, owner.uid, owner.gid) != 0 ||
         chmod(path, mode) != 0) {
@@ -214,7 +215,7 @@ enum status yard_make_folder(const char *path, mode_t mode, struct owner owner, 
     return STATUS_OK;
 }
 
-enum status yard_write(const char *path, struct slice contents, struct error *error)
+enum status namespace_write(const char *path, struct slice contents, struct error *error)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     return fd < 0 ? fail_errno(error, "cannot make %s", path) : file_write_fd(fd, contents, error);

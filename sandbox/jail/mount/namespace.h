@@ -1,5 +1,5 @@
 /*
- * The yard: a supervisor's own mount namespace, and a scratch file system in it, where a sandbox's
+ * A supervisor's own mount namespace, and a scratch file system in it, where a sandbox's
  * folders are put together while the host's can still be reached. Nothing here shows on the host.
  */
 #pragma once
@@ -11,49 +11,51 @@
 
 /* Every host has this folder, no workspace lies in it, and cgroups are open before it is covered.
  */
-#define YARD "/sys"
+#define NAMESPACE_ROOT "/sys"
 
 /*
  * Does nothing the second time. An ordinary user gets the right to mount from a user namespace
- * with the same ids. Whatever is mounted in the yard later also appears in a running sandbox.
+ * with the same ids. Whatever is mounted in the scratch file system later also appears in a running
+ * sandbox.
  */
-MUST_CHECK enum status yard_enter(struct error *error);
+MUST_CHECK enum status namespace_enter(struct error *error);
 
 /* Gives a new user namespace exactly one user and one group, each with its number on the host. */
-MUST_CHECK enum status yard_map_owner(pid_t pid, struct owner owner, struct error *error);
+MUST_CHECK enum status namespace_map_owner(pid_t pid, struct owner owner, struct error *error);
 
-enum yard_access {
-    YARD_READ_ONLY,
-    YARD_WRITABLE,
-    YARD_DEVICE,
+enum namespace_access {
+    NAMESPACE_READ_ONLY,
+    NAMESPACE_WRITABLE,
+    NAMESPACE_DEVICE,
 };
 
 /* Shows a file or folder, and the mounts within it, at `target`, which is made if missing. */
-MUST_CHECK enum status yard_bind(const char *source, const char *target, enum yard_access access,
-                                 struct error *error);
+MUST_CHECK enum status namespace_bind(const char *source, const char *target,
+                                      enum namespace_access access, struct error *error);
 
 /* For root: shows a folder, writable, with root's files as `owner`'s and the other way round. */
-MUST_CHECK enum status yard_bind_as(const char *source, const char *target, struct owner owner,
-                                    struct error *error);
+MUST_CHECK enum status namespace_bind_as(const char *source, const char *target, struct owner owner,
+                                         struct error *error);
 
 /* Covers a folder, if it is there, with an empty one. */
-MUST_CHECK enum status yard_mask(const char *target, struct error *error);
+MUST_CHECK enum status namespace_mask(const char *target, struct error *error);
 
-struct yard_overlay {
+struct namespace_overlay {
     const char *folder;    /* the host's */
     const char *whiteouts; /* a layer over it, or NULL */
     const char *writes;    /* holds the folders `upper` and `work`; NULL: read-only */
 };
 
-MUST_CHECK enum status yard_overlay(const struct yard_overlay *overlay, const char *target,
-                                    struct error *error);
+MUST_CHECK enum status namespace_overlay(const struct namespace_overlay *overlay,
+                                         const char *target, struct error *error);
 
 /* Takes a mount away, from a running sandbox too. */
-MUST_CHECK enum status yard_detach(const char *target, struct error *error);
+MUST_CHECK enum status namespace_detach(const char *target, struct error *error);
 
 /* Makes a folder that belongs to `owner`. */
-MUST_CHECK enum status yard_make_folder(const char *path, mode_t mode, struct owner owner,
-                                        struct error *error);
+MUST_CHECK enum status namespace_make_folder(const char *path, mode_t mode, struct owner owner,
+                                             struct error *error);
 
 /* Makes a new file that all may read. */
-MUST_CHECK enum status yard_write(const char *path, struct slice contents, struct error *error);
+MUST_CHECK enum status namespace_write(const char *path, struct slice contents,
+                                       struct error *error);

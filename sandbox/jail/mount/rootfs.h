@@ -1,12 +1,14 @@
-/* What code sees: a root folder, put together in the yard before a sandbox takes it for its own. */
+/* What code sees: a root folder, put together in the scratch file system before a sandbox takes it
+ * for its own. */
 #pragma once
 
 #include "sandbox/jail/mount/namespace.h"
 #include "sandbox/jail/mount/upper_layer.h"
 
-/* In the yard. */
-#define ROOTFS YARD "/root"
-#define ROOTFS_SCRATCH YARD "/scratch" /* all that a run can write, direct writes aside */
+/* In the scratch file system. */
+#define ROOTFS NAMESPACE_ROOT "/root"
+#define ROOTFS_SCRATCH NAMESPACE_ROOT "/scratch" /* all that a run can write, direct writes aside \
+                                                  */
 
 /* In the sandbox. */
 #define ROOTFS_HOME "/home/sandbox"
@@ -15,25 +17,25 @@
 
 /* The system, the devices and the scratch folders: all that no other job can change. */
 MUST_CHECK enum status rootfs_build_system(const struct sandbox_job *job, struct owner owner,
-                                           const struct unseen *unseen, struct error *error);
+                                           const struct masked_paths *masked, struct error *error);
 
-/* Shows a host path read-only under its own name, but for what must stay unseen in it. */
-MUST_CHECK enum status rootfs_expose(const char *path, const struct unseen *unseen,
+/* Shows a host path read-only under its own name, but for what must stay masked in it. */
+MUST_CHECK enum status rootfs_expose(const char *path, const struct masked_paths *masked,
                                      struct error *error);
 
 /*
  * Attaches the mounts and the workspace, even to a running sandbox. An overlay misreads what
  * changes beneath it, so this comes at the last moment. For a staged job it makes `upper`.
  */
-MUST_CHECK enum status rootfs_attach(const struct site *site, struct upper *upper,
+MUST_CHECK enum status rootfs_attach(const struct job_paths *paths, struct upper *upper,
                                      struct error *error);
 
 /*
  * For a sandbox that lasts: takes its overlays away after a call, and attaches fresh ones before
  * the next. What code still holds open of the old ones stays as hidden as it was.
  */
-MUST_CHECK enum status rootfs_detach_overlays(const struct site *site, struct error *error);
-MUST_CHECK enum status rootfs_attach_overlays(const struct site *site, struct error *error);
+MUST_CHECK enum status rootfs_detach_overlays(const struct job_paths *paths, struct error *error);
+MUST_CHECK enum status rootfs_attach_overlays(const struct job_paths *paths, struct error *error);
 
-/* For the file tools: leads a mount that holds something unseen to a view with that covered. */
-MUST_CHECK enum status rootfs_redirect_mounts(struct site *site, struct error *error);
+/* For the file tools: leads a mount that holds something masked to a view with that covered. */
+MUST_CHECK enum status rootfs_redirect_mounts(struct job_paths *paths, struct error *error);

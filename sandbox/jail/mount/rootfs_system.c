@@ -70,16 +70,16 @@ static const struct {
     {ROOTFS_SCRATCH "/home", ROOTFS ROOTFS_HOME, 0700},
 };
 
-enum status rootfs_expose(const char *path, const struct unseen *unseen, struct error *error)
+enum status rootfs_expose(const char *path, const struct masked_paths *masked, struct error *error)
 {
     struct file_path target;
     TRY(file_path_format(&target, error, ROOTFS "%s", path));
-    TRY(yard_bind(path, target.text, YARD_READ_ONLY, error));
-    return unseen_cover(unseen, path, target.text, error);
+    TRY(namespace_bind(path, target.text, NAMESPACE_READ_ONLY, error));
+    return masked_paths_cover(masked, path, target.text, error);
 }
 
 /* A link into /usr, as /bin mostly is, stays a link: that saves a mount, and keeps its name. */
-static enum status add_system_path(const char *path, const struct unseen *unseen,
+static enum status add_system_path(const char *path, const struct masked_paths *masked,
                                    struct error *error)
 {
     struct file_path real;
@@ -87,7 +87,7 @@ static enum status add_system_path(const char *path, const struct unseen *unseen
         return STATUS_OK;
     }
     if (strcmp(real.text, path) == 0 || !file_path_within(real.text, "/usr")) {
-        return rootfs_expose(path, unseen, error);
+        return rootfs_expose(path, masked, error);
     }
     struct file_path link;
     TRY(file_path_format(&link, error, ROOTFS "%.*s", (int)(strrchr(path, '/') - path), path));
@@ -97,7 +97,7 @@ static enum status add_system_path(const char *path, const struct unseen *unseen
                                               : fail_errno(error, "cannot link %s", path);
 }
 
-static enum status add_system(const struct unseen *unseen, struct error *error)
+static enum status add_system(const struct masked_paths *masked, struct error *error)
 {
     for (size_t index = 0; index < COUNT_OF(SYSTEM_PATHS); index++) {
         CLEANUP(globfree) glob_t found = {0};
@@ -105,7 +105,7 @@ static enum status add_system(const struct unseen *unseen, struct error *error)
             return fail_memory(error);
         }
         for (size_t match = 0; match < found.gl_pathc; match++) {
-            TRY(add_system_path(found.gl_pathv[match], unseen, error));
+            TRY(add_system_path(found.gl_pathv[match], masked, error));
         }
     }
     return STATUS_OK;
@@ -116,7 +116,7 @@ static enum status add_devices(struct error *error)
     for (size_t index = 0; index < COUNT_OF(DEVICES); index++) {
         struct file_path target;
         TRY(file_path_format(&target, error, ROOTFS "/dev/%s", DEVICES[index]));
-        TRY(yard_bind(target.text + strlen(ROOTFS), target.text, YARD_DEVICE, error));
+        TRY(namespace_bind(target.text + strlen(ROOTFS), target.text, NAMESPACE_DEVICE, error));
     }
     if (mount("devpts", ROOTFS "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC,
               "newinstance,ptmxmode=0666,mode=0600,max=32") != 0) {
@@ -133,14 +133,14 @@ static enum status add_settings(struct owner owner, struct error *error)
         }
     }
     for (size_t index = 0; index < COUNT_OF(SETTINGS); index++) {
-        TRY(yard_write(SETTINGS[index].key, slice_of(SETTINGS[index].value), error));
+        TRY(namespace_write(SETTINGS[index].key, slice_of(SETTINGS[index].value), error));
     }
     char line[128];
     snprintf(line, sizeof line, ROOTFS_USER ":x:%u:%u::" ROOTFS_HOME ":/bin/bash\n", owner.uid,
              owner.gid);
-    TRY(yard_write(ROOTFS "/etc/passwd", slice_of(line), error));
+    TRY(namespace_write(ROOTFS "/etc/passwd", slice_of(line), error));
     snprintf(line, sizeof line, ROOTFS_USER ":x:%u:\n", owner.gid);
-    return yard_write(ROOTFS "/etc/group", slice_of(line), error);
+    return namespace_write(ROOTFS "/etc/group", slice_of(line), error);
 }
 
 /* One file system holds them all, and the upper layer too, so that `disk` is one sum. */
@@ -155,20 +155,20 @@ static enum status add_scratch(int64_t disk_bytes, struct owner owner, struct er
     }
     for (size_t index = 0; index < COUNT_OF(SCRATCH_FOLDERS); index++) {
         const char *source = SCRATCH_FOLDERS[index].source;
-        TRY(yard_make_folder(source, SCRATCH_FOLDERS[index].mode, owner, error));
-        TRY(yard_bind(source, SCRATCH_FOLDERS[index].target, YARD_WRITABLE, error));
+        TRY(namespace_make_folder(source, SCRATCH_FOLDERS[index].mode, owner, error));
+        TRY(namespace_bind(source, SCRATCH_FOLDERS[index].target, NAMESPACE_WRITABLE, error));
     }
-    return yard_make_folder(ROOTFS_SCRATCH "/tmp/artifacts", 0755, owner, error);
+    return namespace_make_folder(ROOTFS_SCRATCH "/tmp/artifacts", 0755, owner, error);
 }
 
 enum status rootfs_build_system(const struct sandbox_job *job, struct owner owner,
-                                const struct unseen *unseen, struct error *error)
+                                const struct masked_paths *masked, struct error *error)
 {
-    TRY(yard_enter(error));
+    TRY(namespace_enter(error));
     for (size_t index = 0; index < COUNT_OF(FOLDERS); index++) {
         TRY(file_make_folders(FOLDERS[index], 0755, error));
     }
-    TRY(add_system(unseen, error));
+    TRY(add_system(masked, error));
     TRY(add_devices(error));
     TRY(add_settings(owner, error));
     return add_scratch(job->limits.disk_bytes, owner, error);

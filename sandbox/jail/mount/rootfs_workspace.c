@@ -9,7 +9,7 @@
 #include "sandbox/changes/changes.h"
 #include "sandbox/jail/mount/rootfs.h"
 
-#define WHITEOUTS YARD "/whiteouts"
+#define WHITEOUTS NAMESPACE_ROOT "/whiteouts"
 
 /* A mount there would be covered, would cover something of ours, or would write to the host. */
 static const char *const RESERVED[] = {SANDBOX_WORKSPACE, "/proc",     "/dev",
@@ -44,14 +44,15 @@ static enum status check_no_link(const char *target, struct error *error)
 }
 
 /* An overlay, since through a read-only bind code could still reach sockets and FIFOs. */
-static enum status attach_mount(const struct sandbox_pair *mount, const struct unseen *unseen,
+static enum status attach_mount(const struct sandbox_pair *mount, const struct masked_paths *masked,
                                 struct file_path *target, struct error *error)
 {
     TRY(check_mount_point(mount->key, error));
     TRY(file_path_format(target, error, ROOTFS "%s", mount->key));
     TRY(check_no_link(target->text, error));
-    TRY(yard_overlay(&(struct yard_overlay){.folder = mount->value}, target->text, error));
-    return unseen_cover(unseen, mount->value, target->text, error);
+    TRY(namespace_overlay(&(struct namespace_overlay){.folder = mount->value}, target->text,
+                          error));
+    return masked_paths_cover(masked, mount->value, target->text, error);
 }
 
 static enum status name_mount(enum status status, const struct sandbox_pair *mount,
@@ -62,27 +63,27 @@ static enum status name_mount(enum status status, const struct sandbox_pair *mou
                : fail_within(error, status, "cannot show %s as %s", mount->value, mount->key);
 }
 
-enum status rootfs_redirect_mounts(struct site *site, struct error *error)
+enum status rootfs_redirect_mounts(struct job_paths *paths, struct error *error)
 {
-    struct sandbox_job *job = &site->job;
-    site->mounts = calloc(job->mount_count + 1, sizeof *site->mounts);
-    if (site->mounts == NULL) {
+    struct sandbox_job *job = &paths->job;
+    paths->mounts = calloc(job->mount_count + 1, sizeof *paths->mounts);
+    if (paths->mounts == NULL) {
         return fail_memory(error);
     }
     for (size_t index = 0; index < job->mount_count; index++) {
         const struct sandbox_pair *mount = &job->mounts[index];
         struct file_path folder;
         TRY(file_path_format(&folder, error, "%s", mount->value));
-        if (unseen_within(&site->unseen, mount->value)) {
-            TRY(yard_enter(error));
-            TRY(name_mount(attach_mount(mount, &site->unseen, &folder, error), mount, error));
+        if (masked_paths_within(&paths->masked, mount->value)) {
+            TRY(namespace_enter(error));
+            TRY(name_mount(attach_mount(mount, &paths->masked, &folder, error), mount, error));
         }
-        site->mounts[index] = (struct sandbox_pair){mount->key, strdup(folder.text)};
-        if (site->mounts[index].value == NULL) {
+        paths->mounts[index] = (struct sandbox_pair){mount->key, strdup(folder.text)};
+        if (paths->mounts[index].value == NULL) {
             return fail_memory(error);
         }
     }
-    job->mounts = site->mounts;
+    job->mounts = paths->mounts;
     return STATUS_OK;
 }
 
@@ -97,33 +98,33 @@ static void act_on_files_as(struct owner owner)
     }
 }
 
-static enum status make_whiteouts(const struct site *site, mode_t mode, struct error *error)
+static enum status make_whiteouts(const struct job_paths *paths, mode_t mode, struct error *error)
 {
-    TRY(yard_make_folder(WHITEOUTS, 0700, site->owner, error));
+    TRY(namespace_make_folder(WHITEOUTS, 0700, paths->owner, error));
     /* On a file system of their own, they last exactly as long as the overlay that uses them. */
-    if (site->job.task == SANDBOX_CALL &&
+    if (paths->job.task == SANDBOX_CALL &&
         (mount("tmpfs", WHITEOUTS, "tmpfs", MS_NOSUID, NULL) != 0 ||
-         chown(WHITEOUTS, site->owner.uid, site->owner.gid) != 0)) {
+         chown(WHITEOUTS, paths->owner.uid, paths->owner.gid) != 0)) {
         return fail_errno(error, "cannot hide paths");
     }
-    AUTO_CLOSE int workspace = open(site->job.workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int workspace = open(paths->job.workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_CLOSE int layer = open(WHITEOUTS, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (workspace < 0 || layer < 0) {
         return fail_errno(error, "cannot open it");
     }
-    act_on_files_as(site->owner);
-    enum status status = changes_make_hide_layer(workspace, &site->job.hide, layer, error);
+    act_on_files_as(paths->owner);
+    enum status status = changes_make_hide_layer(workspace, &paths->job.hide, layer, error);
     act_on_files_as((struct owner){geteuid(), getegid()});
     TRY(status);
     return chmod(WHITEOUTS, mode) == 0 ? STATUS_OK : fail_errno(error, "cannot hide paths");
 }
 
-static enum status attach_workspace(const struct site *site, struct upper *upper,
+static enum status attach_workspace(const struct job_paths *paths, struct upper *upper,
                                     struct error *error)
 {
-    const struct sandbox_job *job = &site->job;
+    const struct sandbox_job *job = &paths->job;
     if (job->writes == SANDBOX_DIRECT) {
-        return yard_bind(job->workspace, ROOTFS SANDBOX_WORKSPACE, YARD_WRITABLE, error);
+        return namespace_bind(job->workspace, ROOTFS SANDBOX_WORKSPACE, NAMESPACE_WRITABLE, error);
     }
     /* The topmost layer lends the overlay's root its mode. */
     struct stat about;
@@ -131,60 +132,60 @@ static enum status attach_workspace(const struct site *site, struct upper *upper
         return fail_errno(error, "cannot open it");
     }
     mode_t mode = about.st_mode & ALLPERMS;
-    struct yard_overlay overlay = {.folder = job->workspace};
+    struct namespace_overlay overlay = {.folder = job->workspace};
     if (job->hide.count > 0) {
-        TRY(make_whiteouts(site, mode, error));
+        TRY(make_whiteouts(paths, mode, error));
         overlay.whiteouts = WHITEOUTS;
     }
     if (job->writes == SANDBOX_STAGED) {
-        TRY(upper_make(upper, site, mode, error));
+        TRY(upper_make(upper, paths, mode, error));
         overlay.writes = upper->folder;
     }
-    return yard_overlay(&overlay, ROOTFS SANDBOX_WORKSPACE, error);
+    return namespace_overlay(&overlay, ROOTFS SANDBOX_WORKSPACE, error);
 }
 
-static enum status attach_mounts(const struct site *site, struct error *error)
+static enum status attach_mounts(const struct job_paths *paths, struct error *error)
 {
-    for (size_t index = 0; index < site->job.mount_count; index++) {
-        const struct sandbox_pair *mount = &site->job.mounts[index];
+    for (size_t index = 0; index < paths->job.mount_count; index++) {
+        const struct sandbox_pair *mount = &paths->job.mounts[index];
         struct file_path target;
-        TRY(name_mount(attach_mount(mount, &site->unseen, &target, error), mount, error));
+        TRY(name_mount(attach_mount(mount, &paths->masked, &target, error), mount, error));
     }
     return STATUS_OK;
 }
 
-enum status rootfs_attach(const struct site *site, struct upper *upper, struct error *error)
+enum status rootfs_attach(const struct job_paths *paths, struct upper *upper, struct error *error)
 {
-    TRY(attach_mounts(site, error));
-    enum status status = attach_workspace(site, upper, error);
+    TRY(attach_mounts(paths, error));
+    enum status status = attach_workspace(paths, upper, error);
     return status == STATUS_OK
                ? STATUS_OK
-               : fail_within(error, status, "cannot show the workspace %s", site->host_workspace);
+               : fail_within(error, status, "cannot show the workspace %s", paths->host_workspace);
 }
 
-enum status rootfs_attach_overlays(const struct site *site, struct error *error)
+enum status rootfs_attach_overlays(const struct job_paths *paths, struct error *error)
 {
     struct upper none = {.fd = -1};
-    return site->job.writes == SANDBOX_DIRECT ? attach_mounts(site, error)
-                                              : rootfs_attach(site, &none, error);
+    return paths->job.writes == SANDBOX_DIRECT ? attach_mounts(paths, error)
+                                               : rootfs_attach(paths, &none, error);
 }
 
-enum status rootfs_detach_overlays(const struct site *site, struct error *error)
+enum status rootfs_detach_overlays(const struct job_paths *paths, struct error *error)
 {
-    const struct sandbox_job *job = &site->job;
+    const struct sandbox_job *job = &paths->job;
     for (size_t index = 0; index < job->mount_count; index++) {
         struct file_path target;
         TRY(file_path_format(&target, error, ROOTFS "%s", job->mounts[index].key));
         TRY(check_no_link(target.text, error));
-        TRY(yard_detach(target.text, error));
+        TRY(namespace_detach(target.text, error));
     }
     if (job->writes == SANDBOX_DIRECT) {
         return STATUS_OK;
     }
-    TRY(yard_detach(ROOTFS SANDBOX_WORKSPACE, error));
+    TRY(namespace_detach(ROOTFS SANDBOX_WORKSPACE, error));
     if (job->hide.count == 0) {
         return STATUS_OK;
     }
-    TRY(yard_detach(WHITEOUTS, error));
+    TRY(namespace_detach(WHITEOUTS, error));
     return file_remove_tree(WHITEOUTS, error);
 }

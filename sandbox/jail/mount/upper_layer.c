@@ -7,7 +7,7 @@
 #include "sandbox/jail/mount/rootfs.h"
 
 #define IN_SPOOL "layer"
-#define IN_YARD YARD "/layer"
+#define IN_NAMESPACE NAMESPACE_ROOT "/layer"
 
 bool upper_needs_disk(void)
 {
@@ -20,24 +20,24 @@ static enum status move_to_disk(struct upper *upper, const char *spool, struct e
     TRY(file_path_format(&folder, error, "%s/" IN_SPOOL, spool));
     TRY(file_make_folders(folder.text, 0700, error));
     upper->spool = spool;
-    upper->folder = IN_YARD;
-    return yard_bind(folder.text, IN_YARD, YARD_WRITABLE, error);
+    upper->folder = IN_NAMESPACE;
+    return namespace_bind(folder.text, IN_NAMESPACE, NAMESPACE_WRITABLE, error);
 }
 
-enum status upper_make(struct upper *upper, const struct site *site, mode_t mode,
+enum status upper_make(struct upper *upper, const struct job_paths *paths, mode_t mode,
                        struct error *error)
 {
     /* An overlay refuses an upper layer that lies within its lower one. */
     upper->folder = ROOTFS_SCRATCH;
-    if (upper_needs_disk() && site->job.spool != NULL &&
-        unseen_locate(site->unseen.state_folder, site->host_workspace) == NULL) {
-        TRY(move_to_disk(upper, site->job.spool, error));
+    if (upper_needs_disk() && paths->job.spool != NULL &&
+        masked_paths_locate(paths->masked.state_folder, paths->host_workspace) == NULL) {
+        TRY(move_to_disk(upper, paths->job.spool, error));
     }
     struct file_path path;
     TRY(file_path_format(&path, error, "%s/work", upper->folder));
-    TRY(yard_make_folder(path.text, 0700, site->owner, error));
+    TRY(namespace_make_folder(path.text, 0700, paths->owner, error));
     TRY(file_path_format(&path, error, "%s/upper", upper->folder));
-    TRY(yard_make_folder(path.text, mode, site->owner, error));
+    TRY(namespace_make_folder(path.text, mode, paths->owner, error));
     upper->fd = open(path.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return upper->fd < 0 ? fail_errno(error, "cannot open the upper layer") : STATUS_OK;
 }

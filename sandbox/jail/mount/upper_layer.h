@@ -18,7 +18,7 @@ struct upper {
 bool upper_needs_disk(void);
 
 /* `mode` becomes that of the workspace's top folder. */
-MUST_CHECK enum status upper_make(struct upper *upper, const struct site *site, mode_t mode,
+MUST_CHECK enum status upper_make(struct upper *upper, const struct job_paths *paths, mode_t mode,
                                   struct error *error);
 
 /* Once no process of the sandbox is left. */

@@ -57,12 +57,12 @@ enum status bytecode_place(const struct bytecode *bytecode, const char *folder, 
     TRY(file_path_resolve(&path, folder, "__pycache__", error));
     TRY(file_make_folders(path.text, 0755, error));
     TRY(file_path_resolve(&path, folder, "sitecustomize.py", error));
-    TRY(yard_write(path.text, start_module(), error));
+    TRY(namespace_write(path.text, start_module(), error));
     struct slice compiled = slice_make(bytecode->text, bytecode->length);
     struct slice name;
     if (!slice_cut(&compiled, '\n', &name)) {
         return STATUS_OK;
     }
     TRY(file_path_format(&path, error, "%s/__pycache__/%.*s", folder, SLICE_PRINT(name)));
-    return yard_write(path.text, compiled, error);
+    return namespace_write(path.text, compiled, error);
 }

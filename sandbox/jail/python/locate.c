@@ -10,7 +10,7 @@
 
 #define MOST_LINKS 16
 
-const char *interpreter_of(const struct sandbox_job *job)
+const char *python_locate(const struct sandbox_job *job)
 {
     return job->python == NULL ? "/usr/bin/python3" : job->python;
 }
@@ -47,12 +47,13 @@ static bool is_installation(const char *prefix)
 }
 
 /* An environment made with --copies has no link to its installation, only this line. */
-static enum status expose_home(const char *prefix, const struct unseen *unseen, struct error *error)
+static enum status expose_home(const char *prefix, const struct masked_paths *masked,
+                               struct error *error)
 {
     struct file_path path;
-    struct control_text settings;
+    struct procfs_text settings;
     TRY(file_path_format(&path, error, "%s/pyvenv.cfg", prefix));
-    control_read(AT_FDCWD, path.text, &settings);
+    procfs_read(AT_FDCWD, path.text, &settings);
     for (struct slice rest = slice_of(settings.text); rest.length > 0;) {
         struct slice value;
         struct slice key;
@@ -62,15 +63,15 @@ static enum status expose_home(const char *prefix, const struct unseen *unseen, 
             slice_copy_into(slice_trim(value), path.text, sizeof path.text) &&
             path.text[0] == '/' && strstr(path.text, "/..") == NULL && !is_shown(path.text)) {
             drop_last_name(&path);
-            return is_installation(path.text) ? rootfs_expose(path.text, unseen, error) : STATUS_OK;
+            return is_installation(path.text) ? rootfs_expose(path.text, masked, error) : STATUS_OK;
         }
     }
     return STATUS_OK;
 }
 
 /* `target` is where the program links to, or NULL if it is no link. */
-static enum status expose_step(const char *program, const char *target, const struct unseen *unseen,
-                               struct error *error)
+static enum status expose_step(const char *program, const char *target,
+                               const struct masked_paths *masked, struct error *error)
 {
     struct file_path folder;
     TRY(file_path_format(&folder, error, "%s", program));
@@ -78,11 +79,11 @@ static enum status expose_step(const char *program, const char *target, const st
     struct file_path prefix = folder;
     drop_last_name(&prefix);
     if (is_installation(prefix.text)) {
-        TRY(rootfs_expose(prefix.text, unseen, error));
-        return expose_home(prefix.text, unseen, error);
+        TRY(rootfs_expose(prefix.text, masked, error));
+        return expose_home(prefix.text, masked, error);
     }
     if (target == NULL) {
-        return rootfs_expose(program, unseen, error);
+        return rootfs_expose(program, masked, error);
     }
     struct file_path inside;
     TRY(file_path_format(&inside, error, ROOTFS "%s", folder.text));
@@ -112,13 +113,13 @@ static enum status follow(struct file_path *program, const char *target, struct 
 }
 
 static enum status expose_chain(const char *python, const char *workspace,
-                                const struct unseen *unseen, struct error *error)
+                                const struct masked_paths *masked, struct error *error)
 {
     struct file_path program = {""};
     TRY(follow(&program, python, error));
     for (int step = 0; step < MOST_LINKS; step++) {
         /* There the agent could point it at any file of the host, and so be shown that. */
-        const char *in_workspace = unseen_locate(program.text, workspace);
+        const char *in_workspace = masked_paths_locate(program.text, workspace);
         if (in_workspace != NULL) {
             return fail(error, STATUS_INVALID,
                         "it lies in the workspace; set `python` to " SANDBOX_WORKSPACE "/%s",
@@ -130,7 +131,7 @@ static enum status expose_chain(const char *python, const char *workspace,
             return STATUS_OK; /* a shell does without it; for Python, starting it will tell */
         }
         if (!is_shown(program.text)) {
-            TRY(expose_step(program.text, is_link ? target.text : NULL, unseen, error));
+            TRY(expose_step(program.text, is_link ? target.text : NULL, masked, error));
         }
         if (!is_link) {
             return STATUS_OK;
@@ -140,11 +141,11 @@ static enum status expose_chain(const char *python, const char *workspace,
     return fail(error, STATUS_INVALID, "too many links");
 }
 
-enum status interpreter_expose(const struct sandbox_job *job, const struct unseen *unseen,
-                               struct error *error)
+enum status python_expose(const struct sandbox_job *job, const struct masked_paths *masked,
+                          struct error *error)
 {
     /* Such a path is the sandbox's own. The agent may control it, so it opens nothing further. */
-    const char *python = interpreter_of(job);
+    const char *python = python_locate(job);
     bool is_inside = file_path_within(python, SANDBOX_WORKSPACE);
     for (size_t index = 0; index < job->mount_count; index++) {
         is_inside |= file_path_within(python, job->mounts[index].key);
@@ -152,6 +153,6 @@ enum status interpreter_expose(const struct sandbox_job *job, const struct unsee
     if (is_inside) {
         return STATUS_OK;
     }
-    enum status status = expose_chain(python, job->workspace, unseen, error);
+    enum status status = expose_chain(python, job->workspace, masked, error);
     return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "cannot show %s", python);
 }

@@ -158,9 +158,9 @@ TEST(every_distinct_need_is_listed_once)
     AUTO_DECISION struct policy_decision decision = {0};
     assert_ok(policy_decide_changes(*state, policy_profile_named(*state, "child"), changes,
                                     COUNT_OF(changes), &decision, &error));
-    require(decision.rules.count == 2 && decision.need_count == 2);
-    require(decision.needs[0]->groups.count == 1 && decision.needs[0]->quorum == 2);
-    require(decision.needs[1]->groups.count == 0);
+    require(decision.rules.count == 2 && decision.requirement_count == 2);
+    require(decision.requirements[0]->groups.count == 1 && decision.requirements[0]->quorum == 2);
+    require(decision.requirements[1]->groups.count == 0);
 }
 
 TEST(budgets_and_enforcement)

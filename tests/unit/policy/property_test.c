@@ -218,7 +218,8 @@ static enum policy_effect check_action(enum property property, const struct poli
         assert_same_rules(&other.rules, &decision.rules);
     } else if (property == A_DENY_NEVER_LOOSENS) {
         require(other.effect <= decision.effect);
-        require(other.effect != POLICY_ASK || other.need_count >= decision.need_count);
+        require(other.effect != POLICY_ASK ||
+                other.requirement_count >= decision.requirement_count);
     } else {
         struct naive naive = {.profile = policy_profile_at(policy, 0), .effect = POLICY_ALLOW};
         naive_decide(&naive, tool, args);

@@ -104,29 +104,29 @@ void staging_mount(const struct sandbox_job *job)
                   ",workdir=/tmp/stage/work") == 0);
 }
 
-void staging_collect(const struct sandbox_job *job, struct sandbox_outcome *outcome)
+void staging_collect(const struct sandbox_job *job, struct tool_result *outcome)
 {
     require(umount(STAGING_MERGED) == 0);
     AUTO_CLOSE int upper_fd = open(STAGING_UPPER, O_PATH | O_CLOEXEC);
-    sandbox_outcome_release(outcome);
-    *outcome = (struct sandbox_outcome){.end = SANDBOX_SUCCEEDED};
+    tool_result_release(outcome);
+    *outcome = (struct tool_result){.end = TOOL_SUCCEEDED};
     changes_collect(job, staging_owner(), &(struct changes_layer){upper_fd, mounted}, outcome);
 }
 
-void staging_run(const struct sandbox_job *job, const char *script, struct sandbox_outcome *outcome)
+void staging_run(const struct sandbox_job *job, const char *script, struct tool_result *outcome)
 {
     staging_mount(job);
     staging_shell(STAGING_MERGED, script);
     staging_collect(job, outcome);
 }
 
-enum sandbox_end staging_call(staging_step *step, const struct sandbox_job *job, json_t *changes,
-                              struct error *cause)
+enum tool_end staging_call(staging_step *step, const struct sandbox_job *job, json_t *changes,
+                           struct error *cause)
 {
     AUTO_JSON json_t *args = json_pack("{s:O}", "changes", changes);
     struct sandbox_job with_changes = *job;
     with_changes.args = args;
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     step(&with_changes, staging_owner(), &outcome);
     if (cause != NULL) {
         *cause = outcome.cause;

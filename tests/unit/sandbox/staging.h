@@ -24,18 +24,17 @@ void staging_shell(const char *folder, const char *script);
 void staging_mount(const struct sandbox_job *job);
 
 /* Unmounts it, and collects what was done to it. */
-void staging_collect(const struct sandbox_job *job, struct sandbox_outcome *outcome);
+void staging_collect(const struct sandbox_job *job, struct tool_result *outcome);
 
 /* The three above in one. */
-void staging_run(const struct sandbox_job *job, const char *script,
-                 struct sandbox_outcome *outcome);
+void staging_run(const struct sandbox_job *job, const char *script, struct tool_result *outcome);
 
 typedef void staging_step(const struct sandbox_job *job, struct owner owner,
-                          struct sandbox_outcome *outcome);
+                          struct tool_result *outcome);
 
 /* Calls changes_check() or changes_apply() on a set. `cause` may be NULL. */
-enum sandbox_end staging_call(staging_step *step, const struct sandbox_job *job, json_t *changes,
-                              struct error *cause);
+enum tool_end staging_call(staging_step *step, const struct sandbox_job *job, json_t *changes,
+                           struct error *cause);
 
 /* Every path in a tree, with its mode and content, as text to free. */
 char *staging_snapshot(const char *folder);

@@ -46,22 +46,23 @@ TEST(addresses_in_one_ipv6_network_share_their_tries)
 TEST(a_flow_lasts_ten_minutes_and_a_changed_cookie_is_another_flow)
 {
     struct error error;
-    struct flow flow;
-    struct flow changed;
+    struct oidc_flow flow;
+    struct oidc_flow changed;
     AUTO_BUFFER struct buffer cookie = buffer_make(KIB);
-    assert_ok(flow_begin(slice_of("/inbox"), DAY_MS, &cookie, &error));
-    assert_ok(flow_read(buffer_slice(&cookie), DAY_MS + FLOW_LIFE_MS, &flow, &error));
+    assert_ok(oidc_flow_begin(slice_of("/inbox"), DAY_MS, &cookie, &error));
+    assert_ok(oidc_flow_read(buffer_slice(&cookie), DAY_MS + OIDC_FLOW_LIFE_MS, &flow, &error));
     assert_string_equal(flow.next, "/inbox");
     assert_string_not_equal(flow.state.text, flow.verifier.text);
     assert_string_not_equal(flow.nonce.text, flow.verifier.text);
-    assert_fails(flow_read(buffer_slice(&cookie), DAY_MS + FLOW_LIFE_MS + 1, &changed, &error),
-                 STATUS_UNAUTHENTICATED, "no sign-in");
-    assert_fails(flow_read(buffer_slice(&cookie), DAY_MS - HOUR_MS, &changed, &error),
+    assert_fails(
+        oidc_flow_read(buffer_slice(&cookie), DAY_MS + OIDC_FLOW_LIFE_MS + 1, &changed, &error),
+        STATUS_UNAUTHENTICATED, "no sign-in");
+    assert_fails(oidc_flow_read(buffer_slice(&cookie), DAY_MS - HOUR_MS, &changed, &error),
                  STATUS_UNAUTHENTICATED, "no sign-in");
 
     for (size_t at = 0; at < cookie.length; at++) {
         cookie.data[at] ^= 1;
-        if (flow_read(buffer_slice(&cookie), DAY_MS, &changed, &error) == STATUS_OK) {
+        if (oidc_flow_read(buffer_slice(&cookie), DAY_MS, &changed, &error) == STATUS_OK) {
             assert_string_not_equal(changed.state.text, flow.state.text);
             assert_string_not_equal(changed.nonce.text, flow.nonce.text);
         }
@@ -97,14 +98,15 @@ TEST(a_site_has_the_origin_that_a_browser_would_give_it)
 TEST(plain_http_is_only_for_a_provider_on_this_machine)
 {
     struct error error;
-    assert_ok(provider_check_url("https://login.example", false, &error));
-    assert_ok(provider_check_url("http://localhost:8080", true, &error));
-    assert_ok(provider_check_url("http://[::1]:8080", true, &error));
-    assert_fails(provider_check_url("http://127.0.0.1", false, &error), STATUS_INVALID, "https");
-    assert_fails(provider_check_url("http://10.0.0.1", true, &error), STATUS_INVALID, "https");
-    assert_fails(provider_check_url("http://localhost.example", true, &error), STATUS_INVALID,
+    assert_ok(oidc_provider_check_url("https://login.example", false, &error));
+    assert_ok(oidc_provider_check_url("http://localhost:8080", true, &error));
+    assert_ok(oidc_provider_check_url("http://[::1]:8080", true, &error));
+    assert_fails(oidc_provider_check_url("http://127.0.0.1", false, &error), STATUS_INVALID,
                  "https");
-    assert_int_equal(provider_check_url("file:///keys", true, &error), STATUS_INVALID);
+    assert_fails(oidc_provider_check_url("http://10.0.0.1", true, &error), STATUS_INVALID, "https");
+    assert_fails(oidc_provider_check_url("http://localhost.example", true, &error), STATUS_INVALID,
+                 "https");
+    assert_int_equal(oidc_provider_check_url("file:///keys", true, &error), STATUS_INVALID);
 }
 
 TEST(a_hash_names_its_own_cost_and_a_damaged_one_lets_nobody_in)

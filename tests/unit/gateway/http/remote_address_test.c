@@ -50,7 +50,8 @@ TEST(the_client_is_the_last_hop_that_is_no_trusted_proxy)
     const struct networks trusted = proxies();
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         struct host_address connected = address_of(cases[at][0]);
-        struct host_address client = peer_behind(&trusted, &connected, slice_of(cases[at][1]));
+        struct host_address client =
+            remote_address_behind(&trusted, &connected, slice_of(cases[at][1]));
         assert_string_equal(host_of_address(&client).name, cases[at][2]);
     }
 }
@@ -58,18 +59,21 @@ TEST(the_client_is_the_last_hop_that_is_no_trusted_proxy)
 TEST(plain_http_is_for_loopback_and_trusted_proxies)
 {
     const struct host_address remote = address_of("10.0.2.1");
-    assert_true(peer_is_exposed(&(struct peer){.address = remote}));
-    assert_false(peer_is_exposed(&(struct peer){.address = remote, .is_proxied = true}));
-    assert_false(peer_is_exposed(&(struct peer){.address = remote, .is_https = true}));
-    assert_false(peer_is_exposed(&(struct peer){.address = address_of("::1")}));
+    assert_true(remote_address_is_exposed(&(struct remote_address){.address = remote}));
+    assert_false(
+        remote_address_is_exposed(&(struct remote_address){.address = remote, .is_proxied = true}));
+    assert_false(
+        remote_address_is_exposed(&(struct remote_address){.address = remote, .is_https = true}));
+    assert_false(remote_address_is_exposed(&(struct remote_address){.address = address_of("::1")}));
 
     struct error error;
     const struct networks none = {0};
     const struct networks trusted = proxies();
-    assert_fails(peer_check_listening("10.0.2.1", false, &none, &error), STATUS_INVALID, "`tls");
-    assert_ok(peer_check_listening("::1", false, &none, &error));
-    assert_ok(peer_check_listening("0.0.0.0", true, &none, &error));
-    assert_ok(peer_check_listening("0.0.0.0", false, &trusted, &error));
+    assert_fails(remote_address_check_listening("10.0.2.1", false, &none, &error), STATUS_INVALID,
+                 "`tls");
+    assert_ok(remote_address_check_listening("::1", false, &none, &error));
+    assert_ok(remote_address_check_listening("0.0.0.0", true, &none, &error));
+    assert_ok(remote_address_check_listening("0.0.0.0", false, &trusted, &error));
 }
 
 int main(void)

@@ -6,11 +6,11 @@
 static void expect(const char *text, size_t kept, const char *shown)
 {
     struct error error;
-    AUTO_MASK struct mask mask = {0};
+    AUTO_REDACTOR struct redactor redactor = {0};
     AUTO_BUFFER struct buffer out = buffer_make(KIB);
-    assert_ok(mask_text(&mask, slice_of(text), kept, &out, &error));
+    assert_ok(redact_text(&redactor, slice_of(text), kept, &out, &error));
     assert_string_equal(buffer_text(&out), shown);
-    assert_int_equal(mask.has_masked, strstr(shown, MASK_MARK) != NULL);
+    assert_int_equal(redactor.has_masked, strstr(shown, REDACT_MARK) != NULL);
 }
 
 TEST(likely_credentials_are_masked)
@@ -75,7 +75,7 @@ TEST(a_cut_shows_no_part_of_a_credential)
 TEST(json_is_masked_by_name_and_wherever_a_value_recurs)
 {
     struct error error;
-    AUTO_MASK struct mask mask = {0};
+    AUTO_REDACTOR struct redactor redactor = {0};
     AUTO_JSON json_t *args =
         json_loads("{\"auth\": {\"pin\": 1234, \"on\": true, \"k\": \"DUMMY1\"},"
                    " \"argv\": [\"--token\", \"DUMMY2\", \"go\"],"
@@ -83,8 +83,8 @@ TEST(json_is_masked_by_name_and_wherever_a_value_recurs)
                    0, NULL);
     AUTO_JSON json_t *copy = NULL;
     AUTO_BUFFER struct buffer out = buffer_make(KIB);
-    assert_ok(mask_learn(&mask, args, &error));
-    assert_ok(mask_json(&mask, args, KIB, &copy, &error));
+    assert_ok(redactor_learn(&redactor, args, &error));
+    assert_ok(redact_json(&redactor, args, KIB, &copy, &error));
     json_append(&out, copy);
     assert_string_equal(buffer_text(&out),
                         "{\"auth\":{\"pin\":\"[masked]\",\"on\":true,\"k\":\"[masked]\"},"
@@ -99,15 +99,16 @@ TEST(masking_keeps_text_valid_and_reports_every_change)
     uint64_t seed = 7;
     for (int round = 0; round < 3000; round++) {
         struct error error;
-        AUTO_MASK struct mask mask = {0};
+        AUTO_REDACTOR struct redactor redactor = {0};
         AUTO_BUFFER struct buffer text = buffer_make(KIB);
         AUTO_BUFFER struct buffer out = buffer_make(4 * KIB);
         for (int count = 0; count < 24; count++) {
             buffer_append_text(&text, pieces[test_random(&seed) % COUNT_OF(pieces)]);
         }
-        assert_ok(mask_text(&mask, buffer_slice(&text), test_random(&seed) % 120, &out, &error));
+        assert_ok(
+            redact_text(&redactor, buffer_slice(&text), test_random(&seed) % 120, &out, &error));
         require(text_is_valid(buffer_slice(&out)));
-        require((mask.has_masked || mask.has_cut) !=
+        require((redactor.has_masked || redactor.has_cut) !=
                 slice_equal(buffer_slice(&text), buffer_slice(&out)));
     }
 }

@@ -113,8 +113,7 @@ static bool act_at_random(uint64_t *seed, const char *root)
 }
 
 /* Builds a workspace and a run from the seed, and gives what the run saw at its end. */
-static char *stage_at_random(uint64_t seed, struct sandbox_job *job,
-                             struct sandbox_outcome *outcome)
+static char *stage_at_random(uint64_t seed, struct sandbox_job *job, struct tool_result *outcome)
 {
     *job = staging_reset();
     for (int i = 0; i < 30; i++) {
@@ -141,16 +140,16 @@ TEST(applying_reproduces_the_merged_view)
     size_t entries = 0;
     for (uint64_t seed = 1; seed <= 200; seed++) {
         struct sandbox_job job;
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         AUTO_FREE char *merged = stage_at_random(seed, &job, &outcome);
         AUTO_FREE char *outside = staging_snapshot(STAGING_OUTSIDE);
         if (outcome.changes != NULL) {
             assert_int_equal(staging_call(changes_check, &job, outcome.changes, NULL),
-                             SANDBOX_SUCCEEDED);
+                             TOOL_SUCCEEDED);
             assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL),
-                             SANDBOX_SUCCEEDED);
+                             TOOL_SUCCEEDED);
             assert_int_equal(staging_call(changes_check, &job, outcome.changes, NULL),
-                             SANDBOX_DRIFTED);
+                             TOOL_DRIFTED);
         }
         assert_tree(STAGING_WORKSPACE, merged);
         assert_tree(STAGING_OUTSIDE, outside);
@@ -163,24 +162,24 @@ TEST(applying_reproduces_the_merged_view)
 static bool recovers_from(uint64_t seed, int step)
 {
     struct sandbox_job job;
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     AUTO_FREE char *merged = stage_at_random(seed, &job, &outcome);
     AUTO_FREE char *before = staging_snapshot(STAGING_WORKSPACE);
     if (outcome.changes == NULL) {
         return false;
     }
     calls_before_fault = step;
-    enum sandbox_end first = staging_call(changes_apply, &job, outcome.changes, NULL);
-    if (first == SANDBOX_FAILED) {
+    enum tool_end first = staging_call(changes_apply, &job, outcome.changes, NULL);
+    if (first == TOOL_FAILED) {
         assert_false(fault_is_crash);
         assert_tree(STAGING_WORKSPACE, before);
     }
     /* The recovery is struck as well. */
     staging_call(changes_apply, &job, outcome.changes, NULL);
     calls_before_fault = 0;
-    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), SANDBOX_SUCCEEDED);
+    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), TOOL_SUCCEEDED);
     assert_tree(STAGING_WORKSPACE, merged);
-    return first != SANDBOX_SUCCEEDED;
+    return first != TOOL_SUCCEEDED;
 }
 
 static void sweep(bool crashes, uint64_t first_seed)

@@ -21,7 +21,7 @@ static struct sandbox_job project(void)
 }
 
 /* "+added ~modified -deleted", with a * after folded entries. */
-static void assert_entries(const struct sandbox_outcome *outcome, const char *expected)
+static void assert_entries(const struct tool_result *outcome, const char *expected)
 {
     assert_string_equal(outcome->cause.message, "");
     AUTO_BUFFER struct buffer found = buffer_make(MIB);
@@ -35,7 +35,7 @@ static void assert_entries(const struct sandbox_outcome *outcome, const char *ex
     assert_string_equal(buffer_text(&found), expected);
 }
 
-static const json_t *entry_for(const struct sandbox_outcome *outcome, const char *path)
+static const json_t *entry_for(const struct tool_result *outcome, const char *path)
 {
     for (size_t i = 0; i < json_array_size(outcome->changes); i++) {
         if (slice_is(json_get_slice(json_array_get(outcome->changes, i), "path"), path)) {
@@ -45,8 +45,7 @@ static const json_t *entry_for(const struct sandbox_outcome *outcome, const char
     fail_test("no entry for %s (%s)", path, outcome->cause.message);
 }
 
-static void assert_dropped(const struct sandbox_outcome *outcome, enum sandbox_end end,
-                           const char *words)
+static void assert_dropped(const struct tool_result *outcome, enum tool_end end, const char *words)
 {
     assert_contains(outcome->cause.message, words);
     assert_int_equal(outcome->end, end);
@@ -76,7 +75,7 @@ TEST(each_kind_of_change_gives_its_entries)
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         struct sandbox_job job = project();
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         staging_run(&job, CASES[i][0], &outcome);
         assert_entries(&outcome, CASES[i][1]);
         assert_int_equal(access(STAGING_SPOOL, F_OK) == 0, outcome.changes != NULL);
@@ -100,9 +99,9 @@ TEST(what_cannot_be_kept_is_refused_with_the_reason)
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         struct sandbox_job job = project();
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         staging_run(&job, CASES[i][0], &outcome);
-        assert_dropped(&outcome, SANDBOX_REFUSED, CASES[i][1]);
+        assert_dropped(&outcome, TOOL_REFUSED, CASES[i][1]);
     }
 }
 
@@ -123,7 +122,7 @@ TEST(hidden_paths_can_be_neither_seen_nor_touched)
     };
     struct sandbox_job job = project();
     staging_shell(STAGING_WORKSPACE, "ln -s src/deep via; chmod 750 config");
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_run(&job, "cat .env config/keys via/c > /dev/null", &outcome);
 
     job.hide = (struct string_list){hide, COUNT_OF(hide)};
@@ -135,14 +134,14 @@ TEST(hidden_paths_can_be_neither_seen_nor_touched)
     assert_entries(&outcome, "+absent/other ~config/open");
     for (size_t i = 0; i < COUNT_OF(TOUCHES); i++) {
         staging_run(&job, TOUCHES[i], &outcome);
-        assert_dropped(&outcome, SANDBOX_REFUSED, "hidden by the profile");
+        assert_dropped(&outcome, TOOL_REFUSED, "hidden by the profile");
     }
 }
 
 TEST(diffs_are_unified)
 {
     struct sandbox_job job = project();
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_run(&job,
                 "sed -i s/5/five/ a.txt; printf 'x\\ny' > new; rm src/b; printf 'a\\0' > blob;"
                 "ln -sfn /etc link; chmod +x src/deep/c; printf 'caf\\351\\n' > $'a\\n+++ b'",
@@ -169,7 +168,7 @@ TEST(a_nul_hides_no_script_hook_or_text)
 {
     struct sandbox_job job = project();
     staging_shell(STAGING_WORKSPACE, "printf 'a\\0' | tee blob > other");
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_run(
         &job,
         "mkdir -p .git/hooks; printf '#\\0\\nevil\\n' | tee .git/config > .git/hooks/pre-push;"
@@ -186,7 +185,7 @@ TEST(long_diffs_are_cut_and_say_so)
 {
     struct sandbox_job job = project();
     staging_shell(STAGING_WORKSPACE, "seq 2000000 > huge; seq 100000 > long");
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_run(
         &job,
         "echo end >> huge; sed -i 's/$/!/' long; head -c 999999 /dev/zero | tr '\\0' x > line;"
@@ -216,7 +215,7 @@ TEST(a_refreshed_index_is_no_change_and_a_real_one_is)
     for (size_t i = 0; i < COUNT_OF(SETUPS); i++) {
         struct sandbox_job job = project();
         staging_shell(STAGING_WORKSPACE, SETUPS[i]);
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         staging_run(&job,
                     "touch -d 2001-01-01 a.txt; git status > /dev/null;"
                     "! cmp -s .git/index " STAGING_WORKSPACE "/.git/index",
@@ -284,7 +283,7 @@ TEST(a_change_from_outside_during_the_run_is_drift)
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         struct sandbox_job job = project();
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         staging_mount(&job);
         staging_shell(STAGING_MERGED, CASES[i][0]);
         usleep(20000); /* file times move in ticks of up to 10 ms */
@@ -293,7 +292,7 @@ TEST(a_change_from_outside_during_the_run_is_drift)
         if (CASES[i][2] == NULL) {
             assert_entries(&outcome, "~src/b");
         } else {
-            assert_dropped(&outcome, SANDBOX_DRIFTED, CASES[i][2]);
+            assert_dropped(&outcome, TOOL_DRIFTED, CASES[i][2]);
         }
     }
 }
@@ -312,12 +311,12 @@ TEST(a_change_from_outside_while_the_set_waits_is_drift)
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         struct sandbox_job job = project();
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         staging_run(&job, CASES[i][0], &outcome);
         staging_shell(STAGING_WORKSPACE, CASES[i][1]);
         AUTO_FREE char *before = staging_snapshot(STAGING_WORKSPACE);
-        assert_int_equal(staging_call(changes_check, &job, outcome.changes, NULL), SANDBOX_DRIFTED);
-        assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), SANDBOX_DRIFTED);
+        assert_int_equal(staging_call(changes_check, &job, outcome.changes, NULL), TOOL_DRIFTED);
+        assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), TOOL_DRIFTED);
         AUTO_FREE char *after = staging_snapshot(STAGING_WORKSPACE);
         assert_string_equal(before, after);
         staging_shell(STAGING_OUTSIDE, "test -z \"$(ls)\"");
@@ -334,12 +333,11 @@ TEST(only_the_hashed_bytes_are_applied)
     for (size_t i = 0; i < COUNT_OF(DAMAGE); i++) {
         struct sandbox_job job = project();
         AUTO_FREE char *before = staging_snapshot(STAGING_WORKSPACE);
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         staging_run(&job, "rm a.txt; echo approved > new", &outcome);
         staging_shell(STAGING_SPOOL "/changes", DAMAGE[i]);
         struct error error;
-        assert_int_equal(staging_call(changes_apply, &job, outcome.changes, &error),
-                         SANDBOX_FAILED);
+        assert_int_equal(staging_call(changes_apply, &job, outcome.changes, &error), TOOL_FAILED);
         assert_contains(error.message, "stored");
         AUTO_FREE char *after = staging_snapshot(STAGING_WORKSPACE);
         assert_string_equal(before, after);
@@ -352,10 +350,10 @@ TEST(a_full_disk_changes_nothing)
     require(mount("tmpfs", STAGING_WORKSPACE, "tmpfs", 0, "size=1m") == 0);
     staging_shell(STAGING_WORKSPACE, PROJECT);
     AUTO_FREE char *before = staging_snapshot(STAGING_WORKSPACE);
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_run(&job, "rm -r src; echo x > a.txt; truncate -s 2M large", &outcome);
     struct error error;
-    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, &error), SANDBOX_FAILED);
+    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, &error), TOOL_FAILED);
     assert_contains(error.message, "No space left");
     AUTO_FREE char *after = staging_snapshot(STAGING_WORKSPACE);
     assert_string_equal(before, after);
@@ -364,20 +362,20 @@ TEST(a_full_disk_changes_nothing)
 TEST(a_stored_set_cannot_name_a_path_outside)
 {
     struct sandbox_job job = project();
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_run(&job, "mkdir new", &outcome);
     json_object_set_new(json_array_get(outcome.changes, 0), "path", json_string("../outside/new"));
-    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), SANDBOX_FAILED);
+    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), TOOL_FAILED);
     assert_int_not_equal(access(STAGING_OUTSIDE "/new", F_OK), 0);
 }
 
 TEST(applied_files_keep_the_order_of_their_times)
 {
     struct sandbox_job job = project();
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_run(&job, "seq 50 | xargs touch; touch -d 2001-01-01 z.o; touch -d 2099-01-01 b.c",
                 &outcome);
-    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), SANDBOX_SUCCEEDED);
+    assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), TOOL_SUCCEEDED);
     staging_shell(STAGING_WORKSPACE, "test b.c -nt z.o; test z.o -nt a.txt;"
                                      "test -z \"$(find b.c -newermt tomorrow)\"");
 }

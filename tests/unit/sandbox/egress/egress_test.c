@@ -82,12 +82,12 @@ TEST(the_gateways_port_is_refused_on_every_address_of_this_machine)
 TEST(a_plain_request_is_passed_on_for_the_checked_host_only)
 {
     struct error error;
-    struct head_request request;
-    AUTO_BUFFER struct buffer onward = buffer_make(HEAD_LIMIT);
-    assert_ok(head_read_request(slice_of("POST HTTP://Example.ORG.?q=%7e HTTP/1.1\r\n"
-                                         "host: other.example\r\nProxy-Authorization: x\r\n"
-                                         "Connection: keep-alive\nContent-Length: 5\r\n\r\n"),
-                                &request, &onward, &error));
+    struct proxy_request request;
+    AUTO_BUFFER struct buffer onward = buffer_make(HTTP_HEAD_LIMIT);
+    assert_ok(http_parse_request(slice_of("POST HTTP://Example.ORG.?q=%7e HTTP/1.1\r\n"
+                                          "host: other.example\r\nProxy-Authorization: x\r\n"
+                                          "Connection: keep-alive\nContent-Length: 5\r\n\r\n"),
+                                 &request, &onward, &error));
     assert_string_equal(request.host.name, "example.org");
     assert_int_equal(request.port, 80);
     assert_int_equal(request.body_bytes, 5);
@@ -115,9 +115,9 @@ TEST(a_request_that_could_be_read_two_ways_is_refused)
     };
     for (size_t i = 0; i < COUNT_OF(HEADS); i++) {
         struct error error;
-        struct head_request request;
-        AUTO_BUFFER struct buffer onward = buffer_make(HEAD_LIMIT);
-        if (head_read_request(slice_of(HEADS[i]), &request, &onward, &error) == STATUS_OK) {
+        struct proxy_request request;
+        AUTO_BUFFER struct buffer onward = buffer_make(HTTP_HEAD_LIMIT);
+        if (http_parse_request(slice_of(HEADS[i]), &request, &onward, &error) == STATUS_OK) {
             fail_test("accepted: %s", HEADS[i]);
         }
     }
@@ -125,9 +125,9 @@ TEST(a_request_that_could_be_read_two_ways_is_refused)
 
 TEST(a_final_reply_ends_the_connection)
 {
-    AUTO_BUFFER struct buffer onward = buffer_make(HEAD_LIMIT);
-    assert_false(head_pass_reply(slice_of("HTTP/1.1 100 Continue\r\n\r\n"), &onward));
-    assert_true(head_pass_reply(
+    AUTO_BUFFER struct buffer onward = buffer_make(HTTP_HEAD_LIMIT);
+    assert_false(http_parse_reply(slice_of("HTTP/1.1 100 Continue\r\n\r\n"), &onward));
+    assert_true(http_parse_reply(
         slice_of("HTTP/1.1 200 OK\r\nconnection: keep-alive\r\nA: b\r\n\r\n"), &onward));
     assert_string_equal(buffer_text(&onward), "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n"
                                               "A: b\r\nConnection: close\r\n\r\n");
@@ -135,20 +135,20 @@ TEST(a_final_reply_ends_the_connection)
 
 TEST(the_record_lists_each_host_once_and_says_when_it_is_full)
 {
-    AUTO_FREE struct egress_record *record = calloc(1, sizeof *record);
+    AUTO_FREE struct host_log *record = calloc(1, sizeof *record);
     require(record != NULL);
     const struct host host = {.name = "::1"};
-    for (uint16_t port = 1; port <= RECORD_HOST_LIMIT + 1; port++) {
+    for (uint16_t port = 1; port <= HOST_LOG_LIMIT + 1; port++) {
         struct egress_label label = egress_label_of(&host, port);
-        assert_int_equal(record_add(&record->contacted, &label), port <= RECORD_HOST_LIMIT);
+        assert_int_equal(host_log_add(&record->contacted, &label), port <= HOST_LOG_LIMIT);
         label = egress_label_of(&host, 1);
-        assert_true(record_add(&record->contacted, &label));
+        assert_true(host_log_add(&record->contacted, &label));
     }
     struct error error;
     AUTO_JSON json_t *hosts = NULL;
-    assert_ok(record_to_json(record, &hosts, &error));
+    assert_ok(host_log_to_json(record, &hosts, &error));
     const json_t *contacted = json_object_get(hosts, "contacted");
-    assert_int_equal(json_array_size(contacted), RECORD_HOST_LIMIT);
+    assert_int_equal(json_array_size(contacted), HOST_LOG_LIMIT);
     assert_string_equal(json_string_value(json_array_get(contacted, 1)), "[::1]:2");
 }
 

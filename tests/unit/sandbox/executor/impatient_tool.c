@@ -20,9 +20,9 @@ static void run(struct sandbox_executor *executor, int64_t timeout_ms, const cha
                    .processes = 8,
                    .disk_bytes = MIB},
     };
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     sandbox_run(executor, &job, STDIN_FILENO, &outcome);
-    printf("%s: %s\n", outcome.end == SANDBOX_LOST ? "lost" : "answered", outcome.cause.message);
+    printf("%s: %s\n", outcome.end == TOOL_LOST ? "lost" : "answered", outcome.cause.message);
     fflush(stdout);
 }
 

@@ -54,15 +54,16 @@ TEST(a_job_survives_the_journey)
         .network_hosts = {hosts, 2},
         .denied_hosts = {hosts, 1},
     };
-    AUTO_JSON json_t *sent = order_to_json(&job, &(struct sandbox_options){"/state", 8470, 0});
-    AUTO_ORDER struct order order = {0};
-    assert_ok(order_from_json(sent, &order, &error));
-    AUTO_JSON json_t *again = order_to_json(&order.job, &order.options);
+    AUTO_JSON json_t *sent =
+        job_message_to_json(&job, &(struct sandbox_options){"/state", 8470, 0});
+    AUTO_JOB_MESSAGE struct job_message job_message = {0};
+    assert_ok(job_message_from_json(sent, &job_message, &error));
+    AUTO_JSON json_t *again = job_message_to_json(&job_message.job, &job_message.options);
     assert_true(json_equal(sent, again));
-    assert_memory_equal(&order.job.limits, &job.limits, sizeof job.limits);
-    assert_string_equal(order.job.mounts[0].value, "/srv/data");
-    assert_int_equal(order.options.gateway_port, 8470);
-    assert_null(order.job.spool);
+    assert_memory_equal(&job_message.job.limits, &job.limits, sizeof job.limits);
+    assert_string_equal(job_message.job.mounts[0].value, "/srv/data");
+    assert_int_equal(job_message.options.gateway_port, 8470);
+    assert_null(job_message.job.spool);
 }
 
 TEST(a_garbled_outcome_is_a_lost_one)
@@ -83,10 +84,10 @@ TEST(a_garbled_outcome_is_a_lost_one)
     for (size_t index = 0; index < COUNT_OF(garbled); index++) {
         struct error error;
         AUTO_JSON json_t *message = NULL;
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         assert_ok(json_parse_stored(slice_of(garbled[index]), &message, &error));
         assert_int_not_equal(outcome_from_json(message, &outcome, &error), STATUS_OK);
-        assert_int_equal(outcome.end, SANDBOX_LOST);
+        assert_int_equal(outcome.end, TOOL_LOST);
     }
 }
 

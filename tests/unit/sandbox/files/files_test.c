@@ -20,7 +20,7 @@ static struct sandbox_job project(const char *script)
 }
 
 static void run(struct sandbox_job job, enum sandbox_task task, json_t *owned_args,
-                struct sandbox_outcome *outcome)
+                struct tool_result *outcome)
 {
     AUTO_JSON json_t *args = owned_args;
     job.task = task;
@@ -31,7 +31,7 @@ static void run(struct sandbox_job job, enum sandbox_task task, json_t *owned_ar
 /* "" if the path has none. */
 static char *fingerprint(const struct sandbox_job *job, const char *path)
 {
-    AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
     run(*job, SANDBOX_HASH_FILES, json_pack("{s:[s]}", "paths", path), &outcome);
     assert_string_equal(outcome.cause.message, "");
     return slice_copy(json_get_slice(outcome.result, path));
@@ -79,9 +79,9 @@ TEST(a_link_that_could_come_back_in_cannot_be_pinned)
         "ln -s /lib/../../workspace/d/job l",
     };
     for (size_t i = 0; i < COUNT_OF(LINKS); i++) {
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         run(project(LINKS[i]), SANDBOX_HASH_FILES, json_pack("{s:[s]}", "paths", "l"), &outcome);
-        assert_int_equal(outcome.end, SANDBOX_FAILED);
+        assert_int_equal(outcome.end, TOOL_FAILED);
         assert_contains(outcome.cause.message, "cannot be pinned");
     }
 }
@@ -105,10 +105,10 @@ TEST(the_tools_keep_their_bounds_without_the_policy)
         struct sandbox_job job = project(":");
         job.writes = CASES[i].writes;
         AUTO_FREE char *before = staging_snapshot("/tmp/stage");
-        AUTO_OUTCOME struct sandbox_outcome outcome = {0};
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
         run(job, CASES[i].task, json_pack("{s:s, s:s}", "path", CASES[i].path, "content", "x"),
             &outcome);
-        assert_int_equal(outcome.end, SANDBOX_FAILED);
+        assert_int_equal(outcome.end, TOOL_FAILED);
         assert_contains(outcome.cause.message, CASES[i].words);
         AUTO_FREE char *after = staging_snapshot("/tmp/stage");
         assert_string_equal(before, after);

@@ -1,8 +1,8 @@
 /*
- * Makes a signed log of a draft, so that a change to the draft reaches the verifier's replay and
+ * Makes a signed log of a script, so that a change to the script reaches the verifier's replay and
  * does not end at a hash.
  *
- * A draft has a record a line, without `v`, `index` and `follows`, and with the contents of its
+ * A script has a record a line, without `v`, `index` and `follows`, and with the contents of its
  * payloads in place of their hashes. Where one of these is "auto", it is worked out: `previous`,
  * `policy`, `people`, `digest`, a policy's `hash`, and the `key` of a new log or of a rotation.
  */
@@ -26,4 +26,4 @@ struct signed_log {
 void signed_log_release(struct signed_log *log);
 
 /* Fills a zeroed log. False if a line is no JSON object. */
-bool draft_sign(struct slice draft, struct signed_log *log);
+bool log_script_sign(struct slice script, struct signed_log *log);

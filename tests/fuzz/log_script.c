@@ -1,4 +1,4 @@
-#include "tests/fuzz/draft.h"
+#include "tests/fuzz/log_script.h"
 
 #include "approvals/audit/keys.h"
 #include "approvals/model/action.h"
@@ -252,7 +252,7 @@ static void write_receipt(struct signer *signer)
     }
 }
 
-bool draft_sign(struct slice draft, struct signed_log *log)
+bool log_script_sign(struct slice script, struct signed_log *log)
 {
     struct error error;
     log->key = key_of(0);
@@ -266,9 +266,9 @@ bool draft_sign(struct slice draft, struct signed_log *log)
         .chains = json_object(),
         .receipt = json_pack("{si s[]}", "v", 1, "keys"),
     };
-    while (draft.length > 0 && log->tree.size < MOST_RECORDS) {
+    while (script.length > 0 && log->tree.size < MOST_RECORDS) {
         AUTO_JSON json_t *record = NULL;
-        if (json_parse_stored(fuzz_next_line(&draft), &record, &error) != STATUS_OK ||
+        if (json_parse_stored(fuzz_next_line(&script), &record, &error) != STATUS_OK ||
             !json_is_object(record)) {
             return false;
         }
