@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
 #include <sys/random.h>
@@ -62,6 +63,17 @@ bool hash_parse(struct slice text, struct hash *hash)
 {
     return slice_starts_with(text, HASH_LABEL) &&
            hex_decode(slice_from(text, strlen(HASH_LABEL)), hash->bytes, HASH_SIZE);
+}
+
+enum status hmac_of(struct slice key, const struct buffer *message, struct hash *code,
+                    struct error *error)
+{
+    TRY(buffer_check(message, error));
+    if (HMAC(EVP_sha256(), key.data, (int)key.length, (const unsigned char *)buffer_text(message),
+             message->length, code->bytes, NULL) == NULL) {
+        return fail(error, STATUS_SYSTEM, "OpenSSL cannot make an HMAC");
+    }
+    return STATUS_OK;
 }
 
 enum status random_fill(void *bytes, size_t size, struct error *error)

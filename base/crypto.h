@@ -1,4 +1,4 @@
-/* SHA-256, randomness and Ed25519, on OpenSSL. Everything here is safe on any thread. */
+/* SHA-256, HMAC, randomness and Ed25519, on OpenSSL. Everything here is safe on any thread. */
 #pragma once
 
 #include <openssl/sha.h>
@@ -37,6 +37,10 @@ static inline struct slice hash_slice(const struct hash *hash)
 
 struct hash_text hash_format(const struct hash *hash);
 MUST_CHECK bool hash_parse(struct slice text, struct hash *hash);
+
+/* HMAC-SHA256. Fails if the message's buffer has failed. */
+MUST_CHECK enum status hmac_of(struct slice key, const struct buffer *message, struct hash *code,
+                               struct error *error);
 
 MUST_CHECK enum status random_fill(void *bytes, size_t size, struct error *error);
 

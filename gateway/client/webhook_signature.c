@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/crypto.h"
 #include "base/encoding.h"
-#include "gateway/notify/hmac.h"
 
 #define SECRET_PREFIX "whsec_"
 #define SHORTEST_KEY 24

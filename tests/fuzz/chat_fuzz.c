@@ -3,10 +3,10 @@
  * target signs the body as the tool would, so that it is parsed. For Mattermost the second line is
  * the terms of a pass, whose signed form takes the place of PASS in the body.
  */
+#include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "gateway/notify/channel.h"
-#include "gateway/notify/hmac.h"
 #include "tests/fuzz/fixtures.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -7,9 +7,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/crypto.h"
 #include "base/encoding.h"
 #include "gateway/notify/channel.h"
-#include "gateway/notify/hmac.h"
 
 #define MESSAGE_LIMIT 16383
 #define SHORTEST_SECRET 24

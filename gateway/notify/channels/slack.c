@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "gateway/notify/channel.h"
-#include "gateway/notify/hmac.h"
 
 #define SECTION_LIMIT 3000
 #define WORD_LIMIT 64
