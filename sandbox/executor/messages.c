@@ -18,15 +18,6 @@ void job_message_release(struct job_message *job_message)
     *job_message = (struct job_message){0};
 }
 
-void tool_result_release(struct tool_result *outcome)
-{
-    json_decref(outcome->result);
-    json_decref(outcome->changes);
-    json_decref(outcome->hosts);
-    string_list_release(&outcome->layers);
-    *outcome = (struct tool_result){0};
-}
-
 static json_t *pairs_to_json(const struct sandbox_pair *pairs, size_t count)
 {
     AUTO_JSON json_t *object = json_object();

@@ -1,0 +1,36 @@
+/* How a tool's call ended and what it gave: code in a sandbox, a file tool, HTTP or MCP. */
+#pragma once
+
+#include "base/json.h"
+#include "base/list.h"
+
+enum tool_end {
+    TOOL_LOST = 0, /* what ran it died, hung or garbled its answer: nobody knows the end */
+    TOOL_SUCCEEDED,
+    TOOL_FAILED,    /* a non-zero exit, a limit, a missing file; staged changes are dropped */
+    TOOL_CANCELLED, /* stopped on request before it ended by itself */
+    TOOL_NOT_RUN,   /* it never started, as when confinement was incomplete */
+    TOOL_REFUSED,   /* it left changes that cannot be accepted, such as a device or a FIFO */
+    TOOL_DRIFTED,   /* the workspace changed underneath a staged set */
+};
+
+struct tool_result {
+    enum tool_end end;
+    struct error cause; /* why, where `result` does not tell; else empty */
+    json_t *result;     /* or NULL */
+
+    /*
+     * After a staged run that succeeded and changed something; else NULL. An array, sorted by path,
+     * of objects with `path`, `kind` (added, modified, deleted), `old_mode` and `new_mode` (octal
+     * text, with the file type), `old_hash` and `new_hash` ("sha256:..."), each null where it has
+     * no meaning; and, for people only, `diff`, `binary` and `folded`.
+     */
+    json_t *changes;
+
+    struct string_list layers; /* of confinement: the names of those that were in force */
+    json_t *hosts;             /* {"contacted": [...], "refused": [...]}, or NULL without network */
+    bool is_kept;              /* after a call: the interpreter is still there, with its state */
+};
+
+void tool_result_release(struct tool_result *outcome);
+#define AUTO_TOOL_RESULT CLEANUP(tool_result_release)
