@@ -1,4 +1,4 @@
-# Installing, and the Debian package. See docs/install.md.
+# Installing, and the Debian package. See docs/operating/install.md.
 
 PREFIX ?= /usr/local
 DEB_FOLDER ?= $(BUILD)
@@ -9,12 +9,15 @@ TARGET = $(DESTDIR)$(PREFIX)
 INSTALLED := bin/assent lib/systemd/system/assent.service lib/sysusers.d/assent.conf \
 	share/assent/apparmor-profile share/bash-completion/completions/assent share/man/man1/assent.1 \
 	share/man/man5/assent.yaml.5 share/man/man5/assent-policy.5
+# The docs and the files that they link to. They keep their paths, so that the links work.
+DOCS := README.md $(wildcard docs/*.json docs/*/*.md docs/images/*) \
+	examples/long-text/ask.py packaging/slack-app-manifest.yaml
 
 .PHONY: install uninstall deb lint-packaging
 
 # Writes nothing into the checkout once the program is built, so it can run under sudo.
 install: $(BUILD)/assent
-	@install -d $(foreach path,$(sort $(dir $(INSTALLED))) share/doc/assent,"$(TARGET)/$(path)")
+	@install -d $(foreach path,$(sort $(dir $(INSTALLED))),"$(TARGET)/$(path)")
 	@install -m 755 $< "$(TARGET)/bin/assent"
 	@sed 's|@PREFIX@|$(PREFIX)|g' packaging/assent.service > "$(TARGET)/lib/systemd/system/assent.service"
 	@sed 's|@PREFIX@|$(PREFIX)|g' packaging/apparmor-profile > "$(TARGET)/share/assent/apparmor-profile"
@@ -23,8 +26,8 @@ install: $(BUILD)/assent
 	@$(PYTHON) packaging/from_help.py manual $< > "$(TARGET)/share/man/man1/assent.1"
 	@$(PYTHON) packaging/from_help.py completion $< > "$(TARGET)/share/bash-completion/completions/assent"
 	@cd "$(TARGET)" && chmod 644 $(filter-out bin/assent,$(INSTALLED))
-	@install -m 644 docs/*.md "$(TARGET)/share/doc/assent"
-	@echo "Installed in $(TARGET). To run it as a service, see docs/install.md."
+	@for path in $(DOCS); do install -D -m 644 $$path "$(TARGET)/share/doc/assent/$$path" || exit; done
+	@echo "Installed in $(TARGET). To run it as a service, see docs/operating/install.md."
 
 uninstall:
 	cd "$(TARGET)" && rm -f $(INSTALLED) && rm -rf share/assent share/doc/assent

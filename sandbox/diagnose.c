@@ -30,7 +30,8 @@ static const struct {
      "run: sudo sysctl -w kernel.unprivileged_userns_clone=1 (and keep it in /etc/sysctl.d)"},
     {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 1, true,
      "AppArmor restricts user namespaces",
-     "give the assent binary an AppArmor profile with the rule `userns,` as docs/sandbox.md shows, "
+     "give the assent binary an AppArmor profile with the rule `userns,` as "
+     "docs/reference/sandbox.md shows, "
      "or run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0"},
 };
 

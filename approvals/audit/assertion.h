@@ -15,7 +15,7 @@ struct signed_vote {
     json_t *grant; /* the terms offered, as they are logged; or NULL */
 };
 
-/* What the passkey is asked to sign. docs/identity.md has the formula. */
+/* What the passkey is asked to sign. docs/operating/sign-in.md has the formula. */
 MUST_CHECK enum status assertion_challenge(const struct signed_vote *vote, const char *nonce,
                                            struct hash *challenge, struct error *error);
 

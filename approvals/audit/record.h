@@ -1,4 +1,4 @@
-/* Records and payloads, in the permanent format that docs/log-format.md specifies. */
+/* Records and payloads, in the permanent format that docs/reference/log-format.md specifies. */
 #pragma once
 
 #include "base/crypto.h"

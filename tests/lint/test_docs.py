@@ -21,7 +21,7 @@ from receivers import Webhook
 pytestmark = pytest.mark.sqlite
 
 PAGES = {str(path.relative_to(ROOT)): path.read_text()
-         for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+         for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 
 # These need what a test cannot give, or must not change. The tests named run the same commands.
 ELSEWHERE = {"make demo": "test_commands.py", "sudo ": "test_packaging.py",

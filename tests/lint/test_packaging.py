@@ -110,7 +110,8 @@ def test_the_unit_makes_a_state_folder_only_at_the_first_start(prefix, tmp_path)
 
 
 def test_the_unit_sets_nothing_that_the_manual_says_would_break_the_sandbox(prefix):
-    left_out = re.search(r"(?s)\| Left out \|.*?\n\n", (ROOT / "docs/install.md").read_text())
+    page = (ROOT / "docs/operating/install.md").read_text()
+    left_out = re.search(r"(?s)\| Left out \|.*?\n\n", page)
     harmful = re.findall(r"`([A-Z][a-z]\w+)`", left_out[0])
     settings = re.findall(r"^(\w+)=", (prefix / "lib/systemd/system/assent.service").read_text(),
                           re.MULTILINE)

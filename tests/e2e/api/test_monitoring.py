@@ -140,7 +140,7 @@ def test_the_metrics_pass_promtool_and_count_what_happened(serve):
     assert b"made-up" not in text and b"bot" not in text
     done = subprocess.run([PROMTOOL, "check", "metrics"], input=text, capture_output=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, b"")
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/operating/monitoring.md").read_text()
     assert [name for name in re.findall(r"# TYPE (\w+)", text.decode()) if name not in manual] == []
 
 

@@ -198,7 +198,8 @@ def test_a_verifier_written_from_the_docs_agrees(serve):
 
 def test_the_docs_name_every_type_of_record():
     sources = "".join(path.read_text() for path in ROOT.glob("approvals/**/*.h"))
-    docs = "".join((ROOT / "docs" / name).read_text() for name in ("log-format.md", "identity.md"))
+    docs = "".join((ROOT / name).read_text()
+                   for name in ("docs/reference/log-format.md", "docs/operating/sign-in.md"))
     types = re.findall(r'#define RECORD_\w+ "(.+)"', sources)
     assert len(types) > 15 and [name for name in types if f"`{name}`" not in docs] == []
 

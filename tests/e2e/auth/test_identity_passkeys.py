@@ -29,7 +29,7 @@ def signed(browser, key, action, verdict="approve", **fields):
 
 
 def check_from_the_log_alone(log, vote):
-    """What docs/identity.md tells an auditor to do."""
+    """What docs/operating/sign-in.md tells an auditor to do."""
     identity = [record["payloads"]["identity"] for record in log[:vote["index"]]
                 if record["type"] == "user.set" and record["subject"] == vote["actor"]][-1]
     assertion = vote["payloads"]["assertion"]

@@ -45,7 +45,7 @@ SCHEMA = {
     "else": {"required": ["email"]}}
 
 
-# docs/mcp.md says why the other scenarios, and these checks, do not apply.
+# docs/guides/mcp.md says why the other scenarios, and these checks, do not apply.
 COMMON = ["tools-list", "tools-call-simple-text", "tools-call-image", "tools-call-audio",
           "tools-call-embedded-resource", "tools-call-mixed-content", "tools-call-error",
           "tools-call-with-progress", "json-schema-2020-12", "dns-rebinding-protection",

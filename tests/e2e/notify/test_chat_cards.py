@@ -221,7 +221,8 @@ def test_the_slack_manifest_asks_for_what_is_used_and_no_more():
 
 
 def test_the_documented_channels_are_read(tmp_path):
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("chat.md", "webhooks.md"))
+    pages = "".join((ROOT / name).read_text()
+                    for name in ("docs/guides/chat.md", "docs/guides/webhooks.md"))
     examples = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
     gateway = Gateway(tmp_path / "state")
     for example in examples:

@@ -50,7 +50,8 @@ def test_sound_policies_fit_the_schema(path):
 
 
 def test_the_manual_shows_policies_that_load(check):
-    blocks = re.findall(r"```yaml\n(version: .*?)```", (ROOT / "docs/policy.md").read_text(), re.S)
+    page = (ROOT / "docs/reference/policy.md").read_text()
+    blocks = re.findall(r"```yaml\n(version: .*?)```", page, re.S)
     assert blocks
     for block in blocks:
         check(block, "--strict", expect=0)

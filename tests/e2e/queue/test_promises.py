@@ -1,4 +1,4 @@
-"""One test, or a few, for each promise in docs/security.md."""
+"""One test, or a few, for each promise in docs/reference/security.md."""
 
 import os
 import resource

@@ -1,4 +1,4 @@
-// A second verifier, which follows docs/log-format.md and shares no code with the first.
+// A second verifier, which follows docs/reference/log-format.md and shares no code with the first.
 // Prints how many digests it recomputed.
 import assert from "node:assert/strict";
 import { createHash, createPublicKey, verify } from "node:crypto";
