@@ -144,19 +144,5 @@ void json_append(struct buffer *out, const json_t *value);
 /* Appends the RFC 8785 form. For whatever is hashed or signed. */
 void json_append_canonical(struct buffer *out, const json_t *value);
 
-/* A member of an object that is written without being built. */
-struct json_written {
-    const char *key; /* which needs no escapes; NULL leaves the member out */
-
-    /* The first of these that is set; else it is the integer. */
-    const char *text;
-    const json_t *value; /* in its RFC 8785 form */
-    struct slice json;
-    int64_t integer;
-};
-
-/* Appends an object with these members, in this order. */
-void json_append_members(struct buffer *out, const struct json_written *members, size_t count);
-
 /* Appends valid UTF-8 as a JSON string, in its RFC 8785 form. */
 void json_append_string(struct buffer *out, struct slice text);

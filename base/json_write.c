@@ -308,27 +308,3 @@ void json_append_canonical(struct buffer *out, const json_t *value)
 {
     append_value(out, value, ORDER_CANONICAL);
 }
-
-void json_append_members(struct buffer *out, const struct json_written *members, size_t count)
-{
-    char lead = '{';
-    for (const struct json_written *member = members; member < members + count; member++) {
-        if (member->key == NULL) {
-            continue;
-        }
-        buffer_append_byte(out, lead);
-        append_plain_string(out, slice_of(member->key));
-        buffer_append_byte(out, ':');
-        if (member->text != NULL) {
-            json_append_string(out, slice_of(member->text));
-        } else if (member->value != NULL) {
-            append_value(out, member->value, ORDER_CANONICAL);
-        } else if (member->json.length > 0) {
-            buffer_append(out, member->json);
-        } else {
-            append_integer(out, member->integer);
-        }
-        lead = ',';
-    }
-    buffer_append_text(out, lead == '{' ? "{}" : "}");
-}

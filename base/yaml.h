@@ -132,7 +132,7 @@ enum yaml_type {
     YAML_AS_TEXTS,    /* struct string_list */
     YAML_AS_INTEGER,  /* int64_t, from `least` to `most` */
     YAML_AS_SIZE,     /* int64_t, in bytes */
-    YAML_AS_DURATION, /* int64_t, in milliseconds */
+    YAML_AS_DURATION, /* int64_t, in milliseconds, from `least` to `most` unless that is 0 */
     YAML_AS_CUSTOM,   /* whatever `read` takes; at offset 0, the whole object */
 };
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/yaml.h"
@@ -163,6 +164,20 @@ enum status yaml_read_duration(const struct yaml_node *node, int64_t *span_ms, s
     return *span_ms > 0 ? STATUS_OK : fail_expected(node, "a duration above zero", error);
 }
 
+static enum status read_bounded_duration(const struct yaml_node *node,
+                                         const struct yaml_field *field, int64_t *span_ms,
+                                         struct error *error)
+{
+    TRY(yaml_read_duration(node, span_ms, error));
+    if (*span_ms < field->least) {
+        return yaml_fail(node, error, "expected at least %jdms", (intmax_t)field->least);
+    }
+    if (field->most != 0 && *span_ms > field->most) {
+        return yaml_fail(node, error, "expected at most %s", clock_format_span(field->most).text);
+    }
+    return STATUS_OK;
+}
+
 enum status yaml_read_choice(const struct yaml_node *node, const char *what,
                              const char *const *words, size_t count, int *index,
                              struct error *error)
@@ -206,7 +221,7 @@ static enum status read_field(const struct yaml_node *node, const struct yaml_fi
     case YAML_AS_SIZE:
         return yaml_read_size(node, member, error);
     case YAML_AS_DURATION:
-        return yaml_read_duration(node, member, error);
+        return read_bounded_duration(node, field, member, error);
     case YAML_AS_CUSTOM:
         break;
     }

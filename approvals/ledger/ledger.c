@@ -23,6 +23,7 @@ struct ledger {
     ledger_describer *describe;
     const void *describer;
     const struct outbox_routes *routes;
+    int64_t lease_ms;
 
     /* The writing thread's. */
     struct store *writing;
@@ -261,16 +262,6 @@ static enum status store_payloads(struct transaction *transaction, struct audit_
     return names.count == 0 ? STATUS_OK : json_put(entry->record, "payloads", TAKE(hashes), error);
 }
 
-enum status transaction_append_leaf(struct transaction *transaction, struct slice leaf,
-                                    struct error *error)
-{
-    struct audit_path completed;
-    audit_tree_append(transaction->tree, leaf, &completed);
-    transaction->head_changed = true;
-    return store_record_add(transaction->store, transaction->head.size++, leaf, completed.hashes,
-                            completed.count, error);
-}
-
 static enum status append(struct transaction *transaction, const char *type, const char *actor,
                           struct audit_entry *entry, struct error *error)
 {
@@ -290,7 +281,11 @@ static enum status append(struct transaction *transaction, const char *type, con
     AUTO_BUFFER struct buffer leaf = buffer_make(AUDIT_RECORD_LIMIT);
     json_append_canonical(&leaf, record);
     TRY(buffer_check(&leaf, error));
-    return transaction_append_leaf(transaction, buffer_slice(&leaf), error);
+    struct audit_path completed;
+    audit_tree_append(transaction->tree, buffer_slice(&leaf), &completed);
+    transaction->head_changed = true;
+    return store_record_add(transaction->store, transaction->head.size++, buffer_slice(&leaf),
+                            completed.hashes, completed.count, error);
 }
 
 enum status transaction_append(struct transaction *transaction, const char *type, const char *actor,
@@ -350,6 +345,7 @@ enum status ledger_open(const struct ledger_options *options, struct ledger **le
     opened->describe = options->describe;
     opened->describer = options->describer;
     opened->routes = options->routes;
+    opened->lease_ms = options->lease_ms;
     opened->committed_tree.size = -1;
     opened->database = strdup(options->database);
     opened->key_path = strdup(options->key_path);
@@ -424,6 +420,11 @@ enum status ledger_rotate_key(struct ledger *ledger, struct error *error)
     TRY(transaction_commit(&transaction, error));
     signing_key_release(&next);
     return keyring_load(&file, &ledger->key, &next, error);
+}
+
+int64_t ledger_lease_ms(const struct ledger *ledger)
+{
+    return ledger->lease_ms;
 }
 
 const struct outbox_routes *ledger_routes(const struct ledger *ledger)

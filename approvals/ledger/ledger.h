@@ -26,6 +26,7 @@ struct ledger_options {
     ledger_describer *describe;
     const void *describer;
     const struct outbox_routes *routes; /* must outlast the ledger; or NULL */
+    int64_t lease_ms;                   /* of the runs and interpreters that this process starts */
 };
 
 struct ledger;
@@ -39,6 +40,7 @@ DEFINE_CLEANUP(cleanup_ledger, struct ledger, ledger_close)
 
 const char *ledger_origin(const struct ledger *ledger);
 const struct outbox_routes *ledger_routes(const struct ledger *ledger);
+int64_t ledger_lease_ms(const struct ledger *ledger);
 
 /* The snapshot in force, if that is certain without a look at the database; else NULL. */
 struct snapshot *ledger_hold_certain_snapshot(struct ledger *ledger);
@@ -106,10 +108,6 @@ MUST_CHECK enum status transaction_commit(struct transaction *transaction, struc
 MUST_CHECK enum status transaction_append(struct transaction *transaction, const char *type,
                                           const char *actor, struct audit_entry *entry,
                                           struct error *error);
-
-/* For a record that is whole and canonical already. The caller stores its payloads. */
-MUST_CHECK enum status transaction_append_leaf(struct transaction *transaction, struct slice leaf,
-                                               struct error *error);
 
 /*
  * After a change of policy, people or freeze: raises the generation and replaces

@@ -263,20 +263,18 @@ enum status action_digest(const struct digest_input *input, struct hash_text *di
     if (input->args == NULL || input->context == NULL) {
         return fail(error, STATUS_CORRUPT, "it has no content for its digest to bind");
     }
-    const struct json_written sorted[] = {
-        {"action", .text = input->id},
-        {"agent", .text = input->agent},
-        {"args", .value = input->args},
-        {changes == NULL ? NULL : "changes", .value = changes},
-        {"context", .value = input->context},
-        {"gate", .text = ACTION_GATE_NAMES[changes == NULL ? GATE_RUN : GATE_CHANGES]},
-        {"origin", .text = input->origin},
-        {"tool", .text = input->tool},
-    };
+    AUTO_JSON json_t *bound =
+        json_pack("{ss ss sO sO* sO ss ss ss}", "action", input->id, "agent", input->agent, "args",
+                  input->args, "changes", changes, "context", input->context, "gate",
+                  ACTION_GATE_NAMES[changes == NULL ? GATE_RUN : GATE_CHANGES], "origin",
+                  input->origin, "tool", input->tool);
+    if (bound == NULL) {
+        return fail_memory(error);
+    }
     AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
     buffer_append_text(&text, DIGEST_LABEL);
     buffer_append(&text, slice_make(salt, sizeof salt));
-    json_append_members(&text, sorted, COUNT_OF(sorted));
+    json_append_canonical(&text, bound);
     TRY(buffer_check(&text, error));
     struct hash hash = hash_of(buffer_slice(&text));
     *digest = hash_format(&hash);

@@ -123,15 +123,6 @@ enum status outbox_note(struct transaction *transaction, const struct action *ac
     return STATUS_OK;
 }
 
-bool outbox_may_want(const struct outbox_routes *routes, enum action_status status)
-{
-    bool may = false;
-    for (size_t at = 0; routes != NULL && at < routes->count; at++) {
-        may |= (routes->items[at].events & 1U << status) != 0;
-    }
-    return may;
-}
-
 bool outbox_wants_checkpoints(const struct outbox_routes *routes)
 {
     bool is_wanted = false;

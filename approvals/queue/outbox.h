@@ -32,9 +32,6 @@ struct outbox_routes {
 MUST_CHECK enum status outbox_note(struct transaction *transaction, const struct action *action,
                                    enum action_status before, struct error *error);
 
-/* Whether any channel may want to hear of an action that comes to this status. */
-bool outbox_may_want(const struct outbox_routes *routes, enum action_status status);
-
 bool outbox_wants_checkpoints(const struct outbox_routes *routes);
 
 /* For each channel that does. What it gets is the newest checkpoint at the time of sending. */

@@ -8,7 +8,6 @@
 
 #include "approvals/ledger/ledger.h"
 #include "approvals/model/action.h"
-#include "approvals/queue/express.h"
 #include "base/clock.h"
 
 #define QUEUE_MOST_APPROVED 10000 /* for one agent, waiting to run */
@@ -65,9 +64,6 @@ struct submission {
     json_t *changes;     /* what a write_file would change */
     const char *failure; /* why these could not be had */
     bool is_uninspected; /* they were not sought, as the agent was past a limit: never hold it */
-
-    /* If it is prepared, and is no repeat, queue_submit() fills this and builds no action. */
-    struct express express;
 
     /* Set by queue_submit(). */
     bool is_outdated; /* the snapshot has changed: decide again. Nothing was recorded */

@@ -443,11 +443,6 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     } else if (submission->asked.profile != NULL) {
         TRY(limits_check_rate(transaction, submission, error));
     }
-    if (submission->express.status != ACTION_UNBORN) {
-        bool has_key = submission->idempotency_key != NULL;
-        const struct hash idempotency = has_key ? idempotency_of(submission) : (struct hash){0};
-        return express_record(transaction, submission, has_key ? &idempotency : NULL, error);
-    }
     TRY(admit(transaction, submission, &admission, error));
     if (!action_status_is_final(admission.status) || admission.status == ACTION_AUTHORIZED) {
         TRY(check_verified(transaction, submission, error));

@@ -279,8 +279,8 @@ static const char *end_of(const struct transaction *transaction, const char *nod
         bring_forward(next_ms, idle_until_ms);
     }
     if (interpreter->lease_ms != 0) {
-        bring_forward(next_ms,
-                      is_own ? transaction->now_ms + RUNS_RENEW_MS : interpreter->lease_ms);
+        bring_forward(next_ms, is_own ? transaction->now_ms + runs_renewal_ms(transaction->ledger)
+                                      : interpreter->lease_ms);
     }
     return NULL;
 }
@@ -303,7 +303,8 @@ enum status interpreters_sweep(struct transaction *transaction, const char *node
             continue;
         }
         if (id_is(&interpreter->node, node) && interpreter->lease_ms != 0 &&
-            interpreter->lease_ms + RUNS_RENEW_MS / 2 < lease_end_ms(transaction)) {
+            interpreter->lease_ms + runs_renewal_ms(transaction->ledger) / 2 <
+                lease_end_ms(transaction)) {
             interpreter->lease_ms = lease_end_ms(transaction);
             TRY(store_interpreter_put(transaction->store, interpreter, error));
         }

@@ -6,10 +6,17 @@
 #include "approvals/run/interpreters.h"
 #include "approvals/store/actions.h"
 
+#define LONGEST_RENEWAL_MS 1500
+
+int64_t runs_renewal_ms(const struct ledger *ledger)
+{
+    int64_t span_ms = ledger_lease_ms(ledger) * 3 / 10;
+    return span_ms < LONGEST_RENEWAL_MS ? span_ms : LONGEST_RENEWAL_MS;
+}
+
 int64_t runs_lease_end_ms(const struct transaction *transaction)
 {
-    return transaction->now_ms +
-           (store_is_shared(transaction->store) ? RUNS_SHARED_LEASE_MS : RUNS_LEASE_MS);
+    return transaction->now_ms + ledger_lease_ms(transaction->ledger);
 }
 
 enum status runs_renew(struct transaction *transaction, const char *node, const char *id,

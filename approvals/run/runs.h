@@ -9,11 +9,6 @@
 
 #include "approvals/queue/queue.h"
 
-#define RUNS_LEASE_MS (5 * SECOND_MS)
-#define RUNS_RENEW_MS (1500)
-/* Nobody can renew during the 4 seconds for which a node that has vanished may keep the log's lock.
- */
-#define RUNS_SHARED_LEASE_MS (8 * SECOND_MS)
 #define RUNS_PER_SERVER ((size_t)8)
 
 /* The actions that a node is to run or apply. */
@@ -23,6 +18,9 @@ struct runs {
 };
 
 void runs_release(struct runs *runs);
+
+/* How often a node renews its leases. */
+int64_t runs_renewal_ms(const struct ledger *ledger);
 
 /* Of a lease that is taken or renewed now. */
 int64_t runs_lease_end_ms(const struct transaction *transaction);

@@ -119,23 +119,9 @@ static void take_action(struct request *request)
     json_decref(TAKE(request->json));
 }
 
-static enum status reply_express(struct request *request, const struct submission *submission,
-                                 struct error *error)
-{
-    AUTO_BUFFER struct buffer text = buffer_make(AUDIT_LINE_LIMIT);
-    render_append_express(&text, request->gateway->url, submission);
-    buffer_append_byte(&text, '\n');
-    TRY(buffer_check(&text, error));
-    request->action.id = submission->id; /* for the request's line in the log */
-    return request_reply(request, MHD_HTTP_OK, "application/json", buffer_slice(&text), error);
-}
-
 static enum status submitted(struct request *request, struct error *error)
 {
     struct submitting *submitting = request->state;
-    if (submitting->call->submission.express.record != 0) {
-        return reply_express(request, &submitting->call->submission, error);
-    }
     take_action(request);
     if (action_status_is_final(request->action.status)) {
         return api_reply_action(request, MHD_HTTP_OK, error);
@@ -170,7 +156,6 @@ enum status api_submit_parsed(struct request *request, const char *upload, struc
         return fail(error, STATUS_INVALID, "an Idempotency-Key has 1 to %d bytes", LABEL_LIMIT);
     }
     struct submission *submission = &submitting->call->submission;
-    submitting->call->takes_express = upload == NULL;
     submission->idempotency_key = key;
     submission->rejoins = json_get_boolean(request->json, "rejoin");
     if (key != NULL && submission->rejoins) {

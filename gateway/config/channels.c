@@ -136,13 +136,6 @@ static enum status read_retries(const struct yaml_node *node, void *object, stru
     return STATUS_OK;
 }
 
-static enum status read_short_span(const struct yaml_node *node, void *span_ms, struct error *error)
-{
-    TRY(yaml_read_duration(node, span_ms, error));
-    return *(int64_t *)span_ms > LONGEST_TIMEOUT_MS ? yaml_fail(node, error, "at most 1m")
-                                                    : STATUS_OK;
-}
-
 static enum status read_kind(const struct yaml_node *node, void *kind, struct error *error)
 {
     const char *names[COUNT_OF(KINDS)];
@@ -177,8 +170,9 @@ static const struct yaml_field FIELDS[] = {
     {CUSTOM("channel", room, read_id)},
     {CUSTOM("mentions", mentions, read_mentions)},
     {WHOLE("retries", read_retries)},
-    {CUSTOM("timeout", timeout_ms, read_short_span)},
-    {CUSTOM("pace", pace_ms, read_short_span)},
+    {YAML_FIELD("timeout", YAML_AS_DURATION, struct channel, timeout_ms),
+     .most = LONGEST_TIMEOUT_MS},
+    {YAML_FIELD("pace", YAML_AS_DURATION, struct channel, pace_ms), .most = LONGEST_TIMEOUT_MS},
     {YAML_FIELD("backlog", YAML_AS_INTEGER, struct channel, backlog), .least = 1,
      .most = LARGEST_BACKLOG},
 };

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "base/yaml.h"
 
 #define MOST_CONCURRENT_RUNS 1024
@@ -76,16 +75,6 @@ static enum status read_database(const struct yaml_node *node, void *path, struc
     return store_location_is_url(*(char **)path)
                ? yaml_at(node, store_location_check_url(*(char **)path, error), error)
                : STATUS_OK;
-}
-
-static enum status read_mcp_wait(const struct yaml_node *node, void *member, struct error *error)
-{
-    int64_t *span_ms = member;
-    struct slice text;
-    TRY(yaml_read_slice(node, &text, error));
-    TRY(yaml_at(node, units_parse_duration(text, span_ms, error), error));
-    return *span_ms > 0 && *span_ms <= HOUR_MS ? STATUS_OK
-                                               : yaml_fail(node, error, "expected 1ms to 1h");
 }
 
 static enum status read_log_format(const struct yaml_node *node, void *member, struct error *error)
@@ -159,7 +148,8 @@ static const struct yaml_field FIELDS[] = {
     {YAML_FIELD("checkpoint_every", YAML_AS_DURATION, struct config, checkpoint_every_ms)},
     {YAML_FIELD("concurrent_runs", YAML_AS_INTEGER, struct config, concurrent_runs), .least = 1,
      .most = MOST_CONCURRENT_RUNS},
-    {YAML_FIELD("mcp_wait", YAML_AS_CUSTOM, struct config, mcp_wait_ms), .read = read_mcp_wait},
+    {YAML_FIELD("mcp_wait", YAML_AS_DURATION, struct config, mcp_wait_ms), .most = HOUR_MS},
+    {YAML_FIELD("timeouts", YAML_AS_CUSTOM, struct config, timeouts), .read = timeouts_read},
     {YAML_FIELD("sign_in", YAML_AS_CUSTOM, struct config, sign_in), .read = sign_in_settings_read},
     {YAML_FIELD("secrets", YAML_AS_CUSTOM, struct config, secrets), .read = secrets_read},
     {YAML_FIELD("notify", YAML_AS_CUSTOM, struct config, channels), .read = channels_read},
@@ -198,6 +188,7 @@ enum status config_load(const char *folder, struct config *config, struct error 
     config->concurrent_runs = cores < 1 ? 2 : 2 * cores;
     config->mcp_wait_ms = 45 * SECOND_MS; /* most clients give up after a minute */
     config->checkpoint_every_ms = HOUR_MS;
+    config->timeouts = timeouts_default();
     config->sign_in = sign_in_settings_default();
     TRY(read_file(config, error));
     config->listen.is_https = config->tls.chain != NULL;

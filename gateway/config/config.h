@@ -4,6 +4,7 @@
 #include "gateway/config/mcp_servers.h"
 #include "gateway/config/secrets.h"
 #include "gateway/config/sign_in.h"
+#include "gateway/config/timeouts.h"
 #include "gateway/config/verifiers.h"
 #include "gateway/http/certificate.h"
 #include "gateway/http/remote_address.h"
@@ -42,6 +43,7 @@ struct config {
     int64_t checkpoint_every_ms;
     int64_t concurrent_runs;
     int64_t mcp_wait_ms; /* how long an MCP call waits for its action */
+    struct timeouts timeouts;
     struct sign_in_settings sign_in;
     struct secrets secrets; /* their values are loaded only to serve */
     struct channels channels;

@@ -132,24 +132,15 @@ static enum status read_methods(const struct yaml_node *node, void *member, stru
     return STATUS_OK;
 }
 
-static enum status read_life(const struct yaml_node *node, void *span_ms, struct error *error)
-{
-    TRY(yaml_read_duration(node, span_ms, error));
-    if (*(int64_t *)span_ms > LONGEST_LIFE_MS) {
-        return yaml_fail(node, error, "at most %s", clock_format_span(LONGEST_LIFE_MS).text);
-    }
-    return STATUS_OK;
-}
-
 enum status sign_in_settings_read(const struct yaml_node *node, void *member, struct error *error)
 {
     static const struct yaml_field fields[] = {
         {YAML_FIELD("methods", YAML_AS_CUSTOM, struct sign_in_settings, methods),
          .read = read_methods},
-        {YAML_FIELD("session_expires", YAML_AS_CUSTOM, struct sign_in_settings, session_ms),
-         .read = read_life},
-        {YAML_FIELD("invite_expires", YAML_AS_CUSTOM, struct sign_in_settings, invite_ms),
-         .read = read_life},
+        {YAML_FIELD("session_expires", YAML_AS_DURATION, struct sign_in_settings, session_ms),
+         .most = LONGEST_LIFE_MS},
+        {YAML_FIELD("invite_expires", YAML_AS_DURATION, struct sign_in_settings, invite_ms),
+         .most = LONGEST_LIFE_MS},
         {YAML_FIELD("oidc", YAML_AS_CUSTOM, struct sign_in_settings, oidc), .read = read_oidc},
     };
     struct sign_in_settings *settings = member;

@@ -51,6 +51,7 @@ enum status state_open_ledger(struct state *state, const char *database, const c
         .describe = tool_describe,
         .describer = &state->config,
         .routes = &state->config.channels.routes,
+        .lease_ms = timeouts_lease_ms(&state->config.timeouts, store_location_is_url(database)),
     };
     if (new_origin == NULL && !store_location_is_url(options.database) &&
         access(options.database, F_OK) != 0) {

@@ -36,14 +36,6 @@ static enum status read_url(const struct yaml_node *node, void *member, struct e
     return STATUS_OK;
 }
 
-static enum status read_timeout(const struct yaml_node *node, void *member, struct error *error)
-{
-    int64_t *timeout_ms = member;
-    TRY(yaml_read_duration(node, timeout_ms, error));
-    return *timeout_ms <= LONGEST_TIMEOUT_MS ? STATUS_OK
-                                             : yaml_fail(node, error, "expected at most 5m");
-}
-
 static enum status read_verifier(const struct yaml_entry *entry, struct verifier_settings *settings,
                                  struct error *error)
 {
@@ -52,8 +44,8 @@ static enum status read_verifier(const struct yaml_entry *entry, struct verifier
          .required = true},
         {YAML_FIELD("secret", YAML_AS_CUSTOM, struct verifier_settings, secrets),
          .read = signing_secrets_read, .required = true},
-        {YAML_FIELD("timeout", YAML_AS_CUSTOM, struct verifier_settings, timeout_ms),
-         .read = read_timeout},
+        {YAML_FIELD("timeout", YAML_AS_DURATION, struct verifier_settings, timeout_ms),
+         .most = LONGEST_TIMEOUT_MS},
     };
     TRY(yaml_at(entry->key,
                 policy_check_label(slice_of(entry->key->text), "a verifier's name", error), error));

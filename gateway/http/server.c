@@ -11,8 +11,7 @@
 #include "gateway/http/problem.h"
 #include "gateway/http/quota.h"
 
-/* Time to send a request's head on a new connection, and its body on top of the allowance. */
-#define SEND_WITHIN_MS (10 * SECOND_MS)
+/* The slowest that a body may come, beyond `timeouts.request`. */
 #define BODY_BYTES_PER_MS 64
 #define IDLE_SECONDS 75 /* longer than load balancers keep a connection idle */
 
@@ -53,7 +52,8 @@ static void track_client(void *context, struct MHD_Connection *connection, void 
     struct host_address address;
     if (remote != NULL && host_address_from_socket(remote->client_addr, &address)) {
         *tracked =
-            connections_add(&server->connections, fd, &address, clock_steady_ms() + SEND_WITHIN_MS);
+            connections_add(&server->connections, fd, &address,
+                            clock_steady_ms() + server->gateway->state.config.timeouts.request_ms);
     }
     if (*tracked == NULL) {
         shutdown(fd, SHUT_RDWR);
@@ -126,7 +126,7 @@ static enum MHD_Result begin_request(struct http_server *server, struct MHD_Conn
     request->connection = connection;
     request->client = client;
     request->body = buffer_make(HTTP_BODY_LIMIT);
-    client->deadline_ms = clock_steady_ms() + SEND_WITHIN_MS;
+    client->deadline_ms = clock_steady_ms() + server->gateway->state.config.timeouts.request_ms;
 
     request->status = admit(request, method, path, &request->error);
     request->admitted_ms = clock_steady_ms();

@@ -19,10 +19,6 @@
 #define LONGEST_SLEEP_MS MINUTE_MS
 #define SHORTEST_SLEEP_MS 5 /* what is overdue may be locked */
 
-/* After an outage, the time that other nodes get to renew their leases. */
-#define GRACE_MS (2 * RUNS_RENEW_MS)
-#define WATCHDOG_MS (RUNS_SHARED_LEASE_MS - SECOND_MS)
-
 struct job {
     struct pipeline_run run; /* its thread's, once taken */
     struct run_watch watch;  /* the writer's */
@@ -60,6 +56,18 @@ struct runners {
     bool is_settling; /* a transaction is open that may start runs */
     bool is_stopping;
 };
+
+/* After an outage, the time that other nodes get to renew their leases. */
+static int64_t grace_ms(const struct runners *runners)
+{
+    return 2 * runs_renewal_ms(runners->gateway->state.ledger);
+}
+
+/* A run that writes to its workspace is stopped somewhat before its lease would lapse. */
+static int64_t watchdog_ms(const struct runners *runners)
+{
+    return ledger_lease_ms(runners->gateway->state.ledger) * 7 / 8;
+}
 
 static void job_free(struct job *job)
 {
@@ -147,8 +155,8 @@ static enum status find_deadline(const struct transaction *transaction, struct r
     }
     if (deadline_ms != 0) {
         int64_t span_ms = deadline_ms - transaction->now_ms;
-        int64_t shortest_ms =
-            runners->settled_ms < runners->grace_end_ms ? GRACE_MS / 10 : SHORTEST_SLEEP_MS;
+        int64_t shortest_ms = runners->settled_ms < runners->grace_end_ms ? grace_ms(runners) / 10
+                                                                          : SHORTEST_SLEEP_MS;
         span_ms = span_ms < shortest_ms ? shortest_ms : span_ms;
         runners->deadline_ms =
             clock_steady_ms() + (span_ms < LONGEST_SLEEP_MS ? span_ms : LONGEST_SLEEP_MS);
@@ -194,7 +202,8 @@ static enum status settle(struct transaction *transaction, void *context, bool t
 static void put_off_watchdog(const struct runners *runners, struct job *job)
 {
     if (job->has_watchdog) {
-        lease_watchdog_set(runners->watchdog, &job->timer, runners->settled_ms + WATCHDOG_MS);
+        lease_watchdog_set(runners->watchdog, &job->timer,
+                           runners->settled_ms + watchdog_ms(runners));
     }
 }
 
@@ -257,7 +266,7 @@ static void hand_over(struct runners *runners, struct snapshot *snapshot)
         }
     }
     if (runners->jobs != NULL && runners->renewal_ms == INT64_MAX) {
-        runners->renewal_ms = clock_steady_ms() + RUNS_RENEW_MS;
+        runners->renewal_ms = clock_steady_ms() + runs_renewal_ms(runners->gateway->state.ledger);
     }
 }
 
@@ -297,7 +306,7 @@ static void rolled_back(void *context)
     /* Or a commit that settles nothing would put the timer off for good. */
     runners->deadline_ms = clock_steady_ms();
     if (ledger_is_shared(runners->gateway->state.ledger)) {
-        runners->grace_end_ms = clock_steady_ms() + GRACE_MS;
+        runners->grace_end_ms = clock_steady_ms() + grace_ms(runners);
     }
     /* What was seen may have been written in this very transaction. */
     for (struct job *job = runners->jobs; job != NULL; job = job->next) {

@@ -15,7 +15,6 @@
 static void forget_decision(struct pipeline_call *call)
 {
     struct submission *submission = &call->submission;
-    express_release(&submission->express);
     policy_decision_release(&submission->decision);
     json_decref(TAKE(submission->asked.args));
     json_decref(TAKE(submission->context));
@@ -94,9 +93,7 @@ enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapsho
 
     struct policy_action decided = *asked;
     decided.enforcement = &submission->decision.enforcement;
-    const struct ledger *ledger = call->gateway->state.ledger;
-    TRY(ledger_describe(ledger, &decided, &submission->context, error));
-    return call->takes_express ? express_prepare(ledger, submission, error) : STATUS_OK;
+    return ledger_describe(call->gateway->state.ledger, &decided, &submission->context, error);
 }
 
 /* Hold: on a worker, fix what a person would be approving besides the arguments. */

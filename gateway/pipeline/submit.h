@@ -17,7 +17,6 @@ struct pipeline_call {
     json_t *args;                               /* as sent */
     const enum policy_enforcement *enforcement; /* what the agent expects, or NULL */
     const char *upload; /* the file that the argument `upload` stands for, or NULL */
-    bool takes_express; /* it can answer from `submission.express`, in place of `action` */
     struct submission submission;
 
     /* Called once, on any thread, and must not block. On success, `action` has been recorded. */

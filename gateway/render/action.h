@@ -27,7 +27,3 @@ json_t *render_result_of(const struct viewer *viewer, const struct action *actio
 /* An array of all agents, or of all people. */
 MUST_CHECK enum status render_principals(const struct snapshot *snapshot, enum principal_kind kind,
                                          json_t **views, struct error *error);
-
-/* Appends what render_action() would show its agent of a submission that went the short way. */
-void render_append_express(struct buffer *out, const char *url,
-                           const struct submission *submission);

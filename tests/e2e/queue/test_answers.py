@@ -1,4 +1,4 @@
-"""The short way into the log gives the answer and the record that the long way gives."""
+"""The answer to a submission is what a later read gives, whoever listens for events."""
 
 import itertools
 import re
@@ -35,8 +35,8 @@ def answers_and_records(gateway):
     return [VARYING.sub("", repr(each)) for each in answers + records]
 
 
-def test_both_ways_agree(connect):  # noqa: F811
+def test_answers_and_records_do_not_depend_on_listeners(connect):  # noqa: F811
     hook = Webhook()
-    short = answers_and_records(connect(POLICY))
-    assert short == answers_and_records(connect(POLICY, hook))  # a listener forces the long way
-    assert hook.calls and len(short) == 2 * 3 * len(CALLS) * len(FIELDS)
+    unheard = answers_and_records(connect(POLICY))
+    assert unheard == answers_and_records(connect(POLICY, hook))
+    assert hook.calls and len(unheard) == 2 * 3 * len(CALLS) * len(FIELDS)
