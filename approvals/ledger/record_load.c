@@ -4,26 +4,6 @@
 
 #include "approvals/store/log.h"
 
-void entries_release(struct entries *entries)
-{
-    for (size_t at = 0; at < entries->count; at++) {
-        audit_entry_release(&entries->items[at]);
-    }
-    free(entries->items);
-    *entries = (struct entries){0};
-}
-
-enum status entries_add(struct entries *entries, struct audit_entry *entry, struct error *error)
-{
-    struct audit_entry *added = LIST_PUSH(entries->items, entries->count);
-    if (added == NULL) {
-        return fail_memory(error);
-    }
-    *added = *entry;
-    *entry = (struct audit_entry){0};
-    return STATUS_OK;
-}
-
 static enum status read_leaf(void *entry, struct slice leaf, struct error *error)
 {
     return audit_entry_parse(leaf, entry, error);
@@ -35,17 +15,30 @@ static enum status read_payload(void *entry, const struct audit_payload *payload
     return audit_entry_attach(entry, payload, error);
 }
 
-enum status record_load(struct store *store, int64_t index, struct audit_entry *entry,
-                        struct error *error)
+enum status record_load_blame(enum status status, int64_t index, struct error *error)
 {
-    enum status status = store_records_read(store, index, index + 1, read_leaf, entry, error);
-    if (status == STATUS_OK && json_object_get(entry->record, "payloads") != NULL) {
-        status = store_payloads_read(store, index, read_payload, entry, error);
-    }
     if (status == STATUS_CORRUPT || (status != STATUS_OK && !status_is_fault(status))) {
         return fail_within(error, STATUS_CORRUPT, "record %" PRId64 " is damaged", index);
     }
     return status;
+}
+
+enum status record_load_bare(struct store *store, int64_t index, struct audit_entry *entry,
+                             struct error *error)
+{
+    return record_load_blame(store_records_read(store, index, index + 1, read_leaf, entry, error),
+                             index, error);
+}
+
+enum status record_load(struct store *store, int64_t index, struct audit_entry *entry,
+                        struct error *error)
+{
+    TRY(record_load_bare(store, index, entry, error));
+    if (json_object_get(entry->record, "payloads") == NULL) {
+        return STATUS_OK;
+    }
+    return record_load_blame(store_payloads_read(store, index, read_payload, entry, error), index,
+                             error);
 }
 
 enum status record_load_chain(struct store *store, int64_t newest, struct entries *entries,

@@ -384,3 +384,26 @@ void action_append_summary(struct buffer *out, const json_t *args)
     text_append_visible(out, line, TEXT_ONE_LINE);
     buffer_append_text(out, line.length < text.length ? " ..." : "");
 }
+
+static const char *first_difference(const json_t *left, const json_t *right)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)left, key, value) {
+        if (strcmp(key, "files") != 0 && !json_same(value, json_object_get(right, key))) {
+            return key;
+        }
+    }
+    return NULL;
+}
+
+const char *action_context_difference(const json_t *left, const json_t *right)
+{
+    const char *key = first_difference(left, right);
+    return key != NULL ? key : first_difference(right, left);
+}
+
+bool action_same_context(const json_t *left, const json_t *right)
+{
+    return action_context_difference(left, right) == NULL;
+}

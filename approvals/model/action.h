@@ -4,14 +4,18 @@
  */
 #pragma once
 
-#include "approvals/ledger/record_load.h"
+#include "approvals/model/entries.h"
 #include "approvals/model/id.h"
 #include "approvals/model/requirements.h"
 #include "approvals/model/states.h"
+#include "base/clock.h"
 #include "policy/plan/plan.h"
 
 /* The tool of a change of policy, which has ACTOR_OPERATOR for its agent. No agent can name it. */
 #define TOOL_CHANGE_POLICY "assent:change_policy"
+
+/* How long an approved action may wait for its turn. */
+#define ACTION_START_WITHIN_MS HOUR_MS
 
 struct vote {
     const char *user;
@@ -125,6 +129,12 @@ MUST_CHECK enum status action_decide_changes(const struct policy *policy,
                                              const struct policy_profile *profile,
                                              const struct action *action, const json_t *changes,
                                              struct policy_decision *decision, struct error *error);
+
+/* Whether two contexts are the same but for the files that they pin. */
+bool action_same_context(const json_t *left, const json_t *right);
+
+/* The first setting in which they differ, or NULL. */
+const char *action_context_difference(const json_t *left, const json_t *right);
 
 /* For lists: the start of the most telling argument, on one line, under a kilobyte, safe to show.
  */

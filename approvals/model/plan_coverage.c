@@ -1,7 +1,6 @@
 #include "approvals/model/plan_coverage.h"
 
 #include "approvals/model/quorum.h"
-#include "approvals/queue/transition.h"
 
 bool plan_coverage_voters_stand(const struct snapshot *snapshot, const struct action *plan,
                                 const struct string_list *barred)
@@ -10,14 +9,14 @@ bool plan_coverage_voters_stand(const struct snapshot *snapshot, const struct ac
                          &(struct quorum_question){.gate = GATE_RUN, .barred = barred});
 }
 
-static bool follows_a_writer(const struct plan *plan, const struct plan_coverage_query *question)
+static bool follows_a_writer(const struct plan *plan, const struct coverage_query *query)
 {
     for (size_t at = 0; at < plan->count; at++) {
         struct slice tool = slice_of(plan->steps[at].tool);
-        if (plan_set_has(&plan->steps[question->place].ancestors, at) &&
+        if (plan_set_has(&plan->steps[query->place].ancestors, at) &&
             (slice_is(tool, "write_file") || slice_is(tool, "shell") ||
              slice_is(tool, "execute_python"))) {
-            return question->asked->profile->writes != POLICY_WRITES_NONE;
+            return query->asked->profile->writes != POLICY_WRITES_NONE;
         }
     }
     return false;
@@ -36,24 +35,23 @@ static bool are_as_pinned(const json_t *found, const json_t *pinned)
 }
 
 enum status plan_coverage_holds(const struct snapshot *snapshot, const struct action *plan,
-                                const struct plan_coverage_query *question, bool *holds,
+                                const struct coverage_query *query, bool *holds,
                                 struct error *error)
 {
     *holds = false;
     const struct gate *gate = &plan->gates[GATE_RUN];
-    const json_t *foreseen =
-        json_array_get(json_object_get(gate->decision, "steps"), question->place);
+    const json_t *foreseen = json_array_get(json_object_get(gate->decision, "steps"), query->place);
     if (!slice_is(json_get_slice(foreseen, "effect"), POLICY_EFFECT_NAMES[POLICY_ASK]) ||
-        !requirements_cover(&gate->requirements, question->decision) ||
-        !plan_coverage_voters_stand(snapshot, plan, question->barred)) {
+        !requirements_cover(&gate->requirements, query->decision) ||
+        !plan_coverage_voters_stand(snapshot, plan, query->barred)) {
         return STATUS_OK;
     }
     struct plan graph = {0};
-    const struct plan_step *step = &graph.steps[question->place];
+    const struct plan_step *step = &graph.steps[query->place];
     AUTO_JSON json_t *args = NULL;
     enum status status = plan_read(plan->args, &graph, error);
     if (status == STATUS_OK && step->is_known) {
-        status = plan_known_args(question->asked->profile, step, &args, error);
+        status = plan_known_args(query->asked->profile, step, &args, error);
     }
     if (args == NULL) {
         return status_is_fault(status) ? status : STATUS_OK;
@@ -61,10 +59,9 @@ enum status plan_coverage_holds(const struct snapshot *snapshot, const struct ac
     const json_t *context = json_object_get(json_object_get(plan->context, "steps"), step->id);
 
     /* The pins were checked as the plan began. Since then its own steps may have written. */
-    *holds = strcmp(step->tool, question->asked->tool) == 0 &&
-             json_same(args, question->asked->args) && context != NULL &&
-             action_same_context(context, question->context) &&
-             (follows_a_writer(&graph, question) ||
-              are_as_pinned(question->pins, json_object_get(plan->context, "files")));
+    *holds = strcmp(step->tool, query->asked->tool) == 0 && json_same(args, query->asked->args) &&
+             context != NULL && action_same_context(context, query->context) &&
+             (follows_a_writer(&graph, query) ||
+              are_as_pinned(query->pins, json_object_get(plan->context, "files")));
     return STATUS_OK;
 }

@@ -1,7 +1,7 @@
 #include "approvals/query/inbox.h"
 
+#include "approvals/ledger/action_header.h"
 #include "approvals/model/quorum.h"
-#include "approvals/query/action_header.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/pending_index.h"
 

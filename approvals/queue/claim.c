@@ -1,4 +1,5 @@
 /* Caller tools: the agent runs them itself, once they are authorized. */
+#include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
 #include "approvals/store/keys_and_erasure.h"
 

@@ -5,6 +5,7 @@
  */
 #include "approvals/queue/dedupe.h"
 
+#include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/keys_and_erasure.h"

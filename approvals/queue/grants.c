@@ -1,15 +1,9 @@
 #include "approvals/queue/grants.h"
 
+#include "approvals/model/grant_coverage.h"
 #include "approvals/model/grant_terms.h"
-#include "approvals/model/quorum.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "approvals/queue/transition.h"
-
-/* The sandbox's write_file is asked about as a change set, even when the set is empty. */
-static bool is_change_set(const char *tool, enum policy_enforcement enforcement)
-{
-    return enforcement == POLICY_ENFORCED_BY_SANDBOX && strcmp(tool, "write_file") == 0;
-}
 
 static enum status check_grantable(const struct snapshot *snapshot, const struct action *action,
                                    struct error *error)
@@ -22,7 +16,8 @@ static enum status check_grantable(const struct snapshot *snapshot, const struct
         return fail(error, STATUS_INVALID,
                     "a grant never covers a plan, untrusted data or what a verifier asks about");
     }
-    if (action->gate == GATE_CHANGES || is_change_set(action->tool, action->enforcement)) {
+    if (action->gate == GATE_CHANGES ||
+        grant_coverage_is_change_set(action->tool, action->enforcement)) {
         return fail(error, STATUS_INVALID, "a grant never covers a change set");
     }
     const struct policy_action asked = {
@@ -76,40 +71,14 @@ enum status grants_make(struct transaction *transaction, const struct action *ac
     return store_grant_add(transaction->store, &grant, action->tool, error);
 }
 
-bool grants_voters_stand(const struct snapshot *snapshot, const struct action *origin,
-                         const struct string_list *barred)
-{
-    const struct quorum_question question = {
-        .gate = GATE_RUN, .grant = grant_terms_of(origin), .barred = barred};
-    return question.grant != NULL && quorum_is_met(snapshot, origin, &question);
-}
-
-enum status grants_cover(const struct snapshot *snapshot, const struct action *origin,
-                         const struct plan_coverage_query *question, bool *covers,
-                         struct error *error)
-{
-    const struct policy_action *asked = question->asked;
-    const struct policy_decision *decision = question->decision;
-    *covers = false;
-    if (decision->unknowable || is_change_set(asked->tool, decision->enforcement) ||
-        origin->args == NULL || strcmp(origin->tool, asked->tool) != 0 ||
-        origin->enforcement != decision->enforcement ||
-        !action_same_context(origin->context, question->context) ||
-        !requirements_cover(&origin->gates[GATE_RUN].requirements, decision) ||
-        !grants_voters_stand(snapshot, origin, question->barred)) {
-        return STATUS_OK;
-    }
-    return grant_terms_cover(grant_terms_of(origin), origin, asked->args, covers, error);
-}
-
 enum status grants_find(const struct transaction *transaction, const struct submission *submission,
                         const struct string_list *barred, struct store_grant *grant,
                         struct error *error)
 {
-    const struct plan_coverage_query question = {.asked = &submission->asked,
-                                                 .decision = &submission->decision,
-                                                 .context = submission->context,
-                                                 .barred = barred};
+    const struct coverage_query query = {.asked = &submission->asked,
+                                         .decision = &submission->decision,
+                                         .context = submission->context,
+                                         .barred = barred};
     AUTO_GRANTS struct store_grants usable = {0};
     TRY(store_grants_usable(transaction->store, submission->agent->id.text, submission->asked.tool,
                             transaction->now_ms, &usable, error));
@@ -117,7 +86,7 @@ enum status grants_find(const struct transaction *transaction, const struct subm
         AUTO_ACTION struct action origin = {0};
         TRY(queue_load(transaction, usable.items[at].action.text, &origin, error));
         bool covers = false;
-        TRY(grants_cover(transaction->snapshot, &origin, &question, &covers, error));
+        TRY(grant_coverage_holds(transaction->snapshot, &origin, &query, &covers, error));
         if (covers) {
             *grant = usable.items[at];
             break;
@@ -136,7 +105,7 @@ enum status grants_recheck(const struct transaction *transaction, const struct a
     }
     AUTO_ACTION struct action origin = {0};
     TRY(queue_load(transaction, grant.action.text, &origin, error));
-    if (!grants_voters_stand(transaction->snapshot, &origin, &action->barred)) {
+    if (!grant_coverage_voters_stand(transaction->snapshot, &origin, &action->barred)) {
         return fail(error, STATUS_CONFLICT, "someone who gave its grant is no longer eligible");
     }
     return STATUS_OK;

@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include "approvals/model/plan_coverage.h"
 #include "approvals/queue/queue.h"
 #include "approvals/store/grants.h"
 
@@ -20,15 +19,6 @@ MUST_CHECK enum status grants_check_offer(const struct transaction *transaction,
 /* Makes it, and names it in the record of the vote that does so. */
 MUST_CHECK enum status grants_make(struct transaction *transaction, const struct action *action,
                                    const json_t *terms, json_t *record, struct error *error);
-
-/* Pure: whether the grant that `origin` made answers the question, if it can still be used. */
-MUST_CHECK enum status grants_cover(const struct snapshot *snapshot, const struct action *origin,
-                                    const struct plan_coverage_query *question, bool *covers,
-                                    struct error *error);
-
-/* Pure: whether those who gave it are eligible still, and not among the `barred`. */
-bool grants_voters_stand(const struct snapshot *snapshot, const struct action *origin,
-                         const struct string_list *barred);
 
 /* The oldest grant that covers what the policy would ask about; `grant` stays zeroed if none. */
 MUST_CHECK enum status grants_find(const struct transaction *transaction,

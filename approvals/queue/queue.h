@@ -7,6 +7,7 @@
 #pragma once
 
 #include "approvals/ledger/ledger.h"
+#include "approvals/ledger/record_load.h"
 #include "approvals/model/action.h"
 #include "base/clock.h"
 

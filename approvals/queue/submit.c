@@ -157,13 +157,13 @@ static enum status find_earlier_votes(const struct transaction *transaction,
         TRY(interpreters_are_plans_own(transaction, submission, &may_be_covered, error));
     }
     if (may_be_covered) {
-        const struct plan_coverage_query question = {
+        const struct coverage_query query = {
             submission->step.place, &submission->asked, &submission->decision,
             submission->context,    submission->pins,   &admission->barred,
         };
         AUTO_ACTION struct action plan = {0};
         TRY(queue_load(transaction, submission->step.plan, &plan, error));
-        TRY(plan_coverage_holds(transaction->snapshot, &plan, &question, &admission->is_covered,
+        TRY(plan_coverage_holds(transaction->snapshot, &plan, &query, &admission->is_covered,
                                 error));
     }
     return admission->is_covered

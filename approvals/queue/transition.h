@@ -1,10 +1,7 @@
-/* What the queue's commands share: adding a record to an action, and checking it again. */
+/* What the queue's commands share: adding a record to an action, which may change its status. */
 #pragma once
 
 #include "approvals/queue/queue.h"
-
-/* How long an approved action may wait for its turn. */
-#define ACTION_START_WITHIN_MS HOUR_MS
 
 /* How a run uses its workspace. */
 enum workspace_access {
@@ -62,24 +59,3 @@ MUST_CHECK enum status transition_put_gate(const struct transaction *transaction
 /* Expires or escalates the action if its time has come. */
 MUST_CHECK enum status transition_catch_up(struct transaction *transaction, struct action *action,
                                            struct error *error);
-
-/*
- * Whether the snapshot of this moment still bears the action out. STATUS_CONFLICT, with the
- * reason, after a denial, a changed context, a stricter requirement or a lost quorum.
- */
-MUST_CHECK enum status recheck_action(const struct transaction *transaction,
-                                      const struct action *action, struct error *error);
-
-/* The part of that which needs no database: the policy's word. `asked` must have a profile. */
-MUST_CHECK enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,
-                                      const struct policy_action *asked, struct error *error);
-
-/* The action as it would be put to this snapshot's policy. */
-struct policy_action recheck_asked_of(const struct snapshot *snapshot, const struct action *action);
-
-/* recheck_action(), which also ends the action as stale before it returns STATUS_CONFLICT. */
-MUST_CHECK enum status recheck_or_end(struct transaction *transaction, struct action *action,
-                                      struct error *error);
-
-/* Whether two contexts are the same but for the files that they pin. */
-bool action_same_context(const json_t *left, const json_t *right);

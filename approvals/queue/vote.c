@@ -1,6 +1,7 @@
 #include "approvals/model/quorum.h"
 #include "approvals/queue/admin.h"
 #include "approvals/queue/grants.h"
+#include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
 
 static const char *verdict_of(const struct ballot *ballot)

@@ -1,8 +1,9 @@
 #include "approvals/retention/erasure.h"
 
 #include "approvals/audit/verify/erasures.h"
-#include "approvals/query/action_header.h"
+#include "approvals/ledger/action_header.h"
 #include "approvals/queue/admin.h"
+#include "approvals/retention/legal_holds.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/cluster.h"
 #include "approvals/store/plans.h"
@@ -337,8 +338,7 @@ static enum status select_candidates(struct selection *selection, struct error *
             continue;
         }
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(action_header_load_record(selection->transaction->store, candidates->items[at], &entry,
-                                      error));
+        TRY(record_load_bare(selection->transaction->store, candidates->items[at], &entry, error));
         if (erasure->person == NULL && audit_time_of(entry.record, "time") >= erasure->before_ms) {
             erasure->next_record = 0;
             break;

@@ -1,14 +1,8 @@
-/*
- * Erasing content, and the legal holds that prevent it. An erasure is a record that lists what it
- * takes, so the log still verifies. The functions that take a context are writer_steps.
- */
+/* Erasing content. An erasure is a record that lists what it takes, so the log still verifies. */
 #pragma once
 
 #include "approvals/queue/queue.h"
 #include "approvals/store/keys_and_erasure.h"
-
-#define LEGAL_HOLD_ALL "all"
-#define LEGAL_HOLDS_MOST 1000
 
 struct erasure {
     const char *actor;
@@ -36,16 +30,9 @@ void erasure_release(struct erasure *erasure);
 MUST_CHECK enum status erasure_find(const struct transaction *transaction, struct erasure *erasure,
                                     struct error *error);
 
-/* For an action or a person it is all or nothing: STATUS_CONFLICT says what must be kept, and why.
+/*
+ * A writer_step. For an action or a person it is all or nothing: STATUS_CONFLICT says what must be
+ * kept, and why.
  */
 MUST_CHECK enum status erasure_apply(struct transaction *transaction, void *erasure,
                                      struct error *error);
-
-struct legal_hold_change {
-    struct id id;        /* given to release one; else filled in */
-    const char *subject; /* to place one: an id, or LEGAL_HOLD_ALL */
-    const char *comment; /* or NULL */
-};
-
-MUST_CHECK enum status legal_hold_set(struct transaction *transaction, void *change,
-                                      struct error *error);

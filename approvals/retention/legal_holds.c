@@ -1,4 +1,4 @@
-#include "approvals/retention/erasure.h"
+#include "approvals/retention/legal_holds.h"
 
 enum status legal_hold_set(struct transaction *transaction, void *context, struct error *error)
 {

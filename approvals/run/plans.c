@@ -1,6 +1,6 @@
 #include "approvals/run/plans.h"
 
-#include "approvals/query/action_header.h"
+#include "approvals/ledger/action_header.h"
 #include "approvals/queue/transition.h"
 #include "approvals/store/actions.h"
 
@@ -96,24 +96,6 @@ bool plans_need_tidying(const struct plan_state *state)
         }
     }
     return is_over(state);
-}
-
-static bool has_met_outside_data(const struct action *action)
-{
-    return action->is_untrusted || json_array_size(json_object_get(action->hosts, "contacted")) > 0;
-}
-
-bool plans_distrust_state(const struct action *call)
-{
-    return call->interpreter != NULL && has_met_outside_data(call);
-}
-
-bool plans_distrust_result(const struct action *action)
-{
-    /* An interpreter may hold what an earlier call fetched. */
-    const json_t *network = json_object_get(action->context, "network");
-    return has_met_outside_data(action) || action->enforcement != POLICY_ENFORCED_BY_SANDBOX ||
-           (action->interpreter != NULL && !slice_is(json_slice(network), "none"));
 }
 
 /* Records a step as it was written, and ended without a decision. */

@@ -27,12 +27,6 @@ bool plans_step_is_ready(const struct plan_state *state, size_t place);
 /* Whether plans_tidy() would do anything. */
 bool plans_need_tidying(const struct plan_state *state);
 
-/* Whether what the action gave came from the network or an upstream server, or was fed by that. */
-bool plans_distrust_result(const struct action *action);
-
-/* Whether a call may have left such data in its interpreter. */
-bool plans_distrust_state(const struct action *call);
-
 /* The rest is for the writer, and gives STATUS_CONFLICT if another has been there first. */
 
 /* Cancels the steps that can no longer run, and ends the plan once every step has ended. */

@@ -2,6 +2,7 @@
 #include "approvals/run/runs.h"
 
 #include "approvals/model/verifier_verdicts.h"
+#include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
 #include "approvals/run/interpreters.h"
 #include "approvals/store/actions.h"

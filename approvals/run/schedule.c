@@ -1,4 +1,5 @@
 /* Which approved action starts next, and what happens when a deadline comes. */
+#include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
 #include "approvals/run/interpreters.h"
 #include "approvals/run/runs.h"

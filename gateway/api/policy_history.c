@@ -1,7 +1,7 @@
 /* The policies that have been in force. Each record names the one that it replaced. */
 #include <inttypes.h>
 
-#include "approvals/query/action_header.h"
+#include "approvals/ledger/action_header.h"
 #include "gateway/api/activity.h"
 #include "gateway/api/api.h"
 
@@ -18,7 +18,7 @@ enum status api_policy_history(struct request *request, struct error *error)
     AUTO_JSON json_t *policies = json_array();
     for (; index > 0 && room > 0; room--) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(action_header_load_record(transaction.store, index, &entry, error));
+        TRY(record_load_bare(transaction.store, index, &entry, error));
         if (!audit_entry_is(&entry, RECORD_POLICY_LOADED)) {
             return fail(error, STATUS_INVALID,
                         "\"cursor\" must be the next_cursor of an earlier page");

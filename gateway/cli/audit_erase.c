@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "approvals/queue/admin.h"
+#include "approvals/retention/legal_holds.h"
 #include "base/units.h"
 #include "gateway/admin/erase.h"
 #include "gateway/cli/commands.h"

@@ -1,5 +1,6 @@
 #include "gateway/pipeline/plan_runner.h"
 
+#include "approvals/model/untrusted.h"
 #include "approvals/run/plans.h"
 #include "base/log.h"
 #include "base/thread.h"
@@ -137,7 +138,7 @@ static enum status fill_args(const struct transaction *transaction, const struct
         AUTO_ACTION struct action source = {0};
         TRY(queue_load_at(transaction, state->steps.items[at].record, &source, error));
         call->submission.asked.is_untrusted |=
-            is_used ? plans_distrust_result(&source) : plans_distrust_state(&source);
+            is_used ? untrusted_result(&source) : untrusted_state(&source);
         if (is_used && source.result != NULL) {
             TRY(json_put(results, state->graph.steps[at].id, json_incref(source.result), error));
         }

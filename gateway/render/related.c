@@ -1,6 +1,6 @@
 #include "gateway/render/related.h"
 
-#include "approvals/query/action_header.h"
+#include "approvals/ledger/action_header.h"
 #include "approvals/run/plans.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/interpreters.h"

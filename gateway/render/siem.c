@@ -1,6 +1,6 @@
 #include "gateway/render/siem.h"
 
-#include "approvals/query/action_header.h"
+#include "approvals/ledger/action_header.h"
 #include "gateway/version.h"
 
 #define OCSF_VERSION "1.8.0"
@@ -142,7 +142,7 @@ enum status siem_describe(const struct transaction *transaction, int64_t index,
 {
     AUTO_ENTRY struct audit_entry entry = {0};
     TRY(has_content ? record_load(transaction->store, index, &entry, error)
-                    : action_header_load_record(transaction->store, index, &entry, error));
+                    : record_load_bare(transaction->store, index, &entry, error));
     TRY(put_names(transaction, entry.record, error));
     if (has_content) {
         TRY(json_put(entry.record, "content", json_incref(entry.contents), error));

@@ -118,7 +118,7 @@ enum status sse_event_append_record(struct buffer *out, const struct viewer *vie
                                     struct store *store, int64_t index, struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(action_header_load_record(store, index, &entry, error));
+    TRY(record_load_bare(store, index, &entry, error));
     if (slice_starts_with(json_get_slice(entry.record, "type"), "action.")) {
         return append_action(out, viewer, store, &entry, error);
     }

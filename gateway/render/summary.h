@@ -1,7 +1,7 @@
 /* The light form in which lists and events show an action. */
 #pragma once
 
-#include "approvals/query/action_header.h"
+#include "approvals/ledger/action_header.h"
 #include "gateway/render/action.h"
 
 MUST_CHECK enum status render_summary(const struct viewer *viewer,

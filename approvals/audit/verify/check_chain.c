@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "approvals/model/verifier_verdicts.h"
-#include "approvals/queue/transition.h"
 
 struct chain_before chain_before_of(const struct action *action)
 {

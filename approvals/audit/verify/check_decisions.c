@@ -1,7 +1,7 @@
 /* Puts an action, and then its changes, to the logged policy again. */
 #include "approvals/audit/verify/replay_state.h"
+#include "approvals/model/recheck_policy.h"
 #include "approvals/model/verifier_verdicts.h"
-#include "approvals/queue/transition.h"
 #include "base/text.h"
 
 bool replay_can_decide(struct replay *replay, const struct action *action)
@@ -103,7 +103,7 @@ static enum status check_admitted(struct replay *replay, const struct action *ac
 static enum status decide(struct replay *replay, const struct action *action, bool is_admitted,
                           struct error *error)
 {
-    struct policy_action asked = recheck_asked_of(replay->snapshot, action);
+    struct policy_action asked = recheck_policy_input(replay->snapshot, action);
     int expected = text_index_of(json_get_slice(chain_newest(action)->record, "expected"),
                                  POLICY_ENFORCEMENT_NAMES, COUNT_OF(POLICY_ENFORCEMENT_NAMES));
     enum policy_enforcement enforcement =
@@ -155,7 +155,7 @@ enum status replay_changes(struct replay *replay, const struct action *action, s
     if (!replay_can_decide(replay, action)) {
         return STATUS_OK;
     }
-    const struct policy_profile *profile = recheck_asked_of(replay->snapshot, action).profile;
+    const struct policy_profile *profile = recheck_policy_input(replay->snapshot, action).profile;
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(action_decide_changes(replay->snapshot->policy, profile, action, action->changes, &decision,
                               error));

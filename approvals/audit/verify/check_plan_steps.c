@@ -1,7 +1,7 @@
 /* Whether a step is what its plan wrote, in its turn, and marked if its data is untrusted. */
 #include "approvals/audit/verify/replay_state.h"
-#include "approvals/queue/transition.h"
-#include "approvals/run/plans.h"
+#include "approvals/model/recheck_policy.h"
+#include "approvals/model/untrusted.h"
 
 struct sources {
     json_t *results;
@@ -22,7 +22,7 @@ static enum status recall_parent(struct replay *replay, const json_t *known,
     if (!plan_set_has(&plan->steps[place].sources, parent) || action.result == NULL) {
         return STATUS_OK;
     }
-    sources->is_untrusted |= plans_distrust_result(&action);
+    sources->is_untrusted |= untrusted_result(&action);
     return json_put(sources->results, plan->steps[parent].id, json_incref(action.result), error);
 }
 
@@ -31,7 +31,7 @@ static enum status recall_earlier_call(struct replay *replay, const json_t *know
 {
     AUTO_ACTION struct action call = {0};
     TRY(replay_recall(replay, totals_step_record(known, place), &call, error));
-    sources->is_untrusted |= plans_distrust_state(&call);
+    sources->is_untrusted |= untrusted_state(&call);
     return STATUS_OK;
 }
 
@@ -61,7 +61,7 @@ static enum status check_arguments(struct replay *replay, const json_t *known,
     AUTO_JSON json_t *filled = NULL;
     AUTO_JSON json_t *args = NULL;
     TRY(plan_fill(step, results, &filled, error));
-    TRY(policy_normalize(recheck_asked_of(replay->snapshot, action).profile, step->tool, filled,
+    TRY(policy_normalize(recheck_policy_input(replay->snapshot, action).profile, step->tool, filled,
                          &args, error));
     return strcmp(step->tool, action->tool) == 0 && json_same(args, action->args)
                ? STATUS_OK

@@ -1,11 +1,12 @@
 /* Who approved: eligibility, separation of duties, quorum, passkeys, grants and votes on plans. */
 #include "approvals/audit/assertion.h"
 #include "approvals/audit/verify/replay_state.h"
+#include "approvals/model/grant_coverage.h"
 #include "approvals/model/grant_terms.h"
+#include "approvals/model/plan_coverage.h"
 #include "approvals/model/quorum.h"
+#include "approvals/model/recheck_policy.h"
 #include "approvals/model/verifier_verdicts.h"
-#include "approvals/queue/grants.h"
-#include "approvals/queue/transition.h"
 
 /* An edit is submitted just after the record that ends its original. */
 static enum status recall_original(struct replay *replay, const struct action *edit,
@@ -74,7 +75,7 @@ static enum status recall_answer(struct replay *replay, const struct action *act
     bool has_terms = audit_entry_is_whole(chain_newest(answer)) && replay->class == REPLAY_AGREED;
     bool stands = action->is_covered || !has_terms
                       ? plan_coverage_voters_stand(replay->snapshot, answer, &action->barred)
-                      : grants_voters_stand(replay->snapshot, answer, &action->barred);
+                      : grant_coverage_voters_stand(replay->snapshot, answer, &action->barred);
     return stands && strcmp(answer->agent, action->agent) == 0
                ? STATUS_OK
                : disagree(error, "those who approved %s were not eligible for this action",
@@ -113,17 +114,17 @@ enum status replay_earlier_votes(struct replay *replay, const struct action *act
     if (decision == NULL || replay->class != REPLAY_AGREED) {
         return STATUS_OK;
     }
-    const struct policy_action asked = recheck_asked_of(replay->snapshot, action);
-    const struct plan_coverage_query question = {action->place,
-                                                 &asked,
-                                                 decision,
-                                                 action->context,
-                                                 json_object_get(action->context, "files"),
-                                                 &action->barred};
+    const struct policy_action asked = recheck_policy_input(replay->snapshot, action);
+    const struct coverage_query question = {action->place,
+                                            &asked,
+                                            decision,
+                                            action->context,
+                                            json_object_get(action->context, "files"),
+                                            &action->barred};
     bool covers = false;
     TRY(action->is_covered
             ? plan_coverage_holds(replay->snapshot, &answer, &question, &covers, error)
-            : grants_cover(replay->snapshot, &answer, &question, &covers, error));
+            : grant_coverage_holds(replay->snapshot, &answer, &question, &covers, error));
     return covers ? STATUS_OK
                   : disagree(error, "it had no approval: the votes on %s do not cover it",
                              answer.id.text);
@@ -183,7 +184,8 @@ static enum status check_grant_given(const struct replay *replay, const struct a
         return STATUS_OK;
     }
     int64_t for_ms = json_get_integer(vote->grant, "for_ms");
-    return for_ms <= GRANT_LONGEST_MS && grants_voters_stand(replay->snapshot, action, NULL) &&
+    return for_ms <= GRANT_LONGEST_MS &&
+                   grant_coverage_voters_stand(replay->snapshot, action, NULL) &&
                    audit_time_of(granted, "expires_at") - vote->time_ms <= for_ms &&
                    json_get_integer(granted, "uses") == json_get_integer(vote->grant, "uses")
                ? STATUS_OK
@@ -232,7 +234,7 @@ enum status replay_release(struct replay *replay, const struct action *action, s
         return disagree(error, "it was let run after a restore, and so may have run twice");
     }
     if (replay_can_decide(replay, action)) {
-        const struct policy_action asked = recheck_asked_of(snapshot, action);
+        const struct policy_action asked = recheck_policy_input(snapshot, action);
         enum status status = asked.profile == NULL
                                  ? disagree(error, "its agent had no profile")
                                  : recheck_policy(snapshot, action, &asked, error);

@@ -1,6 +1,6 @@
 #include "gateway/pipeline/verifiers/conversations.h"
 
-#include "approvals/query/action_header.h"
+#include "approvals/ledger/action_header.h"
 #include "approvals/store/actions.h"
 #include "base/clock.h"
 #include "base/thread.h"

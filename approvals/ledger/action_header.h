@@ -1,6 +1,7 @@
 /* An action with little or none of its content, which can run to many megabytes. For lists. */
 #pragma once
 
+#include "approvals/ledger/record_load.h"
 #include "approvals/model/action.h"
 
 #define ACTION_HEADER_BRIEF_BYTES (256 * KIB)
@@ -24,7 +25,3 @@ void action_header_release(struct action_header *header);
 MUST_CHECK enum status action_header_load(struct store *store, int64_t record,
                                           enum action_header_depth depth,
                                           struct action_header *header, struct error *error);
-
-/* Starts a zeroed entry with a record, and none of its payloads. */
-MUST_CHECK enum status action_header_load_record(struct store *store, int64_t index,
-                                                 struct audit_entry *entry, struct error *error);

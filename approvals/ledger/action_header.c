@@ -1,4 +1,4 @@
-#include "approvals/query/action_header.h"
+#include "approvals/ledger/action_header.h"
 
 #include <inttypes.h>
 
@@ -8,27 +8,6 @@ void action_header_release(struct action_header *header)
 {
     action_release(&header->action);
     header->request_bytes = 0;
-}
-
-/* What we wrote and cannot parse is damage, not the caller's mistake. */
-static enum status blame_record(enum status status, int64_t index, struct error *error)
-{
-    if (status == STATUS_CORRUPT || (status != STATUS_OK && !status_is_fault(status))) {
-        return fail_within(error, STATUS_CORRUPT, "record %" PRId64 " is damaged", index);
-    }
-    return status;
-}
-
-static enum status read_leaf(void *entry, struct slice leaf, struct error *error)
-{
-    return audit_entry_parse(leaf, entry, error);
-}
-
-enum status action_header_load_record(struct store *store, int64_t index, struct audit_entry *entry,
-                                      struct error *error)
-{
-    return blame_record(store_records_read(store, index, index + 1, read_leaf, entry, error), index,
-                        error);
 }
 
 struct attachment {
@@ -54,8 +33,8 @@ static enum status attach(struct store *store, const char *name, struct attachme
         return STATUS_OK;
     }
     int64_t index = audit_entry_index(attachment->entry);
-    return blame_record(store_payload_read(store, index, name, read_payload, attachment, error),
-                        index, error);
+    return record_load_blame(
+        store_payload_read(store, index, name, read_payload, attachment, error), index, error);
 }
 
 static enum status add_content(struct store *store, struct audit_entry *entry,
@@ -80,7 +59,7 @@ enum status action_header_load(struct store *store, int64_t record, enum action_
     AUTO_ENTRIES struct entries newest_first = {0};
     for (int64_t index = record; index > 0;) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(action_header_load_record(store, index, &entry, error));
+        TRY(record_load_bare(store, index, &entry, error));
         int64_t previous = json_get_integer(entry.record, "previous");
         if (previous >= index) {
             return fail(error, STATUS_CORRUPT, "record %" PRId64 " points forward", index);

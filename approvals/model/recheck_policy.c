@@ -1,0 +1,55 @@
+#include "approvals/model/recheck_policy.h"
+
+#include "approvals/model/verifier_verdicts.h"
+
+struct policy_action recheck_policy_input(const struct snapshot *snapshot,
+                                          const struct action *action)
+{
+    return (struct policy_action){
+        .agent = snapshot_name_of(snapshot, action->agent),
+        .profile = snapshot_profile_of(snapshot, snapshot_find(snapshot, action->agent)),
+        .tool = action->tool,
+        .args = action->args,
+        .enforcement = &action->enforcement,
+        .is_untrusted = action->is_untrusted,
+    };
+}
+
+static enum status check_decision(const struct policy_decision *now, const struct gate *then,
+                                  struct error *error)
+{
+    if (now->effect == POLICY_DENY) {
+        return fail(error, STATUS_CONFLICT, "the policy now denies it: %s", now->reason);
+    }
+    if (now->effect == POLICY_ASK && !requirements_cover(&then->requirements, now)) {
+        return fail(error, STATUS_CONFLICT, "the policy now asks for a stricter approval");
+    }
+    return STATUS_OK;
+}
+
+enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,
+                           const struct policy_action *asked, struct error *error)
+{
+    bool is_asked_once = action_first_gate(action) == GATE_CHANGES;
+    const struct gate *first = &action->gates[action_first_gate(action)];
+    if (first->policy_record == snapshot->policy_record &&
+        first->people_record == snapshot->people_record) {
+        return STATUS_OK;
+    }
+    AUTO_DECISION struct policy_decision decision = {0};
+    TRY(action_decide_again(action, snapshot->policy, asked, &decision, error));
+    TRY(check_decision(&decision, first, error));
+    if (action->gate == GATE_RUN) {
+        return STATUS_OK;
+    }
+    AUTO_DECISION struct policy_decision on_changes = {0};
+    TRY(action_decide_changes(snapshot->policy, asked->profile, action, action->changes,
+                              &on_changes, error));
+    if (action->withheld != NULL) {
+        TRY(verifier_verdicts_tighten(action->verdicts, asked->profile, &on_changes, error));
+    }
+    if (is_asked_once && on_changes.effect == POLICY_ASK) {
+        return STATUS_OK;
+    }
+    return check_decision(&on_changes, &action->gates[GATE_CHANGES], error);
+}

@@ -1,0 +1,14 @@
+/* Putting an action to the policy of a later moment. The queue and `audit verify` share this. */
+#pragma once
+
+#include "approvals/model/action.h"
+#include "approvals/model/snapshot.h"
+
+/* The action as it would be put to this snapshot's policy. */
+struct policy_action recheck_policy_input(const struct snapshot *snapshot,
+                                          const struct action *action);
+
+/* STATUS_CONFLICT if that policy denies it, or asks for a stricter approval. `asked` must have a
+ * profile. */
+MUST_CHECK enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,
+                                      const struct policy_action *asked, struct error *error);
