@@ -10,7 +10,7 @@ INSTALLED := bin/assent lib/systemd/system/assent.service lib/sysusers.d/assent.
 	share/assent/apparmor-profile share/bash-completion/completions/assent share/man/man1/assent.1 \
 	share/man/man5/assent.yaml.5 share/man/man5/assent-policy.5
 # The docs and the files that they link to. They keep their paths, so that the links work.
-DOCS := README.md $(wildcard docs/*.json docs/*/*.md docs/images/*) \
+DOCS := README.md CHANGELOG.md $(wildcard docs/*.json docs/*/*.md docs/images/*) \
 	examples/long-text/ask.py packaging/slack-app-manifest.yaml
 
 .PHONY: install uninstall deb lint-packaging
@@ -26,6 +26,7 @@ install: $(BUILD)/assent
 	@$(PYTHON) packaging/from_help.py manual $< > "$(TARGET)/share/man/man1/assent.1"
 	@$(PYTHON) packaging/from_help.py completion $< > "$(TARGET)/share/bash-completion/completions/assent"
 	@cd "$(TARGET)" && chmod 644 $(filter-out bin/assent,$(INSTALLED))
+	@rm -rf "$(TARGET)/share/doc/assent"
 	@for path in $(DOCS); do install -D -m 644 $$path "$(TARGET)/share/doc/assent/$$path" || exit; done
 	@echo "Installed in $(TARGET). To run it as a service, see docs/operating/install.md."
 

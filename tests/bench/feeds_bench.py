@@ -1,4 +1,4 @@
-"""Times the dashboard's reads with 10,000 pending actions among a million. The target is 1 s."""
+"""Times the dashboard's reads with 10,000 pending actions among a million."""
 
 import concurrent.futures
 import pathlib

@@ -20,8 +20,8 @@ from receivers import Webhook
 
 pytestmark = pytest.mark.sqlite
 
-PAGES = {str(path.relative_to(ROOT)): path.read_text()
-         for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
+PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in
+         [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 
 # These need what a test cannot give, or must not change. The tests named run the same commands.
 ELSEWHERE = {"make demo": "test_commands.py", "sudo ": "test_packaging.py",
@@ -150,6 +150,17 @@ def test_links_lead_somewhere_and_json_is_json(page):
     for block in blocks(page, "json"):
         json.loads(block)
     assert page == "README.md" or page in PAGES["README.md"]
+
+
+def test_the_pages_that_the_source_names_exist():
+    # The changelog names pages of earlier releases, and unit tests make paths up.
+    found = subprocess.run(
+        ["git", "grep", "--no-index", "--exclude-standard", "-IoE",
+         r"\bdocs/[A-Za-z0-9_./\-]+\.(md|json|png)\b", "--", ":!CHANGELOG.md", ":!tests/unit"],
+        cwd=ROOT, env=environment(), text=True, stdout=subprocess.PIPE, check=True).stdout
+    named = [line.split(":") for line in found.replace("\\-", "-").splitlines()]
+    assert ["packaging/man/assent.yaml.5", "docs/guides/mcp-proxy.md"] in named
+    assert [(source, path) for source, path in named if not (ROOT / path).is_file()] == []
 
 
 def test_the_commands_and_tests_that_are_named_exist():

@@ -54,6 +54,15 @@ def test_the_manual_has_every_command_with_its_options(prefix, commands):
         assert re.findall(r"^ {11}(--[a-z-]+)(?: \S+)?$", entry, re.MULTILINE) == options, name
 
 
+def test_every_page_is_installed_with_what_it_links_to(prefix):
+    folder = prefix / "share/doc/assent"
+    for source in ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md"):
+        page = folder / source.relative_to(ROOT)
+        links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+        assert [link for link in links if not (page.parent / link).exists()] == [], page
+    assert (folder / "docs/policy.schema.json").exists()
+
+
 def complete(prefix, lines):
     script = f"source {prefix}/share/bash-completion/completions/assent\n" + "".join(
         f"COMP_WORDS=({shlex.join(line.split(' '))}); COMP_CWORD={line.count(' ')}; _assent\n"
@@ -138,6 +147,13 @@ def test_destdir_leaves_no_trace_in_the_files_and_uninstall_leaves_no_file(tmp_p
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
+def test_installing_again_removes_a_page_that_has_moved(prefix):
+    stale = prefix / "share/doc/assent/moved.md"
+    stale.touch()
+    make("install", f"PREFIX={prefix}")
+    assert not stale.exists()
+
+
 def test_the_packaged_program_holds_an_action_and_runs_it_once_approved(serve, tmp_path):
     make("deb", f"DEB_FOLDER={tmp_path}")
     [package] = tmp_path.glob("assent_*.deb")
@@ -145,6 +161,7 @@ def test_the_packaged_program_holds_an_action_and_runs_it_once_approved(serve, t
     listing = run("dpkg-deb", "--contents", package)
     assert {line.split()[1] for line in listing.splitlines()} == {"root/root"}
     assert "./usr/share/man/man1/assent.1.gz" in listing
+    assert "./usr/share/doc/assent/CHANGELOG.md" in listing
     run("dpkg-deb", "--extract", package, tmp_path / "root")
 
     gateway = serve(one_profile(), binary=tmp_path / "root/usr/bin/assent", cwd="/")
