@@ -169,10 +169,10 @@ static enum status answer(struct request *request, struct error *error)
     AUTO_BUFFER struct buffer refusal = buffer_make(2 * KIB);
     buffer_printf(&refusal, "Your vote was not counted: %s.", clicking->cause.message);
     TRY(buffer_check(&refusal, error));
-    AUTO_CALLER struct caller caller = {.timeout_ms = ANSWER_WITHIN_MS};
+    AUTO_JSON_CLIENT struct json_client client = {.timeout_ms = ANSWER_WITHIN_MS};
     AUTO_JSON json_t *reply = NULL;
     enum status status =
-        channel->kind->answer(channel, &caller, &clicking->click,
+        channel->kind->answer(channel, &client, &clicking->click,
                               clicking->is_refused ? refusal.data : NULL, &reply, error);
     if (status != STATUS_OK) {
         log_warning("channel %s: cannot answer a click: %s", channel->name, error->message);

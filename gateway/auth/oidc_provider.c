@@ -1,15 +1,19 @@
 #include "gateway/auth/oidc_provider.h"
 
-#include <curl/curl.h>
-
 #include "base/encoding.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "gateway/auth/oidc_token.h"
 #include "gateway/auth/oidc_users.h"
-#include "gateway/auth/provider_call.h"
+#include "gateway/client/form.h"
+#include "gateway/client/header.h"
+#include "gateway/client/http.h"
 
 #define DISCOVERY_LIFE_MS (5 * MINUTE_MS)
 #define MESSAGE_LIMIT (64 * KIB)
+#define REPLY_LIMIT MIB
+#define TIMEOUT_MS (10 * SECOND_MS)
+#define ERROR_CODE_LIMIT 64
 
 struct oidc_provider {
     const struct oidc_settings *settings;
@@ -24,7 +28,7 @@ enum status oidc_provider_new(const struct oidc_settings *settings, const char *
                               struct oidc_provider **provider, struct error *error)
 {
     AUTO_FREE struct oidc_provider *made = malloc(sizeof *made);
-    if (made == NULL || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+    if (made == NULL) {
         return fail_memory(error);
     }
     *made = (struct oidc_provider){.settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -57,6 +61,58 @@ enum status oidc_provider_check_url(const char *text, bool allows_loopback, stru
         return fail(error, STATUS_INVALID, "%s must be https", url.text);
     }
     return STATUS_OK;
+}
+
+static enum status read_json(const char *url, const struct http_client_response *response,
+                             json_t **reply, struct error *error)
+{
+    if (response->stage != HTTP_STAGE_COMPLETE) {
+        return fail(error, STATUS_UNAVAILABLE, "cannot reach %s: %s", url,
+                    response->detail[0] != '\0' ? response->detail : response->cause.message);
+    }
+    if (response->body.fault != STATUS_OK) {
+        return fail(error, STATUS_UNAVAILABLE, "%s answered with more than 1 MB", url);
+    }
+    AUTO_JSON json_t *parsed = NULL;
+    bool is_object =
+        json_parse_strict(buffer_slice(&response->body), &parsed, error) == STATUS_OK &&
+        json_is_object(parsed);
+    if (response->status != 200) {
+        struct slice word = json_get_slice(parsed, "error");
+        return fail(error, STATUS_UNAVAILABLE, "%s answered %ld (%s)", url, response->status,
+                    text_is_name(word, ERROR_CODE_LIMIT, "_") ? word.data : "no error code");
+    }
+    if (!is_object) {
+        return fail(error, STATUS_UNAVAILABLE, "%s did not answer with a JSON object", url);
+    }
+    *reply = TAKE(parsed);
+    return STATUS_OK;
+}
+
+/* GETs a JSON object, or POSTs a form for one. `authorization` and `form` may be NULL. */
+static enum status fetch_json(const char *url, const char *authorization, const char *form,
+                              json_t **reply, struct error *error)
+{
+    AUTO_BUFFER struct buffer headers = buffer_make(MESSAGE_LIMIT + KIB);
+    buffer_append_text(&headers, "Accept: application/json\n");
+    if (form != NULL) {
+        buffer_append_text(&headers, "Content-Type: application/x-www-form-urlencoded\n");
+    }
+    if (header_append(&headers, "Authorization", slice_of(authorization), error) != STATUS_OK) {
+        return fail_within(error, STATUS_UNAVAILABLE, "cannot ask %s", url);
+    }
+    const struct http_client_request request = {
+        .peer = HTTP_PEER_SERVICE,
+        .method = form == NULL ? "GET" : "POST",
+        .url = url,
+        .header_lines = buffer_slice(&headers),
+        .body = form == NULL ? (struct slice){0} : slice_of(form),
+        .response_limit = REPLY_LIMIT,
+        .timeout_ms = TIMEOUT_MS,
+    };
+    AUTO_HTTP_CLIENT struct http_client client = {0};
+    http_client_send(&client, &request);
+    return read_json(url, &client.response, reply, error);
 }
 
 static enum status check_discovery(const struct oidc_settings *settings, const json_t *discovery,
@@ -114,7 +170,7 @@ enum status oidc_provider_discover(struct oidc_provider *provider, json_t **disc
     buffer_printf(&url, "%s.well-known/openid-configuration",
                   slice_ends_with(issuer, "/") ? "" : "/");
     TRY(buffer_check(&url, error));
-    TRY(provider_call(&(struct provider_call){.url = url.data}, discovery, error));
+    TRY(fetch_json(url.data, NULL, NULL, discovery, error));
     TRY(check_discovery(provider->settings, *discovery, error));
     remember(provider, *discovery);
     return STATUS_OK;
@@ -123,7 +179,7 @@ enum status oidc_provider_discover(struct oidc_provider *provider, json_t **disc
 static void append_field(struct buffer *out, const char *name, const char *value)
 {
     buffer_printf(out, "&%s=", name);
-    provider_append_escaped(out, slice_of(value));
+    form_append_escaped(out, slice_of(value));
 }
 
 enum status oidc_provider_append_sign_in_url(const struct oidc_provider *provider,
@@ -139,7 +195,7 @@ enum status oidc_provider_append_sign_in_url(const struct oidc_provider *provide
     append_field(out, "redirect_uri", provider->redirect_uri);
     for (size_t at = 0; at < settings->scopes.count; at++) {
         buffer_append_text(out, at == 0 ? "&scope=" : "%20");
-        provider_append_escaped(out, slice_of(settings->scopes.items[at]));
+        form_append_escaped(out, slice_of(settings->scopes.items[at]));
     }
     append_field(out, "state", flow->state.text);
     append_field(out, "nonce", flow->nonce.text);
@@ -166,9 +222,9 @@ static enum status append_basic(const struct oidc_settings *settings, struct buf
                                 struct error *error)
 {
     AUTO_BUFFER struct buffer pair = buffer_make(MESSAGE_LIMIT);
-    provider_append_escaped(&pair, slice_of(settings->client_id));
+    form_append_escaped(&pair, slice_of(settings->client_id));
     buffer_append_byte(&pair, ':');
-    provider_append_escaped(&pair, slice_of(settings->client_secret.text));
+    form_append_escaped(&pair, slice_of(settings->client_secret.text));
     TRY(buffer_check(&pair, error));
     buffer_append_text(out, "Basic ");
     base64_append(out, buffer_slice(&pair), BASE64_STANDARD);
@@ -195,9 +251,8 @@ static enum status fetch_tokens(const struct oidc_provider *provider, const json
         }
     }
     TRY(buffer_check(&form, error));
-    const struct provider_call call = {json_get_text(discovery, "token_endpoint"),
-                                       authorization.data, form.data};
-    return provider_call(&call, tokens, error);
+    return fetch_json(json_get_text(discovery, "token_endpoint"), authorization.data, form.data,
+                      tokens, error);
 }
 
 /* An address and the word that it was verified must come from the same place. */
@@ -227,8 +282,7 @@ static enum status add_userinfo(const json_t *discovery, const json_t *tokens, j
     buffer_printf(&authorization, "Bearer %s", access_token);
     TRY(buffer_check(&authorization, error));
     AUTO_JSON json_t *userinfo = NULL;
-    TRY(provider_call(&(struct provider_call){endpoint, authorization.data, NULL}, &userinfo,
-                      error));
+    TRY(fetch_json(endpoint, authorization.data, NULL, &userinfo, error));
     return merge_userinfo(claims, userinfo, error);
 }
 
@@ -249,8 +303,7 @@ enum status oidc_provider_redeem(struct oidc_provider *provider, const struct oi
 
     /* Each time, so that a new key works, and a withdrawn one stops working, at once. */
     AUTO_JSON json_t *keys = NULL;
-    TRY(provider_call(&(struct provider_call){.url = json_get_text(discovery, "jwks_uri")}, &keys,
-                      error));
+    TRY(fetch_json(json_get_text(discovery, "jwks_uri"), NULL, NULL, &keys, error));
     const struct id_token_expectation expected = {
         .keys = keys,
         .issuer = settings->issuer,

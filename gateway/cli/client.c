@@ -3,12 +3,10 @@
 #include "approvals/audit/record.h"
 #include "approvals/model/id.h"
 #include "base/text.h"
+#include "gateway/client/header.h"
 
 #define DEFAULT_URL "http://127.0.0.1:8470"
-#define CONNECT_WITHIN_SECONDS 10L
 #define TOKEN_LIMIT 256
-
-DEFINE_CLEANUP(cleanup_headers, struct curl_slist, curl_slist_free_all)
 
 static enum status read_token(enum client_kind kind, struct buffer *header, struct error *error)
 {
@@ -20,7 +18,7 @@ static enum status read_token(enum client_kind kind, struct buffer *header, stru
         token = slice_trim(slice_of(typed));
     }
     bool is_token = text_is_name(token, TOKEN_LIMIT, "_-");
-    buffer_printf(header, "Authorization: Bearer %.*s", SLICE_PRINT(token));
+    buffer_printf(header, "Authorization: Bearer %.*s\n", SLICE_PRINT(token));
     if (typed != NULL) {
         explicit_bzero(typed, strlen(typed));
     }
@@ -39,109 +37,73 @@ enum status client_open(enum client_kind kind, struct client *client, struct err
         url.length--;
     }
     client->url = slice_copy(url.length == 0 ? slice_of(DEFAULT_URL) : url);
-    client->authorization = buffer_make(KIB);
-    client->curl = curl_easy_init();
-    if (client->url == NULL || client->curl == NULL) {
+    client->header_lines = buffer_make(KIB);
+    buffer_append_text(&client->header_lines, "Content-Type: application/json\n");
+    if (client->url == NULL) {
         return fail_memory(error);
     }
-    return read_token(kind, &client->authorization, error);
+    return read_token(kind, &client->header_lines, error);
 }
 
 void client_release(struct client *client)
 {
-    curl_easy_cleanup(client->curl);
+    http_client_release(&client->http);
     free(client->url);
-    buffer_release(&client->authorization);
+    buffer_release(&client->header_lines);
     *client = (struct client){0};
 }
 
-static size_t receive(char *bytes, size_t size, size_t count, void *context)
+enum status client_check_response(const struct client *client,
+                                  const struct http_client_response *response, struct error *error)
 {
-    struct buffer *text = context;
-    buffer_append(text, slice_make(bytes, size * count));
-    return text->fault == STATUS_OK ? size * count : 0;
-}
-
-static int check_interruption(void *context, curl_off_t to_receive, curl_off_t received,
-                              curl_off_t to_send, curl_off_t sent)
-{
-    (void)to_receive, (void)received, (void)to_send, (void)sent;
-    const struct client *client = context;
-    return client->interruption != NULL && *client->interruption != 0;
-}
-
-static enum status add_header(struct curl_slist **headers, const char *line, struct error *error)
-{
-    struct curl_slist *longer = curl_slist_append(*headers, line);
-    if (longer == NULL) {
-        return fail_memory(error);
+    TRY(buffer_check(&response->body, error));
+    if (response->failure == HTTP_FAILURE_CERTIFICATE) {
+        return fail(
+            error, STATUS_INVALID,
+            "cannot trust the certificate of %s (%s); ASSENT_URL must have a name that it "
+            "covers, and for a private authority, SSL_CERT_FILE must name that one's PEM file",
+            client->url, response->cause.message);
     }
-    *headers = longer;
-    return STATUS_OK;
-}
-
-void client_aim(CURL *curl, const char *url)
-{
-    const char *authorities = getenv("SSL_CERT_FILE");
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_WITHIN_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    if (authorities != NULL) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
-    }
-    if (!slice_starts_with(slice_of(url), "https://")) {
-        curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* which would read the token */
-    }
-}
-
-enum status client_check_trust(const struct client *client, CURLcode result, struct error *error)
-{
-    if (result != CURLE_PEER_FAILED_VERIFICATION && result != CURLE_SSL_CACERT_BADFILE) {
-        return STATUS_OK;
-    }
-    return fail(error, STATUS_INVALID,
-                "cannot trust the certificate of %s (%s); ASSENT_URL must have a name that it "
-                "covers, and for a private authority, SSL_CERT_FILE must name that one's PEM file",
-                client->url, curl_easy_strerror(result));
-}
-
-static enum status exchange(struct client *client, const char *url, const struct buffer *sent,
-                            struct buffer *received, long *code, struct error *error)
-{
-    CLEANUP(cleanup_headers) struct curl_slist *headers = NULL;
-    TRY(add_header(&headers, buffer_text(&client->authorization), error));
-    TRY(add_header(&headers, "Content-Type: application/json", error));
-    if (client->idempotency_key != NULL) {
-        AUTO_BUFFER struct buffer line = buffer_make(KIB);
-        buffer_printf(&line, "Idempotency-Key: %s", client->idempotency_key);
-        TRY(buffer_check(&line, error));
-        TRY(add_header(&headers, line.data, error));
-    }
-    CURL *curl = client->curl;
-    curl_easy_reset(curl);
-    client_aim(curl, url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, received);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_interruption);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, client);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, client->method);
-    if (sent != NULL) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, sent->data);
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)sent->length);
-    }
-    CURLcode result = curl_easy_perform(curl);
-    TRY(buffer_check(received, error));
-    TRY(client_check_trust(client, result, error));
-    if (result != CURLE_OK) {
+    if (response->stage != HTTP_STAGE_COMPLETE) {
         return fail(error, STATUS_UNAVAILABLE,
                     "cannot reach the gateway at %s (%s); is it running, and is ASSENT_URL right?",
-                    client->url, curl_easy_strerror(result));
+                    client->url, response->cause.message);
     }
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, code);
     return STATUS_OK;
+}
+
+static bool is_uninterrupted(void *context)
+{
+    const struct client *client = context;
+    return client->interruption == NULL || *client->interruption == 0;
+}
+
+static enum status send_request(struct client *client, const char *url, const json_t *body,
+                                struct error *error)
+{
+    AUTO_BUFFER struct buffer headers = buffer_make(2 * KIB);
+    buffer_append(&headers, buffer_slice(&client->header_lines));
+    TRY(header_append(&headers, "Idempotency-Key", slice_of(client->idempotency_key), error));
+    struct http_client_request request = {
+        .peer = HTTP_PEER_GATEWAY,
+        .method = body == NULL ? "GET" : "POST",
+        .url = url,
+        .header_lines = buffer_slice(&headers),
+        .response_limit = AUDIT_LINE_LIMIT,
+        .context = client,
+        .is_wanted = is_uninterrupted,
+    };
+    if (client->method != NULL) {
+        request.method = client->method;
+    }
+    AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    if (body != NULL) {
+        json_append(&text, body);
+        TRY(buffer_check(&text, error));
+        request.body = buffer_slice(&text);
+    }
+    http_client_send(&client->http, &request);
+    return client_check_response(client, &client->http.response, error);
 }
 
 enum status client_call(struct client *client, const json_t *body, json_t **reply,
@@ -154,18 +116,12 @@ enum status client_call(struct client *client, const json_t *body, json_t **repl
     buffer_vprintf(&url, path_format, values);
     va_end(values);
     TRY(buffer_check(&url, error));
-    AUTO_BUFFER struct buffer sent = buffer_make(AUDIT_PAYLOAD_LIMIT);
-    if (body != NULL) {
-        json_append(&sent, body);
-        TRY(buffer_check(&sent, error));
-    }
-    AUTO_BUFFER struct buffer received = buffer_make(AUDIT_LINE_LIMIT);
-    long code = 0;
-    TRY(exchange(client, url.data, body == NULL ? NULL : &sent, &received, &code, error));
+    TRY(send_request(client, url.data, body, error));
 
+    long code = client->http.response.status;
     enum status status = code >= 502 && code <= 504 ? STATUS_UNAVAILABLE : STATUS_INVALID;
     AUTO_JSON json_t *parsed = NULL;
-    if (json_parse_stored(buffer_slice(&received), &parsed, error) != STATUS_OK ||
+    if (json_parse_stored(buffer_slice(&client->http.response.body), &parsed, error) != STATUS_OK ||
         !json_is_object(parsed)) {
         return fail(error, status, "%s answered %ld, and not as Assent does", client->url, code);
     }

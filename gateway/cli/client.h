@@ -1,10 +1,10 @@
 /* The commands' side of the REST API. */
 #pragma once
 
-#include <curl/curl.h>
 #include <signal.h>
 
 #include "base/json.h"
+#include "gateway/client/http.h"
 
 enum client_kind {
     CLIENT_AGENT,  /* ASSENT_TOKEN */
@@ -12,9 +12,9 @@ enum client_kind {
 };
 
 struct client {
-    CURL *curl;
+    struct http_client http;
     char *url;
-    struct buffer authorization;
+    struct buffer header_lines;                /* of every request, with the token */
     const char *method;                        /* in place of GET and POST; or NULL */
     const char *idempotency_key;               /* sent with each request; or NULL */
     const volatile sig_atomic_t *interruption; /* abandons a request once set; or NULL */
@@ -35,12 +35,10 @@ MUST_CHECK enum status client_call(struct client *client, const json_t *body, js
                                    struct error *error, const char *path_format, ...)
     PRINTF_LIKE(5, 6);
 
-/* Points a transfer at one of the gateway's URLs. SSL_CERT_FILE may name a private authority. */
-void client_aim(CURL *curl, const char *url);
-
-/* Fails, naming the fix, if a transfer ended over the gateway's certificate. */
-MUST_CHECK enum status client_check_trust(const struct client *client, CURLcode result,
-                                          struct error *error);
+/* Fails, naming the fix, unless the gateway's response came whole. */
+MUST_CHECK enum status client_check_response(const struct client *client,
+                                             const struct http_client_response *response,
+                                             struct error *error);
 
 /* Takes an id, or a link that ends in one. STATUS_INVALID unless it has this prefix. */
 MUST_CHECK enum status client_read_id(const char *argument, const char *prefix, const char **id,

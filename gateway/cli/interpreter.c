@@ -2,9 +2,8 @@
 #include "gateway/cli/client.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
+#include "gateway/client/form.h"
 #include "policy/policy.h"
-
-DEFINE_CLEANUP(cleanup_escaped, char, curl_free)
 
 static enum status list(struct cli_call *call, struct error *error)
 {
@@ -25,13 +24,13 @@ static enum status end(struct cli_call *call, struct error *error)
     TRY(policy_check_label(slice_of(name), "an interpreter's name", error));
     AUTO_CLIENT struct client client = {0};
     TRY(client_open(CLIENT_PERSON, &client, error));
-    CLEANUP(cleanup_escaped) char *escaped = curl_easy_escape(client.curl, agent, 0);
-    if (escaped == NULL) {
-        return fail_memory(error);
-    }
+    AUTO_BUFFER struct buffer escaped = buffer_make(4 * KIB);
+    form_append_escaped(&escaped, slice_of(agent));
+    TRY(buffer_check(&escaped, error));
     client.method = "DELETE";
     AUTO_JSON json_t *reply = NULL;
-    TRY(client_call(&client, NULL, &reply, error, "/v1/interpreters/%s?agent=%s", name, escaped));
+    TRY(client_call(&client, NULL, &reply, error, "/v1/interpreters/%s?agent=%s", name,
+                    buffer_text(&escaped)));
     print_styled(stdout, PRINT_PLAIN, "The interpreter %s of %s is ended.\n", name, agent);
     return STATUS_OK;
 }

@@ -4,17 +4,15 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "gateway/client/sse.h"
 #include "gateway/mcp/protocol.h"
 
-#define HEADER_LIMIT (4 * KIB)
-
-DEFINE_CLEANUP(cleanup_headers, struct curl_slist, curl_slist_free_all)
-DEFINE_CLEANUP(cleanup_curl, CURL, curl_easy_cleanup)
+#define HEADERS_LIMIT (16 * KIB)
 
 struct reception {
     struct mcp_bridge_call *relay;
-    CURL *curl;
-    struct buffer text; /* what has not been passed on yet */
+    struct http_client http;
+    struct sse_reader events;
     bool has_response;
 };
 
@@ -43,10 +41,9 @@ static void pass_on(struct reception *reception, const json_t *message)
     if (!json_is_array(message) && json_get_text(message, "jsonrpc") == NULL) {
         return;
     }
-    struct curl_header *session = NULL;
-    if (curl_easy_header(reception->curl, MCP_HEADER_SESSION, 0, CURLH_HEADER, -1, &session) ==
-        CURLHE_OK) {
-        keep_label(slice_of(session->value), relay->session.id);
+    struct slice session = slice_of(http_client_header(&reception->http, MCP_HEADER_SESSION));
+    if (session.length > 0) {
+        keep_label(session, relay->session.id);
         keep_label(json_get_slice(json_object_get(message, "result"), "protocolVersion"),
                    relay->session.version);
     }
@@ -56,128 +53,96 @@ static void pass_on(struct reception *reception, const json_t *message)
     }
 }
 
-/* The gateway puts each message on one line, in a stream of events too. */
-static size_t receive(char *bytes, size_t size, size_t count, void *context)
+static bool take_body(void *context, struct slice bytes)
 {
-    static const char field[] = "data:";
     struct reception *reception = context;
-    struct slice rest = slice_make(bytes, size * count);
-    while (rest.length > 0) {
-        struct slice part;
-        bool is_whole = slice_cut(&rest, '\n', &part);
-        buffer_append(&reception->text, part);
-        struct slice line = buffer_slice(&reception->text);
-        if (!is_whole || slice_starts_with(line, "{") || slice_starts_with(line, "[")) {
-            continue;
-        }
-        if (slice_starts_with(line, field)) {
-            AUTO_JSON json_t *message = json_parse_loosely(slice_from(line, strlen(field)));
-            pass_on(reception, message);
-        }
-        buffer_truncate(&reception->text, 0);
+    struct buffer *body = &reception->http.response.body;
+    if (!http_client_has_event_stream(&reception->http)) {
+        buffer_append(body, bytes);
+        return body->fault == STATUS_OK;
     }
-    return reception->text.fault == STATUS_OK ? size * count : 0;
+    for (struct slice data; sse_next(&reception->events, &bytes, &data);) {
+        AUTO_JSON json_t *message = json_parse_loosely(data);
+        pass_on(reception, message);
+    }
+    return sse_fault(&reception->events) == STATUS_OK;
 }
 
-static int check_abandonment(void *context, curl_off_t to_receive, curl_off_t received,
-                             curl_off_t to_send, curl_off_t sent)
+static bool is_wanted(void *context)
 {
-    (void)to_receive, (void)received, (void)to_send, (void)sent;
-    const struct mcp_bridge_call *relay = context;
-    return relay->is_abandoned;
-}
-
-static enum status add_line(struct curl_slist **headers, const char *line, struct error *error)
-{
-    struct curl_slist *longer = curl_slist_append(*headers, line);
-    if (longer == NULL) {
-        return fail_memory(error);
-    }
-    *headers = longer;
-    return STATUS_OK;
+    const struct reception *reception = context;
+    return !reception->relay->is_abandoned;
 }
 
 /* The value may be the client's, so only a plain one travels as it is. */
-static enum status add_header(struct curl_slist **headers, const char *name, struct slice value,
-                              struct error *error)
+static void append_header(struct buffer *headers, const char *name, struct slice value)
 {
-    if (value.length == 0) {
-        return STATUS_OK;
+    if (text_is_name(value, HEADERS_LIMIT, "_-./")) {
+        buffer_printf(headers, "%s: %.*s\n", name, SLICE_PRINT(value));
+    } else if (value.length > 0) {
+        buffer_printf(headers, "%s: =?base64?", name);
+        base64_append(headers, value, BASE64_STANDARD);
+        buffer_append_text(headers, "?=\n");
     }
-    AUTO_BUFFER struct buffer line = buffer_make(HEADER_LIMIT);
-    buffer_printf(&line, "%s: ", name);
-    if (text_is_name(value, HEADER_LIMIT, "_-./")) {
-        buffer_append(&line, value);
-    } else {
-        buffer_append_text(&line, "=?base64?");
-        base64_append(&line, value, BASE64_STANDARD);
-        buffer_append_text(&line, "?=");
-    }
-    TRY(buffer_check(&line, error));
-    return add_line(headers, line.data, error);
 }
 
-static enum status make_headers(const struct mcp_bridge_call *relay, struct curl_slist **headers,
-                                struct error *error)
+static void append_headers(struct buffer *headers, const struct mcp_bridge_call *relay)
 {
-    TRY(add_line(headers, buffer_text(&relay->client->authorization), error));
-    TRY(add_line(headers, "Content-Type: application/json", error));
-    TRY(add_line(headers, "Accept: application/json, text/event-stream", error));
+    buffer_append(headers, buffer_slice(&relay->client->header_lines));
+    buffer_append_text(headers, "Accept: application/json, text/event-stream\n");
     struct slice version = json_slice(mcp_meta(relay->message, MCP_META_VERSION));
-    TRY(add_header(headers, MCP_HEADER_VERSION,
-                   version.length > 0 ? version : slice_of(relay->session.version), error));
-    TRY(add_header(headers, MCP_HEADER_SESSION, slice_of(relay->session.id), error));
-    TRY(add_header(headers, MCP_HEADER_METHOD, json_get_slice(relay->message, "method"), error));
-    return add_header(headers, MCP_HEADER_NAME, slice_of(mcp_name_of(relay->message)), error);
+    append_header(headers, MCP_HEADER_VERSION,
+                  version.length > 0 ? version : slice_of(relay->session.version));
+    append_header(headers, MCP_HEADER_SESSION, slice_of(relay->session.id));
+    append_header(headers, MCP_HEADER_METHOD, json_get_slice(relay->message, "method"));
+    append_header(headers, MCP_HEADER_NAME, slice_of(mcp_name_of(relay->message)));
 }
 
 static enum status post(struct reception *reception, struct error *error)
 {
     struct mcp_bridge_call *relay = reception->relay;
-    CLEANUP(cleanup_headers) struct curl_slist *headers = NULL;
-    TRY(make_headers(relay, &headers, error));
+    AUTO_BUFFER struct buffer headers = buffer_make(HEADERS_LIMIT);
+    append_headers(&headers, relay);
+    TRY(buffer_check(&headers, error));
     AUTO_BUFFER struct buffer url = buffer_make(16 * KIB);
     buffer_printf(&url, "%s/mcp", relay->client->url);
     TRY(buffer_check(&url, error));
-    CURL *curl = reception->curl;
-    client_aim(curl, url.data);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, relay->line.data);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)relay->line.length);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, reception);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_abandonment);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, relay);
-    CURLcode result = curl_easy_perform(curl);
-    TRY(buffer_check(&reception->text, error));
-    TRY(client_check_trust(relay->client, result, error));
-    if (result != CURLE_OK) {
-        return fail(
-            error, STATUS_UNAVAILABLE,
-            "no answer from the gateway at %s (%s); is it running, and is ASSENT_URL right?",
-            relay->client->url, curl_easy_strerror(result));
+    const struct http_client_request request = {
+        .peer = HTTP_PEER_GATEWAY,
+        .method = "POST",
+        .url = url.data,
+        .header_lines = buffer_slice(&headers),
+        .body = buffer_slice(&relay->line),
+        .response_limit = MCP_MESSAGE_LIMIT,
+        .context = reception,
+        .take_body = take_body,
+        .is_wanted = is_wanted,
+    };
+    http_client_send(&reception->http, &request);
+    if (sse_fault(&reception->events) == STATUS_TOO_LARGE) {
+        return fail(error, STATUS_TOO_LARGE, "the gateway sent a message of more than %zu MiB",
+                    MCP_MESSAGE_LIMIT / MIB);
     }
-    long code = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
-    AUTO_JSON json_t *body = json_parse_loosely(buffer_slice(&reception->text));
+    const struct http_client_response *response = &reception->http.response;
+    TRY(client_check_response(relay->client, response, error));
+    AUTO_JSON json_t *body = json_parse_loosely(buffer_slice(&response->body));
     pass_on(reception, body);
-    if (reception->has_response || code / 100 == 2) {
+    if (reception->has_response || response->status / 100 == 2) {
         return STATUS_OK;
     }
     const char *detail = json_get_text(body, "detail");
-    return fail(error, STATUS_UNAVAILABLE, "the gateway answered %ld: %s", code,
+    return fail(error, STATUS_UNAVAILABLE, "the gateway answered %ld: %s", response->status,
                 detail == NULL ? "is ASSENT_URL right?" : detail);
 }
 
 void mcp_bridge_carry(struct mcp_bridge_call *relay)
 {
-    CLEANUP(cleanup_curl) CURL *curl = curl_easy_init();
-    struct reception reception = {relay, curl, buffer_make(MCP_MESSAGE_LIMIT), false};
+    /* Each message has a client of its own: on a kept connection, it might be sent twice. */
+    struct reception reception = {.relay = relay, .events = sse_reader_make(MCP_MESSAGE_LIMIT)};
     struct error error;
-    enum status status = curl == NULL ? fail_memory(&error) : post(&reception, &error);
-    buffer_release(&reception.text);
+    enum status status = post(&reception, &error);
+    http_client_release(&reception.http);
+    sse_reader_release(&reception.events);
     bool is_notification =
         json_is_object(relay->message) && json_object_get(relay->message, "id") == NULL;
     if (status != STATUS_OK && !reception.has_response && !relay->is_abandoned &&

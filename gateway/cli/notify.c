@@ -29,12 +29,12 @@ static enum status test(struct cli_call *call, struct error *error)
 
     struct sender sender = {
         .channel = channel,
-        .caller = {.timeout_ms = channel->timeout_ms},
+        .client = {.timeout_ms = channel->timeout_ms},
         .gateway_url = config.public_url != NULL ? config.public_url : address.data,
     };
     enum status status = send_sample(&sender, error);
-    long code = sender.caller.status;
-    caller_release(&sender.caller);
+    long code = sender.client.status;
+    json_client_release(&sender.client);
     if (status != STATUS_OK) {
         struct error cause = *error;
         return fail(error, status, "%s did not take the sample: %s%s", channel->name, cause.message,

@@ -43,3 +43,15 @@ bool header_value_is_valid(struct slice value)
     }
     return true;
 }
+
+enum status header_append(struct buffer *lines, const char *name, struct slice value,
+                          struct error *error)
+{
+    if (!header_value_is_valid(value)) {
+        return fail(error, STATUS_INVALID, "the header %s must be one line of text", name);
+    }
+    if (value.length > 0) {
+        buffer_printf(lines, "%s: %.*s\n", name, SLICE_PRINT(value));
+    }
+    return buffer_check(lines, error);
+}

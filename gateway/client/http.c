@@ -1,103 +1,378 @@
 #include "gateway/client/http.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
+#include <strings.h>
 
 #include "base/clock.h"
 #include "gateway/version.h"
 
-#define REPLY_LIMIT (256 * KIB)
-#define TEXT_LIMIT (32 * KIB)
+#define FIRST_FINAL_STATUS 200
 #define LONGEST_RETRY_AFTER_S 3600
 
-void caller_release(struct caller *caller)
+static const struct peer_rules {
+    bool follows_https_proxy;
+    bool is_sent_once;
+    bool is_verbatim;         /* the path goes as it is, and a packed body is unpacked */
+    bool may_expect_continue; /* so that a large body can be refused before it is sent */
+    long connect_limit_s;     /* for peers whose requests may last long; 0: libcurl's own */
+} PEER_RULES[] = {
+    [HTTP_PEER_CHOSEN_BY_AGENT] = {.is_sent_once = true, .is_verbatim = true},
+    [HTTP_PEER_MCP_SERVER] = {.is_sent_once = true, .connect_limit_s = 10},
+    [HTTP_PEER_SERVICE] = {.follows_https_proxy = true},
+    [HTTP_PEER_GATEWAY] = {.follows_https_proxy = true,
+                           .may_expect_continue = true,
+                           .connect_limit_s = 10},
+};
+
+static void start_library(void)
 {
-    curl_easy_cleanup(TAKE(caller->connection));
-    json_decref(TAKE(caller->reply));
+    curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-void call_transfer_release(struct call_transfer *transfer)
+static void start_library_once(void)
 {
-    for (struct curl_slist *line = transfer->headers; line != NULL; line = line->next) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_library);
+}
+
+CURLM *http_client_new_loop(void)
+{
+    start_library_once();
+    return curl_multi_init();
+}
+
+static void leave_loop(struct http_client *client)
+{
+    if (client->joined_loop != NULL) {
+        curl_multi_remove_handle(TAKE(client->joined_loop), client->handle);
+    }
+}
+
+/* Headers hold credentials, so they are wiped. */
+static void forget_request(struct http_client *client)
+{
+    leave_loop(client);
+    for (struct curl_slist *line = client->headers; line != NULL; line = line->next) {
         explicit_bzero(line->data, strlen(line->data));
     }
-    curl_slist_free_all(TAKE(transfer->headers));
-    buffer_release(&transfer->reply);
+    curl_slist_free_all(TAKE(client->headers));
+    buffer_release(&client->response.header_lines);
+    buffer_release(&client->response.body);
+    client->has_permitted_address = false;
 }
 
-static enum status add_headers(struct curl_slist **headers, struct slice lines, struct error *error)
+void http_client_release(struct http_client *client)
 {
-    for (struct slice line; slice_cut(&lines, '\n', &line);) {
-        AUTO_BUFFER struct buffer text = buffer_make(TEXT_LIMIT);
-        buffer_append(&text, line);
-        TRY(buffer_check(&text, error));
-        struct curl_slist *longer = curl_slist_append(*headers, buffer_text(&text));
-        if (longer == NULL) {
-            return fail_memory(error);
+    forget_request(client);
+    curl_easy_cleanup(TAKE(client->handle));
+    curl_multi_cleanup(TAKE(client->own_loop));
+}
+
+/* libcurl asks for a socket with each address that it is about to connect to. */
+static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+{
+    (void)purpose;
+    struct http_client *client = context;
+    const struct http_client_request *request = &client->request;
+    if (request->permit_address != NULL &&
+        request->permit_address(request->context, &address->addr, &client->response.cause) !=
+            STATUS_OK) {
+        return CURL_SOCKET_BAD;
+    }
+    client->has_permitted_address = true;
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+/* Called when the connection stands and the request is about to go. A second time is a resend. */
+static int note_sending(void *context, char *remote, char *local, int remote_port, int local_port)
+{
+    (void)remote, (void)local, (void)remote_port, (void)local_port;
+    struct http_client *client = context;
+    if (client->response.stage != HTTP_STAGE_UNSENT &&
+        PEER_RULES[client->request.peer].is_sent_once) {
+        return CURL_PREREQFUNC_ABORT;
+    }
+    client->response.stage = HTTP_STAGE_SENT;
+    return CURL_PREREQFUNC_OK;
+}
+
+static void end_headers(struct http_client *client)
+{
+    long status = 0;
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(client->handle, CURLINFO_RETRY_AFTER, &seconds);
+    if (status >= FIRST_FINAL_STATUS) {
+        seconds = seconds < LONGEST_RETRY_AFTER_S ? seconds : LONGEST_RETRY_AFTER_S;
+        client->response.stage = HTTP_STAGE_HEADERS;
+        client->response.status = status;
+        client->response.retry_after_ms = seconds > 0 ? seconds * SECOND_MS : 0;
+    }
+}
+
+static size_t take_header(char *bytes, size_t one, size_t length, void *context)
+{
+    (void)one;
+    struct http_client *client = context;
+    struct buffer *lines = &client->response.header_lines;
+    struct slice line = slice_make(bytes, length);
+    if (client->response.stage != HTTP_STAGE_SENT) {
+        return length; /* a proxy's answer to CONNECT, or a trailer */
+    }
+    if (slice_starts_with(line, "HTTP/")) {
+        buffer_truncate(lines, 0);
+    } else if (slice_trim(line).length > 0) {
+        buffer_append(lines, line);
+    } else {
+        end_headers(client);
+    }
+    return lines->fault == STATUS_OK ? length : 0;
+}
+
+static size_t take_body(char *data, size_t one, size_t length, void *context)
+{
+    (void)one;
+    struct http_client *client = context;
+    struct slice bytes = slice_make(data, length);
+    if (client->request.take_body != NULL) {
+        return client->request.take_body(client->request.context, bytes) ? length : 0;
+    }
+    /* In two parts, so that what fits is kept when the rest marks the buffer. */
+    struct buffer *body = &client->response.body;
+    size_t room = body->limit - body->length;
+    buffer_append(body, slice_upto(bytes, room));
+    buffer_append(body, slice_from(bytes, room));
+    return body->fault == STATUS_OK ? length : 0;
+}
+
+static bool add_header(struct http_client *client, struct slice line)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(line.length + 1);
+    /* To libcurl, "Name;" is an empty header and "Name:" is none. */
+    bool is_empty = slice_ends_with(line, ": ") && memchr(line.data, ':', line.length - 2) == NULL;
+    buffer_append(&text, is_empty ? slice_upto(line, line.length - 2) : line);
+    buffer_append_text(&text, is_empty ? ";" : "");
+    struct curl_slist *longer =
+        text.fault == STATUS_OK ? curl_slist_append(client->headers, buffer_text(&text)) : NULL;
+    if (longer != NULL) {
+        client->headers = longer;
+    }
+    return longer != NULL;
+}
+
+#define SET(option, value) (curl_easy_setopt(client->handle, (option), (value)) == CURLE_OK)
+
+/* The one decision on proxies, certificates, protocols, redirects, resending and User-Agent. */
+static bool apply_peer_rules(struct http_client *client)
+{
+    static const char HTTPS[] = "https://";
+    const struct peer_rules *rules = &PEER_RULES[client->request.peer];
+    bool is_set = SET(CURLOPT_PROTOCOLS_STR, "http,https") && SET(CURLOPT_FOLLOWLOCATION, 0L) &&
+                  SET(CURLOPT_USERAGENT, "Assent/" ASSENT_VERSION) &&
+                  SET(CURLOPT_CONNECTTIMEOUT, rules->connect_limit_s) &&
+                  SET(CURLOPT_TCP_KEEPALIVE, 1L);
+
+    /* A proxy could read plain HTTP, tokens and all. An empty one overrides the environment's. */
+    if (!rules->follows_https_proxy ||
+        strncasecmp(client->request.url, HTTPS, strlen(HTTPS)) != 0) {
+        is_set = is_set && SET(CURLOPT_PROXY, "");
+    }
+    struct slice authorities = slice_of(getenv("SSL_CERT_FILE"));
+    if (authorities.length > 0) {
+        is_set = is_set && SET(CURLOPT_CAINFO, authorities.data);
+    }
+    /* libcurl resends on a dead kept connection, a refused HTTP/2 stream and a refused Expect. */
+    if (rules->is_sent_once) {
+        is_set = is_set && SET(CURLOPT_FRESH_CONNECT, 1L) && SET(CURLOPT_FORBID_REUSE, 1L) &&
+                 SET(CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    }
+    if (!rules->may_expect_continue) {
+        is_set = is_set && add_header(client, slice_of("Expect:"));
+    }
+    if (rules->is_verbatim) {
+        is_set = is_set && SET(CURLOPT_PATH_AS_IS, 1L) && SET(CURLOPT_ACCEPT_ENCODING, "");
+    }
+    return is_set;
+}
+
+static bool set_message(struct http_client *client)
+{
+    const struct http_client_request *request = &client->request;
+    for (struct slice rest = request->header_lines, line; slice_cut(&rest, '\n', &line);) {
+        if (!add_header(client, line)) {
+            return false;
         }
-        *headers = longer;
+    }
+    if (request->body.data != NULL &&
+        !(SET(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length) &&
+          SET(CURLOPT_POSTFIELDS, request->body.data))) {
+        return false;
+    }
+    return SET(CURLOPT_URL, request->url) && SET(CURLOPT_CUSTOMREQUEST, request->method) &&
+           (strcmp(request->method, "HEAD") != 0 || SET(CURLOPT_NOBODY, 1L)) &&
+           SET(CURLOPT_HTTPHEADER, client->headers) &&
+           SET(CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
+}
+
+static bool set_callbacks(struct http_client *client)
+{
+    return SET(CURLOPT_PRIVATE, client) && SET(CURLOPT_NOSIGNAL, 1L) &&
+           SET(CURLOPT_ERRORBUFFER, client->response.detail) &&
+           SET(CURLOPT_OPENSOCKETFUNCTION, open_socket) && SET(CURLOPT_OPENSOCKETDATA, client) &&
+           SET(CURLOPT_PREREQFUNCTION, note_sending) && SET(CURLOPT_PREREQDATA, client) &&
+           SET(CURLOPT_HEADERFUNCTION, take_header) && SET(CURLOPT_HEADERDATA, client) &&
+           SET(CURLOPT_WRITEFUNCTION, take_body) && SET(CURLOPT_WRITEDATA, client);
+}
+
+enum status http_client_prepare(struct http_client *client,
+                                const struct http_client_request *request, struct error *error)
+{
+    forget_request(client);
+    client->request = *request;
+    client->response = (struct http_client_response){
+        .header_lines = buffer_make(HTTP_CLIENT_HEADERS_LIMIT),
+        .body = buffer_make(request->response_limit),
+    };
+    if (request->peer == HTTP_PEER_CHOSEN_BY_AGENT && request->permit_address == NULL) {
+        return fail(error, STATUS_INVALID, "nothing checks the host's addresses");
+    }
+    start_library_once();
+    if (client->handle == NULL) {
+        client->handle = curl_easy_init();
+    } else {
+        curl_easy_reset(client->handle);
+    }
+    if (client->handle == NULL || !apply_peer_rules(client) || !set_message(client) ||
+        !set_callbacks(client)) {
+        return fail(error, STATUS_SYSTEM, "libcurl cannot be set up");
     }
     return STATUS_OK;
 }
 
-/* A reply that is too long marks the buffer and is passed over: its status still counts. */
-static size_t take_reply(char *bytes, size_t one, size_t length, void *reply)
+enum status http_client_start(struct http_client *client, CURLM *loop, struct error *error)
 {
-    (void)one;
-    buffer_append(reply, slice_make(bytes, length));
-    return length;
+    if (curl_multi_add_handle(loop, client->handle) != CURLM_OK) {
+        return fail(error, STATUS_SYSTEM, "libcurl cannot start a request");
+    }
+    client->joined_loop = loop;
+    return STATUS_OK;
 }
 
-static int check_abort(void *context, curl_off_t to_receive, curl_off_t received,
-                       curl_off_t to_send, curl_off_t sent)
+static void explain_failure(struct http_client *client, CURLcode code)
 {
-    (void)to_receive, (void)received, (void)to_send, (void)sent;
-    const struct caller *caller = context;
-    return caller->must_abort != NULL && atomic_load(caller->must_abort);
-}
-
-#define SET(option, value) (curl_easy_setopt(caller->connection, (option), (value)) == CURLE_OK)
-
-static bool set_transport(struct caller *caller)
-{
-    const char *authorities = getenv("SSL_CERT_FILE");
-    return SET(CURLOPT_PROTOCOLS_STR, "http,https") && SET(CURLOPT_NOSIGNAL, 1L) &&
-           SET(CURLOPT_TIMEOUT_MS, (long)caller->timeout_ms) &&
-           (authorities == NULL || SET(CURLOPT_CAINFO, authorities)) &&
-           SET(CURLOPT_USERAGENT, "Assent/" ASSENT_VERSION) && SET(CURLOPT_NOPROGRESS, 0L) &&
-           SET(CURLOPT_XFERINFOFUNCTION, check_abort) && SET(CURLOPT_XFERINFODATA, caller) &&
-           SET(CURLOPT_WRITEFUNCTION, take_reply);
-}
-
-static enum status fail_transport(const struct caller *caller, CURLcode code, struct error *error)
-{
-    long cause = 0;
-    curl_easy_getinfo(caller->connection, CURLINFO_OS_ERRNO, &cause);
-    if (code == CURLE_COULDNT_CONNECT && cause != 0) {
-        errno = (int)cause;
-        error_set_errno(error, "cannot connect");
+    struct http_client_response *response = &client->response;
+    if (!client->has_permitted_address && response->cause.message[0] != '\0') {
+        response->failure = HTTP_FAILURE_ADDRESS;
+        return;
+    }
+    long os_error = 0;
+    curl_easy_getinfo(client->handle, CURLINFO_OS_ERRNO, &os_error);
+    error_set(&response->cause, "%s", curl_easy_strerror(code));
+    if (code == CURLE_COULDNT_CONNECT && os_error != 0) {
+        response->failure = HTTP_FAILURE_CONNECT;
+        errno = (int)os_error;
+        error_set_errno(&response->cause, "cannot connect");
+    } else if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
+        response->failure = HTTP_FAILURE_CERTIFICATE;
     } else if (code == CURLE_OPERATION_TIMEDOUT) {
-        error_set(error, "no reply came within %.1f seconds", (double)caller->timeout_ms / 1000);
-    } else {
-        error_set(error, "no reply came: %s", curl_easy_strerror(code));
+        response->failure = HTTP_FAILURE_TIMEOUT;
+    } else if (response->header_lines.fault == STATUS_TOO_LARGE) {
+        error_set(&response->cause, "the reply's headers are over %zu KB",
+                  HTTP_CLIENT_HEADERS_LIMIT / KIB);
+    } else if (code == CURLE_OK) {
+        error_set(&response->cause, "the reply ended within its headers");
     }
-    return STATUS_UNAVAILABLE;
 }
 
-enum status caller_conclude(struct caller *caller, CURLcode code, struct error *error)
+static void end_request(struct http_client *client, CURLcode code)
 {
-    if (code != CURLE_OK) {
-        return fail_transport(caller, code, error);
+    struct http_client_response *response = &client->response;
+    leave_loop(client);
+    if (response->stage == HTTP_STAGE_HEADERS &&
+        (code == CURLE_OK || response->body.fault == STATUS_TOO_LARGE)) {
+        response->stage = HTTP_STAGE_COMPLETE;
+    } else {
+        explain_failure(client, code);
     }
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(caller->connection, CURLINFO_RESPONSE_CODE, &caller->status);
-    curl_easy_getinfo(caller->connection, CURLINFO_RETRY_AFTER, &seconds);
-    long status = caller->status;
+    /* libcurl may quote a response, and so a secret, or a proxy's URL with its password. */
+    if (response->stage != HTTP_STAGE_UNSENT || strchr(response->detail, '@') != NULL) {
+        explicit_bzero(response->detail, sizeof response->detail);
+    }
+}
+
+struct http_client *http_client_next_ended(CURLM *loop)
+{
+    const CURLMsg *message = curl_multi_info_read(loop, &(int){0});
+    char *pointer = NULL;
+    if (message == NULL ||
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &pointer) != CURLE_OK) {
+        return NULL;
+    }
+    struct http_client *client = (struct http_client *)pointer;
+    end_request(client, message->data.result);
+    return client;
+}
+
+static bool is_wanted(const struct http_client_request *request, int cancel_fd)
+{
+    return poll(&(struct pollfd){.fd = cancel_fd, .events = POLLIN}, 1, 0) <= 0 &&
+           (request->is_wanted == NULL || request->is_wanted(request->context));
+}
+
+static void await_end(struct http_client *client)
+{
+    const struct http_client_request *request = &client->request;
+    struct curl_waitfd cancel = {.fd = request->cancel_fd == NULL ? -1 : *request->cancel_fd,
+                                 .events = CURL_WAIT_POLLIN};
+    /* Work and waiting take turns, so that neither begins once the request is cancelled. */
+    for (bool must_wait = false; is_wanted(request, cancel.fd); must_wait = !must_wait) {
+        CURLMcode code = must_wait ? curl_multi_poll(client->own_loop, &cancel, cancel.fd >= 0,
+                                                     (int)SECOND_MS, NULL)
+                                   : curl_multi_perform(client->own_loop, &(int){0});
+        if (code != CURLM_OK) {
+            end_request(client, CURLE_OUT_OF_MEMORY);
+            return;
+        }
+        if (http_client_next_ended(client->own_loop) != NULL) {
+            return;
+        }
+    }
+    leave_loop(client);
+    client->response.failure = HTTP_FAILURE_CANCELLED;
+    client->response.detail[0] = '\0';
+    error_set(&client->response.cause, "it was cancelled");
+}
+
+void http_client_send(struct http_client *client, const struct http_client_request *request)
+{
+    if (client->own_loop == NULL) {
+        client->own_loop = http_client_new_loop();
+    }
+    struct error *cause = &client->response.cause;
+    if (http_client_prepare(client, request, cause) == STATUS_OK &&
+        http_client_start(client, client->own_loop, cause) == STATUS_OK) {
+        await_end(client);
+    }
+}
+
+enum status http_client_check(const struct http_client *client, struct error *error)
+{
+    const struct http_client_response *response = &client->response;
+    if (response->failure == HTTP_FAILURE_TIMEOUT) {
+        return fail(error, STATUS_UNAVAILABLE, "no reply came within %.1f seconds",
+                    (double)client->request.timeout_ms / SECOND_MS);
+    }
+    if (response->stage != HTTP_STAGE_COMPLETE) {
+        return fail(error, STATUS_UNAVAILABLE, "%s%s",
+                    response->failure == HTTP_FAILURE_CONNECT ? "" : "no reply came: ",
+                    response->cause.message);
+    }
+    long status = response->status;
     if (status / 100 == 2) {
         return STATUS_OK;
     }
-    seconds = seconds < LONGEST_RETRY_AFTER_S ? seconds : LONGEST_RETRY_AFTER_S;
-    caller->retry_after_ms = seconds > 0 ? seconds * SECOND_MS : 0;
     error_set(error, "the reply was HTTP %ld%s", status,
               status / 100 == 3 ? ", and redirects are not followed" : "");
     if (status == 429) {
@@ -106,55 +381,16 @@ enum status caller_conclude(struct caller *caller, CURLcode code, struct error *
     return status == 408 || status >= 500 ? STATUS_UNAVAILABLE : STATUS_FORBIDDEN;
 }
 
-static void start_library(void)
+const char *http_client_header(const struct http_client *client, const char *name)
 {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
+    struct curl_header *header = NULL;
+    return curl_easy_header(client->handle, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
+               ? header->value
+               : "";
 }
 
-void caller_start_library(void)
+bool http_client_has_event_stream(const struct http_client *client)
 {
-    static pthread_once_t library_started = PTHREAD_ONCE_INIT;
-    pthread_once(&library_started, start_library);
-}
-
-enum status caller_prepare(struct caller *caller, const struct call *call,
-                           struct call_transfer *transfer, struct error *error)
-{
-    caller_start_library();
-    json_decref(TAKE(caller->reply));
-    caller->status = 0;
-    caller->retry_after_ms = 0;
-    if (caller->connection == NULL) {
-        caller->connection = curl_easy_init();
-    }
-
-    AUTO_BUFFER struct buffer url = buffer_make(TEXT_LIMIT);
-    struct slice base = slice_of(call->url);
-    base.length -= call->path != NULL && slice_ends_with(base, "/");
-    buffer_append(&url, base);
-    buffer_append(&url, slice_of(call->path));
-    TRY(buffer_check(&url, error));
-    TRY(add_headers(&transfer->headers,
-                    slice_of("Content-Type: application/json; charset=utf-8\nExpect:\n"), error));
-    TRY(add_headers(&transfer->headers, call->headers, error));
-
-    if (caller->connection == NULL || !set_transport(caller) || !SET(CURLOPT_URL, url.data) ||
-        !SET(CURLOPT_CUSTOMREQUEST, call->method) || !SET(CURLOPT_HTTPHEADER, transfer->headers) ||
-        !SET(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.length) ||
-        !SET(CURLOPT_POSTFIELDS, call->body.data) || !SET(CURLOPT_WRITEDATA, &transfer->reply)) {
-        return fail(error, STATUS_SYSTEM, "libcurl cannot be set up");
-    }
-    return STATUS_OK;
-}
-
-enum status caller_send(struct caller *caller, const struct call *call, struct error *error)
-{
-    CLEANUP(call_transfer_release)
-    struct call_transfer transfer = {.reply = buffer_make(REPLY_LIMIT)};
-    TRY(caller_prepare(caller, call, &transfer, error));
-    CURLcode code = curl_easy_perform(caller->connection);
-    if (code == CURLE_OK && transfer.reply.fault == STATUS_OK) {
-        caller->reply = json_parse_loosely(buffer_slice(&transfer.reply));
-    }
-    return caller_conclude(caller, code, error);
+    static const char TYPE[] = "text/event-stream";
+    return strncasecmp(http_client_header(client, "Content-Type"), TYPE, strlen(TYPE)) == 0;
 }

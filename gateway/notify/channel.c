@@ -38,7 +38,7 @@ enum status channel_load(struct channel *channel, const char *folder, struct err
                                : fail_within(error, status, "channel \"%s\"", channel->name);
 }
 
-enum status channel_call(const struct channel *channel, struct caller *caller,
+enum status channel_call(const struct channel *channel, struct json_client *client,
                          const struct channel_call *call, struct error *error)
 {
     AUTO_BUFFER struct buffer headers = buffer_make(SECRET_SIZE_LIMIT + KIB);
@@ -49,9 +49,9 @@ enum status channel_call(const struct channel *channel, struct caller *caller,
     json_append(&body, call->body);
     TRY(buffer_check(&headers, error));
     TRY(buffer_check(&body, error));
-    const struct call sent = {call->method, channel->url.text, call->path, buffer_slice(&headers),
-                              buffer_slice(&body)};
-    return caller_send(caller, &sent, error);
+    const struct json_request sent = {call->method, channel->url.text, call->path,
+                                      buffer_slice(&headers), buffer_slice(&body)};
+    return json_client_send(client, &sent, error);
 }
 
 enum status channel_take_message(struct slice id, struct message_id *message, struct error *error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "approvals/queue/outbox.h"
-#include "gateway/client/http.h"
+#include "gateway/client/json_client.h"
 #include "gateway/client/webhook_signature.h"
 #include "gateway/notify/callback.h"
 #include "gateway/notify/card.h"
@@ -30,7 +30,7 @@ struct channel {
     int64_t backlog;
 };
 
-/* Functions that call out fail as caller_send() does. */
+/* Functions that call out fail as json_client_send() does. */
 struct channel_kind {
     const char *name;
     const char *required_keys; /* each with a space on either side */
@@ -41,7 +41,7 @@ struct channel_kind {
     enum status (*check)(const struct channel *channel, struct error *error);
 
     /* The rest is for chat tools. Posts the card and sets `message`, or edits that message. */
-    enum status (*show)(const struct channel *channel, struct caller *caller,
+    enum status (*show)(const struct channel *channel, struct json_client *client,
                         const struct card *card, struct message_id *message, struct error *error);
     struct card_format format;
 
@@ -53,7 +53,7 @@ struct channel_kind {
      * Tells the person how it went, or asks for their reason: by a call, or in `reply`, which is
      * left NULL for an empty one. `refusal` is NULL if there was none.
      */
-    enum status (*answer)(const struct channel *channel, struct caller *caller,
+    enum status (*answer)(const struct channel *channel, struct json_client *client,
                           const struct click *click, const char *refusal, json_t **reply,
                           struct error *error);
 };
@@ -89,7 +89,7 @@ struct channel_call {
     const json_t *body; /* NULL is a failed allocation */
 };
 
-MUST_CHECK enum status channel_call(const struct channel *channel, struct caller *caller,
+MUST_CHECK enum status channel_call(const struct channel *channel, struct json_client *client,
                                     const struct channel_call *call, struct error *error);
 
 /* Takes a message's id from a reply. It will go into URLs, so only a plain one will do. */

@@ -182,14 +182,14 @@ static void judge_failure(const struct delivery_batch *batch, const struct deliv
                           enum status status, struct outbox_outcome *outcome)
 {
     const struct channel *channel = batch->channel;
-    const struct caller *caller = &batch->progress->sender.caller;
+    const struct json_client *client = &batch->progress->sender.client;
     bool is_webhook = channel->kind == &CHANNEL_WEBHOOK;
-    outcome->pause_ms = caller->retry_after_ms;
+    outcome->pause_ms = client->retry_after_ms;
     if (status == STATUS_THROTTLED) {
         outcome->pause_ms = outcome->pause_ms > 0 ? outcome->pause_ms : channel->retry_ms[0];
         return;
     }
-    if (is_webhook && caller->status == HTTP_GONE) {
+    if (is_webhook && client->status == HTTP_GONE) {
         outcome->end = OUTBOX_FAILED;
         outcome->pause_ms = OUTBOX_UNTIL_REVIVED;
         error_prefix(&outcome->cause, "the channel is paused until a delivery is sent again");
@@ -209,7 +209,7 @@ static void rest_after(struct delivery_batch *batch, enum status status, const s
 {
     struct delivery_progress *progress = batch->progress;
     const struct channel *channel = batch->channel;
-    if (status == STATUS_OK && progress->sender.caller.status == 0) {
+    if (status == STATUS_OK && progress->sender.client.status == 0) {
         return; /* its card had been finished with, and no call was made */
     }
     int64_t rest_ms = channel->pace_ms * (batch->is_summary ? PACES_AFTER_SUMMARY : 1);
@@ -242,13 +242,13 @@ static void send_all(struct delivery_batch *batch)
         const struct delivery *delivery = &batch->deliveries.items[at];
         struct outbox_outcome *outcome = &batch->outcomes[at];
         struct error cause;
-        sender->caller.status = 0;
-        sender->caller.retry_after_ms = 0;
+        sender->client.status = 0;
+        sender->client.retry_after_ms = 0;
         status = batch->is_summary ? send_summary(sender, &batch->deliveries, &cause)
                                    : send_delivery(sender, delivery, &outcome->message, &cause);
         if (status == STATUS_OK) {
             outcome->end = OUTBOX_ARRIVED;
-        } else if (*sender->caller.must_abort) {
+        } else if (*sender->client.must_abort) {
             return;
         } else {
             outcome->cause = cause;

@@ -62,7 +62,7 @@ static void *serve(void *context)
         }
         is_troubled = has_failed;
     }
-    caller_release(&delivery_thread->progress.sender.caller);
+    json_client_release(&delivery_thread->progress.sender.client);
     HOLD_LOCK(&delivery_thread->delivery_threads->lock);
     delivery_thread->delivery_threads->ended_count++;
     pthread_cond_signal(&delivery_thread->delivery_threads->ended);
@@ -92,11 +92,11 @@ enum status delivery_threads_new(struct gateway *gateway,
         struct channel *channel = &config->channels.items[made->count];
         TRY(channel_load(channel, config->folder, error));
         has_chat |= channel->kind->show != NULL;
-        const struct caller caller = {.timeout_ms = channel->timeout_ms,
-                                      .must_abort = &made->must_abort};
+        const struct json_client client = {.timeout_ms = channel->timeout_ms,
+                                           .must_abort = &made->must_abort};
         made->items[made->count] = (struct delivery_thread){
             .delivery_threads = made,
-            .progress = {.sender = {channel, caller, gateway->state.ledger, gateway->url},
+            .progress = {.sender = {channel, client, gateway->state.ledger, gateway->url},
                          .node = ledger_node(gateway->state.ledger)->text,
                          .is_stopping = &made->is_stopping},
             .wake = PTHREAD_COND_INITIALIZER,

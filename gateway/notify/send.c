@@ -35,7 +35,7 @@ static enum status show(struct sender *sender, struct card *card, const struct h
                         struct message_id *message, struct error *error)
 {
     hex_encode(slice_upto(hash_slice(identity), sizeof card->nonce / 2), card->nonce);
-    return sender->channel->kind->show(sender->channel, &sender->caller, card, message, error);
+    return sender->channel->kind->show(sender->channel, &sender->client, card, message, error);
 }
 
 static enum status write_event(const struct sender *sender, const struct delivery *delivery,
@@ -64,7 +64,7 @@ static enum status send_checkpoint(struct sender *sender, const struct delivery 
     json_append(&body, event);
     TRY(buffer_check(&body, error));
     struct hash identity = hash_of(buffer_slice(&body));
-    return webhook_send(sender->channel, &sender->caller, &identity, buffer_slice(&body), error);
+    return webhook_send(sender->channel, &sender->client, &identity, buffer_slice(&body), error);
 }
 
 /* Leaves the card without a title if it has been finished with meanwhile. */
@@ -103,7 +103,7 @@ enum status send_delivery(struct sender *sender, const struct delivery *delivery
     if (sender->channel->kind == &CHANNEL_WEBHOOK) {
         AUTO_BUFFER struct buffer body = buffer_make(WEBHOOK_BODY_LIMIT);
         TRY(write_event(sender, delivery, &body, error));
-        return webhook_send(sender->channel, &sender->caller, &identity, buffer_slice(&body),
+        return webhook_send(sender->channel, &sender->client, &identity, buffer_slice(&body),
                             error);
     }
     AUTO_CARD struct card card = {0};
@@ -192,7 +192,7 @@ enum status send_sample(struct sender *sender, struct error *error)
         AUTO_BUFFER struct buffer body = buffer_make(KIB);
         json_append(&body, event);
         TRY(buffer_check(&body, error));
-        return webhook_send(sender->channel, &sender->caller, &identity, buffer_slice(&body),
+        return webhook_send(sender->channel, &sender->client, &identity, buffer_slice(&body),
                             error);
     }
     AUTO_CARD struct card card = {0};

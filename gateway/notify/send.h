@@ -1,11 +1,11 @@
-/* Turns deliveries into messages, and sends them. Each call fails as caller_send() does. */
+/* Turns deliveries into messages, and sends them. Each call fails as json_client_send() does. */
 #pragma once
 
 #include "gateway/notify/channel.h"
 
 struct sender {
     const struct channel *channel;
-    struct caller caller;
+    struct json_client client;
     struct ledger *ledger; /* not needed for a sample */
     const char *gateway_url;
 };

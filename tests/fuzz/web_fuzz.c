@@ -9,8 +9,8 @@
 #include "gateway/api/openai.h"
 #include "gateway/auth/oidc_flow.h"
 #include "gateway/auth/oidc_token.h"
+#include "gateway/client/sse.h"
 #include "gateway/http/remote_address.h"
-#include "gateway/mcp/client/lines.h"
 #include "gateway/tools/http_request/message.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -90,19 +90,15 @@ static void check_cookie(struct slice text)
 
 static void read_events(struct slice text, size_t piece_length, struct buffer *events)
 {
-    struct lines lines = {.line = buffer_make(FUZZ_OUTPUT_LIMIT)};
-    AUTO_BUFFER struct buffer data = buffer_make(FUZZ_OUTPUT_LIMIT);
+    AUTO_SSE_READER struct sse_reader reader = sse_reader_make(KIB);
     for (; text.length > 0; text = slice_from(text, piece_length)) {
         struct slice piece = slice_upto(text, piece_length);
-        while (lines_next(&lines, &piece)) {
-            if (lines_end_event(buffer_slice(&lines.line), &data)) {
-                buffer_printf(events, "%zu:", data.length);
-                buffer_append(events, buffer_slice(&data));
-                buffer_reset(&data);
-            }
+        for (struct slice data; sse_next(&reader, &piece, &data);) {
+            insist(data.length <= KIB);
+            buffer_printf(events, "%zu:", data.length);
+            buffer_append(events, data);
         }
     }
-    buffer_release(&lines.line);
 }
 
 /* However the network cuts a stream, it holds the same events. */
@@ -160,16 +156,18 @@ static void check_reply(struct slice text)
 {
     const struct scrubber no_secrets = {0};
     struct error error;
-    AUTO_REPLY struct exchange_reply reply = {.stage = EXCHANGE_ANSWERED,
-                                              .status = 200,
-                                              .header_lines = buffer_make(FUZZ_OUTPUT_LIMIT),
-                                              .body = buffer_make(FUZZ_OUTPUT_LIMIT)};
+    struct http_client_response reply = {.stage = HTTP_STAGE_COMPLETE,
+                                         .status = 200,
+                                         .header_lines = buffer_make(FUZZ_OUTPUT_LIMIT),
+                                         .body = buffer_make(FUZZ_OUTPUT_LIMIT)};
     AUTO_JSON json_t *result = NULL;
     AUTO_JSON json_t *stored = NULL;
     AUTO_BUFFER struct buffer written = buffer_make(FUZZ_OUTPUT_LIMIT);
     buffer_append(&reply.header_lines, fuzz_next_part(&text));
     buffer_append(&reply.body, text);
     insist_ok(message_result(&reply, &no_secrets, KIB, &result, &error));
+    buffer_release(&reply.header_lines);
+    buffer_release(&reply.body);
     json_append_canonical(&written, result);
     insist_ok(json_parse_stored(buffer_slice(&written), &stored, &error));
     insist(json_same(stored, result));

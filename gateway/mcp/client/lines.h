@@ -23,14 +23,3 @@ static inline bool lines_next(struct lines *lines, struct slice *rest)
     lines->length += part.length;
     return lines->is_whole;
 }
-
-/* Adds a line of server-sent events to its event's data. True if it ends an event that has some. */
-static inline bool lines_end_event(struct slice line, struct buffer *data)
-{
-    static const char DATA[] = "data:";
-    if (slice_starts_with(line, DATA)) {
-        buffer_append(data, slice_from(line, strlen(DATA)));
-        buffer_append_byte(data, '\n');
-    }
-    return (line.length == 0 || slice_is(line, "\r")) && data->length > 0;
-}

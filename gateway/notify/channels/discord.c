@@ -73,31 +73,31 @@ static void append_content(struct buffer *out, const struct card *card)
     }
 }
 
-static enum status call_api(const struct channel *channel, struct caller *caller,
+static enum status call_api(const struct channel *channel, struct json_client *client,
                             const char *method, const char *path, const json_t *body,
                             struct error *error)
 {
     enum status status =
-        channel_call(channel, caller, &(struct channel_call){method, path, "Bot", body}, error);
-    double seconds = json_number_value(json_object_get(caller->reply, "retry_after"));
+        channel_call(channel, client, &(struct channel_call){method, path, "Bot", body}, error);
+    double seconds = json_number_value(json_object_get(client->reply, "retry_after"));
     if (status == STATUS_THROTTLED && seconds > 0 && seconds < LONGEST_WAIT_S) {
         int64_t wait_ms = (int64_t)(seconds * (double)SECOND_MS) + 1;
-        caller->retry_after_ms =
-            wait_ms > caller->retry_after_ms ? wait_ms : caller->retry_after_ms;
+        client->retry_after_ms =
+            wait_ms > client->retry_after_ms ? wait_ms : client->retry_after_ms;
     }
-    if (caller->status == 401) {
+    if (client->status == 401) {
         return fail_within(error, status, "`token` must be the application's bot token");
     }
     if (status == STATUS_FORBIDDEN) {
         return fail_within(error, status,
                            "Discord's code %" PRId64 "; check `channel`, and that the bot may "
                            "view it, send messages and embed links",
-                           json_get_integer(caller->reply, "code"));
+                           json_get_integer(client->reply, "code"));
     }
     return status;
 }
 
-static enum status show(const struct channel *channel, struct caller *caller,
+static enum status show(const struct channel *channel, struct json_client *client,
                         const struct card *card, struct message_id *message, struct error *error)
 {
     AUTO_BUFFER struct buffer content = buffer_make(CONTENT_LIMIT);
@@ -117,12 +117,12 @@ static enum status show(const struct channel *channel, struct caller *caller,
     snprintf(path, sizeof path, "/channels/%s/messages%s%s", channel->room, is_new ? "" : "/",
              message->text);
     if (!is_new) {
-        return call_api(channel, caller, "PATCH", path, body, error);
+        return call_api(channel, client, "PATCH", path, body, error);
     }
     TRY(json_put(body, "nonce", json_string(card->nonce), error));
     TRY(json_put(body, "enforce_nonce", json_true(), error));
-    TRY(call_api(channel, caller, "POST", path, body, error));
-    return channel_take_message(json_get_slice(caller->reply, "id"), message, error);
+    TRY(call_api(channel, client, "POST", path, body, error));
+    return channel_take_message(json_get_slice(client->reply, "id"), message, error);
 }
 
 static enum status authenticate(const struct channel *channel, const struct callback *callback,
@@ -184,12 +184,12 @@ static json_t *reason_form(const struct click *click)
                      "type", COMPONENT_ROW, "components", input);
 }
 
-static enum status answer(const struct channel *channel, struct caller *caller,
+static enum status answer(const struct channel *channel, struct json_client *client,
                           const struct click *click, const char *refusal, json_t **reply,
                           struct error *error)
 {
     (void)channel;
-    (void)caller;
+    (void)client;
     if (refusal != NULL) {
         return json_yield(reply,
                           json_pack("{si s{ss si s{s[]}}}", "type", REPLY_MESSAGE, "data",

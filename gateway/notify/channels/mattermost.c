@@ -130,22 +130,22 @@ static enum status put_attachments(json_t *body, const struct channel *channel,
     return push_button(buttons, channel, card, false, error);
 }
 
-static enum status call_api(const struct channel *channel, struct caller *caller,
+static enum status call_api(const struct channel *channel, struct json_client *client,
                             const char *method, const char *path, const json_t *body,
                             struct error *error)
 {
     enum status status =
-        channel_call(channel, caller, &(struct channel_call){method, path, "Bearer", body}, error);
-    if (caller->status == 401) {
+        channel_call(channel, client, &(struct channel_call){method, path, "Bearer", body}, error);
+    if (client->status == 401) {
         return fail_within(error, status, "`token` must be a bot's access token");
     }
-    if (caller->status == 403) {
+    if (client->status == 403) {
         return fail_within(error, status, "check `channel`, and add the bot to its team and to it");
     }
     return status;
 }
 
-static enum status show(const struct channel *channel, struct caller *caller,
+static enum status show(const struct channel *channel, struct json_client *client,
                         const struct card *card, struct message_id *message, struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(MESSAGE_LIMIT);
@@ -156,12 +156,12 @@ static enum status show(const struct channel *channel, struct caller *caller,
     if (message->text[0] != '\0') {
         char path[sizeof "/api/v4/posts//patch" + sizeof message->text];
         snprintf(path, sizeof path, "/api/v4/posts/%s/patch", message->text);
-        return call_api(channel, caller, "PUT", path, body, error);
+        return call_api(channel, client, "PUT", path, body, error);
     }
     TRY(json_put(body, "channel_id", json_string(channel->room), error));
     TRY(json_put(body, "pending_post_id", json_string(card->nonce), error));
-    TRY(call_api(channel, caller, "POST", "/api/v4/posts", body, error));
-    return channel_take_message(json_get_slice(caller->reply, "id"), message, error);
+    TRY(call_api(channel, client, "POST", "/api/v4/posts", body, error));
+    return channel_take_message(json_get_slice(client->reply, "id"), message, error);
 }
 
 static enum status read_click(const struct channel *channel, const struct callback *callback,
@@ -199,7 +199,7 @@ static enum status read_click(const struct channel *channel, const struct callba
     return click_take_ticket(click, ticket, error);
 }
 
-static enum status ask_reason(const struct channel *channel, struct caller *caller,
+static enum status ask_reason(const struct channel *channel, struct json_client *client,
                               const struct click *click, struct error *error)
 {
     const struct pass pass = {"reason", slice_of(click->ticket.text),
@@ -213,17 +213,17 @@ static enum status ask_reason(const struct channel *channel, struct caller *call
                   "Reject this action", "submit_label", "Reject", "state", buffer_text(&state),
                   "elements", "name", "reason", "display_name", "Reason", "help_text",
                   "The agent will get this.", "type", "textarea", "max_length", CLICK_REASON_LIMIT);
-    return call_api(channel, caller, "POST", "/api/v4/actions/dialogs/open", body, error);
+    return call_api(channel, client, "POST", "/api/v4/actions/dialogs/open", body, error);
 }
 
-static enum status answer(const struct channel *channel, struct caller *caller,
+static enum status answer(const struct channel *channel, struct json_client *client,
                           const struct click *click, const char *refusal, json_t **reply,
                           struct error *error)
 {
     const char *key = click->verb == CLICK_REJECT ? "error" : "ephemeral_text";
     TRY(json_yield(reply, json_pack("{ss*}", key, refusal), error));
     return refusal == NULL && click->verb == CLICK_ASK_REASON
-               ? ask_reason(channel, caller, click, error)
+               ? ask_reason(channel, client, click, error)
                : STATUS_OK;
 }
 

@@ -30,14 +30,14 @@ static const struct {
 };
 
 /* Slack reports most failures in a 200 reply. */
-static enum status call_method(const struct channel *channel, struct caller *caller,
+static enum status call_method(const struct channel *channel, struct json_client *client,
                                const char *path, const json_t *body, struct error *error)
 {
-    TRY(channel_call(channel, caller, &(struct channel_call){"POST", path, "Bearer", body}, error));
-    if (json_get_boolean(caller->reply, "ok")) {
+    TRY(channel_call(channel, client, &(struct channel_call){"POST", path, "Bearer", body}, error));
+    if (json_get_boolean(client->reply, "ok")) {
         return STATUS_OK;
     }
-    struct slice word = json_get_slice(caller->reply, "error");
+    struct slice word = json_get_slice(client->reply, "error");
     if (!text_is_name(word, WORD_LIMIT, "_")) {
         return fail(error, STATUS_FORBIDDEN, "the reply does not say ok; check `api_url`");
     }
@@ -144,7 +144,7 @@ static enum status push_blocks(json_t *blocks, const struct card *card, struct e
     return push_buttons(blocks, card, error);
 }
 
-static enum status show(const struct channel *channel, struct caller *caller,
+static enum status show(const struct channel *channel, struct json_client *client,
                         const struct card *card, struct message_id *message, struct error *error)
 {
     /* `text` is for notifications. In backticks, a tool's name cannot become a link. */
@@ -157,13 +157,13 @@ static enum status show(const struct channel *channel, struct caller *caller,
     if (slice_cut(&timestamp, ' ', &room)) {
         TRY(json_put(body, "channel", json_from_bytes(room), error));
         TRY(json_put(body, "ts", json_from_bytes(timestamp), error));
-        return call_method(channel, caller, "/chat.update", body, error);
+        return call_method(channel, client, "/chat.update", body, error);
     }
     TRY(json_put(body, "unfurl_links", json_false(), error));
     TRY(json_put(body, "unfurl_media", json_false(), error));
-    TRY(call_method(channel, caller, "/chat.postMessage", body, error));
-    room = json_get_slice(caller->reply, "channel");
-    timestamp = json_get_slice(caller->reply, "ts");
+    TRY(call_method(channel, client, "/chat.postMessage", body, error));
+    room = json_get_slice(client->reply, "channel");
+    timestamp = json_get_slice(client->reply, "ts");
     if (!text_is_name(room, sizeof message->text / 2 - 1, "") ||
         !text_is_name(timestamp, sizeof message->text / 2 - 1, ".")) {
         return fail(error, STATUS_FORBIDDEN, "the reply names no message; check `api_url`");
@@ -273,7 +273,7 @@ static json_t *reason_form(const struct channel *channel, const struct click *cl
                      plain("Reject this action"), "submit", plain("Reject"), "blocks", input);
 }
 
-static enum status answer(const struct channel *channel, struct caller *caller,
+static enum status answer(const struct channel *channel, struct json_client *client,
                           const struct click *click, const char *refusal, json_t **reply,
                           struct error *error)
 {
@@ -281,7 +281,7 @@ static enum status answer(const struct channel *channel, struct caller *caller,
         AUTO_JSON json_t *body =
             json_pack("{ss so}", "trigger_id", json_get_slice(click->payload, "trigger_id").data,
                       "view", reason_form(channel, click));
-        return call_method(channel, caller, "/views.open", body, error);
+        return call_method(channel, client, "/views.open", body, error);
     }
     if (refusal == NULL) {
         return STATUS_OK;
@@ -298,7 +298,7 @@ static enum status answer(const struct channel *channel, struct caller *caller,
     TRY(buffer_check(&text, error));
     AUTO_JSON json_t *body = json_pack("{ss ss ss}", "channel", channel->room, "user",
                                        click->account, "text", buffer_text(&text));
-    return call_method(channel, caller, "/chat.postEphemeral", body, error);
+    return call_method(channel, client, "/chat.postEphemeral", body, error);
 }
 
 const struct channel_kind CHANNEL_SLACK = {

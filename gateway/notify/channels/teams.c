@@ -35,7 +35,7 @@ static enum status push_body(json_t *body, const struct card *card, struct error
     return push_text(body, buffer_text(&expiry), "size", "Small", error);
 }
 
-static enum status show(const struct channel *channel, struct caller *caller,
+static enum status show(const struct channel *channel, struct json_client *client,
                         const struct card *card, struct message_id *message, struct error *error)
 {
     (void)message;
@@ -46,7 +46,7 @@ static enum status show(const struct channel *channel, struct caller *caller,
     AUTO_JSON json_t *body =
         json_pack("{ss s[{ss sO}]}", "type", "message", "attachments", "contentType",
                   "application/vnd.microsoft.card.adaptive", "content", content);
-    return channel_call(channel, caller, &(struct channel_call){.method = "POST", .body = body},
+    return channel_call(channel, client, &(struct channel_call){.method = "POST", .body = body},
                         error);
 }
 

@@ -109,13 +109,14 @@ static enum status check(const struct channel *channel, struct error *error)
     return signing_secrets_check(&channel->secrets, error);
 }
 
-enum status webhook_send(const struct channel *channel, struct caller *caller,
+enum status webhook_send(const struct channel *channel, struct json_client *client,
                          const struct hash *identity, struct slice body, struct error *error)
 {
     AUTO_BUFFER struct buffer headers = buffer_make(KIB);
     TRY(webhook_signature_append_headers(&channel->secrets, identity, body, &headers, error));
-    const struct call call = {"POST", channel->url.text, NULL, buffer_slice(&headers), body};
-    return caller_send(caller, &call, error);
+    const struct json_request request = {"POST", channel->url.text, NULL, buffer_slice(&headers),
+                                         body};
+    return json_client_send(client, &request, error);
 }
 
 const struct channel_kind CHANNEL_WEBHOOK = {

@@ -11,6 +11,6 @@ MUST_CHECK enum status webhook_body_of(const struct viewer *viewer, const struct
 #define WEBHOOK_BODY_LIMIT (256 * KIB)
 
 /* `identity` is anything that is the same on each attempt, and differs between events. */
-MUST_CHECK enum status webhook_send(const struct channel *channel, struct caller *caller,
+MUST_CHECK enum status webhook_send(const struct channel *channel, struct json_client *client,
                                     const struct hash *identity, struct slice body,
                                     struct error *error);

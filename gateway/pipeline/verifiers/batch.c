@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "gateway/client/header.h"
 
 struct verifier_batch *verifier_batch_new(struct verification *verification)
 {
@@ -18,8 +19,7 @@ void verifier_batch_free(struct verifier_batch *batch)
     for (size_t at = 0; at < batch->count; at++) {
         struct verifier_call *call = &batch->calls[at];
         free(call->name);
-        caller_release(&call->caller);
-        call_transfer_release(&call->transfer);
+        http_client_release(&call->client);
         json_decref(call->answer.finding);
     }
     buffer_release(&batch->body);
@@ -32,19 +32,20 @@ static enum status prepare(struct verifier_call *call, const struct verifier_set
     struct slice body = buffer_slice(&call->batch->body);
     struct hash identity;
     AUTO_BUFFER struct buffer headers = buffer_make(KIB);
+    buffer_append_text(&headers, HEADER_LINE_JSON);
     TRY(random_fill(identity.bytes, sizeof identity.bytes, error));
     TRY(webhook_signature_append_headers(&settings->secrets, &identity, body, &headers, error));
-    call->caller.timeout_ms = settings->timeout_ms;
-    call->transfer.reply = buffer_make(VERIFIER_RESPONSE_LIMIT);
-    const struct call post = {"POST", settings->url.text, NULL, buffer_slice(&headers), body};
-    TRY(caller_prepare(&call->caller, &post, &call->transfer, error));
-    /* A plain call must not leave this host, not even for a proxy. */
-    CURL *connection = call->caller.connection;
-    if (curl_easy_setopt(connection, CURLOPT_PRIVATE, call) != CURLE_OK ||
-        (!settings->url.is_https && curl_easy_setopt(connection, CURLOPT_PROXY, "") != CURLE_OK)) {
-        return fail(error, STATUS_SYSTEM, "libcurl cannot be set up");
-    }
-    return STATUS_OK;
+    const struct http_client_request request = {
+        .peer = HTTP_PEER_SERVICE,
+        .method = "POST",
+        .url = settings->url.text,
+        .header_lines = buffer_slice(&headers),
+        .body = body,
+        .response_limit = VERIFIER_RESPONSE_LIMIT,
+        .timeout_ms = settings->timeout_ms,
+        .context = call,
+    };
+    return http_client_prepare(&call->client, &request, error);
 }
 
 enum status verifier_batch_add(struct verifier_batch *batch, const struct verifier_list *list,
@@ -68,30 +69,28 @@ enum status verifier_batch_add(struct verifier_batch *batch, const struct verifi
     return prepare(call, settings, error);
 }
 
-void verifier_batch_begin(struct verifier_batch *batch, CURLM *multi)
+void verifier_batch_begin(struct verifier_batch *batch, CURLM *loop)
 {
     for (size_t at = 0; at < batch->count; at++) {
         struct verifier_call *call = &batch->calls[at];
-        CURLMcode code = call->answer.kind == VERDICT_UNHEARD
-                             ? curl_multi_add_handle(multi, call->caller.connection)
-                             : CURLM_OK;
-        if (code != CURLM_OK) {
-            call->answer = verifier_response_of_fault(FAULT_FAILED, curl_multi_strerror(code));
+        struct error error;
+        if (call->answer.kind == VERDICT_UNHEARD &&
+            http_client_start(&call->client, loop, &error) != STATUS_OK) {
+            call->answer = verifier_response_of_fault(FAULT_FAILED, error.message);
         }
     }
 }
 
-void verifier_batch_take_response(CURL *connection, CURLcode code)
+void verifier_batch_take_response(const struct http_client *client)
 {
-    char *pointer = NULL;
-    curl_easy_getinfo(connection, CURLINFO_PRIVATE, &pointer);
-    struct verifier_call *call = (struct verifier_call *)pointer;
+    struct verifier_call *call = client->request.context;
     struct error error;
-    if (caller_conclude(&call->caller, code, &error) == STATUS_OK) {
-        call->answer = verifier_response_read(&call->transfer.reply);
+    if (http_client_check(client, &error) == STATUS_OK) {
+        call->answer = verifier_response_read(&client->response.body);
     } else {
-        call->answer = verifier_response_of_fault(
-            code == CURLE_OPERATION_TIMEDOUT ? FAULT_TIMEOUT : FAULT_FAILED, error.message);
+        bool is_late = client->response.failure == HTTP_FAILURE_TIMEOUT;
+        call->answer =
+            verifier_response_of_fault(is_late ? FAULT_TIMEOUT : FAULT_FAILED, error.message);
     }
     if (call->answer.fault != NULL) {
         log_warning("verifier %s: %s", call->name, json_slice(call->answer.finding).data);
@@ -130,7 +129,7 @@ static enum status put_answer(struct verification *verification, const struct ve
                      error);
 }
 
-void verifier_batch_end(struct verifier_batch *batch, CURLM *multi)
+void verifier_batch_end(struct verifier_batch *batch)
 {
     struct verification *verification = batch->verification;
     verification->verdicts = json_array();
@@ -138,9 +137,6 @@ void verifier_batch_end(struct verifier_batch *batch, CURLM *multi)
     for (size_t at = 0; at < batch->count; at++) {
         const struct verifier_call *call = &batch->calls[at];
         struct error error;
-        if (multi != NULL && call->caller.connection != NULL) {
-            curl_multi_remove_handle(multi, call->caller.connection);
-        }
         /* It then counts as not heard, which lets nothing through. */
         if (put_answer(verification, call, &error) != STATUS_OK) {
             log_error("the answer of verifier %s is lost: %s", call->name, error.message);

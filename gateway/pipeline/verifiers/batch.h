@@ -1,8 +1,6 @@
 /* A verification in progress: its calls, and the answers so far. For one thread at a time. */
 #pragma once
 
-#include <curl/curl.h>
-
 #include "gateway/client/http.h"
 #include "gateway/pipeline/verifiers/response.h"
 #include "gateway/pipeline/verifiers/verifiers.h"
@@ -10,8 +8,7 @@
 struct verifier_call {
     struct verifier_batch *batch;
     char *name;
-    struct caller caller;
-    struct call_transfer transfer;
+    struct http_client client;
     struct verifier_response answer;
 };
 
@@ -27,7 +24,7 @@ struct verifier_batch {
 /* NULL without memory. */
 struct verifier_batch *verifier_batch_new(struct verification *verification);
 
-/* Its calls must have left their multi handle. */
+/* Hangs up on the calls that are left. */
 void verifier_batch_free(struct verifier_batch *batch);
 DEFINE_CLEANUP(cleanup_verifier_batch, struct verifier_batch, verifier_batch_free)
 
@@ -36,13 +33,13 @@ MUST_CHECK enum status verifier_batch_add(struct verifier_batch *batch,
                                           const struct verifier_list *list, const char *name,
                                           struct error *error);
 
-/* Hands the calls to the multi handle. */
-void verifier_batch_begin(struct verifier_batch *batch, CURLM *multi);
+/* Starts the calls in the loop. */
+void verifier_batch_begin(struct verifier_batch *batch, CURLM *loop);
 
-/* For a transfer that the multi handle reports as done. */
-void verifier_batch_take_response(CURL *connection, CURLcode code);
+/* For a client that the loop reports as ended. */
+void verifier_batch_take_response(const struct http_client *client);
 
 bool verifier_batch_is_over(const struct verifier_batch *batch);
 
 /* Drops the calls that are left, tells the verification's owner, and frees the batch. */
-void verifier_batch_end(struct verifier_batch *batch, CURLM *multi);
+void verifier_batch_end(struct verifier_batch *batch);

@@ -49,11 +49,9 @@ static void take_answers(struct verifiers *verifiers)
 {
     int left = 0;
     curl_multi_perform(verifiers->multi, &left);
-    const CURLMsg *message = NULL;
-    while ((message = curl_multi_info_read(verifiers->multi, &left)) != NULL) {
-        if (message->msg == CURLMSG_DONE) {
-            verifier_batch_take_response(message->easy_handle, message->data.result);
-        }
+    const struct http_client *client = NULL;
+    while ((client = http_client_next_ended(verifiers->multi)) != NULL) {
+        verifier_batch_take_response(client);
     }
 }
 
@@ -65,7 +63,7 @@ static size_t end_batches(struct verifiers *verifiers, bool ends_all)
         struct verifier_batch *batch = *link;
         if (ends_all || verifier_batch_is_over(batch)) {
             *link = batch->next;
-            verifier_batch_end(batch, verifiers->multi);
+            verifier_batch_end(batch);
         } else {
             link = &batch->next;
             count++;
@@ -116,11 +114,10 @@ enum status verifiers_start(struct gateway *gateway, struct verifiers **verifier
     if (started == NULL) {
         return fail_memory(error);
     }
-    caller_start_library();
     *started = (struct verifiers){
         .state = &gateway->state,
         .conversations = conversations_new(),
-        .multi = curl_multi_init(),
+        .multi = http_client_new_loop(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .entered = json_object(),
     };
@@ -183,7 +180,7 @@ enum status verifiers_ask(struct verifiers *verifiers, const struct verifier_req
     }
     struct verifier_batch *sent = TAKE(batch);
     if (!hand_over(verifiers, sent)) {
-        verifier_batch_end(sent, NULL);
+        verifier_batch_end(sent);
     }
     return STATUS_OK;
 }

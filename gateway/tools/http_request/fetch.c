@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gateway/tools/http_request/message.h"
+#include "sandbox/egress/rules.h"
 
 #define NOT_FOLLOWED "redirect_not_followed"
 
@@ -105,27 +106,72 @@ static enum status list_other_denials(const struct string_list *denied_hosts, co
     return STATUS_OK;
 }
 
+struct destination {
+    struct egress_rules rules;
+    const struct url *url;
+};
+
+static enum status permit_address(void *context, const struct sockaddr *address,
+                                  struct error *error)
+{
+    const struct destination *to = context;
+    return egress_permit_address(&to->rules, &to->url->host, to->url->port, address, error);
+}
+
 static enum status send_message(const struct fetch *fetch, const struct message *message,
-                                struct exchange_reply *reply, struct error *error)
+                                struct http_client *client, struct error *error)
 {
     const struct policy_profile *profile = fetch->job->action.profile;
     AUTO_STRINGS struct string_list denied = {0};
     TRY(list_other_denials(&profile->denied_hosts, &message->url, &denied, error));
-    const struct egress_rules rules = {profile->network_any, profile->network_hosts, denied,
-                                       fetch->job->gateway_port};
-    const struct slice body = buffer_slice(&message->body);
-    const struct exchange_request request = {
-        .url = &message->url,
-        .method = message->method,
-        .header_lines = buffer_slice(&message->header_lines),
-        .body = message->has_body ? &body : NULL,
-        .rules = &rules,
-        .body_limit = fetch->body_limit + scrubber_margin(&fetch->scrubber) + 1,
-        .deadline_ms = fetch->deadline_ms,
-        .cancel_fd = fetch->job->cancel_fd,
+    struct destination to = {
+        {profile->network_any, profile->network_hosts, denied, fetch->job->gateway_port},
+        &message->url,
     };
-    exchange_run(&request, reply);
+    if (egress_permit_host(&to.rules, &to.url->host, to.url->port, &client->response.cause) !=
+        STATUS_OK) {
+        client->response.failure = HTTP_FAILURE_ADDRESS;
+        return STATUS_OK;
+    }
+    int64_t left_ms = fetch->deadline_ms - clock_steady_ms();
+    const struct http_client_request request = {
+        .peer = HTTP_PEER_CHOSEN_BY_AGENT,
+        .method = message->method,
+        .url = message->url.text,
+        .header_lines = buffer_slice(&message->header_lines),
+        .body = message->has_body ? buffer_slice(&message->body) : (struct slice){0},
+        .response_limit = fetch->body_limit + scrubber_margin(&fetch->scrubber) + 1,
+        .timeout_ms = left_ms > 0 ? left_ms : 1,
+        .context = &to,
+        .permit_address = permit_address,
+        .cancel_fd = &fetch->job->cancel_fd,
+    };
+    http_client_send(client, &request);
     return STATUS_OK;
+}
+
+/* Tells the agent how far the request got, and why no further. Empty if it was answered in full. */
+static struct error cause_of(const struct http_client_response *reply)
+{
+    static const char *const WHAT_HAPPENED[] = {
+        [HTTP_STAGE_UNSENT] = "the request was not sent",
+        [HTTP_STAGE_SENT] = "the request was sent and not answered, so it may have taken effect",
+        [HTTP_STAGE_HEADERS] = "the request was answered, but the body could not be read",
+    };
+    if (reply->stage == HTTP_STAGE_COMPLETE) {
+        return (struct error){0};
+    }
+    struct error cause = reply->cause;
+    if (reply->failure == HTTP_FAILURE_ADDRESS) {
+        return cause;
+    }
+    if (reply->failure == HTTP_FAILURE_TIMEOUT) {
+        error_set(&cause, "the `timeout` limit was reached");
+    } else if (reply->detail[0] != '\0') {
+        error_set(&cause, "%s", reply->detail);
+    }
+    error_prefix(&cause, "%s", WHAT_HAPPENED[reply->stage]);
+    return cause;
 }
 
 /* If an earlier request was answered, its redirect stands as the result. */
@@ -153,29 +199,31 @@ static enum status hop(struct fetch *fetch, json_t *args, json_t **next, struct 
     if (message_make(args, &secrets, &message, &reason) != STATUS_OK) {
         return end_unsent(fetch, &reason, false, error);
     }
-    AUTO_REPLY struct exchange_reply reply = {0};
-    TRY(send_message(fetch, &message, &reply, error));
-    if (reply.stage >= EXCHANGE_UNANSWERED) {
+    AUTO_HTTP_CLIENT struct http_client client = {0};
+    TRY(send_message(fetch, &message, &client, error));
+    const struct http_client_response *reply = &client.response;
+    const struct error cause = cause_of(reply);
+    if (reply->stage >= HTTP_STAGE_SENT) {
         json_decref(TAKE(outcome->result));
-        outcome->end = reply.stage == EXCHANGE_UNANSWERED ? TOOL_LOST
-                       : reply.stage == EXCHANGE_ANSWERED ? TOOL_SUCCEEDED
-                                                          : TOOL_FAILED;
-        outcome->cause = reply.cause;
+        outcome->end = reply->stage == HTTP_STAGE_SENT       ? TOOL_LOST
+                       : reply->stage == HTTP_STAGE_COMPLETE ? TOOL_SUCCEEDED
+                                                             : TOOL_FAILED;
+        outcome->cause = cause;
     }
-    TRY(note_host(reply.stage == EXCHANGE_REFUSED ? &fetch->refused : &fetch->contacted,
+    TRY(note_host(reply->failure == HTTP_FAILURE_ADDRESS ? &fetch->refused : &fetch->contacted,
                   &message.url, error));
-    if (reply.stage <= EXCHANGE_UNANSWERED) {
-        return reply.stage == EXCHANGE_UNANSWERED
+    if (reply->stage <= HTTP_STAGE_SENT) {
+        return reply->stage == HTTP_STAGE_SENT
                    ? STATUS_OK
-                   : end_unsent(fetch, &reply.cause, reply.cancelled, error);
+                   : end_unsent(fetch, &cause, reply->failure == HTTP_FAILURE_CANCELLED, error);
     }
-    TRY(message_result(&reply, &fetch->scrubber, fetch->body_limit, &outcome->result, error));
+    TRY(message_result(reply, &fetch->scrubber, fetch->body_limit, &outcome->result, error));
     TRY(json_put(outcome->result, "url", json_string(message.url.text), error));
 
     /* Taken from the scrubbed result, so that no secret is ever sent on in an address. */
     struct slice location = json_get_slice(json_object_get(outcome->result, "headers"), "location");
-    if (reply.stage == EXCHANGE_ANSWERED && is_redirect(reply.status) && location.length > 0 &&
-        plan_redirect(fetch, args, &message.url, reply.status, location, next, &reason) !=
+    if (reply->stage == HTTP_STAGE_COMPLETE && is_redirect(reply->status) && location.length > 0 &&
+        plan_redirect(fetch, args, &message.url, reply->status, location, next, &reason) !=
             STATUS_OK) {
         return end_unsent(fetch, &reason, false, error);
     }

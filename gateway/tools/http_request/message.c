@@ -4,8 +4,10 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "gateway/client/form.h"
 #include "gateway/client/header.h"
 
+#define HEADERS_LIMIT (64 * KIB)
 #define METHOD_LIMIT 32
 #define CHARACTER_WIDTH_LIMIT 4
 
@@ -26,17 +28,6 @@ void message_release(struct message *message)
     buffer_release(&message->body);
 }
 
-static void append_form_text(struct buffer *out, struct slice text)
-{
-    for (size_t i = 0; i < text.length; i++) {
-        if (text_is_name(slice_make(text.data + i, 1), 1, "-._~")) {
-            buffer_append_byte(out, text.data[i]);
-        } else {
-            buffer_printf(out, "%%%02X", (unsigned char)text.data[i]);
-        }
-    }
-}
-
 static void append_form_field(struct buffer *out, const char *name, const json_t *value)
 {
     AUTO_BUFFER struct buffer spelled = buffer_make(MESSAGE_BODY_LIMIT);
@@ -44,9 +35,9 @@ static void append_form_field(struct buffer *out, const char *name, const json_t
         json_append(&spelled, value);
     }
     buffer_append_text(out, out->length > 0 ? "&" : "");
-    append_form_text(out, slice_of(name));
+    form_append_escaped(out, slice_of(name));
     buffer_append_byte(out, '=');
-    append_form_text(out, json_is_string(value) ? json_slice(value) : buffer_slice(&spelled));
+    form_append_escaped(out, json_is_string(value) ? json_slice(value) : buffer_slice(&spelled));
     if (spelled.fault != STATUS_OK) {
         out->fault = spelled.fault;
     }
@@ -145,7 +136,7 @@ static const char *method_of(const json_t *args)
 enum status message_make(json_t *args, const struct message_secrets *secrets,
                          struct message *message, struct error *error)
 {
-    message->header_lines = buffer_make(EXCHANGE_HEADERS_LIMIT);
+    message->header_lines = buffer_make(HEADERS_LIMIT);
     message->body = buffer_make(MESSAGE_BODY_LIMIT);
     message->method = method_of(args);
     TRY(url_parse(json_get_slice(args, "url"), &message->url, error));
@@ -230,8 +221,9 @@ static enum status put_header(json_t *headers, struct slice line, struct error *
     return json_put(headers, key, json_from_bytes(buffer_slice(&value)), error);
 }
 
-static enum status put_headers(const struct exchange_reply *reply, const struct scrubber *scrubber,
-                               json_t *headers, struct error *error)
+static enum status put_headers(const struct http_client_response *reply,
+                               const struct scrubber *scrubber, json_t *headers,
+                               struct error *error)
 {
     AUTO_BUFFER struct buffer lines = buffer_make(MIB);
     TRY(scrub(scrubber, buffer_slice(&reply->header_lines), SIZE_MAX, &lines, error));
@@ -258,14 +250,15 @@ static enum status put_body(struct slice whole, const struct scrubber *scrubber,
                : json_put(result, "body_base64", json_from_base64_of(bytes), error);
 }
 
-enum status message_result(const struct exchange_reply *reply, const struct scrubber *scrubber,
-                           size_t body_limit, json_t **result, struct error *error)
+enum status message_result(const struct http_client_response *reply,
+                           const struct scrubber *scrubber, size_t body_limit, json_t **result,
+                           struct error *error)
 {
     TRY(json_yield(result, json_pack("{s:i, s:{}}", "status", (int)reply->status, "headers"),
                    error));
     json_t *headers = json_object_get(*result, "headers");
     TRY(put_headers(reply, scrubber, headers, error));
-    if (reply->stage != EXCHANGE_ANSWERED) {
+    if (reply->stage != HTTP_STAGE_COMPLETE) {
         return STATUS_OK; /* what came of the body may end in the first half of a secret */
     }
     const char *coding = json_get_text(headers, "transfer-encoding");

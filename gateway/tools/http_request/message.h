@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/url.h"
+#include "gateway/client/http.h"
 #include "gateway/client/scrub.h"
 #include "gateway/config/secrets.h"
-#include "gateway/tools/http_request/exchange.h"
 
 #define MESSAGE_BODY_LIMIT (24 * MIB) /* an 8 MB form, with every byte escaped */
 
@@ -35,6 +36,6 @@ MUST_CHECK enum status message_redirect(json_t *args, long status, const struct 
                                         const struct url *to, json_t **next, struct error *error);
 
 /* `status`, `headers`, `truncated`, and `body` or `body_base64`, all scrubbed. */
-MUST_CHECK enum status message_result(const struct exchange_reply *reply,
+MUST_CHECK enum status message_result(const struct http_client_response *reply,
                                       const struct scrubber *scrubber, size_t body_limit,
                                       json_t **result, struct error *error);

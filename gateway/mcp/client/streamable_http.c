@@ -1,11 +1,12 @@
-/* The Streamable HTTP transport. Callers make their own requests; one thread listens. */
+/* The Streamable HTTP transport. Each request runs on the thread that makes it; one more listens.
+ */
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "gateway/mcp/client/transfer.h"
+#include "gateway/mcp/client/http_transfer.h"
 
 #define TELL_LIMIT_MS (2 * SECOND_MS)
 #define FIRST_PAUSE_MS SECOND_MS
@@ -13,7 +14,7 @@
 
 struct remote {
     struct mcp_connection connection;
-    char session[TRANSFER_SESSION_SIZE]; /* set by the handshake */
+    char session[MCP_HTTP_SESSION_SIZE]; /* set by the handshake */
     int closing_fd;
     json_t *subscription; /* or NULL */
     pthread_t listener;
@@ -24,8 +25,8 @@ static void request(struct mcp_connection *connection, const json_t *message,
                     struct mcp_request *mcp_request)
 {
     struct remote *remote = (struct remote *)connection;
-    struct transfer transfer = {connection, "POST", message, .session = remote->session};
-    transfer_run(&transfer, mcp_request);
+    struct mcp_http_transfer transfer = {connection, "POST", message, .session = remote->session};
+    mcp_http_transfer_run(&transfer, mcp_request);
     if (mcp_request->end == MCP_REQUEST_EXPIRED) {
         atomic_store(&connection->is_broken, true);
     } else if (slice_is(json_get_slice(message, "method"), "initialize")) {
@@ -35,10 +36,11 @@ static void request(struct mcp_connection *connection, const json_t *message,
 
 static void send_briefly(struct remote *remote, const char *method, const json_t *message)
 {
-    struct transfer transfer = {&remote->connection, method, message, .session = remote->session};
+    struct mcp_http_transfer transfer = {&remote->connection, method, message,
+                                         .session = remote->session};
     AUTO_MCP_REQUEST struct mcp_request mcp_request = {
         .until_ms = clock_steady_ms() + TELL_LIMIT_MS, .cancel_fd = -1};
-    transfer_run(&transfer, &mcp_request);
+    mcp_http_transfer_run(&transfer, &mcp_request);
 }
 
 /* In the modern protocol there is nothing to tell: closing a reply is what cancels. */
@@ -54,13 +56,13 @@ static void *keep_listening(void *context)
     struct remote *remote = context;
     struct pollfd closing = {.fd = remote->closing_fd, .events = POLLIN};
     for (int64_t pause_ms = 0; poll(&closing, 1, (int)pause_ms) <= 0;) {
-        struct transfer transfer = {&remote->connection,
-                                    remote->subscription == NULL ? "GET" : "POST",
-                                    remote->subscription, remote->session, .is_listening = true};
+        struct mcp_http_transfer transfer = {
+            &remote->connection, remote->subscription == NULL ? "GET" : "POST",
+            remote->subscription, remote->session, .is_listening = true};
         AUTO_MCP_REQUEST struct mcp_request mcp_request = {.until_ms = INT64_MAX,
                                                            .cancel_fd = closing.fd};
         int64_t began_ms = clock_steady_ms();
-        transfer_run(&transfer, &mcp_request);
+        mcp_http_transfer_run(&transfer, &mcp_request);
         if (mcp_request.end == MCP_REQUEST_EXPIRED && pause_ms > 0) {
             remote->connection.owner->alert(remote->connection.owner->context);
         }
