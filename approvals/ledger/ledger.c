@@ -23,6 +23,7 @@ struct ledger {
     ledger_describer *describe;
     const void *describer;
     const struct outbox_routes *routes;
+    const struct queue_observer *const *observers;
     int64_t lease_ms;
 
     /* The writing thread's. */
@@ -174,6 +175,11 @@ void transaction_end(struct transaction *transaction)
     string_list_release(&transaction->spent_sets);
     string_list_release(&transaction->woken_plans);
     *transaction = (struct transaction){0};
+}
+
+int64_t transaction_lease_end_ms(const struct transaction *transaction)
+{
+    return transaction->now_ms + ledger_lease_ms(transaction->ledger);
 }
 
 enum status transaction_sign(const struct transaction *transaction, struct buffer *note,
@@ -334,7 +340,8 @@ static enum status check_or_begin_log(struct ledger *ledger, const char *new_ori
     return transaction.head.size == 0 ? begin_log(&transaction, error) : STATUS_OK;
 }
 
-enum status ledger_open(const struct ledger_options *options, struct ledger **ledger,
+enum status ledger_open(const struct ledger_options *options,
+                        const struct queue_observer *const *observers, struct ledger **ledger,
                         struct error *error)
 {
     AUTO_LEDGER struct ledger *opened = calloc(1, sizeof *opened);
@@ -345,6 +352,7 @@ enum status ledger_open(const struct ledger_options *options, struct ledger **le
     opened->describe = options->describe;
     opened->describer = options->describer;
     opened->routes = options->routes;
+    opened->observers = observers;
     opened->lease_ms = options->lease_ms;
     opened->committed_tree.size = -1;
     opened->database = strdup(options->database);
@@ -430,6 +438,11 @@ int64_t ledger_lease_ms(const struct ledger *ledger)
 const struct outbox_routes *ledger_routes(const struct ledger *ledger)
 {
     return ledger->routes;
+}
+
+const struct queue_observer *const *ledger_observers(const struct ledger *ledger)
+{
+    return ledger->observers;
 }
 
 enum status ledger_describe(const struct ledger *ledger, const struct policy_action *action,

@@ -16,7 +16,9 @@
 typedef enum status ledger_describer(const void *describer, const struct policy_action *action,
                                      json_t **context, struct error *error);
 
+/* The ledger only carries these for the queue. */
 struct outbox_routes;
+struct queue_observer;
 
 struct ledger_options {
     const char *database;
@@ -31,15 +33,20 @@ struct ledger_options {
 
 struct ledger;
 
-/* Refuses a log whose checkpoint, frontier or newest records are not what this key signed. */
-MUST_CHECK enum status ledger_open(const struct ledger_options *options, struct ledger **ledger,
-                                   struct error *error);
+/*
+ * Refuses a log whose checkpoint, frontier or newest records are not what this key signed.
+ * Call it through approvals_open(), which gives it the observers: a list that ends with NULL.
+ */
+MUST_CHECK enum status ledger_open(const struct ledger_options *options,
+                                   const struct queue_observer *const *observers,
+                                   struct ledger **ledger, struct error *error);
 void ledger_close(struct ledger *ledger);
 DEFINE_CLEANUP(cleanup_ledger, struct ledger, ledger_close)
 #define AUTO_LEDGER CLEANUP(cleanup_ledger)
 
 const char *ledger_origin(const struct ledger *ledger);
 const struct outbox_routes *ledger_routes(const struct ledger *ledger);
+const struct queue_observer *const *ledger_observers(const struct ledger *ledger);
 int64_t ledger_lease_ms(const struct ledger *ledger);
 
 /* The snapshot in force, if that is certain without a look at the database; else NULL. */
@@ -93,6 +100,9 @@ MUST_CHECK enum status transaction_begin_reading(struct ledger *ledger,
 MUST_CHECK enum status transaction_begin_writing(struct ledger *ledger,
                                                  struct transaction *transaction,
                                                  struct error *error);
+
+/* Of a lease that is taken or renewed now. */
+int64_t transaction_lease_end_ms(const struct transaction *transaction);
 
 /* Makes the commit sign, write and sync, even if nothing has changed. */
 MUST_CHECK enum status transaction_force_write(struct transaction *transaction,

@@ -1,5 +1,5 @@
+#include "approvals/queue/observers.h"
 #include "approvals/queue/transition.h"
-#include "approvals/run/plans.h"
 
 static enum status check_canceller(const struct snapshot *snapshot, const struct action *action,
                                    const struct principal *actor, struct error *error)
@@ -38,5 +38,6 @@ enum status queue_cancel(struct transaction *transaction, const char *id, const 
     const char *cause =
         id_is(&canceller->id, action->agent) ? "Its agent cancelled it." : "A person cancelled it.";
     TRY(transition_stop(transaction, action, actor, cause, comment, error));
-    return plan_is_tool(action->tool) ? plans_stop_steps(transaction, id, actor, error) : STATUS_OK;
+    TRY_OBSERVERS(cancel, transaction, action, actor, error);
+    return STATUS_OK;
 }

@@ -5,9 +5,8 @@
 #include "approvals/queue/dedupe.h"
 #include "approvals/queue/grants.h"
 #include "approvals/queue/limits.h"
+#include "approvals/queue/observers.h"
 #include "approvals/queue/transition.h"
-#include "approvals/run/interpreters.h"
-#include "approvals/run/plans.h"
 #include "approvals/store/actions.h"
 
 /* What only the writer can know about a submission, and what follows from it. */
@@ -17,7 +16,7 @@ struct admission {
     struct store_grant grant; /* its id is empty if none covers the action */
     bool is_covered;          /* by the votes on its plan */
     bool is_frozen;
-    struct error loss; /* not empty if the state of its interpreter is gone */
+    struct error loss; /* not empty if it counts on a state that is gone */
     enum action_status status;
 };
 
@@ -87,6 +86,13 @@ bool queue_verifies_first(const struct submission *submission)
            verifier_verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD;
 }
 
+static enum status find_loss(const struct transaction *transaction, struct submission *submission,
+                             struct error *loss, struct error *error)
+{
+    TRY_OBSERVERS(admit, transaction, submission, loss, error);
+    return STATUS_OK;
+}
+
 enum status queue_is_worth_verifying(const struct transaction *transaction,
                                      struct submission *submission, bool *is_worth,
                                      struct error *error)
@@ -100,8 +106,8 @@ enum status queue_is_worth_verifying(const struct transaction *transaction,
     struct error loss = {0};
     enum status status =
         submission->edit == NULL ? queue_check_limits(transaction, submission, error) : STATUS_OK;
-    if (status == STATUS_OK && interpreters_name_in(submission) != NULL) {
-        status = interpreters_admit(transaction, submission, &loss, error);
+    if (status == STATUS_OK) {
+        status = find_loss(transaction, submission, &loss, error);
     }
     *is_worth = repeated == 0 && status == STATUS_OK && loss.message[0] == '\0' &&
                 !snapshot_is_frozen(submission->snapshot, submission->agent->id.text);
@@ -154,7 +160,7 @@ static enum status find_earlier_votes(const struct transaction *transaction,
     bool may_be_covered = submission->step.plan != NULL && submission->edit == NULL &&
                           submission->failure == NULL && !submission->is_uninspected;
     if (may_be_covered) {
-        TRY(interpreters_are_plans_own(transaction, submission, &may_be_covered, error));
+        TRY_OBSERVERS(limit_coverage, transaction, submission, &may_be_covered, error);
     }
     if (may_be_covered) {
         const struct coverage_query query = {
@@ -187,10 +193,7 @@ static enum status admit(const struct transaction *transaction, struct submissio
         admission->status = ACTION_DENIED;
         return STATUS_OK;
     }
-    if (interpreters_name_in(submission) != NULL) {
-        submission->retry_after_ms = LIMITS_RETRY_MS;
-        TRY(interpreters_admit(transaction, submission, &admission->loss, error));
-    }
+    TRY(find_loss(transaction, submission, &admission->loss, error));
     if (admission->loss.message[0] != '\0') {
         decision->charge_count = 0;
         admission->status = ACTION_FAILED;
@@ -271,7 +274,7 @@ static enum status put_admission(const struct transaction *transaction,
                : STATUS_OK;
 }
 
-/* What ties an action to a plan, to verifiers and to an interpreter. */
+/* What ties an action to a plan, to verifiers and to whatever an observer keeps. */
 static enum status put_ties(struct transaction *transaction, const struct submission *submission,
                             const struct admission *admission, struct audit_entry *entry,
                             struct error *error)
@@ -287,11 +290,11 @@ static enum status put_ties(struct transaction *transaction, const struct submis
     }
     TRY(transition_put_verdicts(submission->verdicts, submission->findings, entry, error));
     if (admission->loss.message[0] != '\0') {
-        return interpreters_forget(transaction, submission, error);
+        TRY_OBSERVERS(forget, transaction, submission, error);
+    } else if (!action_status_is_final(admission->status)) {
+        TRY_OBSERVERS(join, transaction, submission, entry->record, error);
     }
-    return interpreters_name_in(submission) == NULL || action_status_is_final(admission->status)
-               ? STATUS_OK
-               : interpreters_join(transaction, submission, entry->record, error);
+    return STATUS_OK;
 }
 
 static enum status record_submission(struct transaction *transaction,
@@ -325,17 +328,17 @@ static enum status record_submission(struct transaction *transaction,
     TRY(put_ties(transaction, submission, admission, &entry, error));
 
     struct hash idempotency;
-    struct transition step = {
+    struct transition transition = {
         .type = RECORD_SUBMITTED,
         .actor = edit == NULL ? digest.agent : edit->editor,
         .status = admission->status,
     };
     if (submission->idempotency_key != NULL) {
         idempotency = idempotency_of(submission);
-        step.idempotency = &idempotency;
+        transition.idempotency = &idempotency;
     }
     action->id = submission->id;
-    return transition_take(transaction, action, &step, &entry, error);
+    return transition_take(transaction, action, &transition, &entry, error);
 }
 
 static enum status spend(struct transaction *transaction, const struct submission *submission,
@@ -393,18 +396,16 @@ static enum status check_edit_or_log(struct transaction *transaction, const stru
 static enum status supersede(struct transaction *transaction, const struct submission *submission,
                              struct action *original, struct error *error)
 {
-    if (original->interpreter_id != 0) {
-        TRY(interpreters_drop_followers(transaction, original, error));
-    }
+    TRY_OBSERVERS(supersede, transaction, original, error);
     struct error cause;
     error_set(&cause, "An approver edited it. It goes on as %s.", submission->id.text);
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{ss}", "superseded_by", submission->id.text),
         json_pack("{ss ss*}", "cause", cause.message, "comment", submission->edit->comment),
     };
-    const struct transition step = {
+    const struct transition transition = {
         .type = RECORD_ENDED, .actor = submission->edit->editor, .status = ACTION_CANCELLED};
-    return transition_take(transaction, original, &step, &entry, error);
+    return transition_take(transaction, original, &transition, &entry, error);
 }
 
 /* Verifiers are not troubled with what looks throttled, and the limit may have lifted since. */
@@ -428,14 +429,13 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     }
     if (submission->idempotency_key != NULL) {
         TRY(find_repeat(transaction, submission, action, error));
-    } else if (submission->step.plan != NULL && submission->edit == NULL) {
-        TRY(plans_check_step(transaction, &submission->step, error));
     } else if (submission->rejoins) {
         TRY(dedupe_find(transaction, submission, action, error));
     }
     if (submission->is_repeat) {
         return STATUS_OK;
     }
+    TRY_OBSERVERS(check, transaction, submission, error);
     CLEANUP(admission_release) struct admission admission = {0};
     AUTO_ACTION struct action original = {0};
     if (submission->edit != NULL) {

@@ -1,17 +1,15 @@
 #include "approvals/queue/transition.h"
 
+#include "approvals/queue/observers.h"
 #include "approvals/queue/outbox.h"
 #include "approvals/queue/pending_index.h"
-#include "approvals/run/interpreters.h"
-#include "approvals/run/plans.h"
-#include "approvals/run/runs.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/cluster.h"
 
 static int64_t next_deadline_ms(const struct transaction *transaction, const struct action *action)
 {
     if (action->status == ACTION_RUNNING) {
-        return plan_is_tool(action->tool) ? 0 : runs_lease_end_ms(transaction);
+        return plan_is_tool(action->tool) ? 0 : transaction_lease_end_ms(transaction);
     }
     const struct gate *gate = &action->gates[action->gate];
     int64_t wait_ms = requirements_next_escalation_ms(&gate->requirements, gate->escalated_ms);
@@ -80,12 +78,7 @@ enum status transition_take(struct transaction *transaction, struct action *acti
     transaction->arrivals[action->status] += action->status != before;
     TRY(outbox_note(transaction, action, before, error));
     TRY(pending_index_follow(transaction->store, action, error));
-    if (action->interpreter_id != 0) {
-        TRY(interpreters_follow(transaction, action, error));
-    }
-    if (action->plan != NULL || plan_is_tool(action->tool)) {
-        TRY(plans_follow(transaction, action, error));
-    }
+    TRY_OBSERVERS(follow, transaction, action, error);
 
     struct store_action row = row_of(transaction, action);
     transaction->schedule_changed |= previous != 0 || row.deadline_ms != 0;

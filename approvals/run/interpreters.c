@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "approvals/queue/limits.h"
 #include "approvals/queue/transition.h"
 #include "approvals/run/runs.h"
 
@@ -29,7 +30,8 @@ static void tell_loss(const struct store_interpreter *interpreter, struct error 
               interpreter->name, words);
 }
 
-const char *interpreters_name_in(const struct submission *submission)
+/* The interpreter that the submission calls, or NULL. */
+static const char *called_name(const struct submission *submission)
 {
     return submission->decision.enforcement == POLICY_ENFORCED_BY_SANDBOX
                ? json_get_text(submission->asked.args, "interpreter")
@@ -41,13 +43,17 @@ static enum status find_called(const struct transaction *transaction,
                                struct error *error)
 {
     return store_interpreter_find(transaction->store, submission->agent->id.text,
-                                  interpreters_name_in(submission), found, error);
+                                  called_name(submission), found, error);
 }
 
-enum status interpreters_admit(const struct transaction *transaction,
-                               const struct submission *submission, struct error *loss,
-                               struct error *error)
+/* Throttles past the agent's limit on interpreters or uploads. */
+static enum status admit(const struct transaction *transaction, struct submission *submission,
+                         struct error *loss, struct error *error)
 {
+    if (called_name(submission) == NULL) {
+        return STATUS_OK;
+    }
+    submission->retry_after_ms = LIMITS_RETRY_MS;
     struct store_interpreter called;
     TRY(find_called(transaction, submission, &called, error));
     if (called.gone[0] != '\0') {
@@ -75,24 +81,29 @@ enum status interpreters_admit(const struct transaction *transaction,
                : STATUS_OK;
 }
 
-enum status interpreters_are_plans_own(const struct transaction *transaction,
-                                       const struct submission *submission, bool *are,
-                                       struct error *error)
+/* A plan's voters saw only the plan, so it must hold every earlier call to the interpreter. */
+static enum status limit_coverage(const struct transaction *transaction,
+                                  const struct submission *submission, bool *may_cover,
+                                  struct error *error)
 {
     struct store_interpreter called = {0};
     int64_t others = 0;
-    if (interpreters_name_in(submission) != NULL) {
+    if (called_name(submission) != NULL) {
         TRY(find_called(transaction, submission, &called, error));
         TRY(store_calls_outside(transaction->store, called.interpreter_id, submission->step.plan,
                                 &others, error));
     }
-    *are = others == 0;
+    *may_cover = *may_cover && others == 0;
     return STATUS_OK;
 }
 
-enum status interpreters_drop_followers(struct transaction *transaction,
-                                        const struct action *original, struct error *error)
+/* An edit joins the end of the line, so the calls that count on its original go stale. */
+static enum status drop_followers(struct transaction *transaction, const struct action *original,
+                                  struct error *error)
 {
+    if (original->interpreter_id == 0) {
+        return STATUS_OK;
+    }
     AUTO_STRINGS struct string_list ids = {0};
     TRY(store_calls_open(transaction->store, original->interpreter_id, &ids, error));
     for (size_t left = ids.count; left > 0 && !id_is(&original->id, ids.items[left - 1]); left--) {
@@ -104,34 +115,47 @@ enum status interpreters_drop_followers(struct transaction *transaction,
     return STATUS_OK;
 }
 
-enum status interpreters_join(struct transaction *transaction, const struct submission *submission,
-                              json_t *record, struct error *error)
+/* Names the interpreter in the record, and begins it if this is its first call. */
+static enum status join(struct transaction *transaction, const struct submission *submission,
+                        json_t *record, struct error *error)
 {
+    if (called_name(submission) == NULL) {
+        return STATUS_OK;
+    }
     struct store_interpreter called;
     TRY(find_called(transaction, submission, &called, error));
     if (called.interpreter_id == 0) {
         called = (struct store_interpreter){.interpreter_id = transaction->head.size,
                                             .agent = submission->agent->id,
                                             .used_ms = transaction->now_ms};
-        slice_copy_into(slice_of(interpreters_name_in(submission)), called.name,
-                        sizeof called.name);
+        slice_copy_into(slice_of(called_name(submission)), called.name, sizeof called.name);
         TRY(store_interpreter_put(transaction->store, &called, error));
     }
     TRY(json_put(record, "interpreter", json_string(called.name), error));
     return json_put(record, "life", json_integer(called.interpreter_id), error);
 }
 
-enum status interpreters_forget(struct transaction *transaction,
-                                const struct submission *submission, struct error *error)
+/* One call is told of a loss. The next begins afresh. */
+static enum status forget(struct transaction *transaction, const struct submission *submission,
+                          struct error *error)
 {
+    if (called_name(submission) == NULL) {
+        return STATUS_OK;
+    }
     struct store_interpreter called;
     TRY(find_called(transaction, submission, &called, error));
-    return store_interpreter_remove(transaction->store, called.interpreter_id, error);
+    return called.gone[0] == '\0'
+               ? STATUS_OK
+               : store_interpreter_remove(transaction->store, called.interpreter_id, error);
 }
 
-enum status interpreters_follow(struct transaction *transaction, const struct action *action,
-                                struct error *error)
+/* Keeps the index up with a call's newest record. */
+static enum status follow(struct transaction *transaction, const struct action *action,
+                          struct error *error)
 {
+    if (action->interpreter_id == 0) {
+        return STATUS_OK;
+    }
     struct store *store = transaction->store;
     if (action->entries.count == 1) {
         return store_call_add(store, action->interpreter_id, action_first_record(action),
@@ -154,10 +178,19 @@ enum status interpreters_follow(struct transaction *transaction, const struct ac
                : store_interpreter_put(store, &called, error);
 }
 
+const struct queue_observer INTERPRETERS_OBSERVER = {
+    .admit = admit,
+    .limit_coverage = limit_coverage,
+    .supersede = drop_followers,
+    .forget = forget,
+    .join = join,
+    .follow = follow,
+};
+
 /* Where only one node can serve, a node of another name is one that has stopped. */
 static int64_t lease_end_ms(const struct transaction *transaction)
 {
-    return store_is_shared(transaction->store) ? runs_lease_end_ms(transaction) : 0;
+    return store_is_shared(transaction->store) ? transaction_lease_end_ms(transaction) : 0;
 }
 
 static const struct policy_profile *profile_of(const struct transaction *transaction,

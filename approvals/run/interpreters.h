@@ -1,13 +1,13 @@
 /*
- * Lasting interpreters, as the queue knows them: which there are, whose call is next, and when one
- * ends. The sandboxes themselves are their nodes'.
+ * Persistent interpreters, as the queue knows them: which there are, whose call is next, and when
+ * one ends. The sandboxes themselves are their nodes'.
  *
  * Calls run one at a time, in the order of their submission, so whatever runs before a call is
  * among the earlier calls that its approver was shown.
  */
 #pragma once
 
-#include "approvals/queue/queue.h"
+#include "approvals/queue/observers.h"
 #include "approvals/store/interpreters.h"
 
 #define INTERPRETERS_MOST_UPLOADS 4 /* open at once, for one agent */
@@ -20,41 +20,7 @@
 #define INTERPRETER_DIED "died"
 #define INTERPRETER_ENDED "ended"
 
-/* The interpreter that these arguments call, or NULL. */
-const char *interpreters_name_in(const struct submission *submission);
-
-/*
- * Within a read transaction. Fills `loss` if the call counts on a state that is gone.
- * STATUS_THROTTLED past the agent's limit on interpreters or uploads.
- */
-MUST_CHECK enum status interpreters_admit(const struct transaction *transaction,
-                                          const struct submission *submission, struct error *loss,
-                                          struct error *error);
-
-/* For a step: whether its plan, which is all that its voters saw, has every earlier call. */
-MUST_CHECK enum status interpreters_are_plans_own(const struct transaction *transaction,
-                                                  const struct submission *submission, bool *are,
-                                                  struct error *error);
-
-/* Before an edit, which joins the end of the line: the calls that count on the original go stale.
- */
-MUST_CHECK enum status interpreters_drop_followers(struct transaction *transaction,
-                                                   const struct action *original,
-                                                   struct error *error);
-
-/* Names the interpreter in the record that is about to submit an open call to it. */
-MUST_CHECK enum status interpreters_join(struct transaction *transaction,
-                                         const struct submission *submission, json_t *record,
-                                         struct error *error);
-
-/* After a call was told of a loss: the next begins afresh. */
-MUST_CHECK enum status interpreters_forget(struct transaction *transaction,
-                                           const struct submission *submission,
-                                           struct error *error);
-
-/* Keeps the index up with the action's newest record. */
-MUST_CHECK enum status interpreters_follow(struct transaction *transaction,
-                                           const struct action *action, struct error *error);
+extern const struct queue_observer INTERPRETERS_OBSERVER;
 
 /* For the record that starts a call: binds its interpreter to the node, if it is the first. */
 MUST_CHECK enum status interpreters_start_call(struct transaction *transaction, const char *node,

@@ -126,9 +126,9 @@ static enum status skip_step(struct transaction *transaction, const struct plan_
                                         .args = written->args,
                                         .context = context};
     TRY(transition_put_gate(transaction, &decision, digest, &entry, error));
-    const struct transition step = {
+    const struct transition transition = {
         .type = RECORD_SUBMITTED, .actor = ACTOR_GATEWAY, .status = status};
-    return transition_take(transaction, &action, &step, &entry, error);
+    return transition_take(transaction, &action, &transition, &entry, error);
 }
 
 enum status plans_tidy(struct transaction *transaction, const char *id, struct error *error)
@@ -182,9 +182,14 @@ enum status plans_end_stale(struct transaction *transaction, const char *id, con
                : fail(error, STATUS_CONFLICT, "the plan has begun already");
 }
 
-enum status plans_check_step(const struct transaction *transaction, const struct step_of_plan *step,
-                             struct error *error)
+/* STATUS_CONFLICT unless the plan is running, and still lacks this step. */
+static enum status check_step(const struct transaction *transaction,
+                              const struct submission *submission, struct error *error)
 {
+    const struct step_of_plan *step = &submission->step;
+    if (step->plan == NULL || submission->edit != NULL) {
+        return STATUS_OK;
+    }
     int64_t record = 0;
     AUTO_ACTION_HEADER struct action_header plan = {0};
     TRY(store_action_find(transaction->store, step->plan, &record, error));
@@ -197,11 +202,14 @@ enum status plans_check_step(const struct transaction *transaction, const struct
                : fail(error, STATUS_CONFLICT, "the step has gone on already");
 }
 
-enum status plans_stop_steps(struct transaction *transaction, const char *id, const char *actor,
-                             struct error *error)
+static enum status cancel_open_steps(struct transaction *transaction, const struct action *plan,
+                                     const char *actor, struct error *error)
 {
+    if (!plan_is_tool(plan->tool)) {
+        return STATUS_OK;
+    }
     struct store_steps steps;
-    TRY(store_steps_read(transaction->store, id, &steps, error));
+    TRY(store_steps_read(transaction->store, plan->id.text, &steps, error));
     for (const struct store_step *step = steps.items; step < steps.items + PLAN_MOST_STEPS;
          step++) {
         if (step->status == ACTION_UNBORN || action_status_is_final(step->status)) {
@@ -214,11 +222,12 @@ enum status plans_stop_steps(struct transaction *transaction, const char *id, co
     return STATUS_OK;
 }
 
-enum status plans_follow(struct transaction *transaction, const struct action *action,
-                         struct error *error)
+/* Keeps the index up with the newest record of a plan or a step. */
+static enum status follow(struct transaction *transaction, const struct action *action,
+                          struct error *error)
 {
     if (action->plan == NULL) {
-        return action->status == ACTION_RUNNING
+        return plan_is_tool(action->tool) && action->status == ACTION_RUNNING
                    ? string_list_include(&transaction->woken_plans, slice_of(action->id.text),
                                          error)
                    : STATUS_OK;
@@ -235,3 +244,9 @@ enum status plans_follow(struct transaction *transaction, const struct action *a
                ? string_list_include(&transaction->woken_plans, slice_of(action->plan), error)
                : STATUS_OK;
 }
+
+const struct queue_observer PLANS_OBSERVER = {
+    .check = check_step,
+    .follow = follow,
+    .cancel = cancel_open_steps,
+};

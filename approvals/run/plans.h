@@ -4,8 +4,10 @@
  */
 #pragma once
 
-#include "approvals/queue/queue.h"
+#include "approvals/queue/observers.h"
 #include "approvals/store/plans.h"
+
+extern const struct queue_observer PLANS_OBSERVER;
 
 /* A plan as it stands. It is large. */
 struct plan_state {
@@ -40,15 +42,3 @@ MUST_CHECK enum status plans_fail_step(struct transaction *transaction, const ch
 /* Ends a plan that has not begun. */
 MUST_CHECK enum status plans_end_stale(struct transaction *transaction, const char *id,
                                        const char *cause, struct error *error);
-
-/* STATUS_CONFLICT unless the plan is running, and still lacks this step. */
-MUST_CHECK enum status plans_check_step(const struct transaction *transaction,
-                                        const struct step_of_plan *step, struct error *error);
-
-/* Cancels the steps that are open. */
-MUST_CHECK enum status plans_stop_steps(struct transaction *transaction, const char *id,
-                                        const char *actor, struct error *error);
-
-/* Keeps the index up with the newest record of a plan or a step. */
-MUST_CHECK enum status plans_follow(struct transaction *transaction, const struct action *action,
-                                    struct error *error);

@@ -15,15 +15,11 @@ int64_t runs_renewal_ms(const struct ledger *ledger)
     return span_ms < LONGEST_RENEWAL_MS ? span_ms : LONGEST_RENEWAL_MS;
 }
 
-int64_t runs_lease_end_ms(const struct transaction *transaction)
-{
-    return transaction->now_ms + ledger_lease_ms(transaction->ledger);
-}
-
 enum status runs_renew(struct transaction *transaction, const char *node, const char *id,
                        struct error *error)
 {
-    return store_action_renew(transaction->store, id, node, runs_lease_end_ms(transaction), error);
+    return store_action_renew(transaction->store, id, node, transaction_lease_end_ms(transaction),
+                              error);
 }
 
 /* Why no run of this agent may go on, or NULL. */
@@ -75,9 +71,9 @@ static enum status load_leased(const struct transaction *transaction, const char
     return STATUS_OK;
 }
 
-enum status runs_look_up_step(const struct transaction *transaction, const char *node,
-                              const struct action *known, struct action *action, bool *is_recorded,
-                              struct error *error)
+enum status runs_look_up_progress(const struct transaction *transaction, const char *node,
+                                  const struct action *known, struct action *action,
+                                  bool *is_recorded, struct error *error)
 {
     TRY(load_leased(transaction, node, known->id.text, action, error));
     for (size_t at = known->entries.count; at < action->entries.count; at++) {

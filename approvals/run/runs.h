@@ -22,16 +22,14 @@ void runs_release(struct runs *runs);
 /* How often a node renews its leases. */
 int64_t runs_renewal_ms(const struct ledger *ledger);
 
-/* Of a lease that is taken or renewed now. */
-int64_t runs_lease_end_ms(const struct transaction *transaction);
-
 /*
- * Before repeating a step whose commit may have landed: loads the action, and says whether it has
+ * Before repeating a write whose commit may have landed: loads the action, and says whether it has
  * gone on from what the node knows. STATUS_CONFLICT if that run is no longer the node's.
  */
-MUST_CHECK enum status runs_look_up_step(const struct transaction *transaction, const char *node,
-                                         const struct action *known, struct action *action,
-                                         bool *is_recorded, struct error *error);
+MUST_CHECK enum status runs_look_up_progress(const struct transaction *transaction,
+                                             const char *node, const struct action *known,
+                                             struct action *action, bool *is_recorded,
+                                             struct error *error);
 
 /* Expires and escalates what is due, and deals with lapsed leases. Renew your own first. */
 MUST_CHECK enum status runs_sweep(struct transaction *transaction, const char *node,

@@ -7,6 +7,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
+#include "approvals/approvals.h"
 #include "approvals/store/copy.h"
 #include "approvals/store/keys_and_erasure.h"
 #include "approvals/store/location.h"
@@ -118,7 +119,7 @@ static enum status check_key(const struct state *state, const char *folder, cons
                                            .key_path = key.text,
                                            .key_passphrase = state->config.key_passphrase.text};
     AUTO_LEDGER struct ledger *copy = NULL;
-    return ledger_open(&options, &copy, error);
+    return approvals_open(&options, &copy, error);
 }
 
 enum status backup_make(const struct state *state, const char *folder, int64_t *size,

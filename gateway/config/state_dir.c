@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "approvals/approvals.h"
 #include "approvals/store/location.h"
 #include "gateway/tools/tool.h"
 #include "sandbox/sandbox.h"
@@ -58,7 +59,7 @@ enum status state_open_ledger(struct state *state, const char *database, const c
         return fail_errno(error, "no database has been set up by `assent init` at %s",
                           options.database);
     }
-    return ledger_open(&options, &state->ledger, error);
+    return approvals_open(&options, &state->ledger, error);
 }
 
 /* SQLite cannot tell one gateway of another's commits, so the other's waiters would not wake. */

@@ -22,8 +22,8 @@ static enum status record_progress(struct transaction *transaction, void *contex
     action_release(&progress->after);
     if (progress->tries > 0) {
         bool is_recorded = false;
-        TRY(runs_look_up_step(transaction, run->node, &run->action, &progress->after, &is_recorded,
-                              error));
+        TRY(runs_look_up_progress(transaction, run->node, &run->action, &progress->after,
+                                  &is_recorded, error));
         if (is_recorded) {
             return STATUS_OK;
         }

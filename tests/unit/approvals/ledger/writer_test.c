@@ -1,6 +1,7 @@
 /* The writer, on a real database: what a batch shares, and what it does not. */
 #include <semaphore.h>
 
+#include "approvals/approvals.h"
 #include "approvals/ledger/keyring.h"
 #include "approvals/ledger/writer.h"
 #include "approvals/store/driver.h"
@@ -59,7 +60,7 @@ static int set_up(void **state)
     assert_ok(file_create(key_path.text, buffer_slice(&pem), 0600, &error));
     const struct ledger_options options = {
         .database = database.text, .key_path = key_path.text, .new_origin = "test"};
-    assert_ok(ledger_open(&options, &bench.ledger, &error));
+    assert_ok(approvals_open(&options, &bench.ledger, &error));
     sem_init(&bench.is_held, 0, 0);
     sem_init(&bench.may_go_on, 0, 0);
     sem_init(&bench.is_done, 0, 0);
