@@ -13,6 +13,7 @@ struct mcp_bridge_session {
     char version[MCP_BRIDGE_LABEL_LIMIT + 1];
 };
 
+/* One message on its way to the gateway. */
 struct mcp_bridge_call {
     const struct client *client; /* borrowed for its address and token */
     struct mcp_bridge_session session;

@@ -5,6 +5,7 @@
 #include "gateway/pipeline/verifiers/response.h"
 #include "gateway/pipeline/verifiers/verifiers.h"
 
+/* The request to one verifier. Its answer is VERDICT_UNHEARD until the request has ended. */
 struct verifier_call {
     struct verifier_batch *batch;
     char *name;
