@@ -13,7 +13,7 @@
 #define GRACE_STEP_US 10000
 
 struct job {
-    struct mcp_bridge_call relay;
+    struct mcp_bridge_relay relay;
     pthread_t thread;
     bool is_started;
     atomic_bool is_done;
@@ -25,7 +25,7 @@ struct bridge {
     struct job jobs[MOST_OPEN_CALLS];
 };
 
-static void release_relay(struct mcp_bridge_call *relay)
+static void release_relay(struct mcp_bridge_relay *relay)
 {
     buffer_release(&relay->line);
     json_decref(TAKE(relay->message));
@@ -55,7 +55,7 @@ static void refuse(const json_t *message, enum mcp_code code, const char *cause)
 }
 
 /* Takes over the relay's line and message if it can start. */
-static void start(struct bridge *bridge, struct mcp_bridge_call *relay)
+static void start(struct bridge *bridge, struct mcp_bridge_relay *relay)
 {
     struct job *idle = NULL;
     for (struct job *job = bridge->jobs; job < bridge->jobs + MOST_OPEN_CALLS; job++) {
@@ -71,7 +71,7 @@ static void start(struct bridge *bridge, struct mcp_bridge_call *relay)
         return;
     }
     idle->relay = *relay;
-    *relay = (struct mcp_bridge_call){0};
+    *relay = (struct mcp_bridge_relay){0};
     idle->is_started = thread_start(&idle->thread, "call", work, idle, &error) == STATUS_OK;
     if (!idle->is_started) {
         refuse(idle->relay.message, MCP_INTERNAL_ERROR, error.message);
@@ -91,7 +91,7 @@ static void hang_up(struct bridge *bridge, const json_t *request_id)
     }
 }
 
-static void forward(struct bridge *bridge, struct mcp_bridge_call *relay)
+static void forward(struct bridge *bridge, struct mcp_bridge_relay *relay)
 {
     relay->message = json_parse_loosely(buffer_slice(&relay->line));
     struct slice method = json_get_slice(relay->message, "method");
@@ -111,8 +111,8 @@ static void forward(struct bridge *bridge, struct mcp_bridge_call *relay)
 static bool take_line(struct bridge *bridge)
 {
     CLEANUP(release_relay)
-    struct mcp_bridge_call relay = {bridge->client, bridge->session,
-                                    .line = buffer_make(HTTP_BODY_LIMIT)};
+    struct mcp_bridge_relay relay = {bridge->client, bridge->session,
+                                     .line = buffer_make(HTTP_BODY_LIMIT)};
     int byte = 0;
     while ((byte = getchar_unlocked()) != EOF && byte != '\n') {
         buffer_append_byte(&relay.line, (char)byte);

@@ -10,7 +10,7 @@
 #define HEADERS_LIMIT (16 * KIB)
 
 struct reception {
-    struct mcp_bridge_call *relay;
+    struct mcp_bridge_relay *relay;
     struct http_client http;
     struct sse_reader events;
     bool has_response;
@@ -37,7 +37,7 @@ static void keep_label(struct slice text, char label[static MCP_BRIDGE_LABEL_LIM
 
 static void pass_on(struct reception *reception, const json_t *message)
 {
-    struct mcp_bridge_call *relay = reception->relay;
+    struct mcp_bridge_relay *relay = reception->relay;
     if (!json_is_array(message) && json_get_text(message, "jsonrpc") == NULL) {
         return;
     }
@@ -86,7 +86,7 @@ static void append_header(struct buffer *headers, const char *name, struct slice
     }
 }
 
-static void append_headers(struct buffer *headers, const struct mcp_bridge_call *relay)
+static void append_headers(struct buffer *headers, const struct mcp_bridge_relay *relay)
 {
     buffer_append(headers, buffer_slice(&relay->client->header_lines));
     buffer_append_text(headers, "Accept: application/json, text/event-stream\n");
@@ -100,7 +100,7 @@ static void append_headers(struct buffer *headers, const struct mcp_bridge_call 
 
 static enum status post(struct reception *reception, struct error *error)
 {
-    struct mcp_bridge_call *relay = reception->relay;
+    struct mcp_bridge_relay *relay = reception->relay;
     AUTO_BUFFER struct buffer headers = buffer_make(HEADERS_LIMIT);
     append_headers(&headers, relay);
     TRY(buffer_check(&headers, error));
@@ -135,7 +135,7 @@ static enum status post(struct reception *reception, struct error *error)
                 detail == NULL ? "is ASSENT_URL right?" : detail);
 }
 
-void mcp_bridge_carry(struct mcp_bridge_call *relay)
+void mcp_bridge_carry(struct mcp_bridge_relay *relay)
 {
     /* Each message has a client of its own: on a kept connection, it might be sent twice. */
     struct reception reception = {.relay = relay, .events = sse_reader_make(MCP_MESSAGE_LIMIT)};

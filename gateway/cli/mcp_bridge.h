@@ -14,7 +14,7 @@ struct mcp_bridge_session {
 };
 
 /* One message on its way to the gateway. */
-struct mcp_bridge_call {
+struct mcp_bridge_relay {
     const struct client *client; /* borrowed for its address and token */
     struct mcp_bridge_session session;
     struct buffer line;
@@ -23,7 +23,7 @@ struct mcp_bridge_call {
 };
 
 /* Blocks. A request gets its response even if the gateway gives none. May update `session`. */
-void mcp_bridge_carry(struct mcp_bridge_call *relay);
+void mcp_bridge_carry(struct mcp_bridge_relay *relay);
 
 /* Prints a message on one line. Any thread may. NULL is skipped. */
 void mcp_bridge_print(const json_t *message);
