@@ -1,5 +1,6 @@
 /* Splits an action into subjects, and denies what the profile excludes before any rule is asked. */
 #include "policy/decision_builder.h"
+#include "policy/path_location.h"
 #include "policy/plan/placeholder.h"
 #include "policy/plan/plan.h"
 
@@ -79,7 +80,7 @@ static bool excludes_write(struct decision_builder *builder, const char *path, e
     }
     bool is_covered = rules->write_mode != WRITE_WITHIN_GLOBS;
     for (size_t at = 0; at < rules->write_globs.count && !is_covered; at++) {
-        is_covered = place_matches(rules->write_globs.items[at], path, area, true);
+        is_covered = path_location_matches(rules->write_globs.items[at], path, area, true);
     }
     if (is_covered) {
         return false;
@@ -117,10 +118,10 @@ static enum status decide_file(struct decision_builder *builder, const char *too
         return sketch_file(builder, tool, error);
     }
     struct path path;
-    TRY(place_resolve(builder->profile, is_caller(builder), ".",
-                      json_get_slice(builder->args, "path"), &path, error));
+    TRY(path_location_resolve(builder->profile, is_caller(builder), ".",
+                              json_get_slice(builder->args, "path"), &path, error));
     struct subject subject = {.tool = tool, .args = builder->args, .path = path.text};
-    subject.area = place_area(builder->profile, is_caller(builder), path.text);
+    subject.area = path_location_area(builder->profile, is_caller(builder), path.text);
     bool writes = tool_kind_of(tool) == TOOL_WRITE_FILE;
     bool removes = json_get_boolean(builder->args, "delete"); /* only a caller's tool has this */
     if (writes ? excludes_write(builder, path.text, subject.area, removes)
@@ -176,11 +177,11 @@ static enum status decide_write_from(struct decision_builder *builder, const cha
     struct path joined;
     struct path path;
     if (path_join(folder, slice_of(redirect->target.text), &joined, error) != STATUS_OK ||
-        place_resolve(profile, is_caller(builder), cwd, slice_of(joined.text), &path, error) !=
-            STATUS_OK) {
+        path_location_resolve(profile, is_caller(builder), cwd, slice_of(joined.text), &path,
+                              error) != STATUS_OK) {
         return decide_unknown_write(builder, redirect->source, FALLBACK_PROFILE, error);
     }
-    enum path_area area = place_area(profile, is_caller(builder), path.text);
+    enum path_area area = path_location_area(profile, is_caller(builder), path.text);
     if ((area == AREA_OUTSIDE && is_scratch(path.text)) ||
         excludes_write(builder, path.text, area, false)) {
         return STATUS_OK;
@@ -241,9 +242,9 @@ static enum status decide_command(struct decision_builder *builder,
 static enum status decide_shell(struct decision_builder *builder, struct error *error)
 {
     struct path cwd;
-    TRY(place_resolve(builder->profile, is_caller(builder), ".",
-                      json_get_slice(builder->args, "cwd"), &cwd, error));
-    enum path_area area = place_area(builder->profile, is_caller(builder), cwd.text);
+    TRY(path_location_resolve(builder->profile, is_caller(builder), ".",
+                              json_get_slice(builder->args, "cwd"), &cwd, error));
+    enum path_area area = path_location_area(builder->profile, is_caller(builder), cwd.text);
     if (excludes_access(builder, cwd.text, area, false)) {
         return STATUS_OK;
     }
@@ -450,7 +451,7 @@ static enum status decide_change(struct decision_builder *builder,
     struct path path;
     TRY(path_normalize(slice_of(change->path), &path, error));
     struct subject subject = {
-        .area = place_area(builder->profile, false, path.text),
+        .area = path_location_area(builder->profile, false, path.text),
         .path = path.text,
         .is_link = change->is_link,
     };

@@ -83,8 +83,8 @@ static bool amount_of(const struct decision_builder *builder, const struct rule 
                       double *amount)
 {
     *amount = 1;
-    if (rule->outline.budget_sum != NULL) {
-        const json_t *value = argument_find(builder->args, rule->outline.budget_sum);
+    if (rule->info.budget_sum != NULL) {
+        const json_t *value = argument_find(builder->args, rule->info.budget_sum);
         *amount = json_is_number(value) ? json_number_value(value) : -1;
     }
     return builder->args != NULL && *amount >= 0;
@@ -97,11 +97,11 @@ static bool is_within_budget(const struct decision_builder *builder, const struc
         return false;
     }
     for (size_t at = 0; builder->facts != NULL && at < builder->facts->spending_count; at++) {
-        if (strcmp(builder->facts->spending[at].rule, rule->outline.id) == 0) {
+        if (strcmp(builder->facts->spending[at].rule, rule->info.id) == 0) {
             total += builder->facts->spending[at].spent;
         }
     }
-    return round(total * BUDGET_PARTS) <= round(rule->outline.budget_maximum * BUDGET_PARTS);
+    return round(total * BUDGET_PARTS) <= round(rule->info.budget_maximum * BUDGET_PARTS);
 }
 
 /* One subject's walk through the index. */
@@ -131,7 +131,7 @@ static enum status arguments_hold(struct weighing *weighing, size_t number, bool
         builder->marks[number] |= *hold ? MARK_ARGUMENTS_HOLD : MARK_ARGUMENTS_FAIL;
     }
     return is_exhausted ? string_list_include(&builder->decision->exhausted,
-                                              slice_of(rule->outline.id), weighing->error)
+                                              slice_of(rule->info.id), weighing->error)
                         : STATUS_OK;
 }
 
@@ -167,7 +167,7 @@ static bool reads_unknown(const json_t *sketched, const struct rule *rule,
 static bool is_passed_over(const struct decision_builder *builder, const struct rule *rule,
                            const struct subject *subject)
 {
-    return (builder->distrusts && rule->outline.effect == POLICY_ALLOW && !rule->takes_untrusted) ||
+    return (builder->distrusts && rule->info.effect == POLICY_ALLOW && !rule->takes_untrusted) ||
            (builder->sketched != NULL && reads_unknown(builder->sketched, rule, subject));
 }
 
@@ -189,7 +189,7 @@ static enum status weigh_rule(struct weighing *weighing, size_t number)
     if (holds && rule->argument_count > 0) {
         TRY(arguments_hold(weighing, number, &holds));
     }
-    if (holds && rule->outline.budget_window_ms != 0 && !is_within_budget(builder, rule)) {
+    if (holds && rule->info.budget_window_ms != 0 && !is_within_budget(builder, rule)) {
         finding->spent = finding->spent == NULL || rule < finding->spent ? rule : finding->spent;
         return STATUS_OK;
     }
@@ -199,13 +199,13 @@ static enum status weigh_rule(struct weighing *weighing, size_t number)
 
     /* Rules lie in the order of their ids, so the order in the file decides no tie. */
     enum gravity gravity =
-        match == MATCH_MAYBE ? GRAVITY_ASKED_IN_DOUBT : gravities[rule->outline.effect];
+        match == MATCH_MAYBE ? GRAVITY_ASKED_IN_DOUBT : gravities[rule->info.effect];
     if (gravity > weighing->gravity || (gravity == weighing->gravity && rule < finding->rule)) {
         weighing->gravity = gravity;
         *finding = (struct finding){rule, match, pattern, finding->spent};
     }
     builder->decision->unknowable = builder->decision->unknowable || match == MATCH_MAYBE;
-    if (match == MATCH_MAYBE && rule->outline.effect == POLICY_DENY) {
+    if (match == MATCH_MAYBE && rule->info.effect == POLICY_DENY) {
         builder->needs_profile_approval = true;
         return STATUS_OK;
     }
@@ -278,20 +278,20 @@ static enum status add_rule(struct decision_builder *builder, const struct rule 
                             struct error *error)
 {
     struct policy_decision *decision = builder->decision;
-    TRY(string_list_add(&decision->rules, slice_of(rule->outline.id), error));
-    if (rule->outline.effect == POLICY_ASK) {
+    TRY(string_list_add(&decision->rules, slice_of(rule->info.id), error));
+    if (rule->info.effect == POLICY_ASK) {
         return policy_decision_add_requirement(decision, &rule->requirement, error);
     }
-    if (rule->outline.budget_window_ms == 0) {
+    if (rule->info.budget_window_ms == 0) {
         return STATUS_OK;
     }
     struct policy_charge *charge = LIST_PUSH(decision->charges, decision->charge_count);
     if (charge == NULL) {
         return fail_memory(error);
     }
-    charge->rule = rule->outline.id;
-    charge->maximum = rule->outline.budget_maximum;
-    charge->window_ms = rule->outline.budget_window_ms;
+    charge->rule = rule->info.id;
+    charge->maximum = rule->info.budget_maximum;
+    charge->window_ms = rule->info.budget_window_ms;
     amount_of(builder, rule, &charge->amount);
     return STATUS_OK;
 }
@@ -314,7 +314,7 @@ enum status decision_builder_finish(struct decision_builder *builder, struct err
     }
     for (size_t at = 0; at < builder->matched_count; at++) {
         const struct rule *rule = &builder->profile->rules->items[builder->matched[at]];
-        TRY(rule->outline.effect == effect ? add_rule(builder, rule, error) : STATUS_OK);
+        TRY(rule->info.effect == effect ? add_rule(builder, rule, error) : STATUS_OK);
     }
     if (effect == POLICY_ASK && builder->needs_profile_approval) {
         TRY(policy_decision_add_requirement(builder->decision, &builder->profile->approval, error));

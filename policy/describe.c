@@ -37,7 +37,7 @@ static bool is_unconditional(const struct rule *rule)
 {
     size_t conditions = rule->command_count + rule->paths.count + rule->host_texts.count +
                         rule->url_paths.count + rule->methods.count + rule->argument_count;
-    return conditions == 0 && rule->outline.budget_window_ms == 0;
+    return conditions == 0 && rule->info.budget_window_ms == 0;
 }
 
 static bool is_excluded(const struct policy_profile *profile, const char *tool)
@@ -61,7 +61,7 @@ enum policy_effect policy_usual_effect(const struct policy_profile *profile, con
     for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
         if (is_unconditional(rule) && rule_concerns_tool(rule, tool)) {
             is_ruled = true;
-            strictest = rule->outline.effect < strictest ? rule->outline.effect : strictest;
+            strictest = rule->info.effect < strictest ? rule->info.effect : strictest;
         }
     }
     if (is_ruled) {

@@ -1,5 +1,6 @@
 /* A whole policy file: its two forms, its agents, and which profile extends which. */
 #include "base/text.h"
+#include "policy/lint/warnings.h"
 #include "policy/profile.h"
 
 #define MOST_PROFILES 10000
@@ -283,8 +284,7 @@ const char *policy_owner_of(const struct policy *policy, const char *agent)
     return json_get_text(entry_of(policy, agent), "owner");
 }
 
-const struct policy_rule_describe *policy_rule_at(const struct policy_profile *profile,
-                                                  size_t index)
+const struct policy_rule_info *policy_rule_at(const struct policy_profile *profile, size_t index)
 {
-    return index < profile->rules->count ? &profile->rules->items[index].outline : NULL;
+    return index < profile->rules->count ? &profile->rules->items[index].info : NULL;
 }

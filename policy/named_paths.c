@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "policy/path_location.h"
 #include "policy/plan/plan.h"
 #include "policy/profile.h"
 
@@ -49,8 +50,8 @@ static enum status add_name(struct collector *collector, struct slice text)
         struct path joined;
         struct path path;
         if (path_join(collector->folders->items[at], text, &joined, error) != STATUS_OK ||
-            place_resolve(collector->profile, collector->is_caller, collector->cwd,
-                          slice_of(joined.text), &path, error) != STATUS_OK ||
+            path_location_resolve(collector->profile, collector->is_caller, collector->cwd,
+                                  slice_of(joined.text), &path, error) != STATUS_OK ||
             path_beneath(path.text, ".") == NULL || strcmp(path.text, ".") == 0) {
             continue;
         }

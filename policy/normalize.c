@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "policy/path_location.h"
 #include "policy/plan/plan.h"
 #include "policy/profile.h"
 
@@ -24,8 +25,8 @@ struct request {
 static enum status settle_path(const struct request *request, const char *key, struct error *error)
 {
     struct path path;
-    enum status status = place_resolve(request->profile, request->is_caller, ".",
-                                       json_get_slice(request->args, key), &path, error);
+    enum status status = path_location_resolve(request->profile, request->is_caller, ".",
+                                               json_get_slice(request->args, key), &path, error);
     return status == STATUS_OK ? json_put(request->args, key, json_string(path.text), error)
                                : fail_within(error, status, "\"%s\"", key);
 }

@@ -1,9 +1,11 @@
 /* Where a path lies: in the workspace, in a mount, or outside both. */
+#include "policy/path_location.h"
 #include "base/glob.h"
 #include "policy/profile.h"
 
-enum status place_resolve(const struct policy_profile *profile, bool is_caller, const char *folder,
-                          struct slice text, struct path *path, struct error *error)
+enum status path_location_resolve(const struct policy_profile *profile, bool is_caller,
+                                  const char *folder, struct slice text, struct path *path,
+                                  struct error *error)
 {
     const char *root = is_caller && profile != NULL ? profile->workspace : POLICY_WORKSPACE;
     TRY(path_join(folder, text, path, error));
@@ -19,7 +21,8 @@ enum status place_resolve(const struct policy_profile *profile, bool is_caller, 
     return path_normalize(slice_of(inside == NULL ? absolute.text : inside), path, error);
 }
 
-enum path_area place_area(const struct policy_profile *profile, bool is_caller, const char *path)
+enum path_area path_location_area(const struct policy_profile *profile, bool is_caller,
+                                  const char *path)
 {
     if (path_beneath(path, ".") != NULL) {
         return AREA_WORKSPACE;
@@ -34,7 +37,7 @@ enum path_area place_area(const struct policy_profile *profile, bool is_caller, 
     return AREA_OUTSIDE;
 }
 
-bool place_matches(const char *pattern, const char *path, enum path_area area, bool permits)
+bool path_location_matches(const char *pattern, const char *path, enum path_area area, bool permits)
 {
     bool is_absolute = pattern[0] == '/';
     bool reaches_mounts = !permits && area == AREA_MOUNT && strncmp(pattern, "**", 2) == 0;

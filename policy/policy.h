@@ -129,7 +129,7 @@ const struct policy_profile *policy_profile_at(const struct policy *policy, size
 const struct policy_profile *policy_profile_named(const struct policy *policy, const char *name);
 
 /* A rule as a reader sees it. Profiles that inherit a rule give the same line and column for it. */
-struct policy_rule_describe {
+struct policy_rule_info {
     char *id;
     enum policy_effect effect;
     char *reason; /* or NULL */
@@ -142,8 +142,7 @@ struct policy_rule_describe {
 };
 
 /* The profile's rules, inherited ones too, sorted by id; NULL past the last. */
-const struct policy_rule_describe *policy_rule_at(const struct policy_profile *profile,
-                                                  size_t index);
+const struct policy_rule_info *policy_rule_at(const struct policy_profile *profile, size_t index);
 
 /* Whether `tools` or `caller_tools` lets the profile use the tool, and who would then enforce. */
 bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
@@ -228,7 +227,7 @@ struct policy_decision {
     char *reason;             /* a sentence that an agent can act on; quotes the arguments */
     bool unknowable;          /* part of a command cannot be known without running it */
 
-    /* With POLICY_ASK: each distinct need, all of which must be met. */
+    /* With POLICY_ASK: each distinct requirement, all of which must be met. */
     const struct policy_requirement **requirements;
     size_t requirement_count;
 
@@ -244,7 +243,7 @@ struct policy_decision {
     json_t *steps; /* of a plan: what can be foreseen of each */
 };
 
-/* Adds the need, unless the decision has an equal one. */
+/* Adds the requirement, unless the decision has an equal one. */
 MUST_CHECK enum status policy_decision_add_requirement(struct policy_decision *decision,
                                                        const struct policy_requirement *requirement,
                                                        struct error *error);

@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "policy/profile.h"
 
+#include "policy/path_location.h"
+
 #define MOST_PAIRS 256 /* of mounts, and of variables */
 #define MOST_HIDDEN 1000
 #define LARGEST_COUNT 1000000000
@@ -215,7 +217,7 @@ static enum status read_hide(const struct yaml_node *node, void *hidden, struct 
         struct slice text;
         struct path path;
         TRY(yaml_read_slice(item, &text, error));
-        TRY(yaml_at(item, place_resolve(NULL, false, ".", text, &path, error), error));
+        TRY(yaml_at(item, path_location_resolve(NULL, false, ".", text, &path, error), error));
         if (strpbrk(path.text, "*?") != NULL) {
             return yaml_fail(item, error,
                              "hide takes paths, not patterns; a folder is hidden whole");
@@ -388,7 +390,7 @@ static enum status add_rule(const struct yaml_node *node, struct policy_profile 
         return fail_memory(error);
     }
     TRY(rule_read(node, profile, rule, error));
-    const json_t *line = json_object_get(lines, rule->outline.id);
+    const json_t *line = json_object_get(lines, rule->info.id);
     const struct yaml_node *id = yaml_get(node, "id");
     if (line != NULL && id != NULL) {
         return yaml_fail(id, error, "profile \"%s\" already has a rule \"%s\", on line %lld",
@@ -398,13 +400,12 @@ static enum status add_rule(const struct yaml_node *node, struct policy_profile 
         return yaml_fail(node, error, "profile \"%s\" already has this rule, on line %lld",
                          profile->name, json_integer_value(line));
     }
-    return json_put(lines, rule->outline.id, json_integer((json_int_t)node->line), error);
+    return json_put(lines, rule->info.id, json_integer((json_int_t)node->line), error);
 }
 
 static int compare_ids(const void *left, const void *right)
 {
-    return strcmp(((const struct rule *)left)->outline.id,
-                  ((const struct rule *)right)->outline.id);
+    return strcmp(((const struct rule *)left)->info.id, ((const struct rule *)right)->info.id);
 }
 
 /* Works out what the sandbox needs to know of the rules. */
@@ -418,12 +419,11 @@ static enum status finish(struct policy_profile *profile, struct error *error)
     }
     for (const struct rule *rule = rules->items; rule != NULL && rule < rules->items + rules->count;
          rule++) {
-        checks = checks || (rule->outline.effect != POLICY_ALLOW &&
+        checks = checks || (rule->info.effect != POLICY_ALLOW &&
                             rule_concerns_tool(rule, TOOL_NAMES[TOOL_WRITE_FILE]));
 
         /* The proxy sees no method or path within TLS, so it refuses the whole host. */
-        for (size_t at = 0; at < rule->host_texts.count && rule->outline.effect == POLICY_DENY;
-             at++) {
+        for (size_t at = 0; at < rule->host_texts.count && rule->info.effect == POLICY_DENY; at++) {
             TRY(string_list_add(&profile->denied_hosts, slice_of(rule->host_texts.items[at]),
                                 error));
         }

@@ -62,23 +62,3 @@ MUST_CHECK enum status requirement_copy(const struct policy_requirement *from,
 bool requirement_equal(const struct policy_requirement *left,
                        const struct policy_requirement *right);
 void requirement_release(struct policy_requirement *requirement);
-
-/* path_location.c: where a path lies. */
-#define POLICY_WORKSPACE "/workspace"
-
-/*
- * The normal form of `text`, seen from `folder`, which is in that form already: relative within the
- * workspace, and absolute elsewhere. If nothing says where a caller's workspace lies, a path that
- * climbs out of it keeps its leading "..". `profile` may be NULL.
- */
-MUST_CHECK enum status place_resolve(const struct policy_profile *profile, bool is_caller,
-                                     const char *folder, struct slice text, struct path *path,
-                                     struct error *error);
-enum path_area place_area(const struct policy_profile *profile, bool is_caller, const char *path);
-
-/* Whether the pattern covers the path. One that restricts is read more widely. */
-bool place_matches(const char *pattern, const char *path, enum path_area area, bool permits);
-
-/* warnings.c: `lineages` go with the policy's profiles. Adds lines in the order of the file. */
-MUST_CHECK enum status warnings_find(const struct policy *policy, const struct lineage *lineages,
-                                     struct string_list *warnings, struct error *error);

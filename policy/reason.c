@@ -56,7 +56,7 @@ static void describe_argument(struct decision_builder *builder, const struct rul
     } else {
         json_append_canonical(out, value);
     }
-    if (rule->outline.effect == POLICY_ALLOW) {
+    if (rule->info.effect == POLICY_ALLOW) {
         return;
     }
     enum argument_verdict found = argument_test_apply(test, value);
@@ -69,7 +69,7 @@ static void describe_argument(struct decision_builder *builder, const struct rul
 
 static void append_rule_reason(struct buffer *out, const struct rule *rule)
 {
-    struct slice rest = slice_trim(slice_of(rule->outline.reason));
+    struct slice rest = slice_trim(slice_of(rule->info.reason));
     while (rest.length > 0) {
         struct slice line;
         slice_cut(&rest, '\n', &line);
@@ -96,9 +96,9 @@ void reason_of_rule(struct decision_builder *builder, const struct subject *subj
     const struct rule *rule = finding->rule;
     bool is_certain = finding->match == MATCH_YES;
     buffer_append_text(out, "Rule \"");
-    buffer_append_text(out, rule->outline.id);
+    buffer_append_text(out, rule->info.id);
     buffer_append_text(out, "\" ");
-    buffer_append_text(out, is_certain ? verbs[rule->outline.effect] : "could apply to");
+    buffer_append_text(out, is_certain ? verbs[rule->info.effect] : "could apply to");
     buffer_append_byte(out, ' ');
     describe_subject(out, subject, source);
     if (!is_certain) {
@@ -130,7 +130,7 @@ static void explain_miss(struct buffer *out, const struct subject *subject,
         buffer_append_text(out, " No allow pattern matches a command that sets variables.");
     }
     if (finding->spent != NULL) {
-        const struct policy_rule_describe *rule = &finding->spent->outline;
+        const struct policy_rule_info *rule = &finding->spent->info;
         buffer_printf(out, " It does not fit the budget of rule \"%s\" (%.15g in %s).", rule->id,
                       rule->budget_maximum, clock_format_span(rule->budget_window_ms).text);
     }

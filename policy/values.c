@@ -1,6 +1,7 @@
 /* Values that both profiles and rules hold: names, patterns and needs. */
 #include "base/glob.h"
 #include "base/text.h"
+#include "policy/path_location.h"
 #include "policy/profile.h"
 
 #define LARGEST_QUORUM 100

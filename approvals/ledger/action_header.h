@@ -14,8 +14,7 @@ enum action_header_depth {
 
 struct action_header {
     struct action action; /* what was left out is NULL, as if erased */
-    size_t
-        request_bytes; /* also if it was too large; 0 if erased, and with ACTION_HEADER_RECORDS */
+    size_t request_bytes; /* also if too large; 0 if erased, or not asked for */
 };
 
 void action_header_release(struct action_header *header);

@@ -27,13 +27,14 @@ enum status cluster_notify_send(const struct transaction *transaction, const str
     return STATUS_OK;
 }
 
-bool cluster_notify_read(struct slice text, const struct id *own, struct notice *notice)
+bool cluster_notify_read(struct slice text, const struct id *own, struct cluster_notice *notice)
 {
     struct slice sender;
     struct slice flags;
     if (!slice_cut(&text, ' ', &sender) || !slice_cut(&text, ' ', &flags)) {
         return false;
     }
-    *notice = (struct notice){slice_starts_with(flags, "o"), slice_ends_with(flags, "s"), text};
+    *notice =
+        (struct cluster_notice){slice_starts_with(flags, "o"), slice_ends_with(flags, "s"), text};
     return !slice_is(sender, own->text);
 }

@@ -3,7 +3,7 @@
 
 #include "approvals/ledger/ledger.h"
 
-struct notice {
+struct cluster_notice {
     bool outbox_changed;
     bool schedule_changed;
     struct slice moved_actions; /* ids, each with a space after it */
@@ -14,4 +14,4 @@ MUST_CHECK enum status cluster_notify_send(const struct transaction *transaction
                                            const struct id *sender, struct error *error);
 
 /* False for one of our own. */
-bool cluster_notify_read(struct slice text, const struct id *own, struct notice *notice);
+bool cluster_notify_read(struct slice text, const struct id *own, struct cluster_notice *notice);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "approvals/ledger/record_load.h"
-#include "approvals/store/keys_and_erasure.h"
+#include "approvals/store/log.h"
 #include "base/file.h"
 
 #define KEY_FILE_LIMIT (16 * KIB)

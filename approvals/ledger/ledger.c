@@ -4,9 +4,10 @@
 
 #include "approvals/audit/keys.h"
 #include "approvals/ledger/cluster_notify.h"
-#include "approvals/ledger/startup_check.h"
-#include "approvals/store/keys_and_erasure.h"
+#include "approvals/ledger/rebuild.h"
 #include "approvals/store/location.h"
+#include "approvals/store/log.h"
+#include "approvals/store/marks.h"
 #include "base/clock.h"
 #include "base/thread.h"
 
@@ -33,7 +34,7 @@ struct ledger {
     struct audit_tree committed_tree;
     struct store_head committed_head;
     struct audit_tree growing_tree;
-    json_t *likenesses;
+    json_t *dedupe_hashes;
 
     pthread_mutex_t lock; /* guards the rest */
     struct snapshot *snapshot;
@@ -86,8 +87,8 @@ static enum status begin(struct transaction *transaction, enum store_access acce
         transaction->snapshot = TAKE(known);
         return STATUS_OK;
     }
-    TRY(startup_check_snapshot(transaction->store, &transaction->head, known,
-                               &transaction->snapshot, error));
+    TRY(rebuild_snapshot(transaction->store, &transaction->head, known, &transaction->snapshot,
+                         error));
     publish_snapshot(transaction->ledger, transaction->snapshot);
     return STATUS_OK;
 }
@@ -136,16 +137,16 @@ enum status transaction_begin_writing(struct ledger *ledger, struct transaction 
         strcmp(transaction->head.checkpoint, ledger->committed_head.checkpoint) != 0) {
         /* Another process has written, this one has only just started, or the log was replaced. */
         TRY(follow_key(transaction, error));
-        TRY(startup_check_tree(ledger->writing, &transaction->head, &ledger->key,
-                               &ledger->committed_tree, error));
+        TRY(rebuild_tree(ledger->writing, &transaction->head, &ledger->key, &ledger->committed_tree,
+                         error));
         ledger->committed_head = transaction->head;
     }
     ledger->growing_tree = ledger->committed_tree;
     transaction->tree = &ledger->growing_tree;
-    if (ledger->likenesses == NULL) {
-        TRY(json_yield(&ledger->likenesses, json_object(), error));
+    if (ledger->dedupe_hashes == NULL) {
+        TRY(json_yield(&ledger->dedupe_hashes, json_object(), error));
     }
-    transaction->likenesses = ledger->likenesses;
+    transaction->dedupe_hashes = ledger->dedupe_hashes;
     return STATUS_OK;
 }
 
@@ -231,8 +232,8 @@ enum status transaction_change_snapshot(struct transaction *transaction, struct 
     transaction->head_changed = true;
     transaction->schedule_changed = true;
     struct snapshot *changed = NULL;
-    TRY(startup_check_snapshot(transaction->store, &transaction->head, transaction->snapshot,
-                               &changed, error));
+    TRY(rebuild_snapshot(transaction->store, &transaction->head, transaction->snapshot, &changed,
+                         error));
     snapshot_drop(transaction->snapshot);
     transaction->snapshot = changed;
     return STATUS_OK;
@@ -324,7 +325,7 @@ static enum status begin_log(struct transaction *transaction, struct error *erro
 static enum status check_or_begin_log(struct ledger *ledger, const char *new_origin,
                                       struct error *error)
 {
-    TRY(startup_check_origin(ledger->writing, &ledger->origin, error));
+    TRY(rebuild_origin(ledger->writing, &ledger->origin, error));
     if (ledger->origin == NULL && new_origin == NULL) {
         return fail(error, STATUS_NOT_FOUND, "%s holds no log; run: assent init",
                     store_location_name(ledger->database).text);
@@ -379,7 +380,7 @@ void ledger_close(struct ledger *ledger)
     cleanup_snapshot(&ledger->snapshot);
     signing_key_release(&ledger->secret);
     pthread_mutex_destroy(&ledger->lock);
-    json_decref(ledger->likenesses);
+    json_decref(ledger->dedupe_hashes);
     free(ledger->database);
     free(ledger->key_path);
     free(ledger->origin);

@@ -78,7 +78,7 @@ struct transaction {
 
     /* Only when writing. */
     struct audit_tree *tree;
-    json_t *likenesses; /* what dedupe.c remembers from one transaction to the next */
+    json_t *dedupe_hashes; /* what dedupe.c remembers from one transaction to the next */
     bool head_changed;
     bool outbox_changed;
     bool schedule_changed; /* a deadline, the run queue or the snapshot */

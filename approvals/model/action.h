@@ -80,8 +80,7 @@ struct action {
     bool is_skipped; /* a step that was never put to the policy */
 
     const char *interpreter;
-    int64_t
-        interpreter_id; /* of that interpreter: the record that submitted its first call; or 0 */
+    int64_t interpreter_id; /* the record that submitted its first call; or 0 */
 
     const char *grant;   /* the one that it ran under */
     const char *granted; /* the one that its approval made */
@@ -100,7 +99,7 @@ struct action {
 void action_release(struct action *action);
 #define AUTO_ACTION CLEANUP(action_release)
 
-/* Takes over the action's next entry. STATUS_CORRUPT if that is no legal step. */
+/* Takes over the action's next entry. STATUS_CORRUPT if that is no legal transition. */
 MUST_CHECK enum status action_absorb(struct action *action, struct audit_entry *entry,
                                      struct error *error);
 

@@ -5,7 +5,7 @@
 
 /*
  * They do if people were asked about this very step: with these arguments, this context, these
- * files and needs no looser, and if the voters are still eligible.
+ * files and requirements no looser, and if the voters are still eligible.
  */
 MUST_CHECK enum status plan_coverage_holds(const struct snapshot *snapshot,
                                            const struct action *plan,

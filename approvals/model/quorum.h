@@ -4,7 +4,8 @@
 #include "approvals/model/action.h"
 #include "approvals/model/snapshot.h"
 
-/* STATUS_FORBIDDEN, with the reason, unless some need at the action's gate admits this person. */
+/* STATUS_FORBIDDEN, with the reason, unless some requirement at the action's gate admits this
+ * person. */
 MUST_CHECK enum status quorum_check_voter(const struct snapshot *snapshot,
                                           const struct action *action,
                                           const struct principal *voter, struct error *error);
@@ -35,7 +36,7 @@ struct quorum_tally {
     int64_t eligible_later; /* once it has escalated, if it does so before it expires */
 };
 
-/* For one need at the action's gate. */
+/* For one requirement at the action's gate. */
 struct quorum_tally quorum_tally(const struct snapshot *snapshot, const struct action *action,
                                  const struct policy_requirement *requirement);
 

@@ -54,14 +54,14 @@ static enum status read_requirement(const json_t *object, struct policy_requirem
     requirement->expires_ms = json_get_integer(object, "expires_ms");
     requirement->escalate_after_ms = json_get_integer(escalate, "after_ms");
     if (requirement->quorum < 1 || requirement->expires_ms < 1) {
-        return fail(error, STATUS_CORRUPT, "a need has no quorum or no expiry");
+        return fail(error, STATUS_CORRUPT, "a requirement has no quorum or no expiry");
     }
     size_t index = 0;
     json_t *name = NULL;
     json_array_foreach (json_object_get(object, "via"), index, name) {
         int via = text_index_of(json_slice(name), POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES));
         if (via < 0) {
-            return fail(error, STATUS_CORRUPT, "a need names an unknown way to vote");
+            return fail(error, STATUS_CORRUPT, "a requirement names an unknown way to vote");
         }
         requirement->vias |= 1U << via;
     }
@@ -86,7 +86,8 @@ enum status requirements_from_json(const json_t *array, struct requirements *req
     return STATUS_OK;
 }
 
-/* Whether the held need admits nobody, at any time, whom the wanted one would not admit then. */
+/* Whether the held requirement admits nobody, at any time, whom the wanted one would not admit
+ * then. */
 static bool admits_no_others(const struct policy_requirement *held,
                              const struct policy_requirement *wanted)
 {

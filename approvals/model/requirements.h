@@ -10,7 +10,7 @@ struct requirements {
 
 void requirements_release(struct requirements *requirements);
 
-/* The `requirements` field of a record. NULL without memory. */
+/* The `needs` field of a record. NULL without memory. */
 json_t *requirements_to_json(const struct policy_requirement *const *requirements, size_t count);
 MUST_CHECK enum status
 requirements_from_json(const json_t *array, struct requirements *requirements, struct error *error);
@@ -28,5 +28,5 @@ int64_t requirements_expiry_ms(const struct requirements *requirements);
 /* The first escalation that comes later than `after_ms` into the wait; 0 if none does. */
 int64_t requirements_next_escalation_ms(const struct requirements *requirements, int64_t after_ms);
 
-/* Whether a vote cast this way counts toward the need. */
+/* Whether a vote cast this way counts toward the requirement. */
 bool requirement_accepts(const struct policy_requirement *requirement, enum policy_via via);

@@ -73,7 +73,7 @@ static enum status give_reason(const json_t *verdicts, enum verifier_verdict kin
     return buffer_take(&reason, &decision->reason, error);
 }
 
-/* The policy's rules, needs and charges were those of another effect. */
+/* The policy's rules, requirements and charges were those of another effect. */
 static void overrule(struct policy_decision *decision, enum policy_effect effect)
 {
     string_list_release(&decision->rules);

@@ -1,6 +1,6 @@
 #include "approvals/query/export.h"
 
-#include "approvals/store/keys_and_erasure.h"
+#include "approvals/store/log.h"
 #include "base/clock.h"
 
 static enum status put_time(json_t *record, const char *field, int64_t wall_ms, struct error *error)

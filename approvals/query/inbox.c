@@ -33,10 +33,10 @@ bool inbox_can_decide(const struct snapshot *snapshot, const struct action *acti
     return false;
 }
 
-static enum status ask_quorum(struct gathering *gathering, const struct store_hold *hold,
+static enum status ask_quorum(struct gathering *gathering, const struct store_pending *pending,
                               bool *is_yours, struct error *error)
 {
-    const json_t *known = json_object_get(gathering->answers, hold->audience);
+    const json_t *known = json_object_get(gathering->answers, pending->audience);
     if (known != NULL) {
         *is_yours = json_is_true(known);
         return STATUS_OK;
@@ -44,10 +44,10 @@ static enum status ask_quorum(struct gathering *gathering, const struct store_ho
     const struct transaction *transaction = gathering->transaction;
     int64_t record = 0;
     AUTO_ACTION_HEADER struct action_header header = {0};
-    TRY(store_action_find(transaction->store, hold->action, &record, error));
+    TRY(store_action_find(transaction->store, pending->action, &record, error));
     TRY(action_header_load(transaction->store, record, ACTION_HEADER_RECORDS, &header, error));
     *is_yours = inbox_can_decide(transaction->snapshot, &header.action, gathering->person);
-    return json_put(gathering->answers, hold->audience, json_boolean(*is_yours), error);
+    return json_put(gathering->answers, pending->audience, json_boolean(*is_yours), error);
 }
 
 static enum status count_one(json_t *counts, const char *key, struct error *error)
@@ -55,24 +55,26 @@ static enum status count_one(json_t *counts, const char *key, struct error *erro
     return json_put(counts, key, json_integer(json_get_integer(counts, key) + 1), error);
 }
 
-static bool matches(const struct inbox_filter *filter, const struct store_hold *hold, bool is_yours)
+static bool matches(const struct inbox_filter *filter, const struct store_pending *pending,
+                    bool is_yours)
 {
     return filter->show != (is_yours ? INBOX_OTHERS : INBOX_YOURS) &&
-           (filter->agent == NULL || strcmp(filter->agent, hold->agent) == 0) &&
-           (filter->tool == NULL || strcmp(filter->tool, hold->tool) == 0);
+           (filter->agent == NULL || strcmp(filter->agent, pending->agent) == 0) &&
+           (filter->tool == NULL || strcmp(filter->tool, pending->tool) == 0);
 }
 
-static enum status gather_one(void *context, const struct store_hold *hold, struct error *error)
+static enum status gather_one(void *context, const struct store_pending *pending,
+                              struct error *error)
 {
     struct gathering *gathering = context;
     struct inbox *inbox = gathering->inbox;
     bool is_yours = false;
-    TRY(ask_quorum(gathering, hold, &is_yours, error));
+    TRY(ask_quorum(gathering, pending, &is_yours, error));
     inbox->pending++;
     inbox->yours += is_yours;
-    TRY(count_one(inbox->by_agent, hold->agent, error));
-    TRY(count_one(inbox->by_tool, hold->tool, error));
-    if (!matches(gathering->filter, hold, is_yours)) {
+    TRY(count_one(inbox->by_agent, pending->agent, error));
+    TRY(count_one(inbox->by_tool, pending->tool, error));
+    if (!matches(gathering->filter, pending, is_yours)) {
         return STATUS_OK;
     }
     struct inbox_item *item = LIST_PUSH(inbox->items, inbox->count);
@@ -81,8 +83,8 @@ static enum status gather_one(void *context, const struct store_hold *hold, stru
     }
     *item = (struct inbox_item){
         .is_yours = is_yours,
-        .rank = gathering->filter->order == INBOX_BY_EXPIRY ? hold->expires_ms : 0,
-        .id = id_from(hold->action),
+        .rank = gathering->filter->order == INBOX_BY_EXPIRY ? pending->expires_ms : 0,
+        .id = id_from(pending->action),
     };
     return STATUS_OK;
 }
@@ -110,7 +112,7 @@ enum status inbox_gather(const struct transaction *transaction, const struct pri
     TRY(json_yield(&inbox->by_agent, json_object(), error));
     TRY(json_yield(&inbox->by_tool, json_object(), error));
     struct gathering gathering = {transaction, person, filter, inbox, answers};
-    TRY(store_holds_waiting(transaction->store, gather_one, &gathering, error));
+    TRY(store_pending_waiting(transaction->store, gather_one, &gathering, error));
     if (inbox->count > 0) {
         qsort_r(inbox->items, inbox->count, sizeof *inbox->items, compare_items, &inbox->order);
     }

@@ -53,7 +53,7 @@ struct tally {
     struct statistics *statistics;
     const char *tool;
     json_t *place_by_rule;  /* in statistics->rules */
-    json_t *places_by_text; /* of each hold's rules, so that a text is parsed only once */
+    json_t *places_by_text; /* of each row's rules, so that a text is parsed only once */
 };
 
 static enum status push_place(struct tally *tally, const char *id, json_t *places,
@@ -88,31 +88,32 @@ static enum status find_places(struct tally *tally, const char *text, json_t **p
     return json_array_size(ids) == 0 ? push_place(tally, "", *places, error) : STATUS_OK;
 }
 
-static enum status count_hold(void *context, const struct store_hold *hold, struct error *error)
+static enum status count_pending(void *context, const struct store_pending *pending,
+                                 struct error *error)
 {
     struct tally *tally = context;
     struct statistics *statistics = tally->statistics;
-    if (tally->tool != NULL && strcmp(tally->tool, hold->tool) != 0) {
+    if (tally->tool != NULL && strcmp(tally->tool, pending->tool) != 0) {
         return STATUS_OK;
     }
     statistics->asked++;
     json_t *places = NULL;
-    TRY(find_places(tally, hold->rules, &places, error));
+    TRY(find_places(tally, pending->rules, &places, error));
     for (size_t at = 0; at < json_array_size(places); at++) {
         struct statistics_rule *rule =
             &statistics->rules[json_integer_value(json_array_get(places, at))];
         rule->asked++;
-        rule->approved += hold->outcome == HOLD_APPROVED;
-        rule->rejected += hold->outcome == HOLD_REJECTED;
+        rule->approved += pending->outcome == PENDING_APPROVED;
+        rule->rejected += pending->outcome == PENDING_REJECTED;
     }
-    if (hold->outcome != HOLD_APPROVED && hold->outcome != HOLD_REJECTED) {
+    if (pending->outcome != PENDING_APPROVED && pending->outcome != PENDING_REJECTED) {
         return STATUS_OK;
     }
     int64_t *wait_ms = LIST_PUSH(statistics->waits_ms, statistics->wait_count);
     if (wait_ms == NULL) {
         return fail_memory(error);
     }
-    *wait_ms = hold->waited_ms;
+    *wait_ms = pending->waited_ms;
     return STATUS_OK;
 }
 
@@ -151,7 +152,7 @@ enum status statistics_gather(struct store *store, const struct audit_range *per
     struct tally tally = {statistics, search->tool, place_by_rule, places_by_text};
     const char *agent = search->agent.text[0] == '\0' ? NULL : search->agent.text;
     const struct id *first = search->is_complete ? &search->from : &search->before;
-    TRY(store_holds_between(store, agent, first->text, end.text, count_hold, &tally, error));
+    TRY(store_pending_between(store, agent, first->text, end.text, count_pending, &tally, error));
     if (statistics->wait_count > 0) {
         qsort(statistics->waits_ms, statistics->wait_count, sizeof(int64_t), compare_numbers);
     }

@@ -19,21 +19,21 @@ struct trial {
     bool is_opposed;
 };
 
-struct survey {
+struct suggester {
     const struct snapshot *snapshot;
     json_t *candidates; /* by a key that tells them apart */
     struct trial *trials;
     size_t trial_count;
 };
 
-static void survey_release(struct survey *survey)
+static void suggester_release(struct suggester *suggester)
 {
-    for (size_t at = 0; at < survey->trial_count; at++) {
-        cleanup_policy(&survey->trials[at].policy);
-        free(survey->trials[at].caution);
+    for (size_t at = 0; at < suggester->trial_count; at++) {
+        cleanup_policy(&suggester->trials[at].policy);
+        free(suggester->trials[at].caution);
     }
-    free(survey->trials);
-    json_decref(survey->candidates);
+    free(suggester->trials);
+    json_decref(suggester->candidates);
 }
 
 static enum answer answer_to(const struct action *action)
@@ -72,32 +72,32 @@ static enum status decide(const struct policy *policy, const struct principal *a
 }
 
 /* The action's agent if people answered it and the policy in force would still ask; else NULL. */
-static enum status agent_if_asked(const struct survey *survey, const struct action *action,
+static enum status agent_if_asked(const struct suggester *suggester, const struct action *action,
                                   const struct principal **agent, struct policy_action *asked,
                                   struct error *error)
 {
     enum policy_effect effect = POLICY_DENY;
-    *agent = snapshot_find(survey->snapshot, action->agent);
+    *agent = snapshot_find(suggester->snapshot, action->agent);
     if (*agent != NULL && action->args != NULL && !plan_is_tool(action->tool) &&
         answer_to(action) != UNANSWERED) {
-        TRY(decide(survey->snapshot->policy, *agent, action, asked, &effect, error));
+        TRY(decide(suggester->snapshot->policy, *agent, action, asked, &effect, error));
     }
     *agent = effect == POLICY_ASK ? *agent : NULL;
     return STATUS_OK;
 }
 
-static enum status count_candidate(struct survey *survey, const struct policy_action *asked,
+static enum status count_candidate(struct suggester *suggester, const struct policy_action *asked,
                                    json_t *rule, json_t **candidate, struct error *error)
 {
     AUTO_BUFFER struct buffer key = buffer_make(64 * KIB);
     buffer_printf(&key, "%s %s ", asked->profile->name, asked->tool);
     json_append_canonical(&key, rule);
     TRY(buffer_check(&key, error));
-    *candidate = json_object_get(survey->candidates, key.data);
+    *candidate = json_object_get(suggester->candidates, key.data);
     if (*candidate == NULL) {
         *candidate = json_pack("{ss s{ss ss}}", "profile", asked->profile->name, "rule", "effect",
                                "allow", "tool", asked->tool);
-        TRY(json_put(survey->candidates, key.data, *candidate, error));
+        TRY(json_put(suggester->candidates, key.data, *candidate, error));
         if (json_object_update(json_object_get(*candidate, "rule"), rule) != 0) {
             return fail_memory(error);
         }
@@ -110,26 +110,26 @@ static enum status collect(void *context, const struct action *action, struct er
 {
     static const char *const built_in[] = {"execute_python", "shell",      "read_file",
                                            "list_files",     "write_file", "http_request"};
-    struct survey *survey = context;
+    struct suggester *suggester = context;
     const struct principal *agent = NULL;
     struct policy_action asked;
-    TRY(agent_if_asked(survey, action, &agent, &asked, error));
+    TRY(agent_if_asked(suggester, action, &agent, &asked, error));
     if (agent == NULL || answer_to(action) != APPROVED) {
         return STATUS_OK;
     }
     json_t *candidate = NULL;
     if (text_index_of(slice_of(asked.tool), built_in, COUNT_OF(built_in)) < 0) {
         AUTO_JSON json_t *any = json_object();
-        TRY(count_candidate(survey, &asked, any, &candidate, error));
+        TRY(count_candidate(suggester, &asked, any, &candidate, error));
         json_t *rule = json_object_get(candidate, "rule");
         AUTO_JSON json_t *conditions = json_incref(json_object_get(rule, "args"));
         TRY(suggest_rules_widen(&conditions, asked.args, error));
         return json_put(rule, "args", TAKE(conditions), error);
     }
     AUTO_JSON json_t *rules = json_array();
-    TRY(suggest_rules_for_call(survey->snapshot->policy, &asked, rules, error));
+    TRY(suggest_rules_for_call(suggester->snapshot->policy, &asked, rules, error));
     for (size_t at = 0; at < json_array_size(rules); at++) {
-        TRY(count_candidate(survey, &asked, json_array_get(rules, at), &candidate, error));
+        TRY(count_candidate(suggester, &asked, json_array_get(rules, at), &candidate, error));
     }
     return STATUS_OK;
 }
@@ -212,46 +212,46 @@ static enum status read_policy(const struct transaction *transaction, json_t **j
     return yaml_to_json(file.root, json, error);
 }
 
-static enum status prepare_trials(const struct transaction *transaction, struct survey *survey,
-                                  int64_t fewest, struct error *error)
+static enum status prepare_trials(const struct transaction *transaction,
+                                  struct suggester *suggester, int64_t fewest, struct error *error)
 {
     const char *key = NULL;
     json_t *candidate = NULL;
-    json_object_foreach (survey->candidates, key, candidate) {
+    json_object_foreach (suggester->candidates, key, candidate) {
         const json_t *args = json_object_get(json_object_get(candidate, "rule"), "args");
         if (json_get_integer(candidate, "seen") < fewest ||
             (args != NULL && json_object_size(args) == 0)) {
             continue;
         }
-        struct trial *trial = LIST_PUSH(survey->trials, survey->trial_count);
+        struct trial *trial = LIST_PUSH(suggester->trials, suggester->trial_count);
         if (trial == NULL) {
             return fail_memory(error);
         }
         trial->candidate = candidate;
     }
-    if (survey->trial_count == 0) {
+    if (suggester->trial_count == 0) {
         return STATUS_OK;
     }
-    qsort(survey->trials, survey->trial_count, sizeof *survey->trials, most_seen_first);
+    qsort(suggester->trials, suggester->trial_count, sizeof *suggester->trials, most_seen_first);
     AUTO_JSON json_t *file = NULL;
     AUTO_POLICY struct policy *unchanged = NULL;
     AUTO_STRINGS struct string_list known = {0};
     TRY(read_policy(transaction, &file, error));
     TRY(load_with(file, NULL, &unchanged, &known, error));
-    for (size_t at = 0; at < survey->trial_count && at < SUGGEST_MOST_TRIED; at++) {
-        TRY(prepare(&survey->trials[at], file, &known, error));
+    for (size_t at = 0; at < suggester->trial_count && at < SUGGEST_MOST_TRIED; at++) {
+        TRY(prepare(&suggester->trials[at], file, &known, error));
     }
     return STATUS_OK;
 }
 
 static enum status try_all(void *context, const struct action *action, struct error *error)
 {
-    struct survey *survey = context;
+    struct suggester *suggester = context;
     const struct principal *agent = NULL;
     struct policy_action asked;
-    TRY(agent_if_asked(survey, action, &agent, &asked, error));
-    for (size_t at = 0; agent != NULL && at < survey->trial_count; at++) {
-        struct trial *trial = &survey->trials[at];
+    TRY(agent_if_asked(suggester, action, &agent, &asked, error));
+    for (size_t at = 0; agent != NULL && at < suggester->trial_count; at++) {
+        struct trial *trial = &suggester->trials[at];
         enum policy_effect effect = POLICY_DENY;
         if (trial->policy != NULL) {
             TRY(decide(trial->policy, agent, action, &asked, &effect, error));
@@ -273,12 +273,12 @@ static struct slice stem_of(const struct trial *trial, struct slice *pattern)
 }
 
 /* A wildcard must be harmless, and save more than any exact rule beneath it. */
-static bool is_too_wide(const struct survey *survey, const struct trial *trial)
+static bool is_too_wide(const struct suggester *suggester, const struct trial *trial)
 {
     struct slice pattern;
     struct slice stem = stem_of(trial, &pattern);
-    for (size_t at = 0; stem.length > 0 && at < survey->trial_count; at++) {
-        const struct trial *other = &survey->trials[at];
+    for (size_t at = 0; stem.length > 0 && at < suggester->trial_count; at++) {
+        const struct trial *other = &suggester->trials[at];
         if (stem_of(other, &pattern).length == 0 && other->saved >= trial->saved &&
             slice_equal(slice_upto(pattern, stem.length), stem)) {
             return true;
@@ -287,22 +287,23 @@ static bool is_too_wide(const struct survey *survey, const struct trial *trial)
     return stem.length > 0 && trial->caution != NULL;
 }
 
-enum status suggest_rules(const struct transaction *transaction, const struct audit_range *range,
-                          int64_t fewest, json_t **suggestions, struct error *error)
+enum status suggest_from_history(const struct transaction *transaction,
+                                 const struct audit_range *range, int64_t fewest,
+                                 json_t **suggestions, struct error *error)
 {
-    CLEANUP(survey_release)
-    struct survey survey = {.snapshot = transaction->snapshot, .candidates = json_object()};
-    TRY(history_walk(transaction, range, 0, collect, &survey, error));
-    TRY(prepare_trials(transaction, &survey, fewest, error));
+    CLEANUP(suggester_release)
+    struct suggester suggester = {.snapshot = transaction->snapshot, .candidates = json_object()};
+    TRY(history_walk(transaction, range, 0, collect, &suggester, error));
+    TRY(prepare_trials(transaction, &suggester, fewest, error));
     TRY(json_yield(suggestions, json_array(), error));
-    if (survey.trial_count == 0) {
+    if (suggester.trial_count == 0) {
         return STATUS_OK;
     }
-    TRY(history_walk(transaction, range, 0, try_all, &survey, error));
-    qsort(survey.trials, survey.trial_count, sizeof *survey.trials, most_saved_first);
-    for (size_t at = 0; at < survey.trial_count; at++) {
-        const struct trial *trial = &survey.trials[at];
-        if (trial->saved >= fewest && !trial->is_opposed && !is_too_wide(&survey, trial)) {
+    TRY(history_walk(transaction, range, 0, try_all, &suggester, error));
+    qsort(suggester.trials, suggester.trial_count, sizeof *suggester.trials, most_saved_first);
+    for (size_t at = 0; at < suggester.trial_count; at++) {
+        const struct trial *trial = &suggester.trials[at];
+        if (trial->saved >= fewest && !trial->is_opposed && !is_too_wide(&suggester, trial)) {
             TRY(json_push(*suggestions,
                           json_pack("{sO sO sI ss*}", "profile",
                                     json_object_get(trial->candidate, "profile"), "rule",

@@ -11,6 +11,6 @@
  * anybody rejected or edited. Gives [{"profile", "rule", "prompts_saved", "caution"?}], most saved
  * first.
  */
-MUST_CHECK enum status suggest_rules(const struct transaction *transaction,
-                                     const struct audit_range *range, int64_t fewest,
-                                     json_t **suggestions, struct error *error);
+MUST_CHECK enum status suggest_from_history(const struct transaction *transaction,
+                                            const struct audit_range *range, int64_t fewest,
+                                            json_t **suggestions, struct error *error);

@@ -1,7 +1,7 @@
 /* Caller tools: the agent runs them itself, once they are authorized. */
 #include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
-#include "approvals/store/keys_and_erasure.h"
+#include "approvals/store/marks.h"
 
 static enum status load_authorized(const struct transaction *transaction, const char *id,
                                    const char *agent, struct action *action, struct error *error)

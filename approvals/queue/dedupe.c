@@ -8,10 +8,10 @@
 #include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
 #include "approvals/store/actions.h"
-#include "approvals/store/keys_and_erasure.h"
+#include "approvals/store/marks.h"
 
 #define MOST_REMEMBERED 200000
-#define NEVER_ALIKE 0 /* no likeness has this value */
+#define NEVER_ALIKE 0 /* no call_hash has this value */
 
 struct call {
     const char *tool;
@@ -35,7 +35,7 @@ static bool same_call(struct call left, struct call right)
            json_same(left.args, right.args);
 }
 
-static enum status likeness_of(struct call call, int64_t *likeness, struct error *error)
+static enum status call_hash_of(struct call call, int64_t *call_hash, struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
     json_append_string(&text, slice_of(call.on_behalf_of));
@@ -45,8 +45,8 @@ static enum status likeness_of(struct call call, int64_t *likeness, struct error
     }
     TRY(buffer_check(&text, error));
     struct hash hash = hash_of(buffer_slice(&text));
-    memcpy(likeness, hash.bytes, sizeof *likeness);
-    *likeness |= 1;
+    memcpy(call_hash, hash.bytes, sizeof *call_hash);
+    *call_hash |= 1;
     return STATUS_OK;
 }
 
@@ -57,18 +57,18 @@ static bool is_spent(const struct transaction *transaction, const struct action 
            (action->status != ACTION_RUNNING && transaction->now_ms >= action->expires_ms);
 }
 
-/* Loads the action, remembers its likeness, and keeps it only if it is the one. */
+/* Loads the action, remembers its call_hash, and keeps it only if it is the one. */
 static enum status examine(const struct transaction *transaction, const char *id,
                            struct call wanted, struct action *found, struct error *error)
 {
     AUTO_ACTION struct action action = {0};
     TRY(queue_load(transaction, id, &action, error));
-    int64_t likeness = NEVER_ALIKE;
+    int64_t call_hash = NEVER_ALIKE;
     if (!is_spent(transaction, &action)) {
-        TRY(likeness_of(call_of(&action), &likeness, error));
+        TRY(call_hash_of(call_of(&action), &call_hash, error));
     }
-    TRY(json_put(transaction->likenesses, id, json_integer(likeness), error));
-    if (likeness == NEVER_ALIKE || !same_call(call_of(&action), wanted)) {
+    TRY(json_put(transaction->dedupe_hashes, id, json_integer(call_hash), error));
+    if (call_hash == NEVER_ALIKE || !same_call(call_of(&action), wanted)) {
         return STATUS_OK;
     }
     if (action.status == ACTION_AUTHORIZED) {
@@ -115,14 +115,14 @@ enum status dedupe_find(const struct transaction *transaction, struct submission
     if (ids.count == 0) {
         return STATUS_OK;
     }
-    int64_t likeness = NEVER_ALIKE;
-    TRY(likeness_of(wanted, &likeness, error));
-    if (json_object_size(transaction->likenesses) > MOST_REMEMBERED) {
-        json_object_clear(transaction->likenesses);
+    int64_t call_hash = NEVER_ALIKE;
+    TRY(call_hash_of(wanted, &call_hash, error));
+    if (json_object_size(transaction->dedupe_hashes) > MOST_REMEMBERED) {
+        json_object_clear(transaction->dedupe_hashes);
     }
     for (size_t at = 0; at < ids.count && action->status == ACTION_UNBORN; at++) {
-        const json_t *known = json_object_get(transaction->likenesses, ids.items[at]);
-        if (known == NULL || json_integer_value(known) == likeness) {
+        const json_t *known = json_object_get(transaction->dedupe_hashes, ids.items[at]);
+        if (known == NULL || json_integer_value(known) == call_hash) {
             TRY(examine(transaction, ids.items[at], wanted, action, error));
         }
     }

@@ -2,7 +2,8 @@
  * Standing grants: "also allow this for an hour, or ten times".
  *
  * A grant is an approval that is used again. It holds only while the votes that made it would still
- * approve the action at hand: the same context, needs no stricter, voters eligible and not barred.
+ * approve the action at hand: the same context, requirements no stricter, voters eligible and not
+ * barred.
  */
 #pragma once
 
@@ -34,6 +35,6 @@ MUST_CHECK enum status grants_recheck(const struct transaction *transaction,
 MUST_CHECK enum status grants_revoke(struct transaction *transaction, const char *id,
                                      const char *actor, struct error *error);
 
-/* The same, asking nobody's leave, for a grant that is known to stand. */
+/* The same, with no check of the actor's role, for a grant that is known to stand. */
 MUST_CHECK enum status grants_withdraw(struct transaction *transaction, const char *id,
                                        const char *actor, struct error *error);

@@ -80,7 +80,7 @@ static enum status update_cards(struct transaction *transaction, const struct ou
 {
     struct card_records cards = {0};
     enum status status =
-        store_cards_of(transaction->store, route->channel, action->id.text, &cards, error);
+        store_chat_messages_of(transaction->store, route->channel, action->id.text, &cards, error);
     for (size_t at = 0; status == STATUS_OK && at < cards.count; at++) {
         status = add(transaction, route, action, cards.items[at], error);
     }
@@ -109,7 +109,7 @@ static enum status note_for(struct transaction *transaction, const struct outbox
     }
     /* A second gate or an escalation gets a card of its own: an edit would alert nobody. */
     const struct card_key key = {route->channel, action->id.text, action_last_record(action)};
-    TRY(store_card_add(transaction->store, &key, error));
+    TRY(store_chat_message_add(transaction->store, &key, error));
     return add(transaction, route, action, key.record, error);
 }
 
@@ -171,8 +171,9 @@ static enum status settle_arrival(struct transaction *transaction, const struct 
 {
     const struct card_key key = {delivery->channel, delivery->action.text, delivery->card};
     if (delivery->card != 0) {
-        TRY(message->text[0] == '\0' ? store_card_remove(transaction->store, &key, error)
-                                     : store_card_set(transaction->store, &key, message, error));
+        TRY(message->text[0] == '\0'
+                ? store_chat_message_remove(transaction->store, &key, error)
+                : store_chat_message_set(transaction->store, &key, message, error));
     }
     return store_delivery_remove(transaction->store, delivery, transaction->now_ms, error);
 }

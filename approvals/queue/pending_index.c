@@ -53,25 +53,26 @@ static enum status hash_audience(const struct action *action, struct hash_text *
     return STATUS_OK;
 }
 
-static enum hold_outcome outcome_of(const struct action *action)
+static enum pending_outcome outcome_of(const struct action *action)
 {
     if (action->status == ACTION_PENDING) {
-        return HOLD_WAITING;
+        return PENDING_WAITING;
     }
     if (!slice_is(json_get_slice(record_of(action, 0), "type"), RECORD_VOTED)) {
-        return HOLD_LAPSED;
+        return PENDING_LAPSED;
     }
-    return action->status == ACTION_REJECTED ? HOLD_REJECTED : HOLD_APPROVED;
+    return action->status == ACTION_REJECTED ? PENDING_REJECTED : PENDING_APPROVED;
 }
 
-static enum status put_hold(struct store *store, const struct action *action, struct error *error)
+static enum status put_pending(struct store *store, const struct action *action,
+                               struct error *error)
 {
     AUTO_BUFFER struct buffer rules = buffer_make(AUDIT_RECORD_LIMIT);
     json_append(&rules, json_object_get(gate_record_of(action), "rules"));
     TRY(buffer_check(&rules, error));
     int64_t waited_ms =
         audit_time_of(record_of(action, 0), "time") - action->gates[action->gate].since_ms;
-    struct store_hold hold = {
+    struct store_pending pending = {
         .action = action->id.text,
         .gate = action->gate,
         .agent = action->agent,
@@ -82,11 +83,11 @@ static enum status put_hold(struct store *store, const struct action *action, st
         .waited_ms = waited_ms < 0 ? 0 : waited_ms,
     };
     struct hash_text audience;
-    if (hold.outcome == HOLD_WAITING) {
+    if (pending.outcome == PENDING_WAITING) {
         TRY(hash_audience(action, &audience, error));
-        hold.audience = audience.text;
+        pending.audience = audience.text;
     }
-    return store_hold_put(store, &hold, error);
+    return store_pending_put(store, &pending, error);
 }
 
 enum status pending_index_follow(struct store *store, const struct action *action,
@@ -98,5 +99,5 @@ enum status pending_index_follow(struct store *store, const struct action *actio
     }
     enum action_status before = action_status_parse(json_get_slice(record_of(action, 1), "status"));
     bool is_held = action->status == ACTION_PENDING || before == ACTION_PENDING;
-    return is_held ? put_hold(store, action, error) : STATUS_OK;
+    return is_held ? put_pending(store, action, error) : STATUS_OK;
 }

@@ -1,5 +1,4 @@
-/* Keeps the index of store/pending_index.h, which the inbox, statistics and searches by person
- * read. */
+/* Keeps up the index that the inbox, statistics and searches by person read. */
 #pragma once
 
 #include "approvals/model/action.h"

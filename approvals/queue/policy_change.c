@@ -4,7 +4,8 @@
 
 #define MOST_WAITING_CHANGES 100
 
-/* Cancels the waiting changes, but for one with these `args` and needs, which goes to `kept`. */
+/* Cancels the waiting changes, but for one with these `args` and requirements, which goes to
+ * `kept`. */
 static enum status withdraw_others(struct transaction *transaction, const json_t *args,
                                    const json_t *requirements, struct action *kept,
                                    struct error *error)

@@ -78,8 +78,7 @@ MUST_CHECK enum status queue_submit(struct transaction *transaction, struct subm
 /* Whether its verifiers must be heard before it is recorded, and not beside its run. */
 bool queue_verifies_first(const struct submission *submission);
 
-/* Within a read transaction: false if it would be a repeat, throttled or frozen whatever they say.
- */
+/* Within a read transaction: false if it would be a repeat, throttled or frozen anyway. */
 MUST_CHECK enum status queue_is_worth_verifying(const struct transaction *transaction,
                                                 struct submission *submission, bool *is_worth,
                                                 struct error *error);
@@ -120,7 +119,7 @@ struct ballot {
     const char *comment;
     const char *channel; /* that a vote from chat came through */
     const char *account; /* the chat account that led to nobody, to be logged with the refusal */
-    json_t *grant;       /* terms, as grants_read_terms() gives them */
+    json_t *grant;       /* terms, as grant_terms_read() gives them */
     json_t *assertion;   /* the voter's own signature, checked by the caller, to be logged */
 };
 

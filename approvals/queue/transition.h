@@ -24,7 +24,7 @@ MUST_CHECK enum status transition_take(struct transaction *transaction, struct a
                                        const struct transition *transition,
                                        struct audit_entry *entry, struct error *error);
 
-/* A step that says nothing but, unless `cause` is NULL, why. */
+/* A transition that says nothing but, unless `cause` is NULL, why. */
 MUST_CHECK enum status transition_take_plain(struct transaction *transaction, struct action *action,
                                              const struct transition *transition, const char *cause,
                                              struct error *error);
@@ -39,7 +39,7 @@ MUST_CHECK enum status transition_end(struct transaction *transaction, struct ac
                                       enum action_status status, const char *cause,
                                       struct error *error);
 
-/* Names the policy and the people that the step rested on. */
+/* Names the policy and the people that the transition rested on. */
 MUST_CHECK enum status transition_put_snapshot(const struct transaction *transaction,
                                                json_t *record, struct error *error);
 

@@ -6,6 +6,10 @@
 #include "approvals/retention/legal_holds.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/cluster.h"
+#include "approvals/store/credentials.h"
+#include "approvals/store/definitions.h"
+#include "approvals/store/erasure.h"
+#include "approvals/store/marks.h"
 #include "approvals/store/plans.h"
 
 #define PAYLOADS_PER_BATCH 1000
@@ -389,7 +393,7 @@ static enum status shut_out(struct selection *selection, struct error *error)
         TRY(store_indexes_add(&selection->whole, person->history[at].record, error));
     }
     TRY(store_indexes_add(&selection->whole, transaction->head.size, error));
-    TRY(store_forget_ways_in(transaction->store, person->id.text, error));
+    TRY(store_credentials_revoke(transaction->store, person->id.text, error));
     const struct principal_change change = {
         .kind = PRINCIPAL_USER, .name = person->name, .disabled = &(bool){true}};
     AUTO_TOKEN struct token unused = {0};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "approvals/queue/queue.h"
-#include "approvals/store/keys_and_erasure.h"
+#include "approvals/store/log.h"
 
 struct erasure {
     const char *actor;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "approvals/ledger/ledger.h"
-#include "approvals/store/keys_and_erasure.h"
+#include "approvals/store/legal_holds.h"
 
 #define LEGAL_HOLD_ALL "all"
 #define LEGAL_HOLDS_MOST 1000

@@ -5,7 +5,8 @@
 #include "approvals/queue/transition.h"
 #include "approvals/run/interpreters.h"
 #include "approvals/store/actions.h"
-#include "approvals/store/keys_and_erasure.h"
+#include "approvals/store/credentials.h"
+#include "approvals/store/marks.h"
 
 static enum status end_open_actions(struct transaction *transaction, struct restore_tally *tally,
                                     struct error *error)
@@ -33,7 +34,7 @@ static enum status end_what_lasts(struct transaction *transaction, struct restor
                                   struct error *error)
 {
     AUTO_STRINGS struct string_list grants = {0};
-    TRY(store_grants_alive(transaction->store, transaction->now_ms, &grants, error));
+    TRY(store_grants_usable_ids(transaction->store, transaction->now_ms, &grants, error));
     for (size_t at = 0; at < grants.count; at++) {
         TRY(grants_withdraw(transaction, grants.items[at], ACTOR_OPERATOR, error));
         tally->revoked_grants++;
@@ -44,7 +45,7 @@ static enum status end_what_lasts(struct transaction *transaction, struct restor
         TRY(interpreters_end(transaction, alive.items[at].interpreter_id, ACTOR_OPERATOR,
                              INTERPRETER_RESTART, error));
     }
-    return store_forget_ways_in(transaction->store, NULL, error);
+    return store_credentials_revoke(transaction->store, NULL, error);
 }
 
 enum status restore_settle(struct transaction *transaction, void *tally, struct error *error)

@@ -50,8 +50,7 @@ static enum status take_lease(struct transaction *transaction, const char *node,
     return STATUS_OK;
 }
 
-/* Takes an action whose records cannot be trusted out of the queue, or it would block all others.
- */
+/* Takes an action with damaged records out of the queue, where it would block all others. */
 static enum status set_aside(struct transaction *transaction, const char *id, struct error *error)
 {
     log_error("%s is set aside, and will not run: %s", id, error->message);

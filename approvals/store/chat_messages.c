@@ -6,7 +6,8 @@
 #define KEY_VALUES(key) \
     store_text((key)->channel), store_text((key)->action), store_integer((key)->record)
 
-enum status store_card_add(struct store *store, const struct card_key *key, struct error *error)
+enum status store_chat_message_add(struct store *store, const struct card_key *key,
+                                   struct error *error)
 {
     return store_change(
         store, STATEMENT("INSERT INTO cards VALUES (?1, ?2, ?3, '')", KEY_VALUES(key)), error);
@@ -23,8 +24,8 @@ static enum status read_record(void *context, const struct store_value *row, str
     return STATUS_OK;
 }
 
-enum status store_cards_of(struct store *store, const char *channel, const char *action,
-                           struct card_records *records, struct error *error)
+enum status store_chat_messages_of(struct store *store, const char *channel, const char *action,
+                                   struct card_records *records, struct error *error)
 {
     return store_select(
         store,
@@ -33,8 +34,8 @@ enum status store_cards_of(struct store *store, const char *channel, const char 
         read_record, records, error);
 }
 
-enum status store_card_read(struct store *store, const struct card_key *key, bool *exists,
-                            struct message_id *message, struct error *error)
+enum status store_chat_message_read(struct store *store, const struct card_key *key, bool *exists,
+                                    struct message_id *message, struct error *error)
 {
     AUTO_STRINGS struct string_list found = {0};
     TRY(store_select_strings(
@@ -45,8 +46,8 @@ enum status store_card_read(struct store *store, const struct card_key *key, boo
     return STATUS_OK;
 }
 
-enum status store_card_set(struct store *store, const struct card_key *key,
-                           const struct message_id *message, struct error *error)
+enum status store_chat_message_set(struct store *store, const struct card_key *key,
+                                   const struct message_id *message, struct error *error)
 {
     return store_change(store,
                         STATEMENT("UPDATE cards SET message = ?4" WHERE_KEY, KEY_VALUES(key),
@@ -54,13 +55,14 @@ enum status store_card_set(struct store *store, const struct card_key *key,
                         error);
 }
 
-enum status store_card_remove(struct store *store, const struct card_key *key, struct error *error)
+enum status store_chat_message_remove(struct store *store, const struct card_key *key,
+                                      struct error *error)
 {
     return store_change(store, STATEMENT("DELETE FROM cards" WHERE_KEY, KEY_VALUES(key)), error);
 }
 
-enum status store_callback_note(struct store *store, const struct hash *hash, int64_t now_ms,
-                                int64_t expires_ms, struct error *error)
+enum status store_chat_callback_note(struct store *store, const struct hash *hash, int64_t now_ms,
+                                     int64_t expires_ms, struct error *error)
 {
     const struct store_value key = store_blob(hash->bytes, sizeof hash->bytes);
     int64_t is_known = 0;

@@ -120,3 +120,14 @@ enum status store_counter_put(struct store *store, int64_t passkey, int64_t coun
                                   store_integer(passkey), store_integer(counter)),
                         error);
 }
+
+enum status store_credentials_revoke(struct store *store, const char *person, struct error *error)
+{
+    if (person == NULL) {
+        return store_change(store, PLAIN_STATEMENT("DELETE FROM tickets"), error);
+    }
+    TRY(store_change(store, STATEMENT("DELETE FROM tickets WHERE person = ?1", store_text(person)),
+                     error));
+    return store_change(
+        store, STATEMENT("DELETE FROM passwords WHERE person = ?1", store_text(person)), error);
+}

@@ -47,3 +47,7 @@ MUST_CHECK enum status store_counter_read(struct store *store, int64_t passkey, 
                                           struct error *error);
 MUST_CHECK enum status store_counter_put(struct store *store, int64_t passkey, int64_t counter,
                                          struct error *error);
+
+/* Ends every session, invite and challenge; or only one person's, and drops their password. */
+MUST_CHECK enum status store_credentials_revoke(struct store *store, const char *person,
+                                                struct error *error);

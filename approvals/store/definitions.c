@@ -47,3 +47,15 @@ enum status store_definition_remove(struct store *store, const char *server, con
                                   store_text(server), store_text(tool)),
                         error);
 }
+
+enum status store_definition_is_current(struct store *store, int64_t record, bool *is,
+                                        struct error *error)
+{
+    int64_t count = 0;
+    TRY(store_select_integer(
+        store,
+        STATEMENT("SELECT COUNT(*) FROM definitions WHERE record = ?1", store_integer(record)),
+        &count, error));
+    *is = count != 0;
+    return STATUS_OK;
+}

@@ -19,3 +19,6 @@ MUST_CHECK enum status store_definition_put(struct store *store, const char *ser
                                             const char *tool, int64_t record, struct error *error);
 MUST_CHECK enum status store_definition_remove(struct store *store, const char *server,
                                                const char *tool, struct error *error);
+
+MUST_CHECK enum status store_definition_is_current(struct store *store, int64_t record, bool *is,
+                                                   struct error *error);

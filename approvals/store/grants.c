@@ -57,10 +57,10 @@ enum status store_grants_usable(struct store *store, const char *agent, const ch
                                 int64_t now_ms, struct store_grants *grants, struct error *error)
 {
     return store_select(store,
-                        STATEMENT(SELECT_GRANTS " WHERE revoked = 0 AND agent = ?1 AND expires > ?2"
-                                                " AND (uses = 0 OR used < uses)"
-                                                " AND tool = COALESCE(?3, tool) ORDER BY id",
-                                  store_text(agent), store_integer(now_ms), store_text(tool)),
+                        STATEMENT(SELECT_GRANTS
+                                  " WHERE" STORE_GRANT_IS_USABLE
+                                  " AND agent = ?2 AND tool = COALESCE(?3, tool) ORDER BY id",
+                                  store_integer(now_ms), store_text(agent), store_text(tool)),
                         read_grant, grants, error);
 }
 
@@ -78,4 +78,13 @@ enum status store_grant_revoke(struct store *store, const char *id, struct error
 {
     return store_change_one(
         store, STATEMENT("UPDATE grants SET revoked = 1 WHERE id = ?1", store_text(id)), error);
+}
+
+enum status store_grants_usable_ids(struct store *store, int64_t now_ms, struct string_list *ids,
+                                    struct error *error)
+{
+    return store_select_strings(
+        store,
+        STATEMENT("SELECT id FROM grants WHERE" STORE_GRANT_IS_USABLE, store_integer(now_ms)), ids,
+        error);
 }

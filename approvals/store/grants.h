@@ -4,6 +4,9 @@
 #include "approvals/model/id.h"
 #include "approvals/store/store.h"
 
+/* A condition on the grants table, for store/ alone. The first parameter is the time. */
+#define STORE_GRANT_IS_USABLE " revoked = 0 AND expires > ?1 AND (uses = 0 OR used < uses)"
+
 struct store_grant {
     struct id id;
     struct id agent;
@@ -37,3 +40,7 @@ MUST_CHECK enum status store_grants_usable(struct store *store, const char *agen
 MUST_CHECK enum status store_grant_spend(struct store *store, const struct store_grant *grant,
                                          struct error *error);
 MUST_CHECK enum status store_grant_revoke(struct store *store, const char *id, struct error *error);
+
+/* The ids of all grants that can still be used. */
+MUST_CHECK enum status store_grants_usable_ids(struct store *store, int64_t now_ms,
+                                               struct string_list *ids, struct error *error);

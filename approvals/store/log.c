@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "approvals/store/driver.h"
+#include "base/list.h"
 
 #define RECORDS_PER_PAGE 2000 /* a server sends a whole answer at once */
 
@@ -183,4 +184,38 @@ enum status store_payload_read(struct store *store, int64_t index, const char *n
                                   store_integer((index + 1) * AUDIT_MOST_PAYLOADS),
                                   store_text(name)),
                         read_payload, &walk, error);
+}
+
+void store_indexes_release(struct store_indexes *indexes)
+{
+    free(indexes->items);
+    *indexes = (struct store_indexes){0};
+}
+
+enum status store_indexes_add(struct store_indexes *indexes, int64_t index, struct error *error)
+{
+    int64_t *added = LIST_PUSH(indexes->items, indexes->count);
+    if (added == NULL) {
+        return fail_memory(error);
+    }
+    *added = index;
+    return STATUS_OK;
+}
+
+static enum status read_index(void *indexes, const struct store_value *row, struct error *error)
+{
+    return store_indexes_add(indexes, row[0].integer, error);
+}
+
+enum status store_rotation_add(struct store *store, int64_t record, struct error *error)
+{
+    return store_change(
+        store, STATEMENT("INSERT INTO rotations VALUES (?1)", store_integer(record)), error);
+}
+
+enum status store_rotations_read(struct store *store, struct store_indexes *records,
+                                 struct error *error)
+{
+    return store_select(store, PLAIN_STATEMENT("SELECT record FROM rotations ORDER BY record"),
+                        read_index, records, error);
 }

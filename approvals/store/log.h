@@ -52,3 +52,22 @@ MUST_CHECK enum status store_payloads_read(struct store *store, int64_t index,
 MUST_CHECK enum status store_payload_read(struct store *store, int64_t index, const char *name,
                                           store_payload_reader *reader, void *context,
                                           struct error *error);
+
+/* Indexes of records. */
+struct store_indexes {
+    int64_t *items;
+    size_t count;
+};
+
+void store_indexes_release(struct store_indexes *indexes);
+#define AUTO_INDEXES CLEANUP(store_indexes_release)
+
+MUST_CHECK enum status store_indexes_add(struct store_indexes *indexes, int64_t index,
+                                         struct error *error);
+
+/* The records that rotated the log's key. */
+MUST_CHECK enum status store_rotation_add(struct store *store, int64_t record, struct error *error);
+
+/* Oldest first. */
+MUST_CHECK enum status store_rotations_read(struct store *store, struct store_indexes *records,
+                                            struct error *error);

@@ -9,8 +9,8 @@
 
 #include "approvals/approvals.h"
 #include "approvals/store/copy.h"
-#include "approvals/store/keys_and_erasure.h"
 #include "approvals/store/location.h"
+#include "approvals/store/marks.h"
 #include "gateway/cluster/blob_store.h"
 
 #define DATABASE "assent.db"

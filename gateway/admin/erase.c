@@ -1,5 +1,8 @@
 #include "gateway/admin/erase.h"
 
+#include "approvals/store/erasure.h"
+#include "approvals/store/marks.h"
+
 #define LEFTOVERS_PER_BATCH 1000
 
 static enum status write_step(const struct eraser *eraser, writer_step *apply, void *context,

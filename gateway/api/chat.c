@@ -132,8 +132,8 @@ static enum status cast(struct transaction *transaction, void *context, struct e
     struct clicking *clicking = request->state;
     const struct click *click = &clicking->click;
     /* Kept a while longer, for the time that a replay can spend on its way here. */
-    TRY(store_callback_note(transaction->store, &click->fingerprint, transaction->now_ms,
-                            click->valid_until_ms + CLICK_TOLERANCE_MS, error));
+    TRY(store_chat_callback_note(transaction->store, &click->fingerprint, transaction->now_ms,
+                                 click->valid_until_ms + CLICK_TOLERANCE_MS, error));
     const struct principal *voter = find_voter(clicking, transaction->snapshot);
     /* A copy: an approved change of policy replaces the snapshot that `voter` lies in. */
     const struct id voter_id = id_from(voter == NULL ? ACTOR_GATEWAY : voter->id.text);

@@ -25,7 +25,7 @@ static enum status add_groups_of(const struct policy_profile *profile, struct st
                                  struct error *error)
 {
     TRY(add_needed(&profile->approval, names, error));
-    const struct policy_rule_describe *rule = NULL;
+    const struct policy_rule_info *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         const json_t *approval = json_object_get(rule->written, "approval");
         TRY(add_written(json_object_get(approval, "groups"), names, error));

@@ -89,7 +89,7 @@ static json_t *amount_to_json(double amount)
 }
 
 static enum status push_budget(const struct transaction *transaction, const char *agent,
-                               const struct policy_rule_describe *rule, json_t *budgets,
+                               const struct policy_rule_info *rule, json_t *budgets,
                                struct error *error)
 {
     double spent = 0;
@@ -107,7 +107,7 @@ static enum status push_budget(const struct transaction *transaction, const char
 static enum status put_rules(const struct transaction *transaction, const char *agent,
                              const struct policy_profile *profile, json_t *me, struct error *error)
 {
-    const struct policy_rule_describe *rule = NULL;
+    const struct policy_rule_info *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         TRY(json_push(json_object_get(me, "rules"),
                       json_pack("{ss ss so ss*}", "id", rule->id, "effect",

@@ -111,7 +111,7 @@ struct rule_place {
     char text[48];
 };
 
-static struct rule_place place_of(const struct policy_rule_describe *rule)
+static struct rule_place place_of(const struct policy_rule_info *rule)
 {
     struct rule_place place;
     snprintf(place.text, sizeof place.text, "%zu:%zu", rule->line, rule->column);
@@ -121,7 +121,7 @@ static struct rule_place place_of(const struct policy_rule_describe *rule)
 static enum status note_reached(struct test_run *run, const struct policy_profile *profile,
                                 const struct policy_decision *decision, struct error *error)
 {
-    const struct policy_rule_describe *rule = NULL;
+    const struct policy_rule_info *rule = NULL;
     for (size_t at = 0; profile != NULL && (rule = policy_rule_at(profile, at)) != NULL; at++) {
         if (string_list_has(&decision->rules, slice_of(rule->id))) {
             TRY(json_put(run->reached, place_of(rule).text, json_true(), error));
@@ -168,7 +168,7 @@ static enum status list_unreached(struct test_run *run, struct error *error)
 {
     const struct policy_profile *profile = NULL;
     for (size_t index = 0; (profile = policy_profile_at(run->policy, index)) != NULL; index++) {
-        const struct policy_rule_describe *rule = NULL;
+        const struct policy_rule_info *rule = NULL;
         for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
             if (json_object_get(run->reached, place_of(rule).text) != NULL) {
                 continue;

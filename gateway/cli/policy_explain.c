@@ -64,7 +64,7 @@ static void print_decision(const char *path, const struct policy_profile *profil
         return;
     }
     printf("  profile      %s\n", profile->name);
-    const struct policy_rule_describe *rule = NULL;
+    const struct policy_rule_info *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         if (string_list_has(&decision->rules, slice_of(rule->id))) {
             print_styled(stdout, PRINT_PLAIN, "  rule         %s (%s:%zu)\n", rule->id, path,

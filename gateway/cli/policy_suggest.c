@@ -48,7 +48,7 @@ static enum status suggest(struct cli_call *call, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state.ledger, &transaction, error));
     AUTO_JSON json_t *suggestions = NULL;
-    TRY(suggest_rules(&transaction, &range, (int64_t)fewest, &suggestions, error));
+    TRY(suggest_from_history(&transaction, &range, (int64_t)fewest, &suggestions, error));
     if (cli_has(call, "json")) {
         AUTO_JSON json_t *shown = json_pack("{sO}", "suggestions", suggestions);
         return print_json(shown, error);

@@ -65,7 +65,7 @@ static void hear(void *context, struct slice text)
 {
     struct cluster_listener *cluster_listener = context;
     struct gateway *gateway = cluster_listener->gateway;
-    struct notice notice;
+    struct cluster_notice notice;
     if (!cluster_notify_read(text, ledger_node(gateway->state.ledger), &notice)) {
         return;
     }

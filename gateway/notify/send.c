@@ -78,7 +78,7 @@ static enum status draw_card(const struct sender *sender, const struct delivery 
     bool exists = true;
     if (delivery->card != 0) {
         const struct card_key key = {delivery->channel, delivery->action.text, delivery->card};
-        TRY(store_card_read(transaction.store, &key, &exists, message, error));
+        TRY(store_chat_message_read(transaction.store, &key, &exists, message, error));
     }
     if (!exists) {
         return STATUS_OK;

@@ -9,7 +9,7 @@
 #define MOST_ITEMS_NAMED 12
 #define RULES_BYTES_PER_EFFECT 400
 
-json_t *profile_text_conditions(const struct policy_rule_describe *rule)
+json_t *profile_text_conditions(const struct policy_rule_info *rule)
 {
     static const char *const keys[] = {"tool",     "command", "path", "host",
                                        "url_path", "method",  "args"};
@@ -111,7 +111,7 @@ static void append_reach(struct buffer *out, const struct policy_profile *profil
     }
 }
 
-static json_t *conditions_beyond_tool(const struct policy_rule_describe *rule)
+static json_t *conditions_beyond_tool(const struct policy_rule_info *rule)
 {
     json_t *conditions = profile_text_conditions(rule);
     json_object_del(conditions, "tool");
@@ -119,7 +119,7 @@ static json_t *conditions_beyond_tool(const struct policy_rule_describe *rule)
 }
 
 /* Leaves `line` empty for a rule that the tool's usual effect has said already. */
-static void describe_rule(struct buffer *line, const struct policy_rule_describe *rule)
+static void describe_rule(struct buffer *line, const struct policy_rule_info *rule)
 {
     AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);
     if (json_object_size(conditions) == 0 && rule->budget_window_ms == 0) {
@@ -153,7 +153,7 @@ static void append_rules(struct buffer *out, const struct policy_profile *profil
     AUTO_BUFFER struct buffer lines = buffer_make(RULES_BYTES_PER_EFFECT);
     AUTO_BUFFER struct buffer line = buffer_make(RULES_BYTES_PER_EFFECT);
     size_t left_out = 0;
-    const struct policy_rule_describe *rule = NULL;
+    const struct policy_rule_info *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         if (rule->effect != effect || !policy_rule_concerns(profile, at, tool)) {
             continue;
@@ -177,7 +177,7 @@ static void append_rules(struct buffer *out, const struct policy_profile *profil
 /* An `ask` without conditions beats every `allow`. */
 static bool always_asks(const struct policy_profile *profile, const char *tool)
 {
-    const struct policy_rule_describe *rule = NULL;
+    const struct policy_rule_info *rule = NULL;
     for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
         if (rule->effect == POLICY_ASK && policy_rule_concerns(profile, at, tool)) {
             AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);

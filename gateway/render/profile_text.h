@@ -8,4 +8,4 @@ void profile_text_append(struct buffer *out, const struct policy_profile *profil
                          const char *tool);
 
 /* A new object of the rule's conditions, as the policy has them. NULL without memory. */
-json_t *profile_text_conditions(const struct policy_rule_describe *rule);
+json_t *profile_text_conditions(const struct policy_rule_info *rule);

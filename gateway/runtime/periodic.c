@@ -2,6 +2,7 @@
 
 #include "approvals/queue/outbox.h"
 #include "approvals/store/cluster.h"
+#include "approvals/store/marks.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "gateway/admin/erase.h"

@@ -103,9 +103,9 @@ static bool arguments_cover(const struct rule *wide, const struct rule *narrow)
     bool covers = true;
     for (size_t at = 0; at < wide->argument_count && covers; at++) {
         const struct argument_test *outer = &wide->arguments[at];
-        covers = json_equal(
-            json_object_get(json_object_get(wide->outline.written, "args"), outer->key),
-            json_object_get(json_object_get(narrow->outline.written, "args"), outer->key));
+        covers =
+            json_equal(json_object_get(json_object_get(wide->info.written, "args"), outer->key),
+                       json_object_get(json_object_get(narrow->info.written, "args"), outer->key));
         for (size_t index = 0; index < narrow->argument_count && !covers; index++) {
             covers = strcmp(outer->key, narrow->arguments[index].key) == 0 &&
                      test_covers(outer, &narrow->arguments[index]);

@@ -4,7 +4,7 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "policy/lint/shadow.h"
-#include "policy/profile.h"
+#include "policy/lint/warnings.h"
 
 #define MOST_WARNINGS 1000
 
@@ -26,7 +26,7 @@ struct survey {
     bool reaches_outside; /* of the workspace, through mounts or a caller's file tools */
 };
 
-static void survey_release(struct survey *survey)
+static void suggester_release(struct survey *survey)
 {
     for (size_t at = 0; at < survey->count; at++) {
         free(survey->found[at].text);
@@ -64,14 +64,13 @@ static void warn_of_shadow(struct survey *survey, const struct policy_rules *rul
 {
     for (size_t at = 0; at < rules->count && survey->comparisons++ < COMPARISON_LIMIT; at++) {
         const struct rule *other = &rules->items[at];
-        if (other->outline.effect != POLICY_ALLOW &&
-            rule_covers(other, rule, &survey->comparisons)) {
+        if (other->info.effect != POLICY_ALLOW && rule_covers(other, rule, &survey->comparisons)) {
             warn_at(
-                survey, &rule->outline,
+                survey, &rule->info,
                 "rule \"%s\" never allows anything: it is shadowed by \"%s\" on line %zu, since "
                 "%s beats allow in any order",
-                rule->outline.id, other->outline.id, other->outline.line,
-                POLICY_EFFECT_NAMES[other->outline.effect]);
+                rule->info.id, other->info.id, other->info.line,
+                POLICY_EFFECT_NAMES[other->info.effect]);
             return;
         }
     }
@@ -115,17 +114,16 @@ static void warn_of_open_regex(struct survey *survey, const struct rule *rule)
 {
     for (size_t at = 0; at < rule->argument_count; at++) {
         const char *key = rule->arguments[at].key;
-        const json_t *written =
-            json_object_get(json_object_get(rule->outline.written, "args"), key);
+        const json_t *written = json_object_get(json_object_get(rule->info.written, "args"), key);
         const json_t *regexes = json_object_get(written, "regex");
         for (size_t index = 0; index < rule->arguments[at].regex_count; index++) {
             struct slice regex =
                 json_slice(json_is_array(regexes) ? json_array_get(regexes, index) : regexes);
             if (strchr(regex.data, '^') == NULL || strchr(regex.data, '$') == NULL) {
-                warn_at(survey, &rule->outline,
+                warn_at(survey, &rule->info,
                         "rule \"%s\" allows any %s that holds a match of its regex; put ^ and $ "
                         "around it to match the whole",
-                        rule->outline.id, key);
+                        rule->info.id, key);
             }
         }
     }
@@ -170,16 +168,15 @@ static void warn_of_gap_beyond(struct survey *survey, const struct policy_profil
         }
     }
     if (sign > 0 && isfinite(next)) {
-        warn_at(survey, &rule->outline,
+        warn_at(survey, &rule->info,
                 "there is a gap after rule \"%s\": in profile \"%s\", %s with %s between %.15g and "
                 "%.15g matches no rule, and is allowed by default",
-                rule->outline.id, profile->name, tool, test->key, end, next);
-    } else if (rule->outline.effect == POLICY_ALLOW) {
-        warn_at(survey, &rule->outline,
+                rule->info.id, profile->name, tool, test->key, end, next);
+    } else if (rule->info.effect == POLICY_ALLOW) {
+        warn_at(survey, &rule->info,
                 "there is a gap beside rule \"%s\": in profile \"%s\", %s with %s %s %.15g matches "
                 "no rule, and is allowed by default",
-                rule->outline.id, profile->name, tool, test->key, sign > 0 ? "above" : "below",
-                end);
+                rule->info.id, profile->name, tool, test->key, sign > 0 ? "above" : "below", end);
     }
 }
 
@@ -198,11 +195,11 @@ static void warn_of_gaps(struct survey *survey, const struct policy_profile *pro
             warn_of_gap_beyond(survey, profile, rule, &rule->arguments[at], -1);
         }
     }
-    if (rule->outline.budget_window_ms != 0) {
-        warn_at(survey, &rule->outline,
+    if (rule->info.budget_window_ms != 0) {
+        warn_at(survey, &rule->info,
                 "once the budget of rule \"%s\" is spent, profile \"%s\" allows %s by default; add "
                 "it to approval_required",
-                rule->outline.id, profile->name, rule->tools.items[0]);
+                rule->info.id, profile->name, rule->tools.items[0]);
     }
 }
 
@@ -244,10 +241,10 @@ static void warn_of_absolute_paths(struct survey *survey, const struct rule *rul
     for (size_t at = 0; at < rule->paths.count && !survey->reaches_outside; at++) {
         const char *glob = rule->paths.items[at];
         if (glob[0] == '/') {
-            warn_at(survey, &rule->outline,
+            warn_at(survey, &rule->info,
                     "in rule \"%s\", \"%s\" matches nothing: it lies outside the workspace, where "
                     "paths are denied anyway; for a path within it, leave out the first /",
-                    rule->outline.id, glob);
+                    rule->info.id, glob);
         }
     }
 }
@@ -306,7 +303,7 @@ static bool runs_unasked(const struct policy_profile *profile, const char *tool,
     for (size_t at = 0; at < profile->rules->count && is_offered; at++) {
         const struct rule *rule = &profile->rules->items[at];
         if (rule->command_count + rule->argument_count == 0 && rule_concerns_tool(rule, tool)) {
-            if (rule->outline.effect != POLICY_ALLOW) {
+            if (rule->info.effect != POLICY_ALLOW) {
                 return false;
             }
             is_allowed = true;
@@ -343,12 +340,11 @@ static void warn_of_rule(struct survey *survey, const struct policy_profile *pro
                          const struct rule *rule)
 {
     for (size_t at = 0; at < rule->tools.count; at++) {
-        warn_of_unknown_tool(survey, rule->outline.line, rule->outline.column,
-                             rule->tools.items[at]);
+        warn_of_unknown_tool(survey, rule->info.line, rule->info.column, rule->tools.items[at]);
     }
     warn_of_absolute_paths(survey, rule);
     warn_of_gaps(survey, profile, rule);
-    if (rule->outline.effect != POLICY_ALLOW) {
+    if (rule->info.effect != POLICY_ALLOW) {
         return;
     }
     warn_of_shadow(survey, profile->rules, rule);
@@ -356,10 +352,10 @@ static void warn_of_rule(struct survey *survey, const struct policy_profile *pro
     for (size_t at = 0; at < rule->command_count; at++) {
         if (runs_anything(&rule->commands[at])) {
             warn_at(
-                survey, &rule->outline,
+                survey, &rule->info,
                 "rule \"%s\" allows \"%s\", which runs other programs, so it allows whatever no "
                 "ask or deny rule catches",
-                rule->outline.id, rule->commands[at].text);
+                rule->info.id, rule->commands[at].text);
         }
     }
 }
@@ -380,7 +376,7 @@ static int compare_warnings(const void *left, const void *right)
 enum status warnings_find(const struct policy *policy, const struct lineage *lineages,
                           struct string_list *warnings, struct error *error)
 {
-    CLEANUP(survey_release) struct survey survey = {0};
+    CLEANUP(suggester_release) struct survey survey = {0};
     for (size_t at = 0; at < policy->profile_count; at++) {
         TRY(gather_offered(&survey, &policy->profiles[at].rules->tools, false, error));
         TRY(gather_offered(&survey, &policy->profiles[at].rules->caller_tools, true, error));

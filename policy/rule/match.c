@@ -2,11 +2,12 @@
 #include <ctype.h>
 
 #include "base/glob.h"
+#include "policy/path_location.h"
 #include "policy/profile.h"
 
 static bool permits(const struct rule *rule)
 {
-    return rule->outline.effect == POLICY_ALLOW;
+    return rule->info.effect == POLICY_ALLOW;
 }
 
 static bool has_url_condition(const struct rule *rule)
@@ -74,7 +75,7 @@ static enum match match_path(const struct rule *rule, const struct subject *subj
     }
     for (size_t at = 0; at < rule->paths.count; at++) {
         const char *glob = rule->paths.items[at];
-        if (place_matches(glob, subject->path, subject->area, permits(rule)) ||
+        if (path_location_matches(glob, subject->path, subject->area, permits(rule)) ||
             (subject->is_link && !permits(rule) && leads_through(glob, subject->path))) {
             *pattern = glob;
             return MATCH_YES;

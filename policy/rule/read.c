@@ -16,10 +16,10 @@ struct reading {
 
 void rule_release(struct rule *rule)
 {
-    free(rule->outline.id);
-    free(rule->outline.reason);
-    free(rule->outline.budget_sum);
-    json_decref(rule->outline.written);
+    free(rule->info.id);
+    free(rule->info.reason);
+    free(rule->info.budget_sum);
+    json_decref(rule->info.written);
     string_list_release(&rule->tools);
     for (size_t at = 0; at < rule->command_count; at++) {
         command_pattern_release(&rule->commands[at]);
@@ -46,7 +46,7 @@ static struct rule *rule_of(void *reading)
 static enum status read_id(const struct yaml_node *node, void *reading, struct error *error)
 {
     TRY(name_read(node, "id", error));
-    return yaml_read_text(node, &rule_of(reading)->outline.id, error);
+    return yaml_read_text(node, &rule_of(reading)->info.id, error);
 }
 
 static enum status read_effect(const struct yaml_node *node, void *reading, struct error *error)
@@ -54,13 +54,13 @@ static enum status read_effect(const struct yaml_node *node, void *reading, stru
     int effect = 0;
     TRY(yaml_read_choice(node, "effect", POLICY_EFFECT_NAMES, COUNT_OF(POLICY_EFFECT_NAMES),
                          &effect, error));
-    rule_of(reading)->outline.effect = (enum policy_effect)effect;
+    rule_of(reading)->info.effect = (enum policy_effect)effect;
     return STATUS_OK;
 }
 
 static enum status read_reason(const struct yaml_node *node, void *reading, struct error *error)
 {
-    TRY(yaml_read_text(node, &rule_of(reading)->outline.reason, error));
+    TRY(yaml_read_text(node, &rule_of(reading)->info.reason, error));
     return strlen(node->text) <= LONGEST_REASON
                ? STATUS_OK
                : yaml_fail(node, error, "a reason is at most %d bytes", LONGEST_REASON);
@@ -199,7 +199,7 @@ static enum status read_arguments(const struct yaml_node *node, void *reading, s
             return fail_memory(error);
         }
         TRY(argument_key_read(node->entries[at].key, &test->key, error));
-        TRY(argument_test_read(node->entries[at].value, rule->outline.effect == POLICY_ALLOW, test,
+        TRY(argument_test_read(node->entries[at].value, rule->info.effect == POLICY_ALLOW, test,
                                error));
     }
     return STATUS_OK;
@@ -220,19 +220,18 @@ static enum status read_maximum(const struct yaml_node *node, void *member, stru
 static enum status read_budget(const struct yaml_node *node, void *reading, struct error *error)
 {
     static const struct yaml_field fields[] = {
-        {YAML_FIELD("sum", YAML_AS_CUSTOM, struct policy_rule_describe, budget_sum),
-         .read = read_sum},
-        {YAML_FIELD("max", YAML_AS_CUSTOM, struct policy_rule_describe, budget_maximum),
+        {YAML_FIELD("sum", YAML_AS_CUSTOM, struct policy_rule_info, budget_sum), .read = read_sum},
+        {YAML_FIELD("max", YAML_AS_CUSTOM, struct policy_rule_info, budget_maximum),
          .read = read_maximum, .required = true},
-        {YAML_FIELD("per", YAML_AS_DURATION, struct policy_rule_describe, budget_window_ms),
+        {YAML_FIELD("per", YAML_AS_DURATION, struct policy_rule_info, budget_window_ms),
          .required = true},
     };
     struct rule *rule = rule_of(reading);
-    if (rule->outline.effect != POLICY_ALLOW) {
+    if (rule->info.effect != POLICY_ALLOW) {
         return yaml_fail(node, error, "only an allow rule has a budget");
     }
-    TRY(yaml_read_fields(node, fields, COUNT_OF(fields), &rule->outline, error));
-    return rule->outline.budget_sum == NULL || rule->tools.count > 0
+    TRY(yaml_read_fields(node, fields, COUNT_OF(fields), &rule->info, error));
+    return rule->info.budget_sum == NULL || rule->tools.count > 0
                ? STATUS_OK
                : yaml_fail(node, error, "a budget's sum needs a tool in the same rule");
 }
@@ -240,7 +239,7 @@ static enum status read_budget(const struct yaml_node *node, void *reading, stru
 static enum status read_approval(const struct yaml_node *node, void *reading, struct error *error)
 {
     struct rule *rule = rule_of(reading);
-    return rule->outline.effect == POLICY_ASK
+    return rule->info.effect == POLICY_ASK
                ? requirement_read(node, &rule->requirement, error)
                : yaml_fail(node, error, "only an ask rule has an approval");
 }
@@ -250,7 +249,7 @@ static enum status read_untrusted(const struct yaml_node *node, void *reading, s
     static const char *const words[] = {"ask", "allow"};
     struct rule *rule = rule_of(reading);
     int word = 0;
-    if (rule->outline.effect != POLICY_ALLOW) {
+    if (rule->info.effect != POLICY_ALLOW) {
         return yaml_fail(node, error, "only an allow rule says what untrusted data gets");
     }
     TRY(yaml_read_choice(node, "untrusted", words, COUNT_OF(words), &word, error));
@@ -284,14 +283,14 @@ static enum status refuse_contradiction(const struct yaml_node *node, const stru
 static enum status generate_id(struct rule *rule, struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(8 * YAML_EXPANDED_LIMIT);
-    json_append_canonical(&text, rule->outline.written);
+    json_append_canonical(&text, rule->info.written);
     TRY(buffer_check(&text, error));
     struct hash hash = hash_of(buffer_slice(&text));
     char digits[2 * GENERATED_ID_BYTES + 1];
     hex_encode(slice_make(hash.bytes, GENERATED_ID_BYTES), digits);
     buffer_reset(&text);
-    buffer_printf(&text, "%s-%s", POLICY_EFFECT_NAMES[rule->outline.effect], digits);
-    return buffer_take(&text, &rule->outline.id, error);
+    buffer_printf(&text, "%s-%s", POLICY_EFFECT_NAMES[rule->info.effect], digits);
+    return buffer_take(&text, &rule->info.id, error);
 }
 
 enum status rule_read(const struct yaml_node *node, const struct policy_profile *profile,
@@ -312,11 +311,11 @@ enum status rule_read(const struct yaml_node *node, const struct policy_profile 
         {"approval", YAML_AS_CUSTOM, .read = read_approval},
         {"untrusted", YAML_AS_CUSTOM, .read = read_untrusted},
     };
-    rule->outline.line = node->line;
-    rule->outline.column = node->column;
+    rule->info.line = node->line;
+    rule->info.column = node->column;
     TRY(requirement_copy(&profile->approval, &rule->requirement, error));
     TRY(yaml_read_fields(node, fields, COUNT_OF(fields), &(struct reading){rule, profile}, error));
     TRY(refuse_contradiction(node, rule, error));
-    TRY(yaml_to_json(node, &rule->outline.written, error));
-    return rule->outline.id == NULL ? generate_id(rule, error) : STATUS_OK;
+    TRY(yaml_to_json(node, &rule->info.written, error));
+    return rule->info.id == NULL ? generate_id(rule, error) : STATUS_OK;
 }

@@ -8,7 +8,7 @@
 
 /* A condition without items is absent. */
 struct rule {
-    struct policy_rule_describe outline;
+    struct policy_rule_info info;
     struct string_list tools;
     struct command_pattern *commands;
     size_t command_count;

@@ -132,7 +132,7 @@ enum status replay_submission(struct replay *replay, const struct action *action
                    : disagree(error,
                               "the operator submits nothing but changes of policy, for approval");
     }
-    TRY(action->plan != NULL ? replay_step(replay, action, error) : STATUS_OK);
+    TRY(action->plan != NULL ? replay_plan_step(replay, action, error) : STATUS_OK);
     if (action->is_skipped || snapshot_is_frozen(snapshot, action->agent)) {
         return is_admitted
                    ? disagree(error, "it was let through although %s",

@@ -68,7 +68,8 @@ static enum status check_arguments(struct replay *replay, const json_t *known,
                : disagree(error, "it is not the step that its plan wrote");
 }
 
-enum status replay_step(struct replay *replay, const struct action *action, struct error *error)
+enum status replay_plan_step(struct replay *replay, const struct action *action,
+                             struct error *error)
 {
     const json_t *known = json_object_get(replay->totals.plans, action->plan);
     if (!totals_plan_runs(known)) {

@@ -1,4 +1,4 @@
-/* What the parts of a review share. Private to this folder. */
+/* What the parts of a replay share. Private to this folder. */
 #pragma once
 
 #include "approvals/audit/verify/check_chain.h"
@@ -56,5 +56,5 @@ MUST_CHECK enum status replay_release(struct replay *replay, const struct action
                                       struct error *error);
 
 /* check_plan_steps.c: for the submission of a plan's step. */
-MUST_CHECK enum status replay_step(struct replay *replay, const struct action *action,
-                                   struct error *error);
+MUST_CHECK enum status replay_plan_step(struct replay *replay, const struct action *action,
+                                        struct error *error);

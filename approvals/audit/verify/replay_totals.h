@@ -1,4 +1,4 @@
-/* What a review must remember across actions: their ids, times, grants, spending and plans. */
+/* What a replay must remember across actions: their ids, times, grants, spending and plans. */
 #pragma once
 
 #include "approvals/model/action.h"

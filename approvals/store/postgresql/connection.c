@@ -24,42 +24,42 @@ static const char SESSION_SETTINGS[] =
     "SELECT set_config('synchronous_commit', 'on', false)"
     " WHERE current_setting('synchronous_commit') = 'off'";
 
-void pg_connection_close(struct pg_connection *wire)
+void pg_connection_close(struct pg_connection *pg)
 {
-    PQfinish(TAKE(wire->session));
-    for (size_t at = 0; at < wire->prepared_count; at++) {
-        free(wire->prepared[at].sql);
+    PQfinish(TAKE(pg->session));
+    for (size_t at = 0; at < pg->prepared_count; at++) {
+        free(pg->prepared[at].sql);
     }
-    free(TAKE(wire->prepared));
-    wire->prepared_count = 0;
-    wire->queued_count = 0;
-    wire->queued_bytes = 0;
+    free(TAKE(pg->prepared));
+    pg->prepared_count = 0;
+    pg->queued_count = 0;
+    pg->queued_bytes = 0;
 }
 
-static enum status repeat_failure(const struct pg_connection *wire, struct error *error)
+static enum status repeat_failure(const struct pg_connection *pg, struct error *error)
 {
-    *error = wire->cause;
-    return wire->fault == STATUS_OK ? fail(error, STATUS_UNAVAILABLE, "database: not connected")
-                                    : wire->fault;
+    *error = pg->cause;
+    return pg->fault == STATUS_OK ? fail(error, STATUS_UNAVAILABLE, "database: not connected")
+                                  : pg->fault;
 }
 
 /* Only the first line: the rest can quote a row. */
-static enum status give_up(struct pg_connection *wire, enum status fault, const char *message,
+static enum status give_up(struct pg_connection *pg, enum status fault, const char *message,
                            struct error *error)
 {
-    error_set(&wire->cause, "database: %.*s", (int)strcspn(message, "\n"), message);
-    wire->fault = fault;
-    pg_connection_close(wire);
-    *error = wire->cause;
+    error_set(&pg->cause, "database: %.*s", (int)strcspn(message, "\n"), message);
+    pg->fault = fault;
+    pg_connection_close(pg);
+    *error = pg->cause;
     return fault;
 }
 
-static enum status fail_session(struct pg_connection *wire, struct error *error)
+static enum status fail_session(struct pg_connection *pg, struct error *error)
 {
-    return give_up(wire, STATUS_UNAVAILABLE, PQerrorMessage(wire->session), error);
+    return give_up(pg, STATUS_UNAVAILABLE, PQerrorMessage(pg->session), error);
 }
 
-static enum status check_result(struct pg_connection *wire, const PGresult *result,
+static enum status check_result(struct pg_connection *pg, const PGresult *result,
                                 struct error *error)
 {
     ExecStatusType kind = PQresultStatus(result);
@@ -67,93 +67,92 @@ static enum status check_result(struct pg_connection *wire, const PGresult *resu
         return STATUS_OK;
     }
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-    return message == NULL ? fail_session(wire, error)
-                           : give_up(wire, STATUS_UNAVAILABLE, message, error);
+    return message == NULL ? fail_session(pg, error)
+                           : give_up(pg, STATUS_UNAVAILABLE, message, error);
 }
 
 /* Waits until more can be read, or be written if `events` asks for that too. */
-static enum status await_server(struct pg_connection *wire, short events, int within_ms,
+static enum status await_server(struct pg_connection *pg, short events, int within_ms,
                                 struct error *error)
 {
-    struct pollfd socket = {.fd = PQsocket(wire->session), .events = events};
+    struct pollfd socket = {.fd = PQsocket(pg->session), .events = events};
     int ready = socket.fd < 0 ? 1 : poll(&socket, 1, within_ms);
     if (ready == 0 || (ready < 0 && errno != EINTR)) {
-        return give_up(wire, STATUS_UNAVAILABLE, "the server has stopped answering", error);
+        return give_up(pg, STATUS_UNAVAILABLE, "the server has stopped answering", error);
     }
-    return PQconsumeInput(wire->session) ? STATUS_OK : fail_session(wire, error);
+    return PQconsumeInput(pg->session) ? STATUS_OK : fail_session(pg, error);
 }
 
-static enum status next_result(struct pg_connection *wire, int within_ms, PGresult **result,
+static enum status next_result(struct pg_connection *pg, int within_ms, PGresult **result,
                                struct error *error)
 {
-    for (errno = 0; PQisBusy(wire->session); errno = 0) {
+    for (errno = 0; PQisBusy(pg->session); errno = 0) {
         /* libpq takes a message that it has no memory for as one that has yet to arrive. */
         if (errno == ENOMEM) {
-            return give_up(wire, STATUS_UNAVAILABLE, "out of memory", error);
+            return give_up(pg, STATUS_UNAVAILABLE, "out of memory", error);
         }
-        TRY(await_server(wire, POLLIN, within_ms, error));
+        TRY(await_server(pg, POLLIN, within_ms, error));
     }
-    *result = PQgetResult(wire->session);
+    *result = PQgetResult(pg->session);
     return STATUS_OK;
 }
 
-static enum status collect_one(struct pg_connection *wire, struct pg_result_wish wish,
+static enum status collect_one(struct pg_connection *pg, struct pg_result_handling handling,
                                struct error *error)
 {
     AUTO_RESULT PGresult *result = NULL;
-    TRY(next_result(wire, SILENCE_LIMIT_MS, &result, error));
-    TRY(check_result(wire, result, error));
-    if (wish.changes_one_row && strcmp(PQcmdTuples(result), "1") != 0) {
-        return give_up(wire, STATUS_CORRUPT, "a row changed while the log's head was locked",
-                       error);
+    TRY(next_result(pg, SILENCE_LIMIT_MS, &result, error));
+    TRY(check_result(pg, result, error));
+    if (handling.changes_one_row && strcmp(PQcmdTuples(result), "1") != 0) {
+        return give_up(pg, STATUS_CORRUPT, "a row changed while the log's head was locked", error);
     }
-    if (wish.result != NULL) {
-        PQclear(*wish.result);
-        *wish.result = TAKE(result);
+    if (handling.result != NULL) {
+        PQclear(*handling.result);
+        *handling.result = TAKE(result);
     }
     /* libpq follows each statement's result with a NULL. */
     AUTO_RESULT PGresult *end = NULL;
-    return wish.is_sync ? STATUS_OK : next_result(wire, SILENCE_LIMIT_MS, &end, error);
+    return handling.is_sync ? STATUS_OK : next_result(pg, SILENCE_LIMIT_MS, &end, error);
 }
 
-static enum status collect(struct pg_connection *wire, struct error *error)
+static enum status collect(struct pg_connection *pg, struct error *error)
 {
-    for (size_t at = 0; at < wire->queued_count; at++) {
-        TRY(collect_one(wire, wire->queued[at], error));
+    for (size_t at = 0; at < pg->queued_count; at++) {
+        TRY(collect_one(pg, pg->queued[at], error));
     }
-    wire->queued_count = 0;
-    wire->queued_bytes = 0;
+    pg->queued_count = 0;
+    pg->queued_bytes = 0;
     return STATUS_OK;
 }
 
-static enum status flush(struct pg_connection *wire, struct error *error)
+static enum status flush(struct pg_connection *pg, struct error *error)
 {
     int unsent = 0;
-    while ((unsent = PQflush(wire->session)) > 0) {
-        TRY(await_server(wire, POLLIN | POLLOUT, SILENCE_LIMIT_MS, error));
+    while ((unsent = PQflush(pg->session)) > 0) {
+        TRY(await_server(pg, POLLIN | POLLOUT, SILENCE_LIMIT_MS, error));
     }
-    return unsent == 0 ? STATUS_OK : fail_session(wire, error);
+    return unsent == 0 ? STATUS_OK : fail_session(pg, error);
 }
 
-enum status pg_connection_send(struct pg_connection *wire, struct error *error)
+enum status pg_connection_send(struct pg_connection *pg, struct error *error)
 {
-    if (wire->session == NULL) {
-        return repeat_failure(wire, error);
+    if (pg->session == NULL) {
+        return repeat_failure(pg, error);
     }
-    if (wire->queued_count == 0 || wire->queued[wire->queued_count - 1].is_sync) {
+    if (pg->queued_count == 0 || pg->queued[pg->queued_count - 1].is_sync) {
         return STATUS_OK;
     }
-    if (!PQpipelineSync(wire->session)) {
-        return fail_session(wire, error);
+    if (!PQpipelineSync(pg->session)) {
+        return fail_session(pg, error);
     }
-    wire->queued[wire->queued_count++] = (struct pg_result_wish){.is_sync = true};
-    return flush(wire, error);
+    pg->queued[pg->queued_count++] = (struct pg_result_handling){.is_sync = true};
+    return flush(pg, error);
 }
 
-enum status pg_connection_exchange(struct pg_connection *wire, struct error *error)
+enum status pg_connection_exchange(struct pg_connection *pg, struct error *error)
 {
-    TRY(pg_connection_send(wire, error));
-    return collect(wire, error);
+    TRY(pg_connection_send(pg, error));
+    return collect(pg, error);
 }
 
 struct statement_name {
@@ -178,14 +177,14 @@ static void translate(const char *shared, struct buffer *sql)
     }
 }
 
-static enum status prepare(struct pg_connection *wire, const char *shared,
+static enum status prepare(struct pg_connection *pg, const char *shared,
                            const struct postgresql_values *values, size_t *place,
                            struct error *error)
 {
     struct pg_connection_prepared wanted = {.hash = store_hash_sql(shared)};
     memcpy(wanted.types, values->types, (size_t)values->count * sizeof *wanted.types);
-    for (*place = 0; *place < wire->prepared_count; ++*place) {
-        const struct pg_connection_prepared *known = &wire->prepared[*place];
+    for (*place = 0; *place < pg->prepared_count; ++*place) {
+        const struct pg_connection_prepared *known = &pg->prepared[*place];
         if (known->hash == wanted.hash && strcmp(known->sql, shared) == 0 &&
             memcmp(known->types, wanted.types, sizeof wanted.types) == 0) {
             return STATUS_OK;
@@ -196,64 +195,61 @@ static enum status prepare(struct pg_connection *wire, const char *shared,
     TRY(buffer_check(&sql, error));
     AUTO_FREE char *copy = strdup(shared);
     struct pg_connection_prepared *kept =
-        copy == NULL ? NULL : LIST_PUSH(wire->prepared, wire->prepared_count);
+        copy == NULL ? NULL : LIST_PUSH(pg->prepared, pg->prepared_count);
     if (kept == NULL) {
         return fail_memory(error);
     }
     *kept = wanted;
     kept->sql = TAKE(copy);
-    if (!PQsendPrepare(wire->session, name_of(*place).text, sql.data, values->count,
-                       values->types)) {
-        return fail_session(wire, error);
+    if (!PQsendPrepare(pg->session, name_of(*place).text, sql.data, values->count, values->types)) {
+        return fail_session(pg, error);
     }
-    wire->queued[wire->queued_count++] = (struct pg_result_wish){0};
+    pg->queued[pg->queued_count++] = (struct pg_result_handling){0};
     return STATUS_OK;
 }
 
-enum status pg_connection_queue(struct pg_connection *wire, const struct store_statement *statement,
-                                struct pg_result_wish wish, struct error *error)
+enum status pg_connection_queue(struct pg_connection *pg, const struct store_statement *statement,
+                                struct pg_result_handling handling, struct error *error)
 {
-    if (wire->session == NULL) {
-        return repeat_failure(wire, error);
+    if (pg->session == NULL) {
+        return repeat_failure(pg, error);
     }
     /* Leaves room for a preparation, the statement and a sync. */
-    if (wire->queued_count + 3 > PG_CONNECTION_MOST_QUEUED ||
-        wire->queued_bytes > MOST_QUEUED_BYTES) {
-        TRY(pg_connection_exchange(wire, error));
+    if (pg->queued_count + 3 > PG_CONNECTION_MOST_QUEUED || pg->queued_bytes > MOST_QUEUED_BYTES) {
+        TRY(pg_connection_exchange(pg, error));
     }
     struct postgresql_values values;
     size_t place = 0;
     TRY(postgresql_encode(statement, slice_starts_with(slice_of(statement->sql), "SELECT"), &values,
                           error));
-    TRY(prepare(wire, statement->sql, &values, &place, error));
-    if (!PQsendQueryPrepared(wire->session, name_of(place).text, values.count, values.data,
+    TRY(prepare(pg, statement->sql, &values, &place, error));
+    if (!PQsendQueryPrepared(pg->session, name_of(place).text, values.count, values.data,
                              values.lengths, values.formats, RESULTS_IN_BINARY)) {
-        return fail_session(wire, error);
+        return fail_session(pg, error);
     }
-    wire->queued[wire->queued_count++] = wish;
+    pg->queued[pg->queued_count++] = handling;
     for (int at = 0; at < values.count; at++) {
-        wire->queued_bytes += (size_t)values.lengths[at];
+        pg->queued_bytes += (size_t)values.lengths[at];
     }
     return STATUS_OK;
 }
 
-enum status pg_connection_run_script(struct pg_connection *wire, const char *sql,
-                                     struct error *error)
+enum status pg_connection_run_script(struct pg_connection *pg, const char *sql, struct error *error)
 {
-    TRY(pg_connection_exchange(wire, error));
-    if (!PQexitPipelineMode(wire->session) || !PQsendQuery(wire->session, sql)) {
-        return fail_session(wire, error);
+    TRY(pg_connection_exchange(pg, error));
+    if (!PQexitPipelineMode(pg->session) || !PQsendQuery(pg->session, sql)) {
+        return fail_session(pg, error);
     }
-    TRY(flush(wire, error));
+    TRY(flush(pg, error));
     for (;;) {
         AUTO_RESULT PGresult *result = NULL;
-        TRY(next_result(wire, NO_LIMIT, &result, error));
+        TRY(next_result(pg, NO_LIMIT, &result, error));
         if (result == NULL) {
             break;
         }
-        TRY(check_result(wire, result, error));
+        TRY(check_result(pg, result, error));
     }
-    return PQenterPipelineMode(wire->session) ? STATUS_OK : fail_session(wire, error);
+    return PQenterPipelineMode(pg->session) ? STATUS_OK : fail_session(pg, error);
 }
 
 static void ignore_notice(void *context, const char *message)
@@ -262,22 +258,22 @@ static void ignore_notice(void *context, const char *message)
 }
 
 /* A server that has restarted has hung up, and that shows without a round trip. */
-static bool is_still_good(struct pg_connection *wire)
+static bool is_still_good(struct pg_connection *pg)
 {
     struct error ignored;
-    if (pg_connection_exchange(wire, &ignored) != STATUS_OK) {
+    if (pg_connection_exchange(pg, &ignored) != STATUS_OK) {
         return false;
     }
-    struct pollfd socket = {.fd = PQsocket(wire->session), .events = POLLIN | POLLRDHUP};
+    struct pollfd socket = {.fd = PQsocket(pg->session), .events = POLLIN | POLLRDHUP};
     return poll(&socket, 1, 0) == 0;
 }
 
-enum status pg_connection_connect(struct pg_connection *wire, const char *url, struct error *error)
+enum status pg_connection_connect(struct pg_connection *pg, const char *url, struct error *error)
 {
-    if (is_still_good(wire)) {
+    if (is_still_good(pg)) {
         return STATUS_OK;
     }
-    pg_connection_close(wire);
+    pg_connection_close(pg);
     /*
      * The URL comes last, so that it overrides the others. Kerberos is not tried unasked, since its
      * library crashes when an allocation fails.
@@ -295,37 +291,37 @@ enum status pg_connection_connect(struct pg_connection *wire, const char *url, s
                                 NULL};
     const char *const values[] = {"assent", "read-write", "2",      "2", "1",
                                   "3",      "5000",       gss_mode, url, NULL};
-    wire->session = PQconnectdbParams(keys, values, true);
-    if (PQstatus(wire->session) != CONNECTION_OK || PQsetnonblocking(wire->session, true) != 0) {
-        return fail_session(wire, error);
+    pg->session = PQconnectdbParams(keys, values, true);
+    if (PQstatus(pg->session) != CONNECTION_OK || PQsetnonblocking(pg->session, true) != 0) {
+        return fail_session(pg, error);
     }
-    PQsetNoticeProcessor(wire->session, ignore_notice, NULL);
-    return pg_connection_run_script(wire, SESSION_SETTINGS, error);
+    PQsetNoticeProcessor(pg->session, ignore_notice, NULL);
+    return pg_connection_run_script(pg, SESSION_SETTINGS, error);
 }
 
-static bool give_notices(struct pg_connection *wire, store_notice_reader *reader, void *context)
+static bool give_notices(struct pg_connection *pg, store_notice_reader *reader, void *context)
 {
     bool has_given = false;
-    for (PGnotify *notice = NULL; (notice = PQnotifies(wire->session)) != NULL; has_given = true) {
+    for (PGnotify *notice = NULL; (notice = PQnotifies(pg->session)) != NULL; has_given = true) {
         reader(context, slice_of(notice->extra));
         PQfreemem(notice);
     }
     return has_given;
 }
 
-enum status pg_connection_await_notices(struct pg_connection *wire, int stop_fd, int span_ms,
+enum status pg_connection_await_notices(struct pg_connection *pg, int stop_fd, int span_ms,
                                         store_notice_reader *reader, void *context,
                                         struct error *error)
 {
-    TRY(pg_connection_exchange(wire, error));
-    if (give_notices(wire, reader, context)) {
+    TRY(pg_connection_exchange(pg, error));
+    if (give_notices(pg, reader, context)) {
         return STATUS_OK;
     }
-    struct pollfd watched[] = {{PQsocket(wire->session), POLLIN, 0}, {stop_fd, POLLIN, 0}};
+    struct pollfd watched[] = {{PQsocket(pg->session), POLLIN, 0}, {stop_fd, POLLIN, 0}};
     poll(watched, COUNT_OF(watched), span_ms);
-    if (!PQconsumeInput(wire->session)) {
-        return fail_session(wire, error);
+    if (!PQconsumeInput(pg->session)) {
+        return fail_session(pg, error);
     }
-    give_notices(wire, reader, context);
+    give_notices(pg, reader, context);
     return STATUS_OK;
 }

@@ -15,7 +15,7 @@ DEFINE_CLEANUP(cleanup_result, PGresult, PQclear)
 #define AUTO_RESULT CLEANUP(cleanup_result)
 
 /* What becomes of a queued statement's answer, apart from the check that it is no error. */
-struct pg_result_wish {
+struct pg_result_handling {
     PGresult **result; /* where to leave it, in place of what is there; or NULL */
     bool changes_one_row;
     bool is_sync;
@@ -27,7 +27,7 @@ struct pg_connection {
     enum status fault;
     struct error cause;
 
-    struct pg_result_wish queued[PG_CONNECTION_MOST_QUEUED];
+    struct pg_result_handling queued[PG_CONNECTION_MOST_QUEUED];
     size_t queued_count;
     size_t queued_bytes;
 
@@ -42,26 +42,26 @@ struct pg_connection {
 };
 
 /* Keeps a session that is still good, and otherwise opens one. Not within a transaction. */
-MUST_CHECK enum status pg_connection_connect(struct pg_connection *wire, const char *url,
+MUST_CHECK enum status pg_connection_connect(struct pg_connection *pg, const char *url,
                                              struct error *error);
-void pg_connection_close(struct pg_connection *wire);
+void pg_connection_close(struct pg_connection *pg);
 
 /* The statement need last only for the call. */
-MUST_CHECK enum status pg_connection_queue(struct pg_connection *wire,
+MUST_CHECK enum status pg_connection_queue(struct pg_connection *pg,
                                            const struct store_statement *statement,
-                                           struct pg_result_wish wish, struct error *error);
+                                           struct pg_result_handling handling, struct error *error);
 
 /* Sends what is queued, and leaves the answers for later. */
-MUST_CHECK enum status pg_connection_send(struct pg_connection *wire, struct error *error);
+MUST_CHECK enum status pg_connection_send(struct pg_connection *pg, struct error *error);
 
 /* Sends what is queued, and waits for every answer. */
-MUST_CHECK enum status pg_connection_exchange(struct pg_connection *wire, struct error *error);
+MUST_CHECK enum status pg_connection_exchange(struct pg_connection *pg, struct error *error);
 
 /* Several statements without values, which may take as long as they need. */
-MUST_CHECK enum status pg_connection_run_script(struct pg_connection *wire, const char *sql,
+MUST_CHECK enum status pg_connection_run_script(struct pg_connection *pg, const char *sql,
                                                 struct error *error);
 
 /* Gives each notification that arrives before `stop_fd` is readable, or the time is up. */
-MUST_CHECK enum status pg_connection_await_notices(struct pg_connection *wire, int stop_fd,
+MUST_CHECK enum status pg_connection_await_notices(struct pg_connection *pg, int stop_fd,
                                                    int span_ms, store_notice_reader *reader,
                                                    void *context, struct error *error);

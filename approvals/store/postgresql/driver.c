@@ -25,7 +25,7 @@ FILE_EMBED(own_tables, "migrations/postgresql/driver.sql")
 
 struct connection {
     char *url;
-    struct pg_connection wire;
+    struct pg_connection pg;
     bool is_in_transaction;
     bool has_written;
     PGresult *opening; /* the time and the schema's version, as the transaction began */
@@ -37,16 +37,16 @@ struct connection {
 
 static enum status queue_plain(struct connection *connection, const char *sql, struct error *error)
 {
-    return pg_connection_queue(&connection->wire, PLAIN_STATEMENT(sql), (struct pg_result_wish){0},
-                               error);
+    return pg_connection_queue(&connection->pg, PLAIN_STATEMENT(sql),
+                               (struct pg_result_handling){0}, error);
 }
 
 static enum status ask(struct connection *connection, const struct store_statement *statement,
                        PGresult **result, struct error *error)
 {
-    TRY(pg_connection_queue(&connection->wire, statement, (struct pg_result_wish){.result = result},
-                            error));
-    return pg_connection_exchange(&connection->wire, error);
+    TRY(pg_connection_queue(&connection->pg, statement,
+                            (struct pg_result_handling){.result = result}, error));
+    return pg_connection_exchange(&connection->pg, error);
 }
 
 static enum status read_pair(void *pair, const struct store_value *row, struct error *error)
@@ -76,11 +76,12 @@ static enum status run(void *opaque, const struct store_statement *statement,
 {
     struct connection *connection = opaque;
     if (!connection->is_in_transaction) {
-        TRY(pg_connection_connect(&connection->wire, connection->url, error));
+        TRY(pg_connection_connect(&connection->pg, connection->url, error));
     }
     connection->has_written |= !slice_starts_with(slice_of(statement->sql), "SELECT");
     if (connection->is_in_transaction && reader == NULL && changed_rows == NULL) {
-        return pg_connection_queue(&connection->wire, statement, (struct pg_result_wish){0}, error);
+        return pg_connection_queue(&connection->pg, statement, (struct pg_result_handling){0},
+                                   error);
     }
     AUTO_RESULT PGresult *result = NULL;
     TRY(ask(connection, statement, &result, error));
@@ -111,10 +112,10 @@ static enum status change_one(void *opaque, const struct store_statement *statem
 {
     struct connection *connection = opaque;
     connection->has_written = true;
-    TRY(pg_connection_queue(&connection->wire, statement,
-                            (struct pg_result_wish){.changes_one_row = true}, error));
+    TRY(pg_connection_queue(&connection->pg, statement,
+                            (struct pg_result_handling){.changes_one_row = true}, error));
     return connection->is_in_transaction ? STATUS_OK
-                                         : pg_connection_exchange(&connection->wire, error);
+                                         : pg_connection_exchange(&connection->pg, error);
 }
 
 /* Read committed, since a snapshot would be taken before the lock is granted. */
@@ -128,16 +129,16 @@ static enum status queue_locking(struct connection *connection, struct error *er
 static enum status begin(void *opaque, enum store_access access, struct error *error)
 {
     struct connection *connection = opaque;
-    TRY(pg_connection_connect(&connection->wire, connection->url, error));
+    TRY(pg_connection_connect(&connection->pg, connection->url, error));
     connection->is_in_transaction = true;
     connection->has_written = false;
     PQclear(TAKE(connection->opening));
     TRY(access == STORE_READ
             ? queue_plain(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", error)
             : queue_locking(connection, error));
-    return pg_connection_queue(&connection->wire,
+    return pg_connection_queue(&connection->pg,
                                PLAIN_STATEMENT("SELECT " NOW_MS ", version FROM assent_schema"),
-                               (struct pg_result_wish){.result = &connection->opening}, error);
+                               (struct pg_result_handling){.result = &connection->opening}, error);
 }
 
 static void rollback(void *opaque)
@@ -146,8 +147,8 @@ static void rollback(void *opaque)
     struct error ignored;
     if (connection->is_in_transaction &&
         (queue_plain(connection, "ROLLBACK", &ignored) != STATUS_OK ||
-         pg_connection_send(&connection->wire, &ignored) != STATUS_OK)) {
-        pg_connection_close(&connection->wire);
+         pg_connection_send(&connection->pg, &ignored) != STATUS_OK)) {
+        pg_connection_close(&connection->pg);
     }
     connection->is_in_transaction = false;
 }
@@ -157,7 +158,7 @@ static enum status look_up_commit(struct connection *connection, bool *is_commit
                                   struct error *error)
 {
     int64_t stored_count = 0;
-    TRY(pg_connection_connect(&connection->wire, connection->url, error));
+    TRY(pg_connection_connect(&connection->pg, connection->url, error));
     TRY(queue_locking(connection, error));
     TRY(ask_integer(connection,
                     STATEMENT("SELECT count FROM assent_commits WHERE connection = ?1",
@@ -194,18 +195,18 @@ static enum status commit(void *opaque, struct error *error)
     struct connection *connection = opaque;
     if (connection->has_written) {
         TRY(pg_connection_queue(
-            &connection->wire,
+            &connection->pg,
             STATEMENT("INSERT INTO assent_commits VALUES (?1, ?2, now())"
                       " ON CONFLICT (connection) DO UPDATE SET count = ?2, time = now()",
                       store_integer(connection->identity),
                       store_integer(++connection->commit_count)),
-            (struct pg_result_wish){0}, error));
+            (struct pg_result_handling){0}, error));
     }
     /* Every write is answered and checked before the commit is asked for. */
-    TRY(pg_connection_exchange(&connection->wire, error));
+    TRY(pg_connection_exchange(&connection->pg, error));
     TRY(queue_plain(connection, "COMMIT", error));
     connection->is_in_transaction = false;
-    enum status status = pg_connection_exchange(&connection->wire, error);
+    enum status status = pg_connection_exchange(&connection->pg, error);
     return status == STATUS_OK || !connection->has_written ? status
                                                            : resolve_doubt(connection, error);
 }
@@ -214,11 +215,11 @@ static enum status now(void *opaque, int64_t *wall_ms, struct error *error)
 {
     struct connection *connection = opaque;
     if (!connection->is_in_transaction) {
-        TRY(pg_connection_connect(&connection->wire, connection->url, error));
+        TRY(pg_connection_connect(&connection->pg, connection->url, error));
         return ask_integer(connection, PLAIN_STATEMENT("SELECT " NOW_MS), wall_ms, error);
     }
     if (connection->opening == NULL) {
-        TRY(pg_connection_exchange(&connection->wire, error));
+        TRY(pg_connection_exchange(&connection->pg, error));
     }
     int64_t pair[2] = {0};
     TRY(postgresql_read_rows(connection->opening, read_pair, pair, error));
@@ -241,7 +242,7 @@ static enum status schema_version(void *connection, int64_t *version, struct err
 static enum status migrate(void *opaque, int64_t version, struct error *error)
 {
     struct connection *connection = opaque;
-    TRY(pg_connection_run_script(&connection->wire, postgresql_migration(version), error));
+    TRY(pg_connection_run_script(&connection->pg, postgresql_migration(version), error));
     return change_one(connection,
                       STATEMENT("UPDATE assent_schema SET version = ?1", store_integer(version)),
                       error);
@@ -250,15 +251,15 @@ static enum status migrate(void *opaque, int64_t version, struct error *error)
 static enum status notify(void *opaque, struct slice notice, struct error *error)
 {
     struct connection *connection = opaque;
-    return pg_connection_queue(&connection->wire,
+    return pg_connection_queue(&connection->pg,
                                STATEMENT("SELECT pg_notify(" CHANNEL ", ?1)", store_slice(notice)),
-                               (struct pg_result_wish){0}, error);
+                               (struct pg_result_handling){0}, error);
 }
 
 static enum status start_listening(void *opaque, struct error *error)
 {
     struct connection *connection = opaque;
-    return pg_connection_run_script(&connection->wire,
+    return pg_connection_run_script(&connection->pg,
                                     "DO $$ BEGIN EXECUTE 'LISTEN ' || " CHANNEL "; END $$", error);
 }
 
@@ -266,13 +267,13 @@ static enum status await_notices(void *opaque, int stop_fd, int span_ms,
                                  store_notice_reader *reader, void *context, struct error *error)
 {
     struct connection *connection = opaque;
-    return pg_connection_await_notices(&connection->wire, stop_fd, span_ms, reader, context, error);
+    return pg_connection_await_notices(&connection->pg, stop_fd, span_ms, reader, context, error);
 }
 
 static void close_connection(void *opaque)
 {
     struct connection *connection = opaque;
-    pg_connection_close(&connection->wire);
+    pg_connection_close(&connection->pg);
     PQclear(connection->opening);
     free(connection->url);
     free(connection);
@@ -280,14 +281,14 @@ static void close_connection(void *opaque)
 
 static enum status make_own_tables(struct connection *connection, struct error *error)
 {
-    const char *encoding = PQparameterStatus(connection->wire.session, "server_encoding");
+    const char *encoding = PQparameterStatus(connection->pg.session, "server_encoding");
     if (!slice_is(slice_of(encoding), "UTF8")) {
         return fail(error, STATUS_INVALID, "the database must be made with ENCODING 'UTF8'");
     }
     TRY(queue_locking(connection, error));
-    TRY(pg_connection_run_script(&connection->wire, own_tables().data, error));
+    TRY(pg_connection_run_script(&connection->pg, own_tables().data, error));
     TRY(queue_plain(connection, "COMMIT", error));
-    return pg_connection_exchange(&connection->wire, error);
+    return pg_connection_exchange(&connection->pg, error);
 }
 
 static enum status open_connection(const char *url, enum store_access access, void **opened,
@@ -300,7 +301,7 @@ static enum status open_connection(const char *url, enum store_access access, vo
         return fail_memory(error);
     }
     TRY(random_fill(&connection->identity, sizeof connection->identity, error));
-    TRY(pg_connection_connect(&connection->wire, url, error));
+    TRY(pg_connection_connect(&connection->pg, url, error));
     int64_t is_set_up = 0;
     TRY(ask_integer(connection, PLAIN_STATEMENT("SELECT to_regclass('assent_schema') IS NOT NULL"),
                     &is_set_up, error));
@@ -314,12 +315,12 @@ static enum status open_connection(const char *url, enum store_access access, vo
     }
     /* Nobody looks a commit up for more than minutes. Another format is left untouched. */
     TRY(pg_connection_queue(
-        &connection->wire,
+        &connection->pg,
         STATEMENT("DELETE FROM assent_commits WHERE time < now() - interval '7 days'"
                   " AND (SELECT version FROM assent_schema) = ?1",
                   store_integer(postgresql_newest_version())),
-        (struct pg_result_wish){0}, error));
-    return pg_connection_exchange(&connection->wire, error);
+        (struct pg_result_handling){0}, error));
+    return pg_connection_exchange(&connection->pg, error);
 }
 
 const struct store_driver STORE_POSTGRESQL = {

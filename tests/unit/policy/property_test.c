@@ -149,11 +149,11 @@ static void naive_weigh(struct naive *naive, const struct subject *subject)
         if (match == MATCH_NO || !holds) {
             continue;
         }
-        enum policy_effect effect = match == MATCH_MAYBE ? POLICY_ASK : rule->outline.effect;
+        enum policy_effect effect = match == MATCH_MAYBE ? POLICY_ASK : rule->info.effect;
         naive->effect = effect < naive->effect ? effect : naive->effect;
         is_decided = true;
-        if (effect == rule->outline.effect) {
-            assert_ok(string_list_add(&naive->rules[effect], slice_of(rule->outline.id), &error));
+        if (effect == rule->info.effect) {
+            assert_ok(string_list_add(&naive->rules[effect], slice_of(rule->info.id), &error));
         }
     }
     if (!is_decided && policy_asks_by_default(naive->profile, subject->tool) &&

@@ -1,4 +1,4 @@
-#include "approvals/ledger/startup_check.h"
+#include "approvals/ledger/rebuild.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@
 #define CHECKED_TAIL 256
 #define LONGEST_CATCH_UP 256
 
-enum status startup_check_origin(struct store *store, char **origin, struct error *error)
+enum status rebuild_origin(struct store *store, char **origin, struct error *error)
 {
     int64_t count = 0;
     TRY(store_record_count(store, &count, error));
@@ -82,9 +82,8 @@ static enum status check_log(struct store *store, const struct store_head *head,
     return STATUS_OK;
 }
 
-enum status startup_check_tree(struct store *store, const struct store_head *head,
-                               const struct audit_key *key, struct audit_tree *tree,
-                               struct error *error)
+enum status rebuild_tree(struct store *store, const struct store_head *head,
+                         const struct audit_key *key, struct audit_tree *tree, struct error *error)
 {
     enum status status = check_log(store, head, key, tree, error);
     if (status == STATUS_CORRUPT || (status != STATUS_OK && !status_is_fault(status))) {
@@ -116,9 +115,9 @@ static enum status recover_principal(void *context, const struct store_principal
     return STATUS_OK;
 }
 
-enum status startup_check_snapshot(struct store *store, const struct store_head *head,
-                                   const struct snapshot *known, struct snapshot **snapshot,
-                                   struct error *error)
+enum status rebuild_snapshot(struct store *store, const struct store_head *head,
+                             const struct snapshot *known, struct snapshot **snapshot,
+                             struct error *error)
 {
     AUTO_SNAPSHOT struct snapshot *built = NULL;
     TRY(snapshot_new(&built, error));

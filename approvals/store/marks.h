@@ -1,0 +1,15 @@
+/* Single numbers about the database as a whole, by name. */
+#pragma once
+
+#include "approvals/store/store.h"
+
+#define MARK_CHECKPOINT_SENT "checkpoint_sent" /* a time */
+#define MARK_MOVED "moved"                     /* a time */
+#define MARK_RESTORED "restored"               /* a record */
+#define MARK_UNSCRUBBED "unscrubbed"           /* an erasure whose bytes may still be in a file */
+
+/* 0 if it was never set. */
+MUST_CHECK enum status store_mark_read(struct store *store, const char *name, int64_t *value,
+                                       struct error *error);
+MUST_CHECK enum status store_mark_write(struct store *store, const char *name, int64_t value,
+                                        struct error *error);
