@@ -165,8 +165,8 @@ static enum status absorb(struct action *action, const struct audit_entry *entry
     enum action_status status = action_status_parse(json_get_slice(entry->record, "status"));
     if (!action_may_move(type, action->status, status)) {
         return fail(error, STATUS_CORRUPT, "%s cannot make an action %s that is %s", type,
-                    status == ACTION_UNBORN ? "that" : ACTION_STATUS_NAMES[status],
-                    action->status == ACTION_UNBORN ? "new" : ACTION_STATUS_NAMES[action->status]);
+                    status == ACTION_NONE ? "that" : ACTION_STATUS_NAMES[status],
+                    action->status == ACTION_NONE ? "new" : ACTION_STATUS_NAMES[action->status]);
     }
     action->status = status;
     if (audit_entry_is(entry, RECORD_SUBMITTED)) {

@@ -21,7 +21,7 @@ static const struct {
     enum action_status from;
     unsigned to;
 } TRANSITIONS[] = {
-    {RECORD_SUBMITTED, ACTION_UNBORN,
+    {RECORD_SUBMITTED, ACTION_NONE,
      TO(DENIED) | TO(PENDING) | TO(APPROVED) | TO(AUTHORIZED) | TO(FAILED) | TO(CANCELLED)},
 
     /* Only a change of policy succeeds by the vote itself. */
@@ -48,7 +48,7 @@ static const struct {
 enum action_status action_status_parse(struct slice name)
 {
     int found = text_index_of(name, ACTION_STATUS_NAMES, ACTION_STATUS_COUNT);
-    return found < 0 ? ACTION_UNBORN : (enum action_status)found;
+    return found < 0 ? ACTION_NONE : (enum action_status)found;
 }
 
 bool action_may_move(const char *record_type, enum action_status from, enum action_status to)

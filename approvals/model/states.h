@@ -4,7 +4,7 @@
 #include "base/slice.h"
 
 enum action_status {
-    ACTION_UNBORN = 0,
+    ACTION_NONE = 0, /* it has no record yet */
 
     /* Open. */
     ACTION_PENDING,
@@ -33,7 +33,7 @@ enum action_gate {
 extern const char *const ACTION_STATUS_NAMES[ACTION_STATUS_COUNT];
 extern const char *const ACTION_GATE_NAMES[2];
 
-/* ACTION_UNBORN for a name that is none. */
+/* ACTION_NONE for a name that is none. */
 enum action_status action_status_parse(struct slice name);
 
 static inline bool action_status_is_final(enum action_status status)

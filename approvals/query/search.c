@@ -18,7 +18,7 @@ static enum status consider(void *context, const struct store_action *action, st
         return STATUS_OK;
     }
     enum action_status status = action_status_parse(slice_of(action->status));
-    if (search->status == ACTION_UNBORN || search->status == status) {
+    if (search->status == ACTION_NONE || search->status == status) {
         search->batch[search->batch_count++] =
             (struct search_match){search->before, action->record, status};
     }

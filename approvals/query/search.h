@@ -15,7 +15,7 @@ struct search_match {
 
 /* Holds nothing to release, and may go on in a later transaction. */
 struct search {
-    /* What is empty, ACTION_UNBORN or NULL matches anything. */
+    /* What is empty, ACTION_NONE or NULL matches anything. */
     struct id agent;
     struct id person;
     enum action_status status;

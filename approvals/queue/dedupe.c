@@ -11,7 +11,7 @@
 #include "approvals/store/marks.h"
 
 #define MOST_REMEMBERED 200000
-#define NEVER_ALIKE 0 /* no call_hash has this value */
+#define NEVER_ALIKE 0 /* no hash has this value */
 
 struct call {
     const char *tool;
@@ -57,7 +57,7 @@ static bool is_spent(const struct transaction *transaction, const struct action 
            (action->status != ACTION_RUNNING && transaction->now_ms >= action->expires_ms);
 }
 
-/* Loads the action, remembers its call_hash, and keeps it only if it is the one. */
+/* Loads the action, remembers its hash, and keeps it only if it is the one. */
 static enum status examine(const struct transaction *transaction, const char *id,
                            struct call wanted, struct action *found, struct error *error)
 {
@@ -120,12 +120,12 @@ enum status dedupe_find(const struct transaction *transaction, struct submission
     if (json_object_size(transaction->dedupe_hashes) > MOST_REMEMBERED) {
         json_object_clear(transaction->dedupe_hashes);
     }
-    for (size_t at = 0; at < ids.count && action->status == ACTION_UNBORN; at++) {
+    for (size_t at = 0; at < ids.count && action->status == ACTION_NONE; at++) {
         const json_t *known = json_object_get(transaction->dedupe_hashes, ids.items[at]);
         if (known == NULL || json_integer_value(known) == call_hash) {
             TRY(examine(transaction, ids.items[at], wanted, action, error));
         }
     }
-    submission->is_repeat = action->status != ACTION_UNBORN;
+    submission->is_repeat = action->status != ACTION_NONE;
     return STATUS_OK;
 }

@@ -97,7 +97,7 @@ static enum status note_for(struct transaction *transaction, const struct outbox
                         action->gates[GATE_CHANGES].requirements.count >
                     0;
     bool has_cards = false;
-    if (route->keeps_cards && was_held && before != ACTION_UNBORN) {
+    if (route->keeps_cards && was_held && before != ACTION_NONE) {
         TRY(update_cards(transaction, route, action, &has_cards, error));
     }
     bool is_news = action->status != before || has_just_escalated(action);

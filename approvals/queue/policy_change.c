@@ -21,7 +21,7 @@ static enum status withdraw_others(struct transaction *transaction, const json_t
         AUTO_ACTION struct action waiting = {0};
         TRY(queue_load(transaction, ids.items[at], &waiting, error));
         bool is_same =
-            args != NULL && kept->status == ACTION_UNBORN &&
+            args != NULL && kept->status == ACTION_NONE &&
             transaction->now_ms < waiting.expires_ms &&
             waiting.gates[GATE_RUN].policy_record == transaction->head.policy_record &&
             json_same(json_object_get(args, "hash"), json_object_get(waiting.args, "hash")) &&

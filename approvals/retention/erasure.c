@@ -222,7 +222,7 @@ static enum status select_action(struct selection *selection, const char *id, st
             ? store_steps_read(selection->transaction->store, id, &steps, error)
             : STATUS_OK);
     for (size_t at = 0; at < COUNT_OF(steps.items); at++) {
-        if (steps.items[at].status != ACTION_UNBORN) {
+        if (steps.items[at].status != ACTION_NONE) {
             TRY(select_step(selection, steps.items[at].action, error));
         }
     }

@@ -44,7 +44,7 @@ static size_t first_wrong(const struct plan_state *state, const struct plan_set 
 
 bool plans_step_is_ready(const struct plan_state *state, size_t place)
 {
-    bool is_ready = state->steps.items[place].status == ACTION_UNBORN && !state->action.is_stopping;
+    bool is_ready = state->steps.items[place].status == ACTION_NONE && !state->action.is_stopping;
     for (size_t at = 0; at < state->graph.count && is_ready; at++) {
         is_ready = !plan_set_has(&state->graph.steps[place].parents, at) ||
                    state->steps.items[at].status == ACTION_SUCCEEDED;
@@ -55,7 +55,7 @@ bool plans_step_is_ready(const struct plan_state *state, size_t place)
 /* Says why, if the step is no action yet and can never become one that runs. */
 static bool is_doomed(const struct plan_state *state, size_t place, struct error *cause)
 {
-    if (state->steps.items[place].status != ACTION_UNBORN) {
+    if (state->steps.items[place].status != ACTION_NONE) {
         return false;
     }
     if (state->action.is_stopping) {
@@ -177,7 +177,7 @@ enum status plans_end_stale(struct transaction *transaction, const char *id, con
 {
     AUTO_PLAN_STATE struct plan_state state = {0};
     TRY(plans_load(transaction, id, &state, error));
-    return state.steps.born_count == 0
+    return state.steps.submitted_count == 0
                ? transition_end(transaction, &state.action, ACTION_STALE, cause, error)
                : fail(error, STATUS_CONFLICT, "the plan has begun already");
 }
@@ -197,7 +197,7 @@ static enum status check_step(const struct transaction *transaction,
     TRY(check_running(&plan.action, error));
     struct store_steps steps;
     TRY(store_steps_read(transaction->store, step->plan, &steps, error));
-    return !plan.action.is_stopping && steps.items[step->place].status == ACTION_UNBORN
+    return !plan.action.is_stopping && steps.items[step->place].status == ACTION_NONE
                ? STATUS_OK
                : fail(error, STATUS_CONFLICT, "the step has gone on already");
 }
@@ -212,7 +212,7 @@ static enum status cancel_open_steps(struct transaction *transaction, const stru
     TRY(store_steps_read(transaction->store, plan->id.text, &steps, error));
     for (const struct store_step *step = steps.items; step < steps.items + PLAN_MOST_STEPS;
          step++) {
-        if (step->status == ACTION_UNBORN || action_status_is_final(step->status)) {
+        if (step->status == ACTION_NONE || action_status_is_final(step->status)) {
             continue;
         }
         AUTO_ACTION struct action action = {0};

@@ -10,7 +10,7 @@ static enum status read_step(void *context, const struct store_value *row, struc
     }
     steps->items[row[0].integer] = (struct store_step){
         id_from(row[1].bytes.data), action_status_parse(row[2].bytes), row[3].integer};
-    steps->born_count++;
+    steps->submitted_count++;
     return STATUS_OK;
 }
 

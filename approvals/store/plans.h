@@ -6,14 +6,14 @@
 #include "approvals/store/store.h"
 #include "policy/plan/plan.h"
 
-/* By place. A step that is no action yet is ACTION_UNBORN. */
+/* By place. A step that is no action yet is ACTION_NONE. */
 struct store_steps {
     struct store_step {
         struct id action;
         enum action_status status;
         int64_t record; /* the action's newest */
     } items[PLAN_MOST_STEPS];
-    size_t born_count;
+    size_t submitted_count;
 };
 
 MUST_CHECK enum status store_steps_read(struct store *store, const char *plan,

@@ -60,7 +60,7 @@ enum status api_read_search(const struct request *request, struct search *search
 {
     const char *status = request_query(request, "status");
     search->status = action_status_parse(slice_of(status));
-    if (status != NULL && search->status == ACTION_UNBORN) {
+    if (status != NULL && search->status == ACTION_NONE) {
         const char *likely =
             text_likely_word(slice_of(status), ACTION_STATUS_NAMES, ACTION_STATUS_COUNT);
         return fail(error, STATUS_INVALID, "\"%s\" is not a status; try \"%s\"", status,

@@ -270,7 +270,7 @@ enum status api_explain(struct request *request, struct error *error)
     TRY(choose_agent(request, call, error));
     TRY(pipeline_decide(call, request->snapshot, error));
 
-    enum action_status status = ACTION_UNBORN;
+    enum action_status status = ACTION_NONE;
     struct id grant;
     TRY(queue_foresee(&transaction, &call->submission, &status, &grant, error));
     const struct policy_decision *decision = &call->submission.decision;

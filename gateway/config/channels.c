@@ -68,7 +68,7 @@ static enum status read_events(const struct yaml_node *node, void *member, struc
 {
     char texts[ACTION_STATUS_COUNT][EVENT_NAME_SIZE];
     const char *names[ACTION_STATUS_COUNT + 1] = {
-        [ACTION_UNBORN] = "action.*", [ACTION_STATUS_COUNT] = OUTBOX_CHECKPOINT_EVENT};
+        [ACTION_NONE] = "action.*", [ACTION_STATUS_COUNT] = OUTBOX_CHECKPOINT_EVENT};
     for (int status = ACTION_PENDING; status < ACTION_STATUS_COUNT; status++) {
         snprintf(texts[status], sizeof texts[0], "action.%s", ACTION_STATUS_NAMES[status]);
         names[status] = texts[status];
@@ -78,7 +78,7 @@ static enum status read_events(const struct yaml_node *node, void *member, struc
     for (size_t at = 0; at < yaml_item_count(node); at++) {
         int event = 0;
         TRY(yaml_read_choice(yaml_item(node, at), "event", names, COUNT_OF(names), &event, error));
-        *events |= event == ACTION_UNBORN ? ACTION_EVENTS : 1U << event;
+        *events |= event == ACTION_NONE ? ACTION_EVENTS : 1U << event;
     }
     return *events == 0 ? yaml_fail(node, error, "list at least one event") : STATUS_OK;
 }

@@ -54,7 +54,7 @@ static void add_transitions(struct exposition *out)
 {
     exposition_family(out, "assent_action_transitions_total", "counter",
                       "Actions that came to a status on this node.");
-    for (size_t status = ACTION_UNBORN + 1; status < ACTION_STATUS_COUNT; status++) {
+    for (size_t status = ACTION_NONE + 1; status < ACTION_STATUS_COUNT; status++) {
         exposition_sample(out, LABELS("status", ACTION_STATUS_NAMES[status]),
                           (double)counters.arrivals[status]);
     }

@@ -239,7 +239,7 @@ static enum status advance(struct plan_runner *plan_runner, struct id id, struct
     AUTO_PLAN_STATE struct plan_state state = {0};
     TRY(transaction_begin_reading(gateway->state.ledger, &transaction, error));
     TRY(plans_load(&transaction, id.text, &state, error));
-    if (state.steps.born_count == 0 && !state.action.is_stopping) {
+    if (state.steps.submitted_count == 0 && !state.action.is_stopping) {
         TRY(check_pins(gateway, transaction.snapshot, &state.action, error));
     }
     for (size_t place = 0; place < state.graph.count; place++) {

@@ -7,7 +7,7 @@
 #define MOST_CHANGES_NAMED 20
 
 static const char *const OPENINGS[ACTION_STATUS_COUNT] = {
-    [ACTION_UNBORN] = "Its status is not known.",
+    [ACTION_NONE] = "Its status is not known.",
     [ACTION_PENDING] = "Pending, not run: it waits for approval.",
     [ACTION_APPROVED] = "Approved, not run yet: it waits for its turn.",
     [ACTION_RUNNING] = "Still running.",

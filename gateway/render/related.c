@@ -20,7 +20,7 @@ static enum status put_steps(const struct viewer *viewer, const struct transacti
     for (size_t at = 0; at < json_array_size(written) && at < PLAN_MOST_STEPS; at++) {
         AUTO_ACTION struct action action = {0};
         AUTO_JSON json_t *shown = NULL;
-        if (born.items[at].status != ACTION_UNBORN) {
+        if (born.items[at].status != ACTION_NONE) {
             TRY(queue_load_at(transaction, born.items[at].record, &action, error));
             TRY(render_action(viewer, &action, &shown, error));
         }

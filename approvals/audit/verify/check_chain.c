@@ -30,7 +30,7 @@ enum status chain_extend(struct action *action, struct audit_entry *entry, struc
     struct slice type = json_get_slice(entry->record, "type");
     bool starts = slice_is(type, RECORD_STARTED) && action->status != ACTION_APPROVED;
     bool claims = slice_is(type, RECORD_CLAIMED) && action->status != ACTION_AUTHORIZED;
-    if ((starts || claims) && action->status != ACTION_UNBORN) {
+    if ((starts || claims) && action->status != ACTION_NONE) {
         return refuse_start(action, error);
     }
     if (slice_is(type, RECORD_VOTED) && action->status == ACTION_EXPIRED) {

@@ -11,7 +11,7 @@ static const char *const TYPES[] = {
 static void check_move(const char *type, enum action_status from, enum action_status to)
 {
     bool is_release = to == ACTION_APPROVED || to == ACTION_AUTHORIZED;
-    require(to != ACTION_UNBORN);
+    require(to != ACTION_NONE);
     require(!action_status_is_final(from) || to == from);
     /* A run starts only from an approval, and never goes back to one. */
     require(to != ACTION_RUNNING || from == ACTION_RUNNING ||
@@ -23,9 +23,9 @@ static void check_move(const char *type, enum action_status from, enum action_st
 
 TEST(no_move_breaks_a_promise_and_every_status_can_be_reached)
 {
-    for (enum action_status to = ACTION_UNBORN; to < ACTION_STATUS_COUNT; to++) {
+    for (enum action_status to = ACTION_NONE; to < ACTION_STATUS_COUNT; to++) {
         int ways = 0;
-        for (enum action_status from = ACTION_UNBORN; from < ACTION_STATUS_COUNT; from++) {
+        for (enum action_status from = ACTION_NONE; from < ACTION_STATUS_COUNT; from++) {
             for (size_t at = 0; at < COUNT_OF(TYPES); at++) {
                 if (action_may_move(TYPES[at], from, to)) {
                     check_move(TYPES[at], from, to);
@@ -33,7 +33,7 @@ TEST(no_move_breaks_a_promise_and_every_status_can_be_reached)
                 }
             }
         }
-        require(to == ACTION_UNBORN || ways > 0);
+        require(to == ACTION_NONE || ways > 0);
         assert_int_equal(action_status_parse(slice_of(ACTION_STATUS_NAMES[to])), to);
     }
 }
