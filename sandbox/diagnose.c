@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "sandbox/confine/landlock.h"
+#include "sandbox/confine/namespace.h"
 #include "sandbox/confine/procfs.h"
 #include "sandbox/executor/client.h"
-#include "sandbox/jail/job_paths.h"
-#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/jail/mount/job_paths.h"
 
 #define MOST_FILES_EXAMINED 200000
 #define MOST_FILES_NAMED 3

@@ -4,7 +4,7 @@
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/describe.h"
 #include "sandbox/changes/scan.h"
-#include "sandbox/files/spool.h"
+#include "sandbox/paths/spool.h"
 
 #define COLLECT_SECONDS 300
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/sysmacros.h>
 
-#include "sandbox/files/path_map.h"
+#include "sandbox/paths/path_map.h"
 
 /* A merged folder takes its mode from the topmost layer, so the stand-ins must have the real one.
  */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sandbox/changes/changes.h"
-#include "sandbox/files/path_map.h"
+#include "sandbox/paths/path_map.h"
 
 /* While a set is applied, its new files wait in this folder at the top of the workspace. */
 #define CHANGES_TEMP_FOLDER ".assent-apply"

@@ -13,9 +13,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "sandbox/executor/messages.h"
-#include "sandbox/executor/spawn.h"
 #include "sandbox/executor/warm_pool.h"
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/spawn.h"
+#include "sandbox/ipc/wire.h"
 
 /* How long a live process may take over something that needs no work. */
 #define SILENCE_LIMIT_MS MINUTE_MS

@@ -10,7 +10,7 @@
 
 #include "base/log.h"
 #include "sandbox/executor/supervisor.h"
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/wire.h"
 
 struct executor {
     struct shared_setup host;

@@ -5,8 +5,8 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "sandbox/files/beneath.h"
-#include "sandbox/files/spool.h"
+#include "sandbox/paths/beneath.h"
+#include "sandbox/paths/spool.h"
 
 #define FOLDER_NAME "artifacts"
 #define EXAMINED_LIMIT (2 * FILES_ARTIFACT_COUNT_LIMIT)

@@ -1,7 +1,7 @@
 /* What a held action pins: a hash that changes whenever a path would give a program other bytes. */
 #pragma once
 
-#include "sandbox/files/path_map.h"
+#include "sandbox/paths/path_map.h"
 
 /* Larger files, and files past the total, are known by their inode, size and times instead. */
 #define FINGERPRINT_FILE_LIMIT (256 * MIB)

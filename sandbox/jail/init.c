@@ -19,7 +19,7 @@
 #include "sandbox/confine/landlock.h"
 #include "sandbox/confine/procfs.h"
 #include "sandbox/egress/egress.h"
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/jail/persistent_init.h"
 

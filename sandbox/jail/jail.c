@@ -11,8 +11,8 @@
 
 #include "base/text.h"
 #include "sandbox/confine/landlock.h"
-#include "sandbox/executor/wire.h"
-#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/confine/namespace.h"
+#include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/upper_layer.h"
 
 #define NAMESPACES \

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/wire.h"
 #include "sandbox/jail/limits/usage_poll.h"
 #include "sandbox/jail/mount/rootfs.h"
 

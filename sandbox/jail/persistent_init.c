@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "sandbox/confine/procfs.h"
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/wire.h"
 #include "sandbox/jail/init.h"
 
 struct persistent_init {

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "sandbox/egress/egress.h"
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/jail/python/locate.h"
 

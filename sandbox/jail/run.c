@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "sandbox/changes/changes.h"
-#include "sandbox/executor/wire.h"
 #include "sandbox/files/files.h"
+#include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/jail/python/locate.h"
 

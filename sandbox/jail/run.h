@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sandbox/egress/egress.h"
-#include "sandbox/jail/job_paths.h"
 #include "sandbox/jail/monitor.h"
+#include "sandbox/jail/mount/job_paths.h"
 #include "sandbox/jail/mount/upper_layer.h"
 
 /* Makes a spare: a sandbox with Python started, before its workspace or its code is known. */

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "sandbox/executor/spawn.h"
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/spawn.h"
+#include "sandbox/ipc/wire.h"
 #include "sandbox/service/launch.h"
 
 #define LAUNCH_LIMIT_MS (30 * SECOND_MS)

@@ -13,8 +13,8 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "sandbox/executor/wire.h"
-#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/confine/namespace.h"
+#include "sandbox/ipc/wire.h"
 
 #define SIGNALLED 128
 

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/confine/namespace.h"
 
 struct masked_paths masked_paths_of(const struct sandbox_job *job, const char *state_folder)
 {

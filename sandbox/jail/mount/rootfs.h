@@ -2,13 +2,14 @@
  * for its own. */
 #pragma once
 
-#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/confine/namespace.h"
 #include "sandbox/jail/mount/upper_layer.h"
 
 /* In the scratch file system. */
 #define ROOTFS NAMESPACE_ROOT "/root"
-#define ROOTFS_SCRATCH NAMESPACE_ROOT "/scratch" /* all that a run can write, direct writes aside \
-                                                  */
+#define ROOTFS_SCRATCH                                                         \
+    NAMESPACE_ROOT "/scratch" /* all that a run can write, direct writes aside \
+                               */
 
 /* In the sandbox. */
 #define ROOTFS_HOME "/home/sandbox"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sandbox/jail/job_paths.h"
+#include "sandbox/jail/mount/job_paths.h"
 
 struct upper {
     int fd;             /* of `folder`/upper, or -1 */

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/confine/namespace.h"
 
 #define PATIENCE_SECONDS 5
 

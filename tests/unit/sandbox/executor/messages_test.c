@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "sandbox/executor/messages.h"
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/wire.h"
 
 /* Receives from a peer that sends this length, then these bytes, and hangs up. */
 static enum status receive(uint32_t length, const char *text, json_t **message, struct error *error)

@@ -1,4 +1,4 @@
-#include "sandbox/files/beneath.h"
+#include "sandbox/paths/beneath.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "sandbox/executor/spawn.h"
+#include "sandbox/ipc/spawn.h"
 
 #include <errno.h>
 #include <signal.h>

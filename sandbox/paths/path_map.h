@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sandbox/files/beneath.h"
+#include "sandbox/paths/beneath.h"
 #include "sandbox/sandbox.h"
 
 #define PATH_MAP_WORKSPACE "/workspace"

@@ -1,9 +1,9 @@
-#include "sandbox/jail/job_paths.h"
+#include "sandbox/jail/mount/job_paths.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/confine/namespace.h"
 
 #define BORROWED_WORKSPACE NAMESPACE_ROOT "/workspace"
 

@@ -1,4 +1,4 @@
-#include "sandbox/jail/mount/namespace.h"
+#include "sandbox/confine/namespace.h"
 
 #include <errno.h>
 #include <fcntl.h>

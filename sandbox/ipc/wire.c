@@ -1,4 +1,4 @@
-#include "sandbox/executor/wire.h"
+#include "sandbox/ipc/wire.h"
 
 #include <errno.h>
 #include <limits.h>

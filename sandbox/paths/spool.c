@@ -1,4 +1,4 @@
-#include "sandbox/files/spool.h"
+#include "sandbox/paths/spool.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

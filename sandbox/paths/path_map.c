@@ -1,4 +1,4 @@
-#include "sandbox/files/path_map.h"
+#include "sandbox/paths/path_map.h"
 
 #define LINK_LIMIT 40 /* the kernel's own */
 
