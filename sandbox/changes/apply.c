@@ -10,6 +10,7 @@
 #include "sandbox/changes/conflicts.h"
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/temp_files.h"
+#include "sandbox/confine/run_as.h"
 
 struct application {
     const json_t *entries;

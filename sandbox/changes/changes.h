@@ -9,7 +9,7 @@
 
 #include <time.h>
 
-#include "sandbox/confine/run_as.h"
+#include "sandbox/confine/owner.h"
 #include "sandbox/sandbox.h"
 
 #define CHANGES_COUNT_LIMIT 10000

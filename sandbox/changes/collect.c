@@ -4,6 +4,7 @@
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/describe.h"
 #include "sandbox/changes/scan.h"
+#include "sandbox/confine/run_as.h"
 #include "sandbox/paths/spool.h"
 
 #define COLLECT_SECONDS 300

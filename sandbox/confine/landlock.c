@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#include "sandbox/jail/mount/rootfs.h"
+#include "base/cleanup.h"
 
 /* Newer than the headers of the distributions that we build on. */
 #define ACCESS_TRUNCATE (1ULL << 14)
@@ -20,14 +20,19 @@ struct ruleset {
     uint64_t scopes;
 };
 
-#define ACCESS_READ \
-    (LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
-#define ACCESS_DEVICE (LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_TRUNCATE | ACCESS_DEVICE_IOCTL)
-#define ACCESS_WRITE                                                                              \
-    (LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_TRUNCATE | LANDLOCK_ACCESS_FS_REMOVE_DIR |            \
-     LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG | \
-     LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_SYM |  \
-     LANDLOCK_ACCESS_FS_REFER)
+#define ACCESS_READ (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
+
+static const uint64_t RIGHTS[] = {
+    [LANDLOCK_ALLOW_READ] = ACCESS_READ | LANDLOCK_ACCESS_FS_EXECUTE,
+    [LANDLOCK_ALLOW_LOOKUP] = ACCESS_READ | ACCESS_OUTSIDE_SOCKETS,
+    [LANDLOCK_ALLOW_DEVICES] =
+        LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_TRUNCATE | ACCESS_DEVICE_IOCTL,
+    [LANDLOCK_ALLOW_WRITE] = LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_TRUNCATE |
+                             LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |
+                             LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |
+                             LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO |
+                             LANDLOCK_ACCESS_FS_MAKE_SYM | LANDLOCK_ACCESS_FS_REFER,
+};
 
 /* What each version added, of the things that we handle. */
 static const struct {
@@ -37,7 +42,7 @@ static const struct {
     {LANDLOCK_OLDEST_USABLE, {.files = (LANDLOCK_ACCESS_FS_REFER << 1) - 1}},
     {3, {.files = ACCESS_TRUNCATE}},
     {5, {.files = ACCESS_DEVICE_IOCTL}},
-    {6, {.scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS}},
+    {LANDLOCK_WITH_SCOPES, {.scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS}},
     {LANDLOCK_WITH_SOCKETS, {.files = ACCESS_OUTSIDE_SOCKETS}},
 };
 
@@ -55,7 +60,7 @@ static bool allow_beneath(int ruleset_fd, const char *folder, uint64_t access)
            syscall(SYS_landlock_add_rule, ruleset_fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
-enum status landlock_confine(const char *writable, struct error *error)
+enum status landlock_restrict(const struct landlock_rule *rules, size_t count, struct error *error)
 {
     int version = landlock_version();
     if (version == 0) {
@@ -67,18 +72,12 @@ enum status landlock_confine(const char *writable, struct error *error)
         handled.files |= VERSIONS[index].added.files;
         handled.scopes |= VERSIONS[index].added.scopes;
     }
-    const struct {
-        const char *folder;
-        uint64_t access;
-    } rules[] = {
-        {"/", ACCESS_READ},         {"/dev", ACCESS_DEVICE},     {"/tmp", ACCESS_WRITE},
-        {"/dev/shm", ACCESS_WRITE}, {ROOTFS_HOME, ACCESS_WRITE}, {writable, ACCESS_WRITE},
-    };
     AUTO_CLOSE int fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     bool is_made = fd >= 0;
-    for (size_t index = 0; is_made && index < COUNT_OF(rules); index++) {
-        is_made = rules[index].folder == NULL ||
-                  allow_beneath(fd, rules[index].folder, rules[index].access & handled.files);
+    for (size_t index = 0; is_made && index < count; index++) {
+        is_made =
+            rules[index].folder == NULL ||
+            allow_beneath(fd, rules[index].folder, RIGHTS[rules[index].access] & handled.files);
     }
     if (!is_made || syscall(SYS_landlock_restrict_self, fd, 0) != 0) {
         return fail_errno(error, "cannot apply the Landlock rules");

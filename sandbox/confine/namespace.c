@@ -7,11 +7,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "sandbox/confine/confine.h"
 #include "sandbox/confine/procfs.h"
 
 #define EMPTY_LAYER NAMESPACE_ROOT "/empty"
@@ -125,7 +125,7 @@ static int open_swap(struct owner owner)
     pid_t parent = getpid();
     pid_t holder = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, NULL, NULL, NULL, NULL);
     if (holder == 0) {
-        if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent) {
+        if (confine_die_with(parent)) {
             pause();
         }
         _exit(EXIT_SUCCESS);

@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/file.h"
-#include "sandbox/confine/run_as.h"
+#include "sandbox/confine/owner.h"
 
 /* Every host has this folder, no workspace lies in it, and cgroups are open before it is covered.
  */

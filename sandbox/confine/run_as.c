@@ -2,122 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
-#include <linux/capability.h>
-#include <sched.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "sandbox/confine/confine.h"
 
 #define REPLY_LIMIT (64 * MIB)
-
-/* The lowest descriptor from `first` on that must stay open, or -1. */
-static int next_kept(int first, const int *kept_fds, size_t kept_count)
-{
-    int next = -1;
-    for (size_t i = 0; i < kept_count; i++) {
-        if (kept_fds[i] >= first && (next < 0 || kept_fds[i] < next)) {
-            next = kept_fds[i];
-        }
-    }
-    return next;
-}
-
-static bool close_others(const int *kept_fds, size_t kept_count)
-{
-    int first = STDERR_FILENO + 1;
-    for (int kept = 0; (kept = next_kept(first, kept_fds, kept_count)) >= 0; first = kept + 1) {
-        if (kept > first && close_range(first, kept - 1, 0) != 0) {
-            return false;
-        }
-    }
-    return close_range(first, ~0U, 0) == 0;
-}
-
-/* Comes last, because a change of user undoes it. */
-static enum status die_with(pid_t parent, struct error *error)
-{
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) {
-        return fail(error, STATUS_UNAVAILABLE, "the job's supervisor is gone");
-    }
-    return STATUS_OK;
-}
-
-static enum status change_user(struct owner owner, const int *kept_fds, size_t kept_count,
-                               struct error *error)
-{
-    if (owner.uid == 0) {
-        return fail(error, STATUS_INVALID, "an agent's work is never done as root");
-    }
-    if (!close_others(kept_fds, kept_count)) {
-        return fail_errno(error, "cannot close descriptors");
-    }
-    if (geteuid() == 0 &&
-        (setgroups(0, NULL) != 0 || setresgid(owner.gid, owner.gid, owner.gid) != 0 ||
-         setresuid(owner.uid, owner.uid, owner.uid) != 0)) {
-        return fail_errno(error, "cannot become user %u", owner.uid);
-    }
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
-        return fail_errno(error, "cannot give up privileges");
-    }
-    return STATUS_OK;
-}
-
-/* A supervisor in a user namespace has them without being root. */
-static enum status drop_capabilities(struct error *error)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (syscall(SYS_capset, &header, none) != 0) {
-        return fail_errno(error, "cannot give up capabilities");
-    }
-    return STATUS_OK;
-}
-
-enum status owner_become(struct owner owner, pid_t parent, const int *kept_fds, size_t kept_count,
-                         struct error *error)
-{
-    TRY(change_user(owner, kept_fds, kept_count, error));
-    TRY(drop_capabilities(error));
-    return die_with(parent, error);
-}
-
-static bool write_setting(const char *path, const char *text)
-{
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
-    return fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text);
-}
-
-static bool map_to_itself(const char *path, unsigned id)
-{
-    char line[32];
-    snprintf(line, sizeof line, "%u %u 1", id, id);
-    return write_setting(path, line);
-}
-
-/*
- * In a user namespace that maps only itself, a user may disregard the modes of its own files and of
- * no others, and every capability that it had outside is gone. It could chmod them anyway, but a
- * crash would then leave the wrong mode behind.
- */
-static enum status override_modes(struct error *error)
-{
-    uid_t uid = geteuid();
-    gid_t gid = getegid();
-    /* Only a dumpable process can write its own maps. */
-    if (unshare(CLONE_NEWUSER) != 0 || prctl(PR_SET_DUMPABLE, 1) != 0 ||
-        !write_setting("/proc/self/setgroups", "deny") ||
-        !map_to_itself("/proc/self/uid_map", uid) || !map_to_itself("/proc/self/gid_map", gid) ||
-        prctl(PR_SET_DUMPABLE, 0) != 0) {
-        return fail_errno(error, "cannot enter a user namespace");
-    }
-    return STATUS_OK;
-}
 
 static void start_timer(unsigned seconds)
 {
@@ -139,9 +31,14 @@ static enum status work(const struct owner_task *task, pid_t parent, int reply_f
         kept_fds[i] = task->kept_fds[i];
     }
     kept_fds[task->kept_count] = reply_fd;
-    TRY(change_user(task->owner, kept_fds, task->kept_count + 1, error));
-    TRY(task->overrides_modes ? override_modes(error) : drop_capabilities(error));
-    TRY(die_with(parent, error));
+    const struct confinement confinement = {
+        .parent = parent,
+        .kept_fds = kept_fds,
+        .kept_fd_count = task->kept_count + 1,
+        .user = task->owner,
+        .overrides_modes = task->overrides_modes,
+    };
+    TRY(confine_self(&confinement, error));
     umask(S_IWGRP | S_IWOTH);
     start_timer(task->seconds);
     return task->function(task->context, answer, error);

@@ -1,15 +1,8 @@
 /* Work on an agent's files, done in a short-lived child that has only their owner's rights. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/json.h"
-
-/* The user that the job's sandbox runs as, by the host's numbers. Never root. */
-struct owner {
-    uid_t uid;
-    gid_t gid;
-};
+#include "sandbox/confine/owner.h"
 
 /* Runs in the child. What it leaves in `answer` is copied to the parent. */
 typedef enum status owner_function(void *context, json_t **answer, struct error *error);
@@ -27,10 +20,3 @@ struct owner_task {
 /* Forks, waits, and returns what the function did. The caller must have a single thread. */
 MUST_CHECK enum status owner_run(const struct owner_task *task, json_t **answer,
                                  struct error *error);
-
-/*
- * For a fresh child of `parent`: closes the descriptors that are not kept, gives up root if it has
- * it, and arranges to die with the parent.
- */
-MUST_CHECK enum status owner_become(struct owner owner, pid_t parent, const int *kept_fds,
-                                    size_t kept_count, struct error *error);

@@ -7,6 +7,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -15,7 +16,7 @@
 #include "base/file.h"
 
 /* What ordinary programs need. A name that this machine's architecture lacks is passed over. */
-static const char ALLOWED[] =
+static const char SANDBOX_CALLS[] =
     /* Files and folders. */
     "access chdir chmod chown close close_range copy_file_range creat dup dup2 dup3 faccessat "
     "faccessat2 fadvise64 fallocate fchdir fchmod fchmodat fchown fchownat fcntl fdatasync "
@@ -66,6 +67,34 @@ static const char FORBIDDEN[] =
     "pivot_root process_vm_readv process_vm_writev ptrace request_key sethostname setns umount2 "
     "unshare userfaultfd";
 
+/* What the proxy, the resolver's modules and the sanitizers need. None reaches another process. */
+static const char PROXY_CALLS[] =
+    /* Reading the resolver's files. */
+    "access close faccessat faccessat2 fstat getdents64 lseek lstat newfstatat open openat pread64 "
+    "read readlink readlinkat readv stat statx write writev "
+    /* Memory and threads. */
+    "brk exit exit_group futex getegid geteuid getgid getpid gettid getuid madvise mmap mprotect "
+    "mremap munmap rseq sched_getaffinity sched_yield set_robust_list "
+    /* Its own signals, time and waiting. */
+    "clock_getres clock_gettime clock_nanosleep gettimeofday nanosleep pipe pipe2 poll ppoll "
+    "pselect6 restart_syscall rt_sigaction rt_sigprocmask rt_sigreturn select sigaltstack time "
+    /* Sockets, once made. */
+    "accept4 bind connect getpeername getsockname getsockopt recvfrom recvmsg sendmmsg sendmsg "
+    "sendto setsockopt shutdown "
+    /* The machine. */
+    "getrandom getrlimit sysinfo uname";
+
+/* Not F_SETOWN or FIOSETOWN, with which the kernel would signal another process for the proxy. */
+static const struct {
+    const char *name;
+    unsigned argument;
+    uint64_t value;
+} PROXY_CALLS_WITH_ARGUMENT[] = {
+    {"fcntl", 1, F_GETFD},      {"fcntl", 1, F_SETFD},         {"fcntl", 1, F_GETFL},
+    {"fcntl", 1, F_SETFL},      {"fcntl", 1, F_DUPFD_CLOEXEC}, {"ioctl", 1, FIONREAD},
+    {"ioctl", 1, SIOCGIFINDEX}, {"prlimit64", 0, 0},
+};
+
 #define NEW_NAMESPACES                                                                            \
     (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
      CLONE_NEWNET)
@@ -104,24 +133,50 @@ static bool add_names(scmp_filter_ctx context, uint32_t action, const char *name
 }
 
 /* Other families reach past a network namespace, as vsock does, or are little-used kernel code. */
-static bool allow_sockets(scmp_filter_ctx context)
+static bool allow_internet_sockets(scmp_filter_ctx context)
 {
-    const struct scmp_arg_cmp local = SCMP_A0(SCMP_CMP_EQ, AF_UNIX);
     const struct scmp_arg_cmp routes[] = {SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
                                           SCMP_A2(SCMP_CMP_EQ, NETLINK_ROUTE)};
-    return add_rule(context, SCMP_ACT_ALLOW, "socketpair", 1, &local) &&
-           add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &local) &&
-           add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &SCMP_A0(SCMP_CMP_EQ, AF_INET)) &&
+    return add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &SCMP_A0(SCMP_CMP_EQ, AF_INET)) &&
            add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &SCMP_A0(SCMP_CMP_EQ, AF_INET6)) &&
            add_rule(context, SCMP_ACT_ALLOW, "socket", COUNT_OF(routes), routes);
 }
 
-static bool add_allowlist(scmp_filter_ctx context)
+static bool allow_unix_sockets(scmp_filter_ctx context)
 {
-    return add_names(context, SCMP_ACT_ALLOW, ALLOWED) &&
-           add_names(context, SCMP_ACT_ERRNO(EPERM), FORBIDDEN) && allow_sockets(context) &&
+    const struct scmp_arg_cmp local = SCMP_A0(SCMP_CMP_EQ, AF_UNIX);
+    return add_rule(context, SCMP_ACT_ALLOW, "socketpair", 1, &local) &&
+           add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &local);
+}
+
+static bool add_sandbox(scmp_filter_ctx context)
+{
+    return add_names(context, SCMP_ACT_ALLOW, SANDBOX_CALLS) &&
+           add_names(context, SCMP_ACT_ERRNO(EPERM), FORBIDDEN) &&
+           allow_internet_sockets(context) && allow_unix_sockets(context) &&
            add_rule(context, SCMP_ACT_ALLOW, "clone", 1,
                     &SCMP_A0(SCMP_CMP_MASKED_EQ, NEW_NAMESPACES, 0));
+}
+
+static bool add_proxy(scmp_filter_ctx context)
+{
+    for (size_t index = 0; index < COUNT_OF(PROXY_CALLS_WITH_ARGUMENT); index++) {
+        const struct scmp_arg_cmp condition =
+            SCMP_CMP(PROXY_CALLS_WITH_ARGUMENT[index].argument, SCMP_CMP_EQ,
+                     PROXY_CALLS_WITH_ARGUMENT[index].value);
+        if (!add_rule(context, SCMP_ACT_ALLOW, PROXY_CALLS_WITH_ARGUMENT[index].name, 1,
+                      &condition)) {
+            return false;
+        }
+    }
+    return add_names(context, SCMP_ACT_ALLOW, PROXY_CALLS) && allow_internet_sockets(context) &&
+           add_rule(context, SCMP_ACT_ALLOW, "clone", 1,
+                    &SCMP_A0(SCMP_CMP_MASKED_EQ, NEW_NAMESPACES | CLONE_THREAD, CLONE_THREAD));
+}
+
+static bool add_proxy_with_unix_sockets(scmp_filter_ctx context)
+{
+    return add_proxy(context) && allow_unix_sockets(context);
 }
 
 /*
@@ -169,13 +224,18 @@ static enum status compile(uint32_t otherwise, bool (*add_rules)(scmp_filter_ctx
 
 enum status seccomp_filters_compile(struct seccomp_filters *filters, struct error *error)
 {
-    TRY(compile(SCMP_ACT_ERRNO(ENOSYS), add_allowlist, &filters->allowlist, error));
+    TRY(compile(SCMP_ACT_ERRNO(ENOSYS), add_sandbox, &filters->sandbox, error));
+    TRY(compile(SCMP_ACT_ERRNO(ENOSYS), add_proxy, &filters->proxy, error));
+    TRY(compile(SCMP_ACT_ERRNO(ENOSYS), add_proxy_with_unix_sockets,
+                &filters->proxy_with_unix_sockets, error));
     return compile(SCMP_ACT_ALLOW, add_direct_writes, &filters->direct_writes, error);
 }
 
 void seccomp_filters_release(struct seccomp_filters *filters)
 {
-    buffer_release(&filters->allowlist);
+    buffer_release(&filters->sandbox);
+    buffer_release(&filters->proxy);
+    buffer_release(&filters->proxy_with_unix_sockets);
     buffer_release(&filters->direct_writes);
 }
 

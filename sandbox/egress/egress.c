@@ -1,12 +1,16 @@
 #include "sandbox/egress/egress.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/log.h"
+#include "sandbox/egress/confinement.h"
 #include "sandbox/egress/proxy.h"
 
 #define CA_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
@@ -14,6 +18,12 @@
 struct egress_proxy {
     pid_t child; /* 0: none */
     struct host_log *record;
+
+    /*
+     * Its standard error: a pipe, since the gateway's own could be a terminal or the log. First
+     * comes a `struct error` that is empty if it is confined. Anything more is a last complaint.
+     */
+    int stderr_fd;
 };
 
 enum status egress_listen(int *listener_fd, struct error *error)
@@ -69,53 +79,85 @@ enum status egress_environment(const struct sandbox_job *job, struct string_list
     return STATUS_OK;
 }
 
-static _Noreturn void become_proxy(const struct egress_rules *rules, struct owner owner,
-                                   pid_t parent, int listener_fd, struct host_log *record)
+static _Noreturn void become_proxy(const struct egress_plan *plan, pid_t parent, int stderr_fd,
+                                   struct host_log *record)
 {
-    struct error error;
-    if (owner_become(owner, parent, &listener_fd, 1, &error) == STATUS_OK) {
-        proxy_serve(listener_fd, rules, record);
-        error_set_errno(&error, "cannot accept connections");
+    if (dup2(stderr_fd, STDERR_FILENO) < 0 || prctl(PR_SET_NAME, "assent-proxy") != 0) {
+        _exit(EXIT_FAILURE);
     }
-    log_error("an egress proxy stopped: %s", error.message);
+    struct error failure = {0};
+    enum status status =
+        egress_confine(plan->filters, plan->owner, parent, plan->listener_fd, &failure);
+    if (write(STDERR_FILENO, &failure, sizeof failure) == sizeof failure && status == STATUS_OK) {
+        const struct sandbox_job *job = plan->job;
+        const struct egress_rules rules = {job->network_any, job->network_hosts, job->denied_hosts,
+                                           plan->gateway_port};
+        proxy_serve(plan->listener_fd, &rules, record);
+        dprintf(STDERR_FILENO, "cannot accept connections: %s", strerror(errno));
+    }
     _exit(EXIT_FAILURE);
 }
 
-enum status egress_start(const struct sandbox_job *job, struct owner owner, uint16_t gateway_port,
-                         int listener_fd, struct egress_proxy **proxy, struct error *error)
+/* The proxy has read nothing of the agent's yet, so this report can be trusted. */
+static enum status await_confinement(const struct egress_proxy *proxy, struct error *error)
+{
+    struct error failure;
+    if (TEMP_FAILURE_RETRY(read(proxy->stderr_fd, &failure, sizeof failure)) != sizeof failure) {
+        return fail(error, STATUS_SYSTEM, "the egress proxy died as it started");
+    }
+    return failure.message[0] == '\0'
+               ? STATUS_OK
+               : fail(error, STATUS_SYSTEM, "cannot confine the egress proxy: %.*s",
+                      (int)sizeof failure.message, failure.message);
+}
+
+enum status egress_start(const struct egress_plan *plan, struct egress_proxy **proxy,
+                         struct error *error)
 {
     AUTO_EGRESS struct egress_proxy *started = calloc(1, sizeof *started);
     if (started == NULL) {
         return fail_memory(error);
     }
+    started->stderr_fd = -1;
     void *shared = mmap(NULL, sizeof *started->record, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) {
         return fail_memory(error);
     }
     started->record = shared;
-    const struct egress_rules rules = {job->network_any, job->network_hosts, job->denied_hosts,
-                                       gateway_port};
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        return fail_errno(error, "cannot make a pipe");
+    }
+    started->stderr_fd = ends[0];
+    AUTO_CLOSE int childs_end = ends[1];
     pid_t parent = getpid();
     pid_t child = fork();
     if (child < 0) {
         return fail_errno(error, "cannot start the egress proxy");
     }
     if (child == 0) {
-        become_proxy(&rules, owner, parent, listener_fd, started->record);
+        become_proxy(plan, parent, childs_end, started->record);
     }
     started->child = child;
+    fd_close(&childs_end);
+    TRY(await_confinement(started, error));
     *proxy = TAKE(started);
     return STATUS_OK;
 }
 
 static void end_child(struct egress_proxy *proxy)
 {
-    if (proxy->child > 0) {
-        kill(proxy->child, SIGKILL);
-        while (waitpid(proxy->child, NULL, 0) < 0 && errno == EINTR) {
-        }
-        proxy->child = 0;
+    if (proxy->child == 0) {
+        return;
+    }
+    kill(proxy->child, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(proxy->child, NULL, 0));
+    proxy->child = 0;
+    char complaint[4 * KIB];
+    ssize_t length = read(proxy->stderr_fd, complaint, sizeof complaint);
+    if (length > 0) {
+        log_error("an egress proxy stopped: %.*s", (int)length, complaint);
     }
 }
 
@@ -131,6 +173,7 @@ void egress_free(struct egress_proxy *proxy)
         return;
     }
     end_child(proxy);
+    fd_close(&proxy->stderr_fd);
     if (proxy->record != NULL) {
         munmap(proxy->record, sizeof *proxy->record);
     }

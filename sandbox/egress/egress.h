@@ -1,7 +1,8 @@
 /* The egress proxy: a sandbox's only way out, for a job with `network_any` or `network_hosts`. */
 #pragma once
 
-#include "sandbox/confine/run_as.h"
+#include "sandbox/confine/owner.h"
+#include "sandbox/confine/seccomp.h"
 #include "sandbox/sandbox.h"
 
 #define EGRESS_PORT 3128 /* on the sandbox's own 127.0.0.1 */
@@ -21,15 +22,23 @@ MUST_CHECK enum status egress_environment(const struct sandbox_job *job,
 
 struct egress_proxy;
 
+/* All of it is borrowed. */
+struct egress_plan {
+    const struct sandbox_job *job;
+    const struct seccomp_filters *filters;
+    struct owner owner;
+    uint16_t gateway_port;
+    int listener_fd;
+};
+
 /*
- * For the job's supervisor: one thread, in the host's namespaces, with SIGCHLD not ignored. Forks a
- * child that becomes `owner`, keeps no descriptor but the listener, serves it with threads of its
- * own and dies with the supervisor. There is nothing to poll. The caller still closes its
- * `listener_fd`, and must not reap the child with wait(-1).
+ * For the job's supervisor: one thread, in the host's network, with the right to mount and with
+ * SIGCHLD not ignored. Forks a child that serves the listener with threads of its own and dies with
+ * the supervisor. Returns once that is confined; if it cannot be, it serves nothing. There is
+ * nothing to poll. The caller must not reap the child with wait(-1).
  */
-MUST_CHECK enum status egress_start(const struct sandbox_job *job, struct owner owner,
-                                    uint16_t gateway_port, int listener_fd,
-                                    struct egress_proxy **proxy, struct error *error);
+MUST_CHECK enum status egress_start(const struct egress_plan *plan, struct egress_proxy **proxy,
+                                    struct error *error);
 
 /* Ends the proxy and its connections at once, and gives the outcome's `hosts`. */
 MUST_CHECK enum status egress_finish(struct egress_proxy *proxy, json_t **hosts,

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
+#include "sandbox/confine/confine.h"
 #include "sandbox/executor/supervisor.h"
 #include "sandbox/ipc/wire.h"
 
@@ -50,7 +51,9 @@ static _Noreturn void become_supervisor(struct executor *executor, char purpose,
     close(WIRE_CONTROL_FD);
     close(executor->child_signal_fd);
     prctl(PR_SET_NAME, "assent-job");
-    jail_tie_to_executor(&executor->host);
+    if (!confine_die_with(executor->host.executor)) {
+        _exit(EXIT_FAILURE);
+    }
     supervisor_serve(&executor->host, socket_fd, purpose == WIRE_SPARE);
     _exit(EXIT_SUCCESS);
 }

@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "sandbox/changes/changes.h"
+#include "sandbox/confine/run_as.h"
 #include "sandbox/files/fingerprint.h"
 
 #define CONTENT_LIMIT (8 * MIB)

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sandbox/confine/run_as.h"
+#include "sandbox/confine/owner.h"
 #include "sandbox/sandbox.h"
 
 #define FILES_READ_LIMIT (8 * MIB) /* or the job's `output_bytes`, if that is less */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
@@ -10,13 +9,11 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "sandbox/confine/landlock.h"
+#include "sandbox/confine/confine.h"
 #include "sandbox/confine/procfs.h"
 #include "sandbox/egress/egress.h"
 #include "sandbox/ipc/wire.h"
@@ -25,13 +22,16 @@
 
 #define OPEN_FILES_LIMIT 4096
 
-/* The descriptors that are left once all others are closed. */
 #define CHANNEL_FD (PROGRAM_GATE_FD + 1)
+
+/* With the standard three, the descriptors that are left once all others are closed. */
+static const int KEPT_FDS[] = {PROGRAM_GATE_FD, CHANNEL_FD};
 
 /* These tell of the host, whichever namespace reads them. */
 static const char *const COVERED[] = {"proc/cmdline", "proc/keys"};
 
-static enum status enter_root(struct error *error)
+/* Leaves the process standing in what is to be its root. */
+static enum status finish_root(struct error *error)
 {
     if (mount(ROOTFS, ROOTFS, NULL, MS_BIND | MS_REC, NULL) != 0 || chdir(ROOTFS) != 0) {
         return fail_errno(error, "cannot take the new root");
@@ -44,12 +44,6 @@ static enum status enter_root(struct error *error)
         if (mount("dev/null", COVERED[index], NULL, MS_BIND, NULL) != 0 && errno != ENOENT) {
             return fail_errno(error, "cannot cover /%s", COVERED[index]);
         }
-    }
-    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
-    if (mount_setattr(AT_FDCWD, ".", 0, &read_only, sizeof read_only) != 0 ||
-        syscall(SYS_pivot_root, ".", ".") != 0 || umount2(".", MNT_DETACH) != 0 ||
-        chdir("/") != 0) {
-        return fail_errno(error, "cannot leave the host's root");
     }
     return STATUS_OK;
 }
@@ -64,42 +58,11 @@ static enum status raise_loopback(struct error *error)
     return STATUS_OK;
 }
 
-/*
- * Not libc's wrappers, which wait for every thread that libc knows of. After a bare clone those
- * are the supervisor's, such as a sanitizer's, and are not here to answer.
- */
-static bool become(struct owner owner)
-{
-    return syscall(SYS_setresgid, owner.gid, owner.gid, owner.gid) == 0 &&
-           syscall(SYS_setresuid, owner.uid, owner.uid, owner.uid) == 0;
-}
-
-/* Not being dumpable keeps the program, which has the same user, from this one's descriptors. */
-static enum status drop_privileges(struct owner owner, struct error *error)
-{
-    for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
-        if (prctl(PR_CAPBSET_DROP, capability) != 0) {
-            return fail_errno(error, "cannot drop a capability");
-        }
-    }
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (!become(owner) || syscall(SYS_capset, &header, none) != 0 ||
-        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0 ||
-        prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) {
-        return fail_errno(error, "cannot give up privileges");
-    }
-    return STATUS_OK;
-}
-
-/*
- * Keeps the standard three, the gate and the channel, in that order. Above all, this closes our
- * copy of the supervisor's end of the channel, so that the supervisor's death shows.
- */
+/* Puts the standard three, the gate and the channel in that order. */
 static enum status arrange_descriptors(const struct init_plan *plan, int *channel_fd,
                                        struct error *error)
 {
-    int nothing = open("/dev/null", O_RDONLY);
+    int nothing = open("dev/null", O_RDONLY);
     int wanted[] = {nothing, plan->stdout_fd, plan->stderr_fd,
                     plan->gate_fd < 0 ? nothing : plan->gate_fd, plan->channel_fd};
     for (size_t index = 0; index < COUNT_OF(wanted); index++) {
@@ -116,9 +79,7 @@ static enum status arrange_descriptors(const struct init_plan *plan, int *channe
         }
     }
     *channel_fd = CHANNEL_FD;
-    return close_range(CHANNEL_FD + 1, UINT_MAX, 0) == 0
-               ? STATUS_OK
-               : fail_errno(error, "cannot close the executor's descriptors");
+    return STATUS_OK;
 }
 
 static enum status report(int channel_fd, const struct init_report *news, struct wire_fds fds)
@@ -127,22 +88,39 @@ static enum status report(int channel_fd, const struct init_report *news, struct
     return wire_send_packet(channel_fd, slice_make(news, sizeof *news), fds, &ignored);
 }
 
-/* Seccomp goes last: it forbids most of the steps before it. */
-static enum status confine(const struct init_plan *plan, int *channel_fd, struct error *error)
+/*
+ * Among the descriptors that this closes is our copy of the supervisor's end of the channel, so
+ * that the supervisor's death shows.
+ */
+static enum status confine_init(const struct init_plan *plan, struct error *error)
+{
+    const struct confinement confinement = {
+        .parent = 0,
+        .kept_fds = KEPT_FDS,
+        .kept_fd_count = COUNT_OF(KEPT_FDS),
+        .root = ".",
+        .user = plan->owner,
+        .seccomp_filters = {plan->writes_to_host ? &plan->filters->direct_writes : NULL,
+                            &plan->filters->sandbox},
+    };
+    return confine_self(&confinement, error);
+}
+
+static enum status set_up(const struct init_plan *plan, int *channel_fd, struct error *error)
 {
     TRY(cgroup_join(plan->cgroup, error));
     /* When memory runs short, on the host too, the kernel picks sandboxes before the gateway. */
     if (!procfs_write(AT_FDCWD, "/proc/self/oom_score_adj", "1000") && errno != EACCES) {
         return fail_errno(error, "cannot set the order of eviction");
     }
-    TRY(enter_root(error));
+    TRY(finish_root(error));
     if (unshare(CLONE_NEWCGROUP) != 0 || sethostname(ROOTFS_USER, strlen(ROOTFS_USER)) != 0 ||
         setsid() < 0 || prctl(PR_SET_NAME, "assent-sandbox") != 0) {
         return fail_errno(error, "cannot part from the host");
     }
     TRY(raise_loopback(error));
     TRY(arrange_descriptors(plan, channel_fd, error));
-    TRY(drop_privileges(plan->owner, error));
+    TRY(confine_init(plan, error));
 
     AUTO_WIRE_FDS struct wire_fds fds = {{open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1}};
     if (fds.items[0] < 0) {
@@ -151,23 +129,8 @@ static enum status confine(const struct init_plan *plan, int *channel_fd, struct
     if (plan->has_network) {
         TRY(egress_listen(&fds.items[1], error));
     }
-    if (plan->writes_to_host) {
-        TRY(seccomp_filter_load(&plan->filters->direct_writes, error));
-    }
-    TRY(seccomp_filter_load(&plan->filters->allowlist, error));
     /* This also fails if the supervisor died before our death was tied to its own. */
     return report(*channel_fd, &(struct init_report){.news = INIT_CONFINED}, fds);
-}
-
-static bool lower_limit(int resource, int64_t most)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0) {
-        return false;
-    }
-    limit.rlim_max = (rlim_t)most < limit.rlim_max ? (rlim_t)most : limit.rlim_max;
-    limit.rlim_cur = limit.rlim_max;
-    return setrlimit(resource, &limit) == 0;
 }
 
 /*
@@ -175,18 +138,47 @@ static bool lower_limit(int resource, int64_t most)
  * a little past the limit that the supervisor keeps, for processes that it fails to count; but it
  * would add up the calls of a program that lasts.
  */
-static bool set_resource_limits(const struct init_plan *plan)
+static void add_limits(const struct init_plan *plan, struct confinement *confinement)
 {
     const struct sandbox_limits *limits = &plan->limits;
-    return lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_NOFILE, OPEN_FILES_LIMIT) &&
-           lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0) &&
-           (!plan->writes_to_host || lower_limit(RLIMIT_FSIZE, limits->disk_bytes)) &&
-           (limits->cpu_ms == 0 || plan->lasts ||
-            lower_limit(RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2)) &&
-           (cgroup_does(plan->cgroup, CGROUP_PROCESSES) ||
-            lower_limit(RLIMIT_NPROC, limits->processes + 1)) &&
-           (cgroup_does(plan->cgroup, CGROUP_MEMORY) ||
-            lower_limit(RLIMIT_DATA, limits->memory_bytes));
+    const struct {
+        bool applies;
+        struct resource_limit limit;
+    } all[CONFINE_MOST_LIMITS] = {
+        {true, {RLIMIT_CORE, 0}},
+        {true, {RLIMIT_NOFILE, OPEN_FILES_LIMIT}},
+        {true, {RLIMIT_RTPRIO, 0}},
+        {true, {RLIMIT_NICE, 0}},
+        {plan->writes_to_host, {RLIMIT_FSIZE, limits->disk_bytes}},
+        {limits->cpu_ms != 0 && !plan->lasts, {RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2}},
+        {!cgroup_does(plan->cgroup, CGROUP_PROCESSES), {RLIMIT_NPROC, limits->processes + 1}},
+        {!cgroup_does(plan->cgroup, CGROUP_MEMORY), {RLIMIT_DATA, limits->memory_bytes}},
+    };
+    for (size_t index = 0; index < COUNT_OF(all); index++) {
+        if (all[index].applies) {
+            confinement->limits[confinement->limit_count++] = all[index].limit;
+        }
+    }
+}
+
+/* Landlock and the limits start here, so that the first process lies outside them. */
+static enum status confine_program(const struct init_plan *plan, struct error *error)
+{
+    const struct landlock_rule rules[] = {
+        {"/", LANDLOCK_ALLOW_READ},          {"/dev", LANDLOCK_ALLOW_DEVICES},
+        {"/tmp", LANDLOCK_ALLOW_WRITE},      {"/dev/shm", LANDLOCK_ALLOW_WRITE},
+        {ROOTFS_HOME, LANDLOCK_ALLOW_WRITE}, {plan->writable, LANDLOCK_ALLOW_WRITE},
+    };
+    struct confinement confinement = {
+        .parent = 1,
+        .kept_fds = KEPT_FDS,
+        .kept_fd_count = COUNT_OF(KEPT_FDS),
+        .keeps_user = true,
+        .landlock_rules = rules,
+        .landlock_rule_count = COUNT_OF(rules),
+    };
+    add_limits(plan, &confinement);
+    return confine_self(&confinement, error);
 }
 
 static char **null_terminated(const struct string_list *list)
@@ -195,7 +187,7 @@ static char **null_terminated(const struct string_list *list)
     return items == NULL ? NULL : memcpy(items, list->items, list->count * sizeof *items);
 }
 
-/* Returns only on failure. Landlock starts here, so that the first process lies outside it. */
+/* Returns only on failure. */
 static enum status execute(const struct init_plan *plan, struct error *error)
 {
     const struct program *program = plan->program;
@@ -204,7 +196,6 @@ static enum status execute(const struct init_plan *plan, struct error *error)
     if (arguments == NULL || environment == NULL) {
         return fail_memory(error);
     }
-    TRY(landlock_confine(plan->writable, error));
     if (chdir(program->folder) != 0) {
         /* A wrong `cwd` is the agent's mistake, and reads as a failed `cd` does. */
         dprintf(STDERR_FILENO, "cannot enter %s: %s\n", program->folder, strerror(errno));
@@ -213,9 +204,10 @@ static enum status execute(const struct init_plan *plan, struct error *error)
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
     /* A group of its own, so that `kill 0` and job control mean what they do in a terminal. */
-    if (setpgid(0, 0) != 0 || !set_resource_limits(plan)) {
-        return fail_errno(error, "cannot set the limits");
+    if (setpgid(0, 0) != 0) {
+        return fail_errno(error, "cannot make a process group");
     }
+    TRY(confine_program(plan, error));
     execve(arguments[0], arguments, environment);
     return fail_errno(error, "cannot start %s", arguments[0]);
 }
@@ -247,12 +239,12 @@ static enum status run_program(const struct init_plan *plan, int *wait_status, s
 _Noreturn void init_main(const struct init_plan *plan)
 {
     char mapped = 0;
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || read(plan->channel_fd, &mapped, 1) != 1) {
+    if (!confine_die_with(0) || read(plan->channel_fd, &mapped, 1) != 1) {
         _exit(EXIT_FAILURE);
     }
     int channel_fd = plan->channel_fd;
     struct init_report news = {.news = INIT_FAILED};
-    if (confine(plan, &channel_fd, &news.cause) == STATUS_OK &&
+    if (set_up(plan, &channel_fd, &news.cause) == STATUS_OK &&
         run_program(plan, &news.wait_status, &news.cause) == STATUS_OK) {
         news.news = INIT_ENDED;
     }

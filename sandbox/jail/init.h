@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/confine/run_as.h"
+#include "sandbox/confine/owner.h"
 #include "sandbox/jail/program.h"
 #include "sandbox/jail/shared_setup.h"
 

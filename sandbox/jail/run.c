@@ -61,10 +61,14 @@ enum status run_set_up(struct run *run, const struct sandbox_job *job, const cha
 
 enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error *error)
 {
-    int listener_fd = run->jail->listener_fd;
-    return listener_fd < 0 ? STATUS_OK
-                           : egress_start(&run->paths.job, run->paths.owner, gateway_port,
-                                          listener_fd, &run->proxy, error);
+    const struct egress_plan plan = {
+        .job = &run->paths.job,
+        .filters = &run->jail->host->filters,
+        .owner = run->paths.owner,
+        .gateway_port = gateway_port,
+        .listener_fd = run->jail->listener_fd,
+    };
+    return plan.listener_fd < 0 ? STATUS_OK : egress_start(&plan, &run->proxy, error);
 }
 
 static enum status gather(struct run *run, const struct monitor *monitor,

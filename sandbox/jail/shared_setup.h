@@ -11,6 +11,3 @@ struct shared_setup {
     struct seccomp_filters filters;
     struct cgroup_tree cgroups;
 };
-
-/* Makes the calling supervisor die with the executor; at once, if that has died already. */
-void jail_tie_to_executor(const struct shared_setup *host);

@@ -13,8 +13,10 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "sandbox/confine/confine.h"
 #include "sandbox/confine/namespace.h"
 #include "sandbox/ipc/wire.h"
+#include "sandbox/service/mounts.h"
 
 #define SIGNALLED 128
 
@@ -71,11 +73,29 @@ static enum status spawn_service(const json_t *plan, pid_t *pid, struct error *e
     return failure == 0 ? STATUS_OK : fail_errno(error, "cannot run %s", command.items[0]);
 }
 
+static enum status confine_first_process(const struct string_list *hidden, struct error *error)
+{
+    AUTO_FREE char *folder = getcwd(NULL, 0);
+    TRY(mounts_restrict(hidden, error));
+    const struct confinement confinement = {
+        .parent = 0,
+        .kept_fds = &(int){LAUNCH_CONTROL_FD},
+        .kept_fd_count = 1,
+        .keeps_user = true,
+    };
+    TRY(confine_self(&confinement, error));
+    /* The folder that we stand in still leads beneath the new mounts, so enter it anew. */
+    if ((folder == NULL || chdir(folder) != 0) && chdir("/") != 0) {
+        return fail_errno(error, "cannot leave the gateway's folder");
+    }
+    return setsid() < 0 ? fail_errno(error, "cannot start a session") : STATUS_OK;
+}
+
 static enum status begin(const json_t *plan, pid_t *service, struct error *error)
 {
     AUTO_STRINGS struct string_list hidden = {0};
     TRY(json_to_strings(json_object_get(plan, "hidden"), &hidden, error));
-    TRY(launch_confine(&hidden, error));
+    TRY(confine_first_process(&hidden, error));
     return spawn_service(plan, service, error);
 }
 

@@ -7,8 +7,5 @@
 #define LAUNCH_CONTROL_FD 3
 #define LAUNCH_MESSAGE_LIMIT (4 * MIB)
 
-/* For the first process of new user, mount and process namespaces. Leaves it no privilege. */
-MUST_CHECK enum status launch_confine(const struct string_list *hidden, struct error *error);
-
 /* Of a status from wait(). */
 int launch_exit_code(int status);

@@ -1,15 +1,11 @@
-/* What a service loses. */
+#include "sandbox/service/mounts.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
-#include <signal.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
-#include "sandbox/service/launch.h"
 
 #define SEALED (MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC)
 
@@ -79,37 +75,13 @@ static enum status close_kernel(struct error *error)
                : fail_errno(error, "cannot mount /proc");
 }
 
-/* Not being dumpable keeps the service, which has the same user, from this one's descriptors. */
-static enum status drop_privileges(struct error *error)
-{
-    for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
-        if (prctl(PR_CAPBSET_DROP, capability) != 0) {
-            return fail_errno(error, "cannot drop a capability");
-        }
-    }
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (syscall(SYS_capset, &header, none) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || setsid() < 0) {
-        return fail_errno(error, "cannot give up privileges");
-    }
-    return STATUS_OK;
-}
-
-enum status launch_confine(const struct string_list *hidden, struct error *error)
+enum status mounts_restrict(const struct string_list *hidden, struct error *error)
 {
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0) {
         return fail_errno(error, "cannot mount in a new namespace");
     }
-    AUTO_FREE char *folder = getcwd(NULL, 0);
     for (size_t at = 0; at < hidden->count; at++) {
         TRY(hide(hidden->items[at], error));
     }
-    TRY(close_kernel(error));
-    TRY(drop_privileges(error));
-    /* The folder that we stand in still leads beneath the new mounts, so enter it anew. */
-    if ((folder == NULL || chdir(folder) != 0) && chdir("/") != 0) {
-        return fail_errno(error, "cannot leave the gateway's folder");
-    }
-    return STATUS_OK;
+    return close_kernel(error);
 }

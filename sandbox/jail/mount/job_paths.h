@@ -1,7 +1,7 @@
 /* A job's place on the host: whose rights it gets, and what in its folders must stay masked. */
 #pragma once
 
-#include "sandbox/confine/run_as.h"
+#include "sandbox/confine/owner.h"
 #include "sandbox/jail/mount/masked_paths.h"
 
 #define JOB_USER_NOBODY 65534

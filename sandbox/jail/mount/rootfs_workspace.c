@@ -1,12 +1,11 @@
 /* The part of the view that a profile names: the workspace and the mounts. */
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "sandbox/changes/changes.h"
+#include "sandbox/confine/confine.h"
 #include "sandbox/jail/mount/rootfs.h"
 
 #define WHITEOUTS NAMESPACE_ROOT "/whiteouts"
@@ -93,7 +92,7 @@ static void act_on_files_as(struct owner owner)
     pid_t parent = getppid();
     setfsgid(owner.gid);
     setfsuid(owner.uid);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) {
+    if (!confine_die_with(parent)) {
         _exit(EXIT_FAILURE);
     }
 }
