@@ -5,37 +5,55 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "gateway/auth/auth.h"
+#include "gateway/admin/periodic.h"
+#include "gateway/api/common/services.h"
+#include "gateway/api/routes.h"
 #include "gateway/cluster/listener.h"
+#include "gateway/cluster/workspaces.h"
 #include "gateway/config/policy_reload.h"
+#include "gateway/http/certificate.h"
 #include "gateway/http/server.h"
-#include "gateway/mcp/client/upstream.h"
+#include "gateway/metrics/counters.h"
 #include "gateway/notify/delivery_threads.h"
-#include "gateway/pipeline/interpreter_handles.h"
 #include "gateway/pipeline/plan_runner.h"
-#include "gateway/pipeline/runners.h"
 #include "gateway/pipeline/spool.h"
-#include "gateway/pipeline/verifiers/verifiers.h"
-#include "gateway/runtime/health.h"
-#include "gateway/runtime/periodic.h"
-#include "gateway/runtime/waiters.h"
-#include "gateway/runtime/workers.h"
 #include "gateway/systemd.h"
 
 #define TICK_MS 1000
 #define DRAIN_TICK_MS 10
 
+/* Only this file sees the whole. Each part is given what it uses. */
+struct gateway {
+    struct state state;
+    char *url; /* where people find it, without a final slash */
+
+    /* These two own the parts that they name, besides the state and each other. */
+    struct tools tools;
+    struct pipeline pipeline;
+
+    struct runners *runners;
+    struct plan_runner *plan_runner;
+    struct delivery_threads *delivery_threads;
+    struct periodic *periodic;
+    struct cluster_listener *cluster_listener;
+    struct health *health;
+    struct auth *auth;
+    struct services services;
+    struct http_server *server;
+};
+
 /* Each part stops before those that it calls on. */
-static void gateway_release(struct gateway *gateway)
+static void stop_parts(struct gateway *gateway)
 {
+    const struct pipeline *pipeline = &gateway->pipeline;
     if (gateway->runners != NULL) {
         runners_stop(gateway->runners);
     }
-    if (gateway->waiters != NULL) {
-        waiters_close(gateway->waiters);
+    if (pipeline->waiters != NULL) {
+        waiters_close(pipeline->waiters);
     }
-    if (gateway->verifiers != NULL) {
-        verifiers_stop(gateway->verifiers);
+    if (pipeline->verifiers != NULL) {
+        verifiers_stop(pipeline->verifiers);
     }
     if (gateway->plan_runner != NULL) {
         plan_runner_stop(gateway->plan_runner);
@@ -49,35 +67,74 @@ static void gateway_release(struct gateway *gateway)
     if (gateway->delivery_threads != NULL) {
         delivery_threads_stop(gateway->delivery_threads);
     }
-    upstreams_stop(gateway);
-    if (gateway->writer != NULL) {
-        writer_stop(gateway->writer);
+    upstreams_stop(gateway->tools.upstreams);
+    if (pipeline->writer != NULL) {
+        writer_stop(pipeline->writer);
     }
-    if (gateway->workers != NULL) {
-        workers_stop(gateway->workers);
+    if (pipeline->workers != NULL) {
+        workers_stop(pipeline->workers);
     }
     if (gateway->auth != NULL) {
         auth_stop(gateway->auth);
     }
-    upstreams_free(gateway);
+}
+
+static void gateway_release(struct gateway *gateway)
+{
+    stop_parts(gateway);
+    upstreams_free(gateway->tools.upstreams);
     runners_free(gateway->runners);
     plan_runner_free(gateway->plan_runner);
-    verifiers_free(gateway->verifiers);
-    interpreter_handles_free(gateway->interpreter_handles);
+    verifiers_free(gateway->pipeline.verifiers);
+    interpreter_handles_free(gateway->pipeline.interpreter_handles);
     delivery_threads_free(gateway->delivery_threads);
     health_free(gateway->health);
-    waiters_free(gateway->waiters);
-    cleanup_executor(&gateway->executor);
+    waiters_free(gateway->pipeline.waiters);
+    cleanup_executor(&gateway->tools.executor);
     free(gateway->url);
     state_release(&gateway->state);
 }
 
-static enum status start_executor(struct gateway *gateway, struct error *error)
+static enum status settle(struct transaction *transaction, void *context, bool timer_fired,
+                          struct error *error)
 {
-    const struct sandbox_options options = {.state_folder = gateway->state.config.folder,
-                                            .gateway_port = gateway->port};
+    const struct gateway *gateway = context;
+    return runners_settle(gateway->runners, transaction, timer_fired, error);
+}
+
+/* Only now is it on disk, and only now does any other thread hear of it. */
+static int64_t committed(const struct transaction *transaction, void *context)
+{
+    const struct gateway *gateway = context;
+    counters_note_commit(transaction);
+    int64_t settle_ms = runners_note_commit(gateway->runners, transaction);
+    for (size_t at = 0; at < transaction->woken_plans.count; at++) {
+        plan_runner_wake(gateway->plan_runner, transaction->woken_plans.items[at]);
+    }
+    for (size_t at = 0; at < transaction->moved_actions.count; at++) {
+        waiters_announce(gateway->pipeline.waiters, transaction->moved_actions.items[at]);
+    }
+    if (transaction->outbox_changed) {
+        delivery_threads_wake(gateway->delivery_threads);
+    }
+    if (transaction->head_changed) {
+        waiters_announce(gateway->pipeline.waiters, WAITERS_LOG_TOPIC);
+    }
+    return settle_ms;
+}
+
+static void rolled_back(void *context)
+{
+    const struct gateway *gateway = context;
+    runners_note_rollback(gateway->runners);
+}
+
+static enum status start_executor(struct tools *tools, struct error *error)
+{
+    const struct sandbox_options options = {.state_folder = tools->state->config->folder,
+                                            .gateway_port = tools->gateway_port};
     AUTO_STRINGS struct string_list warnings = {0};
-    TRY(sandbox_executor_start(&options, &gateway->executor, &warnings, error));
+    TRY(sandbox_executor_start(&options, &tools->executor, &warnings, error));
     for (size_t at = 0; at < warnings.count; at++) {
         log_warning("%s", warnings.items[at]);
     }
@@ -98,13 +155,71 @@ static void prepare_process(const sigset_t *signals)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
+/* All that the writer needs, since it starts waiting runs at once. */
+static enum status prepare_pipeline(struct gateway *gateway, struct error *error)
+{
+    const struct state *state = &gateway->state;
+    struct pipeline *pipeline = &gateway->pipeline;
+    TRY(cluster_agree_on_workspaces(&gateway->state, error));
+    TRY(upstreams_new(state, &gateway->tools.upstreams, error));
+    TRY(reload_at_start(state, error));
+    TRY(spool_prepare(state, error));
+    TRY(start_executor(&gateway->tools, error));
+    TRY(workers_start(&pipeline->workers, error));
+    TRY(waiters_start(&pipeline->waiters, error));
+    TRY(verifiers_start(state, &pipeline->verifiers, error));
+    TRY(interpreter_handles_new(&pipeline->interpreter_handles, error));
+    TRY(plan_runner_new(pipeline, &gateway->plan_runner, error));
+    return runners_start(pipeline, &gateway->runners, error);
+}
+
+/* The writer, and the threads that send it commands of their own accord. */
+static enum status start_writing(struct gateway *gateway, struct error *error)
+{
+    const struct state *state = &gateway->state;
+    const struct writer_hooks hooks = {settle, committed, rolled_back, gateway};
+    TRY(writer_start(state->ledger, &hooks, &gateway->pipeline.writer, error));
+    struct writer *writer = gateway->pipeline.writer;
+    struct waiters *waiters = gateway->pipeline.waiters;
+    TRY(upstreams_start(gateway->tools.upstreams, writer, waiters, error));
+    TRY(delivery_threads_start(gateway->delivery_threads, writer, error));
+    TRY(periodic_start(state, writer, &gateway->periodic, error));
+    const struct cluster_audience audience = {writer, waiters, gateway->delivery_threads};
+    TRY(cluster_listener_start(state, audience, &gateway->cluster_listener, error));
+    return plan_runner_start(gateway->plan_runner, error);
+}
+
+static enum status start_serving(struct gateway *gateway, int *listener, struct error *error)
+{
+    const struct pipeline *pipeline = &gateway->pipeline;
+    TRY(health_new(pipeline->writer, gateway->tools.executor, &gateway->health, error));
+    gateway->services = (struct services){
+        .state = &gateway->state,
+        .pipeline = pipeline,
+        .upstreams = gateway->tools.upstreams,
+        .runners = gateway->runners,
+        .health = gateway->health,
+    };
+    const struct http_parts parts = {
+        .config = gateway->state.config,
+        .url = gateway->url,
+        .ledger = gateway->state.ledger,
+        .writer = pipeline->writer,
+        .workers = pipeline->workers,
+        .waiters = pipeline->waiters,
+        .auth = gateway->auth,
+        .routes = ROUTES,
+        .route_count = ROUTE_COUNT,
+    };
+    return http_server_start(&parts, &gateway->services, fd_take(listener), &gateway->server,
+                             error);
+}
+
 static enum status start(struct gateway *gateway, struct config_listen listen, struct error *error)
 {
-    const struct config *config = &gateway->state.config;
-    TRY(secrets_load(&gateway->state.config.secrets, config->folder, error));
+    const struct config *config = gateway->state.config;
     AUTO_CLOSE int listener = -1;
     TRY(http_listen(config, &listen, &listener, error));
-    gateway->port = listen.port;
     AUTO_BUFFER struct buffer address = buffer_make(KIB);
     config_append_url(&address, &listen);
     TRY(buffer_check(&address, error));
@@ -112,31 +227,13 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     if (gateway->url == NULL) {
         return fail_memory(error);
     }
-    TRY(delivery_threads_new(gateway, &gateway->delivery_threads, error));
-
-    TRY(auth_start(&gateway->state.config, gateway->port, &gateway->auth, error));
-
-    TRY(cluster_agree_on_workspaces(&gateway->state, error));
-    /* Before the writer, which starts waiting runs at once: they must meet the file's policy. */
-    TRY(reload_at_start(gateway, error));
-    TRY(spool_prepare(&gateway->state, error));
-    TRY(upstreams_prepare(gateway, error));
-    TRY(start_executor(gateway, error));
-    TRY(workers_start(&gateway->workers, error));
-    TRY(waiters_start(&gateway->waiters, error));
-    TRY(verifiers_start(gateway, &gateway->verifiers, error));
-    TRY(interpreter_handles_new(&gateway->interpreter_handles, error));
-    TRY(plan_runner_new(gateway, &gateway->plan_runner, error));
-    struct writer_hooks hooks;
-    TRY(runners_start(gateway, &gateway->runners, &hooks, error));
-    TRY(writer_start(gateway->state.ledger, &hooks, &gateway->writer, error));
-    TRY(upstreams_start(gateway, error));
-    TRY(delivery_threads_start(gateway->delivery_threads, error));
-    TRY(periodic_start(gateway, &gateway->periodic, error));
-    TRY(cluster_listener_start(gateway, &gateway->cluster_listener, error));
-    TRY(plan_runner_start(gateway->plan_runner, error));
-    TRY(health_new(&gateway->health, error));
-    TRY(http_server_start(gateway, fd_take(&listener), &gateway->server, error));
+    gateway->tools = (struct tools){.state = &gateway->state, .gateway_port = listen.port};
+    gateway->pipeline = (struct pipeline){.state = &gateway->state, .tools = &gateway->tools};
+    TRY(delivery_threads_new(&gateway->state, gateway->url, &gateway->delivery_threads, error));
+    TRY(auth_start(config, listen.port, &gateway->auth, error));
+    TRY(prepare_pipeline(gateway, error));
+    TRY(start_writing(gateway, error));
+    TRY(start_serving(gateway, &listener, error));
     log_info("listening on %s", address.data);
     systemd_notify("READY=1");
     return STATUS_OK;
@@ -167,18 +264,20 @@ enum status gateway_serve(const char *folder, const struct config_listen *listen
 
     AUTO_CLOSE int lock_fd = -1;
     CLEANUP(gateway_release) struct gateway gateway = {0};
-    TRY(state_open(folder, NULL, &gateway.state, error));
-    if (gateway.state.config.log.is_json) {
+    enum status opened =
+        state_open_to_serve(folder, tool_describe, &gateway.tools, &gateway.state, error);
+    if (gateway.state.config != NULL && gateway.state.config->log.is_json) {
         log_use_json();
     }
+    TRY(opened);
     TRY(state_claim(&gateway.state, &lock_fd, error));
-    TRY(start(&gateway, listen != NULL ? *listen : gateway.state.config.listen, error));
+    TRY(start(&gateway, listen != NULL ? *listen : gateway.state.config->listen, error));
 
     for (int received = 0; !asks_to_stop(received);) {
         received = await_signal(&gateway, &signals, TICK_MS);
         if (received == SIGHUP) {
-            certificate_reload(&gateway.state.config.tls, gateway.state.config.folder);
-            reload_policy(&gateway);
+            certificate_reload(&gateway.state.config->tls, gateway.state.config->folder);
+            reload_policy(&gateway.state, gateway.pipeline.writer);
         }
     }
     size_t running = runners_drain(gateway.runners);

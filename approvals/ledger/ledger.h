@@ -25,7 +25,7 @@ struct ledger_options {
     const char *key_path;
     const char *key_passphrase; /* must outlast the ledger; or NULL */
     const char *new_origin;     /* NULL: the log must exist. Else it is begun if it does not */
-    ledger_describer *describe;
+    ledger_describer *describe; /* NULL in a process that lets no action go ahead */
     const void *describer;
     const struct outbox_routes *routes; /* must outlast the ledger; or NULL */
     int64_t lease_ms;                   /* of the runs and interpreters that this process starts */

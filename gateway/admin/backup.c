@@ -117,7 +117,7 @@ static enum status check_key(const struct state *state, const char *folder, cons
     TRY(file_path_resolve(&key, folder, STATE_KEY, error));
     const struct ledger_options options = {.database = database,
                                            .key_path = key.text,
-                                           .key_passphrase = state->config.key_passphrase.text};
+                                           .key_passphrase = state->config->key_passphrase.text};
     AUTO_LEDGER struct ledger *copy = NULL;
     return approvals_open(&options, &copy, error);
 }
@@ -132,7 +132,7 @@ enum status backup_make(const struct state *state, const char *folder, int64_t *
     TRY(file_path_resolve(&path, folder, DATABASE, error));
     TRY(copy_database(state->ledger, path.text, &head, error));
     TRY(blob_store_export(state, folder, error));
-    TRY(copy_state_files(state->config.folder, folder, state->config.database,
+    TRY(copy_state_files(state->config->folder, folder, state->config->database,
                          !ledger_is_shared(state->ledger), error));
     TRY(check_key(state, folder, path.text, error));
     *size = head.size;
@@ -185,7 +185,7 @@ static enum status restore_database(struct state *state, const char *backup,
     TRY(restore_settle(&transaction, tally, error));
     TRY(transaction_commit(&transaction, error));
     transaction_end(&transaction);
-    return copy_database(state->ledger, state->config.database, &head, error);
+    return copy_database(state->ledger, state->config->database, &head, error);
 }
 
 enum status backup_restore(const char *backup, const char *state_folder,
@@ -203,13 +203,13 @@ enum status backup_restore(const char *backup, const char *state_folder,
     TRY(copy_file(path.text, target.text, error));
 
     AUTO_STATE struct state state = {0};
-    TRY(config_load(state_folder, &state.config, error));
-    TRY(refuse_if_in_use(state.config.database, error));
+    TRY(config_load(state_folder, CONFIG_KEY_PASSPHRASE, &state.config, error));
+    TRY(refuse_if_in_use(state.config->database, error));
     TRY(file_path_resolve(&path, backup, DATABASE, error));
-    bool is_shared = store_location_is_url(state.config.database);
-    TRY(copy_state_files(backup, state.config.folder, path.text, !is_shared, error));
-    TRY(is_shared ? blob_store_import(backup, state.config.database, error) : STATUS_OK);
-    TRY(file_path_resolve(&path, state.config.folder, WORKING_COPY, error));
+    bool is_shared = store_location_is_url(state.config->database);
+    TRY(copy_state_files(backup, state.config->folder, path.text, !is_shared, error));
+    TRY(is_shared ? blob_store_import(backup, state.config->database, error) : STATUS_OK);
+    TRY(file_path_resolve(&path, state.config->folder, WORKING_COPY, error));
     enum status status = restore_database(&state, backup, path.text, tally, error);
     state_release(&state);
     struct error ignored;
@@ -236,7 +236,7 @@ enum status backup_migrate(struct state *state, const char *url, struct store_he
     enum status status = state_claim(state, &lock_fd, error);
     TRY(status == STATUS_CONFLICT ? fail_within(error, status, "stop the gateway first") : status);
     TRY(refuse_if_in_use(url, error));
-    TRY(blob_store_import(state->config.folder, url, error));
+    TRY(blob_store_import(state->config->folder, url, error));
     TRY(ledger_write(state->ledger, move_database, (void *)url, error));
 
     /* Opening it checks its checkpoint against its records and the key. */

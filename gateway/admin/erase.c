@@ -68,7 +68,7 @@ static enum status mark_scrubbed(struct transaction *transaction, void *scrubbed
 
 enum status erase_finish(const struct eraser *eraser, struct error *error)
 {
-    const struct config *config = &eraser->state->config;
+    const struct config *config = eraser->state->config;
     int64_t unscrubbed = 0;
     for (size_t count = LEFTOVERS_PER_BATCH; count == LEFTOVERS_PER_BATCH;) {
         AUTO_STRINGS struct string_list actions = {0};

@@ -102,7 +102,7 @@ static struct tar_header make_header(const char *name, uint64_t size)
 enum status export_to_archive(const struct state *state, const struct audit_export *extract,
                               int *fd, struct error *error)
 {
-    *fd = open(state->config.folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    *fd = open(state->config->folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     AUTO_CLOSE int copy = *fd < 0 ? -1 : fcntl(*fd, F_DUPFD_CLOEXEC, 0);
     CLEANUP(cleanup_stream) FILE *out = copy < 0 ? NULL : fdopen(copy, "w");
     if (out == NULL) {

@@ -9,44 +9,14 @@
 #include "approvals/store/plans.h"
 #include "base/text.h"
 #include "gateway/api/api.h"
+#include "gateway/api/common/services.h"
 #include "gateway/cluster/blob_store.h"
-#include "gateway/render/related.h"
-
-struct viewer api_viewer(const struct request *request)
-{
-    return (struct viewer){
-        .url = request->gateway->url,
-        .snapshot = request->snapshot,
-        .principal = request->caller,
-        .unfolds = request_query(request, "unfold") != NULL,
-    };
-}
-
-enum status api_render_action(const struct request *request, json_t **view, struct error *error)
-{
-    struct viewer viewer = api_viewer(request);
-    TRY(render_action(&viewer, &request->action, view, error));
-    return render_put_related(&viewer, request->gateway->state.ledger, &request->action, *view,
-                              error);
-}
 
 enum status api_reply_action(struct request *request, unsigned code, struct error *error)
 {
     AUTO_JSON json_t *view = NULL;
     TRY(api_render_action(request, &view, error));
     return request_reply_json(request, code, view, error);
-}
-
-enum status api_load_action(struct request *request, const struct transaction *transaction,
-                            const char *id, struct error *error)
-{
-    action_release(&request->action);
-    TRY(queue_load(transaction, id, &request->action, error));
-    if (request->caller->kind == PRINCIPAL_AGENT &&
-        !id_is(&request->caller_id, request->action.agent)) {
-        return queue_fail_missing(error, id);
-    }
-    return STATUS_OK;
 }
 
 enum status api_read_patience(const struct request *request, struct patience *patience,
@@ -91,7 +61,7 @@ enum status api_await(struct request *request, struct error *error)
 {
     const struct patience *patience = request->state;
     const char *id = patience->action.text;
-    uint64_t version = waiters_version(request->gateway->waiters, id);
+    uint64_t version = waiters_version(request->parts->waiters, id);
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     TRY(api_load_action(request, &transaction, id, error));
@@ -145,7 +115,7 @@ static enum status send_artifact(struct request *request, struct error *error)
             continue;
         }
         int fd = -1;
-        TRY(blob_store_open_artifact(&request->gateway->state, action->id.text, name, &fd, error));
+        TRY(blob_store_open_artifact(request->services->state, action->id.text, name, &fd, error));
         return request_reply_file(request, fd, json_get_slice(artifact, "media_type").data, name,
                                   error);
     }

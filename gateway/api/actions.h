@@ -1,8 +1,7 @@
 /* What the handlers for actions share. */
 #pragma once
 
-#include "gateway/http/request.h"
-#include "gateway/render/action.h"
+#include "gateway/api/common/action_view.h"
 
 #define API_LONGEST_WAIT_SECONDS 3600
 
@@ -21,18 +20,9 @@ MUST_CHECK enum status api_read_patience(const struct request *request, struct p
 /* A step, for a request whose state starts with a `struct patience`: waits, then replies. */
 request_step api_await;
 
-/* Loads `request->action`, if the caller may see it. */
-MUST_CHECK enum status api_load_action(struct request *request,
-                                       const struct transaction *transaction, const char *id,
-                                       struct error *error);
-
 /* Replies with `request->action`, as the caller may see it. */
 MUST_CHECK enum status api_reply_action(struct request *request, unsigned code,
                                         struct error *error);
-
-/* `request->action` as the caller may see it, with a plan's steps or a call's earlier calls. */
-MUST_CHECK enum status api_render_action(const struct request *request, json_t **view,
-                                         struct error *error);
 
 /*
  * Submits what `request->json` asks for, as the body of POST /v1/actions would, and replies.
@@ -41,6 +31,3 @@ MUST_CHECK enum status api_render_action(const struct request *request, json_t *
  */
 MUST_CHECK enum status api_submit_parsed(struct request *request, const char *upload,
                                          struct error *error);
-
-/* The caller, as of the last request_read(). */
-struct viewer api_viewer(const struct request *request);

@@ -53,5 +53,5 @@ request_step api_list_channels, api_retry_channel, api_list_deliveries, api_retr
 /* openai.c, ../openapi/openapi.c */
 request_step api_list_tools, api_openapi;
 
-/* health.c */
-request_step api_health, api_readiness;
+/* health.c, metrics.c */
+request_step api_metrics, api_health, api_readiness;

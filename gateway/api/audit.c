@@ -1,6 +1,7 @@
 #include "approvals/query/export.h"
 #include "gateway/admin/export.h"
 #include "gateway/api/api.h"
+#include "gateway/api/common/services.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
@@ -39,12 +40,11 @@ enum status api_key(struct request *request, struct error *error)
 
 static enum status pack(struct request *request, struct error *error)
 {
-    struct gateway *gateway = request->gateway;
     struct audit_export extract = {.actor = request->caller_id.text};
     TRY(request_query_range(request, &extract.range, error));
-    TRY(writer_call(gateway->writer, export_begin, &extract, error));
+    TRY(writer_call(request->parts->writer, export_begin, &extract, error));
     AUTO_CLOSE int archive = -1;
-    TRY(export_to_archive(&gateway->state, &extract, &archive, error));
+    TRY(export_to_archive(request->services->state, &extract, &archive, error));
     return request_reply_file(request, fd_take(&archive), "application/x-tar", "assent-export.tar",
                               error);
 }

@@ -53,15 +53,14 @@ static enum status read_click(struct request *request, struct clicking *clicking
                                       clock_wall_ms()};
     const struct channel *addressed = clicking->addressed;
     struct click *click = &clicking->click;
-    TRY(addressed->kind->read_click(addressed, &callback, click, error));
-    clicking->channel =
-        channel_of_room(&request->gateway->state.config.channels, addressed, click->room);
+    TRY(chat_tool_of(addressed)->read_click(addressed, &callback, click, error));
+    clicking->channel = channel_of_room(&request->parts->config->channels, addressed, click->room);
     if (clicking->channel != addressed) {
         /* It must be genuine by that channel's own secret and workspace too. */
         click_release(click);
-        TRY(addressed->kind->read_click(clicking->channel, &callback, click, error));
+        TRY(chat_tool_of(addressed)->read_click(clicking->channel, &callback, click, error));
     }
-    click->gateway_url = request->gateway->url;
+    click->gateway_url = request->parts->url;
     if (slice_of(click->reason).length > API_COMMENT_LIMIT) {
         return fail(error, STATUS_TOO_LARGE, "the reason is longer than %zu bytes",
                     API_COMMENT_LIMIT);
@@ -76,13 +75,12 @@ static enum status check_shown(struct request *request, struct error *error)
     struct clicking *clicking = request->state;
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_ACTION struct action action = {0};
-    TRY(transaction_begin_reading(request->gateway->state.ledger, &transaction, error));
+    TRY(transaction_begin_reading(request->parts->ledger, &transaction, error));
     enum status status = queue_load(&transaction, clicking->click.action.text, &action, error);
     if (status != STATUS_OK) {
         return status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
-    const struct sender sender = {.channel = clicking->channel,
-                                  .gateway_url = request->gateway->url};
+    const struct sender sender = {.channel = clicking->channel, .gateway_url = request->parts->url};
     const struct card_setting setting = sender_setting(&sender);
     AUTO_CARD struct card card = {0};
     TRY(card_of_action(&card, &setting, transaction.snapshot, &action, action_last_record(&action),
@@ -172,8 +170,8 @@ static enum status answer(struct request *request, struct error *error)
     AUTO_JSON_CLIENT struct json_client client = {.timeout_ms = ANSWER_WITHIN_MS};
     AUTO_JSON json_t *reply = NULL;
     enum status status =
-        channel->kind->answer(channel, &client, &clicking->click,
-                              clicking->is_refused ? refusal.data : NULL, &reply, error);
+        chat_tool_of(channel)->answer(channel, &client, &clicking->click,
+                                      clicking->is_refused ? refusal.data : NULL, &reply, error);
     if (status != STATUS_OK) {
         log_warning("channel %s: cannot answer a click: %s", channel->name, error->message);
         return fail_within(error, STATUS_UNAVAILABLE, "the chat tool could not be answered");
@@ -194,10 +192,10 @@ static enum status send_to_writer(struct request *request, struct error *error)
 
 enum status api_chat(struct request *request, struct error *error)
 {
-    struct channel *channel = NULL;
-    if (channels_find(&request->gateway->state.config.channels, request->parameters[0], &channel,
-                      error) != STATUS_OK ||
-        channel->kind->read_click == NULL) {
+    const struct channel *channel = NULL;
+    if (channels_find(&request->parts->config->channels, request->parameters[0], &channel, error) !=
+            STATUS_OK ||
+        chat_tool_of(channel)->read_click == NULL) {
         return fail(error, STATUS_NOT_FOUND, "no channel of this name takes callbacks");
     }
     struct clicking *clicking = request_make_state(request, sizeof *clicking, release_clicking);

@@ -8,7 +8,7 @@
 
 static const struct channels *channels_of(const struct request *request)
 {
-    return &request->gateway->state.config.channels;
+    return &request->parts->config->channels;
 }
 
 static json_t *time_or_null(int64_t wall_ms)
@@ -45,10 +45,10 @@ static enum status list_channels(struct request *request, struct error *error)
         bool is_paused = tally.resume_ms > transaction.now_ms;
         TRY(json_push(json_object_get(reply, "channels"),
                       json_pack("{ss ss sI sI sI sb so}", "name", channel->name, "type",
-                                channel->kind->name, "waiting", (json_int_t)tally.waiting, "failed",
-                                (json_int_t)tally.failed, "dropped", (json_int_t)tally.dropped,
-                                "paused", is_paused, "paused_until",
-                                time_or_null(is_paused ? tally.resume_ms : 0)),
+                                channel_kind_name(channel->kind), "waiting",
+                                (json_int_t)tally.waiting, "failed", (json_int_t)tally.failed,
+                                "dropped", (json_int_t)tally.dropped, "paused", is_paused,
+                                "paused_until", time_or_null(is_paused ? tally.resume_ms : 0)),
                       error));
     }
     return request_reply_json(request, MHD_HTTP_OK, reply, error);
@@ -77,7 +77,7 @@ static enum status gather(struct request *request, struct delivery_filter filter
     if (!wants_failed && !wants_waiting) {
         return fail(error, STATUS_INVALID, "\"status\" must be waiting or failed");
     }
-    struct channel *only = NULL;
+    const struct channel *only = NULL;
     if (name != NULL) {
         TRY(channels_find(channels_of(request), name, &only, error));
     }
@@ -132,7 +132,7 @@ static enum status retry_delivery(struct transaction *transaction, void *context
         return fail(error, STATUS_NOT_FOUND, "there is no delivery %s", request->parameters[0]);
     }
     struct delivery delivery;
-    struct channel *channel = NULL;
+    const struct channel *channel = NULL;
     TRY(store_delivery_read(transaction->store, (int64_t)id, &delivery, error));
     TRY(channels_find(channels_of(request), delivery.channel, &channel, error));
     TRY(outbox_revive(transaction, channel->name, &delivery, error));
@@ -151,7 +151,7 @@ static enum status retry_channel(struct transaction *transaction, void *context,
                                  struct error *error)
 {
     struct request *request = context;
-    struct channel *channel = NULL;
+    const struct channel *channel = NULL;
     struct channel_tally tally;
     TRY(channels_find(channels_of(request), request->parameters[0], &channel, error));
     TRY(store_channel_tally(transaction->store, channel->name, &tally, error));

@@ -78,7 +78,7 @@ static enum status fill(struct request *request, struct error *error)
 {
     struct feed *feed = request->state;
     struct stream *stream = &feed->stream;
-    uint64_t version = waiters_version(request->gateway->waiters, WAITERS_LOG_TOPIC);
+    uint64_t version = waiters_version(request->parts->waiters, WAITERS_LOG_TOPIC);
     AUTO_TRANSACTION struct transaction transaction = {0};
     enum status status = stream_read(request, &transaction, error);
     if (status != STATUS_OK && !status_is_fault(status)) {
@@ -100,7 +100,7 @@ static enum status fill(struct request *request, struct error *error)
     }
     bool had_news = feed->next_record > first;
     stream->topic = had_news ? QUIET_TOPIC : WAITERS_LOG_TOPIC;
-    stream->version = had_news ? waiters_version(request->gateway->waiters, QUIET_TOPIC) : version;
+    stream->version = had_news ? waiters_version(request->parts->waiters, QUIET_TOPIC) : version;
     stream->until_ms = had_news ? clock_steady_ms() + REST_MS : feed->heartbeat_ms;
     return STATUS_OK;
 }

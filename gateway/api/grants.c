@@ -1,46 +1,6 @@
-#include "gateway/api/grants.h"
-
-#include "approvals/model/grant_terms.h"
 #include "approvals/queue/grants.h"
 #include "gateway/api/api.h"
-
-static enum status push_grant(const struct transaction *transaction,
-                              const struct store_grant *grant, json_t *array, struct error *error)
-{
-    AUTO_ACTION struct action origin = {0};
-    TRY(queue_load(transaction, grant->action.text, &origin, error));
-    const json_t *terms = grant_terms_of(&origin);
-    AUTO_STRINGS struct string_list givers = {0};
-    for (size_t at = 0; at < origin.vote_count; at++) {
-        const char *name = snapshot_name_of(transaction->snapshot, origin.votes[at].user);
-        if (json_same(origin.votes[at].grant, terms)) {
-            TRY(string_list_include(&givers, slice_of(name), error));
-        }
-    }
-    json_t *match = json_object_get(terms, "match");
-    return json_push(
-        array,
-        json_pack("{ss ss ss sO* sO* ss so sI ss so}", "id", grant->id.text, "agent",
-                  snapshot_name_of(transaction->snapshot, grant->agent.text), "tool", origin.tool,
-                  "match", match, "args", match == NULL ? origin.args : NULL, "expires_at",
-                  clock_format(grant->expires_ms).text, "uses_left",
-                  grant->uses == 0 ? json_null() : json_integer(grant->uses - grant->used), "used",
-                  (json_int_t)grant->used, "action", grant->action.text, "granted_by",
-                  json_from_strings(&givers)),
-        error);
-}
-
-enum status api_push_grants(const struct transaction *transaction, const struct principal *agent,
-                            json_t *array, struct error *error)
-{
-    AUTO_GRANTS struct store_grants usable = {0};
-    TRY(store_grants_usable(transaction->store, agent->id.text, NULL, transaction->now_ms, &usable,
-                            error));
-    for (size_t at = 0; at < usable.count; at++) {
-        TRY(push_grant(transaction, &usable.items[at], array, error));
-    }
-    return STATUS_OK;
-}
+#include "gateway/render/grants.h"
 
 enum status api_list_grants(struct request *request, struct error *error)
 {
@@ -51,7 +11,7 @@ enum status api_list_grants(struct request *request, struct error *error)
         const struct principal *agent = request->snapshot->principals[at];
         bool is_visible = request->caller->kind == PRINCIPAL_USER || agent == request->caller;
         if (agent->kind == PRINCIPAL_AGENT && is_visible) {
-            TRY(api_push_grants(&transaction, agent, json_object_get(reply, "grants"), error));
+            TRY(render_grants(&transaction, agent, json_object_get(reply, "grants"), error));
         }
     }
     return request_reply_json(request, MHD_HTTP_OK, reply, error);

@@ -55,7 +55,7 @@ static void names_release(struct names *names)
 static enum status gather(const struct request *request, struct names *names, struct error *error)
 {
     const struct snapshot *snapshot = request->snapshot;
-    TRY(add_needed(&request->gateway->state.config.policy_changes, &names->policy_groups, error));
+    TRY(add_needed(&request->parts->config->policy_changes, &names->policy_groups, error));
     const struct policy *policy = snapshot->policy;
     const struct policy_profile *profile = NULL;
     for (size_t at = 0; policy != NULL && (profile = policy_profile_at(policy, at)) != NULL; at++) {

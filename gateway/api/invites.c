@@ -15,14 +15,14 @@ static enum status make(struct transaction *transaction, void *context, struct e
     if (!principal_has_role(admin, ROLE_ADMIN)) {
         return fail(error, STATUS_FORBIDDEN, "only an enabled admin invites");
     }
-    return invite_make(transaction, request->gateway->auth->settings, request->state, error);
+    return invite_make(transaction, request->parts->auth->settings, request->state, error);
 }
 
 static enum status reply(struct request *request, struct error *error)
 {
     const struct invite *invite = request->state;
     AUTO_BUFFER struct buffer link = buffer_make(URL_SIZE_LIMIT);
-    invite_append_link(&link, request->gateway->url, invite);
+    invite_append_link(&link, request->parts->url, invite);
     TRY(buffer_check(&link, error));
     AUTO_JSON json_t *view =
         json_pack("{ss ss}", "url", link.data, "expires_at", clock_format(invite->expires_ms).text);

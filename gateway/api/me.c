@@ -1,6 +1,6 @@
 /* Who the caller is, and what it may do. */
 #include "gateway/api/api.h"
-#include "gateway/api/permissions.h"
+#include "gateway/api/common/permissions.h"
 
 static enum status describe(struct request *request, struct error *error)
 {

@@ -2,8 +2,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "gateway/api/api.h"
-#include "gateway/auth/browser.h"
 #include "gateway/auth/oidc_users.h"
+#include "gateway/http/browser.h"
 
 #define CODE_LIMIT (8 * KIB)
 #define ERROR_CODE_LIMIT 64
@@ -30,7 +30,7 @@ static void release_visit(void *state)
 
 static enum status begin_visit(struct request *request, struct visit **visit, struct error *error)
 {
-    if (request->gateway->auth->provider == NULL) {
+    if (request->parts->auth->provider == NULL) {
         return fail(error, STATUS_NOT_FOUND, "single sign-on is not set up here");
     }
     *visit = request_make_state(request, sizeof **visit, release_visit);
@@ -50,7 +50,7 @@ static enum status redirect(struct request *request, const struct buffer *locati
 static enum status turn_away(struct request *request, const char *refusal, struct error *error)
 {
     AUTO_BUFFER struct buffer location = buffer_make(URL_SIZE_LIMIT);
-    buffer_printf(&location, "%s/sign-in#error=%s", request->gateway->url, refusal);
+    buffer_printf(&location, "%s/sign-in#error=%s", request->parts->url, refusal);
     return redirect(request, &location, error);
 }
 
@@ -58,7 +58,7 @@ static enum status send_to_provider(struct request *request, struct error *error
 {
     const struct visit *visit = request->state;
     AUTO_BUFFER struct buffer location = buffer_make(URL_SIZE_LIMIT);
-    TRY(oidc_provider_append_sign_in_url(request->gateway->auth->provider, visit->discovery,
+    TRY(oidc_provider_append_sign_in_url(request->parts->auth->provider, visit->discovery,
                                          &visit->flow, &location, error));
     TRY(redirect(request, &location, error));
     return browser_set_cookie(request, COOKIE_OIDC_FLOW, visit->cookie.data, OIDC_FLOW_LIFE_MS,
@@ -68,7 +68,7 @@ static enum status send_to_provider(struct request *request, struct error *error
 static enum status discover_and_send(struct request *request, struct error *error)
 {
     struct visit *visit = request->state;
-    if (oidc_provider_discover(request->gateway->auth->provider, &visit->discovery, error) !=
+    if (oidc_provider_discover(request->parts->auth->provider, &visit->discovery, error) !=
         STATUS_OK) {
         log_warning("single sign-on: %s", error->message);
         return turn_away(request, "provider", error);
@@ -87,7 +87,7 @@ enum status api_oidc_start(struct request *request, struct error *error)
     TRY(oidc_flow_read(buffer_slice(&visit->cookie), now_ms, &visit->flow, error));
 
     /* Anybody may start, unthrottled, so a start takes a callback's place only if it must. */
-    struct auth *auth = request->gateway->auth;
+    struct auth *auth = request->parts->auth;
     visit->discovery = oidc_provider_recall(auth->provider);
     return visit->discovery != NULL
                ? send_to_provider(request, error)
@@ -112,7 +112,7 @@ static enum status open_session(struct transaction *transaction, void *context, 
 {
     struct request *request = context;
     struct visit *visit = request->state;
-    struct auth *auth = request->gateway->auth;
+    struct auth *auth = request->parts->auth;
     enum status status = visit->refusal != NULL ? STATUS_UNAUTHENTICATED
                                                 : admit(transaction, auth, visit, &visit->cause);
     if (status == STATUS_OK) {
@@ -126,13 +126,13 @@ static enum status open_session(struct transaction *transaction, void *context, 
 static enum status send_home(struct request *request, struct error *error)
 {
     const struct visit *visit = request->state;
-    struct auth *auth = request->gateway->auth;
+    struct auth *auth = request->parts->auth;
     if (visit->refusal != NULL) {
         return turn_away(request, visit->refusal, error);
     }
     auth_refund_try(auth, &visit->sign_in.address, NULL);
     AUTO_BUFFER struct buffer location = buffer_make(URL_SIZE_LIMIT);
-    buffer_printf(&location, "%s%s", request->gateway->url, visit->flow.next);
+    buffer_printf(&location, "%s%s", request->parts->url, visit->flow.next);
     TRY(redirect(request, &location, error));
     TRY(browser_set_cookie(request, COOKIE_OIDC_FLOW, "", 0, error));
     return browser_set_cookie(request, COOKIE_SESSION, visit->sign_in.cookie.text,
@@ -148,7 +148,7 @@ static enum status redeem(struct request *request, struct error *error)
 {
     (void)error;
     struct visit *visit = request->state;
-    if (oidc_provider_redeem(request->gateway->auth->provider, &visit->flow,
+    if (oidc_provider_redeem(request->parts->auth->provider, &visit->flow,
                              request_query(request, "code"), request_query(request, "iss"),
                              &visit->claims, &visit->cause) != STATUS_OK) {
         visit->refusal = "provider";
@@ -180,7 +180,7 @@ static const char *check_callback(struct request *request, struct visit *visit)
         error_set(cause, "the callback has no code of up to %zu bytes", CODE_LIMIT);
         return "provider";
     }
-    enum status status = auth_take_try(request->gateway->auth, &visit->sign_in.address, NULL,
+    enum status status = auth_take_try(request->parts->auth, &visit->sign_in.address, NULL,
                                        &request->retry_after_ms, cause);
     return status == STATUS_OK ? NULL : "throttled";
 }
@@ -193,5 +193,5 @@ enum status api_oidc_return(struct request *request, struct error *error)
     visit->refusal = check_callback(request, visit);
     return visit->refusal != NULL
                ? conclude(request, error)
-               : browser_work(request, &request->gateway->auth->fetching, redeem, conclude, error);
+               : browser_work(request, &request->parts->auth->fetching, redeem, conclude, error);
 }

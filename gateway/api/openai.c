@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "gateway/api/api.h"
+#include "gateway/api/common/services.h"
 #include "gateway/http/server.h"
 #include "gateway/tools/catalog.h"
 
@@ -41,7 +42,8 @@ enum status api_list_tools(struct request *request, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_JSON json_t *tools = NULL;
     TRY(request_read(request, &transaction, error));
-    TRY(catalog_list(request->gateway, snapshot_profile_of(request->snapshot, request->caller),
+    TRY(catalog_list(request->services->upstreams,
+                     snapshot_profile_of(request->snapshot, request->caller),
                      CATALOG_GATEWAY_TOOLS | CATALOG_CALLER_TOOLS, &tools, error));
 
     AUTO_JSON json_t *reply = json_pack("{s[] s[]}", "tools", "omitted");

@@ -3,7 +3,7 @@
 
 #include "approvals/audit/webauthn.h"
 #include "gateway/api/api.h"
-#include "gateway/auth/browser.h"
+#include "gateway/http/browser.h"
 
 #define LABEL_LIMIT 128
 
@@ -56,7 +56,7 @@ static enum status offer(struct transaction *transaction, void *context, struct 
 {
     struct request *request = context;
     AUTO_JSON json_t *options = NULL;
-    TRY(passkeys_offer_enrolment(transaction, &request->gateway->auth->site, &request->session,
+    TRY(passkeys_offer_enrolment(transaction, &request->parts->auth->site, &request->session,
                                  &options, error));
     return json_yield(body_of(request), json_pack("{sO}", "options", options), error);
 }
@@ -65,7 +65,7 @@ enum status api_offer_enrolment(struct request *request, struct error *error)
 {
     TRY(request_parse(request, NULL, 0, error));
     TRY(browser_check_session(request, error));
-    request->retry_after_ms = throttle_take(&request->gateway->auth->enrolments,
+    request->retry_after_ms = throttle_take(&request->parts->auth->enrolments,
                                             slice_of(request->caller_id.text), clock_steady_ms());
     if (request->retry_after_ms > 0) {
         return fail(error, STATUS_THROTTLED, "too many enrolments; try again in %s",
@@ -78,7 +78,7 @@ static enum status enrol(struct transaction *transaction, void *context, struct 
 {
     struct request *request = context;
     AUTO_JSON json_t *passkey = NULL;
-    TRY(passkeys_enrol(transaction, &request->gateway->auth->site, &request->session, request->json,
+    TRY(passkeys_enrol(transaction, &request->parts->auth->site, &request->session, request->json,
                        &passkey, error));
     return json_yield(body_of(request), passkey_view(passkey), error);
 }

@@ -61,7 +61,7 @@ static enum status store_replacement(struct transaction *transaction, void *cont
     const struct store_ticket *session = &request->session.ticket;
     if (!changing->is_proven) {
         enum status status = fail(error, STATUS_FORBIDDEN, "the current password is wrong");
-        return auth_refuse(request->gateway->auth, transaction, &changing->attempt, status, error);
+        return auth_refuse(request->parts->auth, transaction, &changing->attempt, status, error);
     }
     /* Any other change of the password meanwhile has ended this session. */
     TRY(session_confirm(transaction, &request->session, error));
@@ -86,7 +86,7 @@ static const char *throttled_name(const struct request *request)
 static enum status confirm(struct request *request, struct error *error)
 {
     const struct changing *changing = request->state;
-    auth_refund_try(request->gateway->auth, &changing->attempt.address, throttled_name(request));
+    auth_refund_try(request->parts->auth, &changing->attempt.address, throttled_name(request));
     AUTO_JSON json_t *nothing = json_object();
     return request_reply_json(request, MHD_HTTP_OK, nothing, error);
 }
@@ -101,8 +101,8 @@ static enum status check_rights(struct request *request, struct password_rights 
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    TRY(api_password_rights(&transaction, request->gateway->auth->settings, &request->session,
-                            rights, error));
+    TRY(api_password_rights(&transaction, request->parts->auth->settings, &request->session, rights,
+                            error));
     if (rights->verdict != STATUS_OK) {
         *error = rights->cause;
         return rights->verdict;
@@ -120,7 +120,7 @@ enum status api_set_password(struct request *request, struct error *error)
         {"password", KIND_STRING, true, PASSWORD_LIMIT},
         {"current", KIND_STRING, false, PASSWORD_LIMIT},
     };
-    struct auth *auth = request->gateway->auth;
+    struct auth *auth = request->parts->auth;
     TRY(browser_check_session(request, error));
     TRY(request_parse(request, fields, COUNT_OF(fields), error));
     struct changing *changing = request_make_state(request, sizeof *changing, NULL);

@@ -1,7 +1,8 @@
 /* An admin's work on agents and people. */
 #include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
-#include "gateway/api/routes.h"
+#include "gateway/api/common/services.h"
+#include "gateway/http/route.h"
 #include "gateway/render/action.h"
 
 /* The first field is for adding only, and the last for changing only. */
@@ -198,7 +199,7 @@ static enum status answer(struct request *request, struct error *error)
     if (change->is_new && change->kind == PRINCIPAL_AGENT) {
         /* Now, so that files can be put there. A failure must not cost the admin the token. */
         struct file_path workspace;
-        warns |= state_workspace(&request->gateway->state.config, subject->name, NULL, &workspace,
+        warns |= state_workspace(request->services->state, subject->name, NULL, &workspace,
                                  &warning) != STATUS_OK;
     }
     const char *token = amendment->token.text;

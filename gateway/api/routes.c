@@ -3,7 +3,6 @@
 #include "gateway/api/api.h"
 #include "gateway/api/dashboard.h"
 #include "gateway/mcp/server/server.h"
-#include "gateway/metrics/metrics.h"
 
 #define READERS (ROLE_AGENT | ROLES_OF_PEOPLE) /* an agent sees only what is its own */
 #define SEARCH "status agent tool person from to"
@@ -100,7 +99,7 @@ const struct route ROUTES[] = {
     {"GET", "/openapi.json", ROUTE_PUBLIC, api_openapi, NULL, NULL},
     {"GET", "/healthz", ROUTE_PUBLIC, api_health, NULL, NULL},
     {"GET", "/readyz", ROUTE_PUBLIC, api_readiness, NULL, NULL},
-    {"GET", "/metrics", ROLES_OF_PEOPLE | ROUTE_MONITORS, metrics_serve, NULL, NULL},
+    {"GET", "/metrics", ROLES_OF_PEOPLE | ROUTE_MONITORS, api_metrics, NULL, NULL},
 };
 
 _Static_assert(COUNT_OF(ROUTES) <= ROUTES_LIMIT, "raise ROUTES_LIMIT");

@@ -24,7 +24,7 @@ static void release_entering(void *state)
 
 enum status api_session_options(struct request *request, struct error *error)
 {
-    const struct auth *auth = request->gateway->auth;
+    const struct auth *auth = request->parts->auth;
     const struct sign_in_settings *settings = auth->settings;
     const char *origin = auth->site.passkey_origin.text;
     AUTO_JSON json_t *options = json_pack(
@@ -46,8 +46,7 @@ enum status api_session(struct request *request, struct error *error)
         snapshot_find(transaction.snapshot, session->ticket.person.text);
     const struct standing *standing = principal_standing(person);
     struct password_rights rights;
-    TRY(api_password_rights(&transaction, request->gateway->auth->settings, session, &rights,
-                            error));
+    TRY(api_password_rights(&transaction, request->parts->auth->settings, session, &rights, error));
     AUTO_JSON json_t *view = json_pack(
         "{ss so so ss ss ss sb sb sb sb sI}", "name", person->name, "roles",
         roles_to_json(standing->roles), "groups", json_from_strings(&standing->groups), "method",
@@ -111,7 +110,7 @@ static enum status admit(struct transaction *transaction, const struct request *
 static enum status open_session(struct transaction *transaction, void *context, struct error *error)
 {
     struct request *request = context;
-    struct auth *auth = request->gateway->auth;
+    struct auth *auth = request->parts->auth;
     struct sign_in *sign_in = &((struct entering *)request->state)->sign_in;
     enum status status = admit(transaction, request, error);
     return status == STATUS_OK ? session_open(transaction, auth->settings, sign_in, error)
@@ -120,7 +119,7 @@ static enum status open_session(struct transaction *transaction, void *context, 
 
 static enum status welcome(struct request *request, struct error *error)
 {
-    struct auth *auth = request->gateway->auth;
+    struct auth *auth = request->parts->auth;
     const struct sign_in *sign_in = &((struct entering *)request->state)->sign_in;
     if (sign_in->method == SIGN_IN_PASSWORD) {
         auth_refund_try(auth, &sign_in->address, json_get_text(request->json, "name"));
@@ -153,7 +152,7 @@ static enum status find_password(struct request *request, struct entering *enter
     const struct principal *person =
         snapshot_find_name(transaction.snapshot, PRINCIPAL_USER, slice_of(name));
     entering->sign_in.person = id_from(person == NULL ? NULL : person->id.text);
-    entering->refusal = auth_take_try(request->gateway->auth, &entering->sign_in.address, name,
+    entering->refusal = auth_take_try(request->parts->auth, &entering->sign_in.address, name,
                                       &request->retry_after_ms, &entering->cause);
     return store_password_read(transaction.store, entering->sign_in.person.text,
                                &entering->password, error);
@@ -183,7 +182,7 @@ static enum status read_method(struct request *request, enum sign_in_method *met
 
 enum status api_sign_in(struct request *request, struct error *error)
 {
-    struct auth *auth = request->gateway->auth;
+    struct auth *auth = request->parts->auth;
     enum sign_in_method method = SIGN_IN_PASSWORD;
     TRY(browser_check_origin(request, error));
     TRY(read_method(request, &method, error));

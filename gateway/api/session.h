@@ -1,7 +1,7 @@
 /* What the handlers for sessions and for passwords share. */
 #pragma once
 
-#include "gateway/auth/browser.h"
+#include "gateway/http/browser.h"
 
 /* What a session may do about its person's password. */
 struct password_rights {

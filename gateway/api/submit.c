@@ -1,11 +1,12 @@
 /* The handlers that put an action to the policy. */
-#include "gateway/pipeline/submit.h"
 #include "approvals/queue/admin.h"
 #include "base/text.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
+#include "gateway/api/common/services.h"
 #include "gateway/api/openai.h"
 #include "gateway/auth/credential_age.h"
+#include "gateway/pipeline/pipeline.h"
 
 #define TOOL_NAME_LIMIT 128
 #define REASON_LIMIT (16 * KIB)
@@ -88,7 +89,7 @@ static enum status begin_call(struct request *request, struct submitting **state
     *state = submitting;
     const json_t *body = request->json;
     struct pipeline_call *call = submitting->call;
-    call->gateway = request->gateway;
+    call->pipeline = request->services->pipeline;
     call->agent = request->caller_id.text;
     call->tool = json_get_text(body, "tool");
     call->args = json_object_get(body, "args");
@@ -103,9 +104,8 @@ static enum status begin_call(struct request *request, struct submitting **state
 static enum status send_call(struct request *request, struct pipeline_call *call,
                              request_step *then, struct error *error)
 {
-    TRY(pipeline_decide(call, request->snapshot, error));
     TRY(request_pause(request, then, error));
-    pipeline_submit(call);
+    pipeline_submit(call, request->snapshot);
     return STATUS_OK;
 }
 

@@ -157,7 +157,7 @@ enum status api_upload(struct request *request, struct error *error)
     }
     TRY(enter(upload, error));
     hasher_start(&upload->hasher);
-    TRY(spool_name_upload(&request->gateway->state.config, &upload->path, error));
+    TRY(spool_name_upload(request->parts->config, &upload->path, error));
     /* The sandbox's user must read it, and nobody else can enter its folder. */
     upload->fd = open(upload->path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return upload->fd < 0 || fchmod(upload->fd, 0444) != 0

@@ -4,10 +4,10 @@
 #include "approvals/queue/queue.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
-#include "gateway/api/routes.h"
 #include "gateway/auth/auth.h"
 #include "gateway/auth/credential_age.h"
 #include "gateway/auth/passkeys.h"
+#include "gateway/http/route.h"
 
 #define DIGEST_LIMIT 128
 
@@ -57,7 +57,7 @@ static enum status check_hand(struct transaction *transaction, const struct requ
     }
     AUTO_ACTION struct action action = {0};
     TRY(queue_load(transaction, ballot->action, &action, error));
-    const struct site *site = &request->gateway->auth->site;
+    const struct site *site = &request->parts->auth->site;
     return ballot->assertion != NULL
                ? passkeys_accept_vote(transaction, site, ballot, &action, error)
                : credential_age_check(transaction, &action, request->issued_record, error);
@@ -76,7 +76,7 @@ static enum status cast(struct transaction *transaction, void *context, struct e
     /* Nothing more can be taken from somebody who is shut out, so their refusals are logged only up
      * to a quota. */
     bool is_logged = voting->refusal == STATUS_UNAUTHENTICATED
-                         ? auth_may_log(request->gateway->auth, voting->ballot.voter)
+                         ? auth_may_log(request->parts->auth, voting->ballot.voter)
                          : !status_is_fault(voting->refusal);
     if (is_logged) {
         TRY(queue_log_refusal(transaction, &voting->ballot, voting->cause.message, error));
@@ -194,7 +194,7 @@ static enum status issue_challenge(struct transaction *transaction, void *contex
     struct voting *voting = request->state;
     TRY(queue_load(transaction, voting->ballot.action, &request->action, error));
     TRY(check_hopeful(transaction, &voting->ballot, &request->action, error));
-    return passkeys_offer_vote(transaction, &request->gateway->auth->site, &voting->ballot,
+    return passkeys_offer_vote(transaction, &request->parts->auth->site, &voting->ballot,
                                &request->action, &voting->challenge, error);
 }
 

@@ -10,21 +10,19 @@
 #define LOG_REST_MS (5 * MINUTE_MS)
 #define IPV6_NETWORK_BYTES 8
 
-static enum status start_provider(struct config *config, struct auth *auth, struct error *error)
+static enum status start_provider(const struct config *config, struct auth *auth,
+                                  struct error *error)
 {
-    struct oidc_settings *oidc = &config->sign_in.oidc;
+    const struct oidc_settings *oidc = &config->sign_in.oidc;
     if (config->public_url == NULL) {
         return fail(error, STATUS_INVALID,
                     "`sign_in.oidc` needs `public_url`, to which the provider sends people back");
-    }
-    if (oidc->client_secret.place != NULL) {
-        TRY(secret_value_load(&oidc->client_secret, config->folder, error));
     }
     TRY(oidc_provider_new(oidc, config->public_url, &auth->provider, error));
     return workers_start(&auth->fetching.workers, error);
 }
 
-enum status auth_start(struct config *config, uint16_t port, struct auth **auth,
+enum status auth_start(const struct config *config, uint16_t port, struct auth **auth,
                        struct error *error)
 {
     struct auth *started = calloc(1, sizeof *started);

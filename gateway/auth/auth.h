@@ -34,8 +34,8 @@ struct auth {
     int64_t unlogged;
 };
 
-/* Loads the client secret into `config`, which must outlast it. Stop it after a failure too. */
-MUST_CHECK enum status auth_start(struct config *config, uint16_t port, struct auth **auth,
+/* `config` must outlast it. Stop it after a failure too. */
+MUST_CHECK enum status auth_start(const struct config *config, uint16_t port, struct auth **auth,
                                   struct error *error);
 void auth_stop(struct auth *auth);
 

@@ -1,12 +1,12 @@
 #include "gateway/auth/oidc_provider.h"
 
 #include "base/encoding.h"
+#include "base/http_header.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "gateway/auth/oidc_token.h"
 #include "gateway/auth/oidc_users.h"
 #include "gateway/client/form.h"
-#include "gateway/client/header.h"
 #include "gateway/client/http.h"
 
 #define DISCOVERY_LIFE_MS (5 * MINUTE_MS)
@@ -46,21 +46,6 @@ void oidc_provider_free(struct oidc_provider *provider)
         free(provider->redirect_uri);
         free(provider);
     }
-}
-
-enum status oidc_provider_check_url(const char *text, bool allows_loopback, struct error *error)
-{
-    AUTO_URL struct url url = {0};
-    enum status status = url_parse(slice_of(text), &url, error);
-    if (status != STATUS_OK) {
-        return status_is_fault(status) ? status : STATUS_INVALID;
-    }
-    bool is_loopback = url.host.is_address ? host_classify(&url.host.address) == HOST_LOOPBACK
-                                           : strcmp(url.host.name, "localhost") == 0;
-    if (!url.is_https && !(is_loopback && allows_loopback)) {
-        return fail(error, STATUS_INVALID, "%s must be https", url.text);
-    }
-    return STATUS_OK;
 }
 
 static enum status read_json(const char *url, const struct http_client_response *response,
@@ -135,7 +120,7 @@ static enum status check_discovery(const struct oidc_settings *settings, const j
     for (size_t at = 0; at < COUNT_OF(endpoints); at++) {
         const char *url = json_get_text(discovery, endpoints[at].name);
         if ((url != NULL || endpoints[at].required) &&
-            oidc_provider_check_url(url, is_local, error) != STATUS_OK) {
+            sign_in_check_provider_url(url, is_local, error) != STATUS_OK) {
             return fail_within(error, STATUS_UNAVAILABLE, "the provider's %s", endpoints[at].name);
         }
     }

@@ -14,10 +14,6 @@ MUST_CHECK enum status oidc_provider_new(const struct oidc_settings *settings,
                                          struct error *error);
 void oidc_provider_free(struct oidc_provider *provider); /* takes NULL */
 
-/* STATUS_INVALID unless it is https or, where that is allowed, plain http to this machine. */
-MUST_CHECK enum status oidc_provider_check_url(const char *text, bool allows_loopback,
-                                               struct error *error);
-
 /* Gives the caller its own copy of the discovery document, fetching it unless it is recent. */
 MUST_CHECK enum status oidc_provider_discover(struct oidc_provider *provider, json_t **discovery,
                                               struct error *error);

@@ -11,7 +11,7 @@ static void check_profile(const struct state *state, const char *name, const cha
     struct file_path path;
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
     AUTO_POLICY struct policy *policy = NULL;
-    if (file_path_resolve(&path, state->config.folder, STATE_POLICY, &error) != STATUS_OK ||
+    if (file_path_resolve(&path, state->config->folder, STATE_POLICY, &error) != STATUS_OK ||
         state_read_policy(path.text, &text, &policy, NULL, &error) != STATUS_OK) {
         return;
     }
@@ -36,7 +36,7 @@ static enum status make_workspace(const struct state *state, const char *name, s
 {
     struct file_path path;
     struct stat about;
-    TRY(state_workspace(&state->config, name, NULL, &path, error));
+    TRY(state_workspace(state, name, NULL, &path, error));
     if (!isatty(STDERR_FILENO) || stat(path.text, &about) != 0) {
         return STATUS_OK;
     }

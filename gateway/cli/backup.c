@@ -72,7 +72,7 @@ static enum status migrate(struct cli_call *call, struct error *error)
                  "Now set `database` in assent.yaml to the URL that you gave. Then delete %s*,\n"
                  "and the folders `" STATE_STAGED "` and `" STATE_ARTIFACTS
                  "`: no erasure reaches them any more.\n",
-                 head.size, store_location_name(url).text, head.checkpoint, state.config.database);
+                 head.size, store_location_name(url).text, head.checkpoint, state.config->database);
     return STATUS_OK;
 }
 

@@ -2,8 +2,8 @@
 
 #include "approvals/audit/record.h"
 #include "approvals/model/id.h"
+#include "base/http_header.h"
 #include "base/text.h"
-#include "gateway/client/header.h"
 
 #define DEFAULT_URL "http://127.0.0.1:8470"
 #define TOKEN_LIMIT 256

@@ -6,6 +6,8 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
 #include "gateway/config/state_dir.h"
+#include "gateway/http/certificate.h"
+#include "gateway/http/remote_address.h"
 #include "sandbox/sandbox.h"
 
 #define LOW_DISK_BYTES (512 * MIB)
@@ -98,7 +100,7 @@ static struct policy *check_policy(struct checkup *checkup, const char *folder)
     return policy;
 }
 
-static enum status check_agent(struct checkup *checkup, const struct config *config,
+static enum status check_agent(struct checkup *checkup, const struct state *state,
                                const struct policy *policy, const struct principal *agent,
                                struct string_list *workspaces, struct error *error)
 {
@@ -121,7 +123,7 @@ static enum status check_agent(struct checkup *checkup, const struct config *con
         }
     }
     struct file_path workspace;
-    TRY(state_workspace(config, agent->name, profile, &workspace, error));
+    TRY(state_workspace(state, agent->name, profile, &workspace, error));
     return string_list_include(workspaces, slice_of(workspace.text), error);
 }
 
@@ -133,9 +135,9 @@ static enum status check_state(struct checkup *checkup, const struct state *stat
     note_formatted(checkup, SANDBOX_HEALTHY, NULL,
                    "The log %s ends in a valid checkpoint over %" PRId64 " records.",
                    ledger_origin(state->ledger), transaction.head.size);
-    check_folder(checkup, state->config.folder);
-    check_listening(checkup, &state->config);
-    AUTO_POLICY struct policy *policy = check_policy(checkup, state->config.folder);
+    check_folder(checkup, state->config->folder);
+    check_listening(checkup, state->config);
+    AUTO_POLICY struct policy *policy = check_policy(checkup, state->config->folder);
 
     size_t agents = 0;
     size_t approvers = 0;
@@ -144,7 +146,7 @@ static enum status check_state(struct checkup *checkup, const struct state *stat
         approvers += principal_has_role(principal, ROLE_APPROVER);
         agents += principal_has_role(principal, ROLE_AGENT);
         if (policy != NULL && principal_has_role(principal, ROLE_AGENT)) {
-            TRY(check_agent(checkup, &state->config, policy, principal, workspaces, error));
+            TRY(check_agent(checkup, state, policy, principal, workspaces, error));
         }
     }
     if (agents == 0) {
@@ -186,10 +188,11 @@ static enum status doctor(struct cli_call *call, struct error *error)
         note(&checkup, SANDBOX_BROKEN, error->message, NULL);
     }
     /* The host is worth checking even without a state folder. */
-    const struct sandbox_options options = {
-        .state_folder = state.config.folder == NULL ? "/nonexistent" : state.config.folder,
-        .gateway_port = state.config.listen.port,
-    };
+    struct sandbox_options options = {.state_folder = "/nonexistent"};
+    if (state.config != NULL && state.config->folder != NULL) {
+        options.state_folder = state.config->folder;
+        options.gateway_port = state.config->listen.port;
+    }
     sandbox_diagnose(&options, &workspaces, note, &checkup);
     if (checkup.is_incomplete) {
         return fail_memory(error);

@@ -21,7 +21,7 @@ static enum status create_if_missing(const char *folder, const char *name, struc
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }
 
-static enum status create_key(struct config *config, bool had_database, struct error *error)
+static enum status create_key(const struct config *config, bool had_database, struct error *error)
 {
     struct file_path path;
     TRY(file_path_resolve(&path, config->folder, STATE_KEY, error));
@@ -37,7 +37,6 @@ static enum status create_key(struct config *config, bool had_database, struct e
     AUTO_SIGNING_KEY struct signing_key key = {0};
     AUTO_BUFFER struct buffer pem = buffer_make(KIB);
     TRY(signing_key_generate(&key, error));
-    TRY(state_load_passphrase(config, error));
     TRY(signing_key_to_pem(&key, config->key_passphrase.text, &pem, error));
     return create_if_missing(config->folder, STATE_KEY, buffer_slice(&pem), error);
 }
@@ -84,11 +83,11 @@ static enum status init(struct cli_call *call, struct error *error)
     TRY(create_if_missing(folder.text, "assent.yaml", starter_config(), error));
     TRY(create_if_missing(folder.text, STATE_POLICY, starter_policy(), error));
 
-    AUTO_CONFIG struct config config = {0};
-    TRY(config_load(folder.text, &config, error));
+    AUTO_CONFIG const struct config *config = NULL;
+    TRY(config_load(folder.text, CONFIG_KEY_PASSPHRASE, &config, error));
     bool had_database = false;
-    TRY(store_exists(config.database, &had_database, error));
-    TRY(create_key(&config, had_database, error));
+    TRY(store_exists(config->database, &had_database, error));
+    TRY(create_key(config, had_database, error));
     AUTO_STATE struct state state = {0};
     TRY(state_open(folder.text, origin.data, &state, error));
     const char *logged_origin = ledger_origin(state.ledger);
@@ -96,9 +95,9 @@ static enum status init(struct cli_call *call, struct error *error)
         return fail(error, STATUS_CONFLICT, "this log's origin is %s, for good", logged_origin);
     }
     if (!had_database) {
-        print_styled(stdout, PRINT_PLAIN, "Made %s\n", store_location_name(config.database).text);
+        print_styled(stdout, PRINT_PLAIN, "Made %s\n", store_location_name(config->database).text);
     }
-    print_next_commands(call, config.folder);
+    print_next_commands(call, config->folder);
     return STATUS_OK;
 }
 

@@ -6,31 +6,29 @@
 /* For the kinds that are given only a URL; the others know their tool's own errors. */
 static const char *advice_for(const struct channel *channel, long code)
 {
-    if (channel->kind->read_click != NULL || code / 100 != 4 || code == 429) {
+    if (chat_tool_of(channel)->read_click != NULL || code / 100 != 4 || code == 429) {
         return "";
     }
     bool is_about_address =
-        channel->kind != &CHANNEL_WEBHOOK || code == 404 || code == 405 || code == 410;
+        channel->kind != CHANNEL_WEBHOOK || code == 404 || code == 405 || code == 410;
     return is_about_address ? "; check `url`" : "; check that the receiver has the same secret";
 }
 
 static enum status test(struct cli_call *call, struct error *error)
 {
     struct file_path folder;
-    AUTO_CONFIG struct config config = {0};
-    struct channel *channel = NULL;
+    AUTO_CONFIG const struct config *config = NULL;
+    const struct channel *channel = NULL;
     TRY(state_locate(cli_value(call, "dir"), &folder, error));
-    TRY(config_load(folder.text, &config, error));
-    TRY(channels_find(&config.channels, call->operands.items[0], &channel, error));
-    TRY(channel_load(channel, config.folder, error));
+    TRY(config_load_for_channel(folder.text, call->operands.items[0], &config, &channel, error));
     AUTO_BUFFER struct buffer address = buffer_make(KIB);
-    config_append_url(&address, &config.listen);
+    config_append_url(&address, &config->listen);
     TRY(buffer_check(&address, error));
 
     struct sender sender = {
         .channel = channel,
         .client = {.timeout_ms = channel->timeout_ms},
-        .gateway_url = config.public_url != NULL ? config.public_url : address.data,
+        .gateway_url = config->public_url != NULL ? config->public_url : address.data,
     };
     enum status status = send_sample(&sender, error);
     long code = sender.client.status;
@@ -41,13 +39,13 @@ static enum status test(struct cli_call *call, struct error *error)
                     advice_for(channel, code));
     }
     print_styled(stdout, PRINT_GOOD, "%s took the sample (HTTP %ld).\n", channel->name, code);
-    if (channel->kind == &CHANNEL_TEAMS) {
+    if (channel->kind == CHANNEL_TEAMS) {
         print_styled(stdout, PRINT_PLAIN,
                      "Teams answers before the workflow runs: look for the card in the channel.\n");
-    } else if (channel->kind->read_click != NULL) {
+    } else if (chat_tool_of(channel)->read_click != NULL) {
         print_styled(stdout, PRINT_PLAIN,
                      "Buttons were not tried. For them, %s must reach %s/v1/chat/%s\n",
-                     channel->kind->name, sender.gateway_url, channel->name);
+                     channel_kind_name(channel->kind), sender.gateway_url, channel->name);
     }
     return STATUS_OK;
 }

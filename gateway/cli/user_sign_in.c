@@ -28,15 +28,15 @@ static enum status invite(struct cli_call *call, struct error *error)
     AUTO_STATE struct state state = {0};
     TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
     CLEANUP(sign_in_change_release)
-    struct sign_in_change sign_in_change = {.settings = &state.config.sign_in,
+    struct sign_in_change sign_in_change = {.settings = &state.config->sign_in,
                                             .operands = &call->operands};
     TRY(ledger_write(state.ledger, make_invite, &sign_in_change, error));
 
     AUTO_BUFFER struct buffer address = buffer_make(KIB);
-    config_append_url(&address, &state.config.listen);
+    config_append_url(&address, &state.config->listen);
     TRY(buffer_check(&address, error));
     AUTO_BUFFER struct buffer link = buffer_make(URL_SIZE_LIMIT);
-    const char *public_url = state.config.public_url;
+    const char *public_url = state.config->public_url;
     invite_append_link(&link, public_url == NULL ? address.data : public_url,
                        &sign_in_change.invite);
     TRY(buffer_check(&link, error));
@@ -56,7 +56,7 @@ static enum status link_subject(struct cli_call *call, struct error *error)
 {
     AUTO_STATE struct state state = {0};
     TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
-    struct sign_in_change sign_in_change = {.settings = &state.config.sign_in,
+    struct sign_in_change sign_in_change = {.settings = &state.config->sign_in,
                                             .operands = &call->operands};
     return ledger_write(state.ledger, make_link, &sign_in_change, error);
 }

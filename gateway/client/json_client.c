@@ -1,6 +1,6 @@
 #include "gateway/client/json_client.h"
 
-#include "gateway/client/header.h"
+#include "base/http_header.h"
 
 #define REPLY_LIMIT (256 * KIB)
 #define TEXT_LIMIT (64 * KIB)

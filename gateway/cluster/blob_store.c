@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "approvals/store/cluster.h"
+#include "sandbox/sandbox.h"
 
 #define PART_BYTES MIB
 
@@ -93,30 +94,33 @@ static enum status put_artifacts(struct deposit *deposit, const char *folder, st
 
 typedef enum status putter(struct deposit *deposit, const char *folder, struct error *error);
 
-static enum status move_in(const struct gateway *gateway, const char *action, const char *within,
-                           putter *put, const atomic_bool *is_abandoned, struct error *error)
+static enum status move_in(const struct state *state, struct writer *writer, const char *action,
+                           const char *within, putter *put, const atomic_bool *is_abandoned,
+                           struct error *error)
 {
-    if (!ledger_is_shared(gateway->state.ledger)) {
+    if (!ledger_is_shared(state->ledger)) {
         return STATUS_OK;
     }
-    struct deposit deposit = {gateway->writer, NULL, is_abandoned, .file.action = id_from(action)};
+    struct deposit deposit = {writer, NULL, is_abandoned, .file.action = id_from(action)};
     struct file_path path;
-    TRY(file_path_format(&path, error, "%s/" STATE_STAGED "/%s%s", gateway->state.config.folder,
-                         action, within));
+    TRY(file_path_format(&path, error, "%s/" STATE_STAGED "/%s%s", state->config->folder, action,
+                         within));
     TRY(put(&deposit, path.text, error));
     return file_remove_tree(path.text, error);
 }
 
-enum status blob_store_keep_staged(const struct gateway *gateway, const char *action,
-                                   const atomic_bool *is_abandoned, struct error *error)
+enum status blob_store_keep_staged(const struct state *state, struct writer *writer,
+                                   const char *action, const atomic_bool *is_abandoned,
+                                   struct error *error)
 {
-    return move_in(gateway, action, "", put_staged, is_abandoned, error);
+    return move_in(state, writer, action, "", put_staged, is_abandoned, error);
 }
 
-enum status blob_store_keep_artifacts(const struct gateway *gateway, const char *action,
-                                      const atomic_bool *is_abandoned, struct error *error)
+enum status blob_store_keep_artifacts(const struct state *state, struct writer *writer,
+                                      const char *action, const atomic_bool *is_abandoned,
+                                      struct error *error)
 {
-    return move_in(gateway, action, "/artifacts", put_artifacts, is_abandoned, error);
+    return move_in(state, writer, action, "/artifacts", put_artifacts, is_abandoned, error);
 }
 
 static enum status import_each(struct store *store, const char *folder, const char *kind,
@@ -209,7 +213,7 @@ enum status blob_store_fetch_staged(const struct state *state, const char *actio
     for (size_t at = 0; at < COUNT_OF(STAGED_NAMES); at++) {
         struct store_file file = {.action = id_from(action)};
         slice_copy_into(slice_of(STAGED_NAMES[at]), file.name, sizeof file.name);
-        enum status status = place_file(state->config.folder, transaction.store, &file, error);
+        enum status status = place_file(state->config->folder, transaction.store, &file, error);
         TRY(status == STATUS_NOT_FOUND ? STATUS_OK : status);
     }
     return STATUS_OK;
@@ -220,7 +224,7 @@ enum status blob_store_open_artifact(const struct state *state, const char *acti
 {
     struct file_path path;
     if (!ledger_is_shared(state->ledger)) {
-        TRY(file_path_format(&path, error, "%s/" STATE_ARTIFACTS "/%s/%s", state->config.folder,
+        TRY(file_path_format(&path, error, "%s/" STATE_ARTIFACTS "/%s/%s", state->config->folder,
                              action, name));
         *fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
         return *fd >= 0
@@ -231,7 +235,7 @@ enum status blob_store_open_artifact(const struct state *state, const char *acti
     slice_copy_into(slice_of(name), file.name, sizeof file.name);
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
-    TRY(file_path_resolve(&path, state->config.folder, STATE_STAGED, error));
+    TRY(file_path_resolve(&path, state->config->folder, STATE_STAGED, error));
     return get_file(path.text, transaction.store, &file, NULL, fd, error);
 }
 

@@ -5,15 +5,18 @@
  */
 #pragma once
 
-#include "gateway/gateway.h"
+#include "approvals/ledger/writer.h"
+#include "gateway/config/state_dir.h"
 
 /*
  * Each moves files of `staged/ACTION` into a shared database, and else does nothing. They wait for
  * the writer: until `is_abandoned` if that is given, and else for one try.
  */
-MUST_CHECK enum status blob_store_keep_staged(const struct gateway *gateway, const char *action,
-                                              const atomic_bool *is_abandoned, struct error *error);
-MUST_CHECK enum status blob_store_keep_artifacts(const struct gateway *gateway, const char *action,
+MUST_CHECK enum status blob_store_keep_staged(const struct state *state, struct writer *writer,
+                                              const char *action, const atomic_bool *is_abandoned,
+                                              struct error *error);
+MUST_CHECK enum status blob_store_keep_artifacts(const struct state *state, struct writer *writer,
+                                                 const char *action,
                                                  const atomic_bool *is_abandoned,
                                                  struct error *error);
 

@@ -1,15 +1,24 @@
 /* The other nodes, as this one knows them: by what they commit to the database. */
 #pragma once
 
-#include "gateway/gateway.h"
+#include "gateway/config/state_dir.h"
+#include "gateway/notify/delivery_threads.h"
+#include "gateway/runtime/waiters.h"
 
-/* Before anything looks for a workspace. On SQLite there are no peers, and both do nothing. */
-MUST_CHECK enum status cluster_agree_on_workspaces(struct state *state, struct error *error);
+/* Those on this node who must hear what the others do. */
+struct cluster_audience {
+    struct writer *writer;
+    struct waiters *waiters;
+    struct delivery_threads *delivery_threads;
+};
 
-/* A thread that passes their notices on to this node's waiters, delivery threads and writer. */
-MUST_CHECK enum status cluster_listener_start(struct gateway *gateway,
-                                              struct cluster_listener **cluster_listener,
+struct cluster_listener;
+
+/* Starts a thread that passes the other nodes' notices on. On SQLite it does nothing. */
+MUST_CHECK enum status cluster_listener_start(const struct state *state,
+                                              struct cluster_audience audience,
+                                              struct cluster_listener **listener,
                                               struct error *error);
 
 /* While the writer is still there. NULL is skipped. */
-void cluster_listener_stop(struct cluster_listener *cluster_listener);
+void cluster_listener_stop(struct cluster_listener *listener);

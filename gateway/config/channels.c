@@ -1,14 +1,15 @@
-/* Reading `notify` from assent.yaml. */
+#include "gateway/config/channels.h"
+
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/text.h"
-#include "gateway/notify/channel.h"
 
 #define MOST_CHANNELS 64
 #define LARGEST_BACKLOG 10000000
 #define LONGEST_TIMEOUT_MS MINUTE_MS
+#define SHORTEST_SECRET 24
 #define HANDLE_LIMIT 64
 #define EVENT_NAME_SIZE 32
 #define COMMON_KEYS " name type events profiles groups retries timeout backlog "
@@ -17,12 +18,57 @@
 /* Within Slack's post a second and 50 edits a minute, the tightest of the four tools' limits. */
 #define CHAT_PACE_MS 1250
 
-static const struct channel_kind *const KINDS[] = {
-    &CHANNEL_WEBHOOK, &CHANNEL_SLACK, &CHANNEL_MATTERMOST, &CHANNEL_DISCORD, &CHANNEL_TEAMS};
+static enum status check_length(const struct signing_secrets *secrets, struct error *error)
+{
+    for (size_t at = 0; at < secrets->count; at++) {
+        if (strlen(secrets->items[at].text) < SHORTEST_SECRET) {
+            return fail(error, STATUS_INVALID,
+                        "%s: the secret needs at least %d characters; make one with: "
+                        "openssl rand -hex 32",
+                        secrets->items[at].place, SHORTEST_SECRET);
+        }
+    }
+    return STATUS_OK;
+}
+
+static const struct kind {
+    const char *name;
+    const char *required_keys; /* each with a space on either side */
+    const char *optional_keys;
+    const char *default_url;
+    enum status (*check)(const struct signing_secrets *secrets, struct error *error); /* or NULL */
+    bool takes_votes;
+} KINDS[CHANNEL_KIND_COUNT] = {
+    [CHANNEL_WEBHOOK] = {.name = "webhook",
+                         .required_keys = " url secret ",
+                         .optional_keys = "",
+                         .check = signing_secrets_check},
+    [CHANNEL_SLACK] = {.name = "slack",
+                       .required_keys = " team channel token signing_secret ",
+                       .optional_keys = " api_url app mentions pace ",
+                       .default_url = "https://slack.com/api",
+                       .takes_votes = true},
+    [CHANNEL_MATTERMOST] = {.name = "mattermost",
+                            .required_keys = " api_url channel token secret ",
+                            .optional_keys = " mentions pace ",
+                            .check = check_length,
+                            .takes_votes = true},
+    [CHANNEL_DISCORD] = {.name = "discord",
+                         .required_keys = " guild channel token public_key ",
+                         .optional_keys = " api_url mentions pace ",
+                         .default_url = "https://discord.com/api/v10",
+                         .takes_votes = true},
+    [CHANNEL_TEAMS] = {.name = "teams", .required_keys = " url ", .optional_keys = " pace "},
+};
 
 static const int64_t RETRY_MS[] = {2 * SECOND_MS, 5 * SECOND_MS,  15 * SECOND_MS, MINUTE_MS,
                                    5 * MINUTE_MS, 30 * MINUTE_MS, 2 * HOUR_MS,    5 * HOUR_MS,
                                    10 * HOUR_MS,  14 * HOUR_MS,   20 * HOUR_MS,   DAY_MS};
+
+const char *channel_kind_name(enum channel_kind kind)
+{
+    return KINDS[kind].name;
+}
 
 void channels_release(struct channels *channels)
 {
@@ -140,11 +186,11 @@ static enum status read_kind(const struct yaml_node *node, void *kind, struct er
 {
     const char *names[COUNT_OF(KINDS)];
     for (size_t at = 0; at < COUNT_OF(KINDS); at++) {
-        names[at] = KINDS[at]->name;
+        names[at] = KINDS[at].name;
     }
     int index = 0;
     TRY(yaml_read_choice(node, "type", names, COUNT_OF(names), &index, error));
-    *(const struct channel_kind **)kind = KINDS[index];
+    *(enum channel_kind *)kind = (enum channel_kind)index;
     return STATUS_OK;
 }
 
@@ -186,9 +232,9 @@ static enum status read_keys(const struct yaml_node *node, struct channel *chann
     for (size_t at = 0; at < COUNT_OF(FIELDS); at++) {
         char word[EVENT_NAME_SIZE];
         snprintf(word, sizeof word, " %s ", FIELDS[at].name);
-        bool is_required = strstr(channel->kind->required_keys, word) != NULL;
+        bool is_required = strstr(KINDS[channel->kind].required_keys, word) != NULL;
         if (is_required || strstr(COMMON_KEYS, word) != NULL ||
-            strstr(channel->kind->optional_keys, word) != NULL) {
+            strstr(KINDS[channel->kind].optional_keys, word) != NULL) {
             fields[count] = FIELDS[at];
             fields[count++].required |= is_required;
         }
@@ -205,10 +251,10 @@ static enum status read_channel(const struct yaml_node *node, struct channel *ch
                          "a channel needs a `type`: webhook, slack, mattermost, discord or teams");
     }
     TRY(read_kind(type, &channel->kind, error));
-    const struct channel_kind *kind = channel->kind;
-    bool is_chat = kind->show != NULL;
+    const struct kind *kind = &KINDS[channel->kind];
+    bool is_chat = channel->kind != CHANNEL_WEBHOOK;
     channel->route.events = is_chat ? 1U << ACTION_PENDING : ACTION_EVENTS;
-    channel->route.keeps_cards = kind->read_click != NULL;
+    channel->route.keeps_cards = kind->takes_votes;
     channel->pace_ms = is_chat ? CHAT_PACE_MS : 0;
     channel->timeout_ms = 15 * SECOND_MS;
     channel->backlog = 100000;
@@ -239,13 +285,56 @@ enum status channels_read(const struct yaml_node *node, void *member, struct err
             return fail_memory(error);
         }
         TRY(read_channel(yaml_item(node, at), channel, error));
-        struct channel *first = NULL;
+        const struct channel *first = NULL;
         TRY(channels_find(channels, channel->name, &first, error));
         if (first != channel) {
             return yaml_fail(yaml_item(node, at), error, "another channel is named \"%s\"",
                              channel->name);
         }
         *route = channel->route;
+    }
+    return STATUS_OK;
+}
+
+enum status channels_find(const struct channels *channels, const char *name,
+                          const struct channel **channel, struct error *error)
+{
+    for (size_t at = 0; at < channels->count; at++) {
+        if (strcmp(channels->items[at].name, name) == 0) {
+            *channel = &channels->items[at];
+            return STATUS_OK;
+        }
+    }
+    return fail(error, STATUS_NOT_FOUND, "`notify` in assent.yaml has no channel \"%s\"", name);
+}
+
+static enum status load(struct channel *channel, const char *folder, struct error *error)
+{
+    TRY(secret_value_load(&channel->url, folder, error));
+    AUTO_URL struct url url = {0};
+    if (url_parse(slice_of(channel->url.text), &url, error) != STATUS_OK) {
+        /* Not the parser's message, which quotes the URL. */
+        return fail(error, STATUS_INVALID, "its URL must be http or https, without a user name");
+    }
+    if (channel->token.place != NULL) {
+        TRY(secret_value_load(&channel->token, folder, error));
+    }
+    TRY(signing_secrets_load(&channel->secrets, folder, error));
+    return KINDS[channel->kind].check == NULL
+               ? STATUS_OK
+               : KINDS[channel->kind].check(&channel->secrets, error);
+}
+
+enum status channels_load(struct channels *channels, const struct channel *only, const char *folder,
+                          struct error *error)
+{
+    for (size_t at = 0; at < channels->count; at++) {
+        struct channel *channel = &channels->items[at];
+        enum status status =
+            only == NULL || only == channel ? load(channel, folder, error) : STATUS_OK;
+        if (status != STATUS_OK) {
+            return fail_within(error, status, "channel \"%s\"", channel->name);
+        }
     }
     return STATUS_OK;
 }

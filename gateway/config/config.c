@@ -54,6 +54,16 @@ static enum status read_listen(const struct yaml_node *node, void *listen, struc
     return yaml_at(node, config_parse_listen(text, listen, error), error);
 }
 
+static enum status read_tls(const struct yaml_node *node, void *member, struct error *error)
+{
+    static const struct yaml_field fields[] = {
+        {YAML_FIELD("certificate", YAML_AS_TEXT, struct certificate_files, chain),
+         .required = true},
+        {YAML_FIELD("key", YAML_AS_TEXT, struct certificate_files, key), .required = true},
+    };
+    return yaml_read_fields(node, fields, COUNT_OF(fields), member, error);
+}
+
 static enum status read_public_url(const struct yaml_node *node, void *url, struct error *error)
 {
     struct slice text;
@@ -131,7 +141,7 @@ static enum status read_policy_changes(const struct yaml_node *node, void *membe
 
 static const struct yaml_field FIELDS[] = {
     {YAML_FIELD("listen", YAML_AS_CUSTOM, struct config, listen), .read = read_listen},
-    {YAML_FIELD("tls", YAML_AS_CUSTOM, struct config, tls), .read = certificate_files_read},
+    {YAML_FIELD("tls", YAML_AS_CUSTOM, struct config, tls), .read = read_tls},
     {YAML_FIELD("trusted_proxies", YAML_AS_CUSTOM, struct config, trusted_proxies),
      .read = networks_read_proxies},
     {YAML_FIELD("metrics_from", YAML_AS_CUSTOM, struct config, metrics_from),
@@ -174,8 +184,12 @@ static enum status read_file(struct config *config, struct error *error)
     return yaml_read_fields(file.root, FIELDS, COUNT_OF(FIELDS), config, error);
 }
 
-enum status config_load(const char *folder, struct config *config, struct error *error)
+static enum status read_config(const char *folder, struct config **made, struct error *error)
 {
+    struct config *config = *made = calloc(1, sizeof *config);
+    if (config == NULL) {
+        return fail_memory(error);
+    }
     config->folder = realpath(folder, NULL);
     if (config->folder == NULL) {
         return errno == ENOENT
@@ -204,11 +218,53 @@ enum status config_load(const char *folder, struct config *config, struct error 
     return config->database == NULL ? fail_memory(error) : STATUS_OK;
 }
 
-void config_release(struct config *config)
+static enum status load_secrets(struct config *config, enum config_secrets wanted,
+                                struct error *error)
 {
+    const char *folder = config->folder;
+    if (wanted != CONFIG_NO_SECRETS && config->key_passphrase.place != NULL) {
+        TRY(secret_value_load(&config->key_passphrase, folder, error));
+    }
+    if (wanted != CONFIG_ALL_SECRETS) {
+        return STATUS_OK;
+    }
+    TRY(secrets_load(&config->secrets, folder, error));
+    TRY(channels_load(&config->channels, NULL, folder, error));
+    TRY(sign_in_settings_load(&config->sign_in, folder, error));
+    TRY(upstream_servers_load(&config->mcp_servers, folder, error));
+    return verifier_list_load(&config->verifiers, folder, error);
+}
+
+enum status config_load(const char *folder, enum config_secrets secrets,
+                        const struct config **config, struct error *error)
+{
+    struct config *made = NULL;
+    enum status status = read_config(folder, &made, error);
+    *config = made;
+    return status == STATUS_OK ? load_secrets(made, secrets, error) : status;
+}
+
+enum status config_load_for_channel(const char *folder, const char *name,
+                                    const struct config **config, const struct channel **channel,
+                                    struct error *error)
+{
+    struct config *made = NULL;
+    enum status status = read_config(folder, &made, error);
+    *config = made;
+    TRY(status);
+    TRY(channels_find(&made->channels, name, channel, error));
+    return channels_load(&made->channels, *channel, made->folder, error);
+}
+
+void config_free(const struct config *loaded)
+{
+    AUTO_FREE struct config *config = (struct config *)loaded;
+    if (config == NULL) {
+        return;
+    }
     free(config->folder);
-    certificate_files_release(&config->tls);
-    free(config->workspaces);
+    free(config->tls.chain);
+    free(config->tls.key);
     free(config->public_url);
     secret_value_release(&config->key_passphrase);
     free(config->database);
@@ -218,5 +274,4 @@ void config_release(struct config *config)
     channels_release(&config->channels);
     upstream_servers_release(&config->mcp_servers);
     verifier_list_release(&config->verifiers);
-    *config = (struct config){0};
 }

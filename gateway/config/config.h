@@ -1,20 +1,30 @@
-/* assent.yaml. Every key is optional, and so is the file. */
+/*
+ * assent.yaml. Every key is optional, and so is the file.
+ *
+ * A configuration is a snapshot: it is whole when it has been loaded, never changes afterwards, and
+ * points at nothing that runs. Any thread may read it.
+ */
 #pragma once
 
+#include "gateway/config/channels.h"
 #include "gateway/config/mcp_servers.h"
+#include "gateway/config/networks.h"
 #include "gateway/config/secrets.h"
 #include "gateway/config/sign_in.h"
 #include "gateway/config/timeouts.h"
 #include "gateway/config/verifiers.h"
-#include "gateway/http/certificate.h"
-#include "gateway/http/remote_address.h"
-#include "gateway/notify/channel.h"
 #include "policy/policy.h"
 
 struct config_listen {
     char host[256]; /* an address, without brackets */
     uint16_t port;  /* 0: any that is free */
     bool is_https;
+};
+
+/* The `tls` of assent.yaml: two PEM files, or two NULLs. */
+struct certificate_files {
+    char *chain;
+    char *key;
 };
 
 enum config_logged_requests {
@@ -29,8 +39,7 @@ struct config_log {
 };
 
 struct config {
-    char *folder;     /* the real path of the state folder, which relative paths start from */
-    char *workspaces; /* the default ones, if another node has said where; else NULL */
+    char *folder; /* the real path of the state folder, which relative paths start from */
     struct config_listen listen;
     struct certificate_files tls;
     struct networks trusted_proxies;
@@ -45,7 +54,7 @@ struct config {
     int64_t mcp_wait_ms; /* how long an MCP call waits for its action */
     struct timeouts timeouts;
     struct sign_in_settings sign_in;
-    struct secrets secrets; /* their values are loaded only to serve */
+    struct secrets secrets;
     struct channels channels;
     struct upstream_servers mcp_servers;
     struct verifier_list verifiers;
@@ -54,10 +63,26 @@ struct config {
     struct policy_requirement policy_changes;
 };
 
-/* Fills a zeroed configuration from FOLDER/assent.yaml. Release it after a failure too. */
-MUST_CHECK enum status config_load(const char *folder, struct config *config, struct error *error);
-void config_release(struct config *config);
-#define AUTO_CONFIG CLEANUP(config_release)
+/* Which secrets to read with it. A command should not need those that it does not use. */
+enum config_secrets {
+    CONFIG_NO_SECRETS,
+    CONFIG_KEY_PASSPHRASE,
+    CONFIG_ALL_SECRETS,
+};
+
+/* Reads FOLDER/assent.yaml. Free the configuration after a failure too. */
+MUST_CHECK enum status config_load(const char *folder, enum config_secrets secrets,
+                                   const struct config **config, struct error *error);
+
+/* The same, with the secrets of one channel alone. */
+MUST_CHECK enum status config_load_for_channel(const char *folder, const char *name,
+                                               const struct config **config,
+                                               const struct channel **channel, struct error *error);
+
+/* Wipes its secrets. NULL is skipped. */
+void config_free(const struct config *loaded);
+DEFINE_CLEANUP(cleanup_config, const struct config, config_free)
+#define AUTO_CONFIG CLEANUP(cleanup_config)
 
 /* HOST:PORT, with an IPv6 address in brackets. */
 MUST_CHECK enum status config_parse_listen(struct slice text, struct config_listen *listen,

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
+#include "base/http_header.h"
 #include "base/text.h"
-#include "gateway/client/header.h"
 
 #define SERVER_NAME_LIMIT 64
 #define VARIABLE_NAME_LIMIT 256
@@ -203,4 +203,24 @@ enum status upstream_settings_to_json(const struct upstream_settings *settings, 
                           : json_pack("{so so}", "command", json_from_strings(&settings->command),
                                       "env", pairs_to_json(&settings->env)),
                       error);
+}
+
+static enum status load_pairs(struct upstream_pairs *pairs, const char *folder, struct error *error)
+{
+    for (size_t at = 0; at < pairs->count; at++) {
+        if (pairs->items[at].is_secret) {
+            TRY(secret_value_load(&pairs->items[at].value, folder, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status upstream_servers_load(struct upstream_servers *servers, const char *folder,
+                                  struct error *error)
+{
+    for (size_t at = 0; at < servers->count; at++) {
+        TRY(load_pairs(&servers->items[at].headers, folder, error));
+        TRY(load_pairs(&servers->items[at].env, folder, error));
+    }
+    return STATUS_OK;
 }

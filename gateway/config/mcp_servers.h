@@ -24,8 +24,6 @@ struct upstream_settings {
     struct upstream_pairs headers;
     struct string_list command;
     struct upstream_pairs env;
-
-    struct upstream *live; /* set while a gateway serves, which owns it */
 };
 
 struct upstream_servers {
@@ -37,6 +35,10 @@ void upstream_servers_release(struct upstream_servers *servers);
 
 /* Fits YAML_AS_CUSTOM, for a member that is a struct upstream_servers. */
 MUST_CHECK enum status upstream_servers_read(const struct yaml_node *node, void *member,
+                                             struct error *error);
+
+/* Loads the secrets among their headers and variables. */
+MUST_CHECK enum status upstream_servers_load(struct upstream_servers *servers, const char *folder,
                                              struct error *error);
 
 /* The server that SERVER__TOOL names, or NULL. `own_name` gets TOOL. */

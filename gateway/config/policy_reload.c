@@ -82,9 +82,10 @@ static void log_policy_warning(const char *line)
     log_warning("%.*s%s", place_length, line, found == NULL ? line : found + strlen(label));
 }
 
-static enum status read_policy(struct gateway *gateway, struct reload *reload, struct error *error)
+static enum status read_policy(const struct state *state, struct reload *reload,
+                               struct error *error)
 {
-    reload->config = &gateway->state.config;
+    reload->config = state->config;
     struct file_path path;
     TRY(file_path_resolve(&path, reload->config->folder, STATE_POLICY, error));
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
@@ -100,7 +101,7 @@ static enum status read_policy(struct gateway *gateway, struct reload *reload, s
                    json_pack("{ss so}", "hash", policy_hash(reload->policy), "policy",
                              admin_policy_to_json(buffer_slice(&text))),
                    error));
-    return explain_change(gateway->state.ledger, reload, buffer_slice(&text), error);
+    return explain_change(state->ledger, reload, buffer_slice(&text), error);
 }
 
 static enum status record_policy(struct transaction *transaction, void *context,
@@ -146,7 +147,7 @@ static enum status is_behind_cluster(const struct state *state, const struct rel
     struct stat about;
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
     TRY(record_load(transaction.store, transaction.head.policy_record, &loaded, error));
-    TRY(file_path_resolve(&path, state->config.folder, STATE_POLICY, error));
+    TRY(file_path_resolve(&path, state->config->folder, STATE_POLICY, error));
     if (stat(path.text, &about) != 0) {
         return fail_errno(error, "%s", path.text);
     }
@@ -159,18 +160,18 @@ static enum status is_behind_cluster(const struct state *state, const struct rel
     return STATUS_OK;
 }
 
-enum status reload_at_start(struct gateway *gateway, struct error *error)
+enum status reload_at_start(const struct state *state, struct error *error)
 {
     CLEANUP(reload_release) struct reload reload = {0};
-    TRY(read_policy(gateway, &reload, error));
+    TRY(read_policy(state, &reload, error));
     bool is_behind = false;
-    if (ledger_is_shared(gateway->state.ledger) && reload.policy_record != 0) {
-        TRY(is_behind_cluster(&gateway->state, &reload, &is_behind, error));
+    if (ledger_is_shared(state->ledger) && reload.policy_record != 0) {
+        TRY(is_behind_cluster(state, &reload, &is_behind, error));
     }
     if (is_behind) {
         return STATUS_OK;
     }
-    TRY(ledger_write(gateway->state.ledger, record_policy, &reload, error));
+    TRY(ledger_write(state->ledger, record_policy, &reload, error));
     announce(&reload);
     return STATUS_OK;
 }
@@ -180,17 +181,17 @@ static enum status record_refusal(struct transaction *transaction, void *cause, 
     return admin_refuse_policy(transaction, ((struct error *)cause)->message, error);
 }
 
-void reload_policy(struct gateway *gateway)
+void reload_policy(const struct state *state, struct writer *writer)
 {
     CLEANUP(reload_release) struct reload reload = {0};
     struct error cause;
-    if (read_policy(gateway, &reload, &cause) == STATUS_OK &&
-        writer_call(gateway->writer, record_policy, &reload, &cause) == STATUS_OK) {
+    if (read_policy(state, &reload, &cause) == STATUS_OK &&
+        writer_call(writer, record_policy, &reload, &cause) == STATUS_OK) {
         announce(&reload);
         return;
     }
     struct error unlogged;
-    if (writer_call(gateway->writer, record_refusal, &cause, &unlogged) != STATUS_OK) {
+    if (writer_call(writer, record_refusal, &cause, &unlogged) != STATUS_OK) {
         log_error("%s", unlogged.message);
     }
     log_error("policy not reloaded, and the old one stays in force: %s", cause.message);

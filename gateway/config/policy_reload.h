@@ -1,10 +1,11 @@
 /* Brings the policy file into force, or where the policy is governed, into the queue. */
 #pragma once
 
-#include "gateway/gateway.h"
+#include "approvals/ledger/writer.h"
+#include "gateway/config/state_dir.h"
 
 /* Before the writer starts. A broken file is a failure. */
-MUST_CHECK enum status reload_at_start(struct gateway *gateway, struct error *error);
+MUST_CHECK enum status reload_at_start(const struct state *state, struct error *error);
 
 /* While serving. A broken file leaves the old policy in force; either way the logs say so. */
-void reload_policy(struct gateway *gateway);
+void reload_policy(const struct state *state, struct writer *writer);

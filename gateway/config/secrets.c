@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/http_header.h"
 #include "base/text.h"
-#include "gateway/client/header.h"
 
 #define NAME_LIMIT 64
 

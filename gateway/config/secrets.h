@@ -34,7 +34,6 @@ struct secret {
     struct secret_value value;
 };
 
-/* Once loaded it never changes, and any thread may use it. */
 struct secrets {
     struct secret *items;
     size_t count;

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "gateway/auth/oidc_provider.h"
 
 #define LONGEST_LIFE_MS (30 * DAY_MS)
 #define SCOPE_LIMIT 256
@@ -47,13 +46,28 @@ enum status sign_in_check_offered(const struct sign_in_settings *settings,
     return STATUS_OK;
 }
 
+enum status sign_in_check_provider_url(const char *text, bool allows_loopback, struct error *error)
+{
+    AUTO_URL struct url url = {0};
+    enum status status = url_parse(slice_of(text), &url, error);
+    if (status != STATUS_OK) {
+        return status_is_fault(status) ? status : STATUS_INVALID;
+    }
+    bool is_loopback = url.host.is_address ? host_classify(&url.host.address) == HOST_LOOPBACK
+                                           : strcmp(url.host.name, "localhost") == 0;
+    if (!url.is_https && !(is_loopback && allows_loopback)) {
+        return fail(error, STATUS_INVALID, "%s must be https", url.text);
+    }
+    return STATUS_OK;
+}
+
 static enum status read_issuer(const struct yaml_node *node, void *issuer, struct error *error)
 {
     TRY(yaml_read_text(node, issuer, error));
     if (strpbrk(*(char **)issuer, "?#") != NULL) {
         return yaml_fail(node, error, "an issuer has no query and no fragment");
     }
-    return yaml_at(node, oidc_provider_check_url(*(char **)issuer, true, error), error);
+    return yaml_at(node, sign_in_check_provider_url(*(char **)issuer, true, error), error);
 }
 
 static enum status read_scopes(const struct yaml_node *node, void *member, struct error *error)
@@ -153,4 +167,13 @@ enum status sign_in_settings_read(const struct yaml_node *node, void *member, st
         return yaml_fail(node, error, "`methods` names oidc, but there is no `oidc` section");
     }
     return STATUS_OK;
+}
+
+enum status sign_in_settings_load(struct sign_in_settings *settings, const char *folder,
+                                  struct error *error)
+{
+    struct secret_value *secret = &settings->oidc.client_secret;
+    return sign_in_offers(settings, SIGN_IN_OIDC) && secret->place != NULL
+               ? secret_value_load(secret, folder, error)
+               : STATUS_OK;
 }

@@ -44,6 +44,10 @@ void sign_in_settings_release(struct sign_in_settings *settings);
 MUST_CHECK enum status sign_in_settings_read(const struct yaml_node *node, void *member,
                                              struct error *error);
 
+/* Loads the client secret, if single sign-on is offered. */
+MUST_CHECK enum status sign_in_settings_load(struct sign_in_settings *settings, const char *folder,
+                                             struct error *error);
+
 static inline bool sign_in_offers(const struct sign_in_settings *settings,
                                   enum sign_in_method method)
 {
@@ -53,3 +57,7 @@ static inline bool sign_in_offers(const struct sign_in_settings *settings,
 /* STATUS_FORBIDDEN if the method is not offered. */
 MUST_CHECK enum status sign_in_check_offered(const struct sign_in_settings *settings,
                                              enum sign_in_method method, struct error *error);
+
+/* STATUS_INVALID unless it is https or, where that is allowed, plain http to this machine. */
+MUST_CHECK enum status sign_in_check_provider_url(const char *text, bool allows_loopback,
+                                                  struct error *error);

@@ -5,7 +5,6 @@
 
 #include "approvals/approvals.h"
 #include "approvals/store/location.h"
-#include "gateway/tools/tool.h"
 #include "sandbox/sandbox.h"
 
 enum status state_locate(const char *named, struct file_path *folder, struct error *error)
@@ -21,51 +20,60 @@ enum status state_locate(const char *named, struct file_path *folder, struct err
     return file_path_resolve(folder, home, ".assent", error);
 }
 
-enum status state_load_passphrase(struct config *config, struct error *error)
+static enum status load_config(const char *named, enum config_secrets secrets, struct state *state,
+                               struct error *error)
 {
-    struct secret_value *passphrase = &config->key_passphrase;
-    return passphrase->place == NULL || passphrase->text != NULL
-               ? STATUS_OK
-               : secret_value_load(passphrase, config->folder, error);
+    struct file_path folder;
+    TRY(state_locate(named, &folder, error));
+    return config_load(folder.text, secrets, &state->config, error);
+}
+
+/* Completes the options from the configuration. */
+static enum status open_ledger(struct state *state, struct ledger_options options,
+                               struct error *error)
+{
+    const struct config *config = state->config;
+    bool is_shared = store_location_is_url(options.database);
+    if (options.new_origin == NULL && !is_shared && access(options.database, F_OK) != 0) {
+        return fail_errno(error, "no database has been set up by `assent init` at %s",
+                          options.database);
+    }
+    struct file_path key;
+    TRY(file_path_resolve(&key, config->folder, STATE_KEY, error));
+    options.key_path = key.text;
+    options.key_passphrase = config->key_passphrase.text;
+    options.routes = &config->channels.routes;
+    options.lease_ms = timeouts_lease_ms(&config->timeouts, is_shared);
+    return approvals_open(&options, &state->ledger, error);
 }
 
 enum status state_open(const char *named, const char *new_origin, struct state *state,
                        struct error *error)
 {
-    struct file_path path;
-    TRY(state_locate(named, &path, error));
-    TRY(config_load(path.text, &state->config, error));
-    return state_open_ledger(state, state->config.database, new_origin, error);
+    TRY(load_config(named, CONFIG_KEY_PASSPHRASE, state, error));
+    return state_open_ledger(state, state->config->database, new_origin, error);
+}
+
+enum status state_open_to_serve(const char *named, ledger_describer *describe,
+                                const void *describer, struct state *state, struct error *error)
+{
+    TRY(load_config(named, CONFIG_ALL_SECRETS, state, error));
+    const struct ledger_options options = {
+        .database = state->config->database, .describe = describe, .describer = describer};
+    return open_ledger(state, options, error);
 }
 
 enum status state_open_ledger(struct state *state, const char *database, const char *new_origin,
                               struct error *error)
 {
-    struct file_path path;
-    TRY(state_load_passphrase(&state->config, error));
-    TRY(file_path_resolve(&path, state->config.folder, STATE_KEY, error));
-    const struct ledger_options options = {
-        .database = database,
-        .key_path = path.text,
-        .key_passphrase = state->config.key_passphrase.text,
-        .new_origin = new_origin,
-        .describe = tool_describe,
-        .describer = &state->config,
-        .routes = &state->config.channels.routes,
-        .lease_ms = timeouts_lease_ms(&state->config.timeouts, store_location_is_url(database)),
-    };
-    if (new_origin == NULL && !store_location_is_url(options.database) &&
-        access(options.database, F_OK) != 0) {
-        return fail_errno(error, "no database has been set up by `assent init` at %s",
-                          options.database);
-    }
-    return approvals_open(&options, &state->ledger, error);
+    return open_ledger(
+        state, (struct ledger_options){.database = database, .new_origin = new_origin}, error);
 }
 
 /* SQLite cannot tell one gateway of another's commits, so the other's waiters would not wake. */
 enum status state_claim(const struct state *state, int *lock_fd, struct error *error)
 {
-    const struct config *config = &state->config;
+    const struct config *config = state->config;
     TRY(ledger_check_home(state->ledger, error));
     if (ledger_is_shared(state->ledger)) {
         return STATUS_OK;
@@ -85,20 +93,20 @@ enum status state_claim(const struct state *state, int *lock_fd, struct error *e
 void state_release(struct state *state)
 {
     cleanup_ledger(&state->ledger);
-    state->ledger = NULL;
-    config_release(&state->config);
+    config_free(state->config);
+    free(state->workspaces);
+    *state = (struct state){0};
 }
 
-enum status state_workspace(const struct config *config, const char *agent,
+enum status state_workspace(const struct state *state, const char *agent,
                             const struct policy_profile *profile, struct file_path *path,
                             struct error *error)
 {
     bool is_default = profile == NULL || profile->workspace == NULL;
     struct file_path parent;
     struct file_path written;
-    TRY(file_path_resolve(&parent, config->folder,
-                          config->workspaces != NULL ? config->workspaces : STATE_WORKSPACES,
-                          error));
+    TRY(file_path_resolve(&parent, state->config->folder,
+                          state->workspaces != NULL ? state->workspaces : STATE_WORKSPACES, error));
     TRY(is_default ? file_path_format(&written, error, "%s/%s", parent.text, agent)
                    : file_path_format(&written, error, "%s", profile->workspace));
     if (realpath(written.text, path->text) != NULL) {

@@ -1,7 +1,7 @@
 /* The `verifiers` of assent.yaml. */
 #pragma once
 
-#include "gateway/client/webhook_signature.h"
+#include "gateway/config/signing_secrets.h"
 #include "policy/policy.h"
 
 struct verifier_settings {
@@ -11,7 +11,6 @@ struct verifier_settings {
     int64_t timeout_ms;
 };
 
-/* Once loaded it never changes, and any thread may use it. */
 struct verifier_list {
     struct verifier_settings *items;
     size_t count;

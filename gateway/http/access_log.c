@@ -2,7 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "gateway/api/routes.h"
+#include "gateway/http/route.h"
 #include "gateway/metrics/counters.h"
 
 #define ID_PREFIX "req_"
@@ -59,11 +59,12 @@ void access_log_end(const struct request *request)
     unsigned code = request->code == 0 ? ACCESS_LOG_CLIENT_GONE : request->code;
     int64_t duration_us = histogram_clock_us() - request->began_us;
     struct route_traffic *traffic =
-        &by_route[route == NULL ? ROUTE_COUNT : (size_t)(route - ROUTES)];
+        &by_route[route == NULL ? request->parts->route_count
+                                : (size_t)(route - request->parts->routes)];
     count_answer(traffic, code);
     histogram_observe(&traffic->durations, duration_us);
 
-    enum config_logged_requests wanted = request->gateway->state.config.log.requests;
+    enum config_logged_requests wanted = request->parts->config->log.requests;
     if (wanted == CONFIG_LOG_NONE || (wanted == CONFIG_LOG_FAILED && code < MHD_HTTP_BAD_REQUEST)) {
         return;
     }

@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "gateway/api/routes.h"
-#include "gateway/auth/browser.h"
+#include "gateway/http/browser.h"
 #include "gateway/http/forwarded.h"
+#include "gateway/http/route.h"
 
 #define PUBLIC_BODY_LIMIT (256 * KIB)
 
@@ -49,7 +49,9 @@ static enum status find_route(struct request *request, const char *method, const
 {
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     char *allowed = request->allowed_methods;
-    for (const struct route *route = ROUTES; route < ROUTES + ROUTE_COUNT; route++) {
+    const struct route *routes = request->parts->routes;
+    for (const struct route *route = routes; route < routes + request->parts->route_count;
+         route++) {
         if (!may_match(route->path, path) ||
             !match_path(slice_of(route->path), slice_of(path), request)) {
             continue;
@@ -84,8 +86,8 @@ static enum status admit_cookie(struct request *request, const struct transactio
                                 struct slice cookie, struct error *error)
 {
     const struct session *session = &request->session;
-    enum status status = session_find(transaction, request->gateway->auth->settings, cookie,
-                                      &request->session, error);
+    enum status status =
+        session_find(transaction, request->parts->auth->settings, cookie, &request->session, error);
     request->caller_id = session->ticket.person;
     request->caller = snapshot_find(request->snapshot, request->caller_id.text);
     request->via = POLICY_VIA_DASHBOARD;
@@ -109,7 +111,7 @@ static enum status authenticate(struct request *request, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     bool is_first_look = has_token && request->snapshot == NULL; /* a stream looks again */
     if (is_first_look) {
-        request->snapshot = ledger_hold_certain_snapshot(request->gateway->state.ledger);
+        request->snapshot = ledger_hold_certain_snapshot(request->parts->ledger);
     }
     if (!is_first_look || request->snapshot == NULL) {
         TRY(request_read(request, &transaction, error));
@@ -179,7 +181,7 @@ static bool is_monitor(const struct request *request)
         !request->remote.is_proxied && (request_header(request, "X-Forwarded-For") != NULL ||
                                         request_header(request, "Forwarded") != NULL);
     return !is_hidden &&
-           networks_hold(&request->gateway->state.config.metrics_from, &request->remote.address);
+           networks_hold(&request->parts->config->metrics_from, &request->remote.address);
 }
 
 static enum status authorize(struct request *request, struct error *error)

@@ -1,7 +1,7 @@
 #include "gateway/http/body_quota.h"
 
-#include "gateway/api/routes.h"
 #include "gateway/http/quota.h"
+#include "gateway/http/route.h"
 #include "gateway/http/server.h"
 
 #define SMALL_BODY (32 * KIB) /* is never refused */

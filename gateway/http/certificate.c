@@ -29,22 +29,6 @@ static struct {
     struct certificate_health health;
 } in_force = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-enum status certificate_files_read(const struct yaml_node *node, void *member, struct error *error)
-{
-    static const struct yaml_field fields[] = {
-        {YAML_FIELD("certificate", YAML_AS_TEXT, struct certificate_files, chain),
-         .required = true},
-        {YAML_FIELD("key", YAML_AS_TEXT, struct certificate_files, key), .required = true},
-    };
-    return yaml_read_fields(node, fields, COUNT_OF(fields), member, error);
-}
-
-void certificate_files_release(struct certificate_files *files)
-{
-    free(TAKE(files->chain));
-    free(TAKE(files->key));
-}
-
 static struct pair pair_make(void)
 {
     return (struct pair){buffer_make(PEM_LIMIT), buffer_make(PEM_LIMIT)};

@@ -3,23 +3,12 @@
 
 #include <gnutls/abstract.h>
 
-#include "base/yaml.h"
+#include "gateway/config/config.h"
 
 /* TLS 1.2 and 1.3, with forward secrecy and authenticated ciphers only. */
 #define CERTIFICATE_PRIORITIES                                                           \
     "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA:-DHE-RSA:-CIPHER-ALL:+AES-128-GCM:" \
     "+AES-256-GCM:+CHACHA20-POLY1305"
-
-/* The `tls` of assent.yaml: two PEM files, or two NULLs. */
-struct certificate_files {
-    char *chain;
-    char *key;
-};
-
-/* Fits YAML_AS_CUSTOM. */
-MUST_CHECK enum status certificate_files_read(const struct yaml_node *node, void *member,
-                                              struct error *error);
-void certificate_files_release(struct certificate_files *files);
 
 /* Reads the files, checks that they belong together and are valid now, and says until when. */
 MUST_CHECK enum status certificate_check(const struct certificate_files *files, const char *folder,

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "gateway/api/routes.h"
+#include "gateway/http/route.h"
 
 #define FORWARDED_LIMIT (16 * KIB)
 
@@ -30,7 +30,7 @@ static bool began_as_https(const struct request *request)
 
 enum status forwarded_identify(struct request *request, struct error *error)
 {
-    const struct config *config = &request->gateway->state.config;
+    const struct config *config = request->parts->config;
     struct remote_address *remote = &request->remote;
     *remote = (struct remote_address){
         .address = request->client->address,

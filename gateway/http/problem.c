@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "gateway/api/routes.h"
+#include "gateway/http/route.h"
 
 #define MEDIA_TYPE "application/problem+json"
 

@@ -1,10 +1,10 @@
 /* How a request moves from step to step. */
 #include "gateway/http/request.h"
 
-#include "gateway/api/routes.h"
 #include "gateway/http/access_log.h"
 #include "gateway/http/body_quota.h"
 #include "gateway/http/problem.h"
+#include "gateway/http/route.h"
 #include "gateway/http/server.h"
 
 static enum MHD_Result proceed(struct request *request)
@@ -64,7 +64,7 @@ void *request_make_state(struct request *request, size_t size, void (*release)(v
 enum status request_read(struct request *request, struct transaction *transaction,
                          struct error *error)
 {
-    TRY(transaction_begin_reading(request->gateway->state.ledger, transaction, error));
+    TRY(transaction_begin_reading(request->parts->ledger, transaction, error));
     if (request->session.is_open) {
         TRY(session_confirm(transaction, &request->session, error));
     }
@@ -125,7 +125,7 @@ enum status request_write(struct request *request, writer_step *apply, request_s
     *request->command =
         (struct writer_command){.apply = apply, .done = written, .context = request};
     TRY(request_pause(request, then, error));
-    writer_send(request->gateway->writer, request->command);
+    writer_send(request->parts->writer, request->command);
     return STATUS_OK;
 }
 
@@ -156,7 +156,7 @@ enum status request_work(struct request *request, request_step *work, request_st
                              .context = request,
                              .owner = is_probe ? id_from("probes") : request->caller_id};
     TRY(request_pause(request, then, error));
-    enum status status = workers_send(request->gateway->workers, &request->task, error);
+    enum status status = workers_send(request->parts->workers, &request->task, error);
     if (status != STATUS_OK) {
         request_resume(request, status, error);
     }
@@ -181,6 +181,6 @@ enum status request_wait(struct request *request, const char *topic, uint64_t ve
         .context = request,
     };
     TRY(request_pause(request, then, error));
-    waiters_add(request->gateway->waiters, &request->waiter, version);
+    waiters_add(request->parts->waiters, &request->waiter, version);
     return STATUS_OK;
 }

@@ -9,22 +9,37 @@
 
 #include <microhttpd.h>
 
+#include "approvals/ledger/writer.h"
 #include "approvals/model/action.h"
 #include "base/log.h"
-#include "gateway/auth/session.h"
-#include "gateway/gateway.h"
+#include "gateway/auth/auth.h"
 #include "gateway/http/connections.h"
+#include "gateway/http/remote_address.h"
 #include "gateway/runtime/waiters.h"
 #include "gateway/runtime/workers.h"
 
 #define REQUEST_MOST_PARAMETERS 3
 #define REQUEST_PARAMETER_LIMIT 511
 
+/* What the server works with. Does not change while it serves. */
+struct http_parts {
+    const struct config *config;
+    const char *url; /* where people find the gateway, without a final slash */
+    struct ledger *ledger;
+    struct writer *writer;
+    struct workers *workers;
+    struct waiters *waiters;
+    struct auth *auth;
+    const struct route *routes;
+    size_t route_count;
+};
+
 struct request;
 typedef enum status request_step(struct request *request, struct error *error);
 
 struct request {
-    struct gateway *gateway;
+    const struct http_parts *parts;
+    const struct services *services; /* for the handlers; the server only passes it on */
     const struct route *route;
     char parameters[REQUEST_MOST_PARAMETERS][REQUEST_PARAMETER_LIMIT + 1]; /* the route's {parts} */
     struct buffer body;

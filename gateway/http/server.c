@@ -3,13 +3,14 @@
 #include <netdb.h>
 
 #include "base/clock.h"
-#include "gateway/api/routes.h"
 #include "gateway/http/access_log.h"
 #include "gateway/http/body_quota.h"
+#include "gateway/http/certificate.h"
 #include "gateway/http/connections.h"
 #include "gateway/http/forwarded.h"
 #include "gateway/http/problem.h"
 #include "gateway/http/quota.h"
+#include "gateway/http/route.h"
 
 /* The slowest that a body may come, beyond `timeouts.request`. */
 #define BODY_BYTES_PER_MS 64
@@ -26,7 +27,8 @@
 #define FAREWELL_MS (3 * SECOND_MS)
 
 struct http_server {
-    struct gateway *gateway;
+    struct http_parts parts;
+    const struct services *services;
     struct MHD_Daemon *daemon;
     struct MHD_Response *last_resort;
     struct connections connections;
@@ -51,9 +53,8 @@ static void track_client(void *context, struct MHD_Connection *connection, void 
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
     struct host_address address;
     if (remote != NULL && host_address_from_socket(remote->client_addr, &address)) {
-        *tracked =
-            connections_add(&server->connections, fd, &address,
-                            clock_steady_ms() + server->gateway->state.config.timeouts.request_ms);
+        *tracked = connections_add(&server->connections, fd, &address,
+                                   clock_steady_ms() + server->parts.config->timeouts.request_ms);
     }
     if (*tracked == NULL) {
         shutdown(fd, SHUT_RDWR);
@@ -121,12 +122,13 @@ static enum MHD_Result begin_request(struct http_server *server, struct MHD_Conn
     }
     *slot = request;
     server->open_requests++;
-    request->gateway = server->gateway;
+    request->parts = &server->parts;
+    request->services = server->services;
     request->server = server;
     request->connection = connection;
     request->client = client;
     request->body = buffer_make(HTTP_BODY_LIMIT);
-    client->deadline_ms = clock_steady_ms() + server->gateway->state.config.timeouts.request_ms;
+    client->deadline_ms = clock_steady_ms() + server->parts.config->timeouts.request_ms;
 
     request->status = admit(request, method, path, &request->error);
     request->admitted_ms = clock_steady_ms();
@@ -247,7 +249,7 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
         {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)CERTIFICATE_PRIORITIES},
         {MHD_OPTION_END, 0, NULL},
     };
-    bool is_https = server->gateway->state.config.listen.is_https;
+    bool is_https = server->parts.config->listen.is_https;
     unsigned mode =
         is_https ? MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_TLS : MHD_USE_EPOLL_INTERNAL_THREAD;
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
@@ -261,17 +263,18 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
         is_https ? tls_options : plain_options, MHD_OPTION_END);
 }
 
-enum status http_server_start(struct gateway *gateway, int listener, struct http_server **server,
-                              struct error *error)
+enum status http_server_start(const struct http_parts *parts, const struct services *services,
+                              int listener, struct http_server **server, struct error *error)
 {
     AUTO_FREE struct http_server *started = calloc(1, sizeof *started);
     if (started == NULL || (started->last_resort = problem_make_last_resort()) == NULL) {
         fd_close(&listener);
         return fail_memory(error);
     }
-    started->gateway = gateway;
+    started->parts = *parts;
+    started->services = services;
     connections_init(&started->connections,
-                     gateway->state.config.listen.is_https ? MOST_ON_TURN_WITH_TLS : UINT_MAX);
+                     parts->config->listen.is_https ? MOST_ON_TURN_WITH_TLS : UINT_MAX);
     quotas_init(&started->quotas, started->connections.limit);
     started->daemon = start_daemon(started, listener);
     if (started->daemon == NULL) {

@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "gateway/gateway.h"
+#include "gateway/http/request.h"
 
 #define HTTP_BODY_LIMIT (8 * MIB)
 
@@ -15,7 +15,8 @@ MUST_CHECK enum status http_listen(const struct config *config, struct config_li
                                    int *fd, struct error *error);
 
 /* Takes over the listening socket. */
-MUST_CHECK enum status http_server_start(struct gateway *gateway, int listener,
+MUST_CHECK enum status http_server_start(const struct http_parts *parts,
+                                         const struct services *services, int listener,
                                          struct http_server **server, struct error *error);
 
 struct http_load {
@@ -34,8 +35,6 @@ void http_server_stop(struct http_server *server);
 /* Counts work that the server must outlast. False once the server is stopping. */
 bool http_server_note_pause(struct http_server *server);
 void http_server_note_resume(struct http_server *server);
-
-struct request;
 
 /* For request.c. Suspending fails once the server is stopping; resuming gives up the request. */
 MUST_CHECK bool http_server_suspend(struct request *request);

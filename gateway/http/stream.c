@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "gateway/api/routes.h"
+#include "gateway/http/route.h"
 
 /* What was begun just short of STREAM_PIECE_BYTES can quote a whole record. */
 #define PIECE_LIMIT (2 * AUDIT_RECORD_LIMIT)

@@ -66,13 +66,13 @@ static void add_channels(struct exposition *out, const struct channels *channels
     }
 }
 
-enum status metrics_add_stored(struct exposition *out, const struct gateway *gateway,
+enum status metrics_add_stored(struct exposition *out, const struct state *state,
                                struct error *error)
 {
-    const struct channels *channels = &gateway->state.config.channels;
+    const struct channels *channels = &state->config->channels;
     CLEANUP(readings_release) struct readings readings = {0};
     AUTO_TRANSACTION struct transaction transaction = {0};
-    TRY(transaction_begin_reading(gateway->state.ledger, &transaction, error));
+    TRY(transaction_begin_reading(state->ledger, &transaction, error));
     TRY(read_queue(&transaction, &readings, error));
     TRY(read_channels(&transaction, channels, &readings, error));
 

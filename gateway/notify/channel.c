@@ -4,38 +4,17 @@
 
 #define BODY_LIMIT MIB
 
-enum status channels_find(const struct channels *channels, const char *name,
-                          struct channel **channel, struct error *error)
+const struct chat_tool *chat_tool_of(const struct channel *channel)
 {
-    for (size_t at = 0; at < channels->count; at++) {
-        if (strcmp(channels->items[at].name, name) == 0) {
-            *channel = &channels->items[at];
-            return STATUS_OK;
-        }
-    }
-    return fail(error, STATUS_NOT_FOUND, "`notify` in assent.yaml has no channel \"%s\"", name);
-}
-
-static enum status load(struct channel *channel, const char *folder, struct error *error)
-{
-    TRY(secret_value_load(&channel->url, folder, error));
-    AUTO_URL struct url url = {0};
-    if (url_parse(slice_of(channel->url.text), &url, error) != STATUS_OK) {
-        /* Not the parser's message, which quotes the URL. */
-        return fail(error, STATUS_INVALID, "its URL must be http or https, without a user name");
-    }
-    if (channel->token.place != NULL) {
-        TRY(secret_value_load(&channel->token, folder, error));
-    }
-    TRY(signing_secrets_load(&channel->secrets, folder, error));
-    return channel->kind->check == NULL ? STATUS_OK : channel->kind->check(channel, error);
-}
-
-enum status channel_load(struct channel *channel, const char *folder, struct error *error)
-{
-    enum status status = load(channel, folder, error);
-    return status == STATUS_OK ? STATUS_OK
-                               : fail_within(error, status, "channel \"%s\"", channel->name);
+    static const struct chat_tool none;
+    static const struct chat_tool *const tools[CHANNEL_KIND_COUNT] = {
+        [CHANNEL_WEBHOOK] = &none,
+        [CHANNEL_SLACK] = &CHAT_SLACK,
+        [CHANNEL_MATTERMOST] = &CHAT_MATTERMOST,
+        [CHANNEL_DISCORD] = &CHAT_DISCORD,
+        [CHANNEL_TEAMS] = &CHAT_TEAMS,
+    };
+    return tools[channel->kind];
 }
 
 enum status channel_call(const struct channel *channel, struct json_client *client,

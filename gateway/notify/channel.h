@@ -1,46 +1,15 @@
-/* The `notify` channels of assent.yaml, and what each kind of channel must be able to do. */
+/* Calling a channel, and what the code for each chat tool must be able to do. */
 #pragma once
 
-#include "approvals/queue/outbox.h"
 #include "gateway/client/json_client.h"
 #include "gateway/client/webhook_signature.h"
+#include "gateway/config/channels.h"
 #include "gateway/notify/callback.h"
 #include "gateway/notify/card.h"
 
-#define CHANNEL_MOST_RETRIES 32
-
-struct channel {
-    char *name;
-    const struct channel_kind *kind;
-    struct outbox_route route;
-
-    struct secret_value url; /* `url` or `api_url`; treated as a secret even if written out */
-    struct secret_value token;
-    struct signing_secrets secrets; /* `secret` or `signing_secret` */
-    struct public_key public_key;
-    char *team; /* `team` or `guild` */
-    char *app;
-    char *room;       /* `channel`: the chat tool's id for it */
-    json_t *mentions; /* by group, the chat tool's handle for it; or NULL */
-
-    int64_t retry_ms[CHANNEL_MOST_RETRIES];
-    size_t retry_count;
-    int64_t timeout_ms;
-    int64_t pace_ms;
-    int64_t backlog;
-};
-
 /* Functions that call out fail as json_client_send() does. */
-struct channel_kind {
-    const char *name;
-    const char *required_keys; /* each with a space on either side */
-    const char *optional_keys;
-    const char *default_url;
-
-    /* Once the secrets are loaded. May be NULL. */
-    enum status (*check)(const struct channel *channel, struct error *error);
-
-    /* The rest is for chat tools. Posts the card and sets `message`, or edits that message. */
+struct chat_tool {
+    /* Posts the card and sets `message`, or edits that message. */
     enum status (*show)(const struct channel *channel, struct json_client *client,
                         const struct card *card, struct message_id *message, struct error *error);
     struct card_format format;
@@ -58,29 +27,10 @@ struct channel_kind {
                           struct error *error);
 };
 
-extern const struct channel_kind CHANNEL_WEBHOOK, CHANNEL_SLACK, CHANNEL_MATTERMOST,
-    CHANNEL_DISCORD, CHANNEL_TEAMS;
+extern const struct chat_tool CHAT_SLACK, CHAT_MATTERMOST, CHAT_DISCORD, CHAT_TEAMS;
 
-/* Once loaded it never changes, and any thread may use it. */
-struct channels {
-    struct channel *items;
-    size_t count;
-    struct outbox_routes routes; /* borrows from the items */
-};
-
-void channels_release(struct channels *channels);
-
-/* Fits YAML_AS_CUSTOM, for a member that is a struct channels. */
-MUST_CHECK enum status channels_read(const struct yaml_node *node, void *member,
-                                     struct error *error);
-
-/* STATUS_NOT_FOUND if none has this name. */
-MUST_CHECK enum status channels_find(const struct channels *channels, const char *name,
-                                     struct channel **channel, struct error *error);
-
-/* Loads its secrets, and checks their form. */
-MUST_CHECK enum status channel_load(struct channel *channel, const char *folder,
-                                    struct error *error);
+/* All zeros for a webhook. */
+const struct chat_tool *chat_tool_of(const struct channel *channel);
 
 struct channel_call {
     const char *method;

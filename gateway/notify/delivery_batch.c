@@ -155,7 +155,7 @@ static enum status choose(struct delivery_batch *batch, int64_t *wait_ms, struct
         *wait_ms = due_ms - now_ms;
         return STATUS_OK;
     }
-    if (batch->channel->kind == &CHANNEL_WEBHOOK) {
+    if (batch->channel->kind == CHANNEL_WEBHOOK) {
         int64_t limit = batch->progress->failures_in_a_row > 0 ? 1 : WEBHOOKS_IN_A_BATCH;
         return store_deliveries_due(transaction.store, name, now_ms, limit, &batch->deliveries,
                                     error);
@@ -183,7 +183,7 @@ static void judge_failure(const struct delivery_batch *batch, const struct deliv
 {
     const struct channel *channel = batch->channel;
     const struct json_client *client = &batch->progress->sender.client;
-    bool is_webhook = channel->kind == &CHANNEL_WEBHOOK;
+    bool is_webhook = channel->kind == CHANNEL_WEBHOOK;
     outcome->pause_ms = client->retry_after_ms;
     if (status == STATUS_THROTTLED) {
         outcome->pause_ms = outcome->pause_ms > 0 ? outcome->pause_ms : channel->retry_ms[0];

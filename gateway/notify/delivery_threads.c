@@ -9,7 +9,7 @@
 #define FAREWELL_MS (2 * SECOND_MS)
 
 struct delivery_thread {
-    struct delivery_threads *delivery_threads;
+    struct delivery_threads *threads;
     struct delivery_progress progress;
     pthread_t thread;
     pthread_cond_t wake;
@@ -18,7 +18,6 @@ struct delivery_thread {
 };
 
 struct delivery_threads {
-    struct gateway *gateway;
     struct delivery_thread *items;
     size_t count;
     size_t started;
@@ -31,79 +30,75 @@ struct delivery_threads {
 };
 
 /* False once it is to stop. */
-static bool await(struct delivery_thread *delivery_thread, const struct delivery_batch_next *next)
+static bool await(struct delivery_thread *own, const struct delivery_batch_next *next)
 {
-    struct delivery_threads *delivery_threads = delivery_thread->delivery_threads;
-    HOLD_LOCK(&delivery_threads->lock);
+    struct delivery_threads *threads = own->threads;
+    HOLD_LOCK(&threads->lock);
     int64_t until_ms = clock_steady_ms() + (next->wait_ms < POLL_MS ? next->wait_ms : POLL_MS);
-    delivery_thread->is_resting = next->is_rest;
-    while (!delivery_threads->is_stopping && (next->is_rest || !delivery_thread->has_news) &&
+    own->is_resting = next->is_rest;
+    while (!threads->is_stopping && (next->is_rest || !own->has_news) &&
            clock_steady_ms() < until_ms) {
-        thread_wait_until(&delivery_thread->wake, &delivery_threads->lock, until_ms);
+        thread_wait_until(&own->wake, &threads->lock, until_ms);
     }
-    delivery_thread->has_news = false;
-    return !delivery_threads->is_stopping;
+    own->has_news = false;
+    return !threads->is_stopping;
 }
 
 static void *serve(void *context)
 {
-    struct delivery_thread *delivery_thread = context;
+    struct delivery_thread *own = context;
     bool is_troubled = false;
-    for (struct delivery_batch_next next = {0}; await(delivery_thread, &next);) {
+    for (struct delivery_batch_next next = {0}; await(own, &next);) {
         struct error error;
-        bool has_failed =
-            delivery_batch_send(&delivery_thread->progress, &next, &error) != STATUS_OK;
+        bool has_failed = delivery_batch_send(&own->progress, &next, &error) != STATUS_OK;
         if (has_failed) {
             next = (struct delivery_batch_next){POLL_MS, true};
         }
         if (has_failed && !is_troubled) {
-            log_error("channel %s: %s", delivery_thread->progress.sender.channel->name,
-                      error.message);
+            log_error("channel %s: %s", own->progress.sender.channel->name, error.message);
         }
         is_troubled = has_failed;
     }
-    json_client_release(&delivery_thread->progress.sender.client);
-    HOLD_LOCK(&delivery_thread->delivery_threads->lock);
-    delivery_thread->delivery_threads->ended_count++;
-    pthread_cond_signal(&delivery_thread->delivery_threads->ended);
+    json_client_release(&own->progress.sender.client);
+    HOLD_LOCK(&own->threads->lock);
+    own->threads->ended_count++;
+    pthread_cond_signal(&own->threads->ended);
     return NULL;
 }
 
-enum status delivery_threads_new(struct gateway *gateway,
-                                 struct delivery_threads **delivery_threads, struct error *error)
+enum status delivery_threads_new(const struct state *state, const char *url,
+                                 struct delivery_threads **threads, struct error *error)
 {
-    struct config *config = &gateway->state.config;
+    const struct config *config = state->config;
     struct delivery_threads *made = malloc(sizeof *made);
     if (made == NULL) {
         return fail_memory(error);
     }
     *made = (struct delivery_threads){
-        .gateway = gateway,
         .items = calloc(config->channels.count + 1, sizeof *made->items),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .ended = PTHREAD_COND_INITIALIZER,
     };
-    *delivery_threads = made;
+    *threads = made;
     if (made->items == NULL) {
         return fail_memory(error);
     }
     bool has_chat = false;
     for (; made->count < config->channels.count; made->count++) {
-        struct channel *channel = &config->channels.items[made->count];
-        TRY(channel_load(channel, config->folder, error));
-        has_chat |= channel->kind->show != NULL;
+        const struct channel *channel = &config->channels.items[made->count];
+        has_chat |= chat_tool_of(channel)->show != NULL;
         const struct json_client client = {.timeout_ms = channel->timeout_ms,
                                            .must_abort = &made->must_abort};
         made->items[made->count] = (struct delivery_thread){
-            .delivery_threads = made,
-            .progress = {.sender = {channel, client, gateway->state.ledger, gateway->url},
-                         .node = ledger_node(gateway->state.ledger)->text,
+            .threads = made,
+            .progress = {.sender = {channel, client, state->ledger, url},
+                         .node = ledger_node(state->ledger)->text,
                          .is_stopping = &made->is_stopping},
             .wake = PTHREAD_COND_INITIALIZER,
         };
     }
     if (has_chat && config->public_url == NULL) {
-        log_warning("public_url is not set, so links in chat lead to %s", gateway->url);
+        log_warning("public_url is not set, so links in chat lead to %s", url);
     }
     return STATUS_OK;
 }
@@ -118,55 +113,52 @@ static enum status end_old_leases(struct transaction *transaction, void *context
                : store_deliveries_end_leases(transaction->store, transaction->now_ms, error);
 }
 
-enum status delivery_threads_start(struct delivery_threads *delivery_threads, struct error *error)
+enum status delivery_threads_start(struct delivery_threads *threads, struct writer *writer,
+                                   struct error *error)
 {
-    struct writer *writer = delivery_threads->gateway->writer;
-    if (delivery_threads->count > 0 &&
-        writer_call(writer, end_old_leases, NULL, error) != STATUS_OK) {
+    if (threads->count > 0 && writer_call(writer, end_old_leases, NULL, error) != STATUS_OK) {
         log_warning("deliveries that were cut off wait for their leases: %s", error->message);
     }
-    for (; delivery_threads->started < delivery_threads->count; delivery_threads->started++) {
-        struct delivery_thread *delivery_thread =
-            &delivery_threads->items[delivery_threads->started];
-        delivery_thread->progress.writer = writer;
-        TRY(thread_start(&delivery_thread->thread, "delivery", serve, delivery_thread, error));
+    for (; threads->started < threads->count; threads->started++) {
+        struct delivery_thread *own = &threads->items[threads->started];
+        own->progress.writer = writer;
+        TRY(thread_start(&own->thread, "delivery", serve, own, error));
     }
     return STATUS_OK;
 }
 
-void delivery_threads_wake(struct delivery_threads *delivery_threads)
+void delivery_threads_wake(struct delivery_threads *threads)
 {
-    HOLD_LOCK(&delivery_threads->lock);
-    for (size_t at = 0; at < delivery_threads->count; at++) {
-        struct delivery_thread *delivery_thread = &delivery_threads->items[at];
-        delivery_thread->has_news = true;
-        if (!delivery_thread->is_resting || delivery_threads->is_stopping) {
-            pthread_cond_signal(&delivery_thread->wake);
+    HOLD_LOCK(&threads->lock);
+    for (size_t at = 0; at < threads->count; at++) {
+        struct delivery_thread *own = &threads->items[at];
+        own->has_news = true;
+        if (!own->is_resting || threads->is_stopping) {
+            pthread_cond_signal(&own->wake);
         }
     }
 }
 
-void delivery_threads_stop(struct delivery_threads *delivery_threads)
+void delivery_threads_stop(struct delivery_threads *threads)
 {
-    delivery_threads->is_stopping = true;
-    delivery_threads_wake(delivery_threads);
+    threads->is_stopping = true;
+    delivery_threads_wake(threads);
     int64_t until_ms = clock_steady_ms() + FAREWELL_MS;
-    pthread_mutex_lock(&delivery_threads->lock);
-    while (delivery_threads->ended_count < delivery_threads->started &&
-           clock_steady_ms() < until_ms) {
-        thread_wait_until(&delivery_threads->ended, &delivery_threads->lock, until_ms);
+    pthread_mutex_lock(&threads->lock);
+    while (threads->ended_count < threads->started && clock_steady_ms() < until_ms) {
+        thread_wait_until(&threads->ended, &threads->lock, until_ms);
     }
-    pthread_mutex_unlock(&delivery_threads->lock);
-    delivery_threads->must_abort = true;
-    for (size_t at = 0; at < delivery_threads->started; at++) {
-        pthread_join(delivery_threads->items[at].thread, NULL);
+    pthread_mutex_unlock(&threads->lock);
+    threads->must_abort = true;
+    for (size_t at = 0; at < threads->started; at++) {
+        pthread_join(threads->items[at].thread, NULL);
     }
 }
 
-void delivery_threads_free(struct delivery_threads *delivery_threads)
+void delivery_threads_free(struct delivery_threads *threads)
 {
-    if (delivery_threads != NULL) {
-        free(delivery_threads->items);
-        free(delivery_threads);
+    if (threads != NULL) {
+        free(threads->items);
+        free(threads);
     }
 }

@@ -17,7 +17,7 @@
 struct card_setting sender_setting(const struct sender *sender)
 {
     const struct channel *channel = sender->channel;
-    return (struct card_setting){&channel->kind->format, channel->name, channel->mentions,
+    return (struct card_setting){&chat_tool_of(channel)->format, channel->name, channel->mentions,
                                  sender->gateway_url, clock_wall_ms()};
 }
 
@@ -35,7 +35,8 @@ static enum status show(struct sender *sender, struct card *card, const struct h
                         struct message_id *message, struct error *error)
 {
     hex_encode(slice_upto(hash_slice(identity), sizeof card->nonce / 2), card->nonce);
-    return sender->channel->kind->show(sender->channel, &sender->client, card, message, error);
+    return chat_tool_of(sender->channel)
+        ->show(sender->channel, &sender->client, card, message, error);
 }
 
 static enum status write_event(const struct sender *sender, const struct delivery *delivery,
@@ -100,7 +101,7 @@ enum status send_delivery(struct sender *sender, const struct delivery *delivery
         return send_checkpoint(sender, delivery, error);
     }
     struct hash identity = identity_of(delivery, 1);
-    if (sender->channel->kind == &CHANNEL_WEBHOOK) {
+    if (sender->channel->kind == CHANNEL_WEBHOOK) {
         AUTO_BUFFER struct buffer body = buffer_make(WEBHOOK_BODY_LIMIT);
         TRY(write_event(sender, delivery, &body, error));
         return webhook_send(sender->channel, &sender->client, &identity, buffer_slice(&body),
@@ -185,7 +186,7 @@ enum status send_sample(struct sender *sender, struct error *error)
 {
     struct hash identity;
     TRY(random_fill(identity.bytes, sizeof identity.bytes, error));
-    if (sender->channel->kind == &CHANNEL_WEBHOOK) {
+    if (sender->channel->kind == CHANNEL_WEBHOOK) {
         AUTO_JSON json_t *event =
             json_pack("{ss ss s{ss}}", "type", "notify.test", "timestamp",
                       clock_format(clock_wall_ms()).text, "data", "message", SAMPLE_TEXT);

@@ -13,22 +13,21 @@ struct interpreter_handles {
     struct kept *first;
 };
 
-enum status interpreter_handles_new(struct interpreter_handles **interpreter_handles,
-                                    struct error *error)
+enum status interpreter_handles_new(struct interpreter_handles **handles, struct error *error)
 {
-    *interpreter_handles = malloc(sizeof **interpreter_handles);
-    if (*interpreter_handles == NULL) {
+    *handles = malloc(sizeof **handles);
+    if (*handles == NULL) {
         return fail_memory(error);
     }
-    **interpreter_handles = (struct interpreter_handles){.lock = PTHREAD_MUTEX_INITIALIZER};
+    **handles = (struct interpreter_handles){.lock = PTHREAD_MUTEX_INITIALIZER};
     return STATUS_OK;
 }
 
-void interpreter_handles_free(struct interpreter_handles *interpreter_handles)
+void interpreter_handles_free(struct interpreter_handles *handles)
 {
-    if (interpreter_handles != NULL) {
-        interpreter_handles_end_others(interpreter_handles, &(struct store_interpreters){0});
-        free(interpreter_handles);
+    if (handles != NULL) {
+        interpreter_handles_end_others(handles, &(struct store_interpreters){0});
+        free(handles);
     }
 }
 
@@ -39,28 +38,28 @@ static struct sandbox_handle unlink_kept(struct kept **link)
     return kept->handle;
 }
 
-struct sandbox_handle interpreter_handles_take(struct interpreter_handles *interpreter_handles,
+struct sandbox_handle interpreter_handles_take(struct interpreter_handles *handles,
                                                int64_t interpreter_id)
 {
-    HOLD_LOCK(&interpreter_handles->lock);
-    struct kept **link = &interpreter_handles->first;
+    HOLD_LOCK(&handles->lock);
+    struct kept **link = &handles->first;
     while (*link != NULL && (*link)->interpreter_id != interpreter_id) {
         link = &(*link)->next;
     }
     return *link == NULL ? SANDBOX_NO_HANDLE : unlink_kept(link);
 }
 
-bool interpreter_handles_keep(struct interpreter_handles *interpreter_handles,
-                              int64_t interpreter_id, struct sandbox_handle handle)
+bool interpreter_handles_keep(struct interpreter_handles *handles, int64_t interpreter_id,
+                              struct sandbox_handle handle)
 {
     struct kept *kept = sandbox_handle_holds(&handle) ? malloc(sizeof *kept) : NULL;
     if (kept == NULL) {
         sandbox_handle_close(&handle);
         return false;
     }
-    HOLD_LOCK(&interpreter_handles->lock);
-    *kept = (struct kept){interpreter_id, handle, interpreter_handles->first};
-    interpreter_handles->first = kept;
+    HOLD_LOCK(&handles->lock);
+    *kept = (struct kept){interpreter_id, handle, handles->first};
+    handles->first = kept;
     return true;
 }
 
@@ -74,11 +73,11 @@ static bool is_among(const struct store_interpreters *alive, int64_t interpreter
     return false;
 }
 
-void interpreter_handles_end_others(struct interpreter_handles *interpreter_handles,
+void interpreter_handles_end_others(struct interpreter_handles *handles,
                                     const struct store_interpreters *alive)
 {
-    HOLD_LOCK(&interpreter_handles->lock);
-    for (struct kept **link = &interpreter_handles->first; *link != NULL;) {
+    HOLD_LOCK(&handles->lock);
+    for (struct kept **link = &handles->first; *link != NULL;) {
         if (is_among(alive, (*link)->interpreter_id)) {
             link = &(*link)->next;
         } else {

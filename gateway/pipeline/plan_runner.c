@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "gateway/pipeline/file_pins.h"
-#include "gateway/pipeline/submit.h"
+#include "gateway/pipeline/pipeline.h"
 
 #define RETRY_MS 500
 
@@ -14,7 +14,7 @@
 
 /* A step on its way into the log. It owns what its call borrows. */
 struct step_submission {
-    struct plan_runner *plan_runner;
+    struct plan_runner *runner;
     struct id plan;
     struct id agent;
     json_t *texts; /* {tool, step, reason?, conversation?, on_behalf_of?} */
@@ -28,7 +28,7 @@ struct step_submission {
 };
 
 struct plan_runner {
-    struct gateway *gateway;
+    const struct pipeline *pipeline;
     pthread_t thread;
     bool has_thread;
 
@@ -41,23 +41,23 @@ struct plan_runner {
 };
 
 /* Without memory the plan waits for the next rescan. */
-static void schedule(struct plan_runner *plan_runner, const char *plan, int64_t wait_ms)
+static void schedule(struct plan_runner *runner, const char *plan, int64_t wait_ms)
 {
-    HOLD_LOCK(&plan_runner->lock);
+    HOLD_LOCK(&runner->lock);
     int64_t now_ms = clock_steady_ms();
-    const json_t *due = json_object_get(plan_runner->due, plan);
+    const json_t *due = json_object_get(runner->due, plan);
     if (due == NULL || now_ms + wait_ms < json_integer_value(due)) {
-        json_object_set_new(plan_runner->due, plan, json_integer(now_ms + wait_ms));
+        json_object_set_new(runner->due, plan, json_integer(now_ms + wait_ms));
     }
-    if (plan_runner->rescan_ms == INT64_MAX) {
-        plan_runner->rescan_ms = now_ms + RESCAN_MS;
+    if (runner->rescan_ms == INT64_MAX) {
+        runner->rescan_ms = now_ms + RESCAN_MS;
     }
-    pthread_cond_signal(&plan_runner->wake);
+    pthread_cond_signal(&runner->wake);
 }
 
-void plan_runner_wake(struct plan_runner *plan_runner, const char *plan)
+void plan_runner_wake(struct plan_runner *runner, const char *plan)
 {
-    schedule(plan_runner, plan, 0);
+    schedule(runner, plan, 0);
 }
 
 struct ending {
@@ -96,17 +96,17 @@ static void step_submission_free(struct step_submission *sent)
 static void step_submission_done(void *context, enum status status, const struct error *error)
 {
     struct step_submission *sent = context;
-    HOLD_LOCK(&sent->plan_runner->lock);
+    HOLD_LOCK(&sent->runner->lock);
     sent->is_done = true;
     sent->status = status;
     if (status != STATUS_OK) {
         sent->error = *error;
     }
-    pthread_cond_signal(&sent->plan_runner->wake);
+    pthread_cond_signal(&sent->runner->wake);
 }
 
 /* What time may mend is tried again, and any other refusal fails the step. */
-static void finish_step_submission(struct plan_runner *plan_runner, struct step_submission *sent)
+static void finish_step_submission(struct plan_runner *runner, struct step_submission *sent)
 {
     enum status status = sent->status;
     int64_t wait_ms = status == STATUS_THROTTLED ? sent->call.submission.retry_after_ms : RETRY_MS;
@@ -116,10 +116,10 @@ static void finish_step_submission(struct plan_runner *plan_runner, struct step_
         struct ending ending = {sent->plan.text, sent->call.submission.step.place,
                                 sent->error.message};
         error_prefix(&sent->error, "It could not be submitted");
-        status = writer_call(plan_runner->gateway->writer, write_failure, &ending, &error);
+        status = writer_call(runner->pipeline->writer, write_failure, &ending, &error);
     }
     if (status != STATUS_OK) {
-        schedule(plan_runner, sent->plan.text, wait_ms < RETRY_MS ? RETRY_MS : wait_ms);
+        schedule(runner, sent->plan.text, wait_ms < RETRY_MS ? RETRY_MS : wait_ms);
     }
     step_submission_free(sent);
 }
@@ -146,9 +146,8 @@ static enum status fill_args(const struct transaction *transaction, const struct
     return plan_fill(step, results, &call->args, error);
 }
 
-static enum status decide_step(const struct transaction *transaction,
-                               const struct plan_state *state, struct step_submission *sent,
-                               struct error *error)
+static enum status fill_call(const struct transaction *transaction, const struct plan_state *state,
+                             struct step_submission *sent, struct error *error)
 {
     const struct action *plan = &state->action;
     struct pipeline_call *call = &sent->call;
@@ -164,11 +163,10 @@ static enum status decide_step(const struct transaction *transaction,
     submission->reason = json_get_text(sent->texts, "reason");
     submission->conversation = json_get_text(sent->texts, "conversation");
     submission->on_behalf_of = json_get_text(sent->texts, "on_behalf_of");
-    TRY(fill_args(transaction, state, step, call, error));
-    return pipeline_decide(call, transaction->snapshot, error);
+    return fill_args(transaction, state, step, call, error);
 }
 
-static enum status send_step(struct plan_runner *plan_runner, const struct transaction *transaction,
+static enum status send_step(struct plan_runner *runner, const struct transaction *transaction,
                              const struct plan_state *state, size_t place, struct error *error)
 {
     struct step_submission *sent = malloc(sizeof *sent);
@@ -176,31 +174,29 @@ static enum status send_step(struct plan_runner *plan_runner, const struct trans
         return fail_memory(error);
     }
     *sent = (struct step_submission){
-        .plan_runner = plan_runner,
+        .runner = runner,
         .plan = state->action.id,
         .agent = id_from(state->action.agent),
-        .call = {.gateway = plan_runner->gateway,
+        .call = {.pipeline = runner->pipeline,
                  .agent = sent->agent.text,
                  .submission.step = {.plan = sent->plan.text, .place = place},
                  .done = step_submission_done,
                  .context = sent},
-        .next = plan_runner->in_flight,
+        .next = runner->in_flight,
     };
-    plan_runner->in_flight = sent;
-    enum status status = decide_step(transaction, state, sent, error);
+    runner->in_flight = sent;
+    enum status status = fill_call(transaction, state, sent, error);
     if (status == STATUS_OK) {
-        pipeline_submit(&sent->call);
+        pipeline_submit(&sent->call, transaction->snapshot);
     } else {
         step_submission_done(sent, status, error);
     }
     return STATUS_OK;
 }
 
-static bool is_on_its_way(const struct plan_runner *plan_runner, const struct id *plan,
-                          size_t place)
+static bool is_on_its_way(const struct plan_runner *runner, const struct id *plan, size_t place)
 {
-    for (const struct step_submission *sent = plan_runner->in_flight; sent != NULL;
-         sent = sent->next) {
+    for (const struct step_submission *sent = runner->in_flight; sent != NULL; sent = sent->next) {
         if (id_is(&sent->plan, plan->text) && sent->call.submission.step.place == place) {
             return true;
         }
@@ -210,7 +206,7 @@ static bool is_on_its_way(const struct plan_runner *plan_runner, const struct id
 
 /* STATUS_CONFLICT, after ending the plan, if a file that its approvers took on trust has changed.
  */
-static enum status check_pins(const struct gateway *gateway, const struct snapshot *snapshot,
+static enum status check_pins(const struct pipeline *pipeline, const struct snapshot *snapshot,
                               const struct action *plan, struct error *error)
 {
     const struct policy_action asked = {
@@ -219,52 +215,52 @@ static enum status check_pins(const struct gateway *gateway, const struct snapsh
         .tool = plan->tool,
         .args = plan->args,
     };
-    const struct tool_call call = tool_call_of(gateway, snapshot, &asked, plan->context, &plan->id);
+    const struct tool_call call =
+        tool_call_of(pipeline->tools, snapshot, &asked, plan->context, &plan->id);
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     if (asked.profile == NULL || pins_hold(&call, &outcome)) {
         return STATUS_OK;
     }
     struct ending ending = {.plan = plan->id.text, .cause = outcome.cause.message};
-    enum status status = writer_call(gateway->writer, write_staleness, &ending, error);
+    enum status status = writer_call(pipeline->writer, write_staleness, &ending, error);
     if (status == STATUS_CONFLICT) {
         return STATUS_OK; /* a step has begun meanwhile, and may have changed it */
     }
     return status == STATUS_OK ? fail(error, STATUS_CONFLICT, "the plan is stale") : status;
 }
 
-static enum status advance(struct plan_runner *plan_runner, struct id id, struct error *error)
+static enum status advance(struct plan_runner *runner, struct id id, struct error *error)
 {
-    struct gateway *gateway = plan_runner->gateway;
+    const struct pipeline *pipeline = runner->pipeline;
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_PLAN_STATE struct plan_state state = {0};
-    TRY(transaction_begin_reading(gateway->state.ledger, &transaction, error));
+    TRY(transaction_begin_reading(pipeline->state->ledger, &transaction, error));
     TRY(plans_load(&transaction, id.text, &state, error));
     if (state.steps.submitted_count == 0 && !state.action.is_stopping) {
-        TRY(check_pins(gateway, transaction.snapshot, &state.action, error));
+        TRY(check_pins(pipeline, transaction.snapshot, &state.action, error));
     }
     for (size_t place = 0; place < state.graph.count; place++) {
-        if (plans_step_is_ready(&state, place) && !is_on_its_way(plan_runner, &id, place)) {
-            TRY(send_step(plan_runner, &transaction, &state, place, error));
+        if (plans_step_is_ready(&state, place) && !is_on_its_way(runner, &id, place)) {
+            TRY(send_step(runner, &transaction, &state, place, error));
         }
     }
     transaction_end(&transaction);
-    return plans_need_tidying(&state) ? writer_call(gateway->writer, write_tidying, id.text, error)
+    return plans_need_tidying(&state) ? writer_call(pipeline->writer, write_tidying, id.text, error)
                                       : STATUS_OK;
 }
 
-static enum status rescan(struct plan_runner *plan_runner, struct error *error)
+static enum status rescan(struct plan_runner *runner, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_STRINGS struct string_list running = {0};
-    TRY(transaction_begin_reading(plan_runner->gateway->state.ledger, &transaction, error));
+    TRY(transaction_begin_reading(runner->pipeline->state->ledger, &transaction, error));
     TRY(store_plans_running(transaction.store, &running, error));
     for (size_t at = 0; at < running.count; at++) {
-        plan_runner_wake(plan_runner, running.items[at]);
+        plan_runner_wake(runner, running.items[at]);
     }
     if (running.count == 0 && !store_is_shared(transaction.store)) {
-        HOLD_LOCK(&plan_runner->lock);
-        plan_runner->rescan_ms =
-            json_object_size(plan_runner->due) == 0 ? INT64_MAX : plan_runner->rescan_ms;
+        HOLD_LOCK(&runner->lock);
+        runner->rescan_ms = json_object_size(runner->due) == 0 ? INT64_MAX : runner->rescan_ms;
     }
     return STATUS_OK;
 }
@@ -276,10 +272,9 @@ struct plan_work {
     bool is_rescan;
 };
 
-static struct step_submission *take_done(struct plan_runner *plan_runner)
+static struct step_submission *take_done(struct plan_runner *runner)
 {
-    for (struct step_submission **link = &plan_runner->in_flight; *link != NULL;
-         link = &(*link)->next) {
+    for (struct step_submission **link = &runner->in_flight; *link != NULL; link = &(*link)->next) {
         struct step_submission *sent = *link;
         if (sent->is_done) {
             *link = sent->next;
@@ -290,13 +285,13 @@ static struct step_submission *take_done(struct plan_runner *plan_runner)
 }
 
 /* Takes the plan that has been due for longest; else gives the time at which one will be. */
-static int64_t take_due(struct plan_runner *plan_runner, struct id *plan)
+static int64_t take_due(struct plan_runner *runner, struct id *plan)
 {
     int64_t first_ms = INT64_MAX;
     struct id first = {0};
     const char *id = NULL;
     json_t *due = NULL;
-    json_object_foreach (plan_runner->due, id, due) {
+    json_object_foreach (runner->due, id, due) {
         if (json_integer_value(due) < first_ms) {
             first_ms = json_integer_value(due);
             first = id_from(id);
@@ -304,48 +299,48 @@ static int64_t take_due(struct plan_runner *plan_runner, struct id *plan)
     }
     if (first_ms <= clock_steady_ms()) {
         *plan = first;
-        json_object_del(plan_runner->due, first.text);
+        json_object_del(runner->due, first.text);
     }
     return first_ms;
 }
 
-static struct plan_work await_work(struct plan_runner *plan_runner)
+static struct plan_work await_work(struct plan_runner *runner)
 {
-    HOLD_LOCK(&plan_runner->lock);
+    HOLD_LOCK(&runner->lock);
     for (;;) {
-        struct plan_work work = {.done = take_done(plan_runner)};
-        if (work.done != NULL || (plan_runner->is_stopping && plan_runner->in_flight == NULL)) {
+        struct plan_work work = {.done = take_done(runner)};
+        if (work.done != NULL || (runner->is_stopping && runner->in_flight == NULL)) {
             return work;
         }
         int64_t until_ms = INT64_MAX;
-        if (!plan_runner->is_stopping) {
-            until_ms = take_due(plan_runner, &work.plan);
+        if (!runner->is_stopping) {
+            until_ms = take_due(runner, &work.plan);
             if (work.plan.text[0] != '\0') {
                 return work;
             }
-            if (plan_runner->rescan_ms <= clock_steady_ms()) {
-                plan_runner->rescan_ms = clock_steady_ms() + RESCAN_MS;
+            if (runner->rescan_ms <= clock_steady_ms()) {
+                runner->rescan_ms = clock_steady_ms() + RESCAN_MS;
                 return (struct plan_work){.is_rescan = true};
             }
-            until_ms = until_ms < plan_runner->rescan_ms ? until_ms : plan_runner->rescan_ms;
+            until_ms = until_ms < runner->rescan_ms ? until_ms : runner->rescan_ms;
         }
-        thread_wait_until(&plan_runner->wake, &plan_runner->lock, until_ms);
+        thread_wait_until(&runner->wake, &runner->lock, until_ms);
     }
 }
 
 static void *serve(void *context)
 {
-    struct plan_runner *plan_runner = context;
+    struct plan_runner *runner = context;
     for (;;) {
         struct error error;
         enum status status = STATUS_OK;
-        struct plan_work work = await_work(plan_runner);
+        struct plan_work work = await_work(runner);
         if (work.done != NULL) {
-            finish_step_submission(plan_runner, work.done);
+            finish_step_submission(runner, work.done);
         } else if (work.is_rescan) {
-            status = rescan(plan_runner, &error);
+            status = rescan(runner, &error);
         } else if (work.plan.text[0] != '\0') {
-            status = advance(plan_runner, work.plan, &error);
+            status = advance(runner, work.plan, &error);
         } else {
             return NULL;
         }
@@ -355,37 +350,37 @@ static void *serve(void *context)
     }
 }
 
-enum status plan_runner_new(struct gateway *gateway, struct plan_runner **plan_runner,
+enum status plan_runner_new(const struct pipeline *pipeline, struct plan_runner **runner,
                             struct error *error)
 {
-    *plan_runner = malloc(sizeof **plan_runner);
-    if (*plan_runner == NULL) {
+    *runner = malloc(sizeof **runner);
+    if (*runner == NULL) {
         return fail_memory(error);
     }
-    **plan_runner = (struct plan_runner){
-        .gateway = gateway, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
-    return json_yield(&(*plan_runner)->due, json_object(), error);
+    **runner = (struct plan_runner){
+        .pipeline = pipeline, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    return json_yield(&(*runner)->due, json_object(), error);
 }
 
-enum status plan_runner_start(struct plan_runner *plan_runner, struct error *error)
+enum status plan_runner_start(struct plan_runner *runner, struct error *error)
 {
-    TRY(thread_start(&plan_runner->thread, "plan-runner", serve, plan_runner, error));
-    plan_runner->has_thread = true;
+    TRY(thread_start(&runner->thread, "plan-runner", serve, runner, error));
+    runner->has_thread = true;
     return STATUS_OK;
 }
 
-void plan_runner_stop(struct plan_runner *plan_runner)
+void plan_runner_stop(struct plan_runner *runner)
 {
-    thread_ask_to_stop(&plan_runner->lock, &plan_runner->wake, &plan_runner->is_stopping);
-    if (plan_runner->has_thread) {
-        pthread_join(plan_runner->thread, NULL);
+    thread_ask_to_stop(&runner->lock, &runner->wake, &runner->is_stopping);
+    if (runner->has_thread) {
+        pthread_join(runner->thread, NULL);
     }
 }
 
-void plan_runner_free(struct plan_runner *plan_runner)
+void plan_runner_free(struct plan_runner *runner)
 {
-    if (plan_runner != NULL) {
-        json_decref(plan_runner->due);
-        free(plan_runner);
+    if (runner != NULL) {
+        json_decref(runner->due);
+        free(runner);
     }
 }

@@ -7,13 +7,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "gateway/cluster/lease_watchdog.h"
-#include "gateway/metrics/counters.h"
-#include "gateway/notify/delivery_threads.h"
-#include "gateway/pipeline/interpreter_handles.h"
-#include "gateway/pipeline/plan_runner.h"
 #include "gateway/pipeline/spool.h"
-#include "gateway/pipeline/submit.h"
-#include "gateway/runtime/waiters.h"
 
 /* The wall clock can be stepped, so even a distant deadline is looked at now and then. */
 #define LONGEST_SLEEP_MS MINUTE_MS
@@ -29,7 +23,7 @@ struct job {
 };
 
 struct runners {
-    struct gateway *gateway;
+    const struct pipeline *pipeline;
     struct id node;
     pthread_t *threads;
     size_t thread_count;
@@ -60,13 +54,13 @@ struct runners {
 /* After an outage, the time that other nodes get to renew their leases. */
 static int64_t grace_ms(const struct runners *runners)
 {
-    return 2 * runs_renewal_ms(runners->gateway->state.ledger);
+    return 2 * runs_renewal_ms(runners->pipeline->state->ledger);
 }
 
 /* A run that writes to its workspace is stopped somewhat before its lease would lapse. */
 static int64_t watchdog_ms(const struct runners *runners)
 {
-    return ledger_lease_ms(runners->gateway->state.ledger) * 7 / 8;
+    return ledger_lease_ms(runners->pipeline->state->ledger) * 7 / 8;
 }
 
 static void job_free(struct job *job)
@@ -164,10 +158,9 @@ static enum status find_deadline(const struct transaction *transaction, struct r
     return STATUS_OK;
 }
 
-static enum status settle(struct transaction *transaction, void *context, bool timer_fired,
-                          struct error *error)
+enum status runners_settle(struct runners *runners, struct transaction *transaction,
+                           bool timer_fired, struct error *error)
 {
-    struct runners *runners = context;
     if (!timer_fired && !transaction->schedule_changed &&
         runners->generation == transaction->head.generation) {
         return STATUS_OK;
@@ -188,7 +181,7 @@ static enum status settle(struct transaction *transaction, void *context, bool t
     }
     TRY(must_sweep ? sweep_interpreters(transaction, runners, error) : STATUS_OK);
     if (may_start) {
-        TRY(runs_start(transaction, node, (size_t)runners->gateway->state.config.concurrent_runs,
+        TRY(runs_start(transaction, node, (size_t)runners->pipeline->state->config->concurrent_runs,
                        &runners->served, &runners->starting, error));
     }
     /* A call that was found stale has left its interpreter idle. */
@@ -224,7 +217,7 @@ static void add_job(struct runners *runners, struct action *action, struct snaps
     job->timer.cancel_fd = cancel_fd;
     put_off_watchdog(runners, job);
     job->run = (struct pipeline_run){
-        .gateway = runners->gateway,
+        .pipeline = runners->pipeline,
         .node = runners->node.text,
         .action = *action,
         .snapshot = snapshot_hold(snapshot),
@@ -266,46 +259,31 @@ static void hand_over(struct runners *runners, struct snapshot *snapshot)
         }
     }
     if (runners->jobs != NULL && runners->renewal_ms == INT64_MAX) {
-        runners->renewal_ms = clock_steady_ms() + runs_renewal_ms(runners->gateway->state.ledger);
+        runners->renewal_ms = clock_steady_ms() + runs_renewal_ms(runners->pipeline->state->ledger);
     }
 }
 
-static int64_t committed(const struct transaction *transaction, void *context)
+int64_t runners_note_commit(struct runners *runners, const struct transaction *transaction)
 {
-    struct runners *runners = context;
-    struct gateway *gateway = runners->gateway;
+    const struct pipeline *pipeline = runners->pipeline;
     if (runners->has_swept) {
-        interpreter_handles_end_others(gateway->interpreter_handles, &runners->interpreters);
+        interpreter_handles_end_others(pipeline->interpreter_handles, &runners->interpreters);
     }
-    counters_note_commit(transaction);
     hand_over(runners, transaction->snapshot);
-    for (size_t at = 0; at < transaction->woken_plans.count; at++) {
-        plan_runner_wake(gateway->plan_runner, transaction->woken_plans.items[at]);
-    }
-    for (size_t at = 0; at < transaction->moved_actions.count; at++) {
-        waiters_announce(gateway->waiters, transaction->moved_actions.items[at]);
-    }
-    if (transaction->outbox_changed) {
-        delivery_threads_wake(gateway->delivery_threads);
-    }
-    if (transaction->head_changed) {
-        waiters_announce(gateway->waiters, WAITERS_LOG_TOPIC);
-    }
     for (size_t at = 0; at < transaction->spent_sets.count; at++) {
-        spool_remove_later(&gateway->state.config, gateway->workers,
+        spool_remove_later(pipeline->state->config, pipeline->workers,
                            transaction->spent_sets.items[at]);
     }
     return runners->deadline_ms < runners->renewal_ms ? runners->deadline_ms : runners->renewal_ms;
 }
 
-static void rolled_back(void *context)
+void runners_note_rollback(struct runners *runners)
 {
-    struct runners *runners = context;
     HOLD_LOCK(&runners->lock);
     end_settling(runners);
     /* Or a commit that settles nothing would put the timer off for good. */
     runners->deadline_ms = clock_steady_ms();
-    if (ledger_is_shared(runners->gateway->state.ledger)) {
+    if (ledger_is_shared(runners->pipeline->state->ledger)) {
         runners->grace_end_ms = clock_steady_ms() + grace_ms(runners);
     }
     /* What was seen may have been written in this very transaction. */
@@ -315,30 +293,29 @@ static void rolled_back(void *context)
     }
 }
 
-enum status runners_start(struct gateway *gateway, struct runners **runners,
-                          struct writer_hooks *hooks, struct error *error)
+enum status runners_start(const struct pipeline *pipeline, struct runners **runners,
+                          struct error *error)
 {
     struct runners *started = malloc(sizeof *started);
     if (started == NULL) {
         return fail_memory(error);
     }
-    const struct config *config = &gateway->state.config;
+    const struct config *config = pipeline->state->config;
     size_t wanted = (size_t)config->concurrent_runs + RUNS_PER_SERVER * config->mcp_servers.count;
     *started = (struct runners){
-        .gateway = gateway,
-        .node = *ledger_node(gateway->state.ledger),
+        .pipeline = pipeline,
+        .node = *ledger_node(pipeline->state->ledger),
         .threads = calloc(wanted, sizeof(pthread_t)),
         .renewal_ms = INT64_MAX,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,
     };
     *runners = started;
-    *hooks = (struct writer_hooks){settle, committed, rolled_back, started};
     if (started->threads == NULL) {
         return fail_memory(error);
     }
-    TRY(ledger_is_shared(gateway->state.ledger) ? lease_watchdog_start(&started->watchdog, error)
-                                                : STATUS_OK);
+    TRY(ledger_is_shared(pipeline->state->ledger) ? lease_watchdog_start(&started->watchdog, error)
+                                                  : STATUS_OK);
     for (; started->thread_count < wanted; started->thread_count++) {
         TRY(thread_start(&started->threads[started->thread_count], "runner", run_jobs, started,
                          error));
@@ -377,8 +354,8 @@ void runners_stop(struct runners *runners)
         pthread_join(runners->threads[at], NULL);
     }
     struct error error;
-    struct writer *writer = runners->gateway->writer;
-    if (writer != NULL && ledger_is_shared(runners->gateway->state.ledger) &&
+    struct writer *writer = runners->pipeline->writer;
+    if (writer != NULL && ledger_is_shared(runners->pipeline->state->ledger) &&
         writer_call(writer, interpreters_end_own, runners->node.text, &error) != STATUS_OK) {
         log_warning("this node's interpreters end with their leases: %s", error.message);
     }

@@ -72,9 +72,9 @@ static enum status is_left_over(const struct transaction *transaction, const cha
 enum status spool_prepare(const struct state *state, struct error *error)
 {
     struct file_path path;
-    TRY(file_path_resolve(&path, state->config.folder, STATE_ARTIFACTS, error));
+    TRY(file_path_resolve(&path, state->config->folder, STATE_ARTIFACTS, error));
     TRY(file_make_folders(path.text, 0700, error));
-    TRY(file_path_resolve(&path, state->config.folder, STATE_STAGED, error));
+    TRY(file_path_resolve(&path, state->config->folder, STATE_STAGED, error));
     TRY(file_make_folders(path.text, 0700, error));
     AUTO_STRINGS struct string_list names = {0};
     TRY(file_list_folder(path.text, &names, error));
@@ -84,7 +84,7 @@ enum status spool_prepare(const struct state *state, struct error *error)
         bool is = false;
         TRY(is_left_over(&transaction, names.items[at], &is, error));
         if (is) {
-            spool_remove(&state->config, names.items[at]);
+            spool_remove(state->config, names.items[at]);
         }
     }
     return STATUS_OK;

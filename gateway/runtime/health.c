@@ -9,6 +9,8 @@
 #define NOT_OUT INT64_MAX
 
 struct health {
+    struct writer *writer;
+    struct sandbox_executor *executor;
     struct writer_command trial_write;
     _Atomic int64_t write_due_ms;
 
@@ -31,13 +33,16 @@ static void end_trial_write(struct writer_command *command)
     health->write_due_ms = NOT_OUT;
 }
 
-enum status health_new(struct health **health, struct error *error)
+enum status health_new(struct writer *writer, struct sandbox_executor *executor,
+                       struct health **health, struct error *error)
 {
     *health = malloc(sizeof **health);
     if (*health == NULL) {
         return fail_memory(error);
     }
     **health = (struct health){
+        .writer = writer,
+        .executor = executor,
         .trial_write = {.apply = write_nothing, .done = end_trial_write, .context = *health},
         .write_due_ms = NOT_OUT,
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -54,20 +59,18 @@ void health_free(struct health *health)
     }
 }
 
-bool health_of_writer(const struct gateway *gateway)
+bool health_of_writer(struct health *health)
 {
-    struct health *health = gateway->health;
     int64_t now_ms = clock_steady_ms();
     int64_t due_ms = NOT_OUT;
     if (atomic_compare_exchange_strong(&health->write_due_ms, &due_ms, now_ms + OVERDUE_MS)) {
-        writer_send(gateway->writer, &health->trial_write);
+        writer_send(health->writer, &health->trial_write);
     }
-    return now_ms < due_ms && writer_is_healthy(gateway->writer);
+    return now_ms < due_ms && writer_is_healthy(health->writer);
 }
 
-bool health_of_executor(const struct gateway *gateway)
+bool health_of_executor(struct health *health)
 {
-    struct health *health = gateway->health;
     HOLD_LOCK(&health->lock);
     struct pollfd echo = {.fd = health->echo_fd, .events = POLLIN};
     if (echo.fd >= 0 && poll(&echo, 1, 0) != 1) {
@@ -76,5 +79,5 @@ bool health_of_executor(const struct gateway *gateway)
     fd_close(&health->echo_fd);
     health->echo_due_ms = clock_steady_ms() + OVERDUE_MS;
     struct error ignored;
-    return sandbox_executor_ping(gateway->executor, &health->echo_fd, &ignored) == STATUS_OK;
+    return sandbox_executor_ping(health->executor, &health->echo_fd, &ignored) == STATUS_OK;
 }

@@ -4,13 +4,17 @@
  */
 #pragma once
 
-#include "gateway/gateway.h"
+#include "approvals/ledger/writer.h"
+#include "sandbox/sandbox.h"
 
-MUST_CHECK enum status health_new(struct health **health, struct error *error);
+struct health;
+
+MUST_CHECK enum status health_new(struct writer *writer, struct sandbox_executor *executor,
+                                  struct health **health, struct error *error);
 
 /* Once the writer has stopped. NULL is skipped. */
 void health_free(struct health *health);
 
 /* These may block briefly, so they are for workers. */
-bool health_of_writer(const struct gateway *gateway);
-bool health_of_executor(const struct gateway *gateway);
+bool health_of_writer(struct health *health);
+bool health_of_executor(struct health *health);

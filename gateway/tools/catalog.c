@@ -122,7 +122,7 @@ static enum status offer(const struct policy_profile *profile, json_t *definitio
     return json_push(tools, json_incref(definition), error);
 }
 
-static enum status offer_gateway_tools(const struct gateway *gateway,
+static enum status offer_gateway_tools(struct upstreams *upstreams,
                                        const struct policy_profile *profile, json_t *tools,
                                        struct error *error)
 {
@@ -132,7 +132,7 @@ static enum status offer_gateway_tools(const struct gateway *gateway,
         TRY(offer(profile, definition, false, tools, error));
     }
     AUTO_JSON json_t *upstream = NULL;
-    TRY(upstreams_list_tools(gateway, &upstream, error));
+    TRY(upstreams_list_tools(upstreams, &upstream, error));
     for (size_t at = 0; at < json_array_size(upstream); at++) {
         TRY(offer(profile, json_array_get(upstream, at), false, tools, error));
     }
@@ -164,12 +164,12 @@ static enum status offer_caller_tools(const struct policy_profile *profile, json
     return STATUS_OK;
 }
 
-enum status catalog_list(const struct gateway *gateway, const struct policy_profile *profile,
+enum status catalog_list(struct upstreams *upstreams, const struct policy_profile *profile,
                          unsigned parts, json_t **tools, struct error *error)
 {
     TRY(json_yield(tools, json_array(), error));
     if (profile != NULL && (parts & CATALOG_GATEWAY_TOOLS) != 0) {
-        TRY(offer_gateway_tools(gateway, profile, *tools, error));
+        TRY(offer_gateway_tools(upstreams, profile, *tools, error));
     }
     if (profile != NULL && (parts & CATALOG_CALLER_TOOLS) != 0) {
         TRY(offer_caller_tools(profile, *tools, error));

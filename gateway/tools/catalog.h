@@ -1,7 +1,7 @@
 /* The tools of one agent as a model reads about them, whichever protocol carries the words. */
 #pragma once
 
-#include "gateway/gateway.h"
+#include "gateway/mcp/client/upstream.h"
 
 #define CATALOG_REASON_LIMIT (16 * KIB)
 
@@ -16,7 +16,7 @@ enum catalog_part {
  * says. A tool whose every call would be denied is left out. The descriptions state the profile's
  * limits and rules, and change only with them. `profile` may be NULL. Does not block.
  */
-MUST_CHECK enum status catalog_list(const struct gateway *gateway,
+MUST_CHECK enum status catalog_list(struct upstreams *upstreams,
                                     const struct policy_profile *profile, unsigned parts,
                                     json_t **tools, struct error *error);
 

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "gateway/config/state_dir.h"
-#include "gateway/mcp/client/call.h"
 #include "gateway/tools/http_request/tool.h"
+#include "gateway/tools/mcp_call.h"
 #include "policy/plan/plan.h"
 
 /* As the context names them, by enum sandbox_writes. */
@@ -29,8 +29,8 @@ static const struct tool TOOLS[] = {
     {"http_request", TOOL_NETWORK, .run = http_request_run, .describe = http_request_describe},
 };
 
-static const struct tool UPSTREAM_TOOL = {"SERVER__TOOL", .run = upstream_call_run,
-                                          .describe = upstream_call_describe};
+static const struct tool UPSTREAM_TOOL = {"SERVER__TOOL", .run = mcp_call_run,
+                                          .describe = mcp_call_describe};
 
 const struct tool *tool_find(const char *name)
 {
@@ -66,13 +66,13 @@ const char *tool_writes_name(const struct policy_profile *profile)
     return WRITES_NAMES[modes[profile->writes]];
 }
 
-static enum status describe_files(const struct config *config, const struct tool *tool,
+static enum status describe_files(const struct tools *tools, const struct tool *tool,
                                   const struct policy_action *asked, json_t *context,
                                   struct error *error)
 {
     const struct policy_profile *profile = asked->profile;
     struct file_path workspace;
-    TRY(state_workspace(config, asked->agent, profile, &workspace, error));
+    TRY(state_workspace(tools->state, asked->agent, profile, &workspace, error));
     TRY(json_put(context, "workspace", json_from_bytes(slice_of(workspace.text)), error));
     /* What an interpreter wrote to a layer could not be taken from it again. */
     bool may_write =
@@ -96,7 +96,7 @@ json_t *tool_network_to_json(const struct policy_profile *profile)
 }
 
 /* A plan's digest binds the context of each step that a vote on it may cover. */
-static enum status describe_plan(const struct config *config, const struct policy_action *asked,
+static enum status describe_plan(const struct tools *tools, const struct policy_action *asked,
                                  json_t *context, struct error *error)
 {
     struct plan plan = {0};
@@ -113,7 +113,7 @@ static enum status describe_plan(const struct config *config, const struct polic
         TRY(plan_known_args(asked->profile, step, &args, error));
         const struct policy_action known = {asked->agent, asked->profile, step->tool, args,
                                             .enforcement = &enforcement};
-        TRY(tool_describe(config, &known, &own, error));
+        TRY(tool_describe(tools, &known, &own, error));
         json_t *workspace = json_object_get(own, "workspace");
         TRY(workspace == NULL ? STATUS_OK
                               : json_put(context, "workspace", json_incref(workspace), error));
@@ -122,7 +122,7 @@ static enum status describe_plan(const struct config *config, const struct polic
     return STATUS_OK;
 }
 
-enum status tool_describe(const void *config, const struct policy_action *asked, json_t **context,
+enum status tool_describe(const void *tools, const struct policy_action *asked, json_t **context,
                           struct error *error)
 {
     TRY(json_yield(context, json_object(), error));
@@ -132,13 +132,13 @@ enum status tool_describe(const void *config, const struct policy_action *asked,
         TRY(json_put(*context, "verifiers", json_from_strings(&profile->verifiers), error));
     }
     if (profile != NULL && plan_is_tool(asked->tool)) {
-        return describe_plan(config, asked, *context, error);
+        return describe_plan(tools, asked, *context, error);
     }
     if (tool == NULL || profile == NULL || *asked->enforcement == POLICY_ENFORCED_BY_CALLER) {
         return STATUS_OK;
     }
     if ((tool->reach & TOOL_READS) != 0) {
-        TRY(describe_files(config, tool, asked, *context, error));
+        TRY(describe_files(tools, tool, asked, *context, error));
     }
     if ((tool->reach & TOOL_NETWORK) != 0) {
         TRY(json_put(*context, "network", tool_network_to_json(profile), error));
@@ -147,17 +147,15 @@ enum status tool_describe(const void *config, const struct policy_action *asked,
         TRY(json_put(*context, "python", json_string(profile->python), error));
         TRY(put_pairs(*context, "env", profile->env, profile->env_count, error));
     }
-    return tool->describe == NULL ? STATUS_OK : tool->describe(config, asked, *context, error);
+    return tool->describe == NULL ? STATUS_OK : tool->describe(tools, asked, *context, error);
 }
 
-struct tool_call tool_call_of(const struct gateway *gateway, const struct snapshot *snapshot,
+struct tool_call tool_call_of(const struct tools *tools, const struct snapshot *snapshot,
                               const struct policy_action *asked, const json_t *context,
                               const struct id *action)
 {
     return (struct tool_call){
-        .config = &gateway->state.config,
-        .executor = gateway->executor,
-        .gateway_port = gateway->port,
+        .tools = tools,
         .policy = snapshot->policy,
         .asked = asked,
         .context = context,
@@ -185,8 +183,8 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
     struct file_path spool;
     error_set(&outcome->cause, "out of memory");
     if (mounts == NULL || env == NULL || args == NULL ||
-        file_path_format(&spool, &outcome->cause, "%s/" STATE_STAGED "/%s", call->config->folder,
-                         call->action) != STATUS_OK) {
+        file_path_format(&spool, &outcome->cause, "%s/" STATE_STAGED "/%s",
+                         call->tools->state->config->folder, call->action) != STATUS_OK) {
         outcome->end = TOOL_NOT_RUN;
         return;
     }
@@ -214,8 +212,8 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
     };
     *outcome = (struct tool_result){0};
     if (task == SANDBOX_CALL) {
-        sandbox_call(call->executor, call->interpreter, &job, call->cancel_fd, outcome);
+        sandbox_call(call->tools->executor, call->interpreter, &job, call->cancel_fd, outcome);
     } else {
-        sandbox_run(call->executor, &job, call->cancel_fd, outcome);
+        sandbox_run(call->tools->executor, &job, call->cancel_fd, outcome);
     }
 }

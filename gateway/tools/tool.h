@@ -1,13 +1,21 @@
 /* The tools that the gateway runs, and what each can touch. */
 #pragma once
 
-#include "gateway/gateway.h"
+#include "gateway/config/state_dir.h"
+#include "gateway/mcp/client/upstream.h"
+#include "sandbox/sandbox.h"
+
+/* What tools work with. Does not change while the gateway serves. */
+struct tools {
+    const struct state *state;
+    struct sandbox_executor *executor;
+    struct upstreams *upstreams;
+    uint16_t gateway_port; /* which no tool may reach */
+};
 
 /* One run of a tool. All of it is borrowed. */
 struct tool_call {
-    const struct config *config;
-    struct sandbox_executor *executor;
-    uint16_t gateway_port;
+    const struct tools *tools;
     const struct policy *policy;        /* in force when the run started */
     const struct policy_action *asked;  /* agent, profile, tool and normalised arguments */
     const json_t *context;              /* as tool_describe() gave it, and the digest binds it */
@@ -34,15 +42,15 @@ struct tool {
     void (*run)(const struct tool *tool, const struct tool_call *call, struct tool_result *outcome);
 
     /* Adds to the context what else a run would depend on, such as secrets' names. Or NULL. */
-    enum status (*describe)(const struct config *config, const struct policy_action *asked,
+    enum status (*describe)(const struct tools *tools, const struct policy_action *asked,
                             json_t *context, struct error *error);
 };
 
 /* NULL if the gateway has no such tool. One tool stands for every SERVER__TOOL. */
 const struct tool *tool_find(const char *name);
 
-/* A ledger_describer over a `struct config`. `asked->enforcement` must be set. */
-MUST_CHECK enum status tool_describe(const void *config, const struct policy_action *asked,
+/* A ledger_describer over a `struct tools`. `asked->enforcement` must be set. */
+MUST_CHECK enum status tool_describe(const void *tools, const struct policy_action *asked,
                                      json_t **context, struct error *error);
 
 /* A profile's `network`, as a policy would write it. NULL without memory. */
@@ -52,7 +60,7 @@ json_t *tool_network_to_json(const struct policy_profile *profile);
 const char *tool_writes_name(const struct policy_profile *profile);
 
 /* With no `cancel_fd`. */
-struct tool_call tool_call_of(const struct gateway *gateway, const struct snapshot *snapshot,
+struct tool_call tool_call_of(const struct tools *tools, const struct snapshot *snapshot,
                               const struct policy_action *asked, const json_t *context,
                               const struct id *action);
 

@@ -83,12 +83,12 @@ static void sign_for_mattermost(struct posting *posting, struct slice body, size
 }
 
 static const struct tool {
-    const struct channel_kind *kind;
+    enum channel_kind kind;
     void (*sign)(struct posting *posting, struct slice body, size_t key);
 } TOOLS[] = {
-    {&CHANNEL_SLACK, sign_for_slack},
-    {&CHANNEL_DISCORD, sign_for_discord},
-    {&CHANNEL_MATTERMOST, sign_for_mattermost},
+    {CHANNEL_SLACK, sign_for_slack},
+    {CHANNEL_DISCORD, sign_for_discord},
+    {CHANNEL_MATTERMOST, sign_for_mattermost},
 };
 
 /* A vote names one action, one digest and a plain account, and its ticket says the same. */
@@ -129,7 +129,7 @@ static bool is_taken(const struct tool *tool, struct slice stamp, struct slice b
 
     const struct callback callback = {buffer_slice(&posting.body), header_of, &posting, NOW_MS};
     AUTO_CLICK struct click click = {0};
-    if (!accepted(tool->kind->read_click(&channel, &callback, &click, &error))) {
+    if (!accepted(chat_tool_of(&channel)->read_click(&channel, &callback, &click, &error))) {
         return false;
     }
     check_click(&click);
@@ -142,7 +142,8 @@ void fuzz_one(struct slice input)
     struct slice name = fuzz_next_line(&input);
     struct slice stamp = fuzz_next_line(&input);
     for (size_t at = 0; at < COUNT_OF(TOOLS); at++) {
-        if (slice_is(name, TOOLS[at].kind->name) && is_taken(&TOOLS[at], stamp, input, 0)) {
+        if (slice_is(name, channel_kind_name(TOOLS[at].kind)) &&
+            is_taken(&TOOLS[at], stamp, input, 0)) {
             insist(!is_taken(&TOOLS[at], stamp, input, 1));
         }
     }

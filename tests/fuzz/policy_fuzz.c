@@ -147,16 +147,16 @@ static void check_action(const struct policy *policy, struct slice line)
 static void check_settings(struct slice text)
 {
     struct error error;
-    AUTO_CONFIG struct config config = {0};
+    AUTO_CONFIG const struct config *config = NULL;
     fixture_write("assent.yaml", text);
-    if (accepted(config_load(fixture_folder(), &config, &error))) {
+    if (accepted(config_load(fixture_folder(), CONFIG_NO_SECRETS, &config, &error))) {
         AUTO_BUFFER struct buffer url = buffer_make(KIB);
         struct config_listen again;
-        config_append_url(&url, &config.listen);
+        config_append_url(&url, &config->listen);
         struct slice address = slice_from(buffer_slice(&url), strlen("http://"));
         insist_ok(config_parse_listen(address, &again, &error));
-        insist(strcmp(again.host, config.listen.host) == 0 && again.port == config.listen.port);
-        insist(config.concurrent_runs > 0 && config.database != NULL);
+        insist(strcmp(again.host, config->listen.host) == 0 && again.port == config->listen.port);
+        insist(config->concurrent_runs > 0 && config->database != NULL);
         fuzz_reach();
     }
 }

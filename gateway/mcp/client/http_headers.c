@@ -1,8 +1,8 @@
 #include "gateway/mcp/client/http_headers.h"
 
 #include "base/encoding.h"
+#include "base/http_header.h"
 #include "base/text.h"
-#include "gateway/client/header.h"
 
 #define LINE_LIMIT (16 * KIB)
 #define PARAMETER_NAME_LIMIT 128

@@ -1,7 +1,7 @@
 #include "gateway/mcp/client/http_transfer.h"
 
 #include "base/clock.h"
-#include "gateway/client/header.h"
+#include "base/http_header.h"
 #include "gateway/client/http.h"
 #include "gateway/client/sse.h"
 #include "gateway/mcp/client/http_headers.h"

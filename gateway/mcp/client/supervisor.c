@@ -88,7 +88,7 @@ static void disconnect(struct supervisor *supervisor)
     }
 }
 
-static enum status connect_connection(struct supervisor *supervisor, struct error *error)
+static enum status open_connection(struct supervisor *supervisor, struct error *error)
 {
     struct upstream *upstream = supervisor->upstream;
     TRY(is_process(upstream)
@@ -124,7 +124,7 @@ static enum status adopt(struct supervisor *supervisor, const json_t *listed, st
     if (definitions_equal(before, after)) {
         return STATUS_OK;
     }
-    TRY(definitions_record(upstream->gateway->writer, supervisor->name, before, after, error));
+    TRY(definitions_record(upstream->writer, supervisor->name, before, after, error));
     share_tools(upstream, after);
     log_info("MCP server %s has new definitions, of %zu tools", supervisor->name,
              json_object_size(after));
@@ -134,7 +134,7 @@ static enum status adopt(struct supervisor *supervisor, const json_t *listed, st
 static enum status refresh(struct supervisor *supervisor, struct error *error)
 {
     if (supervisor->connection == NULL) {
-        TRY(connect_connection(supervisor, error));
+        TRY(open_connection(supervisor, error));
     }
     AUTO_JSON json_t *listed = NULL;
     int64_t due_ms = clock_steady_ms() + SESSION_LIMIT_MS;
@@ -247,7 +247,7 @@ void *supervisor_main(void *context)
             continue;
         }
         publish(&supervisor, &fault);
-        waiters_announce(upstream->gateway->waiters, UPSTREAMS_TOPIC);
+        waiters_announce(upstream->waiters, UPSTREAMS_TOPIC);
     }
     disconnect(&supervisor);
     string_list_release(&supervisor.skipped);

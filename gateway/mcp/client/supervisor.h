@@ -3,11 +3,12 @@
 
 #include <pthread.h>
 
-#include "gateway/gateway.h"
 #include "gateway/mcp/client/connection.h"
+#include "gateway/mcp/client/upstream.h"
 
 struct upstream {
-    struct gateway *gateway;
+    struct writer *writer;
+    struct waiters *waiters;
     struct mcp_connection_owner owner;
     struct scrubber scrubber;
     struct string_list hidden;

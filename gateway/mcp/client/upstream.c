@@ -11,62 +11,69 @@
 
 #define FIRST_LIST_LIMIT_MS (10 * SECOND_MS)
 
-static enum status load_secrets(struct upstream_pairs *pairs, const char *folder,
-                                struct scrubber *scrubber, struct error *error)
+struct upstreams {
+    const struct upstream_servers *servers;
+    size_t count;
+    struct upstream items[]; /* in the order of `servers` */
+};
+
+static enum status scrub_secrets(const struct upstream_pairs *pairs, struct scrubber *scrubber,
+                                 struct error *error)
 {
     for (size_t at = 0; at < pairs->count; at++) {
-        struct upstream_pair *pair = &pairs->items[at];
-        if (pair->is_secret) {
-            TRY(secret_value_load(&pair->value, folder, error));
-            TRY(scrubber_add(scrubber, pair->value.text, error));
+        if (pairs->items[at].is_secret) {
+            TRY(scrubber_add(scrubber, pairs->items[at].value.text, error));
         }
     }
     return STATUS_OK;
 }
 
-static enum status prepare(struct gateway *gateway, struct upstream_settings *settings,
-                           struct error *error)
+static enum status prepare(const struct state *state, const struct upstream_settings *settings,
+                           struct upstream *upstream, struct error *error)
 {
-    const struct config *config = &gateway->state.config;
-    struct upstream *upstream = malloc(sizeof *upstream);
-    if (upstream == NULL) {
-        return fail_memory(error);
-    }
     *upstream = (struct upstream){
-        .gateway = gateway,
         .owner = {settings, &upstream->scrubber, &upstream->hidden, supervisor_alert, upstream},
         .first_list_due_ms = clock_steady_ms() + FIRST_LIST_LIMIT_MS,
         .stop_fd = eventfd(0, EFD_CLOEXEC),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,
     };
-    settings->live = upstream;
     if (upstream->stop_fd < 0) {
         return fail_errno(error, "cannot make a descriptor");
     }
-    TRY(load_secrets(&settings->headers, config->folder, &upstream->scrubber, error));
-    TRY(load_secrets(&settings->env, config->folder, &upstream->scrubber, error));
-    TRY(masked_paths_of_gateway(config, &upstream->hidden, error));
+    TRY(scrub_secrets(&settings->headers, &upstream->scrubber, error));
+    TRY(scrub_secrets(&settings->env, &upstream->scrubber, error));
+    TRY(masked_paths_of_gateway(state->config, &upstream->hidden, error));
     AUTO_JSON json_t *identity = NULL;
     TRY(upstream_settings_to_json(settings, &identity, error));
     TRY(definitions_hash(identity, &upstream->identity, error));
-    return definitions_load(gateway->state.ledger, settings->name, &upstream->tools, error);
+    return definitions_load(state->ledger, settings->name, &upstream->tools, error);
 }
 
-enum status upstreams_prepare(struct gateway *gateway, struct error *error)
+enum status upstreams_new(const struct state *state, struct upstreams **upstreams,
+                          struct error *error)
 {
-    struct upstream_servers *servers = &gateway->state.config.mcp_servers;
+    const struct upstream_servers *servers = &state->config->mcp_servers;
+    struct upstreams *made = calloc(1, sizeof *made + servers->count * sizeof made->items[0]);
+    if (made == NULL) {
+        return fail_memory(error);
+    }
+    *upstreams = made;
+    made->servers = servers;
     for (size_t at = 0; at < servers->count; at++) {
-        TRY(prepare(gateway, &servers->items[at], error));
+        made->count++;
+        TRY(prepare(state, &servers->items[at], &made->items[at], error));
     }
     return STATUS_OK;
 }
 
-enum status upstreams_start(struct gateway *gateway, struct error *error)
+enum status upstreams_start(struct upstreams *upstreams, struct writer *writer,
+                            struct waiters *waiters, struct error *error)
 {
-    const struct upstream_servers *servers = &gateway->state.config.mcp_servers;
-    for (size_t at = 0; at < servers->count; at++) {
-        struct upstream *upstream = servers->items[at].live;
+    for (size_t at = 0; at < upstreams->count; at++) {
+        struct upstream *upstream = &upstreams->items[at];
+        upstream->writer = writer;
+        upstream->waiters = waiters;
         TRY(thread_start(&upstream->supervisor, "mcp-supervisor", supervisor_main, upstream,
                          error));
         upstream->has_supervisor = true;
@@ -74,44 +81,49 @@ enum status upstreams_start(struct gateway *gateway, struct error *error)
     return STATUS_OK;
 }
 
-void upstreams_stop(struct gateway *gateway)
+void upstreams_stop(struct upstreams *upstreams)
 {
-    const struct upstream_servers *servers = &gateway->state.config.mcp_servers;
-    for (size_t at = 0; at < servers->count; at++) {
-        struct upstream *upstream = servers->items[at].live;
-        if (upstream != NULL && upstream->has_supervisor) {
+    size_t count = upstreams == NULL ? 0 : upstreams->count;
+    for (size_t at = 0; at < count; at++) {
+        struct upstream *upstream = &upstreams->items[at];
+        if (upstream->has_supervisor) {
             HOLD_LOCK(&upstream->lock);
             upstream->is_stopping = true;
             pthread_cond_broadcast(&upstream->wake);
             thread_signal_fd(upstream->stop_fd);
         }
     }
-    for (size_t at = 0; at < servers->count; at++) {
-        const struct upstream *upstream = servers->items[at].live;
-        if (upstream != NULL && upstream->has_supervisor) {
-            pthread_join(upstream->supervisor, NULL);
+    for (size_t at = 0; at < count; at++) {
+        if (upstreams->items[at].has_supervisor) {
+            pthread_join(upstreams->items[at].supervisor, NULL);
         }
     }
 }
 
-void upstreams_free(struct gateway *gateway)
+void upstreams_free(struct upstreams *upstreams)
 {
-    struct upstream_servers *servers = &gateway->state.config.mcp_servers;
-    for (size_t at = 0; at < servers->count; at++) {
-        AUTO_FREE struct upstream *upstream = TAKE(servers->items[at].live);
-        if (upstream != NULL) {
-            scrubber_release(&upstream->scrubber);
-            string_list_release(&upstream->hidden);
-            fd_close(&upstream->stop_fd);
-            json_decref(upstream->tools);
-        }
+    for (size_t at = 0; upstreams != NULL && at < upstreams->count; at++) {
+        struct upstream *upstream = &upstreams->items[at];
+        scrubber_release(&upstream->scrubber);
+        string_list_release(&upstream->hidden);
+        fd_close(&upstream->stop_fd);
+        json_decref(upstream->tools);
     }
+    free(upstreams);
 }
 
-static enum status list_tools_of(const struct upstream_settings *settings, json_t *listed,
-                                 struct error *error)
+struct upstream *upstreams_find(struct upstreams *upstreams, const char *tool,
+                                const char **own_name)
 {
-    AUTO_JSON json_t *tools = supervisor_tools(settings->live);
+    const struct upstream_settings *settings =
+        upstream_servers_find(upstreams->servers, tool, own_name);
+    return settings == NULL ? NULL : &upstreams->items[settings - upstreams->servers->items];
+}
+
+static enum status list_tools_of(struct upstream *upstream, json_t *listed, struct error *error)
+{
+    const struct upstream_settings *settings = upstream->owner.settings;
+    AUTO_JSON json_t *tools = supervisor_tools(upstream);
     const char *name = NULL;
     json_t *tool = NULL;
     json_object_foreach (tools, name, tool) {
@@ -124,25 +136,22 @@ static enum status list_tools_of(const struct upstream_settings *settings, json_
     return STATUS_OK;
 }
 
-enum status upstreams_list_tools(const struct gateway *gateway, json_t **tools, struct error *error)
+enum status upstreams_list_tools(struct upstreams *upstreams, json_t **tools, struct error *error)
 {
-    const struct upstream_servers *servers = &gateway->state.config.mcp_servers;
     AUTO_JSON json_t *listed = json_array();
-    for (size_t at = 0; at < servers->count; at++) {
-        TRY(list_tools_of(&servers->items[at], listed, error));
+    for (size_t at = 0; at < upstreams->count; at++) {
+        TRY(list_tools_of(&upstreams->items[at], listed, error));
     }
     return json_yield(tools, TAKE(listed), error);
 }
 
-int64_t upstreams_first_list_due_ms(const struct gateway *gateway, const char *tool)
+int64_t upstreams_first_list_due_ms(struct upstreams *upstreams, const char *tool)
 {
-    const struct upstream_servers *servers = &gateway->state.config.mcp_servers;
     const char *name = NULL;
-    const struct upstream_settings *named =
-        tool == NULL ? NULL : upstream_servers_find(servers, tool, &name);
-    for (size_t at = 0; at < servers->count; at++) {
-        if (tool == NULL || named == &servers->items[at]) {
-            struct upstream *upstream = servers->items[at].live;
+    const struct upstream *named = tool == NULL ? NULL : upstreams_find(upstreams, tool, &name);
+    for (size_t at = 0; at < upstreams->count; at++) {
+        struct upstream *upstream = &upstreams->items[at];
+        if (tool == NULL || named == upstream) {
             HOLD_LOCK(&upstream->lock);
             bool is_known = tool == NULL ? json_object_size(upstream->tools) > 0
                                          : json_object_get(upstream->tools, name) != NULL;

@@ -4,7 +4,7 @@
 #include "gateway/http/stream.h"
 #include "gateway/mcp/protocol.h"
 #include "gateway/mcp/server/in_flight.h"
-#include "gateway/pipeline/submit.h"
+#include "gateway/pipeline/pipeline.h"
 
 #define MCP_WAIT_TOOL "assent_wait"
 #define MCP_PLAN_TOOL "assent_plan"

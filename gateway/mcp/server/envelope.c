@@ -1,6 +1,6 @@
 /* What surrounds a method's own parameters: JSON-RPC, the revision, and the headers. */
 #include "base/encoding.h"
-#include "gateway/auth/browser.h"
+#include "gateway/http/browser.h"
 #include "gateway/mcp/server/call.h"
 
 #define refusal(error, code, ...) (error_set((error), __VA_ARGS__), (code))
@@ -24,7 +24,7 @@ enum status mcp_check_origin(const struct request *request, struct error *error)
 
     /* A page whose name was rebound to this address sends an Origin that agrees with its Host. */
     const char *origin = request_header(request, MHD_HTTP_HEADER_ORIGIN);
-    if (origin != NULL && request->gateway->state.config.public_url == NULL &&
+    if (origin != NULL && request->parts->config->public_url == NULL &&
         !is_loopback_origin(slice_of(origin))) {
         return fail(error, STATUS_FORBIDDEN, "this Origin is neither `public_url` nor loopback");
     }

@@ -50,7 +50,7 @@ static void send_withdrawal(const struct request *request, const struct id *acti
         .action = *action,
         .agent = request->caller_id,
     };
-    writer_send(request->gateway->writer, &TAKE(withdrawal)->command);
+    writer_send(request->parts->writer, &TAKE(withdrawal)->command);
 }
 
 void mcp_finish(struct mcp_post *post)

@@ -1,7 +1,8 @@
 /* An action as the result of a tool call. */
 #include "base/file.h"
 #include "base/text.h"
-#include "gateway/api/actions.h"
+#include "gateway/api/common/action_view.h"
+#include "gateway/api/common/services.h"
 #include "gateway/cluster/blob_store.h"
 #include "gateway/mcp/server/call.h"
 #include "gateway/render/model_text.h"
@@ -37,7 +38,7 @@ static enum status read_artifact(const struct request *request, const char *name
         return fail(error, STATUS_CORRUPT, "that is not an artifact's name");
     }
     AUTO_CLOSE int fd = -1;
-    TRY(blob_store_open_artifact(&request->gateway->state, request->action.id.text, name, &fd,
+    TRY(blob_store_open_artifact(request->services->state, request->action.id.text, name, &fd,
                                  error));
     return file_read_fd(fd, bytes, error);
 }

@@ -146,7 +146,7 @@ static enum status dispatch(struct request *request, const struct mcp_message *c
     struct slice name = json_get_slice(current->message, "method");
     if (current->id == NULL) {
         if (slice_is(name, "notifications/cancelled")) {
-            in_flight_cancel(request->gateway->waiters, &request->caller_id,
+            in_flight_cancel(request->parts->waiters, &request->caller_id,
                              request_header(request, MCP_HEADER_SESSION),
                              json_object_get(current->params, "requestId"));
         }
@@ -216,7 +216,7 @@ enum status mcp_serve(struct request *request, struct error *error)
         return fail_memory(error);
     }
     post->request = request;
-    post->until_ms = clock_steady_ms() + request->gateway->state.config.mcp_wait_ms;
+    post->until_ms = clock_steady_ms() + request->parts->config->mcp_wait_ms;
     struct error cause;
     if (mcp_check_origin(request, &cause) != STATUS_OK) {
         return refuse_with(request, MHD_HTTP_FORBIDDEN, MCP_INVALID_REQUEST, cause.message, NULL,

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "gateway/api/permissions.h"
+#include "gateway/api/common/permissions.h"
+#include "gateway/api/common/services.h"
 #include "gateway/mcp/client/upstream.h"
 #include "gateway/mcp/server/call.h"
 #include "gateway/tools/catalog.h"
@@ -79,14 +80,15 @@ enum status mcp_list_tools(struct request *request, struct error *error)
                           NULL, error);
     }
     /* Clients list once, so just after a start the upstream servers get a moment to answer. */
-    uint64_t version = waiters_version(request->gateway->waiters, UPSTREAMS_TOPIC);
-    int64_t due_ms = upstreams_first_list_due_ms(request->gateway, NULL);
+    uint64_t version = waiters_version(request->parts->waiters, UPSTREAMS_TOPIC);
+    int64_t due_ms = upstreams_first_list_due_ms(request->services->upstreams, NULL);
     if (due_ms != 0 && !request->waiter.is_over) {
         return request_wait(request, UPSTREAMS_TOPIC, version, due_ms, mcp_list_tools, error);
     }
     AUTO_JSON json_t *tools = NULL;
-    TRY(catalog_list(request->gateway, snapshot_profile_of(request->snapshot, request->caller),
-                     CATALOG_GATEWAY_TOOLS, &tools, error));
+    TRY(catalog_list(request->services->upstreams,
+                     snapshot_profile_of(request->snapshot, request->caller), CATALOG_GATEWAY_TOOLS,
+                     &tools, error));
     for (size_t at = 0; at < json_array_size(tools); at++) {
         json_object_del(json_array_get(tools, at), "execution");
         drop_transport_hints(json_object_get(json_array_get(tools, at), "inputSchema"));
@@ -94,7 +96,7 @@ enum status mcp_list_tools(struct request *request, struct error *error)
     if (json_array_size(tools) > 0) {
         TRY(json_push(tools, define_plan(), error));
     }
-    TRY(json_push(tools, define_wait(&request->gateway->state.config), error));
+    TRY(json_push(tools, define_wait(request->parts->config), error));
     TRY(json_push(tools, define_permissions(), error));
     return mcp_answer(request,
                       current->is_modern
@@ -176,6 +178,9 @@ static void recorded(void *context, enum status status, const struct error *erro
 static enum status submitted(struct request *request, struct error *error)
 {
     struct mcp_post *post = request->state;
+    if (post->current.outcome == STATUS_NOT_FOUND) {
+        return mcp_refuse(request, MCP_INVALID_PARAMS, post->cause.message, NULL, error);
+    }
     if (post->current.outcome != STATUS_OK) {
         return answer_failure(request, post->current.outcome, &post->cause, error);
     }
@@ -202,7 +207,7 @@ static enum status submit(struct request *request, const char *name, json_t *arg
     bool is_sandboxed = tool != NULL && (tool->reach & TOOL_READS) != 0;
     current->enforcement = is_sandboxed ? POLICY_ENFORCED_BY_SANDBOX : POLICY_ENFORCED_BY_GATEWAY;
     *current->call = (struct pipeline_call){
-        .gateway = request->gateway,
+        .pipeline = request->services->pipeline,
         .agent = request->caller_id.text,
         .tool = name,
         .args = args,
@@ -211,15 +216,8 @@ static enum status submit(struct request *request, const char *name, json_t *arg
         .done = recorded,
         .context = post,
     };
-    status = pipeline_decide(current->call, request->snapshot, &cause);
-    if (status == STATUS_NOT_FOUND) {
-        return mcp_refuse(request, MCP_INVALID_PARAMS, cause.message, NULL, error);
-    }
-    if (status != STATUS_OK) {
-        return answer_failure(request, status, &cause, error);
-    }
     TRY(request_pause(request, submitted, error));
-    pipeline_submit(current->call);
+    pipeline_submit(current->call, request->snapshot);
     return STATUS_OK;
 }
 

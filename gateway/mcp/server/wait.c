@@ -2,7 +2,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "gateway/api/actions.h"
+#include "gateway/api/common/action_view.h"
 #include "gateway/http/body_quota.h"
 #include "gateway/mcp/server/call.h"
 
@@ -32,7 +32,7 @@ static enum status look(struct request *request, uint64_t *version, struct error
     struct id watched;
     do {
         watched = current->action;
-        *version = waiters_version(request->gateway->waiters, watched.text);
+        *version = waiters_version(request->parts->waiters, watched.text);
         TRY(mcp_load_action(request, error));
     } while (!id_is(&watched, current->action.text));
     return STATUS_OK;

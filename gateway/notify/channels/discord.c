@@ -205,11 +205,7 @@ static enum status answer(const struct channel *channel, struct json_client *cli
     return json_yield(reply, json_pack("{si}", "type", type), error);
 }
 
-const struct channel_kind CHANNEL_DISCORD = {
-    .name = "discord",
-    .required_keys = " guild channel token public_key ",
-    .optional_keys = " api_url mentions pace ",
-    .default_url = "https://discord.com/api/v10",
+const struct chat_tool CHAT_DISCORD = {
     .show = show,
     /* The rest of the description is for labels, fences and parts that get only the least. */
     .format = {.part_bytes = 3200, .total_bytes = 3200, .escape = card_escape_fenced},

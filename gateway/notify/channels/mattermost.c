@@ -12,7 +12,6 @@
 #include "gateway/notify/channel.h"
 
 #define MESSAGE_LIMIT 16383
-#define SHORTEST_SECRET 24
 #define FORM_LIFE_MS (30 * MINUTE_MS)
 
 /* VERB TICKET UNTIL CODE */
@@ -22,19 +21,6 @@ struct pass {
     int64_t until_ms;
     const char *account; /* "" for anybody */
 };
-
-static enum status check(const struct channel *channel, struct error *error)
-{
-    for (size_t at = 0; at < channel->secrets.count; at++) {
-        if (strlen(channel->secrets.items[at].text) < SHORTEST_SECRET) {
-            return fail(error, STATUS_INVALID,
-                        "%s: the secret needs at least %d characters; make one with: "
-                        "openssl rand -hex 32",
-                        channel->secrets.items[at].place, SHORTEST_SECRET);
-        }
-    }
-    return STATUS_OK;
-}
 
 static enum status code_of(const struct channel *channel, size_t secret, struct slice terms,
                            const char *account, struct hash *code, struct error *error)
@@ -227,11 +213,7 @@ static enum status answer(const struct channel *channel, struct json_client *cli
                : STATUS_OK;
 }
 
-const struct channel_kind CHANNEL_MATTERMOST = {
-    .name = "mattermost",
-    .required_keys = " api_url channel token secret ",
-    .optional_keys = " mentions pace ",
-    .check = check,
+const struct chat_tool CHAT_MATTERMOST = {
     .show = show,
     .format = {.part_bytes = 12000, .total_bytes = 12000, .escape = card_escape_fenced},
     .read_click = read_click,

@@ -301,11 +301,7 @@ static enum status answer(const struct channel *channel, struct json_client *cli
     return call_method(channel, client, "/chat.postEphemeral", body, error);
 }
 
-const struct channel_kind CHANNEL_SLACK = {
-    .name = "slack",
-    .required_keys = " team channel token signing_secret ",
-    .optional_keys = " api_url app mentions pace ",
-    .default_url = "https://slack.com/api",
+const struct chat_tool CHAT_SLACK = {
     .show = show,
     .format = {.part_bytes = SECTION_LIMIT, .total_bytes = 8000, .escape = escape},
     .read_click = read_click,

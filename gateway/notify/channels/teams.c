@@ -50,10 +50,7 @@ static enum status show(const struct channel *channel, struct json_client *clien
                         error);
 }
 
-const struct channel_kind CHANNEL_TEAMS = {
-    .name = "teams",
-    .required_keys = " url ",
-    .optional_keys = " pace ",
+const struct chat_tool CHAT_TEAMS = {
     .show = show,
     /* JSON can double a text's size, and a message may have 28 KB. */
     .format = {.part_bytes = 10000, .total_bytes = 10000, .escape = escape},

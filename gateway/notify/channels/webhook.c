@@ -104,11 +104,6 @@ enum status webhook_body_of(const struct viewer *viewer, const struct action *ac
     return buffer_check(body, error);
 }
 
-static enum status check(const struct channel *channel, struct error *error)
-{
-    return signing_secrets_check(&channel->secrets, error);
-}
-
 enum status webhook_send(const struct channel *channel, struct json_client *client,
                          const struct hash *identity, struct slice body, struct error *error)
 {
@@ -118,10 +113,3 @@ enum status webhook_send(const struct channel *channel, struct json_client *clie
                                          body};
     return json_client_send(client, &request, error);
 }
-
-const struct channel_kind CHANNEL_WEBHOOK = {
-    .name = "webhook",
-    .required_keys = " url secret ",
-    .optional_keys = "",
-    .check = check,
-};

@@ -1,8 +1,9 @@
 #include "gateway/pipeline/verifiers/batch.h"
 
+#include "base/http_header.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "gateway/client/header.h"
+#include "gateway/client/webhook_signature.h"
 
 struct verifier_batch *verifier_batch_new(struct verification *verification)
 {

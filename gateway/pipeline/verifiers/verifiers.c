@@ -105,17 +105,15 @@ static void *serve(void *context)
     return NULL;
 }
 
-enum status verifiers_start(struct gateway *gateway, struct verifiers **verifiers,
+enum status verifiers_start(const struct state *state, struct verifiers **verifiers,
                             struct error *error)
 {
-    struct config *config = &gateway->state.config;
-    TRY(verifier_list_load(&config->verifiers, config->folder, error));
     struct verifiers *started = malloc(sizeof *started);
     if (started == NULL) {
         return fail_memory(error);
     }
     *started = (struct verifiers){
-        .state = &gateway->state,
+        .state = state,
         .conversations = conversations_new(),
         .multi = http_client_new_loop(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -175,7 +173,7 @@ enum status verifiers_ask(struct verifiers *verifiers, const struct verifier_req
                                 verifiers->conversations, &batch->body, error));
     const json_t *names = json_object_get(request->context, "verifiers");
     for (size_t at = 0; at < json_array_size(names); at++) {
-        TRY(verifier_batch_add(batch, &verifiers->state->config.verifiers,
+        TRY(verifier_batch_add(batch, &verifiers->state->config->verifiers,
                                json_slice(json_array_get(names, at)).data, error));
     }
     struct verifier_batch *sent = TAKE(batch);

@@ -3,14 +3,13 @@
 
 #include <semaphore.h>
 
-#include "gateway/gateway.h"
+#include "gateway/config/state_dir.h"
 #include "gateway/pipeline/verifiers/request.h"
 
 /* One question, put to each verifier of a profile at once. The first denial ends it. */
 struct verification {
     /* Given by the owner, who leaves it alone until `done` is called. */
-    int cancel_fd; /* an eventfd, or -1. It ends the verification once readable; a denial makes it
-                      so */
+    int cancel_fd; /* an eventfd that ends it once readable, as a denial makes it; or -1 */
     void (*done)(void *context); /* once, on any thread, and must not block */
     void *context;
 
@@ -21,8 +20,9 @@ struct verification {
 
 void verification_release(struct verification *verification);
 
-/* Loads the verifiers' secrets. */
-MUST_CHECK enum status verifiers_start(struct gateway *gateway, struct verifiers **verifiers,
+struct verifiers;
+
+MUST_CHECK enum status verifiers_start(const struct state *state, struct verifiers **verifiers,
                                        struct error *error);
 
 /* Ends every verification, and from now on ends new ones at once. */
@@ -38,7 +38,7 @@ MUST_CHECK enum status verifiers_ask(struct verifiers *verifiers,
                                      struct verification *verification, struct error *error);
 
 /*
- * Counts the agent's inquiries about actions that are not recorded yet, which no other limit sees.
+ * Counts the agent's verifications of actions that are not recorded yet, which no other limit sees.
  * STATUS_THROTTLED if it has `most`; else call verifiers_leave() afterwards.
  */
 MUST_CHECK enum status verifiers_enter(struct verifiers *verifiers, const char *agent, int64_t most,

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/http_header.h"
 #include "base/text.h"
 #include "gateway/client/form.h"
-#include "gateway/client/header.h"
 
 #define HEADERS_LIMIT (64 * KIB)
 #define METHOD_LIMIT 32

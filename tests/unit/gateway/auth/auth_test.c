@@ -98,15 +98,16 @@ TEST(a_site_has_the_origin_that_a_browser_would_give_it)
 TEST(plain_http_is_only_for_a_provider_on_this_machine)
 {
     struct error error;
-    assert_ok(oidc_provider_check_url("https://login.example", false, &error));
-    assert_ok(oidc_provider_check_url("http://localhost:8080", true, &error));
-    assert_ok(oidc_provider_check_url("http://[::1]:8080", true, &error));
-    assert_fails(oidc_provider_check_url("http://127.0.0.1", false, &error), STATUS_INVALID,
+    assert_ok(sign_in_check_provider_url("https://login.example", false, &error));
+    assert_ok(sign_in_check_provider_url("http://localhost:8080", true, &error));
+    assert_ok(sign_in_check_provider_url("http://[::1]:8080", true, &error));
+    assert_fails(sign_in_check_provider_url("http://127.0.0.1", false, &error), STATUS_INVALID,
                  "https");
-    assert_fails(oidc_provider_check_url("http://10.0.0.1", true, &error), STATUS_INVALID, "https");
-    assert_fails(oidc_provider_check_url("http://localhost.example", true, &error), STATUS_INVALID,
+    assert_fails(sign_in_check_provider_url("http://10.0.0.1", true, &error), STATUS_INVALID,
                  "https");
-    assert_int_equal(oidc_provider_check_url("file:///keys", true, &error), STATUS_INVALID);
+    assert_fails(sign_in_check_provider_url("http://localhost.example", true, &error),
+                 STATUS_INVALID, "https");
+    assert_int_equal(sign_in_check_provider_url("file:///keys", true, &error), STATUS_INVALID);
 }
 
 TEST(a_hash_names_its_own_cost_and_a_damaged_one_lets_nobody_in)

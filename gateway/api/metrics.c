@@ -1,11 +1,14 @@
-#include "gateway/metrics/metrics.h"
-
+/* GET /metrics. No label's value comes from a request, so the number of series is bounded. */
 #include <stdio.h>
 
+#include "gateway/api/api.h"
+#include "gateway/api/common/services.h"
 #include "gateway/api/routes.h"
 #include "gateway/http/access_log.h"
+#include "gateway/http/certificate.h"
 #include "gateway/http/server.h"
 #include "gateway/metrics/counters.h"
+#include "gateway/metrics/metrics.h"
 #include "gateway/runtime/health.h"
 #include "gateway/version.h"
 
@@ -60,21 +63,21 @@ static void add_transitions(struct exposition *out)
     }
 }
 
-static void add_parts(struct exposition *out, const struct gateway *gateway)
+static void add_parts(struct exposition *out, const struct services *services)
 {
     struct error ignored;
-    bool is_up =
-        health_of_writer(gateway) && metrics_add_stored(out, gateway, &ignored) == STATUS_OK;
+    bool is_up = health_of_writer(services->health) &&
+                 metrics_add_stored(out, services->state, &ignored) == STATUS_OK;
     exposition_gauge(out, "assent_database_up", "1 if the database can be read and written.",
                      is_up);
     exposition_gauge(out, "assent_executor_up", "1 if the executor answers.",
-                     health_of_executor(gateway));
+                     health_of_executor(services->health));
     exposition_gauge(out, "assent_run_slots", "How many sandboxes this node runs at once.",
-                     (double)gateway->state.config.concurrent_runs);
+                     (double)services->state->config->concurrent_runs);
     exposition_counter(out, "assent_log_lines_dropped_total",
                        "Request lines that stderr did not take.",
                        (double)counters.log_lines_dropped);
-    if (gateway->state.config.listen.is_https) {
+    if (services->state->config->listen.is_https) {
         struct certificate_health health = certificate_health();
         exposition_gauge(out, "assent_certificate_expiry_timestamp_seconds",
                          "When the certificate in force expires.",
@@ -93,14 +96,14 @@ static enum status gather(struct request *request, struct error *error)
     add_requests(&out);
     add_connections(&out, http_server_load(request->server));
     add_transitions(&out);
-    add_parts(&out, request->gateway);
+    add_parts(&out, request->services);
     metrics_add_process(&out);
     AUTO_BUFFER struct buffer text = out.text;
     TRY(buffer_check(&text, error));
     return request_reply(request, MHD_HTTP_OK, EXPOSITION_MEDIA_TYPE, buffer_slice(&text), error);
 }
 
-enum status metrics_serve(struct request *request, struct error *error)
+enum status api_metrics(struct request *request, struct error *error)
 {
     return request_work(request, gather, NULL, error);
 }

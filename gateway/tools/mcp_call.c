@@ -1,22 +1,14 @@
-#include "gateway/mcp/client/call.h"
+#include "gateway/tools/mcp_call.h"
 
 #include "gateway/mcp/client/sanitize.h"
 #include "gateway/mcp/client/session.h"
 #include "gateway/mcp/client/supervisor.h"
 
-static struct upstream *upstream_of(const struct config *config, const char *tool,
-                                    const char **own_name)
-{
-    const struct upstream_settings *settings =
-        upstream_servers_find(&config->mcp_servers, tool, own_name);
-    return settings == NULL ? NULL : settings->live;
-}
-
-enum status upstream_call_describe(const struct config *config, const struct policy_action *asked,
-                                   json_t *context, struct error *error)
+enum status mcp_call_describe(const struct tools *tools, const struct policy_action *asked,
+                              json_t *context, struct error *error)
 {
     const char *name = NULL;
-    struct upstream *upstream = upstream_of(config, asked->tool, &name);
+    struct upstream *upstream = upstreams_find(tools->upstreams, asked->tool, &name);
     if (upstream == NULL) {
         return STATUS_OK;
     }
@@ -24,8 +16,8 @@ enum status upstream_call_describe(const struct config *config, const struct pol
                  json_pack("{ss ss}", "name", upstream->owner.settings->name, "identity",
                            upstream->identity.text),
                  error));
-    AUTO_JSON json_t *tools = supervisor_tools(upstream);
-    const char *hash = json_get_text(json_object_get(tools, name), "hash");
+    AUTO_JSON json_t *listed = supervisor_tools(upstream);
+    const char *hash = json_get_text(json_object_get(listed, name), "hash");
     return hash == NULL ? STATUS_OK : json_put(context, "definition", json_string(hash), error);
 }
 
@@ -110,12 +102,12 @@ static bool call_over(struct upstream *upstream, struct mcp_connection *connecti
     return false;
 }
 
-void upstream_call_run(const struct tool *tool, const struct tool_call *call,
-                       struct tool_result *outcome)
+void mcp_call_run(const struct tool *tool, const struct tool_call *call,
+                  struct tool_result *outcome)
 {
     (void)tool;
     const char *name = NULL;
-    struct upstream *upstream = upstream_of(call->config, call->asked->tool, &name);
+    struct upstream *upstream = upstreams_find(call->tools->upstreams, call->asked->tool, &name);
     if (upstream == NULL) {
         outcome->end = TOOL_NOT_RUN;
         error_set(&outcome->cause, "This gateway has no tool \"%s\".", call->asked->tool);

@@ -1,17 +1,28 @@
-/* The way of every action, whichever front end it came by: decide, verify, hold, record, run,
- * record. */
+/* The way of every action, whichever front end it came by. pipeline.c has it in one function. */
 #pragma once
 
 #include "approvals/run/runs.h"
-#include "gateway/gateway.h"
+#include "gateway/pipeline/interpreter_handles.h"
 #include "gateway/pipeline/verifiers/verifiers.h"
 #include "gateway/runtime/waiters.h"
 #include "gateway/runtime/workers.h"
+#include "gateway/tools/tool.h"
+
+/* What the stages work with. Does not change while the gateway serves. */
+struct pipeline {
+    const struct state *state;
+    const struct tools *tools;
+    struct writer *writer;
+    struct workers *workers;
+    struct waiters *waiters;
+    struct verifiers *verifiers;
+    struct interpreter_handles *interpreter_handles;
+};
 
 /* A request for an action, on its way into the log. The front end owns it. */
 struct pipeline_call {
     /* Given by the front end, and borrowed. So are the optional fields of `submission`. */
-    struct gateway *gateway;
+    const struct pipeline *pipeline;
     const char *agent; /* an id */
     const char *tool;
     json_t *args;                               /* as sent */
@@ -37,16 +48,16 @@ struct pipeline_call {
 
 void pipeline_call_release(struct pipeline_call *call);
 
+/* Decides under this snapshot, verifies, holds and records. Returns at once; `done` follows. */
+void pipeline_submit(struct pipeline_call *call, struct snapshot *snapshot);
+
 /* Only decides, and leaves the result in `call->submission`. Does no I/O to speak of. */
 MUST_CHECK enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapshot,
                                        struct error *error);
 
-/* After pipeline_decide(): verifies, holds and records. Returns at once; `done` follows. */
-void pipeline_submit(struct pipeline_call *call);
-
 /* An action whose start is on disk, under a signed checkpoint. */
 struct pipeline_run {
-    struct gateway *gateway;
+    const struct pipeline *pipeline;
     const char *node;
     struct action action;
     struct snapshot *snapshot; /* as of that start */

@@ -1,11 +1,12 @@
-#include "gateway/api/permissions.h"
+#include "gateway/api/common/permissions.h"
 
 #include <math.h>
 
 #include "approvals/queue/queue.h"
 #include "approvals/store/actions.h"
-#include "gateway/api/actions.h"
-#include "gateway/api/grants.h"
+#include "gateway/api/common/action_view.h"
+#include "gateway/api/common/services.h"
+#include "gateway/render/grants.h"
 #include "gateway/render/profile_text.h"
 #include "gateway/tools/catalog.h"
 #include "gateway/tools/tool.h"
@@ -61,11 +62,11 @@ static enum status put_reach(const struct policy_profile *profile, json_t *me, s
     return json_put(me, "limits", limits_to_json(&profile->limits), error);
 }
 
-static enum status put_tools(const struct gateway *gateway, const struct policy_profile *profile,
+static enum status put_tools(struct upstreams *upstreams, const struct policy_profile *profile,
                              json_t *me, struct error *error)
 {
     AUTO_JSON json_t *definitions = NULL;
-    TRY(catalog_list(gateway, profile, CATALOG_GATEWAY_TOOLS | CATALOG_CALLER_TOOLS, &definitions,
+    TRY(catalog_list(upstreams, profile, CATALOG_GATEWAY_TOOLS | CATALOG_CALLER_TOOLS, &definitions,
                      error));
     for (size_t at = 0; at < json_array_size(definitions); at++) {
         const char *name = json_get_slice(json_array_get(definitions, at), "name").data;
@@ -183,9 +184,9 @@ enum status api_describe_permissions(const struct request *request,
                    error));
     if (profile != NULL) {
         TRY(put_reach(profile, *me, error));
-        TRY(put_tools(request->gateway, profile, *me, error));
+        TRY(put_tools(request->services->upstreams, profile, *me, error));
         TRY(put_rules(transaction, agent->id.text, profile, *me, error));
     }
-    TRY(api_push_grants(transaction, agent, json_object_get(*me, "grants"), error));
+    TRY(render_grants(transaction, agent, json_object_get(*me, "grants"), error));
     return put_refusals(request, transaction, json_object_get(*me, "refusals"), error);
 }

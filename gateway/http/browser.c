@@ -1,4 +1,4 @@
-#include "gateway/auth/browser.h"
+#include "gateway/http/browser.h"
 
 #include <inttypes.h>
 
@@ -7,7 +7,7 @@
 
 static bool is_secure(const struct request *request)
 {
-    const struct site *site = &request->gateway->auth->site;
+    const struct site *site = &request->parts->auth->site;
     return site->origin.text[0] != '\0' ? site->is_https : request->remote.is_https;
 }
 
@@ -41,7 +41,7 @@ enum status browser_check_origin(const struct request *request, struct error *er
 {
     /* Browsers name the origin of every request that is not a GET; other clients need not. */
     const char *origin = request_header(request, MHD_HTTP_HEADER_ORIGIN);
-    const struct site *site = &request->gateway->auth->site;
+    const struct site *site = &request->parts->auth->site;
     struct slice host = slice_of(request_header(request, MHD_HTTP_HEADER_HOST));
     if (origin == NULL ||
         site_owns_origin(site, slice_of(origin), request->remote.is_https, host)) {
@@ -50,7 +50,7 @@ enum status browser_check_origin(const struct request *request, struct error *er
     return fail(error, STATUS_FORBIDDEN,
                 "this request comes from a page of another origin; open Assent at %s, or set "
                 "`public_url` to where people open it",
-                request->gateway->url);
+                request->parts->url);
 }
 
 enum status browser_check_csrf(const struct request *request, struct error *error)

@@ -1,4 +1,4 @@
-#include "gateway/client/header.h"
+#include "base/http_header.h"
 
 #include <strings.h>
 

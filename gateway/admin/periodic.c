@@ -1,4 +1,4 @@
-#include "gateway/runtime/periodic.h"
+#include "gateway/admin/periodic.h"
 
 #include "approvals/queue/outbox.h"
 #include "approvals/store/cluster.h"
@@ -11,7 +11,8 @@
 #define RETRY_MS (10 * SECOND_MS)
 
 struct periodic {
-    struct gateway *gateway;
+    const struct state *state;
+    struct writer *writer;
     pthread_t thread;
     struct erasure erasure; /* the pass of retention that is under way */
     int64_t checkpoint_wait_ms;
@@ -26,7 +27,7 @@ static enum status queue_checkpoint(struct transaction *transaction, void *conte
                                     struct error *error)
 {
     struct periodic *periodic = context;
-    int64_t every_ms = periodic->gateway->state.config.checkpoint_every_ms;
+    int64_t every_ms = periodic->state->config->checkpoint_every_ms;
     int64_t sent_ms = 0;
     TRY(store_mark_read(transaction->store, MARK_CHECKPOINT_SENT, &sent_ms, error));
     int64_t wait_ms = sent_ms + every_ms - transaction->now_ms;
@@ -43,8 +44,8 @@ static enum status queue_checkpoint(struct transaction *transaction, void *conte
 static enum status send_checkpoint(struct periodic *periodic, int64_t *wait_ms, struct error *error)
 {
     *wait_ms = INT64_MAX;
-    if (outbox_wants_checkpoints(ledger_routes(periodic->gateway->state.ledger))) {
-        TRY(writer_call(periodic->gateway->writer, queue_checkpoint, periodic, error));
+    if (outbox_wants_checkpoints(ledger_routes(periodic->state->ledger))) {
+        TRY(writer_call(periodic->writer, queue_checkpoint, periodic, error));
         *wait_ms = periodic->checkpoint_wait_ms;
     }
     return STATUS_OK;
@@ -52,8 +53,8 @@ static enum status send_checkpoint(struct periodic *periodic, int64_t *wait_ms, 
 
 static enum status apply_retention(struct periodic *periodic, int64_t *wait_ms, struct error *error)
 {
-    const struct eraser eraser = {&periodic->gateway->state, periodic->gateway->writer};
-    int64_t retention_ms = eraser.state->config.retention_ms;
+    const struct eraser eraser = {periodic->state, periodic->writer};
+    int64_t retention_ms = eraser.state->config->retention_ms;
     struct erasure *erasure = &periodic->erasure;
     if (retention_ms != 0 && erasure->next_record == 0) {
         erasure_release(erasure);
@@ -83,9 +84,9 @@ static enum status sweep_files(struct transaction *transaction, void *context, s
 static enum status sweep_blob_store(struct periodic *periodic, int64_t *wait_ms,
                                     struct error *error)
 {
-    bool is_shared = ledger_is_shared(periodic->gateway->state.ledger);
+    bool is_shared = ledger_is_shared(periodic->state->ledger);
     *wait_ms = is_shared ? SPOOL_ORPHAN_MS : INT64_MAX;
-    return is_shared ? writer_call(periodic->gateway->writer, sweep_files, NULL, error) : STATUS_OK;
+    return is_shared ? writer_call(periodic->writer, sweep_files, NULL, error) : STATUS_OK;
 }
 
 /* False once it is to stop. */
@@ -100,14 +101,14 @@ static bool await(struct periodic *periodic, int64_t until_ms)
 
 static void *serve(void *context)
 {
-    struct plan_work {
+    struct job {
         const char *name;
         enum status (*run)(struct periodic *periodic, int64_t *wait_ms, struct error *error);
         int64_t due_ms;
     } list[] = {{"sending a checkpoint", send_checkpoint, 0},
                 {"erasing", apply_retention, 0},
                 {"removing old files", sweep_blob_store, 0}};
-    for (struct plan_work *next = list; await(context, next->due_ms);) {
+    for (struct job *next = list; await(context, next->due_ms);) {
         struct error error;
         int64_t wait_ms = 0;
         if (next->run(context, &wait_ms, &error) != STATUS_OK) {
@@ -115,21 +116,24 @@ static void *serve(void *context)
             wait_ms = RETRY_MS;
         }
         next->due_ms = wait_ms == INT64_MAX ? INT64_MAX : clock_steady_ms() + wait_ms;
-        for (struct plan_work *other = list; other < list + COUNT_OF(list); other++) {
+        for (struct job *other = list; other < list + COUNT_OF(list); other++) {
             next = other->due_ms < next->due_ms ? other : next;
         }
     }
     return NULL;
 }
 
-enum status periodic_start(struct gateway *gateway, struct periodic **periodic, struct error *error)
+enum status periodic_start(const struct state *state, struct writer *writer,
+                           struct periodic **periodic, struct error *error)
 {
     AUTO_FREE struct periodic *started = malloc(sizeof *started);
     if (started == NULL) {
         return fail_memory(error);
     }
-    *started = (struct periodic){
-        .gateway = gateway, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    *started = (struct periodic){.state = state,
+                                 .writer = writer,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .wake = PTHREAD_COND_INITIALIZER};
     TRY(thread_start(&started->thread, "periodic", serve, started, error));
     *periodic = TAKE(started);
     return STATUS_OK;

@@ -1,0 +1,33 @@
+#include "gateway/api/common/action_view.h"
+
+#include "approvals/queue/queue.h"
+#include "gateway/render/related.h"
+
+struct viewer api_viewer(const struct request *request)
+{
+    return (struct viewer){
+        .url = request->parts->url,
+        .snapshot = request->snapshot,
+        .principal = request->caller,
+        .unfolds = request_query(request, "unfold") != NULL,
+    };
+}
+
+enum status api_render_action(const struct request *request, json_t **view, struct error *error)
+{
+    struct viewer viewer = api_viewer(request);
+    TRY(render_action(&viewer, &request->action, view, error));
+    return render_put_related(&viewer, request->parts->ledger, &request->action, *view, error);
+}
+
+enum status api_load_action(struct request *request, const struct transaction *transaction,
+                            const char *id, struct error *error)
+{
+    action_release(&request->action);
+    TRY(queue_load(transaction, id, &request->action, error));
+    if (request->caller->kind == PRINCIPAL_AGENT &&
+        !id_is(&request->caller_id, request->action.agent)) {
+        return queue_fail_missing(error, id);
+    }
+    return STATUS_OK;
+}

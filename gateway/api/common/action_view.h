@@ -1,0 +1,17 @@
+/* An action as the caller of a request may see it, over REST and MCP alike. */
+#pragma once
+
+#include "gateway/http/request.h"
+#include "gateway/render/action.h"
+
+/* Loads `request->action`, if the caller may see it. */
+MUST_CHECK enum status api_load_action(struct request *request,
+                                       const struct transaction *transaction, const char *id,
+                                       struct error *error);
+
+/* `request->action` as the caller may see it, with a plan's steps or a call's earlier calls. */
+MUST_CHECK enum status api_render_action(const struct request *request, json_t **view,
+                                         struct error *error);
+
+/* The caller, as of the last request_read(). */
+struct viewer api_viewer(const struct request *request);

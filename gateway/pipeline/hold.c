@@ -1,0 +1,81 @@
+/* Hold: on a worker, fix what a person would be approving besides the arguments. */
+#include "approvals/model/verifier_verdicts.h"
+#include "gateway/cluster/blob_store.h"
+#include "gateway/pipeline/file_pins.h"
+#include "gateway/pipeline/spool.h"
+#include "gateway/pipeline/stages.h"
+
+static bool may_be_held_with_files(const struct submission *submission)
+{
+    const struct policy_decision *decision = &submission->decision;
+    return json_object_get(submission->context, "workspace") != NULL &&
+           (decision->effect == POLICY_ASK || decision->charge_count > 0 ||
+            verifier_verdicts_ask(submission->verdicts));
+}
+
+/* Inspecting is costly, so it is not done for an action that could not be held anyway. */
+static enum status check_limits(struct pipeline_call *call, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_reading(call->pipeline->state->ledger, &transaction, error));
+    enum status status = queue_check_limits(&transaction, &call->submission, error);
+    call->submission.is_uninspected = status == STATUS_THROTTLED;
+    return status == STATUS_THROTTLED ? STATUS_OK : status;
+}
+
+/* Neither of these runs the agent's code or changes the workspace. */
+static enum status inspect(struct pipeline_call *call, struct error *error)
+{
+    struct submission *submission = &call->submission;
+    if (call->upload != NULL) {
+        return spool_keep_upload(call->pipeline->state->config, call->upload, submission->id.text,
+                                 error);
+    }
+    if (submission->edit == NULL) {
+        TRY(check_limits(call, error));
+    }
+    if (submission->is_uninspected) {
+        return STATUS_OK;
+    }
+    struct tool_result *found = &call->inspection;
+    const struct tool_call tool_call =
+        tool_call_of(call->pipeline->tools, call->snapshot, &submission->asked, submission->context,
+                     &submission->id);
+    if (strcmp(call->tool, "write_file") == 0) {
+        tool_execute(&tool_call, SANDBOX_WRITE_FILE, submission->asked.args, SANDBOX_STAGED, found);
+        submission->changes = found->changes;
+    } else {
+        pins_take(&tool_call, found);
+        submission->pins = found->result;
+    }
+    if (found->end == TOOL_LOST) {
+        return fail(error, STATUS_UNAVAILABLE, "%s", found->cause.message);
+    }
+    submission->failure = found->end == TOOL_SUCCEEDED ? NULL : found->cause.message;
+    return STATUS_OK;
+}
+
+static void inspect_on_worker(void *context)
+{
+    struct pipeline_call *call = context;
+    struct error error;
+    enum status status = inspect(call, &error);
+    if (status == STATUS_OK && (call->upload != NULL || call->submission.changes != NULL)) {
+        status = blob_store_keep_staged(call->pipeline->state, call->pipeline->writer,
+                                        call->submission.id.text, NULL, &error);
+    }
+    if (status == STATUS_OK) {
+        stage_resume(call, STAGE_RECORD);
+    } else {
+        stage_fail(call, status, &error);
+    }
+}
+
+bool stage_hold(struct pipeline_call *call)
+{
+    if (call->upload == NULL && !may_be_held_with_files(&call->submission)) {
+        return true;
+    }
+    stage_send_to_worker(call, inspect_on_worker);
+    return false;
+}

@@ -1,0 +1,97 @@
+/* Run: on a runner, once the start is committed. */
+#include "approvals/model/verifier_verdicts.h"
+#include "base/log.h"
+#include "gateway/cluster/blob_store.h"
+#include "gateway/pipeline/file_pins.h"
+#include "gateway/pipeline/spool.h"
+#include "gateway/pipeline/stages.h"
+
+static void use_tool(const struct tool_call *call, struct tool_result *outcome)
+{
+    const struct tool *tool = tool_find(call->asked->tool);
+    if (tool == NULL) {
+        outcome->end = TOOL_NOT_RUN;
+        error_set(&outcome->cause, "This gateway has no tool \"%s\".", call->asked->tool);
+    } else if (pins_hold(call, outcome)) {
+        tool->run(tool, call, outcome);
+    }
+}
+
+static void use_interpreter(const struct pipeline_run *run, struct tool_call call,
+                            struct tool_result *outcome)
+{
+    const struct action *action = &run->action;
+    const json_t *start = action->entries.items[action->entries.count - 1].record;
+    struct sandbox_handle handle =
+        interpreter_handles_take(run->pipeline->interpreter_handles, action->interpreter_id);
+    call.interpreter = &handle;
+    if (json_get_boolean(start, "fresh") || sandbox_handle_holds(&handle)) {
+        use_tool(&call, outcome);
+    } else {
+        outcome->end = TOOL_NOT_RUN;
+        error_set(&outcome->cause,
+                  "The state of interpreter \"%s\" is gone: its process ended between calls. This "
+                  "call did not run.",
+                  action->interpreter);
+    }
+    outcome->is_kept = interpreter_handles_keep(run->pipeline->interpreter_handles,
+                                                action->interpreter_id, handle);
+}
+
+bool stage_fetch_staged(const struct pipeline_run *run)
+{
+    struct error error;
+    enum status status = STATUS_OK;
+    int tries = 0;
+    do {
+        status = blob_store_fetch_staged(run->pipeline->state, run->action.id.text, &error);
+    } while (writer_pause_to_retry(status, ++tries, run->is_abandoned));
+    if (status != STATUS_OK) {
+        log_error("the files of %s cannot be fetched: %s", run->action.id.text, error.message);
+    }
+    return status == STATUS_OK;
+}
+
+static void keep_files(const struct pipeline_run *run, const struct tool_call *call,
+                       struct tool_result *outcome)
+{
+    if (blob_store_keep_artifacts(run->pipeline->state, run->pipeline->writer, call->action,
+                                  run->is_abandoned, &outcome->cause) != STATUS_OK ||
+        spool_keep_artifacts(run->pipeline->state->config, call->action, &outcome->cause) !=
+            STATUS_OK) {
+        log_error("%s: %s", call->action, outcome->cause.message);
+    }
+    if (outcome->changes != NULL &&
+        blob_store_keep_staged(run->pipeline->state, run->pipeline->writer, call->action,
+                               run->is_abandoned, &outcome->cause) != STATUS_OK) {
+        outcome->end = TOOL_FAILED;
+    }
+}
+
+bool stage_run(struct execution *execution)
+{
+    const struct pipeline_run *run = execution->run;
+    const struct tool_call *call = &execution->call;
+    bool is_verified_beside = runs_verify_beside(&run->action);
+    bool is_interpreted = run->action.interpreter_id != 0;
+    bool uploads = is_interpreted && json_object_get(run->action.args, "upload") != NULL;
+    if ((uploads && !stage_fetch_staged(run)) ||
+        (is_verified_beside && !stage_verify_beside(execution))) {
+        return false;
+    }
+    if (is_interpreted) {
+        use_interpreter(run, *call, &execution->outcome);
+    } else {
+        /* What was staged in case it would be held. */
+        spool_remove(run->pipeline->state->config, call->action);
+        use_tool(call, &execution->outcome);
+    }
+    if (is_verified_beside) {
+        verifiers_await(&execution->beside);
+    }
+    const json_t *verdicts = execution->beside.verification.verdicts;
+    if (!is_verified_beside || verifier_verdicts_sum(verdicts, call->context) >= VERDICT_ASK) {
+        keep_files(run, call, &execution->outcome);
+    }
+    return true;
+}
