@@ -19,7 +19,7 @@
 static const struct {
     const char *file;
     int64_t value;
-    bool warm_pool_root;
+    bool exempts_root;
     const char *finding;
     const char *fix;
 } RESTRICTIONS[] = {
@@ -85,7 +85,7 @@ static struct explanation explain(const char *cause)
 {
     for (size_t index = 0; index < COUNT_OF(RESTRICTIONS); index++) {
         if (procfs_number(AT_FDCWD, RESTRICTIONS[index].file, "") == RESTRICTIONS[index].value &&
-            !(RESTRICTIONS[index].warm_pool_root && geteuid() == 0)) {
+            !(RESTRICTIONS[index].exempts_root && geteuid() == 0)) {
             return (struct explanation){RESTRICTIONS[index].finding, RESTRICTIONS[index].fix};
         }
     }

@@ -70,7 +70,7 @@ enum sandbox_task {
     /* `result` is the tool's result, as the API gives it. */
     SANDBOX_PYTHON,
     SANDBOX_SHELL,
-    SANDBOX_CALL, /* Python in an interpreter that lasts; only for sandbox_call() */
+    SANDBOX_CALL, /* Python in a persistent interpreter; only for sandbox_call() */
     SANDBOX_READ_FILE,
     SANDBOX_LIST_FILES,
     SANDBOX_WRITE_FILE,

@@ -155,8 +155,8 @@ static enum status check(void *context, json_t **answer, struct error *error)
     return contents_locate(application->contents_fd, &set, error);
 }
 
-static enum status run_as(struct owner owner, const struct sandbox_job *job,
-                          owner_function *function, struct error *error)
+static enum status run_on_workspace(struct owner owner, const struct sandbox_job *job,
+                                    run_as_function *function, struct error *error)
 {
     AUTO_CLOSE int workspace_fd = -1;
     TRY(path_map_open_root(job->workspace, &workspace_fd, error));
@@ -167,7 +167,7 @@ static enum status run_as(struct owner owner, const struct sandbox_job *job,
     struct application application = {json_object_get(job->args, "changes"), workspace_fd,
                                       contents_fd};
     const int kept_fds[] = {workspace_fd, contents_fd};
-    const struct owner_task task = {
+    const struct run_as_task task = {
         .owner = owner,
         .function = function,
         .context = &application,
@@ -176,7 +176,7 @@ static enum status run_as(struct owner owner, const struct sandbox_job *job,
         .overrides_modes = true,
     };
     AUTO_JSON json_t *answer = NULL;
-    return owner_run(&task, &answer, error);
+    return run_as(&task, &answer, error);
 }
 
 static enum tool_end end_of(enum status status)
@@ -189,11 +189,11 @@ static enum tool_end end_of(enum status status)
 
 void changes_check(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome)
 {
-    outcome->end = end_of(run_as(owner, job, check, &outcome->cause));
+    outcome->end = end_of(run_on_workspace(owner, job, check, &outcome->cause));
 }
 
 void changes_apply(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome)
 {
-    enum status status = run_as(owner, job, apply, &outcome->cause);
+    enum status status = run_on_workspace(owner, job, apply, &outcome->cause);
     outcome->end = status == STATUS_UNAVAILABLE ? TOOL_LOST : end_of(status);
 }

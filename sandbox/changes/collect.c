@@ -84,7 +84,7 @@ static enum status collect_as(struct owner owner, struct collection collection, 
     collection.workspace_fd = workspace_fd;
     collection.contents_fd = contents_fd;
     const int kept_fds[] = {workspace_fd, contents_fd, collection.layer.upper_fd};
-    const struct owner_task task = {
+    const struct run_as_task task = {
         .owner = owner,
         .function = collect,
         .context = &collection,
@@ -93,7 +93,7 @@ static enum status collect_as(struct owner owner, struct collection collection, 
         .overrides_modes = true,
         .seconds = COLLECT_SECONDS,
     };
-    TRY(owner_run(&task, entries, error));
+    TRY(run_as(&task, entries, error));
     if (*entries == NULL) {
         return STATUS_OK;
     }

@@ -22,8 +22,7 @@ static enum status check_emptied(int workspace_fd, const struct change_set *set,
     return STATUS_OK;
 }
 
-/* The nearest thing above the path must be a folder that can be written, or be about to become one.
- */
+/* The nearest thing above the path must be a writable folder, or be about to become one. */
 static enum status check_way(int workspace_fd, const struct change_set *set, const char *path,
                              struct error *error)
 {

@@ -3,8 +3,7 @@
 
 #include "sandbox/changes/set.h"
 
-/* Whether the path is one of git's hooks or settings, through which it can be made to run programs.
- */
+/* Whether the path is a hook or a setting, through which git can be made to run programs. */
 bool git_is_steered_by(const char *path);
 
 /* True only for what is known to be inert: objects, refs, logs, the index and a few notes. */

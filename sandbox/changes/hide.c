@@ -5,8 +5,7 @@
 
 #include "sandbox/paths/path_map.h"
 
-/* A merged folder takes its mode from the topmost layer, so the stand-ins must have the real one.
- */
+/* A merged folder takes its mode from the topmost layer, so each copy must have the real one. */
 static enum status copy_modes(int workspace_fd, int layer_fd, const struct string_list *folders,
                               struct error *error)
 {

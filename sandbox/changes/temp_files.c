@@ -7,7 +7,7 @@
 #define SECOND_NS 1000000000
 #define MICROSECOND_NS 1000
 
-struct drafter {
+struct temp_writer {
     int temp_files_fd;
     int contents_fd;
     bool syncs_each;
@@ -29,34 +29,34 @@ static enum status check_hash(const struct change *change, struct hash hash, str
     return STATUS_OK;
 }
 
-static enum status write_link(const struct drafter *drafter, const struct change *change,
+static enum status write_link(const struct temp_writer *writer, const struct change *change,
                               const char *name, struct error *error)
 {
     AUTO_BUFFER struct buffer target = buffer_make(PATH_MAX);
-    TRY(extent_read(contents_of(drafter->contents_fd, change), &target, error));
+    TRY(extent_read(contents_of(writer->contents_fd, change), &target, error));
     TRY(check_hash(change, hash_of(slice_of(buffer_text(&target))), error));
-    if (symlinkat(buffer_text(&target), drafter->temp_files_fd, name) != 0) {
+    if (symlinkat(buffer_text(&target), writer->temp_files_fd, name) != 0) {
         return fail_errno(error, "cannot make the link");
     }
     return STATUS_OK;
 }
 
-static enum status write_file(struct drafter *drafter, const struct change *change,
+static enum status write_file(struct temp_writer *writer, const struct change *change,
                               const char *name, struct error *error)
 {
     AUTO_CLOSE int fd =
-        openat(drafter->temp_files_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+        openat(writer->temp_files_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
     if (fd < 0) {
         return fail_errno(error, "cannot create it");
     }
     struct hash hash;
-    TRY(extent_copy(contents_of(drafter->contents_fd, change), fd, &hash, error));
+    TRY(extent_copy(contents_of(writer->contents_fd, change), fd, &hash, error));
     TRY(check_hash(change, hash, error));
-    const struct timespec time = {drafter->time_ns / SECOND_NS, drafter->time_ns % SECOND_NS};
-    drafter->time_ns += MICROSECOND_NS;
+    const struct timespec time = {writer->time_ns / SECOND_NS, writer->time_ns % SECOND_NS};
+    writer->time_ns += MICROSECOND_NS;
     if (fchmod(fd, change->new.mode &ALLPERMS) != 0 ||
         futimens(fd, (struct timespec[]){time, time}) != 0 ||
-        (drafter->syncs_each && fsync(fd) != 0)) {
+        (writer->syncs_each && fsync(fd) != 0)) {
         return fail_errno(error, "cannot finish it");
     }
     return STATUS_OK;
@@ -70,7 +70,7 @@ static int by_place_stored(const void *left, const void *right)
 }
 
 /* Files get the present time, in the order in which the run wrote them: `make` goes by that. */
-static enum status write_in_order(struct drafter *drafter, const struct change_set *set,
+static enum status write_in_order(struct temp_writer *writer, const struct change_set *set,
                                   const bool *done, struct error *error)
 {
     AUTO_FREE const struct change **order = calloc(set->count + 1, sizeof *order);
@@ -86,12 +86,12 @@ static enum status write_in_order(struct drafter *drafter, const struct change_s
     qsort(order, count, sizeof *order, by_place_stored);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    drafter->time_ns = now.tv_sec * SECOND_NS + now.tv_nsec;
+    writer->time_ns = now.tv_sec * SECOND_NS + now.tv_nsec;
     for (size_t i = 0; i < count; i++) {
         struct temp_file_name name = temp_files_name((size_t)(order[i] - set->items));
         enum status status = S_ISLNK(order[i]->new.mode)
-                                 ? write_link(drafter, order[i], name.text, error)
-                                 : write_file(drafter, order[i], name.text, error);
+                                 ? write_link(writer, order[i], name.text, error)
+                                 : write_file(writer, order[i], name.text, error);
         if (status != STATUS_OK) {
             return fail_within(error, STATUS_SYSTEM, "%s", order[i]->path);
         }
@@ -110,10 +110,10 @@ enum status temp_files_write(int workspace_fd, int contents_fd, struct change_se
         error_set_errno(error, "cannot write in the workspace");
         return beneath_blame_owner(workspace_fd, "", S_IWUSR | S_IXUSR, error);
     }
-    struct drafter drafter = {*temp_files_fd, contents_fd, set->count <= TEMP_FILES_SYNCED_SINGLY,
-                              0};
-    TRY(write_in_order(&drafter, set, done, error));
-    if (!drafter.syncs_each && syncfs(*temp_files_fd) != 0) {
+    struct temp_writer writer = {*temp_files_fd, contents_fd,
+                                 set->count <= TEMP_FILES_SYNCED_SINGLY, 0};
+    TRY(write_in_order(&writer, set, done, error));
+    if (!writer.syncs_each && syncfs(*temp_files_fd) != 0) {
         return fail_errno(error, "cannot sync the workspace");
     }
     return STATUS_OK;

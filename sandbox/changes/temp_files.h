@@ -13,8 +13,7 @@ struct temp_file_name {
 /* The name, within CHANGES_TEMP_FOLDER, of the temporary file for the entry with this index. */
 struct temp_file_name temp_files_name(size_t index);
 
-/* Writes and syncs a temporary file for each file and link not yet done, checking it against its
- * hash. */
+/* Writes and syncs a temporary file for each file and link not yet done, and checks its hash. */
 MUST_CHECK enum status temp_files_write(int workspace_fd, int contents_fd, struct change_set *set,
                                         const bool *done, int *temp_files_fd, struct error *error);
 

@@ -15,7 +15,7 @@
 #include "sandbox/confine/procfs.h"
 
 #define EMPTY_LAYER NAMESPACE_ROOT "/empty"
-#define TAME (MS_NOSUID | MS_NODEV)
+#define NO_SUID_OR_DEVICES (MS_NOSUID | MS_NODEV)
 
 static int open_process(pid_t pid)
 {
@@ -60,7 +60,7 @@ enum status namespace_enter(struct error *error)
     }
     TRY(unshare_mounts(error));
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
-        mount("sandbox", NAMESPACE_ROOT, "tmpfs", TAME, "mode=755") != 0 ||
+        mount("sandbox", NAMESPACE_ROOT, "tmpfs", NO_SUID_OR_DEVICES, "mode=755") != 0 ||
         mount(NULL, NAMESPACE_ROOT, NULL, MS_SHARED, NULL) != 0 || mkdir(EMPTY_LAYER, 0755) != 0) {
         return fail_errno(error, "cannot mount in a new namespace");
     }
@@ -158,7 +158,8 @@ enum status namespace_bind_as(const char *source, const char *target, struct own
 
 enum status namespace_mask(const char *target, struct error *error)
 {
-    if (mount("hidden", target, "tmpfs", TAME | MS_RDONLY, "mode=555") != 0 && errno != ENOENT) {
+    if (mount("hidden", target, "tmpfs", NO_SUID_OR_DEVICES | MS_RDONLY, "mode=555") != 0 &&
+        errno != ENOENT) {
         return fail_errno(error, "cannot cover a folder that must stay unseen");
     }
     return STATUS_OK;
@@ -186,7 +187,8 @@ enum status namespace_overlay(const struct namespace_overlay *overlay, const cha
     }
     TRY(buffer_check(&options, error));
     TRY(make_mount_point(target, true, error));
-    unsigned long flags = overlay->writes == NULL ? TAME | MS_RDONLY : TAME;
+    unsigned long flags =
+        overlay->writes == NULL ? NO_SUID_OR_DEVICES | MS_RDONLY : NO_SUID_OR_DEVICES;
     if (mount("overlay", target, "overlay", flags, options.data) == 0) {
         return STATUS_OK;
     }

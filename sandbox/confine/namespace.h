@@ -1,20 +1,18 @@
 /*
- * A supervisor's own mount namespace, and a scratch file system in it, where a sandbox's
- * folders are put together while the host's can still be reached. Nothing here shows on the host.
+ * A supervisor's own mount namespace. It has a tmpfs at NAMESPACE_ROOT, where a sandbox's folders
+ * are put together while the host's can still be reached. Nothing here shows on the host.
  */
 #pragma once
 
 #include "base/file.h"
 #include "sandbox/confine/owner.h"
 
-/* Every host has this folder, no workspace lies in it, and cgroups are open before it is covered.
- */
+/* Every host has it, no workspace lies in it, and cgroups are opened before it is covered. */
 #define NAMESPACE_ROOT "/sys"
 
 /*
  * Does nothing the second time. An ordinary user gets the right to mount from a user namespace
- * with the same ids. Whatever is mounted in the scratch file system later also appears in a running
- * sandbox.
+ * with the same ids. What is mounted in the rootfs later also appears in a running sandbox.
  */
 MUST_CHECK enum status namespace_enter(struct error *error);
 

@@ -20,7 +20,7 @@ static void start_timer(unsigned seconds)
     alarm(seconds);
 }
 
-static enum status work(const struct owner_task *task, pid_t parent, int reply_fd, json_t **answer,
+static enum status work(const struct run_as_task *task, pid_t parent, int reply_fd, json_t **answer,
                         struct error *error)
 {
     AUTO_FREE int *kept_fds = calloc(task->kept_count + 1, sizeof *kept_fds);
@@ -44,7 +44,7 @@ static enum status work(const struct owner_task *task, pid_t parent, int reply_f
     return task->function(task->context, answer, error);
 }
 
-static bool work_and_reply(const struct owner_task *task, pid_t parent, int reply_fd)
+static bool work_and_reply(const struct run_as_task *task, pid_t parent, int reply_fd)
 {
     struct error error = {0};
     AUTO_JSON json_t *answer = NULL;
@@ -90,7 +90,7 @@ static enum status read_reply(const struct buffer *text, json_t **answer, struct
     return STATUS_OK;
 }
 
-enum status owner_run(const struct owner_task *task, json_t **answer, struct error *error)
+enum status run_as(const struct run_as_task *task, json_t **answer, struct error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {

@@ -5,11 +5,11 @@
 #include "sandbox/confine/owner.h"
 
 /* Runs in the child. What it leaves in `answer` is copied to the parent. */
-typedef enum status owner_function(void *context, json_t **answer, struct error *error);
+typedef enum status run_as_function(void *context, json_t **answer, struct error *error);
 
-struct owner_task {
+struct run_as_task {
     struct owner owner;
-    owner_function *function;
+    run_as_function *function;
     void *context;
     const int *kept_fds; /* the child closes all others but the standard three */
     size_t kept_count;
@@ -18,5 +18,4 @@ struct owner_task {
 };
 
 /* Forks, waits, and returns what the function did. The caller must have a single thread. */
-MUST_CHECK enum status owner_run(const struct owner_task *task, json_t **answer,
-                                 struct error *error);
+MUST_CHECK enum status run_as(const struct run_as_task *task, json_t **answer, struct error *error);

@@ -17,7 +17,7 @@
 
 struct egress_proxy {
     pid_t child; /* 0: none */
-    struct host_log *record;
+    struct host_log *host_log;
 
     /*
      * Its standard error: a pipe, since the gateway's own could be a terminal or the log. First
@@ -80,7 +80,7 @@ enum status egress_environment(const struct sandbox_job *job, struct string_list
 }
 
 static _Noreturn void become_proxy(const struct egress_plan *plan, pid_t parent, int stderr_fd,
-                                   struct host_log *record)
+                                   struct host_log *host_log)
 {
     if (dup2(stderr_fd, STDERR_FILENO) < 0 || prctl(PR_SET_NAME, "assent-proxy") != 0) {
         _exit(EXIT_FAILURE);
@@ -92,7 +92,7 @@ static _Noreturn void become_proxy(const struct egress_plan *plan, pid_t parent,
         const struct sandbox_job *job = plan->job;
         const struct egress_rules rules = {job->network_any, job->network_hosts, job->denied_hosts,
                                            plan->gateway_port};
-        proxy_serve(plan->listener_fd, &rules, record);
+        proxy_serve(plan->listener_fd, &rules, host_log);
         dprintf(STDERR_FILENO, "cannot accept connections: %s", strerror(errno));
     }
     _exit(EXIT_FAILURE);
@@ -119,12 +119,12 @@ enum status egress_start(const struct egress_plan *plan, struct egress_proxy **p
         return fail_memory(error);
     }
     started->stderr_fd = -1;
-    void *shared = mmap(NULL, sizeof *started->record, PROT_READ | PROT_WRITE,
+    void *shared = mmap(NULL, sizeof *started->host_log, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) {
         return fail_memory(error);
     }
-    started->record = shared;
+    started->host_log = shared;
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return fail_errno(error, "cannot make a pipe");
@@ -137,7 +137,7 @@ enum status egress_start(const struct egress_plan *plan, struct egress_proxy **p
         return fail_errno(error, "cannot start the egress proxy");
     }
     if (child == 0) {
-        become_proxy(plan, parent, childs_end, started->record);
+        become_proxy(plan, parent, childs_end, started->host_log);
     }
     started->child = child;
     fd_close(&childs_end);
@@ -164,7 +164,7 @@ static void end_child(struct egress_proxy *proxy)
 enum status egress_finish(struct egress_proxy *proxy, json_t **hosts, struct error *error)
 {
     end_child(proxy);
-    return host_log_to_json(proxy->record, hosts, error);
+    return host_log_to_json(proxy->host_log, hosts, error);
 }
 
 void egress_free(struct egress_proxy *proxy)
@@ -174,8 +174,8 @@ void egress_free(struct egress_proxy *proxy)
     }
     end_child(proxy);
     fd_close(&proxy->stderr_fd);
-    if (proxy->record != NULL) {
-        munmap(proxy->record, sizeof *proxy->record);
+    if (proxy->host_log != NULL) {
+        munmap(proxy->host_log, sizeof *proxy->host_log);
     }
     free(proxy);
 }

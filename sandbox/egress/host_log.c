@@ -33,12 +33,12 @@ static enum status put_list(json_t *hosts, const char *key, const struct host_li
     return json_put(hosts, key, TAKE(labels), error);
 }
 
-enum status host_log_to_json(const struct host_log *record, json_t **hosts, struct error *error)
+enum status host_log_to_json(const struct host_log *log, json_t **hosts, struct error *error)
 {
     AUTO_JSON json_t *both = json_object();
-    TRY(put_list(both, "contacted", &record->contacted, error));
-    TRY(put_list(both, "refused", &record->refused, error));
-    if (record->refused_more) {
+    TRY(put_list(both, "contacted", &log->contacted, error));
+    TRY(put_list(both, "refused", &log->refused, error));
+    if (log->refused_more) {
         TRY(json_put(both, "refused_more", json_true(), error));
     }
     *hosts = TAKE(both);

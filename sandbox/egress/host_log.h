@@ -23,5 +23,5 @@ struct host_log {
 MUST_CHECK bool host_log_add(struct host_list *list, const struct egress_label *label);
 
 /* Once the proxy is gone. */
-MUST_CHECK enum status host_log_to_json(const struct host_log *record, json_t **hosts,
+MUST_CHECK enum status host_log_to_json(const struct host_log *log, json_t **hosts,
                                         struct error *error);

@@ -18,7 +18,7 @@ DEFINE_CLEANUP(cleanup_addresses, struct addrinfo, freeaddrinfo)
 struct connection {
     int client_fd;
     const struct egress_rules *rules;
-    struct host_log *record;
+    struct host_log *host_log;
 };
 
 static atomic_int open_connections;
@@ -153,7 +153,7 @@ static enum status reach(const struct connection *connection, const struct proxy
                                   address->ai_addr, &refusal) != STATUS_OK) {
             continue;
         }
-        if (!host_log_add(&connection->record->contacted, label)) {
+        if (!host_log_add(&connection->host_log->contacted, label)) {
             return fail(error, STATUS_FORBIDDEN, "a run may contact at most %d hosts",
                         HOST_LOG_LIMIT);
         }
@@ -186,10 +186,10 @@ static enum status serve_request(const struct connection *connection, struct err
     enum status status = reach(connection, &request, &label, &server_fd, error);
     if (status != STATUS_OK) {
         /* A name that did not resolve is listed too: the query for it left this machine. */
-        struct host_log *record = connection->record;
-        if (!host_log_add(status == STATUS_FORBIDDEN ? &record->refused : &record->contacted,
+        struct host_log *host_log = connection->host_log;
+        if (!host_log_add(status == STATUS_FORBIDDEN ? &host_log->refused : &host_log->contacted,
                           &label)) {
-            record->refused_more = true;
+            host_log->refused_more = true;
         }
         return status;
     }
@@ -241,7 +241,7 @@ static enum status start_thread(const struct connection *model, const pthread_at
     return STATUS_OK;
 }
 
-void proxy_serve(int listener_fd, const struct egress_rules *rules, struct host_log *record)
+void proxy_serve(int listener_fd, const struct egress_rules *rules, struct host_log *host_log)
 {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0 ||
@@ -259,7 +259,7 @@ void proxy_serve(int listener_fd, const struct egress_rules *rules, struct host_
         }
         struct error error;
         enum status status =
-            start_thread(&(struct connection){client_fd, rules, record}, &attributes, &error);
+            start_thread(&(struct connection){client_fd, rules, host_log}, &attributes, &error);
         if (status != STATUS_OK) {
             refuse(client_fd, status, &error);
             close(client_fd);

@@ -10,4 +10,4 @@
 #define PROXY_ADDRESS_LIMIT 4             /* that are tried for one name */
 
 /* Returns only if the listener fails. */
-void proxy_serve(int listener_fd, const struct egress_rules *rules, struct host_log *record);
+void proxy_serve(int listener_fd, const struct egress_rules *rules, struct host_log *host_log);

@@ -4,10 +4,10 @@
 #include <poll.h>
 
 #define CHUNK_SIZE (64 * KIB)
-#define OIDC_FLOW_LIMIT (4 * CHUNK_SIZE)
+#define FLOW_LIMIT (4 * CHUNK_SIZE)
 
 /* One direction. It reads only once all that it read before is written. */
-struct oidc_flow {
+struct flow {
     int from_fd;
     int to_fd;
     struct buffer waiting;
@@ -18,23 +18,23 @@ struct oidc_flow {
     struct buffer head; /* what has come of it so far */
 };
 
-static void flow_release(struct oidc_flow *flow)
+static void flow_release(struct flow *flow)
 {
     buffer_release(&flow->waiting);
     buffer_release(&flow->head);
 }
 
-static bool is_writing(const struct oidc_flow *flow)
+static bool is_writing(const struct flow *flow)
 {
     return flow->written < flow->waiting.length;
 }
 
-static bool is_reading(const struct oidc_flow *flow)
+static bool is_reading(const struct flow *flow)
 {
     return !is_writing(flow) && !flow->ended && flow->bytes_left > 0;
 }
 
-static bool take_heads(struct oidc_flow *flow, struct slice bytes)
+static bool take_heads(struct flow *flow, struct slice bytes)
 {
     buffer_append(&flow->head, bytes);
     struct slice rest = buffer_slice(&flow->head);
@@ -51,7 +51,7 @@ static bool take_heads(struct oidc_flow *flow, struct slice bytes)
     return flow->head.fault == STATUS_OK && (!flow->awaits_head || rest.length <= HTTP_HEAD_LIMIT);
 }
 
-static bool oidc_flow_read(struct oidc_flow *flow)
+static bool flow_read(struct flow *flow)
 {
     char chunk[CHUNK_SIZE];
     size_t wanted = flow->bytes_left < sizeof chunk ? flow->bytes_left : sizeof chunk;
@@ -74,7 +74,7 @@ static bool oidc_flow_read(struct oidc_flow *flow)
     return flow->waiting.fault == STATUS_OK;
 }
 
-static bool flow_write(struct oidc_flow *flow)
+static bool flow_write(struct flow *flow)
 {
     struct slice rest = slice_from(buffer_slice(&flow->waiting), flow->written);
     ssize_t count = send(flow->to_fd, rest.data, rest.length, MSG_NOSIGNAL);
@@ -85,7 +85,7 @@ static bool flow_write(struct oidc_flow *flow)
     return true;
 }
 
-static struct pollfd flow_interest(const struct oidc_flow *flow)
+static struct pollfd flow_interest(const struct flow *flow)
 {
     if (is_writing(flow)) {
         return (struct pollfd){.fd = flow->to_fd, .events = POLLOUT};
@@ -93,19 +93,19 @@ static struct pollfd flow_interest(const struct oidc_flow *flow)
     return (struct pollfd){.fd = is_reading(flow) ? flow->from_fd : -1, .events = POLLIN};
 }
 
-static bool flow_advance(struct oidc_flow *flow)
+static bool flow_advance(struct flow *flow)
 {
-    return (!is_reading(flow) || oidc_flow_read(flow)) && (!is_writing(flow) || flow_write(flow));
+    return (!is_reading(flow) || flow_read(flow)) && (!is_writing(flow) || flow_write(flow));
 }
 
-static struct oidc_flow flow_make(int from_fd, int to_fd, struct slice opening, uint64_t bytes_left)
+static struct flow flow_make(int from_fd, int to_fd, struct slice opening, uint64_t bytes_left)
 {
-    struct oidc_flow flow = {
+    struct flow flow = {
         .from_fd = from_fd,
         .to_fd = to_fd,
-        .waiting = buffer_make(OIDC_FLOW_LIMIT),
+        .waiting = buffer_make(FLOW_LIMIT),
         .bytes_left = bytes_left,
-        .head = buffer_make(OIDC_FLOW_LIMIT),
+        .head = buffer_make(FLOW_LIMIT),
     };
     buffer_append(&flow.waiting, opening);
     return flow;
@@ -114,10 +114,9 @@ static struct oidc_flow flow_make(int from_fd, int to_fd, struct slice opening, 
 void relay_run(int client_fd, int server_fd, const struct relay_opening *opening)
 {
     CLEANUP(flow_release)
-    struct oidc_flow up =
-        flow_make(client_fd, server_fd, opening->to_server, opening->upload_bytes);
+    struct flow up = flow_make(client_fd, server_fd, opening->to_server, opening->upload_bytes);
     CLEANUP(flow_release)
-    struct oidc_flow down = flow_make(server_fd, client_fd, opening->to_client, UINT64_MAX);
+    struct flow down = flow_make(server_fd, client_fd, opening->to_client, UINT64_MAX);
     down.awaits_head = !opening->is_tunnel;
     if (up.waiting.fault != STATUS_OK || down.waiting.fault != STATUS_OK) {
         return;

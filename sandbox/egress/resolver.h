@@ -13,6 +13,6 @@ bool resolver_uses_sockets(void);
 
 /*
  * Loads the modules that nsswitch.conf names for hosts. The C library then finds them in memory,
- * so the proxy need see no folder of libraries. One that is missing is passed over, as it is there.
+ * so the proxy need see no folder of libraries. A module that is missing is passed over.
  */
 void resolver_load_modules(void);

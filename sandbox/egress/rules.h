@@ -1,5 +1,4 @@
-/* Where a profile may connect to. The proxy and http_request both ask here, twice: name, address.
- */
+/* Where a profile may connect to. The proxy and http_request ask for each name and address. */
 #pragma once
 
 #include "base/host.h"
@@ -19,8 +18,7 @@ struct egress_label {
 
 struct egress_label egress_label_of(const struct host *host, uint16_t port);
 
-/* Comes before resolving, since a query would itself carry the name out. STATUS_FORBIDDEN if not.
- */
+/* Comes before resolving, since a query would carry the name out. STATUS_FORBIDDEN if not. */
 MUST_CHECK enum status egress_permit_host(const struct egress_rules *rules, const struct host *host,
                                           uint16_t port, struct error *error);
 

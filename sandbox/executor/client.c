@@ -19,7 +19,7 @@
 
 /* How long a live process may take over something that needs no work. */
 #define SILENCE_LIMIT_MS MINUTE_MS
-#define FAREWELL_LIMIT_MS (5 * SECOND_MS)
+#define EXIT_LIMIT_MS (5 * SECOND_MS)
 
 /* Twice what collecting a run's changes may take, since applying them may follow. */
 #define DEFAULT_GRACE_MS (10 * MINUTE_MS)
@@ -46,7 +46,7 @@ static enum status spawn_executor(struct sandbox_executor *executor, struct erro
     if (nothing < 0) {
         return fail_errno(error, "cannot open /dev/null");
     }
-    const int fds[] = {nothing, nothing, -1, [WIRE_CONTROL_FD] = theirs};
+    const int fds[] = {nothing, nothing, -1, [EXECUTOR_CONTROL_FD] = theirs};
     TRY(spawn_self(SANDBOX_EXECUTOR_ARGUMENT, fds, COUNT_OF(fds), &executor->pid, error));
     executor->control_fd = fd_take(&ours);
     return STATUS_OK;
@@ -60,7 +60,7 @@ static void end_executor(struct sandbox_executor *executor)
         return;
     }
     shutdown(executor->control_fd, SHUT_WR);
-    if (!wire_await(executor->control_fd, FAREWELL_LIMIT_MS)) {
+    if (!wire_await(executor->control_fd, EXIT_LIMIT_MS)) {
         kill(executor->pid, SIGKILL);
     }
     TEMP_FAILURE_RETRY(waitpid(executor->pid, NULL, 0));
@@ -138,7 +138,7 @@ static enum status ask_for_supervisor(struct sandbox_executor *executor, char pu
 enum status sandbox_executor_ping(struct sandbox_executor *executor, int *echo_fd,
                                   struct error *error)
 {
-    return ask_for_supervisor(executor, WIRE_ECHO, echo_fd, error);
+    return ask_for_supervisor(executor, PURPOSE_ECHO, echo_fd, error);
 }
 
 void sandbox_handle_close(struct sandbox_handle *handle)
@@ -173,7 +173,7 @@ static enum status await_greeting(struct sandbox_handle *handle, struct error *e
 static void kill_supervisor(const struct sandbox_handle *handle)
 {
     if (syscall(SYS_pidfd_send_signal, handle->process_fd, SIGKILL, NULL, 0) == 0) {
-        wire_await(handle->process_fd, FAREWELL_LIMIT_MS);
+        wire_await(handle->process_fd, EXIT_LIMIT_MS);
     }
 }
 
@@ -193,7 +193,7 @@ static void request_spare(struct sandbox_executor *executor, json_t *shape)
 {
     struct error ignored;
     AUTO_CLOSE int socket_fd = -1;
-    if (ask_for_supervisor(executor, WIRE_SPARE, &socket_fd, &ignored) == STATUS_OK &&
+    if (ask_for_supervisor(executor, PURPOSE_SPARE, &socket_fd, &ignored) == STATUS_OK &&
         wire_send(socket_fd, shape, WIRE_JOB_LIMIT, &ignored) == STATUS_OK) {
         pthread_mutex_lock(&executor->lock);
         warm_pool_keep(&executor->pool, shape, fd_take(&socket_fd));
@@ -207,7 +207,7 @@ static enum status reach_supervisor(struct sandbox_executor *executor,
 {
     for (int attempt = 0; attempt < 2; attempt++) {
         sandbox_handle_close(handle);
-        if (ask_for_supervisor(executor, WIRE_JOB, &handle->socket_fd, error) == STATUS_OK &&
+        if (ask_for_supervisor(executor, PURPOSE_JOB, &handle->socket_fd, error) == STATUS_OK &&
             await_greeting(handle, error) == STATUS_OK) {
             return STATUS_OK;
         }
@@ -254,8 +254,8 @@ static enum status receive_outcome(int socket_fd, const struct sandbox_job *job,
                                    struct tool_result *outcome, struct error *error)
 {
     AUTO_JSON json_t *message = NULL;
-    TRY(wire_receive(socket_fd, outcome_limit(job), &message, error));
-    return outcome_from_json(message, outcome, error);
+    TRY(wire_receive(socket_fd, result_message_limit(job), &message, error));
+    return result_message_from_json(message, outcome, error);
 }
 
 /* A spare may give up just as the job is sent. Then it has not had all of it, and runs nothing. */
@@ -280,7 +280,7 @@ static enum status send_job(struct sandbox_executor *executor, const struct sand
 void sandbox_call(struct sandbox_executor *executor, struct sandbox_handle *handle,
                   const struct sandbox_job *job, int cancel_fd, struct tool_result *outcome)
 {
-    AUTO_JSON json_t *shape = spare_shape_of(job, &executor->options);
+    AUTO_JSON json_t *shape = warm_pool_shape_of(job, &executor->options);
     struct error error;
     if (send_job(executor, job, shape, handle, &error) != STATUS_OK) {
         outcome->end = TOOL_NOT_RUN;

@@ -10,11 +10,12 @@
 
 #include "base/log.h"
 #include "sandbox/confine/confine.h"
+#include "sandbox/executor/messages.h"
 #include "sandbox/executor/supervisor.h"
 #include "sandbox/ipc/wire.h"
 
 struct executor {
-    struct shared_setup host;
+    struct shared_setup shared;
     int child_signal_fd;
     pid_t *supervisors;
     size_t supervisor_count;
@@ -37,9 +38,9 @@ static enum status executor_open(struct executor *executor, struct error *error)
     if (executor->child_signal_fd < 0) {
         return fail_errno(error, "cannot watch its children");
     }
-    TRY(seccomp_filters_compile(&executor->host.filters, error));
-    executor->host.executor = getpid();
-    cgroup_tree_open(&executor->host.cgroups);
+    TRY(seccomp_filters_compile(&executor->shared.filters, error));
+    executor->shared.executor = getpid();
+    cgroup_tree_open(&executor->shared.cgroups);
     return STATUS_OK;
 }
 
@@ -48,13 +49,13 @@ static _Noreturn void become_supervisor(struct executor *executor, char purpose,
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    close(WIRE_CONTROL_FD);
+    close(EXECUTOR_CONTROL_FD);
     close(executor->child_signal_fd);
     prctl(PR_SET_NAME, "assent-job");
-    if (!confine_die_with(executor->host.executor)) {
+    if (!confine_die_with(executor->shared.executor)) {
         _exit(EXIT_FAILURE);
     }
-    supervisor_serve(&executor->host, socket_fd, purpose == WIRE_SPARE);
+    supervisor_serve(&executor->shared, socket_fd, purpose == PURPOSE_SPARE);
     _exit(EXIT_SUCCESS);
 }
 
@@ -64,12 +65,12 @@ static bool accept_socket(struct executor *executor)
     struct error error;
     char purpose = 0;
     AUTO_WIRE_FDS struct wire_fds fds = WIRE_NO_FDS;
-    enum status status = wire_receive_packet(WIRE_CONTROL_FD, &purpose, 1, &fds, &error);
-    if (status != STATUS_OK || fds.items[0] < 0 || purpose == WIRE_ECHO) {
+    enum status status = wire_receive_packet(EXECUTOR_CONTROL_FD, &purpose, 1, &fds, &error);
+    if (status != STATUS_OK || fds.items[0] < 0 || purpose == PURPOSE_ECHO) {
         return status != STATUS_UNAVAILABLE;
     }
-    if (purpose == WIRE_SPARE) {
-        bytecode_make(&executor->host.bytecode);
+    if (purpose == PURPOSE_SPARE) {
+        bytecode_make(&executor->shared.bytecode);
     }
     size_t free_place = 0;
     while (free_place < executor->supervisor_count && executor->supervisors[free_place] != 0) {
@@ -107,13 +108,13 @@ static void reap_children(struct executor *executor)
         left_something |= how != 0 || !was_supervisor;
     }
     if (left_something) {
-        cgroup_tree_sweep(&executor->host.cgroups);
+        cgroup_tree_sweep(&executor->shared.cgroups);
     }
 }
 
 static void serve_gateway(struct executor *executor)
 {
-    struct pollfd watched[] = {{.fd = WIRE_CONTROL_FD, .events = POLLIN},
+    struct pollfd watched[] = {{.fd = EXECUTOR_CONTROL_FD, .events = POLLIN},
                                {.fd = executor->child_signal_fd, .events = POLLIN}};
     while (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0) {
         if (watched[1].revents != 0) {
@@ -140,7 +141,7 @@ static void end_supervisors(const struct executor *executor)
 int sandbox_executor_main(void)
 {
     struct stat about;
-    if (fstat(WIRE_CONTROL_FD, &about) != 0 || !S_ISSOCK(about.st_mode)) {
+    if (fstat(EXECUTOR_CONTROL_FD, &about) != 0 || !S_ISSOCK(about.st_mode)) {
         log_error("only the gateway starts the executor");
         return 2;
     }
@@ -150,11 +151,11 @@ int sandbox_executor_main(void)
     if (status == STATUS_OK) {
         serve_gateway(&executor);
         end_supervisors(&executor);
-        cgroup_tree_close(&executor.host.cgroups);
+        cgroup_tree_close(&executor.shared.cgroups);
     } else {
         log_error("the executor: %s", error.message);
     }
-    seccomp_filters_release(&executor.host.filters);
+    seccomp_filters_release(&executor.shared.filters);
     fd_close(&executor.child_signal_fd);
     free(executor.supervisors);
     return status == STATUS_OK ? EXIT_SUCCESS : EXIT_FAILURE;

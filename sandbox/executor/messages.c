@@ -121,14 +121,14 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     return json_to_strings(json_object_get(message, "denied_hosts"), &job->denied_hosts, error);
 }
 
-size_t outcome_limit(const struct sandbox_job *job)
+size_t result_message_limit(const struct sandbox_job *job)
 {
     size_t output = (size_t)job->limits.output_bytes;
     return 64 * MIB +
            OUTPUT_GROWTH * (output < SANDBOX_OUTPUT_LIMIT ? output : SANDBOX_OUTPUT_LIMIT);
 }
 
-json_t *outcome_to_json(const struct tool_result *outcome)
+json_t *result_message_to_json(const struct tool_result *outcome)
 {
     return json_pack("{s:i, s:b, s:o, s:o, s:O*, s:O*, s:O*}", "end", outcome->end, "kept",
                      outcome->is_kept, "cause", json_from_bytes(slice_of(outcome->cause.message)),
@@ -157,8 +157,8 @@ static json_t *share_unless_null(const json_t *object, const char *key)
     return json_is_null(value) ? NULL : json_incref(value);
 }
 
-enum status outcome_from_json(const json_t *message, struct tool_result *outcome,
-                              struct error *error)
+enum status result_message_from_json(const json_t *message, struct tool_result *outcome,
+                                     struct error *error)
 {
     static const struct json_field fields[] = {
         {"end", KIND_INTEGER, true, 0},    {"cause", KIND_STRING, true, 4 * KIB},

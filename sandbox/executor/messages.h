@@ -3,6 +3,26 @@
 
 #include "sandbox/sandbox.h"
 
+/* Where the executor finds its control socket. */
+#define EXECUTOR_CONTROL_FD 3
+
+/*
+ * A packet on the control socket is one of these bytes and a new stream socket, for which the
+ * executor forks a supervisor. On that socket:
+ *
+ *   gateway     the shape of a job to prepare for (PURPOSE_SPARE only)
+ *   supervisor  a greeting, with its `pid`: until it arrives, no job has been risked
+ *   gateway     the job; later it may shut down its sending side, which cancels the job
+ *   supervisor  the outcome
+ *
+ * The last two repeat for as long as an interpreter is kept. Its calls are cancelled with `null`.
+ */
+enum socket_purpose {
+    PURPOSE_JOB = 'J',
+    PURPOSE_SPARE = 'S',
+    PURPOSE_ECHO = 'E', /* no supervisor: the executor only closes the socket */
+};
+
 /* A job as the supervisor holds it. `job` and `options` borrow from the other members. */
 struct job_message {
     struct sandbox_job job;
@@ -18,15 +38,15 @@ void job_message_release(struct job_message *job_message);
 /* NULL without memory, or if a name or a path is not UTF-8. */
 json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_options *options);
 
-/* Fills a zeroed order, which keeps a reference to `message`. */
+/* Fills a zeroed `job_message`, which keeps a reference to `message`. */
 MUST_CHECK enum status job_message_from_json(json_t *message, struct job_message *job_message,
                                              struct error *error);
 
 /* The largest outcome that this job can rightly have, in bytes. */
-size_t outcome_limit(const struct sandbox_job *job);
+size_t result_message_limit(const struct sandbox_job *job);
 
-json_t *outcome_to_json(const struct tool_result *outcome);
+json_t *result_message_to_json(const struct tool_result *outcome);
 
 /* Fills a zeroed outcome. After a failure it is TOOL_LOST, and still to be released. */
-MUST_CHECK enum status outcome_from_json(const json_t *message, struct tool_result *outcome,
-                                         struct error *error);
+MUST_CHECK enum status result_message_from_json(const json_t *message, struct tool_result *outcome,
+                                                struct error *error);

@@ -15,11 +15,11 @@
 /* Then a spare gives back its memory, and its view of the system does not grow old. */
 #define SPARE_LIFETIME_MS (5 * MINUTE_MS)
 
-static enum status receive_job(int socket_fd, struct job_message *job_message, struct error *error)
+static enum status receive_job(int socket_fd, struct job_message *received, struct error *error)
 {
     AUTO_JSON json_t *message = NULL;
     TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
-    return job_message_from_json(message, job_message, error);
+    return job_message_from_json(message, received, error);
 }
 
 static enum status greet(int socket_fd, struct error *error)
@@ -46,11 +46,11 @@ static enum status stand_by(struct jail *jail, int socket_fd, struct error *erro
     return recv(socket_fd, &first, 1, MSG_PEEK) == 1 ? STATUS_OK : STATUS_UNAVAILABLE;
 }
 
-static void do_file_job(const struct job_message *job_message, struct tool_result *outcome)
+static void do_file_job(const struct job_message *received, struct tool_result *outcome)
 {
     AUTO_JOB_PATHS struct job_paths paths = {0};
-    if (job_paths_open(&paths, &job_message->job, job_message->options.state_folder,
-                       &outcome->cause) != STATUS_OK ||
+    if (job_paths_open(&paths, &received->job, received->options.state_folder, &outcome->cause) !=
+            STATUS_OK ||
         rootfs_redirect_mounts(&paths, &outcome->cause) != STATUS_OK) {
         outcome->end = TOOL_NOT_RUN;
     } else if (paths.job.task == SANDBOX_CHECK_CHANGES) {
@@ -66,34 +66,34 @@ static void answer(int socket_fd, const struct sandbox_job *job, const struct to
 {
     /* If this fails, the closed socket tells the gateway all that can be told. */
     struct error ignored;
-    AUTO_JSON json_t *message = outcome_to_json(outcome);
+    AUTO_JSON json_t *message = result_message_to_json(outcome);
     if (message == NULL ||
-        wire_send(socket_fd, message, outcome_limit(job), &ignored) != STATUS_OK) {
+        wire_send(socket_fd, message, result_message_limit(job), &ignored) != STATUS_OK) {
         shutdown(socket_fd, SHUT_RDWR);
     }
 }
 
 /* Passes over a cancellation, which may come just as its call ends. */
-static enum status await_call(int socket_fd, struct job_message *job_message, struct error *error)
+static enum status await_call(int socket_fd, struct job_message *received, struct error *error)
 {
     AUTO_JSON json_t *message = json_null();
     while (json_is_null(message)) {
         TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
     }
-    return job_message_from_json(message, job_message, error);
+    return job_message_from_json(message, received, error);
 }
 
-/* The interpreter goes on borrowing from the first order. */
+/* The interpreter goes on borrowing from the first job. */
 static void serve_calls(struct jail *jail, const struct job_message *first, int socket_fd)
 {
     AUTO_RUN struct run run = run_make(jail);
     AUTO_JOB_MESSAGE struct job_message later = {0};
-    for (const struct job_message *job_message = first;; job_message = &later) {
+    for (const struct job_message *received = first;; received = &later) {
         AUTO_TOOL_RESULT struct tool_result outcome = {0};
-        persistent_call(&run, &job_message->job, &first->options, socket_fd, &outcome);
-        answer(socket_fd, &job_message->job, &outcome);
+        persistent_call(&run, &received->job, &first->options, socket_fd, &outcome);
+        answer(socket_fd, &received->job, &outcome);
         job_message_release(&later);
-        if (!outcome.is_kept || !persistent_rest(&run, socket_fd) ||
+        if (!outcome.is_kept || !persistent_idle(&run, socket_fd) ||
             await_call(socket_fd, &later, &outcome.cause) != STATUS_OK) {
             return;
         }
@@ -102,24 +102,24 @@ static void serve_calls(struct jail *jail, const struct job_message *first, int 
 
 static void do_job(struct jail *jail, int socket_fd)
 {
-    AUTO_JOB_MESSAGE struct job_message job_message = {0};
+    AUTO_JOB_MESSAGE struct job_message received = {0};
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    if (receive_job(socket_fd, &job_message, &outcome.cause) != STATUS_OK) {
+    if (receive_job(socket_fd, &received, &outcome.cause) != STATUS_OK) {
         outcome.end = TOOL_NOT_RUN;
-    } else if (job_message.job.task == SANDBOX_CALL) {
-        serve_calls(jail, &job_message, socket_fd);
+    } else if (received.job.task == SANDBOX_CALL) {
+        serve_calls(jail, &received, socket_fd);
         return;
-    } else if (job_message.job.task == SANDBOX_PYTHON || job_message.job.task == SANDBOX_SHELL) {
-        run_job(jail, &job_message.job, &job_message.options, socket_fd, &outcome);
+    } else if (received.job.task == SANDBOX_PYTHON || received.job.task == SANDBOX_SHELL) {
+        run_job(jail, &received.job, &received.options, socket_fd, &outcome);
     } else {
-        do_file_job(&job_message, &outcome);
+        do_file_job(&received, &outcome);
     }
-    answer(socket_fd, &job_message.job, &outcome);
+    answer(socket_fd, &received.job, &outcome);
 }
 
-void supervisor_serve(const struct shared_setup *host, int socket_fd, bool is_spare)
+void supervisor_serve(const struct shared_setup *shared, int socket_fd, bool is_spare)
 {
-    AUTO_JAIL struct jail jail = jail_make(host);
+    AUTO_JAIL struct jail jail = jail_make(shared);
     struct error error;
     if ((is_spare ? stand_by(&jail, socket_fd, &error) : greet(socket_fd, &error)) == STATUS_OK) {
         do_job(&jail, socket_fd);

@@ -5,4 +5,4 @@
 #include "sandbox/jail/shared_setup.h"
 
 /* Speaks the supervisor's part of what wire.h describes, and closes the socket. */
-void supervisor_serve(const struct shared_setup *host, int socket_fd, bool is_spare);
+void supervisor_serve(const struct shared_setup *shared, int socket_fd, bool is_spare);

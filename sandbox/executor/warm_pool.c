@@ -44,7 +44,7 @@ static bool add_identity(json_t *identities, const char *path)
                                                           about.st_gid)) == 0;
 }
 
-json_t *spare_shape_of(const struct sandbox_job *job, const struct sandbox_options *options)
+json_t *warm_pool_shape_of(const struct sandbox_job *job, const struct sandbox_options *options)
 {
     if (!can_start_early(job)) {
         return NULL;

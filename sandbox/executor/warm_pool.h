@@ -19,8 +19,8 @@ struct warm_pool {
     size_t count;
 };
 
-/* A new order without arguments; NULL if the job's program cannot start ahead of its folders. */
-json_t *spare_shape_of(const struct sandbox_job *job, const struct sandbox_options *options);
+/* A new job message without arguments; NULL if the program cannot start before its folders. */
+json_t *warm_pool_shape_of(const struct sandbox_job *job, const struct sandbox_options *options);
 
 /* Takes over the socket, and dismisses the oldest spare if the list is full. */
 void warm_pool_keep(struct warm_pool *pool, json_t *shape, int socket_fd);

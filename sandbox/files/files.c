@@ -216,7 +216,7 @@ static enum status replace_file(const struct target *target, struct slice conten
     TRY(beneath_open_parent(target->place.root_fd, target->place.path, BENEATH_MAKE_PARENTS,
                             &parent_fd, error));
     char temp_file[64];
-    snprintf(temp_file, sizeof temp_file, ".assent-draft-%d-%jd", getpid(),
+    snprintf(temp_file, sizeof temp_file, ".assent-write-%d-%jd", getpid(),
              (intmax_t)clock_wall_ms());
     AUTO_CLOSE int fd =
         openat(parent_fd, temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
@@ -290,7 +290,7 @@ static enum status serve_as(struct owner owner, struct request *request, json_t 
     const struct sandbox_job *job = request->job;
     TRY(path_map_open(job, &request->path_map, error));
     TRY(decode_content(job->args, &request->content, error));
-    const struct owner_task task = {
+    const struct run_as_task task = {
         .owner = owner,
         .function = serve,
         .context = request,
@@ -300,7 +300,7 @@ static enum status serve_as(struct owner owner, struct request *request, json_t 
                        ? FINGERPRINT_SECONDS
                        : (unsigned)(job->limits.timeout_ms / SECOND_MS + 1),
     };
-    return owner_run(&task, result, error);
+    return run_as(&task, result, error);
 }
 
 static void propose_write(const struct request *request, struct owner owner,

@@ -88,7 +88,7 @@ enum status fingerprint_paths(const struct path_map *path_map, const struct hidd
     struct fingerprinter work = {path_map, hidden, FINGERPRINT_TOTAL_LIMIT};
     for (size_t i = 0; i < list.count; i++) {
         /* Any word of a command may be taken for a path; one this long can name no file. */
-        if (strlen(list.items[i]) < PATH_MAX - sizeof PATH_MAP_WORKSPACE) {
+        if (strlen(list.items[i]) < PATH_MAX - sizeof SANDBOX_WORKSPACE) {
             TRY(fingerprint(&work, list.items[i], *fingerprints, error));
         }
     }

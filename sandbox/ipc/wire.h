@@ -3,26 +3,6 @@
 
 #include "base/json.h"
 
-/* Where the executor finds its control socket. */
-#define WIRE_CONTROL_FD 3
-
-/*
- * A packet on the control socket is one of these bytes and a new stream socket, for which the
- * executor forks a supervisor. On that socket:
- *
- *   gateway     the shape of a job to prepare for (WIRE_SPARE only)
- *   supervisor  a greeting, with its `pid`: until it arrives, no job has been risked
- *   gateway     the job; later it may shut down its sending side, which cancels the job
- *   supervisor  the outcome
- *
- * The last two repeat for as long as an interpreter is kept. Its calls are cancelled with `null`.
- */
-enum wire_purpose {
-    WIRE_JOB = 'J',
-    WIRE_SPARE = 'S',
-    WIRE_ECHO = 'E', /* no supervisor: the executor only closes the socket */
-};
-
 #define WIRE_JOB_LIMIT (64 * MIB)
 #define WIRE_MOST_FDS 2
 

@@ -136,7 +136,7 @@ static enum status set_up(const struct init_plan *plan, int *channel_fd, struct 
 /*
  * RLIMIT_DATA and not RLIMIT_AS, which counts address space that is only reserved. RLIMIT_CPU lies
  * a little past the limit that the supervisor keeps, for processes that it fails to count; but it
- * would add up the calls of a program that lasts.
+ * would add up the calls of a persistent program.
  */
 static void add_limits(const struct init_plan *plan, struct confinement *confinement)
 {
@@ -150,7 +150,7 @@ static void add_limits(const struct init_plan *plan, struct confinement *confine
         {true, {RLIMIT_RTPRIO, 0}},
         {true, {RLIMIT_NICE, 0}},
         {plan->writes_to_host, {RLIMIT_FSIZE, limits->disk_bytes}},
-        {limits->cpu_ms != 0 && !plan->lasts, {RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2}},
+        {limits->cpu_ms != 0 && !plan->is_persistent, {RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2}},
         {!cgroup_does(plan->cgroup, CGROUP_PROCESSES), {RLIMIT_NPROC, limits->processes + 1}},
         {!cgroup_does(plan->cgroup, CGROUP_MEMORY), {RLIMIT_DATA, limits->memory_bytes}},
     };
@@ -223,7 +223,7 @@ static enum status run_program(const struct init_plan *plan, int *wait_status, s
         return execute(plan, error);
     }
     close_range(0, PROGRAM_GATE_FD, 0);
-    if (plan->lasts) {
+    if (plan->is_persistent) {
         *wait_status = persistent_init_serve(program, CHANNEL_FD);
         return STATUS_OK;
     }

@@ -1,5 +1,5 @@
 /*
- * A sandbox's first process. It takes the view for its root, gives up every privilege, starts the
+ * A sandbox's first process. It makes the rootfs its root, gives up every privilege, starts the
  * program and reports its end. When it exits, the kernel kills whatever else is in the sandbox.
  */
 #pragma once
@@ -16,7 +16,7 @@ struct init_plan {
     struct owner owner;
     bool has_network;
     bool writes_to_host;
-    bool lasts;           /* the program takes one call after another: see persistent_init.h */
+    bool is_persistent;   /* the program takes one call after another: see persistent_init.h */
     const char *writable; /* besides the scratch folders, for Landlock; or NULL */
 
     int channel_fd; /* to the supervisor */
@@ -25,7 +25,7 @@ struct init_plan {
     int gate_fd; /* or -1 */
 };
 
-/* A packet on the channel. The other way go a byte once the ids are mapped, and its commands. */
+/* A packet to the supervisor. That sends a byte once the ids are mapped, and then commands. */
 struct init_report {
     enum init_news {
         INIT_FAILED,   /* the program was never started */

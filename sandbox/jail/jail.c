@@ -17,9 +17,9 @@
 #define NAMESPACES \
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
 
-struct jail jail_make(const struct shared_setup *host)
+struct jail jail_make(const struct shared_setup *shared)
 {
-    return (struct jail){.host = host,
+    return (struct jail){.shared = shared,
                          .channel_fd = -1,
                          .stdout_fd = -1,
                          .stderr_fd = -1,
@@ -85,7 +85,7 @@ static enum status connect_ends(struct jail *jail, bool has_gate, struct init_pl
                                 struct error *error)
 {
     TRY(make_channel(&jail->channel_fd, &plan->channel_fd, error));
-    TRY(plan->lasts ? make_channel(&jail->gate_fd, &plan->gate_fd, error) : STATUS_OK);
+    TRY(plan->is_persistent ? make_channel(&jail->gate_fd, &plan->gate_fd, error) : STATUS_OK);
     if (!make_pipe(jail->owner, &jail->stdout_fd, &plan->stdout_fd) ||
         !make_pipe(jail->owner, &jail->stderr_fd, &plan->stderr_fd) ||
         (has_gate && !make_pipe(jail->owner, &plan->gate_fd, &jail->gate_fd))) {
@@ -154,19 +154,19 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
                         struct error *error)
 {
     AUTO_PROGRAM struct program program = {0};
-    TRY(program_prepare(job, &jail->host->bytecode, &program, error));
-    TRY(cgroup_create(&jail->cgroup, &jail->host->cgroups, &job->limits, error));
+    TRY(program_prepare(job, &jail->shared->bytecode, &program, error));
+    TRY(cgroup_create(&jail->cgroup, &jail->shared->cgroups, &job->limits, error));
     CLEANUP(close_inner_ends)
     struct init_plan plan = {
-        .filters = &jail->host->filters,
+        .filters = &jail->shared->filters,
         .cgroup = &jail->cgroup,
         .program = &program,
         .limits = job->limits,
         .owner = jail->owner,
         .has_network = program_has_network(job),
-        .writes_to_host =
-            job->writes == SANDBOX_DIRECT || (job->writes == SANDBOX_STAGED && upper_needs_disk()),
-        .lasts = job->task == SANDBOX_CALL,
+        .writes_to_host = job->writes == SANDBOX_DIRECT ||
+                          (job->writes == SANDBOX_STAGED && upper_layer_needs_disk()),
+        .is_persistent = job->task == SANDBOX_CALL,
         .writable = writable_folder(job, timing),
         .channel_fd = -1,
         .stdout_fd = -1,
@@ -196,9 +196,9 @@ void jail_open_gate(struct jail *jail)
     }
 }
 
-void jail_command(const struct jail *jail, enum persistent_init_command order)
+void jail_command(const struct jail *jail, enum persistent_init_command command)
 {
-    send(jail->channel_fd, &(char){(char)order}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(jail->channel_fd, &(char){(char)command}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 void jail_begin_call(const struct jail *jail)

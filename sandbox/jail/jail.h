@@ -5,7 +5,7 @@
 #include "sandbox/jail/persistent_init.h"
 
 struct jail {
-    const struct shared_setup *host;
+    const struct shared_setup *shared;
     struct owner owner;
     struct cgroup cgroup;
     pid_t init; /* 0 before the launch, and after the end */
@@ -18,7 +18,7 @@ struct jail {
     int listener_fd; /* for the egress proxy, or -1 */
 };
 
-struct jail jail_make(const struct shared_setup *host);
+struct jail jail_make(const struct shared_setup *shared);
 void jail_release(struct jail *jail);
 #define AUTO_JAIL CLEANUP(jail_release)
 
@@ -28,8 +28,8 @@ enum jail_timing {
 };
 
 /*
- * Starts the job's program in the view, as `jail->owner`. A shell runs at once; Python waits at its
- * gate. After a failure, none of the job's code has run.
+ * Starts the job's program in the rootfs, as `jail->owner`. A shell runs at once; Python waits at
+ * its gate. After a failure, none of the job's code has run.
  */
 MUST_CHECK enum status jail_launch(struct jail *jail, const struct sandbox_job *job,
                                    enum jail_timing timing, struct error *error);
@@ -37,8 +37,8 @@ MUST_CHECK enum status jail_launch(struct jail *jail, const struct sandbox_job *
 /* Lets Python go on to its script. */
 void jail_open_gate(struct jail *jail);
 
-/* For a program that lasts. If the sandbox has died, its report will say so. */
-void jail_command(const struct jail *jail, enum persistent_init_command order);
+/* For a persistent program. If the sandbox has died, its report will say so. */
+void jail_command(const struct jail *jail, enum persistent_init_command command);
 
 /* Resumes it, and lets it go on to the call that is in place. */
 void jail_begin_call(const struct jail *jail);

@@ -1,4 +1,4 @@
-/* Watching a sandbox to its end: its output, its limits, and a request to cancel. */
+/* Monitoring a sandbox to its end: its output, its limits, and a request to cancel. */
 #pragma once
 
 #include "sandbox/jail/capture.h"
@@ -50,7 +50,7 @@ void monitor_release(struct monitor *monitor);
 void monitor_until_end(struct monitor *monitor, struct jail *jail, int cancel_fd);
 
 /*
- * Begins a call to a program that lasts, and returns once nothing of the sandbox runs: true if the
+ * Begins a call to a persistent program, and returns once nothing of the sandbox runs: true if the
  * program is paused, false if it has ended. A timeout or a cancellation interrupts before it kills.
  */
 bool monitor_call(struct monitor *monitor, struct jail *jail, int cancel_fd);

@@ -28,12 +28,12 @@ void persistent_call(struct run *run, const struct sandbox_job *job,
         outcome->end = TOOL_NOT_RUN;
         return;
     }
-    AUTO_MONITOR struct monitor monitor = run_watch(run);
+    AUTO_MONITOR struct monitor monitor = run_start_monitor(run);
     outcome->is_kept = monitor_call(&monitor, run->jail, cancel_fd);
     run_conclude(run, &monitor, outcome);
 }
 
-bool persistent_rest(const struct run *run, int socket_fd)
+bool persistent_idle(const struct run *run, int socket_fd)
 {
     struct error ignored;
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},

@@ -1,4 +1,4 @@
-/* An interpreter that lasts: one sandbox that takes one call after another. For a supervisor. */
+/* A persistent interpreter: one sandbox that takes one call after another. For a supervisor. */
 #pragma once
 
 #include "sandbox/jail/run.h"
@@ -8,6 +8,5 @@ void persistent_call(struct run *run, const struct sandbox_job *job,
                      const struct sandbox_options *options, int cancel_fd,
                      struct tool_result *outcome);
 
-/* Tidies up after a call, and waits until the socket is readable. False if the sandbox ends first.
- */
-bool persistent_rest(const struct run *run, int socket_fd);
+/* Tidies up after a call, and waits for the socket. False if the sandbox ends first. */
+bool persistent_idle(const struct run *run, int socket_fd);

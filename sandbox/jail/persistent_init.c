@@ -56,58 +56,58 @@ static void kill_others(pid_t program)
     } while (after != before);
 }
 
-static void hear_children(struct persistent_init *persistent_init)
+static void reap_children(struct persistent_init *init)
 {
     int how = 0;
     pid_t child = 0;
-    while (persistent_init->phase != OVER &&
+    while (init->phase != OVER &&
            (child = waitpid(-1, &how, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
-        if (child != persistent_init->program) {
+        if (child != init->program) {
             continue;
         }
-        persistent_init->is_stopped = WIFSTOPPED(how);
+        init->is_stopped = WIFSTOPPED(how);
         if (WIFEXITED(how) || WIFSIGNALED(how)) {
-            persistent_init->wait_status = how;
-            persistent_init->phase = OVER;
-        } else if (persistent_init->phase == PAUSED) {
-            persistent_init->phase = OVER;
+            init->wait_status = how;
+            init->phase = OVER;
+        } else if (init->phase == PAUSED) {
+            init->phase = OVER;
         }
     }
 }
 
-static void go_on_pausing(struct persistent_init *persistent_init)
+static void go_on_pausing(struct persistent_init *init)
 {
-    if (!persistent_init->is_stopped) {
+    if (!init->is_stopped) {
         kill(-1, SIGSTOP);
         return;
     }
-    kill_others(persistent_init->program);
+    kill_others(init->program);
     struct error ignored;
     const struct init_report news = {.news = INIT_PAUSED};
-    enum status status = wire_send_packet(persistent_init->channel_fd,
-                                          slice_make(&news, sizeof news), WIRE_NO_FDS, &ignored);
-    persistent_init->phase = status == STATUS_OK ? PAUSED : OVER;
+    enum status status =
+        wire_send_packet(init->channel_fd, slice_make(&news, sizeof news), WIRE_NO_FDS, &ignored);
+    init->phase = status == STATUS_OK ? PAUSED : OVER;
 }
 
-static void obey(struct persistent_init *persistent_init)
+static void take_command(struct persistent_init *init)
 {
-    char order = 0;
-    if (read(persistent_init->channel_fd, &order, 1) != 1) {
-        persistent_init->phase = OVER;
-    } else if (order == PERSISTENT_INIT_PAUSE) {
-        persistent_init->phase = PAUSING;
-    } else if (order == PERSISTENT_INIT_RESUME) {
-        persistent_init->phase = RUNNING;
-        persistent_init->is_stopped = false;
-        kill(persistent_init->program, SIGCONT);
-    } else if (order == PERSISTENT_INIT_INTERRUPT) {
+    char command = 0;
+    if (read(init->channel_fd, &command, 1) != 1) {
+        init->phase = OVER;
+    } else if (command == PERSISTENT_INIT_PAUSE) {
+        init->phase = PAUSING;
+    } else if (command == PERSISTENT_INIT_RESUME) {
+        init->phase = RUNNING;
+        init->is_stopped = false;
+        kill(init->program, SIGCONT);
+    } else if (command == PERSISTENT_INIT_INTERRUPT) {
         kill(-1, SIGINT);
     }
 }
 
 int persistent_init_serve(pid_t program, int channel_fd)
 {
-    struct persistent_init persistent_init = {program, channel_fd, RUNNING, .wait_status = SIGKILL};
+    struct persistent_init init = {program, channel_fd, RUNNING, .wait_status = SIGKILL};
     sigset_t child_news;
     sigemptyset(&child_news);
     sigaddset(&child_news, SIGCHLD);
@@ -119,17 +119,16 @@ int persistent_init_serve(pid_t program, int channel_fd)
         struct signalfd_siginfo ignored;
         while (read(news_fd, &ignored, sizeof ignored) > 0) {
         }
-        hear_children(&persistent_init);
-        if (watched[0].revents != 0 && persistent_init.phase != OVER) {
-            obey(&persistent_init);
+        reap_children(&init);
+        if (watched[0].revents != 0 && init.phase != OVER) {
+            take_command(&init);
         }
-        if (persistent_init.phase == PAUSING) {
-            go_on_pausing(&persistent_init);
+        if (init.phase == PAUSING) {
+            go_on_pausing(&init);
         }
-        if (persistent_init.phase == OVER ||
-            TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0) {
+        if (init.phase == OVER || TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0) {
             break;
         }
     }
-    return persistent_init.wait_status;
+    return init.wait_status;
 }

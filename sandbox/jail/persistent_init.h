@@ -1,5 +1,5 @@
 /*
- * What a sandbox's first process does for a program that lasts: between calls it keeps the program
+ * What a sandbox's first process does for a persistent program: between calls it keeps the program
  * stopped, and lets no other process live.
  */
 #pragma once

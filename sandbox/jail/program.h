@@ -1,5 +1,4 @@
-/* The program that a sandbox runs: its arguments, its environment and the files that hold its code.
- */
+/* The program that a sandbox runs: its arguments, its environment and the files of its code. */
 #pragma once
 
 #include "sandbox/jail/python/bytecode.h"
@@ -20,7 +19,7 @@ struct program {
 void program_release(struct program *program);
 #define AUTO_PROGRAM CLEANUP(program_release)
 
-/* Fills a zeroed program, and adds what it needs to the view. Python's needs no `args` yet. */
+/* Fills a zeroed program, and adds what it needs to the rootfs. Python's needs no `args` yet. */
 MUST_CHECK enum status program_prepare(const struct sandbox_job *job,
                                        const struct bytecode *bytecode, struct program *program,
                                        struct error *error);

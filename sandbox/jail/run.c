@@ -12,7 +12,7 @@ void run_release(struct run *run)
 {
     jail_end(run->jail);
     cleanup_egress(&run->proxy);
-    upper_release(&run->upper);
+    upper_layer_release(&run->upper);
     job_paths_release(&run->paths);
 }
 
@@ -63,7 +63,7 @@ enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error
 {
     const struct egress_plan plan = {
         .job = &run->paths.job,
-        .filters = &run->jail->host->filters,
+        .filters = &run->jail->shared->filters,
         .owner = run->paths.owner,
         .gateway_port = gateway_port,
         .listener_fd = run->jail->listener_fd,
@@ -139,7 +139,7 @@ static const char *disk_folder(const struct run *run)
     return run->upper.spool == NULL ? NULL : run->upper.folder;
 }
 
-struct monitor run_watch(const struct run *run)
+struct monitor run_start_monitor(const struct run *run)
 {
     return monitor_start(&run->paths.job, disk_folder(run));
 }
@@ -156,7 +156,7 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
         outcome->end = TOOL_CANCELLED;
         return;
     }
-    AUTO_MONITOR struct monitor monitor = run_watch(&run);
+    AUTO_MONITOR struct monitor monitor = run_start_monitor(&run);
     if (jail->init == 0 &&
         jail_launch(jail, job, JAIL_AFTER_WORKSPACE, &outcome->cause) != STATUS_OK) {
         return;

@@ -14,11 +14,11 @@ MUST_CHECK enum status run_prepare(struct jail *jail, const struct sandbox_job *
 void run_job(struct jail *jail, const struct sandbox_job *job,
              const struct sandbox_options *options, int cancel_fd, struct tool_result *outcome);
 
-/* Its steps, which an interpreter that lasts takes in another order. */
+/* Its steps, which a persistent interpreter takes in another order. */
 struct run {
     struct jail *jail;
     struct job_paths paths;
-    struct upper upper;
+    struct upper_layer upper;
     struct timespec attached;
     struct egress_proxy *proxy;
 };
@@ -39,7 +39,7 @@ MUST_CHECK enum status run_set_up(struct run *run, const struct sandbox_job *job
 MUST_CHECK enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error *error);
 
 /* Starts the clock. */
-struct monitor run_watch(const struct run *run);
+struct monitor run_start_monitor(const struct run *run);
 
 /* Once nothing in the sandbox runs: ends the proxy, and fills the outcome. */
 void run_conclude(struct run *run, const struct monitor *monitor, struct tool_result *outcome);

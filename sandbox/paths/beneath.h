@@ -1,5 +1,4 @@
-/* Files beneath a folder that an agent controls. Nothing here follows a link or leaves the mount.
- */
+/* Files beneath a folder that an agent controls. Nothing follows a link or leaves the mount. */
 #pragma once
 
 #include <fcntl.h>

@@ -34,7 +34,7 @@ enum status path_map_open(const struct sandbox_job *job, struct path_map *path_m
     if (path_map->paths == NULL || path_map->fds == NULL) {
         return fail_memory(error);
     }
-    TRY(add_root(path_map, PATH_MAP_WORKSPACE, job->workspace, error));
+    TRY(add_root(path_map, SANDBOX_WORKSPACE, job->workspace, error));
     for (size_t i = 0; i < job->mount_count; i++) {
         TRY(add_root(path_map, job->mounts[i].key, job->mounts[i].value, error));
     }
@@ -44,9 +44,9 @@ enum status path_map_open(const struct sandbox_job *job, struct path_map *path_m
 enum status path_map_absolute(const char *path, struct file_path *absolute, struct error *error)
 {
     if (path[0] == '\0' || strcmp(path, ".") == 0) {
-        return file_path_format(absolute, error, PATH_MAP_WORKSPACE);
+        return file_path_format(absolute, error, SANDBOX_WORKSPACE);
     }
-    return file_path_resolve(absolute, PATH_MAP_WORKSPACE, path, error);
+    return file_path_resolve(absolute, SANDBOX_WORKSPACE, path, error);
 }
 
 struct place path_map_locate(const struct path_map *path_map, const char *absolute)
@@ -87,7 +87,7 @@ static enum status step(const struct path_map *path_map, struct slice part, stru
         return STATUS_OK;
     }
     if (slice_is(part, "..")) {
-        /* Outside the view, the folder that is left may itself have been a link. */
+        /* Outside the roots, the folder that is left may itself have been a link. */
         trail->unsure |=
             trail->end.text[0] != '\0' && path_map_locate(path_map, trail->end.text).root_fd < 0;
         drop_last_part(&trail->end);
@@ -153,7 +153,7 @@ static enum status include_if_inside(const struct path_map *path_map, const char
 enum status hidden_find(int workspace_fd, const struct string_list *hide, struct hidden *hidden,
                         struct error *error)
 {
-    const char *root = PATH_MAP_WORKSPACE;
+    const char *root = SANDBOX_WORKSPACE;
     const struct path_map path_map = {&root, &workspace_fd, 1};
     for (size_t i = 0; i < hide->count; i++) {
         if (!beneath_is_plain(slice_of(hide->items[i]))) {

@@ -1,11 +1,8 @@
-/* The workspace and the mounts under the paths that a sandbox gives them, and what `hide` covers.
- */
+/* The workspace and the mounts by their paths in a sandbox, and what `hide` covers. */
 #pragma once
 
 #include "sandbox/paths/beneath.h"
 #include "sandbox/sandbox.h"
-
-#define PATH_MAP_WORKSPACE "/workspace"
 
 /* The first root is the workspace. */
 struct path_map {
@@ -26,7 +23,7 @@ MUST_CHECK enum status path_map_absolute(const char *path, struct file_path *abs
                                          struct error *error);
 
 struct place {
-    int root_fd;      /* -1: outside the view */
+    int root_fd;      /* -1: in no root */
     const char *path; /* within the root, borrowed from the absolute path; "" for the root */
     bool in_workspace;
 };
@@ -38,7 +35,7 @@ struct trail {
     struct string_list links;   /* absolute paths of the links on the way, in order */
     struct string_list targets; /* what each of them says */
     struct file_path end;       /* absolute; empty if the links go round in a circle */
-    bool unsure;                /* it passes outside the view in a way that could lead back in */
+    bool unsure;                /* it leaves the roots in a way that could lead back in */
 };
 
 void trail_release(struct trail *trail);

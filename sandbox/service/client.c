@@ -11,7 +11,7 @@
 #include "sandbox/service/launch.h"
 
 #define LAUNCH_LIMIT_MS (30 * SECOND_MS)
-#define FAREWELL_LIMIT_MS 500
+#define EXIT_LIMIT_MS 500
 
 /* The launcher's ends, by the numbers that they get there. */
 struct far_ends {
@@ -64,14 +64,14 @@ static enum status spawn_launcher(struct service *service, struct error *error)
 enum status service_start(const struct service_plan *plan, struct service *service,
                           struct error *error)
 {
-    AUTO_JSON json_t *order = json_pack("{so so so}", "command", json_from_strings(&plan->command),
-                                        "environment", json_from_strings(&plan->environment),
-                                        "hidden", json_from_strings(&plan->hidden));
-    if (order == NULL) {
+    AUTO_JSON json_t *message = json_pack(
+        "{so so so}", "command", json_from_strings(&plan->command), "environment",
+        json_from_strings(&plan->environment), "hidden", json_from_strings(&plan->hidden));
+    if (message == NULL) {
         return fail(error, STATUS_INVALID, "out of memory, or a setting that is not UTF-8");
     }
     TRY(spawn_launcher(service, error));
-    TRY(wire_send(service->control_fd, order, LAUNCH_MESSAGE_LIMIT, error));
+    TRY(wire_send(service->control_fd, message, LAUNCH_MESSAGE_LIMIT, error));
     if (!wire_await(service->control_fd, LAUNCH_LIMIT_MS)) {
         kill(service->pid, SIGKILL);
         return fail(error, STATUS_UNAVAILABLE, "the launcher does not answer");
@@ -88,7 +88,7 @@ int service_stop(struct service *service)
     fd_close(&service->stdin_fd);
     if (service->pid != 0) {
         /* Nothing more is written to the socket, so anything to read is its end. */
-        if (!wire_await(service->control_fd, FAREWELL_LIMIT_MS)) {
+        if (!wire_await(service->control_fd, EXIT_LIMIT_MS)) {
             shutdown(service->control_fd, SHUT_RDWR);
         }
         TEMP_FAILURE_RETRY(waitpid(service->pid, &status, 0));

@@ -50,7 +50,7 @@ static void check_job(json_t *message)
     insist(job_message.job.task <= SANDBOX_APPLY_CHANGES &&
            job_message.job.writes <= SANDBOX_STAGED);
     insist(job_message.job.limits.output_bytes <= (int64_t)SANDBOX_OUTPUT_LIMIT);
-    insist(outcome_limit(&job_message.job) <= UINT32_MAX);
+    insist(result_message_limit(&job_message.job) <= UINT32_MAX);
     AUTO_JSON json_t *sent = job_message_to_json(&job_message.job, &job_message.options);
     AUTO_JSON json_t *received = transmit(sent);
     insist_ok(job_message_from_json(received, &again, &error));
@@ -64,16 +64,16 @@ static void check_outcome(const json_t *message)
     struct error error;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     AUTO_TOOL_RESULT struct tool_result again = {0};
-    if (!accepted(outcome_from_json(message, &outcome, &error))) {
+    if (!accepted(result_message_from_json(message, &outcome, &error))) {
         insist(outcome.end == TOOL_LOST && outcome.result == NULL && outcome.changes == NULL);
         return;
     }
     insist(outcome.end <= TOOL_DRIFTED && text_is_valid(slice_of(outcome.cause.message)));
     fuzz_reach();
-    AUTO_JSON json_t *sent = outcome_to_json(&outcome);
+    AUTO_JSON json_t *sent = result_message_to_json(&outcome);
     AUTO_JSON json_t *received = transmit(sent);
-    insist_ok(outcome_from_json(received, &again, &error));
-    AUTO_JSON json_t *resent = outcome_to_json(&again);
+    insist_ok(result_message_from_json(received, &again, &error));
+    AUTO_JSON json_t *resent = result_message_to_json(&again);
     insist(json_same(sent, resent));
 }
 

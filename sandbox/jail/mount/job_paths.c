@@ -7,7 +7,7 @@
 
 #define BORROWED_WORKSPACE NAMESPACE_ROOT "/workspace"
 
-/* Not the scratch file system's own empty layer: an overlay takes no folder twice. */
+/* Not the empty layer of namespace.c: an overlay takes no folder twice. */
 #define EMPTY_WORKSPACE NAMESPACE_ROOT "/no-workspace"
 
 enum status job_paths_choose_owner(const char *workspace, struct owner *owner, struct error *error)

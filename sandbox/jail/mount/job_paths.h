@@ -1,4 +1,4 @@
-/* A job's place on the host: whose rights it gets, and what in its folders must stay masked. */
+/* A job's folders on the host: whose rights it gets in them, and what must stay masked. */
 #pragma once
 
 #include "sandbox/confine/owner.h"
@@ -9,7 +9,7 @@
 struct job_paths {
     /*
      * The job as it is to be carried out. Its `hide` covers the state folder, and its `workspace`
-     * and `mounts` may lead into the scratch file system. The rest is borrowed from the job that
+     * and `mounts` may lead into NAMESPACE_ROOT. The rest is borrowed from the job that
      * was given.
      */
     struct sandbox_job job;
@@ -30,7 +30,7 @@ struct job_paths {
 MUST_CHECK enum status job_paths_choose_owner(const char *workspace, struct owner *owner,
                                               struct error *error);
 
-/* For a supervisor, once. Fills a zeroed site, or says why these folders cannot be used. */
+/* For a supervisor, once. Fills zeroed `paths`, or says why these folders cannot be used. */
 MUST_CHECK enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *job,
                                       const char *state_folder, struct error *error);
 void job_paths_release(struct job_paths *paths);

@@ -1,4 +1,4 @@
-/* The part of the view that is the same for every workspace. */
+/* The part of the rootfs that is the same for every workspace. */
 #include <errno.h>
 #include <glob.h>
 #include <inttypes.h>

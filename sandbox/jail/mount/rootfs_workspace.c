@@ -1,4 +1,4 @@
-/* The part of the view that a profile names: the workspace and the mounts. */
+/* The part of the rootfs that a profile names: the workspace and the mounts. */
 #include <fcntl.h>
 #include <sys/fsuid.h>
 #include <sys/mount.h>
@@ -26,7 +26,7 @@ static enum status check_mount_point(const char *key, struct error *error)
                    : fail(error, STATUS_INVALID, "the sandbox needs that path; choose another");
 }
 
-/* A link of ours, such as /bin, would lead the supervisor out of the view and on to the host. */
+/* A link of ours, such as /bin, would lead the supervisor out of the rootfs and on to the host. */
 static enum status check_no_link(const char *target, struct error *error)
 {
     struct file_path partial;
@@ -118,7 +118,7 @@ static enum status make_whiteouts(const struct job_paths *paths, mode_t mode, st
     return chmod(WHITEOUTS, mode) == 0 ? STATUS_OK : fail_errno(error, "cannot hide paths");
 }
 
-static enum status attach_workspace(const struct job_paths *paths, struct upper *upper,
+static enum status attach_workspace(const struct job_paths *paths, struct upper_layer *upper,
                                     struct error *error)
 {
     const struct sandbox_job *job = &paths->job;
@@ -137,7 +137,7 @@ static enum status attach_workspace(const struct job_paths *paths, struct upper 
         overlay.whiteouts = WHITEOUTS;
     }
     if (job->writes == SANDBOX_STAGED) {
-        TRY(upper_make(upper, paths, mode, error));
+        TRY(upper_layer_make(upper, paths, mode, error));
         overlay.writes = upper->folder;
     }
     return namespace_overlay(&overlay, ROOTFS SANDBOX_WORKSPACE, error);
@@ -153,7 +153,8 @@ static enum status attach_mounts(const struct job_paths *paths, struct error *er
     return STATUS_OK;
 }
 
-enum status rootfs_attach(const struct job_paths *paths, struct upper *upper, struct error *error)
+enum status rootfs_attach(const struct job_paths *paths, struct upper_layer *upper,
+                          struct error *error)
 {
     TRY(attach_mounts(paths, error));
     enum status status = attach_workspace(paths, upper, error);
@@ -164,7 +165,7 @@ enum status rootfs_attach(const struct job_paths *paths, struct upper *upper, st
 
 enum status rootfs_attach_overlays(const struct job_paths *paths, struct error *error)
 {
-    struct upper none = {.fd = -1};
+    struct upper_layer none = {.fd = -1};
     return paths->job.writes == SANDBOX_DIRECT ? attach_mounts(paths, error)
                                                : rootfs_attach(paths, &none, error);
 }

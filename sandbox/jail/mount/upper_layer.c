@@ -7,29 +7,29 @@
 #include "sandbox/jail/mount/rootfs.h"
 
 #define IN_SPOOL "layer"
-#define IN_NAMESPACE NAMESPACE_ROOT "/layer"
+#define MOUNTED_LAYER NAMESPACE_ROOT "/layer"
 
-bool upper_needs_disk(void)
+bool upper_layer_needs_disk(void)
 {
     return getxattr(ROOTFS_SCRATCH, "user.overlay.opaque", NULL, 0) < 0 && errno == ENOTSUP;
 }
 
-static enum status move_to_disk(struct upper *upper, const char *spool, struct error *error)
+static enum status move_to_disk(struct upper_layer *upper, const char *spool, struct error *error)
 {
     struct file_path folder;
     TRY(file_path_format(&folder, error, "%s/" IN_SPOOL, spool));
     TRY(file_make_folders(folder.text, 0700, error));
     upper->spool = spool;
-    upper->folder = IN_NAMESPACE;
-    return namespace_bind(folder.text, IN_NAMESPACE, NAMESPACE_WRITABLE, error);
+    upper->folder = MOUNTED_LAYER;
+    return namespace_bind(folder.text, MOUNTED_LAYER, NAMESPACE_WRITABLE, error);
 }
 
-enum status upper_make(struct upper *upper, const struct job_paths *paths, mode_t mode,
-                       struct error *error)
+enum status upper_layer_make(struct upper_layer *upper, const struct job_paths *paths, mode_t mode,
+                             struct error *error)
 {
     /* An overlay refuses an upper layer that lies within its lower one. */
     upper->folder = ROOTFS_SCRATCH;
-    if (upper_needs_disk() && paths->job.spool != NULL &&
+    if (upper_layer_needs_disk() && paths->job.spool != NULL &&
         masked_paths_locate(paths->masked.state_folder, paths->host_workspace) == NULL) {
         TRY(move_to_disk(upper, paths->job.spool, error));
     }
@@ -42,7 +42,7 @@ enum status upper_make(struct upper *upper, const struct job_paths *paths, mode_
     return upper->fd < 0 ? fail_errno(error, "cannot open the upper layer") : STATUS_OK;
 }
 
-void upper_release(struct upper *upper)
+void upper_layer_release(struct upper_layer *upper)
 {
     fd_close(&upper->fd);
     struct file_path folder;

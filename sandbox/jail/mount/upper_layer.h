@@ -8,18 +8,18 @@
 
 #include "sandbox/jail/mount/job_paths.h"
 
-struct upper {
+struct upper_layer {
     int fd;             /* of `folder`/upper, or -1 */
     const char *folder; /* holds `upper` and `work`, once they are made */
     const char *spool;  /* if they are on disk; else NULL */
 };
 
 /* Once the scratch space is mounted. */
-bool upper_needs_disk(void);
+bool upper_layer_needs_disk(void);
 
 /* `mode` becomes that of the workspace's top folder. */
-MUST_CHECK enum status upper_make(struct upper *upper, const struct job_paths *paths, mode_t mode,
-                                  struct error *error);
+MUST_CHECK enum status upper_layer_make(struct upper_layer *upper, const struct job_paths *paths,
+                                        mode_t mode, struct error *error);
 
 /* Once no process of the sandbox is left. */
-void upper_release(struct upper *upper);
+void upper_layer_release(struct upper_layer *upper);

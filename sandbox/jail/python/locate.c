@@ -92,7 +92,7 @@ static enum status expose_step(const char *program, const char *target,
     return symlink(target, inside.text) == 0 ? STATUS_OK : fail_errno(error, "cannot link it");
 }
 
-/* Works out ".." by the text alone, which is right in the view, where our folders are no links. */
+/* Works out ".." by the text alone, which is right in the rootfs, whose folders are no links. */
 static enum status follow(struct file_path *program, const char *target, struct error *error)
 {
     if (target[0] == '/') {

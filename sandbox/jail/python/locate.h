@@ -6,7 +6,7 @@
 const char *python_locate(const struct sandbox_job *job);
 
 /*
- * Adds to the view what the interpreter needs outside /usr: its virtual environment, and the
+ * Adds to the rootfs what the interpreter needs outside /usr: its virtual environment, and the
  * installation that this was made from. Nothing else of the folders around them is shown.
  */
 MUST_CHECK enum status python_expose(const struct sandbox_job *job,

@@ -1,4 +1,4 @@
-"""A lasting interpreter: runs one call after another in one namespace, as a notebook does.
+"""A persistent interpreter: runs one call after another in one namespace, as a notebook does.
 
 It runs in the sandbox and shares a process with the agent's code, so nothing relies on it.
 """

@@ -25,6 +25,7 @@
 
 #include "sandbox/confine/namespace.h"
 #include "sandbox/egress/confinement.h"
+#include "sandbox/egress/egress.h"
 #include "tests/unit/test.h"
 
 #define NOBODY 65534
@@ -358,6 +359,17 @@ TEST(names_resolve_in_every_way_that_the_host_has)
     compare((struct setting){.has_resolver_socket = true}, connects_to, RESOLVER_SOCKET, true);
 }
 
+TEST(a_proxy_that_cannot_be_confined_does_not_start)
+{
+    struct error error;
+    AUTO_EGRESS struct egress_proxy *proxy = NULL;
+    const struct egress_plan as_root = {
+        .job = &(struct sandbox_job){0}, .filters = &filters, .owner = {0, 0}, .listener_fd = -1};
+    assert_fails(egress_start(&as_root, &proxy, &error), STATUS_SYSTEM,
+                 "cannot confine the egress proxy: ");
+    assert_null(proxy);
+}
+
 static int prepare(__attribute__((unused)) void **state)
 {
     struct error error;
@@ -379,6 +391,7 @@ int main(void)
         cmocka_unit_test(the_proxy_starts_nothing_and_writes_nothing),
         cmocka_unit_test(abstract_sockets_are_closed_by_the_filter_or_by_landlock),
         cmocka_unit_test(names_resolve_in_every_way_that_the_host_has),
+        cmocka_unit_test(a_proxy_that_cannot_be_confined_does_not_start),
     };
     return cmocka_run_group_tests(tests, prepare, NULL);
 }

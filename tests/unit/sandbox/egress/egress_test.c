@@ -133,20 +133,20 @@ TEST(a_final_reply_ends_the_connection)
                                               "A: b\r\nConnection: close\r\n\r\n");
 }
 
-TEST(the_record_lists_each_host_once_and_says_when_it_is_full)
+TEST(the_host_log_lists_each_host_once_and_says_when_it_is_full)
 {
-    AUTO_FREE struct host_log *record = calloc(1, sizeof *record);
-    require(record != NULL);
+    AUTO_FREE struct host_log *log = calloc(1, sizeof *log);
+    require(log != NULL);
     const struct host host = {.name = "::1"};
     for (uint16_t port = 1; port <= HOST_LOG_LIMIT + 1; port++) {
         struct egress_label label = egress_label_of(&host, port);
-        assert_int_equal(host_log_add(&record->contacted, &label), port <= HOST_LOG_LIMIT);
+        assert_int_equal(host_log_add(&log->contacted, &label), port <= HOST_LOG_LIMIT);
         label = egress_label_of(&host, 1);
-        assert_true(host_log_add(&record->contacted, &label));
+        assert_true(host_log_add(&log->contacted, &label));
     }
     struct error error;
     AUTO_JSON json_t *hosts = NULL;
-    assert_ok(host_log_to_json(record, &hosts, &error));
+    assert_ok(host_log_to_json(log, &hosts, &error));
     const json_t *contacted = json_object_get(hosts, "contacted");
     assert_int_equal(json_array_size(contacted), HOST_LOG_LIMIT);
     assert_string_equal(json_string_value(json_array_get(contacted, 1)), "[::1]:2");
@@ -160,7 +160,7 @@ int main(void)
         cmocka_unit_test(a_plain_request_is_passed_on_for_the_checked_host_only),
         cmocka_unit_test(a_request_that_could_be_read_two_ways_is_refused),
         cmocka_unit_test(a_final_reply_ends_the_connection),
-        cmocka_unit_test(the_record_lists_each_host_once_and_says_when_it_is_full),
+        cmocka_unit_test(the_host_log_lists_each_host_once_and_says_when_it_is_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

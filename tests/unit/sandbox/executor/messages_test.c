@@ -86,7 +86,7 @@ TEST(a_garbled_outcome_is_a_lost_one)
         AUTO_JSON json_t *message = NULL;
         AUTO_TOOL_RESULT struct tool_result outcome = {0};
         assert_ok(json_parse_stored(slice_of(garbled[index]), &message, &error));
-        assert_int_not_equal(outcome_from_json(message, &outcome, &error), STATUS_OK);
+        assert_int_not_equal(result_message_from_json(message, &outcome, &error), STATUS_OK);
         assert_int_equal(outcome.end, TOOL_LOST);
     }
 }
