@@ -143,7 +143,7 @@ static enum status weigh_write(struct decision_builder *builder, struct subject 
     if (subject.path != NULL) {
         TRY(json_put(args, "path", json_from_bytes(slice_of(subject.path)), error));
     }
-    subject.tool = TOOL_NAMES[TOOL_WRITE_FILE];
+    subject.tool = TOOLS[TOOL_WRITE_FILE].name;
     subject.args = args;
     return decision_builder_weigh(builder, &subject, source, fallback, error);
 }
@@ -224,7 +224,7 @@ static enum status decide_redirect(struct decision_builder *builder, const char 
 static enum status decide_command(struct decision_builder *builder,
                                   const struct shell_command *command, struct error *error)
 {
-    struct subject subject = {TOOL_NAMES[TOOL_SHELL], builder->args, .command = command};
+    struct subject subject = {TOOLS[TOOL_SHELL].name, builder->args, .command = command};
     TRY(decision_builder_weigh(builder, &subject, NO_SOURCE,
                                command->is_wrapped ? FALLBACK_NOTHING : FALLBACK_PROFILE, error));
     if (command->doubt == NULL) {
@@ -300,7 +300,7 @@ static bool excludes_host(struct decision_builder *builder, const struct url *ur
 static enum status sketch_request(struct decision_builder *builder, struct error *error)
 {
     const struct policy_profile *profile = builder->profile;
-    const struct subject subject = {.tool = TOOL_NAMES[TOOL_HTTP_REQUEST], .args = builder->args};
+    const struct subject subject = {.tool = TOOLS[TOOL_HTTP_REQUEST].name, .args = builder->args};
     if (!has_network(profile)) {
         decision_builder_note(builder, POLICY_DENY, "The tool", slice_of(subject.tool),
                               "can reach nothing: profile \"%s\" has network: none.",
@@ -330,7 +330,7 @@ static enum status decide_request(struct decision_builder *builder, struct error
     TRY(buffer_check(&loose, error));
     const char *method = json_get_text(builder->args, "method");
     struct subject subject = {
-        .tool = TOOL_NAMES[TOOL_HTTP_REQUEST],
+        .tool = TOOLS[TOOL_HTTP_REQUEST].name,
         .args = builder->args,
         .url = &url,
         .loose_url_path = buffer_text(&loose),
@@ -463,7 +463,7 @@ static enum status decide_change(struct decision_builder *builder,
     if (change->args == NULL) {
         return weigh_write(builder, subject, NO_SOURCE, fallback, error);
     }
-    subject.tool = TOOL_NAMES[TOOL_WRITE_FILE];
+    subject.tool = TOOLS[TOOL_WRITE_FILE].name;
     subject.args = builder->args = change->args;
     return decision_builder_weigh(builder, &subject, NO_SOURCE, fallback, error);
 }

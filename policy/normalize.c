@@ -13,7 +13,6 @@
 #define MOST_HEADERS 100
 #define LONGEST_HEADER_NAME 256
 #define LONGEST_HEADER_VALUE (16 * KIB)
-#define MOST_FIELDS 6
 
 /* `args` is a copy, to check and change. */
 struct request {
@@ -221,39 +220,24 @@ static enum status settle_request(const struct request *request, struct error *e
                : fail_within(error, status_is_fault(status) ? status : STATUS_INVALID, "\"url\"");
 }
 
-static const struct shape {
-    enum status (*settle)(const struct request *request, struct error *error);
-    struct json_field fields[MOST_FIELDS + 1];
-} SHAPES[TOOL_BUILT_IN_COUNT] = {
-    [TOOL_EXECUTE_PYTHON] = {settle_python,
-                             {{"code", KIND_STRING, true, 0},
-                              {"interpreter", KIND_STRING, false, 0},
-                              {"upload", KIND_OBJECT, false, 0}}},
-    [TOOL_SHELL] = {settle_shell,
-                    {{"command", KIND_STRING, true, 0}, {"cwd", KIND_STRING, false, 0}}},
-    [TOOL_READ_FILE] = {settle_read, {{"path", KIND_STRING, true, 0}}},
-    [TOOL_LIST_FILES] = {settle_list, {{"path", KIND_STRING, false, 0}}},
-    [TOOL_WRITE_FILE] = {settle_write,
-                         {{"path", KIND_STRING, true, 0},
-                          {"content", KIND_STRING, false, 0},
-                          {"content_base64", KIND_STRING, false, 0}}},
-    [TOOL_HTTP_REQUEST] = {settle_request,
-                           {{"url", KIND_STRING, true, 0},
-                            {"method", KIND_STRING, false, 0},
-                            {"headers", KIND_OBJECT, false, 0},
-                            {"body", KIND_STRING, false, 0},
-                            {"json", KIND_ANY, false, 0},
-                            {"form", KIND_OBJECT, false, 0}}},
+typedef enum status settler(const struct request *request, struct error *error);
+
+static settler *const SETTLERS[TOOL_BUILT_IN_COUNT] = {
+    [TOOL_EXECUTE_PYTHON] = settle_python, [TOOL_SHELL] = settle_shell,
+    [TOOL_READ_FILE] = settle_read,        [TOOL_LIST_FILES] = settle_list,
+    [TOOL_WRITE_FILE] = settle_write,      [TOOL_HTTP_REQUEST] = settle_request,
 };
 
 /* A caller's own tool may take more than the built-in one of that name. */
-static enum status check_shape(const struct request *request, const struct shape *shape,
+static enum status check_shape(const struct request *request, const struct tool *tool,
                                struct error *error)
 {
     AUTO_JSON json_t *known = request->is_caller ? json_object() : NULL;
+    struct json_field fields[TOOL_MOST_ARGUMENTS] = {0};
     size_t count = 0;
-    for (; shape->fields[count].name != NULL; count++) {
-        const char *name = shape->fields[count].name;
+    for (; tool->arguments[count].field.name != NULL; count++) {
+        fields[count] = tool->arguments[count].field;
+        const char *name = fields[count].name;
         json_t *value = json_object_get(request->args, name);
         if (json_is_null(value)) {
             json_object_del(request->args, name);
@@ -261,8 +245,7 @@ static enum status check_shape(const struct request *request, const struct shape
             TRY(json_put(known, name, json_incref(value), error));
         }
     }
-    return json_check_fields(request->is_caller ? known : request->args, shape->fields, count,
-                             error);
+    return json_check_fields(request->is_caller ? known : request->args, fields, count, error);
 }
 
 enum status policy_normalize(const struct policy_profile *profile, const char *tool, json_t *args,
@@ -294,9 +277,9 @@ enum status policy_normalize(const struct policy_profile *profile, const char *t
         .is_caller = profile != NULL && tool_set_has(&profile->rules->caller_tools, tool),
         .args = copy,
     };
-    enum status status = check_shape(&request, &SHAPES[kind], error);
+    enum status status = check_shape(&request, &TOOLS[kind], error);
     if (status == STATUS_OK) {
-        status = SHAPES[kind].settle(&request, error);
+        status = SETTLERS[kind](&request, error);
     }
     return status == STATUS_OK ? json_yield(normalized, TAKE(copy), error)
                                : fail_within(error, status, "the args of %s", tool);

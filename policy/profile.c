@@ -375,7 +375,7 @@ static enum status set_defaults(const char *name, struct policy_profile *profile
     }
     profile->rules->may_delete = true;
     for (int kind = 0; kind < TOOL_BUILT_IN_COUNT; kind++) {
-        TRY(tool_set_add(&profile->rules->tools, TOOL_NAMES[kind], error));
+        TRY(tool_set_add(&profile->rules->tools, TOOLS[kind].name, error));
     }
     return tool_set_add(&profile->rules->asked_tools, "*", error);
 }
@@ -420,7 +420,7 @@ static enum status finish(struct policy_profile *profile, struct error *error)
     for (const struct rule *rule = rules->items; rule != NULL && rule < rules->items + rules->count;
          rule++) {
         checks = checks || (rule->info.effect != POLICY_ALLOW &&
-                            rule_concerns_tool(rule, TOOL_NAMES[TOOL_WRITE_FILE]));
+                            rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name));
 
         /* The proxy sees no method or path within TLS, so it refuses the whole host. */
         for (size_t at = 0; at < rule->host_texts.count && rule->info.effect == POLICY_DENY; at++) {

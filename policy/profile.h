@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "policy/rule/index.h"
-#include "policy/tool.h"
+#include "policy/tool_set.h"
 
 #define POLICY_LONGEST_NAME 128
 #define POLICY_EXTENDS_LIMIT 16

@@ -1,72 +1,108 @@
 #include "policy/tool.h"
 
-#include "base/glob.h"
-#include "base/text.h"
-#include "policy/profile.h"
+#define CODE_REACH (TOOL_READS | TOOL_WRITES | TOOL_NETWORK | TOOL_RUNS_CODE)
 
-const char *const TOOL_NAMES[TOOL_BUILT_IN_COUNT] = {
-    [TOOL_EXECUTE_PYTHON] = "execute_python", [TOOL_SHELL] = "shell",
-    [TOOL_READ_FILE] = "read_file",           [TOOL_LIST_FILES] = "list_files",
-    [TOOL_WRITE_FILE] = "write_file",         [TOOL_HTTP_REQUEST] = "http_request",
+#define REQUIRED(name, kinds) .field = {(name), (kinds), true, 0}
+#define OPTIONAL(name, kinds) .field = {(name), (kinds), false, 0}
+
+/* In the order of enum tool_kind. */
+const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
+    {
+        .kind = TOOL_EXECUTE_PYTHON,
+        .name = "execute_python",
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = CODE_REACH,
+        .can_be_withheld = true,
+        .description =
+            "Run a Python program in a sandbox, in the folder /workspace. Print what you want to "
+            "see. Files saved in /tmp/artifacts, such as charts, come back with the result.",
+        .arguments = {{REQUIRED("code", KIND_STRING), "The program.", "Code"},
+                      {OPTIONAL("interpreter", KIND_STRING),
+                       "A name of your choice. Calls with the same name share their variables, as "
+                       "in a notebook: a last expression is printed, and open figures come back."},
+                      {OPTIONAL("upload", KIND_OBJECT)}},
+    },
+    {
+        .kind = TOOL_SHELL,
+        .name = "shell",
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = CODE_REACH,
+        .can_be_withheld = true,
+        .description = "Run a bash command line in a fresh sandbox, in the folder /workspace. Each "
+                       "command in the line is decided alone, and the strictest result holds. "
+                       "Files saved in /tmp/artifacts come back with the result.",
+        .arguments = {{REQUIRED("command", KIND_STRING), "The command line.", "Command"},
+                      {OPTIONAL("cwd", KIND_STRING),
+                       "The folder to run it in, relative to the workspace."}},
+    },
+    {
+        .kind = TOOL_READ_FILE,
+        .name = "read_file",
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS,
+        .can_be_withheld = true,
+        .description = "Read a file.",
+        .arguments = {{REQUIRED("path", KIND_STRING), "Relative to the workspace."}},
+    },
+    {
+        .kind = TOOL_LIST_FILES,
+        .name = "list_files",
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS,
+        .can_be_withheld = true,
+        .description = "List a folder.",
+        .arguments = {{OPTIONAL("path", KIND_STRING),
+                       "Relative to the workspace, which is the default."}},
+    },
+    {
+        .kind = TOOL_WRITE_FILE,
+        .name = "write_file",
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS | TOOL_WRITES,
+        .is_change_set = true,
+        .can_be_withheld = true,
+        .description =
+            "Create or replace a file, and any missing folders. Give content or content_base64.",
+        .arguments = {{REQUIRED("path", KIND_STRING), "Relative to the workspace."},
+                      {OPTIONAL("content", KIND_STRING), "The whole new text.", "Content"},
+                      {OPTIONAL("content_base64", KIND_STRING),
+                       "The bytes, for a file that is not text."}},
+    },
+    {
+        .kind = TOOL_HTTP_REQUEST,
+        .name = "http_request",
+        .enforcement = POLICY_ENFORCED_BY_GATEWAY,
+        .reach = TOOL_NETWORK,
+        .description = "Send an HTTP request, with at most one of body, json and form. The gateway "
+                       "adds the credentials that it holds for the host.",
+        .arguments = {{REQUIRED("url", KIND_STRING), "An http or https URL."},
+                      {OPTIONAL("method", KIND_STRING), "GET by default."},
+                      {OPTIONAL("headers", KIND_OBJECT), "Names and their values, as strings."},
+                      {OPTIONAL("body", KIND_STRING), "Sent as it is."},
+                      {OPTIONAL("json", KIND_ANY), "Sent as JSON."},
+                      {OPTIONAL("form", KIND_OBJECT), "Sent as a URL-encoded form."}},
+    },
 };
+
+const struct tool *tool_of(const char *name)
+{
+    static const struct tool other = {.kind = TOOL_OTHER,
+                                      .enforcement = POLICY_ENFORCED_BY_GATEWAY};
+    for (size_t at = 0; at < COUNT_OF(TOOLS); at++) {
+        if (slice_is(slice_of(name), TOOLS[at].name)) {
+            return &TOOLS[at];
+        }
+    }
+    return &other;
+}
 
 enum tool_kind tool_kind_of(const char *name)
 {
-    return (enum tool_kind)text_index_of(slice_of(name), TOOL_NAMES, TOOL_BUILT_IN_COUNT);
+    return tool_of(name)->kind;
 }
 
 bool tool_is_upstream(const char *name)
 {
     const char *separator = strstr(name, "__");
     return separator != NULL && separator != name && separator[2] != '\0';
-}
-
-bool tool_matches_any(const struct string_list *globs, const char *name)
-{
-    for (size_t at = 0; at < globs->count; at++) {
-        if (glob_matches(slice_of(globs->items[at]), slice_of(name), GLOB_TEXT)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-enum status tool_set_add(struct tool_set *set, const char *glob, struct error *error)
-{
-    if (strpbrk(glob, "*?") != NULL) {
-        return string_list_add(&set->globs, slice_of(glob), error);
-    }
-    set->names = set->names == NULL ? json_object() : set->names;
-    return json_put(set->names, glob, json_true(), error);
-}
-
-bool tool_set_has(const struct tool_set *set, const char *name)
-{
-    return json_object_get(set->names, name) != NULL || tool_matches_any(&set->globs, name);
-}
-
-void tool_set_release(struct tool_set *set)
-{
-    json_decref(set->names);
-    string_list_release(&set->globs);
-    *set = (struct tool_set){0};
-}
-
-bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
-                        enum policy_enforcement *enforcement)
-{
-    if (profile != NULL && tool_set_has(&profile->rules->caller_tools, tool)) {
-        *enforcement = POLICY_ENFORCED_BY_CALLER;
-        return true;
-    }
-    enum tool_kind kind = tool_kind_of(tool);
-    *enforcement = kind == TOOL_OTHER || kind == TOOL_HTTP_REQUEST ? POLICY_ENFORCED_BY_GATEWAY
-                                                                   : POLICY_ENFORCED_BY_SANDBOX;
-    return profile != NULL && (kind != TOOL_OTHER || tool_is_upstream(tool)) &&
-           tool_set_has(&profile->rules->tools, tool);
-}
-
-bool policy_asks_by_default(const struct policy_profile *profile, const char *tool)
-{
-    return tool_set_has(&profile->rules->asked_tools, tool);
 }

@@ -1,12 +1,16 @@
-/* Names of tools, and sets of them. Private to policy/. */
+/*
+ * What each built-in tool is: its arguments, what it can touch, and what a model is told of it.
+ * Every other part asks this table. How a tool runs is in gateway/tools.
+ */
 #pragma once
 
-#include "base/json.h"
+#include "policy/policy.h"
 
 #define TOOL_LONGEST_NAME 128
+#define TOOL_MOST_ARGUMENTS 6
 
 enum tool_kind {
-    TOOL_OTHER = -1,
+    TOOL_OTHER = -1, /* a caller's own, an MCP server's, a plan, or unknown */
     TOOL_EXECUTE_PYTHON,
     TOOL_SHELL,
     TOOL_READ_FILE,
@@ -16,21 +20,42 @@ enum tool_kind {
     TOOL_BUILT_IN_COUNT,
 };
 
-extern const char *const TOOL_NAMES[TOOL_BUILT_IN_COUNT];
+/* Bits. */
+enum tool_reach {
+    TOOL_READS = 1 << 0,  /* the workspace and the mounts */
+    TOOL_WRITES = 1 << 1, /* the workspace, as far as the profile lets it */
+    TOOL_NETWORK = 1 << 2,
+    TOOL_RUNS_CODE = 1 << 3,
+};
+
+struct tool_argument {
+    struct json_field field;
+    const char *description; /* NULL: models are not offered it */
+    const char *heading;     /* under which people read it as plain text; NULL: as JSON */
+};
+
+struct tool {
+    enum tool_kind kind;
+    const char *name;
+    enum policy_enforcement enforcement; /* unless a profile leaves it to the caller */
+    unsigned reach;
+
+    /* Its arguments are the change itself, so it is held with its diff and asked about once. */
+    bool is_change_set;
+
+    /* With no network and no direct writes, all that a run does can be withheld afterwards. */
+    bool can_be_withheld;
+
+    const char *description;
+    struct tool_argument arguments[TOOL_MOST_ARGUMENTS + 1]; /* up to one without a name */
+};
+
+extern const struct tool TOOLS[TOOL_BUILT_IN_COUNT];
+
+/* Never NULL: any other name gets a row of TOOL_OTHER, with no name, reach or arguments. */
+const struct tool *tool_of(const char *name);
 
 enum tool_kind tool_kind_of(const char *name);
 
 /* SERVER__TOOL. */
 bool tool_is_upstream(const char *name);
-
-bool tool_matches_any(const struct string_list *globs, const char *name);
-
-/* Names and globs. All zeros is the empty set. */
-struct tool_set {
-    json_t *names; /* its keys */
-    struct string_list globs;
-};
-
-MUST_CHECK enum status tool_set_add(struct tool_set *set, const char *glob, struct error *error);
-bool tool_set_has(const struct tool_set *set, const char *name);
-void tool_set_release(struct tool_set *set);

@@ -447,7 +447,7 @@ const struct queue_observer *const *ledger_observers(const struct ledger *ledger
 }
 
 enum status ledger_describe(const struct ledger *ledger, const struct policy_action *action,
-                            json_t **context, struct error *error)
+                            struct run_context *context, struct error *error)
 {
     if (ledger->describe == NULL) {
         return fail(error, STATUS_UNAVAILABLE, "only a serving gateway knows where actions run");

@@ -8,13 +8,14 @@
 
 #include "approvals/audit/checkpoint.h"
 #include "approvals/ledger/keyring.h"
+#include "approvals/model/run_context.h"
 #include "approvals/model/snapshot.h"
 #include "approvals/model/states.h"
 #include "approvals/store/log.h"
 
-/* Where an action would run: the part of its digest that the arguments do not give. */
+/* Says where an action would run, with run_context_make(). */
 typedef enum status ledger_describer(const void *describer, const struct policy_action *action,
-                                     json_t **context, struct error *error);
+                                     struct run_context *context, struct error *error);
 
 /* The ledger only carries these for the queue. */
 struct outbox_routes;
@@ -66,8 +67,8 @@ MUST_CHECK enum status ledger_rotate_key(struct ledger *ledger, struct error *er
 
 /* Calls the describer of the options. */
 MUST_CHECK enum status ledger_describe(const struct ledger *ledger,
-                                       const struct policy_action *action, json_t **context,
-                                       struct error *error);
+                                       const struct policy_action *action,
+                                       struct run_context *context, struct error *error);
 
 struct transaction {
     struct ledger *ledger;

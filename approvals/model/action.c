@@ -87,7 +87,7 @@ static enum status absorb_submission(struct action *action, const struct audit_e
     const json_t *request = json_object_get(entry->contents, "request");
     action->step = json_get_text(request, "step");
     action->args = json_object_get(request, "args");
-    action->context = json_object_get(request, "context");
+    action->context = run_context_read(json_object_get(request, "context"));
     action->reason = json_get_text(request, "reason");
     action->conversation = json_get_text(request, "conversation");
     action->on_behalf_of = json_get_text(entry->contents, "on_behalf_of");
@@ -331,8 +331,7 @@ enum status action_decide_changes(const struct policy *policy, const struct poli
     for (size_t at = 0; at < count; at++) {
         const json_t *change = json_array_get(changes, at);
         entries[at].path = json_get_slice(change, "path").data;
-        entries[at].args =
-            count == 1 && strcmp(action->tool, "write_file") == 0 ? action->args : NULL;
+        entries[at].args = count == 1 && tool_of(action->tool)->is_change_set ? action->args : NULL;
         entries[at].is_link = slice_is(type_of(change, "new_mode"), "12");
         entries[at].deleted =
             deletes(change) || slice_is(json_get_slice(change, "kind"), "deleted");
@@ -383,27 +382,4 @@ void action_append_summary(struct buffer *out, const json_t *args)
     line = text_prefix(line, longest);
     text_append_visible(out, line, TEXT_ONE_LINE);
     buffer_append_text(out, line.length < text.length ? " ..." : "");
-}
-
-static const char *first_difference(const json_t *left, const json_t *right)
-{
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)left, key, value) {
-        if (strcmp(key, "files") != 0 && !json_same(value, json_object_get(right, key))) {
-            return key;
-        }
-    }
-    return NULL;
-}
-
-const char *action_context_difference(const json_t *left, const json_t *right)
-{
-    const char *key = first_difference(left, right);
-    return key != NULL ? key : first_difference(right, left);
-}
-
-bool action_same_context(const json_t *left, const json_t *right)
-{
-    return action_context_difference(left, right) == NULL;
 }

@@ -7,6 +7,7 @@
 #include "approvals/model/entries.h"
 #include "approvals/model/id.h"
 #include "approvals/model/requirements.h"
+#include "approvals/model/run_context.h"
 #include "approvals/model/states.h"
 #include "base/clock.h"
 #include "policy/plan/plan.h"
@@ -57,7 +58,7 @@ struct action {
     size_t vote_count;
 
     json_t *args;
-    json_t *context;
+    struct run_context context;
     const char *reason;
     const char *conversation;
     const char *on_behalf_of;
@@ -128,12 +129,6 @@ MUST_CHECK enum status action_decide_changes(const struct policy *policy,
                                              const struct policy_profile *profile,
                                              const struct action *action, const json_t *changes,
                                              struct policy_decision *decision, struct error *error);
-
-/* Whether two contexts are the same but for the files that they pin. */
-bool action_same_context(const json_t *left, const json_t *right);
-
-/* The first setting in which they differ, or NULL. */
-const char *action_context_difference(const json_t *left, const json_t *right);
 
 /* For lists: the start of the most telling argument, on one line, under a kilobyte, safe to show.
  */

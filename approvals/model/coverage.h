@@ -9,7 +9,7 @@ struct coverage_query {
     size_t place; /* in its plan, if it is a step */
     const struct policy_action *asked;
     const struct policy_decision *decision;
-    const json_t *context;
+    const struct run_context *context;
     const json_t *pins; /* or NULL */
     const struct string_list *barred;
 };

@@ -5,7 +5,7 @@
 
 bool grant_coverage_is_change_set(const char *tool, enum policy_enforcement enforcement)
 {
-    return enforcement == POLICY_ENFORCED_BY_SANDBOX && strcmp(tool, "write_file") == 0;
+    return enforcement == POLICY_ENFORCED_BY_SANDBOX && tool_of(tool)->is_change_set;
 }
 
 bool grant_coverage_voters_stand(const struct snapshot *snapshot, const struct action *origin,
@@ -26,7 +26,7 @@ enum status grant_coverage_holds(const struct snapshot *snapshot, const struct a
     if (decision->unknowable || grant_coverage_is_change_set(asked->tool, decision->enforcement) ||
         origin->args == NULL || strcmp(origin->tool, asked->tool) != 0 ||
         origin->enforcement != decision->enforcement ||
-        !action_same_context(origin->context, query->context) ||
+        run_context_difference(&origin->context, query->context) != NULL ||
         !requirements_cover(&origin->gates[GATE_RUN].requirements, decision) ||
         !grant_coverage_voters_stand(snapshot, origin, query->barred)) {
         return STATUS_OK;

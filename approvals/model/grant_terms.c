@@ -112,11 +112,10 @@ static enum status compile(const json_t *match, const struct action *origin, str
     TRY(json_put(rule, "effect", json_string("allow"), error));
     TRY(json_put(rule, "tool", json_string(origin->tool), error));
     const char *tools = origin->enforcement == POLICY_ENFORCED_BY_CALLER ? "caller_tools" : "tools";
-    AUTO_JSON json_t *file =
-        json_pack("{si s{s{s[s] sO* sO* sb sb s[O]}}}", "version", 1, "profiles", GRANT_NAME, tools,
-                  origin->tool, "network", json_object_get(origin->context, "network"), "mounts",
-                  json_object_get(origin->context, "mounts"), "file_write", true,
-                  "approval_required", true, "rules", rule);
+    AUTO_JSON json_t *file = json_pack(
+        "{si s{s{s[s] sO* sO* sb sb s[O]}}}", "version", 1, "profiles", GRANT_NAME, tools,
+        origin->tool, "network", origin->context.network_setting, "mounts", origin->context.mounts,
+        "file_write", true, "approval_required", true, "rules", rule);
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
     json_append(&text, file);
     TRY(buffer_check(&text, error));

@@ -12,10 +12,8 @@ bool plan_coverage_voters_stand(const struct snapshot *snapshot, const struct ac
 static bool follows_a_writer(const struct plan *plan, const struct coverage_query *query)
 {
     for (size_t at = 0; at < plan->count; at++) {
-        struct slice tool = slice_of(plan->steps[at].tool);
         if (plan_set_has(&plan->steps[query->place].ancestors, at) &&
-            (slice_is(tool, "write_file") || slice_is(tool, "shell") ||
-             slice_is(tool, "execute_python"))) {
+            (tool_of(plan->steps[at].tool)->reach & TOOL_WRITES) != 0) {
             return query->asked->profile->writes != POLICY_WRITES_NONE;
         }
     }
@@ -56,12 +54,11 @@ enum status plan_coverage_holds(const struct snapshot *snapshot, const struct ac
     if (args == NULL) {
         return status_is_fault(status) ? status : STATUS_OK;
     }
-    const json_t *context = json_object_get(json_object_get(plan->context, "steps"), step->id);
+    const struct run_context context = run_context_of_step(&plan->context, step->id);
 
     /* The pins were checked as the plan began. Since then its own steps may have written. */
     *holds = strcmp(step->tool, query->asked->tool) == 0 && json_same(args, query->asked->args) &&
-             context != NULL && action_same_context(context, query->context) &&
-             (follows_a_writer(&graph, query) ||
-              are_as_pinned(query->pins, json_object_get(plan->context, "files")));
+             context.json != NULL && run_context_difference(&context, query->context) == NULL &&
+             (follows_a_writer(&graph, query) || are_as_pinned(query->pins, plan->context.pins));
     return STATUS_OK;
 }

@@ -13,7 +13,6 @@ bool untrusted_state(const struct action *call)
 bool untrusted_result(const struct action *action)
 {
     /* An interpreter may hold what an earlier call fetched. */
-    const json_t *network = json_object_get(action->context, "network");
     return has_met_outside_data(action) || action->enforcement != POLICY_ENFORCED_BY_SANDBOX ||
-           (action->interpreter != NULL && !slice_is(json_slice(network), "none"));
+           (action->interpreter != NULL && action->context.network != RUN_NETWORK_NONE);
 }

@@ -25,9 +25,10 @@ static enum verifier_verdict verdict_of(const json_t *verdicts, const char *name
     return VERDICT_UNHEARD;
 }
 
-enum verifier_verdict verifier_verdicts_sum(const json_t *verdicts, const json_t *context)
+enum verifier_verdict verifier_verdicts_sum(const json_t *verdicts,
+                                            const struct run_context *context)
 {
-    const json_t *names = json_object_get(context, "verifiers");
+    const json_t *names = context->verifiers;
     enum verifier_verdict sum = VERDICT_PASS;
     for (size_t at = 0; at < json_array_size(names); at++) {
         enum verifier_verdict kind =
@@ -104,16 +105,10 @@ enum status verifier_verdicts_tighten(const json_t *verdicts, const struct polic
 }
 
 bool verifier_verdicts_can_wait(const char *tool, enum policy_enforcement enforcement,
-                                const json_t *args, const json_t *context)
+                                const json_t *args, const struct run_context *context)
 {
-    /* Listed, so that a new tool is verified first until somebody shows that it need not be. */
-    static const char *const tools[] = {"execute_python", "shell", "read_file", "list_files",
-                                        "write_file"};
-    struct slice writes = json_get_slice(context, "writes");
-    const json_t *network = json_object_get(context, "network");
-    return enforcement == POLICY_ENFORCED_BY_SANDBOX &&
-           text_index_of(slice_of(tool), tools, COUNT_OF(tools)) >= 0 &&
-           (slice_is(writes, "none") || slice_is(writes, "staged")) &&
-           (network == NULL || slice_is(json_slice(network), "none")) &&
+    return enforcement == POLICY_ENFORCED_BY_SANDBOX && tool_of(tool)->can_be_withheld &&
+           (context->writes == RUN_WRITES_NONE || context->writes == RUN_WRITES_STAGED) &&
+           (context->network == RUN_NETWORK_UNUSED || context->network == RUN_NETWORK_NONE) &&
            json_object_get(args, "interpreter") == NULL;
 }

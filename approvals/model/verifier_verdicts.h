@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "approvals/model/run_context.h"
 #include "policy/policy.h"
 
 /* The smaller is the stricter. */
@@ -20,7 +21,8 @@ enum verifier_verdict {
 extern const char *const VERDICT_NAMES[4];
 
 /* The strictest of what the verifiers of an action's context said; with none, VERDICT_PASS. */
-enum verifier_verdict verifier_verdicts_sum(const json_t *verdicts, const json_t *context);
+enum verifier_verdict verifier_verdicts_sum(const json_t *verdicts,
+                                            const struct run_context *context);
 
 /* Whether a verifier wants a person to look. No grant and no vote on a plan answers that. */
 bool verifier_verdicts_ask(const json_t *verdicts);
@@ -33,4 +35,4 @@ MUST_CHECK enum status verifier_verdicts_tighten(const json_t *verdicts,
 
 /* Whether a run can be undone by dropping its outcome, so that verifiers may work beside it. */
 bool verifier_verdicts_can_wait(const char *tool, enum policy_enforcement enforcement,
-                                const json_t *args, const json_t *context);
+                                const json_t *args, const struct run_context *context);

@@ -108,8 +108,6 @@ static enum status count_candidate(struct suggester *suggester, const struct pol
 
 static enum status collect(void *context, const struct action *action, struct error *error)
 {
-    static const char *const built_in[] = {"execute_python", "shell",      "read_file",
-                                           "list_files",     "write_file", "http_request"};
     struct suggester *suggester = context;
     const struct principal *agent = NULL;
     struct policy_action asked;
@@ -118,7 +116,7 @@ static enum status collect(void *context, const struct action *action, struct er
         return STATUS_OK;
     }
     json_t *candidate = NULL;
-    if (text_index_of(slice_of(asked.tool), built_in, COUNT_OF(built_in)) < 0) {
+    if (tool_kind_of(asked.tool) == TOOL_OTHER) {
         AUTO_JSON json_t *any = json_object();
         TRY(count_candidate(suggester, &asked, any, &candidate, error));
         json_t *rule = json_object_get(candidate, "rule");

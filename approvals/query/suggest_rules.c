@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "policy/shell/shell.h"
+#include "policy/tool.h"
 
 #define LONGEST_PATTERN 200
 #define MOST_COMMANDS 8
@@ -119,13 +120,13 @@ static enum status for_request(const json_t *args, json_t *rules, struct error *
 enum status suggest_rules_for_call(const struct policy *policy, const struct policy_action *asked,
                                    json_t *rules, struct error *error)
 {
-    if (strcmp(asked->tool, "shell") == 0) {
+    if (tool_kind_of(asked->tool) == TOOL_SHELL) {
         return for_command(policy, asked, rules, error);
     }
-    if (strcmp(asked->tool, "http_request") == 0) {
+    if (tool_kind_of(asked->tool) == TOOL_HTTP_REQUEST) {
         return for_request(asked->args, rules, error);
     }
-    if (strcmp(asked->tool, "execute_python") != 0) {
+    if (tool_kind_of(asked->tool) != TOOL_EXECUTE_PYTHON) {
         return for_path(json_get_slice(asked->args, "path"), rules, error);
     }
     struct slice code = json_get_slice(asked->args, "code");

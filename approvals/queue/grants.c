@@ -77,7 +77,7 @@ enum status grants_find(const struct transaction *transaction, const struct subm
 {
     const struct coverage_query query = {.asked = &submission->asked,
                                          .decision = &submission->decision,
-                                         .context = submission->context,
+                                         .context = &submission->context,
                                          .barred = barred};
     AUTO_GRANTS struct store_grants usable = {0};
     TRY(store_grants_usable(transaction->store, submission->agent->id.text, submission->asked.tool,

@@ -12,7 +12,7 @@ enum status limits_check_rate(const struct transaction *transaction, struct subm
     const struct policy_limits *limits = &submission->asked.profile->limits;
     /* An objection is always recorded, or the action could be sent again until it passes. */
     if (limits->rate_count == 0 || verifier_verdicts_ask(submission->verdicts) ||
-        verifier_verdicts_sum(submission->verdicts, submission->context) == VERDICT_DENY) {
+        verifier_verdicts_sum(submission->verdicts, &submission->context) == VERDICT_DENY) {
         return STATUS_OK;
     }
     int64_t window_start_ms = transaction->now_ms - limits->rate_window_ms + 1;
@@ -56,8 +56,8 @@ enum status limits_check_room(const struct transaction *transaction, struct subm
     /* A run may end up waiting for a person too, and by then it is too late to refuse. */
     bool may_be_held =
         status == ACTION_APPROVED &&
-        (slice_is(json_get_slice(submission->context, "writes"), "staged") ||
-         verifier_verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD);
+        (submission->context.writes == RUN_WRITES_STAGED ||
+         verifier_verdicts_sum(submission->verdicts, &submission->context) == VERDICT_UNHEARD);
     int64_t limit = status == ACTION_PENDING || may_be_held
                         ? submission->asked.profile->limits.pending
                         : QUEUE_MOST_APPROVED;

@@ -45,7 +45,7 @@ struct submission {
     const struct principal *agent;
     struct policy_action asked;
     struct policy_decision decision;
-    json_t *context;
+    struct run_context context;
 
     /* Each may be NULL. */
     const char *reason;

@@ -11,13 +11,13 @@
 static enum status check_context(const struct transaction *transaction, const struct action *action,
                                  const struct policy_action *asked, struct error *error)
 {
-    AUTO_JSON json_t *context = NULL;
+    AUTO_RUN_CONTEXT struct run_context context = {0};
     enum status status = ledger_describe(transaction->ledger, asked, &context, error);
     if (status != STATUS_OK) {
         /* A workspace that is out of order must fail its own actions, not the transaction. */
         return status == STATUS_NO_MEMORY ? status : STATUS_CONFLICT;
     }
-    const char *key = action_context_difference(context, action->context);
+    const char *key = run_context_difference(&context, &action->context);
     return key == NULL ? STATUS_OK
                        : fail(error, STATUS_CONFLICT, "its \"%s\" setting has changed", key);
 }

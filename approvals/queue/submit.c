@@ -81,9 +81,9 @@ bool queue_verifies_first(const struct submission *submission)
     const struct policy_decision *decision = &submission->decision;
     bool can_wait = decision->effect == POLICY_ALLOW && decision->charge_count == 0 &&
                     verifier_verdicts_can_wait(submission->asked.tool, decision->enforcement,
-                                               submission->asked.args, submission->context);
+                                               submission->asked.args, &submission->context);
     return decision->effect != POLICY_DENY && !can_wait &&
-           verifier_verdicts_sum(submission->verdicts, submission->context) == VERDICT_UNHEARD;
+           verifier_verdicts_sum(submission->verdicts, &submission->context) == VERDICT_UNHEARD;
 }
 
 static enum status find_loss(const struct transaction *transaction, struct submission *submission,
@@ -165,7 +165,7 @@ static enum status find_earlier_votes(const struct transaction *transaction,
     if (may_be_covered) {
         const struct coverage_query query = {
             submission->step.place, &submission->asked, &submission->decision,
-            submission->context,    submission->pins,   &admission->barred,
+            &submission->context,   submission->pins,   &admission->barred,
         };
         AUTO_ACTION struct action plan = {0};
         TRY(queue_load(transaction, submission->step.plan, &plan, error));
@@ -308,7 +308,7 @@ static enum status record_submission(struct transaction *transaction,
         .agent = submission->agent->id.text,
         .tool = submission->asked.tool,
         .args = submission->asked.args,
-        .context = submission->context,
+        .context = submission->context.json,
         .changes = admission->status == ACTION_PENDING ? submission->changes : NULL,
     };
     const char *failure =
@@ -452,7 +452,7 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
             ? limits_check_room(transaction, submission, admission.status, error)
             : supersede(transaction, submission, &original, error));
     if ((admission.status == ACTION_PENDING || admission.is_covered) && submission->pins != NULL) {
-        TRY(json_put(submission->context, "files", json_incref(submission->pins), error));
+        TRY(run_context_add_pins(&submission->context, submission->pins, error));
     }
     TRY(record_submission(transaction, submission, &admission, action, error));
     return spend(transaction, submission, &admission, action, error);

@@ -25,10 +25,10 @@ static enum workspace_access access_of(const struct action *action)
     if (action->gate == GATE_CHANGES) {
         return ACCESS_APPLIES;
     }
-    if (!slice_is(json_get_slice(action->context, "writes"), "none")) {
+    if (action->context.writes != RUN_WRITES_NONE) {
         return ACCESS_WRITES;
     }
-    return json_object_get(action->context, "files") == NULL ? ACCESS_READS : ACCESS_PINS;
+    return action->context.pins == NULL ? ACCESS_READS : ACCESS_PINS;
 }
 
 static struct store_action row_of(const struct transaction *transaction,
@@ -45,12 +45,11 @@ static struct store_action row_of(const struct transaction *transaction,
         row.deadline_ms = next_deadline_ms(transaction, action);
         row.node = action->status == ACTION_RUNNING ? action->node : NULL;
         if (!plan_is_tool(action->tool)) {
-            row.folder = json_get_text(action->context, "workspace");
+            row.folder = action->context.workspace;
             row.access = access_of(action);
         }
-        const char *server = json_get_text(json_object_get(action->context, "server"), "name");
-        if (server != NULL) {
-            row.folder = server;
+        if (action->context.server != NULL) {
+            row.folder = action->context.server;
             row.access = ACCESS_CALLS;
         }
     }
@@ -89,7 +88,7 @@ enum status transition_take(struct transaction *transaction, struct action *acti
     TRY(string_list_add(&transaction->moved_actions, slice_of(row.id), error));
     /* A write_file may have been staged for a diff, and then cancelled before it ran. */
     bool may_have_files =
-        action->gate == GATE_CHANGES || strcmp(action->tool, "write_file") == 0 ||
+        action->gate == GATE_CHANGES || tool_of(action->tool)->is_change_set ||
         (action->interpreter_id != 0 && json_object_get(action->args, "upload") != NULL);
     if (action_status_is_final(action->status) && may_have_files) {
         TRY(string_list_add(&transaction->spent_sets, slice_of(row.id), error));

@@ -124,7 +124,7 @@ static enum action_status status_at_changes(const struct action *action,
                                             const struct policy_decision *decision)
 {
     if (decision->effect == POLICY_ASK) {
-        bool is_covered = action->is_covered && strcmp(action->tool, "write_file") == 0 &&
+        bool is_covered = action->is_covered && tool_of(action->tool)->is_change_set &&
                           requirements_cover(&action->gates[GATE_RUN].requirements, decision);
         return is_covered ? ACTION_RUNNING : ACTION_PENDING;
     }
@@ -160,7 +160,7 @@ static enum status stage(struct transaction *transaction, struct action *action,
         .agent = action->agent,
         .tool = action->tool,
         .args = action->args,
-        .context = action->context,
+        .context = action->context.json,
         .changes = changes,
     };
     TRY(transition_put_gate(transaction, &decision, digest, entry, error));
@@ -187,7 +187,7 @@ static enum status withhold(struct transaction *transaction, struct action *acti
                             struct error *error)
 {
     json_object_del(entry->contents, "result");
-    enum verifier_verdict sum = verifier_verdicts_sum(report->verdicts, action->context);
+    enum verifier_verdict sum = verifier_verdicts_sum(report->verdicts, &action->context);
     if (sum == VERDICT_DENY) {
         AUTO_DECISION struct policy_decision decision = {.effect = POLICY_ALLOW};
         TRY(verifier_verdicts_tighten(report->verdicts, NULL, &decision, error));
@@ -228,7 +228,7 @@ static enum status conclude(struct transaction *transaction, struct action *acti
     AUTO_ENTRY struct audit_entry entry = {0};
     TRY(begin_entry(report, &entry, error));
     if (runs_verify_beside(action) &&
-        verifier_verdicts_sum(report->verdicts, action->context) != VERDICT_PASS) {
+        verifier_verdicts_sum(report->verdicts, &action->context) != VERDICT_PASS) {
         return withhold(transaction, action, report, &entry, error);
     }
     if (report->status == ACTION_CANCELLED) {
@@ -244,7 +244,7 @@ static enum status conclude(struct transaction *transaction, struct action *acti
 
 bool runs_verify_beside(const struct action *action)
 {
-    return verifier_verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD;
+    return verifier_verdicts_sum(action->verdicts, &action->context) == VERDICT_UNHEARD;
 }
 
 enum status runs_report(struct transaction *transaction, const char *node, const char *id,

@@ -142,7 +142,7 @@ enum status api_receipt(struct request *request, struct error *error)
     TRY(render_shows_diffs(&viewer, &request->action, &sees_diffs, error));
     /* The fingerprint of a short file would give it away to an agent that may not read it. */
     bool hides_pins = request->caller->kind == PRINCIPAL_AGENT &&
-                      json_object_size(json_object_get(request->action.context, "files")) > 0;
+                      json_object_size(request->action.context.pins) > 0;
     const char *withheld = hides_pins ? "request" : sees_diffs ? NULL : "changes";
     AUTO_JSON json_t *receipt = NULL;
     TRY(export_receipt(&transaction, &request->action, withheld, &receipt, error));

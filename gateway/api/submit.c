@@ -7,18 +7,18 @@
 #include "gateway/api/openai.h"
 #include "gateway/auth/credential_age.h"
 #include "gateway/pipeline/pipeline.h"
+#include "policy/tool.h"
 
-#define TOOL_NAME_LIMIT 128
 #define REASON_LIMIT (16 * KIB)
 #define LABEL_LIMIT 255
 
-#define CALL_FIELDS                                                               \
-    {"tool", KIND_STRING, true, TOOL_NAME_LIMIT}, {"args", KIND_OBJECT, true, 0}, \
-        {"reason", KIND_STRING, false, REASON_LIMIT},                             \
-        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},                        \
-        {"conversation", KIND_STRING, false, LABEL_LIMIT},                        \
-    {                                                                             \
-        "enforcement", KIND_STRING, false, 0                                      \
+#define CALL_FIELDS                                                                 \
+    {"tool", KIND_STRING, true, TOOL_LONGEST_NAME}, {"args", KIND_OBJECT, true, 0}, \
+        {"reason", KIND_STRING, false, REASON_LIMIT},                               \
+        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},                          \
+        {"conversation", KIND_STRING, false, LABEL_LIMIT},                          \
+    {                                                                               \
+        "enforcement", KIND_STRING, false, 0                                        \
     }
 
 struct submitting {

@@ -5,8 +5,8 @@
 #include "approvals/model/quorum.h"
 #include "base/text.h"
 #include "gateway/notify/card.h"
+#include "policy/tool.h"
 
-#define TOOL_NAME_LIMIT 128
 #define ACCOUNT_LIMIT 32
 #define MOST_ALERTED 15
 
@@ -26,18 +26,6 @@ static const char *const TITLES[ACTION_STATUS_COUNT] = {
     [ACTION_STALE] = "Stale: it changed while it waited",
     [ACTION_UNKNOWN] = "Cut off: the outcome is unknown",
     [ACTION_AUTHORIZED] = "Authorized",
-};
-
-/* Arguments that read better as they are than as JSON. */
-static const struct plain_argument {
-    const char *tool;
-    const char *key;
-    enum card_slot slot;
-    const char *label;
-} PLAIN_ARGUMENTS[] = {
-    {"shell", "command", CARD_PROGRAM, "Command"},
-    {"execute_python", "code", CARD_PROGRAM, "Code"},
-    {"write_file", "content", CARD_CONTENT, "Content"},
 };
 
 struct drawing {
@@ -87,7 +75,7 @@ static enum status put_members(struct drawing *drawing, enum card_slot slot, con
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (masked, key, value) {
-        if (text_is_name(slice_of(key), TOOL_NAME_LIMIT, "._-")) {
+        if (text_is_name(slice_of(key), TOOL_LONGEST_NAME, "._-")) {
             buffer_append_text(&lines, key);
         } else {
             json_append_string(&lines, slice_of(key));
@@ -150,16 +138,17 @@ static enum status put_arguments(struct drawing *drawing, struct error *error)
     }
     AUTO_JSON json_t *rest = NULL;
     TRY(json_yield(&rest, json_copy(action->args), error));
-    for (size_t at = 0; at < COUNT_OF(PLAIN_ARGUMENTS); at++) {
-        const struct plain_argument *plain = &PLAIN_ARGUMENTS[at];
-        struct slice text = json_get_slice(action->args, plain->key);
-        if (strcmp(action->tool, plain->tool) != 0 || text.length == 0) {
+    const struct tool *tool = tool_of(action->tool);
+    for (const struct tool_argument *plain = tool->arguments; plain->field.name != NULL; plain++) {
+        struct slice text = json_get_slice(action->args, plain->field.name);
+        if (plain->heading == NULL || text.length == 0) {
             continue;
         }
-        json_object_del(rest, plain->key);
+        json_object_del(rest, plain->field.name);
         /* The diff of a new file is its content already. */
-        if (plain->slot != CARD_CONTENT || !adds_one_file(drawing)) {
-            TRY(card_put(drawing->card, plain->slot, plain->label, text, error));
+        if (!tool->is_change_set || !adds_one_file(drawing)) {
+            enum card_slot slot = tool->is_change_set ? CARD_CONTENT : CARD_PROGRAM;
+            TRY(card_put(drawing->card, slot, plain->heading, text, error));
         }
     }
     const json_t *policy = json_object_get(json_object_get(action->args, "policy"), "text");
@@ -225,7 +214,7 @@ static enum status put_context(struct drawing *drawing, struct error *error)
     AUTO_JSON json_t *shown = json_object();
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach (drawing->action->context, key, value) {
+    json_object_foreach (drawing->action->context.json, key, value) {
         if (json_is_object(value) && json_object_size(value) == 0) {
             continue;
         }
@@ -239,7 +228,7 @@ static enum status put_context(struct drawing *drawing, struct error *error)
         } else if (strcmp(key, "steps") == 0) {
             TRY(put_reach_of_steps(value, shown, error));
         } else if (strcmp(key, "python") != 0 ||
-                   strcmp(drawing->action->tool, "execute_python") == 0) {
+                   tool_kind_of(drawing->action->tool) == TOOL_EXECUTE_PYTHON) {
             TRY(json_put(shown, key, json_incref(value), error));
         }
     }
@@ -415,7 +404,7 @@ enum status card_of_action(struct card *card, const struct card_setting *setting
     card->is_open = action->status == ACTION_PENDING && action->gate == drawing.gate;
     card->title = title_of(&drawing);
     /* An agent can ask for a tool of any name. */
-    bool is_named = text_is_name(slice_of(action->tool), TOOL_NAME_LIMIT, "._-:");
+    bool is_named = text_is_name(slice_of(action->tool), TOOL_LONGEST_NAME, "._-:");
     drawing.omits = !is_named;
     snprintf(card->subject, sizeof card->subject, "%s: %s",
              snapshot_name_of(snapshot, action->agent), is_named ? action->tool : "an odd tool");

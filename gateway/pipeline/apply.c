@@ -6,7 +6,7 @@
 static json_t *result_of_held_write(const struct action *action)
 {
     const json_t *change = json_array_get(action->changes, 0);
-    return action->result != NULL || strcmp(action->tool, "write_file") != 0
+    return action->result != NULL || !tool_of(action->tool)->is_change_set
                ? NULL
                : json_pack("{sI}", "bytes", (json_int_t)json_get_integer(change, "new_bytes"));
 }

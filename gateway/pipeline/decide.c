@@ -6,7 +6,7 @@ static void forget_decision(struct pipeline_call *call)
     struct submission *submission = &call->submission;
     policy_decision_release(&submission->decision);
     json_decref(TAKE(submission->asked.args));
-    json_decref(TAKE(submission->context));
+    run_context_release(&submission->context);
     verification_release(&call->verification);
     submission->verdicts = NULL;
     submission->findings = NULL;

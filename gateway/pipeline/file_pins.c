@@ -27,7 +27,7 @@ static const char *first_changed_file(const json_t *pinned, const json_t *found)
 
 bool pins_hold(const struct tool_call *call, struct tool_result *outcome)
 {
-    const json_t *pinned = json_object_get(call->context, "files");
+    const json_t *pinned = call->context->pins;
     if (pinned == NULL) {
         return true;
     }

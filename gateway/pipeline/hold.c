@@ -8,7 +8,7 @@
 static bool may_be_held_with_files(const struct submission *submission)
 {
     const struct policy_decision *decision = &submission->decision;
-    return json_object_get(submission->context, "workspace") != NULL &&
+    return submission->context.workspace != NULL &&
            (decision->effect == POLICY_ASK || decision->charge_count > 0 ||
             verifier_verdicts_ask(submission->verdicts));
 }
@@ -39,9 +39,9 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
     }
     struct tool_result *found = &call->inspection;
     const struct tool_call tool_call =
-        tool_call_of(call->pipeline->tools, call->snapshot, &submission->asked, submission->context,
-                     &submission->id);
-    if (strcmp(call->tool, "write_file") == 0) {
+        tool_call_of(call->pipeline->tools, call->snapshot, &submission->asked,
+                     &submission->context, &submission->id);
+    if (tool_of(call->tool)->is_change_set) {
         tool_execute(&tool_call, SANDBOX_WRITE_FILE, submission->asked.args, SANDBOX_STAGED, found);
         submission->changes = found->changes;
     } else {

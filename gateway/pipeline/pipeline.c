@@ -65,7 +65,8 @@ void pipeline_run(struct pipeline_run *run)
     const struct id id = run->action.id;
     AUTO_JSON json_t *record = json_incref(run->action.entries.items[0].record);
     AUTO_JSON json_t *args = json_incref(run->action.args);
-    AUTO_JSON json_t *context = json_incref(run->action.context);
+    AUTO_RUN_CONTEXT struct run_context context =
+        run_context_read(json_incref(run->action.context.json));
 
     const struct principal *agent = snapshot_find(run->snapshot, run->action.agent);
     const struct policy_profile *profile = snapshot_profile_of(run->snapshot, agent);
@@ -77,7 +78,7 @@ void pipeline_run(struct pipeline_run *run)
     };
     struct execution execution = {
         .run = run,
-        .call = tool_call_of(run->pipeline->tools, run->snapshot, &asked, context, &id),
+        .call = tool_call_of(run->pipeline->tools, run->snapshot, &asked, &context, &id),
     };
     execution.call.cancel_fd = run->cancel_fd;
     execution.call.was_held = run->action.gates[GATE_RUN].effect == POLICY_ASK;

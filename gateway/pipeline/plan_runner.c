@@ -216,7 +216,7 @@ static enum status check_pins(const struct pipeline *pipeline, const struct snap
         .args = plan->args,
     };
     const struct tool_call call =
-        tool_call_of(pipeline->tools, snapshot, &asked, plan->context, &plan->id);
+        tool_call_of(pipeline->tools, snapshot, &asked, &plan->context, &plan->id);
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     if (asked.profile == NULL || pins_hold(&call, &outcome)) {
         return STATUS_OK;

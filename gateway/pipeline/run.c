@@ -8,12 +8,8 @@
 
 static void use_tool(const struct tool_call *call, struct tool_result *outcome)
 {
-    const struct tool *tool = tool_find(call->asked->tool);
-    if (tool == NULL) {
-        outcome->end = TOOL_NOT_RUN;
-        error_set(&outcome->cause, "This gateway has no tool \"%s\".", call->asked->tool);
-    } else if (pins_hold(call, outcome)) {
-        tool->run(tool, call, outcome);
+    if (pins_hold(call, outcome)) {
+        tool_run(call, outcome);
     }
 }
 

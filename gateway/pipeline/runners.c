@@ -212,8 +212,7 @@ static void add_job(struct runners *runners, struct action *action, struct snaps
     }
     job->watch = (struct run_watch){action->id, id_from(action->agent), action_last_record(action),
                                     runners->is_stopping};
-    job->has_watchdog =
-        runners->watchdog != NULL && slice_is(json_get_slice(action->context, "writes"), "direct");
+    job->has_watchdog = runners->watchdog != NULL && action->context.writes == RUN_WRITES_DIRECT;
     job->timer.cancel_fd = cancel_fd;
     put_off_watchdog(runners, job);
     job->run = (struct pipeline_run){

@@ -33,7 +33,7 @@ enum status render_shows_diffs(const struct viewer *viewer, const struct action 
 {
     /* Code that has run could read the files anyway, and a new file has nothing to give away. */
     const json_t *last = json_array_get(action->changes, json_array_size(action->changes) - 1);
-    *shows = !is_for_agent(viewer) || strcmp(action->tool, "write_file") != 0 || last == NULL ||
+    *shows = !is_for_agent(viewer) || !tool_of(action->tool)->is_change_set || last == NULL ||
              slice_is(json_get_slice(last, "kind"), "added");
     if (*shows) {
         return STATUS_OK;
@@ -43,7 +43,7 @@ enum status render_shows_diffs(const struct viewer *viewer, const struct action 
     const struct policy_action reading = {
         .agent = viewer->principal->name,
         .profile = snapshot_profile_of(viewer->snapshot, viewer->principal),
-        .tool = "read_file",
+        .tool = TOOLS[TOOL_READ_FILE].name,
         .args = args,
     };
     AUTO_DECISION struct policy_decision decision = {0};
@@ -288,7 +288,7 @@ static enum status put_extras(const struct viewer *viewer, const struct action *
         json_t *value;
     } values[] = {
         {"changes_decision", has_both_gates ? action->gates[GATE_CHANGES].decision : NULL},
-        {"context", is_for_agent(viewer) ? NULL : action->context},
+        {"context", is_for_agent(viewer) ? NULL : action->context.json},
         {"layers", action->layers},
         {"hosts", action->hosts},
         {"claimed", action->is_claimed ? json_true() : NULL},

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "approvals/model/states.h"
+#include "policy/tool.h"
 
 #define MOST_CHANGES_NAMED 20
 
@@ -192,24 +193,24 @@ static void append_content(struct buffer *out, const json_t *result)
 static void append_result(struct buffer *out, const json_t *view)
 {
     const json_t *result = json_object_get(view, "result");
-    struct slice tool = json_get_slice(view, "tool");
+    const struct tool *tool = tool_of(json_get_text(view, "tool"));
     if (result == NULL || json_is_null(result)) {
         return;
     }
     if (slice_is(json_get_slice(view, "enforcement"), "caller")) {
         append_json_line(out, "Reported", result);
-    } else if (slice_is(tool, "execute_python") || slice_is(tool, "shell")) {
+    } else if ((tool->reach & TOOL_RUNS_CODE) != 0) {
         append_run(out, result);
-    } else if (slice_is(tool, "read_file")) {
+    } else if (tool->kind == TOOL_READ_FILE) {
         buffer_append(out, json_get_slice(result, "content"));
         append_section(out, "Not text; in base64", json_get_slice(result, "content_base64"));
-    } else if (slice_is(tool, "list_files")) {
+    } else if (tool->kind == TOOL_LIST_FILES) {
         append_entries(out, json_object_get(result, "entries"));
-    } else if (slice_is(tool, "write_file")) {
+    } else if (tool->kind == TOOL_WRITE_FILE) {
         if (status_of(view) == ACTION_SUCCEEDED) {
             buffer_printf(out, "Wrote %" PRId64 " bytes.\n", json_get_integer(result, "bytes"));
         }
-    } else if (slice_is(tool, "http_request")) {
+    } else if (tool->kind == TOOL_HTTP_REQUEST) {
         append_reply(out, result);
     } else {
         append_content(out, result);

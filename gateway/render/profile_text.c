@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "gateway/tools/tool.h"
+#include "policy/tool.h"
 
 /* Clients cut long descriptions, and every word is paid for in each turn of the model. */
 #define MOST_ITEMS_NAMED 12
@@ -193,9 +193,8 @@ void profile_text_append(struct buffer *out, const struct policy_profile *profil
 {
     enum policy_enforcement enforcement = POLICY_ENFORCED_BY_CALLER;
     policy_offers_tool(profile, tool, &enforcement);
-    const struct tool *known = tool_find(tool);
-    if (known != NULL && enforcement != POLICY_ENFORCED_BY_CALLER) {
-        append_reach(out, profile, known->reach);
+    if (enforcement != POLICY_ENFORCED_BY_CALLER) {
+        append_reach(out, profile, tool_of(tool)->reach);
     }
     if (profile->limits.tokens_per_action > 0) {
         buffer_printf(out, "\nArguments: at most %" PRId64 " tokens, at 4 bytes each.",

@@ -3,98 +3,47 @@
 #include "gateway/mcp/client/upstream.h"
 #include "gateway/render/profile_text.h"
 #include "policy/plan/plan.h"
+#include "policy/tool.h"
 
-#define MOST_ARGUMENTS 6
 #define DESCRIPTION_LIMIT (16 * MIB)
 
-struct argument {
-    const char *name;
-    const char *type; /* NULL: any JSON */
-    bool is_required;
-    const char *description;
-};
+static const struct tool_argument REASON = {
+    .field = {"reason", KIND_STRING, false, 0},
+    .description = "Why you need this, in a sentence, for the person who approves it."};
 
-static const struct built_in {
-    const char *name;
-    bool only_reads;
-    const char *description;
-    struct argument arguments[MOST_ARGUMENTS + 1];
-} BUILT_INS[] = {
-    {"execute_python",
-     false,
-     "Run a Python program in a sandbox, in the folder /workspace. Print what you want to "
-     "see. Files saved in /tmp/artifacts, such as charts, come back with the result.",
-     {{"code", "string", true, "The program."},
-      {"interpreter", "string", false,
-       "A name of your choice. Calls with the same name share their variables, as in a notebook: a "
-       "last expression is printed, and open figures come back."}}},
-    {"shell",
-     false,
-     "Run a bash command line in a fresh sandbox, in the folder /workspace. Each command in the "
-     "line is decided alone, and the strictest result holds. Files saved in /tmp/artifacts come "
-     "back with the result.",
-     {{"command", "string", true, "The command line."},
-      {"cwd", "string", false, "The folder to run it in, relative to the workspace."}}},
-    {"read_file", true, "Read a file.", {{"path", "string", true, "Relative to the workspace."}}},
-    {"list_files",
-     true,
-     "List a folder.",
-     {{"path", "string", false, "Relative to the workspace, which is the default."}}},
-    {"write_file",
-     false,
-     "Create or replace a file, and any missing folders. Give content or content_base64.",
-     {{"path", "string", true, "Relative to the workspace."},
-      {"content", "string", false, "The whole new text."},
-      {"content_base64", "string", false, "The bytes, for a file that is not text."}}},
-    {"http_request",
-     false,
-     "Send an HTTP request, with at most one of body, json and form. The gateway adds the "
-     "credentials that it holds for the host.",
-     {{"url", "string", true, "An http or https URL."},
-      {"method", "string", false, "GET by default."},
-      {"headers", "object", false, "Names and their values, as strings."},
-      {"body", "string", false, "Sent as it is."},
-      {"json", NULL, false, "Sent as JSON."},
-      {"form", "object", false, "Sent as a URL-encoded form."}}},
-};
-
-static const struct argument REASON = {
-    "reason", "string", false, "Why you need this, in a sentence, for the person who approves it."};
-
-static const struct built_in *find_built_in(const char *name)
+/* NULL for any JSON. */
+static const char *schema_type_of(unsigned kinds)
 {
-    for (size_t at = 0; at < COUNT_OF(BUILT_INS); at++) {
-        if (strcmp(BUILT_INS[at].name, name) == 0) {
-            return &BUILT_INS[at];
-        }
-    }
-    return NULL;
+    return kinds == KIND_STRING ? "string" : kinds == KIND_OBJECT ? "object" : NULL;
 }
 
-static enum status add_argument(json_t *schema, const struct argument *argument,
+static enum status add_argument(json_t *schema, const struct tool_argument *argument,
                                 struct error *error)
 {
-    TRY(json_put(
-        json_object_get(schema, "properties"), argument->name,
-        json_pack("{ss* ss}", "type", argument->type, "description", argument->description),
-        error));
-    return argument->is_required
-               ? json_push(json_object_get(schema, "required"), json_string(argument->name), error)
-               : STATUS_OK;
+    TRY(json_put(json_object_get(schema, "properties"), argument->field.name,
+                 json_pack("{ss* ss}", "type", schema_type_of(argument->field.kinds), "description",
+                           argument->description),
+                 error));
+    return argument->field.required ? json_push(json_object_get(schema, "required"),
+                                                json_string(argument->field.name), error)
+                                    : STATUS_OK;
 }
 
-static enum status define_built_in(const struct built_in *tool, bool is_callers,
-                                   json_t **definition, struct error *error)
+static enum status define_built_in(const struct tool *tool, bool is_callers, json_t **definition,
+                                   struct error *error)
 {
     TRY(json_yield(definition,
                    json_pack("{ss ss s{ss s{} s[] sb} s{sb}}", "name", tool->name, "description",
                              is_callers ? "" : tool->description, "inputSchema", "type", "object",
                              "properties", "required", "additionalProperties", is_callers,
-                             "annotations", "readOnlyHint", tool->only_reads),
+                             "annotations", "readOnlyHint", tool->reach == TOOL_READS),
                    error));
     json_t *schema = json_object_get(*definition, "inputSchema");
-    for (const struct argument *argument = tool->arguments; argument->name != NULL; argument++) {
-        TRY(add_argument(schema, argument, error));
+    for (const struct tool_argument *argument = tool->arguments; argument->field.name != NULL;
+         argument++) {
+        if (argument->description != NULL) {
+            TRY(add_argument(schema, argument, error));
+        }
     }
     return add_argument(schema, &REASON, error);
 }
@@ -126,9 +75,9 @@ static enum status offer_gateway_tools(struct upstreams *upstreams,
                                        const struct policy_profile *profile, json_t *tools,
                                        struct error *error)
 {
-    for (size_t at = 0; at < COUNT_OF(BUILT_INS); at++) {
+    for (size_t at = 0; at < COUNT_OF(TOOLS); at++) {
         AUTO_JSON json_t *definition = NULL;
-        TRY(define_built_in(&BUILT_INS[at], false, &definition, error));
+        TRY(define_built_in(&TOOLS[at], false, &definition, error));
         TRY(offer(profile, definition, false, tools, error));
     }
     AUTO_JSON json_t *upstream = NULL;
@@ -149,9 +98,9 @@ static enum status offer_caller_tools(const struct policy_profile *profile, json
         if (strpbrk(name, "*?") != NULL) {
             continue;
         }
-        const struct built_in *namesake = find_built_in(name);
+        const struct tool *namesake = tool_of(name);
         AUTO_JSON json_t *definition = NULL;
-        if (namesake != NULL) {
+        if (namesake->kind != TOOL_OTHER) {
             TRY(define_built_in(namesake, true, &definition, error));
         } else {
             TRY(json_yield(&definition,
@@ -180,8 +129,8 @@ enum status catalog_list(struct upstreams *upstreams, const struct policy_profil
 enum status catalog_take_reason(const char *tool, json_t *args, json_t **reason,
                                 struct error *error)
 {
-    json_t *given = json_object_get(args, REASON.name);
-    if (given == NULL || (find_built_in(tool) == NULL && !plan_is_tool(tool))) {
+    json_t *given = json_object_get(args, REASON.field.name);
+    if (given == NULL || (tool_kind_of(tool) == TOOL_OTHER && !plan_is_tool(tool))) {
         return STATUS_OK;
     }
     if (json_is_string(given) && json_string_length(given) <= CATALOG_REASON_LIMIT) {
@@ -190,6 +139,6 @@ enum status catalog_take_reason(const char *tool, json_t *args, json_t **reason,
         return fail(error, STATUS_INVALID, "\"reason\" must be a string of at most %zu bytes",
                     CATALOG_REASON_LIMIT);
     }
-    json_object_del(args, REASON.name);
+    json_object_del(args, REASON.field.name);
     return STATUS_OK;
 }

@@ -4,21 +4,21 @@
 #include "gateway/mcp/client/session.h"
 #include "gateway/mcp/client/supervisor.h"
 
-enum status mcp_call_describe(const struct tools *tools, const struct policy_action *asked,
-                              json_t *context, struct error *error)
+void mcp_call_describe(struct upstreams *upstreams, const char *tool, struct hash_text *definition,
+                       struct run_description *description)
 {
     const char *name = NULL;
-    struct upstream *upstream = upstreams_find(tools->upstreams, asked->tool, &name);
+    struct upstream *upstream = upstreams_find(upstreams, tool, &name);
     if (upstream == NULL) {
-        return STATUS_OK;
+        return;
     }
-    TRY(json_put(context, "server",
-                 json_pack("{ss ss}", "name", upstream->owner.settings->name, "identity",
-                           upstream->identity.text),
-                 error));
+    description->server = upstream->owner.settings->name;
+    description->server_identity = upstream->identity.text;
     AUTO_JSON json_t *listed = supervisor_tools(upstream);
-    const char *hash = json_get_text(json_object_get(listed, name), "hash");
-    return hash == NULL ? STATUS_OK : json_put(context, "definition", json_string(hash), error);
+    struct slice hash = json_get_slice(json_object_get(listed, name), "hash");
+    if (hash.length > 0 && slice_copy_into(hash, definition->text, sizeof definition->text)) {
+        description->definition = definition->text;
+    }
 }
 
 static enum status read_result(const struct mcp_connection *connection, const json_t *answer,
@@ -74,7 +74,7 @@ static bool call_over(struct upstream *upstream, struct mcp_connection *connecti
 {
     AUTO_JSON json_t *tools = supervisor_tools(upstream);
     const json_t *known = json_object_get(tools, name);
-    if (!json_same(json_object_get(known, "hash"), json_object_get(call->context, "definition"))) {
+    if (!slice_equal(json_get_slice(known, "hash"), slice_of(call->context->definition))) {
         outcome->end = TOOL_DRIFTED;
         error_set(&outcome->cause, "Nothing was sent: the tool's definition is not what it was "
                                    "when the call was made. Look at it, and call again.");
@@ -102,10 +102,8 @@ static bool call_over(struct upstream *upstream, struct mcp_connection *connecti
     return false;
 }
 
-void mcp_call_run(const struct tool *tool, const struct tool_call *call,
-                  struct tool_result *outcome)
+void mcp_call_run(const struct tool_call *call, struct tool_result *outcome)
 {
-    (void)tool;
     const char *name = NULL;
     struct upstream *upstream = upstreams_find(call->tools->upstreams, call->asked->tool, &name);
     if (upstream == NULL) {

@@ -3,10 +3,9 @@
 
 #include "gateway/tools/tool.h"
 
-void mcp_call_run(const struct tool *tool, const struct tool_call *call,
-                  struct tool_result *outcome);
+void mcp_call_run(const struct tool_call *call, struct tool_result *outcome);
 
-/* Adds `server`, and the hash of the `definition` if one is known. Reads only the cache. */
-MUST_CHECK enum status mcp_call_describe(const struct tools *tools,
-                                         const struct policy_action *asked, json_t *context,
-                                         struct error *error);
+/* If it is a server's tool, names the server and the definition, whose hash goes in `definition`.
+ */
+void mcp_call_describe(struct upstreams *upstreams, const char *tool, struct hash_text *definition,
+                       struct run_description *description);

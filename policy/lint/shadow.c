@@ -2,7 +2,7 @@
 
 #include "base/glob.h"
 #include "base/path.h"
-#include "policy/tool.h"
+#include "policy/tool_set.h"
 
 /* Whether `wide` matches all that `narrow` does. False if that is not plain to see. */
 static bool glob_covers(const char *wide, const char *narrow, enum glob_kind kind)
@@ -121,8 +121,8 @@ static bool tools_cover(size_t *comparisons, const struct rule *wide, const stru
     }
     bool covers = !rule_concerns_tool(narrow, "");
     for (int kind = 0; kind < TOOL_BUILT_IN_COUNT && covers; kind++) {
-        covers = !rule_concerns_tool(narrow, TOOL_NAMES[kind]) ||
-                 tool_matches_any(&wide->tools, TOOL_NAMES[kind]);
+        covers = !rule_concerns_tool(narrow, TOOLS[kind].name) ||
+                 tool_matches_any(&wide->tools, TOOLS[kind].name);
     }
     return covers;
 }

@@ -212,7 +212,11 @@ static void warn_of_unknown_tool(struct survey *survey, size_t line, size_t colu
         tool_set_has(&survey->offered, tool) || survey->count == MOST_WARNINGS) {
         return;
     }
-    const char *likely = text_likely_word(slice_of(tool), TOOL_NAMES, TOOL_BUILT_IN_COUNT);
+    const char *built_in[TOOL_BUILT_IN_COUNT];
+    for (size_t at = 0; at < COUNT_OF(built_in); at++) {
+        built_in[at] = TOOLS[at].name;
+    }
+    const char *likely = text_likely_word(slice_of(tool), built_in, COUNT_OF(built_in));
     json_t *names = survey->offered.names;
     for (void *at = json_object_iter(names); at != NULL && survey->comparisons < COMPARISON_LIMIT;
          at = json_object_iter_next(names, at)) {
@@ -230,7 +234,7 @@ static bool reaches_outside(const struct policy_profile *profile)
 {
     bool reaches = profile->mount_count > 0;
     for (int kind = 0; kind < TOOL_BUILT_IN_COUNT; kind++) {
-        reaches = reaches || tool_set_has(&profile->rules->caller_tools, TOOL_NAMES[kind]);
+        reaches = reaches || tool_set_has(&profile->rules->caller_tools, TOOLS[kind].name);
     }
     return reaches;
 }
@@ -320,8 +324,8 @@ static void warn_of_unasked_code(struct survey *survey, const struct policy_prof
     bool connects = profile->network_any || profile->network_hosts.count > 0;
     bool shell_is_caller = false;
     bool python_is_caller = false;
-    bool shell = runs_unasked(profile, TOOL_NAMES[TOOL_SHELL], &shell_is_caller);
-    bool python = runs_unasked(profile, TOOL_NAMES[TOOL_EXECUTE_PYTHON], &python_is_caller);
+    bool shell = runs_unasked(profile, TOOLS[TOOL_SHELL].name, &shell_is_caller);
+    bool python = runs_unasked(profile, TOOLS[TOOL_EXECUTE_PYTHON].name, &python_is_caller);
     const char *power = writes && connects ? "write files and reach the network"
                         : writes           ? "write files"
                                            : "reach the network";

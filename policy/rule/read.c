@@ -264,7 +264,7 @@ static enum status refuse_contradiction(const struct yaml_node *node, const stru
     bool has_path = rule->paths.count > 0;
     bool has_url = rule->host_texts.count + rule->url_paths.count + rule->methods.count > 0;
     for (int kind = 0; kind < TOOL_BUILT_IN_COUNT; kind++) {
-        if (rule_concerns_tool(rule, TOOL_NAMES[kind])) {
+        if (rule_concerns_tool(rule, TOOLS[kind].name)) {
             return STATUS_OK;
         }
     }

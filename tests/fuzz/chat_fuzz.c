@@ -82,10 +82,10 @@ static void sign_for_mattermost(struct posting *posting, struct slice body, size
     buffer_append(&posting->body, slice_from(body, before + strlen("PASS")));
 }
 
-static const struct tool {
+static const struct signer {
     enum channel_kind kind;
     void (*sign)(struct posting *posting, struct slice body, size_t key);
-} TOOLS[] = {
+} SIGNERS[] = {
     {CHANNEL_SLACK, sign_for_slack},
     {CHANNEL_DISCORD, sign_for_discord},
     {CHANNEL_MATTERMOST, sign_for_mattermost},
@@ -109,7 +109,7 @@ static void check_click(const struct click *click)
 }
 
 /* Whether the channel, whose key is number 0, takes the body when it is signed with this one. */
-static bool is_taken(const struct tool *tool, struct slice stamp, struct slice body, size_t key)
+static bool is_taken(const struct signer *tool, struct slice stamp, struct slice body, size_t key)
 {
     struct error error;
     const struct channel channel = {
@@ -141,10 +141,10 @@ void fuzz_one(struct slice input)
 {
     struct slice name = fuzz_next_line(&input);
     struct slice stamp = fuzz_next_line(&input);
-    for (size_t at = 0; at < COUNT_OF(TOOLS); at++) {
-        if (slice_is(name, channel_kind_name(TOOLS[at].kind)) &&
-            is_taken(&TOOLS[at], stamp, input, 0)) {
-            insist(!is_taken(&TOOLS[at], stamp, input, 1));
+    for (size_t at = 0; at < COUNT_OF(SIGNERS); at++) {
+        if (slice_is(name, channel_kind_name(SIGNERS[at].kind)) &&
+            is_taken(&SIGNERS[at], stamp, input, 0)) {
+            insist(!is_taken(&SIGNERS[at], stamp, input, 1));
         }
     }
 }

@@ -55,12 +55,12 @@ static enum status check_digest(const char *origin, const struct action *action,
                    : disagree(error, "it has no content for its digest to bind");
     }
     const struct digest_input input = {
-        origin,       action->id.text, action->agent,   action->tool,
-        action->args, action->context, action->changes, json_get_text(salted, "salt"),
+        origin,       action->id.text,      action->agent,   action->tool,
+        action->args, action->context.json, action->changes, json_get_text(salted, "salt"),
     };
     struct hash_text digest;
     bool is_whole =
-        json_is_object(action->args) && json_is_object(action->context) &&
+        json_is_object(action->args) && json_is_object(action->context.json) &&
         (action->gate == GATE_RUN ? action->changes == NULL : json_is_array(action->changes));
     enum status status = is_whole ? action_digest(&input, &digest, error) : STATUS_CORRUPT;
     if (status == STATUS_CORRUPT ||
@@ -74,8 +74,7 @@ static enum status check_gate(const char *origin, const struct action *action, s
 {
     const struct gate *gate = &action->gates[action->gate];
     bool is_first = action->entries.count == 1;
-    bool is_held_write =
-        action->status == ACTION_PENDING && strcmp(action->tool, "write_file") == 0;
+    bool is_held_write = action->status == ACTION_PENDING && tool_of(action->tool)->is_change_set;
     if (is_first ? action->gate == GATE_CHANGES && !is_held_write
                  : action->gate == GATE_RUN || plan_is_tool(action->tool)) {
         return disagree(error, "it came to the wrong gate");
@@ -86,7 +85,7 @@ static enum status check_gate(const char *origin, const struct action *action, s
         return disagree(error, "it was let through although it was denied");
     }
     bool is_answered = is_first ? action->grant != NULL || action->is_covered
-                                : action->is_covered && strcmp(action->tool, "write_file") == 0;
+                                : action->is_covered && tool_of(action->tool)->is_change_set;
     if (gate->effect == POLICY_ASK && goes_on && !is_answered) {
         return disagree(error, "it was let through with no approval");
     }
@@ -217,10 +216,10 @@ static enum status check_verifiers(const struct chain_before *before, const stru
     const struct audit_entry *entry = chain_newest(action);
     const json_t *first_verdicts = json_object_get(action->entries.items[0].record, "verifiers");
     if (before->status != ACTION_RUNNING ||
-        verifier_verdicts_sum(first_verdicts, action->context) != VERDICT_UNHEARD) {
+        verifier_verdicts_sum(first_verdicts, &action->context) != VERDICT_UNHEARD) {
         return STATUS_OK;
     }
-    enum verifier_verdict sum = verifier_verdicts_sum(action->verdicts, action->context);
+    enum verifier_verdict sum = verifier_verdicts_sum(action->verdicts, &action->context);
     bool has_come_out =
         json_object_get(json_object_get(entry->record, "payloads"), "result") != NULL ||
         action->status == ACTION_SUCCEEDED || action->is_applying;

@@ -49,14 +49,14 @@ static enum status compare(const struct action *action, const struct policy_deci
 static enum status check_verified(const struct action *action, const struct policy_profile *profile,
                                   struct error *error)
 {
-    if (!same_names(json_object_get(action->context, "verifiers"), &profile->verifiers)) {
+    if (!same_names(action->context.verifiers, &profile->verifiers)) {
         return disagree(error, "its verifiers are not those of its profile");
     }
     bool can_wait = action->gates[GATE_RUN].effect == POLICY_ALLOW &&
                     action->status == ACTION_APPROVED &&
                     verifier_verdicts_can_wait(action->tool, action->enforcement, action->args,
-                                               action->context);
-    return verifier_verdicts_sum(action->verdicts, action->context) == VERDICT_UNHEARD && !can_wait
+                                               &action->context);
+    return verifier_verdicts_sum(action->verdicts, &action->context) == VERDICT_UNHEARD && !can_wait
                ? disagree(error, "its verifiers were not heard first")
                : STATUS_OK;
 }
@@ -65,16 +65,12 @@ static enum status check_verified(const struct action *action, const struct poli
 static enum status check_reach(const struct action *action, const struct policy_profile *profile,
                                struct error *error)
 {
-    static const char *const writes_names[] = {[POLICY_WRITES_NONE] = "none",
-                                               [POLICY_WRITES_DIRECT] = "direct",
-                                               [POLICY_WRITES_STAGED] = "staged"};
-    const json_t *network = json_object_get(action->context, "network");
-    const char *writes = json_get_text(action->context, "writes");
-    bool has_network = network == NULL || slice_is(json_slice(network), "none") ||
-                       (json_is_array(network) ? same_names(network, &profile->network_hosts)
-                                               : profile->network_any);
-    bool has_writes = writes == NULL || strcmp(writes, "none") == 0 ||
-                      strcmp(writes, writes_names[profile->writes]) == 0;
+    const struct run_context *context = &action->context;
+    bool has_network = context->network == RUN_NETWORK_HOSTS
+                           ? same_names(context->network_setting, &profile->network_hosts)
+                           : context->network != RUN_NETWORK_ANY || profile->network_any;
+    bool has_writes = context->writes == RUN_WRITES_UNUSED || context->writes == RUN_WRITES_NONE ||
+                      context->writes == run_writes_of(profile);
     return has_network && has_writes
                ? STATUS_OK
                : disagree(error, "it was given a network or writes that its profile lacks");

@@ -115,12 +115,8 @@ enum status replay_earlier_votes(struct replay *replay, const struct action *act
         return STATUS_OK;
     }
     const struct policy_action asked = recheck_policy_input(replay->snapshot, action);
-    const struct coverage_query question = {action->place,
-                                            &asked,
-                                            decision,
-                                            action->context,
-                                            json_object_get(action->context, "files"),
-                                            &action->barred};
+    const struct coverage_query question = {
+        action->place, &asked, decision, &action->context, action->context.pins, &action->barred};
     bool covers = false;
     TRY(action->is_covered
             ? plan_coverage_holds(replay->snapshot, &answer, &question, &covers, error)

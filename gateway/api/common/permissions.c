@@ -9,7 +9,6 @@
 #include "gateway/render/grants.h"
 #include "gateway/render/profile_text.h"
 #include "gateway/tools/catalog.h"
-#include "gateway/tools/tool.h"
 
 #define MOST_REFUSALS 10
 #define REFUSALS_WITHIN_MS DAY_MS
@@ -48,8 +47,8 @@ static json_t *limits_to_json(const struct policy_limits *limits)
 static enum status put_reach(const struct policy_profile *profile, json_t *me, struct error *error)
 {
     struct policy_writing writing = policy_writing_of(profile);
-    TRY(json_put(me, "network", tool_network_to_json(profile), error));
-    TRY(json_put(me, "writes", json_string(tool_writes_name(profile)), error));
+    TRY(json_put(me, "network", run_network_to_json(profile), error));
+    TRY(json_put(me, "writes", json_string(run_writes_name(run_writes_of(profile))), error));
     if (writing.patterns != NULL) {
         TRY(json_put(me, "writable", json_from_strings(writing.patterns), error));
     }

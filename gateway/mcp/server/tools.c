@@ -7,7 +7,7 @@
 #include "gateway/mcp/client/upstream.h"
 #include "gateway/mcp/server/call.h"
 #include "gateway/tools/catalog.h"
-#include "gateway/tools/tool.h"
+#include "policy/tool.h"
 
 #define LIST_TTL_MS (10 * SECOND_MS)
 
@@ -203,9 +203,7 @@ static enum status submit(struct request *request, const char *name, json_t *arg
         return fail_memory(error);
     }
     /* The client expects a result, so a tool that the profile leaves to the caller is denied. */
-    const struct tool *tool = tool_find(name);
-    bool is_sandboxed = tool != NULL && (tool->reach & TOOL_READS) != 0;
-    current->enforcement = is_sandboxed ? POLICY_ENFORCED_BY_SANDBOX : POLICY_ENFORCED_BY_GATEWAY;
+    current->enforcement = tool_of(name)->enforcement;
     *current->call = (struct pipeline_call){
         .pipeline = request->services->pipeline,
         .agent = request->caller_id.text,
@@ -248,7 +246,7 @@ enum status mcp_call_tool(struct request *request, struct error *error)
     if (strcmp(name, MCP_PLAN_TOOL) == 0) {
         return submit(request, PLAN_TOOL, args, error);
     }
-    if (tool_find(name) == NULL && strstr(name, "__") == NULL) {
+    if (tool_kind_of(name) == TOOL_OTHER && strstr(name, "__") == NULL) {
         struct error cause;
         error_set(&cause, "there is no tool \"%s\"", name);
         return mcp_refuse(request, MCP_INVALID_PARAMS, cause.message, NULL, error);

@@ -31,7 +31,7 @@ enum status verifier_request_append(const struct verifier_request *request,
         json_pack("{ss ss ss ss sO ss so ss? ss? ss? ss* sb}", "id", request->id, "agent",
                   request->agent->name, "profile", profile->name, "tool", request->tool, "args",
                   request->args, "enforcement", POLICY_ENFORCEMENT_NAMES[request->enforcement],
-                  "context", context_to_json(request->context), "reason", request->reason,
+                  "context", context_to_json(request->context->json), "reason", request->reason,
                   "conversation", request->conversation, "on_behalf_of", request->on_behalf_of,
                   "plan", request->plan, "untrusted", request->is_untrusted);
     AUTO_JSON json_t *message = NULL;

@@ -12,7 +12,7 @@ struct verifier_request {
     const char *tool;
     enum policy_enforcement enforcement;
     json_t *args;
-    json_t *context;
+    const struct run_context *context;
     const char *reason;
     const char *conversation;
     const char *on_behalf_of;

@@ -171,7 +171,7 @@ enum status verifiers_ask(struct verifiers *verifiers, const struct verifier_req
     }
     TRY(verifier_request_append(request, profile, verifiers->state->ledger,
                                 verifiers->conversations, &batch->body, error));
-    const json_t *names = json_object_get(request->context, "verifiers");
+    const json_t *names = request->context->verifiers;
     for (size_t at = 0; at < json_array_size(names); at++) {
         TRY(verifier_batch_add(batch, &verifiers->state->config->verifiers,
                                json_slice(json_array_get(names, at)).data, error));

@@ -3,10 +3,9 @@
 
 #include "gateway/tools/tool.h"
 
-void http_request_run(const struct tool *tool, const struct tool_call *call,
-                      struct tool_result *outcome);
+void http_request_run(const struct tool_call *call, struct tool_result *outcome);
 
-/* Adds `secrets`: the names of those that the request will carry. */
-MUST_CHECK enum status http_request_describe(const struct tools *tools,
-                                             const struct policy_action *asked, json_t *context,
-                                             struct error *error);
+/* Adds the names of the secrets that the request will carry. */
+MUST_CHECK enum status http_request_name_secrets(const struct secrets *secrets,
+                                                 const struct policy_action *asked,
+                                                 struct string_list *names, struct error *error);

@@ -1,0 +1,53 @@
+#include "policy/tool_set.h"
+
+#include "base/glob.h"
+#include "policy/profile.h"
+
+bool tool_matches_any(const struct string_list *globs, const char *name)
+{
+    for (size_t at = 0; at < globs->count; at++) {
+        if (glob_matches(slice_of(globs->items[at]), slice_of(name), GLOB_TEXT)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum status tool_set_add(struct tool_set *set, const char *glob, struct error *error)
+{
+    if (strpbrk(glob, "*?") != NULL) {
+        return string_list_add(&set->globs, slice_of(glob), error);
+    }
+    set->names = set->names == NULL ? json_object() : set->names;
+    return json_put(set->names, glob, json_true(), error);
+}
+
+bool tool_set_has(const struct tool_set *set, const char *name)
+{
+    return json_object_get(set->names, name) != NULL || tool_matches_any(&set->globs, name);
+}
+
+void tool_set_release(struct tool_set *set)
+{
+    json_decref(set->names);
+    string_list_release(&set->globs);
+    *set = (struct tool_set){0};
+}
+
+bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
+                        enum policy_enforcement *enforcement)
+{
+    if (profile != NULL && tool_set_has(&profile->rules->caller_tools, tool)) {
+        *enforcement = POLICY_ENFORCED_BY_CALLER;
+        return true;
+    }
+    const struct tool *known = tool_of(tool);
+    *enforcement = known->enforcement;
+    return profile != NULL && (known->kind != TOOL_OTHER || tool_is_upstream(tool)) &&
+           tool_set_has(&profile->rules->tools, tool);
+}
+
+bool policy_asks_by_default(const struct policy_profile *profile, const char *tool)
+{
+    return tool_set_has(&profile->rules->asked_tools, tool);
+}
