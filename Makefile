@@ -162,8 +162,9 @@ lint:
 	@scripts/install-packages build lint
 	@scripts/install-node-packages
 	@clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
+	$(PYTHON) scripts/check_includes.py
 	$(PYTHON) -m flake8
-	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(call find,$(MODULES) examples,*.py)
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(call find,$(MODULES) examples scripts,*.py)
 	$(NODE) node_modules/eslint/bin/eslint.js --max-warnings=0
 	$(NODE) node_modules/typescript/bin/tsc --project web-ui
 	shellcheck $$(grep -rlE '^#!.*(/| )(ba)?sh$$' .ci scripts examples tests)
