@@ -1,11 +1,11 @@
 /* The writer, on a real database: what a batch shares, and what it does not. */
 #include <semaphore.h>
 
-#include "approvals/approvals.h"
 #include "approvals/ledger/keyring.h"
 #include "approvals/ledger/writer.h"
 #include "approvals/store/driver.h"
-#include "tests/unit/database.h"
+#include "base/file.h"
+#include "tests/unit/approvals/fixture.h"
 #include "tests/unit/test.h"
 
 struct bench {
@@ -50,17 +50,7 @@ static int set_up(void **state)
     bench = (struct bench){.folder = "/tmp/assent-unit-XXXXXX"};
     require(mkdtemp(bench.folder) != NULL);
     struct error error;
-    struct file_path key_path;
-    struct file_path database = test_database(bench.folder);
-    AUTO_SIGNING_KEY struct signing_key key = {0};
-    AUTO_BUFFER struct buffer pem = buffer_make(KIB);
-    assert_ok(file_path_resolve(&key_path, bench.folder, "key", &error));
-    assert_ok(signing_key_generate(&key, &error));
-    assert_ok(signing_key_to_pem(&key, NULL, &pem, &error));
-    assert_ok(file_create(key_path.text, buffer_slice(&pem), 0600, &error));
-    const struct ledger_options options = {
-        .database = database.text, .key_path = key_path.text, .new_origin = "test"};
-    assert_ok(approvals_open(&options, &bench.ledger, &error));
+    bench.ledger = fixture_open_ledger(bench.folder);
     sem_init(&bench.is_held, 0, 0);
     sem_init(&bench.may_go_on, 0, 0);
     sem_init(&bench.is_done, 0, 0);
