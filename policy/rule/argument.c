@@ -196,17 +196,17 @@ static enum argument_verdict verdict_of(bool holds)
 
 static enum argument_verdict is_among(const json_t *values, const json_t *value)
 {
-    enum argument_verdict builder = ARGUMENT_UNFIT;
-    for (size_t at = 0; at < json_array_size(values) && builder != ARGUMENT_HOLDS; at++) {
+    enum argument_verdict verdict = ARGUMENT_UNFIT;
+    for (size_t at = 0; at < json_array_size(values) && verdict != ARGUMENT_HOLDS; at++) {
         const json_t *wanted = json_array_get(values, at);
         if (json_is_number(wanted) && json_is_number(value)) {
-            builder = verdict_of(json_number_value(wanted) == json_number_value(value));
+            verdict = verdict_of(json_number_value(wanted) == json_number_value(value));
         } else if ((json_is_string(wanted) && json_is_string(value)) ||
                    (json_is_boolean(wanted) && json_is_boolean(value))) {
-            builder = verdict_of(json_equal(wanted, value));
+            verdict = verdict_of(json_equal(wanted, value));
         }
     }
-    return builder;
+    return verdict;
 }
 
 static bool fits_a_glob(const struct string_list *globs, struct slice text)
@@ -221,7 +221,7 @@ static bool fits_a_glob(const struct string_list *globs, struct slice text)
 
 static enum argument_verdict fits_a_regex(const struct argument_test *test, struct slice text)
 {
-    enum argument_verdict builder = ARGUMENT_FAILS;
+    enum argument_verdict verdict = ARGUMENT_FAILS;
     for (size_t at = 0; at < test->regex_count; at++) {
         switch (regex_search(test->regexes[at], text)) {
         case REGEX_FOUND:
@@ -229,13 +229,13 @@ static enum argument_verdict fits_a_regex(const struct argument_test *test, stru
         case REGEX_NO_MEMORY:
             return ARGUMENT_NO_MEMORY;
         case REGEX_EXHAUSTED:
-            builder = ARGUMENT_EXHAUSTED;
+            verdict = ARGUMENT_EXHAUSTED;
             break;
         case REGEX_ABSENT:
             break;
         }
     }
-    return builder;
+    return verdict;
 }
 
 enum argument_verdict argument_test_apply(const struct argument_test *test, const json_t *value)
@@ -251,13 +251,13 @@ enum argument_verdict argument_test_apply(const struct argument_test *test, cons
         (test->globs.count > 0 && !fits_a_glob(&test->globs, json_slice(value)))) {
         return ARGUMENT_FAILS;
     }
-    enum argument_verdict builder =
+    enum argument_verdict verdict =
         test->regex_count > 0 ? fits_a_regex(test, json_slice(value)) : ARGUMENT_HOLDS;
-    if (builder != ARGUMENT_HOLDS || test->negated == NULL) {
-        return builder;
+    if (verdict != ARGUMENT_HOLDS || test->negated == NULL) {
+        return verdict;
     }
 
     /* `not` turns an answer round, and never turns a doubt into one. */
-    builder = argument_test_apply(test->negated, value);
-    return builder > ARGUMENT_HOLDS ? builder : verdict_of(builder == ARGUMENT_FAILS);
+    verdict = argument_test_apply(test->negated, value);
+    return verdict > ARGUMENT_HOLDS ? verdict : verdict_of(verdict == ARGUMENT_FAILS);
 }

@@ -164,12 +164,12 @@ enum status rule_match_arguments(const struct rule *rule, const json_t *args, bo
     *matches = true;
     for (size_t at = 0; at < rule->argument_count && *matches; at++) {
         const struct argument_test *test = &rule->arguments[at];
-        enum argument_verdict builder = argument_test_apply(test, argument_find(args, test->key));
-        if (builder == ARGUMENT_NO_MEMORY) {
+        enum argument_verdict verdict = argument_test_apply(test, argument_find(args, test->key));
+        if (verdict == ARGUMENT_NO_MEMORY) {
             return fail_memory(error);
         }
-        *is_exhausted = *is_exhausted || builder == ARGUMENT_EXHAUSTED;
-        *matches = permits(rule) ? builder == ARGUMENT_HOLDS : builder != ARGUMENT_FAILS;
+        *is_exhausted = *is_exhausted || verdict == ARGUMENT_EXHAUSTED;
+        *matches = permits(rule) ? verdict == ARGUMENT_HOLDS : verdict != ARGUMENT_FAILS;
     }
     return STATUS_OK;
 }

@@ -345,9 +345,9 @@ enum status verify_export(const char *folder, const struct verify_options *optio
     TRY(open_checkpoints(verifier, folder, error));
     TRY(export_reader_open(folder, &verifier->reader, error));
     TRY(export_reader_open(folder, &verifier->rereader, error));
-    const struct replay_options reviewing = {options->key->name, read_again, verifier,
-                                             options->observer, &report->tally};
-    TRY(replay_new(&reviewing, &verifier->replay, error));
+    const struct replay_options replay_options = {options->key->name, read_again, verifier,
+                                                  options->observer, &report->tally};
+    TRY(replay_new(&replay_options, &verifier->replay, error));
     TRY(check_records(verifier, error));
     TRY(check_end(verifier, error));
     report->is_intact = true;
