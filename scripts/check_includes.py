@@ -34,8 +34,8 @@ class Order:
                 self.others[module] = others.split()
 
     def layer_of(self, path: str) -> Layer | None:
-        return max((layer for layer in self.layers if layer.holds(path)),
-                   key=lambda layer: len(layer.name), default=None)
+        around = [layer for layer in self.layers if layer.holds(path)]
+        return max(around, key=lambda layer: len(layer.name)) if around else None
 
     def permits(self, source: Layer, target: Layer | None) -> bool:
         if target is None:

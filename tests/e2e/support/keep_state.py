@@ -1,15 +1,19 @@
-"""Makes a small state folder, for later versions to open:
+"""Keeps what a release stores, on each database, for later versions to open:
 
-    python3 tests/e2e/support/keep_state.py
+    ASSENT_BUILD=the/release/build python3 tests/e2e/support/keep_state.py COMMIT
 
-Run it when a release has a new format. The key and the tokens in it guard nothing.
+Run it when a release has a new format. The keys and the tokens that it keeps guard nothing.
 """
 
 import json
 import pathlib
+import re
 import shutil
+import subprocess
+import sys
 import tempfile
 
+import postgres
 from harness import ROOT, Gateway, one_profile
 
 KEPT = ROOT / "tests/e2e/audit/kept"
@@ -17,10 +21,10 @@ RULES = [{"id": "no-rm", "effect": "deny", "command": "rm"},
          {"id": "tips", "effect": "allow", "tool": "tip",
           "budget": {"sum": "amount", "max": 5, "per": "1h"}}]
 POLICY = one_profile(caller_tools=["refund", "tip"], file_write="review",
-                     approval_required=["refund"], rules=RULES)
+                     approval_required=["refund"], approval={"expires": "3650d"}, rules=RULES)
 
 
-def work(gateway, is_current):
+def work(gateway):
     bot, bo = gateway.agent(), gateway.user()
     actions = [bot.shell("rm x"), bot.submit("tip", {"amount": 1}, reason="naïve"),
                bot.shell("echo made > file; echo kept > /tmp/artifacts/a.txt"),
@@ -30,32 +34,53 @@ def work(gateway, is_current):
     bo.act("reject", actions[4], comment="no").expect(200)
     actions.append(bot.submit("refund", {"amount": 1}))
     bot.wait(actions[2])
-    if is_current:
-        actions += [bot.submit("execute_python", {"code": "1", "interpreter": "main"}),
-                    bot.post("/v1/plans", {"steps": [
-                        {"id": "a", "tool": "shell", "args": {"command": "true"}}]}).expect(200)]
-        gateway.command("audit", "erase", "--action", actions[0]["id"])
-        gateway.command("audit", "hold", "--action", actions[1]["id"])
-        gateway.command("audit", "rotate")
+    actions += [bot.submit("execute_python", {"code": "1", "interpreter": "main"}),
+                bot.post("/v1/plans", {"steps": [
+                    {"id": "a", "tool": "shell", "args": {"command": "true"}}]}).expect(200)]
+    bot.wait(actions[-1])
+    gateway.command("audit", "erase", "--action", actions[0]["id"])
+    gateway.command("audit", "hold", "--action", actions[1]["id"])
+    gateway.command("audit", "rotate")
     fields = "id", "status", "tool", "args", "reason", "digest", "votes", "result", "changes"
     return {"bot": bot.token, "bo": bo.token,
+            "receipt": bo.get(f"/v1/actions/{actions[2]['id']}/receipt").expect(200),
             "actions": [{name: bo.fetch(action)[name] for name in fields} for action in actions]}
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        gateway = Gateway(pathlib.Path(scratch, "state"), POLICY, "{}", database="sqlite")
-        key, [(version,)] = gateway.key(), gateway.sql("PRAGMA user_version")
-        try:
-            told = {"key": key, **work(gateway.start(), version > 5)}
-        finally:
-            gateway.stop()
-        folder = KEPT / f"format-{version}"
-        shutil.copytree(gateway.export(), folder / "export")
-        shutil.copytree(gateway.folder, folder / "state",
-                        ignore=shutil.ignore_patterns("assent.db-*"))
-        (folder / "told.json").write_text(json.dumps(told, indent=1) + "\n")
+def format_of(gateway):
+    """The name of the kept folder for this gateway's database."""
+    if gateway.database_url:
+        return f"postgresql-{gateway.sql('SELECT version FROM assent_schema')[0][0]}"
+    return f"format-{gateway.sql('PRAGMA user_version')[0][0]}"
+
+
+def dump(url):
+    """As statements that any client can run, and so without the commands of psql."""
+    text = subprocess.check_output(
+        [postgres.programs() / "pg_dump", "--no-owner", "--inserts", url], text=True)
+    return re.sub(r"(?m)^(--.*|\\(un)?restrict .*)\n", "", text)
+
+
+def keep(commit, database, scratch):
+    gateway = Gateway(scratch / "state", POLICY, "{}", database=database)
+    try:
+        told = {"made_by": commit, "key": gateway.key(), **work(gateway.start())}
+    finally:
+        gateway.stop()
+    folder = KEPT / format_of(gateway)
+    folder.mkdir()
+    (folder / "receipt.json").write_text(json.dumps(told.pop("receipt")) + "\n")
+    (folder / "told.json").write_text(json.dumps(told, indent=1) + "\n")
+    if gateway.database_url:
+        (folder / "database.sql").write_text(dump(database))
+        (gateway.folder / "assent.yaml").write_text("{}")
+    else:
+        gateway.command("backup", folder / "backup")
+    shutil.copytree(gateway.export(), folder / "export")
+    shutil.copytree(gateway.folder, folder / "state", ignore=shutil.ignore_patterns("assent.db-*"))
 
 
 if __name__ == "__main__":
-    main()
+    for database in "sqlite", postgres.fresh_database():
+        with tempfile.TemporaryDirectory() as scratch:
+            keep(sys.argv[1], database, pathlib.Path(scratch))

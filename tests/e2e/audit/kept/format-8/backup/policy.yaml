@@ -1,0 +1,1 @@
+{"version": 1, "agents": {"bot": "main"}, "profiles": {"main": {"caller_tools": ["refund", "tip"], "file_write": "review", "approval_required": ["refund"], "approval": {"expires": "3650d"}, "rules": [{"id": "no-rm", "effect": "deny", "command": "rm"}, {"id": "tips", "effect": "allow", "tool": "tip", "budget": {"sum": "amount", "max": 5, "per": "1h"}}]}}}
