@@ -3,13 +3,13 @@
 #include "tests/unit/approvals/fixture.h"
 
 /* Steps. */
-#define MAKE "{'id': 'make', 'tool': 'shell', 'args': {'command': 'make'}}"
+#define MAKE "{'id': 'first', 'tool': 'shell', 'args': {'command': 'make'}}"
 #define LS "{'id': 'ls', 'tool': 'shell', 'args': {'command': 'ls'}}"
-#define LIST_FILES "{'id': 'list', 'tool': 'list_files', 'args': {'path': 'a'}}"
-#define REFERS "{'id': 'refers', 'tool': 'shell', 'args': {'command': {'$ref': 'make.stdout'}}}"
+#define LIST_FILES "{'id': 'first', 'tool': 'list_files', 'args': {'path': 'a'}}"
+#define REFERS "{'id': 'refers', 'tool': 'shell', 'args': {'command': {'$ref': 'first.stdout'}}}"
 #define JOB "{'id': 'job', 'tool': 'shell', 'args': {'command': 'sh job.sh'}}"
 #define LATER_JOB \
-    "{'id': 'job', 'tool': 'shell', 'args': {'command': 'sh job.sh'}, 'after': ['make']}"
+    "{'id': 'job', 'tool': 'shell', 'args': {'command': 'sh job.sh'}, 'after': ['first']}"
 #define WRITE "{'id': 'write', 'tool': 'write_file', 'args': " WRITE_ARGS "}"
 #define CALL "{'id': 'call', 'tool': 'execute_python', 'args': " CALL_ARGS "}"
 #define LATER_CALL \
@@ -80,11 +80,11 @@ TEST(the_same_call_outside_the_plan_is_not_covered)
 TEST(other_arguments_or_another_tool_are_not_covered)
 {
     begin_with(PROFILE(""));
-    struct id plan = submit(PLAN(MAKE "," LS "," LIST_FILES));
+    struct id plan = submit(PLAN(LIST_FILES "," LS "," JOB));
     approve_and_start(plan);
-    assert_asked(submit(SHELL("make install"), .plan = &plan));
-    assert_asked(submit(SHELL("make"), .plan = &plan, .place = 1));
-    assert_asked(submit("read_file", "{'path': 'a'}", .plan = &plan, .place = 2));
+    assert_asked(submit("read_file", "{'path': 'a'}", .plan = &plan));
+    assert_asked(submit(SHELL("ls -l"), .plan = &plan, .place = 1));
+    assert_asked(submit(SHELL("ls"), .plan = &plan, .place = 2));
 }
 
 TEST(a_step_with_a_reference_is_not_covered)
@@ -179,9 +179,11 @@ TEST(a_changed_file_is_asked_about_unless_an_earlier_step_may_have_written_it)
     const char *writes = PROFILE("file_write: true");
     const char *apart = "{'steps': [" MAKE "," JOB "]}";
     const char *in_order = "{'steps': [" MAKE "," LATER_JOB "]}";
+    const char *after_a_reader = "{'steps': [" LIST_FILES "," LATER_JOB "]}";
     assert_covered(step_with_pins(writes, apart, "{'job.sh': 'old'}"));
     assert_asked(step_with_pins(writes, apart, "{'job.sh': 'new'}"));
     assert_covered(step_with_pins(writes, in_order, "{'job.sh': 'new'}"));
+    assert_asked(step_with_pins(writes, after_a_reader, "{'job.sh': 'new'}"));
     assert_asked(step_with_pins(PROFILE(""), in_order, "{'job.sh': 'new'}"));
 }
 

@@ -3,6 +3,8 @@
 
 #include "tests/unit/approvals/fixture.h"
 
+#define ESCALATES(after) \
+    PROFILE("approval: {groups: [dev], escalate: {after: " after ", groups: [cfo]}}")
 #define EVERY_DEVELOPER PROFILE("approval: {groups: [dev]}")
 
 static struct id held_under(const char *policy)
@@ -228,6 +230,28 @@ TEST(a_stricter_policy_makes_it_stale_and_a_looser_one_releases_nothing)
     assert_status(action, ACTION_PENDING);
 }
 
+TEST(a_requirement_that_admits_fewer_people_at_any_time_is_stricter)
+{
+    static const struct {
+        const char *then;
+        const char *now;
+        enum status status;
+    } cases[] = {
+        {PROFILE(""), EVERY_DEVELOPER, STATUS_CONFLICT},
+        {ESCALATES("10m"), EVERY_DEVELOPER, STATUS_CONFLICT},
+        {ESCALATES("10m"), ESCALATES("11m"), STATUS_CONFLICT},
+        {ESCALATES("10m"), ESCALATES("9m"), STATUS_OK},
+        {ESCALATES("10m"), PROFILE("approval: {groups: [dev, cfo]}"), STATUS_OK},
+    };
+    struct error error;
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        struct id action = held_under(cases[at].then);
+        set_policy(cases[at].now);
+        assert_int_equal(try_vote(&error, action, "alice"), cases[at].status);
+        assert_status(action, cases[at].status == STATUS_OK ? ACTION_APPROVED : ACTION_STALE);
+    }
+}
+
 TEST(votes_on_the_run_do_not_count_for_its_changes)
 {
     struct id action = held_under(PROFILE("file_write: review, approval: {quorum: 2}"));
@@ -272,6 +296,7 @@ int main(void)
         FIXTURE_TEST(a_disabled_voter_counts_again_once_enabled),
         FIXTURE_TEST(an_approval_that_has_lost_a_voter_does_not_start),
         FIXTURE_TEST(a_stricter_policy_makes_it_stale_and_a_looser_one_releases_nothing),
+        FIXTURE_TEST(a_requirement_that_admits_fewer_people_at_any_time_is_stricter),
         FIXTURE_TEST(votes_on_the_run_do_not_count_for_its_changes),
         FIXTURE_TEST(the_tally_says_who_could_vote_now_and_after_an_escalation),
     };
