@@ -68,16 +68,15 @@ def keep(commit, database, scratch):
     finally:
         gateway.stop()
     folder = KEPT / format_of(gateway)
-    folder.mkdir()
+    shutil.copytree(gateway.export(), folder / "export")
     (folder / "receipt.json").write_text(json.dumps(told.pop("receipt")) + "\n")
     (folder / "told.json").write_text(json.dumps(told, indent=1) + "\n")
+    shutil.copytree(gateway.folder, folder / "state", ignore=shutil.ignore_patterns("assent.db-*"))
     if gateway.database_url:
         (folder / "database.sql").write_text(dump(database))
-        (gateway.folder / "assent.yaml").write_text("{}")
+        (folder / "state/assent.yaml").write_text("{}")
     else:
         gateway.command("backup", folder / "backup")
-    shutil.copytree(gateway.export(), folder / "export")
-    shutil.copytree(gateway.folder, folder / "state", ignore=shutil.ignore_patterns("assent.db-*"))
 
 
 if __name__ == "__main__":

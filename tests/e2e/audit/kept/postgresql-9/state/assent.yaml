@@ -1,1 +1,1 @@
-{"database": "postgresql://assent:1d54650e27dacf4c686e60d1@127.0.0.1:34111/test_58cf2a42247cef36"}
+{}
