@@ -181,7 +181,8 @@ static bool apply_peer_rules(struct http_client *client)
     }
     struct slice authorities = slice_of(getenv("SSL_CERT_FILE"));
     if (authorities.length > 0) {
-        is_set = is_set && SET(CURLOPT_CAINFO, authorities.data);
+        /* Debian's libcurl would go on trusting its folder of authorities besides. */
+        is_set = is_set && SET(CURLOPT_CAINFO, authorities.data) && SET(CURLOPT_CAPATH, NULL);
     }
     /* libcurl resends on a dead kept connection, a refused HTTP/2 stream and a refused Expect. */
     if (rules->is_sent_once) {

@@ -3,6 +3,7 @@
 import base64
 import json
 import select
+import shutil
 import socket
 import subprocess
 
@@ -86,3 +87,20 @@ def test_proxies_and_certificates_for_each_caller(serve, site, certificate, sche
     assert all(request.headers["User-Agent"].startswith("Assent/")
                for server in servers.values() for request in server.requests)
     assert elsewhere.connections == 0
+
+
+@pytest.mark.parametrize("names_another", [False, True], ids=["control", "named"])
+def test_a_named_file_takes_the_place_of_the_systems_authorities(site, certificate, tmp_path,
+                                                                 names_another):
+    system, other = tmp_path / "certs", tmp_path / "other.pem"
+    system.mkdir()
+    shutil.copy(certificate, system / "ca-certificates.crt")
+    subprocess.run(["openssl", "rehash", system], check=True)
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=other",
+                    "-keyout", "/dev/null", "-out", other], check=True, capture_output=True)
+    server = site({}, certificate)
+    assent("-rm", "sh", "-ec", f"mount --bind {system} /etc/ssl/certs; exec {BINARY} queue",
+           binary="unshare", expect=1,
+           env={"ASSENT_URL": server.url, "ASSENT_USER_TOKEN": "token",
+                "SSL_CERT_FILE": str(other) if names_another else ""})
+    assert server.connections > 0 and bool(server.requests) != names_another
