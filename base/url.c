@@ -4,6 +4,8 @@
 #include <curl/curl.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 DEFINE_CLEANUP(cleanup_handle, CURLU, curl_url_cleanup)
 DEFINE_CLEANUP(cleanup_part, char, curl_free)
 #define AUTO_PART CLEANUP(cleanup_part)
@@ -177,4 +179,15 @@ enum status url_resolve(const struct url *base, struct slice location, struct ur
 enum status url_parse(struct slice text, struct url *url, struct error *error)
 {
     return url_resolve(NULL, text, url, error);
+}
+
+void url_append_escaped(struct buffer *out, struct slice text)
+{
+    for (size_t at = 0; at < text.length; at++) {
+        if (text_is_name(slice_make(text.data + at, 1), 1, "-._~")) {
+            buffer_append_byte(out, text.data[at]);
+        } else {
+            buffer_printf(out, "%%%02X", (unsigned char)text.data[at]);
+        }
+    }
 }

@@ -37,3 +37,6 @@ void url_append_unescaped(struct buffer *out, struct slice text);
 
 /* Appends a path or query, with its escapes as the normal form has them. */
 void url_append_normal(struct buffer *out, struct slice text);
+
+/* Appends a part of a path, a query or a form, with all but letters, digits and -._~ escaped. */
+void url_append_escaped(struct buffer *out, struct slice text);

@@ -83,7 +83,7 @@ static void append_links(struct buffer *page)
     buffer_append_text(page, "<script type=\"module\" src=\"" ASSETS "app/main.js\"></script>");
 }
 
-enum status web_page(struct request *request, struct error *error)
+enum status dashboard_page(struct request *request, struct error *error)
 {
     struct slice text = page_template();
     const char *mark = memmem(text.data, text.length, LINKS_MARK, strlen(LINKS_MARK));
@@ -109,7 +109,7 @@ static const struct web_file *find_file(const char *path)
     return NULL;
 }
 
-enum status web_asset(struct request *request, struct error *error)
+enum status dashboard_asset(struct request *request, struct error *error)
 {
     struct file_path path;
     TRY(file_path_format(&path, error, "%s/%s", request->parameters[1], request->parameters[2]));

@@ -4,7 +4,7 @@
 #include "gateway/http/request.h"
 
 /* Every address of the dashboard gets the same page, whose scripts read the address. */
-request_step web_page;
+request_step dashboard_page;
 
 /* /assets/{version}/{folder}/{name} */
-request_step web_asset;
+request_step dashboard_asset;

@@ -8,15 +8,15 @@
 #define SEARCH "status agent tool person from to"
 
 const struct route ROUTES[] = {
-    {"GET", "/", ROUTE_PUBLIC, web_page, "agent tool", NULL},
-    {"GET", "/sign-in", ROUTE_PUBLIC, web_page, NULL, NULL},
-    {"GET", "/actions/{id}", ROUTE_PUBLIC, web_page, NULL, NULL},
-    {"GET", "/activity", ROUTE_PUBLIC, web_page, "agent tool status person from to", NULL},
-    {"GET", "/audit", ROUTE_PUBLIC, web_page, "action", NULL},
-    {"GET", "/policy", ROUTE_PUBLIC, web_page, "record", NULL},
-    {"GET", "/admin", ROUTE_PUBLIC, web_page, "tab", NULL},
-    {"GET", "/account", ROUTE_PUBLIC, web_page, NULL, NULL},
-    {"GET", "/assets/{version}/{folder}/{name}", ROUTE_PUBLIC, web_asset, NULL, NULL},
+    {"GET", "/", ROUTE_PUBLIC, dashboard_page, "agent tool", NULL},
+    {"GET", "/sign-in", ROUTE_PUBLIC, dashboard_page, NULL, NULL},
+    {"GET", "/actions/{id}", ROUTE_PUBLIC, dashboard_page, NULL, NULL},
+    {"GET", "/activity", ROUTE_PUBLIC, dashboard_page, "agent tool status person from to", NULL},
+    {"GET", "/audit", ROUTE_PUBLIC, dashboard_page, "action", NULL},
+    {"GET", "/policy", ROUTE_PUBLIC, dashboard_page, "record", NULL},
+    {"GET", "/admin", ROUTE_PUBLIC, dashboard_page, "tab", NULL},
+    {"GET", "/account", ROUTE_PUBLIC, dashboard_page, NULL, NULL},
+    {"GET", "/assets/{version}/{folder}/{name}", ROUTE_PUBLIC, dashboard_asset, NULL, NULL},
 
     {"POST", "/v1/actions", ROLE_AGENT, api_submit, "wait", NULL},
     {"GET", "/v1/actions", READERS, api_list, SEARCH " limit cursor view", NULL},

@@ -31,7 +31,8 @@ enum status auth_start(const struct config *config, uint16_t port, struct auth *
     }
     *auth = started;
     started->settings = &config->sign_in;
-    TRY(site_describe(config->public_url, config->listen.is_https, port, &started->site, error));
+    TRY(origin_describe_site(config->public_url, config->listen.is_https, port, &started->site,
+                             error));
     TRY(throttle_start(&started->names, TRIES_FOR_A_NAME, NAME_REST_MS, error));
     TRY(throttle_start(&started->addresses, TRIES_FOR_AN_ADDRESS, ADDRESS_REST_MS, error));
     TRY(throttle_start(&started->enrolments, ENROLMENTS, ENROLMENT_REST_MS, error));

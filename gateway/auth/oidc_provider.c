@@ -4,9 +4,9 @@
 #include "base/http_header.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "base/url.h"
 #include "gateway/auth/oidc_token.h"
 #include "gateway/auth/oidc_users.h"
-#include "gateway/client/form.h"
 #include "gateway/client/http.h"
 
 #define DISCOVERY_LIFE_MS (5 * MINUTE_MS)
@@ -164,7 +164,7 @@ enum status oidc_provider_discover(struct oidc_provider *provider, json_t **disc
 static void append_field(struct buffer *out, const char *name, const char *value)
 {
     buffer_printf(out, "&%s=", name);
-    form_append_escaped(out, slice_of(value));
+    url_append_escaped(out, slice_of(value));
 }
 
 enum status oidc_provider_append_sign_in_url(const struct oidc_provider *provider,
@@ -180,7 +180,7 @@ enum status oidc_provider_append_sign_in_url(const struct oidc_provider *provide
     append_field(out, "redirect_uri", provider->redirect_uri);
     for (size_t at = 0; at < settings->scopes.count; at++) {
         buffer_append_text(out, at == 0 ? "&scope=" : "%20");
-        form_append_escaped(out, slice_of(settings->scopes.items[at]));
+        url_append_escaped(out, slice_of(settings->scopes.items[at]));
     }
     append_field(out, "state", flow->state.text);
     append_field(out, "nonce", flow->nonce.text);
@@ -207,9 +207,9 @@ static enum status append_basic(const struct oidc_settings *settings, struct buf
                                 struct error *error)
 {
     AUTO_BUFFER struct buffer pair = buffer_make(MESSAGE_LIMIT);
-    form_append_escaped(&pair, slice_of(settings->client_id));
+    url_append_escaped(&pair, slice_of(settings->client_id));
     buffer_append_byte(&pair, ':');
-    form_append_escaped(&pair, slice_of(settings->client_secret.text));
+    url_append_escaped(&pair, slice_of(settings->client_secret.text));
     TRY(buffer_check(&pair, error));
     buffer_append_text(out, "Basic ");
     base64_append(out, buffer_slice(&pair), BASE64_STANDARD);

@@ -10,8 +10,8 @@ static bool is_localhost(const struct host *host)
     return slice_is(name, "localhost") || slice_ends_with(name, ".localhost");
 }
 
-enum status site_describe(const char *public_url, bool has_tls, uint16_t port, struct site *site,
-                          struct error *error)
+enum status origin_describe_site(const char *public_url, bool has_tls, uint16_t port,
+                                 struct site *site, struct error *error)
 {
     char local_url[sizeof "https://localhost:65535"];
     snprintf(local_url, sizeof local_url, "%s://localhost:%u", has_tls ? "https" : "http", port);
@@ -22,7 +22,7 @@ enum status site_describe(const char *public_url, bool has_tls, uint16_t port, s
         return fail_within(error, status, "public_url");
     }
     /* The normal form spells scheme, host and port as a browser does. */
-    struct site_origin origin;
+    struct origin origin;
     size_t length = (size_t)(strchr(url.text + strlen("https://"), '/') - url.text);
     slice_copy_into(slice_make(url.text, length), origin.text, sizeof origin.text);
 
@@ -37,8 +37,8 @@ enum status site_describe(const char *public_url, bool has_tls, uint16_t port, s
     return STATUS_OK;
 }
 
-bool site_owns_origin(const struct site *site, struct slice origin, bool is_https,
-                      struct slice host)
+bool origin_is_of_site(const struct site *site, struct slice origin, bool is_https,
+                       struct slice host)
 {
     const char *scheme = is_https ? "https://" : "http://";
     if (site->origin.text[0] != '\0') {

@@ -1,8 +1,8 @@
 /* `assent interpreter list` and `assent interpreter end`. */
+#include "base/url.h"
 #include "gateway/cli/client.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/client/form.h"
 #include "policy/policy.h"
 
 static enum status list(struct cli_call *call, struct error *error)
@@ -25,7 +25,7 @@ static enum status end(struct cli_call *call, struct error *error)
     AUTO_CLIENT struct client client = {0};
     TRY(client_open(CLIENT_PERSON, &client, error));
     AUTO_BUFFER struct buffer escaped = buffer_make(4 * KIB);
-    form_append_escaped(&escaped, slice_of(agent));
+    url_append_escaped(&escaped, slice_of(agent));
     TRY(buffer_check(&escaped, error));
     client.method = "DELETE";
     AUTO_JSON json_t *reply = NULL;

@@ -44,7 +44,7 @@ enum status browser_check_origin(const struct request *request, struct error *er
     const struct site *site = &request->parts->auth->site;
     struct slice host = slice_of(request_header(request, MHD_HTTP_HEADER_HOST));
     if (origin == NULL ||
-        site_owns_origin(site, slice_of(origin), request->remote.is_https, host)) {
+        origin_is_of_site(site, slice_of(origin), request->remote.is_https, host)) {
         return STATUS_OK;
     }
     return fail(error, STATUS_FORBIDDEN,

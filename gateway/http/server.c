@@ -18,7 +18,7 @@
 
 #define CONNECTION_MEMORY (12 * KIB) /* which bounds a request's head */
 #define MOST_THREADS 8
-#define MOST_ON_TURN_WITH_TLS 2048
+#define MOST_AWAITED_WITH_TLS 2048
 
 /* A client hears a refusal only once it has finished sending, so a body is read to its end. */
 #define LARGEST_DISCARDED_BODY (8 * HTTP_BODY_LIMIT)
@@ -239,7 +239,7 @@ enum status http_listen(const struct config *config, struct config_listen *wante
 
 /*
  * Under epoll the library spins for as long as a TLS handshake waits for its client. So TLS gets
- * poll(), whose every round costs in proportion to the clients on turn, and fewer of those.
+ * poll(), whose every round costs in proportion to the awaited clients, and fewer of those.
  */
 static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
 {
@@ -274,7 +274,7 @@ enum status http_server_start(const struct http_parts *parts, const struct servi
     started->parts = *parts;
     started->services = services;
     connections_init(&started->connections,
-                     parts->config->listen.is_https ? MOST_ON_TURN_WITH_TLS : UINT_MAX);
+                     parts->config->listen.is_https ? MOST_AWAITED_WITH_TLS : UINT_MAX);
     quotas_init(&started->quotas, started->connections.limit);
     started->daemon = start_daemon(started, listener);
     if (started->daemon == NULL) {
@@ -306,7 +306,7 @@ bool http_server_suspend(struct request *request)
     if (!http_server_note_pause(request->server)) {
         return false;
     }
-    connections_end_turn(&request->server->connections, request->client);
+    connections_stop_awaiting(&request->server->connections, request->client);
     MHD_suspend_connection(request->connection);
     return true;
 }
@@ -314,7 +314,7 @@ bool http_server_suspend(struct request *request)
 void http_server_resume(struct request *request)
 {
     struct http_server *server = request->server;
-    connections_begin_turn(&server->connections, request->client);
+    connections_await(&server->connections, request->client);
     MHD_resume_connection(request->connection);
     http_server_note_resume(server);
 }

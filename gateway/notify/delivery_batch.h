@@ -5,7 +5,7 @@
 #include "approvals/ledger/writer.h"
 #include "gateway/notify/send.h"
 
-/* What lasts from one round to the next. For one thread. */
+/* What lasts from one batch to the next. For one thread. */
 struct delivery_progress {
     struct sender sender;
     struct writer *writer;

@@ -1,6 +1,7 @@
 #include "policy/plan/placeholder.h"
 
 #include "base/text.h"
+#include "base/url.h"
 
 #define REFERENCE_LIMIT 512
 
@@ -29,23 +30,12 @@ static void append_shell_word(struct buffer *out, struct slice text)
     buffer_append_byte(out, '\'');
 }
 
-static void append_url_part(struct buffer *out, struct slice text)
-{
-    for (size_t at = 0; at < text.length; at++) {
-        if (text_is_name(slice_make(text.data + at, 1), 1, "-._~")) {
-            buffer_append_byte(out, text.data[at]);
-        } else {
-            buffer_printf(out, "%%%02X", (unsigned char)text.data[at]);
-        }
-    }
-}
-
 static const struct form {
     const char *name;
     void (*append)(struct buffer *out, struct slice text); /* NULL: the value as JSON text */
 } FORMS[] = {
-    {"text", buffer_append},      {"trim", append_trimmed}, {"json", NULL},
-    {"shell", append_shell_word}, {"url", append_url_part},
+    {"text", buffer_append},      {"trim", append_trimmed},    {"json", NULL},
+    {"shell", append_shell_word}, {"url", url_append_escaped},
 };
 
 static struct buffer begin_text(const struct placeholder_source *source)

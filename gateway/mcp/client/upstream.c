@@ -130,7 +130,7 @@ static enum status list_tools_of(struct upstream *upstream, json_t *listed, stru
         AUTO_JSON json_t *definition = json_deep_copy(json_object_get(tool, "definition"));
         TRY(json_put(definition, "name", json_pack("s++", settings->name, UPSTREAM_SEPARATOR, name),
                      error));
-        validate_tools(definition);
+        validate_drop_flaws(definition);
         TRY(json_push(listed, TAKE(definition), error));
     }
     return STATUS_OK;

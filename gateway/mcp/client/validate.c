@@ -79,7 +79,7 @@ static bool is_icons(const json_t *icons)
     return is_list_of(icons, is_icon);
 }
 
-void validate_tools(json_t *definition)
+void validate_drop_flaws(json_t *definition)
 {
     static const struct {
         const char *name;

@@ -10,4 +10,4 @@
 bool validate_schema(const json_t *schema);
 
 /* Removes each optional field that clients would refuse. */
-void validate_tools(json_t *definition);
+void validate_drop_flaws(json_t *definition);

@@ -1,7 +1,7 @@
 /* What surrounds a method's own parameters: JSON-RPC, the revision, and the headers. */
 #include "base/encoding.h"
 #include "gateway/http/browser.h"
-#include "gateway/mcp/server/call.h"
+#include "gateway/mcp/server/post.h"
 
 #define refusal(error, code, ...) (error_set((error), __VA_ARGS__), (code))
 

@@ -1,7 +1,7 @@
-/* The end of a turn, at which a cancelled call withdraws its action. */
+/* The end of a message, at which a cancelled call withdraws its action. */
 #include "base/log.h"
 #include "gateway/http/server.h"
-#include "gateway/mcp/server/call.h"
+#include "gateway/mcp/server/post.h"
 
 void mcp_release_call(struct mcp_message *current)
 {

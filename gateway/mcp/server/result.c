@@ -4,7 +4,7 @@
 #include "gateway/api/common/action_view.h"
 #include "gateway/api/common/services.h"
 #include "gateway/cluster/blob_store.h"
-#include "gateway/mcp/server/call.h"
+#include "gateway/mcp/server/post.h"
 #include "gateway/render/model_text.h"
 
 /* In base64 this is 5 MB, the most that common models take. */

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "gateway/http/body_quota.h"
-#include "gateway/mcp/server/call.h"
+#include "gateway/mcp/server/post.h"
 #include "gateway/version.h"
 
 #define LARGEST_BATCH 32
@@ -170,7 +170,7 @@ static enum status take_message(struct request *request, struct error *error)
     current->message = post->responses == NULL
                            ? request->json
                            : json_array_get(request->json, post->next_in_batch++);
-    request->waiter.is_over = false; /* as an earlier turn's wait may have left it */
+    request->waiter.is_over = false; /* as an earlier message's wait may have left it */
     struct error cause;
     int code = mcp_open_envelope(request, current, &cause);
     if (code == 0) {

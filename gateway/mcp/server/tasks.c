@@ -1,6 +1,6 @@
 /* The tasks extension. A task is an action under the same id, and so needs no state of its own. */
 #include "base/clock.h"
-#include "gateway/mcp/server/call.h"
+#include "gateway/mcp/server/post.h"
 
 #define POLL_INTERVAL_MS SECOND_MS
 

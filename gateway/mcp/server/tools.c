@@ -5,7 +5,7 @@
 #include "gateway/api/common/permissions.h"
 #include "gateway/api/common/services.h"
 #include "gateway/mcp/client/upstream.h"
-#include "gateway/mcp/server/call.h"
+#include "gateway/mcp/server/post.h"
 #include "gateway/tools/catalog.h"
 #include "policy/tool.h"
 

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "gateway/api/common/action_view.h"
 #include "gateway/http/body_quota.h"
-#include "gateway/mcp/server/call.h"
+#include "gateway/mcp/server/post.h"
 
 #define PROGRESS_STEP_MS 500 /* each pause is this much longer than the last */
 #define LONGEST_PAUSE_MS (5 * SECOND_MS)

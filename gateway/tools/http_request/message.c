@@ -5,7 +5,7 @@
 
 #include "base/http_header.h"
 #include "base/text.h"
-#include "gateway/client/form.h"
+#include "base/url.h"
 
 #define HEADERS_LIMIT (64 * KIB)
 #define METHOD_LIMIT 32
@@ -35,9 +35,9 @@ static void append_form_field(struct buffer *out, const char *name, const json_t
         json_append(&spelled, value);
     }
     buffer_append_text(out, out->length > 0 ? "&" : "");
-    form_append_escaped(out, slice_of(name));
+    url_append_escaped(out, slice_of(name));
     buffer_append_byte(out, '=');
-    form_append_escaped(out, json_is_string(value) ? json_slice(value) : buffer_slice(&spelled));
+    url_append_escaped(out, json_is_string(value) ? json_slice(value) : buffer_slice(&spelled));
     if (spelled.fault != STATUS_OK) {
         out->fault = spelled.fault;
     }

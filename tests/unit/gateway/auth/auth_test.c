@@ -88,7 +88,7 @@ TEST(a_site_has_the_origin_that_a_browser_would_give_it)
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         struct error error;
         struct site site;
-        assert_ok(site_describe(cases[at].public_url, false, 8470, &site, &error));
+        assert_ok(origin_describe_site(cases[at].public_url, false, 8470, &site, &error));
         assert_string_equal(site.origin.text, cases[at].origin);
         assert_string_equal(site.passkey_origin.text, cases[at].passkey_origin);
         assert_string_equal(site.rp_id, cases[at].rp_id);

@@ -24,7 +24,7 @@ struct mcp_message {
     struct pipeline_call *call; /* until it is recorded */
     enum policy_enforcement enforcement;
     json_t *reason;
-    enum status outcome; /* of what was handed over; its cause is the exchange's */
+    enum status outcome; /* of what was handed over; its cause is the POST's */
     json_t *result;      /* made on a worker */
     int64_t task_after_ms;
     int64_t progress;
@@ -43,7 +43,7 @@ struct mcp_post {
     size_t next_in_batch;
 };
 
-/* server.c. Each ends the turn, and the step must then return. */
+/* server.c. Each finishes the message, and the step must then return. */
 
 /* Takes over the result. */
 MUST_CHECK enum status mcp_answer(struct request *request, json_t *result, struct error *error);
@@ -60,7 +60,7 @@ MUST_CHECK enum status mcp_say_nothing(struct request *request, struct error *er
 /* STATUS_FORBIDDEN if a page of another origin sent the request. */
 MUST_CHECK enum status mcp_check_origin(const struct request *request, struct error *error);
 
-/* Reads the turn's message and the headers. Gives 0, or the code for what `error` then says. */
+/* Reads the current message and the headers. Gives 0, or the code for what `error` then says. */
 int mcp_open_envelope(const struct request *request, struct mcp_message *current,
                       struct error *error);
 
@@ -77,15 +77,15 @@ request_step mcp_list_tools, mcp_call_tool;
 /* finish.c */
 void mcp_release_call(struct mcp_message *current);
 
-/* Frees what the turn holds, and withdraws the action of a call that was cancelled. */
+/* Frees what the message holds, and withdraws the action of a call that was cancelled. */
 void mcp_finish(struct mcp_post *post);
 
 /* wait.c */
 
-/* Waits for the turn's action, and answers with its result, a task, or that it is still open. */
+/* Waits for the message's action, and answers with its result, a task, or that it is still open. */
 request_step mcp_await;
 
-/* Loads the turn's action into `request->action`, or the one that has taken its place. */
+/* Loads the message's action into `request->action`, or the one that has taken its place. */
 MUST_CHECK enum status mcp_load_action(struct request *request, struct error *error);
 
 bool mcp_has_hung_up(const struct request *request);
