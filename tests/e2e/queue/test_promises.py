@@ -1,13 +1,17 @@
 """One test, or a few, for each promise in docs/reference/security.md."""
 
+import base64
+import hashlib
+import json
 import os
 import resource
 import signal
 import socket
+import struct
 
 import pytest
 
-from harness import Gateway, assent, eventually, one_profile
+from harness import BUILD, Gateway, assent, eventually, one_profile
 from hosts import as_root
 
 APPEND = "echo ran >> runs.txt"
@@ -49,6 +53,26 @@ def test_nothing_runs_unrecorded(serve):
 
 
 @pytest.mark.sqlite
+def test_nothing_runs_before_its_record_is_synced(serve, tmp_path):
+    working, failing = bytes(32), struct.pack("4l", 2, 0, 1, 0)  # faults_shim.c's switch
+    gateway, bot, _ = writing(serve, approval_required=False)
+    gateway.stop()
+    with open(tmp_path / "switch", "w+b", buffering=0) as switch:
+        switch.write(working)
+        gateway.env = {"LD_PRELOAD": str(BUILD / "tests/e2e/support/faults_shim.so"),
+                       "FAULTS": switch.name, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        gateway.start().env = {}
+        bot.shell("true")  # the first write to a journal is synced in any mode
+        os.pwrite(switch.fileno(), failing, 0)
+        refused = post_shell(bot, APPEND)
+        os.pwrite(switch.fileno(), working, 0)
+
+    assert "the log cannot be written" in refused.expect(503)["detail"]
+    assert bot.shell(APPEND)["status"] == "succeeded"
+    assert runs(gateway) == 1
+
+
+@pytest.mark.sqlite
 def test_a_full_disk_stops_runs_until_there_is_room(tmp_path):
     disk, workspace = tmp_path / "disk", tmp_path / "workspace"
     disk.mkdir()
@@ -76,10 +100,22 @@ def test_a_full_disk_stops_runs_until_there_is_room(tmp_path):
             as_root(f"umount {disk}")
 
 
+def digest_by_the_docs(gateway, action):
+    records = gateway.records()
+    [first] = [record for record in records if record.get("action") == action["id"]]
+    request = first["payloads"]["request"]
+    bound = {"origin": records[0]["origin"], "args": action["args"], "context": request["context"],
+             **{key: first[key] for key in ("action", "agent", "tool", "gate")}}
+    text = json.dumps(bound, sort_keys=True, separators=(",", ":")).encode()
+    salt = bytes.fromhex(request["salt"])
+    return "sha256:" + hashlib.sha256(b"assent action digest v1\n" + salt + text).hexdigest()
+
+
 def test_what_was_approved_is_what_runs(serve):
     gateway, bot, bo = writing(serve)
     harmless, other, twin = bot.shell("true"), bot.shell(APPEND), bot.shell("true")
     assert len({harmless["digest"], other["digest"], twin["digest"]}) == 3
+    assert other["digest"] == digest_by_the_docs(gateway, other)
 
     assert "digest" in bo.approve(other, digest=harmless["digest"]).expect(409)["detail"]
     assert "digest" in bo.act("approve", other).expect(422)["detail"]
@@ -185,6 +221,7 @@ def test_doubt_never_allows(serve, tmp_path):
             {"id": "slow", "effect": "deny", "tool": "refund",
              "args": {"note": {"regex": "^(a|aa)+$"}}},
             {"id": "no-rm", "effect": "deny", "command": "rm"}]},
+        "confined": {"approval_required": False, "rules": [{"effect": "deny", "command": "rm"}]},
         "homeless": {"approval_required": False, "workspace": str(tmp_path / "missing")}}})
     bot = gateway.agent()
 
@@ -192,6 +229,9 @@ def test_doubt_never_allows(serve, tmp_path):
     assert bot.submit("refund", {"amount": "1", "note": "b"})["status"] == "denied"
     assert bot.submit("refund", {"amount": 1, "note": "a" * 200 + "b"})["status"] == "denied"
     assert bot.shell("$PROGRAM x")["status"] == "pending"
+    confined = gateway.agent("confined", "confined")
+    assert [confined.shell(command)["status"] for command in ("echo x", "$PROGRAM x")] == [
+        "succeeded", "pending"]
     assert gateway.agent("stranger").shell("true")["status"] == "denied"
     unbuilt = gateway.agent("lost").shell("echo ran")
     assert (unbuilt["status"], unbuilt["result"]) == ("failed", None)
@@ -218,6 +258,11 @@ def test_the_kernel_decides_what_is_possible(serve):
         control = assent("-c", held["args"]["code"], binary="/usr/bin/python3",
                          cwd=gateway.workspace())
         assert control.stdout == "possible\n" * 2
+
+    # Nor is there a proxy to go through: the table of sockets has only its heading.
+    sockets = bot.shell("wc -l < /proc/self/net/tcp")
+    bo.approve(sockets).expect(200)
+    assert bot.wait(sockets)["result"]["stdout"] == "1\n"
 
     assert held["enforcement"] == "sandbox"
     assert bot.submit("refund", {})["enforcement"] == "caller"
@@ -252,8 +297,16 @@ def test_an_outsider_can_check_the_record(serve):
     hidden = gateway.folder.rename(gateway.folder.with_name("elsewhere"))
     try:
         assert "1 agreed" in assent("audit", "verify", export, "--key", key).stdout
-        records = export / "records.jsonl"
-        records.write_text(records.read_text().replace('"verdict":"approve"', '"verdict":"reject"'))
-        assert "record 5 " in assent("audit", "verify", export, "--key", key, expect=1).stderr
+        signature = (export / "checkpoint").read_text().split()[-1]
+        forged = base64.b64encode(base64.b64decode(signature)[:-64] + bytes(64)).decode()
+        for name, old, new, complaint in [
+                ("records.jsonl", '"verdict":"approve"', '"verdict":"reject"', "record 5 "),
+                ("records.jsonl", '"type":"log.exported"', '"type":"log.exported","u":1',
+                 "do not lead to the signed root"),
+                ("checkpoint", signature, forged, "signature is wrong")]:
+            true_text = (export / name).read_text()
+            (export / name).write_text(true_text.replace(old, new))
+            assert complaint in assent("audit", "verify", export, "--key", key, expect=1).stderr
+            (export / name).write_text(true_text)
     finally:
         hidden.rename(gateway.folder)
