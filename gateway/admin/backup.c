@@ -202,13 +202,17 @@ enum status backup_restore(const char *backup, const char *state_folder,
     TRY(file_path_resolve(&target, state_folder, "assent.yaml", error));
     TRY(copy_file(path.text, target.text, error));
 
+    AUTO_CONFIG const struct config *config = NULL;
+    TRY(config_load(state_folder, CONFIG_NO_SECRETS, &config, error));
+    TRY(refuse_if_in_use(config->database, error));
+    TRY(file_path_resolve(&path, backup, DATABASE, error));
+    bool is_shared = store_location_is_url(config->database);
+    TRY(copy_state_files(backup, config->folder, path.text, !is_shared, error));
+    TRY(is_shared ? blob_store_import(backup, config->database, error) : STATUS_OK);
+
+    /* Only now, since the key's passphrase may be among those files. */
     AUTO_STATE struct state state = {0};
     TRY(config_load(state_folder, CONFIG_KEY_PASSPHRASE, &state.config, error));
-    TRY(refuse_if_in_use(state.config->database, error));
-    TRY(file_path_resolve(&path, backup, DATABASE, error));
-    bool is_shared = store_location_is_url(state.config->database);
-    TRY(copy_state_files(backup, state.config->folder, path.text, !is_shared, error));
-    TRY(is_shared ? blob_store_import(backup, state.config->database, error) : STATUS_OK);
     TRY(file_path_resolve(&path, state.config->folder, WORKING_COPY, error));
     enum status status = restore_database(&state, backup, path.text, tally, error);
     state_release(&state);

@@ -64,6 +64,11 @@ enum status client_check_response(const struct client *client,
             "covers, and for a private authority, SSL_CERT_FILE must name that one's PEM file",
             client->url, response->cause.message);
     }
+    if (response->stage >= HTTP_STAGE_SENT && response->stage != HTTP_STAGE_COMPLETE) {
+        return fail(error, STATUS_UNAVAILABLE,
+                    "no answer from the gateway at %s (%s), which may have received the request",
+                    client->url, response->cause.message);
+    }
     if (response->stage != HTTP_STAGE_COMPLETE) {
         return fail(error, STATUS_UNAVAILABLE,
                     "cannot reach the gateway at %s (%s); is it running, and is ASSENT_URL right?",

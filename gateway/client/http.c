@@ -60,7 +60,7 @@ static void forget_request(struct http_client *client)
     curl_slist_free_all(TAKE(client->headers));
     buffer_release(&client->response.header_lines);
     buffer_release(&client->response.body);
-    client->has_permitted_address = false;
+    client->has_opened_socket = false;
 }
 
 void http_client_release(struct http_client *client)
@@ -81,7 +81,7 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
             STATUS_OK) {
         return CURL_SOCKET_BAD;
     }
-    client->has_permitted_address = true;
+    client->has_opened_socket = true;
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
@@ -264,7 +264,7 @@ enum status http_client_start(struct http_client *client, CURLM *loop, struct er
 static void explain_failure(struct http_client *client, CURLcode code)
 {
     struct http_client_response *response = &client->response;
-    if (!client->has_permitted_address && response->cause.message[0] != '\0') {
+    if (!client->has_opened_socket && response->cause.message[0] != '\0') {
         response->failure = HTTP_FAILURE_ADDRESS;
         return;
     }

@@ -92,7 +92,7 @@ struct http_client {
     CURLM *own_loop;
     CURLM *joined_loop;
     struct curl_slist *headers;
-    bool has_permitted_address;
+    bool has_opened_socket;
 };
 
 /* Hangs up on a request that is in progress. */

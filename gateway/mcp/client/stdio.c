@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "gateway/mcp/client/connection.h"
-#include "gateway/mcp/client/lines.h"
 #include "gateway/mcp/client/sanitize.h"
 #include "sandbox/service.h"
 
@@ -34,6 +33,13 @@ struct pending {
     json_t *answer;
     bool is_oversized;
     struct pending *next;
+};
+
+/* Cuts a stream into lines, in bounded memory: the limit of `line` is that of one. */
+struct lines {
+    struct buffer line; /* marked as failed if the line is too long, and the rest passed over */
+    size_t length;      /* with what is passed over */
+    bool is_whole;
 };
 
 struct process {
@@ -220,6 +226,20 @@ static void take_message(struct process *process, const struct buffer *line)
 static void take_complaint(struct process *process, const struct buffer *line)
 {
     log_words(process, "says", line);
+}
+
+/* Takes bytes off `rest`. True if they end a line, which lasts until the next call. */
+static bool lines_next(struct lines *lines, struct slice *rest)
+{
+    if (lines->is_whole) {
+        buffer_reset(&lines->line);
+        lines->length = 0;
+    }
+    struct slice part;
+    lines->is_whole = slice_cut(rest, '\n', &part);
+    buffer_append(&lines->line, part);
+    lines->length += part.length;
+    return lines->is_whole;
 }
 
 /* Closes the descriptor at its end. */

@@ -178,9 +178,6 @@ static void recorded(void *context, enum status status, const struct error *erro
 static enum status submitted(struct request *request, struct error *error)
 {
     struct mcp_post *post = request->state;
-    if (post->current.outcome == STATUS_NOT_FOUND) {
-        return mcp_refuse(request, MCP_INVALID_PARAMS, post->cause.message, NULL, error);
-    }
     if (post->current.outcome != STATUS_OK) {
         return answer_failure(request, post->current.outcome, &post->cause, error);
     }

@@ -89,6 +89,19 @@ def test_the_key_file_can_be_encrypted(serve):
         assert cause in gateway.command("agent", "add", "late", env=env, expect=1).stderr
 
 
+def test_a_restore_finds_the_passphrase_that_the_backup_holds(tmp_path):
+    state = tmp_path / "state"
+    state.mkdir(0o700)
+    (state / "assent.yaml").write_text("key_passphrase: {file: phrase}")
+    (state / "phrase").write_text("correct horse")
+    (state / "phrase").chmod(0o600)
+    assent("init", "--dir", state)
+    assent("backup", tmp_path / "saved", "--dir", state)
+    assent("restore", tmp_path / "saved", "--dir", tmp_path / "restored")
+    assert b"ENCRYPTED" in (tmp_path / "restored/signing.key").read_bytes()
+    assent("agent", "add", "late", "--dir", tmp_path / "restored")
+
+
 def test_checkpoints_leave_on_a_schedule_and_catch_a_rollback(connect, tmp_path):  # noqa: F811
     hook, other = Webhook(), Webhook("other")
     hook.config["events"] = ["audit.checkpoint"]
