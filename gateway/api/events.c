@@ -9,7 +9,6 @@
 #include "gateway/http/stream.h"
 #include "gateway/render/sse_event.h"
 
-#define HEARTBEAT_MS (5 * SECOND_MS)
 #define RECORDS_PER_PIECE 500
 #define STREAMS_PER_CALLER 64
 
@@ -56,12 +55,12 @@ static void release_feed(void *state)
     }
 }
 
-static void beat(struct feed *feed, const struct transaction *transaction)
+static void beat(struct feed *feed, const struct transaction *transaction, int64_t every_ms)
 {
     if (clock_steady_ms() < feed->heartbeat_ms) {
         return;
     }
-    feed->heartbeat_ms = clock_steady_ms() + HEARTBEAT_MS;
+    feed->heartbeat_ms = clock_steady_ms() + every_ms;
     AUTO_JSON json_t *data = json_pack("{ss sI}", "now", clock_format(transaction->now_ms).text,
                                        "last_record", (json_int_t)transaction->head.size - 1);
     sse_event_append(&feed->stream.piece, feed->next_record - 1, "heartbeat", data);
@@ -86,7 +85,7 @@ static enum status fill(struct request *request, struct error *error)
         return STATUS_OK;
     }
     TRY(status);
-    beat(feed, &transaction);
+    beat(feed, &transaction, request->parts->config->timeouts.heartbeat_ms);
 
     const struct viewer viewer = api_viewer(request);
     int64_t first = feed->next_record;
@@ -133,7 +132,7 @@ enum status api_events(struct request *request, struct error *error)
         return fail_memory(error);
     }
     feed->next_record = after + 1;
-    request->retry_after_ms = HEARTBEAT_MS;
+    request->retry_after_ms = request->parts->config->timeouts.heartbeat_ms;
     TRY(open_feed(feed, &request->caller_id, error));
     return stream_start(request, &feed->stream, "text/event-stream", fill, error);
 }

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "gateway/mcp/client/sanitize.h"
 #include "gateway/version.h"
 
 #define META "io.modelcontextprotocol/"
 #define PROBE_LIMIT_MS (2 * SECOND_MS)
+#define HANDSHAKE_LIMIT_MS (30 * SECOND_MS)
 #define MOST_PAGES 1000
 #define MOST_TOOLS 1000
 
@@ -130,7 +132,7 @@ enum status session_begin(struct mcp_connection *connection, bool probes, int st
     int64_t now_ms = clock_steady_ms();
     AUTO_MCP_REQUEST struct mcp_request probe = {.until_ms = now_ms + PROBE_LIMIT_MS,
                                                  .cancel_fd = stop_fd};
-    AUTO_MCP_REQUEST struct mcp_request handshake = {.until_ms = now_ms + SESSION_LIMIT_MS,
+    AUTO_MCP_REQUEST struct mcp_request handshake = {.until_ms = now_ms + HANDSHAKE_LIMIT_MS,
                                                      .cancel_fd = stop_fd};
     AUTO_MCP_REQUEST struct mcp_request late_probe = handshake;
     /* A modern server that was slow to start misses the first probe, and refuses the handshake. */
@@ -172,10 +174,9 @@ static enum status read_page(struct mcp_connection *connection, struct mcp_reque
     return json_array_extend(tools, clean) == 0 ? STATUS_OK : fail_memory(error);
 }
 
-enum status session_list_tools(struct mcp_connection *connection, int stop_fd, json_t **tools,
-                               struct error *error)
+enum status session_list_tools(struct mcp_connection *connection, int64_t until_ms, int stop_fd,
+                               json_t **tools, struct error *error)
 {
-    int64_t until_ms = clock_steady_ms() + SESSION_LIMIT_MS;
     AUTO_JSON json_t *listed = json_array();
     AUTO_JSON json_t *cursor = NULL;
     size_t bytes = 0;

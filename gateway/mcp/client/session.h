@@ -1,11 +1,7 @@
 /* MCP over a connection, in either generation of the protocol. */
 #pragma once
 
-#include "base/clock.h"
 #include "gateway/mcp/client/connection.h"
-
-/* For a handshake, and again for all the pages of a list. */
-#define SESSION_LIMIT_MS (30 * SECOND_MS)
 
 /*
  * Agrees on a version, and starts listening for changes. Some older servers die of being asked
@@ -19,5 +15,5 @@ void session_request(struct mcp_connection *connection, const char *method, json
                      struct mcp_request *mcp_request);
 
 /* A new array of what the server lists, scrubbed, from all pages. */
-MUST_CHECK enum status session_list_tools(struct mcp_connection *connection, int stop_fd,
-                                          json_t **tools, struct error *error);
+MUST_CHECK enum status session_list_tools(struct mcp_connection *connection, int64_t until_ms,
+                                          int stop_fd, json_t **tools, struct error *error);

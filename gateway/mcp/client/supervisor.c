@@ -137,9 +137,9 @@ static enum status refresh(struct supervisor *supervisor, struct error *error)
         TRY(open_connection(supervisor, error));
     }
     AUTO_JSON json_t *listed = NULL;
-    int64_t due_ms = clock_steady_ms() + SESSION_LIMIT_MS;
-    enum status status =
-        session_list_tools(supervisor->connection, supervisor->upstream->stop_fd, &listed, error);
+    int64_t due_ms = clock_steady_ms() + supervisor->upstream->list_limit_ms;
+    enum status status = session_list_tools(supervisor->connection, due_ms,
+                                            supervisor->upstream->stop_fd, &listed, error);
     if (status == STATUS_OK) {
         return adopt(supervisor, listed, error);
     }

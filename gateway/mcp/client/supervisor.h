@@ -14,6 +14,7 @@ struct upstream {
     struct string_list hidden;
     struct hash_text identity;
     int64_t first_list_due_ms;
+    int64_t list_limit_ms;
     int stop_fd;
     pthread_t supervisor;
     bool has_supervisor;

@@ -34,6 +34,7 @@ static enum status prepare(const struct state *state, const struct upstream_sett
     *upstream = (struct upstream){
         .owner = {settings, &upstream->scrubber, &upstream->hidden, supervisor_alert, upstream},
         .first_list_due_ms = clock_steady_ms() + FIRST_LIST_LIMIT_MS,
+        .list_limit_ms = state->config->timeouts.mcp_list_ms,
         .stop_fd = eventfd(0, EFD_CLOEXEC),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,
