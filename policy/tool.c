@@ -8,8 +8,8 @@
 /* In the order of enum tool_kind. */
 const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
     {
-        .kind = TOOL_EXECUTE_PYTHON,
         .name = "execute_python",
+        .kind = TOOL_EXECUTE_PYTHON,
         .enforcement = POLICY_ENFORCED_BY_SANDBOX,
         .reach = CODE_REACH,
         .can_be_withheld = true,
@@ -23,8 +23,8 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
                       {OPTIONAL("upload", KIND_OBJECT)}},
     },
     {
-        .kind = TOOL_SHELL,
         .name = "shell",
+        .kind = TOOL_SHELL,
         .enforcement = POLICY_ENFORCED_BY_SANDBOX,
         .reach = CODE_REACH,
         .can_be_withheld = true,
@@ -36,8 +36,8 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
                        "The folder to run it in, relative to the workspace."}},
     },
     {
-        .kind = TOOL_READ_FILE,
         .name = "read_file",
+        .kind = TOOL_READ_FILE,
         .enforcement = POLICY_ENFORCED_BY_SANDBOX,
         .reach = TOOL_READS,
         .can_be_withheld = true,
@@ -45,8 +45,8 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
         .arguments = {{REQUIRED("path", KIND_STRING), "Relative to the workspace."}},
     },
     {
-        .kind = TOOL_LIST_FILES,
         .name = "list_files",
+        .kind = TOOL_LIST_FILES,
         .enforcement = POLICY_ENFORCED_BY_SANDBOX,
         .reach = TOOL_READS,
         .can_be_withheld = true,
@@ -55,8 +55,8 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
                        "Relative to the workspace, which is the default."}},
     },
     {
-        .kind = TOOL_WRITE_FILE,
         .name = "write_file",
+        .kind = TOOL_WRITE_FILE,
         .enforcement = POLICY_ENFORCED_BY_SANDBOX,
         .reach = TOOL_READS | TOOL_WRITES,
         .is_change_set = true,
@@ -69,8 +69,8 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
                        "The bytes, for a file that is not text."}},
     },
     {
-        .kind = TOOL_HTTP_REQUEST,
         .name = "http_request",
+        .kind = TOOL_HTTP_REQUEST,
         .enforcement = POLICY_ENFORCED_BY_GATEWAY,
         .reach = TOOL_NETWORK,
         .description = "Send an HTTP request, with at most one of body, json and form. The gateway "

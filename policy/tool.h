@@ -35,8 +35,8 @@ struct tool_argument {
 };
 
 struct tool {
-    enum tool_kind kind;
     const char *name;
+    enum tool_kind kind;
     enum policy_enforcement enforcement; /* unless a profile leaves it to the caller */
     unsigned reach;
 
