@@ -155,6 +155,20 @@ static void prepare_process(const sigset_t *signals)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
+/* The log's format holds for a failure too, if the settings could be read that far. */
+static enum status open_state(struct gateway *gateway, const char *folder, struct error *error)
+{
+    enum status status =
+        state_open_to_serve(folder, tool_describe, &gateway->tools, &gateway->state, error);
+    if (gateway->state.config == NULL) {
+        return status == STATUS_OK ? fail_memory(error) : status;
+    }
+    if (gateway->state.config->log.is_json) {
+        log_use_json();
+    }
+    return status;
+}
+
 /* All that the writer needs, since it starts waiting runs at once. */
 static enum status prepare_pipeline(struct gateway *gateway, struct error *error)
 {
@@ -264,12 +278,7 @@ enum status gateway_serve(const char *folder, const struct config_listen *listen
 
     AUTO_CLOSE int lock_fd = -1;
     CLEANUP(gateway_release) struct gateway gateway = {0};
-    enum status opened =
-        state_open_to_serve(folder, tool_describe, &gateway.tools, &gateway.state, error);
-    if (gateway.state.config != NULL && gateway.state.config->log.is_json) {
-        log_use_json();
-    }
-    TRY(opened);
+    TRY(open_state(&gateway, folder, error));
     TRY(state_claim(&gateway.state, &lock_fd, error));
     TRY(start(&gateway, listen != NULL ? *listen : gateway.state.config->listen, error));
 

@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "policy/path_location.h"
-#include "policy/profile.h"
 
 #define MOST_LINKS 40 /* as in Linux */
 
