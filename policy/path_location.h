@@ -4,8 +4,6 @@
 #include "base/path.h"
 #include "policy/rule/rule.h"
 
-#define POLICY_WORKSPACE "/workspace"
-
 /*
  * The normal form of `text`, seen from `folder`, which is in that form already: relative within the
  * workspace, and absolute elsewhere. If nothing says where a caller's workspace lies, a path that

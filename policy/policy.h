@@ -11,6 +11,9 @@
 #include "base/json.h"
 #include "base/list.h"
 
+/* The workspace, as rules and arguments name it. */
+#define POLICY_WORKSPACE "/workspace"
+
 /* Logged with each decision. Raise it when any input would be decided differently. */
 #define POLICY_EVALUATOR_VERSION 1
 

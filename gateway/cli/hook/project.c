@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "policy/path_location.h"
+#include "policy/policy.h"
 
 #define MOST_LINKS 40 /* as in Linux */
 
