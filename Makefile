@@ -1,6 +1,7 @@
 # make          build build/assent
 # make demo     install what is missing, then show one agent at work
-# make test     install what is missing, then run the unit and end-to-end tests
+# make test     install what is missing, then run the unit, end-to-end and browser tests
+# make test-all the same, with every test on each database and each kind of host
 # make lint     run the linters and type checkers
 # make sanitize run the tests under AddressSanitizer and UBSan
 # make races    run mixed traffic under ThreadSanitizer
@@ -50,8 +51,12 @@ C_FILES := $(wildcard $(MAIN)) $(SOURCES) $(TEST_SOURCES)
 HEADERS := $(call find,$(MODULES) tests,*.h)
 WEB_FILES := $(sort $(wildcard web-ui/*/*.css web-ui/*/*.js web-ui/*/*.svg))
 NODE := node_modules/.bin/node
+PARTS := unit e2e postgresql browser
+# More workers than cores, since a test spends part of its time waiting.
+WORKERS ?= $(shell expr $(JOBS) + 2)
+PYTEST = ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q --numprocesses=$(WORKERS)
 
-.PHONY: all demo test sanitize races soak lint bench format clean
+.PHONY: all demo test test-all sanitize races soak lint bench format clean
 .PHONY: sanitize-build races-build test-setup test-programs unit store-unit e2e postgresql browser tidy
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -104,9 +109,12 @@ test-setup:
 	@scripts/install-node-packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all test-programs
 
-test: test-setup
-	@ASSENT_TEST_DATABASE=sqlite $(MAKE) --no-print-directory -j1 unit e2e browser
-	@$(MAKE) --no-print-directory postgresql
+# The parts run side by side, and each prints its output when it ends.
+test: QUICK := --quick
+test test-all: test-setup
+	@$(PYTHON) tests/e2e/support/hosts.py
+	@echo "Running $(PARTS)."
+	@ASSENT_TEST_DATABASE=sqlite $(MAKE) --no-print-directory -k -j -Orecurse QUICK=$(QUICK) $(PARTS)
 
 test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench) $(SHIMS)
 
@@ -116,22 +124,25 @@ unit store-unit:
 	@set -e; for program in $^; do echo "$$program"; "$$program"; done
 
 # On SQLite, with the tests of several nodes too, unless ASSENT_TEST_DATABASE names one database.
+# A file stays with one worker, so that what its tests share is made once.
 e2e: all $(call programs,tool) $(SHIMS)
-	ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+	$(PYTEST) --dist=loadfile $(QUICK) $(PYTEST_FLAGS)
 
 # The store's tests and the end-to-end tests again, on a PostgreSQL server that lasts for the run.
 postgresql:
-	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory store-unit e2e
+	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory -j1 store-unit e2e \
+		PYTEST_FLAGS='--dist=load $(PYTEST_FLAGS)'
 
 browser: all
-	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-concurrency=1 tests/browser/*.test.js
+	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-reporter=spec \
+		--experimental-test-isolation=none tests/browser/*.test.js
 
 SANITIZED = --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g'
 sanitize-build:
 	@$(MAKE) $(SANITIZED) test-setup
 
 sanitize: sanitize-build
-	@$(MAKE) $(SANITIZED) -j1 unit e2e browser
+	@$(MAKE) $(SANITIZED) test
 
 races-build:
 	@scripts/install-packages build test
@@ -146,7 +157,7 @@ races: races-build
 SEED ?= 1
 soak: test-setup
 	ASSENT_BUILD=$(abspath $(BUILD)) ASSENT_SOAK=$(SEED) $(PYTHON) -m pytest -s \
-		tests/soak/test_endurance.py tests/soak/test_crowding.py tests/e2e/cluster/test_nodes.py
+		-k 'endurance or test_crowding or test_nodes'
 	@$(MAKE) --no-print-directory races
 
 bench:

@@ -4,27 +4,46 @@ import os
 
 import pytest
 
+import hosts
 import postgres
 from harness import Gateway
 
 DATABASES = ("sqlite", "postgresql")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true",
+                     help="run what `make test` runs; see the markers in pytest.ini")
+
+
 def pytest_configure(config):
-    for name in DATABASES:
-        config.addinivalue_line("markers", f"{name}: left out of the run on the other database")
     if os.environ.get("ASSENT_TEST_DATABASE", "sqlite") not in DATABASES:
         raise pytest.UsageError("ASSENT_TEST_DATABASE is sqlite or postgresql")
+    # Before any workers start, so that they share these.
     if postgres.IS_CHOSEN:
-        postgres.shared_url()  # before any workers start, so that they share it
+        postgres.shared_url()
+    if config.getoption("numprocesses", None):
+        hosts.share_own_cgroup()
+
+
+def is_quick(item):
+    if item.get_closest_marker("endurance"):
+        return False
+    kind = item.callspec.params.get("host") if hasattr(item, "callspec") else None
+    if postgres.IS_CHOSEN:
+        return (kind not in hosts.KINDS[1:]
+                and any(map(item.get_closest_marker, ("postgresql", "store"))))
+    needed = item.get_closest_marker("hosts")
+    return kind not in hosts.KINDS or needed is None or kind in needed.args
 
 
 def pytest_collection_modifyitems(config, items):
     """With no database named, gateways use SQLite and the tests of PostgreSQL run too."""
     chosen = os.environ.get("ASSENT_TEST_DATABASE")
-    left_out = [item for item in items for name in DATABASES
-                if chosen not in (None, name) and item.get_closest_marker(name)]
-    config.hook.pytest_deselected(items=left_out)
+    others = [name for name in DATABASES if chosen not in (None, name)]
+    left_out = {item for item in items if any(map(item.get_closest_marker, others))
+                or config.getoption("quick") and not is_quick(item)}
+    config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
 
 
@@ -34,16 +53,29 @@ def drop_databases():
     postgres.drop_databases()
 
 
-@pytest.fixture
-def serve(tmp_path):
-    """Starts gateways. Each must end cleanly, and leave a log that verifies."""
+@contextlib.contextmanager
+def gateways_in(folder):
     numbers = itertools.count()
     with contextlib.ExitStack() as stack:
         def start(policy=None, config=None, **options):
-            gateway = Gateway(tmp_path / f"state{next(numbers)}", policy, config, **options)
+            gateway = Gateway(folder / f"state{next(numbers)}", policy, config, **options)
             stack.callback(gateway.verify)
             stack.callback(gateway.stop)
             return gateway.start()
+        yield start
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts gateways. Each must end cleanly, and leave a log that verifies."""
+    with gateways_in(tmp_path) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def serve_shared(tmp_path_factory):
+    """The same, for a fixture that the tests of one file share."""
+    with gateways_in(tmp_path_factory.mktemp("shared")) as start:
         yield start
 
 

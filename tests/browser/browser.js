@@ -5,6 +5,14 @@ import path from "node:path";
 import { chromium } from "playwright-core";
 import { PATIENCE_MS } from "./gateway.js";
 
+// The first three would load the address bar's own pages into each new profile, at a second apiece.
+// A list of ours replaces Playwright's, so the rest are those of its own that still matter here.
+const UNUSED_FEATURES = [
+  "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "SpareRendererForSitePerProcess",
+  "AimEnabled", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades",
+  "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding", "PreconnectToSearch",
+];
+
 export function launch() {
   const executablePath = process.env.CHROMIUM ??
     process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, "chromium")).find(fs.existsSync);
@@ -13,7 +21,7 @@ export function launch() {
     executablePath,
     args: [
       "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-      "--disable-component-update", "--disable-sync", "--no-proxy-server",
+      "--disable-component-update", "--disable-sync", "--no-proxy-server", `--disable-features=${UNUSED_FEATURES}`,
       "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND",
     ],
   });

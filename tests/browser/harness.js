@@ -1,4 +1,4 @@
-// What the tests share: one browser for a file, and a gateway for each test.
+// What the tests share: one browser, and a gateway for each test.
 import assert from "node:assert/strict";
 import { after, before } from "node:test";
 import { launch, newContext, signIn } from "./browser.js";
@@ -21,7 +21,7 @@ export async function serve(test, policy, config) {
     assert.deepEqual(problems, []);
   });
   async function open(person, address = "/", options = {}) {
-    const context = await newContext(browser, gateway, problems, options);
+    const context = await newContext(browser, gateway, problems, { reducedMotion: "reduce", ...options });
     contexts.push(context);
     if (person) {
       await signIn(context, gateway, person.name);

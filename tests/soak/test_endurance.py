@@ -27,6 +27,7 @@ def host():
         yield made
 
 
+@pytest.mark.endurance
 def test_kills_lose_nothing_repeat_nothing_and_leave_no_sandbox(host):
     gateway, chance = host.serve(Traffic.policy()), random.Random(SEED)
     traffic = Traffic([gateway], writers=SCALE(6, 20))
@@ -53,6 +54,7 @@ def heap_kb(pid):
     return int(status.partition("RssAnon:")[2].split()[0])
 
 
+@pytest.mark.endurance
 def test_long_use_leaks_nothing(host):
     gateway = host.serve(Traffic.policy())
     traffic, count = Traffic([gateway], sandboxed=0.04, writers=1), SCALE(1500, 100_000)
@@ -124,6 +126,7 @@ def switch(tmp_path):
     return made
 
 
+@pytest.mark.endurance
 @pytest.mark.parametrize("persists", [False, True], ids=["once", "from_then_on"])
 @pytest.mark.parametrize("fault", [
     pytest.param(ALLOCATION, id="allocation"),

@@ -2,7 +2,7 @@ import json
 import os
 import socket
 
-from desk import POLICY, Stream, desk  # noqa: F401
+from desk import POLICY, Desk, Stream, desk  # noqa: F401
 from harness import eventually
 
 
@@ -94,7 +94,8 @@ def test_events_stay_small_and_text_stays_text(desk):
     assert odd["data"]["action"]["reason"].startswith("<U+000A><U+000A>data: forged")
 
 
-def test_what_commands_write_arrives_by_the_heartbeat(desk):
+def test_what_commands_write_arrives_by_the_heartbeat(serve):
+    desk = Desk(serve(POLICY, "timeouts: {heartbeat: 200ms}"))
     stream, doomed = Stream(desk.bo), Stream(desk.bot)
     desk.gateway.command("agent", "disable", "bot")
     event = stream.news()

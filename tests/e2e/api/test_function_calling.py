@@ -8,18 +8,16 @@ import sys
 import jsonschema
 import pytest
 
-from harness import NODE, PATIENCE, ROOT, Gateway, environment, eventually, one_profile
+from harness import NODE, PATIENCE, ROOT, environment, eventually, one_profile
 
 EXAMPLES = ROOT / "examples" / "agents"
 
 
 @pytest.fixture(scope="module")
-def bot(tmp_path_factory):
+def bot(serve_shared):
     policy = one_profile(approval_required=False, tools=["shell", "list_files"],
                          caller_tools=["refund", "crm.lookup"])
-    gateway = Gateway(tmp_path_factory.mktemp("calls") / "state", policy).start()
-    yield gateway.agent()
-    gateway.stop()
+    return serve_shared(policy).agent()
 
 
 def chat(name, arguments):

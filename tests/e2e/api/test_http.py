@@ -7,18 +7,15 @@ import socket
 
 import pytest
 
-from harness import PATIENCE, ROOT, Client, Gateway, eventually, one_profile
+from harness import PATIENCE, ROOT, Client, eventually, one_profile
 
 SHELL = b'{"tool":"shell","args":{"command":"true"}%s}'
 REFUND = b'{"tool":"refund","args":%s}'
 
 
 @pytest.fixture(scope="module")
-def bot(tmp_path_factory):
-    gateway = Gateway(tmp_path_factory.mktemp("http") / "state",
-                      one_profile(approval_required=False, caller_tools=["refund"])).start()
-    yield gateway.agent()
-    gateway.stop()
+def bot(serve_shared):
+    return serve_shared(one_profile(approval_required=False, caller_tools=["refund"])).agent()
 
 
 def nested(levels):
@@ -134,7 +131,9 @@ def test_a_token_that_is_replaced_while_its_body_is_held_back_is_refused(serve):
         assert client.recv(64).startswith(b"HTTP/1.1 401")
 
 
-def test_slow_and_vanishing_clients_are_dropped_while_others_are_served(bot):
+def test_slow_and_vanishing_clients_are_dropped_while_others_are_served(serve):
+    bot = serve(one_profile(approval_required=False, caller_tools=["refund"]),
+                "timeouts: {request: 3s}").agent()
     connect(bot, "Content-Length: 100\r\n\r\n{").close()
     silent = socket.create_connection(("127.0.0.1", bot.gateway.port))
     dripping = [connect(bot, "X-Slow: "), connect(bot, "Content-Length: 10000\r\n\r\n")]

@@ -8,7 +8,7 @@ import subprocess
 import jsonschema
 import pytest
 
-from harness import NODE, PATIENCE, ROOT, Client, Gateway, environment, eventually, one_profile
+from harness import NODE, PATIENCE, ROOT, Client, environment, eventually, one_profile
 from identity import Authenticator, Browser, challenge, invite_code
 
 ROLES = {"ROLES_OF_PEOPLE": ["approver", "auditor", "admin"], "ROUTE_PUBLIC": [],
@@ -19,15 +19,14 @@ POLICY = one_profile(file_write="review", caller_tools=["refund"], approval_requ
 
 
 @pytest.fixture(scope="module")
-def gateway(tmp_path_factory):
+def gateway(serve_shared):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         config = f"""
             notify:
               - {{name: siem, type: webhook, secret: {{env: HOOK_SECRET}},
                   url: "http://127.0.0.1:{deaf.getsockname()[1]}/"}}"""
-        gateway = Gateway(tmp_path_factory.mktemp("openapi") / "state", POLICY, config,
-                          {"HOOK_SECRET": "whsec_" + "A" * 32}).start()
+        gateway = serve_shared(POLICY, config, env={"HOOK_SECRET": "whsec_" + "A" * 32})
         yield gateway
         gateway.stop()
 

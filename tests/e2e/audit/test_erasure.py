@@ -237,12 +237,17 @@ def test_a_notification_that_still_waits_carries_nothing_erased(connect):  # noq
     assert "SECRET-NOTE" not in json.dumps(hook.await_events(action, 1))
 
 
+@pytest.fixture(scope="module")
+def unerased(serve_shared):
+    return serve_shared(POLICY)
+
+
 @pytest.mark.parametrize("flags, code, cause", [
     ([], 2, "one of"), (["--user=a", "--action=b"], 2, "one of"),
     (["--before=soon"], 2, "soon"), (["--before=2999-01-01"], 2, "future"),
     (["--action=act_" + "0" * 32], 1, "act_0"), (["--user=nobody"], 1, "nobody")])
-def test_a_wrong_erasure_is_refused_and_not_logged(serve, flags, code, cause):
-    gateway = serve(POLICY)
+def test_a_wrong_erasure_is_refused_and_not_logged(unerased, flags, code, cause):
+    gateway = unerased
     assert cause in erase(gateway, *flags, expect=code).stderr
     assert "content.erased" not in {
         record["type"] for record in read_lines(gateway.export() / "records.jsonl")}

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import (BINARY, PATIENCE, SANITIZER_REPORT, Gateway, assent, environment, eventually,
+from harness import (BINARY, PATIENCE, SANITIZER_REPORT, assent, environment, eventually,
                      one_profile)
 
 HARNESSES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"}
@@ -69,11 +69,10 @@ def finish(process, expect):
 
 
 @pytest.fixture(scope="module")
-def gateway(tmp_path_factory):
-    gateway = Gateway(tmp_path_factory.mktemp("hooks") / "state", one_profile(**PROFILE)).start()
+def gateway(serve_shared):
+    gateway = serve_shared(one_profile(**PROFILE))
     gateway.bot, gateway.bo = gateway.agent(), gateway.user()
     yield gateway
-    gateway.stop()
     assert gateway.verify()["ok"]
 
 

@@ -214,6 +214,7 @@ def test_while_the_database_is_away_the_answer_is_503(cluster):
         assert waited.result()["status"] == "succeeded"
 
 
+@pytest.mark.endurance
 def test_three_nodes_under_load_lose_nothing_to_a_kill_and_a_restart_of_the_database(cluster):
     server = cluster.stack.enter_context(postgres.Server(durable=True))
     nodes = cluster(Traffic.policy(), url=postgres.fresh_database(server.url))

@@ -74,7 +74,7 @@ def test_official_clients_run_a_held_call_and_cancel_another(serve, generation, 
     env = {"ASSENT_URL": gateway.url, "ASSENT_TOKEN": gateway.agent().token,
            "APPROVER_TOKEN": gateway.user().token}
     done = subprocess.run([NODE, ROOT / "tests/e2e/mcp/clients/held.mjs", generation, way, BINARY],
-                          env=environment(env), capture_output=True, text=True, timeout=30)
+                          env=environment(env), capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 0 and "Sanitizer" not in done.stderr, done.stderr
     seen = json.loads(done.stdout)
     assert seen["tools"] == ["execute_python", "shell", "read_file", "list_files", "assent_plan",

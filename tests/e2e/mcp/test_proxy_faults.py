@@ -55,7 +55,8 @@ def test_a_huge_answer_costs_its_call_and_not_the_process(bench):
 @pytest.mark.sqlite
 def test_an_approved_call_waits_for_a_server_too_busy_to_list_its_tools(bench):
     server = bench.standin("stdio")
-    policy = (bench.proxy(up=server).folder / "policy.yaml").read_text()
+    gateway = bench.proxy(config={"timeouts": {"mcp_list": "3s"}}, up=server)
+    policy = (gateway.folder / "policy.yaml").read_text()
     bench.gateway.reload(policy.replace('"tools":', '"limits": {"timeout": "10m"}, "tools":'))
     held = bench.hold("up__act", {"code": "say('second')"})
     server.set_mood(mute=True)

@@ -108,6 +108,12 @@ def test_a_hundred_steps_run_in_order_within_the_agents_limits(serve):
     send(bench.agent, *steps, shell("more", "true")).expect(422)
 
 
+@pytest.fixture(scope="module")
+def refused_bot(serve_shared):
+    """Only for requests that make no action."""
+    return Workbench(serve_shared, caller_tools=["pay"]).agent
+
+
 @pytest.mark.parametrize("steps, words", [
     ([shell("a", ref("b.stdout")), shell("b", ref("a.stdout"))], '"a" is in a cycle'),
     ([shell("ok", "true"), shell("a", "true", ["a"])], '"a" is in a cycle'),
@@ -121,8 +127,8 @@ def test_a_hundred_steps_run_in_order_within_the_agents_limits(serve):
     ([step("a", "assent:plan", steps=[])], "cannot be a plan"),
     ([step("a", "pay"), shell("b", "true", "a")], 'step "b" cannot depend on step "a"'),
     ([], "1 to 100 steps")])
-def test_a_malformed_plan_is_refused_naming_the_step(serve, steps, words):
-    bot = Workbench(serve, caller_tools=["pay"]).agent
+def test_a_malformed_plan_is_refused_naming_the_step(refused_bot, steps, words):
+    bot = refused_bot
     assert words in send(bot, *steps).expect(422)["detail"]
     assert bot.get("/v1/actions").json["actions"] == []
 
@@ -133,6 +139,12 @@ RULES = [{"effect": "deny", "command": "git push"},
          {"effect": "deny", "host": "api.example.org", "method": "DELETE"},
          {"effect": "deny", "tool": "pay", "args": {"order.amount": {"above": 100}}}]
 UNKNOWN = ref("first.stdout")
+
+
+@pytest.fixture(scope="module")
+def ruled_bot(serve_shared):
+    return Workbench(serve_shared, file_write=True, network=["*.example.org"],
+                     caller_tools=["pay"], rules=RULES).agent
 
 
 @pytest.mark.parametrize("last, is_sure", [
@@ -150,10 +162,8 @@ UNKNOWN = ref("first.stdout")
     (step("last", "pay", order={"amount": UNKNOWN}), False),
     (step("last", "pay", order=UNKNOWN), False),
     (step("last", "other__tool", text=UNKNOWN), True)])
-def test_if_one_step_is_sure_to_be_denied_nothing_runs(serve, last, is_sure):
-    bench = Workbench(serve, file_write=True, network=["*.example.org"], caller_tools=["pay"],
-                      rules=RULES)
-    done = plan(bench.agent, shell("first", "exit 1"), last)
+def test_if_one_step_is_sure_to_be_denied_nothing_runs(ruled_bot, last, is_sure):
+    done = plan(ruled_bot, shell("first", "exit 1"), last)
     if is_sure:
         assert_ends(done, "denied", 'Step \\"last\\" is denied')
         assert statuses(done) == {"first": None, "last": None}

@@ -156,13 +156,17 @@ def test_listing_filters_and_pages(serve):
     assert listed(bot, "agent=peer") == []
 
 
+@pytest.fixture(scope="module")
+def held_and_peer(serve_shared):
+    gateway = serve_shared(one_profile())
+    return gateway.agent().shell("true"), gateway.agent("peer", "main")
+
+
 @pytest.mark.parametrize("method, suffix", [
     ("GET", ""), ("GET", "/receipt"), ("GET", "/artifacts/a"), ("POST", "/cancel"),
     ("POST", "/claim"), ("POST", "/result")])
-def test_another_agents_action_looks_like_none(serve, method, suffix):
-    gateway = serve(one_profile())
-    held = gateway.agent().shell("true")
-    peer = gateway.agent("peer", "main")
+def test_another_agents_action_looks_like_none(held_and_peer, method, suffix):
+    held, peer = held_and_peer
     reply = peer.request(method, f"/v1/actions/{held['id']}{suffix}",
                          {} if method == "POST" else None)
     assert reply.expect(404)["detail"] == f"there is no action {held['id']}"

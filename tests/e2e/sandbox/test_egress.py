@@ -6,8 +6,11 @@ import os
 import subprocess
 import zipfile
 
+from hosts import ONE_HOST, ROOT_AND_USER
 from web import certificate, redirect, site  # noqa: F401
 from workbench import Workbench, host  # noqa: F401
+
+pytestmark = ONE_HOST
 
 # Sends raw bytes to the proxy, and gives the first line of its answer.
 ASK = """
@@ -27,6 +30,7 @@ def answers(bench, *heads):
     return result["stdout"].splitlines()
 
 
+@ROOT_AND_USER
 def test_curl_reaches_allowed_hosts_and_the_record_names_them(host, site, certificate):
     plain, secure, other = site({"/": "plain\n"}), site({"/": "tls\n"}, certificate), site()
     bench = Workbench(host.serve, {"ca.pem": certificate.read_text()},
@@ -40,6 +44,7 @@ def test_curl_reaches_allowed_hosts_and_the_record_names_them(host, site, certif
         "contacted": [plain.host, secure.host], "refused": [other.host]}
 
 
+@ROOT_AND_USER
 def test_the_proxy_is_the_only_way_out(host, site):
     allowed = site({"/": "reached"})
     bench = Workbench(host.serve, network=[allowed.host])
@@ -131,6 +136,7 @@ def test_any_does_not_cover_loopback(host, site):
     assert local.connections == 0
 
 
+@ROOT_AND_USER
 def test_code_reaches_a_server_of_its_own(host):
     bench = Workbench(host.serve, {"page": "own"}, network="any")
     action = bench.agent.python("""
@@ -142,6 +148,7 @@ def test_code_reaches_a_server_of_its_own(host):
     assert action["result"]["stdout"] == "own\n"
 
 
+@ROOT_AND_USER
 def test_the_gateways_own_port_is_refused_even_if_listed(host):
     bench = Workbench(host.serve)
     own = f"127.0.0.1:{bench.gateway.port}"

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from harness import BINARY, PATIENCE, ROOT, assent, environment, eventually, one_profile
-from hosts import host, output  # noqa: F401
+from hosts import ONE_HOST, ROOT_AND_USER, host, output  # noqa: F401
 from web import site  # noqa: F401
 from workbench import Workbench, assert_ends
 
@@ -40,6 +40,7 @@ def assert_state_is_gone(agent, why):
     assert output(call(agent, "'x' in globals()")) == "False\n"
 
 
+@ONE_HOST
 def test_it_works_as_a_notebook_does(host):
     bot = host.bot({"helper.py": "SEVEN = 7"})
     assert output(call(bot, "import helper\nx = 6")) == ""
@@ -72,6 +73,7 @@ def test_open_figures_become_artifacts_once(serve):
     assert call(bot, "1")["result"]["artifacts"] == []
 
 
+@ONE_HOST
 def test_a_timeout_interrupts_and_kills_only_if_that_fails(host):
     bot = host.bot(limits={"timeout": "1s"})
     assert call(bot, "x = 1\nwhile True: pass")["result"]["limit"] == "timeout"
@@ -130,6 +132,7 @@ def test_nothing_runs_between_calls(host):
     assert set((bot.workspace / "ticks").read_text()[len(after_call):]) == {"t"}
 
 
+@ROOT_AND_USER
 def test_where_writes_are_staged_the_workspace_is_read_only_and_current(host):
     bot = host.bot({"a": "one", ".env": "key"}, file_write="review", hide=[".env"])
     write = "open('b', 'w').write('b')"
@@ -167,6 +170,7 @@ def test_calls_run_in_order_and_the_approver_sees_the_earlier_ones(serve):
     assert output(bench.agent.wait(queued)) == "['first', 'held']\n"
 
 
+@ONE_HOST
 def test_it_ends_when_idle(host):
     bot = host.bot(limits={"idle": "500ms"})
     call(bot, "x = 1")
@@ -245,6 +249,7 @@ def test_bad_arguments_are_refused(serve, args):
     Workbench(serve).agent.post("/v1/actions", body).expect(422)
 
 
+@ONE_HOST
 def test_an_upload_becomes_a_variable_and_is_logged_by_its_hash(host):
     bot = host.bot()
     text = ("żółw 🐢\r\n" * 900_000 + "needle").encode()

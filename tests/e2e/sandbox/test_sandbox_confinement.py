@@ -9,7 +9,9 @@ import textwrap
 
 import pytest
 
-from hosts import host, output  # noqa: F401
+from hosts import EVERY_HOST, ROOT_AND_USER, host, output  # noqa: F401
+
+pytestmark = ROOT_AND_USER
 
 MODES = [False, True, "review"]
 
@@ -56,6 +58,7 @@ def listening(family, address):
         yield server.getsockname()
 
 
+@EVERY_HOST
 def test_the_host_is_out_of_sight(host):
     bot = host.bot()
     outside = host.folder({"private.txt": "private"})
@@ -70,6 +73,7 @@ def test_the_host_is_out_of_sight(host):
     })
 
 
+@EVERY_HOST
 def test_every_namespace_is_new_and_no_privilege_is_left(host):
     bot = host.bot()
     kinds = ["cgroup", "ipc", "mnt", "net", "pid", "user", "uts"]
@@ -261,6 +265,7 @@ def test_the_environment_is_rebuilt_and_no_descriptor_leaks(host):
         assert variables.read() == ""
 
 
+@EVERY_HOST
 def test_code_cannot_reach_the_first_process_or_the_kernels_settings(host):
     bot = host.bot()
     found = attempts(bot, ["open('/proc/1/mem', 'rb')", "os.readlink('/proc/1/fd/4')",
@@ -280,6 +285,7 @@ def test_nothing_passes_from_one_run_to_the_next(host):
     assert [output(bot.python(code)) for _ in range(3)] == ["False False\n"] * 3
 
 
+@EVERY_HOST
 def test_the_record_lists_the_layers(host):
     bot = host.bot()
     recorded = json.dumps(bot.gateway.records(bot.shell("true")))

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, eventually
-from hosts import KINDS, Host, host, output  # noqa: F401
+from hosts import KINDS, ROOT_AND_USER, Host, host, output  # noqa: F401
 
 STUBBORN = "echo once >> runs; trap '' TERM HUP; setsid sleep 600 & sleep 600"
 SPARES_LIMIT = 8
@@ -116,6 +116,7 @@ def test_the_next_gateway_removes_the_cgroups_of_a_killed_one(host):
     assert not host.subgroups() and not host.processes()
 
 
+@ROOT_AND_USER
 def test_a_dead_spare_costs_no_job(host):
     bot = host.bot()
     for name in ("python3", "assent-sandbox", "assent-executor"):
@@ -126,12 +127,14 @@ def test_a_dead_spare_costs_no_job(host):
     assert output(bot.python("print('ran')")) == "ran\n"
 
 
+@pytest.mark.endurance
 @pytest.mark.sqlite
 def test_two_thousand_scripts_leave_nothing_behind():
     with Host(KINDS[0]) as first:
         run_many(first, 2000)
 
 
+@ROOT_AND_USER
 def test_many_scripts_at_once_leave_nothing_behind(host):
     run_many(host, 48)
 

@@ -4,7 +4,9 @@ import os
 import pathlib
 import re
 
-from hosts import Host, host, output  # noqa: F401
+from hosts import EVERY_HOST, ONE_HOST, ROOT_AND_USER, Host, host, output  # noqa: F401
+
+pytestmark = ROOT_AND_USER
 
 
 def assert_hits(bot, action, limit, status="failed"):
@@ -38,6 +40,7 @@ BURN_IN_CHILDREN = """
     """
 
 
+@EVERY_HOST
 def test_cpu_is_summed_over_processes(host):
     bot = host.bot(limits={"cpu": "400ms"})
     action = bot.python(BURN_IN_CHILDREN)
@@ -77,6 +80,7 @@ MANY_SMALL = """
     """
 
 
+@EVERY_HOST
 def test_memory(host):
     bot = host.bot(limits={"memory": "96MB"})
     assert output(bot.python("block = b'x' * (40 << 20); print('fits')")) == "fits\n"
@@ -116,6 +120,7 @@ THREADS_40 = """
     """
 
 
+@EVERY_HOST
 def test_processes(host):
     bot = host.bot(limits={"processes": 10})
     for code in (FORK_40, THREADS_40):
@@ -125,6 +130,7 @@ def test_processes(host):
         assert host.unconfined_python(code).stdout.split()[-1] == "40"
 
 
+@EVERY_HOST
 def test_the_default_limits_are_in_force(host):
     bot = host.bot()
     assert bot.python(FORK_40.replace("41", "99"))["result"]["stdout"].split()[-1] == "63"
@@ -194,6 +200,7 @@ def test_links_count_as_direct_writes(host):
     assert control.returncode == 0
 
 
+@ONE_HOST
 def test_output_is_shared_and_never_cut_inside_a_character(host):
     bot = host.bot(limits={"output": "1KB"})
     action = bot.python("print('€' * 9999); raise ValueError('still told')")
@@ -213,6 +220,7 @@ def peak_kib(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path(f"/proc/{pid}/status").read_text())[1])
 
 
+@ONE_HOST
 def test_a_flood_of_output_is_drained_in_flat_memory(host):
     bot = host.bot(limits={"timeout": "110s"})
     output(bot.shell("seq 1000000"))

@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from harness import eventually
-from hosts import Host, host, output  # noqa: F401
+from hosts import ONE_HOST, ROOT_AND_USER, Host, host, output  # noqa: F401
 
 SCRIPT = "/run/assent/agent-code.py"
 
@@ -104,6 +104,7 @@ def test_a_run_ends_with_its_program(shared, bot):
     assert not shared.named("sleep")
 
 
+@ONE_HOST
 def test_data_work_with_a_read_only_workspace(host):
     bot = host.bot({"sales.csv": "region,amount\nnorth,1\nsouth,2\nnorth,4\n"})
     action = bot.python("""
@@ -117,6 +118,7 @@ def test_data_work_with_a_read_only_workspace(host):
     assert bot.get(f"/v1/actions/{action['id']}/artifacts/chart.png").body.startswith(b"\x89PNG")
 
 
+@ROOT_AND_USER
 def test_the_standard_library(host):
     assert output(host.bot({"helper.py": "def square(n):\n    return n * n\n"}).python("""
         import asyncio, getpass, helper, multiprocessing, os, sqlite3, ssl, tempfile, zoneinfo
@@ -139,6 +141,7 @@ def test_the_standard_library(host):
         """)) == "[8, 27]\n" * 3 + "async wal\n/dev/pts/0 sandbox\nTrue\n"
 
 
+@ROOT_AND_USER
 @pytest.mark.parametrize("mode", [False, True, "review"])
 def test_git_finds_a_clean_repository_clean(host, mode):
     bot = host.bot({"a.txt": "a\n", "sub/b.txt": "b\n"}, file_write=mode)
@@ -150,6 +153,7 @@ def test_git_finds_a_clean_repository_clean(host, mode):
     assert (output(action), action["result"]["stderr"]) == ("first\n", "")
 
 
+@ONE_HOST
 def test_make_builds_a_c_program(host):
     bot = host.bot({"hello.c": '#include <stdio.h>\nint main(void) { puts("hello"); }\n'},
                    file_write=True)
@@ -157,6 +161,7 @@ def test_make_builds_a_c_program(host):
     assert host.unconfined(bot.workspace / "hello").stdout == "hello\n"
 
 
+@ONE_HOST
 def test_node(host):
     bot = host.bot({"main.js": textwrap.dedent("""
         const { Worker } = require("node:worker_threads");
@@ -168,6 +173,7 @@ def test_node(host):
     assert output(bot.shell("node main.js")) == "child\nworker\n"
 
 
+@ROOT_AND_USER
 @pytest.mark.parametrize("flags", [[], ["--copies"]], ids=["links", "copies"])
 def test_a_virtual_environment_outside_usr(host, flags):
     around = host.folder({"beside.txt": "private"})
@@ -202,6 +208,7 @@ def test_a_sandbox_that_cannot_be_built_runs_nothing(shared, profile, cause):
     assert not (bot.workspace / "ran").exists()
 
 
+@ROOT_AND_USER
 @pytest.mark.parametrize("mode", [False, True, "review"])
 def test_a_spare_sees_its_folders_as_they_are_at_dispatch(host, mode):
     data = host.folder()

@@ -5,12 +5,14 @@ import os
 
 import pytest
 
+from hosts import ONE_HOST
 from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
 
 PROJECT = {"a.txt": "one\ntwo\n", "src/b.py": "b\n", "src/deep/c.py": "c\n"}
 GIT = "git -c user.name=a -c user.email=a@example.org"
 
 
+@ONE_HOST
 def test_a_run_that_changes_nothing_asks_nobody(host):
     bench = Workbench(host.serve, PROJECT, file_write="review")
     assert bench.output("cat a.txt; touch a.txt; echo x > t; rm t; : >> src/b.py") == "one\ntwo\n"
@@ -75,6 +77,7 @@ def test_what_cannot_be_kept_is_refused_with_the_reason(host):
     assert bench.tree() == before
 
 
+@ONE_HOST
 def test_globs_bind_every_program(host):
     bench = Workbench(host.serve, PROJECT, file_write=["out/**"])
     bench.output("mkdir out; cp a.txt out/a.txt")
@@ -86,6 +89,7 @@ def test_globs_bind_every_program(host):
     assert bench.tree() == before
 
 
+@ONE_HOST
 def test_file_delete_false_keeps_every_path(host):
     bench = Workbench(host.serve, PROJECT, file_write=True, file_delete=False)
     before = bench.tree()
@@ -97,6 +101,7 @@ def test_file_delete_false_keeps_every_path(host):
     assert bench.tree()["a.txt"] == "1\ntwo\n"
 
 
+@ONE_HOST
 def test_path_rules_bind_every_program(host):
     bench = Workbench(host.serve, {"ci/jobs/test.yml": "test\n"}, file_write=True, rules=[
         {"id": "ci", "effect": "deny", "tool": "write_file",
@@ -112,6 +117,7 @@ def test_path_rules_bind_every_program(host):
     assert kinds(action) == {"docs/a": "added", "other": "added"}
 
 
+@ONE_HOST
 def test_an_allow_that_covers_every_entry_spares_the_review(host):
     bench = Workbench(host.serve, file_write="review", rules=[
         {"id": "scratch", "effect": "allow", "tool": "write_file", "path": "scratch/**"}])
@@ -145,6 +151,7 @@ def test_no_link_is_followed_out_of_the_workspace(host):
     assert os.listdir(outside) == ["file"] and (outside / "file").read_text() == "outside"
 
 
+@ONE_HOST
 def test_git_bookkeeping_folds_and_config_and_hooks_never_do(host):
     bench = Workbench(host.serve, PROJECT, file_write="review")
     bench.accept(bench.agent.shell(f"git init -q; git add .; {GIT} commit -qm one"))
@@ -161,6 +168,7 @@ def test_git_bookkeeping_folds_and_config_and_hooks_never_do(host):
     assert bench.output("git fsck 2>&1; git status --short; git log --format=%s") == "two\none\n"
 
 
+@ONE_HOST
 def test_a_csv_of_100_mb_is_cleaned_charted_and_written_after_approval(host):
     rows = b"".join(b"%d,%s,%s,%s\n" % (n, b" North" if n % 2 else b"south ",
                                         b"" if n % 10 == 0 else b"2.5", b"x" * 180)

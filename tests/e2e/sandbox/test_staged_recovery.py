@@ -7,10 +7,14 @@ import time
 import pytest
 
 from harness import PATIENCE, eventually
+from hosts import ONE_HOST, ROOT_AND_USER
 from web import hang, site  # noqa: F401
 from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
 
+pytestmark = ONE_HOST
 
+
+@ROOT_AND_USER
 def test_a_waiting_set_survives_a_crash(host):
     bench = Workbench(host.serve, {"a": "old\n"}, file_write="review")
     action = bench.agent.shell("od -An -N8 -tx8 /dev/urandom | tee a")
@@ -52,6 +56,7 @@ def test_drift_during_the_run_makes_it_stale(host, site):
     assert bench.tree() == {"a": "edited by hand"}
 
 
+@ROOT_AND_USER
 @pytest.mark.parametrize("command, edited", [
     ("sh job.sh", "job.sh"), ("sh link.sh", "job.sh"), ("sh later.sh", "later.sh")])
 def test_a_file_named_in_a_held_command_is_pinned(host, command, edited):
@@ -96,6 +101,7 @@ def start_with_workspace_away(bench):
     away.rename(bench.folder)
 
 
+@ROOT_AND_USER
 @pytest.mark.parametrize("start", [lambda bench: bench.gateway.start(), start_with_workspace_away],
                          ids=["at_once", "at_a_later_try"])
 def test_a_crash_during_apply_rolls_forward(host, start):

@@ -2,8 +2,11 @@
 
     from hosts import host  # noqa: F401
 
-A test that takes `host` runs once for each. When an ordinary user starts the suite, sudo makes
-the cgroups, and test_sandbox_host.py runs every case with `as_root` in its name through sudo.
+A test that takes `host` runs once for each. In `make test`, the mark ROOT_AND_USER or ONE_HOST
+narrows that to the kinds that its outcome can depend on.
+
+When an ordinary user starts the suite, sudo makes the cgroups, and test_sandbox_host.py runs every
+case with `as_root` in its name through sudo.
 
 As a program, this readies the caller's cgroup, so that several test runs can then share it.
 """
@@ -30,6 +33,10 @@ ORDINARY = 61234 if IS_ROOT else os.geteuid()
 KINDS = ["as_root"] * IS_ROOT + ["with_cgroup", "without_cgroup"]
 HIERARCHIES = ("memory", "pids", "cpu", "cpuacct", "unified")
 SUDO = [] if IS_ROOT else ["sudo"]
+
+EVERY_HOST = pytest.mark.hosts(*KINDS)
+ROOT_AND_USER = pytest.mark.hosts("as_root", "without_cgroup")  # root always has a cgroup
+ONE_HOST = pytest.mark.hosts("without_cgroup")
 
 
 def as_root(script):
@@ -73,6 +80,12 @@ def open_unified(folder):
             (folder / "cgroup.controllers").read_text().split()):
         as_root(f"echo +{controller} > {folder}/cgroup.subtree_control")
     return folder
+
+
+def share_own_cgroup():
+    """Must come before processes that are not our ancestors start in it."""
+    if "unified" in own_cgroups():
+        open_unified(own_cgroups()["unified"])
 
 
 class Host:
@@ -224,5 +237,5 @@ def output(action):
     return action["result"]["stdout"]
 
 
-if __name__ == "__main__" and "unified" in own_cgroups():
-    open_unified(own_cgroups()["unified"])
+if __name__ == "__main__":
+    share_own_cgroup()
