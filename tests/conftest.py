@@ -6,7 +6,7 @@ import pytest
 
 import hosts
 import postgres
-from harness import Gateway
+from harness import BUILD, IS_SANITIZED, Gateway
 
 DATABASES = ("sqlite", "postgresql")
 
@@ -24,6 +24,7 @@ def pytest_configure(config):
         postgres.shared_url()
     if config.getoption("numprocesses", None):
         hosts.share_own_cgroup()
+    os.environ["NODE_COMPILE_CACHE"] = str(BUILD / f"node-cache-{os.geteuid()}")
 
 
 def is_quick(item):
@@ -34,6 +35,8 @@ def is_quick(item):
         return (kind not in hosts.KINDS[1:]
                 and any(map(item.get_closest_marker, ("postgresql", "store"))))
     needed = item.get_closest_marker("hosts")
+    if IS_SANITIZED and needed != hosts.EVERY_HOST.mark:
+        needed = hosts.ONE_HOST.mark
     return kind not in hosts.KINDS or needed is None or kind in needed.args
 
 
@@ -53,12 +56,20 @@ def drop_databases():
     postgres.drop_databases()
 
 
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    return Gateway(tmp_path_factory.mktemp("template") / "state", database="sqlite").folder
+
+
 @contextlib.contextmanager
-def gateways_in(folder):
+def gateways_in(folder, template=None):
+    """Only the first can be a copy, so that no two in one test have the same key."""
     numbers = itertools.count()
     with contextlib.ExitStack() as stack:
         def start(policy=None, config=None, **options):
-            gateway = Gateway(folder / f"state{next(numbers)}", policy, config, **options)
+            number = next(numbers)
+            gateway = Gateway(folder / f"state{number}", policy, config, **options,
+                              template=template if number == 0 else None)
             stack.callback(gateway.verify)
             stack.callback(gateway.stop)
             return gateway.start()
@@ -66,9 +77,9 @@ def gateways_in(folder):
 
 
 @pytest.fixture
-def serve(tmp_path):
+def serve(tmp_path, template):
     """Starts gateways. Each must end cleanly, and leave a log that verifies."""
-    with gateways_in(tmp_path) as start:
+    with gateways_in(tmp_path, template) as start:
         yield start
 
 

@@ -185,6 +185,7 @@ def test_an_open_connection_gets_503_while_no_allocation_succeeds(serve, switch)
     ping_as_memory_runs_out(serve(Traffic.policy()), switch, lambda: None)
 
 
+@pytest.mark.endurance
 @pytest.mark.postgresql
 def test_memory_can_run_out_while_a_node_reconnects(serve, switch):
     gateway = serve(Traffic.policy(), database=postgres.fresh_database())

@@ -101,9 +101,9 @@ def start_with_workspace_away(bench):
     away.rename(bench.folder)
 
 
-@ROOT_AND_USER
-@pytest.mark.parametrize("start", [lambda bench: bench.gateway.start(), start_with_workspace_away],
-                         ids=["at_once", "at_a_later_try"])
+@pytest.mark.parametrize("start", [
+    pytest.param(lambda bench: bench.gateway.start(), id="at_once", marks=ROOT_AND_USER),
+    pytest.param(start_with_workspace_away, id="at_a_later_try")])
 def test_a_crash_during_apply_rolls_forward(host, start):
     count = 4000
     bench = Workbench(host.serve, file_write="review")

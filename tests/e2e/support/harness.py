@@ -6,6 +6,7 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -25,6 +26,7 @@ NODE = ROOT / "node_modules" / ".bin" / "node"
 PATIENCE = int(os.environ.get("ASSENT_TEST_PATIENCE", 120))
 OPEN_STATUSES = ("pending", "approved", "running")
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|runtime error:|WARNING: ThreadSanitizer")
+public_keys = {}  # by a log's origin and its key file
 
 
 def environment(extra=None):
@@ -45,10 +47,11 @@ def assent(*arguments, expect=0, stdin="", env=None, binary=BINARY, **options):
 
 def eventually(probe):
     """Polls until `probe` returns something true, and returns that."""
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not (value := probe()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < PATIENCE, "gave up waiting"
+        time.sleep(min(0.005 + waited / 10, 0.1))
     return value
 
 
@@ -124,10 +127,11 @@ class Gateway:
     """A state folder and the process that serves it. `options` go to subprocess.
 
     `database` is a URL, or "sqlite"; without it, the test run chooses (see postgres.py).
+    `template` is a folder that `init` made on SQLite, to copy in place of running it again.
     """
 
     def __init__(self, folder, policy=None, config=None, env=None, binary=BINARY, database=None,
-                 **options):
+                 template=None, **options):
         self.folder = pathlib.Path(folder)
         self.log_path = self.folder.with_suffix(".log")
         self.env, self.binary, self.options = env or {}, binary, options
@@ -140,7 +144,10 @@ class Gateway:
             assent("init", "--dir", self.folder, binary=binary, env=self.env, **options)
             for path in self.folder.glob("assent.db*"):
                 path.unlink()
-        self.command("init")
+        if template is None or self.database_url:
+            self.command("init")
+        else:
+            shutil.copytree(template, self.folder)
         if policy is not None:
             self.write_policy(policy)
         if config is not None:
@@ -267,8 +274,13 @@ class Gateway:
         return self.command("audit", "key").stdout.strip()
 
     def verify(self):
+        export = self.export()
+        origin = (export / "checkpoint").read_text().partition("\n")[0]
+        signer = origin, (self.folder / "signing.key").read_bytes()
+        if signer not in public_keys:
+            public_keys[signer] = self.key()
         return json.loads(
-            assent("audit", "verify", self.export(), "--key", self.key(), "--json").stdout)
+            assent("audit", "verify", export, "--key", public_keys[signer], "--json").stdout)
 
     def records(self, action=None):
         """The log's records, each with its payloads' contents in place of their hashes."""

@@ -11,7 +11,9 @@ case with `as_root` in its name through sudo.
 As a program, this readies the caller's cgroup, so that several test runs can then share it.
 """
 
+import atexit
 import contextlib
+import functools
 import itertools
 import os
 import pathlib
@@ -88,6 +90,14 @@ def share_own_cgroup():
         open_unified(own_cgroups()["unified"])
 
 
+@functools.cache
+def reachable_binary():
+    """One copy for all of this process's hosts, on their file system."""
+    folder = tempfile.mkdtemp(prefix="assent-test-")
+    atexit.register(shutil.rmtree, folder)
+    return shutil.copy(BINARY, folder)
+
+
 class Host:
     """A scratch folder, a user and cgroups beneath our own, to start gateways in."""
 
@@ -131,7 +141,7 @@ class Host:
         as_root(f"find {' '.join(map(str, self.cgroups))} -depth -type d -exec rmdir {{}} +")
 
     def write_launcher(self):
-        shutil.copy(BINARY, self.path / "assent")
+        os.link(reachable_binary(), self.path / "assent")
         launcher = self.path / "launch"
         # Once a gateway has moved to its leaf, version 2 lets nobody into the cgroup above.
         launcher.write_text(textwrap.dedent(f"""\
