@@ -3,7 +3,7 @@
 # make test     install what is missing, then run the unit, end-to-end and browser tests
 # make test-all the same, with every test on each database and each kind of host
 # make lint     run the linters and type checkers
-# make sanitize run the tests under AddressSanitizer and UBSan
+# make sanitize run the tests under AddressSanitizer and UBSan; `make sanitize-all` runs all of them
 # make races    run mixed traffic under ThreadSanitizer
 # make soak     run the tests of endurance at full size
 # make bench    run the benchmarks
@@ -56,7 +56,7 @@ PARTS := unit e2e postgresql browser
 WORKERS ?= $(shell expr $(JOBS) + 2)
 PYTEST = ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q --numprocesses=$(WORKERS)
 
-.PHONY: all demo test test-all sanitize races soak lint bench format clean
+.PHONY: all demo test test-all sanitize sanitize-all races soak lint bench format clean
 .PHONY: sanitize-build races-build test-setup test-programs unit store-unit e2e postgresql browser tidy
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -141,8 +141,11 @@ SANITIZED = --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefi
 sanitize-build:
 	@$(MAKE) $(SANITIZED) test-setup
 
-sanitize: sanitize-build
-	@$(MAKE) $(SANITIZED) test
+sanitize:
+	@$(MAKE) $(SANITIZED) PARTS='unit e2e postgresql' test
+
+sanitize-all:
+	@$(MAKE) $(SANITIZED) test-all
 
 races-build:
 	@scripts/install-packages build test
@@ -183,9 +186,14 @@ lint:
 
 tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(C_FILES))
 
+# The analyzer leaves a function after this many steps along its paths. Its own default is 225000,
+# and nearly all of its time goes to the functions whose paths it cannot exhaust either way.
+ANALYZER_STEPS ?= 40000
+
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 	@echo "TIDY $<"
-	@clang-tidy --quiet $< -- $(LANGUAGE) > $@ 2>&1 || { cat $@; exit 1; }
+	@clang-tidy --quiet $< -- $(LANGUAGE) -Xclang -analyzer-config \
+		-Xclang max-nodes=$(ANALYZER_STEPS) > $@ 2>&1 || { cat $@; exit 1; }
 
 format:
 	@clang-format -i $(C_FILES) $(HEADERS)

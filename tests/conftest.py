@@ -68,8 +68,9 @@ def gateways_in(folder, template=None):
     with contextlib.ExitStack() as stack:
         def start(policy=None, config=None, **options):
             number = next(numbers)
+            is_copy = number == 0 and "binary" not in options
             gateway = Gateway(folder / f"state{number}", policy, config, **options,
-                              template=template if number == 0 else None)
+                              template=template if is_copy else None)
             stack.callback(gateway.verify)
             stack.callback(gateway.stop)
             return gateway.start()

@@ -1,6 +1,8 @@
 import csv
 import io
 
+import pytest
+
 from desk import POLICY, desk, ids, pages  # noqa: F401
 
 
@@ -14,6 +16,7 @@ def download(client, query=""):
     return list(csv.DictReader(io.StringIO(reply.body.decode("utf-8-sig"), newline="")))
 
 
+@pytest.mark.store
 def test_finds_what_a_person_voted_on_edited_or_cancelled(desk):
     approved, rejected, edited, cancelled = (desk.refund(60) for _ in range(4))
     theirs = desk.refund(60, desk.other)
@@ -39,6 +42,7 @@ def test_finds_what_a_person_voted_on_edited_or_cancelled(desk):
     assert "full, summary" in desk.di.get("/v1/actions?view=x").expect(422)["detail"]
 
 
+@pytest.mark.store
 def test_finds_open_actions_by_status(desk):
     mine, theirs, held = desk.refund(60), desk.refund(60, desk.other), desk.refund(60)
     desk.ada.post("/v1/freeze").expect(200)
@@ -48,8 +52,12 @@ def test_finds_open_actions_by_status(desk):
     assert search(desk.bot, "status=approved") == ids([mine])
     assert search(desk.bot, "status=pending") == ids([held])
     assert search(desk.other, "status=pending") == []
+    desk.bo.act("reject", held).expect(200)
+    assert search(desk.di, "status=rejected") == ids([held])
+    assert search(desk.di, "status=running") == []
 
 
+@pytest.mark.store
 def test_csv_has_the_search_and_nothing_that_a_spreadsheet_runs(desk):
     cells = {"=1+1": "'=1+1", " +1": "' +1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)",
              "\t=1": "<U+0009>=1", "\uff1d1": "'\uff1d1", "a;=1": "a;'=1",
@@ -122,6 +130,7 @@ def test_repeats_have_the_same_agent_tool_and_arguments(desk):
     assert desk.bo.get("/v1/actions/nope/repeats").status == 404
 
 
+@pytest.mark.store
 def test_statistics(desk):
     empty = desk.bo.get("/v1/stats").expect(200)
     assert (empty["total"], empty["decision_time"]["median_seconds"]) == (0, None)

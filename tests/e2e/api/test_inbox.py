@@ -1,3 +1,5 @@
+import pytest
+
 from desk import POLICY, desk, ids, pages  # noqa: F401
 from harness import eventually, one_profile
 
@@ -70,6 +72,7 @@ def test_holds_an_action_at_each_of_its_gates(serve):
     assert bo.get("/v1/stats").expect(200)["asked"] == 2
 
 
+@pytest.mark.store
 def test_paging_keeps_its_place_while_actions_are_decided(desk):
     held = [desk.refund(60) for _ in range(5)] + [desk.refund(2000) for _ in range(2)]
     assert [ids(page["actions"]) for page in pages(desk.di, "/v1/inbox?limit=3")] == [

@@ -193,6 +193,7 @@ def sign_in(browser, bot):
     browser.request("DELETE", "/v1/session").expect(200)
 
 
+@pytest.mark.store
 def test_real_requests_and_replies_fit_it(gateway, document):
     checker = Checker(document)
     bot, browser = checker.watch(gateway.agent()), checker.watch(Browser(gateway))

@@ -6,6 +6,8 @@ import threading
 
 from cryptography.hazmat.primitives import serialization
 
+import pytest
+
 from forgery import Forgery, failure, forge, secret_key
 from harness import ROOT, Client, Gateway, assent, eventually, one_profile
 from receivers import Webhook, connect  # noqa: F401
@@ -136,6 +138,7 @@ def restored(tmp_path, backup):
     return gateway
 
 
+@pytest.mark.store
 def test_a_restore_starts_frozen_and_repeats_nothing(serve, tmp_path):
     source = serve(POLICY)
     bot, bo, admin = source.agent(), source.user(), source.user("ada", ["admin"])
@@ -169,6 +172,7 @@ def test_a_restore_starts_frozen_and_repeats_nothing(serve, tmp_path):
     assert "does not extend" in failure(export, source.key(), "--extends", tmp_path / "kept")
 
 
+@pytest.mark.store
 def test_a_backup_under_load_holds_all_that_was_acknowledged_before_it(serve, tmp_path):
     source = serve(POLICY)
     bot, acknowledged, is_done = source.agent(), [], threading.Event()
@@ -210,6 +214,7 @@ def test_a_restore_replaces_no_log_and_takes_no_broken_backup(serve, tmp_path):
     assert "not a whole backup" in refusal()
 
 
+@pytest.mark.store
 def test_copies_know_every_table_and_column(serve):
     gateway = serve(POLICY, database="sqlite")
     listed = re.findall(r'{"(\w+)", (\d+)}', (ROOT / "approvals/store/copy.c").read_text())

@@ -169,6 +169,7 @@ def test_a_plan_goes_with_the_original_of_an_edited_step(serve):
     assert not traces(gateway, "ORIGINAL")
 
 
+@pytest.mark.store
 def test_a_hold_keeps_the_names_in_an_action_and_the_actions_for_a_name(serve):
     gateway = serve({**POLICY, "agents": {"bot": "main"}})
     bot, bo = gateway.agent(), gateway.user()
@@ -184,6 +185,7 @@ def test_a_hold_keeps_the_names_in_an_action_and_the_actions_for_a_name(serve):
         erase(gateway, *erased)
 
 
+@pytest.mark.store
 def test_the_action_behind_a_live_grant_is_kept(serve):
     gateway = serve(POLICY)
     bot, bo = gateway.agent(), gateway.user()
@@ -216,6 +218,7 @@ def test_a_legal_hold_keeps_content_until_it_is_released(serve, scope):
     assert [record["held"] for record in gateway.records() if "hold" in record] == [True, False]
 
 
+@pytest.mark.store
 def test_the_gateway_applies_its_retention_period(serve):
     gateway = serve(POLICY, "retention: 1s")
     bot = gateway.agent()

@@ -65,6 +65,7 @@ def open_state(kept, tmp_path):
     return gateway
 
 
+@pytest.mark.store
 @each_kept("state")
 def test_an_old_state_folder_opens_and_goes_on(kept, tmp_path):
     told, gateway = told_by(kept), open_state(kept, tmp_path)
@@ -89,6 +90,7 @@ def test_an_old_state_folder_opens_and_goes_on(kept, tmp_path):
            "--extends", kept / "export/checkpoint")
 
 
+@pytest.mark.store
 @each_kept("backup")
 def test_an_old_backup_is_restored(kept, tmp_path):
     told = told_by(kept)

@@ -307,6 +307,7 @@ def test_nor_does_a_token_that_an_admin_was_shown(gateway):
     Client(gateway, "bo", token).approve(waiting).expect(200)
 
 
+@pytest.mark.store
 def test_nor_does_a_person_whom_an_admin_adds_before_editing_the_action(connect):
     chat = Slack()
     gateway = connect(asking(), chat)

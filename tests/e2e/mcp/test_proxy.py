@@ -110,6 +110,7 @@ def test_a_server_that_is_down_fails_calls_and_one_that_is_back_gets_a_new_sessi
     eventually(lambda: bench.bot.submit("up__echo", {"word": "four"})["status"] == "succeeded")
 
 
+@pytest.mark.store
 def test_a_change_that_is_not_announced_still_makes_an_approved_action_stale(bench):
     server = bench.standin("http", tools=[OTHER])
     bench.proxy(up=server)
@@ -119,6 +120,20 @@ def test_a_change_that_is_not_announced_still_makes_an_approved_action_stale(ben
     assert bench.bo.wait(held)["status"] == "stale" and not server.heard("tools/call")
     assert [record["type"] for record in bench.definitions("up__other")] == [
         "tool.defined", "tool.removed"]
+
+
+@pytest.mark.store
+def test_retention_keeps_a_definition_only_while_it_is_current(bench):
+    server = bench.standin("http", description="FIRST-WORDS")
+    gateway = bench.proxy(config={"retention": "1s"}, up=server)
+    bench.act("say('one')")
+    gateway.stop()
+    server.set_mood(description="SECOND-WORDS")
+    offset = len(gateway.log)
+    gateway.start().await_log("has new definitions", offset)
+    later = bench.bot.shell("true")
+    eventually(lambda: bench.bot.fetch(later)["args"] is None)
+    assert gateway.tables_holding("SECOND-WORDS") and not gateway.tables_holding("FIRST-WORDS")
 
 
 @pytest.mark.parametrize("description, status", [("Acts", "succeeded"), ("Changed", "stale")])

@@ -252,6 +252,7 @@ def test_a_vote_while_the_card_is_being_posted_still_updates_it(connect):
     assert [call.path for call in chat.calls] == ["/api/chat.postMessage", "/api/chat.update"]
 
 
+@pytest.mark.store
 def test_the_backlog_is_bounded_and_copies_no_content(connect):
     hook = Webhook()
     hook.config |= {"backlog": 5, "retries": ["1h"]}

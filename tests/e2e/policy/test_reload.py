@@ -5,6 +5,8 @@ import hashlib
 import json
 import threading
 
+import pytest
+
 from harness import one_profile
 
 GOVERNED = "governed_policy: {groups: [security], quorum: 2}"
@@ -88,6 +90,7 @@ def test_explaining_makes_no_action(serve):
     bo.post("/v1/explain", call).expect(422)
 
 
+@pytest.mark.store
 def test_replay_lists_what_would_change(serve, tmp_path):
     common = {"caller_tools": ["refund", "ping", "mail"], "approval_required": ["mail"]}
     gateway = serve(one_profile(**common, file_write="review"))
@@ -137,6 +140,7 @@ def test_a_governed_change_takes_force_only_on_quorum(serve):
     assert bo.get("/v1/policy").json["approved_as"] == change["id"]
 
 
+@pytest.mark.store
 def test_a_governed_change_can_be_rejected_replaced_or_withdrawn(serve):
     gateway = serve(pinging("deny"), "governed_policy: true")
     bot, bo = gateway.agent(), gateway.user()

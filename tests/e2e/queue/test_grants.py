@@ -62,6 +62,7 @@ def test_a_pattern_covers_no_more_than_a_rule_would(team, command, status):
     assert bot.shell(command)["status"] == status
 
 
+@pytest.mark.store
 def test_patterns_on_arguments_and_paths(team):
     _, bot, bo = team
     grant(bo, bot.submit("refund", {"amount": 20}), match={"args": {"amount": {"max": 30}}})
@@ -98,6 +99,7 @@ def test_a_grant_never_covers_a_change_set(serve):
     assert "change set" in bo.approve(staged, grant={}).expect(422)["detail"]
 
 
+@pytest.mark.store
 def test_uses_are_spent_exactly_under_concurrent_calls(team):
     _, bot, bo = team
     grant(bo, bot.shell("make"), uses=10)
@@ -166,6 +168,7 @@ def budgeted(**budget):
         {"id": "small", "effect": "allow", "tool": "refund", "budget": budget}])
 
 
+@pytest.mark.store
 @pytest.mark.parametrize("budget, amount, allowed", [
     ({"sum": "amount", "max": 500}, 30, 16), ({"sum": "amount", "max": 0.3}, 0.1, 3),
     ({"max": 7}, 30, 7), ({"sum": "amount", "max": 500}, -1, 0)])

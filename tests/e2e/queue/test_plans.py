@@ -385,6 +385,7 @@ def test_through_mcp_the_model_gets_only_the_results_that_no_step_used(serve):
     assert not result["isError"] and "5000" in text and "7500\n" not in text, text
 
 
+@pytest.mark.store
 def test_a_vote_covers_calls_only_to_an_interpreter_that_is_the_plans_own(serve):
     bench = Workbench(serve, approval_required=True)
     bench.accept(bench.agent.submit("execute_python", {"code": "x = 1", "interpreter": "used"}))

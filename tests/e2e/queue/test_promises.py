@@ -140,6 +140,7 @@ def test_a_file_that_a_held_command_names_is_pinned(serve, before, after):
     assert "job.sh" in ended["error"]
 
 
+@pytest.mark.store
 def test_arguments_changed_in_the_database_never_run(tmp_path):
     gateway = Gateway(tmp_path / "state", one_profile(file_write=True)).start()
     try:
@@ -155,6 +156,7 @@ def test_arguments_changed_in_the_database_never_run(tmp_path):
         gateway.stop()
 
 
+@pytest.mark.store
 def test_a_held_action_survives_a_kill_and_runs_once(serve):
     gateway, bot, bo = writing(serve)
     held = bot.shell(APPEND)

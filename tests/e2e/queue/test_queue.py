@@ -49,6 +49,7 @@ def test_a_denial_is_a_final_answer_with_its_reason(serve):
     assert "Use Python." in action["decision"]["reason"]
 
 
+@pytest.mark.store
 def test_a_caller_waits_for_people_only_if_it_asks_to(serve):
     gateway = serve(one_profile())
     bot, bo = gateway.agent(), gateway.user()
@@ -102,6 +103,7 @@ def test_a_late_approval_is_refused_and_expiry_names_nobody(serve):
     assert refused["type"] == "vote.refused"
 
 
+@pytest.mark.store
 def test_an_idempotency_key_gives_the_first_action_again(serve):
     gateway = serve(one_profile(file_write=True, approval_required=False))
     bot, peer = gateway.agent(), gateway.agent("peer", "main")
@@ -128,6 +130,7 @@ def test_a_retried_pending_call_is_the_same_action(serve):
     bot.post("/v1/actions", confined, key).expect(422)
 
 
+@pytest.mark.store
 def test_listing_filters_and_pages(serve):
     gateway = serve(one_profile(caller_tools=["ask", "tell"], approval_required=["ask"]))
     bot, peer, bo = gateway.agent(), gateway.agent("peer", "main"), gateway.user()
@@ -196,6 +199,7 @@ def test_cancelling_a_run_stops_it(serve):
     assert not (gateway.workspace() / "ended").exists()
 
 
+@pytest.mark.store
 def test_past_a_limit_no_action_is_made(serve):
     gateway = serve({"version": 1, "profiles": {
         "few": {"limits": {"pending": 2}},
