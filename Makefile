@@ -137,19 +137,19 @@ browser: all
 	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-reporter=spec \
 		--experimental-test-isolation=none tests/browser/*.test.js
 
-SANITIZED = --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g'
+SANITIZED = --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g1'
 sanitize-build:
 	@$(MAKE) $(SANITIZED) test-setup
 
-sanitize:
-	@$(MAKE) $(SANITIZED) PARTS='unit e2e postgresql' test
+sanitize: test-setup
+	@ASSENT_ROUTINE_BUILD=$(abspath $(BUILD)) $(MAKE) $(SANITIZED) PARTS='unit e2e postgresql' test
 
 sanitize-all:
 	@$(MAKE) $(SANITIZED) test-all
 
 races-build:
 	@scripts/install-packages build test
-	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O1 -g' all
+	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/races SANITIZE=thread CFLAGS='-O1 -g1' all
 
 # ThreadSanitizer refuses the address space that newer kernels lay out at random. It also starts a
 # thread in each child, which then cannot make a user namespace: hence a gateway that runs as root.

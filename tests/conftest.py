@@ -28,7 +28,7 @@ def pytest_configure(config):
 
 
 def is_quick(item):
-    if item.get_closest_marker("endurance"):
+    if item.get_closest_marker("endurance") or IS_SANITIZED and item.get_closest_marker("plain"):
         return False
     kind = item.callspec.params.get("host") if hasattr(item, "callspec") else None
     if postgres.IS_CHOSEN:

@@ -11,6 +11,8 @@ import yaml
 
 from harness import BINARY, BUILD, PATIENCE, ROOT, assent, environment, one_profile
 
+pytestmark = pytest.mark.plain
+
 
 def run(*arguments, **options):
     env = {name: value for name, value in environment().items() if not name.startswith("MAKE")}

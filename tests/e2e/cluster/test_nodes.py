@@ -241,7 +241,7 @@ def far(cluster):
     nodes = cluster()
     line = Line(nodes.first.database_url)
     cluster.stack.callback(line.close)
-    node = nodes.add(url=line.url)
+    node = nodes.add(url=line.url, lease="3s")
     yield nodes.first, node, line
     line.is_cut = line.is_silent = False
     node.stop()

@@ -6,6 +6,8 @@ import os
 import subprocess
 import zipfile
 
+import pytest
+
 from hosts import ONE_HOST, ROOT_AND_USER
 from web import certificate, redirect, site  # noqa: F401
 from workbench import Workbench, host  # noqa: F401
@@ -74,6 +76,7 @@ def test_large_bodies_pass_both_ways_unchanged(host, site):
     assert output == f"{hashlib.sha256(content).hexdigest()}  -\n" * len(ways)
 
 
+@pytest.mark.plain
 def test_pip_installs_through_the_proxy(host, site, certificate):
     wheel = io.BytesIO()
     with zipfile.ZipFile(wheel, "w") as archive:

@@ -73,6 +73,7 @@ def test_open_figures_become_artifacts_once(serve):
     assert call(bot, "1")["result"]["artifacts"] == []
 
 
+@pytest.mark.plain
 @ONE_HOST
 def test_a_timeout_interrupts_and_kills_only_if_that_fails(host):
     bot = host.bot(limits={"timeout": "1s"})
@@ -294,6 +295,7 @@ def test_bad_uploads_are_refused_and_leave_nothing(serve):
     eventually(lambda: not any((bench.gateway.folder / "staged").iterdir()))
 
 
+@pytest.mark.plain
 def test_the_example_answers_over_100_megabytes(serve):
     bench = Workbench(serve, limits={"timeout": "100s"})
     done = subprocess.run(

@@ -4,6 +4,8 @@ import os
 import pathlib
 import re
 
+import pytest
+
 from hosts import EVERY_HOST, ONE_HOST, ROOT_AND_USER, Host, host, output  # noqa: F401
 
 pytestmark = ROOT_AND_USER
@@ -40,6 +42,7 @@ BURN_IN_CHILDREN = """
     """
 
 
+@pytest.mark.plain
 @EVERY_HOST
 def test_cpu_is_summed_over_processes(host):
     bot = host.bot(limits={"cpu": "400ms"})
@@ -220,6 +223,7 @@ def peak_kib(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path(f"/proc/{pid}/status").read_text())[1])
 
 
+@pytest.mark.plain
 @ONE_HOST
 def test_a_flood_of_output_is_drained_in_flat_memory(host):
     bot = host.bot(limits={"timeout": "110s"})

@@ -25,7 +25,7 @@ class Cluster(contextlib.ExitStack):
         self.callback(node.stop)
         return node.start()
 
-    def add(self, shares_folder=False, url=None):
+    def add(self, shares_folder=False, url=None, lease=None):
         node = copy.copy(self.first)
         node.process, node.port = None, 0
         node.log_path = self.first.folder.with_name(f"node{len(self.nodes)}.log")
@@ -37,6 +37,9 @@ class Cluster(contextlib.ExitStack):
         if url is not None:
             path = node.folder / "assent.yaml"
             path.write_text(path.read_text().replace(self.first.database_url, url))
+        if lease is not None:
+            with open(node.folder / "assent.yaml", "a") as config:
+                config.write(f"\ntimeouts: {{lease: {lease}}}\n")
         return self.start(node)
 
 

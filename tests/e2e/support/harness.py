@@ -20,6 +20,9 @@ ROOT = pathlib.Path(__file__).resolve().parents[3]
 BUILD = pathlib.Path(os.environ.get("ASSENT_BUILD", ROOT / "build"))
 BINARY = BUILD / "assent"
 IS_SANITIZED = bool(re.search(rb"__[at]san_init", BINARY.read_bytes()))
+# A sanitizer takes longer to start than most commands take to run. `make sanitize` therefore names
+# a plain build for those that nearly every test repeats. Tests on a Host still sanitize them.
+ROUTINE_BINARY = pathlib.Path(os.environ.get("ASSENT_ROUTINE_BUILD", BUILD), "assent")
 NODE = ROOT / "node_modules" / ".bin" / "node"
 
 # Only ever reached when something hangs: no test measures time.
@@ -207,6 +210,10 @@ class Gateway:
         return assent(*arguments, "--dir", self.folder,
                       **{"binary": self.binary, "env": self.env, **self.options, **options})
 
+    def routine(self, *arguments):
+        binary = ROUTINE_BINARY if self.binary == BINARY else self.binary
+        return self.command(*arguments, binary=binary).stdout.strip()
+
     def write_policy(self, policy):
         text = textwrap.dedent(policy) if isinstance(policy, str) else json.dumps(policy)
         (self.folder / "policy.yaml").write_text(text)
@@ -255,11 +262,11 @@ class Gateway:
 
     def agent(self, name="bot", profile=None):
         flags = ["--profile", profile] if profile else []
-        return Client(self, name, self.command("agent", "add", name, *flags).stdout.strip())
+        return Client(self, name, self.routine("agent", "add", name, *flags))
 
     def user(self, name="bo", roles=("approver",), groups=()):
         flags = [f"--role={role}" for role in roles] + [f"--group={group}" for group in groups]
-        return Client(self, name, self.command("user", "add", name, *flags).stdout.strip())
+        return Client(self, name, self.routine("user", "add", name, *flags))
 
     def workspace(self, agent="bot"):
         """Exists once the agent has been added."""
@@ -267,11 +274,11 @@ class Gateway:
 
     def export(self, *flags):
         out = self.folder.with_name(f"export-{time.monotonic_ns()}")
-        self.command("audit", "export", out, *flags)
+        self.routine("audit", "export", out, *flags)
         return out
 
     def key(self):
-        return self.command("audit", "key").stdout.strip()
+        return self.routine("audit", "key")
 
     def verify(self):
         export = self.export()
@@ -279,8 +286,8 @@ class Gateway:
         signer = origin, (self.folder / "signing.key").read_bytes()
         if signer not in public_keys:
             public_keys[signer] = self.key()
-        return json.loads(
-            assent("audit", "verify", export, "--key", public_keys[signer], "--json").stdout)
+        return json.loads(assent("audit", "verify", export, "--key", public_keys[signer], "--json",
+                                 binary=ROUTINE_BINARY).stdout)
 
     def records(self, action=None):
         """The log's records, each with its payloads' contents in place of their hashes."""
