@@ -24,7 +24,8 @@ def pytest_configure(config):
         postgres.shared_url()
     if config.getoption("numprocesses", None):
         hosts.share_own_cgroup()
-    os.environ["NODE_COMPILE_CACHE"] = str(BUILD / f"node-cache-{os.geteuid()}")
+    if BUILD.stat().st_uid == os.geteuid():  # a run through sudo leaves nothing of root's there
+        os.environ["NODE_COMPILE_CACHE"] = str(BUILD / "node-cache")
 
 
 def is_quick(item):

@@ -47,9 +47,10 @@ def as_root(script):
 
 def own_cgroups():
     """The folders of this process's cgroups, by controller; version 2 is `unified`."""
-    mounts = [line.split() for line in open("/proc/self/mountinfo")]
+    mounts = [line.split() for line in
+              pathlib.Path("/proc/self/mountinfo").read_text().splitlines()]
     folders = {}
-    for line in open("/proc/self/cgroup"):
+    for line in pathlib.Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, path = line.strip().split(":", 2)
         for name in (controllers or "unified").split(","):
             for fields in mounts:
