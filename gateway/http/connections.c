@@ -27,21 +27,35 @@ void connections_init(struct connections *connections, unsigned most_awaited)
 }
 
 /* Whoever has one IPv6 address has a whole network of them. */
-static struct connection_group *group_of_address(struct connections *connections,
-                                                 const struct host_address *address)
+static struct connection_owner owner_of(const struct host_address *address, const struct id *caller)
 {
+    struct connection_owner owner = {.is_caller = caller != NULL};
+    if (caller != NULL) {
+        slice_copy_into(slice_of(caller->text), owner.name, sizeof owner.name);
+        return owner;
+    }
     struct in6_addr copy;
     memcpy(&copy, address->bytes, sizeof copy);
-    size_t length = IN6_IS_ADDR_V4MAPPED(&copy) ? sizeof copy : IPV6_NETWORK_BYTES;
-    return &connections
-                ->groups[slice_spread(slice_make(&copy, length), CONNECTION_GROUPS_OF_A_KIND)];
+    memcpy(owner.name, &copy, IN6_IS_ADDR_V4MAPPED(&copy) ? sizeof copy : IPV6_NETWORK_BYTES);
+    return owner;
 }
 
-static struct connection_group *group_of_caller(struct connections *connections,
-                                                const struct id *caller)
+/* The first from its hash on that is its own or empty, so that no flood counts as another's. */
+static struct connection_group *group_of(struct connections *connections,
+                                         const struct connection_owner *owner)
 {
-    size_t place = slice_spread(slice_of(caller->text), CONNECTION_GROUPS_OF_A_KIND);
-    return &connections->groups[CONNECTION_GROUPS_OF_A_KIND + place];
+    struct connection_group *groups =
+        &connections->groups[owner->is_caller ? CONNECTION_GROUPS_OF_A_KIND : 0];
+    size_t first =
+        slice_spread(slice_make(owner->name, sizeof owner->name), CONNECTION_GROUPS_OF_A_KIND);
+    for (size_t at = first; at < first + CONNECTION_GROUPS_OF_A_KIND; at++) {
+        struct connection_group *group = &groups[at % CONNECTION_GROUPS_OF_A_KIND];
+        if (group->count == 0 || memcmp(group->owner.name, owner->name, sizeof owner->name) == 0) {
+            group->owner = *owner;
+            return group;
+        }
+    }
+    return &groups[first];
 }
 
 static void stop_awaiting(struct connections *connections, struct http_connection *client)
@@ -57,13 +71,13 @@ static void stop_awaiting(struct connections *connections, struct http_connectio
     client->is_awaited = false;
 }
 
-static void await(struct connections *connections, struct http_connection *client,
-                  struct connection_group *group)
+static void await(struct connections *connections, struct http_connection *client)
 {
     stop_awaiting(connections, client);
     if (client->is_dropped) {
         return;
     }
+    struct connection_group *group = group_of(connections, &client->owner);
     client->group = group;
     client->earlier = group->last;
     client->later = NULL;
@@ -103,7 +117,10 @@ struct http_connection *connections_add(struct connections *connections, int fd,
     if (client == NULL) {
         return NULL;
     }
-    *client = (struct http_connection){.fd = fd, .address = *address, .deadline_ms = deadline_ms};
+    *client = (struct http_connection){.fd = fd,
+                                       .address = *address,
+                                       .deadline_ms = deadline_ms,
+                                       .owner = owner_of(address, NULL)};
     HOLD_LOCK(&connections->lock);
     if (connections->count >= connections->limit - connections->limit / KEPT_FREE_ONE_IN ||
         connections->awaited >= connections->most_awaited) {
@@ -111,7 +128,7 @@ struct http_connection *connections_add(struct connections *connections, int fd,
     }
     counters.connections++;
     connections->count++;
-    await(connections, client, group_of_address(connections, address));
+    await(connections, client);
     return client;
 }
 
@@ -127,17 +144,15 @@ void connections_remove(struct connections *connections, struct http_connection 
 void connections_assign(struct connections *connections, struct http_connection *client,
                         const struct id *caller)
 {
-    struct connection_group *group = caller == NULL
-                                         ? group_of_address(connections, &client->address)
-                                         : group_of_caller(connections, caller);
     HOLD_LOCK(&connections->lock);
-    await(connections, client, group);
+    client->owner = owner_of(&client->address, caller);
+    await(connections, client);
 }
 
 void connections_await(struct connections *connections, struct http_connection *client)
 {
     HOLD_LOCK(&connections->lock);
-    await(connections, client, client->group);
+    await(connections, client);
 }
 
 void connections_stop_awaiting(struct connections *connections, struct http_connection *client)

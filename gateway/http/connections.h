@@ -15,8 +15,14 @@
 
 #define CONNECTION_NO_DEADLINE INT64_MAX
 
-/* Strangers are grouped by a hash of their address, and callers, apart from them, of their id. */
+/* Callers each have a group, and so have strangers' addresses. Past this many, they share. */
 #define CONNECTION_GROUPS_OF_A_KIND 256
+
+/* Whose a connection is: a caller's id, or else the bytes of a stranger's address. */
+struct connection_owner {
+    bool is_caller;
+    char name[sizeof(struct id)];
+};
 
 struct http_connection {
     int fd;
@@ -24,7 +30,8 @@ struct http_connection {
     _Atomic int64_t deadline_ms; /* for sending its request */
 
     /* Under the lock. */
-    struct connection_group *group;
+    struct connection_owner owner;
+    struct connection_group *group; /* while it is awaited */
     struct http_connection *earlier;
     struct http_connection *later;
     bool is_awaited;
@@ -33,6 +40,7 @@ struct http_connection {
 
 /* Those of its clients that are awaited, the one awaited longest first. */
 struct connection_group {
+    struct connection_owner owner; /* unless it is empty */
     struct http_connection *first;
     struct http_connection *last;
     unsigned count;
