@@ -145,33 +145,33 @@ def test_beside_a_run_nothing_shows_until_it_passes(checked):
 
 def test_a_denial_kills_the_run_beside_it(checked):
     bench = checked(says("deny", "No"), file_write="review", limits={"timeout": "1h"})
-    denied = bench.agent.shell("echo $((40 + 2))x | tee a /tmp/artifacts/b; sleep 3000")
+    denied = bench.agent.shell("echo $((40 + 2))_secret | tee a /tmp/artifacts/b; sleep 3000")
     assert_ends(denied, "denied", 'verifier \\"scanner\\" denied it')
     assert "action.started" in [each["type"] for each in denied["timeline"]]
-    assert not bench.gateway.tables_holding("42x") and bench.tree() == {}
+    assert not bench.gateway.tables_holding("42_secret") and bench.tree() == {}
     assert not any((bench.gateway.folder / "artifacts").iterdir())
 
 
 @pytest.mark.parametrize("ending, status, tree", [
-    ("", "succeeded", {}), ("; touch $x", "succeeded", {"42x": ""}),
+    ("", "succeeded", {}), ("; touch $x", "succeeded", {"42_secret": ""}),
     ("; touch $x; exit 3", "failed", {})])
 def test_a_question_beside_a_run_withholds_all_of_it_until_approved(checked, ending, status, tree):
     bench = checked(says("ask", "Hm"), file_write=["*"])
-    command = "x=$((40 + 2))x; echo $x | tee /tmp/artifacts/b" + ending
+    command = "x=$((40 + 2))_secret; echo $x | tee /tmp/artifacts/b" + ending
     rejected, held = bench.agent.shell(command), bench.agent.shell(command)
     bench.approver.act("reject", rejected).expect(200)
     for action in rejected, held:
         path = f"/v1/actions/{action['id']}"
         for route in path, f"{path}/receipt", f"{path}/artifacts/b", "/v1/actions", "/v1/me":
-            assert b"42x" not in bench.agent.get(route).body, route
-        assert bench.approver.fetch(action)["result"]["stdout"] == "42x\n"
-        assert bench.approver.get(f"{path}/artifacts/b").body == b"42x\n"
+            assert b"42_secret" not in bench.agent.get(route).body, route
+        assert bench.approver.fetch(action)["result"]["stdout"] == "42_secret\n"
+        assert bench.approver.get(f"{path}/artifacts/b").body == b"42_secret\n"
     assert held["withheld"] and bench.tree() == {}
 
     bench.gateway.kill()
     bench.gateway.start()
     done = bench.accept(held)
-    assert (done["status"], done["result"]["stdout"], bench.tree()) == (status, "42x\n", tree)
+    assert (done["status"], done["result"]["stdout"], bench.tree()) == (status, "42_secret\n", tree)
     assert "withheld" not in done
 
 
