@@ -1,20 +1,18 @@
 """Crashes, faults and long use. `make soak` runs these at full size; ASSENT_SOAK is the seed."""
 
 import contextlib
-import ctypes
 import itertools
-import mmap
 import os
 import pathlib
 import random
 import signal
-import threading
 import time
 
 import pytest
 
 import postgres
-from harness import BUILD, IS_SANITIZED, Reply, eventually
+from faults import ALLOCATION, FULL_DISK, SYNC, switch  # noqa: F401
+from harness import IS_SANITIZED, Reply, eventually
 from hosts import KINDS, Host
 from traffic import SCALE, SEED, Traffic
 
@@ -85,45 +83,6 @@ def test_long_use_leaks_nothing(host):
         assert IS_SANITIZED or last["heap_kb"] <= warm["heap_kb"] + 6000
     traffic.check()
     assert not list((gateway.folder / "staged").iterdir())
-
-
-class Switch(ctypes.Structure):
-    """As in faults_shim.c."""
-    _fields_ = [(name, ctypes.c_long) for name in ("kind", "countdown", "persists", "fired")]
-
-    def attach(self, gateway):
-        gateway.stop()
-        gateway.env = {"LD_PRELOAD": str(BUILD / "tests/e2e/support/faults_shim.so"),
-                       "FAULTS": str(self.path), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        gateway.start()
-        gateway.env = {}
-
-    @contextlib.contextmanager
-    def failing(self, fault, point, persists=True):
-        """Relents after a while, since a commit in doubt is looked up until it is known."""
-        self.countdown, self.persists, self.fired = point, persists, 0
-        self.kind = fault
-        relenting = threading.Timer(0.5, setattr, [self, "persists", False])
-        relenting.start()
-        try:
-            yield
-        finally:
-            relenting.cancel()
-            relenting.join()
-            self.kind = 0
-
-
-ALLOCATION, SYNC, FULL_DISK = 1, 2, 3
-
-
-@pytest.fixture
-def switch(tmp_path):
-    path = tmp_path / "switch"
-    path.write_bytes(bytes(Switch()))
-    with open(path, "r+b") as file:
-        made = Switch.from_buffer(mmap.mmap(file.fileno(), 0))
-    made.path = path
-    return made
 
 
 @pytest.mark.endurance

@@ -7,11 +7,11 @@ import os
 import resource
 import signal
 import socket
-import struct
 
 import pytest
 
-from harness import BUILD, Gateway, assent, eventually, one_profile
+from faults import SYNC, switch  # noqa: F401
+from harness import Gateway, assent, eventually, one_profile
 from hosts import as_root
 
 APPEND = "echo ran >> runs.txt"
@@ -53,19 +53,13 @@ def test_nothing_runs_unrecorded(serve):
 
 
 @pytest.mark.sqlite
-def test_nothing_runs_before_its_record_is_synced(serve, tmp_path):
-    working, failing = bytes(32), struct.pack("4l", 2, 0, 1, 0)  # faults_shim.c's switch
+def test_nothing_runs_before_its_record_is_synced(serve, switch):
     gateway, bot, _ = writing(serve, approval_required=False)
-    gateway.stop()
-    with open(tmp_path / "switch", "w+b", buffering=0) as switch:
-        switch.write(working)
-        gateway.env = {"LD_PRELOAD": str(BUILD / "tests/e2e/support/faults_shim.so"),
-                       "FAULTS": switch.name, "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        gateway.start().env = {}
-        bot.shell("true")  # the first write to a journal is synced in any mode
-        os.pwrite(switch.fileno(), failing, 0)
-        refused = post_shell(bot, APPEND)
-        os.pwrite(switch.fileno(), working, 0)
+    switch.attach(gateway)
+    bot.shell("true")  # the first write to a journal is synced in any mode
+    switch.persists, switch.kind = True, SYNC
+    refused = post_shell(bot, APPEND)
+    switch.kind = 0
 
     assert "the log cannot be written" in refused.expect(503)["detail"]
     assert bot.shell(APPEND)["status"] == "succeeded"
