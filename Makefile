@@ -1,7 +1,8 @@
 # make          build build/assent
 # make demo     install what is missing, then show one agent at work
 # make test     install what is missing, then run the unit, end-to-end and browser tests
-# make test-all the same, with every test on each database and each kind of host
+# make test-slow run the few tests that spend their time in other programs or in repeats
+# make test-all both, with every test on each database and each kind of host
 # make lint     run the linters and type checkers
 # make sanitize run the tests under AddressSanitizer and UBSan; `make sanitize-all` runs all of them
 # make races    run mixed traffic under ThreadSanitizer
@@ -56,7 +57,7 @@ PARTS := unit e2e postgresql browser
 WORKERS ?= $(shell expr $(JOBS) + 2)
 PYTEST = ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q --numprocesses=$(WORKERS)
 
-.PHONY: all demo test test-all sanitize sanitize-all races soak lint bench format clean
+.PHONY: test-slow all demo test test-all sanitize sanitize-all races soak lint bench format clean
 .PHONY: sanitize-build races-build test-setup test-programs unit store-unit e2e postgresql browser tidy
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -116,6 +117,11 @@ test test-all: test-setup
 	@echo "Running $(PARTS)."
 	@ASSENT_TEST_DATABASE=sqlite $(MAKE) --no-print-directory -k -j -Orecurse QUICK=$(QUICK) $(PARTS)
 
+test-slow: test-setup
+	@$(PYTHON) tests/e2e/support/hosts.py
+	@ASSENT_TEST_DATABASE=sqlite $(MAKE) --no-print-directory -k -j -Orecurse \
+		QUICK='--quick -m slow' BROWSER_TESTS=$(SLOW_BROWSER_TESTS) e2e browser
+
 test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench) $(SHIMS)
 
 unit: $(call programs,test)
@@ -133,9 +139,11 @@ postgresql:
 	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory -j1 store-unit e2e \
 		PYTEST_FLAGS='--dist=load $(PYTEST_FLAGS)'
 
+SLOW_BROWSER_TESTS := tests/browser/accessibility.test.js
+BROWSER_TESTS = $(filter-out $(if $(QUICK),$(SLOW_BROWSER_TESTS)),$(wildcard tests/browser/*.test.js))
 browser: all
 	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-reporter=spec \
-		--experimental-test-isolation=none tests/browser/*.test.js
+		--experimental-test-isolation=none $(BROWSER_TESTS)
 
 SANITIZED = --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g1'
 sanitize-build:

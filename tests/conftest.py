@@ -29,7 +29,8 @@ def pytest_configure(config):
 
 
 def is_quick(item):
-    if item.get_closest_marker("endurance") or IS_SANITIZED and item.get_closest_marker("plain"):
+    is_slow = item.get_closest_marker("slow") and item.config.getoption("markexpr") != "slow"
+    if item.get_closest_marker("endurance") or is_slow and (IS_SANITIZED or not postgres.IS_CHOSEN):
         return False
     kind = item.callspec.params.get("host") if hasattr(item, "callspec") else None
     if postgres.IS_CHOSEN:

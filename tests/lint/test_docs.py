@@ -18,7 +18,7 @@ import yaml
 from harness import BINARY, PATIENCE, ROOT, Client, Gateway, assent, environment, one_profile
 from receivers import Webhook
 
-pytestmark = [pytest.mark.sqlite, pytest.mark.plain]
+pytestmark = [pytest.mark.sqlite, pytest.mark.slow]
 
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in
          [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]}

@@ -11,7 +11,7 @@ import yaml
 
 from harness import BINARY, BUILD, PATIENCE, ROOT, assent, environment, one_profile
 
-pytestmark = pytest.mark.plain
+pytestmark = pytest.mark.slow
 
 
 def run(*arguments, **options):

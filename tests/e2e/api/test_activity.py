@@ -84,7 +84,7 @@ def test_long_results_come_whole(desk):
     assert ids(download(desk.bo)) == search(desk.bo, "limit=500") == sent
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_a_request_does_bounded_work_and_says_so(desk):
     wanted = desk.bot.submit("note", {})
     filler = desk.refund(1)

@@ -70,7 +70,7 @@ def test_a_bad_call_is_refused_with_its_cause(bot, shape):
     assert bot.get("/v1/audit/checkpoint").body == size
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @pytest.mark.parametrize("approves", [True, False])
 @pytest.mark.parametrize("program", ["agent.py", "agent.js", "openai-agents.js"])
 def test_an_example_agent_fixes_its_code_and_waits_for_the_diff(serve, program, approves):

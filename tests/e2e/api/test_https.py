@@ -221,7 +221,7 @@ def test_only_a_trusted_proxy_is_believed(serve, proxy, address):
     assert (recorded, "Secure" in cookie) == (address, address != "127.0.0.1")
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_behind_a_proxy_a_guesser_throttles_only_their_own_address(serve):
     gateway = serve(POLICY, "trusted_proxies: [127.0.0.1]")
 

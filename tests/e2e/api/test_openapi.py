@@ -48,7 +48,7 @@ def resolve(document, node):
     return document["components"][kind][name]
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_redocly_finds_no_error(gateway, tmp_path):
     (tmp_path / "openapi.json").write_bytes(Client(gateway, None, None).get("/openapi.json").body)
     done = subprocess.run(

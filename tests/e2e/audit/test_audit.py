@@ -152,7 +152,7 @@ def test_an_auditor_downloads_an_export(serve, tmp_path):
     assert last["type"] == "log.exported" and last["actor"].startswith("usr_")
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_go_accepts_our_checkpoints_and_proofs(serve, tmp_path):
     subprocess.run(["/usr/bin/go", "build", "-o", tmp_path / "tlog", ORACLES / "tlog.go"],
                    check=True, env={**environment(), "GO111MODULE": "off", "GOFLAGS": "",

@@ -236,7 +236,7 @@ def test_secrets_and_names_are_stored_nowhere_they_should_not_be(gateway):
     assert key not in json.dumps(gateway.records())
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_a_refusal_does_not_tell_who_exists(gateway):
     with_password(gateway, "bo")
     with_password(gateway, "gone")
@@ -249,7 +249,7 @@ def test_a_refusal_does_not_tell_who_exists(gateway):
         True, True, True, False]
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bo", "nobody"])
 def test_guessing_is_throttled_even_all_at_once(gateway, name):
     with_password(gateway, "bo")

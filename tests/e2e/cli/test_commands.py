@@ -55,7 +55,7 @@ def on_terminal(arguments, env, dialogue):
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), shown.decode()
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_every_command_has_help_and_refuses_wrong_usage():
     commands = re.findall(r"^  ([a-z]+(?: [a-z]+)?) +[A-Z]", assent("--help").stdout, re.M)
     assert {"init", "agent add", "audit verify", "python", "approve", "thaw"} <= set(commands)
@@ -256,7 +256,7 @@ def test_grants_freezes_and_receipts_from_the_command_line(serve, tmp_path):
     assent("audit", "verify", tmp_path / "receipt", "--key", gateway.key())
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @pytest.mark.parametrize("has_terminal", [False, True])
 def test_the_demo(has_terminal):
     demo = ROOT / "examples/demo/run"

@@ -56,7 +56,7 @@ def test_the_filesystem_server_reads_at_once_and_writes_when_approved(bench, tmp
     assert "content" in defined["payloads"]["definition"]["inputSchema"]["properties"]
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @pytest.mark.parametrize("generation, version", [("handshake", "2025-11-25"),
                                                  ("modern", "2026-07-28")])

@@ -94,7 +94,7 @@ def programs_by_shfmt(line):
     return [name for name in names if name[:1] == "p" and name[1:].isdigit()]
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_finds_every_command_that_shfmt_finds():
     sound, _ = generate(400)
     compared = 0

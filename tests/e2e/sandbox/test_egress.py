@@ -76,7 +76,7 @@ def test_large_bodies_pass_both_ways_unchanged(host, site):
     assert output == f"{hashlib.sha256(content).hexdigest()}  -\n" * len(ways)
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_pip_installs_through_the_proxy(host, site, certificate):
     wheel = io.BytesIO()
     with zipfile.ZipFile(wheel, "w") as archive:

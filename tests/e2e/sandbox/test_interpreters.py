@@ -73,7 +73,7 @@ def test_open_figures_become_artifacts_once(serve):
     assert call(bot, "1")["result"]["artifacts"] == []
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ONE_HOST
 def test_a_timeout_interrupts_and_kills_only_if_that_fails(host):
     bot = host.bot(limits={"timeout": "1s"})
@@ -295,7 +295,7 @@ def test_bad_uploads_are_refused_and_leave_nothing(serve):
     eventually(lambda: not any((bench.gateway.folder / "staged").iterdir()))
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 def test_the_example_answers_over_100_megabytes(serve):
     bench = Workbench(serve, limits={"timeout": "100s"})
     done = subprocess.run(

@@ -42,7 +42,7 @@ BURN_IN_CHILDREN = """
     """
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @EVERY_HOST
 def test_cpu_is_summed_over_processes(host):
     bot = host.bot(limits={"cpu": "400ms"})
@@ -223,7 +223,7 @@ def peak_kib(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path(f"/proc/{pid}/status").read_text())[1])
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ONE_HOST
 def test_a_flood_of_output_is_drained_in_flat_memory(host):
     bot = host.bot(limits={"timeout": "110s"})

@@ -104,7 +104,7 @@ def test_a_run_ends_with_its_program(shared, bot):
     assert not shared.named("sleep")
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ONE_HOST
 def test_data_work_with_a_read_only_workspace(host):
     bot = host.bot({"sales.csv": "region,amount\nnorth,1\nsouth,2\nnorth,4\n"})
@@ -119,7 +119,7 @@ def test_data_work_with_a_read_only_workspace(host):
     assert bot.get(f"/v1/actions/{action['id']}/artifacts/chart.png").body.startswith(b"\x89PNG")
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ROOT_AND_USER
 def test_the_standard_library(host):
     assert output(host.bot({"helper.py": "def square(n):\n    return n * n\n"}).python("""
@@ -143,7 +143,7 @@ def test_the_standard_library(host):
         """)) == "[8, 27]\n" * 3 + "async wal\n/dev/pts/0 sandbox\nTrue\n"
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ROOT_AND_USER
 @pytest.mark.parametrize("mode", [False, True, "review"])
 def test_git_finds_a_clean_repository_clean(host, mode):
@@ -156,7 +156,7 @@ def test_git_finds_a_clean_repository_clean(host, mode):
     assert (output(action), action["result"]["stderr"]) == ("first\n", "")
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ONE_HOST
 def test_make_builds_a_c_program(host):
     bot = host.bot({"hello.c": '#include <stdio.h>\nint main(void) { puts("hello"); }\n'},
@@ -165,7 +165,7 @@ def test_make_builds_a_c_program(host):
     assert host.unconfined(bot.workspace / "hello").stdout == "hello\n"
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ONE_HOST
 def test_node(host):
     bot = host.bot({"main.js": textwrap.dedent("""
@@ -178,7 +178,7 @@ def test_node(host):
     assert output(bot.shell("node main.js")) == "child\nworker\n"
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ROOT_AND_USER
 @pytest.mark.parametrize("flags", [[], ["--copies"]], ids=["links", "copies"])
 def test_a_virtual_environment_outside_usr(host, flags):

@@ -168,7 +168,7 @@ def test_git_bookkeeping_folds_and_config_and_hooks_never_do(host):
     assert bench.output("git fsck 2>&1; git status --short; git log --format=%s") == "two\none\n"
 
 
-@pytest.mark.plain
+@pytest.mark.slow
 @ONE_HOST
 def test_a_csv_of_100_mb_is_cleaned_charted_and_written_after_approval(host):
     rows = b"".join(b"%d,%s,%s,%s\n" % (n, b" North" if n % 2 else b"south ",
