@@ -211,6 +211,12 @@ enum host_class host_classify(const struct host_address *address)
     return range->class;
 }
 
+bool host_is_localhost(const struct host *host)
+{
+    struct slice name = slice_of(host->name);
+    return slice_is(name, "localhost") || slice_ends_with(name, ".localhost");
+}
+
 enum status host_pattern_parse(struct slice text, struct host_pattern *pattern, struct error *error)
 {
     *pattern = (struct host_pattern){.is_wildcard = slice_starts_with(text, "*.")};

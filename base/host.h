@@ -52,6 +52,9 @@ enum host_class {
 /* An IPv6 address that carries an IPv4 one (NAT64, 6to4) has the class of that. */
 enum host_class host_classify(const struct host_address *address);
 
+/* "localhost", or a name beneath it. */
+bool host_is_localhost(const struct host *host);
+
 /* "example.org", "*.example.org", "db.example.org:5432", "10.0.0.7", "[::1]:8080". */
 struct host_pattern {
     struct host host;

@@ -4,12 +4,6 @@
 
 #include "base/url.h"
 
-static bool is_localhost(const struct host *host)
-{
-    struct slice name = slice_of(host->name);
-    return slice_is(name, "localhost") || slice_ends_with(name, ".localhost");
-}
-
 enum status origin_describe_site(const char *public_url, bool has_tls, uint16_t port,
                                  struct site *site, struct error *error)
 {
@@ -30,7 +24,7 @@ enum status origin_describe_site(const char *public_url, bool has_tls, uint16_t 
     if (public_url != NULL) {
         site->origin = origin;
     }
-    if (!url.host.is_address && (url.is_https || is_localhost(&url.host))) {
+    if (!url.host.is_address && (url.is_https || host_is_localhost(&url.host))) {
         site->passkey_origin = origin;
         slice_copy_into(slice_of(url.host.name), site->rp_id, sizeof site->rp_id);
     }

@@ -6,25 +6,65 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/host.h"
 #include "gateway/version.h"
 
 #define FIRST_FINAL_STATUS 200
 #define LONGEST_RETRY_AFTER_S 3600
 
+/* What libcurl may send again when a kept connection dies before any of the reply has come. */
+enum resending {
+    RESENDS_NOTHING = 0,
+    RESENDS_GET,
+    RESENDS_ALL, /* the peer must expect repeats anyway */
+};
+
 static const struct peer_rules {
-    bool follows_https_proxy;
-    bool is_sent_once;
+    bool follows_proxy;
+    enum resending resending;
     bool is_verbatim;         /* the path goes as it is, and a packed body is unpacked */
     bool may_expect_continue; /* so that a large body can be refused before it is sent */
     long connect_limit_s;     /* for peers whose requests may last long; 0: libcurl's own */
 } PEER_RULES[] = {
-    [HTTP_PEER_CHOSEN_BY_AGENT] = {.is_sent_once = true, .is_verbatim = true},
-    [HTTP_PEER_MCP_SERVER] = {.is_sent_once = true, .connect_limit_s = 10},
-    [HTTP_PEER_SERVICE] = {.follows_https_proxy = true},
-    [HTTP_PEER_GATEWAY] = {.follows_https_proxy = true,
+    [HTTP_PEER_CHOSEN_BY_AGENT] = {.is_verbatim = true},
+    [HTTP_PEER_MCP_SERVER] = {.follows_proxy = true, .connect_limit_s = 10},
+    [HTTP_PEER_SERVICE] = {.follows_proxy = true, .resending = RESENDS_ALL},
+    [HTTP_PEER_GATEWAY] = {.follows_proxy = true,
+                           .resending = RESENDS_GET,
                            .may_expect_continue = true,
                            .connect_limit_s = 10},
 };
+
+static bool is_sent_once(const struct http_client_request *request)
+{
+    enum resending resending = PEER_RULES[request->peer].resending;
+    return resending == RESENDS_NOTHING ||
+           (resending == RESENDS_GET && strcmp(request->method, "GET") != 0);
+}
+
+/* Linux takes the unspecified address, which a gateway may listen on, for loopback too. */
+static bool is_loopback(const char *name)
+{
+    struct host host;
+    struct error ignored;
+    return host_parse(slice_of(name), &host, &ignored) == STATUS_OK &&
+           (host_is_localhost(&host) || strcmp(host.name, "0.0.0.0") == 0 ||
+            strcmp(host.name, "::") == 0 ||
+            (host.is_address && host_classify(&host.address) == HOST_LOOPBACK));
+}
+
+/* The host is read as libcurl will read it. */
+bool http_client_may_use_proxy(enum http_peer peer, const char *url)
+{
+    CURLU *parts = PEER_RULES[peer].follows_proxy ? curl_url() : NULL;
+    char *name = NULL;
+    bool may_use = parts != NULL &&
+                   curl_url_set(parts, CURLUPART_URL, url, CURLU_GUESS_SCHEME) == CURLUE_OK &&
+                   curl_url_get(parts, CURLUPART_HOST, &name, 0) == CURLUE_OK && !is_loopback(name);
+    curl_free(name);
+    curl_url_cleanup(parts);
+    return may_use;
+}
 
 static void start_library(void)
 {
@@ -90,8 +130,7 @@ static int note_sending(void *context, char *remote, char *local, int remote_por
 {
     (void)remote, (void)local, (void)remote_port, (void)local_port;
     struct http_client *client = context;
-    if (client->response.stage != HTTP_STAGE_UNSENT &&
-        PEER_RULES[client->request.peer].is_sent_once) {
+    if (client->response.stage != HTTP_STAGE_UNSENT && is_sent_once(&client->request)) {
         return CURL_PREREQFUNC_ABORT;
     }
     client->response.stage = HTTP_STAGE_SENT;
@@ -167,16 +206,14 @@ static bool add_header(struct http_client *client, struct slice line)
 /* The one decision on proxies, certificates, protocols, redirects, resending and User-Agent. */
 static bool apply_peer_rules(struct http_client *client)
 {
-    static const char HTTPS[] = "https://";
     const struct peer_rules *rules = &PEER_RULES[client->request.peer];
     bool is_set = SET(CURLOPT_PROTOCOLS_STR, "http,https") && SET(CURLOPT_FOLLOWLOCATION, 0L) &&
                   SET(CURLOPT_USERAGENT, "Assent/" ASSENT_VERSION) &&
                   SET(CURLOPT_CONNECTTIMEOUT, rules->connect_limit_s) &&
                   SET(CURLOPT_TCP_KEEPALIVE, 1L);
 
-    /* A proxy could read plain HTTP, tokens and all. An empty one overrides the environment's. */
-    if (!rules->follows_https_proxy ||
-        strncasecmp(client->request.url, HTTPS, strlen(HTTPS)) != 0) {
+    /* An empty proxy overrides the environment's. */
+    if (!http_client_may_use_proxy(client->request.peer, client->request.url)) {
         is_set = is_set && SET(CURLOPT_PROXY, "");
     }
     struct slice authorities = slice_of(getenv("SSL_CERT_FILE"));
@@ -185,7 +222,7 @@ static bool apply_peer_rules(struct http_client *client)
         is_set = is_set && SET(CURLOPT_CAINFO, authorities.data) && SET(CURLOPT_CAPATH, NULL);
     }
     /* libcurl resends on a dead kept connection, a refused HTTP/2 stream and a refused Expect. */
-    if (rules->is_sent_once) {
+    if (is_sent_once(&client->request)) {
         is_set = is_set && SET(CURLOPT_FRESH_CONNECT, 1L) && SET(CURLOPT_FORBID_REUSE, 1L) &&
                  SET(CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     }
@@ -269,6 +306,8 @@ static void explain_failure(struct http_client *client, CURLcode code)
         return;
     }
     long os_error = 0;
+    long proxy_status = 0;
+    curl_easy_getinfo(client->handle, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
     curl_easy_getinfo(client->handle, CURLINFO_OS_ERRNO, &os_error);
     error_set(&response->cause, "%s", curl_easy_strerror(code));
     if (code == CURLE_COULDNT_CONNECT && os_error != 0) {
@@ -279,6 +318,8 @@ static void explain_failure(struct http_client *client, CURLcode code)
         response->failure = HTTP_FAILURE_CERTIFICATE;
     } else if (code == CURLE_OPERATION_TIMEDOUT) {
         response->failure = HTTP_FAILURE_TIMEOUT;
+    } else if (proxy_status >= 300) {
+        error_set(&response->cause, "the proxy answered HTTP %ld", proxy_status);
     } else if (response->header_lines.fault == STATUS_TOO_LARGE) {
         error_set(&response->cause, "the reply's headers are over %zu KB",
                   HTTP_CLIENT_HEADERS_LIMIT / KIB);

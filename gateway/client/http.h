@@ -1,6 +1,6 @@
 /*
- * The one client for outgoing HTTP, on libcurl. A request says whom it is for, and that alone
- * decides on proxies, trusted certificates and resending. No redirect is ever followed.
+ * The one client for outgoing HTTP, on libcurl. A request says whom it is for, and that decides on
+ * proxies and resending. No redirect is ever followed.
  */
 #pragma once
 
@@ -16,6 +16,9 @@ enum http_peer {
     HTTP_PEER_SERVICE, /* named by the operator: a channel, a verifier, the sign-in provider */
     HTTP_PEER_GATEWAY, /* from a command */
 };
+
+/* Whether the environment's proxy settings apply: never for an agent, and never for loopback. */
+bool http_client_may_use_proxy(enum http_peer peer, const char *url);
 
 /* Everything is borrowed. The body and the context must last until the request has ended. */
 struct http_client_request {
@@ -80,8 +83,8 @@ struct http_client_response {
 
 /*
  * Starts as all zeros, and serves one request at a time, during which it must stay in place. Where
- * the peer allows it, the connection is kept for the next request; libcurl then sends that again if
- * the connection turns out to be dead. A new client has no such connection.
+ * a repeat does no harm, the connection is kept for the next request; libcurl then sends that again
+ * if the connection turns out to be dead. A new client has no such connection.
  */
 struct http_client {
     struct http_client_request request;

@@ -1,4 +1,4 @@
-"""What each kind of outgoing request does about proxies, certificates and redirects."""
+"""What each kind of outgoing request does about proxies, certificates, redirects and resending."""
 
 import base64
 import json
@@ -6,26 +6,41 @@ import select
 import shutil
 import socket
 import subprocess
+import urllib.parse
 
 import pytest
 
 from harness import BINARY, Client, assent, environment, eventually
 from web import certificate, redirect, site  # noqa: F401
 
-PROXIED = {"channel", "verifier", "sign-in", "command", "bridge"}
-CALLERS = PROXIED | {"mcp server", "http_request"}
+CALLERS = ("channel", "verifier", "sign-in", "mcp", "command", "bridge")
+NEED_HTTPS = ("verifier", "sign-in")  # beyond loopback
 
 
-def tunnel(handler):
-    """Answers CONNECT, as a proxy does."""
-    port = int(handler.path.removeprefix("127.0.0.1:"))
-    with socket.create_connection(("127.0.0.1", port)) as server:
-        handler.send_response(200)
-        handler.end_headers()
+def relay(handler):
+    """Answers as a proxy does. Every name under .test leads to loopback, and only here."""
+    target = urllib.parse.urlsplit(handler.path if "//" in handler.path else "//" + handler.path)
+    with socket.create_connection(("127.0.0.1", target.port)) as server:
+        if handler.command == "CONNECT":
+            handler.send_response(200)
+            handler.end_headers()
+        else:
+            fields = "".join(f"{name}: {value}\r\n" for name, value in handler.headers.items())
+            server.sendall(f"{handler.command} {target.path} HTTP/1.0\r\n{fields}\r\n".encode()
+                           + handler.body)
         handler.close_connection = True
         other = {server: handler.connection, handler.connection: server}
         while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
             other[source].sendall(data)
+
+
+@pytest.fixture
+def proxy(site):
+    proxy = site()
+    handler = proxy.server.RequestHandlerClass
+    proxy.server.RequestHandlerClass = type("Proxy", (handler,), {"do_CONNECT": handler.answer})
+    proxy.fallback = relay
+    return proxy
 
 
 def call_each(serve, servers, env):
@@ -38,7 +53,7 @@ def call_each(serve, servers, env):
         "verifiers": {"scanner": {"url": servers["verifier"].url, "secret": secret}},
         "sign_in": {"oidc": {"issuer": servers["sign-in"].url, "client_id": "assent",
                              "roles": {"approver": ["staff"]}}},
-        "mcp_servers": {"up": {"url": servers["mcp server"].url}}}
+        "mcp_servers": {"up": {"url": servers["mcp"].url}}}
     policy = {"version": 1, "agents": {"bot": "main", "checked": "checked"}, "profiles": {
         "main": {"approval_required": False, "network": [servers["http_request"].host]},
         "checked": {"approval_required": False, "verifiers": ["scanner"]}}}
@@ -60,33 +75,69 @@ def call_each(serve, servers, env):
         assert "error" in json.loads(bridge.stdout.readline())
 
 
-@pytest.mark.parametrize("scheme, is_trusted, no_proxy, proxied, heard", [
-    ("http", False, "", set(), CALLERS),
-    ("https", True, "", PROXIED, CALLERS),
-    ("https", True, "127.0.0.1", set(), CALLERS),
-    ("https", False, "", PROXIED, set()),
-], ids=["plain", "trusted", "no_proxy", "untrusted"])
-def test_proxies_and_certificates_for_each_caller(serve, site, certificate, scheme, is_trusted,
-                                                  no_proxy, proxied, heard):
-    proxy, elsewhere = site(), site()
-    handler = proxy.server.RequestHandlerClass
-    proxy.server.RequestHandlerClass = type("Proxy", (handler,), {"do_CONNECT": handler.answer})
-    servers = {name: site({}, certificate if scheme == "https" else None) for name in CALLERS}
-    for server in servers.values():
+@pytest.mark.parametrize("scheme, host, is_trusted", [
+    ("http", "127.0.0.1", False), ("https", "127.0.0.1", True), ("http", "far.test", True),
+    ("https", "far.test", False)])
+def test_proxies_and_certificates_for_each_caller(serve, site, proxy, certificate, scheme, host,
+                                                  is_trusted):
+    elsewhere, is_far = site(), host == "far.test"
+    servers = {name: site({}, certificate if scheme == "https" or (is_far and name in NEED_HTTPS)
+                          else None) for name in (*CALLERS, "http_request")}
+    for name, server in servers.items():
         server.fallback = redirect(elsewhere.url, 307)
-        proxy.routes[server.host] = tunnel
-    call_each(serve, servers, {
-        "http_proxy": proxy.url, "https_proxy": proxy.url, "all_proxy": proxy.url,
-        "no_proxy": no_proxy, "SSL_CERT_FILE": str(certificate) if is_trusted else ""})
+        server.url = server.url.replace("127.0.0.1", host if name in CALLERS else "127.0.0.1")
+    call_each(serve, servers, {"http_proxy": proxy.url, "https_proxy": proxy.url,
+                               "SSL_CERT_FILE": str(certificate) if is_trusted else ""})
 
-    assert {(request.method, request.path) for request in proxy.requests} == {
-        ("CONNECT", servers[name].host) for name in proxied}
-    assert not any("Authorization" in request.headers for request in proxy.requests)
-    assert all(server.connections > 0 for server in servers.values())
-    assert {name for name, server in servers.items() if server.requests} == heard
-    assert all(request.headers["User-Agent"].startswith("Assent/")
-               for server in servers.values() for request in server.requests)
+    assert {(request.method == "CONNECT", request.headers["Host"])
+            for request in proxy.requests} == {
+        (servers[name].url.startswith("https"), f"far.test:{servers[name].port}")
+        for name in CALLERS if is_far}
+    assert not any("Authorization" in request.headers
+                   for request in proxy.requests if request.method == "CONNECT")
+    for server in servers.values():
+        assert server.connections > 0
+        assert bool(server.requests) == (is_trusted or scheme == "http")
+        assert all(sent.headers["User-Agent"].startswith("Assent/") for sent in server.requests)
     assert elsewhere.connections == 0
+
+
+@pytest.mark.parametrize("host, variable, no_proxy, is_proxied", [
+    ("far.test", "all_proxy", "other.test", True), ("far.test", "http_proxy", ".test", False),
+    ("far.test", "https_proxy", "", False), ("gateway.localhost", "all_proxy", "", False)])
+def test_the_variables_that_choose_a_proxy(site, proxy, tmp_path, host, variable, no_proxy,
+                                           is_proxied):
+    server, hosts = site(), tmp_path / "hosts"
+    hosts.write_text("127.0.0.1 far.test\n")
+    assent("-rm", "sh", "-ec", f"mount --bind {hosts} /etc/hosts; exec {BINARY} queue",
+           binary="unshare", expect=1,
+           env={"ASSENT_URL": f"http://{host}:{server.port}", "ASSENT_USER_TOKEN": "token",
+                variable: proxy.url, "no_proxy": no_proxy})
+    assert (len(server.requests), len(proxy.requests)) == (1, is_proxied)
+
+
+def test_a_proxy_that_refuses_is_named_as_the_cause(proxy):
+    proxy.fallback = lambda handler: handler.reply("", 407)
+    said = assent("queue", expect=1, env={"ASSENT_URL": "https://far.test",
+                                          "ASSENT_USER_TOKEN": "token", "https_proxy": proxy.url})
+    assert "the proxy answered HTTP 407" in said.stderr
+
+
+def test_a_command_never_posts_twice_when_its_connection_dies(site, tmp_path):
+    def answer_only_the_first(handler):
+        if len(server.requests) == 1:
+            handler.reply(json.dumps({"id": "act_" + "0" * 32, "status": "authorized"}))
+        else:
+            handler.close_connection = True
+    server = site()
+    server.fallback = answer_only_the_first
+    call = {"hook_event_name": "PreToolUse", "cwd": str(tmp_path), "tool_name": "Bash",
+            "tool_input": {"command": "true"}}
+    said = assent("hook", "claude-code", stdin=json.dumps(call), expect=None,
+                  env={"ASSENT_URL": server.url, "ASSENT_TOKEN": "token"})
+    assert [request.path.rsplit("/", 1)[1] for request in server.requests] == [
+        "actions?wait=0", "claim"]
+    assert "may have received the request" in said.stdout + said.stderr
 
 
 @pytest.mark.parametrize("names_another", [False, True], ids=["control", "named"])
