@@ -172,6 +172,9 @@ static enum status answer(struct request *request, struct error *error)
     enum status status =
         chat_tool_of(channel)->answer(channel, &client, &clicking->click,
                                       clicking->is_refused ? refusal.data : NULL, &reply, error);
+    if (status == STATUS_UNAUTHENTICATED) {
+        return status;
+    }
     if (status != STATUS_OK) {
         log_warning("channel %s: cannot answer a click: %s", channel->name, error->message);
         return fail_within(error, STATUS_UNAVAILABLE, "the chat tool could not be answered");
@@ -204,7 +207,7 @@ enum status api_chat(struct request *request, struct error *error)
     }
     clicking->addressed = channel;
     TRY(read_click(request, clicking, error));
-    if (clicking->click.verb == CLICK_NOTHING) {
+    if (clicking->click.verb == CLICK_NOTHING || clicking->click.verb == CLICK_UNPROVEN) {
         return answer_on_worker(request, error);
     }
     return clicking->click.verb == CLICK_APPROVE

@@ -22,6 +22,7 @@ enum click_verb {
     CLICK_APPROVE,
     CLICK_ASK_REASON, /* Reject was pressed */
     CLICK_REJECT,     /* and the reason has been given */
+    CLICK_UNPROVEN,   /* anybody could have named this account: nothing is read, logged or told */
 };
 
 /* What a button carries: an action's id and its gate's digest, in 80 characters. */
@@ -34,6 +35,7 @@ struct click {
     json_t *payload;
     const char *gateway_url;
     enum click_verb verb;
+    bool would_approve; /* for CLICK_UNPROVEN, which button it was */
     struct ticket ticket;
     struct id action;
     struct hash_text digest;

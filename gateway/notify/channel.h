@@ -19,8 +19,9 @@ struct chat_tool {
                               struct click *click, struct error *error);
 
     /*
-     * Tells the person how it went, or asks for their reason: by a call, or in `reply`, which is
-     * left NULL for an empty one. `refusal` is NULL if there was none.
+     * Tells the person how it went, or shows them a form: by a call, or in `reply`, which is
+     * left NULL for an empty one. `refusal` is NULL if there was none. STATUS_UNAUTHENTICATED if
+     * the tool says that the click is forged.
      */
     enum status (*answer)(const struct channel *channel, struct json_client *client,
                           const struct click *click, const char *refusal, json_t **reply,

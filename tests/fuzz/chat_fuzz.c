@@ -68,10 +68,11 @@ static void sign_for_mattermost(struct posting *posting, struct slice body, size
     struct error error;
     struct hash code;
     const char *terms = buffer_text(&posting->stamp);
-    const char *account = slice_starts_with(slice_of(terms), "reason ") ? ACCOUNT : "";
+    bool is_dialog = memmem(body.data, body.length, "\"state\"", strlen("\"state\"")) != NULL;
+    const char *account = is_dialog ? ACCOUNT : "";
     AUTO_BUFFER struct buffer message = buffer_make(FUZZ_OUTPUT_LIMIT);
-    buffer_printf(&message, "assent mattermost pass v1\n" CHANNEL_NAME "\n%zu:%s\n%s",
-                  strlen(account), account, terms);
+    buffer_printf(&message, "assent mattermost %s v1\n" CHANNEL_NAME "\n%zu:%s\n%s",
+                  is_dialog ? "dialog" : "pass", strlen(account), account, terms);
     insist_ok(hmac_of(slice_of(secret_of(key)), &message, &code, &error));
 
     const char *mark = memmem(body.data, body.length, "PASS", strlen("PASS"));
@@ -133,6 +134,9 @@ static bool is_taken(const struct signer *tool, struct slice stamp, struct slice
         return false;
     }
     check_click(&click);
+    /* In Mattermost, only the one whom a dialog was made for can vote. */
+    insist(tool->kind != CHANNEL_MATTERMOST || click.verb == CLICK_UNPROVEN ||
+           strcmp(click.account, ACCOUNT) == 0);
     fuzz_reach();
     return true;
 }

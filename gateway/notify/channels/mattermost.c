@@ -1,8 +1,10 @@
 /*
  * Mattermost: a bot's posts with interactive buttons.
  *
- * Its callbacks are unsigned. So each button holds a pass, in the context that Mattermost keeps
- * from its clients: good for one verb, one digest and a limited time.
+ * Its callbacks are unsigned, and channel members have been able to read a button's context. So a
+ * button proves nothing about who pressed it, and only ever opens a dialog. That takes the press's
+ * trigger, which Mattermost has signed and which names a user: Mattermost checks it, and sends the
+ * dialog to that user alone. The dialog's state is good for that user, and only it casts a vote.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,22 +14,28 @@
 #include "gateway/notify/channel.h"
 
 #define MESSAGE_LIMIT 16383
-#define FORM_LIFE_MS (30 * MINUTE_MS)
+#define DIALOG_LIFE_MS (15 * MINUTE_MS)
 
-/* VERB TICKET UNTIL CODE */
+/* A button's context or a dialog's state, written as VERB TICKET UNTIL CODE. */
 struct pass {
     const char *verb;
     struct slice ticket;
     int64_t until_ms;
-    const char *account; /* "" for anybody */
+    const char *account; /* for a dialog; NULL for a button, which is anybody's */
 };
+
+static const char *verb_of(bool approves)
+{
+    return approves ? "approve" : "reject";
+}
 
 static enum status code_of(const struct channel *channel, size_t secret, struct slice terms,
                            const char *account, struct hash *code, struct error *error)
 {
     AUTO_BUFFER struct buffer message = buffer_make(MIB);
-    buffer_printf(&message, "assent mattermost pass v1\n%s\n%zu:%s\n", channel->name,
-                  strlen(account), account);
+    buffer_printf(&message, "assent mattermost %s v1\n%s\n%zu:%s\n",
+                  account == NULL ? "pass" : "dialog", channel->name, slice_of(account).length,
+                  account == NULL ? "" : account);
     buffer_append(&message, terms);
     return hmac_of(slice_of(channel->secrets.items[secret].text), &message, code, error);
 }
@@ -71,8 +79,8 @@ static json_t *callback_url(const struct channel *channel, const char *gateway_u
 static enum status push_button(json_t *buttons, const struct channel *channel,
                                const struct card *card, bool approves, struct error *error)
 {
-    const struct pass pass = {approves ? "approve" : "reject", slice_of(card->ticket.text),
-                              card->expires_ms + CLICK_TOLERANCE_MS, ""};
+    const struct pass pass = {verb_of(approves), slice_of(card->ticket.text),
+                              card->expires_ms + CLICK_TOLERANCE_MS, NULL};
     AUTO_BUFFER struct buffer text = buffer_make(KIB);
     TRY(write_pass(channel, &pass, &text, error));
     return json_push(buttons,
@@ -150,67 +158,108 @@ static enum status show(const struct channel *channel, struct json_client *clien
     return channel_take_message(json_get_slice(client->reply, "id"), message, error);
 }
 
+/* Sets all that a genuine pass says. */
+static enum status take_pass(const struct channel *channel, struct slice text, const char *account,
+                             int64_t now_ms, struct click *click, struct error *error)
+{
+    struct slice terms;
+    TRY(check_pass(channel, text, account, &terms, error));
+    struct slice verb;
+    struct slice ticket;
+    uint64_t until_ms = 0;
+    slice_cut(&terms, ' ', &verb);
+    slice_cut(&terms, ' ', &ticket);
+    if (!slice_to_unsigned(terms, JSON_LARGEST_INTEGER, &until_ms) || (int64_t)until_ms < now_ms) {
+        return fail(error, STATUS_UNAUTHENTICATED, "this %s is too old",
+                    account == NULL ? "button" : "dialog");
+    }
+    click->verb = slice_is(verb, verb_of(true)) ? CLICK_APPROVE : CLICK_REJECT;
+    click->valid_until_ms = (int64_t)until_ms;
+    click->fingerprint = hash_of(text);
+    return click_take_ticket(click, ticket, error);
+}
+
+/* A trigger is ID:USER:...:SIGNATURE in base64. The signature is for Mattermost to check. */
+static bool is_trigger_for(struct slice trigger, const char *account)
+{
+    struct error ignored;
+    AUTO_BUFFER struct buffer decoded = buffer_make(KIB);
+    if (base64_decode(trigger, BASE64_STANDARD, &decoded, &ignored) != STATUS_OK) {
+        return false;
+    }
+    struct slice rest = buffer_slice(&decoded);
+    struct slice id;
+    struct slice user;
+    return slice_cut(&rest, ':', &id) && slice_cut(&rest, ':', &user) && slice_is(user, account);
+}
+
 static enum status read_click(const struct channel *channel, const struct callback *callback,
                               struct click *click, struct error *error)
 {
     TRY(json_parse_strict(callback->body, &click->payload, error));
     const json_t *payload = click->payload;
     click->account = json_get_slice(payload, "user_id").data;
-    click->fingerprint = hash_of(callback->body);
 
-    /* A dialog's state does reach the person's client, so its pass is good for them alone. */
-    bool is_form = slice_is(json_get_slice(payload, "type"), "dialog_submission");
-    struct slice terms;
-    TRY(check_pass(channel, json_slice(click_find(payload, is_form ? "state" : "context.pass")),
-                   is_form ? click->account : "", &terms, error));
-    struct slice verb;
-    struct slice ticket;
-    uint64_t until_ms = 0;
-    slice_cut(&terms, ' ', &verb);
-    slice_cut(&terms, ' ', &ticket);
-    if (!slice_to_unsigned(terms, JSON_LARGEST_INTEGER, &until_ms) ||
-        (int64_t)until_ms < callback->now_ms) {
-        return fail(error, STATUS_UNAUTHENTICATED, "this button is too old");
+    /* A dialog's `channel_id` is that of the person's centre pane, and so is not looked at. */
+    if (slice_is(json_get_slice(payload, "type"), "dialog_submission")) {
+        TRY(take_pass(channel, json_get_slice(payload, "state"), click->account, callback->now_ms,
+                      click, error));
+        click->verb = json_get_boolean(payload, "cancelled") ? CLICK_NOTHING : click->verb;
+        click->reason =
+            click->verb == CLICK_REJECT ? click_find_text(payload, "submission.reason") : NULL;
+        return STATUS_OK;
     }
+    if (!is_trigger_for(json_get_slice(payload, "trigger_id"), click->account)) {
+        return click_fail_forged(error);
+    }
+    TRY(take_pass(channel, json_slice(click_find(payload, "context.pass")), NULL, callback->now_ms,
+                  click, error));
     if (!slice_is(json_get_slice(payload, "channel_id"), channel->room)) {
         return fail(error, STATUS_FORBIDDEN, "the callback is from another channel");
     }
-    click->valid_until_ms = (int64_t)until_ms;
-    if (is_form) {
-        click->verb = json_get_boolean(payload, "cancelled") ? CLICK_NOTHING : CLICK_REJECT;
-        click->reason = click_find_text(payload, "submission.reason");
-    } else {
-        click->verb = slice_is(verb, "approve") ? CLICK_APPROVE : CLICK_ASK_REASON;
-    }
-    return click_take_ticket(click, ticket, error);
+    click->would_approve = click->verb == CLICK_APPROVE;
+    click->verb = CLICK_UNPROVEN;
+    return STATUS_OK;
 }
 
-static enum status ask_reason(const struct channel *channel, struct json_client *client,
-                              const struct click *click, struct error *error)
+/* Without a field, Mattermost shows a plain confirmation. */
+static json_t *dialog_fields(bool approves)
 {
-    const struct pass pass = {"reason", slice_of(click->ticket.text),
-                              clock_wall_ms() + FORM_LIFE_MS, click->account};
+    return approves ? json_array()
+                    : json_pack("[{ss ss ss ss si}]", "name", "reason", "display_name", "Reason",
+                                "help_text", "The agent will get this.", "type", "textarea",
+                                "max_length", CLICK_REASON_LIMIT);
+}
+
+static enum status open_dialog(const struct channel *channel, struct json_client *client,
+                               const struct click *click, struct error *error)
+{
+    const struct pass pass = {verb_of(click->would_approve), slice_of(click->ticket.text),
+                              clock_wall_ms() + DIALOG_LIFE_MS, click->account};
     AUTO_BUFFER struct buffer state = buffer_make(KIB);
     TRY(write_pass(channel, &pass, &state, error));
+    const char *label = click->would_approve ? "Approve" : "Reject";
     AUTO_JSON json_t *body =
-        json_pack("{ss so s{ss ss ss s[{ss ss ss ss si}]}}", "trigger_id",
+        json_pack("{ss so s{ss+ so ss ss so}}", "trigger_id",
                   json_get_slice(click->payload, "trigger_id").data, "url",
-                  callback_url(channel, click->gateway_url), "dialog", "title",
-                  "Reject this action", "submit_label", "Reject", "state", buffer_text(&state),
-                  "elements", "name", "reason", "display_name", "Reason", "help_text",
-                  "The agent will get this.", "type", "textarea", "max_length", CLICK_REASON_LIMIT);
-    return call_api(channel, client, "POST", "/api/v4/actions/dialogs/open", body, error);
+                  callback_url(channel, click->gateway_url), "dialog", "title", label,
+                  " this action", "introduction_text",
+                  json_sprintf("This casts your vote on [`%s`](%s/actions/%s).", click->action.text,
+                               click->gateway_url, click->action.text),
+                  "submit_label", label, "state", buffer_text(&state), "elements",
+                  dialog_fields(click->would_approve));
+    enum status status =
+        call_api(channel, client, "POST", "/api/v4/actions/dialogs/open", body, error);
+    /* That is its answer to a trigger that is forged or old. */
+    return client->status == 400 ? click_fail_forged(error) : status;
 }
 
 static enum status answer(const struct channel *channel, struct json_client *client,
                           const struct click *click, const char *refusal, json_t **reply,
                           struct error *error)
 {
-    const char *key = click->verb == CLICK_REJECT ? "error" : "ephemeral_text";
-    TRY(json_yield(reply, json_pack("{ss*}", key, refusal), error));
-    return refusal == NULL && click->verb == CLICK_ASK_REASON
-               ? ask_reason(channel, client, click, error)
-               : STATUS_OK;
+    TRY(json_yield(reply, json_pack("{ss*}", "error", refusal), error));
+    return click->verb == CLICK_UNPROVEN ? open_dialog(channel, client, click, error) : STATUS_OK;
 }
 
 const struct chat_tool CHAT_MATTERMOST = {

@@ -151,7 +151,7 @@ def test_routing_by_events_profiles_and_groups_and_escalation(connect):
     assert "from finance or cfo" in cfo.text(card)
     assert "<@U0BO>" in everything.live(everything.await_card(large, "Escalated", index=1))
     assert "@money-team" in finance.live(finance.await_card(large, "or cfo"))
-    cfo.press(card, "Approve", cfo.account)
+    cfo.approve(card, cfo.account)
     assert bot.fetch(large)["status"] == "authorized"
     await_empty_outbox(admin)
     assert [[len(chat.cards(action)) for action in (small, large, denied, elsewhere)]

@@ -3,10 +3,11 @@
 import copy
 import json
 import re
+import time
 import urllib.parse
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ed25519
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 from harness import Client, one_profile
 from receivers import Discord, Mattermost, Slack, await_empty_outbox, member
@@ -33,9 +34,9 @@ def test_a_quorum_from_chat_and_api_runs_the_action_and_the_card_follows(connect
                   "Expires", 'network: "none"'):
         assert words in chat.text(card)
     assert action["url"] in json.dumps(card)
-    chat.press(card, "Approve", chat.account)
+    chat.approve(card, chat.account)
     card = chat.await_card(action, "1 of 2 from web\nbo approved (chat)")
-    chat.press(card, "Approve", chat.account)
+    chat.approve(card, chat.account)
     assert "already voted" in chat.told.pop()
     assert bot.fetch(action)["status"] == "pending"
 
@@ -65,7 +66,7 @@ def test_reject_asks_for_a_reason_which_the_agent_gets(connect, tool):
     chat.press(chat.await_card(action), "Reject", chat.account)
     assert bot.fetch(action)["status"] == "pending"
     bo.approve(action).expect(200)
-    chat.note(chat.send(chat.submission(chat.forms.pop(), chat.account, "No")))
+    chat.submit(chat.account, "No")
     assert "authorized, not pending" in chat.told.pop()
 
 
@@ -81,9 +82,10 @@ def test_a_click_by_nobody_or_by_the_ineligible_is_refused_and_logged(connect, t
     card = chat.await_card(action)
     for account, cause in [("555000555", "belongs to no approver"), ("777", "only an enabled"),
                            (chat.account, "none of the groups")]:
-        for label in ("Approve", "Reject"):
-            chat.press(card, label, account)
-            assert cause in chat.told.pop()
+        chat.approve(card, account)
+        assert cause in chat.told.pop()
+        chat.reject(card, account, "No")
+        assert cause in chat.told.pop()
     assert chat.forms == [] and bot.fetch(action)["status"] == "pending"
 
     logged = refusals(gateway)
@@ -102,6 +104,7 @@ def slack_forgeries(chat, card):
     yield 401, click(age=-400)
     yield 401, (body, {})
     yield 401, (body + b"&x", headers)
+    yield 401, (body.replace(chat.account.encode(), b"U0ANA"), headers)
     yield 401, (body, {**headers, "X-Slack-Request-Timestamp": "1"})
     yield 403, click({"team": {"id": "T0THEIRS"}})
     yield 403, click({"team": None, "user": {"id": chat.account}})
@@ -123,7 +126,12 @@ def mattermost_forgeries(chat, card):
     yield 401, click({"context": None})
     yield 401, click({"type": "dialog_submission", "state": rejecting})
     yield 403, click({"channel_id": "elsewhere"})
-    yield 400, click({"user_id": ""})
+    yield 401, click({"user_id": ""})
+    yield 401, click({"context": {"pass": chat.make_pass(f"approve {ticket} 1700000000000")}})
+    for trigger in (None, "", "?", chat.trigger(chat.account, age=31)):
+        yield 401, click({"trigger_id": trigger})
+    old = chat.make_pass(f"approve {ticket} 1700000000000", chat.account, "dialog")
+    yield 401, chat.submission({"state": old, "elements": []}, chat.account)
     yield 400, (b"{", {})
 
 
@@ -135,6 +143,7 @@ def discord_forgeries(chat, card):
     yield 401, click(age=400)
     yield 401, (body, {})
     yield 401, (body + b" ", headers)
+    yield 401, (body.replace(chat.account.encode(), b"777"), headers)
     yield 401, (b'{"type":1}', headers)
     yield 403, click({"guild_id": "1"})
     yield 400, click({"data": {"custom_id": "approve:"}})
@@ -161,7 +170,7 @@ def test_forged_old_malformed_and_replayed_callbacks_change_nothing(connect, too
     assert chat.send(chat.click(card, "Approve", chat.account), "nowhere").status == 404
     assert checkpoint() == before
 
-    genuine = [chat.click(card, "Approve", account) for account in (chat.account, "555")]
+    genuine = [chat.approval(card, account) for account in (chat.account, "555")]
     assert [chat.send(callback).status for callback in genuine] == [200, 200]
     before = checkpoint()
     gateway.stop()
@@ -170,34 +179,59 @@ def test_forged_old_malformed_and_replayed_callbacks_change_nothing(connect, too
     assert checkpoint() == before and len(bot.fetch(action)["votes"]) == 1
 
 
-def test_a_mattermost_dialog_is_good_for_its_own_user_alone(connect):
-    chat = Mattermost()
-    gateway = connect(REFUNDS, chat)
+def test_a_mattermost_vote_is_the_clickers_own(connect):
+    """bo knows both buttons' passes, and has genuine triggers of their own."""
+    chat, ana, cy = Mattermost(), "a" * 26, "y" * 26
+    gateway = connect(one_profile(caller_tools=["refund"], approval={"quorum": 2}), chat)
     member(chat)
-    member(chat, "ana", "a" * 26)
+    member(chat, "ana", ana)
     bot = gateway.agent()
     action = bot.submit("refund", {"amount": 5})
     card = chat.await_card(action)
-    chat.press(card, "Reject", chat.account)
-    form = chat.forms.pop()
-    assert chat.send(chat.submission(form, "a" * 26, "As ana")).status == 401
-    as_button = chat.click(card, "Approve", chat.account, {"context": {"pass": form["state"]}})
-    assert chat.send(as_button).status == 401
-    assert bot.fetch(action)["status"] == "pending"
+    before = bot.get("/v1/audit/checkpoint").body
 
+    def refusal(callback):
+        return chat.send(callback).expect(401)["detail"]
+    forger = ec.generate_private_key(ec.SECP256R1())
+    for label in ("Approve", "Reject"):
+        # The answer does not tell ana, who may vote, from cy, who is nobody.
+        assert len({refusal(chat.click(card, label, victim, {"trigger_id": trigger}))
+                    for victim in (ana, cy)
+                    for trigger in (chat.trigger(chat.account), chat.trigger(victim, key=forger))
+                    }) == 1
+        assert chat.forms == []
 
-def test_an_old_mattermost_button_is_refused(connect):
-    chat = Mattermost()
-    gateway = connect(REFUNDS, chat)
-    member(chat)
-    bot = gateway.agent()
-    action = bot.submit("refund", {"amount": 5})
-    card = chat.await_card(action)
-    ticket = chat.buttons(card)["Approve"]["integration"]["context"]["pass"].split(" ")[1]
-    old = {"context": {"pass": chat.make_pass(f"approve {ticket} 1700000000000")}}
-    refusal = chat.send(chat.click(card, "Approve", chat.account, old)).expect(401)
-    assert "too old" in refusal["detail"]
-    assert bot.fetch(action)["status"] == "pending"
+        # Even with the victim's own trigger, bo gets nothing to vote with.
+        for victim in (ana, cy):
+            assert chat.send(chat.click(card, label, victim)).expect(200) == {}
+            assert chat.forms.pop()["user"] == victim
+
+        chat.press(card, label, chat.account)
+        form = chat.forms.pop()
+        assert action["id"] in form["introduction_text"] and form["submit_label"] == label
+        verb, ticket, until, code = form["state"].split(" ")
+        assert int(until) / 1000 <= time.time() + 15 * 60
+        refusal(chat.submission(form, ana, "As ana"))
+        refusal(chat.click(card, label, chat.account, {"context": {"pass": form["state"]}}))
+        other = {"approve": "reject", "reject": "approve"}[verb]
+        button = chat.buttons(card)[label]["integration"]["context"]["pass"]
+        for state, account in [
+                (button, chat.account), (button, ""),
+                (f"{other} {ticket} {until} {code}", chat.account),
+                # 0.1.0 made this state for whichever user a callback named.
+                (chat.make_pass(f"reason {ticket} {until}", ana), ana)]:
+            refusal(chat.submission(form | {"state": state}, account, "No"))
+    assert bot.get("/v1/audit/checkpoint").body == before
+
+    # A button of a card that 0.1.0 posted opens a dialog too.
+    released = {"context": {"pass": chat.make_pass(f"approve {ticket} {until}")}}
+    chat.send(chat.click(card, "Approve", chat.account, released)).expect(200)
+    assert bot.fetch(action)["votes"] == []
+    body, headers = chat.submission(chat.forms.pop(), chat.account)
+    assert [chat.send((each, headers)).status for each in (body, body + b" ")] == [200, 409]
+    assert [vote["user"] for vote in bot.fetch(action)["votes"]] == ["bo"]
+    chat.approve(card, ana)
+    assert bot.fetch(action)["status"] == "authorized"
 
 
 def test_discord_gets_its_pong(connect):
@@ -240,15 +274,15 @@ def test_each_gate_has_its_own_card_and_digest(connect, tool):
     bot = gateway.agent()
     action = bot.shell("echo new > page.txt; chmod 755 page.txt")
     first = chat.await_card(action)
-    chat.press(first, "Approve", chat.account)
+    chat.approve(first, chat.account)
     second = chat.await_card(action, "Approval needed for changes", index=1)
     assert "added page.txt (mode 100755)" in chat.text(second) and "\n+new" in chat.text(second)
     assert chat.buttons(chat.await_card(action, "changes await review", index=0)) == {}
 
-    chat.press(first, "Approve", chat.account)
+    chat.approve(first, chat.account)
     assert "digest differs" in chat.told.pop()
     assert not (gateway.workspace() / "page.txt").exists()
-    chat.press(second, "Approve", chat.account)
+    chat.approve(second, chat.account)
     assert bot.wait(action)["status"] == "succeeded"
     assert (gateway.workspace() / "page.txt").read_text() == "new\n"
     for index in (0, 1):
@@ -314,7 +348,7 @@ def test_a_refusal_does_not_quote_the_agent(connect):
     action = gateway.agent().shell("echo @all")
     card = chat.await_card(action)
     gateway.reload(one_profile(rules=[{"id": "no", "effect": "deny", "command": "echo"}]))
-    chat.press(card, "Approve", chat.account)
+    chat.approve(card, chat.account)
     assert chat.told == ["Your vote was not counted: the action is stale; its card says why."]
     assert "@all" not in chat.live(chat.await_card(action, "Stale"))
 
@@ -327,5 +361,5 @@ def test_a_change_of_policy_can_be_approved_from_chat(connect):
     [change] = bo.get("/v1/actions?status=pending").json["actions"]
     card = chat.await_card(change, json.dumps(REFUNDS))
     assert "assent:change_policy" in chat.text(card)
-    chat.press(card, "Approve", chat.account)
+    chat.approve(card, chat.account)
     assert gateway.agent().submit("refund", {})["status"] == "pending"

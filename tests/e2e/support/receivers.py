@@ -19,8 +19,9 @@ import time
 import urllib.parse
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ed25519
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 from harness import Client, eventually
 
@@ -117,14 +118,15 @@ class Receiver:
             return None
         with self.lock:
             try:
-                answer = answer or self.throttle(call) or (200, self.serve(call), {})
+                answer = answer or self.refuse(call) or (200, self.serve(call), {})
             except (Breach, KeyError, TypeError, ValueError) as breach:
                 self.breaches.append((repr(breach), call.body[:2000]))
                 answer = 400, {}, {}
             call.status = answer[0]
             return answer
 
-    def throttle(self, call):
+    def refuse(self, call):
+        """The answer to a call that the tool turns away, or None."""
         if self.is_limited:
             most, seconds = self.rate
             if sum(other.at > call.at - seconds for other in self.calls) > most:
@@ -187,11 +189,24 @@ class Chat(Receiver):
         assert reply.status == 200, reply
         self.note(reply)
 
-    def reject(self, card, account, reason):
-        self.press(card, "Reject", account)
+    def submit(self, account, reason=None):
         reply = self.send(self.submission(self.forms.pop(), account, reason))
         assert reply.status == 200, reply
         self.note(reply)
+
+    def approve(self, card, account):
+        self.press(card, "Approve", account)
+
+    def approval(self, card, account):
+        """The callback that casts the vote, not yet sent."""
+        return self.click(card, "Approve", account)
+
+    def reject(self, card, account, reason):
+        """Gives the reason if it is asked for."""
+        open_forms = len(self.forms)
+        self.press(card, "Reject", account)
+        if len(self.forms) > open_forms:
+            self.submit(account, reason)
 
 
 class Slack(Chat):
@@ -292,6 +307,8 @@ def outside_fences(markdown):
 
 
 class Mattermost(Chat):
+    """It signs no callback, but does sign triggers. Each form's `user` is the one who gets it."""
+
     rate = (10, 1)
     account = "b" * 26
     room = "c" * 26
@@ -300,17 +317,38 @@ class Mattermost(Chat):
         super().__init__(name)
         self.config |= {"api_url": self.url, "channel": self.room,
                         "token": {"env": f"{name}_TOKEN"}, "secret": {"env": f"{name}_SECRET"}}
+        self.key = ec.generate_private_key(ec.SECP256R1())
+
+    def trigger(self, account, age=0, key=None):
+        """As any button or slash command gets it. It can be used again until it expires."""
+        terms = f"{secrets.token_hex(13)}:{account}:{int((time.time() - age) * 1000)}:".encode()
+        signature = (key or self.key).sign(terms, ec.ECDSA(hashes.SHA256()))
+        return base64.b64encode(terms + base64.b64encode(signature)).decode()
+
+    def user_of(self, trigger):
+        """None unless the trigger is genuine, and at most 30 seconds old."""
+        with contextlib.suppress(ValueError, InvalidSignature):
+            client, user, stamp, signature = base64.b64decode(trigger).decode().split(":")
+            self.key.public_key().verify(base64.b64decode(signature),
+                                         f"{client}:{user}:{stamp}:".encode(),
+                                         ec.ECDSA(hashes.SHA256()))
+            return user if time.time() - int(stamp) / 1000 <= 30 else None
+
+    def refuse(self, call):
+        if call.path.endswith("/dialogs/open") and not self.user_of(call.json["trigger_id"]):
+            return 400, {"id": "interactive_message.decode_trigger_id.verify_signature_failed"}, {}
+        return super().refuse(call)
 
     def serve(self, call):
         body = call.json
         require(call.headers["authorization"] == f"Bearer {self.token}", "token")
         if call.path == "/api/v4/actions/dialogs/open":
-            self.triggers.remove(body["trigger_id"])
+            require(body["url"].endswith(f"/v1/chat/{self.name}"), "url")
             within(body["dialog"]["title"], 24, "title")
             for element in body["dialog"]["elements"]:
                 within(element["display_name"], 24, "label")
                 require(element["max_length"] <= 3000, "textarea")
-            self.forms.append(body["dialog"])
+            self.forms.append(body["dialog"] | {"user": self.user_of(body["trigger_id"])})
             return {"status": "OK"}
         within(body["message"], 16383, "message")
         for button in self.buttons(body).values():
@@ -338,20 +376,30 @@ class Mattermost(Chat):
     def click(self, card, label, account, changes=None):
         return json.dumps({
             "user_id": account, "post_id": card["id"], "channel_id": self.room, "team_id": "t",
-            "trigger_id": self.trigger(),
+            "trigger_id": self.trigger(account),
             "context": self.buttons(card)[label]["integration"]["context"], **(changes or {}),
         }).encode(), {}
 
-    def make_pass(self, terms):
-        signed = f"assent mattermost pass v1\n{self.name}\n0:\n{terms}".encode()
-        code = hmac.digest(self.secret.encode(), signed, "sha256")
+    def make_pass(self, terms, account="", kind="pass"):
+        signed = f"assent mattermost {kind} v1\n{self.name}\n{len(account)}:{account}\n{terms}"
+        code = hmac.digest(self.secret.encode(), signed.encode(), "sha256")
         return f"{terms} {base64.b64encode(code).decode()}"
 
-    def submission(self, form, account, reason):
+    def submission(self, form, account, reason=None):
+        """Its channel is whichever the person has in the centre pane."""
         return json.dumps({
-            "type": "dialog_submission", "user_id": account, "channel_id": self.room,
-            "state": form["state"], "submission": {form["elements"][0]["name"]: reason},
-            "cancelled": False}).encode(), {}
+            "type": "dialog_submission", "user_id": account, "channel_id": "centre" + "p" * 20,
+            "state": form["state"], "cancelled": False,
+            "submission": {element["name"]: reason for element in form["elements"]}}).encode(), {}
+
+    def approve(self, card, account):
+        self.press(card, "Approve", account)
+        assert self.forms[-1]["user"] == account
+        self.submit(account)
+
+    def approval(self, card, account):
+        self.press(card, "Approve", account)
+        return self.submission(self.forms.pop(), account)
 
     def note(self, reply):
         self.told.extend(reply.json.values())
