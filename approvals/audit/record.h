@@ -35,6 +35,7 @@
 #define RECORD_TOOL_REMOVED "tool.removed"
 #define RECORD_INTERPRETER_ENDED "interpreter.ended"
 #define RECORD_VOTE_REFUSED "vote.refused"
+#define RECORD_VERIFIER_OBJECTED "verifier.objected"
 #define RECORD_SUBMITTED "action.submitted"
 #define RECORD_VOTED "action.voted"
 #define RECORD_ESCALATED "action.escalated"

@@ -15,7 +15,7 @@ static enum verifier_verdict kind_of(const json_t *verdict)
 }
 
 /* A word that is none counts as no answer. */
-static enum verifier_verdict verdict_of(const json_t *verdicts, const char *name)
+enum verifier_verdict verifier_verdict_of(const json_t *verdicts, const char *name)
 {
     for (size_t at = 0; at < json_array_size(verdicts); at++) {
         if (slice_is(json_get_slice(json_array_get(verdicts, at), "name"), name)) {
@@ -32,7 +32,7 @@ enum verifier_verdict verifier_verdicts_sum(const json_t *verdicts,
     enum verifier_verdict sum = VERDICT_PASS;
     for (size_t at = 0; at < json_array_size(names); at++) {
         enum verifier_verdict kind =
-            verdict_of(verdicts, json_slice(json_array_get(names, at)).data);
+            verifier_verdict_of(verdicts, json_slice(json_array_get(names, at)).data);
         sum = kind < sum ? kind : sum;
     }
     return sum;
@@ -51,6 +51,16 @@ static const char *who_said(const json_t *verdicts, enum verifier_verdict kind)
 bool verifier_verdicts_ask(const json_t *verdicts)
 {
     return who_said(verdicts, VERDICT_ASK) != NULL;
+}
+
+bool verifier_verdicts_deny(const json_t *verdicts)
+{
+    return who_said(verdicts, VERDICT_DENY) != NULL;
+}
+
+bool verifier_verdicts_object(const json_t *verdicts)
+{
+    return verifier_verdicts_deny(verdicts) || verifier_verdicts_ask(verdicts);
 }
 
 static enum status give_reason(const json_t *verdicts, enum verifier_verdict kind,
@@ -89,7 +99,7 @@ enum status verifier_verdicts_tighten(const json_t *verdicts, const struct polic
     if (decision->effect == POLICY_DENY) {
         return STATUS_OK;
     }
-    if (who_said(verdicts, VERDICT_DENY) != NULL) {
+    if (verifier_verdicts_deny(verdicts)) {
         overrule(decision, POLICY_DENY);
         return give_reason(verdicts, VERDICT_DENY, NULL, decision, error);
     }

@@ -20,12 +20,19 @@ enum verifier_verdict {
 /* NULL for VERDICT_UNHEARD, which nobody says. */
 extern const char *const VERDICT_NAMES[4];
 
+enum verifier_verdict verifier_verdict_of(const json_t *verdicts, const char *name);
+
 /* The strictest of what the verifiers of an action's context said; with none, VERDICT_PASS. */
 enum verifier_verdict verifier_verdicts_sum(const json_t *verdicts,
                                             const struct run_context *context);
 
 /* Whether a verifier wants a person to look. No grant and no vote on a plan answers that. */
 bool verifier_verdicts_ask(const json_t *verdicts);
+
+bool verifier_verdicts_deny(const json_t *verdicts);
+
+/* Whether one asks or denies. Such an objection always reaches the log. */
+bool verifier_verdicts_object(const json_t *verdicts);
 
 /* Makes the decision as strict as the verdicts, and never less strict than it was. */
 MUST_CHECK enum status verifier_verdicts_tighten(const json_t *verdicts,

@@ -11,8 +11,7 @@ enum status limits_check_rate(const struct transaction *transaction, struct subm
 {
     const struct policy_limits *limits = &submission->asked.profile->limits;
     /* An objection is always recorded, or the action could be sent again until it passes. */
-    if (limits->rate_count == 0 || verifier_verdicts_ask(submission->verdicts) ||
-        verifier_verdicts_sum(submission->verdicts, &submission->context) == VERDICT_DENY) {
+    if (limits->rate_count == 0 || verifier_verdicts_object(submission->verdicts)) {
         return STATUS_OK;
     }
     int64_t window_start_ms = transaction->now_ms - limits->rate_window_ms + 1;
@@ -46,8 +45,7 @@ enum status limits_check_room(const struct transaction *transaction, struct subm
                               enum action_status status, struct error *error)
 {
     /* There was room when its verifiers were asked, and only so many can be asked at once. */
-    if (action_status_is_final(status) ||
-        (verifier_verdicts_ask(submission->verdicts) && !submission->is_uninspected)) {
+    if (action_status_is_final(status) || verifier_verdicts_ask(submission->verdicts)) {
         return STATUS_OK;
     }
     if (plan_is_tool(submission->asked.tool)) {

@@ -80,9 +80,11 @@ bool queue_verifies_first(const struct submission *submission)
 {
     const struct policy_decision *decision = &submission->decision;
     bool can_wait = decision->effect == POLICY_ALLOW && decision->charge_count == 0 &&
+                    !verifier_verdicts_ask(submission->verdicts) &&
                     verifier_verdicts_can_wait(submission->asked.tool, decision->enforcement,
                                                submission->asked.args, &submission->context);
     return decision->effect != POLICY_DENY && !can_wait &&
+           !verifier_verdicts_deny(submission->verdicts) &&
            verifier_verdicts_sum(submission->verdicts, &submission->context) == VERDICT_UNHEARD;
 }
 

@@ -2,6 +2,7 @@
 #include "approvals/run/runs.h"
 
 #include "approvals/model/verifier_verdicts.h"
+#include "approvals/queue/objections.h"
 #include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
 #include "approvals/run/interpreters.h"
@@ -250,7 +251,13 @@ bool runs_verify_beside(const struct action *action)
 enum status runs_report(struct transaction *transaction, const char *node, const char *id,
                         const struct run_report *report, struct action *action, struct error *error)
 {
-    TRY(load_leased(transaction, node, id, action, error));
+    enum status status = load_leased(transaction, node, id, action, error);
+    if (status == STATUS_CONFLICT && verifier_verdicts_object(report->verdicts)) {
+        const struct objection objection = {id, action->agent, action->tool, report->verdicts,
+                                            .plan = action->plan};
+        TRY(objection_log(transaction, &objection, error));
+    }
+    TRY(status);
     TRY(conclude(transaction, action, report, error));
     return action->interpreter_id == 0 || report->keeps_state
                ? STATUS_OK

@@ -1,4 +1,5 @@
 /* Decide: on the thread that received the request. */
+#include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
 
 static void forget_decision(struct pipeline_call *call)
@@ -7,9 +8,11 @@ static void forget_decision(struct pipeline_call *call)
     policy_decision_release(&submission->decision);
     json_decref(TAKE(submission->asked.args));
     run_context_release(&submission->context);
-    verification_release(&call->verification);
-    submission->verdicts = NULL;
-    submission->findings = NULL;
+    if (!stage_has_objection(call)) {
+        verification_release(&call->heard);
+    }
+    submission->verdicts = call->heard.verdicts;
+    submission->findings = call->heard.findings;
     submission->pins = NULL;
     submission->changes = NULL;
     submission->failure = NULL;
@@ -23,6 +26,7 @@ static void forget_decision(struct pipeline_call *call)
 
 void pipeline_call_release(struct pipeline_call *call)
 {
+    verification_release(&call->heard);
     forget_decision(call);
     action_release(&call->action);
 }
@@ -76,7 +80,8 @@ enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapsho
         return fail(error, STATUS_INVALID,
                     "an upload is sent with PUT /v1/interpreters/NAME/variables/VARIABLE");
     }
-    TRY(id_generate(ID_ACTION, &submission->id, error));
+    /* An objection stays with the id that its verifier was told. */
+    TRY(stage_has_objection(call) ? STATUS_OK : id_generate(ID_ACTION, &submission->id, error));
     if (submission->decision.enforcement == POLICY_ENFORCED_BY_GATEWAY &&
         submission->decision.effect != POLICY_DENY) {
         note_first_list(call);
@@ -87,9 +92,12 @@ enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapsho
     return ledger_describe(call->pipeline->state->ledger, &decided, &submission->context, error);
 }
 
-static void decide_again(void *call)
+static void decide_again(void *context)
 {
-    struct ledger *ledger = ((struct pipeline_call *)call)->pipeline->state->ledger;
+    struct pipeline_call *call = context;
+    struct ledger *ledger = call->pipeline->state->ledger;
+    /* Not later, as the next decision may stage its files in the same folder. */
+    spool_remove(call->pipeline->state->config, call->submission.id.text);
     struct error error;
     AUTO_TRANSACTION struct transaction transaction = {0};
     enum status status = transaction_begin_reading(ledger, &transaction, &error);

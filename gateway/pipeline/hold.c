@@ -8,7 +8,8 @@
 static bool may_be_held_with_files(const struct submission *submission)
 {
     const struct policy_decision *decision = &submission->decision;
-    return submission->context.workspace != NULL &&
+    return submission->context.workspace != NULL && decision->effect != POLICY_DENY &&
+           !verifier_verdicts_deny(submission->verdicts) &&
            (decision->effect == POLICY_ASK || decision->charge_count > 0 ||
             verifier_verdicts_ask(submission->verdicts));
 }

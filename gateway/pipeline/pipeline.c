@@ -91,11 +91,6 @@ void stage_resume(struct pipeline_call *call, enum stage next)
     advance(next, call, NULL);
 }
 
-void stage_fail(struct pipeline_call *call, enum status status, const struct error *error)
-{
-    call->done(call->context, status, error);
-}
-
 void stage_send_to_worker(struct pipeline_call *call, void (*work)(void *call))
 {
     struct error error;

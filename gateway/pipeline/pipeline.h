@@ -37,13 +37,16 @@ struct pipeline_call {
 
     /* The pipeline's own. */
     struct snapshot *snapshot;
-    struct verification verification;
+    struct verification verification; /* that is under way */
+    struct verification heard;        /* an objection in it outlasts the decision */
     struct tool_result inspection;
     struct waiter first_list;
     uint64_t first_list_version;
     struct worker_task task;
     struct writer_command command;
     int attempts;
+    enum status status; /* for `done`, while an objection is logged */
+    struct error error;
 };
 
 void pipeline_call_release(struct pipeline_call *call);

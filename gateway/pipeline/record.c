@@ -1,4 +1,5 @@
 /* Record: on the writer, first the action and later how its run went. */
+#include "approvals/queue/objections.h"
 #include "base/log.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
@@ -11,24 +12,76 @@ static enum status record(struct transaction *transaction, void *context, struct
     return queue_submit(transaction, &call->submission, &call->action, error);
 }
 
+static enum status log_objection(struct transaction *transaction, void *context,
+                                 struct error *error)
+{
+    const struct pipeline_call *call = context;
+    const struct submission *submission = &call->submission;
+    const struct objection objection = {
+        .action = submission->id.text,
+        .agent = call->agent,
+        .tool = call->tool,
+        .verdicts = call->heard.verdicts,
+        .plan = submission->step.plan,
+        .joined = call->status == STATUS_OK ? call->action.id.text : NULL,
+        .edits = submission->edit == NULL ? NULL : submission->edit->action,
+    };
+    return objection_log(transaction, &objection, error);
+}
+
+static void objection_logged(struct writer_command *command)
+{
+    struct pipeline_call *call = command->context;
+    if (command->status != STATUS_OK) {
+        log_error("a verifier objected to %s of agent %s, and that cannot be recorded: %s",
+                  call->submission.id.text, call->agent, command->error.message);
+    }
+    call->done(call->context, call->status, &call->error);
+}
+
+/* For a call that has not become an action of its own. */
+static void finish_unrecorded(struct pipeline_call *call, enum status status,
+                              const struct error *error)
+{
+    if (!stage_has_objection(call)) {
+        call->done(call->context, status, error);
+        return;
+    }
+    call->status = status;
+    call->error = *error;
+    call->command =
+        (struct writer_command){.apply = log_objection, .done = objection_logged, .context = call};
+    writer_send(call->pipeline->writer, &call->command);
+}
+
+void stage_fail(struct pipeline_call *call, enum status status, const struct error *error)
+{
+    finish_unrecorded(call, status, error);
+}
+
 static void recorded(struct writer_command *command)
 {
     struct pipeline_call *call = command->context;
     const struct submission *submission = &call->submission;
+    if (command->status == STATUS_OK && submission->is_outdated) {
+        if (++call->attempts < MOST_DECISIONS) {
+            stage_decide_again(call);
+            return;
+        }
+        command->status = fail(&command->error, STATUS_UNAVAILABLE,
+                               "the policy or the people keep changing; try again");
+    }
     /* One that a budget or a grant lets run stages its write again, in the same folder. */
     bool is_open = call->action.status == ACTION_PENDING || call->action.status == ACTION_APPROVED;
-    bool needs_folder = command->status == STATUS_OK && is_open && !submission->is_repeat;
-    if ((submission->changes != NULL || call->upload != NULL) && !needs_folder) {
+    bool is_own = command->status == STATUS_OK && !submission->is_repeat;
+    if ((submission->changes != NULL || call->upload != NULL) && !(is_own && is_open)) {
         spool_remove_later(call->pipeline->state->config, call->pipeline->workers,
                            submission->id.text);
     }
-    if (command->status != STATUS_OK || !submission->is_outdated) {
-        call->done(call->context, command->status, &command->error);
-    } else if (++call->attempts < MOST_DECISIONS) {
-        stage_decide_again(call);
+    if (is_own) {
+        call->done(call->context, STATUS_OK, &command->error);
     } else {
-        error_set(&command->error, "the policy or the people keep changing; try again");
-        stage_fail(call, STATUS_UNAVAILABLE, &command->error);
+        finish_unrecorded(call, command->status, &command->error);
     }
 }
 
@@ -53,10 +106,15 @@ static enum status record_progress(struct transaction *transaction, void *contex
     action_release(&progress->after);
     if (progress->tries > 0) {
         bool is_recorded = false;
-        TRY(runs_look_up_progress(transaction, run->node, &run->action, &progress->after,
-                                  &is_recorded, error));
-        if (is_recorded) {
-            return STATUS_OK;
+        enum status status = runs_look_up_progress(transaction, run->node, &run->action,
+                                                   &progress->after, &is_recorded, error);
+        /* A run that has ended without its verdicts still has those to report. */
+        bool lacks_verdicts = status == STATUS_CONFLICT && progress->report != NULL &&
+                              action_status_is_final(progress->after.status) &&
+                              runs_verify_beside(&progress->after) &&
+                              !json_same(progress->after.verdicts, progress->report->verdicts);
+        if (is_recorded || (status != STATUS_OK && !lacks_verdicts)) {
+            return status;
         }
         action_release(&progress->after);
     }

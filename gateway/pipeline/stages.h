@@ -25,6 +25,9 @@ void stage_record(struct pipeline_call *call);
 void stage_resume(struct pipeline_call *call, enum stage next);
 void stage_fail(struct pipeline_call *call, enum status status, const struct error *error);
 
+/* Whether a verifier has asked or denied, under this decision or an earlier one. */
+bool stage_has_objection(const struct pipeline_call *call);
+
 /* Hands the call to a worker, where `work` may block. */
 void stage_send_to_worker(struct pipeline_call *call, void (*work)(void *call));
 

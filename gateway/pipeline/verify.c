@@ -1,20 +1,62 @@
 /* Verify: before the action is recorded or, where its effects can be withheld, beside its run. */
+#include "approvals/model/verifier_verdicts.h"
 #include "base/log.h"
 #include "gateway/pipeline/stages.h"
+
+bool stage_has_objection(const struct pipeline_call *call)
+{
+    return verifier_verdicts_object(call->heard.verdicts);
+}
+
+/* Verifiers are asked twice only if the profile has gained one. No `pass` then undoes an `ask`. */
+static enum status add_answers(struct verification *heard, const struct verification *news,
+                               struct error *error)
+{
+    for (size_t at = 0; at < json_array_size(news->verdicts); at++) {
+        json_t *verdict = json_array_get(news->verdicts, at);
+        const char *name = json_get_text(verdict, "name");
+        enum verifier_verdict earlier = verifier_verdict_of(heard->verdicts, name);
+        if (earlier != VERDICT_UNHEARD && earlier <= verifier_verdict_of(news->verdicts, name)) {
+            continue;
+        }
+        for (size_t left = json_array_size(heard->verdicts); left > 0; left--) {
+            if (slice_is(json_get_slice(json_array_get(heard->verdicts, left - 1), "name"), name)) {
+                json_array_remove(heard->verdicts, left - 1);
+            }
+        }
+        TRY(json_push(heard->verdicts, json_incref(verdict), error));
+        json_t *finding = json_object_get(news->findings, name);
+        json_object_del(heard->findings, name);
+        TRY(finding == NULL ? STATUS_OK
+                            : json_put(heard->findings, name, json_incref(finding), error));
+    }
+    return STATUS_OK;
+}
 
 static void heard(void *context)
 {
     struct pipeline_call *call = context;
     struct submission *submission = &call->submission;
     verifiers_leave(call->pipeline->verifiers, submission->agent->id.text);
-    submission->verdicts = call->verification.verdicts;
-    submission->findings = call->verification.findings;
-    if (queue_verifies_first(submission)) {
-        struct error error;
-        error_set(&error, "its verifiers could not be heard out; send it again");
-        stage_fail(call, STATUS_UNAVAILABLE, &error);
+    struct error error;
+    enum status status = STATUS_OK;
+    if (call->heard.verdicts == NULL) {
+        call->heard.verdicts = TAKE(call->verification.verdicts);
+        call->heard.findings = TAKE(call->verification.findings);
     } else {
+        status = add_answers(&call->heard, &call->verification, &error);
+    }
+    verification_release(&call->verification);
+    submission->verdicts = call->heard.verdicts;
+    submission->findings = call->heard.findings;
+    if (status == STATUS_OK && queue_verifies_first(submission)) {
+        status =
+            fail(&error, STATUS_UNAVAILABLE, "its verifiers could not be heard out; send it again");
+    }
+    if (status == STATUS_OK) {
         stage_resume(call, STAGE_HOLD);
+    } else {
+        stage_fail(call, status, &error);
     }
 }
 

@@ -218,6 +218,7 @@ static const struct notable {
     {RECORD_AGENT_SET, REPORT_PEOPLE, "Set an agent", "subject", NULL},
     {RECORD_USER_SET, REPORT_PEOPLE, "Set a person", "subject", NULL},
     {RECORD_VOTE_REFUSED, REPORT_EXCEPTIONS, "A vote was refused", NULL, "cause"},
+    {RECORD_VERIFIER_OBJECTED, REPORT_EXCEPTIONS, "A verifier objected to a call", "agent", NULL},
     {RECORD_SESSION_REFUSED, REPORT_EXCEPTIONS, "A sign-in was refused", "subject", "cause"},
     {RECORD_FREEZE_SET, REPORT_EXCEPTIONS, "Set a freeze", "subject", "comment"},
     {RECORD_LOG_RESTORED, REPORT_EXCEPTIONS, "Restored a backup", NULL, NULL},

@@ -263,3 +263,78 @@ def test_a_stricter_approval_makes_a_withheld_run_stale(checked):
     bench.gateway.reload(one_profile(approval_required=False, verifiers=["scanner"],
                                      approval={"quorum": 2}))
     assert "stricter" in bench.approver.approve(held).expect(409)["detail"]
+
+
+class Fickle:
+    """A verifier that objects once, when the test lets it, and would pass a second try."""
+
+    def __init__(self, serve, server):
+        self.server = server
+        urls = {"scanner": server.url, "other": f"{server.url}/other"}
+        self.bench = bench_of(serve, urls, verifiers=["scanner"], file_write=True,
+                              rules=[{"effect": "ask", "command": "id"}])
+
+    def objects(self, verdict, send, meanwhile):
+        asked, release = threading.Event(), threading.Event()
+
+        def route(handler):
+            self.server.routes["/"] = says("pass")
+            self.told = json.loads(self.server.requests[-1].body)["data"]["action"]["id"]
+            asked.set()
+            until(release, says(verdict, "Odd"))(handler)
+        self.server.routes.update({"/": route, "/other": says("pass")})
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            sent = pool.submit(send)
+            assert asked.wait(PATIENCE)
+            try:
+                meanwhile()
+            finally:
+                release.set()
+        return sent.result()
+
+    def logged(self):
+        return [(record["type"], record["verifiers"][0]["verdict"], record.get("joined"))
+                for record in self.bench.gateway.records({"id": self.told})]
+
+
+def test_an_objection_stands_whatever_changes_meanwhile(serve, site):
+    fickle = Fickle(serve, site({}))
+    gateway, bot, policy = fickle.bench.gateway, fickle.bench.agent, fickle.bench.policy
+
+    def list_verifiers(*names):
+        policy["profiles"]["main"]["verifiers"] = names
+        gateway.reload(policy)
+
+    def write():
+        return bot.submit("write_file", {"path": "a", "content": "a"})
+    for verdict, meanwhile, status in [
+            ("deny", lambda: gateway.user("cy"), "denied"),
+            ("ask", lambda: list_verifiers("scanner", "other"), "pending"),
+            ("deny", lambda: list_verifiers("other"), "denied")]:
+        action = fickle.objects(verdict, write, meanwhile)
+        assert (action["id"], action["status"]) == (fickle.told, status)
+        assert {"name": "scanner", "verdict": verdict, "finding": "Odd"} in action["verifiers"]
+        assert fickle.bench.tree() == {}
+        if status == "pending":
+            assert fickle.bench.accept(action)["status"] == "succeeded"
+            (fickle.bench.folder / "a").unlink()
+
+
+def test_an_objection_to_a_call_that_makes_no_action_is_logged(serve, site):
+    fickle = Fickle(serve, site({}))
+    gateway, bot, bo = fickle.bench.gateway, fickle.bench.agent, fickle.bench.approver
+
+    def send(**headers):
+        return bot.post("/v1/actions", {"tool": "shell", "args": {"command": "id"}}, headers)
+
+    def repeat():
+        return send(**{"Idempotency-Key": "k"})
+    held = fickle.objects("deny", repeat, repeat).json
+    assert fickle.logged() == [("verifier.objected", "deny", held["id"])]
+
+    fickle.objects("ask", lambda: bo.act("edit", held, digest=held["digest"], args=held["args"]),
+                   lambda: bot.act("cancel", held)).expect(409)
+    assert fickle.logged() == [("verifier.objected", "ask", None)]
+
+    fickle.objects("deny", send, lambda: gateway.command("agent", "disable", "bot")).expect(403)
+    assert fickle.logged() == [("verifier.objected", "deny", None)]
