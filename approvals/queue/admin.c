@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "approvals/store/marks.h"
 #include "approvals/store/principals.h"
 #include "base/encoding.h"
 #include "base/text.h"
@@ -235,6 +236,9 @@ enum status admin_set_freeze(struct transaction *transaction, const char *actor,
         json_pack("{ss*}", "comment", comment),
     };
     TRY(transaction_append(transaction, RECORD_FREEZE_SET, actor, &entry, error));
+    if (agent_name == NULL && !frozen) {
+        TRY(store_mark_write(transaction->store, MARK_THAWED, audit_entry_index(&entry), error));
+    }
     TRY(store_freeze_set(transaction->store, subject, frozen, error));
     return transaction_change_snapshot(transaction, error);
 }

@@ -4,6 +4,7 @@
 #include "approvals/ledger/action_header.h"
 #include "approvals/queue/admin.h"
 #include "approvals/retention/legal_holds.h"
+#include "approvals/retention/restore.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/cluster.h"
 #include "approvals/store/credentials.h"
@@ -405,6 +406,14 @@ enum status erasure_apply(struct transaction *transaction, void *context, struct
     struct erasure *erasure = context;
     CLEANUP(selection_release)
     struct selection selection = {transaction, erasure, .seen_actions = json_object()};
+    bool awaits_thaw = false;
+    TRY(restore_awaits_thaw(transaction, &awaits_thaw, error));
+    if (awaits_thaw) {
+        return fail(error, STATUS_CONFLICT,
+                    "nothing is erased between a restore and the thaw of all agents, since the "
+                    "backup knows no legal hold that was placed after it; place those again, then "
+                    "have an admin run: assent thaw");
+    }
     TRY(store_legal_holds_read(transaction->store, &selection.holds, error));
     TRY(erasure->action != NULL ? select_action(&selection, erasure->action, error)
                                 : select_candidates(&selection, error));

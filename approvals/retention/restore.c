@@ -21,8 +21,11 @@ static enum status end_open_actions(struct transaction *transaction, struct rest
             TRY(queue_load(transaction, ids.items[at], &action, error));
             TRY(transition_end(
                 transaction, &action, ACTION_UNKNOWN,
-                "The gateway was restored from a backup, made while this was open. It may "
-                "have run since.",
+                action.gate == GATE_CHANGES
+                    ? "The gateway was restored from a backup, which holds no staged "
+                      "changes. Unless these were applied since, they are dropped."
+                    : "The gateway was restored from a backup, made while this was "
+                      "open. It may have run since.",
                 error));
             tally->ended_actions++;
         }
@@ -48,8 +51,12 @@ static enum status end_what_lasts(struct transaction *transaction, struct restor
     return store_credentials_revoke(transaction->store, NULL, error);
 }
 
-enum status restore_settle(struct transaction *transaction, void *tally, struct error *error)
+enum status restore_settle(struct transaction *transaction, void *context, struct error *error)
 {
+    struct restore_tally *tally = context;
+    AUTO_ENTRY struct audit_entry last = {0};
+    TRY(record_load_bare(transaction->store, transaction->head.size - 1, &last, error));
+    tally->backup_ms = audit_time_of(last.record, "time");
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_object()};
     TRY(store_mark_write(transaction->store, MARK_RESTORED, transaction->head.size, error));
     TRY(transaction_append(transaction, RECORD_LOG_RESTORED, ACTOR_OPERATOR, &entry, error));
@@ -57,4 +64,16 @@ enum status restore_settle(struct transaction *transaction, void *tally, struct 
                          error));
     TRY(end_open_actions(transaction, tally, error));
     return end_what_lasts(transaction, tally, error);
+}
+
+enum status restore_awaits_thaw(const struct transaction *transaction, bool *awaits,
+                                struct error *error)
+{
+    int64_t restored = 0;
+    int64_t thawed = 0;
+    TRY(store_mark_read(transaction->store, MARK_RESTORED, &restored, error));
+    TRY(store_mark_read(transaction->store, MARK_THAWED, &thawed, error));
+    /* A database may have been thawed before thaws were marked. */
+    *awaits = restored > thawed && snapshot_is_frozen(transaction->snapshot, FREEZE_ALL);
+    return STATUS_OK;
 }

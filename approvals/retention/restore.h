@@ -4,6 +4,7 @@
 #include "approvals/ledger/ledger.h"
 
 struct restore_tally {
+    int64_t backup_ms; /* the time of its last record */
     int64_t ended_actions;
     int64_t revoked_grants;
 };
@@ -15,3 +16,10 @@ struct restore_tally {
  */
 MUST_CHECK enum status restore_settle(struct transaction *transaction, void *tally,
                                       struct error *error);
+
+/*
+ * Whether the log was restored, and all agents have not been thawed since. Until then nothing is
+ * erased: legal holds that came after the backup have yet to be placed again.
+ */
+MUST_CHECK enum status restore_awaits_thaw(const struct transaction *transaction, bool *awaits,
+                                           struct error *error);

@@ -6,6 +6,7 @@
 #define MARK_CHECKPOINT_SENT "checkpoint_sent" /* a time */
 #define MARK_MOVED "moved"                     /* a time */
 #define MARK_RESTORED "restored"               /* a record */
+#define MARK_THAWED "thawed"                   /* the record that last thawed all agents */
 #define MARK_UNSCRUBBED "unscrubbed"           /* an erasure whose bytes may still be in a file */
 
 /* 0 if it was never set. */

@@ -1,90 +1,21 @@
 #include "gateway/admin/backup.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "approvals/approvals.h"
 #include "approvals/store/copy.h"
 #include "approvals/store/location.h"
 #include "approvals/store/marks.h"
+#include "gateway/admin/backup_contents.h"
 #include "gateway/cluster/blob_store.h"
 
-#define DATABASE "assent.db"
-#define CHECKPOINT "checkpoint"
-#define WORKING_COPY "restoring"
+#define WORKING_COPY BACKUP_DATABASE "-restoring"
 
-DEFINE_CLEANUP(cleanup_folder, DIR, closedir)
-
-/* Leaves one that is there. One that has gone meanwhile was erased. */
-static enum status copy_file(const char *from, const char *to, struct error *error)
+void backup_report_release(struct backup_report *report)
 {
-    struct file_path partial;
-    AUTO_CLOSE int source = open(from, O_RDONLY | O_CLOEXEC);
-    if (source < 0 || access(to, F_OK) == 0) {
-        return source >= 0 || errno == ENOENT ? STATUS_OK
-                                              : fail_errno(error, "cannot read %s", from);
-    }
-    TRY(file_path_format(&partial, error, "%s~", to));
-    AUTO_CLOSE int copy = open(partial.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    ssize_t count = copy < 0 ? -1 : 1;
-    while (count > 0) {
-        count = sendfile(copy, source, NULL, 64 * MIB);
-    }
-    return count == 0 && rename(partial.text, to) == 0 ? STATUS_OK
-                                                       : fail_errno(error, "cannot write %s", to);
-}
-
-struct copying {
-    const char *database; /* its files, and the others that start with its name, are left out */
-    int depth;            /* of the folders that are entered */
-};
-
-static enum status copy_files(const char *from, const char *to, struct copying how,
-                              struct error *error)
-{
-    CLEANUP(cleanup_folder) DIR *folder = opendir(from);
-    if (folder == NULL) {
-        return errno == ENOENT ? STATUS_OK : fail_errno(error, "cannot read %s", from);
-    }
-    TRY(file_make_folders(to, 0700, error));
-    for (const struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
-        struct file_path source;
-        struct file_path target;
-        struct stat about;
-        TRY(file_path_resolve(&source, from, entry->d_name, error));
-        TRY(file_path_resolve(&target, to, entry->d_name, error));
-        bool is_left_out =
-            how.database != NULL && (slice_starts_with(slice_of(source.text), how.database) ||
-                                     slice_starts_with(slice_of(entry->d_name), DATABASE) ||
-                                     strcmp(entry->d_name, CHECKPOINT) == 0);
-        if (is_left_out || stat(source.text, &about) != 0) {
-            continue;
-        }
-        if (S_ISREG(about.st_mode)) {
-            TRY(copy_file(source.text, target.text, error));
-        } else if (S_ISDIR(about.st_mode) && how.depth > 0 && entry->d_name[0] != '.') {
-            TRY(copy_files(source.text, target.text, (struct copying){NULL, how.depth - 1}, error));
-        }
-    }
-    return STATUS_OK;
-}
-
-static enum status copy_state_files(const char *from, const char *to, const char *database,
-                                    bool with_artifacts, struct error *error)
-{
-    struct file_path source;
-    struct file_path target;
-    TRY(copy_files(from, to, (struct copying){database, 0}, error));
-    TRY(file_path_resolve(&source, from, STATE_ARTIFACTS, error));
-    TRY(file_path_resolve(&target, to, STATE_ARTIFACTS, error));
-    TRY(with_artifacts ? copy_files(source.text, target.text, (struct copying){NULL, 1}, error)
-                       : STATUS_OK);
-    AUTO_CLOSE int folder = open(to, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return folder >= 0 && syncfs(folder) == 0 ? STATUS_OK : fail_errno(error, "cannot sync %s", to);
+    string_list_release(&report->lacking);
+    string_list_release(&report->kept);
 }
 
 static enum status copy_database(struct ledger *ledger, const char *location,
@@ -122,33 +53,82 @@ static enum status check_key(const struct state *state, const char *folder, cons
     return approvals_open(&options, &copy, error);
 }
 
-enum status backup_make(const struct state *state, const char *folder, int64_t *size,
-                        struct error *error)
+static enum status fill_backup(const struct state *state, const char *folder,
+                               struct backup_report *report, struct error *error)
 {
+    const struct config *config = state->config;
     struct file_path path;
     struct store_head head;
-    TRY(file_make_empty_folder(folder, error));
+    AUTO_COPIES struct copies copies = {0};
     TRY(ledger_write(state->ledger, log_backup, NULL, error));
-    TRY(file_path_resolve(&path, folder, DATABASE, error));
+    TRY(file_path_resolve(&path, folder, BACKUP_DATABASE, error));
     TRY(copy_database(state->ledger, path.text, &head, error));
-    TRY(blob_store_export(state, folder, error));
-    TRY(copy_state_files(state->config->folder, folder, state->config->database,
-                         !ledger_is_shared(state->ledger), error));
+    TRY(ledger_is_shared(state->ledger)
+            ? blob_store_export(state, folder, error)
+            : copies_add(&copies, config->folder, folder, STATE_ARTIFACTS, error));
+    TRY(backup_contents_copy(config, folder, &copies, error));
+    TRY(backup_contents_list_lacking(config, &report->lacking, error));
+    TRY(copies_sync(folder, error));
     TRY(check_key(state, folder, path.text, error));
-    *size = head.size;
-    TRY(file_path_resolve(&path, folder, CHECKPOINT, error));
-    return file_create(path.text, slice_of(head.checkpoint), 0600, error);
+    report->size = head.size;
+    TRY(file_path_resolve(&path, folder, BACKUP_CHECKPOINT, error));
+    TRY(file_create(path.text, slice_of(head.checkpoint), 0600, error));
+    copies_commit(&copies);
+    return STATUS_OK;
+}
+
+static enum status empty_folder(const char *folder, struct error *error)
+{
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(copies_list(folder, &names, error));
+    for (size_t at = 0; at < names.count; at++) {
+        struct file_path path;
+        TRY(file_path_resolve(&path, folder, names.items[at], error));
+        TRY(file_remove_tree(path.text, error));
+    }
+    return STATUS_OK;
+}
+
+enum status backup_make(const struct state *state, const char *folder, struct backup_report *report,
+                        struct error *error)
+{
+    struct file_path database;
+    struct error ignored;
+    TRY(file_make_empty_folder(folder, error));
+    /* Of two backups into one folder, only the first goes on, and may empty it again. */
+    TRY(file_path_resolve(&database, folder, BACKUP_DATABASE, error));
+    TRY(file_create(database.text, slice_of(""), 0600, error));
+    enum status status = fill_backup(state, folder, report, error);
+    return status == STATUS_OK || empty_folder(folder, &ignored) == STATUS_OK
+               ? status
+               : fail_within(error, status, "%s is left half made", folder);
+}
+
+static enum status count_records(const char *location, enum store_access access, int64_t *count,
+                                 struct error *error)
+{
+    CLEANUP(cleanup_store) struct store *store = NULL;
+    TRY(store_open(location, access, &store, error));
+    return store_record_count(store, count, error);
 }
 
 static enum status refuse_if_in_use(const char *location, struct error *error)
 {
     bool exists = false;
-    TRY(store_exists(location, &exists, error));
-    CLEANUP(cleanup_store) struct store *store = NULL;
     int64_t count = 0;
-    if (exists) {
-        TRY(store_open(location, STORE_WRITE, &store, error));
-        TRY(store_record_count(store, &count, error));
+    TRY(store_exists(location, &exists, error));
+    struct file_path journal;
+    struct stat about;
+    TRY(file_path_format(&journal, error, "%s-wal", location));
+    if (!exists && stat(journal.text, &about) == 0 && about.st_size > 0) {
+        return fail(error, STATUS_CONFLICT,
+                    "%s holds the newest records of another log, and would be written over; move "
+                    "it to where its database is",
+                    journal.text);
+    }
+    /* Opening it to write migrates it, so that is only for one that has no tables to read yet. */
+    if (exists && count_records(location, STORE_READ, &count, error) != STATUS_OK) {
+        TRY(count_records(location, STORE_WRITE, &count, error));
     }
     return count == 0 ? STATUS_OK
                       : fail(error, STATUS_CONFLICT,
@@ -157,67 +137,125 @@ static enum status refuse_if_in_use(const char *location, struct error *error)
                              store_location_name(location).text);
 }
 
+static enum status check_checkpoint(const char *backup, const struct store_head *head,
+                                    struct error *error)
+{
+    struct file_path path;
+    AUTO_BUFFER struct buffer checkpoint = buffer_make(sizeof head->checkpoint);
+    TRY(file_path_resolve(&path, backup, BACKUP_CHECKPOINT, error));
+    TRY(file_read(path.text, &checkpoint, error));
+    return slice_is(buffer_slice(&checkpoint), head->checkpoint)
+               ? STATUS_OK
+               : fail(error, STATUS_CORRUPT,
+                      "the backup's database is not the one that its checkpoint signs");
+}
+
 /* On a copy, so that the backup stays as it is, and no crash leaves a database that is not frozen.
  */
 static enum status restore_database(struct state *state, const char *backup,
                                     const char *working_folder, struct restore_tally *tally,
                                     struct error *error)
 {
-    struct file_path saved;
+    const char *database = state->config->database;
     struct file_path working;
     struct store_head head;
-    AUTO_BUFFER struct buffer checkpoint = buffer_make(sizeof head.checkpoint);
-    TRY(file_path_resolve(&saved, backup, CHECKPOINT, error));
-    TRY(file_read(saved.text, &checkpoint, error));
-    TRY(file_path_resolve(&saved, backup, DATABASE, error));
-    TRY(file_path_resolve(&working, working_folder, DATABASE, error));
+    AUTO_COPIES struct copies copies = {0};
     TRY(file_remove_tree(working_folder, error));
-    TRY(file_make_folders(working_folder, 0700, error));
-    TRY(copy_file(saved.text, working.text, error));
+    TRY(copies_add(&copies, backup, working_folder, BACKUP_DATABASE, error));
+    copies_commit(&copies);
+    TRY(file_path_resolve(&working, working_folder, BACKUP_DATABASE, error));
+    /* The backup may have been made read-only. */
+    if (chmod(working.text, 0600) != 0) {
+        return fail_errno(error, "%s is not a whole backup: " BACKUP_DATABASE, backup);
+    }
     TRY(state_open_ledger(state, working.text, NULL, error));
 
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_writing(state->ledger, &transaction, error));
-    if (!slice_is(buffer_slice(&checkpoint), transaction.head.checkpoint)) {
-        return fail(error, STATUS_CORRUPT,
-                    "the backup's database is not the one that its checkpoint signs");
-    }
+    TRY(check_checkpoint(backup, &transaction.head, error));
     TRY(restore_settle(&transaction, tally, error));
     TRY(transaction_commit(&transaction, error));
     transaction_end(&transaction);
-    return copy_database(state->ledger, state->config->database, &head, error);
+    TRY(store_location_is_url(database) ? blob_store_import(backup, database, error)
+                                        : copies_make_parent(&copies, database, error));
+    TRY(copy_database(state->ledger, database, &head, error));
+    copies_commit(&copies);
+    return STATUS_OK;
+}
+
+static enum status restore_files(const char *backup, const struct config *config,
+                                 struct copies *copies, struct error *error)
+{
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(copies_list(backup, &names, error));
+    for (size_t at = 0; at < names.count; at++) {
+        struct slice name = slice_of(names.items[at]);
+        bool is_elsewhere =
+            slice_starts_with(name, BACKUP_DATABASE) || slice_is(name, BACKUP_CHECKPOINT) ||
+            slice_is(name, STATE_SETTINGS) ||
+            (slice_is(name, STATE_ARTIFACTS) && store_location_is_url(config->database));
+        TRY(is_elsewhere ? STATUS_OK
+                         : copies_add(copies, backup, config->folder, name.data, error));
+    }
+    return copies_sync(config->folder, error);
+}
+
+/* Makes the folder, with the settings that say where the rest goes. */
+static enum status prepare_folder(const char *backup, const char *folder, struct copies *copies,
+                                  const struct config **config, struct error *error)
+{
+    struct file_path path;
+    struct file_path real;
+    TRY(file_path_resolve(&path, backup, BACKUP_CHECKPOINT, error));
+    if (access(path.text, R_OK) != 0 || realpath(backup, real.text) == NULL) {
+        return fail_errno(error, "%s is not a whole backup: %s", backup, path.text);
+    }
+    TRY(copies_make_folder(copies, folder, error));
+    if (realpath(folder, path.text) != NULL && file_path_within(path.text, real.text)) {
+        return fail(error, STATUS_INVALID, "%s lies within the backup; restore to another folder",
+                    folder);
+    }
+    TRY(copies_add(copies, backup, folder, STATE_SETTINGS, error));
+    TRY(config_load(folder, CONFIG_NO_SECRETS, config, error));
+    enum status status = refuse_if_in_use((*config)->database, error);
+    if (status != STATUS_OK && !file_path_within((*config)->database, (*config)->folder)) {
+        return fail_within(error, status,
+                           "to restore to another `database`, first put an " STATE_SETTINGS
+                           " that names it in %s",
+                           folder);
+    }
+    return status;
 }
 
 enum status backup_restore(const char *backup, const char *state_folder,
-                           struct restore_tally *tally, struct error *error)
+                           struct backup_report *report, struct error *error)
 {
-    struct file_path path;
-    struct file_path target;
-    TRY(file_path_resolve(&path, backup, CHECKPOINT, error));
-    if (access(path.text, R_OK) != 0) {
-        return fail_errno(error, "%s is not a whole backup: %s", backup, path.text);
-    }
-    TRY(file_make_folders(state_folder, 0700, error));
-    TRY(file_path_resolve(&path, backup, "assent.yaml", error));
-    TRY(file_path_resolve(&target, state_folder, "assent.yaml", error));
-    TRY(copy_file(path.text, target.text, error));
-
+    AUTO_COPIES struct copies copies = {0};
     AUTO_CONFIG const struct config *config = NULL;
-    TRY(config_load(state_folder, CONFIG_NO_SECRETS, &config, error));
-    TRY(refuse_if_in_use(config->database, error));
-    TRY(file_path_resolve(&path, backup, DATABASE, error));
-    bool is_shared = store_location_is_url(config->database);
-    TRY(copy_state_files(backup, config->folder, path.text, !is_shared, error));
-    TRY(is_shared ? blob_store_import(backup, config->database, error) : STATUS_OK);
+    TRY(prepare_folder(backup, state_folder, &copies, &config, error));
+    TRY(restore_files(backup, config, &copies, error));
+    TRY(backup_contents_list_lacking(config, &report->lacking, error));
+    report->database = store_location_name(config->database);
+    struct file_path artifacts;
+    TRY(file_path_format(&artifacts, error, "%s/" STATE_ARTIFACTS, config->folder));
+    for (size_t at = 0; at < copies.kept.count; at++) {
+        TRY(file_path_within(copies.kept.items[at], artifacts.text)
+                ? STATUS_OK
+                : string_list_add(&report->kept, slice_of(copies.kept.items[at]), error));
+    }
 
     /* Only now, since the key's passphrase may be among those files. */
     AUTO_STATE struct state state = {0};
+    struct file_path working;
     TRY(config_load(state_folder, CONFIG_KEY_PASSPHRASE, &state.config, error));
-    TRY(file_path_resolve(&path, state.config->folder, WORKING_COPY, error));
-    enum status status = restore_database(&state, backup, path.text, tally, error);
+    TRY(file_path_resolve(&working, config->folder, WORKING_COPY, error));
+    enum status status = restore_database(&state, backup, working.text, &report->tally, error);
     state_release(&state);
+    if (status == STATUS_OK) {
+        copies_commit(&copies);
+    }
     struct error ignored;
-    enum status removal = file_remove_tree(path.text, status == STATUS_OK ? error : &ignored);
+    enum status removal = file_remove_tree(working.text, status == STATUS_OK ? error : &ignored);
     return status == STATUS_OK ? removal : status;
 }
 

@@ -64,7 +64,8 @@ static enum status apply_retention(struct periodic *periodic, int64_t *wait_ms, 
     enum status status = retention_ms == 0 ? STATUS_OK : erase_step(&eraser, erasure, error);
     if (status != STATUS_OK) {
         erasure->next_record = 0;
-        return status;
+        TRY(status == STATUS_CONFLICT ? STATUS_OK : status);
+        log_info("retention waits: %s", error->message);
     }
     *wait_ms = erasure->next_record != 0 ? 0
                : retention_ms == 0       ? INT64_MAX

@@ -7,16 +7,24 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
 
+static void print_list(const char *heading, const struct string_list *lines)
+{
+    for (size_t at = 0; at < lines->count; at++) {
+        print_styled(stdout, PRINT_PLAIN, "%s  - %s\n", at == 0 ? heading : "", lines->items[at]);
+    }
+}
+
 static enum status back_up(struct cli_call *call, struct error *error)
 {
     AUTO_STATE struct state state = {0};
+    AUTO_BACKUP_REPORT struct backup_report report = {0};
     TRY(state_open(cli_value(call, "dir"), NULL, &state, error));
-    int64_t size = 0;
-    TRY(backup_make(&state, call->operands.items[0], &size, error));
+    TRY(backup_make(&state, call->operands.items[0], &report, error));
     print_styled(stdout, PRINT_PLAIN,
                  "Backed up %" PRId64
                  " records to %s. It holds the signing key: keep it as safe.\n",
-                 size, call->operands.items[0]);
+                 report.size, call->operands.items[0]);
+    print_list("\nNot in the backup:\n", &report.lacking);
     return STATUS_OK;
 }
 
@@ -26,23 +34,40 @@ const struct cli_command COMMAND_BACKUP = {
     .fewest_operands = 1,
     .most_operands = 1,
     .summary = "Copy the log, the key, the settings and the artifacts to a new folder",
-    .details = "The gateway may go on serving. Workspaces are not copied.",
+    .details = "The gateway may go on serving. It lists what it does not copy, such as workspaces.",
     .options = {CLI_OPTION_DIR},
     .run = back_up,
 };
 
+static const char UNKNOWN_SINCE[] =
+    "  - legal holds that were placed or released, and erasures\n"
+    "  - people and agents that were added, changed or disabled\n"
+    "  - tokens, passwords, passkeys and signing keys that were rotated: the old ones work again\n"
+    "  - freezes, and changes of policy\n"
+    "  - budgets' spending and rate counts, so an agent can spend as much again\n"
+    "  - actions and their idempotency keys, so a request that is retried can run again\n"
+    "  - which notifications arrived, so those that were waiting are sent again\n"
+    "\n"
+    "All agents are frozen, and nothing is erased, until the thaw. Next:\n"
+    "  1. Place the legal holds again. Disable and rotate again.\n"
+    "  2. Start the gateway, and have an admin run: assent thaw\n"
+    "  3. Erase again what was erased since the backup.\n";
+
 static enum status restore(struct cli_call *call, struct error *error)
 {
     struct file_path folder;
-    struct restore_tally tally = {0};
+    AUTO_BACKUP_REPORT struct backup_report report = {0};
     TRY(state_locate(cli_value(call, "dir"), &folder, error));
-    TRY(backup_restore(call->operands.items[0], folder.text, &tally, error));
-    print_styled(
-        stdout, PRINT_PLAIN,
-        "Restored to %s. Open actions ended as unknown: %" PRId64 ". Grants revoked: %" PRId64 ".\n"
-        "All agents are frozen. Do again whatever was disabled, rotated or erased since the\n"
-        "backup, then start the gateway and have an admin run: assent thaw\n",
-        folder.text, tally.ended_actions, tally.revoked_grants);
+    TRY(backup_restore(call->operands.items[0], folder.text, &report, error));
+    print_styled(stdout, PRINT_PLAIN,
+                 "Restored to %s, with the log in %s.\n"
+                 "Open actions ended as unknown: %" PRId64 ". Grants revoked: %" PRId64 ".\n",
+                 folder.text, report.database.text, report.tally.ended_actions,
+                 report.tally.revoked_grants);
+    print_list("\nThere already, and kept in place of the backup's:\n", &report.kept);
+    print_list("\nNot in the backup:\n", &report.lacking);
+    printf("\nThe backup was made at %s. What happened since is unknown:\n%s",
+           clock_format(report.tally.backup_ms).text, UNKNOWN_SINCE);
     return STATUS_OK;
 }
 
@@ -52,7 +77,8 @@ const struct cli_command COMMAND_RESTORE = {
     .fewest_operands = 1,
     .most_operands = 1,
     .summary = "Make a state folder from a backup, with all agents frozen",
-    .details = "The folder must have no log. An assent.yaml that is there already is kept.",
+    .details = "The folder must have no log. Files that are there already, such as an assent.yaml, "
+               "are kept.",
     .options = {CLI_OPTION_DIR},
     .run = restore,
 };

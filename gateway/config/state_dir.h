@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "gateway/config/config.h"
 
+#define STATE_SETTINGS "assent.yaml"
 #define STATE_POLICY "policy.yaml"
 #define STATE_KEY "signing.key"
 #define STATE_WORKSPACES "workspaces" /* AGENT */

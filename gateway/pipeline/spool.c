@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "approvals/queue/queue.h"
+#include "approvals/retention/restore.h"
 #include "base/log.h"
 #include "sandbox/sandbox.h"
 
@@ -80,7 +81,10 @@ enum status spool_prepare(const struct state *state, struct error *error)
     TRY(file_list_folder(path.text, &names, error));
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
-    for (size_t at = 0; at < names.count; at++) {
+    /* After a restore in place, these may be the only copy of work that the log has forgotten. */
+    bool awaits_thaw = false;
+    TRY(restore_awaits_thaw(&transaction, &awaits_thaw, error));
+    for (size_t at = 0; at < names.count && !awaits_thaw; at++) {
         bool is = false;
         TRY(is_left_over(&transaction, names.items[at], &is, error));
         if (is) {

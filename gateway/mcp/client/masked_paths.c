@@ -3,15 +3,13 @@
 #include <errno.h>
 
 #include "approvals/store/location.h"
+#include "gateway/config/secret_sources.h"
 #include "gateway/config/state_dir.h"
 
-/* NULL is skipped. The `ending` follows the real name, as SQLite has it for its side files. */
+/* The `ending` follows the real name, as SQLite has it for its side files. */
 static enum status hide(const struct config *config, const char *name, const char *ending,
                         struct string_list *hidden, struct error *error)
 {
-    if (name == NULL) {
-        return STATUS_OK;
-    }
     struct file_path path;
     struct file_path real;
     TRY(file_path_resolve(&path, config->folder, name, error));
@@ -24,51 +22,15 @@ static enum status hide(const struct config *config, const char *name, const cha
                : string_list_include(hidden, slice_of(path.text), error);
 }
 
-static enum status hide_pairs(const struct config *config, const struct upstream_pairs *pairs,
-                              struct string_list *hidden, struct error *error)
-{
-    for (size_t at = 0; at < pairs->count; at++) {
-        TRY(hide(config, pairs->items[at].value.file, "", hidden, error));
-    }
-    return STATUS_OK;
-}
-
-static enum status hide_signing(const struct config *config, const struct signing_secrets *secrets,
-                                struct string_list *hidden, struct error *error)
-{
-    for (size_t at = 0; at < secrets->count; at++) {
-        TRY(hide(config, secrets->items[at].file, "", hidden, error));
-    }
-    return STATUS_OK;
-}
-
-static enum status hide_channel(const struct config *config, const struct channel *channel,
-                                struct string_list *hidden, struct error *error)
-{
-    TRY(hide_signing(config, &channel->secrets, hidden, error));
-    TRY(hide(config, channel->url.file, "", hidden, error));
-    return hide(config, channel->token.file, "", hidden, error);
-}
-
 static enum status hide_secrets(const struct config *config, struct string_list *hidden,
                                 struct error *error)
 {
-    for (size_t at = 0; at < config->secrets.count; at++) {
-        TRY(hide(config, config->secrets.items[at].value.file, "", hidden, error));
+    AUTO_SECRET_SOURCES struct secret_sources sources = {0};
+    TRY(secret_sources_list(config, &sources, error));
+    for (size_t at = 0; at < sources.files.count; at++) {
+        TRY(hide(config, sources.files.items[at], "", hidden, error));
     }
-    for (size_t at = 0; at < config->channels.count; at++) {
-        TRY(hide_channel(config, &config->channels.items[at], hidden, error));
-    }
-    for (size_t at = 0; at < config->mcp_servers.count; at++) {
-        TRY(hide_pairs(config, &config->mcp_servers.items[at].headers, hidden, error));
-        TRY(hide_pairs(config, &config->mcp_servers.items[at].env, hidden, error));
-    }
-    for (size_t at = 0; at < config->verifiers.count; at++) {
-        TRY(hide_signing(config, &config->verifiers.items[at].secrets, hidden, error));
-    }
-    TRY(hide(config, config->tls.key, "", hidden, error));
-    TRY(hide(config, config->key_passphrase.file, "", hidden, error));
-    return hide(config, config->sign_in.oidc.client_secret.file, "", hidden, error);
+    return STATUS_OK;
 }
 
 static enum status hide_database(const struct config *config, struct string_list *hidden,

@@ -94,9 +94,10 @@ def test_the_key_file_can_be_encrypted(serve):
 def test_a_restore_finds_the_passphrase_that_the_backup_holds(tmp_path):
     state = tmp_path / "state"
     state.mkdir(0o700)
-    (state / "assent.yaml").write_text("key_passphrase: {file: phrase}")
-    (state / "phrase").write_text("correct horse")
-    (state / "phrase").chmod(0o600)
+    (state / "keys").mkdir()
+    (state / "assent.yaml").write_text("key_passphrase: {file: keys/phrase}")
+    (state / "keys/phrase").write_text("correct horse")
+    (state / "keys/phrase").chmod(0o600)
     assent("init", "--dir", state)
     assent("backup", tmp_path / "saved", "--dir", state)
     assent("restore", tmp_path / "saved", "--dir", tmp_path / "restored")
@@ -139,7 +140,7 @@ def restored(tmp_path, backup):
 
 
 @pytest.mark.store
-def test_a_restore_starts_frozen_and_repeats_nothing(serve, tmp_path):
+def test_a_restore_starts_frozen_and_runs_nothing_that_was_open(serve, tmp_path):
     source = serve(POLICY)
     bot, bo, admin = source.agent(), source.user(), source.user("ada", ["admin"])
     done, pending, authorized = bot.python(ARTIFACT), bot.shell("echo 1"), bot.submit("ping", {})
