@@ -235,6 +235,27 @@ enum status store_deliveries_revive(struct store *store, const char *channel, in
                         error);
 }
 
+static enum status read_channel(void *names, const struct store_value *row, struct error *error)
+{
+    return string_list_include(names, row[0].bytes, error);
+}
+
+enum status store_deliveries_channels(struct store *store, struct string_list *names,
+                                      struct error *error)
+{
+    return store_select(store,
+                        PLAIN_STATEMENT("SELECT DISTINCT channel FROM deliveries ORDER BY channel"),
+                        read_channel, names, error);
+}
+
+enum status store_channel_clear(struct store *store, const char *channel, struct error *error)
+{
+    TRY(store_change(store, STATEMENT("DELETE FROM cards WHERE channel = ?1", store_text(channel)),
+                     error));
+    return store_change(
+        store, STATEMENT("DELETE FROM deliveries WHERE channel = ?1", store_text(channel)), error);
+}
+
 static enum status count(struct store *store, const char *channel, bool has_failed, int64_t *number,
                          struct error *error)
 {

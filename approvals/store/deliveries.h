@@ -94,6 +94,14 @@ MUST_CHECK enum status store_delivery_revive(struct store *store, const struct d
 MUST_CHECK enum status store_deliveries_revive(struct store *store, const char *channel,
                                                int64_t now_ms, struct error *error);
 
+/* Adds the names of the channels that have deliveries, unless the list has them. */
+MUST_CHECK enum status store_deliveries_channels(struct store *store, struct string_list *names,
+                                                 struct error *error);
+
+/* Removes all of a channel's deliveries, and forgets its cards. */
+MUST_CHECK enum status store_channel_clear(struct store *store, const char *channel,
+                                           struct error *error);
+
 struct channel_tally {
     int64_t waiting;
     int64_t failed;

@@ -48,7 +48,8 @@ request_step api_checkpoint, api_consistency, api_key, api_export;
 
 /* chat.c, deliveries.c */
 request_step api_chat;
-request_step api_list_channels, api_retry_channel, api_list_deliveries, api_retry_delivery;
+request_step api_list_channels, api_retry_channel, api_drop_channel;
+request_step api_list_deliveries, api_retry_delivery;
 
 /* openai.c, ../openapi/openapi.c */
 request_step api_list_tools, api_openapi;

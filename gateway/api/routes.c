@@ -93,6 +93,7 @@ const struct route ROUTES[] = {
     {"POST", "/v1/chat/{channel}", ROUTE_PUBLIC, api_chat, NULL, NULL},
     {"GET", "/v1/channels", ROLE_ADMIN, api_list_channels, NULL, NULL},
     {"POST", "/v1/channels/{name}/retry", ROLE_ADMIN, api_retry_channel, NULL, NULL},
+    {"POST", "/v1/channels/{name}/drop", ROLE_ADMIN, api_drop_channel, NULL, NULL},
     {"GET", "/v1/deliveries", ROLE_ADMIN, api_list_deliveries, "status channel limit cursor", NULL},
     {"POST", "/v1/deliveries/{id}/retry", ROLE_ADMIN, api_retry_delivery, NULL, NULL},
 

@@ -2,15 +2,18 @@
 #include "approvals/store/deliveries.h"
 #include "base/clock.h"
 #include "gateway/metrics/metrics.h"
+#include "gateway/notify/channel.h"
 
 struct readings {
     int64_t open[ACTION_RUNNING + 1];
     int64_t oldest_pending_ms; /* its age */
+    struct string_list channel_names;
     struct channel_tally *channels;
 };
 
 static void readings_release(struct readings *readings)
 {
+    string_list_release(&readings->channel_names);
     free(readings->channels);
 }
 
@@ -36,23 +39,25 @@ static enum status read_channels(const struct transaction *transaction,
                                  const struct channels *channels, struct readings *readings,
                                  struct error *error)
 {
-    readings->channels = calloc(channels->count + 1, sizeof *readings->channels);
+    struct string_list *names = &readings->channel_names;
+    TRY(channel_list_names(channels, transaction->store, names, error));
+    readings->channels = calloc(names->count + 1, sizeof *readings->channels);
     if (readings->channels == NULL) {
         return fail_memory(error);
     }
-    for (size_t at = 0; at < channels->count; at++) {
-        TRY(store_channel_tally(transaction->store, channels->items[at].name,
-                                &readings->channels[at], error));
+    for (size_t at = 0; at < names->count; at++) {
+        TRY(store_channel_tally(transaction->store, names->items[at], &readings->channels[at],
+                                error));
     }
     return STATUS_OK;
 }
 
-static void add_channels(struct exposition *out, const struct channels *channels,
+static void add_channels(struct exposition *out, const struct string_list *channels,
                          const struct channel_tally *tallies)
 {
     exposition_family(out, "assent_deliveries", "gauge", "Notifications that have not arrived.");
     for (size_t at = 0; at < channels->count; at++) {
-        const char *name = channels->items[at].name;
+        const char *name = channels->items[at];
         exposition_sample(out, LABELS("channel", name, "status", "waiting"),
                           (double)tallies[at].waiting);
         exposition_sample(out, LABELS("channel", name, "status", "failed"),
@@ -61,8 +66,7 @@ static void add_channels(struct exposition *out, const struct channels *channels
     exposition_family(out, "assent_deliveries_dropped_total", "counter",
                       "Notifications that did not fit a channel's backlog.");
     for (size_t at = 0; at < channels->count; at++) {
-        exposition_sample(out, LABELS("channel", channels->items[at].name),
-                          (double)tallies[at].dropped);
+        exposition_sample(out, LABELS("channel", channels->items[at]), (double)tallies[at].dropped);
     }
 }
 
@@ -91,8 +95,8 @@ enum status metrics_add_stored(struct exposition *out, const struct state *state
     exposition_gauge(out, "assent_policy_reload_failed",
                      "1 if the policy file was refused at its last reload.",
                      transaction.head.reload_record != 0);
-    if (channels->count > 0) {
-        add_channels(out, channels, readings.channels);
+    if (readings.channel_names.count > 0) {
+        add_channels(out, &readings.channel_names, readings.channels);
     }
     return STATUS_OK;
 }

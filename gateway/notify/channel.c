@@ -17,6 +17,15 @@ const struct chat_tool *chat_tool_of(const struct channel *channel)
     return tools[channel->kind];
 }
 
+enum status channel_list_names(const struct channels *channels, struct store *store,
+                               struct string_list *names, struct error *error)
+{
+    for (size_t at = 0; at < channels->count; at++) {
+        TRY(string_list_add(names, slice_of(channels->items[at].name), error));
+    }
+    return store_deliveries_channels(store, names, error);
+}
+
 enum status channel_call(const struct channel *channel, struct json_client *client,
                          const struct channel_call *call, struct error *error)
 {

@@ -33,6 +33,13 @@ extern const struct chat_tool CHAT_SLACK, CHAT_MATTERMOST, CHAT_DISCORD, CHAT_TE
 /* All zeros for a webhook. */
 const struct chat_tool *chat_tool_of(const struct channel *channel);
 
+/*
+ * Fills an empty list with the names of the channels, in their order, and after them those of
+ * channels that were removed from the settings and still have deliveries.
+ */
+MUST_CHECK enum status channel_list_names(const struct channels *channels, struct store *store,
+                                          struct string_list *names, struct error *error);
+
 struct channel_call {
     const char *method;
     const char *path;   /* or NULL */

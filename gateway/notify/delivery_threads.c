@@ -1,5 +1,7 @@
 #include "gateway/notify/delivery_threads.h"
 
+#include <inttypes.h>
+
 #include "base/log.h"
 #include "base/thread.h"
 #include "gateway/notify/delivery_batch.h"
@@ -66,6 +68,23 @@ static void *serve(void *context)
     return NULL;
 }
 
+static enum status warn_of_removed_channels(const struct state *state, struct error *error)
+{
+    const struct channels *channels = &state->config->channels;
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(transaction_begin_reading(state->ledger, &transaction, error));
+    TRY(channel_list_names(channels, transaction.store, &names, error));
+    for (size_t at = channels->count; at < names.count; at++) {
+        struct channel_tally tally;
+        TRY(store_channel_tally(transaction.store, names.items[at], &tally, error));
+        log_warning("channel %s is no longer in assent.yaml, and %" PRId64
+                    " of its deliveries wait; put it back, or drop them in the dashboard",
+                    names.items[at], tally.waiting + tally.failed);
+    }
+    return STATUS_OK;
+}
+
 enum status delivery_threads_new(const struct state *state, const char *url,
                                  struct delivery_threads **threads, struct error *error)
 {
@@ -100,7 +119,7 @@ enum status delivery_threads_new(const struct state *state, const char *url,
     if (has_chat && config->public_url == NULL) {
         log_warning("public_url is not set, so links in chat lead to %s", url);
     }
-    return STATUS_OK;
+    return warn_of_removed_channels(state, error);
 }
 
 /* Only one gateway serves an SQLite database, so any lease is that of a gateway that has died. */

@@ -131,7 +131,7 @@ test("an admin adds an agent and a person, freezes, thaws and disables", async (
   await sees(page.getByRole("row", { name: "finance" }), "cy");
 });
 
-test("a delivery that failed is shown, and sent again", async (t) => {
+test("a delivery that failed is shown and sent again, and one of a removed channel is dropped", async (t) => {
   let status = 400;
   const receiver = http.createServer((_request, response) => response.writeHead(status).end()).listen(0, "127.0.0.1");
   await once(receiver, "listening");
@@ -144,7 +144,8 @@ test("a delivery that failed is shown, and sent again", async (t) => {
     { notify: [{ name: "siem", type: "webhook", url, secret: { file: "hook.secret" }, events: ["action.pending"] }] });
   await gateway.start();
   const admin = gateway.user("root", ["admin"]);
-  await gateway.agent().shell("true");
+  const bot = gateway.agent();
+  await bot.shell("true");
   await eventually(async () => (await admin.call("/v1/deliveries")).deliveries[0]?.error);
   const page = await open(admin, "/admin?tab=deliveries");
   await sees(cardOf(page, "Not delivered"), "400");
@@ -155,4 +156,15 @@ test("a delivery that failed is shown, and sent again", async (t) => {
   });
   await page.getByRole("button", { name: "Send again" }).click();
   await sees(page, "Nothing is waiting");
+
+  status = 400;
+  await bot.shell("false");
+  await gateway.stop();
+  gateway.write("assent.yaml", {});
+  await gateway.start();
+  await page.reload();
+  await sees(cardOf(page, "Not delivered"), "no longer in assent.yaml");
+  await page.getByRole("button", { name: "Drop all: siem" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Drop all" }).click();
+  await sees(page, "No channels");
 });

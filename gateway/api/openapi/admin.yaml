@@ -187,6 +187,18 @@ paths:
           content:
             application/json:
               schema: {type: object, required: [retried], properties: {retried: {type: integer}}}
+  /v1/channels/{name}/drop:
+    parameters: *name
+    post:
+      operationId: dropChannel
+      summary: Drop the deliveries of a channel that is no longer in assent.yaml
+      tags: [Administration]
+      responses:
+        "200":
+          description: How many.
+          content:
+            application/json:
+              schema: {type: object, required: [dropped], properties: {dropped: {type: integer}}}
   /v1/deliveries:
     get:
       operationId: listDeliveries
@@ -270,7 +282,9 @@ components:
       required: [name, type, waiting, failed, dropped, paused, paused_until]
       properties:
         name: {type: string}
-        type: {type: string}
+        type:
+          type: string
+          description: As in assent.yaml; `removed` for one that is gone and still has deliveries.
         waiting: {type: integer}
         failed: {type: integer}
         dropped: {type: integer}

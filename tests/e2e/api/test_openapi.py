@@ -178,6 +178,7 @@ def administer(ana):
     delivery = eventually(lambda: ana.get("/v1/deliveries").expect(200)["deliveries"])[0]
     ana.post(f"/v1/deliveries/{delivery['id']}/retry").expect(200)
     ana.post("/v1/channels/siem/retry").expect(200)
+    ana.post("/v1/channels/siem/drop").expect(409)
     ana.get("/v1/audit/consistency?old_size=1").expect(200)
 
 
@@ -205,9 +206,9 @@ def test_real_requests_and_replies_fit_it(gateway, document):
     administer(ana)
     sign_in(browser, bot)
 
-    # These need a peer, never end, or speak a protocol with tests of its own.
+    # These need a peer or a restart, never end, or speak a protocol with tests of its own.
     untried = {"/v1/session/oidc", "/v1/session/oidc/callback", "/v1/chat/{channel}", "/v1/events",
-               "/assets/{version}/{folder}/{name}", "/mcp"}
+               "/assets/{version}/{folder}/{name}", "/mcp", "/v1/channels/{name}/drop"}
     expected = {route for route in operations(document) if route[1] not in untried}
     for method, path in expected:
         if method == "GET":

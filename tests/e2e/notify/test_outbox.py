@@ -143,6 +143,39 @@ def test_a_pause_outlasts_a_restart_and_costs_no_attempt(connect):
     hook.await_events(action, 1)
 
 
+@pytest.mark.store
+def test_deliveries_of_a_removed_channel_are_shown_until_they_are_sent_or_dropped(connect):
+    kept, back, gone = hooks = Webhook("kept"), Webhook("back"), Webhook("gone")
+    for hook in hooks:
+        hook.fail_next((429, {}, {"Retry-After": "3600"}))
+    gateway = connect(REFUNDS, *hooks)
+    admin = admin_of(gateway)
+    action = gateway.agent().submit("refund", {})
+    eventually(lambda: all(each["error"] for each in listed(admin)))
+
+    def restart_with(*remaining):
+        gateway.stop()
+        (gateway.folder / "assent.yaml").write_text(
+            json.dumps({"notify": [hook.config for hook in remaining]}))
+        gateway.name_database()
+        gateway.start()
+        return [(each["name"], each["type"], each["waiting"])
+                for each in admin.get("/v1/channels").expect(200)["channels"]]
+    assert restart_with(kept) == [("kept", "webhook", 1), ("back", "removed", 1),
+                                  ("gone", "removed", 1)]
+    assert "channel gone is no longer in assent.yaml, and 1 of its deliveries" in gateway.log
+    assert b'assent_deliveries{channel="gone",status="waiting"} 1' in admin.get("/metrics").body
+    [stranded] = listed(admin, "channel=gone")
+    assert "no longer in assent.yaml" in stranded["error"] and stranded["next_attempt_at"] is None
+
+    admin.post("/v1/channels/kept/drop").expect(409)
+    assert admin.post("/v1/channels/gone/drop").expect(200) == {"dropped": 1}
+    admin.post("/v1/channels/gone/drop").expect(404)
+    assert restart_with(kept, back) == [("kept", "webhook", 1), ("back", "webhook", 1)]
+    admin.post("/v1/channels/back/retry").expect(200)
+    back.await_events(action, 1)
+
+
 def test_a_channel_that_hangs_holds_up_neither_decisions_nor_others_nor_a_stop(connect):
     dead, live = Webhook("dead"), Webhook("live")
     dead.config["timeout"] = "1m"
