@@ -76,8 +76,7 @@ void text_append_mended(struct buffer *out, struct slice bytes)
     buffer_append(out, bytes);
 }
 
-/* Controls, Unicode's default-ignorable characters, and blanks that pass for a space. */
-static bool is_hidden(uint32_t code_point)
+bool text_is_hidden(uint32_t code_point)
 {
     static const struct {
         uint32_t first;
@@ -107,7 +106,7 @@ void text_append_visible(struct buffer *out, struct slice text, enum text_layout
         if (width == 0) {
             buffer_printf(out, "<0x%02X>", (unsigned char)text.data[0]);
             width = 1;
-        } else if (is_hidden(code_point) && !is_layout) {
+        } else if (text_is_hidden(code_point) && !is_layout) {
             buffer_printf(out, "<U+%04X>", code_point);
         } else {
             buffer_append(out, slice_upto(text, width));

@@ -15,6 +15,9 @@ struct slice text_prefix(struct slice text, size_t length);
 /* Appends the bytes, with U+FFFD in place of each one that is not UTF-8. */
 void text_append_mended(struct buffer *out, struct slice bytes);
 
+/* Controls, Unicode's default-ignorable characters, and blanks that pass for a space. */
+bool text_is_hidden(uint32_t code_point);
+
 enum text_layout {
     TEXT_ONE_LINE,   /* line breaks and tabs are marked too */
     TEXT_MANY_LINES, /* they pass */

@@ -240,6 +240,22 @@ static enum status fill_mapping(struct builder *builder, struct yaml_node *mappi
     }
 }
 
+/* An escape takes more columns than the character that it stands for. */
+static bool has_escapes(const yaml_event_t *event, struct slice text)
+{
+    if (event->data.scalar.style != YAML_DOUBLE_QUOTED_SCALAR_STYLE ||
+        event->data.scalar.anchor != NULL || event->data.scalar.tag != NULL ||
+        event->start_mark.line != event->end_mark.line) {
+        return false;
+    }
+    size_t columns = strlen("\"\"");
+    for (uint32_t character = 0; text.length > 0;) {
+        text = slice_from(text, text_decode(text, &character));
+        columns += character == '"' || character == '\\' ? 2 : 1;
+    }
+    return event->end_mark.column - event->start_mark.column > columns;
+}
+
 static enum status fill_scalar(struct builder *builder, struct yaml_node *scalar,
                                struct error *error)
 {
@@ -250,6 +266,7 @@ static enum status fill_scalar(struct builder *builder, struct yaml_node *scalar
     }
     scalar->is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                        !slice_is(slice_of((const char *)event->data.scalar.tag), YAML_STR_TAG);
+    scalar->has_escapes = has_escapes(event, text);
     scalar->total_bytes = text.length;
     scalar->text = slice_copy(text);
     return scalar->text == NULL ? fail_memory(error) : STATUS_OK;

@@ -1,5 +1,6 @@
 /* A whole policy file: its two forms, its agents, and which profile extends which. */
 #include "base/text.h"
+#include "policy/lint/spelling.h"
 #include "policy/lint/warnings.h"
 #include "policy/profile.h"
 
@@ -231,8 +232,8 @@ static enum status read_either_form(struct loader *loader, struct error *error)
     return STATUS_OK;
 }
 
-enum status policy_load(struct slice text, const char *file_name, struct policy **policy,
-                        struct string_list *warnings, struct error *error)
+static enum status load(struct slice text, const char *file_name, bool checks_spelling,
+                        struct policy **policy, struct string_list *warnings, struct error *error)
 {
     CLEANUP(loader_release) struct loader loader = {.policy = calloc(1, sizeof *loader.policy)};
     if (loader.policy == NULL) {
@@ -242,6 +243,10 @@ enum status policy_load(struct slice text, const char *file_name, struct policy 
     TRY(json_yield(&loader.policy->agents, json_object(), error));
     TRY(yaml_parse(text, file_name, &loader.file, error));
     TRY(read_either_form(&loader, error));
+    for (size_t at = 0; checks_spelling && at < loader.lineage_count; at++) {
+        const struct lineage *lineage = &loader.lineages[at];
+        TRY(spelling_check(lineage->nodes[lineage->count - 1], error));
+    }
     if (warnings != NULL) {
         TRY(warnings_find(loader.policy, loader.lineages, warnings, error));
     }
@@ -249,6 +254,18 @@ enum status policy_load(struct slice text, const char *file_name, struct policy 
     loader.policy->hash = hash_format(&hash);
     *policy = TAKE(loader.policy);
     return STATUS_OK;
+}
+
+enum status policy_load(struct slice text, const char *file_name, struct policy **policy,
+                        struct string_list *warnings, struct error *error)
+{
+    return load(text, file_name, true, policy, warnings, error);
+}
+
+enum status policy_load_logged(struct slice text, const char *file_name, struct policy **policy,
+                               struct string_list *warnings, struct error *error)
+{
+    return load(text, file_name, false, policy, warnings, error);
 }
 
 const char *policy_hash(const struct policy *policy)
@@ -279,6 +296,21 @@ const struct policy_profile *policy_profile_of(const struct policy *policy, cons
     return policy_profile_named(policy, name == NULL ? fallback : name);
 }
 
+const char *policy_spelling_of(const struct policy *policy, const char *agent)
+{
+    if (policy == NULL || entry_of(policy, agent) != NULL) {
+        return policy == NULL ? NULL : agent;
+    }
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (policy->agents, name, entry) {
+        if (strcasecmp(name, agent) == 0) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
 const char *policy_owner_of(const struct policy *policy, const char *agent)
 {
     return json_get_text(entry_of(policy, agent), "owner");
@@ -287,4 +319,19 @@ const char *policy_owner_of(const struct policy *policy, const char *agent)
 const struct policy_rule_info *policy_rule_at(const struct policy_profile *profile, size_t index)
 {
     return index < profile->rules->count ? &profile->rules->items[index].info : NULL;
+}
+
+static int compare_id(const void *id, const void *rule)
+{
+    return strcmp(id, ((const struct rule *)rule)->info.id);
+}
+
+const struct policy_rule_info *policy_rule_named(const struct policy_profile *profile,
+                                                 const char *id)
+{
+    const struct policy_rules *rules = profile->rules;
+    const struct rule *found =
+        rules->count == 0 ? NULL
+                          : bsearch(id, rules->items, rules->count, sizeof *found, compare_id);
+    return found == NULL ? NULL : &found->info;
 }

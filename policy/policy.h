@@ -114,6 +114,14 @@ struct policy;
  */
 MUST_CHECK enum status policy_load(struct slice text, const char *file_name, struct policy **policy,
                                    struct string_list *warnings, struct error *error);
+
+/*
+ * The same for text from the log, which must go on meaning what it meant when it was in force. So
+ * this takes a pattern that policy_load() refuses as most likely mistyped.
+ */
+MUST_CHECK enum status policy_load_logged(struct slice text, const char *file_name,
+                                          struct policy **policy, struct string_list *warnings,
+                                          struct error *error);
 void policy_free(struct policy *policy);
 DEFINE_CLEANUP(cleanup_policy, struct policy, policy_free)
 #define AUTO_POLICY CLEANUP(cleanup_policy)
@@ -147,6 +155,10 @@ struct policy_rule_info {
 /* The profile's rules, inherited ones too, sorted by id; NULL past the last. */
 const struct policy_rule_info *policy_rule_at(const struct policy_profile *profile, size_t index);
 
+/* The profile's rule with this id, or NULL. */
+const struct policy_rule_info *policy_rule_named(const struct policy_profile *profile,
+                                                 const char *id);
+
 /* Whether `tools` or `caller_tools` lets the profile use the tool, and who would then enforce. */
 bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
                         enum policy_enforcement *enforcement);
@@ -176,6 +188,9 @@ struct policy_writing policy_writing_of(const struct policy_profile *profile);
 /* STATUS_INVALID unless it is fit to name an interpreter, a plan's step or a verifier. */
 MUST_CHECK enum status policy_check_label(struct slice label, const char *what,
                                           struct error *error);
+
+/* The agent's name as the policy writes it, perhaps in another case; or NULL. */
+const char *policy_spelling_of(const struct policy *policy, const char *agent);
 
 /* The name of the agent's owner, or NULL. */
 const char *policy_owner_of(const struct policy *policy, const char *agent);

@@ -119,7 +119,7 @@ static enum status compile(const json_t *match, const struct action *origin, str
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
     json_append(&text, file);
     TRY(buffer_check(&text, error));
-    return policy_load(buffer_slice(&text), GRANT_NAME, policy, NULL, error);
+    return policy_load_logged(buffer_slice(&text), GRANT_NAME, policy, NULL, error);
 }
 
 enum status grant_terms_cover(const json_t *terms, const struct action *origin, json_t *args,

@@ -158,7 +158,7 @@ static enum status load_with(json_t *file, const json_t *candidate, struct polic
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
     json_append(&text, copy);
     TRY(buffer_check(&text, error));
-    return policy_load(buffer_slice(&text), "", policy, warnings, error);
+    return policy_load_logged(buffer_slice(&text), "", policy, warnings, error);
 }
 
 static const char *words_of(const char *warning)
@@ -167,11 +167,26 @@ static const char *words_of(const char *warning)
     return start == NULL ? warning : start + strlen("warning: ");
 }
 
+/* Whether a file could hold the rule as it is printed. */
+static enum status check_spelling(const json_t *candidate, struct error *error)
+{
+    AUTO_JSON json_t *file = json_pack("{si s{s{s[O]}}}", "version", 1, "profiles", "trial",
+                                       "rules", json_object_get(candidate, "rule"));
+    AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
+    AUTO_POLICY struct policy *policy = NULL;
+    json_append(&text, file);
+    TRY(buffer_check(&text, error));
+    return policy_load(buffer_slice(&text), "", &policy, NULL, error);
+}
+
 static enum status prepare(struct trial *trial, json_t *file, const struct string_list *known,
                            struct error *error)
 {
     AUTO_STRINGS struct string_list warnings = {0};
-    enum status status = load_with(file, trial->candidate, &trial->policy, &warnings, error);
+    enum status status = check_spelling(trial->candidate, error);
+    if (status == STATUS_OK) {
+        status = load_with(file, trial->candidate, &trial->policy, &warnings, error);
+    }
     for (size_t at = 0; at < warnings.count && trial->caution == NULL; at++) {
         bool is_known = false;
         for (size_t old = 0; old < known->count; old++) {

@@ -124,6 +124,8 @@ WRONG_FOR_THE_LOADER = [
     (rules("effect: deny, path: ../a"), "leaves the workspace"),
     (rules("effect: deny, method: DELET"), 'did you mean "DELETE"'),
     (profile("mounts: {/workspace/a: /srv}"), "overlap"),
+    (rules("effect: deny, command: git\u00a0push"), "U+00A0, a no-break space"),
+    (rules("effect: allow, command: git diff*"), 'write "git diff *"'),
     (BOMB, "aliases expanded"),
     ("[" * 100_000, "deeper than 64"),
     ("#" * (4 * 1024 * 1024 + 1), "limit of 4 MB"),

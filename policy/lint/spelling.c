@@ -1,0 +1,143 @@
+/*
+ * Text that is pasted from a page or a word processor, or written in another tool's syntax, can
+ * look right and match nothing. Each refusal here says how to write the pattern if it was meant.
+ */
+#include "policy/lint/spelling.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+#define FIRST_NON_ASCII 0x80
+
+enum pattern_kind {
+    PATTERN_WHOLE, /* a path or a value, in which a space is just a character */
+    PATTERN_COMMAND,
+};
+
+/* Emoji, and scripts such as Persian and Japanese, have these among their own characters. */
+static bool belongs_after(uint32_t previous, uint32_t character)
+{
+    bool is_joiner = character == 0x200C || character == 0x200D;
+    bool is_selector = (character >= 0xFE00 && character <= 0xFE0F) || character >= 0xE0000;
+    return previous >= FIRST_NON_ASCII && (is_joiner || is_selector || character == 0x3000);
+}
+
+/* What the character is mistaken for where it stands, or NULL. */
+static const char *disguise_of(uint32_t previous, uint32_t character, enum pattern_kind kind)
+{
+    bool starts_word = previous == '\0' || (kind == PATTERN_COMMAND && previous == ' ');
+    if (character < FIRST_NON_ASCII) {
+        return NULL;
+    }
+    if (text_is_hidden(character) && !belongs_after(previous, character)) {
+        return character == 0xA0 || character == 0x202F ? "a no-break space, not a space"
+                                                        : "a blank or invisible character";
+    }
+    if (starts_word && character >= 0x2018 && character <= 0x201F) {
+        return "a typographic quote, not ' or \"";
+    }
+    bool is_dash = (character >= 0x2010 && character <= 0x2015) || character == 0x2212;
+    return is_dash && (starts_word || kind == PATTERN_COMMAND) ? "a typographic dash, not - or --"
+                                                               : NULL;
+}
+
+static enum status check_characters(const struct yaml_node *node, enum pattern_kind kind,
+                                    struct error *error)
+{
+    uint32_t previous = '\0';
+    for (struct slice rest = slice_of(node->text); rest.length > 0 && !node->has_escapes;) {
+        uint32_t character = 0;
+        rest = slice_from(rest, text_decode(rest, &character));
+        const char *disguise = disguise_of(previous, character, kind);
+        if (disguise != NULL) {
+            bool is_short = character <= UINT16_MAX;
+            return yaml_fail(node, error,
+                             "\"%.200s\" holds U+%04X, %s, so it would not match what it seems to; "
+                             "type it again or, if you mean that character, write \\%c%0*X within "
+                             "double quotes",
+                             node->text, character, disguise, is_short ? 'u' : 'U',
+                             is_short ? 4 : 8, character);
+        }
+        previous = character;
+    }
+    return STATUS_OK;
+}
+
+/* One pattern; or under `args`, every key and value. */
+static enum status check_texts(const struct yaml_node *node, enum pattern_kind kind,
+                               struct error *error)
+{
+    if (node == NULL) {
+        return STATUS_OK;
+    }
+    for (size_t at = 0; at < node->count; at++) {
+        TRY(check_texts(node->entries[at].key, kind, error));
+        TRY(check_texts(node->entries[at].value, kind, error));
+    }
+    return node->kind == YAML_SCALAR ? check_characters(node, kind, error) : STATUS_OK;
+}
+
+static enum status check_patterns(const struct yaml_node *node, enum pattern_kind kind,
+                                  struct error *error)
+{
+    if (node != NULL && node->is_plain && strstr(node->text, ", ") != NULL) {
+        return yaml_fail(node, error,
+                         "this is one pattern with a comma in it; for several, write [%.200s], and "
+                         "for one, put it in quotes",
+                         node->text);
+    }
+    return check_texts(node, kind, error);
+}
+
+/*
+ * Other tools read `git diff*` and `git diff:*` as any command that starts so. Here the star ends
+ * with its word. To read it otherwise would let an `allow` on `rm build*` remove anything.
+ */
+static enum status check_last_star(const struct yaml_node *node, bool allows, struct error *error)
+{
+    struct slice text = slice_trim(slice_of(node->text));
+    const char *space = memrchr(text.data, ' ', text.length);
+    struct slice before = slice_upto(text, space == NULL ? 0 : (size_t)(space + 1 - text.data));
+    struct slice word = slice_from(text, before.length);
+    bool has_colon = slice_ends_with(word, ":*");
+
+    /* An `ask` or a `deny` matches whatever words follow, so only the colon can mislead there. */
+    if (!has_colon && !(allows && slice_ends_with(word, "*"))) {
+        return STATUS_OK;
+    }
+    struct slice stem = slice_upto(word, word.length - (has_colon ? 2 : 1));
+    if (!text_is_name(stem, stem.length, before.length == 0 ? "-_./" : "-_") ||
+        !isalnum((unsigned char)stem.data[stem.length - 1])) {
+        return STATUS_OK;
+    }
+    return yaml_fail(node, error,
+                     "in \"%.200s\" the * stays within its word; for any further words write "
+                     "\"%.*s%.*s *\", and for any word that starts so write \"%.*s'%.*s'\"",
+                     node->text, (int)before.length, before.data, (int)stem.length, stem.data,
+                     (int)before.length, before.data, (int)word.length, word.data);
+}
+
+static enum status check_rule(const struct yaml_node *rule, struct error *error)
+{
+    const struct yaml_node *commands = yaml_get(rule, "command");
+    bool allows = strcmp(yaml_get(rule, "effect")->text, POLICY_EFFECT_NAMES[POLICY_ALLOW]) == 0;
+    TRY(check_patterns(commands, PATTERN_COMMAND, error));
+    for (size_t at = 0; commands != NULL && at < yaml_item_count(commands); at++) {
+        TRY(check_last_star(yaml_item(commands, at), allows, error));
+    }
+    TRY(check_patterns(yaml_get(rule, "path"), PATTERN_WHOLE, error));
+    TRY(check_patterns(yaml_get(rule, "url_path"), PATTERN_WHOLE, error));
+    return check_texts(yaml_get(rule, "args"), PATTERN_WHOLE, error);
+}
+
+enum status spelling_check(const struct yaml_node *profile, struct error *error)
+{
+    TRY(check_patterns(yaml_get(profile, "hide"), PATTERN_WHOLE, error));
+    TRY(check_patterns(yaml_get(profile, "file_write"), PATTERN_WHOLE, error));
+    const struct yaml_node *rules = yaml_get(profile, "rules");
+    for (size_t at = 0; rules != NULL && at < yaml_item_count(rules); at++) {
+        TRY(check_rule(yaml_item(rules, at), error));
+    }
+    return STATUS_OK;
+}
