@@ -4,6 +4,7 @@
 #include "approvals/model/states.h"
 #include "base/clock.h"
 #include "gateway/cli/client.h"
+#include "gateway/cli/hook/left_waiting.h"
 
 #define POLL_SECONDS 1 /* how soon a vote on another part of a patch is noticed */
 #define RETRY_US 300000
@@ -67,6 +68,30 @@ static enum status check(struct consultation *consultation, const json_t *action
     return fail(error, STATUS_FORBIDDEN, "%s (%s) is %s. %s", json_get_slice(action, "tool").data,
                 json_get_slice(action, "id").data, json_get_slice(action, "status").data,
                 json_get_slice(action, "error").data);
+}
+
+/* Tells of a rejection or an edit since the last try. What has merely lapsed is asked anew. */
+static enum status recall(struct consultation *consultation, const json_t *requests,
+                          struct error *error)
+{
+    AUTO_STRINGS struct string_list ids = {0};
+    TRY(left_waiting_take(requests, &ids, error));
+    for (size_t at = 0; at < ids.count; at++) {
+        AUTO_JSON json_t *action = NULL;
+        enum status status = client_call(&consultation->client, NULL, &action, error,
+                                         "/v1/actions/%s", ids.items[at]);
+        TRY(status == STATUS_NOT_FOUND ? STATUS_OK : status);
+        TRY(action == NULL ? STATUS_OK : json_push(consultation->actions, TAKE(action), error));
+    }
+    for (size_t at = 0; at < json_array_size(consultation->actions); at++) {
+        const json_t *action = json_array_get(consultation->actions, at);
+        if (status_of(action) == ACTION_REJECTED ||
+            json_get_text(action, "superseded_by") != NULL) {
+            return check(consultation, action, error);
+        }
+    }
+    json_array_clear(consultation->actions);
+    return STATUS_OK;
 }
 
 static enum status submit_all(struct consultation *consultation, const json_t *requests,
@@ -147,7 +172,10 @@ enum status hook_consult(const json_t *requests, int64_t until_ms, struct buffer
     CLEANUP(consultation_release) struct consultation consultation = {.advice = advice};
     TRY(json_yield(&consultation.actions, json_array(), error));
     TRY(client_open(CLIENT_AGENT, &consultation.client, error));
-    enum status status = submit_all(&consultation, requests, error);
+    enum status status = recall(&consultation, requests, error);
+    if (status == STATUS_OK) {
+        status = submit_all(&consultation, requests, error);
+    }
     if (status == STATUS_OK) {
         status = await_all(&consultation, until_ms, error);
     }
@@ -159,6 +187,10 @@ enum status hook_consult(const json_t *requests, int64_t until_ms, struct buffer
     const json_t *held = first_waiting(&consultation);
     if (held != NULL) {
         buffer_append_text(advice, "Make the very same call again to go on waiting. ");
+        if (left_waiting_keep(requests, consultation.actions, error) != STATUS_OK) {
+            buffer_printf(advice, "If it is rejected meanwhile, that call asks anew (%s). ",
+                          error->message);
+        }
         buffer_append(advice, json_get_slice(held, "warning"));
         return fail(error, STATUS_CONFLICT, "it is still waiting for approval at %s",
                     json_get_slice(held, "url").data);

@@ -215,6 +215,15 @@ def test_a_retry_rejoins_and_an_approval_serves_once(session, gateway):
     assert [action["status"] for action in session.actions()] == ["authorized", "pending"]
 
 
+def test_a_rejection_between_two_tries_reaches_the_model_once(session, gateway):
+    session.hook("Bash", {"command": "make deploy", "description": "Ship it"}, 2)
+    [action] = session.actions()
+    gateway.bo.act("reject", action, comment="Not on a Friday.").expect(200)
+    assert "Not on a Friday." in session.hook("Bash", {"command": "make deploy"}, 2).stderr
+    assert [action["status"] for action in session.actions()] == ["rejected"]
+    assert "still waiting" in session.hook("Bash", {"command": "make deploy"}, 2).stderr
+
+
 def test_the_hook_waits_through_a_restart(serve, project):
     gateway = serve(one_profile(**PROFILE))
     session, bo = Session(gateway.agent(), project), gateway.user()
