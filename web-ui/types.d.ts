@@ -73,7 +73,7 @@ interface Stats {
 interface Names { agents: string[]; users: string[]; groups: string[]; profiles: string[] }
 
 interface Agent { name: string; state: string; disabled: boolean; profile: string | null; owner: string | null }
-interface User { name: string; disabled: boolean; roles: string[]; groups: string[] }
+interface User { name: string; disabled: boolean; roles: string[]; groups: string[]; email?: string }
 interface Group { name: string; members: string[]; approvers: number; in_policy: boolean }
 interface Grant {
   id: string; agent: string; tool: string; match?: object; args?: object; expires_at: string;

@@ -1,6 +1,7 @@
 #include "approvals/model/quorum.h"
 
 #include "approvals/audit/assertion.h"
+#include "approvals/model/person_names.h"
 
 /* What all the questions below are asked about. */
 struct electorate {
@@ -15,7 +16,7 @@ static struct electorate electorate_of(const struct snapshot *snapshot, const st
 {
     const struct principal *agent = snapshot_find(snapshot, action->agent);
     return (struct electorate){snapshot, action, &action->gates[gate],
-                               snapshot_owner_of(snapshot, agent)};
+                               person_find_owner(snapshot, agent)};
 }
 
 bool quorum_has_escalated(const struct gate *gate, const struct policy_requirement *requirement)
@@ -161,14 +162,14 @@ struct quorum_tally quorum_tally(const struct snapshot *snapshot, const struct a
 
 static const char *why_barred(const struct electorate *electorate, const struct principal *person)
 {
-    struct slice asker = slice_trim(slice_of(electorate->action->on_behalf_of));
+    const char *agent = snapshot_name_of(electorate->snapshot, electorate->action->agent);
     if (id_is(&person->id, electorate->action->editor)) {
         return "edited this action";
     }
-    if (snapshot_find_name(electorate->snapshot, PRINCIPAL_USER, asker) == person) {
+    if (person_may_be(person, slice_of(electorate->action->on_behalf_of))) {
         return "is the person on whose behalf this was asked";
     }
-    return person == electorate->owner
+    return person_may_be(person, slice_of(policy_owner_of(electorate->snapshot->policy, agent)))
                ? "owns this agent"
                : "owned this agent, or edited an earlier form of this action";
 }

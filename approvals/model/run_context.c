@@ -177,6 +177,32 @@ enum status run_context_add_pins(struct run_context *context, json_t *pins, stru
     return STATUS_OK;
 }
 
+enum status run_context_hash_sandbox(const struct policy_profile *profile, struct hash_text *hash,
+                                     struct error *error)
+{
+    *hash = (struct hash_text){0};
+    if (profile == NULL) {
+        return STATUS_OK;
+    }
+    const struct run_description description = {.profile = profile,
+                                                .reach = TOOLS[TOOL_EXECUTE_PYTHON].reach,
+                                                .workspace = profile->workspace};
+    AUTO_RUN_CONTEXT struct run_context context = {0};
+    TRY(run_context_make(&description, &context, error));
+    TRY(put_names(context.json, "denied_hosts", &profile->denied_hosts, error));
+
+    const struct policy_limits *limits = &profile->limits;
+    const int64_t bounds[] = {limits->timeout_ms, limits->cpu_ms,       limits->memory_bytes,
+                              limits->processes,  limits->output_bytes, limits->disk_bytes};
+    AUTO_BUFFER struct buffer text = buffer_make(8 * POLICY_SIZE_LIMIT);
+    json_append_canonical(&text, context.json);
+    buffer_append(&text, slice_make(bounds, sizeof bounds));
+    TRY(buffer_check(&text, error));
+    struct hash sum = hash_of(buffer_slice(&text));
+    *hash = hash_format(&sum);
+    return STATUS_OK;
+}
+
 void run_context_release(struct run_context *context)
 {
     json_decref(context->json);

@@ -71,6 +71,13 @@ MUST_CHECK enum status run_context_add_step(struct run_context *plan, const char
 MUST_CHECK enum status run_context_add_pins(struct run_context *context, json_t *pins,
                                             struct error *error);
 
+/*
+ * A hash of all in the profile that a sandbox is built from. One that outlasts a call can go on for
+ * as long as this stays the same. `profile` may be NULL.
+ */
+MUST_CHECK enum status run_context_hash_sandbox(const struct policy_profile *profile,
+                                                struct hash_text *hash, struct error *error);
+
 void run_context_release(struct run_context *context);
 #define AUTO_RUN_CONTEXT CLEANUP(run_context_release)
 

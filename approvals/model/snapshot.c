@@ -95,7 +95,7 @@ static enum status absorb_policy(struct snapshot *snapshot, const struct audit_e
     AUTO_POLICY struct policy *policy = NULL;
     enum status status = snapshot_policy_text(entry, &text, error);
     if (status == STATUS_OK) {
-        status = policy_load(buffer_slice(&text), "the logged policy", &policy, NULL, error);
+        status = policy_load_logged(buffer_slice(&text), "the logged policy", &policy, NULL, error);
     }
     if (status != STATUS_OK) {
         /* One that is erased, or that this version cannot read, leaves no policy in force. */
@@ -267,16 +267,6 @@ const struct policy_profile *snapshot_profile_of(const struct snapshot *snapshot
         return NULL;
     }
     return policy_profile_of(snapshot->policy, agent->name, agent->profile);
-}
-
-const struct principal *snapshot_owner_of(const struct snapshot *snapshot,
-                                          const struct principal *agent)
-{
-    if (snapshot->policy == NULL || agent == NULL) {
-        return NULL;
-    }
-    return snapshot_find_name(snapshot, PRINCIPAL_USER,
-                              slice_of(policy_owner_of(snapshot->policy, agent->name)));
 }
 
 bool snapshot_is_frozen(const struct snapshot *snapshot, const char *agent_id)

@@ -93,11 +93,9 @@ const struct principal *snapshot_find_token(const struct snapshot *snapshot, str
 /* The name that goes with an actor's id, or the id itself. */
 const char *snapshot_name_of(const struct snapshot *snapshot, const char *id);
 
-/* NULL if the agent has no profile or no owner, or is NULL itself. */
+/* NULL if the agent has no profile, or is NULL itself. */
 const struct policy_profile *snapshot_profile_of(const struct snapshot *snapshot,
                                                  const struct principal *agent);
-const struct principal *snapshot_owner_of(const struct snapshot *snapshot,
-                                          const struct principal *agent);
 
 bool snapshot_is_frozen(const struct snapshot *snapshot, const char *agent_id);
 

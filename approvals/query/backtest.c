@@ -3,6 +3,7 @@
 #include "approvals/model/budgets.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "approvals/query/history.h"
+#include "approvals/query/policy_warnings.h"
 
 struct spending {
     struct id agent;
@@ -149,9 +150,12 @@ enum status backtest_actions(const struct transaction *transaction, const struct
     };
     TRY(history_walk(transaction, &scope->range, scope->most_actions, backtest_action, &backtest,
                      error));
+    AUTO_STRINGS struct string_list warnings = {0};
+    TRY(policy_warnings_find(transaction, policy, &warnings, error));
     return json_yield(report,
-                      json_pack("{sI sI sI sO}", "replayed", (json_int_t)backtest.replayed,
+                      json_pack("{sI sI sI sO so}", "replayed", (json_int_t)backtest.replayed,
                                 "skipped", (json_int_t)backtest.skipped, "changed",
-                                (json_int_t)backtest.changed, "changes", backtest.listed),
+                                (json_int_t)backtest.changed, "changes", backtest.listed,
+                                "warnings", json_from_strings(&warnings)),
                       error);
 }

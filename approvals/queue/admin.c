@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "approvals/model/person_names.h"
 #include "approvals/store/marks.h"
 #include "approvals/store/principals.h"
 #include "base/encoding.h"
@@ -106,6 +107,15 @@ static enum status check_chat(const struct snapshot *snapshot, const struct prin
     return STATUS_OK;
 }
 
+enum status admin_put_identity_text(json_t *identity, const char *key, const char *text,
+                                    struct error *error)
+{
+    return text == NULL
+               ? STATUS_OK
+               : json_put(identity, key,
+                          text[0] == '\0' ? json_null() : json_from_bytes(slice_of(text)), error);
+}
+
 static enum status merge_identity(const struct principal *old,
                                   const struct principal_change *change, json_t **identity,
                                   struct error *error)
@@ -125,6 +135,12 @@ static enum status merge_identity(const struct principal *old,
     const json_t *profile = json_object_get(*identity, "profile");
     if (profile != NULL && !text_is_name(json_slice(profile), ADMIN_NAME_LIMIT, "._-")) {
         return fail(error, STATUS_INVALID, "a profile's name has letters, digits and \"._-\"");
+    }
+    const json_t *email = json_object_get(*identity, "email");
+    if (email != NULL && !person_email_is_valid(json_slice(email))) {
+        return fail(error, STATUS_INVALID,
+                    "an e-mail address is like lee@example.com, in up to %d ASCII characters",
+                    PERSON_EMAIL_LIMIT);
     }
     return STATUS_OK;
 }

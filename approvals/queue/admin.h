@@ -27,6 +27,10 @@ struct principal_change {
     json_t *identity; /* members to set, such as `profile` and `chat`; null removes one */
 };
 
+/* For a change's `identity`: NULL leaves the member as it is, and "" removes it. */
+MUST_CHECK enum status admin_put_identity_text(json_t *identity, const char *key, const char *text,
+                                               struct error *error);
+
 /* `token` is filled for a new principal or a rotation. */
 MUST_CHECK enum status admin_set_principal(struct transaction *transaction, const char *actor,
                                            const struct principal_change *change,

@@ -1,3 +1,4 @@
+#include "approvals/model/person_names.h"
 #include "approvals/queue/observers.h"
 #include "approvals/queue/transition.h"
 
@@ -12,7 +13,7 @@ static enum status check_canceller(const struct snapshot *snapshot, const struct
                                                 : queue_fail_missing(error, action->id.text);
     }
     if (!principal_has_role(actor, ROLE_ADMIN) &&
-        actor != snapshot_owner_of(snapshot, snapshot_find(snapshot, action->agent))) {
+        actor != person_find_owner(snapshot, snapshot_find(snapshot, action->agent))) {
         return fail(error, STATUS_FORBIDDEN,
                     "only its agent, that agent's owner or an admin cancels an action;"
                     " an approver rejects it");

@@ -1,4 +1,5 @@
 #include "approvals/model/budgets.h"
+#include "approvals/model/person_names.h"
 #include "approvals/model/plan_coverage.h"
 #include "approvals/model/quorum.h"
 #include "approvals/model/verifier_verdicts.h"
@@ -142,14 +143,6 @@ static enum status deny_as_frozen(struct policy_decision *decision, struct error
     return decision->reason == NULL ? fail_memory(error) : STATUS_OK;
 }
 
-static enum status bar(struct admission *admission, const struct principal *person,
-                       struct error *error)
-{
-    return person == NULL
-               ? STATUS_OK
-               : string_list_include(&admission->barred, slice_of(person->id.text), error);
-}
-
 /* Looks for votes that answer the policy's question already. None answers a verifier's. */
 static enum status find_earlier_votes(const struct transaction *transaction,
                                       const struct submission *submission,
@@ -201,9 +194,10 @@ static enum status admit(const struct transaction *transaction, struct submissio
         admission->status = ACTION_FAILED;
         return STATUS_OK;
     }
-    struct slice asker = slice_trim(slice_of(submission->on_behalf_of));
-    TRY(bar(admission, snapshot_owner_of(snapshot, submission->agent), error));
-    TRY(bar(admission, snapshot_find_name(snapshot, PRINCIPAL_USER, asker), error));
+    const char *owner = policy_owner_of(snapshot->policy, submission->agent->name);
+    TRY(person_include_meant(snapshot, slice_of(owner), &admission->barred, error));
+    TRY(person_include_meant(snapshot, slice_of(submission->on_behalf_of), &admission->barred,
+                             error));
     if (decision->effect == POLICY_ASK) {
         TRY(find_earlier_votes(transaction, submission, admission, error));
     }
@@ -377,7 +371,7 @@ static enum status check_edit(struct transaction *transaction, const struct edit
                     "its agent is frozen, so the edit would only be denied");
     }
     TRY(string_list_merge(&admission->barred, &original->barred, error));
-    return bar(admission, editor, error);
+    return string_list_include(&admission->barred, slice_of(editor->id.text), error);
 }
 
 static enum status check_edit_or_log(struct transaction *transaction, const struct edit *edit,

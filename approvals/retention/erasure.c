@@ -2,6 +2,7 @@
 
 #include "approvals/audit/verify/erasures.h"
 #include "approvals/ledger/action_header.h"
+#include "approvals/model/person_names.h"
 #include "approvals/queue/admin.h"
 #include "approvals/retention/legal_holds.h"
 #include "approvals/retention/restore.h"
@@ -46,10 +47,8 @@ static enum status is_on_behalf_of(const struct transaction *transaction, int64_
 {
     AUTO_ENTRY struct audit_entry entry = {0};
     TRY(record_load(transaction->store, record, &entry, error));
-    const struct principal *named =
-        snapshot_find_name(transaction->snapshot, PRINCIPAL_USER,
-                           slice_trim(json_get_slice(entry.contents, "on_behalf_of")));
-    *is = named != NULL && id_is(&named->id, person);
+    const struct principal *known = snapshot_find(transaction->snapshot, person);
+    *is = known != NULL && person_may_be(known, json_get_slice(entry.contents, "on_behalf_of"));
     return STATUS_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "approvals/model/person_names.h"
 #include "approvals/queue/limits.h"
 #include "approvals/queue/transition.h"
 #include "approvals/run/runs.h"
@@ -11,7 +12,7 @@ static const struct {
     const char *words;
 } ENDS[] = {
     {INTERPRETER_IDLE, "it was idle for too long"},
-    {INTERPRETER_POLICY, "the policy changed"},
+    {INTERPRETER_POLICY, "its workspace, network, limits or other settings changed in the policy"},
     {INTERPRETER_FROZEN, "its agent was frozen or disabled"},
     {INTERPRETER_RESTART, "the gateway restarted"},
     {INTERPRETER_DIED, "its process ended, or was killed"},
@@ -200,6 +201,13 @@ static const struct policy_profile *profile_of(const struct transaction *transac
     return snapshot_profile_of(snapshot, snapshot_find(snapshot, interpreter->agent.text));
 }
 
+/* The last record that could have given an agent another profile, or changed the one it has. */
+static int64_t newest_setting(const struct snapshot *snapshot)
+{
+    return snapshot->policy_record > snapshot->people_record ? snapshot->policy_record
+                                                             : snapshot->people_record;
+}
+
 enum status interpreters_start_call(struct transaction *transaction, const char *node,
                                     const struct action *action, json_t *record,
                                     struct error *error)
@@ -211,9 +219,8 @@ enum status interpreters_start_call(struct transaction *transaction, const char 
     }
     called.node = id_from(node);
     called.lease_ms = lease_end_ms(transaction);
-    called.policy_record = transaction->snapshot->policy_record;
-    slice_copy_into(slice_of(profile_of(transaction, &called)->name), called.profile,
-                    sizeof called.profile);
+    called.checked_record = newest_setting(transaction->snapshot);
+    TRY(run_context_hash_sandbox(profile_of(transaction, &called), &called.settings, error));
     TRY(json_put(record, "fresh", json_true(), error));
     return store_interpreter_put(transaction->store, &called, error);
 }
@@ -269,7 +276,7 @@ enum status interpreters_end_by_request(struct transaction *transaction, const c
     const struct snapshot *snapshot = transaction->snapshot;
     const struct principal *asker = snapshot_find(snapshot, actor);
     if (strcmp(agent, actor) != 0 && !principal_has_role(asker, ROLE_ADMIN) &&
-        asker != snapshot_owner_of(snapshot, snapshot_find(snapshot, agent))) {
+        asker != person_find_owner(snapshot, snapshot_find(snapshot, agent))) {
         return fail(error, STATUS_FORBIDDEN,
                     "only its agent, that agent's owner or an admin ends an interpreter");
     }
@@ -286,6 +293,22 @@ static void bring_forward(int64_t *next_ms, int64_t due_ms)
     *next_ms = *next_ms == 0 || due_ms < *next_ms ? due_ms : *next_ms;
 }
 
+/* Brings `checked_record` up to date, unless the interpreter would now be built differently. */
+static enum status check_settings(const struct transaction *transaction,
+                                  struct store_interpreter *interpreter, struct error *error)
+{
+    if (interpreter->checked_record == newest_setting(transaction->snapshot)) {
+        return STATUS_OK;
+    }
+    struct hash_text settings;
+    TRY(run_context_hash_sandbox(profile_of(transaction, interpreter), &settings, error));
+    if (strcmp(settings.text, interpreter->settings.text) != 0) {
+        return STATUS_OK;
+    }
+    interpreter->checked_record = newest_setting(transaction->snapshot);
+    return store_interpreter_put(transaction->store, interpreter, error);
+}
+
 /* Why one that has started must end; or NULL, after noting when to look at it again. */
 static const char *end_of(const struct transaction *transaction, const char *node, bool is_grace,
                           const struct store_interpreter *interpreter, int64_t *next_ms)
@@ -300,8 +323,7 @@ static const char *end_of(const struct transaction *transaction, const char *nod
         !principal_has_role(snapshot_find(snapshot, interpreter->agent.text), ROLE_AGENT)) {
         return INTERPRETER_FROZEN;
     }
-    if (profile == NULL || strcmp(profile->name, interpreter->profile) != 0 ||
-        interpreter->policy_record != snapshot->policy_record) {
+    if (profile == NULL || interpreter->checked_record != newest_setting(snapshot)) {
         return INTERPRETER_POLICY;
     }
     if (interpreter->open_calls == 0) {
@@ -328,6 +350,7 @@ enum status interpreters_sweep(struct transaction *transaction, const char *node
     for (size_t at = 0; at < alive->count; at++) {
         struct store_interpreter *interpreter = &alive->items[at];
         bool has_started = interpreter->node.text[0] != '\0';
+        TRY(has_started ? check_settings(transaction, interpreter, error) : STATUS_OK);
         const char *why =
             has_started ? end_of(transaction, node, is_grace, interpreter, next_ms) : NULL;
         if (why != NULL) {

@@ -24,12 +24,12 @@ static enum status read_one(void *context, const struct store_value *row, struct
         .used_ms = row[3].integer,
         .node = id_from(row[4].bytes.data),
         .lease_ms = row[5].integer,
-        .policy_record = row[6].integer,
+        .checked_record = row[6].integer,
         .open_calls = row[9].integer,
         .open_uploads = row[10].integer,
     };
     slice_copy_into(slice_of(row[2].bytes.data), found->name, sizeof found->name);
-    slice_copy_into(slice_of(row[7].bytes.data), found->profile, sizeof found->profile);
+    slice_copy_into(slice_of(row[7].bytes.data), found->settings.text, sizeof found->settings.text);
     slice_copy_into(slice_of(row[8].bytes.data), found->gone, sizeof found->gone);
     return STATUS_OK;
 }
@@ -87,8 +87,8 @@ enum status store_interpreter_put(struct store *store, const struct store_interp
                   store_integer(interpreter->interpreter_id), store_text(interpreter->agent.text),
                   store_text(interpreter->name), store_integer(interpreter->used_ms),
                   text_or_null(interpreter->node.text), store_integer(interpreter->lease_ms),
-                  store_integer(interpreter->policy_record), text_or_null(interpreter->profile),
-                  text_or_null(interpreter->gone)),
+                  store_integer(interpreter->checked_record),
+                  text_or_null(interpreter->settings.text), text_or_null(interpreter->gone)),
         error);
 }
 

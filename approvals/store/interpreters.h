@@ -3,6 +3,7 @@
 
 #include "approvals/model/id.h"
 #include "approvals/store/store.h"
+#include "base/crypto.h"
 
 #define STORE_LABEL_SIZE 129
 
@@ -13,8 +14,8 @@ struct store_interpreter {
     int64_t used_ms;
     struct id node; /* empty until a call has started */
     int64_t lease_ms;
-    int64_t policy_record;
-    char profile[STORE_LABEL_SIZE];
+    struct hash_text settings;   /* the hash of those that its sandbox was built from */
+    int64_t checked_record;      /* the newest change of policy or people that they outlasted */
     char gone[STORE_LABEL_SIZE]; /* empty while it lives */
     int64_t open_calls;
     int64_t open_uploads;

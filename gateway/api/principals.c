@@ -1,4 +1,6 @@
 /* An admin's work on agents and people. */
+#include "approvals/model/person_names.h"
+#include "approvals/query/policy_warnings.h"
 #include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
 #include "gateway/api/common/services.h"
@@ -17,6 +19,7 @@ static const struct json_field USER_FIELDS[] = {
     {"roles", KIND_ARRAY, false, 0},
     {"groups", KIND_ARRAY, false, 0},
     {"chat", KIND_OBJECT, false, 0},
+    {"email", KIND_STRING, false, PERSON_EMAIL_LIMIT},
     {"disabled", KIND_BOOLEAN, false, 0},
 };
 
@@ -103,11 +106,8 @@ static enum status read_standing(const json_t *body, struct amendment *amendment
 static enum status read_identity(const json_t *body, json_t **identity, struct error *error)
 {
     TRY(json_yield(identity, json_object(), error));
-    const char *profile = json_get_text(body, "profile");
-    if (profile != NULL) {
-        TRY(json_put(*identity, "profile", profile[0] == '\0' ? json_null() : json_string(profile),
-                     error));
-    }
+    TRY(admin_put_identity_text(*identity, "profile", json_get_text(body, "profile"), error));
+    TRY(admin_put_identity_text(*identity, "email", json_get_text(body, "email"), error));
     json_t *chat = json_object_get(body, "chat");
     if (json_object_size(chat) > MOST_CHAT_ACCOUNTS) {
         return fail(error, STATUS_INVALID, "a person has at most %d chat accounts",
@@ -165,6 +165,9 @@ static bool find_warning(const struct snapshot *snapshot, const struct principal
         error_set(warning,
                   "%s is denied everything until it has a profile that the policy defines.",
                   subject->name);
+        return true;
+    }
+    if (policy_warns_of_owner(snapshot, snapshot->policy, subject->name, warning)) {
         return true;
     }
     error_set(warning, "The policy gives %s the profile \"%s\", which wins.", subject->name,

@@ -1,5 +1,6 @@
 #include "gateway/auth/oidc_users.h"
 
+#include "approvals/model/person_names.h"
 #include "approvals/queue/admin.h"
 #include "base/text.h"
 #include "gateway/auth/oidc_token.h"
@@ -101,10 +102,22 @@ static const struct principal *find_linked(const struct snapshot *snapshot, cons
     return NULL;
 }
 
-static bool is_up_to_date(const struct standing *standing, const struct principal_change *change)
+/* Some providers never say whether an address is verified, so only a "no" rules one out. */
+static enum status read_email(const json_t *claims, json_t *identity, struct error *error)
 {
-    bool is_same =
-        standing->roles == *change->roles && standing->groups.count == change->groups->count;
+    bool is_usable = person_email_is_valid(json_get_slice(claims, "email")) &&
+                     !json_is_false(json_object_get(claims, "email_verified"));
+    return admin_put_identity_text(identity, "email",
+                                   is_usable ? json_get_text(claims, "email") : NULL, error);
+}
+
+static bool is_up_to_date(const struct principal *person, const struct principal_change *change)
+{
+    const struct standing *standing = principal_standing(person);
+    const json_t *email = json_object_get(change->identity, "email");
+    bool is_same = standing->roles == *change->roles &&
+                   standing->groups.count == change->groups->count &&
+                   (email == NULL || json_same(email, json_object_get(person->identity, "email")));
     for (size_t at = 0; is_same && at < change->groups->count; at++) {
         is_same = string_list_has(&standing->groups, slice_of(change->groups->items[at]));
     }
@@ -163,12 +176,13 @@ enum status oidc_users_admit(struct transaction *transaction, const struct oidc_
     unsigned roles = roles_of(settings, claims);
     AUTO_STRINGS struct string_list groups = {0};
     TRY(read_groups(settings, claims, &groups, error));
+    TRY(read_email(claims, link, error));
     struct principal_change change = {
         .kind = PRINCIPAL_USER, .roles = &roles, .groups = &groups, .identity = link};
     if (person == NULL && roles != 0) {
         return add_person(transaction, settings, claims, change, outcome, error);
     }
-    if (person != NULL && !is_up_to_date(principal_standing(person), &change)) {
+    if (person != NULL && !is_up_to_date(person, &change)) {
         change.name = person->name;
         TRY(set_person(transaction, ACTOR_GATEWAY, &change, error));
     }

@@ -1,11 +1,12 @@
 #include <sys/stat.h>
 
+#include "approvals/query/policy_warnings.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/principal.h"
 #include "gateway/cli/print.h"
 
 /* By the policy file, which the gateway may not have read yet. Only ever a warning. */
-static void check_profile(const struct state *state, const char *name, const char *profile)
+static void check_against_policy(const struct state *state, const char *name, const char *profile)
 {
     struct error error;
     struct file_path path;
@@ -28,6 +29,11 @@ static void check_profile(const struct state *state, const char *name, const cha
     } else if (profile != NULL && strcmp(found->name, profile) != 0) {
         print_styled(stderr, PRINT_WARNING, "warning: %s gives %s the profile \"%s\", which wins\n",
                      path.text, name, found->name);
+    }
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    if (transaction_begin_reading(state->ledger, &transaction, &error) == STATUS_OK &&
+        policy_warns_of_owner(transaction.snapshot, policy, name, &error)) {
+        print_styled(stderr, PRINT_WARNING, "warning: %s\n", error.message);
     }
 }
 
@@ -64,7 +70,7 @@ static enum status set_agent(struct cli_call *call, bool is_new, struct error *e
     const struct principal_change change = {
         .kind = PRINCIPAL_AGENT, .is_new = is_new, .identity = identity};
     TRY(cli_change_principal(call, &state, change, error));
-    check_profile(&state, name, profile);
+    check_against_policy(&state, name, profile);
     return is_new ? make_workspace(&state, name, error) : STATUS_OK;
 }
 

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "approvals/query/policy_warnings.h"
 #include "base/clock.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
@@ -138,6 +139,11 @@ static enum status check_state(struct checkup *checkup, const struct state *stat
     check_folder(checkup, state->config->folder);
     check_listening(checkup, state->config);
     AUTO_POLICY struct policy *policy = check_policy(checkup, state->config->folder);
+    AUTO_STRINGS struct string_list warnings = {0};
+    TRY(policy == NULL ? STATUS_OK : policy_warnings_find(&transaction, policy, &warnings, error));
+    for (size_t at = 0; at < warnings.count; at++) {
+        note(checkup, SANDBOX_WEAKENED, warnings.items[at], NULL);
+    }
 
     size_t agents = 0;
     size_t approvers = 0;

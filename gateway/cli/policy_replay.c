@@ -29,6 +29,10 @@ static void print_report(const json_t *report)
         printf("; %" PRId64 " more could not be replayed", json_get_integer(report, "skipped"));
     }
     puts(".");
+    json_t *warning = NULL;
+    json_array_foreach (json_object_get(report, "warnings"), index, warning) {
+        print_styled(stdout, PRINT_WARNING, "warning: %s\n", json_string_value(warning));
+    }
 }
 
 static enum status backtest(struct cli_call *call, struct error *error)

@@ -46,6 +46,7 @@ static enum status set_user(struct cli_call *call, bool is_new, struct error *er
     if (cli_has(call, "chat")) {
         TRY(read_chat(call, identity, error));
     }
+    TRY(admin_put_identity_text(identity, "email", cli_value(call, "email"), error));
     const struct principal_change change = {
         .kind = PRINCIPAL_USER,
         .is_new = is_new,
@@ -70,8 +71,9 @@ static enum status add(struct cli_call *call, struct error *error)
 
 static enum status set(struct cli_call *call, struct error *error)
 {
-    if (!cli_has(call, "role") && !cli_has(call, "group") && !cli_has(call, "chat")) {
-        return cli_misuse(call, error, "give --role, --group or --chat");
+    if (!cli_has(call, "role") && !cli_has(call, "group") && !cli_has(call, "chat") &&
+        !cli_has(call, "email")) {
+        return cli_misuse(call, error, "give --role, --group, --chat or --email");
     }
     return set_user(call, false, error);
 }
@@ -81,12 +83,14 @@ static enum status list(struct cli_call *call, struct error *error)
     return cli_list_principals(call, PRINCIPAL_USER, error);
 }
 
-#define USER_OPTIONS                                                                        \
-    {                                                                                       \
-        CLI_OPTION_DIR,                                                                     \
-            {"role", "R", "approver, auditor or admin; none implies another", true, false}, \
-            {"group", "G", "a group that the policy's `approval` can name", true, false},   \
-            {"chat", "CHANNEL=ID", "their account in a chat channel", true, false},         \
+#define USER_OPTIONS                                                                         \
+    {                                                                                        \
+        CLI_OPTION_DIR,                                                                      \
+            {"role", "R", "approver, auditor or admin; none implies another", true, false},  \
+            {"group", "G", "a group that the policy's `approval` can name", true, false},    \
+            {"chat", "CHANNEL=ID", "their account in a chat channel", true, false},          \
+            {"email", "ADDRESS", "by which `owner` and `on_behalf_of` can name them", false, \
+             false},                                                                         \
     }
 
 const struct cli_command COMMAND_USER_ADD = {
@@ -105,7 +109,7 @@ const struct cli_command COMMAND_USER_SET = {
     .operands = "NAME",
     .fewest_operands = 1,
     .most_operands = 1,
-    .summary = "Change a person's roles, groups or chat accounts",
+    .summary = "Change a person's roles, groups, chat accounts or e-mail address",
     .details = "Each option that is given replaces its whole list; --group \"\" empties one.",
     .options = USER_OPTIONS,
     .run = set,

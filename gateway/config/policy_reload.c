@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "approvals/query/backtest.h"
+#include "approvals/query/policy_warnings.h"
 #include "approvals/queue/admin.h"
 #include "approvals/queue/queue.h"
 #include "base/log.h"
@@ -42,6 +43,17 @@ static bool needs_approval(const struct reload *reload, const struct snapshot *s
     return reload->config->policy_changes.quorum > 0 && snapshot->policy_record != 0;
 }
 
+static enum status log_consequences(const struct transaction *transaction,
+                                    const struct policy *policy, struct error *error)
+{
+    AUTO_STRINGS struct string_list warnings = {0};
+    TRY(policy_warnings_find(transaction, policy, &warnings, error));
+    for (size_t at = 0; at < warnings.count; at++) {
+        log_warning(STATE_POLICY ": %s", warnings.items[at]);
+    }
+    return STATUS_OK;
+}
+
 /* What an approver reads: the diff, and what would have been decided otherwise. */
 static enum status explain_change(struct ledger *ledger, struct reload *reload, struct slice text,
                                   struct error *error)
@@ -49,6 +61,7 @@ static enum status explain_change(struct ledger *ledger, struct reload *reload, 
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(ledger, &transaction, error));
     reload->policy_record = transaction.head.policy_record;
+    TRY(log_consequences(&transaction, reload->policy, error));
     if (!needs_approval(reload, transaction.snapshot) ||
         is_in_force(reload, transaction.snapshot)) {
         return STATUS_OK;

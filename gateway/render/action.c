@@ -4,6 +4,7 @@
 
 #include "approvals/model/grant_terms.h"
 #include "approvals/model/quorum.h"
+#include "approvals/query/policy_warnings.h"
 #include "base/clock.h"
 
 static bool is_for_agent(const struct viewer *viewer)
@@ -155,6 +156,21 @@ static enum status push_requirement(json_t *requirements, const struct gate *gat
                     error);
 }
 
+static enum status add_owner_warning(const struct snapshot *snapshot, const struct action *action,
+                                     json_t *view, struct error *error)
+{
+    struct error warning;
+    if (!policy_warns_of_owner(snapshot, snapshot->policy,
+                               snapshot_name_of(snapshot, action->agent), &warning)) {
+        return STATUS_OK;
+    }
+    struct slice earlier = json_get_slice(view, "warning");
+    return json_put(
+        view, "warning",
+        json_sprintf("%s%s%s", earlier.data, earlier.length > 0 ? " " : "", warning.message),
+        error);
+}
+
 static enum status put_progress(const struct viewer *viewer, const struct action *action,
                                 json_t *view, struct error *error)
 {
@@ -179,6 +195,7 @@ static enum status put_progress(const struct viewer *viewer, const struct action
                          error));
         }
     }
+    TRY(add_owner_warning(viewer->snapshot, action, view, error));
     if (viewer->principal == NULL || is_for_agent(viewer)) {
         return STATUS_OK;
     }

@@ -13,9 +13,10 @@ static json_t *render_agent(const struct snapshot *snapshot, const struct princi
 static json_t *render_user(const struct principal *user)
 {
     const struct standing *standing = principal_standing(user);
-    return json_pack("{so so sO*}", "roles", roles_to_json(standing->roles), "groups",
+    return json_pack("{so so sO* sO*}", "roles", roles_to_json(standing->roles), "groups",
                      json_from_strings(&standing->groups), "chat",
-                     json_object_get(user->identity, "chat"));
+                     json_object_get(user->identity, "chat"), "email",
+                     json_object_get(user->identity, "email"));
 }
 
 enum status render_principals(const struct snapshot *snapshot, enum principal_kind kind,

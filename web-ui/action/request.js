@@ -5,7 +5,7 @@ import { languageOf } from "../lib/highlight.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
 import { copyButton } from "../parts/controls.js";
 import { diffBlock } from "../parts/diff.js";
-import { panel, table } from "../parts/layout.js";
+import { notice, panel, table } from "../parts/layout.js";
 import { changesPolicy } from "./words.js";
 
 /** The argument that is a tool's substance: its name, heading and language. */
@@ -30,7 +30,10 @@ export function mainArgument({ tool, args }) {
 function policyChange({ diff, replay, policy }) {
   /** @type {Record<string, string>[]} */
   const changes = replay?.changes ?? [];
+  /** @type {string[]} */
+  const warnings = replay?.warnings ?? [];
   return [
+    warnings.map((warning) => notice("warn", warning)),
     panel("policy.yaml", null, diffBlock(diff ?? "", "policy.yaml"),
       h("details", {}, h("summary", "block-label", "The whole new policy"),
         typeof policy?.text === "string" ? codeBlock(policy.text, "yaml") : jsonBlock(policy ?? null))),

@@ -15,12 +15,13 @@ const ROLES = {
   approver: "Votes on actions.", auditor: "Exports the log.", admin: "Manages agents and people, and freezes.",
 };
 
-/** @param {{roles: string[], groups: string[]}} user */
-function standingFields({ roles, groups }) {
+/** @param {{roles: string[], groups: string[], email?: string}} user */
+function standingFields({ roles, groups, email = "" }) {
   return [
     Object.entries(ROLES).map(([role, meaning]) =>
       checkbox(role, [capital(role), h("small", {}, meaning)], roles.includes(role))),
     field("Groups", input("groups", { value: groups.join(", ") }), "Separated by commas."),
+    field("E-mail", input("email", { value: email }), "They cannot approve what is asked on behalf of this address."),
   ];
 }
 
@@ -29,6 +30,7 @@ function standingOf(values) {
   return {
     roles: Object.keys(ROLES).filter((role) => values[role]),
     groups: values.groups.split(",").map((group) => group.trim()).filter(Boolean),
+    email: values.email.trim(),
   };
 }
 

@@ -3,6 +3,7 @@
 #include "approvals/audit/verify/replay_state.h"
 #include "approvals/model/grant_coverage.h"
 #include "approvals/model/grant_terms.h"
+#include "approvals/model/person_names.h"
 #include "approvals/model/plan_coverage.h"
 #include "approvals/model/quorum.h"
 #include "approvals/model/recheck_policy.h"
@@ -33,9 +34,9 @@ enum status replay_barred(struct replay *replay, const struct action *action, st
 {
     const struct snapshot *snapshot = replay->snapshot;
     const struct principal *owner =
-        snapshot_owner_of(snapshot, snapshot_find(snapshot, action->agent));
+        person_find_owner(snapshot, snapshot_find(snapshot, action->agent));
     const struct principal *asker =
-        snapshot_find_name(snapshot, PRINCIPAL_USER, slice_trim(slice_of(action->on_behalf_of)));
+        person_find(snapshot, slice_trim(slice_of(action->on_behalf_of)));
     TRY(owner == NULL ? STATUS_OK
                       : check_is_barred(action, owner->id.text, "its agent's owner", error));
     /* Somebody who has been erased goes by their id, which nobody knew them by then. */

@@ -76,13 +76,14 @@ paths:
                   roles: {$ref: "#/components/schemas/Roles"}
                   groups: &names {$ref: "#/components/schemas/Names"}
                   chat: {type: object, description: Their accounts in chat services.}
+                  email: {type: string, description: "By which `owner` and `on_behalf_of` can name them. Empty removes it."}
                 name: {type: string}
       responses: {"201": &user {$ref: "#/components/responses/User"}}
   /v1/users/{name}:
     parameters: *name
     post:
       operationId: changeUser
-      summary: Change a person's roles, groups or chat accounts, or disable them
+      summary: Change a person's roles, groups, chat accounts or e-mail address, or disable them
       tags: [Administration]
       requestBody:
         content:

@@ -101,10 +101,12 @@ def test_a_person_goes_with_their_name_accounts_and_comments(serve):
     gateway = serve(POLICY)
     bot, admin = gateway.agent(), gateway.user("ada", ["admin"])
     leaver = gateway.user("zenobia")
-    gateway.command("user", "set", "zenobia", "--chat", "ops=UZENOBIA")
+    gateway.command("user", "set", "zenobia", "--chat", "ops=UZENOBIA",
+                    "--email", "Queen@palmyra.example")
     browser = invited(gateway, "zenobia")
     voted = bot.submit("refund", {"order": "KEPT"})
     leaver.act("reject", voted, comment="zenobia was here").expect(200)
+    bot.submit("unknown", {}, on_behalf_of="queen@palmyra.example")
     asked = bot.submit("refund", {}, on_behalf_of="zenobia")
     assert asked["id"] in erase(gateway, "--user", "zenobia", expect=1).stderr
     assert leaver.get("/v1/actions").status == 200
@@ -112,6 +114,7 @@ def test_a_person_goes_with_their_name_accounts_and_comments(serve):
 
     erase(gateway, "--user", "zenobia")
     assert traces(gateway, "zenobia") == traces(gateway, "UZENOBIA") == set()
+    assert traces(gateway, "palmyra") == set()
     assert leaver.get("/v1/actions").status == 401 and not browser.is_signed_in
     shown = admin.fetch(voted)
     assert shown["args"] == {"order": "KEPT"} and shown["votes"][0]["user"].startswith("usr_")

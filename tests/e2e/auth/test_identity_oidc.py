@@ -112,7 +112,7 @@ def test_the_whole_flow_with_a_real_provider(serve, real_issuer, settings, name)
     assertion = key.sign(challenge(browser, action).expect(200))
     assert browser.approve(action, assertion=assertion).expect(200)["status"] == "authorized"
     assert records(gateway, "user.set")[0]["payloads"]["identity"] == {
-        "name": name, "oidc": {"issuer": real_issuer, "subject": "u1"}}
+        "name": name, "oidc": {"issuer": real_issuer, "subject": "u1"}, "email": "ana@example.com"}
 
 
 def test_refusals_by_a_real_provider(serve, real_issuer):

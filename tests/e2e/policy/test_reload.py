@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from harness import one_profile
+from harness import Client, one_profile
 
 GOVERNED = "governed_policy: {groups: [security], quorum: 2}"
 
@@ -113,6 +113,29 @@ def test_replay_lists_what_would_change(serve, tmp_path):
     assert "3 of 6 actions" in gateway.command("policy", "replay", candidate).stdout
     assert "0 of 6" in gateway.command("policy", "replay", gateway.folder / "policy.yaml").stdout
     assert "0 of 0" in gateway.command("policy", "replay", candidate, "--to", "2001-01-01").stdout
+
+
+def test_the_preview_and_the_reload_tell_of_a_reset_budget_and_an_unknown_owner(serve):
+    def refunding(rule, owner):
+        policy = one_profile(caller_tools=["refund"], rules=[
+            {"id": rule, "effect": "allow", "tool": "refund",
+             "budget": {"sum": "amount", "max": 100, "per": "1h"}}])
+        return {**policy, "agents": {"bot": {"profile": "main", "owner": owner}}}
+    gateway = serve(refunding("small", "ana"), "governed_policy: true")
+    assert '"ana", names nobody' in gateway.command("agent", "add", "bot").stderr
+    bot = Client(gateway, "bot", gateway.routine("agent", "rotate", "bot"))
+    ana = gateway.user("ana")
+    assert bot.submit("refund", {"amount": 90})["status"] == "authorized"
+
+    said = ['has spent 90 of the budget of rule "small"', '"Ana.Smith", names nobody']
+    offset = len(gateway.log)
+    gateway.reload(refunding("petty", "Ana.Smith"))
+    [change] = proposals(ana)
+    for told in (gateway.log[offset:], "".join(change["args"]["replay"]["warnings"]),
+                 gateway.command("policy", "replay", gateway.folder / "policy.yaml").stdout):
+        assert all(words in told for words in said), told
+    ana.approve(change).expect(200)
+    assert said[1] in bot.submit("refund", {"amount": 500})["warning"]
 
 
 def test_a_governed_change_takes_force_only_on_quorum(serve):

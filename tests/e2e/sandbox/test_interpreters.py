@@ -179,7 +179,7 @@ def test_it_ends_when_idle(host):
     assert_state_is_gone(bot, "it was idle")
 
 
-def test_it_ends_on_a_policy_change_a_freeze_and_a_restart(serve):
+def test_it_ends_on_a_change_of_its_settings_a_freeze_and_a_restart(serve):
     bench = Workbench(serve)
     gateway, bot, admin = bench.gateway, bench.agent, bench.gateway.user("root", ["admin"])
 
@@ -195,9 +195,14 @@ def test_it_ends_on_a_policy_change_a_freeze_and_a_restart(serve):
     def restart():
         gateway.stop()
         gateway.start()
+    call(bot, "kept = 42")
+    policy = one_profile(approval_required=False)
+    policy["profiles"]["other"] = {"network": "any"}
+    assert "in force" in gateway.reload(policy)
+    assert call(bot, "kept")["result"]["stdout"] == "42\n"
     for cause, why in [
             (lambda: gateway.reload(one_profile(approval_required=False, env={"A": "b"})),
-             "the policy changed"),
+             "its workspace, network, limits or other settings changed"),
             (freeze_and_thaw, "its agent was frozen"), (crash, "the gateway restarted"),
             (restart, "the gateway restarted")]:
         call(bot, "x = 1")

@@ -78,6 +78,12 @@ void set_approver(const char *name, const char *groups)
         PRINCIPAL_USER, name, .roles = &(unsigned){ROLE_APPROVER}, .groups = &list});
 }
 
+void set_email(const char *name, const char *email)
+{
+    AUTO_JSON json_t *identity = json_pack("{ss}", "email", email);
+    change_principal((struct principal_change){PRINCIPAL_USER, name, .identity = identity});
+}
+
 void set_disabled(const char *name, bool disabled)
 {
     change_principal(

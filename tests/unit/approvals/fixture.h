@@ -49,6 +49,8 @@ void set_frozen(const char *agent, bool frozen);
 /* Makes the person an approver in these groups, which are separated by spaces. They may be new. */
 void set_approver(const char *name, const char *groups);
 
+void set_email(const char *name, const char *email);
+
 /* These last until the policy, the people or a freeze next change. */
 const struct principal *principal_named(const char *name);
 const char *id_of(const char *name);

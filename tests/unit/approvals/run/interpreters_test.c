@@ -87,13 +87,42 @@ TEST(after_an_idle_end_one_call_is_told_and_the_next_begins_afresh)
     assert_starts_on(OTHER_NODE, 8, &fresh, 1);
 }
 
-TEST(a_change_of_policy_ends_it_and_the_calls_that_wait)
+TEST(a_change_of_its_settings_ends_it_and_the_calls_that_wait)
+{
+    static const char *const policies[] = {
+        PROFILE("env: {A: b}"),
+        PROFILE("hide: [.env]"),
+        PROFILE("file_write: true"),
+        PROFILE("workspace: /srv"),
+        PROFILE("mounts: {/data: /srv}"),
+        PROFILE("network: any"),
+        PROFILE("python: /opt/python"),
+        PROFILE("verifiers: [scanner]"),
+        PROFILE("limits: {memory: 64MB}"),
+        PROFILE("limits: {timeout: 1s}"),
+        PROFILE("rules: [{effect: deny, host: a.example}]"),
+        "{version: 1}",
+    };
+    for (size_t at = 0; at < COUNT_OF(policies); at++) {
+        begin_with_idle_interpreter();
+        struct id waiting = submit(CALL("main", "ask"));
+        set_policy(policies[at]);
+        assert_int_equal(count_alive_after_sweep(), 0);
+        assert_ended(waiting, ACTION_STALE, "changed in the policy");
+    }
+}
+
+TEST(it_outlasts_changes_of_other_profiles_of_rules_and_of_people)
 {
     begin_with_idle_interpreter();
-    struct id waiting = submit(CALL("main", "ask"));
-    set_policy(PROFILE("approval_required: false"));
-    assert_int_equal(count_alive_after_sweep(), 0);
-    assert_ended(waiting, ACTION_STALE, "the policy changed");
+    set_policy("{version: 1, profiles: {other: {network: any}, main: {approval_required: false,"
+               "limits: {pending: 5}, rules: [{effect: deny, command: git push}]}}}");
+    assert_int_equal(count_alive_after_sweep(), 1);
+    set_approver("newcomer", "dev");
+    assert_int_equal(count_alive_after_sweep(), 1);
+    struct id next = submit(CALL("main", "2"));
+    assert_starts(8, next);
+    assert_null(json_object_get(load(next)->entries.items[1].record, "fresh"));
 }
 
 TEST(a_call_whose_lease_lapses_takes_the_interpreter_with_it)
@@ -116,7 +145,8 @@ int main(void)
         FIXTURE_TEST(later_calls_go_to_the_node_that_ran_the_first),
         FIXTURE_TEST(an_agent_has_a_limited_number),
         FIXTURE_TEST(after_an_idle_end_one_call_is_told_and_the_next_begins_afresh),
-        FIXTURE_TEST(a_change_of_policy_ends_it_and_the_calls_that_wait),
+        FIXTURE_TEST(a_change_of_its_settings_ends_it_and_the_calls_that_wait),
+        FIXTURE_TEST(it_outlasts_changes_of_other_profiles_of_rules_and_of_people),
         FIXTURE_TEST(a_call_whose_lease_lapses_takes_the_interpreter_with_it),
     };
     return FIXTURE_RUN(tests);
