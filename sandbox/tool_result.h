@@ -7,7 +7,7 @@
 enum tool_end {
     TOOL_LOST = 0, /* what ran it died, hung or garbled its answer: nobody knows the end */
     TOOL_SUCCEEDED,
-    TOOL_FAILED,    /* a non-zero exit, a limit, a missing file; staged changes are dropped */
+    TOOL_FAILED,    /* a non-zero exit, a limit, a missing file */
     TOOL_CANCELLED, /* stopped on request before it ended by itself */
     TOOL_NOT_RUN,   /* it never started, as when confinement was incomplete */
     TOOL_REFUSED,   /* it left changes that cannot be accepted, such as a device or a FIFO */
@@ -20,12 +20,19 @@ struct tool_result {
     json_t *result;     /* or NULL */
 
     /*
-     * After a staged run that succeeded and changed something; else NULL. An array, sorted by path,
-     * of objects with `path`, `kind` (added, modified, deleted), `old_mode` and `new_mode` (octal
-     * text, with the file type), `old_hash` and `new_hash` ("sha256:..."), each null where it has
-     * no meaning; and, for people only, `diff`, `binary` and `folded`.
+     * After a staged run that ended by itself, with any exit code, and changed something; else
+     * NULL. An array, sorted by path, of objects with `path`, `kind` (added, modified, deleted),
+     * `old_mode` and `new_mode` (octal text, with the file type), `old_hash` and `new_hash`
+     * ("sha256:..."), each null where it has no meaning; and, for people only, `diff`, `binary` and
+     * `folded`.
      */
     json_t *changes;
+
+    /*
+     * In place of `changes` that are not kept; else NULL. It has their `count`, `at_least` if there
+     * may be more, and the first few `paths`. It is empty if they could not be counted.
+     */
+    json_t *dropped;
 
     struct string_list layers; /* of confinement: the names of those that were in force */
     json_t *hosts;             /* {"contacted": [...], "refused": [...]}, or NULL without network */

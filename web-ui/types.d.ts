@@ -36,6 +36,7 @@ interface Context {
 interface ActionBase {
   id: string; created_at: string; agent: string; tool: string; reason: string | null;
   status: string; gate: string; enforcement: string; expires_at: string | null; plan?: string;
+  applied?: boolean; http_status?: number;
   needs: Need[]; votes: Vote[]; progress?: { approvals: number; eligible: number }[];
   you?: { may_vote: boolean; can_decide?: boolean; because?: string };
 }
@@ -48,7 +49,7 @@ interface Action extends ActionBase {
   result: any;
   decision: Decision | null; changes_decision?: Decision; context?: Context;
   hosts?: { contacted: string[]; refused: string[] };
-  warning?: string; error?: string; on_behalf_of?: string; conversation?: string;
+  warning?: string; error?: string; before_edit?: string; on_behalf_of?: string; conversation?: string;
   grant?: string; granted?: string; supersedes?: string; superseded_by?: string; edited_by?: string;
   verifiers?: { name: string; verdict: string; finding: string | null }[]; withheld?: boolean;
   steps?: { id: string; action: Action | null }[]; step?: string; covered?: boolean; untrusted?: boolean;

@@ -135,6 +135,7 @@ static void update_text(const char **field, const json_t *object, const char *ke
 static void absorb_progress(struct action *action, const struct audit_entry *entry)
 {
     update(&action->result, entry->contents, "result");
+    update(&action->dropped, entry->contents, "dropped");
     update(&action->hosts, entry->contents, "hosts");
     update(&action->layers, entry->record, "layers");
     update(&action->verdicts, entry->record, "verifiers");
@@ -146,6 +147,10 @@ static void absorb_progress(struct action *action, const struct audit_entry *ent
     int64_t expires_ms = audit_time_of(entry->record, "expires_at");
     action->expires_ms = expires_ms == 0 ? action->expires_ms : expires_ms;
 
+    int http_status = action_http_status_in(action, action->result);
+    action->http_status =
+        http_status != 0 ? http_status : (int)json_get_integer(entry->record, "http_status");
+
     struct gate *gate = &action->gates[action->gate];
     struct slice type = json_get_slice(entry->record, "type");
     if (slice_is(type, RECORD_ESCALATED)) {
@@ -154,6 +159,9 @@ static void absorb_progress(struct action *action, const struct audit_entry *ent
     action->resumes += slice_is(type, RECORD_RESUMED);
     action->is_stopping |= slice_is(type, RECORD_STOPPING);
     action->is_applying |= slice_is(type, RECORD_APPLYING);
+    action->has_failed_run |= json_get_boolean(entry->record, "run_failed");
+    action->is_applied |= json_get_boolean(entry->record, "applied") ||
+                          (action->is_applying && action->status == ACTION_SUCCEEDED);
     action->is_claimed |= slice_is(type, RECORD_CLAIMED);
     action->is_reported |= slice_is(type, RECORD_REPORTED);
 }
@@ -204,6 +212,13 @@ int64_t action_last_record(const struct action *action)
 bool action_changes_policy(const struct action *action)
 {
     return slice_is(slice_of(action->agent), ACTOR_OPERATOR);
+}
+
+int action_http_status_in(const struct action *action, const json_t *result)
+{
+    bool is_request = action->enforcement == POLICY_ENFORCED_BY_GATEWAY &&
+                      tool_kind_of(action->tool) == TOOL_HTTP_REQUEST;
+    return is_request ? (int)json_get_integer(result, "status") : 0;
 }
 
 bool action_is_covered_at(const struct action *action, enum action_gate gate)

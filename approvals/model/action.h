@@ -18,6 +18,9 @@
 /* How long an approved action may wait for its turn. */
 #define ACTION_START_WITHIN_MS HOUR_MS
 
+/* From this status on, a reply says that the request was not carried out. */
+#define ACTION_FIRST_HTTP_ERROR 400
+
 struct vote {
     const char *user;
     bool approves;
@@ -64,10 +67,12 @@ struct action {
     const char *on_behalf_of;
 
     json_t *changes;
+    json_t *dropped; /* changes that never came to a gate, as change_fate.h has them */
     json_t *result;
     json_t *hosts;
     json_t *layers;
     const char *cause; /* why it ended as it did, or is being stopped */
+    int http_status;   /* of a request's reply, or the first error among a plan's steps; or 0 */
 
     json_t *verdicts; /* as verifier_verdicts.h has them */
     json_t *findings; /* by verifier */
@@ -92,7 +97,9 @@ struct action {
     const char *node;
     int resumes;
     bool is_stopping;
+    bool has_failed_run; /* its changes are those of a run that failed */
     bool is_applying;
+    bool is_applied; /* all of its changes are in the workspace */
     bool is_claimed;
     bool is_reported;
 };
@@ -108,6 +115,9 @@ int64_t action_first_record(const struct action *action);
 int64_t action_last_record(const struct action *action);
 
 bool action_changes_policy(const struct action *action);
+
+/* The status of the reply, if this is what the gateway's own `http_request` gave; else 0. */
+int action_http_status_in(const struct action *action, const json_t *result);
 
 /* Whether the votes on its plan answer for this gate. */
 bool action_is_covered_at(const struct action *action, enum action_gate gate);

@@ -131,6 +131,63 @@ static enum status skip_step(struct transaction *transaction, const struct plan_
     return transition_take(transaction, &action, &transition, &entry, error);
 }
 
+/* The first status from 400 on that a step in the set got, or 0. NULL is all steps. */
+static enum status find_http_error(const struct transaction *transaction,
+                                   const struct plan_state *state, const struct plan_set *set,
+                                   size_t *place, int *http_status, struct error *error)
+{
+    *http_status = 0;
+    for (*place = 0; *place < state->graph.count; (*place)++) {
+        if (tool_kind_of(state->graph.steps[*place].tool) != TOOL_HTTP_REQUEST ||
+            (set != NULL && !plan_set_has(set, *place))) {
+            continue;
+        }
+        AUTO_ACTION_HEADER struct action_header step = {0};
+        TRY(action_header_load(transaction->store, state->steps.items[*place].record,
+                               ACTION_HEADER_RECORDS, &step, error));
+        if (step.action.http_status >= ACTION_FIRST_HTTP_ERROR) {
+            *http_status = step.action.http_status;
+            break;
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status plans_check_replies(const struct transaction *transaction,
+                                const struct plan_state *state, size_t place, struct error *error)
+{
+    const struct plan_step *step = &state->graph.steps[place];
+    struct plan_set trusted = step->parents;
+    for (size_t word = 0; word < COUNT_OF(trusted.bits); word++) {
+        trusted.bits[word] &= ~step->checked.bits[word];
+    }
+    size_t parent = 0;
+    int http_status = 0;
+    TRY(find_http_error(transaction, state, &trusted, &parent, &http_status, error));
+    if (http_status == 0) {
+        return STATUS_OK;
+    }
+    const char *id = state->graph.steps[parent].id;
+    return fail(error, STATUS_INVALID,
+                "step \"%s\" got HTTP %d, and only a step that refers to \"%s.status\" goes on "
+                "from an error",
+                id, http_status, id);
+}
+
+static enum status end_succeeded(struct transaction *transaction, struct plan_state *state,
+                                 struct error *error)
+{
+    size_t place = 0;
+    int http_status = 0;
+    TRY(find_http_error(transaction, state, NULL, &place, &http_status, error));
+    AUTO_ENTRY struct audit_entry entry = {
+        http_status == 0 ? json_object() : json_pack("{si}", "http_status", http_status),
+        json_object()};
+    const struct transition transition = {
+        .type = RECORD_ENDED, .actor = ACTOR_GATEWAY, .status = ACTION_SUCCEEDED};
+    return transition_take(transaction, &state->action, &transition, &entry, error);
+}
+
 enum status plans_tidy(struct transaction *transaction, const char *id, struct error *error)
 {
     AUTO_PLAN_STATE struct plan_state state = {0};
@@ -150,7 +207,7 @@ enum status plans_tidy(struct transaction *transaction, const char *id, struct e
     TRY(store_steps_read(transaction->store, id, &state.steps, error));
     size_t wrong = first_wrong(&state, NULL);
     if (wrong == state.graph.count) {
-        return transition_end(transaction, &state.action, ACTION_SUCCEEDED, NULL, error);
+        return end_succeeded(transaction, &state, error);
     }
     /* Back to where it began, which no cycle can keep from ending. */
     for (size_t earlier = wrong; earlier < state.graph.count;

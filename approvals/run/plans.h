@@ -26,6 +26,14 @@ MUST_CHECK enum status plans_load(const struct transaction *transaction, const c
 /* Whether the step is no action yet, and all that it depends on have succeeded. */
 bool plans_step_is_ready(const struct plan_state *state, size_t place);
 
+/*
+ * For a step that is ready: STATUS_INVALID if a request that it depends on got an error for a
+ * reply, unless the step is given that status to deal with.
+ */
+MUST_CHECK enum status plans_check_replies(const struct transaction *transaction,
+                                           const struct plan_state *state, size_t place,
+                                           struct error *error);
+
 /* Whether plans_tidy() would do anything. */
 bool plans_need_tidying(const struct plan_state *state);
 

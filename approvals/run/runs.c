@@ -1,6 +1,7 @@
 /* A run in progress: its lease, its stopping, and how it ends. */
 #include "approvals/run/runs.h"
 
+#include "approvals/model/change_fate.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "approvals/queue/objections.h"
 #include "approvals/queue/recheck.h"
@@ -87,20 +88,36 @@ enum status runs_look_up_progress(const struct transaction *transaction, const c
     return STATUS_OK;
 }
 
-/* Why its changes must be dropped although the run succeeded, or NULL. */
+/* Why its changes must be dropped although the run came to its end, or NULL. */
 static const char *stop_of(const struct transaction *transaction, const struct action *action)
 {
     return action->is_stopping ? "It was stopped before its changes were applied."
                                : halt_of(transaction->snapshot, action->agent);
 }
 
-static enum status begin_entry(const struct run_report *report, struct audit_entry *entry,
-                               struct error *error)
+/* For a run whose changes are gone, and were not seen or may not be told. */
+static enum status put_unknown_drop(const struct action *action, struct audit_entry *entry,
+                                    struct error *error)
+{
+    return change_fate_is_staging(action)
+               ? json_put(entry->contents, "dropped", json_object(), error)
+               : STATUS_OK;
+}
+
+static enum status begin_entry(const struct action *action, const struct run_report *report,
+                               struct audit_entry *entry, struct error *error)
 {
     TRY(json_yield(&entry->record, json_object(), error));
     TRY(json_yield(&entry->contents,
-                   json_pack("{sO* sO*}", "result", report->result, "hosts", report->hosts),
+                   json_pack("{sO* sO* sO*}", "result", report->result, "hosts", report->hosts,
+                             "dropped", report->dropped),
                    error));
+    TRY(report->status == ACTION_UNKNOWN ? put_unknown_drop(action, entry, error) : STATUS_OK);
+    /* Lists read no results. */
+    int http_status = action_http_status_in(action, report->result);
+    if (http_status != 0) {
+        TRY(json_put(entry->record, "http_status", json_integer(http_status), error));
+    }
     TRY(transition_put_verdicts(report->verdicts, report->findings, entry, error));
     if (report->layers == NULL || report->layers->count == 0) {
         return STATUS_OK;
@@ -132,17 +149,30 @@ static enum action_status status_at_changes(const struct action *action,
     return decision->effect == POLICY_ALLOW ? ACTION_RUNNING : ACTION_DENIED;
 }
 
-static enum status stage(struct transaction *transaction, struct action *action, json_t *changes,
-                         struct audit_entry *entry, struct error *error)
+/* For a run whose changes do not come to their gate. */
+static enum status put_drop(const json_t *changes, struct audit_entry *entry, struct error *error)
+{
+    return json_array_size(changes) == 0
+               ? STATUS_OK
+               : json_put(entry->contents, "dropped", change_fate_brief(changes), error);
+}
+
+static enum status stage(struct transaction *transaction, struct action *action,
+                         enum action_status run_status, json_t *changes, struct audit_entry *entry,
+                         struct error *error)
 {
     const char *stop = stop_of(transaction, action);
     if (stop != NULL) {
-        return end(transaction, action, ACTION_CANCELLED, stop, entry, error);
+        TRY(put_drop(changes, entry, error));
+        /* Whoever asked for the stop has said why already. */
+        return end(transaction, action, ACTION_CANCELLED, action->is_stopping ? NULL : stop, entry,
+                   error);
     }
     struct error objection;
     enum status status = recheck_action(transaction, action, &objection);
     if (status == STATUS_CONFLICT) {
-        error_prefix(&objection, "Its changes were dropped");
+        error_prefix(&objection, "The action is stale");
+        TRY(put_drop(changes, entry, error));
         return end(transaction, action, ACTION_STALE, objection.message, entry, error);
     }
     if (status != STATUS_OK) {
@@ -165,6 +195,9 @@ static enum status stage(struct transaction *transaction, struct action *action,
         .changes = changes,
     };
     TRY(transition_put_gate(transaction, &decision, digest, entry, error));
+    if (run_status == ACTION_FAILED) {
+        TRY(json_put(entry->record, "run_failed", json_true(), error));
+    }
     const struct transition transition = {.type = RECORD_STAGED,
                                           .actor = ACTOR_GATEWAY,
                                           .status = status_at_changes(action, &decision)};
@@ -189,22 +222,24 @@ static enum status withhold(struct transaction *transaction, struct action *acti
 {
     json_object_del(entry->contents, "result");
     enum verifier_verdict sum = verifier_verdicts_sum(report->verdicts, &action->context);
+    bool is_stopped = sum == VERDICT_UNHEARD || report->status == ACTION_CANCELLED;
+    TRY(sum == VERDICT_DENY || is_stopped ? put_unknown_drop(action, entry, error) : STATUS_OK);
     if (sum == VERDICT_DENY) {
         AUTO_DECISION struct policy_decision decision = {.effect = POLICY_ALLOW};
         TRY(verifier_verdicts_tighten(report->verdicts, NULL, &decision, error));
         return end(transaction, action, ACTION_DENIED, decision.reason, entry, error);
     }
-    if (sum == VERDICT_UNHEARD || report->status == ACTION_CANCELLED) {
+    if (is_stopped) {
         return end_stopped(transaction, action, entry, error);
     }
     TRY(json_put(entry->contents, "withheld",
                  json_pack("{ss sO* ss*}", "status", ACTION_STATUS_NAMES[report->status], "result",
                            report->result, "cause", report->cause),
                  error));
-    bool has_changes = report->status == ACTION_SUCCEEDED && report->changes != NULL;
     AUTO_JSON json_t *changes = NULL;
-    TRY(json_yield(&changes, has_changes ? json_incref(report->changes) : json_array(), error));
-    return stage(transaction, action, changes, entry, error);
+    TRY(json_yield(&changes, report->changes != NULL ? json_incref(report->changes) : json_array(),
+                   error));
+    return stage(transaction, action, report->status, changes, entry, error);
 }
 
 /* People have let a withheld run through, so it ends as it went, unless its apply did worse. */
@@ -227,7 +262,7 @@ static enum status conclude(struct transaction *transaction, struct action *acti
                             const struct run_report *report, struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(begin_entry(report, &entry, error));
+    TRY(begin_entry(action, report, &entry, error));
     if (runs_verify_beside(action) &&
         verifier_verdicts_sum(report->verdicts, &action->context) != VERDICT_PASS) {
         return withhold(transaction, action, report, &entry, error);
@@ -235,12 +270,19 @@ static enum status conclude(struct transaction *transaction, struct action *acti
     if (report->status == ACTION_CANCELLED) {
         return end_stopped(transaction, action, &entry, error);
     }
+    bool is_applied = action->is_applying && report->status == ACTION_SUCCEEDED;
+    if (is_applied) {
+        TRY(json_put(entry.record, "applied", json_true(), error));
+    }
     if (action->withheld != NULL) {
         return release(transaction, action, report, &entry, error);
     }
-    return report->status == ACTION_SUCCEEDED && report->changes != NULL
-               ? stage(transaction, action, report->changes, &entry, error)
-               : end(transaction, action, report->status, report->cause, &entry, error);
+    if (report->changes != NULL) {
+        return stage(transaction, action, report->status, report->changes, &entry, error);
+    }
+    return end(transaction, action,
+               is_applied && action->has_failed_run ? ACTION_FAILED : report->status, report->cause,
+               &entry, error);
 }
 
 bool runs_verify_beside(const struct action *action)
@@ -263,6 +305,16 @@ enum status runs_report(struct transaction *transaction, const char *node, const
                ? STATUS_OK
                : interpreters_end(transaction, action->interpreter_id, ACTOR_GATEWAY,
                                   INTERPRETER_DIED, error);
+}
+
+enum status runs_end_lost(struct transaction *transaction, struct action *action,
+                          struct error *error)
+{
+    const struct run_report report = {.status = ACTION_UNKNOWN};
+    AUTO_ENTRY struct audit_entry entry = {0};
+    TRY(begin_entry(action, &report, &entry, error));
+    return end(transaction, action, report.status,
+               "The run was cut off midway, and will not be repeated.", &entry, error);
 }
 
 enum status runs_begin_apply(struct transaction *transaction, const char *node, const char *id,

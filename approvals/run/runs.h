@@ -63,6 +63,10 @@ MUST_CHECK enum status runs_watch(struct transaction *transaction, const char *n
 MUST_CHECK enum status runs_renew(struct transaction *transaction, const char *node, const char *id,
                                   struct error *error);
 
+/* Ends a run whose lease has lapsed. */
+MUST_CHECK enum status runs_end_lost(struct transaction *transaction, struct action *action,
+                                     struct error *error);
+
 /* Whether its verifiers have yet to be heard, and the report must bring their verdicts. */
 bool runs_verify_beside(const struct action *action);
 
@@ -73,7 +77,8 @@ struct run_report {
     json_t *result;
     json_t *hosts;
     const struct string_list *layers;
-    json_t *changes; /* with ACTION_SUCCEEDED: staged, and yet to be decided */
+    json_t *changes; /* staged, and yet to be decided, whether it succeeded or failed */
+    json_t *dropped; /* or those that were not kept, as change_fate.h has them */
 
     /* Of the verifiers that worked beside it. */
     json_t *verdicts;

@@ -66,17 +66,15 @@ static enum status meet_deadline(struct transaction *transaction, const char *no
         return transition_catch_up(transaction, action, error);
     }
     if (action->gate == GATE_RUN) {
-        TRY(transition_end(transaction, action, ACTION_UNKNOWN,
-                           "The run was cut off midway, and will not be repeated.", error));
+        TRY(runs_end_lost(transaction, action, error));
         return action->interpreter_id == 0
                    ? STATUS_OK
                    : interpreters_end(transaction, action->interpreter_id, ACTOR_GATEWAY,
                                       INTERPRETER_RESTART, error);
     }
     if (action->resumes >= MOST_RESUMES) {
-        return transition_end(
-            transaction, action, ACTION_UNKNOWN,
-            "Applying its changes was cut off again and again; some may be in place.", error);
+        return transition_end(transaction, action, ACTION_UNKNOWN,
+                              "Applying its changes was cut off again and again.", error);
     }
     return take_lease(transaction, node, RECORD_RESUMED, action, started, error);
 }

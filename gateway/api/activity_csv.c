@@ -13,7 +13,7 @@
 
 static const char *const COLUMNS[] = {
     "id",     "created_at", "agent",       "tool",        "summary",    "reason", "status",
-    "effect", "rules",      "approved_by", "rejected_by", "decided_at", "url",
+    "effect", "rules",      "approved_by", "rejected_by", "decided_at", "url",    "http_status",
 };
 
 struct download {
@@ -118,6 +118,9 @@ static enum status append_row(struct buffer *out, const struct viewer *viewer, s
     TRY(put_voters(row, "rejected_by", "reject", error));
     TRY(json_put(row, "decided_at", json_string(decided_at(&header.action)), error));
     TRY(json_put(row, "url", json_sprintf("%s/actions/%s", viewer->url, match->id.text), error));
+    if (header.action.http_status != 0) {
+        TRY(json_put(row, "http_status", json_sprintf("%d", header.action.http_status), error));
+    }
     for (size_t at = 0; at < COUNT_OF(COLUMNS); at++) {
         TRY(append_cell(out, json_get_slice(row, COLUMNS[at]), error));
         buffer_append_text(out, at + 1 < COUNT_OF(COLUMNS) ? "," : "\r\n");

@@ -6,6 +6,7 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
 #include "gateway/cli/show.h"
+#include "gateway/render/outcome.h"
 
 #define DEFAULT_LIMIT 200
 #define LARGEST_LIMIT 1000000
@@ -16,12 +17,18 @@ static enum status push_row(json_t *rows, const json_t *action, struct error *er
     AUTO_BUFFER struct buffer summary = buffer_make(2 * KIB);
     size_t change_count = json_array_size(json_object_get(action, "changes"));
     if (change_count > 0) {
-        buffer_printf(&summary, "[%zu change%s] ", change_count, change_count == 1 ? "" : "s");
+        const json_t *applied = json_object_get(action, "applied");
+        const char *fate = json_is_true(applied)    ? " applied"
+                           : json_is_false(applied) ? " dropped"
+                                                    : "";
+        buffer_printf(&summary, "[%zu change%s%s] ", change_count, change_count == 1 ? "" : "s",
+                      show_failed_exit_code(action) != 0 ? " of a failed run" : fate);
     }
     action_append_summary(&summary, json_object_get(action, "args"));
     TRY(buffer_check(&summary, error));
     json_t *row = json_copy((json_t *)action);
     TRY(json_push(rows, row, error));
+    TRY(json_put(row, "status", json_string(outcome_word_of(action).text), error));
     TRY(json_put(row, "time_left", json_string(show_time_left(action, "expires_at").text), error));
     return json_put(row, "what", json_string(buffer_text(&summary)), error);
 }

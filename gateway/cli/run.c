@@ -1,4 +1,6 @@
 /* `assent python` and `assent shell`: submit, wait, and pass on the output and the exit code. */
+#include <inttypes.h>
+
 #include "approvals/model/id.h"
 #include "approvals/model/states.h"
 #include "base/encoding.h"
@@ -28,6 +30,10 @@ static void say_what_for(const json_t *action)
     decision = decision != NULL ? decision : json_object_get(action, "decision");
     AUTO_BUFFER struct buffer requirements = buffer_make(MIB);
     show_append_requirements(&requirements, action);
+    if (show_failed_exit_code(action) != 0) {
+        print_styled(stderr, PRINT_BAD, "It ran and failed with exit code %" PRId64 ".\n",
+                     show_failed_exit_code(action));
+    }
     print_styled(stderr, PRINT_WARNING, "Waiting for %s%s, for up to %s.\n  ",
                  buffer_text(&requirements), has_changes ? " of its changes" : "",
                  show_time_left(action, "expires_at").text);
@@ -36,6 +42,23 @@ static void say_what_for(const json_t *action)
                  json_get_slice(action, "url").data, json_get_slice(action, "id").data);
     if (json_get_text(action, "warning") != NULL) {
         print_styled(stderr, PRINT_BAD, "  %s\n", json_get_text(action, "warning"));
+    }
+}
+
+static void say_error(const json_t *action)
+{
+    if (json_get_text(action, "error") != NULL) {
+        print_styled(stderr, PRINT_BAD, "assent: %s: ", json_get_slice(action, "status").data);
+        print_visible(stderr, PRINT_PLAIN, json_get_slice(action, "error"), TEXT_ONE_LINE);
+        fputc('\n', stderr);
+    }
+}
+
+/* For an action that this command does not see to its end. */
+static void say_what_was_dropped(const json_t *action)
+{
+    if (slice_is(json_get_slice(action, "gate"), "changes")) {
+        say_error(action);
     }
 }
 
@@ -61,6 +84,7 @@ static enum status await_end(struct client *client, json_t **action, struct erro
         json_t *digest = json_object_get(*action, "digest");
         if (json_get_text(*action, "superseded_by") != NULL) {
             id = id_from(json_get_text(*action, "superseded_by"));
+            say_what_was_dropped(*action);
             print_styled(stderr, PRINT_WARNING, "An approver edited it; following %s.\n", id.text);
         } else if (action_status_is_final(status)) {
             return STATUS_OK;
@@ -115,11 +139,7 @@ static enum status conclude(struct cli_call *call, const json_t *action, struct 
         print_styled(stderr, PRINT_FAINT, "assent: artifact /v1/actions/%s/artifacts/%s\n",
                      json_get_slice(action, "id").data, json_get_slice(artifact, "name").data);
     }
-    if (json_get_text(action, "error") != NULL) {
-        print_styled(stderr, PRINT_BAD, "assent: %s: ", status.data);
-        print_visible(stderr, PRINT_PLAIN, json_get_slice(action, "error"), TEXT_ONE_LINE);
-        fputc('\n', stderr);
-    }
+    say_error(action);
     return STATUS_OK;
 }
 
@@ -135,6 +155,7 @@ static void cancel(struct client *client, const json_t *action)
                                                "/v1/actions/%s/cancel", id) == STATUS_OK;
     print_styled(stderr, PRINT_WARNING, "assent: %s %s\n",
                  is_sent ? "cancelled" : "could not cancel", id);
+    say_what_was_dropped(reply);
 }
 
 static enum status submit(struct cli_call *call, const char *tool, json_t *args,
@@ -198,9 +219,10 @@ static enum status run_shell(struct cli_call *call, struct error *error)
         {"idempotency-key", "KEY", "rejoin the action that was sent with this key", false, false}, \
         CLI_OPTION_JSON
 
-#define RUN_DETAILS                                                                     \
-    "Waits for any approval, then passes on the output and the exit code. Exits 1 if\n" \
-    "it was not run. Interrupting the wait cancels the action."
+#define RUN_DETAILS                                                                       \
+    "Waits for any approval, then passes on the output and the exit code. Exits 1 if\n"   \
+    "it was not run, or if it exited with 0 and its changes were dropped. Interrupting\n" \
+    "the wait cancels the action."
 
 const struct cli_command COMMAND_PYTHON = {
     .name = "python",

@@ -4,6 +4,7 @@
 
 #include "approvals/audit/record.h"
 #include "gateway/cli/print.h"
+#include "gateway/render/outcome.h"
 
 #define LARGEST_TEXT AUDIT_PAYLOAD_LIMIT
 
@@ -210,7 +211,8 @@ static void show_steps(const json_t *plan)
                     : "It is decided with its real values. A vote on the plan does not cover it."));
         show_value("Agent says", json_object_get(step, "reason"));
         show_value("Action", json_object_get(action, "id"));
-        show_value("Status", json_object_get(action, "status"));
+        show_field("Status", PRINT_PLAIN, slice_of(outcome_word_of(action).text));
+        show_value("Because", json_object_get(action, "error"));
         show_context(json_object_get(json_object_get(json_object_get(plan, "context"), "steps"),
                                      json_get_slice(step, "id").data));
         show_members(json_object_get(step, "args"));
@@ -262,6 +264,13 @@ static void show_result(const json_t *action)
     show_value("Hosts", json_object_get(action, "hosts"));
 }
 
+int64_t show_failed_exit_code(const json_t *action)
+{
+    return slice_is(json_get_slice(action, "status"), "pending")
+               ? json_get_integer(json_object_get(action, "result"), "exit_code")
+               : 0;
+}
+
 void show_action(const json_t *action)
 {
     bool is_pending = slice_is(json_get_slice(action, "status"), "pending");
@@ -270,7 +279,13 @@ void show_action(const json_t *action)
                  json_get_slice(action, "tool").data);
     show_field("Status", is_pending ? PRINT_WARNING : PRINT_PLAIN,
                is_pending && has_changes ? slice_of("pending: its changes wait for approval")
-                                         : json_get_slice(action, "status"));
+                                         : slice_of(outcome_word_of(action).text));
+    if (show_failed_exit_code(action) != 0) {
+        struct error words;
+        error_set(&words, "with exit code %" PRId64 ", so its changes may be unfinished",
+                  show_failed_exit_code(action));
+        show_field("Run failed", PRINT_BAD, slice_of(words.message));
+    }
     show_value("Because", json_object_get(action, "error"));
     if (json_is_null(json_object_get(action, "args"))) {
         show_field("Content", PRINT_WARNING, slice_of("erased from the log"));
@@ -279,6 +294,7 @@ void show_action(const json_t *action)
     show_value("Agent says", json_object_get(action, "reason"));
     show_value("On behalf of", json_object_get(action, "on_behalf_of"));
     show_value("Edited by", json_object_get(action, "edited_by"));
+    show_value("Before that", json_object_get(action, "before_edit"));
     show_value("Policy says", json_object_get(json_object_get(action, "decision"), "reason"));
     show_value("On changes",
                json_object_get(json_object_get(action, "changes_decision"), "reason"));

@@ -4,6 +4,9 @@
 #include "base/clock.h"
 #include "base/json.h"
 
+/* For an action whose changes wait: the exit code of its run, if that failed; else 0. */
+int64_t show_failed_exit_code(const json_t *action);
+
 void show_action(const json_t *action);
 
 /* "2 from finance or legal via passkey; 1 from any approver" */

@@ -30,6 +30,10 @@ static enum status confirm(struct client *client, const char *id, const char *qu
     if (isatty(STDIN_FILENO)) {
         tcflush(STDIN_FILENO, TCIFLUSH);
     }
+    /* A long diff has scrolled the heading away by now. */
+    if (show_failed_exit_code(action) != 0) {
+        print_styled(stdout, PRINT_BAD, "\nThe run failed, so its changes may be unfinished.");
+    }
     print_styled(stdout, PRINT_STRONG, "\n%s [y/N] ", question);
     fflush(stdout);
     char line[16] = "";
@@ -51,6 +55,9 @@ static void say_where_it_stands(const json_t *action)
         print_styled(stdout, PRINT_PLAIN, "; in all it needs %s", buffer_text(&requirements));
     }
     fputs(strcmp(status, "running") == 0 ? ", and has been asked to stop.\n" : ".\n", stdout);
+    if (json_is_false(json_object_get(action, "applied"))) {
+        print_styled(stdout, PRINT_PLAIN, "Its changes were dropped.\n");
+    }
     if (json_get_text(action, "granted") != NULL) {
         print_styled(stdout, PRINT_PLAIN, "Its grant is %s.\n", json_get_text(action, "granted"));
     }

@@ -52,7 +52,8 @@ struct card_setting {
 struct card {
     struct card_setting setting;
     const char *title;
-    char subject[256]; /* plain words and names, without markup characters other than ._- */
+    char title_text[32]; /* where a title that is no constant is kept */
+    char subject[256];   /* plain words and names, without markup characters other than ._- */
     struct card_part parts[CARD_SLOT_COUNT];
     const char *note; /* or NULL */
     char *link;

@@ -5,6 +5,7 @@
 #include "approvals/model/quorum.h"
 #include "base/text.h"
 #include "gateway/notify/card.h"
+#include "gateway/render/outcome.h"
 #include "policy/tool.h"
 
 #define ACCOUNT_LIMIT 32
@@ -275,20 +276,26 @@ static enum status put_votes(struct drawing *drawing, struct error *error)
 static enum status put_outcome(struct drawing *drawing, struct error *error)
 {
     const struct action *action = drawing->action;
-    if (action->status == ACTION_REJECTED) {
-        return card_put(drawing->card, CARD_OUTCOME, "Why it was rejected",
-                        slice_of(action->votes[action->vote_count - 1].comment), error);
+    AUTO_BUFFER struct buffer lines = gathering();
+    int64_t exit_code = outcome_exit_code(action);
+    if (!action_status_is_final(action->status)) {
+        if (exit_code != 0) {
+            buffer_printf(&lines,
+                          "It failed with exit code %" PRId64 ", so its changes may be unfinished.",
+                          exit_code);
+        }
+        return put_gathered(drawing, CARD_OUTCOME, "Outcome", &lines, error);
     }
-    if (!action_status_is_final(action->status) || action->status == ACTION_SUCCEEDED) {
-        return STATUS_OK;
+    bool is_rejected = action->status == ACTION_REJECTED;
+    const char *cause = is_rejected ? action->votes[action->vote_count - 1].comment : action->cause;
+    outcome_append_changes(&lines, action, false);
+    const char *label = is_rejected && lines.length == 0 ? "Why it was rejected" : "Outcome";
+    if (slice_of(cause).length > 0 && action->status != ACTION_SUCCEEDED) {
+        buffer_printf(&lines, "%s%s", lines.length > 0 ? "\nReason: " : "", cause);
+    } else if (lines.length == 0 && exit_code != 0) {
+        buffer_printf(&lines, "Exit code %" PRId64, exit_code);
     }
-    AUTO_BUFFER struct buffer line = gathering();
-    int64_t exit_code = json_get_integer(action->result, "exit_code");
-    if (action->cause == NULL && exit_code != 0) {
-        buffer_printf(&line, "Exit code %" PRId64, exit_code);
-    }
-    buffer_append(&line, slice_of(action->cause));
-    return put_gathered(drawing, CARD_OUTCOME, "Outcome", &line, error);
+    return put_gathered(drawing, CARD_OUTCOME, label, &lines, error);
 }
 
 static enum status put_parts(struct drawing *drawing, struct error *error)
@@ -354,16 +361,38 @@ enum status card_alert(struct card *card, const struct snapshot *snapshot,
     return STATUS_OK;
 }
 
+static const char *title_of_outcome(struct card *card, const struct action *action)
+{
+    if (action->status == ACTION_SUCCEEDED && action->http_status != 0) {
+        snprintf(card->title_text, sizeof card->title_text, "HTTP %d%s", action->http_status,
+                 plan_is_tool(action->tool) ? " in a step" : "");
+        return card->title_text;
+    }
+    if (action->status == ACTION_FAILED && action->is_applied) {
+        return "Failed; its changes were applied";
+    }
+    if (action->status == ACTION_DENIED && action->layers != NULL) {
+        return "Denied after it ran";
+    }
+    if (action->status == ACTION_STALE && action->layers != NULL) {
+        return "Stale after it ran";
+    }
+    return TITLES[action->status];
+}
+
 static const char *title_of(const struct drawing *drawing)
 {
     if (drawing->action->status != ACTION_PENDING) {
-        return TITLES[drawing->action->status];
+        return title_of_outcome(drawing->card, drawing->action);
     }
     if (!drawing->card->is_open) {
         return "Ran; its changes await review";
     }
     if (drawing->is_escalation) {
         return "Escalated: approval still needed";
+    }
+    if (drawing->action->has_failed_run) {
+        return "Approval needed for the changes of a failed run";
     }
     return drawing->gate == GATE_CHANGES ? "Approval needed for changes" : TITLES[ACTION_PENDING];
 }

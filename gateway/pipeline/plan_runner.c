@@ -163,6 +163,7 @@ static enum status fill_call(const struct transaction *transaction, const struct
     submission->reason = json_get_text(sent->texts, "reason");
     submission->conversation = json_get_text(sent->texts, "conversation");
     submission->on_behalf_of = json_get_text(sent->texts, "on_behalf_of");
+    TRY(plans_check_replies(transaction, state, submission->step.place, error));
     return fill_args(transaction, state, step, call, error);
 }
 

@@ -171,6 +171,7 @@ bool stage_record_outcome(struct execution *execution)
         told.hosts = outcome->hosts;
         told.layers = &outcome->layers;
         told.changes = outcome->changes;
+        told.dropped = outcome->dropped;
     }
     bool is_recorded = insist(run, &told);
     verification_release(heard);

@@ -1,4 +1,5 @@
 /* Run: on a runner, once the start is committed. */
+#include "approvals/model/change_fate.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "base/log.h"
 #include "gateway/cluster/blob_store.h"
@@ -60,6 +61,8 @@ static void keep_files(const struct pipeline_run *run, const struct tool_call *c
     if (outcome->changes != NULL &&
         blob_store_keep_staged(run->pipeline->state, run->pipeline->writer, call->action,
                                run->is_abandoned, &outcome->cause) != STATUS_OK) {
+        AUTO_JSON json_t *changes = TAKE(outcome->changes);
+        outcome->dropped = change_fate_brief(changes);
         outcome->end = TOOL_FAILED;
     }
 }

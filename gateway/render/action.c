@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "approvals/model/change_fate.h"
 #include "approvals/model/grant_terms.h"
 #include "approvals/model/quorum.h"
 #include "approvals/query/policy_warnings.h"
 #include "base/clock.h"
+#include "gateway/render/outcome.h"
 
 static bool is_for_agent(const struct viewer *viewer)
 {
@@ -17,7 +19,7 @@ static json_t *time_to_json(int64_t wall_ms)
     return json_string(clock_format(wall_ms).text);
 }
 
-static bool withholds(const struct viewer *viewer, const struct action *action)
+bool render_withholds(const struct viewer *viewer, const struct action *action)
 {
     return is_for_agent(viewer) && action_is_withheld(action);
 }
@@ -82,7 +84,7 @@ static enum status put_changes(const struct viewer *viewer, const struct action 
     TRY(render_shows_diffs(viewer, action, &shows_diffs, error));
     json_t *shown = json_array();
     TRY(json_put(view, "changes", shown, error));
-    if (withholds(viewer, action)) {
+    if (render_withholds(viewer, action)) {
         return STATUS_OK;
     }
     json_t *folded_line = NULL;
@@ -230,25 +232,23 @@ static enum status put_approval(const struct viewer *viewer, const struct action
 /* The decision that admitted the action, unless its changes were then denied. */
 static json_t *decision_of(const struct viewer *viewer, const struct action *action)
 {
-    bool is_denied = action->status == ACTION_DENIED && !withholds(viewer, action);
+    bool is_denied = action->status == ACTION_DENIED && !render_withholds(viewer, action);
     return action->gates[is_denied ? action->gate : action_first_gate(action)].decision;
 }
 
 /* Why the action did not, or will not, succeed, where its result does not say. */
-static enum status put_error(const struct viewer *viewer, const struct action *action, json_t *view,
-                             struct error *error)
+static void append_cause(struct buffer *out, const struct viewer *viewer,
+                         const struct action *action)
 {
     if (action->status == ACTION_REJECTED) {
         const struct vote *vote = &action->votes[action->vote_count - 1];
         bool has_comment = slice_of(vote->comment).length > 0;
-        return json_put(view, "error",
-                        json_sprintf("%s rejected it%s%s",
-                                     snapshot_name_of(viewer->snapshot, vote->user),
-                                     has_comment ? ": " : ".", has_comment ? vote->comment : ""),
-                        error);
+        buffer_printf(out, "%s rejected it%s%s", snapshot_name_of(viewer->snapshot, vote->user),
+                      has_comment ? ": " : ".", has_comment ? vote->comment : "");
+        return;
     }
     const char *cause = action->cause;
-    if (withholds(viewer, action) &&
+    if (render_withholds(viewer, action) &&
         (action->status == ACTION_DENIED || action->status == ACTION_STALE)) {
         /* The true reason could quote them. */
         cause = action->status == ACTION_DENIED ? "The policy does not allow its changes."
@@ -256,10 +256,39 @@ static enum status put_error(const struct viewer *viewer, const struct action *a
     } else if (action->status == ACTION_DENIED && cause == NULL) {
         cause = json_get_text(decision_of(viewer, action), "reason");
     }
-    if (cause == NULL || action->status == ACTION_SUCCEEDED) {
-        return STATUS_OK;
+    if (action->status != ACTION_SUCCEEDED) {
+        buffer_append(out, slice_of(cause));
     }
-    return json_put(view, "error", json_string(cause), error);
+}
+
+/* What became of its changes comes first, since a cause may be long, or a person's own words. */
+static enum status put_error(const struct viewer *viewer, const struct action *action, json_t *view,
+                             struct error *error)
+{
+    AUTO_BUFFER struct buffer cause = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    AUTO_BUFFER struct buffer words = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    append_cause(&cause, viewer, action);
+    TRY(buffer_check(&cause, error));
+    outcome_append_changes(&words, action, render_withholds(viewer, action));
+    buffer_append_text(&words, words.length > 0 && cause.length > 0 ? " Reason: " : "");
+    buffer_append(&words, buffer_slice(&cause));
+    TRY(buffer_check(&words, error));
+    return words.length == 0
+               ? STATUS_OK
+               : json_put(view, "error", json_from_bytes(buffer_slice(&words)), error);
+}
+
+/* What programs and lists need to know of the outcome, besides its status. */
+static enum status put_outcome(const struct viewer *viewer, const struct action *action,
+                               json_t *view, struct error *error)
+{
+    enum change_fate fate = render_withholds(viewer, action) ? FATE_NONE : change_fate_of(action);
+    if (fate == FATE_APPLIED || fate == FATE_DROPPED) {
+        TRY(json_put(view, "applied", json_boolean(fate == FATE_APPLIED), error));
+    }
+    return action->http_status == 0
+               ? STATUS_OK
+               : json_put(view, "http_status", json_integer(action->http_status), error);
 }
 
 static enum status put_timeline(const struct viewer *viewer, const struct action *action,
@@ -286,7 +315,8 @@ static enum status put_timeline(const struct viewer *viewer, const struct action
 static enum status put_extras(const struct viewer *viewer, const struct action *action,
                               json_t *view, struct error *error)
 {
-    bool has_both_gates = action->gate != action_first_gate(action) && !withholds(viewer, action);
+    bool has_both_gates =
+        action->gate != action_first_gate(action) && !render_withholds(viewer, action);
     const struct json_text texts[] = {
         {"on_behalf_of", action->on_behalf_of},
         {"conversation", action->conversation},
@@ -354,6 +384,7 @@ enum status render_action(const struct viewer *viewer, const struct action *acti
     TRY(json_put(built, "result", result == NULL ? json_null() : json_incref(result), error));
     TRY(put_verdicts(action, built, error));
     TRY(put_error(viewer, action, built, error));
+    TRY(put_outcome(viewer, action, built, error));
     TRY(put_extras(viewer, action, built, error));
     TRY(put_timeline(viewer, action, built, error));
     *view = TAKE(built);

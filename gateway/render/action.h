@@ -21,6 +21,9 @@ MUST_CHECK enum status render_action(const struct viewer *viewer, const struct a
 MUST_CHECK enum status render_shows_diffs(const struct viewer *viewer, const struct action *action,
                                           bool *shows, struct error *error);
 
+/* Whether this viewer may not see yet what the run gave or changed. */
+bool render_withholds(const struct viewer *viewer, const struct action *action);
+
 /* What the run gave, or NULL. People also see what is withheld from its agent. */
 json_t *render_result_of(const struct viewer *viewer, const struct action *action);
 

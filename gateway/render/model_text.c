@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "approvals/model/states.h"
+#include "approvals/model/action.h"
+#include "gateway/render/outcome.h"
 #include "policy/tool.h"
 
 #define MOST_CHANGES_NAMED 20
@@ -23,14 +24,14 @@ static const char *const OPENINGS[ACTION_STATUS_COUNT] = {
     [ACTION_AUTHORIZED] = "Authorized: claim it, then run the tool yourself.",
 };
 
-/* For code that has run, and whose changes to the workspace are what was decided. */
-static const char *const OPENINGS_FOR_CHANGES[ACTION_STATUS_COUNT] = {
+/* For an action that has been started. Its `error` says how far it got, and what was dropped. */
+static const char *const OPENINGS_AFTER_START[ACTION_STATUS_COUNT] = {
     [ACTION_PENDING] = "Pending: the code ran, but its changes wait for approval, not applied.",
     [ACTION_APPROVED] = "The code ran, and its changes are approved but not applied yet.",
-    [ACTION_DENIED] = "The code ran, but the policy denied its changes, so none was applied.",
-    [ACTION_REJECTED] = "The code ran, but its changes were rejected, so none was applied.",
-    [ACTION_EXPIRED] = "The code ran, but its changes expired, so none was applied.",
-    [ACTION_STALE] = "The code ran, but its changes went stale, so none was applied.",
+    [ACTION_DENIED] = "Denied.",
+    [ACTION_REJECTED] = "Rejected.",
+    [ACTION_EXPIRED] = "Expired.",
+    [ACTION_STALE] = "Stale. Call the tool again if you still want it.",
 };
 
 static enum action_status status_of(const json_t *view)
@@ -53,18 +54,36 @@ static void append_sentence(struct buffer *out, struct slice sentence)
     }
 }
 
-static const char *opening_of(const json_t *view)
+static bool was_started(const json_t *view)
+{
+    size_t index = 0;
+    json_t *step = NULL;
+    json_array_foreach (json_object_get(view, "timeline"), index, step) {
+        if (slice_is(json_get_slice(step, "type"), RECORD_STARTED)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void append_opening(struct buffer *out, const json_t *view)
 {
     enum action_status status = status_of(view);
-    if (json_get_boolean(view, "withheld")) {
-        return action_status_is_final(status) ? "It ran, but a verifier objected: its output is "
-                                                "withheld and nothing was applied."
-                                              : "Pending: it ran, but its output and changes wait "
-                                                "for approval, as a verifier asks.";
+    int64_t http_status = json_get_integer(view, "http_status");
+    if (status == ACTION_SUCCEEDED && http_status != 0) {
+        buffer_printf(out, "%s %" PRId64 ".",
+                      json_object_get(view, "steps") != NULL
+                          ? "Every step ran, but one got HTTP status"
+                          : "HTTP status:",
+                      http_status);
+    } else if (json_get_boolean(view, "withheld") && !action_status_is_final(status)) {
+        buffer_append_text(
+            out,
+            "Pending: it ran, but its output and changes wait for approval, as a verifier asks.");
+    } else {
+        const char *opening = was_started(view) ? OPENINGS_AFTER_START[status] : NULL;
+        buffer_append_text(out, opening == NULL ? OPENINGS[status] : opening);
     }
-    const char *opening =
-        json_object_get(view, "changes_decision") != NULL ? OPENINGS_FOR_CHANGES[status] : NULL;
-    return opening == NULL ? OPENINGS[status] : opening;
 }
 
 static void append_findings(struct buffer *out, const json_t *view)
@@ -84,7 +103,7 @@ void model_text_status(struct buffer *out, const json_t *view)
 {
     enum action_status status = status_of(view);
     bool has_run = json_object_get(view, "changes_decision") != NULL;
-    buffer_append_text(out, opening_of(view));
+    append_opening(out, view);
     append_sentence(out, json_get_slice(view, "error"));
     if (status == ACTION_PENDING && !json_get_boolean(view, "withheld")) {
         const json_t *decision = json_object_get(view, has_run ? "changes_decision" : "decision");
@@ -224,7 +243,11 @@ static void append_changes(struct buffer *out, const json_t *view)
 {
     const json_t *changes = json_object_get(view, "changes");
     size_t count = json_array_size(changes);
-    const char *title = status_of(view) == ACTION_SUCCEEDED ? "Applied" : "Not applied";
+    /* Its error says so where nobody knows how much was applied. */
+    if (action_status_is_final(status_of(view)) && json_object_get(view, "applied") == NULL) {
+        return;
+    }
+    const char *title = json_get_boolean(view, "applied") ? "Applied" : "Not applied";
     for (size_t at = 0; at < count && at < MOST_CHANGES_NAMED; at++) {
         const json_t *change = json_array_get(changes, at);
         end_line(out);
@@ -261,8 +284,8 @@ static void append_steps(struct buffer *out, const json_t *view)
         struct slice id = json_get_slice(step, "id");
         end_line(out);
         buffer_printf(out, "\nStep %s: %s\n", id.data,
-                      json_is_null(action) ? "not begun" : json_get_slice(action, "status").data);
-        if (status_of(action) == ACTION_SUCCEEDED && is_used(view, id)) {
+                      json_is_null(action) ? "not begun" : outcome_word_of(action).text);
+        if (outcome_is_success(action) && is_used(view, id)) {
             buffer_printf(out, "Its result was passed on. Action: %s",
                           json_get_slice(action, "id").data);
         } else if (!json_is_null(action)) {
@@ -275,6 +298,9 @@ void model_text_edit(struct buffer *out, const json_t *view)
 {
     if (json_get_text(view, "edited_by") != NULL) {
         buffer_printf(out, "%s edited this call. ", json_get_text(view, "edited_by"));
+        if (json_get_text(view, "before_edit") != NULL) {
+            buffer_printf(out, "Before the edit: %s\n", json_get_text(view, "before_edit"));
+        }
         append_json_line(out, "Its arguments are now", json_object_get(view, "args"));
     }
 }
@@ -284,15 +310,14 @@ void model_text_action(struct buffer *out, const json_t *view, const char *how_t
     enum action_status status = status_of(view);
     model_text_edit(out, view);
     /* A success is its result alone, so that a file that was read is exactly that file. */
-    if (status != ACTION_SUCCEEDED) {
+    if (status != ACTION_SUCCEEDED ||
+        (json_object_get(view, "steps") != NULL && !outcome_is_success(view))) {
         model_text_status(out, view);
         end_line(out);
     }
     append_result(out, view);
     append_steps(out, view);
-    if (status != ACTION_UNKNOWN) {
-        append_changes(out, view);
-    }
+    append_changes(out, view);
     const json_t *refused = json_object_get(json_object_get(view, "hosts"), "refused");
     if (json_array_size(refused) > 0) {
         append_json_line(out, "Hosts that the policy refused", refused);

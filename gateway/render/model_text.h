@@ -8,7 +8,7 @@
 
 /*
  * `view` is from render_action(), or from the API, as the agent may see it. For an open action the
- * text says that it has not run, and ends with `how_to_wait`, a sentence or NULL.
+ * text says what it waits for, and ends with `how_to_wait`, a sentence or NULL.
  */
 void model_text_action(struct buffer *out, const json_t *view, const char *how_to_wait);
 

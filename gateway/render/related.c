@@ -4,10 +4,31 @@
 #include "approvals/run/plans.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/interpreters.h"
+#include "gateway/render/outcome.h"
 
 /* The last of them has its own earlier calls, so all can be reached. */
 #define MOST_EARLIER_CALLS 100
 #define EARLIER_CALLS_BYTES MIB
+
+/* A client that follows an edit never sees the original, whose run may have left changes. */
+static enum status put_before_edit(const struct viewer *viewer,
+                                   const struct transaction *transaction,
+                                   const struct action *action, json_t *view, struct error *error)
+{
+    AUTO_BUFFER struct buffer words = buffer_make(MIB);
+    for (struct id id = id_from(action->supersedes); id.text[0] != '\0' && words.length == 0;) {
+        AUTO_ACTION struct action original = {0};
+        TRY(queue_load(transaction, id.text, &original, error));
+        if (action_first_gate(&original) != original.gate) {
+            outcome_append_changes(&words, &original, render_withholds(viewer, &original));
+        }
+        id = id_from(original.supersedes);
+    }
+    TRY(buffer_check(&words, error));
+    return words.length == 0
+               ? STATUS_OK
+               : json_put(view, "before_edit", json_from_bytes(buffer_slice(&words)), error);
+}
 
 static enum status put_steps(const struct viewer *viewer, const struct transaction *transaction,
                              const struct action *plan, json_t *view, struct error *error)
@@ -23,6 +44,7 @@ static enum status put_steps(const struct viewer *viewer, const struct transacti
         if (born.items[at].status != ACTION_NONE) {
             TRY(queue_load_at(transaction, born.items[at].record, &action, error));
             TRY(render_action(viewer, &action, &shown, error));
+            TRY(put_before_edit(viewer, transaction, &action, shown, error));
         }
         TRY(json_push(steps,
                       json_pack("{ss sO?}", "id", json_get_text(json_array_get(written, at), "id"),
@@ -77,7 +99,7 @@ enum status render_put_related(const struct viewer *viewer, struct ledger *ledge
     bool is_for_person = viewer->principal == NULL || viewer->principal->kind == PRINCIPAL_USER;
     bool is_waiting = action->interpreter_id != 0 && action->status == ACTION_APPROVED;
     bool shows_calls = action->interpreter_id != 0 && is_for_person;
-    if (!plan_is_tool(action->tool) && !is_waiting && !shows_calls) {
+    if (!plan_is_tool(action->tool) && !is_waiting && !shows_calls && action->supersedes == NULL) {
         return STATUS_OK;
     }
     AUTO_TRANSACTION struct transaction transaction = {0};
@@ -85,6 +107,7 @@ enum status render_put_related(const struct viewer *viewer, struct ledger *ledge
     if (plan_is_tool(action->tool)) {
         return put_steps(viewer, &transaction, action, view, error);
     }
+    TRY(put_before_edit(viewer, &transaction, action, view, error));
     TRY(is_waiting ? put_obstacle(&transaction, action, view, error) : STATUS_OK);
     return shows_calls ? put_earlier_calls(&transaction, action, view, error) : STATUS_OK;
 }

@@ -61,9 +61,9 @@ static json_t *changed_files_of(const struct action *action)
 enum status render_summary(const struct viewer *viewer, const struct action_header *header,
                            json_t **summary, struct error *error)
 {
-    static const char *const kept[] = {"id",       "created_at", "agent",       "tool",
-                                       "status",   "gate",       "enforcement", "needs",
-                                       "progress", "votes",      "expires_at",  "plan"};
+    static const char *const kept[] = {
+        "id",    "created_at", "agent", "tool",       "status", "gate",    "enforcement",
+        "needs", "progress",   "votes", "expires_at", "plan",   "applied", "http_status"};
     /* Cut from the whole view, so that the two cannot disagree on what a viewer may see. */
     const struct action *action = &header->action;
     AUTO_JSON json_t *view = NULL;

@@ -61,7 +61,13 @@ static enum status note_source(void *context, const char *reference, json_t **va
         return fail(error, STATUS_INVALID, "a plan has at most %d references", MOST_REFERENCES);
     }
     size_t place = 0;
-    TRY(find_step(linking->plan, slice_make(reference, strcspn(reference, ".")), &place, error));
+    struct slice fields = slice_of(reference);
+    struct slice id;
+    slice_cut(&fields, '.', &id);
+    TRY(find_step(linking->plan, id, &place, error));
+    if (fields.length == 0 || slice_is(fields, "status")) {
+        plan_set_add(&linking->step->checked, place);
+    }
     plan_set_add(&linking->step->sources, place);
     plan_set_add(&linking->step->parents, place);
     linking->step->is_known = false;

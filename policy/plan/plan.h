@@ -33,7 +33,8 @@ struct plan_step {
     bool is_known;             /* it holds no `$ref` */
     bool is_plain;             /* nor any other placeholder */
     struct plan_set sources;   /* whose results it uses */
-    struct plan_set parents;   /* those, and the ones that it comes `after` */
+    struct plan_set checked;   /* those of them whose `status` it is given */
+    struct plan_set parents;   /* its sources, and the ones that it comes `after` */
     struct plan_set ancestors; /* those, and theirs */
 };
 

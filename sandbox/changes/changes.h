@@ -33,10 +33,10 @@ struct changes_layer {
 };
 
 /*
- * After a staged run that succeeded (under umask 022), once none of its processes is left. Sets
- * `outcome->changes` if anything changed, with the new contents synced in the spool. If the set
- * cannot be accepted, sets `end` to TOOL_REFUSED, TOOL_DRIFTED or TOOL_FAILED, with a
- * `cause`. New contents may add up to the job's `disk_bytes`.
+ * After a staged run that ended by itself (under umask 022), once none of its processes is left.
+ * Sets `outcome->changes` if anything changed, with the new contents synced in the spool. If the
+ * set cannot be accepted, sets `end` to TOOL_REFUSED, TOOL_DRIFTED or TOOL_FAILED, with a `cause`.
+ * New contents may add up to the job's `disk_bytes`.
  *
  * Beyond what sandbox.h lists, an entry has `old_bytes`, `new_bytes` and, if its diff was cut,
  * `truncated`. A path whose type changes is one `modified` entry.
@@ -44,7 +44,15 @@ struct changes_layer {
 void changes_collect(const struct sandbox_job *job, struct owner owner,
                      const struct changes_layer *layer, struct tool_result *outcome);
 
-/* The same for a set that writes one file, with no overlay. Sets `end` in every case. */
+/*
+ * For a run whose changes are not kept: sets `outcome->dropped`, unless it changed nothing. No
+ * hidden path is named.
+ */
+void changes_list_dropped(const struct sandbox_job *job, struct owner owner,
+                          const struct changes_layer *layer, struct tool_result *outcome);
+
+/* Like changes_collect(), for a set that writes one file, with no overlay. Sets `end` in every
+ * case. */
 void changes_propose(const struct sandbox_job *job, struct owner owner, const char *path,
                      struct slice content, struct tool_result *outcome);
 

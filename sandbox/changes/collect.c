@@ -3,11 +3,14 @@
 
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/describe.h"
+#include "sandbox/changes/git.h"
 #include "sandbox/changes/scan.h"
 #include "sandbox/confine/run_as.h"
 #include "sandbox/paths/spool.h"
 
 #define COLLECT_SECONDS 300
+#define LIST_SECONDS 20
+#define MOST_PATHS_LISTED 5
 
 struct collection {
     const struct sandbox_job *job;
@@ -18,11 +21,18 @@ struct collection {
     int contents_fd;
 };
 
+static struct scan_input input_of(const struct collection *collection, const struct hidden *hidden)
+{
+    return (struct scan_input){.layer = collection->layer,
+                               .workspace_fd = collection->workspace_fd,
+                               .hidden = hidden,
+                               .new_bytes_limit = collection->job->limits.disk_bytes};
+}
+
 static enum status read_layer(const struct collection *collection, const struct hidden *hidden,
                               struct change_set *set, struct error *error)
 {
-    const struct scan_input input = {collection->layer, collection->workspace_fd, hidden,
-                                     collection->job->limits.disk_bytes};
+    const struct scan_input input = input_of(collection, hidden);
     TRY(scan_layer(&input, set, error));
     return contents_store_layer(collection->contents_fd, set, collection->layer.upper_fd, error);
 }
@@ -115,7 +125,7 @@ static void collect_into(struct owner owner, const struct collection *collection
     if (status == STATUS_OK) {
         return;
     }
-    error_set(&outcome->cause, "the changes were dropped: %s", error.message);
+    outcome->cause = error;
     if (status == STATUS_FORBIDDEN || status == STATUS_TOO_LARGE) {
         outcome->end = TOOL_REFUSED;
     } else {
@@ -123,14 +133,69 @@ static void collect_into(struct owner owner, const struct collection *collection
     }
 }
 
+/* Most runs change nothing, and need neither a child nor a spool. */
+static bool is_untouched(const struct changes_layer *layer)
+{
+    AUTO_STRINGS struct string_list names = {0};
+    struct error ignored;
+    return beneath_list(layer->upper_fd, "", 0, &names, &ignored) == STATUS_OK;
+}
+
 void changes_collect(const struct sandbox_job *job, struct owner owner,
                      const struct changes_layer *layer, struct tool_result *outcome)
 {
-    /* Most runs change nothing, and need neither a child nor a spool. */
-    AUTO_STRINGS struct string_list names = {0};
-    struct error ignored;
-    if (beneath_list(layer->upper_fd, "", 0, &names, &ignored) != STATUS_OK) {
+    if (!is_untouched(layer)) {
         collect_into(owner, &(struct collection){.job = job, .layer = *layer}, outcome);
+    }
+}
+
+static enum status list_dropped(void *context, json_t **dropped, struct error *error)
+{
+    const struct collection *collection = context;
+    AUTO_HIDDEN struct hidden hidden = {0};
+    AUTO_CHANGE_SET struct change_set set = {0};
+    size_t refusals = 0;
+    TRY(hidden_find(collection->workspace_fd, &collection->job->hide, &hidden, error));
+    struct scan_input input = input_of(collection, &hidden);
+    input.refusals = &refusals;
+    TRY(scan_layer(&input, &set, error));
+    if (set.count + refusals == 0) {
+        return STATUS_OK;
+    }
+    TRY(json_yield(dropped,
+                   json_pack("{sI sb s[]}", "count", (json_int_t)(set.count + refusals), "at_least",
+                             refusals > 0, "paths"),
+                   error));
+    json_t *paths = json_object_get(*dropped, "paths");
+    for (size_t i = 0; i < set.count && json_array_size(paths) < MOST_PATHS_LISTED; i++) {
+        if (!git_is_bookkeeping(&set.items[i])) {
+            TRY(json_push(paths, json_string(set.items[i].path), error));
+        }
+    }
+    return STATUS_OK;
+}
+
+void changes_list_dropped(const struct sandbox_job *job, struct owner owner,
+                          const struct changes_layer *layer, struct tool_result *outcome)
+{
+    if (is_untouched(layer)) {
+        return;
+    }
+    struct error ignored;
+    AUTO_CLOSE int workspace_fd = -1;
+    enum status status = path_map_open_root(job->workspace, &workspace_fd, &ignored);
+    const int kept_fds[] = {workspace_fd, layer->upper_fd};
+    const struct run_as_task task = {
+        .owner = owner,
+        .function = list_dropped,
+        .context = &(struct collection){.job = job, .layer = *layer, .workspace_fd = workspace_fd},
+        .kept_fds = kept_fds,
+        .kept_count = COUNT_OF(kept_fds),
+        .overrides_modes = true,
+        .seconds = LIST_SECONDS,
+    };
+    if (status != STATUS_OK || run_as(&task, &outcome->dropped, &ignored) != STATUS_OK) {
+        outcome->dropped = json_object();
     }
 }
 

@@ -189,8 +189,13 @@ static enum status scan_folder(struct scan *scan, const char *path, enum lower l
     }
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *inner = NULL;
-        TRY(join(path, names.items[i], &inner, error));
-        TRY(scan_entry(scan, inner, lower, error));
+        enum status status = join(path, names.items[i], &inner, error);
+        status = status == STATUS_OK ? scan_entry(scan, inner, lower, error) : status;
+        if (status != STATUS_OK && scan->input->refusals != NULL) {
+            ++*scan->input->refusals;
+        } else {
+            TRY(status);
+        }
     }
     return lower == LOWER_REPLACED ? delete_within(scan, path, &names, error) : STATUS_OK;
 }

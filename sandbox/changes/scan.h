@@ -11,6 +11,7 @@ struct scan_input {
     int workspace_fd;
     const struct hidden *hidden;
     int64_t new_bytes_limit;
+    size_t *refusals; /* unless NULL, a path that would fail the scan is only counted here */
 };
 
 /*

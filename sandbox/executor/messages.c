@@ -130,10 +130,11 @@ size_t result_message_limit(const struct sandbox_job *job)
 
 json_t *result_message_to_json(const struct tool_result *outcome)
 {
-    return json_pack("{s:i, s:b, s:o, s:o, s:O*, s:O*, s:O*}", "end", outcome->end, "kept",
+    return json_pack("{s:i, s:b, s:o, s:o, s:O*, s:O*, s:O*, s:O*}", "end", outcome->end, "kept",
                      outcome->is_kept, "cause", json_from_bytes(slice_of(outcome->cause.message)),
                      "layers", json_from_strings(&outcome->layers), "result", outcome->result,
-                     "changes", outcome->changes, "hosts", outcome->hosts);
+                     "changes", outcome->changes, "dropped", outcome->dropped, "hosts",
+                     outcome->hosts);
 }
 
 static enum status check_changes(const json_t *changes, struct error *error)
@@ -164,7 +165,7 @@ enum status result_message_from_json(const json_t *message, struct tool_result *
         {"end", KIND_INTEGER, true, 0},    {"cause", KIND_STRING, true, 4 * KIB},
         {"layers", KIND_ARRAY, true, 0},   {"result", KIND_OBJECT, false, 0},
         {"changes", KIND_ARRAY, false, 0}, {"hosts", KIND_OBJECT, false, 0},
-        {"kept", KIND_BOOLEAN, false, 0},
+        {"kept", KIND_BOOLEAN, false, 0},  {"dropped", KIND_OBJECT, false, 0},
     };
     TRY(json_check_fields(message, fields, COUNT_OF(fields), error));
     int64_t end = json_get_integer(message, "end");
@@ -176,6 +177,7 @@ enum status result_message_from_json(const json_t *message, struct tool_result *
     error_set(&outcome->cause, "%.*s", SLICE_PRINT(json_get_slice(message, "cause")));
     outcome->result = share_unless_null(message, "result");
     outcome->changes = share_unless_null(message, "changes");
+    outcome->dropped = share_unless_null(message, "dropped");
     outcome->hosts = share_unless_null(message, "hosts");
     outcome->is_kept = json_get_boolean(message, "kept");
     outcome->end = (enum tool_end)end;

@@ -72,10 +72,15 @@ static void note(struct monitor *monitor, enum monitor_limit limit)
     monitor->limit = monitor->limit == MONITOR_NO_LIMIT ? limit : monitor->limit;
 }
 
+static bool was_stopped(const struct monitor *monitor)
+{
+    return monitor->stopped_for != MONITOR_NO_LIMIT;
+}
+
 static void stop_for(struct monitor *monitor, enum monitor_limit limit)
 {
     note(monitor, limit);
-    monitor->was_stopped = true;
+    monitor->stopped_for = was_stopped(monitor) ? monitor->stopped_for : limit;
     monitor->must_die |= limit == MONITOR_MEMORY || limit == MONITOR_DISK;
 }
 
@@ -152,7 +157,7 @@ static void check_limits(struct monitor *monitor, const struct jail *jail)
 
 static bool may_go_on(const struct monitor *monitor)
 {
-    return (!monitor->was_stopped && !monitor->was_cancelled) ||
+    return (!was_stopped(monitor) && !monitor->was_cancelled) ||
            (!monitor->must_die && clock_steady_ms() < monitor->grace_until_ms);
 }
 
@@ -311,7 +316,15 @@ bool monitor_call(struct monitor *monitor, struct jail *jail, int cancel_fd)
 
 bool monitor_succeeded(const struct monitor *monitor)
 {
-    return monitor->exit_code == 0 && !monitor->was_stopped;
+    return monitor->exit_code == 0 && !was_stopped(monitor);
+}
+
+bool monitor_ended_by_itself(const struct monitor *monitor, struct error *cause)
+{
+    if (was_stopped(monitor)) {
+        error_set(cause, "It was stopped at its %s limit.", LIMIT_NAMES[monitor->stopped_for]);
+    }
+    return !was_stopped(monitor) && !monitor->was_cancelled;
 }
 
 enum status monitor_report(const struct monitor *monitor, json_t **result, struct error *error)

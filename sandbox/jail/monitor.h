@@ -31,9 +31,9 @@ struct monitor {
     int64_t next_walk_ms;
 
     /* How it ended. */
-    enum monitor_limit limit; /* the first that was hit */
-    bool was_stopped;         /* for a limit */
-    bool must_die;            /* for one that an interruption would not help with */
+    enum monitor_limit limit;       /* the first that was hit */
+    enum monitor_limit stopped_for; /* the first that ended it */
+    bool must_die;                  /* for one that an interruption would not help with */
     bool was_cancelled;
     bool never_started; /* then `cause` says why */
     struct error cause;
@@ -57,6 +57,9 @@ bool monitor_call(struct monitor *monitor, struct jail *jail, int cancel_fd);
 
 /* Whether the program ran its course and exited with 0, with nothing that it wrote lost. */
 bool monitor_succeeded(const struct monitor *monitor);
+
+/* Whether the program ran its course, whatever its exit code. If not, `cause` names any limit. */
+bool monitor_ended_by_itself(const struct monitor *monitor, struct error *cause);
 
 /* The tool's result, but for its artifacts. */
 MUST_CHECK enum status monitor_report(const struct monitor *monitor, json_t **result,

@@ -85,28 +85,47 @@ static enum status gather(struct run *run, const struct monitor *monitor,
                       : files_collect_artifacts(&run->paths.job, tmp_fd, outcome->result, error);
 }
 
-static void collect_changes(const struct run *run, struct tool_result *outcome)
+static struct changes_layer layer_of(const struct run *run)
 {
-    const struct changes_layer layer = {run->upper.fd, run->attached};
-    changes_collect(&run->paths.job, run->paths.owner, &layer, outcome);
+    return (struct changes_layer){run->upper.fd, run->attached};
 }
 
-/* Stands in for direct writes, which stay even when the run fails. */
-static void apply_at_once(const struct run *run, struct tool_result *outcome)
+static void drop_changes(const struct run *run, struct tool_result *outcome)
+{
+    const struct changes_layer layer = layer_of(run);
+    changes_list_dropped(&run->paths.job, run->paths.owner, &layer, outcome);
+}
+
+/* Stands in for direct writes. */
+static void apply_at_once(const struct run *run, struct tool_result *staged)
+{
+    AUTO_JSON json_t *args = json_pack("{s:O}", "changes", staged->changes);
+    struct sandbox_job job = run->paths.job;
+    job.task = SANDBOX_APPLY_CHANGES;
+    job.args = args;
+    tool_result_release(staged);
+    changes_apply(&job, run->paths.owner, staged);
+}
+
+/* Leaves `end` as the program made it, unless its changes cannot be kept. */
+static void keep_changes(const struct run *run, struct tool_result *outcome)
 {
     AUTO_TOOL_RESULT struct tool_result staged = {.end = TOOL_SUCCEEDED};
-    collect_changes(run, &staged);
-    if (staged.end == TOOL_SUCCEEDED && staged.changes != NULL) {
-        AUTO_JSON json_t *args = json_pack("{s:O}", "changes", staged.changes);
-        struct sandbox_job job = run->paths.job;
-        job.task = SANDBOX_APPLY_CHANGES;
-        job.args = args;
-        tool_result_release(&staged);
-        changes_apply(&job, run->paths.owner, &staged);
+    const struct changes_layer layer = layer_of(run);
+    changes_collect(&run->paths.job, run->paths.owner, &layer, &staged);
+    if (staged.changes != NULL && run->paths.applies_at_once) {
+        apply_at_once(run, &staged);
     }
-    if (staged.end != TOOL_SUCCEEDED) {
-        outcome->end = staged.end;
-        outcome->cause = staged.cause;
+    if (staged.end == TOOL_SUCCEEDED) {
+        outcome->changes = TAKE(staged.changes);
+        return;
+    }
+    outcome->end = staged.end;
+    outcome->cause = staged.cause;
+    if (staged.end == TOOL_LOST) {
+        error_prefix(&outcome->cause, "It ran, but only some of its changes may be in place");
+    } else {
+        drop_changes(run, outcome);
     }
 }
 
@@ -118,15 +137,22 @@ void run_conclude(struct run *run, const struct monitor *monitor, struct tool_re
         return;
     }
     outcome->end = monitor_succeeded(monitor) ? TOOL_SUCCEEDED : TOOL_FAILED;
-    if (gather(run, monitor, outcome, &outcome->cause) != STATUS_OK) {
+    bool is_gathered = gather(run, monitor, outcome, &outcome->cause) == STATUS_OK;
+    if (!is_gathered) {
         outcome->end = TOOL_FAILED;
     } else if (monitor->was_cancelled) {
         outcome->end = TOOL_CANCELLED;
     }
-    if (run->paths.applies_at_once) {
-        apply_at_once(run, outcome);
-    } else if (outcome->end == TOOL_SUCCEEDED && run->paths.job.writes == SANDBOX_STAGED) {
-        collect_changes(run, outcome);
+    if (run->paths.job.writes != SANDBOX_STAGED) {
+        return;
+    }
+    /* A run that was cut short may have been halfway through a file. Direct writes stay even so. */
+    struct error why = outcome->cause;
+    if (run->paths.applies_at_once || (is_gathered && monitor_ended_by_itself(monitor, &why))) {
+        keep_changes(run, outcome);
+    } else {
+        drop_changes(run, outcome);
+        outcome->cause = outcome->dropped == NULL ? outcome->cause : why;
     }
 }
 

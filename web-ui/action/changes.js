@@ -76,5 +76,6 @@ export function changesCard(action) {
     return file(action, change, fits);
   });
   return panel(`Changes to ${plural(files.length, "file")}`, h("span", "inline",
+    action.applied !== undefined && (action.applied ? badge("good", "Applied") : badge("neutral", "Dropped")),
     closed > 0 && badge("warn", `${plural(closed, "file")} to open below`), lineCount(total)), files);
 }

@@ -9,7 +9,7 @@ import { ask } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { askToApprove, askToEdit, askToGrant, askToReject, commentField } from "./dialogs.js";
 import { canApprove, needsPasskey, vote } from "./vote.js";
-import { changesPolicy, isPlan, statusBadge } from "./words.js";
+import { changesPolicy, isPlan, outcomeBadge } from "./words.js";
 
 /** @param {string} id The action to move on from. */
 export async function goToNext(id) {
@@ -20,12 +20,13 @@ export async function goToNext(id) {
 }
 
 /** @param {Action} action */
-function standing({ status, votes, gate, you, expires_at: expires }) {
+function standing(action) {
+  const { status, votes, gate, you, expires_at: expires } = action;
   const voters = votes.filter((item) => item.gate === gate && (status !== "rejected" || item.verdict === "reject"));
   const names = [...new Set(voters.map(({ user }) => user === me().name ? "you" : user))].join(" and ");
   const verdict = names && `${status === "rejected" ? "Rejected" : "Approved"} by ${names}`;
   if (status !== "pending") {
-    return [statusBadge(status), verdict && h("span", {}, verdict)];
+    return [outcomeBadge(action), verdict && h("span", {}, verdict)];
   }
   return [
     expires && h("span", "inline", icon("clock"), timeLeft(expires)),

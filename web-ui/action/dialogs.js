@@ -87,7 +87,8 @@ export function askToEdit(action) {
   const rows = Math.min(18, text.split("\n").length + 3);
   const fields = [
     field(main?.title ?? "Arguments", textarea("text", text, { rows, class: "mono", spellcheck: "false" }),
-      "This replaces the action with a new one, which the policy decides afresh. You cannot vote on your own edit."),
+      "This replaces the action with a new one, which the policy decides afresh. You cannot vote on your own edit." +
+      (action.changes.length > 0 ? " The changes shown are dropped." : "")),
     commentField(),
   ];
   ask({ title: "Edit this action", verb: "Submit the edit", fields, wide: true }, async (values) => {

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { date, plural, sentence } from "../lib/format.js";
 import { icon } from "../parts/icons.js";
 import { avatar, badge, card, chips } from "../parts/layout.js";
-import { dots, grantWords, statusBadge, whoMay } from "./words.js";
+import { dots, grantWords, outcomeBadge, whoMay } from "./words.js";
 
 /** @type {Record<string, string>} */
 const WAYS = {
@@ -71,6 +71,6 @@ export function repeatsCard(repeats) {
   }
   return card("Seen before?",
     h("p", {}, `Yes, ${actions.length < 10 ? "" : "at least "}${plural(actions.length, "time")} ${period}.`),
-    h("ul", "repeats", actions.slice(0, 5).map(({ id, created_at: at, status }) =>
-      h("li", {}, h("a", { href: `/actions/${id}` }, ago(at)), statusBadge(status)))));
+    h("ul", "repeats", actions.slice(0, 5).map((action) =>
+      h("li", {}, h("a", { href: `/actions/${action.id}` }, ago(action.created_at)), outcomeBadge(action)))));
 }

@@ -4,7 +4,7 @@ import { plural } from "../lib/format.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
 import { badge, panel } from "../parts/layout.js";
 import { mainArgument } from "./request.js";
-import { statusBadge } from "./words.js";
+import { outcomeBadge } from "./words.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 /** In pixels. The style sheet gives a node the same size. */
@@ -15,7 +15,7 @@ function outlookBadge(plan, at) {
   const action = plan.steps?.[at]?.action;
   const effect = plan.decision?.steps?.[at].effect;
   if (action) {
-    return statusBadge(action.status);
+    return outcomeBadge(action);
   }
   if (effect === "ask") {
     // Whether a vote covers a call depends on what else its interpreter will have run.
@@ -91,6 +91,7 @@ function section(plan, { id, after, reason }, at) {
     h("span", "inline", action && h("a", { href: `/actions/${action.id}` }, "Open"), outlookBadge(plan, at)),
     main && codeBlock(main.text, main.language),
     (!main || Object.keys(main.others).length > 0) && jsonBlock(main?.others ?? step.args),
+    action?.error && h("p", "file-note prose", action.error),
     h("p", "file-note prose", after.length > 0 && `After ${after.join(", ")}. `,
       reason ?? "It is decided with its real values, and a vote on the plan does not cover it.",
       step.reason && [" The agent claims: ", h("q", {}, h("bdi", {}, step.reason))]));

@@ -3,7 +3,7 @@ import { ago, timeLeft } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { badge } from "../parts/layout.js";
-import { changesPolicy, dots, outsideBadge, statusBadge, toolIcon } from "./words.js";
+import { changesPolicy, dots, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
 
 /** One vote can count toward several needs, so this tells of the one furthest from met. @param {Summary} action */
 function votesSoFar({ needs, progress = [], votes }) {
@@ -16,13 +16,14 @@ function votesSoFar({ needs, progress = [], votes }) {
 /** @param {Summary} action @param {boolean} isInInbox @param {Child} lead */
 export function actionRow(action, isInInbox, lead = null) {
   const { id, agent, tool, summary, reason, changed_files: files, expires_at: expires } = action;
+  const fate = action.applied === undefined ? "" : action.applied ? " applied" : " dropped";
   return h("li", { class: "row", "data-id": id }, lead, toolIcon(action),
     h("div", "row-text",
       h("a", { href: `/actions/${id}`, class: "mono" }, changesPolicy(action) ? "A change of policy" : summary || tool),
       h("p", {}, h("b", {}, agent), ` · ${tool}`, reason && [" · claims ", h("q", {}, h("bdi", {}, reason))])),
     h("div", "row-facts",
       isInInbox && outsideBadge(action),
-      files > 0 && badge("info", plural(files, "file")),
+      files > 0 && badge("info", plural(files, "file") + fate),
       isInInbox ? [votesSoFar(action), expires && timeLeft(expires)] :
-        [statusBadge(action.status), ago(action.created_at)]));
+        [outcomeBadge(action), ago(action.created_at)]));
 }

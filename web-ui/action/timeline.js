@@ -18,8 +18,11 @@ const STEPS = {
   "action.reported": "Result reported by the agent",
 };
 
-/** @param {Step} step */
-function words({ type, status, by }) {
+/** @param {Action} action @param {Step} step */
+function words({ http_status: reply }, { type, status, by }) {
+  if (status === "succeeded" && reply) {
+    return `Ended with HTTP ${reply}`;
+  }
   if (type === "action.submitted") {
     return `Submitted by ${by} and ${{ pending: "held", approved: "allowed" }[status] ?? status}`;
   }
@@ -29,13 +32,17 @@ function words({ type, status, by }) {
   return STEPS[type] ?? capital(status) + (status === "cancelled" ? ` by ${by}` : "");
 }
 
+/** @param {Action} action @param {Step} step */
+const toneOf = ({ http_status: reply = 0 }, { status }) =>
+  status === "succeeded" && reply >= 400 ? "bad" : STATUS_TONES[status] ?? "neutral";
+
 /** @param {Action} action */
 export function timelineCard(action) {
   return panel("Timeline",
     h("a", { href: address("/audit", { action: action.id }), class: "aside-link" }, "Check the receipt"),
     h("div", "card-body stack",
-      h("ol", "timeline", action.timeline.map((step) => h("li", STATUS_TONES[step.status] ?? "neutral",
-        h("div", {}, words(step), step.comment && h("p", "prose muted", step.comment)),
+      h("ol", "timeline", action.timeline.map((step) => h("li", toneOf(action, step),
+        h("div", {}, words(action, step), step.comment && h("p", "prose muted", step.comment)),
         h("small", { title: `Record ${step.record}` }, date(step.at))))),
       facts([
         ["Action", h("code", {}, action.id)],

@@ -19,6 +19,11 @@ export const STATUS_TONES = {
 /** @param {string} status */
 export const statusBadge = (status) => badge(STATUS_TONES[status] ?? "neutral", capital(status));
 
+/** A reply's status says more than that a reply came. @param {ActionBase} action */
+export function outcomeBadge({ status, http_status: reply }) {
+  return status === "succeeded" && reply ? badge(reply >= 400 ? "bad" : "good", `HTTP ${reply}`) : statusBadge(status);
+}
+
 /** @param {ActionBase} action */
 export function outsideBadge(action) {
   return action.enforcement !== "sandbox" && !changesPolicy(action) && !isPlan(action) &&

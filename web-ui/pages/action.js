@@ -5,7 +5,7 @@ import { reachCard } from "../action/reach.js";
 import { resultCard } from "../action/result.js";
 import { substance } from "../action/substance.js";
 import { timelineCard } from "../action/timeline.js";
-import { headline, outsideBadge, statusBadge, toolIcon } from "../action/words.js";
+import { headline, outcomeBadge, outsideBadge, toolIcon } from "../action/words.js";
 import { get, route } from "../app/api.js";
 import { bindKeys } from "../app/keys.js";
 import { keepCurrent } from "../app/live.js";
@@ -23,7 +23,7 @@ const SETTLE_MS = 600;
 function head(action, seenBefore) {
   return h("header", "action-head", toolIcon(action), h("div", {},
     h("h1", {}, headline(action)),
-    h("p", "inline muted", statusBadge(action.status), outsideBadge(action), seenBefore,
+    h("p", "inline muted", outcomeBadge(action), outsideBadge(action), seenBefore,
       h("code", {}, action.tool), h("span", {}, "·"), ago(action.created_at))));
 }
 
@@ -39,7 +39,9 @@ function notices(action, first) {
       `${decider.user} ${decider.verdict === "approve" ? "approved" : "rejected"} this while you had it open.`),
     action.status === "pending" && action.digest !== first.digest &&
       notice("warn", h("b", {}, "It has run, and its changes now need a decision. "), "Read them below."),
-    action.superseded_by ? notice("info", "This was edited. ", link(action.superseded_by, "Open the new action")) :
+    action.superseded_by ?
+      notice("info", `This was edited${action.applied === false ? ", and its changes were dropped" : ""}. `,
+        link(action.superseded_by, "Open the new action")) :
       action.error && notice(action.status === "cancelled" ? "info" : "bad", h("p", "prose", action.error)),
     action.supersedes &&
       notice("info", `${action.edited_by} edited this. `, link(action.supersedes, "Open the original")),
@@ -71,7 +73,7 @@ export async function actionPage({ id, signal }) {
     const state = [action.timeline.length, action.progress, action.you];
     top.show(state, () => [head(action, seenBefore.element), notices(action, opened)]);
     const stepStates = action.steps?.map((step) => step.action?.status ?? action.status);
-    main.show([action.digest, action.verifiers, action.withheld, stepStates], () => substance(action));
+    main.show([action.digest, action.verifiers, action.withheld, action.applied, stepStates], () => substance(action));
     result.show([action.result, action.hosts], () => resultCard(action));
     grounds.show(state, () => [whyCard(action), reachCard(action), votesCard(action)]);
     timeline.show(state, () => timelineCard(action));

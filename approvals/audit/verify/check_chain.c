@@ -201,11 +201,22 @@ static enum status check_traces(const struct chain_before *before, const struct 
     bool shows_run = json_object_get(payloads, "result") != NULL ||
                      json_object_get(payloads, "hosts") != NULL ||
                      json_object_get(payloads, "withheld") != NULL ||
+                     json_object_get(payloads, "dropped") != NULL ||
                      json_object_get(entry->record, "layers") != NULL;
     return shows_run && before->status != ACTION_RUNNING && !audit_entry_is(entry, RECORD_REPORTED)
                ? disagree(error,
                           "it shows the outcome of a run, although it was %s and not running",
                           ACTION_STATUS_NAMES[action->status])
+               : STATUS_OK;
+}
+
+static enum status check_outcome(const struct action *action, struct error *error)
+{
+    if (action->is_applied && !action->is_applying) {
+        return disagree(error, "it says that changes were applied, and no apply had begun");
+    }
+    return action->has_failed_run && action->status == ACTION_SUCCEEDED
+               ? disagree(error, "it succeeded although its run had failed")
                : STATUS_OK;
 }
 
@@ -248,5 +259,6 @@ enum status chain_check(const char *origin, const struct chain_before *before,
     TRY(check_deadlines(before, action, error));
     TRY(check_once(before, action, error));
     TRY(check_traces(before, action, error));
+    TRY(check_outcome(action, error));
     return check_verifiers(before, action, error);
 }

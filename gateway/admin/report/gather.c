@@ -192,7 +192,8 @@ static enum status gather_action(struct report *report, const struct replay_even
                                      ? "Its agent was frozen."
                                      : slice_of(action->cause).data);
         TRY(count(report->agents, agent, "denied", error));
-        return add_row(report, REPORT_DENIALS, event, "Denied",
+        return add_row(report, REPORT_DENIALS, event,
+                       action->layers != NULL ? "Denied after it ran" : "Denied",
                        why.length > 0 ? why.data : "Its profile or a verifier excludes it.", error);
     }
     if (action->status == ACTION_UNKNOWN) {

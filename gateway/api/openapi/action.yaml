@@ -34,6 +34,12 @@ components:
           expires_at: {type: [string, "null"], format: date-time}
           votes: {type: array, items: {$ref: "#/components/schemas/Vote"}}
           plan: {type: string, description: The plan that it is a step of.}
+          applied:
+            type: boolean
+            description: Once it has ended, whether its staged changes were all applied or all dropped.
+          http_status:
+            type: integer
+            description: Of the reply to an `http_request`. For a plan, the first from 400 on that a step got.
           progress:
             type: array
             description: While pending, one for each need.
@@ -59,7 +65,8 @@ components:
           anyOf:
             - $ref: "#/components/schemas/RunResult"
             - description: Null, another tool's result, or whatever a caller reported.
-        error: {type: string, description: "Why it was denied, rejected, stopped or not run."}
+        error: {type: string, description: "Why it did not succeed, and what became of its staged changes."}
+        before_edit: {type: string, description: What became of the changes of the run that an edit replaced.}
         warning: {type: string}
         on_behalf_of: {type: string}
         conversation: {type: string}

@@ -6,6 +6,7 @@
 #include "gateway/cluster/blob_store.h"
 #include "gateway/mcp/server/post.h"
 #include "gateway/render/model_text.h"
+#include "gateway/render/outcome.h"
 
 /* In base64 this is 5 MB, the most that common models take. */
 #define IMAGE_LIMIT (3840 * KIB)
@@ -79,7 +80,7 @@ static enum status narrate(const struct request *request, const json_t *view, js
     TRY(buffer_check(&text, error));
 
     /* What is still open counts as an error, so that no program takes it for done. */
-    bool is_done = action->status == ACTION_SUCCEEDED || action->status == ACTION_AUTHORIZED;
+    bool is_done = outcome_is_success(view) || action->status == ACTION_AUTHORIZED;
     TRY(json_yield(result, mcp_text_result(buffer_slice(&text), !is_done), error));
     return action->enforcement == POLICY_ENFORCED_BY_SANDBOX
                ? push_images(request, json_object_get(*result, "content"), error)

@@ -12,7 +12,8 @@
 static const char INSTRUCTIONS[] =
     "These tools run under a policy: a call runs unasked, waits for a person's approval, or is "
     "denied. Call " MCP_PERMISSIONS_TOOL " to plan within your rules. If a call comes back as "
-    "pending, it has not run: call " MCP_WAIT_TOOL " with its id. Do not work around a refusal.";
+    "pending, it has not taken effect: call " MCP_WAIT_TOOL
+    " with its id. Do not work around a refusal.";
 
 static request_step take_message;
 

@@ -9,7 +9,7 @@ static const char *const FIXED_FIELDS[] = {
     "id",        "created_at",  "agent",         "tool",      "status",     "gate",
     "digest",    "enforcement", "url",           "needs",     "expires_at", "grant",
     "granted",   "supersedes",  "superseded_by", "edited_by", "plan",       "step",
-    "untrusted", "covered",     "interpreter",   "withheld",
+    "untrusted", "covered",     "interpreter",   "withheld",  "applied",    "http_status",
 };
 
 /* Where a body would be too large, the last of these are left out first. */

@@ -47,14 +47,15 @@ def test_changes_appear_only_once_approved_and_as_shown(host):
     assert (stamp.stat().st_mode, stamp.stat().st_uid) == (0o100755, bench.folder.stat().st_uid)
 
 
-def test_a_rejected_or_failed_run_leaves_nothing(host):
+def test_a_rejected_run_leaves_nothing_and_a_failed_one_is_reviewed(host):
     bench = Workbench(host.serve, PROJECT, file_write="review")
     before = bench.tree()
     action = bench.agent.shell("printf 'stag%s' ed-bytes | tee a.txt > /dev/null")
     bench.approver.act("reject", action).expect(200)
     assert bench.agent.wait(action)["status"] == "rejected"
-    assert bench.agent.shell("rm a.txt; exit 3")["status"] == "failed"
-    assert bench.tree() == before
+    failed = bench.agent.shell("rm a.txt; exit 3")
+    assert kinds(failed) == {"a.txt": "deleted"} and bench.tree() == before
+    assert bench.accept(failed)["status"] == "failed" and "a.txt" not in bench.tree()
 
 
 def test_locked_modes_can_be_set_and_undone(host):
@@ -72,7 +73,10 @@ def test_what_cannot_be_kept_is_refused_with_the_reason(host):
                            ("seq 10001 | xargs touch", "more than 10000"),
                            ("truncate -s 200M a; ln a b", "`disk` limit"),
                            ("touch $'\\xff'", "not UTF-8")]:
-        assert_ends(bench.agent.shell(f"touch innocent; {command}"), "denied", words)
+        action = bench.agent.shell(f"touch innocent; {command}")
+        assert_ends(action, "denied", words)
+        count = 10002 if "10001" in command else 3 if "ln a b" in command else 2
+        assert action["error"].startswith(f"It ran, but its changes to at least {count} paths (")
     assert bench.agent.shell("mknod device c 1 3")["status"] == "failed"
     assert bench.tree() == before
 
