@@ -187,7 +187,7 @@ def test_files_and_held_changes_are_told_as_they_are(serve):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         waiting = pool.submit(call, bot, "shell", {"command": "echo hi > a.txt"})
         bo.act("reject", pending(bo))
-        assert "its changes were rejected" in text(waiting.result())
+        assert "changes to 1 path (a.txt) were dropped" in text(waiting.result())
         assert "Not applied: a.txt (added)" in text(waiting.result())
         waiting = pool.submit(call, bot, "write_file", {"path": "a.txt", "content": "hello"})
         bo.approve(pending(bo))

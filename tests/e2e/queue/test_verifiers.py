@@ -154,7 +154,7 @@ def test_a_denial_kills_the_run_beside_it(checked):
 
 @pytest.mark.parametrize("ending, status, tree", [
     ("", "succeeded", {}), ("; touch $x", "succeeded", {"42_secret": ""}),
-    ("; touch $x; exit 3", "failed", {})])
+    ("; touch $x; exit 3", "failed", {"42_secret": ""})])
 def test_a_question_beside_a_run_withholds_all_of_it_until_approved(checked, ending, status, tree):
     bench = checked(says("ask", "Hm"), file_write=["*"])
     command = "x=$((40 + 2))_secret; echo $x | tee /tmp/artifacts/b" + ending
