@@ -15,6 +15,7 @@
 #define RECORD_LOG_EXPORTED "log.exported"
 #define RECORD_LOG_BACKED_UP "log.backed_up"
 #define RECORD_LOG_RESTORED "log.restored"
+#define RECORD_CLOCK_SET_BACK "clock.set_back"
 #define RECORD_KEY_ROTATED "key.rotated"
 #define RECORD_CONTENT_ERASED "content.erased"
 #define RECORD_LEGAL_HOLD_SET "legal_hold.set"
@@ -48,6 +49,9 @@
 #define RECORD_ENDED "action.ended"
 #define RECORD_CLAIMED "action.claimed"
 #define RECORD_REPORTED "action.reported"
+
+/* How far records' times may fall before the clock counts as having been wrong. */
+#define AUDIT_CLOCK_SLIP_MS ((int64_t)60 * 1000)
 
 /* As stored and as exported. Everything in it is borrowed. */
 struct audit_payload {

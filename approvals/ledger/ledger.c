@@ -5,6 +5,7 @@
 #include "approvals/audit/keys.h"
 #include "approvals/ledger/cluster_notify.h"
 #include "approvals/ledger/rebuild.h"
+#include "approvals/ledger/setbacks.h"
 #include "approvals/store/location.h"
 #include "approvals/store/log.h"
 #include "approvals/store/marks.h"
@@ -147,7 +148,8 @@ enum status transaction_begin_writing(struct ledger *ledger, struct transaction 
         TRY(json_yield(&ledger->dedupe_hashes, json_object(), error));
     }
     transaction->dedupe_hashes = ledger->dedupe_hashes;
-    return STATUS_OK;
+    transaction->writes_before = store_write_count(transaction->store);
+    return store_mark_read(transaction->store, MARK_CLOCK, &transaction->marked_ms, error);
 }
 
 static void keep_or_close_reader(struct ledger *ledger, struct store *reader)
@@ -208,6 +210,9 @@ enum status transaction_commit(struct transaction *transaction, struct error *er
         slice_copy_into(buffer_slice(&note), head->checkpoint, sizeof head->checkpoint);
         TRY(store_head_write(transaction->store, head, error));
     }
+    if (store_write_count(transaction->store) != transaction->writes_before) {
+        TRY(setbacks_mark_time(transaction, error));
+    }
     TRY(cluster_notify_send(transaction, &transaction->ledger->node, error));
     note_head(transaction->ledger, false);
     TRY(store_commit(transaction->store, error));
@@ -222,6 +227,7 @@ enum status ledger_write(struct ledger *ledger, writer_step *apply, void *contex
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_writing(ledger, &transaction, error));
+    TRY(setbacks_notice(&transaction, error));
     TRY(apply(&transaction, context, error));
     return transaction_commit(&transaction, error);
 }

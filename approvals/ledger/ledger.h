@@ -79,6 +79,8 @@ struct transaction {
 
     /* Only when writing. */
     struct audit_tree *tree;
+    int64_t marked_ms; /* see setbacks.h */
+    uint64_t writes_before;
     json_t *dedupe_hashes; /* what dedupe.c remembers from one transaction to the next */
     bool head_changed;
     bool outbox_changed;

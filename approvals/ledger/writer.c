@@ -2,6 +2,7 @@
 
 #include <semaphore.h>
 
+#include "approvals/ledger/setbacks.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
@@ -51,6 +52,7 @@ static enum status write_batch(struct writer *writer, struct writer_command *bat
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_writing(writer->ledger, &transaction, error));
+    TRY(setbacks_notice(&transaction, error));
     for (struct writer_command *command = batch; command != NULL; command = command->next) {
         uint64_t writes_before = store_write_count(transaction.store);
         command->status = command->apply(&transaction, command->context, &command->error);

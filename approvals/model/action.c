@@ -203,6 +203,19 @@ int64_t action_first_record(const struct action *action)
     return action->entries.count == 0 ? 0 : audit_entry_index(&action->entries.items[0]);
 }
 
+int64_t action_status_record(const struct action *action)
+{
+    int64_t record = 0;
+    for (size_t at = action->entries.count; at-- > 0;) {
+        const struct audit_entry *entry = &action->entries.items[at];
+        if (action_status_parse(json_get_slice(entry->record, "status")) != action->status) {
+            break;
+        }
+        record = audit_entry_index(entry);
+    }
+    return record;
+}
+
 int64_t action_last_record(const struct action *action)
 {
     size_t count = action->entries.count;

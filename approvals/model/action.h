@@ -114,6 +114,9 @@ MUST_CHECK enum status action_absorb(struct action *action, struct audit_entry *
 int64_t action_first_record(const struct action *action);
 int64_t action_last_record(const struct action *action);
 
+/* The record that gave it its present status, and with that its deadline. */
+int64_t action_status_record(const struct action *action);
+
 bool action_changes_policy(const struct action *action);
 
 /* The status of the reply, if this is what the gateway's own `http_request` gave; else 0. */

@@ -1,7 +1,7 @@
 #include "approvals/query/policy_warnings.h"
 
 #include "approvals/model/person_names.h"
-#include "approvals/store/actions.h"
+#include "approvals/queue/limits.h"
 
 #define MOST_WARNINGS 1000
 
@@ -95,8 +95,8 @@ static enum status review_budgets(const struct review *review, struct error *err
     for (size_t place = 0;
          old != NULL && new != NULL && (gone = next_budget_not_in(old, new, &place)) != NULL;) {
         double spent = 0;
-        TRY(store_spending_sum(transaction->store, agent->id.text, gone->id,
-                               transaction->now_ms - gone->budget_window_ms, &spent, error));
+        TRY(limits_read_spent(transaction, agent->id.text, gone->id, gone->budget_window_ms, &spent,
+                              error));
         const struct policy_rule_info *added = spent > 0 ? successor_of(gone, old, new) : NULL;
         if (added != NULL) {
             struct error warning;

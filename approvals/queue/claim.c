@@ -30,7 +30,9 @@ enum status queue_claim(struct transaction *transaction, const char *id, const c
     if (action->is_claimed) {
         return fail(error, STATUS_CONFLICT, "the action has been claimed already");
     }
-    if (transaction->now_ms >= action->expires_ms) {
+    bool has_expired = false;
+    TRY(transition_has_expired(transaction, action, &has_expired, error));
+    if (has_expired) {
         return fail(error, STATUS_CONFLICT, "the authorization expired at %s",
                     clock_format(action->expires_ms).text);
     }

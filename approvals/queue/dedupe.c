@@ -51,10 +51,13 @@ static enum status call_hash_of(struct call call, int64_t *call_hash, struct err
 }
 
 /* Whether it is past rejoining for good. A run is not bound by the expiry of its wait. */
-static bool is_spent(const struct transaction *transaction, const struct action *action)
+static enum status is_spent(const struct transaction *transaction, const struct action *action,
+                            bool *is, struct error *error)
 {
-    return action->is_claimed || action->is_reported || action->is_stopping ||
-           (action->status != ACTION_RUNNING && transaction->now_ms >= action->expires_ms);
+    *is = action->is_claimed || action->is_reported || action->is_stopping;
+    return *is || action->status == ACTION_RUNNING
+               ? STATUS_OK
+               : transition_has_expired(transaction, action, is, error);
 }
 
 /* Loads the action, remembers its hash, and keeps it only if it is the one. */
@@ -64,7 +67,9 @@ static enum status examine(const struct transaction *transaction, const char *id
     AUTO_ACTION struct action action = {0};
     TRY(queue_load(transaction, id, &action, error));
     int64_t call_hash = NEVER_ALIKE;
-    if (!is_spent(transaction, &action)) {
+    bool is_past = false;
+    TRY(is_spent(transaction, &action, &is_past, error));
+    if (!is_past) {
         TRY(call_hash_of(call_of(&action), &call_hash, error));
     }
     TRY(json_put(transaction->dedupe_hashes, id, json_integer(call_hash), error));

@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 
+#include "approvals/ledger/setbacks.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/plans.h"
+
+#define NODE_SKEW_MS SECOND_MS
 
 enum status limits_check_rate(const struct transaction *transaction, struct submission *submission,
                               struct error *error)
@@ -15,16 +18,28 @@ enum status limits_check_rate(const struct transaction *transaction, struct subm
         return STATUS_OK;
     }
     int64_t window_start_ms = transaction->now_ms - limits->rate_window_ms + 1;
+    /* Ids go by each node's clock. One that lies further ahead is from a clock that was wrong. */
+    int64_t own_ms = id_time_ms(&submission->id);
+    int64_t end_ms = (own_ms > transaction->now_ms ? own_ms : transaction->now_ms) + NODE_SKEW_MS;
     struct id oldest;
     TRY(store_actions_recent(transaction->store, submission->agent->id.text,
-                             id_floor(ID_ACTION, window_start_ms).text, limits->rate_count, &oldest,
-                             error));
+                             id_floor(ID_ACTION, window_start_ms).text,
+                             id_floor(ID_ACTION, end_ms).text, limits->rate_count, &oldest, error));
     if (oldest.text[0] == '\0') {
         return STATUS_OK;
     }
     submission->retry_after_ms = id_time_ms(&oldest) - window_start_ms + 1;
     return fail(error, STATUS_THROTTLED, "this agent is at its rate of %" PRId64 " actions in %s",
                 limits->rate_count, clock_format_span(limits->rate_window_ms).text);
+}
+
+enum status limits_read_spent(const struct transaction *transaction, const char *agent,
+                              const char *rule, int64_t window_ms, double *spent,
+                              struct error *error)
+{
+    struct store_window window = {transaction->now_ms - window_ms, transaction->now_ms, 0};
+    TRY(setbacks_newest_until(transaction, window.after_ms, &window.after_record, error));
+    return store_spending_sum(transaction->store, agent, rule, &window, spent, error);
 }
 
 static enum status check_plans(const struct transaction *transaction, struct submission *submission,

@@ -127,8 +127,8 @@ static enum status read_spent(const void *context, const struct policy_charge *c
                               double *spent, struct error *error)
 {
     const struct account *account = context;
-    return store_spending_sum(account->transaction->store, account->agent, charge->rule,
-                              account->transaction->now_ms - charge->window_ms, spent, error);
+    return limits_read_spent(account->transaction, account->agent, charge->rule, charge->window_ms,
+                             spent, error);
 }
 
 static enum status deny_as_frozen(struct policy_decision *decision, struct error *error)

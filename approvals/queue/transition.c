@@ -1,5 +1,6 @@
 #include "approvals/queue/transition.h"
 
+#include "approvals/ledger/setbacks.h"
 #include "approvals/queue/observers.h"
 #include "approvals/queue/outbox.h"
 #include "approvals/queue/pending_index.h"
@@ -220,18 +221,33 @@ enum status transition_put_gate(const struct transaction *transaction,
     return put_decision(transaction, decision, entry, error);
 }
 
+enum status transition_has_expired(const struct transaction *transaction,
+                                   const struct action *action, bool *has_expired,
+                                   struct error *error)
+{
+    int64_t reached_ms = 0;
+    TRY(setbacks_reached_ms(transaction, action_status_record(action), &reached_ms, error));
+    *has_expired = reached_ms >= action->expires_ms;
+    return STATUS_OK;
+}
+
 enum status transition_catch_up(struct transaction *transaction, struct action *action,
                                 struct error *error)
 {
     bool is_waiting = action->status == ACTION_PENDING || action->status == ACTION_APPROVED;
+    bool has_expired = false;
+    TRY(is_waiting ? transition_has_expired(transaction, action, &has_expired, error) : STATUS_OK);
+    if (has_expired) {
+        return transition_end(transaction, action, ACTION_EXPIRED,
+                              transaction->now_ms < action->expires_ms
+                                  ? "The clock passed its deadline, and was then set back."
+                              : action->status == ACTION_PENDING
+                                  ? "It was not approved in time."
+                                  : "It could not be started in time.",
+                              error);
+    }
     if (!is_waiting || transaction->now_ms < next_deadline_ms(transaction, action)) {
         return STATUS_OK;
-    }
-    if (transaction->now_ms >= action->expires_ms) {
-        return transition_end(transaction, action, ACTION_EXPIRED,
-                              action->status == ACTION_PENDING ? "It was not approved in time."
-                                                               : "It could not be started in time.",
-                              error);
     }
     const struct transition transition = {
         .type = RECORD_ESCALATED, .actor = ACTOR_GATEWAY, .status = ACTION_PENDING};

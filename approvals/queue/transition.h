@@ -59,3 +59,8 @@ MUST_CHECK enum status transition_put_gate(const struct transaction *transaction
 /* Expires or escalates the action if its time has come. */
 MUST_CHECK enum status transition_catch_up(struct transaction *transaction, struct action *action,
                                            struct error *error);
+
+/* Whether the clock is past its expiry, or has been. */
+MUST_CHECK enum status transition_has_expired(const struct transaction *transaction,
+                                              const struct action *action, bool *has_expired,
+                                              struct error *error);

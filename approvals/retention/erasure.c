@@ -14,8 +14,6 @@
 #include "approvals/store/marks.h"
 #include "approvals/store/plans.h"
 
-#define PAYLOADS_PER_BATCH 1000
-
 /* What a person leaves in an action. The rest of it is the agent's. */
 static const char *const PERSONAL_PAYLOADS[] = {"comment", "assertion", "on_behalf_of"};
 #define ON_BEHALF_OF (COUNT_OF(PERSONAL_PAYLOADS) - 1)
@@ -77,12 +75,8 @@ enum status erasure_find(const struct transaction *transaction, struct erasure *
     if (erasure->before_ms == 0) {
         return erasure->person == NULL ? STATUS_OK : find_for_person(transaction, erasure, error);
     }
-    struct store_indexes *found = &erasure->candidates;
-    TRY(store_records_with_content(transaction->store, erasure->next_record, PAYLOADS_PER_BATCH,
-                                   found, error));
-    erasure->next_record =
-        found->count < PAYLOADS_PER_BATCH ? 0 : found->items[found->count - 1] + 1;
-    return STATUS_OK;
+    return ages_find_old(transaction, erasure->before_ms, &erasure->pass, &erasure->candidates,
+                         error);
 }
 
 /* Choosing. */
@@ -281,7 +275,9 @@ static enum status select_replaced_policy(struct selection *selection, const jso
     struct erasure *erasure = selection->erasure;
     int64_t replaced = json_get_integer(successor, "previous");
     erasure->has_met_hold |= selection->holds.count > 0;
-    if (replaced == 0 || erasure->has_met_hold || erasure->kept_actions > 0) {
+    bool follows_young = erasure->pass.first_young != 0 &&
+                         erasure->pass.first_young < json_get_integer(successor, "index");
+    if (replaced == 0 || follows_young || erasure->has_met_hold || erasure->kept_actions > 0) {
         return STATUS_OK;
     }
     AUTO_ENTRY struct audit_entry entry = {0};
@@ -343,10 +339,6 @@ static enum status select_candidates(struct selection *selection, struct error *
         }
         AUTO_ENTRY struct audit_entry entry = {0};
         TRY(record_load_bare(selection->transaction->store, candidates->items[at], &entry, error));
-        if (erasure->person == NULL && audit_time_of(entry.record, "time") >= erasure->before_ms) {
-            erasure->next_record = 0;
-            break;
-        }
         TRY(erasure->person != NULL ? select_personal(selection, &entry, error)
                                     : select_old(selection, &entry, error));
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "approvals/queue/queue.h"
+#include "approvals/retention/ages.h"
 #include "approvals/store/log.h"
 
 struct erasure {
@@ -14,7 +15,7 @@ struct erasure {
 
     /* For the last two: the records to consider, which a reader has found. */
     struct store_indexes candidates;
-    int64_t next_record; /* where the next batch begins; 0 once there is none */
+    struct ages_pass pass; /* for the last */
     bool has_met_hold;
 
     /* Added to. */

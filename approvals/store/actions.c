@@ -235,13 +235,15 @@ enum status store_actions_tool_end(struct store *store, const char *tool, const 
 }
 
 enum status store_actions_recent(struct store *store, const char *agent, const char *from_id,
-                                 int64_t place, struct id *id, struct error *error)
+                                 const char *before_id, int64_t place, struct id *id,
+                                 struct error *error)
 {
     *id = id_from(NULL);
     return store_select(store,
                         STATEMENT("SELECT id FROM actions WHERE agent = ?1 AND id >= ?2"
-                                  " ORDER BY id DESC LIMIT 1 OFFSET ?3",
-                                  store_text(agent), store_text(from_id), store_integer(place - 1)),
+                                  " AND id < ?3 ORDER BY id DESC LIMIT 1 OFFSET ?4",
+                                  store_text(agent), store_text(from_id), store_text(before_id),
+                                  store_integer(place - 1)),
                         read_id, id, error);
 }
 
@@ -362,11 +364,14 @@ static enum status read_sum(void *sum, const struct store_value *row, struct err
 }
 
 enum status store_spending_sum(struct store *store, const char *agent, const char *rule,
-                               int64_t after_ms, double *sum, struct error *error)
+                               const struct store_window *window, double *sum, struct error *error)
 {
     return store_select(store,
                         STATEMENT("SELECT SUM(amount) FROM spending"
-                                  " WHERE agent = ?1 AND rule = ?2 AND time > ?3",
-                                  store_text(agent), store_text(rule), store_integer(after_ms)),
+                                  " WHERE agent = ?1 AND rule = ?2 AND time > ?3"
+                                  " AND (time <= ?4 OR record > ?5)",
+                                  store_text(agent), store_text(rule),
+                                  store_integer(window->after_ms), store_integer(window->now_ms),
+                                  store_integer(window->after_record)),
                         read_sum, sum, error);
 }

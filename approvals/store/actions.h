@@ -80,8 +80,8 @@ MUST_CHECK enum status store_actions_count(struct store *store, const char *agen
 
 /* The agent's `place`th newest action since `from_id`, counting from 1; empty if it has fewer. */
 MUST_CHECK enum status store_actions_recent(struct store *store, const char *agent,
-                                            const char *from_id, int64_t place, struct id *id,
-                                            struct error *error);
+                                            const char *from_id, const char *before_id,
+                                            int64_t place, struct id *id, struct error *error);
 
 /*
  * A bound above the ids of all the tool's actions in `status` before `before_id`; both may be NULL.
@@ -141,6 +141,13 @@ MUST_CHECK enum status store_spending_add(struct store *store, const char *agent
                                           int64_t time_ms, int64_t record, double amount,
                                           struct error *error);
 
-/* What was spent later than `after_ms`. */
+/* Later than `after_ms`; and if later than `now_ms` too, then logged after `after_record`. */
+struct store_window {
+    int64_t after_ms;
+    int64_t now_ms;
+    int64_t after_record;
+};
+
 MUST_CHECK enum status store_spending_sum(struct store *store, const char *agent, const char *rule,
-                                          int64_t after_ms, double *sum, struct error *error);
+                                          const struct store_window *window, double *sum,
+                                          struct error *error);

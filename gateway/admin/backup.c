@@ -259,13 +259,19 @@ enum status backup_restore(const char *backup, const char *state_folder,
     return status == STATUS_OK ? removal : status;
 }
 
-/* Under the old log's lock, so that no command adds to it between the copy and the mark. */
-static enum status move_database(struct transaction *transaction, void *url, struct error *error)
+/*
+ * Under the old log's lock, so that no command adds to it between the copy and the mark. Nor does
+ * ledger_write() serve, which may begin with a record of its own.
+ */
+static enum status move_database(struct ledger *ledger, const char *url, struct error *error)
 {
     CLEANUP(cleanup_store) struct store *target = NULL;
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(transaction_begin_writing(ledger, &transaction, error));
     TRY(store_open(url, STORE_CREATE, &target, error));
-    TRY(store_copy(transaction->store, target, error));
-    return store_mark_write(transaction->store, MARK_MOVED, transaction->now_ms, error);
+    TRY(store_copy(transaction.store, target, error));
+    TRY(store_mark_write(transaction.store, MARK_MOVED, transaction.now_ms, error));
+    return transaction_commit(&transaction, error);
 }
 
 enum status backup_migrate(struct state *state, const char *url, struct store_head *head,
@@ -279,7 +285,7 @@ enum status backup_migrate(struct state *state, const char *url, struct store_he
     TRY(status == STATUS_CONFLICT ? fail_within(error, status, "stop the gateway first") : status);
     TRY(refuse_if_in_use(url, error));
     TRY(blob_store_import(state->config->folder, url, error));
-    TRY(ledger_write(state->ledger, move_database, (void *)url, error));
+    TRY(move_database(state->ledger, url, error));
 
     /* Opening it checks its checkpoint against its records and the key. */
     AUTO_LEDGER struct ledger *old = TAKE(state->ledger);

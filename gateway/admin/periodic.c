@@ -9,6 +9,7 @@
 #include "gateway/pipeline/spool.h"
 
 #define RETRY_MS (10 * SECOND_MS)
+#define WATCH_CLOCK_MS (15 * SECOND_MS)
 
 struct periodic {
     const struct state *state;
@@ -56,22 +57,26 @@ static enum status apply_retention(struct periodic *periodic, int64_t *wait_ms, 
     const struct eraser eraser = {periodic->state, periodic->writer};
     int64_t retention_ms = eraser.state->config->retention_ms;
     struct erasure *erasure = &periodic->erasure;
-    if (retention_ms != 0 && erasure->next_record == 0) {
+    if (retention_ms != 0 && erasure->pass.next_record == 0) {
+        int64_t now_ms = 0;
+        TRY(writer_call(periodic->writer, ages_trusted_now, &now_ms, error));
         erasure_release(erasure);
-        *erasure =
-            (struct erasure){.actor = ACTOR_GATEWAY, .before_ms = clock_wall_ms() - retention_ms};
+        /* A cutoff of 0 would be none at all. */
+        *erasure = (struct erasure){.actor = ACTOR_GATEWAY,
+                                    .before_ms = now_ms > retention_ms ? now_ms - retention_ms : 1,
+                                    .pass.order = erasure->pass.order};
     }
     enum status status = retention_ms == 0 ? STATUS_OK : erase_step(&eraser, erasure, error);
     if (status != STATUS_OK) {
-        erasure->next_record = 0;
+        erasure->pass.next_record = 0;
         TRY(status == STATUS_CONFLICT ? STATUS_OK : status);
         log_info("retention waits: %s", error->message);
     }
-    *wait_ms = erasure->next_record != 0 ? 0
-               : retention_ms == 0       ? INT64_MAX
-               : retention_ms < HOUR_MS  ? retention_ms
-                                         : HOUR_MS;
-    return erasure->next_record != 0 ? STATUS_OK : erase_finish(&eraser, error);
+    *wait_ms = erasure->pass.next_record != 0 ? 0
+               : retention_ms == 0            ? INT64_MAX
+               : retention_ms < HOUR_MS       ? retention_ms
+                                              : HOUR_MS;
+    return erasure->pass.next_record != 0 ? STATUS_OK : erase_finish(&eraser, error);
 }
 
 static enum status sweep_files(struct transaction *transaction, void *context, struct error *error)
@@ -88,6 +93,22 @@ static enum status sweep_blob_store(struct periodic *periodic, int64_t *wait_ms,
     bool is_shared = ledger_is_shared(periodic->state->ledger);
     *wait_ms = is_shared ? SPOOL_ORPHAN_MS : INT64_MAX;
     return is_shared ? writer_call(periodic->writer, sweep_files, NULL, error) : STATUS_OK;
+}
+
+static enum status write_nothing(struct transaction *transaction, void *context,
+                                 struct error *error)
+{
+    (void)transaction;
+    (void)context;
+    (void)error;
+    return STATUS_OK;
+}
+
+/* The writer notices a clock that was set back as it begins a transaction, and may be idle. */
+static enum status watch_clock(struct periodic *periodic, int64_t *wait_ms, struct error *error)
+{
+    *wait_ms = WATCH_CLOCK_MS;
+    return writer_call(periodic->writer, write_nothing, NULL, error);
 }
 
 /* False once it is to stop. */
@@ -108,7 +129,8 @@ static void *serve(void *context)
         int64_t due_ms;
     } list[] = {{"sending a checkpoint", send_checkpoint, 0},
                 {"erasing", apply_retention, 0},
-                {"removing old files", sweep_blob_store, 0}};
+                {"removing old files", sweep_blob_store, 0},
+                {"watching the clock", watch_clock, clock_steady_ms() + WATCH_CLOCK_MS}};
     for (struct job *next = list; await(context, next->due_ms);) {
         struct error error;
         int64_t wait_ms = 0;

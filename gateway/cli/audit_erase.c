@@ -77,12 +77,13 @@ static enum status erase(struct cli_call *call, struct error *error)
     const struct eraser eraser = {&state, NULL};
     do {
         TRY(erase_step(&eraser, &erasure, error));
-    } while (erasure.next_record != 0);
+    } while (erasure.pass.next_record != 0);
     TRY(erase_finish(&eraser, error));
     if (cli_has(call, "json")) {
         AUTO_JSON json_t *shown =
-            json_pack("{sI sI}", "erased_records", (json_int_t)erasure.erased_records,
-                      "kept_actions", (json_int_t)erasure.kept_actions);
+            json_pack("{sI sI sI}", "erased_records", (json_int_t)erasure.erased_records,
+                      "kept_actions", (json_int_t)erasure.kept_actions, "misdated_records",
+                      (json_int_t)erasure.pass.misdated_records);
         return print_json(shown, error);
     }
     printf("Erased content of %" PRId64 " records.\n", erasure.erased_records);
@@ -90,6 +91,11 @@ static enum status erase(struct cli_call *call, struct error *error)
         printf("Kept %" PRId64
                " actions that are open, in use, under a legal hold or ended later.\n",
                erasure.kept_actions);
+    }
+    if (erasure.pass.misdated_records > 0) {
+        printf("Kept %" PRId64 " records whose age is unknown, as a wrong clock dated them. "
+               "--action erases those of an action.\n",
+               erasure.pass.misdated_records);
     }
     return STATUS_OK;
 }

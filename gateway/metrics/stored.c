@@ -30,7 +30,8 @@ static enum status read_queue(const struct transaction *transaction, struct read
     TRY(store_actions_list(transaction->store, &oldest, &ids, error));
     if (ids.count > 0) {
         struct id id = id_from(ids.items[0]);
-        readings->oldest_pending_ms = transaction->now_ms - id_time_ms(&id);
+        int64_t age_ms = transaction->now_ms - id_time_ms(&id);
+        readings->oldest_pending_ms = age_ms > 0 ? age_ms : 0;
     }
     return STATUS_OK;
 }

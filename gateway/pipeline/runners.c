@@ -40,7 +40,8 @@ struct runners {
     int64_t settled_ms; /* when the transaction that is open began to */
     bool is_renewing;
     int64_t grace_end_ms;
-    bool has_swept; /* in the transaction that is open; and then these are alive: */
+    int64_t clock_lead_ms; /* of the database's clock over clock_steady_ms(), when last settled */
+    bool has_swept;        /* in the transaction that is open; and then these are alive: */
     struct store_interpreters interpreters;
     int64_t sweep_ms; /* when to sweep them again, on the database's clock; or 0 */
 
@@ -158,6 +159,17 @@ static enum status find_deadline(const struct transaction *transaction, struct r
     return STATUS_OK;
 }
 
+/* When the clock leaps ahead, every lease seems to have lapsed until its node has renewed it. */
+static void allow_for_leap(struct runners *runners, const struct transaction *transaction)
+{
+    int64_t lead_ms = transaction->now_ms - runners->settled_ms;
+    if (ledger_is_shared(transaction->ledger) && runners->clock_lead_ms != 0 &&
+        lead_ms - runners->clock_lead_ms > grace_ms(runners)) {
+        runners->grace_end_ms = runners->settled_ms + grace_ms(runners);
+    }
+    runners->clock_lead_ms = lead_ms;
+}
+
 enum status runners_settle(struct runners *runners, struct transaction *transaction,
                            bool timer_fired, struct error *error)
 {
@@ -170,6 +182,7 @@ enum status runners_settle(struct runners *runners, struct transaction *transact
     runners->generation = transaction->head.generation;
     bool may_start = false;
     runners->settled_ms = clock_steady_ms();
+    allow_for_leap(runners, transaction);
     runners->is_renewing = timer_fired;
     TRY(tend_jobs(transaction, runners, timer_fired, &may_start, error));
     if (timer_fired) {

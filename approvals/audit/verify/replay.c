@@ -162,7 +162,7 @@ static enum status check_action(struct replay *replay, struct audit_entry *entry
         }
     }
     struct chain_before before = chain_before_of(action);
-    before.reached_ms = totals_reached_ms(&replay->totals, action_first_record(action));
+    before.reached_ms = totals_reached_ms(&replay->totals, action_status_record(action));
     event->before = before.status;
     TRY(chain_extend(action, entry, error));
     TRY(previous == 0 ? totals_add_id(&replay->totals, &action->id, error) : STATUS_OK);
@@ -323,6 +323,9 @@ static enum status check_other_record(struct replay *replay, const struct audit_
     if (audit_entry_is(entry, RECORD_USER_SET) || audit_entry_is(entry, RECORD_AGENT_SET) ||
         audit_entry_is(entry, RECORD_FREEZE_SET)) {
         return check_changer(replay->snapshot, entry, error);
+    }
+    if (audit_entry_is(entry, RECORD_CLOCK_SET_BACK)) {
+        return totals_add_setback(&replay->totals, entry, error);
     }
     if (audit_entry_is(entry, RECORD_LOG_RESTORED)) {
         replay->restore_record = audit_entry_index(entry);

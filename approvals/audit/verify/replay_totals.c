@@ -4,14 +4,13 @@
 #include <stdio.h>
 
 #include "approvals/audit/verify/check_chain.h"
-#include "base/clock.h"
 
 #define FIRST_CAPACITY 1024
 #define TOLERANCE 1e-9 /* sums differ with their order */
-#define CLOCK_SLIP_MS MINUTE_MS
 
 struct totals_account {
     struct spent {
+        int64_t record;
         int64_t time_ms;
         double amount;
         double total; /* with all before it */
@@ -38,6 +37,7 @@ void totals_release(struct replay_totals *totals)
     }
     free(totals->accounts);
     free(totals->peaks);
+    free(totals->setbacks);
 }
 
 /* The place that holds the key, or the empty one where it belongs. */
@@ -103,6 +103,17 @@ enum status totals_add_time(struct replay_totals *totals, int64_t record, int64_
     return STATUS_OK;
 }
 
+enum status totals_add_setback(struct replay_totals *totals, const struct audit_entry *entry,
+                               struct error *error)
+{
+    struct totals_moment *added = LIST_PUSH(totals->setbacks, totals->setback_count);
+    if (added == NULL) {
+        return fail_memory(error);
+    }
+    *added = (struct totals_moment){audit_entry_index(entry), audit_time_of(entry->record, "time")};
+    return STATUS_OK;
+}
+
 int64_t totals_reached_ms(const struct replay_totals *totals, int64_t since_record)
 {
     size_t low = 0;
@@ -115,7 +126,7 @@ int64_t totals_reached_ms(const struct replay_totals *totals, int64_t since_reco
             low = middle + 1;
         }
     }
-    return low == totals->peak_count ? 0 : totals->peaks[low].time_ms - CLOCK_SLIP_MS;
+    return low == totals->peak_count ? 0 : totals->peaks[low].time_ms - AUDIT_CLOCK_SLIP_MS;
 }
 
 struct account_name {
@@ -149,7 +160,8 @@ static enum status add_spending(struct replay_totals *totals, const struct actio
     if (added == NULL) {
         return fail_memory(error);
     }
-    *added = (struct spent){action->gates[action->gate].since_ms, amount, total};
+    *added = (struct spent){action_first_record(action), action->gates[action->gate].since_ms,
+                            amount, total};
     return STATUS_OK;
 }
 
@@ -170,11 +182,21 @@ static double estimate_spent(const struct totals_account *account, int64_t after
            (low == 0 ? 0 : account->items[low - 1].total);
 }
 
-static double sum_spent(const struct totals_account *account, int64_t after_ms)
+/* What is dated ahead of now counts until a window has passed since the clock was set back. */
+static double sum_spent(const struct replay_totals *totals, const struct totals_account *account,
+                        int64_t after_ms, int64_t now_ms)
 {
+    int64_t after_record = 0;
+    for (size_t at = 0; at < totals->setback_count; at++) {
+        const struct totals_moment *setback = &totals->setbacks[at];
+        after_record = setback->time_ms <= after_ms ? setback->record : after_record;
+    }
     double sum = 0;
     for (size_t at = 0; at < account->count; at++) {
-        sum += account->items[at].time_ms > after_ms ? account->items[at].amount : 0;
+        const struct spent *spent = &account->items[at];
+        bool counts =
+            spent->time_ms > after_ms && (spent->time_ms <= now_ms || spent->record > after_record);
+        sum += counts ? spent->amount : 0;
     }
     return sum;
 }
@@ -202,11 +224,12 @@ enum status totals_check_charge(const struct replay_totals *totals, const struct
                    : disagree(error, "it says that a budget had spent less than nothing");
     }
     const struct totals_account *account = &totals->accounts[json_integer_value(place)];
-    int64_t after_ms = action->gates[action->gate].since_ms - charge->window_ms;
+    int64_t now_ms = action->gates[action->gate].since_ms;
+    int64_t after_ms = now_ms - charge->window_ms;
     double stated = json_number_value(spent);
     double actual = are_close(stated, estimate_spent(account, after_ms))
                         ? stated
-                        : sum_spent(account, after_ms);
+                        : sum_spent(totals, account, after_ms, now_ms);
     return stated > actual || are_close(stated, actual)
                ? STATUS_OK
                : disagree(error, "the budget of rule \"%s\" had spent %g, and the log says %g",

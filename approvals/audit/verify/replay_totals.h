@@ -29,6 +29,9 @@ struct replay_totals {
         int64_t time_ms;
     } * peaks;
     size_t peak_count;
+
+    struct totals_moment *setbacks; /* of the clock, as the log states them */
+    size_t setback_count;
 };
 
 MUST_CHECK enum status totals_open(struct replay_totals *totals, struct error *error);
@@ -40,6 +43,9 @@ MUST_CHECK enum status totals_add_id(struct replay_totals *totals, const struct 
 
 MUST_CHECK enum status totals_add_time(struct replay_totals *totals, int64_t record,
                                        int64_t time_ms, struct error *error);
+
+MUST_CHECK enum status totals_add_setback(struct replay_totals *totals,
+                                          const struct audit_entry *entry, struct error *error);
 
 /* How late it must be by now, going by the records from that one on. A clock may slip a little. */
 int64_t totals_reached_ms(const struct replay_totals *totals, int64_t since_record);

@@ -223,6 +223,7 @@ static const struct notable {
     {RECORD_SESSION_REFUSED, REPORT_EXCEPTIONS, "A sign-in was refused", "subject", "cause"},
     {RECORD_FREEZE_SET, REPORT_EXCEPTIONS, "Set a freeze", "subject", "comment"},
     {RECORD_LOG_RESTORED, REPORT_EXCEPTIONS, "Restored a backup", NULL, NULL},
+    {RECORD_CLOCK_SET_BACK, REPORT_EXCEPTIONS, "The clock was set back from", "from", NULL},
     {RECORD_KEY_ROTATED, REPORT_EXCEPTIONS, "Rotated the signing key", "key", NULL},
     {RECORD_CONTENT_ERASED, REPORT_EXCEPTIONS, "Erased content", "subject", NULL},
     {RECORD_LEGAL_HOLD_SET, REPORT_EXCEPTIONS, "Set a legal hold", "subject", "comment"},

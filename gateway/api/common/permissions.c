@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "approvals/queue/limits.h"
 #include "approvals/queue/queue.h"
 #include "approvals/store/actions.h"
 #include "gateway/api/common/action_view.h"
@@ -93,8 +94,7 @@ static enum status push_budget(const struct transaction *transaction, const char
                                struct error *error)
 {
     double spent = 0;
-    TRY(store_spending_sum(transaction->store, agent, rule->id,
-                           transaction->now_ms - rule->budget_window_ms, &spent, error));
+    TRY(limits_read_spent(transaction, agent, rule->id, rule->budget_window_ms, &spent, error));
     double remaining = spent < rule->budget_maximum ? rule->budget_maximum - spent : 0;
     return json_push(budgets,
                      json_pack("{ss ss? so sI so so}", "rule", rule->id, "sum", rule->budget_sum,

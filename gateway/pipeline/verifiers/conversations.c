@@ -74,7 +74,12 @@ static enum status note_candidate(void *context, const struct store_action *row,
 {
     (void)error;
     struct search *search = context;
-    if (search->count < MOST_SEARCHED && strcmp(row->id, search->request->id) != 0 &&
+    /* Ids of one millisecond are in no order, and one from the future was made by a wrong clock. */
+    const struct id own = id_from(search->request->id);
+    const struct id other = id_from(row->id);
+    bool is_earlier =
+        id_time_ms(&other) <= id_time_ms(&own) || id_time_ms(&other) > clock_wall_ms() + SECOND_MS;
+    if (search->count < MOST_SEARCHED && is_earlier && !id_is(&own, row->id) &&
         !is_known_elsewhere(search->conversations, row->id, search->wanted)) {
         search->records[search->count++] = row->record;
     }
@@ -106,13 +111,9 @@ enum status conversations_recall(struct conversations *conversations, struct sto
         .request = request,
         .wanted = short_hash_of(request->conversation),
     };
-    /* Ids of one millisecond are in no order, so all of those count as earlier. */
-    const struct id own = id_from(request->id);
-    const struct id end = id_floor(ID_ACTION, id_time_ms(&own) + 1);
     const struct store_action_scope scope = {
         .agent = request->agent->id.text,
         .from_id = ID_ACTION,
-        .before_id = end.text,
         .limit = MOST_SEARCHED,
     };
     TRY(store_actions_scan(store, &scope, note_candidate, &search, error));

@@ -1,6 +1,7 @@
 #include "tests/unit/approvals/fixture.h"
 
 #include "approvals/approvals.h"
+#include "approvals/ledger/setbacks.h"
 #include "approvals/model/grant_terms.h"
 #include "approvals/queue/admin.h"
 #include "tests/unit/approvals/describer.h"
@@ -12,6 +13,7 @@ static struct {
     struct transaction transaction;
     struct string_list served;
     struct action loaded;
+    int64_t passed_ms;
 } fixture = {.folder = "/tmp/assent-unit-XXXXXX"};
 
 struct transaction *the_transaction(void)
@@ -21,7 +23,11 @@ struct transaction *the_transaction(void)
 
 void pass_time(int64_t span_ms)
 {
+    struct error error;
+    assert_ok(setbacks_mark_time(&fixture.transaction, &error));
     fixture.transaction.now_ms += span_ms;
+    fixture.passed_ms += span_ms;
+    assert_ok(setbacks_notice(&fixture.transaction, &error));
 }
 
 json_t *json_of(const char *text)
@@ -169,6 +175,7 @@ int fixture_roll_back(__attribute__((unused)) void **state)
     transaction_end(&fixture.transaction);
     string_list_release(&fixture.served);
     action_release(&fixture.loaded);
+    fixture.passed_ms = 0;
     return 0;
 }
 
@@ -225,6 +232,9 @@ static void decide(const struct request *request, struct submission *submission)
 enum status try_request(const struct request *request, struct id *id, struct error *error)
 {
     TRY(id_generate(ID_ACTION, id, error));
+    /* Its time's digits go by the test's clock. */
+    memcpy(id->text, id_floor(ID_ACTION, id_time_ms(id) + fixture.passed_ms).text,
+           strlen(ID_ACTION) + 12);
     CLEANUP(submission_release)
     struct submission submission = {
         .id = *id,

@@ -40,6 +40,8 @@ struct ledger *fixture_open_ledger(const char *folder);
 /* Drops what the test has done so far, and starts with this policy. Each test calls it first. */
 void begin_with(const char *policy);
 struct transaction *the_transaction(void);
+
+/* As between two write transactions. A negative span sets the clock back. */
 void pass_time(int64_t span_ms);
 
 void set_policy(const char *policy);
