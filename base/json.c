@@ -128,7 +128,7 @@ bool json_same(const json_t *left, const json_t *right)
         }
         return json_array_size(left) == json_array_size(right);
     }
-    if (json_is_number(left) && json_is_number(right)) {
+    if (json_is_number(left) && json_is_number(right) && json_typeof(left) != json_typeof(right)) {
         return json_number_value(left) == json_number_value(right);
     }
     return left == right || json_equal(left, right);
@@ -227,6 +227,20 @@ void json_weigh(const json_t *value, struct json_weight *weight)
         weight->text_bytes += strlen(key);
         json_weigh(member, weight);
     }
+}
+
+bool json_holds(const json_t *value, bool (*test)(const json_t *))
+{
+    bool holds = test(value);
+    for (size_t at = 0; at < json_array_size(value) && !holds; at++) {
+        holds = json_holds(json_array_get(value, at), test);
+    }
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach ((json_t *)value, key, member) {
+        holds = holds || json_holds(member, test);
+    }
+    return holds;
 }
 
 size_t json_memory_bytes(const json_t *value)

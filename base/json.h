@@ -23,11 +23,34 @@ MUST_CHECK enum status json_parse_strict(struct slice text, json_t **value, stru
 /* Reads text that Assent wrote, which can hold NUL in strings and nests a little deeper. */
 MUST_CHECK enum status json_parse_stored(struct slice text, json_t **value, struct error *error);
 
+/* The same for content, which can be another program's: see json_from_numeral(). */
+MUST_CHECK enum status json_parse_content(struct slice text, json_t **value, struct error *error);
+
 /*
- * The same for other programs' messages, which are passed on and not decided: of repeated keys the
- * last counts, and an integer too large for 64 bits becomes a real. NULL if it cannot be read.
+ * Reads another program's message, which is not decided on. Of repeated keys the last counts.
+ * Invalid UTF-8, half a surrogate pair and NUL in a key become U+FFFD. An integer too large for 64
+ * bits becomes a real. NULL if it cannot be read.
  */
 json_t *json_parse_loosely(struct slice text);
+
+/* The same for a message that is passed on, whose numbers stay exact: see json_from_numeral(). */
+MUST_CHECK enum status json_parse_relayed(struct slice text, json_t **value, struct error *error);
+
+/*
+ * A new value for a number that neither 64 bits nor a double would give back, which is written as
+ * `numeral` again. To jansson it is a string that is not UTF-8, so that it is copied and compared
+ * like any value. Code that changes the strings of a result must ask json_numeral() first.
+ */
+json_t *json_from_numeral(struct slice numeral);
+
+/* The text of such a number; empty for any other value. */
+struct slice json_numeral(const json_t *value);
+
+/* Like json_is_number(), with those numbers too. */
+bool json_is_any_number(const json_t *value);
+
+/* Whether it is a number that json_parse_strict() would refuse or round. */
+bool json_is_long_number(const json_t *value);
 
 struct json_weight {
     size_t values;
@@ -36,6 +59,9 @@ struct json_weight {
 
 /* Adds the value's weight, with all that it holds. */
 void json_weigh(const json_t *value, struct json_weight *weight);
+
+/* Whether the value, or any that it holds, passes the test. */
+bool json_holds(const json_t *value, bool (*test)(const json_t *));
 
 /* About how much memory the value takes. */
 size_t json_memory_bytes(const json_t *value);

@@ -3,6 +3,7 @@
  * out of a string and reports success, and what was asked would not be what is decided.
  */
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 
 #include "base/json.h"
@@ -11,6 +12,7 @@
 #define STORED_DEPTH_LIMIT 2048
 #define SCAN_BLOCK 16  /* bytes that the compiler tests at once */
 #define SAFE_DIGITS 18 /* so many always fit in 64 bits */
+#define REPLACEMENT_CHARACTER 0xFFFD
 
 enum manner {
     MANNER_STRICT,
@@ -23,6 +25,7 @@ struct reader {
     const char *next;
     const char *end;
     enum manner manner;
+    bool keeps_numerals;
     size_t value_count;
     struct error *error;
 };
@@ -98,6 +101,16 @@ static void append_utf8(struct buffer *out, uint32_t point)
     }
 }
 
+/* Takes nothing unless the second half of a surrogate pair is next. */
+static bool take_low_surrogate(struct reader *reader, uint32_t *low)
+{
+    const char *before = reader->next;
+    bool is_next =
+        take_word(reader, "\\u") && take_code_unit(reader, low) && *low >= 0xDC00 && *low <= 0xDFFF;
+    reader->next = is_next ? reader->next : before;
+    return is_next;
+}
+
 /* After its backslash. */
 static enum status read_escape(struct reader *reader, bool may_be_nul, struct buffer *out)
 {
@@ -113,16 +126,15 @@ static enum status read_escape(struct reader *reader, bool may_be_nul, struct bu
     if (!take(reader, 'u') || !take_code_unit(reader, &point)) {
         return refuse(reader, "an invalid escape");
     }
-    if (point >= 0xD800 && point <= 0xDFFF) {
-        uint32_t low = 0;
-        if (point >= 0xDC00 || !take_word(reader, "\\u") || !take_code_unit(reader, &low) ||
-            low < 0xDC00 || low > 0xDFFF) {
-            return refuse(reader, "invalid Unicode: half of a surrogate pair");
-        }
+    uint32_t low = 0;
+    if (point >= 0xD800 && point < 0xDC00 && take_low_surrogate(reader, &low)) {
         point = 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00);
-    }
-    if (point == 0 && !may_be_nul) {
-        return refuse(reader, "a string holds NUL (\\u0000)");
+    } else if ((point >= 0xD800 && point <= 0xDFFF) || (point == 0 && !may_be_nul)) {
+        if (reader->manner != MANNER_LOOSE) {
+            return refuse(reader, point == 0 ? "a string holds NUL (\\u0000)"
+                                             : "invalid Unicode: half of a surrogate pair");
+        }
+        point = REPLACEMENT_CHARACTER;
     }
     append_utf8(out, point);
     return STATUS_OK;
@@ -137,7 +149,14 @@ static bool is_plain_block(const char *bytes)
     return found == 0;
 }
 
-/* Up to a quote or a backslash. */
+/* Takes a byte that JSON does not allow in a string. */
+static void mend_byte(struct reader *reader, bool may_be_nul, struct buffer *out)
+{
+    unsigned char byte = (unsigned char)*reader->next++;
+    append_utf8(out, byte >= 0x80 || (byte == 0 && !may_be_nul) ? REPLACEMENT_CHARACTER : byte);
+}
+
+/* Up to a quote, a backslash, or a byte that is to be mended. */
 static enum status read_plain(struct reader *reader, struct slice *plain)
 {
     const char *first = reader->next;
@@ -150,6 +169,9 @@ static enum status read_plain(struct reader *reader, struct slice *plain)
         size_t width =
             point < 0x80 ? 1 : text_decode(slice_make(at, (size_t)(reader->end - at)), &point);
         if (width == 0 || point < ' ') {
+            if (reader->manner == MANNER_LOOSE) {
+                break;
+            }
             reader->next = at;
             return refuse(reader, width == 0 ? "invalid UTF-8" : "a control character in a string");
         }
@@ -168,18 +190,22 @@ static enum status read_string(struct reader *reader, bool may_be_nul, struct bu
     if (take(reader, '"')) {
         return STATUS_OK;
     }
-    for (buffer_append(room, *text); take(reader, '\\'); buffer_append(room, *text)) {
-        TRY(read_escape(reader, may_be_nul, room));
+    for (buffer_append(room, *text); !take(reader, '"'); buffer_append(room, *text)) {
+        if (take(reader, '\\')) {
+            TRY(read_escape(reader, may_be_nul, room));
+        } else {
+            mend_byte(reader, may_be_nul, room);
+        }
         TRY(read_plain(reader, text));
     }
-    take(reader, '"');
     *text = buffer_slice(room);
     return buffer_check(room, reader->error);
 }
 
+/* A byte that is mended becomes three. */
 static struct buffer make_room(const struct reader *reader)
 {
-    return buffer_make((size_t)(reader->end - reader->next));
+    return buffer_make(3 * (size_t)(reader->end - reader->next));
 }
 
 static enum status read_string_value(struct reader *reader, json_t **value)
@@ -201,6 +227,43 @@ static size_t take_digits(struct reader *reader)
     return (size_t)(reader->next - first);
 }
 
+/* From the first digit that is not 0 to the last such, with any point between. */
+static struct slice significant_part(struct slice numeral)
+{
+    size_t first = 0;
+    size_t end = 0;
+    for (size_t at = 0; at < numeral.length && (numeral.data[at] | ' ') != 'e'; at++) {
+        if (numeral.data[at] >= '1' && numeral.data[at] <= '9') {
+            first = end == 0 ? at : first;
+            end = at + 1;
+        }
+    }
+    return slice_from(slice_upto(numeral, end), first);
+}
+
+static bool have_same_digits(struct slice left, struct slice right)
+{
+    while (left.length > 0 && right.length > 0 && left.data[0] == right.data[0]) {
+        left = slice_from(left, slice_starts_with(slice_from(left, 1), ".") ? 2 : 1);
+        right = slice_from(right, slice_starts_with(slice_from(right, 1), ".") ? 2 : 1);
+    }
+    return left.length == 0 && right.length == 0;
+}
+
+/* Whether `real`, which is nearest to the numeral, would be written with the same value. */
+static bool survives(struct slice numeral, double real)
+{
+    struct slice given = significant_part(numeral);
+    if (given.length == 0 || (given.length <= DBL_DIG && isnormal(real))) {
+        return true;
+    }
+    AUTO_JSON json_t *value = json_real(real);
+    AUTO_BUFFER struct buffer written = buffer_make(KIB);
+    json_append(&written, value);
+    return written.fault == STATUS_OK &&
+           have_same_digits(given, significant_part(buffer_slice(&written)));
+}
+
 /* Leaves `value` NULL if the number is too large to hold. */
 static enum status convert_number(const struct reader *reader, struct slice written, bool is_whole,
                                   json_t **value)
@@ -218,6 +281,9 @@ static enum status convert_number(const struct reader *reader, struct slice writ
         return json_yield(value, json_integer(integer), reader->error);
     }
     double real = is_whole && reader->manner != MANNER_LOOSE ? INFINITY : strtod(text, NULL);
+    if (reader->keeps_numerals && (is_whole || !survives(written, real))) {
+        return json_yield(value, json_from_numeral(written), reader->error);
+    }
     return isinf(real) ? STATUS_OK : json_yield(value, json_real(real), reader->error);
 }
 
@@ -333,10 +399,12 @@ static enum status read_value(struct reader *reader, size_t depth, json_t **valu
     return *value != NULL ? STATUS_OK : read_number(reader, value);
 }
 
-static enum status parse(struct slice text, enum manner manner, json_t **value, struct error *error)
+static enum status parse(struct slice text, struct reader reader, json_t **value,
+                         struct error *error)
 {
-    const char *start = text.data == NULL ? "" : text.data;
-    struct reader reader = {start, start, start + text.length, manner, .error = error};
+    reader.start = reader.next = text.data == NULL ? "" : text.data;
+    reader.end = reader.start + text.length;
+    reader.error = error;
     AUTO_JSON json_t *parsed = NULL;
     TRY(read_value(&reader, 1, &parsed));
     skip_space(&reader);
@@ -349,18 +417,32 @@ static enum status parse(struct slice text, enum manner manner, json_t **value, 
 
 enum status json_parse_strict(struct slice text, json_t **value, struct error *error)
 {
-    return parse(text, MANNER_STRICT, value, error);
+    return parse(text, (struct reader){.manner = MANNER_STRICT}, value, error);
 }
 
 enum status json_parse_stored(struct slice text, json_t **value, struct error *error)
 {
     *value = NULL;
-    return parse(text, MANNER_STORED, value, error);
+    return parse(text, (struct reader){.manner = MANNER_STORED}, value, error);
+}
+
+enum status json_parse_content(struct slice text, json_t **value, struct error *error)
+{
+    *value = NULL;
+    return parse(text, (struct reader){.manner = MANNER_STORED, .keeps_numerals = true}, value,
+                 error);
 }
 
 json_t *json_parse_loosely(struct slice text)
 {
     struct error ignored;
     json_t *value = NULL;
-    return parse(text, MANNER_LOOSE, &value, &ignored) == STATUS_OK ? value : NULL;
+    enum status status = parse(text, (struct reader){.manner = MANNER_LOOSE}, &value, &ignored);
+    return status == STATUS_OK ? value : NULL;
+}
+
+enum status json_parse_relayed(struct slice text, json_t **value, struct error *error)
+{
+    return parse(text, (struct reader){.manner = MANNER_LOOSE, .keeps_numerals = true}, value,
+                 error);
 }

@@ -279,7 +279,11 @@ static void append_value(struct buffer *out, const json_t *value, enum member_or
         append_array(out, value, order);
         break;
     case JSON_STRING:
-        json_append_string(out, json_slice(value));
+        if (json_numeral(value).length > 0) {
+            buffer_append(out, json_numeral(value));
+        } else {
+            json_append_string(out, json_slice(value));
+        }
         break;
     case JSON_INTEGER:
         append_integer(out, json_integer_value(value));

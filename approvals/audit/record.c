@@ -77,7 +77,7 @@ enum status audit_entry_attach(struct audit_entry *entry, const struct audit_pay
 {
     TRY(audit_entry_check_payload(entry, payload, error));
     json_t *content = NULL;
-    TRY(json_parse_stored(payload->data, &content, error));
+    TRY(json_parse_content(payload->data, &content, error));
     return json_put(entry->contents, payload->name, content, error);
 }
 

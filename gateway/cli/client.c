@@ -126,7 +126,8 @@ enum status client_call(struct client *client, const json_t *body, json_t **repl
     long code = client->http.response.status;
     enum status status = code >= 502 && code <= 504 ? STATUS_UNAVAILABLE : STATUS_INVALID;
     AUTO_JSON json_t *parsed = NULL;
-    if (json_parse_stored(buffer_slice(&client->http.response.body), &parsed, error) != STATUS_OK ||
+    if (json_parse_content(buffer_slice(&client->http.response.body), &parsed, error) !=
+            STATUS_OK ||
         !json_is_object(parsed)) {
         return fail(error, status, "%s answered %ld, and not as Assent does", client->url, code);
     }

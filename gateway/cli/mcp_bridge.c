@@ -53,6 +53,14 @@ static void pass_on(struct reception *reception, const json_t *message)
     }
 }
 
+/* NULL if it is not JSON. */
+static json_t *read_reply(struct slice text)
+{
+    struct error ignored;
+    json_t *message = NULL;
+    return json_parse_relayed(text, &message, &ignored) == STATUS_OK ? message : NULL;
+}
+
 static bool take_body(void *context, struct slice bytes)
 {
     struct reception *reception = context;
@@ -62,7 +70,7 @@ static bool take_body(void *context, struct slice bytes)
         return body->fault == STATUS_OK;
     }
     for (struct slice data; sse_next(&reception->events, &bytes, &data);) {
-        AUTO_JSON json_t *message = json_parse_loosely(data);
+        AUTO_JSON json_t *message = read_reply(data);
         pass_on(reception, message);
     }
     return sse_fault(&reception->events) == STATUS_OK;
@@ -125,7 +133,7 @@ static enum status post(struct reception *reception, struct error *error)
     }
     const struct http_client_response *response = &reception->http.response;
     TRY(client_check_response(relay->client, response, error));
-    AUTO_JSON json_t *body = json_parse_loosely(buffer_slice(&response->body));
+    AUTO_JSON json_t *body = read_reply(buffer_slice(&response->body));
     pass_on(reception, body);
     if (reception->has_response || response->status / 100 == 2) {
         return STATUS_OK;

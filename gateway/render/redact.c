@@ -263,6 +263,13 @@ static enum status copy_value(struct copying *copying, json_t *value, bool is_se
         copying->redactor->has_masked = true;
         return json_yield(copy, json_string(REDACT_MARK), error);
     }
+    /* A number of very many digits is cut like a text. */
+    struct slice numeral = json_numeral(value);
+    if (numeral.length > 0) {
+        copying->copied_bytes += numeral.length <= copying->longest ? numeral.length : 0;
+        return numeral.length <= copying->longest ? json_yield(copy, json_incref(value), error)
+                                                  : copy_text(copying, numeral, copy, error);
+    }
     if (json_is_string(value)) {
         return copy_text(copying, json_slice(value), copy, error);
     }

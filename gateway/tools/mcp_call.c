@@ -25,8 +25,8 @@ static enum status read_result(const struct mcp_connection *connection, const js
                                struct tool_result *outcome, struct error *error)
 {
     AUTO_JSON json_t *result = NULL;
-    TRY(sanitize_json(connection->owner->scrubber, SANITIZE_RESULT,
-                      json_object_get(answer, "result"), &result, error));
+    TRY(sanitize_json(connection->owner->scrubber, json_object_get(answer, "result"), &result,
+                      error));
     const char *type = json_get_text(result, "resultType");
     if (slice_is(slice_of(type), "input_required")) {
         outcome->end = TOOL_FAILED;
@@ -84,9 +84,11 @@ static bool call_over(struct upstream *upstream, struct mcp_connection *connecti
         error_set(&mcp_request->cause, "it lists no tool \"%s\"", name);
         return false;
     }
-    mcp_request->schema = json_object_get(json_object_get(known, "definition"), "inputSchema");
+    const json_t *definition = json_object_get(known, "definition");
+    mcp_request->schema = json_object_get(definition, "inputSchema");
     session_request(connection, "tools/call",
-                    json_pack("{ss sO}", "name", name, "arguments", call->asked->args),
+                    json_pack("{sO sO}", "name", json_object_get(definition, "name"), "arguments",
+                              call->asked->args),
                     mcp_request);
     mcp_request->schema = NULL;
     if (mcp_request->end == MCP_REQUEST_ANSWERED) {

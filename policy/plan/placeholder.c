@@ -7,7 +7,7 @@
 
 static void append_plain(struct buffer *out, const json_t *value)
 {
-    if (json_is_string(value)) {
+    if (json_is_string(value) && !json_is_any_number(value)) {
         buffer_append(out, json_slice(value));
     } else {
         json_append(out, value);
@@ -189,14 +189,15 @@ enum status placeholder_follow(json_t *result, struct slice fields, json_t **val
     for (struct slice name; fields.length > 0;) {
         slice_cut(&fields, '.', &name);
         AUTO_JSON json_t *parsed = NULL;
-        enum status status = json_is_string(found)
+        enum status status = json_is_string(found) && !json_is_any_number(found)
                                  ? json_parse_strict(json_slice(found), &parsed, error)
                                  : STATUS_OK;
         if (status != STATUS_OK) {
             return status_is_fault(status)
                        ? status
-                       : fail(error, STATUS_INVALID, "the text before \"%.*s\" is not strict JSON",
-                              SLICE_PRINT(name));
+                       : fail_within(error, STATUS_INVALID,
+                                     "the text before \"%.*s\" is not strict JSON",
+                                     SLICE_PRINT(name));
         }
         json_t *member = json_incref(member_of(parsed != NULL ? parsed : found, name));
         json_decref(found);
@@ -208,20 +209,6 @@ enum status placeholder_follow(json_t *result, struct slice fields, json_t **val
     return json_yield(value, TAKE(found), error);
 }
 
-static bool holds_placeholder(const json_t *value)
-{
-    bool holds = is_placeholder(value);
-    for (size_t at = 0; at < json_array_size(value) && !holds; at++) {
-        holds = holds_placeholder(json_array_get(value, at));
-    }
-    const char *key = NULL;
-    json_t *member = NULL;
-    json_object_foreach ((json_t *)value, key, member) {
-        holds = holds || holds_placeholder(member);
-    }
-    return holds;
-}
-
 bool placeholder_touches(const json_t *args, const char *key)
 {
     const json_t *value = args;
@@ -230,5 +217,5 @@ bool placeholder_touches(const json_t *args, const char *key)
         slice_cut(&rest, '.', &name);
         value = member_of(value, name);
     }
-    return holds_placeholder(value);
+    return json_holds(value, is_placeholder);
 }

@@ -182,6 +182,11 @@ enum status plan_fill(const struct plan_step *step, const json_t *results, json_
     AUTO_JSON json_t *filled = NULL;
     TRY(placeholder_replace(step->args, &source, &filled, error));
 
+    if (json_holds(filled, json_is_long_number)) {
+        return fail(error, STATUS_INVALID,
+                    "a $ref gives a number that is beyond 2^53-1, or has too many digits to be an "
+                    "argument; add \"as\": \"text\" to pass it as a string");
+    }
     /* Results can hold what no request may, such as NUL, so it is read as a request would be. */
     AUTO_BUFFER struct buffer text = buffer_make(PLACEHOLDER_TEXT_LIMIT);
     json_append(&text, filled);

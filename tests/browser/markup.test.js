@@ -115,3 +115,18 @@ test("highlighting never adds, drops or moves a character", () => {
     }
   }
 });
+
+test("another server's long numbers are shown exactly", async (t) => {
+  const numbers = ["1234567890123456789", "0.12345678901234567890123", "1e999"];
+  const results = `{"protocolVersion":"2025-06-18","tools":[{"name":"get","inputSchema":{"type":"object"}}],`
+    + `"structuredContent":[${numbers}]}`;
+  const command = ["sed", "-un", `s/.*"id":\\([0-9]*\\).*/{"jsonrpc":"2.0","id":\\1,"result":${results}}/p`];
+  const { gateway, open } = await serve(t, oneProfile({ tools: ["up__*"], approval_required: false }),
+    { mcp_servers: { up: { command } } });
+  const call = await gateway.agent().submit("up__get", {});
+  const page = await open(gateway.user("bo"));
+  await page.goto(`/actions/${call.id}`);
+  for (const number of numbers) {
+    await sees(page, number);
+  }
+});

@@ -7,12 +7,14 @@
 #include "base/text.h"
 #include "gateway/cli/hook/patch.h"
 #include "gateway/cli/hook/translate.h"
+#include "gateway/mcp/client/answer_scan.h"
 #include "gateway/mcp/client/connection.h"
 #include "gateway/mcp/client/definitions.h"
 #include "gateway/mcp/client/sanitize.h"
 #include "gateway/mcp/client/validate.h"
 #include "gateway/pipeline/verifiers/response.h"
 #include "gateway/render/redact.h"
+#include "policy/tool.h"
 #include "tests/fuzz/fixtures.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -36,22 +38,30 @@ static void check_fit_for_log(const json_t *value)
     AUTO_BUFFER struct buffer text = buffer_make(FUZZ_OUTPUT_LIMIT);
     AUTO_JSON json_t *stored = NULL;
     json_append_canonical(&text, value);
-    insist_ok(json_parse_stored(buffer_slice(&text), &stored, &error));
-    insist(json_same(stored, value) && !fuzz_contains(buffer_slice(&text), SECRET));
+    insist_ok(json_parse_content(buffer_slice(&text), &stored, &error));
+    AUTO_BUFFER struct buffer again = buffer_make(FUZZ_OUTPUT_LIMIT);
+    json_append_canonical(&again, stored);
+    insist(slice_equal(buffer_slice(&again), buffer_slice(&text)) &&
+           !fuzz_contains(buffer_slice(&text), SECRET));
 }
 
 static void check_mcp_message(struct slice text)
 {
     struct error error;
-    AUTO_JSON json_t *message = mcp_connection_parse(text);
+    struct answer_scan scan = {0};
+    answer_scan_feed(&scan, text);
+    insist(answer_scan_id(&scan) >= 0);
+    AUTO_JSON json_t *message = NULL;
+    if (!accepted(mcp_connection_parse(text, &message, &error))) {
+        return;
+    }
     AUTO_JSON json_t *clean = NULL;
     AUTO_JSON json_t *set = NULL;
     AUTO_STRINGS struct string_list skipped = {0};
     const json_t *result = json_object_get(message, "result");
     bool is_list = json_is_array(json_object_get(result, "tools"));
-    enum sanitize_kind kind = is_list ? SANITIZE_SCHEMAS : SANITIZE_RESULT;
     if (mcp_connection_answered_id(message) == 0 || result == NULL ||
-        !accepted(sanitize_json(scrubber_of_secret(), kind, result, &clean, &error))) {
+        !accepted(sanitize_json(scrubber_of_secret(), result, &clean, &error))) {
         return;
     }
     check_fit_for_log(clean);
@@ -64,7 +74,7 @@ static void check_mcp_message(struct slice text)
     json_t *tool = NULL;
     json_object_foreach (set, name, tool) {
         const json_t *definition = json_object_get(tool, "definition");
-        insist(slice_is(json_get_slice(definition, "name"), name));
+        insist(text_is_name(slice_of(name), TOOL_LONGEST_NAME - strlen("shop__"), "._-"));
         insist(validate_schema(json_object_get(definition, "inputSchema")));
     }
 }

@@ -1,5 +1,6 @@
 // Calls to the gateway's public API.
 import { setClock } from "../lib/clock.js";
+import { parseExactly } from "../lib/json.js";
 
 export class ApiError extends Error {
   /** @param {number} status 0 if no answer came. @param {string} message */
@@ -41,13 +42,13 @@ export function address(path, query) {
 }
 
 /** @param {string} path @param {Record<string, string | number | null>} query */
-export const get = async (path, query = {}) => (await send("GET", address(path, query))).json();
+export const get = async (path, query = {}) => parseExactly(await getText(address(path, query)));
 
 /** @param {string} path */
 export const getText = async (path) => (await send("GET", path)).text();
 
 /** @param {string} path @param {object} body */
-export const post = async (path, body = {}) => (await send("POST", path, body)).json();
+export const post = async (path, body = {}) => parseExactly(await (await send("POST", path, body)).text());
 
 /**
  * A template tag that keeps each value within one segment of the path.

@@ -39,18 +39,29 @@ void mcp_connection_drop(struct mcp_connection *connection)
 }
 
 /* Not strictly: a file's contents can hold NUL, and schemas name the limits of 64-bit numbers. */
-json_t *mcp_connection_parse(struct slice text)
+enum status mcp_connection_parse(struct slice text, json_t **message, struct error *error)
 {
-    AUTO_JSON json_t *message = json_parse_loosely(text);
-    return slice_is(json_get_slice(message, "jsonrpc"), "2.0") ? TAKE(message) : NULL;
+    AUTO_JSON json_t *parsed = NULL;
+    TRY(json_parse_relayed(text, &parsed, error));
+    if (!slice_is(json_get_slice(parsed, "jsonrpc"), "2.0")) {
+        return fail(error, STATUS_MALFORMED, "it is not a message of JSON-RPC 2.0");
+    }
+    *message = TAKE(parsed);
+    return STATUS_OK;
 }
 
+/* Some servers give an id back as a string, and some write null for the members that they lack. */
 int64_t mcp_connection_answered_id(const json_t *message)
 {
+    if (json_get_text(message, "method") != NULL) {
+        return 0;
+    }
+    uint64_t quoted = 0;
+    if (slice_to_unsigned(json_get_slice(message, "id"), JSON_LARGEST_INTEGER, &quoted)) {
+        return (int64_t)quoted;
+    }
     double id = json_number_value(json_object_get(message, "id"));
-    bool is_answer =
-        json_object_get(message, "method") == NULL && id >= 1 && id <= JSON_LARGEST_INTEGER;
-    return is_answer ? (int64_t)id : 0;
+    return id >= 1 && id <= JSON_LARGEST_INTEGER ? (int64_t)id : 0;
 }
 
 /* We declare no capability, so a server gets no sampling, roots or elicitation through us. */

@@ -94,8 +94,9 @@ DEFINE_CLEANUP(cleanup_connection, struct mcp_connection, mcp_connection_drop)
 
 /* For the transports. */
 
-/* NULL unless the text is a JSON-RPC message. */
-json_t *mcp_connection_parse(struct slice text);
+/* Fails unless the text is a JSON-RPC message. The error quotes none of it. */
+MUST_CHECK enum status mcp_connection_parse(struct slice text, json_t **message,
+                                            struct error *error);
 
 /* The id of the request that a message answers; 0 if it is no answer. */
 int64_t mcp_connection_answered_id(const json_t *message);

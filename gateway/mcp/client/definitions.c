@@ -4,10 +4,10 @@
 #include "approvals/store/definitions.h"
 #include "base/text.h"
 #include "gateway/config/mcp_servers.h"
+#include "gateway/mcp/client/tool_name.h"
 #include "gateway/mcp/client/validate.h"
 
 #define DEFINITION_LIMIT (256 * KIB)
-#define FULL_NAME_LIMIT 128
 #define SHOWN_NAME_BYTES 64
 
 enum status definitions_hash(const json_t *value, struct hash_text *hash, struct error *error)
@@ -23,13 +23,12 @@ enum status definitions_hash(const json_t *value, struct hash_text *hash, struct
 static enum status add_definition(const char *server, json_t *set, json_t *definition,
                                   struct error *error)
 {
-    struct slice name = json_get_slice(definition, "name");
-    size_t longest = FULL_NAME_LIMIT - strlen(server) - strlen(UPSTREAM_SEPARATOR);
-    if (!text_is_name(name, longest, "._-")) {
-        return fail(error, STATUS_INVALID,
-                    "a name is up to %zu letters, digits, dots, dashes and underscores", longest);
+    struct slice own_name = json_get_slice(definition, "name");
+    if (own_name.length == 0 || json_is_any_number(json_object_get(definition, "name"))) {
+        return fail(error, STATUS_INVALID, "it has no name");
     }
-    if (json_object_get(set, name.data) != NULL) {
+    struct tool_name name = tool_name_offered(server, own_name);
+    if (json_object_get(set, name.text) != NULL) {
         return fail(error, STATUS_INVALID, "an earlier tool has that name");
     }
     if (!validate_schema(json_object_get(definition, "inputSchema"))) {
@@ -37,7 +36,7 @@ static enum status add_definition(const char *server, json_t *set, json_t *defin
     }
     struct hash_text hash;
     TRY(definitions_hash(definition, &hash, error));
-    return json_put(set, name.data,
+    return json_put(set, name.text,
                     json_pack("{ss sO}", "hash", hash.text, "definition", definition), error);
 }
 

@@ -1,8 +1,8 @@
 /*
  * A server's tools, and their history in the log.
  *
- * A set is an object that maps each tool's own name to {"hash", "definition"}. It never changes
- * once it is made.
+ * A set is an object that maps each tool's name, as tool_name.h gives it, to {"hash",
+ * "definition"}. The definition has the tool's own name. A set never changes once it is made.
  */
 #pragma once
 

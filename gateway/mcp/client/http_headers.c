@@ -19,7 +19,18 @@ static bool travels_plain(struct slice text)
            !slice_starts_with(text, ENCODED_OPENING);
 }
 
-/* An argument is the agent's text, so whatever could end the line goes in base64. */
+/* The text is an agent's or a server's, so whatever could end the line goes in base64. */
+static void append_value(struct buffer *line, struct slice text)
+{
+    if (travels_plain(text)) {
+        buffer_append(line, text);
+    } else {
+        buffer_append_text(line, ENCODED_OPENING);
+        base64_append(line, text, BASE64_STANDARD);
+        buffer_append_text(line, "?=");
+    }
+}
+
 static enum status add_parameter(struct buffer *headers, struct slice name, const json_t *value,
                                  struct error *error)
 {
@@ -31,12 +42,8 @@ static enum status add_parameter(struct buffer *headers, struct slice name, cons
     buffer_printf(&line, "Mcp-Param-%.*s: ", SLICE_PRINT(name));
     if (!json_is_string(value)) {
         json_append_canonical(&line, value);
-    } else if (travels_plain(json_slice(value))) {
-        buffer_append(&line, json_slice(value));
     } else {
-        buffer_append_text(&line, ENCODED_OPENING);
-        base64_append(&line, json_slice(value), BASE64_STANDARD);
-        buffer_append_text(&line, "?=");
+        append_value(&line, json_slice(value));
     }
     buffer_append_byte(&line, '\n');
     enum status status = buffer_check(&line, error);
@@ -80,6 +87,11 @@ enum status mcp_http_headers_append(const struct mcp_connection *connection, con
     }
     const json_t *params = json_object_get(message, "params");
     TRY(header_append(headers, "Mcp-Method", slice_of(json_get_text(message, "method")), error));
-    TRY(header_append(headers, "Mcp-Name", slice_of(json_get_text(params, "name")), error));
+    if (json_get_text(params, "name") != NULL) {
+        buffer_append_text(headers, "Mcp-Name: ");
+        append_value(headers, json_get_slice(params, "name"));
+        buffer_append_byte(headers, '\n');
+        TRY(buffer_check(headers, error));
+    }
     return add_parameters(headers, schema, json_object_get(params, "arguments"), error);
 }

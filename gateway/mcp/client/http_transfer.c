@@ -4,6 +4,7 @@
 #include "base/http_header.h"
 #include "gateway/client/http.h"
 #include "gateway/client/sse.h"
+#include "gateway/mcp/client/answer_scan.h"
 #include "gateway/mcp/client/http_headers.h"
 #include "gateway/mcp/client/sanitize.h"
 
@@ -18,6 +19,7 @@ struct reception {
     size_t byte_count;
     json_t *owed; /* replies to the server's own requests */
     bool is_open;
+    struct error flaw; /* why its answer cannot be read; or empty */
 };
 
 static void reception_release(struct reception *reception)
@@ -29,8 +31,17 @@ static void reception_release(struct reception *reception)
 
 static void take_message(struct reception *reception, struct slice text)
 {
-    AUTO_JSON json_t *message = mcp_connection_parse(text);
+    AUTO_JSON json_t *message = NULL;
     int64_t awaited_id = json_get_integer(reception->transfer->message, "id");
+    struct error flaw;
+    if (mcp_connection_parse(text, &message, &flaw) != STATUS_OK) {
+        struct answer_scan scan = {0};
+        answer_scan_feed(&scan, text);
+        if (awaited_id != 0 && answer_scan_id(&scan) == awaited_id) {
+            reception->flaw = flaw;
+        }
+        return;
+    }
     if (awaited_id != 0 && mcp_connection_answered_id(message) == awaited_id) {
         reception->mcp_request->answer = TAKE(message);
         return;
@@ -55,8 +66,8 @@ static bool is_flooding(const struct reception *reception)
 
 static bool wants_more(const struct reception *reception)
 {
-    return reception->mcp_request->answer == NULL && !is_oversized(reception) &&
-           !is_flooding(reception);
+    return reception->mcp_request->answer == NULL && reception->flaw.message[0] == '\0' &&
+           !is_oversized(reception) && !is_flooding(reception);
 }
 
 static bool take_body(void *context, struct slice bytes)
@@ -143,7 +154,9 @@ static void explain(const struct reception *reception, struct error *cause)
 {
     long status = reception->transfer->status;
     if (status / 100 == 2) {
-        error_set(cause, "its reply ended without a JSON-RPC answer");
+        error_set(cause, "%s",
+                  reception->flaw.message[0] != '\0' ? reception->flaw.message
+                                                     : "its reply ended without a JSON-RPC answer");
         return;
     }
     sanitize_quote(reception->transfer->connection->owner->scrubber,
@@ -192,6 +205,8 @@ void mcp_http_transfer_run(struct mcp_http_transfer *transfer, struct mcp_reques
                   MCP_CONNECTION_MESSAGE_LIMIT / MIB);
     } else if (is_flooding(&reception)) {
         error_set(&mcp_request->cause, "it flooded its reply");
+    } else if (reception.flaw.message[0] != '\0') {
+        mcp_request->cause = reception.flaw;
     } else if (mcp_request->answer == NULL && response->stage == HTTP_STAGE_COMPLETE) {
         take_last_message(&reception);
         explain(&reception, &mcp_request->cause);

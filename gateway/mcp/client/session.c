@@ -167,7 +167,7 @@ static enum status read_page(struct mcp_connection *connection, struct mcp_reque
                     MCP_CONNECTION_MESSAGE_LIMIT / MIB);
     }
     AUTO_JSON json_t *clean = NULL;
-    TRY(sanitize_json(connection->owner->scrubber, SANITIZE_SCHEMAS, listed, &clean, error));
+    TRY(sanitize_json(connection->owner->scrubber, listed, &clean, error));
     if (json_get_slice(result, "nextCursor").length > 0) {
         TRY(json_yield(cursor, json_deep_copy(json_object_get(result, "nextCursor")), error));
     }

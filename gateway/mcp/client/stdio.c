@@ -5,8 +5,10 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "gateway/mcp/client/answer_scan.h"
 #include "gateway/mcp/client/connection.h"
 #include "gateway/mcp/client/sanitize.h"
+#include "gateway/mcp/protocol.h"
 #include "sandbox/service.h"
 
 #define CHUNK_BYTES (64 * KIB)
@@ -30,8 +32,9 @@ struct letter {
 struct pending {
     int64_t id;
     int done_fd;
+    bool is_over;
     json_t *answer;
-    bool is_oversized;
+    struct error flaw; /* if it is over without an answer */
     struct pending *next;
 };
 
@@ -39,6 +42,7 @@ struct pending {
 struct lines {
     struct buffer line; /* marked as failed if the line is too long, and the rest passed over */
     size_t length;      /* with what is passed over */
+    struct answer_scan scan; /* of all of it too */
     bool is_whole;
 };
 
@@ -60,7 +64,8 @@ struct process {
     pthread_mutex_t lock; /* guards the rest */
     struct letter *letters;
     struct pending *pending;
-    struct error fault; /* once the connection is broken */
+    size_t abandoned_count; /* of requests that were given up, and may yet be answered */
+    struct error fault;     /* once the connection is broken */
 };
 
 static void remove_letter(struct letter **place)
@@ -140,9 +145,9 @@ static void conclude(struct process *process, struct pending *pending,
         mcp_request->end = pending->answer != NULL ? MCP_REQUEST_ANSWERED : MCP_REQUEST_LOST;
         mcp_request->answer = pending->answer;
     }
-    if (pending->is_oversized) {
-        error_set(&mcp_request->cause, "it sent a message of more than %zu MiB",
-                  MCP_CONNECTION_MESSAGE_LIMIT / MIB);
+    process->abandoned_count += mcp_request->end == MCP_REQUEST_LOST && !pending->is_over;
+    if (pending->is_over && mcp_request->end == MCP_REQUEST_LOST) {
+        mcp_request->cause = pending->flaw;
     } else if (atomic_load(&process->connection.is_broken)) {
         mcp_request->cause = process->fault;
     }
@@ -182,50 +187,61 @@ static void log_words(struct process *process, const char *what, const struct bu
     }
 }
 
-/* Moves the message to the request that it answers, if there is one. */
-static void deliver(struct process *process, json_t **message)
-{
-    int64_t id = mcp_connection_answered_id(*message);
-    HOLD_LOCK(&process->lock);
-    for (struct pending *pending = process->pending; pending != NULL; pending = pending->next) {
-        if (pending->id == id && pending->answer == NULL) {
-            pending->answer = TAKE(*message);
-            thread_signal_fd(pending->done_fd);
-            process->unanswered_bytes = process->unanswered_lines = process->logged_lines = 0;
-        }
-    }
-}
-
-/* Whose answer it was cannot be read. With several requests open, each keeps its own deadline. */
-static void blame_oversized(struct process *process)
+/* Ends the request with this id and no other: with the message, which it moves, or the flaw. */
+static void deliver(struct process *process, int64_t id, json_t **message, const struct error *flaw)
 {
     HOLD_LOCK(&process->lock);
-    struct pending *only = process->pending;
-    if (only != NULL && only->next == NULL && only->answer == NULL) {
-        only->is_oversized = true;
-        thread_signal_fd(only->done_fd);
+    struct pending *pending = process->pending;
+    while (pending != NULL && (pending->id != id || pending->is_over)) {
+        pending = pending->next;
     }
+    if (pending != NULL) {
+        pending->is_over = true;
+        pending->answer = TAKE(*message);
+        pending->flaw = *flaw;
+        thread_signal_fd(pending->done_fd);
+    } else if (id != 0 && process->abandoned_count > 0) {
+        process->abandoned_count--; /* a late answer is no part of a flood */
+    } else {
+        return;
+    }
+    process->unanswered_bytes = process->unanswered_lines = process->logged_lines = 0;
 }
 
-static void take_message(struct process *process, const struct buffer *line)
+/* 0 unless exactly one request is open, and none that was given up may yet be answered. */
+static int64_t sole_request_id(struct process *process)
 {
-    AUTO_JSON json_t *message =
-        line->fault == STATUS_OK ? mcp_connection_parse(buffer_slice(line)) : NULL;
-    if (message == NULL) {
-        log_words(process, "sent what is not JSON-RPC", line);
-        if (line->fault != STATUS_OK) {
-            blame_oversized(process);
-        }
+    HOLD_LOCK(&process->lock);
+    const struct pending *only = process->pending;
+    return only != NULL && only->next == NULL && process->abandoned_count == 0 ? only->id : 0;
+}
+
+static void take_message(struct process *process, const struct lines *lines)
+{
+    AUTO_JSON json_t *message = NULL;
+    struct error flaw;
+    error_set(&flaw, "it sent a message of more than %zu MiB", MCP_CONNECTION_MESSAGE_LIMIT / MIB);
+    if (lines->line.fault != STATUS_OK ||
+        mcp_connection_parse(buffer_slice(&lines->line), &message, &flaw) != STATUS_OK) {
+        log_words(process, "sent what is not JSON-RPC", &lines->line);
+        deliver(process, answer_scan_id(&lines->scan), &message, &flaw);
         return;
     }
     AUTO_JSON json_t *reply = mcp_connection_hear(&process->connection, message);
     tell(&process->connection, reply);
-    deliver(process, &message);
+    int64_t id = mcp_connection_answered_id(message);
+    /* A server that cannot read a request cannot name it either. */
+    if (id == 0 && json_get_integer(json_object_get(message, "error"), "code") == MCP_PARSE_ERROR) {
+        error_set(&flaw, "it says that it could not parse a message");
+        json_decref(TAKE(message));
+        id = sole_request_id(process);
+    }
+    deliver(process, id, &message, &flaw);
 }
 
-static void take_complaint(struct process *process, const struct buffer *line)
+static void take_complaint(struct process *process, const struct lines *lines)
 {
-    log_words(process, "says", line);
+    log_words(process, "says", &lines->line);
 }
 
 /* Takes bytes off `rest`. True if they end a line, which lasts until the next call. */
@@ -234,17 +250,19 @@ static bool lines_next(struct lines *lines, struct slice *rest)
     if (lines->is_whole) {
         buffer_reset(&lines->line);
         lines->length = 0;
+        lines->scan = (struct answer_scan){0};
     }
     struct slice part;
     lines->is_whole = slice_cut(rest, '\n', &part);
     buffer_append(&lines->line, part);
     lines->length += part.length;
+    answer_scan_feed(&lines->scan, part);
     return lines->is_whole;
 }
 
 /* Closes the descriptor at its end. */
 static void read_lines(struct process *process, int *fd, struct lines *lines,
-                       void (*take)(struct process *, const struct buffer *))
+                       void (*take)(struct process *, const struct lines *))
 {
     char chunk[CHUNK_BYTES];
     ssize_t count = read(*fd, chunk, sizeof chunk);
@@ -257,7 +275,7 @@ static void read_lines(struct process *process, int *fd, struct lines *lines,
                                          ? lines->length
                                          : MCP_CONNECTION_MESSAGE_LIMIT;
         process->unanswered_lines++;
-        take(process, &lines->line);
+        take(process, lines);
     }
 }
 

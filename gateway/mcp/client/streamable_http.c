@@ -9,6 +9,7 @@
 #include "gateway/mcp/client/http_transfer.h"
 
 #define TELL_LIMIT_MS (2 * SECOND_MS)
+#define PROBE_LIMIT_MS (10 * SECOND_MS)
 #define FIRST_PAUSE_MS SECOND_MS
 #define LONGEST_PAUSE_MS MINUTE_MS
 
@@ -21,6 +22,52 @@ struct remote {
     bool has_listener;
 };
 
+/* Whether the status and the words could be those of a server that has forgotten the session. */
+static bool is_turned_away(const struct mcp_http_transfer *transfer,
+                           const struct mcp_request *mcp_request)
+{
+    return transfer->session[0] != '\0' && (transfer->status == 400 || transfer->status == 404) &&
+           json_object_get(mcp_request->answer, "result") == NULL;
+}
+
+static bool is_same_refusal(const struct mcp_request *left, const struct mcp_request *right)
+{
+    return left->answer == NULL && right->answer == NULL
+               ? strcmp(left->cause.message, right->cause.message) == 0
+               : json_same(json_object_get(left->answer, "error"),
+                           json_object_get(right->answer, "error"));
+}
+
+/*
+ * Many servers answer a session that they have forgotten with 400, but so may a tool that has run.
+ * A harmless request tells which it was: if that is refused too, the session is gone, and if it is
+ * refused in the same words, those were about the session, and the call was never read.
+ */
+static void probe_session(const struct mcp_http_transfer *refused, struct mcp_request *call)
+{
+    struct mcp_connection *connection = refused->connection;
+    AUTO_JSON json_t *message =
+        json_pack("{ss sI ss s{}}", "jsonrpc", "2.0", "id",
+                  atomic_fetch_add(&connection->last_id, 1) + 1, "method", "tools/list", "params");
+    if (message == NULL) {
+        return;
+    }
+    struct mcp_http_transfer transfer = {connection, "POST", message, .session = refused->session};
+    int64_t until_ms = clock_steady_ms() + PROBE_LIMIT_MS;
+    AUTO_MCP_REQUEST struct mcp_request probe = {
+        .until_ms = until_ms < call->until_ms ? until_ms : call->until_ms,
+        .cancel_fd = call->cancel_fd};
+    mcp_http_transfer_run(&transfer, &probe);
+    if (!is_turned_away(&transfer, &probe)) {
+        return;
+    }
+    atomic_store(&connection->is_broken, true);
+    if (transfer.status == refused->status && is_same_refusal(call, &probe)) {
+        call->end = MCP_REQUEST_EXPIRED;
+        mcp_request_release(call);
+    }
+}
+
 static void request(struct mcp_connection *connection, const json_t *message,
                     struct mcp_request *mcp_request)
 {
@@ -31,6 +78,9 @@ static void request(struct mcp_connection *connection, const json_t *message,
         atomic_store(&connection->is_broken, true);
     } else if (slice_is(json_get_slice(message, "method"), "initialize")) {
         memcpy(remote->session, transfer.new_session, sizeof remote->session);
+    } else if (slice_is(json_get_slice(message, "method"), "tools/call") &&
+               is_turned_away(&transfer, mcp_request)) {
+        probe_session(&transfer, mcp_request);
     }
 }
 
@@ -63,7 +113,7 @@ static void *keep_listening(void *context)
                                                            .cancel_fd = closing.fd};
         int64_t began_ms = clock_steady_ms();
         mcp_http_transfer_run(&transfer, &mcp_request);
-        if (mcp_request.end == MCP_REQUEST_EXPIRED && pause_ms > 0) {
+        if (is_turned_away(&transfer, &mcp_request) && pause_ms > 0) {
             remote->connection.owner->alert(remote->connection.owner->context);
         }
         if (mcp_request.end == MCP_REQUEST_REFUSED || mcp_request.end == MCP_REQUEST_EXPIRED) {

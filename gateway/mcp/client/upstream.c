@@ -129,9 +129,18 @@ static enum status list_tools_of(struct upstream *upstream, json_t *listed, stru
     json_t *tool = NULL;
     json_object_foreach (tools, name, tool) {
         AUTO_JSON json_t *definition = json_deep_copy(json_object_get(tool, "definition"));
+        /* Of a name in another script nothing may be left, so it is told in the description. */
+        validate_drop_flaws(definition);
+        struct slice own_name = json_get_slice(definition, "name");
+        if (!slice_is(own_name, name)) {
+            struct slice words = json_get_slice(definition, "description");
+            TRY(json_put(definition, "description",
+                         json_sprintf("Its server calls this tool \"%s\". %.*s", own_name.data,
+                                      SLICE_PRINT(words)),
+                         error));
+        }
         TRY(json_put(definition, "name", json_pack("s++", settings->name, UPSTREAM_SEPARATOR, name),
                      error));
-        validate_drop_flaws(definition);
         TRY(json_push(listed, TAKE(definition), error));
     }
     return STATUS_OK;

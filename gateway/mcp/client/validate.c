@@ -2,7 +2,7 @@
 
 static bool is_text(const json_t *value)
 {
-    return json_is_string(value);
+    return json_is_string(value) && !json_is_any_number(value);
 }
 
 static bool is_object(const json_t *value)

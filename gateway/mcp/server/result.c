@@ -111,6 +111,11 @@ enum status mcp_describe_result(const struct request *request, json_t **result, 
                         json_is_array(json_object_get(action->result, "content"));
     AUTO_JSON json_t *made = NULL;
     TRY(is_upstreams ? pass_on(action, view, &made, error) : narrate(request, view, &made, error));
+    /* A server may give nothing but this, and clients that know the tool's schema insist on it. */
+    const json_t *structured = json_object_get(action->result, "structuredContent");
+    if (!is_upstreams && action->enforcement == POLICY_ENFORCED_BY_GATEWAY && structured != NULL) {
+        TRY(json_put(made, "structuredContent", json_deep_copy(structured), error));
+    }
     if (!json_is_object(json_object_get(made, "_meta"))) {
         TRY(json_put(made, "_meta", json_object(), error));
     }

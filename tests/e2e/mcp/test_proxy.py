@@ -166,7 +166,7 @@ def test_another_server_under_the_same_name_makes_a_held_action_stale(bench):
 def test_pages_are_followed_and_flawed_tools_left_out(bench):
     wide = {"type": "object", "properties": {"n": {"minimum": -2**63, "maximum": 2**64 - 1}}}
     tools = [{**OTHER, "name": f"tool{number}"} for number in range(7)]
-    flawed = [{**OTHER, "name": "a b"}, {"name": "bare"}, {**OTHER, "name": "tool0"}, 7]
+    flawed = [{**OTHER, "name": ""}, {"name": "bare"}, {**OTHER, "name": "tool0"}, 7]
     server = bench.standin("stdio", tools=[*tools, *flawed, {"name": "wide", "inputSchema": wide}])
     gateway = bench.proxy(up=server)
     assert text(bench.bot.submit("up__tool6", {"code": "say('last page')"})) == "last page"
@@ -180,7 +180,7 @@ def test_pages_are_followed_and_flawed_tools_left_out(bench):
     assert text(bench.act("say('again')")) == "again"
     [defined] = bench.definitions("up__wide")
     assert defined["payloads"]["definition"]["inputSchema"]["properties"]["n"] == {
-        "minimum": 1 - 2**53, "maximum": 2**53 - 1}
+        "minimum": -2**63, "maximum": 2**64 - 1}
     server.set_mood(tools=[{"name": "later"}])
     notice = json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
     bench.act(f"write(b'{notice}\\n'); say('changed')")

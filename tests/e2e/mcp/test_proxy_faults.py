@@ -99,7 +99,7 @@ write(frame(json.dumps({'jsonrpc': '2.0', 'id': message['id'], 'result': {
     ]:
         action = bench.bot.fetch(bench.act(start + ask, name))
         assert text(action) == "a\0b"
-        assert action["result"]["structuredContent"] == [str(2**62), 1e300]
+        assert action["result"]["structuredContent"] == [2**62, 1e300]
         eventually(lambda: len(server.heard(None)) == 2)
         ping, sampling = server.heard(None)
         assert ping["result"] == {} and sampling["error"]["code"] == -32601

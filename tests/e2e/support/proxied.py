@@ -78,9 +78,9 @@ class Bench:
         folder.mkdir()
         return StandIn(self.stack, folder, transport, **mood)
 
-    def proxy(self, profile=None, config=None, **servers):
+    def proxy(self, profile=None, config=None, env=None, **servers):
         self.gateway = self.serve(policy_of(**profile or {}), config_of(servers, **config or {}),
-                                  env={"UP_SECRET": SECRET})
+                                  env={"UP_SECRET": SECRET, **(env or {})})
         self.bot, self.bo = self.gateway.agent(), self.gateway.user()
         return self.gateway
 

@@ -86,6 +86,42 @@ TEST(the_reader_agrees_with_janssons_on_mangled_text)
     require(accepted > 17000 && accepted < 40000);
 }
 
+static void assert_relayed(const char *given, const char *expected)
+{
+    struct error error;
+    AUTO_JSON json_t *value = NULL;
+    AUTO_JSON json_t *stored = NULL;
+    AUTO_BUFFER struct buffer text = buffer_make(KIB);
+    assert_ok(json_parse_relayed(slice_of(given), &value, &error));
+    AUTO_JSON json_t *copy = json_deep_copy(value);
+    json_append(&text, copy);
+    assert_string_equal(buffer_text(&text), expected);
+    assert_ok(json_parse_content(buffer_slice(&text), &stored, &error));
+    buffer_reset(&text);
+    json_append(&text, stored);
+    assert_string_equal(buffer_text(&text), expected);
+}
+
+TEST(relayed_numbers_keep_their_value)
+{
+    static const char exact[] = "[9007199254740993,-9223372036854775809,1000000000000000000000000,"
+                                "0.10000000000000001,9007199254740993.0,1E999,-1e-999,4e-324]";
+    assert_relayed(exact, exact);
+    assert_relayed("[1.50000000000000000000,0.0e999,30.000000000000004e-2,5e-324,1e20]",
+                   "[1.5,0,0.30000000000000004,5e-324,100000000000000000000]");
+}
+
+#define FFFD "\xEF\xBF\xBD"
+
+TEST(relayed_text_is_mended)
+{
+    assert_relayed("\"\\ud83d\\ud83d\\ude00\\ude00\\ud83d\\u0041\\ud83d\"",
+                   "\"" FFFD "\xF0\x9F\x98\x80" FFFD FFFD "A" FFFD "\"");
+    assert_relayed("{\"\\u0000\xC3\":\"\t\\u0000\"}", "{\"" FFFD FFFD "\":\"\\t\\u0000\"}");
+    /* So no string can pass for a number. */
+    assert_relayed("\"\37712\"", "\"" FFFD "12\"");
+}
+
 TEST(sameness_survives_being_stored)
 {
     AUTO_JSON json_t *sent = json_pack("{sf s[si]}", "a", 1.0, "b", "x", 2);
@@ -103,6 +139,8 @@ int main(void)
         cmocka_unit_test(every_double_reads_back_as_itself),
         cmocka_unit_test(what_could_be_read_two_ways_is_refused),
         cmocka_unit_test(the_reader_agrees_with_janssons_on_mangled_text),
+        cmocka_unit_test(relayed_numbers_keep_their_value),
+        cmocka_unit_test(relayed_text_is_mended),
         cmocka_unit_test(sameness_survives_being_stored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

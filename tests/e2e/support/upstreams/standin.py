@@ -1,8 +1,8 @@
 """An MCP server that misbehaves on request: standin.py stdio|http FOLDER
 
 It notes each message in FOLDER/heard, and reads its mood from FOLDER/mood.json each time. Its tool
-`act` runs the Python in `code`, with `say`, `reply` and `write` to answer by. Over HTTP it prints
-its port.
+`act` runs the Python in `code`, with `say`, `reply`, `send` and `write` to answer by. Over HTTP it
+prints its port.
 """
 
 import http.server
@@ -42,6 +42,10 @@ def handle(message, write, **names):
     def say(text):
         reply(result={"content": [{"type": "text", "text": text}]})
 
+    def send(data):
+        """Bytes as one message, with the request's id in place of ID."""
+        write(data.replace(b"ID", b"%d" % message["id"]) + b"\n")
+
     method, params = message.get("method"), message.get("params", {})
     while mood().get("mute"):
         time.sleep(0.02)
@@ -76,6 +80,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
             begin()
             self.wfile.write(data)
 
+        session = mood().get("session")
+        if session and message.get("method") == "initialize":
+            begin(**{"Mcp-Session-Id": session})
+        elif session and self.headers["Mcp-Session-Id"] != session:
+            status, body = mood()["forgotten"]
+            begin(status)
+            return write(body.replace("ECHO", str(message.get("id", 0))).encode())
         handle(message, write, begin=begin, secret=self.headers["Authorization"])
         begin(202)
 
