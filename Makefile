@@ -125,7 +125,8 @@ test-slow: test-setup
 test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench) $(SHIMS)
 
 unit: $(call programs,test)
-store-unit: $(filter $(BUILD)/tests/unit/approvals/%,$(call programs,test))
+store-unit: $(filter $(BUILD)/tests/unit/approvals/% $(BUILD)/tests/unit/gateway/notify/%, \
+	$(call programs,test))
 unit store-unit:
 	@set -e; for program in $^; do echo "$$program"; "$$program"; done
 

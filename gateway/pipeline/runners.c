@@ -293,8 +293,8 @@ void runners_note_rollback(struct runners *runners)
 {
     HOLD_LOCK(&runners->lock);
     end_settling(runners);
-    /* Or a commit that settles nothing would put the timer off for good. */
-    runners->deadline_ms = clock_steady_ms();
+    /* Renewals and sweeps may have been lost. No commit puts this off until the timer has fired. */
+    runners->renewal_ms = clock_steady_ms();
     if (ledger_is_shared(runners->pipeline->state->ledger)) {
         runners->grace_end_ms = clock_steady_ms() + grace_ms(runners);
     }

@@ -163,7 +163,8 @@ ACCESS = {
     "auditor": ["GET /v1/audit/export"],
     "admin": ["POST /v1/freeze", "POST /v1/thaw", "GET /v1/groups",
               "POST /v1/users/{name}/invite", "GET /v1/channels", "POST /v1/channels/{name}/retry",
-              "GET /v1/deliveries", "POST /v1/deliveries/{id}/retry", "POST /v1/channels/{name}/drop",
+              "GET /v1/deliveries", "POST /v1/deliveries/{id}/retry",
+              "POST /v1/channels/{name}/drop",
               *[f"{method} /v1/{kind}{rest}" for kind in ("agents", "users") for method, rest in [
                   ("GET", ""), ("POST", ""), ("POST", "/{name}"), ("POST", "/{name}/rotate")]]],
     "approver admin": ["POST /v1/grants/{id}/revoke"],

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from forgery import forge
-from harness import BINARY, Gateway, assent, environment, one_profile
+from harness import BINARY, Gateway, assent, environment, eventually, one_profile
 from identity import invited
 
 POLICY = one_profile(caller_tools=["refund", "ping"], approval_required=["refund"],
@@ -71,6 +71,19 @@ def test_a_report_tells_who_did_what_and_keeps_text_as_text(gateway, tmp_path):
         assert all(word in sections[title] for word in words), sections[title]
     assert not page.tags & {"script", "img"}
     assert not any(text in whole for text in ("\u202e", "\x1b", "DUMMY123"))
+
+
+def test_a_report_counts_an_action_as_held_once_at_whichever_gates(serve, tmp_path):
+    gateway = serve(one_profile(file_write="review", approval={"quorum": 2},
+                                rules=[{"effect": "allow", "command": ["touch b", "true"]}]))
+    bot, approvers = gateway.agent(), [gateway.user(name) for name in ("ana", "bo")]
+    twice = bot.shell("echo > a")
+    for approver in approvers:
+        approver.approve(twice).expect(200)
+    eventually(lambda: bot.fetch(twice)["gate"] == "changes")
+    assert bot.shell("touch b")["gate"] == "changes" and bot.shell("true")["status"] == "succeeded"
+    report(gateway, gateway.export(), tmp_path / "report.html")
+    assert "bot|3|2|" in Page(tmp_path / "report.html").sections["Totals"]
 
 
 def test_a_report_keeps_to_its_period(gateway, tmp_path):

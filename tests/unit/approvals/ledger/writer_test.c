@@ -1,5 +1,6 @@
 /* The writer, on a real database: what a batch shares, and what it does not. */
 #include <semaphore.h>
+#include <time.h>
 
 #include "approvals/ledger/keyring.h"
 #include "approvals/ledger/writer.h"
@@ -15,6 +16,7 @@ struct bench {
     sem_t is_held;
     sem_t may_go_on;
     sem_t is_done;
+    sem_t has_timer_fired;
     int commits;
 };
 
@@ -29,7 +31,10 @@ struct order {
 static enum status settle(struct transaction *transaction, void *bench, bool timer_fired,
                           struct error *error)
 {
-    (void)transaction, (void)bench, (void)timer_fired, (void)error;
+    (void)transaction, (void)error;
+    if (timer_fired) {
+        sem_post(&((struct bench *)bench)->has_timer_fired);
+    }
     return STATUS_OK;
 }
 
@@ -54,6 +59,7 @@ static int set_up(void **state)
     sem_init(&bench.is_held, 0, 0);
     sem_init(&bench.may_go_on, 0, 0);
     sem_init(&bench.is_done, 0, 0);
+    sem_init(&bench.has_timer_fired, 0, 0);
     const struct writer_hooks hooks = {settle, committed, rolled_back, &bench};
     assert_ok(writer_start(bench.ledger, &hooks, &bench.writer, &error));
     *state = &bench;
@@ -168,6 +174,15 @@ static void nothing_is_written_once_the_database_has_dropped_the_transaction(voi
     assert_int_equal(write_together(*state, &orders[1], 1), 2);
 }
 
+static void after_a_rollback_the_timer_fires_though_no_command_comes(void **state)
+{
+    struct bench *bench = *state;
+    sem_wait(&bench->has_timer_fired); /* as it does at the start */
+    write_together(bench, &(struct order){.writes = true, .ends_with = STATUS_NO_MEMORY}, 1);
+    const struct timespec patience = {.tv_sec = time(NULL) + 30};
+    assert_int_equal(sem_timedwait(&bench->has_timer_fired, &patience), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,6 +192,8 @@ int main(void)
             a_fault_after_a_write_fails_the_whole_batch_and_the_log_goes_on, set_up, tear_down),
         cmocka_unit_test_setup_teardown(
             nothing_is_written_once_the_database_has_dropped_the_transaction, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(after_a_rollback_the_timer_fires_though_no_command_comes,
+                                        set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
