@@ -20,8 +20,8 @@ enum resending {
 };
 
 static const struct peer_rules {
-    bool follows_proxy;
     enum resending resending;
+    bool follows_proxy;
     bool is_verbatim;         /* the path goes as it is, and a packed body is unpacked */
     bool may_expect_continue; /* so that a large body can be refused before it is sent */
     long connect_limit_s;     /* for peers whose requests may last long; 0: libcurl's own */

@@ -10,7 +10,7 @@ import urllib.parse
 
 import pytest
 
-from harness import BINARY, Client, assent, environment, eventually
+from harness import BINARY, Client, assent, environment, eventually, one_profile
 from web import certificate, redirect, site  # noqa: F401
 
 CALLERS = ("channel", "verifier", "sign-in", "mcp", "command", "bridge")
@@ -114,6 +114,14 @@ def test_the_variables_that_choose_a_proxy(site, proxy, tmp_path, host, variable
            env={"ASSENT_URL": f"http://{host}:{server.port}", "ASSENT_USER_TOKEN": "token",
                 variable: proxy.url, "no_proxy": no_proxy})
     assert (len(server.requests), len(proxy.requests)) == (1, is_proxied)
+
+
+def test_code_in_the_sandbox_never_uses_the_gateways_proxy(serve, site, proxy):
+    server = site({"/": "direct"})
+    bot = serve(one_profile(approval_required=False, network=[server.host]),
+                env={"http_proxy": proxy.url, "all_proxy": proxy.url}).agent()
+    assert bot.shell(f"curl -s {server.url}")["result"]["stdout"] == "direct"
+    assert proxy.connections == 0
 
 
 def test_a_proxy_that_refuses_is_named_as_the_cause(proxy):
