@@ -36,7 +36,8 @@ def run_tool(call: Json) -> str:
         print("Waiting for approval:", action["url"], flush=True)
     while action["status"] in ("pending", "approved", "running") or "superseded_by" in action:
         action = assent(f"/v1/actions/{action.get('superseded_by', action['id'])}?wait=60")
-    keys = ["status", "result", "error"] + (["edited_by", "args"] if "edited_by" in action else [])
+    edit = ["edited_by", "args", "before_edit"] if "edited_by" in action else []
+    keys = ["status", "result", "error", *edit]
     return json.dumps({key: action.get(key) for key in keys})
 
 

@@ -38,8 +38,8 @@ export async function runTool(call) {
   while (["pending", "approved", "running"].includes(action.status) || action.superseded_by) {
     action = await assent(`/v1/actions/${action.superseded_by ?? action.id}?wait=60`);
   }
-  const { status, result, error, edited_by, args } = action;
-  const output = JSON.stringify({ status, result, error, ...(edited_by && { edited_by, args }) });
+  const { status, result, error, edited_by, args, before_edit } = action;
+  const output = JSON.stringify({ status, result, error, ...(edited_by && { edited_by, args, before_edit }) });
   console.log(action.tool, "->", output);
   return output;
 }

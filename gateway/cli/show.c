@@ -266,9 +266,9 @@ static void show_result(const json_t *action)
 
 int64_t show_failed_exit_code(const json_t *action)
 {
-    return slice_is(json_get_slice(action, "status"), "pending")
-               ? json_get_integer(json_object_get(action, "result"), "exit_code")
-               : 0;
+    bool changes_wait = slice_is(json_get_slice(action, "status"), "pending") &&
+                        json_array_size(json_object_get(action, "changes")) > 0;
+    return changes_wait ? json_get_integer(json_object_get(action, "result"), "exit_code") : 0;
 }
 
 void show_action(const json_t *action)

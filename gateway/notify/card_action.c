@@ -273,13 +273,18 @@ static enum status put_votes(struct drawing *drawing, struct error *error)
     return put_gathered(drawing, CARD_VOTES, "Votes", &lines, error);
 }
 
+static bool has_changes_of_failed_run(const struct action *action)
+{
+    return action->has_failed_run && json_array_size(action->changes) > 0;
+}
+
 static enum status put_outcome(struct drawing *drawing, struct error *error)
 {
     const struct action *action = drawing->action;
     AUTO_BUFFER struct buffer lines = gathering();
     int64_t exit_code = outcome_exit_code(action);
     if (!action_status_is_final(action->status)) {
-        if (exit_code != 0) {
+        if (has_changes_of_failed_run(action)) {
             buffer_printf(&lines,
                           "It failed with exit code %" PRId64 ", so its changes may be unfinished.",
                           exit_code);
@@ -391,7 +396,7 @@ static const char *title_of(const struct drawing *drawing)
     if (drawing->is_escalation) {
         return "Escalated: approval still needed";
     }
-    if (drawing->action->has_failed_run) {
+    if (has_changes_of_failed_run(drawing->action)) {
         return "Approval needed for the changes of a failed run";
     }
     return drawing->gate == GATE_CHANGES ? "Approval needed for changes" : TITLES[ACTION_PENDING];

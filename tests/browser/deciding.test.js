@@ -1,6 +1,8 @@
 // The page of one action.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
 import { test } from "node:test";
 import { oneProfile } from "./gateway.js";
 import { buttonOf, cardOf, dialogOf, press, sees, serve, type } from "./harness.js";
@@ -76,6 +78,28 @@ test("a diff is shown file by file, and applied only on its own approval", async
   await press(page, "Approve");
   assert.equal((await bot.wait(action)).status, "succeeded");
   assert.equal(fs.readFileSync(gateway.workspace("bot", "a.txt"), "utf8"), "one\n++ 2\nthree\n");
+});
+
+test("a failed run is flagged above its diff, and an HTTP error is no success", async (t) => {
+  const api = http.createServer((_request, response) => response.writeHead(500).end()).listen(0, "127.0.0.1");
+  await once(api, "listening");
+  t.after(() => api.close());
+  const host = `127.0.0.1:${api.address().port}`;
+  const { gateway, open } =
+    await serve(t, oneProfile({ file_write: "review", approval_required: false, network: [host] }));
+  const [bot, bo] = [gateway.agent(), gateway.user()];
+  const request = await bot.submit("http_request", { url: `http://${host}/` });
+  const page = await open(bo, pageOf(await bot.shell("echo 1 > f; exit 3")));
+  await sees(page, "It failed with exit code 3.");
+  await press(page, "Approve");
+  await sees(page, "its changes to 1 path (f) were applied all the same");
+  await sees(cardOf(page, "Changes to 1 file"), "Applied");
+
+  await page.goto(pageOf(request));
+  await sees(page.locator(".action-head"), "HTTP 500");
+  assert.equal(await page.getByText("Succeeded").count(), 0);
+  await page.goto("/activity");
+  await sees(page.locator(`[data-id=${request.id}]`), "HTTP 500");
 });
 
 test("a large set opens on demand, git's bookkeeping unfolds, and a cut diff is flagged", async (t) => {

@@ -97,6 +97,18 @@ def a_run_with_no_approval(log, scene):
     return scene.ran
 
 
+@named_as("it succeeded although its run had failed")
+def a_failed_run_that_ends_as_a_success(log, scene):
+    log.find("action.staged", action=scene.staged["id"])[0]["run_failed"] = True
+    return scene.staged
+
+
+@named_as("no apply had begun")
+def changes_said_to_be_applied_with_no_apply(log, scene):
+    log.chain(scene.ran)[-1]["applied"] = True
+    return scene.ran
+
+
 @named_as("let through with no approval")
 def an_ask_that_was_never_held(log, scene):
     log.chain(scene.open)[0]["status"] = "approved"

@@ -97,12 +97,16 @@ def test_staged_changes_and_artifacts_outlive_their_node(cluster, tmp_path):
     one, two = nodes.first, nodes.add()
     bot, bo = one.agent(), one.user()
     run = at(two, bot).python(LARGE)
+    failed = at(two, bot).shell("printf kept > partial; false")
     written = at(two, bot).submit("write_file", {"path": "note", "content": "by two"})
     two.kill()
     for action in run, written:
         bo.approve(action).expect(200)
         assert bot.wait(action)["status"] == "succeeded"
     assert (one.workspace() / "note").read_text() == "by two"
+    bo.approve(failed).expect(200)
+    assert bot.wait(failed)["status"] == "failed"
+    assert (one.workspace() / "partial").read_text() == "kept"
     for artifact in bot.fetch(run)["result"]["artifacts"]:
         served = bot.get(f"/v1/actions/{run['id']}/artifacts/{artifact['name']}").body
         assert artifact["sha256"].endswith(hashlib.sha256(served).hexdigest())

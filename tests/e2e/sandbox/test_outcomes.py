@@ -7,7 +7,7 @@ import json
 
 import pytest
 
-from harness import PATIENCE, assent
+from harness import PATIENCE, assent, eventually
 from web import Site
 
 PROFILES = {
@@ -25,7 +25,8 @@ numbers = itertools.count()
 
 class Scene:
     def __init__(self, serve, api):
-        profiles = {**PROFILES, "web": {"network": [api.host]}}
+        profiles = {**PROFILES, "web": {"network": [api.host]},
+                    "online": {"network": [api.host], "file_write": "review"}}
         self.gateway = serve(json.dumps({"version": 1, "profiles": {
             name: {"approval_required": False, **keys} for name, keys in profiles.items()}}))
         self.api, self.bo = api, self.gateway.user()
@@ -91,6 +92,18 @@ def test_approvers_see_that_the_command_failed_before_they_approve(scene):
     assert bot.fetch(action)["applied"] is True and names() == ["f"]
 
 
+def test_a_merge_that_conflicts_leaves_its_markers(scene):
+    bot, _ = scene.agent("hide")
+    git = "git -c user.name=a -c user.email=a@example.org"
+    made = bot.shell(f"""git init -q -b main --template= && echo 0 > f && git add f &&
+        {git} commit -qm 0 && git branch side && echo 1 > f && {git} commit -qam 1 &&
+        git checkout -q side && echo 2 > f && {git} commit -qam 2""")
+    assert made["status"] == "succeeded", made
+    merged = bot.shell(f"{git} merge main")
+    assert (merged["status"], merged["applied"]) == ("failed", True)
+    assert bot.shell("git status --short; head -1 f")["result"]["stdout"] == "UU f\n<<<<<<< HEAD\n"
+
+
 def test_a_failing_step_keeps_its_writes_and_cancels_what_depends_on_it(scene):
     bot, names = scene.agent("globs")
     plan = run_plan(bot, step("a", "shell", command="touch f; false"),
@@ -106,6 +119,17 @@ def test_a_limit_names_what_it_drops_and_nothing_hidden(scene):
     assert action["error"] == (
         "It ran, but its changes to at least 3 paths (a, b<U+000A>c and more) were dropped. "
         "Nothing was applied. Reason: It was stopped at its timeout limit.")
+
+
+def test_a_cancel_names_what_it_drops(scene):
+    bot, names = scene.agent("online")
+    command = f"touch a; curl -s {scene.api.url}/?wrote; sleep 100"
+    action = bot.post("/v1/actions?wait=0", {"tool": "shell", "args": {"command": command}}).json
+    eventually(lambda: any(sent.path == "/?wrote" for sent in scene.api.requests))
+    bot.act("cancel", action).expect(200, 202)
+    assert names() == [] and bot.wait(action)["error"] == (
+        "It ran, but its changes to 1 path (a) were dropped. Nothing was applied. "
+        "Reason: Its agent cancelled it.")
 
 
 @pytest.mark.parametrize("profile, command", [("brief", "touch a; rm a"), ("direct", "touch a")])

@@ -62,6 +62,8 @@ def test_roots_workspace_can_be_written_but_gets_no_setuid_file(host):
     assert {(workspace / name).stat().st_uid for name in ("note", "sub/new", "sub/failed")} == {0}
 
     assert bot.shell("cp /bin/true copy && chmod u+s copy")["status"] != "succeeded"
+    refused = bot.shell("touch other; mkfifo pipe")
+    assert refused["status"] == "denied" and "(other and more) were dropped" in refused["error"]
     bot.python("import mmap; file = open('tool', 'r+b'); mmap.mmap(file.fileno(), 0)[:2] = b'..'")
     bot.submit("write_file", {"path": "tool", "content": "changed"})
     for name in os.listdir(workspace):

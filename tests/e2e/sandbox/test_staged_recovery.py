@@ -18,12 +18,14 @@ pytestmark = ONE_HOST
 def test_a_waiting_set_survives_a_crash(host):
     bench = Workbench(host.serve, {"a": "old\n"}, file_write="review")
     action = bench.agent.shell("od -An -N8 -tx8 /dev/urandom | tee a")
+    failed = bench.agent.shell("touch b; false")
     bench.gateway.kill()
     bench.gateway.start()
     again = bench.agent.fetch(action)
     assert (again["digest"], again["changes"]) == (action["digest"], action["changes"])
     done = bench.accept(action)
     assert done["status"] == "succeeded" and bench.tree() == {"a": done["result"]["stdout"]}
+    assert bench.accept(failed)["status"] == "failed" and "b" in bench.tree()
 
 
 def test_drift_while_a_set_waits_makes_it_stale(host):
