@@ -107,6 +107,11 @@ static enum status delete_within(struct scan *scan, const char *folder,
                                         sizeof *kept->items, by_text) == NULL) {
             AUTO_FREE char *path = NULL;
             TRY(join(folder, names.items[i], &path, error));
+            if (hidden_covers(scan->input->hidden, path)) {
+                /* The run never saw this name, and its agent reads the message. */
+                return fail(error, STATUS_FORBIDDEN,
+                            "%s leads to a path that is hidden by the profile", folder);
+            }
             TRY(delete_tree(scan, path, error));
         }
     }

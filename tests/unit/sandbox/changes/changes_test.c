@@ -135,6 +135,7 @@ TEST(hidden_paths_can_be_neither_seen_nor_touched)
     for (size_t i = 0; i < COUNT_OF(TOUCHES); i++) {
         staging_run(&job, TOUCHES[i], &outcome);
         assert_dropped(&outcome, TOOL_REFUSED, "hidden by the profile");
+        assert_null(strstr(outcome.cause.message, "keys")); /* which none of them names */
     }
 }
 
