@@ -88,7 +88,7 @@ enum sandbox_task {
 
 enum sandbox_writes {
     SANDBOX_READ_ONLY = 0,
-    SANDBOX_DIRECT,
+    SANDBOX_DIRECT, /* a run that has to be staged even so gives `changes`, to be applied at once */
     SANDBOX_STAGED,
 };
 
@@ -111,7 +111,8 @@ struct sandbox_job {
     enum sandbox_task task;
     json_t *args; /* for a tool: its normalised arguments */
 
-    const char *workspace; /* real path on the host; NULL: an empty one, for a run */
+    const char *workspace;      /* real path on the host; NULL: an empty one, for a run */
+    const char *host_workspace; /* set by a supervisor, which may reach `workspace` another way */
     enum sandbox_writes writes;
     struct string_list hide;
     const struct sandbox_pair *mounts; /* key: path in the sandbox; value: folder on the host */

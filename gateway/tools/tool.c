@@ -1,5 +1,6 @@
 #include "gateway/tools/tool.h"
 
+#include "approvals/model/change_fate.h"
 #include "gateway/tools/http_request/tool.h"
 #include "gateway/tools/mcp_call.h"
 #include "policy/plan/plan.h"
@@ -138,6 +139,26 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
     }
 }
 
+/* Stands in for direct writes. Leaves `end` as the program made it, unless they cannot be kept. */
+static void apply_at_once(struct tool_call call, struct tool_result *outcome)
+{
+    AUTO_JSON json_t *changes = TAKE(outcome->changes);
+    AUTO_JSON json_t *args = json_pack("{sO}", "changes", changes);
+    AUTO_TOOL_RESULT struct tool_result applied = {0};
+    call.cancel_fd = -1;
+    tool_execute(&call, SANDBOX_APPLY_CHANGES, args, SANDBOX_STAGED, &applied);
+    if (applied.end == TOOL_SUCCEEDED) {
+        return;
+    }
+    outcome->end = applied.end == TOOL_NOT_RUN ? TOOL_FAILED : applied.end;
+    outcome->cause = applied.cause;
+    if (applied.end == TOOL_LOST) {
+        error_prefix(&outcome->cause, "It ran, but only some of its changes may be in place");
+    } else {
+        outcome->dropped = change_fate_brief(changes);
+    }
+}
+
 static void run_in_sandbox(const struct tool_call *call, enum sandbox_task task,
                            struct tool_result *outcome)
 {
@@ -147,6 +168,9 @@ static void run_in_sandbox(const struct tool_call *call, enum sandbox_task task,
                  : writes == RUN_WRITES_STAGED ? SANDBOX_STAGED
                                                : SANDBOX_READ_ONLY,
                  outcome);
+    if (writes == RUN_WRITES_DIRECT && outcome->changes != NULL) {
+        apply_at_once(*call, outcome);
+    }
 }
 
 /* With no default, so that the compiler names a new tool that nothing runs. */

@@ -9,53 +9,72 @@
 
 #include "sandbox/changes/conflicts.h"
 #include "sandbox/changes/contents.h"
+#include "sandbox/changes/swap.h"
 #include "sandbox/changes/temp_files.h"
 #include "sandbox/confine/run_as.h"
+#include "sandbox/paths/attributes.h"
 
 struct application {
     const json_t *entries;
-    int workspace_fd;
-    int contents_fd; /* -1 if the spool has none */
+    struct temp_files files;
 };
 
-/* Takes away what cannot simply be renamed over. */
-static enum status clear(int workspace_fd, const struct change *change, struct error *error)
+static struct swap_folders folders_of(const struct temp_files *files)
 {
-    struct stat about;
-    TRY(beneath_stat(workspace_fd, change->path, &about, error));
-    bool is_folder = S_ISDIR(about.st_mode);
-    if (about.st_mode == 0 || (change->new.mode != 0 && is_folder == S_ISDIR(change->new.mode))) {
+    return (struct swap_folders){files->workspace_fd, files->fd};
+}
+
+static bool needs_clearing(const struct change *change)
+{
+    return change->checked_mode != 0 &&
+           (change->new.mode == 0 || S_ISDIR(change->checked_mode) != S_ISDIR(change->new.mode));
+}
+
+/* Takes away what cannot simply be renamed over. */
+static enum status clear(const struct temp_files *files, const struct change *change,
+                         struct error *error)
+{
+    if (!S_ISDIR(change->checked_mode)) {
+        return swap_out(folders_of(files), change, error);
+    }
+    AUTO_CLOSE int parent_fd = -1;
+    TRY(beneath_open_parent(files->workspace_fd, change->path, BENEATH_EXISTING_PARENTS, &parent_fd,
+                            error));
+    if (unlinkat(parent_fd, beneath_name(change->path), AT_REMOVEDIR) == 0) {
         return STATUS_OK;
     }
-    AUTO_CLOSE int parent_fd = -1;
-    TRY(beneath_open_parent(workspace_fd, change->path, BENEATH_EXISTING_PARENTS, &parent_fd,
-                            error));
-    if (unlinkat(parent_fd, beneath_name(change->path), is_folder ? AT_REMOVEDIR : 0) != 0) {
-        return fail_errno(error, "cannot remove %s", change->path);
-    }
-    return STATUS_OK;
+    return errno == ENOTEMPTY ? conflicts_report(change->path, error)
+                              : fail_errno(error, "cannot remove %s", change->path);
 }
 
-static enum status place(int workspace_fd, int temp_files_fd, const struct change *change,
-                         size_t index, struct error *error)
+static enum status place(const struct temp_files *files, const struct change *change,
+                         struct error *error)
 {
+    if (!S_ISDIR(change->new.mode)) {
+        return swap_in(folders_of(files), change, error);
+    }
     AUTO_CLOSE int parent_fd = -1;
-    TRY(beneath_open_parent(workspace_fd, change->path, BENEATH_MAKE_PARENTS, &parent_fd, error));
-    const char *name = beneath_name(change->path);
-    bool placed = S_ISDIR(change->new.mode)
-                      ? mkdirat(parent_fd, name, S_IRWXU) == 0 || errno == EEXIST
-                      : renameat(temp_files_fd, temp_files_name(index).text, parent_fd, name) == 0;
-    return placed ? STATUS_OK : fail_errno(error, "cannot put %s in place", change->path);
+    TRY(beneath_open_parent(files->workspace_fd, change->path, BENEATH_MAKE_PARENTS, &parent_fd,
+                            error));
+    return mkdirat(parent_fd, beneath_name(change->path), S_IRWXU) == 0 || errno == EEXIST
+               ? STATUS_OK
+               : fail_errno(error, "cannot put %s in place", change->path);
 }
 
-static enum status set_folder_mode(int workspace_fd, const struct change *change,
+static enum status set_folder_mode(const struct temp_files *files, const struct change *change,
                                    struct error *error)
 {
-    AUTO_CLOSE int fd = beneath_open(workspace_fd, change->path, BENEATH_FOLDER);
-    if (fd < 0 || fchmod(fd, change->new.mode &ALLPERMS) != 0) {
+    struct stat about;
+    AUTO_CLOSE int fd = beneath_open(files->workspace_fd, change->path, BENEATH_FOLDER);
+    if (fd < 0 || fstat(fd, &about) != 0) {
         return fail_errno(error, "cannot set the mode of %s", change->path);
     }
-    return STATUS_OK;
+    if (S_ISDIR(change->old.mode) && about.st_mode != change->old.mode) {
+        return conflicts_report(change->path, error);
+    }
+    enum status status =
+        attributes_set_folder_mode(files->attributes_fd, fd, change->new.mode, error);
+    return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "%s", change->path);
 }
 
 static enum status sync_folder(int workspace_fd, struct slice folder, struct error *error)
@@ -63,7 +82,7 @@ static enum status sync_folder(int workspace_fd, struct slice folder, struct err
     struct file_path path;
     TRY(file_path_format(&path, error, "%.*s", SLICE_PRINT(folder)));
     AUTO_CLOSE int fd = beneath_open(workspace_fd, path.text, BENEATH_FOLDER);
-    bool gone = fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
+    bool gone = fd < 0 && beneath_is_absent(errno);
     if (!gone && (fd < 0 || fsync(fd) != 0)) {
         return fail_errno(error, "cannot sync the folder \"%s\"", path.text);
     }
@@ -94,52 +113,74 @@ static enum status sync_folders(int workspace_fd, const struct change_set *set, 
 }
 
 /* Removing goes from the leaves up, placing from the top down, and folders' modes up again. */
-static enum status commit(int workspace_fd, int temp_files_fd, const struct change_set *set,
-                          const bool *done, struct error *error)
+static enum status commit(const struct temp_files *files, const struct change_set *set,
+                          const bool *done, bool *is_begun, struct error *error)
 {
     for (size_t i = set->count; i-- > 0;) {
-        if (!done[i]) {
-            TRY(clear(workspace_fd, &set->items[i], error));
+        if (!done[i] && needs_clearing(&set->items[i])) {
+            TRY(clear(files, &set->items[i], error));
+            *is_begun = true;
         }
     }
     for (size_t i = 0; i < set->count; i++) {
         if (!done[i] && set->items[i].new.mode != 0) {
-            TRY(place(workspace_fd, temp_files_fd, &set->items[i], i, error));
+            TRY(place(files, &set->items[i], error));
+            *is_begun = true;
         }
     }
     for (size_t i = set->count; i-- > 0;) {
         if (!done[i] && S_ISDIR(set->items[i].new.mode)) {
-            TRY(set_folder_mode(workspace_fd, &set->items[i], error));
+            TRY(set_folder_mode(files, &set->items[i], error));
         }
     }
-    TRY(temp_files_remove(workspace_fd, error));
-    return sync_folders(workspace_fd, set, error);
+    TRY(temp_files_remove(files, error));
+    return sync_folders(files->workspace_fd, set, error);
+}
+
+/* Ends what an attempt that was cut off was in the middle of. */
+static enum status settle(const struct temp_files *files, const struct change_set *set,
+                          struct error *error)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        temp_files_remove_stray(files->workspace_fd, &set->items[i]);
+        TRY(swap_settle(folders_of(files), &set->items[i], error));
+    }
+    return STATUS_OK;
+}
+
+static enum status attempt(struct temp_files *files, struct change_set *set, struct error *error)
+{
+    AUTO_FREE bool *done = calloc(set->count + 1, sizeof *done);
+    if (done == NULL) {
+        return fail_memory(error);
+    }
+    TRY(files->fd < 0 ? STATUS_OK : settle(files, set, error));
+    TRY(contents_locate(files->contents_fd, set, error));
+    TRY(conflicts_find_progress(files->workspace_fd, set, done, error));
+    TRY(temp_files_write(files, set, done, error));
+    TRY(conflicts_check_again(files->workspace_fd, set, done, error));
+    bool is_begun = false;
+    enum status status = commit(files, set, done, &is_begun, error);
+    return status == STATUS_OK || (status == STATUS_CONFLICT && !is_begun) ? status
+                                                                           : STATUS_UNAVAILABLE;
 }
 
 /* Fails with STATUS_UNAVAILABLE, as a child that dies does, once the workspace may have changed. */
 static enum status apply(void *context, json_t **answer, struct error *error)
 {
     (void)answer;
-    const struct application *application = context;
-    int workspace_fd = application->workspace_fd;
+    struct application *application = context;
+    struct temp_files *files = &application->files;
     AUTO_CHANGE_SET struct change_set set = {0};
     TRY(change_set_from_json(application->entries, &set, error));
-    AUTO_FREE bool *done = calloc(set.count + 1, sizeof *done);
-    if (done == NULL) {
-        return fail_memory(error);
-    }
-    TRY(temp_files_remove(workspace_fd, error));
-    TRY(conflicts_find_progress(workspace_fd, &set, done, error));
+    TRY(temp_files_open(files, error));
+    bool rolls_forward = files->fd >= 0;
+    enum status status = attempt(files, &set, error);
 
-    AUTO_CLOSE int temp_files_fd = -1;
-    enum status status =
-        temp_files_write(workspace_fd, application->contents_fd, &set, done, &temp_files_fd, error);
-    if (status == STATUS_OK &&
-        commit(workspace_fd, temp_files_fd, &set, done, error) != STATUS_OK) {
-        status = STATUS_UNAVAILABLE;
-    }
+    /* A further attempt needs the temporary files whose sources are gone. */
+    bool is_last = status == STATUS_CONFLICT || (status != STATUS_UNAVAILABLE && !rolls_forward);
     struct error later;
-    if (status != STATUS_OK && temp_files_remove(workspace_fd, &later) != STATUS_OK) {
+    if (status != STATUS_OK && is_last && temp_files_remove(files, &later) != STATUS_OK) {
         error_prefix(error, "%s, after this", later.message);
     }
     return status;
@@ -151,8 +192,8 @@ static enum status check(void *context, json_t **answer, struct error *error)
     const struct application *application = context;
     AUTO_CHANGE_SET struct change_set set = {0};
     TRY(change_set_from_json(application->entries, &set, error));
-    TRY(conflicts_check(application->workspace_fd, &set, error));
-    return contents_locate(application->contents_fd, &set, error);
+    TRY(contents_locate(application->files.contents_fd, &set, error));
+    return conflicts_check(application->files.workspace_fd, &set, error);
 }
 
 static enum status run_on_workspace(struct owner owner, const struct sandbox_job *job,
@@ -164,8 +205,8 @@ static enum status run_on_workspace(struct owner owner, const struct sandbox_job
     TRY(file_path_format(&path, error, "%s/" SANDBOX_CONTENTS,
                          job->spool == NULL ? "" : job->spool));
     AUTO_CLOSE int contents_fd = job->spool == NULL ? -1 : open(path.text, O_RDONLY | O_CLOEXEC);
-    struct application application = {json_object_get(job->args, "changes"), workspace_fd,
-                                      contents_fd};
+    struct application application = {json_object_get(job->args, "changes"),
+                                      {workspace_fd, contents_fd, -1, -1}};
     const int kept_fds[] = {workspace_fd, contents_fd};
     const struct run_as_task task = {
         .owner = owner,
@@ -174,6 +215,8 @@ static enum status run_on_workspace(struct owner owner, const struct sandbox_job
         .kept_fds = kept_fds,
         .kept_count = COUNT_OF(kept_fds),
         .overrides_modes = true,
+        .serve = attributes_serve,
+        .socket_fd = &application.files.attributes_fd,
     };
     AUTO_JSON json_t *answer = NULL;
     return run_as(&task, &answer, error);

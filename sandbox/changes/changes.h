@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include <time.h>
-
+#include "sandbox/changes/baseline.h"
 #include "sandbox/confine/owner.h"
 #include "sandbox/sandbox.h"
 
@@ -20,16 +19,16 @@
 #define CHANGES_ALL_DIFFS_LIMIT (4 * MIB)
 
 /*
- * Fills the empty folder `layer_fd` with whiteouts for `hide`; mount it as the topmost lower layer,
- * directly over the workspace. For whichever process mounts the overlay, as the sandbox's user, in
- * any namespace. Forks nothing. Both descriptors may be O_PATH.
+ * Fills the empty folder `layer_fd` with whiteouts for the job's `hide`; mount it as the topmost
+ * lower layer, directly over the workspace. For whichever process mounts the overlay, as the
+ * sandbox's user, in any namespace. Forks nothing. Both descriptors may be O_PATH.
  */
-MUST_CHECK enum status changes_make_hide_layer(int workspace_fd, const struct string_list *hide,
+MUST_CHECK enum status changes_make_hide_layer(int workspace_fd, const struct sandbox_job *job,
                                                int layer_fd, struct error *error);
 
 struct changes_layer {
-    int upper_fd;            /* the `upperdir` of a `userxattr` overlay; may be O_PATH */
-    struct timespec mounted; /* CLOCK_REALTIME, read just before the overlay was mounted */
+    int upper_fd; /* the `upperdir` of a `userxattr` overlay; may be O_PATH */
+    struct baseline *baseline;
 };
 
 /*
@@ -60,8 +59,9 @@ void changes_propose(const struct sandbox_job *job, struct owner owner, const ch
 void changes_check(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);
 
 /*
- * The whole of a SANDBOX_APPLY_CHANGES job. Needs no sandbox, and should not be cancelled.
- * TOOL_DRIFTED and TOOL_FAILED mean that this attempt changed nothing: a path holds neither
- * its old nor its new state, say, or the disk is full. TOOL_LOST means that it stopped midway.
+ * The whole of a SANDBOX_APPLY_CHANGES job. Needs the host's user namespace and no sandbox, and
+ * should not be cancelled. TOOL_DRIFTED and TOOL_FAILED mean that this attempt changed nothing: a
+ * path holds neither its old nor its new state, say, or the disk is full. TOOL_LOST means that it
+ * stopped midway.
  */
 void changes_apply(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);

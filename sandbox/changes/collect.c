@@ -1,11 +1,13 @@
 /* Makes a change set, from an upper layer or for one file, and stores it. */
 #include "sandbox/changes/changes.h"
 
+#include "sandbox/changes/access.h"
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/describe.h"
 #include "sandbox/changes/git.h"
 #include "sandbox/changes/scan.h"
 #include "sandbox/confine/run_as.h"
+#include "sandbox/paths/acl.h"
 #include "sandbox/paths/spool.h"
 
 #define COLLECT_SECONDS 300
@@ -34,7 +36,21 @@ static enum status read_layer(const struct collection *collection, const struct 
 {
     const struct scan_input input = input_of(collection, hidden);
     TRY(scan_layer(&input, set, error));
-    return contents_store_layer(collection->contents_fd, set, collection->layer.upper_fd, error);
+    TRY(contents_store_layer(collection->contents_fd, set, input.layer.upper_fd, error));
+    TRY(contents_store_folders(collection->contents_fd, set, input.workspace_fd, error));
+
+    /* Last, so that it vouches for all that was read. Backwards, to name a file before its folder.
+     */
+    for (size_t i = set->count; i-- > 0;) {
+        const struct change *change = &set->items[i];
+        TRY(baseline_check(input.layer.baseline, input.workspace_fd, change->path,
+                           S_ISDIR(change->new.mode), error));
+    }
+    const struct access_layers layers = {input.layer.upper_fd, input.workspace_fd};
+    for (size_t i = 0; i < set->count; i++) {
+        TRY(access_check_acl(layers, &set->items[i], error));
+    }
+    return STATUS_OK;
 }
 
 static enum status read_proposal(const struct collection *collection, const struct hidden *hidden,
@@ -44,10 +60,12 @@ static enum status read_proposal(const struct collection *collection, const stru
     if (path == NULL) {
         return fail_memory(error);
     }
+    struct acl inherited;
+    TRY(acl_read_inherited(collection->workspace_fd, path, &inherited, error));
     struct change change = {
         .path = path,
-        .new = {S_IFREG | BENEATH_FILE_MODE, hash_of(collection->content),
-                (int64_t)collection->content.length},
+        .new = {S_IFREG | acl_mode_of_new(&inherited, BENEATH_FILE_MODE),
+                hash_of(collection->content), (int64_t)collection->content.length},
     };
     struct stat about;
     TRY(change_check(&change, hidden, error));
@@ -62,7 +80,8 @@ static enum status read_proposal(const struct collection *collection, const stru
         return STATUS_OK;
     }
     TRY(contents_store_one(collection->contents_fd, &change, collection->content, error));
-    return change_set_add(set, &change, error);
+    TRY(change_set_add(set, &change, error));
+    return contents_store_folders(collection->contents_fd, set, collection->workspace_fd, error);
 }
 
 static enum status collect(void *context, json_t **entries, struct error *error)
@@ -70,7 +89,7 @@ static enum status collect(void *context, json_t **entries, struct error *error)
     const struct collection *collection = context;
     AUTO_HIDDEN struct hidden hidden = {0};
     AUTO_CHANGE_SET struct change_set set = {0};
-    TRY(hidden_find(collection->workspace_fd, &collection->job->hide, &hidden, error));
+    TRY(hidden_find(collection->workspace_fd, collection->job, &hidden, error));
     TRY(collection->path == NULL ? read_layer(collection, &hidden, &set, error)
                                  : read_proposal(collection, &hidden, &set, error));
     return set.count == 0 ? STATUS_OK
@@ -84,6 +103,8 @@ static enum status collect_as(struct owner owner, struct collection collection, 
 {
     AUTO_CLOSE int workspace_fd = -1;
     AUTO_CLOSE int folder_fd = -1;
+    bool is_run = collection.path == NULL;
+    TRY(is_run ? baseline_check_workspace(collection.layer.baseline, error) : STATUS_OK);
     TRY(path_map_open_root(collection.job->workspace, &workspace_fd, error));
     TRY(spool_make(collection.job->spool, SANDBOX_CONTENTS_FOLDER, &folder_fd, error));
     AUTO_CLOSE int contents_fd = openat(folder_fd, basename(SANDBOX_CONTENTS),
@@ -106,6 +127,11 @@ static enum status collect_as(struct owner owner, struct collection collection, 
     TRY(run_as(&task, entries, error));
     if (*entries == NULL) {
         return STATUS_OK;
+    }
+    if (is_run) {
+        TRY(baseline_check_workspace(collection.layer.baseline, error));
+        TRY(access_check_groups((struct access_layers){collection.layer.upper_fd, workspace_fd},
+                                *entries, owner, error));
     }
     return fsync(contents_fd) == 0 ? spool_sync(folder_fd, error)
                                    : fail_errno(error, "cannot sync the changes");
@@ -155,7 +181,7 @@ static enum status list_dropped(void *context, json_t **dropped, struct error *e
     AUTO_HIDDEN struct hidden hidden = {0};
     AUTO_CHANGE_SET struct change_set set = {0};
     size_t refusals = 0;
-    TRY(hidden_find(collection->workspace_fd, &collection->job->hide, &hidden, error));
+    TRY(hidden_find(collection->workspace_fd, collection->job, &hidden, error));
     struct scan_input input = input_of(collection, &hidden);
     input.refusals = &refusals;
     TRY(scan_layer(&input, &set, error));

@@ -3,7 +3,10 @@
 
 #include "sandbox/changes/set.h"
 
-/* STATUS_CONFLICT, naming the path, unless every entry finds what it replaces. */
+/* Says that the path has changed, and gives STATUS_CONFLICT. */
+MUST_CHECK enum status conflicts_report(const char *path, struct error *error);
+
+/* That, unless every entry finds what it replaces, in the folder that the run saw. */
 MUST_CHECK enum status conflicts_check(int workspace_fd, const struct change_set *set,
                                        struct error *error);
 
@@ -11,5 +14,9 @@ MUST_CHECK enum status conflicts_check(int workspace_fd, const struct change_set
  * The same, also accepting whatever an apply that was cut off can have left. `done` has an item
  * for each entry, and says which are in their new state already.
  */
-MUST_CHECK enum status conflicts_find_progress(int workspace_fd, const struct change_set *set,
-                                               bool *done, struct error *error);
+MUST_CHECK enum status conflicts_find_progress(int workspace_fd, struct change_set *set, bool *done,
+                                               struct error *error);
+
+/* After that, a last look at what is not done, which reads no file and so takes next to no time. */
+MUST_CHECK enum status conflicts_check_again(int workspace_fd, const struct change_set *set,
+                                             const bool *done, struct error *error);

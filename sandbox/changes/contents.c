@@ -4,6 +4,8 @@
 
 static const char FIRST_LINE[] = "assent contents 1\n";
 
+#define ITSELF "/"
+
 struct record_head {
     uint64_t path_size;
     uint64_t content_size;
@@ -75,6 +77,41 @@ enum status contents_store_one(int contents_fd, struct change *change, struct sl
     return file_write_fd(contents_fd, content, error);
 }
 
+static enum status store_identity(int contents_fd, const char *name, uint64_t identity,
+                                  struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_format(&path, error, "/%s", name));
+    const uint64_t content = htobe64(identity);
+    TRY(write_head(contents_fd, &(struct change){.path = path.text, .new.bytes = sizeof content},
+                   error));
+    return file_write_fd(contents_fd, slice_make(&content, sizeof content), error);
+}
+
+enum status contents_store_folders(int contents_fd, const struct change_set *set, int workspace_fd,
+                                   struct error *error)
+{
+    AUTO_STRINGS struct string_list folders = {0};
+    TRY(string_list_add(&folders, slice_of(""), error));
+    for (size_t i = 0; i < set->count; i++) {
+        const struct change *change = &set->items[i];
+        struct file_path folder;
+        TRY(S_ISDIR(change->old.mode) && S_ISDIR(change->new.mode)
+                ? file_path_format(&folder, error, "%s", change->path)
+                : beneath_nearest_folder(workspace_fd, change->path, &folder, error));
+        const struct change *own = change_set_find(set, folder.text);
+        if (own == NULL || S_ISDIR(own->new.mode)) {
+            TRY(string_list_add(&folders, slice_of(folder.text), error));
+        }
+    }
+    string_list_sort(&folders);
+    for (size_t i = 0; i < folders.count; i++) {
+        TRY(store_identity(contents_fd, folders.items[i],
+                           beneath_identity(workspace_fd, folders.items[i]), error));
+    }
+    return store_identity(contents_fd, ITSELF, beneath_identity_of(contents_fd), error);
+}
+
 static bool take(struct extent *rest, void *bytes, uint64_t size)
 {
     if (size > (uint64_t)rest->length ||
@@ -86,14 +123,35 @@ static bool take(struct extent *rest, void *bytes, uint64_t size)
     return true;
 }
 
+static bool take_identity(struct extent *rest, const char *name, struct change_set *set)
+{
+    uint64_t content = 0;
+    if (!take(rest, &content, sizeof content)) {
+        return false;
+    }
+    if (strcmp(name, ITSELF) == 0) {
+        set->is_copy = be64toh(content) != beneath_identity_of(rest->fd);
+        return true;
+    }
+    AUTO_FREE char *path = strdup(name);
+    struct change_folder *added = path == NULL ? NULL : LIST_PUSH(set->folders, set->folder_count);
+    if (added != NULL) {
+        *added = (struct change_folder){TAKE(path), be64toh(content)};
+    }
+    return added != NULL;
+}
+
 static bool locate_next(struct extent *rest, struct change_set *set)
 {
     struct record_head head;
-    char path[CHANGES_PATH_LIMIT + 1] = {0};
-    if (!take(rest, &head, sizeof head) || be64toh(head.path_size) > CHANGES_PATH_LIMIT ||
+    char path[CHANGES_PATH_LIMIT + 2] = {0};
+    if (!take(rest, &head, sizeof head) || be64toh(head.path_size) >= sizeof path ||
         !take(rest, path, be64toh(head.path_size)) ||
         be64toh(head.content_size) > (uint64_t)rest->length) {
         return false;
+    }
+    if (path[0] == '/') {
+        return take_identity(rest, path + 1, set);
     }
     int64_t bytes = (int64_t)be64toh(head.content_size);
     struct change *change = change_set_find(set, path);

@@ -4,6 +4,9 @@
  * The file starts with the line "assent contents 1". For each file or link, in the order in which
  * the run wrote them, there follow the sizes of its path and of its content (64 bits each, big
  * endian), the path, and the content.
+ *
+ * Records whose path starts with a slash may follow. What comes after the slash is a folder of the
+ * set, or a second slash for this file itself, and the content is its beneath_identity().
  */
 #pragma once
 
@@ -17,7 +20,11 @@ MUST_CHECK enum status contents_store_layer(int contents_fd, struct change_set *
 MUST_CHECK enum status contents_store_one(int contents_fd, struct change *change,
                                           struct slice content, struct error *error);
 
-/* Sets `stored_at` and `new.bytes` in a set that was read from JSON. */
+/* Adds the folders that the set relies on. */
+MUST_CHECK enum status contents_store_folders(int contents_fd, const struct change_set *set,
+                                              int workspace_fd, struct error *error);
+
+/* Sets `stored_at`, `new.bytes` and the folders in a set that was read from JSON. */
 MUST_CHECK enum status contents_locate(int contents_fd, struct change_set *set,
                                        struct error *error);
 

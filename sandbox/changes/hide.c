@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/sysmacros.h>
 
+#include "sandbox/paths/acl.h"
 #include "sandbox/paths/path_map.h"
 
 /* A merged folder takes its mode from the topmost layer, so each copy must have the real one. */
@@ -13,6 +14,7 @@ static enum status copy_modes(int workspace_fd, int layer_fd, const struct strin
         const char *path = folders->items[i];
         struct stat about;
         TRY(beneath_stat(workspace_fd, path, &about, error));
+        TRY(acl_lend_default(workspace_fd, layer_fd, path, error));
         const struct timespec times[] = {about.st_atim, about.st_mtim};
         if (utimensat(layer_fd, path, times, 0) != 0 ||
             fchmodat(layer_fd, path, about.st_mode & ALLPERMS, 0) != 0) {
@@ -53,12 +55,12 @@ static enum status white_out(int workspace_fd, int layer_fd, const char *path,
     return STATUS_OK;
 }
 
-enum status changes_make_hide_layer(int workspace_fd, const struct string_list *hide, int layer_fd,
+enum status changes_make_hide_layer(int workspace_fd, const struct sandbox_job *job, int layer_fd,
                                     struct error *error)
 {
     AUTO_HIDDEN struct hidden hidden = {0};
     AUTO_STRINGS struct string_list folders = {0};
-    TRY(hidden_find(workspace_fd, hide, &hidden, error));
+    TRY(hidden_find(workspace_fd, job, &hidden, error));
     for (size_t i = 0; i < hidden.paths.count; i++) {
         /* The paths are sorted, so a hidden folder comes before anything hidden inside it. */
         const struct hidden earlier = {.paths = {hidden.paths.items, i}};

@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <sys/xattr.h>
 
+#include "sandbox/changes/access.h"
 #include "sandbox/changes/git.h"
+#include "sandbox/paths/acl.h"
 
 struct scan {
     const struct scan_input *input;
@@ -22,19 +24,6 @@ enum lower {
 
 static enum status scan_folder(struct scan *scan, const char *path, enum lower lower,
                                struct error *error);
-
-static bool is_later(struct timespec left, struct timespec right)
-{
-    return left.tv_sec != right.tv_sec ? left.tv_sec > right.tv_sec : left.tv_nsec > right.tv_nsec;
-}
-
-/* A time in the future comes from another clock, and says nothing about this run. */
-static bool changed_during_run(const struct scan *scan, const struct stat *about)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return is_later(about->st_ctim, scan->input->layer.mounted) && !is_later(about->st_ctim, now);
-}
 
 static enum status join(const char *folder, const char *name, char **path, struct error *error)
 {
@@ -72,15 +61,23 @@ static enum status compare(struct scan *scan, struct change *change, struct erro
     TRY(count_bytes(input->workspace_fd, change->path, &scan->old_bytes, CHANGES_OLD_BYTES_LIMIT,
                     "the files that are replaced or deleted pass the limit", error));
     TRY(change_state_read(input->workspace_fd, change->path, &change->old, &about, error));
-    if (change_state_equal(&change->old, &change->new) ||
-        git_only_refreshed_index(change, input->workspace_fd, input->layer.upper_fd)) {
+    const struct access_layers layers = {input->layer.upper_fd, input->workspace_fd};
+    TRY(access_narrow_mode(layers, change, error));
+    if (change->old.mode == 0 && change->new.mode == 0) {
+        /* The run may have moved it, and would bring it back under another name. */
+        return baseline_check(input->layer.baseline, input->workspace_fd, change->path, false,
+                              error);
+    }
+    if (change_state_equal(&change->old, &change->new)) {
+        /* If it has changed from outside, so may its ACL. */
+        return baseline_is_unchanged(input->layer.baseline, &about)
+                   ? access_check_acl(layers, change, error)
+                   : STATUS_OK;
+    }
+    if (git_only_refreshed_index(change, input->workspace_fd, input->layer.upper_fd)) {
         return STATUS_OK;
     }
     TRY(change_check(change, input->hidden, error));
-    if (change->old.mode != 0 && changed_during_run(scan, &about)) {
-        return fail(error, STATUS_CONFLICT, "%s was changed from outside during the run",
-                    change->path);
-    }
     return change_set_add(scan->set, change, error);
 }
 
@@ -152,14 +149,24 @@ static enum status scan_inner_folder(struct scan *scan, char *path, mode_t mode,
     size_t count_before = scan->set->count;
     TRY(scan_folder(scan, path, lower, error));
 
-    /* A plain new folder that holds other entries comes about with them. */
+    const struct scan_input *input = scan->input;
+    struct change change = {.path = path, .new.mode = mode};
     struct stat old;
-    TRY(beneath_stat(scan->input->workspace_fd, path, &old, error));
-    if (old.st_mode == 0 && scan->set->count > count_before &&
-        (mode & ALLPERMS & ~S_ISGID) == BENEATH_FOLDER_MODE) {
-        return STATUS_OK;
+    TRY(beneath_stat(input->workspace_fd, path, &old, error));
+    if (old.st_mode != mode && lower == LOWER_MERGED &&
+        baseline_folder_mode(input->layer.baseline, path) == mode) {
+        return STATUS_OK; /* the run only worked in it, and the difference comes from outside */
     }
-    return compare(scan, &(struct change){.path = path, .new.mode = mode}, error);
+    if (old.st_mode == 0 && scan->set->count > count_before) {
+        /* A plain new folder that holds other entries comes about with them. */
+        struct acl inherited;
+        TRY(acl_read_inherited(input->workspace_fd, path, &inherited, error));
+        if ((mode & ALLPERMS & ~S_ISGID) == acl_mode_of_new(&inherited, BENEATH_FOLDER_MODE)) {
+            return access_check_acl(
+                (struct access_layers){input->layer.upper_fd, input->workspace_fd}, &change, error);
+        }
+    }
+    return compare(scan, &change, error);
 }
 
 static enum status scan_entry(struct scan *scan, char *path, enum lower lower, struct error *error)
@@ -209,6 +216,5 @@ enum status scan_layer(const struct scan_input *input, struct change_set *set, s
 {
     struct scan scan = {.input = input, .set = set};
     TRY(scan_folder(&scan, "", LOWER_MERGED, error));
-    change_set_sort(set);
-    return STATUS_OK;
+    return change_set_complete(set, error);
 }

@@ -15,9 +15,9 @@ struct scan_input {
 };
 
 /*
- * Fills a sorted set, looking at no part of the workspace that the run left alone. STATUS_CONFLICT
- * if something else changed one of its paths during the run; STATUS_FORBIDDEN or STATUS_TOO_LARGE
- * if it cannot be accepted.
+ * Fills a complete set, looking at no part of the workspace that the run left alone.
+ * STATUS_FORBIDDEN or STATUS_TOO_LARGE if it cannot be accepted; STATUS_CONFLICT if what the run
+ * removed was moved or deleted from outside too.
  */
 MUST_CHECK enum status scan_layer(const struct scan_input *input, struct change_set *set,
                                   struct error *error);

@@ -9,7 +9,11 @@ void change_set_release(struct change_set *set)
     for (size_t i = 0; i < set->count; i++) {
         free(set->items[i].path);
     }
+    for (size_t i = 0; i < set->folder_count; i++) {
+        free(set->folders[i].path);
+    }
     free(set->items);
+    free(set->folders);
     *set = (struct change_set){0};
 }
 
@@ -38,11 +42,60 @@ static int path_against_change(const void *path, const void *change)
     return strcmp(path, ((const struct change *)change)->path);
 }
 
-void change_set_sort(struct change_set *set)
+static int by_old_content(const void *left, const void *right)
 {
-    if (set->count > 0) {
-        qsort(set->items, set->count, sizeof *set->items, by_path);
+    const struct change_state *first = &(*(const struct change *const *)left)->old;
+    const struct change_state *second = &(*(const struct change *const *)right)->old;
+    int order = memcmp(first->hash.bytes, second->hash.bytes, HASH_SIZE);
+    return order != 0 ? order : (int)first->mode - (int)second->mode;
+}
+
+static int by_old_content_and_name(const void *left, const void *right)
+{
+    int order = by_old_content(left, right);
+    return order != 0 ? order
+                      : strcmp(beneath_name((*(const struct change *const *)left)->path),
+                               beneath_name((*(const struct change *const *)right)->path));
+}
+
+/* A file counts as moved if one with its content and mode goes. An empty one needs its name too. */
+static const struct change *find_source(const struct change *change, const struct change **olds,
+                                        size_t count)
+{
+    if (!S_ISREG(change->new.mode) || S_ISREG(change->old.mode)) {
+        return S_ISREG(change->new.mode) ? change : NULL;
     }
+    const struct change *wanted = &(struct change){.path = change->path, .old = change->new};
+    const struct hash empty = hash_of(slice_of(""));
+    const struct change **found =
+        bsearch(&wanted, olds, count, sizeof *olds, by_old_content_and_name);
+    if (found == NULL && !hash_equal(&change->new.hash, &empty)) {
+        found = bsearch(&wanted, olds, count, sizeof *olds, by_old_content);
+    }
+    return found == NULL ? NULL : *found;
+}
+
+enum status change_set_complete(struct change_set *set, struct error *error)
+{
+    if (set->count == 0) {
+        return STATUS_OK;
+    }
+    qsort(set->items, set->count, sizeof *set->items, by_path);
+    AUTO_FREE const struct change **olds = calloc(set->count, sizeof *olds);
+    if (olds == NULL) {
+        return fail_memory(error);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        if (S_ISREG(set->items[i].old.mode)) {
+            olds[count++] = &set->items[i];
+        }
+    }
+    qsort(olds, count, sizeof *olds, by_old_content_and_name);
+    for (size_t i = 0; i < set->count; i++) {
+        set->items[i].source = find_source(&set->items[i], olds, count);
+    }
+    return STATUS_OK;
 }
 
 struct change *change_set_find(const struct change_set *set, const char *path)
@@ -201,5 +254,5 @@ enum status change_set_from_json(const json_t *entries, struct change_set *set, 
         TRY(change_check(&change, &nothing_hidden, error));
         TRY(change_set_add(set, &change, error));
     }
-    return STATUS_OK;
+    return change_set_complete(set, error);
 }

@@ -20,12 +20,31 @@ struct change {
     struct change_state new;
     struct timespec written; /* when the run wrote the new content */
     int64_t stored_at;       /* where that starts in the stored contents */
+
+    /* For a file: the entry whose old file it replaces, or else was moved from; or NULL. */
+    const struct change *source;
+
+    /* What an apply found at the path, when it checked it. */
+    ino_t checked_inode;
+    mode_t checked_mode;
+    struct timespec checked_time;
+};
+
+/* A folder that a set changes something in, and leaves in place. */
+struct change_folder {
+    char *path;
+    uint64_t identity;
 };
 
 /* Sorted by path once it is complete, so a folder comes before what is in it. */
 struct change_set {
     struct change *items;
     size_t count;
+
+    /* From the stored contents. The workspace itself comes first. */
+    struct change_folder *folders;
+    size_t folder_count;
+    bool is_copy; /* the contents are no longer in the file that they were written to */
 };
 
 void change_set_release(struct change_set *set);
@@ -34,7 +53,10 @@ void change_set_release(struct change_set *set);
 /* Adds a copy of the change and of its path. */
 MUST_CHECK enum status change_set_add(struct change_set *set, const struct change *change,
                                       struct error *error);
-void change_set_sort(struct change_set *set);
+
+/* Sorts the entries, and gives each its `source`. */
+MUST_CHECK enum status change_set_complete(struct change_set *set, struct error *error);
+
 struct change *change_set_find(const struct change_set *set, const char *path);
 
 /* STATUS_FORBIDDEN or STATUS_TOO_LARGE, with the reason, for what no set may hold. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -23,7 +24,7 @@ static void start_timer(unsigned seconds)
 static enum status work(const struct run_as_task *task, pid_t parent, int reply_fd, json_t **answer,
                         struct error *error)
 {
-    AUTO_FREE int *kept_fds = calloc(task->kept_count + 1, sizeof *kept_fds);
+    AUTO_FREE int *kept_fds = calloc(task->kept_count + 2, sizeof *kept_fds);
     if (kept_fds == NULL) {
         return fail_memory(error);
     }
@@ -31,10 +32,11 @@ static enum status work(const struct run_as_task *task, pid_t parent, int reply_
         kept_fds[i] = task->kept_fds[i];
     }
     kept_fds[task->kept_count] = reply_fd;
+    kept_fds[task->kept_count + 1] = task->serve == NULL ? -1 : *task->socket_fd;
     const struct confinement confinement = {
         .parent = parent,
         .kept_fds = kept_fds,
-        .kept_fd_count = task->kept_count + 1,
+        .kept_fd_count = task->kept_count + 2,
         .user = task->owner,
         .overrides_modes = task->overrides_modes,
     };
@@ -49,6 +51,9 @@ static bool work_and_reply(const struct run_as_task *task, pid_t parent, int rep
     struct error error = {0};
     AUTO_JSON json_t *answer = NULL;
     enum status status = work(task, parent, reply_fd, &answer, &error);
+    if (task->serve != NULL) {
+        fd_close(task->socket_fd);
+    }
     AUTO_JSON json_t *reply = json_pack("{s:i, s:s, s:O*}", "status", (int)status, "message",
                                         error.message, "answer", answer);
     if (reply == NULL) {
@@ -98,15 +103,29 @@ enum status run_as(const struct run_as_task *task, json_t **answer, struct error
     }
     AUTO_CLOSE int reading = ends[0];
     AUTO_CLOSE int writing = ends[1];
+    int pair[] = {-1, -1};
+    if (task->serve != NULL && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0) {
+        return fail_errno(error, "cannot make a socket pair");
+    }
+    AUTO_CLOSE int serving = pair[0];
+    AUTO_CLOSE int asking = pair[1];
     pid_t parent = getpid();
     pid_t child = fork();
     if (child < 0) {
         return fail_errno(error, "cannot start a process");
     }
     if (child == 0) {
+        if (task->serve != NULL) {
+            *task->socket_fd = asking;
+        }
         _exit(work_and_reply(task, parent, writing) ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     fd_close(&writing);
+    if (task->serve != NULL) {
+        fd_close(&asking);
+        task->serve(serving);
+        fd_close(&serving);
+    }
     AUTO_BUFFER struct buffer text = buffer_make(REPLY_LIMIT);
     if (file_read_fd(reading, &text, error) != STATUS_OK) {
         kill(child, SIGKILL);

@@ -15,6 +15,13 @@ struct run_as_task {
     size_t kept_count;
     bool overrides_modes; /* a mode such as 000 does not stop it, on the owner's own files only */
     unsigned seconds;     /* then it is killed; 0: no limit */
+
+    /*
+     * Unless NULL, the parent calls this meanwhile, to answer the child until it closes its end of
+     * a packet socket. The child finds that end in `*socket_fd`.
+     */
+    void (*serve)(int socket_fd);
+    int *socket_fd;
 };
 
 /* Forks, waits, and returns what the function did. The caller must have a single thread. */

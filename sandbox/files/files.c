@@ -1,7 +1,6 @@
 #include "sandbox/files/files.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/encoding.h"
@@ -9,6 +8,8 @@
 #include "sandbox/changes/changes.h"
 #include "sandbox/confine/run_as.h"
 #include "sandbox/files/fingerprint.h"
+#include "sandbox/files/replace.h"
+#include "sandbox/paths/attributes.h"
 
 #define CONTENT_LIMIT (8 * MIB)
 #define FINGERPRINT_SECONDS 120
@@ -18,6 +19,7 @@ struct request {
     const struct sandbox_job *job;
     struct path_map path_map;
     struct buffer content; /* for write_file */
+    int attributes_fd;
 };
 
 /* What a file tool was pointed at. */
@@ -150,8 +152,7 @@ static enum status list_files(const struct request *request, const struct hidden
     size_t bytes = 0;
     for (size_t i = 0; i < names.count; i++) {
         struct file_path path;
-        TRY(file_path_format(&path, error, "%s%s%s", place->path, place->path[0] == '\0' ? "" : "/",
-                             names.items[i]));
+        TRY(beneath_join(place->path, slice_of(names.items[i]), &path, error));
         if (place->in_workspace && hidden_covers(hidden, path.text)) {
             continue;
         }
@@ -208,43 +209,17 @@ static enum status check_writable(const struct request *request, const struct ta
     return check_parents(target, error);
 }
 
-/* Through a temporary file, so that a full disk costs nothing of what the file held. */
-static enum status replace_file(const struct target *target, struct slice content,
-                                struct error *error)
-{
-    AUTO_CLOSE int parent_fd = -1;
-    TRY(beneath_open_parent(target->place.root_fd, target->place.path, BENEATH_MAKE_PARENTS,
-                            &parent_fd, error));
-    char temp_file[64];
-    snprintf(temp_file, sizeof temp_file, ".assent-write-%d-%jd", getpid(),
-             (intmax_t)clock_wall_ms());
-    AUTO_CLOSE int fd =
-        openat(parent_fd, temp_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
-    if (fd < 0) {
-        return fail_errno(error, "cannot write %s", target->shown);
-    }
-    mode_t mode =
-        target->about.st_mode == 0 ? BENEATH_FILE_MODE : target->about.st_mode & ACCESSPERMS;
-    if (file_write_fd(fd, content, error) != STATUS_OK || fchmod(fd, mode) != 0 || fsync(fd) != 0 ||
-        renameat(parent_fd, temp_file, parent_fd, beneath_name(target->place.path)) != 0) {
-        error_set_errno(error, "cannot write %s", target->shown);
-        unlinkat(parent_fd, temp_file, 0);
-        return STATUS_SYSTEM;
-    }
-    AUTO_CLOSE int folder_fd = beneath_open(parent_fd, "", BENEATH_FOLDER);
-    if (folder_fd >= 0 && fsync(folder_fd) != 0) {
-        return fail_errno(error, "cannot sync the folder of %s", target->shown);
-    }
-    return STATUS_OK;
-}
-
 /* A staged write is only checked here; propose_write() then makes its change set. */
 static enum status write_file(const struct request *request, const struct target *target,
                               json_t **result, struct error *error)
 {
     TRY(check_writable(request, target, error));
     if (request->job->writes == SANDBOX_DIRECT) {
-        TRY(replace_file(target, buffer_slice(&request->content), error));
+        enum status status =
+            replace_file(target->place, &target->about, buffer_slice(&request->content),
+                         request->attributes_fd, error);
+        TRY(status == STATUS_OK ? status
+                                : fail_within(error, status, "cannot write %s", target->shown));
     }
     return json_yield(result, json_pack("{s:I}", "bytes", (json_int_t)request->content.length),
                       error);
@@ -255,7 +230,7 @@ static enum status serve(void *context, json_t **result, struct error *error)
     const struct request *request = context;
     const struct sandbox_job *job = request->job;
     AUTO_HIDDEN struct hidden hidden = {0};
-    TRY(hidden_find(request->path_map.fds[0], &job->hide, &hidden, error));
+    TRY(hidden_find(request->path_map.fds[0], job, &hidden, error));
     if (job->task == SANDBOX_HASH_FILES) {
         return fingerprint_paths(&request->path_map, &hidden, json_object_get(job->args, "paths"),
                                  result, error);
@@ -299,6 +274,8 @@ static enum status serve_as(struct owner owner, struct request *request, json_t 
         .seconds = job->task == SANDBOX_HASH_FILES
                        ? FINGERPRINT_SECONDS
                        : (unsigned)(job->limits.timeout_ms / SECOND_MS + 1),
+        .serve = job->task == SANDBOX_WRITE_FILE ? attributes_serve : NULL,
+        .socket_fd = &request->attributes_fd,
     };
     return run_as(&task, result, error);
 }

@@ -12,7 +12,6 @@
 #include "sandbox/confine/landlock.h"
 #include "sandbox/confine/namespace.h"
 #include "sandbox/ipc/wire.h"
-#include "sandbox/jail/mount/upper_layer.h"
 
 #define NAMESPACES \
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
@@ -48,6 +47,14 @@ void jail_release(struct jail *jail)
     fd_close(&jail->proc_fd);
     fd_close(&jail->listener_fd);
     cgroup_remove(&jail->cgroup);
+}
+
+void jail_start_over(struct jail *jail)
+{
+    jail_release(jail);
+    const struct owner owner = jail->owner;
+    *jail = jail_make(jail->shared);
+    jail->owner = owner;
 }
 
 static void close_inner_ends(struct init_plan *plan)
@@ -164,8 +171,7 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
         .limits = job->limits,
         .owner = jail->owner,
         .has_network = program_has_network(job),
-        .writes_to_host = job->writes == SANDBOX_DIRECT ||
-                          (job->writes == SANDBOX_STAGED && upper_layer_needs_disk()),
+        .writes_to_host = job->writes == SANDBOX_DIRECT || jail->has_layer_on_disk,
         .is_persistent = job->task == SANDBOX_CALL,
         .writable = writable_folder(job, timing),
         .channel_fd = -1,

@@ -7,6 +7,7 @@
 struct jail {
     const struct shared_setup *shared;
     struct owner owner;
+    bool has_layer_on_disk; /* for its staged writes */
     struct cgroup cgroup;
     pid_t init; /* 0 before the launch, and after the end */
 
@@ -21,6 +22,9 @@ struct jail {
 struct jail jail_make(const struct shared_setup *shared);
 void jail_release(struct jail *jail);
 #define AUTO_JAIL CLEANUP(jail_release)
+
+/* Ends a program that has run none of a job's code, so that another can be launched. */
+void jail_start_over(struct jail *jail);
 
 enum jail_timing {
     JAIL_AFTER_WORKSPACE,

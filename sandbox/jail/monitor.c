@@ -171,7 +171,8 @@ static bool follow(struct monitor *monitor, struct jail *jail, int cancel_fd)
             {.fd = jail->stdout_fd, .events = POLLIN},  {.fd = jail->stderr_fd, .events = POLLIN},
             {.fd = jail->gate_fd, .events = POLLIN},
         };
-        int64_t wait_ms = next_tick_ms - clock_steady_ms();
+        bool is_busy = monitor->baseline != NULL && baseline_extend(monitor->baseline);
+        int64_t wait_ms = is_busy ? 0 : next_tick_ms - clock_steady_ms();
         if (poll(watched, COUNT_OF(watched), wait_ms > 0 ? (int)wait_ms : 0) < 0) {
             continue;
         }

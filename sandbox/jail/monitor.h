@@ -1,6 +1,7 @@
 /* Monitoring a sandbox to its end: its output, its limits, and a request to cancel. */
 #pragma once
 
+#include "sandbox/changes/baseline.h"
 #include "sandbox/jail/capture.h"
 #include "sandbox/jail/jail.h"
 
@@ -29,6 +30,9 @@ struct monitor {
     struct timespec started;
     int64_t disk_used_at_start;
     int64_t next_walk_ms;
+
+    struct baseline
+        *baseline; /* unless NULL, it is extended whenever there is nothing else to do */
 
     /* How it ended. */
     enum monitor_limit limit;       /* the first that was hit */

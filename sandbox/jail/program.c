@@ -124,6 +124,7 @@ static enum status build_environment(const struct sandbox_job *job, struct strin
 static enum status prepare_python(const struct sandbox_job *job, const struct bytecode *bytecode,
                                   struct program *program, struct error *error)
 {
+    TRY(file_remove_tree(ROOTFS START_FOLDER, error)); /* of a spare that was given up */
     TRY(bytecode_place(bytecode, ROOTFS START_FOLDER, error));
     char **theirs = find_variable(&program->environment, "PYTHONPATH");
     const char *rest = theirs == NULL ? "" : strchr(*theirs, '=') + 1;

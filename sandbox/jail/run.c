@@ -13,6 +13,7 @@ void run_release(struct run *run)
     jail_end(run->jail);
     cleanup_egress(&run->proxy);
     upper_layer_release(&run->upper);
+    baseline_release(&run->baseline);
     job_paths_release(&run->paths);
 }
 
@@ -33,6 +34,7 @@ static enum status build_system(struct jail *jail, const struct sandbox_job *job
     TRY(job_paths_choose_owner(job->workspace, &jail->owner, error));
     const struct masked_paths masked = masked_paths_of(job, state_folder);
     TRY(rootfs_build_system(job, jail->owner, &masked, error));
+    jail->has_layer_on_disk = job->writes == SANDBOX_STAGED && upper_layer_needs_disk();
     return python_expose(job, &masked, error);
 }
 
@@ -54,7 +56,11 @@ enum status run_set_up(struct run *run, const struct sandbox_job *job, const cha
     if (run->paths.owner.uid != jail->owner.uid || run->paths.owner.gid != jail->owner.gid) {
         return fail(error, STATUS_CONFLICT, "the workspace has just changed its owner");
     }
-    clock_gettime(CLOCK_REALTIME, &run->attached);
+    if (run->paths.job.writes == SANDBOX_STAGED) {
+        TRY(baseline_start(&run->baseline, &run->paths.job, error));
+        run->upper.meets_foreign_acl =
+            upper_layer_finds_foreign_acl(&run->paths, &run->baseline.early);
+    }
     TRY(rootfs_attach(&run->paths, &run->upper, error));
     return job->task == SANDBOX_PYTHON ? program_place_script(job, error) : STATUS_OK;
 }
@@ -85,48 +91,30 @@ static enum status gather(struct run *run, const struct monitor *monitor,
                       : files_collect_artifacts(&run->paths.job, tmp_fd, outcome->result, error);
 }
 
-static struct changes_layer layer_of(const struct run *run)
+static struct changes_layer layer_of(struct run *run)
 {
-    return (struct changes_layer){run->upper.fd, run->attached};
+    return (struct changes_layer){run->upper.fd, &run->baseline};
 }
 
-static void drop_changes(const struct run *run, struct tool_result *outcome)
+static void drop_changes(struct run *run, struct tool_result *outcome)
 {
     const struct changes_layer layer = layer_of(run);
     changes_list_dropped(&run->paths.job, run->paths.owner, &layer, outcome);
 }
 
-/* Stands in for direct writes. */
-static void apply_at_once(const struct run *run, struct tool_result *staged)
-{
-    AUTO_JSON json_t *args = json_pack("{s:O}", "changes", staged->changes);
-    struct sandbox_job job = run->paths.job;
-    job.task = SANDBOX_APPLY_CHANGES;
-    job.args = args;
-    tool_result_release(staged);
-    changes_apply(&job, run->paths.owner, staged);
-}
-
 /* Leaves `end` as the program made it, unless its changes cannot be kept. */
-static void keep_changes(const struct run *run, struct tool_result *outcome)
+static void keep_changes(struct run *run, struct tool_result *outcome)
 {
     AUTO_TOOL_RESULT struct tool_result staged = {.end = TOOL_SUCCEEDED};
     const struct changes_layer layer = layer_of(run);
     changes_collect(&run->paths.job, run->paths.owner, &layer, &staged);
-    if (staged.changes != NULL && run->paths.applies_at_once) {
-        apply_at_once(run, &staged);
-    }
     if (staged.end == TOOL_SUCCEEDED) {
         outcome->changes = TAKE(staged.changes);
         return;
     }
     outcome->end = staged.end;
     outcome->cause = staged.cause;
-    if (staged.end == TOOL_LOST) {
-        error_prefix(&outcome->cause, "It ran, but only some of its changes may be in place");
-    } else {
-        drop_changes(run, outcome);
-    }
+    drop_changes(run, outcome);
 }
 
 void run_conclude(struct run *run, const struct monitor *monitor, struct tool_result *outcome)
@@ -149,6 +137,11 @@ void run_conclude(struct run *run, const struct monitor *monitor, struct tool_re
     /* A run that was cut short may have been halfway through a file. Direct writes stay even so. */
     struct error why = outcome->cause;
     if (run->paths.applies_at_once || (is_gathered && monitor_ended_by_itself(monitor, &why))) {
+        if (is_gathered && monitor->exit_code != 0) {
+            upper_layer_explain(&run->upper, &run->paths,
+                                slice_make(monitor->err.tail, monitor->err.tail_length),
+                                &outcome->cause);
+        }
         keep_changes(run, outcome);
     } else {
         drop_changes(run, outcome);
@@ -165,9 +158,11 @@ static const char *disk_folder(const struct run *run)
     return run->upper.spool == NULL ? NULL : run->upper.folder;
 }
 
-struct monitor run_start_monitor(const struct run *run)
+struct monitor run_start_monitor(struct run *run)
 {
-    return monitor_start(&run->paths.job, disk_folder(run));
+    struct monitor monitor = monitor_start(&run->paths.job, disk_folder(run));
+    monitor.baseline = run->paths.job.writes == SANDBOX_STAGED ? &run->baseline : NULL;
+    return monitor;
 }
 
 void run_job(struct jail *jail, const struct sandbox_job *job,
@@ -181,6 +176,10 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
     if (wire_await(cancel_fd, 0)) {
         outcome->end = TOOL_CANCELLED;
         return;
+    }
+    if (run.upper.spool != NULL && !jail->has_layer_on_disk) {
+        jail_start_over(jail); /* a spare lacks the limits for writing there */
+        jail->has_layer_on_disk = true;
     }
     AUTO_MONITOR struct monitor monitor = run_start_monitor(&run);
     if (jail->init == 0 &&

@@ -19,7 +19,7 @@ struct run {
     struct jail *jail;
     struct job_paths paths;
     struct upper_layer upper;
-    struct timespec attached;
+    struct baseline baseline; /* of a staged run */
     struct egress_proxy *proxy;
 };
 
@@ -39,7 +39,7 @@ MUST_CHECK enum status run_set_up(struct run *run, const struct sandbox_job *job
 MUST_CHECK enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error *error);
 
 /* Starts the clock. */
-struct monitor run_start_monitor(const struct run *run);
+struct monitor run_start_monitor(struct run *run);
 
 /* Once nothing in the sandbox runs: ends the proxy, and fills the outcome. */
 void run_conclude(struct run *run, const struct monitor *monitor, struct tool_result *outcome);

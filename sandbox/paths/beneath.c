@@ -1,8 +1,7 @@
 #include "sandbox/paths/beneath.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <linux/openat2.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 
 DEFINE_CLEANUP(cleanup_listing, DIR, closedir)
@@ -33,7 +32,7 @@ enum status beneath_stat(int folder_fd, const char *path, struct stat *about, st
 {
     *about = (struct stat){0};
     AUTO_CLOSE int fd = beneath_open(folder_fd, path, O_PATH | O_NOFOLLOW);
-    if (fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)) {
+    if (fd < 0 && beneath_is_absent(errno)) {
         return STATUS_OK;
     }
     if (fd < 0 && errno == EXDEV) {
@@ -46,6 +45,45 @@ enum status beneath_stat(int folder_fd, const char *path, struct stat *about, st
     }
     if (fd < 0 || fstat(fd, about) != 0) {
         return fail_errno(error, "%s", path);
+    }
+    return STATUS_OK;
+}
+
+/* A file system hands out the inode of what was just deleted, so the time of birth counts too. */
+uint64_t beneath_identity_of(int fd)
+{
+    struct statx about;
+    if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &about) != 0) {
+        return 0;
+    }
+    bool has_birth = (about.stx_mask & STATX_BTIME) != 0;
+    const uint64_t facts[] = {about.stx_ino, has_birth ? (uint64_t)about.stx_btime.tv_sec : 0,
+                              has_birth ? about.stx_btime.tv_nsec : 0};
+    uint64_t identity = 0;
+    memcpy(&identity, hash_of(slice_make(facts, sizeof facts)).bytes, sizeof identity);
+    return identity;
+}
+
+uint64_t beneath_identity(int folder_fd, const char *path)
+{
+    AUTO_CLOSE int fd = beneath_open(folder_fd, path, O_PATH | O_NOFOLLOW);
+    return beneath_identity_of(fd);
+}
+
+struct fd_path beneath_fd_path(int fd)
+{
+    struct fd_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+enum status beneath_nearest_folder(int folder_fd, const char *path, struct file_path *nearest,
+                                   struct error *error)
+{
+    TRY(file_path_format(nearest, error, "%s", path));
+    for (struct stat about = {0}; !S_ISDIR(about.st_mode) && nearest->text[0] != '\0';) {
+        nearest->text[beneath_folder(nearest->text).length] = '\0';
+        TRY(beneath_stat(folder_fd, nearest->text, &about, error));
     }
     return STATUS_OK;
 }
@@ -113,6 +151,19 @@ const char *beneath_name(const char *path)
     return slash == NULL ? path : slash + 1;
 }
 
+struct slice beneath_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slice_make(path, slash == NULL ? 0 : (size_t)(slash - path));
+}
+
+enum status beneath_join(const char *folder, struct slice name, struct file_path *path,
+                         struct error *error)
+{
+    return file_path_format(path, error, "%s%s%.*s", folder, folder[0] == '\0' ? "" : "/",
+                            SLICE_PRINT(name));
+}
+
 bool beneath_is_plain(struct slice path)
 {
     if (memchr(path.data, '\0', path.length) != NULL) {
@@ -147,15 +198,23 @@ static enum status read_names(DIR *listing, size_t limit, struct string_list *na
     }
 }
 
+DIR *beneath_open_listing(int folder_fd, const char *path)
+{
+    AUTO_CLOSE int fd = beneath_open(folder_fd, path, BENEATH_FOLDER);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (listing != NULL) {
+        fd_take(&fd);
+    }
+    return listing;
+}
+
 enum status beneath_list(int folder_fd, const char *path, size_t limit, struct string_list *names,
                          struct error *error)
 {
-    AUTO_CLOSE int fd = beneath_open(folder_fd, path, BENEATH_FOLDER);
-    CLEANUP(cleanup_listing) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    CLEANUP(cleanup_listing) DIR *listing = beneath_open_listing(folder_fd, path);
     if (listing == NULL) {
         return fail_errno(error, "cannot list %s", path[0] == '\0' ? "." : path);
     }
-    fd_take(&fd);
     enum status status = read_names(listing, limit, names, error);
     string_list_sort(names);
     return status;

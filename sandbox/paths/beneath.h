@@ -1,6 +1,8 @@
 /* Files beneath a folder that an agent controls. Nothing follows a link or leaves the mount. */
 #pragma once
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -9,8 +11,10 @@
 #include "base/list.h"
 
 #define BENEATH_FOLDER (O_RDONLY | O_DIRECTORY)
-#define BENEATH_FOLDER_MODE 0755 /* of a folder that is made only to hold something */
-#define BENEATH_FILE_MODE 0644
+
+/* What new ones are made with, as by any program: the umask or a default ACL takes from it. */
+#define BENEATH_FOLDER_MODE 0777
+#define BENEATH_FILE_MODE 0666
 
 /*
  * Like openat(), for a relative path; "" is the folder itself. Fails with ELOOP at any link, except
@@ -18,12 +22,33 @@
  */
 int beneath_open(int folder_fd, const char *path, int flags);
 
+/* Whether its errno means that nothing is there, or that a file or link stands in the way. */
+static inline bool beneath_is_absent(int number)
+{
+    return number == ENOENT || number == ENOTDIR || number == ELOOP;
+}
+
 /* Opens a regular file for reading, or fails with EINVAL. Never blocks, whatever is there. */
 int beneath_open_file(int folder_fd, const char *path, struct stat *about);
 
 /* Like lstat(). Where nothing is, or a file or link stands in the way, the mode is 0. */
 MUST_CHECK enum status beneath_stat(int folder_fd, const char *path, struct stat *about,
                                     struct error *error);
+
+/* Tells one file or folder from any other that has had its path. 0 where nothing is. */
+uint64_t beneath_identity(int folder_fd, const char *path);
+uint64_t beneath_identity_of(int fd);
+
+struct fd_path {
+    char text[32];
+};
+
+/* A name for what is open, for the calls that take no O_PATH descriptor. */
+struct fd_path beneath_fd_path(int fd);
+
+/* The longest path above this one at which there is a folder. */
+MUST_CHECK enum status beneath_nearest_folder(int folder_fd, const char *path,
+                                              struct file_path *nearest, struct error *error);
 
 MUST_CHECK enum status beneath_read_link(int folder_fd, const char *path, struct file_path *target,
                                          struct error *error);
@@ -48,8 +73,17 @@ MUST_CHECK enum status beneath_blame_owner(int folder_fd, const char *path, mode
 /* The last part of a path. */
 const char *beneath_name(const char *path);
 
+/* What comes before it, without the slash. */
+struct slice beneath_folder(const char *path);
+
+MUST_CHECK enum status beneath_join(const char *folder, struct slice name, struct file_path *path,
+                                    struct error *error);
+
 /* True for a relative path in which no part is empty, "." or "..". */
 bool beneath_is_plain(struct slice path);
+
+/* Like opendir(). */
+DIR *beneath_open_listing(int folder_fd, const char *path);
 
 /* The names in a folder, sorted. Past `limit`, gives that many and STATUS_TOO_LARGE. */
 MUST_CHECK enum status beneath_list(int folder_fd, const char *path, size_t limit,

@@ -78,6 +78,20 @@ static void drop_last_part(struct file_path *path)
     }
 }
 
+static bool read_link(const struct path_map *path_map, const char *absolute,
+                      struct file_path *target)
+{
+    struct place place = path_map_locate(path_map, absolute);
+    struct error ignored;
+    if (place.root_fd >= 0) {
+        return beneath_read_link(place.root_fd, place.path, target, &ignored) == STATUS_OK;
+    }
+    ssize_t length =
+        path_map->is_on_host ? readlink(absolute, target->text, sizeof target->text - 1) : -1;
+    target->text[length < 0 ? 0 : length] = '\0';
+    return length > 0;
+}
+
 /* Moves the trail's end by one part of a path. `target` is left empty unless that is a link. */
 static enum status step(const struct path_map *path_map, struct slice part, struct trail *trail,
                         struct file_path *target, struct error *error)
@@ -99,10 +113,7 @@ static enum status step(const struct path_map *path_map, struct slice part, stru
         strcmp(trail->end.text, "/proc") == 0 || strcmp(trail->end.text, "/dev/fd") == 0;
 
     /* What cannot be read as a link cannot be followed as one in the sandbox either. */
-    struct place place = path_map_locate(path_map, trail->end.text);
-    struct error ignored;
-    if (place.root_fd < 0 ||
-        beneath_read_link(place.root_fd, place.path, target, &ignored) != STATUS_OK) {
+    if (!read_link(path_map, trail->end.text, target)) {
         return STATUS_OK;
     }
     TRY(string_list_add(&trail->links, slice_of(trail->end.text), error));
@@ -150,25 +161,36 @@ static enum status include_if_inside(const struct path_map *path_map, const char
                                  : string_list_include(list, slice_of(place.path), error);
 }
 
-enum status hidden_find(int workspace_fd, const struct string_list *hide, struct hidden *hidden,
+static enum status include_trail(const struct path_map *path_map, const char *path,
+                                 struct hidden *hidden, struct error *error)
+{
+    struct file_path absolute;
+    AUTO_TRAIL struct trail trail = {0};
+    TRY(file_path_resolve(&absolute, path_map->paths[0], path, error));
+    TRY(path_map_follow(path_map, absolute.text, &trail, error));
+    TRY(include_if_inside(path_map, trail.end.text, &hidden->paths, error));
+    for (size_t link = 0; link < trail.links.count; link++) {
+        TRY(include_if_inside(path_map, trail.links.items[link], &hidden->links, error));
+    }
+    return STATUS_OK;
+}
+
+enum status hidden_find(int workspace_fd, const struct sandbox_job *job, struct hidden *hidden,
                         struct error *error)
 {
-    const char *root = SANDBOX_WORKSPACE;
-    const struct path_map path_map = {&root, &workspace_fd, 1};
-    for (size_t i = 0; i < hide->count; i++) {
-        if (!beneath_is_plain(slice_of(hide->items[i]))) {
+    const char *roots[] = {job->host_workspace, SANDBOX_WORKSPACE};
+    int fds[] = {workspace_fd, workspace_fd};
+    const struct path_map on_host = {roots, fds, COUNT_OF(roots), true};
+    const struct path_map in_sandbox = {roots + 1, fds, 1, false};
+    for (size_t i = 0; i < job->hide.count; i++) {
+        const char *path = job->hide.items[i];
+        if (!beneath_is_plain(slice_of(path))) {
             return fail(error, STATUS_INVALID, "cannot hide \"%s\": name a path in the workspace",
-                        hide->items[i]);
+                        path);
         }
-        struct file_path absolute;
-        AUTO_TRAIL struct trail trail = {0};
-        TRY(path_map_absolute(hide->items[i], &absolute, error));
-        TRY(path_map_follow(&path_map, absolute.text, &trail, error));
-        TRY(include_if_inside(&path_map, absolute.text, &hidden->paths, error));
-        TRY(include_if_inside(&path_map, trail.end.text, &hidden->paths, error));
-        for (size_t link = 0; link < trail.links.count; link++) {
-            TRY(include_if_inside(&path_map, trail.links.items[link], &hidden->links, error));
-        }
+        TRY(string_list_include(&hidden->paths, slice_of(path), error));
+        TRY(include_trail(&in_sandbox, path, hidden, error));
+        TRY(include_trail(&on_host, path, hidden, error));
     }
     string_list_sort(&hidden->paths);
     return STATUS_OK;

@@ -9,6 +9,7 @@ struct path_map {
     const char **paths;
     int *fds;
     size_t count;
+    bool is_on_host; /* then the links outside the roots are the host's, and are read too */
 };
 
 void path_map_release(struct path_map *path_map);
@@ -53,7 +54,8 @@ struct hidden {
 void hidden_release(struct hidden *hidden);
 #define AUTO_HIDDEN CLEANUP(hidden_release)
 
-MUST_CHECK enum status hidden_find(int workspace_fd, const struct string_list *hide,
+/* Follows each path of the job's `hide` as the sandbox would, and as the host would. */
+MUST_CHECK enum status hidden_find(int workspace_fd, const struct sandbox_job *job,
                                    struct hidden *hidden, struct error *error);
 
 /* Whether the path is hidden, or lies in a hidden folder. */

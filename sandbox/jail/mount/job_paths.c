@@ -109,15 +109,14 @@ static enum status borrow_from_root(struct job_paths *paths, struct error *error
     return fail(error, STATUS_FORBIDDEN,
                 "the workspace belongs to root, code never runs as root, and this file system "
                 "cannot map owners; run: chown -R nobody: %s",
-                paths->host_workspace);
+                paths->job.host_workspace);
 }
 
 enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *job,
                            const char *state_folder, struct error *error)
 {
-    *paths = (struct job_paths){.job = *job,
-                                .host_workspace = job->workspace,
-                                .masked = masked_paths_of(job, state_folder)};
+    *paths = (struct job_paths){.job = *job, .masked = masked_paths_of(job, state_folder)};
+    paths->job.host_workspace = job->workspace;
     paths->job.hide = (struct string_list){0};
     TRY(string_list_merge(&paths->job.hide, &job->hide, error));
     TRY(job_paths_choose_owner(job->workspace, &paths->owner, error));
@@ -125,7 +124,7 @@ enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *jo
         TRY(check_mount(job, &job->mounts[index], state_folder, error));
     }
     if (job->workspace == NULL) {
-        paths->job.workspace = paths->host_workspace = EMPTY_WORKSPACE;
+        paths->job.workspace = paths->job.host_workspace = EMPTY_WORKSPACE;
         TRY(namespace_enter(error));
         return file_make_folders(EMPTY_WORKSPACE, 0755, error);
     }

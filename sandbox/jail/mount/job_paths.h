@@ -15,13 +15,12 @@ struct job_paths {
     struct sandbox_job job;
     struct sandbox_pair *mounts;
 
-    const char *host_workspace; /* for messages */
     struct masked_paths masked;
     struct owner owner;
 
     /*
      * A direct run that cannot have the workspace bound: something in it is hidden, or it is
-     * root's. The run is staged, and its changes are applied as soon as it ends.
+     * root's. The run is staged, and its caller applies the changes as soon as it ends.
      */
     bool applies_at_once;
 };

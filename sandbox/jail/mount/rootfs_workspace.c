@@ -69,20 +69,27 @@ enum status rootfs_redirect_mounts(struct job_paths *paths, struct error *error)
     if (paths->mounts == NULL) {
         return fail_memory(error);
     }
+    /* A job that writes stays in the host's user namespace, and has no use for such a mount. */
+    bool writes = job->task == SANDBOX_WRITE_FILE || job->task == SANDBOX_APPLY_CHANGES;
+    size_t count = 0;
     for (size_t index = 0; index < job->mount_count; index++) {
         const struct sandbox_pair *mount = &job->mounts[index];
         struct file_path folder;
         TRY(file_path_format(&folder, error, "%s", mount->value));
         if (masked_paths_within(&paths->masked, mount->value)) {
+            if (writes) {
+                continue;
+            }
             TRY(namespace_enter(error));
             TRY(name_mount(attach_mount(mount, &paths->masked, &folder, error), mount, error));
         }
-        paths->mounts[index] = (struct sandbox_pair){mount->key, strdup(folder.text)};
-        if (paths->mounts[index].value == NULL) {
+        paths->mounts[count] = (struct sandbox_pair){mount->key, strdup(folder.text)};
+        if (paths->mounts[count++].value == NULL) {
             return fail_memory(error);
         }
     }
     job->mounts = paths->mounts;
+    job->mount_count = count;
     return STATUS_OK;
 }
 
@@ -112,7 +119,7 @@ static enum status make_whiteouts(const struct job_paths *paths, mode_t mode, st
         return fail_errno(error, "cannot open it");
     }
     act_on_files_as(paths->owner);
-    enum status status = changes_make_hide_layer(workspace, &paths->job.hide, layer, error);
+    enum status status = changes_make_hide_layer(workspace, &paths->job, layer, error);
     act_on_files_as((struct owner){geteuid(), getegid()});
     TRY(status);
     return chmod(WHITEOUTS, mode) == 0 ? STATUS_OK : fail_errno(error, "cannot hide paths");
@@ -158,9 +165,9 @@ enum status rootfs_attach(const struct job_paths *paths, struct upper_layer *upp
 {
     TRY(attach_mounts(paths, error));
     enum status status = attach_workspace(paths, upper, error);
-    return status == STATUS_OK
-               ? STATUS_OK
-               : fail_within(error, status, "cannot show the workspace %s", paths->host_workspace);
+    return status == STATUS_OK ? STATUS_OK
+                               : fail_within(error, status, "cannot show the workspace %s",
+                                             paths->job.host_workspace);
 }
 
 enum status rootfs_attach_overlays(const struct job_paths *paths, struct error *error)

@@ -2,9 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 
 #include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/paths/acl.h"
+#include "sandbox/paths/named.h"
 
 #define IN_SPOOL "layer"
 #define MOUNTED_LAYER NAMESPACE_ROOT "/layer"
@@ -12,6 +16,39 @@
 bool upper_layer_needs_disk(void)
 {
     return getxattr(ROOTFS_SCRATCH, "user.overlay.opaque", NULL, 0) < 0 && errno == ENOTSUP;
+}
+
+static bool has_foreign_acl(const char *workspace, const char *within)
+{
+    /* Most files have no attribute, and one call tells. */
+    struct file_path path;
+    struct error ignored;
+    if (file_path_resolve(&path, workspace, within, &ignored) != STATUS_OK ||
+        llistxattr(path.text, NULL, 0) <= 0) {
+        return false;
+    }
+    AUTO_CLOSE int fd = open(path.text, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct acl acl;
+    return (acl_read_fd(fd, ACL_OF_ACCESS, &acl, &ignored) == STATUS_OK &&
+            acl_names_unmapped(&acl)) ||
+           (acl_read_fd(fd, ACL_BY_DEFAULT, &acl, &ignored) == STATUS_OK &&
+            acl_names_unmapped(&acl));
+}
+
+bool upper_layer_finds_foreign_acl(const struct job_paths *paths, const struct string_list *within)
+{
+    /* Root's tmpfs holds any ACL, and these file systems hold no upper layer. */
+    struct statfs disk;
+    if (geteuid() == 0 || statfs(paths->masked.state_folder, &disk) != 0 ||
+        disk.f_type == OVERLAYFS_SUPER_MAGIC || disk.f_type == NFS_SUPER_MAGIC ||
+        disk.f_type == FUSE_SUPER_MAGIC) {
+        return false;
+    }
+    bool is_found = has_foreign_acl(paths->job.workspace, ".");
+    for (size_t i = 0; !is_found && i < within->count; i++) {
+        is_found = has_foreign_acl(paths->job.workspace, within->items[i]);
+    }
+    return is_found;
 }
 
 static enum status move_to_disk(struct upper_layer *upper, const char *spool, struct error *error)
@@ -29,8 +66,8 @@ enum status upper_layer_make(struct upper_layer *upper, const struct job_paths *
 {
     /* An overlay refuses an upper layer that lies within its lower one. */
     upper->folder = ROOTFS_SCRATCH;
-    if (upper_layer_needs_disk() && paths->job.spool != NULL &&
-        masked_paths_locate(paths->masked.state_folder, paths->host_workspace) == NULL) {
+    if ((upper->meets_foreign_acl || upper_layer_needs_disk()) && paths->job.spool != NULL &&
+        masked_paths_locate(paths->masked.state_folder, paths->job.host_workspace) == NULL) {
         TRY(move_to_disk(upper, paths->job.spool, error));
     }
     struct file_path path;
@@ -39,7 +76,49 @@ enum status upper_layer_make(struct upper_layer *upper, const struct job_paths *
     TRY(file_path_format(&path, error, "%s/upper", upper->folder));
     TRY(namespace_make_folder(path.text, mode, paths->owner, error));
     upper->fd = open(path.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return upper->fd < 0 ? fail_errno(error, "cannot open the upper layer") : STATUS_OK;
+    if (upper->fd < 0) {
+        return fail_errno(error, "cannot open the upper layer");
+    }
+    AUTO_CLOSE int workspace_fd = -1;
+    TRY(path_map_open_root(paths->job.workspace, &workspace_fd, error));
+    return acl_lend_default(workspace_fd, upper->fd, "", error);
+}
+
+static bool has_words(struct slice text, const char *words)
+{
+    return memmem(text.data, text.length, words, strlen(words)) != NULL;
+}
+
+void upper_layer_explain(const struct upper_layer *upper, const struct job_paths *paths,
+                         struct slice last_words, struct error *cause)
+{
+    if (geteuid() == 0) {
+        return;
+    }
+    if (has_words(last_words, strerror(EOVERFLOW))) {
+        error_set(cause, "A staged run cannot change a file of another owner or group than the "
+                         "gateway's, or anything in such a folder. An operator can run `assent "
+                         "doctor` for the fix.");
+        return;
+    }
+    if (upper->spool != NULL || !has_words(last_words, strerror(EINVAL))) {
+        return;
+    }
+    AUTO_JSON json_t *args = json_pack("{s:o, s:s*}", "command", json_from_bytes(last_words), "cwd",
+                                       json_get_text(paths->job.args, "cwd"));
+    AUTO_CLOSE int workspace_fd = open(paths->job.workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_STRINGS struct string_list named = {0};
+    struct error ignored;
+    bool is_listed = named_paths_find(args, workspace_fd, &named, &ignored) == STATUS_OK;
+    for (size_t i = 0; is_listed && i < named.count; i++) {
+        if (has_foreign_acl(paths->job.workspace, named.items[i])) {
+            error_set(cause,
+                      "%s has an ACL that this run could not carry. Name that path in the command "
+                      "or code and run it again, or use write_file.",
+                      named.items[i]);
+            return;
+        }
+    }
 }
 
 void upper_layer_release(struct upper_layer *upper)

@@ -143,6 +143,13 @@ def test_hidden_paths_cannot_be_read_changed_or_moved(host, file_write):
     assert bench.tree() == before
 
 
+def test_a_hidden_link_hides_its_target_by_the_hosts_path(host):
+    bench = Workbench(host.serve, {"keys/prod": "SECRET"}, file_write="review", hide=[".env"])
+    bench.link(".env", bench.folder / "keys/prod")
+    assert bench.output("find . -type f") == ""
+    assert_ends(bench.agent.submit("read_file", {"path": "keys/prod"}), "failed", "hidden")
+
+
 def test_no_link_is_followed_out_of_the_workspace(host):
     outside = host.folder({"file": "outside"})
     bench = Workbench(host.serve, file_write="review")

@@ -45,17 +45,28 @@ def test_of_two_sets_for_one_file_the_second_is_stale_and_others_are_not(host):
     assert bench.tree() == {"a": "0\n", "b": "2\n"}
 
 
+@ROOT_AND_USER
 def test_drift_during_the_run_makes_it_stale(host, site):
     pause = site({"/": hang})
-    bench = Workbench(host.serve, {"a": "old"}, file_write="review", network=[pause.host])
+    bench = Workbench(host.serve, {"a": "old", "b": "old", "site/page": "old", "next/page": "next"},
+                      file_write="review", network=[pause.host])
+    meetings = [("echo new >> site/page", "mv site old; mv next site", "site was replaced"),
+                ("sed -i s/old/new/ a", "rm a", "a was moved or deleted"),
+                ("sed -i s/old/new/ b; touch new", "touch other", None)]
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        running = pool.submit(bench.agent.shell,
-                              f"sed -i s/old/new/ a; sleep 0.02; curl -s {pause.url}; true")
-        eventually(lambda: pause.requests)
-        bench.put({"a": "edited by hand"})
-        pause.released.set()
-    assert_ends(running.result(), "stale", "during the run")
-    assert bench.tree() == {"a": "edited by hand"}
+        for command, person, named in meetings:
+            pause.released.clear()
+            asked = len(pause.requests)
+            running = pool.submit(bench.agent.shell, f"{command}; curl -s {pause.url}; true")
+            eventually(lambda: len(pause.requests) > asked)
+            assert host.unconfined("sh", "-ec", person, cwd=bench.folder).returncode == 0
+            left = bench.tree()
+            pause.released.set()
+            if named:
+                assert_ends(running.result(), "stale", named)
+                assert bench.tree() == left
+    assert bench.accept(running.result())["status"] == "succeeded"
+    assert bench.tree() == {**left, "b": "new", "new": ""}
 
 
 @ROOT_AND_USER

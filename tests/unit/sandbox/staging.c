@@ -12,12 +12,13 @@
 
 #include "base/crypto.h"
 #include "base/file.h"
+#include "sandbox/paths/acl.h"
 #include "tests/unit/test.h"
 
 #define NOBODY 65534
 #define HIDE_LAYER "/tmp/stage/hide"
 
-static struct timespec mounted;
+static struct baseline baseline;
 
 static void write_setting(const char *path, const char *text)
 {
@@ -62,6 +63,7 @@ struct sandbox_job staging_reset(void)
     }
     return (struct sandbox_job){
         .workspace = STAGING_WORKSPACE,
+        .host_workspace = STAGING_WORKSPACE,
         .writes = SANDBOX_STAGED,
         .spool = STAGING_SPOOL,
         .limits = {.timeout_ms = 100000, .output_bytes = MIB, .disk_bytes = 256 * MIB},
@@ -87,6 +89,12 @@ void staging_shell(const char *folder, const char *script)
     }
 }
 
+void staging_append(const char *path, const char *text)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+    require(fd >= 0 && write(fd, text, strlen(text)) > 0);
+}
+
 void staging_mount(const struct sandbox_job *job)
 {
     struct error error;
@@ -97,11 +105,20 @@ void staging_mount(const struct sandbox_job *job)
     }
     AUTO_CLOSE int workspace_fd = open(STAGING_WORKSPACE, O_PATH | O_CLOEXEC);
     AUTO_CLOSE int layer_fd = open(HIDE_LAYER, O_PATH | O_CLOEXEC);
-    assert_ok(changes_make_hide_layer(workspace_fd, &job->hide, layer_fd, &error));
-    clock_gettime(CLOCK_REALTIME, &mounted);
+    assert_ok(changes_make_hide_layer(workspace_fd, job, layer_fd, &error));
+    AUTO_CLOSE int upper_fd = open(STAGING_UPPER, O_PATH | O_CLOEXEC);
+    assert_ok(acl_lend_default(workspace_fd, upper_fd, "", &error));
+    baseline_release(&baseline);
+    assert_ok(baseline_start(&baseline, job, &error));
     require(mount("overlay", STAGING_MERGED, "overlay", 0,
                   "userxattr,lowerdir=" HIDE_LAYER ":" STAGING_WORKSPACE ",upperdir=" STAGING_UPPER
                   ",workdir=/tmp/stage/work") == 0);
+}
+
+void staging_linger(void)
+{
+    while (baseline_extend(&baseline)) {
+    }
 }
 
 void staging_collect(const struct sandbox_job *job, struct tool_result *outcome)
@@ -110,7 +127,7 @@ void staging_collect(const struct sandbox_job *job, struct tool_result *outcome)
     AUTO_CLOSE int upper_fd = open(STAGING_UPPER, O_PATH | O_CLOEXEC);
     tool_result_release(outcome);
     *outcome = (struct tool_result){.end = TOOL_SUCCEEDED};
-    changes_collect(job, staging_owner(), &(struct changes_layer){upper_fd, mounted}, outcome);
+    changes_collect(job, staging_owner(), &(struct changes_layer){upper_fd, &baseline}, outcome);
 }
 
 void staging_run(const struct sandbox_job *job, const char *script, struct tool_result *outcome)

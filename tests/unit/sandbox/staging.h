@@ -20,13 +20,19 @@ struct owner staging_owner(void);
 /* Runs a shell script in a folder; it must succeed. */
 void staging_shell(const char *folder, const char *script);
 
+/* Adds to a file, or makes it, without starting a process. */
+void staging_append(const char *path, const char *text);
+
 /* Mounts the overlay at STAGING_MERGED. */
 void staging_mount(const struct sandbox_job *job);
+
+/* Does what a supervisor does beside a run that lasts long enough. */
+void staging_linger(void);
 
 /* Unmounts it, and collects what was done to it. */
 void staging_collect(const struct sandbox_job *job, struct tool_result *outcome);
 
-/* The three above in one. */
+/* Mounts, runs a script and collects. */
 void staging_run(const struct sandbox_job *job, const char *script, struct tool_result *outcome);
 
 typedef void staging_step(const struct sandbox_job *job, struct owner owner,

@@ -14,9 +14,18 @@
 static int calls_before_fault;
 static bool fault_is_crash;
 
+/* With a script, the Nth call goes ahead once a person has done this. A crash may follow. */
+static const char *persons_script;
+static int calls_before_crash;
+
 static bool strikes(void)
 {
     if (calls_before_fault == 0 || --calls_before_fault > 0) {
+        return false;
+    }
+    if (persons_script != NULL) {
+        staging_shell(STAGING_WORKSPACE, TAKE(persons_script));
+        calls_before_fault = calls_before_crash;
         return false;
     }
     if (fault_is_crash) {
@@ -30,6 +39,11 @@ static bool strikes(void)
 int renameat(int from_fd, const char *from, int to_fd, const char *to)
 {
     return strikes() ? -1 : (int)syscall(SYS_renameat2, from_fd, from, to_fd, to, 0);
+}
+
+int renameat2(int from_fd, const char *from, int to_fd, const char *to, unsigned flags)
+{
+    return strikes() ? -1 : (int)syscall(SYS_renameat2, from_fd, from, to_fd, to, flags);
 }
 
 int unlinkat(int fd, const char *name, int flags)
@@ -204,6 +218,53 @@ TEST(a_fault_at_any_step_changes_nothing_or_rolls_forward)
     sweep(false, 2000);
 }
 
+/* False once the step is past the last one. */
+static bool spares_a_person_at(int step, const char *script, int crash_after)
+{
+    struct sandbox_job job = staging_reset();
+    staging_shell(STAGING_WORKSPACE, "mkdir d; echo old | tee changed gone > d/f");
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    staging_run(&job, "echo run | tee changed > new; rm -r gone d", &outcome);
+    fault_is_crash = true;
+    persons_script = script;
+    calls_before_fault = step;
+    calls_before_crash = crash_after;
+    struct error cause;
+    enum tool_end end = staging_call(changes_apply, &job, outcome.changes, &cause);
+    calls_before_fault = 0;
+    persons_script = NULL;
+    if (end == TOOL_LOST) {
+        end = staging_call(changes_apply, &job, outcome.changes, &cause);
+    }
+    assert_true(end == TOOL_SUCCEEDED || end == TOOL_DRIFTED);
+    if (access(STAGING_OUTSIDE "/wrote", F_OK) != 0) {
+        return false;
+    }
+    staging_shell(STAGING_WORKSPACE,
+                  "grep -q person $(< ../outside/wrote); test ! -e .assent-apply");
+    return true;
+}
+
+TEST(what_a_person_writes_at_any_step_is_kept)
+{
+    static const char *const SCRIPTS[] = {
+        "echo person >> changed; echo changed > ../outside/wrote",
+        "echo person > t; mv t changed; echo changed > ../outside/wrote",
+        "echo person >> gone; echo gone > ../outside/wrote",
+        "echo person > new; echo new > ../outside/wrote",
+        "mkdir -p d; echo person > d/x; echo d/x > ../outside/wrote",
+    };
+    for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++) {
+        int step = 1;
+        /* Only a file that was there before is ever moved aside. */
+        while (spares_a_person_at(step, SCRIPTS[i], 0) &&
+               (i > 0 || spares_a_person_at(step, SCRIPTS[i], 1))) {
+            step++;
+        }
+        assert_true(step > 10);
+    }
+}
+
 int main(void)
 {
     staging_enter();
@@ -211,6 +272,7 @@ int main(void)
         cmocka_unit_test(applying_reproduces_the_merged_view),
         cmocka_unit_test(a_crash_at_any_step_rolls_forward),
         cmocka_unit_test(a_fault_at_any_step_changes_nothing_or_rolls_forward),
+        cmocka_unit_test(what_a_person_writes_at_any_step_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

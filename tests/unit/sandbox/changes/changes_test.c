@@ -139,6 +139,28 @@ TEST(hidden_paths_can_be_neither_seen_nor_touched)
     }
 }
 
+TEST(a_hidden_link_hides_what_it_leads_to_on_the_host)
+{
+    static char *hide[] = {"secret"};
+    static const char *const LINKS[] = {
+        "ln -s $PWD/config/keys secret",
+        "ln -s ../workspace/config/keys secret",
+        "ln -s $PWD ../alias; ln -s /tmp/stage/alias/config/keys secret",
+        "ln -s $PWD/config/keys ../outside/keys; ln -s ../outside/keys secret",
+        "ln -s /workspace/config via; ln -s $PWD/via/keys secret",
+    };
+    for (size_t i = 0; i < COUNT_OF(LINKS); i++) {
+        struct sandbox_job job = project();
+        job.hide = (struct string_list){hide, COUNT_OF(hide)};
+        staging_shell(STAGING_WORKSPACE, LINKS[i]);
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
+        staging_run(&job,
+                    "test \"$(ls config)\" = open; rm via 2> /dev/null || echo x > config/keys",
+                    &outcome);
+        assert_dropped(&outcome, TOOL_REFUSED, "hidden by the profile");
+    }
+}
+
 TEST(diffs_are_unified)
 {
     struct sandbox_job job = project();
@@ -273,57 +295,6 @@ TEST(only_inert_git_files_fold)
     }
 }
 
-TEST(a_change_from_outside_during_the_run_is_drift)
-{
-    static const char *const CASES[][3] = {
-        {"echo run >> a.txt", "echo outside >> a.txt", "a.txt"},
-        {": >> a.txt", "echo outside >> a.txt", "a.txt"},
-        {"rm -r src", "echo outside > src/deep/new", "src/deep"},
-        {"echo run > new", "echo outside > new", "new"},
-        {"echo run >> src/b", "echo outside > src/other", NULL},
-    };
-    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        struct sandbox_job job = project();
-        AUTO_TOOL_RESULT struct tool_result outcome = {0};
-        staging_mount(&job);
-        staging_shell(STAGING_MERGED, CASES[i][0]);
-        usleep(20000); /* file times move in ticks of up to 10 ms */
-        staging_shell(STAGING_WORKSPACE, CASES[i][1]);
-        staging_collect(&job, &outcome);
-        if (CASES[i][2] == NULL) {
-            assert_entries(&outcome, "~src/b");
-        } else {
-            assert_dropped(&outcome, TOOL_DRIFTED, CASES[i][2]);
-        }
-    }
-}
-
-TEST(a_change_from_outside_while_the_set_waits_is_drift)
-{
-    static const char *const CASES[][2] = {
-        {"echo run >> a.txt", "echo outside >> a.txt"},
-        {"echo run >> a.txt", "chmod +x a.txt"},
-        {"echo run >> a.txt", "rm a.txt"},
-        {"echo run > new", "ln -s " STAGING_OUTSIDE "/x new"},
-        {"rm -r src", "touch src/deep/new"},
-        {"echo run > src/new", "rm -r src; ln -s " STAGING_OUTSIDE " src"},
-        {"mkdir out; echo run > out/new", "ln -s src out"},
-        {"mkdir out; echo run > out/new", "mkfifo out"},
-    };
-    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        struct sandbox_job job = project();
-        AUTO_TOOL_RESULT struct tool_result outcome = {0};
-        staging_run(&job, CASES[i][0], &outcome);
-        staging_shell(STAGING_WORKSPACE, CASES[i][1]);
-        AUTO_FREE char *before = staging_snapshot(STAGING_WORKSPACE);
-        assert_int_equal(staging_call(changes_check, &job, outcome.changes, NULL), TOOL_DRIFTED);
-        assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), TOOL_DRIFTED);
-        AUTO_FREE char *after = staging_snapshot(STAGING_WORKSPACE);
-        assert_string_equal(before, after);
-        staging_shell(STAGING_OUTSIDE, "test -z \"$(ls)\"");
-    }
-}
-
 TEST(only_the_hashed_bytes_are_applied)
 {
     static const char *const DAMAGE[] = {
@@ -388,13 +359,12 @@ int main(void)
         cmocka_unit_test(each_kind_of_change_gives_its_entries),
         cmocka_unit_test(what_cannot_be_kept_is_refused_with_the_reason),
         cmocka_unit_test(hidden_paths_can_be_neither_seen_nor_touched),
+        cmocka_unit_test(a_hidden_link_hides_what_it_leads_to_on_the_host),
         cmocka_unit_test(diffs_are_unified),
         cmocka_unit_test(a_nul_hides_no_script_hook_or_text),
         cmocka_unit_test(long_diffs_are_cut_and_say_so),
         cmocka_unit_test(a_refreshed_index_is_no_change_and_a_real_one_is),
         cmocka_unit_test(only_inert_git_files_fold),
-        cmocka_unit_test(a_change_from_outside_during_the_run_is_drift),
-        cmocka_unit_test(a_change_from_outside_while_the_set_waits_is_drift),
         cmocka_unit_test(only_the_hashed_bytes_are_applied),
         cmocka_unit_test(a_full_disk_changes_nothing),
         cmocka_unit_test(a_stored_set_cannot_name_a_path_outside),
