@@ -49,6 +49,7 @@ interface Action extends ActionBase {
   result: any;
   decision: Decision | null; changes_decision?: Decision; context?: Context;
   hosts?: { contacted: string[]; refused: string[] };
+  joined?: true;
   warning?: string; error?: string; before_edit?: string; on_behalf_of?: string; conversation?: string;
   grant?: string; granted?: string; supersedes?: string; superseded_by?: string; edited_by?: string;
   verifiers?: { name: string; verdict: string; finding: string | null }[]; withheld?: boolean;

@@ -9,6 +9,7 @@
 #include "approvals/queue/transition.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/marks.h"
+#include "approvals/store/plans.h"
 
 #define MOST_REMEMBERED 200000
 #define NEVER_ALIKE 0 /* no hash has this value */
@@ -25,6 +26,13 @@ static struct call call_of(const struct action *action)
 {
     return (struct call){action->tool, action->args, action->enforcement, action->on_behalf_of,
                          action->conversation};
+}
+
+static struct call call_asked(const struct submission *submission)
+{
+    return (struct call){submission->asked.tool, submission->asked.args,
+                         submission->decision.enforcement, submission->on_behalf_of,
+                         submission->conversation};
 }
 
 static bool same_call(struct call left, struct call right)
@@ -60,9 +68,30 @@ static enum status is_spent(const struct transaction *transaction, const struct 
                : transition_has_expired(transaction, action, is, error);
 }
 
+/* Whether it has waited for people, itself or by one of its steps. */
+static enum status was_held(const struct transaction *transaction, const struct action *action,
+                            bool *was, struct error *error)
+{
+    *was = action->gates[GATE_RUN].was_held || action->gates[GATE_CHANGES].was_held;
+    if (*was || !plan_is_tool(action->tool)) {
+        return STATUS_OK;
+    }
+    struct store_steps steps;
+    TRY(store_steps_read(transaction->store, action->id.text, &steps, error));
+    for (size_t at = 0; at < COUNT_OF(steps.items) && !*was; at++) {
+        if (steps.items[at].status != ACTION_NONE) {
+            AUTO_ACTION struct action step = {0};
+            TRY(queue_load_at(transaction, steps.items[at].record, &step, error));
+            TRY(was_held(transaction, &step, was, error));
+        }
+    }
+    return STATUS_OK;
+}
+
 /* Loads the action, remembers its hash, and keeps it only if it is the one. */
 static enum status examine(const struct transaction *transaction, const char *id,
-                           struct call wanted, struct action *found, struct error *error)
+                           const struct submission *submission, struct action *found,
+                           struct error *error)
 {
     AUTO_ACTION struct action action = {0};
     TRY(queue_load(transaction, id, &action, error));
@@ -73,8 +102,15 @@ static enum status examine(const struct transaction *transaction, const char *id
         TRY(call_hash_of(call_of(&action), &call_hash, error));
     }
     TRY(json_put(transaction->dedupe_hashes, id, json_integer(call_hash), error));
-    if (call_hash == NEVER_ALIKE || !same_call(call_of(&action), wanted)) {
+    if (call_hash == NEVER_ALIKE || !same_call(call_of(&action), call_asked(submission))) {
         return STATUS_OK;
+    }
+    if (submission->rejoins == REJOIN_HELD) {
+        bool is_held = false;
+        TRY(was_held(transaction, &action, &is_held, error));
+        if (!is_held || !slice_equal(slice_of(action.reason), slice_of(submission->reason))) {
+            return STATUS_OK;
+        }
     }
     if (action.status == ACTION_AUTHORIZED) {
         /* One that its claim would refuse must not stand in the way of asking anew. */
@@ -111,12 +147,11 @@ enum status dedupe_find(const struct transaction *transaction, struct submission
     if (submission->asked.profile == NULL || submission->decision.effect == POLICY_DENY) {
         return STATUS_OK;
     }
-    const struct call wanted = {submission->asked.tool, submission->asked.args,
-                                submission->decision.enforcement, submission->on_behalf_of,
-                                submission->conversation};
+    const struct call wanted = call_asked(submission);
     AUTO_STRINGS struct string_list ids = {0};
     TRY(store_actions_rejoinable(transaction->store, submission->agent->id.text, wanted.tool,
-                                 oldest_claimable(transaction, submission).text, &ids, error));
+                                 oldest_claimable(transaction, submission).text,
+                                 submission->rejoins == REJOIN_OPEN, &ids, error));
     if (ids.count == 0) {
         return STATUS_OK;
     }
@@ -128,7 +163,7 @@ enum status dedupe_find(const struct transaction *transaction, struct submission
     for (size_t at = 0; at < ids.count && action->status == ACTION_NONE; at++) {
         const json_t *known = json_object_get(transaction->dedupe_hashes, ids.items[at]);
         if (known == NULL || json_integer_value(known) == call_hash) {
-            TRY(examine(transaction, ids.items[at], wanted, action, error));
+            TRY(examine(transaction, ids.items[at], submission, action, error));
         }
     }
     submission->is_repeat = action->status != ACTION_NONE;

@@ -38,6 +38,13 @@ struct step_of_plan {
     const char *name;
 };
 
+/* Which earlier call may take the place of a new one: see dedupe.h. */
+enum rejoining {
+    REJOIN_NONE = 0,
+    REJOIN_OPEN, /* for a caller that asks for it: any with the same arguments */
+    REJOIN_HELD, /* for one that cannot say: one with the same reason too, that was put to people */
+};
+
 /* An action that has been decided, on any thread, and is yet to be recorded. */
 struct submission {
     struct id id;
@@ -58,7 +65,7 @@ struct submission {
 
     struct step_of_plan step;
 
-    bool rejoins; /* an identical call that is still open takes its place: see dedupe.h */
+    enum rejoining rejoins;
 
     /* For the case that it is held. Each may be NULL. */
     json_t *pins;        /* fingerprints of the files that it names, to join its context */

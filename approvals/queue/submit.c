@@ -425,7 +425,7 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     }
     if (submission->idempotency_key != NULL) {
         TRY(find_repeat(transaction, submission, action, error));
-    } else if (submission->rejoins) {
+    } else if (submission->rejoins != REJOIN_NONE) {
         TRY(dedupe_find(transaction, submission, action, error));
     }
     if (submission->is_repeat) {

@@ -57,6 +57,17 @@ static enum status waits_for_people(const struct transaction *transaction,
     return STATUS_OK;
 }
 
+enum status api_end_wait(struct request *request, unsigned code, struct error *error)
+{
+    const struct patience *patience = request->state;
+    AUTO_JSON json_t *view = NULL;
+    TRY(api_render_action(request, &view, error));
+    if (patience->has_joined) {
+        TRY(json_put(view, "joined", json_true(), error));
+    }
+    return request_reply_json(request, code, view, error);
+}
+
 enum status api_await(struct request *request, struct error *error)
 {
     const struct patience *patience = request->state;
@@ -67,13 +78,13 @@ enum status api_await(struct request *request, struct error *error)
     TRY(api_load_action(request, &transaction, id, error));
 
     if (action_status_is_final(request->action.status)) {
-        return api_reply_action(request, MHD_HTTP_OK, error);
+        return api_end_wait(request, MHD_HTTP_OK, error);
     }
     bool is_held = false;
     TRY(waits_for_people(&transaction, &request->action, &is_held, error));
     if (request->waiter.is_over || clock_steady_ms() >= patience->until_ms ||
         (is_held && !patience->waits_for_people)) {
-        return api_reply_action(request, patience->open_code, error);
+        return api_end_wait(request, patience->open_code, error);
     }
     /* Thousands may wait at once, so each keeps as little as it can. */
     action_release(&request->action);

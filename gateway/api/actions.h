@@ -11,6 +11,7 @@ struct patience {
     int64_t until_ms;      /* on clock_steady_ms() */
     bool waits_for_people; /* or only for a run */
     unsigned open_code;    /* the reply's code if the action is still open */
+    bool has_joined;       /* an earlier call made the action, and the reply says so */
 };
 
 /* Reads `wait`. If it is absent, `patience` keeps what it has. */
@@ -19,6 +20,9 @@ MUST_CHECK enum status api_read_patience(const struct request *request, struct p
 
 /* A step, for a request whose state starts with a `struct patience`: waits, then replies. */
 request_step api_await;
+
+/* For such a request too: replies with `request->action` as it is. */
+MUST_CHECK enum status api_end_wait(struct request *request, unsigned code, struct error *error);
 
 /* Replies with `request->action`, as the caller may see it. */
 MUST_CHECK enum status api_reply_action(struct request *request, unsigned code,

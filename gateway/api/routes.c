@@ -60,7 +60,7 @@ const struct route ROUTES[] = {
     {"POST", "/v1/users/{name}", ROLE_ADMIN, api_change_principal, NULL, NULL},
     {"POST", "/v1/users/{name}/rotate", ROLE_ADMIN, api_rotate_principal, NULL, NULL},
 
-    {"POST", "/mcp", ROLE_AGENT, mcp_serve, NULL, NULL},
+    {"POST", "/mcp", ROLE_AGENT, mcp_serve, "on_behalf_of", NULL},
     {"GET", "/v1/me", ROUTE_ANY_TOKEN, api_me, NULL, NULL},
     {"GET", "/v1/tools", ROLE_AGENT, api_list_tools, "format", NULL},
     {"POST", "/v1/explain", READERS, api_explain, NULL, NULL},

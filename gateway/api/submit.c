@@ -122,9 +122,11 @@ static void take_action(struct request *request)
 static enum status submitted(struct request *request, struct error *error)
 {
     struct submitting *submitting = request->state;
+    const struct submission *submission = &submitting->call->submission;
+    submitting->patience.has_joined = submission->is_repeat && submission->rejoins != REJOIN_NONE;
     take_action(request);
     if (action_status_is_final(request->action.status)) {
-        return api_reply_action(request, MHD_HTTP_OK, error);
+        return api_end_wait(request, MHD_HTTP_OK, error);
     }
     submitting->patience.action = request->action.id;
     return api_await(request, error);
@@ -157,8 +159,8 @@ enum status api_submit_parsed(struct request *request, const char *upload, struc
     }
     struct submission *submission = &submitting->call->submission;
     submission->idempotency_key = key;
-    submission->rejoins = json_get_boolean(request->json, "rejoin");
-    if (key != NULL && submission->rejoins) {
+    submission->rejoins = json_get_boolean(request->json, "rejoin") ? REJOIN_OPEN : REJOIN_NONE;
+    if (key != NULL && submission->rejoins != REJOIN_NONE) {
         return fail(error, STATUS_INVALID, "send \"rejoin\" or an Idempotency-Key, not both");
     }
     return send_call(request, submitting->call, submitted, error);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "base/url.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/mcp_bridge.h"
 #include "gateway/http/server.h"
@@ -21,6 +22,7 @@ struct job {
 
 struct bridge {
     const struct client *client;
+    const char *url;
     struct mcp_bridge_session session;
     struct job jobs[MOST_OPEN_CALLS];
 };
@@ -111,7 +113,7 @@ static void forward(struct bridge *bridge, struct mcp_bridge_relay *relay)
 static bool take_line(struct bridge *bridge)
 {
     CLEANUP(release_relay)
-    struct mcp_bridge_relay relay = {bridge->client, bridge->session,
+    struct mcp_bridge_relay relay = {bridge->client, bridge->url, bridge->session,
                                      .line = buffer_make(HTTP_BODY_LIMIT)};
     int byte = 0;
     while ((byte = getchar_unlocked()) != EOF && byte != '\n') {
@@ -139,16 +141,34 @@ static void wind_down(struct bridge *bridge)
     }
 }
 
+/* Each option becomes a parameter of the query. */
+static void append_url(struct buffer *url, const struct client *client, const struct cli_call *call)
+{
+    static const char *const parameters[][2] = {{"on-behalf-of", MCP_QUERY_REQUESTER}};
+    buffer_printf(url, "%s/mcp", client->url);
+    char separator = '?';
+    for (size_t at = 0; at < COUNT_OF(parameters); at++) {
+        if (cli_has(call, parameters[at][0])) {
+            buffer_printf(url, "%c%s=", separator, parameters[at][1]);
+            url_append_escaped(url, slice_of(cli_value(call, parameters[at][0])));
+            separator = '&';
+        }
+    }
+}
+
 static enum status run(struct cli_call *call, struct error *error)
 {
-    (void)call;
     AUTO_CLIENT struct client client = {0};
     TRY(client_open(CLIENT_AGENT, &client, error));
+    AUTO_BUFFER struct buffer url = buffer_make(16 * KIB);
+    append_url(&url, &client, call);
+    TRY(buffer_check(&url, error));
     AUTO_FREE struct bridge *bridge = calloc(1, sizeof *bridge);
     if (bridge == NULL) {
         return fail_memory(error);
     }
     bridge->client = &client;
+    bridge->url = buffer_text(&url);
     while (take_line(bridge) && !ferror(stdout)) {
         /* on to the next line */
     }
@@ -161,5 +181,7 @@ const struct cli_command COMMAND_MCP = {
     .summary = "Serve this agent's tools to an MCP client on stdio",
     .details = "Give this command to the client, with ASSENT_URL and ASSENT_TOKEN in its\n"
                "environment. A client that speaks HTTP can use ASSENT_URL/mcp instead.",
+    .options = {{"on-behalf-of", "NAME", "who uses the client, and so cannot approve its calls",
+                 false, false}},
     .run = run,
 };

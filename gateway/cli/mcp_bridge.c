@@ -112,13 +112,10 @@ static enum status post(struct reception *reception, struct error *error)
     AUTO_BUFFER struct buffer headers = buffer_make(HEADERS_LIMIT);
     append_headers(&headers, relay);
     TRY(buffer_check(&headers, error));
-    AUTO_BUFFER struct buffer url = buffer_make(16 * KIB);
-    buffer_printf(&url, "%s/mcp", relay->client->url);
-    TRY(buffer_check(&url, error));
     const struct http_client_request request = {
         .peer = HTTP_PEER_GATEWAY,
         .method = "POST",
-        .url = url.data,
+        .url = relay->url,
         .header_lines = buffer_slice(&headers),
         .body = buffer_slice(&relay->line),
         .response_limit = MCP_MESSAGE_LIMIT,

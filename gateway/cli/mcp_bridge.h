@@ -15,7 +15,8 @@ struct mcp_bridge_session {
 
 /* One message on its way to the gateway. */
 struct mcp_bridge_relay {
-    const struct client *client; /* borrowed for its address and token */
+    const struct client *client; /* borrowed for its token */
+    const char *url;             /* borrowed: that of /mcp, with its query */
     struct mcp_bridge_session session;
     struct buffer line;
     json_t *message;          /* the line; NULL if it is not JSON, which the gateway will say */

@@ -108,8 +108,8 @@ void model_text_status(struct buffer *out, const json_t *view)
     if (status == ACTION_PENDING && !json_get_boolean(view, "withheld")) {
         const json_t *decision = json_object_get(view, has_run ? "changes_decision" : "decision");
         append_sentence(out, json_get_slice(decision, "reason"));
-        append_sentence(out, json_get_slice(view, "warning"));
     }
+    append_sentence(out, json_get_slice(view, "warning"));
     append_findings(out, view);
     if (json_get_text(view, "waits_for") != NULL) {
         buffer_printf(out, "\nAn earlier call to its interpreter, %s, waits for approval.",

@@ -68,6 +68,7 @@ components:
         error: {type: string, description: "Why it did not succeed, and what became of its staged changes."}
         before_edit: {type: string, description: What became of the changes of the run that an edit replaced.}
         warning: {type: string}
+        joined: {const: true, description: "In the reply to a call with `rejoin`, if an earlier call made the action."}
         on_behalf_of: {type: string}
         conversation: {type: string}
         context: {type: object, description: For people. What the digest binds besides `args`.}

@@ -150,6 +150,11 @@ paths:
       operationId: speakMcp
       summary: The MCP server, over Streamable HTTP
       tags: [Agents]
+      parameters:
+        - name: on_behalf_of
+          in: query
+          description: The person for whom every call is made, and who cannot approve it.
+          schema: {type: string, minLength: 1, maxLength: 255}
       requestBody:
         required: true
         content:

@@ -65,6 +65,7 @@ void mcp_finish(struct mcp_post *post)
     }
     mcp_release_call(current);
     json_decref(current->reason);
+    json_decref(current->on_behalf_of);
     json_decref(current->result);
     *current = (struct mcp_message){0};
 }

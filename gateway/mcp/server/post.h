@@ -10,6 +10,16 @@
 #define MCP_PLAN_TOOL "assent_plan"
 #define MCP_PERMISSIONS_TOOL "assent_permissions"
 
+/*
+ * A client waits by an action's id. A call that has joined gets the id with this ending, so that
+ * later answers can say so although nothing is stored about it.
+ */
+#define MCP_JOINED_ENDING ".joined"
+
+struct mcp_handle {
+    char text[sizeof(struct id) + sizeof MCP_JOINED_ENDING];
+};
+
 /* The message that is being answered. Its JSON is borrowed from the request's. */
 struct mcp_message {
     json_t *message;
@@ -20,10 +30,12 @@ struct mcp_message {
 
     /* For what concerns an action. */
     struct id action;
+    bool has_joined; /* an earlier call made it */
     struct in_flight in_flight;
     struct pipeline_call *call; /* until it is recorded */
     enum policy_enforcement enforcement;
     json_t *reason;
+    json_t *on_behalf_of;
     enum status outcome; /* of what was handed over; its cause is the POST's */
     json_t *result;      /* made on a worker */
     int64_t task_after_ms;
@@ -74,6 +86,20 @@ json_t *mcp_response(const struct mcp_message *current, json_t *result);
 /* tools.c */
 request_step mcp_list_tools, mcp_call_tool;
 
+/* requester.c */
+
+/* STATUS_INVALID if the address names a requester, and that is no name. */
+MUST_CHECK enum status mcp_check_requester(const struct request *request, struct error *error);
+
+/* Adds the argument to one of our own tools, unless the address has settled it. */
+MUST_CHECK enum status mcp_offer_requester(const struct request *request, json_t *definition,
+                                           struct error *error);
+
+/* Sets the message's `on_behalf_of` from the address, `_meta` and the argument, which it removes.
+ */
+MUST_CHECK enum status mcp_take_requester(struct request *request, const char *tool, json_t *args,
+                                          struct error *error);
+
 /* finish.c */
 void mcp_release_call(struct mcp_message *current);
 
@@ -87,6 +113,12 @@ request_step mcp_await;
 
 /* Loads the message's action into `request->action`, or the one that has taken its place. */
 MUST_CHECK enum status mcp_load_action(struct request *request, struct error *error);
+
+/* What the client is to wait by, for this action. */
+struct mcp_handle mcp_handle_of(const struct mcp_message *current, const struct id *action);
+
+/* Sets the message's `action` and `has_joined` from such a text. */
+void mcp_read_handle(struct mcp_message *current, struct slice handle);
 
 bool mcp_has_hung_up(const struct request *request);
 
@@ -102,9 +134,13 @@ MUST_CHECK enum status mcp_describe_task(const struct request *request, json_t *
 /* A new tool result of one text. NULL without memory. */
 json_t *mcp_text_result(struct slice text, bool is_error);
 
-/* Where `request->action` stands, as a new string. */
-MUST_CHECK enum status mcp_describe_status(const struct request *request, json_t **text,
-                                           struct error *error);
+/* Where an action stands, from its view, as a new string. */
+MUST_CHECK enum status mcp_describe_status(const struct request *request, const json_t *view,
+                                           json_t **text, struct error *error);
+
+/* Names `request->action` in the `_meta` of a result or a task. */
+MUST_CHECK enum status mcp_put_meta(const struct request *request, const json_t *view,
+                                    json_t *result, struct error *error);
 
 /* `request->action` as a tool result. Reads its images, so it belongs on a worker. */
 MUST_CHECK enum status mcp_describe_result(const struct request *request, json_t **result,

@@ -12,6 +12,16 @@
 #define IMAGE_LIMIT (3840 * KIB)
 #define IMAGES_LIMIT (6 * MIB)
 
+static const char JOINED[] =
+    "Joined: this call made no action of its own. An identical call was already open, and both get "
+    "the answer of that one action, which runs at most once. If you meant it to happen twice, call "
+    "again after this one has ended.";
+
+static const struct mcp_message *message_of(const struct request *request)
+{
+    return &((const struct mcp_post *)request->state)->current;
+}
+
 static json_t *text_item(struct slice text)
 {
     return json_pack("{ss so}", "type", "text", "text", json_from_bytes(text));
@@ -22,12 +32,14 @@ json_t *mcp_text_result(struct slice text, bool is_error)
     return json_pack("{s[o] sb}", "content", text_item(text), "isError", is_error);
 }
 
-enum status mcp_describe_status(const struct request *request, json_t **text, struct error *error)
+enum status mcp_describe_status(const struct request *request, const json_t *view, json_t **text,
+                                struct error *error)
 {
-    AUTO_JSON json_t *view = NULL;
-    TRY(api_render_action(request, &view, error));
     AUTO_BUFFER struct buffer words = buffer_make(MODEL_TEXT_LIMIT);
     model_text_status(&words, view);
+    if (message_of(request)->has_joined) {
+        buffer_printf(&words, "\n%s", JOINED);
+    }
     TRY(buffer_check(&words, error));
     return json_yield(text, json_from_bytes(buffer_slice(&words)), error);
 }
@@ -74,7 +86,7 @@ static enum status narrate(const struct request *request, const json_t *view, js
     const struct action *action = &request->action;
     struct error advice;
     error_set(&advice, "To wait for its result, call " MCP_WAIT_TOOL " with {\"id\": \"%s\"}.",
-              action->id.text);
+              mcp_handle_of(message_of(request), &action->id).text);
     AUTO_BUFFER struct buffer text = buffer_make(MODEL_TEXT_LIMIT);
     model_text_action(&text, view, advice.message);
     TRY(buffer_check(&text, error));
@@ -102,6 +114,22 @@ static enum status pass_on(const struct action *action, const json_t *view, json
     return json_push(json_object_get(*result, "content"), text_item(buffer_slice(&text)), error);
 }
 
+enum status mcp_put_meta(const struct request *request, const json_t *view, json_t *result,
+                         struct error *error)
+{
+    const struct action *action = &request->action;
+    if (!json_is_object(json_object_get(result, "_meta"))) {
+        TRY(json_put(result, "_meta", json_object(), error));
+    }
+    return json_put(json_object_get(result, "_meta"), "assent/action",
+                    json_pack("{ss ss ss so* ss*}", "id", action->id.text, "status",
+                              ACTION_STATUS_NAMES[action->status], "url",
+                              json_get_slice(view, "url").data, "joined",
+                              message_of(request)->has_joined ? json_true() : NULL, "warning",
+                              json_get_text(view, "warning")),
+                    error);
+}
+
 enum status mcp_describe_result(const struct request *request, json_t **result, struct error *error)
 {
     const struct action *action = &request->action;
@@ -116,14 +144,11 @@ enum status mcp_describe_result(const struct request *request, json_t **result, 
     if (!is_upstreams && action->enforcement == POLICY_ENFORCED_BY_GATEWAY && structured != NULL) {
         TRY(json_put(made, "structuredContent", json_deep_copy(structured), error));
     }
-    if (!json_is_object(json_object_get(made, "_meta"))) {
-        TRY(json_put(made, "_meta", json_object(), error));
+    /* As an item of its own, so that the first is still exactly the tool's output. */
+    if (message_of(request)->has_joined) {
+        TRY(json_push(json_object_get(made, "content"), text_item(slice_of(JOINED)), error));
     }
-    TRY(json_put(json_object_get(made, "_meta"), "assent/action",
-                 json_pack("{ss ss ss}", "id", action->id.text, "status",
-                           ACTION_STATUS_NAMES[action->status], "url",
-                           json_get_slice(view, "url").data),
-                 error));
+    TRY(mcp_put_meta(request, view, made, error));
     *result = TAKE(made);
     return STATUS_OK;
 }

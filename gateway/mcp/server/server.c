@@ -37,7 +37,12 @@ static enum status deliver(struct request *request, unsigned code, json_t *respo
         TRY(json_push(post->responses, TAKE(owned), error));
     }
     if (post->next_in_batch < json_array_size(request->json)) {
-        TRY(body_quota_count_reply(request, json_memory_bytes(post->responses), error));
+        enum status status =
+            body_quota_count_reply(request, json_memory_bytes(post->responses), error);
+        if (status != STATUS_OK) {
+            return fail_within(error, status, "the batch was stopped after message %zu",
+                               post->next_in_batch);
+        }
         /* By way of the server, so that a batch does not deepen the stack. */
         TRY(request_pause(request, take_message, error));
         request_resume(request, STATUS_OK, error);
@@ -223,6 +228,7 @@ enum status mcp_serve(struct request *request, struct error *error)
         return refuse_with(request, MHD_HTTP_FORBIDDEN, MCP_INVALID_REQUEST, cause.message, NULL,
                            error);
     }
+    TRY(mcp_check_requester(request, error));
     if (json_parse_strict(buffer_slice(&request->body), &request->json, &cause) != STATUS_OK) {
         request->json = json_parse_loosely(buffer_slice(&request->body));
         post->current.id = mcp_id_of(request->json);

@@ -1,5 +1,6 @@
 /* The tasks extension. A task is an action under the same id, and so needs no state of its own. */
 #include "base/clock.h"
+#include "gateway/api/common/action_view.h"
 #include "gateway/mcp/server/post.h"
 
 #define POLL_INTERVAL_MS SECOND_MS
@@ -16,19 +17,25 @@ enum status mcp_describe_task(const struct request *request, json_t **task, stru
 {
     /* A task keeps its id when an edit puts another action in its place. */
     const struct mcp_message *current = &((struct mcp_post *)request->state)->current;
-    bool is_new = slice_is(json_get_slice(current->message, "method"), "tools/call");
     const struct action *action = &request->action;
-    struct id id = is_new ? action->id : id_from(json_get_text(current->params, "taskId"));
+    struct mcp_message named = {.action = action->id};
+    if (!slice_is(json_get_slice(current->message, "method"), "tools/call")) {
+        mcp_read_handle(&named, json_get_slice(current->params, "taskId"));
+    }
     const json_t *newest = action->entries.items[action->entries.count - 1].record;
+    AUTO_JSON json_t *view = NULL;
+    TRY(api_render_action(request, &view, error));
     json_t *text = NULL;
-    TRY(mcp_describe_status(request, &text, error));
-    return json_yield(task,
-                      json_pack("{ss ss so ss ss sn sI}", "taskId", id.text, "status",
-                                task_status(action->status), "statusMessage", text, "createdAt",
-                                clock_format(id_time_ms(&id)).text, "lastUpdatedAt",
-                                json_get_slice(newest, "time").data, "ttlMs", "pollIntervalMs",
-                                (json_int_t)POLL_INTERVAL_MS),
-                      error);
+    TRY(mcp_describe_status(request, view, &text, error));
+    TRY(json_yield(task,
+                   json_pack("{ss ss so ss ss sn sI}", "taskId",
+                             mcp_handle_of(current, &named.action).text, "status",
+                             task_status(action->status), "statusMessage", text, "createdAt",
+                             clock_format(id_time_ms(&named.action)).text, "lastUpdatedAt",
+                             json_get_slice(newest, "time").data, "ttlMs", "pollIntervalMs",
+                             (json_int_t)POLL_INTERVAL_MS),
+                   error));
+    return mcp_put_meta(request, view, *task, error);
 }
 
 /* Goes on with `then` once `request->action` is the task's, which must be the caller's own. */
@@ -40,7 +47,7 @@ static enum status with_task(struct request *request, request_step *then, struct
             request, MCP_CAPABILITY_MISSING, "the client must declare the extension " MCP_TASKS,
             json_pack("{s{s{s{}}}}", "requiredCapabilities", "extensions", MCP_TASKS), error);
     }
-    current->action = id_from(json_get_text(current->params, "taskId"));
+    mcp_read_handle(current, json_get_slice(current->params, "taskId"));
     enum status status = mcp_load_action(request, error);
     if (status == STATUS_NOT_FOUND) {
         return mcp_refuse(request, MCP_INVALID_PARAMS, "there is no such task", NULL, error);

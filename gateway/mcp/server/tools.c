@@ -96,6 +96,9 @@ enum status mcp_list_tools(struct request *request, struct error *error)
     if (json_array_size(tools) > 0) {
         TRY(json_push(tools, define_plan(), error));
     }
+    for (size_t at = 0; at < json_array_size(tools); at++) {
+        TRY(mcp_offer_requester(request, json_array_get(tools, at), error));
+    }
     TRY(json_push(tools, define_wait(request->parts->config), error));
     TRY(json_push(tools, define_permissions(), error));
     return mcp_answer(request,
@@ -145,12 +148,13 @@ static enum status answer_permissions(struct request *request, struct error *err
 
 static enum status resume_waiting(struct request *request, const json_t *args, struct error *error)
 {
-    static const struct json_field fields[] = {{"id", KIND_STRING, true, ID_LENGTH}};
+    static const struct json_field fields[] = {
+        {"id", KIND_STRING, true, ID_LENGTH + sizeof MCP_JOINED_ENDING - 1}};
     struct mcp_message *current = &((struct mcp_post *)request->state)->current;
     struct error cause;
     enum status status = json_check_fields(args, fields, COUNT_OF(fields), &cause);
     if (status == STATUS_OK) {
-        current->action = id_from(json_get_text(args, "id"));
+        mcp_read_handle(current, json_get_slice(args, "id"));
         status = mcp_load_action(request, &cause);
     }
     if (status != STATUS_OK) {
@@ -167,8 +171,8 @@ static void recorded(void *context, enum status status, const struct error *erro
     current->outcome = status;
     if (status == STATUS_OK) {
         current->action = current->call->action.id;
-        in_flight_follow(&current->in_flight, &current->action,
-                         !current->call->submission.is_repeat);
+        current->has_joined = current->call->submission.is_repeat;
+        in_flight_follow(&current->in_flight, &current->action, !current->has_joined);
     } else {
         post->cause = *error;
     }
@@ -192,6 +196,7 @@ static enum status submit(struct request *request, const char *name, json_t *arg
     struct mcp_message *current = &post->current;
     struct error cause;
     enum status status = catalog_take_reason(name, args, &current->reason, &cause);
+    status = status == STATUS_OK ? mcp_take_requester(request, name, args, &cause) : status;
     if (status != STATUS_OK) {
         return answer_failure(request, status, &cause, error);
     }
@@ -207,7 +212,9 @@ static enum status submit(struct request *request, const char *name, json_t *arg
         .tool = name,
         .args = args,
         .enforcement = &current->enforcement,
-        .submission = {.reason = json_string_value(current->reason), .rejoins = true},
+        .submission = {.reason = json_string_value(current->reason),
+                       .on_behalf_of = json_string_value(current->on_behalf_of),
+                       .rejoins = REJOIN_HELD},
         .done = recorded,
         .context = post,
     };

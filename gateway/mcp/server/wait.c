@@ -1,5 +1,6 @@
 /* A call waits for its action: silently, or on a stream of progress if the client asked for one. */
 #include <poll.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "gateway/api/common/action_view.h"
@@ -10,6 +11,23 @@
 #define LONGEST_PAUSE_MS (5 * SECOND_MS)
 #define TASK_AFTER_MS 500 /* a shorter run is not worth a task */
 #define MOST_SUCCESSORS 100
+
+struct mcp_handle mcp_handle_of(const struct mcp_message *current, const struct id *action)
+{
+    struct mcp_handle handle;
+    snprintf(handle.text, sizeof handle.text, "%s%s", action->text,
+             current->has_joined ? MCP_JOINED_ENDING : "");
+    return handle;
+}
+
+void mcp_read_handle(struct mcp_message *current, struct slice handle)
+{
+    current->has_joined = slice_ends_with(handle, MCP_JOINED_ENDING);
+    handle.length -= current->has_joined ? strlen(MCP_JOINED_ENDING) : 0;
+    if (!slice_copy_into(handle, current->action.text, sizeof current->action.text)) {
+        current->action = (struct id){0};
+    }
+}
 
 enum status mcp_load_action(struct request *request, struct error *error)
 {
@@ -51,8 +69,10 @@ static enum status append_progress(struct request *request, struct error *error)
 {
     struct mcp_post *post = request->state;
     struct mcp_message *current = &post->current;
+    AUTO_JSON json_t *view = NULL;
+    TRY(api_render_action(request, &view, error));
     json_t *text = NULL;
-    TRY(mcp_describe_status(request, &text, error));
+    TRY(mcp_describe_status(request, view, &text, error));
     return append_event(&post->stream.piece,
                         json_pack("{ss ss s{sO sI so}}", "jsonrpc", "2.0", "method",
                                   "notifications/progress", "params", "progressToken",
@@ -110,7 +130,7 @@ static enum status start_stream(struct request *request, struct error *error)
     error_set(&words,
               "No result yet: the gateway is stopping. Once it is back, call " MCP_WAIT_TOOL
               " with {\"id\": \"%s\"}.",
-              post->current.action.text);
+              mcp_handle_of(&post->current, &post->current.action).text);
     post->last_words = buffer_make(16 * KIB);
     TRY(append_event(&post->last_words,
                      mcp_response(&post->current, mcp_text_result(slice_of(words.message), true)),

@@ -9,42 +9,10 @@ import subprocess
 import pytest
 
 from harness import BINARY, NODE, PATIENCE, ROOT, assent, environment, eventually, one_profile
+from mcp_wire import MODERN, TASKS, action_of, ask, call, message, modern, text
 
-MODERN = "2026-07-28"
-TASKS = {"extensions": {"io.modelcontextprotocol/tasks": {}}}
-ACCEPT = {"Accept": "application/json, text/event-stream"}
 BRIEF = "mcp_wait: 50ms"
 PRINT = {"code": "print(6 * 7)"}
-
-
-def message(method, params=None, id=1):
-    return {"jsonrpc": "2.0", "id": id, "method": method, "params": params or {}}
-
-
-def modern(method, params, capabilities=None, **meta):
-    """The body and the headers of a request."""
-    meta = {"io.modelcontextprotocol/protocolVersion": MODERN,
-            "io.modelcontextprotocol/clientCapabilities": capabilities or {}, **meta}
-    name = params.get("name") or params.get("taskId")
-    return message(method, {**params, "_meta": meta}), {
-        **ACCEPT, "MCP-Protocol-Version": MODERN, "Mcp-Method": method,
-        **({"Mcp-Name": name} if name else {})}
-
-
-def ask(agent, method, params, capabilities=None):
-    return agent.post("/mcp", *modern(method, params, capabilities)).json
-
-
-def call(agent, name, arguments, capabilities=None):
-    return ask(agent, "tools/call", {"name": name, "arguments": arguments}, capabilities)["result"]
-
-
-def text(result):
-    return result["content"][0]["text"]
-
-
-def action_of(result):
-    return result["_meta"]["assent/action"]
 
 
 def pending(person):
@@ -94,7 +62,7 @@ def test_a_held_call_says_pending_is_joined_and_is_resumed(serve):
     assert first["isError"] and text(first).startswith("Pending, not run")
     assert f'assent_wait with {{"id": "{held["id"]}"}}' in text(first)
     assert (held["args"], held["reason"]) == (PRINT, "To see")
-    assert action_of(call(bot, "execute_python", PRINT))["id"] == held["id"]
+    assert action_of(call(bot, "execute_python", {**PRINT, "reason": "To see"}))["id"] == held["id"]
     assert action_of(call(bot, "assent_wait", {"id": held["id"]}))["status"] == "pending"
     stranger = gateway.agent("other", "main")
     assert "there is no action" in text(call(stranger, "assent_wait", {"id": held["id"]}))
@@ -115,7 +83,8 @@ def test_a_waiting_call_and_a_task_follow_an_edit(serve):
     result = last_result(response)
     assert text(result).startswith("bo edited this call") and "stdout:\nmended" in text(result)
     task = ask(bot, "tasks/get", {"taskId": task["taskId"]}, TASKS)["result"]
-    assert (task["taskId"], task["status"], task["result"]) == (held["id"], "completed", result)
+    assert (task["taskId"], task["status"]) == (held["id"], "completed")
+    assert task["result"]["content"] == result["content"][:1] and action_of(result)["joined"]
 
 
 def test_tasks_are_their_agents_own_and_a_rejection_completes_one(serve):

@@ -8,6 +8,7 @@ import re
 import pytest
 
 from harness import assent, eventually
+from mcp_wire import TASKS, message, modern
 from proxied import Bench, text
 from receivers import Webhook
 
@@ -46,8 +47,7 @@ def exactly(data):
 
 
 def over_mcp(bench, method, **params):
-    body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    return exactly(bench.bot.post("/mcp", body).body)["result"]
+    return exactly(bench.bot.post("/mcp", message(method, params)).body)["result"]
 
 
 @BOTH
@@ -76,11 +76,7 @@ def test_numbers_arrive_exactly(bench, name):
 def test_numbers_pass_through_stdio_tasks_and_receipts(bench):
     code = answer(b'{"content":[],"structuredContent":{"n":%s}}' % NUMBERS.encode())
     action = bench.act(code, "piped")["id"]
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tasks/get", "params": {
-        "taskId": action, "_meta": {
-            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-            "io.modelcontextprotocol/clientCapabilities": {
-                "extensions": {"io.modelcontextprotocol/tasks": {}}}}}}
+    request, _ = modern("tasks/get", {"taskId": action}, TASKS)
     env = {"ASSENT_URL": bench.gateway.url, "ASSENT_TOKEN": bench.bot.token}
     assert NUMBERS in assent("mcp", stdin=json.dumps(request), env=env).stdout
     assert NUMBERS.encode() in bench.bot.get(f"/v1/actions/{action}/receipt").body

@@ -22,7 +22,8 @@ def test_only_an_identical_call_rejoins(serve):
     bot = gateway.agent()
     first = call(bot)
     size = bot.get("/v1/audit/checkpoint").body
-    assert call(bot, args={"b": 2.0, "a": 1}, reason="worded anew")["id"] == first["id"]
+    again = call(bot, args={"b": 2.0, "a": 1}, reason="worded anew")
+    assert (again["id"], again["joined"]) == (first["id"], True) and "joined" not in first
     assert bot.get("/v1/audit/checkpoint").body == size
 
     others = [call(bot, args={"a": 1}), call(bot, "credit"), call(bot, conversation="x"),
@@ -49,7 +50,7 @@ def test_an_approval_is_rejoined_while_it_can_be_claimed(serve, ending):
     first = call(bot)
     bo.approve(first).expect(200)
     again = call(bot)
-    assert (again["id"], again["status"]) == (first["id"], "authorized")
+    assert (again["id"], again["status"], again["joined"]) == (first["id"], "authorized", True)
     if ending == "stricter policy":
         gateway.reload(policy(quorum=2))
     else:
