@@ -68,9 +68,12 @@ static bool take_after_space(struct reader *reader, char wanted)
 
 static bool take_word(struct reader *reader, const char *word)
 {
+    size_t length = strlen(word);
     bool is_next =
-        slice_starts_with(slice_make(reader->next, (size_t)(reader->end - reader->next)), word);
-    reader->next += is_next ? strlen(word) : 0;
+        (size_t)(reader->end - reader->next) >= length && memcmp(reader->next, word, length) == 0;
+    if (is_next) {
+        reader->next += length;
+    }
     return is_next;
 }
 
@@ -105,8 +108,8 @@ static void append_utf8(struct buffer *out, uint32_t point)
 static bool take_low_surrogate(struct reader *reader, uint32_t *low)
 {
     const char *before = reader->next;
-    bool is_next =
-        take_word(reader, "\\u") && take_code_unit(reader, low) && *low >= 0xDC00 && *low <= 0xDFFF;
+    bool is_next = take(reader, '\\') && take(reader, 'u') && take_code_unit(reader, low) &&
+                   *low >= 0xDC00 && *low <= 0xDFFF;
     reader->next = is_next ? reader->next : before;
     return is_next;
 }

@@ -23,7 +23,8 @@ FORGOTTEN = '{"jsonrpc":"2.0","error":{"code":-32000,"message":"No valid session
 def bench(tmp_path_factory, serve_shared):
     with contextlib.ExitStack() as stack:
         bench = Bench(stack, tmp_path_factory.mktemp("servers"), serve_shared)
-        tools = [{"name": name, "inputSchema": SCHEMA} for name in [*ODD_NAMES, "user_update"]]
+        tools = [{"name": name, "title": "Cut \ud83d", "inputSchema": SCHEMA}
+                 for name in [*ODD_NAMES, "user_update"]]
         bench.servers = {"piped": bench.standin("stdio", tools=tools),
                          "remote": bench.standin("http"), "keeper": bench.standin("http")}
         bench.servers["keeper"].set_mood(session="first", forgotten=[400, ""])
@@ -102,7 +103,7 @@ def test_tools_with_odd_names_are_offered_and_called_under_their_own(bench):
     tools = [tool for tool in over_mcp(bench, "tools/list")["tools"]
              if tool["name"].startswith("piped__") and tool["name"] != "piped__act"]
     assert all(re.fullmatch(r"[\w-]{1,64}", tool["name"], re.ASCII) for tool in tools)
-    assert all(tool["inputSchema"] == SCHEMA for tool in tools)
+    assert all((tool["title"], tool["inputSchema"]) == ("Cut \ufffd", SCHEMA) for tool in tools)
     assert [text(bench.bot.submit(tool["name"], {"code": "say(params['name'])"}))
             for tool in tools] == [*ODD_NAMES, "user_update"]
 
