@@ -6,17 +6,29 @@
 #include "policy/path_location.h"
 #include "policy/plan/plan.h"
 #include "policy/profile.h"
+#include "policy/rule/command.h"
+#include "policy/shell/operands.h"
 
 /* Of names and folders joined, repeats included. */
 #define WORK_LIMIT (16 * MIB)
 #define WORK_PER_NAME 64
 
+enum selection {
+    SELECT_INPUTS,
+    SELECT_SCRIPTS,
+    SELECT_OUTPUTS,
+};
+
 struct collector {
+    enum selection selection;
+    const struct string_list *spelled; /* the only words to take, or NULL for all */
+    const json_t *outputs;             /* with SELECT_SCRIPTS */
+    enum operand_use use;              /* of the name at hand */
     const struct policy_profile *profile;
     bool is_caller;
     const char *cwd;
     const struct string_list *folders; /* from cwd */
-    json_t *found;                     /* its keys */
+    json_t *found;                     /* by path, how many times it is written */
     size_t work;
     struct error *error;
 };
@@ -37,6 +49,18 @@ static bool could_be_file(struct slice text)
     return true;
 }
 
+static bool is_selected(const struct collector *collector, const char *path)
+{
+    bool is_output = collector->use == OPERAND_WRITTEN || collector->use == OPERAND_REMOVED;
+    if (collector->selection != SELECT_SCRIPTS) {
+        return collector->selection == SELECT_INPUTS || is_output;
+    }
+    /* What is copied, moved or piped may be run further on, unless it is the action's own output.
+     */
+    return collector->use == OPERAND_MAY_RUN ||
+           (collector->use != OPERAND_WRITTEN && json_get_integer(collector->outputs, path) == 0);
+}
+
 static enum status add_name(struct collector *collector, struct slice text)
 {
     struct error *error = collector->error;
@@ -52,10 +76,13 @@ static enum status add_name(struct collector *collector, struct slice text)
         if (path_join(collector->folders->items[at], text, &joined, error) != STATUS_OK ||
             path_location_resolve(collector->profile, collector->is_caller, collector->cwd,
                                   slice_of(joined.text), &path, error) != STATUS_OK ||
-            path_beneath(path.text, ".") == NULL || strcmp(path.text, ".") == 0) {
+            path_beneath(path.text, ".") == NULL || strcmp(path.text, ".") == 0 ||
+            !is_selected(collector, path.text)) {
             continue;
         }
-        TRY(json_put(collector->found, path.text, json_true(), error));
+        int64_t writes = json_get_integer(collector->found, path.text);
+        TRY(json_put(collector->found, path.text,
+                     json_integer(writes + (collector->use == OPERAND_WRITTEN)), error));
         if (json_object_size(collector->found) > POLICY_NAMED_PATH_LIMIT) {
             return fail(error, STATUS_TOO_LARGE,
                         "an action that waits for approval may name at most %d possible files",
@@ -68,10 +95,11 @@ static enum status add_name(struct collector *collector, struct slice text)
 /* A file can also stand in --config=FILE, if=FILE, -fFILE and @FILE. */
 static enum status add_word(struct collector *collector, const struct shell_word *word)
 {
-    if (!shell_word_is_known(word)) {
+    struct slice text = slice_of(word->text);
+    if (!shell_word_is_known(word) ||
+        (collector->spelled != NULL && !string_list_has(collector->spelled, text))) {
         return STATUS_OK;
     }
-    struct slice text = slice_of(word->text);
     struct slice value = text;
     struct slice name;
     if (slice_cut(&value, '=', &name)) {
@@ -84,6 +112,36 @@ static enum status add_word(struct collector *collector, const struct shell_word
     return slice_starts_with(text, "-") ? STATUS_OK : add_name(collector, text);
 }
 
+static bool runs_anything(const struct shell_script *script)
+{
+    for (size_t at = 0; at < script->command_count; at++) {
+        const struct shell_command *command = &script->commands[at];
+        if (command->count > 0 && operand_use_of(command, 0) == OPERAND_MAY_RUN) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum status add_python(struct collector *collector, struct slice code);
+
+static enum status add_command(struct collector *collector, const struct shell_command *command)
+{
+    for (size_t at = 0; at < command->count; at++) {
+        const struct shell_word *word = &command->words[at];
+        /* Bash looks for a program without a slash in PATH, and not here. */
+        if (at == 0 && collector->selection == SELECT_SCRIPTS && strchr(word->text, '/') == NULL) {
+            continue;
+        }
+        collector->use =
+            collector->selection == SELECT_INPUTS ? OPERAND_MAY_RUN : operand_use_of(command, at);
+        TRY(collector->selection == SELECT_OUTPUTS && operand_is_python(command, at)
+                ? add_python(collector, slice_of(word->text))
+                : add_word(collector, word));
+    }
+    return STATUS_OK;
+}
+
 static enum status add_shell(struct collector collector, struct slice command_line)
 {
     AUTO_SCRIPT struct shell_script script = {0};
@@ -93,18 +151,24 @@ static enum status add_shell(struct collector collector, struct slice command_li
                     "the command is too long, too deeply nested or in too many folders to find "
                     "the files that it names");
     }
+    if (collector.selection == SELECT_SCRIPTS && !runs_anything(&script)) {
+        return STATUS_OK;
+    }
     collector.folders = &script.folders;
     for (size_t at = 0; at < script.command_count; at++) {
-        for (size_t index = 0; index < script.commands[at].count; index++) {
-            TRY(add_word(&collector, &script.commands[at].words[index]));
-        }
+        TRY(add_command(&collector, &script.commands[at]));
     }
+    collector.use = OPERAND_MAY_RUN;
     for (size_t at = 0; at < script.value_count; at++) {
         TRY(add_word(&collector, &script.values[at]));
     }
+    bool takes_outputs = collector.selection == SELECT_OUTPUTS;
+    collector.use = takes_outputs ? OPERAND_WRITTEN : OPERAND_MAY_RUN;
     for (size_t at = 0; at < script.redirect_count; at++) {
-        TRY(script.redirects[at].reads ? add_word(&collector, &script.redirects[at].target)
-                                       : STATUS_OK);
+        const struct shell_redirect *redirect = &script.redirects[at];
+        TRY((takes_outputs ? redirect->writes : redirect->reads)
+                ? add_word(&collector, &redirect->target)
+                : STATUS_OK);
     }
     return STATUS_OK;
 }
@@ -144,6 +208,18 @@ static bool has_writing_mode(struct slice rest)
     return text_is_name(mode, 3, "") && strchr("wax", mode.data[0]) != NULL;
 }
 
+/* Path("a").write_text(...), frame.to_csv("a"), figure.savefig("a") and their like. */
+static bool is_saved_to(struct slice before, struct slice after)
+{
+    static const char *const calls[] = {".to_csv(",     ".to_excel(", ".to_json(",
+                                        ".to_parquet(", ".save(",     ".savefig("};
+    bool is_saved = slice_ends_with(before, "Path(") && slice_starts_with(after, ").write_");
+    for (size_t at = 0; at < COUNT_OF(calls); at++) {
+        is_saved |= slice_ends_with(before, calls[at]);
+    }
+    return is_saved;
+}
+
 static enum status add_literal(struct collector *collector, struct slice before, struct slice text,
                                struct slice after)
 {
@@ -155,8 +231,12 @@ static enum status add_literal(struct collector *collector, struct slice before,
     bool looks_like_path = is_opened || slice_ends_with(before, "Path(") ||
                            memchr(text.data, '.', text.length) != NULL ||
                            memchr(text.data, '/', text.length) != NULL;
-    return !looks_like_path || (is_opened && has_writing_mode(after)) ? STATUS_OK
-                                                                      : add_name(collector, text);
+    bool is_overwritten = is_opened && has_writing_mode(after);
+    collector->use =
+        is_overwritten || is_saved_to(before, after) ? OPERAND_WRITTEN : OPERAND_MAY_RUN;
+    return !looks_like_path || (is_overwritten && collector->selection == SELECT_INPUTS)
+               ? STATUS_OK
+               : add_name(collector, text);
 }
 
 static enum status add_python(struct collector *collector, struct slice code)
@@ -177,37 +257,70 @@ static enum status add_python(struct collector *collector, struct slice code)
     return STATUS_OK;
 }
 
-enum status policy_named_paths(const struct policy_action *action, struct string_list *paths,
-                               struct error *error)
+/* `collector` comes with its selection, and what that needs. */
+static enum status collect(const struct policy_action *action, struct collector collector,
+                           json_t **found, struct error *error)
 {
-    if (plan_is_tool(action->tool)) {
-        return plan_named_paths(action, paths, error);
-    }
     char here[] = ".";
-    AUTO_JSON json_t *found = json_object();
+    TRY(json_yield(found, json_object(), error));
     enum policy_enforcement enforcement = POLICY_ENFORCED_BY_SANDBOX;
     policy_offers_tool(action->profile, action->tool, &enforcement);
-    struct collector collector = {
-        .profile = action->profile,
-        .is_caller = enforcement == POLICY_ENFORCED_BY_CALLER,
-        .cwd = here,
-        .folders = &(struct string_list){(char *[]){here}, 1},
-        .found = found,
-        .error = error,
-    };
+    collector.profile = action->profile;
+    collector.is_caller = enforcement == POLICY_ENFORCED_BY_CALLER;
+    collector.cwd = here;
+    collector.folders = &(struct string_list){(char *[]){here}, 1};
+    collector.found = *found;
+    collector.error = error;
     enum tool_kind kind = tool_kind_of(action->tool);
-    const char *path = json_get_text(action->args, "path");
     if (kind == TOOL_SHELL) {
         collector.cwd = json_get_slice(action->args, "cwd").data;
-        TRY(add_shell(collector, json_get_slice(action->args, "command")));
-    } else if (kind == TOOL_EXECUTE_PYTHON) {
-        TRY(add_python(&collector, json_get_slice(action->args, "code")));
-    } else if (kind == TOOL_READ_FILE && path != NULL && path_beneath(path, ".") != NULL) {
-        TRY(json_put(found, path, json_true(), error));
+        return add_shell(collector, json_get_slice(action->args, "command"));
     }
+    if (kind == TOOL_EXECUTE_PYTHON) {
+        return add_python(&collector, json_get_slice(action->args, "code"));
+    }
+    const char *path = json_get_text(action->args, "path");
+    bool is_read = kind == TOOL_READ_FILE && path != NULL && path_beneath(path, ".") != NULL;
+    return is_read && collector.selection == SELECT_INPUTS
+               ? json_put(*found, path, json_integer(0), error)
+               : STATUS_OK;
+}
+
+static enum status list(const struct policy_action *action, struct collector collector,
+                        struct string_list *paths, struct error *error)
+{
+    AUTO_JSON json_t *found = NULL;
+    TRY(collect(action, collector, &found, error));
     for (void *at = json_object_iter(found); at != NULL; at = json_object_iter_next(found, at)) {
         TRY(string_list_add(paths, slice_of(json_object_iter_key(at)), error));
     }
     string_list_sort(paths);
     return STATUS_OK;
+}
+
+enum status policy_named_paths(const struct policy_action *action, struct string_list *paths,
+                               struct error *error)
+{
+    return plan_is_tool(action->tool)
+               ? plan_named_paths(action, paths, error)
+               : list(action, (struct collector){.selection = SELECT_INPUTS}, paths, error);
+}
+
+enum status policy_written_paths(const struct policy_action *action, json_t **writes,
+                                 struct error *error)
+{
+    return collect(action, (struct collector){.selection = SELECT_OUTPUTS}, writes, error);
+}
+
+enum status policy_script_paths(const struct policy_action *action, const char *pattern,
+                                struct string_list *paths, struct error *error)
+{
+    AUTO_JSON json_t *outputs = NULL;
+    TRY(policy_written_paths(action, &outputs, error));
+    CLEANUP(command_pattern_release) struct command_pattern parsed = {0};
+    TRY(pattern == NULL ? STATUS_OK : command_pattern_parse(slice_of(pattern), &parsed, error));
+    const struct collector collector = {.selection = SELECT_SCRIPTS,
+                                        .spelled = pattern == NULL ? NULL : &parsed.words,
+                                        .outputs = outputs};
+    return list(action, collector, paths, error);
 }

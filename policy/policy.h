@@ -299,3 +299,18 @@ json_t *policy_decision_to_json(const struct policy *policy,
  */
 MUST_CHECK enum status policy_named_paths(const struct policy_action *action,
                                           struct string_list *paths, struct error *error);
+
+/*
+ * Those of them that a command or code may run: what a grant pins. Left out are its outputs, and
+ * all that a line of programs such as `cat` names. With a `command` pattern, only the words that
+ * the pattern spells out count.
+ */
+MUST_CHECK enum status policy_script_paths(const struct policy_action *action, const char *pattern,
+                                           struct string_list *paths, struct error *error);
+
+/*
+ * The workspace paths that the text of a command or of code says it changes, each with the number
+ * of times that it says to write it. That is 0 for a path that it only removes or links.
+ */
+MUST_CHECK enum status policy_written_paths(const struct policy_action *action, json_t **writes,
+                                            struct error *error);

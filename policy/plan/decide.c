@@ -248,7 +248,7 @@ enum status plan_named_paths(const struct policy_action *action, struct string_l
         const struct policy_action asked = {
             .agent = action->agent, .profile = action->profile, .tool = step->tool, .args = args};
         AUTO_STRINGS struct string_list named = {0};
-        /* A write has no diff in a plan, so at least what it replaces must not have changed. */
+        /* The diff that is shown of a write holds only while what it replaces is unchanged. */
         TRY(tool_kind_of(step->tool) == TOOL_WRITE_FILE
                 ? string_list_add(&named, json_get_slice(args, "path"), error)
                 : policy_named_paths(&asked, &named, error));

@@ -196,6 +196,66 @@ TEST(without_a_policy_all_is_denied)
     assert_string_equal(json_get_text(object, "effect"), "deny");
 }
 
+static void assert_finds(const char *command, json_t *found, const char *expected_text)
+{
+    AUTO_JSON json_t *expected = json_of(expected_text);
+    if (!json_equal(found, expected)) {
+        fail_test("%s: %s", command, json_dumps(found, 0));
+    }
+    json_decref(found);
+}
+
+TEST(script_paths)
+{
+    static const char *const cases[][3] = {
+        {"sh job.sh a.txt", NULL, "[a.txt, job.sh]"},
+        {"sh job.sh a.txt", "sh job.sh *", "[job.sh]"},
+        {"sh 'my job' a.txt", "sh 'my job' *", "[my job]"},
+        {"./job.sh", NULL, "[job.sh]"},
+        {"cd sub && sh job.sh", NULL, "[job.sh, sub, sub/job.sh, sub/sub]"},
+        {"python3 < tool.py", NULL, "[tool.py]"},
+        {"cat tool.py | python3", NULL, "[tool.py]"},
+        {"mv new.sh job.sh; sh job.sh", NULL, "[job.sh, new.sh]"},
+        {"echo id >> job.sh; sh job.sh", NULL, "[id, job.sh]"},
+        {"perl -i tool.pl a.txt", NULL, "[tool.pl]"},
+        {"pytest tests/test_a.py --junitxml=r.xml", NULL, "[tests/test_a.py]"},
+        {"pytest tests/test_a.py", "pytest *", "[]"},
+        {"pytest tests/test_a.py", "pytest tests/*", "[]"},
+        {"make > out.log; tail out.log", NULL, "[]"},
+        {"make | tee out.log", NULL, "[]"},
+        {"cc a.c -o app", NULL, "[a.c]"},
+        {"git add job.sh && cat job.sh | wc", NULL, "[]"},
+        {"./cat a", NULL, "[a, cat]"},
+    };
+    struct error error = {0};
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        AUTO_JSON json_t *args = json_pack("{ss}", "command", cases[at][0]);
+        AUTO_STRINGS struct string_list paths = {0};
+        assert_ok(policy_script_paths(&(struct policy_action){.tool = "shell", .args = args},
+                                      cases[at][1], &paths, &error));
+        assert_finds(cases[at][0], json_from_strings(&paths), cases[at][2]);
+    }
+}
+
+TEST(written_paths)
+{
+    static const char *const cases[][2] = {
+        {"sleep 1; sh a; cat a; grep -o a b; sed s/x/y/ a", "{}"},
+        {"echo > a; echo >> a; echo > /tmp/a", "{a: 2}"},
+        {"sed -i s/x/y/ a; cp b c; curl -o d e; dd if=f of=g", "{a: 1, c: 1, d: 1, g: 1, of=g: 1}"},
+        {"mv a b; rm c", "{a: 0, b: 1, c: 0}"},
+        {"python3 -c \"open('a', 'w'); open('b'); Path('c').write_text('')\"", "{a: 1, c: 1}"},
+    };
+    struct error error = {0};
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        AUTO_JSON json_t *args = json_pack("{ss}", "command", cases[at][0]);
+        json_t *writes = NULL;
+        assert_ok(policy_written_paths(&(struct policy_action){.tool = "shell", .args = args},
+                                       &writes, &error));
+        assert_finds(cases[at][0], writes, cases[at][1]);
+    }
+}
+
 TEST(named_paths)
 {
     static const char *const cases[][3] = {
@@ -244,6 +304,8 @@ int main(void)
         cmocka_unit_test(budgets_and_enforcement),
         cmocka_unit_test(without_a_policy_all_is_denied),
         cmocka_unit_test(named_paths),
+        cmocka_unit_test(script_paths),
+        cmocka_unit_test(written_paths),
     };
     return cmocka_run_group_tests(tests, load, unload);
 }

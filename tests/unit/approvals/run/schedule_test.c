@@ -199,6 +199,27 @@ TEST(a_run_whose_lease_lapses_is_unknown_and_is_never_repeated)
                  STATUS_CONFLICT, "lease had lapsed");
 }
 
+TEST(a_denial_beside_a_run_that_lost_its_lease_is_logged)
+{
+    struct error error;
+    begin_with(UNASKED("verifiers: [scanner]"));
+    struct id lost = job_of("bot");
+    assert_starts(8, lost);
+    pass_time(FIXTURE_LEASE_MS);
+    sweep(OTHER_NODE);
+    AUTO_JSON json_t *verdicts = json_of("[{'name': 'scanner', 'verdict': 'deny'}]");
+    const struct run_report report = {.status = ACTION_CANCELLED, .verdicts = verdicts};
+    AUTO_ACTION struct action after = {0};
+    struct transaction *transaction = the_transaction();
+    assert_fails(runs_report(transaction, THIS_NODE, lost.text, &report, &after, &error),
+                 STATUS_CONFLICT, "lease had lapsed");
+    AUTO_ENTRY struct audit_entry last = {0};
+    assert_ok(record_load(transaction->store, transaction->head.size - 1, &last, &error));
+    assert_true(audit_entry_is(&last, RECORD_VERIFIER_OBJECTED));
+    assert_true(id_is(&lost, json_get_text(last.record, "action")));
+    assert_true(json_same(json_object_get(last.record, "verifiers"), verdicts));
+}
+
 TEST(only_the_node_that_holds_a_lease_renews_it)
 {
     struct error error;
@@ -275,6 +296,7 @@ int main(void)
         FIXTURE_TEST(an_action_waits_for_its_turn_for_an_hour),
         FIXTURE_TEST(a_denial_a_new_context_or_a_disabled_agent_keeps_it_from_starting),
         FIXTURE_TEST(a_run_whose_lease_lapses_is_unknown_and_is_never_repeated),
+        FIXTURE_TEST(a_denial_beside_a_run_that_lost_its_lease_is_logged),
         FIXTURE_TEST(only_the_node_that_holds_a_lease_renews_it),
         FIXTURE_TEST(an_apply_whose_lease_lapses_is_taken_over_but_not_for_ever),
         FIXTURE_TEST(a_run_must_stop_once_it_is_cancelled_frozen_or_without_a_lease),

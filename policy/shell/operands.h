@@ -1,0 +1,17 @@
+/* What well-known programs do with the files among their arguments. */
+#pragma once
+
+#include "policy/shell/shell.h"
+
+enum operand_use {
+    OPERAND_MAY_RUN = 0, /* nothing is known, so it could be a script */
+    OPERAND_DATA,        /* it is read, listed or copied, and not run */
+    OPERAND_WRITTEN,
+    OPERAND_REMOVED, /* or made a link: it changes, and nothing is written to it */
+};
+
+/* For the word at this place, which is 0 for the program. */
+enum operand_use operand_use_of(const struct shell_command *command, size_t at);
+
+/* Whether the word is the program text of `python3 -c`. */
+bool operand_is_python(const struct shell_command *command, size_t at);
