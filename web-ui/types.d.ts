@@ -54,6 +54,7 @@ interface Action extends ActionBase {
   grant?: string; granted?: string; supersedes?: string; superseded_by?: string; edited_by?: string;
   verifiers?: { name: string; verdict: string; finding: string | null }[]; withheld?: boolean;
   steps?: { id: string; action: Action | null }[]; step?: string; covered?: boolean; untrusted?: boolean;
+  previews?: Record<string, Change[]>; repeats?: string;
   interpreter?: string; earlier_calls?: EarlierCall[]; earlier_calls_cut?: boolean;
 }
 
@@ -79,7 +80,7 @@ interface User { name: string; disabled: boolean; roles: string[]; groups: strin
 interface Group { name: string; members: string[]; approvers: number; in_policy: boolean }
 interface Grant {
   id: string; agent: string; tool: string; match?: object; args?: object; expires_at: string;
-  uses_left: number | null; used: number; action: string; granted_by: string[];
+  uses_left: number | null; used: number; action: string; granted_by: string[]; scripts: string[];
 }
 interface Channel { name: string; type: string; waiting: number; failed: number; dropped: number; paused: boolean }
 interface Delivery {

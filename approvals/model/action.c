@@ -80,6 +80,9 @@ static enum status absorb_submission(struct action *action, const struct audit_e
     }
     action->is_untrusted = json_get_boolean(record, "untrusted");
     action->is_covered = json_get_boolean(record, "covered");
+    action->has_files_checked = json_get_boolean(record, "files_checked");
+    action->repeats = json_get_text(record, "repeats");
+    action->previews = json_object_get(entry->contents, "previews");
     action->is_skipped = json_get_boolean(record, "skipped");
     action->interpreter = json_get_text(record, "interpreter");
     action->interpreter_id = json_get_integer(record, "life");
@@ -136,6 +139,7 @@ static void absorb_progress(struct action *action, const struct audit_entry *ent
 {
     update(&action->result, entry->contents, "result");
     update(&action->dropped, entry->contents, "dropped");
+    update(&action->wrote, entry->contents, "wrote");
     update(&action->hosts, entry->contents, "hosts");
     update(&action->layers, entry->record, "layers");
     update(&action->verdicts, entry->record, "verifiers");
@@ -157,6 +161,7 @@ static void absorb_progress(struct action *action, const struct audit_entry *ent
         gate->escalated_ms = audit_time_of(entry->record, "time") - gate->since_ms;
     }
     action->resumes += slice_is(type, RECORD_RESUMED);
+    action->is_to_be_repeated |= json_get_boolean(entry->record, "again");
     action->is_stopping |= slice_is(type, RECORD_STOPPING);
     action->is_applying |= slice_is(type, RECORD_APPLYING);
     action->has_failed_run |= json_get_boolean(entry->record, "run_failed");

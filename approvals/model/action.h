@@ -67,7 +67,9 @@ struct action {
     const char *on_behalf_of;
 
     json_t *changes;
-    json_t *dropped; /* changes that never came to a gate, as change_fate.h has them */
+    json_t *dropped;  /* changes that never came to a gate, as change_fate.h has them */
+    json_t *previews; /* of a plan: by step, what each known write_file would change */
+    json_t *wrote;    /* of a step that wrote directly: see plan_files.h */
     json_t *result;
     json_t *hosts;
     json_t *layers;
@@ -82,14 +84,17 @@ struct action {
     size_t place;     /* there */
     const char *step; /* its id there */
     bool is_untrusted;
-    bool is_covered; /* by the votes on its plan */
-    bool is_skipped; /* a step that was never put to the policy */
+    bool is_covered;        /* by the votes on its plan */
+    const char *repeats;    /* the earlier try of this step */
+    bool is_to_be_repeated; /* it did not run, as a file had changed: its plan submits it anew */
+    bool is_skipped;        /* a step that was never put to the policy */
 
     const char *interpreter;
     int64_t interpreter_id; /* the record that submitted its first call; or 0 */
 
-    const char *grant;   /* the one that it ran under */
-    const char *granted; /* the one that its approval made */
+    bool has_files_checked; /* before a plan's or a grant's votes were taken to cover it */
+    const char *grant;      /* the one that it ran under */
+    const char *granted;    /* the one that its approval made */
     const char *supersedes;
     const char *superseded_by;
     const char *editor;

@@ -6,8 +6,13 @@
 /* Whether the grant that `origin` made answers for the action, if it can still be used. */
 MUST_CHECK enum status grant_coverage_holds(const struct snapshot *snapshot,
                                             const struct action *origin,
-                                            const struct coverage_query *query, bool *covers,
-                                            struct error *error);
+                                            const struct coverage_query *query,
+                                            struct coverage *coverage, struct error *error);
+
+/* The paths of a call that must hold what they held when the grant's own action was held. */
+MUST_CHECK enum status grant_coverage_scripts(const struct action *origin,
+                                              const struct policy_action *asked,
+                                              struct string_list *paths, struct error *error);
 
 /* Whether those who gave it are eligible still, and not among the `barred`. */
 bool grant_coverage_voters_stand(const struct snapshot *snapshot, const struct action *origin,

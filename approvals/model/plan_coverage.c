@@ -1,5 +1,6 @@
 #include "approvals/model/plan_coverage.h"
 
+#include "approvals/model/plan_files.h"
 #include "approvals/model/quorum.h"
 
 bool plan_coverage_voters_stand(const struct snapshot *snapshot, const struct action *plan,
@@ -20,6 +21,7 @@ static bool follows_a_writer(const struct plan *plan, const struct coverage_quer
     return false;
 }
 
+/* The rule for a record without `files_checked`: any step that might write waived every pin. */
 static bool are_as_pinned(const json_t *found, const json_t *pinned)
 {
     const char *path = NULL;
@@ -32,11 +34,58 @@ static bool are_as_pinned(const json_t *found, const json_t *pinned)
     return true;
 }
 
-enum status plan_coverage_holds(const struct snapshot *snapshot, const struct action *plan,
-                                const struct coverage_query *query, bool *holds,
+static bool is_same_file(const char *path, const json_t *pins, const json_t *others)
+{
+    return json_same(json_object_get(pins, path), json_object_get(others, path));
+}
+
+/* The same content over the same file is the diff that was shown. */
+static void check_write(const struct action *plan, const struct plan_step *step,
+                        const struct coverage_query *query, struct error *lapse)
+{
+    const char *path = json_get_slice(query->asked->args, "path").data;
+    if (json_object_get(plan->previews, step->id) == NULL) {
+        error_set(lapse, "The vote on its plan does not cover it, as its diff could not be shown "
+                         "in advance.");
+    } else if (!is_same_file(path, query->pins, plan->context.pins)) {
+        error_set(lapse,
+                  "The vote on its plan does not cover it: %s has changed since its diff was "
+                  "shown.",
+                  path);
+    }
+}
+
+static enum status check_inputs(const struct coverage_query *query, struct error *lapse,
                                 struct error *error)
 {
-    *holds = false;
+    AUTO_STRINGS struct string_list paths = {0};
+    TRY(policy_named_paths(query->asked, &paths, error));
+    for (size_t at = 0; at < paths.count; at++) {
+        if (!is_same_file(paths.items[at], query->pins, query->expected)) {
+            error_set(lapse,
+                      "The vote on its plan does not cover it: %s has changed, and no earlier step "
+                      "is known to have done that.",
+                      paths.items[at]);
+            break;
+        }
+    }
+    return STATUS_OK;
+}
+
+bool plan_coverage_holds_for_changes(const struct action *step, const json_t *changes)
+{
+    bool holds = step->is_covered && step->has_files_checked && tool_of(step->tool)->is_change_set;
+    for (size_t at = 0; at < json_array_size(changes) && holds; at++) {
+        holds = plan_files_change_starts_from(json_array_get(changes, at), step->context.pins);
+    }
+    return holds;
+}
+
+enum status plan_coverage_holds(const struct snapshot *snapshot, const struct action *plan,
+                                const struct coverage_query *query, struct coverage *coverage,
+                                struct error *error)
+{
+    *coverage = (struct coverage){0};
     const struct gate *gate = &plan->gates[GATE_RUN];
     const json_t *foreseen = json_array_get(json_object_get(gate->decision, "steps"), query->place);
     if (!slice_is(json_get_slice(foreseen, "effect"), POLICY_EFFECT_NAMES[POLICY_ASK]) ||
@@ -55,10 +104,21 @@ enum status plan_coverage_holds(const struct snapshot *snapshot, const struct ac
         return status_is_fault(status) ? status : STATUS_OK;
     }
     const struct run_context context = run_context_of_step(&plan->context, step->id);
-
-    /* The pins were checked as the plan began. Since then its own steps may have written. */
-    *holds = strcmp(step->tool, query->asked->tool) == 0 && json_same(args, query->asked->args) &&
-             context.json != NULL && run_context_difference(&context, query->context) == NULL &&
-             (follows_a_writer(&graph, query) || are_as_pinned(query->pins, plan->context.pins));
+    if (strcmp(step->tool, query->asked->tool) != 0 || !json_same(args, query->asked->args) ||
+        context.json == NULL || run_context_difference(&context, query->context) != NULL ||
+        query->files == COVERAGE_FILES_UNREADABLE) {
+        return STATUS_OK;
+    }
+    if (query->files == COVERAGE_FILES_UNCHECKED) {
+        coverage->holds =
+            follows_a_writer(&graph, query) || are_as_pinned(query->pins, plan->context.pins);
+        return STATUS_OK;
+    }
+    if (context.workspace != NULL && tool_of(step->tool)->is_change_set) {
+        check_write(plan, step, query, &coverage->lapse);
+    } else if (context.workspace != NULL) {
+        TRY(check_inputs(query, &coverage->lapse, error));
+    }
+    coverage->holds = coverage->lapse.message[0] == '\0';
     return STATUS_OK;
 }

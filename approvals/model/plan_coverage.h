@@ -9,9 +9,12 @@
  */
 MUST_CHECK enum status plan_coverage_holds(const struct snapshot *snapshot,
                                            const struct action *plan,
-                                           const struct coverage_query *query, bool *holds,
-                                           struct error *error);
+                                           const struct coverage_query *query,
+                                           struct coverage *coverage, struct error *error);
 
 /* Only the last of those, for which the plan's records are enough. */
 bool plan_coverage_voters_stand(const struct snapshot *snapshot, const struct action *plan,
                                 const struct string_list *barred);
+
+/* Whether they also answer for what the step has staged: a write_file's diff, as it was shown. */
+bool plan_coverage_holds_for_changes(const struct action *step, const json_t *changes);

@@ -60,6 +60,7 @@ struct run_context run_context_read(json_t *json)
         .writes = read_writes(json_object_get(json, "writes")),
         .mounts = json_object_get(json, "mounts"),
         .pins = json_object_get(json, "files"),
+        .watched = json_object_get(json, "watched"),
         .network = read_network(network),
         .network_setting = network,
         .server = json_get_text(json_object_get(json, "server"), "name"),
@@ -78,7 +79,8 @@ static const char *first_difference(const json_t *left, const json_t *right)
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)left, key, value) {
-        if (strcmp(key, "files") != 0 && !json_same(value, json_object_get(right, key))) {
+        bool is_of_pins = strcmp(key, "files") == 0 || strcmp(key, "watched") == 0;
+        if (!is_of_pins && !json_same(value, json_object_get(right, key))) {
             return key;
         }
     }
@@ -201,6 +203,21 @@ enum status run_context_hash_sandbox(const struct policy_profile *profile, struc
     struct hash sum = hash_of(buffer_slice(&text));
     *hash = hash_format(&sum);
     return STATUS_OK;
+}
+
+enum status run_context_watch(struct run_context *context, const json_t *pins,
+                              const struct string_list *paths, struct error *error)
+{
+    AUTO_JSON json_t *kept = json_object();
+    for (size_t at = 0; at < paths->count; at++) {
+        json_t *fingerprint = json_object_get(pins, paths->items[at]);
+        TRY(fingerprint == NULL
+                ? STATUS_OK
+                : json_put(kept, paths->items[at], json_incref(fingerprint), error));
+    }
+    TRY(json_put(context->json, "watched", json_from_strings(paths), error));
+    context->watched = json_object_get(context->json, "watched");
+    return run_context_add_pins(context, kept, error);
 }
 
 void run_context_release(struct run_context *context)

@@ -29,7 +29,8 @@ struct run_context {
     const char *workspace;
     enum run_writes writes;
     json_t *mounts;
-    json_t *pins; /* by path, the fingerprints of the files that a held action names */
+    json_t *pins;    /* by path, the fingerprints of the files that a held action names */
+    json_t *watched; /* under a grant: the only paths that are pinned, there or not */
 
     enum run_network network;
     json_t *network_setting; /* as a profile has it: "none", "any" or the hosts */
@@ -77,6 +78,10 @@ MUST_CHECK enum status run_context_add_pins(struct run_context *context, json_t 
  */
 MUST_CHECK enum status run_context_hash_sandbox(const struct policy_profile *profile,
                                                 struct hash_text *hash, struct error *error);
+
+/* Pins only these paths, of all that `pins` has. */
+MUST_CHECK enum status run_context_watch(struct run_context *context, const json_t *pins,
+                                         const struct string_list *paths, struct error *error);
 
 void run_context_release(struct run_context *context);
 #define AUTO_RUN_CONTEXT CLEANUP(run_context_release)

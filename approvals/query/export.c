@@ -122,14 +122,14 @@ static enum status put_leaf(void *object, struct slice leaf, struct error *error
 
 struct receipt_payloads {
     json_t *array;
-    const char *withheld;
+    const struct string_list *withheld;
 };
 
 static enum status push_payload(void *context, const struct audit_payload *payload,
                                 struct error *error)
 {
     const struct receipt_payloads *payloads = context;
-    return slice_is(slice_of(payloads->withheld), payload->name)
+    return string_list_has(payloads->withheld, slice_of(payload->name))
                ? STATUS_OK
                : json_push(payloads->array, audit_payload_to_json(payload), error);
 }
@@ -157,7 +157,8 @@ static enum status put_keys(struct store *store, json_t *receipt, struct error *
 }
 
 enum status export_receipt(const struct transaction *transaction, const struct action *action,
-                           const char *withheld, json_t **receipt, struct error *error)
+                           const struct string_list *withheld, json_t **receipt,
+                           struct error *error)
 {
     struct store *store = transaction->store;
     AUTO_JSON json_t *built =

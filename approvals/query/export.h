@@ -33,11 +33,12 @@ MUST_CHECK export_writer export_write_payloads;
 
 /*
  * The action's records and payloads, each record with its proof under the newest checkpoint.
- * Payloads with the name `withheld`, unless that is NULL, are left out.
+ * Payloads whose names are `withheld` are left out.
  */
 MUST_CHECK enum status export_receipt(const struct transaction *transaction,
-                                      const struct action *action, const char *withheld,
-                                      json_t **receipt, struct error *error);
+                                      const struct action *action,
+                                      const struct string_list *withheld, json_t **receipt,
+                                      struct error *error);
 
 /* The verifier key in force, or the first, as text. */
 MUST_CHECK enum status export_key(const struct transaction *transaction, bool is_first,

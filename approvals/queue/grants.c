@@ -71,28 +71,51 @@ enum status grants_make(struct transaction *transaction, const struct action *ac
     return store_grant_add(transaction->store, &grant, action->tool, error);
 }
 
-enum status grants_find(const struct transaction *transaction, const struct submission *submission,
-                        const struct string_list *barred, struct store_grant *grant,
+void grant_search_release(struct grant_search *search)
+{
+    string_list_release(&search->scripts);
+    string_list_release(&search->ended);
+}
+
+enum status grants_find(const struct transaction *transaction, const char *agent,
+                        const struct coverage_query *query, struct grant_search *search,
                         struct error *error)
 {
-    const struct coverage_query query = {.asked = &submission->asked,
-                                         .decision = &submission->decision,
-                                         .context = &submission->context,
-                                         .barred = barred};
     AUTO_GRANTS struct store_grants usable = {0};
-    TRY(store_grants_usable(transaction->store, submission->agent->id.text, submission->asked.tool,
-                            transaction->now_ms, &usable, error));
+    TRY(store_grants_usable(transaction->store, agent, query->asked->tool, transaction->now_ms,
+                            &usable, error));
     for (size_t at = 0; at < usable.count; at++) {
         AUTO_ACTION struct action origin = {0};
         TRY(queue_load(transaction, usable.items[at].action.text, &origin, error));
-        bool covers = false;
-        TRY(grant_coverage_holds(transaction->snapshot, &origin, &query, &covers, error));
-        if (covers) {
-            *grant = usable.items[at];
-            break;
+        struct coverage coverage;
+        TRY(grant_coverage_holds(transaction->snapshot, &origin, query, &coverage, error));
+        if (coverage.holds) {
+            search->grant = usable.items[at];
+            return query->files == COVERAGE_FILES_UNCHECKED
+                       ? STATUS_OK
+                       : grant_coverage_scripts(&origin, query->asked, &search->scripts, error);
+        }
+        if (coverage.lapse.message[0] != '\0') {
+            search->lapse = coverage.lapse;
+        }
+        if (coverage.ends_grant) {
+            TRY(string_list_add(&search->ended, slice_of(usable.items[at].id.text), error));
         }
     }
     return STATUS_OK;
+}
+
+enum status grants_end(struct transaction *transaction, const char *id, struct error *error)
+{
+    struct store_grant grant;
+    TRY(store_grant_read(transaction->store, id, &grant, error));
+    if (grant.revoked || grant.has_ended) {
+        return STATUS_OK;
+    }
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{ss sb}", "grant", id, "script_changed", true), json_object()};
+    TRY(transaction_append(transaction, RECORD_GRANT_REVOKED, ACTOR_GATEWAY, &entry, error));
+    return store_grant_end(transaction->store, id, error);
 }
 
 enum status grants_recheck(const struct transaction *transaction, const struct action *action,

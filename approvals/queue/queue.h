@@ -36,6 +36,8 @@ struct step_of_plan {
     const char *plan; /* an id; NULL if it is no step */
     size_t place;
     const char *name;
+    const char *repeats;    /* the id of its earlier try, or NULL */
+    const json_t *expected; /* as plans_expected_files() gives them */
 };
 
 /* Which earlier call may take the place of a new one: see dedupe.h. */
@@ -70,6 +72,7 @@ struct submission {
     /* For the case that it is held. Each may be NULL. */
     json_t *pins;        /* fingerprints of the files that it names, to join its context */
     json_t *changes;     /* what a write_file would change */
+    json_t *previews;    /* the same for a plan, by step */
     const char *failure; /* why these could not be had */
     bool is_uninspected; /* they were not sought, as the agent was past a limit: never hold it */
 
@@ -89,6 +92,11 @@ bool queue_verifies_first(const struct submission *submission);
 MUST_CHECK enum status queue_is_worth_verifying(const struct transaction *transaction,
                                                 struct submission *submission, bool *is_worth,
                                                 struct error *error);
+
+/* Within a read transaction: false if it could be neither held nor let through by a grant. */
+MUST_CHECK enum status queue_is_worth_inspecting(const struct transaction *transaction,
+                                                 struct submission *submission, bool *is_worth,
+                                                 struct error *error);
 
 /* Within a read transaction: STATUS_THROTTLED if the submission could not be held just now. */
 MUST_CHECK enum status queue_check_limits(const struct transaction *transaction,

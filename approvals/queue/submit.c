@@ -14,8 +14,10 @@
 struct admission {
     struct budget_facts spent;
     struct string_list barred;
-    struct store_grant grant; /* its id is empty if none covers the action */
-    bool is_covered;          /* by the votes on its plan */
+    struct grant_search grants;
+    bool is_forecast;
+    struct error lapse; /* not empty if earlier votes would cover it, but for a file */
+    bool is_covered;    /* by the votes on its plan */
     bool is_frozen;
     struct error loss; /* not empty if it counts on a state that is gone */
     enum action_status status;
@@ -25,6 +27,7 @@ static void admission_release(struct admission *admission)
 {
     budget_facts_release(&admission->spent);
     string_list_release(&admission->barred);
+    grant_search_release(&admission->grants);
 }
 
 static bool same_text(const char *left, const char *right)
@@ -117,6 +120,22 @@ enum status queue_is_worth_verifying(const struct transaction *transaction,
     return status == STATUS_THROTTLED ? STATUS_OK : status;
 }
 
+enum status queue_is_worth_inspecting(const struct transaction *transaction,
+                                      struct submission *submission, bool *is_worth,
+                                      struct error *error)
+{
+    enum status status = queue_check_limits(transaction, submission, error);
+    *is_worth = status == STATUS_OK;
+    if (status != STATUS_THROTTLED) {
+        return status;
+    }
+    AUTO_GRANTS struct store_grants usable = {0};
+    TRY(store_grants_usable(transaction->store, submission->agent->id.text, submission->asked.tool,
+                            transaction->now_ms, &usable, error));
+    *is_worth = usable.count > 0;
+    return STATUS_OK;
+}
+
 struct account {
     const struct transaction *transaction;
     const char *agent;
@@ -152,24 +171,49 @@ static enum status find_earlier_votes(const struct transaction *transaction,
         plan_is_tool(submission->asked.tool)) {
         return STATUS_OK;
     }
-    bool may_be_covered = submission->step.plan != NULL && submission->edit == NULL &&
-                          submission->failure == NULL && !submission->is_uninspected;
+    bool lacks_pins = submission->failure != NULL || submission->is_uninspected;
+    const struct coverage_query query = {
+        .place = submission->step.place,
+        .asked = &submission->asked,
+        .decision = &submission->decision,
+        .context = &submission->context,
+        .barred = &admission->barred,
+        .files = admission->is_forecast ? COVERAGE_FILES_UNCHECKED
+                 : lacks_pins           ? COVERAGE_FILES_UNREADABLE
+                                        : COVERAGE_FILES_PINNED,
+        .pins = submission->pins,
+        .expected = submission->step.expected,
+    };
+    bool may_be_covered = submission->step.plan != NULL && submission->edit == NULL;
     if (may_be_covered) {
         TRY_OBSERVERS(limit_coverage, transaction, submission, &may_be_covered, error);
     }
+    struct coverage by_plan = {0};
     if (may_be_covered) {
-        const struct coverage_query query = {
-            submission->step.place, &submission->asked, &submission->decision,
-            &submission->context,   submission->pins,   &admission->barred,
-        };
         AUTO_ACTION struct action plan = {0};
         TRY(queue_load(transaction, submission->step.plan, &plan, error));
-        TRY(plan_coverage_holds(transaction->snapshot, &plan, &query, &admission->is_covered,
-                                error));
+        TRY(plan_coverage_holds(transaction->snapshot, &plan, &query, &by_plan, error));
     }
-    return admission->is_covered
-               ? STATUS_OK
-               : grants_find(transaction, submission, &admission->barred, &admission->grant, error);
+    admission->is_covered = by_plan.holds;
+    TRY(by_plan.holds ? STATUS_OK
+                      : grants_find(transaction, submission->agent->id.text, &query,
+                                    &admission->grants, error));
+    admission->lapse = by_plan.lapse.message[0] != '\0' ? by_plan.lapse : admission->grants.lapse;
+    return STATUS_OK;
+}
+
+/* So that the agent and the approver can tell why they are asked again. */
+static enum status tell_lapse(const struct error *lapse, struct policy_decision *decision,
+                              struct error *error)
+{
+    if (lapse->message[0] == '\0') {
+        return STATUS_OK;
+    }
+    AUTO_JSON json_t *valid = json_from_bytes(slice_of(lapse->message));
+    AUTO_BUFFER struct buffer reason = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    buffer_printf(&reason, "%s %s", decision->reason, json_slice(valid).data);
+    free(TAKE(decision->reason));
+    return buffer_take(&reason, &decision->reason, error);
 }
 
 static enum status admit(const struct transaction *transaction, struct submission *submission,
@@ -201,9 +245,10 @@ static enum status admit(const struct transaction *transaction, struct submissio
     if (decision->effect == POLICY_ASK) {
         TRY(find_earlier_votes(transaction, submission, admission, error));
     }
-    if (decision->effect == POLICY_ASK && admission->grant.id.text[0] == '\0' &&
+    if (decision->effect == POLICY_ASK && admission->grants.grant.id.text[0] == '\0' &&
         !admission->is_covered) {
         admission->status = submission->failure == NULL ? ACTION_PENDING : ACTION_FAILED;
+        TRY(tell_lapse(&admission->lapse, decision, error));
     } else {
         admission->status = decision->enforcement == POLICY_ENFORCED_BY_CALLER ? ACTION_AUTHORIZED
                                                                                : ACTION_APPROVED;
@@ -214,10 +259,10 @@ static enum status admit(const struct transaction *transaction, struct submissio
 enum status queue_foresee(const struct transaction *transaction, struct submission *submission,
                           enum action_status *status, struct id *grant, struct error *error)
 {
-    CLEANUP(admission_release) struct admission admission = {0};
+    CLEANUP(admission_release) struct admission admission = {.is_forecast = true};
     TRY(admit(transaction, submission, &admission, error));
     *status = admission.status;
-    *grant = admission.grant.id;
+    *grant = admission.grants.grant.id;
     return STATUS_OK;
 }
 
@@ -258,8 +303,11 @@ static enum status put_admission(const struct transaction *transaction,
     if (admission->barred.count > 0) {
         TRY(json_put(record, "barred", json_from_strings(&admission->barred), error));
     }
-    if (admission->grant.id.text[0] != '\0') {
-        TRY(json_put(record, "grant", json_string(admission->grant.id.text), error));
+    if (admission->grants.grant.id.text[0] != '\0') {
+        TRY(json_put(record, "grant", json_string(admission->grants.grant.id.text), error));
+    }
+    if (admission->is_covered || admission->grants.grant.id.text[0] != '\0') {
+        TRY(json_put(record, "files_checked", json_true(), error));
     }
     if (admission->status == ACTION_AUTHORIZED) {
         return transition_put_expiry(transaction, record,
@@ -278,11 +326,14 @@ static enum status put_ties(struct transaction *transaction, const struct submis
     const struct step_of_plan *step = &submission->step;
     if (step->plan != NULL &&
         json_object_update_new(
-            entry->record,
-            json_pack("{ss sI sO* sO*}", "plan", step->plan, "place", (json_int_t)step->place,
-                      "untrusted", submission->asked.is_untrusted ? json_true() : NULL, "covered",
-                      admission->is_covered ? json_true() : NULL)) != 0) {
+            entry->record, json_pack("{ss sI ss* sO* sO*}", "plan", step->plan, "place",
+                                     (json_int_t)step->place, "repeats", step->repeats, "untrusted",
+                                     submission->asked.is_untrusted ? json_true() : NULL, "covered",
+                                     admission->is_covered ? json_true() : NULL)) != 0) {
         return fail_memory(error);
+    }
+    if (admission->status == ACTION_PENDING && json_object_size(submission->previews) > 0) {
+        TRY(json_put(entry->contents, "previews", json_incref(submission->previews), error));
     }
     TRY(transition_put_verdicts(submission->verdicts, submission->findings, entry, error));
     if (admission->loss.message[0] != '\0') {
@@ -346,8 +397,9 @@ static enum status spend(struct transaction *transaction, const struct submissio
         TRY(store_spending_add(transaction->store, action->agent, charge->rule, transaction->now_ms,
                                action_first_record(action), charge->amount, error));
     }
-    return action->grant == NULL ? STATUS_OK
-                                 : store_grant_spend(transaction->store, &admission->grant, error);
+    return action->grant == NULL
+               ? STATUS_OK
+               : store_grant_spend(transaction->store, &admission->grants.grant, error);
 }
 
 /* Whoever may approve an action may edit it, and is then barred from the new one. */
@@ -416,6 +468,20 @@ static enum status check_verified(const struct transaction *transaction,
     return fail(error, STATUS_THROTTLED, "its verifiers were not asked; send it again");
 }
 
+/* The pins that must hold when it starts. A held write_file has its diff instead. */
+static enum status bind_pins(struct submission *submission, const struct admission *admission,
+                             struct error *error)
+{
+    const struct string_list *scripts = &admission->grants.scripts;
+    if (scripts->count > 0) {
+        return run_context_watch(&submission->context, submission->pins, scripts, error);
+    }
+    bool is_held = admission->status == ACTION_PENDING && submission->changes == NULL;
+    return (is_held || admission->is_covered) && submission->pins != NULL
+               ? run_context_add_pins(&submission->context, submission->pins, error)
+               : STATUS_OK;
+}
+
 enum status queue_submit(struct transaction *transaction, struct submission *submission,
                          struct action *action, struct error *error)
 {
@@ -440,6 +506,9 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
         TRY(limits_check_rate(transaction, submission, error));
     }
     TRY(admit(transaction, submission, &admission, error));
+    for (size_t at = 0; at < admission.grants.ended.count; at++) {
+        TRY(grants_end(transaction, admission.grants.ended.items[at], error));
+    }
     if (!action_status_is_final(admission.status) || admission.status == ACTION_AUTHORIZED) {
         TRY(check_verified(transaction, submission, error));
     }
@@ -447,9 +516,7 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     TRY(submission->edit == NULL
             ? limits_check_room(transaction, submission, admission.status, error)
             : supersede(transaction, submission, &original, error));
-    if ((admission.status == ACTION_PENDING || admission.is_covered) && submission->pins != NULL) {
-        TRY(run_context_add_pins(&submission->context, submission->pins, error));
-    }
+    TRY(bind_pins(submission, &admission, error));
     TRY(record_submission(transaction, submission, &admission, action, error));
     return spend(transaction, submission, &admission, action, error);
 }

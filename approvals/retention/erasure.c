@@ -193,14 +193,15 @@ static enum status select_whole(struct selection *selection, const struct action
                : string_list_add(&selection->with_files, slice_of(action->id.text), error);
 }
 
-/* With the originals of an edited step, which the index of steps no longer lists. */
+/* With the earlier actions of an edited or repeated step, which the index of steps no longer lists.
+ */
 static enum status select_step(struct selection *selection, struct id id, struct error *error)
 {
     while (id.text[0] != '\0') {
         AUTO_ACTION_HEADER struct action_header step = {0};
         TRY(load_checked(selection, id.text, check_erasable, &step, error));
         TRY(select_whole(selection, &step.action, error));
-        id = id_from(step.action.supersedes);
+        id = id_from(step.action.supersedes != NULL ? step.action.supersedes : step.action.repeats);
     }
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 #include "approvals/run/plans.h"
 
 #include "approvals/ledger/action_header.h"
+#include "approvals/model/plan_files.h"
 #include "approvals/queue/transition.h"
 #include "approvals/store/actions.h"
 
@@ -16,13 +17,57 @@ static enum status check_running(const struct action *plan, struct error *error)
                : fail(error, STATUS_CONFLICT, "the plan is not running");
 }
 
+/* A step that is to be submitted again counts as no action yet, and keeps the id of its last try.
+ */
+static enum status read_steps(const struct transaction *transaction, const char *plan,
+                              struct store_steps *steps, struct error *error)
+{
+    TRY(store_steps_read(transaction->store, plan, steps, error));
+    for (struct store_step *step = steps->items; step < steps->items + PLAN_MOST_STEPS; step++) {
+        AUTO_ACTION_HEADER struct action_header header = {0};
+        if (step->status == ACTION_STALE) {
+            TRY(action_header_load(transaction->store, step->record, ACTION_HEADER_RECORDS, &header,
+                                   error));
+        }
+        step->status = header.action.is_to_be_repeated ? ACTION_NONE : step->status;
+    }
+    return STATUS_OK;
+}
+
 enum status plans_load(const struct transaction *transaction, const char *id,
                        struct plan_state *state, struct error *error)
 {
     TRY(queue_load(transaction, id, &state->action, error));
     TRY(check_running(&state->action, error));
     TRY(plan_read(state->action.args, &state->graph, error));
-    return store_steps_read(transaction->store, id, &state->steps, error);
+    return read_steps(transaction, id, &state->steps, error);
+}
+
+const char *plans_earlier_try(const struct plan_state *state, size_t place)
+{
+    const char *id = state->steps.items[place].action.text;
+    return id[0] == '\0' ? NULL : id;
+}
+
+static enum status load_step(void *transaction, int64_t record, struct action *step,
+                             struct error *error)
+{
+    return queue_load_at(transaction, record, step, error);
+}
+
+enum status plans_expected_files(const struct transaction *transaction,
+                                 const struct plan_state *state, size_t place, json_t **expected,
+                                 struct error *error)
+{
+    const struct plan_step *step = &state->graph.steps[place];
+    if (state->action.vote_count == 0 || !step->is_known || tool_of(step->tool)->is_change_set) {
+        return STATUS_OK;
+    }
+    struct plan_history history = {.load = load_step, .source = (void *)transaction};
+    for (size_t at = 0; at < state->graph.count; at++) {
+        history.records[at] = state->steps.items[at].record;
+    }
+    return plan_files_expected(&state->action, &state->graph, place, &history, expected, error);
 }
 
 static bool has_gone_wrong(enum action_status status)
@@ -114,9 +159,10 @@ static enum status skip_step(struct transaction *transaction, const struct plan_
     TRY(id_generate(ID_ACTION, &action.id, error));
     AUTO_JSON json_t *context = json_object();
     AUTO_ENTRY struct audit_entry entry = {
-        json_pack("{ss ss ss ss sI sb}", "agent", plan->agent, "tool", written->tool, "enforcement",
-                  POLICY_ENFORCEMENT_NAMES[decision.enforcement], "plan", plan->id.text, "place",
-                  (json_int_t)place, "skipped", true),
+        json_pack("{ss ss ss ss sI sb ss*}", "agent", plan->agent, "tool", written->tool,
+                  "enforcement", POLICY_ENFORCEMENT_NAMES[decision.enforcement], "plan",
+                  plan->id.text, "place", (json_int_t)place, "skipped", true, "repeats",
+                  plans_earlier_try(state, place)),
         json_pack("{s{sO sO ss ss*} ss}", "request", "args", written->args, "context", context,
                   "step", written->id, "conversation", plan->conversation, "cause", cause),
     };
@@ -253,8 +299,10 @@ static enum status check_step(const struct transaction *transaction,
     TRY(action_header_load(transaction->store, record, ACTION_HEADER_RECORDS, &plan, error));
     TRY(check_running(&plan.action, error));
     struct store_steps steps;
-    TRY(store_steps_read(transaction->store, step->plan, &steps, error));
-    return !plan.action.is_stopping && steps.items[step->place].status == ACTION_NONE
+    TRY(read_steps(transaction, step->plan, &steps, error));
+    const struct store_step *last = &steps.items[step->place];
+    return !plan.action.is_stopping && last->status == ACTION_NONE &&
+                   slice_is(slice_of(step->repeats), last->action.text)
                ? STATUS_OK
                : fail(error, STATUS_CONFLICT, "the step has gone on already");
 }

@@ -34,6 +34,14 @@ MUST_CHECK enum status plans_check_replies(const struct transaction *transaction
                                            const struct plan_state *state, size_t place,
                                            struct error *error);
 
+/* For such a step: the id of the action that it was before a pinned file changed, or NULL. */
+const char *plans_earlier_try(const struct plan_state *state, size_t place);
+
+/* For such a step: see plan_files.h. Leaves NULL where no vote on the plan depends on them. */
+MUST_CHECK enum status plans_expected_files(const struct transaction *transaction,
+                                            const struct plan_state *state, size_t place,
+                                            json_t **expected, struct error *error);
+
 /* Whether plans_tidy() would do anything. */
 bool plans_need_tidying(const struct plan_state *state);
 

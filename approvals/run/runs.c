@@ -2,7 +2,9 @@
 #include "approvals/run/runs.h"
 
 #include "approvals/model/change_fate.h"
+#include "approvals/model/plan_coverage.h"
 #include "approvals/model/verifier_verdicts.h"
+#include "approvals/queue/grants.h"
 #include "approvals/queue/objections.h"
 #include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
@@ -118,6 +120,9 @@ static enum status begin_entry(const struct action *action, const struct run_rep
     if (http_status != 0) {
         TRY(json_put(entry->record, "http_status", json_integer(http_status), error));
     }
+    if (json_array_size(report->wrote) > 0) {
+        TRY(json_put(entry->contents, "wrote", json_incref(report->wrote), error));
+    }
     TRY(transition_put_verdicts(report->verdicts, report->findings, entry, error));
     if (report->layers == NULL || report->layers->count == 0) {
         return STATUS_OK;
@@ -137,12 +142,12 @@ static enum status end(struct transaction *transaction, struct action *action,
     return transition_take(transaction, action, &transition, entry, error);
 }
 
-/* The plan's voters saw the path and the content of a write_file, which is asked about once. */
-static enum action_status status_at_changes(const struct action *action,
+/* The plan's voters saw the diff of a write_file, which is asked about once. */
+static enum action_status status_at_changes(const struct action *action, const json_t *changes,
                                             const struct policy_decision *decision)
 {
     if (decision->effect == POLICY_ASK) {
-        bool is_covered = action->is_covered && tool_of(action->tool)->is_change_set &&
+        bool is_covered = plan_coverage_holds_for_changes(action, changes) &&
                           requirements_cover(&action->gates[GATE_RUN].requirements, decision);
         return is_covered ? ACTION_RUNNING : ACTION_PENDING;
     }
@@ -200,7 +205,7 @@ static enum status stage(struct transaction *transaction, struct action *action,
     }
     const struct transition transition = {.type = RECORD_STAGED,
                                           .actor = ACTOR_GATEWAY,
-                                          .status = status_at_changes(action, &decision)};
+                                          .status = status_at_changes(action, changes, &decision)};
     return transition_take(transaction, action, &transition, entry, error);
 }
 
@@ -258,6 +263,21 @@ static enum status release(struct transaction *transaction, struct action *actio
                : end(transaction, action, report->status, report->cause, entry, error);
 }
 
+/* Earlier votes let it through for files that have changed since. A plan then asks anew. */
+static enum status end_uncovered(struct transaction *transaction, struct action *action,
+                                 const struct run_report *report, struct audit_entry *entry,
+                                 struct error *error)
+{
+    struct error cause;
+    error_set(&cause, "%s%s %s", report->cause,
+              action->grant == NULL ? "" : " Its grant has ended.",
+              action->plan == NULL ? "Send it again to ask for approval."
+                                   : "Its plan submits the step again.");
+    TRY(action->grant == NULL ? STATUS_OK : grants_end(transaction, action->grant, error));
+    TRY(action->plan == NULL ? STATUS_OK : json_put(entry->record, "again", json_true(), error));
+    return end(transaction, action, ACTION_STALE, cause.message, entry, error);
+}
+
 static enum status conclude(struct transaction *transaction, struct action *action,
                             const struct run_report *report, struct error *error)
 {
@@ -273,6 +293,9 @@ static enum status conclude(struct transaction *transaction, struct action *acti
     bool is_applied = action->is_applying && report->status == ACTION_SUCCEEDED;
     if (is_applied) {
         TRY(json_put(entry.record, "applied", json_true(), error));
+    }
+    if (report->has_changed_pin && (action->is_covered || action->grant != NULL)) {
+        return end_uncovered(transaction, action, report, &entry, error);
     }
     if (action->withheld != NULL) {
         return release(transaction, action, report, &entry, error);

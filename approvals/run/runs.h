@@ -84,6 +84,9 @@ struct run_report {
     json_t *verdicts;
     json_t *findings;
 
+    json_t *wrote;        /* see approvals/model/plan_files.h */
+    bool has_changed_pin; /* so nothing ran */
+
     bool keeps_state; /* after a call: its interpreter is still there */
 };
 

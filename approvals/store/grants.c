@@ -2,6 +2,9 @@
 
 #include "approvals/store/driver.h"
 
+/* In the column `revoked`, where 1 says that somebody revoked it. */
+#define ENDED 2
+
 #define SELECT_GRANTS "SELECT id, agent, action, expires, uses, used, revoked FROM grants"
 
 void store_grants_release(struct store_grants *grants)
@@ -35,7 +38,8 @@ static enum status read_grant(void *context, const struct store_value *row, stru
         .expires_ms = row[3].integer,
         .uses = row[4].integer,
         .used = row[5].integer,
-        .revoked = row[6].integer != 0,
+        .revoked = row[6].integer != 0 && row[6].integer != ENDED,
+        .has_ended = row[6].integer == ENDED,
     };
     return STATUS_OK;
 }
@@ -78,6 +82,14 @@ enum status store_grant_revoke(struct store *store, const char *id, struct error
 {
     return store_change_one(
         store, STATEMENT("UPDATE grants SET revoked = 1 WHERE id = ?1", store_text(id)), error);
+}
+
+enum status store_grant_end(struct store *store, const char *id, struct error *error)
+{
+    return store_change_one(store,
+                            STATEMENT("UPDATE grants SET revoked = ?2 WHERE id = ?1",
+                                      store_text(id), store_integer(ENDED)),
+                            error);
 }
 
 enum status store_grants_usable_ids(struct store *store, int64_t now_ms, struct string_list *ids,

@@ -15,6 +15,7 @@ struct store_grant {
     int64_t uses; /* 0: any number */
     int64_t used;
     bool revoked;
+    bool has_ended; /* by itself, as a script changed */
 };
 
 struct store_grants {
@@ -40,6 +41,8 @@ MUST_CHECK enum status store_grants_usable(struct store *store, const char *agen
 MUST_CHECK enum status store_grant_spend(struct store *store, const struct store_grant *grant,
                                          struct error *error);
 MUST_CHECK enum status store_grant_revoke(struct store *store, const char *id, struct error *error);
+
+MUST_CHECK enum status store_grant_end(struct store *store, const char *id, struct error *error);
 
 /* The ids of all grants that can still be used. */
 MUST_CHECK enum status store_grants_usable_ids(struct store *store, int64_t now_ms,

@@ -154,8 +154,13 @@ enum status api_receipt(struct request *request, struct error *error)
     /* The fingerprint of a short file would give it away to an agent that may not read it. */
     bool hides_pins = request->caller->kind == PRINCIPAL_AGENT &&
                       json_object_size(request->action.context.pins) > 0;
-    const char *withheld = hides_pins ? "request" : sees_diffs ? NULL : "changes";
+    AUTO_STRINGS struct string_list withheld = {0};
+    if (hides_pins) {
+        TRY(string_list_add(&withheld, slice_of("request"), error));
+        TRY(string_list_add(&withheld, slice_of("previews"), error));
+    }
+    TRY(sees_diffs ? STATUS_OK : string_list_add(&withheld, slice_of("changes"), error));
     AUTO_JSON json_t *receipt = NULL;
-    TRY(export_receipt(&transaction, &request->action, withheld, &receipt, error));
+    TRY(export_receipt(&transaction, &request->action, &withheld, &receipt, error));
     return request_reply_json(request, MHD_HTTP_OK, receipt, error);
 }

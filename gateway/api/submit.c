@@ -232,7 +232,8 @@ enum status api_edit(struct request *request, struct error *error)
     call->submission.conversation = original->conversation;
     call->submission.on_behalf_of = original->on_behalf_of;
     call->submission.edit = &submitting->edit;
-    call->submission.step = (struct step_of_plan){original->plan, original->place, original->step};
+    call->submission.step = (struct step_of_plan){
+        .plan = original->plan, .place = original->place, .name = original->step};
     call->submission.asked.is_untrusted = original->is_untrusted;
     return send_call(request, call, edited, error);
 }

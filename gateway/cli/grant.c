@@ -7,8 +7,8 @@
 
 static enum status list(struct cli_call *call, struct error *error)
 {
-    static const char *const columns[] = {"id",        "agent",      "tool",   "time_left",
-                                          "uses_left", "granted_by", "covers", NULL};
+    static const char *const columns[] = {
+        "id", "agent", "tool", "time_left", "uses_left", "granted_by", "scripts", "covers", NULL};
     AUTO_CLIENT struct client client = {0};
     TRY(client_open(CLIENT_PERSON, &client, error));
     AUTO_JSON json_t *reply = NULL;

@@ -188,6 +188,48 @@ static void show_earlier_calls(const json_t *action)
     }
 }
 
+static void show_changes(const json_t *changes)
+{
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (changes, index, change) {
+        AUTO_BUFFER struct buffer title = buffer_make(LARGEST_TEXT);
+        buffer_printf(&title, "%s %s", json_get_slice(change, "kind").data,
+                      json_get_slice(change, "path").data);
+        const char *old_mode = json_get_text(change, "old_mode");
+        const char *new_mode = json_get_text(change, "new_mode");
+        if (new_mode != NULL && strcmp(new_mode, old_mode == NULL ? "100644" : old_mode) != 0) {
+            buffer_printf(&title, " (mode %s%s%s)", old_mode == NULL ? "" : old_mode,
+                          old_mode == NULL ? "" : " to ", new_mode);
+        }
+        struct slice body = json_get_slice(change, "diff");
+        if (body.length == 0) {
+            body = slice_of(json_get_boolean(change, "folded")   ? "git's own bookkeeping"
+                            : json_get_boolean(change, "binary") ? "binary content"
+                                                                 : "no lines to show");
+        }
+        show_block(buffer_slice(&title), body, true);
+    }
+}
+
+static void show_preview(const json_t *plan, const json_t *step, const json_t *outlook)
+{
+    const json_t *preview =
+        json_object_get(json_object_get(plan, "previews"), json_get_slice(step, "id").data);
+    const json_t *context =
+        json_object_get(json_object_get(json_object_get(plan, "context"), "steps"),
+                        json_get_slice(step, "id").data);
+    if (preview != NULL && json_array_size(preview) == 0) {
+        show_field("Changes", PRINT_PLAIN, slice_of("None: the file holds this already."));
+    } else if (preview == NULL && slice_is(json_get_slice(step, "tool"), "write_file") &&
+               slice_is(json_get_slice(outlook, "effect"), "ask") &&
+               json_get_text(context, "workspace") != NULL) {
+        show_field("Changes", PRINT_PLAIN,
+                   slice_of("Not known yet. A vote on the plan does not cover this step."));
+    }
+    show_changes(preview);
+}
+
 static void show_steps(const json_t *plan)
 {
     const json_t *foreseen = json_object_get(json_object_get(plan, "decision"), "steps");
@@ -215,31 +257,8 @@ static void show_steps(const json_t *plan)
         show_value("Because", json_object_get(action, "error"));
         show_context(json_object_get(json_object_get(json_object_get(plan, "context"), "steps"),
                                      json_get_slice(step, "id").data));
+        show_preview(plan, step, outlook);
         show_members(json_object_get(step, "args"));
-    }
-}
-
-static void show_changes(const json_t *action)
-{
-    size_t index = 0;
-    json_t *change = NULL;
-    json_array_foreach (json_object_get(action, "changes"), index, change) {
-        AUTO_BUFFER struct buffer title = buffer_make(LARGEST_TEXT);
-        buffer_printf(&title, "%s %s", json_get_slice(change, "kind").data,
-                      json_get_slice(change, "path").data);
-        const char *old_mode = json_get_text(change, "old_mode");
-        const char *new_mode = json_get_text(change, "new_mode");
-        if (new_mode != NULL && strcmp(new_mode, old_mode == NULL ? "100644" : old_mode) != 0) {
-            buffer_printf(&title, " (mode %s%s%s)", old_mode == NULL ? "" : old_mode,
-                          old_mode == NULL ? "" : " to ", new_mode);
-        }
-        struct slice body = json_get_slice(change, "diff");
-        if (body.length == 0) {
-            body = slice_of(json_get_boolean(change, "folded")   ? "git's own bookkeeping"
-                            : json_get_boolean(change, "binary") ? "binary content"
-                                                                 : "no lines to show");
-        }
-        show_block(buffer_slice(&title), body, true);
     }
 }
 
@@ -314,6 +333,6 @@ void show_action(const json_t *action)
     } else {
         show_members(json_object_get(action, "args"));
     }
-    show_changes(action);
+    show_changes(json_object_get(action, "changes"));
     show_result(action);
 }

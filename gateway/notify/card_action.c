@@ -188,6 +188,20 @@ static enum status put_changes(struct drawing *drawing, struct error *error)
     return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);
 }
 
+static enum status put_previews(struct drawing *drawing, struct error *error)
+{
+    AUTO_BUFFER struct buffer lines = gathering();
+    const char *step = NULL;
+    json_t *changes = NULL;
+    json_object_foreach (drawing->action->previews, step, changes) {
+        if (json_array_size(changes) > 0 && lines.length < GATHERED_BYTES) {
+            buffer_printf(&lines, "Step %s: ", step);
+            append_change(drawing, json_array_get(changes, 0), &lines);
+        }
+    }
+    return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);
+}
+
 /* The steps of a plan share one profile, so the widest reach of any stands for all. */
 static enum status put_reach_of_steps(json_t *contexts, json_t *shown, struct error *error)
 {
@@ -216,7 +230,8 @@ static enum status put_context(struct drawing *drawing, struct error *error)
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (drawing->action->context.json, key, value) {
-        if (json_is_object(value) && json_object_size(value) == 0) {
+        if ((json_is_object(value) && json_object_size(value) == 0) ||
+            strcmp(key, "watched") == 0) {
             continue;
         }
         if (strcmp(key, "env") == 0 || strcmp(key, "files") == 0) {
@@ -321,6 +336,8 @@ static enum status put_parts(struct drawing *drawing, struct error *error)
     }
     if (drawing->gate == GATE_CHANGES) {
         TRY(put_changes(drawing, error));
+    } else if (action->previews != NULL) {
+        TRY(put_previews(drawing, error));
     }
     return put_arguments(drawing, error);
 }

@@ -17,8 +17,10 @@ static void forget_decision(struct pipeline_call *call)
     submission->changes = NULL;
     submission->failure = NULL;
     submission->is_uninspected = false;
-    tool_result_release(&call->inspection);
-    call->inspection = (struct tool_result){0};
+    json_decref(TAKE(submission->previews));
+    tool_result_release(&call->staging);
+    tool_result_release(&call->pinning);
+    call->staging = call->pinning = (struct tool_result){0};
     cleanup_snapshot(&call->snapshot);
     call->snapshot = NULL;
     call->first_list.until_ms = 0;

@@ -1,15 +1,32 @@
 #include "gateway/pipeline/file_pins.h"
 
+static enum status list_paths(const struct tool_call *call, struct string_list *paths,
+                              struct error *error)
+{
+    if (call->context->watched != NULL) {
+        return json_to_strings(call->context->watched, paths, error);
+    }
+    return tool_of(call->asked->tool)->is_change_set
+               ? string_list_add(paths, json_get_slice(call->asked->args, "path"), error)
+               : policy_named_paths(call->asked, paths, error);
+}
+
+void pins_take_of(const struct tool_call *call, const struct string_list *paths,
+                  struct tool_result *outcome)
+{
+    AUTO_JSON json_t *args = json_pack("{so}", "paths", json_from_strings(paths));
+    tool_execute(call, SANDBOX_HASH_FILES, args, SANDBOX_READ_ONLY, outcome);
+}
+
 void pins_take(const struct tool_call *call, struct tool_result *outcome)
 {
     AUTO_STRINGS struct string_list paths = {0};
-    if (policy_named_paths(call->asked, &paths, &outcome->cause) != STATUS_OK) {
+    if (list_paths(call, &paths, &outcome->cause) != STATUS_OK) {
         outcome->end = TOOL_FAILED;
     } else if (paths.count == 0) {
         outcome->end = TOOL_SUCCEEDED;
     } else {
-        AUTO_JSON json_t *args = json_pack("{so}", "paths", json_from_strings(&paths));
-        tool_execute(call, SANDBOX_HASH_FILES, args, SANDBOX_READ_ONLY, outcome);
+        pins_take_of(call, &paths, outcome);
     }
 }
 
@@ -44,8 +61,8 @@ bool pins_hold(const struct tool_call *call, struct tool_result *outcome)
     changed = changed != NULL ? changed : first_changed_file(found.result, pinned);
     if (changed != NULL) {
         outcome->end = TOOL_DRIFTED;
-        error_set(&outcome->cause, "Nothing ran: %s has changed since the action was held.",
-                  changed);
+        error_set(&outcome->cause, "Nothing ran: %s has changed since %s.", changed,
+                  call->context->watched != NULL ? "it was approved" : "the action was held");
     }
     return changed == NULL;
 }

@@ -6,5 +6,8 @@
 /* Leaves `outcome->result` NULL if the arguments name no path. */
 void pins_take(const struct tool_call *call, struct tool_result *outcome);
 
+void pins_take_of(const struct tool_call *call, const struct string_list *paths,
+                  struct tool_result *outcome);
+
 /* False, with the outcome filled, unless every file that the action names is as it was. */
 bool pins_hold(const struct tool_call *call, struct tool_result *outcome);

@@ -2,6 +2,7 @@
 #include "approvals/model/verifier_verdicts.h"
 #include "gateway/cluster/blob_store.h"
 #include "gateway/pipeline/file_pins.h"
+#include "gateway/pipeline/plan_previews.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
 
@@ -19,12 +20,23 @@ static enum status check_limits(struct pipeline_call *call, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(call->pipeline->state->ledger, &transaction, error));
-    enum status status = queue_check_limits(&transaction, &call->submission, error);
-    call->submission.is_uninspected = status == STATUS_THROTTLED;
-    return status == STATUS_THROTTLED ? STATUS_OK : status;
+    bool is_worth = false;
+    TRY(queue_is_worth_inspecting(&transaction, &call->submission, &is_worth, error));
+    call->submission.is_uninspected = !is_worth;
+    return STATUS_OK;
 }
 
-/* Neither of these runs the agent's code or changes the workspace. */
+static enum status note_failure(struct submission *submission, const struct tool_result *found,
+                                struct error *error)
+{
+    if (found->end == TOOL_LOST) {
+        return fail(error, STATUS_UNAVAILABLE, "%s", found->cause.message);
+    }
+    submission->failure = found->end == TOOL_SUCCEEDED ? NULL : found->cause.message;
+    return STATUS_OK;
+}
+
+/* None of this runs the agent's code or changes the workspace. */
 static enum status inspect(struct pipeline_call *call, struct error *error)
 {
     struct submission *submission = &call->submission;
@@ -38,22 +50,27 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
     if (submission->is_uninspected) {
         return STATUS_OK;
     }
-    struct tool_result *found = &call->inspection;
     const struct tool_call tool_call =
         tool_call_of(call->pipeline->tools, call->snapshot, &submission->asked,
                      &submission->context, &submission->id);
     if (tool_of(call->tool)->is_change_set) {
-        tool_execute(&tool_call, SANDBOX_WRITE_FILE, submission->asked.args, SANDBOX_STAGED, found);
-        submission->changes = found->changes;
-    } else {
-        pins_take(&tool_call, found);
-        submission->pins = found->result;
+        tool_execute(&tool_call, SANDBOX_WRITE_FILE, submission->asked.args, SANDBOX_STAGED,
+                     &call->staging);
+        submission->changes = call->staging.changes;
+        TRY(note_failure(submission, &call->staging, error));
+        /* Its target is pinned if it has no diff to be held with, or its plan may cover it. */
+        if (submission->failure != NULL ||
+            (submission->changes != NULL && submission->step.plan == NULL)) {
+            return STATUS_OK;
+        }
     }
-    if (found->end == TOOL_LOST) {
-        return fail(error, STATUS_UNAVAILABLE, "%s", found->cause.message);
-    }
-    submission->failure = found->end == TOOL_SUCCEEDED ? NULL : found->cause.message;
-    return STATUS_OK;
+    pins_take(&tool_call, &call->pinning);
+    submission->pins = call->pinning.result;
+    TRY(note_failure(submission, &call->pinning, error));
+    return plan_is_tool(call->tool) && submission->failure == NULL
+               ? plan_previews_make(&tool_call, &submission->decision, submission->pins,
+                                    &submission->previews, error)
+               : STATUS_OK;
 }
 
 static void inspect_on_worker(void *context)

@@ -84,6 +84,7 @@ void pipeline_run(struct pipeline_run *run)
     execution.call.was_held = run->action.gates[GATE_RUN].effect == POLICY_ASK;
     advance(run->action.gate == GATE_RUN ? STAGE_RUN : STAGE_APPLY, NULL, &execution);
     tool_result_release(&execution.outcome);
+    json_decref(execution.wrote);
 }
 
 void stage_resume(struct pipeline_call *call, enum stage next)

@@ -39,7 +39,8 @@ struct pipeline_call {
     struct snapshot *snapshot;
     struct verification verification; /* that is under way */
     struct verification heard;        /* an objection in it outlasts the decision */
-    struct tool_result inspection;
+    struct tool_result staging;       /* of a write_file */
+    struct tool_result pinning;
     struct waiter first_list;
     uint64_t first_list_version;
     struct worker_task task;

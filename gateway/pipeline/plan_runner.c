@@ -17,7 +17,8 @@ struct step_submission {
     struct plan_runner *runner;
     struct id plan;
     struct id agent;
-    json_t *texts; /* {tool, step, reason?, conversation?, on_behalf_of?} */
+    json_t *texts; /* {tool, step, reason?, conversation?, on_behalf_of?, repeats?} */
+    json_t *expected_files;
     struct pipeline_call call;
     struct step_submission *next;
 
@@ -90,6 +91,7 @@ static void step_submission_free(struct step_submission *sent)
     pipeline_call_release(&sent->call);
     json_decref(sent->call.args);
     json_decref(sent->texts);
+    json_decref(sent->expected_files);
     free(sent);
 }
 
@@ -154,9 +156,10 @@ static enum status fill_call(const struct transaction *transaction, const struct
     struct submission *submission = &call->submission;
     const struct plan_step *step = &state->graph.steps[submission->step.place];
     TRY(json_yield(&sent->texts,
-                   json_pack("{ss ss ss* ss* ss*}", "tool", step->tool, "step", step->id, "reason",
-                             step->reason != NULL ? step->reason : plan->reason, "conversation",
-                             plan->conversation, "on_behalf_of", plan->on_behalf_of),
+                   json_pack("{ss ss ss* ss* ss* ss*}", "tool", step->tool, "step", step->id,
+                             "reason", step->reason != NULL ? step->reason : plan->reason,
+                             "conversation", plan->conversation, "on_behalf_of", plan->on_behalf_of,
+                             "repeats", plans_earlier_try(state, submission->step.place)),
                    error));
     call->tool = json_get_text(sent->texts, "tool");
     submission->step.name = json_get_text(sent->texts, "step");
@@ -164,6 +167,10 @@ static enum status fill_call(const struct transaction *transaction, const struct
     submission->conversation = json_get_text(sent->texts, "conversation");
     submission->on_behalf_of = json_get_text(sent->texts, "on_behalf_of");
     TRY(plans_check_replies(transaction, state, submission->step.place, error));
+    submission->step.repeats = json_get_text(sent->texts, "repeats");
+    TRY(plans_expected_files(transaction, state, submission->step.place, &sent->expected_files,
+                             error));
+    submission->step.expected = sent->expected_files;
     return fill_args(transaction, state, step, call, error);
 }
 

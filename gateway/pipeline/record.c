@@ -165,6 +165,8 @@ bool stage_record_outcome(struct execution *execution)
         .result = outcome->result, /* an apply has none, and then the run's stands */
         .verdicts = heard->verdicts,
         .findings = heard->findings,
+        .wrote = execution->wrote,
+        .has_changed_pin = execution->has_changed_pin,
         .keeps_state = outcome->is_kept,
     };
     if (run->action.gate == GATE_RUN) {
@@ -175,6 +177,7 @@ bool stage_record_outcome(struct execution *execution)
     }
     bool is_recorded = insist(run, &told);
     verification_release(heard);
+    json_decref(TAKE(execution->wrote));
     tool_result_release(outcome);
     *outcome = (struct tool_result){0};
 

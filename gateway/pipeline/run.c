@@ -4,26 +4,38 @@
 #include "base/log.h"
 #include "gateway/cluster/blob_store.h"
 #include "gateway/pipeline/file_pins.h"
+#include "gateway/pipeline/own_writes.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
 
-static void use_tool(const struct tool_call *call, struct tool_result *outcome)
+static void use_tool(struct execution *execution, const struct tool_call *call)
 {
-    if (pins_hold(call, outcome)) {
-        tool_run(call, outcome);
+    struct tool_result *outcome = &execution->outcome;
+    if (!pins_hold(call, outcome)) {
+        execution->has_changed_pin = outcome->end == TOOL_DRIFTED;
+        return;
     }
+    if (execution->run->action.plan == NULL || call->context->writes != RUN_WRITES_DIRECT) {
+        tool_run(call, outcome);
+        return;
+    }
+    AUTO_OWN_WRITES struct own_writes writes = own_writes_watch(call);
+    tool_run(call, outcome);
+    execution->wrote = outcome->end == TOOL_SUCCEEDED ? own_writes_collect(&writes, call) : NULL;
 }
 
-static void use_interpreter(const struct pipeline_run *run, struct tool_call call,
-                            struct tool_result *outcome)
+static void use_interpreter(struct execution *execution)
 {
+    const struct pipeline_run *run = execution->run;
+    struct tool_call call = execution->call;
+    struct tool_result *outcome = &execution->outcome;
     const struct action *action = &run->action;
     const json_t *start = action->entries.items[action->entries.count - 1].record;
     struct sandbox_handle handle =
         interpreter_handles_take(run->pipeline->interpreter_handles, action->interpreter_id);
     call.interpreter = &handle;
     if (json_get_boolean(start, "fresh") || sandbox_handle_holds(&handle)) {
-        use_tool(&call, outcome);
+        use_tool(execution, &call);
     } else {
         outcome->end = TOOL_NOT_RUN;
         error_set(&outcome->cause,
@@ -79,11 +91,11 @@ bool stage_run(struct execution *execution)
         return false;
     }
     if (is_interpreted) {
-        use_interpreter(run, *call, &execution->outcome);
+        use_interpreter(execution);
     } else {
         /* What was staged in case it would be held. */
         spool_remove(run->pipeline->state->config, call->action);
-        use_tool(call, &execution->outcome);
+        use_tool(execution, call);
     }
     if (is_verified_beside) {
         verifiers_await(&execution->beside);

@@ -42,6 +42,8 @@ struct execution {
     /* For stage_record_outcome(), which empties them. */
     struct tool_result outcome;
     struct verification_beside beside;
+    json_t *wrote;
+    bool has_changed_pin;
 };
 
 /*

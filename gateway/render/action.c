@@ -31,13 +31,13 @@ json_t *render_result_of(const struct viewer *viewer, const struct action *actio
                : json_object_get(action->withheld, "result");
 }
 
-enum status render_shows_diffs(const struct viewer *viewer, const struct action *action,
-                               bool *shows, struct error *error)
+/* For the changes of a write_file. A new file has nothing to give away. */
+static enum status shows_write(const struct viewer *viewer, const json_t *changes, bool *shows,
+                               struct error *error)
 {
-    /* Code that has run could read the files anyway, and a new file has nothing to give away. */
-    const json_t *last = json_array_get(action->changes, json_array_size(action->changes) - 1);
-    *shows = !is_for_agent(viewer) || !tool_of(action->tool)->is_change_set || last == NULL ||
-             slice_is(json_get_slice(last, "kind"), "added");
+    const json_t *last = json_array_get(changes, json_array_size(changes) - 1);
+    *shows =
+        !is_for_agent(viewer) || last == NULL || slice_is(json_get_slice(last, "kind"), "added");
     if (*shows) {
         return STATUS_OK;
     }
@@ -52,6 +52,41 @@ enum status render_shows_diffs(const struct viewer *viewer, const struct action 
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(policy_decide(viewer->snapshot->policy, &reading, NULL, &decision, error));
     *shows = decision.effect == POLICY_ALLOW;
+    return STATUS_OK;
+}
+
+enum status render_shows_diffs(const struct viewer *viewer, const struct action *action,
+                               bool *shows, struct error *error)
+{
+    /* Code that has run could read the files anyway. */
+    return shows_write(viewer, tool_of(action->tool)->is_change_set ? action->changes : NULL, shows,
+                       error);
+}
+
+static json_t *without_diff(const json_t *change)
+{
+    return json_pack("{sO sO sn}", "path", json_object_get(change, "path"), "kind",
+                     json_object_get(change, "kind"), "diff");
+}
+
+static enum status put_previews(const struct viewer *viewer, const struct action *plan,
+                                json_t *view, struct error *error)
+{
+    if (plan->previews == NULL) {
+        return STATUS_OK;
+    }
+    json_t *shown = json_object();
+    TRY(json_put(view, "previews", shown, error));
+    const char *step = NULL;
+    json_t *changes = NULL;
+    json_object_foreach (plan->previews, step, changes) {
+        bool shows_diffs = false;
+        TRY(shows_write(viewer, changes, &shows_diffs, error));
+        TRY(json_put(shown, step,
+                     shows_diffs ? json_incref(changes)
+                                 : json_pack("[o]", without_diff(json_array_get(changes, 0))),
+                     error));
+    }
     return STATUS_OK;
 }
 
@@ -96,10 +131,7 @@ static enum status put_changes(const struct viewer *viewer, const struct action 
         } else if (shows_diffs) {
             TRY(json_push(shown, json_incref(change), error));
         } else {
-            TRY(json_push(shown,
-                          json_pack("{sO sO sn}", "path", json_object_get(change, "path"), "kind",
-                                    json_object_get(change, "kind"), "diff"),
-                          error));
+            TRY(json_push(shown, without_diff(change), error));
         }
     }
     return STATUS_OK;
@@ -328,6 +360,7 @@ static enum status put_extras(const struct viewer *viewer, const struct action *
          action->editor == NULL ? NULL : snapshot_name_of(viewer->snapshot, action->editor)},
         {"plan", action->plan},
         {"step", action->step},
+        {"repeats", action->repeats},
         {"interpreter", action->interpreter},
     };
     const struct {
@@ -380,6 +413,7 @@ enum status render_action(const struct viewer *viewer, const struct action *acti
         "/actions/", action->id.text, "decision", decision_of(viewer, action));
     TRY(put_approval(viewer, action, built, error));
     TRY(put_changes(viewer, action, built, error));
+    TRY(put_previews(viewer, action, built, error));
     json_t *result = render_result_of(viewer, action);
     TRY(json_put(built, "result", result == NULL ? json_null() : json_incref(result), error));
     TRY(put_verdicts(action, built, error));

@@ -1,7 +1,26 @@
 #include "gateway/render/grants.h"
 
+#include "approvals/model/grant_coverage.h"
 #include "approvals/model/grant_terms.h"
+#include "approvals/model/recheck_policy.h"
 #include "approvals/queue/grants.h"
+
+/* Of the words that could name a script, those that did name a file. */
+static enum status list_scripts(const struct snapshot *snapshot, const struct action *origin,
+                                struct string_list *scripts, struct error *error)
+{
+    const struct policy_action asked = recheck_policy_input(snapshot, origin);
+    AUTO_STRINGS struct string_list paths = {0};
+    if (asked.profile != NULL && json_object_size(origin->context.pins) > 0) {
+        TRY(grant_coverage_scripts(origin, &asked, &paths, error));
+    }
+    for (size_t at = 0; at < paths.count; at++) {
+        if (json_object_get(origin->context.pins, paths.items[at]) != NULL) {
+            TRY(string_list_add(scripts, slice_of(paths.items[at]), error));
+        }
+    }
+    return STATUS_OK;
+}
 
 static enum status push_grant(const struct transaction *transaction,
                               const struct store_grant *grant, json_t *array, struct error *error)
@@ -16,16 +35,18 @@ static enum status push_grant(const struct transaction *transaction,
             TRY(string_list_include(&givers, slice_of(name), error));
         }
     }
+    AUTO_STRINGS struct string_list scripts = {0};
+    TRY(list_scripts(transaction->snapshot, &origin, &scripts, error));
     json_t *match = json_object_get(terms, "match");
     return json_push(
         array,
-        json_pack("{ss ss ss sO* sO* ss so sI ss so}", "id", grant->id.text, "agent",
+        json_pack("{ss ss ss sO* sO* ss so sI ss so so}", "id", grant->id.text, "agent",
                   snapshot_name_of(transaction->snapshot, grant->agent.text), "tool", origin.tool,
                   "match", match, "args", match == NULL ? origin.args : NULL, "expires_at",
                   clock_format(grant->expires_ms).text, "uses_left",
                   grant->uses == 0 ? json_null() : json_integer(grant->uses - grant->used), "used",
                   (json_int_t)grant->used, "action", grant->action.text, "granted_by",
-                  json_from_strings(&givers)),
+                  json_from_strings(&givers), "scripts", json_from_strings(&scripts)),
         error);
 }
 

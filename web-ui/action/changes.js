@@ -79,3 +79,12 @@ export function changesCard(action) {
     action.applied !== undefined && (action.applied ? badge("good", "Applied") : badge("neutral", "Dropped")),
     closed > 0 && badge("warn", `${plural(closed, "file")} to open below`), lineCount(total)), files);
 }
+
+/** What each of a plan's writes would change, by step. @param {Action} plan */
+export function previewFiles(plan) {
+  let lines = 0;
+  return new Map(Object.entries(plan.previews ?? {}).map(([step, changes]) => [step, changes.map((change) => {
+    lines += change.diff?.split("\n").length ?? 1;
+    return file(plan, change, lines <= MOST_OPEN_LINES);
+  })]));
+}

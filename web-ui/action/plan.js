@@ -3,12 +3,20 @@ import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
 import { badge, panel } from "../parts/layout.js";
+import { previewFiles } from "./changes.js";
 import { mainArgument } from "./request.js";
 import { outcomeBadge } from "./words.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 /** In pixels. The style sheet gives a node the same size. */
 const NODE = { width: 150, height: 74, across: 166, down: 106 };
+
+/** Whether it is a write whose diff is asked about later. @param {Action} plan @param {number} at */
+function lacksDiff(plan, at) {
+  const { id, tool } = plan.args?.steps[at];
+  return tool === "write_file" && plan.decision?.steps?.[at].effect === "ask" &&
+    Boolean(plan.context?.steps?.[id]?.workspace) && !Object.hasOwn(plan.previews ?? {}, id);
+}
 
 /** @param {Action} plan @param {number} at */
 function outlookBadge(plan, at) {
@@ -19,7 +27,7 @@ function outlookBadge(plan, at) {
   }
   if (effect === "ask") {
     // Whether a vote covers a call depends on what else its interpreter will have run.
-    const isCovered = plan.status === "pending" && !plan.args?.steps[at].args.interpreter;
+    const isCovered = plan.status === "pending" && !plan.args?.steps[at].args.interpreter && !lacksDiff(plan, at);
     return badge("warn", isCovered ? "Your vote covers it" : "Needs approval");
   }
   return effect === "deny" ? badge("bad", "Denied") : badge("neutral", effect ? "Allowed" : "Decided later");
@@ -82,18 +90,21 @@ function graph(plan, steps, sections) {
   return h("div", "graph", canvas);
 }
 
-/** @param {Action} plan @param {Outlook} outlook @param {number} at */
-function section(plan, { id, after, reason }, at) {
+/** @param {Action} plan @param {Outlook} outlook @param {number} at @param {HTMLElement[]} [diffs] */
+function section(plan, { id, after, reason }, at, diffs) {
   const step = plan.args?.steps[at];
   const action = plan.steps?.[at]?.action;
   const main = mainArgument(step);
   return panel([`${id} `, h("code", "chip", step.tool)],
     h("span", "inline", action && h("a", { href: `/actions/${action.id}` }, "Open"), outlookBadge(plan, at)),
+    diffs,
     main && codeBlock(main.text, main.language),
     (!main || Object.keys(main.others).length > 0) && jsonBlock(main?.others ?? step.args),
     action?.error && h("p", "file-note prose", action.error),
     h("p", "file-note prose", after.length > 0 && `After ${after.join(", ")}. `,
       reason ?? "It is decided with its real values, and a vote on the plan does not cover it.",
+      lacksDiff(plan, at) && " Its diff is not known yet, so it is asked about by itself.",
+      diffs?.length === 0 && " The file holds this already.",
       step.reason && [" The agent claims: ", h("q", {}, h("bdi", {}, step.reason))]));
 }
 
@@ -103,7 +114,8 @@ export function planCards(plan) {
   if (!steps) {
     return panel("Steps", null, jsonBlock(plan.args));
   }
-  const sections = steps.map((outlook, at) => section(plan, outlook, at));
+  const diffs = previewFiles(plan);
+  const sections = steps.map((outlook, at) => section(plan, outlook, at, diffs.get(outlook.id)));
   return [
     panel(`A plan of ${plural(steps.length, "step")}`, h("small", {}, "Solid lines carry results"),
       graph(plan, steps, sections)),

@@ -16,10 +16,11 @@ export function substance(action) {
   const cards = [isPlan(action) && action.args ? planCards(action) : requestCard(action), changesCard(action)];
   const exitCode = action.result?.exit_code ?? 0;
   return [
-    hasInvisible([action.args, action.changes, action.earlier_calls]) &&
+    hasInvisible([action.args, action.changes, action.previews, action.earlier_calls]) &&
     notice("bad", h("b", {}, "Contains hidden characters. "),
       "They are invisible or change the direction of text, and each is marked below."),
-    action.changes.some((change) => change.truncated) && notice("warn", h("b", {}, "A diff is cut short. "),
+    [action.changes, ...Object.values(action.previews ?? {})].flat().some((change) => change.truncated) &&
+    notice("warn", h("b", {}, "A diff is cut short. "),
       "Approval applies the whole change, including what cannot be shown."),
     exitCode !== 0 && action.applied === undefined && action.changes.length > 0 &&
       notice("bad", h("b", {}, `It failed with exit code ${exitCode}. `), "Its changes may be unfinished."),

@@ -13,8 +13,9 @@ export function grantsTab({ grants }, change) {
       empty("repeat", "No standing grants", "An approver can allow an action to repeat for a while.") :
       table(["Agent", "Covers", "Given by", "Ends", ""], grants.map((grant) => [
         h("b", {}, grant.agent),
-        h("a", { href: `/actions/${grant.action}`, class: "mono" },
+        h("div", {}, h("a", { href: `/actions/${grant.action}`, class: "mono" },
           `${grant.tool} ${JSON.stringify(grant.match ?? grant.args)}`),
+        grant.scripts.length > 0 && h("p", {}, h("small", {}, `Ends with a change to ${grant.scripts.join(", ")}`))),
         grant.granted_by.join(", "),
         h("span", {}, timeLeft(grant.expires_at), grant.uses_left !== null && `, or ${plural(grant.uses_left, "use")}`),
         h("div", "buttons", rowButton("Revoke", grant.agent, () => change(route`/v1/grants/${grant.id}/revoke`))),

@@ -1,5 +1,6 @@
 /* Puts an action, and then its changes, to the logged policy again. */
 #include "approvals/audit/verify/replay_state.h"
+#include "approvals/model/plan_coverage.h"
 #include "approvals/model/recheck_policy.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "base/text.h"
@@ -159,6 +160,10 @@ enum status replay_changes(struct replay *replay, const struct action *action, s
                                   profile, &decision, error));
     TRY(compare(action, &decision, error));
     bool is_covered = decision.effect == POLICY_ASK && action->status == ACTION_RUNNING;
+    if (is_covered && action->has_files_checked &&
+        !plan_coverage_holds_for_changes(action, action->changes)) {
+        return disagree(error, "its changes are not those that its plan showed");
+    }
     return is_covered && !requirements_cover(&action->gates[GATE_RUN].requirements, &decision)
                ? disagree(error, "its changes need more approval than its plan had")
                : STATUS_OK;

@@ -1,5 +1,6 @@
 /* Whether a step is what its plan wrote, in its turn, and marked if its data is untrusted. */
 #include "approvals/audit/verify/replay_state.h"
+#include "approvals/model/plan_files.h"
 #include "approvals/model/recheck_policy.h"
 #include "approvals/model/untrusted.h"
 
@@ -68,6 +69,42 @@ static enum status check_arguments(struct replay *replay, const json_t *known,
                : disagree(error, "it is not the step that its plan wrote");
 }
 
+static enum status recall_step(void *replay, int64_t record, struct action *step,
+                               struct error *error)
+{
+    return replay_recall(replay, record, step, error);
+}
+
+enum status replay_expected_files(struct replay *replay, const struct action *plan,
+                                  const struct action *step, json_t **expected, struct error *error)
+{
+    if (tool_of(step->tool)->is_change_set) {
+        return STATUS_OK;
+    }
+    struct plan graph = {0};
+    TRY(plan_read(plan->args, &graph, error));
+    const json_t *known = json_object_get(replay->totals.plans, step->plan);
+    struct plan_history history = {.load = recall_step, .source = replay};
+    for (size_t at = 0; at < graph.count; at++) {
+        history.records[at] = totals_step_record(known, at);
+    }
+    return plan_files_expected(plan, &graph, step->place, &history, expected, error);
+}
+
+static enum status check_repeat(struct replay *replay, const struct action *action, int64_t earlier,
+                                struct error *error)
+{
+    AUTO_ACTION struct action tried = {0};
+    TRY(replay_recall(replay, earlier, &tried, error));
+    const json_t *end = chain_newest(&tried)->record;
+    bool has_not_run = tried.is_to_be_repeated && tried.status == ACTION_STALE &&
+                       tried.gate == GATE_RUN && tried.layers == NULL &&
+                       json_object_get(json_object_get(end, "payloads"), "result") == NULL;
+    return has_not_run && id_is(&tried.id, action->repeats)
+               ? STATUS_OK
+               : disagree(error, "its step of the plan ran twice");
+}
+
 enum status replay_plan_step(struct replay *replay, const struct action *action,
                              struct error *error)
 {
@@ -76,7 +113,9 @@ enum status replay_plan_step(struct replay *replay, const struct action *action,
         return disagree(error, "its plan was not running");
     }
     int64_t earlier = totals_step_record(known, action->place);
-    if (earlier != (action->supersedes == NULL ? 0 : action_first_record(action) - 1)) {
+    if (action->repeats != NULL) {
+        TRY(check_repeat(replay, action, earlier, error));
+    } else if (earlier != (action->supersedes == NULL ? 0 : action_first_record(action) - 1)) {
         return disagree(error, "its step of the plan ran twice");
     }
     if (action->is_skipped || action->supersedes != NULL) {

@@ -87,6 +87,9 @@ static enum status check_grant_is_left(const struct replay *replay, const struct
                                        struct error *error)
 {
     const json_t *grant = json_object_get(replay->totals.grants, action->grant);
+    if (json_get_boolean(grant, "ended")) {
+        return disagree(error, "its grant had ended, as a script had changed");
+    }
     int64_t uses = json_get_integer(grant, "uses");
     int64_t expires_ms = json_get_integer(grant, "expires");
     if (action->gates[GATE_RUN].since_ms >= expires_ms ||
@@ -112,19 +115,33 @@ enum status replay_earlier_votes(struct replay *replay, const struct action *act
     AUTO_ACTION struct action answer = {0};
     TRY(recall_answer(replay, action, &answer, error));
     TRY(action->is_covered ? STATUS_OK : check_grant_is_left(replay, action, error));
+    AUTO_JSON json_t *expected = NULL;
+    if (action->is_covered && action->has_files_checked && replay->class == REPLAY_AGREED) {
+        TRY(replay_expected_files(replay, &answer, action, &expected, error));
+    }
     if (decision == NULL || replay->class != REPLAY_AGREED) {
         return STATUS_OK;
     }
     const struct policy_action asked = recheck_policy_input(replay->snapshot, action);
     const struct coverage_query question = {
-        action->place, &asked, decision, &action->context, action->context.pins, &action->barred};
-    bool covers = false;
+        .place = action->place,
+        .asked = &asked,
+        .decision = decision,
+        .context = &action->context,
+        .barred = &action->barred,
+        .files = action->has_files_checked ? COVERAGE_FILES_PINNED : COVERAGE_FILES_UNCHECKED,
+        .pins = action->context.pins,
+        .expected = expected,
+    };
+    struct coverage coverage;
     TRY(action->is_covered
-            ? plan_coverage_holds(replay->snapshot, &answer, &question, &covers, error)
-            : grant_coverage_holds(replay->snapshot, &answer, &question, &covers, error));
-    return covers ? STATUS_OK
-                  : disagree(error, "it had no approval: the votes on %s do not cover it",
-                             answer.id.text);
+            ? plan_coverage_holds(replay->snapshot, &answer, &question, &coverage, error)
+            : grant_coverage_holds(replay->snapshot, &answer, &question, &coverage, error));
+    return coverage.holds
+               ? STATUS_OK
+               : disagree(error, "it had no approval: the votes on %s do not cover it%s%s",
+                          answer.id.text, coverage.lapse.message[0] == '\0' ? "" : ". ",
+                          coverage.lapse.message);
 }
 
 static enum status find_first_record(struct replay *replay, const struct action *action,

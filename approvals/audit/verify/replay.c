@@ -333,7 +333,8 @@ static enum status check_other_record(struct replay *replay, const struct audit_
     json_t *grant =
         json_object_get(replay->totals.grants, json_get_slice(entry->record, "grant").data);
     if (audit_entry_is(entry, RECORD_GRANT_REVOKED) && grant != NULL) {
-        return json_put(grant, "revoked", json_true(), error);
+        bool has_ended = json_get_boolean(entry->record, "script_changed");
+        return json_put(grant, has_ended ? "ended" : "revoked", json_true(), error);
     }
     return audit_entry_is(entry, RECORD_CONTENT_ERASED) ? check_erasure(replay, entry, error)
                                                         : STATUS_OK;

@@ -58,3 +58,8 @@ MUST_CHECK enum status replay_release(struct replay *replay, const struct action
 /* check_plan_steps.c: for the submission of a plan's step. */
 MUST_CHECK enum status replay_plan_step(struct replay *replay, const struct action *action,
                                         struct error *error);
+
+/* For a step that is being submitted: see approvals/model/plan_files.h. May leave NULL. */
+MUST_CHECK enum status replay_expected_files(struct replay *replay, const struct action *plan,
+                                             const struct action *step, json_t **expected,
+                                             struct error *error);

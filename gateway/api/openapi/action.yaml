@@ -94,6 +94,11 @@ components:
               id: {type: string}
               action: {oneOf: [{$ref: "#/components/schemas/Action"}, {type: "null"}]}
         step: {type: string, description: Its id in that plan.}
+        repeats: {type: string, description: "The earlier action of this step, which did not run as a file had changed."}
+        previews:
+          type: object
+          description: Of a plan that waits for people. By step, what each known `write_file` would change.
+          additionalProperties: {type: array, items: {$ref: "#/components/schemas/Change"}}
         covered: {type: boolean, description: The votes on its plan approved it.}
         untrusted: {type: boolean, description: It holds data from the network or an upstream server.}
         interpreter: {type: string}

@@ -184,7 +184,7 @@ components:
             args: {type: object}
     Grant:
       type: object
-      required: [id, agent, tool, expires_at, uses_left, used, action, granted_by]
+      required: [id, agent, tool, expires_at, uses_left, used, action, granted_by, scripts]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -196,6 +196,7 @@ components:
         used: {type: integer}
         action: {type: string, description: The action whose approval made it.}
         granted_by: {$ref: "#/components/schemas/Names"}
+        scripts: {type: array, items: {type: string}, description: The files whose change ends it.}
     Assertion:
       type: object
       description: A passkey's answer to a challenge, in base64url.

@@ -17,11 +17,11 @@ static const struct content_field {
     const char *name;
     bool is_ours; /* but for its prose: an agent must not mask a verdict by calling it a password */
 } CONTENT_FIELDS[] = {
-    {"decision", true}, {"changes_decision", true}, {"votes", true},
-    {"timeline", true}, {"verifiers", true},        {"error", false},
-    {"reason", false},  {"on_behalf_of", false},    {"conversation", false},
-    {"args", false},    {"hosts", false},           {"changes", false},
-    {"result", false},
+    {"decision", true},  {"changes_decision", true}, {"votes", true},
+    {"timeline", true},  {"verifiers", true},        {"error", false},
+    {"reason", false},   {"on_behalf_of", false},    {"conversation", false},
+    {"args", false},     {"hosts", false},           {"changes", false},
+    {"previews", false}, {"result", false},
 };
 
 static const char *const PROSE_KEYS[] = {"reason", "comment", "grant", "finding", "steps"};

@@ -4,6 +4,7 @@
 #include "approvals/ledger/setbacks.h"
 #include "approvals/model/grant_terms.h"
 #include "approvals/queue/admin.h"
+#include "approvals/run/plans.h"
 #include "tests/unit/approvals/describer.h"
 #include "tests/unit/database.h"
 
@@ -207,6 +208,7 @@ static void submission_release(struct submission *submission)
     json_decref(submission->asked.args);
     run_context_release(&submission->context);
     json_decref(submission->pins);
+    json_decref(submission->previews);
     json_decref(submission->verdicts);
 }
 
@@ -242,10 +244,17 @@ enum status try_request(const struct request *request, struct id *id, struct err
         .agent = principal_named(request->agent == NULL ? "bot" : request->agent),
         .on_behalf_of = request->on_behalf_of,
         .pins = json_of(request->pins),
+        .previews = json_of(request->previews),
         .verdicts = json_of(request->verdicts),
     };
+    AUTO_PLAN_STATE struct plan_state plan = {0};
+    AUTO_JSON json_t *expected = NULL;
     if (request->plan != NULL) {
-        submission.step = (struct step_of_plan){request->plan->text, request->place, "step"};
+        TRY(plans_load(&fixture.transaction, request->plan->text, &plan, error));
+        TRY(plans_expected_files(&fixture.transaction, &plan, request->place, &expected, error));
+        submission.step = (struct step_of_plan){
+            request->plan->text, request->place, "step",
+            request->edits == NULL ? plans_earlier_try(&plan, request->place) : NULL, expected};
     }
     struct edit edit;
     if (request->edits != NULL) {
@@ -317,12 +326,17 @@ void assert_starts_on(const char *node, size_t most, const struct id *expected, 
 
 void finish(struct id action, const char *changes)
 {
-    struct error error;
     AUTO_JSON json_t *staged = json_of(changes);
     const struct run_report report = {
         .status = ACTION_SUCCEEDED, .changes = staged, .keeps_state = true};
+    report_run(action, &report);
+}
+
+void report_run(struct id action, const struct run_report *report)
+{
+    struct error error;
     AUTO_ACTION struct action after = {0};
-    assert_ok(runs_report(&fixture.transaction, THIS_NODE, action.text, &report, &after, &error));
+    assert_ok(runs_report(&fixture.transaction, THIS_NODE, action.text, report, &after, &error));
 }
 
 size_t sweep(const char *node)

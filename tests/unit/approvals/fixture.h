@@ -65,7 +65,8 @@ struct request {
     const char *args;
     const char *agent; /* bot by default */
     const char *on_behalf_of;
-    const char *pins; /* fingerprints, by path */
+    const char *pins;     /* fingerprints, by path */
+    const char *previews; /* of a plan */
     const char *verdicts;
     bool is_untrusted;
 
@@ -117,6 +118,9 @@ void assert_starts_on(const char *node, size_t most, const struct id *expected, 
 
 /* Reports on THIS_NODE that the run succeeded, with these staged changes or NULL. */
 void finish(struct id action, const char *changes);
+
+/* The same with any report. */
+void report_run(struct id action, const struct run_report *report);
 
 /* Calls runs_sweep(), and gives the number of applies that the node took over. */
 size_t sweep(const char *node);

@@ -165,43 +165,115 @@ TEST(untrusted_data_a_verifiers_question_and_an_edit_are_not_covered)
     assert_asked(submit(SHELL("make"), .plan = &plan, .edits = &step, .editor = "bob"));
 }
 
-/* Submits the second step of a plan that pinned job.sh as "old". */
-static struct id step_with_pins(const char *policy, const char *steps, const char *pins)
+#define JOB_IS(fingerprint) "{'job.sh': '" fingerprint "'}"
+#define CHANGE(old, new) "[{'path': 'job.sh', 'old_hash': " old ", 'new_hash': " new "}]"
+
+/* A plan whose step `first` has run and made these changes, and whose next is `sh job.sh`. */
+static struct id plan_after(bool is_staged, const char *pins, const char *changes)
 {
-    begin_with(policy);
-    struct id plan = submit(PLAN_TOOL, steps, .pins = "{'job.sh': 'old', 'other': 'old'}");
+    struct error error;
+    begin_with(is_staged ? PROFILE("file_write: ['*']") : PROFILE("file_write: true"));
+    struct id plan = submit(PLAN(MAKE "," LATER_JOB), .pins = pins);
     approve_and_start(plan);
-    return submit(SHELL("sh job.sh"), .plan = &plan, .place = 1, .pins = pins);
+    struct id first = submit(SHELL("make"), .plan = &plan);
+    assert_starts(1, first);
+    if (is_staged && changes != NULL) {
+        finish(first, changes);
+        AUTO_ACTION struct action after = {0};
+        assert_ok(runs_begin_apply(the_transaction(), THIS_NODE, first.text, &after, &error));
+    }
+    AUTO_JSON json_t *wrote = is_staged ? NULL : json_of(changes);
+    report_run(first, &(struct run_report){.status = ACTION_SUCCEEDED, .wrote = wrote});
+    return plan;
 }
 
-TEST(a_changed_file_is_asked_about_unless_an_earlier_step_may_have_written_it)
+TEST(only_the_plans_own_writes_waive_a_pin)
 {
-    const char *writes = PROFILE("file_write: true");
-    const char *apart = "{'steps': [" MAKE "," JOB "]}";
-    const char *in_order = "{'steps': [" MAKE "," LATER_JOB "]}";
-    const char *after_a_reader = "{'steps': [" LIST_FILES "," LATER_JOB "]}";
-    assert_covered(step_with_pins(writes, apart, "{'job.sh': 'old'}"));
-    assert_asked(step_with_pins(writes, apart, "{'job.sh': 'new'}"));
-    assert_covered(step_with_pins(writes, in_order, "{'job.sh': 'new'}"));
-    assert_asked(step_with_pins(writes, after_a_reader, "{'job.sh': 'new'}"));
-    assert_asked(step_with_pins(PROFILE(""), in_order, "{'job.sh': 'new'}"));
+    static const struct {
+        const char *pinned;
+        const char *changes;
+        const char *found;
+        bool is_covered;
+    } cases[] = {
+        {JOB_IS("old"), NULL, JOB_IS("old"), true},
+        {JOB_IS("old"), NULL, JOB_IS("theirs"), false},
+        {JOB_IS("old"), NULL, "{}", false},
+        {"{}", NULL, JOB_IS("theirs"), false},
+        {JOB_IS("old"), CHANGE("'old'", "'own'"), JOB_IS("own"), true},
+        {"{}", CHANGE("null", "'own'"), JOB_IS("own"), true},
+        {JOB_IS("old"), CHANGE("'old'", "null"), "{}", true},
+        {JOB_IS("old"), CHANGE("'theirs'", "'own'"), JOB_IS("own"), false},
+        {"{}", CHANGE("'theirs'", "'own'"), JOB_IS("own"), false},
+        {JOB_IS("old"), CHANGE("'old'", "'own'"), JOB_IS("theirs"), false},
+        {JOB_IS("old"), CHANGE("'old'", "'own'"), JOB_IS("old"), false},
+        {"{}", CHANGE("null", "'own'"), "{}", false},
+    };
+    for (size_t at = 0; at < 2 * COUNT_OF(cases); at++) {
+        struct id plan = plan_after(at % 2 == 1, cases[at / 2].pinned, cases[at / 2].changes);
+        const struct action *job = load(
+            submit(SHELL("sh job.sh"), .plan = &plan, .place = 1, .pins = cases[at / 2].found));
+        if (job->is_covered != cases[at / 2].is_covered) {
+            fail_test("case %zu", at);
+        }
+        assert_contains(json_get_text(job->gates[GATE_RUN].decision, "reason"),
+                        job->is_covered ? "" : "job.sh has changed");
+    }
 }
 
-TEST(the_diff_of_a_command_is_reviewed_but_a_known_write_is_covered_whole)
+TEST(a_step_whose_file_changes_before_its_start_is_submitted_again)
 {
-    begin_with(PROFILE("file_write: review, rules: [{effect: ask, command: make}]"));
-    struct id plan = submit(PLAN(MAKE "," WRITE));
-    approve_and_start(plan);
+    struct error error;
+    struct id plan = plan_after(false, JOB_IS("old"), NULL);
+    struct id job = submit(SHELL("sh job.sh"), .plan = &plan, .place = 1, .pins = JOB_IS("old"));
+    assert_starts(1, job);
+    report_run(job, &(struct run_report){ACTION_STALE, "Changed.", .has_changed_pin = true});
+    assert_ok(plans_tidy(the_transaction(), plan.text, &error));
+    struct id again = submit(SHELL("sh job.sh"), .plan = &plan, .place = 1, .pins = JOB_IS("new"));
+    assert_asked(again);
+    assert_true(id_is(&job, load(again)->repeats));
+
+    /* What was approved by itself goes stale like any action. */
+    vote(again, "alice");
+    assert_starts(1, again);
+    report_run(again, &(struct run_report){ACTION_STALE, "Changed.", .has_changed_pin = true});
+    assert_ok(plans_tidy(the_transaction(), plan.text, &error));
+    assert_status(plan, ACTION_FAILED);
+}
+
+TEST(the_diff_of_a_command_is_reviewed)
+{
+    struct id plan = running_plan(PROFILE("file_write: review"));
     struct id command = submit(SHELL("make"), .plan = &plan);
     assert_starts(1, command);
     finish(command, ADDS_A_FILE);
     assert_asked(command);
+}
 
-    struct id write = submit("write_file", WRITE_ARGS, .plan = &plan, .place = 1);
+/* The one step of a plan that would add a.txt. */
+static struct id write_step(const char *previews, const char *pins)
+{
+    begin_with(PROFILE("file_write: review"));
+    struct id plan = submit(PLAN(WRITE), .pins = "{}", .previews = previews);
+    approve_and_start(plan);
+    return submit("write_file", WRITE_ARGS, .plan = &plan, .pins = pins);
+}
+
+TEST(a_known_write_is_covered_for_the_diff_that_was_shown_and_no_other)
+{
+    const char *shown = "{'write': " ADDS_A_FILE "}";
+    assert_asked(write_step(NULL, "{}"));
+    assert_asked(write_step(shown, "{'a.txt': 'theirs'}"));
+
+    struct id write = write_step(shown, "{}");
     assert_starts(1, write);
     finish(write, ADDS_A_FILE);
     assert_status(write, ACTION_RUNNING);
     assert_int_equal(load(write)->gate, GATE_CHANGES);
+
+    write = write_step(shown, "{}");
+    assert_starts(1, write);
+    finish(write, "[{'path': 'a.txt', 'kind': 'modified', 'old_hash': 'theirs'}]");
+    assert_asked(write);
 }
 
 TEST(an_interpreter_that_had_a_call_from_outside_the_plan_is_not_covered)
@@ -228,8 +300,10 @@ int main(void)
         FIXTURE_TEST(a_denial_is_not_covered),
         FIXTURE_TEST(the_voters_must_still_be_eligible_at_the_step_and_at_its_start),
         FIXTURE_TEST(untrusted_data_a_verifiers_question_and_an_edit_are_not_covered),
-        FIXTURE_TEST(a_changed_file_is_asked_about_unless_an_earlier_step_may_have_written_it),
-        FIXTURE_TEST(the_diff_of_a_command_is_reviewed_but_a_known_write_is_covered_whole),
+        FIXTURE_TEST(only_the_plans_own_writes_waive_a_pin),
+        FIXTURE_TEST(a_step_whose_file_changes_before_its_start_is_submitted_again),
+        FIXTURE_TEST(the_diff_of_a_command_is_reviewed),
+        FIXTURE_TEST(a_known_write_is_covered_for_the_diff_that_was_shown_and_no_other),
         FIXTURE_TEST(an_interpreter_that_had_a_call_from_outside_the_plan_is_not_covered),
     };
     return FIXTURE_RUN(tests);

@@ -166,6 +166,61 @@ TEST(it_holds_only_in_the_same_context_and_under_no_stricter_requirement)
     assert_covered(SHELL("make test"), .pins = "{'Makefile': 'changed'}");
 }
 
+#define OLD_FILES "{'job.sh': 'old', 'a.txt': 'old'}"
+#define ANY_JOB "{'match': {'command': 'sh job.sh *'}}"
+
+static struct id granted_job(const char *terms)
+{
+    begin_with(PROFILE("file_write: true, approval: {quorum: 2}"));
+    struct id origin = submit(SHELL("sh job.sh a.txt"), .pins = OLD_FILES);
+    vote(origin, "alice", .grant = terms);
+    vote(origin, "bob", .grant = terms);
+    cancel(origin);
+    return id_from(load(origin)->granted);
+}
+
+TEST(it_ends_for_good_when_its_script_changes_or_goes)
+{
+    static const char *const cases[][2] = {
+        {SAME_ARGUMENTS, "{'job.sh': 'new', 'a.txt': 'old'}"},
+        {SAME_ARGUMENTS, "{'a.txt': 'old'}"},
+        {ANY_JOB, "{'job.sh': 'new', 'a.txt': 'old'}"},
+        {"{'match': {'args': {'command': ['sh job.sh a.txt']}}}", "{'job.sh': 'new'}"},
+    };
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        granted_job(cases[at][0]);
+        assert_covered(SHELL("sh job.sh a.txt"), .pins = OLD_FILES);
+        const struct action *held = load(submit(SHELL("sh job.sh a.txt"), .pins = cases[at][1]));
+        assert_int_equal(held->status, ACTION_PENDING);
+        assert_contains(json_get_text(held->gates[GATE_RUN].decision, "reason"), "has ended: ");
+        assert_asked(SHELL("sh job.sh a.txt"), .pins = OLD_FILES);
+    }
+}
+
+TEST(a_pattern_pins_what_it_spells_out_and_no_other_script_of_that_name)
+{
+    granted_job(ANY_JOB);
+    assert_asked("shell", "{'command': 'sh job.sh', 'cwd': 'b'}", .pins = "{'b/job.sh': 'old'}");
+    assert_asked(SHELL("sh job.sh >> job.sh; sh job.sh"), .pins = OLD_FILES);
+    assert_covered(SHELL("sh job.sh a.txt"), .pins = "{'job.sh': 'old', 'a.txt': 'new'}");
+}
+
+TEST(a_change_between_the_decision_and_the_start_ends_it_too)
+{
+    granted_job(ANY_JOB);
+    struct id job = submit(SHELL("sh job.sh a.txt"), .pins = OLD_FILES);
+    struct id next = submit(SHELL("sh job.sh"), .pins = OLD_FILES);
+    AUTO_JSON json_t *script = json_of("{'job.sh': 'old'}");
+    assert_true(json_same(load(job)->context.pins, script));
+    assert_starts(1, job);
+    report_run(job, &(struct run_report){ACTION_STALE, "Changed.", .has_changed_pin = true});
+    assert_ended(job, ACTION_STALE, "Its grant has ended");
+    assert_asked(SHELL("sh job.sh"), .pins = OLD_FILES);
+
+    /* What it had let through checks the script for itself. */
+    assert_starts(1, next);
+}
+
 TEST(it_never_covers_a_denial_or_a_call_that_is_in_doubt)
 {
     granted(PROFILE("rules: [{effect: deny, command: make deploy}]"), ANY_MAKE);
@@ -285,6 +340,9 @@ int main(void)
         FIXTURE_TEST(a_vote_without_the_terms_does_not_stand_in_for_one_who_gave_them),
         FIXTURE_TEST(it_holds_only_while_its_voters_are_eligible_and_not_barred),
         FIXTURE_TEST(it_holds_only_in_the_same_context_and_under_no_stricter_requirement),
+        FIXTURE_TEST(it_ends_for_good_when_its_script_changes_or_goes),
+        FIXTURE_TEST(a_pattern_pins_what_it_spells_out_and_no_other_script_of_that_name),
+        FIXTURE_TEST(a_change_between_the_decision_and_the_start_ends_it_too),
         FIXTURE_TEST(it_never_covers_a_denial_or_a_call_that_is_in_doubt),
         FIXTURE_TEST(none_is_made_of_a_change_set_a_plan_or_a_call_that_is_in_doubt),
         FIXTURE_TEST(the_changes_of_a_covered_command_are_still_reviewed),
