@@ -165,6 +165,16 @@ static enum status attempt(struct temp_files *files, struct change_set *set, str
                                                                            : STATUS_UNAVAILABLE;
 }
 
+static bool moves_a_file(const struct change_set *set)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->items[i].source != NULL && set->items[i].source != &set->items[i]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Fails with STATUS_UNAVAILABLE, as a child that dies does, once the workspace may have changed. */
 static enum status apply(void *context, json_t **answer, struct error *error)
 {
@@ -177,10 +187,11 @@ static enum status apply(void *context, json_t **answer, struct error *error)
     bool rolls_forward = files->fd >= 0;
     enum status status = attempt(files, &set, error);
 
-    /* A further attempt needs the temporary files whose sources are gone. */
-    bool is_last = status == STATUS_CONFLICT || (status != STATUS_UNAVAILABLE && !rolls_forward);
+    /* Once a moved file is gone from its old path, only its temporary file has its attributes. */
+    bool are_needed = status != STATUS_CONFLICT &&
+                      (status == STATUS_UNAVAILABLE || rolls_forward) && moves_a_file(&set);
     struct error later;
-    if (status != STATUS_OK && is_last && temp_files_remove(files, &later) != STATUS_OK) {
+    if (status != STATUS_OK && !are_needed && temp_files_remove(files, &later) != STATUS_OK) {
         error_prefix(error, "%s, after this", later.message);
     }
     return status;

@@ -100,7 +100,7 @@ static enum status record_name(struct baseline *baseline, const char *folder,
         beneath_join(folder, slice_of(entry->d_name), &path, error) != STATUS_OK) {
         return add_record(baseline, record, error);
     }
-    if (!baseline->is_running) {
+    if (!baseline->is_running && baseline->count < BASELINE_EARLY_NAMES) {
         TRY(string_list_add(&baseline->early, slice_of(path.text), error));
     }
     struct stat about;
@@ -167,6 +167,13 @@ bool baseline_extend(struct baseline *baseline)
     return walk(baseline, NAMES_PER_STEP);
 }
 
+static bool is_due_early(const struct baseline *baseline)
+{
+    size_t finished = baseline->next - (baseline->listing != NULL);
+    return baseline->count <
+           (finished < baseline->named_count ? BASELINE_EARLY_NAMED_LIMIT : BASELINE_EARLY_NAMES);
+}
+
 enum status baseline_start(struct baseline *baseline, const struct sandbox_job *job,
                            struct error *error)
 {
@@ -183,7 +190,8 @@ enum status baseline_start(struct baseline *baseline, const struct sandbox_job *
     TRY(string_list_add(&baseline->folders, slice_of(""), error));
     TRY(string_list_merge(&baseline->folders, &baseline->early, error));
     baseline->named_count = baseline->folders.count;
-    walk(baseline, BASELINE_EARLY_NAMES);
+    while (is_due_early(baseline) && walk(baseline, 1)) {
+    }
     baseline->is_running = true;
     return STATUS_OK;
 }

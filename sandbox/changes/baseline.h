@@ -13,7 +13,9 @@
 
 #include "sandbox/paths/path_map.h"
 
-#define BASELINE_EARLY_NAMES 1000 /* are listed before the run */
+/* Before the run, so many names are listed; or more, to finish the folders that the run names. */
+#define BASELINE_EARLY_NAMES 1000
+#define BASELINE_EARLY_NAMED_LIMIT 50000
 #define BASELINE_NAME_LIMIT 2000000
 
 /* All zeros is one that has not been started. */
@@ -25,7 +27,7 @@ struct baseline {
     struct baseline_record *records;
     size_t count;
     bool is_sorted;
-    struct string_list early; /* the paths that were seen before the run */
+    struct string_list early; /* the paths that the run names, and the first of the others */
 
     /* The walk. */
     DIR *top;

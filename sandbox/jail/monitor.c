@@ -171,7 +171,9 @@ static bool follow(struct monitor *monitor, struct jail *jail, int cancel_fd)
             {.fd = jail->stdout_fd, .events = POLLIN},  {.fd = jail->stderr_fd, .events = POLLIN},
             {.fd = jail->gate_fd, .events = POLLIN},
         };
-        bool is_busy = monitor->baseline != NULL && baseline_extend(monitor->baseline);
+        bool is_busy = monitor->baseline != NULL &&
+                       clock_steady_ms() - monitor->started_ms >= TICK_MS &&
+                       baseline_extend(monitor->baseline);
         int64_t wait_ms = is_busy ? 0 : next_tick_ms - clock_steady_ms();
         if (poll(watched, COUNT_OF(watched), wait_ms > 0 ? (int)wait_ms : 0) < 0) {
             continue;

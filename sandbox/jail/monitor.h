@@ -31,8 +31,8 @@ struct monitor {
     int64_t disk_used_at_start;
     int64_t next_walk_ms;
 
-    struct baseline
-        *baseline; /* unless NULL, it is extended whenever there is nothing else to do */
+    /* Unless NULL, it is extended between the other chores, once the run has lasted a tick. */
+    struct baseline *baseline;
 
     /* How it ended. */
     enum monitor_limit limit;       /* the first that was hit */

@@ -109,9 +109,12 @@ void upper_layer_explain(const struct upper_layer *upper, const struct job_paths
     AUTO_CLOSE int workspace_fd = open(paths->job.workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_STRINGS struct string_list named = {0};
     struct error ignored;
-    bool is_listed = named_paths_find(args, workspace_fd, &named, &ignored) == STATUS_OK;
+    AUTO_HIDDEN struct hidden hidden = {0};
+    bool is_listed = named_paths_find(args, workspace_fd, &named, &ignored) == STATUS_OK &&
+                     hidden_find(workspace_fd, &paths->job, &hidden, &ignored) == STATUS_OK;
     for (size_t i = 0; is_listed && i < named.count; i++) {
-        if (has_foreign_acl(paths->job.workspace, named.items[i])) {
+        if (!hidden_covers(&hidden, named.items[i]) &&
+            has_foreign_acl(paths->job.workspace, named.items[i])) {
             error_set(cause,
                       "%s has an ACL that this run could not carry. Name that path in the command "
                       "or code and run it again, or use write_file.",

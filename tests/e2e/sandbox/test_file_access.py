@@ -44,7 +44,8 @@ def finish(bench, action):
 
 
 @pytest.mark.parametrize("profile", [
-    {"file_write": "review"}, {"file_write": True, "hide": ["team/key"]}], ids=["review", "hide"])
+    pytest.param({"file_write": "review"}, id="review"),
+    pytest.param({"file_write": True, "hide": ["team/key"]}, id="hide", marks=ONE_HOST)])
 def test_a_write_keeps_the_acl_and_attributes(host, profile):
     names = ["appended", "saved", "written", "by_python", "team/inner"]
     bench = Workbench(host.serve, {name: name for name in [*names, "moved", "mode"]}, **profile)
@@ -63,7 +64,7 @@ def test_a_write_keeps_the_acl_and_attributes(host, profile):
     assert access(bench.folder / "team")[ACCESS] == PASSED_ON
 
 
-@pytest.mark.parametrize("file_write", ["review", True])
+@pytest.mark.parametrize("file_write", ["review", pytest.param(True, marks=ONE_HOST)])
 def test_new_files_get_what_they_would_in_place(host, file_write):
     bench = Workbench(host.serve, {"sub/old": ""}, file_write=file_write)
     os.setxattr(bench.folder, DEFAULT, PASSED_ON)
@@ -120,6 +121,7 @@ def test_code_cannot_change_an_acl_unseen(host):
         assert_ends(bench.agent.python(f"import os; {code}"), "denied", "ACL")
 
 
+@ONE_HOST
 def test_what_cannot_be_kept_fails_and_widens_nothing(host):
     bench = Workbench(host.serve, {"theirs": "old"}, file_write="review")
     path = bench.folder / "theirs"

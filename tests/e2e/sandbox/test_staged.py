@@ -143,6 +143,7 @@ def test_hidden_paths_cannot_be_read_changed_or_moved(host, file_write):
     assert bench.tree() == before
 
 
+@ONE_HOST
 def test_a_hidden_link_hides_its_target_by_the_hosts_path(host):
     bench = Workbench(host.serve, {"keys/prod": "SECRET"}, file_write="review", hide=[".env"])
     bench.link(".env", bench.folder / "keys/prod")

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 #include "base/file.h"
 #include "tests/unit/sandbox/staging.h"
@@ -219,49 +220,80 @@ TEST(a_fault_at_any_step_changes_nothing_or_rolls_forward)
 }
 
 /* False once the step is past the last one. */
-static bool spares_a_person_at(int step, const char *script, int crash_after)
+static bool spares_a_person_at(int step, const char *script, const char *path, int crash_after)
 {
     struct sandbox_job job = staging_reset();
-    staging_shell(STAGING_WORKSPACE, "mkdir d; echo old | tee changed gone > d/f");
+    require(mkdir(STAGING_WORKSPACE "/d", 0755) == 0);
+    staging_append(STAGING_WORKSPACE "/changed", "old");
+    staging_append(STAGING_WORKSPACE "/gone", "old");
+    staging_mount(&job);
+    staging_append(STAGING_MERGED "/changed", "run");
+    staging_append(STAGING_MERGED "/new", "run");
+    require(unlink(STAGING_MERGED "/gone") == 0 && rmdir(STAGING_MERGED "/d") == 0);
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    staging_run(&job, "echo run | tee changed > new; rm -r gone d", &outcome);
+    staging_collect(&job, &outcome);
     fault_is_crash = true;
-    persons_script = script;
+    static char whole_script[128];
+    snprintf(whole_script, sizeof whole_script, "%s; : > ../outside/wrote", script);
+    persons_script = whole_script;
     calls_before_fault = step;
     calls_before_crash = crash_after;
-    struct error cause;
-    enum tool_end end = staging_call(changes_apply, &job, outcome.changes, &cause);
+    struct error error;
+    enum tool_end end = staging_call(changes_apply, &job, outcome.changes, &error);
     calls_before_fault = 0;
     persons_script = NULL;
     if (end == TOOL_LOST) {
-        end = staging_call(changes_apply, &job, outcome.changes, &cause);
+        end = staging_call(changes_apply, &job, outcome.changes, &error);
     }
     assert_true(end == TOOL_SUCCEEDED || end == TOOL_DRIFTED);
     if (access(STAGING_OUTSIDE "/wrote", F_OK) != 0) {
         return false;
     }
-    staging_shell(STAGING_WORKSPACE,
-                  "grep -q person $(< ../outside/wrote); test ! -e .assent-apply");
+    AUTO_BUFFER struct buffer content = buffer_make(KIB);
+    assert_ok(file_read(path, &content, &error));
+    assert_contains(buffer_text(&content), "person");
+    assert_int_not_equal(access(STAGING_WORKSPACE "/.assent-apply", F_OK), 0);
     return true;
 }
 
 TEST(what_a_person_writes_at_any_step_is_kept)
 {
-    static const char *const SCRIPTS[] = {
-        "echo person >> changed; echo changed > ../outside/wrote",
-        "echo person > t; mv t changed; echo changed > ../outside/wrote",
-        "echo person >> gone; echo gone > ../outside/wrote",
-        "echo person > new; echo new > ../outside/wrote",
-        "mkdir -p d; echo person > d/x; echo d/x > ../outside/wrote",
+    static const char *const CASES[][2] = {
+        {"echo person >> changed", STAGING_WORKSPACE "/changed"},
+        {"echo person > t; mv t changed", STAGING_WORKSPACE "/changed"},
+        {"echo person >> gone", STAGING_WORKSPACE "/gone"},
+        {"echo person > new", STAGING_WORKSPACE "/new"},
+        {"test -d d || mkdir d; echo person > d/x", STAGING_WORKSPACE "/d/x"},
     };
-    for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++) {
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         int step = 1;
-        /* Only a file that was there before is ever moved aside. */
-        while (spares_a_person_at(step, SCRIPTS[i], 0) &&
-               (i > 0 || spares_a_person_at(step, SCRIPTS[i], 1))) {
+        /* The crash comes while the person's file lies aside. */
+        while (spares_a_person_at(step, CASES[i][0], CASES[i][1], 0) &&
+               (i > 0 || spares_a_person_at(step, CASES[i][0], CASES[i][1], 1))) {
             step++;
         }
         assert_true(step > 10);
+    }
+}
+
+TEST(attributes_outlast_a_crash_at_any_step)
+{
+    fault_is_crash = true;
+    enum tool_end first = TOOL_LOST;
+    for (int step = 1; first == TOOL_LOST; step++) {
+        struct sandbox_job job = staging_reset();
+        staging_append(STAGING_WORKSPACE "/a", "moved");
+        staging_append(STAGING_WORKSPACE "/b", "changed");
+        require(setxattr(STAGING_WORKSPACE "/a", "user.a", "", 0, 0) == 0 &&
+                setxattr(STAGING_WORKSPACE "/b", "user.b", "", 0, 0) == 0);
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
+        staging_run(&job, "mv a z; echo x >> b", &outcome);
+        calls_before_fault = step;
+        first = staging_call(changes_apply, &job, outcome.changes, NULL);
+        calls_before_fault = 0;
+        assert_int_equal(staging_call(changes_apply, &job, outcome.changes, NULL), TOOL_SUCCEEDED);
+        assert_int_equal(getxattr(STAGING_WORKSPACE "/z", "user.a", NULL, 0), 0);
+        assert_int_equal(getxattr(STAGING_WORKSPACE "/b", "user.b", NULL, 0), 0);
     }
 }
 
@@ -273,6 +305,7 @@ int main(void)
         cmocka_unit_test(a_crash_at_any_step_rolls_forward),
         cmocka_unit_test(a_fault_at_any_step_changes_nothing_or_rolls_forward),
         cmocka_unit_test(what_a_person_writes_at_any_step_is_kept),
+        cmocka_unit_test(attributes_outlast_a_crash_at_any_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

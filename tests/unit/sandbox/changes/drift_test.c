@@ -152,7 +152,7 @@ TEST(a_large_workspace_is_listed_beside_the_run)
     } CASES[] = {
         {"make", true, "touch other", ""},
         {"make", true, "rm file", "deep/er/file was moved or deleted"},
-        {"make -C deep/er", false, "touch other", ""},
+        {"cp wide/1 deep/er", false, "touch other", ""},
         {"make -C deep/er", false, "rm file", "deep/er/file was moved or deleted"},
         {"make", false, "touch ../other", ""},
         {"make", false, "rm file", "may have been changed"},
