@@ -80,21 +80,21 @@ struct action {
     json_t *findings; /* by verifier */
     json_t *withheld; /* {status, result?, cause?} of a run that a verifier wants a person to see */
 
-    const char *plan; /* that it is a step of */
-    size_t place;     /* there */
-    const char *step; /* its id there */
+    const char *plan;    /* that it is a step of */
+    size_t place;        /* there */
+    const char *step;    /* its id there */
+    const char *repeats; /* the earlier try of this step */
     bool is_untrusted;
     bool is_covered;        /* by the votes on its plan */
-    const char *repeats;    /* the earlier try of this step */
+    bool has_files_checked; /* before a plan's or a grant's votes were taken to cover it */
     bool is_to_be_repeated; /* it did not run, as a file had changed: its plan submits it anew */
     bool is_skipped;        /* a step that was never put to the policy */
 
     const char *interpreter;
     int64_t interpreter_id; /* the record that submitted its first call; or 0 */
 
-    bool has_files_checked; /* before a plan's or a grant's votes were taken to cover it */
-    const char *grant;      /* the one that it ran under */
-    const char *granted;    /* the one that its approval made */
+    const char *grant;   /* the one that it ran under */
+    const char *granted; /* the one that its approval made */
     const char *supersedes;
     const char *superseded_by;
     const char *editor;

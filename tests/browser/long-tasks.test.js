@@ -33,6 +33,17 @@ test("a plan is shown as a graph with every step, and follows its progress", asy
   await sees(page, "Step join of a plan.");
 });
 
+test("a plan shows the diff of a write, and says which it cannot show", async (t) => {
+  const { gateway, open } = await serve(t, oneProfile({ file_write: "review" }));
+  const write = (id, after) => ({ id, tool: "write_file", args: { path: "a.txt", content: `${id}\n` }, after });
+  const plan = await gateway.agent().submit("assent:plan", { steps: [write("one"), write("two", ["one"])] });
+  const page = await open(gateway.user(), `/actions/${plan.id}`);
+  await sees(page.locator(".file"), "Added");
+  await sees(page.locator(".node", { hasText: "one" }), "Your vote covers it");
+  await sees(page.locator(".node", { hasText: "two" }), "Needs approval");
+  await sees(page, "Its diff is not known yet");
+});
+
 test("a call is shown with the earlier calls, and a verifier's finding", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({ verifiers: ["scanner"] }));
   const [bot, bo] = [gateway.agent(), gateway.user()];

@@ -13,7 +13,7 @@ const NODE = { width: 150, height: 74, across: 166, down: 106 };
 
 /** Whether it is a write whose diff is asked about later. @param {Action} plan @param {number} at */
 function lacksDiff(plan, at) {
-  const { id, tool } = plan.args?.steps[at];
+  const { id, tool } = plan.args?.steps[at] ?? {};
   return tool === "write_file" && plan.decision?.steps?.[at].effect === "ask" &&
     Boolean(plan.context?.steps?.[id]?.workspace) && !Object.hasOwn(plan.previews ?? {}, id);
 }

@@ -98,6 +98,8 @@ def test_changes_are_approved_from_chat_only_with_their_whole_diff(connect):
     for action, words, is_whole in [
         (write("old.txt", "after\n"), "-before\n+after", True),
         (write("new.txt", "fresh\n"), "+fresh", True),
+        (bot.submit("assent:plan", {"steps": [{"id": "a", "tool": "write_file", "args": {
+            "path": "old.txt", "content": "planned\n"}}]}), "-before\n+planned", True),
         (bot.shell("rm old.txt; ln -s /etc link"), "deleted old.txt", True),
         (bot.shell("seq 5000 > long.txt"), "[cut: ", False),
         (bot.shell("head -c 9 /dev/zero > blob"), "[content not shown]", False),

@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import re
 
 import pytest
 
+from forgery import forge
 from harness import assent, eventually
 from plans import actions, finish, plan, shell, statuses, step
 from workbench import Workbench
@@ -163,3 +165,24 @@ def test_a_granted_call_does_not_run_a_script_that_changed_while_it_waited(fresh
     done = bench.agent.wait(waiting)
     assert (done["status"], done["result"]) == ("stale", None)
     assert "grant has ended" in done["error"] and bench.agent.get("/v1/grants").json["grants"] == []
+
+
+def test_the_verifier_names_a_vote_that_was_stretched_over_other_files(fresh, tmp_path):
+    bench = fresh()
+    edit, run = actions(finish(bench.agent, approved(
+        bench, shell("edit", "echo true > job.sh"), shell("run", "sh job.sh", "edit")))).values()
+    grant = granted(bench, "sh job.sh")
+    bench.put({"job.sh": "echo new"})
+    held, later = bench.agent.shell("sh job.sh"), bench.agent.shell("sh job.sh")
+
+    log = forge(bench.gateway, tmp_path / "forged")
+    log.rewrite(log.chain(edit)[-1], "wrote", lambda wrote: [])
+    ending, = log.find("grant.revoked", grant=grant)
+    log.drop(ending)
+    log.add(log.chain(held)[0], ending)
+    for action in held, later:
+        log.chain(action)[0].update(status="approved", grant=grant, files_checked=True)
+    verdict = json.dumps(log.verdict())
+    for action, words in [(run, "no earlier step"), (held, "job.sh has changed"),
+                          (later, "its grant had ended")]:
+        assert re.search(f'{action["id"]}: [^"]*{words}', verdict), verdict
