@@ -1,6 +1,8 @@
 #include "approvals/retention/ages.h"
 
 #include "approvals/ledger/record_load.h"
+#include "approvals/ledger/setbacks.h"
+#include "approvals/store/actions.h"
 #include "approvals/store/erasure.h"
 #include "approvals/store/marks.h"
 #include "base/clock.h"
@@ -18,15 +20,25 @@ static enum status read_time(struct store *store, int64_t record, int64_t *time_
     return STATUS_OK;
 }
 
-static void note_order(struct ages_order *order, int64_t record, int64_t time_ms)
+static enum status note_record(void *record, const struct store_action *action, struct error *error)
 {
-    if (record < order->end) {
-        return;
-    }
-    bool has_fallen = time_ms < order->latest_ms - AUDIT_CLOCK_SLIP_MS;
-    order->first = has_fallen ? record : order->first;
-    order->latest_ms = has_fallen || time_ms > order->latest_ms ? time_ms : order->latest_ms;
-    order->end = record + 1;
+    (void)error;
+    *(int64_t *)record = action->record > *(int64_t *)record ? action->record : *(int64_t *)record;
+    return STATUS_OK;
+}
+
+/*
+ * Past this record no old one follows a young one. That takes a setback of the clock, which earlier
+ * versions did not log, so the newest action whose id is old counts too.
+ */
+static enum status find_last_disorder(const struct transaction *transaction, int64_t before_ms,
+                                      int64_t *record, struct error *error)
+{
+    TRY(setbacks_newest_until(transaction, before_ms, record, error));
+    const struct id end = id_floor(ID_ACTION, before_ms);
+    const struct store_action_scope scope = {
+        .from_id = ID_ACTION, .before_id = end.text, .limit = 1};
+    return store_actions_scan(transaction->store, &scope, note_record, record, error);
 }
 
 /*
@@ -56,13 +68,14 @@ static enum status pass_over(const struct transaction *transaction, int64_t befo
     }
     pass->young_ms = time_ms;
     pass->first_young = pass->first_young == 0 ? record : pass->first_young;
-    pass->misdated_records += time_ms > transaction->now_ms + AUDIT_CLOCK_SLIP_MS;
     return STATUS_OK;
 }
 
 enum status ages_find_old(const struct transaction *transaction, int64_t before_ms,
                           struct ages_pass *pass, struct store_indexes *old, struct error *error)
 {
+    int64_t last_disorder = 0;
+    TRY(find_last_disorder(transaction, before_ms, &last_disorder, error));
     AUTO_INDEXES struct store_indexes found = {0};
     TRY(store_records_with_content(transaction->store, pass->next_record, PAYLOADS_PER_BATCH,
                                    &found, error));
@@ -74,13 +87,14 @@ enum status ages_find_old(const struct transaction *transaction, int64_t before_
             continue;
         }
         TRY(read_time(transaction->store, record, &time_ms, error));
-        note_order(&pass->order, record, time_ms);
+        bool is_future = time_ms > transaction->now_ms + AUDIT_CLOCK_SLIP_MS;
+        if (time_ms >= before_ms && !is_future && record > last_disorder) {
+            pass->next_record = 0;
+            break;
+        }
         if (time_ms >= before_ms) {
             TRY(pass_over(transaction, before_ms, record, time_ms, pass, error));
-            if (record >= pass->order.first && record + 1 < pass->order.end) {
-                pass->next_record = pass->order.end;
-                break;
-            }
+            pass->misdated_records += is_future;
         } else if (time_ms < pass->earliest_ms) {
             pass->misdated_records++;
         } else {

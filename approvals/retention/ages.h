@@ -3,16 +3,8 @@
 
 #include "approvals/ledger/ledger.h"
 
-/* A stretch of records whose times rise, which a later pass over the log need not read again. */
-struct ages_order {
-    int64_t first;
-    int64_t end;
-    int64_t latest_ms;
-};
-
-/* One pass over the log. It starts zeroed, or with the order that the last one found. */
+/* One pass over the log. It starts zeroed. */
 struct ages_pass {
-    struct ages_order order;
     int64_t next_record;      /* where the next batch begins; 0 once there is none */
     int64_t first_young;      /* the first record that was passed over; or 0 */
     int64_t young_ms;         /* the time of the last, while they follow one another; or 0 */

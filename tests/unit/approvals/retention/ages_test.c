@@ -1,5 +1,7 @@
 /* Erasing by age, in a log whose clock has been wrong. */
+#include "approvals/queue/admin.h"
 #include "approvals/retention/erasure.h"
+#include "approvals/store/marks.h"
 #include "tests/unit/approvals/fixture.h"
 
 #define YEAR_MS (365 * DAY_MS)
@@ -19,12 +21,11 @@ static struct id ended_while_wrong_by(int64_t span_ms)
     return id;
 }
 
-static struct ages_pass erase_older_than(int64_t span_ms, struct ages_order known)
+static struct ages_pass erase_older_than(int64_t span_ms)
 {
     struct error error;
     AUTO_ERASURE struct erasure erasure = {.actor = ACTOR_OPERATOR,
-                                           .before_ms = the_transaction()->now_ms - span_ms,
-                                           .pass.order = known};
+                                           .before_ms = the_transaction()->now_ms - span_ms};
     do {
         assert_ok(erasure_find(the_transaction(), &erasure, &error));
         assert_ok(erasure_apply(the_transaction(), &erasure, &error));
@@ -45,7 +46,7 @@ TEST(erasure_goes_on_past_records_from_the_future_and_counts_them)
     struct id after = ended_action();
     pass_time(2 * HOUR_MS);
     struct id young = ended_action();
-    assert_int_equal(erase_older_than(HOUR_MS, (struct ages_order){0}).misdated_records, 2);
+    assert_int_equal(erase_older_than(HOUR_MS).misdated_records, 2);
     assert_erased(before);
     assert_erased(after);
     assert_kept(during);
@@ -63,28 +64,48 @@ TEST(what_a_slow_clock_dated_is_not_taken_for_old)
     pass_time(100 * DAY_MS);
     ended_action();
     struct id misdated = ended_while_wrong_by(-YEAR_MS);
-    assert_int_equal(erase_older_than(90 * DAY_MS, (struct ages_order){0}).misdated_records, 2);
+    assert_int_equal(erase_older_than(90 * DAY_MS).misdated_records, 2);
     assert_erased(old);
     assert_kept(misdated);
     pass_time(91 * DAY_MS);
-    erase_older_than(90 * DAY_MS, (struct ages_order){0});
+    erase_older_than(90 * DAY_MS);
     assert_erased(misdated);
 }
 
-TEST(a_later_pass_skips_what_is_in_order_and_still_finds_what_follows)
+TEST(a_pass_ends_at_the_first_young_record_unless_old_ones_follow)
 {
+    struct error error;
     begin_with(PROFILE(""));
-    pass_time(DAY_MS);
-    struct id during = ended_action();
-    ended_action();
-    struct ages_order known = erase_older_than(2 * DAY_MS, (struct ages_order){0}).order;
-    pass_time(-DAY_MS);
+    struct id during = ended_while_wrong_by(DAY_MS);
     struct id after = ended_action();
-    pass_time(2 * HOUR_MS);
-    /* Of the four records from the future, it has read one. */
-    assert_int_equal(erase_older_than(HOUR_MS, known).misdated_records, 1);
+    pass_time(DAY_MS + MINUTE_MS);
+    for (int count = 0; count < 1000; count++) {
+        ended_action();
+    }
+    /* As in a log from before setbacks were recorded. */
+    assert_ok(store_mark_write(the_transaction()->store, MARK_SET_BACK, 0, &error));
+    AUTO_ERASURE struct erasure erasure = {.actor = ACTOR_OPERATOR,
+                                           .before_ms = the_transaction()->now_ms - HOUR_MS};
+    assert_ok(erasure_find(the_transaction(), &erasure, &error));
+    assert_ok(erasure_apply(the_transaction(), &erasure, &error));
+    assert_int_equal(erasure.pass.next_record, 0);
     assert_kept(during);
     assert_erased(after);
+}
+
+TEST(erasure_finds_what_follows_a_leap_whose_date_has_come)
+{
+    struct error error;
+    begin_with(PROFILE(""));
+    struct id during = ended_while_wrong_by(DAY_MS);
+    assert_ok(admin_refuse_policy(the_transaction(), "a typing error", &error));
+    pass_time(DAY_MS + MINUTE_MS);
+    erase_older_than(HOUR_MS);
+    assert_kept(during);
+    AUTO_ENTRY struct audit_entry refusal = {0};
+    assert_ok(record_load(the_transaction()->store, the_transaction()->head.reload_record, &refusal,
+                          &error));
+    assert_false(audit_entry_is_whole(&refusal));
 }
 
 /* How far retention's time lags behind the clock, once that has moved on by this much. */
@@ -125,7 +146,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(erasure_goes_on_past_records_from_the_future_and_counts_them),
         FIXTURE_TEST(what_a_slow_clock_dated_is_not_taken_for_old),
-        FIXTURE_TEST(a_later_pass_skips_what_is_in_order_and_still_finds_what_follows),
+        FIXTURE_TEST(a_pass_ends_at_the_first_young_record_unless_old_ones_follow),
+        FIXTURE_TEST(erasure_finds_what_follows_a_leap_whose_date_has_come),
         FIXTURE_TEST(retention_follows_a_leap_only_once_it_has_lasted_a_day),
         FIXTURE_TEST(retention_keeps_up_with_a_gateway_that_runs_now_and_then),
     };
