@@ -56,17 +56,17 @@ static enum status step_back(struct store *store, int64_t *record, struct audit_
     return STATUS_OK;
 }
 
-enum status setbacks_reached_ms(const struct transaction *transaction, int64_t since_record,
-                                int64_t *reached_ms, struct error *error)
+enum status setbacks_furthest_ms(const struct transaction *transaction, int64_t since_record,
+                                 int64_t *furthest_ms, struct error *error)
 {
     int64_t record = 0;
     TRY(store_mark_read(transaction->store, MARK_SET_BACK, &record, error));
-    *reached_ms = transaction->now_ms;
+    *furthest_ms = 0;
     while (record > since_record) {
         AUTO_ENTRY struct audit_entry entry = {0};
         TRY(step_back(transaction->store, &record, &entry, error));
         int64_t from_ms = audit_time_of(entry.record, "from");
-        *reached_ms = from_ms > *reached_ms ? from_ms : *reached_ms;
+        *furthest_ms = from_ms > *furthest_ms ? from_ms : *furthest_ms;
     }
     return STATUS_OK;
 }

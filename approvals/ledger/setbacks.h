@@ -12,13 +12,10 @@ MUST_CHECK enum status setbacks_notice(struct transaction *transaction, struct e
 /* Last in a transaction that has written: remembers roughly how far the clock has come. */
 MUST_CHECK enum status setbacks_mark_time(struct transaction *transaction, struct error *error);
 
-/*
- * The time by which to judge a deadline that this record set: now, or the latest that the clock has
- * been set back from since. The verifier goes by the same rule, with a little more leeway.
- */
-MUST_CHECK enum status setbacks_reached_ms(const struct transaction *transaction,
-                                           int64_t since_record, int64_t *reached_ms,
-                                           struct error *error);
+/* The latest time that the clock has been set back from since this record; or 0. */
+MUST_CHECK enum status setbacks_furthest_ms(const struct transaction *transaction,
+                                            int64_t since_record, int64_t *furthest_ms,
+                                            struct error *error);
 
 /* The newest record of a setback that is dated no later than this; or 0. */
 MUST_CHECK enum status setbacks_newest_until(const struct transaction *transaction,

@@ -225,9 +225,10 @@ enum status transition_has_expired(const struct transaction *transaction,
                                    const struct action *action, bool *has_expired,
                                    struct error *error)
 {
-    int64_t reached_ms = 0;
-    TRY(setbacks_reached_ms(transaction, action_status_record(action), &reached_ms, error));
-    *has_expired = reached_ms >= action->expires_ms;
+    /* The verifier goes by the same rule, with a little more leeway. */
+    int64_t furthest_ms = 0;
+    TRY(setbacks_furthest_ms(transaction, action_status_record(action), &furthest_ms, error));
+    *has_expired = transaction->now_ms >= action->expires_ms || furthest_ms >= action->expires_ms;
     return STATUS_OK;
 }
 

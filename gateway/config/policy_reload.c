@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "approvals/ledger/setbacks.h"
 #include "approvals/query/backtest.h"
 #include "approvals/query/policy_warnings.h"
 #include "approvals/queue/admin.h"
@@ -150,6 +151,20 @@ static void announce(const struct reload *reload)
     }
 }
 
+static enum status was_ever_in_force(const struct transaction *transaction, const char *hash,
+                                     bool *was, struct error *error)
+{
+    *was = false;
+    for (int64_t record = transaction->head.policy_record; record > 0 && !*was;) {
+        AUTO_ENTRY struct audit_entry entry = {0};
+        TRY(record_load_bare(transaction->store, record, &entry, error));
+        *was = slice_is(json_get_slice(entry.record, "hash"), hash);
+        int64_t previous = json_get_integer(entry.record, "previous");
+        record = previous < record ? previous : 0;
+    }
+    return STATUS_OK;
+}
+
 /* A node that restarts with an old copy of the file must not undo what the others have loaded. */
 static enum status is_behind_cluster(const struct state *state, const struct reload *reload,
                                      bool *is, struct error *error)
@@ -164,8 +179,18 @@ static enum status is_behind_cluster(const struct state *state, const struct rel
     if (stat(path.text, &about) != 0) {
         return fail_errno(error, "%s", path.text);
     }
-    *is = about.st_ctim.tv_sec * SECOND_MS + about.st_ctim.tv_nsec / 1000000 + CLOCK_SLACK_MS <
-          audit_time_of(loaded.record, "time");
+    int64_t changed_ms = about.st_ctim.tv_sec * SECOND_MS + about.st_ctim.tv_nsec / 1000000;
+    int64_t loaded_ms = audit_time_of(loaded.record, "time");
+    *is = changed_ms + CLOCK_SLACK_MS < loaded_ms;
+
+    /* A time that is yet to come, or that the clock has been set back from, tells no order. */
+    int64_t later_ms = *is ? loaded_ms : changed_ms;
+    int64_t furthest_ms = 0;
+    TRY(setbacks_furthest_ms(&transaction, 0, &furthest_ms, error));
+    if (later_ms > transaction.now_ms + AUDIT_CLOCK_SLIP_MS ||
+        later_ms <= furthest_ms + AUDIT_CLOCK_SLIP_MS) {
+        TRY(was_ever_in_force(&transaction, policy_hash(reload->policy), is, error));
+    }
     if (*is && !is_in_force(reload, transaction.snapshot)) {
         log_warning(STATE_POLICY " is older than the policy in force, which stays; send SIGHUP to "
                                  "load it all the same");

@@ -351,6 +351,34 @@ def test_a_row_that_somebody_has_locked_does_not_hold_up_the_log(cluster):
     assert bot.wait(locked)["status"] == "expired"
 
 
+@pytest.mark.slow
+def test_a_restart_loads_an_edited_policy_although_a_wrong_clock_dated_the_last(cluster):
+    def denying(tool):
+        return one_profile(**PROFILE, rules=[{"id": "no", "effect": "deny", "tool": tool}])
+
+    def set_database_clock(ahead):
+        one.sql("CREATE OR REPLACE FUNCTION public.clock_timestamp() RETURNS timestamptz"
+                f" RETURN pg_catalog.clock_timestamp() + interval '{ahead}'")
+
+    url = postgres.fresh_database()
+    name = postgres.execute(url, "SELECT current_database()")[0][0]
+    postgres.execute(url, f"ALTER DATABASE {name} SET search_path = public, pg_catalog")
+    one = cluster(url=url).first
+    bot = one.agent()
+    one.stop()
+    set_database_clock("1 day")
+    one.start().reload(denying("refund"))
+    one.stop()
+    set_database_clock("0")
+    one.write_policy(POLICY)
+    assert "older than the policy in force" in one.start().log
+    assert bot.submit("refund", {})["status"] == "denied"
+    one.stop()
+    one.write_policy(denying("ping"))
+    one.start()
+    assert bot.submit("ping", {})["status"] == "denied"
+
+
 def test_a_node_with_an_old_policy_or_key_undoes_nothing(cluster):
     nodes = cluster()
     one, two = nodes.first, nodes.add()
