@@ -13,6 +13,9 @@
 #define WORK_LIMIT (16 * MIB)
 #define WORK_PER_NAME 64
 
+/* Python variables that hold a path, each of which is sought in the rest of the code. */
+#define MOST_VARIABLES 32
+
 enum selection {
     SELECT_INPUTS,
     SELECT_SCRIPTS,
@@ -30,6 +33,7 @@ struct collector {
     const struct string_list *folders; /* from cwd */
     json_t *found;                     /* by path, how many times it is written */
     size_t work;
+    size_t variables;
     struct error *error;
 };
 
@@ -49,16 +53,26 @@ static bool could_be_file(struct slice text)
     return true;
 }
 
+static bool is_named_like_data(const char *path)
+{
+    static const char *const endings[] = {".csv", ".gz",  ".html", ".json", ".jsonl", ".log", ".md",
+                                          ".png", ".tgz", ".tsv",  ".txt",  ".xml",   ".zip"};
+    const char *ending = strrchr(path, '.');
+    return ending != NULL && text_index_of(slice_of(ending), endings, COUNT_OF(endings)) >= 0;
+}
+
 static bool is_selected(const struct collector *collector, const char *path)
 {
     bool is_output = collector->use == OPERAND_WRITTEN || collector->use == OPERAND_REMOVED;
     if (collector->selection != SELECT_SCRIPTS) {
         return collector->selection == SELECT_INPUTS || is_output;
     }
-    /* What is copied, moved or piped may be run further on, unless it is the action's own output.
-     */
-    return collector->use == OPERAND_MAY_RUN ||
-           (collector->use != OPERAND_WRITTEN && json_get_integer(collector->outputs, path) == 0);
+    /* What is copied, moved or piped may be run further on. */
+    if (json_get_integer(collector->outputs, path) == 0) {
+        return collector->use != OPERAND_WRITTEN;
+    }
+    /* So may its own output, which it need not write each time, or whole. */
+    return collector->use == OPERAND_MAY_RUN && !is_named_like_data(path);
 }
 
 static enum status add_name(struct collector *collector, struct slice text)
@@ -125,6 +139,19 @@ static bool runs_anything(const struct shell_script *script)
 
 static enum status add_python(struct collector *collector, struct slice code);
 
+/* What `cp sub/a .` writes. */
+static enum status add_copy(struct collector *collector, const struct shell_command *command,
+                            size_t at)
+{
+    const char *folder = operand_target_folder(command, at);
+    struct slice name = path_base_name(slice_of(command->words[at].text));
+    struct path copy;
+    collector->use = OPERAND_WRITTEN;
+    return folder != NULL && path_join(folder, name, &copy, collector->error) == STATUS_OK
+               ? add_name(collector, slice_of(copy.text))
+               : STATUS_OK;
+}
+
 static enum status add_command(struct collector *collector, const struct shell_command *command)
 {
     for (size_t at = 0; at < command->count; at++) {
@@ -138,8 +165,26 @@ static enum status add_command(struct collector *collector, const struct shell_c
         TRY(collector->selection == SELECT_OUTPUTS && operand_is_python(command, at)
                 ? add_python(collector, slice_of(word->text))
                 : add_word(collector, word));
+        TRY(collector->selection == SELECT_OUTPUTS ? add_copy(collector, command, at) : STATUS_OK);
     }
     return STATUS_OK;
+}
+
+/* The parser keeps no here-documents, so this gives all that follows the line of the first. */
+static struct slice find_python_input(const struct shell_script *script, struct slice command_line)
+{
+    for (size_t at = 0; at < script->command_count; at++) {
+        const char *start = operand_input_is_python(&script->commands[at])
+                                ? memmem(command_line.data, command_line.length, "<<", 2)
+                                : NULL;
+        if (start != NULL) {
+            struct slice rest = slice_from(command_line, (size_t)(start - command_line.data));
+            struct slice line;
+            slice_cut(&rest, '\n', &line);
+            return rest;
+        }
+    }
+    return slice_of("");
 }
 
 static enum status add_shell(struct collector collector, struct slice command_line)
@@ -170,7 +215,8 @@ static enum status add_shell(struct collector collector, struct slice command_li
                 ? add_word(&collector, &redirect->target)
                 : STATUS_OK);
     }
-    return STATUS_OK;
+    return takes_outputs ? add_python(&collector, find_python_input(&script, command_line))
+                         : STATUS_OK;
 }
 
 /* Takes the Python string literal that `rest` starts with, and gives what its quotes hold. */
@@ -220,6 +266,56 @@ static bool is_saved_to(struct slice before, struct slice after)
     return is_saved;
 }
 
+static bool is_in_name(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+static struct slice without_ending(struct slice text, const char *ending)
+{
+    text.length -= slice_ends_with(text, ending) ? strlen(ending) : 0;
+    return text;
+}
+
+/* The NAME that `before` ends with, in `NAME = ` or `NAME = Path(`; or nothing. */
+static struct slice assigned_name(struct slice before)
+{
+    before = without_ending(without_ending(without_ending(before, "Path("), "pathlib."), " ");
+    if (!slice_ends_with(before, "=")) {
+        return slice_of("");
+    }
+    before = without_ending(without_ending(before, "="), " ");
+    size_t start = before.length;
+    while (start > 0 && is_in_name(before.data[start - 1])) {
+        start--;
+    }
+    return slice_from(before, start);
+}
+
+/* Adds the path once for each place in `code` that writes to the variable which holds it. */
+static enum status add_writes_by_name(struct collector *collector, struct slice name,
+                                      struct slice path, struct slice code)
+{
+    if (name.length == 0 || collector->variables++ >= MOST_VARIABLES) {
+        return STATUS_OK;
+    }
+    collector->use = OPERAND_WRITTEN;
+    for (size_t start = 0, end = 0; start < code.length; start = end + 1) {
+        end = start;
+        while (end < code.length && is_in_name(code.data[end])) {
+            end++;
+        }
+        struct slice before = slice_upto(code, start);
+        struct slice after = slice_from(code, end);
+        if (slice_equal(slice_make(code.data + start, end - start), name) &&
+            ((slice_ends_with(before, "open(") && has_writing_mode(after)) ||
+             is_saved_to(before, after) || slice_starts_with(after, ".write_"))) {
+            TRY(add_name(collector, path));
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status add_literal(struct collector *collector, struct slice before, struct slice text,
                                struct slice after)
 {
@@ -231,6 +327,9 @@ static enum status add_literal(struct collector *collector, struct slice before,
     bool looks_like_path = is_opened || slice_ends_with(before, "Path(") ||
                            memchr(text.data, '.', text.length) != NULL ||
                            memchr(text.data, '/', text.length) != NULL;
+    if (looks_like_path && collector->selection == SELECT_OUTPUTS) {
+        TRY(add_writes_by_name(collector, assigned_name(before), text, after));
+    }
     bool is_overwritten = is_opened && has_writing_mode(after);
     collector->use =
         is_overwritten || is_saved_to(before, after) ? OPERAND_WRITTEN : OPERAND_MAY_RUN;

@@ -43,6 +43,20 @@ static bool follows(const struct shell_command *command, size_t at, const char *
     return at > 1 && strcmp(command->words[at - 1].text, option) == 0;
 }
 
+/* A target of `make`, or the archive of `tar czf`. */
+static bool is_made(const struct shell_command *command, size_t at)
+{
+    const char *program = command->words[0].text;
+    struct slice before = slice_of(command->words[at - 1].text);
+    bool follows_f = slice_ends_with(before, "f");
+    if (strcmp(program, "tar") == 0) {
+        return at == 2 && follows_f && strchr(before.data, 'c') != NULL;
+    }
+    bool is_makefile =
+        slice_starts_with(before, "-") && (follows_f || slice_ends_with(before, "file"));
+    return strcmp(program, "make") == 0 && command->words[at].text[0] != '-' && !is_makefile;
+}
+
 static bool is_output(const struct shell_command *command, size_t at)
 {
     const char *program = command->words[0].text;
@@ -52,7 +66,7 @@ static bool is_output(const struct shell_command *command, size_t at)
         return is_output_option(name) || (slice_is(name, "of") && strcmp(program, "dd") == 0);
     }
     return is_output_option(slice_of(command->words[at - 1].text)) ||
-           (strcmp(program, "wget") == 0 && follows(command, at, "-O"));
+           (strcmp(program, "wget") == 0 && follows(command, at, "-O")) || is_made(command, at);
 }
 
 /* `sed -i` and `perl -pi -e`. The first operand is the program, which for perl may be a file. */
@@ -95,8 +109,30 @@ enum operand_use operand_use_of(const struct shell_command *command, size_t at)
                                                                                  : OPERAND_MAY_RUN;
 }
 
+const char *operand_target_folder(const struct shell_command *command, size_t at)
+{
+    const char *program = command->words[0].text;
+    const struct shell_word *last = &command->words[command->count - 1];
+    bool is_put = (strcmp(program, "cp") == 0 || strcmp(program, "mv") == 0) && at > 0 &&
+                  at + 1 < command->count && command->words[at].text[0] != '-';
+    bool is_folder = strcmp(last->text, ".") == 0 || slice_ends_with(slice_of(last->text), "/");
+    return is_put && is_folder ? last->text : NULL;
+}
+
+static bool runs_python(const struct shell_command *command)
+{
+    return command->count > 0 &&
+           slice_starts_with(path_base_name(slice_of(command->words[0].text)), "python");
+}
+
 bool operand_is_python(const struct shell_command *command, size_t at)
 {
-    return slice_starts_with(path_base_name(slice_of(command->words[0].text)), "python") &&
-           follows(command, at, "-c") && shell_word_is_known(&command->words[at]);
+    return runs_python(command) && follows(command, at, "-c") &&
+           shell_word_is_known(&command->words[at]);
+}
+
+bool operand_input_is_python(const struct shell_command *command)
+{
+    return runs_python(command) &&
+           (command->count == 1 || strcmp(command->words[1].text, "-") == 0);
 }

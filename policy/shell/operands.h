@@ -15,3 +15,9 @@ enum operand_use operand_use_of(const struct shell_command *command, size_t at);
 
 /* Whether the word is the program text of `python3 -c`. */
 bool operand_is_python(const struct shell_command *command, size_t at);
+
+/* Whether the command takes its program text from its input, as `python3 -` does. */
+bool operand_input_is_python(const struct shell_command *command);
+
+/* The folder that `cp` or `mv` puts this word's file into, if the text shows it; or NULL. */
+const char *operand_target_folder(const struct shell_command *command, size_t at);

@@ -226,6 +226,11 @@ TEST(script_paths)
         {"cc a.c -o app", NULL, "[a.c]"},
         {"git add job.sh && cat job.sh | wc", NULL, "[]"},
         {"./cat a", NULL, "[a, cat]"},
+        {"make -j4 app", NULL, "[]"},
+        {"make -sf rules.mk app TOOL=job.sh", NULL, "[TOOL=job.sh, job.sh, rules.mk]"},
+        {"tar czf out.tgz src; tar xf in.tgz", NULL, "[czf, in.tgz, src, xf]"},
+        {"sh get.sh > d.csv && python3 load.py d.csv", NULL, "[get.sh, load.py]"},
+        {"test -f job.sh || cp a job.sh; sh job.sh", NULL, "[a, job.sh]"},
     };
     struct error error = {0};
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
@@ -245,6 +250,12 @@ TEST(written_paths)
         {"sed -i s/x/y/ a; cp b c; curl -o d e; dd if=f of=g", "{a: 1, c: 1, d: 1, g: 1, of=g: 1}"},
         {"mv a b; rm c", "{a: 0, b: 1, c: 0}"},
         {"python3 -c \"open('a', 'w'); open('b'); Path('c').write_text('')\"", "{a: 1, c: 1}"},
+        {"cp -p sub/a .; mv b c sub/", "{a: 1, b: 0, c: 0, sub: 1, sub/b: 1, sub/c: 1}"},
+        {"python3 - <<'END'\nopen('a', 'w')\nEND", "{a: 1}"},
+        {"cat > a <<'END'\nopen('b', 'w')\nEND", "{a: 1}"},
+        {"python3 -c \"p = Path('a'); p.write_text(p.read_text()); q='b.sh'; open(q, 'w')\"",
+         "{a: 1, b.sh: 1}"},
+        {"python3 -c \"p = 'a.sh'; open(p); open(pp, 'w'); up.write_text('')\"", "{}"},
     };
     struct error error = {0};
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
