@@ -8,6 +8,26 @@
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
 
+static enum status count_plan_votes(const struct pipeline_run *run, size_t *count,
+                                    struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    AUTO_ACTION struct action plan = {0};
+    TRY(transaction_begin_reading(run->pipeline->state->ledger, &transaction, error));
+    TRY(queue_load(&transaction, run->action.plan, &plan, error));
+    *count = plan.vote_count;
+    return STATUS_OK;
+}
+
+/* Watching takes longer than a short command, and serves only the votes on its plan. */
+static bool needs_watching(const struct pipeline_run *run)
+{
+    struct error error;
+    size_t votes = 0;
+    return run->action.plan != NULL && run->action.context.writes == RUN_WRITES_DIRECT &&
+           (count_plan_votes(run, &votes, &error) != STATUS_OK || votes > 0);
+}
+
 static void use_tool(struct execution *execution, const struct tool_call *call)
 {
     struct tool_result *outcome = &execution->outcome;
@@ -15,7 +35,7 @@ static void use_tool(struct execution *execution, const struct tool_call *call)
         execution->has_changed_pin = outcome->end == TOOL_DRIFTED;
         return;
     }
-    if (execution->run->action.plan == NULL || call->context->writes != RUN_WRITES_DIRECT) {
+    if (!needs_watching(execution->run)) {
         tool_run(call, outcome);
         return;
     }

@@ -75,6 +75,14 @@ def test_a_plan_that_edits_a_script_and_runs_it_needs_one_vote(fresh, profile):
     assert actions(done)["run"]["result"]["stdout"] == "new\nsaved\n"
 
 
+def test_a_plan_that_nobody_voted_on_has_its_writes_left_unwatched(fresh):
+    bench = fresh()
+    [edit] = actions(finish(bench.agent, plan(bench.agent, shell("edit", "touch new")))).values()
+    assert bench.tree()["new"] == ""
+    assert not any("wrote" in record["payloads"] for record in bench.gateway.records(edit)
+                   if "payloads" in record)
+
+
 @pytest.mark.parametrize("first", ["true", "cat job.sh", "echo echo own > job.sh"])
 def test_a_script_that_somebody_else_changes_is_asked_about_again(fresh, first):
     bench = fresh()
