@@ -154,8 +154,11 @@ static enum status attempt(struct temp_files *files, struct change_set *set, str
     if (done == NULL) {
         return fail_memory(error);
     }
+    /* Even without the contents, a person's file that was moved aside must go back. */
+    struct error unlocated;
+    enum status located = contents_locate(files->contents_fd, set, &unlocated);
     TRY(files->fd < 0 ? STATUS_OK : settle(files, set, error));
-    TRY(contents_locate(files->contents_fd, set, error));
+    TRY(located == STATUS_OK ? STATUS_OK : fail(error, located, "%s", unlocated.message));
     TRY(conflicts_find_progress(files->workspace_fd, set, done, error));
     TRY(temp_files_write(files, set, done, error));
     TRY(conflicts_check_again(files->workspace_fd, set, done, error));

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "sandbox/changes/git.h"
 #include "sandbox/paths/named.h"
 
 #define NAMES_PER_STEP 200
@@ -90,11 +91,31 @@ static bool is_as_at_start(const struct baseline *baseline, const struct stat *a
     return !baseline->is_running || baseline_is_unchanged(baseline, about);
 }
 
+static void hold_index(struct baseline *baseline, const char *folder)
+{
+    struct file_path path;
+    struct error ignored;
+    if (baseline->index_count == BASELINE_INDEX_LIMIT ||
+        beneath_join(folder, slice_of(GIT_INDEX_NAME), &path, &ignored) != STATUS_OK ||
+        !git_is_index(path.text)) {
+        return;
+    }
+    struct baseline_index index = {.key = key_of(slice_of(folder), GIT_INDEX_NAME)};
+    AUTO_CLOSE int fd = beneath_open_file(dirfd(baseline->listing), GIT_INDEX_NAME, &index.about);
+    if (fd >= 0 && is_as_at_start(baseline, &index.about)) {
+        index.fd = fd_take(&fd);
+        baseline->indexes[baseline->index_count++] = index;
+    }
+}
+
 static enum status record_name(struct baseline *baseline, const char *folder,
                                const struct dirent *entry, struct error *error)
 {
     struct baseline_record record = {.key = key_of(slice_of(folder), entry->d_name)};
     bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
+    if (strcmp(entry->d_name, GIT_INDEX_NAME) == 0) {
+        hold_index(baseline, folder);
+    }
     struct file_path path;
     if ((baseline->is_running && !may_be_folder) ||
         beneath_join(folder, slice_of(entry->d_name), &path, error) != STATUS_OK) {
@@ -203,6 +224,9 @@ void baseline_release(struct baseline *baseline)
     string_list_release(&baseline->early);
     string_list_release(&baseline->folders);
     free(baseline->records);
+    for (size_t i = 0; i < baseline->index_count; i++) {
+        close(baseline->indexes[i].fd);
+    }
     *baseline = (struct baseline){0};
 }
 
@@ -231,6 +255,21 @@ mode_t baseline_folder_mode(struct baseline *baseline, const char *path)
 {
     const struct baseline_record *record = find(baseline, path, beneath_name(path));
     return record == NULL ? 0 : record->mode;
+}
+
+uint64_t baseline_index_digest(const struct baseline *baseline, const char *path, mode_t mode)
+{
+    for (size_t i = 0; i < baseline->index_count; i++) {
+        const struct baseline_index *index = &baseline->indexes[i];
+        struct stat about;
+        /* Its time tells if another program has written to it in place. */
+        if (index->key == key_of(beneath_folder(path), beneath_name(path)) &&
+            index->about.st_mode == mode && fstat(index->fd, &about) == 0 &&
+            memcmp(&about.st_mtim, &index->about.st_mtim, sizeof about.st_mtim) == 0) {
+            return git_index_digest_of(index->fd);
+        }
+    }
+    return 0;
 }
 
 static enum status changed(const char *path, const char *how, struct error *error)
@@ -268,7 +307,8 @@ static enum status check_part(struct baseline *baseline, int workspace_fd, const
         (find(baseline, part->path, "") == NULL || (was != NULL && part->needs_mode))) {
         return fail(
             error, STATUS_CONFLICT,
-            "%s may have been changed from outside: its folder was, just as the run started",
+            "%s may have been changed from outside: its folder was, just as the run started. Name "
+            "that folder in the command or code",
             part->path);
     }
     if (was == NULL) {
@@ -312,7 +352,10 @@ enum status baseline_check(struct baseline *baseline, int workspace_fd, const ch
             continue;
         }
         if (is_there && !is_passed) {
-            return changed(way.text, "changed", error);
+            uint64_t digest = baseline_index_digest(baseline, way.text, part.about.st_mode);
+            return digest != 0 && digest == git_index_digest_at(workspace_fd, way.text)
+                       ? STATUS_OK
+                       : changed(way.text, "changed", error);
         }
         if (!is_new) {
             TRY(check_part(baseline, workspace_fd, &part, &is_new, error));

@@ -17,6 +17,14 @@
 #define BASELINE_EARLY_NAMES 1000
 #define BASELINE_EARLY_NAMED_LIMIT 50000
 #define BASELINE_NAME_LIMIT 2000000
+#define BASELINE_INDEX_LIMIT 32
+
+/* Git replaces an index by renaming, so the one that is held open stays as it was. */
+struct baseline_index {
+    uint64_t key;
+    int fd;
+    struct stat about;
+};
 
 /* All zeros is one that has not been started. */
 struct baseline {
@@ -28,6 +36,8 @@ struct baseline {
     size_t count;
     bool is_sorted;
     struct string_list early; /* the paths that the run names, and the first of the others */
+    struct baseline_index indexes[BASELINE_INDEX_LIMIT];
+    size_t index_count;
 
     /* The walk. */
     DIR *top;
@@ -52,13 +62,17 @@ bool baseline_is_unchanged(const struct baseline *baseline, const struct stat *a
 /* The mode of a folder when the run started, or 0 if none is known to have been there. */
 mode_t baseline_folder_mode(struct baseline *baseline, const char *path);
 
+/* The git_index_digest() that the path had at the start. 0 if unknown, or it had another mode. */
+uint64_t baseline_index_digest(const struct baseline *baseline, const char *path, mode_t mode);
+
 /* STATUS_CONFLICT if the workspace's path no longer leads to the same folder. */
 MUST_CHECK enum status baseline_check_workspace(const struct baseline *baseline,
                                                 struct error *error);
 
 /*
  * STATUS_CONFLICT, naming the path or a folder on the way, unless it leads to what it led to at the
- * start, unchanged. A folder that `stays` may have gained or lost names.
+ * start, unchanged. A folder that `stays` may have gained or lost names, and git may have
+ * refreshed an index.
  */
 MUST_CHECK enum status baseline_check(struct baseline *baseline, int workspace_fd, const char *path,
                                       bool stays, struct error *error);

@@ -98,6 +98,28 @@ static enum status collect(void *context, json_t **entries, struct error *error)
 }
 
 /* The child gets one open file of the spool, and no way into the state folder. */
+static enum status read_as(struct owner owner, run_as_function *function, unsigned seconds,
+                           struct collection *collection, json_t **answer, struct error *error)
+{
+    int kept_fds[3 + BASELINE_INDEX_LIMIT] = {collection->workspace_fd, collection->contents_fd,
+                                              collection->layer.upper_fd};
+    size_t count = 3;
+    const struct baseline *baseline = collection->layer.baseline;
+    for (size_t i = 0; baseline != NULL && i < baseline->index_count; i++) {
+        kept_fds[count++] = baseline->indexes[i].fd;
+    }
+    const struct run_as_task task = {
+        .owner = owner,
+        .function = function,
+        .context = collection,
+        .kept_fds = kept_fds,
+        .kept_count = count,
+        .overrides_modes = true,
+        .seconds = seconds,
+    };
+    return run_as(&task, answer, error);
+}
+
 static enum status collect_as(struct owner owner, struct collection collection, json_t **entries,
                               struct error *error)
 {
@@ -114,17 +136,7 @@ static enum status collect_as(struct owner owner, struct collection collection, 
     }
     collection.workspace_fd = workspace_fd;
     collection.contents_fd = contents_fd;
-    const int kept_fds[] = {workspace_fd, contents_fd, collection.layer.upper_fd};
-    const struct run_as_task task = {
-        .owner = owner,
-        .function = collect,
-        .context = &collection,
-        .kept_fds = kept_fds,
-        .kept_count = COUNT_OF(kept_fds),
-        .overrides_modes = true,
-        .seconds = COLLECT_SECONDS,
-    };
-    TRY(run_as(&task, entries, error));
+    TRY(read_as(owner, collect, COLLECT_SECONDS, &collection, entries, error));
     if (*entries == NULL) {
         return STATUS_OK;
     }
@@ -210,17 +222,10 @@ void changes_list_dropped(const struct sandbox_job *job, struct owner owner,
     struct error ignored;
     AUTO_CLOSE int workspace_fd = -1;
     enum status status = path_map_open_root(job->workspace, &workspace_fd, &ignored);
-    const int kept_fds[] = {workspace_fd, layer->upper_fd};
-    const struct run_as_task task = {
-        .owner = owner,
-        .function = list_dropped,
-        .context = &(struct collection){.job = job, .layer = *layer, .workspace_fd = workspace_fd},
-        .kept_fds = kept_fds,
-        .kept_count = COUNT_OF(kept_fds),
-        .overrides_modes = true,
-        .seconds = LIST_SECONDS,
-    };
-    if (status != STATUS_OK || run_as(&task, &outcome->dropped, &ignored) != STATUS_OK) {
+    struct collection collection = {
+        .job = job, .layer = *layer, .workspace_fd = workspace_fd, .contents_fd = -1};
+    if (status != STATUS_OK || read_as(owner, list_dropped, LIST_SECONDS, &collection,
+                                       &outcome->dropped, &ignored) != STATUS_OK) {
         outcome->dropped = json_object();
     }
 }

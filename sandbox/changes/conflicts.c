@@ -1,5 +1,21 @@
 #include "sandbox/changes/conflicts.h"
 
+#include "sandbox/changes/git.h"
+
+bool conflicts_is_old(const struct change *change, const struct change_state *present,
+                      int folder_fd, const char *path)
+{
+    if (change_state_equal(present, &change->old)) {
+        return true;
+    }
+    if (change->old_index == 0 || present->mode != change->old.mode) {
+        return false;
+    }
+    struct stat about;
+    AUTO_CLOSE int fd = beneath_open_file(folder_fd, path, &about);
+    return git_index_digest_of(fd) == change->old_index;
+}
+
 enum status conflicts_report(const char *path, struct error *error)
 {
     return fail(error, STATUS_CONFLICT, "%s has changed since the run", path);
@@ -85,7 +101,7 @@ enum status conflicts_check(int workspace_fd, const struct change_set *set, stru
         struct change_state present;
         struct stat about;
         TRY(change_state_read(workspace_fd, change->path, &present, &about, error));
-        if (!change_state_equal(&present, &change->old)) {
+        if (!conflicts_is_old(change, &present, workspace_fd, change->path)) {
             return conflicts_report(change->path, error);
         }
         TRY(check_feasible(workspace_fd, set, change, present.mode, error));
@@ -118,7 +134,8 @@ enum status conflicts_find_progress(int workspace_fd, struct change_set *set, bo
         if (done[i]) {
             continue;
         }
-        if (!change_state_equal(&present, &change->old) && !is_midway(change, present.mode)) {
+        if (!conflicts_is_old(change, &present, workspace_fd, change->path) &&
+            !is_midway(change, present.mode)) {
             return conflicts_report(change->path, error);
         }
         TRY(check_feasible(workspace_fd, set, change, present.mode, error));

@@ -3,6 +3,10 @@
 
 #include "sandbox/changes/set.h"
 
+/* Whether what is `present` at `path` is the entry's old state, or that git index refreshed. */
+bool conflicts_is_old(const struct change *change, const struct change_state *present,
+                      int folder_fd, const char *path);
+
 /* Says that the path has changed, and gives STATUS_CONFLICT. */
 MUST_CHECK enum status conflicts_report(const char *path, struct error *error);
 

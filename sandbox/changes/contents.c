@@ -2,6 +2,8 @@
 
 #include <endian.h>
 
+#include "sandbox/changes/git.h"
+
 static const char FIRST_LINE[] = "assent contents 1\n";
 
 #define ITSELF "/"
@@ -95,6 +97,8 @@ enum status contents_store_folders(int contents_fd, const struct change_set *set
     TRY(string_list_add(&folders, slice_of(""), error));
     for (size_t i = 0; i < set->count; i++) {
         const struct change *change = &set->items[i];
+        uint64_t index = git_index_digest_at(workspace_fd, change->path);
+        TRY(index == 0 ? STATUS_OK : store_identity(contents_fd, change->path, index, error));
         struct file_path folder;
         TRY(S_ISDIR(change->old.mode) && S_ISDIR(change->new.mode)
                 ? file_path_format(&folder, error, "%s", change->path)
@@ -131,6 +135,11 @@ static bool take_identity(struct extent *rest, const char *name, struct change_s
     }
     if (strcmp(name, ITSELF) == 0) {
         set->is_copy = be64toh(content) != beneath_identity_of(rest->fd);
+        return true;
+    }
+    struct change *change = change_set_find(set, name);
+    if (change != NULL && S_ISREG(change->old.mode)) {
+        change->old_index = be64toh(content);
         return true;
     }
     AUTO_FREE char *path = strdup(name);

@@ -6,7 +6,8 @@
  * endian), the path, and the content.
  *
  * Records whose path starts with a slash may follow. What comes after the slash is a folder of the
- * set, or a second slash for this file itself, and the content is its beneath_identity().
+ * set, or a second slash for this file itself, and the content is its beneath_identity(). Or it is
+ * a git index that the set replaces, and the content is the old one's git_index_digest().
  */
 #pragma once
 
@@ -20,11 +21,11 @@ MUST_CHECK enum status contents_store_layer(int contents_fd, struct change_set *
 MUST_CHECK enum status contents_store_one(int contents_fd, struct change *change,
                                           struct slice content, struct error *error);
 
-/* Adds the folders that the set relies on. */
+/* Adds the folders and git indexes that the set relies on. */
 MUST_CHECK enum status contents_store_folders(int contents_fd, const struct change_set *set,
                                               int workspace_fd, struct error *error);
 
-/* Sets `stored_at`, `new.bytes` and the folders in a set that was read from JSON. */
+/* Sets `stored_at`, `new.bytes`, `old_index` and the folders in a set that was read from JSON. */
 MUST_CHECK enum status contents_locate(int contents_fd, struct change_set *set,
                                        struct error *error);
 

@@ -103,11 +103,10 @@ static bool is_inert(mode_t mode)
            (S_ISREG(mode) && (mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0);
 }
 
-bool git_is_bookkeeping(const struct change *change)
+static bool is_for_bookkeeping(const char *whole_path)
 {
-    const char *path = within_git(change->path);
-    if (path == NULL || has_dangerous_part(path) || !is_inert(change->old.mode) ||
-        !is_inert(change->new.mode)) {
+    const char *path = within_git(whole_path);
+    if (path == NULL || has_dangerous_part(path)) {
         return false;
     }
     if (!file_path_within(path, "modules") && !file_path_within(path, "worktrees")) {
@@ -120,6 +119,17 @@ bool git_is_bookkeeping(const struct change *change)
         }
     }
     return false;
+}
+
+bool git_is_bookkeeping(const struct change *change)
+{
+    return is_inert(change->old.mode) && is_inert(change->new.mode) &&
+           is_for_bookkeeping(change->path);
+}
+
+bool git_is_index(const char *path)
+{
+    return strcmp(beneath_name(path), GIT_INDEX_NAME) == 0 && is_for_bookkeeping(path);
 }
 
 /* The index format is described in gitformat-index(5). */
@@ -203,38 +213,34 @@ static bool hash_index(struct slice index, size_t id_size, struct hash *hash)
     return whole && version >= 2 && version <= PREFIX_COMPRESSED_VERSION;
 }
 
-bool git_same_index(struct slice left, struct slice right)
+uint64_t git_index_digest(struct slice index)
 {
     /* The index does not say whether its repository uses SHA-1 or SHA-256. */
     static const size_t ID_SIZES[] = {20, 32};
-    for (size_t i = 0; i < COUNT_OF(ID_SIZES); i++) {
-        struct hash left_hash;
-        struct hash right_hash;
-        if (hash_index(left, ID_SIZES[i], &left_hash) &&
-            hash_index(right, ID_SIZES[i], &right_hash)) {
-            return hash_equal(&left_hash, &right_hash);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < COUNT_OF(ID_SIZES) && digest == 0; i++) {
+        struct hash hash;
+        if (hash_index(index, ID_SIZES[i], &hash)) {
+            memcpy(&digest, hash.bytes, sizeof digest);
         }
     }
-    return false;
+    return digest;
 }
 
-static bool load(int folder_fd, const char *path, struct buffer *out)
+uint64_t git_index_digest_of(int fd)
 {
     struct stat about;
     struct error ignored;
-    AUTO_CLOSE int fd = beneath_open_file(folder_fd, path, &about);
-    return fd >= 0 &&
-           extent_read((struct extent){fd, 0, about.st_size}, out, &ignored) == STATUS_OK;
+    AUTO_BUFFER struct buffer index = buffer_make(INDEX_LIMIT);
+    return fd >= 0 && fstat(fd, &about) == 0 &&
+                   extent_read((struct extent){fd, 0, about.st_size}, &index, &ignored) == STATUS_OK
+               ? git_index_digest(buffer_slice(&index))
+               : 0;
 }
 
-bool git_only_refreshed_index(const struct change *change, int workspace_fd, int upper_fd)
+uint64_t git_index_digest_at(int folder_fd, const char *path)
 {
-    if (strcmp(beneath_name(change->path), "index") != 0 || !S_ISREG(change->old.mode) ||
-        !S_ISREG(change->new.mode) || !git_is_bookkeeping(change)) {
-        return false;
-    }
-    AUTO_BUFFER struct buffer old = buffer_make(INDEX_LIMIT);
-    AUTO_BUFFER struct buffer new = buffer_make(INDEX_LIMIT);
-    return load(workspace_fd, change->path, &old) && load(upper_fd, change->path, &new) &&
-           git_same_index(buffer_slice(&old), buffer_slice(&new));
+    struct stat about;
+    AUTO_CLOSE int fd = git_is_index(path) ? beneath_open_file(folder_fd, path, &about) : -1;
+    return git_index_digest_of(fd);
 }

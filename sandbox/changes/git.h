@@ -3,14 +3,22 @@
 
 #include "sandbox/changes/set.h"
 
+#define GIT_INDEX_NAME "index"
+
 /* Whether the path is a hook or a setting, through which git can be made to run programs. */
 bool git_is_steered_by(const char *path);
 
 /* True only for what is known to be inert: objects, refs, logs, the index and a few notes. */
 bool git_is_bookkeeping(const struct change *change);
 
-/* Whether this is an index whose entries differ in nothing but their cached times and inodes. */
-bool git_only_refreshed_index(const struct change *change, int workspace_fd, int upper_fd);
+bool git_is_index(const char *path);
 
-/* The same for two indexes in memory. False for anything that it cannot read in full. */
-bool git_same_index(struct slice left, struct slice right);
+/*
+ * A digest of an index's entries, without their cached times and inodes, which even `git status`
+ * rewrites. 0 for anything that it cannot read in full.
+ */
+uint64_t git_index_digest(struct slice index);
+uint64_t git_index_digest_of(int fd);
+
+/* 0 also if the path is not that of an index. */
+uint64_t git_index_digest_at(int folder_fd, const char *path);

@@ -49,6 +49,17 @@ static enum status count_bytes(int folder_fd, const char *path, int64_t *total, 
     return STATUS_OK;
 }
 
+/* Whether this is git's index, and the run has changed none of its entries. */
+static bool has_only_refreshed_index(const struct scan_input *input, const struct change *change)
+{
+    uint64_t digest = S_ISREG(change->old.mode) && git_is_bookkeeping(change)
+                          ? git_index_digest_at(input->layer.upper_fd, change->path)
+                          : 0;
+    return digest != 0 &&
+           (digest == git_index_digest_at(input->workspace_fd, change->path) ||
+            digest == baseline_index_digest(input->layer.baseline, change->path, change->old.mode));
+}
+
 /* Compares `change->new` with what the workspace has, and adds the change if they differ. */
 static enum status compare(struct scan *scan, struct change *change, struct error *error)
 {
@@ -74,7 +85,7 @@ static enum status compare(struct scan *scan, struct change *change, struct erro
                    ? access_check_acl(layers, change, error)
                    : STATUS_OK;
     }
-    if (git_only_refreshed_index(change, input->workspace_fd, input->layer.upper_fd)) {
+    if (has_only_refreshed_index(input, change)) {
         return STATUS_OK;
     }
     TRY(change_check(change, input->hidden, error));

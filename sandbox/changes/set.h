@@ -21,6 +21,8 @@ struct change {
     struct timespec written; /* when the run wrote the new content */
     int64_t stored_at;       /* where that starts in the stored contents */
 
+    uint64_t old_index; /* git_index_digest() of the old file, from the stored contents; or 0 */
+
     /* For a file: the entry whose old file it replaces, or else was moved from; or NULL. */
     const struct change *source;
 

@@ -25,7 +25,7 @@ static enum status drop_aside(int temp_files_fd, const struct change *change, bo
     if (*stays || state.mode == 0) {
         return STATUS_OK;
     }
-    *stays = S_ISDIR(state.mode) || (!change_state_equal(&state, &change->old) &&
+    *stays = S_ISDIR(state.mode) || (!conflicts_is_old(change, &state, temp_files_fd, aside.text) &&
                                      !change_state_equal(&state, &change->new));
     return *stays || unlinkat(temp_files_fd, aside.text, 0) == 0
                ? STATUS_OK

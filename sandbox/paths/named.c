@@ -46,7 +46,7 @@ enum status named_paths_find(const json_t *args, int workspace_fd, struct string
                              struct error *error)
 {
     AUTO_STRINGS struct string_list words = {0};
-    TRY(string_list_add(&words, slice_of("."), error));
+    TRY(split(". .git " SANDBOX_WORKSPACE "/.git", &words, error));
     TRY(split(json_get_text(args, "command"), &words, error));
     TRY(split(json_get_text(args, "code"), &words, error));
     const char *cwd = json_get_text(args, "cwd");

@@ -86,19 +86,20 @@ static void check_index(struct slice index)
         MODE_AT = 39,
         OBJECT_AT = 52
     };
-    if (!git_same_index(index, index) || index.data[COUNT_END] == 0) {
+    uint64_t digest = git_index_digest(index);
+    if (digest == 0 || index.data[COUNT_END] == 0) {
         return;
     }
     AUTO_BUFFER struct buffer changed = buffer_make(index.length);
     buffer_append(&changed, index);
     fuzz_reach();
     changed.data[TIME_AT] ^= 1;
-    insist(git_same_index(index, buffer_slice(&changed)));
+    insist(git_index_digest(buffer_slice(&changed)) == digest);
     changed.data[MODE_AT] ^= 1;
-    insist(!git_same_index(index, buffer_slice(&changed)));
+    insist(git_index_digest(buffer_slice(&changed)) != digest);
     changed.data[MODE_AT] ^= 1;
     changed.data[OBJECT_AT] ^= 1;
-    insist(!git_same_index(index, buffer_slice(&changed)));
+    insist(git_index_digest(buffer_slice(&changed)) != digest);
 }
 
 void fuzz_one(struct slice input)

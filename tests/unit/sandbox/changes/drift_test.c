@@ -62,11 +62,11 @@ enum moment {
 };
 
 /* Takes a set as far as it goes. `left` is the workspace as the person left it. */
-static enum tool_end meet(const struct meeting *meeting, enum moment moment, char **left,
-                          struct error *cause)
+static enum tool_end meet(const char *project, const struct meeting *meeting, enum moment moment,
+                          char **left, struct error *cause)
 {
     struct sandbox_job job = staging_reset();
-    staging_shell(STAGING_WORKSPACE, PROJECT);
+    staging_shell(STAGING_WORKSPACE, project);
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_mount(&job);
     staging_shell(STAGING_MERGED, meeting->run);
@@ -89,7 +89,7 @@ static void assert_conflicts_are_stale(enum moment moment)
     for (size_t i = 0; i < COUNT_OF(CONFLICTS); i++) {
         AUTO_FREE char *left = NULL;
         struct error cause;
-        enum tool_end end = meet(&CONFLICTS[i], moment, &left, &cause);
+        enum tool_end end = meet(PROJECT, &CONFLICTS[i], moment, &left, &cause);
         AUTO_FREE char *after = staging_snapshot(STAGING_WORKSPACE);
         if (end != TOOL_DRIFTED || strstr(cause.message, CONFLICTS[i].named) == NULL ||
             strcmp(left, after) != 0) {
@@ -115,11 +115,42 @@ TEST(work_on_other_paths_is_no_drift)
     for (size_t i = 0; i < 2 * COUNT_OF(NEIGHBOURS); i++) {
         AUTO_FREE char *left = NULL;
         struct error cause;
-        if (meet(&NEIGHBOURS[i / 2], (enum moment)(i % 2), &left, &cause) != TOOL_SUCCEEDED) {
+        if (meet(PROJECT, &NEIGHBOURS[i / 2], (enum moment)(i % 2), &left, &cause) !=
+            TOOL_SUCCEEDED) {
             fail_test("%s | %s: %s", NEIGHBOURS[i / 2].run, NEIGHBOURS[i / 2].person,
                       cause.message);
         }
         staging_shell(STAGING_WORKSPACE, NEIGHBOURS[i / 2].named);
+    }
+}
+
+/* Git writes its index anew whenever a cached time is out of date, as all are after an apply. */
+TEST(a_refreshed_git_index_is_no_drift)
+{
+    static const char REPOSITORY[] = "git init -q --template=; echo old | tee a > b; git add .;"
+                                     "git commit -qm old; touch -d 2001-01-01 a b";
+    static const char COMMIT[] = "echo run >> a; git commit -qm run a";
+    static const char ADD[] = "echo person >> b; git add b";
+    for (enum moment moment = DURING_THE_RUN; moment <= WHILE_IT_WAITS; moment++) {
+        const struct meeting meetings[] = {
+            {COMMIT, "git status >/dev/null", "git diff --quiet HEAD; git diff --quiet --cached"},
+            {"git status >/dev/null; echo run >> a", ADD,
+             "grep -q run a; git show :b | grep -q person"},
+            {COMMIT, ADD, NULL},
+            {COMMIT, "git status >/dev/null; chmod 600 .git/index", NULL},
+            {COMMIT, "GIT_INDEX_FILE=.git/i git add a; cp .git/i .git/index; git status >/dev/null",
+             NULL},
+        };
+        for (const struct meeting *at = meetings; at < meetings + COUNT_OF(meetings); at++) {
+            AUTO_FREE char *left = NULL;
+            struct error cause;
+            enum tool_end end = meet(REPOSITORY, at, moment, &left, &cause);
+            if (end != (at->named == NULL ? TOOL_DRIFTED : TOOL_SUCCEEDED)) {
+                fail_test("%s | %s: %s", at->run, at->person, cause.message);
+            }
+            staging_shell(STAGING_WORKSPACE, at->named == NULL ? ":" : at->named);
+            staging_shell(STAGING_WORKSPACE, "test ! -e .assent-apply");
+        }
     }
 }
 
@@ -195,6 +226,7 @@ int main(void)
         cmocka_unit_test(a_change_from_outside_during_the_run_is_drift),
         cmocka_unit_test(a_change_from_outside_while_the_set_waits_is_drift),
         cmocka_unit_test(work_on_other_paths_is_no_drift),
+        cmocka_unit_test(a_refreshed_git_index_is_no_drift),
         cmocka_unit_test(the_start_of_a_run_is_exact),
         cmocka_unit_test(a_large_workspace_is_listed_beside_the_run),
         cmocka_unit_test(a_waiting_set_moves_with_its_state_folder_and_workspace),
