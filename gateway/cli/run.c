@@ -139,6 +139,13 @@ static enum status conclude(struct cli_call *call, const json_t *action, struct 
         print_styled(stderr, PRINT_FAINT, "assent: artifact /v1/actions/%s/artifacts/%s\n",
                      json_get_slice(action, "id").data, json_get_slice(artifact, "name").data);
     }
+    json_array_foreach (json_object_get(result, "artifacts_skipped"), index, artifact) {
+        print_styled(stderr, PRINT_WARNING, "assent: the artifact ");
+        print_visible(stderr, PRINT_WARNING, json_get_slice(artifact, "name"), TEXT_ONE_LINE);
+        print_styled(stderr, PRINT_WARNING, " was not kept: ");
+        print_visible(stderr, PRINT_WARNING, json_get_slice(artifact, "reason"), TEXT_ONE_LINE);
+        fputc('\n', stderr);
+    }
     say_error(action);
     return STATUS_OK;
 }

@@ -280,6 +280,9 @@ static void show_result(const json_t *action)
     json_array_foreach (json_object_get(result, "artifacts"), index, artifact) {
         show_value("Artifact", json_object_get(artifact, "name"));
     }
+    json_array_foreach (json_object_get(result, "artifacts_skipped"), index, artifact) {
+        show_value("Not kept", artifact);
+    }
     show_value("Hosts", json_object_get(action, "hosts"));
 }
 

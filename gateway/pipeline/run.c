@@ -81,21 +81,44 @@ bool stage_fetch_staged(const struct pipeline_run *run)
     return status == STATUS_OK;
 }
 
+static enum status skip_artifacts(json_t *result, struct error *error)
+{
+    json_t *artifacts = json_object_get(result, "artifacts");
+    size_t index = 0;
+    json_t *artifact = NULL;
+    json_array_foreach (artifacts, index, artifact) {
+        if (json_object_get(result, "artifacts_skipped") == NULL) {
+            TRY(json_put(result, "artifacts_skipped", json_array(), error));
+        }
+        TRY(json_push(json_object_get(result, "artifacts_skipped"),
+                      json_pack("{sO ss}", "name", json_object_get(artifact, "name"), "reason",
+                                "the gateway could not store it"),
+                      error));
+    }
+    json_array_clear(artifacts);
+    return STATUS_OK;
+}
+
 static void keep_files(const struct pipeline_run *run, const struct tool_call *call,
                        struct tool_result *outcome)
 {
-    if (blob_store_keep_artifacts(run->pipeline->state, run->pipeline->writer, call->action,
-                                  run->is_abandoned, &outcome->cause) != STATUS_OK ||
-        spool_keep_artifacts(run->pipeline->state->config, call->action, &outcome->cause) !=
-            STATUS_OK) {
-        log_error("%s: %s", call->action, outcome->cause.message);
+    const struct pipeline *pipeline = run->pipeline;
+    struct error error;
+    if (blob_store_keep_artifacts(pipeline->state, pipeline->writer, call->action,
+                                  run->is_abandoned, &error) != STATUS_OK ||
+        spool_keep_artifacts(pipeline->state->config, call->action, &error) != STATUS_OK) {
+        log_error("%s: %s", call->action, error.message);
+        if (skip_artifacts(outcome->result, &error) != STATUS_OK) {
+            log_error("%s: %s", call->action, error.message);
+        }
     }
     if (outcome->changes != NULL &&
-        blob_store_keep_staged(run->pipeline->state, run->pipeline->writer, call->action,
-                               run->is_abandoned, &outcome->cause) != STATUS_OK) {
+        blob_store_keep_staged(pipeline->state, pipeline->writer, call->action, run->is_abandoned,
+                               &error) != STATUS_OK) {
         AUTO_JSON json_t *changes = TAKE(outcome->changes);
         outcome->dropped = change_fate_brief(changes);
         outcome->end = TOOL_FAILED;
+        outcome->cause = error;
     }
 }
 

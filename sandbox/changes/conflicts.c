@@ -2,18 +2,21 @@
 
 #include "sandbox/changes/git.h"
 
-bool conflicts_is_old(const struct change *change, const struct change_state *present,
-                      int folder_fd, const char *path)
+static bool is_refreshed(const struct change *change, mode_t mode, int folder_fd, const char *path)
 {
-    if (change_state_equal(present, &change->old)) {
-        return true;
-    }
-    if (change->old_index == 0 || present->mode != change->old.mode) {
+    if (change->old_index == 0 || mode != change->old.mode) {
         return false;
     }
     struct stat about;
     AUTO_CLOSE int fd = beneath_open_file(folder_fd, path, &about);
     return git_index_digest_of(fd) == change->old_index;
+}
+
+bool conflicts_is_old(const struct change *change, const struct change_state *present,
+                      int folder_fd, const char *path)
+{
+    return change_state_equal(present, &change->old) ||
+           is_refreshed(change, present->mode, folder_fd, path);
 }
 
 enum status conflicts_report(const char *path, struct error *error)
@@ -155,8 +158,10 @@ enum status conflicts_check_again(int workspace_fd, const struct change_set *set
         TRY(beneath_stat(workspace_fd, change->path, &about, error));
         bool is_touched = about.st_ctim.tv_sec != change->checked_time.tv_sec ||
                           about.st_ctim.tv_nsec != change->checked_time.tv_nsec;
-        if (about.st_ino != change->checked_inode || about.st_mode != change->checked_mode ||
-            (is_touched && !S_ISDIR(about.st_mode))) {
+        bool has_changed = about.st_ino != change->checked_inode ||
+                           about.st_mode != change->checked_mode ||
+                           (is_touched && !S_ISDIR(about.st_mode));
+        if (has_changed && !is_refreshed(change, about.st_mode, workspace_fd, change->path)) {
             return conflicts_report(change->path, error);
         }
         TRY(check_feasible(workspace_fd, set, change, about.st_mode, error));

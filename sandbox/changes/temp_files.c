@@ -67,23 +67,27 @@ void temp_files_remove_stray(int workspace_fd, const struct change *change)
 }
 
 /*
- * Makes a link to `target`, or else an empty file, where it will end up, so that the kernel gives
- * it that folder's group and default ACL. Then moves it to the temporary folder at once.
+ * Makes an empty file where it will end up, so that the kernel gives it that folder's group and
+ * default ACL, and names it in the temporary folder. On NFS, which has no unnamed files, or over
+ * the leftover of an earlier attempt, it gets there by way of a stray name.
  */
-static enum status create(const struct temp_files *files, const struct change *change,
-                          const char *target, int *fd, struct error *error)
+static enum status create(const struct temp_files *files, const struct change *change, int *fd,
+                          struct error *error)
 {
+    const struct temp_file_name name = temp_files_name(change);
     const struct temp_file_name stray = stray_name(change);
     AUTO_CLOSE int folder_fd = open_nearest_folder(files->workspace_fd, change);
-    if (folder_fd >= 0 && target == NULL) {
-        *fd = openat(folder_fd, stray.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                     S_IRUSR | S_IWUSR);
-    }
-    if (folder_fd < 0 ||
-        (target == NULL ? *fd < 0 : symlinkat(target, folder_fd, stray.text) != 0)) {
+    if (folder_fd < 0) {
         return fail_errno(error, "cannot create it");
     }
-    if (renameat(folder_fd, stray.text, files->fd, temp_files_name(change).text) != 0) {
+    *fd = openat(folder_fd, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (*fd >= 0 &&
+        linkat(AT_FDCWD, beneath_fd_path(*fd).text, files->fd, name.text, AT_SYMLINK_FOLLOW) == 0) {
+        return STATUS_OK;
+    }
+    fd_close(fd);
+    *fd = openat(folder_fd, stray.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (*fd < 0 || renameat(folder_fd, stray.text, files->fd, name.text) != 0) {
         error_set_errno(error, "cannot create it");
         unlinkat(folder_fd, stray.text, 0);
         return STATUS_SYSTEM;
@@ -105,7 +109,11 @@ static enum status write_link(const struct temp_files *files, const struct chang
     AUTO_BUFFER struct buffer target = buffer_make(PATH_MAX);
     TRY(extent_read(contents_of(files->contents_fd, change), &target, error));
     TRY(check_hash(change, hash_of(slice_of(buffer_text(&target))), error));
-    return create(files, change, buffer_text(&target), NULL, error);
+    const struct temp_file_name name = temp_files_name(change);
+    return (unlinkat(files->fd, name.text, 0) == 0 || errno == ENOENT) &&
+                   symlinkat(buffer_text(&target), files->fd, name.text) == 0
+               ? STATUS_OK
+               : fail_errno(error, "cannot create it");
 }
 
 static bool is_written(const struct temp_files *files, const struct change *change)
@@ -124,7 +132,7 @@ static enum status write_file(struct temp_writer *writer, const struct change *c
 {
     const struct temp_files *files = writer->files;
     AUTO_CLOSE int fd = -1;
-    TRY(create(files, change, NULL, &fd, error));
+    TRY(create(files, change, &fd, error));
     struct hash hash;
     TRY(extent_copy(contents_of(files->contents_fd, change), fd, &hash, error));
     TRY(check_hash(change, hash, error));
@@ -136,7 +144,7 @@ static enum status write_file(struct temp_writer *writer, const struct change *c
     }
     if (source != NULL) {
         TRY(attributes_take_over(files->attributes_fd, fd, files->workspace_fd, source->path,
-                                 change->new.mode, error));
+                                 change->new.mode, source != change, error));
     }
     return !writer->syncs_each || fsync(fd) == 0 ? STATUS_OK : fail_errno(error, "cannot sync it");
 }

@@ -18,7 +18,7 @@ static enum status fill(const struct replacement *replacement, int fd, struct er
     TRY(file_write_fd(fd, replacement->content, error));
     if (replacement->old->st_mode != 0) {
         TRY(attributes_take_over(replacement->attributes_fd, fd, replacement->folder_fd,
-                                 replacement->name, replacement->old->st_mode & ACCESSPERMS,
+                                 replacement->name, replacement->old->st_mode & ACCESSPERMS, false,
                                  error));
         struct stat about;
         if (fstat(fd, &about) == 0 && about.st_uid != replacement->old->st_uid) {

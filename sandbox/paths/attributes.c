@@ -20,7 +20,7 @@ static const char *const NOT_COPIED[] = {
 /* Comes with the new file and, unless only a mode is to be set, the old one. */
 struct attributes_request {
     mode_t mode;
-    bool may_write; /* the child could have written the old file in place */
+    bool may_keep_owner; /* the file is only moved, or the child could have written it in place */
 };
 
 struct attributes_reply {
@@ -48,12 +48,12 @@ static enum status keep_group(int fd, gid_t group, mode_t mode, const struct acl
                 group);
 }
 
-/* Content becomes another user's only where a write in place would have done the same. */
+/* Content becomes another user's only where a move or a write in place would have done the same. */
 static enum status keep_owner(int fd, const struct stat *old,
                               const struct attributes_request *request, struct error *error)
 {
-    bool is_write = request->may_write && ((old->st_mode ^ request->mode) & ACCESSPERMS) == 0;
-    if ((is_write && fchown(fd, old->st_uid, (gid_t)-1) == 0) || old->st_uid == 0) {
+    bool is_fair = request->may_keep_owner && ((old->st_mode ^ request->mode) & ACCESSPERMS) == 0;
+    if ((is_fair && fchown(fd, old->st_uid, (gid_t)-1) == 0) || old->st_uid == 0) {
         return STATUS_OK; /* root loses no access with a file */
     }
     return fail(error, STATUS_FORBIDDEN,
@@ -145,7 +145,7 @@ static enum status copy_attributes(int old_fd, int fd, struct error *error)
 }
 
 enum status attributes_take_over(int socket_fd, int fd, int folder_fd, const char *path,
-                                 mode_t mode, struct error *error)
+                                 mode_t mode, bool is_moved, struct error *error)
 {
     struct stat about;
     AUTO_CLOSE int old_fd = beneath_open(folder_fd, path, O_PATH);
@@ -155,7 +155,7 @@ enum status attributes_take_over(int socket_fd, int fd, int folder_fd, const cha
     TRY(copy_attributes(old_fd, fd, error));
     const struct attributes_request request = {
         .mode = mode,
-        .may_write = faccessat(old_fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) == 0,
+        .may_keep_owner = is_moved || faccessat(old_fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) == 0,
     };
     return ask(socket_fd, &request, (struct wire_fds){{fd, old_fd}}, error);
 }

@@ -5,7 +5,8 @@
 
 /*
  * Adds each path in the workspace that exists and that a word of a job's `command` or `code` names,
- * after the folders on the way to it. Only the first 256 different words are tried.
+ * after the folders on the way to it, and git's folder. Only the first 256 different words are
+ * tried.
  */
 MUST_CHECK enum status named_paths_find(const json_t *args, int workspace_fd,
                                         struct string_list *paths, struct error *error);

@@ -87,9 +87,10 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
   const host = `127.0.0.1:${api.address().port}`;
   const { gateway, open } =
     await serve(t, oneProfile({ file_write: "review", approval_required: false, network: [host] }));
-  const [bot, bo] = [gateway.agent(), gateway.user()];
+  const [bot, bo] = [gateway.agent(), gateway.user("bo", ["approver", "auditor"])];
   const request = await bot.submit("http_request", { url: `http://${host}/` });
-  const page = await open(bo, pageOf(await bot.shell("echo 1 > f; exit 3")));
+  const page = await open(bo, pageOf(await bot.shell("echo 1 > f; mkdir /tmp/artifacts/plots; exit 3")));
+  await sees(page, "plots: it is not a regular file");
   await sees(page, "It failed with exit code 3.");
   await press(page, "Approve");
   await sees(page, "its changes to 1 path (f) were applied all the same");
@@ -100,6 +101,10 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
   assert.equal(await page.getByText("Succeeded").count(), 0);
   await page.goto("/activity");
   await sees(page.locator(`[data-id=${request.id}]`), "HTTP 500");
+  await sees(cardOf(page, "Outcomes"), "Done1");
+  await page.goto(pageOf(request));
+  await page.getByRole("link", { name: "Check the receipt" }).click();
+  await sees(cardOf(page, "What it proves"), "HTTP 500");
 });
 
 test("a large set opens on demand, git's bookkeeping unfolds, and a cut diff is flagged", async (t) => {

@@ -25,6 +25,8 @@ function runCard(action) {
   const { exit_code: code, duration_ms: ms, limit, truncated, stdout, stderr } = action.result;
   /** @type {Artifact[]} */
   const artifacts = action.result.artifacts ?? [];
+  /** @type {{ name: string, reason: string }[]} */
+  const skipped = action.result.artifacts_skipped ?? [];
   const { contacted = [], refused = [] } = action.hosts ?? {};
   return panel("Output",
     h("span", "inline",
@@ -34,6 +36,8 @@ function runCard(action) {
     stderr && part("Standard error", plainBlock(stderr)),
     !stdout && !stderr && h("p", "file-note", "It printed nothing."),
     artifacts.length > 0 && part("Artifacts", h("ul", "artifacts", artifacts.map((item) => artifactOf(action, item)))),
+    skipped.length > 0 &&
+      part("Artifacts not kept", plainBlock(skipped.map(({ name, reason }) => `${name}: ${reason}`).join("\n"))),
     contacted.length > 0 && part("Hosts contacted", h("p", "file-note", chips(contacted))),
     refused.length > 0 && part("Hosts refused", h("p", "file-note", chips(refused))));
 }

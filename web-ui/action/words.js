@@ -19,7 +19,10 @@ export const STATUS_TONES = {
 /** @param {string} status */
 export const statusBadge = (status) => badge(STATUS_TONES[status] ?? "neutral", capital(status));
 
-/** A reply's status says more than that a reply came. @param {ActionBase} action */
+/** For a count or a filter, where `succeeded` takes in the requests that got an HTTP error. @param {string} status */
+export const statusOfMany = (status) => status === "succeeded" ? "Done" : capital(status);
+
+/** A reply's status says more than that a reply came. @param {{ status: string, http_status?: number }} action */
 export function outcomeBadge({ status, http_status: reply }) {
   return status === "succeeded" && reply ? badge(reply >= 400 ? "bad" : "good", `HTTP ${reply}`) : statusBadge(status);
 }

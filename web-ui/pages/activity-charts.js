@@ -1,7 +1,7 @@
 // The figures above the activity list.
-import { STATUS_TONES } from "../action/words.js";
+import { STATUS_TONES, statusOfMany } from "../action/words.js";
 import { h } from "../lib/dom.js";
-import { capital, date, number, span } from "../lib/format.js";
+import { date, number, span } from "../lib/format.js";
 import { barChart, columnChart, legend } from "../parts/charts.js";
 import { notice, panel } from "../parts/layout.js";
 
@@ -55,7 +55,7 @@ export function activityCharts(stats) {
       chart("Volume", legend(TONES), volume(stats)),
       h("div", "charts",
         chart("Outcomes", null, barChart(Object.entries(stats.outcomes).sort((a, b) => b[1] - a[1])
-          .map(([status, count]) => ({ label: capital(status), parts: [[toneOf(status), count]] })))),
+          .map(([status, count]) => ({ label: statusOfMany(status), parts: [[toneOf(status), count]] })))),
         chart("Time to decision", null, decisionTimes(times)),
         chart("Rules that ask most", legend([["good", "Yes"], ["bad", "No"]]),
           barChart(stats.rules.slice(0, MOST_RULES).map(({ rule, asked: count, approved, rejected }) => ({

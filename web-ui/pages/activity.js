@@ -1,6 +1,6 @@
 // Searching past actions. The filters live in the address, so a search can be shared.
 import { actionRow } from "../action/row.js";
-import { STATUS_TONES } from "../action/words.js";
+import { STATUS_TONES, statusOfMany } from "../action/words.js";
 import { address, get } from "../app/api.js";
 import { remember } from "../app/navigate.js";
 import { fill, h } from "../lib/dom.js";
@@ -26,7 +26,7 @@ function filterForm(query, names) {
   return h("form", { class: "fields", role: "search", onsubmit: (event) => event.preventDefault() },
     menu("agent", "Any agent", names.agents),
     field("Tool", input("tool", { value: query.get("tool") ?? "", placeholder: "Any tool" })),
-    menu("status", "Any status", Object.keys(STATUS_TONES), capital),
+    menu("status", "Any status", Object.keys(STATUS_TONES), statusOfMany),
     menu("person", "Anybody", names.users),
     day("from"), day("to"));
 }

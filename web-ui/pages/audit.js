@@ -1,5 +1,5 @@
 // The signed log: its checkpoint and key, exports, and receipts checked in this browser.
-import { statusBadge } from "../action/words.js";
+import { outcomeBadge } from "../action/words.js";
 import { address, getText, route } from "../app/api.js";
 import { hasRole } from "../app/session.js";
 import { openCheckpoint } from "../audit/checkpoint.js";
@@ -50,8 +50,10 @@ async function report(text, key, isGatewaysKey) {
       `${isGatewaysKey ? "this gateway’s key" : "the key that you gave"}.`,
       withheld > 0 && ` The receipt leaves out ${plural(withheld, "piece")} of content.`),
     panel("What it proves", h("code", "chip", records[0].tool), args && jsonBlock(args),
-      table(["Record", "Time", "Status"], records.map(({ index, type, time, status }) =>
-        [h("code", {}, `${index} ${type.replace("action.", "")}`), h("small", {}, date(time)), statusBadge(status)]))),
+      table(["Record", "Time", "Status"], records.map((record) => [
+        h("code", {}, `${record.index} ${record.type.replace("action.", "")}`), h("small", {}, date(record.time)),
+        outcomeBadge(record),
+      ]))),
   ];
 }
 

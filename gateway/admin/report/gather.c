@@ -278,6 +278,9 @@ enum status report_observe(void *context, const struct replay_event *event, stru
         is_within(report, audit_time_of(action->entries.items[0].record, "time"))) {
         report->statuses[event->before]--;
         report->statuses[action->status]++;
+        report->http_errors += event->before != ACTION_SUCCEEDED &&
+                               action->status == ACTION_SUCCEEDED &&
+                               action->http_status >= ACTION_FIRST_HTTP_ERROR;
     }
     /* A broken rule is shown whenever it happened. */
     if (event->finding != NULL) {

@@ -82,6 +82,13 @@ static void append_tally(struct buffer *out, const char *heading, const char *co
     buffer_append_text(out, "</table>\n");
 }
 
+static void append_total(struct buffer *out, const char *name, int64_t count)
+{
+    if (count > 0) {
+        buffer_printf(out, "<tr><td>%s</td><td>%" PRId64 "</td></tr>\n", name, count);
+    }
+}
+
 static void append_totals(struct buffer *out, const struct report *report)
 {
     int64_t total = 0;
@@ -89,10 +96,9 @@ static void append_totals(struct buffer *out, const struct report *report)
                             "export</th><th>actions</th></tr></thead>\n");
     for (int status = ACTION_PENDING; status < ACTION_STATUS_COUNT; status++) {
         total += report->statuses[status];
-        if (report->statuses[status] > 0) {
-            buffer_printf(out, "<tr><td>%s</td><td>%" PRId64 "</td></tr>\n",
-                          ACTION_STATUS_NAMES[status], report->statuses[status]);
-        }
+        int64_t http_errors = status == ACTION_SUCCEEDED ? report->http_errors : 0;
+        append_total(out, ACTION_STATUS_NAMES[status], report->statuses[status] - http_errors);
+        append_total(out, "HTTP error", http_errors);
     }
     buffer_printf(out, "<tr><th>All</th><th>%" PRId64 "</th></tr></table>\n", total);
     append_tally(out, "Agent", (const char *[]){"submitted", "held", "denied", NULL},

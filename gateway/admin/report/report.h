@@ -22,6 +22,7 @@ struct report {
     int64_t row_counts[REPORT_SECTION_COUNT];
     int64_t statuses[ACTION_STATUS_COUNT]; /* of the actions submitted in the period, at the
                                               export's end */
+    int64_t http_errors;                   /* those that succeeded, but with a reply from 400 on */
     json_t *agents;                        /* by name: {submitted, held, denied} */
     json_t *voters;                        /* by name: {approved, rejected} */
 };

@@ -8,7 +8,6 @@
 
 #include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/paths/acl.h"
-#include "sandbox/paths/named.h"
 
 #define IN_SPOOL "layer"
 #define MOUNTED_LAYER NAMESPACE_ROOT "/layer"
@@ -35,13 +34,18 @@ static bool has_foreign_acl(const char *workspace, const char *within)
             acl_names_unmapped(&acl));
 }
 
+/* These file systems hold no upper layer. */
+static bool can_move_to_disk(const struct job_paths *paths)
+{
+    struct statfs disk;
+    return statfs(paths->masked.state_folder, &disk) == 0 && disk.f_type != OVERLAYFS_SUPER_MAGIC &&
+           disk.f_type != NFS_SUPER_MAGIC && disk.f_type != FUSE_SUPER_MAGIC;
+}
+
 bool upper_layer_finds_foreign_acl(const struct job_paths *paths, const struct string_list *within)
 {
-    /* Root's tmpfs holds any ACL, and these file systems hold no upper layer. */
-    struct statfs disk;
-    if (geteuid() == 0 || statfs(paths->masked.state_folder, &disk) != 0 ||
-        disk.f_type == OVERLAYFS_SUPER_MAGIC || disk.f_type == NFS_SUPER_MAGIC ||
-        disk.f_type == FUSE_SUPER_MAGIC) {
+    /* Root's tmpfs holds any ACL. */
+    if (geteuid() == 0 || !can_move_to_disk(paths)) {
         return false;
     }
     bool is_found = has_foreign_acl(paths->job.workspace, ".");
@@ -89,8 +93,38 @@ static bool has_words(struct slice text, const char *words)
     return memmem(text.data, text.length, words, strlen(words)) != NULL;
 }
 
+/* Any will do, since a run that names one can change them all. */
+static bool search_for_foreign_acl(const struct sandbox_job *job, struct baseline *baseline,
+                                   struct file_path *found)
+{
+    struct error ignored;
+    AUTO_HIDDEN struct hidden hidden = {0};
+    AUTO_CLOSE int workspace_fd = open(job->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (hidden_find(workspace_fd, job, &hidden, &ignored) != STATUS_OK) {
+        return false;
+    }
+    while (baseline_extend(baseline)) {
+    }
+    for (size_t i = 0; i < baseline->folders.count; i++) {
+        const char *folder = baseline->folders.items[i];
+        AUTO_STRINGS struct string_list names = {0};
+        if (beneath_list(workspace_fd, folder, BASELINE_NAME_LIMIT, &names, &ignored) !=
+            STATUS_OK) {
+            continue;
+        }
+        for (size_t at = 0; at < names.count; at++) {
+            if (beneath_join(folder, slice_of(names.items[at]), found, &ignored) == STATUS_OK &&
+                !hidden_covers(&hidden, found->text) &&
+                has_foreign_acl(job->workspace, found->text)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 void upper_layer_explain(const struct upper_layer *upper, const struct job_paths *paths,
-                         struct slice last_words, struct error *cause)
+                         struct baseline *baseline, struct slice last_words, struct error *cause)
 {
     if (geteuid() == 0) {
         return;
@@ -101,26 +135,13 @@ void upper_layer_explain(const struct upper_layer *upper, const struct job_paths
                          "doctor` for the fix.");
         return;
     }
-    if (upper->spool != NULL || !has_words(last_words, strerror(EINVAL))) {
-        return;
-    }
-    AUTO_JSON json_t *args = json_pack("{s:o, s:s*}", "command", json_from_bytes(last_words), "cwd",
-                                       json_get_text(paths->job.args, "cwd"));
-    AUTO_CLOSE int workspace_fd = open(paths->job.workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    AUTO_STRINGS struct string_list named = {0};
-    struct error ignored;
-    AUTO_HIDDEN struct hidden hidden = {0};
-    bool is_listed = named_paths_find(args, workspace_fd, &named, &ignored) == STATUS_OK &&
-                     hidden_find(workspace_fd, &paths->job, &hidden, &ignored) == STATUS_OK;
-    for (size_t i = 0; is_listed && i < named.count; i++) {
-        if (!hidden_covers(&hidden, named.items[i]) &&
-            has_foreign_acl(paths->job.workspace, named.items[i])) {
-            error_set(cause,
-                      "%s has an ACL that this run could not carry. Name that path in the command "
-                      "or code and run it again, or use write_file.",
-                      named.items[i]);
-            return;
-        }
+    struct file_path found;
+    if (upper->spool == NULL && has_words(last_words, strerror(EINVAL)) &&
+        can_move_to_disk(paths) && search_for_foreign_acl(&paths->job, baseline, &found)) {
+        error_set(cause,
+                  "This run could not change what has an ACL, such as %s. Name that path in the "
+                  "command or code and run it again, or use write_file.",
+                  found.text);
     }
 }
 

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "sandbox/changes/baseline.h"
 #include "sandbox/jail/mount/job_paths.h"
 
 struct upper_layer {
@@ -30,7 +31,7 @@ MUST_CHECK enum status upper_layer_make(struct upper_layer *upper, const struct 
 
 /* If a run's last words tell of a file that the kernel would not copy to the layer, says why. */
 void upper_layer_explain(const struct upper_layer *upper, const struct job_paths *paths,
-                         struct slice last_words, struct error *cause);
+                         struct baseline *baseline, struct slice last_words, struct error *cause);
 
 /* Once no process of the sandbox is left. */
 void upper_layer_release(struct upper_layer *upper);

@@ -92,14 +92,14 @@ def test_the_mask_of_an_acl_that_is_not_kept_opens_nothing(host):
     assert modes == [0o640, 0o750, 0o600]
 
 
-@ONE_HOST
+@pytest.mark.parametrize("host", ["without_cgroup"], indirect=True)  # root has neither limit
 def test_a_file_that_a_run_cannot_copy_up_is_explained(host):
     bench = Workbench(host.serve, {"group": "", "a/b/far": ""}, file_write="review")
     bench.put({f"wide/{number}": "" for number in range(1000)})
     share(bench.folder / "a/b/far")
     as_root(f"chgrp {STRANGER} {bench.folder}/group")
     assert_ends(bench.agent.shell("echo x >> group"), "failed", "another owner or group")
-    assert_ends(bench.agent.shell("echo x | tee ?/?/far"), "failed", "a/b/far has an ACL")
+    assert_ends(bench.agent.shell("cd ?/?; echo x >> far"), "failed", "an ACL, such as a/b/far")
     finish(bench, bench.agent.shell("echo x | tee a/b/far"))
 
 
@@ -155,4 +155,8 @@ if IS_ROOT:  # for anybody else, test_sandbox_host.py runs this through sudo
             finish(bench, bench.agent.shell("echo new | tee -a group owner tool"))
             finish(bench, write(bench, "written"))
             assert {name: access(bench.folder / name) for name in names} == before
+            (bench.folder / "owner").chmod(0o644)
+            theirs = access(bench.folder / "owner")
+            finish(bench, bench.agent.shell("mv owner moved"))
+            assert access(bench.folder / "moved") == theirs
             assert_ends(bench.agent.shell("mv group new; echo more >> new"), "denied", "group")

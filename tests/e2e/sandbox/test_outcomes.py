@@ -112,13 +112,27 @@ def test_a_failing_step_keeps_its_writes_and_cancels_what_depends_on_it(scene):
     assert plan["status"] == "failed" and names() == ["f"]
 
 
+@pytest.mark.store
 def test_a_limit_names_what_it_drops_and_nothing_hidden(scene):
     bot, names = scene.agent("brief")
-    action = bot.shell("touch a .env $'b\\nc'; sleep 100")
+    action = bot.shell("touch a .env $'b\\nc' /tmp/artifacts/log; sleep 100")
     assert (action["status"], action["applied"], names()) == ("failed", False, [])
     assert action["error"] == (
         "It ran, but its changes to at least 3 paths (a, b<U+000A>c and more) were dropped. "
         "Nothing was applied. Reason: It was stopped at its timeout limit.")
+
+
+@pytest.mark.sqlite
+def test_artifacts_that_cannot_be_stored_are_listed_as_skipped(scene):
+    bot, _ = scene.agent("review")
+    folder = scene.gateway.folder / "artifacts"
+    aside = folder.rename(folder.with_name("aside"))
+    done = assent("shell", "touch /tmp/artifacts/log",
+                  env={"ASSENT_URL": scene.gateway.url, "ASSENT_TOKEN": bot.token})
+    aside.rename(folder)
+    result = bot.fetch(bot.get("/v1/actions").json["actions"][0])["result"]
+    assert result["artifacts"] == [] and result["artifacts_skipped"][0]["name"] == "log"
+    assert "log was not kept" in done.stderr
 
 
 def test_a_cancel_names_what_it_drops(scene):
@@ -153,7 +167,7 @@ def test_a_client_that_follows_an_edit_hears_what_it_dropped(scene):
         bot, "assent_wait", id=action["id"])[1]
 
 
-def test_the_http_status_leads(scene):
+def test_the_http_status_leads(scene, tmp_path):
     bot, _ = scene.agent("web")
     assert not call(bot, "http_request", url=scene.api.url)[0]
     is_error, text = call(bot, "http_request", url=scene.api.url + "/down")
@@ -166,6 +180,11 @@ def test_the_http_status_leads(scene):
     assert "HTTP 500" in scene.as_bo("queue", "--status", "all", "--agent", bot.name)
     table = scene.bo.get(f"/v1/actions.csv?agent={bot.name}").body.decode("utf-8-sig")
     assert [row["http_status"] for row in csv.DictReader(io.StringIO(table))] == ["500", "200"]
+
+    assent("audit", "report", scene.gateway.export(), tmp_path / "report.html",
+           "--key", scene.gateway.key(), "--from", action["created_at"])
+    report = (tmp_path / "report.html").read_text()
+    assert "HTTP error</td><td>1<" in report and "succeeded" not in report
 
 
 def test_a_plan_goes_on_from_an_http_error_only_where_it_looks_at_the_status(scene):

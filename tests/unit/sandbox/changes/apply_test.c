@@ -297,6 +297,25 @@ TEST(attributes_outlast_a_crash_at_any_step)
     }
 }
 
+/* Nothing rolls forward the changes that stand in for direct writes. */
+TEST(the_next_set_clears_up_after_one_that_crashed)
+{
+    fault_is_crash = true;
+    enum tool_end first = TOOL_LOST;
+    for (int step = 1; first == TOOL_LOST; step++) {
+        struct sandbox_job job = staging_reset();
+        AUTO_TOOL_RESULT struct tool_result crashed = {0};
+        AUTO_TOOL_RESULT struct tool_result next = {0};
+        staging_run(&job, "echo 1 > a; ln -s a b", &crashed);
+        calls_before_fault = step;
+        first = staging_call(changes_apply, &job, crashed.changes, NULL);
+        calls_before_fault = 0;
+        staging_run(&job, "echo 1 > c", &next);
+        assert_int_equal(staging_call(changes_apply, &job, next.changes, NULL), TOOL_SUCCEEDED);
+        staging_shell(STAGING_WORKSPACE, "test -z \"$(find . -name '.assent*')\"");
+    }
+}
+
 int main(void)
 {
     staging_enter();
@@ -306,6 +325,7 @@ int main(void)
         cmocka_unit_test(a_fault_at_any_step_changes_nothing_or_rolls_forward),
         cmocka_unit_test(what_a_person_writes_at_any_step_is_kept),
         cmocka_unit_test(attributes_outlast_a_crash_at_any_step),
+        cmocka_unit_test(the_next_set_clears_up_after_one_that_crashed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
