@@ -130,13 +130,18 @@ static enum status begin_entry(const struct action *action, const struct run_rep
     return json_put(entry->record, "layers", json_from_strings(report->layers), error);
 }
 
+static enum status put_cause(const char *cause, struct audit_entry *entry, struct error *error)
+{
+    return cause == NULL
+               ? STATUS_OK
+               : json_put(entry->contents, "cause", json_from_bytes(slice_of(cause)), error);
+}
+
 static enum status end(struct transaction *transaction, struct action *action,
                        enum action_status status, const char *cause, struct audit_entry *entry,
                        struct error *error)
 {
-    if (cause != NULL) {
-        TRY(json_put(entry->contents, "cause", json_from_bytes(slice_of(cause)), error));
-    }
+    TRY(put_cause(cause, entry, error));
     const struct transition transition = {
         .type = RECORD_ENDED, .actor = ACTOR_GATEWAY, .status = status};
     return transition_take(transaction, action, &transition, entry, error);
@@ -163,8 +168,8 @@ static enum status put_drop(const json_t *changes, struct audit_entry *entry, st
 }
 
 static enum status stage(struct transaction *transaction, struct action *action,
-                         enum action_status run_status, json_t *changes, struct audit_entry *entry,
-                         struct error *error)
+                         const struct run_report *report, json_t *changes,
+                         struct audit_entry *entry, struct error *error)
 {
     const char *stop = stop_of(transaction, action);
     if (stop != NULL) {
@@ -200,12 +205,17 @@ static enum status stage(struct transaction *transaction, struct action *action,
         .changes = changes,
     };
     TRY(transition_put_gate(transaction, &decision, digest, entry, error));
-    if (run_status == ACTION_FAILED) {
+    if (report->status == ACTION_FAILED) {
         TRY(json_put(entry->record, "run_failed", json_true(), error));
     }
     const struct transition transition = {.type = RECORD_STAGED,
                                           .actor = ACTOR_GATEWAY,
                                           .status = status_at_changes(action, changes, &decision)};
+    /* Why the run failed, unless that is withheld, or would pass for the reason of a denial. */
+    if (transition.status != ACTION_DENIED &&
+        json_object_get(entry->contents, "withheld") == NULL) {
+        TRY(put_cause(report->cause, entry, error));
+    }
     return transition_take(transaction, action, &transition, entry, error);
 }
 
@@ -244,7 +254,7 @@ static enum status withhold(struct transaction *transaction, struct action *acti
     AUTO_JSON json_t *changes = NULL;
     TRY(json_yield(&changes, report->changes != NULL ? json_incref(report->changes) : json_array(),
                    error));
-    return stage(transaction, action, report->status, changes, entry, error);
+    return stage(transaction, action, report, changes, entry, error);
 }
 
 /* People have let a withheld run through, so it ends as it went, unless its apply did worse. */
@@ -301,7 +311,7 @@ static enum status conclude(struct transaction *transaction, struct action *acti
         return release(transaction, action, report, &entry, error);
     }
     if (report->changes != NULL) {
-        return stage(transaction, action, report->status, report->changes, &entry, error);
+        return stage(transaction, action, report, report->changes, &entry, error);
     }
     return end(transaction, action,
                is_applied && action->has_failed_run ? ACTION_FAILED : report->status, report->cause,

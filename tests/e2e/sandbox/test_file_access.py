@@ -98,7 +98,9 @@ def test_a_file_that_a_run_cannot_copy_up_is_explained(host):
     bench.put({f"wide/{number}": "" for number in range(1000)})
     share(bench.folder / "a/b/far")
     as_root(f"chgrp {STRANGER} {bench.folder}/group")
-    assert_ends(bench.agent.shell("echo x >> group"), "failed", "another owner or group")
+    in_part = bench.agent.shell("touch new; echo x >> group")
+    assert_ends(in_part, "pending", "another owner or group")
+    assert_ends(bench.accept(in_part), "failed", "all the same. Reason: A staged run cannot")
     assert_ends(bench.agent.shell("cd ?/?; echo x >> far"), "failed", "an ACL, such as a/b/far")
     finish(bench, bench.agent.shell("echo x | tee a/b/far"))
 
