@@ -75,13 +75,17 @@ static enum status recall(struct consultation *consultation, const json_t *reque
                           struct error *error)
 {
     AUTO_STRINGS struct string_list ids = {0};
-    TRY(left_waiting_take(requests, &ids, error));
+    TRY(left_waiting_read(requests, &ids, error));
     for (size_t at = 0; at < ids.count; at++) {
         AUTO_JSON json_t *action = NULL;
         enum status status = client_call(&consultation->client, NULL, &action, error,
                                          "/v1/actions/%s", ids.items[at]);
         TRY(status == STATUS_NOT_FOUND ? STATUS_OK : status);
         TRY(action == NULL ? STATUS_OK : json_push(consultation->actions, TAKE(action), error));
+    }
+    /* Only now, so that a try that cannot reach the gateway leaves them for the next. */
+    if (ids.count > 0) {
+        left_waiting_forget(requests);
     }
     for (size_t at = 0; at < json_array_size(consultation->actions); at++) {
         const json_t *action = json_array_get(consultation->actions, at);

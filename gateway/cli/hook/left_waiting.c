@@ -73,7 +73,7 @@ enum status left_waiting_keep(const json_t *requests, const json_t *actions, str
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }
 
-enum status left_waiting_take(const json_t *requests, struct string_list *ids, struct error *error)
+enum status left_waiting_read(const json_t *requests, struct string_list *ids, struct error *error)
 {
     struct file_path path;
     AUTO_BUFFER struct buffer text = buffer_make(MIB);
@@ -81,9 +81,17 @@ enum status left_waiting_take(const json_t *requests, struct string_list *ids, s
         file_read(path.text, &text, error) != STATUS_OK) {
         return STATUS_OK;
     }
-    unlink(path.text);
     for (struct slice rest = buffer_slice(&text), id; slice_cut(&rest, '\n', &id);) {
         TRY(id_is_valid(ID_ACTION, id) ? string_list_add(ids, id, error) : STATUS_OK);
     }
     return STATUS_OK;
+}
+
+void left_waiting_forget(const json_t *requests)
+{
+    struct file_path path;
+    struct error ignored;
+    if (find_file(requests, &path, &ignored) == STATUS_OK) {
+        unlink(path.text);
+    }
 }

@@ -13,6 +13,8 @@
 MUST_CHECK enum status left_waiting_keep(const json_t *requests, const json_t *actions,
                                          struct error *error);
 
-/* Adds the ids that were kept for these requests, if any, and forgets them. */
-MUST_CHECK enum status left_waiting_take(const json_t *requests, struct string_list *ids,
+/* Adds the ids that were kept for these requests, if any. */
+MUST_CHECK enum status left_waiting_read(const json_t *requests, struct string_list *ids,
                                          struct error *error);
+
+void left_waiting_forget(const json_t *requests);

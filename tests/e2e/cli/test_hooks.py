@@ -219,6 +219,11 @@ def test_a_rejection_between_two_tries_reaches_the_model_once(session, gateway):
     session.hook("Bash", {"command": "make deploy", "description": "Ship it"}, 2)
     [action] = session.actions()
     gateway.bo.act("reject", action, comment="Not on a Friday.").expect(200)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        cut_off = Session(session.bot, session.project)
+        cut_off.env["ASSENT_URL"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        cut_off.hook("Bash", {"command": "make deploy"}, 2)
     assert "Not on a Friday." in session.hook("Bash", {"command": "make deploy"}, 2).stderr
     assert [action["status"] for action in session.actions()] == ["rejected"]
     assert "still waiting" in session.hook("Bash", {"command": "make deploy"}, 2).stderr
