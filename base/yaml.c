@@ -244,11 +244,11 @@ static enum status fill_mapping(struct builder *builder, struct yaml_node *mappi
 static bool has_escapes(const yaml_event_t *event, struct slice text)
 {
     if (event->data.scalar.style != YAML_DOUBLE_QUOTED_SCALAR_STYLE ||
-        event->data.scalar.anchor != NULL || event->data.scalar.tag != NULL ||
-        event->start_mark.line != event->end_mark.line) {
+        event->data.scalar.tag != NULL || event->start_mark.line != event->end_mark.line) {
         return false;
     }
-    size_t columns = strlen("\"\"");
+    const char *anchor = (const char *)event->data.scalar.anchor;
+    size_t columns = strlen("\"\"") + (anchor == NULL ? 0 : strlen("& ") + strlen(anchor));
     for (uint32_t character = 0; text.length > 0;) {
         text = slice_from(text, text_decode(text, &character));
         columns += character == '"' || character == '\\' ? 2 : 1;

@@ -35,8 +35,8 @@ struct yaml_node {
     size_t column;
     char *text;    /* of a scalar, without NUL inside; otherwise NULL */
     bool is_plain; /* a scalar without quotes */
-    bool
-        has_escapes; /* a scalar of one line with an escape, such as \u00A0, other than \" and \\ */
+    /* A scalar of one line with an escape, such as \u00A0, other than \" and \\. */
+    bool has_escapes;
     struct yaml_entry *entries;
     size_t count;
 

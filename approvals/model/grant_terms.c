@@ -105,8 +105,8 @@ json_t *grant_terms_to_offer(const json_t *terms)
 }
 
 /* A policy that asks about everything but the pattern, so the one evaluator does the matching. */
-static enum status compile(const json_t *match, const struct action *origin, struct policy **policy,
-                           struct error *error)
+static enum status compile(const json_t *match, const struct action *origin, bool checks_spelling,
+                           struct policy **policy, struct error *error)
 {
     AUTO_JSON json_t *rule = json_copy((json_t *)match);
     TRY(json_put(rule, "effect", json_string("allow"), error));
@@ -119,7 +119,8 @@ static enum status compile(const json_t *match, const struct action *origin, str
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
     json_append(&text, file);
     TRY(buffer_check(&text, error));
-    return policy_load_logged(buffer_slice(&text), GRANT_NAME, policy, NULL, error);
+    return (checks_spelling ? policy_load : policy_load_logged)(buffer_slice(&text), GRANT_NAME,
+                                                                policy, NULL, error);
 }
 
 enum status grant_terms_cover(const json_t *terms, const struct action *origin, json_t *args,
@@ -131,7 +132,7 @@ enum status grant_terms_cover(const json_t *terms, const struct action *origin, 
         return STATUS_OK;
     }
     AUTO_POLICY struct policy *policy = NULL;
-    TRY(compile(match, origin, &policy, error));
+    TRY(compile(match, origin, false, &policy, error));
     const struct policy_action asked = {
         .agent = GRANT_NAME,
         .profile = policy_profile_of(policy, GRANT_NAME, GRANT_NAME),
@@ -142,6 +143,19 @@ enum status grant_terms_cover(const json_t *terms, const struct action *origin, 
     TRY(policy_decide(policy, &asked, NULL, &decision, error));
     *covers = decision.effect == POLICY_ALLOW;
     return STATUS_OK;
+}
+
+enum status grant_terms_fail_missing(const json_t *terms, const struct action *origin,
+                                     struct error *error)
+{
+    static const char missing[] = "the grant's pattern does not cover this action itself";
+    AUTO_POLICY struct policy *policy = NULL;
+    struct error cause;
+    if (compile(json_object_get(terms, "match"), origin, true, &policy, &cause) != STATUS_INVALID) {
+        return fail(error, STATUS_INVALID, "%s", missing);
+    }
+    /* The place in a file that nobody wrote is left out. */
+    return fail(error, STATUS_INVALID, "%s:%s", missing, strchrnul(cause.message, ' '));
 }
 
 const json_t *grant_terms_of(const struct action *origin)

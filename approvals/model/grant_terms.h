@@ -22,5 +22,9 @@ json_t *grant_terms_to_offer(const json_t *terms);
 MUST_CHECK enum status grant_terms_cover(const json_t *terms, const struct action *origin,
                                          json_t *args, bool *covers, struct error *error);
 
+/* Says that the pattern does not cover its origin, and how it is mistyped if it seems to be. */
+MUST_CHECK enum status grant_terms_fail_missing(const json_t *terms, const struct action *origin,
+                                                struct error *error);
+
 /* The terms of the grant that this action's approval made. NULL if none, or erased. */
 const json_t *grant_terms_of(const struct action *origin);

@@ -42,7 +42,7 @@ enum status grants_check_offer(const struct transaction *transaction, const stru
     bool covers = false;
     TRY(grant_terms_cover(terms, action, action->args, &covers, error));
     if (!covers) {
-        return fail(error, STATUS_INVALID, "the grant's pattern does not cover this action itself");
+        return grant_terms_fail_missing(terms, action, error);
     }
     AUTO_GRANTS struct store_grants usable = {0};
     TRY(store_grants_usable(transaction->store, action->agent, NULL, transaction->now_ms, &usable,

@@ -6,6 +6,7 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/policy_file.h"
 #include "gateway/cli/print.h"
+#include "policy/lint/spelling.h"
 
 struct test_run {
     struct policy *policy;
@@ -48,6 +49,14 @@ static void test_case_release(struct test_case *test)
     free(test->spending);
 }
 
+/* A test of "git push" with a no-break space in it would pass, and prove nothing about git. */
+static enum status check_spelling(const struct yaml_node *args, struct error *error)
+{
+    TRY(spelling_check_texts(yaml_get(args, "command"), SPELLING_COMMAND, error));
+    TRY(spelling_check_texts(yaml_get(args, "path"), SPELLING_WHOLE, error));
+    return spelling_check_texts(yaml_get(args, "url"), SPELLING_WHOLE, error);
+}
+
 static enum status read_case(const struct yaml_node *node, struct test_case *test,
                              struct error *error)
 {
@@ -66,6 +75,7 @@ static enum status read_case(const struct yaml_node *node, struct test_case *tes
     if (test->agent == NULL && test->profile == NULL) {
         return yaml_fail(node, error, "a test needs an agent, or a profile");
     }
+    TRY(test->args == NULL ? STATUS_OK : check_spelling(test->args, error));
     TRY(test->spent == NULL ? STATUS_OK : yaml_expect_mapping(test->spent, error));
     for (size_t at = 0; test->spent != NULL && at < test->spent->count; at++) {
         struct policy_spending *fact = LIST_PUSH(test->spending, test->spending_count);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "policy/lint/spelling.h"
 
 #define LONGEST_LIFE_MS (30 * DAY_MS)
 #define SCOPE_LIMIT 256
@@ -127,6 +128,12 @@ static enum status read_oidc(const struct yaml_node *node, void *member, struct 
         TRY(string_list_add(&oidc->scopes, slice_of(usual_scopes[at]), error));
     }
     TRY(yaml_read_fields(node, fields, COUNT_OF(fields), oidc, error));
+    /* These are compared with what the provider says, and a miss would only leave people out. */
+    static const char *const compared[] = {"name_claim", "groups_claim", "roles_claim", "groups",
+                                           "roles"};
+    for (size_t at = 0; at < COUNT_OF(compared); at++) {
+        TRY(spelling_check_texts(yaml_get(node, compared[at]), SPELLING_WHOLE, error));
+    }
     TRY(fill_in(&oidc->label, "single sign-on", error));
     TRY(fill_in(&oidc->name_claim, "preferred_username", error));
     TRY(fill_in(&oidc->groups_claim, "groups", error));

@@ -375,6 +375,8 @@ OIDC = "client_id: a, roles: {admin: [x]}"
     (f"{{oidc: {{issuer: 'http://login.example.com', {OIDC}}}}}", "must be https"),
     (f"{{oidc: {{issuer: 'https://login.example.com', {OIDC}}}}}", "needs `public_url`"),
     ("{oidc: {issuer: 'https://login.example.com', client_id: a, roles: {}}}", "nobody could"),
+    ("{oidc: {issuer: 'https://a.example', client_id: a, roles: {admin: [IT\u00a0Ops]}}}",
+     "a no-break space"),
 ])
 def test_bad_settings_stop_the_gateway(tmp_path, settings, complaint):
     gateway = Gateway(tmp_path / "state", config=f"sign_in: {settings}")

@@ -233,3 +233,10 @@ def test_a_failing_test_and_an_unreached_rule_are_reported(tmp_path):
     assert "t.yaml:3:5: FAIL wrong: expected deny, got allow" in said
     report = json.loads(assent("policy", "test", tmp_path / "t.yaml", "--json", expect=1).stdout)
     assert [rule["id"] for rule in report["unreached"]] == ["no-tags", "no-touch", "folders"]
+
+
+def test_a_test_with_a_pasted_character_does_not_pass_for_the_command(tmp_path):
+    (tmp_path / "t.yaml").write_text(
+        f"policy: {CASES / 'commands.policy.yaml'}\ntests:\n"
+        "  - {agent: coder, tool: shell, args: {command: git\u00a0tag}, expect: ask}\n")
+    assert "a no-break space" in assent("policy", "test", tmp_path / "t.yaml", expect=1).stderr

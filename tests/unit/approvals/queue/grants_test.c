@@ -71,6 +71,7 @@ TEST(terms_that_are_too_wide_or_miss_the_action_are_refused_with_their_vote)
         {"{'match': {'path': '**/a'}}", "name the first folder"},
         {"{'match': {'host': '*.example.com'}}", "name the host"},
         {"{'match': {'command': 'ls *'}}", "does not cover this action"},
+        {"{'match': {'command': 'git\xC2\xA0push'}}", "U+00A0, a no-break space"},
     };
     struct error error;
     begin_with(PROFILE(""));

@@ -59,6 +59,15 @@ TEST(a_file_is_refused_with_the_cause_and_the_log_still_reads_it)
         {ALLOW("command: [ls *, ./gradlew*]"), "write \"./gradlew *\""},
         {ALLOW("command: npm run test:*"), "write \"npm run test *\""},
         {DENY("command: git push:*"), "write \"git push *\""},
+        {DENY("command: cat .env:*"), "write \"cat .env *\""},
+        {DENY("command: rm -rf /:*"), "write \"rm -rf / *\""},
+        {ALLOW("command: g++:*"), "write \"g++ *\""},
+        {DENY("path: Read(./.env)"), "write the path alone"},
+        {"hide: .env,secrets", "write [.env,secrets]"},
+        {"hide:\n    - .env, secrets", "write [.env, secrets]"},
+        {DENY("path: secrets\\**"), "with /"},
+        {ALLOW("tool: pay\n      budget: {sum: amount" NO_BREAK_SPACE ", max: 5, per: 1h}"),
+         "U+00A0"},
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         struct error error;
@@ -79,6 +88,10 @@ TEST(what_can_be_read_in_one_way_loads)
         DENY("path: [Report – “final”.doc, 議事録\xE3\x80\x80下書き, ❤\xEF\xB8\x8F.txt]"),
         DENY("tool: pay\n      args: {to: O’Brien}"),
         "hide: [\"Shot 9.41\\u202FAM.png\"]",
+        "hide: [&shot \"Shot 9.41\\u202FAM.png\"]",
+        "hide: [2024\xE3\x80\x80議事録, 1\xEF\xB8\x8F\xE2\x83\xA3, 'a\\b', Read (1).txt]",
+        DENY("command: [git push :*, scp *:*, 'sort -k1,2']"),
+        DENY("command: sort -k1,2"),
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         struct error error;
