@@ -15,10 +15,13 @@ DEFINE_CLEANUP(cleanup_json, json_t, json_decref)
 
 /*
  * Reads text from outside. Refuses what could be shown one way and run another: repeated keys,
- * NUL, invalid UTF-8 and numbers beyond JSON_LARGEST_INTEGER. Also nesting past JSON_DEPTH_LIMIT,
- * and more values than JSON_VALUE_LIMIT.
+ * NUL, invalid UTF-8, numbers beyond JSON_LARGEST_INTEGER, and decimals that a double would change.
+ * Also nesting past JSON_DEPTH_LIMIT, and more values than JSON_VALUE_LIMIT.
  */
 MUST_CHECK enum status json_parse_strict(struct slice text, json_t **value, struct error *error);
+
+/* The same for a result, which may hold any number: see json_from_numeral(). */
+MUST_CHECK enum status json_parse_result(struct slice text, json_t **value, struct error *error);
 
 /* Reads text that Assent wrote, which can hold NUL in strings and nests a little deeper. */
 MUST_CHECK enum status json_parse_stored(struct slice text, json_t **value, struct error *error);
@@ -49,7 +52,7 @@ struct slice json_numeral(const json_t *value);
 /* Like json_is_number(), with those numbers too. */
 bool json_is_any_number(const json_t *value);
 
-/* Whether it is a number that json_parse_strict() would refuse or round. */
+/* Whether it is a number that json_parse_strict() could refuse or change. */
 bool json_is_long_number(const json_t *value);
 
 struct json_weight {

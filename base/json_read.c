@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -267,6 +268,14 @@ static bool survives(struct slice numeral, double real)
            have_same_digits(given, significant_part(buffer_slice(&written)));
 }
 
+/* As C and some libraries write a double: 0.1 as 0.10000000000000001. */
+static bool is_double_in_full(struct slice numeral, double real)
+{
+    char full[32];
+    snprintf(full, sizeof full, "%.*e", DBL_DECIMAL_DIG - 1, real);
+    return have_same_digits(significant_part(numeral), significant_part(slice_of(full)));
+}
+
 /* Leaves `value` NULL if the number is too large to hold. */
 static enum status convert_number(const struct reader *reader, struct slice written, bool is_whole,
                                   json_t **value)
@@ -308,12 +317,18 @@ static enum status read_number(struct reader *reader, json_t **value)
         return refuse(reader, reader->next == first ? "expected a value" : "expected a digit");
     }
     AUTO_JSON json_t *number = NULL;
-    TRY(convert_number(reader, slice_make(first, (size_t)(reader->next - first)),
-                       reader->next == whole_end, &number));
-    if (number == NULL || (reader->manner == MANNER_STRICT &&
-                           fabs(json_number_value(number)) > (double)JSON_LARGEST_INTEGER)) {
+    struct slice written = slice_make(first, (size_t)(reader->next - first));
+    TRY(convert_number(reader, written, reader->next == whole_end, &number));
+    bool must_be_double = reader->manner == MANNER_STRICT && !reader->keeps_numerals;
+    double real = json_number_value(number);
+    if (number == NULL || (must_be_double && fabs(real) > (double)JSON_LARGEST_INTEGER)) {
         reader->next = first;
         return refuse(reader, "a number is beyond 2^53-1; send it as a string");
+    }
+    if (must_be_double && json_is_real(number) && !survives(written, real) &&
+        !is_double_in_full(written, real)) {
+        reader->next = first;
+        return refuse(reader, "a number has more digits than a double holds; send it as a string");
     }
     *value = TAKE(number);
     return STATUS_OK;
@@ -421,6 +436,12 @@ static enum status parse(struct slice text, struct reader reader, json_t **value
 enum status json_parse_strict(struct slice text, json_t **value, struct error *error)
 {
     return parse(text, (struct reader){.manner = MANNER_STRICT}, value, error);
+}
+
+enum status json_parse_result(struct slice text, json_t **value, struct error *error)
+{
+    return parse(text, (struct reader){.manner = MANNER_STRICT, .keeps_numerals = true}, value,
+                 error);
 }
 
 enum status json_parse_stored(struct slice text, json_t **value, struct error *error)

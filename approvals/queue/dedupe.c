@@ -141,10 +141,30 @@ static struct id oldest_claimable(const struct transaction *transaction,
     return id_floor(ID_ACTION, since_ms < 0 ? 0 : since_ms);
 }
 
+static enum status find_resent(const struct transaction *transaction, struct submission *submission,
+                               struct action *action, struct error *error)
+{
+    TRY(queue_load(transaction, submission->resends.text, action, error));
+    submission->is_repeat = !action_status_is_final(action->status);
+    for (size_t at = 0; at < action->entries.count; at++) {
+        submission->is_repeat |=
+            slice_is(json_get_slice(action->entries.items[at].record, "status"),
+                     ACTION_STATUS_NAMES[ACTION_RUNNING]);
+    }
+    if (!submission->is_repeat) {
+        action_release(action);
+    }
+    return STATUS_OK;
+}
+
 enum status dedupe_find(const struct transaction *transaction, struct submission *submission,
                         struct action *action, struct error *error)
 {
-    if (submission->asked.profile == NULL || submission->decision.effect == POLICY_DENY) {
+    if (submission->resends.text[0] != '\0') {
+        TRY(find_resent(transaction, submission, action, error));
+    }
+    if (submission->is_repeat || submission->asked.profile == NULL ||
+        submission->decision.effect == POLICY_DENY) {
         return STATUS_OK;
     }
     const struct call wanted = call_asked(submission);

@@ -6,7 +6,8 @@
 /*
  * Sets `submission->is_repeat` and fills the zeroed `action` if this agent has an identical call
  * that is open, or that people have authorized and that can still be claimed. The oldest wins.
- * `submission->rejoins` can narrow that.
+ * `submission->rejoins` can narrow that. The action that it `resends` comes first, even if that has
+ * ended, unless it never began to run.
  */
 MUST_CHECK enum status dedupe_find(const struct transaction *transaction,
                                    struct submission *submission, struct action *action,

@@ -68,6 +68,7 @@ struct submission {
     struct step_of_plan step;
 
     enum rejoining rejoins;
+    struct id resends; /* with that: the action of an identical call that got no answer; or empty */
 
     /* For the case that it is held. Each may be NULL. */
     json_t *pins;        /* fingerprints of the files that it names, to join its context */

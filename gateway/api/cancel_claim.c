@@ -45,6 +45,6 @@ static enum status report(struct transaction *transaction, void *context, struct
 /* The whole body is the result, in whatever shape the caller's tool gives. */
 enum status api_report(struct request *request, struct error *error)
 {
-    TRY(json_parse_strict(buffer_slice(&request->body), &request->json, error));
+    TRY(json_parse_result(buffer_slice(&request->body), &request->json, error));
     return request_write(request, report, reply, error);
 }

@@ -52,7 +52,7 @@ static void show_field(const char *label, enum print_style style, struct slice t
 static void show_value(const char *label, const json_t *value)
 {
     AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
-    if (json_is_string(value)) {
+    if (json_is_string(value) && !json_is_any_number(value)) {
         buffer_append(&text, json_slice(value));
     } else if (value != NULL && !json_is_null(value)) {
         json_append(&text, value);

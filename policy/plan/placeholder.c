@@ -182,7 +182,12 @@ static json_t *member_of(const json_t *value, struct slice name)
     return json_object_getn(value, name.data, name.length);
 }
 
-enum status placeholder_follow(json_t *result, struct slice fields, json_t **value,
+static enum status read_text(struct slice text, bool rounds, json_t **parsed, struct error *error)
+{
+    return rounds ? json_parse_stored(text, parsed, error) : json_parse_result(text, parsed, error);
+}
+
+enum status placeholder_follow(json_t *result, struct slice fields, bool rounds, json_t **value,
                                struct error *error)
 {
     AUTO_JSON json_t *found = json_incref(result);
@@ -190,7 +195,7 @@ enum status placeholder_follow(json_t *result, struct slice fields, json_t **val
         slice_cut(&fields, '.', &name);
         AUTO_JSON json_t *parsed = NULL;
         enum status status = json_is_string(found) && !json_is_any_number(found)
-                                 ? json_parse_strict(json_slice(found), &parsed, error)
+                                 ? read_text(json_slice(found), rounds, &parsed, error)
                                  : STATUS_OK;
         if (status != STATUS_OK) {
             return status_is_fault(status)

@@ -27,8 +27,8 @@ MUST_CHECK enum status placeholder_replace(json_t *value, struct placeholder_sou
                                            json_t **replaced, struct error *error);
 
 /* A new reference to the value at "FIELD.0.FIELD...". Text on the way is read as JSON. */
-MUST_CHECK enum status placeholder_follow(json_t *result, struct slice fields, json_t **value,
-                                          struct error *error);
+MUST_CHECK enum status placeholder_follow(json_t *result, struct slice fields, bool rounds,
+                                          json_t **value, struct error *error);
 
 /* Whether the value at a dotted key is a placeholder, holds one or lies in one. `args` may be NULL.
  */

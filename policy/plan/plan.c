@@ -153,13 +153,19 @@ enum status plan_read(json_t *args, struct plan *plan, struct error *error)
     return find_ancestors(plan, error);
 }
 
-static enum status look_up_result(void *results, const char *reference, json_t **value,
+struct filling {
+    const json_t *results;
+    bool rounds; /* a long decimal in a text */
+};
+
+static enum status look_up_result(void *context, const char *reference, json_t **value,
                                   struct error *error)
 {
+    const struct filling *filling = context;
     struct slice fields = slice_of(reference);
     struct slice id;
     slice_cut(&fields, '.', &id);
-    json_t *result = json_object_getn(results, id.data, id.length);
+    json_t *result = json_object_getn(filling->results, id.data, id.length);
     bool is_whole_anyway = slice_is(fields, "exit_code") || slice_is(fields, "status");
     enum status status = STATUS_INVALID;
     if (result == NULL) {
@@ -167,32 +173,44 @@ static enum status look_up_result(void *results, const char *reference, json_t *
     } else if (json_get_boolean(result, "truncated") && !is_whole_anyway) {
         error_set(error, "the result was cut short at the output limit");
     } else {
-        status = placeholder_follow(result, fields, value, error);
+        status = placeholder_follow(result, fields, filling->rounds, value, error);
     }
     return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "$ref \"%s\"", reference);
 }
 
-enum status plan_fill(const struct plan_step *step, const json_t *results, json_t **args,
-                      struct error *error)
+static enum status fill(const struct plan_step *step, struct filling filling, json_t **args,
+                        struct error *error)
 {
     if (step->is_plain) {
         return json_yield(args, json_incref(step->args), error);
     }
-    struct placeholder_source source = {.look_up = look_up_result, .context = (void *)results};
+    struct placeholder_source source = {.look_up = look_up_result, .context = &filling};
     AUTO_JSON json_t *filled = NULL;
     TRY(placeholder_replace(step->args, &source, &filled, error));
 
-    if (json_holds(filled, json_is_long_number)) {
-        return fail(error, STATUS_INVALID,
-                    "a $ref gives a number that is beyond 2^53-1, or has too many digits to be an "
-                    "argument; add \"as\": \"text\" to pass it as a string");
-    }
     /* Results can hold what no request may, such as NUL, so it is read as a request would be. */
     AUTO_BUFFER struct buffer text = buffer_make(PLACEHOLDER_TEXT_LIMIT);
     json_append(&text, filled);
     enum status status = buffer_check(&text, error);
     status = status == STATUS_OK ? json_parse_strict(buffer_slice(&text), args, error) : status;
+    if (status == STATUS_MALFORMED && json_holds(filled, json_is_long_number)) {
+        return fail(error, STATUS_INVALID,
+                    "a $ref gives a number that is beyond 2^53-1, or has too many digits to be an "
+                    "argument; add \"as\": \"text\" to pass it as a string");
+    }
     return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "its arguments");
+}
+
+enum status plan_fill(const struct plan_step *step, const json_t *results, json_t **args,
+                      struct error *error)
+{
+    return fill(step, (struct filling){results, false}, args, error);
+}
+
+enum status plan_fill_rounding(const struct plan_step *step, const json_t *results, json_t **args,
+                               struct error *error)
+{
+    return fill(step, (struct filling){results, true}, args, error);
 }
 
 enum status plan_known_args(const struct policy_profile *profile, const struct plan_step *step,

@@ -58,7 +58,11 @@ MUST_CHECK enum status plan_read(json_t *args, struct plan *plan, struct error *
 MUST_CHECK enum status plan_fill(const struct plan_step *step, const json_t *results, json_t **args,
                                  struct error *error);
 
-/* The same for a step that is known, and normalised. */
+/* For the logs of version 0.1.0, which rounded a long decimal that it took from a text. */
+MUST_CHECK enum status plan_fill_rounding(const struct plan_step *step, const json_t *results,
+                                          json_t **args, struct error *error);
+
+/* As plan_fill(), for a step that is known, and normalised. */
 MUST_CHECK enum status plan_known_args(const struct policy_profile *profile,
                                        const struct plan_step *step, json_t **args,
                                        struct error *error);

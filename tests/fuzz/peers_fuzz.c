@@ -66,8 +66,9 @@ static void check_mcp_message(struct slice text)
     }
     check_fit_for_log(clean);
     fuzz_reach();
-    const json_t *listed = json_object_get(clean, "tools");
-    if (!is_list || !accepted(definitions_from_list("shop", listed, &set, &skipped, &error))) {
+    const json_t *listed = json_object_get(result, "tools");
+    if (!is_list || !accepted(definitions_from_list("shop", scrubber_of_secret(), listed, &set,
+                                                    &skipped, &error))) {
         return;
     }
     const char *name = NULL;

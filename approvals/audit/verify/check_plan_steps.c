@@ -36,6 +36,17 @@ static enum status recall_earlier_call(struct replay *replay, const json_t *know
     return STATUS_OK;
 }
 
+static enum status compare_step(const struct replay *replay, const struct plan_step *step,
+                                json_t *filled, const struct action *action, struct error *error)
+{
+    AUTO_JSON json_t *args = NULL;
+    TRY(policy_normalize(recheck_policy_input(replay->snapshot, action).profile, step->tool, filled,
+                         &args, error));
+    return strcmp(step->tool, action->tool) == 0 && json_same(args, action->args)
+               ? STATUS_OK
+               : disagree(error, "it is not the step that its plan wrote");
+}
+
 static enum status check_arguments(struct replay *replay, const json_t *known,
                                    const struct plan *plan, const struct action *action,
                                    struct error *error)
@@ -60,13 +71,13 @@ static enum status check_arguments(struct replay *replay, const json_t *known,
         return disagree(error, "it holds untrusted data, and is not marked");
     }
     AUTO_JSON json_t *filled = NULL;
-    AUTO_JSON json_t *args = NULL;
-    TRY(plan_fill(step, results, &filled, error));
-    TRY(policy_normalize(recheck_policy_input(replay->snapshot, action).profile, step->tool, filled,
-                         &args, error));
-    return strcmp(step->tool, action->tool) == 0 && json_same(args, action->args)
-               ? STATUS_OK
-               : disagree(error, "it is not the step that its plan wrote");
+    if (plan_fill(step, results, &filled, error) == STATUS_OK &&
+        compare_step(replay, step, filled, action, error) == STATUS_OK) {
+        return STATUS_OK;
+    }
+    AUTO_JSON json_t *rounded = NULL;
+    TRY(plan_fill_rounding(step, results, &rounded, error));
+    return compare_step(replay, step, rounded, action, error);
 }
 
 static enum status recall_step(void *replay, int64_t record, struct action *step,

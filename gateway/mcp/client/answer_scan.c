@@ -49,6 +49,15 @@ static void end_value(struct answer_scan *scan)
     scan->key = 0;
 }
 
+/* One that is no answer may be a record of a log, with the answer behind it. */
+static void end_object(struct answer_scan *scan)
+{
+    scan->is_over = answer_scan_id(scan) != 0;
+    if (!scan->is_over) {
+        *scan = (struct answer_scan){.follows_output = true};
+    }
+}
+
 static void take_in_string(struct answer_scan *scan, char byte)
 {
     scan->is_in_string = scan->is_escaped || byte != '"';
@@ -70,7 +79,9 @@ static void take_between_strings(struct answer_scan *scan, char byte)
         end_key(scan);
     } else if (byte == ',' || byte == '}') {
         end_value(scan);
-        scan->is_over = byte == '}';
+        if (byte == '}') {
+            end_object(scan);
+        }
     } else if ((unsigned char)byte > ' ') {
         keep(scan, byte);
     }
@@ -85,7 +96,7 @@ void answer_scan_feed(struct answer_scan *scan, struct slice bytes)
         } else if (scan->depth > 0 || byte == '{') {
             take_between_strings(scan, byte);
         } else {
-            scan->is_over = memchr(PRELUDE, byte, sizeof PRELUDE - 1) == NULL;
+            scan->follows_output |= memchr(PRELUDE, byte, sizeof PRELUDE - 1) == NULL;
         }
     }
 }
@@ -94,6 +105,7 @@ int64_t answer_scan_id(const struct answer_scan *scan)
 {
     bool is_answer = (scan->keys & KEY_METHOD) == 0 &&
                      (scan->keys & (KEY_RESULT | KEY_ERROR)) != 0 &&
-                     ((scan->keys & KEY_VERSION) != 0 || (scan->keys & KEY_OTHER) == 0);
+                     ((scan->keys & KEY_VERSION) != 0 ||
+                      ((scan->keys & KEY_OTHER) == 0 && !scan->follows_output));
     return is_answer ? (int64_t)scan->id : 0;
 }

@@ -6,8 +6,11 @@
 
 #include "base/buffer.h"
 
-/* All zeros is the start of a message. Private. */
+/* All zeros is the start of a message. */
 struct answer_scan {
+    bool follows_output; /* other text came first, so a log may merely be quoting an answer */
+
+    /* Private. */
     size_t depth;
     bool is_over;
     bool is_in_string;

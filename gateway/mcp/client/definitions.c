@@ -4,6 +4,7 @@
 #include "approvals/store/definitions.h"
 #include "base/text.h"
 #include "gateway/config/mcp_servers.h"
+#include "gateway/mcp/client/sanitize.h"
 #include "gateway/mcp/client/tool_name.h"
 #include "gateway/mcp/client/validate.h"
 
@@ -40,15 +41,20 @@ static enum status add_definition(const char *server, json_t *set, json_t *defin
                     json_pack("{ss sO}", "hash", hash.text, "definition", definition), error);
 }
 
-enum status definitions_from_list(const char *server, const json_t *listed, json_t **set,
-                                  struct string_list *skipped, struct error *error)
+enum status definitions_from_list(const char *server, const struct scrubber *scrubber,
+                                  const json_t *listed, json_t **set, struct string_list *skipped,
+                                  struct error *error)
 {
     AUTO_JSON json_t *made = json_object();
     for (size_t at = 0; at < json_array_size(listed); at++) {
-        json_t *definition = json_array_get(listed, at);
-        enum status status = add_definition(server, made, definition, error);
+        const json_t *definition = json_array_get(listed, at);
+        AUTO_JSON json_t *clean = NULL;
+        enum status status = sanitize_json(scrubber, definition, &clean, error);
+        status = status == STATUS_OK ? add_definition(server, made, clean, error) : status;
         if (status != STATUS_OK && !status_is_fault(status)) {
-            struct slice name = text_prefix(json_get_slice(definition, "name"), SHOWN_NAME_BYTES);
+            struct error quoted;
+            sanitize_quote(scrubber, json_get_slice(definition, "name"), &quoted);
+            struct slice name = text_prefix(slice_of(quoted.message), SHOWN_NAME_BYTES);
             error_prefix(error, "the tool \"%.*s\" is left out", SLICE_PRINT(name));
             status = string_list_add(skipped, slice_of(error->message), error);
         }

@@ -7,9 +7,14 @@
 #pragma once
 
 #include "approvals/ledger/writer.h"
+#include "gateway/client/scrub.h"
 
-/* Makes a set of a server's list. What cannot be offered is left out, and named in `skipped`. */
-MUST_CHECK enum status definitions_from_list(const char *server, const json_t *listed, json_t **set,
+/*
+ * Makes a set of a server's list, without secrets. What cannot be offered is left out, and named in
+ * `skipped`.
+ */
+MUST_CHECK enum status definitions_from_list(const char *server, const struct scrubber *scrubber,
+                                             const json_t *listed, json_t **set,
                                              struct string_list *skipped, struct error *error);
 
 /* The set that was last logged. */

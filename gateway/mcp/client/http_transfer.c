@@ -37,7 +37,7 @@ static void take_message(struct reception *reception, struct slice text)
     if (mcp_connection_parse(text, &message, &flaw) != STATUS_OK) {
         struct answer_scan scan = {0};
         answer_scan_feed(&scan, text);
-        if (awaited_id != 0 && answer_scan_id(&scan) == awaited_id) {
+        if (awaited_id != 0 && answer_scan_id(&scan) == awaited_id && !scan.follows_output) {
             reception->flaw = flaw;
         }
         return;

@@ -155,7 +155,7 @@ static enum status read_page(struct mcp_connection *connection, struct mcp_reque
         return STATUS_UNAVAILABLE;
     }
     const json_t *result = json_object_get(mcp_request->answer, "result");
-    const json_t *listed = json_object_get(result, "tools");
+    json_t *listed = json_object_get(result, "tools");
     if (!json_is_array(listed)) {
         return fail(error, STATUS_MALFORMED, "its answer has no list of tools");
     }
@@ -166,12 +166,10 @@ static enum status read_page(struct mcp_connection *connection, struct mcp_reque
         return fail(error, STATUS_TOO_LARGE, "it lists more than %d tools, or %zu MiB", MOST_TOOLS,
                     MCP_CONNECTION_MESSAGE_LIMIT / MIB);
     }
-    AUTO_JSON json_t *clean = NULL;
-    TRY(sanitize_json(connection->owner->scrubber, listed, &clean, error));
     if (json_get_slice(result, "nextCursor").length > 0) {
         TRY(json_yield(cursor, json_deep_copy(json_object_get(result, "nextCursor")), error));
     }
-    return json_array_extend(tools, clean) == 0 ? STATUS_OK : fail_memory(error);
+    return json_array_extend(tools, listed) == 0 ? STATUS_OK : fail_memory(error);
 }
 
 enum status session_list_tools(struct mcp_connection *connection, int64_t until_ms, int stop_fd,

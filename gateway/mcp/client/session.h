@@ -14,6 +14,6 @@ MUST_CHECK enum status session_begin(struct mcp_connection *connection, bool pro
 void session_request(struct mcp_connection *connection, const char *method, json_t *params,
                      struct mcp_request *mcp_request);
 
-/* A new array of what the server lists, scrubbed, from all pages. */
+/* A new array of what the server lists, from all pages, not yet scrubbed. */
 MUST_CHECK enum status session_list_tools(struct mcp_connection *connection, int64_t until_ms,
                                           int stop_fd, json_t **tools, struct error *error);

@@ -16,6 +16,7 @@
 #define MOST_LETTERS 256
 #define COMPLAINT_LIMIT (16 * KIB)
 #define MOST_LOGGED_LINES 50 /* between two answers */
+#define QUOTED_ANSWER_WAIT_MS 1000
 
 /* All that a server gets of the gateway's environment. */
 static const char *const INHERITED[] = {"HOME", "LANG", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER"};
@@ -31,7 +32,9 @@ struct letter {
 /* On its caller's stack. */
 struct pending {
     int64_t id;
+    uint64_t place; /* in the order of sending, from 1 */
     int done_fd;
+    bool may_be_unread; /* a parse error that named no request may have been about this one */
     bool is_over;
     json_t *answer;
     struct error flaw; /* if it is over without an answer */
@@ -65,7 +68,11 @@ struct process {
     struct letter *letters;
     struct pending *pending;
     size_t abandoned_count; /* of requests that were given up, and may yet be answered */
-    struct error fault;     /* once the connection is broken */
+    uint64_t last_sent;     /* these three are places */
+    uint64_t last_answered;
+    uint64_t last_abandoned;
+    size_t unread_count; /* of the requests that may be unread, so many are */
+    struct error fault;  /* once the connection is broken */
 };
 
 static void remove_letter(struct letter **place)
@@ -103,6 +110,7 @@ static enum status post(struct process *process, const json_t *message, struct p
     **place = (struct letter){.text = text, .awaited_id = pending == NULL ? 0 : pending->id};
     text = buffer_make(0);
     if (pending != NULL) {
+        pending->place = ++process->last_sent;
         pending->next = process->pending;
         process->pending = pending;
     }
@@ -130,6 +138,38 @@ static bool take_back(struct process *process, int64_t id)
     return false;
 }
 
+static uint64_t later_of(uint64_t left, uint64_t right)
+{
+    return left > right ? left : right;
+}
+
+static void finish(struct pending *pending, json_t *answer, const struct error *flaw)
+{
+    pending->is_over = true;
+    pending->may_be_unread = false;
+    pending->answer = answer;
+    pending->flaw = *flaw;
+    thread_signal_fd(pending->done_fd);
+}
+
+/* Once the others are answered, the requests that are left are those that could not be parsed. */
+static void finish_unread(struct process *process)
+{
+    size_t count = 0;
+    for (const struct pending *each = process->pending; each != NULL; each = each->next) {
+        count += each->may_be_unread;
+    }
+    if (count > process->unread_count) {
+        return;
+    }
+    process->unread_count = 0;
+    for (struct pending *each = process->pending; each != NULL; each = each->next) {
+        if (each->may_be_unread) {
+            finish(each, NULL, &(struct error){"it says that it could not parse a message"});
+        }
+    }
+}
+
 static void conclude(struct process *process, struct pending *pending,
                      struct mcp_request *mcp_request)
 {
@@ -145,11 +185,46 @@ static void conclude(struct process *process, struct pending *pending,
         mcp_request->end = pending->answer != NULL ? MCP_REQUEST_ANSWERED : MCP_REQUEST_LOST;
         mcp_request->answer = pending->answer;
     }
-    process->abandoned_count += mcp_request->end == MCP_REQUEST_LOST && !pending->is_over;
+    if (mcp_request->end == MCP_REQUEST_LOST && !pending->is_over) {
+        process->abandoned_count++;
+        process->last_abandoned = later_of(process->last_abandoned, pending->place);
+    }
+    /* It may have been the unread one. */
+    if (pending->may_be_unread && --process->unread_count == 0) {
+        for (struct pending *each = process->pending; each != NULL; each = each->next) {
+            each->may_be_unread = false;
+        }
+    }
     if (pending->is_over && mcp_request->end == MCP_REQUEST_LOST) {
         mcp_request->cause = pending->flaw;
     } else if (atomic_load(&process->connection.is_broken)) {
         mcp_request->cause = process->fault;
+    }
+}
+
+static bool is_open(struct process *process, const struct pending *pending)
+{
+    HOLD_LOCK(&process->lock);
+    return !pending->is_over && !atomic_load(&process->connection.is_broken);
+}
+
+/* A request that is woken and still open had its answer quoted: see take_quotation(). */
+static void await_answer(struct process *process, const struct pending *pending,
+                         struct mcp_request *mcp_request)
+{
+    struct pollfd watched[] = {{.fd = pending->done_fd, .events = POLLIN},
+                               {.fd = mcp_request->cancel_fd, .events = POLLIN}};
+    bool is_quoted = false;
+    for (int wait_ms = 0;
+         is_open(process, pending) && (wait_ms = mcp_request_patience_ms(mcp_request)) > 0;) {
+        int ready = poll(watched, COUNT_OF(watched), is_quoted ? QUOTED_ANSWER_WAIT_MS : wait_ms);
+        if (ready == 0 && is_quoted) {
+            error_set(&mcp_request->cause, "it wrote other output before its answer, on the same "
+                                           "line; a server must log to standard error");
+            return;
+        }
+        eventfd_t signals = 0;
+        is_quoted |= watched[0].revents != 0 && eventfd_read(pending->done_fd, &signals) == 0;
     }
 }
 
@@ -165,12 +240,7 @@ static void request(struct mcp_connection *connection, const json_t *message,
         return;
     }
     error_set(&mcp_request->cause, "it answered before it was asked");
-    struct pollfd watched[] = {{.fd = done_fd, .events = POLLIN},
-                               {.fd = mcp_request->cancel_fd, .events = POLLIN}};
-    for (int wait_ms = 0;
-         watched[0].revents == 0 && (wait_ms = mcp_request_patience_ms(mcp_request)) > 0;) {
-        poll(watched, COUNT_OF(watched), wait_ms);
-    }
+    await_answer(process, &pending, mcp_request);
     conclude(process, &pending, mcp_request);
 }
 
@@ -187,19 +257,24 @@ static void log_words(struct process *process, const char *what, const struct bu
     }
 }
 
-/* Ends the request with this id and no other: with the message, which it moves, or the flaw. */
-static void deliver(struct process *process, int64_t id, json_t **message, const struct error *flaw)
+static struct pending *find_open(const struct process *process, int64_t id)
 {
-    HOLD_LOCK(&process->lock);
     struct pending *pending = process->pending;
     while (pending != NULL && (pending->id != id || pending->is_over)) {
         pending = pending->next;
     }
+    return pending;
+}
+
+/* Ends the request with this id and no other: with the message, which it moves, or the flaw. */
+static void deliver(struct process *process, int64_t id, json_t **message, const struct error *flaw)
+{
+    HOLD_LOCK(&process->lock);
+    struct pending *pending = find_open(process, id);
     if (pending != NULL) {
-        pending->is_over = true;
-        pending->answer = TAKE(*message);
-        pending->flaw = *flaw;
-        thread_signal_fd(pending->done_fd);
+        process->last_answered = later_of(process->last_answered, pending->place);
+        finish(pending, TAKE(*message), flaw);
+        finish_unread(process);
     } else if (id != 0 && process->abandoned_count > 0) {
         process->abandoned_count--; /* a late answer is no part of a flood */
     } else {
@@ -208,12 +283,37 @@ static void deliver(struct process *process, int64_t id, json_t **message, const
     process->unanswered_bytes = process->unanswered_lines = process->logged_lines = 0;
 }
 
-/* 0 unless exactly one request is open, and none that was given up may yet be answered. */
-static int64_t sole_request_id(struct process *process)
+/*
+ * An answer behind other output is not believed, since a log may quote anything. If a proper one is
+ * to come at all it is about to, so the request's wait is cut short.
+ */
+static void take_quotation(struct process *process, int64_t id)
 {
     HOLD_LOCK(&process->lock);
-    const struct pending *only = process->pending;
-    return only != NULL && only->next == NULL && process->abandoned_count == 0 ? only->id : 0;
+    const struct pending *pending = find_open(process, id);
+    if (pending != NULL) {
+        thread_signal_fd(pending->done_fd);
+    }
+}
+
+/*
+ * A server that cannot read a request cannot name it either. It reads in order, so this is one that
+ * was sent after all that it has answered. If one of those was given up, no other is blamed.
+ */
+static void take_parse_error(struct process *process)
+{
+    HOLD_LOCK(&process->lock);
+    if (process->last_abandoned > process->last_answered) {
+        return;
+    }
+    bool has_suspect = false;
+    for (struct pending *each = process->pending; each != NULL; each = each->next) {
+        if (!each->is_over && each->place > process->last_answered) {
+            each->may_be_unread = has_suspect = true;
+        }
+    }
+    process->unread_count += has_suspect;
+    finish_unread(process);
 }
 
 static void take_message(struct process *process, const struct lines *lines)
@@ -224,19 +324,21 @@ static void take_message(struct process *process, const struct lines *lines)
     if (lines->line.fault != STATUS_OK ||
         mcp_connection_parse(buffer_slice(&lines->line), &message, &flaw) != STATUS_OK) {
         log_words(process, "sent what is not JSON-RPC", &lines->line);
-        deliver(process, answer_scan_id(&lines->scan), &message, &flaw);
+        if (lines->scan.follows_output) {
+            take_quotation(process, answer_scan_id(&lines->scan));
+        } else {
+            deliver(process, answer_scan_id(&lines->scan), &message, &flaw);
+        }
         return;
     }
     AUTO_JSON json_t *reply = mcp_connection_hear(&process->connection, message);
     tell(&process->connection, reply);
     int64_t id = mcp_connection_answered_id(message);
-    /* A server that cannot read a request cannot name it either. */
     if (id == 0 && json_get_integer(json_object_get(message, "error"), "code") == MCP_PARSE_ERROR) {
-        error_set(&flaw, "it says that it could not parse a message");
-        json_decref(TAKE(message));
-        id = sole_request_id(process);
+        take_parse_error(process);
+    } else {
+        deliver(process, id, &message, &flaw);
     }
-    deliver(process, id, &message, &flaw);
 }
 
 static void take_complaint(struct process *process, const struct lines *lines)

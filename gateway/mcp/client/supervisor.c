@@ -112,7 +112,8 @@ static enum status adopt(struct supervisor *supervisor, const json_t *listed, st
     AUTO_JSON json_t *before = supervisor_tools(upstream);
     AUTO_JSON json_t *after = NULL;
     AUTO_STRINGS struct string_list skipped = {0};
-    TRY(definitions_from_list(supervisor->name, listed, &after, &skipped, error));
+    TRY(definitions_from_list(supervisor->name, upstream->owner.scrubber, listed, &after, &skipped,
+                              error));
     for (size_t at = 0; at < skipped.count; at++) {
         if (!string_list_has(&supervisor->skipped, slice_of(skipped.items[at]))) {
             log_warning("MCP server %s: %s", supervisor->name, skipped.items[at]);

@@ -55,11 +55,9 @@ static void send_withdrawal(const struct request *request, const struct id *acti
 
 void mcp_finish(struct mcp_post *post)
 {
-    /* Hanging up cancels only since 2026-07-28. */
     struct mcp_message *current = &post->current;
-    bool is_abandoned =
-        current->in_flight.link != NULL && !current->is_answered &&
-        (current->in_flight.is_cancelled || (current->is_modern && mcp_has_hung_up(post->request)));
+    bool is_abandoned = current->in_flight.link != NULL && !current->is_answered &&
+                        in_flight_is_abandoned(&current->in_flight);
     if (in_flight_end(&current->in_flight, is_abandoned)) {
         send_withdrawal(post->request, &current->action);
     }

@@ -1,9 +1,23 @@
 #include "gateway/mcp/server/in_flight.h"
 
+#include <poll.h>
+
+#include "base/clock.h"
 #include "base/thread.h"
+
+#define MOST_BROKEN 1024
+#define RESENT_WITHIN_MS (30 * SECOND_MS)
+
+struct broken_call {
+    struct hash call;
+    struct id action;
+    int64_t until_ms;
+};
 
 static pthread_mutex_t in_flight_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct in_flight *in_flight_calls;
+static struct broken_call broken_calls[MOST_BROKEN]; /* a ring */
+static size_t broken_count;
 
 void in_flight_begin(struct in_flight *in_flight)
 {
@@ -23,6 +37,42 @@ void in_flight_follow(struct in_flight *in_flight, const struct id *action, bool
     in_flight->owns_action = in_flight->owns_action || is_maker;
 }
 
+bool in_flight_is_abandoned(const struct in_flight *in_flight)
+{
+    struct pollfd client = {.fd = in_flight->client_fd, .events = POLLRDHUP};
+    return in_flight->is_cancelled || (client.fd >= 0 && poll(&client, 1, 0) > 0);
+}
+
+struct in_flight_twin in_flight_find_twin(struct in_flight *in_flight, const struct hash *call)
+{
+    HOLD_LOCK(&in_flight_lock);
+    struct in_flight_twin twin = {0};
+    int64_t now_ms = clock_steady_ms();
+    for (size_t at = 0; at < broken_count && at < MOST_BROKEN && twin.broken.text[0] == '\0';
+         at++) {
+        struct broken_call *broken = &broken_calls[at];
+        if (broken->until_ms > now_ms && hash_equal(&broken->call, call)) {
+            twin.broken = broken->action;
+            broken->until_ms = 0;
+        }
+    }
+    for (struct in_flight *other = in_flight_calls; other != NULL && twin.broken.text[0] == '\0';
+         other = other->next) {
+        if (!other->has_call || !hash_equal(&other->call, call)) {
+            continue;
+        }
+        if (other->action.text[0] != '\0' && in_flight_is_abandoned(other)) {
+            twin.broken = other->action;
+            other->has_call = false;
+        } else {
+            twin.is_open = true;
+        }
+    }
+    in_flight->call = *call;
+    in_flight->has_call = true;
+    return twin;
+}
+
 bool in_flight_end(struct in_flight *in_flight, bool is_abandoned)
 {
     HOLD_LOCK(&in_flight_lock);
@@ -34,6 +84,10 @@ bool in_flight_end(struct in_flight *in_flight, bool is_abandoned)
         in_flight->next->link = in_flight->link;
     }
     in_flight->link = NULL;
+    if (is_abandoned && in_flight->has_call && in_flight->action.text[0] != '\0') {
+        broken_calls[broken_count++ % MOST_BROKEN] = (struct broken_call){
+            in_flight->call, in_flight->action, clock_steady_ms() + RESENT_WITHIN_MS};
+    }
     if (!is_abandoned || !in_flight->owns_action) {
         return false;
     }

@@ -31,6 +31,7 @@ struct mcp_message {
     /* For what concerns an action. */
     struct id action;
     bool has_joined; /* an earlier call made it */
+    struct in_flight_twin twin;
     struct in_flight in_flight;
     struct pipeline_call *call; /* until it is recorded */
     enum policy_enforcement enforcement;
@@ -119,8 +120,6 @@ struct mcp_handle mcp_handle_of(const struct mcp_message *current, const struct 
 
 /* Sets the message's `action` and `has_joined` from such a text. */
 void mcp_read_handle(struct mcp_message *current, struct slice handle);
-
-bool mcp_has_hung_up(const struct request *request);
 
 /* tasks.c */
 request_step mcp_get_task, mcp_update_task, mcp_cancel_task;

@@ -189,6 +189,19 @@ static enum status submitted(struct request *request, struct error *error)
     return mcp_await(request, error);
 }
 
+static enum status find_twin(struct mcp_message *current, const char *name, json_t *args,
+                             struct error *error)
+{
+    AUTO_JSON json_t *call = json_pack("[ss O O? O?]", current->in_flight.agent.text, name, args,
+                                       current->reason, current->on_behalf_of);
+    AUTO_BUFFER struct buffer text = buffer_make(MCP_MESSAGE_LIMIT);
+    json_append_canonical(&text, call);
+    TRY(buffer_check(&text, error));
+    struct hash hash = hash_of(buffer_slice(&text));
+    current->twin = in_flight_find_twin(&current->in_flight, &hash);
+    return STATUS_OK;
+}
+
 static enum status submit(struct request *request, const char *name, json_t *args,
                           struct error *error)
 {
@@ -200,6 +213,7 @@ static enum status submit(struct request *request, const char *name, json_t *arg
     if (status != STATUS_OK) {
         return answer_failure(request, status, &cause, error);
     }
+    TRY(find_twin(current, name, args, error));
     current->call = calloc(1, sizeof *current->call);
     if (current->call == NULL) {
         return fail_memory(error);
@@ -214,7 +228,8 @@ static enum status submit(struct request *request, const char *name, json_t *arg
         .enforcement = &current->enforcement,
         .submission = {.reason = json_string_value(current->reason),
                        .on_behalf_of = json_string_value(current->on_behalf_of),
-                       .rejoins = REJOIN_HELD},
+                       .rejoins = REJOIN_HELD,
+                       .resends = current->twin.broken},
         .done = recorded,
         .context = post,
     };
@@ -243,6 +258,8 @@ enum status mcp_call_tool(struct request *request, struct error *error)
     current->in_flight.agent = request->caller_id;
     current->in_flight.session = request_header(request, MCP_HEADER_SESSION);
     current->in_flight.request_id = current->id;
+    /* Hanging up cancels only since 2026-07-28. */
+    current->in_flight.client_fd = current->is_modern ? request->client->fd : -1;
     in_flight_begin(&current->in_flight);
     if (strcmp(name, MCP_WAIT_TOOL) == 0) {
         return resume_waiting(request, args, error);

@@ -1,5 +1,4 @@
 /* A call waits for its action: silently, or on a stream of progress if the client asked for one. */
-#include <poll.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -87,7 +86,7 @@ static enum status fill_or_fail(struct request *request, struct error *error)
     struct mcp_message *current = &post->current;
     struct stream *stream = &post->stream;
     TRY(look(request, &stream->version, error));
-    if (current->in_flight.is_cancelled) {
+    if (in_flight_is_abandoned(&current->in_flight)) {
         stream->has_ended = true;
         return STATUS_OK;
     }
@@ -176,19 +175,13 @@ static enum status answer(struct request *request, struct error *error)
     return send_result(request, error);
 }
 
-bool mcp_has_hung_up(const struct request *request)
-{
-    struct pollfd client = {.fd = request->client->fd, .events = POLLRDHUP};
-    return poll(&client, 1, 0) > 0;
-}
-
 enum status mcp_await(struct request *request, struct error *error)
 {
     struct mcp_post *post = request->state;
     struct mcp_message *current = &post->current;
     uint64_t version = 0;
     TRY(look(request, &version, error));
-    if (current->in_flight.is_cancelled || (current->is_modern && mcp_has_hung_up(request))) {
+    if (in_flight_is_abandoned(&current->in_flight)) {
         return mcp_say_nothing(request, error);
     }
     int64_t now_ms = clock_steady_ms();

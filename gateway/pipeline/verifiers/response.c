@@ -27,7 +27,7 @@ struct verifier_response verifier_response_read(const struct buffer *reply)
         error_set(&error, "the reply is longer than %zu KB", VERIFIER_RESPONSE_LIMIT / KIB);
         return verifier_response_of_fault(FAULT_GARBLED, error.message);
     }
-    if (json_parse_strict(buffer_slice(reply), &body, &error) != STATUS_OK) {
+    if (json_parse_result(buffer_slice(reply), &body, &error) != STATUS_OK) {
         return verifier_response_of_fault(FAULT_GARBLED, "the reply is not strict JSON");
     }
     int kind =
@@ -37,10 +37,10 @@ struct verifier_response verifier_response_read(const struct buffer *reply)
                                           "its \"verdict\" is not \"pass\", \"ask\" or \"deny\"");
     }
     const json_t *finding = json_object_get(body, "finding");
-    if (kind != VERDICT_DENY && finding != NULL && !json_is_string(finding) &&
-        !json_is_null(finding)) {
+    bool is_text = json_is_string(finding) && !json_is_any_number(finding);
+    if (kind != VERDICT_DENY && finding != NULL && !is_text && !json_is_null(finding)) {
         return verifier_response_of_fault(FAULT_GARBLED, "its \"finding\" is not a string");
     }
     return (struct verifier_response){(enum verifier_verdict)kind, NULL,
-                                      finding_of(json_slice(finding))};
+                                      finding_of(json_slice(is_text ? finding : NULL))};
 }

@@ -1,6 +1,7 @@
 """Which calls are one action, and for whom a call is made."""
 
 import contextlib
+import http.client
 import json
 import re
 
@@ -84,6 +85,72 @@ def test_identical_calls_that_nobody_holds_each_run(bot, tool, tmp_path):
     (tmp_path / "gate").touch()
     assert {bot.wait(action_of(result))["status"] for result in results} == {"succeeded"}
     assert (tmp_path / "runs").read_text() == "xx"
+
+
+@pytest.fixture(scope="module")
+def patient(tmp_path_factory, serve_shared):
+    """A gateway whose calls wait for their results."""
+    with contextlib.ExitStack() as stack:
+        bench = Bench(stack, tmp_path_factory.mktemp("servers"), serve_shared)
+        bench.proxy(up=bench.standin("stdio"))
+        yield bench
+
+
+def refund(folder):
+    return {"code": f"open('{folder}/runs', 'a').write('x')\n"
+                    f"while not os.path.exists('{folder}/gate'): time.sleep(0.02)\nsay('done')"}
+
+
+@contextlib.contextmanager
+def open_call(agent, url, args, **meta):
+    """Hangs up at the end."""
+    body, headers = modern("tools/call", {"name": "up__act", "arguments": args}, **meta)
+    with contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
+        connection.request("POST", "/mcp", json.dumps(body), {
+            **headers, "Authorization": f"Bearer {agent.token}",
+            "Content-Type": "application/json"})
+        yield connection
+
+
+@pytest.mark.parametrize("meta", [{}, {"progressToken": 1}], ids=["plain", "stream"])
+@pytest.mark.parametrize("is_noticed", [False, True])
+def test_a_broken_call_that_is_sent_again_runs_once(patient, meta, is_noticed, tmp_path):
+    bot, args = patient.bot, refund(tmp_path)
+    with open_call(bot, patient.gateway.url, args, **meta):
+        eventually((tmp_path / "runs").exists)
+        first = bot.get("/v1/actions?status=running").json["actions"][0]
+    if is_noticed:
+        assert bot.wait(first)["status"] == "unknown"
+    (tmp_path / "gate").touch()
+    again = call(bot, "up__act", args)
+    assert action_of(again)["id"] == first["id"] and is_told_of_joining(again)
+    assert (tmp_path / "runs").read_text() == "x"
+
+    meant = call(bot, "up__act", args)
+    assert [item["text"] for item in meant["content"]] == ["done"]
+    assert (tmp_path / "runs").read_text() == "xx"
+
+
+def test_a_repeat_of_a_call_that_still_seems_open_runs_and_is_told(patient, tmp_path):
+    bot, url, args = patient.bot, patient.gateway.url, refund(tmp_path)
+    with open_call(bot, url, args) as first:
+        eventually((tmp_path / "runs").exists)
+        with open_call(bot, url, args) as second:
+            eventually(lambda: (tmp_path / "runs").read_text() == "xx")
+            (tmp_path / "gate").touch()
+            results = [json.load(each.getresponse())["result"] for each in (first, second)]
+    assert [action_of(result).get("repeated") for result in results] == [None, True]
+    assert [len(result["content"]) for result in results] == [1, 2]
+    assert results[1]["content"][1]["text"].startswith("Repeated: ")
+
+
+def test_a_broken_call_that_never_ran_is_asked_anew(patient, tmp_path):
+    asker, args = patient.gateway.agent("asker"), refund(tmp_path)
+    with open_call(asker, patient.gateway.url, args):
+        first, = eventually(lambda: asker.get("/v1/actions?status=pending").json["actions"])
+    assert asker.wait(first)["status"] == "cancelled"
+    again = action_of(call(asker, "up__act", args, TASKS))
+    assert again["id"] != first["id"] and again["status"] == "pending"
 
 
 def test_a_plan_is_joined_once_a_step_is_held(bot):

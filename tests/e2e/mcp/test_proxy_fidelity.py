@@ -16,6 +16,8 @@ BOTH = pytest.mark.parametrize("name", ["piped", "remote"])
 NUMBERS = "[1234567890123456789,-18446744073709551617,0.12345678901234567890123,1e999,1e-999,1.5]"
 ODD_NAMES = ["user/update", "user update", "użytkownik", "get_" + "long_" * 40 + "name"]
 SCHEMA = {"type": "object", "properties": {"n": {"maximum": 2**64 - 1}}}
+DEEP = "[" * 70 + "]" * 70
+PARSE_ERROR = b'{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}'
 FORGOTTEN = '{"jsonrpc":"2.0","error":{"code":-32000,"message":"No valid session"},"id":%s}'
 
 
@@ -25,6 +27,7 @@ def bench(tmp_path_factory, serve_shared):
         bench = Bench(stack, tmp_path_factory.mktemp("servers"), serve_shared)
         tools = [{"name": name, "title": "Cut \ud83d", "inputSchema": SCHEMA}
                  for name in [*ODD_NAMES, "user_update"]]
+        tools.append({"name": "deep", "inputSchema": {**SCHEMA, "enum": json.loads(DEEP)}})
         bench.servers = {"piped": bench.standin("stdio", tools=tools),
                          "remote": bench.standin("http"), "keeper": bench.standin("http")}
         bench.servers["keeper"].set_mood(session="first", forgotten=[400, ""])
@@ -83,13 +86,29 @@ def test_numbers_pass_through_stdio_tasks_and_receipts(bench):
     assert NUMBERS.encode() in bench.bot.get(f"/v1/actions/{action}/receipt").body
 
 
-@pytest.mark.parametrize("place", range(3))
-def test_a_plan_passes_a_long_number_on_as_text_and_never_rounded(bench, place):
+def test_an_agents_long_decimal_is_refused_and_never_rounded(bench):
+    def send(path, body, number):
+        return bench.bot.post(path, json.dumps(body).replace('"N"', number).encode(),
+                              {"Content-Type": "application/json"})
+
+    args = {"code": "say(repr(params['arguments']['n']))", "n": "N"}
+    for path, body in [("/v1/actions", {"tool": "piped__act", "args": args}),
+                       ("/mcp", message("tools/call", {"name": "piped__act", "arguments": args}))]:
+        refusal = send(path, body, "0.1234567890123456789")
+        assert refusal.status == 400 and b"send it as a string" in refusal.body
+        assert b'"text":"0.1"' in send(path, body, "0.10000000000000001").body
+
+
+@pytest.mark.parametrize("place, field", [
+    (0, "structuredContent"), (2, "structuredContent"), (1, "content.0.text"),
+    (2, "content.0.text")])
+def test_a_plan_passes_a_long_number_on_as_text_and_never_rounded(bench, place, field):
+    result = b'{"structuredContent":%s,"content":[{"text":"%s"}]}' % ((NUMBERS.encode(),) * 2)
+
     def second_step(**form):
-        reference = {"$ref": f"a.structuredContent.{place}", **form}
+        reference = {"$ref": f"a.{field}.{place}", **form}
         plan = bench.bot.post("/v1/plans", {"steps": [
-            {"id": "a", "tool": "piped__act",
-             "args": {"code": answer(b'{"structuredContent":%s}' % NUMBERS.encode())}},
+            {"id": "a", "tool": "piped__act", "args": {"code": answer(result)}},
             {"id": "b", "tool": "piped__act",
              "args": {"code": "say('well')", "n": [reference]}},
         ]}).expect(200, 202)
@@ -106,6 +125,7 @@ def test_tools_with_odd_names_are_offered_and_called_under_their_own(bench):
     assert all((tool["title"], tool["inputSchema"]) == ("Cut \ufffd", SCHEMA) for tool in tools)
     assert [text(bench.bot.submit(tool["name"], {"code": "say(params['name'])"}))
             for tool in tools] == [*ODD_NAMES, "user_update"]
+    bench.await_log('"deep" is left out: .*deeper than 64')
 
 
 @pytest.mark.parametrize("name, opening", [
@@ -145,10 +165,32 @@ def test_late_huge_answers_fail_no_other_call(bench, name, count, tmp_path):
         "write(b' ' * 2**17); say('mine')", name)) == "mine"
 
 
-def test_a_server_that_cannot_read_a_call_ends_it(bench):
-    refusal = b'{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}'
-    action = bench.act(f"send({refusal!r})", "twin")
+def test_a_server_that_cannot_read_a_call_ends_it(bench, tmp_path):
+    """Also after a call that was given up, and that the server will never answer."""
+    dropped = bench.begin("twin__act", {"code": f"open('{tmp_path}/begun', 'w')"})
+    eventually((tmp_path / "begun").exists)
+    bench.bot.act("cancel", dropped).expect(200, 202)
+    bench.bot.wait(dropped)
+    assert text(bench.act("say('well')", "twin")) == "well"
+    action = bench.act(f"send({PARSE_ERROR!r})", "twin")
     assert action["status"] == "unknown" and "could not parse" in action["error"]
+
+
+def test_a_parse_error_among_several_calls_ends_the_one_that_is_left(bench, tmp_path):
+    other = bench.begin("twin__act", {"code": (
+        f"open('{tmp_path}/begun', 'w')\n"
+        f"while not os.path.exists('{tmp_path}/gate'): time.sleep(0.02)\nsay('mine')")})
+    eventually((tmp_path / "begun").exists)
+    action = bench.act(f"send({PARSE_ERROR!r}); open('{tmp_path}/gate', 'w')", "twin")
+    assert action["status"] == "unknown" and "could not parse" in action["error"]
+    assert text(bench.bot.wait(other)) == "mine"
+
+
+def test_an_answer_behind_other_output_is_not_believed_and_not_waited_for(bench):
+    logged = """send(b'Sending... {"jsonrpc":"2.0","id":ID,"result":{"content":[]}}')"""
+    assert text(bench.act(logged + "; say('well')", "twin")) == "well"
+    action = bench.act(logged, "twin")
+    assert action["status"] == "unknown" and "standard error" in action["error"]
 
 
 @pytest.mark.parametrize("forgotten", [

@@ -251,6 +251,9 @@ def test_a_claim_succeeds_once_and_a_result_is_logged(serve):
     bot.act("result", action, refund_id="re_2").expect(409)
     assert gateway.records(action)[-1]["payloads"]["result"] == {"refund_id": "re_1"}
 
+    exact = b'{"wei":12345678901234567890,"ether":0.1234567890123456789}'
+    assert exact in bot.post(f"/v1/actions/{refund(bot)['id']}/result", exact).body
+
 
 def test_a_claim_needs_an_authorization_that_still_stands(serve):
     gateway = serve(asking({}))

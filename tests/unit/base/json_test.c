@@ -48,12 +48,30 @@ TEST(what_could_be_read_two_ways_is_refused)
         {"\"\xC0\xAF\"", "UTF-8"},
         {"9007199254740992", "2^53"},
         {"[-9007199254740992.0]", "2^53"},
+        {"0.1234567890123456789", "more digits"},
+        {"0.12345678901234567", "more digits"},
+        {"90071992547409.93", "more digits"},
+        {"1e-999", "more digits"},
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         struct error error;
         AUTO_JSON json_t *value = NULL;
         assert_fails(json_parse_strict(slice_of(cases[at][0]), &value, &error), STATUS_MALFORMED,
                      cases[at][1]);
+    }
+}
+
+TEST(a_double_may_be_written_with_seventeen_digits)
+{
+    uint64_t seed = 754;
+    for (int round = 0; round < 2000; round++) {
+        double given = (double)(test_random(&seed) % 1000000) / (round % 2 == 0 ? -7e9 : 100);
+        char text[48];
+        snprintf(text, sizeof text, round % 4 < 2 ? "%.17g" : "%.16E", given);
+        struct error error;
+        AUTO_JSON json_t *value = NULL;
+        assert_ok(json_parse_strict(slice_of(text), &value, &error));
+        assert_true(json_number_value(value) == given);
     }
 }
 
@@ -138,6 +156,7 @@ int main(void)
         cmocka_unit_test(keys_sort_by_utf16_and_only_what_must_be_is_escaped),
         cmocka_unit_test(every_double_reads_back_as_itself),
         cmocka_unit_test(what_could_be_read_two_ways_is_refused),
+        cmocka_unit_test(a_double_may_be_written_with_seventeen_digits),
         cmocka_unit_test(the_reader_agrees_with_janssons_on_mangled_text),
         cmocka_unit_test(relayed_numbers_keep_their_value),
         cmocka_unit_test(relayed_text_is_mended),
