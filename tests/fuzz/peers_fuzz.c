@@ -92,7 +92,7 @@ static void check_verdict(struct slice text)
     insist(answer.fault == NULL || answer.kind == VERDICT_ASK);
     insist(text_is_valid(json_slice(finding)));
     if (answer.kind == VERDICT_PASS) {
-        insist_ok(json_parse_strict(text, &body, &error));
+        insist_ok(json_parse_result(text, &body, &error));
         insist(slice_is(json_get_slice(body, "verdict"), "pass"));
         fuzz_reach();
     }
