@@ -15,7 +15,7 @@ DEFINE_CLEANUP(cleanup_json, json_t, json_decref)
 
 /*
  * Reads text from outside. Refuses what could be shown one way and run another: repeated keys,
- * NUL, invalid UTF-8, numbers beyond JSON_LARGEST_INTEGER, and decimals that a double would change.
+ * NUL, invalid UTF-8, numbers beyond JSON_LARGEST_INTEGER, and decimals longer than any double.
  * Also nesting past JSON_DEPTH_LIMIT, and more values than JSON_VALUE_LIMIT.
  */
 MUST_CHECK enum status json_parse_strict(struct slice text, json_t **value, struct error *error);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -268,12 +267,12 @@ static bool survives(struct slice numeral, double real)
            have_same_digits(given, significant_part(buffer_slice(&written)));
 }
 
-/* As C and some libraries write a double: 0.1 as 0.10000000000000001. */
-static bool is_double_in_full(struct slice numeral, double real)
+/* Libraries write a double in up to 17 digits, and not always in the fewest or the nearest. */
+static bool could_be_double(struct slice numeral, double real)
 {
-    char full[32];
-    snprintf(full, sizeof full, "%.*e", DBL_DECIMAL_DIG - 1, real);
-    return have_same_digits(significant_part(numeral), significant_part(slice_of(full)));
+    struct slice given = significant_part(numeral);
+    size_t digits = given.length - (memchr(given.data, '.', given.length) != NULL);
+    return digits == 0 || (digits <= DBL_DECIMAL_DIG && real != 0);
 }
 
 /* Leaves `value` NULL if the number is too large to hold. */
@@ -325,8 +324,7 @@ static enum status read_number(struct reader *reader, json_t **value)
         reader->next = first;
         return refuse(reader, "a number is beyond 2^53-1; send it as a string");
     }
-    if (must_be_double && json_is_real(number) && !survives(written, real) &&
-        !is_double_in_full(written, real)) {
+    if (must_be_double && json_is_real(number) && !could_be_double(written, real)) {
         reader->next = first;
         return refuse(reader, "a number has more digits than a double holds; send it as a string");
     }

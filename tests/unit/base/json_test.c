@@ -49,8 +49,7 @@ TEST(what_could_be_read_two_ways_is_refused)
         {"9007199254740992", "2^53"},
         {"[-9007199254740992.0]", "2^53"},
         {"0.1234567890123456789", "more digits"},
-        {"0.12345678901234567", "more digits"},
-        {"90071992547409.93", "more digits"},
+        {"1.00000000000000001", "more digits"},
         {"1e-999", "more digits"},
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
@@ -73,6 +72,11 @@ TEST(a_double_may_be_written_with_seventeen_digits)
         assert_ok(json_parse_strict(slice_of(text), &value, &error));
         assert_true(json_number_value(value) == given);
     }
+    /* Some writers give digits that read back as the double, though others are nearer to it. */
+    struct error error;
+    AUTO_JSON json_t *value = NULL;
+    assert_ok(json_parse_strict(slice_of("0.30000000000000005"), &value, &error));
+    assert_true(json_number_value(value) == 0.1 + 0.2);
 }
 
 TEST(the_reader_agrees_with_janssons_on_mangled_text)
