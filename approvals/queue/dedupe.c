@@ -9,7 +9,6 @@
 #include "approvals/queue/transition.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/marks.h"
-#include "approvals/store/plans.h"
 
 #define MOST_REMEMBERED 200000
 #define NEVER_ALIKE 0 /* no hash has this value */
@@ -68,26 +67,6 @@ static enum status is_spent(const struct transaction *transaction, const struct 
                : transition_has_expired(transaction, action, is, error);
 }
 
-/* Whether it has waited for people, itself or by one of its steps. */
-static enum status was_held(const struct transaction *transaction, const struct action *action,
-                            bool *was, struct error *error)
-{
-    *was = action->gates[GATE_RUN].was_held || action->gates[GATE_CHANGES].was_held;
-    if (*was || !plan_is_tool(action->tool)) {
-        return STATUS_OK;
-    }
-    struct store_steps steps;
-    TRY(store_steps_read(transaction->store, action->id.text, &steps, error));
-    for (size_t at = 0; at < COUNT_OF(steps.items) && !*was; at++) {
-        if (steps.items[at].status != ACTION_NONE) {
-            AUTO_ACTION struct action step = {0};
-            TRY(queue_load_at(transaction, steps.items[at].record, &step, error));
-            TRY(was_held(transaction, &step, was, error));
-        }
-    }
-    return STATUS_OK;
-}
-
 /* Loads the action, remembers its hash, and keeps it only if it is the one. */
 static enum status examine(const struct transaction *transaction, const char *id,
                            const struct submission *submission, struct action *found,
@@ -105,12 +84,9 @@ static enum status examine(const struct transaction *transaction, const char *id
     if (call_hash == NEVER_ALIKE || !same_call(call_of(&action), call_asked(submission))) {
         return STATUS_OK;
     }
-    if (submission->rejoins == REJOIN_HELD) {
-        bool is_held = false;
-        TRY(was_held(transaction, &action, &is_held, error));
-        if (!is_held || !slice_equal(slice_of(action.reason), slice_of(submission->reason))) {
-            return STATUS_OK;
-        }
+    if (submission->rejoins == REJOIN_SAME_REASON &&
+        !slice_equal(slice_of(action.reason), slice_of(submission->reason))) {
+        return STATUS_OK;
     }
     if (action.status == ACTION_AUTHORIZED) {
         /* One that its claim would refuse must not stand in the way of asking anew. */
@@ -141,16 +117,27 @@ static struct id oldest_claimable(const struct transaction *transaction,
     return id_floor(ID_ACTION, since_ms < 0 ? 0 : since_ms);
 }
 
+/* Code that was stopped, and could reach nobody, can simply be run again. */
+static bool may_have_had_effect(const struct action *action)
+{
+    bool is_stopped = action->status == ACTION_CANCELLED ||
+                      (action->status == ACTION_RUNNING && action->is_stopping);
+    if (is_stopped && action->enforcement == POLICY_ENFORCED_BY_SANDBOX &&
+        action->context.network <= RUN_NETWORK_NONE) {
+        return false;
+    }
+    bool may_have = !action_status_is_final(action->status);
+    for (size_t at = 0; at < action->entries.count; at++) {
+        may_have |= audit_entry_is(&action->entries.items[at], RECORD_STARTED);
+    }
+    return may_have;
+}
+
 static enum status find_resent(const struct transaction *transaction, struct submission *submission,
                                struct action *action, struct error *error)
 {
     TRY(queue_load(transaction, submission->resends.text, action, error));
-    submission->is_repeat = !action_status_is_final(action->status);
-    for (size_t at = 0; at < action->entries.count; at++) {
-        submission->is_repeat |=
-            slice_is(json_get_slice(action->entries.items[at].record, "status"),
-                     ACTION_STATUS_NAMES[ACTION_RUNNING]);
-    }
+    submission->is_repeat = may_have_had_effect(action);
     if (!submission->is_repeat) {
         action_release(action);
     }
@@ -170,8 +157,7 @@ enum status dedupe_find(const struct transaction *transaction, struct submission
     const struct call wanted = call_asked(submission);
     AUTO_STRINGS struct string_list ids = {0};
     TRY(store_actions_rejoinable(transaction->store, submission->agent->id.text, wanted.tool,
-                                 oldest_claimable(transaction, submission).text,
-                                 submission->rejoins == REJOIN_OPEN, &ids, error));
+                                 oldest_claimable(transaction, submission).text, &ids, error));
     if (ids.count == 0) {
         return STATUS_OK;
     }

@@ -43,8 +43,8 @@ struct step_of_plan {
 /* Which earlier call may take the place of a new one: see dedupe.h. */
 enum rejoining {
     REJOIN_NONE = 0,
-    REJOIN_OPEN, /* for a caller that asks for it: any with the same arguments */
-    REJOIN_HELD, /* for one that cannot say: one with the same reason too, that was put to people */
+    REJOIN_ANY_REASON,  /* for a caller that asks to rejoin */
+    REJOIN_SAME_REASON, /* for one that cannot say whether it means to */
 };
 
 /* An action that has been decided, on any thread, and is yet to be recorded. */

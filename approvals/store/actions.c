@@ -248,8 +248,8 @@ enum status store_actions_recent(struct store *store, const char *agent, const c
 }
 
 enum status store_actions_rejoinable(struct store *store, const char *agent, const char *tool,
-                                     const char *from_id, bool takes_unheld,
-                                     struct string_list *ids, struct error *error)
+                                     const char *from_id, struct string_list *ids,
+                                     struct error *error)
 {
     /* The inner part names no more than its partial indexes serve, so that those are chosen. */
     return store_select_strings(
@@ -257,12 +257,11 @@ enum status store_actions_rejoinable(struct store *store, const char *agent, con
         STATEMENT("SELECT id FROM actions WHERE id IN ("
                   "SELECT id FROM actions WHERE status = 'pending' AND agent = ?1"
                   " UNION ALL SELECT id FROM actions WHERE status = 'approved' AND agent = ?1"
-                  " AND ?4 = 1 UNION ALL SELECT id FROM actions WHERE status = 'running'"
+                  " UNION ALL SELECT id FROM actions WHERE status = 'running'"
                   " UNION ALL SELECT action FROM holds WHERE agent = ?1 AND action >= ?3)"
                   " AND agent || '' = ?1 AND tool = ?2"
                   " AND status IN ('pending', 'approved', 'running', 'authorized') ORDER BY id",
-                  store_text(agent), store_text(tool), store_text(from_id),
-                  store_integer(takes_unheld)),
+                  store_text(agent), store_text(tool), store_text(from_id)),
         ids, error);
 }
 

@@ -93,13 +93,11 @@ MUST_CHECK enum status store_actions_tool_end(struct store *store, const char *t
 
 /*
  * Oldest first, the ids of the agent's calls of a tool that are open, or that people have
- * authorized and that are no older than `from_id`. Without `takes_unheld`, those that wait for
- * their turn are left out, unless they were held since then.
+ * authorized and that are no older than `from_id`.
  */
 MUST_CHECK enum status store_actions_rejoinable(struct store *store, const char *agent,
                                                 const char *tool, const char *from_id,
-                                                bool takes_unheld, struct string_list *ids,
-                                                struct error *error);
+                                                struct string_list *ids, struct error *error);
 
 /* The ids of up to `limit` actions whose deadline has come. */
 MUST_CHECK enum status store_actions_due(struct store *store, int64_t now_ms, int64_t limit,

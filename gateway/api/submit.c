@@ -159,7 +159,8 @@ enum status api_submit_parsed(struct request *request, const char *upload, struc
     }
     struct submission *submission = &submitting->call->submission;
     submission->idempotency_key = key;
-    submission->rejoins = json_get_boolean(request->json, "rejoin") ? REJOIN_OPEN : REJOIN_NONE;
+    submission->rejoins =
+        json_get_boolean(request->json, "rejoin") ? REJOIN_ANY_REASON : REJOIN_NONE;
     if (key != NULL && submission->rejoins != REJOIN_NONE) {
         return fail(error, STATUS_INVALID, "send \"rejoin\" or an Idempotency-Key, not both");
     }

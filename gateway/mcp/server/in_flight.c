@@ -43,34 +43,27 @@ bool in_flight_is_abandoned(const struct in_flight *in_flight)
     return in_flight->is_cancelled || (client.fd >= 0 && poll(&client, 1, 0) > 0);
 }
 
-struct in_flight_twin in_flight_find_twin(struct in_flight *in_flight, const struct hash *call)
+struct id in_flight_find_broken(struct in_flight *in_flight, const struct hash *call)
 {
     HOLD_LOCK(&in_flight_lock);
-    struct in_flight_twin twin = {0};
-    int64_t now_ms = clock_steady_ms();
-    for (size_t at = 0; at < broken_count && at < MOST_BROKEN && twin.broken.text[0] == '\0';
-         at++) {
-        struct broken_call *broken = &broken_calls[at];
-        if (broken->until_ms > now_ms && hash_equal(&broken->call, call)) {
-            twin.broken = broken->action;
-            broken->until_ms = 0;
-        }
-    }
-    for (struct in_flight *other = in_flight_calls; other != NULL && twin.broken.text[0] == '\0';
-         other = other->next) {
-        if (!other->has_call || !hash_equal(&other->call, call)) {
-            continue;
-        }
-        if (other->action.text[0] != '\0' && in_flight_is_abandoned(other)) {
-            twin.broken = other->action;
-            other->has_call = false;
-        } else {
-            twin.is_open = true;
-        }
-    }
     in_flight->call = *call;
     in_flight->has_call = true;
-    return twin;
+    int64_t now_ms = clock_steady_ms();
+    for (size_t at = 0; at < broken_count && at < MOST_BROKEN; at++) {
+        struct broken_call *broken = &broken_calls[at];
+        if (broken->until_ms > now_ms && hash_equal(&broken->call, call)) {
+            broken->until_ms = 0;
+            return broken->action;
+        }
+    }
+    for (struct in_flight *other = in_flight_calls; other != NULL; other = other->next) {
+        if (other->has_call && hash_equal(&other->call, call) && other->action.text[0] != '\0' &&
+            in_flight_is_abandoned(other)) {
+            other->has_call = false;
+            return other->action;
+        }
+    }
+    return (struct id){0};
 }
 
 bool in_flight_end(struct in_flight *in_flight, bool is_abandoned)

@@ -23,7 +23,7 @@ struct in_flight {
     /* Changed only by the functions below. */
     struct id action;
     bool owns_action; /* it made the action, which its cancellation therefore withdraws */
-    struct hash call; /* as in_flight_find_twin() was given it */
+    struct hash call; /* as in_flight_find_broken() was given it */
     bool has_call;    /* until another has been taken for its resending */
     struct in_flight *next;
     struct in_flight **link;
@@ -32,14 +32,11 @@ struct in_flight {
 void in_flight_begin(struct in_flight *in_flight);
 void in_flight_follow(struct in_flight *in_flight, const struct id *action, bool is_maker);
 
-/* What is known of earlier calls with the same content. */
-struct in_flight_twin {
-    struct id broken; /* the action of one that lately broke off unanswered; or empty */
-    bool is_open;     /* one is still waiting for its answer */
-};
-
-/* `call` is a hash of the agent and all that it asks. A broken call is found only once. */
-struct in_flight_twin in_flight_find_twin(struct in_flight *in_flight, const struct hash *call);
+/*
+ * The action of an identical call that lately broke off unanswered; or empty. `call` is a hash of
+ * the agent and all that it asks. A broken call is found only once.
+ */
+struct id in_flight_find_broken(struct in_flight *in_flight, const struct hash *call);
 
 /* Whether it was cancelled, by a notification or by hanging up. */
 bool in_flight_is_abandoned(const struct in_flight *in_flight);

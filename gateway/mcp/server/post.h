@@ -31,7 +31,6 @@ struct mcp_message {
     /* For what concerns an action. */
     struct id action;
     bool has_joined; /* an earlier call made it */
-    struct in_flight_twin twin;
     struct in_flight in_flight;
     struct pipeline_call *call; /* until it is recorded */
     enum policy_enforcement enforcement;

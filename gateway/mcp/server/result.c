@@ -17,28 +17,9 @@ static const char JOINED[] =
     "the answer of that one action, which runs at most once. If you meant it to happen twice, call "
     "again after this one has ended.";
 
-static const char REPEATED[] =
-    "Repeated: an identical call was still open when this one came. Each is an action of its own, "
-    "so "
-    "it may happen twice. If you meant it once, check, and tell the user.";
-
 static const struct mcp_message *message_of(const struct request *request)
 {
     return &((const struct mcp_post *)request->state)->current;
-}
-
-static bool is_repeated(const struct mcp_message *current)
-{
-    return current->twin.is_open && !current->has_joined;
-}
-
-/* How the call stands to an identical one; or NULL. */
-static const char *note_on(const struct mcp_message *current)
-{
-    if (current->has_joined) {
-        return JOINED;
-    }
-    return is_repeated(current) ? REPEATED : NULL;
 }
 
 static json_t *text_item(struct slice text)
@@ -56,9 +37,8 @@ enum status mcp_describe_status(const struct request *request, const json_t *vie
 {
     AUTO_BUFFER struct buffer words = buffer_make(MODEL_TEXT_LIMIT);
     model_text_status(&words, view);
-    const char *note = note_on(message_of(request));
-    if (note != NULL) {
-        buffer_printf(&words, "\n%s", note);
+    if (message_of(request)->has_joined) {
+        buffer_printf(&words, "\n%s", JOINED);
     }
     TRY(buffer_check(&words, error));
     return json_yield(text, json_from_bytes(buffer_slice(&words)), error);
@@ -142,11 +122,10 @@ enum status mcp_put_meta(const struct request *request, const json_t *view, json
         TRY(json_put(result, "_meta", json_object(), error));
     }
     return json_put(json_object_get(result, "_meta"), "assent/action",
-                    json_pack("{ss ss ss so* so* ss*}", "id", action->id.text, "status",
+                    json_pack("{ss ss ss so* ss*}", "id", action->id.text, "status",
                               ACTION_STATUS_NAMES[action->status], "url",
                               json_get_slice(view, "url").data, "joined",
-                              message_of(request)->has_joined ? json_true() : NULL, "repeated",
-                              is_repeated(message_of(request)) ? json_true() : NULL, "warning",
+                              message_of(request)->has_joined ? json_true() : NULL, "warning",
                               json_get_text(view, "warning")),
                     error);
 }
@@ -166,9 +145,8 @@ enum status mcp_describe_result(const struct request *request, json_t **result, 
         TRY(json_put(made, "structuredContent", json_deep_copy(structured), error));
     }
     /* As an item of its own, so that the first is still exactly the tool's output. */
-    const char *note = note_on(message_of(request));
-    if (note != NULL) {
-        TRY(json_push(json_object_get(made, "content"), text_item(slice_of(note)), error));
+    if (message_of(request)->has_joined) {
+        TRY(json_push(json_object_get(made, "content"), text_item(slice_of(JOINED)), error));
     }
     TRY(mcp_put_meta(request, view, made, error));
     *result = TAKE(made);

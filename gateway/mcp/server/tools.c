@@ -189,8 +189,8 @@ static enum status submitted(struct request *request, struct error *error)
     return mcp_await(request, error);
 }
 
-static enum status find_twin(struct mcp_message *current, const char *name, json_t *args,
-                             struct error *error)
+static enum status find_broken(struct mcp_message *current, const char *name, json_t *args,
+                               struct id *action, struct error *error)
 {
     AUTO_JSON json_t *call = json_pack("[ss O O? O?]", current->in_flight.agent.text, name, args,
                                        current->reason, current->on_behalf_of);
@@ -198,7 +198,7 @@ static enum status find_twin(struct mcp_message *current, const char *name, json
     json_append_canonical(&text, call);
     TRY(buffer_check(&text, error));
     struct hash hash = hash_of(buffer_slice(&text));
-    current->twin = in_flight_find_twin(&current->in_flight, &hash);
+    *action = in_flight_find_broken(&current->in_flight, &hash);
     return STATUS_OK;
 }
 
@@ -213,7 +213,8 @@ static enum status submit(struct request *request, const char *name, json_t *arg
     if (status != STATUS_OK) {
         return answer_failure(request, status, &cause, error);
     }
-    TRY(find_twin(current, name, args, error));
+    struct id broken;
+    TRY(find_broken(current, name, args, &broken, error));
     current->call = calloc(1, sizeof *current->call);
     if (current->call == NULL) {
         return fail_memory(error);
@@ -228,8 +229,8 @@ static enum status submit(struct request *request, const char *name, json_t *arg
         .enforcement = &current->enforcement,
         .submission = {.reason = json_string_value(current->reason),
                        .on_behalf_of = json_string_value(current->on_behalf_of),
-                       .rejoins = REJOIN_HELD,
-                       .resends = current->twin.broken},
+                       .rejoins = REJOIN_SAME_REASON,
+                       .resends = broken},
         .done = recorded,
         .context = post,
     };

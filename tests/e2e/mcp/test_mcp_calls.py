@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from harness import assent, eventually
+from harness import assent, eventually, one_profile
 from mcp_wire import TASKS, action_of, ask, call, message, modern, text
 from proxied import Bench, config_of
 
@@ -77,14 +77,15 @@ def test_a_call_that_joins_is_told_so_in_every_answer(bot, bo, tool):
 
 
 @pytest.mark.parametrize("tool", ["free__act", "assent_plan"])
-def test_identical_calls_that_nobody_holds_each_run(bot, tool, tmp_path):
+def test_the_repeat_of_a_slow_call_does_not_run_it_twice(bot, tool, tmp_path):
     args = {"code": f"while not os.path.exists('{tmp_path}/gate'): time.sleep(0.02)\n"
                     f"open('{tmp_path}/runs', 'a').write('x'); say('done')"}
     results = [call(bot, tool, plan_of("free__act", args) if tool == "assent_plan" else args)
                for _ in range(2)]
     (tmp_path / "gate").touch()
+    assert [is_told_of_joining(result) for result in results] == [False, True]
     assert {bot.wait(action_of(result))["status"] for result in results} == {"succeeded"}
-    assert (tmp_path / "runs").read_text() == "xx"
+    assert (tmp_path / "runs").read_text() == "x"
 
 
 @pytest.fixture(scope="module")
@@ -102,9 +103,9 @@ def refund(folder):
 
 
 @contextlib.contextmanager
-def open_call(agent, url, args, **meta):
+def open_call(agent, url, args, tool="up__act", **meta):
     """Hangs up at the end."""
-    body, headers = modern("tools/call", {"name": "up__act", "arguments": args}, **meta)
+    body, headers = modern("tools/call", {"name": tool, "arguments": args}, **meta)
     with contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
         connection.request("POST", "/mcp", json.dumps(body), {
             **headers, "Authorization": f"Bearer {agent.token}",
@@ -131,19 +132,6 @@ def test_a_broken_call_that_is_sent_again_runs_once(patient, meta, is_noticed, t
     assert (tmp_path / "runs").read_text() == "xx"
 
 
-def test_a_repeat_of_a_call_that_still_seems_open_runs_and_is_told(patient, tmp_path):
-    bot, url, args = patient.bot, patient.gateway.url, refund(tmp_path)
-    with open_call(bot, url, args) as first:
-        eventually((tmp_path / "runs").exists)
-        with open_call(bot, url, args) as second:
-            eventually(lambda: (tmp_path / "runs").read_text() == "xx")
-            (tmp_path / "gate").touch()
-            results = [json.load(each.getresponse())["result"] for each in (first, second)]
-    assert [action_of(result).get("repeated") for result in results] == [None, True]
-    assert [len(result["content"]) for result in results] == [1, 2]
-    assert results[1]["content"][1]["text"].startswith("Repeated: ")
-
-
 def test_a_broken_call_that_never_ran_is_asked_anew(patient, tmp_path):
     asker, args = patient.gateway.agent("asker"), refund(tmp_path)
     with open_call(asker, patient.gateway.url, args):
@@ -153,14 +141,15 @@ def test_a_broken_call_that_never_ran_is_asked_anew(patient, tmp_path):
     assert again["id"] != first["id"] and again["status"] == "pending"
 
 
-def test_a_plan_is_joined_once_a_step_is_held(bot):
-    plan = plan_of("free__act", {"code": "say('pass')"})
-    plan["steps"].append({"id": "b", "tool": "free__act",
-                          "args": {"code": {"$ref": "a.content.0.text"}}})
-    first = action_of(call(bot, "assent_plan", plan))
-    eventually(lambda: (bot.fetch(first)["steps"][1]["action"] or {}).get("status") == "pending")
-    again = call(bot, "assent_plan", plan)
-    assert action_of(again)["id"] == first["id"] and is_told_of_joining(again)
+def test_code_that_was_stopped_and_could_reach_nobody_runs_again(serve):
+    gateway = serve(one_profile(approval_required=False, file_write=True))
+    bot, args = gateway.agent(), {"command": "[ -e begun ] || { touch begun; sleep 100; }; echo hi"}
+    with open_call(bot, gateway.url, args, "shell", progressToken=1):
+        eventually((gateway.workspace() / "begun").exists)
+        first, = bot.get("/v1/actions?status=running").json["actions"]
+    assert bot.wait(first)["status"] == "cancelled"
+    again = call(bot, "shell", args)
+    assert "hi" in text(again) and not is_told_of_joining(again)
 
 
 def send(bot, tool, args, query="", **meta):
