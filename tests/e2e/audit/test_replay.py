@@ -447,7 +447,7 @@ def test_a_receipt_is_checked_and_never_counts_as_agreed(scene, tmp_path):
     assert (verdict["ok"], verdict["records"], verdict["agreed"]) == (True, 4, 0)
 
 
-@pytest.mark.parametrize("value", [None, *(
+@pytest.mark.parametrize("value", [pytest.param(None, marks=pytest.mark.slow), *(
     pytest.param(value, marks=pytest.mark.endurance)
     for value in (-1, 2 ** 53 - 1, "x", [[]], {"id": 1}))])
 def test_signed_nonsense_in_any_field_gets_a_verdict(log, scene, value):

@@ -35,7 +35,7 @@ def last_result(response):
     return json.loads(response.read().split(b"data: ")[-1])["result"]
 
 
-@pytest.mark.parametrize("way", ["http", "stdio"])
+@pytest.mark.parametrize("way", ["http", pytest.param("stdio", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("generation", ["sdk", "handshake", "modern", "tasks"])
 def test_official_clients_run_a_held_call_and_cancel_another(serve, generation, way):
     gateway = serve(one_profile())

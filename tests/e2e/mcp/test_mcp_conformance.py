@@ -148,6 +148,7 @@ def run(serve, tmp_path):
         yield start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("revision", APPLICABLE)
 def test_the_scenarios_that_apply_pass(run, revision):
     scenarios = run("--requirements", revision)

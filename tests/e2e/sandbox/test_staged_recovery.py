@@ -116,7 +116,7 @@ def start_with_workspace_away(bench):
 
 @pytest.mark.parametrize("start", [
     pytest.param(lambda bench: bench.gateway.start(), id="at_once", marks=ROOT_AND_USER),
-    pytest.param(start_with_workspace_away, id="at_a_later_try")])
+    pytest.param(start_with_workspace_away, id="at_a_later_try", marks=pytest.mark.slow)])
 def test_a_crash_during_apply_rolls_forward(host, start):
     count = 4000
     bench = Workbench(host.serve, file_write="review")
