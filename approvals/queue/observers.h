@@ -33,7 +33,7 @@ struct queue_observer {
     enum status (*supersede)(struct transaction *transaction, const struct action *original,
                              struct error *error);
 
-    /* Before a submission is recorded as failed, because admit() found a loss. */
+    /* Before a submission is recorded as failed, because `admit` found a loss. */
     enum status (*forget)(struct transaction *transaction, const struct submission *submission,
                           struct error *error);
 
