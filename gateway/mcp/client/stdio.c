@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "gateway/mcp/client/answer_scan.h"
 #include "gateway/mcp/client/connection.h"
+#include "gateway/mcp/client/open_requests.h"
 #include "gateway/mcp/client/sanitize.h"
 #include "gateway/mcp/protocol.h"
 #include "sandbox/service.h"
@@ -27,18 +28,6 @@ struct letter {
     size_t written;
     int64_t awaited_id; /* or 0 */
     struct letter *next;
-};
-
-/* On its caller's stack. */
-struct pending {
-    int64_t id;
-    uint64_t place; /* in the order of sending, from 1 */
-    int done_fd;
-    bool may_be_unread; /* a parse error that named no request may have been about this one */
-    bool is_over;
-    json_t *answer;
-    struct error flaw; /* if it is over without an answer */
-    struct pending *next;
 };
 
 /* Cuts a stream into lines, in bounded memory: the limit of `line` is that of one. */
@@ -66,13 +55,8 @@ struct process {
 
     pthread_mutex_t lock; /* guards the rest */
     struct letter *letters;
-    struct pending *pending;
-    size_t abandoned_count; /* of requests that were given up, and may yet be answered */
-    uint64_t last_sent;     /* these three are places */
-    uint64_t last_answered;
-    uint64_t last_abandoned;
-    size_t unread_count; /* of the requests that may be unread, so many are */
-    struct error fault;  /* once the connection is broken */
+    struct open_requests requests;
+    struct error fault; /* once the connection is broken */
 };
 
 static void remove_letter(struct letter **place)
@@ -84,8 +68,8 @@ static void remove_letter(struct letter **place)
 }
 
 /* With `pending`, the answer is awaited. */
-static enum status post(struct process *process, const json_t *message, struct pending *pending,
-                        struct error *error)
+static enum status post(struct process *process, const json_t *message,
+                        struct open_request *pending, struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(MCP_CONNECTION_MESSAGE_LIMIT);
     json_append(&text, message);
@@ -110,9 +94,7 @@ static enum status post(struct process *process, const json_t *message, struct p
     **place = (struct letter){.text = text, .awaited_id = pending == NULL ? 0 : pending->id};
     text = buffer_make(0);
     if (pending != NULL) {
-        pending->place = ++process->last_sent;
-        pending->next = process->pending;
-        process->pending = pending;
+        open_requests_add(&process->requests, pending);
     }
     thread_signal_fd(process->wake_fd);
     return STATUS_OK;
@@ -138,63 +120,17 @@ static bool take_back(struct process *process, int64_t id)
     return false;
 }
 
-static uint64_t later_of(uint64_t left, uint64_t right)
-{
-    return left > right ? left : right;
-}
-
-static void finish(struct pending *pending, json_t *answer, const struct error *flaw)
-{
-    pending->is_over = true;
-    pending->may_be_unread = false;
-    pending->answer = answer;
-    pending->flaw = *flaw;
-    thread_signal_fd(pending->done_fd);
-}
-
-/* Once the others are answered, the requests that are left are those that could not be parsed. */
-static void finish_unread(struct process *process)
-{
-    size_t count = 0;
-    for (const struct pending *each = process->pending; each != NULL; each = each->next) {
-        count += each->may_be_unread;
-    }
-    if (count > process->unread_count) {
-        return;
-    }
-    process->unread_count = 0;
-    for (struct pending *each = process->pending; each != NULL; each = each->next) {
-        if (each->may_be_unread) {
-            finish(each, NULL, &(struct error){"it says that it could not parse a message"});
-        }
-    }
-}
-
-static void conclude(struct process *process, struct pending *pending,
+static void conclude(struct process *process, struct open_request *pending,
                      struct mcp_request *mcp_request)
 {
     HOLD_LOCK(&process->lock);
-    struct pending **place = &process->pending;
-    while (*place != pending) {
-        place = &(*place)->next;
-    }
-    *place = pending->next;
     if (take_back(process, pending->id)) {
         json_decref(TAKE(pending->answer));
     } else {
         mcp_request->end = pending->answer != NULL ? MCP_REQUEST_ANSWERED : MCP_REQUEST_LOST;
         mcp_request->answer = pending->answer;
     }
-    if (mcp_request->end == MCP_REQUEST_LOST && !pending->is_over) {
-        process->abandoned_count++;
-        process->last_abandoned = later_of(process->last_abandoned, pending->place);
-    }
-    /* It may have been the unread one. */
-    if (pending->may_be_unread && --process->unread_count == 0) {
-        for (struct pending *each = process->pending; each != NULL; each = each->next) {
-            each->may_be_unread = false;
-        }
-    }
+    open_requests_remove(&process->requests, pending, mcp_request->end == MCP_REQUEST_LOST);
     if (pending->is_over && mcp_request->end == MCP_REQUEST_LOST) {
         mcp_request->cause = pending->flaw;
     } else if (atomic_load(&process->connection.is_broken)) {
@@ -202,14 +138,14 @@ static void conclude(struct process *process, struct pending *pending,
     }
 }
 
-static bool is_open(struct process *process, const struct pending *pending)
+static bool is_open(struct process *process, const struct open_request *pending)
 {
     HOLD_LOCK(&process->lock);
     return !pending->is_over && !atomic_load(&process->connection.is_broken);
 }
 
 /* A request that is woken and still open had its answer quoted: see take_quotation(). */
-static void await_answer(struct process *process, const struct pending *pending,
+static void await_answer(struct process *process, const struct open_request *pending,
                          struct mcp_request *mcp_request)
 {
     struct pollfd watched[] = {{.fd = pending->done_fd, .events = POLLIN},
@@ -233,7 +169,7 @@ static void request(struct mcp_connection *connection, const json_t *message,
 {
     struct process *process = (struct process *)connection;
     AUTO_CLOSE int done_fd = eventfd(0, EFD_CLOEXEC);
-    struct pending pending = {.id = json_get_integer(message, "id"), .done_fd = done_fd};
+    struct open_request pending = {.id = json_get_integer(message, "id"), .done_fd = done_fd};
     error_set(&mcp_request->cause, "the gateway is out of descriptors");
     if (done_fd < 0 || mcp_request_patience_ms(mcp_request) == 0 ||
         post(process, message, &pending, &mcp_request->cause) != STATUS_OK) {
@@ -257,30 +193,12 @@ static void log_words(struct process *process, const char *what, const struct bu
     }
 }
 
-static struct pending *find_open(const struct process *process, int64_t id)
-{
-    struct pending *pending = process->pending;
-    while (pending != NULL && (pending->id != id || pending->is_over)) {
-        pending = pending->next;
-    }
-    return pending;
-}
-
-/* Ends the request with this id and no other: with the message, which it moves, or the flaw. */
 static void deliver(struct process *process, int64_t id, json_t **message, const struct error *flaw)
 {
     HOLD_LOCK(&process->lock);
-    struct pending *pending = find_open(process, id);
-    if (pending != NULL) {
-        process->last_answered = later_of(process->last_answered, pending->place);
-        finish(pending, TAKE(*message), flaw);
-        finish_unread(process);
-    } else if (id != 0 && process->abandoned_count > 0) {
-        process->abandoned_count--; /* a late answer is no part of a flood */
-    } else {
-        return;
+    if (open_requests_answer(&process->requests, id, message, flaw)) {
+        process->unanswered_bytes = process->unanswered_lines = process->logged_lines = 0;
     }
-    process->unanswered_bytes = process->unanswered_lines = process->logged_lines = 0;
 }
 
 /*
@@ -290,30 +208,13 @@ static void deliver(struct process *process, int64_t id, json_t **message, const
 static void take_quotation(struct process *process, int64_t id)
 {
     HOLD_LOCK(&process->lock);
-    const struct pending *pending = find_open(process, id);
-    if (pending != NULL) {
-        thread_signal_fd(pending->done_fd);
-    }
+    open_requests_wake(&process->requests, id);
 }
 
-/*
- * A server that cannot read a request cannot name it either. It reads in order, so this is one that
- * was sent after all that it has answered. If one of those was given up, no other is blamed.
- */
 static void take_parse_error(struct process *process)
 {
     HOLD_LOCK(&process->lock);
-    if (process->last_abandoned > process->last_answered) {
-        return;
-    }
-    bool has_suspect = false;
-    for (struct pending *each = process->pending; each != NULL; each = each->next) {
-        if (!each->is_over && each->place > process->last_answered) {
-            each->may_be_unread = has_suspect = true;
-        }
-    }
-    process->unread_count += has_suspect;
-    finish_unread(process);
+    open_requests_note_parse_error(&process->requests);
 }
 
 static void take_message(struct process *process, const struct lines *lines)
@@ -437,10 +338,7 @@ static void break_connection(struct process *process, const struct error *fault)
     HOLD_LOCK(&process->lock);
     process->fault = *fault;
     atomic_store(&process->connection.is_broken, true);
-    for (const struct pending *pending = process->pending; pending != NULL;
-         pending = pending->next) {
-        thread_signal_fd(pending->done_fd);
-    }
+    open_requests_wake_all(&process->requests);
 }
 
 static void *pump(void *context)
