@@ -68,7 +68,8 @@ def test_the_proxy_is_confined_and_sees_neither_key_nor_database(host, site):
 
     # The sockets are the listener, and the two ends of the request.
     assert descriptors_of(proxy) == ["/dev/null"] * 2 + ["pipe"] + ["socket"] * 3
-    assert str(gateway.log_path) in descriptors_of(supervisor)
+    # The supervisor opens and closes files all the time, which can fail a listing.
+    eventually(lambda: str(gateway.log_path) in descriptors_of(supervisor))
 
     server.released.set()
     assert output(bot.wait(action)) == "reached"
