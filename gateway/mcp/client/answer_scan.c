@@ -87,9 +87,35 @@ static void take_between_strings(struct answer_scan *scan, char byte)
     }
 }
 
+static size_t length_before(struct slice bytes, char wanted)
+{
+    const char *found = memchr(bytes.data, wanted, bytes.length);
+    return found == NULL ? bytes.length : (size_t)(found - bytes.data);
+}
+
+/* Passes quickly over what makes a line huge: other output, and the text of inner strings. */
+static size_t pass_over(struct answer_scan *scan, struct slice bytes)
+{
+    if (!scan->is_in_string) {
+        return scan->depth == 0 && scan->follows_output ? length_before(bytes, '{') : 0;
+    }
+    if (scan->depth == 1 || scan->is_escaped) {
+        return 0;
+    }
+    size_t length = length_before(bytes, '"');
+    for (size_t end = length; end > 0 && bytes.data[end - 1] == '\\'; end--) {
+        scan->is_escaped = !scan->is_escaped;
+    }
+    return length;
+}
+
 void answer_scan_feed(struct answer_scan *scan, struct slice bytes)
 {
     for (size_t at = 0; at < bytes.length && !scan->is_over; at++) {
+        at += pass_over(scan, slice_from(bytes, at));
+        if (at == bytes.length) {
+            break;
+        }
         char byte = bytes.data[at];
         if (scan->is_in_string) {
             take_in_string(scan, byte);

@@ -18,6 +18,7 @@ TEST(the_id_is_found_before_or_after_the_result)
     assert_id("{\"jsonrpc\":\"2.0\",\"id\":7,\"result\":{\"id\":8,\"cut", 7);
     assert_id(" {\"result\": [{\"id\": 8, \"method\": NaN}], \"id\" : 7 }", 7);
     assert_id("{\"error\":\"\\\",\\\"id\\\":8}\\\\\",\"id\":\"7\",\"jsonrpc\":2,\"x\":1}", 7);
+    assert_id("{\"result\":[\"a\\\"],\\\\\\\"\\n\\\\\",\"\"],\"id\":7}", 7);
     assert_id("\xEF\xBB\xBF[{\"id\":8,\"result\":1,\"id\":7},{\"id\":9}]", 7);
 }
 
