@@ -94,7 +94,9 @@ static bool excludes_write(struct decision_builder *builder, const char *path, e
 
 static bool is_reviewed(const struct decision_builder *builder)
 {
-    return builder->profile->rules->write_mode == WRITE_AFTER_REVIEW;
+    enum write_mode mode = builder->profile->rules->write_mode;
+    /* What a call writes to a draft is reviewed when that is submitted. */
+    return mode == WRITE_AFTER_REVIEW || (mode == WRITE_IN_DRAFT && !builder->writes_to_draft);
 }
 
 /* For a path that is not known yet. */
@@ -440,6 +442,8 @@ enum status policy_decide(const struct policy *policy, const struct policy_actio
     TRY(check_admission(&builder, action, error));
     if (action->profile != NULL && !decision_builder_denies(&builder)) {
         builder.distrusts = action->is_untrusted && changes_something(&builder, action->tool);
+        builder.writes_to_draft =
+            action->profile->writes == POLICY_WRITES_DRAFT && !is_caller(&builder);
         TRY(decide_tool(&builder, action->tool, error));
     }
     return decision_builder_finish(&builder, error);

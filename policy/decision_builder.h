@@ -11,6 +11,7 @@ struct decision_builder {
     struct policy_decision *decision;
     const json_t *sketched; /* as in struct policy_action */
     bool distrusts;         /* the action would change something with untrusted data */
+    bool writes_to_draft;
 
     unsigned char *marks; /* for each rule */
     size_t *matched;      /* numbers of rules */

@@ -9,6 +9,7 @@
 #include "policy/profile.h"
 
 #define LONGEST_LABEL 64
+#define LONGEST_SUMMARY (64 * KIB)
 #define LONGEST_METHOD 32
 #define MOST_HEADERS 100
 #define LONGEST_HEADER_NAME 256
@@ -220,12 +221,48 @@ static enum status settle_request(const struct request *request, struct error *e
                : fail_within(error, status_is_fault(status) ? status : STATUS_INVALID, "\"url\"");
 }
 
+static enum status settle_show(const struct request *request, struct error *error)
+{
+    return json_object_get(request->args, "path") == NULL ? STATUS_OK
+                                                          : settle_path(request, "path", error);
+}
+
+static enum status settle_submit(const struct request *request, struct error *error)
+{
+    struct slice summary = json_get_slice(request->args, "summary");
+    if (slice_trim(summary).length == 0 || summary.length > LONGEST_SUMMARY) {
+        return fail(error, STATUS_INVALID, "\"summary\" says what was done, in 1 to %zu bytes",
+                    LONGEST_SUMMARY);
+    }
+    const json_t *given = json_object_get(request->args, "paths");
+    if (given == NULL) {
+        return STATUS_OK;
+    }
+    if (json_array_size(given) == 0 || json_array_size(given) > POLICY_NAMED_PATH_LIMIT) {
+        return fail(error, STATUS_INVALID,
+                    "\"paths\" lists 1 to %d paths; leave it out to submit the whole draft",
+                    POLICY_NAMED_PATH_LIMIT);
+    }
+    AUTO_JSON json_t *paths = json_array();
+    for (size_t at = 0; at < json_array_size(given); at++) {
+        struct slice written = json_slice(json_array_get(given, at));
+        struct path path;
+        TRY(path_location_resolve(request->profile, false, ".", written, &path, error));
+        if (written.length == 0 || path.text[0] == '/') {
+            return fail(error, STATUS_INVALID, "\"paths\" takes paths within the workspace");
+        }
+        TRY(json_push(paths, json_string(path.text), error));
+    }
+    return json_put(request->args, "paths", TAKE(paths), error);
+}
+
 typedef enum status settler(const struct request *request, struct error *error);
 
 static settler *const SETTLERS[TOOL_BUILT_IN_COUNT] = {
     [TOOL_EXECUTE_PYTHON] = settle_python, [TOOL_SHELL] = settle_shell,
     [TOOL_READ_FILE] = settle_read,        [TOOL_LIST_FILES] = settle_list,
     [TOOL_WRITE_FILE] = settle_write,      [TOOL_HTTP_REQUEST] = settle_request,
+    [TOOL_SHOW_DRAFT] = settle_show,       [TOOL_SUBMIT_DRAFT] = settle_submit,
 };
 
 /* A caller's own tool may take more than the built-in one of that name. */
@@ -278,7 +315,7 @@ enum status policy_normalize(const struct policy_profile *profile, const char *t
         .args = copy,
     };
     enum status status = check_shape(&request, &TOOLS[kind], error);
-    if (status == STATUS_OK) {
+    if (status == STATUS_OK && SETTLERS[kind] != NULL) {
         status = SETTLERS[kind](&request, error);
     }
     return status == STATUS_OK ? json_yield(normalized, TAKE(copy), error)

@@ -73,12 +73,14 @@ struct policy_limits {
     int64_t interpreters; /* alive at once, for one agent */
     int64_t idle_ms;      /* after which an interpreter ends */
     int64_t upload_bytes;
+    int64_t drafts; /* open at once, for one agent */
 };
 
 enum policy_writes {
     POLICY_WRITES_NONE = 0,
     POLICY_WRITES_DIRECT, /* `file_write: true` with nothing to check */
     POLICY_WRITES_STAGED, /* every change goes through policy_decide_changes() */
+    POLICY_WRITES_DRAFT,  /* changes gather in a draft, and go through it when that is submitted */
 };
 
 struct policy_pair {
@@ -96,7 +98,12 @@ struct policy_profile {
     char *workspace;            /* absolute; NULL: the agent's own */
     struct policy_pair *mounts; /* key: path in the sandbox; value: folder on the host */
     size_t mount_count;
-    struct string_list hide; /* normalised workspace paths */
+    struct string_list hide;            /* normalised workspace paths */
+    struct string_list scratch;         /* globs of workspace paths that are never applied */
+    struct string_list workspace_roots; /* a draft may be opened on a folder directly in one */
+    struct string_list toolchains;      /* folders of the host, shown under their own paths */
+    char *git_name;                     /* these two are NULL unless the profile sets them */
+    char *git_email;
     char *python;
     struct policy_pair *env;
     size_t env_count;
@@ -205,6 +212,13 @@ const char *policy_owner_of(const struct policy *policy, const char *agent);
 MUST_CHECK enum status policy_normalize(const struct policy_profile *profile, const char *tool,
                                         json_t *args, json_t **normalized, struct error *error);
 
+/* The draft that an action works in. No decision depends on it. */
+struct policy_draft {
+    const char *id;
+    const char *name;
+    const char *workspace; /* real path on the host */
+};
+
 struct policy_action {
     const char *agent;
     const struct policy_profile *profile; /* NULL: denied */
@@ -217,6 +231,7 @@ struct policy_action {
 
     /* For policy/ itself: a plan's step as written, while `args` has stand-ins. See plan.h. */
     const json_t *sketched;
+    struct policy_draft draft;
 };
 
 struct policy_spending {

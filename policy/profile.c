@@ -10,6 +10,8 @@
 
 #define MOST_PAIRS 256 /* of mounts, and of variables */
 #define MOST_HIDDEN 1000
+#define MOST_FOLDERS 64 /* of toolchains, and of workspace roots */
+#define LONGEST_IDENTITY 200
 #define LARGEST_COUNT 1000000000
 
 static void release_pairs(struct policy_pair **pairs, size_t *count)
@@ -44,6 +46,11 @@ void policy_profile_release(struct policy_profile *profile)
     free(profile->workspace);
     release_pairs(&profile->mounts, &profile->mount_count);
     string_list_release(&profile->hide);
+    string_list_release(&profile->scratch);
+    string_list_release(&profile->workspace_roots);
+    string_list_release(&profile->toolchains);
+    free(profile->git_name);
+    free(profile->git_email);
     free(profile->python);
     release_pairs(&profile->env, &profile->env_count);
     requirement_release(&profile->approval);
@@ -89,7 +96,7 @@ static enum status read_network(const struct yaml_node *node, void *object, stru
 
 static enum status read_file_write(const struct yaml_node *node, void *object, struct error *error)
 {
-    static const char *const words[] = {"false", "true", "review"};
+    static const char *const words[] = {"false", "true", "review", "draft"};
     struct policy_profile *profile = object;
     struct policy_rules *rules = profile->rules;
     bool is_on = false;
@@ -99,7 +106,7 @@ static enum status read_file_write(const struct yaml_node *node, void *object, s
         rules->write_mode = is_on ? WRITE_ANYWHERE : WRITE_NOTHING;
     } else if (is_keyword(node, "/*.")) {
         TRY(yaml_read_choice(node, "file_write", words, COUNT_OF(words), &word, error));
-        rules->write_mode = WRITE_AFTER_REVIEW;
+        rules->write_mode = strcmp(words[word], "draft") == 0 ? WRITE_IN_DRAFT : WRITE_AFTER_REVIEW;
     } else {
         TRY(path_globs_read(node, profile->workspace, &rules->write_globs, error));
         rules->write_mode = rules->write_globs.count > 0 ? WRITE_WITHIN_GLOBS : WRITE_NOTHING;
@@ -233,6 +240,62 @@ static enum status read_hide(const struct yaml_node *node, void *hidden, struct 
     return STATUS_OK;
 }
 
+static enum status read_scratch(const struct yaml_node *node, void *object, struct error *error)
+{
+    struct policy_profile *profile = object;
+    AUTO_STRINGS struct string_list globs = {0};
+    TRY(path_globs_read(node, profile->workspace, &globs, error));
+    for (size_t at = 0; at < globs.count; at++) {
+        if (globs.items[at][0] == '/') {
+            return yaml_fail(node, error,
+                             "scratch takes paths within the workspace, not \"%.200s\"",
+                             globs.items[at]);
+        }
+        TRY(string_list_include(&profile->scratch, slice_of(globs.items[at]), error));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_folders(const struct yaml_node *node, void *folders, struct error *error)
+{
+    string_list_release(folders);
+    if (yaml_item_count(node) > MOST_FOLDERS) {
+        return yaml_fail(node, error, "this list has at most %d folders", MOST_FOLDERS);
+    }
+    for (size_t at = 0; at < yaml_item_count(node); at++) {
+        AUTO_FREE char *folder = NULL;
+        TRY(read_absolute(yaml_item(node, at), &folder, error));
+        TRY(string_list_add(folders, slice_of(folder), error));
+    }
+    return STATUS_OK;
+}
+
+/* Git would drop these characters, or end the name at them. */
+static enum status read_identity(const struct yaml_node *node, void *text, struct error *error)
+{
+    struct slice written;
+    TRY(yaml_read_slice(node, &written, error));
+    bool is_sound = slice_trim(written).length > 0 && written.length <= LONGEST_IDENTITY;
+    for (size_t at = 0; at < written.length; at++) {
+        unsigned char byte = (unsigned char)written.data[at];
+        is_sound = is_sound && !iscntrl(byte) && byte != '<' && byte != '>';
+    }
+    return is_sound ? yaml_read_text(node, text, error)
+                    : yaml_fail(node, error, "expected 1 to %d bytes on one line, without < or >",
+                                LONGEST_IDENTITY);
+}
+
+static enum status read_git(const struct yaml_node *node, void *profile, struct error *error)
+{
+    static const struct yaml_field fields[] = {
+        {YAML_FIELD("name", YAML_AS_CUSTOM, struct policy_profile, git_name),
+         .read = read_identity},
+        {YAML_FIELD("email", YAML_AS_CUSTOM, struct policy_profile, git_email),
+         .read = read_identity},
+    };
+    return yaml_read_fields(node, fields, COUNT_OF(fields), profile, error);
+}
+
 static enum status read_env(const struct yaml_node *node, void *object, struct error *error)
 {
     struct policy_profile *profile = object;
@@ -297,6 +360,7 @@ static enum status read_limits(const struct yaml_node *node, void *limits, struc
         {COUNT_FIELD("tokens_per_action", struct policy_limits, tokens_per_action)},
         {"rate", YAML_AS_CUSTOM, .read = read_rate},
         {COUNT_FIELD("interpreters", struct policy_limits, interpreters)},
+        {COUNT_FIELD("drafts", struct policy_limits, drafts)},
         {YAML_FIELD("idle", YAML_AS_DURATION, struct policy_limits, idle_ms)},
         {YAML_FIELD("upload", YAML_AS_SIZE, struct policy_limits, upload_bytes)},
     };
@@ -344,6 +408,10 @@ static const struct yaml_field PROFILE_FIELDS[] = {
     {"caller_tools", YAML_AS_CUSTOM, .read = read_caller_tools},
     {"mounts", YAML_AS_CUSTOM, .read = read_mounts},
     {PROFILE_FIELD(hide, read_hide)},
+    {"scratch", YAML_AS_CUSTOM, .read = read_scratch},
+    {PROFILE_FIELD(workspace_roots, read_folders)},
+    {PROFILE_FIELD(toolchains, read_folders)},
+    {"git", YAML_AS_CUSTOM, .read = read_git},
     {PROFILE_FIELD(python, read_absolute)},
     {"env", YAML_AS_CUSTOM, .read = read_env},
     {PROFILE_FIELD(limits, read_limits)},
@@ -365,6 +433,7 @@ static enum status set_defaults(const char *name, struct policy_profile *profile
                    .disk_bytes = 256 * MIB,
                    .pending = 100,
                    .interpreters = 4,
+                   .drafts = 4,
                    .idle_ms = 30 * MINUTE_MS,
                    .upload_bytes = POLICY_UPLOAD_LIMIT},
         .approval = {.quorum = 1, .expires_ms = HOUR_MS},
@@ -429,7 +498,9 @@ static enum status finish(struct policy_profile *profile, struct error *error)
         }
     }
     string_list_sort(&profile->denied_hosts);
-    if (rules->write_mode != WRITE_NOTHING) {
+    if (rules->write_mode == WRITE_IN_DRAFT) {
+        profile->writes = POLICY_WRITES_DRAFT;
+    } else if (rules->write_mode != WRITE_NOTHING) {
         profile->writes = checks ? POLICY_WRITES_STAGED : POLICY_WRITES_DIRECT;
     }
     return rule_index_build(rules->items, rules->count, &rules->index, error);

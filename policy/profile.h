@@ -13,6 +13,7 @@ enum write_mode {
     WRITE_ANYWHERE,
     WRITE_AFTER_REVIEW,
     WRITE_WITHIN_GLOBS,
+    WRITE_IN_DRAFT,
 };
 
 /* The part of a profile that only decisions need. */

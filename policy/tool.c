@@ -82,6 +82,54 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
                       {OPTIONAL("json", KIND_ANY), "Sent as JSON."},
                       {OPTIONAL("form", KIND_OBJECT), "Sent as a URL-encoded form."}},
     },
+    {
+        .name = "show_draft",
+        .kind = TOOL_SHOW_DRAFT,
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS,
+        .is_for_drafts = true,
+        .description = "Show what your draft holds that the real workspace lacks: changed files, "
+                       "new commits, what would be left out, and the processes that still run.",
+        .arguments = {{OPTIONAL("path", KIND_STRING), "Only this file or folder."}},
+    },
+    {
+        .name = "submit_draft",
+        .kind = TOOL_SUBMIT_DRAFT,
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS | TOOL_WRITES,
+        .is_for_drafts = true,
+        .description =
+            "Submit your draft for review. Call this once, when the task is done and tested: "
+            "nothing reaches the real workspace before. People see the diff and your commits. "
+            "The draft stays, so after a rejection mend it and submit again. If it fails with "
+            "conflicts, call update_draft, resolve them, and submit again.",
+        .arguments = {{REQUIRED("summary", KIND_STRING),
+                       "What you changed and why, and how you tested it, for the reviewer.",
+                       "Summary"},
+                      {OPTIONAL("paths", KIND_ARRAY),
+                       "Submit only these files and folders, and no commits."}},
+    },
+    {
+        .name = "update_draft",
+        .kind = TOOL_UPDATE_DRAFT,
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS | TOOL_WRITES,
+        .is_for_drafts = true,
+        .description =
+            "Merge into your draft what people have changed in the real workspace since. "
+            "Call it before a new task, and after a conflict. Files that it lists as "
+            "conflicts then hold <<<<<<< markers for you to resolve.",
+    },
+    {
+        .name = "discard_draft",
+        .kind = TOOL_DISCARD_DRAFT,
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS | TOOL_WRITES,
+        .is_for_drafts = true,
+        .description =
+            "Throw your draft away, with all work that has not been applied. This cannot "
+            "be undone. Your next call starts from the real workspace again.",
+    },
 };
 
 const struct tool *tool_of(const char *name)

@@ -17,6 +17,10 @@ enum tool_kind {
     TOOL_LIST_FILES,
     TOOL_WRITE_FILE,
     TOOL_HTTP_REQUEST,
+    TOOL_SHOW_DRAFT,
+    TOOL_SUBMIT_DRAFT,
+    TOOL_UPDATE_DRAFT,
+    TOOL_DISCARD_DRAFT,
     TOOL_BUILT_IN_COUNT,
 };
 
@@ -45,6 +49,8 @@ struct tool {
 
     /* With no network and no direct writes, all that a run does can be withheld afterwards. */
     bool can_be_withheld;
+    /* It works on a draft as a whole, and is offered wherever `file_write` is `draft`. */
+    bool is_for_drafts;
 
     const char *description;
     struct tool_argument arguments[TOOL_MOST_ARGUMENTS + 1]; /* up to one without a name */

@@ -43,6 +43,9 @@ bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
     }
     const struct tool *known = tool_of(tool);
     *enforcement = known->enforcement;
+    if (known->is_for_drafts) {
+        return profile != NULL && profile->writes == POLICY_WRITES_DRAFT;
+    }
     return profile != NULL && (known->kind != TOOL_OTHER || tool_is_upstream(tool)) &&
            tool_set_has(&profile->rules->tools, tool);
 }

@@ -77,10 +77,15 @@ enum sandbox_task {
 
     /* `args` is {"paths": [...]}; `result` maps each one that is a file to its fingerprint. */
     SANDBOX_HASH_FILES,
+    /* For the job's draft as a whole. A submit gives `changes`, as a staged run does. */
+    SANDBOX_SHOW_DRAFT,
+    SANDBOX_SUBMIT_DRAFT,
+    SANDBOX_UPDATE_DRAFT,
+    SANDBOX_REMOVE_DRAFT, /* ends its processes, and removes its folder; needs no workspace */
 
     /*
-     * `args` is {"changes": [...]}, as a staged run with the same `spool` gave them. The caller
-     * keeps other writers out of the workspace from the check to the end of the apply.
+     * `args` is {"changes": [...], "git"?}, as a staged run with the same `spool` gave them. The
+     * caller keeps other writers out of the workspace from the check to the end of the apply.
      */
     SANDBOX_CHECK_CHANGES, /* TOOL_DRIFTED unless the workspace still holds what they replace */
     SANDBOX_APPLY_CHANGES, /* synced when it ends; after a crash, doing it again rolls forward */
@@ -104,6 +109,7 @@ struct sandbox_limits {
     int64_t processes;
     int64_t output_bytes;
     int64_t disk_bytes;
+    int64_t idle_ms; /* after which a draft's processes end */
 };
 
 /* Everything in a job is borrowed, the lists too. */
@@ -113,8 +119,17 @@ struct sandbox_job {
 
     const char *workspace;      /* real path on the host; NULL: an empty one, for a run */
     const char *host_workspace; /* set by a supervisor, which may reach `workspace` another way */
+    /*
+     * The folder of the draft that stands in for the workspace, which is made if it is missing; or
+     * NULL. Writes to it are SANDBOX_DIRECT.
+     */
+    const char *draft;
     enum sandbox_writes writes;
     struct string_list hide;
+    struct string_list scratch; /* globs of what is left out of a change set */
+    struct string_list toolchains;
+    const char *git_name; /* whom commits are by */
+    const char *git_email;
     const struct sandbox_pair *mounts; /* key: path in the sandbox; value: folder on the host */
     size_t mount_count;
 

@@ -4,6 +4,7 @@ void tool_result_release(struct tool_result *outcome)
 {
     json_decref(outcome->result);
     json_decref(outcome->changes);
+    json_decref(outcome->git);
     json_decref(outcome->dropped);
     json_decref(outcome->hosts);
     string_list_release(&outcome->layers);

@@ -27,6 +27,18 @@ struct tool_result {
      * `folded`.
      */
     json_t *changes;
+    /*
+     * What goes to git with `changes`, which may then be empty; else NULL. It has three lists:
+     *
+     *   refs     {name, old, new}: ids, or for HEAD "refs/heads/...", or null. One that does not
+     *            only move forward also has `removed_commits`, a count, and its net `changes`
+     *   commits  {ref, id, author, message, changes}, oldest first
+     *   staged   {old, new, changes}: the index, by its trees, where it differs from HEAD
+     *
+     * Each item has `repository`, a folder of the workspace, unless that is the workspace itself.
+     * Its `changes` are as above, with git's ids for hashes, and paths from the workspace.
+     */
+    json_t *git;
 
     /*
      * In place of `changes` that are not kept; else NULL. It has their `count`, `at_least` if there

@@ -7,6 +7,10 @@
 #include "base/text.h"
 
 #define DIGEST_LABEL "assent action digest v1\n"
+#define DIGEST_LABEL_WITH_GIT "assent action digest v2\n"
+
+/* The lists in a set's `git`. Each item of each may have `changes` of its own. */
+static const char *const GIT_PARTS[] = {"refs", "commits", "staged"};
 
 void action_release(struct action *action)
 {
@@ -44,6 +48,7 @@ static enum status absorb_gate(struct action *action, const struct audit_entry *
     }
     action->gate = (enum action_gate)place;
     action->changes = json_object_get(json_object_get(entry->contents, "changes"), "entries");
+    action->git = json_object_get(json_object_get(entry->contents, "changes"), "git");
     gate->effect = (enum policy_effect)effect;
     gate->decision = json_object_get(entry->contents, "decision");
     gate->digest = json_get_text(record, "digest");
@@ -284,6 +289,29 @@ static enum status bind_changes(const json_t *changes, json_t **entries, struct 
     return STATUS_OK;
 }
 
+/* A commit's id fixes its author, its message and its files. */
+static enum status bind_git(const json_t *git, json_t **bound, struct error *error)
+{
+    static const char *const fields[] = {"repository", "name", "old", "new", "id"};
+    TRY(json_yield(bound, json_object(), error));
+    for (size_t part = 0; part < COUNT_OF(GIT_PARTS); part++) {
+        json_t *items = json_array();
+        TRY(json_put(*bound, GIT_PARTS[part], items, error));
+        size_t index = 0;
+        json_t *item = NULL;
+        json_array_foreach (json_object_get(git, GIT_PARTS[part]), index, item) {
+            json_t *entry = json_object();
+            TRY(json_push(items, entry, error));
+            for (size_t at = 0; at < COUNT_OF(fields); at++) {
+                json_t *value = json_object_get(item, fields[at]);
+                TRY(value == NULL ? STATUS_OK
+                                  : json_put(entry, fields[at], json_incref(value), error));
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
 enum status action_digest(const struct digest_input *input, struct hash_text *digest,
                           struct error *error)
 {
@@ -293,19 +321,21 @@ enum status action_digest(const struct digest_input *input, struct hash_text *di
     }
     AUTO_JSON json_t *changes = NULL;
     TRY(input->changes == NULL ? STATUS_OK : bind_changes(input->changes, &changes, error));
+    AUTO_JSON json_t *git = NULL;
+    TRY(input->git == NULL ? STATUS_OK : bind_git(input->git, &git, error));
     if (input->args == NULL || input->context == NULL) {
         return fail(error, STATUS_CORRUPT, "it has no content for its digest to bind");
     }
     AUTO_JSON json_t *bound =
-        json_pack("{ss ss sO sO* sO ss ss ss}", "action", input->id, "agent", input->agent, "args",
-                  input->args, "changes", changes, "context", input->context, "gate",
-                  ACTION_GATE_NAMES[changes == NULL ? GATE_RUN : GATE_CHANGES], "origin",
-                  input->origin, "tool", input->tool);
+        json_pack("{ss ss sO sO* sO ss sO* ss ss}", "action", input->id, "agent", input->agent,
+                  "args", input->args, "changes", changes, "context", input->context, "gate",
+                  ACTION_GATE_NAMES[changes == NULL ? GATE_RUN : GATE_CHANGES], "git", git,
+                  "origin", input->origin, "tool", input->tool);
     if (bound == NULL) {
         return fail_memory(error);
     }
     AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
-    buffer_append_text(&text, DIGEST_LABEL);
+    buffer_append_text(&text, git == NULL ? DIGEST_LABEL : DIGEST_LABEL_WITH_GIT);
     buffer_append(&text, slice_make(salt, sizeof salt));
     json_append_canonical(&text, bound);
     TRY(buffer_check(&text, error));
@@ -354,8 +384,10 @@ static bool deletes(const json_t *change)
 
 enum status action_decide_changes(const struct policy *policy, const struct policy_profile *profile,
                                   const struct action *action, const json_t *changes,
-                                  struct policy_decision *decision, struct error *error)
+                                  const json_t *git, struct policy_decision *decision,
+                                  struct error *error)
 {
+    (void)git;
     size_t count = json_array_size(changes);
     AUTO_FREE struct policy_change *entries = calloc(count + 1, sizeof *entries);
     if (entries == NULL) {

@@ -67,6 +67,7 @@ struct action {
     const char *on_behalf_of;
 
     json_t *changes;
+    json_t *git;      /* what goes with them to git, as sandbox/tool_result.h has it */
     json_t *dropped;  /* changes that never came to a gate, as change_fate.h has them */
     json_t *previews; /* of a plan: by step, what each known write_file would change */
     json_t *wrote;    /* of a step that wrote directly: see plan_files.h */
@@ -146,7 +147,8 @@ MUST_CHECK enum status action_decide_again(const struct action *action, const st
 MUST_CHECK enum status action_decide_changes(const struct policy *policy,
                                              const struct policy_profile *profile,
                                              const struct action *action, const json_t *changes,
-                                             struct policy_decision *decision, struct error *error);
+                                             const json_t *git, struct policy_decision *decision,
+                                             struct error *error);
 
 /* For lists: the start of the most telling argument, on one line, under a kilobyte, safe to show.
  */
@@ -161,6 +163,7 @@ struct digest_input {
     json_t *args;
     json_t *context;
     json_t *changes;  /* NULL at the run gate */
+    json_t *git;      /* or NULL */
     const char *salt; /* in hex */
 };
 

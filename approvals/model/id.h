@@ -7,6 +7,7 @@
 #define ID_ACTION "act_"
 #define ID_AGENT "agt_"
 #define ID_USER "usr_"
+#define ID_DRAFT "drf_"
 #define ID_GRANT "grt_"
 #define ID_NODE "nod_"
 #define ID_LEGAL_HOLD "hld_"

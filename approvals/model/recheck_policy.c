@@ -44,7 +44,7 @@ enum status recheck_policy(const struct snapshot *snapshot, const struct action 
     }
     AUTO_DECISION struct policy_decision on_changes = {0};
     TRY(action_decide_changes(snapshot->policy, asked->profile, action, action->changes,
-                              &on_changes, error));
+                              action->git, &on_changes, error));
     if (action->withheld != NULL) {
         TRY(verifier_verdicts_tighten(action->verdicts, asked->profile, &on_changes, error));
     }

@@ -1,7 +1,11 @@
 #include "approvals/model/run_context.h"
 
 static const char *const WRITES_NAMES[RUN_WRITES_UNKNOWN] = {
-    [RUN_WRITES_NONE] = "none", [RUN_WRITES_DIRECT] = "direct", [RUN_WRITES_STAGED] = "staged"};
+    [RUN_WRITES_NONE] = "none",
+    [RUN_WRITES_DIRECT] = "direct",
+    [RUN_WRITES_STAGED] = "staged",
+    [RUN_WRITES_DRAFT] = "draft",
+};
 
 enum run_writes run_writes_of(const struct policy_profile *profile)
 {
@@ -9,6 +13,7 @@ enum run_writes run_writes_of(const struct policy_profile *profile)
         [POLICY_WRITES_NONE] = RUN_WRITES_NONE,
         [POLICY_WRITES_DIRECT] = RUN_WRITES_DIRECT,
         [POLICY_WRITES_STAGED] = RUN_WRITES_STAGED,
+        [POLICY_WRITES_DRAFT] = RUN_WRITES_DRAFT,
     };
     return modes[profile->writes];
 }
@@ -57,6 +62,8 @@ struct run_context run_context_read(json_t *json)
     return (struct run_context){
         .json = json,
         .workspace = json_get_text(json, "workspace"),
+        .draft = json_get_text(json_object_get(json, "draft"), "id"),
+        .draft_name = json_get_text(json_object_get(json, "draft"), "name"),
         .writes = read_writes(json_object_get(json, "writes")),
         .mounts = json_object_get(json, "mounts"),
         .pins = json_object_get(json, "files"),
@@ -125,6 +132,7 @@ static enum status put_profile(const struct run_description *description, json_t
         TRY(json_put(json, "workspace", json_from_bytes(slice_of(description->workspace)), error));
         TRY(json_put(json, "writes", json_string(run_writes_name(writes)), error));
         TRY(put_names(json, "hide", &profile->hide, error));
+        TRY(put_names(json, "scratch", &profile->scratch, error));
         TRY(put_pairs(json, "mounts", profile->mounts, profile->mount_count, error));
     }
     if ((reach & TOOL_NETWORK) != 0) {
@@ -133,6 +141,13 @@ static enum status put_profile(const struct run_description *description, json_t
     if ((reach & TOOL_RUNS_CODE) != 0) {
         TRY(json_put(json, "python", json_string(profile->python), error));
         TRY(put_pairs(json, "env", profile->env, profile->env_count, error));
+        TRY(put_names(json, "toolchains", &profile->toolchains, error));
+    }
+    if ((reach & TOOL_RUNS_CODE) != 0 &&
+        (profile->git_name != NULL || profile->git_email != NULL)) {
+        TRY(json_put(json, "git",
+                     json_pack("{ss* ss*}", "name", profile->git_name, "email", profile->git_email),
+                     error));
     }
     return STATUS_OK;
 }
@@ -144,6 +159,11 @@ enum status run_context_make(const struct run_description *description, struct r
     json_t *json = context->json;
     if (description->profile != NULL) {
         TRY(put_profile(description, json, error));
+    }
+    const struct policy_draft *draft = &description->draft;
+    if (draft->id != NULL) {
+        TRY(json_put(json, "draft", json_pack("{ss ss}", "id", draft->id, "name", draft->name),
+                     error));
     }
     TRY(put_names(json, "secrets", &description->secrets, error));
     if (description->server != NULL) {

@@ -12,6 +12,7 @@ enum run_writes {
     RUN_WRITES_NONE,
     RUN_WRITES_DIRECT,
     RUN_WRITES_STAGED,
+    RUN_WRITES_DRAFT,
     RUN_WRITES_UNKNOWN, /* the log says something that no gateway writes */
 };
 
@@ -27,6 +28,8 @@ struct run_context {
     json_t *json; /* NULL if it was erased */
 
     const char *workspace;
+    const char *draft; /* the id of the one that it works in */
+    const char *draft_name;
     enum run_writes writes;
     json_t *mounts;
     json_t *pins;    /* by path, the fingerprints of the files that a held action names */
@@ -55,6 +58,7 @@ struct run_description {
     const struct policy_profile *profile;
     unsigned reach; /* bits of enum tool_reach: the parts of the profile that bear on it */
     const char *workspace;
+    struct policy_draft draft;
     struct string_list secrets; /* the names of those that a request carries */
     const char *server;
     const char *server_identity;
@@ -86,7 +90,8 @@ MUST_CHECK enum status run_context_watch(struct run_context *context, const json
 void run_context_release(struct run_context *context);
 #define AUTO_RUN_CONTEXT CLEANUP(run_context_release)
 
-/* How the profile's writes reach the workspace; and its name: "none", "direct" or "staged". */
+/* How the profile's writes reach the workspace; and its name: "none", "direct", "staged" or
+ * "draft". */
 enum run_writes run_writes_of(const struct policy_profile *profile);
 const char *run_writes_name(enum run_writes writes);
 

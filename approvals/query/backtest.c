@@ -131,8 +131,8 @@ static enum status backtest_action(void *context, const struct action *action, s
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision on_changes = {0};
-    TRY(action_decide_changes(backtest->policy, asked.profile, action, action->changes, &on_changes,
-                              error));
+    TRY(action_decide_changes(backtest->policy, asked.profile, action, action->changes, action->git,
+                              &on_changes, error));
     return compare(backtest, &action->gates[GATE_CHANGES], GATE_CHANGES, &on_changes, &differs,
                    error);
 }

@@ -216,7 +216,9 @@ enum status transition_put_gate(const struct transaction *transaction,
                      error));
     } else {
         TRY(json_put(entry->contents, "changes",
-                     json_pack("{ss sO}", "salt", salt.text, "entries", digest.changes), error));
+                     json_pack("{ss sO sO*}", "salt", salt.text, "entries", digest.changes, "git",
+                               digest.git),
+                     error));
     }
     return put_decision(transaction, decision, entry, error);
 }

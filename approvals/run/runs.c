@@ -193,7 +193,8 @@ static enum status stage(struct transaction *transaction, struct action *action,
     AUTO_DECISION struct policy_decision decision = {0};
     const struct policy_profile *profile =
         snapshot_profile_of(snapshot, snapshot_find(snapshot, action->agent));
-    TRY(action_decide_changes(snapshot->policy, profile, action, changes, &decision, error));
+    TRY(action_decide_changes(snapshot->policy, profile, action, changes, report->git, &decision,
+                              error));
     TRY(verifier_verdicts_tighten(json_object_get(entry->record, "verifiers"), profile, &decision,
                                   error));
     const struct digest_input digest = {
@@ -203,6 +204,7 @@ static enum status stage(struct transaction *transaction, struct action *action,
         .args = action->args,
         .context = action->context.json,
         .changes = changes,
+        .git = report->git,
     };
     TRY(transition_put_gate(transaction, &decision, digest, entry, error));
     if (report->status == ACTION_FAILED) {

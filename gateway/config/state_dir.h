@@ -10,6 +10,7 @@
 #define STATE_KEY "signing.key"
 #define STATE_WORKSPACES "workspaces" /* AGENT */
 #define STATE_STAGED "staged"         /* ACTION, while it is open */
+#define STATE_DRAFTS "drafts"         /* DRAFT */
 #define STATE_ARTIFACTS "artifacts"   /* ACTION/NAME */
 
 struct state {

@@ -18,11 +18,12 @@ bool stage_apply(struct execution *execution)
     if (run->action.status != ACTION_RUNNING || !stage_fetch_staged(run)) {
         return false;
     }
-    if (json_array_size(run->action.changes) == 0 && run->action.withheld != NULL) {
+    if (json_array_size(run->action.changes) == 0 && run->action.git == NULL) {
         outcome->end = TOOL_SUCCEEDED;
         return true;
     }
-    AUTO_JSON json_t *args = json_pack("{sO}", "changes", run->action.changes);
+    AUTO_JSON json_t *args =
+        json_pack("{sO sO*}", "changes", run->action.changes, "git", run->action.git);
     struct tool_call call = execution->call;
     call.cancel_fd = -1;
     bool rolls_forward = run->action.is_applying;

@@ -173,6 +173,7 @@ bool stage_record_outcome(struct execution *execution)
         told.hosts = outcome->hosts;
         told.layers = &outcome->layers;
         told.changes = outcome->changes;
+        told.git = outcome->git;
         told.dropped = outcome->dropped;
     }
     bool is_recorded = insist(run, &told);

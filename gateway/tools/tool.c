@@ -5,6 +5,9 @@
 #include "gateway/tools/mcp_call.h"
 #include "policy/plan/plan.h"
 
+/* Of the address that an agent commits under by default. No mail can go there. */
+#define AGENT_MAIL_DOMAIN "agents.invalid"
+
 /* What an interpreter wrote to a layer could not be taken from it again. */
 static unsigned reach_of(const struct policy_action *asked)
 {
@@ -26,6 +29,9 @@ static enum status describe_call(const struct tools *tools, const struct policy_
     if ((description.reach & TOOL_READS) != 0) {
         TRY(state_workspace(tools->state, asked->agent, asked->profile, &workspace, error));
         description.workspace = workspace.text;
+        if (asked->profile->writes == POLICY_WRITES_DRAFT) {
+            description.draft = (struct policy_draft){asked->agent, "main", workspace.text};
+        }
     }
     AUTO_STRINGS struct string_list secrets = {0};
     struct hash_text definition;
@@ -102,10 +108,19 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
     AUTO_FREE struct sandbox_pair *mounts = borrow_pairs(profile->mounts, profile->mount_count);
     AUTO_FREE struct sandbox_pair *env = borrow_pairs(profile->env, profile->env_count);
     struct file_path spool;
+    struct file_path draft;
+    struct file_path email;
+    /* A change set is checked against the workspace itself, and applied to that. */
+    bool is_in_draft = call->context->draft != NULL && task < SANDBOX_CHECK_CHANGES;
     error_set(&outcome->cause, "out of memory");
     if (mounts == NULL || env == NULL || args == NULL ||
         file_path_format(&spool, &outcome->cause, "%s/" STATE_STAGED "/%s",
-                         call->tools->state->config->folder, call->action) != STATUS_OK) {
+                         call->tools->state->config->folder, call->action) != STATUS_OK ||
+        file_path_format(&draft, &outcome->cause, "%s/" STATE_DRAFTS "/%s",
+                         call->tools->state->config->folder,
+                         slice_of(call->context->draft).data) != STATUS_OK ||
+        file_path_format(&email, &outcome->cause, "%s@" AGENT_MAIL_DOMAIN, call->asked->agent) !=
+            STATUS_OK) {
         outcome->end = TOOL_NOT_RUN;
         return;
     }
@@ -113,8 +128,13 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .task = task,
         .args = args,
         .workspace = slice_of(call->context->workspace).data,
+        .draft = is_in_draft ? draft.text : NULL,
         .writes = writes,
         .hide = profile->hide,
+        .scratch = profile->scratch,
+        .toolchains = profile->toolchains,
+        .git_name = profile->git_name != NULL ? profile->git_name : call->asked->agent,
+        .git_email = profile->git_email != NULL ? profile->git_email : email.text,
         .mounts = mounts,
         .mount_count = profile->mount_count,
         .python = profile->python,
@@ -125,7 +145,8 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
                    .memory_bytes = limits->memory_bytes,
                    .processes = limits->processes,
                    .output_bytes = limits->output_bytes,
-                   .disk_bytes = limits->disk_bytes},
+                   .disk_bytes = limits->disk_bytes,
+                   .idle_ms = limits->idle_ms},
         .network_any = profile->network_any,
         .network_hosts = profile->network_hosts,
         .denied_hosts = profile->denied_hosts,
@@ -143,7 +164,8 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
 static void apply_at_once(struct tool_call call, struct tool_result *outcome)
 {
     AUTO_JSON json_t *changes = TAKE(outcome->changes);
-    AUTO_JSON json_t *args = json_pack("{sO}", "changes", changes);
+    AUTO_JSON json_t *git = TAKE(outcome->git);
+    AUTO_JSON json_t *args = json_pack("{sO sO*}", "changes", changes, "git", git);
     AUTO_TOOL_RESULT struct tool_result applied = {0};
     call.cancel_fd = -1;
     tool_execute(&call, SANDBOX_APPLY_CHANGES, args, SANDBOX_STAGED, &applied);
@@ -164,9 +186,9 @@ static void run_in_sandbox(const struct tool_call *call, enum sandbox_task task,
 {
     enum run_writes writes = call->context->writes;
     tool_execute(call, task, call->asked->args,
-                 writes == RUN_WRITES_DIRECT   ? SANDBOX_DIRECT
-                 : writes == RUN_WRITES_STAGED ? SANDBOX_STAGED
-                                               : SANDBOX_READ_ONLY,
+                 writes == RUN_WRITES_DIRECT || writes == RUN_WRITES_DRAFT ? SANDBOX_DIRECT
+                 : writes == RUN_WRITES_STAGED                             ? SANDBOX_STAGED
+                                                                           : SANDBOX_READ_ONLY,
                  outcome);
     if (writes == RUN_WRITES_DIRECT && outcome->changes != NULL) {
         apply_at_once(*call, outcome);
@@ -194,6 +216,18 @@ void tool_run(const struct tool_call *call, struct tool_result *outcome)
         break;
     case TOOL_HTTP_REQUEST:
         http_request_run(call, outcome);
+        break;
+    case TOOL_SHOW_DRAFT:
+        run_in_sandbox(call, SANDBOX_SHOW_DRAFT, outcome);
+        break;
+    case TOOL_SUBMIT_DRAFT:
+        run_in_sandbox(call, SANDBOX_SUBMIT_DRAFT, outcome);
+        break;
+    case TOOL_UPDATE_DRAFT:
+        run_in_sandbox(call, SANDBOX_UPDATE_DRAFT, outcome);
+        break;
+    case TOOL_DISCARD_DRAFT:
+        run_in_sandbox(call, SANDBOX_REMOVE_DRAFT, outcome);
         break;
     case TOOL_OTHER:
     case TOOL_BUILT_IN_COUNT:

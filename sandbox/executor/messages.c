@@ -5,11 +5,13 @@
 /* A control character takes six bytes in JSON, and base64 adds a third more than one. */
 #define OUTPUT_GROWTH 8
 
-#define JOB_MESSAGE_FORMAT "{s:i, s:b, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I}}"
+#define JOB_MESSAGE_FORMAT "{s:i, s:b, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I}}"
 
 void job_message_release(struct job_message *job_message)
 {
     string_list_release(&job_message->job.hide);
+    string_list_release(&job_message->job.scratch);
+    string_list_release(&job_message->job.toolchains);
     string_list_release(&job_message->job.network_hosts);
     string_list_release(&job_message->job.denied_hosts);
     free(job_message->mounts);
@@ -55,14 +57,17 @@ json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_
         job->writes, "gateway_port", options->gateway_port, "state_folder", options->state_folder,
         "limits", "timeout", (json_int_t)limits->timeout_ms, "cpu", (json_int_t)limits->cpu_ms,
         "memory", (json_int_t)limits->memory_bytes, "processes", (json_int_t)limits->processes,
-        "output", (json_int_t)limits->output_bytes, "disk", (json_int_t)limits->disk_bytes);
-    json_t *rest =
-        json_pack("{s:O?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "args", job->args,
-                  "workspace", job->workspace, "python", job->python, "spool", job->spool, "mounts",
-                  pairs_to_json(job->mounts, job->mount_count), "env",
-                  pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide),
-                  "network_hosts", json_from_strings(&job->network_hosts), "denied_hosts",
-                  json_from_strings(&job->denied_hosts));
+        "output", (json_int_t)limits->output_bytes, "disk", (json_int_t)limits->disk_bytes, "idle",
+        (json_int_t)limits->idle_ms);
+    json_t *rest = json_pack(
+        "{s:O?, s:s?, s:s?, s:s?, s:o, s:o, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "args",
+        job->args, "draft", job->draft, "git_name", job->git_name, "git_email", job->git_email,
+        "scratch", json_from_strings(&job->scratch), "toolchains",
+        json_from_strings(&job->toolchains), "workspace", job->workspace, "python", job->python,
+        "spool", job->spool, "mounts", pairs_to_json(job->mounts, job->mount_count), "env",
+        pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide),
+        "network_hosts", json_from_strings(&job->network_hosts), "denied_hosts",
+        json_from_strings(&job->denied_hosts));
     return json_object_update_new(message, rest) == 0 ? TAKE(message) : NULL;
 }
 
@@ -79,11 +84,12 @@ static enum status read_numbers(json_t *message, struct job_message *job_message
     json_int_t processes = 0;
     json_int_t output = 0;
     json_int_t disk = 0;
+    json_int_t idle = 0;
     if (json_unpack(message, JOB_MESSAGE_FORMAT, "task", &task, "network_any", &network_any,
                     "writes", &writes, "gateway_port", &port, "state_folder",
                     &job_message->options.state_folder, "limits", "timeout", &timeout, "cpu", &cpu,
-                    "memory", &memory, "processes", &processes, "output", &output, "disk",
-                    &disk) != 0 ||
+                    "memory", &memory, "processes", &processes, "output", &output, "disk", &disk,
+                    "idle", &idle) != 0 ||
         task < 0 || task > SANDBOX_APPLY_CHANGES || writes < 0 || writes > SANDBOX_STAGED ||
         port < 0 || port > UINT16_MAX) {
         return fail(error, STATUS_MALFORMED, "the job is not well formed");
@@ -93,7 +99,7 @@ static enum status read_numbers(json_t *message, struct job_message *job_message
     job_message->job.network_any = network_any != 0;
     job_message->job.writes = (enum sandbox_writes)writes;
     job_message->job.limits =
-        (struct sandbox_limits){timeout, cpu, memory, processes, output, disk};
+        (struct sandbox_limits){timeout, cpu, memory, processes, output, disk, idle};
     if (output > (json_int_t)SANDBOX_OUTPUT_LIMIT) {
         job_message->job.limits.output_bytes = SANDBOX_OUTPUT_LIMIT;
     }
@@ -108,6 +114,9 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     TRY(read_numbers(message, job_message, error));
     job->args = json_object_get(message, "args");
     job->workspace = json_get_text(message, "workspace");
+    job->draft = json_get_text(message, "draft");
+    job->git_name = json_get_text(message, "git_name");
+    job->git_email = json_get_text(message, "git_email");
     job->python = json_get_text(message, "python");
     job->spool = json_get_text(message, "spool");
     TRY(pairs_from_json(json_object_get(message, "mounts"), &job_message->mounts, &job->mount_count,
@@ -117,6 +126,8 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     job->mounts = job_message->mounts;
     job->env = job_message->env;
     TRY(json_to_strings(json_object_get(message, "hide"), &job->hide, error));
+    TRY(json_to_strings(json_object_get(message, "scratch"), &job->scratch, error));
+    TRY(json_to_strings(json_object_get(message, "toolchains"), &job->toolchains, error));
     TRY(json_to_strings(json_object_get(message, "network_hosts"), &job->network_hosts, error));
     return json_to_strings(json_object_get(message, "denied_hosts"), &job->denied_hosts, error);
 }
@@ -130,11 +141,11 @@ size_t result_message_limit(const struct sandbox_job *job)
 
 json_t *result_message_to_json(const struct tool_result *outcome)
 {
-    return json_pack("{s:i, s:b, s:o, s:o, s:O*, s:O*, s:O*, s:O*}", "end", outcome->end, "kept",
-                     outcome->is_kept, "cause", json_from_bytes(slice_of(outcome->cause.message)),
-                     "layers", json_from_strings(&outcome->layers), "result", outcome->result,
-                     "changes", outcome->changes, "dropped", outcome->dropped, "hosts",
-                     outcome->hosts);
+    return json_pack(
+        "{s:i, s:b, s:o, s:o, s:O*, s:O*, s:O*, s:O*, s:O*}", "end", outcome->end, "kept",
+        outcome->is_kept, "cause", json_from_bytes(slice_of(outcome->cause.message)), "layers",
+        json_from_strings(&outcome->layers), "result", outcome->result, "changes", outcome->changes,
+        "git", outcome->git, "dropped", outcome->dropped, "hosts", outcome->hosts);
 }
 
 static enum status check_changes(const json_t *changes, struct error *error)
@@ -166,6 +177,7 @@ enum status result_message_from_json(const json_t *message, struct tool_result *
         {"layers", KIND_ARRAY, true, 0},   {"result", KIND_OBJECT, false, 0},
         {"changes", KIND_ARRAY, false, 0}, {"hosts", KIND_OBJECT, false, 0},
         {"kept", KIND_BOOLEAN, false, 0},  {"dropped", KIND_OBJECT, false, 0},
+        {"git", KIND_OBJECT, false, 0},
     };
     TRY(json_check_fields(message, fields, COUNT_OF(fields), error));
     int64_t end = json_get_integer(message, "end");
@@ -177,6 +189,7 @@ enum status result_message_from_json(const json_t *message, struct tool_result *
     error_set(&outcome->cause, "%.*s", SLICE_PRINT(json_get_slice(message, "cause")));
     outcome->result = share_unless_null(message, "result");
     outcome->changes = share_unless_null(message, "changes");
+    outcome->git = share_unless_null(message, "git");
     outcome->dropped = share_unless_null(message, "dropped");
     outcome->hosts = share_unless_null(message, "hosts");
     outcome->is_kept = json_get_boolean(message, "kept");

@@ -55,8 +55,9 @@ static enum status check_digest(const char *origin, const struct action *action,
                    : disagree(error, "it has no content for its digest to bind");
     }
     const struct digest_input input = {
-        origin,       action->id.text,      action->agent,   action->tool,
-        action->args, action->context.json, action->changes, json_get_text(salted, "salt"),
+        origin,          action->id.text, action->agent,
+        action->tool,    action->args,    action->context.json,
+        action->changes, action->git,     json_get_text(salted, "salt"),
     };
     struct hash_text digest;
     bool is_whole =

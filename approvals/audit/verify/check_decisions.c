@@ -154,8 +154,8 @@ enum status replay_changes(struct replay *replay, const struct action *action, s
     }
     const struct policy_profile *profile = recheck_policy_input(replay->snapshot, action).profile;
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(action_decide_changes(replay->snapshot->policy, profile, action, action->changes, &decision,
-                              error));
+    TRY(action_decide_changes(replay->snapshot->policy, profile, action, action->changes,
+                              action->git, &decision, error));
     TRY(verifier_verdicts_tighten(json_object_get(chain_newest(action)->record, "verifiers"),
                                   profile, &decision, error));
     TRY(compare(action, &decision, error));
