@@ -159,10 +159,15 @@ static enum status decide_unknown_write(struct decision_builder *builder, struct
                        is_caller(builder) ? FALLBACK_UNPLACED : fallback, error);
 }
 
-static bool is_scratch(const char *path)
+static bool is_temporary(const struct decision_builder *builder, const char *path)
 {
     static const char *const places[] = {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/1",
                                          "/dev/fd/2", "/dev/tty",    "/dev/shm",    "/tmp"};
+    /* A caller's are the host's own. */
+    if (!is_caller(builder) &&
+        (path_beneath(path, "/home/sandbox") != NULL || path_beneath(path, "/var/tmp") != NULL)) {
+        return true;
+    }
     for (size_t at = 0; at < COUNT_OF(places); at++) {
         if (path_beneath(path, places[at]) != NULL) {
             return true;
@@ -184,7 +189,7 @@ static enum status decide_write_from(struct decision_builder *builder, const cha
         return decide_unknown_write(builder, redirect->source, FALLBACK_PROFILE, error);
     }
     enum path_area area = path_location_area(profile, is_caller(builder), path.text);
-    if ((area == AREA_OUTSIDE && is_scratch(path.text)) ||
+    if ((area == AREA_OUTSIDE && is_temporary(builder, path.text)) ||
         excludes_write(builder, path.text, area, false)) {
         return STATUS_OK;
     }
@@ -391,6 +396,7 @@ static enum status check_admission(struct decision_builder *builder,
 static enum status decide_tool(struct decision_builder *builder, const char *tool,
                                struct error *error)
 {
+    bool is_submission = builder->writes_to_draft && tool_kind_of(tool) == TOOL_SUBMIT_DRAFT;
     switch (tool_kind_of(tool)) {
     case TOOL_SHELL:
         return decide_shell(builder, error);
@@ -401,9 +407,9 @@ static enum status decide_tool(struct decision_builder *builder, const char *too
     case TOOL_HTTP_REQUEST:
         return decide_request(builder, error);
     default:
-        return decision_builder_weigh(builder,
-                                      &(struct subject){.tool = tool, .args = builder->args},
-                                      NO_SOURCE, FALLBACK_PROFILE, error);
+        return decision_builder_weigh(
+            builder, &(struct subject){.tool = tool, .args = builder->args}, NO_SOURCE,
+            is_submission ? FALLBACK_SUBMISSION : FALLBACK_PROFILE, error);
     }
 }
 
@@ -414,6 +420,8 @@ static bool changes_something(const struct decision_builder *builder, const char
     switch (is_caller(builder) ? TOOL_OTHER : tool_kind_of(tool)) {
     case TOOL_READ_FILE:
     case TOOL_LIST_FILES:
+    case TOOL_SHOW_DRAFT:
+    case TOOL_SUBMIT_DRAFT: /* its changes have a gate of their own */
         return false;
     case TOOL_HTTP_REQUEST:
         return !slice_is(method, "GET") && !slice_is(method, "HEAD");
@@ -474,7 +482,8 @@ static enum status decide_change(struct decision_builder *builder,
 
 enum status policy_decide_changes(const struct policy *policy, const struct policy_profile *profile,
                                   const struct policy_change *changes, size_t count,
-                                  struct policy_decision *decision, struct error *error)
+                                  json_t *submission, struct policy_decision *decision,
+                                  struct error *error)
 {
     (void)policy;
     AUTO_DECISION_BUILDER struct decision_builder builder = {.profile = profile,
@@ -483,6 +492,10 @@ enum status policy_decide_changes(const struct policy *policy, const struct poli
     if (profile == NULL) {
         decision_builder_note(&builder, POLICY_DENY, "The workspace", slice_of(POLICY_WORKSPACE),
                               "cannot be changed by an agent that has no profile.");
+    }
+    if (profile != NULL && submission != NULL) {
+        const struct subject subject = {.tool = TOOLS[TOOL_SUBMIT_DRAFT].name, .args = submission};
+        TRY(decision_builder_weigh(&builder, &subject, NO_SOURCE, FALLBACK_NOTHING, error));
     }
     for (size_t at = 0; at < count && profile != NULL; at++) {
         TRY(decide_change(&builder, &changes[at], error));

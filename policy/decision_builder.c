@@ -171,6 +171,19 @@ static bool is_passed_over(const struct decision_builder *builder, const struct 
            (builder->sketched != NULL && reads_unknown(builder->sketched, rule, subject));
 }
 
+/*
+ * A question about a draft's files is put once, with their diff, and not at each write. By then the
+ * path is known too, but of a write's other arguments nothing is.
+ */
+static bool waits_for_submission(const struct decision_builder *builder, const struct rule *rule,
+                                 const struct subject *subject, enum match match)
+{
+    enum tool_kind kind = tool_kind_of(subject->tool);
+    bool asks = rule->info.effect == POLICY_ASK || match == MATCH_MAYBE;
+    return builder->writes_to_draft && asks &&
+           (kind == TOOL_SUBMIT_DRAFT || (kind == TOOL_WRITE_FILE && rule->argument_count == 0));
+}
+
 static enum status weigh_rule(struct weighing *weighing, size_t number)
 {
     static const enum gravity gravities[] = {
@@ -185,7 +198,8 @@ static enum status weigh_rule(struct weighing *weighing, size_t number)
     enum match match = is_passed_over(builder, rule, weighing->subject)
                            ? MATCH_NO
                            : rule_match(rule, weighing->subject, &pattern);
-    bool holds = match != MATCH_NO;
+    bool holds =
+        match != MATCH_NO && !waits_for_submission(builder, rule, weighing->subject, match);
     if (holds && rule->argument_count > 0) {
         TRY(arguments_hold(weighing, number, &holds));
     }
@@ -248,7 +262,7 @@ enum status decision_builder_weigh(struct decision_builder *builder, const struc
     }
     bool asks = fallback == FALLBACK_PROFILE
                     ? policy_asks_by_default(builder->profile, subject->tool)
-                    : fallback != FALLBACK_ALLOW;
+                    : fallback != FALLBACK_ALLOW && fallback != FALLBACK_SUBMISSION;
     builder->needs_profile_approval = builder->needs_profile_approval || asks;
     if (takes_lead(builder, asks ? GRAVITY_ASKED_BY_DEFAULT : GRAVITY_ALLOWED_BY_DEFAULT)) {
         reason_of_fallback(builder, subject, source, &weighing.finding, fallback, asks);

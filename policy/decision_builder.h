@@ -11,7 +11,7 @@ struct decision_builder {
     struct policy_decision *decision;
     const json_t *sketched; /* as in struct policy_action */
     bool distrusts;         /* the action would change something with untrusted data */
-    bool writes_to_draft;
+    bool writes_to_draft;   /* so its writes are decided again when the draft is submitted */
 
     unsigned char *marks; /* for each rule */
     size_t *matched;      /* numbers of rules */
@@ -31,6 +31,7 @@ enum fallback {
     FALLBACK_ALLOW,
     FALLBACK_NOTHING, /* it is not decided in its own right */
     FALLBACK_REVIEW,
+    FALLBACK_SUBMISSION, /* of a draft, which goes on to be decided by its changes */
     FALLBACK_OUTSIDE,
     FALLBACK_UNPLACED, /* a write to an unknown path, which the profile may exclude */
 };

@@ -56,13 +56,21 @@ enum policy_effect policy_usual_effect(const struct policy_profile *profile, con
         return POLICY_DENY;
     }
     const struct policy_rules *rules = profile->rules;
+    bool is_drafted =
+        rules->write_mode == WRITE_IN_DRAFT && !tool_set_has(&rules->caller_tools, tool);
+    bool is_submission = is_drafted && tool_kind_of(tool) == TOOL_SUBMIT_DRAFT;
     bool is_ruled = false;
     enum policy_effect strictest = POLICY_ALLOW;
     for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
-        if (is_unconditional(rule) && rule_concerns_tool(rule, tool)) {
+        bool waits =
+            is_drafted && rule->info.effect == POLICY_ASK && tool_kind_of(tool) == TOOL_WRITE_FILE;
+        if (is_unconditional(rule) && rule_concerns_tool(rule, tool) && !waits) {
             is_ruled = true;
             strictest = rule->info.effect < strictest ? rule->info.effect : strictest;
         }
+    }
+    if (is_submission) {
+        return strictest == POLICY_DENY ? POLICY_DENY : POLICY_ASK;
     }
     if (is_ruled) {
         return strictest;

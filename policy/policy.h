@@ -15,7 +15,7 @@
 #define POLICY_WORKSPACE "/workspace"
 
 /* Logged with each decision. Raise it when any input would be decided differently. */
-#define POLICY_EVALUATOR_VERSION 1
+#define POLICY_EVALUATOR_VERSION 2
 
 #define POLICY_SIZE_LIMIT (4 * MIB)
 #define POLICY_NAMED_PATH_LIMIT 10000
@@ -297,11 +297,15 @@ struct policy_change {
     json_t *args; /* of the `write_file` action whose only change this is; else NULL */
 };
 
-/* Decides what a staged run changed, whichever program changed it. */
+/*
+ * Decides what a staged run changed, whichever program changed it. For the changes of a draft,
+ * `submission` is the arguments of its submit_draft; else NULL.
+ */
 MUST_CHECK enum status policy_decide_changes(const struct policy *policy,
                                              const struct policy_profile *profile,
                                              const struct policy_change *changes, size_t count,
-                                             struct policy_decision *decision, struct error *error);
+                                             json_t *submission, struct policy_decision *decision,
+                                             struct error *error);
 
 /* The `decision` object of the API: effect, rules, reason, policy. NULL without memory. */
 json_t *policy_decision_to_json(const struct policy *policy,

@@ -12,6 +12,7 @@
 #define MOST_HIDDEN 1000
 #define MOST_FOLDERS 64 /* of toolchains, and of workspace roots */
 #define LONGEST_IDENTITY 200
+#define DISK_UNSET (-1)
 #define LARGEST_COUNT 1000000000
 
 static void release_pairs(struct policy_pair **pairs, size_t *count)
@@ -430,7 +431,7 @@ static enum status set_defaults(const char *name, struct policy_profile *profile
                    .memory_bytes = 512 * MIB,
                    .processes = 64,
                    .output_bytes = MIB,
-                   .disk_bytes = 256 * MIB,
+                   .disk_bytes = DISK_UNSET,
                    .pending = 100,
                    .interpreters = 4,
                    .drafts = 4,
@@ -498,6 +499,10 @@ static enum status finish(struct policy_profile *profile, struct error *error)
         }
     }
     string_list_sort(&profile->denied_hosts);
+    /* A draft holds a whole task's installs and builds, and on disk, not in memory. */
+    if (profile->limits.disk_bytes == DISK_UNSET) {
+        profile->limits.disk_bytes = rules->write_mode == WRITE_IN_DRAFT ? 10240 * MIB : 256 * MIB;
+    }
     if (rules->write_mode == WRITE_IN_DRAFT) {
         profile->writes = POLICY_WRITES_DRAFT;
     } else if (rules->write_mode != WRITE_NOTHING) {

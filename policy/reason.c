@@ -143,7 +143,11 @@ void reason_of_fallback(struct decision_builder *builder, const struct subject *
     struct buffer *out = &builder->reason;
     const char *because = asks ? "requires approval" : "requires no approval";
     if (fallback == FALLBACK_REVIEW) {
-        because = "has a person review each change (file_write: review)";
+        because = builder->profile->writes == POLICY_WRITES_DRAFT
+                      ? "has a person review each draft (file_write: draft)"
+                      : "has a person review each change (file_write: review)";
+    } else if (fallback == FALLBACK_SUBMISSION) {
+        because = "decides a draft by its changes";
     } else if (fallback == FALLBACK_OUTSIDE) {
         because = "requires approval outside the workspace";
     } else if (fallback == FALLBACK_UNPLACED) {

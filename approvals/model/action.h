@@ -21,6 +21,9 @@
 /* From this status on, a reply says that the request was not carried out. */
 #define ACTION_FIRST_HTTP_ERROR 400
 
+/* The lists in a change set's `git`. Any of their items may have `changes` of its own. */
+extern const char *const ACTION_GIT_PARTS[3];
+
 struct vote {
     const char *user;
     bool approves;
@@ -143,7 +146,7 @@ MUST_CHECK enum status action_decide_again(const struct action *action, const st
                                            const struct policy_action *asked,
                                            struct policy_decision *decision, struct error *error);
 
-/* Decides the entries of a change set that the action made. */
+/* Decides a change set that the action made. `git` may be NULL. */
 MUST_CHECK enum status action_decide_changes(const struct policy *policy,
                                              const struct policy_profile *profile,
                                              const struct action *action, const json_t *changes,

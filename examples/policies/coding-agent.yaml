@@ -1,31 +1,31 @@
 # yaml-language-server: $schema=../../docs/policy.schema.json
-# An agent that works on a repository. It reads, edits the source and runs the tests unasked.
+# An agent that works on a repository. It edits, runs the tests and commits in a private draft,
+# unasked. A person reviews the whole task once, when the agent submits it.
 version: 1
+
 agents:
   coder: coding
+
 profiles:
   coding:
     network: none
-    file_write: true
+    file_write: draft
+    approval_required: false
     hide: [.env]
-    limits: {timeout: 5m, memory: 2GB}
+    scratch: [tmp/**]
+    git: {name: Coding agent, email: coder@example.com}
+    limits: {timeout: 10m, memory: 4GB, processes: 1024}
+    approval: {expires: 1d}
+    # These bind the submitted files and each commit, whichever program wrote them.
     rules:
-      - {id: read, effect: allow, tool: [read_file, list_files]}
-      - id: look-around
-        effect: allow
-        command: [ls *, cat *, grep *, head *, tail *, wc *, pwd, git status *, git diff *, git log *]
-
-      # The tests run code that the agent wrote. The sandbox and the path rules hold against that.
-      - {id: tests, effect: allow, command: [make, make test]}
-      - {id: edit, effect: allow, tool: write_file, path: [src/**, tests/**, docs/**]}
       - id: dependencies
         effect: ask
         tool: write_file
         path: ["**/package.json", "**/requirements.txt"]
         approval: {groups: [maintainers]}
-      - {id: no-push, effect: deny, command: git push, reason: Ask a person to open a pull request.}
+
       - id: automation
         effect: deny
         tool: write_file
-        path: [.github/**, .git/hooks/**, .git/config]
+        path: [.github/**]
         reason: These files run outside the sandbox.

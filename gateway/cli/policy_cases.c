@@ -7,6 +7,7 @@
 #include "gateway/cli/policy_file.h"
 #include "gateway/cli/print.h"
 #include "policy/lint/spelling.h"
+#include "policy/tool.h"
 
 struct test_run {
     struct policy *policy;
@@ -27,6 +28,7 @@ static void test_run_release(struct test_run *run)
 
 struct test_case {
     const struct yaml_node *args;
+    const struct yaml_node *changes;
     const struct yaml_node *expect;
     const struct yaml_node *spent;
     const struct yaml_node *names_rules;
@@ -66,6 +68,7 @@ static enum status read_case(const struct yaml_node *node, struct test_case *tes
         {YAML_FIELD("profile", YAML_AS_TEXT, struct test_case, profile)},
         {YAML_FIELD("tool", YAML_AS_TEXT, struct test_case, tool), .required = true},
         {YAML_FIELD("args", YAML_AS_NODE, struct test_case, args)},
+        {YAML_FIELD("changes", YAML_AS_NODE, struct test_case, changes)},
         {YAML_FIELD("spent", YAML_AS_NODE, struct test_case, spent)},
         {YAML_FIELD("expect", YAML_AS_NODE, struct test_case, expect), .required = true},
         {YAML_FIELD("rules", YAML_AS_NODE, struct test_case, names_rules)},
@@ -140,6 +143,29 @@ static enum status note_reached(struct test_run *run, const struct policy_profil
     return STATUS_OK;
 }
 
+/* For a call that is not denied: replaces its decision with that of the files it would write. */
+static enum status decide_changes(const struct policy *policy, const struct policy_action *action,
+                                  const struct yaml_node *written, struct policy_decision *decision,
+                                  struct error *error)
+{
+    AUTO_STRINGS struct string_list paths = {0};
+    TRY(spelling_check_texts(written, SPELLING_WHOLE, error));
+    TRY(yaml_read_texts(written, &paths, error));
+    AUTO_FREE struct policy_change *changes = calloc(paths.count + 1, sizeof *changes);
+    if (changes == NULL) {
+        return fail_memory(error);
+    }
+    for (size_t at = 0; at < paths.count; at++) {
+        changes[at].path = paths.items[at];
+    }
+    policy_decision_release(decision);
+    json_t *submission = tool_kind_of(action->tool) == TOOL_SUBMIT_DRAFT ? action->args : NULL;
+    return yaml_at(written,
+                   policy_decide_changes(policy, action->profile, changes, paths.count, submission,
+                                         decision, error),
+                   error);
+}
+
 static enum status run_case(struct test_run *run, const struct yaml_node *node, struct error *error)
 {
     CLEANUP(test_case_release) struct test_case test = {0};
@@ -159,6 +185,10 @@ static enum status run_case(struct test_run *run, const struct yaml_node *node, 
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(yaml_at(node, policy_file_decide(run->policy, action, &facts, &decision, error), error));
     TRY(note_reached(run, action.profile, &decision, error));
+    if (test.changes != NULL && decision.effect != POLICY_DENY) {
+        TRY(decide_changes(run->policy, &action, test.changes, &decision, error));
+        TRY(note_reached(run, action.profile, &decision, error));
+    }
     AUTO_BUFFER struct buffer difference = buffer_make(2 * YAML_EXPANDED_LIMIT);
     TRY(compare(&test, &decision, &difference, error));
     if (difference.length == 0) {

@@ -340,6 +340,41 @@ static void warn_of_unasked_code(struct survey *survey, const struct policy_prof
     }
 }
 
+/* Drafts */
+
+static void warn_of_idle_keys(struct survey *survey, const struct policy_profile *profile,
+                              const struct yaml_node *node)
+{
+    const struct yaml_node *roots = yaml_get(node, "workspace_roots");
+    if (roots != NULL && profile->writes != POLICY_WRITES_DRAFT) {
+        warn_at(survey, roots,
+                "in profile \"%s\", workspace_roots does nothing: only a draft is opened on one, "
+                "and that needs file_write: draft",
+                profile->name);
+    }
+    const struct yaml_node *scratch = yaml_get(node, "scratch");
+    if (scratch != NULL && profile->writes == POLICY_WRITES_DIRECT) {
+        warn_at(survey, scratch,
+                "in profile \"%s\", scratch does nothing: with file_write: true, every write "
+                "reaches the workspace",
+                profile->name);
+    }
+}
+
+/* It is tempting as a way to let the agent write in its draft. */
+static void warn_of_waived_review(struct survey *survey, const struct policy_profile *profile,
+                                  const struct rule *rule)
+{
+    if (profile->writes == POLICY_WRITES_DRAFT && rule->paths.count + rule->argument_count == 0 &&
+        rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name)) {
+        warn_at(survey, &rule->info,
+                "rule \"%s\" allows every write, so the drafts of profile \"%s\" are applied with "
+                "no review; to let the agent write in its draft, leave write_file out of "
+                "approval_required instead",
+                rule->info.id, profile->name);
+    }
+}
+
 static void warn_of_rule(struct survey *survey, const struct policy_profile *profile,
                          const struct rule *rule)
 {
@@ -353,6 +388,7 @@ static void warn_of_rule(struct survey *survey, const struct policy_profile *pro
     }
     warn_of_shadow(survey, profile->rules, rule);
     warn_of_open_regex(survey, rule);
+    warn_of_waived_review(survey, profile, rule);
     for (size_t at = 0; at < rule->command_count; at++) {
         if (runs_anything(&rule->commands[at])) {
             warn_at(
@@ -392,6 +428,7 @@ enum status warnings_find(const struct policy *policy, const struct lineage *lin
         survey.file_name = node->file_name;
         warn_of_keys(&survey, node);
         warn_of_unasked_code(&survey, profile, node);
+        warn_of_idle_keys(&survey, profile, node);
         for (size_t index = 0; index < profile->rules->count; index++) {
             warn_of_rule(&survey, profile, &profile->rules->items[index]);
         }

@@ -102,8 +102,8 @@ static void check_changes(const struct policy *policy, const struct policy_actio
     enum policy_effect before = POLICY_ALLOW;
     for (size_t count = 1; count <= COUNT_OF(changes) && changes[0].path != NULL; count++) {
         AUTO_DECISION struct policy_decision decision = {0};
-        insist_ok(
-            policy_decide_changes(policy, action->profile, changes, count, &decision, &error));
+        insist_ok(policy_decide_changes(policy, action->profile, changes, count, NULL, &decision,
+                                        &error));
         check_decision(policy, &decision);
         insist(decision.effect <= before);
         before = decision.effect;

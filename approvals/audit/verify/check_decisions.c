@@ -5,22 +5,6 @@
 #include "approvals/model/verifier_verdicts.h"
 #include "base/text.h"
 
-bool replay_can_decide(struct replay *replay, const struct action *action)
-{
-    const struct principal *agent = snapshot_find(replay->snapshot, action->agent);
-    enum replay_class lack = replay->policy_lack;
-    if (json_get_integer(action->entries.items[0].record, "evaluator") !=
-        POLICY_EVALUATOR_VERSION) {
-        lack = REPLAY_OTHER_EVALUATOR;
-    } else if (agent != NULL && agent->identity == NULL) {
-        lack = REPLAY_ERASED;
-    }
-    replay_skip(replay, lack);
-    /* Content that is missing has been counted already. */
-    return lack == REPLAY_AGREED && action->args != NULL &&
-           (action->gate == GATE_RUN || action->changes != NULL);
-}
-
 static bool same_names(const json_t *array, const struct string_list *names)
 {
     bool is_same = json_array_size(array) == names->count;
@@ -30,15 +14,15 @@ static bool same_names(const json_t *array, const struct string_list *names)
     return is_same;
 }
 
-static enum status compare(const struct action *action, const struct policy_decision *decision,
-                           struct error *error)
+/* `record` is the one that brought the action to the gate. */
+static enum status compare(const struct gate *gate, const json_t *record,
+                           const struct policy_decision *decision, struct error *error)
 {
-    const struct gate *gate = &action->gates[action->gate];
     if (decision->effect != gate->effect) {
         return disagree(error, "the log says %s, and the policy says %s",
                         POLICY_EFFECT_NAMES[gate->effect], POLICY_EFFECT_NAMES[decision->effect]);
     }
-    if (!same_names(json_object_get(chain_newest(action)->record, "rules"), &decision->rules)) {
+    if (!same_names(json_object_get(record, "rules"), &decision->rules)) {
         return disagree(error, "the log names other rules than those that decide it");
     }
     return requirements_cover(&gate->requirements, decision)
@@ -97,12 +81,13 @@ static enum status check_admitted(struct replay *replay, const struct action *ac
     return replay_earlier_votes(replay, action, decision, error);
 }
 
-static enum status decide(struct replay *replay, const struct action *action, bool is_admitted,
-                          struct error *error)
+static enum status decide_submission(const struct replay *replay, const struct action *action,
+                                     struct policy_decision *decision, struct error *error)
 {
+    const json_t *record = action->entries.items[0].record;
     struct policy_action asked = recheck_policy_input(replay->snapshot, action);
-    int expected = text_index_of(json_get_slice(chain_newest(action)->record, "expected"),
-                                 POLICY_ENFORCEMENT_NAMES, COUNT_OF(POLICY_ENFORCEMENT_NAMES));
+    int expected = text_index_of(json_get_slice(record, "expected"), POLICY_ENFORCEMENT_NAMES,
+                                 COUNT_OF(POLICY_ENFORCEMENT_NAMES));
     enum policy_enforcement enforcement =
         expected < 0 ? action->enforcement : (enum policy_enforcement)expected;
     AUTO_JSON json_t *args = NULL;
@@ -111,11 +96,48 @@ static enum status decide(struct replay *replay, const struct action *action, bo
         return disagree(error, "its arguments are not in the form that is decided");
     }
     asked.enforcement = &enforcement;
+    TRY(action_decide_again(action, replay->snapshot->policy, &asked, decision, error));
+    return compare(&action->gates[action_first_gate(action)], record, decision, error);
+}
+
+/* No older evaluator is kept, so its decision can be confirmed, and not refuted. */
+static bool is_of_older_evaluator(const json_t *record)
+{
+    int64_t evaluator = json_get_integer(record, "evaluator");
+    return evaluator >= 1 && evaluator < POLICY_EVALUATOR_VERSION;
+}
+
+bool replay_can_decide(struct replay *replay, const struct action *action)
+{
+    const json_t *record = action->entries.items[0].record;
+    const struct principal *agent = snapshot_find(replay->snapshot, action->agent);
+    bool is_older = is_of_older_evaluator(record);
+    enum replay_class lack = replay->policy_lack;
+    if (!is_older && json_get_integer(record, "evaluator") != POLICY_EVALUATOR_VERSION) {
+        lack = REPLAY_OTHER_EVALUATOR;
+    } else if (agent != NULL && agent->identity == NULL) {
+        lack = REPLAY_ERASED;
+    }
+    /* Content that is missing has been counted already. */
+    bool has_content =
+        action->args != NULL && (action->gate == GATE_RUN || action->changes != NULL);
+    struct error ignored;
     AUTO_DECISION struct policy_decision decision = {0};
-    TRY(action_decide_again(action, replay->snapshot->policy, &asked, &decision, error));
-    TRY(compare(action, &decision, error));
-    return is_admitted ? check_admitted(replay, action, asked.profile, &decision, error)
-                       : STATUS_OK;
+    if (lack == REPLAY_AGREED && has_content && is_older &&
+        decide_submission(replay, action, &decision, &ignored) != STATUS_OK) {
+        lack = REPLAY_OTHER_EVALUATOR;
+    }
+    replay_skip(replay, lack);
+    return lack == REPLAY_AGREED && has_content;
+}
+
+static enum status decide(struct replay *replay, const struct action *action, bool is_admitted,
+                          struct error *error)
+{
+    AUTO_DECISION struct policy_decision decision = {0};
+    TRY(decide_submission(replay, action, &decision, error));
+    const struct policy_profile *profile = recheck_policy_input(replay->snapshot, action).profile;
+    return is_admitted ? check_admitted(replay, action, profile, &decision, error) : STATUS_OK;
 }
 
 enum status replay_submission(struct replay *replay, const struct action *action,
@@ -158,7 +180,13 @@ enum status replay_changes(struct replay *replay, const struct action *action, s
                               action->git, &decision, error));
     TRY(verifier_verdicts_tighten(json_object_get(chain_newest(action)->record, "verifiers"),
                                   profile, &decision, error));
-    TRY(compare(action, &decision, error));
+    const json_t *record = chain_newest(action)->record;
+    enum status status = compare(&action->gates[action->gate], record, &decision, error);
+    if (status != STATUS_OK && is_of_older_evaluator(record)) {
+        replay_skip(replay, REPLAY_OTHER_EVALUATOR);
+        return STATUS_OK;
+    }
+    TRY(status);
     bool is_covered = decision.effect == POLICY_ASK && action->status == ACTION_RUNNING;
     if (is_covered && action->has_files_checked &&
         !plan_coverage_holds_for_changes(action, action->changes)) {

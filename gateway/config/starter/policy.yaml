@@ -10,6 +10,18 @@ version: 1
 #   site-bot: {profile: reviewed, owner: ana}   # an owner cannot approve their own agent
 
 profiles:
+  # Works freely in a private draft of its workspace: edits, runs the tests, commits. A
+  # person reviews the result once, and only then does it reach the real files.
+  coding:
+    # workspace: /home/me/project  # by default, a folder of its own under workspaces/
+    # toolchains: [/home/me/.nvm]  # or .rustup, a conda environment: shown read-only
+    network: none                  # to install packages, list your registry's hosts
+    file_write: draft
+    approval_required: false       # nobody is asked about what it does in the draft
+    hide: [.env]
+    limits: {timeout: 10m, memory: 4GB, processes: 1024}
+    approval: {quorum: 1, expires: 1d}
+
   # Looks and computes, and changes nothing. Nobody is asked: the sandbox has no
   # network and a read-only workspace, whatever the code tries.
   read-only:
@@ -21,7 +33,7 @@ profiles:
   # if it changed any file. Looking around needs nobody.
   reviewed:
     network: none                 # or a list: [api.example.com, "*.example.org"]
-    file_write: review            # false | true | review | ["out/**"]
+    file_write: review            # false | true | review | draft | ["out/**"]
     approval_required: true       # make this false to be asked about diffs only
     approval: {quorum: 1, expires: 1h}
     rules:                        # deny beats ask beats allow, in any order

@@ -389,6 +389,19 @@ def test_integrity_is_reported_apart_from_replay(log, scene):
     assert "no approval" in shown and "short quorum" in shown
 
 
+def test_an_older_evaluators_decision_agrees_only_if_this_one_reaches_it_too(log, scene):
+    for record in log.find("action.submitted"):
+        record["evaluator"] = 1
+    verdict = log.verdict()
+    assert (verdict["agreed"], verdict["other_evaluator"]) == (len(log.find("action.submitted")), 0)
+    submitted = log.chain(scene.refund)[0]
+    submitted["rules"] = ["another"]
+    verdict = log.verdict()
+    assert (verdict["ok"], verdict["other_evaluator"]) == (True, 1)
+    submitted["evaluator"] = 2
+    assert "other rules" in log.verdict()["error"]
+
+
 def test_another_evaluators_decision_is_skipped_and_its_votes_are_still_checked(log, scene):
     submitted, first = log.chain(scene.refund)[:2]
     submitted["evaluator"] = 99

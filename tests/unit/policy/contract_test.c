@@ -144,7 +144,7 @@ TEST(change_sets)
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         AUTO_DECISION struct policy_decision decision = {0};
         assert_ok(policy_decide_changes(*state, policy_profile_named(*state, cases[at].profile),
-                                        &cases[at].change, 1, &decision, &error));
+                                        &cases[at].change, 1, NULL, &decision, &error));
         if (decision.effect != cases[at].effect) {
             fail_test("case %zu: %s", at, decision.reason);
         }
@@ -157,7 +157,7 @@ TEST(every_distinct_need_is_listed_once)
     struct error error = {0};
     AUTO_DECISION struct policy_decision decision = {0};
     assert_ok(policy_decide_changes(*state, policy_profile_named(*state, "child"), changes,
-                                    COUNT_OF(changes), &decision, &error));
+                                    COUNT_OF(changes), NULL, &decision, &error));
     require(decision.rules.count == 2 && decision.requirement_count == 2);
     require(decision.requirements[0]->groups.count == 1 && decision.requirements[0]->quorum == 2);
     require(decision.requirements[1]->groups.count == 0);

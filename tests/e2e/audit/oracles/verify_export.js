@@ -67,9 +67,14 @@ for (const record of records) {
     bound.changes = changes.entries.map(({ path, old_mode, new_mode, old_hash, new_hash }) =>
       ({ path, old_mode, new_mode, old_hash, new_hash }));
   }
+  if (changes?.git) {
+    const kept = ([key]) => ["repository", "name", "old", "new", "id"].includes(key);
+    bound.git = Object.fromEntries(["refs", "commits", "staged"].map((part) => [part,
+      (changes.git[part] ?? []).map((item) => Object.fromEntries(Object.entries(item).filter(kept)))]));
+  }
+  const label = `assent action digest v${bound.git ? 2 : 1}\n`;
   const salt = Buffer.from((gate === "changes" ? changes : request).salt, "hex");
-  assert.equal(record.digest,
-    written(sha256("assent action digest v1\n", salt, canonicalize(bound))));
+  assert.equal(record.digest, written(sha256(label, salt, canonicalize(bound))));
   digests++;
 }
 process.stdout.write(`${digests}\n`);
