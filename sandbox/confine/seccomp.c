@@ -12,8 +12,12 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
+
+/* From Linux 5.19: once the listener has taken a call, only a fatal signal interrupts it. */
+#define WAIT_FOR_LISTENER (1U << 5)
 
 /* What ordinary programs need. A name that this machine's architecture lacks is passed over. */
 static const char SANDBOX_CALLS[] =
@@ -203,6 +207,13 @@ static bool add_direct_writes(scmp_filter_ctx context)
            add_rule(context, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", 0, NULL);
 }
 
+static bool add_renames(scmp_filter_ctx context)
+{
+    const struct scmp_arg_cmp watched = SCMP_A5(SCMP_CMP_NE, SECCOMP_UNWATCHED_RENAME);
+    return add_names(context, SCMP_ACT_NOTIFY, "rename renameat") &&
+           add_rule(context, SCMP_ACT_NOTIFY, "renameat2", 1, &watched);
+}
+
 static enum status compile(uint32_t otherwise, bool (*add_rules)(scmp_filter_ctx),
                            struct buffer *filter, struct error *error)
 {
@@ -228,6 +239,7 @@ enum status seccomp_filters_compile(struct seccomp_filters *filters, struct erro
     TRY(compile(SCMP_ACT_ERRNO(ENOSYS), add_proxy, &filters->proxy, error));
     TRY(compile(SCMP_ACT_ERRNO(ENOSYS), add_proxy_with_unix_sockets,
                 &filters->proxy_with_unix_sockets, error));
+    TRY(compile(SCMP_ACT_ALLOW, add_renames, &filters->renames, error));
     return compile(SCMP_ACT_ALLOW, add_direct_writes, &filters->direct_writes, error);
 }
 
@@ -237,14 +249,29 @@ void seccomp_filters_release(struct seccomp_filters *filters)
     buffer_release(&filters->proxy);
     buffer_release(&filters->proxy_with_unix_sockets);
     buffer_release(&filters->direct_writes);
+    buffer_release(&filters->renames);
+}
+
+static int load(const struct buffer *filter, unsigned flags)
+{
+    struct sock_fprog program = {(unsigned short)(filter->length / sizeof(struct sock_filter)),
+                                 (struct sock_filter *)(void *)filter->data};
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
 enum status seccomp_filter_load(const struct buffer *filter, struct error *error)
 {
-    struct sock_fprog program = {(unsigned short)(filter->length / sizeof(struct sock_filter)),
-                                 (struct sock_filter *)(void *)filter->data};
-    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) {
-        return fail_errno(error, "cannot load the seccomp filter");
+    return load(filter, 0) == 0 ? STATUS_OK : fail_errno(error, "cannot load the seccomp filter");
+}
+
+enum status seccomp_filter_listen(const struct buffer *filter, int *listener_fd,
+                                  struct error *error)
+{
+    *listener_fd = load(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_FOR_LISTENER);
+    if (*listener_fd < 0 && errno == EINVAL) {
+        *listener_fd = load(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER);
     }
-    return STATUS_OK;
+    return *listener_fd >= 0 || errno == EBUSY
+               ? STATUS_OK
+               : fail_errno(error, "cannot load the seccomp filter");
 }

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <net/if.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -19,6 +21,7 @@
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/jail/persistent_init.h"
+#include "sandbox/jail/renames.h"
 
 #define OPEN_FILES_LIMIT 4096
 
@@ -212,9 +215,39 @@ static enum status execute(const struct init_plan *plan, struct error *error)
     return fail_errno(error, "cannot start %s", arguments[0]);
 }
 
-/* Reaps orphans too. No signal from within the sandbox can reach its first process. */
+/* Reaps orphans too. No signal from within the sandbox can harm its first process. */
+static int await_program(pid_t program, int renames_fd)
+{
+    sigset_t child_news;
+    sigemptyset(&child_news);
+    sigaddset(&child_news, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child_news, NULL);
+    AUTO_CLOSE int news_fd = signalfd(-1, &child_news, SFD_CLOEXEC | SFD_NONBLOCK);
+    struct pollfd watched[] = {{.fd = renames_fd, .events = POLLIN},
+                               {.fd = news_fd, .events = POLLIN}};
+    while (news_fd >= 0) {
+        int wait_status = 0;
+        for (pid_t ended = 0; (ended = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
+            if (ended == program) {
+                return wait_status;
+            }
+        }
+        struct signalfd_siginfo ignored;
+        if (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0 ||
+            (watched[1].revents != 0 && read(news_fd, &ignored, sizeof ignored) < 0)) {
+            break;
+        }
+        if (watched[0].revents != 0) {
+            renames_serve(renames_fd);
+        }
+    }
+    _exit(EXIT_FAILURE);
+}
+
 static enum status run_program(const struct init_plan *plan, int *wait_status, struct error *error)
 {
+    int renames_fd = -1; /* closed by our exit; in the program's process, by its confinement */
+    TRY(plan->has_overlay ? renames_watch(plan->filters, &renames_fd, error) : STATUS_OK);
     pid_t program = fork();
     if (program < 0) {
         return fail_errno(error, "cannot start the program");
@@ -223,16 +256,8 @@ static enum status run_program(const struct init_plan *plan, int *wait_status, s
         return execute(plan, error);
     }
     close_range(0, PROGRAM_GATE_FD, 0);
-    if (plan->is_persistent) {
-        *wait_status = persistent_init_serve(program, CHANNEL_FD);
-        return STATUS_OK;
-    }
-    for (pid_t ended = 0; ended != program;) {
-        ended = wait(wait_status);
-        if (ended < 0 && errno != EINTR) {
-            _exit(EXIT_FAILURE);
-        }
-    }
+    *wait_status = plan->is_persistent ? persistent_init_serve(program, CHANNEL_FD)
+                                       : await_program(program, renames_fd);
     return STATUS_OK;
 }
 

@@ -16,6 +16,7 @@ struct init_plan {
     struct owner owner;
     bool has_network;
     bool writes_to_host;
+    bool has_overlay;     /* a writable one, as its workspace: see renames.h */
     bool is_persistent;   /* the program takes one call after another: see persistent_init.h */
     const char *writable; /* besides the scratch folders, for Landlock; or NULL */
 

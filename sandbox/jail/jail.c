@@ -172,6 +172,7 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
         .owner = jail->owner,
         .has_network = program_has_network(job),
         .writes_to_host = job->writes == SANDBOX_DIRECT || jail->has_layer_on_disk,
+        .has_overlay = jail->has_overlay,
         .is_persistent = job->task == SANDBOX_CALL,
         .writable = writable_folder(job, timing),
         .channel_fd = -1,

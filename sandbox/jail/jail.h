@@ -7,7 +7,8 @@
 struct jail {
     const struct shared_setup *shared;
     struct owner owner;
-    bool has_layer_on_disk; /* for its staged writes */
+    bool has_overlay;       /* for its staged writes */
+    bool has_layer_on_disk; /* of that overlay */
     struct cgroup cgroup;
     pid_t init; /* 0 before the launch, and after the end */
 

@@ -42,6 +42,7 @@ enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,
                         const char *state_folder, struct error *error)
 {
     TRY(build_system(jail, shape, state_folder, error));
+    jail->has_overlay = job_paths_will_stage(shape);
     return jail_launch(jail, shape, JAIL_BEFORE_WORKSPACE, error);
 }
 
@@ -177,9 +178,12 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
         outcome->end = TOOL_CANCELLED;
         return;
     }
-    if (run.upper.spool != NULL && !jail->has_layer_on_disk) {
-        jail_start_over(jail); /* a spare lacks the limits for writing there */
-        jail->has_layer_on_disk = true;
+    bool has_overlay = run.paths.job.writes == SANDBOX_STAGED;
+    bool has_layer_on_disk = run.upper.spool != NULL;
+    if (has_overlay != jail->has_overlay || (has_layer_on_disk && !jail->has_layer_on_disk)) {
+        jail_start_over(jail); /* a spare has the wrong filters and limits for these writes */
+        jail->has_overlay = has_overlay;
+        jail->has_layer_on_disk = has_layer_on_disk;
     }
     AUTO_MONITOR struct monitor monitor = run_start_monitor(&run);
     if (jail->init == 0 &&

@@ -112,6 +112,19 @@ static enum status borrow_from_root(struct job_paths *paths, struct error *error
                 paths->job.host_workspace);
 }
 
+static bool belongs_to_root(const char *workspace)
+{
+    struct stat about;
+    return geteuid() == 0 && (stat(workspace, &about) != 0 || about.st_uid == 0);
+}
+
+bool job_paths_will_stage(const struct sandbox_job *job)
+{
+    return job->writes == SANDBOX_STAGED ||
+           (job->writes == SANDBOX_DIRECT &&
+            (job->hide.count > 0 || belongs_to_root(job->workspace)));
+}
+
 enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *job,
                            const char *state_folder, struct error *error)
 {
@@ -129,8 +142,7 @@ enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *jo
         return file_make_folders(EMPTY_WORKSPACE, 0755, error);
     }
     TRY(hide_state(paths, error));
-    struct stat about;
-    bool is_roots = geteuid() == 0 && (stat(job->workspace, &about) != 0 || about.st_uid == 0);
+    bool is_roots = belongs_to_root(job->workspace);
     if (is_roots) {
         TRY(borrow_from_root(paths, error));
     }

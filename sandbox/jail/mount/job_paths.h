@@ -29,6 +29,9 @@ struct job_paths {
 MUST_CHECK enum status job_paths_choose_owner(const char *workspace, struct owner *owner,
                                               struct error *error);
 
+/* A forecast for a spare, which starts before its paths are opened. */
+bool job_paths_will_stage(const struct sandbox_job *job);
+
 /* For a supervisor, once. Fills zeroed `paths`, or says why these folders cannot be used. */
 MUST_CHECK enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *job,
                                       const char *state_folder, struct error *error);
