@@ -7,6 +7,7 @@
 static const char FIRST_LINE[] = "assent contents 1\n";
 
 #define ITSELF "/"
+#define GIT_RECORD "//git"
 
 struct record_head {
     uint64_t path_size;
@@ -116,6 +117,17 @@ enum status contents_store_folders(int contents_fd, const struct change_set *set
     return store_identity(contents_fd, ITSELF, beneath_identity_of(contents_fd), error);
 }
 
+enum status contents_store_git(int contents_fd, int stored_fd, struct error *error)
+{
+    struct stat about;
+    if (fstat(stored_fd, &about) != 0 || lseek(contents_fd, 0, SEEK_END) < 0) {
+        return fail_errno(error, "cannot store what goes to git");
+    }
+    char name[] = GIT_RECORD;
+    TRY(write_head(contents_fd, &(struct change){.path = name, .new.bytes = about.st_size}, error));
+    return extent_copy((struct extent){stored_fd, 0, about.st_size}, contents_fd, NULL, error);
+}
+
 static bool take(struct extent *rest, void *bytes, uint64_t size)
 {
     if (size > (uint64_t)rest->length ||
@@ -159,10 +171,12 @@ static bool locate_next(struct extent *rest, struct change_set *set)
         be64toh(head.content_size) > (uint64_t)rest->length) {
         return false;
     }
-    if (path[0] == '/') {
+    int64_t bytes = (int64_t)be64toh(head.content_size);
+    if (strcmp(path, GIT_RECORD) == 0) {
+        set->git = (struct extent){rest->fd, rest->offset, bytes};
+    } else if (path[0] == '/') {
         return take_identity(rest, path + 1, set);
     }
-    int64_t bytes = (int64_t)be64toh(head.content_size);
     struct change *change = change_set_find(set, path);
     if (change != NULL) {
         change->stored_at = rest->offset;

@@ -8,6 +8,7 @@
  * Records whose path starts with a slash may follow. What comes after the slash is a folder of the
  * set, or a second slash for this file itself, and the content is its beneath_identity(). Or it is
  * a git index that the set replaces, and the content is the old one's git_index_digest().
+ * The record "//git" holds what goes to git, as git/stored.h has it.
  */
 #pragma once
 
@@ -25,7 +26,10 @@ MUST_CHECK enum status contents_store_one(int contents_fd, struct change *change
 MUST_CHECK enum status contents_store_folders(int contents_fd, const struct change_set *set,
                                               int workspace_fd, struct error *error);
 
-/* Sets `stored_at`, `new.bytes`, `old_index` and the folders in a set that was read from JSON. */
+/* Adds the `stored_fd` of a git_landing, after all else. */
+MUST_CHECK enum status contents_store_git(int contents_fd, int stored_fd, struct error *error);
+
+/* Sets `stored_at`, `new.bytes`, `old_index`, the folders and `git` in a set read from JSON. */
 MUST_CHECK enum status contents_locate(int contents_fd, struct change_set *set,
                                        struct error *error);
 

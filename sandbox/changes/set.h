@@ -47,6 +47,7 @@ struct change_set {
     struct change_folder *folders;
     size_t folder_count;
     bool is_copy; /* the contents are no longer in the file that they were written to */
+    struct extent git;
 };
 
 void change_set_release(struct change_set *set);
