@@ -28,7 +28,7 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
         .enforcement = POLICY_ENFORCED_BY_SANDBOX,
         .reach = CODE_REACH,
         .can_be_withheld = true,
-        .description = "Run a bash command line in a fresh sandbox, in the folder /workspace. Each "
+        .description = "Run a bash command line in a sandbox, in the folder /workspace. Each "
                        "command in the line is decided alone, and the strictest result holds. "
                        "Files saved in /tmp/artifacts come back with the result.",
         .arguments = {{REQUIRED("command", KIND_STRING), "The command line.", "Command"},
@@ -105,7 +105,7 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
             "conflicts, call update_draft, resolve them, and submit again.",
         .arguments = {{REQUIRED("summary", KIND_STRING),
                        "What you changed and why, and how you tested it, for the reviewer.",
-                       "Summary"},
+                       "The agent's summary"},
                       {OPTIONAL("paths", KIND_ARRAY),
                        "Submit only these files and folders, and no commits."}},
     },

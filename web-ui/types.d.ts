@@ -25,24 +25,36 @@ interface Change {
   old_mode?: string; new_mode?: string; old_bytes?: number; new_bytes?: number;
   binary?: boolean; truncated?: boolean; folded?: boolean; files?: number;
 }
+interface GitItem { repository?: string; message?: string; changes?: Change[]; truncated?: boolean }
+interface GitRef extends GitItem { name: string; old: string | null; new: string | null; removed_commits?: number }
+interface Commit extends GitItem { ref: string; id: string; author: string }
+interface LeftOut {
+  count: number; at_least?: boolean;
+  paths: { path: string; reason: string; count: number; at_least?: boolean }[];
+}
+type FileLister = (changes: Change[]) => Child[];
 interface Step { record: number; at: string; type: string; status: string; by: string; comment?: string }
 interface Artifact { name: string; media_type: string; bytes: number }
 interface Context {
   workspace?: string; writes?: string; network?: string | string[]; hide?: string[];
   secrets?: string[]; mounts?: Record<string, string>; files?: Record<string, string>;
-  steps?: Record<string, Context>;
+  steps?: Record<string, Context>; draft?: { id?: string; name: string };
 }
 
 interface ActionBase {
   id: string; created_at: string; agent: string; tool: string; reason: string | null;
   status: string; gate: string; enforcement: string; expires_at: string | null; plan?: string;
-  applied?: boolean; http_status?: number;
+  applied?: boolean; http_status?: number; draft?: string;
   needs: Need[]; votes: Vote[]; progress?: { approvals: number; eligible: number }[];
   you?: { may_vote: boolean; can_decide?: boolean; because?: string };
 }
-interface Summary extends ActionBase { summary: string; rules: string[]; changed_files: number }
+interface Summary extends ActionBase {
+  summary: string; rules: string[]; changed_files: number;
+  new_commits?: number; moved_refs?: number; staged_files?: number;
+}
 interface Action extends ActionBase {
   digest: string; changes: Change[]; timeline: Step[];
+  refs?: GitRef[]; commits?: Commit[]; staged?: GitItem[]; left_out?: LeftOut; conflicts?: string[];
   /** Null once erased. */
   args: Record<string, any> | null;
   /** For a caller tool, whatever the agent reported. */

@@ -301,6 +301,8 @@ static void append_gist(struct buffer *out, const json_t *args)
     } else if (json_get_text(upload, "variable") != NULL) {
         buffer_printf(out, "%s = (an upload of %" PRId64 " bytes)",
                       json_get_text(upload, "variable"), json_get_integer(upload, "bytes"));
+    } else if (json_object_size(args) == 1 && json_get_text(args, "summary") != NULL) {
+        buffer_append(out, slice_trim(json_get_slice(args, "summary")));
     } else {
         json_append(out, args);
     }

@@ -11,6 +11,7 @@
 #include "gateway/api/api.h"
 #include "gateway/api/common/services.h"
 #include "gateway/cluster/blob_store.h"
+#include "gateway/render/change_set.h"
 
 enum status api_reply_action(struct request *request, unsigned code, struct error *error)
 {

@@ -12,17 +12,30 @@
 #define LARGEST_LIMIT 1000000
 #define LARGEST_PAGE 500
 
+/* "[2 changes, 1 commit, 1 ref applied] " */
+static void append_counts(struct buffer *out, const json_t *action)
+{
+    static const char *const nouns[][2] = {
+        {"changes", "change"}, {"commits", "commit"}, {"refs", "ref"}, {"staged", "staged set"}};
+    const char *separator = "[";
+    for (size_t at = 0; at < COUNT_OF(nouns); at++) {
+        size_t count = json_array_size(json_object_get(action, nouns[at][0]));
+        if (count > 0) {
+            buffer_printf(out, "%s%zu %s%s", separator, count, nouns[at][1], count == 1 ? "" : "s");
+            separator = ", ";
+        }
+    }
+    const json_t *applied = json_object_get(action, "applied");
+    const char *lost = outcome_view_is_submission(action) ? " not applied" : " dropped";
+    const char *fate = json_is_true(applied) ? " applied" : json_is_false(applied) ? lost : "";
+    buffer_printf(out, "%s] ", show_failed_exit_code(action) != 0 ? " of a failed run" : fate);
+}
+
 static enum status push_row(json_t *rows, const json_t *action, struct error *error)
 {
     AUTO_BUFFER struct buffer summary = buffer_make(2 * KIB);
-    size_t change_count = json_array_size(json_object_get(action, "changes"));
-    if (change_count > 0) {
-        const json_t *applied = json_object_get(action, "applied");
-        const char *fate = json_is_true(applied)    ? " applied"
-                           : json_is_false(applied) ? " dropped"
-                                                    : "";
-        buffer_printf(&summary, "[%zu change%s%s] ", change_count, change_count == 1 ? "" : "s",
-                      show_failed_exit_code(action) != 0 ? " of a failed run" : fate);
+    if (outcome_view_has_changes(action)) {
+        append_counts(&summary, action);
     }
     action_append_summary(&summary, json_object_get(action, "args"));
     TRY(buffer_check(&summary, error));

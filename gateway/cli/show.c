@@ -4,6 +4,7 @@
 
 #include "approvals/audit/record.h"
 #include "gateway/cli/print.h"
+#include "gateway/render/git_text.h"
 #include "gateway/render/outcome.h"
 
 #define LARGEST_TEXT AUDIT_PAYLOAD_LIMIT
@@ -62,14 +63,8 @@ static void show_value(const char *label, const json_t *value)
 }
 
 /* Each line behind a gutter, for the same reason. */
-static void show_block(struct slice title, struct slice text, bool is_diff)
+static void show_lines(struct slice text, bool is_diff)
 {
-    if (text.length == 0) {
-        return;
-    }
-    putchar('\n');
-    print_visible(stdout, PRINT_STRONG, title, TEXT_ONE_LINE);
-    putchar('\n');
     for (size_t number = 1; text.length > 0; number++) {
         struct slice line;
         slice_cut(&text, '\n', &line);
@@ -83,6 +78,16 @@ static void show_block(struct slice title, struct slice text, bool is_diff)
         }
         print_visible(stdout, style, line, TEXT_MANY_LINES);
         putchar('\n');
+    }
+}
+
+static void show_block(struct slice title, struct slice text, bool is_diff)
+{
+    if (text.length > 0) {
+        putchar('\n');
+        print_visible(stdout, PRINT_STRONG, title, TEXT_ONE_LINE);
+        putchar('\n');
+        show_lines(text, is_diff);
     }
 }
 
@@ -107,6 +112,7 @@ static void show_members(const json_t *object)
 static void show_context(const json_t *context)
 {
     show_value("Workspace", json_object_get(context, "workspace"));
+    show_value("Draft", json_object_get(json_object_get(context, "draft"), "name"));
     show_value("Writes", json_object_get(context, "writes"));
     show_value("Mounts", json_object_get(context, "mounts"));
     show_value("Network", json_object_get(context, "network"));
@@ -212,6 +218,35 @@ static void show_changes(const json_t *changes)
     }
 }
 
+static void show_git(const json_t *holder, const char *part)
+{
+    size_t index = 0;
+    json_t *item = NULL;
+    json_array_foreach (json_object_get(holder, part), index, item) {
+        AUTO_BUFFER struct buffer text = buffer_make(LARGEST_TEXT);
+        git_text_append_title(&text, part, item);
+        print_styled(stdout, PRINT_WARNING, "\n== %s\n", buffer_text(&text));
+        buffer_reset(&text);
+        git_text_append_details(&text, item);
+        show_lines(text.fault == STATUS_OK ? buffer_slice(&text) : slice_of("[too large to show]"),
+                   false);
+        show_changes(json_object_get(item, "changes"));
+    }
+}
+
+void show_change_set(const json_t *holder)
+{
+    show_changes(json_object_get(holder, "changes"));
+    show_git(holder, "commits");
+    show_git(holder, "staged");
+    show_git(holder, "refs");
+    AUTO_BUFFER struct buffer left_out = buffer_make(LARGEST_TEXT);
+    git_text_append_left_out(&left_out, json_object_get(holder, "left_out"), SIZE_MAX);
+    if (left_out.length > 0) {
+        print_styled(stdout, PRINT_PLAIN, "\n%s", buffer_text(&left_out));
+    }
+}
+
 static void show_preview(const json_t *plan, const json_t *step, const json_t *outlook)
 {
     const json_t *preview =
@@ -265,6 +300,13 @@ static void show_steps(const json_t *plan)
 static void show_result(const json_t *action)
 {
     const json_t *result = json_object_get(action, "result");
+    if (outcome_view_is_submission(action)) {
+        const json_t *merged = json_object_get(result, "merged");
+        show_value("Merged", json_array_size(merged) > 0 ? merged : NULL);
+        show_value("Conflicts", json_object_get(action, "conflicts"));
+        show_value("Notice", json_object_get(result, "notice"));
+        return;
+    }
     if (json_object_get(result, "duration_ms") == NULL ||
         !slice_is(json_get_slice(action, "enforcement"), "sandbox")) {
         show_value("Result", result);
@@ -274,6 +316,7 @@ static void show_result(const json_t *action)
     show_block(slice_of("stderr"), json_get_slice(result, "stderr"), false);
     putchar('\n');
     show_value("Exit code", json_object_get(result, "exit_code"));
+    show_value("Notice", json_object_get(result, "notice"));
     show_value("Limit hit", json_object_get(result, "limit"));
     size_t index = 0;
     json_t *artifact = NULL;
@@ -288,8 +331,8 @@ static void show_result(const json_t *action)
 
 int64_t show_failed_exit_code(const json_t *action)
 {
-    bool changes_wait = slice_is(json_get_slice(action, "status"), "pending") &&
-                        json_array_size(json_object_get(action, "changes")) > 0;
+    bool changes_wait =
+        slice_is(json_get_slice(action, "status"), "pending") && outcome_view_has_changes(action);
     return changes_wait ? json_get_integer(json_object_get(action, "result"), "exit_code") : 0;
 }
 
@@ -333,9 +376,14 @@ void show_action(const json_t *action)
     show_earlier_calls(action);
     if (json_object_get(action, "steps") != NULL) {
         show_steps(action);
+    } else if (outcome_view_is_submission(action)) {
+        const json_t *args = json_object_get(action, "args");
+        show_value("Only paths", json_object_get(args, "paths"));
+        show_block(slice_of("the agent's summary, not verified"), json_get_slice(args, "summary"),
+                   false);
     } else {
         show_members(json_object_get(action, "args"));
     }
-    show_changes(json_object_get(action, "changes"));
+    show_change_set(action);
     show_result(action);
 }

@@ -9,6 +9,9 @@ int64_t show_failed_exit_code(const json_t *action);
 
 void show_action(const json_t *action);
 
+/* The changes, commits, refs and `left_out` of an action, or of show_draft's result. */
+void show_change_set(const json_t *holder);
+
 /* "2 from finance or legal via passkey; 1 from any approver" */
 void show_append_requirements(struct buffer *out, const json_t *action);
 

@@ -8,6 +8,7 @@
 #include "gateway/cli/print.h"
 #include "gateway/cli/show.h"
 #include "gateway/http/server.h"
+#include "gateway/render/outcome.h"
 
 static enum status put_text(json_t *body, const char *key, const char *text, struct error *error)
 {
@@ -56,7 +57,9 @@ static void say_where_it_stands(const json_t *action)
     }
     fputs(strcmp(status, "running") == 0 ? ", and has been asked to stop.\n" : ".\n", stdout);
     if (json_is_false(json_object_get(action, "applied"))) {
-        print_styled(stdout, PRINT_PLAIN, "Its changes were dropped.\n");
+        print_styled(stdout, PRINT_PLAIN,
+                     outcome_view_is_submission(action) ? "Nothing was applied.\n"
+                                                        : "Its changes were dropped.\n");
     }
     if (json_get_text(action, "granted") != NULL) {
         print_styled(stdout, PRINT_PLAIN, "Its grant is %s.\n", json_get_text(action, "granted"));

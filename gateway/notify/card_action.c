@@ -5,11 +5,13 @@
 #include "approvals/model/quorum.h"
 #include "base/text.h"
 #include "gateway/notify/card.h"
+#include "gateway/render/git_text.h"
 #include "gateway/render/outcome.h"
 #include "policy/tool.h"
 
 #define ACCOUNT_LIMIT 32
 #define MOST_ALERTED 15
+#define MOST_LEFT_OUT 5
 
 /* More than any card shows, by enough to find a credential at the cut. */
 #define GATHERED_BYTES (16 * KIB)
@@ -177,14 +179,46 @@ static void append_change(struct drawing *drawing, const json_t *change, struct 
     buffer_append(lines, text_prefix(json_get_slice(change, "diff"), GATHERED_BYTES));
 }
 
+static void append_changes(struct drawing *drawing, const json_t *changes, struct buffer *lines)
+{
+    for (size_t at = 0; at < json_array_size(changes) && lines->length < GATHERED_BYTES; at++) {
+        append_change(drawing, json_array_get(changes, at), lines);
+    }
+}
+
+/* What an agent wrote into a commit stands behind a bar, so that it cannot pass for a change. */
+static void append_git(struct drawing *drawing, const char *part, struct buffer *lines)
+{
+    const json_t *items = json_object_get(drawing->action->git, part);
+    for (size_t at = 0; at < json_array_size(items) && lines->length < GATHERED_BYTES; at++) {
+        const json_t *item = json_array_get(items, at);
+        git_text_append_title(lines, part, item);
+        buffer_append_byte(lines, '\n');
+        AUTO_BUFFER struct buffer details = gathering();
+        git_text_append_details(&details, item);
+        drawing->omits |= details.fault != STATUS_OK || json_get_boolean(item, "truncated");
+        for (struct slice rest = text_prefix(buffer_slice(&details), GATHERED_BYTES), line;
+             rest.length > 0;) {
+            slice_cut(&rest, '\n', &line);
+            buffer_printf(lines, "| %.*s\n", SLICE_PRINT(line));
+        }
+        append_changes(drawing, json_object_get(item, "changes"), lines);
+    }
+}
+
 static enum status put_changes(struct drawing *drawing, struct error *error)
 {
-    const json_t *changes = drawing->action->changes;
-    drawing->omits |= changes == NULL;
+    const struct action *action = drawing->action;
+    drawing->omits |= action->changes == NULL;
     AUTO_BUFFER struct buffer lines = gathering();
-    for (size_t at = 0; at < json_array_size(changes) && lines.length < GATHERED_BYTES; at++) {
-        append_change(drawing, json_array_get(changes, at), &lines);
+    git_text_append_left_out(&lines, json_object_get(action->result, "left_out"), MOST_LEFT_OUT);
+    append_git(drawing, "refs", &lines);
+    if (action->git != NULL && json_array_size(action->changes) > 0) {
+        buffer_append_text(&lines, "Files in the workspace:\n");
     }
+    append_changes(drawing, action->changes, &lines);
+    append_git(drawing, "commits", &lines);
+    append_git(drawing, "staged", &lines);
     return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);
 }
 
@@ -241,6 +275,8 @@ static enum status put_context(struct drawing *drawing, struct error *error)
                  at = json_object_iter_next(value, at)) {
                 TRY(json_push(names, json_string(json_object_iter_key(at)), error));
             }
+        } else if (strcmp(key, "draft") == 0) {
+            TRY(json_put(shown, key, json_incref(json_object_get(value, "name")), error));
         } else if (strcmp(key, "steps") == 0) {
             TRY(put_reach_of_steps(value, shown, error));
         } else if (strcmp(key, "python") != 0 ||
@@ -290,7 +326,7 @@ static enum status put_votes(struct drawing *drawing, struct error *error)
 
 static bool has_changes_of_failed_run(const struct action *action)
 {
-    return action->has_failed_run && json_array_size(action->changes) > 0;
+    return action->has_failed_run && (json_array_size(action->changes) > 0 || action->git != NULL);
 }
 
 static enum status put_outcome(struct drawing *drawing, struct error *error)
@@ -393,6 +429,9 @@ static const char *title_of_outcome(struct card *card, const struct action *acti
     if (action->status == ACTION_FAILED && action->is_applied) {
         return "Failed; its changes were applied";
     }
+    if (outcome_is_submission(action)) {
+        return TITLES[action->status];
+    }
     if (action->status == ACTION_DENIED && action->layers != NULL) {
         return "Denied after it ran";
     }
@@ -412,6 +451,9 @@ static const char *title_of(const struct drawing *drawing)
     }
     if (drawing->is_escalation) {
         return "Escalated: approval still needed";
+    }
+    if (outcome_is_submission(drawing->action)) {
+        return "Approval needed for a draft";
     }
     if (has_changes_of_failed_run(drawing->action)) {
         return "Approval needed for the changes of a failed run";

@@ -7,9 +7,10 @@
 #include "approvals/model/quorum.h"
 #include "approvals/query/policy_warnings.h"
 #include "base/clock.h"
+#include "gateway/render/change_set.h"
 #include "gateway/render/outcome.h"
 
-static bool is_for_agent(const struct viewer *viewer)
+bool viewer_is_agent(const struct viewer *viewer)
 {
     return viewer->principal != NULL && viewer->principal->kind == PRINCIPAL_AGENT;
 }
@@ -21,120 +22,14 @@ static json_t *time_to_json(int64_t wall_ms)
 
 bool render_withholds(const struct viewer *viewer, const struct action *action)
 {
-    return is_for_agent(viewer) && action_is_withheld(action);
+    return viewer_is_agent(viewer) && action_is_withheld(action);
 }
 
 json_t *render_result_of(const struct viewer *viewer, const struct action *action)
 {
-    return action->result != NULL || is_for_agent(viewer)
+    return action->result != NULL || viewer_is_agent(viewer)
                ? action->result
                : json_object_get(action->withheld, "result");
-}
-
-/* For the changes of a write_file. A new file has nothing to give away. */
-static enum status shows_write(const struct viewer *viewer, const json_t *changes, bool *shows,
-                               struct error *error)
-{
-    const json_t *last = json_array_get(changes, json_array_size(changes) - 1);
-    *shows =
-        !is_for_agent(viewer) || last == NULL || slice_is(json_get_slice(last, "kind"), "added");
-    if (*shows) {
-        return STATUS_OK;
-    }
-    AUTO_JSON json_t *args = NULL;
-    TRY(json_yield(&args, json_pack("{sO}", "path", json_object_get(last, "path")), error));
-    const struct policy_action reading = {
-        .agent = viewer->principal->name,
-        .profile = snapshot_profile_of(viewer->snapshot, viewer->principal),
-        .tool = TOOLS[TOOL_READ_FILE].name,
-        .args = args,
-    };
-    AUTO_DECISION struct policy_decision decision = {0};
-    TRY(policy_decide(viewer->snapshot->policy, &reading, NULL, &decision, error));
-    *shows = decision.effect == POLICY_ALLOW;
-    return STATUS_OK;
-}
-
-enum status render_shows_diffs(const struct viewer *viewer, const struct action *action,
-                               bool *shows, struct error *error)
-{
-    /* Code that has run could read the files anyway. */
-    return shows_write(viewer, tool_of(action->tool)->is_change_set ? action->changes : NULL, shows,
-                       error);
-}
-
-static json_t *without_diff(const json_t *change)
-{
-    return json_pack("{sO sO sn}", "path", json_object_get(change, "path"), "kind",
-                     json_object_get(change, "kind"), "diff");
-}
-
-static enum status put_previews(const struct viewer *viewer, const struct action *plan,
-                                json_t *view, struct error *error)
-{
-    if (plan->previews == NULL) {
-        return STATUS_OK;
-    }
-    json_t *shown = json_object();
-    TRY(json_put(view, "previews", shown, error));
-    const char *step = NULL;
-    json_t *changes = NULL;
-    json_object_foreach (plan->previews, step, changes) {
-        bool shows_diffs = false;
-        TRY(shows_write(viewer, changes, &shows_diffs, error));
-        TRY(json_put(shown, step,
-                     shows_diffs ? json_incref(changes)
-                                 : json_pack("[o]", without_diff(json_array_get(changes, 0))),
-                     error));
-    }
-    return STATUS_OK;
-}
-
-/* "a/.git" for "a/.git/objects/1f". */
-static struct slice git_folder_of(struct slice path)
-{
-    struct slice rest = path;
-    struct slice part;
-    while (slice_cut(&rest, '/', &part) && !slice_is(part, ".git")) {
-        /* on to the next part */
-    }
-    return slice_upto(path, (size_t)(part.data - path.data) + part.length);
-}
-
-static enum status fold(json_t *shown, json_t **line, const json_t *change, struct error *error)
-{
-    struct slice folder = git_folder_of(json_get_slice(change, "path"));
-    if (*line == NULL || !slice_equal(json_get_slice(*line, "path"), folder)) {
-        *line = json_pack("{so ss sn sb}", "path", json_from_bytes(folder), "kind", "modified",
-                          "diff", "folded", true);
-        TRY(json_push(shown, *line, error));
-    }
-    return json_put(*line, "files", json_integer(json_get_integer(*line, "files") + 1), error);
-}
-
-static enum status put_changes(const struct viewer *viewer, const struct action *action,
-                               json_t *view, struct error *error)
-{
-    bool shows_diffs = false;
-    TRY(render_shows_diffs(viewer, action, &shows_diffs, error));
-    json_t *shown = json_array();
-    TRY(json_put(view, "changes", shown, error));
-    if (render_withholds(viewer, action)) {
-        return STATUS_OK;
-    }
-    json_t *folded_line = NULL;
-    size_t index = 0;
-    json_t *change = NULL;
-    json_array_foreach (action->changes, index, change) {
-        if (json_get_boolean(change, "folded") && !viewer->unfolds) {
-            TRY(fold(shown, &folded_line, change, error));
-        } else if (shows_diffs) {
-            TRY(json_push(shown, json_incref(change), error));
-        } else {
-            TRY(json_push(shown, without_diff(change), error));
-        }
-    }
-    return STATUS_OK;
 }
 
 static enum status put_votes(const struct viewer *viewer, const struct action *action, json_t *view,
@@ -230,7 +125,7 @@ static enum status put_progress(const struct viewer *viewer, const struct action
         }
     }
     TRY(add_owner_warning(viewer->snapshot, action, view, error));
-    if (viewer->principal == NULL || is_for_agent(viewer)) {
+    if (viewer->principal == NULL || viewer_is_agent(viewer)) {
         return STATUS_OK;
     }
     struct error objection;
@@ -362,13 +257,20 @@ static enum status put_extras(const struct viewer *viewer, const struct action *
         {"step", action->step},
         {"repeats", action->repeats},
         {"interpreter", action->interpreter},
+        {"draft", action->context.draft_name},
+        {"draft_id", action->context.draft},
     };
+    /* Any other tool's result is not ours, whatever its members are called. */
+    const json_t *result =
+        action->enforcement == POLICY_ENFORCED_BY_SANDBOX ? render_result_of(viewer, action) : NULL;
     const struct {
         const char *key;
         json_t *value;
     } values[] = {
+        {"left_out", json_object_get(result, "left_out")},
+        {"conflicts", json_object_get(result, "conflicts")},
         {"changes_decision", has_both_gates ? action->gates[GATE_CHANGES].decision : NULL},
-        {"context", is_for_agent(viewer) ? NULL : action->context.json},
+        {"context", viewer_is_agent(viewer) ? NULL : action->context.json},
         {"layers", action->layers},
         {"hosts", action->hosts},
         {"claimed", action->is_claimed ? json_true() : NULL},
@@ -412,8 +314,7 @@ enum status render_action(const struct viewer *viewer, const struct action *acti
         "enforcement", POLICY_ENFORCEMENT_NAMES[action->enforcement], "url", viewer->url,
         "/actions/", action->id.text, "decision", decision_of(viewer, action));
     TRY(put_approval(viewer, action, built, error));
-    TRY(put_changes(viewer, action, built, error));
-    TRY(put_previews(viewer, action, built, error));
+    TRY(render_put_change_set(viewer, action, built, error));
     json_t *result = render_result_of(viewer, action);
     TRY(json_put(built, "result", result == NULL ? json_null() : json_incref(result), error));
     TRY(put_verdicts(action, built, error));

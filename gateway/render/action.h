@@ -14,12 +14,7 @@ struct viewer {
 MUST_CHECK enum status render_action(const struct viewer *viewer, const struct action *action,
                                      json_t **view, struct error *error);
 
-/*
- * False for an agent that could not read the file unasked: a diff quotes what is there now, so
- * merely proposing a write would otherwise read it.
- */
-MUST_CHECK enum status render_shows_diffs(const struct viewer *viewer, const struct action *action,
-                                          bool *shows, struct error *error);
+bool viewer_is_agent(const struct viewer *viewer);
 
 /* Whether this viewer may not see yet what the run gave or changed. */
 bool render_withholds(const struct viewer *viewer, const struct action *action);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "approvals/model/action.h"
+#include "gateway/render/draft_text.h"
+#include "gateway/render/git_text.h"
 #include "gateway/render/outcome.h"
 #include "policy/tool.h"
 
@@ -81,7 +83,9 @@ static void append_opening(struct buffer *out, const json_t *view)
             out,
             "Pending: it ran, but its output and changes wait for approval, as a verifier asks.");
     } else {
-        const char *opening = was_started(view) ? OPENINGS_AFTER_START[status] : NULL;
+        const char *opening = outcome_view_is_submission(view) ? draft_text_opening(view)
+                              : was_started(view)              ? OPENINGS_AFTER_START[status]
+                                                               : NULL;
         buffer_append_text(out, opening == NULL ? OPENINGS[status] : opening);
     }
 }
@@ -218,6 +222,8 @@ static void append_result(struct buffer *out, const json_t *view)
     }
     if (slice_is(json_get_slice(view, "enforcement"), "caller")) {
         append_json_line(out, "Reported", result);
+    } else if (tool->is_for_drafts) {
+        draft_text_result(out, view);
     } else if ((tool->reach & TOOL_RUNS_CODE) != 0) {
         append_run(out, result);
     } else if (tool->kind == TOOL_READ_FILE) {
@@ -257,6 +263,7 @@ static void append_changes(struct buffer *out, const json_t *view)
     if (count > MOST_CHANGES_NAMED) {
         buffer_printf(out, "and %zu more changes\n", count - MOST_CHANGES_NAMED);
     }
+    git_text_append_brief(out, view, title);
 }
 
 static bool is_used(const json_t *view, struct slice id)
@@ -318,6 +325,7 @@ void model_text_action(struct buffer *out, const json_t *view, const char *how_t
     append_result(out, view);
     append_steps(out, view);
     append_changes(out, view);
+    draft_text_remarks(out, view);
     const json_t *refused = json_object_get(json_object_get(view, "hosts"), "refused");
     if (json_array_size(refused) > 0) {
         append_json_line(out, "Hosts that the policy refused", refused);

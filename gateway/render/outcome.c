@@ -8,6 +8,27 @@
 
 #define LONGEST_PATH 200
 
+bool outcome_is_submission(const struct action *action)
+{
+    return tool_kind_of(action->tool) == TOOL_SUBMIT_DRAFT &&
+           action->enforcement == POLICY_ENFORCED_BY_SANDBOX;
+}
+
+bool outcome_view_is_submission(const json_t *view)
+{
+    return slice_is(json_get_slice(view, "tool"), TOOLS[TOOL_SUBMIT_DRAFT].name) &&
+           slice_is(json_get_slice(view, "enforcement"), "sandbox");
+}
+
+bool outcome_view_has_changes(const json_t *view)
+{
+    size_t count = json_array_size(json_object_get(view, "changes"));
+    for (size_t part = 0; part < COUNT_OF(ACTION_GIT_PARTS); part++) {
+        count += json_array_size(json_object_get(view, ACTION_GIT_PARTS[part]));
+    }
+    return count > 0;
+}
+
 int64_t outcome_exit_code(const struct action *action)
 {
     const json_t *result =
@@ -58,8 +79,27 @@ static void append_for_code(struct buffer *out, const struct action *action, enu
     AUTO_JSON json_t *brief = json_array_size(action->changes) > 0
                                   ? change_fate_brief(action->changes)
                                   : json_incref(action->dropped);
-    append_subject(out, brief);
+    if (action->git != NULL && json_array_size(action->changes) == 0) {
+        buffer_append_text(out, "its changes to git");
+    } else {
+        append_subject(out, brief);
+        buffer_append_text(out, action->git == NULL ? "" : " and to git");
+    }
     buffer_append_text(out, ENDINGS[fate]);
+}
+
+static void append_for_submission(struct buffer *out, const struct action *action,
+                                  enum change_fate fate)
+{
+    if (fate == FATE_UNCERTAIN) {
+        buffer_append_text(
+            out, "The draft may be applied in part, in full or not at all. Check the workspace.");
+    } else if (fate == FATE_DROPPED) {
+        /* To discard a draft cancels its submission. */
+        buffer_append_text(out, action->status == ACTION_CANCELLED
+                                    ? "Nothing was applied."
+                                    : "Nothing was applied, and the draft keeps the work.");
+    }
 }
 
 void outcome_append_changes(struct buffer *out, const struct action *action, bool is_secret)
@@ -68,7 +108,9 @@ void outcome_append_changes(struct buffer *out, const struct action *action, boo
         return;
     }
     enum change_fate fate = change_fate_of(action);
-    if (is_secret) {
+    if (outcome_is_submission(action)) {
+        append_for_submission(out, action, fate);
+    } else if (is_secret) {
         buffer_append_text(out, "It ran, but a verifier objected, so its output is withheld.");
         /* Only a restore leaves a withheld run unknown, and it may have been approved since. */
         if (action->context.writes == RUN_WRITES_STAGED && action->status != ACTION_UNKNOWN) {

@@ -10,6 +10,13 @@
  */
 void outcome_append_changes(struct buffer *out, const struct action *action, bool is_secret);
 
+/* Whether it submits a draft. A caller's tool of that name does not. */
+bool outcome_is_submission(const struct action *action);
+bool outcome_view_is_submission(const json_t *view);
+
+/* Whether it has changes to files or to git, as the API shows it. */
+bool outcome_view_has_changes(const json_t *view);
+
 /* The exit code of its run, also if that is withheld from its agent; 0 if it has none. */
 int64_t outcome_exit_code(const struct action *action);
 

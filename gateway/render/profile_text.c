@@ -82,6 +82,12 @@ static void append_writing(struct buffer *out, const struct policy_profile *prof
         buffer_append_text(out, "\nThe workspace is read-only; code may write under /tmp.");
         return;
     }
+    if (profile->writes == POLICY_WRITES_DRAFT) {
+        buffer_append_text(out, "\nYou work in a private draft of the workspace. Nothing reaches "
+                                "the real one until you call submit_draft at the end of the task.");
+        buffer_append_text(out, writing.may_delete ? "" : " Nothing may be deleted or moved.");
+        return;
+    }
     buffer_append_text(out, "\nWritable: ");
     if (writing.patterns == NULL) {
         buffer_append_text(out, "the workspace");
@@ -95,9 +101,26 @@ static void append_writing(struct buffer *out, const struct policy_profile *prof
     }
 }
 
-static void append_reach(struct buffer *out, const struct policy_profile *profile, unsigned reach)
+static void append_lifetime(struct buffer *out, const struct policy_profile *profile,
+                            const struct tool *tool)
 {
+    if (profile->writes == POLICY_WRITES_DRAFT) {
+        buffer_printf(out,
+                      "\nFiles, /tmp and your home folder last from call to call. So do background "
+                      "processes, until you make no call for %s. The shell's folder and variables "
+                      "do not.",
+                      clock_format_span(profile->limits.idle_ms).text);
+    } else if (tool->kind == TOOL_SHELL) {
+        buffer_append_text(out, "\nEach call gets a fresh sandbox.");
+    }
+}
+
+static void append_reach(struct buffer *out, const struct policy_profile *profile,
+                         const struct tool *tool)
+{
+    unsigned reach = tool->reach;
     if ((reach & TOOL_RUNS_CODE) != 0) {
+        append_lifetime(out, profile, tool);
         append_limits(out, &profile->limits);
     }
     if ((reach & TOOL_NETWORK) != 0) {
@@ -193,8 +216,9 @@ void profile_text_append(struct buffer *out, const struct policy_profile *profil
 {
     enum policy_enforcement enforcement = POLICY_ENFORCED_BY_CALLER;
     policy_offers_tool(profile, tool, &enforcement);
-    if (enforcement != POLICY_ENFORCED_BY_CALLER) {
-        append_reach(out, profile, tool_of(tool)->reach);
+    bool is_own = enforcement != POLICY_ENFORCED_BY_CALLER;
+    if (is_own && !tool_of(tool)->is_for_drafts) {
+        append_reach(out, profile, tool_of(tool));
     }
     if (profile->limits.tokens_per_action > 0) {
         buffer_printf(out, "\nArguments: at most %" PRId64 " tokens, at 4 bytes each.",
@@ -205,6 +229,11 @@ void profile_text_append(struct buffer *out, const struct policy_profile *profil
     append_rules(out, profile, tool, POLICY_ASK);
     if (!always_asks(profile, tool)) {
         append_rules(out, profile, tool, POLICY_ALLOW);
+    }
+    if (is_own && tool_kind_of(tool) == TOOL_SUBMIT_DRAFT) {
+        /* Its rules bind the changes, and those are what people are asked about. */
+        append_rules(out, profile, TOOLS[TOOL_WRITE_FILE].name, POLICY_DENY);
+        return;
     }
     buffer_printf(out, "\n%s %s.", out->length == length ? "A call" : "Any other call",
                   policy_usual_effect(profile, tool) == POLICY_ALLOW

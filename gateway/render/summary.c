@@ -58,12 +58,38 @@ static json_t *changed_files_of(const struct action *action)
     return json_integer((json_int_t)json_array_size(action->changes));
 }
 
+static enum status put_git_counts(const json_t *view, json_t *summary, struct error *error)
+{
+    size_t staged_files = 0;
+    size_t index = 0;
+    json_t *staged = NULL;
+    json_array_foreach (json_object_get(view, "staged"), index, staged) {
+        staged_files += json_array_size(json_object_get(staged, "changes"));
+    }
+    const struct {
+        const char *key;
+        size_t count;
+    } counts[] = {
+        {"moved_refs", json_array_size(json_object_get(view, "refs"))},
+        {"new_commits", json_array_size(json_object_get(view, "commits"))},
+        {"staged_files", staged_files},
+    };
+    for (size_t at = 0; at < COUNT_OF(counts); at++) {
+        if (counts[at].count > 0) {
+            TRY(json_put(summary, counts[at].key, json_integer((json_int_t)counts[at].count),
+                         error));
+        }
+    }
+    return STATUS_OK;
+}
+
 enum status render_summary(const struct viewer *viewer, const struct action_header *header,
                            json_t **summary, struct error *error)
 {
-    static const char *const kept[] = {
-        "id",    "created_at", "agent", "tool",       "status", "gate",    "enforcement",
-        "needs", "progress",   "votes", "expires_at", "plan",   "applied", "http_status"};
+    static const char *const kept[] = {"id",       "created_at",  "agent",       "tool",
+                                       "status",   "gate",        "enforcement", "needs",
+                                       "progress", "votes",       "expires_at",  "plan",
+                                       "applied",  "http_status", "draft"};
     /* Cut from the whole view, so that the two cannot disagree on what a viewer may see. */
     const struct action *action = &header->action;
     AUTO_JSON json_t *view = NULL;
@@ -79,12 +105,12 @@ enum status render_summary(const struct viewer *viewer, const struct action_head
     TRY(put_reason(view, built, error));
     const char *effect = POLICY_EFFECT_NAMES[action->gates[action->gate].effect];
     /* The rules that a run's changes met, and their number, would tell of those. */
-    bool is_secret = json_get_boolean(view, "withheld") && viewer->principal != NULL &&
-                     viewer->principal->kind == PRINCIPAL_AGENT;
+    bool is_secret = json_get_boolean(view, "withheld") && viewer_is_agent(viewer);
     TRY(json_put(built, "effect", json_string(effect), error));
     TRY(json_put(built, "rules", is_secret ? json_array() : json_incref(rules_of(action)), error));
     TRY(json_put(built, "changed_files", is_secret ? json_null() : changed_files_of(action),
                  error));
+    TRY(put_git_counts(view, built, error));
     TRY(json_put(built, "record", json_integer(action_last_record(action)), error));
 
     const json_t *you = json_object_get(view, "you");

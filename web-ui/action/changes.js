@@ -6,6 +6,8 @@ import { button } from "../parts/controls.js";
 import { countLines, diffBlock, lineCount } from "../parts/diff.js";
 import { icon } from "../parts/icons.js";
 import { badge, panel } from "../parts/layout.js";
+import { gitCards } from "./git.js";
+import { hasChanges, isSubmission } from "./words.js";
 
 /** Files past this many lines in all start closed, or a large set would stall the page. */
 const MOST_OPEN_LINES = 4000;
@@ -46,38 +48,76 @@ function fileBody(action, change) {
     h("p", "file-note", change.binary ? "Binary content cannot be shown." : "No lines to show.");
 }
 
-/** @param {Action} action @param {Change} change @param {boolean} isOpen */
-function file(action, change, isOpen) {
+/** @param {Action} action @param {Change} change @param {boolean} isOpen @param {Child} remark */
+function file(action, change, isOpen, remark = null) {
   const tone = change.kind === "added" ? "good" : change.kind === "deleted" ? "bad" : "neutral";
   const details = h("details", { class: "file", open: isOpen },
     h("summary", {}, icon("next"), h("code", "path", change.path),
-      h("span", "inline", remarks(change), lineCount(countLines(change.diff)), badge(tone, capital(change.kind)))));
+      h("span", "inline", remark, remarks(change), lineCount(countLines(change.diff)),
+        badge(tone, capital(change.kind)))));
   const complete = () => details.childElementCount === 1 && details.open && details.append(fileBody(action, change));
   details.addEventListener("toggle", complete);
   complete();
   return details;
 }
 
-/** @param {Action} action */
-export function changesCard(action) {
-  if (action.changes.length === 0) {
-    return null;
-  }
-  const total = { added: 0, removed: 0 };
-  let [lines, closed] = [0, 0];
-  const files = action.changes.map((change) => {
-    const { added, removed } = countLines(change.diff);
+/**
+ * Lists the files of one page, which share its room. A commit's diff that the page has already starts closed.
+ * @param {Action} action
+ */
+function fileLister(action) {
+  const opened = new Set();
+  const tally = { lines: 0, closed: 0 };
+  /** @type {FileLister} */
+  const list = (changes) => changes.map((change) => {
     const length = change.diff?.split("\n").length ?? 1;
-    const fits = lines + length <= MOST_OPEN_LINES;
-    total.added += added;
-    total.removed += removed;
-    lines += fits ? length : 0;
-    closed += fits ? 0 : 1;
+    const key = JSON.stringify([change.path, change.kind, change.diff]);
+    if (change.diff && !change.truncated && opened.has(key)) {
+      return file(action, change, false, badge("neutral", "As above"));
+    }
+    const fits = tally.lines + length <= MOST_OPEN_LINES;
+    if (fits) {
+      tally.lines += length;
+      opened.add(key);
+    } else {
+      tally.closed++;
+    }
     return file(action, change, fits);
   });
-  return panel(`Changes to ${plural(files.length, "file")}`, h("span", "inline",
-    action.applied !== undefined && (action.applied ? badge("good", "Applied") : badge("neutral", "Dropped")),
-    closed > 0 && badge("warn", `${plural(closed, "file")} to open below`), lineCount(total)), files);
+  return { list, tally };
+}
+
+/** @param {{count: number, at_least?: boolean}} counted */
+const fileCount = ({ count, at_least: isMore }) => `${isMore ? "at least " : ""}${plural(count, "file")}`;
+
+/** @param {Action} action */
+function leftOutCard({ left_out: leftOut }) {
+  return leftOut && leftOut.paths.length > 0 &&
+    panel("Left out", h("small", {}, `${capital(fileCount(leftOut))}, never applied`),
+      h("ul", "file-note", leftOut.paths.map((item) => h("li", {}, h("code", {}, item.path),
+        ` · ${item.reason}`, item.path.endsWith("/") && `, ${fileCount(item)}`))));
+}
+
+/** The files, what goes to git, and what was left out. @param {Action} action */
+export function changeCards(action) {
+  const { list, tally } = fileLister(action);
+  const files = list(action.changes);
+  const git = gitCards(action, list);
+  const total = { added: 0, removed: 0 };
+  for (const { added, removed } of action.changes.map(({ diff }) => countLines(diff))) {
+    total.added += added;
+    total.removed += removed;
+  }
+  const lost = isSubmission(action) ? "Not applied" : "Dropped";
+  const facts = h("span", "inline",
+    action.applied !== undefined && (action.applied ? badge("good", "Applied") : badge("neutral", lost)),
+    tally.closed > 0 && badge("warn", `${plural(tally.closed, "file")} to open below`), lineCount(total));
+  return [
+    files.length > 0 ? panel(`Changes to ${plural(files.length, "file")}`, facts, files) :
+      hasChanges(action) && panel("Changes to git alone", facts,
+        h("p", "file-note", "No file in the workspace changes. What git holds does, as shown below.")),
+    git, leftOutCard(action),
+  ];
 }
 
 /** What each of a plan's writes would change, by step. @param {Action} plan */

@@ -8,7 +8,7 @@ import { checkbox, field, input, parseArguments, select, textarea } from "../par
 import { ask } from "../parts/dialog.js";
 import { mainArgument } from "./request.js";
 import { needsPasskey } from "./vote.js";
-import { grantWords } from "./words.js";
+import { grantWords, hasChanges, isSubmission } from "./words.js";
 
 /** @typedef {(verdict: "approve" | "reject", options?: import("./vote.js").VoteOptions) => Promise<void>} Cast */
 
@@ -88,7 +88,7 @@ export function askToEdit(action) {
   const fields = [
     field(main?.title ?? "Arguments", textarea("text", text, { rows, class: "mono", spellcheck: "false" }),
       "This replaces the action with a new one, which the policy decides afresh. You cannot vote on your own edit." +
-      (action.changes.length > 0 ? " The changes shown are dropped." : "")),
+      (hasChanges(action) && !isSubmission(action) ? " The changes shown are dropped." : "")),
     commentField(),
   ];
   ask({ title: "Edit this action", verb: "Submit the edit", fields, wide: true }, async (values) => {

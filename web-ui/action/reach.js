@@ -2,7 +2,7 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../parts/icons.js";
 import { card, chips } from "../parts/layout.js";
-import { changesPolicy, isPlan } from "./words.js";
+import { changesPolicy, isPlan, isSubmission } from "./words.js";
 
 /**
  * @param {import("../parts/icons.js").IconName} name
@@ -33,6 +33,9 @@ function place(action) {
   if (enforcement === "gateway") {
     return line("alert", "warn", "Runs outside the sandbox", "The gateway makes this call for the agent.");
   }
+  if (isSubmission(action)) {
+    return line("box", "good", "Work done in a private draft", "Approval applies exactly the changes shown.");
+  }
   return gate === "changes" && tool !== "write_file" ?
     line("box", "good", "Already ran in the sandbox", "On a throwaway copy. Approval applies exactly these changes.") :
     line("box", "good", "Runs in the sandbox");
@@ -48,8 +51,9 @@ function network({ network: hosts }) {
 }
 
 /** @param {Context} context @param {string} agent */
-function files({ workspace, writes, mounts, hide, files: pinned = {} }, agent) {
-  const title = { direct: "Writes files without review", staged: "File changes are staged first" }[writes ?? ""];
+function files({ workspace, draft, writes, mounts, hide, files: pinned = {} }, agent) {
+  const title = draft ? `In its draft ${draft.name}` :
+    { direct: "Writes files without review", staged: "File changes are staged first" }[writes ?? ""];
   return workspace && line("folder", writes === "direct" ? "warn" : "good", title ?? "Files are read-only",
     h("code", { title: workspace }, workspace.endsWith(`/workspaces/${agent}`) ? `…/workspaces/${agent}` : workspace),
     mounts && ["Also reads ", chips(Object.values(mounts))],

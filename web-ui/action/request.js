@@ -5,8 +5,8 @@ import { languageOf } from "../lib/highlight.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
 import { copyButton } from "../parts/controls.js";
 import { diffBlock } from "../parts/diff.js";
-import { notice, panel, table } from "../parts/layout.js";
-import { changesPolicy } from "./words.js";
+import { chips, notice, panel, table } from "../parts/layout.js";
+import { changesPolicy, isSubmission } from "./words.js";
 
 /** The argument that is a tool's substance: its name, heading and language. */
 const MAIN_ARGUMENTS = new Map([
@@ -54,6 +54,11 @@ export function requestCard(action) {
   }
   if (changesPolicy(action)) {
     return policyChange(args);
+  }
+  if (isSubmission(action)) {
+    return h("figure", "claim",
+      h("figcaption", {}, `${action.agent}’s summary, not verified`), h("blockquote", "prose", args.summary),
+      args.paths && h("p", "muted", "Only these paths are submitted: ", chips(args.paths)));
   }
   const main = mainArgument(action);
   if (!main) {

@@ -5,6 +5,7 @@ import { number, size } from "../lib/format.js";
 import { jsonBlock, plainBlock } from "../parts/code.js";
 import { icon } from "../parts/icons.js";
 import { badge, chips, panel } from "../parts/layout.js";
+import { isSubmission } from "./words.js";
 
 /** Anything else, SVG and HTML included, is only ever a download. */
 const PICTURES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -35,11 +36,21 @@ function runCard(action) {
     stdout && plainBlock(stdout),
     stderr && part("Standard error", plainBlock(stderr)),
     !stdout && !stderr && h("p", "file-note", "It printed nothing."),
+    action.result.notice && part("Notice", h("p", "file-note prose", action.result.notice)),
     artifacts.length > 0 && part("Artifacts", h("ul", "artifacts", artifacts.map((item) => artifactOf(action, item)))),
     skipped.length > 0 &&
       part("Artifacts not kept", plainBlock(skipped.map(({ name, reason }) => `${name}: ${reason}`).join("\n"))),
     contacted.length > 0 && part("Hosts contacted", h("p", "file-note", chips(contacted))),
     refused.length > 0 && part("Hosts refused", h("p", "file-note", chips(refused))));
+}
+
+/** @param {Action} action */
+function mergeCard({ result: { merged = [], notice }, conflicts = [] }) {
+  return (merged.length + conflicts.length > 0 || Boolean(notice)) && panel("Merging with the workspace", null,
+    notice && h("p", "file-note prose", notice),
+    conflicts.length > 0 && part("In conflict, so nobody was asked", h("p", "file-note", chips(conflicts))),
+    merged.length > 0 &&
+      part("A person changed these too. The diffs show the merged result.", h("p", "file-note", chips(merged))));
 }
 
 /** @param {Action} action */
@@ -50,6 +61,9 @@ export function resultCard(action) {
   }
   if (enforcement === "caller") {
     return panel("Result", badge("warn", "The agent’s report, not verified"), jsonBlock(result));
+  }
+  if (isSubmission(action)) {
+    return mergeCard(action);
   }
   if (enforcement === "sandbox" && "exit_code" in result) {
     return runCard(action);

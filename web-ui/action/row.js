@@ -3,7 +3,7 @@ import { ago, timeLeft } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { badge } from "../parts/layout.js";
-import { changesPolicy, dots, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
+import { changesPolicy, dots, isSubmission, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
 
 /** One vote can count toward several needs, so this tells of the one furthest from met. @param {Summary} action */
 function votesSoFar({ needs, progress = [], votes }) {
@@ -16,14 +16,20 @@ function votesSoFar({ needs, progress = [], votes }) {
 /** @param {Summary} action @param {boolean} isInInbox @param {Child} lead */
 export function actionRow(action, isInInbox, lead = null) {
   const { id, agent, tool, summary, reason, changed_files: files, expires_at: expires } = action;
-  const fate = action.applied === undefined ? "" : action.applied ? " applied" : " dropped";
+  const lost = isSubmission(action) ? " not applied" : " dropped";
+  const fate = action.applied === undefined ? "" : action.applied ? " applied" : lost;
+  const { new_commits: commits, moved_refs: refs, staged_files: staged } = action;
+  const counts = [
+    files && plural(files, "file"), commits ? plural(commits, "commit") : refs && plural(refs, "ref"),
+    staged && `${staged} staged`,
+  ].filter(Boolean);
   return h("li", { class: "row", "data-id": id }, lead, toolIcon(action),
     h("div", "row-text",
       h("a", { href: `/actions/${id}`, class: "mono" }, changesPolicy(action) ? "A change of policy" : summary || tool),
       h("p", {}, h("b", {}, agent), ` · ${tool}`, reason && [" · claims ", h("q", {}, h("bdi", {}, reason))])),
     h("div", "row-facts",
       isInInbox && outsideBadge(action),
-      files > 0 && badge("info", plural(files, "file") + fate),
+      counts.length > 0 && badge("info", counts.join(", ") + fate),
       isInInbox ? [votesSoFar(action), expires && timeLeft(expires)] :
         [outcomeBadge(action), ago(action.created_at)]));
 }

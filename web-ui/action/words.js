@@ -10,6 +10,15 @@ export const changesPolicy = ({ agent, tool }) => agent === "operator" && tool =
 /** @param {ActionBase} action */
 export const isPlan = ({ tool }) => tool === "assent:plan";
 
+/** A caller's own tool of that name is none. @param {ActionBase} action */
+export const isSubmission = ({ tool, enforcement }) => tool === "submit_draft" && enforcement === "sandbox";
+
+/** @param {Action} action @returns {GitItem[]} */
+export const gitItems = ({ refs = [], commits = [], staged = [] }) => [...refs, ...commits, ...staged];
+
+/** To files, or to git. @param {Action} action */
+export const hasChanges = (action) => action.changes.length + gitItems(action).length > 0;
+
 /** @type {Record<string, import("../parts/layout.js").Tone>} */
 export const STATUS_TONES = {
   pending: "warn", approved: "info", running: "info", succeeded: "good", authorized: "good", failed: "bad",
@@ -41,6 +50,10 @@ const TOOLS = new Map([
   ["list_files", ["folder", "list a folder"]],
   ["write_file", ["edit", "write a file"]],
   ["http_request", ["globe", "send a request"]],
+  ["show_draft", ["diff", "see its draft"]],
+  ["submit_draft", ["diff", "apply its draft"]],
+  ["update_draft", ["repeat", "update its draft"]],
+  ["discard_draft", ["close", "discard its draft"]],
   ["assent:plan", ["plan", "run a plan"]],
 ]);
 
@@ -55,9 +68,11 @@ export function headline(action) {
   if (changesPolicy(action)) {
     return "A change of policy";
   }
-  const isAboutOutput = action.changes.length === 0 && action.withheld;
-  const afterRun = isAboutOutput ? "see a run’s output" : "change files";
-  const wish = gate === "changes" && tool !== "write_file" ? afterRun : TOOLS.get(tool)?.[1] ?? `call ${tool}`;
+  const isAboutOutput = !hasChanges(action) && action.withheld;
+  const isAboutGit = action.changes.length === 0 && hasChanges(action);
+  const afterRun = isAboutOutput ? "see a run’s output" : isAboutGit ? "change a git repository" : "change files";
+  const hasRun = gate === "changes" && tool !== "write_file" && !isSubmission(action);
+  const wish = hasRun ? afterRun : TOOLS.get(tool)?.[1] ?? `call ${tool}`;
   return `${agent} ${status === "pending" ? "asks" : "asked"} to ${wish}`;
 }
 

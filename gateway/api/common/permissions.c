@@ -31,6 +31,7 @@ static json_t *limits_to_json(const struct policy_limits *limits)
         {"rate_window_ms", limits->rate_window_ms},
         {"tokens_per_action", limits->tokens_per_action},
         {"interpreters", limits->interpreters},
+        {"drafts", limits->drafts},
         {"idle_ms", limits->idle_ms},
         {"upload_bytes", limits->upload_bytes},
     };

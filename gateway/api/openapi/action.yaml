@@ -34,6 +34,7 @@ components:
           expires_at: {type: [string, "null"], format: date-time}
           votes: {type: array, items: {$ref: "#/components/schemas/Vote"}}
           plan: {type: string, description: The plan that it is a step of.}
+          draft: {type: string, description: The name of the draft that it works in.}
           applied:
             type: boolean
             description: Once it has ended, whether its staged changes were all applied or all dropped.
@@ -61,6 +62,12 @@ components:
         decision: {oneOf: [{$ref: "#/components/schemas/Decision"}, {type: "null"}]}
         changes_decision: {$ref: "#/components/schemas/Decision"}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        refs: {type: array, items: {$ref: "#/components/schemas/Ref"}, description: With a change set.}
+        commits: {type: array, items: {$ref: "#/components/schemas/Commit"}, description: Oldest first.}
+        staged: {type: array, items: {$ref: "#/components/schemas/Index"}}
+        left_out: {$ref: "#/components/schemas/LeftOut"}
+        conflicts: {type: array, items: {type: string}, description: The paths or refs that could not be merged.}
+        draft_id: {type: string}
         result:
           anyOf:
             - $ref: "#/components/schemas/RunResult"
@@ -126,6 +133,9 @@ components:
         effect: {$ref: "#/components/schemas/Effect"}
         rules: *names
         changed_files: {type: [integer, "null"]}
+        new_commits: {type: integer}
+        moved_refs: {type: integer}
+        staged_files: {type: integer}
         record: {type: integer, description: The index of its newest record.}
 
     Decision:
@@ -237,6 +247,8 @@ components:
         truncated: {type: boolean}
         limit: *maybe_text
         duration_ms: {type: integer}
+        left_out: {$ref: "#/components/schemas/LeftOut"}
+        notice: {type: string, description: "What the agent should know of its draft, such as that its processes are gone."}
         artifacts:
           type: array
           items:

@@ -15,6 +15,12 @@ static const char INSTRUCTIONS[] =
     "pending, it has not taken effect: call " MCP_WAIT_TOOL
     " with its id. Do not work around a refusal.";
 
+static const char DRAFT_INSTRUCTIONS[] =
+    " You work in a private draft of the workspace: edit, install, test and commit there freely. "
+    "Nobody sees that work until you call submit_draft, so call it once, when the task is done and "
+    "tested. If it is rejected, mend the draft and submit again. If it has conflicts, call "
+    "update_draft, resolve them and submit again. Begin each later task with update_draft.";
+
 static request_step take_message;
 
 static enum status reply_empty(struct request *request, struct error *error)
@@ -93,6 +99,13 @@ static json_t *server_info(void)
     return json_pack("{ss ss}", "name", "assent", "version", ASSENT_VERSION);
 }
 
+static json_t *instructions_for(const struct request *request)
+{
+    const struct policy_profile *profile = snapshot_profile_of(request->snapshot, request->caller);
+    bool has_drafts = profile != NULL && profile->writes == POLICY_WRITES_DRAFT;
+    return json_sprintf("%s%s", INSTRUCTIONS, has_drafts ? DRAFT_INSTRUCTIONS : "");
+}
+
 static json_t *supported_versions(void)
 {
     return json_from_flags(~0U, MCP_VERSIONS, COUNT_OF(MCP_VERSIONS));
@@ -110,10 +123,10 @@ static enum status initialize(struct request *request, struct error *error)
     struct id session;
     TRY(id_generate("mcp_", &session, error));
     TRY(mcp_answer(request,
-                   json_pack("{ss s{s{}} so ss}", "protocolVersion",
+                   json_pack("{ss s{s{}} so so}", "protocolVersion",
                              mcp_is_handshake_version(slice_of(wanted)) ? wanted : MCP_VERSIONS[1],
                              "capabilities", "tools", "serverInfo", server_info(), "instructions",
-                             INSTRUCTIONS),
+                             instructions_for(request)),
                    error));
     return request_add_header(request, MCP_HEADER_SESSION, session.text, error);
 }
@@ -121,9 +134,9 @@ static enum status initialize(struct request *request, struct error *error)
 static enum status discover(struct request *request, struct error *error)
 {
     return mcp_answer(request,
-                      json_pack("{so s{s{} s{s{}}} ss sI ss s{so}}", "supportedVersions",
+                      json_pack("{so s{s{} s{s{}}} so sI ss s{so}}", "supportedVersions",
                                 supported_versions(), "capabilities", "tools", "extensions",
-                                MCP_TASKS, "instructions", INSTRUCTIONS, "ttlMs",
+                                MCP_TASKS, "instructions", instructions_for(request), "ttlMs",
                                 (json_int_t)DISCOVERY_TTL_MS, "cacheScope", "private", "_meta",
                                 MCP_META_SERVER, server_info()),
                       error);

@@ -10,6 +10,7 @@ static const char *const FIXED_FIELDS[] = {
     "digest",    "enforcement", "url",           "needs",     "expires_at", "grant",
     "granted",   "supersedes",  "superseded_by", "edited_by", "plan",       "step",
     "untrusted", "covered",     "interpreter",   "withheld",  "applied",    "http_status",
+    "draft",     "draft_id",
 };
 
 /* Where a body would be too large, the last of these are left out first. */
@@ -17,11 +18,13 @@ static const struct content_field {
     const char *name;
     bool is_ours; /* but for its prose: an agent must not mask a verdict by calling it a password */
 } CONTENT_FIELDS[] = {
-    {"decision", true},  {"changes_decision", true}, {"votes", true},
-    {"timeline", true},  {"verifiers", true},        {"error", false},
-    {"reason", false},   {"on_behalf_of", false},    {"conversation", false},
-    {"args", false},     {"hosts", false},           {"changes", false},
-    {"previews", false}, {"result", false},
+    {"decision", true},   {"changes_decision", true}, {"votes", true},
+    {"timeline", true},   {"verifiers", true},        {"error", false},
+    {"reason", false},    {"on_behalf_of", false},    {"conversation", false},
+    {"args", false},      {"hosts", false},           {"refs", false},
+    {"conflicts", false}, {"left_out", false},        {"changes", false},
+    {"commits", false},   {"staged", false},          {"previews", false},
+    {"result", false},
 };
 
 static const char *const PROSE_KEYS[] = {"reason", "comment", "grant", "finding", "steps"};

@@ -1,0 +1,190 @@
+/* What agents, models, chats and webhooks are shown of commits, refs and a draft's submission. */
+#include "gateway/render/change_set.h"
+
+#include "gateway/notify/card.h"
+#include "gateway/notify/channels/webhook.h"
+#include "gateway/render/model_text.h"
+#include "tests/unit/approvals/fixture.h"
+
+#define UNASKED(keys) PROFILE("approval_required: false, " keys)
+#define REVIEWED UNASKED("file_write: review")
+#define DRAFTED UNASKED("file_write: draft, rules: [{effect: ask, tool: read_file, path: pay.csv}]")
+
+#define EDIT(path, diff) "{'path': '" path "', 'kind': 'modified', 'diff': '" diff "'}"
+#define MOVE "{'name': 'refs/heads/main', 'old': 'aaaaaaaaaaaaaaaa', 'new': 'bbbbbbbbbbbbbbbb'"
+#define COMMIT(message, change)                                                               \
+    "{'refs': [" MOVE "}], 'commits': [{'ref': 'refs/heads/main', 'id': 'bbbbbbbbbbbbbbbb', " \
+    "'author': 'Bot <bot@example.com>', 'headers': 'odd one', 'message': '" message "', "     \
+    "'changes': [" change "]}]}"
+#define LEFT_OUT                                                                          \
+    "{'left_out': {'count': 1000, 'at_least': true, 'paths': [{'path': 'node_modules/', " \
+    "'reason': 'ignored', 'count': 1000, 'at_least': true}]}}"
+
+struct told {
+    char text[8 * KIB];
+};
+
+static struct told told_of(const struct buffer *words)
+{
+    struct told told;
+    assert_true(slice_copy_into(buffer_slice(words), told.text, sizeof told.text));
+    return told;
+}
+
+static struct viewer viewer_named(const char *name)
+{
+    return (struct viewer){"", the_transaction()->snapshot, principal_named(name), false};
+}
+
+static struct told view_reads(const char *name, struct id action, bool is_for_model)
+{
+    struct error error;
+    const struct viewer viewer = viewer_named(name);
+    AUTO_JSON json_t *view = NULL;
+    assert_ok(render_action(&viewer, load(action), &view, &error));
+    AUTO_BUFFER struct buffer words = buffer_make(MIB);
+    if (is_for_model) {
+        model_text_action(&words, view, NULL);
+    } else {
+        json_append(&words, view);
+    }
+    return told_of(&words);
+}
+
+static struct told card_reads(struct id action)
+{
+    static const struct card_format format = {4 * KIB, 16 * KIB, card_escape_fenced};
+    const struct card_setting setting = {.format = &format, .channel = "chat", .gateway_url = ""};
+    struct error error;
+    AUTO_CARD struct card card = {0};
+    assert_ok(card_of_action(&card, &setting, the_transaction()->snapshot, load(action), INT64_MAX,
+                             &error));
+    AUTO_BUFFER struct buffer words = buffer_make(MIB);
+    buffer_printf(&words, "%s: %s\n", card.title, card.offers_approval ? "button" : "no button");
+    card_append_fenced(&words, &card);
+    return told_of(&words);
+}
+
+static struct told webhook_reads(struct id action)
+{
+    struct error error;
+    const struct viewer viewer = {"", the_transaction()->snapshot, NULL, false};
+    AUTO_BUFFER struct buffer body = buffer_make(MIB);
+    assert_ok(webhook_body_of(&viewer, load(action), "action.pending", &body, &error));
+    return told_of(&body);
+}
+
+static struct id leaves(struct id action, const char *changes, const char *git, const char *result)
+{
+    struct error error;
+    assert_starts(1, action);
+    AUTO_JSON json_t *files = json_of(changes);
+    AUTO_JSON json_t *history = json_of(git);
+    AUTO_JSON json_t *given = json_of(result);
+    const struct run_report report = {
+        .status = ACTION_SUCCEEDED, .result = given, .changes = files, .git = history};
+    AUTO_ACTION struct action after = {0};
+    assert_ok(runs_report(the_transaction(), THIS_NODE, action.text, &report, &after, &error));
+    assert_status(action, ACTION_PENDING);
+    return action;
+}
+
+static struct id git_does(const char *git)
+{
+    return leaves(submit(SHELL("git something")), "[]", git, "{'exit_code': 0}");
+}
+
+static struct id submits(const char *change)
+{
+    AUTO_BUFFER struct buffer changes = buffer_make(KIB);
+    AUTO_BUFFER struct buffer git = buffer_make(KIB);
+    buffer_printf(&changes, "[%s]", change);
+    buffer_printf(&git, COMMIT("Fix it", "%s"), change);
+    return leaves(submit(.tool = "submit_draft", .args = "{'summary': 'All is well'}"),
+                  buffer_text(&changes), buffer_text(&git), LEFT_OUT);
+}
+
+TEST(a_set_with_only_a_moved_ref_does_not_read_as_empty)
+{
+    const char *words =
+        "Moves branch main from aaaaaaaaaaaa to bbbbbbbbbbbb, which removes 5 commits from it";
+    begin_with(REVIEWED);
+    struct id action = git_does("{'refs': [" MOVE ", 'removed_commits': 5}]}");
+    assert_contains(card_reads(action).text, words);
+    assert_contains(view_reads("bot", action, true).text, words);
+    assert_contains(webhook_reads(action).text, "\"removed_commits\":5");
+    vote(action, "alice", .rejects = true);
+    assert_contains(view_reads("bot", action, true).text, "its changes to git were dropped");
+}
+
+TEST(a_card_shows_all_of_a_commit_and_its_message_cannot_pass_for_a_change)
+{
+    begin_with(REVIEWED);
+    struct id action = git_does(COMMIT("Tidy\\nmodified README", EDIT("a.c", "+evil\\n")));
+    assert_contains(card_reads(action).text, ": button");
+    assert_contains(card_reads(action).text,
+                    "Commit bbbbbbbbbbbb on branch main\n| author: Bot <bot@example.com>\n"
+                    "| headers: odd one\n| Tidy\n| modified README\nmodified a.c\n+evil");
+}
+
+TEST(a_commit_is_masked_and_cut_as_a_file_is)
+{
+    begin_with(REVIEWED);
+    struct id action = git_does(COMMIT("Tidy", EDIT("a.c", "+password=hunter22\\n")));
+    assert_contains(card_reads(action).text, ": no button");
+    assert_null(strstr(card_reads(action).text, "hunter22"));
+    assert_contains(webhook_reads(action).text, "+password=[masked]");
+
+    action = git_does(COMMIT("Tidy", "{'path': 'a.png', 'kind': 'added', 'binary': true}"));
+    assert_contains(card_reads(action).text, ": no button");
+}
+
+TEST(a_model_is_told_how_to_go_on_and_is_spared_its_own_diff)
+{
+    begin_with(DRAFTED);
+    struct id action = submits(EDIT("a.c", "+mended\\n"));
+    struct told told = view_reads("bot", action, true);
+    assert_contains(told.text, "Submitted: nothing is applied until it is approved.");
+    assert_contains(told.text, "Left out, at least 1000 files: node_modules/ (ignored");
+    assert_null(strstr(told.text, "mended"));
+    assert_contains(card_reads(action).text, "Approval needed for a draft");
+    assert_contains(card_reads(action).text, "All is well");
+    assert_contains(card_reads(action).text, "node_modules/");
+
+    vote(action, "alice", .rejects = true);
+    told = view_reads("bot", action, true);
+    assert_contains(told.text, "alice rejected it");
+    assert_contains(told.text, "call submit_draft again");
+    assert_null(strstr(told.text, "dropped"));
+}
+
+TEST(a_submission_quotes_to_its_agent_no_file_that_it_may_not_read)
+{
+    struct error error;
+    bool shows = false;
+    begin_with(DRAFTED);
+    struct id action = submits(EDIT("a.c", "-old line\\n"));
+    struct viewer agent = viewer_named("bot");
+    assert_contains(view_reads("bot", action, false).text, "old line");
+    assert_ok(render_shows_diffs(&agent, load(action), &shows, &error));
+    assert_true(shows);
+
+    action = submits(EDIT("pay.csv", "-salaries\\n"));
+    agent = viewer_named("bot");
+    assert_null(strstr(view_reads("bot", action, false).text, "salaries"));
+    assert_contains(view_reads("alice", action, false).text, "salaries");
+    assert_ok(render_shows_diffs(&agent, load(action), &shows, &error));
+    assert_false(shows);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(a_set_with_only_a_moved_ref_does_not_read_as_empty),
+        FIXTURE_TEST(a_card_shows_all_of_a_commit_and_its_message_cannot_pass_for_a_change),
+        FIXTURE_TEST(a_commit_is_masked_and_cut_as_a_file_is),
+        FIXTURE_TEST(a_model_is_told_how_to_go_on_and_is_spared_its_own_diff),
+        FIXTURE_TEST(a_submission_quotes_to_its_agent_no_file_that_it_may_not_read),
+    };
+    return FIXTURE_RUN(tests);
+}
