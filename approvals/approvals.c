@@ -1,9 +1,11 @@
 #include "approvals/approvals.h"
 
+#include "approvals/run/drafts.h"
 #include "approvals/run/interpreters.h"
 #include "approvals/run/plans.h"
 
 static const struct queue_observer *const OBSERVERS[] = {
+    &DRAFTS_OBSERVER, /* first: it may log a record, and an interpreter's id is the next index */
     &INTERPRETERS_OBSERVER,
     &PLANS_OBSERVER,
     NULL,

@@ -193,7 +193,7 @@ static enum status start_writing(struct gateway *gateway, struct error *error)
     const struct state *state = &gateway->state;
     const struct writer_hooks hooks = {settle, committed, rolled_back, gateway};
     TRY(writer_start(state->ledger, &hooks, &gateway->pipeline.writer, error));
-    struct writer *writer = gateway->pipeline.writer;
+    struct writer *writer = gateway->tools.writer = gateway->pipeline.writer;
     struct waiters *waiters = gateway->pipeline.waiters;
     TRY(upstreams_start(gateway->tools.upstreams, writer, waiters, error));
     TRY(delivery_threads_start(gateway->delivery_threads, writer, error));

@@ -34,6 +34,8 @@
 #define RECORD_GRANT_REVOKED "grant.revoked"
 #define RECORD_TOOL_DEFINED "tool.defined"
 #define RECORD_TOOL_REMOVED "tool.removed"
+#define RECORD_DRAFT_OPENED "draft.opened"
+#define RECORD_DRAFT_ENDED "draft.ended"
 #define RECORD_INTERPRETER_ENDED "interpreter.ended"
 #define RECORD_VOTE_REFUSED "vote.refused"
 #define RECORD_VERIFIER_OBJECTED "verifier.objected"

@@ -9,7 +9,7 @@ enum status cluster_notify_send(const struct transaction *transaction, const str
                                 struct error *error)
 {
     if (!store_is_shared(transaction->store) ||
-        (!transaction->head_changed && !transaction->outbox_changed)) {
+        (!transaction->head_changed && !transaction->outbox_changed && !transaction->wakes_nodes)) {
         return STATUS_OK;
     }
     const struct string_list *moved = &transaction->moved_actions;
@@ -17,7 +17,7 @@ enum status cluster_notify_send(const struct transaction *transaction, const str
     do {
         AUTO_BUFFER struct buffer text = buffer_make(STORE_NOTICE_LIMIT);
         buffer_printf(&text, "%s %c%c ", sender->text, transaction->outbox_changed ? 'o' : '-',
-                      transaction->schedule_changed ? 's' : '-');
+                      transaction->schedule_changed || transaction->wakes_nodes ? 's' : '-');
         for (size_t count = 0; count < IDS_PER_NOTICE && at < moved->count; count++, at++) {
             buffer_printf(&text, "%s ", moved->items[at]);
         }

@@ -177,6 +177,7 @@ void transaction_end(struct transaction *transaction)
     string_list_release(&transaction->moved_actions);
     string_list_release(&transaction->spent_sets);
     string_list_release(&transaction->woken_plans);
+    string_list_release(&transaction->started_drafts);
     *transaction = (struct transaction){0};
 }
 

@@ -86,10 +86,13 @@ struct transaction {
     bool outbox_changed;
     bool schedule_changed; /* a deadline, the run queue or the snapshot */
     bool interpreters_changed;
+    bool drafts_changed;
+    bool wakes_nodes;                       /* the others have work, although no record says so */
     unsigned arrivals[ACTION_STATUS_COUNT]; /* how many actions came to each status */
     struct string_list woken_plans;         /* ids of plans that may be able to go on */
     struct string_list moved_actions;       /* ids of existing actions that got a record */
-    struct string_list spent_sets; /* ids of actions that ended, and may have files staged */
+    struct string_list spent_sets;     /* ids of actions that ended, and may have files staged */
+    struct string_list started_drafts; /* ids of those that need a folder on this node */
 };
 
 /* Ends a transaction; one that was not committed leaves nothing. Zeroed ones are skipped. */

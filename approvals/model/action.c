@@ -85,6 +85,7 @@ static enum status absorb_submission(struct action *action, const struct audit_e
     action->repeats = json_get_text(record, "repeats");
     action->previews = json_object_get(entry->contents, "previews");
     action->is_skipped = json_get_boolean(record, "skipped");
+    action->draft = json_get_text(record, "draft");
     action->interpreter = json_get_text(record, "interpreter");
     action->interpreter_id = json_get_integer(record, "life");
 
@@ -231,6 +232,17 @@ int64_t action_last_record(const struct action *action)
 bool action_changes_policy(const struct action *action)
 {
     return slice_is(slice_of(action->agent), ACTOR_OPERATOR);
+}
+
+bool action_submits_draft(const struct action *action)
+{
+    return action->draft != NULL && tool_kind_of(action->tool) == TOOL_SUBMIT_DRAFT;
+}
+
+bool action_tool_opens_draft(const char *tool)
+{
+    enum tool_kind kind = tool_kind_of(tool);
+    return kind != TOOL_SHOW_DRAFT && kind != TOOL_DISCARD_DRAFT;
 }
 
 int action_http_status_in(const struct action *action, const json_t *result)

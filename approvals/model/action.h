@@ -94,6 +94,8 @@ struct action {
     bool is_to_be_repeated; /* it did not run, as a file had changed: its plan submits it anew */
     bool is_skipped;        /* a step that was never put to the policy */
 
+    const char *draft; /* the id of the one that it was let into */
+
     const char *interpreter;
     int64_t interpreter_id; /* the record that submitted its first call; or 0 */
 
@@ -127,6 +129,12 @@ int64_t action_last_record(const struct action *action);
 int64_t action_status_record(const struct action *action);
 
 bool action_changes_policy(const struct action *action);
+
+/* Whether it is a submit_draft, whose change set is its draft's work. */
+bool action_submits_draft(const struct action *action);
+
+/* Of the tools that use a draft, false for those that answer for one that is not open. */
+bool action_tool_opens_draft(const char *tool);
 
 /* The status of the reply, if this is what the gateway's own `http_request` gave; else 0. */
 int action_http_status_in(const struct action *action, const json_t *result);

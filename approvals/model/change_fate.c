@@ -27,7 +27,7 @@ enum change_fate change_fate_of(const struct action *action)
         was_interrupted |= has_begun && audit_entry_is(entry, RECORD_RESUMED);
         /* A withheld run comes to the gate even if it has changed nothing. */
         if (has_payload(entry, "withheld")) {
-            has_set &= json_array_size(action->changes) > 0;
+            has_set &= json_array_size(action->changes) > 0 || action->git != NULL;
         }
     }
     /* An apply that fails at its first attempt has changed nothing. */

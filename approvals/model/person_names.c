@@ -65,6 +65,13 @@ static struct slice without_trimmings(struct slice named)
     return slice_from(named, slice_starts_with(named, "@") ? 1 : 0);
 }
 
+bool person_answers_for(const struct snapshot *snapshot, const char *actor, const char *agent)
+{
+    const struct principal *asker = snapshot_find(snapshot, actor);
+    return asker != NULL && (id_is(&asker->id, agent) || principal_has_role(asker, ROLE_ADMIN) ||
+                             asker == person_find_owner(snapshot, snapshot_find(snapshot, agent)));
+}
+
 bool person_may_be(const struct principal *person, struct slice named)
 {
     if (person->kind != PRINCIPAL_USER || named.length == 0) {

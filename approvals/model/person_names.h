@@ -14,6 +14,9 @@ const struct principal *person_find(const struct snapshot *snapshot, struct slic
 const struct principal *person_find_owner(const struct snapshot *snapshot,
                                           const struct principal *agent);
 
+/* Whether `actor` is that agent itself, its owner, or an admin. Both are ids. */
+bool person_answers_for(const struct snapshot *snapshot, const char *actor, const char *agent);
+
 /*
  * Whether `named` may mean this person. It also takes "Lee Chen <lee@example.com>" and "@lee", and
  * an address for the name before its @. That is a guess, so it only ever takes rights away.

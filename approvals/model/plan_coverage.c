@@ -44,14 +44,13 @@ static void check_write(const struct action *plan, const struct plan_step *step,
                         const struct coverage_query *query, struct error *lapse)
 {
     const char *path = json_get_slice(query->asked->args, "path").data;
-    if (json_object_get(plan->previews, step->id) == NULL) {
+    /* A write to a draft has no diff of its own. People see that when the draft is submitted. */
+    if (query->context->draft == NULL && json_object_get(plan->previews, step->id) == NULL) {
         error_set(lapse, "The vote on its plan does not cover it, as its diff could not be shown "
                          "in advance.");
     } else if (!is_same_file(path, query->pins, plan->context.pins)) {
-        error_set(lapse,
-                  "The vote on its plan does not cover it: %s has changed since its diff was "
-                  "shown.",
-                  path);
+        error_set(lapse, "The vote on its plan does not cover it: %s has changed since %s.", path,
+                  query->context->draft == NULL ? "its diff was shown" : "the plan was held");
     }
 }
 

@@ -12,6 +12,7 @@ struct policy_action recheck_policy_input(const struct snapshot *snapshot,
         .args = action->args,
         .enforcement = &action->enforcement,
         .is_untrusted = action->is_untrusted,
+        .draft = {action->context.draft, action->context.draft_name, action->context.workspace},
     };
 }
 

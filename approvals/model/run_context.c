@@ -161,9 +161,12 @@ enum status run_context_make(const struct run_description *description, struct r
         TRY(put_profile(description, json, error));
     }
     const struct policy_draft *draft = &description->draft;
-    if (draft->id != NULL) {
-        TRY(json_put(json, "draft", json_pack("{ss ss}", "id", draft->id, "name", draft->name),
+    if (draft->name != NULL) {
+        TRY(json_put(json, "draft", json_pack("{ss* ss}", "id", draft->id, "name", draft->name),
                      error));
+    }
+    if (description->is_plan && draft->name != NULL) {
+        TRY(json_put(json, "workspace", json_from_bytes(slice_of(draft->workspace)), error));
     }
     TRY(put_names(json, "secrets", &description->secrets, error));
     if (description->server != NULL) {
@@ -212,6 +215,7 @@ enum status run_context_hash_sandbox(const struct policy_profile *profile, struc
     AUTO_RUN_CONTEXT struct run_context context = {0};
     TRY(run_context_make(&description, &context, error));
     TRY(put_names(context.json, "denied_hosts", &profile->denied_hosts, error));
+    TRY(put_names(context.json, "workspace_roots", &profile->workspace_roots, error));
 
     const struct policy_limits *limits = &profile->limits;
     const int64_t bounds[] = {limits->timeout_ms, limits->cpu_ms,       limits->memory_bytes,

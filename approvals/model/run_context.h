@@ -28,8 +28,8 @@ struct run_context {
     json_t *json; /* NULL if it was erased */
 
     const char *workspace;
-    const char *draft; /* the id of the one that it works in */
-    const char *draft_name;
+    const char *draft;      /* the id of the one that it works in */
+    const char *draft_name; /* also where none of that name is open */
     enum run_writes writes;
     json_t *mounts;
     json_t *pins;    /* by path, the fingerprints of the files that a held action names */

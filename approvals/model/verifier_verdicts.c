@@ -114,9 +114,17 @@ enum status verifier_verdicts_tighten(const json_t *verdicts, const struct polic
     return give_reason(verdicts, VERDICT_ASK, was_asked ? decision->reason : NULL, decision, error);
 }
 
+bool verifier_verdicts_need_changes(const char *tool, const struct run_context *context)
+{
+    return context->draft != NULL && tool_kind_of(tool) == TOOL_SUBMIT_DRAFT;
+}
+
 bool verifier_verdicts_can_wait(const char *tool, enum policy_enforcement enforcement,
                                 const json_t *args, const struct run_context *context)
 {
+    if (context->draft_name != NULL) {
+        return verifier_verdicts_need_changes(tool, context);
+    }
     return enforcement == POLICY_ENFORCED_BY_SANDBOX && tool_of(tool)->can_be_withheld &&
            (context->writes == RUN_WRITES_NONE || context->writes == RUN_WRITES_STAGED) &&
            (context->network == RUN_NETWORK_UNUSED || context->network == RUN_NETWORK_NONE) &&

@@ -40,6 +40,9 @@ MUST_CHECK enum status verifier_verdicts_tighten(const json_t *verdicts,
                                                  struct policy_decision *decision,
                                                  struct error *error);
 
+/* Whether it submits a draft. Verifiers are then heard after its run, and are shown its set. */
+bool verifier_verdicts_need_changes(const char *tool, const struct run_context *context);
+
 /* Whether a run can be undone by dropping its outcome, so that verifiers may work beside it. */
 bool verifier_verdicts_can_wait(const char *tool, enum policy_enforcement enforcement,
                                 const json_t *args, const struct run_context *context);

@@ -8,6 +8,7 @@
 #include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
 #include "approvals/store/actions.h"
+#include "approvals/store/drafts.h"
 #include "approvals/store/marks.h"
 
 #define MOST_REMEMBERED 200000
@@ -19,19 +20,20 @@ struct call {
     enum policy_enforcement enforcement;
     const char *on_behalf_of;
     const char *conversation;
+    const char *draft; /* its name */
 };
 
 static struct call call_of(const struct action *action)
 {
-    return (struct call){action->tool, action->args, action->enforcement, action->on_behalf_of,
-                         action->conversation};
+    return (struct call){action->tool,         action->args,         action->enforcement,
+                         action->on_behalf_of, action->conversation, action->context.draft_name};
 }
 
 static struct call call_asked(const struct submission *submission)
 {
-    return (struct call){submission->asked.tool, submission->asked.args,
+    return (struct call){submission->asked.tool,           submission->asked.args,
                          submission->decision.enforcement, submission->on_behalf_of,
-                         submission->conversation};
+                         submission->conversation,         submission->context.draft_name};
 }
 
 static bool same_call(struct call left, struct call right)
@@ -39,6 +41,7 @@ static bool same_call(struct call left, struct call right)
     return strcmp(left.tool, right.tool) == 0 && left.enforcement == right.enforcement &&
            slice_equal(slice_of(left.on_behalf_of), slice_of(right.on_behalf_of)) &&
            slice_equal(slice_of(left.conversation), slice_of(right.conversation)) &&
+           slice_equal(slice_of(left.draft), slice_of(right.draft)) &&
            json_same(left.args, right.args);
 }
 
@@ -67,6 +70,20 @@ static enum status is_spent(const struct transaction *transaction, const struct 
                : transition_has_expired(transaction, action, is, error);
 }
 
+/* Whether it submitted a draft that a call has written to since, and so shows older work. */
+static enum status is_overtaken(const struct transaction *transaction, const struct action *action,
+                                bool *is, struct error *error)
+{
+    *is = false;
+    if (!action_submits_draft(action)) {
+        return STATUS_OK;
+    }
+    struct store_draft draft;
+    TRY(store_draft_read(transaction->store, action->draft, &draft, error));
+    *is = draft.written_record > action_first_record(action);
+    return STATUS_OK;
+}
+
 /* Loads the action, remembers its hash, and keeps it only if it is the one. */
 static enum status examine(const struct transaction *transaction, const char *id,
                            const struct submission *submission, struct action *found,
@@ -77,6 +94,7 @@ static enum status examine(const struct transaction *transaction, const char *id
     int64_t call_hash = NEVER_ALIKE;
     bool is_past = false;
     TRY(is_spent(transaction, &action, &is_past, error));
+    TRY(is_past ? STATUS_OK : is_overtaken(transaction, &action, &is_past, error));
     if (!is_past) {
         TRY(call_hash_of(call_of(&action), &call_hash, error));
     }
@@ -137,7 +155,11 @@ static enum status find_resent(const struct transaction *transaction, struct sub
                                struct action *action, struct error *error)
 {
     TRY(queue_load(transaction, submission->resends.text, action, error));
-    submission->is_repeat = may_have_had_effect(action);
+    bool is_past = false;
+    TRY(is_overtaken(transaction, action, &is_past, error));
+    submission->is_repeat =
+        may_have_had_effect(action) && !is_past &&
+        slice_equal(slice_of(action->context.draft_name), slice_of(submission->context.draft_name));
     if (!submission->is_repeat) {
         action_release(action);
     }

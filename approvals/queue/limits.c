@@ -70,6 +70,7 @@ enum status limits_check_room(const struct transaction *transaction, struct subm
     bool may_be_held =
         status == ACTION_APPROVED &&
         (submission->context.writes == RUN_WRITES_STAGED ||
+         verifier_verdicts_need_changes(submission->asked.tool, &submission->context) ||
          verifier_verdicts_sum(submission->verdicts, &submission->context) == VERDICT_UNHEARD);
     int64_t limit = status == ACTION_PENDING || may_be_held
                         ? submission->asked.profile->limits.pending

@@ -1,6 +1,6 @@
 /*
- * How plans and interpreters take part in the queue's commands, without the queue calling them by
- * name. approvals/approvals.c lists the observers that every ledger has.
+ * How drafts, plans and interpreters take part in the queue's commands, without the queue calling
+ * them by name. approvals/approvals.c lists the observers that every ledger has.
  */
 #pragma once
 
@@ -11,6 +11,10 @@
  * concern. They stand in the order in which an action meets them.
  */
 struct queue_observer {
+    /* Sets `is_outdated` if what the submission was decided with is no longer so. */
+    enum status (*check_current)(const struct transaction *transaction,
+                                 struct submission *submission, struct error *error);
+
     /* Refuses a submission that must not even be recorded. */
     enum status (*check)(const struct transaction *transaction, const struct submission *submission,
                          struct error *error);

@@ -67,6 +67,8 @@ struct submission {
 
     struct step_of_plan step;
 
+    bool opens_draft; /* that of `asked`, whose id is new */
+
     enum rejoining rejoins;
     struct id resends; /* with that: the action of an identical call that got no answer; or empty */
 
@@ -78,7 +80,7 @@ struct submission {
     bool is_uninspected; /* they were not sought, as the agent was past a limit: never hold it */
 
     /* Set by queue_submit(). */
-    bool is_outdated; /* the snapshot has changed: decide again. Nothing was recorded */
+    bool is_outdated; /* the snapshot or its draft has changed: decide again. Nothing is recorded */
     bool is_repeat;   /* `action` is the earlier one with this idempotency key, or the rejoined */
     int64_t retry_after_ms;
 };

@@ -36,6 +36,13 @@ static bool same_expectation(const struct action *earlier, const struct submissi
                      foreign_expectation(submission, earlier->enforcement));
 }
 
+/* By name: the draft itself may have been discarded since, even by the earlier action. */
+static bool same_draft(const struct run_context *earlier, const struct run_context *context)
+{
+    return same_text(earlier->draft_name, context->draft_name) &&
+           (context->draft == NULL || same_text(earlier->workspace, context->workspace));
+}
+
 static enum status find_repeat(const struct transaction *transaction, struct submission *submission,
                                struct action *action, struct error *error)
 {
@@ -48,6 +55,7 @@ static enum status find_repeat(const struct transaction *transaction, struct sub
     TRY(queue_load_at(transaction, record, action, error));
     if (!same_text(action->tool, submission->asked.tool) || !same_expectation(action, submission) ||
         !json_same(action->args, submission->asked.args) ||
+        !same_draft(&action->context, &submission->context) ||
         !same_text(action->reason, submission->reason) ||
         !same_text(action->conversation, submission->conversation) ||
         !same_text(action->on_behalf_of, submission->on_behalf_of)) {
@@ -66,6 +74,7 @@ bool queue_verifies_first(const struct submission *submission)
                     verifier_verdicts_can_wait(submission->asked.tool, decision->enforcement,
                                                submission->asked.args, &submission->context);
     return decision->effect != POLICY_DENY && !can_wait &&
+           !verifier_verdicts_need_changes(submission->asked.tool, &submission->context) &&
            !verifier_verdicts_deny(submission->verdicts) &&
            verifier_verdicts_sum(submission->verdicts, &submission->context) == VERDICT_UNHEARD;
 }
@@ -327,6 +336,7 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
                          struct action *action, struct error *error)
 {
     submission->is_outdated = submission->snapshot->generation != transaction->head.generation;
+    TRY_OBSERVERS(check_current, transaction, submission, error);
     if (submission->is_outdated) {
         return STATUS_OK;
     }

@@ -21,10 +21,25 @@ static int64_t next_deadline_ms(const struct transaction *transaction, const str
     return action->expires_ms;
 }
 
+/*
+ * A call in a draft leaves the workspace alone. A submission is merged with the workspace and may
+ * be applied at once, like a staged run, and none may overtake a show or an update of its draft.
+ */
+static enum workspace_access access_in_draft(const struct action *action)
+{
+    enum tool_kind kind = tool_kind_of(action->tool);
+    return kind == TOOL_SUBMIT_DRAFT                              ? ACCESS_WRITES
+           : kind == TOOL_UPDATE_DRAFT || kind == TOOL_SHOW_DRAFT ? ACCESS_PINS
+                                                                  : ACCESS_READS;
+}
+
 static enum workspace_access access_of(const struct action *action)
 {
     if (action->gate == GATE_CHANGES) {
         return ACCESS_APPLIES;
+    }
+    if (action->context.draft_name != NULL) {
+        return access_in_draft(action);
     }
     if (action->context.writes != RUN_WRITES_NONE) {
         return ACCESS_WRITES;
@@ -46,8 +61,9 @@ static struct store_action row_of(const struct transaction *transaction,
         row.deadline_ms = next_deadline_ms(transaction, action);
         row.node = action->status == ACTION_RUNNING ? action->node : NULL;
         if (!plan_is_tool(action->tool)) {
-            row.folder = action->context.workspace;
             row.access = access_of(action);
+            bool is_private = action->context.draft_name != NULL && row.access == ACCESS_READS;
+            row.folder = is_private ? NULL : action->context.workspace;
         }
         if (action->context.server != NULL) {
             row.folder = action->context.server;

@@ -5,6 +5,7 @@
 #include "approvals/model/person_names.h"
 #include "approvals/queue/limits.h"
 #include "approvals/queue/transition.h"
+#include "approvals/run/drafts.h"
 #include "approvals/run/runs.h"
 
 static const struct {
@@ -44,7 +45,7 @@ static enum status find_called(const struct transaction *transaction,
                                struct error *error)
 {
     return store_interpreter_find(transaction->store, submission->agent->id.text,
-                                  called_name(submission), found, error);
+                                  submission->context.draft, called_name(submission), found, error);
 }
 
 /* Throttles past the agent's limit on interpreters or uploads. */
@@ -128,6 +129,7 @@ static enum status join(struct transaction *transaction, const struct submission
     if (called.interpreter_id == 0) {
         called = (struct store_interpreter){.interpreter_id = transaction->head.size,
                                             .agent = submission->agent->id,
+                                            .draft = id_from(submission->context.draft),
                                             .used_ms = transaction->now_ms};
         slice_copy_into(slice_of(called_name(submission)), called.name, sizeof called.name);
         TRY(store_interpreter_put(transaction->store, &called, error));
@@ -188,12 +190,6 @@ const struct queue_observer INTERPRETERS_OBSERVER = {
     .follow = follow,
 };
 
-/* Where only one node can serve, a node of another name is one that has stopped. */
-static int64_t lease_end_ms(const struct transaction *transaction)
-{
-    return store_is_shared(transaction->store) ? transaction_lease_end_ms(transaction) : 0;
-}
-
 static const struct policy_profile *profile_of(const struct transaction *transaction,
                                                const struct store_interpreter *interpreter)
 {
@@ -218,7 +214,7 @@ enum status interpreters_start_call(struct transaction *transaction, const char 
         return STATUS_OK;
     }
     called.node = id_from(node);
-    called.lease_ms = lease_end_ms(transaction);
+    called.lease_ms = runs_lasting_lease_end_ms(transaction);
     called.checked_record = newest_setting(transaction->snapshot);
     TRY(run_context_hash_sandbox(profile_of(transaction, &called), &called.settings, error));
     TRY(json_put(record, "fresh", json_true(), error));
@@ -270,18 +266,38 @@ enum status interpreters_end(struct transaction *transaction, int64_t interprete
     return end_open_calls(transaction, &ended, actor, error);
 }
 
-enum status interpreters_end_by_request(struct transaction *transaction, const char *agent,
-                                        const char *name, const char *actor, struct error *error)
+enum status interpreters_end_in_draft(struct transaction *transaction, const char *agent,
+                                      const char *draft, const char *actor, struct error *error)
 {
-    const struct snapshot *snapshot = transaction->snapshot;
-    const struct principal *asker = snapshot_find(snapshot, actor);
-    if (strcmp(agent, actor) != 0 && !principal_has_role(asker, ROLE_ADMIN) &&
-        asker != person_find_owner(snapshot, snapshot_find(snapshot, agent))) {
+    AUTO_INTERPRETERS struct store_interpreters alive = {0};
+    TRY(store_interpreters_alive(transaction->store, agent, &alive, error));
+    for (size_t at = 0; at < alive.count; at++) {
+        if (id_is(&alive.items[at].draft, draft)) {
+            TRY(interpreters_end(transaction, alive.items[at].interpreter_id, actor,
+                                 INTERPRETER_ENDED, error));
+        }
+    }
+    return store_interpreters_remove_in_draft(transaction->store, agent, draft, error);
+}
+
+enum status interpreters_end_by_request(struct transaction *transaction, const char *agent,
+                                        const char *draft, const char *name, const char *actor,
+                                        struct error *error)
+{
+    if (!person_answers_for(transaction->snapshot, actor, agent)) {
         return fail(error, STATUS_FORBIDDEN,
                     "only its agent, that agent's owner or an admin ends an interpreter");
     }
-    struct store_interpreter found;
-    TRY(store_interpreter_find(transaction->store, agent, name, &found, error));
+    struct store_draft within;
+    struct store_interpreter found = {0};
+    TRY(store_draft_find(transaction->store, agent, draft != NULL ? draft : DRAFT_DEFAULT_NAME,
+                         &within, error));
+    if (within.id.text[0] != '\0') {
+        TRY(store_interpreter_find(transaction->store, agent, within.id.text, name, &found, error));
+    }
+    if (draft == NULL && (found.interpreter_id == 0 || found.gone[0] != '\0')) {
+        TRY(store_interpreter_find(transaction->store, agent, NULL, name, &found, error));
+    }
     if (found.interpreter_id == 0 || found.gone[0] != '\0') {
         return fail(error, STATUS_NOT_FOUND, "there is no interpreter \"%s\"", name);
     }
@@ -360,8 +376,8 @@ enum status interpreters_sweep(struct transaction *transaction, const char *node
         }
         if (id_is(&interpreter->node, node) && interpreter->lease_ms != 0 &&
             interpreter->lease_ms + runs_renewal_ms(transaction->ledger) / 2 <
-                lease_end_ms(transaction)) {
-            interpreter->lease_ms = lease_end_ms(transaction);
+                runs_lasting_lease_end_ms(transaction)) {
+            interpreter->lease_ms = runs_lasting_lease_end_ms(transaction);
             TRY(store_interpreter_put(transaction->store, interpreter, error));
         }
         alive->items[kept++] = *interpreter;

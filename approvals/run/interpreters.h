@@ -31,10 +31,19 @@ MUST_CHECK enum status interpreters_start_call(struct transaction *transaction, 
 MUST_CHECK enum status interpreters_end(struct transaction *transaction, int64_t interpreter_id,
                                         const char *actor, const char *why, struct error *error);
 
-/* By its agent, that agent's owner, or an admin. Also stops a call that is running. */
+/* For a draft that ends. No later call can name them, so none is told. */
+MUST_CHECK enum status interpreters_end_in_draft(struct transaction *transaction, const char *agent,
+                                                 const char *draft, const char *actor,
+                                                 struct error *error);
+
+/*
+ * By its agent, that agent's owner, or an admin. Also stops a call that is running. `draft` is the
+ * name of the one that it is in, or NULL for the default.
+ */
 MUST_CHECK enum status interpreters_end_by_request(struct transaction *transaction,
-                                                   const char *agent, const char *name,
-                                                   const char *actor, struct error *error);
+                                                   const char *agent, const char *draft,
+                                                   const char *name, const char *actor,
+                                                   struct error *error);
 
 /*
  * Ends those that are due, and renews the node's leases. Gives those that are left, and when to

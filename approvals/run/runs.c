@@ -8,6 +8,7 @@
 #include "approvals/queue/objections.h"
 #include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
+#include "approvals/run/drafts.h"
 #include "approvals/run/interpreters.h"
 #include "approvals/store/actions.h"
 
@@ -17,6 +18,11 @@ int64_t runs_renewal_ms(const struct ledger *ledger)
 {
     int64_t span_ms = ledger_lease_ms(ledger) * 3 / 10;
     return span_ms < LONGEST_RENEWAL_MS ? span_ms : LONGEST_RENEWAL_MS;
+}
+
+int64_t runs_lasting_lease_end_ms(const struct transaction *transaction)
+{
+    return store_is_shared(transaction->store) ? transaction_lease_end_ms(transaction) : 0;
 }
 
 enum status runs_renew(struct transaction *transaction, const char *node, const char *id,
@@ -160,9 +166,10 @@ static enum action_status status_at_changes(const struct action *action, const j
 }
 
 /* For a run whose changes do not come to their gate. */
-static enum status put_drop(const json_t *changes, struct audit_entry *entry, struct error *error)
+static enum status put_drop(const json_t *changes, const json_t *git, struct audit_entry *entry,
+                            struct error *error)
 {
-    return json_array_size(changes) == 0
+    return json_array_size(changes) == 0 && git == NULL
                ? STATUS_OK
                : json_put(entry->contents, "dropped", change_fate_brief(changes), error);
 }
@@ -173,7 +180,7 @@ static enum status stage(struct transaction *transaction, struct action *action,
 {
     const char *stop = stop_of(transaction, action);
     if (stop != NULL) {
-        TRY(put_drop(changes, entry, error));
+        TRY(put_drop(changes, report->git, entry, error));
         /* Whoever asked for the stop has said why already. */
         return end(transaction, action, ACTION_CANCELLED, action->is_stopping ? NULL : stop, entry,
                    error);
@@ -182,7 +189,7 @@ static enum status stage(struct transaction *transaction, struct action *action,
     enum status status = recheck_action(transaction, action, &objection);
     if (status == STATUS_CONFLICT) {
         error_prefix(&objection, "The action is stale");
-        TRY(put_drop(changes, entry, error));
+        TRY(put_drop(changes, report->git, entry, error));
         return end(transaction, action, ACTION_STALE, objection.message, entry, error);
     }
     if (status != STATUS_OK) {
@@ -335,7 +342,9 @@ enum status runs_report(struct transaction *transaction, const char *node, const
         TRY(objection_log(transaction, &objection, error));
     }
     TRY(status);
+    bool has_run = action->gate == GATE_RUN;
     TRY(conclude(transaction, action, report, error));
+    TRY(has_run ? drafts_follow_run(transaction, action, error) : STATUS_OK);
     return action->interpreter_id == 0 || report->keeps_state
                ? STATUS_OK
                : interpreters_end(transaction, action->interpreter_id, ACTOR_GATEWAY,

@@ -23,6 +23,12 @@ void runs_release(struct runs *runs);
 int64_t runs_renewal_ms(const struct ledger *ledger);
 
 /*
+ * Of a lease on an interpreter or a draft. It is 0 where only one node can serve: there a node of
+ * another name is one that has stopped.
+ */
+int64_t runs_lasting_lease_end_ms(const struct transaction *transaction);
+
+/*
  * Before repeating a write whose commit may have landed: loads the action, and says whether it has
  * gone on from what the node knows. STATUS_CONFLICT if that run is no longer the node's.
  */

@@ -1,6 +1,7 @@
 /* Which approved action starts next, and what happens when a deadline comes. */
 #include "approvals/queue/recheck.h"
 #include "approvals/queue/transition.h"
+#include "approvals/run/draft_leases.h"
 #include "approvals/run/interpreters.h"
 #include "approvals/run/runs.h"
 #include "approvals/store/actions.h"
@@ -214,6 +215,9 @@ static enum status start(struct transaction *transaction, const char *node, cons
     TRY(transition_catch_up(transaction, &action, error));
     if (action.status == ACTION_APPROVED) {
         status = recheck_or_end(transaction, &action, error);
+    }
+    if (action.status == ACTION_APPROVED && status == STATUS_OK) {
+        TRY(draft_leases_start_call(transaction, node, &action, error));
     }
     if (action.status != ACTION_APPROVED || status != STATUS_OK) {
         return status == STATUS_CONFLICT ? STATUS_OK : status;

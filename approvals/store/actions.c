@@ -341,6 +341,8 @@ enum status store_actions_next_in_line(struct store *store, const char *node,
                   "EXISTS (SELECT 1 FROM calls WHERE is_open = 1 AND life = later.life"
                   " AND record < later.record) OR"
                   " EXISTS (SELECT 1 FROM interpreters WHERE life = later.life AND node <> ?1)))"
+                  " AND id NOT IN (SELECT action FROM draft_actions CROSS JOIN drafts"
+                  " WHERE needs_files = 1 AND drafts.id = draft AND drafts.node <> ?1)"
                   " GROUP BY agent, folder, access",
                   store_text(node)),
         read_slot, slots, error);

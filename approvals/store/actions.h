@@ -132,7 +132,8 @@ MUST_CHECK enum status store_actions_running(struct store *store, struct store_s
 
 /*
  * Of the approved actions, the oldest for each agent, folder and kind of access. Leaves out calls
- * that an earlier one has yet to make way for, and those whose interpreter another node holds.
+ * that an earlier one has yet to make way for, and those whose interpreter or draft another node
+ * holds.
  */
 MUST_CHECK enum status store_actions_next_in_line(struct store *store, const char *node,
                                                   struct store_slots *slots, struct error *error);

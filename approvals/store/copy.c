@@ -8,13 +8,13 @@ static const struct table {
     const char *name;
     size_t column_count;
 } TABLES[] = {
-    {"records", 3},      {"payloads", 4},     {"principals", 3}, {"freezes", 1},
-    {"actions", 10},     {"spending", 5},     {"grants", 8},     {"holds", 9},
-    {"participants", 2}, {"tickets", 8},      {"passwords", 3},  {"passkey_counters", 2},
-    {"deliveries", 13},  {"cards", 4},        {"channels", 3},   {"callbacks", 2},
-    {"definitions", 3},  {"interpreters", 9}, {"calls", 5},      {"steps", 3},
-    {"rotations", 1},    {"legal_holds", 3},  {"leftovers", 1},  {"marks", 2},
-    {"tool_spans", 3},
+    {"records", 3},      {"payloads", 4},      {"principals", 3},    {"freezes", 1},
+    {"actions", 10},     {"spending", 5},      {"grants", 8},        {"holds", 9},
+    {"participants", 2}, {"tickets", 8},       {"passwords", 3},     {"passkey_counters", 2},
+    {"deliveries", 13},  {"cards", 4},         {"channels", 3},      {"callbacks", 2},
+    {"definitions", 3},  {"interpreters", 10}, {"calls", 5},         {"steps", 3},
+    {"rotations", 1},    {"legal_holds", 3},   {"leftovers", 1},     {"marks", 2},
+    {"tool_spans", 3},   {"drafts", 10},       {"draft_actions", 5},
 };
 
 struct copying {

@@ -6,7 +6,7 @@
 #define SELECT_INTERPRETERS                                                               \
     "SELECT life, agent, name, used, node, lease, policy, profile, gone,"                 \
     " (SELECT COUNT(*)" OPEN_CALLS "), (SELECT COUNT(*)" OPEN_CALLS " AND is_upload = 1)" \
-    " FROM interpreters WHERE "
+    ", draft FROM interpreters WHERE "
 
 void store_interpreters_release(struct store_interpreters *interpreters)
 {
@@ -27,6 +27,7 @@ static enum status read_one(void *context, const struct store_value *row, struct
         .checked_record = row[6].integer,
         .open_calls = row[9].integer,
         .open_uploads = row[10].integer,
+        .draft = id_from(row[11].bytes.data),
     };
     slice_copy_into(slice_of(row[2].bytes.data), found->name, sizeof found->name);
     slice_copy_into(slice_of(row[7].bytes.data), found->settings.text, sizeof found->settings.text);
@@ -41,12 +42,14 @@ static enum status read_another(void *context, const struct store_value *row, st
     return added == NULL ? fail_memory(error) : read_one(added, row, error);
 }
 
-enum status store_interpreter_find(struct store *store, const char *agent, const char *name,
-                                   struct store_interpreter *found, struct error *error)
+enum status store_interpreter_find(struct store *store, const char *agent, const char *draft,
+                                   const char *name, struct store_interpreter *found,
+                                   struct error *error)
 {
     *found = (struct store_interpreter){0};
     return store_select(store,
-                        STATEMENT(SELECT_INTERPRETERS "agent = ?1 AND name = ?2", store_text(agent),
+                        STATEMENT(SELECT_INTERPRETERS "agent = ?1 AND draft = ?2 AND name = ?3",
+                                  store_text(agent), store_slice(slice_of(draft)),
                                   store_text(name)),
                         read_one, found, error);
 }
@@ -81,14 +84,15 @@ enum status store_interpreter_put(struct store *store, const struct store_interp
 {
     return store_change(
         store,
-        STATEMENT("INSERT INTO interpreters VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
+        STATEMENT("INSERT INTO interpreters VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
                   " ON CONFLICT (life) DO UPDATE SET used = ?4, node = ?5, lease = ?6,"
                   " policy = ?7, profile = ?8, gone = ?9",
                   store_integer(interpreter->interpreter_id), store_text(interpreter->agent.text),
                   store_text(interpreter->name), store_integer(interpreter->used_ms),
                   text_or_null(interpreter->node.text), store_integer(interpreter->lease_ms),
                   store_integer(interpreter->checked_record),
-                  text_or_null(interpreter->settings.text), text_or_null(interpreter->gone)),
+                  text_or_null(interpreter->settings.text), text_or_null(interpreter->gone),
+                  store_text(interpreter->draft.text)),
         error);
 }
 
@@ -98,6 +102,15 @@ enum status store_interpreter_remove(struct store *store, int64_t interpreter_id
     return store_change(
         store, STATEMENT("DELETE FROM interpreters WHERE life = ?1", store_integer(interpreter_id)),
         error);
+}
+
+enum status store_interpreters_remove_in_draft(struct store *store, const char *agent,
+                                               const char *draft, struct error *error)
+{
+    return store_change(store,
+                        STATEMENT("DELETE FROM interpreters WHERE agent = ?1 AND draft = ?2",
+                                  store_text(agent), store_text(draft)),
+                        error);
 }
 
 enum status store_call_add(struct store *store, int64_t interpreter_id, int64_t record,

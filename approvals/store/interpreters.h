@@ -10,6 +10,7 @@
 struct store_interpreter {
     int64_t interpreter_id; /* 0: there is none */
     struct id agent;
+    struct id draft; /* that it runs in; or empty */
     char name[STORE_LABEL_SIZE];
     int64_t used_ms;
     struct id node; /* empty until a call has started */
@@ -29,9 +30,10 @@ struct store_interpreters {
 void store_interpreters_release(struct store_interpreters *interpreters);
 #define AUTO_INTERPRETERS CLEANUP(store_interpreters_release)
 
+/* `draft` is an id, or NULL. */
 MUST_CHECK enum status store_interpreter_find(struct store *store, const char *agent,
-                                              const char *name, struct store_interpreter *found,
-                                              struct error *error);
+                                              const char *draft, const char *name,
+                                              struct store_interpreter *found, struct error *error);
 MUST_CHECK enum status store_interpreter_read(struct store *store, int64_t interpreter_id,
                                               struct store_interpreter *found, struct error *error);
 
@@ -46,6 +48,9 @@ MUST_CHECK enum status store_interpreter_put(struct store *store,
                                              struct error *error);
 MUST_CHECK enum status store_interpreter_remove(struct store *store, int64_t interpreter_id,
                                                 struct error *error);
+
+MUST_CHECK enum status store_interpreters_remove_in_draft(struct store *store, const char *agent,
+                                                          const char *draft, struct error *error);
 
 MUST_CHECK enum status store_call_add(struct store *store, int64_t interpreter_id, int64_t record,
                                       const char *action, bool is_upload, struct error *error);

@@ -21,6 +21,8 @@ enum status store_timers_set_back(struct store *store, const struct store_setbac
                   lease_end),
         STATEMENT("UPDATE interpreters SET lease = ?1 WHERE lease > ?1", lease_end),
         STATEMENT("UPDATE interpreters SET used = ?1 WHERE used > ?1", now),
+        STATEMENT("UPDATE drafts SET lease = ?1 WHERE lease > ?1", lease_end),
+        STATEMENT("UPDATE drafts SET used = ?1 WHERE used > ?1", now),
 
         /* These keep the time that they had left. A grant that has just expired must stay so. */
         STATEMENT("UPDATE grants SET expires = expires - ?2 WHERE expires > ?1",

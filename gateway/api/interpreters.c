@@ -53,8 +53,8 @@ static enum status end(struct transaction *transaction, void *context, struct er
                    json_pack("{ss ss ss}", "name", request->parameters[0], "agent", agent->name,
                              "state", "ended"),
                    error));
-    return interpreters_end_by_request(transaction, agent->id.text, request->parameters[0],
-                                       request->caller_id.text, error);
+    return interpreters_end_by_request(transaction, agent->id.text, request_query(request, "draft"),
+                                       request->parameters[0], request->caller_id.text, error);
 }
 
 static enum status reply_ended(struct request *request, struct error *error)

@@ -229,6 +229,8 @@ enum status api_edit(struct request *request, struct error *error)
     call->agent = original->agent;
     call->tool = original->tool;
     call->enforcement = &original->enforcement;
+    call->draft = original->context.draft_name;
+    call->workspace = call->draft == NULL ? NULL : original->context.workspace;
     call->submission.reason = original->reason;
     call->submission.conversation = original->conversation;
     call->submission.on_behalf_of = original->on_behalf_of;

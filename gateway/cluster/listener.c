@@ -43,6 +43,7 @@ static enum status wake(struct transaction *transaction, void *context, struct e
     (void)context, (void)error;
     transaction->schedule_changed = true;
     transaction->interpreters_changed = true;
+    transaction->drafts_changed = true;
     return STATUS_OK;
 }
 

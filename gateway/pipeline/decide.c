@@ -1,4 +1,5 @@
 /* Decide: on the thread that received the request. */
+#include "gateway/pipeline/draft_choice.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
 
@@ -82,6 +83,7 @@ enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapsho
         return fail(error, STATUS_INVALID,
                     "an upload is sent with PUT /v1/interpreters/NAME/variables/VARIABLE");
     }
+    TRY(draft_choose(call, error));
     /* An objection stays with the id that its verifier was told. */
     TRY(stage_has_objection(call) ? STATUS_OK : id_generate(ID_ACTION, &submission->id, error));
     if (submission->decision.enforcement == POLICY_ENFORCED_BY_GATEWAY &&

@@ -1,5 +1,7 @@
 #include "gateway/pipeline/file_pins.h"
 
+#include "gateway/pipeline/draft_pins.h"
+
 static enum status list_paths(const struct tool_call *call, struct string_list *paths,
                               struct error *error)
 {
@@ -15,7 +17,11 @@ void pins_take_of(const struct tool_call *call, const struct string_list *paths,
                   struct tool_result *outcome)
 {
     AUTO_JSON json_t *args = json_pack("{so}", "paths", json_from_strings(paths));
-    tool_execute(call, SANDBOX_HASH_FILES, args, SANDBOX_READ_ONLY, outcome);
+    if (call->context->draft != NULL) {
+        draft_pins_take(call, args, outcome);
+    } else {
+        tool_execute(call, SANDBOX_HASH_FILES, args, SANDBOX_READ_ONLY, outcome);
+    }
 }
 
 void pins_take(const struct tool_call *call, struct tool_result *outcome)

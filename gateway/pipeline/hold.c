@@ -53,7 +53,8 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
     const struct tool_call tool_call =
         tool_call_of(call->pipeline->tools, call->snapshot, &submission->asked,
                      &submission->context, &submission->id);
-    if (tool_of(call->tool)->is_change_set) {
+    /* A write to a draft is held as any call is. Its diff is for the draft's submission. */
+    if (tool_of(call->tool)->is_change_set && submission->context.draft == NULL) {
         tool_execute(&tool_call, SANDBOX_WRITE_FILE, submission->asked.args, SANDBOX_STAGED,
                      &call->staging);
         submission->changes = call->staging.changes;
@@ -67,7 +68,8 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
     pins_take(&tool_call, &call->pinning);
     submission->pins = call->pinning.result;
     TRY(note_failure(submission, &call->pinning, error));
-    return plan_is_tool(call->tool) && submission->failure == NULL
+    return plan_is_tool(call->tool) && submission->failure == NULL &&
+                   submission->context.draft == NULL
                ? plan_previews_make(&tool_call, &submission->decision, submission->pins,
                                     &submission->previews, error)
                : STATUS_OK;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "approvals/run/runs.h"
+#include "approvals/store/drafts.h"
 #include "gateway/pipeline/interpreter_handles.h"
 #include "gateway/pipeline/verifiers/verifiers.h"
 #include "gateway/runtime/waiters.h"
@@ -27,7 +28,9 @@ struct pipeline_call {
     const char *tool;
     json_t *args;                               /* as sent */
     const enum policy_enforcement *enforcement; /* what the agent expects, or NULL */
-    const char *upload; /* the file that the argument `upload` stands for, or NULL */
+    const char *upload;    /* the file that the argument `upload` stands for, or NULL */
+    const char *draft;     /* the name of the one to work in; NULL: the default */
+    const char *workspace; /* on which to open that, as the agent names it; or NULL */
     struct submission submission;
 
     /* Called once, on any thread, and must not block. On success, `action` has been recorded. */
@@ -37,6 +40,7 @@ struct pipeline_call {
 
     /* The pipeline's own. */
     struct snapshot *snapshot;
+    struct store_draft chosen_draft;
     struct verification verification; /* that is under way */
     struct verification heard;        /* an objection in it outlasts the decision */
     struct tool_result staging;       /* of a write_file */
@@ -55,7 +59,7 @@ void pipeline_call_release(struct pipeline_call *call);
 /* Decides under this snapshot, verifies, holds and records. Returns at once; `done` follows. */
 void pipeline_submit(struct pipeline_call *call, struct snapshot *snapshot);
 
-/* Only decides, and leaves the result in `call->submission`. Does no I/O to speak of. */
+/* Only decides, and leaves the result in `call->submission`. May look up its draft. */
 MUST_CHECK enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapshot,
                                        struct error *error);
 

@@ -17,7 +17,7 @@ struct step_submission {
     struct plan_runner *runner;
     struct id plan;
     struct id agent;
-    json_t *texts; /* {tool, step, reason?, conversation?, on_behalf_of?, repeats?} */
+    json_t *texts; /* by the name of the field that borrows each */
     json_t *expected_files;
     struct pipeline_call call;
     struct step_submission *next;
@@ -155,13 +155,17 @@ static enum status fill_call(const struct transaction *transaction, const struct
     struct pipeline_call *call = &sent->call;
     struct submission *submission = &call->submission;
     const struct plan_step *step = &state->graph.steps[submission->step.place];
+    const char *draft = plan->context.draft_name;
     TRY(json_yield(&sent->texts,
-                   json_pack("{ss ss ss* ss* ss* ss*}", "tool", step->tool, "step", step->id,
-                             "reason", step->reason != NULL ? step->reason : plan->reason,
+                   json_pack("{ss ss ss* ss* ss* ss* ss* ss*}", "tool", step->tool, "step",
+                             step->id, "reason", step->reason != NULL ? step->reason : plan->reason,
                              "conversation", plan->conversation, "on_behalf_of", plan->on_behalf_of,
-                             "repeats", plans_earlier_try(state, submission->step.place)),
+                             "repeats", plans_earlier_try(state, submission->step.place), "draft",
+                             draft, "workspace", draft == NULL ? NULL : plan->context.workspace),
                    error));
     call->tool = json_get_text(sent->texts, "tool");
+    call->draft = json_get_text(sent->texts, "draft");
+    call->workspace = json_get_text(sent->texts, "workspace");
     submission->step.name = json_get_text(sent->texts, "step");
     submission->reason = json_get_text(sent->texts, "reason");
     submission->conversation = json_get_text(sent->texts, "conversation");

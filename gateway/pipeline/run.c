@@ -116,6 +116,7 @@ static void keep_files(const struct pipeline_run *run, const struct tool_call *c
         blob_store_keep_staged(pipeline->state, pipeline->writer, call->action, run->is_abandoned,
                                &error) != STATUS_OK) {
         AUTO_JSON json_t *changes = TAKE(outcome->changes);
+        json_decref(TAKE(outcome->git));
         outcome->dropped = change_fate_brief(changes);
         outcome->end = TOOL_FAILED;
         outcome->cause = error;
@@ -127,10 +128,11 @@ bool stage_run(struct execution *execution)
     const struct pipeline_run *run = execution->run;
     const struct tool_call *call = &execution->call;
     bool is_verified_beside = runs_verify_beside(&run->action);
+    bool is_verified_after = is_verified_beside && action_submits_draft(&run->action);
     bool is_interpreted = run->action.interpreter_id != 0;
     bool uploads = is_interpreted && json_object_get(run->action.args, "upload") != NULL;
     if ((uploads && !stage_fetch_staged(run)) ||
-        (is_verified_beside && !stage_verify_beside(execution))) {
+        (is_verified_beside && !is_verified_after && !stage_verify_beside(execution))) {
         return false;
     }
     if (is_interpreted) {
@@ -139,6 +141,9 @@ bool stage_run(struct execution *execution)
         /* What was staged in case it would be held. */
         spool_remove(run->pipeline->state->config, call->action);
         use_tool(execution, call);
+    }
+    if (is_verified_after && !stage_verify_beside(execution)) {
+        return false;
     }
     if (is_verified_beside) {
         verifiers_await(&execution->beside);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "gateway/cluster/lease_watchdog.h"
+#include "gateway/pipeline/draft_keeper.h"
 #include "gateway/pipeline/spool.h"
 
 /* The wall clock can be stepped, so even a distant deadline is looked at now and then. */
@@ -44,6 +45,8 @@ struct runners {
     bool has_swept;        /* in the transaction that is open; and then these are alive: */
     struct store_interpreters interpreters;
     int64_t sweep_ms; /* when to sweep them again, on the database's clock; or 0 */
+    struct draft_keeper *draft_keeper;
+    int64_t draft_sweep_ms; /* the same for drafts */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake;
@@ -140,14 +143,31 @@ static enum status sweep_interpreters(struct transaction *transaction, struct ru
     return STATUS_OK;
 }
 
+/* Interpreters and drafts, each only if it may have changed. */
+static enum status sweep_what_lasts(struct transaction *transaction, struct runners *runners,
+                                    struct error *error)
+{
+    TRY(transaction->interpreters_changed ? sweep_interpreters(transaction, runners, error)
+                                          : STATUS_OK);
+    return transaction->drafts_changed
+               ? draft_keeper_sweep(runners->draft_keeper, transaction,
+                                    runners->settled_ms < runners->grace_end_ms,
+                                    &runners->draft_sweep_ms, error)
+               : STATUS_OK;
+}
+
+/* 0 is no time. */
+static int64_t sooner_ms(int64_t left_ms, int64_t right_ms)
+{
+    return left_ms == 0 || (right_ms != 0 && right_ms < left_ms) ? right_ms : left_ms;
+}
+
 static enum status find_deadline(const struct transaction *transaction, struct runners *runners,
                                  struct error *error)
 {
     int64_t deadline_ms = 0;
     TRY(store_actions_next_deadline(transaction->store, &deadline_ms, error));
-    if (runners->sweep_ms != 0 && (deadline_ms == 0 || runners->sweep_ms < deadline_ms)) {
-        deadline_ms = runners->sweep_ms;
-    }
+    deadline_ms = sooner_ms(deadline_ms, sooner_ms(runners->sweep_ms, runners->draft_sweep_ms));
     if (deadline_ms != 0) {
         int64_t span_ms = deadline_ms - transaction->now_ms;
         int64_t shortest_ms = runners->settled_ms < runners->grace_end_ms ? grace_ms(runners) / 10
@@ -177,8 +197,9 @@ enum status runners_settle(struct runners *runners, struct transaction *transact
         runners->generation == transaction->head.generation) {
         return STATUS_OK;
     }
-    bool must_sweep = timer_fired || transaction->interpreters_changed ||
-                      runners->generation != transaction->head.generation;
+    bool must_sweep = timer_fired || runners->generation != transaction->head.generation;
+    transaction->interpreters_changed |= must_sweep;
+    transaction->drafts_changed |= must_sweep;
     runners->generation = transaction->head.generation;
     bool may_start = false;
     runners->settled_ms = clock_steady_ms();
@@ -192,14 +213,13 @@ enum status runners_settle(struct runners *runners, struct transaction *transact
     if (may_start && timer_fired && runners->settled_ms >= runners->grace_end_ms) {
         TRY(runs_sweep(transaction, node, &runners->starting, error));
     }
-    TRY(must_sweep ? sweep_interpreters(transaction, runners, error) : STATUS_OK);
+    TRY(sweep_what_lasts(transaction, runners, error));
     if (may_start) {
         TRY(runs_start(transaction, node, (size_t)runners->pipeline->state->config->concurrent_runs,
                        &runners->served, &runners->starting, error));
     }
-    /* A call that was found stale has left its interpreter idle. */
-    TRY(transaction->interpreters_changed ? sweep_interpreters(transaction, runners, error)
-                                          : STATUS_OK);
+    /* A call that was found stale has left its interpreter idle, and a new draft needs a folder. */
+    TRY(sweep_what_lasts(transaction, runners, error));
     runners->deadline_ms = INT64_MAX;
     return may_start ? find_deadline(transaction, runners, error) : STATUS_OK;
 }
@@ -281,6 +301,7 @@ int64_t runners_note_commit(struct runners *runners, const struct transaction *t
     if (runners->has_swept) {
         interpreter_handles_end_others(pipeline->interpreter_handles, &runners->interpreters);
     }
+    draft_keeper_note_commit(runners->draft_keeper);
     hand_over(runners, transaction->snapshot);
     for (size_t at = 0; at < transaction->spent_sets.count; at++) {
         spool_remove_later(pipeline->state->config, pipeline->workers,
@@ -291,6 +312,7 @@ int64_t runners_note_commit(struct runners *runners, const struct transaction *t
 
 void runners_note_rollback(struct runners *runners)
 {
+    draft_keeper_note_rollback(runners->draft_keeper);
     HOLD_LOCK(&runners->lock);
     end_settling(runners);
     /* Renewals and sweeps may have been lost. No commit puts this off until the timer has fired. */
@@ -326,6 +348,7 @@ enum status runners_start(const struct pipeline *pipeline, struct runners **runn
     if (started->threads == NULL) {
         return fail_memory(error);
     }
+    TRY(draft_keeper_new(pipeline, &started->draft_keeper, error));
     TRY(ledger_is_shared(pipeline->state->ledger) ? lease_watchdog_start(&started->watchdog, error)
                                                   : STATUS_OK);
     for (; started->thread_count < wanted; started->thread_count++) {
@@ -351,6 +374,17 @@ bool runners_are_draining(struct runners *runners)
     return runners->is_draining;
 }
 
+static enum status give_up_leases(struct transaction *transaction, void *context,
+                                  struct error *error)
+{
+    struct runners *runners = context;
+    draft_keeper_leave(runners->draft_keeper);
+    transaction->drafts_changed = true;
+    transaction->schedule_changed = true;
+    transaction->wakes_nodes = true;
+    return interpreters_end_own(transaction, runners->node.text, error);
+}
+
 void runners_stop(struct runners *runners)
 {
     atomic_store(&runners->is_abandoned, true);
@@ -368,8 +402,9 @@ void runners_stop(struct runners *runners)
     struct error error;
     struct writer *writer = runners->pipeline->writer;
     if (writer != NULL && ledger_is_shared(runners->pipeline->state->ledger) &&
-        writer_call(writer, interpreters_end_own, runners->node.text, &error) != STATUS_OK) {
-        log_warning("this node's interpreters end with their leases: %s", error.message);
+        writer_call(writer, give_up_leases, runners, &error) != STATUS_OK) {
+        log_warning("this node's interpreters and drafts are held until their leases end: %s",
+                    error.message);
     }
 }
 
@@ -377,6 +412,7 @@ void runners_free(struct runners *runners)
 {
     if (runners != NULL) {
         lease_watchdog_stop(runners->watchdog);
+        draft_keeper_free(runners->draft_keeper);
         string_list_release(&runners->served);
         free(runners->threads);
         free(runners);

@@ -58,5 +58,8 @@ bool stage_record_outcome(struct execution *execution);
 bool stage_record_apply_begun(struct pipeline_run *run);
 bool stage_fetch_staged(const struct pipeline_run *run);
 
-/* Starts the verifiers that work beside the run. Call verifiers_await() unless this fails. */
+/*
+ * Starts the verifiers that work beside the run, or after it, and are then shown its changes. Call
+ * verifiers_await() unless this fails.
+ */
 bool stage_verify_beside(struct execution *execution);

@@ -132,6 +132,8 @@ bool stage_verify_beside(struct execution *execution)
         .on_behalf_of = action->on_behalf_of,
         .plan = action->plan,
         .is_untrusted = action->is_untrusted,
+        .changes = execution->outcome.changes,
+        .git = execution->outcome.git,
     };
     struct error error;
     if (verifiers_begin_beside(run->pipeline->verifiers, &request, execution->call.asked->profile,

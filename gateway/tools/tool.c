@@ -1,6 +1,8 @@
 #include "gateway/tools/tool.h"
 
 #include "approvals/model/change_fate.h"
+#include "gateway/tools/draft_tools.h"
+#include "gateway/tools/draft_workspace.h"
 #include "gateway/tools/http_request/tool.h"
 #include "gateway/tools/mcp_call.h"
 #include "policy/plan/plan.h"
@@ -17,6 +19,12 @@ static unsigned reach_of(const struct policy_action *asked)
     return is_read_only ? reach & ~(unsigned)TOOL_WRITES : reach;
 }
 
+/* An action from before its profile began or ceased to have drafts gets another context by this. */
+static bool is_in_draft(const struct policy_action *asked)
+{
+    return asked->profile->writes == POLICY_WRITES_DRAFT && asked->draft.name != NULL;
+}
+
 static enum status describe_call(const struct tools *tools, const struct policy_action *asked,
                                  struct run_context *context, struct error *error)
 {
@@ -26,12 +34,16 @@ static enum status describe_call(const struct tools *tools, const struct policy_
     }
     description.reach = reach_of(asked);
     struct file_path workspace;
-    if ((description.reach & TOOL_READS) != 0) {
+    if ((description.reach & TOOL_READS) != 0 && is_in_draft(asked)) {
+        /* A draft can be discarded wherever it is. */
+        TRY(tool_kind_of(asked->tool) == TOOL_DISCARD_DRAFT
+                ? STATUS_OK
+                : draft_workspace_check(tools->state, asked, error));
+        description.draft = asked->draft;
+        description.workspace = asked->draft.workspace;
+    } else if ((description.reach & TOOL_READS) != 0) {
         TRY(state_workspace(tools->state, asked->agent, asked->profile, &workspace, error));
         description.workspace = workspace.text;
-        if (asked->profile->writes == POLICY_WRITES_DRAFT) {
-            description.draft = (struct policy_draft){asked->agent, "main", workspace.text};
-        }
     }
     AUTO_STRINGS struct string_list secrets = {0};
     struct hash_text definition;
@@ -51,7 +63,10 @@ static enum status describe_plan(const struct tools *tools, const struct policy_
 {
     struct plan plan = {0};
     TRY(plan_read(asked->args, &plan, error));
-    const struct run_description description = {.profile = asked->profile, .is_plan = true};
+    const struct run_description description = {
+        .profile = asked->profile,
+        .is_plan = true,
+        .draft = is_in_draft(asked) ? asked->draft : (struct policy_draft){0}};
     TRY(run_context_make(&description, context, error));
     for (const struct plan_step *step = plan.steps; step < plan.steps + plan.count; step++) {
         enum policy_enforcement enforcement = POLICY_ENFORCED_BY_SANDBOX;
@@ -61,8 +76,9 @@ static enum status describe_plan(const struct tools *tools, const struct policy_
         AUTO_JSON json_t *args = NULL;
         AUTO_RUN_CONTEXT struct run_context own = {0};
         TRY(plan_known_args(asked->profile, step, &args, error));
-        const struct policy_action known = {asked->agent, asked->profile, step->tool, args,
-                                            .enforcement = &enforcement};
+        const struct policy_action known = {
+            asked->agent,         asked->profile, step->tool, args, .enforcement = &enforcement,
+            .draft = asked->draft};
         TRY(describe_call(tools, &known, &own, error));
         TRY(run_context_add_step(context, step->id, &own, error));
     }
@@ -111,7 +127,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
     struct file_path draft;
     struct file_path email;
     /* A change set is checked against the workspace itself, and applied to that. */
-    bool is_in_draft = call->context->draft != NULL && task < SANDBOX_CHECK_CHANGES;
+    bool uses_draft = call->context->draft != NULL && task < SANDBOX_CHECK_CHANGES;
     error_set(&outcome->cause, "out of memory");
     if (mounts == NULL || env == NULL || args == NULL ||
         file_path_format(&spool, &outcome->cause, "%s/" STATE_STAGED "/%s",
@@ -128,7 +144,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .task = task,
         .args = args,
         .workspace = slice_of(call->context->workspace).data,
-        .draft = is_in_draft ? draft.text : NULL,
+        .draft = uses_draft ? draft.text : NULL,
         .writes = writes,
         .hide = profile->hide,
         .scratch = profile->scratch,
@@ -153,7 +169,13 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .spool = spool.text,
     };
     *outcome = (struct tool_result){0};
-    if (task == SANDBOX_CALL) {
+    if (uses_draft && access(draft.text, F_OK) != 0) {
+        outcome->end = TOOL_NOT_RUN;
+        error_set(&outcome->cause,
+                  "The files of draft \"%s\" are gone from the state folder. Call discard_draft to "
+                  "begin anew.",
+                  call->context->draft_name);
+    } else if (task == SANDBOX_CALL) {
         sandbox_call(call->tools->executor, call->interpreter, &job, call->cancel_fd, outcome);
     } else {
         sandbox_run(call->tools->executor, &job, call->cancel_fd, outcome);
@@ -181,16 +203,19 @@ static void apply_at_once(struct tool_call call, struct tool_result *outcome)
     }
 }
 
+enum sandbox_writes tool_writes_of(const struct run_context *context)
+{
+    bool writes_to_draft = context->writes == RUN_WRITES_DRAFT && context->draft != NULL;
+    return context->writes == RUN_WRITES_DIRECT || writes_to_draft ? SANDBOX_DIRECT
+           : context->writes == RUN_WRITES_STAGED                  ? SANDBOX_STAGED
+                                                                   : SANDBOX_READ_ONLY;
+}
+
 static void run_in_sandbox(const struct tool_call *call, enum sandbox_task task,
                            struct tool_result *outcome)
 {
-    enum run_writes writes = call->context->writes;
-    tool_execute(call, task, call->asked->args,
-                 writes == RUN_WRITES_DIRECT || writes == RUN_WRITES_DRAFT ? SANDBOX_DIRECT
-                 : writes == RUN_WRITES_STAGED                             ? SANDBOX_STAGED
-                                                                           : SANDBOX_READ_ONLY,
-                 outcome);
-    if (writes == RUN_WRITES_DIRECT && outcome->changes != NULL) {
+    tool_execute(call, task, call->asked->args, tool_writes_of(call->context), outcome);
+    if (call->context->writes == RUN_WRITES_DIRECT && outcome->changes != NULL) {
         apply_at_once(*call, outcome);
     }
 }
@@ -218,16 +243,16 @@ void tool_run(const struct tool_call *call, struct tool_result *outcome)
         http_request_run(call, outcome);
         break;
     case TOOL_SHOW_DRAFT:
-        run_in_sandbox(call, SANDBOX_SHOW_DRAFT, outcome);
+        draft_tools_run(call, SANDBOX_SHOW_DRAFT, outcome);
         break;
     case TOOL_SUBMIT_DRAFT:
-        run_in_sandbox(call, SANDBOX_SUBMIT_DRAFT, outcome);
+        draft_tools_run(call, SANDBOX_SUBMIT_DRAFT, outcome);
         break;
     case TOOL_UPDATE_DRAFT:
-        run_in_sandbox(call, SANDBOX_UPDATE_DRAFT, outcome);
+        draft_tools_run(call, SANDBOX_UPDATE_DRAFT, outcome);
         break;
     case TOOL_DISCARD_DRAFT:
-        run_in_sandbox(call, SANDBOX_REMOVE_DRAFT, outcome);
+        draft_tools_discard(call, outcome);
         break;
     case TOOL_OTHER:
     case TOOL_BUILT_IN_COUNT:

@@ -10,6 +10,7 @@ struct tools {
     const struct state *state;
     struct sandbox_executor *executor;
     struct upstreams *upstreams;
+    struct writer *writer;
     uint16_t gateway_port; /* which no tool may reach */
 };
 
@@ -36,6 +37,9 @@ struct tool_call tool_call_of(const struct tools *tools, const struct snapshot *
 
 /* Blocks a runner thread, and fills a zeroed outcome. */
 void tool_run(const struct tool_call *call, struct tool_result *outcome);
+
+/* How a tool's own run may write. */
+enum sandbox_writes tool_writes_of(const struct run_context *context);
 
 /* Has the executor do a task in the call's workspace, under the call's profile. */
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,

@@ -37,6 +37,9 @@ static enum status check_verified(const struct action *action, const struct poli
     if (!same_names(action->context.verifiers, &profile->verifiers)) {
         return disagree(error, "its verifiers are not those of its profile");
     }
+    if (verifier_verdicts_need_changes(action->tool, &action->context)) {
+        return STATUS_OK;
+    }
     bool can_wait = action->gates[GATE_RUN].effect == POLICY_ALLOW &&
                     action->status == ACTION_APPROVED &&
                     verifier_verdicts_can_wait(action->tool, action->enforcement, action->args,

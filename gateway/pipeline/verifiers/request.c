@@ -14,6 +14,18 @@ static json_t *context_to_json(json_t *context)
     return shown;
 }
 
+static enum status put_change_set(const struct verifier_request *request, json_t *action,
+                                  struct error *error)
+{
+    static const char *const parts[] = {"commits", "refs"};
+    TRY(json_put(action, "changes", json_incref(request->changes), error));
+    for (size_t at = 0; at < COUNT_OF(parts); at++) {
+        json_t *items = json_object_get(request->git, parts[at]);
+        TRY(json_put(action, parts[at], items == NULL ? json_array() : json_incref(items), error));
+    }
+    return STATUS_OK;
+}
+
 enum status verifier_request_append(const struct verifier_request *request,
                                     const struct policy_profile *profile, struct ledger *ledger,
                                     struct conversations *conversations, struct buffer *body,
@@ -34,6 +46,7 @@ enum status verifier_request_append(const struct verifier_request *request,
                   "context", context_to_json(request->context->json), "reason", request->reason,
                   "conversation", request->conversation, "on_behalf_of", request->on_behalf_of,
                   "plan", request->plan, "untrusted", request->is_untrusted);
+    TRY(request->changes == NULL ? STATUS_OK : put_change_set(request, action, error));
     AUTO_JSON json_t *message = NULL;
     TRY(json_yield(&message,
                    json_pack("{ss ss s{sO sO sb}}", "type", "action.verify", "timestamp",

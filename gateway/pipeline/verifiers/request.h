@@ -18,6 +18,10 @@ struct verifier_request {
     const char *on_behalf_of;
     const char *plan;
     bool is_untrusted;
+
+    /* Of a submission; else NULL. */
+    json_t *changes;
+    json_t *git;
 };
 
 struct conversations;

@@ -1,0 +1,41 @@
+/*
+ * Drafts, as the queue knows them: which are open, their actions, and their end. Their files and
+ * sandboxes are their nodes': see draft_leases.h.
+ */
+#pragma once
+
+#include "approvals/queue/observers.h"
+#include "approvals/store/drafts.h"
+
+#define DRAFT_DEFAULT_NAME "main"
+
+/* Why one ended, as the log names it. */
+#define DRAFT_DISCARDED "discarded"
+#define DRAFT_ERASED "erased"
+
+extern const struct queue_observer DRAFTS_OBSERVER;
+
+/* Whether it has files, and no node that is up has them. */
+bool drafts_is_out_of_reach(const struct store_draft *draft);
+
+/* What a call is told then. */
+void drafts_tell_out_of_reach(const struct store_draft *draft, struct error *cause);
+
+/* Whether the action can start only where its draft's files are. */
+bool drafts_action_needs_files(const struct action *action);
+
+/*
+ * After the report of a run has been recorded. A discard_draft takes effect, and a submission of
+ * the whole draft cancels the older ones that wait for people.
+ */
+MUST_CHECK enum status drafts_follow_run(struct transaction *transaction,
+                                         const struct action *action, struct error *error);
+
+/* Logs the end, and ends its interpreters and open actions. Its node then removes its files. */
+MUST_CHECK enum status drafts_end(struct transaction *transaction, const struct store_draft *draft,
+                                  const char *actor, const char *why, struct error *error);
+
+/* By its agent, that agent's owner, or an admin. */
+MUST_CHECK enum status drafts_discard_by_request(struct transaction *transaction, const char *agent,
+                                                 const char *name, const char *actor,
+                                                 struct error *error);
