@@ -8,6 +8,9 @@
 /* submit.c */
 request_step api_submit, api_submit_plan, api_edit, api_explain;
 
+/* drafts.c */
+request_step api_list_drafts, api_discard_draft;
+
 /* interpreters.c, upload.c */
 request_step api_list_interpreters, api_end_interpreter, api_upload;
 

@@ -39,10 +39,13 @@ const struct route ROUTES[] = {
     {"POST", "/v1/plans/{id}/reject", ROLE_APPROVER, api_reject, NULL, api_refuse_rejection},
     {"POST", "/v1/plans/{id}/cancel", ROUTE_ANY_TOKEN, api_cancel, NULL, NULL},
 
+    {"GET", "/v1/drafts", READERS, api_list_drafts, NULL, NULL},
+    {"DELETE", "/v1/drafts/{name}", ROUTE_ANY_TOKEN, api_discard_draft, "agent", NULL},
+
     {"GET", "/v1/interpreters", READERS, api_list_interpreters, NULL, NULL},
     {"DELETE", "/v1/interpreters/{name}", ROUTE_ANY_TOKEN, api_end_interpreter, "agent", NULL},
     {"PUT", "/v1/interpreters/{name}/variables/{variable}", ROLE_AGENT | ROUTE_STREAMS_BODY,
-     api_upload, "wait reason conversation on_behalf_of", NULL},
+     api_upload, "wait reason conversation on_behalf_of draft workspace", NULL},
 
     {"GET", "/v1/events", READERS, api_events, "after", NULL},
     {"GET", "/v1/inbox", ROLES_OF_PEOPLE, api_inbox, "show agent tool order limit cursor", NULL},
@@ -60,7 +63,7 @@ const struct route ROUTES[] = {
     {"POST", "/v1/users/{name}", ROLE_ADMIN, api_change_principal, NULL, NULL},
     {"POST", "/v1/users/{name}/rotate", ROLE_ADMIN, api_rotate_principal, NULL, NULL},
 
-    {"POST", "/mcp", ROLE_AGENT, mcp_serve, "on_behalf_of", NULL},
+    {"POST", "/mcp", ROLE_AGENT, mcp_serve, "on_behalf_of draft workspace", NULL},
     {"GET", "/v1/me", ROUTE_ANY_TOKEN, api_me, NULL, NULL},
     {"GET", "/v1/tools", ROLE_AGENT, api_list_tools, "format", NULL},
     {"POST", "/v1/explain", READERS, api_explain, NULL, NULL},

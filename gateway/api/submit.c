@@ -12,13 +12,14 @@
 #define REASON_LIMIT (16 * KIB)
 #define LABEL_LIMIT 255
 
-#define CALL_FIELDS                                                                 \
-    {"tool", KIND_STRING, true, TOOL_LONGEST_NAME}, {"args", KIND_OBJECT, true, 0}, \
-        {"reason", KIND_STRING, false, REASON_LIMIT},                               \
-        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},                          \
-        {"conversation", KIND_STRING, false, LABEL_LIMIT},                          \
-    {                                                                               \
-        "enforcement", KIND_STRING, false, 0                                        \
+#define CALL_FIELDS                                                                              \
+    {"tool", KIND_STRING, true, TOOL_LONGEST_NAME}, {"args", KIND_OBJECT, true, 0},              \
+        {"reason", KIND_STRING, false, REASON_LIMIT},                                            \
+        {"on_behalf_of", KIND_STRING, false, LABEL_LIMIT},                                       \
+        {"conversation", KIND_STRING, false, LABEL_LIMIT},                                       \
+        {"draft", KIND_STRING, false, LABEL_LIMIT}, {"workspace", KIND_STRING, false, PATH_MAX}, \
+    {                                                                                            \
+        "enforcement", KIND_STRING, false, 0                                                     \
     }
 
 struct submitting {
@@ -93,6 +94,8 @@ static enum status begin_call(struct request *request, struct submitting **state
     call->agent = request->caller_id.text;
     call->tool = json_get_text(body, "tool");
     call->args = json_object_get(body, "args");
+    call->draft = json_get_text(body, "draft");
+    call->workspace = json_get_text(body, "workspace");
     call->submission.reason = json_get_text(body, "reason");
     call->submission.conversation = json_get_text(body, "conversation");
     call->submission.on_behalf_of = json_get_text(body, "on_behalf_of");
@@ -176,10 +179,9 @@ enum status api_submit(struct request *request, struct error *error)
 enum status api_submit_plan(struct request *request, struct error *error)
 {
     static const struct json_field fields[] = {
-        {"steps", KIND_ARRAY, true, 0},
-        {"reason", KIND_STRING, false, 0},
-        {"on_behalf_of", KIND_STRING, false, 0},
-        {"conversation", KIND_STRING, false, 0},
+        {"steps", KIND_ARRAY, true, 0},          {"reason", KIND_STRING, false, 0},
+        {"on_behalf_of", KIND_STRING, false, 0}, {"conversation", KIND_STRING, false, 0},
+        {"draft", KIND_STRING, false, 0},        {"workspace", KIND_STRING, false, 0},
     };
     TRY(request_parse(request, fields, COUNT_OF(fields), error));
     json_t *body = request->json;

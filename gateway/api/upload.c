@@ -113,11 +113,13 @@ static enum status submit(struct request *request, struct error *error)
     TRY(write_text(upload, true, error));
     struct hash hash = hasher_finish(&upload->hasher);
     TRY(json_yield(&request->json,
-                   json_pack("{ss so ss ss* ss* ss*}", "tool", "execute_python", "args",
+                   json_pack("{ss so ss ss* ss* ss* ss* ss*}", "tool", "execute_python", "args",
                              args_of(request, &hash, upload->bytes), "enforcement", "sandbox",
                              "reason", request_query(request, "reason"), "conversation",
                              request_query(request, "conversation"), "on_behalf_of",
-                             request_query(request, "on_behalf_of")),
+                             request_query(request, "on_behalf_of"), "draft",
+                             request_query(request, "draft"), "workspace",
+                             request_query(request, "workspace")),
                    error));
     const struct file_path path = upload->path;
     fd_close(&upload->fd);

@@ -46,6 +46,11 @@ extern const struct cli_command COMMAND_HOOK;
 extern const struct cli_command COMMAND_MCP;
 extern const struct cli_command COMMAND_PYTHON;
 extern const struct cli_command COMMAND_SHELL;
+extern const struct cli_command COMMAND_DRAFT_LIST;
+extern const struct cli_command COMMAND_DRAFT_SHOW;
+extern const struct cli_command COMMAND_DRAFT_SUBMIT;
+extern const struct cli_command COMMAND_DRAFT_UPDATE;
+extern const struct cli_command COMMAND_DRAFT_DISCARD;
 
 extern const struct cli_command COMMAND_QUEUE;
 extern const struct cli_command COMMAND_SHOW;

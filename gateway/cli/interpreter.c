@@ -7,7 +7,8 @@
 
 static enum status list(struct cli_call *call, struct error *error)
 {
-    static const char *const columns[] = {"agent", "name", "state", "used_at", "ends_at", NULL};
+    static const char *const columns[] = {"agent",   "name",    "draft", "state",
+                                          "used_at", "ends_at", NULL};
     AUTO_CLIENT struct client client = {0};
     TRY(client_open(CLIENT_PERSON, &client, error));
     AUTO_JSON json_t *reply = NULL;
@@ -26,6 +27,10 @@ static enum status end(struct cli_call *call, struct error *error)
     TRY(client_open(CLIENT_PERSON, &client, error));
     AUTO_BUFFER struct buffer escaped = buffer_make(4 * KIB);
     url_append_escaped(&escaped, slice_of(agent));
+    if (cli_has(call, "draft")) {
+        buffer_append_text(&escaped, "&draft=");
+        url_append_escaped(&escaped, slice_of(cli_value(call, "draft")));
+    }
     TRY(buffer_check(&escaped, error));
     client.method = "DELETE";
     AUTO_JSON json_t *reply = NULL;
@@ -48,5 +53,8 @@ const struct cli_command COMMAND_INTERPRETER_END = {
     .fewest_operands = 2,
     .most_operands = 2,
     .summary = "End an interpreter, and drop its variables",
+    .options = {{.name = "draft",
+                 .value = "NAME",
+                 .help = "the draft that it is in; default main"}},
     .run = end,
 };

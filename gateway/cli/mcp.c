@@ -144,7 +144,9 @@ static void wind_down(struct bridge *bridge)
 /* Each option becomes a parameter of the query. */
 static void append_url(struct buffer *url, const struct client *client, const struct cli_call *call)
 {
-    static const char *const parameters[][2] = {{"on-behalf-of", MCP_QUERY_REQUESTER}};
+    static const char *const parameters[][2] = {{"on-behalf-of", MCP_QUERY_REQUESTER},
+                                                {"draft", MCP_QUERY_DRAFT},
+                                                {"workspace", MCP_QUERY_WORKSPACE}};
     buffer_printf(url, "%s/mcp", client->url);
     char separator = '?';
     for (size_t at = 0; at < COUNT_OF(parameters); at++) {
@@ -182,6 +184,10 @@ const struct cli_command COMMAND_MCP = {
     .details = "Give this command to the client, with ASSENT_URL and ASSENT_TOKEN in its\n"
                "environment. A client that speaks HTTP can use ASSENT_URL/mcp instead.",
     .options = {{"on-behalf-of", "NAME", "who uses the client, and so cannot approve its calls",
+                 false, false},
+                {"draft", "NAME", "the draft to work in, if the profile has drafts; default main",
+                 false, false},
+                {"workspace", "DIR", "the folder to open a new draft on, within workspace_roots",
                  false, false}},
     .run = run,
 };

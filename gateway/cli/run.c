@@ -1,101 +1,11 @@
-/* `assent python` and `assent shell`: submit, wait, and pass on the output and the exit code. */
-#include <inttypes.h>
-
-#include "approvals/model/id.h"
-#include "approvals/model/states.h"
+/* `assent python` and `assent shell`, which pass on the output and the exit code. */
+#include "approvals/audit/record.h"
 #include "base/encoding.h"
 #include "base/file.h"
-#include "gateway/cli/client.h"
+#include "gateway/cli/agent_call.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/cli/show.h"
 #include "gateway/http/server.h"
-
-#define POLL_SECONDS 2                     /* how soon a second gate is noticed */
-#define OUTAGE_PATIENCE_MS (2 * MINUTE_MS) /* once the action exists */
-#define RETRY_US 500000
-#define EXIT_BY_SIGNAL 128
-
-static volatile sig_atomic_t received_signal;
-
-static void note_signal(int number)
-{
-    received_signal = number;
-}
-
-static void say_what_for(const json_t *action)
-{
-    bool has_changes = slice_is(json_get_slice(action, "gate"), "changes");
-    const json_t *decision = json_object_get(action, "changes_decision");
-    decision = decision != NULL ? decision : json_object_get(action, "decision");
-    AUTO_BUFFER struct buffer requirements = buffer_make(MIB);
-    show_append_requirements(&requirements, action);
-    if (show_failed_exit_code(action) != 0) {
-        print_styled(stderr, PRINT_BAD, "It ran and failed with exit code %" PRId64 ".\n",
-                     show_failed_exit_code(action));
-    }
-    print_styled(stderr, PRINT_WARNING, "Waiting for %s%s, for up to %s.\n  ",
-                 buffer_text(&requirements), has_changes ? " of its changes" : "",
-                 show_time_left(action, "expires_at").text);
-    print_visible(stderr, PRINT_PLAIN, json_get_slice(decision, "reason"), TEXT_ONE_LINE);
-    print_styled(stderr, PRINT_PLAIN, "\n  %s\n  or: assent approve %s\n",
-                 json_get_slice(action, "url").data, json_get_slice(action, "id").data);
-    if (json_get_text(action, "warning") != NULL) {
-        print_styled(stderr, PRINT_BAD, "  %s\n", json_get_text(action, "warning"));
-    }
-}
-
-static void say_error(const json_t *action)
-{
-    if (json_get_text(action, "error") != NULL) {
-        print_styled(stderr, PRINT_BAD, "assent: %s: ", json_get_slice(action, "status").data);
-        print_visible(stderr, PRINT_PLAIN, json_get_slice(action, "error"), TEXT_ONE_LINE);
-        fputc('\n', stderr);
-    }
-}
-
-/* For an action that this command does not see to its end. */
-static void say_what_was_dropped(const json_t *action)
-{
-    if (slice_is(json_get_slice(action, "gate"), "changes")) {
-        say_error(action);
-    }
-}
-
-/* Rides out a restart of the gateway. */
-static enum status fetch(struct client *client, struct id id, json_t **action, struct error *error)
-{
-    int64_t until_ms = clock_steady_ms() + OUTAGE_PATIENCE_MS;
-    enum status status = STATUS_OK;
-    while ((status = client_call(client, NULL, action, error, "/v1/actions/%s?wait=%d", id.text,
-                                 POLL_SECONDS)) == STATUS_UNAVAILABLE &&
-           received_signal == 0 && clock_steady_ms() < until_ms) {
-        usleep(RETRY_US);
-    }
-    return status;
-}
-
-static enum status await_end(struct client *client, json_t **action, struct error *error)
-{
-    AUTO_JSON json_t *announced = NULL;
-    for (;;) {
-        struct id id = id_from(json_get_text(*action, "id"));
-        enum action_status status = action_status_parse(json_get_slice(*action, "status"));
-        json_t *digest = json_object_get(*action, "digest");
-        if (json_get_text(*action, "superseded_by") != NULL) {
-            id = id_from(json_get_text(*action, "superseded_by"));
-            say_what_was_dropped(*action);
-            print_styled(stderr, PRINT_WARNING, "An approver edited it; following %s.\n", id.text);
-        } else if (action_status_is_final(status)) {
-            return STATUS_OK;
-        } else if (status == ACTION_PENDING && !json_same(announced, digest)) {
-            json_decref(announced);
-            announced = json_incref(digest);
-            say_what_for(*action);
-        }
-        TRY(fetch(client, id, action, error));
-    }
-}
 
 /* The very bytes, unless they are going to a terminal, which they must not steer. */
 static enum status pass_on(const json_t *result, const char *name, const char *encoded_name,
@@ -116,17 +26,9 @@ static enum status pass_on(const json_t *result, const char *name, const char *e
     return STATUS_OK;
 }
 
-static enum status conclude(struct cli_call *call, const json_t *action, struct error *error)
+static enum status print_run(const json_t *action, struct error *error)
 {
     const json_t *result = json_object_get(action, "result");
-    struct slice status = json_get_slice(action, "status");
-    int64_t exit_code = json_get_integer(result, "exit_code");
-    if (!slice_is(status, "succeeded")) {
-        call->exit_code = exit_code > 0 && exit_code <= UINT8_MAX ? (int)exit_code : CLI_FAILURE;
-    }
-    if (cli_has(call, "json")) {
-        return print_json(action, error);
-    }
     TRY(pass_on(result, "stdout", "stdout_base64", stdout, error));
     TRY(pass_on(result, "stderr", "stderr_base64", stderr, error));
     if (json_get_text(result, "limit") != NULL) {
@@ -146,57 +48,7 @@ static enum status conclude(struct cli_call *call, const json_t *action, struct 
         print_visible(stderr, PRINT_WARNING, json_get_slice(artifact, "reason"), TEXT_ONE_LINE);
         fputc('\n', stderr);
     }
-    say_error(action);
     return STATUS_OK;
-}
-
-/* Nobody would see the result, so nobody should be asked for it. */
-static void cancel(struct client *client, const json_t *action)
-{
-    struct error error;
-    AUTO_JSON json_t *body = json_object();
-    AUTO_JSON json_t *reply = NULL;
-    const char *id = json_get_slice(action, "id").data;
-    client->interruption = NULL;
-    bool is_sent = body != NULL && client_call(client, body, &reply, &error,
-                                               "/v1/actions/%s/cancel", id) == STATUS_OK;
-    print_styled(stderr, PRINT_WARNING, "assent: %s %s\n",
-                 is_sent ? "cancelled" : "could not cancel", id);
-    say_what_was_dropped(reply);
-}
-
-static enum status submit(struct cli_call *call, const char *tool, json_t *args,
-                          struct error *error)
-{
-    AUTO_CLIENT struct client client = {0};
-    TRY(client_open(CLIENT_AGENT, &client, error));
-    AUTO_JSON json_t *body = json_pack(
-        "{ss sO ss ss* ss*}", "tool", tool, "args", args, "enforcement", "sandbox", "reason",
-        cli_value(call, "reason"), "on_behalf_of", cli_value(call, "on-behalf-of"));
-    if (body == NULL) {
-        return fail(error, STATUS_INVALID, "an argument is not UTF-8 text");
-    }
-    const struct sigaction once = {.sa_handler = note_signal, .sa_flags = SA_RESETHAND};
-    sigaction(SIGINT, &once, NULL);
-    sigaction(SIGTERM, &once, NULL);
-
-    AUTO_JSON json_t *action = NULL;
-    client.idempotency_key = cli_value(call, "idempotency-key");
-    if (client.idempotency_key != NULL &&
-        !text_is_name(slice_of(client.idempotency_key), 255, "._:-")) {
-        return cli_misuse(call, error, "--idempotency-key takes letters, digits and . _ : -");
-    }
-    TRY(client_call(&client, body, &action, error, "/v1/actions?wait=0"));
-    client.interruption = &received_signal;
-    enum status status = await_end(&client, &action, error);
-    if (status != STATUS_OK && received_signal != 0) {
-        cancel(&client, action);
-        call->exit_code = EXIT_BY_SIGNAL + received_signal;
-        return STATUS_OK;
-    }
-    return status == STATUS_OK
-               ? conclude(call, action, error)
-               : fail_within(error, status, "lost sight of %s", json_get_slice(action, "id").data);
 }
 
 static enum status run_python(struct cli_call *call, struct error *error)
@@ -210,21 +62,16 @@ static enum status run_python(struct cli_call *call, struct error *error)
     }
     AUTO_JSON json_t *args = json_pack("{ss ss*}", "code", buffer_text(&code), "interpreter",
                                        cli_value(call, "interpreter"));
-    return submit(call, "execute_python", args, error);
+    return agent_call_run(call, &(struct agent_call){"execute_python", args, .print = print_run},
+                          error);
 }
 
 static enum status run_shell(struct cli_call *call, struct error *error)
 {
     AUTO_JSON json_t *args =
         json_pack("{ss ss*}", "command", call->operands.items[0], "cwd", cli_value(call, "cwd"));
-    return submit(call, "shell", args, error);
+    return agent_call_run(call, &(struct agent_call){"shell", args, .print = print_run}, error);
 }
-
-#define RUN_OPTIONS                                                                                \
-    {"reason", "TEXT", "why, for the approver", false, false},                                     \
-        {"on-behalf-of", "NAME", "who asked for this, and so cannot approve it", false, false},    \
-        {"idempotency-key", "KEY", "rejoin the action that was sent with this key", false, false}, \
-        CLI_OPTION_JSON
 
 #define RUN_DETAILS                                                                       \
     "Waits for any approval, then passes on the output and the exit code. Exits 1 if\n"   \
@@ -241,7 +88,7 @@ const struct cli_command COMMAND_PYTHON = {
     .options = {{.name = "interpreter",
                  .value = "NAME",
                  .help = "keep variables between calls of this name"},
-                RUN_OPTIONS},
+                AGENT_CALL_OPTIONS},
     .run = run_python,
 };
 
@@ -252,6 +99,7 @@ const struct cli_command COMMAND_SHELL = {
     .most_operands = 1,
     .summary = "Run a bash command, given as one argument, in the sandbox",
     .details = RUN_DETAILS,
-    .options = {{.name = "cwd", .value = "PATH", .help = "a folder in the workspace"}, RUN_OPTIONS},
+    .options = {{.name = "cwd", .value = "PATH", .help = "a folder in the workspace"},
+                AGENT_CALL_OPTIONS},
     .run = run_shell,
 };

@@ -17,6 +17,8 @@
 #define MCP_HEADER_NAME "Mcp-Name"
 
 #define MCP_QUERY_REQUESTER "on_behalf_of"
+#define MCP_QUERY_DRAFT "draft"
+#define MCP_QUERY_WORKSPACE "workspace"
 
 #define MCP_ID_LIMIT 1024 /* bytes of a request's id or progress token */
 #define MCP_MESSAGE_LIMIT (256 * MIB)

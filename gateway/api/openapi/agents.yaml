@@ -98,6 +98,8 @@ paths:
                     maxLength: 255
                     description: Who asked for it, and so cannot approve it.
                   conversation: {type: [string, "null"], maxLength: 255}
+                  draft: {$ref: "#/components/schemas/DraftName"}
+                  workspace: {$ref: "#/components/schemas/Workspace"}
                   enforcement: {$ref: "#/components/schemas/Enforcement"}
                 agent: {type: string, description: Which a person must name.}
       responses:
@@ -155,6 +157,8 @@ paths:
           in: query
           description: The person for whom every call is made, and who cannot approve it.
           schema: {type: string, minLength: 1, maxLength: 255}
+        - $ref: "#/components/parameters/Draft"
+        - $ref: "#/components/parameters/Workspace"
       requestBody:
         required: true
         content:

@@ -1,6 +1,49 @@
 # Drafts, and what a change set does to git.
+paths:
+  /v1/drafts:
+    get:
+      operationId: listDrafts
+      summary: The drafts that are open
+      tags: [Agents]
+      responses:
+        "200":
+          description: An agent's own; for a person, everybody's. Oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [drafts]
+                properties:
+                  drafts: {type: array, items: {$ref: "#/components/schemas/Draft"}}
+  /v1/drafts/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    delete:
+      operationId: discardDraft
+      summary: Discard a draft, with all its work that has not been applied
+      description: >-
+        For its agent's owner, and admins. Give its id, or its name and the `agent`. An agent calls
+        the tool `discard_draft`.
+      tags: [Agents]
+      parameters: [{$ref: "#/components/parameters/Agent"}]
+      responses:
+        "200":
+          description: It is discarded.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Draft"}}}
+
 components:
+  parameters:
+    Draft: {name: draft, in: query, schema: {$ref: "#/components/schemas/DraftName"}}
+    Workspace: {name: workspace, in: query, schema: {$ref: "#/components/schemas/Workspace"}}
+
   schemas:
+    DraftName:
+      type: [string, "null"]
+      pattern: "^[A-Za-z0-9_-]{1,64}$"
+      description: "Under `file_write: draft`, the draft to work in. The default is `main`."
+    Workspace:
+      type: [string, "null"]
+      description: The folder to open a new draft on, by its path or its name in `workspace_roots`.
+
     Draft:
       type: object
       required: [id, name, agent, state, opened_at, used_at, submissions]

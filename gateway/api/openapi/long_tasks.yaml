@@ -33,6 +33,8 @@ paths:
                 reason: {type: string}
                 on_behalf_of: {type: string}
                 conversation: {type: string}
+                draft: {$ref: "#/components/schemas/DraftName"}
+                workspace: {$ref: "#/components/schemas/Workspace"}
       responses: &submitted
         "200": &action {$ref: "#/components/responses/Action"}
         "202": *action
@@ -120,6 +122,8 @@ paths:
         - {name: reason, in: query, schema: {type: string}}
         - {name: conversation, in: query, schema: {type: string}}
         - {name: on_behalf_of, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/Draft"
+        - $ref: "#/components/parameters/Workspace"
       requestBody:
         required: true
         content: {text/plain: {schema: {type: string, description: UTF-8 of up to 256 MB.}}}
@@ -133,6 +137,7 @@ components:
       properties:
         name: {type: string}
         agent: {type: string}
+        draft: {type: string, description: The name of the draft that it belongs to.}
         state: {type: string, enum: [new, busy, idle, ended]}
         open_calls: {type: integer}
         used_at: {$ref: "#/components/schemas/Time"}

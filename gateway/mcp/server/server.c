@@ -228,6 +228,21 @@ static void release_post(void *state)
     json_decref(post->responses);
 }
 
+/* An unset variable in a client's settings must not send its work to the default draft. */
+static enum status check_draft(const struct request *request, struct error *error)
+{
+    static const char *const names[] = {MCP_QUERY_DRAFT, MCP_QUERY_WORKSPACE};
+    for (size_t at = 0; at < COUNT_OF(names); at++) {
+        const char *value =
+            MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, names[at]);
+        if (value != NULL && value[0] == '\0') {
+            return fail(error, STATUS_INVALID, "the %s of the address is empty", names[at]);
+        }
+    }
+    const char *draft = request_query(request, MCP_QUERY_DRAFT);
+    return draft == NULL ? STATUS_OK : policy_check_label(slice_of(draft), "a draft's name", error);
+}
+
 enum status mcp_serve(struct request *request, struct error *error)
 {
     struct mcp_post *post = request_make_state(request, sizeof *post, release_post);
@@ -242,6 +257,7 @@ enum status mcp_serve(struct request *request, struct error *error)
                            error);
     }
     TRY(mcp_check_requester(request, error));
+    TRY(check_draft(request, error));
     if (json_parse_strict(buffer_slice(&request->body), &request->json, &cause) != STATUS_OK) {
         request->json = json_parse_loosely(buffer_slice(&request->body));
         post->current.id = mcp_id_of(request->json);

@@ -189,11 +189,13 @@ static enum status submitted(struct request *request, struct error *error)
     return mcp_await(request, error);
 }
 
-static enum status find_broken(struct mcp_message *current, const char *name, json_t *args,
+static enum status find_broken(struct request *request, const char *name, json_t *args,
                                struct id *action, struct error *error)
 {
-    AUTO_JSON json_t *call = json_pack("[ss O O? O?]", current->in_flight.agent.text, name, args,
-                                       current->reason, current->on_behalf_of);
+    struct mcp_message *current = &((struct mcp_post *)request->state)->current;
+    AUTO_JSON json_t *call =
+        json_pack("[ss O O? O? s?]", current->in_flight.agent.text, name, args, current->reason,
+                  current->on_behalf_of, request_query(request, MCP_QUERY_DRAFT));
     AUTO_BUFFER struct buffer text = buffer_make(MCP_MESSAGE_LIMIT);
     json_append_canonical(&text, call);
     TRY(buffer_check(&text, error));
@@ -214,7 +216,7 @@ static enum status submit(struct request *request, const char *name, json_t *arg
         return answer_failure(request, status, &cause, error);
     }
     struct id broken;
-    TRY(find_broken(current, name, args, &broken, error));
+    TRY(find_broken(request, name, args, &broken, error));
     current->call = calloc(1, sizeof *current->call);
     if (current->call == NULL) {
         return fail_memory(error);
@@ -226,6 +228,8 @@ static enum status submit(struct request *request, const char *name, json_t *arg
         .agent = request->caller_id.text,
         .tool = name,
         .args = args,
+        .draft = request_query(request, MCP_QUERY_DRAFT),
+        .workspace = request_query(request, MCP_QUERY_WORKSPACE),
         .enforcement = &current->enforcement,
         .submission = {.reason = json_string_value(current->reason),
                        .on_behalf_of = json_string_value(current->on_behalf_of),

@@ -16,6 +16,8 @@ ROLES = {"ROLES_OF_PEOPLE": ["approver", "auditor", "admin"], "ROUTE_PUBLIC": []
          "ROUTE_STREAMS_BODY": [], "ROUTE_MONITORS": []}
 POLICY = one_profile(file_write="review", caller_tools=["refund"], approval_required=["refund"],
                      approval={"groups": ["ops"], "escalate": {"after": "10m", "groups": ["all"]}})
+POLICY["profiles"]["drafting"] = {"file_write": "draft", "approval_required": False,
+                                  "scratch": ["*.tmp"]}
 
 
 @pytest.fixture(scope="module")
@@ -167,6 +169,15 @@ def work_long(bot, ana):
     bot.get(f"/v1/plans/{plan['id']}?wait=100").expect(200)
 
 
+def work_in_a_draft(gateway, checker, ana):
+    coder = checker.watch(gateway.agent("coder", "drafting"))
+    coder.shell("touch a b.tmp", draft="one")
+    held = ana.fetch(coder.submit("submit_draft", {"summary": "Add a"}, draft="one"))
+    assert held["left_out"]["count"] == 1
+    draft, = ana.get("/v1/drafts").expect(200)["drafts"]
+    ana.request("DELETE", f"/v1/drafts/{draft['id']}").expect(200)
+
+
 def administer(ana):
     for kind, fields in ("agents", {"profile": "main"}), ("users", {"roles": ["auditor"]}):
         ana.post(f"/v1/{kind}", {"name": f"new-{kind}", **fields}).expect(201)
@@ -203,6 +214,7 @@ def test_real_requests_and_replies_fit_it(gateway, document):
                for name in ("ana", "bo"))
     checker.validate(act(bot, ana, bo), {"$ref": "#/components/schemas/RunResult"})
     work_long(bot, ana)
+    work_in_a_draft(gateway, checker, ana)
     administer(ana)
     sign_in(browser, bot)
 
