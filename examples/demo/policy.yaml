@@ -1,13 +1,14 @@
 version: 1
 agents:
-  analyst: analysis
+  coder: coding
 profiles:
-  analysis:
+  coding:
     network: none
-    file_write: review        # code runs on a throwaway layer; a person approves the diff
-    approval_required: false  # so nobody is asked about code that changes nothing
+    file_write: draft         # it works in a private copy; a person reviews the result once
+    approval_required: false  # so nobody is asked about each command
     rules:
-      - id: keep-data
+      - id: keep-ci
         effect: deny
-        command: rm
-        reason: The source data is not yours to delete.
+        tool: write_file
+        path: .github/**
+        reason: These files run outside the sandbox.

@@ -66,7 +66,7 @@ static void print_next_commands(const struct cli_call *call, const char *folder)
         const char *quote = text_is_name(slice_of(folder), PATH_MAX, "/._-") ? "" : "'";
         print_styled(stdout, PRINT_PLAIN, "  export ASSENT_DIR=%s%s%s\n", quote, folder, quote);
     }
-    fputs("  assent agent add my-agent --profile reviewed   # prints its ASSENT_TOKEN\n"
+    fputs("  assent agent add my-agent --profile coding     # prints its ASSENT_TOKEN\n"
           "  assent user add my-name --role approver        # prints your ASSENT_USER_TOKEN\n"
           "  assent doctor\n"
           "  assent serve\n",

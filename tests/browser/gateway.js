@@ -143,6 +143,15 @@ export class Gateway {
     }
   }
 
+  /** Makes an agent's workspace a git repository, with these files in one commit. */
+  repository(agent, files) {
+    this.furnish(agent, files);
+    const script = "git init -qb main; git add .; git -c user.name=Ana -c user.email=ana@example.com commit -qm Begin";
+    const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: path.join(this.scratch, "gitconfig") };
+    fs.writeFileSync(env.GIT_CONFIG_GLOBAL, "[safe]\ndirectory = *\n");
+    execFileSync("sh", ["-ec", `${script}; chown -R --reference=. .`], { cwd: this.workspace(agent), env });
+  }
+
   workspace = (agent, name = "") => path.join(this.folder, "workspaces", agent, name);
 }
 

@@ -6,6 +6,7 @@ agents:
   site-bot: site
   support-bot: support
   analyst: analysis
+  coder: coding
 
 profiles:
   # Runs what it likes on a throwaway copy. People approve the diff.
@@ -21,6 +22,10 @@ profiles:
         path: "pricing.*"
         reason: Prices are checked by two people from the web team.
         approval: {groups: [web], quorum: 2, expires: 45m}
+
+  coding:
+    file_write: draft
+    approval_required: false
 
   support:
     caller_tools: [refund]
@@ -63,6 +68,17 @@ with open("/tmp/artifacts/orders.png", "wb") as out:
 print(f"{sum(orders)} orders")
 `;
 
+async function submitDraft(gateway) {
+  const coder = gateway.agent("coder");
+  gateway.repository("coder", {
+    ".gitignore": "build/\n",
+    "prices.py": "def total(cents, discount=0):\n    net = sum(cents)\n    return net + net * 20 // 100 - discount\n",
+  });
+  await coder.shell(`sed -i 's/ - discount//; s/sum(cents)/& - discount/' prices.py &&
+    mkdir build && cp prices.py build && git commit -am 'Take the discount off before tax'`);
+  return coder.submit("submit_draft", { summary: "A discount now comes off before tax is added. The tests pass." });
+}
+
 /** Returns who to sign in as, and the address of each page by its name. */
 export async function stage(gateway) {
   const ana = gateway.user("ana", ["approver", "auditor", "admin"], ["web"]);
@@ -91,10 +107,12 @@ export async function stage(gateway) {
   const refund = await support.submit("refund", { order: "A-2291", amount: 320, currency: "EUR" },
     { reason: "The parcel arrived damaged.", on_behalf_of: "a customer" });
   await support.submit("refund", { order: "A-2304", amount: 2150, currency: "EUR" }, { reason: "Charged twice." });
+  const draft = await submitDraft(gateway);
   await gateway.reload(POLICY.replace("expires: 4h", "expires: 4 hours or so"));
 
   const tabs = ["agents", "people", "groups", "grants", "deliveries"].map((tab) => [tab, `/admin?tab=${tab}`]);
-  const actions = Object.entries({ diff, hidden, refund, chart }).map(([name, { id }]) => [name, `/actions/${id}`]);
+  const actions = Object.entries({ diff, draft, hidden, refund, chart })
+    .map(([name, { id }]) => [name, `/actions/${id}`]);
   return {
     person: ana,
     pages: {

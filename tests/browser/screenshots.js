@@ -42,7 +42,7 @@ try {
   }
   await page.setViewportSize({ width: 1280, height: 934 });
   await page.emulateMedia({ colorScheme: "light" });
-  await page.goto(pages.diff);
+  await page.goto(pages.draft);
   await settled(page);
   await page.screenshot({ path: `${folder}/dashboard.png` });
   await page.goto(pages.hidden);
@@ -51,7 +51,7 @@ try {
   await page.goto("/");
   await page.getByLabel("Select all").check();
   await page.getByRole("button", { name: "Review" }).click();
-  await page.getByText("1 of 3", { exact: true }).waitFor();
+  await page.getByText("1 of 4", { exact: true }).waitFor();
   await shoot(page, "review");
   assert.deepEqual(problems, []);
 } finally {

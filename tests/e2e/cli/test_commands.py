@@ -266,8 +266,9 @@ def test_the_demo(has_terminal):
         assert code == 0, shown
     else:
         shown = assent(BINARY, binary=demo).stdout
-    for expected in ("north   4050", "not yours to delete", "+Total revenue: 9810",
-                     "/sign-in#invite=", "    Total revenue: 9810", "4 agreed, 0 disagreed"):
+    for expected in ("1100 != 1080", "    OK", "run outside the sandbox",
+                     "+    net = sum(cents) - discount", "Moves branch main", "/sign-in#invite=",
+                     "coder: Take the discount off", "demo: Add a README", " agreed, 0 disagreed"):
         assert expected in shown
 
 
