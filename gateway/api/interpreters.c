@@ -2,15 +2,16 @@
 #include "approvals/run/interpreters.h"
 
 #include "approvals/queue/admin.h"
+#include "approvals/store/drafts.h"
 #include "gateway/api/api.h"
 
 static json_t *describe(const struct snapshot *snapshot,
-                        const struct store_interpreter *interpreter)
+                        const struct store_interpreter *interpreter, const char *draft)
 {
     const struct policy_profile *profile =
         snapshot_profile_of(snapshot, snapshot_find(snapshot, interpreter->agent.text));
     bool is_idle = interpreter->open_calls == 0 && profile != NULL;
-    return json_pack("{ss ss ss sI ss ss?}", "name", interpreter->name, "agent",
+    return json_pack("{ss ss* ss ss sI ss ss?}", "name", interpreter->name, "draft", draft, "agent",
                      snapshot_name_of(snapshot, interpreter->agent.text), "state",
                      interpreter->node.text[0] == '\0' ? "new"
                      : is_idle                         ? "idle"
@@ -30,8 +31,15 @@ enum status api_list_interpreters(struct request *request, struct error *error)
     TRY(store_interpreters_alive(transaction.store, agent, &alive, error));
     AUTO_JSON json_t *reply = json_pack("{s[]}", "interpreters");
     for (size_t at = 0; at < alive.count; at++) {
-        TRY(json_push(json_object_get(reply, "interpreters"),
-                      describe(request->snapshot, &alive.items[at]), error));
+        const struct store_interpreter *interpreter = &alive.items[at];
+        struct store_draft draft = {0};
+        if (interpreter->draft.text[0] != '\0') {
+            TRY(store_draft_read(transaction.store, interpreter->draft.text, &draft, error));
+        }
+        TRY(json_push(
+            json_object_get(reply, "interpreters"),
+            describe(request->snapshot, interpreter, draft.name[0] == '\0' ? NULL : draft.name),
+            error));
     }
     return request_reply_json(request, MHD_HTTP_OK, reply, error);
 }

@@ -43,7 +43,8 @@ const struct route ROUTES[] = {
     {"DELETE", "/v1/drafts/{name}", ROUTE_ANY_TOKEN, api_discard_draft, "agent", NULL},
 
     {"GET", "/v1/interpreters", READERS, api_list_interpreters, NULL, NULL},
-    {"DELETE", "/v1/interpreters/{name}", ROUTE_ANY_TOKEN, api_end_interpreter, "agent", NULL},
+    {"DELETE", "/v1/interpreters/{name}", ROUTE_ANY_TOKEN, api_end_interpreter, "agent draft",
+     NULL},
     {"PUT", "/v1/interpreters/{name}/variables/{variable}", ROLE_AGENT | ROUTE_STREAMS_BODY,
      api_upload, "wait reason conversation on_behalf_of draft workspace", NULL},
 

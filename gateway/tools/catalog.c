@@ -24,6 +24,12 @@ static enum status add_argument(json_t *schema, const struct tool_argument *argu
                  json_pack("{ss* ss}", "type", schema_type_of(argument->field.kinds), "description",
                            argument->description),
                  error));
+    if (argument->field.kinds == KIND_ARRAY) {
+        /* Some models' APIs refuse a list that does not say of what. Ours are all of paths. */
+        json_t *list = json_object_get(json_object_get(schema, "properties"), argument->field.name);
+        TRY(json_put(list, "type", json_string("array"), error));
+        TRY(json_put(list, "items", json_pack("{ss}", "type", "string"), error));
+    }
     return argument->field.required ? json_push(json_object_get(schema, "required"),
                                                 json_string(argument->field.name), error)
                                     : STATUS_OK;

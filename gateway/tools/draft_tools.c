@@ -1,6 +1,7 @@
 #include "gateway/tools/draft_tools.h"
 
 #include "approvals/store/drafts.h"
+#include "gateway/render/change_set.h"
 
 #define NO_DRAFT "No draft of this name is open. The first call that uses files opens it."
 
@@ -44,6 +45,13 @@ void draft_tools_run(const struct tool_call *call, enum sandbox_task task,
         outcome->end = TOOL_NOT_RUN;
     } else {
         tool_execute(call, task, args, tool_writes_of(call->context), outcome);
+    }
+    /* Here, and not where it is shown, since receipts and a plan's steps get results too. */
+    if (task == SANDBOX_SHOW_DRAFT &&
+        render_hide_unreadable(call->policy, call->asked, outcome->result, &outcome->cause) !=
+            STATUS_OK) {
+        json_decref(TAKE(outcome->result));
+        outcome->end = TOOL_FAILED;
     }
 }
 

@@ -104,7 +104,7 @@ paths:
       summary: End an interpreter
       description: For its agent, that agent's owner, and admins. A person names the `agent`.
       tags: [Agents]
-      parameters: [{$ref: "#/components/parameters/Agent"}]
+      parameters: [{$ref: "#/components/parameters/Agent"}, {$ref: "#/components/parameters/Draft"}]
       responses:
         "200":
           description: It has ended.

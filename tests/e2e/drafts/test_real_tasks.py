@@ -9,6 +9,7 @@ import json
 import pathlib
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -162,13 +163,13 @@ class McpAgent:
 class Scene:
     """A repository, the person whose it is, and a gateway whose agent has it for a workspace."""
 
-    def __init__(self, host, project):  # noqa: F811
+    def __init__(self, host, project, **profile):  # noqa: F811
         self.host, self.project = host, project
         self.folder = host.folder({**project.files, "README": "Statistics.\n", ".env": "KEY=1\n"})
         self.person("git init -qb main && git config user.name Ana && "
                     "git config user.email ana@example.com && git add . ':!.env' && "
                     "git commit -qm Begin")
-        gateway = host.serve(one_profile(**CODING, workspace=str(self.folder)),
+        gateway = host.serve(one_profile(**CODING, **profile, workspace=str(self.folder)),
                              f"mcp_wait: {PATIENCE}s")
         self.bot, self.approver = gateway.agent(), gateway.user()
 
@@ -256,7 +257,9 @@ def test_a_c_task_by_the_command_line_takes_one_approval(host):  # noqa: F811
 @ONE_HOST
 @pytest.mark.slow
 def test_a_node_task_by_an_official_mcp_client_takes_one_approval(host):  # noqa: F811
-    scene = Scene(host, JAVASCRIPT)
+    prefix = pathlib.Path(shutil.which("npm")).parents[1]
+    is_systems = prefix.is_relative_to("/usr") or prefix == prefix.parent
+    scene = Scene(host, JAVASCRIPT, **({} if is_systems else {"toolchains": [str(prefix)]}))
     env = environment({"ASSENT_URL": scene.bot.gateway.url, "ASSENT_TOKEN": scene.bot.token})
     client = pathlib.Path(__file__).with_name("client.mjs")
     with subprocess.Popen([NODE, client, BINARY, "mcp", "--draft", "task"], env=env, text=True,
