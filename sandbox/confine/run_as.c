@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -9,19 +10,50 @@
 
 #include "base/file.h"
 #include "sandbox/confine/confine.h"
+#include "sandbox/confine/namespace.h"
 
 #define REPLY_LIMIT (64 * MIB)
+
+#define EXIT_TOO_SLOW 124
+
+struct parent {
+    pid_t pid;
+    struct owner user;
+};
+
+/* The first process of a namespace is not ended by a signal that it does not handle. */
+static void give_up(int number)
+{
+    (void)number;
+    _exit(EXIT_TOO_SLOW);
+}
 
 static void start_timer(unsigned seconds)
 {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGALRM, SIG_DFL);
+    signal(SIGALRM, give_up);
     alarm(seconds);
 }
 
-static enum status work(const struct run_as_task *task, pid_t parent, int reply_fd, json_t **answer,
+static enum status isolate(const struct isolation *isolation, struct owner self,
+                           struct confinement *confinement, struct error *error)
+{
+    confinement->parent = 0;
+    confinement->root = NAMESPACE_ROOT;
+    struct resource_limit *limits = confinement->limits;
+    limits[confinement->limit_count++] = (struct resource_limit){RLIMIT_CORE, 0};
+    limits[confinement->limit_count++] =
+        (struct resource_limit){RLIMIT_DATA, isolation->memory_bytes};
+    if (isolation->file_bytes > 0) {
+        limits[confinement->limit_count++] =
+            (struct resource_limit){RLIMIT_FSIZE, isolation->file_bytes};
+    }
+    return isolate_build_root(isolation, self, error);
+}
+
+static enum status work(const struct run_as_task *task, struct parent parent, int reply_fd, json_t **answer,
                         struct error *error)
 {
     AUTO_FREE int *kept_fds = calloc(task->kept_count + 2, sizeof *kept_fds);
@@ -33,20 +65,27 @@ static enum status work(const struct run_as_task *task, pid_t parent, int reply_
     }
     kept_fds[task->kept_count] = reply_fd;
     kept_fds[task->kept_count + 1] = task->serve == NULL ? -1 : *task->socket_fd;
-    const struct confinement confinement = {
-        .parent = parent,
+    struct confinement confinement = {
+        .parent = parent.pid,
         .kept_fds = kept_fds,
         .kept_fd_count = task->kept_count + 2,
         .user = task->owner,
         .overrides_modes = task->overrides_modes,
     };
+    if (task->isolation != NULL) {
+        TRY(isolate(task->isolation, parent.user, &confinement, error));
+    }
     TRY(confine_self(&confinement, error));
+    /* From a new namespace, a parent that died before this shows only in its end of the pipe. */
+    if (task->isolation != NULL && poll(&(struct pollfd){.fd = reply_fd}, 1, 0) != 0) {
+        return fail(error, STATUS_UNAVAILABLE, "the job's supervisor is gone");
+    }
     umask(S_IWGRP | S_IWOTH);
     start_timer(task->seconds);
     return task->function(task->context, answer, error);
 }
 
-static bool work_and_reply(const struct run_as_task *task, pid_t parent, int reply_fd)
+static bool work_and_reply(const struct run_as_task *task, struct parent parent, int reply_fd)
 {
     struct error error = {0};
     AUTO_JSON json_t *answer = NULL;
@@ -73,7 +112,7 @@ static enum status reap(pid_t child, unsigned seconds, struct error *error)
             return fail(error, STATUS_UNAVAILABLE, "lost track of the process that did the work");
         }
     }
-    if (WIFSIGNALED(how) && WTERMSIG(how) == SIGALRM) {
+    if (WIFEXITED(how) && WEXITSTATUS(how) == EXIT_TOO_SLOW) {
         return fail(error, STATUS_UNAVAILABLE, "the work took more than %u seconds", seconds);
     }
     return how == 0 ? STATUS_OK
@@ -109,8 +148,8 @@ enum status run_as(const struct run_as_task *task, json_t **answer, struct error
     }
     AUTO_CLOSE int serving = pair[0];
     AUTO_CLOSE int asking = pair[1];
-    pid_t parent = getpid();
-    pid_t child = fork();
+    const struct parent parent = {getpid(), {geteuid(), getegid()}};
+    pid_t child = task->isolation == NULL ? fork() : isolate_fork();
     if (child < 0) {
         return fail_errno(error, "cannot start a process");
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "sandbox/confine/isolate.h"
 #include "sandbox/confine/owner.h"
 
 /* Runs in the child. What it leaves in `answer` is copied to the parent. */
@@ -15,6 +16,9 @@ struct run_as_task {
     size_t kept_count;
     bool overrides_modes; /* a mode such as 000 does not stop it, on the owner's own files only */
     unsigned seconds;     /* then it is killed; 0: no limit */
+
+    /* Unless NULL, the child sees only this, and may start other programs. */
+    const struct isolation *isolation;
 
     /*
      * Unless NULL, the parent calls this meanwhile, to answer the child until it closes its end of

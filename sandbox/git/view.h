@@ -1,0 +1,47 @@
+/*
+ * The private `.git` that code sees: a copy of a repository's small files, in a layer of its own,
+ * with the objects behind a read-only alternate. It is always a plain folder at FOLDER/.git, also
+ * for a linked worktree or a submodule.
+ */
+#pragma once
+
+#include "sandbox/git/repository.h"
+
+/* Where the folder of objects must be shown, read-only: to code, and to git_confine()'s phases. */
+#define GIT_VIEW_OBJECTS "/run/assent/git"
+
+struct git_view {
+    const struct sandbox_job *job; /* from job_paths_open() */
+    struct owner owner;
+    const char *state_folder;
+
+    int layer_fd;        /* the owner's; may be O_PATH. Nothing beneath it may show a covered path */
+    const char *objects; /* a folder for GIT_VIEW_OBJECTS, which is made if it is missing */
+
+    /* Then `objects` gets hard links, and must lie in the state folder. Else it gets mounts. */
+    bool is_lasting;
+};
+
+/*
+ * For a supervisor. Makes a view of each repository, and the folders on the way to it. A repository
+ * that cannot have one is taken from the list, and `notice` says why. With no `hide`, and unless
+ * it `is_lasting`, this starts no process.
+ */
+MUST_CHECK enum status git_view_make(const struct git_view *view,
+                                     struct git_repositories *repositories, struct error *error);
+
+/* Takes the mounts away again, and empties the folder. */
+MUST_CHECK enum status git_view_detach(const char *objects, struct error *error);
+
+/* The name of a repository's objects within that folder. */
+struct git_view_name {
+    char text[17];
+};
+
+struct git_view_name git_view_name_of(const char *folder);
+
+/*
+ * A view's config has `core.worktree` and `core.bare = true` turned into comments. This undoes
+ * that, for a config that is to be written back.
+ */
+void git_view_restore_config(struct slice config, struct buffer *out);
