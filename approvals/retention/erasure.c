@@ -4,6 +4,7 @@
 #include "approvals/ledger/action_header.h"
 #include "approvals/model/person_names.h"
 #include "approvals/queue/admin.h"
+#include "approvals/retention/draft_erasure.h"
 #include "approvals/retention/legal_holds.h"
 #include "approvals/retention/restore.h"
 #include "approvals/store/actions.h"
@@ -89,6 +90,7 @@ struct selection {
     struct store_indexes partly[COUNT_OF(PERSONAL_PAYLOADS)];
     json_t *seen_actions;
     struct string_list with_files;
+    struct string_list drafts;
 };
 
 static void selection_release(struct selection *selection)
@@ -100,6 +102,7 @@ static void selection_release(struct selection *selection)
     }
     json_decref(selection->seen_actions);
     string_list_release(&selection->with_files);
+    string_list_release(&selection->drafts);
 }
 
 static enum status check_holds(const struct selection *selection, const json_t *record,
@@ -193,6 +196,15 @@ static enum status select_whole(struct selection *selection, const struct action
                : string_list_add(&selection->with_files, slice_of(action->id.text), error);
 }
 
+/* For one that is erased by its id, which is to leave no copy of it. */
+static enum status select_with_draft(struct selection *selection, const struct action *action,
+                                     struct error *error)
+{
+    TRY(draft_erasure_select(selection->transaction, selection->erasure, &selection->holds, action,
+                             &selection->drafts, error));
+    return select_whole(selection, action, error);
+}
+
 /* With the earlier actions of an edited or repeated step, which the index of steps no longer lists.
  */
 static enum status select_step(struct selection *selection, struct id id, struct error *error)
@@ -200,7 +212,7 @@ static enum status select_step(struct selection *selection, struct id id, struct
     while (id.text[0] != '\0') {
         AUTO_ACTION_HEADER struct action_header step = {0};
         TRY(load_checked(selection, id.text, check_erasable, &step, error));
-        TRY(select_whole(selection, &step.action, error));
+        TRY(select_with_draft(selection, &step.action, error));
         id = id_from(step.action.supersedes != NULL ? step.action.supersedes : step.action.repeats);
     }
     return STATUS_OK;
@@ -211,7 +223,7 @@ static enum status select_action(struct selection *selection, const char *id, st
 {
     AUTO_ACTION_HEADER struct action_header header = {0};
     TRY(load_checked(selection, id, check_erasable, &header, error));
-    TRY(select_whole(selection, &header.action, error));
+    TRY(select_with_draft(selection, &header.action, error));
     struct store_steps steps = {0};
     TRY(plan_is_tool(header.action.tool)
             ? store_steps_read(selection->transaction->store, id, &steps, error)
@@ -409,6 +421,12 @@ enum status erasure_apply(struct transaction *transaction, void *context, struct
     TRY(store_legal_holds_read(transaction->store, &selection.holds, error));
     TRY(erasure->action != NULL ? select_action(&selection, erasure->action, error)
                                 : select_candidates(&selection, error));
+    /* At the end of a pass, which by then knows of any wrong clock. */
+    if (erasure->before_ms != 0 && erasure->pass.next_record == 0) {
+        TRY(draft_erasure_select_old(transaction, erasure, &selection.holds, &selection.drafts,
+                                     error));
+    }
+    TRY(draft_erasure_apply(transaction, erasure, &selection.drafts, error));
     TRY(erasure->person != NULL ? shut_out(&selection, error) : STATUS_OK);
     TRY(erase(&selection, &selection.whole, NULL, error));
     for (size_t at = 0; at < COUNT_OF(PERSONAL_PAYLOADS); at++) {
@@ -421,5 +439,8 @@ enum status erasure_apply(struct transaction *transaction, void *context, struct
                                    error));
         }
     }
-    return erasure->person != NULL ? transaction_change_snapshot(transaction, error) : STATUS_OK;
+    /* A gateway in another process learns of ended drafts by the new generation. */
+    return erasure->person != NULL || selection.drafts.count > 0
+               ? transaction_change_snapshot(transaction, error)
+               : STATUS_OK;
 }

@@ -13,6 +13,8 @@ struct erasure {
     const char *person; /* an id */
     int64_t before_ms;
 
+    bool takes_drafts; /* else an open draft stays, and so do the actions in it that are named */
+
     /* For the last two: the records to consider, which a reader has found. */
     struct store_indexes candidates;
     struct ages_pass pass; /* for the last */
@@ -21,6 +23,8 @@ struct erasure {
     /* Added to. */
     int64_t erased_records;
     int64_t kept_actions;
+    int64_t erased_drafts;
+    int64_t kept_drafts; /* that were opened before the cutoff */
 };
 
 void erasure_release(struct erasure *erasure);

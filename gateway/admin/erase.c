@@ -31,6 +31,15 @@ static enum status forget_leftovers(struct transaction *transaction, void *conte
     return STATUS_OK;
 }
 
+/* A gateway removes a draft by itself, once it has ended the draft's processes. */
+static enum status remove_draft(const struct eraser *eraser, const char *draft, struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_format(&path, error, "%s/" STATE_DRAFTS "/%s", eraser->state->config->folder,
+                         draft));
+    return eraser->writer != NULL ? STATUS_OK : file_remove_tree(path.text, error);
+}
+
 static enum status remove_files(const struct config *config, const char *action,
                                 struct error *error)
 {
@@ -74,7 +83,9 @@ enum status erase_finish(const struct eraser *eraser, struct error *error)
         AUTO_STRINGS struct string_list actions = {0};
         TRY(read_leftovers(eraser, &actions, &unscrubbed, error));
         for (count = 0; count < actions.count; count++) {
-            TRY(remove_files(config, actions.items[count], error));
+            const char *id = actions.items[count];
+            TRY(id_is_valid(ID_DRAFT, slice_of(id)) ? remove_draft(eraser, id, error)
+                                                    : remove_files(config, id, error));
         }
         TRY(count == 0 ? STATUS_OK : write_step(eraser, forget_leftovers, &actions, error));
     }

@@ -63,6 +63,7 @@ static enum status apply_retention(struct periodic *periodic, int64_t *wait_ms, 
         erasure_release(erasure);
         /* A cutoff of 0 would be none at all. */
         *erasure = (struct erasure){.actor = ACTOR_GATEWAY,
+                                    .takes_drafts = true,
                                     .before_ms = now_ms > retention_ms ? now_ms - retention_ms : 1};
     }
     enum status status = retention_ms == 0 ? STATUS_OK : erase_step(&eraser, erasure, error);

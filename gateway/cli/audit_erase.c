@@ -64,7 +64,8 @@ static enum status read_cutoff(struct cli_call *call, int64_t *before_ms, struct
 static enum status erase(struct cli_call *call, struct error *error)
 {
     AUTO_ERASURE struct erasure erasure = {.actor = ACTOR_OPERATOR,
-                                           .action = cli_value(call, "action")};
+                                           .action = cli_value(call, "action"),
+                                           .takes_drafts = cli_has(call, "drafts")};
     TRY(check_one_of(call, (const char *[]){"action", "user", "before", "older-than"}, error));
     TRY(read_cutoff(call, &erasure.before_ms, error));
     AUTO_STATE struct state state = {0};
@@ -80,10 +81,11 @@ static enum status erase(struct cli_call *call, struct error *error)
     } while (erasure.pass.next_record != 0);
     TRY(erase_finish(&eraser, error));
     if (cli_has(call, "json")) {
-        AUTO_JSON json_t *shown =
-            json_pack("{sI sI sI}", "erased_records", (json_int_t)erasure.erased_records,
-                      "kept_actions", (json_int_t)erasure.kept_actions, "misdated_records",
-                      (json_int_t)erasure.pass.misdated_records);
+        AUTO_JSON json_t *shown = json_pack(
+            "{sI sI sI sI sI}", "erased_records", (json_int_t)erasure.erased_records,
+            "kept_actions", (json_int_t)erasure.kept_actions, "misdated_records",
+            (json_int_t)erasure.pass.misdated_records, "erased_drafts",
+            (json_int_t)erasure.erased_drafts, "kept_drafts", (json_int_t)erasure.kept_drafts);
         return print_json(shown, error);
     }
     printf("Erased content of %" PRId64 " records.\n", erasure.erased_records);
@@ -91,6 +93,14 @@ static enum status erase(struct cli_call *call, struct error *error)
         printf("Kept %" PRId64
                " actions that are open, in use, under a legal hold or ended later.\n",
                erasure.kept_actions);
+    }
+    if (erasure.erased_drafts > 0) {
+        printf("Discarded %" PRId64 " drafts.\n", erasure.erased_drafts);
+    }
+    if (erasure.kept_drafts > 0) {
+        printf("Kept %" PRId64 " drafts, which may hold older content. %s\n", erasure.kept_drafts,
+               erasure.takes_drafts ? "They were used since, or are under a legal hold."
+                                    : "--drafts discards those that are unused since then.");
     }
     if (erasure.pass.misdated_records > 0) {
         printf("Kept %" PRId64 " records whose age is unknown, as a wrong clock dated them. "
@@ -112,6 +122,7 @@ const struct cli_command COMMAND_AUDIT_ERASE = {
          {.name = "user", .value = "NAME", .help = "their name, accounts, comments and addresses"},
          {.name = "before", .value = "DATE", .help = "all that ended before this day or time"},
          {.name = "older-than", .value = "SPAN", .help = "the same, as in 90d"},
+         {.name = "drafts", .help = "also discard its draft, or those unused for that long"},
          CLI_OPTION_JSON},
     .run = erase,
 };

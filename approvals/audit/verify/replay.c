@@ -167,6 +167,7 @@ static enum status check_action(struct replay *replay, struct audit_entry *entry
     TRY(chain_extend(action, entry, error));
     TRY(previous == 0 ? totals_add_id(&replay->totals, &action->id, error) : STATUS_OK);
     TRY(chain_check(replay->options.origin, &before, action, error));
+    TRY(replay_action_in_draft(replay, action, error));
     TRY(check_newest(replay, action, error));
     return totals_follow(&replay->totals, action, error);
 }
@@ -323,6 +324,12 @@ static enum status check_other_record(struct replay *replay, const struct audit_
     if (audit_entry_is(entry, RECORD_USER_SET) || audit_entry_is(entry, RECORD_AGENT_SET) ||
         audit_entry_is(entry, RECORD_FREEZE_SET)) {
         return check_changer(replay->snapshot, entry, error);
+    }
+    if (audit_entry_is(entry, RECORD_DRAFT_OPENED)) {
+        return replay_draft_opened(replay, entry, error);
+    }
+    if (audit_entry_is(entry, RECORD_DRAFT_ENDED)) {
+        return replay_draft_ended(replay, entry, error);
     }
     if (audit_entry_is(entry, RECORD_CLOCK_SET_BACK)) {
         return totals_add_setback(&replay->totals, entry, error);

@@ -39,6 +39,17 @@ MUST_CHECK enum status replay_submission(struct replay *replay, const struct act
 MUST_CHECK enum status replay_changes(struct replay *replay, const struct action *action,
                                       struct error *error);
 
+/* check_drafts.c */
+
+MUST_CHECK enum status replay_draft_opened(struct replay *replay, const struct audit_entry *entry,
+                                           struct error *error);
+MUST_CHECK enum status replay_draft_ended(struct replay *replay, const struct audit_entry *entry,
+                                          struct error *error);
+
+/* For the newest record of any action. */
+MUST_CHECK enum status replay_action_in_draft(const struct replay *replay,
+                                              const struct action *action, struct error *error);
+
 /* check_votes.c */
 
 /* For a submission: who is barred, and any grant or plan that answers the policy's question. */

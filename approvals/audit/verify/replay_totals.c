@@ -23,6 +23,8 @@ enum status totals_open(struct replay_totals *totals, struct error *error)
     TRY(random_fill(&totals->seed, sizeof totals->seed, error));
     TRY(json_yield(&totals->grants, json_object(), error));
     TRY(json_yield(&totals->plans, json_object(), error));
+    TRY(json_yield(&totals->drafts, json_object(), error));
+    TRY(json_yield(&totals->draft_names, json_object(), error));
     return json_yield(&totals->account_places, json_object(), error);
 }
 
@@ -31,6 +33,8 @@ void totals_release(struct replay_totals *totals)
     free(totals->ids);
     json_decref(totals->grants);
     json_decref(totals->plans);
+    json_decref(totals->drafts);
+    json_decref(totals->draft_names);
     json_decref(totals->account_places);
     for (size_t at = 0; at < totals->account_count; at++) {
         free(totals->accounts[at].items);

@@ -1,4 +1,5 @@
-/* What a replay must remember across actions: their ids, times, grants, spending and plans. */
+/* What a replay must remember across actions: their ids, times, grants, spending, plans and drafts.
+ */
 #pragma once
 
 #include "approvals/model/action.h"
@@ -17,6 +18,9 @@ struct replay_totals {
      * has ended stays, without `steps`, only if its votes authorized a step that can be claimed.
      */
     json_t *plans;
+
+    json_t *drafts;      /* by id: {agent, name, workspace?}; or false once it has ended */
+    json_t *draft_names; /* by agent, and then by name: true for each that is open */
 
     json_t *account_places; /* by "AGENT RULE" */
     struct totals_account *accounts;

@@ -12,6 +12,7 @@ static enum status describe_call(const struct policy_action *asked, struct run_c
         .profile = asked->profile,
         .reach = *asked->enforcement == POLICY_ENFORCED_BY_CALLER ? 0 : tool_of(asked->tool)->reach,
         .workspace = asked->profile->workspace == NULL ? own.text : asked->profile->workspace,
+        .draft = asked->draft,
     };
     char server[TOOL_LONGEST_NAME];
     if (tool_is_upstream(asked->tool)) {

@@ -4,6 +4,7 @@
 #include "approvals/ledger/setbacks.h"
 #include "approvals/model/grant_terms.h"
 #include "approvals/queue/admin.h"
+#include "approvals/run/drafts.h"
 #include "approvals/run/plans.h"
 #include "tests/unit/approvals/describer.h"
 #include "tests/unit/database.h"
@@ -212,7 +213,23 @@ static void submission_release(struct submission *submission)
     json_decref(submission->verdicts);
 }
 
-static void decide(const struct request *request, struct submission *submission)
+static void choose_draft(const char *name, struct store_draft *draft, struct submission *submission)
+{
+    struct error error;
+    assert_ok(store_draft_find(fixture.transaction.store, submission->agent->id.text, name, draft,
+                               &error));
+    submission->opens_draft =
+        draft->id.text[0] == '\0' && action_tool_opens_draft(submission->asked.tool);
+    if (submission->opens_draft) {
+        assert_ok(id_generate(ID_DRAFT, &draft->id, &error));
+    }
+    submission->asked.draft =
+        (struct policy_draft){draft->id.text[0] == '\0' ? NULL : draft->id.text, name,
+                              submission->asked.profile->workspace};
+}
+
+static void decide(const struct request *request, struct store_draft *draft,
+                   struct submission *submission)
 {
     struct error error;
     struct policy_action *asked = &submission->asked;
@@ -226,6 +243,10 @@ static void decide(const struct request *request, struct submission *submission)
     assert_ok(policy_normalize(asked->profile, asked->tool, args, &asked->args, &error));
     assert_ok(
         policy_decide(submission->snapshot->policy, asked, NULL, &submission->decision, &error));
+    if (asked->profile != NULL && asked->profile->writes == POLICY_WRITES_DRAFT) {
+        choose_draft(request->draft == NULL ? DRAFT_DEFAULT_NAME : request->draft, draft,
+                     submission);
+    }
     struct policy_action decided = *asked;
     decided.enforcement = &submission->decision.enforcement;
     assert_ok(ledger_describe(fixture.ledger, &decided, &submission->context, &error));
@@ -246,6 +267,7 @@ enum status try_request(const struct request *request, struct id *id, struct err
         .pins = json_of(request->pins),
         .previews = json_of(request->previews),
         .verdicts = json_of(request->verdicts),
+        .rejoins = request->rejoins ? REJOIN_ANY_REASON : REJOIN_NONE,
     };
     AUTO_PLAN_STATE struct plan_state plan = {0};
     AUTO_JSON json_t *expected = NULL;
@@ -262,9 +284,12 @@ enum status try_request(const struct request *request, struct id *id, struct err
                              .editor = id_of(request->editor)};
         submission.edit = &edit;
     }
-    decide(request, &submission);
+    struct store_draft draft;
+    decide(request, &draft, &submission);
     AUTO_ACTION struct action action = {0};
-    return queue_submit(&fixture.transaction, &submission, &action, error);
+    TRY(queue_submit(&fixture.transaction, &submission, &action, error));
+    *id = action.id;
+    return STATUS_OK;
 }
 
 struct id submit_request(const struct request *request)

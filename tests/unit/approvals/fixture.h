@@ -64,11 +64,13 @@ struct request {
     const char *tool;
     const char *args;
     const char *agent; /* bot by default */
+    const char *draft; /* main by default, under a profile that has drafts */
     const char *on_behalf_of;
     const char *pins;     /* fingerprints, by path */
     const char *previews; /* of a plan */
     const char *verdicts;
     bool is_untrusted;
+    bool rejoins; /* and then the id is that of the action which answers it */
 
     const struct id *plan;
     size_t place;
