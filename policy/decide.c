@@ -104,13 +104,25 @@ static enum status sketch_file(struct decision_builder *builder, const char *too
                                struct error *error)
 {
     const struct policy_profile *profile = builder->profile;
-    if (tool_kind_of(tool) == TOOL_WRITE_FILE && profile->rules->write_mode == WRITE_NOTHING) {
+    if (tool_of(tool)->is_change_set && profile->rules->write_mode == WRITE_NOTHING) {
         decision_builder_note(builder, POLICY_DENY, "The tool", slice_of(tool),
                               "can write nowhere: profile \"%s\" has file_write: false.",
                               profile->name);
     }
     const struct subject subject = {.tool = tool, .args = builder->args, .area = AREA_UNKNOWN};
     return decision_builder_weigh(builder, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
+}
+
+/* Whether an edit fits tells what the file holds, so a rule against reading it binds the edit. */
+static enum status weigh_reading(struct decision_builder *builder, struct subject subject,
+                                 struct error *error)
+{
+    AUTO_JSON json_t *args = NULL;
+    TRY(json_yield(&args, json_pack("{ss}", "path", subject.path), error));
+    subject.tool = TOOLS[TOOL_READ_FILE].name;
+    subject.args = args;
+    subject.is_implied = true;
+    return decision_builder_weigh(builder, &subject, NO_SOURCE, FALLBACK_NOTHING, error);
 }
 
 static enum status decide_file(struct decision_builder *builder, const char *tool,
@@ -124,16 +136,17 @@ static enum status decide_file(struct decision_builder *builder, const char *too
                               json_get_slice(builder->args, "path"), &path, error));
     struct subject subject = {.tool = tool, .args = builder->args, .path = path.text};
     subject.area = path_location_area(builder->profile, is_caller(builder), path.text);
-    bool writes = tool_kind_of(tool) == TOOL_WRITE_FILE;
+    bool writes = tool_of(tool)->is_change_set;
     bool removes = json_get_boolean(builder->args, "delete"); /* only a caller's tool has this */
     if (writes ? excludes_write(builder, path.text, subject.area, removes)
                : excludes_access(builder, path.text, subject.area, false)) {
         return STATUS_OK;
     }
     enum fallback fallback = writes && is_reviewed(builder) ? FALLBACK_REVIEW : FALLBACK_PROFILE;
-    return decision_builder_weigh(builder, &subject, NO_SOURCE,
-                                  subject.area == AREA_OUTSIDE ? FALLBACK_OUTSIDE : fallback,
-                                  error);
+    TRY(decision_builder_weigh(builder, &subject, NO_SOURCE,
+                               subject.area == AREA_OUTSIDE ? FALLBACK_OUTSIDE : fallback, error));
+    return tool_kind_of(tool) == TOOL_EDIT_FILE ? weigh_reading(builder, subject, error)
+                                                : STATUS_OK;
 }
 
 /* Weighs a write that no `write_file` call asked for. Its only argument is its path. */
@@ -397,7 +410,7 @@ static enum status decide_tool(struct decision_builder *builder, const char *too
                                struct error *error)
 {
     bool is_submission = builder->writes_to_draft && tool_kind_of(tool) == TOOL_SUBMIT_DRAFT;
-    switch (tool_kind_of(tool)) {
+    switch (tool_decided_kind(tool_enforced(tool, builder->decision->enforcement))) {
     case TOOL_SHELL:
         return decide_shell(builder, error);
     case TOOL_READ_FILE:
@@ -408,8 +421,8 @@ static enum status decide_tool(struct decision_builder *builder, const char *too
         return decide_request(builder, error);
     default:
         return decision_builder_weigh(
-            builder, &(struct subject){.tool = tool, .args = builder->args}, NO_SOURCE,
-            is_submission ? FALLBACK_SUBMISSION : FALLBACK_PROFILE, error);
+            builder, &(struct subject){tool, builder->args, .is_callers = is_caller(builder)},
+            NO_SOURCE, is_submission ? FALLBACK_SUBMISSION : FALLBACK_PROFILE, error);
     }
 }
 
@@ -420,6 +433,7 @@ static bool changes_something(const struct decision_builder *builder, const char
     switch (is_caller(builder) ? TOOL_OTHER : tool_kind_of(tool)) {
     case TOOL_READ_FILE:
     case TOOL_LIST_FILES:
+    case TOOL_SEARCH_FILES:
     case TOOL_SHOW_DRAFT:
     case TOOL_SUBMIT_DRAFT: /* its changes have a gate of their own */
         return false;
@@ -475,7 +489,8 @@ static enum status decide_change(struct decision_builder *builder,
     if (change->args == NULL) {
         return weigh_write(builder, subject, NO_SOURCE, fallback, error);
     }
-    subject.tool = TOOLS[TOOL_WRITE_FILE].name;
+    bool is_edit = json_object_get(change->args, "old") != NULL;
+    subject.tool = TOOLS[is_edit ? TOOL_EDIT_FILE : TOOL_WRITE_FILE].name;
     subject.args = builder->args = change->args;
     return decision_builder_weigh(builder, &subject, NO_SOURCE, fallback, error);
 }

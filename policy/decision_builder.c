@@ -178,10 +178,12 @@ static bool is_passed_over(const struct decision_builder *builder, const struct 
 static bool waits_for_submission(const struct decision_builder *builder, const struct rule *rule,
                                  const struct subject *subject, enum match match)
 {
-    enum tool_kind kind = tool_kind_of(subject->tool);
+    enum tool_kind kind = tool_decided_kind(subject_tool(subject));
     bool asks = rule->info.effect == POLICY_ASK || match == MATCH_MAYBE;
+    kind = subject->is_implied ? TOOL_WRITE_FILE : kind; /* the edit that it is part of */
     return builder->writes_to_draft && asks &&
-           (kind == TOOL_SUBMIT_DRAFT || (kind == TOOL_WRITE_FILE && rule->argument_count == 0));
+           (kind == TOOL_SUBMIT_DRAFT || (kind == TOOL_WRITE_FILE && rule->argument_count == 0 &&
+                                          rule_concerns_tool(rule, TOOLS[kind].name)));
 }
 
 static enum status weigh_rule(struct weighing *weighing, size_t number)

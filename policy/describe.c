@@ -30,7 +30,7 @@ struct policy_writing policy_writing_of(const struct policy_profile *profile)
 
 bool policy_rule_concerns(const struct policy_profile *profile, size_t index, const char *tool)
 {
-    return rule_concerns_tool(&profile->rules->items[index], tool);
+    return rule_concerns_named(&profile->rules->items[index], tool, tool_in_profile(profile, tool));
 }
 
 static bool is_unconditional(const struct rule *rule)
@@ -43,7 +43,7 @@ static bool is_unconditional(const struct rule *rule)
 static bool is_excluded(const struct policy_profile *profile, const char *tool)
 {
     enum policy_enforcement enforcement = POLICY_ENFORCED_BY_SANDBOX;
-    enum tool_kind kind = tool_kind_of(tool);
+    enum tool_kind kind = tool_decided_kind(tool_in_profile(profile, tool));
     return !policy_offers_tool(profile, tool, &enforcement) ||
            (kind == TOOL_WRITE_FILE && profile->rules->write_mode == WRITE_NOTHING) ||
            (kind == TOOL_HTTP_REQUEST && !profile->network_any &&
@@ -56,15 +56,16 @@ enum policy_effect policy_usual_effect(const struct policy_profile *profile, con
         return POLICY_DENY;
     }
     const struct policy_rules *rules = profile->rules;
+    const struct tool *known = tool_in_profile(profile, tool);
     bool is_drafted =
         rules->write_mode == WRITE_IN_DRAFT && !tool_set_has(&rules->caller_tools, tool);
     bool is_submission = is_drafted && tool_kind_of(tool) == TOOL_SUBMIT_DRAFT;
     bool is_ruled = false;
     enum policy_effect strictest = POLICY_ALLOW;
     for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
-        bool waits =
-            is_drafted && rule->info.effect == POLICY_ASK && tool_kind_of(tool) == TOOL_WRITE_FILE;
-        if (is_unconditional(rule) && rule_concerns_tool(rule, tool) && !waits) {
+        bool waits = is_drafted && rule->info.effect == POLICY_ASK && known->is_change_set &&
+                     rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name);
+        if (is_unconditional(rule) && rule_concerns_named(rule, tool, known) && !waits) {
             is_ruled = true;
             strictest = rule->info.effect < strictest ? rule->info.effect : strictest;
         }
@@ -75,7 +76,6 @@ enum policy_effect policy_usual_effect(const struct policy_profile *profile, con
     if (is_ruled) {
         return strictest;
     }
-    bool is_reviewed =
-        tool_kind_of(tool) == TOOL_WRITE_FILE && rules->write_mode == WRITE_AFTER_REVIEW;
+    bool is_reviewed = known->is_change_set && rules->write_mode == WRITE_AFTER_REVIEW;
     return is_reviewed || policy_asks_by_default(profile, tool) ? POLICY_ASK : POLICY_ALLOW;
 }

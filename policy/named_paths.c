@@ -256,6 +256,9 @@ static enum status collect(const struct policy_action *action, struct collector 
         return add_python(&collector, json_get_slice(action->args, "code"));
     }
     const char *path = json_get_text(action->args, "path");
+    if (kind == TOOL_EDIT_FILE && !collector.is_caller && collector.selection == SELECT_OUTPUTS) {
+        return json_put(*found, path, json_integer(1), error);
+    }
     bool is_read = kind == TOOL_READ_FILE && path != NULL && path_beneath(path, ".") != NULL;
     return is_read && collector.selection == SELECT_INPUTS
                ? json_put(*found, path, json_integer(0), error)

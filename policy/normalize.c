@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "base/encoding.h"
+#include "base/glob.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "policy/path_location.h"
 #include "policy/plan/plan.h"
@@ -72,6 +74,10 @@ static enum status settle_shell(const struct request *request, struct error *err
     if (!text_is_valid(json_get_slice(request->args, "command"))) {
         return fail(error, STATUS_INVALID, "\"command\" may not hold NUL");
     }
+    const json_t *timeout = json_object_get(request->args, "timeout");
+    if (!request->is_caller && timeout != NULL && json_number_value(timeout) <= 0) {
+        return fail(error, STATUS_INVALID, "\"timeout\" is a number of seconds above zero");
+    }
     return json_object_get(request->args, "cwd") == NULL ? STATUS_OK
                                                          : settle_path(request, "cwd", error);
 }
@@ -81,11 +87,57 @@ static enum status settle_list(const struct request *request, struct error *erro
     return settle_path(request, "path", error);
 }
 
-static enum status settle_read(const struct request *request, struct error *error)
+static enum status settle_file(const struct request *request, struct error *error)
 {
     return json_get_slice(request->args, "path").length == 0
                ? fail(error, STATUS_INVALID, "\"path\" is empty")
                : settle_path(request, "path", error);
+}
+
+static enum status settle_read(const struct request *request, struct error *error)
+{
+    static const char *const counts[] = {"from_line", "lines"};
+    for (size_t at = 0; at < COUNT_OF(counts) && !request->is_caller; at++) {
+        const json_t *count = json_object_get(request->args, counts[at]);
+        if (count != NULL && json_integer_value(count) < 1) {
+            return fail(error, STATUS_INVALID, "\"%s\" is 1 or more", counts[at]);
+        }
+    }
+    return settle_file(request, error);
+}
+
+static enum status settle_search(const struct request *request, struct error *error)
+{
+    size_t length = json_get_slice(request->args, "pattern").length;
+    if (length == 0 || length > REGEX_LONGEST) {
+        return fail(error, STATUS_INVALID, "\"pattern\" is 1 to %d bytes", REGEX_LONGEST);
+    }
+    if (json_get_slice(request->args, "glob").length > GLOB_LONGEST) {
+        return fail(error, STATUS_INVALID, "\"glob\" is at most %d bytes", GLOB_LONGEST);
+    }
+    return settle_path(request, "path", error);
+}
+
+static enum status settle_edit(const struct request *request, struct error *error)
+{
+    return json_get_slice(request->args, "old").length == 0
+               ? fail(error, STATUS_INVALID, "\"old\" is empty; to make a file, use write_file")
+               : settle_file(request, error);
+}
+
+/* As read_file gives it, whichever program it was copied from. */
+static enum status settle_hash(json_t *args, struct error *error)
+{
+    struct slice given = json_get_slice(args, "if_sha256");
+    given = slice_from(given, slice_starts_with(given, "sha256:") ? strlen("sha256:") : 0);
+    char digits[2 * HASH_SIZE + 1] = {0};
+    for (size_t at = 0; at < given.length && at + 1 < sizeof digits; at++) {
+        digits[at] = (char)tolower((unsigned char)given.data[at]);
+    }
+    struct hash hash;
+    return given.length < sizeof digits && hex_decode(slice_of(digits), hash.bytes, HASH_SIZE)
+               ? json_put(args, "if_sha256", json_string(digits), error)
+               : fail(error, STATUS_INVALID, "\"if_sha256\" is 64 hex digits");
 }
 
 static enum status settle_write(const struct request *request, struct error *error)
@@ -107,7 +159,10 @@ static enum status settle_write(const struct request *request, struct error *err
                                "\"content_base64\"");
         }
     }
-    return settle_read(request, error);
+    if (!request->is_caller && json_object_get(request->args, "if_sha256") != NULL) {
+        TRY(settle_hash(request->args, error));
+    }
+    return settle_file(request, error);
 }
 
 /* These would send the request elsewhere, as something else, or cut it up in another way. */
@@ -262,6 +317,7 @@ static settler *const SETTLERS[TOOL_BUILT_IN_COUNT] = {
     [TOOL_EXECUTE_PYTHON] = settle_python, [TOOL_SHELL] = settle_shell,
     [TOOL_READ_FILE] = settle_read,        [TOOL_LIST_FILES] = settle_list,
     [TOOL_WRITE_FILE] = settle_write,      [TOOL_HTTP_REQUEST] = settle_request,
+    [TOOL_SEARCH_FILES] = settle_search,   [TOOL_EDIT_FILE] = settle_edit,
     [TOOL_SHOW_DRAFT] = settle_show,       [TOOL_SUBMIT_DRAFT] = settle_submit,
 };
 
@@ -276,6 +332,9 @@ static enum status check_shape(const struct request *request, const struct tool 
         fields[count] = tool->arguments[count].field;
         const char *name = fields[count].name;
         json_t *value = json_object_get(request->args, name);
+        if (request->is_caller && tool->arguments[count].is_ours_only) {
+            continue;
+        }
         if (json_is_null(value)) {
             json_object_del(request->args, name);
         } else if (value != NULL && request->is_caller) {
@@ -298,7 +357,7 @@ enum status policy_normalize(const struct policy_profile *profile, const char *t
     if (args != NULL && !json_is_object(args) && !json_is_null(args)) {
         return fail(error, STATUS_INVALID, "\"args\" must be an object");
     }
-    enum tool_kind kind = tool_kind_of(tool);
+    enum tool_kind kind = tool_in_profile(profile, tool)->kind;
     if (kind == TOOL_OTHER) {
         return json_yield(normalized, json_is_object(args) ? json_incref(args) : json_object(),
                           error);

@@ -294,7 +294,7 @@ struct policy_change {
     const char *path; /* relative to the workspace */
     bool deleted;
     bool is_link; /* it now is one, so it stands in for whatever lies beneath its path */
-    json_t *args; /* of the `write_file` action whose only change this is; else NULL */
+    json_t *args; /* of the `write_file` or `edit_file` whose only change this is; else NULL */
 };
 
 /*

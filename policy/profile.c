@@ -445,7 +445,9 @@ static enum status set_defaults(const char *name, struct policy_profile *profile
     }
     profile->rules->may_delete = true;
     for (int kind = 0; kind < TOOL_BUILT_IN_COUNT; kind++) {
-        TRY(tool_set_add(&profile->rules->tools, TOOLS[kind].name, error));
+        if (TOOLS[kind].decided_as == NULL) {
+            TRY(tool_set_add(&profile->rules->tools, TOOLS[kind].name, error));
+        }
     }
     return tool_set_add(&profile->rules->asked_tools, "*", error);
 }

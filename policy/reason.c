@@ -23,7 +23,7 @@ static void describe_subject(struct buffer *out, const struct subject *subject, 
         buffer_append_text(out, "what is written by ");
         reason_quote(out, source);
     } else if (subject->path != NULL) {
-        enum tool_kind kind = tool_kind_of(subject->tool);
+        enum tool_kind kind = tool_decided_kind(subject_tool(subject));
         buffer_append_text(out, kind == TOOL_WRITE_FILE  ? "changing "
                                 : kind == TOOL_READ_FILE ? "reading "
                                                          : "listing ");
@@ -86,6 +86,16 @@ static const char *doubt_of(const struct subject *subject)
     return subject->command->doubt;
 }
 
+static bool tests_content(const struct rule *rule)
+{
+    for (size_t at = 0; at < rule->argument_count; at++) {
+        if (slice_starts_with(slice_of(rule->arguments[at].key), "content")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void reason_of_rule(struct decision_builder *builder, const struct subject *subject,
                     struct slice source, const struct finding *finding)
 {
@@ -119,6 +129,9 @@ void reason_of_rule(struct decision_builder *builder, const struct subject *subj
     }
     buffer_append_byte(out, '.');
     append_rule_reason(out, rule);
+    if (subject_tool(subject)->kind == TOOL_EDIT_FILE && tests_content(rule)) {
+        buffer_append_text(out, " An edit does not show the whole content; write_file does.");
+    }
 }
 
 static void explain_miss(struct buffer *out, const struct subject *subject,

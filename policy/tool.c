@@ -33,7 +33,10 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
                        "Files saved in /tmp/artifacts come back with the result.",
         .arguments = {{REQUIRED("command", KIND_STRING), "The command line.", "Command"},
                       {OPTIONAL("cwd", KIND_STRING),
-                       "The folder to run it in, relative to the workspace."}},
+                       "The folder to run it in, relative to the workspace."},
+                      {OPTIONAL("timeout", KIND_NUMBER),
+                       "Seconds after which to stop it, if sooner than your time limit.",
+                       .is_ours_only = true}},
     },
     {
         .name = "read_file",
@@ -41,8 +44,13 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
         .enforcement = POLICY_ENFORCED_BY_SANDBOX,
         .reach = TOOL_READS,
         .can_be_withheld = true,
-        .description = "Read a file.",
-        .arguments = {{REQUIRED("path", KIND_STRING), "Relative to the workspace."}},
+        .description = "Read a file, or some of its lines. With a range you are also told how "
+                       "many lines the file has, and its sha256.",
+        .arguments = {{REQUIRED("path", KIND_STRING), "Relative to the workspace."},
+                      {OPTIONAL("from_line", KIND_INTEGER), "The first line to read, from 1.",
+                       .is_ours_only = true},
+                      {OPTIONAL("lines", KIND_INTEGER), "How many lines to read.",
+                       .is_ours_only = true}},
     },
     {
         .name = "list_files",
@@ -53,6 +61,24 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
         .description = "List a folder.",
         .arguments = {{OPTIONAL("path", KIND_STRING),
                        "Relative to the workspace, which is the default."}},
+    },
+    {
+        .name = "search_files",
+        .kind = TOOL_SEARCH_FILES,
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS,
+        .can_be_withheld = true,
+        .decided_as = "read_file",
+        .description =
+            "Find the lines that match a pattern, in the text files that you may read without "
+            "approval. It passes over links, .git, and installed packages and caches such as "
+            "node_modules and .venv; to search one of those, give it as the path.",
+        .arguments = {{REQUIRED("pattern", KIND_STRING),
+                       "A Perl-style regular expression, for one line. (?i) ignores case."},
+                      {OPTIONAL("path", KIND_STRING),
+                       "A folder or file, relative to the workspace, which is the default."},
+                      {OPTIONAL("glob", KIND_STRING),
+                       "Only files like this: *.py, *.{c,h} or src/**/test_*."}},
     },
     {
         .name = "write_file",
@@ -66,7 +92,26 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
         .arguments = {{REQUIRED("path", KIND_STRING), "Relative to the workspace."},
                       {OPTIONAL("content", KIND_STRING), "The whole new text.", "Content"},
                       {OPTIONAL("content_base64", KIND_STRING),
-                       "The bytes, for a file that is not text."}},
+                       "The bytes, for a file that is not text."},
+                      {OPTIONAL("if_sha256", KIND_STRING),
+                       "Write only if the file still has this sha256, as read_file gave it.",
+                       .is_ours_only = true}},
+    },
+    {
+        .name = "edit_file",
+        .kind = TOOL_EDIT_FILE,
+        .enforcement = POLICY_ENFORCED_BY_SANDBOX,
+        .reach = TOOL_READS | TOOL_WRITES,
+        .is_change_set = true,
+        .can_be_withheld = true,
+        .decided_as = "write_file",
+        .description = "Replace a piece of text in a file, and leave the rest as it is. It fails, "
+                       "and changes nothing, unless the text is there exactly once or you set all.",
+        .arguments = {{REQUIRED("path", KIND_STRING), "Relative to the workspace."},
+                      {REQUIRED("old", KIND_STRING),
+                       "The exact text to replace, with enough around it to be unique."},
+                      {REQUIRED("new", KIND_STRING), "What to put in its place."},
+                      {OPTIONAL("all", KIND_BOOLEAN), "Replace it wherever it occurs."}},
     },
     {
         .name = "http_request",
@@ -132,21 +177,33 @@ const struct tool TOOLS[TOOL_BUILT_IN_COUNT] = {
     },
 };
 
+static const struct tool OTHER = {.kind = TOOL_OTHER, .enforcement = POLICY_ENFORCED_BY_GATEWAY};
+
 const struct tool *tool_of(const char *name)
 {
-    static const struct tool other = {.kind = TOOL_OTHER,
-                                      .enforcement = POLICY_ENFORCED_BY_GATEWAY};
     for (size_t at = 0; at < COUNT_OF(TOOLS); at++) {
         if (slice_is(slice_of(name), TOOLS[at].name)) {
             return &TOOLS[at];
         }
     }
-    return &other;
+    return &OTHER;
 }
 
 enum tool_kind tool_kind_of(const char *name)
 {
     return tool_of(name)->kind;
+}
+
+const struct tool *tool_enforced(const char *name, enum policy_enforcement enforcement)
+{
+    const struct tool *tool = tool_of(name);
+    bool is_ours_only = tool->is_for_drafts || tool->decided_as != NULL;
+    return is_ours_only && enforcement == POLICY_ENFORCED_BY_CALLER ? &OTHER : tool;
+}
+
+enum tool_kind tool_decided_kind(const struct tool *tool)
+{
+    return tool->decided_as == NULL ? tool->kind : tool_kind_of(tool->decided_as);
 }
 
 bool tool_is_upstream(const char *name)

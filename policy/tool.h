@@ -15,7 +15,9 @@ enum tool_kind {
     TOOL_SHELL,
     TOOL_READ_FILE,
     TOOL_LIST_FILES,
+    TOOL_SEARCH_FILES,
     TOOL_WRITE_FILE,
+    TOOL_EDIT_FILE,
     TOOL_HTTP_REQUEST,
     TOOL_SHOW_DRAFT,
     TOOL_SUBMIT_DRAFT,
@@ -36,6 +38,7 @@ struct tool_argument {
     struct json_field field;
     const char *description; /* NULL: models are not offered it */
     const char *heading;     /* under which people read it as plain text; NULL: as JSON */
+    bool is_ours_only;       /* a caller's tool of the same name may mean anything by it */
 };
 
 struct tool {
@@ -52,6 +55,9 @@ struct tool {
     /* It works on a draft as a whole, and is offered wherever `file_write` is `draft`. */
     bool is_for_drafts;
 
+    /* Whatever a profile says of the tool with this name, it says of this one too. Or NULL. */
+    const char *decided_as;
+
     const char *description;
     struct tool_argument arguments[TOOL_MOST_ARGUMENTS + 1]; /* up to one without a name */
 };
@@ -62,6 +68,18 @@ extern const struct tool TOOLS[TOOL_BUILT_IN_COUNT];
 const struct tool *tool_of(const char *name);
 
 enum tool_kind tool_kind_of(const char *name);
+
+/*
+ * The same for a tool with this enforcement. A caller's `shell` or `write_file` is taken to do what
+ * ours does, but its `edit_file` or `submit_draft` is a tool like any other of its own.
+ */
+const struct tool *tool_enforced(const char *name, enum policy_enforcement enforcement);
+
+/* The same, with the enforcement that the profile, which may be NULL, gives the tool. */
+const struct tool *tool_in_profile(const struct policy_profile *profile, const char *name);
+
+/* The kind whose rules bind the tool: TOOL_WRITE_FILE for edit_file, say. */
+enum tool_kind tool_decided_kind(const struct tool *tool);
 
 /* SERVER__TOOL. */
 bool tool_is_upstream(const char *name);

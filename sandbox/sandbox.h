@@ -73,7 +73,11 @@ enum sandbox_task {
     SANDBOX_CALL, /* Python in a persistent interpreter; only for sandbox_call() */
     SANDBOX_READ_FILE,
     SANDBOX_LIST_FILES,
-    SANDBOX_WRITE_FILE,
+    SANDBOX_WRITE_FILE, /* for edit_file too */
+
+    /* The two halves of search_files, between which the policy has its say: see files/search.h. */
+    SANDBOX_FIND_FILES,
+    SANDBOX_SEARCH_FILES,
 
     /* `args` is {"paths": [...]}; `result` maps each one that is a file to its fingerprint. */
     SANDBOX_HASH_FILES,

@@ -51,7 +51,7 @@ static enum status follow_step(json_t *files, const struct action *step, struct 
     if (step->status != ACTION_SUCCEEDED) {
         return STATUS_OK;
     }
-    if (tool_of(step->tool)->is_change_set) {
+    if (tool_kind_of(step->tool) == TOOL_WRITE_FILE) {
         return follow_write(files, step->args, error);
     }
     const json_t *changes = step->changes != NULL ? step->changes : step->wrote;

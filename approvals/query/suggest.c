@@ -116,7 +116,7 @@ static enum status collect(void *context, const struct action *action, struct er
         return STATUS_OK;
     }
     json_t *candidate = NULL;
-    if (tool_kind_of(asked.tool) == TOOL_OTHER) {
+    if (tool_in_profile(asked.profile, asked.tool)->kind == TOOL_OTHER) {
         AUTO_JSON json_t *any = json_object();
         TRY(count_candidate(suggester, &asked, any, &candidate, error));
         json_t *rule = json_object_get(candidate, "rule");

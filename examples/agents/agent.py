@@ -29,13 +29,14 @@ def assent(path: str, body: Json | None = None) -> Json:
 def run_tool(call: Json) -> str:
     """Posts the model's call as it is, waits for people, and returns what the model should read."""
     try:
-        action = assent("/v1/actions", call)
+        action = assent("/v1/actions?output=short", call)
     except ValueError as problem:
         return json.dumps({"error": str(problem)})
     if action["status"] == "pending":
         print("Waiting for approval:", action["url"], flush=True)
     while action["status"] in ("pending", "approved", "running") or "superseded_by" in action:
-        action = assent(f"/v1/actions/{action.get('superseded_by', action['id'])}?wait=60")
+        newest = action.get("superseded_by", action["id"])
+        action = assent(f"/v1/actions/{newest}?wait=60&output=short")
     edit = ["edited_by", "args", "before_edit"] if "edited_by" in action else []
     keys = ["status", "result", "error", *edit]
     return json.dumps({key: action.get(key) for key in keys})
@@ -57,7 +58,7 @@ def model(messages: list[Json], tools: list[Json]) -> Json:
 
 
 def main() -> None:
-    tools = assent("/v1/tools?format=openai")["tools"]
+    tools = assent("/v1/tools?format=openai&output=short")["tools"]
     messages: list[Json] = [{"role": "user", "content": SCRIPT["task"]}]
     while "tool_calls" in (message := model(messages, tools)):
         messages.append(message)

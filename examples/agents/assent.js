@@ -17,7 +17,7 @@ async function assent(path, body) {
 
 /** @returns {Promise<object[]>} in the shape of the Responses API */
 export async function listTools() {
-  return (await assent("/v1/tools?format=openai-responses")).tools;
+  return (await assent("/v1/tools?format=openai-responses&output=short")).tools;
 }
 
 /**
@@ -28,7 +28,7 @@ export async function listTools() {
 export async function runTool(call) {
   let action;
   try {
-    action = await assent("/v1/actions", call);
+    action = await assent("/v1/actions?output=short", call);
   } catch (problem) {
     return JSON.stringify({ error: problem.message });
   }
@@ -36,7 +36,7 @@ export async function runTool(call) {
     console.log("Waiting for approval:", action.url);
   }
   while (["pending", "approved", "running"].includes(action.status) || action.superseded_by) {
-    action = await assent(`/v1/actions/${action.superseded_by ?? action.id}?wait=60`);
+    action = await assent(`/v1/actions/${action.superseded_by ?? action.id}?wait=60&output=short`);
   }
   const { status, result, error, edited_by, args, before_edit } = action;
   const output = JSON.stringify({ status, result, error, ...(edited_by && { edited_by, args, before_edit }) });

@@ -12,6 +12,7 @@
 #include "gateway/api/common/services.h"
 #include "gateway/cluster/blob_store.h"
 #include "gateway/render/change_set.h"
+#include "gateway/render/long_output.h"
 
 enum status api_reply_action(struct request *request, unsigned code, struct error *error)
 {
@@ -63,6 +64,9 @@ enum status api_end_wait(struct request *request, unsigned code, struct error *e
     const struct patience *patience = request->state;
     AUTO_JSON json_t *view = NULL;
     TRY(api_render_action(request, &view, error));
+    bool is_short = false;
+    TRY(api_read_output_form(request, &is_short, error));
+    TRY(is_short ? long_output_shorten(view, error) : STATUS_OK);
     if (patience->has_joined) {
         TRY(json_put(view, "joined", json_true(), error));
     }

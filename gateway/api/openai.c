@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "gateway/api/api.h"
+#include "gateway/api/common/action_view.h"
 #include "gateway/api/common/services.h"
 #include "gateway/http/server.h"
+#include "gateway/render/long_output.h"
 #include "gateway/tools/catalog.h"
 
 #define OPENAI_LONGEST_NAME 64
@@ -45,6 +47,15 @@ enum status api_list_tools(struct request *request, struct error *error)
     TRY(catalog_list(request->services->upstreams,
                      snapshot_profile_of(request->snapshot, request->caller),
                      CATALOG_GATEWAY_TOOLS | CATALOG_CALLER_TOOLS, &tools, error));
+
+    bool is_short = false;
+    TRY(api_read_output_form(request, &is_short, error));
+    TRY(is_short ? json_push(tools,
+                             json_pack("{ss ss so}", "name", LONG_OUTPUT_TOOL, "description",
+                                       "Read on in a long output, of which you got only a part.",
+                                       "inputSchema", long_output_schema()),
+                             error)
+                 : STATUS_OK);
 
     AUTO_JSON json_t *reply = json_pack("{s[] s[]}", "tools", "omitted");
     for (size_t at = 0; at < json_array_size(tools); at++) {
@@ -89,7 +100,8 @@ static const char *const ENVELOPE[] = {
     "name", "arguments", "caller",  "namespace", "parsed_arguments"};
 
 /* Any other member stays, to be checked as a field of the submission. */
-static enum status unwrap(json_t *call, const json_t *function, struct error *error)
+static enum status unwrap(const struct policy_profile *profile, json_t *call,
+                          const json_t *function, struct error *error)
 {
     const char *name = json_get_text(function, "name");
     if (name == NULL) {
@@ -98,7 +110,7 @@ static enum status unwrap(json_t *call, const json_t *function, struct error *er
     AUTO_JSON json_t *args = NULL;
     AUTO_JSON json_t *reason = NULL;
     TRY(read_arguments(function, &args, error));
-    TRY(catalog_take_reason(name, args, &reason, error));
+    TRY(catalog_take_reason(profile, name, args, &reason, error));
     if (reason != NULL && json_get_text(call, "reason") == NULL) {
         TRY(json_put(call, "reason", TAKE(reason), error));
     }
@@ -110,7 +122,8 @@ static enum status unwrap(json_t *call, const json_t *function, struct error *er
     return STATUS_OK;
 }
 
-enum status openai_read_call(json_t **body, struct error *error)
+enum status openai_read_call(const struct policy_profile *profile, json_t **body,
+                             struct error *error)
 {
     json_t *call = *body;
     if (json_object_get(call, "type") == NULL || json_object_get(call, "tool") != NULL ||
@@ -121,7 +134,8 @@ enum status openai_read_call(json_t **body, struct error *error)
     if (!slice_is(type, "function") && !slice_is(type, "function_call")) {
         return fail(error, STATUS_INVALID, "a tool call's \"type\" is function or function_call");
     }
-    TRY(unwrap(call, slice_is(type, "function") ? json_object_get(call, "function") : call, error));
+    TRY(unwrap(profile, call, slice_is(type, "function") ? json_object_get(call, "function") : call,
+               error));
 
     /* Read again as a whole, so that it is held to the limits of any other body. */
     AUTO_BUFFER struct buffer text = buffer_make(HTTP_BODY_LIMIT);

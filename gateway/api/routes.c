@@ -18,10 +18,10 @@ const struct route ROUTES[] = {
     {"GET", "/account", ROUTE_PUBLIC, dashboard_page, NULL, NULL},
     {"GET", "/assets/{version}/{folder}/{name}", ROUTE_PUBLIC, dashboard_asset, NULL, NULL},
 
-    {"POST", "/v1/actions", ROLE_AGENT, api_submit, "wait", NULL},
+    {"POST", "/v1/actions", ROLE_AGENT, api_submit, "wait output", NULL},
     {"GET", "/v1/actions", READERS, api_list, SEARCH " limit cursor view", NULL},
     {"GET", "/v1/actions.csv", READERS, api_list_as_csv, SEARCH, NULL},
-    {"GET", "/v1/actions/{id}", READERS, api_show, "wait unfold", NULL},
+    {"GET", "/v1/actions/{id}", READERS, api_show, "wait unfold output", NULL},
     {"POST", "/v1/actions/{id}/approve", ROLE_APPROVER, api_approve, NULL, api_refuse_approval},
     {"POST", "/v1/actions/{id}/reject", ROLE_APPROVER, api_reject, NULL, api_refuse_rejection},
     {"POST", "/v1/actions/{id}/challenge", ROLE_APPROVER, api_challenge, NULL, NULL},
@@ -66,7 +66,7 @@ const struct route ROUTES[] = {
 
     {"POST", "/mcp", ROLE_AGENT, mcp_serve, "on_behalf_of draft workspace", NULL},
     {"GET", "/v1/me", ROUTE_ANY_TOKEN, api_me, NULL, NULL},
-    {"GET", "/v1/tools", ROLE_AGENT, api_list_tools, "format", NULL},
+    {"GET", "/v1/tools", ROLE_AGENT, api_list_tools, "format output", NULL},
     {"POST", "/v1/explain", READERS, api_explain, NULL, NULL},
     {"GET", "/v1/policy", ROLES_OF_PEOPLE, api_policy, "record", NULL},
 

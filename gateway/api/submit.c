@@ -7,6 +7,7 @@
 #include "gateway/api/openai.h"
 #include "gateway/auth/credential_age.h"
 #include "gateway/pipeline/pipeline.h"
+#include "gateway/render/long_output.h"
 #include "policy/tool.h"
 
 #define REASON_LIMIT (16 * KIB)
@@ -76,7 +77,8 @@ static enum status parse_submission(struct request *request, struct error *error
         return request_parse(request, NULL, 0, error);
     }
     TRY(json_parse_strict(buffer_slice(&request->body), &request->json, error));
-    return openai_read_call(&request->json, error);
+    return openai_read_call(snapshot_profile_of(request->snapshot, request->caller), &request->json,
+                            error);
 }
 
 /* Makes the request's state, with a call from what the three routes' bodies share. */
@@ -170,10 +172,33 @@ enum status api_submit_parsed(struct request *request, const char *upload, struc
     return send_call(request, submitting->call, submitted, error);
 }
 
+/* Makes no action: the reply is the earlier one, with that page for its result. */
+static enum status reply_with_page(struct request *request, const json_t *args, struct error *error)
+{
+    TRY(long_output_check(args, error));
+    const char *part = json_get_text(args, "part");
+    if (part == NULL) {
+        return fail(error, STATUS_INVALID, "\"part\" is missing: name one, such as stdout");
+    }
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    TRY(api_load_action(request, &transaction, json_get_text(args, "id"), error));
+    AUTO_JSON json_t *view = NULL;
+    AUTO_JSON json_t *page = NULL;
+    TRY(api_render_action(request, &view, error));
+    TRY(long_output_page(view, args, &page, error));
+    TRY(json_put(view, "result", json_pack("{sO}", part, page), error));
+    return request_reply_json(request, MHD_HTTP_OK, view, error);
+}
+
 enum status api_submit(struct request *request, struct error *error)
 {
+    bool is_short = false;
+    TRY(api_read_output_form(request, &is_short, error));
     TRY(parse_submission(request, error));
-    return api_submit_parsed(request, NULL, error);
+    return is_short && slice_is(json_get_slice(request->json, "tool"), LONG_OUTPUT_TOOL)
+               ? reply_with_page(request, json_object_get(request->json, "args"), error)
+               : api_submit_parsed(request, NULL, error);
 }
 
 enum status api_submit_plan(struct request *request, struct error *error)

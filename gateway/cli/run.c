@@ -2,6 +2,7 @@
 #include "approvals/audit/record.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/units.h"
 #include "gateway/cli/agent_call.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
@@ -68,8 +69,16 @@ static enum status run_python(struct cli_call *call, struct error *error)
 
 static enum status run_shell(struct cli_call *call, struct error *error)
 {
+    const char *timeout = cli_value(call, "timeout");
+    int64_t timeout_ms = 0;
+    if (timeout != NULL &&
+        (units_parse_duration(slice_of(timeout), &timeout_ms, error) != STATUS_OK ||
+         timeout_ms == 0)) {
+        return cli_misuse(call, error, "--timeout takes a duration with its unit, such as 90s");
+    }
     AUTO_JSON json_t *args =
-        json_pack("{ss ss*}", "command", call->operands.items[0], "cwd", cli_value(call, "cwd"));
+        json_pack("{ss ss* so*}", "command", call->operands.items[0], "cwd", cli_value(call, "cwd"),
+                  "timeout", timeout == NULL ? NULL : json_real((double)timeout_ms / SECOND_MS));
     return agent_call_run(call, &(struct agent_call){"shell", args, .print = print_run}, error);
 }
 
@@ -100,6 +109,9 @@ const struct cli_command COMMAND_SHELL = {
     .summary = "Run a bash command, given as one argument, in the sandbox",
     .details = RUN_DETAILS,
     .options = {{.name = "cwd", .value = "PATH", .help = "a folder in the workspace"},
+                {.name = "timeout",
+                 .value = "DURATION",
+                 .help = "stop it sooner than the profile would"},
                 AGENT_CALL_OPTIONS},
     .run = run_shell,
 };

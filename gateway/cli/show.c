@@ -6,6 +6,7 @@
 #include "gateway/cli/print.h"
 #include "gateway/render/git_text.h"
 #include "gateway/render/outcome.h"
+#include "policy/tool.h"
 
 #define LARGEST_TEXT AUDIT_PAYLOAD_LIMIT
 
@@ -256,7 +257,7 @@ static void show_preview(const json_t *plan, const json_t *step, const json_t *o
                         json_get_slice(step, "id").data);
     if (preview != NULL && json_array_size(preview) == 0) {
         show_field("Changes", PRINT_PLAIN, slice_of("None: the file holds this already."));
-    } else if (preview == NULL && slice_is(json_get_slice(step, "tool"), "write_file") &&
+    } else if (preview == NULL && tool_of(json_get_text(step, "tool"))->is_change_set &&
                slice_is(json_get_slice(outlook, "effect"), "ask") &&
                json_get_text(context, "workspace") != NULL) {
         show_field("Changes", PRINT_PLAIN,

@@ -141,7 +141,7 @@ static enum status put_arguments(struct drawing *drawing, struct error *error)
     }
     AUTO_JSON json_t *rest = NULL;
     TRY(json_yield(&rest, json_copy(action->args), error));
-    const struct tool *tool = tool_of(action->tool);
+    const struct tool *tool = tool_enforced(action->tool, action->enforcement);
     for (const struct tool_argument *plain = tool->arguments; plain->field.name != NULL; plain++) {
         struct slice text = json_get_slice(action->args, plain->field.name);
         if (plain->heading == NULL || text.length == 0) {

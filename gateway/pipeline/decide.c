@@ -31,6 +31,7 @@ void pipeline_call_release(struct pipeline_call *call)
 {
     verification_release(&call->heard);
     forget_decision(call);
+    json_decref(call->followed_args);
     action_release(&call->action);
 }
 
@@ -76,7 +77,7 @@ enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapsho
     asked->profile = snapshot_profile_of(snapshot, submission->agent);
     asked->tool = call->tool;
     asked->enforcement = call->enforcement;
-    TRY(normalize(asked, call->args, error));
+    TRY(normalize(asked, call->followed_args != NULL ? call->followed_args : call->args, error));
     TRY(policy_decide(snapshot->policy, asked, NULL, &submission->decision, error));
     if (submission->decision.enforcement == POLICY_ENFORCED_BY_SANDBOX && call->upload == NULL &&
         json_object_get(asked->args, "upload") != NULL) {

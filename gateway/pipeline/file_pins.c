@@ -13,15 +13,28 @@ static enum status list_paths(const struct tool_call *call, struct string_list *
                : policy_named_paths(call->asked, paths, error);
 }
 
-void pins_take_of(const struct tool_call *call, const struct string_list *paths,
-                  struct tool_result *outcome)
+static void inspect_files(const struct tool_call *call, json_t *args, struct tool_result *outcome)
 {
-    AUTO_JSON json_t *args = json_pack("{so}", "paths", json_from_strings(paths));
     if (call->context->draft != NULL) {
         draft_pins_take(call, args, outcome);
     } else {
         tool_execute(call, SANDBOX_HASH_FILES, args, SANDBOX_READ_ONLY, outcome);
     }
+}
+
+void pins_take_of(const struct tool_call *call, const struct string_list *paths,
+                  struct tool_result *outcome)
+{
+    AUTO_JSON json_t *args = json_pack("{so}", "paths", json_from_strings(paths));
+    inspect_files(call, args, outcome);
+}
+
+json_t *pins_find_target(const struct tool_call *call, const char *path)
+{
+    AUTO_JSON json_t *args = json_pack("{ss}", "path", path);
+    AUTO_TOOL_RESULT struct tool_result found = {0};
+    inspect_files(call, args, &found);
+    return json_incref(json_object_get(found.result, "target"));
 }
 
 void pins_take(const struct tool_call *call, struct tool_result *outcome)

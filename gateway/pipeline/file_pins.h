@@ -11,3 +11,6 @@ void pins_take_of(const struct tool_call *call, const struct string_list *paths,
 
 /* False, with the outcome filled, unless every file that the action names is as it was. */
 bool pins_hold(const struct tool_call *call, struct tool_result *outcome);
+
+/* Where the links in the path lead, as a new string. NULL without any, or if that is not known. */
+json_t *pins_find_target(const struct tool_call *call, const char *path);

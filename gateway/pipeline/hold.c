@@ -5,6 +5,7 @@
 #include "gateway/pipeline/plan_previews.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
+#include "gateway/tools/reading.h"
 
 static bool may_be_held_with_files(const struct submission *submission)
 {
@@ -75,11 +76,36 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
                : STATUS_OK;
 }
 
+/*
+ * People are to be asked about the file that will be read, and not about a link's name for it. A
+ * plan's step and an approver's edit keep their arguments, which the log compares.
+ */
+static bool follows_link(struct pipeline_call *call)
+{
+    const struct submission *submission = &call->submission;
+    if (call->followed_args != NULL || tool_of(call->tool)->is_for_drafts ||
+        tool_of(call->tool)->reach != TOOL_READS || submission->is_uninspected ||
+        submission->step.plan != NULL || submission->edit != NULL) {
+        return false;
+    }
+    const struct tool_call tool_call =
+        tool_call_of(call->pipeline->tools, call->snapshot, &submission->asked,
+                     &submission->context, &submission->id);
+    AUTO_JSON json_t *target =
+        pins_find_target(&tool_call, json_get_text(submission->asked.args, "path"));
+    call->followed_args = reading_args_with(submission->asked.args, "path", target);
+    return call->followed_args != NULL;
+}
+
 static void inspect_on_worker(void *context)
 {
     struct pipeline_call *call = context;
     struct error error;
     enum status status = inspect(call, &error);
+    if (status == STATUS_OK && follows_link(call)) {
+        stage_decide_again(call);
+        return;
+    }
     if (status == STATUS_OK && (call->upload != NULL || call->submission.changes != NULL)) {
         status = blob_store_keep_staged(call->pipeline->state, call->pipeline->writer,
                                         call->submission.id.text, NULL, &error);

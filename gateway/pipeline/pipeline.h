@@ -45,6 +45,7 @@ struct pipeline_call {
     struct verification heard;        /* an objection in it outlasts the decision */
     struct tool_result staging;       /* of a write_file */
     struct tool_result pinning;
+    json_t *followed_args; /* in place of `args`, for a read of a link: those of its target */
     struct waiter first_list;
     uint64_t first_list_version;
     struct worker_task task;

@@ -4,6 +4,7 @@
 
 #include "approvals/model/action.h"
 #include "gateway/render/draft_text.h"
+#include "gateway/render/file_text.h"
 #include "gateway/render/git_text.h"
 #include "gateway/render/outcome.h"
 #include "policy/tool.h"
@@ -227,11 +228,13 @@ static void append_result(struct buffer *out, const json_t *view)
     } else if ((tool->reach & TOOL_RUNS_CODE) != 0) {
         append_run(out, result);
     } else if (tool->kind == TOOL_READ_FILE) {
-        buffer_append(out, json_get_slice(result, "content"));
-        append_section(out, "Not text; in base64", json_get_slice(result, "content_base64"));
+        file_text_append_read(out, view);
+    } else if (tool->kind == TOOL_SEARCH_FILES) {
+        file_text_append_matches(out, view);
+        return;
     } else if (tool->kind == TOOL_LIST_FILES) {
         append_entries(out, json_object_get(result, "entries"));
-    } else if (tool->kind == TOOL_WRITE_FILE) {
+    } else if (tool->is_change_set) {
         if (status_of(view) == ACTION_SUCCEEDED) {
             buffer_printf(out, "Wrote %" PRId64 " bytes.\n", json_get_integer(result, "bytes"));
         }

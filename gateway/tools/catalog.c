@@ -14,7 +14,20 @@ static const struct tool_argument REASON = {
 /* NULL for any JSON. */
 static const char *schema_type_of(unsigned kinds)
 {
-    return kinds == KIND_STRING ? "string" : kinds == KIND_OBJECT ? "object" : NULL;
+    switch (kinds) {
+    case KIND_STRING:
+        return "string";
+    case KIND_INTEGER:
+        return "integer";
+    case KIND_NUMBER:
+        return "number";
+    case KIND_BOOLEAN:
+        return "boolean";
+    case KIND_OBJECT:
+        return "object";
+    default:
+        return NULL;
+    }
 }
 
 static enum status add_argument(json_t *schema, const struct tool_argument *argument,
@@ -47,7 +60,7 @@ static enum status define_built_in(const struct tool *tool, bool is_callers, jso
     json_t *schema = json_object_get(*definition, "inputSchema");
     for (const struct tool_argument *argument = tool->arguments; argument->field.name != NULL;
          argument++) {
-        if (argument->description != NULL) {
+        if (argument->description != NULL && !(is_callers && argument->is_ours_only)) {
             TRY(add_argument(schema, argument, error));
         }
     }
@@ -104,7 +117,7 @@ static enum status offer_caller_tools(const struct policy_profile *profile, json
         if (strpbrk(name, "*?") != NULL) {
             continue;
         }
-        const struct tool *namesake = tool_of(name);
+        const struct tool *namesake = tool_enforced(name, POLICY_ENFORCED_BY_CALLER);
         AUTO_JSON json_t *definition = NULL;
         if (namesake->kind != TOOL_OTHER) {
             TRY(define_built_in(namesake, true, &definition, error));
@@ -132,11 +145,12 @@ enum status catalog_list(struct upstreams *upstreams, const struct policy_profil
     return STATUS_OK;
 }
 
-enum status catalog_take_reason(const char *tool, json_t *args, json_t **reason,
-                                struct error *error)
+enum status catalog_take_reason(const struct policy_profile *profile, const char *tool,
+                                json_t *args, json_t **reason, struct error *error)
 {
     json_t *given = json_object_get(args, REASON.field.name);
-    if (given == NULL || (tool_kind_of(tool) == TOOL_OTHER && !plan_is_tool(tool))) {
+    if (given == NULL ||
+        (tool_in_profile(profile, tool)->kind == TOOL_OTHER && !plan_is_tool(tool))) {
         return STATUS_OK;
     }
     if (json_is_string(given) && json_string_length(given) <= CATALOG_REASON_LIMIT) {

@@ -25,5 +25,5 @@ MUST_CHECK enum status catalog_list(struct upstreams *upstreams,
  * have one more, `reason`. This moves it out of `args` into `reason`, which is left alone if there
  * is none. Other tools' arguments are their own, and stay whole.
  */
-MUST_CHECK enum status catalog_take_reason(const char *tool, json_t *args, json_t **reason,
-                                           struct error *error);
+MUST_CHECK enum status catalog_take_reason(const struct policy_profile *profile, const char *tool,
+                                           json_t *args, json_t **reason, struct error *error);

@@ -1,10 +1,14 @@
 #include "gateway/tools/tool.h"
 
+#include <math.h>
+
 #include "approvals/model/change_fate.h"
+#include "base/clock.h"
 #include "gateway/tools/draft_tools.h"
 #include "gateway/tools/draft_workspace.h"
 #include "gateway/tools/http_request/tool.h"
 #include "gateway/tools/mcp_call.h"
+#include "gateway/tools/reading.h"
 #include "policy/plan/plan.h"
 
 /* Of the address that an agent commits under by default. No mail can go there. */
@@ -116,6 +120,14 @@ static struct sandbox_pair *borrow_pairs(const struct policy_pair *pairs, size_t
     return borrowed;
 }
 
+/* A call can shorten its time, and never lengthen it. */
+static int64_t timeout_ms_of(const struct policy_limits *limits, const json_t *args)
+{
+    double asked_ms = ceil(json_number_value(json_object_get(args, "timeout")) * SECOND_MS);
+    return asked_ms > 0 && asked_ms < (double)limits->timeout_ms ? (int64_t)asked_ms
+                                                                 : limits->timeout_ms;
+}
+
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,
                   enum sandbox_writes writes, struct tool_result *outcome)
 {
@@ -156,7 +168,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .python = profile->python,
         .env = env,
         .env_count = profile->env_count,
-        .limits = {.timeout_ms = limits->timeout_ms,
+        .limits = {.timeout_ms = timeout_ms_of(limits, args),
                    .cpu_ms = limits->cpu_ms,
                    .memory_bytes = limits->memory_bytes,
                    .processes = limits->processes,
@@ -231,12 +243,16 @@ void tool_run(const struct tool_call *call, struct tool_result *outcome)
         run_in_sandbox(call, SANDBOX_SHELL, outcome);
         break;
     case TOOL_READ_FILE:
-        run_in_sandbox(call, SANDBOX_READ_FILE, outcome);
+        reading_run(call, SANDBOX_READ_FILE, outcome);
         break;
     case TOOL_LIST_FILES:
-        run_in_sandbox(call, SANDBOX_LIST_FILES, outcome);
+        reading_run(call, SANDBOX_LIST_FILES, outcome);
+        break;
+    case TOOL_SEARCH_FILES:
+        reading_run(call, SANDBOX_FIND_FILES, outcome);
         break;
     case TOOL_WRITE_FILE:
+    case TOOL_EDIT_FILE:
         run_in_sandbox(call, SANDBOX_WRITE_FILE, outcome);
         break;
     case TOOL_HTTP_REQUEST:

@@ -122,7 +122,9 @@ static bool tools_cover(size_t *comparisons, const struct rule *wide, const stru
     bool covers = !rule_concerns_tool(narrow, "");
     for (int kind = 0; kind < TOOL_BUILT_IN_COUNT && covers; kind++) {
         covers = !rule_concerns_tool(narrow, TOOLS[kind].name) ||
-                 tool_matches_any(&wide->tools, TOOLS[kind].name);
+                 tool_matches_any(&wide->tools, TOOLS[kind].name) ||
+                 (TOOLS[kind].decided_as != NULL &&
+                  tool_matches_any(&wide->tools, TOOLS[kind].decided_as));
     }
     return covers;
 }

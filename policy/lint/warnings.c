@@ -234,7 +234,8 @@ static bool reaches_outside(const struct policy_profile *profile)
 {
     bool reaches = profile->mount_count > 0;
     for (int kind = 0; kind < TOOL_BUILT_IN_COUNT; kind++) {
-        reaches = reaches || tool_set_has(&profile->rules->caller_tools, TOOLS[kind].name);
+        reaches = reaches || (tool_set_has(&profile->rules->caller_tools, TOOLS[kind].name) &&
+                              tool_in_profile(profile, TOOLS[kind].name)->kind != TOOL_OTHER);
     }
     return reaches;
 }

@@ -52,6 +52,19 @@ static enum status fit_stand_ins(const struct plan_step *step, json_t *args, str
     return STATUS_OK;
 }
 
+/* No text can stand in for a number or a hash, and no sure denial rests on one. */
+static void drop_unknown_options(const struct tool *tool, const struct plan_step *step,
+                                 json_t *args)
+{
+    for (const struct tool_argument *option = tool->arguments; option->field.name != NULL;
+         option++) {
+        if ((option->is_ours_only || option->field.kinds == KIND_BOOLEAN) &&
+            placeholder_touches(step->args, option->field.name)) {
+            json_object_del(args, option->field.name);
+        }
+    }
+}
+
 /* Leaves out a `url` whose host is not known. */
 static enum status sketch(const struct policy_profile *profile, const struct plan_step *step,
                           json_t **args, struct error *error)
@@ -59,8 +72,10 @@ static enum status sketch(const struct policy_profile *profile, const struct pla
     struct placeholder_source source = {.look_up = stand_in, .keeps_words_bare = true};
     AUTO_JSON json_t *rough = NULL;
     TRY(placeholder_replace(step->args, &source, &rough, error));
-    enum tool_kind kind = tool_kind_of(step->tool);
+    const struct tool *tool = tool_in_profile(profile, step->tool);
+    enum tool_kind kind = tool->kind;
     TRY(kind == TOOL_OTHER ? STATUS_OK : fit_stand_ins(step, rough, error));
+    drop_unknown_options(tool, step, rough);
     bool lacks_host = kind == TOOL_HTTP_REQUEST && placeholder_touches(step->args, "url") &&
                       !has_known_host(json_get_slice(rough, "url").data);
     if (lacks_host) {
@@ -249,7 +264,7 @@ enum status plan_named_paths(const struct policy_action *action, struct string_l
             .agent = action->agent, .profile = action->profile, .tool = step->tool, .args = args};
         AUTO_STRINGS struct string_list named = {0};
         /* The diff that is shown of a write holds only while what it replaces is unchanged. */
-        TRY(tool_kind_of(step->tool) == TOOL_WRITE_FILE
+        TRY(tool_of(step->tool)->is_change_set
                 ? string_list_add(&named, json_get_slice(args, "path"), error)
                 : policy_named_paths(&asked, &named, error));
         for (size_t at = 0; at < named.count; at++) {

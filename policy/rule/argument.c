@@ -223,7 +223,7 @@ static enum argument_verdict fits_a_regex(const struct argument_test *test, stru
 {
     enum argument_verdict verdict = ARGUMENT_FAILS;
     for (size_t at = 0; at < test->regex_count; at++) {
-        switch (regex_search(test->regexes[at], text)) {
+        switch (regex_search(test->regexes[at], text, NULL)) {
         case REGEX_FOUND:
             return ARGUMENT_HOLDS;
         case REGEX_NO_MEMORY:

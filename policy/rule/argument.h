@@ -1,8 +1,8 @@
 /* The tests of a rule's `args`. */
 #pragma once
 
+#include "base/regex.h"
 #include "base/yaml.h"
-#include "policy/rule/regex.h"
 
 /* The numbers from `low` to `high`. An absent end is infinite. */
 struct argument_range {

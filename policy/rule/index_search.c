@@ -97,12 +97,12 @@ static void search_paths(const struct search *search, const struct subject *subj
 
 /* An argument that is missing or of another type satisfies every `ask` and `deny` on it. */
 static void search_argument(const struct search *search, const struct subject *subject,
-                            const char *name)
+                            const char *tool, const char *name)
 {
     const json_t *value = argument_find(subject->args, name);
     char own_type = json_is_string(value) ? 's' : json_is_number(value) ? 'n' : '\0';
     for (const char *type = VALUE_TYPES; *type != '\0'; type++) {
-        struct key key = key_of_argument(subject->tool, name);
+        struct key key = key_of_argument(tool, name);
         if (*type == own_type) {
             key_add_value(&key, value);
             walk(search, &key);
@@ -110,6 +110,18 @@ static void search_argument(const struct search *search, const struct subject *s
             key_add_byte(&key, *type);
             visit_beneath(search, walk(search, &key));
         }
+    }
+}
+
+static void search_tool(const struct search *search, const struct subject *subject,
+                        const char *tool)
+{
+    struct key key = key_of(KEY_TOOL, slice_of(tool));
+    key_add_byte(&key, END_OF_PART);
+    walk(search, &key);
+    json_t *names = json_object_get(search->index->argument_keys, tool);
+    for (void *at = json_object_iter(names); at != NULL; at = json_object_iter_next(names, at)) {
+        search_argument(search, subject, tool, json_object_iter_key(at));
     }
 }
 
@@ -123,15 +135,13 @@ void rule_index_visit(const struct rule_index *index, const struct subject *subj
         return;
     }
     const struct search search = {index, visit, context};
-    struct key key = key_of(KEY_TOOL, slice_of(subject->tool));
-    key_add_byte(&key, END_OF_PART);
-    walk(&search, &key);
+    search_tool(&search, subject, subject->tool);
+    const char *decided_as = subject_tool(subject)->decided_as;
+    if (decided_as != NULL) {
+        search_tool(&search, subject, decided_as);
+    }
     if (subject->command != NULL) {
         search_command(&search, subject->command);
     }
     search_paths(&search, subject);
-    json_t *names = json_object_get(index->argument_keys, subject->tool);
-    for (void *at = json_object_iter(names); at != NULL; at = json_object_iter_next(names, at)) {
-        search_argument(&search, subject, json_object_iter_key(at));
-    }
 }

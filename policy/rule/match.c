@@ -15,14 +15,36 @@ static bool has_url_condition(const struct rule *rule)
     return rule->host_texts.count + rule->url_paths.count + rule->methods.count > 0;
 }
 
-bool rule_concerns_tool(const struct rule *rule, const char *tool)
+static bool names_tool(const struct rule *rule, const char *name, const struct tool *tool)
 {
-    enum tool_kind kind = tool_kind_of(tool);
+    if (tool->decided_as == NULL) {
+        return tool_matches_any(&rule->tools, name);
+    }
+    /* An `allow` for "e*" was written for execute_python, and does not let edit_file through. */
+    return tool_matches_any(&rule->tools, tool->decided_as) ||
+           (permits(rule) ? string_list_has(&rule->tools, slice_of(name))
+                          : tool_matches_any(&rule->tools, name));
+}
+
+bool rule_concerns_named(const struct rule *rule, const char *name, const struct tool *tool)
+{
+    enum tool_kind kind = tool_decided_kind(tool);
     bool has_path = kind == TOOL_READ_FILE || kind == TOOL_LIST_FILES || kind == TOOL_WRITE_FILE;
-    return (rule->tools.count == 0 || tool_matches_any(&rule->tools, tool)) &&
+    return (rule->tools.count == 0 || names_tool(rule, name, tool)) &&
            (rule->command_count == 0 || kind == TOOL_SHELL) &&
            (rule->paths.count == 0 || has_path) &&
            (!has_url_condition(rule) || kind == TOOL_HTTP_REQUEST);
+}
+
+bool rule_concerns_tool(const struct rule *rule, const char *tool)
+{
+    return rule_concerns_named(rule, tool, tool_of(tool));
+}
+
+const struct tool *subject_tool(const struct subject *subject)
+{
+    return subject->is_callers ? tool_enforced(subject->tool, POLICY_ENFORCED_BY_CALLER)
+                               : tool_of(subject->tool);
 }
 
 static enum match match_command(const struct rule *rule, const struct shell_command *command,
@@ -142,7 +164,8 @@ static bool matches_host(const struct rule *rule, const struct url *url, const c
 
 enum match rule_match(const struct rule *rule, const struct subject *subject, const char **pattern)
 {
-    if (!rule_concerns_tool(rule, subject->tool)) {
+    if (!rule_concerns_named(rule, subject->tool, subject_tool(subject)) ||
+        (subject->is_implied && permits(rule))) {
         return MATCH_NO;
     }
     if (subject->command != NULL) {

@@ -275,7 +275,7 @@ static enum status refuse_contradiction(const struct yaml_node *node, const stru
                      "these conditions contradict each other, so the rule would never match%s%s%s; "
                      "for other tools, use args",
                      has_command ? "; only shell has a command" : "",
-                     has_path ? "; only read_file, list_files and write_file have a path" : "",
+                     has_path ? "; only the file tools have a path" : "",
                      has_url ? "; only http_request has a host, url_path and method" : "");
 }
 

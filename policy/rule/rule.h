@@ -5,6 +5,7 @@
 #include "policy/policy.h"
 #include "policy/rule/argument.h"
 #include "policy/rule/command.h"
+#include "policy/tool.h"
 
 /* A condition without items is absent. */
 struct rule {
@@ -32,6 +33,9 @@ void rule_release(struct rule *rule);
 /* Whether the rule's `tool`, and the kinds of its other conditions, leave room for this tool. */
 bool rule_concerns_tool(const struct rule *rule, const char *tool);
 
+/* The same for a name that a profile may have given to a caller's tool: see tool_in_profile(). */
+bool rule_concerns_named(const struct rule *rule, const char *name, const struct tool *tool);
+
 enum path_area {
     AREA_NONE = 0, /* the subject has no path */
     AREA_WORKSPACE,
@@ -51,7 +55,11 @@ struct subject {
     const struct url *url;
     const char *loose_url_path;
     const char *method;
+    bool is_callers;
+    bool is_implied; /* the action does this on the way, so no `allow` is needed, or counts */
 };
+
+const struct tool *subject_tool(const struct subject *subject);
 
 /* Holds all but `args` and `budget`. An `allow` never gives MATCH_MAYBE. */
 enum match rule_match(const struct rule *rule, const struct subject *subject, const char **pattern);

@@ -1,18 +1,24 @@
 #include "sandbox/files/files.h"
 
 #include <errno.h>
+#include <sys/file.h>
 
 #include "base/clock.h"
 #include "base/encoding.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "sandbox/changes/changes.h"
 #include "sandbox/confine/run_as.h"
+#include "sandbox/files/edit.h"
 #include "sandbox/files/fingerprint.h"
+#include "sandbox/files/read.h"
 #include "sandbox/files/replace.h"
+#include "sandbox/files/search.h"
 #include "sandbox/paths/attributes.h"
 
 #define CONTENT_LIMIT (8 * MIB)
 #define FINGERPRINT_SECONDS 120
+#define GRACE_SECONDS 2       /* in which a search that is out of time still gives what it found */
 #define LISTED_ENTRY_BYTES 48 /* what an entry takes besides its name */
 
 struct request {
@@ -28,6 +34,7 @@ struct target {
     struct file_path absolute;
     struct place place;
     struct stat about;
+    struct file_path real; /* where a link on the way leads a reader, as a tool's `path` */
 };
 
 static void request_release(struct request *request)
@@ -36,19 +43,48 @@ static void request_release(struct request *request)
     buffer_release(&request->content);
 }
 
+/* Where the trail ends, if that is a place to read. A link may name the workspace as the host does.
+ */
+static enum status note_real_path(const struct request *request, const struct hidden *hidden,
+                                  const struct trail *trail, struct target *target,
+                                  struct error *error)
+{
+    for (size_t at = 0; at < trail->links.count; at++) {
+        struct place link = path_map_locate(&request->path_map, trail->links.items[at]);
+        if (link.in_workspace && hidden_covers(hidden, link.path)) {
+            return STATUS_OK;
+        }
+    }
+    const char *end = trail->end.text;
+    struct place place = path_map_locate(&request->path_map, end);
+    const char *host = request->job->host_workspace;
+    const char *real = place.in_workspace               ? place.path
+                       : place.root_fd >= 0             ? end
+                       : host != NULL && host[0] == '/' ? path_beneath(end, host)
+                                                        : NULL;
+    return real == NULL || !text_is_valid(slice_of(real))
+               ? STATUS_OK
+               : file_path_format(&target->real, error, "%s", real[0] == '\0' ? "." : real);
+}
+
 /* The policy decided on the path as it is written, so a link would lead round its rules. */
-static enum status refuse_links(const struct path_map *path_map, const struct target *target,
-                                struct error *error)
+static enum status refuse_links(const struct request *request, const struct hidden *hidden,
+                                struct target *target, struct error *error)
 {
     AUTO_TRAIL struct trail trail = {0};
-    TRY(path_map_follow(path_map, target->absolute.text, &trail, error));
+    TRY(path_map_follow(&request->path_map, target->absolute.text, &trail, error));
     if (trail.links.count == 0) {
         return STATUS_OK;
     }
-    struct place link = path_map_locate(path_map, trail.links.items[0]);
-    return fail(error, STATUS_FORBIDDEN,
-                "%s is a link to %s, and the file tools follow no links: give the real path",
-                link.in_workspace ? link.path : trail.links.items[0], trail.targets.items[0]);
+    bool writes = request->job->task == SANDBOX_WRITE_FILE;
+    TRY(writes ? STATUS_OK : note_real_path(request, hidden, &trail, target, error));
+    struct place link = path_map_locate(&request->path_map, trail.links.items[0]);
+    return fail(error, STATUS_FORBIDDEN, "%s is a link to %s%s",
+                link.in_workspace ? link.path : trail.links.items[0], trail.targets.items[0],
+                writes ? ", and nothing is written through a link: give the real path"
+                : target->real.text[0] == '\0'
+                    ? ", which leads to nothing that the file tools reach"
+                    : "");
 }
 
 static enum status find_target(const struct request *request, const struct hidden *hidden,
@@ -67,7 +103,7 @@ static enum status find_target(const struct request *request, const struct hidde
     if (target->place.in_workspace && hidden_covers(hidden, target->place.path)) {
         return fail(error, STATUS_FORBIDDEN, "%s is hidden by the profile", target->shown);
     }
-    TRY(refuse_links(&request->path_map, target, error));
+    TRY(refuse_links(request, hidden, target, error));
     return beneath_stat(target->place.root_fd, target->place.path, &target->about, error);
 }
 
@@ -90,32 +126,32 @@ static size_t output_limit(const struct sandbox_job *job)
     return asked < FILES_READ_LIMIT ? asked : FILES_READ_LIMIT;
 }
 
-static enum status read_file(const struct request *request, const struct target *target,
-                             json_t **result, struct error *error)
+static enum status open_file(const struct target *target, int *fd, struct error *error)
 {
     TRY(expect_type(target, S_IFREG, error));
     struct stat about;
-    AUTO_CLOSE int fd = beneath_open_file(target->place.root_fd, target->place.path, &about);
-    if (fd < 0) {
-        return fail_errno(error, "cannot read %s", target->shown);
+    *fd = beneath_open_file(target->place.root_fd, target->place.path, &about);
+    return *fd < 0 ? fail_errno(error, "cannot read %s", target->shown) : STATUS_OK;
+}
+
+static enum status read_file(const struct request *request, const struct target *target,
+                             json_t **result, struct error *error)
+{
+    AUTO_CLOSE int fd = -1;
+    TRY(open_file(target, &fd, error));
+    enum status status =
+        read_lines(fd, request->job->args, output_limit(request->job), result, error);
+    return status == STATUS_OK ? status : fail_within(error, status, "%s", target->shown);
+}
+
+static enum status find_files(const struct request *request, const struct hidden *hidden,
+                              const struct target *target, json_t **result, struct error *error)
+{
+    if (S_ISREG(target->about.st_mode)) {
+        return json_yield(result, json_pack("{s[s]}", "paths", target->shown), error);
     }
-    size_t limit = output_limit(request->job);
-    if ((size_t)about.st_size > limit) {
-        return fail(error, STATUS_TOO_LARGE,
-                    "%s has %jd bytes, and read_file returns at most %zu: read a part of it with "
-                    "code or a command",
-                    target->shown, (intmax_t)about.st_size, limit);
-    }
-    AUTO_BUFFER struct buffer content = buffer_make(limit);
-    enum status status = file_read_fd(fd, &content, error);
-    if (status != STATUS_OK) {
-        return fail_within(error, status, "%s", target->shown);
-    }
-    struct slice bytes = buffer_slice(&content);
-    TRY(json_yield(result, json_object(), error));
-    return text_is_valid(bytes)
-               ? json_put(*result, "content", json_from_bytes(bytes), error)
-               : json_put(*result, "content_base64", json_from_base64_of(bytes), error);
+    TRY(expect_type(target, S_IFDIR, error));
+    return search_find_files(target->place, hidden, request->job->args, result, error);
 }
 
 static enum status list_entry(int folder_fd, const char *name, json_t *entries, struct error *error)
@@ -209,10 +245,54 @@ static enum status check_writable(const struct request *request, const struct ta
     return check_parents(target, error);
 }
 
-/* A staged write is only checked here; propose_write() then makes its change set. */
-static enum status write_file(const struct request *request, const struct target *target,
-                              json_t **result, struct error *error)
+static enum status edit_content(struct request *request, const struct target *target,
+                                struct hash *basis, struct error *error)
 {
+    AUTO_CLOSE int fd = -1;
+    TRY(open_file(target, &fd, error));
+    AUTO_BUFFER struct buffer before = buffer_make(CONTENT_LIMIT);
+    enum status status = file_read_fd(fd, &before, error);
+    if (status == STATUS_TOO_LARGE) {
+        error_set(error, "it has more than %zu bytes: change it with code or a command",
+                  CONTENT_LIMIT);
+    } else if (status == STATUS_OK) {
+        *basis = hash_of(buffer_slice(&before));
+        status = edit_text(buffer_slice(&before), request->job->args, &request->content, error);
+    }
+    return status == STATUS_OK ? status
+                               : fail_within(error, status, "cannot edit %s", target->shown);
+}
+
+static enum status refuse_changed(const char *path, struct error *error)
+{
+    return fail(error, STATUS_CONFLICT,
+                "%s has changed since it was read, and was not written: read it again", path);
+}
+
+static enum status check_hash(const struct target *target, struct slice digits, struct hash *basis,
+                              struct error *error)
+{
+    AUTO_CLOSE int fd = -1;
+    TRY(open_file(target, &fd, error));
+    TRY(extent_copy((struct extent){fd, 0, target->about.st_size}, -1, basis, error));
+    struct hash expected;
+    return hex_decode(digits, expected.bytes, HASH_SIZE) && hash_equal(basis, &expected)
+               ? STATUS_OK
+               : refuse_changed(target->shown, error);
+}
+
+/*
+ * A staged write is only checked here; propose_write() then makes its change set. For that, its
+ * result also has the hash of the file that it rests on, and what an edit made of that.
+ */
+static enum status write_file(struct request *request, const struct target *target, json_t **result,
+                              struct error *error)
+{
+    bool is_edit = json_object_get(request->job->args, "old") != NULL;
+    struct slice expected = json_get_slice(request->job->args, "if_sha256");
+    struct hash basis = {0};
+    TRY(is_edit ? edit_content(request, target, &basis, error) : STATUS_OK);
+    TRY(expected.length > 0 ? check_hash(target, expected, &basis, error) : STATUS_OK);
     TRY(check_writable(request, target, error));
     if (request->job->writes == SANDBOX_DIRECT) {
         enum status status =
@@ -221,27 +301,61 @@ static enum status write_file(const struct request *request, const struct target
         TRY(status == STATUS_OK ? status
                                 : fail_within(error, status, "cannot write %s", target->shown));
     }
-    return json_yield(result, json_pack("{s:I}", "bytes", (json_int_t)request->content.length),
-                      error);
+    TRY(json_yield(result, json_pack("{s:I}", "bytes", (json_int_t)request->content.length),
+                   error));
+    if (request->job->writes != SANDBOX_STAGED || (!is_edit && expected.length == 0)) {
+        return STATUS_OK;
+    }
+    TRY(json_put(*result, "basis", json_string(hash_format(&basis).text), error));
+    return is_edit ? json_put(*result, "content_base64",
+                              json_from_base64_of(buffer_slice(&request->content)), error)
+                   : STATUS_OK;
+}
+
+/* Calls in a draft run side by side, and two edits of one file must not start from the same text.
+ */
+static enum status take_turn(const struct request *request, int *lock_fd, struct error *error)
+{
+    if (request->job->draft == NULL || request->job->task != SANDBOX_WRITE_FILE) {
+        return STATUS_OK;
+    }
+    *lock_fd = beneath_open(request->path_map.fds[0], "", BENEATH_FOLDER);
+    return *lock_fd >= 0 && TEMP_FAILURE_RETRY(flock(*lock_fd, LOCK_EX)) == 0
+               ? STATUS_OK
+               : fail_errno(error, "cannot lock the draft");
 }
 
 static enum status serve(void *context, json_t **result, struct error *error)
 {
-    const struct request *request = context;
+    struct request *request = context;
     const struct sandbox_job *job = request->job;
     AUTO_HIDDEN struct hidden hidden = {0};
     TRY(hidden_find(request->path_map.fds[0], job, &hidden, error));
-    if (job->task == SANDBOX_HASH_FILES) {
+    if (job->task == SANDBOX_HASH_FILES && json_get_text(job->args, "path") == NULL) {
         return fingerprint_paths(&request->path_map, &hidden, json_object_get(job->args, "paths"),
                                  result, error);
     }
+    if (job->task == SANDBOX_SEARCH_FILES) {
+        return search_lines(&request->path_map, &hidden, job->args, result, error);
+    }
+    AUTO_CLOSE int lock_fd = -1;
+    TRY(take_turn(request, &lock_fd, error));
     struct target target = {0};
-    TRY(find_target(request, &hidden, &target, error));
+    enum status status = find_target(request, &hidden, &target, error);
+    if (target.real.text[0] != '\0') {
+        return json_yield(
+            result, json_pack("{ss ss}", "target", target.real.text, "why", error->message), error);
+    }
+    TRY(status);
     switch (job->task) {
     case SANDBOX_READ_FILE:
         return read_file(request, &target, result, error);
     case SANDBOX_LIST_FILES:
         return list_files(request, &hidden, &target, result, error);
+    case SANDBOX_HASH_FILES:
+        return STATUS_OK; /* it was asked for a link's target, and there is no link */
+    case SANDBOX_FIND_FILES:
+        return find_files(request, &hidden, &target, result, error);
     case SANDBOX_WRITE_FILE:
         return write_file(request, &target, result, error);
     default:
@@ -273,24 +387,38 @@ static enum status serve_as(struct owner owner, struct request *request, json_t 
         .kept_count = request->path_map.count,
         .seconds = job->task == SANDBOX_HASH_FILES
                        ? FINGERPRINT_SECONDS
-                       : (unsigned)(job->limits.timeout_ms / SECOND_MS + 1),
+                       : (unsigned)(job->limits.timeout_ms / SECOND_MS + GRACE_SECONDS),
         .serve = job->task == SANDBOX_WRITE_FILE ? attributes_serve : NULL,
         .socket_fd = &request->attributes_fd,
     };
     return run_as(&task, result, error);
 }
 
-static void propose_write(const struct request *request, struct owner owner,
-                          struct tool_result *outcome)
+/* Somebody may have saved the file since it was checked, and the diff would then undo that. */
+static bool starts_from(const json_t *changes, const json_t *basis)
 {
+    const json_t *change = json_array_get(changes, json_array_size(changes) - 1);
+    return basis == NULL || change == NULL || json_same(json_object_get(change, "old_hash"), basis);
+}
+
+static void propose_write(struct request *request, struct owner owner, struct tool_result *outcome)
+{
+    const char *path = json_get_text(request->job->args, "path");
     struct file_path absolute;
     outcome->end = TOOL_FAILED;
-    if (path_map_absolute(json_get_text(request->job->args, "path"), &absolute, &outcome->cause) ==
-        STATUS_OK) {
+    if (path_map_absolute(path, &absolute, &outcome->cause) == STATUS_OK &&
+        decode_content(outcome->result, &request->content, &outcome->cause) == STATUS_OK) {
         changes_propose(request->job, owner,
                         path_map_locate(&request->path_map, absolute.text).path,
                         buffer_slice(&request->content), outcome);
     }
+    if (!starts_from(outcome->changes, json_object_get(outcome->result, "basis"))) {
+        json_decref(TAKE(outcome->changes));
+        outcome->end = TOOL_FAILED;
+        refuse_changed(path, &outcome->cause);
+    }
+    json_object_del(outcome->result, "basis");
+    json_object_del(outcome->result, "content_base64");
     if (outcome->end != TOOL_SUCCEEDED) {
         json_decref(TAKE(outcome->result));
     }
@@ -306,6 +434,10 @@ void files_run(const struct sandbox_job *job, struct owner owner, struct tool_re
         outcome->end = TOOL_LOST;
     } else if (status != STATUS_OK) {
         outcome->end = TOOL_FAILED;
+    } else if (job->task != SANDBOX_HASH_FILES &&
+               json_get_text(outcome->result, "target") != NULL) {
+        outcome->end = TOOL_FAILED;
+        error_set(&outcome->cause, "%s", json_get_slice(outcome->result, "why").data);
     } else if (writing && job->writes == SANDBOX_STAGED) {
         propose_write(&request, owner, outcome);
     } else {

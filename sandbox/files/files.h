@@ -16,10 +16,13 @@
 #define FILES_ARTIFACT_BYTES_LIMIT (64 * MIB) /* each; together, the job's `disk_bytes` */
 
 /*
- * The whole of a SANDBOX_READ_FILE, SANDBOX_LIST_FILES, SANDBOX_WRITE_FILE or SANDBOX_HASH_FILES
- * job, staged or not. Needs no sandbox: it opens the job's workspace and mounts by their paths, and
- * works beneath them in a child that becomes `owner`. So the caller must first have made sure, as
- * for a run, that they do not expose the state folder. Sets `end`, `cause`, `result`, `changes`.
+ * The whole of a job from SANDBOX_READ_FILE to SANDBOX_HASH_FILES, staged or not. Needs no sandbox:
+ * it opens the job's workspace and mounts by their paths, and works beneath them in a child that
+ * becomes `owner`. So the caller must first have made sure, as for a run, that they do not expose
+ * the state folder. Sets `end`, `cause`, `result`, `changes`.
+ *
+ * No link is followed. A read that meets one fails, and its result has the `target` to ask for.
+ * So has that of a SANDBOX_HASH_FILES job with one `path` in place of `paths`, which reads nothing.
  */
 void files_run(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define LONGEST_CHARACTER 4
+#define LAST_WORDS_BYTES 512
 
 struct capture capture_make(size_t limit_bytes)
 {
@@ -38,13 +39,20 @@ void capture_read(struct capture *capture, int *fd)
     struct slice bytes = slice_make(chunk, (size_t)count);
     size_t room = capture->kept.limit - capture->kept.length;
     buffer_append(&capture->kept, slice_upto(bytes, room));
-    capture->has_dropped |= bytes.length > room;
+    capture->total_bytes += bytes.length;
     keep_tail(capture, bytes);
+}
+
+static struct slice last_bytes(const struct capture *capture, size_t count)
+{
+    return slice_from(slice_make(capture->tail, capture->tail_length),
+                      capture->tail_length > count ? capture->tail_length - count : 0);
 }
 
 bool capture_tail_has(const struct capture *capture, const char *words)
 {
-    return memmem(capture->tail, capture->tail_length, words, strlen(words)) != NULL;
+    struct slice last = last_bytes(capture, LAST_WORDS_BYTES);
+    return memmem(last.data, last.length, words, strlen(words)) != NULL;
 }
 
 /* Drops the start of a character whose rest was cut off. */
@@ -83,30 +91,55 @@ static size_t share_of(const struct capture *capture, const struct capture *othe
 
 static bool is_cut(const struct capture *capture, size_t share)
 {
-    return capture->has_dropped || capture->kept.length > share;
+    return capture->total_bytes > share;
 }
 
-static enum status put_stream(const struct capture *capture, size_t share, const char *text_key,
-                              const char *bytes_key, json_t *result, struct error *error)
+struct keys {
+    const char *text;
+    const char *encoded;
+    const char *tail;
+    const char *total;
+};
+
+/* A build's verdict and a test run's summary come last. */
+static enum status put_tail(const struct capture *capture, size_t given, const struct keys *keys,
+                            json_t *result, struct error *error)
+{
+    size_t left = capture->total_bytes - given;
+    size_t most = capture->kept.limit / 2;
+    struct slice tail = last_bytes(capture, left < most ? left : most);
+    for (int at = 1; at < LONGEST_CHARACTER && tail.length > 0 && (tail.data[0] & 0xC0) == 0x80;
+         at++) {
+        tail = slice_from(tail, 1);
+    }
+    TRY(json_put(result, keys->tail, json_from_bytes(tail), error));
+    return json_put(result, keys->total, json_integer((json_int_t)capture->total_bytes), error);
+}
+
+static enum status put_stream(const struct capture *capture, size_t share, const struct keys *keys,
+                              json_t *result, struct error *error)
 {
     TRY(buffer_check(&capture->kept, error));
     struct slice bytes = slice_upto(buffer_slice(&capture->kept), share);
     if (is_cut(capture, share)) {
         bytes = without_last_fragment(bytes);
+        TRY(put_tail(capture, bytes.length, keys, result, error));
     }
-    TRY(json_put(result, text_key, json_from_bytes(bytes), error));
+    TRY(json_put(result, keys->text, json_from_bytes(bytes), error));
     return is_utf8(bytes) ? STATUS_OK
-                          : json_put(result, bytes_key, json_from_base64_of(bytes), error);
+                          : json_put(result, keys->encoded, json_from_base64_of(bytes), error);
 }
 
 enum status capture_report(const struct capture *out, const struct capture *err, json_t *result,
                            struct error *error)
 {
+    static const struct keys of_out = {"stdout", "stdout_base64", "stdout_tail", "stdout_bytes"};
+    static const struct keys of_err = {"stderr", "stderr_base64", "stderr_tail", "stderr_bytes"};
     size_t out_share = share_of(out, err);
     size_t out_taken = out->kept.length < out_share ? out->kept.length : out_share;
     size_t err_share = err->kept.limit - out_taken;
-    TRY(put_stream(out, out_share, "stdout", "stdout_base64", result, error));
-    TRY(put_stream(err, err_share, "stderr", "stderr_base64", result, error));
+    TRY(put_stream(out, out_share, &of_out, result, error));
+    TRY(put_stream(err, err_share, &of_err, result, error));
     return json_put(result, "truncated",
                     json_boolean(is_cut(out, out_share) || is_cut(err, err_share)), error);
 }

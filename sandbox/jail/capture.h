@@ -5,8 +5,8 @@
 
 struct capture {
     struct buffer kept;
-    bool has_dropped;
-    char tail[512]; /* the last bytes, kept or not */
+    size_t total_bytes;
+    char tail[4 * KIB]; /* the last bytes, kept or not */
     size_t tail_length;
 };
 
@@ -20,7 +20,8 @@ bool capture_tail_has(const struct capture *capture, const char *words);
 
 /*
  * Puts `stdout`, `stderr` and `truncated` in the result. The two share one limit, and each is sure
- * of half, so that a flood on one does not cost the traceback on the other.
+ * of half, so that a flood on one does not cost the traceback on the other. A stream that
+ * is cut also gets its `_tail` and its `_bytes`.
  */
 MUST_CHECK enum status capture_report(const struct capture *out, const struct capture *err,
                                       json_t *result, struct error *error);

@@ -144,7 +144,7 @@ static void check_tool_call(struct slice text)
         return;
     }
     AUTO_JSON json_t *sent = json_deep_copy(body);
-    if (accepted(openai_read_call(&body, &error)) && !json_same(body, sent)) {
+    if (accepted(openai_read_call(NULL, &body, &error)) && !json_same(body, sent)) {
         insist(json_is_string(json_object_get(body, "tool")));
         insist(json_is_object(json_object_get(body, "args")));
         fuzz_reach();

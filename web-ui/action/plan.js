@@ -5,7 +5,7 @@ import { codeBlock, jsonBlock } from "../parts/code.js";
 import { badge, panel } from "../parts/layout.js";
 import { previewFiles } from "./changes.js";
 import { mainArgument } from "./request.js";
-import { outcomeBadge } from "./words.js";
+import { outcomeBadge, writesOneFile } from "./words.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 /** In pixels. The style sheet gives a node the same size. */
@@ -14,7 +14,7 @@ const NODE = { width: 150, height: 74, across: 166, down: 106 };
 /** Whether it is a write whose diff is asked about later. @param {Action} plan @param {number} at */
 function lacksDiff(plan, at) {
   const { id, tool } = plan.args?.steps[at] ?? {};
-  return tool === "write_file" && plan.decision?.steps?.[at].effect === "ask" &&
+  return writesOneFile(tool) && plan.decision?.steps?.[at].effect === "ask" &&
     Boolean(plan.context?.steps?.[id]?.workspace) && !Object.hasOwn(plan.previews ?? {}, id);
 }
 

@@ -2,7 +2,7 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../parts/icons.js";
 import { card, chips } from "../parts/layout.js";
-import { changesPolicy, isPlan, isSubmission } from "./words.js";
+import { changesPolicy, isPlan, isSubmission, writesOneFile } from "./words.js";
 
 /**
  * @param {import("../parts/icons.js").IconName} name
@@ -36,7 +36,7 @@ function place(action) {
   if (isSubmission(action)) {
     return line("box", "good", "Work done in a private draft", "Approval applies exactly the changes shown.");
   }
-  return gate === "changes" && tool !== "write_file" ?
+  return gate === "changes" && !writesOneFile(tool) ?
     line("box", "good", "Already ran in the sandbox", "On a throwaway copy. Approval applies exactly these changes.") :
     line("box", "good", "Runs in the sandbox");
 }

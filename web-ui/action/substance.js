@@ -6,7 +6,7 @@ import { backgroundNotices, earlierCallsCard } from "./background.js";
 import { changeCards } from "./changes.js";
 import { planCards } from "./plan.js";
 import { claim, mainArgument, requestCard } from "./request.js";
-import { gitItems, hasChanges, isPlan } from "./words.js";
+import { gitItems, hasChanges, isPlan, writesOneFile } from "./words.js";
 
 const SHORT_LINES = 6;
 
@@ -29,7 +29,7 @@ export function substance(action) {
     backgroundNotices(action),
     claim(action),
     // Where there is a diff, that is what gets approved, so long code goes below it.
-    isLong || action.tool === "write_file" ? cards.reverse() : cards,
+    isLong || writesOneFile(action.tool) ? cards.reverse() : cards,
     earlierCallsCard(action),
   ];
 }

@@ -48,7 +48,9 @@ const TOOLS = new Map([
   ["execute_python", ["code", "run Python"]],
   ["read_file", ["file", "read a file"]],
   ["list_files", ["folder", "list a folder"]],
+  ["search_files", ["folder", "search files"]],
   ["write_file", ["edit", "write a file"]],
+  ["edit_file", ["edit", "edit a file"]],
   ["http_request", ["globe", "send a request"]],
   ["show_draft", ["diff", "see its draft"]],
   ["submit_draft", ["diff", "apply its draft"]],
@@ -56,6 +58,9 @@ const TOOLS = new Map([
   ["discard_draft", ["close", "discard its draft"]],
   ["assent:plan", ["plan", "run a plan"]],
 ]);
+
+/** Such a call is held with its diff, before anything runs. @param {string} tool */
+export const writesOneFile = (tool) => tool === "write_file" || tool === "edit_file";
 
 /** @param {ActionBase} action */
 export function toolIcon(action) {
@@ -71,7 +76,7 @@ export function headline(action) {
   const isAboutOutput = !hasChanges(action) && action.withheld;
   const isAboutGit = action.changes.length === 0 && hasChanges(action);
   const afterRun = isAboutOutput ? "see a run’s output" : isAboutGit ? "change a git repository" : "change files";
-  const hasRun = gate === "changes" && tool !== "write_file" && !isSubmission(action);
+  const hasRun = gate === "changes" && !writesOneFile(tool) && !isSubmission(action);
   const wish = hasRun ? afterRun : TOOLS.get(tool)?.[1] ?? `call ${tool}`;
   return `${agent} ${status === "pending" ? "asks" : "asked"} to ${wish}`;
 }

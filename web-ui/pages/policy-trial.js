@@ -10,7 +10,9 @@ const EXAMPLES = new Map(Object.entries({
   execute_python: { code: "print(1)" },
   read_file: { path: "README.md" },
   list_files: { path: "." },
+  search_files: { pattern: "TODO" },
   write_file: { path: "notes.txt", content: "" },
+  edit_file: { path: "notes.txt", old: "before", new: "after" },
   http_request: { url: "https://example.com/" },
 }).map(([tool, args]) => [tool, JSON.stringify(args, null, 2)]));
 

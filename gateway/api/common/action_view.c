@@ -20,6 +20,15 @@ enum status api_render_action(const struct request *request, json_t **view, stru
     return render_put_related(&viewer, request->parts->ledger, &request->action, *view, error);
 }
 
+enum status api_read_output_form(const struct request *request, bool *is_short, struct error *error)
+{
+    const char *form = request_query(request, "output");
+    *is_short = slice_is(slice_of(form), "short");
+    return form == NULL || *is_short || strcmp(form, "whole") == 0
+               ? STATUS_OK
+               : fail(error, STATUS_INVALID, "\"output\" must be whole or short");
+}
+
 enum status api_load_action(struct request *request, const struct transaction *transaction,
                             const char *id, struct error *error)
 {

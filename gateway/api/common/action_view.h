@@ -15,3 +15,7 @@ MUST_CHECK enum status api_render_action(const struct request *request, json_t *
 
 /* The caller, as of the last request_read(). */
 struct viewer api_viewer(const struct request *request);
+
+/* Whether the query asks for results as a model should get them: see render/long_output.h. */
+MUST_CHECK enum status api_read_output_form(const struct request *request, bool *is_short,
+                                            struct error *error);

@@ -242,6 +242,10 @@ components:
         exit_code: {type: [integer, "null"]}
         stdout: {type: string}
         stderr: {type: string}
+        stdout_tail: {type: string, description: The end of a `stdout` that was cut.}
+        stderr_tail: {type: string}
+        stdout_bytes: {type: integer, description: How long a `stdout` that was cut really was.}
+        stderr_bytes: {type: integer}
         stdout_base64: {type: string}
         stderr_base64: {type: string}
         truncated: {type: boolean}

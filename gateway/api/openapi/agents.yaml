@@ -8,6 +8,11 @@ paths:
       tags: [Agents]
       parameters:
         - $ref: "#/components/parameters/Wait"
+        - &output
+          name: output
+          in: query
+          description: With `short`, a long output comes as its head and tail, and the tool `assent_wait` gives the rest.
+          schema: {type: string, enum: [whole, short], default: whole}
         - name: Idempotency-Key
           in: header
           description: The same request with the same key gives the first action again.
@@ -34,6 +39,7 @@ paths:
       tags: [Agents]
       parameters:
         - $ref: "#/components/parameters/Wait"
+        - *output
         - name: unfold
           in: query
           description: With 1, git's bookkeeping is listed file by file.
@@ -126,6 +132,7 @@ paths:
       summary: This agent's tools, for a model
       tags: [Agents]
       parameters:
+        - *output
         - name: format
           in: query
           description: "`openai` is the shape of Chat Completions."

@@ -5,8 +5,9 @@
 #include "gateway/mcp/protocol.h"
 #include "gateway/mcp/server/in_flight.h"
 #include "gateway/pipeline/pipeline.h"
+#include "gateway/render/long_output.h"
 
-#define MCP_WAIT_TOOL "assent_wait"
+#define MCP_WAIT_TOOL LONG_OUTPUT_TOOL
 #define MCP_PLAN_TOOL "assent_plan"
 #define MCP_PERMISSIONS_TOOL "assent_permissions"
 

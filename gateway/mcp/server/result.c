@@ -138,6 +138,7 @@ enum status mcp_describe_result(const struct request *request, json_t **result, 
     bool is_upstreams = action->enforcement == POLICY_ENFORCED_BY_GATEWAY &&
                         json_is_array(json_object_get(action->result, "content"));
     AUTO_JSON json_t *made = NULL;
+    TRY(long_output_shorten(view, error));
     TRY(is_upstreams ? pass_on(action, view, &made, error) : narrate(request, view, &made, error));
     /* A server may give nothing but this, and clients that know the tool's schema insist on it. */
     const json_t *structured = json_object_get(action->result, "structuredContent");

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "gateway/api/common/action_view.h"
 #include "gateway/api/common/permissions.h"
 #include "gateway/api/common/services.h"
 #include "gateway/mcp/client/upstream.h"
@@ -14,13 +15,12 @@
 static json_t *define_wait(const struct config *config)
 {
     return json_pack(
-        "{ss so s{ss s{s{ss ss}} s[s] sb} s{sb}}", "name", MCP_WAIT_TOOL, "description",
+        "{ss so so s{sb}}", "name", MCP_WAIT_TOOL, "description",
         json_sprintf("Wait up to %s for a call that came back as pending or still running, and get "
-                     "its result. Call this again if it is still open.",
+                     "its result. Call this again if it is still open. With part and offset, "
+                     "it gives more of a long output instead.",
                      clock_format_span(config->mcp_wait_ms).text),
-        "inputSchema", "type", "object", "properties", "id", "type", "string", "description",
-        "The action's id, which starts with " ID_ACTION ".", "required", "id",
-        "additionalProperties", false, "annotations", "readOnlyHint", true);
+        "inputSchema", long_output_schema(), "annotations", "readOnlyHint", true);
 }
 
 static json_t *define_plan(void)
@@ -146,19 +146,33 @@ static enum status answer_permissions(struct request *request, struct error *err
     return mcp_answer(request, TAKE(((struct mcp_post *)request->state)->current.result), error);
 }
 
+static enum status answer_with_page(struct request *request, const json_t *args,
+                                    struct error *error)
+{
+    AUTO_JSON json_t *view = NULL;
+    AUTO_JSON json_t *page = NULL;
+    TRY(api_render_action(request, &view, error));
+    struct error cause;
+    enum status status = long_output_page(view, args, &page, &cause);
+    return status == STATUS_OK
+               ? mcp_answer(request, mcp_text_result(json_slice(page), false), error)
+               : answer_failure(request, status, &cause, error);
+}
+
 static enum status resume_waiting(struct request *request, const json_t *args, struct error *error)
 {
-    static const struct json_field fields[] = {
-        {"id", KIND_STRING, true, ID_LENGTH + sizeof MCP_JOINED_ENDING - 1}};
     struct mcp_message *current = &((struct mcp_post *)request->state)->current;
     struct error cause;
-    enum status status = json_check_fields(args, fields, COUNT_OF(fields), &cause);
+    enum status status = long_output_check(args, &cause);
     if (status == STATUS_OK) {
         mcp_read_handle(current, json_get_slice(args, "id"));
         status = mcp_load_action(request, &cause);
     }
     if (status != STATUS_OK) {
         return answer_failure(request, status, &cause, error);
+    }
+    if (json_get_text(args, "part") != NULL) {
+        return answer_with_page(request, args, error);
     }
     in_flight_follow(&current->in_flight, &current->action, false);
     return mcp_await(request, error);
@@ -210,7 +224,9 @@ static enum status submit(struct request *request, const char *name, json_t *arg
     struct mcp_post *post = request->state;
     struct mcp_message *current = &post->current;
     struct error cause;
-    enum status status = catalog_take_reason(name, args, &current->reason, &cause);
+    enum status status =
+        catalog_take_reason(snapshot_profile_of(request->snapshot, request->caller), name, args,
+                            &current->reason, &cause);
     status = status == STATUS_OK ? mcp_take_requester(request, name, args, &cause) : status;
     if (status != STATUS_OK) {
         return answer_failure(request, status, &cause, error);

@@ -45,8 +45,8 @@ def test_official_clients_run_a_held_call_and_cancel_another(serve, generation, 
                           env=environment(env), capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 0 and "Sanitizer" not in done.stderr, done.stderr
     seen = json.loads(done.stdout)
-    assert seen["tools"] == ["execute_python", "shell", "read_file", "list_files", "assent_plan",
-                             "assent_wait", "assent_permissions"]
+    assert seen["tools"] == ["execute_python", "shell", "read_file", "list_files", "search_files",
+                             "assent_plan", "assent_wait", "assent_permissions"]
     assert (seen.get("version") == MODERN) == (generation in ("modern", "tasks"))
     assert seen["progress"][0].startswith("Pending, not run")
     assert generation == "tasks" or seen["meanwhile"] == 1
@@ -176,8 +176,8 @@ def test_the_rules_reach_the_agent(serve):
              "budget": {"sum": "amount", "max": 500, "per": "24h"}}]), BRIEF)
     bot, bo = gateway.agent(), gateway.user()
     tools = {tool["name"]: tool for tool in ask(bot, "tools/list", {})["result"]["tools"]}
-    assert list(tools) == ["execute_python", "shell", "write_file", "assent_plan",
-                           "assent_wait", "assent_permissions"]
+    assert list(tools) == ["execute_python", "shell", "write_file", "edit_file",
+                           "assent_plan", "assent_wait", "assent_permissions"]
     for words in ("Limits: 7s, 512 MB", "Network: none", "Writable: only out/**",
                   'Denied:\n- {"command":"git push"} (Open a PR.)',
                   'Runs unasked:\n- {"command":"ls *"}', "Any other call waits"):

@@ -26,10 +26,11 @@ def test_files_are_written_read_and_listed(host):
     bench = Workbench(host.serve, {"run.sh": "old"}, file_write=True)
     (bench.folder / "run.sh").chmod(0o750)
     assert write(bench, "/workspace/notes/day/é.txt", "héllo")["result"] == {"bytes": 6}
-    assert read(bench, "notes/./day/../day/é.txt")["result"] == {"content": "héllo"}
+    assert read(bench, "notes/./day/../day/é.txt")["result"] == {
+        "content": "héllo", "total_lines": 1, "sha256": hashlib.sha256("héllo".encode()).hexdigest()}
     blob = base64.b64encode(b"\0\xff").decode()
     bench.agent.submit("write_file", {"path": "blob", "content_base64": blob})
-    assert read(bench, "blob")["result"] == {"content_base64": blob}
+    assert read(bench, "blob")["result"]["content_base64"] == blob
     write(bench, "run.sh", "")
     assert (bench.folder / "run.sh").stat().st_mode == 0o100750
     assert listing(bench, ".")["result"]["entries"] == [
@@ -59,7 +60,7 @@ def test_mounts_are_readable_and_nothing_else_is(host):
     data = host.folder({"rows.csv": "1,2"})
     (data / "up").symlink_to("..")
     bench = Workbench(host.serve, file_write=True, mounts={"/data": str(data)})
-    assert read(bench, "/data/rows.csv")["result"] == {"content": "1,2"}
+    assert read(bench, "/data/rows.csv")["result"]["content"] == "1,2"
     assert [entry["name"] for entry in listing(bench, "/data")["result"]["entries"]] == [
         "rows.csv", "up"]
     assert_ends(listing(bench, "/data/up"), "failed", "is a link")

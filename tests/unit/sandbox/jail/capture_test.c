@@ -30,6 +30,13 @@ static size_t check_stream(const json_t *result, const char *key, struct slice w
     struct slice kept = json_get_slice(result, key);
     assert_true(slice_equal(kept, slice_upto(written, kept.length)));
     assert_true(kept.length == written.length || kept.length + 3 >= limit / 2);
+    char name[32];
+    snprintf(name, sizeof name, "%s_tail", key);
+    struct slice tail = json_get_slice(result, name);
+    assert_int_equal(json_object_get(result, name) != NULL, kept.length < written.length);
+    assert_true(slice_equal(tail, slice_from(written, written.length - tail.length)));
+    assert_true(kept.length + tail.length <= written.length && tail.length <= limit / 2);
+    assert_true(kept.length + tail.length == written.length || tail.length + 3 >= limit / 2);
     return kept.length;
 }
 
@@ -53,7 +60,6 @@ TEST(two_streams_share_a_limit_and_are_cut_between_characters)
         assert_true(kept <= limit);
         assert_int_equal(json_get_boolean(result, "truncated"),
                          to_out.length + to_err.length > limit);
-        assert_int_equal(json_object_size(result), 3);
     }
 }
 

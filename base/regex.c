@@ -1,9 +1,7 @@
-#include "policy/rule/regex.h"
+#include "base/regex.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
-
-#include "base/cleanup.h"
 
 #define BASE_STEPS 1000000
 #define STEPS_PER_BYTE 8
@@ -63,7 +61,7 @@ static int count_step(pcre2_callout_block *block, void *context)
     return 0;
 }
 
-enum regex_outcome regex_search(const struct regex *regex, struct slice text)
+enum regex_outcome regex_search(const struct regex *regex, struct slice text, size_t *start)
 {
     CLEANUP(cleanup_match_data) pcre2_match_data *data = pcre2_match_data_create(1, NULL);
     CLEANUP(cleanup_match_context) pcre2_match_context *context = pcre2_match_context_create(NULL);
@@ -76,6 +74,9 @@ enum regex_outcome regex_search(const struct regex *regex, struct slice text)
     int result = pcre2_match((const pcre2_code *)regex, (PCRE2_SPTR)text.data, text.length, 0, 0,
                              data, context);
     if (result >= 0) {
+        if (start != NULL) {
+            *start = pcre2_get_startchar(data);
+        }
         return REGEX_FOUND;
     }
     if (result == PCRE2_ERROR_NOMEMORY) {
