@@ -128,6 +128,11 @@ struct sandbox_job {
      * NULL. Writes to it are SANDBOX_DIRECT.
      */
     const char *draft;
+    /*
+     * For a draft: {"paths": [...], "fingerprints": {...}}, or NULL. With these the job runs while
+     * the draft's other processes are paused, or is TOOL_DRIFTED if the paths have other ones.
+     */
+    json_t *pins;
     enum sandbox_writes writes;
     struct string_list hide;
     struct string_list scratch; /* globs of what is left out of a change set */
@@ -155,11 +160,29 @@ struct sandbox_job {
 };
 
 /*
- * Does one job and fills a zeroed outcome, blocking until none of the job's processes is left.
- * When `cancel_fd` (or -1) becomes readable, the job is asked to stop.
+ * Does one job and fills a zeroed outcome, blocking until none of the job's processes is left, or
+ * in a draft until its own program has ended. When `cancel_fd` (or -1) becomes readable, the job is
+ * asked to stop.
  */
 void sandbox_run(struct sandbox_executor *executor, const struct sandbox_job *job, int cancel_fd,
                  struct tool_result *outcome);
+
+/*
+ * Whether a SANDBOX_HASH_FILES job has found the fingerprints that were pinned. If not, it fills
+ * the outcome of the call that is then not to run. `since` tells when they were taken.
+ */
+bool sandbox_pins_hold(const json_t *pinned, const struct tool_result *found, const char *since,
+                       struct tool_result *outcome);
+
+/*
+ * Ends the processes of the draft in this folder, with its calls and interpreters, and keeps its
+ * files. Does not wait. A later job starts it again.
+ */
+void sandbox_draft_stop(struct sandbox_executor *executor, const char *draft);
+
+/* Adds the folders of the drafts that may have processes. Does not wait. */
+MUST_CHECK enum status sandbox_draft_list(struct sandbox_executor *executor,
+                                          struct string_list *drafts, struct error *error);
 
 /* The gateway's hold on one supervisor. */
 struct sandbox_handle {
@@ -177,8 +200,8 @@ bool sandbox_handle_holds(const struct sandbox_handle *handle);
 
 /*
  * Like sandbox_run(), for a SANDBOX_CALL in the interpreter behind the handle, which is started if
- * there is none. Of a later job only `args` and `spool` count. Nothing runs in it between calls.
- * Unless the outcome `is_kept`, the handle is closed.
+ * there is none. Of a later job only `args` and `spool` count. Nothing runs in it between calls,
+ * but in a draft. Unless the outcome `is_kept`, the handle is closed.
  */
 void sandbox_call(struct sandbox_executor *executor, struct sandbox_handle *handle,
                   const struct sandbox_job *job, int cancel_fd, struct tool_result *outcome);

@@ -49,18 +49,6 @@ void pins_take(const struct tool_call *call, struct tool_result *outcome)
     }
 }
 
-static const char *first_changed_file(const json_t *pinned, const json_t *found)
-{
-    const char *path = NULL;
-    json_t *fingerprint = NULL;
-    json_object_foreach ((json_t *)pinned, path, fingerprint) {
-        if (!json_same(fingerprint, json_object_get(found, path))) {
-            return path;
-        }
-    }
-    return NULL;
-}
-
 bool pins_hold(const struct tool_call *call, struct tool_result *outcome)
 {
     const json_t *pinned = call->context->pins;
@@ -69,19 +57,32 @@ bool pins_hold(const struct tool_call *call, struct tool_result *outcome)
     }
     AUTO_TOOL_RESULT struct tool_result found = {0};
     pins_take(call, &found);
-    if (found.end != TOOL_SUCCEEDED) {
-        outcome->end = found.end == TOOL_CANCELLED ? TOOL_CANCELLED : TOOL_NOT_RUN;
-        error_set(&outcome->cause,
-                  "Nothing ran, as the files that it names could not be checked: %s",
-                  found.cause.message);
+    return sandbox_pins_hold(
+        pinned, &found, call->context->watched != NULL ? "it was approved" : "the action was held",
+        outcome);
+}
+
+/* A grant or a plan that pins no file has no need to stop a server that its call may talk to. */
+static bool runs_alone(const struct tool_call *call)
+{
+    const struct run_context *context = call->context;
+    return context->draft != NULL && context->pins != NULL &&
+           (call->was_held || json_object_size(context->pins) > 0);
+}
+
+bool pins_prepare(const struct tool_call *call, json_t **pins, struct tool_result *outcome)
+{
+    if (!runs_alone(call)) {
+        return pins_hold(call, outcome);
+    }
+    AUTO_STRINGS struct string_list paths = {0};
+    if (list_paths(call, &paths, &outcome->cause) != STATUS_OK ||
+        json_yield(pins,
+                   json_pack("{so sO}", "paths", json_from_strings(&paths), "fingerprints",
+                             call->context->pins),
+                   &outcome->cause) != STATUS_OK) {
+        outcome->end = TOOL_NOT_RUN;
         return false;
     }
-    const char *changed = first_changed_file(pinned, found.result);
-    changed = changed != NULL ? changed : first_changed_file(found.result, pinned);
-    if (changed != NULL) {
-        outcome->end = TOOL_DRIFTED;
-        error_set(&outcome->cause, "Nothing ran: %s has changed since %s.", changed,
-                  call->context->watched != NULL ? "it was approved" : "the action was held");
-    }
-    return changed == NULL;
+    return true;
 }

@@ -31,7 +31,15 @@ static bool needs_watching(const struct pipeline_run *run)
 static void use_tool(struct execution *execution, const struct tool_call *call)
 {
     struct tool_result *outcome = &execution->outcome;
-    if (!pins_hold(call, outcome)) {
+    AUTO_JSON json_t *pins = NULL;
+    if (!pins_prepare(call, &pins, outcome)) {
+        execution->has_changed_pin = outcome->end == TOOL_DRIFTED;
+        return;
+    }
+    if (pins != NULL) {
+        struct tool_call pinned = *call;
+        pinned.pins = pins;
+        tool_run(&pinned, outcome);
         execution->has_changed_pin = outcome->end == TOOL_DRIFTED;
         return;
     }

@@ -157,6 +157,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .args = args,
         .workspace = slice_of(call->context->workspace).data,
         .draft = uses_draft ? draft.text : NULL,
+        .pins = call->pins,
         .writes = writes,
         .hide = profile->hide,
         .scratch = profile->scratch,

@@ -22,6 +22,7 @@ struct tool_call {
     const struct run_context *context;  /* as tool_describe() gave it, and the digest binds it */
     const char *action;                 /* its id */
     bool was_held;                      /* it needed an approval, which may have taken long */
+    json_t *pins;                       /* for its job in a draft to check; or NULL */
     int cancel_fd;                      /* readable once the run is to stop; or -1 */
     struct sandbox_handle *interpreter; /* that it calls; or NULL */
 };

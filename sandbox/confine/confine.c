@@ -172,7 +172,7 @@ enum status confine_self(const struct confinement *confinement, struct error *er
     /* Landlock and seccomp need no_new_privs. Landlock opens files, which a limit could prevent. */
     if (confinement->landlock_rule_count > 0) {
         TRY(landlock_restrict(confinement->landlock_rules, confinement->landlock_rule_count,
-                              error));
+                              !confinement->reaches_siblings, error));
     }
     TRY(lower_limits(confinement, error));
 

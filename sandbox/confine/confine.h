@@ -50,6 +50,8 @@ struct confinement {
     /* Paths are those that it sees afterwards. Without rules, Landlock is not used. */
     const struct landlock_rule *landlock_rules;
     size_t landlock_rule_count;
+    /* For a process whose namespaces are its bounds: Landlock leaves signals and sockets alone. */
+    bool reaches_siblings;
 
     /* From seccomp.h, loaded in this order, so an allowlist comes last. NULL is passed over. */
     const struct buffer *seccomp_filters[CONFINE_MOST_FILTERS];

@@ -60,7 +60,8 @@ static bool allow_beneath(int ruleset_fd, const char *folder, uint64_t access)
            syscall(SYS_landlock_add_rule, ruleset_fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
-enum status landlock_restrict(const struct landlock_rule *rules, size_t count, struct error *error)
+enum status landlock_restrict(const struct landlock_rule *rules, size_t count, bool has_scopes,
+                              struct error *error)
 {
     int version = landlock_version();
     if (version == 0) {
@@ -70,7 +71,7 @@ enum status landlock_restrict(const struct landlock_rule *rules, size_t count, s
     for (size_t index = 0; index < COUNT_OF(VERSIONS) && VERSIONS[index].version <= version;
          index++) {
         handled.files |= VERSIONS[index].added.files;
-        handled.scopes |= VERSIONS[index].added.scopes;
+        handled.scopes |= has_scopes ? VERSIONS[index].added.scopes : 0;
     }
     AUTO_CLOSE int fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     bool is_made = fd >= 0;

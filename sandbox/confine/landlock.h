@@ -34,4 +34,4 @@ struct landlock_rule {
  * other processes than the caller's own. Does nothing where the version is 0. For confine.c.
  */
 MUST_CHECK enum status landlock_restrict(const struct landlock_rule *rules, size_t count,
-                                         struct error *error);
+                                         bool has_scopes, struct error *error);

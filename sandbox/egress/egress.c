@@ -164,7 +164,13 @@ static void end_child(struct egress_proxy *proxy)
 enum status egress_finish(struct egress_proxy *proxy, json_t **hosts, struct error *error)
 {
     end_child(proxy);
-    return host_log_to_json(proxy->host_log, hosts, error);
+    return egress_list_hosts(proxy, INT64_MAX, hosts, error);
+}
+
+enum status egress_list_hosts(const struct egress_proxy *proxy, int64_t since_ms, json_t **hosts,
+                              struct error *error)
+{
+    return host_log_to_json(proxy->host_log, since_ms, hosts, error);
 }
 
 void egress_free(struct egress_proxy *proxy)

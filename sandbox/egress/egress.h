@@ -44,6 +44,13 @@ MUST_CHECK enum status egress_start(const struct egress_plan *plan, struct egres
 MUST_CHECK enum status egress_finish(struct egress_proxy *proxy, json_t **hosts,
                                      struct error *error);
 
+/*
+ * For a proxy that outlasts a call, in any fork of its supervisor: the hosts that were asked for
+ * after `since_ms` on the steady clock, and all others that no call has been given yet.
+ */
+MUST_CHECK enum status egress_list_hosts(const struct egress_proxy *proxy, int64_t since_ms,
+                                         json_t **hosts, struct error *error);
+
 /* Ends the proxy too, if it still runs. */
 void egress_free(struct egress_proxy *proxy);
 DEFINE_CLEANUP(cleanup_egress, struct egress_proxy, egress_free)

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "base/clock.h"
+
 static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
 
 bool host_log_add(struct host_list *list, const struct egress_label *label)
@@ -16,16 +18,24 @@ bool host_log_add(struct host_list *list, const struct egress_label *label)
         list->labels[at] = *label;
         list->count = count + 1;
     }
+    if (at < HOST_LOG_LIMIT) {
+        list->uses[at].last_ms = clock_steady_ms();
+        list->uses[at].is_untold = true;
+    }
     pthread_mutex_unlock(&writers);
     return at < HOST_LOG_LIMIT;
 }
 
 /* The proxy reads an agent's bytes, so what it wrote is not trusted to be in bounds. */
-static enum status put_list(json_t *hosts, const char *key, const struct host_list *list,
-                            struct error *error)
+static enum status put_list(json_t *hosts, const char *key, struct host_list *list,
+                            int64_t since_ms, struct error *error)
 {
     AUTO_JSON json_t *labels = json_array();
     for (size_t i = 0; i < list->count && i < HOST_LOG_LIMIT; i++) {
+        struct host_use *use = &list->uses[i];
+        if (!atomic_exchange(&use->is_untold, false) && use->last_ms <= since_ms) {
+            continue;
+        }
         const char *text = list->labels[i].text;
         struct slice label = slice_make(text, strnlen(text, sizeof list->labels[i].text));
         TRY(json_push(labels, json_from_bytes(label), error));
@@ -33,12 +43,13 @@ static enum status put_list(json_t *hosts, const char *key, const struct host_li
     return json_put(hosts, key, TAKE(labels), error);
 }
 
-enum status host_log_to_json(const struct host_log *log, json_t **hosts, struct error *error)
+enum status host_log_to_json(struct host_log *log, int64_t since_ms, json_t **hosts,
+                             struct error *error)
 {
     AUTO_JSON json_t *both = json_object();
-    TRY(put_list(both, "contacted", &log->contacted, error));
-    TRY(put_list(both, "refused", &log->refused, error));
-    if (log->refused_more) {
+    TRY(put_list(both, "contacted", &log->contacted, since_ms, error));
+    TRY(put_list(both, "refused", &log->refused, since_ms, error));
+    if (atomic_exchange(&log->refused_more, false)) {
         TRY(json_put(both, "refused_more", json_true(), error));
     }
     *hosts = TAKE(both);

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "sandbox/executor/draft_handles.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/executor/warm_pool.h"
 #include "sandbox/ipc/spawn.h"
@@ -24,9 +25,16 @@
 /* Twice what collecting a run's changes may take, since applying them may follow. */
 #define DEFAULT_GRACE_MS (10 * MINUTE_MS)
 
+/* For a draft's first copy of its workspace, which no timeout counts. */
+#define DRAFT_OPENING_LIMIT_MS HOUR_MS
+
+/* A draft's supervisor turns away the job that finds it idle or past a limit. */
+#define DRAFT_ATTEMPTS 3
+
 struct sandbox_executor {
     struct sandbox_options options;
     char *state_folder;
+    struct draft_handles drafts;
 
     pthread_mutex_t lock; /* for all that follows */
     pid_t pid;            /* 0: none runs */
@@ -86,6 +94,7 @@ enum status executor_new(const struct sandbox_options *options, struct sandbox_e
         return fail_memory(error);
     }
     pthread_mutex_init(&made->lock, NULL);
+    pthread_mutex_init(&made->drafts.lock, NULL);
     made->state_folder = strdup(options->state_folder);
     if (made->state_folder == NULL) {
         return fail_memory(error);
@@ -101,6 +110,7 @@ enum status executor_new(const struct sandbox_options *options, struct sandbox_e
 void sandbox_executor_stop(struct sandbox_executor *executor)
 {
     if (executor != NULL) {
+        draft_handles_release(&executor->drafts, EXIT_LIMIT_MS);
         end_executor(executor);
         pthread_mutex_destroy(&executor->lock);
         free(executor->state_folder);
@@ -108,20 +118,28 @@ void sandbox_executor_stop(struct sandbox_executor *executor)
     }
 }
 
-static enum status ask_for_supervisor(struct sandbox_executor *executor, char purpose,
-                                      int *socket_fd, struct error *error)
+static enum status make_job_socket(int *ours, int *theirs, struct error *error)
 {
     const struct timeval patience = {.tv_sec = SILENCE_LIMIT_MS / SECOND_MS};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         return fail_errno(error, "cannot reach the executor");
     }
-    AUTO_CLOSE int ours = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    if (setsockopt(ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
-        setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0) {
+    *ours = ends[0];
+    *theirs = ends[1];
+    if (setsockopt(*ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
+        setsockopt(*ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0) {
         return fail_errno(error, "cannot reach the executor");
     }
+    return STATUS_OK;
+}
+
+static enum status ask_for_supervisor(struct sandbox_executor *executor, char purpose,
+                                      int *socket_fd, struct error *error)
+{
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    TRY(make_job_socket(&ours, &theirs, error));
     pthread_mutex_lock(&executor->lock);
     enum status status = revive_executor(executor, error);
     if (status == STATUS_OK) {
@@ -215,6 +233,64 @@ static enum status reach_supervisor(struct sandbox_executor *executor,
     return fail_within(error, STATUS_UNAVAILABLE, "the executor takes no job");
 }
 
+void sandbox_draft_stop(struct sandbox_executor *executor, const char *draft)
+{
+    draft_handles_stop(&executor->drafts, draft);
+}
+
+enum status sandbox_draft_list(struct sandbox_executor *executor, struct string_list *drafts,
+                               struct error *error)
+{
+    return draft_handles_list(&executor->drafts, drafts, error);
+}
+
+static enum status ask_for_worker(struct sandbox_executor *executor, const json_t *shape,
+                                  int *socket_fd, struct error *error)
+{
+    AUTO_CLOSE int draft_fd = draft_handles_find(&executor->drafts, shape);
+    if (draft_fd < 0) {
+        TRY(ask_for_supervisor(executor, PURPOSE_DRAFT, &draft_fd, error));
+        TRY(draft_handles_keep(&executor->drafts, shape, fd_take(&draft_fd), error));
+        draft_fd = draft_handles_find(&executor->drafts, shape);
+    }
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    TRY(make_job_socket(&ours, &theirs, error));
+    TRY(wire_send_packet(draft_fd, slice_of("j"), (struct wire_fds){{theirs, -1}}, error));
+    *socket_fd = fd_take(&ours);
+    return STATUS_OK;
+}
+
+/* Nothing of the job has been sent yet. A draft that has been stopped meanwhile stays stopped. */
+static enum status reach_worker(struct sandbox_executor *executor, const struct sandbox_job *job,
+                                int cancel_fd, struct sandbox_handle *handle, struct error *error)
+{
+    AUTO_JSON json_t *shape = draft_shape_of(job, &executor->options);
+    if (shape == NULL) {
+        return fail_memory(error);
+    }
+    for (int attempt = 0; attempt < DRAFT_ATTEMPTS && !wire_await(cancel_fd, 0); attempt++) {
+        sandbox_handle_close(handle);
+        if (ask_for_worker(executor, shape, &handle->socket_fd, error) != STATUS_OK) {
+            continue;
+        }
+        struct pollfd watched[] = {{.fd = handle->socket_fd, .events = POLLIN},
+                                   {.fd = cancel_fd, .events = POLLIN}};
+        if (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), DRAFT_OPENING_LIMIT_MS)) <= 0) {
+            return fail(error, STATUS_UNAVAILABLE, "the draft has not opened within an hour");
+        }
+        if (watched[1].revents == 0 && await_greeting(handle, error) == STATUS_OK) {
+            return STATUS_OK;
+        }
+        if (!draft_handles_know(&executor->drafts, job->draft)) {
+            return fail(error, STATUS_UNAVAILABLE, "the draft has just been stopped");
+        }
+    }
+    return wire_await(cancel_fd, 0)
+               ? fail(error, STATUS_UNAVAILABLE, "it was cancelled")
+               : fail_within(error, STATUS_UNAVAILABLE, "the draft takes no job");
+}
+
 static void cancel_job(int socket_fd, const struct sandbox_job *job)
 {
     struct error ignored;
@@ -260,7 +336,8 @@ static enum status receive_outcome(int socket_fd, const struct sandbox_job *job,
 
 /* A spare may give up just as the job is sent. Then it has not had all of it, and runs nothing. */
 static enum status send_job(struct sandbox_executor *executor, const struct sandbox_job *job,
-                            const json_t *shape, struct sandbox_handle *handle, struct error *error)
+                            const json_t *shape, int cancel_fd, struct sandbox_handle *handle,
+                            struct error *error)
 {
     AUTO_JSON json_t *message = job_message_to_json(job, &executor->options);
     if (message == NULL) {
@@ -273,7 +350,12 @@ static enum status send_job(struct sandbox_executor *executor, const struct sand
         wire_send(handle->socket_fd, message, WIRE_JOB_LIMIT, error) == STATUS_OK) {
         return STATUS_OK;
     }
-    TRY(reach_supervisor(executor, handle, error));
+    if (job->task == SANDBOX_REMOVE_DRAFT) {
+        sandbox_draft_stop(executor, job->draft);
+    }
+    bool is_in_draft = job->draft != NULL && job->task != SANDBOX_REMOVE_DRAFT;
+    TRY(is_in_draft ? reach_worker(executor, job, cancel_fd, handle, error)
+                    : reach_supervisor(executor, handle, error));
     return wire_send(handle->socket_fd, message, WIRE_JOB_LIMIT, error);
 }
 
@@ -282,9 +364,11 @@ void sandbox_call(struct sandbox_executor *executor, struct sandbox_handle *hand
 {
     AUTO_JSON json_t *shape = warm_pool_shape_of(job, &executor->options);
     struct error error;
-    if (send_job(executor, job, shape, handle, &error) != STATUS_OK) {
-        outcome->end = TOOL_NOT_RUN;
-        error_set(&outcome->cause, "cannot hand over the job: %s", error.message);
+    if (send_job(executor, job, shape, cancel_fd, handle, &error) != STATUS_OK) {
+        outcome->end = wire_await(cancel_fd, 0) ? TOOL_CANCELLED : TOOL_NOT_RUN;
+        if (outcome->end == TOOL_NOT_RUN) {
+            error_set(&outcome->cause, "cannot hand over the job: %s", error.message);
+        }
         sandbox_handle_close(handle);
         return;
     }

@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "sandbox/confine/confine.h"
+#include "sandbox/executor/draft_supervisor.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/executor/supervisor.h"
 #include "sandbox/ipc/wire.h"
@@ -55,7 +56,11 @@ static _Noreturn void become_supervisor(struct executor *executor, char purpose,
     if (!confine_die_with(executor->shared.executor)) {
         _exit(EXIT_FAILURE);
     }
-    supervisor_serve(&executor->shared, socket_fd, purpose == PURPOSE_SPARE);
+    if (purpose == PURPOSE_DRAFT) {
+        draft_supervisor_serve(&executor->shared, socket_fd);
+    } else {
+        supervisor_serve(&executor->shared, socket_fd, purpose == PURPOSE_SPARE);
+    }
     _exit(EXIT_SUCCESS);
 }
 

@@ -1,6 +1,9 @@
 #include "sandbox/executor/messages.h"
 
+#include <sys/socket.h>
+
 #include "base/text.h"
+#include "sandbox/ipc/wire.h"
 
 /* A control character takes six bytes in JSON, and base64 adds a third more than one. */
 #define OUTPUT_GROWTH 8
@@ -60,9 +63,9 @@ json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_
         "output", (json_int_t)limits->output_bytes, "disk", (json_int_t)limits->disk_bytes, "idle",
         (json_int_t)limits->idle_ms);
     json_t *rest = json_pack(
-        "{s:O?, s:s?, s:s?, s:s?, s:o, s:o, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "args",
-        job->args, "draft", job->draft, "git_name", job->git_name, "git_email", job->git_email,
-        "scratch", json_from_strings(&job->scratch), "toolchains",
+        "{s:O?, s:O*, s:s?, s:s?, s:s?, s:o, s:o, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}",
+        "args", job->args, "pins", job->pins, "draft", job->draft, "git_name", job->git_name,
+        "git_email", job->git_email, "scratch", json_from_strings(&job->scratch), "toolchains",
         json_from_strings(&job->toolchains), "workspace", job->workspace, "python", job->python,
         "spool", job->spool, "mounts", pairs_to_json(job->mounts, job->mount_count), "env",
         pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide),
@@ -115,6 +118,7 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     job->args = json_object_get(message, "args");
     job->workspace = json_get_text(message, "workspace");
     job->draft = json_get_text(message, "draft");
+    job->pins = json_object_get(message, "pins");
     job->git_name = json_get_text(message, "git_name");
     job->git_email = json_get_text(message, "git_email");
     job->python = json_get_text(message, "python");
@@ -195,4 +199,31 @@ enum status result_message_from_json(const json_t *message, struct tool_result *
     outcome->is_kept = json_get_boolean(message, "kept");
     outcome->end = (enum tool_end)end;
     return STATUS_OK;
+}
+
+enum status job_socket_greet(int socket_fd, struct error *error)
+{
+    AUTO_JSON json_t *greeting = json_pack("{s:i}", "pid", getpid());
+    return greeting == NULL ? fail_memory(error) : wire_send(socket_fd, greeting, KIB, error);
+}
+
+enum status job_socket_receive(int socket_fd, struct job_message *received, struct error *error)
+{
+    AUTO_JSON json_t *message = json_null();
+    while (json_is_null(message)) {
+        TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
+    }
+    return job_message_from_json(message, received, error);
+}
+
+void job_socket_answer(int socket_fd, const struct sandbox_job *job,
+                       const struct tool_result *outcome)
+{
+    /* If this fails, the closed socket tells the gateway all that can be told. */
+    struct error ignored;
+    AUTO_JSON json_t *message = result_message_to_json(outcome);
+    if (message == NULL ||
+        wire_send(socket_fd, message, result_message_limit(job), &ignored) != STATUS_OK) {
+        shutdown(socket_fd, SHUT_RDWR);
+    }
 }

@@ -16,10 +16,14 @@
  *   supervisor  the outcome
  *
  * The last two repeat for as long as an interpreter is kept. Its calls are cancelled with `null`.
+ *
+ * With PURPOSE_DRAFT, the gateway sends the shape of the draft's jobs, and then for each job a byte
+ * and a socket. On that a worker greets, and goes on as above. Shutting down stops the draft.
  */
 enum socket_purpose {
     PURPOSE_JOB = 'J',
     PURPOSE_SPARE = 'S',
+    PURPOSE_DRAFT = 'D',
     PURPOSE_ECHO = 'E', /* no supervisor: the executor only closes the socket */
 };
 
@@ -41,6 +45,15 @@ json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_
 /* Fills a zeroed `job_message`, which keeps a reference to `message`. */
 MUST_CHECK enum status job_message_from_json(json_t *message, struct job_message *job_message,
                                              struct error *error);
+
+/* For a supervisor or a worker: its steps on the socket. */
+MUST_CHECK enum status job_socket_greet(int socket_fd, struct error *error);
+
+/* Passes over a cancellation, which may come just as a call ends. */
+MUST_CHECK enum status job_socket_receive(int socket_fd, struct job_message *received,
+                                          struct error *error);
+void job_socket_answer(int socket_fd, const struct sandbox_job *job,
+                       const struct tool_result *outcome);
 
 /* The largest outcome that this job can rightly have, in bytes. */
 size_t result_message_limit(const struct sandbox_job *job);

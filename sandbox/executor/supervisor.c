@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "sandbox/changes/changes.h"
+#include "sandbox/draft/folder.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/files/files.h"
 #include "sandbox/ipc/wire.h"
@@ -15,26 +16,13 @@
 /* Then a spare gives back its memory, and its view of the system does not grow old. */
 #define SPARE_LIFETIME_MS (5 * MINUTE_MS)
 
-static enum status receive_job(int socket_fd, struct job_message *received, struct error *error)
-{
-    AUTO_JSON json_t *message = NULL;
-    TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
-    return job_message_from_json(message, received, error);
-}
-
-static enum status greet(int socket_fd, struct error *error)
-{
-    AUTO_JSON json_t *greeting = json_pack("{s:i}", "pid", getpid());
-    return greeting == NULL ? fail_memory(error) : wire_send(socket_fd, greeting, KIB, error);
-}
-
 /* Builds a sandbox, and waits for its job. The end of its Python, or of its time, dismisses it. */
 static enum status stand_by(struct jail *jail, int socket_fd, struct error *error)
 {
     AUTO_JOB_MESSAGE struct job_message shape = {0};
-    TRY(receive_job(socket_fd, &shape, error));
+    TRY(job_socket_receive(socket_fd, &shape, error));
     TRY(run_prepare(jail, &shape.job, shape.options.state_folder, error));
-    TRY(greet(socket_fd, error));
+    TRY(job_socket_greet(socket_fd, error));
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
                                {.fd = jail->channel_fd, .events = POLLIN}};
     if (poll(watched, COUNT_OF(watched), SPARE_LIFETIME_MS) > 0 && watched[0].revents != 0) {
@@ -62,27 +50,6 @@ static void do_file_job(const struct job_message *received, struct tool_result *
     }
 }
 
-static void answer(int socket_fd, const struct sandbox_job *job, const struct tool_result *outcome)
-{
-    /* If this fails, the closed socket tells the gateway all that can be told. */
-    struct error ignored;
-    AUTO_JSON json_t *message = result_message_to_json(outcome);
-    if (message == NULL ||
-        wire_send(socket_fd, message, result_message_limit(job), &ignored) != STATUS_OK) {
-        shutdown(socket_fd, SHUT_RDWR);
-    }
-}
-
-/* Passes over a cancellation, which may come just as its call ends. */
-static enum status await_call(int socket_fd, struct job_message *received, struct error *error)
-{
-    AUTO_JSON json_t *message = json_null();
-    while (json_is_null(message)) {
-        TRY(wire_receive(socket_fd, WIRE_JOB_LIMIT, &message, error));
-    }
-    return job_message_from_json(message, received, error);
-}
-
 /* The interpreter goes on borrowing from the first job. */
 static void serve_calls(struct jail *jail, const struct job_message *first, int socket_fd)
 {
@@ -91,10 +58,10 @@ static void serve_calls(struct jail *jail, const struct job_message *first, int 
     for (const struct job_message *received = first;; received = &later) {
         AUTO_TOOL_RESULT struct tool_result outcome = {0};
         persistent_call(&run, &received->job, &first->options, socket_fd, &outcome);
-        answer(socket_fd, &received->job, &outcome);
+        job_socket_answer(socket_fd, &received->job, &outcome);
         job_message_release(&later);
         if (!outcome.is_kept || !persistent_idle(&run, socket_fd) ||
-            await_call(socket_fd, &later, &outcome.cause) != STATUS_OK) {
+            job_socket_receive(socket_fd, &later, &outcome.cause) != STATUS_OK) {
             return;
         }
     }
@@ -104,8 +71,13 @@ static void do_job(struct jail *jail, int socket_fd)
 {
     AUTO_JOB_MESSAGE struct job_message received = {0};
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    if (receive_job(socket_fd, &received, &outcome.cause) != STATUS_OK) {
+    if (job_socket_receive(socket_fd, &received, &outcome.cause) != STATUS_OK) {
         outcome.end = TOOL_NOT_RUN;
+    } else if (received.job.task == SANDBOX_REMOVE_DRAFT) {
+        enum status status =
+            draft_folder_remove(received.job.draft, received.options.state_folder, &outcome.cause);
+        outcome.result = status == STATUS_OK ? json_object() : NULL;
+        outcome.end = status == STATUS_OK ? TOOL_SUCCEEDED : TOOL_FAILED;
     } else if (received.job.task == SANDBOX_CALL) {
         serve_calls(jail, &received, socket_fd);
         return;
@@ -114,14 +86,15 @@ static void do_job(struct jail *jail, int socket_fd)
     } else {
         do_file_job(&received, &outcome);
     }
-    answer(socket_fd, &received.job, &outcome);
+    job_socket_answer(socket_fd, &received.job, &outcome);
 }
 
 void supervisor_serve(const struct shared_setup *shared, int socket_fd, bool is_spare)
 {
     AUTO_JAIL struct jail jail = jail_make(shared);
     struct error error;
-    if ((is_spare ? stand_by(&jail, socket_fd, &error) : greet(socket_fd, &error)) == STATUS_OK) {
+    if ((is_spare ? stand_by(&jail, socket_fd, &error) : job_socket_greet(socket_fd, &error)) ==
+        STATUS_OK) {
         do_job(&jail, socket_fd);
     }
     close(socket_fd);

@@ -30,8 +30,8 @@ static bool can_start_early(const struct sandbox_job *job)
             return false;
         }
     }
-    return job->task == SANDBOX_PYTHON && job->workspace != NULL && job->python != NULL &&
-           file_path_within(job->python, "/usr/bin");
+    return job->task == SANDBOX_PYTHON && job->draft == NULL && job->workspace != NULL &&
+           job->python != NULL && file_path_within(job->python, "/usr/bin");
 }
 
 /* A spare has its own copy of the host's mounts, and its user is fixed: neither may be outdated. */

@@ -46,6 +46,7 @@ struct harvest {
     int64_t bytes_left;
     json_t *kept;
     json_t *skipped;
+    struct string_list *taken;
 };
 
 static void harvest_release(struct harvest *harvest)
@@ -128,6 +129,7 @@ static enum status keep(struct harvest *harvest, const char *name, struct extent
         return fail_errno(error, "cannot sync %s", safe);
     }
     harvest->bytes_left -= content.length;
+    TRY(string_list_add(harvest->taken, slice_of(name), error));
     char digits[2 * HASH_SIZE + 1];
     hex_encode(hash_slice(&hash), digits);
     return json_push(harvest->kept,
@@ -166,7 +168,7 @@ static enum status examine_all(struct harvest *harvest, struct error *error)
 }
 
 enum status files_collect_artifacts(const struct sandbox_job *job, int tmp_fd, json_t *result,
-                                    struct error *error)
+                                    struct string_list *taken, struct error *error)
 {
     CLEANUP(harvest_release)
     struct harvest harvest = {
@@ -176,6 +178,7 @@ enum status files_collect_artifacts(const struct sandbox_job *job, int tmp_fd, j
         .bytes_left = job->limits.disk_bytes,
         .kept = json_array(),
         .skipped = json_array(),
+        .taken = taken,
     };
     enum status status = harvest.source_fd < 0 ? STATUS_OK : examine_all(&harvest, error);
     if (status != STATUS_OK) {

@@ -27,10 +27,11 @@
 void files_run(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);
 
 /*
- * After any run, once none of its processes is left. `tmp_fd` is the sandbox's /tmp, and may be
+ * After any run. `tmp_fd` is the sandbox's /tmp, and may be
  * O_PATH. Copies the files in its `artifacts` folder to the spool, synced, and puts `artifacts` in
- * `result`; also `artifacts_skipped`, with reasons, if any was left out. Fails only if the spool
- * cannot be written. Forks nothing.
+ * `result`; also `artifacts_skipped`, with reasons, if any was left out. `taken` gets the own names
+ * of those that were copied. Fails only if the spool cannot be written. Forks nothing.
  */
 MUST_CHECK enum status files_collect_artifacts(const struct sandbox_job *job, int tmp_fd,
-                                               json_t *result, struct error *error);
+                                               json_t *result, struct string_list *taken,
+                                               struct error *error);

@@ -94,3 +94,34 @@ enum status fingerprint_paths(const struct path_map *path_map, const struct hidd
     }
     return STATUS_OK;
 }
+
+static const char *first_changed_file(const json_t *pinned, const json_t *found)
+{
+    const char *path = NULL;
+    json_t *fingerprint = NULL;
+    json_object_foreach ((json_t *)pinned, path, fingerprint) {
+        if (!json_same(fingerprint, json_object_get(found, path))) {
+            return path;
+        }
+    }
+    return NULL;
+}
+
+bool sandbox_pins_hold(const json_t *pinned, const struct tool_result *found, const char *since,
+                       struct tool_result *outcome)
+{
+    if (found->end != TOOL_SUCCEEDED) {
+        outcome->end = found->end == TOOL_CANCELLED ? TOOL_CANCELLED : TOOL_NOT_RUN;
+        error_set(&outcome->cause,
+                  "Nothing ran, as the files that it names could not be checked: %s",
+                  found->cause.message);
+        return false;
+    }
+    const char *changed = first_changed_file(pinned, found->result);
+    changed = changed != NULL ? changed : first_changed_file(found->result, pinned);
+    if (changed != NULL) {
+        outcome->end = TOOL_DRIFTED;
+        error_set(&outcome->cause, "Nothing ran: %s has changed since %s.", changed, since);
+    }
+    return changed == NULL;
+}

@@ -19,6 +19,7 @@
 #include "sandbox/confine/procfs.h"
 #include "sandbox/egress/egress.h"
 #include "sandbox/ipc/wire.h"
+#include "sandbox/jail/lasting_init.h"
 #include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/jail/persistent_init.h"
 #include "sandbox/jail/renames.h"
@@ -144,6 +145,7 @@ static enum status set_up(const struct init_plan *plan, int *channel_fd, struct 
 static void add_limits(const struct init_plan *plan, struct confinement *confinement)
 {
     const struct sandbox_limits *limits = &plan->limits;
+    bool is_single = !plan->is_persistent && !plan->is_lasting;
     const struct {
         bool applies;
         struct resource_limit limit;
@@ -153,7 +155,7 @@ static void add_limits(const struct init_plan *plan, struct confinement *confine
         {true, {RLIMIT_RTPRIO, 0}},
         {true, {RLIMIT_NICE, 0}},
         {plan->writes_to_host, {RLIMIT_FSIZE, limits->disk_bytes}},
-        {limits->cpu_ms != 0 && !plan->is_persistent, {RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2}},
+        {limits->cpu_ms != 0 && is_single, {RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2}},
         {!cgroup_does(plan->cgroup, CGROUP_PROCESSES), {RLIMIT_NPROC, limits->processes + 1}},
         {!cgroup_does(plan->cgroup, CGROUP_MEMORY), {RLIMIT_DATA, limits->memory_bytes}},
     };
@@ -179,6 +181,7 @@ static enum status confine_program(const struct init_plan *plan, struct error *e
         .keeps_user = true,
         .landlock_rules = rules,
         .landlock_rule_count = COUNT_OF(rules),
+        .reaches_siblings = plan->is_lasting,
     };
     add_limits(plan, &confinement);
     return confine_self(&confinement, error);
@@ -215,6 +218,12 @@ static enum status execute(const struct init_plan *plan, struct error *error)
     return fail_errno(error, "cannot start %s", arguments[0]);
 }
 
+enum status init_become_program(const struct init_plan *plan, int *channel_fd, struct error *error)
+{
+    TRY(arrange_descriptors(plan, channel_fd, error));
+    return execute(plan, error);
+}
+
 /* Reaps orphans too. No signal from within the sandbox can harm its first process. */
 static int await_program(pid_t program, int renames_fd)
 {
@@ -248,6 +257,10 @@ static enum status run_program(const struct init_plan *plan, int *wait_status, s
 {
     int renames_fd = -1; /* closed by our exit; in the program's process, by its confinement */
     TRY(plan->has_overlay ? renames_watch(plan->filters, &renames_fd, error) : STATUS_OK);
+    if (plan->is_lasting) {
+        lasting_init_serve(plan, CHANNEL_FD, renames_fd);
+        _exit(EXIT_FAILURE);
+    }
     pid_t program = fork();
     if (program < 0) {
         return fail_errno(error, "cannot start the program");

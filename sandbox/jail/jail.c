@@ -29,6 +29,9 @@ struct jail jail_make(const struct shared_setup *shared)
 
 void jail_end(struct jail *jail)
 {
+    if (jail->is_call) {
+        shutdown(jail->channel_fd, SHUT_WR);
+    }
     /* The first process is reaped only after every other one in its namespace. */
     if (jail->init != 0) {
         kill(jail->init, SIGKILL);
@@ -88,14 +91,13 @@ static enum status make_channel(int *outer_fd, int *inner_fd, struct error *erro
     return STATUS_OK;
 }
 
-static enum status connect_ends(struct jail *jail, bool has_gate, struct init_plan *plan,
-                                struct error *error)
+enum status jail_connect_program(struct jail *jail, enum sandbox_task task, int *stdout_fd,
+                                 int *stderr_fd, int *gate_fd, struct error *error)
 {
-    TRY(make_channel(&jail->channel_fd, &plan->channel_fd, error));
-    TRY(plan->is_persistent ? make_channel(&jail->gate_fd, &plan->gate_fd, error) : STATUS_OK);
-    if (!make_pipe(jail->owner, &jail->stdout_fd, &plan->stdout_fd) ||
-        !make_pipe(jail->owner, &jail->stderr_fd, &plan->stderr_fd) ||
-        (has_gate && !make_pipe(jail->owner, &plan->gate_fd, &jail->gate_fd))) {
+    TRY(task == SANDBOX_CALL ? make_channel(&jail->gate_fd, gate_fd, error) : STATUS_OK);
+    if (!make_pipe(jail->owner, &jail->stdout_fd, stdout_fd) ||
+        !make_pipe(jail->owner, &jail->stderr_fd, stderr_fd) ||
+        (task == SANDBOX_PYTHON && !make_pipe(jail->owner, gate_fd, &jail->gate_fd))) {
         return fail_errno(error, "cannot make a pipe");
     }
     return STATUS_OK;
@@ -161,7 +163,8 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
                         struct error *error)
 {
     AUTO_PROGRAM struct program program = {0};
-    TRY(program_prepare(job, &jail->shared->bytecode, &program, error));
+    bool is_lasting = job->draft != NULL;
+    TRY(is_lasting ? STATUS_OK : program_prepare(job, &jail->shared->bytecode, &program, error));
     TRY(cgroup_create(&jail->cgroup, &jail->shared->cgroups, &job->limits, error));
     CLEANUP(close_inner_ends)
     struct init_plan plan = {
@@ -174,13 +177,16 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
         .writes_to_host = job->writes == SANDBOX_DIRECT || jail->has_layer_on_disk,
         .has_overlay = jail->has_overlay,
         .is_persistent = job->task == SANDBOX_CALL,
+        .is_lasting = is_lasting,
         .writable = writable_folder(job, timing),
         .channel_fd = -1,
         .stdout_fd = -1,
         .stderr_fd = -1,
         .gate_fd = -1,
     };
-    TRY(connect_ends(jail, job->task == SANDBOX_PYTHON, &plan, error));
+    TRY(make_channel(&jail->channel_fd, &plan.channel_fd, error));
+    TRY(jail_connect_program(jail, job->task, &plan.stdout_fd, &plan.stderr_fd, &plan.gate_fd,
+                             error));
     pid_t init = clone_into(cgroup_unified_fd(&jail->cgroup));
     if (init < 0) {
         return fail_errno(error, "cannot make a user namespace and those within it");

@@ -1,4 +1,7 @@
-/* One sandbox, as its supervisor holds it. It runs one program, once. */
+/*
+ * One sandbox, as its supervisor holds it. It runs one program, once; but a draft's lasts, and
+ * starts a program for each call: see lasting.h.
+ */
 #pragma once
 
 #include "sandbox/jail/init.h"
@@ -11,6 +14,10 @@ struct jail {
     bool has_layer_on_disk; /* of that overlay */
     struct cgroup cgroup;
     pid_t init; /* 0 before the launch, and after the end */
+
+    /* It stands for one call in a lasting sandbox, whose cgroup and /proc it borrows. */
+    bool is_call;
+    pid_t program; /* of that call, by its id in the sandbox */
 
     int channel_fd; /* readable once the program has ended */
     int stdout_fd;
@@ -39,6 +46,11 @@ enum jail_timing {
 MUST_CHECK enum status jail_launch(struct jail *jail, const struct sandbox_job *job,
                                    enum jail_timing timing, struct error *error);
 
+/* Makes a program's pipes and its gate, if its task has one, and gives the inner ends. */
+MUST_CHECK enum status jail_connect_program(struct jail *jail, enum sandbox_task task,
+                                            int *stdout_fd, int *stderr_fd, int *gate_fd,
+                                            struct error *error);
+
 /* Lets Python go on to its script. */
 void jail_open_gate(struct jail *jail);
 
@@ -48,7 +60,10 @@ void jail_command(const struct jail *jail, enum persistent_init_command command)
 /* Resumes it, and lets it go on to the call that is in place. */
 void jail_begin_call(const struct jail *jail);
 
-/* Kills whatever still runs, and returns once no process of the sandbox is left. */
+/*
+ * Kills whatever still runs, and returns once no process of the sandbox is left. Of a call it kills
+ * nothing if its program has ended, and does not wait.
+ */
 void jail_end(struct jail *jail);
 
 /* The first report that has not been read. STATUS_UNAVAILABLE if the sandbox died without one. */

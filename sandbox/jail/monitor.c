@@ -16,6 +16,9 @@
 #define INTERRUPT_GRACE_MS (2 * SECOND_MS)
 #define PAUSE_WITHIN_MS (10 * SECOND_MS)
 
+/* Enough to empty the largest pipe. In a draft, a background process may go on filling it. */
+#define MOST_LAST_READS 17
+
 /* A walk of the workspace is followed by a rest this many times as long. */
 #define WALK_REST 4
 
@@ -77,11 +80,16 @@ static bool was_stopped(const struct monitor *monitor)
     return monitor->stopped_for != MONITOR_NO_LIMIT;
 }
 
-static void stop_for(struct monitor *monitor, enum monitor_limit limit)
+void monitor_stop_for(struct monitor *monitor, enum monitor_limit limit)
 {
     note(monitor, limit);
     monitor->stopped_for = was_stopped(monitor) ? monitor->stopped_for : limit;
     monitor->must_die |= limit == MONITOR_MEMORY || limit == MONITOR_DISK;
+}
+
+const char *monitor_limit_name(enum monitor_limit limit)
+{
+    return LIMIT_NAMES[limit];
 }
 
 /* The file system's growth is cheap to read, but others write there too: a walk confirms it. */
@@ -95,7 +103,7 @@ static void check_disk_folder(struct monitor *monitor)
         return;
     }
     if (usage_of_changed_files(monitor->disk_folder, monitor->started) > job->limits.disk_bytes) {
-        stop_for(monitor, MONITOR_DISK);
+        monitor_stop_for(monitor, MONITOR_DISK);
     }
     int64_t after_ms = clock_steady_ms();
     monitor->next_walk_ms = after_ms + WALK_REST * (after_ms - before_ms);
@@ -113,13 +121,13 @@ static void check_counters(struct monitor *monitor, const struct cgroup *cgroup)
 {
     int64_t cpu_ms = monitor->job->limits.cpu_ms;
     if (count_of(monitor, cgroup, CGROUP_MEMORY) > 0) {
-        stop_for(monitor, MONITOR_MEMORY);
+        monitor_stop_for(monitor, MONITOR_MEMORY);
     }
     if (count_of(monitor, cgroup, CGROUP_PROCESSES) > 0) {
         note(monitor, MONITOR_PROCESSES);
     }
     if (cpu_ms > 0 && count_of(monitor, cgroup, CGROUP_CPU_TIME) >= cpu_ms) {
-        stop_for(monitor, MONITOR_CPU);
+        monitor_stop_for(monitor, MONITOR_CPU);
     }
 }
 
@@ -135,13 +143,13 @@ static void check_estimates(struct monitor *monitor, const struct jail *jail)
     struct usage usage = usage_of_processes(jail->proc_fd);
     if (needs_memory && usage.resident_bytes > limits->memory_bytes &&
         usage_of_memory(jail->proc_fd) > limits->memory_bytes) {
-        stop_for(monitor, MONITOR_MEMORY);
+        monitor_stop_for(monitor, MONITOR_MEMORY);
     }
     if (needs_tasks && usage.tasks >= limits->processes) {
         note(monitor, MONITOR_PROCESSES);
     }
     if (needs_cpu && usage.cpu_ms - monitor->counts_before[CGROUP_CPU_TIME] >= limits->cpu_ms) {
-        stop_for(monitor, MONITOR_CPU);
+        monitor_stop_for(monitor, MONITOR_CPU);
     }
 }
 
@@ -150,8 +158,11 @@ static void check_limits(struct monitor *monitor, const struct jail *jail)
     check_counters(monitor, &jail->cgroup);
     check_estimates(monitor, jail);
     check_disk_folder(monitor);
+    if (monitor->paused_by != NULL && *monitor->paused_by != 0) {
+        monitor->started_ms += TICK_MS;
+    }
     if (clock_steady_ms() - monitor->started_ms >= monitor->job->limits.timeout_ms) {
-        stop_for(monitor, MONITOR_TIMEOUT);
+        monitor_stop_for(monitor, MONITOR_TIMEOUT);
     }
 }
 
@@ -201,7 +212,7 @@ static bool follow(struct monitor *monitor, struct jail *jail, int cancel_fd)
 /* Stops at an empty pipe: code may have passed its end to a socket that outlives the sandbox. */
 static void drain(struct capture *capture, int *fd)
 {
-    while (*fd >= 0 && poll(&(struct pollfd){.fd = *fd, .events = POLLIN}, 1, 0) > 0) {
+    for (int reads = 0; reads < MOST_LAST_READS && *fd >= 0 && wire_await(*fd, 0); reads++) {
         capture_read(capture, fd);
     }
 }
@@ -240,7 +251,7 @@ static void find_missed_limit(struct monitor *monitor, const struct jail *jail)
     monitor->next_walk_ms = 0;
     check_disk_folder(monitor);
     if (usage_is_full(ROOTFS_SCRATCH) || monitor->exit_code == SIGNAL_EXIT_BASE + SIGXFSZ) {
-        stop_for(monitor, MONITOR_DISK);
+        monitor_stop_for(monitor, MONITOR_DISK);
     }
     for (size_t index = 0; monitor->exit_code != 0 && index < COUNT_OF(LAST_WORDS); index++) {
         if (!is_counted(jail, LAST_WORDS[index].limit) &&
@@ -262,12 +273,6 @@ static void finish(struct monitor *monitor, struct jail *jail, bool is_paused)
     drain(&monitor->out, &jail->stdout_fd);
     drain(&monitor->err, &jail->stderr_fd);
     find_missed_limit(monitor, jail);
-}
-
-void monitor_until_end(struct monitor *monitor, struct jail *jail, int cancel_fd)
-{
-    follow(monitor, jail, cancel_fd);
-    finish(monitor, jail, false);
 }
 
 /* False unless the program has answered its call, and has then been stopped. */
@@ -297,6 +302,15 @@ static void note_counts(struct monitor *monitor, const struct jail *jail)
                                       ? cgroup_count(&jail->cgroup, CGROUP_CPU_TIME)
                                       : usage_of_processes(jail->proc_fd).cpu_ms;
     }
+}
+
+void monitor_until_end(struct monitor *monitor, struct jail *jail, int cancel_fd)
+{
+    if (jail->is_call) {
+        note_counts(monitor, jail);
+    }
+    follow(monitor, jail, cancel_fd);
+    finish(monitor, jail, false);
 }
 
 bool monitor_call(struct monitor *monitor, struct jail *jail, int cancel_fd)

@@ -1,6 +1,8 @@
 /* Monitoring a sandbox to its end: its output, its limits, and a request to cancel. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "sandbox/changes/baseline.h"
 #include "sandbox/jail/capture.h"
 #include "sandbox/jail/jail.h"
@@ -24,6 +26,9 @@ struct monitor {
     /* For a call: what earlier ones have used, and how long an interrupted one may go on. */
     int64_t counts_before[CGROUP_DUTY_COUNT];
     int64_t grace_until_ms;
+
+    /* Unless NULL: while this is not 0, another call holds this one still, and its clock stands. */
+    const atomic_int *paused_by;
 
     /* For what the code writes to the host's disk. */
     const char *disk_folder; /* or NULL */
@@ -58,6 +63,12 @@ void monitor_until_end(struct monitor *monitor, struct jail *jail, int cancel_fd
  * program is paused, false if it has ended. A timeout or a cancellation interrupts before it kills.
  */
 bool monitor_call(struct monitor *monitor, struct jail *jail, int cancel_fd);
+
+/* For a sandbox that somebody else has ended at one of its limits. */
+void monitor_stop_for(struct monitor *monitor, enum monitor_limit limit);
+
+/* As a profile and a result have it. NULL for no limit. */
+const char *monitor_limit_name(enum monitor_limit limit);
 
 /* Whether the program ran its course and exited with 0, with nothing that it wrote lost. */
 bool monitor_succeeded(const struct monitor *monitor);

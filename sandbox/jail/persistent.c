@@ -38,7 +38,7 @@ bool persistent_idle(const struct run *run, int socket_fd)
     struct error ignored;
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
                                {.fd = run->jail->channel_fd, .events = POLLIN}};
-    return program_remove_call(&ignored) == STATUS_OK &&
+    return program_remove_call(&run->paths.job, &ignored) == STATUS_OK &&
            rootfs_detach_overlays(&run->paths, &ignored) == STATUS_OK &&
            TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0 && watched[1].revents == 0;
 }

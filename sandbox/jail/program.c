@@ -1,21 +1,25 @@
 #include "sandbox/jail/program.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "sandbox/egress/egress.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/jail/python/locate.h"
 
+#define WORKERS_FOLDER ROOTFS_OURS "/call-%d"
+
 /* No `import` can name this, so it shadows no module of the workspace. */
-#define SCRIPT ROOTFS_OURS "/agent-code.py"
-#define START_FOLDER ROOTFS_OURS "/start"
-#define COMMAND_FILE ROOTFS_OURS "/command"
-#define NOTEBOOK ROOTFS_OURS "/agent-calls.py"
+#define SCRIPT "agent-code.py"
+#define START_FOLDER "start"
+#define COMMAND_FILE "command"
+#define NOTEBOOK "agent-calls.py"
 
 /* notebook.py has the same. */
-#define CALL_FILE ROOTFS_OURS "/call"
-#define UPLOAD_FILE ROOTFS_OURS "/upload"
+#define CALL_FILE "call"
+#define UPLOAD_FILE "upload"
 
 /* The kernel's limit on one argument, with its NUL. */
 #define LONGEST_ARGUMENT (128 * KIB)
@@ -39,6 +43,34 @@ static const struct sandbox_pair VARIABLES[] = {
     {"PYTHONDONTWRITEBYTECODE", "1"},
     {"GIT_OPTIONAL_LOCKS", "0"},
 };
+
+/* One of the program's files, as the supervisor sees it. */
+struct program_file {
+    char text[96];
+};
+
+static struct program_file file_of(const struct sandbox_job *job, const char *name)
+{
+    struct program_file file;
+    if (job->draft == NULL) {
+        snprintf(file.text, sizeof file.text, ROOTFS ROOTFS_OURS "/%s", name);
+    } else {
+        snprintf(file.text, sizeof file.text, ROOTFS WORKERS_FOLDER "/%s", getpid(), name);
+    }
+    return file;
+}
+
+static const char *as_code_sees(const struct program_file *file)
+{
+    return file->text + strlen(ROOTFS);
+}
+
+static enum status write_file(const struct sandbox_job *job, const char *name,
+                              struct slice contents, struct error *error)
+{
+    TRY(job->draft == NULL ? STATUS_OK : file_make_folders(file_of(job, "").text, 0755, error));
+    return namespace_write(file_of(job, name).text, contents, error);
+}
 
 void program_release(struct program *program)
 {
@@ -124,22 +156,27 @@ static enum status build_environment(const struct sandbox_job *job, struct strin
 static enum status prepare_python(const struct sandbox_job *job, const struct bytecode *bytecode,
                                   struct program *program, struct error *error)
 {
-    TRY(file_remove_tree(ROOTFS START_FOLDER, error)); /* of a spare that was given up */
-    TRY(bytecode_place(bytecode, ROOTFS START_FOLDER, error));
+    const struct program_file start = file_of(job, START_FOLDER);
+    const struct program_file script = file_of(job, SCRIPT);
+    TRY(file_remove_tree(start.text, error)); /* of a spare that was given up */
+    TRY(bytecode_place(bytecode, start.text, error));
     char **theirs = find_variable(&program->environment, "PYTHONPATH");
     const char *rest = theirs == NULL ? "" : strchr(*theirs, '=') + 1;
-    TRY(set_variable(&program->environment, "PYTHONPATH", error, START_FOLDER "%s%s",
+    TRY(set_variable(&program->environment, "PYTHONPATH", error, "%s%s%s", as_code_sees(&start),
                      rest[0] == '\0' ? "" : ":", rest));
     TRY(string_list_add(&program->arguments, slice_of(python_locate(job)), error));
-    return string_list_add(&program->arguments, slice_of(SCRIPT), error);
+    return string_list_add(&program->arguments, slice_of(as_code_sees(&script)), error);
 }
 
 static enum status prepare_notebook(const struct sandbox_job *job, struct program *program,
                                     struct error *error)
 {
-    TRY(namespace_write(ROOTFS NOTEBOOK, notebook_script(), error));
+    const struct program_file notebook = file_of(job, NOTEBOOK);
+    TRY(write_file(job, NOTEBOOK, notebook_script(), error));
     TRY(string_list_add(&program->arguments, slice_of(python_locate(job)), error));
-    return string_list_add(&program->arguments, slice_of(NOTEBOOK), error);
+    TRY(string_list_add(&program->arguments, slice_of(as_code_sees(&notebook)), error));
+    return job->draft == NULL ? STATUS_OK
+                              : string_list_add(&program->arguments, slice_of("--draft"), error);
 }
 
 static enum status prepare_shell(const struct sandbox_job *job, struct program *program,
@@ -149,9 +186,12 @@ static enum status prepare_shell(const struct sandbox_job *job, struct program *
     if (memchr(command.data, '\0', command.length) != NULL) {
         return fail(error, STATUS_INVALID, "the command holds a NUL");
     }
+    struct file_path reader;
     if (command.length >= LONGEST_ARGUMENT) {
-        TRY(namespace_write(ROOTFS COMMAND_FILE, command, error));
-        command = slice_of("eval -- \"$(< " COMMAND_FILE ")\"");
+        const struct program_file file = file_of(job, COMMAND_FILE);
+        TRY(write_file(job, COMMAND_FILE, command, error));
+        TRY(file_path_format(&reader, error, "eval -- \"$(< %s)\"", as_code_sees(&file)));
+        command = slice_of(reader.text);
     }
     /* After "--", a command that starts with a dash is no option to bash. */
     static const char *const leading[] = {"/bin/bash", "-c", "--"};
@@ -184,7 +224,7 @@ enum status program_prepare(const struct sandbox_job *job, const struct bytecode
 
 enum status program_place_script(const struct sandbox_job *job, struct error *error)
 {
-    return namespace_write(ROOTFS SCRIPT, json_get_slice(job->args, "code"), error);
+    return write_file(job, SCRIPT, json_get_slice(job->args, "code"), error);
 }
 
 static enum status place_upload(const struct sandbox_job *job, const json_t *upload,
@@ -197,7 +237,7 @@ static enum status place_upload(const struct sandbox_job *job, const json_t *upl
         return fail(error, STATUS_NOT_FOUND,
                     "the uploaded text is no longer stored; send it again");
     }
-    return namespace_bind(path.text, ROOTFS UPLOAD_FILE, NAMESPACE_READ_ONLY, error);
+    return namespace_bind(path.text, file_of(job, UPLOAD_FILE).text, NAMESPACE_READ_ONLY, error);
 }
 
 enum status program_place_call(const struct sandbox_job *job, struct error *error)
@@ -209,14 +249,24 @@ enum status program_place_call(const struct sandbox_job *job, struct error *erro
     buffer_append_byte(&call, '\n');
     buffer_append(&call, json_get_slice(job->args, "code"));
     TRY(buffer_check(&call, error));
-    return namespace_write(ROOTFS CALL_FILE, buffer_slice(&call), error);
+    return write_file(job, CALL_FILE, buffer_slice(&call), error);
 }
 
-enum status program_remove_call(struct error *error)
+enum status program_remove_call(const struct sandbox_job *job, struct error *error)
 {
-    if (access(ROOTFS UPLOAD_FILE, F_OK) == 0) {
-        TRY(namespace_detach(ROOTFS UPLOAD_FILE, error));
-        TRY(file_remove_tree(ROOTFS UPLOAD_FILE, error));
+    if (access(file_of(job, UPLOAD_FILE).text, F_OK) == 0) {
+        TRY(namespace_detach(file_of(job, UPLOAD_FILE).text, error));
+        TRY(file_remove_tree(file_of(job, UPLOAD_FILE).text, error));
     }
-    return file_remove_tree(ROOTFS CALL_FILE, error);
+    return file_remove_tree(file_of(job, CALL_FILE).text, error);
+}
+
+void program_remove_files(pid_t worker)
+{
+    struct error error;
+    struct program_file folder;
+    snprintf(folder.text, sizeof folder.text, ROOTFS WORKERS_FOLDER, worker);
+    if (file_remove_tree(folder.text, &error) != STATUS_OK) {
+        log_warning("the files of a call stay in its draft's sandbox: %s", error.message);
+    }
 }

@@ -29,6 +29,9 @@ MUST_CHECK enum status program_place_script(const struct sandbox_job *job, struc
 
 /* The same for a call, with its upload; and taking both away again. */
 MUST_CHECK enum status program_place_call(const struct sandbox_job *job, struct error *error);
-MUST_CHECK enum status program_remove_call(struct error *error);
+MUST_CHECK enum status program_remove_call(const struct sandbox_job *job, struct error *error);
+
+/* In a draft each worker has a folder of its own for all these. This removes it. */
+void program_remove_files(pid_t worker);
 
 bool program_has_network(const struct sandbox_job *job);

@@ -27,15 +27,22 @@ static enum status check_limits(const struct sandbox_limits *limits, struct erro
     return STATUS_OK;
 }
 
+enum status run_build_system(struct jail *jail, const struct sandbox_job *job,
+                             const struct masked_paths *masked,
+                             const struct rootfs_lasting *lasting, struct error *error)
+{
+    TRY(check_limits(&job->limits, error));
+    TRY(rootfs_build_system(job, jail->owner, masked, lasting, error));
+    jail->has_layer_on_disk = job->writes == SANDBOX_STAGED && upper_layer_needs_disk();
+    return python_expose(job, masked, error);
+}
+
 static enum status build_system(struct jail *jail, const struct sandbox_job *job,
                                 const char *state_folder, struct error *error)
 {
-    TRY(check_limits(&job->limits, error));
     TRY(job_paths_choose_owner(job->workspace, &jail->owner, error));
     const struct masked_paths masked = masked_paths_of(job, state_folder);
-    TRY(rootfs_build_system(job, jail->owner, &masked, error));
-    jail->has_layer_on_disk = job->writes == SANDBOX_STAGED && upper_layer_needs_disk();
-    return python_expose(job, &masked, error);
+    return run_build_system(jail, job, &masked, NULL, error);
 }
 
 enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,
@@ -87,9 +94,11 @@ static enum status gather(struct run *run, const struct monitor *monitor,
     if (proxy != NULL) {
         TRY(egress_finish(proxy, &outcome->hosts, error));
     }
+    AUTO_STRINGS struct string_list taken = {0};
     AUTO_CLOSE int tmp_fd = open(ROOTFS_SCRATCH "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return tmp_fd < 0 ? fail_errno(error, "cannot open the sandbox's /tmp")
-                      : files_collect_artifacts(&run->paths.job, tmp_fd, outcome->result, error);
+    return tmp_fd < 0
+               ? fail_errno(error, "cannot open the sandbox's /tmp")
+               : files_collect_artifacts(&run->paths.job, tmp_fd, outcome->result, &taken, error);
 }
 
 static struct changes_layer layer_of(struct run *run)

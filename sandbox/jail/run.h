@@ -4,7 +4,12 @@
 #include "sandbox/egress/egress.h"
 #include "sandbox/jail/monitor.h"
 #include "sandbox/jail/mount/job_paths.h"
-#include "sandbox/jail/mount/upper_layer.h"
+#include "sandbox/jail/mount/rootfs.h"
+
+/* The rootfs but for the workspace and the mounts, for `jail->owner`. `lasting` may be NULL. */
+MUST_CHECK enum status run_build_system(struct jail *jail, const struct sandbox_job *job,
+                                        const struct masked_paths *masked,
+                                        const struct rootfs_lasting *lasting, struct error *error);
 
 /* Makes a spare: a sandbox with Python started, before its workspace or its code is known. */
 MUST_CHECK enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,

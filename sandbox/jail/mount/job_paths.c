@@ -79,6 +79,15 @@ static enum status check_mount(const struct sandbox_job *job, const struct sandb
     return STATUS_OK;
 }
 
+enum status job_paths_check_mounts(const struct sandbox_job *job, const char *state_folder,
+                                   struct error *error)
+{
+    for (size_t index = 0; index < job->mount_count; index++) {
+        TRY(check_mount(job, &job->mounts[index], state_folder, error));
+    }
+    return STATUS_OK;
+}
+
 static enum status hide_state(struct job_paths *paths, struct error *error)
 {
     const char *within = masked_paths_locate(paths->masked.state_folder, paths->job.workspace);
@@ -133,9 +142,7 @@ enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *jo
     paths->job.hide = (struct string_list){0};
     TRY(string_list_merge(&paths->job.hide, &job->hide, error));
     TRY(job_paths_choose_owner(job->workspace, &paths->owner, error));
-    for (size_t index = 0; index < job->mount_count; index++) {
-        TRY(check_mount(job, &job->mounts[index], state_folder, error));
-    }
+    TRY(job_paths_check_mounts(job, state_folder, error));
     if (job->workspace == NULL) {
         paths->job.workspace = paths->job.host_workspace = EMPTY_WORKSPACE;
         TRY(namespace_enter(error));

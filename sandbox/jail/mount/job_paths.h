@@ -32,6 +32,10 @@ MUST_CHECK enum status job_paths_choose_owner(const char *workspace, struct owne
 /* A forecast for a spare, which starts before its paths are opened. */
 bool job_paths_will_stage(const struct sandbox_job *job);
 
+/* Refuses mounts that would show what must stay unseen. job_paths_open() does so too. */
+MUST_CHECK enum status job_paths_check_mounts(const struct sandbox_job *job,
+                                              const char *state_folder, struct error *error);
+
 /* For a supervisor, once. Fills zeroed `paths`, or says why these folders cannot be used. */
 MUST_CHECK enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *job,
                                       const char *state_folder, struct error *error);

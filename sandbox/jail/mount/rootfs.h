@@ -13,9 +13,23 @@
 #define ROOTFS_OURS "/run/assent"
 #define ROOTFS_USER "sandbox" /* the host's name too */
 
+/* A draft's folders on the host, which stand in for scratch space. Its code has written to them. */
+struct rootfs_lasting {
+    const char *tmp;
+    const char *home;
+};
+
 /* The system, the devices and the scratch folders: all that no other job can change. */
 MUST_CHECK enum status rootfs_build_system(const struct sandbox_job *job, struct owner owner,
-                                           const struct masked_paths *masked, struct error *error);
+                                           const struct masked_paths *masked,
+                                           const struct rootfs_lasting *lasting,
+                                           struct error *error);
+
+/*
+ * For a path beneath ROOTFS that is to be made or mounted on. A link on the way, ours such as /bin
+ * or one that code left in a draft's /tmp, would lead the supervisor on to the host.
+ */
+MUST_CHECK enum status rootfs_check_no_link(const char *target, struct error *error);
 
 /* Shows a host path read-only under its own name, with the masked paths in it covered. */
 MUST_CHECK enum status rootfs_expose(const char *path, const struct masked_paths *masked,

@@ -74,6 +74,10 @@ enum status rootfs_expose(const char *path, const struct masked_paths *masked, s
 {
     struct file_path target;
     TRY(file_path_format(&target, error, ROOTFS "%s", path));
+    if ((file_path_within(path, "/tmp") || file_path_within(path, ROOTFS_HOME)) &&
+        rootfs_check_no_link(target.text, error) != STATUS_OK) {
+        return fail_within(error, STATUS_INVALID, "cannot show %s", path);
+    }
     TRY(namespace_bind(path, target.text, NAMESPACE_READ_ONLY, error));
     return masked_paths_cover(masked, path, target.text, error);
 }
@@ -161,8 +165,18 @@ static enum status add_scratch(int64_t disk_bytes, struct owner owner, struct er
     return namespace_make_folder(ROOTFS_SCRATCH "/tmp/artifacts", 0755, owner, error);
 }
 
+/* What is left of the scratch space is /dev/shm, which is memory. */
+static enum status add_lasting(const struct sandbox_limits *limits, struct owner owner,
+                               const struct rootfs_lasting *lasting, struct error *error)
+{
+    TRY(add_scratch(limits->memory_bytes, owner, error));
+    TRY(namespace_bind(lasting->tmp, ROOTFS "/tmp", NAMESPACE_WRITABLE, error));
+    return namespace_bind(lasting->home, ROOTFS ROOTFS_HOME, NAMESPACE_WRITABLE, error);
+}
+
 enum status rootfs_build_system(const struct sandbox_job *job, struct owner owner,
-                                const struct masked_paths *masked, struct error *error)
+                                const struct masked_paths *masked,
+                                const struct rootfs_lasting *lasting, struct error *error)
 {
     TRY(namespace_enter(error));
     for (size_t index = 0; index < COUNT_OF(FOLDERS); index++) {
@@ -171,5 +185,6 @@ enum status rootfs_build_system(const struct sandbox_job *job, struct owner owne
     TRY(add_system(masked, error));
     TRY(add_devices(error));
     TRY(add_settings(owner, error));
-    return add_scratch(job->limits.disk_bytes, owner, error);
+    return lasting == NULL ? add_scratch(job->limits.disk_bytes, owner, error)
+                           : add_lasting(&job->limits, owner, lasting, error);
 }

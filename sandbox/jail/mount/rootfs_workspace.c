@@ -26,8 +26,7 @@ static enum status check_mount_point(const char *key, struct error *error)
                    : fail(error, STATUS_INVALID, "the sandbox needs that path; choose another");
 }
 
-/* A link of ours, such as /bin, would lead the supervisor out of the rootfs and on to the host. */
-static enum status check_no_link(const char *target, struct error *error)
+enum status rootfs_check_no_link(const char *target, struct error *error)
 {
     struct file_path partial;
     TRY(file_path_format(&partial, error, "%s/", target));
@@ -48,7 +47,7 @@ static enum status attach_mount(const struct sandbox_pair *mount, const struct m
 {
     TRY(check_mount_point(mount->key, error));
     TRY(file_path_format(target, error, ROOTFS "%s", mount->key));
-    TRY(check_no_link(target->text, error));
+    TRY(rootfs_check_no_link(target->text, error));
     TRY(namespace_overlay(&(struct namespace_overlay){.folder = mount->value}, target->text,
                           error));
     return masked_paths_cover(masked, mount->value, target->text, error);
@@ -183,7 +182,7 @@ enum status rootfs_detach_overlays(const struct job_paths *paths, struct error *
     for (size_t index = 0; index < job->mount_count; index++) {
         struct file_path target;
         TRY(file_path_format(&target, error, ROOTFS "%s", job->mounts[index].key));
-        TRY(check_no_link(target.text, error));
+        TRY(rootfs_check_no_link(target.text, error));
         TRY(namespace_detach(target.text, error));
     }
     if (job->writes == SANDBOX_DIRECT) {

@@ -16,8 +16,10 @@ import types
 import warnings
 
 GATE_FD = 3
-CALL = "/run/assent/call"  # a line with the name of the variable to load, if any, then the code
-UPLOAD = "/run/assent/upload"
+FOLDER = os.path.dirname(__file__)
+CALL = f"{FOLDER}/call"  # a line with the name of the variable to load, if any, then the code
+UPLOAD = f"{FOLDER}/upload"
+IS_IN_DRAFT = "--draft" in sys.argv  # where other calls have artifacts too
 ARTIFACTS = "/tmp/artifacts"
 WORKSPACE = "/workspace"
 INTERRUPTED = 128 + signal.SIGINT
@@ -81,7 +83,7 @@ def prepare(folder: str) -> None:
     except OSError:
         os.chdir(WORKSPACE)
     with contextlib.suppress(OSError):
-        if os.listdir(ARTIFACTS):
+        if not IS_IN_DRAFT and os.listdir(ARTIFACTS):
             shutil.rmtree(ARTIFACTS, ignore_errors=True)
     with contextlib.suppress(OSError):
         os.mkdir(ARTIFACTS)

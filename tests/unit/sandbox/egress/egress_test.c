@@ -146,10 +146,20 @@ TEST(the_host_log_lists_each_host_once_and_says_when_it_is_full)
     }
     struct error error;
     AUTO_JSON json_t *hosts = NULL;
-    assert_ok(host_log_to_json(log, &hosts, &error));
+    assert_ok(host_log_to_json(log, INT64_MAX, &hosts, &error));
     const json_t *contacted = json_object_get(hosts, "contacted");
     assert_int_equal(json_array_size(contacted), HOST_LOG_LIMIT);
     assert_string_equal(json_string_value(json_array_get(contacted, 1)), "[::1]:2");
+
+    /* A later call is told of those that were asked for again, and of those within its time. */
+    const struct egress_label again = egress_label_of(&host, 7);
+    assert_true(host_log_add(&log->contacted, &again));
+    AUTO_JSON json_t *later = NULL;
+    AUTO_JSON json_t *meanwhile = NULL;
+    assert_ok(host_log_to_json(log, INT64_MAX, &later, &error));
+    assert_int_equal(json_array_size(json_object_get(later, "contacted")), 1);
+    assert_ok(host_log_to_json(log, 0, &meanwhile, &error));
+    assert_int_equal(json_array_size(json_object_get(meanwhile, "contacted")), HOST_LOG_LIMIT);
 }
 
 int main(void)

@@ -1,0 +1,170 @@
+#include "sandbox/draft/live/notes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "sandbox/confine/procfs.h"
+
+#define NOTICE "notice"
+#define HOSTS "hosts"
+#define PROCESSES "processes"
+#define UNSYNCED "unsynced" /* a link whose text is the id of the boot; it takes no block */
+
+#define NOTE_LIMIT (4 * MIB)
+
+static int open_notes(const char *notes)
+{
+    return open(notes, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void append_line(const char *notes, const char *name, struct slice line)
+{
+    struct error ignored;
+    AUTO_CLOSE int folder_fd = open_notes(notes);
+    AUTO_CLOSE int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (fd >= 0 && file_write_fd(fd, line, &ignored) == STATUS_OK) {
+        TEMP_FAILURE_RETRY(write(fd, "\n", 1));
+    }
+}
+
+/* Of calls that end together, only the one that removes the note has it. */
+static struct slice take_lines(const char *notes, const char *name, struct buffer *text)
+{
+    struct error ignored;
+    AUTO_CLOSE int folder_fd = open_notes(notes);
+    AUTO_CLOSE int fd = openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
+    bool is_taken = fd >= 0 && unlinkat(folder_fd, name, 0) == 0 &&
+                    file_read_fd(fd, text, &ignored) == STATUS_OK;
+    return is_taken ? buffer_slice(text) : slice_of("");
+}
+
+void draft_notes_leave(const char *notes, const char *notice)
+{
+    if (notice[0] != '\0') {
+        append_line(notes, NOTICE, slice_of(notice));
+    }
+}
+
+void draft_notes_leave_end(const char *notes, const char *why)
+{
+    struct error notice;
+    error_set(&notice,
+              "The processes that ran in this draft are gone: %s. Its files are kept. Start again "
+              "any that you need.",
+              why);
+    draft_notes_leave(notes, notice.message);
+}
+
+void draft_notes_open(const char *notes)
+{
+    AUTO_CLOSE int folder_fd = open_notes(notes);
+    if (unlinkat(folder_fd, PROCESSES, 0) == 0) {
+        draft_notes_leave_end(notes, "the gateway has been restarted");
+    }
+    struct procfs_text boot;
+    char earlier[64] = "";
+    procfs_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &boot);
+    boot.text[strcspn(boot.text, "\n")] = '\0';
+    if (readlinkat(folder_fd, UNSYNCED, earlier, sizeof earlier - 1) > 0) {
+        if (strcmp(earlier, boot.text) == 0) {
+            return;
+        }
+        draft_notes_leave(notes, "The machine went down while this draft was open, so files that "
+                                 "were written shortly before may be missing or incomplete. Check "
+                                 "them with show_draft.");
+        unlinkat(folder_fd, UNSYNCED, 0);
+    }
+    if (symlinkat(boot.text, folder_fd, UNSYNCED) == 0) {
+        fsync(folder_fd);
+    }
+}
+
+void draft_notes_mark_processes(const char *notes, bool has_processes)
+{
+    AUTO_CLOSE int folder_fd = open_notes(notes);
+    if (has_processes) {
+        mknodat(folder_fd, PROCESSES, S_IFREG | 0600, 0);
+    } else {
+        unlinkat(folder_fd, PROCESSES, 0);
+    }
+}
+
+void draft_notes_mark_synced(const char *notes)
+{
+    AUTO_CLOSE int folder_fd = open_notes(notes);
+    if (unlinkat(folder_fd, UNSYNCED, 0) == 0) {
+        fsync(folder_fd);
+    }
+}
+
+void draft_notes_take(const char *notes, json_t *result)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(NOTE_LIMIT);
+    for (struct slice rest = take_lines(notes, NOTICE, &text), line; rest.length > 0;) {
+        slice_cut(&rest, '\n', &line);
+        draft_notice_add(result, "%.*s", SLICE_PRINT(line));
+    }
+}
+
+static const char *const HOST_LISTS[] = {"contacted", "refused"};
+
+static bool names_any(const json_t *hosts)
+{
+    return json_array_size(json_object_get(hosts, HOST_LISTS[0])) > 0 ||
+           json_array_size(json_object_get(hosts, HOST_LISTS[1])) > 0;
+}
+
+void draft_notes_leave_hosts(const char *notes, json_t *hosts)
+{
+    AUTO_BUFFER struct buffer line = buffer_make(NOTE_LIMIT);
+    json_append(&line, hosts);
+    if (names_any(hosts) && line.fault == STATUS_OK) {
+        append_line(notes, HOSTS, buffer_slice(&line));
+    }
+}
+
+static void merge_list(json_t *list, const json_t *others)
+{
+    for (size_t from = 0; from < json_array_size(others); from++) {
+        json_t *host = json_array_get(others, from);
+        size_t at = 0;
+        while (at < json_array_size(list) && !json_equal(json_array_get(list, at), host)) {
+            at++;
+        }
+        if (at == json_array_size(list)) {
+            json_array_append(list, host);
+        }
+    }
+}
+
+void draft_notes_take_hosts(const char *notes, json_t **hosts)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(NOTE_LIMIT);
+    for (struct slice rest = take_lines(notes, HOSTS, &text), line; rest.length > 0;) {
+        slice_cut(&rest, '\n', &line);
+        AUTO_JSON json_t *earlier = json_parse_loosely(line);
+        if (*hosts == NULL) {
+            *hosts = TAKE(earlier);
+        }
+        for (size_t at = 0; at < COUNT_OF(HOST_LISTS); at++) {
+            merge_list(json_object_get(*hosts, HOST_LISTS[at]),
+                       json_object_get(earlier, HOST_LISTS[at]));
+        }
+    }
+}
+
+void draft_notice_add(json_t *result, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer notice = buffer_make(NOTE_LIMIT);
+    buffer_append(&notice, json_get_slice(result, "notice"));
+    buffer_append_text(&notice, notice.length > 0 ? " " : "");
+    va_list values;
+    va_start(values, format);
+    buffer_vprintf(&notice, format, values);
+    va_end(values);
+    if (notice.fault == STATUS_OK) {
+        json_object_set_new(result, "notice", json_from_bytes(buffer_slice(&notice)));
+    }
+}
