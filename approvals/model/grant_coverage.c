@@ -3,9 +3,11 @@
 #include "approvals/model/grant_terms.h"
 #include "approvals/model/quorum.h"
 
-bool grant_coverage_is_change_set(const char *tool, enum policy_enforcement enforcement)
+bool grant_coverage_is_change_set(const char *tool, enum policy_enforcement enforcement,
+                                  const struct run_context *context)
 {
-    return enforcement == POLICY_ENFORCED_BY_SANDBOX && tool_of(tool)->is_change_set;
+    return enforcement == POLICY_ENFORCED_BY_SANDBOX && tool_of(tool)->is_change_set &&
+           context->draft == NULL;
 }
 
 bool grant_coverage_voters_stand(const struct snapshot *snapshot, const struct action *origin,
@@ -96,7 +98,8 @@ enum status grant_coverage_holds(const struct snapshot *snapshot, const struct a
     const struct policy_action *asked = query->asked;
     const struct policy_decision *decision = query->decision;
     *coverage = (struct coverage){0};
-    if (decision->unknowable || grant_coverage_is_change_set(asked->tool, decision->enforcement) ||
+    if (decision->unknowable ||
+        grant_coverage_is_change_set(asked->tool, decision->enforcement, query->context) ||
         origin->args == NULL || strcmp(origin->tool, asked->tool) != 0 ||
         origin->enforcement != decision->enforcement ||
         run_context_difference(&origin->context, query->context) != NULL ||

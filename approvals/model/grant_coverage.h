@@ -20,4 +20,5 @@ bool grant_coverage_voters_stand(const struct snapshot *snapshot, const struct a
 
 /* The sandbox's write_file is asked about as a change set, even an empty one. No grant covers it.
  */
-bool grant_coverage_is_change_set(const char *tool, enum policy_enforcement enforcement);
+bool grant_coverage_is_change_set(const char *tool, enum policy_enforcement enforcement,
+                                  const struct run_context *context);

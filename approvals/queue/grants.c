@@ -17,7 +17,7 @@ static enum status check_grantable(const struct snapshot *snapshot, const struct
                     "a grant never covers a plan, untrusted data or what a verifier asks about");
     }
     if (action->gate == GATE_CHANGES ||
-        grant_coverage_is_change_set(action->tool, action->enforcement)) {
+        grant_coverage_is_change_set(action->tool, action->enforcement, &action->context)) {
         return fail(error, STATUS_INVALID, "a grant never covers a change set");
     }
     const struct policy_action asked = {

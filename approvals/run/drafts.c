@@ -170,7 +170,7 @@ static enum status end(struct transaction *transaction, const struct store_draft
     TRY(transaction_append(transaction, RECORD_DRAFT_ENDED, actor, &entry, error));
     transaction->drafts_changed = true;
     transaction->schedule_changed = true;
-    return store_draft_remove(transaction->store, draft->id.text, error);
+    return store_draft_end(transaction->store, draft->id.text, error);
 }
 
 enum status drafts_end(struct transaction *transaction, const struct store_draft *draft,

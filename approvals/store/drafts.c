@@ -118,8 +118,21 @@ enum status store_drafts_renew(struct store *store, const char *node, int64_t le
                         error);
 }
 
-enum status store_draft_remove(struct store *store, const char *id, struct error *error)
+enum status store_draft_has_ended(struct store *store, const char *id, bool *has,
+                                  struct error *error)
 {
+    int64_t count = 0;
+    TRY(store_select_integer(
+        store, STATEMENT("SELECT COUNT(*) FROM ended_drafts WHERE id = ?1", store_text(id)), &count,
+        error));
+    *has = count > 0;
+    return STATUS_OK;
+}
+
+enum status store_draft_end(struct store *store, const char *id, struct error *error)
+{
+    TRY(store_change(store, STATEMENT("INSERT INTO ended_drafts VALUES (?1)", store_text(id)),
+                     error));
     TRY(store_change(store, STATEMENT("DELETE FROM draft_actions WHERE draft = ?1", store_text(id)),
                      error));
     return store_change(store, STATEMENT("DELETE FROM drafts WHERE id = ?1", store_text(id)),

@@ -58,8 +58,10 @@ MUST_CHECK enum status store_drafts_release_node(struct store *store, const char
 MUST_CHECK enum status store_drafts_renew(struct store *store, const char *node, int64_t lease_ms,
                                           struct error *error);
 
-/* With the index of its actions. */
-MUST_CHECK enum status store_draft_remove(struct store *store, const char *id, struct error *error);
+/* Removes it and the index of its actions, and keeps only its id. */
+MUST_CHECK enum status store_draft_end(struct store *store, const char *id, struct error *error);
+MUST_CHECK enum status store_draft_has_ended(struct store *store, const char *id, bool *has,
+                                             struct error *error);
 
 struct store_draft_action {
     const char *action;
@@ -73,7 +75,7 @@ MUST_CHECK enum status store_draft_action_add(struct store *store,
                                               const struct store_draft_action *row,
                                               struct error *error);
 
-/* These two do nothing once its draft has been removed. */
+/* These two do nothing once its draft has ended. */
 MUST_CHECK enum status store_draft_action_move(struct store *store,
                                                const struct store_draft_action *row,
                                                struct error *error);

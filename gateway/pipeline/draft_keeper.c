@@ -1,6 +1,7 @@
 #include "gateway/pipeline/draft_keeper.h"
 
-#include "approvals/retention/restore.h"
+#include <errno.h>
+
 #include "approvals/run/draft_leases.h"
 #include "approvals/store/pin_requests.h"
 #include "base/log.h"
@@ -16,7 +17,8 @@ struct draft_keeper {
     struct file_path folder;
 
     /* The writer's. */
-    struct string_list held; /* as of the last commit */
+    struct string_list held;    /* as of the last commit */
+    struct string_list unknown; /* folders that have been warned of */
     bool is_leaving;
     bool has_swept; /* in the transaction that is open; and then it has found these: */
     struct draft_sweep sweep;
@@ -45,6 +47,7 @@ void draft_keeper_free(struct draft_keeper *keeper)
     if (keeper != NULL) {
         draft_keeper_note_rollback(keeper);
         string_list_release(&keeper->held);
+        string_list_release(&keeper->unknown);
         json_decref(keeper->questions);
         json_decref(keeper->removals);
         free(keeper);
@@ -57,8 +60,8 @@ void draft_keeper_leave(struct draft_keeper *keeper)
 }
 
 /*
- * Folders are made and listed under the log's lock, so one that belongs to no open draft is of one
- * that has ended. Trouble with them fails the calls of their drafts, and not the transaction.
+ * Folders are made and listed under the log's lock, so no node sees one before its draft. Trouble
+ * with them fails the calls of their drafts, and not the transaction.
  */
 static void make_and_list_folders(const struct draft_keeper *keeper,
                                   const struct string_list *started, struct string_list *names)
@@ -77,14 +80,35 @@ static void make_and_list_folders(const struct draft_keeper *keeper,
     }
 }
 
-static enum status add_ended(struct draft_keeper *keeper, const struct string_list *ids,
-                             struct error *error)
+/*
+ * After a restore, or with another database, a folder may be the only copy of work that this log
+ * knows nothing of. An empty one was made in a transaction that was rolled back.
+ */
+static enum status leave_unknown(struct draft_keeper *keeper, const char *id, struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_resolve(&path, keeper->folder.text, id, error));
+    if (rmdir(path.text) == 0 || errno == ENOENT) {
+        return STATUS_OK;
+    }
+    log_warning("%s is of a draft that this log does not know; it stays until you remove it",
+                path.text);
+    return string_list_add(&keeper->unknown, slice_of(id), error);
+}
+
+static enum status add_ended(struct draft_keeper *keeper, struct store *store,
+                             const struct string_list *ids, struct error *error)
 {
     for (size_t at = 0; at < ids->count; at++) {
         struct slice id = slice_of(ids->items[at]);
-        if (id_is_valid(ID_DRAFT, id) && !string_list_has(&keeper->sweep.open, id)) {
-            TRY(string_list_include(&keeper->ended, id, error));
+        if (!id_is_valid(ID_DRAFT, id) || string_list_has(&keeper->sweep.open, id) ||
+            string_list_has(&keeper->unknown, id)) {
+            continue;
         }
+        bool has_ended = false;
+        TRY(store_draft_has_ended(store, id.data, &has_ended, error));
+        TRY(has_ended ? string_list_include(&keeper->ended, id, error)
+                      : leave_unknown(keeper, id.data, error));
     }
     return STATUS_OK;
 }
@@ -107,16 +131,9 @@ enum status draft_keeper_sweep(struct draft_keeper *keeper, struct transaction *
         TRY(store_pin_requests_take(transaction->store, node, keeper->questions, error));
     }
     string_list_release(&keeper->ended);
-    TRY(add_ended(keeper, &folders, error));
-    /* After a restore in place, these may be the only copy of work that the log has forgotten. */
-    bool awaits_thaw = false;
-    TRY(keeper->ended.count == 0 ? STATUS_OK
-                                 : restore_awaits_thaw(transaction, &awaits_thaw, error));
-    if (awaits_thaw) {
-        string_list_release(&keeper->ended);
-    }
+    TRY(add_ended(keeper, transaction->store, &folders, error));
     /* An erasure by another process has removed the folder, and left the rest to this one. */
-    return add_ended(keeper, &keeper->held, error);
+    return add_ended(keeper, transaction->store, &keeper->held, error);
 }
 
 struct removal {
@@ -173,11 +190,29 @@ static void remove_later(struct draft_keeper *keeper, const char *draft)
     }
 }
 
+static void stop_processes(const struct draft_keeper *keeper)
+{
+    struct sandbox_executor *executor = keeper->pipeline->tools->executor;
+    struct error error;
+    AUTO_STRINGS struct string_list running = {0};
+    if (sandbox_draft_list(executor, &running, &error) != STATUS_OK) {
+        log_error("drafts that may have to stop cannot be listed: %s", error.message);
+    }
+    for (size_t at = 0; at < running.count; at++) {
+        struct slice id = path_base_name(slice_of(running.items[at]));
+        if (!string_list_has(&keeper->sweep.held, id) ||
+            string_list_has(&keeper->sweep.stopped, id)) {
+            sandbox_draft_stop(executor, running.items[at]);
+        }
+    }
+}
+
 void draft_keeper_note_commit(struct draft_keeper *keeper)
 {
     if (!keeper->has_swept) {
         return;
     }
+    stop_processes(keeper);
     draft_pins_answer_later(keeper->pipeline, keeper->questions);
     for (size_t at = 0; at < keeper->ended.count; at++) {
         remove_later(keeper, keeper->ended.items[at]);

@@ -13,6 +13,9 @@ CREATE TABLE drafts (
     lease     BIGINT NOT NULL
 );
 CREATE UNIQUE INDEX drafts_by_name ON drafts (agent, name);
+CREATE TABLE ended_drafts (
+    id TEXT COLLATE "C" PRIMARY KEY
+);
 CREATE TABLE draft_actions (
     action        TEXT COLLATE "C" PRIMARY KEY,
     draft         TEXT COLLATE "C" NOT NULL,

@@ -14,6 +14,11 @@ CREATE TABLE drafts (
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX drafts_by_name ON drafts (agent, name);
 
+-- Only the folder of one of these is ever removed, by whichever node sees it.
+CREATE TABLE ended_drafts (
+    id TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
 -- A draft's open actions, and its submissions that were applied.
 CREATE TABLE draft_actions (
     action        TEXT PRIMARY KEY,

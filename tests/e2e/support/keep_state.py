@@ -22,6 +22,14 @@ RULES = [{"id": "no-rm", "effect": "deny", "command": "rm"},
           "budget": {"sum": "amount", "max": 5, "per": "1h"}}]
 POLICY = one_profile(caller_tools=["refund", "tip"], file_write="review",
                      approval_required=["refund"], approval={"expires": "3650d"}, rules=RULES)
+POLICY["profiles"]["coding"] = {"file_write": "draft", "approval_required": ["shell"],
+                                "approval": {"expires": "3650d"}}
+
+
+def discarded(coder):
+    held = coder.shell("make")
+    coder.submit("discard_draft", {})
+    return held
 
 
 def work(gateway):
@@ -38,6 +46,8 @@ def work(gateway):
                 bot.post("/v1/plans", {"steps": [
                     {"id": "a", "tool": "shell", "args": {"command": "true"}}]}).expect(200)]
     bot.wait(actions[-1])
+    coder = gateway.agent("coder", "coding")
+    actions += [coder.shell("make", draft="kept"), coder.wait(discarded(coder))]
     gateway.command("audit", "erase", "--action", actions[0]["id"])
     gateway.command("audit", "hold", "--action", actions[1]["id"])
     gateway.command("audit", "rotate")
