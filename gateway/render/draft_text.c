@@ -134,7 +134,7 @@ void draft_text_remarks(struct buffer *out, const json_t *view)
     const char *notice = json_get_text(json_object_get(view, "result"), "notice");
     git_text_append_left_out(&remarks, json_object_get(view, "left_out"), MOST_LEFT_OUT);
     if (notice != NULL) {
-        buffer_printf(&remarks, "Notice: %s\n", notice);
+        buffer_printf(&remarks, "[Notice from the gateway: %s]\n", notice);
     } else if (kind == TOOL_DISCARD_DRAFT && status_of(view) == ACTION_SUCCEEDED) {
         buffer_append_text(&remarks, "The draft is gone. Your next call starts a new one.\n");
     }

@@ -115,8 +115,15 @@ static enum status gather_vote(struct report *report, const struct replay_event 
     const struct action *action = event->action;
     const struct vote *vote = &action->votes[action->vote_count - 1];
     struct error text;
-    error_set(&text, "%s%s via %s", vote->approves ? "Approved" : "Rejected",
-              vote->gate == GATE_CHANGES ? " the changes" : "", POLICY_VIA_NAMES[vote->via]);
+    struct error git = {0};
+    if (action->git != NULL) {
+        error_set(&git, " (new commits: %zu, moved refs: %zu)",
+                  json_array_size(json_object_get(action->git, "commits")),
+                  json_array_size(json_object_get(action->git, "refs")));
+    }
+    error_set(&text, "%s%s%s via %s", vote->approves ? "Approved" : "Rejected",
+              vote->gate == GATE_CHANGES ? " the changes" : "", git.message,
+              POLICY_VIA_NAMES[vote->via]);
     TRY(count(report->voters, name_in(event, "actor"), vote->approves ? "approved" : "rejected",
               error));
     TRY(add_row(report, vote->approves ? REPORT_APPROVALS : REPORT_DENIALS, event, text.message,
@@ -222,6 +229,7 @@ static const struct notable {
     {RECORD_VERIFIER_OBJECTED, REPORT_EXCEPTIONS, "A verifier objected to a call", "agent", NULL},
     {RECORD_SESSION_REFUSED, REPORT_EXCEPTIONS, "A sign-in was refused", "subject", "cause"},
     {RECORD_FREEZE_SET, REPORT_EXCEPTIONS, "Set a freeze", "subject", "comment"},
+    {RECORD_DRAFT_ENDED, REPORT_EXCEPTIONS, "Discarded an agent's draft", "agent", NULL},
     {RECORD_LOG_RESTORED, REPORT_EXCEPTIONS, "Restored a backup", NULL, NULL},
     {RECORD_CLOCK_SET_BACK, REPORT_EXCEPTIONS, "The clock was set back from", "from", NULL},
     {RECORD_KEY_ROTATED, REPORT_EXCEPTIONS, "Rotated the signing key", "key", NULL},
