@@ -74,3 +74,8 @@ struct file_path git_config_get(struct slice text, const char *section, const ch
     }
     return value;
 }
+
+bool git_config_says_sha256(struct slice text)
+{
+    return strcasecmp(git_config_get(text, "extensions", "objectFormat").text, "sha256") == 0;
+}

@@ -21,3 +21,5 @@ bool git_config_is(const struct git_config *config, const char *section, const c
 
 /* The last value of a key, or an empty one. */
 struct file_path git_config_get(struct slice text, const char *section, const char *key);
+
+bool git_config_says_sha256(struct slice text);

@@ -171,7 +171,8 @@ static enum status check_back_link(const struct sandbox_job *job,
     AUTO_BUFFER struct buffer text = buffer_make(GIT_CONFIG_LIMIT);
     if (strcmp(location->own.text, location->common.text) != 0) {
         TRY(git_read_file(repository->own_fd, "gitdir", &text, error));
-        TRY(file_path_format(&back, error, "%.*s", SLICE_PRINT(beneath_folder(buffer_text(&text)))));
+        TRY(file_path_format(&back, error, "%.*s",
+                             SLICE_PRINT(beneath_folder(buffer_text(&text)))));
     } else if (back.text[0] == '\0') {
         TRY(git_read_file(repository->own_fd, "config.worktree", &text, error));
         back = git_config_get(buffer_slice(&text), "core", "worktree");
@@ -209,8 +210,7 @@ static enum status check_layout(struct git_repository *repository, struct slice 
         return fail(error, STATUS_INVALID,
                     "its refs are in a reftable; run `git refs migrate --ref-format=files`");
     }
-    repository->is_sha256 =
-        strcasecmp(git_config_get(config, "extensions", "objectFormat").text, "sha256") == 0;
+    repository->is_sha256 = git_config_says_sha256(config);
     return STATUS_OK;
 }
 
