@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -143,6 +144,17 @@ static enum status load_filters(const struct confinement *confinement, struct er
 bool confine_die_with(pid_t parent)
 {
     return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
+}
+
+/* Any change of ids makes the kernel forget that this process is to die with its parent. */
+void confine_act_on_files_as(struct owner owner)
+{
+    pid_t parent = getppid();
+    setfsgid(owner.gid);
+    setfsuid(owner.uid);
+    if (!confine_die_with(parent)) {
+        _exit(EXIT_FAILURE);
+    }
 }
 
 enum status confine_self(const struct confinement *confinement, struct error *error)

@@ -68,3 +68,6 @@ MUST_CHECK enum status confine_self(const struct confinement *confinement, struc
  * of user or group undoes it.
  */
 MUST_CHECK bool confine_die_with(pid_t parent);
+
+/* For a supervisor: opens and makes files with this user's rights, until it is called again. */
+void confine_act_on_files_as(struct owner owner);

@@ -10,12 +10,15 @@
 /* Where the folder of objects must be shown, read-only: to code, and to git_confine()'s phases. */
 #define GIT_VIEW_OBJECTS "/run/assent/git"
 
+/* In that folder: what the sandbox's /etc/gitconfig must include. */
+#define GIT_VIEW_SETTINGS "config"
+
 struct git_view {
     const struct sandbox_job *job; /* from job_paths_open() */
     struct owner owner;
     const char *state_folder;
 
-    int layer_fd;        /* the owner's; may be O_PATH. Nothing beneath it may show a covered path */
+    int layer_fd; /* the owner's; may be O_PATH. Nothing beneath it may show a covered path */
     const char *objects; /* a folder for GIT_VIEW_OBJECTS, which is made if it is missing */
 
     /* Then `objects` gets hard links, and must lie in the state folder. Else it gets mounts. */

@@ -1,0 +1,100 @@
+#include "sandbox/git/cache.h"
+
+#include <sys/file.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "sandbox/git/refs.h"
+
+/* One that nothing has used for so long is removed when another is filled. */
+#define UNUSED_DAYS 30
+
+/* Written last. */
+#define DIGEST "digest"
+
+static enum status path_of(const struct git_cache_request *request, struct file_path *path,
+                           struct error *error)
+{
+    const uint64_t numbers[] = {beneath_identity_of(request->repository->common_fd),
+                                request->owner.uid, request->owner.gid};
+    const char *const names[] = {request->job->host_workspace, request->repository->folder};
+    struct hasher hasher;
+    hasher_start(&hasher);
+    hasher_add(&hasher, slice_make(numbers, sizeof numbers));
+    for (size_t i = 0; i < COUNT_OF(names) + request->hidden->paths.count; i++) {
+        const char *name =
+            i < COUNT_OF(names) ? names[i] : request->hidden->paths.items[i - COUNT_OF(names)];
+        hasher_add(&hasher, slice_make(name, strlen(name) + 1));
+    }
+    const struct hash hash = hasher_finish(&hasher);
+    char digits[2 * HASH_SIZE + 1];
+    hex_encode(hash_slice(&hash), digits);
+    return file_path_format(path, error, "%s/" GIT_CACHE_FOLDER "/%.32s", request->state_folder,
+                            digits);
+}
+
+/* Its time of change tells when it was last used. */
+static enum status lock(const char *path, struct owner owner, int *fd, struct error *error)
+{
+    for (struct stat about = {0}; about.st_nlink == 0;) {
+        fd_close(fd); /* it was removed while we waited */
+        TRY(file_make_folders(path, S_IRWXU, error));
+        *fd = open(path, BENEATH_FOLDER | O_NOFOLLOW | O_CLOEXEC);
+        if (*fd < 0 || TEMP_FAILURE_RETRY(flock(*fd, LOCK_EX)) != 0 || fstat(*fd, &about) != 0) {
+            return fail_errno(error, "cannot open the copy of git's objects");
+        }
+    }
+    return fchown(*fd, owner.uid, owner.gid) == 0 && futimens(*fd, NULL) == 0
+               ? STATUS_OK
+               : fail_errno(error, "cannot open the copy of git's objects");
+}
+
+/* A draft keeps its own links to the packs. What fails here is tried again the next time. */
+static void remove_unused(const char *state_folder)
+{
+    struct error ignored;
+    struct file_path all;
+    AUTO_STRINGS struct string_list names = {0};
+    if (file_path_resolve(&all, state_folder, GIT_CACHE_FOLDER, &ignored) != STATUS_OK ||
+        file_list_folder(all.text, &names, &ignored) != STATUS_OK) {
+        return;
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        struct file_path path;
+        struct stat about;
+        if (file_path_resolve(&path, all.text, names.items[i], &ignored) != STATUS_OK) {
+            continue;
+        }
+        AUTO_CLOSE int fd = open(path.text, BENEATH_FOLDER | O_NOFOLLOW | O_CLOEXEC);
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &about) == 0 &&
+            (time(NULL) - about.st_mtime) * SECOND_MS > UNUSED_DAYS * DAY_MS) {
+            unlinkat(fd, DIGEST, 0);
+            unlinkat(fd, GIT_CACHE_TIPS, 0);
+            if (file_remove_tree(path.text, &ignored) != STATUS_OK) {
+                return;
+            }
+        }
+    }
+}
+
+enum status git_cache_open(const struct git_cache_request *request, int *cache_fd,
+                           struct error *error)
+{
+    struct file_path path;
+    TRY(path_of(request, &path, error));
+    TRY(lock(path.text, request->owner, cache_fd, error));
+    AUTO_BUFFER struct buffer last = buffer_make(KIB);
+    TRY(git_read_file(*cache_fd, DIGEST, &last, error));
+    if (slice_is(buffer_slice(&last), hash_format(&request->digest).text)) {
+        return STATUS_OK;
+    }
+    if ((unlinkat(*cache_fd, DIGEST, 0) != 0 && errno != ENOENT) || fsync(*cache_fd) != 0) {
+        return fail_errno(error, "cannot change the copy of git's objects");
+    }
+    remove_unused(request->state_folder);
+    TRY(git_cache_fill(request, *cache_fd, error));
+    struct file_path digest;
+    TRY(file_path_resolve(&digest, path.text, DIGEST, error));
+    return file_create(digest.text, slice_of(hash_format(&request->digest).text), 0600, error);
+}

@@ -1,0 +1,39 @@
+/*
+ * Our own copy of a repository's objects, in the state folder: those that a view's refs, logs and
+ * index reach, but for the blobs of hidden paths. Runs and drafts with the same workspace, `hide`
+ * and user share one. It grows by a pack whenever the repository has moved on.
+ */
+#pragma once
+
+#include "sandbox/git/repository.h"
+
+#define GIT_CACHE_FOLDER "git-objects"
+
+/* In a cache. The last three are there only if they are needed. */
+#define GIT_CACHE_TIPS "tips" /* the ids whose history it has; without it, it is filled afresh */
+#define GIT_CACHE_OBJECTS "objects"
+#define GIT_CACHE_PACKS GIT_CACHE_OBJECTS "/pack"
+#define GIT_CACHE_INDEX "index"     /* the view's, with the hidden paths marked */
+#define GIT_CACHE_PARTIAL "partial" /* a blob is missing */
+#define GIT_CACHE_SPARSE "sparse"   /* patterns that keep a checkout away from the hidden paths */
+
+struct git_cache_request {
+    const struct sandbox_job *job;
+    struct owner owner;
+    const char *state_folder;
+    const struct git_repository *repository;
+    const struct hidden *hidden; /* from git_hidden_within() */
+    int git_fd;                  /* the view */
+    struct hash digest;          /* of its files */
+};
+
+/*
+ * For a supervisor. Opens the cache and brings it up to date, which starts no process if the digest
+ * is the last one. It stays locked until `cache_fd` is closed.
+ */
+MUST_CHECK enum status git_cache_open(const struct git_cache_request *request, int *cache_fd,
+                                      struct error *error);
+
+/* For cache.c: brings it up to date, in a phase. */
+MUST_CHECK enum status git_cache_fill(const struct git_cache_request *request, int cache_fd,
+                                      struct error *error);
