@@ -6,6 +6,7 @@
 #include "sandbox/changes/describe.h"
 #include "sandbox/changes/git.h"
 #include "sandbox/changes/scan.h"
+#include "sandbox/changes/scratch.h"
 #include "sandbox/confine/run_as.h"
 #include "sandbox/paths/acl.h"
 #include "sandbox/paths/spool.h"
@@ -28,14 +29,18 @@ static struct scan_input input_of(const struct collection *collection, const str
     return (struct scan_input){.layer = collection->layer,
                                .workspace_fd = collection->workspace_fd,
                                .hidden = hidden,
+                               .scratch = &collection->job->scratch,
                                .new_bytes_limit = collection->job->limits.disk_bytes};
 }
 
 static enum status read_layer(const struct collection *collection, const struct hidden *hidden,
-                              struct change_set *set, struct error *error)
+                              struct change_set *set, json_t *answer, struct error *error)
 {
-    const struct scan_input input = input_of(collection, hidden);
+    AUTO_JSON json_t *left_out = NULL;
+    struct scan_input input = input_of(collection, hidden);
+    input.left_out = &left_out;
     TRY(scan_layer(&input, set, error));
+    TRY(left_out == NULL ? STATUS_OK : json_put(answer, "left_out", TAKE(left_out), error));
     TRY(contents_store_layer(collection->contents_fd, set, input.layer.upper_fd, error));
     TRY(contents_store_folders(collection->contents_fd, set, input.workspace_fd, error));
 
@@ -56,6 +61,10 @@ static enum status read_layer(const struct collection *collection, const struct 
 static enum status read_proposal(const struct collection *collection, const struct hidden *hidden,
                                  struct change_set *set, struct error *error)
 {
+    if (scratch_kind_of(&collection->job->scratch, collection->path) != SCRATCH_NONE) {
+        return fail(error, STATUS_INVALID,
+                    "%s is scratch, which is never kept; choose another path", collection->path);
+    }
     AUTO_FREE char *path = strdup(collection->path);
     if (path == NULL) {
         return fail_memory(error);
@@ -84,17 +93,22 @@ static enum status read_proposal(const struct collection *collection, const stru
     return contents_store_folders(collection->contents_fd, set, collection->workspace_fd, error);
 }
 
-static enum status collect(void *context, json_t **entries, struct error *error)
+/* Answers {changes?, left_out?}. */
+static enum status collect(void *context, json_t **answer, struct error *error)
 {
     const struct collection *collection = context;
     AUTO_HIDDEN struct hidden hidden = {0};
     AUTO_CHANGE_SET struct change_set set = {0};
     TRY(hidden_find(collection->workspace_fd, collection->job, &hidden, error));
-    TRY(collection->path == NULL ? read_layer(collection, &hidden, &set, error)
+    TRY(json_yield(answer, json_object(), error));
+    TRY(collection->path == NULL ? read_layer(collection, &hidden, &set, *answer, error)
                                  : read_proposal(collection, &hidden, &set, error));
-    return set.count == 0 ? STATUS_OK
-                          : describe_set(&set, collection->workspace_fd, collection->contents_fd,
-                                         entries, error);
+    if (set.count == 0) {
+        return STATUS_OK;
+    }
+    AUTO_JSON json_t *entries = NULL;
+    TRY(describe_set(&set, collection->workspace_fd, collection->contents_fd, &entries, error));
+    return json_put(*answer, "changes", TAKE(entries), error);
 }
 
 /* The child gets one open file of the spool, and no way into the state folder. */
@@ -120,7 +134,7 @@ static enum status read_as(struct owner owner, run_as_function *function, unsign
     return run_as(&task, answer, error);
 }
 
-static enum status collect_as(struct owner owner, struct collection collection, json_t **entries,
+static enum status collect_as(struct owner owner, struct collection collection, json_t **answer,
                               struct error *error)
 {
     AUTO_CLOSE int workspace_fd = -1;
@@ -136,14 +150,15 @@ static enum status collect_as(struct owner owner, struct collection collection, 
     }
     collection.workspace_fd = workspace_fd;
     collection.contents_fd = contents_fd;
-    TRY(read_as(owner, collect, COLLECT_SECONDS, &collection, entries, error));
-    if (*entries == NULL) {
+    TRY(read_as(owner, collect, COLLECT_SECONDS, &collection, answer, error));
+    const json_t *entries = json_object_get(*answer, "changes");
+    if (entries == NULL) {
         return STATUS_OK;
     }
     if (is_run) {
         TRY(baseline_check_workspace(collection.layer.baseline, error));
         TRY(access_check_groups((struct access_layers){collection.layer.upper_fd, workspace_fd},
-                                *entries, owner, error));
+                                entries, owner, error));
     }
     return fsync(contents_fd) == 0 ? spool_sync(folder_fd, error)
                                    : fail_errno(error, "cannot sync the changes");
@@ -152,11 +167,16 @@ static enum status collect_as(struct owner owner, struct collection collection, 
 static void collect_into(struct owner owner, const struct collection *collection,
                          struct tool_result *outcome)
 {
-    AUTO_JSON json_t *entries = NULL;
+    AUTO_JSON json_t *answer = NULL;
     struct error error;
-    enum status status = collect_as(owner, *collection, &entries, &error);
+    enum status status = collect_as(owner, *collection, &answer, &error);
+    json_t *entries = json_object_get(answer, "changes");
+    json_t *left_out = json_object_get(answer, "left_out");
+    if (status == STATUS_OK && left_out != NULL && outcome->result != NULL) {
+        status = json_put(outcome->result, "left_out", json_incref(left_out), &error);
+    }
     if (status == STATUS_OK && entries != NULL) {
-        outcome->changes = TAKE(entries);
+        outcome->changes = json_incref(entries);
         return;
     }
     spool_discard(collection->job->spool, SANDBOX_CONTENTS_FOLDER);

@@ -6,12 +6,14 @@
 
 #include "sandbox/changes/access.h"
 #include "sandbox/changes/git.h"
+#include "sandbox/changes/scratch.h"
 #include "sandbox/paths/acl.h"
 
 struct scan {
     const struct scan_input *input;
     struct change_set *set;
     size_t visits;
+    size_t scratch_count; /* of the paths that were left out */
     int64_t new_bytes;
     int64_t old_bytes;
 };
@@ -92,7 +94,30 @@ static enum status compare(struct scan *scan, struct change *change, struct erro
     return change_set_add(scan->set, change, error);
 }
 
-static enum status delete_tree(struct scan *scan, char *path, struct error *error);
+static enum scratch_kind scratch_kind(const struct scan *scan, const char *path)
+{
+    return scan->input->layer.keeps_scratch ? SCRATCH_NONE
+                                            : scratch_kind_of(scan->input->scratch, path);
+}
+
+static enum status leave_out(struct scan *scan, const char *path, struct error *error)
+{
+    const struct scan_input *input = scan->input;
+    scan->scratch_count++;
+    return input->left_out == NULL
+               ? STATUS_OK
+               : left_out_add(input->left_out, input->layer.upper_fd, path, "scratch", error);
+}
+
+/* What takes the place of a folder whose contents are deleted, and so what becomes of scratch. */
+enum successor {
+    SUCCESSOR_FOLDER,  /* scratch stays */
+    SUCCESSOR_NOTHING, /* caches go, lest they keep it alive; other scratch stays, and so does it */
+    SUCCESSOR_FILE,    /* everything goes */
+};
+
+static enum status delete_tree(struct scan *scan, char *path, enum successor successor,
+                               struct error *error);
 
 static int by_text(const void *text, const void *item)
 {
@@ -101,7 +126,8 @@ static int by_text(const void *text, const void *item)
 
 /* Deletes whatever the workspace has in this folder, if it is one, except the `kept` names. */
 static enum status delete_within(struct scan *scan, const char *folder,
-                                 const struct string_list *kept, struct error *error)
+                                 const struct string_list *kept, enum successor successor,
+                                 struct error *error)
 {
     struct stat about;
     TRY(beneath_stat(scan->input->workspace_fd, folder, &about, error));
@@ -120,16 +146,29 @@ static enum status delete_within(struct scan *scan, const char *folder,
                 return fail(error, STATUS_FORBIDDEN,
                             "%s leads to a path that is hidden by the profile", folder);
             }
-            TRY(delete_tree(scan, path, error));
+            TRY(delete_tree(scan, path, successor, error));
         }
     }
     return STATUS_OK;
 }
 
-static enum status delete_tree(struct scan *scan, char *path, struct error *error)
+/* `successor` is that of the folder above. */
+static enum status delete_tree(struct scan *scan, char *path, enum successor successor,
+                               struct error *error)
 {
-    TRY(compare(scan, &(struct change){.path = path}, error));
-    return delete_within(scan, path, &(struct string_list){0}, error);
+    if (hidden_covers(scan->input->hidden, path)) {
+        return compare(scan, &(struct change){.path = path}, error); /* which refuses it */
+    }
+    enum scratch_kind kind = successor == SUCCESSOR_FILE ? SCRATCH_NONE : scratch_kind(scan, path);
+    if (kind == SCRATCH_LISTED || (kind == SCRATCH_CACHE && successor == SUCCESSOR_FOLDER)) {
+        return leave_out(scan, path, error);
+    }
+    size_t scratch_before = scan->scratch_count;
+    TRY(delete_within(scan, path, &(struct string_list){0},
+                      successor == SUCCESSOR_FILE ? SUCCESSOR_FILE : SUCCESSOR_NOTHING, error));
+    return scan->scratch_count > scratch_before
+               ? STATUS_OK
+               : compare(scan, &(struct change){.path = path}, error);
 }
 
 static enum status read_marks(const struct scan *scan, const char *path, enum lower *lower,
@@ -158,6 +197,7 @@ static enum status scan_inner_folder(struct scan *scan, char *path, mode_t mode,
 {
     TRY(read_marks(scan, path, &lower, error));
     size_t count_before = scan->set->count;
+    size_t scratch_before = scan->scratch_count;
     TRY(scan_folder(scan, path, lower, error));
 
     const struct scan_input *input = scan->input;
@@ -167,6 +207,10 @@ static enum status scan_inner_folder(struct scan *scan, char *path, mode_t mode,
     if (old.st_mode != mode && lower == LOWER_MERGED &&
         baseline_folder_mode(input->layer.baseline, path) == mode) {
         return STATUS_OK; /* the run only worked in it, and the difference comes from outside */
+    }
+    if (old.st_mode == 0 && scan->set->count == count_before &&
+        scan->scratch_count > scratch_before) {
+        return STATUS_OK; /* it was made only to hold scratch */
     }
     if (old.st_mode == 0 && scan->set->count > count_before) {
         /* A plain new folder that holds other entries comes about with them. */
@@ -183,10 +227,13 @@ static enum status scan_inner_folder(struct scan *scan, char *path, mode_t mode,
 static enum status scan_entry(struct scan *scan, char *path, enum lower lower, struct error *error)
 {
     const struct scan_input *input = scan->input;
+    if (scratch_kind(scan, path) != SCRATCH_NONE) {
+        return leave_out(scan, path, error);
+    }
     struct stat about;
     TRY(beneath_stat(input->layer.upper_fd, path, &about, error));
     if (S_ISCHR(about.st_mode) && about.st_rdev == 0) {
-        return delete_tree(scan, path, error); /* a whiteout */
+        return delete_tree(scan, path, SUCCESSOR_FOLDER, error); /* a whiteout */
     }
     if (S_ISDIR(about.st_mode)) {
         return scan_inner_folder(scan, path, about.st_mode, lower, error);
@@ -196,7 +243,7 @@ static enum status scan_entry(struct scan *scan, char *path, enum lower lower, s
                     "the new contents pass the `disk` limit", error));
     TRY(change_state_read(input->layer.upper_fd, path, &change.new, &about, error));
     TRY(compare(scan, &change, error));
-    return delete_within(scan, path, &(struct string_list){0}, error);
+    return delete_within(scan, path, &(struct string_list){0}, SUCCESSOR_FILE, error);
 }
 
 /* join() bounds the depth of this recursion. */
@@ -220,7 +267,8 @@ static enum status scan_folder(struct scan *scan, const char *path, enum lower l
             TRY(status);
         }
     }
-    return lower == LOWER_REPLACED ? delete_within(scan, path, &names, error) : STATUS_OK;
+    return lower == LOWER_REPLACED ? delete_within(scan, path, &names, SUCCESSOR_FOLDER, error)
+                                   : STATUS_OK;
 }
 
 enum status scan_layer(const struct scan_input *input, struct change_set *set, struct error *error)

@@ -10,6 +10,8 @@ struct scan_input {
     struct changes_layer layer;
     int workspace_fd;
     const struct hidden *hidden;
+    const struct string_list *scratch; /* the job's globs */
+    json_t **left_out;                 /* unless NULL, is told of the scratch that the run wrote */
     int64_t new_bytes_limit;
     size_t *refusals; /* unless NULL, a path that would fail the scan is only counted here */
 };

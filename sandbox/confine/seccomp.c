@@ -9,7 +9,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
+#include <sys/personality.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -29,8 +29,8 @@ static const char SANDBOX_CALLS[] =
     "lremovexattr lseek lsetxattr lstat mkdir mkdirat mknod mknodat newfstatat open openat openat2 "
     "pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead readlink readlinkat readv "
     "removexattr rename renameat renameat2 rmdir sendfile setxattr splice stat statfs statx "
-    "symlink symlinkat sync_file_range tee truncate umask unlink unlinkat utime utimensat utimes "
-    "write writev "
+    "symlink symlinkat sync_file_range syncfs tee truncate umask unlink unlinkat utime utimensat "
+    "utimes write writev "
     /* Memory. */
     "brk get_mempolicy madvise mbind membarrier memfd_create mincore mlock mlock2 mlockall mmap "
     "mprotect mremap msync munlock munlockall munmap pkey_alloc pkey_free pkey_mprotect "
@@ -153,11 +153,21 @@ static bool allow_unix_sockets(scmp_filter_ctx context)
            add_rule(context, SCMP_ACT_ALLOW, "socket", 1, &local);
 }
 
+/* The sanitizers ask for the present one, and may start again with fixed addresses. */
+static bool allow_personalities(scmp_filter_ctx context)
+{
+    return add_rule(context, SCMP_ACT_ALLOW, "personality", 1,
+                    &SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, UINT32_MAX)) &&
+           add_rule(context, SCMP_ACT_ALLOW, "personality", 1,
+                    &SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX & ~ADDR_NO_RANDOMIZE, PER_LINUX));
+}
+
 static bool add_sandbox(scmp_filter_ctx context)
 {
     return add_names(context, SCMP_ACT_ALLOW, SANDBOX_CALLS) &&
            add_names(context, SCMP_ACT_ERRNO(EPERM), FORBIDDEN) &&
            allow_internet_sockets(context) && allow_unix_sockets(context) &&
+           allow_personalities(context) &&
            add_rule(context, SCMP_ACT_ALLOW, "clone", 1,
                     &SCMP_A0(SCMP_CMP_MASKED_EQ, NEW_NAMESPACES, 0));
 }

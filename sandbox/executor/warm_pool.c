@@ -18,7 +18,8 @@ static bool mentions_late_folder(const struct sandbox_job *job, const char *text
 
 /*
  * Python reads its surroundings as it starts, and a spare starts before the workspace and the
- * mounts are there. A variable, or a virtual environment's .pth file, could lead it into them.
+ * mounts are there. A variable, or a virtual environment's .pth file, could lead it into them. A
+ * toolchain's overlay would miss what is installed while the spare waits.
  */
 static bool can_start_early(const struct sandbox_job *job)
 {
@@ -31,7 +32,8 @@ static bool can_start_early(const struct sandbox_job *job)
         }
     }
     return job->task == SANDBOX_PYTHON && job->draft == NULL && job->workspace != NULL &&
-           job->python != NULL && file_path_within(job->python, "/usr/bin");
+           job->python != NULL && file_path_within(job->python, "/usr/bin") &&
+           job->toolchains.count == 0;
 }
 
 /* A spare has its own copy of the host's mounts, and its user is fixed: neither may be outdated. */

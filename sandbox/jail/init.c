@@ -59,6 +59,8 @@ static enum status raise_loopback(struct error *error)
     if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) != 0) {
         return fail_errno(error, "cannot bring up the loopback interface");
     }
+    /* The setting is this network's own. Without it, code can still use the ports from 1024 on. */
+    procfs_write(AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
     return STATUS_OK;
 }
 
@@ -138,9 +140,10 @@ static enum status set_up(const struct init_plan *plan, int *channel_fd, struct 
 }
 
 /*
- * RLIMIT_DATA and not RLIMIT_AS, which counts address space that is only reserved. RLIMIT_CPU lies
- * a little past the limit that the supervisor keeps, for processes that it fails to count; but it
- * would add up the calls of a persistent program.
+ * No rlimit stands in for `memory`: they count what is only reserved, and Java and the sanitizers
+ * reserve far more than they use. RLIMIT_CPU lies a little past the limit that the supervisor
+ * keeps, for processes that it fails to count; but it would add up the calls of a persistent
+ * program.
  */
 static void add_limits(const struct init_plan *plan, struct confinement *confinement)
 {
@@ -157,7 +160,6 @@ static void add_limits(const struct init_plan *plan, struct confinement *confine
         {plan->writes_to_host, {RLIMIT_FSIZE, limits->disk_bytes}},
         {limits->cpu_ms != 0 && is_single, {RLIMIT_CPU, limits->cpu_ms / SECOND_MS + 2}},
         {!cgroup_does(plan->cgroup, CGROUP_PROCESSES), {RLIMIT_NPROC, limits->processes + 1}},
-        {!cgroup_does(plan->cgroup, CGROUP_MEMORY), {RLIMIT_DATA, limits->memory_bytes}},
     };
     for (size_t index = 0; index < COUNT_OF(all); index++) {
         if (all[index].applies) {

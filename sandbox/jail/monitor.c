@@ -39,11 +39,6 @@ static const struct {
     {MONITOR_DISK, "No space left on device"},
     {MONITOR_DISK, "File too large"},
     {MONITOR_DISK, "File size limit exceeded"},
-    {MONITOR_MEMORY, "MemoryError"},
-    {MONITOR_MEMORY, "Cannot allocate memory"},
-    {MONITOR_MEMORY, "cannot allocate"},
-    {MONITOR_MEMORY, "memory exhausted"},
-    {MONITOR_MEMORY, "out of memory"},
     {MONITOR_PROCESSES, "Resource temporarily unavailable"},
     {MONITOR_PROCESSES, "can't start new thread"},
 };
@@ -241,8 +236,7 @@ static void learn_exit(struct monitor *monitor, const struct jail *jail)
 
 static bool is_counted(const struct jail *jail, enum monitor_limit limit)
 {
-    return (limit == MONITOR_MEMORY && cgroup_does(&jail->cgroup, CGROUP_MEMORY)) ||
-           (limit == MONITOR_PROCESSES && cgroup_does(&jail->cgroup, CGROUP_PROCESSES));
+    return limit == MONITOR_PROCESSES && cgroup_does(&jail->cgroup, CGROUP_PROCESSES);
 }
 
 static void find_missed_limit(struct monitor *monitor, const struct jail *jail)

@@ -7,6 +7,7 @@
 #include "sandbox/egress/egress.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/mount/toolchains.h"
 #include "sandbox/jail/python/locate.h"
 
 #define WORKERS_FOLDER ROOTFS_OURS "/call-%d"
@@ -20,6 +21,9 @@
 /* notebook.py has the same. */
 #define CALL_FILE "call"
 #define UPLOAD_FILE "upload"
+
+/* Where code installs programs for itself. */
+#define USER_PREFIX ROOTFS_HOME "/.local"
 
 /* The kernel's limit on one argument, with its NUL. */
 #define LONGEST_ARGUMENT (128 * KIB)
@@ -42,6 +46,12 @@ static const struct sandbox_pair VARIABLES[] = {
     /* Looking must not count as a change to the workspace. */
     {"PYTHONDONTWRITEBYTECODE", "1"},
     {"GIT_OPTIONAL_LOCKS", "0"},
+    /* The system is read-only, so an install can break nothing, and must go to the home folder. */
+    {"PIP_BREAK_SYSTEM_PACKAGES", "1"},
+    {"NPM_CONFIG_PREFIX", USER_PREFIX},
+    {"CARGO_INSTALL_ROOT", USER_PREFIX},
+    /* The search for leaks needs ptrace, and without it would fail every program at its exit. */
+    {"LSAN_OPTIONS", "detect_leaks=0"},
 };
 
 /* One of the program's files, as the supervisor sees it. */
@@ -123,17 +133,39 @@ static enum status set_variable(struct string_list *variables, const char *name,
     return STATUS_OK;
 }
 
-/* The profile's Python comes first, so that `python3` and `pip` in a shell are its own. */
-static enum status set_path(const struct sandbox_job *job, struct string_list *variables,
-                            struct error *error)
+/*
+ * The profile's Python comes first, so that `python3` and `pip` in a shell are its own. What code
+ * installs for itself comes last, so that it cannot take the name of a command that was approved.
+ */
+static enum status set_path(const struct sandbox_job *job, const struct toolchains *toolchains,
+                            struct string_list *variables, struct error *error)
 {
-    static const char usual[] = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+    AUTO_BUFFER struct buffer path = buffer_make(LONGEST_ARGUMENT);
     const char *python = python_locate(job);
     const char *slash = strrchr(python, '/');
-    if (slash == NULL || file_path_within(python, "/usr/bin")) {
-        return set_variable(variables, "PATH", error, "%s", usual);
+    if (slash != NULL && !file_path_within(python, "/usr/bin")) {
+        buffer_printf(&path, "%.*s:", (int)(slash - python), python);
     }
-    return set_variable(variables, "PATH", error, "%.*s:%s", (int)(slash - python), python, usual);
+    for (size_t index = 0; index < toolchains->programs.count; index++) {
+        buffer_printf(&path, "%s:", toolchains->programs.items[index]);
+    }
+    buffer_append_text(&path, "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin");
+    TRY(buffer_check(&path, error));
+    return set_variable(variables, "PATH", error, "%s:" USER_PREFIX "/bin", path.data);
+}
+
+static enum status set_toolchains(const struct sandbox_job *job, struct string_list *variables,
+                                  struct error *error)
+{
+    AUTO_TOOLCHAINS struct toolchains found = {0};
+    TRY(toolchains_find(&job->toolchains, &found, error));
+    if (found.rustup_home != NULL) {
+        TRY(set_variable(variables, "RUSTUP_HOME", error, "%s", found.rustup_home));
+    }
+    if (found.conda_prefix != NULL) {
+        TRY(set_variable(variables, "CONDA_PREFIX", error, "%s", found.conda_prefix));
+    }
+    return set_path(job, &found, variables, error);
 }
 
 static enum status build_environment(const struct sandbox_job *job, struct string_list *variables,
@@ -142,7 +174,7 @@ static enum status build_environment(const struct sandbox_job *job, struct strin
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++) {
         TRY(set_variable(variables, VARIABLES[index].key, error, "%s", VARIABLES[index].value));
     }
-    TRY(set_path(job, variables, error));
+    TRY(set_toolchains(job, variables, error));
     TRY(set_variable(variables, "OMP_NUM_THREADS", error, "%d", MOST_LIBRARY_THREADS));
     if (program_has_network(job)) {
         TRY(egress_environment(job, variables, error));

@@ -6,6 +6,7 @@
 #include "sandbox/files/files.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/mount/toolchains.h"
 #include "sandbox/jail/python/locate.h"
 
 void run_release(struct run *run)
@@ -34,6 +35,7 @@ enum status run_build_system(struct jail *jail, const struct sandbox_job *job,
     TRY(check_limits(&job->limits, error));
     TRY(rootfs_build_system(job, jail->owner, masked, lasting, error));
     jail->has_layer_on_disk = job->writes == SANDBOX_STAGED && upper_layer_needs_disk();
+    TRY(toolchains_expose(job, masked, error));
     return python_expose(job, masked, error);
 }
 
@@ -103,7 +105,7 @@ static enum status gather(struct run *run, const struct monitor *monitor,
 
 static struct changes_layer layer_of(struct run *run)
 {
-    return (struct changes_layer){run->upper.fd, &run->baseline};
+    return (struct changes_layer){run->upper.fd, &run->baseline, run->paths.applies_at_once};
 }
 
 static void drop_changes(struct run *run, struct tool_result *outcome)
@@ -115,7 +117,8 @@ static void drop_changes(struct run *run, struct tool_result *outcome)
 /* Leaves `end` as the program made it, unless its changes cannot be kept. */
 static void keep_changes(struct run *run, struct tool_result *outcome)
 {
-    AUTO_TOOL_RESULT struct tool_result staged = {.end = TOOL_SUCCEEDED};
+    AUTO_TOOL_RESULT struct tool_result staged = {.end = TOOL_SUCCEEDED,
+                                                  .result = json_incref(outcome->result)};
     const struct changes_layer layer = layer_of(run);
     changes_collect(&run->paths.job, run->paths.owner, &layer, &staged);
     if (staged.end == TOOL_SUCCEEDED) {

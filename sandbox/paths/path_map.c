@@ -34,6 +34,7 @@ enum status path_map_open(const struct sandbox_job *job, struct path_map *path_m
     if (path_map->paths == NULL || path_map->fds == NULL) {
         return fail_memory(error);
     }
+    path_map->host_workspace = job->host_workspace;
     TRY(add_root(path_map, SANDBOX_WORKSPACE, job->workspace, error));
     for (size_t i = 0; i < job->mount_count; i++) {
         TRY(add_root(path_map, job->mounts[i].key, job->mounts[i].value, error));
@@ -85,6 +86,9 @@ static bool read_link(const struct path_map *path_map, const char *absolute,
     struct error ignored;
     if (place.root_fd >= 0) {
         return beneath_read_link(place.root_fd, place.path, target, &ignored) == STATUS_OK;
+    }
+    if (slice_is(slice_of(path_map->host_workspace), absolute)) {
+        return file_path_format(target, &ignored, SANDBOX_WORKSPACE) == STATUS_OK;
     }
     ssize_t length =
         path_map->is_on_host ? readlink(absolute, target->text, sizeof target->text - 1) : -1;
@@ -180,8 +184,8 @@ enum status hidden_find(int workspace_fd, const struct sandbox_job *job, struct 
 {
     const char *roots[] = {job->host_workspace, SANDBOX_WORKSPACE};
     int fds[] = {workspace_fd, workspace_fd};
-    const struct path_map on_host = {roots, fds, COUNT_OF(roots), true};
-    const struct path_map in_sandbox = {roots + 1, fds, 1, false};
+    const struct path_map on_host = {roots, fds, COUNT_OF(roots), true, NULL};
+    const struct path_map in_sandbox = {roots + 1, fds, 1, false, job->host_workspace};
     for (size_t i = 0; i < job->hide.count; i++) {
         const char *path = job->hide.items[i];
         if (!beneath_is_plain(slice_of(path))) {

@@ -10,6 +10,7 @@ struct path_map {
     int *fds;
     size_t count;
     bool is_on_host; /* then the links outside the roots are the host's, and are read too */
+    const char *host_workspace; /* in a sandbox, a link to the workspace; or NULL */
 };
 
 void path_map_release(struct path_map *path_map);

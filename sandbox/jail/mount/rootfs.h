@@ -35,6 +35,13 @@ MUST_CHECK enum status rootfs_check_no_link(const char *target, struct error *er
 MUST_CHECK enum status rootfs_expose(const char *path, const struct masked_paths *masked,
                                      struct error *error);
 
+/* Shows a host folder read-only, beneath the layer `whiteouts` unless that is NULL. */
+MUST_CHECK enum status rootfs_attach_folder(const struct sandbox_pair *mount, const char *whiteouts,
+                                            const struct masked_paths *masked, struct error *error);
+
+/* Gives `target` a second name, unless something else is at that path or in the way of it. */
+void rootfs_link(const char *path, const char *target, struct owner owner);
+
 /*
  * Attaches the mounts and the workspace, even to a running sandbox. An overlay misreads what
  * changes beneath it, so this comes at the last moment. For a staged job it makes `upper`.

@@ -22,10 +22,15 @@ static const char *const SYSTEM_PATHS[] = {
     "/lib64",
     "/etc/alternatives",
     "/etc/fonts",
+    "/etc/fpc.cfg",
+    "/etc/gnucobol",
+    "/etc/groff",
     "/etc/java-*",
     "/etc/ld.so.cache",
     "/etc/localtime",
     "/etc/matplotlibrc",
+    "/etc/maven/logging",
+    "/etc/maven/m2.conf",
     "/etc/mime.types",
     "/etc/os-release",
     "/etc/protocols",
@@ -39,8 +44,8 @@ static const char *const SYSTEM_PATHS[] = {
 static const char *const DEVICES[] = {"full", "null", "random", "tty", "urandom", "zero"};
 
 static const char *const FOLDERS[] = {
-    ROOTFS "/dev/pts", ROOTFS "/etc",      ROOTFS "/proc",
-    ROOTFS "/var",     ROOTFS ROOTFS_OURS, ROOTFS SANDBOX_WORKSPACE,
+    ROOTFS "/dev/pts", ROOTFS "/etc/chromium.d", ROOTFS "/proc",
+    ROOTFS "/var",     ROOTFS ROOTFS_OURS,       ROOTFS SANDBOX_WORKSPACE,
 };
 
 static const struct sandbox_pair LINKS[] = {
@@ -55,6 +60,8 @@ static const struct sandbox_pair LINKS[] = {
 
 static const struct sandbox_pair SETTINGS[] = {
     {ROOTFS "/etc/hosts", "127.0.0.1 localhost " ROOTFS_USER "\n::1 localhost\n"},
+    /* Chromium cannot make the namespaces for a sandbox of its own, and would refuse to start. */
+    {ROOTFS "/etc/chromium.d/assent", "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n"},
     {ROOTFS "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
     /* Git refuses another user's repository lest it run their code, which here is the point. */
     {ROOTFS "/etc/gitconfig", "[safe]\n\tdirectory = *\n"},

@@ -42,20 +42,22 @@ enum status rootfs_check_no_link(const char *target, struct error *error)
 }
 
 /* An overlay, since through a read-only bind code could still reach sockets and FIFOs. */
-static enum status attach_mount(const struct sandbox_pair *mount, const struct masked_paths *masked,
-                                struct file_path *target, struct error *error)
+enum status rootfs_attach_folder(const struct sandbox_pair *mount, const char *whiteouts,
+                                 const struct masked_paths *masked, struct error *error)
 {
+    struct file_path target;
     TRY(check_mount_point(mount->key, error));
-    TRY(file_path_format(target, error, ROOTFS "%s", mount->key));
-    TRY(rootfs_check_no_link(target->text, error));
-    TRY(namespace_overlay(&(struct namespace_overlay){.folder = mount->value}, target->text,
-                          error));
-    return masked_paths_cover(masked, mount->value, target->text, error);
+    TRY(file_path_format(&target, error, ROOTFS "%s", mount->key));
+    TRY(rootfs_check_no_link(target.text, error));
+    const struct namespace_overlay overlay = {.folder = mount->value, .whiteouts = whiteouts};
+    TRY(namespace_overlay(&overlay, target.text, error));
+    return masked_paths_cover(masked, mount->value, target.text, error);
 }
 
-static enum status name_mount(enum status status, const struct sandbox_pair *mount,
-                              struct error *error)
+static enum status attach_mount(const struct sandbox_pair *mount, const struct masked_paths *masked,
+                                struct error *error)
 {
+    enum status status = rootfs_attach_folder(mount, NULL, masked, error);
     return status == STATUS_OK
                ? STATUS_OK
                : fail_within(error, status, "cannot show %s as %s", mount->value, mount->key);
@@ -80,7 +82,8 @@ enum status rootfs_redirect_mounts(struct job_paths *paths, struct error *error)
                 continue;
             }
             TRY(namespace_enter(error));
-            TRY(name_mount(attach_mount(mount, &paths->masked, &folder, error), mount, error));
+            TRY(attach_mount(mount, &paths->masked, error));
+            TRY(file_path_format(&folder, error, ROOTFS "%s", mount->key));
         }
         paths->mounts[count] = (struct sandbox_pair){mount->key, strdup(folder.text)};
         if (paths->mounts[count++].value == NULL) {
@@ -100,6 +103,29 @@ static void act_on_files_as(struct owner owner)
     setfsuid(owner.uid);
     if (!confine_die_with(parent)) {
         _exit(EXIT_FAILURE);
+    }
+}
+
+/*
+ * It follows no link and enters no mount but /tmp, so it never writes to a folder of the host.
+ * What it makes is the owner's, as all in /tmp is.
+ */
+void rootfs_link(const char *path, const char *target, struct owner owner)
+{
+    bool is_in_tmp = slice_starts_with(slice_of(path), "/tmp/");
+    AUTO_CLOSE int fd = open(is_in_tmp ? ROOTFS "/tmp" : ROOTFS, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct slice rest = slice_of(path + strlen(is_in_tmp ? "/tmp/" : "/"));
+    for (bool is_folder = true; is_folder && fd >= 0;) {
+        struct slice part;
+        char name[NAME_MAX + 1];
+        is_folder = slice_cut(&rest, '/', &part);
+        if (!slice_copy_into(part, name, sizeof name) ||
+            ((is_folder ? mkdirat(fd, name, 0755) : symlinkat(target, fd, name)) == 0 &&
+             fchownat(fd, name, owner.uid, owner.gid, AT_SYMLINK_NOFOLLOW) != 0)) {
+            return;
+        }
+        AUTO_CLOSE int outer_fd = fd;
+        fd = beneath_open(outer_fd, name, O_PATH | O_DIRECTORY);
     }
 }
 
@@ -152,9 +178,7 @@ static enum status attach_workspace(const struct job_paths *paths, struct upper_
 static enum status attach_mounts(const struct job_paths *paths, struct error *error)
 {
     for (size_t index = 0; index < paths->job.mount_count; index++) {
-        const struct sandbox_pair *mount = &paths->job.mounts[index];
-        struct file_path target;
-        TRY(name_mount(attach_mount(mount, &paths->masked, &target, error), mount, error));
+        TRY(attach_mount(&paths->job.mounts[index], &paths->masked, error));
     }
     return STATUS_OK;
 }
@@ -164,9 +188,15 @@ enum status rootfs_attach(const struct job_paths *paths, struct upper_layer *upp
 {
     TRY(attach_mounts(paths, error));
     enum status status = attach_workspace(paths, upper, error);
-    return status == STATUS_OK ? STATUS_OK
-                               : fail_within(error, status, "cannot show the workspace %s",
-                                             paths->job.host_workspace);
+    if (status != STATUS_OK) {
+        return fail_within(error, status, "cannot show the workspace %s",
+                           paths->job.host_workspace);
+    }
+    /* What was built on the host, such as a .venv, has the host's path written into it. */
+    if (!file_path_within(paths->job.host_workspace, NAMESPACE_ROOT)) {
+        rootfs_link(paths->job.host_workspace, SANDBOX_WORKSPACE, paths->owner);
+    }
+    return STATUS_OK;
 }
 
 enum status rootfs_attach_overlays(const struct job_paths *paths, struct error *error)

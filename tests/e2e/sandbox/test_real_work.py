@@ -1,5 +1,8 @@
 """What people really run: renames of folders, test runners, toolchains and demanding programs."""
 
+import json
+import zipfile
+
 import pytest
 
 from hosts import ONE_HOST, ROOT_AND_USER, Host, host, output  # noqa: F401
@@ -52,7 +55,7 @@ def folders_to_rename(host):
 
 
 def listing(folder):
-    return {str(path.relative_to(folder)): (path.lstat().st_mode, path.is_file() and path.read_text())
+    return {path.relative_to(folder): (path.lstat().st_mode, path.is_file() and path.read_text())
             for path in folder.rglob("*")}
 
 
@@ -62,8 +65,7 @@ def listing(folder):
                          ids=["review", "true"])
 def test_folders_are_renamed_as_outside_a_sandbox(host, profile):
     outside = folders_to_rename(host)
-    control = host.unconfined_python(RENAMES, cwd=outside,
-                                     env={"PATH": "/usr/bin:/bin"})
+    control = host.unconfined_python(RENAMES, cwd=outside, env={"PATH": "/usr/bin:/bin"})
     assert control.stdout.startswith("ENOTEMPTY EINVAL ENOTDIR\n"), control.stderr
     bot = host.bot(workspace=folders_to_rename(host), **profile)
     approver = bot.gateway.user()
@@ -74,3 +76,140 @@ def test_folders_are_renamed_as_outside_a_sandbox(host, profile):
         approver.approve(action).expect(200)
     assert output(bot.wait(action)) == control.stdout
     assert listing(bot.workspace) == listing(outside)
+
+
+@ONE_HOST
+def test_a_folder_too_large_to_rename_stays_whole(host):
+    bot = host.bot({f"data/{name}": "x" * 600_000 for name in "abc"}, file_write="review",
+                   limits={"disk": "1MB"})
+    action = bot.python("""
+        import os
+        try:
+            os.rename("data", "moved")
+        except OSError as error:
+            print(error.strerror, os.listdir(), sorted(os.listdir("data")))
+        """)
+    assert output(action) == "No space left on device ['data'] ['a', 'b', 'c']\n"
+
+
+@ONE_HOST
+def test_pytest_under_review_asks_nobody(host):
+    bot = host.bot({"test_it.py": "def test_it():\n    open('run.log', 'w')\n"},
+                   file_write="review", scratch=["*.log"],
+                   env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    action = bot.shell("python3 -m pytest -q")
+    assert "1 passed" in output(action)
+    assert [(item["path"], item["reason"]) for item in action["result"]["left_out"]["paths"]] == [
+        (".pytest_cache/", "scratch"), ("run.log", "scratch")]
+    refused = bot.submit("write_file", {"path": "other.log", "content": "x"})
+    assert refused["status"] == "failed" and "is scratch" in json.dumps(refused)
+    assert [path.name for path in bot.workspace.iterdir()] == ["test_it.py"]
+
+
+def programs(host, files):
+    """A folder in which each file is a script that prints its text."""
+    folder = host.folder({name: f"#!/bin/sh\necho {text}\n" for name, text in files.items()})
+    for name in files:
+        (folder / name).chmod(0o755)
+    return folder
+
+
+@ROOT_AND_USER
+def test_toolchains_take_one_line_each_and_show_no_credentials(host):
+    node = ".nvm/versions/node/v22.10.0"
+    home = programs(host, {
+        f"{node}/bin/node": "22.10", ".nvm/versions/node/v22.9.0/bin/node": "22.9",
+        ".nvm/versions/node/v220.0.0/bin/node": "220",
+        ".cargo/bin/rustup": "$(ls $RUSTUP_HOME/toolchains)", ".rustup/settings.toml": "",
+        ".rustup/toolchains/stable/bin/rustc": "", "conda/bin/tool": "${CONDA_PREFIX##*/}",
+        "kits/1.0/kit": "kit",
+        **dict.fromkeys([".npmrc", f"{node}/etc/npmrc", ".cargo/credentials.toml",
+                         "conda/.condarc", "conda/conda-meta/history", "conda/pkgs/urls.txt",
+                         "conda/envs/other/pip.conf", "kits/1.0/.env"], "SECRET")})
+    (home / ".nvm/alias/lts").mkdir(parents=True)
+    (home / ".nvm/alias/default").write_text("lts/*\n")
+    (home / ".nvm/alias/lts/*").write_text("22\n")
+    (home / ".cargo/bin/cargo").symlink_to("rustup")
+    (home / "kits/current").symlink_to("1.0")
+    search = f"grep -rl SECRET {home} | wc -l"
+    assert host.unconfined("sh", "-c", search).stdout == "8\n"
+    bot = host.bot(toolchains=[f"{home}/{name}" for name in (".nvm", ".rustup", "conda",
+                                                             "kits/current")])
+    assert output(bot.shell(f"node; cargo; tool; kit; {search}; ! touch {home}/conda/new")) == (
+        "22.10\nstable\nconda\nkit\n0\n")
+
+
+@ONE_HOST
+def test_a_toolchain_shows_neither_the_state_folder_nor_hidden_paths(host):
+    around = host.folder({"bin/tool": "", "project/.env": "SECRET", "project/tools/bin/tool": ""})
+    workspace = around / "project"
+    cases = {"around": around, "inside": workspace / "tools", "state": around / "state",
+             "missing": around / "missing"}
+    gateway = host.serve({"version": 1, "profiles": {
+        name: {"approval_required": False, "workspace": str(workspace), "hide": [".env"],
+               "toolchains": [str(folder)]} for name, folder in cases.items()}},
+        state=around / "state")
+    search = f"find {around} -type f ! -name state.log"
+    found = {name: gateway.agent(name, profile=name).shell(search) for name in cases}
+    assert output(found["around"]) == f"{around}/bin/tool\n"
+    for name, words in [("inside", "lies in the workspace"), ("state", "lies in the state folder"),
+                        ("missing", "No such file")]:
+        assert found[name]["status"] == "failed" and words in json.dumps(found[name])
+
+
+@ROOT_AND_USER
+def test_what_was_made_on_the_host_and_demanding_programs_run(host):
+    bot = host.bot({"over.c": "int main(int count, char **words) { int a[2] = {0}; "
+                              "return a[count]; }"}, file_write="review", hide=[".env"])
+    made = host.unconfined("sh", "-ec", """
+        /usr/bin/python3 -m venv --without-pip .venv
+        printf '#!%s\\nimport sys; print(sys.prefix)' $PWD/.venv/bin/python > .venv/bin/where
+        chmod +x .venv/bin/where; echo SECRET > .env
+        cc -fsanitize=address -o over over.c
+        """, cwd=bot.workspace, env={"PATH": "/usr/bin:/bin"})
+    assert made.returncode == 0, made.stderr
+    assert output(bot.shell(f"""set -e
+        . .venv/bin/activate; where; test ! -e {bot.workspace}/.env
+        ./over; ./over flow 2>&1 | grep -om1 stack-buffer-overflow
+        sync -f .; sync -f /tmp; setarch -R true
+        python -c 'import socket as s; a = s.create_server(("", 80)); \
+print(s.create_connection(("localhost", 80)).getpeername()[1])'
+        """)) == f"{bot.workspace}/.venv\nstack-buffer-overflow\n80\n"
+
+
+@ONE_HOST
+def test_a_link_by_the_hosts_path_is_pinned(host):
+    bot = host.bot({"real.sh": "echo reviewed"}, approval_required=True)
+    approver = bot.gateway.user()
+    (bot.workspace / "run.sh").symlink_to(bot.workspace / "real.sh")
+    action = bot.shell("sh run.sh")
+    (bot.workspace / "real.sh").write_text("echo swapped")
+    approver.approve(action).expect(200)
+    assert bot.wait(action)["status"] == "stale"
+
+
+@pytest.mark.slow
+@ONE_HOST
+def test_what_code_installs_for_itself_is_in_its_path(host):
+    bot = host.bot({"js/package.json": '{"name": "hi", "version": "1.0.0", "bin": "hi.js"}',
+                    "js/hi.js": "#!/usr/bin/env node\nconsole.log('npm')"})
+    (bot.workspace / "js/hi.js").chmod(0o755)
+    with zipfile.ZipFile(bot.workspace / "hello-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("hello.py", "def main():\n    print('pip')\n")
+        for name, text in {"METADATA": "Metadata-Version: 2.1\nName: hello\nVersion: 1\n",
+                           "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n", "RECORD": "",
+                           "entry_points.txt": "[console_scripts]\nhello = hello:main\n"}.items():
+            wheel.writestr(f"hello-1.dist-info/{name}", text)
+    assert output(bot.shell("""set -e; cp -r js /tmp
+        pip install -q --user --no-index *.whl; hello
+        npm install --silent --global --offline /tmp/js; hi
+        """)) == "pip\nnpm\n"
+
+
+@pytest.mark.slow
+@ROOT_AND_USER
+def test_maven_and_chromium(host):
+    bot = host.bot({"page.html": "<script>document.write(6 * 7 + '!')</script>"},
+                   limits={"processes": 512, "memory": "2GB", "timeout": "100s"})
+    assert "Apache Maven" in output(bot.shell("mvn -v"))
+    assert "42!" in output(bot.shell("chromium --headless --dump-dom page.html"))

@@ -69,7 +69,7 @@ def test_cpu_in_a_version_2_cgroup_counts_children_that_nobody_waits_for():
             """), "cpu")
 
 
-ONE_LARGE = "block = b'x' * (200 << 20); print('finished')"
+ONE_LARGE = "import time; block = b'x' * (200 << 20); time.sleep(PAUSE); print('finished')"
 MANY_SMALL = """
     import os, time
     ready, tell = os.pipe()

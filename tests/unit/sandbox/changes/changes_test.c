@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "sandbox/changes/git.h"
+#include "sandbox/changes/scratch.h"
 #include "tests/unit/sandbox/staging.h"
 #include "tests/unit/test.h"
 
@@ -80,6 +81,51 @@ TEST(each_kind_of_change_gives_its_entries)
         assert_entries(&outcome, CASES[i][1]);
         assert_int_equal(access(STAGING_SPOOL, F_OK) == 0, outcome.changes != NULL);
     }
+}
+
+/* "path:count", with a + after a count that may be higher. */
+static void assert_left_out(const struct tool_result *outcome, const char *expected)
+{
+    const json_t *paths = json_object_get(json_object_get(outcome->result, "left_out"), "paths");
+    AUTO_BUFFER struct buffer found = buffer_make(MIB);
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const json_t *item = json_array_get(paths, i);
+        buffer_printf(&found, "%s%s:%d%s", i == 0 ? "" : " ", json_get_text(item, "path"),
+                      (int)json_get_integer(item, "count"),
+                      json_get_boolean(item, "at_least") ? "+" : "");
+    }
+    assert_string_equal(buffer_text(&found), expected);
+}
+
+TEST(scratch_is_left_out_and_counted)
+{
+    static char *globs[] = {"tmp/**", "**/*.log"};
+    static const char *const CASES[][3] = {
+        {"mkdir -p .pytest_cache/v; touch .pytest_cache/{a,v/b}", "", ".pytest_cache/:2"},
+        {"mkdir tmp; mkfifo tmp/pipe; seq 1000 | (cd tmp; xargs touch)", "", "tmp/:1000+"},
+        {"mkdir -p new/in; touch new/in/a.log not__pycache__", "+not__pycache__", "new/in/a.log:1"},
+        {"echo x >> logs/old.log; rm -r pkg/__pycache__", "", "logs/old.log:1 pkg/__pycache__:1"},
+        {"mv pkg lib", "+lib/a -pkg -pkg/__pycache__ -pkg/__pycache__/a -pkg/a",
+         "lib/__pycache__/:1"},
+        {"rm -r pkg; mkdir pkg", "-pkg/a", "pkg/__pycache__:1"},
+        {"rm -r logs", "-logs/other", "logs/old.log:1"},
+        {"rm -r logs; touch logs", "~logs -logs/old.log -logs/other", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct sandbox_job job = staging_reset();
+        job.scratch = (struct string_list){globs, COUNT_OF(globs)};
+        staging_shell(STAGING_WORKSPACE, "mkdir -p pkg/__pycache__ logs;"
+                                         "touch pkg/{,__pycache__/}a logs/{old.log,other}");
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
+        staging_run(&job, CASES[i][0], &outcome);
+        assert_entries(&outcome, CASES[i][1]);
+        assert_left_out(&outcome, CASES[i][2]);
+        assert_true(outcome.changes == NULL ||
+                    staging_call(changes_apply, &job, outcome.changes, NULL) == TOOL_SUCCEEDED);
+    }
+    const struct string_list list = {globs, COUNT_OF(globs)};
+    assert_int_equal(scratch_kind_of(&list, ".git/refs/heads/a.log"), SCRATCH_NONE);
+    assert_int_equal(scratch_kind_of(&list, "tmp/clone/.git/HEAD"), SCRATCH_LISTED);
 }
 
 TEST(what_cannot_be_kept_is_refused_with_the_reason)
@@ -357,6 +403,7 @@ int main(void)
     staging_enter();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_change_gives_its_entries),
+        cmocka_unit_test(scratch_is_left_out_and_counted),
         cmocka_unit_test(what_cannot_be_kept_is_refused_with_the_reason),
         cmocka_unit_test(hidden_paths_can_be_neither_seen_nor_touched),
         cmocka_unit_test(a_hidden_link_hides_what_it_leads_to_on_the_host),
