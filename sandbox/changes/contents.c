@@ -23,7 +23,19 @@ static enum status write_head(int contents_fd, struct change *change, struct err
     return change->stored_at < 0 ? fail_errno(error, "cannot seek") : STATUS_OK;
 }
 
-static enum status store(int contents_fd, struct change *change, int upper_fd, struct error *error)
+typedef enum status storer(int contents_fd, struct change *change, int from_fd,
+                           struct error *error);
+
+static enum status store_extent(int contents_fd, struct change *change, int from_fd,
+                                struct error *error)
+{
+    const struct extent content = contents_of(from_fd, change);
+    TRY(write_head(contents_fd, change, error));
+    return extent_copy(content, contents_fd, NULL, error);
+}
+
+static enum status store_path(int contents_fd, struct change *change, int upper_fd,
+                              struct error *error)
 {
     TRY(write_head(contents_fd, change, error));
     if (S_ISLNK(change->new.mode)) {
@@ -49,8 +61,8 @@ static int by_time_written(const void *left, const void *right)
     return (first.tv_nsec > second.tv_nsec) - (first.tv_nsec < second.tv_nsec);
 }
 
-enum status contents_store_layer(int contents_fd, struct change_set *set, int upper_fd,
-                                 struct error *error)
+static enum status store_all(int contents_fd, struct change_set *set, storer *store, int from_fd,
+                             struct error *error)
 {
     AUTO_FREE struct change **order = calloc(set->count + 1, sizeof *order);
     if (order == NULL) {
@@ -65,11 +77,23 @@ enum status contents_store_layer(int contents_fd, struct change_set *set, int up
     qsort(order, count, sizeof *order, by_time_written);
     TRY(file_write_fd(contents_fd, slice_of(FIRST_LINE), error));
     for (size_t i = 0; i < count; i++) {
-        if (store(contents_fd, order[i], upper_fd, error) != STATUS_OK) {
+        if (store(contents_fd, order[i], from_fd, error) != STATUS_OK) {
             return fail_within(error, STATUS_SYSTEM, "cannot store %s", order[i]->path);
         }
     }
     return STATUS_OK;
+}
+
+enum status contents_store_layer(int contents_fd, struct change_set *set, int upper_fd,
+                                 struct error *error)
+{
+    return store_all(contents_fd, set, store_path, upper_fd, error);
+}
+
+enum status contents_store_from(int contents_fd, struct change_set *set, int from_fd,
+                                struct error *error)
+{
+    return store_all(contents_fd, set, store_extent, from_fd, error);
 }
 
 enum status contents_store_one(int contents_fd, struct change *change, struct slice content,

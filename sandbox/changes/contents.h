@@ -18,6 +18,10 @@
 MUST_CHECK enum status contents_store_layer(int contents_fd, struct change_set *set, int upper_fd,
                                             struct error *error);
 
+/* The same from another file, in which each `stored_at` lies until then. */
+MUST_CHECK enum status contents_store_from(int contents_fd, struct change_set *set, int from_fd,
+                                           struct error *error);
+
 /* The same for a set of one file, from memory. */
 MUST_CHECK enum status contents_store_one(int contents_fd, struct change *change,
                                           struct slice content, struct error *error);

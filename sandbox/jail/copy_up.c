@@ -13,7 +13,7 @@
 #include "sandbox/confine/seccomp.h"
 #include "sandbox/paths/beneath.h"
 
-#define TWIN ".assent-renaming"
+#define TWIN COPY_UP_TWIN
 
 /* While there is a twin, this links to its folder. */
 #define NOTE "/tmp/" TWIN

@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* The name that a folder has meanwhile, and that of the note of it in the sandbox's /tmp. */
+#define COPY_UP_TWIN ".assent-renaming"
+
 /*
  * The folder keeps its path, files, modes, times and attributes, but it and the folders in it are
  * new ones. After a failure, which leaves errno set, it holds what it held.

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "sandbox/sandbox.h"
 
 enum status spool_make(const char *spool, const char *name, int *folder_fd, struct error *error)
 {
@@ -15,6 +16,15 @@ enum status spool_make(const char *spool, const char *name, int *folder_fd, stru
     TRY(file_make_folders(path.text, S_IRWXU, error));
     *folder_fd = open(path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return *folder_fd < 0 ? fail_errno(error, "cannot open %s", path.text) : STATUS_OK;
+}
+
+enum status spool_make_contents(const char *spool, int *folder_fd, int *contents_fd,
+                                struct error *error)
+{
+    TRY(spool_make(spool, SANDBOX_CONTENTS_FOLDER, folder_fd, error));
+    *contents_fd = openat(*folder_fd, basename(SANDBOX_CONTENTS),
+                          O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    return *contents_fd < 0 ? fail_errno(error, "cannot store the changes") : STATUS_OK;
 }
 
 enum status spool_sync(int folder_fd, struct error *error)

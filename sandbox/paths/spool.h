@@ -12,3 +12,7 @@ MUST_CHECK enum status spool_sync(int folder_fd, struct error *error);
 
 /* Removes that folder with its files, and the spool too if nothing else is in it. */
 void spool_discard(const char *spool, const char *name);
+
+/* spool_make() for a set's contents, which also opens that file, empty. */
+MUST_CHECK enum status spool_make_contents(const char *spool, int *folder_fd, int *contents_fd,
+                                           struct error *error);
