@@ -54,12 +54,13 @@ static enum status mount_both(struct draft_folder *folder, struct error *error)
     return mount_overlay(folder, LAYERS_BASE, DRAFT_BASE, error);
 }
 
-static enum status make(struct draft_folder *folder, const struct workspace *workspace,
+static enum status make(struct draft_folder *folder, struct workspace *workspace,
                         struct error *error)
 {
     folder->owner = workspace->paths.owner;
     enum status status = layers_make(folder, workspace, error);
     status = status == STATUS_OK ? hiding_record(folder, &workspace->hidden, error) : status;
+    folder->notice = workspace->repositories.notice;
     struct error later;
     if (status != STATUS_OK && faccessat(folder->fd, HIDING_FILE, F_OK, 0) != 0 &&
         layers_remove(folder, &later) != STATUS_OK) {

@@ -53,10 +53,35 @@ static void update_release(struct update *update)
     cleanup_json(&update->result);
 }
 
+/* A repository that has gone from the workspace may hold the draft's commits, and so stays whole.
+ */
+static enum status is_in_orphaned_git(const struct trees *trees, const char *path, bool *is_within,
+                                      struct error *error)
+{
+    struct file_path git;
+    TRY(file_path_format(&git, error, "/%s/", path));
+    char *found = strstr(git.text, "/.git/");
+    if (found == NULL) {
+        return STATUS_OK;
+    }
+    found[strlen("/.git")] = '\0';
+    struct stat theirs;
+    struct stat written;
+    TRY(beneath_stat(trees->workspace.fd, git.text + 1, &theirs, error));
+    TRY(beneath_stat(trees->view_upper_fd, git.text + 1, &written, error));
+    *is_within = !S_ISDIR(theirs.st_mode) && S_ISDIR(written.st_mode);
+    return STATUS_OK;
+}
+
 static enum status note_arrival(void *context, const struct walk_entry *entry, struct error *error)
 {
     struct update *update = context;
     const struct trees *trees = update->trees;
+    bool is_orphaned = false;
+    TRY(is_in_orphaned_git(trees, entry->path, &is_orphaned, error));
+    if (is_orphaned) {
+        return STATUS_OK;
+    }
     struct arrival arrival = {0};
     struct change_state *found = &arrival.workspace.state;
     struct stat about;
@@ -393,6 +418,7 @@ static enum status update_draft(struct trees *trees, json_t **result, struct err
     AUTO_STAMPS struct stamps stamps = {0};
     TRY(trees_open(trees, error));
     TRY(trees_open_workspace(trees, error));
+    TRY(workspace_survey(&trees->workspace, error));
     TRY(layers_open(trees->folder, SHARED_LINK, &shared_fd, error));
     TRY(stamps_read(shared_fd, &stamps, error));
 

@@ -87,7 +87,7 @@ static enum status check_room(const struct copying *copying, struct error *error
 static enum status copy_folder(const struct copy *copy, const char *path, mode_t mode,
                                struct error *error)
 {
-    if (mkdirat(copy->target_fd, path, S_IRWXU) != 0 ||
+    if ((mkdirat(copy->target_fd, path, S_IRWXU) != 0 && errno != EEXIST) ||
         fchmodat(copy->target_fd, path, walk_copied_mode(mode) & ALLPERMS, 0) != 0) {
         return fail_errno(error, "cannot copy %s", path);
     }
@@ -242,7 +242,7 @@ static enum status copy_difference(const struct copy *copy, const char *path, st
 enum status copy_differences(const struct copy *copy, bool may_decline, enum copy_end *end,
                              struct error *error)
 {
-    CLEANUP(copying_release) struct copying copying = {.copy = copy, .start = stamps_now()};
+    CLEANUP(copying_release) struct copying copying = {.copy = copy, .start = copy->since};
     struct walk walk = walk_of(&copying, copy->earlier_fd);
     walk.visit = note_difference;
     TRY(walk_all(&walk, error));

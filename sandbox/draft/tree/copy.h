@@ -15,7 +15,9 @@ struct copy {
 
     int earlier_fd; /* an earlier whole copy, or -1 */
     const struct stamps *earlier_stamps;
-    int target_fd; /* an empty folder */
+    int target_fd; /* a folder with nothing in it but git's views */
+
+    struct timespec since; /* for copy_differences(): a change from then on disturbs it */
 };
 
 /* Links to the earlier copy's files that have not changed. Writes the new stamps. */

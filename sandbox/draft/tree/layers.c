@@ -2,6 +2,7 @@
 
 #include "sandbox/confine/run_as.h"
 #include "sandbox/draft/tree/shared.h"
+#include "sandbox/git/view.h"
 #include "sandbox/paths/acl.h"
 
 /* A checkout ends soon. A log that is written all the time must not keep a draft from opening. */
@@ -75,12 +76,24 @@ static enum status copy_as_owner(void *context, json_t **answer, struct error *e
     return json_yield(answer, json_integer(end), error);
 }
 
-static enum status fill_own(const struct draft_folder *folder, const struct shared *shared,
-                            struct attempt attempt, enum copy_end *end, struct error *error)
+/* Git goes first. Were its HEAD newer than the files, `commit -a` would undo a person's work. */
+static enum status fill_own(const struct draft_folder *folder, struct workspace *workspace,
+                            const struct shared *shared, struct attempt attempt, enum copy_end *end,
+                            struct error *error)
 {
     AUTO_CLOSE int own_fd = -1;
     TRY(layers_renew(folder, LAYERS_OWN, S_IRWXU, error));
     TRY(layers_open(folder, LAYERS_OWN, &own_fd, error));
+    attempt.copy.since = stamps_now();
+    const struct git_view view = {
+        .job = &workspace->paths.job,
+        .owner = folder->owner,
+        .state_folder = folder->state_folder.text,
+        .layer_fd = own_fd,
+        .objects = folder->objects.text,
+        .is_lasting = true,
+    };
+    TRY(git_view_make(&view, &workspace->repositories, error));
     attempt.copy.earlier_fd = shared->files_fd;
     attempt.copy.earlier_stamps = &shared->stamps;
     attempt.copy.target_fd = own_fd;
@@ -99,9 +112,8 @@ static enum status fill_own(const struct draft_folder *folder, const struct shar
     return STATUS_OK;
 }
 
-static enum status copy_workspace(const struct draft_folder *folder,
-                                  const struct workspace *workspace, struct shared *shared,
-                                  struct error *error)
+static enum status copy_workspace(const struct draft_folder *folder, struct workspace *workspace,
+                                  struct shared *shared, struct error *error)
 {
     struct attempt attempt = {
         .copy = {.workspace_fd = workspace->fd,
@@ -118,12 +130,12 @@ static enum status copy_workspace(const struct draft_folder *folder,
         } else if (count > 0) {
             usleep(ATTEMPT_PAUSE_US);
         }
-        TRY(fill_own(folder, shared, attempt, &end, error));
+        TRY(fill_own(folder, workspace, shared, attempt, &end, error));
     }
     return shared_lend(shared, folder->fd, error);
 }
 
-enum status layers_make(const struct draft_folder *folder, const struct workspace *workspace,
+enum status layers_make(const struct draft_folder *folder, struct workspace *workspace,
                         struct error *error)
 {
     TRY(layers_remove(folder, error));
@@ -132,8 +144,9 @@ enum status layers_make(const struct draft_folder *folder, const struct workspac
     }
     TRY(make_upper(folder, LAYERS_VIEW LAYERS_UPPER, workspace->fd, error));
     TRY(make_upper(folder, LAYERS_BASE LAYERS_UPPER, workspace->fd, error));
+    TRY(workspace_survey(workspace, error));
     AUTO_SHARED struct shared shared = SHARED_NONE;
     TRY(shared_open(&shared, folder->state_folder.text, workspace->paths.job.host_workspace,
-                    folder->owner, &workspace->hidden.paths, error));
+                    folder->owner, &workspace->passed_over, error));
     return copy_workspace(folder, workspace, &shared, error);
 }

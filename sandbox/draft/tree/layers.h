@@ -15,8 +15,8 @@
 #define LAYERS_HOME "home"
 
 /* Starts afresh, whatever an earlier attempt has left. Does not sync. */
-MUST_CHECK enum status layers_make(const struct draft_folder *folder,
-                                   const struct workspace *workspace, struct error *error);
+MUST_CHECK enum status layers_make(const struct draft_folder *folder, struct workspace *workspace,
+                                   struct error *error);
 
 /* Removes all that layers_make() makes. */
 MUST_CHECK enum status layers_remove(const struct draft_folder *folder, struct error *error);

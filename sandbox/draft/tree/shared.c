@@ -70,14 +70,15 @@ static enum status open_newest(struct shared *shared, struct error *error)
 }
 
 enum status shared_open(struct shared *shared, const char *state_folder, const char *workspace,
-                        struct owner owner, const struct string_list *hidden, struct error *error)
+                        struct owner owner, const struct string_list *passed_over,
+                        struct error *error)
 {
     struct hasher hasher;
     hasher_start(&hasher);
     hasher_add(&hasher, slice_make(&owner, sizeof owner));
     hasher_add(&hasher, slice_make(workspace, strlen(workspace) + 1));
-    for (size_t i = 0; i < hidden->count; i++) {
-        hasher_add(&hasher, slice_make(hidden->items[i], strlen(hidden->items[i]) + 1));
+    for (size_t i = 0; i < passed_over->count; i++) {
+        hasher_add(&hasher, slice_make(passed_over->items[i], strlen(passed_over->items[i]) + 1));
     }
     const struct hash key = hasher_finish(&hasher);
     const struct hash_text text = hash_format(&key);

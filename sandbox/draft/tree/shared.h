@@ -1,6 +1,6 @@
 /*
  * The copies of workspaces that drafts share, in STATE/bases/KEY/NUMBER/. KEY stands for a
- * workspace, its user and what is hidden. A copy never changes, and goes with its last draft.
+ * workspace, its user and what is passed over. A copy never changes, and goes with its last draft.
  */
 #pragma once
 
@@ -30,7 +30,7 @@ void shared_release(struct shared *shared);
 /* Waits for the lock. */
 MUST_CHECK enum status shared_open(struct shared *shared, const char *state_folder,
                                    const char *workspace, struct owner owner,
-                                   const struct string_list *hidden, struct error *error);
+                                   const struct string_list *passed_over, struct error *error);
 
 /* Makes a newer copy, and syncs it. Of `copy`, only what describes the workspace is read. */
 MUST_CHECK enum status shared_renew(struct shared *shared, struct copy copy, struct error *error);

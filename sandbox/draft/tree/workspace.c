@@ -6,6 +6,7 @@
 
 void workspace_release(struct workspace *workspace)
 {
+    git_repositories_release(&workspace->repositories);
     /* Root's workspace is reached through a mount, and a draft's supervisor lives long. */
     const struct sandbox_job *job = &workspace->paths.job;
     if (job->workspace != job->host_workspace) {
@@ -26,7 +27,14 @@ enum status workspace_open(struct workspace *workspace, const struct sandbox_job
     }
     TRY(job_paths_open(&workspace->paths, job, state_folder, error));
     TRY(path_map_open_root(workspace->paths.job.workspace, &workspace->fd, error));
-    TRY(hidden_find(workspace->fd, &workspace->paths.job, &workspace->hidden, error));
+    return hidden_find(workspace->fd, &workspace->paths.job, &workspace->hidden, error);
+}
+
+enum status workspace_survey(struct workspace *workspace, struct error *error)
+{
+    TRY(git_repositories_find(&workspace->paths.job, workspace->paths.owner,
+                              &workspace->repositories, error));
+    TRY(string_list_merge(&workspace->passed_over, &workspace->repositories.covered, error));
     TRY(string_list_merge(&workspace->passed_over, &workspace->hidden.paths, error));
     return string_list_add(&workspace->passed_over, slice_of(CHANGES_TEMP_FOLDER), error);
 }
