@@ -6,22 +6,34 @@
 
 #define PACKED_LIMIT (256 * MIB)
 
+static enum status blame(enum status status)
+{
+    const bool is_in_the_way = beneath_is_absent(errno) || errno == EISDIR || errno == EEXIST;
+    return status == STATUS_SYSTEM && is_in_the_way ? STATUS_CONFLICT : status;
+}
+
+enum status git_make_parent(int folder_fd, const char *path, int *parent_fd, struct error *error)
+{
+    return blame(beneath_open_parent(folder_fd, path, BENEATH_MAKE_PARENTS, parent_fd, error));
+}
+
 enum status git_write_file(int folder_fd, const char *path, struct slice contents,
                            struct error *error)
 {
     /* Git passes over a name that ends so, should a crash leave it. */
     static const char temporary[] = "assent-new.lock";
     AUTO_CLOSE int parent = -1;
-    TRY(beneath_open_parent(folder_fd, path, BENEATH_MAKE_PARENTS, &parent, error));
+    TRY(git_make_parent(folder_fd, path, &parent, error));
     unlinkat(parent, temporary, 0);
     AUTO_CLOSE int fd = openat(parent, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (fd < 0) {
-        return fail_errno(error, "cannot write %s", path);
+        return blame(fail_errno(error, "cannot write %s", path));
     }
     TRY(file_write_fd(fd, contents, error));
+    unlinkat(parent, beneath_name(path), AT_REMOVEDIR); /* git leaves empty folders of refs */
     return renameat(parent, temporary, parent, beneath_name(path)) == 0
                ? STATUS_OK
-               : fail_errno(error, "cannot write %s", path);
+               : blame(fail_errno(error, "cannot write %s", path));
 }
 
 static enum status unpack(int git_fd, const char *name, struct error *error)

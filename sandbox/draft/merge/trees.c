@@ -30,7 +30,8 @@ struct git_draft trees_for_git(const struct trees *trees)
     return (struct git_draft){.owner = trees->folder->owner,
                               .view_fd = trees->view_fd,
                               .base_fd = trees->base_fd,
-                              .objects = trees->folder->objects.text};
+                              .objects = trees->folder->objects.text,
+                              .folder = trees->folder->path.text};
 }
 
 enum status trees_run(const struct trees *trees, run_as_function *function, void *context,
@@ -103,7 +104,9 @@ static enum status advance_git(const struct trees *trees, const char *name, stru
     if (status != STATUS_OK) {
         return status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
-    return json_parse_stored(buffer_slice(&text), &note, error);
+    TRY(json_parse_stored(buffer_slice(&text), &note, error));
+    const struct git_draft draft = trees_for_git(trees);
+    return git_draft_advance(&draft, note, error);
 }
 
 struct replaying {

@@ -424,6 +424,12 @@ static enum status update_draft(struct trees *trees, json_t **result, struct err
 
     AUTO_BUFFER struct buffer notice = buffer_make(GIT_NOTICE_LIMIT);
     AUTO_JSON json_t *note = NULL;
+    const struct git_draft draft = trees_for_git(trees);
+
+    /* Git is read first. Were its HEAD newer than the files, `commit -a` would undo people's work.
+     */
+    TRY(git_draft_update(&draft, &trees->workspace.paths.job, trees->folder->state_folder.text,
+                         &note, &notice, error));
     AUTO_JSON json_t *answer = NULL;
     struct update update = {.trees = trees, .stamps = &stamps, .journal.fd = trees->journal_fd};
     TRY(trees_run(trees, plan_as_owner, &update, -1, &answer, error));
