@@ -7,6 +7,7 @@
 
 /* Many commits change the same path, which is decided once for each way of changing it. */
 struct touched {
+    const json_t *commits;
     json_t *seen; /* its keys are a letter for that way, and then the path */
     struct policy_change *items;
     size_t count;
@@ -50,6 +51,22 @@ static bool deletes(const json_t *change)
     return old_type.length > 0 && !slice_equal(old_type, type_of(change, "new_mode"));
 }
 
+/* A submodule brings files beneath its path as a link does, unless its commit is shown too. */
+static bool stands_for_folder(const struct touched *touched, const json_t *change)
+{
+    if (!slice_is(type_of(change, "new_mode"), "16")) {
+        return slice_is(type_of(change, "new_mode"), "12");
+    }
+    for (size_t at = 0; at < json_array_size(touched->commits); at++) {
+        const json_t *commit = json_array_get(touched->commits, at);
+        if (json_same(json_object_get(commit, "repository"), json_object_get(change, "path")) &&
+            json_same(json_object_get(commit, "id"), json_object_get(change, "new_hash"))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static enum status add_files(struct touched *touched, const json_t *changes, struct error *error)
 {
     for (size_t at = 0; at < json_array_size(changes); at++) {
@@ -57,7 +74,7 @@ static enum status add_files(struct touched *touched, const json_t *changes, str
         const struct policy_change change = {
             .path = json_get_slice(entry, "path").data,
             .deleted = deletes(entry) || slice_is(json_get_slice(entry, "kind"), "deleted"),
-            .is_link = slice_is(type_of(entry, "new_mode"), "12"),
+            .is_link = stands_for_folder(touched, entry),
         };
         TRY(add(touched, change, error));
     }
@@ -100,7 +117,8 @@ enum status action_decide_changes(const struct policy *policy, const struct poli
                                   const json_t *git, struct policy_decision *decision,
                                   struct error *error)
 {
-    CLEANUP(touched_release) struct touched touched = {.seen = json_object()};
+    CLEANUP(touched_release)
+    struct touched touched = {json_object_get(git, "commits"), .seen = json_object()};
     TRY(add_files(&touched, changes, error));
     TRY(add_git(&touched, git, error));
     const struct tool *tool = tool_of(action->tool);

@@ -12,10 +12,11 @@ static const char POLICY[] =
     "    hide: [.env]\n"
     "    rules:\n"
     "    - {id: docs, effect: allow, tool: write_file, path: docs/**}\n"
-    "    - {id: ci, effect: deny, tool: write_file, path: .github/**}\n"
+    "    - {id: ci, effect: deny, tool: write_file, path: [.github/**, app/ci/*.yml]}\n"
     "    - {id: tags, effect: deny, tool: write_file, path: [.git/refs/tags/**, lib/.git/**]}\n";
 
 #define ADDS(path) "'changes': [{'path': '" path "', 'kind': 'added', 'new_mode': '100644'}]"
+#define SUBMODULE(path) "'changes': [{'path': '" path "', 'new_mode': '160000', 'new_hash': 'c'}]"
 #define MAIN_MOVES "{'name': 'refs/heads/main', 'old': 'a', 'new': 'b'}"
 
 /* With ' for ". */
@@ -47,6 +48,10 @@ TEST(every_path_in_git_meets_the_rules)
          POLICY_DENY},
         {"{'commits': [{" ADDS("docs/b") "}, {" ADDS(".github/a") "}]}", POLICY_DENY},
         {"{'commits': [{" ADDS(".env") "}]}", POLICY_DENY},
+        {"{'commits': [{" SUBMODULE("app") "}]}", POLICY_DENY},
+        {"{'commits': [{" SUBMODULE("other") "}]}", POLICY_ASK},
+        {"{'commits': [{" SUBMODULE("app") "}, {'repository': 'app', 'id': 'c'}]}", POLICY_ASK},
+        {"{'commits': [{" SUBMODULE("app") "}, {'repository': 'other', 'id': 'c'}]}", POLICY_DENY},
         {"{'staged': [{" ADDS("docs/b") "}]}", POLICY_ASK},
         {"{'staged': [{" ADDS(".github/a") "}]}", POLICY_DENY},
     };
