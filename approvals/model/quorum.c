@@ -169,8 +169,11 @@ static const char *why_barred(const struct electorate *electorate, const struct 
     if (person_may_be(person, slice_of(electorate->action->on_behalf_of))) {
         return "is the person on whose behalf this was asked";
     }
-    return person_may_be(person, slice_of(policy_owner_of(electorate->snapshot->policy, agent)))
-               ? "owns this agent"
+    if (person_may_be(person, slice_of(policy_owner_of(electorate->snapshot->policy, agent)))) {
+        return "owns this agent";
+    }
+    return action_submits_draft(electorate->action)
+               ? "owned this agent, or asked for or edited some of the work in this draft"
                : "owned this agent, or edited an earlier form of this action";
 }
 

@@ -11,7 +11,7 @@ static enum status hash_settings(const struct snapshot *snapshot, const struct s
 }
 
 enum status draft_leases_start_call(struct transaction *transaction, const char *node,
-                                    struct action *action, struct error *error)
+                                    struct action *action, json_t *record, struct error *error)
 {
     if (!drafts_action_needs_files(action)) {
         return STATUS_OK;
@@ -26,6 +26,10 @@ enum status draft_leases_start_call(struct transaction *transaction, const char 
     if (draft.is_started) {
         return STATUS_OK;
     }
+    AUTO_STRINGS struct string_list untold = {0};
+    TRY(store_draft_take_untold(transaction->store, &draft, &untold, error));
+    TRY(untold.count == 0 ? STATUS_OK
+                          : json_put(record, "anew", json_string(untold.items[0]), error));
     draft.node = id_from(node);
     draft.lease_ms = runs_lasting_lease_end_ms(transaction);
     TRY(hash_settings(transaction->snapshot, &draft, &draft.settings, error));

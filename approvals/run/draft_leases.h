@@ -10,9 +10,11 @@
 /*
  * Before an action starts on the node: binds its draft to that node if it has no files yet, and
  * then adds it to the transaction's `started_drafts`. Ends the action if they are out of reach.
+ * `record` is the one that will start it.
  */
 MUST_CHECK enum status draft_leases_start_call(struct transaction *transaction, const char *node,
-                                               struct action *action, struct error *error);
+                                               struct action *action, json_t *record,
+                                               struct error *error);
 
 /* What the sweeps of one transaction have found. The lists hold drafts' ids. */
 struct draft_sweep {

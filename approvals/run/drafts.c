@@ -2,10 +2,16 @@
 
 #include <inttypes.h>
 
+#include "approvals/model/draft_barred.h"
 #include "approvals/model/person_names.h"
 #include "approvals/queue/limits.h"
 #include "approvals/queue/transition.h"
 #include "approvals/run/interpreters.h"
+
+#define LOST                                                                                      \
+    "your earlier draft of this name, with all work that had not been applied. This call ran in " \
+    "a "                                                                                          \
+    "new one, made from the real workspace."
 
 bool drafts_is_out_of_reach(const struct store_draft *draft)
 {
@@ -19,6 +25,17 @@ void drafts_tell_out_of_reach(const struct store_draft *draft, struct error *cau
               "gateway was restored or moved without them. This call did not run. Send it again "
               "once they are back, or call discard_draft to give them up.",
               draft->name);
+}
+
+const char *drafts_notice_of(const struct action *action)
+{
+    const char *why =
+        json_get_text(action->entries.items[action->entries.count - 1].record, "anew");
+    if (why == NULL) {
+        return NULL;
+    }
+    return strcmp(why, DRAFT_DISCARDED) == 0 ? "A person discarded " LOST
+                                             : "Retention or an erasure removed " LOST;
 }
 
 /* A plan only orders its steps, and a draft whose files are lost can still be discarded. */
@@ -101,6 +118,34 @@ static enum status join(struct transaction *transaction, const struct submission
     return json_put(record, "draft", json_string(submission->context.draft), error);
 }
 
+static enum status follow_barred(struct store *store, const struct action *action,
+                                 struct error *error)
+{
+    for (size_t at = 0; at < action->barred.count && draft_barred_is_extended(action); at++) {
+        TRY(store_draft_barred_put(store, action->draft, action->barred.items[at],
+                                   action_last_record(action), error));
+    }
+    int64_t before = draft_barred_lifted_before(action);
+    return before == 0 ? STATUS_OK : store_draft_barred_remove(store, action->draft, before, error);
+}
+
+enum status drafts_put_barred(const struct transaction *transaction, const struct action *action,
+                              json_t *record, struct error *error)
+{
+    AUTO_STRINGS struct string_list people = {0};
+    TRY(action_submits_draft(action)
+            ? store_draft_barred_read(transaction->store, action->draft, &people, error)
+            : STATUS_OK);
+    AUTO_JSON json_t *further = json_array();
+    for (size_t at = 0; at < people.count; at++) {
+        if (!string_list_has(&action->barred, slice_of(people.items[at]))) {
+            TRY(json_push(further, json_string(people.items[at]), error));
+        }
+    }
+    return json_array_size(further) == 0 ? STATUS_OK
+                                         : json_put(record, "barred", TAKE(further), error);
+}
+
 /* Keeps the index up with an action's newest record. */
 static enum status follow(struct transaction *transaction, const struct action *action,
                           struct error *error)
@@ -109,6 +154,7 @@ static enum status follow(struct transaction *transaction, const struct action *
         return STATUS_OK;
     }
     struct store *store = transaction->store;
+    TRY(follow_barred(store, action, error));
     const struct store_draft_action row = {
         .action = action->id.text,
         .draft = action->draft,
@@ -170,7 +216,8 @@ static enum status end(struct transaction *transaction, const struct store_draft
     TRY(transaction_append(transaction, RECORD_DRAFT_ENDED, actor, &entry, error));
     transaction->drafts_changed = true;
     transaction->schedule_changed = true;
-    return store_draft_end(transaction->store, draft->id.text, error);
+    return store_draft_end(transaction->store, draft, id_is(&draft->agent, actor) ? NULL : why,
+                           error);
 }
 
 enum status drafts_end(struct transaction *transaction, const struct store_draft *draft,

@@ -21,6 +21,14 @@ bool drafts_is_out_of_reach(const struct store_draft *draft);
 /* What a call is told then. */
 void drafts_tell_out_of_reach(const struct store_draft *draft, struct error *cause);
 
+/* For a call that has just started: what it must tell of an earlier draft's end; or NULL. */
+const char *drafts_notice_of(const struct action *action);
+
+/* Adds to the record that brings a submission to its gate. See model/draft_barred.h. */
+MUST_CHECK enum status drafts_put_barred(const struct transaction *transaction,
+                                         const struct action *action, json_t *record,
+                                         struct error *error);
+
 /* Whether the action can start only where its draft's files are. */
 bool drafts_action_needs_files(const struct action *action);
 

@@ -33,6 +33,10 @@ static enum status take_lease(struct transaction *transaction, const char *node,
         json_object(),
     };
     TRY(transition_put_snapshot(transaction, entry.record, error));
+    TRY(draft_leases_start_call(transaction, node, action, entry.record, error));
+    if (action_status_is_final(action->status)) {
+        return STATUS_OK;
+    }
     if (action->interpreter_id != 0) {
         TRY(interpreters_start_call(transaction, node, action, entry.record, error));
     }
@@ -215,9 +219,6 @@ static enum status start(struct transaction *transaction, const char *node, cons
     TRY(transition_catch_up(transaction, &action, error));
     if (action.status == ACTION_APPROVED) {
         status = recheck_or_end(transaction, &action, error);
-    }
-    if (action.status == ACTION_APPROVED && status == STATUS_OK) {
-        TRY(draft_leases_start_call(transaction, node, &action, error));
     }
     if (action.status != ACTION_APPROVED || status != STATUS_OK) {
         return status == STATUS_CONFLICT ? STATUS_OK : status;

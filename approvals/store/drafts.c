@@ -5,6 +5,7 @@
 #define SELECT_DRAFTS                                                                  \
     "SELECT id, agent, name, workspace, opened, used, written, settings, node, lease," \
     " (SELECT COUNT(*) FROM draft_actions WHERE draft = drafts.id AND applied = 0) FROM drafts "
+#define UNTOLD " WHERE agent = ?1 AND name = ?2 AND untold IS NOT NULL"
 
 void store_drafts_release(struct store_drafts *drafts)
 {
@@ -129,10 +130,28 @@ enum status store_draft_has_ended(struct store *store, const char *id, bool *has
     return STATUS_OK;
 }
 
-enum status store_draft_end(struct store *store, const char *id, struct error *error)
+enum status store_draft_take_untold(struct store *store, const struct store_draft *draft,
+                                    struct string_list *untold, struct error *error)
 {
-    TRY(store_change(store, STATEMENT("INSERT INTO ended_drafts VALUES (?1)", store_text(id)),
+    const struct store_value agent = store_text(draft->agent.text);
+    const struct store_value name = store_text(draft->name);
+    TRY(store_select_strings(
+        store, STATEMENT("SELECT untold FROM ended_drafts" UNTOLD " ORDER BY id", agent, name),
+        untold, error));
+    return store_change(
+        store, STATEMENT("UPDATE ended_drafts SET untold = NULL" UNTOLD, agent, name), error);
+}
+
+enum status store_draft_end(struct store *store, const struct store_draft *draft,
+                            const char *untold, struct error *error)
+{
+    const char *id = draft->id.text;
+    TRY(store_change(store,
+                     STATEMENT("INSERT INTO ended_drafts VALUES (?1, ?2, ?3, ?4)", store_text(id),
+                               store_text(draft->agent.text), store_text(draft->name),
+                               store_text(untold)),
                      error));
+    TRY(store_draft_barred_remove(store, id, INT64_MAX, error));
     TRY(store_change(store, STATEMENT("DELETE FROM draft_actions WHERE draft = ?1", store_text(id)),
                      error));
     return store_change(store, STATEMENT("DELETE FROM drafts WHERE id = ?1", store_text(id)),
@@ -193,4 +212,35 @@ enum status store_draft_submissions(struct store *store, const char *id,
                                           " AND applied = 0 AND is_submission = 1 ORDER BY action",
                                           store_text(id)),
                                 open, error);
+}
+
+enum status store_draft_barred_put(struct store *store, const char *id, const char *person,
+                                   int64_t record, struct error *error)
+{
+    /* A call that was stopped by a discard ends after its draft. */
+    return store_change(
+        store,
+        STATEMENT("INSERT INTO draft_barred SELECT id, ?2, ?3 FROM drafts WHERE id = ?1"
+                  " ON CONFLICT (draft, person) DO UPDATE SET record = ?3",
+                  store_text(id), store_text(person), store_integer(record)),
+        error);
+}
+
+enum status store_draft_barred_read(struct store *store, const char *id, struct string_list *people,
+                                    struct error *error)
+{
+    return store_select_strings(
+        store,
+        STATEMENT("SELECT person FROM draft_barred WHERE draft = ?1 ORDER BY person",
+                  store_text(id)),
+        people, error);
+}
+
+enum status store_draft_barred_remove(struct store *store, const char *id, int64_t before_record,
+                                      struct error *error)
+{
+    return store_change(store,
+                        STATEMENT("DELETE FROM draft_barred WHERE draft = ?1 AND record < ?2",
+                                  store_text(id), store_integer(before_record)),
+                        error);
 }

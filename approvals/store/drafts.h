@@ -58,8 +58,14 @@ MUST_CHECK enum status store_drafts_release_node(struct store *store, const char
 MUST_CHECK enum status store_drafts_renew(struct store *store, const char *node, int64_t lease_ms,
                                           struct error *error);
 
-/* Removes it and the index of its actions, and keeps only its id. */
-MUST_CHECK enum status store_draft_end(struct store *store, const char *id, struct error *error);
+/* Removes it and the index of its actions. `untold` is why, if its agent must be told; or NULL. */
+MUST_CHECK enum status store_draft_end(struct store *store, const struct store_draft *draft,
+                                       const char *untold, struct error *error);
+
+/* Gives, once, the `untold` of an earlier draft that had this one's agent and name. */
+MUST_CHECK enum status store_draft_take_untold(struct store *store, const struct store_draft *draft,
+                                               struct string_list *untold, struct error *error);
+
 MUST_CHECK enum status store_draft_has_ended(struct store *store, const char *id, bool *has,
                                              struct error *error);
 
@@ -90,3 +96,12 @@ MUST_CHECK enum status store_draft_actions_open(struct store *store, const char 
 MUST_CHECK enum status store_draft_submissions(struct store *store, const char *id,
                                                struct string_list *applied,
                                                struct string_list *open, struct error *error);
+
+/* The people who may not vote on its submissions, each with the newest record that says so. */
+MUST_CHECK enum status store_draft_barred_put(struct store *store, const char *id,
+                                              const char *person, int64_t record,
+                                              struct error *error);
+MUST_CHECK enum status store_draft_barred_read(struct store *store, const char *id,
+                                               struct string_list *people, struct error *error);
+MUST_CHECK enum status store_draft_barred_remove(struct store *store, const char *id,
+                                                 int64_t before_record, struct error *error);

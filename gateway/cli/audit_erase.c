@@ -95,11 +95,13 @@ static enum status erase(struct cli_call *call, struct error *error)
                erasure.kept_actions);
     }
     if (erasure.erased_drafts > 0) {
-        printf("Discarded %" PRId64 " drafts.\n", erasure.erased_drafts);
+        printf("Discarded %" PRId64 " draft%s.\n", erasure.erased_drafts,
+               erasure.erased_drafts == 1 ? "" : "s");
     }
     if (erasure.kept_drafts > 0) {
-        printf("Kept %" PRId64 " drafts, which may hold older content. %s\n", erasure.kept_drafts,
-               erasure.takes_drafts ? "They were used since, or are under a legal hold."
+        printf("Kept %" PRId64 " draft%s, which may hold older content. %s\n", erasure.kept_drafts,
+               erasure.kept_drafts == 1 ? "" : "s",
+               erasure.takes_drafts ? "A draft stays while it is in use or under a legal hold."
                                     : "--drafts discards those that are unused since then.");
     }
     if (erasure.pass.misdated_records > 0) {

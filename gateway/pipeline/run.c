@@ -1,6 +1,7 @@
 /* Run: on a runner, once the start is committed. */
 #include "approvals/model/change_fate.h"
 #include "approvals/model/verifier_verdicts.h"
+#include "approvals/run/drafts.h"
 #include "base/log.h"
 #include "gateway/cluster/blob_store.h"
 #include "gateway/pipeline/file_pins.h"
@@ -131,6 +132,21 @@ static void keep_files(const struct pipeline_run *run, const struct tool_call *c
     }
 }
 
+static void add_notice(const char *notice, struct tool_result *outcome)
+{
+    if (notice == NULL) {
+        return;
+    }
+    if (outcome->result == NULL) { /* as when it misses a file of the earlier draft */
+        const struct error cause = outcome->cause;
+        error_set(&outcome->cause, "%s %s", notice, cause.message);
+        return;
+    }
+    struct slice other = json_get_slice(outcome->result, "notice");
+    json_object_set_new(outcome->result, "notice",
+                        json_sprintf("%s%s%s", notice, other.length > 0 ? " " : "", other.data));
+}
+
 bool stage_run(struct execution *execution)
 {
     const struct pipeline_run *run = execution->run;
@@ -150,6 +166,7 @@ bool stage_run(struct execution *execution)
         spool_remove(run->pipeline->state->config, call->action);
         use_tool(execution, call);
     }
+    add_notice(drafts_notice_of(&run->action), &execution->outcome);
     if (is_verified_after && !stage_verify_beside(execution)) {
         return false;
     }

@@ -14,7 +14,17 @@ CREATE TABLE drafts (
 );
 CREATE UNIQUE INDEX drafts_by_name ON drafts (agent, name);
 CREATE TABLE ended_drafts (
-    id TEXT COLLATE "C" PRIMARY KEY
+    id     TEXT COLLATE "C" PRIMARY KEY,
+    agent  TEXT COLLATE "C" NOT NULL,
+    name   TEXT COLLATE "C" NOT NULL,
+    untold TEXT COLLATE "C"
+);
+CREATE INDEX ended_drafts_untold ON ended_drafts (agent, name) WHERE untold IS NOT NULL;
+CREATE TABLE draft_barred (
+    draft  TEXT COLLATE "C" NOT NULL,
+    person TEXT COLLATE "C" NOT NULL,
+    record BIGINT NOT NULL,
+    PRIMARY KEY (draft, person)
 );
 CREATE TABLE draft_actions (
     action        TEXT COLLATE "C" PRIMARY KEY,

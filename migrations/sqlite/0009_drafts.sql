@@ -16,7 +16,19 @@ CREATE UNIQUE INDEX drafts_by_name ON drafts (agent, name);
 
 -- Only the folder of one of these is ever removed, by whichever node sees it.
 CREATE TABLE ended_drafts (
-    id TEXT PRIMARY KEY
+    id     TEXT PRIMARY KEY,
+    agent  TEXT NOT NULL,
+    name   TEXT NOT NULL,
+    untold TEXT -- why it ended, if its agent did not do that and has yet to hear of it
+) STRICT, WITHOUT ROWID;
+CREATE INDEX ended_drafts_untold ON ended_drafts (agent, name) WHERE untold IS NOT NULL;
+
+-- Who was barred from a call that may have written to a draft, and so from its submissions.
+CREATE TABLE draft_barred (
+    draft  TEXT    NOT NULL,
+    person TEXT    NOT NULL,
+    record INTEGER NOT NULL, -- the newest that started or ended such a call
+    PRIMARY KEY (draft, person)
 ) STRICT, WITHOUT ROWID;
 
 -- A draft's open actions, and its submissions that were applied.

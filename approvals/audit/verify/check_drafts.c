@@ -1,5 +1,6 @@
 /* Which drafts are open, whose they are, and that each action keeps to its own. */
 #include "approvals/audit/verify/replay_state.h"
+#include "approvals/model/draft_barred.h"
 #include "approvals/model/person_names.h"
 
 static const json_t *open_draft(const struct replay *replay, const char *id)
@@ -52,8 +53,8 @@ enum status replay_draft_opened(struct replay *replay, const struct audit_entry 
     }
     TRY(json_put(json_object_get(totals->draft_names, agent), name, json_true(), error));
     return json_put(totals->drafts, id,
-                    json_pack("{ss ss sO*}", "agent", agent, "name", name, "workspace",
-                              json_object_get(entry->contents, "workspace")),
+                    json_pack("{ss ss s{} sO*}", "agent", agent, "name", name, "barred",
+                              "workspace", json_object_get(entry->contents, "workspace")),
                     error);
 }
 
@@ -113,6 +114,31 @@ static enum status check_context(const struct action *action, const json_t *draf
                : disagree(error, "its draft has another name, or is on another workspace");
 }
 
+/* `barred` has, by person, the newest record that bars them from the draft's submissions. */
+static enum status follow_barred(const struct action *action, json_t *barred, struct error *error)
+{
+    for (size_t at = 0; at < action->barred.count && draft_barred_is_extended(action); at++) {
+        TRY(json_put(barred, action->barred.items[at], json_integer(action_last_record(action)),
+                     error));
+    }
+    bool is_staged = audit_entry_is(chain_newest(action), RECORD_STAGED);
+    const char *person = NULL;
+    json_t *record = NULL;
+    void *next = NULL;
+    json_object_foreach_safe (barred, next, person, record) {
+        if (is_staged && !string_list_has(&action->barred, slice_of(person))) {
+            return disagree(error,
+                            "it is open to self-approval: %s, who had a part in its draft, is not "
+                            "barred from voting",
+                            person);
+        }
+        if (json_integer_value(record) < draft_barred_lifted_before(action)) {
+            json_object_del(barred, person);
+        }
+    }
+    return STATUS_OK;
+}
+
 enum status replay_action_in_draft(const struct replay *replay, const struct action *action,
                                    struct error *error)
 {
@@ -122,6 +148,7 @@ enum status replay_action_in_draft(const struct replay *replay, const struct act
     if (is_let_in && action->context.json != NULL && (action->draft == NULL || draft != NULL)) {
         TRY(check_context(action, draft, error));
     }
+    TRY(draft == NULL ? STATUS_OK : follow_barred(action, json_object_get(draft, "barred"), error));
     bool goes_on = is_let_in || audit_entry_is(entry, RECORD_STARTED) ||
                    audit_entry_is(entry, RECORD_STAGED) || audit_entry_is(entry, RECORD_APPLYING);
     if (action->draft == NULL || !goes_on) {

@@ -1,5 +1,4 @@
-/* What a replay must remember across actions: their ids, times, grants, spending, plans and drafts.
- */
+/* What a replay must remember across actions: ids, times, grants, spending, plans and drafts. */
 #pragma once
 
 #include "approvals/model/action.h"
@@ -19,7 +18,7 @@ struct replay_totals {
      */
     json_t *plans;
 
-    json_t *drafts;      /* by id: {agent, name, workspace?}; or false once it has ended */
+    json_t *drafts;      /* by id: {agent, name, barred, workspace?}; or false once it has ended */
     json_t *draft_names; /* by agent, and then by name: true for each that is open */
 
     json_t *account_places; /* by "AGENT RULE" */

@@ -96,8 +96,11 @@ def test_erasing_an_action_takes_its_draft_only_when_told(bench):
     assert bench.agent.fetch(wrote)["args"] is not None
 
     said = gateway.command("audit", "erase", "--action", wrote["id"], "--drafts").stdout
-    assert "Discarded 1 draft" in said and draft not in folders(gateway)
-    assert bench.agent.shell("cat note", draft="erased")["status"] == "failed"
+    assert "Discarded 1 draft." in said and draft not in folders(gateway)
+    missed = bench.agent.submit("read_file", {"path": "note"}, draft="erased")
+    assert missed["status"] == "failed" and "an erasure removed" in missed["error"]
+    gateway.user("ada", ["admin"]).request("DELETE", "/v1/drafts/erased?agent=bot").expect(200)
+    assert "A person discarded" in bench.agent.shell("ls", draft="erased")["result"]["notice"]
 
 
 def test_verifiers_hear_a_call_first_and_a_submission_with_its_changes(serve, site):
@@ -196,13 +199,26 @@ def scene(serve_shared):
     policy = {**one_profile(**profile(limits={"drafts": 2})),
               "agents": {"bot": {"profile": "main", "owner": "cy"}, "rival": "main"}}
     gateway = serve_shared(policy)
-    bot, rival, _, cy = gateway.agent(), gateway.agent("rival"), gateway.user(), gateway.user("cy")
+    bot, rival, bo, cy = gateway.agent(), gateway.agent("rival"), gateway.user(), gateway.user("cy")
     scene = types.SimpleNamespace(gateway=gateway, first=bot.shell("sh a"))
     scene.second, scene.rivals = bot.shell("sh b", draft="second"), rival.shell("sh c")
     cy.request("DELETE", "/v1/drafts/main?agent=bot").expect(200)
     scene.third = bot.shell("sh d", draft="third")
+    bot.shell("touch e", draft="third", on_behalf_of="bo")
+    scene.submission = bot.submit("submit_draft", {"summary": "For bo"}, draft="third")
+    scene.refusal = bo.approve(scene.submission)
     scene.export = gateway.export()
     return scene
+
+
+@pytest.mark.store
+def test_who_asked_for_work_in_a_draft_cannot_approve_it(scene):
+    assert "some of the work in this draft" in scene.refusal.expect(403)["detail"]
+
+
+def a_submission_open_to_who_asked_for_its_work(log, scene):
+    del log.find("action.staged")[0]["barred"]
+    return "had a part in its draft"
 
 
 def a_call_in_a_draft_never_opened(log, scene):
@@ -244,7 +260,7 @@ def a_draft_past_the_limit(log, scene):
 @pytest.mark.parametrize("forger", [
     a_call_in_a_draft_never_opened, a_call_in_a_discarded_draft, a_call_in_another_agents_draft,
     a_call_that_hides_its_draft, a_call_on_another_workspace, a_discard_by_a_mere_approver,
-    a_draft_past_the_limit])
+    a_draft_past_the_limit, a_submission_open_to_who_asked_for_its_work])
 def test_the_verifier_names(scene, tmp_path, forger):
     log = forge(scene.gateway, tmp_path / "forged", scene.export)
     words = forger(log, scene)

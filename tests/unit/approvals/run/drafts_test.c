@@ -1,4 +1,5 @@
 /* When a draft's calls start and where, what its submissions do to each other, and its end. */
+#include "approvals/model/quorum.h"
 #include "approvals/retention/erasure.h"
 #include "approvals/retention/legal_holds.h"
 #include "approvals/run/draft_leases.h"
@@ -149,6 +150,66 @@ TEST(a_repeated_call_joins_only_in_its_own_draft_and_a_submission_only_until_a_w
     require(!id_is(&pending, submit(SUBMIT, .rejoins = true).text));
 }
 
+static bool may_vote(struct id action, const char *name)
+{
+    struct error error;
+    return quorum_check_voter(the_transaction()->snapshot, load(action), principal_named(name),
+                              &error) == STATUS_OK;
+}
+
+TEST(who_asked_for_or_edited_a_call_cannot_approve_its_work)
+{
+    begin_with(POLICY);
+    run(submit(SHELL("make"), .on_behalf_of = "bob"), NULL);
+    struct id held = submit(SHELL("ask"));
+    run(submit(SHELL("echo mine > a"), .edits = &held, .editor = "carol"), NULL);
+    vote(submit(SHELL("ask"), .on_behalf_of = "dave"), "alice", .rejects = true);
+    run(submit(.tool = "list_files", .args = "{}", .on_behalf_of = "dave"), NULL);
+    struct id part = run(submit(SUBMIT_PART), CHANGES);
+    require(!may_vote(part, "bob") && !may_vote(part, "carol") && may_vote(part, "dave"));
+    require(may_vote(run(submit(SUBMIT, .draft = "other"), CHANGES), "bob"));
+    apply(part);
+
+    /* A call can overtake a submission, and another can follow it before it lands. */
+    struct id whole = submit(SUBMIT);
+    assert_starts(8, whole);
+    run(submit(SHELL("make"), .on_behalf_of = "erin"), NULL);
+    finish(whole, CHANGES);
+    require(!may_vote(whole, "bob") && !may_vote(whole, "erin"));
+    apply(whole);
+    struct id next = run(submit(SUBMIT), CHANGES);
+    require(may_vote(next, "bob") && may_vote(next, "carol") && !may_vote(next, "erin"));
+}
+
+static const char *notice_of_next_call(void)
+{
+    struct id call = submit(SHELL("ls"));
+    assert_starts(8, call);
+    const char *notice = drafts_notice_of(load(call));
+    finish(call, NULL);
+    return slice_of(notice).data;
+}
+
+TEST(an_agent_is_told_once_of_a_draft_that_others_ended)
+{
+    begin_with(POLICY);
+    struct error error;
+    assert_string_equal(notice_of_next_call(), "");
+    run(submit(DISCARD), NULL);
+    assert_string_equal(notice_of_next_call(), "");
+
+    assert_ok(
+        drafts_discard_by_request(the_transaction(), id_of("bot"), "main", id_of("adam"), &error));
+    vote(submit(SHELL("ask")), "alice", .rejects = true);
+    run(submit(SHELL("ls"), .draft = "other"), NULL);
+    assert_contains(notice_of_next_call(), "A person discarded your earlier draft");
+    assert_string_equal(notice_of_next_call(), "");
+
+    struct store_draft draft = draft_named("main");
+    assert_ok(drafts_end(the_transaction(), &draft, ACTOR_GATEWAY, DRAFT_ERASED, &error));
+    assert_contains(notice_of_next_call(), "Retention or an erasure");
+}
+
 TEST(a_grant_holds_only_in_its_draft)
 {
     begin_with(POLICY);
@@ -266,6 +327,8 @@ int main(void)
         FIXTURE_TEST(submissions_are_listed_in_the_order_of_their_applies),
         FIXTURE_TEST(
             a_repeated_call_joins_only_in_its_own_draft_and_a_submission_only_until_a_write),
+        FIXTURE_TEST(who_asked_for_or_edited_a_call_cannot_approve_its_work),
+        FIXTURE_TEST(an_agent_is_told_once_of_a_draft_that_others_ended),
         FIXTURE_TEST(a_grant_holds_only_in_its_draft),
         FIXTURE_TEST(a_discard_ends_its_actions_and_interpreters_and_no_others),
         FIXTURE_TEST(calls_start_only_where_the_files_are_and_an_apply_anywhere),
