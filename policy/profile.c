@@ -1,30 +1,8 @@
 /* One profile: the defaults, then each mapping of its lineage in turn, then its rules. */
-#include <ctype.h>
-
 #include "base/clock.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "policy/profile.h"
+#include "policy/profile_keys.h"
 
-#include "policy/path_location.h"
-
-#define MOST_PAIRS 256 /* of mounts, and of variables */
-#define MOST_HIDDEN 1000
-#define MOST_FOLDERS 64 /* of toolchains, and of workspace roots */
-#define LONGEST_IDENTITY 200
 #define DISK_UNSET (-1)
-#define LARGEST_COUNT 1000000000
-
-static void release_pairs(struct policy_pair **pairs, size_t *count)
-{
-    for (size_t at = 0; at < *count; at++) {
-        free((*pairs)[at].key);
-        free((*pairs)[at].value);
-    }
-    free(*pairs);
-    *pairs = NULL;
-    *count = 0;
-}
 
 void policy_profile_release(struct policy_profile *profile)
 {
@@ -45,7 +23,7 @@ void policy_profile_release(struct policy_profile *profile)
     string_list_release(&profile->network_hosts);
     string_list_release(&profile->denied_hosts);
     free(profile->workspace);
-    release_pairs(&profile->mounts, &profile->mount_count);
+    profile_release_pairs(&profile->mounts, &profile->mount_count);
     string_list_release(&profile->hide);
     string_list_release(&profile->scratch);
     string_list_release(&profile->workspace_roots);
@@ -53,7 +31,7 @@ void policy_profile_release(struct policy_profile *profile)
     free(profile->git_name);
     free(profile->git_email);
     free(profile->python);
-    release_pairs(&profile->env, &profile->env_count);
+    profile_release_pairs(&profile->env, &profile->env_count);
     requirement_release(&profile->approval);
     string_list_release(&profile->verifiers);
 }
@@ -61,38 +39,6 @@ void policy_profile_release(struct policy_profile *profile)
 static struct policy_rules *rules_of(void *profile)
 {
     return ((struct policy_profile *)profile)->rules;
-}
-
-/* A lone word is never read as a list of one, or a misspelt keyword would be. */
-static bool is_keyword(const struct yaml_node *node, const char *marks_of_an_item)
-{
-    return node->kind == YAML_SCALAR && strpbrk(node->text, marks_of_an_item) == NULL;
-}
-
-static enum status read_network(const struct yaml_node *node, void *object, struct error *error)
-{
-    static const char *const words[] = {"none", "any"};
-    struct policy_profile *profile = object;
-    bool is_on = false;
-    int word = 0;
-    string_list_release(&profile->network_hosts);
-    if (is_keyword(node, ".:") && (!yaml_is_boolean(node, &is_on) || is_on)) {
-        TRY(yaml_read_choice(node, "network", words, COUNT_OF(words), &word, error));
-    }
-    profile->network_any = word == 1;
-    if (is_keyword(node, ".:")) {
-        return STATUS_OK;
-    }
-    TRY(yaml_read_texts(node, &profile->network_hosts, error));
-    for (size_t at = 0; at < yaml_item_count(node); at++) {
-        const struct yaml_node *item = yaml_item(node, at);
-        struct host_pattern pattern;
-        if (text_index_of(slice_of(item->text), words, COUNT_OF(words)) >= 0) {
-            return yaml_fail(item, error, "write \"network: %s\", without a list", item->text);
-        }
-        TRY(yaml_at(item, host_pattern_parse(slice_of(item->text), &pattern, error), error));
-    }
-    return STATUS_OK;
 }
 
 static enum status read_file_write(const struct yaml_node *node, void *object, struct error *error)
@@ -105,7 +51,7 @@ static enum status read_file_write(const struct yaml_node *node, void *object, s
     string_list_release(&rules->write_globs);
     if (yaml_is_boolean(node, &is_on)) {
         rules->write_mode = is_on ? WRITE_ANYWHERE : WRITE_NOTHING;
-    } else if (is_keyword(node, "/*.")) {
+    } else if (profile_is_keyword(node, "/*.")) {
         TRY(yaml_read_choice(node, "file_write", words, COUNT_OF(words), &word, error));
         rules->write_mode = strcmp(words[word], "draft") == 0 ? WRITE_IN_DRAFT : WRITE_AFTER_REVIEW;
     } else {
@@ -163,214 +109,6 @@ static enum status read_approval_required(const struct yaml_node *node, void *pr
     return is_on ? tool_set_add(asked, "*", error) : STATUS_OK;
 }
 
-static enum status read_absolute(const struct yaml_node *node, void *member, struct error *error)
-{
-    char **text = member;
-    struct slice written;
-    struct path path;
-    TRY(yaml_read_slice(node, &written, error));
-    if (!slice_starts_with(written, "/")) {
-        return yaml_fail(node, error, "\"%.200s\" must be an absolute path", node->text);
-    }
-    TRY(yaml_at(node, path_normalize(written, &path, error), error));
-    free(*text);
-    *text = strdup(path.text);
-    return *text == NULL ? fail_memory(error) : STATUS_OK;
-}
-
-static enum status check_mount_point(const struct yaml_node *node,
-                                     const struct policy_profile *profile, struct error *error)
-{
-    static const char *const taken[] = {POLICY_WORKSPACE, "/proc", "/dev"};
-    const char *point = profile->mounts[profile->mount_count - 1].key;
-    for (size_t at = 0; at < COUNT_OF(taken); at++) {
-        if (path_beneath(point, taken[at]) != NULL || path_beneath(taken[at], point) != NULL) {
-            return yaml_fail(node, error, "a mount may not overlap %s", taken[at]);
-        }
-    }
-    for (size_t at = 0; at + 1 < profile->mount_count; at++) {
-        const char *other = profile->mounts[at].key;
-        if (path_beneath(point, other) != NULL || path_beneath(other, point) != NULL) {
-            return yaml_fail(node, error, "this mount overlaps the one at %s", other);
-        }
-    }
-    return STATUS_OK;
-}
-
-static enum status read_mounts(const struct yaml_node *node, void *object, struct error *error)
-{
-    struct policy_profile *profile = object;
-    TRY(yaml_expect_mapping(node, error));
-    if (node->count > MOST_PAIRS) {
-        return yaml_fail(node, error, "a profile has at most %d mounts", MOST_PAIRS);
-    }
-    release_pairs(&profile->mounts, &profile->mount_count);
-    for (size_t at = 0; at < node->count; at++) {
-        struct policy_pair *mount = LIST_PUSH(profile->mounts, profile->mount_count);
-        if (mount == NULL) {
-            return fail_memory(error);
-        }
-        TRY(read_absolute(node->entries[at].key, &mount->key, error));
-        TRY(read_absolute(node->entries[at].value, &mount->value, error));
-        TRY(check_mount_point(node->entries[at].key, profile, error));
-    }
-    return STATUS_OK;
-}
-
-static enum status read_hide(const struct yaml_node *node, void *hidden, struct error *error)
-{
-    struct string_list *hide = hidden;
-    for (size_t at = 0; at < yaml_item_count(node); at++) {
-        const struct yaml_node *item = yaml_item(node, at);
-        struct slice text;
-        struct path path;
-        TRY(yaml_read_slice(item, &text, error));
-        TRY(yaml_at(item, path_location_resolve(NULL, false, ".", text, &path, error), error));
-        if (strpbrk(path.text, "*?") != NULL) {
-            return yaml_fail(item, error,
-                             "hide takes paths, not patterns; a folder is hidden whole");
-        }
-        if (path.text[0] == '/' || strcmp(path.text, ".") == 0 || slice_starts_with(text, "~/")) {
-            return yaml_fail(item, error, "hide takes paths within the workspace");
-        }
-        TRY(string_list_include(hide, slice_of(path.text), error));
-        if (hide->count > MOST_HIDDEN) {
-            return yaml_fail(item, error, "a profile hides at most %d paths", MOST_HIDDEN);
-        }
-    }
-    return STATUS_OK;
-}
-
-static enum status read_scratch(const struct yaml_node *node, void *object, struct error *error)
-{
-    struct policy_profile *profile = object;
-    AUTO_STRINGS struct string_list globs = {0};
-    TRY(path_globs_read(node, profile->workspace, &globs, error));
-    for (size_t at = 0; at < globs.count; at++) {
-        if (globs.items[at][0] == '/') {
-            return yaml_fail(node, error,
-                             "scratch takes paths within the workspace, not \"%.200s\"",
-                             globs.items[at]);
-        }
-        TRY(string_list_include(&profile->scratch, slice_of(globs.items[at]), error));
-    }
-    return STATUS_OK;
-}
-
-static enum status read_folders(const struct yaml_node *node, void *folders, struct error *error)
-{
-    string_list_release(folders);
-    if (yaml_item_count(node) > MOST_FOLDERS) {
-        return yaml_fail(node, error, "this list has at most %d folders", MOST_FOLDERS);
-    }
-    for (size_t at = 0; at < yaml_item_count(node); at++) {
-        AUTO_FREE char *folder = NULL;
-        TRY(read_absolute(yaml_item(node, at), &folder, error));
-        TRY(string_list_add(folders, slice_of(folder), error));
-    }
-    return STATUS_OK;
-}
-
-/* Git would drop these characters, or end the name at them. */
-static enum status read_identity(const struct yaml_node *node, void *text, struct error *error)
-{
-    struct slice written;
-    TRY(yaml_read_slice(node, &written, error));
-    bool is_sound = slice_trim(written).length > 0 && written.length <= LONGEST_IDENTITY;
-    for (size_t at = 0; at < written.length; at++) {
-        unsigned char byte = (unsigned char)written.data[at];
-        is_sound = is_sound && !iscntrl(byte) && byte != '<' && byte != '>';
-    }
-    return is_sound ? yaml_read_text(node, text, error)
-                    : yaml_fail(node, error, "expected 1 to %d bytes on one line, without < or >",
-                                LONGEST_IDENTITY);
-}
-
-static enum status read_git(const struct yaml_node *node, void *profile, struct error *error)
-{
-    static const struct yaml_field fields[] = {
-        {YAML_FIELD("name", YAML_AS_CUSTOM, struct policy_profile, git_name),
-         .read = read_identity},
-        {YAML_FIELD("email", YAML_AS_CUSTOM, struct policy_profile, git_email),
-         .read = read_identity},
-    };
-    return yaml_read_fields(node, fields, COUNT_OF(fields), profile, error);
-}
-
-static enum status read_env(const struct yaml_node *node, void *object, struct error *error)
-{
-    struct policy_profile *profile = object;
-    TRY(yaml_expect_mapping(node, error));
-    for (size_t at = 0; at < node->count; at++) {
-        const struct yaml_node *key = node->entries[at].key;
-        if (!text_is_name(slice_of(key->text), POLICY_LONGEST_NAME, "_") ||
-            isdigit((unsigned char)key->text[0])) {
-            return yaml_fail(key, error, "\"%.200s\" is no name for a variable", key->text);
-        }
-        size_t place = 0;
-        while (place < profile->env_count && strcmp(profile->env[place].key, key->text) != 0) {
-            place++;
-        }
-        if (place == MOST_PAIRS) {
-            return yaml_fail(key, error, "a profile sets at most %d variables", MOST_PAIRS);
-        }
-        if (place == profile->env_count && LIST_PUSH(profile->env, profile->env_count) == NULL) {
-            return fail_memory(error);
-        }
-        TRY(yaml_read_text(key, &profile->env[place].key, error));
-        TRY(yaml_read_text(node->entries[at].value, &profile->env[place].value, error));
-    }
-    return STATUS_OK;
-}
-
-/* "60/min", or "100 / 5m". */
-static enum status read_rate(const struct yaml_node *node, void *object, struct error *error)
-{
-    struct policy_limits *limits = object;
-    struct slice window = slice_of(node->text);
-    struct slice digits;
-    uint64_t count = 0;
-    slice_cut(&window, '/', &digits);
-    window = slice_trim(window);
-    AUTO_BUFFER struct buffer span = buffer_make(window.length + 1);
-    buffer_printf(&span, "%s%.*s", isalpha((unsigned char)window.data[0]) ? "1" : "",
-                  SLICE_PRINT(window));
-    TRY(buffer_check(&span, error));
-    if (!slice_to_unsigned(slice_trim(digits), LARGEST_COUNT, &count) || count == 0 ||
-        units_parse_duration(buffer_slice(&span), &limits->rate_window_ms, error) != STATUS_OK ||
-        limits->rate_window_ms == 0) {
-        return yaml_fail(node, error, "expected a rate such as 60/min, 1000/day or 10/5s");
-    }
-    limits->rate_count = (int64_t)count;
-    return STATUS_OK;
-}
-
-#define COUNT_FIELD(key, type, member) \
-    YAML_FIELD(key, YAML_AS_INTEGER, type, member), .least = 1, .most = LARGEST_COUNT
-
-static enum status read_limits(const struct yaml_node *node, void *limits, struct error *error)
-{
-    static const struct yaml_field fields[] = {
-        {YAML_FIELD("timeout", YAML_AS_DURATION, struct policy_limits, timeout_ms)},
-        {YAML_FIELD("cpu", YAML_AS_DURATION, struct policy_limits, cpu_ms)},
-        {YAML_FIELD("memory", YAML_AS_SIZE, struct policy_limits, memory_bytes)},
-        {YAML_FIELD("output", YAML_AS_SIZE, struct policy_limits, output_bytes)},
-        {YAML_FIELD("disk", YAML_AS_SIZE, struct policy_limits, disk_bytes)},
-        {COUNT_FIELD("processes", struct policy_limits, processes)},
-        {COUNT_FIELD("pending", struct policy_limits, pending)},
-        {COUNT_FIELD("tokens_per_action", struct policy_limits, tokens_per_action)},
-        {"rate", YAML_AS_CUSTOM, .read = read_rate},
-        {COUNT_FIELD("interpreters", struct policy_limits, interpreters)},
-        {COUNT_FIELD("drafts", struct policy_limits, drafts)},
-        {YAML_FIELD("idle", YAML_AS_DURATION, struct policy_limits, idle_ms)},
-        {YAML_FIELD("upload", YAML_AS_SIZE, struct policy_limits, upload_bytes)},
-    };
-    TRY(yaml_read_fields(node, fields, COUNT_OF(fields), limits, error));
-    return ((struct policy_limits *)limits)->upload_bytes <= (int64_t)POLICY_UPLOAD_LIMIT
-               ? STATUS_OK
-               : yaml_fail(yaml_get(node, "upload"), error, "an upload is at most 256MB");
-}
-
 static enum status read_verifiers(const struct yaml_node *node, void *names, struct error *error)
 {
     string_list_release(names);
@@ -400,22 +138,22 @@ static enum status read_elsewhere(const struct yaml_node *node, void *profile, s
 
 static const struct yaml_field PROFILE_FIELDS[] = {
     {"extends", YAML_AS_CUSTOM, .read = read_elsewhere},
-    {PROFILE_FIELD(workspace, read_absolute)},
-    {"network", YAML_AS_CUSTOM, .read = read_network},
+    {PROFILE_FIELD(workspace, profile_read_absolute)},
+    {"network", YAML_AS_CUSTOM, .read = profile_read_network},
     {"file_write", YAML_AS_CUSTOM, .read = read_file_write},
     {"file_delete", YAML_AS_CUSTOM, .read = read_file_delete},
     {"approval_required", YAML_AS_CUSTOM, .read = read_approval_required},
     {"tools", YAML_AS_CUSTOM, .read = read_tools},
     {"caller_tools", YAML_AS_CUSTOM, .read = read_caller_tools},
-    {"mounts", YAML_AS_CUSTOM, .read = read_mounts},
-    {PROFILE_FIELD(hide, read_hide)},
-    {"scratch", YAML_AS_CUSTOM, .read = read_scratch},
-    {PROFILE_FIELD(workspace_roots, read_folders)},
-    {PROFILE_FIELD(toolchains, read_folders)},
-    {"git", YAML_AS_CUSTOM, .read = read_git},
-    {PROFILE_FIELD(python, read_absolute)},
-    {"env", YAML_AS_CUSTOM, .read = read_env},
-    {PROFILE_FIELD(limits, read_limits)},
+    {"mounts", YAML_AS_CUSTOM, .read = profile_read_mounts},
+    {PROFILE_FIELD(hide, profile_read_hide)},
+    {"scratch", YAML_AS_CUSTOM, .read = profile_read_scratch},
+    {PROFILE_FIELD(workspace_roots, profile_read_folders)},
+    {PROFILE_FIELD(toolchains, profile_read_folders)},
+    {"git", YAML_AS_CUSTOM, .read = profile_read_git},
+    {PROFILE_FIELD(python, profile_read_absolute)},
+    {"env", YAML_AS_CUSTOM, .read = profile_read_env},
+    {PROFILE_FIELD(limits, profile_read_limits)},
     {PROFILE_FIELD(approval, requirement_read)},
     {PROFILE_FIELD(verifiers, read_verifiers)},
     {"rules", YAML_AS_CUSTOM, .read = read_elsewhere},
@@ -555,7 +293,7 @@ enum status profile_read_one_agent(const char *name, const struct yaml_node *san
                                    struct policy_profile *profile, struct error *error)
 {
     static const struct yaml_field fields[] = {
-        {"network_access", YAML_AS_CUSTOM, .read = read_network},
+        {"network_access", YAML_AS_CUSTOM, .read = profile_read_network},
         {"file_write", YAML_AS_CUSTOM, .read = read_file_write},
         {"tool_execution", YAML_AS_CUSTOM, .read = read_tool_execution},
         {COUNT_FIELD("max_tokens_per_action", struct policy_profile, limits.tokens_per_action)},
