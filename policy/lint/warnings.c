@@ -376,6 +376,24 @@ static void warn_of_waived_review(struct survey *survey, const struct policy_pro
     }
 }
 
+static void warn_of_denied_submissions(struct survey *survey, const struct policy_profile *profile,
+                                       const struct rule *rule)
+{
+    if (profile->writes != POLICY_WRITES_DRAFT || rule->info.effect != POLICY_DENY ||
+        !rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name)) {
+        return;
+    }
+    for (size_t at = 0; at < rule->argument_count; at++) {
+        if (strcmp(rule->arguments[at].key, "path") != 0) {
+            warn_at(survey, &rule->info,
+                    "rule \"%s\" denies every draft of profile \"%s\" that changes a file of its "
+                    "paths, since a submitted file has no \"%s\"; a verifier can judge the diff",
+                    rule->info.id, profile->name, rule->arguments[at].key);
+            return;
+        }
+    }
+}
+
 static void warn_of_rule(struct survey *survey, const struct policy_profile *profile,
                          const struct rule *rule)
 {
@@ -384,6 +402,7 @@ static void warn_of_rule(struct survey *survey, const struct policy_profile *pro
     }
     warn_of_absolute_paths(survey, rule);
     warn_of_gaps(survey, profile, rule);
+    warn_of_denied_submissions(survey, profile, rule);
     if (rule->info.effect != POLICY_ALLOW) {
         return;
     }

@@ -178,6 +178,8 @@ def amount(effect, bounds):
     (profile("file_write: true, scratch: [tmp/**]"), "scratch does nothing"),
     (rules("effect: allow, tool: write_file", keys="file_write: draft, "), "with no review"),
     (rules("effect: allow, tool: write_file, path: docs/**", keys="file_write: draft, "), None),
+    (rules("effect: deny, tool: write_file, args: {content: {regex: AKIA}}",
+           keys="file_write: draft, "), "denies every draft"),
     (rules("effect: deny, path: /.github/**"), "leave out the first /"),
     (rules("effect: deny, path: /workspace/.github/**"), None),
     (rules("effect: deny, path: /data/hr/**", keys="mounts: {/data: /srv}, "), None),
