@@ -91,6 +91,13 @@ def test_the_starter_profiles_do_what_they_say(serve):
     assert outcomes == {"read-only": ["succeeded", "failed"], "reviewed": ["succeeded", "pending"],
                         "trusted": ["succeeded", "succeeded"]}
 
+    coder, workspace = gateway.agent("coder", "coding"), gateway.workspace("coder")
+    (workspace / ".env").write_text("secret")
+    assert coder.shell("cat .env > made; true")["status"] == "succeeded"
+    held = coder.submit("submit_draft", {"summary": "Make a file"})
+    assert (held["status"], [change["path"] for change in held["changes"]]) == ("pending", ["made"])
+    assert "secret" not in json.dumps(held) and not (workspace / "made").exists()
+
 
 @pytest.mark.parametrize("name, text, place, cause", [
     ("assent.yaml", "# mine\nlisen: 127.0.0.1:1\n", "2:1", '"listen"'),
