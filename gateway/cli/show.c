@@ -195,7 +195,8 @@ static void show_earlier_calls(const json_t *action)
     }
 }
 
-static void show_changes(const json_t *changes)
+/* `above` is the files that have been shown already, or NULL. */
+static void show_changes(const json_t *changes, const json_t *above)
 {
     size_t index = 0;
     json_t *change = NULL;
@@ -210,7 +211,9 @@ static void show_changes(const json_t *changes)
                           old_mode == NULL ? "" : " to ", new_mode);
         }
         struct slice body = json_get_slice(change, "diff");
-        if (body.length == 0) {
+        if (git_text_repeats(change, above)) {
+            body = slice_of("as above");
+        } else if (body.length == 0) {
             body = slice_of(json_get_boolean(change, "folded")   ? "git's own bookkeeping"
                             : json_get_boolean(change, "binary") ? "binary content"
                                                                  : "no lines to show");
@@ -231,13 +234,13 @@ static void show_git(const json_t *holder, const char *part)
         git_text_append_details(&text, item);
         show_lines(text.fault == STATUS_OK ? buffer_slice(&text) : slice_of("[too large to show]"),
                    false);
-        show_changes(json_object_get(item, "changes"));
+        show_changes(json_object_get(item, "changes"), json_object_get(holder, "changes"));
     }
 }
 
 void show_change_set(const json_t *holder)
 {
-    show_changes(json_object_get(holder, "changes"));
+    show_changes(json_object_get(holder, "changes"), NULL);
     show_git(holder, "commits");
     show_git(holder, "staged");
     show_git(holder, "refs");
@@ -263,7 +266,7 @@ static void show_preview(const json_t *plan, const json_t *step, const json_t *o
         show_field("Changes", PRINT_PLAIN,
                    slice_of("Not known yet. A vote on the plan does not cover this step."));
     }
-    show_changes(preview);
+    show_changes(preview, NULL);
 }
 
 static void show_steps(const json_t *plan)

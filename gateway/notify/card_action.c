@@ -163,7 +163,8 @@ static enum status put_arguments(struct drawing *drawing, struct error *error)
     return put_members(drawing, CARD_ARGUMENTS, "Arguments", rest, error);
 }
 
-static void append_change(struct drawing *drawing, const json_t *change, struct buffer *lines)
+static void append_change(struct drawing *drawing, const json_t *change, const json_t *above,
+                          struct buffer *lines)
 {
     struct slice old_mode = json_get_slice(change, "old_mode");
     struct slice new_mode = json_get_slice(change, "new_mode");
@@ -173,21 +174,28 @@ static void append_change(struct drawing *drawing, const json_t *change, struct 
         buffer_printf(lines, " (mode %s%s%s)", old_mode.data, old_mode.length > 0 ? " to " : "",
                       new_mode.data);
     }
+    if (git_text_repeats(change, above)) {
+        buffer_append_text(lines, " [as above]\n");
+        return;
+    }
     bool is_unshown = json_get_boolean(change, "binary") || json_get_boolean(change, "folded");
     drawing->omits |= is_unshown || json_get_boolean(change, "truncated");
     buffer_append_text(lines, is_unshown ? " [content not shown]\n" : "\n");
     buffer_append(lines, text_prefix(json_get_slice(change, "diff"), GATHERED_BYTES));
 }
 
-static void append_changes(struct drawing *drawing, const json_t *changes, struct buffer *lines)
+/* `above` is the files that the card has already, or NULL. */
+static void append_changes(struct drawing *drawing, const json_t *changes, const json_t *above,
+                           struct buffer *lines)
 {
     for (size_t at = 0; at < json_array_size(changes) && lines->length < GATHERED_BYTES; at++) {
-        append_change(drawing, json_array_get(changes, at), lines);
+        append_change(drawing, json_array_get(changes, at), above, lines);
     }
 }
 
 /* What an agent wrote into a commit stands behind a bar, so that it cannot pass for a change. */
-static void append_git(struct drawing *drawing, const char *part, struct buffer *lines)
+static void append_git(struct drawing *drawing, const char *part, const json_t *above,
+                       struct buffer *lines)
 {
     const json_t *items = json_object_get(drawing->action->git, part);
     for (size_t at = 0; at < json_array_size(items) && lines->length < GATHERED_BYTES; at++) {
@@ -202,7 +210,7 @@ static void append_git(struct drawing *drawing, const char *part, struct buffer 
             slice_cut(&rest, '\n', &line);
             buffer_printf(lines, "| %.*s\n", SLICE_PRINT(line));
         }
-        append_changes(drawing, json_object_get(item, "changes"), lines);
+        append_changes(drawing, json_object_get(item, "changes"), above, lines);
     }
 }
 
@@ -212,13 +220,13 @@ static enum status put_changes(struct drawing *drawing, struct error *error)
     drawing->omits |= action->changes == NULL;
     AUTO_BUFFER struct buffer lines = gathering();
     git_text_append_left_out(&lines, json_object_get(action->result, "left_out"), MOST_LEFT_OUT);
-    append_git(drawing, "refs", &lines);
+    append_git(drawing, "refs", NULL, &lines);
     if (action->git != NULL && json_array_size(action->changes) > 0) {
         buffer_append_text(&lines, "Files in the workspace:\n");
     }
-    append_changes(drawing, action->changes, &lines);
-    append_git(drawing, "commits", &lines);
-    append_git(drawing, "staged", &lines);
+    append_changes(drawing, action->changes, NULL, &lines);
+    append_git(drawing, "commits", action->changes, &lines);
+    append_git(drawing, "staged", action->changes, &lines);
     return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);
 }
 
@@ -230,7 +238,7 @@ static enum status put_previews(struct drawing *drawing, struct error *error)
     json_object_foreach (drawing->action->previews, step, changes) {
         if (json_array_size(changes) > 0 && lines.length < GATHERED_BYTES) {
             buffer_printf(&lines, "Step %s: ", step);
-            append_change(drawing, json_array_get(changes, 0), &lines);
+            append_change(drawing, json_array_get(changes, 0), NULL, &lines);
         }
     }
     return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);

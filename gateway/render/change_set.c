@@ -20,7 +20,8 @@ static enum status may_read(const struct policy *policy, const struct policy_act
     };
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(policy_decide(policy, &reading, NULL, &decision, error));
-    *may = decision.effect == POLICY_ALLOW;
+    /* What a budget allows has to be charged, which only a read of its own can be. */
+    *may = decision.effect == POLICY_ALLOW && decision.charge_count == 0;
     return STATUS_OK;
 }
 

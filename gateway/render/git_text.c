@@ -94,6 +94,24 @@ void git_text_append_details(struct buffer *out, const json_t *item)
     buffer_append(out, json_get_slice(item, "message"));
 }
 
+bool git_text_repeats(const json_t *change, const json_t *files)
+{
+    const char *path = json_get_slice(change, "path").data;
+    size_t low = 0;
+    for (size_t high = json_array_size(files); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(json_get_slice(json_array_get(files, middle), "path").data, path) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    const json_t *file = json_array_get(files, low);
+    return json_get_slice(change, "diff").length > 0 && !json_get_boolean(change, "truncated") &&
+           slice_is(json_get_slice(file, "path"), path) &&
+           json_same(json_object_get(file, "diff"), json_object_get(change, "diff"));
+}
+
 void git_text_append_brief(struct buffer *out, const json_t *holder, const char *label)
 {
     for (size_t place = 0; place < COUNT_OF(ACTION_GIT_PARTS); place++) {

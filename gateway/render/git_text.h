@@ -17,3 +17,6 @@ void git_text_append_brief(struct buffer *out, const json_t *holder, const char 
 
 /* One line that counts what was left out, and names up to `most` paths. Nothing if nothing was. */
 void git_text_append_left_out(struct buffer *out, const json_t *left_out, size_t most);
+
+/* Whether all of a commit's diff of one file is also that file's among the set's own `changes`. */
+bool git_text_repeats(const json_t *change, const json_t *files);

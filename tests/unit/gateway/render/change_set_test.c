@@ -127,6 +127,17 @@ TEST(a_card_shows_all_of_a_commit_and_its_message_cannot_pass_for_a_change)
                     "| headers: odd one\n| Tidy\n| modified README\nmodified a.c\n+evil");
 }
 
+TEST(a_card_spends_its_room_on_a_diff_once)
+{
+    begin_with(DRAFTED);
+    struct id action = leaves(
+        submit(.tool = "submit_draft", .args = "{'summary': 'Done'}"),
+        "[" EDIT("a", "+1\\n") "," EDIT("b", "+2\\n") "," EDIT("d", "+3\\n") "]",
+        COMMIT("Fix", EDIT("a", "+other\\n") "," EDIT("b", "+2\\n") "," EDIT("c", "+3\\n")), "{}");
+    assert_contains(card_reads(action).text,
+                    "| Fix\nmodified a\n+other\nmodified b [as above]\nmodified c\n+3");
+}
+
 TEST(a_commit_is_masked_and_cut_as_a_file_is)
 {
     begin_with(REVIEWED);
@@ -175,6 +186,10 @@ TEST(a_submission_quotes_to_its_agent_no_file_that_it_may_not_read)
     assert_contains(view_reads("alice", action, false).text, "salaries");
     assert_ok(render_shows_diffs(&agent, load(action), &shows, &error));
     assert_false(shows);
+
+    set_policy(UNASKED(
+        "file_write: draft, rules: [{effect: allow, tool: read_file, budget: {max: 1, per: 1h}}]"));
+    assert_null(strstr(view_reads("bot", action, false).text, "salaries"));
 }
 
 int main(void)
@@ -182,6 +197,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_set_with_only_a_moved_ref_does_not_read_as_empty),
         FIXTURE_TEST(a_card_shows_all_of_a_commit_and_its_message_cannot_pass_for_a_change),
+        FIXTURE_TEST(a_card_spends_its_room_on_a_diff_once),
         FIXTURE_TEST(a_commit_is_masked_and_cut_as_a_file_is),
         FIXTURE_TEST(a_model_is_told_how_to_go_on_and_is_spared_its_own_diff),
         FIXTURE_TEST(a_submission_quotes_to_its_agent_no_file_that_it_may_not_read),
