@@ -94,6 +94,9 @@ interface Grant {
   id: string; agent: string; tool: string; match?: object; args?: object; expires_at: string;
   uses_left: number | null; used: number; action: string; granted_by: string[]; scripts: string[];
 }
+interface Draft {
+  id: string; agent: string; name: string; workspace: string; state: string; used_at: string; submissions: string[];
+}
 interface Channel { name: string; type: string; waiting: number; failed: number; dropped: number; paused: boolean }
 interface Delivery {
   id: string; channel: string; event: string; action: string | null; status: string;

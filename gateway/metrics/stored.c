@@ -1,3 +1,4 @@
+#include "approvals/run/drafts.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/deliveries.h"
 #include "base/clock.h"
@@ -7,6 +8,7 @@
 struct readings {
     int64_t open[ACTION_RUNNING + 1];
     int64_t oldest_pending_ms; /* its age */
+    struct store_drafts drafts;
     struct string_list channel_names;
     struct channel_tally *channels;
 };
@@ -15,6 +17,7 @@ static void readings_release(struct readings *readings)
 {
     string_list_release(&readings->channel_names);
     free(readings->channels);
+    store_drafts_release(&readings->drafts);
 }
 
 static enum status read_queue(const struct transaction *transaction, struct readings *readings,
@@ -71,6 +74,18 @@ static void add_channels(struct exposition *out, const struct string_list *chann
     }
 }
 
+static void add_drafts(struct exposition *out, const struct store_drafts *drafts)
+{
+    size_t unreachable = 0;
+    for (size_t at = 0; at < drafts->count; at++) {
+        unreachable += drafts_is_out_of_reach(&drafts->items[at]);
+    }
+    exposition_gauge(out, "assent_drafts_open", "Drafts that have not been discarded.",
+                     (double)drafts->count);
+    exposition_gauge(out, "assent_drafts_unreachable",
+                     "Open drafts whose files no node that is up has.", (double)unreachable);
+}
+
 enum status metrics_add_stored(struct exposition *out, const struct state *state,
                                struct error *error)
 {
@@ -79,6 +94,7 @@ enum status metrics_add_stored(struct exposition *out, const struct state *state
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
     TRY(read_queue(&transaction, &readings, error));
+    TRY(store_drafts_list(transaction.store, NULL, &readings.drafts, error));
     TRY(read_channels(&transaction, channels, &readings, error));
 
     exposition_family(out, "assent_actions_open", "gauge", "Actions that have not ended.");
@@ -89,6 +105,7 @@ enum status metrics_add_stored(struct exposition *out, const struct state *state
     exposition_gauge(out, "assent_oldest_pending_age_seconds",
                      "Time since the oldest pending action was submitted; 0 without one.",
                      (double)readings.oldest_pending_ms / SECOND_MS);
+    add_drafts(out, &readings.drafts);
     exposition_gauge(out, "assent_audit_records", "Records in the audit log.",
                      (double)transaction.head.size);
     exposition_gauge(out, "assent_freezes", "Freezes in force, of one agent or of all.",

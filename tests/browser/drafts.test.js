@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { oneProfile } from "./gateway.js";
-import { cardOf, press, sees, serve } from "./harness.js";
+import { cardOf, dialogOf, press, sees, serve } from "./harness.js";
 
 test("a submission shows its claim, each commit, each moved ref and what was left out", async (t) => {
   const { gateway, open } =
@@ -31,4 +31,17 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   await page.getByRole("link", { name: "Nothing much" }).click();
   await sees(page, "Changes to git alone");
   await sees(page, "Creates tag first");
+});
+
+test("an admin sees the open drafts, and discards one", async (t) => {
+  const { gateway, open } = await serve(t, oneProfile({ file_write: "draft", approval_required: false }));
+  const bot = gateway.agent();
+  await bot.shell("touch a");
+  const held = await bot.submit("submit_draft", { summary: "Add a" });
+  const page = await open(gateway.user("root", ["admin"]), "/admin?tab=drafts");
+  assert.equal(await page.getByRole("link", { name: "Submitted" }).getAttribute("href"), `/actions/${held.id}`);
+  await press(page, "Discard: main of bot");
+  await press(dialogOf(page), "Discard");
+  await sees(page, "No open drafts");
+  assert.equal((await bot.wait(held)).status, "cancelled");
 });

@@ -1,16 +1,19 @@
 // What the admin's tabs share.
-import { post } from "../app/api.js";
+import { post, send } from "../app/api.js";
 import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { button, copyable } from "../parts/controls.js";
 import { ask, openDialog } from "../parts/dialog.js";
 import { notice } from "../parts/layout.js";
 
-/** @typedef {(path: string, body?: object) => Promise<any>} Change Posts, then brings the page up to date. */
+/**
+ * Sends a request, by default a POST, and then brings the page up to date.
+ * @typedef {(path: string, body?: object, method?: string) => Promise<any>} Change
+ */
 
 /** @param {() => Promise<void>} refresh @returns {Change} */
-export const changer = (refresh) => async (path, body) => {
-  const reply = await post(path, body);
+export const changer = (refresh) => async (path, body, method) => {
+  const reply = await (method ? send(method, path, body) : post(path, body));
   // The reply may hold a token that is shown only once, so nothing may come between.
   refresh().catch(() => {});
   return reply;

@@ -1,8 +1,9 @@
-// Agents, people, groups, grants and deliveries, and the switch that stops everything.
+// Agents, people, groups, grants, drafts and deliveries, and the switch that stops everything.
 import { commentField } from "../action/dialogs.js";
 import { agentsTab } from "../admin/agents.js";
 import { changer } from "../admin/common.js";
 import { deliveriesTab } from "../admin/deliveries.js";
+import { draftsTab } from "../admin/drafts.js";
 import { grantsTab } from "../admin/grants.js";
 import { groupsTab, peopleTab } from "../admin/people.js";
 import { get } from "../app/api.js";
@@ -18,7 +19,7 @@ import { pageHead } from "../parts/layout.js";
 /** @typedef {(replies: any, change: Change, frozen: string[]) => Child} Build Takes the replies merged. */
 
 /**
- * Deliveries and the uses of grants have no events of their own, so they follow the heartbeat.
+ * Deliveries, drafts and the uses of grants have no events of their own, so they follow the heartbeat.
  * @type {{name: string, paths: string[], build: Build, polls?: true}[]}
  */
 const TABS = [
@@ -26,6 +27,7 @@ const TABS = [
   { name: "people", paths: ["/v1/users"], build: peopleTab },
   { name: "groups", paths: ["/v1/groups"], build: groupsTab },
   { name: "grants", paths: ["/v1/grants"], build: grantsTab, polls: true },
+  { name: "drafts", paths: ["/v1/drafts"], build: draftsTab, polls: true },
   { name: "deliveries", paths: ["/v1/channels", "/v1/deliveries"], build: deliveriesTab, polls: true },
 ];
 

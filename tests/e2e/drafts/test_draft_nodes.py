@@ -39,6 +39,8 @@ def test_calls_and_pins_go_to_its_node_and_wait_for_no_other(nodes):
     submission = far_bot.submit("submit_draft", {"summary": "A job"})
     one.stop()
     assert_ends(far_bot.shell("cat job"), "failed", "out of reach")
+    metrics = two.user("ada", ["admin"]).get("/metrics").body
+    assert b"assent_drafts_open 1\n" in metrics and b"assent_drafts_unreachable 1\n" in metrics
     far_bo.approve(submission).expect(200)
     assert far_bot.wait(submission)["applied"]
 
