@@ -9,6 +9,7 @@
 
 #include "sandbox/changes/baseline.h"
 #include "sandbox/confine/owner.h"
+#include "sandbox/git/repository.h"
 #include "sandbox/sandbox.h"
 
 #define CHANGES_COUNT_LIMIT 10000
@@ -30,6 +31,11 @@ struct changes_layer {
     int upper_fd; /* the `upperdir` of a `userxattr` overlay; may be O_PATH */
     struct baseline *baseline;
     bool keeps_scratch; /* its writes stand in for direct ones */
+
+    const struct git_repositories *viewed; /* those of which the run had a view; or NULL */
+    int before_fd;                         /* the tree that it found, and the one that it left */
+    int after_fd;
+    const char *objects; /* the folder of the views' objects, or NULL */
 };
 
 /*

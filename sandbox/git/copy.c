@@ -53,7 +53,7 @@ static bool matches_any(const char *const *patterns, size_t count, const char *p
 
 bool git_holds_no_contents(const char *path)
 {
-    return strcmp(path, "rebase-merge/patch") != 0 &&
+    return strcmp(path, GIT_REBASE_PATCH) != 0 &&
            matches_any(WITHOUT_CONTENTS, COUNT_OF(WITHOUT_CONTENTS), path);
 }
 

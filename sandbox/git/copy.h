@@ -18,5 +18,8 @@ struct git_copy {
 MUST_CHECK enum status git_copy_small_files(const struct git_copy *copy, struct hash *digest,
                                             struct error *error);
 
+/* The one file of an interactive rebase that holds a diff. */
+#define GIT_REBASE_PATCH "rebase-merge/patch"
+
 /* Whether a path in a git folder is known to hold nothing of any tracked file's contents. */
 bool git_holds_no_contents(const char *path);

@@ -1,8 +1,11 @@
 /* Chooses the repositories of a workspace that get a view. */
 #include "base/path.h"
 #include "sandbox/git/config.h"
+#include "sandbox/git/copy.h"
 #include "sandbox/git/refs.h"
 #include "sandbox/git/repository.h"
+
+#define MOST_TOP_NAMES 1000
 
 struct search {
     const struct sandbox_job *job;
@@ -29,6 +32,7 @@ void git_repositories_release(struct git_repositories *repositories)
     free(TAKE(repositories->items));
     repositories->count = 0;
     string_list_release(&repositories->covered);
+    repositories->notice.message[0] = '\0';
 }
 
 static enum status consider(struct search *search, struct slice name, struct error *error)
@@ -100,7 +104,8 @@ static enum status locate_all(struct search *search, struct error *error)
 static const char *common_within(const struct search *search, size_t index)
 {
     const char *common = search->commons.items[index];
-    const char *within = common[0] == '\0' ? NULL : path_beneath(common, search->job->host_workspace);
+    const char *within =
+        common[0] == '\0' ? NULL : path_beneath(common, search->job->host_workspace);
     return within == NULL || strcmp(within, ".") == 0 ? NULL : within;
 }
 
@@ -125,8 +130,8 @@ static enum status check_against_hide(const struct search *search, size_t index,
     return STATUS_OK;
 }
 
-void git_repositories_explain(struct git_repositories *repositories, const char *folder,
-                              bool hides, const struct error *cause)
+void git_repositories_explain(struct git_repositories *repositories, const char *folder, bool hides,
+                              const struct error *cause)
 {
     if (repositories->notice.message[0] == '\0') {
         error_set(&repositories->notice, "%s%s.git is %s: %s.", folder,
@@ -194,4 +199,73 @@ enum status git_repositories_find(const struct sandbox_job *job, struct owner ow
     }
     string_list_sort(&repositories->covered);
     return STATUS_OK;
+}
+
+enum status git_repositories_keep_outside(struct git_repositories *repositories,
+                                          struct error *error)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < repositories->count; i++) {
+        if (repositories->items[i].is_outside) {
+            repositories->items[kept++] = repositories->items[i];
+        } else {
+            git_repository_release(&repositories->items[i]);
+        }
+    }
+    repositories->count = kept;
+    string_list_release(&repositories->covered);
+    for (size_t i = 0; i < kept; i++) {
+        struct file_path path;
+        TRY(beneath_join(repositories->items[i].folder, slice_of(".git"), &path, error));
+        TRY(string_list_add(&repositories->covered, slice_of(path.text), error));
+    }
+    return STATUS_OK;
+}
+
+enum status git_repositories_list_unviewed(const struct git_repositories *repositories,
+                                           struct string_list *paths, struct error *error)
+{
+    AUTO_HIDDEN struct hidden views = {0};
+    for (size_t i = 0; i < repositories->count; i++) {
+        struct file_path path;
+        TRY(beneath_join(repositories->items[i].folder, slice_of(".git"), &path, error));
+        TRY(string_list_add(&views.paths, slice_of(path.text), error));
+    }
+    for (size_t i = 0; i < repositories->covered.count; i++) {
+        const char *path = repositories->covered.items[i];
+        TRY(hidden_covers(&views, path) ? STATUS_OK
+                                        : string_list_include(paths, slice_of(path), error));
+    }
+    return STATUS_OK;
+}
+
+static enum status list_history_of(const struct git_repository *repository,
+                                   struct string_list *paths, struct error *error)
+{
+    struct file_path top;
+    TRY(beneath_join(repository->folder, slice_of(".git"), &top, error));
+    AUTO_STRINGS struct string_list names = {0};
+    struct error ignored;
+    if (!repository->is_plain ||
+        beneath_list(repository->own_fd, "", MOST_TOP_NAMES, &names, &ignored) != STATUS_OK) {
+        return string_list_include(paths, slice_of(top.text), error);
+    }
+    TRY(string_list_add(&names, slice_of(GIT_REBASE_PATCH), error));
+    for (size_t i = 0; i < names.count; i++) {
+        struct file_path path;
+        TRY(beneath_join(top.text, slice_of(names.items[i]), &path, error));
+        TRY(git_holds_no_contents(names.items[i])
+                ? STATUS_OK
+                : string_list_include(paths, slice_of(path.text), error));
+    }
+    return STATUS_OK;
+}
+
+enum status git_repositories_list_history(const struct git_repositories *repositories,
+                                          struct string_list *paths, struct error *error)
+{
+    for (size_t i = 0; i < repositories->count; i++) {
+        TRY(list_history_of(&repositories->items[i], paths, error));
+    }
+    return git_repositories_list_unviewed(repositories, paths, error);
 }

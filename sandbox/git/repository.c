@@ -233,6 +233,7 @@ enum status git_repository_open(const struct sandbox_job *job, struct owner owne
     bool needs_swap = false;
     AUTO_BUFFER struct buffer config = buffer_make(GIT_CONFIG_LIMIT);
     TRY(open_common(job, location.common.text, &repository->common_fd, &needs_swap, error));
+    repository->is_outside = path_beneath(location.common.text, job->host_workspace) == NULL;
     TRY(open_own(&location, repository, error));
     TRY(git_read_file(repository->common_fd, "config", &config, error));
     if (!repository->is_plain) {

@@ -11,10 +11,12 @@
 #define GIT_REPOSITORY_LIMIT 256
 
 struct git_repository {
-    char *folder;  /* its working tree, from the workspace; "" for the workspace itself */
-    int own_fd;    /* O_PATH: the folder with HEAD and the index */
-    int common_fd; /* O_PATH: the one with objects, refs and config. Two only in a linked worktree */
-    bool is_plain; /* both are `folder`/.git */
+    char *folder;    /* its working tree, from the workspace; "" for the workspace itself */
+    int own_fd;      /* O_PATH: the folder with HEAD and the index */
+    int common_fd;   /* O_PATH: the one with objects, refs and config. Two only in a linked worktree
+                      */
+    bool is_plain;   /* both are `folder`/.git */
+    bool is_outside; /* they lie outside the workspace */
     bool is_sha256;
 };
 
@@ -66,6 +68,20 @@ MUST_CHECK enum status git_repositories_find(const struct sandbox_job *job, stru
                                              struct git_repositories *repositories,
                                              struct error *error);
 
+/* Leaves only those whose history lies outside the workspace, where nothing is hidden. */
+MUST_CHECK enum status git_repositories_keep_outside(struct git_repositories *repositories,
+                                                     struct error *error);
+
+/* Adds the covered paths that code does not see at all, since no view takes their place. */
+MUST_CHECK enum status git_repositories_list_unviewed(const struct git_repositories *repositories,
+                                                      struct string_list *paths,
+                                                      struct error *error);
+
+/* Adds what may hold the contents of tracked files: those, and most of each real `.git`. */
+MUST_CHECK enum status git_repositories_list_history(const struct git_repositories *repositories,
+                                                     struct string_list *paths,
+                                                     struct error *error);
+
 /* Sets `notice`, unless it is set, for a repository that gets no view. */
-void git_repositories_explain(struct git_repositories *repositories, const char *folder,
-                              bool hides, const struct error *cause);
+void git_repositories_explain(struct git_repositories *repositories, const char *folder, bool hides,
+                              const struct error *cause);

@@ -5,7 +5,7 @@
 #include "sandbox/changes/changes.h"
 #include "sandbox/files/files.h"
 #include "sandbox/ipc/wire.h"
-#include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/mount/rootfs_git.h"
 #include "sandbox/jail/mount/toolchains.h"
 #include "sandbox/jail/python/locate.h"
 
@@ -66,12 +66,16 @@ enum status run_set_up(struct run *run, const struct sandbox_job *job, const cha
     if (run->paths.owner.uid != jail->owner.uid || run->paths.owner.gid != jail->owner.gid) {
         return fail(error, STATUS_CONFLICT, "the workspace has just changed its owner");
     }
-    if (run->paths.job.writes == SANDBOX_STAGED) {
+    if (job_paths_has_upper_layer(&run->paths)) {
         TRY(baseline_start(&run->baseline, &run->paths.job, error));
         run->upper.meets_foreign_acl =
             upper_layer_finds_foreign_acl(&run->paths, &run->baseline.early);
     }
     TRY(rootfs_attach(&run->paths, &run->upper, error));
+    if (job_paths_has_upper_layer(&run->paths)) {
+        /* Code must not put anything in the place of a `.git` that it was not shown. */
+        TRY(git_repositories_list_unviewed(&run->paths.git, &run->paths.job.hide, error));
+    }
     return job->task == SANDBOX_PYTHON ? program_place_script(job, error) : STATUS_OK;
 }
 
@@ -93,6 +97,10 @@ static enum status gather(struct run *run, const struct monitor *monitor,
     AUTO_EGRESS struct egress_proxy *proxy = TAKE(run->proxy);
     TRY(jail_list_layers(run->jail, &outcome->layers, error));
     TRY(monitor_report(monitor, &outcome->result, error));
+    const char *notice = run->paths.git.notice.message;
+    if (notice[0] != '\0') {
+        TRY(json_put(outcome->result, "notice", json_string(notice), error));
+    }
     if (proxy != NULL) {
         TRY(egress_finish(proxy, &outcome->hosts, error));
     }
@@ -105,7 +113,32 @@ static enum status gather(struct run *run, const struct monitor *monitor,
 
 static struct changes_layer layer_of(struct run *run)
 {
-    return (struct changes_layer){run->upper.fd, &run->baseline, run->paths.applies_at_once};
+    return (struct changes_layer){.upper_fd = run->upper.fd,
+                                  .baseline = &run->baseline,
+                                  .keeps_scratch = run->paths.applies_at_once,
+                                  .viewed = &run->paths.git,
+                                  .before_fd = -1,
+                                  .after_fd = -1};
+}
+
+static void collect(struct run *run, struct tool_result *staged)
+{
+    AUTO_STRINGS struct string_list none = {0};
+    AUTO_CLOSE int before_fd = -1;
+    AUTO_CLOSE int after_fd = -1;
+    struct error ignored;
+    if (beneath_list(run->upper.fd, "", 0, &none, &ignored) == STATUS_OK) {
+        return; /* it wrote nothing */
+    }
+    if (rootfs_open_trees(&run->paths, &before_fd, &after_fd, &staged->cause) != STATUS_OK) {
+        staged->end = TOOL_FAILED;
+        return;
+    }
+    struct changes_layer layer = layer_of(run);
+    layer.before_fd = before_fd;
+    layer.after_fd = after_fd;
+    layer.objects = run->paths.git.count == 0 ? NULL : ROOTFS_GIT_OBJECTS;
+    changes_collect(&run->paths.job, run->paths.owner, &layer, staged);
 }
 
 static void drop_changes(struct run *run, struct tool_result *outcome)
@@ -119,8 +152,7 @@ static void keep_changes(struct run *run, struct tool_result *outcome)
 {
     AUTO_TOOL_RESULT struct tool_result staged = {.end = TOOL_SUCCEEDED,
                                                   .result = json_incref(outcome->result)};
-    const struct changes_layer layer = layer_of(run);
-    changes_collect(&run->paths.job, run->paths.owner, &layer, &staged);
+    collect(run, &staged);
     if (staged.end == TOOL_SUCCEEDED) {
         outcome->changes = TAKE(staged.changes);
         return;
@@ -144,7 +176,7 @@ void run_conclude(struct run *run, const struct monitor *monitor, struct tool_re
     } else if (monitor->was_cancelled) {
         outcome->end = TOOL_CANCELLED;
     }
-    if (run->paths.job.writes != SANDBOX_STAGED) {
+    if (!job_paths_has_upper_layer(&run->paths)) {
         return;
     }
     /* A run that was cut short may have been halfway through a file. Direct writes stay even so. */
@@ -198,8 +230,11 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
         jail->has_layer_on_disk = has_layer_on_disk;
     }
     AUTO_MONITOR struct monitor monitor = run_start_monitor(&run);
-    if (jail->init == 0 &&
-        jail_launch(jail, job, JAIL_AFTER_WORKSPACE, &outcome->cause) != STATUS_OK) {
+    /* Views beside a bound workspace are written to as well, so Landlock is as wide as a spare's.
+     */
+    const enum jail_timing timing =
+        run.paths.applies_at_once && !has_overlay ? JAIL_BEFORE_WORKSPACE : JAIL_AFTER_WORKSPACE;
+    if (jail->init == 0 && jail_launch(jail, job, timing, &outcome->cause) != STATUS_OK) {
         return;
     }
     if (run_start_proxy(&run, options->gateway_port, &outcome->cause) != STATUS_OK) {

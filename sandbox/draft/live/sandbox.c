@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "sandbox/draft/live/notes.h"
 #include "sandbox/jail/lasting.h"
-#include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/mount/rootfs_git.h"
 #include "sandbox/jail/run.h"
 #include "sandbox/paths/beneath.h"
 
@@ -58,6 +58,7 @@ static enum status open_jail(struct draft_sandbox *draft, const struct sandbox_j
     jail->has_overlay = true;
     TRY(run_build_system(jail, shape, &draft->paths.masked, &lasting, error));
     TRY(namespace_bind(draft->output.text, ROOTFS DRAFT_OUTPUT, NAMESPACE_READ_ONLY, error));
+    TRY(namespace_bind(draft->folder.objects.text, ROOTFS_GIT_OBJECTS, NAMESPACE_READ_ONLY, error));
     TRY(rootfs_attach(&draft->paths, &none, error));
     TRY(open_mounts(draft, error));
     TRY(jail_launch(jail, &draft->paths.job, JAIL_AFTER_WORKSPACE, error));

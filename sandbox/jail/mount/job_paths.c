@@ -134,6 +134,46 @@ bool job_paths_will_stage(const struct sandbox_job *job)
             (job->hide.count > 0 || belongs_to_root(job->workspace)));
 }
 
+enum status job_paths_find_git(struct job_paths *paths, struct error *error)
+{
+    git_repositories_release(&paths->git);
+    TRY(git_repositories_find(&paths->job, paths->owner, &paths->git, error));
+    bool is_reviewed = paths->job.writes == SANDBOX_STAGED && !paths->applies_at_once;
+    return is_reviewed || paths->job.hide.count > 0
+               ? STATUS_OK
+               : git_repositories_keep_outside(&paths->git, error);
+}
+
+bool job_paths_has_upper_layer(const struct job_paths *paths)
+{
+    return paths->job.writes == SANDBOX_STAGED || paths->applies_at_once;
+}
+
+/* The file tools work on the real `.git`, where history has what the hidden paths have held. */
+static enum status hide_history(struct job_paths *paths, struct error *error)
+{
+    AUTO_GIT_REPOSITORIES struct git_repositories found = {0};
+    TRY(git_repositories_find(&paths->job, paths->owner, &found, error));
+    return git_repositories_list_history(&found, &paths->job.hide, error);
+}
+
+static enum status open_git(struct job_paths *paths, struct error *error)
+{
+    const enum sandbox_task task = paths->job.task;
+    if (paths->job.draft != NULL || task == SANDBOX_CHECK_CHANGES ||
+        task == SANDBOX_APPLY_CHANGES) {
+        return STATUS_OK;
+    }
+    if (task != SANDBOX_PYTHON && task != SANDBOX_SHELL && task != SANDBOX_CALL) {
+        return paths->job.hide.count == 0 ? STATUS_OK : hide_history(paths, error);
+    }
+    TRY(job_paths_find_git(paths, error));
+    if (paths->job.writes == SANDBOX_DIRECT && task != SANDBOX_CALL && paths->git.count > 0) {
+        paths->applies_at_once = true;
+    }
+    return STATUS_OK;
+}
+
 enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *job,
                            const char *state_folder, struct error *error)
 {
@@ -160,11 +200,12 @@ enum status job_paths_open(struct job_paths *paths, const struct sandbox_job *jo
         paths->job.writes = SANDBOX_STAGED;
         paths->applies_at_once = true;
     }
-    return STATUS_OK;
+    return open_git(paths, error);
 }
 
 void job_paths_release(struct job_paths *paths)
 {
+    git_repositories_release(&paths->git);
     string_list_release(&paths->job.hide);
     for (size_t index = 0; paths->mounts != NULL && index < paths->job.mount_count; index++) {
         free((void *)paths->mounts[index].value);

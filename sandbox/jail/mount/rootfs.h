@@ -46,15 +46,19 @@ void rootfs_link(const char *path, const char *target, struct owner owner);
  * Attaches the mounts and the workspace, even to a running sandbox. An overlay misreads what
  * changes beneath it, so this comes at the last moment. For a staged job it makes `upper`.
  */
-MUST_CHECK enum status rootfs_attach(const struct job_paths *paths, struct upper_layer *upper,
+MUST_CHECK enum status rootfs_attach(struct job_paths *paths, struct upper_layer *upper,
                                      struct error *error);
+
+/* Once a run with an upper layer has ended: opens the tree that it found, and the one it left. */
+MUST_CHECK enum status rootfs_open_trees(const struct job_paths *paths, int *before_fd,
+                                         int *after_fd, struct error *error);
 
 /*
  * For a persistent sandbox: takes its overlays away after a call, and attaches fresh ones before
  * the next. What code still holds open of the old ones stays as hidden as it was.
  */
 MUST_CHECK enum status rootfs_detach_overlays(const struct job_paths *paths, struct error *error);
-MUST_CHECK enum status rootfs_attach_overlays(const struct job_paths *paths, struct error *error);
+MUST_CHECK enum status rootfs_attach_overlays(struct job_paths *paths, struct error *error);
 
 /* For the file tools: replaces a mount that holds a masked path with one that covers it. */
 MUST_CHECK enum status rootfs_redirect_mounts(struct job_paths *paths, struct error *error);

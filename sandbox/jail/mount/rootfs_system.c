@@ -63,8 +63,6 @@ static const struct sandbox_pair SETTINGS[] = {
     /* Chromium cannot make the namespaces for a sandbox of its own, and would refuse to start. */
     {ROOTFS "/etc/chromium.d/assent", "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n"},
     {ROOTFS "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
-    /* Git refuses another user's repository lest it run their code, which here is the point. */
-    {ROOTFS "/etc/gitconfig", "[safe]\n\tdirectory = *\n"},
 };
 
 static const struct {

@@ -1,14 +1,18 @@
 /* The part of the rootfs that a profile names: the workspace and the mounts. */
 #include <fcntl.h>
-#include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "sandbox/changes/changes.h"
 #include "sandbox/confine/confine.h"
-#include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/mount/rootfs_git.h"
 
-#define WHITEOUTS NAMESPACE_ROOT "/whiteouts"
+/* The layers that lie on the workspace. */
+#define LAYERS NAMESPACE_ROOT "/workspace-layers"
+#define GIT_VIEWS LAYERS "/git"
+#define WHITEOUTS LAYERS "/whiteouts"
+
+#define BEFORE NAMESPACE_ROOT "/before"
 
 /* A mount there would be covered, would cover something of ours, or would write to the host. */
 static const char *const RESERVED[] = {SANDBOX_WORKSPACE, "/proc",     "/dev",
@@ -95,17 +99,6 @@ enum status rootfs_redirect_mounts(struct job_paths *paths, struct error *error)
     return STATUS_OK;
 }
 
-/* Any change of ids makes the kernel forget that this process is to die with its parent. */
-static void act_on_files_as(struct owner owner)
-{
-    pid_t parent = getppid();
-    setfsgid(owner.gid);
-    setfsuid(owner.uid);
-    if (!confine_die_with(parent)) {
-        _exit(EXIT_FAILURE);
-    }
-}
-
 /*
  * It follows no link and enters no mount but /tmp, so it never writes to a folder of the host.
  * What it makes is the owner's, as all in /tmp is.
@@ -129,50 +122,97 @@ void rootfs_link(const char *path, const char *target, struct owner owner)
     }
 }
 
-static enum status make_whiteouts(const struct job_paths *paths, mode_t mode, struct error *error)
+static enum status make_whiteouts(const struct job_paths *paths, struct error *error)
 {
-    TRY(namespace_make_folder(WHITEOUTS, 0700, paths->owner, error));
-    /* On a file system of their own, they last exactly as long as the overlay that uses them. */
-    if (paths->job.task == SANDBOX_CALL &&
-        (mount("tmpfs", WHITEOUTS, "tmpfs", MS_NOSUID, NULL) != 0 ||
-         chown(WHITEOUTS, paths->owner.uid, paths->owner.gid) != 0)) {
-        return fail_errno(error, "cannot hide paths");
-    }
-    AUTO_CLOSE int workspace = open(paths->job.workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSE int layer = open(WHITEOUTS, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (workspace < 0 || layer < 0) {
-        return fail_errno(error, "cannot open it");
-    }
-    act_on_files_as(paths->owner);
-    enum status status = changes_make_hide_layer(workspace, &paths->job, layer, error);
-    act_on_files_as((struct owner){geteuid(), getegid()});
-    TRY(status);
-    return chmod(WHITEOUTS, mode) == 0 ? STATUS_OK : fail_errno(error, "cannot hide paths");
+    AUTO_CLOSE int workspace = -1;
+    AUTO_CLOSE int layer = -1;
+    TRY(path_map_open_root(paths->job.workspace, &workspace, error));
+    TRY(path_map_open_root(WHITEOUTS, &layer, error));
+    AUTO_STRINGS struct string_list unseen = {0};
+    TRY(string_list_merge(&unseen, &paths->job.hide, error));
+    TRY(string_list_merge(&unseen, &paths->git.covered, error));
+    struct sandbox_job hiding = paths->job;
+    hiding.hide = unseen;
+    confine_act_on_files_as(paths->owner);
+    enum status status = changes_make_hide_layer(workspace, &hiding, layer, error);
+    confine_act_on_files_as((struct owner){geteuid(), getegid()});
+    return status;
 }
 
-static enum status attach_workspace(const struct job_paths *paths, struct upper_layer *upper,
-                                    struct error *error)
+/* The topmost layer lends the overlay's root its mode. */
+static enum status make_layers(struct job_paths *paths, mode_t mode, struct error *error)
 {
-    const struct sandbox_job *job = &paths->job;
-    if (job->writes == SANDBOX_DIRECT) {
-        return namespace_bind(job->workspace, ROOTFS SANDBOX_WORKSPACE, NAMESPACE_WRITABLE, error);
+    TRY(file_make_folders(LAYERS, 0755, error));
+    /* On a file system of their own, they last exactly as long as the overlay that uses them. */
+    if (paths->job.task == SANDBOX_CALL &&
+        mount("tmpfs", LAYERS, "tmpfs", MS_NOSUID, "mode=755") != 0) {
+        return fail_errno(error, "cannot hide paths");
     }
-    /* The topmost layer lends the overlay's root its mode. */
+    TRY(namespace_make_folder(GIT_VIEWS, 0700, paths->owner, error));
+    TRY(namespace_make_folder(WHITEOUTS, 0700, paths->owner, error));
+    TRY(paths->git.count == 0 ? STATUS_OK : rootfs_make_git_views(paths, GIT_VIEWS, error));
+    TRY(paths->job.writes == SANDBOX_DIRECT ? STATUS_OK : make_whiteouts(paths, error));
+    return chmod(GIT_VIEWS, mode) == 0 ? STATUS_OK : fail_errno(error, "cannot hide paths");
+}
+
+/* Where the workspace is bound, it has git's views alone. */
+static struct namespace_overlay read_only_overlay(const struct job_paths *paths)
+{
+    if (paths->job.writes == SANDBOX_DIRECT) {
+        return (struct namespace_overlay){.folder = GIT_VIEWS};
+    }
+    return (struct namespace_overlay){
+        .folder = paths->job.workspace,
+        .whiteouts = paths->has_layers ? GIT_VIEWS ":" WHITEOUTS : NULL,
+    };
+}
+
+static const char *overlay_target(const struct job_paths *paths)
+{
+    return paths->job.writes == SANDBOX_DIRECT ? ROOTFS ROOTFS_GIT_FOLDERS
+                                               : ROOTFS SANDBOX_WORKSPACE;
+}
+
+static enum status attach_overlay(struct job_paths *paths, struct upper_layer *upper,
+                                  struct error *error)
+{
+    paths->has_layers =
+        paths->job.draft == NULL && (paths->job.hide.count > 0 || paths->git.count > 0);
+    if (paths->job.writes == SANDBOX_DIRECT && !paths->has_layers) {
+        return STATUS_OK;
+    }
     struct stat about;
-    if (stat(job->workspace, &about) != 0) {
+    if (stat(paths->job.workspace, &about) != 0) {
         return fail_errno(error, "cannot open it");
     }
-    mode_t mode = about.st_mode & ALLPERMS;
-    struct namespace_overlay overlay = {.folder = job->workspace};
-    if (job->hide.count > 0) {
-        TRY(make_whiteouts(paths, mode, error));
-        overlay.whiteouts = WHITEOUTS;
-    }
-    if (job->writes == SANDBOX_STAGED) {
+    const mode_t mode = about.st_mode & ALLPERMS;
+    TRY(paths->has_layers ? make_layers(paths, mode, error) : STATUS_OK);
+    struct namespace_overlay overlay = read_only_overlay(paths);
+    if (job_paths_has_upper_layer(paths)) {
         TRY(upper_layer_make(upper, paths, mode, error));
         overlay.writes = upper->folder;
     }
-    return namespace_overlay(&overlay, ROOTFS SANDBOX_WORKSPACE, error);
+    return namespace_overlay(&overlay, overlay_target(paths), error);
+}
+
+static enum status attach_workspace(struct job_paths *paths, struct upper_layer *upper,
+                                    struct error *error)
+{
+    TRY(attach_overlay(paths, upper, error));
+    if (paths->job.writes != SANDBOX_DIRECT) {
+        return STATUS_OK;
+    }
+    TRY(namespace_bind(paths->job.workspace, ROOTFS SANDBOX_WORKSPACE, NAMESPACE_WRITABLE, error));
+    return paths->git.count == 0 ? STATUS_OK : rootfs_redirect_git(paths, error);
+}
+
+enum status rootfs_open_trees(const struct job_paths *paths, int *before_fd, int *after_fd,
+                              struct error *error)
+{
+    const struct namespace_overlay overlay = read_only_overlay(paths);
+    TRY(namespace_overlay(&overlay, BEFORE, error));
+    TRY(path_map_open_root(BEFORE, before_fd, error));
+    return path_map_open_root(overlay_target(paths), after_fd, error);
 }
 
 static enum status attach_mounts(const struct job_paths *paths, struct error *error)
@@ -183,9 +223,9 @@ static enum status attach_mounts(const struct job_paths *paths, struct error *er
     return STATUS_OK;
 }
 
-enum status rootfs_attach(const struct job_paths *paths, struct upper_layer *upper,
-                          struct error *error)
+enum status rootfs_attach(struct job_paths *paths, struct upper_layer *upper, struct error *error)
 {
+    TRY(rootfs_configure_git(&paths->job, error));
     TRY(attach_mounts(paths, error));
     enum status status = attach_workspace(paths, upper, error);
     if (status != STATUS_OK) {
@@ -199,11 +239,15 @@ enum status rootfs_attach(const struct job_paths *paths, struct upper_layer *upp
     return STATUS_OK;
 }
 
-enum status rootfs_attach_overlays(const struct job_paths *paths, struct error *error)
+enum status rootfs_attach_overlays(struct job_paths *paths, struct error *error)
 {
     struct upper_layer none = {.fd = -1};
-    return paths->job.writes == SANDBOX_DIRECT ? attach_mounts(paths, error)
-                                               : rootfs_attach(paths, &none, error);
+    TRY(attach_mounts(paths, error));
+    TRY(job_paths_find_git(paths, error));
+    enum status status = attach_overlay(paths, &none, error);
+    return status == STATUS_OK ? STATUS_OK
+                               : fail_within(error, status, "cannot show the workspace %s",
+                                             paths->job.host_workspace);
 }
 
 enum status rootfs_detach_overlays(const struct job_paths *paths, struct error *error)
@@ -215,13 +259,12 @@ enum status rootfs_detach_overlays(const struct job_paths *paths, struct error *
         TRY(rootfs_check_no_link(target.text, error));
         TRY(namespace_detach(target.text, error));
     }
-    if (job->writes == SANDBOX_DIRECT) {
+    if (job->writes != SANDBOX_DIRECT || paths->has_layers) {
+        TRY(namespace_detach(overlay_target(paths), error));
+    }
+    if (!paths->has_layers) {
         return STATUS_OK;
     }
-    TRY(namespace_detach(ROOTFS SANDBOX_WORKSPACE, error));
-    if (job->hide.count == 0) {
-        return STATUS_OK;
-    }
-    TRY(namespace_detach(WHITEOUTS, error));
-    return file_remove_tree(WHITEOUTS, error);
+    TRY(git_view_detach(ROOTFS_GIT_OBJECTS, error));
+    return namespace_detach(LAYERS, error);
 }

@@ -71,6 +71,7 @@ enum status upper_layer_make(struct upper_layer *upper, const struct job_paths *
     /* An overlay refuses an upper layer that lies within its lower one. */
     upper->folder = ROOTFS_SCRATCH;
     if ((upper->meets_foreign_acl || upper_layer_needs_disk()) && paths->job.spool != NULL &&
+        paths->job.writes == SANDBOX_STAGED &&
         masked_paths_locate(paths->masked.state_folder, paths->job.host_workspace) == NULL) {
         TRY(move_to_disk(upper, paths->job.spool, error));
     }
