@@ -24,6 +24,7 @@
 
 /* Where code installs programs for itself. */
 #define USER_PREFIX ROOTFS_HOME "/.local"
+#define USER_PROGRAMS USER_PREFIX "/bin:" ROOTFS_HOME "/.cargo/bin:" ROOTFS_HOME "/go/bin"
 
 /* The kernel's limit on one argument, with its NUL. */
 #define LONGEST_ARGUMENT (128 * KIB)
@@ -49,7 +50,6 @@ static const struct sandbox_pair VARIABLES[] = {
     /* The system is read-only, so an install can break nothing, and must go to the home folder. */
     {"PIP_BREAK_SYSTEM_PACKAGES", "1"},
     {"NPM_CONFIG_PREFIX", USER_PREFIX},
-    {"CARGO_INSTALL_ROOT", USER_PREFIX},
     /* The search for leaks needs ptrace, and without it would fail every program at its exit. */
     {"LSAN_OPTIONS", "detect_leaks=0"},
 };
@@ -151,7 +151,7 @@ static enum status set_path(const struct sandbox_job *job, const struct toolchai
     }
     buffer_append_text(&path, "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin");
     TRY(buffer_check(&path, error));
-    return set_variable(variables, "PATH", error, "%s:" USER_PREFIX "/bin", path.data);
+    return set_variable(variables, "PATH", error, "%s:" USER_PROGRAMS, path.data);
 }
 
 static enum status set_toolchains(const struct sandbox_job *job, struct string_list *variables,
@@ -185,6 +185,16 @@ static enum status build_environment(const struct sandbox_job *job, struct strin
     return STATUS_OK;
 }
 
+static enum status add_python(const struct sandbox_job *job, struct program *program,
+                              struct error *error)
+{
+    const char *python = python_locate(job);
+    if (python[0] != '/') {
+        TRY(string_list_add(&program->arguments, slice_of("/usr/bin/env"), error));
+    }
+    return string_list_add(&program->arguments, slice_of(python), error);
+}
+
 static enum status prepare_python(const struct sandbox_job *job, const struct bytecode *bytecode,
                                   struct program *program, struct error *error)
 {
@@ -196,7 +206,7 @@ static enum status prepare_python(const struct sandbox_job *job, const struct by
     const char *rest = theirs == NULL ? "" : strchr(*theirs, '=') + 1;
     TRY(set_variable(&program->environment, "PYTHONPATH", error, "%s%s%s", as_code_sees(&start),
                      rest[0] == '\0' ? "" : ":", rest));
-    TRY(string_list_add(&program->arguments, slice_of(python_locate(job)), error));
+    TRY(add_python(job, program, error));
     return string_list_add(&program->arguments, slice_of(as_code_sees(&script)), error);
 }
 
@@ -205,7 +215,7 @@ static enum status prepare_notebook(const struct sandbox_job *job, struct progra
 {
     const struct program_file notebook = file_of(job, NOTEBOOK);
     TRY(write_file(job, NOTEBOOK, notebook_script(), error));
-    TRY(string_list_add(&program->arguments, slice_of(python_locate(job)), error));
+    TRY(add_python(job, program, error));
     TRY(string_list_add(&program->arguments, slice_of(as_code_sees(&notebook)), error));
     return job->draft == NULL ? STATUS_OK
                               : string_list_add(&program->arguments, slice_of("--draft"), error);

@@ -28,6 +28,7 @@ static const char *const SYSTEM_PATHS[] = {
     "/etc/java-*",
     "/etc/ld.so.cache",
     "/etc/localtime",
+    "/etc/manpath.config",
     "/etc/matplotlibrc",
     "/etc/maven/logging",
     "/etc/maven/m2.conf",

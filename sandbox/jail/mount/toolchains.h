@@ -13,7 +13,7 @@ struct toolchains {
 void toolchains_release(struct toolchains *toolchains);
 #define AUTO_TOOLCHAINS CLEANUP(toolchains_release)
 
-/* Fills a zeroed `found`. It knows the folders of nvm, rustup and conda. */
+/* Fills a zeroed `found`. It knows the folders of nvm, rustup, conda and pyenv. */
 MUST_CHECK enum status toolchains_find(const struct string_list *listed, struct toolchains *found,
                                        struct error *error);
 

@@ -40,6 +40,11 @@ static enum status keep_first(char **kept, const char *folder, struct error *err
 static enum status add_plain(struct toolchains *found, const char *folder, struct error *error)
 {
     struct file_path programs;
+    /* pyenv, rbenv and asdf have these, which choose the version that a project asks for. */
+    if (has(folder, "shims/")) {
+        TRY(file_path_resolve(&programs, folder, "shims", error));
+        TRY(string_list_include(&found->programs, slice_of(programs.text), error));
+    }
     TRY(file_path_format(&programs, error, "%s%s", folder, has(folder, "bin/") ? "/bin" : ""));
     TRY(string_list_include(&found->folders, slice_of(folder), error));
     TRY(string_list_include(&found->programs, slice_of(programs.text), error));

@@ -146,7 +146,7 @@ enum status python_expose(const struct sandbox_job *job, const struct masked_pat
 {
     /* Such a path is the sandbox's own. The agent may control it, so it opens nothing further. */
     const char *python = python_locate(job);
-    bool is_inside = file_path_within(python, SANDBOX_WORKSPACE);
+    bool is_inside = python[0] != '/' || file_path_within(python, SANDBOX_WORKSPACE);
     for (size_t index = 0; index < job->mount_count; index++) {
         is_inside |= file_path_within(python, job->mounts[index].key);
     }

@@ -3,6 +3,7 @@
 
 #include "sandbox/jail/mount/masked_paths.h"
 
+/* An absolute path, or a name to look for in the sandbox's PATH. */
 const char *python_locate(const struct sandbox_job *job);
 
 /*
