@@ -1,12 +1,31 @@
 """What people really run: renames of folders, test runners, toolchains and demanding programs."""
 
+import io
 import json
+import tarfile
 import zipfile
 
 import pytest
 
 from hosts import ONE_HOST, ROOT_AND_USER, Host, host, output  # noqa: F401
-from workbench import kinds
+from workbench import assert_ends, kinds
+
+EVERY_MODE = pytest.mark.parametrize("mode", ["draft", "review", True], ids=str)
+
+
+def land(bot, run, text):
+    """The output of a run, once its changes are in the workspace, whichever the mode."""
+    approver = bot.gateway.user()
+    action = run(text)
+    if action["status"] == "pending":
+        approver.approve(action).expect(200)
+    if action.get("draft"):
+        submitted = bot.submit("submit_draft", {"summary": "Work"})
+        assert kinds(submitted)
+        approver.approve(submitted).expect(200)
+        assert bot.wait(submitted)["status"] == "succeeded"
+    return output(bot.wait(action))
+
 
 RENAMES = """
     import ctypes, errno, os, subprocess
@@ -60,21 +79,16 @@ def listing(folder):
 
 
 @ROOT_AND_USER
-@pytest.mark.parametrize("profile", [{"file_write": "review"},
+@pytest.mark.parametrize("profile", [{"file_write": "draft"}, {"file_write": "review"},
                                      {"file_write": True, "hide": ["secret"]}],
-                         ids=["review", "true"])
+                         ids=["draft", "review", "true"])
 def test_folders_are_renamed_as_outside_a_sandbox(host, profile):
     outside = folders_to_rename(host)
     control = host.unconfined_python(RENAMES, cwd=outside, env={"PATH": "/usr/bin:/bin"})
     assert control.stdout.startswith("ENOTEMPTY EINVAL ENOTDIR\n"), control.stderr
     bot = host.bot(workspace=folders_to_rename(host), **profile)
-    approver = bot.gateway.user()
     output(bot.python("pass"))  # leaves a spare
-    action = bot.python(RENAMES)
-    if profile["file_write"] == "review":
-        assert kinds(action)["pkg/deep/closed/c"] == "deleted"
-        approver.approve(action).expect(200)
-    assert output(bot.wait(action)) == control.stdout
+    assert land(bot, bot.python, RENAMES) == control.stdout
     assert listing(bot.workspace) == listing(outside)
 
 
@@ -115,28 +129,32 @@ def programs(host, files):
 
 
 @ROOT_AND_USER
-def test_toolchains_take_one_line_each_and_show_no_credentials(host):
+@pytest.mark.parametrize("mode", ["draft", "review"])
+def test_toolchains_take_one_line_each_and_show_no_credentials(host, mode):
     node = ".nvm/versions/node/v22.10.0"
     home = programs(host, {
         f"{node}/bin/node": "22.10", ".nvm/versions/node/v22.9.0/bin/node": "22.9",
         ".nvm/versions/node/v220.0.0/bin/node": "220",
         ".cargo/bin/rustup": "$(ls $RUSTUP_HOME/toolchains)", ".rustup/settings.toml": "",
         ".rustup/toolchains/stable/bin/rustc": "", "conda/bin/tool": "${CONDA_PREFIX##*/}",
-        "kits/1.0/kit": "kit",
+        "kits/1.0/kit": "kit", ".pyenv/shims/shim": "shim",
         **dict.fromkeys([".npmrc", f"{node}/etc/npmrc", ".cargo/credentials.toml",
                          "conda/.condarc", "conda/conda-meta/history", "conda/pkgs/urls.txt",
-                         "conda/envs/other/pip.conf", "kits/1.0/.env"], "SECRET")})
+                         "conda/envs/other/pip.conf", "kits/1.0/.env",
+                         "conda/envs/other/conda-meta/a.json", ".pyenv/versions/3/pip.conf"],
+                        "SECRET")})
     (home / ".nvm/alias/lts").mkdir(parents=True)
     (home / ".nvm/alias/default").write_text("lts/*\n")
     (home / ".nvm/alias/lts/*").write_text("22\n")
     (home / ".cargo/bin/cargo").symlink_to("rustup")
     (home / "kits/current").symlink_to("1.0")
     search = f"grep -rl SECRET {home} | wc -l"
-    assert host.unconfined("sh", "-c", search).stdout == "8\n"
-    bot = host.bot(toolchains=[f"{home}/{name}" for name in (".nvm", ".rustup", "conda",
-                                                             "kits/current")])
-    assert output(bot.shell(f"node; cargo; tool; kit; {search}; ! touch {home}/conda/new")) == (
-        "22.10\nstable\nconda\nkit\n0\n")
+    assert host.unconfined("sh", "-c", search).stdout == "10\n"
+    names = (".nvm", ".rustup", "conda", ".pyenv", "kits/current")
+    bot = host.bot(toolchains=[f"{home}/{name}" for name in names], file_write=mode)
+    assert output(bot.shell(f"""set -e; node; cargo; tool; shim; kit; {search}
+        cat {home}/conda/envs/other/conda-meta/history; cd {home}/conda; ! touch new""")) == (
+        "22.10\nstable\nconda\nshim\nkit\n0\n")
 
 
 @ONE_HOST
@@ -149,7 +167,7 @@ def test_a_toolchain_shows_neither_the_state_folder_nor_hidden_paths(host):
         name: {"approval_required": False, "workspace": str(workspace), "hide": [".env"],
                "toolchains": [str(folder)]} for name, folder in cases.items()}},
         state=around / "state")
-    search = f"find {around} -type f ! -name state.log"
+    search = f"find {around} -type f ! -name state.log ! -path '*/tools/*'"
     found = {name: gateway.agent(name, profile=name).shell(search) for name in cases}
     assert output(found["around"]) == f"{around}/bin/tool\n"
     for name, words in [("inside", "lies in the workspace"), ("state", "lies in the state folder"),
@@ -157,24 +175,51 @@ def test_a_toolchain_shows_neither_the_state_folder_nor_hidden_paths(host):
         assert found[name]["status"] == "failed" and words in json.dumps(found[name])
 
 
-@ROOT_AND_USER
-def test_what_was_made_on_the_host_and_demanding_programs_run(host):
-    bot = host.bot({"over.c": "int main(int count, char **words) { int a[2] = {0}; "
-                              "return a[count]; }"}, file_write="review", hide=[".env"])
+def make_venv(host, workspace):
+    """With a program that prints app.SOURCE, from an editable install of the workspace's src/."""
     made = host.unconfined("sh", "-ec", """
         /usr/bin/python3 -m venv --without-pip .venv
-        printf '#!%s\\nimport sys; print(sys.prefix)' $PWD/.venv/bin/python > .venv/bin/where
-        chmod +x .venv/bin/where; echo SECRET > .env
-        cc -fsanitize=address -o over over.c
-        """, cwd=bot.workspace, env={"PATH": "/usr/bin:/bin"})
-    assert made.returncode == 0, made.stderr
-    assert output(bot.shell(f"""set -e
-        . .venv/bin/activate; where; test ! -e {bot.workspace}/.env
-        ./over; ./over flow 2>&1 | grep -om1 stack-buffer-overflow
+        echo $PWD/src > $(echo .venv/lib/*/site-packages)/app.pth
+        printf '#!%s\\nimport app; print(app.SOURCE)' $PWD/.venv/bin/python > .venv/bin/app
+        chmod +x .venv/bin/app; mkdir src; echo 'SOURCE = "host"' > src/app.py
+        echo SECRET > .env; .venv/bin/app
+        """, cwd=workspace, env={"PATH": "/usr/bin:/bin", "PYTHONDONTWRITEBYTECODE": "1"})
+    assert made.stdout == "host\n", made.stderr
+
+
+EDIT_AND_RUN = """set -e; echo 'SOURCE = "edited"' > src/app.py; . .venv/bin/activate; app
+    test ! -e $VIRTUAL_ENV/../.env
+    """
+
+
+@ROOT_AND_USER
+@EVERY_MODE
+def test_a_venv_of_the_hosts_and_demanding_programs_run(host, mode):
+    bot = host.bot({"over.c": "int main(int count, char **words) { int a[2] = {0}; "
+                              "return a[count]; }"}, file_write=mode, hide=[".env"])
+    make_venv(host, bot.workspace)
+    assert land(bot, bot.shell, EDIT_AND_RUN + """
+        cc -fsanitize=address -o /tmp/over over.c
+        /tmp/over; /tmp/over flow 2>&1 | grep -om1 stack-buffer-overflow
         sync -f .; sync -f /tmp; setarch -R true
         python -c 'import socket as s; a = s.create_server(("", 80)); \
 print(s.create_connection(("localhost", 80)).getpeername()[1])'
-        """)) == f"{bot.workspace}/.venv\nstack-buffer-overflow\n80\n"
+        """) == "edited\nstack-buffer-overflow\n80\n"
+    assert "edited" in (bot.workspace / "src/app.py").read_text()
+
+
+@ONE_HOST
+@EVERY_MODE
+def test_read_file_follows_a_link_to_a_file_beside_it(host, mode):
+    bot = host.bot({"open.txt": "open", "closed.txt": "closed"}, file_write=mode,
+                   rules=[{"id": "no-closed", "effect": "deny", "tool": "read_file",
+                           "path": "closed.txt"}])
+    for name in ("open", "closed"):
+        (bot.workspace / f"near-{name}").symlink_to(f"{name}.txt")
+        (bot.workspace / f"far-{name}").symlink_to(bot.workspace / f"{name}.txt")
+    for way in ("near", "far"):
+        assert bot.submit("read_file", {"path": f"{way}-open"})["result"]["content"] == "open"
+        assert_ends(bot.submit("read_file", {"path": f"{way}-closed"}), "failed", "no-closed")
 
 
 @ONE_HOST
@@ -190,9 +235,9 @@ def test_a_link_by_the_hosts_path_is_pinned(host):
 
 @pytest.mark.slow
 @ONE_HOST
-def test_what_code_installs_for_itself_is_in_its_path(host):
+def test_what_code_installs_for_itself_is_in_its_path_and_lasts_in_a_draft(host):
     bot = host.bot({"js/package.json": '{"name": "hi", "version": "1.0.0", "bin": "hi.js"}',
-                    "js/hi.js": "#!/usr/bin/env node\nconsole.log('npm')"})
+                    "js/hi.js": "#!/usr/bin/env node\nconsole.log('npm')"}, file_write="draft")
     (bot.workspace / "js/hi.js").chmod(0o755)
     with zipfile.ZipFile(bot.workspace / "hello-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("hello.py", "def main():\n    print('pip')\n")
@@ -200,16 +245,38 @@ def test_what_code_installs_for_itself_is_in_its_path(host):
                            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n", "RECORD": "",
                            "entry_points.txt": "[console_scripts]\nhello = hello:main\n"}.items():
             wheel.writestr(f"hello-1.dist-info/{name}", text)
-    assert output(bot.shell("""set -e; cp -r js /tmp
-        pip install -q --user --no-index *.whl; hello
-        npm install --silent --global --offline /tmp/js; hi
-        """)) == "pip\nnpm\n"
+    output(bot.shell("""set -e; cp -r js /tmp; pip install -q --user --no-index *.whl
+        npm install --silent --global --offline /tmp/js"""))
+    assert output(bot.shell("hello; hi")) == "pip\nnpm\n"
+    assert output(bot.python("import hello; hello.main()")) == "pip\n"
+    assert not bot.submit("show_draft", {})["result"].get("changes")
+
+
+@pytest.mark.slow
+@ONE_HOST
+def test_the_review_of_a_large_npm_install_shows_the_manifest_and_the_lock_file(host):
+    bot = host.bot({"package.json": '{"name": "app"}', ".gitignore": "node_modules\n"},
+                   file_write="draft", limits={"timeout": "5m", "memory": "2GB"})
+    assert host.unconfined("git", "init", cwd=bot.workspace, env={}).returncode == 0
+    with tarfile.open(bot.workspace / "large.tgz", "w:gz") as package:
+        files = {f"{index // 100}/{index}.js": b"" for index in range(20_000)}
+        files["package.json"] = b'{"name": "large", "version": "1.0.0"}'
+        for name, content in files.items():
+            entry = tarfile.TarInfo(f"package/{name}")
+            entry.size = len(content)
+            package.addfile(entry, io.BytesIO(content))
+    assert output(bot.wait(bot.shell("npm install --silent --offline ./large.tgz; "
+                                     "find node_modules -name '*.js' | wc -l"))) == "20000\n"
+    submitted = bot.submit("submit_draft", {"summary": "Add a dependency"})
+    assert kinds(submitted) == {"package.json": "modified", "package-lock.json": "added"}
+    assert [item["path"] for item in submitted["left_out"]["paths"]] == ["node_modules/"]
 
 
 @pytest.mark.slow
 @ROOT_AND_USER
-def test_maven_and_chromium(host):
-    bot = host.bot({"page.html": "<script>document.write(6 * 7 + '!')</script>"},
+@EVERY_MODE
+def test_maven_and_chromium(host, mode):
+    bot = host.bot({"page.html": "<script>document.write(6 * 7 + '!')</script>"}, file_write=mode,
                    limits={"processes": 512, "memory": "2GB", "timeout": "100s"})
     assert "Apache Maven" in output(bot.shell("mvn -v"))
     assert "42!" in output(bot.shell("chromium --headless --dump-dom page.html"))

@@ -100,7 +100,7 @@ def test_the_filter_answers_with_an_errno(host):
         "in_child(\"call('unshare', 0x10000000)\")": "EPERM",
         "in_child(\"call('ptrace', 0, 0, 0, 0)\")": "EPERM",
         "call('process_vm_readv', os.getpid(), None, 0, None, 0, 0)": "EPERM",
-        "call('personality', 0xffffffff)": "ENOSYS",
+        "call('personality', 0x400000)": "ENOSYS",
         "socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 15)": "ENOSYS",
     })
 
