@@ -213,7 +213,10 @@ static bool add_direct_writes(scmp_filter_ctx context)
             return false;
         }
     }
-    return add_rule(context, SCMP_ACT_ERRNO(ENOSYS), "openat2", 0, NULL) &&
+    /* In a draft, every later call would inherit the limits of the first process. */
+    const struct scmp_arg_cmp first = SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, 1);
+    return add_rule(context, SCMP_ACT_ERRNO(EPERM), "prlimit64", 1, &first) &&
+           add_rule(context, SCMP_ACT_ERRNO(ENOSYS), "openat2", 0, NULL) &&
            add_rule(context, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", 0, NULL);
 }
 
