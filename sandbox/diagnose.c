@@ -67,8 +67,8 @@ static const struct {
     const char *fix;
 } OPTIONAL_LAYERS[] = {
     {SANDBOX_LAYER_CGROUP, "a cgroup limits each run's memory and processes",
-     "no cgroup can be made here, so rlimits stand in: memory is counted only roughly, and fewer "
-     "threads can start",
+     "no cgroup can be made here, so rlimits stand in: memory is counted only roughly, and a run "
+     "can pass its limit for a moment",
      "give the gateway a cgroup of its own: Delegate=yes in its systemd unit, or run: systemd-run "
      "--user --scope -p Delegate=yes assent serve"},
     {SANDBOX_LAYER_LANDLOCK, "Landlock backs up the read-only mounts",

@@ -59,13 +59,38 @@ static void add_process(const char *stat_line, bool is_first, struct usage *usag
     }
 }
 
+/*
+ * Once a process's first thread has ended, its files tell of no memory, though other threads may
+ * run on. Gives the file of another thread instead. False if there is only the first.
+ */
+static bool choose_other_thread(int proc_fd, struct process_file *file)
+{
+    const long pid = strtol(file->name, NULL, 10);
+    struct process_file folder;
+    snprintf(folder.name, sizeof folder.name, "%ld/task", pid);
+    AUTO_LISTING DIR *listing = procfs_list(proc_fd, folder.name);
+    const struct process_file own = *file;
+    for (struct process_file other; next_process(listing, strchr(own.name, '/') + 1, &other);) {
+        if (strtol(other.name, NULL, 10) != pid) {
+            *file = other; /* a thread has a folder in /proc too, though none is listed */
+            return true;
+        }
+    }
+    return false;
+}
+
 struct usage usage_of_processes(int proc_fd)
 {
     struct usage usage = {0};
     AUTO_LISTING DIR *listing = procfs_list(proc_fd, ".");
     for (struct process_file file; next_process(listing, "stat", &file);) {
         struct procfs_text line;
-        if (procfs_read(proc_fd, file.name, &line)) {
+        bool is_read = procfs_read(proc_fd, file.name, &line);
+        if (is_read && slice_starts_with(slice_of(strrchr(line.text, ')')), ") Z") &&
+            choose_other_thread(proc_fd, &file)) {
+            is_read = procfs_read(proc_fd, file.name, &line);
+        }
+        if (is_read) {
             add_process(line.text, strcmp(file.name, "1/stat") == 0, &usage);
         }
     }
@@ -78,6 +103,9 @@ int64_t usage_of_memory(int proc_fd)
     AUTO_LISTING DIR *listing = procfs_list(proc_fd, ".");
     for (struct process_file file; next_process(listing, "smaps_rollup", &file);) {
         int64_t kibibytes = procfs_number(proc_fd, file.name, "Pss:");
+        if (kibibytes < 0 && choose_other_thread(proc_fd, &file)) {
+            kibibytes = procfs_number(proc_fd, file.name, "Pss:");
+        }
         bytes += kibibytes > 0 ? kibibytes * (int64_t)KIB : 0;
     }
     return bytes;

@@ -81,13 +81,24 @@ MANY_SMALL = """
     time.sleep(PAUSE)
     print("finished")
     """
+OUT_OF_SIGHT = """
+    import ctypes, threading, time
+    libc = ctypes.CDLL(None)
+    libc.prctl(4, 0)  # PR_SET_DUMPABLE
+    def work():
+        while open("/proc/self/stat").read().split()[2] != "Z":
+            pass
+        block = b"x" * (200 << 20); time.sleep(PAUSE); print("finished", flush=True)
+    threading.Thread(target=work).start()
+    libc.pthread_exit(None)
+    """
 
 
 @EVERY_HOST
 def test_memory(host):
     bot = host.bot(limits={"memory": "96MB"})
     assert output(bot.python("block = b'x' * (40 << 20); print('fits')")) == "fits\n"
-    for code in (ONE_LARGE, MANY_SMALL):
+    for code in (ONE_LARGE, MANY_SMALL, OUT_OF_SIGHT):
         action = bot.python(code.replace("PAUSE", "20"))
         assert_hits(bot, action, "memory")
         assert action["result"]["stdout"] == ""
