@@ -1,0 +1,223 @@
+"""A draft's commits land beside a person's, and git shows each side what it expects afterwards."""
+
+import pytest
+
+from repositories import Person, messages, paths, ref_names
+from repositories import repositories, shared_repositories  # noqa: F401
+
+FSCK = "git fsck --strict --no-dangling"
+
+
+def test_a_second_submission_has_only_what_is_new(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit One")
+    ana.run("edit a 20 hers; commit Hers; edit b 1 staged; git add b; edit c 1 unstaged")
+    assert messages(draft.land()) == ["One"]
+    draft.assert_has_nothing()
+    assert draft.status() == []
+
+    draft.run("edit a 1 again; commit Two; git gc -q --prune=now")
+    ana.run("git gc -q --prune=now")
+    second = draft.land()
+
+    assert (messages(second), paths(second)) == (["Two"], ["a"])
+    assert ana.log() == ["Two", "One", "Hers", "Begin"]
+    assert ana.status() == ["M  b", " M c"]
+    draft.update()
+    assert (draft.id(), draft.status()) == (ana.id(), [" M b", " M c"])
+    draft.assert_has_nothing()
+    ana.run(FSCK)
+    draft.run(FSCK)
+
+
+def test_work_done_during_the_review_waits_for_the_next(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit One")
+    ana.run("edit b 1 hers; commit Hers")
+    held = draft.submit()
+    draft.run("edit a 2 later; commit Two")
+    draft.approve(held)
+    assert (ana.log(), ana.status()) == (["One", "Hers", "Begin"], [])
+    assert messages(draft.land()) == ["Two"]
+    assert (ana.log(), ana.status()) == (["Two", "One", "Hers", "Begin"], [])
+
+
+def test_a_rejected_commit_is_amended_and_never_lands(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 wrong; commit Wrong")
+    wrong = draft.id()
+    draft.approver.act("reject", draft.submit(), comment="No").expect(200)
+    draft.run("edit a 1 right; git commit -qam Right --amend")
+
+    assert messages(draft.land()) == ["Right"]
+    assert (ana.log(), ana.status()) == (["Right", "Begin"], [])
+    ana.run(f"! git cat-file -e {wrong}")
+
+
+def test_a_commit_after_the_vote_was_asked_for_makes_it_stale(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
+    held = draft.submit()
+    ana.run("edit b 1 hers; commit Hers")
+    draft.approve(held, "stale")
+    assert (ana.log(), ana.status()) == (["Hers", "Begin"], [])
+    draft.land()
+    assert (ana.log(), ana.status()) == (["Mine", "Hers", "Begin"], [])
+
+
+def test_a_conflict_goes_back_to_the_agent_and_then_lands(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
+    ana.run("edit a 1 hers; commit Hers")
+    refused = draft.submit("failed")
+    assert refused["result"]["conflicts"] and "update_draft" in refused["error"]
+    assert draft.update()["conflicts"] == ["a"]
+    draft.run("git checkout -q a; edit a 1 both; commit Both")
+
+    assert ref_names(draft.land()) == ["refs/heads/main"]
+    assert (ana.log(), ana.status()) == (["Both", "Hers", "Begin"], [])
+    draft.assert_has_nothing()
+
+
+def test_amending_what_has_landed_is_shown_as_a_removal(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
+    draft.land()
+    draft.run("edit a 1 better; git commit -qam Better --amend; "
+              "git reflog expire --expire=now --all; git gc -q --prune=now")
+    assert draft.land()["refs"][0]["removed_commits"] == 1
+    assert (ana.log(), ana.status()) == (["Better", "Begin"], [])
+
+
+def test_amending_never_takes_away_a_persons_commit(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
+    draft.land()
+    ana.run("edit b 1 hers; commit Hers")
+    draft.run("edit a 1 better; git commit -qam Better --amend")
+    draft.submit("failed")
+    draft.update()
+    assert draft.status() == ["M  a"]
+    draft.run("commit Better")
+    draft.land()
+    assert (ana.log(), ana.status()) == (["Better", "Hers", "Mine", "Begin"], [])
+
+
+def test_a_persons_amended_commit_does_not_come_back(repositories):
+    ana = repositories.person("git init -q; commit Begin; edit b 1 typo; commit Typo")
+    draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
+    ana.run("edit b 1 hers; git commit -qam Hers --amend; "
+            "git reflog expire --expire=now --all; git gc -q --prune=now")
+    assert messages(draft.land()) == ["Mine"]
+    assert (ana.log(), ana.status()) == (["Mine", "Hers", "Begin"], [])
+    ana.run(FSCK)
+
+
+def test_a_new_branch_and_its_tags_land_on_top_of_a_persons_commit(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "git switch -qc fix; edit a 1 mine; commit Mine; "
+                                    "git tag light; git tag -am Notes heavy")
+    ana.run("edit b 1 hers; commit Hers")
+    held = draft.land()
+
+    assert messages(held) == ["Mine"]
+    assert (ana.branch(), ana.log(), ana.status()) == ("fix", ["Mine", "Hers", "Begin"], [])
+    assert len(set(ana.id("HEAD light heavy^{}").split())) == 1
+    draft.assert_has_nothing()
+    draft.run("edit a 2 mine; commit More")
+    assert messages(draft.land()) == ["More"]
+    draft.update()
+    assert draft.run("git show-ref") == ana.run("git show-ref")
+
+
+def test_a_branch_from_a_replayed_commit_does_not_bring_it_again(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit One")
+    ana.run("edit b 1 hers; commit Hers")
+    draft.land()
+    draft.run("git tag v1; git switch -qc next; edit a 2 mine; commit Two")
+    assert messages(draft.land()) == ["Two"]
+    assert (ana.log("next"), ana.status()) == (["Two", "One", "Hers", "Begin"], [])
+    assert ana.id("v1") == ana.id("main")
+
+
+def test_only_the_branch_lands_once_a_person_has_switched(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit One")
+    ana.run("git switch -qc hers; edit b 1 hers; commit Hers")
+    held = draft.land()
+    assert (ref_names(held), paths(held)) == (["refs/heads/main"], [])
+    assert (ana.branch(), ana.status(), ana.log("main")) == ("hers", [], ["One", "Begin"])
+
+    ana.run("git switch -q main")
+    draft.run("edit a 1 again; commit Two")
+    assert messages(draft.land()) == ["Two"]
+    assert (ana.log(), ana.status()) == (["Two", "One", "Begin"], [])
+
+
+def test_files_that_landed_before_their_commit_end_up_clean(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; echo 1 > new; commit Mine")
+    assert messages(draft.land(paths=["a", "new"])) == []
+    assert ana.status() == [" M a", "?? new"]
+    held = draft.land()
+    assert (messages(held), paths(held), ana.status()) == (["Mine"], [], [])
+
+
+def test_two_drafts_land_one_after_the_other(repositories):
+    ana = repositories.person()
+    first = repositories.draft(ana, "edit a 1 first; commit First")
+    second = repositories.draft(ana, "edit a 20 second; commit Second")
+    held = second.submit()
+    first.land()
+    second.approve(held, "stale")
+    second.land()
+    first.run("edit a 2 third; commit Third")
+    first.land()
+    assert (ana.log(), ana.status()) == (["Third", "Second", "First", "Begin"], [])
+
+
+def test_a_repository_that_the_agent_makes_lands_and_goes_on(repositories):
+    ana = repositories.person("true")
+    draft = repositories.draft(ana, "git init -qb main; commit Begin")
+    draft.land()
+    assert (ana.branch(), ana.log(), ana.status()) == ("main", ["Begin"], [])
+    draft.assert_has_nothing()
+
+    ana.run("edit b 1 hers; commit Hers")
+    draft.run("edit a 1 mine; commit Mine")
+    assert messages(draft.land()) == ["Mine"]
+    draft.update()
+    assert (draft.log(), draft.status()) == (ana.log(), ana.status()) == (
+        ["Mine", "Hers", "Begin"], [])
+    ana.run(FSCK)
+
+
+@pytest.mark.parametrize("making", ["worktree add -qb task", "clone -q --depth 1 file://$PWD"])
+def test_a_linked_worktree_and_a_shallow_clone_work_alike(repositories, making):
+    first = repositories.person("git init -q; commit Older; edit c 1 x; commit Begin")
+    ana = Person(first.host, first.folder.with_suffix(".second"))
+    first.run(f"git {making} {ana.folder}")
+    draft = repositories.draft(ana, "edit a 1 mine; commit One")
+    ana.run("edit b 1 hers; commit Hers")
+    draft.land()
+    draft.run("edit a 2 mine; commit Two")
+    draft.update()
+    assert messages(draft.land()) == ["Two"]
+    assert (ana.log()[:4], ana.status()) == (["Two", "One", "Hers", "Begin"], [])
+    assert (first.log(), first.status()) == (["Begin", "Older"], [])
+    ana.run(FSCK)
+
+
+def test_a_commit_in_a_submodule_lands_with_the_one_that_names_it(repositories):
+    library = repositories.person()
+    ana = repositories.person(f"git init -q; git submodule -q add {library.folder} lib; "
+                              "commit Begin")
+    draft = repositories.draft(ana, "cd lib; edit a 1 mine; commit Inner; cd ..; commit Outer")
+    ana.run("edit b 1 hers; commit Hers")
+    assert sorted(messages(draft.land())) == ["Inner", "Outer"]
+    assert (ana.log(), ana.status()) == (["Outer", "Hers", "Begin"], [])
+    draft.assert_has_nothing()
+    draft.update()
+    assert draft.status() == []
+    ana.run(f"cd lib; {FSCK}")
