@@ -184,6 +184,7 @@ static enum status edit(const struct draft_sides *sides, const struct draft_side
     CLEANUP(edits_release) struct edits edits = {buffer_make(GIT_LISTING_LIMIT), json_object()};
     AUTO_JSON json_t *skipped = json_object();
     TRY(move.head == NULL ? STATUS_OK : unstage_peoples(sides, move.head, &edits, error));
+    TRY(load(sides, NULL, error)); /* diff-tree would read it */
     TRY(add_difference(sides, move, &edits, error));
     if (edits.lines.length == 0) {
         return STATUS_OK;
