@@ -18,10 +18,12 @@ struct git_draft {
     const char *folder;  /* the draft's. An update keeps a view of the workspace in it */
 };
 
-/* At a submit that gave `git`: keeps the objects that the submitted refs reach, and gives a note.
+/*
+ * At a submit, with what git_collect() gave: keeps the objects that the submitted refs reach, and
+ * gives a note.
  */
 MUST_CHECK enum status git_draft_note(const struct git_draft *draft, const json_t *git,
-                                      json_t **note, struct error *error);
+                                      json_t *branch_only, json_t **note, struct error *error);
 
 /*
  * Takes in the workspace's objects, and works out how to take in its refs and to put the draft's

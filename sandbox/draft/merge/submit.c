@@ -283,7 +283,7 @@ static enum status keep(const struct submission *submission, int spool_fd, struc
     AUTO_JSON json_t *note = NULL;
     if (submission->git.git != NULL) {
         const struct git_draft draft = trees_for_git(trees);
-        TRY(git_draft_note(&draft, submission->git.git, &note, error));
+        TRY(git_draft_note(&draft, submission->git.git, submission->git.branch_only, &note, error));
         TRY(contents_store_git(submission->contents_fd, submission->git.stored_fd, error));
     }
     TRY(trees_keep_journal(trees, beneath_name(trees->job->spool), note, error));

@@ -2,7 +2,9 @@
  */
 #include "sandbox/git/config.h"
 #include "sandbox/git/copy.h"
+#include "sandbox/git/draft/base_files.h"
 #include "sandbox/git/draft/move_index.h"
+#include "sandbox/git/replay.h"
 #include "sandbox/git/write.h"
 
 #define ALTERNATES "objects/info/alternates"
@@ -184,6 +186,13 @@ static enum status take_update(struct draft_sides *sides, json_t *entry, struct 
     return copy_file(sides->workspace.fd, sides->base.fd, "index", error);
 }
 
+static const char *value_after(const struct draft_side *side, const json_t *values,
+                               const char *name)
+{
+    const json_t *value = json_object_get(values, name);
+    return value != NULL ? json_string_value(value) : git_refs_value(&side->refs, name);
+}
+
 static enum status start_base(const struct draft_phase *phase, struct draft_sides *sides,
                               struct error *error)
 {
@@ -196,25 +205,50 @@ static enum status start_base(const struct draft_phase *phase, struct draft_side
                : STATUS_OK;
 }
 
-static const char *value_after(const struct draft_side *side, const json_t *values,
-                               const char *name)
+/* An update while people were deciding may have moved the base, and replayed the view's commits. */
+static enum status choose_value(const struct draft_sides *sides, const char *name,
+                                const json_t *ref, json_t *values, struct error *error)
 {
-    const json_t *value = json_object_get(values, name);
-    return value != NULL ? json_string_value(value) : git_refs_value(&side->refs, name);
+    const char *now = git_refs_value(&sides->base.refs, name);
+    const char *view = git_refs_value(&sides->view.refs, name);
+    const char *landed = json_get_text(ref, "new");
+    const bool is_unmoved = git_same(now, json_get_text(ref, "base"));
+    bool has_landed_id = git_same(view, landed);
+    if (!has_landed_id && git_is_id(slice_of(landed)) && git_is_id(slice_of(view)) &&
+        !git_same(landed, json_get_text(ref, "own"))) {
+        TRY(tolerate(git_is_ancestor(&sides->git, landed, view, &has_landed_id, error)));
+    }
+    if (has_landed_id && (is_unmoved || git_same(now, json_get_text(ref, "old")))) {
+        return json_put(values, name, json_pack("s?", landed), error);
+    }
+    return is_unmoved ? json_put(values, name, json_pack("s?", json_get_text(ref, "own")), error)
+                      : STATUS_OK;
 }
 
 /* The base's index says which files are tracked, and so never ignored. */
 static enum status take_submission(const struct draft_phase *phase, struct draft_sides *sides,
-                                   json_t *values, struct error *error)
+                                   const json_t *entry, struct error *error)
 {
     TRY(start_base(phase, sides, error));
     TRY(draft_side_read_refs(&sides->base, error));
+    if (draft_side_read_refs(&sides->view, error) != STATUS_OK) {
+        git_refs_release(&sides->view.refs);
+    }
+    AUTO_JSON json_t *values = json_object();
+    const char *name = NULL;
+    const json_t *ref = NULL;
+    json_object_foreach (json_object_get(entry, "landed"), name, ref) {
+        TRY(choose_value(sides, name, ref, values, error));
+    }
     const char *head = value_after(&sides->base, values, GIT_HEAD);
     if (head != NULL && !git_is_id(slice_of(head))) {
         head = git_refs_resolve(&sides->base.refs, value_after(&sides->base, values, head));
     }
     const struct index_move move = {.from = draft_side_head(&sides->base), .to = head};
     if (!git_same(move.from, move.to)) {
+        if (json_get_boolean(entry, "is_branch_only")) {
+            TRY(tolerate(draft_check_out_base(phase->draft, sides, move.from, move.to, error)));
+        }
         TRY(tolerate(draft_move_index(sides, &sides->base, move, error)));
     }
     return write_refs(&sides->base, values, NULL, error);
@@ -228,9 +262,8 @@ static enum status advance_one(const struct draft_phase *phase, json_t *entry, s
         TRY(copy_repository(&sides, phase->draft->view_fd, error));
         return copy_repository(&sides, phase->draft->base_fd, error);
     }
-    return json_object_get(entry, "view") != NULL
-               ? take_update(&sides, entry, error)
-               : take_submission(phase, &sides, json_object_get(entry, "base"), error);
+    return json_object_get(entry, "view") != NULL ? take_update(&sides, entry, error)
+                                                  : take_submission(phase, &sides, entry, error);
 }
 
 static enum status advance_all(void *context, json_t **answer, struct error *error)

@@ -1,26 +1,9 @@
 #include "sandbox/git/draft/move_index.h"
 
+#include "sandbox/git/draft/raw_diff.h"
 #include "sandbox/git/index.h"
 #include "sandbox/git/withhold.h"
 #include "sandbox/git/write.h"
-
-#define RAW_DIFF "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"
-
-static const char *const EMPTY_TREES[] = {
-    "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
-    "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
-};
-
-/* A record of a raw diff. */
-struct difference {
-    struct slice summary; /* ":MODE MODE ID ID STATUS" */
-    struct slice path;
-};
-
-enum diff_end {
-    OLD_END,
-    NEW_END
-};
 
 struct edits {
     struct buffer lines; /* for `update-index --index-info` */
@@ -33,29 +16,13 @@ static void edits_release(struct edits *edits)
     cleanup_json(&edits->paths);
 }
 
-static const char *tree_name(const struct draft_sides *sides, const char *commit)
+static enum status add_edit(struct edits *edits, const struct diff_record *record,
+                            enum diff_end end, struct error *error)
 {
-    return commit == NULL ? EMPTY_TREES[sides->is_sha256] : commit;
-}
-
-static bool next_difference(struct slice *records, struct difference *difference)
-{
-    return slice_cut(records, '\0', &difference->summary) &&
-           slice_cut(records, '\0', &difference->path);
-}
-
-static enum status add_edit(struct edits *edits, struct difference difference, enum diff_end end,
-                            struct error *error)
-{
-    struct slice words[4];
-    struct slice rest = slice_from(difference.summary, 1);
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        slice_cut(&rest, ' ', &words[i]);
-    }
-    buffer_printf(&edits->lines, "%.*s %.*s\t%s", SLICE_PRINT(words[end]),
-                  SLICE_PRINT(words[2 + end]), difference.path.data);
+    buffer_printf(&edits->lines, "%.*s %.*s\t%s", SLICE_PRINT(record->modes[end]),
+                  SLICE_PRINT(record->ids[end]), record->path);
     buffer_append_byte(&edits->lines, '\0');
-    return json_object_set_new_nocheck(edits->paths, difference.path.data, json_true()) == 0
+    return json_object_set_new_nocheck(edits->paths, record->path, json_true()) == 0
                ? buffer_check(&edits->lines, error)
                : fail_memory(error);
 }
@@ -74,10 +41,7 @@ static enum status list_staged(const struct draft_sides *sides, const struct dra
                                const char *commit, struct buffer *records, struct error *error)
 {
     TRY(load(sides, side, error));
-    const struct git_call call = {
-        .words = GIT_WORDS("diff-index", "--cached", RAW_DIFF, tree_name(sides, commit)),
-        .output = records};
-    return git_run(&sides->git, &call, error);
+    return draft_diff_index(sides, commit, records, error);
 }
 
 /* They may have thought better of it since, and code's next commit would bring it back. */
@@ -86,11 +50,10 @@ static enum status unstage_peoples(const struct draft_sides *sides, const char *
 {
     AUTO_BUFFER struct buffer records = buffer_make(GIT_LISTING_LIMIT);
     AUTO_JSON json_t *peoples = json_object();
-    struct difference found;
+    struct diff_record found;
     TRY(list_staged(sides, &sides->base, draft_side_head(&sides->base), &records, error));
-    for (struct slice rest = buffer_slice(&records); next_difference(&rest, &found);) {
-        if (json_object_set_new_nocheck(peoples, found.path.data, json_from_bytes(found.summary)) !=
-            0) {
+    for (struct slice rest = buffer_slice(&records); draft_diff_next(&rest, &found);) {
+        if (json_object_set_new_nocheck(peoples, found.path, json_from_bytes(found.summary)) != 0) {
             return fail_memory(error);
         }
     }
@@ -99,9 +62,9 @@ static enum status unstage_peoples(const struct draft_sides *sides, const char *
     }
     buffer_reset(&records);
     TRY(list_staged(sides, &sides->view, head, &records, error));
-    for (struct slice rest = buffer_slice(&records); next_difference(&rest, &found);) {
-        if (slice_equal(json_get_slice(peoples, found.path.data), found.summary)) {
-            TRY(add_edit(edits, found, OLD_END, error));
+    for (struct slice rest = buffer_slice(&records); draft_diff_next(&rest, &found);) {
+        if (slice_equal(json_get_slice(peoples, found.path), found.summary)) {
+            TRY(add_edit(edits, &found, OLD_END, error));
         }
     }
     return STATUS_OK;
@@ -111,14 +74,10 @@ static enum status add_difference(const struct draft_sides *sides, struct index_
                                   struct edits *edits, struct error *error)
 {
     AUTO_BUFFER struct buffer records = buffer_make(GIT_LISTING_LIMIT);
-    const struct git_call call = {.words = GIT_WORDS("diff-tree", "-r", RAW_DIFF,
-                                                     tree_name(sides, move.from),
-                                                     tree_name(sides, move.to)),
-                                  .output = &records};
-    TRY(git_run(&sides->git, &call, error));
-    struct difference found;
-    for (struct slice rest = buffer_slice(&records); next_difference(&rest, &found);) {
-        TRY(add_edit(edits, found, NEW_END, error));
+    TRY(draft_diff_commits(sides, move.from, move.to, &records, error));
+    struct diff_record found;
+    for (struct slice rest = buffer_slice(&records); draft_diff_next(&rest, &found);) {
+        TRY(add_edit(edits, &found, NEW_END, error));
     }
     return STATUS_OK;
 }
@@ -184,7 +143,6 @@ static enum status edit(const struct draft_sides *sides, const struct draft_side
     CLEANUP(edits_release) struct edits edits = {buffer_make(GIT_LISTING_LIMIT), json_object()};
     AUTO_JSON json_t *skipped = json_object();
     TRY(move.head == NULL ? STATUS_OK : unstage_peoples(sides, move.head, &edits, error));
-    TRY(load(sides, NULL, error)); /* diff-tree would read it */
     TRY(add_difference(sides, move, &edits, error));
     if (edits.lines.length == 0) {
         return STATUS_OK;

@@ -1,14 +1,19 @@
 /*
  * One repository as a draft has it, opened in a phase.
  *
- * A note is a list with an object for each repository:
+ * A note is a list with an object for each repository, whose working tree is `folder`. Null stands
+ * for no ref and no commit. A submission's has:
  *
- *   folder   its working tree
- *   base     {NAME: VALUE}: the refs that move in the base. Null removes one
- *   view     {NAME: [FROM, TO]}: those that move in the view. Only an update has this, and the rest
- *   head     the commit that was checked out in the view, or null
- *   index    [FROM, TO]: two commits, or null for none, whose difference the view's index gets
- *   is_new   in place of the last four: the draft gets the repository as the workspace has it
+ *   landed          {NAME: {base, own, old, new}}: a ref then, in the base and in the view, and its
+ *                   move in the workspace
+ *   is_branch_only  no files landed with it
+ *
+ * An update's has `is_new`, if the draft gets the repository as the workspace has it, or else:
+ *
+ *   base   {NAME: VALUE}: the refs that move in the base
+ *   view   {NAME: [FROM, TO]}: those that move in the view
+ *   head   the commit that was checked out in the view
+ *   index  [FROM, TO]: two commits, whose difference the view's index gets
  */
 #pragma once
 

@@ -221,3 +221,26 @@ def test_a_commit_in_a_submodule_lands_with_the_one_that_names_it(repositories):
     draft.update()
     assert draft.status() == []
     ana.run(f"cd lib; {FSCK}")
+
+
+def test_an_update_during_the_review_does_not_confuse_the_next(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit One")
+    ana.run("edit b 1 hers; commit Hers")
+    held = draft.submit()
+    draft.update()
+    draft.run("edit a 1 again; commit Two")
+    draft.approve(held)
+    assert messages(draft.land()) == ["Two"]
+    assert (ana.id(), ana.status()) == (draft.id(), [])
+
+
+def test_work_that_landed_as_a_branch_does_not_follow_to_another(repositories):
+    ana = repositories.person("git init -q; mkdir old; echo 1 > old/f; commit Begin")
+    draft = repositories.draft(ana, "git mv old new; ln -s a link; chmod +x b; commit Mine; "
+                                    "edit c 1 unfinished")
+    ana.run("git switch -qc hers")
+    draft.land()
+    assert paths(draft.call("show_draft")["result"]) == ["c"]
+    draft.update()
+    assert (draft.branch(), draft.status(), draft.run("ls")) == ("hers", [" M c"], "a\nb\nc\nold\n")
