@@ -126,6 +126,9 @@ static enum status gather(struct search *search, const json_t *page, struct erro
 {
     size_t index = 0;
     json_t *item = NULL;
+    json_t *notice = json_object_get(page, "notice");
+    TRY(notice == NULL ? STATUS_OK
+                       : json_put(search->result, "notice", json_incref(notice), error));
     json_t *unsearched = json_object_get(search->result, "unsearched");
     json_array_foreach (json_object_get(page, "unsearched"), index, item) {
         if (json_array_size(unsearched) < MOST_UNSEARCHED) {
@@ -185,9 +188,7 @@ static enum status search_from(const struct tool_call *call, json_t *args,
                                struct tool_result *outcome, struct error *error)
 {
     AUTO_JSON json_t *result = NULL;
-    TRY(json_yield(&result,
-                   json_pack("{s[] sb s[] sO*}", "matches", "truncated", false, "unsearched",
-                             "notice", json_object_get(outcome->result, "notice")),
+    TRY(json_yield(&result, json_pack("{s[] sb s[]}", "matches", "truncated", false, "unsearched"),
                    error));
     struct search search = {call, args, clock_steady_ms() + call->asked->profile->limits.timeout_ms,
                             .result = result};

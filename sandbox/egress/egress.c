@@ -146,7 +146,7 @@ enum status egress_start(const struct egress_plan *plan, struct egress_proxy **p
     return STATUS_OK;
 }
 
-static void end_child(struct egress_proxy *proxy)
+void egress_stop(struct egress_proxy *proxy)
 {
     if (proxy->child == 0) {
         return;
@@ -163,7 +163,7 @@ static void end_child(struct egress_proxy *proxy)
 
 enum status egress_finish(struct egress_proxy *proxy, json_t **hosts, struct error *error)
 {
-    end_child(proxy);
+    egress_stop(proxy);
     return egress_list_hosts(proxy, INT64_MAX, hosts, error);
 }
 
@@ -173,12 +173,17 @@ enum status egress_list_hosts(const struct egress_proxy *proxy, int64_t since_ms
     return host_log_to_json(proxy->host_log, since_ms, hosts, error);
 }
 
+enum status egress_peek_hosts(const struct egress_proxy *proxy, json_t **hosts, struct error *error)
+{
+    return host_log_peek(proxy->host_log, hosts, error);
+}
+
 void egress_free(struct egress_proxy *proxy)
 {
     if (proxy == NULL) {
         return;
     }
-    end_child(proxy);
+    egress_stop(proxy);
     fd_close(&proxy->stderr_fd);
     if (proxy->host_log != NULL) {
         munmap(proxy->host_log, sizeof *proxy->host_log);

@@ -52,6 +52,13 @@ MUST_CHECK enum status egress_list_hosts(const struct egress_proxy *proxy, int64
                                          json_t **hosts, struct error *error);
 
 /* Ends the proxy too, if it still runs. */
+/* The hosts that egress_list_hosts() has yet to give. They stay so. */
+MUST_CHECK enum status egress_peek_hosts(const struct egress_proxy *proxy, json_t **hosts,
+                                         struct error *error);
+
+/* Ends the proxy, whose hosts can still be listed. */
+void egress_stop(struct egress_proxy *proxy);
+
 void egress_free(struct egress_proxy *proxy);
 DEFINE_CLEANUP(cleanup_egress, struct egress_proxy, egress_free)
 #define AUTO_EGRESS CLEANUP(cleanup_egress)

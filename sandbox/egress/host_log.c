@@ -26,14 +26,19 @@ bool host_log_add(struct host_list *list, const struct egress_label *label)
     return at < HOST_LOG_LIMIT;
 }
 
+static bool look_at(atomic_bool *flag, bool clears)
+{
+    return clears ? atomic_exchange(flag, false) : *flag;
+}
+
 /* The proxy reads an agent's bytes, so what it wrote is not trusted to be in bounds. */
 static enum status put_list(json_t *hosts, const char *key, struct host_list *list,
-                            int64_t since_ms, struct error *error)
+                            int64_t since_ms, bool tells, struct error *error)
 {
     AUTO_JSON json_t *labels = json_array();
     for (size_t i = 0; i < list->count && i < HOST_LOG_LIMIT; i++) {
         struct host_use *use = &list->uses[i];
-        if (!atomic_exchange(&use->is_untold, false) && use->last_ms <= since_ms) {
+        if (!look_at(&use->is_untold, tells) && use->last_ms <= since_ms) {
             continue;
         }
         const char *text = list->labels[i].text;
@@ -43,15 +48,26 @@ static enum status put_list(json_t *hosts, const char *key, struct host_list *li
     return json_put(hosts, key, TAKE(labels), error);
 }
 
-enum status host_log_to_json(struct host_log *log, int64_t since_ms, json_t **hosts,
+static enum status put_lists(struct host_log *log, int64_t since_ms, bool tells, json_t **hosts,
                              struct error *error)
 {
     AUTO_JSON json_t *both = json_object();
-    TRY(put_list(both, "contacted", &log->contacted, since_ms, error));
-    TRY(put_list(both, "refused", &log->refused, since_ms, error));
-    if (atomic_exchange(&log->refused_more, false)) {
+    TRY(put_list(both, "contacted", &log->contacted, since_ms, tells, error));
+    TRY(put_list(both, "refused", &log->refused, since_ms, tells, error));
+    if (look_at(&log->refused_more, tells)) {
         TRY(json_put(both, "refused_more", json_true(), error));
     }
     *hosts = TAKE(both);
     return STATUS_OK;
+}
+
+enum status host_log_to_json(struct host_log *log, int64_t since_ms, json_t **hosts,
+                             struct error *error)
+{
+    return put_lists(log, since_ms, true, hosts, error);
+}
+
+enum status host_log_peek(struct host_log *log, json_t **hosts, struct error *error)
+{
+    return put_lists(log, INT64_MAX, false, hosts, error);
 }

@@ -29,3 +29,6 @@ MUST_CHECK bool host_log_add(struct host_list *list, const struct egress_label *
 /* Those that were asked for after `since_ms`, or since they were last given. */
 MUST_CHECK enum status host_log_to_json(struct host_log *log, int64_t since_ms, json_t **hosts,
                                         struct error *error);
+
+/* Those that it has yet to give. They stay so. */
+MUST_CHECK enum status host_log_peek(struct host_log *log, json_t **hosts, struct error *error);

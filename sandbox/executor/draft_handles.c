@@ -114,10 +114,13 @@ bool draft_handles_know(struct draft_handles *handles, const char *draft)
     return *link_to(handles, draft) != NULL;
 }
 
-void draft_handles_stop(struct draft_handles *handles, const char *draft)
+int draft_handles_stop(struct draft_handles *handles, const char *draft)
 {
     HOLD_LOCK(&handles->lock);
-    stop(link_to(handles, draft));
+    struct draft_handle **link = link_to(handles, draft);
+    int socket_fd = *link == NULL ? -1 : fcntl((*link)->socket_fd, F_DUPFD_CLOEXEC, 0);
+    stop(link);
+    return socket_fd;
 }
 
 enum status draft_handles_list(struct draft_handles *handles, struct string_list *drafts,

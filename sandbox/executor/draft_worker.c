@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "sandbox/draft/live/call.h"
 #include "sandbox/draft/live/file_job.h"
+#include "sandbox/draft/live/hosts.h"
 #include "sandbox/draft/live/notes.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/jail/lasting.h"
@@ -44,12 +45,10 @@ static void merge(const struct draft_sandbox *draft, const struct sandbox_job *j
     }
     /* A task's last call is mostly its submission, which must not leave hosts off the record. */
     struct error error;
-    AUTO_JSON json_t *hosts = NULL;
-    if (draft->proxy != NULL &&
-        egress_list_hosts(draft->proxy, INT64_MAX, &hosts, &error) == STATUS_OK) {
-        draft_notes_leave_hosts(draft->notes.text, hosts);
+    if (draft_hosts_take(draft->notes.text, draft->proxy, INT64_MAX, &outcome->hosts, &error) !=
+        STATUS_OK) {
+        log_error("%s: %s", job->draft, error.message);
     }
-    draft_notes_take_hosts(draft->notes.text, &outcome->hosts);
 }
 
 static void do_job(struct draft_call *call, const struct sandbox_job *job, int socket_fd,
@@ -61,7 +60,10 @@ static void do_job(struct draft_call *call, const struct sandbox_job *job, int s
         draft_sandbox_ask_end(draft, DRAFT_BROKEN, MONITOR_NO_LIMIT);
         outcome->end = TOOL_NOT_RUN;
         outcome->cause = draft->failure;
-    } else if (runs_code(job)) {
+        return;
+    }
+    draft_sandbox_restore_access(draft);
+    if (runs_code(job)) {
         draft_call_run(call, job, socket_fd, outcome);
         draft_sandbox_note_processes(draft);
     } else if (merges(job)) {
@@ -73,11 +75,11 @@ static void do_job(struct draft_call *call, const struct sandbox_job *job, int s
     }
 }
 
-/* Others are steps that the gateway takes for itself. */
-static bool reaches_agent(const struct sandbox_job *job)
+/* Others are steps that the gateway takes for itself, as is finding where a link leads. */
+static bool reaches_agent(const struct sandbox_job *job, const json_t *result)
 {
-    return job->task != SANDBOX_HASH_FILES && job->task != SANDBOX_FIND_FILES &&
-           job->writes != SANDBOX_STAGED;
+    return result != NULL && job->task != SANDBOX_HASH_FILES && job->task != SANDBOX_FIND_FILES &&
+           json_get_text(result, "target") == NULL;
 }
 
 /* True if an interpreter is kept. */
@@ -94,7 +96,7 @@ static bool serve_job(struct draft_call *call, struct draft_worker *self, int so
         self->runs_code = runs_code(job);
         do_job(call, job, socket_fd, &outcome);
     }
-    if (outcome.result != NULL && reaches_agent(job)) {
+    if (reaches_agent(job, outcome.result)) {
         draft_notes_take(draft->notes.text, outcome.result);
     }
     draft->board->last_call_ms = clock_steady_ms();

@@ -9,6 +9,7 @@
 #include "sandbox/paths/spool.h"
 
 #define FOLDER_NAME "artifacts"
+#define LISTED_LIMIT 10000
 #define EXAMINED_LIMIT (2 * FILES_ARTIFACT_COUNT_LIMIT)
 #define UNKNOWN_TYPE "application/octet-stream"
 
@@ -46,7 +47,7 @@ struct harvest {
     int64_t bytes_left;
     json_t *kept;
     json_t *skipped;
-    struct string_list *taken;
+    struct timespec since;
 };
 
 static void harvest_release(struct harvest *harvest)
@@ -129,7 +130,6 @@ static enum status keep(struct harvest *harvest, const char *name, struct extent
         return fail_errno(error, "cannot sync %s", safe);
     }
     harvest->bytes_left -= content.length;
-    TRY(string_list_add(harvest->taken, slice_of(name), error));
     char digits[2 * HASH_SIZE + 1];
     hex_encode(hash_slice(&hash), digits);
     return json_push(harvest->kept,
@@ -154,21 +154,33 @@ static enum status examine(struct harvest *harvest, const char *name, struct err
                   : keep(harvest, name, (struct extent){fd, 0, about.st_size}, error);
 }
 
+static bool is_old(const struct harvest *harvest, const char *name)
+{
+    struct stat about;
+    const struct timespec since = harvest->since;
+    return fstatat(harvest->source_fd, name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+           (about.st_ctim.tv_sec != since.tv_sec ? about.st_ctim.tv_sec < since.tv_sec
+                                                 : about.st_ctim.tv_nsec <= since.tv_nsec);
+}
+
 static enum status examine_all(struct harvest *harvest, struct error *error)
 {
     AUTO_STRINGS struct string_list names = {0};
-    enum status listed = beneath_list(harvest->source_fd, "", EXAMINED_LIMIT, &names, error);
+    enum status listed = beneath_list(harvest->source_fd, "", LISTED_LIMIT, &names, error);
+    size_t found = 0;
     for (size_t i = 0; i < names.count; i++) {
-        TRY(examine(harvest, names.items[i], error));
+        if (!is_old(harvest, names.items[i]) && ++found <= EXAMINED_LIMIT) {
+            TRY(examine(harvest, names.items[i], error));
+        }
     }
-    if (listed != STATUS_OK) {
+    if (listed != STATUS_OK || found > EXAMINED_LIMIT) {
         TRY(skip(harvest, "*", "the rest of the folder was not read", error));
     }
     return harvest->spool_fd < 0 ? STATUS_OK : spool_sync(harvest->spool_fd, error);
 }
 
-enum status files_collect_artifacts(const struct sandbox_job *job, int tmp_fd, json_t *result,
-                                    struct string_list *taken, struct error *error)
+enum status files_collect_artifacts(const struct sandbox_job *job, int tmp_fd,
+                                    struct timespec since, json_t *result, struct error *error)
 {
     CLEANUP(harvest_release)
     struct harvest harvest = {
@@ -178,7 +190,7 @@ enum status files_collect_artifacts(const struct sandbox_job *job, int tmp_fd, j
         .bytes_left = job->limits.disk_bytes,
         .kept = json_array(),
         .skipped = json_array(),
-        .taken = taken,
+        .since = since,
     };
     enum status status = harvest.source_fd < 0 ? STATUS_OK : examine_all(&harvest, error);
     if (status != STATUS_OK) {

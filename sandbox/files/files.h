@@ -9,6 +9,9 @@
 #include "sandbox/confine/owner.h"
 #include "sandbox/sandbox.h"
 
+/* A job in a draft has this and /tmp among its mounts, and may write to both. */
+#define FILES_DRAFT_HOME "/home/sandbox"
+
 #define FILES_READ_LIMIT (8 * MIB) /* or the job's `output_bytes`, if that is less */
 #define FILES_LIST_LIMIT 10000
 #define FILES_ARTIFACT_COUNT_LIMIT 64
@@ -27,11 +30,11 @@
 void files_run(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);
 
 /*
- * After any run. `tmp_fd` is the sandbox's /tmp, and may be
- * O_PATH. Copies the files in its `artifacts` folder to the spool, synced, and puts `artifacts` in
- * `result`; also `artifacts_skipped`, with reasons, if any was left out. `taken` gets the own names
- * of those that were copied. Fails only if the spool cannot be written. Forks nothing.
+ * After any run. `tmp_fd` is the sandbox's /tmp, and may be O_PATH. Copies the files in its
+ * `artifacts` folder that have changed after `since` to the spool, synced, and puts `artifacts` in
+ * `result`; also `artifacts_skipped`, with reasons, if any was left out. Fails only if the spool
+ * cannot be written. Forks nothing.
  */
 MUST_CHECK enum status files_collect_artifacts(const struct sandbox_job *job, int tmp_fd,
-                                               json_t *result, struct string_list *taken,
+                                               struct timespec since, json_t *result,
                                                struct error *error);

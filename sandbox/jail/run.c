@@ -104,11 +104,10 @@ static enum status gather(struct run *run, const struct monitor *monitor,
     if (proxy != NULL) {
         TRY(egress_finish(proxy, &outcome->hosts, error));
     }
-    AUTO_STRINGS struct string_list taken = {0};
     AUTO_CLOSE int tmp_fd = open(ROOTFS_SCRATCH "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return tmp_fd < 0
-               ? fail_errno(error, "cannot open the sandbox's /tmp")
-               : files_collect_artifacts(&run->paths.job, tmp_fd, outcome->result, &taken, error);
+    return tmp_fd < 0 ? fail_errno(error, "cannot open the sandbox's /tmp")
+                      : files_collect_artifacts(&run->paths.job, tmp_fd, (struct timespec){0},
+                                                outcome->result, error);
 }
 
 static struct changes_layer layer_of(struct run *run)

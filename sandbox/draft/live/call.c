@@ -3,13 +3,11 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "sandbox/draft/live/artifacts.h"
 #include "sandbox/draft/live/file_job.h"
+#include "sandbox/draft/live/hosts.h"
 #include "sandbox/draft/live/notes.h"
-#include "sandbox/files/files.h"
 #include "sandbox/jail/lasting.h"
-#include "sandbox/paths/beneath.h"
-
-#define ARTIFACTS "artifacts"
 
 /* The time that `server > log &` may take to let go of the call's own output. */
 #define LETTING_GO_MS 10
@@ -35,21 +33,6 @@ static bool runs_beside_others(const struct draft_sandbox *draft)
     return false;
 }
 
-static int open_tmp(const struct draft_sandbox *draft)
-{
-    return open(draft->folder.tmp.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
-/* An earlier call may have removed it. */
-static void make_artifacts_folder(const struct draft_sandbox *draft)
-{
-    const struct owner owner = draft->folder.owner;
-    AUTO_CLOSE int tmp_fd = open_tmp(draft);
-    if (mkdirat(tmp_fd, ARTIFACTS, 0755) == 0) {
-        TEMP_FAILURE_RETRY(fchownat(tmp_fd, ARTIFACTS, owner.uid, owner.gid, AT_SYMLINK_NOFOLLOW));
-    }
-}
-
 /* Where background processes have taken every place, not even a `kill` could start. */
 static void explain_no_room(const struct draft_sandbox *draft, struct error *cause)
 {
@@ -69,7 +52,7 @@ static enum status start(struct draft_call *call, const struct sandbox_job *job,
     const struct draft_sandbox *draft = call->draft;
     draft->board->runs_begun++;
     draft_sandbox_refresh_mounts(draft);
-    make_artifacts_folder(draft);
+    call->artifacts_since_ns = draft_artifacts_prepare(draft);
     if (!call->jail.is_call) {
         int64_t file_bytes = draft->board->is_over_disk ? 0 : job->limits.disk_bytes;
         enum status status = lasting_start(&draft->jail, job, file_bytes, &call->jail, error);
@@ -81,34 +64,15 @@ static enum status start(struct draft_call *call, const struct sandbox_job *job,
     return job->task == SANDBOX_CALL ? program_place_call(job, error) : STATUS_OK;
 }
 
-/* The folder is shared, so what another call may still need stays until the last one ends. */
-static enum status collect_artifacts(const struct draft_sandbox *draft,
-                                     const struct sandbox_job *job, json_t *result,
-                                     struct error *error)
-{
-    AUTO_CLOSE int tmp_fd = open_tmp(draft);
-    AUTO_STRINGS struct string_list kept = {0};
-    TRY(files_collect_artifacts(job, tmp_fd, result, &kept, error));
-    AUTO_CLOSE int folder_fd = kept.count == 0 || runs_beside_others(draft)
-                                   ? -1
-                                   : beneath_open(tmp_fd, ARTIFACTS, O_PATH | O_DIRECTORY);
-    for (size_t at = 0; folder_fd >= 0 && at < kept.count; at++) {
-        unlinkat(folder_fd, kept.items[at], 0);
-    }
-    return STATUS_OK;
-}
-
 static enum status gather(const struct draft_call *call, const struct monitor *monitor,
                           int64_t started_ms, struct tool_result *outcome, struct error *error)
 {
     const struct draft_sandbox *draft = call->draft;
     TRY(jail_list_layers(&draft->jail, &outcome->layers, error));
     TRY(monitor_report(monitor, &outcome->result, error));
-    if (draft->proxy != NULL) {
-        TRY(egress_list_hosts(draft->proxy, started_ms, &outcome->hosts, error));
-    }
-    draft_notes_take_hosts(draft->notes.text, &outcome->hosts);
-    return collect_artifacts(draft, monitor->job, outcome->result, error);
+    TRY(draft_hosts_take(draft->notes.text, draft->proxy, started_ms, &outcome->hosts, error));
+    return draft_artifacts_collect(draft, monitor->job, call->artifacts_since_ns, outcome->result,
+                                   error);
 }
 
 static bool is_held_open(int pipe_fd)

@@ -9,6 +9,7 @@ struct draft_call {
     struct jail jail; /* stands for the program */
     struct draft_output output;
     size_t told_length; /* of that output, when a result last named it */
+    int64_t artifacts_since_ns;
 };
 
 struct draft_call draft_call_make(const struct draft_sandbox *draft);

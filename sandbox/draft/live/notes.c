@@ -8,7 +8,6 @@
 #include "sandbox/confine/procfs.h"
 
 #define NOTICE "notice"
-#define HOSTS "hosts"
 #define PROCESSES "processes"
 #define UNSYNCED "unsynced" /* a link whose text is the id of the boot; it takes no block */
 
@@ -105,53 +104,6 @@ void draft_notes_take(const char *notes, json_t *result)
     for (struct slice rest = take_lines(notes, NOTICE, &text), line; rest.length > 0;) {
         slice_cut(&rest, '\n', &line);
         draft_notice_add(result, "%.*s", SLICE_PRINT(line));
-    }
-}
-
-static const char *const HOST_LISTS[] = {"contacted", "refused"};
-
-static bool names_any(const json_t *hosts)
-{
-    return json_array_size(json_object_get(hosts, HOST_LISTS[0])) > 0 ||
-           json_array_size(json_object_get(hosts, HOST_LISTS[1])) > 0;
-}
-
-void draft_notes_leave_hosts(const char *notes, json_t *hosts)
-{
-    AUTO_BUFFER struct buffer line = buffer_make(NOTE_LIMIT);
-    json_append(&line, hosts);
-    if (names_any(hosts) && line.fault == STATUS_OK) {
-        append_line(notes, HOSTS, buffer_slice(&line));
-    }
-}
-
-static void merge_list(json_t *list, const json_t *others)
-{
-    for (size_t from = 0; from < json_array_size(others); from++) {
-        json_t *host = json_array_get(others, from);
-        size_t at = 0;
-        while (at < json_array_size(list) && !json_equal(json_array_get(list, at), host)) {
-            at++;
-        }
-        if (at == json_array_size(list)) {
-            json_array_append(list, host);
-        }
-    }
-}
-
-void draft_notes_take_hosts(const char *notes, json_t **hosts)
-{
-    AUTO_BUFFER struct buffer text = buffer_make(NOTE_LIMIT);
-    for (struct slice rest = take_lines(notes, HOSTS, &text), line; rest.length > 0;) {
-        slice_cut(&rest, '\n', &line);
-        AUTO_JSON json_t *earlier = json_parse_loosely(line);
-        if (*hosts == NULL) {
-            *hosts = TAKE(earlier);
-        }
-        for (size_t at = 0; at < COUNT_OF(HOST_LISTS); at++) {
-            merge_list(json_object_get(*hosts, HOST_LISTS[at]),
-                       json_object_get(earlier, HOST_LISTS[at]));
-        }
     }
 }
 

@@ -20,9 +20,5 @@ void draft_notes_leave_end(const char *notes, const char *why);
 /* Gives all such sentences to this result, and to no later one. */
 void draft_notes_take(const char *notes, json_t *result);
 
-/* The same for the hosts that background processes asked for after the last call. */
-void draft_notes_leave_hosts(const char *notes, json_t *hosts);
-void draft_notes_take_hosts(const char *notes, json_t **hosts);
-
 /* Adds sentences to a result's `notice`. A NULL result is passed over. */
 void draft_notice_add(json_t *result, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "sandbox/draft/live/hosts.h"
 #include "sandbox/draft/live/notes.h"
 #include "sandbox/jail/lasting.h"
 #include "sandbox/jail/mount/rootfs_git.h"
@@ -18,7 +19,7 @@ static enum status open_files(struct draft_sandbox *draft, const struct sandbox_
     TRY(job_paths_check_mounts(shape, state_folder, error));
     TRY(namespace_enter(error));
     TRY(draft_folder_open(&draft->folder, shape, state_folder, error));
-    TRY(file_path_format(&draft->notes, error, "%s/sandbox", shape->draft));
+    TRY(file_path_format(&draft->notes, error, "%s/" DRAFT_NOTES, shape->draft));
     TRY(file_path_format(&draft->output, error, "%s/output", draft->notes.text));
     TRY(file_make_folders(draft->output.text, 0755, error));
     draft_notes_open(draft->notes.text);
@@ -139,6 +140,18 @@ void draft_sandbox_note_processes(const struct draft_sandbox *draft)
     }
 }
 
+void draft_sandbox_restore_access(const struct draft_sandbox *draft)
+{
+    const char *const tops[] = {DRAFT_VIEW, draft->folder.tmp.text, draft->folder.home.text};
+    const mode_t needed = S_IRUSR | S_IXUSR;
+    for (size_t at = 0; at < COUNT_OF(tops); at++) {
+        struct stat about;
+        if (stat(tops[at], &about) == 0 && (about.st_mode & needed) != needed) {
+            chmod(tops[at], (about.st_mode & ALLPERMS) | needed);
+        }
+    }
+}
+
 /* An overlay goes on showing what it has once looked up, until a remount makes it forget. */
 void draft_sandbox_refresh_mounts(const struct draft_sandbox *draft)
 {
@@ -161,9 +174,9 @@ static void leave_notes(const struct draft_sandbox *draft)
 {
     const char *notes = draft->notes.text;
     struct error error;
-    AUTO_JSON json_t *hosts = NULL;
-    if (draft->proxy != NULL && egress_finish(draft->proxy, &hosts, &error) == STATUS_OK) {
-        draft_notes_leave_hosts(notes, hosts);
+    if (draft->proxy != NULL) {
+        egress_stop(draft->proxy);
+        draft_hosts_keep(notes, draft->proxy);
     }
     if (draft->board->has_processes) {
         draft_notes_leave_end(notes, draft_sandbox_explain_end(draft).message);

@@ -35,6 +35,7 @@ struct draft_board {
     atomic_int paused_by;      /* a worker, or 0 */
     atomic_uint runs_begun;
     _Atomic int64_t last_call_ms;
+    _Atomic int64_t artifacts_given_ns; /* see artifacts.h */
     struct draft_worker {
         atomic_int pid; /* 0: the place is free */
         atomic_bool is_busy;
@@ -79,6 +80,9 @@ struct error draft_sandbox_explain_end(const struct draft_sandbox *draft);
 
 /* Keeps a mark on disk for as long as there are processes, so that a crash can be told of. */
 void draft_sandbox_note_processes(const struct draft_sandbox *draft);
+
+/* After `chmod -R 644 .` no call could start, not even one that would undo it. */
+void draft_sandbox_restore_access(const struct draft_sandbox *draft);
 
 /* Lets the mounts show what has changed on the host since they were last looked at. */
 void draft_sandbox_refresh_mounts(const struct draft_sandbox *draft);

@@ -1,0 +1,108 @@
+#include "sandbox/draft/live/hosts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "base/file.h"
+
+#define NOTE "hosts"
+#define NEXT_NOTE "hosts.next"
+#define NOTE_LIMIT (64 * MIB)
+
+static const char *const LISTS[] = {"contacted", "refused"};
+
+/* Workers that end together, and their supervisor, take turns. */
+static int lock_notes(const char *notes)
+{
+    int folder_fd = open(notes, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    TEMP_FAILURE_RETRY(flock(folder_fd, LOCK_EX));
+    return folder_fd;
+}
+
+static json_t *read_note(int folder_fd)
+{
+    struct error ignored;
+    AUTO_BUFFER struct buffer text = buffer_make(NOTE_LIMIT);
+    AUTO_CLOSE int fd = openat(folder_fd, NOTE, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && file_read_fd(fd, &text, &ignored) == STATUS_OK
+               ? json_parse_loosely(buffer_slice(&text))
+               : NULL;
+}
+
+static void write_note(int folder_fd, json_t *hosts)
+{
+    struct error ignored;
+    AUTO_BUFFER struct buffer text = buffer_make(NOTE_LIMIT);
+    json_append(&text, hosts);
+    AUTO_CLOSE int fd =
+        openat(folder_fd, NEXT_NOTE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd >= 0 && text.fault == STATUS_OK &&
+        file_write_fd(fd, buffer_slice(&text), &ignored) == STATUS_OK) {
+        renameat(folder_fd, NEXT_NOTE, folder_fd, NOTE);
+    }
+}
+
+/* Whether the list has grown. */
+static bool merge_list(json_t *list, const json_t *others)
+{
+    const size_t count = json_array_size(list);
+    AUTO_JSON json_t *known = json_object();
+    for (size_t at = 0; at < count; at++) {
+        json_object_set(known, json_slice(json_array_get(list, at)).data, json_true());
+    }
+    for (size_t at = 0; at < json_array_size(others); at++) {
+        json_t *host = json_array_get(others, at);
+        if (json_object_get(known, json_slice(host).data) == NULL) {
+            json_array_append(list, host);
+        }
+    }
+    return json_array_size(list) > count;
+}
+
+static bool merge(json_t *hosts, const json_t *others)
+{
+    bool has_grown = false;
+    for (size_t at = 0; at < COUNT_OF(LISTS); at++) {
+        has_grown |=
+            merge_list(json_object_get(hosts, LISTS[at]), json_object_get(others, LISTS[at]));
+    }
+    if (json_get_boolean(others, "refused_more") && !json_get_boolean(hosts, "refused_more")) {
+        has_grown |= json_object_set(hosts, "refused_more", json_true()) == 0;
+    }
+    return has_grown;
+}
+
+void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy)
+{
+    if (proxy == NULL) {
+        return;
+    }
+    struct error ignored;
+    AUTO_CLOSE int folder_fd = lock_notes(notes);
+    AUTO_JSON json_t *untold = NULL;
+    AUTO_JSON json_t *noted = read_note(folder_fd);
+    noted = noted != NULL ? noted : json_pack("{s[] s[]}", LISTS[0], LISTS[1]);
+    if (egress_peek_hosts(proxy, &untold, &ignored) == STATUS_OK && merge(noted, untold)) {
+        write_note(folder_fd, noted);
+    }
+}
+
+enum status draft_hosts_take(const char *notes, const struct egress_proxy *proxy, int64_t since_ms,
+                             json_t **hosts, struct error *error)
+{
+    AUTO_CLOSE int folder_fd = lock_notes(notes);
+    TRY(proxy == NULL ? STATUS_OK : egress_list_hosts(proxy, since_ms, hosts, error));
+    AUTO_JSON json_t *noted = read_note(folder_fd);
+    if (noted == NULL) {
+        return STATUS_OK;
+    }
+    unlinkat(folder_fd, NOTE, 0);
+    if (*hosts == NULL) {
+        *hosts = TAKE(noted);
+    } else {
+        merge(*hosts, noted);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,20 @@
+/*
+ * The hosts that a draft's processes have asked for, on their way to an action's record. Those that
+ * no action has yet are also kept in the draft's notes, where they outlast the proxy.
+ */
+#pragma once
+
+#include "sandbox/egress/egress.h"
+
+/* In a draft's folder: what one supervisor leaves to the next. No code sees it. */
+#define DRAFT_NOTES "sandbox"
+
+/* Writes down those that no action has yet. `proxy` may be NULL, here and below. */
+void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy);
+
+/*
+ * Gives those, and any that were asked for after `since_ms`. Without a proxy or a note, `*hosts`
+ * stays NULL.
+ */
+MUST_CHECK enum status draft_hosts_take(const char *notes, const struct egress_proxy *proxy,
+                                        int64_t since_ms, json_t **hosts, struct error *error);
