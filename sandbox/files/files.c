@@ -1,7 +1,6 @@
 #include "sandbox/files/files.h"
 
 #include <errno.h>
-#include <sys/file.h>
 
 #include "base/clock.h"
 #include "base/encoding.h"
@@ -225,10 +224,18 @@ static enum status check_parents(const struct target *target, struct error *erro
     return STATUS_OK;
 }
 
+static bool is_drafts_own(const struct request *request, struct place place)
+{
+    return request->job->draft != NULL &&
+           (place.root_fd == path_map_locate(&request->path_map, "/tmp").root_fd ||
+            place.root_fd == path_map_locate(&request->path_map, FILES_DRAFT_HOME).root_fd);
+}
+
 static enum status check_writable(const struct request *request, const struct target *target,
                                   struct error *error)
 {
-    if (!target->place.in_workspace || request->job->writes == SANDBOX_READ_ONLY) {
+    if (!(target->place.in_workspace || is_drafts_own(request, target->place)) ||
+        request->job->writes == SANDBOX_READ_ONLY) {
         return fail(error, STATUS_FORBIDDEN, "%s is read-only", target->shown);
     }
     if (request->content.length > (size_t)request->job->limits.disk_bytes) {
@@ -312,19 +319,6 @@ static enum status write_file(struct request *request, const struct target *targ
                    : STATUS_OK;
 }
 
-/* Calls in a draft run side by side, and two edits of one file must not start from the same text.
- */
-static enum status take_turn(const struct request *request, int *lock_fd, struct error *error)
-{
-    if (request->job->draft == NULL || request->job->task != SANDBOX_WRITE_FILE) {
-        return STATUS_OK;
-    }
-    *lock_fd = beneath_open(request->path_map.fds[0], "", BENEATH_FOLDER);
-    return *lock_fd >= 0 && TEMP_FAILURE_RETRY(flock(*lock_fd, LOCK_EX)) == 0
-               ? STATUS_OK
-               : fail_errno(error, "cannot lock the draft");
-}
-
 static enum status serve(void *context, json_t **result, struct error *error)
 {
     struct request *request = context;
@@ -338,8 +332,6 @@ static enum status serve(void *context, json_t **result, struct error *error)
     if (job->task == SANDBOX_SEARCH_FILES) {
         return search_lines(&request->path_map, &hidden, job->args, result, error);
     }
-    AUTO_CLOSE int lock_fd = -1;
-    TRY(take_turn(request, &lock_fd, error));
     struct target target = {0};
     enum status status = find_target(request, &hidden, &target, error);
     if (target.real.text[0] != '\0') {

@@ -167,6 +167,9 @@ static bool take_request(struct lasting_init *init, int channel_fd)
         return false;
     }
     const struct lasting_census census = {about.st_ino, newest_pid()};
+    if (census.newest_pid == 0) {
+        return false; /* ending the sandbox holds its processes still too */
+    }
     send(fds.items[0], &census, sizeof census, MSG_NOSIGNAL | MSG_DONTWAIT);
     return true;
 }

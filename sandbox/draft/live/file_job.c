@@ -1,16 +1,15 @@
 #include "sandbox/draft/live/file_job.h"
 
 #include "sandbox/files/files.h"
-#include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/paths/beneath.h"
 
-/* The draft's own folders can be read as mounts can, and the files in them are pinned. */
+/* The draft's own folders are reached as mounts are, and the files in them are pinned. */
 static void run_on_view(const struct draft_sandbox *draft, const struct sandbox_job *job,
                         struct tool_result *outcome)
 {
     const struct sandbox_pair own[] = {
         {"/tmp", draft->folder.tmp.text},
-        {ROOTFS_HOME, draft->folder.home.text},
+        {FILES_DRAFT_HOME, draft->folder.home.text},
         {DRAFT_OUTPUT, draft->output.text},
     };
     AUTO_FREE struct sandbox_pair *mounts =
@@ -66,8 +65,11 @@ void draft_file_job(const struct draft_sandbox *draft, const struct sandbox_job 
     if (writes && draft->board->is_over_disk) {
         outcome->end = TOOL_FAILED;
         error_set(&outcome->cause, DRAFT_OVER_DISK);
-    } else if ((!writes && job->pins == NULL) ||
-               draft_begin_job(&turn, job, 0, cancel_fd, outcome)) {
+        return;
+    }
+    bool needs_turn = writes || job->pins != NULL;
+    if ((!needs_turn || draft_begin_job(&turn, job, 0, cancel_fd, outcome)) &&
+        (!writes || draft_turn_take_writing(&turn, cancel_fd, outcome))) {
         run_on_view(draft, job, outcome);
     }
 }

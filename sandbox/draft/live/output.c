@@ -3,10 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 
 #include "sandbox/confine/procfs.h"
 
 #define CUT_MARK "[earlier output was dropped]\n"
+
+/* No limit of the draft counts our work, so a flood is held to 25 MB a second. */
+#define REST_AFTER_CUT_US 20000
 
 static long newest_number(DIR *listing)
 {
@@ -16,6 +20,21 @@ static long newest_number(DIR *listing)
         newest = number > newest ? number : newest;
     }
     return newest;
+}
+
+/* A worker holds a lock on its file, which stays for as long as its processes can print. */
+static void remove_up_to(DIR *listing, long last)
+{
+    rewinddir(listing);
+    for (const struct dirent *entry = NULL; (entry = readdir(listing)) != NULL;) {
+        long number = strtol(entry->d_name, NULL, 10);
+        AUTO_CLOSE int fd = number > 0 && number <= last
+                                ? openat(dirfd(listing), entry->d_name, O_RDONLY | O_CLOEXEC)
+                                : -1;
+        if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0) {
+            unlinkat(dirfd(listing), entry->d_name, 0);
+        }
+    }
 }
 
 bool draft_output_open(struct draft_output *output)
@@ -30,9 +49,8 @@ bool draft_output_open(struct draft_output *output)
         output->fd =
             openat(dirfd(listing), output->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     } while (output->fd < 0 && errno == EEXIST);
-    char oldest[sizeof output->name];
-    snprintf(oldest, sizeof oldest, "%ld.log", number - DRAFT_OUTPUT_FILES);
-    unlinkat(dirfd(listing), oldest, 0);
+    flock(output->fd, LOCK_EX | LOCK_NB);
+    remove_up_to(listing, number - DRAFT_OUTPUT_FILES);
     return output->fd >= 0;
 }
 
@@ -64,6 +82,7 @@ void draft_output_read(struct draft_output *output, int *pipe_fd)
     } else if (draft_output_open(output)) {
         if (output->length + (size_t)count > DRAFT_OUTPUT_BYTES) {
             drop_first_half(output);
+            usleep(REST_AFTER_CUT_US);
         }
         append(output, slice_make(chunk, (size_t)count));
     }

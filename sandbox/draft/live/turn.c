@@ -7,7 +7,8 @@
 #include "base/clock.h"
 #include "sandbox/ipc/wire.h"
 
-#define LOCK_FILE NAMESPACE_ROOT "/turn"
+#define TURN_LOCK NAMESPACE_ROOT "/turn"
+#define WRITING_LOCK NAMESPACE_ROOT "/writing"
 #define RETRY_MS 5
 
 /* Less than the gateway waits past a job's timeout before it takes the worker for hung. */
@@ -19,15 +20,17 @@ void draft_turn_release(struct draft_turn *turn)
         turn->draft->board->paused_by = 0;
     }
     pause_end(&turn->pause);
+    fd_close(&turn->writing_fd);
     fd_close(&turn->lock_fd);
 }
 
-static bool lock(struct draft_turn *turn, int kind, int cancel_fd, struct tool_result *outcome)
+static bool lock(const char *path, int kind, int *lock_fd, int cancel_fd,
+                 struct tool_result *outcome)
 {
     int64_t due_ms = clock_steady_ms() + LONGEST_WAIT_MS;
-    turn->lock_fd = open(LOCK_FILE, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    *lock_fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
     for (int64_t wait_ms = 0; !wire_await(cancel_fd, wait_ms); wait_ms = RETRY_MS) {
-        if (flock(turn->lock_fd, kind | LOCK_NB) == 0) {
+        if (flock(*lock_fd, kind | LOCK_NB) == 0) {
             return true;
         }
         if (errno != EWOULDBLOCK || clock_steady_ms() > due_ms) {
@@ -43,14 +46,19 @@ static bool lock(struct draft_turn *turn, int kind, int cancel_fd, struct tool_r
 
 bool draft_turn_share(struct draft_turn *turn, int cancel_fd, struct tool_result *outcome)
 {
-    return lock(turn, LOCK_SH, cancel_fd, outcome);
+    return lock(TURN_LOCK, LOCK_SH, &turn->lock_fd, cancel_fd, outcome);
+}
+
+bool draft_turn_take_writing(struct draft_turn *turn, int cancel_fd, struct tool_result *outcome)
+{
+    return lock(WRITING_LOCK, LOCK_EX, &turn->writing_fd, cancel_fd, outcome);
 }
 
 bool draft_turn_take_alone(struct draft_turn *turn, pid_t spared, int cancel_fd,
                            struct tool_result *outcome)
 {
     const struct draft_sandbox *draft = turn->draft;
-    if (!lock(turn, LOCK_EX, cancel_fd, outcome)) {
+    if (!lock(TURN_LOCK, LOCK_EX, &turn->lock_fd, cancel_fd, outcome)) {
         return false;
     }
     if (!draft->has_jail) {

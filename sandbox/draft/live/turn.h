@@ -10,12 +10,13 @@
 struct draft_turn {
     const struct draft_sandbox *draft;
     int lock_fd;
+    int writing_fd;
     struct pause pause;
 };
 
 static inline struct draft_turn draft_turn_make(const struct draft_sandbox *draft)
 {
-    return (struct draft_turn){.draft = draft, .lock_fd = -1};
+    return (struct draft_turn){.draft = draft, .lock_fd = -1, .writing_fd = -1};
 }
 
 void draft_turn_release(struct draft_turn *turn);
@@ -28,3 +29,6 @@ void draft_turn_release(struct draft_turn *turn);
 bool draft_turn_share(struct draft_turn *turn, int cancel_fd, struct tool_result *outcome);
 bool draft_turn_take_alone(struct draft_turn *turn, pid_t spared, int cancel_fd,
                            struct tool_result *outcome);
+
+/* After one of those, so that two edits of one file do not start from the same text. */
+bool draft_turn_take_writing(struct draft_turn *turn, int cancel_fd, struct tool_result *outcome);

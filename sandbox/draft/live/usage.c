@@ -1,6 +1,7 @@
 #include "sandbox/draft/live/usage.h"
 
 #include "base/clock.h"
+#include "sandbox/jail/limits/deleted_files.h"
 #include "sandbox/jail/limits/usage_poll.h"
 
 /* A walk of the draft's files is followed by a rest this many times as long. */
@@ -44,7 +45,7 @@ static void walk(struct draft_usage *usage, const struct draft_sandbox *draft)
     const char *const tops[] = {folder->upper.text, folder->tmp.text, folder->home.text};
     const int64_t limit = draft->paths.job.limits.disk_bytes;
     int64_t before_ms = clock_steady_ms();
-    usage->disk_bytes = 0;
+    usage->disk_bytes = draft->has_jail ? deleted_files_bytes(draft->jail.proc_fd) : 0;
     for (size_t at = 0; at < COUNT_OF(tops); at++) {
         int64_t bytes = usage_of_changed_files(tops[at], (struct timespec){0});
         usage->disk_bytes += bytes == INT64_MAX ? limit + 1 : bytes;

@@ -86,19 +86,68 @@ def test_files_and_processes_last_from_call_to_call(host):
     assert output(fetched) == "1\n" and notice(fetched) == ""
     pid = host.named("python3")[0]
     inner = pathlib.Path(f"/proc/{pid}/status").read_text().split("NSpid:")[1].split()[1]
-    forged = bot.shell(f"echo forged > /proc/{inner}/fd/1 || echo x > /proc/1/fd/4")
+    forged = bot.shell(f"echo forged | tee /proc/{inner}/fd/1 || echo x | tee /proc/1/fd/4")
     assert forged["status"] == "failed"
     assert output(bot.shell(f"kill {inner}")) == ""
     await_processes(host, "python3", 0)
 
-    made = bot.shell("echo a > /tmp/artifacts/a.txt")
-    assert [each["name"] for each in made["result"]["artifacts"]] == ["a.txt"]
-    assert bot.shell("rmdir /tmp/artifacts")["result"]["artifacts"] == []
+    assert bot.shell("rmdir /tmp/artifacts; chmod 644 . /tmp ~")["status"] == "succeeded"
     flood = notice(bot.shell(f"({until('test -e /tmp/go')}; seq 500000) &"))
     log = re.search(r"/run/assent/output/\d+\.log", flood)[0]
     size = output(bot.shell(f"ls -d /tmp/artifacts > /tmp/go; {until(f'grep -q ^500000 {log}')};"
                             f"wc -c < {log}"))
     assert 400_000 < int(size) <= 2**20
+
+
+@ROOT_AND_USER
+def test_the_file_tools_reach_tmp_home_and_background_output(host):
+    bot = host.bot(file_write="draft")
+    for path in ["/tmp/new/try.sh", "/home/sandbox/try.sh"]:
+        assert bot.submit("write_file", {"path": path, "content": "echo 1"})["result"]["bytes"] == 6
+        bot.submit("edit_file", {"path": path, "old": "1", "new": "2"})
+        assert output(bot.shell(f"sh {path} && test -O {path}")) == "2\n"
+    assert bot.submit("search_files", {"pattern": "2", "path": "/tmp"})["result"]["matches"] == [
+        {"path": "/tmp/new/try.sh", "line": 1, "text": "echo 2"}]
+    log = re.search(r"/\S+log", notice(bot.shell(f"({until('test -e /tmp/go')}; echo late) &")))[0]
+    bot.shell("ln -s /etc /tmp/go")
+    eventually(lambda: bot.submit("read_file", {"path": log})["result"]["content"] == "late\n")
+    assert_ends(bot.submit("read_file", {"path": "/tmp/go/passwd"}), "failed", "is a link")
+    assert_ends(bot.submit("write_file", {"path": "/tmp/go/x", "content": ""}), "failed", "link")
+    assert bot.submit("show_draft", {})["result"]["changes"] == []
+
+
+@ONE_HOST
+def test_an_artifact_is_given_whenever_it_has_changed_and_is_never_taken_away(host):
+    bot = host.bot(file_write="draft")
+
+    def artifacts(command):
+        action = bot.shell(command)
+        assert action["status"] == "succeeded", action
+        return {each["name"]: each["bytes"] for each in action["result"]["artifacts"]}
+
+    video = "/tmp/artifacts/video"
+    assert artifacts(f"exec 3> {video}; printf a >&3; ({until('test -e go')}; printf b >&3) &") == {
+        "video": 1}
+    assert artifacts("true") == {}
+    assert artifacts(f"touch go; {until(f'grep -q ab {video}')}") == {"video": 2}
+    beside = begin(bot, until("test -e end"))
+    for number in range(5):
+        assert artifacts(f"printf {number} > /tmp/artifacts/chart") == {"chart": 1}
+        assert artifacts("true") == {}
+    assert len(artifacts("touch end /tmp/artifacts/{1..200}")) == 64
+    assert artifacts("printf z > /tmp/artifacts/z") == {"z": 1}
+    bot.wait(beside)
+
+
+@ONE_HOST
+def test_a_server_keeps_its_log_however_many_come_after_it(host):
+    bot = host.bot(file_write="draft")
+    bot.shell("sleep 900 &")
+    logs, = bot.gateway.folder.glob("drafts/*/sandbox/output")
+    for number in range(2, 103):
+        (logs / f"{number}.log").touch()
+    assert "103.log" in notice(bot.shell("sleep 900 &"))
+    assert sorted(int(log.stem) for log in logs.iterdir()) == [1, *range(4, 104)]
 
 
 @ONE_HOST
@@ -140,7 +189,7 @@ def test_an_approved_call_runs_while_all_else_is_paused(host):
     person.approve(held).expect(200, 202)
     ran = bot.wait(held)
     assert ran["status"] == "succeeded" and "were paused" in notice(ran)
-    assert output(bot.shell(f"a=$(cat /tmp/count); {until('test $a != $(cat /tmp/count)')}")) == ""
+    assert output(bot.shell(f"cp /tmp/count /tmp/a; {until('! cmp -s /tmp/a /tmp/count')}")) == ""
 
     for script in ["watch.sh", "/tmp/other.sh"]:
         held = bot.shell(f"sh {script}")
@@ -163,7 +212,7 @@ def test_the_next_call_is_told_that_processes_are_gone(host):
     def freeze():
         admin.post("/v1/freeze").expect(200)
         await_processes(host, "sleep", 0)
-        admin.request("DELETE", "/v1/freeze").expect(200)
+        admin.post("/v1/thaw").expect(200)
 
     def crash():
         gateway.kill()
@@ -173,14 +222,20 @@ def test_the_next_call_is_told_that_processes_are_gone(host):
     def lose_power():
         gateway.kill()
         eventually(lambda: not host.processes())
-        mark, = gateway.folder.glob("drafts/*/sandbox/unsynced")
+        mark = next(gateway.folder.glob("drafts/*")) / "sandbox/unsynced"
         mark.unlink()
         mark.symlink_to("another boot")
         gateway.start()
 
+    bot.shell("echo x > file; ln -s file link")
+    for tool, args in [("search_files", {"pattern": "x"}), ("read_file", {"path": "link"})]:
+        bot.shell("sleep 900 &")
+        freeze()
+        assert "are gone" in notice(bot.submit(tool, args))
+
     for number, (end, why) in enumerate([
             (freeze, "a freeze"), (crash, "restarted"), (lose_power, "machine went down"),
-            (lambda: gateway.reload(policy(limits={"idle": "1s"})), "settings"),
+            (lambda: gateway.reload(policy(hide=["key"], limits={"idle": "1s"})), "settings"),
             (lambda: None, "no call came for 1s")]):
         bot.shell(f"echo {number} | tee kept > /tmp/kept; sleep 900 &")
         end()
@@ -204,6 +259,15 @@ def test_limits_hold_for_the_draft_as_a_whole(host):
     assert_ends(bot.submit("write_file", {"path": "four", "content": "4"}), "failed", "`disk`")
     assert output(bot.shell("rm one")) == ""
     assert notice(bot.shell("echo more > three")) == "" and output(bot.shell("cat three"))
+
+    nameless = bot.python("""
+        import tempfile, time
+        files = [tempfile.TemporaryFile(buffering=0) for _ in range(8)]
+        for file in files:
+            file.write(bytes(3 << 20))
+        time.sleep(900)
+    """)
+    assert nameless["result"]["limit"] == "disk"
 
     hog = shlex.quote("import time; x = b'x' * (60 << 20); time.sleep(900)")
     bot.shell(f"sleep 900 & for n in 1 2; do (sleep 0.3; python3 -c {hog}) & done")
@@ -244,11 +308,24 @@ def test_hosts_that_are_reached_between_calls_are_recorded(host, site):
     def fetch(server):
         return f"python3 -c 'import urllib.request as r; r.urlopen(\"{server.url}\")'"
 
-    first = bot.shell(f"{fetch(near)}; ({until('test -e go')}; {fetch(later)}) &")
-    assert first["hosts"]["contacted"] == [near.host]
-    bot.submit("write_file", {"path": "go", "content": ""})
-    eventually(lambda: later.requests)
-    bot.gateway.stop()
-    bot.gateway.start()
-    assert bot.shell("true")["hosts"]["contacted"] == [later.host]
-    assert bot.shell("true")["hosts"]["contacted"] == []
+    def fetch_between_calls():
+        count = len(later.requests)
+        action = bot.shell(f"rm -f go; {fetch(near)}; ({until('test -e go')}; {fetch(later)}) &")
+        assert action["hosts"]["contacted"] == [near.host]
+        bot.submit("write_file", {"path": "go", "content": ""})
+        eventually(lambda: len(later.requests) > count)
+
+    def crash():
+        eventually(lambda: any(later.host in note.read_text()
+                               for note in bot.gateway.folder.glob("drafts/*/sandbox/hosts")))
+        bot.gateway.kill()
+        eventually(lambda: not host.processes())
+
+    for end in [bot.gateway.stop, crash]:
+        fetch_between_calls()
+        end()
+        bot.gateway.start()
+        assert bot.shell("true")["hosts"]["contacted"] == [later.host]
+        assert bot.shell("true")["hosts"]["contacted"] == []
+    fetch_between_calls()
+    assert bot.submit("discard_draft", {})["hosts"]["contacted"] == [later.host]

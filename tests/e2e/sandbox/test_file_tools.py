@@ -81,6 +81,7 @@ def test_edits_side_by_side_in_a_draft_are_all_kept(serve):
     words = [f"<{number}>" for number in range(8)]
     bench = Workbench(serve, {"a": "".join(words) + "." * 500_000}, file_write="draft")
     assert found(bench, "<7>") == ["a:1"]
+    use(bench, "shell", command="exec 3< .; flock 3; sleep 900 &")
     with concurrent.futures.ThreadPoolExecutor(len(words)) as pool:
         list(pool.map(lambda word: use(bench, "edit_file", path="a", old=word, new="x"), words))
     assert use(bench, "read_file", path="a")["result"]["content"].strip(".") == "x" * len(words)
