@@ -93,7 +93,16 @@ static enum status open_locked(struct draft_folder *folder, const struct sandbox
     }
     folder->owner = (struct owner){about.st_uid, about.st_gid};
     TRY(mount_both(folder, error));
-    return hiding_follow(folder, job, reached == STATUS_OK ? &workspace : NULL, error);
+    TRY(hiding_follow(folder, job, reached == STATUS_OK ? &workspace : NULL, error));
+
+    /* It opens all the same, since removing files may be the cure. */
+    struct error unfinished;
+    if (draft_finish_update(folder, job, &unfinished) != STATUS_OK) {
+        const struct error earlier = folder->notice;
+        error_set(&folder->notice, "%s%sCall update_draft again (%s).", earlier.message,
+                  earlier.message[0] == '\0' ? "" : " ", unfinished.message);
+    }
+    return STATUS_OK;
 }
 
 enum status draft_folder_open(struct draft_folder *folder, const struct sandbox_job *job,

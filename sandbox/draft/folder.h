@@ -68,3 +68,7 @@ void draft_submit(const struct draft_folder *folder, const struct sandbox_job *j
                   struct tool_result *outcome);
 void draft_update(const struct draft_folder *folder, const struct sandbox_job *job,
                   struct tool_result *outcome);
+
+/* For folder.c: finishes an update that a crash has cut off, before any code sees half of it. */
+MUST_CHECK enum status draft_finish_update(const struct draft_folder *folder,
+                                           const struct sandbox_job *job, struct error *error);

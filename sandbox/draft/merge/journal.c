@@ -12,6 +12,7 @@ struct stored_step {
     uint64_t to_mode;
     uint64_t offset;
     uint64_t bytes;
+    uint64_t looks_old;
     uint64_t path_size;
     struct hash from_hash;
     struct hash to_hash;
@@ -102,6 +103,7 @@ enum status journal_finish(const struct journal *journal, struct error *error)
             .to_mode = htobe64(step->to.state.mode),
             .offset = htobe64(step->to.offset),
             .bytes = htobe64(step->to.state.bytes),
+            .looks_old = htobe64(step->to.looks_old),
             .path_size = htobe64(strlen(step->path)),
             .from_hash = step->from.hash,
             .to_hash = step->to.state.hash,
@@ -140,7 +142,8 @@ static enum status read_step(struct journal *journal, struct slice *rest, struct
         .group = be64toh(stored.group),
         .from = {.mode = (mode_t)be64toh(stored.from_mode), .hash = stored.from_hash},
         .to = {{(mode_t)be64toh(stored.to_mode), stored.to_hash, (int64_t)be64toh(stored.bytes)},
-               (int64_t)be64toh(stored.offset)},
+               (int64_t)be64toh(stored.offset),
+               stored.looks_old != 0},
     };
     return push(journal, step, path, error);
 }

@@ -13,6 +13,9 @@
 struct version {
     struct change_state state;
     int64_t offset;
+
+    /* A person's build products must not pass for newer than the draft's edits, as to `make`. */
+    bool looks_old;
 };
 
 enum journal_tree {

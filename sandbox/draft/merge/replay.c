@@ -2,13 +2,18 @@
 
 #include <stdio.h>
 
-/* A file is made under this name, which no change set may have, and then renamed. */
+/* Files are made in this folder, which no change set may name, and then renamed. */
 #define TEMPORARY CHANGES_TEMP_FOLDER
+
+/* The year 2000, since a zip file cannot hold a time before 1980. */
+#define OLD_SECONDS 946684800
 
 struct replay {
     struct journal journal;
+    const struct hidden *hidden;
     int root_fd;
     enum journal_tree tree;
+    bool has_made_files;
     bool *is_due;     /* for each step */
     bool *is_blocked; /* for each group */
 };
@@ -31,6 +36,9 @@ static enum status find_due(struct replay *replay, size_t at, struct error *erro
     const struct journal_step *step = &replay->journal.steps[at];
     struct change_state present;
     struct stat about;
+    if (hidden_covers(replay->hidden, step->path)) {
+        return STATUS_OK;
+    }
     TRY(change_state_read(replay->root_fd, step->path, &present, &about, error));
     if (change_state_equal(&present, &step->to.state)) {
         return STATUS_OK;
@@ -71,23 +79,41 @@ static enum status clear(struct replay *replay, const struct journal_step *step,
     return errno == ENOTEMPTY ? STATUS_OK : fail_errno(error, "cannot remove it");
 }
 
-static enum status make_temporary(const struct replay *replay, const struct version *version,
+struct temporary_path {
+    char text[sizeof TEMPORARY + 24];
+};
+
+static struct temporary_path temporary_of(const struct replay *replay,
+                                          const struct journal_step *step)
+{
+    struct temporary_path path;
+    snprintf(path.text, sizeof path.text, TEMPORARY "/%td", step - replay->journal.steps);
+    return path;
+}
+
+static enum status make_temporary(const struct replay *replay, const struct journal_step *step,
                                   struct error *error)
 {
-    const struct extent content = journal_content(&replay->journal, version);
-    if (S_ISLNK(version->state.mode)) {
+    const struct temporary_path path = temporary_of(replay, step);
+    const struct extent content = journal_content(&replay->journal, &step->to);
+    AUTO_CLOSE int folder_fd = -1;
+    TRY(beneath_open_parent(replay->root_fd, path.text, BENEATH_MAKE_PARENTS, &folder_fd, error));
+    const char *name = beneath_name(path.text);
+    if (S_ISLNK(step->to.state.mode)) {
         AUTO_BUFFER struct buffer target = buffer_make(PATH_MAX);
         TRY(extent_read(content, &target, error));
-        return symlinkat(buffer_text(&target), replay->root_fd, TEMPORARY) == 0
+        return symlinkat(buffer_text(&target), folder_fd, name) == 0
                    ? STATUS_OK
                    : fail_errno(error, "cannot make it");
     }
-    AUTO_CLOSE int fd =
-        openat(replay->root_fd, TEMPORARY, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
-    if (fd < 0 || fchmod(fd, version->state.mode & ALLPERMS) != 0) {
+    AUTO_CLOSE int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+    if (fd < 0 || fchmod(fd, step->to.state.mode & ALLPERMS) != 0) {
         return fail_errno(error, "cannot make it");
     }
-    return extent_copy(content, fd, NULL, error);
+    TRY(extent_copy(content, fd, NULL, error));
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = OLD_SECONDS}};
+    return !step->to.looks_old || futimens(fd, times) == 0 ? STATUS_OK
+                                                           : fail_errno(error, "cannot make it");
 }
 
 static enum status place(struct replay *replay, const struct journal_step *step,
@@ -108,14 +134,13 @@ static enum status place(struct replay *replay, const struct journal_step *step,
         return fd >= 0 && fchmod(fd, mode & ALLPERMS) == 0 ? STATUS_OK
                                                            : fail_errno(error, "cannot make it");
     }
-    enum status status = make_temporary(replay, &step->to, error);
-    if (status == STATUS_OK && renameat(replay->root_fd, TEMPORARY, parent_fd, name) != 0) {
-        status = fail_errno(error, "cannot put it in place");
-    }
-    if (status != STATUS_OK) {
-        unlinkat(replay->root_fd, TEMPORARY, 0);
-    }
-    return status;
+    const struct temporary_path path = temporary_of(replay, step);
+    AUTO_CLOSE int folder_fd = -1;
+    TRY(beneath_open_parent(replay->root_fd, path.text, BENEATH_EXISTING_PARENTS, &folder_fd,
+                            error));
+    return renameat(folder_fd, beneath_name(path.text), parent_fd, name) == 0
+               ? STATUS_OK
+               : fail_errno(error, "cannot put it in place");
 }
 
 static bool is_to_take(const struct replay *replay, size_t at)
@@ -130,18 +155,31 @@ static enum status name_path(enum status status, const struct journal_step *step
     return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "%s", step->path);
 }
 
+static enum status prepare(struct replay *replay, enum journal_tree tree, int root_fd,
+                           struct error *error)
+{
+    replay->tree = tree;
+    replay->root_fd = root_fd;
+    TRY(remove_tree(root_fd, TEMPORARY, error));
+    for (size_t i = 0; i < replay->journal.count; i++) {
+        const struct journal_step *step = &replay->journal.steps[i];
+        TRY(step->tree == tree ? find_due(replay, i, error) : STATUS_OK);
+        if (is_to_take(replay, i) && change_has_content(&step->to.state)) {
+            replay->has_made_files = true;
+            TRY(name_path(make_temporary(replay, step, error), step, error));
+        }
+    }
+    return STATUS_OK;
+}
+
 /* Removing goes from the leaves up, and placing from the top down. */
-static enum status replay_in(struct replay *replay, enum journal_tree tree, int root_fd,
-                             struct error *error)
+static enum status take_steps(struct replay *replay, enum journal_tree tree, int root_fd,
+                              struct error *error)
 {
     replay->tree = tree;
     replay->root_fd = root_fd;
     const struct journal_step *steps = replay->journal.steps;
     const size_t count = replay->journal.count;
-    TRY(remove_tree(root_fd, TEMPORARY, error));
-    for (size_t i = 0; i < count; i++) {
-        TRY(steps[i].tree == tree ? find_due(replay, i, error) : STATUS_OK);
-    }
     for (size_t i = count; i-- > 0;) {
         if (is_to_take(replay, i) && needs_clearing(&steps[i])) {
             TRY(name_path(clear(replay, &steps[i], error), &steps[i], error));
@@ -155,9 +193,22 @@ static enum status replay_in(struct replay *replay, enum journal_tree tree, int 
     return STATUS_OK;
 }
 
-enum status replay_journal(int journal_fd, int view_fd, int base_fd, struct error *error)
+/* The view goes first: if the base had a change that it lacked, a submission would undo that. */
+static enum status replay_both(struct replay *replay, const struct replay_request *request,
+                               struct error *error)
 {
-    AUTO_JOURNAL struct journal journal = {.fd = journal_fd};
+    TRY(prepare(replay, JOURNAL_VIEW, request->view_fd, error));
+    TRY(prepare(replay, JOURNAL_BASE, request->base_fd, error));
+    if (replay->has_made_files && syncfs(request->journal_fd) != 0) {
+        return fail_errno(error, "cannot sync the draft");
+    }
+    TRY(take_steps(replay, JOURNAL_VIEW, request->view_fd, error));
+    return take_steps(replay, JOURNAL_BASE, request->base_fd, error);
+}
+
+enum status replay_journal(const struct replay_request *request, struct error *error)
+{
+    AUTO_JOURNAL struct journal journal = {.fd = request->journal_fd};
     TRY(journal_read(&journal, error));
     if (journal.count == 0) {
         return STATUS_OK;
@@ -172,8 +223,14 @@ enum status replay_journal(int journal_fd, int view_fd, int base_fd, struct erro
     if (is_due == NULL || is_blocked == NULL) {
         return fail_memory(error);
     }
-    /* If the base had a change that the view lacked, the next submission would undo it. */
-    struct replay replay = {.journal = journal, .is_due = is_due, .is_blocked = is_blocked};
-    TRY(replay_in(&replay, JOURNAL_VIEW, view_fd, error));
-    return replay_in(&replay, JOURNAL_BASE, base_fd, error);
+    struct replay replay = {
+        .journal = journal, .hidden = request->hidden, .is_due = is_due, .is_blocked = is_blocked};
+    const enum status status = replay_both(&replay, request, error);
+    struct error later;
+    struct error *cleaning = status == STATUS_OK ? error : &later;
+    const enum status of_view = remove_tree(request->view_fd, TEMPORARY, cleaning);
+    const enum status of_base = remove_tree(request->base_fd, TEMPORARY, cleaning);
+    TRY(status);
+    TRY(of_view);
+    return of_base;
 }

@@ -3,6 +3,15 @@
 
 #include "sandbox/draft/merge/journal.h"
 
-/* For a child that overrides modes. `journal_fd` is a finished journal. Does not sync. */
-MUST_CHECK enum status replay_journal(int journal_fd, int view_fd, int base_fd,
-                                      struct error *error);
+struct replay_request {
+    int journal_fd; /* a finished journal, on the disk beneath the two */
+    int view_fd;
+    int base_fd;
+    const struct hidden *hidden; /* which may be more than when the journal was written */
+};
+
+/*
+ * For a child that overrides modes. Every new file is whole and on disk before any takes its place,
+ * so neither a full disk nor a loss of power leaves half of one. The places are not synced.
+ */
+MUST_CHECK enum status replay_journal(const struct replay_request *request, struct error *error);

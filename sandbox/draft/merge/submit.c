@@ -8,6 +8,7 @@
 #include "sandbox/draft/merge/three_way.h"
 #include "sandbox/paths/spool.h"
 
+#define MOST_SHOW_TRIES 5
 #define MOST_PATHS_NAMED 5
 #define MOST_CONFLICTS_LISTED 1000
 
@@ -91,6 +92,23 @@ static enum status list_committed(const json_t *git, struct string_list *paths, 
     return STATUS_OK;
 }
 
+/* A mistyped path would otherwise land a part of what was meant. */
+static enum status check_selected(const struct trees *trees, const struct string_list *selected,
+                                  struct error *error)
+{
+    for (size_t i = 0; i < selected->count; i++) {
+        struct stat view;
+        struct stat base;
+        TRY(beneath_stat(trees->view_fd, selected->items[i], &view, error));
+        TRY(beneath_stat(trees->base_fd, selected->items[i], &base, error));
+        if (view.st_mode == 0 && base.st_mode == 0) {
+            return fail(error, STATUS_INVALID, "the draft has no %s, and has not removed one",
+                        selected->items[i]);
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status find_differences(const struct submission *submission,
                                     struct differences *differences, struct error *error)
 {
@@ -100,6 +118,7 @@ static enum status find_differences(const struct submission *submission,
     } else if (json_get_text(args, "path") != NULL) {
         TRY(string_list_add(&differences->selected, json_get_slice(args, "path"), error));
     }
+    TRY(check_selected(&submission->trees, &differences->selected, error));
     differences->excluded = submission->git.branch_only;
     TRY(list_committed(submission->git.git, &differences->committed, error));
     enum status status = differences_find(&submission->trees, differences, error);
@@ -150,7 +169,15 @@ static enum status show(struct submission *submission, json_t **result, struct e
     job.workspace = DRAFT_BASE;
     struct error refusal;
     enum status collected = collect_git(submission, &job, &refusal);
-    TRY(trees_run(trees, show_as_owner, submission, -1, result, error));
+
+    /* Processes go on meanwhile, and may remove or shorten a file that is being read. */
+    enum status status = STATUS_CONFLICT;
+    for (int tries = 0;
+         tries < MOST_SHOW_TRIES && (status == STATUS_CONFLICT || status == STATUS_SYSTEM);
+         tries++) {
+        status = trees_run(trees, show_as_owner, submission, -1, result, error);
+    }
+    TRY(status);
     if (collected != STATUS_OK) {
         TRY(trees_tell(*result, error, "Its commits cannot be shown: %s.", refusal.message));
     }

@@ -1,6 +1,9 @@
 #include "sandbox/draft/merge/trees.h"
 
+#include <sys/file.h>
+
 #include "sandbox/draft/merge/replay.h"
+#include "sandbox/draft/tree/hiding.h"
 #include "sandbox/git/run.h"
 #include "sandbox/jail/copy_up.h"
 
@@ -109,17 +112,10 @@ static enum status advance_git(const struct trees *trees, const char *name, stru
     return git_draft_advance(&draft, note, error);
 }
 
-struct replaying {
-    const struct trees *trees;
-    int fd;
-};
-
 static enum status replay_as_owner(void *context, json_t **answer, struct error *error)
 {
     (void)answer;
-    const struct replaying *replaying = context;
-    return replay_journal(replaying->fd, replaying->trees->view_fd, replaying->trees->base_fd,
-                          error);
+    return replay_journal(context, error);
 }
 
 enum status trees_replay(const struct trees *trees, const char *name, struct error *error)
@@ -129,7 +125,10 @@ enum status trees_replay(const struct trees *trees, const char *name, struct err
         return errno == ENOENT ? STATUS_OK : fail_errno(error, "cannot open a journal");
     }
     AUTO_JSON json_t *answer = NULL;
-    TRY(trees_run(trees, replay_as_owner, &(struct replaying){trees, fd}, fd, &answer, error));
+    AUTO_HIDDEN struct hidden hidden = {0};
+    TRY(hiding_read_record(trees->folder, &hidden, error));
+    struct replay_request request = {fd, trees->view_fd, trees->base_fd, &hidden};
+    TRY(trees_run(trees, replay_as_owner, &request, fd, &answer, error));
     TRY(advance_git(trees, name, error));
     TRY(draft_folder_sync(trees->folder, error));
     TRY(forget(trees, name, error));
@@ -150,9 +149,6 @@ static bool is_of_any(const char *name, const json_t *ids)
 /* The database knows what was applied, so an apply never has to reach the draft. */
 static enum status catch_up(const struct trees *trees, struct error *error)
 {
-    if (trees_replay(trees, TREES_UPDATE, error) != STATUS_OK) {
-        return fail_within(error, STATUS_SYSTEM, "cannot finish the last update");
-    }
     const json_t *submissions = json_object_get(trees->job->args, "submissions");
     const json_t *applied = json_object_get(submissions, "applied");
     for (size_t i = 0; i < json_array_size(applied); i++) {
@@ -170,7 +166,7 @@ static enum status catch_up(const struct trees *trees, struct error *error)
     return STATUS_OK;
 }
 
-enum status trees_open(struct trees *trees, struct error *error)
+enum status trees_open_layers(struct trees *trees, struct error *error)
 {
     const struct draft_folder *folder = trees->folder;
     TRY(path_map_open_root(DRAFT_VIEW, &trees->view_fd, error));
@@ -179,6 +175,17 @@ enum status trees_open(struct trees *trees, struct error *error)
     TRY(layers_open(folder, LAYERS_BASE LAYERS_UPPER, &trees->base_upper_fd, error));
     TRY(layers_open(folder, LAYERS_OWN, &trees->own_fd, error));
     TRY(layers_open(folder, LAYERS_JOURNAL, &trees->journals_fd, error));
+    if (TEMP_FAILURE_RETRY(flock(trees->journals_fd, LOCK_EX)) != 0) {
+        return fail_errno(error, "cannot lock the draft's journals");
+    }
+    return trees_replay(trees, TREES_UPDATE, error) == STATUS_OK
+               ? STATUS_OK
+               : fail_within(error, STATUS_SYSTEM, "cannot finish the last update");
+}
+
+enum status trees_open(struct trees *trees, struct error *error)
+{
+    TRY(trees_open_layers(trees, error));
     TRY(catch_up(trees, error));
     trees->journal_fd = openat(trees->journals_fd, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     return trees->journal_fd < 0 ? fail_errno(error, "cannot start a journal") : STATUS_OK;

@@ -27,7 +27,10 @@ struct trees trees_make(const struct draft_folder *folder, const struct sandbox_
 void trees_release(struct trees *trees);
 #define AUTO_TREES CLEANUP(trees_release)
 
-/* Also finishes an update that was cut off, and advances the base for what has been applied. */
+/* Waits for whoever else has them open, and finishes an update that was cut off. */
+MUST_CHECK enum status trees_open_layers(struct trees *trees, struct error *error);
+
+/* The same. Then it advances the base for what has been applied, and starts a journal. */
 MUST_CHECK enum status trees_open(struct trees *trees, struct error *error);
 
 MUST_CHECK enum status trees_open_workspace(struct trees *trees, struct error *error);

@@ -3,6 +3,7 @@
  * view gets the merge. It is all planned in a journal first, so that a crash cannot leave half of
  * it.
  */
+#include "sandbox/draft/merge/arrivals.h"
 #include "sandbox/draft/merge/differences.h"
 #include "sandbox/draft/merge/three_way.h"
 #include "sandbox/draft/tree/shared.h"
@@ -12,23 +13,16 @@
 #define MOST_CONFLICTS_EXPLAINED 20
 #define GIT_NOTICE_LIMIT (64 * KIB)
 
-/* A path at which the workspace differs from the base. */
-struct arrival {
-    char *path;
-    struct change_state base;
-    struct version workspace;
-};
-
 struct update {
     const struct trees *trees;
     const struct stamps *stamps;
     struct journal journal;
-    struct git_ignore *ignore;
-    struct differences own; /* the draft's, for its renames */
+    struct git_ignore *ignore;     /* the base's */
+    struct git_ignore *own_ignore; /* the view's */
+    struct differences own;        /* the draft's, for its renames */
 
-    struct arrival *arrivals;
-    size_t count;
-    int64_t bytes;
+    struct arrivals arrivals;
+    json_int_t taken; /* files and links */
 
     size_t group;    /* of the arrival at hand */
     json_t *planned; /* for each path that the view gets a step at, the mode that it will have */
@@ -44,77 +38,11 @@ static void update_release(struct update *update)
     journal_release(&update->journal);
     cleanup_git_ignore(&update->ignore);
     differences_release(&update->own);
-    for (size_t i = 0; i < update->count; i++) {
-        free(update->arrivals[i].path);
-    }
-    free(update->arrivals);
+    cleanup_git_ignore(&update->own_ignore);
+    arrivals_release(&update->arrivals);
     cleanup_json(&update->planned);
     string_list_release(&update->conflicts);
     cleanup_json(&update->result);
-}
-
-/* A repository that has gone from the workspace may hold the draft's commits, and so stays whole.
- */
-static enum status is_in_orphaned_git(const struct trees *trees, const char *path, bool *is_within,
-                                      struct error *error)
-{
-    struct file_path git;
-    TRY(file_path_format(&git, error, "/%s/", path));
-    char *found = strstr(git.text, "/.git/");
-    if (found == NULL) {
-        return STATUS_OK;
-    }
-    found[strlen("/.git")] = '\0';
-    struct stat theirs;
-    struct stat written;
-    TRY(beneath_stat(trees->workspace.fd, git.text + 1, &theirs, error));
-    TRY(beneath_stat(trees->view_upper_fd, git.text + 1, &written, error));
-    *is_within = !S_ISDIR(theirs.st_mode) && S_ISDIR(written.st_mode);
-    return STATUS_OK;
-}
-
-static enum status note_arrival(void *context, const struct walk_entry *entry, struct error *error)
-{
-    struct update *update = context;
-    const struct trees *trees = update->trees;
-    bool is_orphaned = false;
-    TRY(is_in_orphaned_git(trees, entry->path, &is_orphaned, error));
-    if (is_orphaned) {
-        return STATUS_OK;
-    }
-    struct arrival arrival = {0};
-    struct change_state *found = &arrival.workspace.state;
-    struct stat about;
-    TRY(change_state_read(trees->base_fd, entry->path, &arrival.base, &about, error));
-    if (walk_copied_mode(entry->found.st_mode) == arrival.base.mode &&
-        (S_ISDIR(arrival.base.mode) || entry->found.st_size == arrival.base.bytes)) {
-        TRY(change_state_read(trees->workspace.fd, entry->path, found, &about, error));
-        found->mode = walk_copied_mode(found->mode);
-        if (change_state_equal(found, &arrival.base)) {
-            return STATUS_OK;
-        }
-    }
-    int64_t bytes = S_ISREG(entry->found.st_mode) ? entry->found.st_size : 0;
-    if (bytes > trees->job->limits.disk_bytes - update->bytes || update->count == WALK_NAME_LIMIT) {
-        return fail(error, STATUS_TOO_LARGE,
-                    "with %s, what has changed in the workspace passes the `disk` limit. Submit "
-                    "what you can, and go on in a new draft",
-                    entry->path);
-    }
-    update->bytes += bytes;
-    if (entry->found.st_mode != 0) {
-        TRY(journal_keep(&update->journal, trees->workspace.fd, entry->path, &arrival.workspace,
-                         error));
-        found->mode = walk_copied_mode(found->mode);
-    }
-    AUTO_FREE char *path = strdup(entry->path);
-    struct arrival *added = path == NULL ? NULL : LIST_PUSH(update->arrivals, update->count);
-    if (added == NULL) {
-        return fail_memory(error);
-    }
-    *added = arrival;
-    added->path = TAKE(path);
-    return STATUS_OK;
 }
 
 static enum status step_view(struct update *update, const char *path,
@@ -201,11 +129,16 @@ static enum status make_way(struct update *update, const char *path, struct erro
     return STATUS_OK;
 }
 
+/* What the draft has committed, or has stopped ignoring, is on its way to landing. */
 static enum status is_left_out(const struct update *update, const char *path, mode_t one,
                                mode_t other, bool *left_out, struct error *error)
 {
     const char *reason = NULL;
     TRY(differences_reason(update->trees, update->ignore, path, one, other, &reason, error));
+    if (reason != NULL) {
+        TRY(differences_reason(update->trees, update->own_ignore, path, one, other, &reason,
+                               error));
+    }
     *left_out = reason != NULL || strstr(path, "/.git/") != NULL;
     return STATUS_OK;
 }
@@ -308,7 +241,7 @@ static enum status plan_merge(struct update *update, const struct arrival *arriv
 }
 
 static enum status plan_view(struct update *update, const struct arrival *arrival,
-                             struct error *error)
+                             bool *is_declined, struct error *error)
 {
     const char *path = arrival->path;
     const mode_t theirs = arrival->workspace.state.mode;
@@ -326,21 +259,26 @@ static enum status plan_view(struct update *update, const struct arrival *arriva
     mode_t above = 0;
     TRY(file_path_format(&folder, error, "%.*s", SLICE_PRINT(beneath_folder(path))));
     TRY(foresee(update, folder.text, &above, error));
-    if (is_untouched && S_ISDIR(above)) {
+    if ((is_untouched && S_ISDIR(above)) || change_state_equal(&own, &arrival->workspace.state)) {
         return step_view(update, path, &own, &arrival->workspace, error);
     }
     /* What never lands cannot conflict, and the draft's own build goes with its own files. */
-    bool left_out = false;
-    TRY(is_left_out(update, path, theirs, theirs == 0 ? arrival->base.mode : own.mode, &left_out,
+    TRY(is_left_out(update, path, theirs, theirs == 0 ? arrival->base.mode : own.mode, is_declined,
                     error));
-    return left_out ? STATUS_OK : plan_merge(update, arrival, error);
+    return *is_declined ? STATUS_OK : plan_merge(update, arrival, error);
 }
 
 static enum status plan(struct update *update, size_t at, struct error *error)
 {
-    const struct arrival *arrival = &update->arrivals[at];
+    const struct arrival *arrival = &update->arrivals.items[at];
     update->group = at;
-    TRY(plan_view(update, arrival, error));
+    bool is_declined = false;
+    TRY(plan_view(update, arrival, &is_declined, error));
+    if (is_declined) {
+        return STATUS_OK; /* so that the two are still merged, should it land one day */
+    }
+    update->taken +=
+        change_has_content(&arrival->base) || change_has_content(&arrival->workspace.state);
     return journal_add(&update->journal, JOURNAL_BASE, at, arrival->path, &arrival->base,
                        &arrival->workspace, error);
 }
@@ -353,24 +291,23 @@ static bool is_folder_removal(const struct arrival *arrival)
 /* A folder comes before what is in it, and goes after. */
 static enum status plan_all(struct update *update, struct error *error)
 {
-    for (size_t i = 0; i < update->count; i++) {
-        TRY(is_folder_removal(&update->arrivals[i]) ? STATUS_OK : plan(update, i, error));
+    for (size_t i = 0; i < update->arrivals.count; i++) {
+        TRY(is_folder_removal(&update->arrivals.items[i]) ? STATUS_OK : plan(update, i, error));
     }
-    for (size_t i = update->count; i-- > 0;) {
-        TRY(is_folder_removal(&update->arrivals[i]) ? plan(update, i, error) : STATUS_OK);
+    for (size_t i = update->arrivals.count; i-- > 0;) {
+        TRY(is_folder_removal(&update->arrivals.items[i]) ? plan(update, i, error) : STATUS_OK);
     }
     return journal_finish(&update->journal, error);
 }
 
 static enum status report(struct update *update, struct error *error)
 {
-    json_int_t updated = 0;
-    for (size_t i = 0; i < update->count; i++) {
-        const struct arrival *arrival = &update->arrivals[i];
-        updated +=
-            change_has_content(&arrival->base) || change_has_content(&arrival->workspace.state);
+    if (update->arrivals.lacks_left_out) {
+        TRY(trees_tell(update->result, error,
+                       "The workspace's ignored files were not taken in, as too many have "
+                       "changed. Build or install what you need."));
     }
-    TRY(json_put(update->result, "updated", json_integer(updated), error));
+    TRY(json_put(update->result, "updated", json_integer(update->taken), error));
     TRY(json_put(update->result, "conflicts", json_array(), error));
     string_list_sort(&update->conflicts);
     for (size_t i = 0; i < update->conflicts.count && i < MOST_CONFLICTS_LISTED; i++) {
@@ -390,20 +327,12 @@ static enum status plan_as_owner(void *context, json_t **answer, struct error *e
     TRY(json_yield(&update.planned, json_object(), error));
     TRY(json_yield(&update.result, json_object(), error));
     TRY(git_ignore_open(trees->base_fd, &update.ignore, error));
-    struct walk walk = {
-        .tree_fd = trees->workspace.fd,
-        .base_fd = trees->base_fd,
-        .layer_fds = {trees->own_fd, trees->base_upper_fd},
-        .stamps = update.stamps,
-        .passed_over = &trees->workspace.passed_over,
-        .visit = note_arrival,
-        .context = &update,
-    };
-    TRY(walk_all(&walk, error));
+    TRY(git_ignore_open(trees->view_fd, &update.own_ignore, error));
+    TRY(arrivals_find(trees, update.stamps, &update.journal, &update.arrivals, error));
 
     /* A draft that could not be submitted as it is can still be updated, without its renames. */
     struct error ignored;
-    if (update.count > 0 && differences_find(trees, &update.own, &ignored) != STATUS_OK) {
+    if (update.arrivals.count > 0 && differences_find(trees, &update.own, &ignored) != STATUS_OK) {
         change_set_release(&update.own.set);
     }
     TRY(plan_all(&update, error));
@@ -426,8 +355,7 @@ static enum status update_draft(struct trees *trees, json_t **result, struct err
     AUTO_JSON json_t *note = NULL;
     const struct git_draft draft = trees_for_git(trees);
 
-    /* Git is read first. Were its HEAD newer than the files, `commit -a` would undo people's work.
-     */
+    /* Git is read first: with a HEAD newer than the files, `commit -a` undoes people's work. */
     TRY(git_draft_update(&draft, &trees->workspace.paths.job, trees->folder->state_folder.text,
                          &note, &notice, error));
     AUTO_JSON json_t *answer = NULL;
@@ -450,4 +378,13 @@ void draft_update(const struct draft_folder *folder, const struct sandbox_job *j
     AUTO_TREES struct trees trees = trees_make(folder, job);
     enum status status = update_draft(&trees, &outcome->result, &outcome->cause);
     outcome->end = status == STATUS_OK ? TOOL_SUCCEEDED : TOOL_FAILED;
+}
+
+enum status draft_finish_update(const struct draft_folder *folder, const struct sandbox_job *job,
+                                struct error *error)
+{
+    struct stat about;
+    TRY(beneath_stat(folder->fd, LAYERS_JOURNAL "/" TREES_UPDATE, &about, error));
+    AUTO_TREES struct trees trees = trees_make(folder, job);
+    return about.st_mode == 0 ? STATUS_OK : trees_open_layers(&trees, error);
 }

@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "sandbox/paths/acl.h"
 
-/* The database shares the disk, so a copy must not take the last of it. */
 #define KEPT_FREE_BYTES ((int64_t)(64 * MIB))
 #define BLOCK_BYTES ((int64_t)(4 * KIB))
 #define PROGRESS_MS (5 * SECOND_MS)
@@ -50,32 +49,39 @@ static struct walk walk_of(struct copying *copying, int base_fd)
     };
 }
 
+int64_t copy_bytes_of(const struct stat *about)
+{
+    const int64_t bytes = S_ISREG(about->st_mode) ? about->st_size : 0;
+    return bytes > INT64_MAX - BLOCK_BYTES ? INT64_MAX : bytes + BLOCK_BYTES;
+}
+
 static enum status measure(void *context, const struct walk_entry *entry, struct error *error)
 {
     struct copying *copying = context;
     const struct copy *copy = copying->copy;
     int64_t bytes = S_ISREG(entry->found.st_mode) ? entry->found.st_size : 0;
     if (++copying->count > WALK_NAME_LIMIT || bytes > COPY_BYTES_LIMIT - copying->bytes) {
-        return fail(error, STATUS_TOO_LARGE,
-                    "a draft copies at most %d files and %jd GB, and the workspace has more; put "
-                    "large folders under `hide`, or move them to `mounts`",
-                    WALK_NAME_LIMIT, (intmax_t)(COPY_BYTES_LIMIT / (int64_t)(1024 * MIB)));
+        return fail(
+            error, STATUS_TOO_LARGE,
+            "a draft copies at most %d files and %jd GB, and the workspace passes that at %s; put "
+            "large folders under `hide`, or move them to `mounts`",
+            WALK_NAME_LIMIT, (intmax_t)(COPY_BYTES_LIMIT / (int64_t)(1024 * MIB)), entry->path);
     }
     copying->bytes += bytes;
     if (!stamps_have(copy->earlier_stamps, entry->path, &entry->found)) {
-        copying->new_bytes += bytes + BLOCK_BYTES;
+        copying->new_bytes += copy_bytes_of(&entry->found);
     }
     return STATUS_OK;
 }
 
-static enum status check_room(const struct copying *copying, struct error *error)
+enum status copy_check_room(int fd, int64_t bytes, struct error *error)
 {
     struct statvfs disk;
-    if (fstatvfs(copying->copy->target_fd, &disk) != 0) {
+    if (fstatvfs(fd, &disk) != 0) {
         return fail_errno(error, "cannot tell how much of the disk is free");
     }
     int64_t free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
-    int64_t needed = copying->new_bytes + KEPT_FREE_BYTES;
+    int64_t needed = bytes + KEPT_FREE_BYTES;
     return disk.f_blocks == 0 || needed <= free_bytes
                ? STATUS_OK
                : fail(
@@ -168,7 +174,7 @@ enum status copy_whole(const struct copy *copy, int stamps_fd, struct error *err
     struct walk walk = walk_of(&copying, -1);
     walk.visit = measure;
     TRY(walk_all(&walk, error));
-    TRY(check_room(&copying, error));
+    TRY(copy_check_room(copy->target_fd, copying.new_bytes, error));
 
     copying.start = stamps_now();
     copying.logged_ms = clock_steady_ms();
@@ -250,7 +256,7 @@ enum status copy_differences(const struct copy *copy, bool may_decline, enum cop
         *end = COPY_DECLINED;
         return STATUS_OK;
     }
-    TRY(check_room(&copying, error));
+    TRY(copy_check_room(copy->target_fd, copying.new_bytes, error));
     for (size_t i = 0; i < copying.differing.count; i++) {
         TRY(copy_difference(copy, copying.differing.items[i], error));
     }

@@ -32,3 +32,9 @@ enum copy_end {
 /* Makes a layer that, over the earlier copy, shows the workspace. */
 MUST_CHECK enum status copy_differences(const struct copy *copy, bool may_decline,
                                         enum copy_end *end, struct error *error);
+
+/* About what a copy of this takes on a disk. */
+int64_t copy_bytes_of(const struct stat *about);
+
+/* Refuses to take the last of the disk that `fd` is on, since the database shares it. */
+MUST_CHECK enum status copy_check_room(int fd, int64_t bytes, struct error *error);

@@ -31,7 +31,7 @@ enum status hiding_record(const struct draft_folder *folder, const struct hidden
                : fail_errno(error, "cannot write to the draft's folder");
 }
 
-static enum status read_record(const struct draft_folder *folder, struct hidden *hidden,
+enum status hiding_read_record(const struct draft_folder *folder, struct hidden *hidden,
                                struct error *error)
 {
     struct file_path path;
@@ -131,7 +131,7 @@ enum status hiding_follow(struct draft_folder *folder, const struct sandbox_job 
                           const struct workspace *workspace, struct error *error)
 {
     AUTO_HIDDEN struct hidden before = {0};
-    TRY(read_record(folder, &before, error));
+    TRY(hiding_read_record(folder, &before, error));
     AUTO_HIDDEN struct hidden now = {0};
     if (workspace != NULL) {
         TRY(string_list_merge(&now.paths, &workspace->hidden.paths, error));

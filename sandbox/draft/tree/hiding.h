@@ -8,6 +8,8 @@
 /* Durably notes what the draft lacks. */
 MUST_CHECK enum status hiding_record(const struct draft_folder *folder, const struct hidden *hidden,
                                      struct error *error);
+MUST_CHECK enum status hiding_read_record(const struct draft_folder *folder, struct hidden *hidden,
+                                          struct error *error);
 
 /*
  * For a draft that is mounted, and that no process uses yet: takes out of it what is hidden now and

@@ -1,0 +1,26 @@
+/* What has changed in the workspace since a draft's base. For a child that overrides modes. */
+#pragma once
+
+#include "sandbox/draft/merge/journal.h"
+#include "sandbox/draft/merge/trees.h"
+#include "sandbox/draft/tree/stamps.h"
+
+struct arrival {
+    char *path;
+    struct change_state base;
+    struct version workspace;
+    bool is_left_out; /* by the workspace's rules */
+};
+
+struct arrivals {
+    struct arrival *items; /* a folder comes before what is in it */
+    size_t count;
+    bool lacks_left_out; /* there was too much of that */
+};
+
+void arrivals_release(struct arrivals *arrivals);
+
+/* Copies their contents into the journal. A file that is being replaced waits for the next time. */
+MUST_CHECK enum status arrivals_find(const struct trees *trees, const struct stamps *stamps,
+                                     struct journal *journal, struct arrivals *arrivals,
+                                     struct error *error);
