@@ -34,9 +34,9 @@ def test_work_done_during_the_review_waits_for_the_next(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit One")
     ana.run("edit b 1 hers; commit Hers")
-    held = draft.submit()
+    held = draft.submit_as("pending")
     draft.run("edit a 2 later; commit Two")
-    draft.approve(held)
+    assert draft.accept(held)["status"] == "succeeded"
     assert (ana.log(), ana.status()) == (["One", "Hers", "Begin"], [])
     assert messages(draft.land()) == ["Two"]
     assert (ana.log(), ana.status()) == (["Two", "One", "Hers", "Begin"], [])
@@ -46,7 +46,7 @@ def test_a_rejected_commit_is_amended_and_never_lands(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 wrong; commit Wrong")
     wrong = draft.id()
-    draft.approver.act("reject", draft.submit(), comment="No").expect(200)
+    repositories.approver.act("reject", draft.submit_as("pending"), comment="No").expect(200)
     draft.run("edit a 1 right; git commit -qam Right --amend")
 
     assert messages(draft.land()) == ["Right"]
@@ -57,9 +57,9 @@ def test_a_rejected_commit_is_amended_and_never_lands(repositories):
 def test_a_commit_after_the_vote_was_asked_for_makes_it_stale(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
-    held = draft.submit()
+    held = draft.submit_as("pending")
     ana.run("edit b 1 hers; commit Hers")
-    draft.approve(held, "stale")
+    assert draft.accept(held)["status"] == "stale"
     assert (ana.log(), ana.status()) == (["Hers", "Begin"], [])
     draft.land()
     assert (ana.log(), ana.status()) == (["Mine", "Hers", "Begin"], [])
@@ -69,7 +69,7 @@ def test_a_conflict_goes_back_to_the_agent_and_then_lands(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
     ana.run("edit a 1 hers; commit Hers")
-    refused = draft.submit("failed")
+    refused = draft.submit_as("failed")
     assert refused["result"]["conflicts"] and "update_draft" in refused["error"]
     assert draft.update()["conflicts"] == ["a"]
     draft.run("git checkout -q a; edit a 1 both; commit Both")
@@ -95,7 +95,7 @@ def test_amending_never_takes_away_a_persons_commit(repositories):
     draft.land()
     ana.run("edit b 1 hers; commit Hers")
     draft.run("edit a 1 better; git commit -qam Better --amend")
-    draft.submit("failed")
+    draft.submit_as("failed")
     draft.update()
     assert draft.status() == ["M  a"]
     draft.run("commit Better")
@@ -168,9 +168,9 @@ def test_two_drafts_land_one_after_the_other(repositories):
     ana = repositories.person()
     first = repositories.draft(ana, "edit a 1 first; commit First")
     second = repositories.draft(ana, "edit a 20 second; commit Second")
-    held = second.submit()
+    held = second.submit_as("pending")
     first.land()
-    second.approve(held, "stale")
+    assert second.accept(held)["status"] == "stale"
     second.land()
     first.run("edit a 2 third; commit Third")
     first.land()
@@ -196,7 +196,7 @@ def test_a_repository_that_the_agent_makes_lands_and_goes_on(repositories):
 @pytest.mark.parametrize("making", ["worktree add -qb task", "clone -q --depth 1 file://$PWD"])
 def test_a_linked_worktree_and_a_shallow_clone_work_alike(repositories, making):
     first = repositories.person("git init -q; commit Older; edit c 1 x; commit Begin")
-    ana = Person(first.host, first.folder.with_suffix(".second"))
+    ana = Person(repositories, first.folder.with_suffix(".second"))
     first.run(f"git {making} {ana.folder}")
     draft = repositories.draft(ana, "edit a 1 mine; commit One")
     ana.run("edit b 1 hers; commit Hers")
@@ -227,10 +227,10 @@ def test_an_update_during_the_review_does_not_confuse_the_next(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit One")
     ana.run("edit b 1 hers; commit Hers")
-    held = draft.submit()
+    held = draft.submit_as("pending")
     draft.update()
     draft.run("edit a 1 again; commit Two")
-    draft.approve(held)
+    assert draft.accept(held)["status"] == "succeeded"
     assert messages(draft.land()) == ["Two"]
     assert (ana.id(), ana.status()) == (draft.id(), [])
 
@@ -241,6 +241,6 @@ def test_work_that_landed_as_a_branch_does_not_follow_to_another(repositories):
                                     "edit c 1 unfinished")
     ana.run("git switch -qc hers")
     draft.land()
-    assert paths(draft.call("show_draft")["result"]) == ["c"]
+    assert draft.changed() == {"c": "modified"}
     draft.update()
     assert (draft.branch(), draft.status(), draft.run("ls")) == ("hers", [" M c"], "a\nb\nc\nold\n")

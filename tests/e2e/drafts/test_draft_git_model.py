@@ -70,20 +70,20 @@ class Model:
         assert set(self.ana.log()) <= set(draft.log())
 
     def submit(self, draft):
-        action = draft.call("submit_draft", summary="The task")
+        action = draft.submit()
         assert action["status"] in ("pending", "succeeded") or action["result"]["conflicts"], action
         if action["status"] == "pending":
             self.held[draft] = action
 
     def decide(self, draft):
         action = self.held.pop(draft, None)
-        if action is None or draft.bot.fetch(action)["status"] != "pending":
+        if action is None or draft.office.agent.fetch(action)["status"] != "pending":
             return
         if self.random.random() < 0.15:
-            draft.approver.act("reject", action).expect(200)
+            draft.office.approver.act("reject", action).expect(200)
         else:
-            draft.approver.approve(action).expect(200)
-        done = draft.bot.wait(action)
+            draft.office.approver.approve(action).expect(200)
+        done = draft.office.agent.wait(action)
         assert done["status"] in ("succeeded", "stale", "rejected"), done.get("error")
 
     def land(self, draft):
