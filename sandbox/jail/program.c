@@ -159,11 +159,9 @@ static enum status set_toolchains(const struct sandbox_job *job, struct string_l
 {
     AUTO_TOOLCHAINS struct toolchains found = {0};
     TRY(toolchains_find(&job->toolchains, &found, error));
-    if (found.rustup_home != NULL) {
-        TRY(set_variable(variables, "RUSTUP_HOME", error, "%s", found.rustup_home));
-    }
-    if (found.conda_prefix != NULL) {
-        TRY(set_variable(variables, "CONDA_PREFIX", error, "%s", found.conda_prefix));
+    for (size_t index = 0; index < found.variable_count; index++) {
+        const struct sandbox_pair *variable = &found.variables[index];
+        TRY(set_variable(variables, variable->key, error, "%s", variable->value));
     }
     return set_path(job, &found, variables, error);
 }

@@ -5,9 +5,9 @@
 
 struct toolchains {
     struct string_list folders;
-    struct string_list programs; /* the folders for PATH, in order */
-    char *rustup_home;           /* these two may be NULL */
-    char *conda_prefix;
+    struct string_list programs;    /* the folders for PATH, in order */
+    struct sandbox_pair *variables; /* whose values are among `folders` */
+    size_t variable_count;
 };
 
 void toolchains_release(struct toolchains *toolchains);

@@ -15,12 +15,22 @@ static const struct {
     const char *cargo;
 } RUST_PAIRS[] = {{".rustup", ".cargo"}, {"rustup", "cargo"}};
 
+/* These look in the home folder for their files, unless a variable says where those are. */
+static const struct {
+    const char *landmark;
+    const char *variable;
+} HOMES[] = {
+    {"conda-meta/", "CONDA_PREFIX"},
+    {"libexec/pyenv", "PYENV_ROOT"},
+    {"libexec/rbenv", "RBENV_ROOT"},
+    {"settings.toml", "RUSTUP_HOME"},
+};
+
 void toolchains_release(struct toolchains *toolchains)
 {
     string_list_release(&toolchains->folders);
     string_list_release(&toolchains->programs);
-    free(TAKE(toolchains->rustup_home));
-    free(TAKE(toolchains->conda_prefix));
+    free(TAKE(toolchains->variables));
 }
 
 static bool has(const char *folder, const char *name)
@@ -31,24 +41,17 @@ static bool has(const char *folder, const char *name)
            access(path.text, F_OK) == 0;
 }
 
-static enum status keep_first(char **kept, const char *folder, struct error *error)
-{
-    *kept = *kept == NULL ? strdup(folder) : *kept;
-    return *kept == NULL ? fail_memory(error) : STATUS_OK;
-}
-
 static enum status add_plain(struct toolchains *found, const char *folder, struct error *error)
 {
     struct file_path programs;
-    /* pyenv, rbenv and asdf have these, which choose the version that a project asks for. */
+    /* pyenv and rbenv have these, which choose the version that a project asks for. */
     if (has(folder, "shims/")) {
         TRY(file_path_resolve(&programs, folder, "shims", error));
         TRY(string_list_include(&found->programs, slice_of(programs.text), error));
     }
     TRY(file_path_format(&programs, error, "%s%s", folder, has(folder, "bin/") ? "/bin" : ""));
     TRY(string_list_include(&found->folders, slice_of(folder), error));
-    TRY(string_list_include(&found->programs, slice_of(programs.text), error));
-    return has(folder, "conda-meta") ? keep_first(&found->conda_prefix, folder, error) : STATUS_OK;
+    return string_list_include(&found->programs, slice_of(programs.text), error);
 }
 
 /* Follows nvm's aliases to a version or the start of one, such as "22". Empty: the newest. */
@@ -113,7 +116,6 @@ static bool is_rustup_home(const char *folder)
 static enum status add_rust(struct toolchains *found, const char *folder, struct error *error)
 {
     if (is_rustup_home(folder)) {
-        TRY(keep_first(&found->rustup_home, folder, error));
         return string_list_include(&found->folders, slice_of(folder), error);
     }
     struct file_path programs;
@@ -151,6 +153,25 @@ static enum status add(struct toolchains *found, const char *folder, struct erro
                                                    : add_plain(found, folder, error);
 }
 
+/* Each is for the first folder of its kind. */
+static enum status find_variables(struct toolchains *found, struct error *error)
+{
+    for (size_t home = 0; home < COUNT_OF(HOMES); home++) {
+        size_t at = 0;
+        while (at < found->folders.count && !has(found->folders.items[at], HOMES[home].landmark)) {
+            at++;
+        }
+        if (at < found->folders.count) {
+            struct sandbox_pair *variable = LIST_PUSH(found->variables, found->variable_count);
+            if (variable == NULL) {
+                return fail_memory(error);
+            }
+            *variable = (struct sandbox_pair){HOMES[home].variable, found->folders.items[at]};
+        }
+    }
+    return STATUS_OK;
+}
+
 enum status toolchains_find(const struct string_list *listed, struct toolchains *found,
                             struct error *error)
 {
@@ -160,5 +181,5 @@ enum status toolchains_find(const struct string_list *listed, struct toolchains 
             return fail_within(error, status, "cannot show the toolchain %s", listed->items[index]);
         }
     }
-    return STATUS_OK;
+    return find_variables(found, error);
 }

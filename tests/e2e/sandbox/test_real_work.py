@@ -137,7 +137,7 @@ def test_toolchains_take_one_line_each_and_show_no_credentials(host, mode):
         ".nvm/versions/node/v220.0.0/bin/node": "220",
         ".cargo/bin/rustup": "$(ls $RUSTUP_HOME/toolchains)", ".rustup/settings.toml": "",
         ".rustup/toolchains/stable/bin/rustc": "", "conda/bin/tool": "${CONDA_PREFIX##*/}",
-        "kits/1.0/kit": "kit", ".pyenv/shims/shim": "shim",
+        "kits/1.0/kit": "kit", ".pyenv/shims/shim": "${PYENV_ROOT##*/}", ".pyenv/libexec/pyenv": "",
         **dict.fromkeys([".npmrc", f"{node}/etc/npmrc", ".cargo/credentials.toml",
                          "conda/.condarc", "conda/conda-meta/history", "conda/pkgs/urls.txt",
                          "conda/envs/other/pip.conf", "kits/1.0/.env",
@@ -154,7 +154,7 @@ def test_toolchains_take_one_line_each_and_show_no_credentials(host, mode):
     bot = host.bot(toolchains=[f"{home}/{name}" for name in names], file_write=mode)
     assert output(bot.shell(f"""set -e; node; cargo; tool; shim; kit; {search}
         cat {home}/conda/envs/other/conda-meta/history; cd {home}/conda; ! touch new""")) == (
-        "22.10\nstable\nconda\nshim\nkit\n0\n")
+        "22.10\nstable\nconda\n.pyenv\nkit\n0\n")
 
 
 @ONE_HOST
