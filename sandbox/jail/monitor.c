@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "sandbox/ipc/wire.h"
+#include "sandbox/jail/limits/deleted_files.h"
 #include "sandbox/jail/limits/usage_poll.h"
 #include "sandbox/jail/mount/rootfs.h"
 
@@ -88,7 +89,7 @@ const char *monitor_limit_name(enum monitor_limit limit)
 }
 
 /* The file system's growth is cheap to read, but others write there too: a walk confirms it. */
-static void check_disk_folder(struct monitor *monitor)
+static void check_disk_folder(struct monitor *monitor, const struct jail *jail)
 {
     const struct sandbox_job *job = monitor->job;
     int64_t before_ms = clock_steady_ms();
@@ -97,7 +98,8 @@ static void check_disk_folder(struct monitor *monitor)
             job->limits.disk_bytes) {
         return;
     }
-    if (usage_of_changed_files(monitor->disk_folder, monitor->started) > job->limits.disk_bytes) {
+    if (usage_of_changed_files(monitor->disk_folder, monitor->started) >
+        job->limits.disk_bytes - deleted_files_bytes(jail->proc_fd)) {
         monitor_stop_for(monitor, MONITOR_DISK);
     }
     int64_t after_ms = clock_steady_ms();
@@ -152,7 +154,7 @@ static void check_limits(struct monitor *monitor, const struct jail *jail)
 {
     check_counters(monitor, &jail->cgroup);
     check_estimates(monitor, jail);
-    check_disk_folder(monitor);
+    check_disk_folder(monitor, jail);
     if (monitor->paused_by != NULL && *monitor->paused_by != 0) {
         monitor->started_ms += TICK_MS;
     }
@@ -243,7 +245,7 @@ static void find_missed_limit(struct monitor *monitor, const struct jail *jail)
 {
     check_counters(monitor, &jail->cgroup);
     monitor->next_walk_ms = 0;
-    check_disk_folder(monitor);
+    check_disk_folder(monitor, jail);
     if (usage_is_full(ROOTFS_SCRATCH) || monitor->exit_code == SIGNAL_EXIT_BASE + SIGXFSZ) {
         monitor_stop_for(monitor, MONITOR_DISK);
     }

@@ -179,6 +179,8 @@ def test_disk_with_direct_writes(host):
     many = "for n in $(seq 20); do head -c 2M /dev/zero > part$n; done"
     assert_hits(bot, bot.shell(f"{many}; sleep 20"), "disk")
     assert host.unconfined("sh", "-ec", many, cwd=bot.workspace).returncode == 0
+    deleted = "for n in $(seq 20); do exec {fd}> gone; rm gone; head -c 2M /dev/zero >&$fd; done"
+    assert_hits(bot, bot.shell(f"{deleted}; sleep 20"), "disk")
 
 
 RESERVE = """
