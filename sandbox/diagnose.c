@@ -97,15 +97,23 @@ static struct explanation explain(const char *cause)
 }
 
 /* Runs a command on a throwaway layer over the workspace, or over an empty one. */
-static bool probe(struct sandbox_executor *executor, const char *workspace, const char *command,
-                  struct tool_result *outcome)
+static bool probe(struct sandbox_executor *executor, const char *workspace, const json_t *hidden,
+                  const char *command, struct tool_result *outcome)
 {
+    AUTO_STRINGS struct string_list hide = {0};
+    for (size_t index = 0; index < json_array_size(hidden); index++) {
+        const char *path = json_string_value(json_array_get(hidden, index));
+        if (string_list_include(&hide, slice_of(path), &outcome->cause) != STATUS_OK) {
+            return false;
+        }
+    }
     AUTO_JSON json_t *args = json_pack("{s:s}", "command", command);
     const struct sandbox_job job = {
         .task = SANDBOX_SHELL,
         .args = args,
         .workspace = workspace,
         .writes = SANDBOX_STAGED,
+        .hide = hide,
         .limits = {.timeout_ms = MINUTE_MS,
                    .memory_bytes = 256 * MIB,
                    .processes = 8,
@@ -128,7 +136,7 @@ enum status sandbox_executor_start(const struct sandbox_options *options,
     AUTO_EXECUTOR struct sandbox_executor *started = NULL;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     TRY(executor_new(options, &started, error));
-    if (!probe(started, NULL, ":", &outcome)) {
+    if (!probe(started, NULL, NULL, ":", &outcome)) {
         struct explanation why = explain(outcome.cause.message);
         return fail(error, STATUS_UNAVAILABLE, "cannot build a sandbox: %s (%s). To fix it, %s",
                     why.finding, outcome.cause.message, why.fix);
@@ -188,7 +196,7 @@ static void report_layers(const struct examination *examination, const struct st
 static void examine_python(const struct examination *examination)
 {
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    if (probe(examination->executor, NULL, "/usr/bin/python3 -c pass", &outcome)) {
+    if (probe(examination->executor, NULL, NULL, "/usr/bin/python3 -c pass", &outcome)) {
         tell(examination, SANDBOX_HEALTHY, "Python runs in the sandbox", NULL);
     } else {
         tell(examination, SANDBOX_WEAKENED, outcome.cause.message,
@@ -223,19 +231,27 @@ static size_t find_foreign_files(const char *workspace, struct owner owner, stru
     return found;
 }
 
-static void examine_workspace(const struct examination *examination, const char *workspace)
+static void examine_workspace(const struct examination *examination, const char *workspace,
+                              const json_t *hidden)
 {
     struct error finding;
     struct error fix;
     struct stat about;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    if (!probe(examination->executor, workspace, ":", &outcome) || stat(workspace, &about) != 0) {
+    if (!probe(examination->executor, workspace, hidden, ":", &outcome) ||
+        stat(workspace, &about) != 0) {
         error_set(&finding, "the workspace %s cannot be used: %s", workspace,
                   outcome.cause.message);
         tell(examination, SANDBOX_BROKEN, finding.message,
              "make it a folder that the gateway's user can enter, or change the "
              "profile's `workspace`");
         return;
+    }
+    const char *notice = json_get_text(outcome.result, "notice");
+    if (notice != NULL) {
+        error_set(&finding, "in the workspace %s: %.*s", workspace, (int)strlen(notice) - 1,
+                  notice);
+        tell(examination, SANDBOX_WEAKENED, finding.message, NULL);
     }
     struct owner owner = geteuid() == 0 ? (struct owner){about.st_uid, about.st_gid}
                                         : (struct owner){geteuid(), getegid()};
@@ -255,13 +271,13 @@ static void examine_workspace(const struct examination *examination, const char 
     tell(examination, SANDBOX_HEALTHY, finding.message, NULL);
 }
 
-void sandbox_diagnose(const struct sandbox_options *options, const struct string_list *workspaces,
+void sandbox_diagnose(const struct sandbox_options *options, json_t *workspaces,
                       sandbox_report *report, void *listener)
 {
     AUTO_EXECUTOR struct sandbox_executor *executor = NULL;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     if (executor_new(options, &executor, &outcome.cause) != STATUS_OK ||
-        !probe(executor, NULL, ":", &outcome)) {
+        !probe(executor, NULL, NULL, ":", &outcome)) {
         struct explanation why = explain(outcome.cause.message);
         struct error finding;
         error_set(&finding, "cannot build a sandbox: %s (%s)", why.finding, outcome.cause.message);
@@ -272,7 +288,9 @@ void sandbox_diagnose(const struct sandbox_options *options, const struct string
     const struct examination examination = {executor, report, listener};
     report_layers(&examination, &outcome.layers);
     examine_python(&examination);
-    for (size_t index = 0; workspaces != NULL && index < workspaces->count; index++) {
-        examine_workspace(&examination, workspaces->items[index]);
+    const char *workspace = NULL;
+    json_t *hidden = NULL;
+    json_object_foreach (workspaces, workspace, hidden) {
+        examine_workspace(&examination, workspace, hidden);
     }
 }

@@ -222,6 +222,9 @@ enum sandbox_health {
 typedef void sandbox_report(void *listener, enum sandbox_health health, const char *finding,
                             const char *fix);
 
-/* Builds a real sandbox, and reports on this host and on each workspace. */
-void sandbox_diagnose(const struct sandbox_options *options, const struct string_list *workspaces,
+/*
+ * Builds a real sandbox, and reports on this host and on each workspace. `workspaces` maps the path
+ * of each to a list of all that profiles hide in it.
+ */
+void sandbox_diagnose(const struct sandbox_options *options, json_t *workspaces,
                       sandbox_report *report, void *listener);

@@ -103,7 +103,7 @@ static struct policy *check_policy(struct checkup *checkup, const char *folder)
 
 static enum status check_agent(struct checkup *checkup, const struct state *state,
                                const struct policy *policy, const struct principal *agent,
-                               struct string_list *workspaces, struct error *error)
+                               json_t *workspaces, struct error *error)
 {
     const struct policy_profile *profile = policy_profile_of(policy, agent->name, agent->profile);
     if (profile == NULL) {
@@ -125,11 +125,19 @@ static enum status check_agent(struct checkup *checkup, const struct state *stat
     }
     struct file_path workspace;
     TRY(state_workspace(state, agent->name, profile, &workspace, error));
-    return string_list_include(workspaces, slice_of(workspace.text), error);
+    if (json_object_get(workspaces, workspace.text) == NULL &&
+        json_object_set_new_nocheck(workspaces, workspace.text, json_array()) != 0) {
+        return fail_memory(error);
+    }
+    for (size_t at = 0; at < profile->hide.count; at++) {
+        TRY(json_push(json_object_get(workspaces, workspace.text),
+                      json_string(profile->hide.items[at]), error));
+    }
+    return STATUS_OK;
 }
 
 static enum status check_state(struct checkup *checkup, const struct state *state,
-                               struct string_list *workspaces, struct error *error)
+                               json_t *workspaces, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
@@ -188,9 +196,9 @@ static enum status doctor(struct cli_call *call, struct error *error)
     CLEANUP(checkup_release)
     struct checkup checkup = {.findings = json_array(), .worst = SANDBOX_HEALTHY};
     AUTO_STATE struct state state = {0};
-    AUTO_STRINGS struct string_list workspaces = {0};
+    AUTO_JSON json_t *workspaces = json_object();
     if (state_open(cli_value(call, "dir"), NULL, &state, error) != STATUS_OK ||
-        check_state(&checkup, &state, &workspaces, error) != STATUS_OK) {
+        check_state(&checkup, &state, workspaces, error) != STATUS_OK) {
         note(&checkup, SANDBOX_BROKEN, error->message, NULL);
     }
     /* The host is worth checking even without a state folder. */
@@ -199,7 +207,7 @@ static enum status doctor(struct cli_call *call, struct error *error)
         options.state_folder = state.config->folder;
         options.gateway_port = state.config->listen.port;
     }
-    sandbox_diagnose(&options, &workspaces, note, &checkup);
+    sandbox_diagnose(&options, workspaces, note, &checkup);
     if (checkup.is_incomplete) {
         return fail_memory(error);
     }

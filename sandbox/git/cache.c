@@ -7,8 +7,7 @@
 #include "base/encoding.h"
 #include "sandbox/git/refs.h"
 
-/* One that nothing has used for so long is removed when another is filled. */
-#define UNUSED_DAYS 30
+#define UNUSED_DAYS 7
 
 /* Written last. */
 #define DIGEST "digest"
@@ -34,6 +33,21 @@ static enum status path_of(const struct git_cache_request *request, struct file_
                             digits);
 }
 
+/* Root may run `assent doctor` on another user's state folder, who must be able to go on here. */
+static enum status make_top(const char *state_folder, struct error *error)
+{
+    struct file_path top;
+    struct stat about;
+    TRY(file_path_resolve(&top, state_folder, GIT_CACHE_FOLDER, error));
+    if (mkdir(top.text, S_IRWXU) != 0) {
+        return errno == EEXIST ? STATUS_OK : fail_errno(error, "cannot make %s", top.text);
+    }
+    return geteuid() != 0 || (stat(state_folder, &about) == 0 &&
+                              lchown(top.text, about.st_uid, about.st_gid) == 0)
+               ? STATUS_OK
+               : fail_errno(error, "cannot make %s", top.text);
+}
+
 /* Its time of change tells when it was last used. */
 static enum status lock(const char *path, struct owner owner, int *fd, struct error *error)
 {
@@ -50,8 +64,8 @@ static enum status lock(const char *path, struct owner owner, int *fd, struct er
                : fail_errno(error, "cannot open the copy of git's objects");
 }
 
-/* A draft keeps its own links to the packs. What fails here is tried again the next time. */
-static void remove_unused(const char *state_folder)
+/* What fails here is tried again the next time. */
+void git_cache_remove_unused(const char *state_folder)
 {
     struct error ignored;
     struct file_path all;
@@ -78,23 +92,38 @@ static void remove_unused(const char *state_folder)
     }
 }
 
+/* `git gc` changes the folder of packs, and may have purged something. */
+static struct hash_text digest_of(const struct git_cache_request *request)
+{
+    struct stat packs = {0};
+    fstatat(request->repository->common_fd, "objects/pack", &packs, AT_SYMLINK_NOFOLLOW);
+    struct hasher hasher;
+    hasher_start(&hasher);
+    hasher_add(&hasher, hash_slice(&request->digest));
+    hasher_add(&hasher, slice_make(&packs.st_mtim, sizeof packs.st_mtim));
+    const struct hash digest = hasher_finish(&hasher);
+    return hash_format(&digest);
+}
+
 enum status git_cache_open(const struct git_cache_request *request, int *cache_fd,
                            struct error *error)
 {
     struct file_path path;
     TRY(path_of(request, &path, error));
+    TRY(make_top(request->state_folder, error));
     TRY(lock(path.text, request->owner, cache_fd, error));
     AUTO_BUFFER struct buffer last = buffer_make(KIB);
     TRY(git_read_file(*cache_fd, DIGEST, &last, error));
-    if (slice_is(buffer_slice(&last), hash_format(&request->digest).text)) {
+    const struct hash_text present = digest_of(request);
+    if (slice_is(buffer_slice(&last), present.text)) {
         return STATUS_OK;
     }
     if ((unlinkat(*cache_fd, DIGEST, 0) != 0 && errno != ENOENT) || fsync(*cache_fd) != 0) {
         return fail_errno(error, "cannot change the copy of git's objects");
     }
-    remove_unused(request->state_folder);
+    git_cache_remove_unused(request->state_folder);
     TRY(git_cache_fill(request, *cache_fd, error));
     struct file_path digest;
     TRY(file_path_resolve(&digest, path.text, DIGEST, error));
-    return file_create(digest.text, slice_of(hash_format(&request->digest).text), 0600, error);
+    return file_create(digest.text, slice_of(present.text), 0644, error);
 }

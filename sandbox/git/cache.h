@@ -9,13 +9,12 @@
 
 #define GIT_CACHE_FOLDER "git-objects"
 
-/* In a cache. The last three are there only if they are needed. */
+/* In a cache. The last two are there only if they are needed. */
 #define GIT_CACHE_TIPS "tips" /* the ids whose history it has; without it, it is filled afresh */
 #define GIT_CACHE_OBJECTS "objects"
 #define GIT_CACHE_PACKS GIT_CACHE_OBJECTS "/pack"
-#define GIT_CACHE_INDEX "index"     /* the view's, with the hidden paths marked */
-#define GIT_CACHE_PARTIAL "partial" /* a blob is missing */
-#define GIT_CACHE_SPARSE "sparse"   /* patterns that keep a checkout away from the hidden paths */
+#define GIT_CACHE_INDEX "index" /* with the next, the `struct git_marks` of the view */
+#define GIT_CACHE_SPARSE "sparse"
 
 struct git_cache_request {
     const struct sandbox_job *job;
@@ -33,6 +32,9 @@ struct git_cache_request {
  */
 MUST_CHECK enum status git_cache_open(const struct git_cache_request *request, int *cache_fd,
                                       struct error *error);
+
+/* Removes the caches that nothing has used for a week. A draft keeps its own links to the packs. */
+void git_cache_remove_unused(const char *state_folder);
 
 /* For cache.c: brings it up to date, in a phase. */
 MUST_CHECK enum status git_cache_fill(const struct git_cache_request *request, int cache_fd,

@@ -3,10 +3,12 @@
 
 #include "sandbox/git/cache.h"
 #include "sandbox/git/copy.h"
+#include "sandbox/git/marks.h"
 #include "sandbox/git/refs.h"
 #include "sandbox/git/withhold.h"
 
 #define FILL_SECONDS 1800
+#define FILES_OF_A_PACK ((size_t)3)
 #define MOST_PACKS 64 /* then it is filled afresh, as one */
 
 /* In the phase. */
@@ -16,25 +18,22 @@
 /* In the cache. The first only ever grows, so that removing a ref uncovers nothing. */
 #define WITHHELD "withheld"
 #define SHALLOW "shallow"
-
-static const char *const EMPTY_BLOBS[] = {
-    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
-    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
-};
+#define STAGED "staged" /* the blobs that it has taken from an index */
 
 struct filling {
     const struct git_cache_request *request;
     int cache_fd;
     int tree_fd;
 
-    struct git real; /* reads the repository and the cache, and writes to the cache */
-    struct git kept; /* reads the cache alone */
+    struct git real;   /* reads the repository alone */
+    struct git kept;   /* reads the cache alone */
+    struct git packer; /* reads both, and writes to the cache */
     struct buffer entries;
     struct buffer shallow;
     struct string_list tips;
     struct string_list known; /* the tips of the last time */
-    struct string_list withheld;
-    struct string_list harmless; /* of those, the ones that code can read anyway */
+    struct string_list staged;
+    struct git_withheld withheld;
     struct string_list old_files;
 };
 
@@ -44,8 +43,8 @@ static void filling_release(struct filling *filling)
     buffer_release(&filling->shallow);
     string_list_release(&filling->tips);
     string_list_release(&filling->known);
-    string_list_release(&filling->withheld);
-    string_list_release(&filling->harmless);
+    string_list_release(&filling->staged);
+    git_withheld_release(&filling->withheld);
     string_list_release(&filling->old_files);
 }
 
@@ -121,6 +120,35 @@ static enum status find_tips(struct filling *filling, struct error *error)
     return git_ids_find(&filling->real, &lines, NULL, &filling->tips, error);
 }
 
+/* What a person has purged from the repository, such as a secret, must not live on here. */
+static enum status check_for_purge(const struct filling *filling, bool *is_purged,
+                                   struct error *error)
+{
+    AUTO_BUFFER struct buffer lines = buffer_make(GIT_LISTING_LIMIT);
+    AUTO_STRINGS struct string_list present = {0};
+    AUTO_STRINGS struct string_list roots = {0};
+    git_ids_print(&filling->known, &filling->tips, "", "", &lines);
+    git_ids_print(&filling->staged, NULL, "", "", &lines);
+    TRY(git_ids_find(&filling->real, &lines, NULL, &present, error));
+    TRY(git_ids_scan(buffer_slice(&lines), &roots, error));
+    string_list_sort(&roots);
+    *is_purged = present.count < roots.count;
+    return STATUS_OK;
+}
+
+/* A filling that was cut short leaves these, and on a full disk they would keep it full. */
+static enum status remove_temporary_files(const struct filling *filling, struct error *error)
+{
+    for (size_t i = 0; i < filling->old_files.count; i++) {
+        const char *name = filling->old_files.items[i];
+        struct file_path path;
+        TRY(file_path_resolve(&path, GIT_CACHE_PACKS, name, error));
+        TRY(slice_starts_with(slice_of(name), "pack-") ? STATUS_OK
+                                                       : forget(filling, path.text, error));
+    }
+    return STATUS_OK;
+}
+
 /* History that was cut short elsewhere the last time is not all there. */
 static enum status recall(struct filling *filling, struct error *error)
 {
@@ -128,51 +156,30 @@ static enum status recall(struct filling *filling, struct error *error)
     TRY(git_read_file(filling->cache_fd, SHALLOW, &last, error));
     TRY(git_read_file(filling->request->git_fd, SHALLOW, &filling->shallow, error));
     TRY(beneath_list(filling->cache_fd, GIT_CACHE_PACKS, SIZE_MAX, &filling->old_files, error));
-    if (slice_equal(buffer_slice(&last), buffer_slice(&filling->shallow)) &&
-        filling->old_files.count < 3 * MOST_PACKS) {
-        TRY(read_ids(filling->cache_fd, GIT_CACHE_TIPS, &filling->known, error));
+    TRY(remove_temporary_files(filling, error));
+    TRY(read_ids(filling->cache_fd, GIT_CACHE_TIPS, &filling->known, error));
+    TRY(read_ids(filling->cache_fd, STAGED, &filling->staged, error));
+    bool is_purged = false;
+    TRY(check_for_purge(filling, &is_purged, error));
+    if (is_purged || !slice_equal(buffer_slice(&last), buffer_slice(&filling->shallow)) ||
+        filling->old_files.count >= FILES_OF_A_PACK * MOST_PACKS) {
+        string_list_release(&filling->known);
     }
-    return read_ids(filling->cache_fd, WITHHELD, &filling->withheld, error);
-}
-
-/* A `.env` that began as a copy of `.env.example` must not take that file's blob away. */
-static enum status note_if_visible(struct filling *filling, const struct git_entry *entry,
-                                   struct error *error)
-{
-    struct stat about;
-    AUTO_CLOSE int fd = beneath_open_file(filling->tree_fd, entry->path, &about);
-    if (fd < 0) {
-        return STATUS_OK;
-    }
-    struct git_id id;
-    const struct git_call call = {.words = GIT_WORDS("hash-object", "--stdin"), .input_fd = fd};
-    TRY(git_run_for_id(&filling->kept, &call, &id, error));
-    return slice_is(entry->id, id.text) ? string_list_add(&filling->harmless, entry->id, error)
-                                        : STATUS_OK;
+    return read_ids(filling->cache_fd, WITHHELD, &filling->withheld.blobs, error);
 }
 
 static enum status find_withheld(struct filling *filling, struct error *error)
 {
-    const struct hidden *hidden = filling->request->hidden;
-    const struct git_history history = {&filling->tips, &filling->known};
-    TRY(git_withhold_history(&filling->real, hidden, history, &filling->withheld, error));
-    struct git_entry entry;
-    for (struct slice rest = buffer_slice(&filling->entries); git_next_entry(&rest, &entry);) {
-        if (entry.is_blob && hidden_covers(hidden, entry.path)) {
-            TRY(string_list_add(&filling->withheld, entry.id, error));
-        }
-    }
-    string_list_sort(&filling->withheld);
-    const char *empty = EMPTY_BLOBS[filling->request->repository->is_sha256];
-    TRY(string_list_add(&filling->harmless, slice_of(empty), error));
-    for (struct slice rest = buffer_slice(&filling->entries); git_next_entry(&rest, &entry);) {
-        if (git_ids_have(&filling->withheld, entry.id) && !slice_is(entry.id, empty) &&
-            !hidden_covers(hidden, entry.path)) {
-            TRY(note_if_visible(filling, &entry, error));
-        }
-    }
-    string_list_sort(&filling->harmless);
-    return keep_ids(filling, WITHHELD, &filling->withheld, error);
+    const struct git_search search = {
+        .hidden = filling->request->hidden,
+        .tips = &filling->tips,
+        .known = &filling->known,
+        .entries = buffer_slice(&filling->entries),
+        .tree_fd = filling->tree_fd,
+        .is_sha256 = filling->request->repository->is_sha256,
+    };
+    TRY(git_withheld_find(&filling->real, &search, &filling->withheld, error));
+    return keep_ids(filling, WITHHELD, &filling->withheld.blobs, error);
 }
 
 /* A file that was moved to a hidden path has its blob in the cache already. */
@@ -180,11 +187,11 @@ static enum status start_afresh_if_needed(struct filling *filling, struct error 
 {
     AUTO_BUFFER struct buffer secret = buffer_make(GIT_LISTING_LIMIT);
     AUTO_STRINGS struct string_list present = {0};
-    git_ids_print(&filling->withheld, &filling->harmless, "", "", &secret);
+    git_ids_print(&filling->withheld.blobs, &filling->withheld.harmless, "", "", &secret);
     TRY(git_ids_find(&filling->kept, &secret, NULL, &present, error));
-    TRY(keep(filling, GIT_CACHE_PARTIAL, &secret, error));
     if (present.count > 0 || filling->known.count == 0) {
         string_list_release(&filling->known);
+        string_list_release(&filling->staged);
         return forget(filling, GIT_CACHE_TIPS, error);
     }
     string_list_release(&filling->old_files);
@@ -192,8 +199,7 @@ static enum status start_afresh_if_needed(struct filling *filling, struct error 
 }
 
 /* The index can have blobs that no commit has, and a partial clone can lack some of them. */
-static enum status list_staged(const struct filling *filling, struct buffer *objects,
-                               struct error *error)
+static enum status list_staged(struct filling *filling, struct buffer *objects, struct error *error)
 {
     AUTO_STRINGS struct string_list staged = {0};
     AUTO_STRINGS struct string_list present = {0};
@@ -211,11 +217,14 @@ static enum status list_staged(const struct filling *filling, struct buffer *obj
     git_ids_print(&staged, &present, "", "", &lines);
     TRY(git_ids_find(&filling->real, &lines, "blob", &wanted, error));
     git_ids_print(&wanted, NULL, "", "", objects);
-    return STATUS_OK;
+    for (size_t i = 0; i < wanted.count; i++) {
+        TRY(string_list_add(&filling->staged, slice_of(wanted.items[i]), error));
+    }
+    string_list_sort(&filling->staged);
+    return keep_ids(filling, STAGED, &filling->staged, error);
 }
 
-static enum status list_new_objects(const struct filling *filling, struct buffer *allowed,
-                                    struct error *error)
+static enum status add_pack(struct filling *filling, struct error *error)
 {
     AUTO_BUFFER struct buffer revisions = buffer_make(GIT_LISTING_LIMIT);
     AUTO_BUFFER struct buffer objects = buffer_make(GIT_LISTING_LIMIT);
@@ -233,79 +242,19 @@ static enum status list_new_objects(const struct filling *filling, struct buffer
     }
     TRY(list_staged(filling, &objects, error));
     TRY(buffer_check(&objects, error));
-    for (struct slice rest = buffer_slice(&objects); rest.length > 0;) {
-        struct slice id;
-        slice_cut(&rest, '\n', &id);
-        if (!git_ids_have(&filling->withheld, id) || git_ids_have(&filling->harmless, id)) {
-            buffer_append(allowed, id);
-            buffer_append_byte(allowed, '\n');
-        }
-    }
-    return buffer_check(allowed, error);
+    return git_pack_allowed(&filling->packer, buffer_slice(&objects), &filling->withheld,
+                            CACHE "/" GIT_CACHE_PACKS, &filling->old_files, error);
 }
 
-/* A delta is taken over only if its base goes too, so no withheld blob can be worked out from one.
- */
-static enum status add_pack(const struct filling *filling, struct error *error)
+static enum status keep_marks(const struct filling *filling, struct error *error)
 {
-    AUTO_BUFFER struct buffer objects = buffer_make(GIT_LISTING_LIMIT);
-    TRY(list_new_objects(filling, &objects, error));
-    struct git_id pack = {"none"};
-    struct file_path path;
-    if (objects.length > 0) {
-        const struct git_call call = {
-            .words = GIT_WORDS("pack-objects", "--quiet", "--window=0", "--delta-base-offset",
-                               CACHE "/" GIT_CACHE_PACKS "/pack"),
-            .input = buffer_slice(&objects),
-        };
-        TRY(git_run_for_id(&filling->real, &call, &pack, error));
-        /* This tells gc and fsck that what the pack's trees name may be missing. */
-        TRY(file_path_format(&path, error, GIT_CACHE_PACKS "/pack-%s.promisor", pack.text));
-        if (mknodat(filling->cache_fd, path.text, S_IFREG | 0444, 0) != 0 && errno != EEXIST) {
-            return fail_errno(error, "cannot mark a pack");
-        }
+    AUTO_GIT_MARKS struct git_marks marks = git_marks_make();
+    if (filling->withheld.blobs.count > 0) {
+        TRY(git_marks_find(&filling->real, filling->request->hidden,
+                           buffer_slice(&filling->entries), &marks, error));
     }
-    for (size_t i = 0; i < filling->old_files.count; i++) {
-        TRY(file_path_resolve(&path, GIT_CACHE_PACKS, filling->old_files.items[i], error));
-        TRY(strstr(path.text, pack.text) == NULL ? forget(filling, path.text, error) : STATUS_OK);
-    }
-    AUTO_CLOSE int packs_fd = beneath_open(filling->cache_fd, GIT_CACHE_PACKS, BENEATH_FOLDER);
-    return fsync(packs_fd) == 0 ? STATUS_OK : fail_errno(error, "cannot sync the packs");
-}
-
-/* Patterns of ours would undo what a person has marked, so then there are none. */
-static void write_patterns(const struct filling *filling, struct buffer *patterns)
-{
-    const struct hidden *hidden = filling->request->hidden;
-    struct git_entry entry;
-    for (struct slice rest = buffer_slice(&filling->entries); git_next_entry(&rest, &entry);) {
-        if (entry.is_skipped && !hidden_covers(hidden, entry.path)) {
-            return;
-        }
-    }
-    for (size_t i = 0; filling->withheld.count > 0 && i < hidden->paths.count; i++) {
-        buffer_append_text(patterns, i == 0 ? "/*\n!/" : "!/");
-        for (const char *at = hidden->paths.items[i]; *at != '\0'; at++) {
-            buffer_printf(patterns, "%s%c", strchr("*?[\\ ", *at) != NULL ? "\\" : "",
-                          *at == '\n' ? '?' : *at);
-        }
-        buffer_append_byte(patterns, '\n');
-    }
-}
-
-static enum status mark_index(const struct filling *filling, struct error *error)
-{
-    bool has_any = false;
-    struct file_path path;
-    AUTO_BUFFER struct buffer text = buffer_make(GIT_LISTING_LIMIT);
-    TRY(git_skip_hidden(&filling->real, filling->request->hidden, buffer_slice(&filling->entries),
-                        &has_any, error));
-    TRY(file_path_resolve(&path, filling->real.folder, "index", error));
-    TRY(has_any ? file_read(path.text, &text, error) : STATUS_OK);
-    TRY(keep(filling, GIT_CACHE_INDEX, &text, error));
-    buffer_reset(&text);
-    write_patterns(filling, &text);
-    return keep(filling, GIT_CACHE_SPARSE, &text, error);
+    TRY(keep(filling, GIT_CACHE_INDEX, &marks.index, error));
+    return keep(filling, GIT_CACHE_SPARSE, &marks.patterns, error);
 }
 
 static enum status fill(void *context, json_t **answer, struct error *error)
@@ -316,16 +265,18 @@ static enum status fill(void *context, json_t **answer, struct error *error)
     TRY(file_make_folders(CACHE "/" GIT_CACHE_PACKS, 0755, error));
     TRY(git_make(&filling.real, is_sha256, error));
     TRY(git_make(&filling.kept, is_sha256, error));
-    filling.real.objects = filling.kept.objects = CACHE "/" GIT_CACHE_OBJECTS;
+    TRY(git_make(&filling.packer, is_sha256, error));
+    filling.packer.objects = filling.kept.objects = CACHE "/" GIT_CACHE_OBJECTS;
     TRY(git_borrow(&filling.real, SOURCE, error));
+    TRY(git_borrow(&filling.packer, SOURCE, error));
     TRY(git_adopt_index(&filling.real, filling.request->git_fd, error));
     TRY(git_list_entries(&filling.real, &filling.entries, error));
-    TRY(recall(&filling, error));
     TRY(find_tips(&filling, error));
+    TRY(recall(&filling, error));
     TRY(find_withheld(&filling, error));
     TRY(start_afresh_if_needed(&filling, error));
     TRY(add_pack(&filling, error));
-    TRY(mark_index(&filling, error));
+    TRY(keep_marks(&filling, error));
     TRY(keep(&filling, SHALLOW, &filling.shallow, error));
     return keep_ids(&filling, GIT_CACHE_TIPS, &filling.tips, error);
 }

@@ -7,7 +7,7 @@
 #include "sandbox/git/refs.h"
 #include "sandbox/git/view.h"
 
-/* What is put before a line of the config that would send git to another working tree, or none. */
+/* What is put before a line of the config that does not hold in a view. */
 #define SET_ASIDE "#assent# "
 
 /* Large, or another working tree's, or of use only to a process that runs now. */
@@ -31,7 +31,6 @@ struct progress {
     struct stat state_folder;
     struct string_list folders; /* those that are made, and still to be filled from `next` on */
     struct string_list files;
-    int64_t bytes;
     struct hasher *hasher; /* or NULL */
 };
 
@@ -80,17 +79,24 @@ void git_view_restore_config(struct slice config, struct buffer *out)
     }
 }
 
-static enum status copy_config(int from_fd, int to_fd, struct error *error)
+/* The first two would send git to another working tree, or none. A cone cannot leave a file out. */
+static bool is_set_aside(const struct git_config *line, const struct git_copy *copy)
+{
+    const bool is_true = strcasecmp(line->value.text, "true") == 0;
+    return git_config_is(line, "core", "worktree") ||
+           (is_true && git_config_is(line, "core", "bare")) ||
+           (is_true && copy->hidden->paths.count > 0 &&
+            git_config_is(line, "core", "sparseCheckoutCone"));
+}
+
+static enum status copy_config(const struct git_copy *copy, int from_fd, int to_fd,
+                               struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(GIT_CONFIG_LIMIT);
     AUTO_BUFFER struct buffer changed = buffer_make(2 * GIT_CONFIG_LIMIT);
     TRY(file_read_fd(from_fd, &text, error));
     for (struct git_config reader = {.rest = buffer_slice(&text)}; git_config_next(&reader);) {
-        if (git_config_is(&reader, "core", "worktree") ||
-            (git_config_is(&reader, "core", "bare") &&
-             strcasecmp(reader.value.text, "true") == 0)) {
-            buffer_append_text(&changed, SET_ASIDE);
-        }
+        buffer_append_text(&changed, is_set_aside(&reader, copy) ? SET_ASIDE : "");
         buffer_append(&changed, reader.line);
     }
     TRY(buffer_check(&changed, error));
@@ -120,18 +126,18 @@ static enum status copy_file(struct progress *progress, const char *path, struct
                    ? STATUS_OK
                    : fail(error, STATUS_FORBIDDEN, "cannot read its %s: %s", path, strerror(errno));
     }
-    progress->bytes += about.st_size;
-    if (progress->bytes > (int64_t)GIT_COPY_BYTES_LIMIT) {
+    if (*copy->bytes + about.st_size > (int64_t)GIT_COPY_BYTES_LIMIT) {
         return fail(error, STATUS_TOO_LARGE, "besides its objects it holds more than %zu MB",
                     GIT_COPY_BYTES_LIMIT / MIB);
     }
+    *copy->bytes += about.st_size;
     AUTO_CLOSE int to = openat(copy->git_fd, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (to < 0) {
         return fail_errno(error, "cannot copy %s", path);
     }
     struct hash hash = {0};
     TRY(strcmp(path, "config") == 0 || strcmp(path, "config.worktree") == 0
-            ? copy_config(from, to, error)
+            ? copy_config(copy, from, to, error)
             : extent_copy((struct extent){from, 0, about.st_size}, to,
                           progress->hasher == NULL ? NULL : &hash, error));
     if (progress->hasher != NULL) {

@@ -10,7 +10,8 @@ struct git_copy {
     const struct git_repository *repository;
     const struct hidden *hidden;
     const char *state_folder;
-    int git_fd; /* the view's empty `.git` */
+    int git_fd;     /* the view's empty `.git` */
+    int64_t *bytes; /* counted up, against the limit */
 };
 
 /* With the sandbox's user's rights on files. `digest`, unless NULL, stands for all that was copied.

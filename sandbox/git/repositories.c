@@ -142,6 +142,22 @@ void git_repositories_explain(struct git_repositories *repositories, const char 
     }
 }
 
+/* Without `hide`, a `.git` folder stays as it is, and git may well work in it. */
+static void explain_unusable(const struct search *search, const char *path, const char *folder,
+                             const struct error *cause)
+{
+    struct stat about;
+    struct error ignored;
+    if (search->hidden.paths.count > 0) {
+        git_repositories_explain(search->found, folder, true, cause);
+    } else if (search->found->notice.message[0] == '\0' &&
+               beneath_stat(search->workspace_fd, path, &about, &ignored) == STATUS_OK &&
+               (S_ISREG(about.st_mode) || strstr(cause->message, GIT_ALTERNATES) != NULL)) {
+        error_set(&search->found->notice, "Git cannot use %s in the sandbox: %s.", path,
+                  cause->message);
+    }
+}
+
 static enum status take(struct search *search, struct owner owner, size_t index,
                         struct error *error)
 {
@@ -165,9 +181,7 @@ static enum status take(struct search *search, struct owner owner, size_t index,
         TRY(string_list_include(&found->covered, slice_of(path.text), error));
     }
     if (!is_usable) {
-        if (hides) {
-            git_repositories_explain(found, folder, true, &cause);
-        }
+        explain_unusable(search, path.text, folder, &cause);
         return STATUS_OK;
     }
     struct git_repository *item = LIST_PUSH(found->items, found->count);

@@ -6,6 +6,7 @@
 #include "sandbox/confine/namespace.h"
 #include "sandbox/git/config.h"
 #include "sandbox/git/refs.h"
+#include "sandbox/git/view.h"
 
 /* What all worktrees share, as gitrepository-layout(5) has it. The longest match counts. */
 static const struct {
@@ -209,6 +210,14 @@ static enum status check_layout(struct git_repository *repository, struct slice 
     if (strcasecmp(git_config_get(config, "extensions", "refStorage").text, "reftable") == 0) {
         return fail(error, STATUS_INVALID,
                     "its refs are in a reftable; run `git refs migrate --ref-format=files`");
+    }
+    AUTO_BUFFER struct buffer alternates = buffer_make(GIT_CONFIG_LIMIT);
+    TRY(git_read_file(repository->common_fd, GIT_ALTERNATES, &alternates, error));
+    const struct slice lender = slice_trim(buffer_slice(&alternates));
+    if (lender.length > 0 && !slice_starts_with(lender, GIT_VIEW_OBJECTS "/")) {
+        return fail(error, STATUS_INVALID,
+                    "it borrows objects from another repository; run `git repack -a -d`, and then "
+                    "remove " GIT_ALTERNATES);
     }
     repository->is_sha256 = git_config_says_sha256(config);
     return STATUS_OK;

@@ -9,6 +9,7 @@
 #include "sandbox/paths/path_map.h"
 
 #define GIT_REPOSITORY_LIMIT 256
+#define GIT_ALTERNATES "objects/info/alternates"
 
 struct git_repository {
     char *folder;    /* its working tree, from the workspace; "" for the workspace itself */

@@ -6,21 +6,11 @@
 #include "sandbox/git/cache.h"
 #include "sandbox/git/copy.h"
 #include "sandbox/git/index.h"
+#include "sandbox/git/marks.h"
 #include "sandbox/git/refs.h"
 #include "sandbox/git/withhold.h"
 #include "sandbox/git/write.h"
 #include "sandbox/paths/acl.h"
-
-#define SPARSE_PATTERNS "info/sparse-checkout"
-
-/* Git lets blobs be missing in a partial clone, and names this remote when it needs one. */
-static const char PARTIAL_SETTINGS[] = "[remote \"hidden-by-the-profile\"]\n"
-                                       "\tpromisor = true\n"
-                                       "\tpartialCloneFilter = blob:none\n"
-                                       "\tskipFetchAll = true\n";
-static const char SPARSE_SETTINGS[] = "[core]\n"
-                                      "\tsparseCheckout = true\n"
-                                      "\tsparseCheckoutCone = false\n";
 
 /* One repository's view, while it is made. */
 struct making {
@@ -33,6 +23,7 @@ struct making {
     struct file_path path; /* of its `.git` */
     int git_fd;
     int cache_fd;
+    int64_t *copied_bytes; /* for all views together */
     struct hash digest;
     struct buffer settings;
 };
@@ -110,11 +101,11 @@ static enum status copy_files(struct making *making, struct error *error)
         return fail_errno(error, "cannot make %s", making->path.text);
     }
     const struct git_copy copy = {making->repository, making->hidden, making->view->state_folder,
-                                  making->git_fd};
+                                  making->git_fd, making->copied_bytes};
     TRY(git_copy_small_files(&copy, needs_cache(making) ? &making->digest : NULL, error));
     struct file_path alternate;
     TRY(file_path_format(&alternate, error, GIT_VIEW_OBJECTS "/%s\n", making->name.text));
-    TRY(git_write_file(making->git_fd, "objects/info/alternates", slice_of(alternate.text), error));
+    TRY(git_write_file(making->git_fd, GIT_ALTERNATES, slice_of(alternate.text), error));
     return mkdirat(making->git_fd, "objects/pack", BENEATH_FOLDER_MODE) == 0
                ? STATUS_OK
                : fail_errno(error, "cannot make %s", making->path.text);
@@ -122,23 +113,10 @@ static enum status copy_files(struct making *making, struct error *error)
 
 static enum status take_marks(struct making *making, struct error *error)
 {
-    struct stat about;
-    AUTO_BUFFER struct buffer text = buffer_make(GIT_INDEX_LIMIT);
-    TRY(git_read_file(making->cache_fd, GIT_CACHE_INDEX, &text, error));
-    if (text.length > 0) {
-        TRY(beneath_stat(making->git_fd, "index", &about, error));
-        TRY(git_write_file(making->git_fd, "index", buffer_slice(&text), error));
-        utimensat(making->git_fd, "index", (struct timespec[]){about.st_atim, about.st_mtim}, 0);
-    }
-    buffer_reset(&text);
-    TRY(git_read_file(making->cache_fd, GIT_CACHE_SPARSE, &text, error));
-    TRY(beneath_stat(making->git_fd, SPARSE_PATTERNS, &about, error));
-    if (text.length > 0 && about.st_mode == 0) {
-        TRY(git_write_file(making->git_fd, SPARSE_PATTERNS, buffer_slice(&text), error));
-        buffer_append_text(&making->settings, SPARSE_SETTINGS);
-    }
-    TRY(beneath_stat(making->cache_fd, GIT_CACHE_PARTIAL, &about, error));
-    buffer_append_text(&making->settings, about.st_mode == 0 ? "" : PARTIAL_SETTINGS);
+    AUTO_GIT_MARKS struct git_marks marks = git_marks_make();
+    TRY(git_read_file(making->cache_fd, GIT_CACHE_INDEX, &marks.index, error));
+    TRY(git_read_file(making->cache_fd, GIT_CACHE_SPARSE, &marks.patterns, error));
+    TRY(git_marks_write(&marks, making->git_fd, &making->settings, error));
     return buffer_check(&making->settings, error);
 }
 
@@ -184,16 +162,15 @@ static enum status bind_objects(const struct making *making, int holder_fd, stru
 static enum status write_settings(const struct making *making, struct buffer *includes,
                                   struct error *error)
 {
-    if (making->settings.length == 0) {
-        return STATUS_OK;
-    }
     buffer_append_text(includes, "[includeIf \"gitdir:" SANDBOX_WORKSPACE "/");
     for (const char *at = making->path.text; *at != '\0'; at++) {
         buffer_append_byte(includes, strchr("*[\\\"\n", *at) != NULL ? '?' : *at);
     }
-    buffer_printf(includes, "\"]\n\tpath = %s.config\n", making->name.text);
+    buffer_printf(includes, "\"]\n\tpath = %s" GIT_VIEW_OWN_SETTINGS "\n", making->name.text);
     struct file_path name;
-    TRY(file_path_format(&name, error, "%s.config", making->name.text));
+    TRY(file_path_format(&name, error, "%s" GIT_VIEW_FOLDER, making->name.text));
+    TRY(git_write_file(making->objects_fd, name.text, slice_of(making->repository->folder), error));
+    TRY(file_path_format(&name, error, "%s" GIT_VIEW_OWN_SETTINGS, making->name.text));
     return git_write_file(making->objects_fd, name.text, buffer_slice(&making->settings), error);
 }
 
@@ -279,7 +256,9 @@ static enum status make_all(const struct git_view *view, struct git_repositories
     TRY(path_map_open_root(view->objects, &objects_fd, error));
     TRY(path_map_open_root(view->job->workspace, &workspace_fd, error));
     TRY(hidden_find(workspace_fd, view->job, &hidden, error));
+    int64_t copied_bytes = 0;
     const struct making shared = {.view = view,
+                                  .copied_bytes = &copied_bytes,
                                   .hidden = &hidden,
                                   .workspace_fd = workspace_fd,
                                   .objects_fd = objects_fd,

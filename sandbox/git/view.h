@@ -13,6 +13,10 @@
 /* In that folder: what the sandbox's /etc/gitconfig must include. */
 #define GIT_VIEW_SETTINGS "config"
 
+/* After a repository's name there: its own settings, and a file that says which folder it is of. */
+#define GIT_VIEW_OWN_SETTINGS ".config"
+#define GIT_VIEW_FOLDER ".folder"
+
 struct git_view {
     const struct sandbox_job *job; /* from job_paths_open() */
     struct owner owner;
@@ -43,8 +47,25 @@ struct git_view_name {
 
 struct git_view_name git_view_name_of(const char *folder);
 
+/* A draft's views, while none of its processes runs. */
+struct git_view_hiding {
+    struct owner owner;
+    int view_fd; /* the draft's two trees; may be O_PATH */
+    int base_fd;
+    const char *objects; /* as git_view_make() had it */
+    const struct hidden *hidden;
+};
+
 /*
- * A view's config has `core.worktree` and `core.bare = true` turned into comments. This undoes
+ * For a supervisor, when more is hidden than the views were made for: withholds that history too.
+ * Where it cannot, it adds the `.git` to `unseen`, for the caller to take out of both trees. It may
+ * be done again after a crash.
+ */
+MUST_CHECK enum status git_view_hide_more(const struct git_view_hiding *hiding,
+                                          struct string_list *unseen, struct error *error);
+
+/*
+ * A view's config has `core.worktree` and a few other settings turned into comments. This undoes
  * that, for a config that is to be written back.
  */
 void git_view_restore_config(struct slice config, struct buffer *out);

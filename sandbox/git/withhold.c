@@ -1,12 +1,12 @@
 #include "sandbox/git/withhold.h"
 
 #include "base/path.h"
-#include "sandbox/git/copy.h"
-#include "sandbox/git/index.h"
 #include "sandbox/git/refs.h"
-#include "sandbox/git/write.h"
 
-#define GITLINK "160000"
+static const char *const EMPTY_BLOBS[] = {
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+};
 
 enum status git_hidden_within(const struct hidden *hidden, const char *folder,
                               struct hidden *within, struct error *error)
@@ -58,7 +58,7 @@ static enum status add_listed(struct slice records, bool is_diff, struct string_
         }
         struct slice mode = words[is_diff ? 1 : 0];
         struct slice id = words[is_diff ? 3 : 2];
-        if (git_is_id(id) && !slice_is(mode, GITLINK) && !slice_is(mode, "000000")) {
+        if (git_is_id(id) && !slice_is(mode, GIT_MODE_OF_SUBMODULE) && !slice_is(mode, "000000")) {
             TRY(string_list_add(blobs, id, error));
         }
         if (is_diff) {
@@ -69,14 +69,14 @@ static enum status add_listed(struct slice records, bool is_diff, struct string_
 }
 
 /* Whatever a commit holds, it or an ancestor has brought in, against one of its parents or none. */
-static enum status search_commits(const struct git *git, const struct hidden *hidden,
-                                  struct git_history history, struct string_list *blobs,
+static enum status search_commits(const struct git *git, const struct git_search *search,
+                                  const struct string_list *commits, struct string_list *blobs,
                                   struct error *error)
 {
     AUTO_BUFFER struct buffer revisions = buffer_make(GIT_LISTING_LIMIT);
     AUTO_BUFFER struct buffer records = buffer_make(GIT_LISTING_LIMIT);
-    git_ids_print(history.tips, NULL, "", "", &revisions);
-    git_ids_print(history.known, NULL, "^", "", &revisions);
+    git_ids_print(commits, NULL, "", "", &revisions);
+    git_ids_print(search->known, NULL, "^", "", &revisions);
     TRY(buffer_check(&revisions, error));
     const struct git_call call = {
         .words = GIT_WORDS("log", "--ignore-missing", "--stdin", "--full-history", "-m", "--root",
@@ -84,97 +84,121 @@ static enum status search_commits(const struct git *git, const struct hidden *hi
         .input = buffer_slice(&revisions),
         .output = &records,
     };
-    TRY(run_on_paths(git, hidden, call, error));
+    TRY(run_on_paths(git, search->hidden, call, error));
     return add_listed(buffer_slice(&records), true, blobs, error);
 }
 
-enum status git_withhold_history(const struct git *git, const struct hidden *hidden,
-                                 struct git_history history, struct string_list *blobs,
-                                 struct error *error)
+static enum status search_history(const struct git *git, const struct git_search *search,
+                                  struct string_list *blobs, struct error *error)
 {
-    if (hidden->paths.count == 0) {
-        return STATUS_OK;
-    }
     AUTO_BUFFER struct buffer peeled = buffer_make(GIT_LISTING_LIMIT);
     AUTO_STRINGS struct string_list commits = {0};
     AUTO_STRINGS struct string_list trees = {0};
-    git_ids_print(history.tips, history.known, "", "^{}", &peeled);
+    git_ids_print(search->tips, search->known, "", "^{}", &peeled);
     TRY(git_ids_find(git, &peeled, "commit", &commits, error));
     TRY(git_ids_find(git, &peeled, "tree", &trees, error));
     if (commits.count > 0) {
-        TRY(search_commits(git, hidden, (struct git_history){&commits, history.known}, blobs,
-                           error));
+        TRY(search_commits(git, search, &commits, blobs, error));
     }
     for (size_t i = 0; i < trees.count; i++) {
         AUTO_BUFFER struct buffer records = buffer_make(GIT_LISTING_LIMIT);
         const struct git_call call = {
             .words = GIT_WORDS("ls-tree", "-r", "-z", trees.items[i], "--"), .output = &records};
-        TRY(run_on_paths(git, hidden, call, error));
+        TRY(run_on_paths(git, search->hidden, call, error));
         TRY(add_listed(buffer_slice(&records), false, blobs, error));
     }
     return STATUS_OK;
 }
 
-enum status git_list_entries(const struct git *git, struct buffer *entries, struct error *error)
+/* A `.env` that began as a copy of `.env.example` must not take that file's blob away. */
+static enum status note_if_visible(const struct git *git, int tree_fd,
+                                   const struct git_entry *entry, struct string_list *harmless,
+                                   struct error *error)
 {
-    const struct git_call call = {.words = GIT_WORDS("ls-files", "-t", "--stage", "-z"),
-                                  .output = entries};
-    return git_run(git, &call, error);
-}
-
-bool git_next_entry(struct slice *entries, struct git_entry *entry)
-{
-    struct slice record;
-    struct slice tag;
-    struct slice mode;
-    struct slice stage;
-    if (!slice_cut(entries, '\0', &record)) {
-        return false;
+    struct stat about;
+    AUTO_CLOSE int fd = beneath_open_file(tree_fd, entry->path, &about);
+    if (fd < 0) {
+        return STATUS_OK;
     }
-    slice_cut(&record, ' ', &tag);
-    slice_cut(&record, ' ', &mode);
-    slice_cut(&record, ' ', &entry->id);
-    slice_cut(&record, '\t', &stage);
-    entry->path = record.data;
-    entry->is_blob = !slice_is(mode, GITLINK);
-    entry->is_merged = slice_is(stage, "0");
-    entry->is_skipped = slice_is(tag, "S");
-    return true;
+    struct git_id id;
+    const struct git_call call = {.words = GIT_WORDS("hash-object", "--stdin"), .input_fd = fd};
+    TRY(git_run_for_id(git, &call, &id, error));
+    return slice_is(entry->id, id.text) ? string_list_add(harmless, entry->id, error) : STATUS_OK;
 }
 
-enum status git_skip_hidden(const struct git *git, const struct hidden *hidden,
-                            struct slice entries, bool *has_any, struct error *error)
+enum status git_withheld_find(const struct git *git, const struct git_search *search,
+                              struct git_withheld *withheld, struct error *error)
 {
-    AUTO_BUFFER struct buffer paths = buffer_make(GIT_LISTING_LIMIT);
-    for (struct git_entry entry; git_next_entry(&entries, &entry);) {
-        if (entry.is_merged && hidden_covers(hidden, entry.path)) {
-            buffer_append(&paths, slice_make(entry.path, strlen(entry.path) + 1));
+    if (search->hidden->paths.count == 0) {
+        return STATUS_OK;
+    }
+    TRY(search_history(git, search, &withheld->blobs, error));
+    struct git_entry entry;
+    for (struct slice rest = search->entries; git_next_entry(&rest, &entry);) {
+        if (entry.is_blob && hidden_covers(search->hidden, entry.path)) {
+            TRY(string_list_add(&withheld->blobs, entry.id, error));
         }
     }
-    TRY(buffer_check(&paths, error));
-    *has_any = paths.length > 0;
-    const struct git_call call = {
-        .words = GIT_WORDS("update-index", "--skip-worktree", "-z", "--stdin"),
-        .environment = GIT_WORDS("GIT_WORK_TREE=/tmp"), /* it wants one, and reads nothing there */
-        .input = buffer_slice(&paths),
-    };
-    return *has_any ? git_run(git, &call, error) : STATUS_OK;
-}
-
-enum status git_adopt_index(const struct git *git, int git_fd, struct error *error)
-{
-    AUTO_CLOSE int clean_fd = -1;
-    AUTO_STRINGS struct string_list names = {0};
-    TRY(path_map_open_root(git->folder, &clean_fd, error));
-    TRY(beneath_list(git_fd, "", GIT_COPY_COUNT_LIMIT, &names, error));
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        if (strcmp(name, "index") == 0 || strcmp(name, "shallow") == 0 ||
-            slice_starts_with(slice_of(name), "sharedindex.")) {
-            AUTO_BUFFER struct buffer text = buffer_make(GIT_INDEX_LIMIT);
-            TRY(git_read_file(git_fd, name, &text, error));
-            TRY(git_write_file(clean_fd, name, buffer_slice(&text), error));
+    string_list_sort(&withheld->blobs);
+    const char *empty = EMPTY_BLOBS[search->is_sha256];
+    TRY(string_list_add(&withheld->harmless, slice_of(empty), error));
+    for (struct slice rest = search->entries; git_next_entry(&rest, &entry);) {
+        if (git_ids_have(&withheld->blobs, entry.id) && !slice_is(entry.id, empty) &&
+            !hidden_covers(search->hidden, entry.path)) {
+            TRY(note_if_visible(git, search->tree_fd, &entry, &withheld->harmless, error));
         }
     }
+    string_list_sort(&withheld->harmless);
     return STATUS_OK;
+}
+
+void git_withheld_release(struct git_withheld *withheld)
+{
+    string_list_release(&withheld->blobs);
+    string_list_release(&withheld->harmless);
+}
+
+/* A delta is taken over only if its base goes too, so none tells of a withheld blob. */
+static enum status write_pack(const struct git *git, struct slice objects, const char *packs,
+                              struct git_id *pack, struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_resolve(&path, packs, "pack", error));
+    const struct git_call call = {
+        .words =
+            GIT_WORDS("pack-objects", "--quiet", "--window=0", "--delta-base-offset", path.text),
+        .input = objects,
+    };
+    TRY(git_run_for_id(git, &call, pack, error));
+    /* This tells gc and fsck that what the pack's trees name may be missing. */
+    TRY(file_path_format(&path, error, "%s/pack-%s.promisor", packs, pack->text));
+    return mknod(path.text, S_IFREG | 0444, 0) == 0 || errno == EEXIST
+               ? STATUS_OK
+               : fail_errno(error, "cannot mark a pack");
+}
+
+enum status git_pack_allowed(const struct git *git, struct slice objects,
+                             const struct git_withheld *withheld, const char *packs,
+                             const struct string_list *replaced, struct error *error)
+{
+    AUTO_BUFFER struct buffer allowed = buffer_make(GIT_LISTING_LIMIT);
+    for (struct slice id; slice_cut(&objects, '\n', &id);) {
+        if (!git_ids_have(&withheld->blobs, id) || git_ids_have(&withheld->harmless, id)) {
+            buffer_append(&allowed, id);
+            buffer_append_byte(&allowed, '\n');
+        }
+    }
+    TRY(buffer_check(&allowed, error));
+    struct git_id pack = {"none"};
+    TRY(allowed.length == 0 ? STATUS_OK
+                            : write_pack(git, buffer_slice(&allowed), packs, &pack, error));
+    AUTO_CLOSE int packs_fd = open(packs, BENEATH_FOLDER | O_CLOEXEC);
+    for (size_t i = 0; i < replaced->count; i++) {
+        const char *name = replaced->items[i];
+        if (strstr(name, pack.text) == NULL && unlinkat(packs_fd, name, 0) != 0 &&
+            errno != ENOENT) {
+            return fail_errno(error, "cannot remove %s", name);
+        }
+    }
+    return fsync(packs_fd) == 0 ? STATUS_OK : fail_errno(error, "cannot sync the packs");
 }

@@ -1,6 +1,7 @@
-/* Finds what the hidden paths of a repository have ever held. For a phase. */
+/* Finds what the hidden paths of a repository have ever held, and packs the rest. For a phase. */
 #pragma once
 
+#include "sandbox/git/entries.h"
 #include "sandbox/git/ids.h"
 #include "sandbox/paths/path_map.h"
 
@@ -8,34 +9,31 @@
 MUST_CHECK enum status git_hidden_within(const struct hidden *hidden, const char *folder,
                                          struct hidden *within, struct error *error);
 
-struct git_history {
+struct git_search {
+    const struct hidden *hidden;     /* from git_hidden_within() */
     const struct string_list *tips;  /* ids of any type */
     const struct string_list *known; /* what these reach has been searched before */
+    struct slice entries;            /* from git_list_entries() */
+    int tree_fd;                     /* the working tree */
+    bool is_sha256;
 };
 
-/* Adds the blobs that any commit or tree has at a hidden path. */
-MUST_CHECK enum status git_withhold_history(const struct git *git, const struct hidden *hidden,
-                                            struct git_history history, struct string_list *blobs,
-                                            struct error *error);
-
-/* An entry of an index. */
-struct git_entry {
-    struct slice id;
-    const char *path;
-    bool is_blob;
-    bool is_merged;
-    bool is_skipped; /* skip-worktree */
+struct git_withheld {
+    struct string_list blobs;
+    struct string_list harmless; /* of those, the ones that code can read anyway */
 };
 
-/* Lists the index of the git folder, for git_next_entry(). */
-MUST_CHECK enum status git_list_entries(const struct git *git, struct buffer *entries,
-                                        struct error *error);
-bool git_next_entry(struct slice *entries, struct git_entry *entry);
+void git_withheld_release(struct git_withheld *withheld);
+#define AUTO_GIT_WITHHELD CLEANUP(git_withheld_release)
 
-/* Tells git not to look for the hidden ones, which it would find deleted. False if there is none.
+/* Adds the blobs that any commit, tree or entry has at a hidden path. */
+MUST_CHECK enum status git_withheld_find(const struct git *git, const struct git_search *search,
+                                         struct git_withheld *withheld, struct error *error);
+
+/*
+ * Packs the objects whose ids are the lines of `objects`, but for the withheld ones, into the
+ * folder `packs`. Then it removes the files in there that `replaced` names, and syncs.
  */
-MUST_CHECK enum status git_skip_hidden(const struct git *git, const struct hidden *hidden,
-                                       struct slice entries, bool *has_any, struct error *error);
-
-/* Gives a clean git folder the index and the shallow commits of a view. */
-MUST_CHECK enum status git_adopt_index(const struct git *git, int git_fd, struct error *error);
+MUST_CHECK enum status git_pack_allowed(const struct git *git, struct slice objects,
+                                        const struct git_withheld *withheld, const char *packs,
+                                        const struct string_list *replaced, struct error *error);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "sandbox/confine/run_as.h"
+#include "sandbox/git/view.h"
 
 #define RECORD_LIMIT (16 * MIB)
 
@@ -107,6 +108,12 @@ static enum status hide_more(struct draft_folder *folder, struct removal removal
     TRY(path_map_open_root(DRAFT_BASE, &base_fd, error));
     removal.view_fd = view_fd;
     removal.base_fd = base_fd;
+    AUTO_HIDDEN struct hidden unseen = {0};
+    const struct git_view_hiding hiding = {folder->owner, view_fd, base_fd, folder->objects.text,
+                                           removal.now};
+    TRY(git_view_hide_more(&hiding, &unseen.paths, error));
+    TRY(string_list_merge(&unseen.paths, &removal.now->paths, error));
+    removal.now = &unseen;
     const int kept_fds[] = {view_fd, base_fd};
     const struct run_as_task task = {
         .owner = folder->owner,
