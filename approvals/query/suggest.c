@@ -115,6 +115,10 @@ static enum status collect(void *context, const struct action *action, struct er
     if (agent == NULL || answer_to(action) != APPROVED) {
         return STATUS_OK;
     }
+    /* A rule that allowed a write to a draft would also waive the review of that file. */
+    if (asked.profile->writes == POLICY_WRITES_DRAFT && tool_of(asked.tool)->is_change_set) {
+        return STATUS_OK;
+    }
     json_t *candidate = NULL;
     if (tool_in_profile(asked.profile, asked.tool)->kind == TOOL_OTHER) {
         AUTO_JSON json_t *any = json_object();

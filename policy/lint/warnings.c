@@ -366,7 +366,8 @@ static void warn_of_idle_keys(struct survey *survey, const struct policy_profile
 static void warn_of_waived_review(struct survey *survey, const struct policy_profile *profile,
                                   const struct rule *rule)
 {
-    if (profile->writes == POLICY_WRITES_DRAFT && rule->paths.count + rule->argument_count == 0 &&
+    bool has_every_path = rule->paths.count == 0 || string_list_has(&rule->paths, slice_of("**"));
+    if (profile->writes == POLICY_WRITES_DRAFT && has_every_path && rule->argument_count == 0 &&
         rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name)) {
         warn_at(survey, &rule->info,
                 "rule \"%s\" allows every write, so the drafts of profile \"%s\" are applied with "

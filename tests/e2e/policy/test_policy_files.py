@@ -177,6 +177,7 @@ def amount(effect, bounds):
     (profile("file_write: review, workspace_roots: [/srv]"), "needs file_write: draft"),
     (profile("file_write: true, scratch: [tmp/**]"), "scratch does nothing"),
     (rules("effect: allow, tool: write_file", keys="file_write: draft, "), "with no review"),
+    (rules("effect: allow, path: '**'", keys="file_write: draft, "), "with no review"),
     (rules("effect: allow, tool: write_file, path: docs/**", keys="file_write: draft, "), None),
     (rules("effect: deny, tool: write_file, args: {content: {regex: AKIA}}",
            keys="file_write: draft, "), "denies every draft"),

@@ -216,6 +216,16 @@ def test_a_budget_comes_back_as_its_window_moves(serve):
     assert bot.submit("refund", {})["status"] == "authorized"
 
 
+def test_no_suggestion_waives_the_review_of_a_draft(serve):
+    gateway = serve(one_profile(file_write="draft"))
+    bot, bo = gateway.agent(), gateway.user()
+    for tool, args in [("write_file", {"path": "a", "content": ""}), ("read_file", {"path": "a"}),
+                       ("update_draft", {})] * 3:
+        bot.wait(bo.approve(bot.submit(tool, args)).expect(200))
+    found = json.loads(gateway.command("policy", "suggest", "--json").stdout)["suggestions"]
+    assert [item["rule"]["tool"] for item in found] == ["read_file"]
+
+
 def test_suggestions_are_narrow_counted_and_spare_what_was_rejected(team):
     gateway, bot, bo = team
     approved = [
