@@ -26,6 +26,7 @@ struct collector {
     const json_t *outputs;             /* with SELECT_SCRIPTS */
     enum operand_use use;              /* of the name at hand */
     const struct policy_profile *profile;
+    const char *workspace; /* on the host, or NULL */
     bool is_caller;
     const char *cwd;
     const struct string_list *folders; /* from cwd */
@@ -72,6 +73,25 @@ static bool is_selected(const struct collector *collector, const char *path)
     return collector->use == OPERAND_MAY_RUN && !is_named_like_data(path);
 }
 
+/* False unless it leads to something in the workspace. */
+static bool resolve(const struct collector *collector, const char *folder, struct slice text,
+                    struct path *path)
+{
+    struct error ignored;
+    struct path joined;
+    if (path_join(folder, text, &joined, &ignored) != STATUS_OK ||
+        path_location_resolve(collector->profile, collector->is_caller, collector->cwd,
+                              slice_of(joined.text), path, &ignored) != STATUS_OK) {
+        return false;
+    }
+    joined = *path;
+    const char *inside = collector->workspace == NULL || joined.text[0] != '/'
+                             ? NULL
+                             : path_beneath(joined.text, collector->workspace);
+    return (inside == NULL || path_normalize(slice_of(inside), path, &ignored) == STATUS_OK) &&
+           path_beneath(path->text, ".") != NULL && strcmp(path->text, ".") != 0;
+}
+
 static enum status add_name(struct collector *collector, struct slice text)
 {
     struct error *error = collector->error;
@@ -82,12 +102,8 @@ static enum status add_name(struct collector *collector, struct slice text)
             return fail(error, STATUS_TOO_LARGE,
                         "the action has too many words to find the files that it names");
         }
-        struct path joined;
         struct path path;
-        if (path_join(collector->folders->items[at], text, &joined, error) != STATUS_OK ||
-            path_location_resolve(collector->profile, collector->is_caller, collector->cwd,
-                                  slice_of(joined.text), &path, error) != STATUS_OK ||
-            path_beneath(path.text, ".") == NULL || strcmp(path.text, ".") == 0 ||
+        if (!resolve(collector, collector->folders->items[at], text, &path) ||
             !is_selected(collector, path.text)) {
             continue;
         }
@@ -277,28 +293,32 @@ static enum status list(const struct policy_action *action, struct collector col
     return STATUS_OK;
 }
 
-enum status policy_named_paths(const struct policy_action *action, struct string_list *paths,
-                               struct error *error)
+enum status policy_named_paths(const struct policy_action *action, const char *workspace,
+                               struct string_list *paths, struct error *error)
 {
     return plan_is_tool(action->tool)
-               ? plan_named_paths(action, paths, error)
-               : list(action, (struct collector){.selection = SELECT_INPUTS}, paths, error);
+               ? plan_named_paths(action, workspace, paths, error)
+               : list(action,
+                      (struct collector){.selection = SELECT_INPUTS, .workspace = workspace}, paths,
+                      error);
 }
 
-enum status policy_written_paths(const struct policy_action *action, json_t **writes,
-                                 struct error *error)
+enum status policy_written_paths(const struct policy_action *action, const char *workspace,
+                                 json_t **writes, struct error *error)
 {
-    return collect(action, (struct collector){.selection = SELECT_OUTPUTS}, writes, error);
+    return collect(action, (struct collector){.selection = SELECT_OUTPUTS, .workspace = workspace},
+                   writes, error);
 }
 
-enum status policy_script_paths(const struct policy_action *action, const char *pattern,
-                                struct string_list *paths, struct error *error)
+enum status policy_script_paths(const struct policy_action *action, const char *workspace,
+                                const char *pattern, struct string_list *paths, struct error *error)
 {
     AUTO_JSON json_t *outputs = NULL;
-    TRY(policy_written_paths(action, &outputs, error));
+    TRY(policy_written_paths(action, workspace, &outputs, error));
     CLEANUP(command_pattern_release) struct command_pattern parsed = {0};
     TRY(pattern == NULL ? STATUS_OK : command_pattern_parse(slice_of(pattern), &parsed, error));
     const struct collector collector = {.selection = SELECT_SCRIPTS,
+                                        .workspace = workspace,
                                         .spelled = pattern == NULL ? NULL : &parsed.words,
                                         .outputs = outputs};
     return list(action, collector, paths, error);

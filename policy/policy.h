@@ -314,9 +314,10 @@ json_t *policy_decision_to_json(const struct policy *policy,
 /*
  * The workspace paths that the arguments may name as inputs, sorted: what a held action pins.
  * They need not exist. Targets of redirects and of write_file are not inputs. STATUS_TOO_LARGE past
- * POLICY_NAMED_PATH_LIMIT, or for a command that is too long to read to its end.
+ * POLICY_NAMED_PATH_LIMIT, or for a command that is too long to read to its end. Code also finds
+ * the workspace under `workspace`, its path on the host, which may be NULL.
  */
-MUST_CHECK enum status policy_named_paths(const struct policy_action *action,
+MUST_CHECK enum status policy_named_paths(const struct policy_action *action, const char *workspace,
                                           struct string_list *paths, struct error *error);
 
 /*
@@ -324,12 +325,14 @@ MUST_CHECK enum status policy_named_paths(const struct policy_action *action,
  * all that a line of programs such as `cat` names. With a `command` pattern, only the words that
  * the pattern spells out count.
  */
-MUST_CHECK enum status policy_script_paths(const struct policy_action *action, const char *pattern,
+MUST_CHECK enum status policy_script_paths(const struct policy_action *action,
+                                           const char *workspace, const char *pattern,
                                            struct string_list *paths, struct error *error);
 
 /*
  * The workspace paths that the text of a command or of code says it changes, each with the number
  * of times that it says to write it. That is 0 for a path that it only removes or links.
  */
-MUST_CHECK enum status policy_written_paths(const struct policy_action *action, json_t **writes,
+MUST_CHECK enum status policy_written_paths(const struct policy_action *action,
+                                            const char *workspace, json_t **writes,
                                             struct error *error);

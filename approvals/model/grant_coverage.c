@@ -29,7 +29,8 @@ static enum status list_approved_scripts(const struct action *origin,
 {
     struct policy_action approved = *asked;
     approved.args = origin->args;
-    return policy_script_paths(&approved, pattern_of(origin), paths, error);
+    return policy_script_paths(&approved, origin->context.workspace, pattern_of(origin), paths,
+                               error);
 }
 
 enum status grant_coverage_scripts(const struct action *origin, const struct policy_action *asked,
@@ -41,13 +42,16 @@ enum status grant_coverage_scripts(const struct action *origin, const struct pol
     const char *text = tool_kind_of(asked->tool) == TOOL_SHELL ? "command" : "code";
     if (pattern_of(origin) != NULL ||
         json_same(json_object_get(origin->args, text), json_object_get(asked->args, text))) {
-        return policy_script_paths(asked, pattern_of(origin), paths, error);
+        return policy_script_paths(asked, origin->context.workspace, pattern_of(origin), paths,
+                                   error);
     }
     /* Conditions on `args` do not tell which words they leave open. */
     AUTO_STRINGS struct string_list approved = {0};
     AUTO_STRINGS struct string_list named = {0};
     TRY(list_approved_scripts(origin, asked, &approved, error));
-    TRY(approved.count == 0 ? STATUS_OK : policy_script_paths(asked, NULL, &named, error));
+    TRY(approved.count == 0
+            ? STATUS_OK
+            : policy_script_paths(asked, origin->context.workspace, NULL, &named, error));
     for (size_t at = 0; at < named.count; at++) {
         struct slice path = slice_of(named.items[at]);
         TRY(string_list_has(&approved, path) ? string_list_add(paths, path, error) : STATUS_OK);

@@ -58,7 +58,7 @@ static enum status check_inputs(const struct coverage_query *query, struct error
                                 struct error *error)
 {
     AUTO_STRINGS struct string_list paths = {0};
-    TRY(policy_named_paths(query->asked, &paths, error));
+    TRY(policy_named_paths(query->asked, query->context->workspace, &paths, error));
     for (size_t at = 0; at < paths.count; at++) {
         if (!is_same_file(paths.items[at], query->pins, query->expected)) {
             error_set(lapse,

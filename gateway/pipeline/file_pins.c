@@ -10,7 +10,7 @@ static enum status list_paths(const struct tool_call *call, struct string_list *
     }
     return tool_of(call->asked->tool)->is_change_set
                ? string_list_add(paths, json_get_slice(call->asked->args, "path"), error)
-               : policy_named_paths(call->asked, paths, error);
+               : policy_named_paths(call->asked, call->context->workspace, paths, error);
 }
 
 static void inspect_files(const struct tool_call *call, json_t *args, struct tool_result *outcome)

@@ -36,7 +36,7 @@ static enum status watch(struct own_writes *writes, const struct tool_call *call
                          struct error *error)
 {
     AUTO_JSON json_t *declared = NULL;
-    TRY(policy_written_paths(call->asked, &declared, error));
+    TRY(policy_written_paths(call->asked, call->context->workspace, &declared, error));
     if (json_object_size(declared) == 0) {
         return STATUS_OK;
     }

@@ -248,8 +248,8 @@ enum status plan_decide(const struct policy_action *action, struct policy_decisi
     return conclude(&inspection, error);
 }
 
-enum status plan_named_paths(const struct policy_action *action, struct string_list *paths,
-                             struct error *error)
+enum status plan_named_paths(const struct policy_action *action, const char *workspace,
+                             struct string_list *paths, struct error *error)
 {
     struct plan plan = {0};
     TRY(plan_read(action->args, &plan, error));
@@ -266,7 +266,7 @@ enum status plan_named_paths(const struct policy_action *action, struct string_l
         /* The diff that is shown of a write holds only while what it replaces is unchanged. */
         TRY(tool_of(step->tool)->is_change_set
                 ? string_list_add(&named, json_get_slice(args, "path"), error)
-                : policy_named_paths(&asked, &named, error));
+                : policy_named_paths(&asked, workspace, &named, error));
         for (size_t at = 0; at < named.count; at++) {
             TRY(string_list_add(paths, slice_of(named.items[at]), error));
         }

@@ -72,7 +72,7 @@ MUST_CHECK enum status plan_normalize(const struct policy_profile *profile, json
                                       json_t **normalized, struct error *error);
 MUST_CHECK enum status plan_decide(const struct policy_action *action,
                                    struct policy_decision *decision, struct error *error);
-MUST_CHECK enum status plan_named_paths(const struct policy_action *action,
+MUST_CHECK enum status plan_named_paths(const struct policy_action *action, const char *workspace,
                                         struct string_list *paths, struct error *error);
 
 /* Whether the step comes after the other, in what is or may turn out to be the same interpreter. */

@@ -57,7 +57,7 @@ static void check_named_paths(const struct policy_action *action)
 {
     struct error error;
     AUTO_STRINGS struct string_list paths = {0};
-    if (!accepted(policy_named_paths(action, &paths, &error))) {
+    if (!accepted(policy_named_paths(action, "/srv/app", &paths, &error))) {
         return;
     }
     for (size_t at = 0; at < paths.count; at++) {

@@ -237,7 +237,7 @@ TEST(script_paths)
         AUTO_JSON json_t *args = json_pack("{ss}", "command", cases[at][0]);
         AUTO_STRINGS struct string_list paths = {0};
         assert_ok(policy_script_paths(&(struct policy_action){.tool = "shell", .args = args},
-                                      cases[at][1], &paths, &error));
+                                      "/srv/app", cases[at][1], &paths, &error));
         assert_finds(cases[at][0], json_from_strings(&paths), cases[at][2]);
     }
 }
@@ -262,7 +262,7 @@ TEST(written_paths)
         AUTO_JSON json_t *args = json_pack("{ss}", "command", cases[at][0]);
         json_t *writes = NULL;
         assert_ok(policy_written_paths(&(struct policy_action){.tool = "shell", .args = args},
-                                       &writes, &error));
+                                       "/srv/app", &writes, &error));
         assert_finds(cases[at][0], writes, cases[at][1]);
     }
 }
@@ -278,6 +278,7 @@ TEST(named_paths)
          "code: |\n  open('in'); open( \"out.txt\", mode='wb'); print('word') # 'no.txt'\n"
          "  load('''/workspace/d/e''')",
          "[d/e, in]"},
+        {"shell", "command: /srv/app/a /srv/apple/b ../srv/app/c /srv/app", "[a, c]"},
         {"read_file", "path: a", "[a]"},
         {"write_file", "{path: a, content: b}", "[]"},
     };
@@ -287,7 +288,7 @@ TEST(named_paths)
         AUTO_JSON json_t *expected = json_of(cases[at][2]);
         AUTO_STRINGS struct string_list paths = {0};
         assert_ok(policy_named_paths(&(struct policy_action){.tool = cases[at][0], .args = args},
-                                     &paths, &error));
+                                     "/srv/app", &paths, &error));
         AUTO_JSON json_t *found = json_from_strings(&paths);
         if (!json_equal(found, expected)) {
             fail_test("case %zu: %s", at, json_dumps(found, 0));
@@ -299,9 +300,9 @@ TEST(named_paths)
     }
     AUTO_JSON json_t *args = json_pack("{ss}", "command", buffer_text(&command));
     AUTO_STRINGS struct string_list paths = {0};
-    assert_fails(
-        policy_named_paths(&(struct policy_action){.tool = "shell", .args = args}, &paths, &error),
-        STATUS_TOO_LARGE, "at most 10000");
+    assert_fails(policy_named_paths(&(struct policy_action){.tool = "shell", .args = args},
+                                    "/srv/app", &paths, &error),
+                 STATUS_TOO_LARGE, "at most 10000");
 }
 
 int main(void)
