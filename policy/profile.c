@@ -164,7 +164,6 @@ static enum status set_defaults(const char *name, struct policy_profile *profile
 {
     *profile = (struct policy_profile){
         .name = strdup(name),
-        .python = strdup("/usr/bin/python3"),
         .limits = {.timeout_ms = 30 * SECOND_MS,
                    .memory_bytes = 512 * MIB,
                    .processes = 64,
@@ -178,7 +177,7 @@ static enum status set_defaults(const char *name, struct policy_profile *profile
         .approval = {.quorum = 1, .expires_ms = HOUR_MS},
         .rules = calloc(1, sizeof *profile->rules),
     };
-    if (profile->name == NULL || profile->python == NULL || profile->rules == NULL) {
+    if (profile->name == NULL || profile->rules == NULL) {
         return fail_memory(error);
     }
     profile->rules->may_delete = true;
@@ -239,6 +238,10 @@ static enum status finish(struct policy_profile *profile, struct error *error)
         }
     }
     string_list_sort(&profile->denied_hosts);
+    if (profile->python == NULL) {
+        profile->python = strdup(profile->toolchains.count > 0 ? "python3" : "/usr/bin/python3");
+        TRY(profile->python == NULL ? fail_memory(error) : STATUS_OK);
+    }
     /* A draft holds a whole task's installs and builds, and on disk, not in memory. */
     if (profile->limits.disk_bytes == DISK_UNSET) {
         profile->limits.disk_bytes = rules->write_mode == WRITE_IN_DRAFT ? 10240 * MIB : 256 * MIB;

@@ -112,7 +112,7 @@ static enum status check_agent(struct checkup *checkup, const struct state *stat
                        "The agent %s has no profile, and is denied everything.", agent->name);
         return STATUS_OK;
     }
-    if (access(profile->python, X_OK) != 0) {
+    if (profile->python[0] == '/' && access(profile->python, X_OK) != 0) {
         note_formatted(checkup, SANDBOX_WEAKENED, "Install python3, or set the profile's `python`.",
                        "The agent %s cannot run %s.", agent->name, profile->python);
     }
@@ -121,6 +121,14 @@ static enum status check_agent(struct checkup *checkup, const struct state *stat
             note_formatted(checkup, SANDBOX_BROKEN, "Make the folder, or correct `mounts`.",
                            "The agent %s mounts %s, which is missing.", agent->name,
                            profile->mounts[at].value);
+        }
+    }
+    for (size_t at = 0; at < profile->toolchains.count; at++) {
+        if (access(profile->toolchains.items[at], R_OK | X_OK) != 0) {
+            note_formatted(checkup, SANDBOX_BROKEN,
+                           "Let the gateway's user read the folder, or correct `toolchains`.",
+                           "The agent %s has the toolchain %s, which cannot be opened.",
+                           agent->name, profile->toolchains.items[at]);
         }
     }
     struct file_path workspace;
