@@ -202,7 +202,7 @@ static enum status decide_write_from(struct decision_builder *builder, const cha
         return decide_unknown_write(builder, redirect->source, FALLBACK_PROFILE, error);
     }
     enum path_area area = path_location_area(profile, is_caller(builder), path.text);
-    if ((area == AREA_OUTSIDE && is_temporary(builder, path.text)) ||
+    if (area == AREA_TEMPORARY || (area == AREA_OUTSIDE && is_temporary(builder, path.text)) ||
         excludes_write(builder, path.text, area, false)) {
         return STATUS_OK;
     }

@@ -181,7 +181,8 @@ static bool waits_for_submission(const struct decision_builder *builder, const s
     enum tool_kind kind = tool_decided_kind(subject_tool(subject));
     bool asks = rule->info.effect == POLICY_ASK || match == MATCH_MAYBE;
     kind = subject->is_implied ? TOOL_WRITE_FILE : kind; /* the edit that it is part of */
-    return builder->writes_to_draft && asks &&
+    bool is_never_submitted = subject->area == AREA_TEMPORARY && rule->paths.count > 0;
+    return builder->writes_to_draft && asks && !is_never_submitted &&
            (kind == TOOL_SUBMIT_DRAFT || (kind == TOOL_WRITE_FILE && rule->argument_count == 0 &&
                                           rule_concerns_tool(rule, TOOLS[kind].name)));
 }

@@ -73,7 +73,15 @@ static bool is_selected(const struct collector *collector, const char *path)
     return collector->use == OPERAND_MAY_RUN && !is_named_like_data(path);
 }
 
-/* False unless it leads to something in the workspace. */
+/* A draft's /tmp and home folder last, so another call can change a file there too. */
+static bool can_be_changed(const struct collector *collector, const char *path)
+{
+    return path_beneath(path, ".") != NULL ||
+           (collector->profile != NULL &&
+            path_location_area(collector->profile, collector->is_caller, path) == AREA_TEMPORARY);
+}
+
+/* False unless it leads to something that can be changed. */
 static bool resolve(const struct collector *collector, const char *folder, struct slice text,
                     struct path *path)
 {
@@ -89,7 +97,7 @@ static bool resolve(const struct collector *collector, const char *folder, struc
                              ? NULL
                              : path_beneath(joined.text, collector->workspace);
     return (inside == NULL || path_normalize(slice_of(inside), path, &ignored) == STATUS_OK) &&
-           path_beneath(path->text, ".") != NULL && strcmp(path->text, ".") != 0;
+           can_be_changed(collector, path->text) && strcmp(path->text, ".") != 0;
 }
 
 static enum status add_name(struct collector *collector, struct slice text)
@@ -275,7 +283,7 @@ static enum status collect(const struct policy_action *action, struct collector 
     if (kind == TOOL_EDIT_FILE && !collector.is_caller && collector.selection == SELECT_OUTPUTS) {
         return json_put(*found, path, json_integer(1), error);
     }
-    bool is_read = kind == TOOL_READ_FILE && path != NULL && path_beneath(path, ".") != NULL;
+    bool is_read = kind == TOOL_READ_FILE && path != NULL && can_be_changed(&collector, path);
     return is_read && collector.selection == SELECT_INPUTS
                ? json_put(*found, path, json_integer(0), error)
                : STATUS_OK;

@@ -34,13 +34,21 @@ enum path_area path_location_area(const struct policy_profile *profile, bool is_
             return AREA_MOUNT;
         }
     }
-    return AREA_OUTSIDE;
+    if (is_caller || profile->writes != POLICY_WRITES_DRAFT) {
+        return AREA_OUTSIDE;
+    }
+    if (path_beneath(path, "/tmp") != NULL || path_beneath(path, "/home/sandbox") != NULL) {
+        return AREA_TEMPORARY;
+    }
+    /* What a draft's background processes have printed. */
+    return path_beneath(path, "/run/assent/output") != NULL ? AREA_MOUNT : AREA_OUTSIDE;
 }
 
 bool path_location_matches(const char *pattern, const char *path, enum path_area area, bool permits)
 {
     bool is_absolute = pattern[0] == '/';
-    bool reaches_mounts = !permits && area == AREA_MOUNT && strncmp(pattern, "**", 2) == 0;
+    bool is_beside = area == AREA_MOUNT || area == AREA_TEMPORARY;
+    bool reaches_mounts = !permits && is_beside && strncmp(pattern, "**", 2) == 0;
     if (!reaches_mounts && is_absolute != (area != AREA_WORKSPACE)) {
         return false;
     }

@@ -89,7 +89,8 @@ static enum match match_path(const struct rule *rule, const struct subject *subj
                              const char **pattern)
 {
     if (rule->paths.count == 0) {
-        bool is_placed = subject->area == AREA_WORKSPACE || subject->area == AREA_MOUNT;
+        bool is_placed = subject->area == AREA_WORKSPACE || subject->area == AREA_MOUNT ||
+                         subject->area == AREA_TEMPORARY;
         return is_placed || !permits(rule) ? MATCH_YES : MATCH_NO;
     }
     if (subject->area == AREA_UNKNOWN) {

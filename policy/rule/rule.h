@@ -40,6 +40,7 @@ enum path_area {
     AREA_NONE = 0, /* the subject has no path */
     AREA_WORKSPACE,
     AREA_MOUNT,
+    AREA_TEMPORARY, /* a draft's /tmp and home folder, which no submission holds */
     AREA_OUTSIDE,
     AREA_UNKNOWN, /* only a run would tell */
 };

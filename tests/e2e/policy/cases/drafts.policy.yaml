@@ -13,6 +13,7 @@ profiles:
       - {id: locks, effect: ask, tool: write_file, path: "*.lock", approval: {groups: [owners]}}
       - {id: ci, effect: deny, tool: write_file, path: .github/**}
       - {id: docs, effect: allow, tool: write_file, path: docs/**}
+      - {id: dotfiles, effect: ask, tool: write_file, path: /home/sandbox/.*}
   watched:
     file_write: draft
     tools: [shell, write_file]

@@ -21,6 +21,16 @@ tests:
   - {profile: free, tool: shell, args: {command: "echo > /home/sandbox/.npmrc"}, expect: allow}
   - {profile: free, tool: shell, args: {command: "echo > /home/other/.npmrc"}, expect: deny}
 
+  # The file tools reach the draft's own folders, and nobody else's.
+  - {profile: free, tool: write_file, args: {path: /tmp/try.py, content: ""}, expect: allow}
+  - {profile: free, tool: read_file, args: {path: /home/sandbox/.npmrc}, expect: allow}
+  - {profile: free, tool: read_file, args: {path: /run/assent/output/1.log}, expect: allow}
+  - {profile: free, tool: write_file, args: {path: /run/assent/output/1.log, content: ""}, expect: deny}
+  - {profile: free, tool: read_file, args: {path: /tmp/../etc/passwd}, expect: deny}
+  - {profile: free, tool: write_file, args: {path: /home/sandbox/.npmrc, content: ""}, expect: ask,
+     rules: [dotfiles]}
+  - {profile: reviewed, tool: read_file, args: {path: /tmp/a}, expect: deny}
+
   # Only the call has the content.
   - {profile: watched, tool: write_file, args: {path: a, content: "PRIVATE KEY"}, expect: ask,
      rules: [keys]}
