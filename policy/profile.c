@@ -2,8 +2,6 @@
 #include "base/clock.h"
 #include "policy/profile_keys.h"
 
-#define DISK_UNSET (-1)
-
 void policy_profile_release(struct policy_profile *profile)
 {
     struct policy_rules *rules = profile->rules;
@@ -164,16 +162,7 @@ static enum status set_defaults(const char *name, struct policy_profile *profile
 {
     *profile = (struct policy_profile){
         .name = strdup(name),
-        .limits = {.timeout_ms = 30 * SECOND_MS,
-                   .memory_bytes = 512 * MIB,
-                   .processes = 64,
-                   .output_bytes = MIB,
-                   .disk_bytes = DISK_UNSET,
-                   .pending = 100,
-                   .interpreters = 4,
-                   .drafts = 4,
-                   .idle_ms = 30 * MINUTE_MS,
-                   .upload_bytes = POLICY_UPLOAD_LIMIT},
+        .limits = PROFILE_FIRST_LIMITS,
         .approval = {.quorum = 1, .expires_ms = HOUR_MS},
         .rules = calloc(1, sizeof *profile->rules),
     };
@@ -242,10 +231,7 @@ static enum status finish(struct policy_profile *profile, struct error *error)
         profile->python = strdup(profile->toolchains.count > 0 ? "python3" : "/usr/bin/python3");
         TRY(profile->python == NULL ? fail_memory(error) : STATUS_OK);
     }
-    /* A draft holds a whole task's installs and builds, and on disk, not in memory. */
-    if (profile->limits.disk_bytes == DISK_UNSET) {
-        profile->limits.disk_bytes = rules->write_mode == WRITE_IN_DRAFT ? 10240 * MIB : 256 * MIB;
-    }
+    profile_complete_limits(&profile->limits, rules->write_mode == WRITE_IN_DRAFT);
     if (rules->write_mode == WRITE_IN_DRAFT) {
         profile->writes = POLICY_WRITES_DRAFT;
     } else if (rules->write_mode != WRITE_NOTHING) {

@@ -20,3 +20,7 @@ profile_reader profile_read_absolute, profile_read_hide, profile_read_folders, p
 bool profile_is_keyword(const struct yaml_node *node, const char *marks_of_an_item);
 
 void profile_release_pairs(struct policy_pair **pairs, size_t *count);
+
+/* What a profile starts with. Some defaults depend on `file_write`, and are filled in last. */
+extern const struct policy_limits PROFILE_FIRST_LIMITS;
+void profile_complete_limits(struct policy_limits *limits, bool has_drafts);

@@ -1,8 +1,38 @@
 /* A profile's `limits`. */
 #include <ctype.h>
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "policy/profile_keys.h"
+
+#define UNSET (-1)
+
+const struct policy_limits PROFILE_FIRST_LIMITS = {
+    .timeout_ms = UNSET,
+    .memory_bytes = UNSET,
+    .processes = UNSET,
+    .disk_bytes = UNSET,
+    .output_bytes = MIB,
+    .pending = 100,
+    .interpreters = 4,
+    .drafts = 4,
+    .idle_ms = 30 * MINUTE_MS,
+    .upload_bytes = POLICY_UPLOAD_LIMIT,
+};
+
+static void fall_back(int64_t *limit, int64_t value)
+{
+    *limit = *limit == UNSET ? value : *limit;
+}
+
+/* A draft holds a whole task's installs, builds and servers, and its files are not in memory. */
+void profile_complete_limits(struct policy_limits *limits, bool has_drafts)
+{
+    fall_back(&limits->timeout_ms, has_drafts ? 10 * MINUTE_MS : 30 * SECOND_MS);
+    fall_back(&limits->memory_bytes, has_drafts ? 4096 * MIB : 512 * MIB);
+    fall_back(&limits->processes, has_drafts ? 1024 : 64);
+    fall_back(&limits->disk_bytes, has_drafts ? 10240 * MIB : 256 * MIB);
+}
 
 /* "60/min", or "100 / 5m". */
 static enum status read_rate(const struct yaml_node *node, void *object, struct error *error)

@@ -14,7 +14,6 @@ profiles:
     hide: [.env]
     scratch: [tmp/**]
     git: {name: Coding agent, email: coder@example.com}
-    limits: {timeout: 10m, memory: 4GB, processes: 1024}
     approval: {expires: 1d}
     # These bind the submitted files and each commit, whichever program wrote them.
     rules:

@@ -19,7 +19,6 @@ profiles:
     file_write: draft
     approval_required: false       # nobody is asked about what it does in the draft
     hide: [.env]
-    limits: {timeout: 10m, memory: 4GB, processes: 1024}
     approval: {quorum: 1, expires: 1d}
 
   # Looks and computes, and changes nothing. Nobody is asked: the sandbox has no
