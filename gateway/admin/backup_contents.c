@@ -246,6 +246,6 @@ enum status backup_contents_list_lacking(const struct config *config, struct str
     TRY(file_path_resolve(&path, config->folder, STATE_WORKSPACES, error));
     TRY(add_line(lines, "the default workspaces, in", path.text, "", error));
     TRY(file_path_resolve(&path, config->folder, STATE_DRAFTS, error));
-    TRY(add_line(lines, "the files of drafts, in", path.text, "", error));
+    TRY(add_line(lines, "the drafts, in", path.text, "", error));
     return string_list_add(lines, slice_of("staged changes that wait for review"), error);
 }

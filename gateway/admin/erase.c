@@ -2,6 +2,7 @@
 
 #include "approvals/store/erasure.h"
 #include "approvals/store/marks.h"
+#include "sandbox/draft/tree/shared.h"
 
 #define LEFTOVERS_PER_BATCH 1000
 
@@ -34,10 +35,17 @@ static enum status forget_leftovers(struct transaction *transaction, void *conte
 /* A gateway removes a draft by itself, once it has ended the draft's processes. */
 static enum status remove_draft(const struct eraser *eraser, const char *draft, struct error *error)
 {
+    if (eraser->writer != NULL) {
+        return STATUS_OK;
+    }
+    const char *state_folder = eraser->state->config->folder;
+    struct file_path drafts;
     struct file_path path;
-    TRY(file_path_format(&path, error, "%s/" STATE_DRAFTS "/%s", eraser->state->config->folder,
-                         draft));
-    return eraser->writer != NULL ? STATUS_OK : file_remove_tree(path.text, error);
+    TRY(file_path_resolve(&drafts, state_folder, STATE_DRAFTS, error));
+    TRY(file_path_resolve(&path, drafts.text, draft, error));
+    TRY(file_remove_tree(path.text, error));
+    shared_collect(state_folder, drafts.text);
+    return STATUS_OK;
 }
 
 static enum status remove_files(const struct config *config, const char *action,

@@ -103,6 +103,22 @@ def test_erasing_an_action_takes_its_draft_only_when_told(bench):
     assert "A person discarded" in bench.agent.shell("ls", draft="erased")["result"]["notice"]
 
 
+def test_an_erasure_with_no_gateway_takes_the_copy_of_the_workspace_too(serve):
+    bench = Workbench(serve, {"note": "secret"}, **profile())
+    wrote = bench.agent.shell("touch a")
+    assert bench.agent.get("/v1/me").json["limits"]["processes"] == 1024
+    bench.gateway.stop()
+    assert list(bench.gateway.folder.glob("bases/**/note"))
+    bench.gateway.command("audit", "erase", "--action", wrote["id"], "--drafts")
+    assert not list(bench.gateway.folder.glob("bases/**/note")) and not folders(bench.gateway)
+
+
+def test_a_first_call_is_held_with_the_drafts_own_folders(bench):
+    held = bench.agent.shell("sh /tmp/job", draft="first")
+    bench.agent.shell("echo 'echo other' > /tmp/job", draft="first")
+    assert_ends(bench.accept(held), "stale", "/tmp/job has changed")
+
+
 def test_verifiers_hear_a_call_first_and_a_submission_with_its_changes(serve, site):
     def answer(handler):
         action = json.loads(server.requests[-1].body)["data"]["action"]
@@ -173,7 +189,7 @@ def test_a_restore_never_passes_an_empty_draft_off_as_the_old_one(serve, tmp_pat
     bench = Workbench(serve, **profile(workspace=str(tmp_path / "project")))
     admin = bench.gateway.user("ada", ["admin"])
     bench.output("echo work > made")
-    assert "files of drafts" in bench.gateway.command("backup", tmp_path / "saved").stdout
+    assert "the drafts, in" in bench.gateway.command("backup", tmp_path / "saved").stdout
     (tmp_path / "restored").mkdir(0o700)
     (tmp_path / "restored/assent.yaml").write_text("{}")
     assent("restore", tmp_path / "saved", "--dir", tmp_path / "restored")
