@@ -127,8 +127,8 @@ void staging_collect(const struct sandbox_job *job, struct tool_result *outcome)
     AUTO_CLOSE int upper_fd = open(STAGING_UPPER, O_PATH | O_CLOEXEC);
     tool_result_release(outcome);
     *outcome = (struct tool_result){.end = TOOL_SUCCEEDED, .result = json_object()};
-    changes_collect(job, staging_owner(), &(struct changes_layer){upper_fd, &baseline, false, NULL},
-                    outcome);
+    changes_collect(job, staging_owner(),
+                    &(struct changes_layer){.upper_fd = upper_fd, .baseline = &baseline}, outcome);
 }
 
 void staging_run(const struct sandbox_job *job, const char *script, struct tool_result *outcome)
