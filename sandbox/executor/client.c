@@ -30,6 +30,9 @@
 /* For a draft's first copy of its workspace, which no timeout counts. */
 #define DRAFT_OPENING_LIMIT_MS HOUR_MS
 
+/* In a draft, a call's clock stands while an approved one holds it still. */
+#define DRAFT_PAUSE_LIMIT_MS HOUR_MS
+
 /* A draft's supervisor turns away the job that finds it idle or past a limit. */
 #define DRAFT_ATTEMPTS 3
 
@@ -321,7 +324,8 @@ static enum status await_answer(int socket_fd, int cancel_fd, const struct sandb
 {
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
                                {.fd = cancel_fd, .events = POLLIN}};
-    int64_t due_ms = clock_steady_ms() + job->limits.timeout_ms;
+    int64_t due_ms = clock_steady_ms() + job->limits.timeout_ms +
+                     (job->draft == NULL ? 0 : DRAFT_PAUSE_LIMIT_MS);
     while (watched[0].revents == 0) {
         int64_t left_ms = due_ms + grace_ms - clock_steady_ms();
         int wait_ms = left_ms < 0 ? 0 : (int)(left_ms < DAY_MS ? left_ms : DAY_MS);

@@ -3,10 +3,11 @@
 import pathlib
 import re
 import shlex
+import subprocess
 
 import pytest
 
-from harness import eventually, one_profile
+from harness import BUILD, PATIENCE, eventually, one_profile
 from hosts import ONE_HOST, ROOT_AND_USER, host, output  # noqa: F401
 from web import site  # noqa: F401
 from workbench import assert_ends
@@ -88,6 +89,7 @@ def test_files_and_processes_last_from_call_to_call(host):
     inner = pathlib.Path(f"/proc/{pid}/status").read_text().split("NSpid:")[1].split()[1]
     forged = bot.shell(f"echo forged | tee /proc/{inner}/fd/1 || echo x | tee /proc/1/fd/4")
     assert forged["status"] == "failed"
+    assert bot.shell("prlimit --pid 1 --fsize=1")["status"] == "failed"
     assert output(bot.shell(f"kill {inner}")) == ""
     await_processes(host, "python3", 0)
 
@@ -199,6 +201,15 @@ def test_an_approved_call_runs_while_all_else_is_paused(host):
     assert bot.shell("test -e swapped")["status"] == "failed"
 
 
+@pytest.mark.slow
+def test_a_call_that_is_paused_for_long_is_not_taken_for_hung(tmp_path):
+    for name in ["state", "workspace"]:
+        (tmp_path / name).mkdir()
+    tool = BUILD / "tests/unit/sandbox/executor/pausing_tool"
+    assert subprocess.check_output([tool, tmp_path / "state", tmp_path / "workspace"],
+                                   timeout=PATIENCE, text=True) == "succeeded\n"
+
+
 @ONE_HOST
 def test_the_next_call_is_told_that_processes_are_gone(host):
     workspace = str(host.folder())
@@ -223,7 +234,7 @@ def test_the_next_call_is_told_that_processes_are_gone(host):
         gateway.kill()
         eventually(lambda: not host.processes())
         mark = next(gateway.folder.glob("drafts/*")) / "sandbox/unsynced"
-        mark.unlink()
+        mark.unlink(missing_ok=True)
         mark.symlink_to("another boot")
         gateway.start()
 
@@ -234,7 +245,7 @@ def test_the_next_call_is_told_that_processes_are_gone(host):
         assert "are gone" in notice(bot.submit(tool, args))
 
     for number, (end, why) in enumerate([
-            (freeze, "a freeze"), (crash, "restarted"), (lose_power, "machine went down"),
+            (freeze, "a freeze"), (crash, "restart"), (lose_power, "machine went down"),
             (lambda: gateway.reload(policy(hide=["key"], limits={"idle": "1s"})), "settings"),
             (lambda: None, "no call came for 1s")]):
         bot.shell(f"echo {number} | tee kept > /tmp/kept; sleep 900 &")
