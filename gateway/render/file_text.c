@@ -31,7 +31,10 @@ void file_text_append_matches(struct buffer *out, const json_t *view)
         buffer_printf(out, "%s:%" PRId64 ": %s\n", json_get_slice(item, "path").data,
                       json_get_integer(item, "line"), json_get_slice(item, "text").data);
     }
-    if (index == 0) {
+    if (json_get_integer(result, "files") == 0) {
+        buffer_append_text(out, "Nothing was searched: no file that you may read without approval "
+                                "fits the path and the glob.\n");
+    } else if (index == 0) {
         buffer_append_text(out, "No match in the files that you may read without approval.\n");
     }
     json_array_foreach (json_object_get(result, "unsearched"), index, item) {

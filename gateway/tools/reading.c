@@ -78,6 +78,7 @@ struct search {
     json_t *args;
     int64_t until_ms;
     size_t bytes;
+    size_t file_count;
     json_t *result;
 };
 
@@ -166,6 +167,7 @@ static enum status search_pages(struct search *search, struct tool_result *outco
         AUTO_JSON json_t *found = TAKE(outcome->result);
         AUTO_JSON json_t *job = NULL;
         TRY(describe_job(search, found, &job, error));
+        search->file_count += json_array_size(json_object_get(job, "paths"));
         if (!go_on(search, SANDBOX_SEARCH_FILES, job, outcome)) {
             return STATUS_OK;
         }
@@ -193,6 +195,7 @@ static enum status search_from(const struct tool_call *call, json_t *args,
     struct search search = {call, args, clock_steady_ms() + call->asked->profile->limits.timeout_ms,
                             .result = result};
     TRY(search_pages(&search, outcome, error));
+    TRY(json_put(result, "files", json_integer((json_int_t)search.file_count), error));
     if (json_array_size(json_object_get(result, "unsearched")) == 0) {
         json_object_del(result, "unsearched");
     }

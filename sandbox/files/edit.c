@@ -57,11 +57,16 @@ static void append_lines(struct buffer *out, struct slice text, bool with_return
     }
 }
 
+bool edit_is_utf16(struct slice bytes)
+{
+    return slice_starts_with(bytes, "\xFF\xFE") || slice_starts_with(bytes, "\xFE\xFF");
+}
+
 /* UTF-8 in the midst of another encoding would spoil the file for every reader. */
 static enum status check_encoding(struct slice before, struct slice old, struct slice new,
                                   struct error *error)
 {
-    if (slice_starts_with(before, "\xFF\xFE") || slice_starts_with(before, "\xFE\xFF")) {
+    if (edit_is_utf16(before)) {
         return fail(error, STATUS_INVALID, "it is UTF-16: change it with code or a command");
     }
     bool is_foreign_text = !text_is_valid(before) && memchr(before.data, 0, before.length) == NULL;

@@ -9,3 +9,6 @@
  */
 MUST_CHECK enum status edit_text(struct slice before, const json_t *args, struct buffer *after,
                                  struct error *error);
+
+/* Going by its byte order mark. */
+bool edit_is_utf16(struct slice bytes);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "sandbox/files/edit.h"
 #include "sandbox/files/search.h"
 
 /* A file with a NUL this near its start is not text. */
@@ -82,6 +83,9 @@ static enum status search_file(struct searcher *searcher, const char *path, stru
     if (count < 0) {
         return beneath_is_absent(errno) ? STATUS_OK
                                         : give_up(searcher, path, "it cannot be read", error);
+    }
+    if (edit_is_utf16(slice_make(start, (size_t)count))) {
+        return give_up(searcher, path, "it is UTF-16", error);
     }
     if (memchr(start, '\0', (size_t)count) != NULL) {
         return STATUS_OK;

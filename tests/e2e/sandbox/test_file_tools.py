@@ -121,12 +121,23 @@ def test_a_search_shows_only_what_may_be_read_unasked(bench):
     bench.link("s/link", "private/a")
     result = use(bench, "search_files", pattern="needle")["result"]
     assert [match["path"] for match in result["matches"]] == ["s/x.c", "s/y/wide.js", "s/y/z.h"]
-    assert set(result) == {"matches", "truncated"} and not result["truncated"]
+    assert set(result) == {"matches", "truncated", "files"} and not result["truncated"]
     assert re.fullmatch(r"\.\.\.é{50}needle\.{197}", result["matches"][1]["text"])
     assert found(bench, "(?i)^NEEDLE", glob="*.{c,h}") == ["s/x.c:1", "s/y/z.h:2"]
     assert found(bench, "needle", path="s", glob="y/*.h") == found(bench, "needle", path="s/y/z.h")
     told = text(call(bench.agent, "search_files", {"pattern": "needle", "path": "s/node_modules"}))
     assert told.count("s/node_modules/a:") == 200 and "Narrow" in told
+
+
+def test_a_search_that_could_not_look_does_not_pass_for_one_without_a_match(bench):
+    bench.put({"u/a.ps1": "needle".encode("utf-16"), "u/private/a.c": "needle"})
+
+    def told(**args):
+        return text(call(bench.agent, "search_files", {"pattern": "needle", "path": "u", **args}))
+
+    assert "u/a.ps1, as it is UTF-16" in told()
+    assert "Nothing was searched" in told(glob="*.ps1,*.h")
+    assert told(glob="*.c") == told(glob="*.absent")
 
 
 def test_a_pattern_cannot_hang_a_search(bench):
