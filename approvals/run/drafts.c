@@ -8,9 +8,8 @@
 #include "approvals/queue/transition.h"
 #include "approvals/run/interpreters.h"
 
-#define LOST                                                                                      \
-    "your earlier draft of this name, with all work that had not been applied. This call ran in " \
-    "a "                                                                                          \
+#define LOST                                                                                       \
+    "your earlier draft of this name, with all work that had not been applied. You now work in a " \
     "new one, made from the real workspace."
 
 bool drafts_is_out_of_reach(const struct store_draft *draft)
