@@ -113,7 +113,7 @@ static enum status sketch_file(struct decision_builder *builder, const char *too
     return decision_builder_weigh(builder, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
 }
 
-/* Whether an edit fits tells what the file holds, so a rule against reading it binds the edit. */
+/* Whether an edit or a hash fits tells what the file holds, so a rule against reading binds it. */
 static enum status weigh_reading(struct decision_builder *builder, struct subject subject,
                                  struct error *error)
 {
@@ -145,8 +145,9 @@ static enum status decide_file(struct decision_builder *builder, const char *too
     enum fallback fallback = writes && is_reviewed(builder) ? FALLBACK_REVIEW : FALLBACK_PROFILE;
     TRY(decision_builder_weigh(builder, &subject, NO_SOURCE,
                                subject.area == AREA_OUTSIDE ? FALLBACK_OUTSIDE : fallback, error));
-    return tool_kind_of(tool) == TOOL_EDIT_FILE ? weigh_reading(builder, subject, error)
-                                                : STATUS_OK;
+    bool reads = tool_kind_of(tool) == TOOL_EDIT_FILE ||
+                 (!is_caller(builder) && json_object_get(builder->args, "if_sha256") != NULL);
+    return reads ? weigh_reading(builder, subject, error) : STATUS_OK;
 }
 
 /* Weighs a write that no `write_file` call asked for. Its only argument is its path. */

@@ -28,3 +28,6 @@ tests:
   - {name: its own submit_draft, profile: own, tool: submit_draft, args: {to: editor}, expect: allow}
   - {name: ours is bound, profile: own, tool: read_file, args: {path: a}, expect: deny, rules: [no-paths, no-writes]}
   - {name: a read does not wait, profile: drafting, tool: read_file, args: {path: ci/a}, expect: ask}
+  - {name: a hash confirms a guess, profile: ruled, tool: write_file, expect: deny, rules: [keys],
+     args: {path: out/keys/a, content: x,
+            if_sha256: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}}
