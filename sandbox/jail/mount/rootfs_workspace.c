@@ -223,6 +223,42 @@ static enum status attach_mounts(const struct job_paths *paths, struct error *er
     return STATUS_OK;
 }
 
+/* Whether a folder that is shown under its own name, such as /usr, has the workspace in it. */
+static bool is_shown_within_system(const struct sandbox_job *job, const char *target)
+{
+    for (size_t index = 0; index < job->mount_count; index++) {
+        if (file_path_within(job->host_workspace, job->mounts[index].key) ||
+            file_path_within(job->mounts[index].key, job->host_workspace)) {
+            return false;
+        }
+    }
+    struct error ignored;
+    struct stat about;
+    struct stat root;
+    return check_mount_point(job->host_workspace, &ignored) == STATUS_OK &&
+           rootfs_check_no_link(target, &ignored) == STATUS_OK && stat(target, &about) == 0 &&
+           S_ISDIR(about.st_mode) && stat(ROOTFS, &root) == 0 && about.st_dev != root.st_dev;
+}
+
+/*
+ * What was built on the host, such as a .venv, has the host's path written into it. A link is best,
+ * since no rename crosses mounts. But /usr/src/app is there already, without the staged writes.
+ */
+static enum status add_host_name(const struct job_paths *paths, struct error *error)
+{
+    const struct sandbox_job *job = &paths->job;
+    if (file_path_within(job->host_workspace, NAMESPACE_ROOT)) {
+        return STATUS_OK;
+    }
+    rootfs_link(job->host_workspace, SANDBOX_WORKSPACE, paths->owner);
+    struct file_path target;
+    TRY(file_path_format(&target, error, ROOTFS "%s", job->host_workspace));
+    /* A persistent sandbox stages nothing, and must be rid of its overlay between calls. */
+    return job->task != SANDBOX_CALL && is_shown_within_system(job, target.text)
+               ? namespace_bind(ROOTFS SANDBOX_WORKSPACE, target.text, NAMESPACE_WRITABLE, error)
+               : STATUS_OK;
+}
+
 enum status rootfs_attach(struct job_paths *paths, struct upper_layer *upper, struct error *error)
 {
     TRY(rootfs_configure_git(&paths->job, error));
@@ -232,11 +268,7 @@ enum status rootfs_attach(struct job_paths *paths, struct upper_layer *upper, st
         return fail_within(error, status, "cannot show the workspace %s",
                            paths->job.host_workspace);
     }
-    /* What was built on the host, such as a .venv, has the host's path written into it. */
-    if (!file_path_within(paths->job.host_workspace, NAMESPACE_ROOT)) {
-        rootfs_link(paths->job.host_workspace, SANDBOX_WORKSPACE, paths->owner);
-    }
-    return STATUS_OK;
+    return add_host_name(paths, error);
 }
 
 enum status rootfs_attach_overlays(struct job_paths *paths, struct error *error)
