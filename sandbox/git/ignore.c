@@ -108,15 +108,32 @@ static bool is_any_depth(struct slice part)
     return part.length > 1 && strspn(part.data, "*") >= part.length;
 }
 
+/* A slash in brackets, as in `[^/]`, ends no part. */
+static struct slice take_part(struct slice *pattern)
+{
+    size_t end = 0;
+    for (; end < pattern->length && pattern->data[end] != '/'; end++) {
+        const struct slice rest = slice_from(*pattern, end + 2);
+        const char *close = pattern->data[end] == '[' ? memchr(rest.data, ']', rest.length) : NULL;
+        if (close != NULL) {
+            end = (size_t)(close - pattern->data);
+        } else if (pattern->data[end] == '\\') {
+            end++;
+        }
+    }
+    const struct slice part = slice_upto(*pattern, end);
+    *pattern = slice_from(*pattern, end + 1);
+    return part;
+}
+
 /* Part by part. Only the latest `**` is ever tried again, which bounds the time. */
 static bool path_matches(struct slice pattern, struct slice path)
 {
     struct slice retried_pattern = {0};
     struct slice retried_path = {0};
     while (path.length > 0) {
-        struct slice part;
+        const struct slice part = take_part(&pattern);
         struct slice name;
-        slice_cut(&pattern, '/', &part);
         if (is_any_depth(part)) {
             if (pattern.length == 0) {
                 return true;
