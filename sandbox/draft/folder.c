@@ -5,7 +5,6 @@
 
 #include "sandbox/draft/tree/hiding.h"
 #include "sandbox/draft/tree/shared.h"
-#include "sandbox/git/cache.h"
 
 static void collect_copies(const char *draft, const char *state_folder)
 {
@@ -145,6 +144,5 @@ enum status draft_folder_remove(const char *path, const char *state_folder, stru
         status = file_remove_tree(path, error);
     }
     collect_copies(path, state_folder);
-    git_cache_remove_unused(state_folder);
     return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }

@@ -12,6 +12,9 @@
 /* Written last. */
 #define DIGEST "digest"
 
+/* There once a run outside a draft has used it, which leaves no link to tell by. */
+#define FOR_RUNS "for-runs"
+
 static enum status path_of(const struct git_cache_request *request, struct file_path *path,
                            struct error *error)
 {
@@ -64,6 +67,32 @@ static enum status lock(const char *path, struct owner owner, int *fd, struct er
                : fail_errno(error, "cannot open the copy of git's objects");
 }
 
+static bool has_linked_pack(int cache_fd)
+{
+    struct error ignored;
+    AUTO_STRINGS struct string_list names = {0};
+    AUTO_CLOSE int packs_fd = beneath_open(cache_fd, GIT_CACHE_PACKS, BENEATH_FOLDER);
+    if (packs_fd < 0 || beneath_list(packs_fd, "", SIZE_MAX, &names, &ignored) != STATUS_OK) {
+        return false;
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        struct stat about;
+        if (fstatat(packs_fd, names.items[i], &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+            about.st_nlink > 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_unused(int cache_fd)
+{
+    struct stat about;
+    return fstat(cache_fd, &about) == 0 &&
+           ((time(NULL) - about.st_mtime) * SECOND_MS > UNUSED_DAYS * DAY_MS ||
+            (faccessat(cache_fd, FOR_RUNS, F_OK, 0) != 0 && !has_linked_pack(cache_fd)));
+}
+
 /* What fails here is tried again the next time. */
 void git_cache_remove_unused(const char *state_folder)
 {
@@ -76,13 +105,11 @@ void git_cache_remove_unused(const char *state_folder)
     }
     for (size_t i = 0; i < names.count; i++) {
         struct file_path path;
-        struct stat about;
         if (file_path_resolve(&path, all.text, names.items[i], &ignored) != STATUS_OK) {
             continue;
         }
         AUTO_CLOSE int fd = open(path.text, BENEATH_FOLDER | O_NOFOLLOW | O_CLOEXEC);
-        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &about) == 0 &&
-            (time(NULL) - about.st_mtime) * SECOND_MS > UNUSED_DAYS * DAY_MS) {
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && is_unused(fd)) {
             unlinkat(fd, DIGEST, 0);
             unlinkat(fd, GIT_CACHE_TIPS, 0);
             if (file_remove_tree(path.text, &ignored) != STATUS_OK) {
@@ -112,6 +139,10 @@ enum status git_cache_open(const struct git_cache_request *request, int *cache_f
     TRY(path_of(request, &path, error));
     TRY(make_top(request->state_folder, error));
     TRY(lock(path.text, request->owner, cache_fd, error));
+    if (!request->is_for_draft && mknodat(*cache_fd, FOR_RUNS, S_IFREG | 0644, 0) != 0 &&
+        errno != EEXIST) {
+        return fail_errno(error, "cannot change the copy of git's objects");
+    }
     AUTO_BUFFER struct buffer last = buffer_make(KIB);
     TRY(git_read_file(*cache_fd, DIGEST, &last, error));
     const struct hash_text present = digest_of(request);

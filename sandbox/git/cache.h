@@ -24,6 +24,7 @@ struct git_cache_request {
     const struct hidden *hidden; /* from git_hidden_within() */
     int git_fd;                  /* the view */
     struct hash digest;          /* of its files */
+    bool is_for_draft;
 };
 
 /*
@@ -33,7 +34,10 @@ struct git_cache_request {
 MUST_CHECK enum status git_cache_open(const struct git_cache_request *request, int *cache_fd,
                                       struct error *error);
 
-/* Removes the caches that nothing has used for a week. A draft keeps its own links to the packs. */
+/*
+ * Removes the caches that only drafts have used, once no draft has links to their packs, and any
+ * that nothing has opened for a week.
+ */
 void git_cache_remove_unused(const char *state_folder);
 
 /* For cache.c: brings it up to date, in a phase. */

@@ -183,9 +183,9 @@ static enum status make_one(struct making *making, struct buffer *includes, stru
     }
     AUTO_HIDDEN struct hidden within = {0};
     TRY(git_hidden_within(making->hidden, making->repository->folder, &within, error));
-    const struct git_cache_request request = {view->job,          view->owner, view->state_folder,
-                                              making->repository, &within,     making->git_fd,
-                                              making->digest};
+    const struct git_cache_request request = {
+        view->job, view->owner,    view->state_folder, making->repository,
+        &within,   making->git_fd, making->digest,     view->is_lasting};
     TRY(git_cache_open(&request, &making->cache_fd, error));
     TRY(as_owner(take_marks, making, error));
     TRY(write_settings(making, includes, error));

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "sandbox/confine/namespace.h"
 #include "sandbox/confine/run_as.h"
+#include "sandbox/git/cache.h"
 
 #define KEY_DIGITS 32
 #define UNFINISHED "unfinished"
@@ -207,6 +208,8 @@ static enum status collect(const char *folder, const char *drafts_folder, struct
 
 void shared_collect(const char *state_folder, const char *drafts_folder)
 {
+    git_cache_remove_unused(state_folder);
+
     /* What fails now is tried again whenever a draft is made or removed. */
     struct error error;
     struct file_path top;

@@ -7,7 +7,7 @@ import uuid
 
 import pytest
 
-from harness import one_profile
+from harness import eventually, one_profile
 from hosts import KINDS, ONE_HOST, Host, host, output  # noqa: F401
 
 WRITES = {"draft": "draft", "review": "review", "true": True, "readonly": False}
@@ -294,12 +294,15 @@ def test_a_new_hide_reaches_the_history_of_an_open_draft(host):
         echo lib >> .git/info/exclude""")
     bot = host.bot(workspace=folder, file_write="draft")
     output(bot.shell("echo mine > mine && git add mine && git commit -qm mine", draft="task"))
+    assert list(bot.gateway.folder.glob("git-objects/*"))
     bot.gateway.reload(one_profile(approval_required=False, workspace=str(folder),
                                    file_write="draft", hide=HIDE))
     action = bot.shell(f"""set -e; {SEARCH}; git status --porcelain; git switch -q side
         git switch -q main; git log -1 --format=%s; ls -A lib""", draft="task")
     assert output(action) == "0\nmine\n"
     assert "lib/.git" in action["result"]["notice"]
+    bot.submit("discard_draft", {}, draft="task")
+    eventually(lambda: not list(bot.gateway.folder.glob("git-objects/*")))
 
 
 @pytest.mark.hosts(KINDS[0])
