@@ -1,4 +1,4 @@
-"""A draft's lasting sandbox: what lasts, what runs side by side, its limits, pausing and its end."""
+"""A draft's lasting sandbox: what lasts, what runs side by side, limits, pausing and its end."""
 
 import pathlib
 import re
@@ -184,7 +184,7 @@ def test_an_approved_call_runs_while_all_else_is_paused(host):
     bot = host.bot({"stubborn.py": STUBBORN, "watch.sh": watch}, file_write="draft",
                    rules=[{"tool": "shell", "command": "sh *", "effect": "ask"}])
     person = bot.gateway.user()
-    bot.shell(f"python3 stubborn.py & sleep 900 & echo $! > /tmp/pid; {until('test -s /tmp/count')}")
+    bot.shell("python3 stubborn.py & sleep 900 & echo $! > /tmp/pid;" + until("test -s /tmp/count"))
 
     held = bot.shell("sh watch.sh && kill -9 $(< /tmp/pid) && while test -e /proc/$(< /tmp/pid); "
                      "do sleep 0.02; done")

@@ -117,7 +117,8 @@ def test_a_search_shows_only_what_may_be_read_unasked(bench):
     bench.put({f"s/{name}": many for name in [
         "mail/a", "metered", "private/a", ".git/a", "node_modules/a", "env/pyvenv.cfg"]})
     bench.put({"hidden/a": many, "s/binary": b"\0needle", "s/x.c": b"\xef\xbb\xbfneedle",
-               "s/y/z.h": b"caf\xe9\nneedle \xe9\n", "s/y/wide.js": "é" * 9000 + "needle" + "." * 999})
+               "s/y/z.h": b"caf\xe9\nneedle \xe9\n",
+               "s/y/wide.js": "é" * 9000 + "needle" + "." * 999})
     bench.link("s/link", "private/a")
     result = use(bench, "search_files", pattern="needle")["result"]
     assert [match["path"] for match in result["matches"]] == ["s/x.c", "s/y/wide.js", "s/y/z.h"]
