@@ -7,14 +7,15 @@
 
 /* Many commits change the same path, which is decided once for each way of changing it. */
 struct touched {
-    const json_t *commits;
-    json_t *seen; /* its keys are a letter for that way, and then the path */
+    json_t *commits; /* the ids of the set's own, by repository */
+    json_t *seen;    /* its keys are a letter for that way, and then the path */
     struct policy_change *items;
     size_t count;
 };
 
 static void touched_release(struct touched *touched)
 {
+    json_decref(touched->commits);
     json_decref(touched->seen);
     free(touched->items);
 }
@@ -54,17 +55,24 @@ static bool deletes(const json_t *change)
 /* A submodule brings files beneath its path as a link does, unless its commit is shown too. */
 static bool stands_for_folder(const struct touched *touched, const json_t *change)
 {
-    if (!slice_is(type_of(change, "new_mode"), "16")) {
-        return slice_is(type_of(change, "new_mode"), "12");
-    }
-    for (size_t at = 0; at < json_array_size(touched->commits); at++) {
-        const json_t *commit = json_array_get(touched->commits, at);
-        if (json_same(json_object_get(commit, "repository"), json_object_get(change, "path")) &&
-            json_same(json_object_get(commit, "id"), json_object_get(change, "new_hash"))) {
-            return false;
+    const json_t *shown = json_object_get(touched->commits, json_get_slice(change, "path").data);
+    return slice_is(type_of(change, "new_mode"), "12") ||
+           (slice_is(type_of(change, "new_mode"), "16") &&
+            json_object_get(shown, json_get_slice(change, "new_hash").data) == NULL);
+}
+
+static enum status note_commits(struct touched *touched, const json_t *commits, struct error *error)
+{
+    for (size_t at = 0; at < json_array_size(commits); at++) {
+        const json_t *commit = json_array_get(commits, at);
+        const char *repository = json_get_slice(commit, "repository").data;
+        if (json_object_get(touched->commits, repository) == NULL) {
+            TRY(json_put(touched->commits, repository, json_object(), error));
         }
+        TRY(json_put(json_object_get(touched->commits, repository),
+                     json_get_slice(commit, "id").data, json_true(), error));
     }
-    return true;
+    return STATUS_OK;
 }
 
 static enum status add_files(struct touched *touched, const json_t *changes, struct error *error)
@@ -118,7 +126,8 @@ enum status action_decide_changes(const struct policy *policy, const struct poli
                                   struct error *error)
 {
     CLEANUP(touched_release)
-    struct touched touched = {json_object_get(git, "commits"), .seen = json_object()};
+    struct touched touched = {.commits = json_object(), .seen = json_object()};
+    TRY(note_commits(&touched, json_object_get(git, "commits"), error));
     TRY(add_files(&touched, changes, error));
     TRY(add_git(&touched, git, error));
     const struct tool *tool = tool_of(action->tool);
