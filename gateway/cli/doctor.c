@@ -131,6 +131,14 @@ static enum status check_agent(struct checkup *checkup, const struct state *stat
                            agent->name, profile->toolchains.items[at]);
         }
     }
+    for (size_t at = 0; at < profile->workspace_roots.count; at++) {
+        if (access(profile->workspace_roots.items[at], X_OK) != 0) {
+            note_formatted(checkup, SANDBOX_BROKEN,
+                           "Let the gateway's user into the folder, or correct `workspace_roots`.",
+                           "The agent %s has the workspace root %s, which cannot be opened.",
+                           agent->name, profile->workspace_roots.items[at]);
+        }
+    }
     struct file_path workspace;
     TRY(state_workspace(state, agent->name, profile, &workspace, error));
     if (json_object_get(workspaces, workspace.text) == NULL &&

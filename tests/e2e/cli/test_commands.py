@@ -158,6 +158,8 @@ def test_doctor_names_what_is_missing(tmp_path):
     assert report["ok"] and "assent user add" not in json.dumps(report)
     gateway.write_policy(one_profile(mounts={"/data": str(tmp_path / "absent")}))
     assert "absent, which is missing" in gateway.command("doctor", expect=1).stdout
+    gateway.write_policy(one_profile(file_write="draft", workspace_roots=[f"{tmp_path}/absent"]))
+    assert "absent, which cannot be opened" in gateway.command("doctor", expect=1).stdout
 
 
 def test_python_and_shell_pass_on_output_and_exit_code(serve, tmp_path):
