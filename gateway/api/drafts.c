@@ -22,12 +22,12 @@ static enum status describe(const struct request *request, const struct transact
     AUTO_STRINGS struct string_list open = {0};
     TRY(store_draft_submissions(transaction->store, draft->id.text, &applied, &open, error));
     /* An agent is not told where things are on the host. */
-    const char *workspace = request->caller->kind == PRINCIPAL_AGENT ? NULL : draft->workspace.text;
+    bool is_agent = request->caller->kind == PRINCIPAL_AGENT;
     return json_yield(
         view,
         json_pack("{ss ss ss so* ss ss ss so}", "id", draft->id.text, "name", draft->name, "agent",
                   snapshot_name_of(transaction->snapshot, draft->agent.text), "workspace",
-                  workspace == NULL ? NULL : json_from_bytes(slice_of(workspace)), "state",
+                  is_agent ? NULL : json_from_bytes(slice_of(draft->workspace.text)), "state",
                   state_of(draft, open.count), "opened_at", clock_format(draft->opened_ms).text,
                   "used_at", clock_format(draft->used_ms).text, "submissions",
                   json_from_strings(&open)),

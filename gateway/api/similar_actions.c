@@ -14,6 +14,7 @@
 #define ALLOWANCE 50000
 #define MOST_COMPARED 2000
 #define MOST_COMPARED_BYTES (16 * MIB)
+#define CHANGE_SET_BYTES MIB /* what each that is compared counts for */
 
 static enum status load_subject(const struct request *request, struct store *store,
                                 struct action_header *subject, struct error *error)
@@ -32,11 +33,26 @@ static enum status load_subject(const struct request *request, struct store *sto
     return STATUS_OK;
 }
 
+/* The arguments of a submit_draft are only the agent's word for what it submits. */
+static enum status submits_the_same(const struct transaction *transaction,
+                                    const struct action *subject, const struct id *earlier_id,
+                                    bool *does, struct error *error)
+{
+    AUTO_ACTION struct action later = {0};
+    AUTO_ACTION struct action earlier = {0};
+    TRY(queue_load(transaction, subject->id.text, &later, error));
+    TRY(queue_load(transaction, earlier_id->text, &earlier, error));
+    *does = json_same(earlier.changes, later.changes) &&
+            (earlier.git == later.git || json_same(earlier.git, later.git));
+    return STATUS_OK;
+}
+
 /* `reached` is the oldest action that was looked at, or empty if the search got to its end. */
-static enum status collect(const struct viewer *viewer, struct store *store,
+static enum status collect(const struct viewer *viewer, const struct transaction *transaction,
                            const struct action *subject, json_t *repeats, struct id *reached,
                            struct error *error)
 {
+    struct store *store = transaction->store;
     struct search search = {
         .agent = id_from(subject->agent),
         .tool = subject->tool,
@@ -61,7 +77,12 @@ static enum status collect(const struct viewer *viewer, struct store *store,
         TRY(action_header_load(store, match->record, ACTION_HEADER_ARGUMENTS, &earlier, error));
         bytes += earlier.request_bytes;
         *reached = match->id;
-        if (json_same(earlier.action.args, subject->args)) {
+        bool is_same = json_same(earlier.action.args, subject->args);
+        if (is_same && action_submits_draft(subject)) {
+            TRY(submits_the_same(transaction, subject, &match->id, &is_same, error));
+            bytes += CHANGE_SET_BYTES;
+        }
+        if (is_same) {
             json_t *summary = NULL;
             TRY(render_summary_at(viewer, store, match->record, &summary, error));
             TRY(json_push(repeats, summary, error));
@@ -78,7 +99,7 @@ static enum status find_repeats(struct request *request, struct error *error)
     const struct viewer viewer = api_viewer(request);
     AUTO_JSON json_t *repeats = json_array();
     struct id reached = {0};
-    TRY(collect(&viewer, transaction.store, &subject.action, repeats, &reached, error));
+    TRY(collect(&viewer, &transaction, &subject.action, repeats, &reached, error));
 
     bool is_partial = reached.text[0] != '\0';
     int64_t since_ms =

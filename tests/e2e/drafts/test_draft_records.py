@@ -119,6 +119,17 @@ def test_a_first_call_is_held_with_the_drafts_own_folders(bench):
     assert_ends(bench.accept(held), "stale", "/tmp/job has changed")
 
 
+def test_a_submission_repeats_another_by_its_changes_and_not_by_its_summary(bench):
+    def submit(content):
+        bench.agent.submit("write_file", {"path": "again", "content": content}, draft="again")
+        held = bench.agent.submit("submit_draft", {"summary": "As before"}, draft="again")
+        found = bench.approver.get(f"/v1/actions/{held['id']}/repeats").expect(200)
+        return held["id"], [action["id"] for action in found["actions"]]
+
+    first, _ = submit("one")
+    assert submit("two")[1] == [] and submit("one")[1] == [first]
+
+
 def test_verifiers_hear_a_call_first_and_a_submission_with_its_changes(serve, site):
     def answer(handler):
         action = json.loads(server.requests[-1].body)["data"]["action"]
