@@ -18,7 +18,7 @@
 /* In the cache. The first only ever grows, so that removing a ref uncovers nothing. */
 #define WITHHELD "withheld"
 #define SHALLOW "shallow"
-#define STAGED "staged" /* the blobs that it has taken from an index */
+#define STAGED "staged" /* the objects that it has taken from an index */
 
 struct filling {
     const struct git_cache_request *request;
@@ -198,6 +198,21 @@ static enum status start_afresh_if_needed(struct filling *filling, struct error 
     return STATUS_OK;
 }
 
+/* An index remembers trees, which a commit that was given up may have been the last to name. */
+static enum status list_cached_trees(const struct filling *filling, struct string_list *trees,
+                                     struct error *error)
+{
+    AUTO_BUFFER struct buffer named = buffer_make(GIT_LISTING_LIMIT);
+    const struct git_call call = {
+        .words = GIT_WORDS("rev-list", "--objects", "--no-object-names", "--missing=allow-any",
+                           "--indexed-objects", "--filter=object:type=tree",
+                           "--filter-provided-objects"),
+        .output = &named,
+    };
+    TRY(git_run(&filling->real, &call, error));
+    return git_ids_scan(buffer_slice(&named), trees, error);
+}
+
 /* The index can have blobs that no commit has, and a partial clone can lack some of them. */
 static enum status list_staged(struct filling *filling, struct buffer *objects, struct error *error)
 {
@@ -208,6 +223,7 @@ static enum status list_staged(struct filling *filling, struct buffer *objects, 
     for (struct slice rest = buffer_slice(&filling->entries); git_next_entry(&rest, &entry);) {
         TRY(entry.is_blob ? string_list_add(&staged, entry.id, error) : STATUS_OK);
     }
+    TRY(list_cached_trees(filling, &staged, error));
     AUTO_BUFFER struct buffer lines = buffer_make(GIT_LISTING_LIMIT);
     if (filling->known.count > 0) {
         git_ids_print(&staged, NULL, "", "", &lines);
@@ -215,7 +231,7 @@ static enum status list_staged(struct filling *filling, struct buffer *objects, 
         buffer_reset(&lines);
     }
     git_ids_print(&staged, &present, "", "", &lines);
-    TRY(git_ids_find(&filling->real, &lines, "blob", &wanted, error));
+    TRY(git_ids_find(&filling->real, &lines, NULL, &wanted, error));
     git_ids_print(&wanted, NULL, "", "", objects);
     for (size_t i = 0; i < wanted.count; i++) {
         TRY(string_list_add(&filling->staged, slice_of(wanted.items[i]), error));
@@ -284,6 +300,9 @@ static enum status fill(void *context, json_t **answer, struct error *error)
 enum status git_cache_fill(const struct git_cache_request *request, int cache_fd,
                            struct error *error)
 {
+    if (access(GIT_PROGRAM, X_OK) != 0) {
+        return fail(error, STATUS_NOT_FOUND, "there is no " GIT_PROGRAM "; install git");
+    }
     AUTO_CLOSE int workspace_fd = -1;
     TRY(path_map_open_root(request->job->workspace, &workspace_fd, error));
     AUTO_CLOSE int tree_fd =

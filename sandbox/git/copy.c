@@ -10,10 +10,11 @@
 /* What is put before a line of the config that does not hold in a view. */
 #define SET_ASIDE "#assent# "
 
-/* Large, or another working tree's, or of use only to a process that runs now. */
+/* Large or many, or another working tree's, or of use only to a process that runs now. */
 static const char *const NEVER_COPIED[] = {
-    "objects",   "lfs",    "annex",  "modules", "worktrees",      "svn",
-    "commondir", "gitdir", "locked", "gc.pid",  "hooks/*.sample", "**/*.lock",
+    "objects",           "lfs",    "annex",  "modules", "worktrees",      "svn",
+    "commondir",         "gitdir", "locked", "gc.pid",  "hooks/*.sample", "**/*.lock",
+    "logs/refs/remotes",
 };
 
 /* Not COMMIT_EDITMSG, which can hold a diff, nor rr-cache or rebase-apply, nor what we do not know.

@@ -9,7 +9,7 @@
 #define EVERYTHING "/*\n"
 
 /* Git lets blobs be missing in a partial clone, and names this remote when it needs one. */
-static const char PARTIAL_SETTINGS[] = "[remote \"hidden-by-the-profile\"]\n"
+static const char PARTIAL_SETTINGS[] = "[remote \"withheld-by-the-profile\"]\n"
                                        "\tpromisor = true\n"
                                        "\tpartialCloneFilter = blob:none\n"
                                        "\tskipFetchAll = true\n";

@@ -12,6 +12,8 @@
 #include "sandbox/git/write.h"
 #include "sandbox/paths/acl.h"
 
+#define MOST_ATTEMPTS 5
+
 /* One repository's view, while it is made. */
 struct making {
     const struct git_view *view;
@@ -174,10 +176,35 @@ static enum status write_settings(const struct making *making, struct buffer *in
     return git_write_file(making->objects_fd, name.text, buffer_slice(&making->settings), error);
 }
 
+static enum status remove_view(const struct making *making, struct error *error)
+{
+    struct file_path path;
+    TRY(file_path_resolve(&path, beneath_fd_path(making->view->layer_fd).text, making->path.text,
+                          error));
+    return file_remove_tree(path.text, error);
+}
+
+/* Were the refs of a commit copied with the index from before it, that would stage its undoing. */
+static enum status copy_until_still(struct making *making, struct error *error)
+{
+    const int own_fd = making->repository->own_fd;
+    const int64_t bytes_before = *making->copied_bytes;
+    for (int attempt = 1;; attempt++) {
+        const uint64_t index = beneath_identity(own_fd, "index");
+        TRY(as_owner(copy_files, making, error));
+        if (index == beneath_identity(own_fd, "index") || attempt == MOST_ATTEMPTS) {
+            return STATUS_OK;
+        }
+        fd_close(&making->git_fd);
+        *making->copied_bytes = bytes_before;
+        TRY(remove_view(making, error));
+    }
+}
+
 static enum status make_one(struct making *making, struct buffer *includes, struct error *error)
 {
     const struct git_view *view = making->view;
-    TRY(as_owner(copy_files, making, error));
+    TRY(copy_until_still(making, error));
     if (!needs_cache(making)) {
         return bind_objects(making, making->repository->common_fd, error);
     }
@@ -191,14 +218,6 @@ static enum status make_one(struct making *making, struct buffer *includes, stru
     TRY(write_settings(making, includes, error));
     return view->is_lasting ? link_packs(making, error)
                             : bind_objects(making, making->cache_fd, error);
-}
-
-static enum status remove_view(const struct making *making, struct error *error)
-{
-    struct file_path path;
-    TRY(file_path_resolve(&path, beneath_fd_path(making->view->layer_fd).text, making->path.text,
-                          error));
-    return file_remove_tree(path.text, error);
 }
 
 static void uncover(struct string_list *covered, const char *path)

@@ -127,7 +127,7 @@ def test_no_way_of_writing_shows_what_a_hidden_path_has_held(lab):
     for name in WRITES:
         assert lab.run(f"{name}-hiding", f"{SEARCH}; git show HEAD~3:a") == "0\none\n"
     shown = lab.call("readonly-hiding", command="git show HEAD:.env")["result"]
-    assert shown["exit_code"] != 0 and "hidden-by-the-profile" in shown["stderr"]
+    assert shown["exit_code"] != 0 and "withheld-by-the-profile" in shown["stderr"]
 
 
 def test_the_file_tools_keep_out_of_that_history(lab):
@@ -165,6 +165,11 @@ def test_each_call_sees_new_commits_and_loses_what_was_hidden_or_purged_since(la
     look()
     lab.person("git gc -q --prune=now")
     assert look() == ["0", "moved"]
+
+
+def test_a_draft_has_what_only_the_persons_index_names(lab):
+    lab.project("git init -q . && echo staged > a && git add a && git write-tree")
+    assert lab.run("draft", "git fsck --no-dangling; git gc -q; git show :a") == "staged\n"
 
 
 def test_a_hidden_file_that_began_as_a_copy_leaves_the_original_readable(lab):
