@@ -256,7 +256,7 @@ def test_what_code_installs_for_itself_is_in_its_path_and_lasts_in_a_draft(host)
 @ONE_HOST
 def test_the_review_of_a_large_npm_install_shows_the_manifest_and_the_lock_file(host):
     bot = host.bot({"package.json": '{"name": "app"}', ".gitignore": "node_modules\n"},
-                   file_write="draft", limits={"timeout": "5m", "memory": "2GB"})
+                   file_write="draft")
     assert host.unconfined("git", "init", cwd=bot.workspace, env={}).returncode == 0
     with tarfile.open(bot.workspace / "large.tgz", "w:gz") as package:
         files = {f"{index // 100}/{index}.js": b"" for index in range(20_000)}
@@ -276,7 +276,49 @@ def test_the_review_of_a_large_npm_install_shows_the_manifest_and_the_lock_file(
 @ROOT_AND_USER
 @EVERY_MODE
 def test_maven_and_chromium(host, mode):
+    limits = {} if mode == "draft" else {"processes": 512, "memory": "2GB", "timeout": "100s"}
     bot = host.bot({"page.html": "<script>document.write(6 * 7 + '!')</script>"}, file_write=mode,
-                   limits={"processes": 512, "memory": "2GB", "timeout": "100s"})
+                   limits=limits)
     assert "Apache Maven" in output(bot.shell("mvn -v"))
     assert "42!" in output(bot.shell("chromium --headless --dump-dom page.html"))
+
+
+@ONE_HOST
+def test_a_script_that_is_named_by_the_hosts_path_is_pinned(host):
+    bot = host.bot({"run.sh": "echo reviewed"}, approval_required=True)
+    approver = bot.gateway.user()
+    first, second = (bot.shell(f"sh {bot.workspace}/run.sh # {number}") for number in (1, 2))
+    approver.approve(first).expect(200)
+    assert output(bot.wait(first)) == "reviewed\n"
+    (bot.workspace / "run.sh").write_text("echo swapped")
+    approver.approve(second).expect(200)
+    assert bot.wait(second)["status"] == "stale"
+
+
+@ONE_HOST
+def test_python_comes_from_the_toolchains_unless_the_profile_names_one(host):
+    tools = host.folder()
+    assert host.unconfined("/usr/bin/python3", "-m", "venv", "--without-pip", tools).returncode == 0
+    plain = {"approval_required": False, "toolchains": [str(tools)]}
+    gateway = host.serve({"version": 1, "profiles": {
+        "plain": plain, "named": {**plain, "python": "/usr/bin/python3"},
+        "missing": {**plain, "toolchains": [f"{tools}/missing"]}}})
+    for name, prefix in (("plain", tools), ("named", "/usr")):
+        agent = gateway.agent(name, profile=name)
+        for more in ({}, {"interpreter": "kept"}):
+            args = {"code": "import sys; print(sys.prefix)", **more}
+            assert output(agent.submit("execute_python", args)) == f"{prefix}\n"
+    assert "toolchain" not in gateway.command("doctor", expect=None).stdout
+    gateway.agent("missing", profile="missing")
+    assert f"toolchain {tools}/missing" in gateway.command("doctor", expect=1).stdout
+
+
+@ONE_HOST
+@EVERY_MODE
+def test_a_workspace_within_a_shown_folder_has_its_writes_under_the_hosts_path(host, mode):
+    around = host.folder({"project/README": ""})
+    bot = host.bot(workspace=around / "project", toolchains=[str(around)], file_write=mode,
+                   hide=[".env"] * (mode is not True))
+    make_venv(host, bot.workspace)
+    script = EDIT_AND_RUN.replace("test ! -e", "test -e") if mode is True else EDIT_AND_RUN
+    assert land(bot, bot.shell, script) == "edited\n"
