@@ -9,15 +9,26 @@
 
 #include "sandbox/changes/conflicts.h"
 #include "sandbox/changes/contents.h"
+#include "sandbox/changes/git/apply.h"
 #include "sandbox/changes/swap.h"
 #include "sandbox/changes/temp_files.h"
 #include "sandbox/confine/run_as.h"
+#include "sandbox/git/repository.h"
 #include "sandbox/paths/attributes.h"
 
 struct application {
-    const json_t *entries;
     struct temp_files files;
+    struct git_application git;
+
+    /* How git_application_open() went. An apply must clear up after an earlier one even so. */
+    enum status opened;
+    struct error refusal;
 };
+
+static void application_release(struct application *application)
+{
+    git_application_release(&application->git);
+}
 
 static struct swap_folders folders_of(const struct temp_files *files)
 {
@@ -113,9 +124,10 @@ static enum status sync_folders(int workspace_fd, const struct change_set *set, 
 }
 
 /* Removing goes from the leaves up, placing from the top down, and folders' modes up again. */
-static enum status commit(const struct temp_files *files, const struct change_set *set,
+static enum status commit(struct application *application, const struct change_set *set,
                           const bool *done, bool *is_begun, struct error *error)
 {
+    const struct temp_files *files = &application->files;
     for (size_t i = set->count; i-- > 0;) {
         if (!done[i] && needs_clearing(&set->items[i])) {
             TRY(clear(files, &set->items[i], error));
@@ -128,6 +140,8 @@ static enum status commit(const struct temp_files *files, const struct change_se
             *is_begun = true;
         }
     }
+    *is_begun |= application->git.count > 0;
+    TRY(git_application_commit(&application->git, files->workspace_fd, files->fd, error));
     for (size_t i = set->count; i-- > 0;) {
         if (!done[i] && S_ISDIR(set->items[i].new.mode)) {
             TRY(set_folder_mode(files, &set->items[i], error));
@@ -148,8 +162,18 @@ static enum status settle(const struct temp_files *files, const struct change_se
     return STATUS_OK;
 }
 
-static enum status attempt(struct temp_files *files, struct change_set *set, struct error *error)
+static enum status opened(const struct application *application, struct error *error)
 {
+    const enum status status = application->opened;
+    return status == STATUS_OK ? STATUS_OK
+                               : fail(error, status == STATUS_UNAVAILABLE ? STATUS_SYSTEM : status,
+                                      "%s", application->refusal.message);
+}
+
+static enum status attempt(struct application *application, struct change_set *set,
+                           struct error *error)
+{
+    struct temp_files *files = &application->files;
     AUTO_FREE bool *done = calloc(set->count + 1, sizeof *done);
     if (done == NULL) {
         return fail_memory(error);
@@ -157,13 +181,16 @@ static enum status attempt(struct temp_files *files, struct change_set *set, str
     /* Even without the contents, a person's file that was moved aside must go back. */
     struct error unlocated;
     enum status located = contents_locate(files->contents_fd, set, &unlocated);
+    TRY(git_application_recover(&application->git, files->fd, error));
     TRY(files->fd < 0 ? STATUS_OK : settle(files, set, error));
     TRY(located == STATUS_OK ? STATUS_OK : fail(error, located, "%s", unlocated.message));
+    TRY(opened(application, error));
     TRY(conflicts_find_progress(files->workspace_fd, set, done, error));
     TRY(temp_files_write(files, set, done, error));
+    TRY(git_application_lock(&application->git, files->fd, error));
     TRY(conflicts_check_again(files->workspace_fd, set, done, error));
     bool is_begun = false;
-    enum status status = commit(files, set, done, &is_begun, error);
+    enum status status = commit(application, set, done, &is_begun, error);
     return status == STATUS_OK || (status == STATUS_CONFLICT && !is_begun) ? status
                                                                            : STATUS_UNAVAILABLE;
 }
@@ -185,10 +212,11 @@ static enum status apply(void *context, json_t **answer, struct error *error)
     struct application *application = context;
     struct temp_files *files = &application->files;
     AUTO_CHANGE_SET struct change_set set = {0};
-    TRY(change_set_from_json(application->entries, &set, error));
+    TRY(change_set_from_json(application->git.other_changes, &set, error));
     TRY(temp_files_open(files, error));
     bool rolls_forward = files->fd >= 0;
-    enum status status = attempt(files, &set, error);
+    enum status status = attempt(application, &set, error);
+    git_application_unlock(&application->git, files->fd);
 
     /* Once a moved file is gone from its old path, only its temporary file has its attributes. */
     bool are_needed = status != STATUS_CONFLICT &&
@@ -205,9 +233,11 @@ static enum status check(void *context, json_t **answer, struct error *error)
     (void)answer;
     const struct application *application = context;
     AUTO_CHANGE_SET struct change_set set = {0};
-    TRY(change_set_from_json(application->entries, &set, error));
+    TRY(change_set_from_json(application->git.other_changes, &set, error));
     TRY(contents_locate(application->files.contents_fd, &set, error));
-    return conflicts_check(application->files.workspace_fd, &set, error);
+    TRY(conflicts_check(application->files.workspace_fd, &set, error));
+    TRY(git_application_check(&application->git, error));
+    return opened(application, error);
 }
 
 static enum status run_on_workspace(struct owner owner, const struct sandbox_job *job,
@@ -219,15 +249,23 @@ static enum status run_on_workspace(struct owner owner, const struct sandbox_job
     TRY(file_path_format(&path, error, "%s/" SANDBOX_CONTENTS,
                          job->spool == NULL ? "" : job->spool));
     AUTO_CLOSE int contents_fd = job->spool == NULL ? -1 : open(path.text, O_RDONLY | O_CLOEXEC);
-    struct application application = {json_object_get(job->args, "changes"),
-                                      {workspace_fd, contents_fd, -1, -1}};
-    const int kept_fds[] = {workspace_fd, contents_fd};
+    CLEANUP(application_release) struct application application = {
+        .files = {workspace_fd, contents_fd, -1, -1}, .git = GIT_NO_APPLICATION};
+    application.opened =
+        git_application_open(job, owner, contents_fd, &application.git, &application.refusal);
+    int kept_fds[3 + 2 * GIT_REPOSITORY_LIMIT] = {workspace_fd, contents_fd,
+                                                  application.git.indexes_fd};
+    size_t kept_count = 3;
+    for (size_t i = 0; i < application.git.count; i++) {
+        kept_fds[kept_count++] = application.git.targets[i].folders.own_fd;
+        kept_fds[kept_count++] = application.git.targets[i].folders.common_fd;
+    }
     const struct run_as_task task = {
         .owner = owner,
         .function = function,
         .context = &application,
         .kept_fds = kept_fds,
-        .kept_count = COUNT_OF(kept_fds),
+        .kept_count = kept_count,
         .overrides_modes = true,
         .serve = attributes_serve,
         .socket_fd = &application.files.attributes_fd,

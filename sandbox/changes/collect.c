@@ -5,6 +5,7 @@
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/describe.h"
 #include "sandbox/changes/git.h"
+#include "sandbox/changes/git/run_landing.h"
 #include "sandbox/changes/scan.h"
 #include "sandbox/changes/scratch.h"
 #include "sandbox/confine/run_as.h"
@@ -38,8 +39,11 @@ static enum status read_layer(const struct collection *collection, const struct 
 {
     AUTO_JSON json_t *left_out = NULL;
     struct scan_input input = input_of(collection, hidden);
+    AUTO_STRINGS struct string_list git_folders = {0};
     input.left_out = &left_out;
+    input.git_folders = &git_folders;
     TRY(scan_layer(&input, set, error));
+    TRY(json_put(answer, "git_folders", json_from_strings(&git_folders), error));
     TRY(left_out == NULL ? STATUS_OK : json_put(answer, "left_out", TAKE(left_out), error));
     TRY(contents_store_layer(collection->contents_fd, set, input.layer.upper_fd, error));
     TRY(contents_store_folders(collection->contents_fd, set, input.workspace_fd, error));
@@ -64,6 +68,10 @@ static enum status read_proposal(const struct collection *collection, const stru
     if (scratch_kind_of(&collection->job->scratch, collection->path) != SCRATCH_NONE) {
         return fail(error, STATUS_INVALID,
                     "%s is scratch, which is never kept; choose another path", collection->path);
+    }
+    if (git_is_history(collection->path)) {
+        return fail(error, STATUS_FORBIDDEN, "%s is git's own; change it by running git",
+                    collection->path);
     }
     AUTO_FREE char *path = strdup(collection->path);
     if (path == NULL) {
@@ -93,7 +101,7 @@ static enum status read_proposal(const struct collection *collection, const stru
     return contents_store_folders(collection->contents_fd, set, collection->workspace_fd, error);
 }
 
-/* Answers {changes?, left_out?}. */
+/* Answers {changes?, left_out?, git_folders?}. */
 static enum status collect(void *context, json_t **answer, struct error *error)
 {
     const struct collection *collection = context;
@@ -142,24 +150,25 @@ static enum status collect_as(struct owner owner, struct collection collection, 
     bool is_run = collection.path == NULL;
     TRY(is_run ? baseline_check_workspace(collection.layer.baseline, error) : STATUS_OK);
     TRY(path_map_open_root(collection.job->workspace, &workspace_fd, error));
-    TRY(spool_make(collection.job->spool, SANDBOX_CONTENTS_FOLDER, &folder_fd, error));
-    AUTO_CLOSE int contents_fd = openat(folder_fd, basename(SANDBOX_CONTENTS),
-                                        O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (contents_fd < 0) {
-        return fail_errno(error, "cannot store the changes");
-    }
+    AUTO_CLOSE int contents_fd = -1;
+    TRY(spool_make_contents(collection.job->spool, &folder_fd, &contents_fd, error));
     collection.workspace_fd = workspace_fd;
     collection.contents_fd = contents_fd;
     TRY(read_as(owner, collect, COLLECT_SECONDS, &collection, answer, error));
     const json_t *entries = json_object_get(*answer, "changes");
-    if (entries == NULL) {
+    if (is_run) {
+        TRY(entries == NULL
+                ? STATUS_OK
+                : access_check_groups((struct access_layers){collection.layer.upper_fd, workspace_fd},
+                                      entries, owner, error));
+        const struct git_run_landing landing = {collection.job, owner, &collection.layer,
+                                                workspace_fd, contents_fd};
+        TRY(git_add_run_landing(&landing, *answer, error));
+    }
+    if (json_object_get(*answer, "changes") == NULL) {
         return STATUS_OK;
     }
-    if (is_run) {
-        TRY(baseline_check_workspace(collection.layer.baseline, error));
-        TRY(access_check_groups((struct access_layers){collection.layer.upper_fd, workspace_fd},
-                                entries, owner, error));
-    }
+    TRY(is_run ? baseline_check_workspace(collection.layer.baseline, error) : STATUS_OK);
     return fsync(contents_fd) == 0 ? spool_sync(folder_fd, error)
                                    : fail_errno(error, "cannot sync the changes");
 }
@@ -177,6 +186,7 @@ static void collect_into(struct owner owner, const struct collection *collection
     }
     if (status == STATUS_OK && entries != NULL) {
         outcome->changes = json_incref(entries);
+        outcome->git = json_incref(json_object_get(answer, "git"));
         return;
     }
     spool_discard(collection->job->spool, SANDBOX_CONTENTS_FOLDER);
@@ -207,6 +217,15 @@ void changes_collect(const struct sandbox_job *job, struct owner owner,
     }
 }
 
+/* Even `git status` writes the index. */
+static bool has_more_than_index(int upper_fd, const char *git_path)
+{
+    AUTO_STRINGS struct string_list names = {0};
+    struct error ignored;
+    return beneath_list(upper_fd, git_path, 1, &names, &ignored) != STATUS_OK ||
+           (names.count == 1 && strcmp(names.items[0], GIT_INDEX_NAME) != 0);
+}
+
 static enum status list_dropped(void *context, json_t **dropped, struct error *error)
 {
     const struct collection *collection = context;
@@ -215,8 +234,16 @@ static enum status list_dropped(void *context, json_t **dropped, struct error *e
     size_t refusals = 0;
     TRY(hidden_find(collection->workspace_fd, collection->job, &hidden, error));
     struct scan_input input = input_of(collection, &hidden);
+    AUTO_STRINGS struct string_list git_folders = {0};
     input.refusals = &refusals;
+    input.git_folders = &git_folders;
     TRY(scan_layer(&input, &set, error));
+    for (size_t i = 0; i < git_folders.count; i++) {
+        char *path = git_folders.items[i];
+        if (!hidden_covers(&hidden, path) && has_more_than_index(input.layer.upper_fd, path)) {
+            TRY(change_set_add(&set, &(struct change){.path = path}, error));
+        }
+    }
     if (set.count + refusals == 0) {
         return STATUS_OK;
     }
@@ -226,9 +253,7 @@ static enum status list_dropped(void *context, json_t **dropped, struct error *e
                    error));
     json_t *paths = json_object_get(*dropped, "paths");
     for (size_t i = 0; i < set.count && json_array_size(paths) < MOST_PATHS_LISTED; i++) {
-        if (!git_is_bookkeeping(&set.items[i])) {
-            TRY(json_push(paths, json_string(set.items[i].path), error));
-        }
+        TRY(json_push(paths, json_string(set.items[i].path), error));
     }
     return STATUS_OK;
 }

@@ -15,14 +15,6 @@
 #define HEADING_LIMIT (32 * KIB) /* two paths, with every byte marked */
 #define CUT_MARK "\\ The diff is cut here: the rest of this change is not shown\n"
 
-struct describer {
-    int workspace_fd;
-    int contents_fd;
-    size_t bytes_left;
-    size_t entries_left;
-    int64_t compare_until_ms;
-};
-
 struct sides {
     struct buffer old;
     struct buffer new;
@@ -35,37 +27,14 @@ static void sides_release(struct sides *sides)
     buffer_release(&sides->new);
 }
 
-static enum status load_start(struct extent from, struct buffer *out, bool *partial,
+static enum status load_start(struct describe_side side, struct buffer *out, bool *partial,
                               struct error *error)
 {
-    if ((size_t)from.length > out->limit) {
-        from.length = (int64_t)out->limit;
-        *partial = true;
-    }
-    return extent_read(from, out, error);
-}
-
-static enum status load_sides(const struct describer *describer, const struct change *change,
-                              struct sides *sides, struct error *error)
-{
-    if (S_ISLNK(change->old.mode)) {
-        struct file_path target;
-        TRY(beneath_read_link(describer->workspace_fd, change->path, &target, error));
-        buffer_append_text(&sides->old, target.text);
-    } else if (S_ISREG(change->old.mode)) {
-        struct stat about;
-        AUTO_CLOSE int fd = beneath_open_file(describer->workspace_fd, change->path, &about);
-        if (fd < 0) {
-            return fail_errno(error, "cannot read it");
-        }
-        TRY(load_start((struct extent){fd, 0, change->old.bytes}, &sides->old, &sides->partial,
-                       error));
-    }
-    if (change_has_content(&change->new)) {
-        TRY(load_start(contents_of(describer->contents_fd, change), &sides->new, &sides->partial,
-                       error));
-    }
-    return buffer_check(&sides->old, error);
+    struct extent from = side.extent;
+    *partial |= side.is_unread || (size_t)from.length > out->limit || side.text.length > out->limit;
+    from.length = (size_t)from.length > out->limit ? (int64_t)out->limit : from.length;
+    buffer_append(out, slice_upto(side.text, out->limit));
+    return from.length == 0 ? buffer_check(out, error) : extent_read(from, out, error);
 }
 
 static bool has_nul(const struct buffer *bytes)
@@ -150,23 +119,31 @@ static bool content_differs(const struct change *change)
            !change_state_equal(&old_with_new_mode, &change->new);
 }
 
-static enum status describe(struct describer *describer, const struct change *change, json_t *entry,
-                            struct error *error)
+struct describer describer_make(size_t entry_count, size_t bytes)
+{
+    const size_t share = bytes / 2 / (entry_count + 1);
+    return (struct describer){bytes, entry_count, share < RESERVED_BYTES ? share : RESERVED_BYTES,
+                              clock_steady_ms() + COMPARING_MS};
+}
+
+enum status describe_entry(struct describer *describer, const struct change *change,
+                           const struct describe_side *old, const struct describe_side *new,
+                           json_t *entry, struct error *error)
 {
     describer->entries_left--;
-    bool folded = git_is_bookkeeping(change);
     TRY(json_put(entry, "diff", json_null(), error));
     TRY(json_put(entry, "binary", json_false(), error));
-    TRY(json_put(entry, "folded", json_boolean(folded), error));
-    if (folded || !content_differs(change)) {
+    TRY(json_put(entry, "folded", json_false(), error));
+    if (!content_differs(change)) {
         return STATUS_OK;
     }
-    size_t limit = describer->bytes_left - describer->entries_left * RESERVED_BYTES;
+    size_t limit = describer->bytes_left - describer->entries_left * describer->reserved_bytes;
     limit = limit < CHANGES_DIFF_LIMIT ? limit : CHANGES_DIFF_LIMIT;
     bool two_sided = change_has_content(&change->old) && change_has_content(&change->new);
     size_t loaded = two_sided ? DESCRIBE_COMPARED_LIMIT : CHANGES_DIFF_LIMIT;
     CLEANUP(sides_release) struct sides sides = {buffer_make(loaded), buffer_make(loaded), false};
-    TRY(load_sides(describer, change, &sides, error));
+    TRY(load_start(*old, &sides.old, &sides.partial, error));
+    TRY(load_start(*new, &sides.new, &sides.partial, error));
 
     if (has_nul(&sides.old) && !has_nul(&sides.new) && sides.new.length > 0) {
         /* Text that replaces a binary file is shown as if it were new. */
@@ -179,13 +156,33 @@ static enum status describe(struct describer *describer, const struct change *ch
     return put_diff(describer, change, &sides, limit, entry, error);
 }
 
+static enum status describe(struct describer *describer, const struct change *change,
+                            int workspace_fd, struct extent content, json_t *entry,
+                            struct error *error)
+{
+    struct describe_side old = {0};
+    struct file_path target;
+    AUTO_CLOSE int fd = -1;
+    if (S_ISLNK(change->old.mode)) {
+        TRY(beneath_read_link(workspace_fd, change->path, &target, error));
+        old.text = slice_of(target.text);
+    } else if (S_ISREG(change->old.mode) && content_differs(change)) {
+        struct stat about;
+        fd = beneath_open_file(workspace_fd, change->path, &about);
+        if (fd < 0) {
+            return fail_errno(error, "cannot read it");
+        }
+        old.extent = (struct extent){fd, 0, change->old.bytes};
+    }
+    content.length = change_has_content(&change->new) ? content.length : 0;
+    return describe_entry(describer, change, &old, &(struct describe_side){.extent = content},
+                          entry, error);
+}
+
 enum status describe_set(const struct change_set *set, int workspace_fd, int contents_fd,
                          json_t **entries, struct error *error)
 {
-    _Static_assert(CHANGES_COUNT_LIMIT * RESERVED_BYTES < CHANGES_ALL_DIFFS_LIMIT,
-                   "every entry's reserve must fit");
-    struct describer describer = {workspace_fd, contents_fd, CHANGES_ALL_DIFFS_LIMIT, set->count,
-                                  clock_steady_ms() + COMPARING_MS};
+    struct describer describer = describer_make(set->count, CHANGES_ALL_DIFFS_LIMIT);
     TRY(json_yield(entries, json_array(), error));
     for (size_t i = 0; i < set->count; i++) {
         TRY(json_push(*entries, change_to_json(&set->items[i]), error));
@@ -197,7 +194,7 @@ enum status describe_set(const struct change_set *set, int workspace_fd, int con
             const struct change *change = &set->items[i];
             enum status status =
                 git_is_steered_by(change->path) == GIT_FIRST[pass]
-                    ? describe(&describer, change, json_array_get(*entries, i), error)
+                    ? describe(&describer, change, workspace_fd, contents_of(contents_fd, change), json_array_get(*entries, i), error)
                     : STATUS_OK;
             if (status != STATUS_OK) {
                 return fail_within(error, status, "%s", change->path);

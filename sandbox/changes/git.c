@@ -1,47 +1,11 @@
 #include "sandbox/changes/git.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
 
 #define INDEX_LIMIT (64 * MIB)
 
-/* Within a git folder; `*` also matches `/`. */
-static const char *const BOOKKEEPING[] = {
-    "HEAD",
-    "ORIG_HEAD",
-    "FETCH_HEAD",
-    "MERGE_HEAD",
-    "AUTO_MERGE",
-    "MERGE_MSG",
-    "COMMIT_EDITMSG",
-    "description",
-    "index",
-    "packed-refs",
-    "branches",
-    "info/refs",
-    "logs/HEAD",
-    "logs/refs/*",
-    "objects/[0-9a-f][0-9a-f]",
-    "objects/info",
-    "objects/info/commit-graph",
-    "objects/info/packs",
-    "objects/pack",
-    "objects/pack/pack-*.bitmap",
-    "objects/pack/pack-*.idx",
-    "objects/pack/pack-*.mtimes",
-    "objects/pack/pack-*.pack",
-    "objects/pack/pack-*.rev",
-    "refs/heads",
-    "refs/heads/*",
-    "refs/remotes/*",
-    "refs/stash",
-    "refs/tags",
-    "refs/tags/*",
-};
-
 /* A folder such as refs/heads/x can be made to serve as a git folder, so these count anywhere. */
-static const char *const NEVER_FOLDED[] = {
+static const char *const STEERING[] = {
     "config", "config.worktree", "hooks", "commondir", "gitdir", "attributes", "alternates", ".git",
 };
 
@@ -59,32 +23,13 @@ static const char *within_git(const char *path)
     return NULL;
 }
 
-static bool is_loose_object(const char *path)
-{
-    static const char FOLDER[] = "objects/[0-9a-f][0-9a-f]/*";
-    const char *name = beneath_name(path);
-    size_t digits = strspn(name, "0123456789abcdef");
-    return fnmatch(FOLDER, path, FNM_PATHNAME) == 0 && name[digits] == '\0' &&
-           (digits == 38 || digits == 62);
-}
-
-static bool is_listed(const char *path)
-{
-    for (size_t i = 0; i < COUNT_OF(BOOKKEEPING); i++) {
-        if (fnmatch(BOOKKEEPING[i], path, 0) == 0) {
-            return true;
-        }
-    }
-    return is_loose_object(path);
-}
-
 static bool has_dangerous_part(const char *path)
 {
     struct slice rest = slice_of(path);
     while (rest.length > 0) {
         struct slice part;
         slice_cut(&rest, '/', &part);
-        if (text_index_of(part, NEVER_FOLDED, COUNT_OF(NEVER_FOLDED)) >= 0) {
+        if (text_index_of(part, STEERING, COUNT_OF(STEERING)) >= 0) {
             return true;
         }
     }
@@ -97,39 +42,25 @@ bool git_is_steered_by(const char *path)
     return inner != NULL && (inner[0] == '\0' || has_dangerous_part(inner));
 }
 
-static bool is_inert(mode_t mode)
+bool git_is_history(const char *path)
 {
-    return mode == 0 || S_ISDIR(mode) ||
-           (S_ISREG(mode) && (mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0);
-}
-
-static bool is_for_bookkeeping(const char *whole_path)
-{
-    const char *path = within_git(whole_path);
-    if (path == NULL || has_dangerous_part(path)) {
-        return false;
-    }
-    if (!file_path_within(path, "modules") && !file_path_within(path, "worktrees")) {
-        return is_listed(path);
-    }
-    /* A submodule's name may hold slashes, so its git folder can start at any of them. */
-    for (const char *slash = strchr(path, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        if (is_listed(slash + 1)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool git_is_bookkeeping(const struct change *change)
-{
-    return is_inert(change->old.mode) && is_inert(change->new.mode) &&
-           is_for_bookkeeping(change->path);
+    static const char *const HISTORY[] = {"HEAD",    "index",   "objects",   "packed-refs",
+                                          "refs",    "modules", "worktrees", "commondir",
+                                          "reftable"};
+    struct slice rest = slice_of(within_git(path));
+    struct slice first;
+    slice_cut(&rest, '/', &first);
+    return text_index_of(first, HISTORY, COUNT_OF(HISTORY)) >= 0 ||
+           slice_starts_with(first, "sharedindex.") || slice_is(first, "logs");
 }
 
 bool git_is_index(const char *path)
 {
-    return strcmp(beneath_name(path), GIT_INDEX_NAME) == 0 && is_for_bookkeeping(path);
+    const char *inner = within_git(path);
+    return inner != NULL && strcmp(beneath_name(inner), GIT_INDEX_NAME) == 0 &&
+           !has_dangerous_part(inner) &&
+           (strcmp(inner, GIT_INDEX_NAME) == 0 || file_path_within(inner, "modules") ||
+            file_path_within(inner, "worktrees"));
 }
 
 /* The index format is described in gitformat-index(5). */

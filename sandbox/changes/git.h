@@ -1,4 +1,4 @@
-/* What git writes for itself, told apart from what would make it run programs. */
+/* The files of a `.git`, by what they do. */
 #pragma once
 
 #include "sandbox/changes/set.h"
@@ -8,8 +8,8 @@
 /* Whether the path is a hook or a setting, through which git can be made to run programs. */
 bool git_is_steered_by(const char *path);
 
-/* True only for what is known to be inert: objects, refs, logs, the index and a few notes. */
-bool git_is_bookkeeping(const struct change *change);
+/* Whether it holds objects, refs or the index, which people can read only as git shows them. */
+bool git_is_history(const char *path);
 
 bool git_is_index(const char *path);
 

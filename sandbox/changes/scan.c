@@ -54,7 +54,7 @@ static enum status count_bytes(int folder_fd, const char *path, int64_t *total, 
 /* Whether this is git's index, and the run has changed none of its entries. */
 static bool has_only_refreshed_index(const struct scan_input *input, const struct change *change)
 {
-    uint64_t digest = S_ISREG(change->old.mode) && git_is_bookkeeping(change)
+    uint64_t digest = S_ISREG(change->old.mode) && S_ISREG(change->new.mode)
                           ? git_index_digest_at(input->layer.upper_fd, change->path)
                           : 0;
     return digest != 0 &&
@@ -109,6 +109,39 @@ static enum status leave_out(struct scan *scan, const char *path, struct error *
                : left_out_add(input->left_out, input->layer.upper_fd, path, "scratch", error);
 }
 
+static bool is_git(const char *path)
+{
+    return strcmp(beneath_name(path), ".git") == 0;
+}
+
+/* Direct writes may do as they like with a `.git` that is the real one. */
+static enum status goes_to_git(const struct scan *scan, const char *path, mode_t mode, bool *goes,
+                               struct error *error)
+{
+    const struct scan_input *input = scan->input;
+    const bool is_viewed = is_git(path) && changes_layer_views(&input->layer, path);
+    if (!is_git(path) || (input->layer.keeps_scratch && !is_viewed)) {
+        return STATUS_OK;
+    }
+    struct stat old;
+    TRY(beneath_stat(input->workspace_fd, path, &old, error));
+    *goes = S_ISDIR(mode) || (S_ISREG(mode) && old.st_mode == 0);
+    return S_ISDIR(mode) && !is_viewed && old.st_mode != 0 && !S_ISDIR(old.st_mode)
+               ? fail(error, STATUS_FORBIDDEN, "%s is a %s; remove it first, in a run of its own",
+                      path, beneath_type_name(old.st_mode))
+               : STATUS_OK;
+}
+
+/* Its files would be shown as they go, and the run has not seen them all. */
+static enum status check_git_may_go(const struct scan *scan, const char *path, struct error *error)
+{
+    const struct scan_input *input = scan->input;
+    return is_git(path) && input->hidden->paths.count > 0 && changes_layer_views(&input->layer, path)
+               ? fail(error, STATUS_FORBIDDEN,
+                      "%s may hold the history of a hidden path, and cannot be removed", path)
+               : STATUS_OK;
+}
+
 /* What takes the place of a folder whose contents are deleted, and so what becomes of scratch. */
 enum successor {
     SUCCESSOR_FOLDER,  /* scratch stays */
@@ -159,6 +192,7 @@ static enum status delete_tree(struct scan *scan, char *path, enum successor suc
     if (hidden_covers(scan->input->hidden, path)) {
         return compare(scan, &(struct change){.path = path}, error); /* which refuses it */
     }
+    TRY(check_git_may_go(scan, path, error));
     enum scratch_kind kind = successor == SUCCESSOR_FILE ? SCRATCH_NONE : scratch_kind(scan, path);
     if (kind == SCRATCH_LISTED || (kind == SCRATCH_CACHE && successor == SUCCESSOR_FOLDER)) {
         return leave_out(scan, path, error);
@@ -235,9 +269,15 @@ static enum status scan_entry(struct scan *scan, char *path, enum lower lower, s
     if (S_ISCHR(about.st_mode) && about.st_rdev == 0) {
         return delete_tree(scan, path, SUCCESSOR_FOLDER, error); /* a whiteout */
     }
+    bool is_gits = false;
+    TRY(goes_to_git(scan, path, about.st_mode, &is_gits, error));
+    if (is_gits) {
+        return string_list_add(input->git_folders, slice_of(path), error);
+    }
     if (S_ISDIR(about.st_mode)) {
         return scan_inner_folder(scan, path, about.st_mode, lower, error);
     }
+    TRY(check_git_may_go(scan, path, error));
     struct change change = {.path = path, .written = about.st_mtim};
     TRY(count_bytes(input->layer.upper_fd, path, &scan->new_bytes, input->new_bytes_limit,
                     "the new contents pass the `disk` limit", error));
@@ -269,6 +309,16 @@ static enum status scan_folder(struct scan *scan, const char *path, enum lower l
     }
     return lower == LOWER_REPLACED ? delete_within(scan, path, &names, SUCCESSOR_FOLDER, error)
                                    : STATUS_OK;
+}
+
+bool changes_layer_views(const struct changes_layer *layer, const char *git_path)
+{
+    for (size_t i = 0; layer->viewed != NULL && i < layer->viewed->count; i++) {
+        if (slice_is(beneath_folder(git_path), layer->viewed->items[i].folder)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 enum status scan_layer(const struct scan_input *input, struct change_set *set, struct error *error)

@@ -12,6 +12,7 @@ struct scan_input {
     const struct hidden *hidden;
     const struct string_list *scratch; /* the job's globs */
     json_t **left_out;                 /* unless NULL, is told of the scratch that the run wrote */
+    struct string_list *git_folders; /* gets each `.git` that is left to git_collect() */
     int64_t new_bytes_limit;
     size_t *refusals; /* unless NULL, a path that would fail the scan is only counted here */
 };
@@ -23,3 +24,6 @@ struct scan_input {
  */
 MUST_CHECK enum status scan_layer(const struct scan_input *input, struct change_set *set,
                                   struct error *error);
+
+/* Whether the run had a view in the place of this `.git`. */
+bool changes_layer_views(const struct changes_layer *layer, const char *git_path);

@@ -233,6 +233,12 @@ static bool state_from_json(const json_t *entry, const char *mode_key, const cha
     return !change_has_content(state) || hash_parse(json_get_slice(entry, hash_key), &state->hash);
 }
 
+bool change_states_from_json(const json_t *entry, struct change *change)
+{
+    return state_from_json(entry, "old_mode", "old_hash", &change->old) &&
+           state_from_json(entry, "new_mode", "new_hash", &change->new);
+}
+
 enum status change_set_from_json(const json_t *entries, struct change_set *set, struct error *error)
 {
     if (!json_is_array(entries)) {
@@ -246,8 +252,7 @@ enum status change_set_from_json(const json_t *entries, struct change_set *set, 
             return fail_memory(error);
         }
         struct change change = {.path = path};
-        if (!state_from_json(entry, "old_mode", "old_hash", &change.old) ||
-            !state_from_json(entry, "new_mode", "new_hash", &change.new) ||
+        if (!change_states_from_json(entry, &change) ||
             (i > 0 && strcmp(set->items[i - 1].path, path) >= 0)) {
             return fail(error, STATUS_CORRUPT, "entry %zu of the change set is damaged", i);
         }

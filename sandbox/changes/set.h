@@ -82,5 +82,8 @@ MUST_CHECK enum status change_state_read(int folder_fd, const char *path,
 /* The members that a digest covers, and the sizes. NULL without memory. */
 json_t *change_to_json(const struct change *change);
 
+/* Reads the modes and hashes back. False if they are damaged. */
+MUST_CHECK bool change_states_from_json(const json_t *entry, struct change *change);
+
 MUST_CHECK enum status change_set_from_json(const json_t *entries, struct change_set *set,
                                             struct error *error);

@@ -154,6 +154,7 @@ static void keep_changes(struct run *run, struct tool_result *outcome)
     collect(run, &staged);
     if (staged.end == TOOL_SUCCEEDED) {
         outcome->changes = TAKE(staged.changes);
+        outcome->git = TAKE(staged.git);
         return;
     }
     outcome->end = staged.end;

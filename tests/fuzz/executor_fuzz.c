@@ -35,7 +35,7 @@ static void check_change_set(const json_t *entries)
         }
         insist((change->new.mode &S_ISUID) == 0);
         insist(change_set_find(&set, change->path) == change);
-        insist(!(git_is_bookkeeping(change) && git_is_steered_by(change->path)));
+        insist(!(git_is_index(change->path) && git_is_steered_by(change->path)));
     }
 }
 

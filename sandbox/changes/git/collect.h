@@ -14,6 +14,11 @@
 #define GIT_COMMIT_LIMIT 20000
 #define GIT_PATH_LIMIT 100000 /* counted once for each commit that changes it */
 
+/* For each repository. */
+#define GIT_PACK_LIMIT (1024 * MIB)    /* its new objects, compressed */
+#define GIT_MESSAGES_LIMIT (32 * MIB) /* its new commits and tags, without their files */
+#define GIT_FILES_LIMIT (64 * MIB)     /* the other files of `.git` that change */
+
 enum git_purpose {
     GIT_FOR_RUN,    /* every ref, the stash and the index land */
     GIT_FOR_SUBMIT, /* branches, tags and HEAD land, on top of what people have committed */
@@ -34,7 +39,8 @@ struct git_work {
 
 struct git_landing {
     json_t *git;       /* for the outcome; NULL if nothing goes to git */
-    int stored_fd;     /* with `git`: for contents_store_git() */
+    json_t *files;     /* for a run: more entries for `changes`, such as .git/config; or NULL */
+    int stored_fd;     /* with either: for contents_store_git() */
     json_t *left_out;  /* the paths in `.git` that stay behind, or NULL */
     json_t *conflicts; /* with STATUS_CONFLICT: the refs that cannot land, or NULL */
 

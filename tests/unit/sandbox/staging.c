@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include "base/crypto.h"
 #include "base/file.h"
@@ -17,8 +18,10 @@
 
 #define NOBODY 65534
 #define HIDE_LAYER "/tmp/stage/hide"
+#define BEFORE "/tmp/stage/before"
 
 static struct baseline baseline;
+static json_t *last_git;
 
 static void write_setting(const char *path, const char *text)
 {
@@ -57,7 +60,7 @@ struct sandbox_job staging_reset(void)
 {
     umount2("/tmp/stage", MNT_DETACH);
     require(mount("tmpfs", "/tmp/stage", "tmpfs", 0, NULL) == 0);
-    const char *const folders[] = {STAGING_WORKSPACE, STAGING_MERGED, STAGING_OUTSIDE};
+    const char *const folders[] = {STAGING_WORKSPACE, STAGING_MERGED, STAGING_OUTSIDE, BEFORE};
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         require(mkdir(folders[i], 0755) == 0);
     }
@@ -106,6 +109,11 @@ void staging_mount(const struct sandbox_job *job)
     AUTO_CLOSE int workspace_fd = open(STAGING_WORKSPACE, O_PATH | O_CLOEXEC);
     AUTO_CLOSE int layer_fd = open(HIDE_LAYER, O_PATH | O_CLOEXEC);
     assert_ok(changes_make_hide_layer(workspace_fd, job, layer_fd, &error));
+    /* A whole copy stands in for a view. */
+    if (access(STAGING_WORKSPACE "/.git/HEAD", F_OK) == 0) {
+        staging_shell(STAGING_WORKSPACE, "cp -a .git " HIDE_LAYER);
+        require(setxattr(HIDE_LAYER "/.git", "user.overlay.opaque", "y", 1, 0) == 0);
+    }
     AUTO_CLOSE int upper_fd = open(STAGING_UPPER, O_PATH | O_CLOEXEC);
     assert_ok(acl_lend_default(workspace_fd, upper_fd, "", &error));
     baseline_release(&baseline);
@@ -123,12 +131,21 @@ void staging_linger(void)
 
 void staging_collect(const struct sandbox_job *job, struct tool_result *outcome)
 {
-    require(umount(STAGING_MERGED) == 0);
+    char top[] = "";
+    struct git_repository repository = {.folder = top};
+    const struct git_repositories viewed = {&repository, access(HIDE_LAYER "/.git/HEAD", F_OK) == 0};
+    require(mount("overlay", BEFORE, "overlay", MS_RDONLY,
+                  "userxattr,lowerdir=" HIDE_LAYER ":" STAGING_WORKSPACE) == 0);
     AUTO_CLOSE int upper_fd = open(STAGING_UPPER, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int before_fd = open(BEFORE, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int after_fd = open(STAGING_MERGED, O_PATH | O_CLOEXEC);
     tool_result_release(outcome);
     *outcome = (struct tool_result){.end = TOOL_SUCCEEDED, .result = json_object()};
-    changes_collect(job, staging_owner(),
-                    &(struct changes_layer){.upper_fd = upper_fd, .baseline = &baseline}, outcome);
+    const struct changes_layer layer = {upper_fd, &baseline, false, &viewed, before_fd, after_fd, NULL};
+    changes_collect(job, staging_owner(), &layer, outcome);
+    require(umount2(STAGING_MERGED, MNT_DETACH) == 0 && umount2(BEFORE, MNT_DETACH) == 0);
+    json_decref(last_git);
+    last_git = json_incref(outcome->git);
 }
 
 void staging_run(const struct sandbox_job *job, const char *script, struct tool_result *outcome)
@@ -141,7 +158,7 @@ void staging_run(const struct sandbox_job *job, const char *script, struct tool_
 enum tool_end staging_call(staging_step *step, const struct sandbox_job *job, json_t *changes,
                            struct error *cause)
 {
-    AUTO_JSON json_t *args = json_pack("{s:O}", "changes", changes);
+    AUTO_JSON json_t *args = json_pack("{sO sO*}", "changes", changes, "git", last_git);
     struct sandbox_job with_changes = *job;
     with_changes.args = args;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};

@@ -38,7 +38,8 @@ void staging_run(const struct sandbox_job *job, const char *script, struct tool_
 typedef void staging_step(const struct sandbox_job *job, struct owner owner,
                           struct tool_result *outcome);
 
-/* Calls changes_check() or changes_apply() on a set. `cause` may be NULL. */
+/* Calls changes_check() or changes_apply() on a set, with the `git` that was last collected.
+ * `cause` may be NULL. */
 enum tool_end staging_call(staging_step *step, const struct sandbox_job *job, json_t *changes,
                            struct error *cause);
 
