@@ -7,13 +7,17 @@
 
 struct edits {
     struct buffer lines; /* for `update-index --index-info` */
-    json_t *paths;       /* as keys */
+    json_t *paths;       /* as keys, like the next two */
+    json_t *skipped;     /* in the workspace's view */
+    json_t *was_skipped; /* in the base */
 };
 
 static void edits_release(struct edits *edits)
 {
     buffer_release(&edits->lines);
     cleanup_json(&edits->paths);
+    cleanup_json(&edits->skipped);
+    cleanup_json(&edits->was_skipped);
 }
 
 static enum status add_edit(struct edits *edits, const struct diff_record *record,
@@ -83,11 +87,11 @@ static enum status add_difference(const struct draft_sides *sides, struct index_
 }
 
 /* The paths that are hidden, or outside a sparse checkout. Git would find them deleted. */
-static enum status list_skipped(const struct draft_sides *sides, json_t *skipped,
-                                struct error *error)
+static enum status list_skipped(const struct draft_sides *sides, const struct draft_side *side,
+                                json_t *skipped, struct error *error)
 {
     AUTO_BUFFER struct buffer entries = buffer_make(GIT_LISTING_LIMIT);
-    TRY(load(sides, &sides->workspace, error));
+    TRY(load(sides, side, error));
     TRY(git_list_entries(&sides->git, &entries, error));
     struct git_entry entry;
     for (struct slice rest = buffer_slice(&entries); git_next_entry(&rest, &entry);) {
@@ -99,26 +103,29 @@ static enum status list_skipped(const struct draft_sides *sides, json_t *skipped
     return STATUS_OK;
 }
 
-/* A new entry has no marks. */
-static enum status mark_skipped(const struct draft_sides *sides, const struct edits *edits,
-                                const json_t *skipped, struct error *error)
+/* Sets or clears skip-worktree where the workspace has, and sets it again on a new entry. */
+static enum status mark(const struct draft_sides *sides, const struct edits *edits, bool skips,
+                        struct error *error)
 {
     AUTO_BUFFER struct buffer entries = buffer_make(GIT_LISTING_LIMIT);
     AUTO_BUFFER struct buffer paths = buffer_make(GIT_LISTING_LIMIT);
     TRY(git_list_entries(&sides->git, &entries, error));
     struct git_entry entry;
     for (struct slice rest = buffer_slice(&entries); git_next_entry(&rest, &entry);) {
-        if (json_object_get(skipped, entry.path) != NULL &&
-            json_object_get(edits->paths, entry.path) != NULL) {
+        const bool is_skipped = json_object_get(edits->skipped, entry.path) != NULL;
+        const bool was_skipped = json_object_get(edits->was_skipped, entry.path) != NULL;
+        if (entry.is_merged && entry.is_skipped != skips && is_skipped == skips &&
+            (was_skipped != skips || json_object_get(edits->paths, entry.path) != NULL)) {
             buffer_append(&paths, slice_make(entry.path, strlen(entry.path) + 1));
         }
     }
     TRY(buffer_check(&paths, error));
-    const struct git_call call = {.words =
-                                      GIT_WORDS("update-index", "--skip-worktree", "-z", "--stdin"),
-                                  .environment = GIT_WORDS("GIT_WORK_TREE=/tmp"),
-                                  .input = buffer_slice(&paths)};
-    return git_run(&sides->git, &call, error);
+    const struct git_call call = {
+        .words = GIT_WORDS("update-index", skips ? "--skip-worktree" : "--no-skip-worktree", "-z",
+                           "--stdin"),
+        .environment = GIT_WORDS("GIT_WORK_TREE=/tmp"),
+        .input = buffer_slice(&paths)};
+    return paths.length == 0 ? STATUS_OK : git_run(&sides->git, &call, error);
 }
 
 /* The time is kept, since git doubts each entry of an index that is not older than the index. */
@@ -140,19 +147,24 @@ static enum status save(const struct draft_sides *sides, const struct draft_side
 static enum status edit(const struct draft_sides *sides, const struct draft_side *side,
                         struct index_move move, const struct stat *old, struct error *error)
 {
-    CLEANUP(edits_release) struct edits edits = {buffer_make(GIT_LISTING_LIMIT), json_object()};
-    AUTO_JSON json_t *skipped = json_object();
+    CLEANUP(edits_release)
+    struct edits edits = {buffer_make(GIT_LISTING_LIMIT), json_object(), json_object(),
+                          json_object()};
     TRY(move.head == NULL ? STATUS_OK : unstage_peoples(sides, move.head, &edits, error));
     TRY(add_difference(sides, move, &edits, error));
-    if (edits.lines.length == 0) {
+    if (side == &sides->view) {
+        TRY(list_skipped(sides, &sides->workspace, edits.skipped, error));
+        TRY(list_skipped(sides, &sides->base, edits.was_skipped, error));
+    }
+    if (edits.lines.length == 0 && json_equal(edits.skipped, edits.was_skipped)) {
         return STATUS_OK;
     }
-    TRY(side == &sides->view ? list_skipped(sides, skipped, error) : STATUS_OK);
     TRY(load(sides, old->st_mode == 0 ? NULL : side, error));
     const struct git_call call = {.words = GIT_WORDS("update-index", "-z", "--index-info"),
                                   .input = buffer_slice(&edits.lines)};
     TRY(git_run(&sides->git, &call, error));
-    TRY(json_object_size(skipped) == 0 ? STATUS_OK : mark_skipped(sides, &edits, skipped, error));
+    TRY(json_object_size(edits.skipped) == 0 ? STATUS_OK : mark(sides, &edits, true, error));
+    TRY(json_object_size(edits.was_skipped) == 0 ? STATUS_OK : mark(sides, &edits, false, error));
     return save(sides, side, old, error);
 }
 

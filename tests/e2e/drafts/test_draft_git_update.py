@@ -162,3 +162,14 @@ def test_a_submodule_arrives_and_moves(repositories):
     draft.update()
     assert draft.status() == []
     assert draft.run("git -C lib log --format=%s") == "Inner\nBegin\n"
+
+
+def test_a_sparse_checkout_follows_the_workspaces(repositories):
+    ana = repositories.person("mkdir one two; mv b one; mv c two; git init -q; commit Begin; "
+                              "git sparse-checkout set one")
+    draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
+    ana.run("git sparse-checkout set two")
+    draft.update()
+    assert (draft.run("ls"), draft.status()) == ("a\ntwo\n", [])
+    draft.run("edit two/c 1 mine")
+    assert draft.status() == [" M two/c"]
