@@ -265,7 +265,7 @@ static enum status add_pack(struct filling *filling, struct error *error)
 static enum status keep_marks(const struct filling *filling, struct error *error)
 {
     AUTO_GIT_MARKS struct git_marks marks = git_marks_make();
-    if (filling->withheld.blobs.count > 0) {
+    if (filling->withheld.is_tracked) {
         TRY(git_marks_find(&filling->real, filling->request->hidden,
                            buffer_slice(&filling->entries), &marks, error));
     }

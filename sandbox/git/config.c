@@ -27,7 +27,8 @@ static void read_value(struct slice text, struct file_path *value)
             is_quoted = !is_quoted;
             continue;
         }
-        value->text[length++] = byte == '\\' && at + 1 < text.length ? text.data[++at] : byte;
+        at += byte == '\\' && at + 1 < text.length ? 1 : 0;
+        value->text[length++] = text.data[at];
         kept = is_quoted || !isspace((unsigned char)byte) ? length : kept;
     }
     value->text[kept] = '\0';

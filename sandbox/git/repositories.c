@@ -158,6 +158,27 @@ static void explain_unusable(const struct search *search, const char *path, cons
     }
 }
 
+/* Its objects may be a link to another folder of the workspace, as the tool `repo` makes them. */
+static enum status cover_history(const struct search *search, size_t index, struct error *error)
+{
+    struct string_list *covered = &search->found->covered;
+    const char *within = common_within(search, index);
+    if (within == NULL) {
+        return STATUS_OK;
+    }
+    TRY(string_list_include(covered, slice_of(within), error));
+    struct file_path objects;
+    struct file_path real;
+    TRY(file_path_resolve(&objects, search->commons.items[index], "objects", error));
+    if (realpath(objects.text, real.text) == NULL || strcmp(objects.text, real.text) == 0) {
+        return STATUS_OK;
+    }
+    within = path_beneath(real.text, search->job->host_workspace);
+    return within == NULL || !beneath_is_plain(slice_of(within))
+               ? STATUS_OK
+               : string_list_include(covered, slice_of(within), error);
+}
+
 static enum status take(struct search *search, struct owner owner, size_t index,
                         struct error *error)
 {
@@ -166,9 +187,7 @@ static enum status take(struct search *search, struct owner owner, size_t index,
     const bool hides = search->hidden.paths.count > 0;
     struct file_path path;
     TRY(beneath_join(folder, slice_of(".git"), &path, error));
-    if (hides && common_within(search, index) != NULL) {
-        TRY(string_list_include(&found->covered, slice_of(common_within(search, index)), error));
-    }
+    TRY(hides ? cover_history(search, index, error) : STATUS_OK);
     if (hidden_covers(&search->hidden, path.text)) {
         return STATUS_OK;
     }

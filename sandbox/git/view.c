@@ -166,7 +166,7 @@ static enum status write_settings(const struct making *making, struct buffer *in
 {
     buffer_append_text(includes, "[includeIf \"gitdir:" SANDBOX_WORKSPACE "/");
     for (const char *at = making->path.text; *at != '\0'; at++) {
-        buffer_append_byte(includes, strchr("*[\\\"\n", *at) != NULL ? '?' : *at);
+        buffer_append(includes, slice_make(strchr("*[\\\"\n", *at) != NULL ? "?" : at, 1));
     }
     buffer_printf(includes, "\"]\n\tpath = %s" GIT_VIEW_OWN_SETTINGS "\n", making->name.text);
     struct file_path name;

@@ -56,8 +56,8 @@ static enum status repack(const struct narrowing *narrowing, bool *is_tracked, s
     };
     AUTO_GIT_WITHHELD struct git_withheld withheld = {0};
     TRY(git_withheld_find(&git, &search, &withheld, error));
-    *is_tracked = withheld.blobs.count > 0;
-    if (!*is_tracked) {
+    *is_tracked = withheld.is_tracked;
+    if (withheld.blobs.count == 0) {
         return STATUS_OK;
     }
     AUTO_CLOSE int packs_fd = -1;

@@ -135,10 +135,12 @@ enum status git_withheld_find(const struct git *git, const struct git_search *se
     TRY(search_history(git, search, &withheld->blobs, error));
     struct git_entry entry;
     for (struct slice rest = search->entries; git_next_entry(&rest, &entry);) {
-        if (entry.is_blob && hidden_covers(search->hidden, entry.path)) {
-            TRY(string_list_add(&withheld->blobs, entry.id, error));
+        if (hidden_covers(search->hidden, entry.path)) {
+            withheld->is_tracked = true;
+            TRY(entry.is_blob ? string_list_add(&withheld->blobs, entry.id, error) : STATUS_OK);
         }
     }
+    withheld->is_tracked |= withheld->blobs.count > 0;
     string_list_sort(&withheld->blobs);
     const char *empty = EMPTY_BLOBS[search->is_sha256];
     TRY(string_list_add(&withheld->harmless, slice_of(empty), error));

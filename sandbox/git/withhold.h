@@ -21,6 +21,7 @@ struct git_search {
 struct git_withheld {
     struct string_list blobs;
     struct string_list harmless; /* of those, the ones that code can read anyway */
+    bool is_tracked;             /* there are blobs, or a hidden path is a submodule */
 };
 
 void git_withheld_release(struct git_withheld *withheld);

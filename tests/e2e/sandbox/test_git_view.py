@@ -214,13 +214,23 @@ def test_git_works_in_a_submodule(lab, profile):
         git -C lib add -A && git -C lib commit -qm lib
         cd workspace && git init -q -b main && git submodule -q add ../lib && git commit -qm app
         """)
-    assert lab.run(profile, f"""
+    assert lab.run(profile, """
         git status --porcelain; echo more >> lib/l; git -C lib commit -qam inner
         git commit -qam outer; git status --porcelain; git submodule status | cut -c1,43-45
         """ + SEARCH) == " lib\n0\n"
     if profile == "review-hiding":
         assert lab.person("git status --porcelain; git -C lib log -1 --format=%s") == (
             "inner\n")
+
+
+def test_a_hidden_submodule_is_neither_readable_nor_deleted(lab):
+    lab.project("""
+        git init -q ../keys && echo SECRET > ../keys/id && git -C ../keys add -A
+        git -C ../keys commit -qm keys
+        git init -q . && git submodule -q add ../keys && git commit -qm app
+        """)
+    for profile in ("draft-hiding", "readonly-hiding"):
+        assert lab.run(profile, f"git status --porcelain; {SEARCH}") == "0\n"
 
 
 CLONE = f"mkdir ../origin && cd ../origin\n{textwrap.dedent(HISTORY)}\n" + (
@@ -234,6 +244,7 @@ KINDS_OF_REPOSITORY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS_OF_REPOSITORY)
 def test_other_kinds_of_repository(lab, kind):
     script, variables = KINDS_OF_REPOSITORY[kind]
@@ -255,7 +266,7 @@ def test_files_that_a_filter_has_expanded_stay_unchanged(lab):
 
 @pytest.mark.parametrize("damage, cause", [
     ("echo junk > .git/index", "index"),
-    ("mv .git/objects ..; ln -s ../../objects .git", "no folder objects"),
+    ("mv .git/objects store; ln -s ../store .git/objects", "no folder objects"),
     ("mv .git ../moved; echo gitdir: ../moved > .git", "does not point back"),
     ("echo /elsewhere > .git/objects/info/alternates", "git repack -a -d"),
     ("rm .git/config; mkfifo .git/config", "not a plain file")])
@@ -289,6 +300,16 @@ def test_doctor_says_why_git_is_hidden(host):
     assert ".git" not in bot.gateway.command("doctor").stdout
     (folder / ".git/index").write_text("junk")
     assert ".git is hidden, because the history" in bot.gateway.command("doctor").stdout
+
+
+@ONE_HOST
+def test_a_config_with_a_token_can_be_hidden_alone(host):
+    folder = host.folder({"a": "a"})
+    person(host, folder, "git init -q .; git add -A; git commit -qm first; "
+                         "git remote add origin https://SECRET@example.com/")
+    bot = host.bot(workspace=folder, file_write=True, hide=[".git/config"])
+    assert output(bot.shell(f"{SEARCH}; git commit -q --allow-empty -m second")) == "0\n"
+    assert person(host, folder, "git log -1 --format=%s; git remote") == "second\norigin\n"
 
 
 @pytest.mark.hosts(KINDS[0])
