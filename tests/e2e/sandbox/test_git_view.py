@@ -82,11 +82,18 @@ class Lab:
     def run(self, profile, script):
         """What it printed. What it changed is approved."""
         action = self.call(profile, command=f"set -e\n{textwrap.dedent(script)}")
+        return self.finish(profile, action)["stdout"]
+
+    def land(self, profile):
+        if profile.startswith("draft"):
+            self.finish(profile, self.call(profile, "submit_draft", summary="Work"))
+
+    def finish(self, profile, action):
         if action["status"] == "pending":
             self.approver.approve(action).expect(200)
             action = self.agents[profile].wait(action)
         assert action["status"] == "succeeded", (action["error"], action["result"])
-        return action["result"]["stdout"]
+        return action["result"]
 
     def person(self, script):
         return person(self.host, self.folder, script)
@@ -114,11 +121,11 @@ def assert_work_is_done(printed):
 def test_everyday_git_works_under_the_agents_name(lab, profile):
     folder = lab.project(HISTORY)
     assert_work_is_done(lab.run(profile, WORK))
-    if not profile.startswith("draft"):
-        assert lab.person("git fsck --no-dangling; git status --porcelain; cat .env; "
-                                  "git ls-files -t .env; git log -1 --format=%ae topic") == (
-            "SECRET-verbose\nH .env\nbot@example.com\n")
-        assert not (folder / ".git/info/sparse-checkout").exists()
+    lab.land(profile)
+    assert lab.person("git fsck --no-dangling; git status --porcelain; git ls-files -t .env; "
+                      "cat .env; git log -1 --format=%ae topic") == (
+        "H .env\nSECRET-verbose\nbot@example.com\n")
+    assert not (folder / ".git/info/sparse-checkout").exists()
 
 
 def test_no_way_of_writing_shows_what_a_hidden_path_has_held(lab):
@@ -145,7 +152,7 @@ def test_the_file_tools_keep_out_of_that_history(lab):
 
 def test_each_call_sees_new_commits_and_loses_what_was_hidden_or_purged_since(lab):
     lab.project("git init -q -b main . && echo SECRET > open && echo a > a && "
-                         "git add -A && git commit -qm first")
+                "git add -A && git commit -qm first")
 
     def look():
         command = f"{SEARCH}; git log -1 --format=%s"
@@ -161,10 +168,37 @@ def test_each_call_sees_new_commits_and_loses_what_was_hidden_or_purged_since(la
     lab.person("echo SECRET-2 > slip && git add slip && git commit -qm slip")
     assert look()[0] != "0"
     lab.person("git reset -q --hard HEAD~1 && rm .git/ORIG_HEAD && "
-                       "git reflog expire --expire=now --all")
+               "git reflog expire --expire=now --all")
     look()
     lab.person("git gc -q --prune=now")
     assert look() == ["0", "moved"]
+
+
+@pytest.mark.parametrize("profile", ["draft-hiding", "review-hiding"])
+@pytest.mark.parametrize("trick", [
+    "git read-tree HEAD; git rm -q --cached --sparse .env",
+    "git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:.env),x"],
+    ids=["deleting", "naming"])
+def test_no_commit_drops_a_hidden_file_or_gives_it_another_name(lab, profile, trick):
+    lab.project("git init -q . && echo SECRET > .env && git add -A && git commit -qm first")
+    action = lab.call(profile, command=f"""set -e; {trick}
+        git update-ref HEAD $(git commit-tree -p HEAD -m trick $(git write-tree --missing-ok))""")
+    assert action["result"]["exit_code"] == 0, action["result"]
+    if profile.startswith("draft"):
+        assert "SECRET" not in str(lab.call(profile, "show_draft"))
+        action = lab.call(profile, "submit_draft", summary="Trick")
+    assert action["status"] in ("denied", "failed") and "SECRET" not in str(action), action
+
+
+def test_a_person_changes_a_hidden_file_beside_a_draft(lab):
+    lab.project(HISTORY)
+    lab.run("draft-hiding", "echo two >> a; git commit -qam two")
+    lab.person("echo SECRET-new > .env; echo SECRET-2 > keys/two; git add -A; git commit -qm new")
+    lab.land("draft-hiding")
+    lab.finish("draft-hiding", lab.call("draft-hiding", "update_draft"))
+    assert lab.run("draft-hiding", f"git status --porcelain; git log -2 --format=%s; {SEARCH}") == (
+        "two\nnew\n0\n")
+    assert lab.person("git status --porcelain; git show HEAD:.env") == "SECRET-new\n"
 
 
 def test_a_draft_has_what_only_the_persons_index_names(lab):
@@ -174,7 +208,7 @@ def test_a_draft_has_what_only_the_persons_index_names(lab):
 
 def test_a_hidden_file_that_began_as_a_copy_leaves_the_original_readable(lab):
     lab.project("git init -q . && echo KEY= > example && cp example .env && git add -A && "
-                         "git commit -qm first")
+                "git commit -qm first")
     assert lab.run("readonly-hiding", "git show HEAD:example") == "KEY=\n"
 
 
@@ -187,12 +221,10 @@ def test_git_works_in_a_linked_worktree(lab, profile):
     folder = lab.project(LINKED)
     pointer = (folder / ".git").read_text()
     assert_work_is_done(lab.run(profile, WORK))
-    if profile == "draft-hiding":
-        assert lab.run(profile, SEARCH) == "0\n"
-    else:
-        assert lab.person("git status --porcelain; git log -1 --format=%ae; "
-                                  "git -C ../main log -1 --format=%s") == (
-            "bot@example.com\nverbose\n")
+    lab.land(profile)
+    assert lab.person("git status --porcelain; git log -1 --format=%ae; "
+                      "git -C ../main log -1 --format=%s") == "bot@example.com\nverbose\n"
+    assert (lab.run(profile, SEARCH) == "0\n") == profile.endswith("hiding")
     assert (folder / ".git").read_text() == pointer
 
 
@@ -218,9 +250,8 @@ def test_git_works_in_a_submodule(lab, profile):
         git status --porcelain; echo more >> lib/l; git -C lib commit -qam inner
         git commit -qam outer; git status --porcelain; git submodule status | cut -c1,43-45
         """ + SEARCH) == " lib\n0\n"
-    if profile == "review-hiding":
-        assert lab.person("git status --porcelain; git -C lib log -1 --format=%s") == (
-            "inner\n")
+    lab.land(profile)
+    assert lab.person("git status --porcelain; git -C lib log -1 --format=%s") == "inner\n"
 
 
 def test_a_hidden_submodule_is_neither_readable_nor_deleted(lab):
@@ -234,13 +265,14 @@ def test_a_hidden_submodule_is_neither_readable_nor_deleted(lab):
 
 
 CLONE = f"mkdir ../origin && cd ../origin\n{textwrap.dedent(HISTORY)}\n" + (
-    "git config uploadpack.allowFilter true; cd ..; git clone -q $HOW file://$PWD/origin workspace\n")
+    "git config uploadpack.allowFilter true; cd ../workspace\n"
+    "git clone -q $HOW file://$OLDPWD .\n")
 KINDS_OF_REPOSITORY = {
     "shallow": (CLONE, {"HOW": "--depth=2 --no-single-branch"}),
-    "partial": (CLONE + "git -C workspace diff origin/side > /dev/null", {"HOW": "--filter=blob:none"}),
+    "partial": (CLONE + "git diff origin/side > /dev/null", {"HOW": "--filter=blob:none"}),
     "sha256": (CLONE, {"FORMAT": "--object-format=sha256"}),
-    "sparse": (CLONE + "git -C workspace sparse-checkout set --cone --sparse-index docs", {}),
-    "split": (CLONE + "git -C workspace update-index --index-version 4 --split-index", {}),
+    "sparse": (CLONE + "git sparse-checkout set --cone --sparse-index docs", {}),
+    "split": (CLONE + "git update-index --index-version 4 --split-index", {}),
 }
 
 
@@ -253,6 +285,8 @@ def test_other_kinds_of_repository(lab, kind):
         exec 2>&1; git status --porcelain; git switch -q side; git switch -q main
         echo two >> a; git commit -qam two; git show --format=%s --name-only
         """ + SEARCH) == "two\n\na\n0\n"
+    lab.land("draft-hiding")
+    assert lab.person("git status --porcelain; git log -1 --format=%s") == "two\n"
 
 
 def test_files_that_a_filter_has_expanded_stay_unchanged(lab):
@@ -272,7 +306,7 @@ def test_files_that_a_filter_has_expanded_stay_unchanged(lab):
     ("rm .git/config; mkfifo .git/config", "not a plain file")])
 def test_history_that_cannot_be_withheld_is_hidden_whole(lab, damage, cause):
     lab.project("git init -q .; echo SECRET > .env; git add -A; "
-                         f"git commit -qm first; {damage}")
+                f"git commit -qm first; {damage}")
     for profile in ("draft-hiding", "review-hiding"):
         result = lab.call(profile, command="ls -A")["result"]
         assert result["stdout"] == "" and ".git is hidden" in result["notice"], result
