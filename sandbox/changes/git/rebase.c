@@ -156,6 +156,12 @@ static enum status choose_onto(const struct rebase *rebase, const struct shift *
     bool goes_on_top =
         shift->is_checked_out && git_same(json_get_text(move, "name"), rebase->checkout);
     TRY(goes_on_top ? STATUS_OK : shares_new_commits(plan, shift, commit, &goes_on_top, error));
+    if (!goes_on_top && shift->is_checked_out && rebase->checkout != NULL) {
+        /* The commits that the draft has checked out go on top too, under whatever name. */
+        struct shift work = *shift;
+        work.tip = git_refs_resolve(&plan->after.refs, GIT_HEAD);
+        TRY(shares_new_commits(plan, &work, commit, &goes_on_top, error));
+    }
     if (goes_on_top && git_id_parse(slice_of(shift->onto), onto)) {
         return STATUS_OK;
     }

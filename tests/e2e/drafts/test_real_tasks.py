@@ -237,8 +237,8 @@ class Scene:
         assert self.project.persons_edit[1] in (self.folder / self.project.tests).read_text()
         self.person(f"git fsck --strict && {self.project.test}")
         report = self.host.path / "report.html"
-        assent("audit", "report", self.bot.gateway.export(), "--key", self.bot.gateway.key(),
-               "--out", report)
+        assent("audit", "report", self.bot.gateway.export(), report,
+               "--key", self.bot.gateway.key())
         assert "Approved the changes (new commits: 2, moved refs: 1)" in report.read_text()
         return {change["path"] for change in held["changes"]}
 
