@@ -23,3 +23,8 @@ profiles:
       - {id: keep, effect: deny, tool: discard_draft}
   hooked: {file_write: draft, approval_required: false, caller_tools: [write_file]}
   reviewed: {file_write: review, approval_required: false}
+  budgeted:
+    file_write: draft
+    rules:
+      - {id: notes, effect: allow, tool: write_file, path: notes/**, budget: {max: 5, per: 1h}}
+      - {id: submits, effect: allow, tool: submit_draft}

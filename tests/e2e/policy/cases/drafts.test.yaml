@@ -48,3 +48,7 @@ tests:
 
   - {profile: reviewed, tool: submit_draft, args: {summary: s}, expect: deny}
   - {profile: reviewed, tool: show_draft, expect: deny}
+
+  # Neither a budget nor an allow that names the tool waives the review.
+  - {profile: budgeted, tool: write_file, args: {path: notes/a, content: ""}, expect: allow}
+  - {profile: budgeted, tool: submit_draft, args: {summary: x}, changes: [notes/a], expect: ask}
