@@ -1,5 +1,7 @@
 """A draft lives on one node, and any node takes its calls."""
 
+import subprocess
+
 import pytest
 
 import postgres
@@ -49,6 +51,21 @@ def test_calls_and_pins_go_to_its_node_and_wait_for_no_other(nodes):
     assert far_bot.submit("show_draft", {})["result"]["changes"] == []
     assert far_bot.submit("discard_draft", {})["result"]["discarded"]
     eventually(lambda: not list(one.folder.glob("drafts/drf_*")))
+
+
+def test_another_node_lands_a_drafts_commits(nodes):
+    one = nodes.first
+    bot, bo = one.agent(), one.user()
+    bot.shell("git init -q && echo work > made && git add made && git commit -qm Work")
+    submission = bot.submit("submit_draft", {"summary": "A repository"})
+    two = nodes.add()
+    one.stop()
+    at(two, bo).approve(submission).expect(200)
+    assert at(two, bot).wait(submission)["applied"]
+    workspace = one.workspace()
+    shown = subprocess.check_output(
+        ["git", "-c", f"safe.directory={workspace}", "-C", workspace, "show", "HEAD:made"])
+    assert shown == b"work\n"
 
 
 @pytest.mark.slow

@@ -130,6 +130,28 @@ def test_a_submission_repeats_another_by_its_changes_and_not_by_its_summary(benc
     assert submit("two")[1] == [] and submit("one")[1] == [first]
 
 
+def test_path_rules_bind_each_commit_and_a_denial_can_be_mended(serve):
+    bench = Workbench(serve, **profile(rules=[
+        {"id": "ci", "effect": "deny", "tool": "write_file", "path": "ci/*.yml"},
+        {"id": "tags", "effect": "deny", "tool": "write_file", "path": ".git/refs/tags/**"}]))
+
+    def submitted(script):
+        bench.output(script)
+        return bench.agent.submit("submit_draft", {"summary": "Work"})
+
+    assert bench.accept(submitted("git init -q; touch a; git add a; git commit -qm A"))["applied"]
+    for script, rule in (
+            ("mkdir ci; touch ci/a.yml; git add ci; git commit -qm In; git revert --no-edit @",
+             "ci"),
+            ("git update-index --add --cacheinfo 160000,$(git rev-parse @),ci; git commit -qm S",
+             "ci"),
+            ("git tag v1", "tags")):
+        denied = submitted(f"git reset -q --hard $(git rev-list --max-parents=0 @); {script}")
+        assert (denied["status"], denied["decision"]["rules"]) == ("denied", [rule]), script
+    mended = submitted("git tag -d v1; touch b; git add b; git commit -qm B")
+    assert [commit["message"].strip() for commit in bench.accept(mended)["commits"]] == ["B"]
+
+
 def test_verifiers_hear_a_call_first_and_a_submission_with_its_changes(serve, site):
     def answer(handler):
         action = json.loads(server.requests[-1].body)["data"]["action"]
