@@ -10,11 +10,6 @@
 #include "gateway/render/change_set.h"
 #include "gateway/render/outcome.h"
 
-bool viewer_is_agent(const struct viewer *viewer)
-{
-    return viewer->principal != NULL && viewer->principal->kind == PRINCIPAL_AGENT;
-}
-
 static json_t *time_to_json(int64_t wall_ms)
 {
     return json_string(clock_format(wall_ms).text);

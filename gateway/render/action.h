@@ -14,7 +14,10 @@ struct viewer {
 MUST_CHECK enum status render_action(const struct viewer *viewer, const struct action *action,
                                      json_t **view, struct error *error);
 
-bool viewer_is_agent(const struct viewer *viewer);
+static inline bool viewer_is_agent(const struct viewer *viewer)
+{
+    return viewer->principal != NULL && viewer->principal->kind == PRINCIPAL_AGENT;
+}
 
 /* Whether this viewer may not see yet what the run gave or changed. */
 bool render_withholds(const struct viewer *viewer, const struct action *action);
