@@ -50,10 +50,12 @@ function network({ network: hosts }) {
     hosts && line("globe", "good", "No network");
 }
 
-/** @param {Context} context @param {string} agent */
-function files({ workspace, draft, writes, mounts, hide, files: pinned = {} }, agent) {
-  const title = draft ? `In its draft ${draft.name}` :
-    { direct: "Writes files without review", staged: "File changes are staged first" }[writes ?? ""];
+/** @param {Context} context @param {Action} action */
+function files({ workspace, draft, writes, mounts, hide, files: pinned = {} }, action) {
+  const { agent } = action;
+  const title = isSubmission(action) ? `The real workspace, from draft ${draft?.name}` :
+    draft ? `In its draft ${draft.name}` :
+      { direct: "Writes files without review", staged: "File changes are staged first" }[writes ?? ""];
   return workspace && line("folder", writes === "direct" ? "warn" : "good", title ?? "Files are read-only",
     h("code", { title: workspace }, workspace.endsWith(`/workspaces/${agent}`) ? `…/workspaces/${agent}` : workspace),
     mounts && ["Also reads ", chips(Object.values(mounts))],
@@ -72,7 +74,7 @@ function widest({ steps, ...own }) {
 /** @param {Action} action */
 export function reachCard(action) {
   const context = widest(action.context ?? {});
-  return card("What it can touch", h("ul", "reach", place(action), network(context), files(context, action.agent),
+  return card("What it can touch", h("ul", "reach", place(action), network(context), files(context, action),
     context.secrets ? line("key", "warn", "Sent with secrets", chips(context.secrets)) :
       context.network && line("key", "good", "No secrets added")));
 }
