@@ -60,7 +60,7 @@ void draft_notes_open(const char *notes)
 {
     AUTO_CLOSE int folder_fd = open_notes(notes);
     if (unlinkat(folder_fd, PROCESSES, 0) == 0) {
-        draft_notes_leave_end(notes, "the gateway has been restarted");
+        draft_notes_leave_end(notes, "the gateway or their sandbox has been restarted");
     }
     struct procfs_text boot;
     char earlier[64] = "";
