@@ -46,13 +46,18 @@ void git_repository_release(struct git_repository *repository)
     fd_close(&repository->common_fd);
 }
 
-int git_repository_holder(const struct git_repository *repository, const char *path)
+bool git_repository_is_shared(const char *path)
 {
     bool is_common = false;
     for (size_t i = 0; i < COUNT_OF(LAYOUT); i++) {
         is_common = file_path_within(path, LAYOUT[i].path) ? LAYOUT[i].is_common : is_common;
     }
-    return is_common ? repository->common_fd : repository->own_fd;
+    return is_common;
+}
+
+int git_repository_holder(const struct git_repository *repository, const char *path)
+{
+    return git_repository_is_shared(path) ? repository->common_fd : repository->own_fd;
 }
 
 static enum status resolve(const char *from, struct slice name, struct file_path *real,

@@ -44,6 +44,9 @@ struct git_location {
 MUST_CHECK enum status git_repository_locate(const struct sandbox_job *job, const char *folder,
                                              struct git_location *location, struct error *error);
 
+/* Whether all worktrees share this path of a git folder. */
+bool git_repository_is_shared(const char *path);
+
 /* Which of the two folders holds a path of the `.git` that code sees, such as "refs/heads/main". */
 int git_repository_holder(const struct git_repository *repository, const char *path);
 

@@ -228,6 +228,18 @@ def test_git_works_in_a_linked_worktree(lab, profile):
     assert (folder / ".git").read_text() == pointer
 
 
+@pytest.mark.parametrize("profile", ["review", "true"])
+def test_nothing_that_git_would_run_lands_outside_the_workspace(lab, profile):
+    lab.project("git init -q ../main && cd ../main && git commit -q --allow-empty -m first && "
+                "git config extensions.worktreeConfig true && git worktree add -q ../workspace")
+    lab.run(profile, """
+        git commit -q --allow-empty -m second
+        git config core.pager planted; git config --worktree core.pager planted
+        echo planted > $(git rev-parse --git-dir)/hooks/post-checkout
+        """)
+    assert lab.person("git log -1 --format=%s; ! grep -r planted ../main") == "second\n"
+
+
 def test_a_linked_worktree_is_still_written_directly_and_read_by_every_tool(lab):
     lab.project(LINKED)
     assert lab.run("true", "stat -fc %T .") == lab.person("stat -fc %T .")
