@@ -133,7 +133,7 @@ void staging_collect(const struct sandbox_job *job, struct tool_result *outcome)
 {
     char top[] = "";
     struct git_repository repository = {.folder = top};
-    const struct git_repositories viewed = {&repository, access(HIDE_LAYER "/.git/HEAD", F_OK) == 0};
+    const struct git_repositories viewed = {.items = &repository, .count = access(HIDE_LAYER "/.git/HEAD", F_OK) == 0};
     require(mount("overlay", BEFORE, "overlay", MS_RDONLY,
                   "userxattr,lowerdir=" HIDE_LAYER ":" STAGING_WORKSPACE) == 0);
     AUTO_CLOSE int upper_fd = open(STAGING_UPPER, O_PATH | O_CLOEXEC);
