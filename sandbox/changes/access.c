@@ -179,28 +179,3 @@ enum status access_narrow_mode(struct access_layers layers, struct change *chang
     }
     return STATUS_OK;
 }
-
-enum status access_narrow_moved(int workspace_fd, struct change_set *set, struct error *error)
-{
-    for (size_t i = 0; i < set->count; i++) {
-        const struct change *gone = &set->items[i];
-        struct acl acl;
-        acl.count = 0;
-        if (S_ISREG(gone->old.mode) && gone->new.mode == 0) {
-            TRY(acl_read(workspace_fd, gone->path, ACL_OF_ACCESS, &acl, error));
-        }
-        /* Nothing tells which new file it has become, so any with its mode may be the one. */
-        for (size_t at = 0; acl_has_mask(&acl) && at < set->count; at++) {
-            struct change *added = &set->items[at];
-            if (added->source != NULL || added->new.mode != gone->old.mode) {
-                continue;
-            }
-            struct acl inherited;
-            TRY(acl_read_inherited(workspace_fd, added->path, &inherited, error));
-            if (!acl_same_but_for_mode(&acl, &inherited)) {
-                added->new.mode &= ~(S_IRWXG & ~acl_group_bits(&acl));
-            }
-        }
-    }
-    return STATUS_OK;
-}

@@ -28,10 +28,3 @@ MUST_CHECK enum status access_check_groups(struct access_layers layers, const js
  */
 MUST_CHECK enum status access_narrow_mode(struct access_layers layers, struct change *change,
                                           struct error *error);
-
-/*
- * For a complete set from a copy that has no ACLs. A file that was moved and changed loses its ACL,
- * so this takes from its group bits, which were that ACL's mask, what the owning group never had.
- */
-MUST_CHECK enum status access_narrow_moved(int workspace_fd, struct change_set *set,
-                                           struct error *error);

@@ -153,7 +153,8 @@ static enum status compare(struct search *search, const struct walk_entry *entry
         return STATUS_OK;
     }
     TRY(change_check_path(entry->path, error));
-    return change_set_add(&search->found->set, &change, error);
+    enum status status = change_set_add(&search->found->set, &change, error);
+    return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "at %s", entry->path);
 }
 
 static enum status visit(void *context, const struct walk_entry *entry, struct error *error)
@@ -162,7 +163,7 @@ static enum status visit(void *context, const struct walk_entry *entry, struct e
     struct differences *found = search->found;
     const mode_t mode = entry->found.st_mode;
     const enum choice choice = choice_of(found, entry->path);
-    if (choice == NOT_CHOSEN || strcmp(entry->path, CHANGES_TEMP_FOLDER) == 0) {
+    if (choice == NOT_CHOSEN) {
         return STATUS_OK;
     }
     if (strcmp(beneath_name(entry->path), ".git") == 0 && S_ISDIR(mode)) {
@@ -178,8 +179,9 @@ static enum status visit(void *context, const struct walk_entry *entry, struct e
     if (reason == IGNORED && differences_list_has(&found->committed, entry->path)) {
         reason = NULL;
     }
-    /* Servers leave these behind, and they mean nothing without their process. */
-    if (reason == NULL && (S_ISSOCK(mode) || S_ISFIFO(mode))) {
+    /* Servers leave the first two behind, and they mean nothing without their process. */
+    if (reason == NULL &&
+        (S_ISSOCK(mode) || S_ISFIFO(mode) || strcmp(entry->path, CHANGES_TEMP_FOLDER) == 0)) {
         reason = "scratch";
     }
     if (reason != NULL) {

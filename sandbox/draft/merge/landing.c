@@ -1,6 +1,7 @@
 #include "sandbox/draft/merge/landing.h"
 
 #include "sandbox/changes/scratch.h"
+#include "sandbox/draft/merge/acls.h"
 #include "sandbox/draft/merge/three_way.h"
 #include "sandbox/draft/tree/walk.h"
 #include "sandbox/paths/acl.h"
@@ -20,6 +21,7 @@ struct planner {
     const struct differences *differences;
     struct landing *landing;
     struct fate *fates;
+    bool lists_all_folders;
 };
 
 static const struct version NOTHING;
@@ -205,7 +207,7 @@ static enum status place(const struct planner *planner, const struct change *dif
         above->holds_landing = true;
     }
     bool implied = false;
-    if (old == 0 && fate->holds_landing) {
+    if (old == 0 && fate->holds_landing && !planner->lists_all_folders) {
         TRY(is_implied(planner, path, new, &implied, error));
     }
     return implied ? STATUS_OK
@@ -278,13 +280,14 @@ enum status landing_make(const struct trees *trees, const struct differences *di
     if (fates == NULL) {
         return fail_memory(error);
     }
-    const struct planner planner = {trees, differences, landing, fates};
     for (size_t i = 0; i < set->count; i++) {
         /* Before any comparing: "unchanged" would confirm a guess at what a hidden file holds. */
         if (hidden_covers(landing->hidden, set->items[i].path)) {
             return change_check(&set->items[i], landing->hidden, error);
         }
     }
+    struct planner planner = {trees, differences, landing, fates, false};
+    TRY(acls_find_removed_folder(landing->target_fd, set, &planner.lists_all_folders, error));
     for (size_t i = 0; i < set->count; i++) {
         TRY(follow_rename(&planner, i, error));
     }

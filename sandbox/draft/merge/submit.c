@@ -1,9 +1,9 @@
 /* Shows a draft against its base, and submits it against the workspace. */
-#include "sandbox/changes/access.h"
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/describe.h"
 #include "sandbox/changes/git/collect.h"
 #include "sandbox/changes/scratch.h"
+#include "sandbox/draft/merge/acls.h"
 #include "sandbox/draft/merge/landing.h"
 #include "sandbox/draft/merge/three_way.h"
 #include "sandbox/paths/spool.h"
@@ -258,12 +258,9 @@ static enum status tell_of(const struct landing *landing, json_t *answer, struct
 static enum status store(const struct submission *submission, struct landing *landing,
                          json_t *answer, struct error *error)
 {
-    const struct access_layers layers = {submission->trees.view_fd, landing->target_fd};
     struct change_set *set = &landing->set;
-    TRY(access_narrow_moved(landing->target_fd, set, error));
-    for (size_t i = 0; i < set->count; i++) {
-        TRY(access_check_acl(layers, &set->items[i], error));
-    }
+    TRY(acls_settle((struct access_layers){submission->trees.view_fd, landing->target_fd}, set,
+                    error));
     AUTO_JSON json_t *changes = NULL;
     TRY(contents_store_from(submission->contents_fd, set, landing->journal->fd, error));
     TRY(contents_store_folders(submission->contents_fd, set, landing->target_fd, error));

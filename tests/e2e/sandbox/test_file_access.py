@@ -92,6 +92,28 @@ def test_the_mask_of_an_acl_that_is_not_kept_opens_nothing(host):
     assert modes == [0o640, 0o750, 0o600]
 
 
+def test_a_draft_keeps_acls_and_widens_nothing_where_it_cannot(host):
+    shared = ["saved", "moved", "changed", "over", "mode"]
+    files = {name: name for name in [*shared, "plain", "team/a", "open/b", "passes/c"]}
+    bench = Workbench(host.serve, files, file_write="draft")
+    before = {name: share(bench.folder / name) for name in shared}
+    os.setxattr(bench.folder / "team", ACCESS, PASSED_ON)
+    os.setxattr(bench.folder / "open", ACCESS, acl(7, 0, 5, 5, 5))  # to all but one
+    os.setxattr(bench.folder / "passes", DEFAULT, PASSED_ON)
+    assert host.unconfined("touch", "passes/control", cwd=bench.folder).returncode == 0
+    bench.output("set -e; sed -i s/saved/new/ saved; mv moved there; mv changed other; "
+                 "echo more >> other; mv over plain; mv team crew; mv open shut; chmod g-w mode")
+    submission = "submit_draft", {"summary": "Move things"}
+    assert_ends(bench.agent.submit(*submission), "failed", "has an ACL of its own")
+    bench.output("echo more | tee crew/a shut/b passes/new")
+    finish(bench, bench.agent.submit(*submission))
+    after = {path.name: access(path) for path in bench.folder.rglob("*")}
+    assert (after["saved"], after["there"]) == (before["saved"], before["moved"])
+    assert after["new"] == after["control"] and after["mode"][ACCESS] == acl(6, 6, 0, 4, 0)
+    assert [after[name]["mode"][-3:] for name in ("other", "plain", "crew", "shut")] == [
+        "600", "600", "700", "700"]
+
+
 @pytest.mark.parametrize("host", ["without_cgroup"], indirect=True)  # root has neither limit
 def test_a_file_that_a_run_cannot_copy_up_is_explained(host):
     bench = Workbench(host.serve, {"group": "", "a/b/far": ""}, file_write="review")
