@@ -180,3 +180,46 @@ enum status arrivals_find(const struct trees *trees, const struct stamps *stamps
     TRY(bytes == 0 ? STATUS_OK : copy_check_room(journal->fd, COPIES * bytes, error));
     return keep_contents(trees, journal, arrivals, error);
 }
+
+/* What has come or gone, with each one's place among the arrivals as `stored_at`. */
+static enum status list_ends(const struct arrivals *arrivals, struct change_set *ends,
+                             struct error *error)
+{
+    for (size_t i = 0; i < arrivals->count; i++) {
+        const struct arrival *arrival = &arrivals->items[i];
+        const struct change end = {.path = arrival->path,
+                                   .old = arrival->base,
+                                   .new = arrival->workspace.state,
+                                   .stored_at = (int64_t)i};
+        if (!arrival->is_left_out && (end.old.mode == 0 || end.new.mode == 0)) {
+            TRY(change_set_add(ends, &end, error));
+        }
+    }
+    return change_set_complete(ends, error);
+}
+
+enum status arrivals_find_moves(const struct trees *trees, const struct change_set *own,
+                                struct arrivals *arrivals, struct error *error)
+{
+    AUTO_CHANGE_SET struct change_set ends = {0};
+    enum status status = list_ends(arrivals, &ends, error);
+    if (status != STATUS_OK) {
+        return status == STATUS_TOO_LARGE ? STATUS_OK : status; /* they become conflicts */
+    }
+    for (size_t i = 0; i < own->count; i++) {
+        const struct change *gone = change_set_find(&ends, own->items[i].path);
+        const struct change *added = gone != NULL && S_ISREG(own->items[i].new.mode)
+                                         ? differences_renamed(&ends, gone)
+                                         : NULL;
+        if (added == NULL) {
+            continue;
+        }
+        struct stat about;
+        TRY(beneath_stat(trees->view_fd, added->path, &about, error));
+        if (about.st_mode == 0) {
+            arrivals->items[gone->stored_at].has_moved = true;
+            arrivals->items[added->stored_at].moved_from = &arrivals->items[gone->stored_at];
+        }
+    }
+    return STATUS_OK;
+}

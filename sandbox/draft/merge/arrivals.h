@@ -10,6 +10,10 @@ struct arrival {
     struct change_state base;
     struct version workspace;
     bool is_left_out; /* by the workspace's rules */
+
+    /* The two ends of a file that a person has moved and the draft has edited. */
+    bool has_moved;
+    const struct arrival *moved_from;
 };
 
 struct arrivals {
@@ -24,3 +28,7 @@ void arrivals_release(struct arrivals *arrivals);
 MUST_CHECK enum status arrivals_find(const struct trees *trees, const struct stamps *stamps,
                                      struct journal *journal, struct arrivals *arrivals,
                                      struct error *error);
+
+/* Finds those moves. `own` is what the draft has changed. */
+MUST_CHECK enum status arrivals_find_moves(const struct trees *trees, const struct change_set *own,
+                                           struct arrivals *arrivals, struct error *error);

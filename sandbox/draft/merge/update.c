@@ -10,7 +10,7 @@
 
 #define MOST_NAMES_TRIED 1000
 #define MOST_CONFLICTS_LISTED 1000
-#define MOST_CONFLICTS_EXPLAINED 20
+#define MOST_PATHS_EXPLAINED 20
 #define GIT_NOTICE_LIMIT (64 * KIB)
 
 struct update {
@@ -66,15 +66,20 @@ static enum status foresee(const struct update *update, const char *path, mode_t
     return STATUS_OK;
 }
 
+static enum status explain(struct update *update, const char *path, const char *explanation,
+                           const char *other, struct error *error)
+{
+    return ++update->explained > MOST_PATHS_EXPLAINED
+               ? STATUS_OK
+               : trees_tell(update->result, error, "%s %s%s.", path, explanation, other);
+}
+
 /* `explanation` follows the path in the notice, for a conflict that no marker shows. */
 static enum status note_conflict(struct update *update, const char *path, const char *explanation,
                                  const char *aside, struct error *error)
 {
     TRY(string_list_add(&update->conflicts, slice_of(path), error));
-    if (explanation == NULL || ++update->explained > MOST_CONFLICTS_EXPLAINED) {
-        return STATUS_OK;
-    }
-    return trees_tell(update->result, error, "%s %s%s.", path, explanation, aside);
+    return explanation == NULL ? STATUS_OK : explain(update, path, explanation, aside, error);
 }
 
 /* Puts one side's version beside the path, under a name that nothing has. */
@@ -268,19 +273,59 @@ static enum status plan_view(struct update *update, const struct arrival *arriva
     return *is_declined ? STATUS_OK : plan_merge(update, arrival, error);
 }
 
+static enum status step_base(struct update *update, const struct arrival *arrival,
+                             struct error *error)
+{
+    update->taken +=
+        change_has_content(&arrival->base) || change_has_content(&arrival->workspace.state);
+    return journal_add(&update->journal, JOURNAL_BASE, update->group, arrival->path, &arrival->base,
+                       &arrival->workspace, error);
+}
+
+static enum status plan_in_place(struct update *update, const struct arrival *arrival,
+                                 struct error *error)
+{
+    bool is_declined = false;
+    TRY(plan_view(update, arrival, &is_declined, error));
+    /* The base stays behind with the view, so that the two sides are merged if it ever lands. */
+    return is_declined ? STATUS_OK : step_base(update, arrival, error);
+}
+
+/* The draft's edit follows the file. */
+static enum status plan_move(struct update *update, const struct arrival *arrival,
+                             struct error *error)
+{
+    const struct arrival *origin = arrival->moved_from;
+    struct three_way merge = {.base_fd = update->trees->base_fd,
+                              .base_path = origin->path,
+                              .base = origin->base,
+                              .workspace = arrival->workspace};
+    TRY(journal_keep(&update->journal, update->trees->view_fd, origin->path, &merge.view, error));
+    TRY(three_way_merge(&update->journal, &merge, error));
+    if (merge.end == THREE_WAY_CONFLICT) {
+        TRY(plan_in_place(update, origin, error));
+        return plan_in_place(update, arrival, error);
+    }
+    if (merge.end == THREE_WAY_MARKED) {
+        TRY(note_conflict(update, arrival->path, NULL, NULL, error));
+    }
+    TRY(explain(update, origin->path, "has been moved, with your changes, to ", arrival->path,
+                error));
+    TRY(make_way(update, arrival->path, error));
+    TRY(step_view(update, arrival->path, &NOTHING.state, &merge.result, error));
+    TRY(step_view(update, origin->path, &merge.view.state, &NOTHING, error));
+    TRY(step_base(update, origin, error));
+    return step_base(update, arrival, error);
+}
+
 static enum status plan(struct update *update, size_t at, struct error *error)
 {
     const struct arrival *arrival = &update->arrivals.items[at];
     update->group = at;
-    bool is_declined = false;
-    TRY(plan_view(update, arrival, &is_declined, error));
-    if (is_declined) {
-        return STATUS_OK; /* so that the two are still merged, should it land one day */
+    if (arrival->moved_from != NULL) {
+        return plan_move(update, arrival, error);
     }
-    update->taken +=
-        change_has_content(&arrival->base) || change_has_content(&arrival->workspace.state);
-    return journal_add(&update->journal, JOURNAL_BASE, at, arrival->path, &arrival->base,
-                       &arrival->workspace, error);
+    return arrival->has_moved ? STATUS_OK : plan_in_place(update, arrival, error);
 }
 
 static bool is_folder_removal(const struct arrival *arrival)
@@ -314,10 +359,11 @@ static enum status report(struct update *update, struct error *error)
         TRY(json_push(json_object_get(update->result, "conflicts"),
                       json_from_bytes(slice_of(update->conflicts.items[i])), error));
     }
-    return update->explained <= MOST_CONFLICTS_EXPLAINED
+    return update->explained <= MOST_PATHS_EXPLAINED
                ? STATUS_OK
-               : trees_tell(update->result, error, "%zu more conflicts have no markers either.",
-                            update->explained - MOST_CONFLICTS_EXPLAINED);
+               : trees_tell(update->result, error,
+                            "%zu more paths were moved, or are in conflict without markers.",
+                            update->explained - MOST_PATHS_EXPLAINED);
 }
 
 static enum status plan_as_owner(void *context, json_t **answer, struct error *error)
@@ -335,6 +381,7 @@ static enum status plan_as_owner(void *context, json_t **answer, struct error *e
     if (update.arrivals.count > 0 && differences_find(trees, &update.own, &ignored) != STATUS_OK) {
         change_set_release(&update.own.set);
     }
+    TRY(arrivals_find_moves(trees, &update.own.set, &update.arrivals, error));
     TRY(plan_all(&update, error));
     TRY(report(&update, error));
     *answer = TAKE(update.result);

@@ -102,6 +102,21 @@ def test_a_conflict_that_no_marker_can_show_keeps_both_sides(office, agent, pers
     assert draft.tree() == after
 
 
+def test_an_update_takes_the_agents_edits_to_where_a_person_has_moved_the_files(office):
+    project = office.project({"src/a": TEXT, "src/b": TEXT + "b\n", "c": TEXT + "c\n"})
+    draft = project.draft("sed -i s/^2/agent/ src/a src/b c")
+    project.person("mv src pkg; mv c d; sed -i s/^8/person/ pkg/a; sed -i s/^2/person/ pkg/b")
+    assert draft.submit()["conflicts"] == ["c", "src/a", "src/b"]
+    result = draft.update()
+    assert result["conflicts"] == ["pkg/b"]
+    assert "c has been moved, with your changes, to d." in result["notice"]
+    draft.run("sed -i '/^[<=>]/d' pkg/b")
+    draft.land()
+    assert project.tree() == draft.tree() == {
+        "pkg": None, "pkg/a": edited(at2="agent", at8="person"),
+        "pkg/b": edited(at2="agent\nperson") + "b\n", "d": edited(at2="agent") + "c\n"}
+
+
 def test_a_removed_folder_keeps_what_the_agent_never_saw(office):
     project = office.project({"lib/a": "", "lib/.env": "key", "doc/a": "", "py/a": "",
                               "py/__pycache__/a.pyc": ""})

@@ -74,7 +74,7 @@ class Draft:
         return output(self.call("shell", command=f"set -e; {script}"))
 
     def tree(self):
-        packed = base64.b64decode(self.run("tar c --exclude=.git --hard-dereference . | base64"))
+        packed = base64.b64decode(self.run("tar cz --exclude=.git --hard-dereference . | base64"))
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
             return {each.name[2:]: entry(stat.S_IFDIR, None) if each.isdir() else
                     entry(stat.S_IFLNK, each.linkname) if each.issym() else
