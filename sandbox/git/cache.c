@@ -119,6 +119,22 @@ void git_cache_remove_unused(const char *state_folder)
     }
 }
 
+/* A filling that is cut short leaves these, and on a full disk they would keep it full. */
+static void remove_temporary_files(int cache_fd)
+{
+    struct error ignored;
+    AUTO_STRINGS struct string_list names = {0};
+    AUTO_CLOSE int packs_fd = beneath_open(cache_fd, GIT_CACHE_PACKS, BENEATH_FOLDER);
+    if (packs_fd < 0 || beneath_list(packs_fd, "", SIZE_MAX, &names, &ignored) != STATUS_OK) {
+        return;
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        if (!slice_starts_with(slice_of(names.items[i]), "pack-")) {
+            unlinkat(packs_fd, names.items[i], 0);
+        }
+    }
+}
+
 /* `git gc` changes the folder of packs, and may have purged something. */
 static struct hash_text digest_of(const struct git_cache_request *request)
 {
@@ -153,7 +169,12 @@ enum status git_cache_open(const struct git_cache_request *request, int *cache_f
         return fail_errno(error, "cannot change the copy of git's objects");
     }
     git_cache_remove_unused(request->state_folder);
-    TRY(git_cache_fill(request, *cache_fd, error));
+    remove_temporary_files(*cache_fd);
+    enum status status = git_cache_fill(request, *cache_fd, error);
+    if (status != STATUS_OK) {
+        remove_temporary_files(*cache_fd);
+        return status;
+    }
     struct file_path digest;
     TRY(file_path_resolve(&digest, path.text, DIGEST, error));
     return file_create(digest.text, slice_of(present.text), 0644, error);

@@ -136,19 +136,6 @@ static enum status check_for_purge(const struct filling *filling, bool *is_purge
     return STATUS_OK;
 }
 
-/* A filling that was cut short leaves these, and on a full disk they would keep it full. */
-static enum status remove_temporary_files(const struct filling *filling, struct error *error)
-{
-    for (size_t i = 0; i < filling->old_files.count; i++) {
-        const char *name = filling->old_files.items[i];
-        struct file_path path;
-        TRY(file_path_resolve(&path, GIT_CACHE_PACKS, name, error));
-        TRY(slice_starts_with(slice_of(name), "pack-") ? STATUS_OK
-                                                       : forget(filling, path.text, error));
-    }
-    return STATUS_OK;
-}
-
 /* History that was cut short elsewhere the last time is not all there. */
 static enum status recall(struct filling *filling, struct error *error)
 {
@@ -156,7 +143,6 @@ static enum status recall(struct filling *filling, struct error *error)
     TRY(git_read_file(filling->cache_fd, SHALLOW, &last, error));
     TRY(git_read_file(filling->request->git_fd, SHALLOW, &filling->shallow, error));
     TRY(beneath_list(filling->cache_fd, GIT_CACHE_PACKS, SIZE_MAX, &filling->old_files, error));
-    TRY(remove_temporary_files(filling, error));
     TRY(read_ids(filling->cache_fd, GIT_CACHE_TIPS, &filling->known, error));
     TRY(read_ids(filling->cache_fd, STAGED, &filling->staged, error));
     bool is_purged = false;

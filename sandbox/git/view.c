@@ -1,5 +1,7 @@
 #include "sandbox/git/view.h"
 
+#include <stdio.h>
+
 #include "base/encoding.h"
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/namespace.h"
@@ -122,6 +124,27 @@ static enum status take_marks(struct making *making, struct error *error)
     return buffer_check(&making->settings, error);
 }
 
+/* An operator may have given the drafts a disk of their own. */
+static enum status link_or_copy(int from_fd, int to_fd, const char *name, struct error *error)
+{
+    static const char temporary[] = "tmp_copy";
+    if (linkat(from_fd, name, to_fd, name, 0) == 0 || errno == EEXIST) {
+        return STATUS_OK;
+    }
+    struct stat about;
+    AUTO_CLOSE int from = errno == EXDEV ? beneath_open_file(from_fd, name, &about) : -1;
+    if (from < 0) {
+        return fail_errno(error, "cannot link git's objects");
+    }
+    unlinkat(to_fd, temporary, 0);
+    AUTO_CLOSE int to = openat(to_fd, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+    TRY(to < 0 ? fail_errno(error, "cannot copy git's objects")
+               : extent_copy((struct extent){from, 0, about.st_size}, to, NULL, error));
+    return fsync(to) == 0 && renameat(to_fd, temporary, to_fd, name) == 0
+               ? STATUS_OK
+               : fail_errno(error, "cannot copy git's objects");
+}
+
 /* The folders are the owner's, for the packs of the draft's own that join these. */
 static enum status link_packs(const struct making *making, struct error *error)
 {
@@ -142,9 +165,8 @@ static enum status link_packs(const struct making *making, struct error *error)
     TRY(beneath_list(from, "", SIZE_MAX, &names, error));
     /* Backwards, so that git finds no pack's index before the pack. */
     for (size_t i = names.count; i-- > 0;) {
-        if (slice_starts_with(slice_of(names.items[i]), "pack-") &&
-            linkat(from, names.items[i], to, names.items[i], 0) != 0 && errno != EEXIST) {
-            return fail_errno(error, "cannot link git's objects");
+        if (slice_starts_with(slice_of(names.items[i]), "pack-")) {
+            TRY(link_or_copy(from, to, names.items[i], error));
         }
     }
     return STATUS_OK;

@@ -25,7 +25,7 @@ struct git_view {
     int layer_fd; /* the owner's; may be O_PATH. Nothing beneath it may show a covered path */
     const char *objects; /* a folder for GIT_VIEW_OBJECTS, which is made if it is missing */
 
-    /* Then `objects` gets hard links, and must lie in the state folder. Else it gets mounts. */
+    /* Then `objects` gets hard links, or copies on another disk. Else it gets mounts. */
     bool is_lasting;
 };
 

@@ -206,6 +206,18 @@ def test_a_draft_has_what_only_the_persons_index_names(lab):
     assert lab.run("draft", "git fsck --no-dangling; git gc -q; git show :a") == "staged\n"
 
 
+def test_the_copy_of_the_objects_is_made_again_after_a_crash(lab):
+    lab.project(HISTORY)
+    earlier = set(lab.gateway.folder.glob("git-objects/*"))
+    lab.run("readonly-hiding", "true")
+    cache, = set(lab.gateway.folder.glob("git-objects/*")) - earlier
+    for written_last in ("digest", "tips"):
+        (cache / written_last).unlink()
+    next(cache.glob("objects/pack/*.idx")).rename(cache / "objects/pack/tmp_idx_1")
+    assert lab.run("readonly-hiding", "git show HEAD:a; git fsck --no-dangling") == "one\n"
+    assert not list(cache.glob("objects/pack/tmp_*"))
+
+
 def test_a_hidden_file_that_began_as_a_copy_leaves_the_original_readable(lab):
     lab.project("git init -q . && echo KEY= > example && cp example .env && git add -A && "
                 "git commit -qm first")
