@@ -221,8 +221,10 @@ static enum status choose_value(const struct draft_sides *sides, const char *nam
     if (has_landed_id && (is_unmoved || git_same(now, json_get_text(ref, "old")))) {
         return json_put(values, name, json_pack("s?", landed), error);
     }
-    return is_unmoved ? json_put(values, name, json_pack("s?", json_get_text(ref, "own")), error)
-                      : STATUS_OK;
+    /* If the view is back where it was, its commits have gone along to another branch. */
+    return is_unmoved && !git_same(view, now)
+               ? json_put(values, name, json_pack("s?", json_get_text(ref, "own")), error)
+               : STATUS_OK;
 }
 
 /* The base's index says which files are tracked, and so never ignored. */

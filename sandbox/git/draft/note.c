@@ -36,8 +36,18 @@ static enum status note_repository(const struct draft_phase *phase, const char *
     TRY(draft_side_read_refs(&sides.view, error));
     TRY(draft_side_read_refs(&sides.base, error));
 
-    /* A new repository's HEAD may land as a file. */
-    TRY(sides.base.fd < 0 ? note_ref(&sides, GIT_HEAD, NULL, landed, error) : STATUS_OK);
+    const json_t *folders = json_object_get(phase->input, "branch_only");
+    TRY(folders == NULL ? STATUS_OK : json_to_strings(folders, &branch_only, error));
+    const bool is_branch_only = string_list_has(&branch_only, slice_of(folder));
+
+    /*
+     * A new repository's HEAD may land as a file. Where only branches land, the base goes to the
+     * draft's, so that the workspace counts as having switched away from it.
+     */
+    const bool is_detached = git_is_id(slice_of(git_refs_value(&sides.view.refs, GIT_HEAD)));
+    if (sides.base.fd < 0 || (is_branch_only && !is_detached)) {
+        TRY(note_ref(&sides, GIT_HEAD, NULL, landed, error));
+    }
     const json_t *refs = json_object_get(phase->input, "refs");
     for (size_t i = 0; i < json_array_size(refs); i++) {
         const json_t *ref = json_array_get(refs, i);
@@ -49,11 +59,9 @@ static enum status note_repository(const struct draft_phase *phase, const char *
         }
     }
     TRY(draft_sides_keep(&sides, &tips, error));
-    const json_t *folders = json_object_get(phase->input, "branch_only");
-    TRY(folders == NULL ? STATUS_OK : json_to_strings(folders, &branch_only, error));
     return json_push(note,
                      json_pack("{ss sO sb}", "folder", folder, "landed", landed, "is_branch_only",
-                               string_list_has(&branch_only, slice_of(folder))),
+                               is_branch_only),
                      error);
 }
 

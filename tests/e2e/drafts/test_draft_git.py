@@ -244,3 +244,26 @@ def test_work_that_landed_as_a_branch_does_not_follow_to_another(repositories):
     assert draft.changed() == {"c": "modified"}
     draft.update()
     assert (draft.branch(), draft.status(), draft.run("ls")) == ("hers", [" M c"], "a\nb\nc\nold\n")
+
+
+def test_a_branch_that_landed_alone_goes_on_once_a_person_checks_it_out(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "git switch -qc fix; edit a 1 mine; commit One")
+    ana.run("git switch -qc hers")
+    draft.land()
+    ana.run("git switch -q main")
+    draft.assert_has_nothing()
+    ana.run("git switch -q fix")
+    draft.run("edit a 1 again; commit Two")
+    draft.land()
+    assert (ana.log(), ana.status()) == (["Two", "One", "Begin"], [])
+
+
+def test_following_a_switch_during_the_review_takes_nothing_back(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
+    ana.run("git switch -qc hers")
+    held = draft.submit_as("pending")
+    draft.update()
+    assert draft.accept(held)["status"] == "succeeded"
+    assert ref_names(draft.submit_as("pending")) == ["refs/heads/hers"]

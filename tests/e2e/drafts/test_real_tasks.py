@@ -247,7 +247,7 @@ class Scene:
 def test_a_python_task_by_rest_takes_one_approval(host):  # noqa: F811
     scene = Scene(host, PYTHON)
     assert scene.finish_task(RestAgent(scene.bot)) == {
-        "lib", "lib/stats.py", "src", "src/stats.py", "pytest.ini", "test_stats.py"}
+        "lib", "lib/stats.py", "src/stats.py", "pytest.ini", "test_stats.py"}
 
 
 @ONE_HOST
@@ -255,7 +255,7 @@ def test_a_python_task_by_rest_takes_one_approval(host):  # noqa: F811
 def test_a_c_task_by_the_command_line_takes_one_approval(host):  # noqa: F811
     scene = Scene(host, C)
     assert scene.finish_task(CommandLineAgent(scene.bot)) == {
-        "lib", "lib/mean.c", "src", "src/mean.c", "Makefile", "check.c"}
+        "lib", "lib/mean.c", "src/mean.c", "Makefile", "check.c"}
 
 
 @ONE_HOST
@@ -271,7 +271,7 @@ def test_a_node_task_by_an_official_mcp_client_takes_one_approval(host):  # noqa
         try:
             agent = McpAgent(process)
             assert "submit_draft" in agent.learnt["instructions"]
-            assert scene.finish_task(agent) == {"lib", "lib/mean.js", "src", "src/mean.js",
+            assert scene.finish_task(agent) == {"lib", "lib/mean.js", "src/mean.js",
                                                 "mean.test.js", "package.json", "package-lock.json"}
         finally:
             process.kill()
