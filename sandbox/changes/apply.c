@@ -181,7 +181,7 @@ static enum status attempt(struct application *application, struct change_set *s
     /* Even without the contents, a person's file that was moved aside must go back. */
     struct error unlocated;
     enum status located = contents_locate(files->contents_fd, set, &unlocated);
-    TRY(git_application_recover(&application->git, files->fd, error));
+    TRY(git_application_recover(&application->git, error));
     TRY(files->fd < 0 ? STATUS_OK : settle(files, set, error));
     TRY(located == STATUS_OK ? STATUS_OK : fail(error, located, "%s", unlocated.message));
     TRY(opened(application, error));
@@ -216,12 +216,14 @@ static enum status apply(void *context, json_t **answer, struct error *error)
     TRY(temp_files_open(files, error));
     bool rolls_forward = files->fd >= 0;
     enum status status = attempt(application, &set, error);
-    git_application_unlock(&application->git, files->fd);
+    struct error later;
+    if (git_application_unlock(&application->git, &later) != STATUS_OK) {
+        error_prefix(error, "%s, after this", later.message);
+    }
 
     /* Once a moved file is gone from its old path, only its temporary file has its attributes. */
     bool are_needed = status != STATUS_CONFLICT &&
                       (status == STATUS_UNAVAILABLE || rolls_forward) && moves_a_file(&set);
-    struct error later;
     if (status != STATUS_OK && !are_needed && temp_files_remove(files, &later) != STATUS_OK) {
         error_prefix(error, "%s, after this", later.message);
     }

@@ -227,6 +227,19 @@ enum status temp_files_write(struct temp_files *files, const struct change_set *
     return STATUS_OK;
 }
 
+enum status temp_files_remove_one(int fd, const char *name, struct error *error)
+{
+    if (unlinkat(fd, name, 0) == 0 || errno == ENOENT) {
+        return STATUS_OK;
+    }
+    if (errno != EISDIR) {
+        return fail_errno(error, "cannot empty " CHANGES_TEMP_FOLDER);
+    }
+    struct file_path path;
+    TRY(file_path_resolve(&path, beneath_fd_path(fd).text, name, error));
+    return file_remove_tree(path.text, error);
+}
+
 enum status temp_files_remove(const struct temp_files *files, struct error *error)
 {
     if (files->fd < 0) {
@@ -235,9 +248,8 @@ enum status temp_files_remove(const struct temp_files *files, struct error *erro
     AUTO_STRINGS struct string_list names = {0};
     TRY(beneath_list(files->fd, "", SIZE_MAX, &names, error));
     for (size_t i = 0; i < names.count; i++) {
-        if (!slice_ends_with(slice_of(names.items[i]), ASIDE) &&
-            unlinkat(files->fd, names.items[i], 0) != 0) {
-            return fail_errno(error, "cannot empty " CHANGES_TEMP_FOLDER);
+        if (!slice_ends_with(slice_of(names.items[i]), ASIDE)) {
+            TRY(temp_files_remove_one(files->fd, names.items[i], error));
         }
     }
     if (unlinkat(files->workspace_fd, CHANGES_TEMP_FOLDER, AT_REMOVEDIR) != 0 &&

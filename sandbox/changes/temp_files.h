@@ -31,5 +31,8 @@ void temp_files_remove_stray(int workspace_fd, const struct change *change);
 MUST_CHECK enum status temp_files_write(struct temp_files *files, const struct change_set *set,
                                         const bool *done, struct error *error);
 
+/* Removes a temporary file, or a repository that was being put together, if it is there. */
+MUST_CHECK enum status temp_files_remove_one(int fd, const char *name, struct error *error);
+
 /* Removes the temporary files, and the folder unless something that was moved aside is in it. */
 MUST_CHECK enum status temp_files_remove(const struct temp_files *files, struct error *error);

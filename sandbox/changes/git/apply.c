@@ -7,6 +7,7 @@
 #include "sandbox/changes/git.h"
 #include "sandbox/changes/git/folders.h"
 #include "sandbox/changes/git/stored.h"
+#include "sandbox/changes/temp_files.h"
 #include "sandbox/git/view.h"
 
 #define PACKED_REFS "packed-refs"
@@ -24,6 +25,7 @@ static enum status make_repository(struct git_target *target, int temp_files_fd,
     static const char *const FOLDERS[] = {"objects",    "objects/info", "objects/pack", "refs",
                                           "refs/heads", "refs/tags"};
     const struct git_view_name name = new_name_of(target);
+    TRY(temp_files_remove_one(temp_files_fd, name.text, error));
     target->is_being_made = true;
     bool is_made = mkdirat(temp_files_fd, name.text, BENEATH_FOLDER_MODE) == 0;
     target->folders.own_fd = beneath_open(temp_files_fd, name.text, BENEATH_FOLDER);
@@ -35,24 +37,10 @@ static enum status make_repository(struct git_target *target, int temp_files_fd,
                                                      : fail_errno(error, "cannot make it");
 }
 
-static enum status remove_unfinished(const struct git_target *target, int temp_files_fd,
-                                     struct error *error)
-{
-    if (temp_files_fd < 0 || !json_get_boolean(target->stored, "is_new")) {
-        return STATUS_OK;
-    }
-    struct file_path path;
-    TRY(file_path_resolve(&path, beneath_fd_path(temp_files_fd).text, new_name_of(target).text,
-                          error));
-    return file_remove_tree(path.text, error);
-}
-
-enum status git_application_recover(const struct git_application *application, int temp_files_fd,
-                                    struct error *error)
+enum status git_application_recover(const struct git_application *application, struct error *error)
 {
     for (size_t i = 0; i < application->count; i++) {
         const struct git_target *target = &application->targets[i];
-        TRY(remove_unfinished(target, temp_files_fd, error));
         if (target->folders.own_fd >= 0) {
             TRY(git_target_blame(target, git_transaction_recover(target->folders, error), error));
         }
@@ -296,7 +284,7 @@ enum status git_application_commit(struct git_application *application, int work
     for (size_t i = 0; i < application->count; i++) {
         struct git_target *target = &application->targets[i];
         TRY(git_target_blame(target, commit_target(target, error), error));
-        git_transaction_end(&target->transaction);
+        TRY(git_target_blame(target, git_transaction_end(&target->transaction, error), error));
         if (target->is_being_made) {
             TRY(git_target_blame(target, put_in_place(target, workspace_fd, temp_files_fd, error),
                                  error));
@@ -305,13 +293,12 @@ enum status git_application_commit(struct git_application *application, int work
     return STATUS_OK;
 }
 
-void git_application_unlock(struct git_application *application, int temp_files_fd)
+enum status git_application_unlock(struct git_application *application, struct error *error)
 {
+    enum status worst = STATUS_OK;
     for (size_t i = 0; i < application->count; i++) {
-        struct error ignored;
-        git_transaction_end(&application->targets[i].transaction);
-        if (remove_unfinished(&application->targets[i], temp_files_fd, &ignored) != STATUS_OK) {
-            continue; /* removing the temporary files then fails, and says so */
-        }
+        enum status status = git_transaction_end(&application->targets[i].transaction, error);
+        worst = status == STATUS_OK ? worst : status;
     }
+    return worst;
 }

@@ -114,7 +114,7 @@ static enum status plan_all(struct plan *plan, struct error *error)
     for (size_t i = 0; i < COUNT_OF(SHOWN); i++) {
         count += json_array_size(json_object_get(plan->shown, SHOWN[i]));
     }
-    if (count == 0 || plan->work->purpose == GIT_FOR_SHOW) {
+    if ((count == 0 && !plan->has_fetched) || plan->work->purpose == GIT_FOR_SHOW) {
         return STATUS_OK;
     }
     TRY(files_finish(plan, error));

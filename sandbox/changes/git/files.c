@@ -275,9 +275,14 @@ enum status files_find(struct plan *plan, struct error *error)
         AUTO_CONTENT struct content after = NO_CONTENT;
         TRY(read_content(plan, &plan->before, ROOTS[i], &before, error));
         TRY(read_content(plan, &plan->after, ROOTS[i], &after, error));
-        TRY(change_state_equal(&before.state, &after.state)
-                ? STATUS_OK
-                : add_roots(plan, ROOTS[i], buffer_slice(&after.text), error));
+        if (change_state_equal(&before.state, &after.state)) {
+            continue;
+        }
+        TRY(add_roots(plan, ROOTS[i], buffer_slice(&after.text), error));
+
+        /* The next run must not merge what an earlier fetch has left there. */
+        plan->has_fetched |= LISTS(RIDERS, ROOTS[i]) && before.text.length > 0 &&
+                             strncmp(buffer_text(&before.text), buffer_text(&after.text), 40) != 0;
     }
     return STATUS_OK;
 }

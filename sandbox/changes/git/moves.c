@@ -84,7 +84,10 @@ enum status moves_finish(struct plan *plan, struct error *error)
     TRY(git_branches_elsewhere(plan->real.fds, &elsewhere, error));
     json_object_foreach (plan->moves, name, move) {
         if (git_check_move(&plan->real.refs, &elsewhere, plan->moves, name, error) != STATUS_OK) {
-            return plan_is_for_run(plan) ? STATUS_FORBIDDEN : plan_conflict(plan, name, error);
+            const bool is_codes_doing =
+                plan_is_for_run(plan) &&
+                git_check_move(&plan->before.refs, &elsewhere, plan->moves, name, error) != STATUS_OK;
+            return is_codes_doing ? STATUS_FORBIDDEN : plan_conflict(plan, name, error);
         }
     }
     /* The index means something only against the commit that is checked out. */

@@ -38,6 +38,7 @@ struct plan {
     json_t *undescribed; /* for diffs.c */
     size_t path_count;
     bool is_replayed;
+    bool has_fetched; /* FETCH_HEAD names another commit than it did */
 
     json_t *shown;  /* {refs, commits, staged, files, left_out, branch_only?, notice?, conflict?} */
     json_t *stored; /* as stored.h has it */

@@ -27,7 +27,7 @@ static struct temp_name temp_name_of(const char *path, const char *ending)
 }
 
 /* Git takes an empty rebase-merge for a rebase, and an empty folder blocks a ref of its name. */
-static void remove_empty_folders(struct git_fds folders, const char *path)
+static enum status remove_empty_folders(struct git_fds folders, const char *path, struct error *error)
 {
     static const char *const KEPT[] = {"",           "hooks",     "info", "objects/pack",
                                        "refs/heads", "refs/tags", "refs", "logs"};
@@ -38,8 +38,12 @@ static void remove_empty_folders(struct git_fds folders, const char *path)
         const struct file_path whole = folder;
         folder.text[beneath_folder(whole.text).length] = '\0';
         AUTO_CLOSE int parent_fd = beneath_open(holder_fd, folder.text, O_PATH | O_DIRECTORY);
-        goes_on = unlinkat(parent_fd, beneath_name(whole.text), AT_REMOVEDIR) == 0;
+        goes_on = parent_fd < 0 || unlinkat(parent_fd, beneath_name(whole.text), AT_REMOVEDIR) == 0 || errno == ENOENT;
+        if (!goes_on && errno != ENOTEMPTY && errno != ENOTDIR && errno != EACCES) {
+            return fail_errno(error, "cannot remove %s", whole.text);
+        }
     }
+    return STATUS_OK;
 }
 
 static int open_existing_parent(struct git_fds folders, const char *path)
@@ -50,20 +54,19 @@ static int open_existing_parent(struct git_fds folders, const char *path)
                : -1;
 }
 
-static void unlock(struct git_fds folders, int temp_fd, const char *path)
+static enum status unlock(struct git_fds folders, int temp_fd, const char *path, struct error *error)
 {
     struct file_path name;
-    struct error ignored;
     struct stat ours;
     struct stat found;
     AUTO_CLOSE int parent_fd = open_existing_parent(folders, path);
-    if (file_path_format(&name, &ignored, "%s" LOCK, beneath_name(path)) == STATUS_OK &&
-        fstatat(temp_fd, temp_name_of(path, "").text, &ours, AT_SYMLINK_NOFOLLOW) == 0 &&
+    TRY(file_path_format(&name, error, "%s" LOCK, beneath_name(path)));
+    if (fstatat(temp_fd, temp_name_of(path, "").text, &ours, AT_SYMLINK_NOFOLLOW) == 0 &&
         fstatat(parent_fd, name.text, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
-        ours.st_ino == found.st_ino && ours.st_dev == found.st_dev) {
-        unlinkat(parent_fd, name.text, 0);
+        ours.st_ino == found.st_ino && ours.st_dev == found.st_dev && unlinkat(parent_fd, name.text, 0) != 0) {
+        return fail_errno(error, "cannot remove %s" LOCK, path);
     }
-    remove_empty_folders(folders, path);
+    return remove_empty_folders(folders, path, error);
 }
 
 enum status git_transaction_recover(struct git_fds folders, struct error *error)
@@ -78,7 +81,7 @@ enum status git_transaction_recover(struct git_fds folders, struct error *error)
         struct file_path path;
         if (slice_ends_with(slice_of(names.items[i]), PATH_ENDING)) {
             TRY(beneath_read_link(temp_fd, names.items[i], &path, error));
-            unlock(folders, temp_fd, path.text);
+            TRY(unlock(folders, temp_fd, path.text, error));
         }
     }
     for (size_t i = 0; i < names.count; i++) {
@@ -183,7 +186,7 @@ enum status git_transaction_commit(const struct git_transaction *transaction,
                                 errno != EISDIR) || fsync(parent_fd) != 0)) {
             return fail_errno(error, "cannot remove %s", path);
         }
-        unlock(transaction->folders, transaction->temp_fd, path);
+        TRY(unlock(transaction->folders, transaction->temp_fd, path, error));
     } else if (lock->fate == GIT_REPLACE) {
         struct file_path locked;
         TRY(file_path_format(&locked, error, "%s" LOCK, name));
@@ -195,17 +198,14 @@ enum status git_transaction_commit(const struct git_transaction *transaction,
     return STATUS_OK;
 }
 
-void git_transaction_end(struct git_transaction *transaction)
+enum status git_transaction_end(struct git_transaction *transaction, struct error *error)
 {
-    struct error ignored;
-    if (transaction->temp_fd >= 0 &&
-        git_transaction_recover(transaction->folders, &ignored) != STATUS_OK) {
-        /* The next apply tries again. */
-    }
+    enum status status = transaction->temp_fd < 0 ? STATUS_OK : git_transaction_recover(transaction->folders, error);
     fd_close(&transaction->temp_fd);
     for (size_t i = 0; i < transaction->count; i++) {
         free(transaction->locks[i].path);
     }
     free(transaction->locks);
     *transaction = GIT_NO_TRANSACTION;
+    return status;
 }

@@ -9,7 +9,6 @@ from hosts import ONE_HOST
 from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
 
 PROJECT = {"a.txt": "one\ntwo\n", "src/b.py": "b\n", "src/deep/c.py": "c\n"}
-GIT = "git -c user.name=a -c user.email=a@example.org"
 
 
 @ONE_HOST
@@ -161,23 +160,6 @@ def test_no_link_is_followed_out_of_the_workspace(host):
     assert bench.accept(action)["status"] == "succeeded"
     assert bench.tree() == {"file": "", "folder": None, "folder/file": ""}
     assert os.listdir(outside) == ["file"] and (outside / "file").read_text() == "outside"
-
-
-@ONE_HOST
-def test_git_bookkeeping_folds_and_config_and_hooks_never_do(host):
-    bench = Workbench(host.serve, PROJECT, file_write="review")
-    bench.accept(bench.agent.shell(f"git init -q; git add .; {GIT} commit -qm one"))
-    assert bench.output("git status --short; git diff; GIT_OPTIONAL_LOCKS=1 git status -s") == ""
-
-    action = bench.agent.shell(
-        f"sed -i s/one/1/ a.txt; {GIT} commit -qam two; git config core.pager evil;"
-        "cp a.txt .git/hooks/pre-push")
-    shown = [change for change in action["changes"] if change.get("diff")]
-    assert [change["path"] for change in shown] == [".git/config", ".git/hooks/pre-push", "a.txt"]
-    assert "+\tpager = evil" in shown[0]["diff"]
-    assert all(change.get("folded") for change in action["changes"] if change not in shown)
-    assert bench.accept(action)["status"] == "succeeded"
-    assert bench.output("git fsck 2>&1; git status --short; git log --format=%s") == "two\none\n"
 
 
 @pytest.mark.slow

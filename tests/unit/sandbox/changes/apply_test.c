@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -19,6 +20,8 @@ static bool fault_is_crash;
 static const char *persons_script;
 static int calls_before_crash;
 
+static bool *has_struck; /* shared with the processes that apply */
+
 static bool strikes(void)
 {
     if (calls_before_fault == 0 || --calls_before_fault > 0) {
@@ -29,6 +32,7 @@ static bool strikes(void)
         calls_before_fault = calls_before_crash;
         return false;
     }
+    *has_struck = true;
     if (fault_is_crash) {
         raise(SIGKILL);
     }
@@ -70,6 +74,12 @@ int fchmod(int fd, mode_t mode)
 int fsync(int fd)
 {
     return strikes() ? -1 : (int)syscall(SYS_fsync, fd);
+}
+
+int linkat(int from_fd, const char *from, int to_fd, const char *to, int flags)
+{
+    /* A temporary file that cannot be linked is made another way. */
+    return strstr(to, ".lock") != NULL && strikes() ? -1 : (int)syscall(SYS_linkat, from_fd, from, to_fd, to, flags);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
@@ -219,6 +229,50 @@ TEST(a_fault_at_any_step_changes_nothing_or_rolls_forward)
     sweep(false, 2000);
 }
 
+/* The collected set is applied again and again, each time to a fresh copy of what the run found. */
+static void sweep_git(const char *repository, const char *script, bool crashes)
+{
+    struct sandbox_job job = staging_reset();
+    staging_shell(STAGING_WORKSPACE, repository);
+    staging_shell(STAGING_WORKSPACE, "cp -a . ../outside/found");
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    staging_run(&job, script, &outcome);
+    AUTO_FREE char *found = staging_snapshot(STAGING_WORKSPACE);
+    AUTO_FREE char *applied = NULL;
+    fault_is_crash = crashes;
+    int step = 0;
+    for (; step < 2 || *has_struck; step++) {
+        *has_struck = false;
+        calls_before_fault = step;
+        struct error cause;
+        enum tool_end first = staging_call(changes_apply, &job, outcome.changes, &cause);
+        calls_before_fault = 0;
+        if (first == TOOL_FAILED) {
+            assert_tree(STAGING_WORKSPACE, found);
+        }
+        if (first != TOOL_SUCCEEDED &&
+            staging_call(changes_apply, &job, outcome.changes, &cause) != TOOL_SUCCEEDED) {
+            fail_test("step %d: %s", step, cause.message);
+        }
+        struct error error;
+        assert_ok(file_remove_tree(STAGING_WORKSPACE "/.git/logs", &error)); /* they tell the time */
+        applied = applied == NULL ? staging_snapshot(STAGING_WORKSPACE) : applied;
+        assert_tree(STAGING_WORKSPACE, applied);
+        staging_shell(STAGING_WORKSPACE, "rm -rf a .git; cp -a ../outside/found/. .");
+    }
+    assert_true(step > 30);
+}
+
+TEST(a_crash_or_fault_at_any_step_of_gits_part_changes_nothing_or_rolls_forward)
+{
+    static const char REPOSITORY[] = "git init -q --template=; echo 1 > a; git add a;"
+                                     "git commit -qm one; git branch old; git pack-refs --all";
+    static const char WORK[] = "echo 2 > a; git commit -qam two; git branch -m old old/new";
+    sweep_git(REPOSITORY, WORK, true);
+    sweep_git(REPOSITORY, WORK, false);
+    sweep_git(":", "git init -q --template=; echo 1 > a; git add a; git commit -qm one", true);
+}
+
 /* False once the step is past the last one. */
 static bool spares_a_person_at(int step, const char *script, const char *path, int crash_after)
 {
@@ -319,10 +373,12 @@ TEST(the_next_set_clears_up_after_one_that_crashed)
 int main(void)
 {
     staging_enter();
+    has_struck = mmap(NULL, sizeof *has_struck, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(applying_reproduces_the_merged_view),
         cmocka_unit_test(a_crash_at_any_step_rolls_forward),
         cmocka_unit_test(a_fault_at_any_step_changes_nothing_or_rolls_forward),
+        cmocka_unit_test(a_crash_or_fault_at_any_step_of_gits_part_changes_nothing_or_rolls_forward),
         cmocka_unit_test(what_a_person_writes_at_any_step_is_kept),
         cmocka_unit_test(attributes_outlast_a_crash_at_any_step),
         cmocka_unit_test(the_next_set_clears_up_after_one_that_crashed),

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "sandbox/changes/git.h"
 #include "sandbox/changes/scratch.h"
 #include "tests/unit/sandbox/staging.h"
 #include "tests/unit/test.h"
@@ -21,7 +20,7 @@ static struct sandbox_job project(void)
     return job;
 }
 
-/* "+added ~modified -deleted", with a * after folded entries. */
+/* "+added ~modified -deleted". */
 static void assert_entries(const struct tool_result *outcome, const char *expected)
 {
     assert_string_equal(outcome->cause.message, "");
@@ -30,8 +29,7 @@ static void assert_entries(const struct tool_result *outcome, const char *expect
         const json_t *entry = json_array_get(outcome->changes, i);
         char kind = json_get_text(entry, "kind")[0];
         const char *sign = kind == 'a' ? "+" : kind == 'd' ? "-" : "~";
-        buffer_printf(&found, "%s%s%s%s", i == 0 ? "" : " ", sign, json_get_text(entry, "path"),
-                      json_get_boolean(entry, "folded") ? "*" : "");
+        buffer_printf(&found, "%s%s%s", i == 0 ? "" : " ", sign, json_get_text(entry, "path"));
     }
     assert_string_equal(buffer_text(&found), expected);
 }
@@ -291,53 +289,7 @@ TEST(a_refreshed_index_is_no_change_and_a_real_one_is)
                     &outcome);
         assert_entries(&outcome, "");
         staging_run(&job, "git update-index --chmod=+x a.txt", &outcome);
-        assert_entries(&outcome, "~.git/index*");
-        staging_run(&job, "git update-index --assume-unchanged a.txt", &outcome);
-        assert_entries(&outcome, "~.git/index*");
-        staging_run(&job, "truncate -s -30 .git/index", &outcome);
-        assert_entries(&outcome, "~.git/index*");
-    }
-}
-
-static bool folds(const char *path, mode_t mode)
-{
-    AUTO_FREE char *copy = strdup(path);
-    return git_is_bookkeeping(&(struct change){.path = copy, .new.mode = mode});
-}
-
-TEST(only_inert_git_files_fold)
-{
-    static const char *const FOLDED[] = {
-        ".git/HEAD",
-        ".git/refs/heads/topic/x",
-        "sub/.git/logs/HEAD",
-        ".git/objects/ab/0123456789abcdef0123456789abcdef012345",
-        ".git/modules/lib/x/index",
-    };
-    static const char *const SHOWN[] = {
-        ".git",
-        ".git/config",
-        ".git/config.worktree",
-        ".git/hooks/pre-commit",
-        ".git/hooks/.git/index",
-        ".git/info/attributes",
-        ".git/objects/info/alternates",
-        ".git/objects/ab/evil.py",
-        ".git/rebase-merge/git-rebase-todo",
-        ".git/refs/replace/ab",
-        ".git/refs/heads/x/config",
-        ".git/modules/lib/config",
-        ".git/modules/refs/heads/hooks/post-merge",
-        ".git/worktrees/w/commondir",
-        "x.git/index",
-    };
-    for (size_t i = 0; i < COUNT_OF(FOLDED); i++) {
-        assert_true(folds(FOLDED[i], S_IFREG | 0644));
-        assert_false(folds(FOLDED[i], S_IFREG | 0755));
-        assert_false(folds(FOLDED[i], S_IFLNK | 0777));
-    }
-    for (size_t i = 0; i < COUNT_OF(SHOWN); i++) {
-        assert_false(folds(SHOWN[i], S_IFREG | 0644));
+        assert_int_equal(json_array_size(json_object_get(outcome.git, "staged")), 1);
     }
 }
 
@@ -411,7 +363,6 @@ int main(void)
         cmocka_unit_test(a_nul_hides_no_script_hook_or_text),
         cmocka_unit_test(long_diffs_are_cut_and_say_so),
         cmocka_unit_test(a_refreshed_index_is_no_change_and_a_real_one_is),
-        cmocka_unit_test(only_inert_git_files_fold),
         cmocka_unit_test(only_the_hashed_bytes_are_applied),
         cmocka_unit_test(a_full_disk_changes_nothing),
         cmocka_unit_test(a_stored_set_cannot_name_a_path_outside),

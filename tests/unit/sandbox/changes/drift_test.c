@@ -125,7 +125,7 @@ TEST(work_on_other_paths_is_no_drift)
 }
 
 /* Git writes its index anew whenever a cached time is out of date, as all are after an apply. */
-TEST(a_refreshed_git_index_is_no_drift)
+TEST(work_in_git_is_drift_only_where_it_meets_the_set)
 {
     static const char REPOSITORY[] = "git init -q --template=; echo old | tee a > b; git add .;"
                                      "git commit -qm old; touch -d 2001-01-01 a b";
@@ -136,10 +136,15 @@ TEST(a_refreshed_git_index_is_no_drift)
             {COMMIT, "git status >/dev/null", "git diff --quiet HEAD; git diff --quiet --cached"},
             {"git status >/dev/null; echo run >> a", ADD,
              "grep -q run a; git show :b | grep -q person"},
-            {COMMIT, ADD, NULL},
-            {COMMIT, "git status >/dev/null; chmod 600 .git/index", NULL},
-            {COMMIT, "GIT_INDEX_FILE=.git/i git add a; cp .git/i .git/index; git status >/dev/null",
-             NULL},
+            {COMMIT, ADD, "git show HEAD:a | grep -q run; git show :b | grep -q person"},
+            {COMMIT, "git update-index --chmod=+x a", NULL},
+            {COMMIT, "git commit -qm person --allow-empty", NULL},
+            {COMMIT, "git switch -qc other", NULL},
+            {"echo run >> a; git add a", "git commit -qm person --allow-empty", NULL},
+            {COMMIT, "git tag person; git branch other; git gc -q", "git fsck; git rev-parse person other > /dev/null"},
+            {"git branch topic", "git branch topic", NULL},
+            {"git branch topic", "git branch topic/one", NULL},
+            {"git config a.b run", "git config a.c person", NULL},
         };
         for (const struct meeting *at = meetings; at < meetings + COUNT_OF(meetings); at++) {
             AUTO_FREE char *left = NULL;
@@ -148,6 +153,8 @@ TEST(a_refreshed_git_index_is_no_drift)
             if (end != (at->named == NULL ? TOOL_DRIFTED : TOOL_SUCCEEDED)) {
                 fail_test("%s | %s: %s", at->run, at->person, cause.message);
             }
+            AUTO_FREE char *after = staging_snapshot(STAGING_WORKSPACE);
+            assert_true(at->named != NULL || strcmp(left, after) == 0);
             staging_shell(STAGING_WORKSPACE, at->named == NULL ? ":" : at->named);
             staging_shell(STAGING_WORKSPACE, "test ! -e .assent-apply");
         }
@@ -226,7 +233,7 @@ int main(void)
         cmocka_unit_test(a_change_from_outside_during_the_run_is_drift),
         cmocka_unit_test(a_change_from_outside_while_the_set_waits_is_drift),
         cmocka_unit_test(work_on_other_paths_is_no_drift),
-        cmocka_unit_test(a_refreshed_git_index_is_no_drift),
+        cmocka_unit_test(work_in_git_is_drift_only_where_it_meets_the_set),
         cmocka_unit_test(the_start_of_a_run_is_exact),
         cmocka_unit_test(a_large_workspace_is_listed_beside_the_run),
         cmocka_unit_test(a_waiting_set_moves_with_its_state_folder_and_workspace),
