@@ -251,8 +251,9 @@ static enum status run_on_workspace(struct owner owner, const struct sandbox_job
     TRY(file_path_format(&path, error, "%s/" SANDBOX_CONTENTS,
                          job->spool == NULL ? "" : job->spool));
     AUTO_CLOSE int contents_fd = job->spool == NULL ? -1 : open(path.text, O_RDONLY | O_CLOEXEC);
-    CLEANUP(application_release) struct application application = {
-        .files = {workspace_fd, contents_fd, -1, -1}, .git = GIT_NO_APPLICATION};
+    CLEANUP(application_release)
+    struct application application = {.files = {workspace_fd, contents_fd, -1, -1},
+                                      .git = GIT_NO_APPLICATION};
     application.opened =
         git_application_open(job, owner, contents_fd, &application.git, &application.refusal);
     int kept_fds[3 + 2 * GIT_REPOSITORY_LIMIT] = {workspace_fd, contents_fd,

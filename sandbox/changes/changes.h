@@ -40,10 +40,10 @@ struct changes_layer {
 
 /*
  * After a staged run that ended by itself (under umask 022), once none of its processes is left.
- * Sets `outcome->changes` and `git` if anything changed, with the new contents synced in the spool. If the
- * set cannot be accepted, sets `end` to TOOL_REFUSED, TOOL_DRIFTED or TOOL_FAILED, with a `cause`.
- * New contents may add up to the job's `disk_bytes`. Scratch stays out of the set, and is told of
- * in `left_out`, which is added to `outcome->result`.
+ * Sets `outcome->changes` and `git` if anything changed, with the new contents synced in the spool.
+ * If the set cannot be accepted, sets `end` to TOOL_REFUSED, TOOL_DRIFTED or TOOL_FAILED, with a
+ * `cause`. New contents may add up to the job's `disk_bytes`. Scratch stays out of the set, and is
+ * told of in `left_out`, which is added to `outcome->result`.
  *
  * Beyond what sandbox.h lists, an entry has `old_bytes`, `new_bytes` and, if its diff was cut,
  * `truncated`. A path whose type changes is one `modified` entry.

@@ -157,10 +157,10 @@ static enum status collect_as(struct owner owner, struct collection collection, 
     TRY(read_as(owner, collect, COLLECT_SECONDS, &collection, answer, error));
     const json_t *entries = json_object_get(*answer, "changes");
     if (is_run) {
-        TRY(entries == NULL
-                ? STATUS_OK
-                : access_check_groups((struct access_layers){collection.layer.upper_fd, workspace_fd},
-                                      entries, owner, error));
+        TRY(entries == NULL ? STATUS_OK
+                            : access_check_groups(
+                                  (struct access_layers){collection.layer.upper_fd, workspace_fd},
+                                  entries, owner, error));
         const struct git_run_landing landing = {collection.job, owner, &collection.layer,
                                                 workspace_fd, contents_fd};
         TRY(git_add_run_landing(&landing, *answer, error));

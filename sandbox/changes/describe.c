@@ -194,7 +194,8 @@ enum status describe_set(const struct change_set *set, int workspace_fd, int con
             const struct change *change = &set->items[i];
             enum status status =
                 git_is_steered_by(change->path) == GIT_FIRST[pass]
-                    ? describe(&describer, change, workspace_fd, contents_of(contents_fd, change), json_array_get(*entries, i), error)
+                    ? describe(&describer, change, workspace_fd, contents_of(contents_fd, change),
+                               json_array_get(*entries, i), error)
                     : STATUS_OK;
             if (status != STATUS_OK) {
                 return fail_within(error, status, "%s", change->path);

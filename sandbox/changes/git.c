@@ -44,9 +44,9 @@ bool git_is_steered_by(const char *path)
 
 bool git_is_history(const char *path)
 {
-    static const char *const HISTORY[] = {"HEAD",    "index",   "objects",   "packed-refs",
-                                          "refs",    "modules", "worktrees", "commondir",
-                                          "reftable"};
+    static const char *const HISTORY[] = {"HEAD",        "index",     "objects",
+                                          "packed-refs", "refs",      "modules",
+                                          "worktrees",   "commondir", "reftable"};
     struct slice rest = slice_of(within_git(path));
     struct slice first;
     slice_cut(&rest, '/', &first);

@@ -136,7 +136,8 @@ static enum status goes_to_git(const struct scan *scan, const char *path, mode_t
 static enum status check_git_may_go(const struct scan *scan, const char *path, struct error *error)
 {
     const struct scan_input *input = scan->input;
-    return is_git(path) && input->hidden->paths.count > 0 && changes_layer_views(&input->layer, path)
+    return is_git(path) && input->hidden->paths.count > 0 &&
+                   changes_layer_views(&input->layer, path)
                ? fail(error, STATUS_FORBIDDEN,
                       "%s may hold the history of a hidden path, and cannot be removed", path)
                : STATUS_OK;

@@ -12,7 +12,7 @@ struct scan_input {
     const struct hidden *hidden;
     const struct string_list *scratch; /* the job's globs */
     json_t **left_out;                 /* unless NULL, is told of the scratch that the run wrote */
-    struct string_list *git_folders; /* gets each `.git` that is left to git_collect() */
+    struct string_list *git_folders;   /* gets each `.git` that is left to git_collect() */
     int64_t new_bytes_limit;
     size_t *refusals; /* unless NULL, a path that would fail the scan is only counted here */
 };

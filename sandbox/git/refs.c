@@ -106,15 +106,19 @@ static enum status read_loose(int folder_fd, const char *name, struct git_refs *
                               struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(2 * NAME_LIMIT);
-    TRY(git_read_file(folder_fd, name, &text, error));
+    enum status status = git_read_file(folder_fd, name, &text, error);
+    TRY(status == STATUS_TOO_LARGE ? STATUS_OK : status);
     struct slice value = slice_trim(buffer_slice(&text));
-    if (value.length == 0) {
-        return STATUS_OK; /* git passes over an empty one too */
-    }
-    bool is_symbolic = slice_starts_with(value, SYMBOLIC);
+    const bool is_symbolic = slice_starts_with(value, SYMBOLIC);
     value = slice_from(value, is_symbolic ? strlen(SYMBOLIC) : 0);
-    TRY(add(refs, slice_of(name), value, error));
-    return (is_symbolic ? git_is_ref_name(refs->items[refs->count - 1].value) : git_is_id(value))
+    char target[NAME_LIMIT + 1];
+    if (status == STATUS_OK &&
+        (is_symbolic ? slice_copy_into(value, target, sizeof target) && git_is_ref_name(target)
+                     : git_is_id(value))) {
+        return add(refs, slice_of(name), value, error);
+    }
+    /* Git too passes over what other programs leave among its refs, such as desktop.ini. */
+    return strcmp(name, GIT_HEAD) != 0 || text.length == 0
                ? STATUS_OK
                : fail(error, STATUS_FORBIDDEN, "git's %s names neither a commit nor a ref", name);
 }
@@ -160,10 +164,9 @@ static int name_against_ref(const void *name, const void *ref)
 
 const char *git_refs_value(const struct git_refs *refs, const char *name)
 {
-    const struct git_ref *found =
-        refs->count == 0
-            ? NULL
-            : bsearch(name, refs->items, refs->count, sizeof *refs->items, name_against_ref);
+    const struct git_ref *found = refs->count == 0 ? NULL
+                                                   : bsearch(name, refs->items, refs->count,
+                                                             sizeof *refs->items, name_against_ref);
     return found == NULL ? NULL : found->value;
 }
 

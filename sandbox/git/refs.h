@@ -31,7 +31,7 @@ struct git_fds {
 
 /*
  * HEAD and all under refs/. A descriptor of -1 has none. STATUS_FORBIDDEN, naming the ref, for
- * what git would not have written.
+ * what git could not read. A file under refs/ that names nothing is no ref.
  */
 MUST_CHECK enum status git_refs_read(struct git_fds folders, struct git_refs *refs,
                                      struct error *error);

@@ -26,11 +26,11 @@ enum status git_is_ancestor(const struct git *git, const char *ancestor, const c
                             bool *is_ancestor, struct error *error)
 {
     int code = 0;
-    TRY(git_run(git,
-                &(struct git_call){
-                    .words = GIT_WORDS("merge-base", "--is-ancestor", ancestor, commit),
-                    .exit_code = &code},
-                error));
+    TRY(git_run(
+        git,
+        &(struct git_call){.words = GIT_WORDS("merge-base", "--is-ancestor", ancestor, commit),
+                           .exit_code = &code},
+        error));
     *is_ancestor = code == 0;
     return STATUS_OK;
 }

@@ -11,6 +11,7 @@
 #include "sandbox/git/view.h"
 
 #define PACKED_REFS "packed-refs"
+#define LOG_WORDS "assent: apply"
 #define PACKED_LIMIT (256 * MIB)
 
 static struct git_view_name new_name_of(const struct git_target *target)
@@ -22,8 +23,8 @@ static struct git_view_name new_name_of(const struct git_target *target)
 static enum status make_repository(struct git_target *target, int temp_files_fd,
                                    struct error *error)
 {
-    static const char *const FOLDERS[] = {"objects",    "objects/info", "objects/pack", "refs",
-                                          "refs/heads", "refs/tags"};
+    static const char *const FOLDERS[] = {"objects", "objects/info", "objects/pack",
+                                          "refs",    "refs/heads",   "refs/tags"};
     const struct git_view_name name = new_name_of(target);
     TRY(temp_files_remove_one(temp_files_fd, name.text, error));
     target->is_being_made = true;
@@ -209,12 +210,12 @@ enum status git_application_lock(struct git_application *application, int temp_f
 
 /* So that `git reflog` leads back to what a move has taken from a branch. Git needs none. */
 static void log_move(const struct git_target *target, const char *name, const char *old,
-                     const char *new)
+                     const char *new, const char *words)
 {
     struct file_path path;
     struct error ignored;
     AUTO_CLOSE int parent_fd = -1;
-    if (git_same(old, new) || file_path_format(&path, &ignored, "logs/%s", name) != STATUS_OK ||
+    if (file_path_format(&path, &ignored, "logs/%s", name) != STATUS_OK ||
         git_transaction_open_parent(&target->transaction, path.text, &parent_fd, &ignored) !=
             STATUS_OK) {
         return;
@@ -229,8 +230,33 @@ static void log_move(const struct git_target *target, const char *name, const ch
                                git_transaction_mode(&target->transaction));
     struct file_path zeros;
     if (fd >= 0 && file_path_format(&zeros, &ignored, "%0*d", (int)strlen(new), 0) == STATUS_OK) {
-        dprintf(fd, "%s %s Assent <assent@localhost> %jd +0000\tassent: apply\n",
-                old == NULL ? zeros.text : old, new, (intmax_t)time(NULL));
+        dprintf(fd, "%s %s Assent <assent@localhost> %jd +0000\t%s\n",
+                old == NULL ? zeros.text : old, new, (intmax_t)time(NULL), words);
+    }
+}
+
+static const char *short_name(const char *value)
+{
+    return slice_starts_with(slice_of(value), GIT_BRANCHES) ? value + strlen(GIT_BRANCHES) : value;
+}
+
+/* `git switch -` finds the branch before by these very words. */
+static void log_head(const struct git_target *target, const struct git_refs *old,
+                     const struct git_refs *new)
+{
+    const char *left = git_refs_value(old, GIT_HEAD);
+    const char *entered = git_refs_value(new, GIT_HEAD);
+    const char *from = git_refs_resolve(old, GIT_HEAD);
+    const char *to = git_refs_resolve(new, GIT_HEAD);
+    const bool switches = left != NULL && !git_same(left, entered) &&
+                          !(git_is_id(slice_of(left)) && git_is_id(slice_of(entered)));
+    struct file_path words = {LOG_WORDS};
+    struct error ignored;
+    if (to != NULL &&
+        (switches ? file_path_format(&words, &ignored, "checkout: moving from %s to %s",
+                                     short_name(left), short_name(entered)) == STATUS_OK
+                  : !git_same(from, to))) {
+        log_move(target, GIT_HEAD, from, to, words.text);
     }
 }
 
@@ -252,15 +278,14 @@ static enum status commit_target(const struct git_target *target, struct error *
     const char *name = NULL;
     json_t *move = NULL;
     json_object_foreach (target->moves, name, move) {
-        if (slice_starts_with(slice_of(name), GIT_BRANCHES) ||
-            slice_starts_with(slice_of(name), "refs/remotes/")) {
-            log_move(target, name, git_refs_resolve(&old, name), git_refs_resolve(&new, name));
+        const char *from = git_refs_resolve(&old, name);
+        const char *to = git_refs_resolve(&new, name);
+        if (!git_same(from, to) && (slice_starts_with(slice_of(name), GIT_BRANCHES) ||
+                                    slice_starts_with(slice_of(name), "refs/remotes/"))) {
+            log_move(target, name, from, to, LOG_WORDS);
         }
     }
-    if (git_refs_resolve(&new, GIT_HEAD) != NULL) {
-        log_move(target, GIT_HEAD, git_refs_resolve(&old, GIT_HEAD),
-                 git_refs_resolve(&new, GIT_HEAD));
-    }
+    log_head(target, &old, &new);
     return STATUS_OK;
 }
 
@@ -269,7 +294,8 @@ static enum status put_in_place(const struct git_target *target, int workspace_f
 {
     struct file_path path;
     AUTO_CLOSE int parent_fd = -1;
-    TRY(beneath_join(json_get_slice(target->stored, "folder").data, slice_of(".git"), &path, error));
+    TRY(beneath_join(json_get_slice(target->stored, "folder").data, slice_of(".git"), &path,
+                     error));
     TRY(beneath_open_parent(workspace_fd, path.text, BENEATH_MAKE_PARENTS, &parent_fd, error));
     return syncfs(target->folders.own_fd) == 0 &&
                    renameat(temp_files_fd, new_name_of(target).text, parent_fd, ".git") == 0 &&

@@ -56,7 +56,8 @@ MUST_CHECK enum status git_target_check(const struct git_target *target, bool ac
                                         struct error *error);
 
 /* Takes away the locks of an attempt that was cut off. Safe after any git_application_open(). */
-MUST_CHECK enum status git_application_recover(const struct git_application *application, struct error *error);
+MUST_CHECK enum status git_application_recover(const struct git_application *application,
+                                               struct error *error);
 
 /* Locks, checks and writes out all that is not yet done. */
 MUST_CHECK enum status git_application_lock(struct git_application *application, int temp_files_fd,
@@ -67,4 +68,5 @@ MUST_CHECK enum status git_application_commit(struct git_application *applicatio
                                               int temp_files_fd, struct error *error);
 
 /* After git_application_lock(), however it went. */
-MUST_CHECK enum status git_application_unlock(struct git_application *application, struct error *error);
+MUST_CHECK enum status git_application_unlock(struct git_application *application,
+                                              struct error *error);

@@ -51,13 +51,14 @@ static enum status plan_start(struct plan *plan, struct error *error)
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
         TRY(json_yield(arrays[i], json_array(), error));
     }
-    TRY(json_yield(&plan->shown,
-                   json_pack("{s[] s[] s[] s[] s[]}", "refs", "commits", "staged", "files", "left_out"),
-                   error));
+    TRY(json_yield(
+        &plan->shown,
+        json_pack("{s[] s[] s[] s[] s[]}", "refs", "commits", "staged", "files", "left_out"),
+        error));
     return json_yield(&plan->stored,
                       json_pack("{ss sb sb s[] s{} s[] sO}", "folder", plan->folder, "is_sha256",
-                                plan->is_sha256, "is_new", is_new, "files", "pins", "needs", "index",
-                                plan->index),
+                                plan->is_sha256, "is_new", is_new, "files", "pins", "needs",
+                                "index", plan->index),
                       error);
 }
 
@@ -102,10 +103,17 @@ static enum status plan_history(struct plan *plan, struct error *error)
 
 static enum status plan_all(struct plan *plan, struct error *error)
 {
+    if (plan->before.fds.own_fd < 0 && plan->real.fds.own_fd >= 0 &&
+        plan->hidden->paths.count > 0) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "the workspace has another repository there, which the draft has not seen; "
+                    "remove this one");
+    }
     TRY(moves_find(plan, error));
     TRY(files_find(plan, error));
     if (plan->before.fds.own_fd >= 0 && plan->real.fds.own_fd < 0 &&
-        json_object_size(plan->moves) + json_array_size(json_object_get(plan->shown, "files")) > 0) {
+        json_object_size(plan->moves) + json_array_size(json_object_get(plan->shown, "files")) >
+            0) {
         error_set(error, "it is gone from the workspace");
         return plan_conflict(plan, GIT_HEAD, error);
     }
@@ -117,7 +125,8 @@ static enum status plan_all(struct plan *plan, struct error *error)
     if ((count == 0 && !plan->has_fetched) || plan->work->purpose == GIT_FOR_SHOW) {
         return STATUS_OK;
     }
-    TRY(files_finish(plan, error));
+    TRY(plan_is_for_run(plan) ? files_add_riders(plan, error) : STATUS_OK);
+    TRY(derived_add(plan, error));
     return json_put(plan->shown, "stored", json_incref(plan->stored), error);
 }
 
@@ -165,11 +174,14 @@ static enum status run_phase(const struct collecting *collecting, const char *fo
         *answer = NULL;
         return STATUS_OK;
     }
-    TRY(work->purpose == GIT_FOR_SHOW ? git_fds_open_plain(work->before_fd, folder, &real, error)
-                                      : git_fds_open_real(work->job, work->owner, folder, &real, error));
+    bool is_outside = false;
+    TRY(work->purpose == GIT_FOR_SHOW
+            ? git_fds_open_plain(work->before_fd, folder, &real, error)
+            : git_fds_open_real(work->job, work->owner, folder, &real, &is_outside, error));
     struct plan plan = {.work = work,
                         .hidden = &collecting->hidden,
                         .folder = folder,
+                        .is_outside = is_outside,
                         .stored_fd = collecting->landing->stored_fd,
                         .before.fds = before,
                         .after.fds = after,
@@ -247,7 +259,8 @@ static enum status collect_one(struct collecting *collecting, const char *path, 
                        error));
     }
     json_t *stored = json_object_get(answer, "stored");
-    return stored == NULL ? STATUS_OK : json_push(collecting->repositories, json_incref(stored), error);
+    return stored == NULL ? STATUS_OK
+                          : json_push(collecting->repositories, json_incref(stored), error);
 }
 
 static enum status check_totals(const json_t *git, struct error *error)
@@ -259,7 +272,8 @@ static enum status check_totals(const json_t *git, struct error *error)
             paths += json_array_size(json_object_get(json_array_get(items, i), "changes"));
         }
     }
-    return paths > GIT_PATH_LIMIT || json_array_size(json_object_get(git, "refs")) > GIT_REF_LIMIT ||
+    return paths > GIT_PATH_LIMIT ||
+                   json_array_size(json_object_get(git, "refs")) > GIT_REF_LIMIT ||
                    json_array_size(json_object_get(git, "commits")) > GIT_COMMIT_LIMIT
                ? fail(error, STATUS_TOO_LARGE,
                       "with it, more than %d refs, %d commits or %d paths in commits would land",
@@ -292,7 +306,8 @@ enum status git_collect(const struct git_work *work, struct git_landing *landing
         status = status == STATUS_OK ? check_totals(landing->git, error) : status;
         if (status != STATUS_OK) {
             /* What git itself turns down is as much the agent's doing as what we do. */
-            return fail_within(error, status == STATUS_INVALID ? STATUS_FORBIDDEN : status, "%s", path);
+            return fail_within(error, status == STATUS_INVALID ? STATUS_FORBIDDEN : status, "%s",
+                               path);
         }
     }
     return stored_finish(landing->stored_fd, collecting.repositories, error);

@@ -15,9 +15,9 @@
 #define GIT_PATH_LIMIT 100000 /* counted once for each commit that changes it */
 
 /* For each repository. */
-#define GIT_PACK_LIMIT (1024 * MIB)    /* its new objects, compressed */
+#define GIT_PACK_LIMIT (1024 * MIB)   /* its new objects, compressed */
 #define GIT_MESSAGES_LIMIT (32 * MIB) /* its new commits and tags, without their files */
-#define GIT_FILES_LIMIT (64 * MIB)     /* the other files of `.git` that change */
+#define GIT_FILES_LIMIT (64 * MIB)    /* the other files of `.git` that change */
 
 enum git_purpose {
     GIT_FOR_RUN,    /* every ref, the stash and the index land */

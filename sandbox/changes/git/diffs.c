@@ -42,8 +42,9 @@ static enum status take_entry(struct plan *plan, struct slice *records, enum dif
     const char *how = slice_is(record, "A") ? "added" : "modified";
     json_t *entry = json_pack(
         "{ss ss so so so so}", "path", path.text, "kind", slice_is(record, "D") ? "deleted" : how,
-        "old_mode", unless_absent(words[0], words[0]), "new_mode", unless_absent(words[1], words[1]),
-        "old_hash", unless_absent(words[0], words[2]), "new_hash", unless_absent(words[1], words[3]));
+        "old_mode", unless_absent(words[0], words[0]), "new_mode",
+        unless_absent(words[1], words[1]), "old_hash", unless_absent(words[0], words[2]),
+        "new_hash", unless_absent(words[1], words[3]));
     TRY(json_push(changes, entry, error));
     return json_push(plan->undescribed, json_pack("[Oi]", entry, (int)kind), error);
 }
@@ -61,9 +62,10 @@ enum status diffs_between(struct plan *plan, const char *old, const char *new, e
                           json_t *item, struct error *error)
 {
     AUTO_BUFFER struct buffer output = buffer_make(GIT_LISTING_LIMIT / 8);
-    TRY(git_run(&plan->full,
-                &(struct git_call){.words = GIT_WORDS(DIFF_TREE_WORDS, old, new), .output = &output},
-                error));
+    TRY(git_run(
+        &plan->full,
+        &(struct git_call){.words = GIT_WORDS(DIFF_TREE_WORDS, old, new), .output = &output},
+        error));
     struct slice records = buffer_slice(&output);
     TRY(json_put(item, "changes", json_array(), error));
     return diffs_take(plan, &records, kind, json_object_get(item, "changes"), error);
@@ -109,7 +111,8 @@ static void list_blobs(const struct plan *plan, struct buffer *names)
     }
 }
 
-/* Finds them all, and has git write out as many as there is room for, each with a line before it. */
+/* Finds them all, and has git write out as many as there is room for, each with a line before it.
+ */
 static enum status find_blobs(const struct plan *plan, bool only_checks, struct blobs *blobs,
                               struct error *error)
 {

@@ -1,7 +1,9 @@
-/* The files of `.git` that are neither objects, refs nor the index, such as config and MERGE_HEAD. */
+/* The files of `.git` that are neither objects, refs nor the index, such as config and MERGE_HEAD.
+ */
 #include "base/glob.h"
 #include "base/text.h"
 #include "sandbox/changes/describe.h"
+#include "sandbox/changes/git.h"
 #include "sandbox/changes/git/folders.h"
 #include "sandbox/changes/git/plan.h"
 #include "sandbox/changes/git/stored.h"
@@ -11,33 +13,37 @@
 #include "sandbox/git/ids.h"
 #include "sandbox/git/view.h"
 
-#define STASH_LIST "logs/" GIT_STASH
-
 /* These land another way, or are logs and caches. */
 static const char *const PASSED_OVER[] = {
-    "HEAD",     "index",      "sharedindex.*",  "objects",   "packed-refs",    "refs",
-    "logs",     "rr-cache",   "MERGE_RR",       "info/refs", "COMMIT_EDITMSG", "AUTO_MERGE",
-    "gc.log",   "gc.pid",     "hooks/*.sample", "**/*.lock", "TAG_EDITMSG",    "NOTES_EDITMSG",
-    GIT_TEMP_FOLDER,
+    "HEAD",           "index",       "sharedindex.*", "objects",       "packed-refs",
+    "refs",           "logs",        "rr-cache",      "MERGE_RR",      "info/refs",
+    "COMMIT_EDITMSG", "AUTO_MERGE",  "gc.log",        "gc.pid",        "hooks/*.sample",
+    "**/*.lock",      "TAG_EDITMSG", "NOTES_EDITMSG", GIT_TEMP_FOLDER,
 };
 
 /* These hold history or contents that nobody could read, or send git to another folder. */
-static const char *const NEVER_LANDED[] = {"worktrees", "modules", "lfs",    "annex", "svn",
+static const char *const NEVER_LANDED[] = {"worktrees", "modules", "lfs",    "annex",   "svn",
                                            "commondir", "gitdir",  "locked", "reftable"};
 
 /* Commands that change nothing else write these too, and nobody is asked about them alone. */
 static const char *const RIDERS[] = {"ORIG_HEAD", "FETCH_HEAD"};
 
 /* The next run needs the commits that these name, which may be on no branch. */
-static const char *const ROOTS[] = {"MERGE_HEAD",  "CHERRY_PICK_HEAD", "REVERT_HEAD",
-                                    "REBASE_HEAD", "FETCH_HEAD",       "MERGE_AUTOSTASH",
-                                    "rebase-merge/autostash", "rebase-apply/autostash"};
+static const char *const ROOTS[] = {"MERGE_HEAD",
+                                    "CHERRY_PICK_HEAD",
+                                    "REVERT_HEAD",
+                                    "REBASE_HEAD",
+                                    "FETCH_HEAD",
+                                    "MERGE_AUTOSTASH",
+                                    "rebase-merge/autostash",
+                                    "rebase-apply/autostash"};
 
 #define LISTS(list, path) (text_index_of(slice_of(path), list, COUNT_OF(list)) >= 0)
 
 struct walk {
     struct plan *plan;
-    struct describer describer;
+    struct describer steering; /* config and hooks, which no other diffs may crowd out */
+    struct describer others;
     size_t count;
     int64_t bytes;
 };
@@ -58,7 +64,8 @@ static enum status stat_in(const struct plan_side *side, const char *path, struc
                            struct error *error)
 {
     *about = (struct stat){0};
-    return side->fds.own_fd < 0 ? STATUS_OK : beneath_stat(git_fds_holder(side->fds, path), path, about, error);
+    return side->fds.own_fd < 0 ? STATUS_OK
+                                : beneath_stat(git_fds_holder(side->fds, path), path, about, error);
 }
 
 /* A new repository lands as a plain `.git`, even if git made it elsewhere, as for a submodule. */
@@ -136,8 +143,9 @@ static enum status land(struct walk *walk, const char *path, struct content *old
         return fail(error, STATUS_FORBIDDEN, "%s is a %s, and cannot be replaced", shown.text,
                     beneath_type_name(change.old.mode));
     }
+    struct describer *describer = git_is_steered_by(shown.text) ? &walk->steering : &walk->others;
     walk->bytes += change.new.bytes;
-    if (walk->bytes > (int64_t)GIT_FILES_LIMIT || walk->describer.entries_left == 0) {
+    if (walk->bytes > (int64_t)GIT_FILES_LIMIT || describer->entries_left == 0) {
         return fail(error, STATUS_TOO_LARGE, "more than %d of its files, or %zu MB, have changed",
                     CHANGES_COUNT_LIMIT, GIT_FILES_LIMIT / MIB);
     }
@@ -145,14 +153,21 @@ static enum status land(struct walk *walk, const char *path, struct content *old
     TRY(strcmp(path, "shallow") == 0 ? check_not_deepened(buffer_slice(&old->text), text, error)
                                      : STATUS_OK);
     const bool is_withheld = plan->hidden->paths.count > 0 && !git_holds_no_contents(path);
-    const struct describe_side old_side = {
-        .text = is_withheld ? slice_of("") : buffer_slice(&old->text)};
+    const struct describe_side old_side = {.text = is_withheld ? slice_of("")
+                                                               : buffer_slice(&old->text)};
     json_t *entry = change_to_json(&change);
     TRY(json_push(json_object_get(plan->shown, "files"), entry, error));
-    TRY(describe_entry(&walk->describer, &change, &old_side, &(struct describe_side){.text = text},
-                       entry, error));
+    TRY(describe_entry(describer, &change, &old_side, &(struct describe_side){.text = text}, entry,
+                       error));
     change.path = (char *)path;
     return stored_add_text(plan->stored_fd, plan->stored, &change, text, error);
+}
+
+/* Through config or a hook, code would run outside its workspace, perhaps with nobody asked. */
+static bool reaches_other_worktrees(const struct plan *plan, const char *path)
+{
+    return plan->is_outside && strcmp(path, "shallow") != 0 &&
+           (git_repository_is_shared(path) || strcmp(path, "config.worktree") == 0);
 }
 
 /* `goes_whole`: code has removed a folder above it, of which it may have seen only a part. */
@@ -168,7 +183,7 @@ static enum status compare(struct walk *walk, const char *path, bool goes_whole,
     if (change_state_equal(&before.state, &after.state) && !goes_whole) {
         return STATUS_OK;
     }
-    if (!plan_is_for_run(plan)) {
+    if (!plan_is_for_run(plan) || reaches_other_worktrees(plan, path)) {
         return plan_leave_out(plan, path, error);
     }
     TRY(read_content(plan, &plan->real, path, &real, error));
@@ -193,9 +208,9 @@ static enum status list_in(const struct plan_side *side, const char *folder,
     struct stat about;
     AUTO_STRINGS struct string_list found = {0};
     TRY(stat_in(side, folder, &about, error));
-    TRY(S_ISDIR(about.st_mode)
-            ? beneath_list(git_fds_holder(side->fds, folder), folder, GIT_COPY_COUNT_LIMIT, &found, error)
-            : STATUS_OK);
+    TRY(S_ISDIR(about.st_mode) ? beneath_list(git_fds_holder(side->fds, folder), folder,
+                                              GIT_COPY_COUNT_LIMIT, &found, error)
+                               : STATUS_OK);
     for (size_t i = 0; i < found.count; i++) {
         TRY(string_list_add(names, slice_of(found.items[i]), error));
     }
@@ -262,8 +277,9 @@ static enum status visit_folder(struct walk *walk, const char *folder, bool goes
 
 static struct walk walk_of(struct plan *plan)
 {
-    return (struct walk){.plan = plan,
-                         .describer = describer_make(CHANGES_COUNT_LIMIT, CHANGES_ALL_DIFFS_LIMIT)};
+    const struct describer describer = describer_make(
+        CHANGES_COUNT_LIMIT, CHANGES_ALL_DIFFS_LIMIT / plan->work->git_folders->count);
+    return (struct walk){.plan = plan, .steering = describer, .others = describer};
 }
 
 enum status files_find(struct plan *plan, struct error *error)
@@ -287,97 +303,11 @@ enum status files_find(struct plan *plan, struct error *error)
     return STATUS_OK;
 }
 
-/* Stores a file that follows from what is shown. Its mode is left to the apply. */
-static enum status derive(struct plan *plan, const char *path, struct slice text,
-                          struct error *error)
+enum status files_add_riders(struct plan *plan, struct error *error)
 {
-    AUTO_CONTENT struct content real = NO_CONTENT;
-    TRY(read_content(plan, &plan->real, path, &real, error));
-    struct change change = {.path = (char *)path, .old = real.state};
-    change.new.mode = S_ISREG(real.state.mode) ? real.state.mode : S_IFREG | 0644;
-    change.new.mode = text.length == 0 ? 0 : change.new.mode;
-    return stored_add_text(plan->stored_fd, plan->stored, &change, text, error);
-}
-
-/* An entry that is there keeps its line. A new one gets its words from its commit, which is shown. */
-static enum status append_stash_entry(const struct plan *plan, struct slice old_list,
-                                      const char *id, struct buffer *list, struct error *error)
-{
-    for (struct slice line; slice_cut(&old_list, '\n', &line);) {
-        line = slice_from(line, strlen(id) + 1);
-        if (slice_starts_with(line, id)) {
-            buffer_printf(list, "%.*s\n", SLICE_PRINT(line));
-            return STATUS_OK;
-        }
-    }
-    const struct git_call call = {
-        .words = GIT_WORDS("log", "-1", "--date=raw", "--format=%H %cn <%ce> %cd%x09%s", id),
-        .output = list};
-    return git_run(&plan->full, &call, error);
-}
-
-static enum status derive_stash_list(struct plan *plan, struct error *error)
-{
-    AUTO_STRINGS struct string_list ids = {0};
-    struct file_path name = {GIT_STASH};
-    for (const char *id = NULL; (id = plan_resolve(plan, name.text)) != NULL;) {
-        TRY(string_list_add(&ids, slice_of(id), error));
-        TRY(file_path_format(&name, error, GIT_STASH "@{%zu}", ids.count));
-    }
-    AUTO_BUFFER struct buffer old = buffer_make(GIT_FILES_LIMIT);
-    AUTO_BUFFER struct buffer new = buffer_make(GIT_FILES_LIMIT);
-    TRY(git_read_file(plan->real.fds.common_fd, STASH_LIST, &old, error));
-    for (size_t i = ids.count; i-- > 0;) {
-        if (i + 1 == ids.count) {
-            buffer_printf(&new, "%0*d ", (int)strlen(ids.items[i]), 0);
-        } else {
-            buffer_printf(&new, "%s ", ids.items[i + 1]);
-        }
-        TRY(append_stash_entry(plan, buffer_slice(&old), ids.items[i], &new, error));
-    }
-    TRY(buffer_check(&new, error));
-    return derive(plan, STASH_LIST, buffer_slice(&new), error);
-}
-
-/* A repository that a draft has made gets our settings, and none of the draft's. */
-static enum status derive_repository(struct plan *plan, struct error *error)
-{
-    struct file_path config;
-    TRY(file_path_format(&config, error,
-                         "[core]\n\trepositoryformatversion = %d\n\tfilemode = true\n"
-                         "\tbare = false\n\tlogallrefupdates = true\n%s",
-                         plan->is_sha256,
-                         plan->is_sha256 ? "[extensions]\n\tobjectformat = sha256\n" : ""));
-    TRY(derive(plan, "config", slice_of(config.text), error));
-    AUTO_BUFFER struct buffer text = buffer_make(GIT_FILES_LIMIT);
-    AUTO_STRINGS struct string_list ends = {0};
-    TRY(git_read_file(plan->after.fds.common_fd, "shallow", &text, error));
-    TRY(git_ids_scan(buffer_slice(&text), &ends, error));
-    if (ends.count == 0) {
-        return STATUS_OK;
-    }
-    buffer_reset(&text);
-    git_ids_print(&ends, NULL, "", "", &text);
-    TRY(buffer_check(&text, error));
-    TRY(json_put(json_object_get(plan->moves, GIT_HEAD), "shallow", json_from_strings(&ends), error));
-    return derive(plan, "shallow", buffer_slice(&text), error);
-}
-
-enum status files_finish(struct plan *plan, struct error *error)
-{
-    if (!plan_is_for_run(plan)) {
-        return plan->real.fds.own_fd < 0 ? derive_repository(plan, error) : STATUS_OK;
-    }
     struct walk walk = walk_of(plan);
     for (size_t i = 0; i < COUNT_OF(RIDERS); i++) {
         TRY(compare(&walk, RIDERS[i], false, error));
-    }
-    const char *name = NULL;
-    json_t *move = NULL;
-    json_object_foreach (plan->moves, name, move) {
-        if (git_is_stash(name)) {
-            return derive_stash_list(plan, error);
-        }
     }
     return STATUS_OK;
 }

@@ -6,7 +6,8 @@ void git_fds_close(struct git_fds *fds)
     fd_close(&fds->common_fd);
 }
 
-static enum status open_both(int tree_fd, const char *path, struct git_fds *fds, struct error *error)
+static enum status open_both(int tree_fd, const char *path, struct git_fds *fds,
+                             struct error *error)
 {
     fds->own_fd = beneath_open(tree_fd, path, O_PATH | O_DIRECTORY);
     if (fds->own_fd < 0 && beneath_is_absent(errno)) {
@@ -38,7 +39,8 @@ enum status git_fds_open_cloned(int tree_fd, const char *folder, struct git_fds 
     struct slice target = slice_trim(slice_from(buffer_slice(&text), strlen(POINTER)));
     struct file_path from;
     TRY(file_path_format(&from, error, "%s", folder));
-    for (; slice_starts_with(target, "../") && from.text[0] != '\0'; target = slice_from(target, 3)) {
+    for (; slice_starts_with(target, "../") && from.text[0] != '\0';
+         target = slice_from(target, 3)) {
         from.text[beneath_folder(from.text).length] = '\0';
     }
     TRY(beneath_join(from.text, target, &path, error));
@@ -48,7 +50,7 @@ enum status git_fds_open_cloned(int tree_fd, const char *folder, struct git_fds 
 }
 
 enum status git_fds_open_real(const struct sandbox_job *job, struct owner owner, const char *folder,
-                              struct git_fds *fds, struct error *error)
+                              struct git_fds *fds, bool *is_outside, struct error *error)
 {
     AUTO_CLOSE int workspace_fd = -1;
     TRY(path_map_open_root(job->workspace, &workspace_fd, error));
@@ -59,6 +61,7 @@ enum status git_fds_open_real(const struct sandbox_job *job, struct owner owner,
     AUTO_GIT_REPOSITORY struct git_repository repository = GIT_NO_REPOSITORY;
     enum status status = git_repository_open(job, owner, folder, &repository, error);
     TRY(status == STATUS_NOT_FOUND ? STATUS_OK : status);
+    *is_outside = repository.is_outside;
     *fds = (struct git_fds){fd_take(&repository.own_fd), fd_take(&repository.common_fd)};
     return STATUS_OK;
 }

@@ -19,7 +19,7 @@ MUST_CHECK enum status git_fds_open_cloned(int tree_fd, const char *folder, stru
 
 /* In the workspace, where it may also lead elsewhere. Leaves `fds` closed if there is none. */
 MUST_CHECK enum status git_fds_open_real(const struct sandbox_job *job, struct owner owner,
-                                         const char *folder, struct git_fds *fds,
+                                         const char *folder, struct git_fds *fds, bool *is_outside,
                                          struct error *error);
 
 /* Which of the two holds a path such as "refs/heads/main". */

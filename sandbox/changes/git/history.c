@@ -68,11 +68,12 @@ static enum status diff_commits(struct history *history, struct error *error)
     }
     TRY(buffer_check(&pairs, error));
     TRY(plan->is_replayed ? git_ids_find(&plan->seen, &ids, NULL, &codes_own, error) : STATUS_OK);
-    TRY(git_run(history->git,
-                &(struct git_call){.words = GIT_WORDS(DIFF_TREE_WORDS, "--stdin", "--always", "--root"),
-                                   .input = buffer_slice(&pairs),
-                                   .output = &output},
-                error));
+    TRY(git_run(
+        history->git,
+        &(struct git_call){.words = GIT_WORDS(DIFF_TREE_WORDS, "--stdin", "--always", "--root"),
+                           .input = buffer_slice(&pairs),
+                           .output = &output},
+        error));
     struct slice records = buffer_slice(&output);
     json_object_foreach (history->commits, id, commit) {
         struct slice heading;
@@ -216,7 +217,8 @@ static const char *peel(const struct history *history, const char *id)
     return tag == NULL ? id : json_get_text(tag, "commit");
 }
 
-/* Gives the name to each new commit that it leads to, and that has none. What was there is needed. */
+/* Gives the name to each new commit that it leads to, and that has none. What was there is needed.
+ */
 static enum status label(struct history *history, const char *name, const char *tip,
                          struct error *error)
 {
@@ -296,11 +298,12 @@ static enum status count_removed(const struct history *history, const char *old,
         buffer_printf(&range, "^%s\n", new);
     }
     TRY(buffer_check(&range, error));
-    TRY(git_run(history->git,
-                &(struct git_call){.words = GIT_WORDS("rev-list", "--count", "--ignore-missing", "--stdin"),
-                                   .input = buffer_slice(&range),
-                                   .output = &output},
-                error));
+    TRY(git_run(
+        history->git,
+        &(struct git_call){.words = GIT_WORDS("rev-list", "--count", "--ignore-missing", "--stdin"),
+                           .input = buffer_slice(&range),
+                           .output = &output},
+        error));
     const json_int_t count = strtoll(buffer_text(&output), NULL, 10);
     return count == 0 ? STATUS_OK : json_put(move, "removed_commits", json_integer(count), error);
 }

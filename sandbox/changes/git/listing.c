@@ -84,16 +84,19 @@ enum status git_listing_of_index(const struct git *git, json_t **entries, struct
     TRY(json_yield(entries, json_object(), error));
     AUTO_BUFFER struct buffer listing = buffer_make(GIT_LISTING_LIMIT);
     AUTO_BUFFER struct buffer lines = buffer_make(LINES_LIMIT);
-    TRY(git_run(git, &(struct git_call){.words = GIT_WORDS("ls-files", "-z", "--stage", "--debug"), .output = &listing}, error));
+    TRY(git_run(git,
+                &(struct git_call){.words = GIT_WORDS("ls-files", "-z", "--stage", "--debug"),
+                                   .output = &listing},
+                error));
     struct slice rest = buffer_slice(&listing);
     for (struct slice path; slice_cut(&rest, '\0', &path);) {
         struct slice line;
         slice_cut(&path, '\t', &line);
         buffer_reset(&lines);
-        buffer_printf(&lines, "%s%.*s\n", git_listing_lines(*entries, path.data), SLICE_PRINT(line));
+        buffer_printf(&lines, "%s%.*s\n", git_listing_lines(*entries, path.data),
+                      SLICE_PRINT(line));
         TRY(buffer_check(&lines, error));
-        TRY(git_listing_put(*entries, path.data, buffer_slice(&lines),
-                            take_flags(&rest), error));
+        TRY(git_listing_put(*entries, path.data, buffer_slice(&lines), take_flags(&rest), error));
     }
     return STATUS_OK;
 }
@@ -106,10 +109,10 @@ enum status git_listing_of_commit(const struct git *git, const char *commit, jso
         return STATUS_OK;
     }
     AUTO_BUFFER struct buffer listing = buffer_make(GIT_LISTING_LIMIT);
-    TRY(git_run(git,
-                &(struct git_call){.words = GIT_WORDS("ls-tree", "-r", "-z", commit),
-                                   .output = &listing},
-                error));
+    TRY(git_run(
+        git,
+        &(struct git_call){.words = GIT_WORDS("ls-tree", "-r", "-z", commit), .output = &listing},
+        error));
     struct slice rest = buffer_slice(&listing);
     for (struct slice path; slice_cut(&rest, '\0', &path);) {
         struct slice mode;
@@ -153,10 +156,11 @@ static enum status write_lines(const struct git *git, bool is_sha256, const char
 enum status git_listing_make_tree(const struct git *git, bool is_sha256, const char *commit,
                                   const json_t *entries, struct git_id *tree, struct error *error)
 {
-    TRY(git_run(git,
-                &(struct git_call){.words = GIT_WORDS("read-tree", commit == NULL ? "--empty" : commit),
-                                   .index = TREE_INDEX},
-                error));
+    TRY(git_run(
+        git,
+        &(struct git_call){.words = GIT_WORDS("read-tree", commit == NULL ? "--empty" : commit),
+                           .index = TREE_INDEX},
+        error));
     TRY(write_lines(git, is_sha256, TREE_INDEX, entries, error));
     return git_run_for_id(
         git,
@@ -173,7 +177,8 @@ static enum status make_stand_in(const char *path, const char *lines, struct err
     TRY(beneath_open_parent(tree_fd, path, BENEATH_MAKE_PARENTS, &parent_fd, error));
     const mode_t mode = (mode_t)strtoul(lines, NULL, 8);
     return (S_ISLNK(mode) ? symlinkat("-", parent_fd, beneath_name(path))
-                          : mknodat(parent_fd, beneath_name(path), S_IFREG | (mode & ACCESSPERMS) | S_IRUSR, 0)) == 0
+                          : mknodat(parent_fd, beneath_name(path),
+                                    S_IFREG | (mode & ACCESSPERMS) | S_IRUSR, 0)) == 0
                ? STATUS_OK
                : fail_errno(error, "cannot add %s", path);
 }

@@ -31,7 +31,8 @@ static enum status consider(struct plan *plan, const char *name, struct error *e
     }
     if (!text_is_valid(slice_of(old)) || !text_is_valid(slice_of(new)) ||
         (git_is_id(slice_of(new)) && (strlen(new) == 64) != plan->is_sha256)) {
-        return fail(error, STATUS_FORBIDDEN, "%s names nothing that this repository can hold", name);
+        return fail(error, STATUS_FORBIDDEN, "%s names nothing that this repository can hold",
+                    name);
     }
     if (json_object_size(plan->moves) == GIT_REF_LIMIT) {
         return fail(error, STATUS_TOO_LARGE, "more than %d refs have moved", GIT_REF_LIMIT);
@@ -85,10 +86,15 @@ enum status moves_finish(struct plan *plan, struct error *error)
     json_object_foreach (plan->moves, name, move) {
         if (git_check_move(&plan->real.refs, &elsewhere, plan->moves, name, error) != STATUS_OK) {
             const bool is_codes_doing =
-                plan_is_for_run(plan) &&
-                git_check_move(&plan->before.refs, &elsewhere, plan->moves, name, error) != STATUS_OK;
+                plan_is_for_run(plan) && git_check_move(&plan->before.refs, &elsewhere, plan->moves,
+                                                        name, error) != STATUS_OK;
             return is_codes_doing ? STATUS_FORBIDDEN : plan_conflict(plan, name, error);
         }
+    }
+    if (!plan_is_for_run(plan) && plan_resolve(plan, GIT_HEAD) == NULL &&
+        git_refs_resolve(&plan->real.refs, GIT_HEAD) != NULL) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "the branch that is checked out has no commit, or is damaged");
     }
     /* The index means something only against the commit that is checked out. */
     const json_t *head = json_object_get(plan->moves, GIT_HEAD);

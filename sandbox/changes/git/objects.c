@@ -96,7 +96,8 @@ enum status objects_open(struct plan *plan, struct error *error)
                                 : git_write_file(fd, "shallow", buffer_slice(&shallow), error));
     }
     struct file_path view;
-    TRY(file_path_format(&view, error, GIT_VIEW_OBJECTS "/%s", git_view_name_of(plan->folder).text));
+    TRY(file_path_format(&view, error, GIT_VIEW_OBJECTS "/%s",
+                         git_view_name_of(plan->folder).text));
     TRY(git_borrow(&plan->seen, view.text, error));
     TRY(git_borrow(&plan->seen, PLAN_BEFORE "/objects", error));
     TRY(git_borrow(&plan->landed, PLAN_REAL "/objects", error));
@@ -223,7 +224,8 @@ static enum status check_sizes(const struct plan *plan, struct error *error)
     return STATUS_OK;
 }
 
-/* Each object gets its id afresh, from its bytes. --strict would miss the blobs that are withheld. */
+/* Each object gets its id afresh, from its bytes. --strict would miss the blobs that are withheld.
+ */
 enum status objects_take_in(struct plan *plan, struct error *error)
 {
     AUTO_CLOSE int pack_fd = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);

@@ -22,6 +22,7 @@ struct plan {
     const char *folder;
     int stored_fd;
     bool is_sha256;
+    bool is_outside; /* the real repository lies outside the workspace */
     struct plan_side before;
     struct plan_side after;
     struct plan_side real; /* for GIT_FOR_SHOW, `before` again */
@@ -31,10 +32,10 @@ struct plan {
     struct git landed;  /* with those of the real repository */
     struct git full;    /* with both, and what is made here */
 
-    json_t *moves;      /* by name: {name, old, new} */
-    json_t *roots;      /* [name, id] for each commit that a file such as MERGE_HEAD names */
-    json_t *index;      /* as git_listing_update() takes it */
-    json_t *new_blobs;  /* an object whose keys are the ids that only the index holds */
+    json_t *moves;       /* by name: {name, old, new} */
+    json_t *roots;       /* [name, id] for each commit that a file such as MERGE_HEAD names */
+    json_t *index;       /* as git_listing_update() takes it */
+    json_t *new_blobs;   /* an object whose keys are the ids that only the index holds */
     json_t *undescribed; /* for diffs.c */
     size_t path_count;
     bool is_replayed;
@@ -75,9 +76,12 @@ MUST_CHECK enum status moves_finish(struct plan *plan, struct error *error);
 /* rebase.c: puts a draft's moves on top of what people have done since. */
 MUST_CHECK enum status rebase_moves(struct plan *plan, struct error *error);
 
-/* files.c: the other files of `.git`. Those that cannot land alone come later, with the rest. */
+/* files.c: the other files of `.git`. A rider lands only if something else does. */
 MUST_CHECK enum status files_find(struct plan *plan, struct error *error);
-MUST_CHECK enum status files_finish(struct plan *plan, struct error *error);
+MUST_CHECK enum status files_add_riders(struct plan *plan, struct error *error);
+
+/* derived.c: the files that follow from the moves, such as the stash's list. */
+MUST_CHECK enum status derived_add(struct plan *plan, struct error *error);
 
 /* objects.c: makes the four git folders. */
 MUST_CHECK enum status objects_open(struct plan *plan, struct error *error);
@@ -96,6 +100,8 @@ MUST_CHECK enum status objects_store(struct plan *plan, struct error *error);
 /* staged.c: what becomes of the index, as a run left it or as a draft's commits need it. */
 MUST_CHECK enum status staged_find_for_run(struct plan *plan, struct error *error);
 MUST_CHECK enum status staged_find_for_submit(struct plan *plan, struct error *error);
+
+/* staged_show.c: shows where the index will differ from the commit that is checked out. */
 MUST_CHECK enum status staged_show(struct plan *plan, struct error *error);
 
 /* history.c: shows the new commits and the moves. */

@@ -4,8 +4,8 @@
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/git.h"
 #include "sandbox/changes/git/apply.h"
-#include "sandbox/changes/git/listing.h"
 #include "sandbox/changes/git/folders.h"
+#include "sandbox/changes/git/listing.h"
 #include "sandbox/changes/git/stored.h"
 #include "sandbox/git/ids.h"
 
@@ -134,7 +134,8 @@ static enum status add_target(struct git_application *application, json_t *store
     for (size_t i = 0; i < json_array_size(refs); i++) {
         json_t *move = json_array_get(refs, i);
         if (slice_equal(json_get_slice(move, "repository"), json_get_slice(stored, "folder"))) {
-            TRY(json_put(target->moves, json_get_slice(move, "name").data, json_incref(move), error));
+            TRY(json_put(target->moves, json_get_slice(move, "name").data, json_incref(move),
+                         error));
         }
     }
     return STATUS_OK;
@@ -182,7 +183,8 @@ static enum status split_changes(struct git_application *application, const json
     return STATUS_OK;
 }
 
-enum status git_target_blame(const struct git_target *target, enum status status, struct error *error)
+enum status git_target_blame(const struct git_target *target, enum status status,
+                             struct error *error)
 {
     const char *folder = json_get_slice(target->stored, "folder").data;
     return status == STATUS_OK
@@ -210,7 +212,10 @@ enum status git_application_open(const struct sandbox_job *job, struct owner own
     for (size_t i = 0; i < application->count; i++) {
         struct git_target *target = &application->targets[i];
         const char *folder = json_get_slice(target->stored, "folder").data;
-        TRY(git_target_blame(target, git_fds_open_real(job, owner, folder, &target->folders, error), error));
+        bool is_outside = false;
+        TRY(git_target_blame(
+            target, git_fds_open_real(job, owner, folder, &target->folders, &is_outside, error),
+            error));
     }
     application->indexes_fd = memfd_create("indexes", MFD_CLOEXEC);
     if (application->indexes_fd < 0) {
@@ -218,7 +223,8 @@ enum status git_application_open(const struct sandbox_job *job, struct owner own
     }
     for (size_t i = 0; i < application->count; i++) {
         struct git_target *target = &application->targets[i];
-        TRY(git_target_blame(target, prepare_target(target, owner, application->indexes_fd, error), error));
+        TRY(git_target_blame(target, prepare_target(target, owner, application->indexes_fd, error),
+                             error));
     }
     return STATUS_OK;
 }

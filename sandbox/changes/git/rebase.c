@@ -19,7 +19,7 @@ struct rebase {
     struct plan *plan;
     struct shift *shifts;
     size_t shift_count;
-    const char *checkout; /* the ref that holds the draft's commit: a branch, or HEAD itself */
+    const char *checkout;    /* the ref that holds the draft's commit: a branch, or HEAD itself */
     bool is_checkout_behind; /* its commit lacks some that the workspace's files have */
 };
 
@@ -60,7 +60,8 @@ static enum status add_shift(struct rebase *rebase, const char *name, struct err
 static enum status refuse(struct plan *plan, const char *name, struct error *error)
 {
     const struct error cause = *error;
-    error_set(error, "%s cannot land: %s. Call update_draft, and submit again", name, cause.message);
+    error_set(error, "%s cannot land: %s. Call update_draft, and submit again", name,
+              cause.message);
     return plan_conflict(plan, name, error);
 }
 
@@ -100,10 +101,10 @@ static enum status find_twin(const struct plan *plan, const struct shift *shift,
     static const char FORMAT[] = "--format=%H %at %ae %s";
     AUTO_BUFFER struct buffer wanted = buffer_make(GIT_MESSAGES_LIMIT);
     AUTO_BUFFER struct buffer others = buffer_make(GIT_MESSAGES_LIMIT);
-    TRY(git_run(&plan->full,
-                &(struct git_call){.words = GIT_WORDS("log", "-1", FORMAT, shift->base),
-                                   .output = &wanted},
-                error));
+    TRY(git_run(
+        &plan->full,
+        &(struct git_call){.words = GIT_WORDS("log", "-1", FORMAT, shift->base), .output = &wanted},
+        error));
     TRY(git_run(&plan->full,
                 &(struct git_call){.words = GIT_WORDS("log", MOST_SEARCHED, FORMAT, shift->onto,
                                                       "--not", shift->base),
@@ -129,11 +130,11 @@ static enum status shares_new_commits(const struct plan *plan, const struct shif
     TRY(shift->tip == NULL || git_same(shift->tip, shift->base)
             ? STATUS_OK
             : is_ancestor(plan, shift->base, shift->tip, &has_moved_on, error));
-    TRY(has_moved_on
-            ? git_run_for_id(&plan->full,
-                             &(struct git_call){.words = GIT_WORDS("merge-base", shift->tip, commit)},
-                             &shared, error)
-            : STATUS_OK);
+    TRY(has_moved_on ? git_run_for_id(
+                           &plan->full,
+                           &(struct git_call){.words = GIT_WORDS("merge-base", shift->tip, commit)},
+                           &shared, error)
+                     : STATUS_OK);
     *shares = has_moved_on && !git_same(shared.text, shift->base);
     return STATUS_OK;
 }
@@ -289,7 +290,8 @@ enum status rebase_moves(struct plan *plan, struct error *error)
     }
     const bool has_switched = !git_same(real, before) && !git_same(real, after);
     const bool switches = !has_switched && !git_same(real, after);
-    CLEANUP(rebase_release) struct rebase rebase = {
+    CLEANUP(rebase_release)
+    struct rebase rebase = {
         .plan = plan,
         .checkout = git_is_id(slice_of(after)) ? GIT_HEAD : after,
         .is_checkout_behind = switches && !(is_unmoved(plan, before) && is_unmoved(plan, after)),

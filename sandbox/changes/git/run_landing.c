@@ -65,9 +65,12 @@ static enum status check_unviewed(const struct git_run_landing *run,
         const char *path = json_get_slice(json_array_get(landing->files, i), "path").data;
         const char *inner = strstr(path, "/.git/");
         const bool is_top = slice_starts_with(slice_of(path), ".git/") || inner == NULL;
-        AUTO_JSON json_t *item = json_pack("{ss%}", "repository", path, is_top ? 0 : (size_t)(inner - path));
+        AUTO_JSON json_t *item =
+            json_pack("{ss%}", "repository", path, is_top ? 0 : (size_t)(inner - path));
         TRY(item == NULL ? fail_memory(error)
-                         : check_unchanged(run, item, is_top ? path + strlen(".git/") : inner + strlen("/.git/"), error));
+                         : check_unchanged(
+                               run, item,
+                               is_top ? path + strlen(".git/") : inner + strlen("/.git/"), error));
     }
     return STATUS_OK;
 }

@@ -15,7 +15,8 @@ static enum status list_file(int stored_fd, json_t *repository, const struct cha
     const off_t at = lseek(stored_fd, 0, SEEK_END);
     json_t *file = change_to_json(change);
     TRY(json_push(json_object_get(repository, "files"), file, error));
-    return at < 0 ? fail_errno(error, "cannot seek") : json_put(file, "at", json_integer(at), error);
+    return at < 0 ? fail_errno(error, "cannot seek")
+                  : json_put(file, "at", json_integer(at), error);
 }
 
 enum status stored_add_file(int stored_fd, json_t *repository, const struct change *change,

@@ -27,7 +27,8 @@ static struct temp_name temp_name_of(const char *path, const char *ending)
 }
 
 /* Git takes an empty rebase-merge for a rebase, and an empty folder blocks a ref of its name. */
-static enum status remove_empty_folders(struct git_fds folders, const char *path, struct error *error)
+static enum status remove_empty_folders(struct git_fds folders, const char *path,
+                                        struct error *error)
 {
     static const char *const KEPT[] = {"",           "hooks",     "info", "objects/pack",
                                        "refs/heads", "refs/tags", "refs", "logs"};
@@ -38,7 +39,9 @@ static enum status remove_empty_folders(struct git_fds folders, const char *path
         const struct file_path whole = folder;
         folder.text[beneath_folder(whole.text).length] = '\0';
         AUTO_CLOSE int parent_fd = beneath_open(holder_fd, folder.text, O_PATH | O_DIRECTORY);
-        goes_on = parent_fd < 0 || unlinkat(parent_fd, beneath_name(whole.text), AT_REMOVEDIR) == 0 || errno == ENOENT;
+        goes_on = parent_fd < 0 ||
+                  unlinkat(parent_fd, beneath_name(whole.text), AT_REMOVEDIR) == 0 ||
+                  errno == ENOENT;
         if (!goes_on && errno != ENOTEMPTY && errno != ENOTDIR && errno != EACCES) {
             return fail_errno(error, "cannot remove %s", whole.text);
         }
@@ -54,7 +57,8 @@ static int open_existing_parent(struct git_fds folders, const char *path)
                : -1;
 }
 
-static enum status unlock(struct git_fds folders, int temp_fd, const char *path, struct error *error)
+static enum status unlock(struct git_fds folders, int temp_fd, const char *path,
+                          struct error *error)
 {
     struct file_path name;
     struct stat ours;
@@ -63,7 +67,8 @@ static enum status unlock(struct git_fds folders, int temp_fd, const char *path,
     TRY(file_path_format(&name, error, "%s" LOCK, beneath_name(path)));
     if (fstatat(temp_fd, temp_name_of(path, "").text, &ours, AT_SYMLINK_NOFOLLOW) == 0 &&
         fstatat(parent_fd, name.text, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
-        ours.st_ino == found.st_ino && ours.st_dev == found.st_dev && unlinkat(parent_fd, name.text, 0) != 0) {
+        ours.st_ino == found.st_ino && ours.st_dev == found.st_dev &&
+        unlinkat(parent_fd, name.text, 0) != 0) {
         return fail_errno(error, "cannot remove %s" LOCK, path);
     }
     return remove_empty_folders(folders, path, error);
@@ -133,7 +138,8 @@ static enum status take_lock(const struct git_transaction *transaction, const ch
     for (int waits = 0; waits < MOST_WAITS; waits++) {
         AUTO_CLOSE int parent_fd = -1;
         TRY(git_transaction_open_parent(transaction, path, &parent_fd, error));
-        if (linkat(transaction->temp_fd, temp_name_of(path, "").text, parent_fd, name.text, 0) == 0) {
+        if (linkat(transaction->temp_fd, temp_name_of(path, "").text, parent_fd, name.text, 0) ==
+            0) {
             return STATUS_OK;
         }
         if (errno != EEXIST && errno != ENOENT) {
@@ -179,11 +185,13 @@ enum status git_transaction_commit(const struct git_transaction *transaction,
 {
     const char *path = lock->path;
     const char *name = beneath_name(path);
-    TRY(lock->is_held || lock->fate != GIT_REPLACE ? STATUS_OK : take_lock(transaction, path, error));
+    TRY(lock->is_held || lock->fate != GIT_REPLACE ? STATUS_OK
+                                                   : take_lock(transaction, path, error));
     AUTO_CLOSE int parent_fd = open_existing_parent(transaction->folders, path);
     if (lock->fate == GIT_REMOVE) {
-        if (parent_fd >= 0 && ((unlinkat(parent_fd, name, 0) != 0 && errno != ENOENT &&
-                                errno != EISDIR) || fsync(parent_fd) != 0)) {
+        if (parent_fd >= 0 &&
+            ((unlinkat(parent_fd, name, 0) != 0 && errno != ENOENT && errno != EISDIR) ||
+             fsync(parent_fd) != 0)) {
             return fail_errno(error, "cannot remove %s", path);
         }
         TRY(unlock(transaction->folders, transaction->temp_fd, path, error));
@@ -200,7 +208,8 @@ enum status git_transaction_commit(const struct git_transaction *transaction,
 
 enum status git_transaction_end(struct git_transaction *transaction, struct error *error)
 {
-    enum status status = transaction->temp_fd < 0 ? STATUS_OK : git_transaction_recover(transaction->folders, error);
+    enum status status =
+        transaction->temp_fd < 0 ? STATUS_OK : git_transaction_recover(transaction->folders, error);
     fd_close(&transaction->temp_fd);
     for (size_t i = 0; i < transaction->count; i++) {
         free(transaction->locks[i].path);

@@ -55,7 +55,8 @@ MUST_CHECK enum status git_transaction_commit(const struct git_transaction *tran
                                               const struct git_lock *lock, struct error *error);
 
 /* Gives up the locks that are left. */
-MUST_CHECK enum status git_transaction_end(struct git_transaction *transaction, struct error *error);
+MUST_CHECK enum status git_transaction_end(struct git_transaction *transaction,
+                                           struct error *error);
 
 /* The mode for a new file: in a repository that a group shares, the group may write it. */
 mode_t git_transaction_mode(const struct git_transaction *transaction);

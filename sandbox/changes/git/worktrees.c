@@ -91,6 +91,7 @@ enum status git_check_move(const struct git_refs *refs, const struct string_list
         *slash = '\0';
         other = will_exist(refs, moves, path.text) ? path.text : NULL;
     }
-    return other == NULL ? STATUS_OK
-                         : fail(error, STATUS_CONFLICT, "git cannot have both %s and %s", name, other);
+    return other == NULL
+               ? STATUS_OK
+               : fail(error, STATUS_CONFLICT, "git cannot have both %s and %s", name, other);
 }

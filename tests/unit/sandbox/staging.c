@@ -133,7 +133,8 @@ void staging_collect(const struct sandbox_job *job, struct tool_result *outcome)
 {
     char top[] = "";
     struct git_repository repository = {.folder = top};
-    const struct git_repositories viewed = {.items = &repository, .count = access(HIDE_LAYER "/.git/HEAD", F_OK) == 0};
+    const struct git_repositories viewed = {.items = &repository,
+                                            .count = access(HIDE_LAYER "/.git/HEAD", F_OK) == 0};
     require(mount("overlay", BEFORE, "overlay", MS_RDONLY,
                   "userxattr,lowerdir=" HIDE_LAYER ":" STAGING_WORKSPACE) == 0);
     AUTO_CLOSE int upper_fd = open(STAGING_UPPER, O_PATH | O_CLOEXEC);
@@ -141,7 +142,8 @@ void staging_collect(const struct sandbox_job *job, struct tool_result *outcome)
     AUTO_CLOSE int after_fd = open(STAGING_MERGED, O_PATH | O_CLOEXEC);
     tool_result_release(outcome);
     *outcome = (struct tool_result){.end = TOOL_SUCCEEDED, .result = json_object()};
-    const struct changes_layer layer = {upper_fd, &baseline, false, &viewed, before_fd, after_fd, NULL};
+    const struct changes_layer layer = {upper_fd,  &baseline, false, &viewed,
+                                        before_fd, after_fd,  NULL};
     changes_collect(job, staging_owner(), &layer, outcome);
     require(umount2(STAGING_MERGED, MNT_DETACH) == 0 && umount2(BEFORE, MNT_DETACH) == 0);
     json_decref(last_git);

@@ -79,7 +79,9 @@ int fsync(int fd)
 int linkat(int from_fd, const char *from, int to_fd, const char *to, int flags)
 {
     /* A temporary file that cannot be linked is made another way. */
-    return strstr(to, ".lock") != NULL && strikes() ? -1 : (int)syscall(SYS_linkat, from_fd, from, to_fd, to, flags);
+    return strstr(to, ".lock") != NULL && strikes()
+               ? -1
+               : (int)syscall(SYS_linkat, from_fd, from, to_fd, to, flags);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
@@ -255,7 +257,8 @@ static void sweep_git(const char *repository, const char *script, bool crashes)
             fail_test("step %d: %s", step, cause.message);
         }
         struct error error;
-        assert_ok(file_remove_tree(STAGING_WORKSPACE "/.git/logs", &error)); /* they tell the time */
+        assert_ok(
+            file_remove_tree(STAGING_WORKSPACE "/.git/logs", &error)); /* they tell the time */
         applied = applied == NULL ? staging_snapshot(STAGING_WORKSPACE) : applied;
         assert_tree(STAGING_WORKSPACE, applied);
         staging_shell(STAGING_WORKSPACE, "rm -rf a .git; cp -a ../outside/found/. .");
@@ -373,12 +376,14 @@ TEST(the_next_set_clears_up_after_one_that_crashed)
 int main(void)
 {
     staging_enter();
-    has_struck = mmap(NULL, sizeof *has_struck, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    has_struck =
+        mmap(NULL, sizeof *has_struck, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(applying_reproduces_the_merged_view),
         cmocka_unit_test(a_crash_at_any_step_rolls_forward),
         cmocka_unit_test(a_fault_at_any_step_changes_nothing_or_rolls_forward),
-        cmocka_unit_test(a_crash_or_fault_at_any_step_of_gits_part_changes_nothing_or_rolls_forward),
+        cmocka_unit_test(
+            a_crash_or_fault_at_any_step_of_gits_part_changes_nothing_or_rolls_forward),
         cmocka_unit_test(what_a_person_writes_at_any_step_is_kept),
         cmocka_unit_test(attributes_outlast_a_crash_at_any_step),
         cmocka_unit_test(the_next_set_clears_up_after_one_that_crashed),

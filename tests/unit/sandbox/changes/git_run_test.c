@@ -7,15 +7,15 @@
 #include "tests/unit/sandbox/staging.h"
 #include "tests/unit/test.h"
 
-#define HISTORY                                                                        \
-    "echo 1 | tee a > b; git add .; git commit -qm one; git switch -qc side;"          \
-    "echo side > a; git commit -qam side; git switch -q main; echo 2 | tee a > c;"     \
+#define HISTORY                                                                    \
+    "echo 1 | tee a > b; git add .; git commit -qm one; git switch -qc side;"      \
+    "echo side > a; git commit -qam side; git switch -q main; echo 2 | tee a > c;" \
     "git add .; git commit -qm two"
 #define REPOSITORY "git init -q --template= -b main;" HISTORY
 
-#define STATE                                                                             \
-    "export GIT_OPTIONAL_LOCKS=0; { git for-each-ref; cat .git/HEAD; git ls-files -sv;"   \
-    "git stash list; git status; }"
+#define STATE                                                                           \
+    "export GIT_OPTIONAL_LOCKS=0; { git for-each-ref; cat .git/HEAD; git ls-files -sv;" \
+    "git stash list; git status | sed /detached/d; } 2> /dev/null"
 
 struct step {
     const char *script;
@@ -48,7 +48,8 @@ static void take_steps(const char *repository, const struct step *steps, size_t 
     for (const struct step *step = steps; step < steps + count; step++) {
         AUTO_TOOL_RESULT struct tool_result outcome = {0};
         AUTO_BUFFER struct buffer script = buffer_make(MIB);
-        buffer_printf(&script, "exec > /dev/null 2>&1; %s; " STATE " > ../outside/state", step->script);
+        buffer_printf(&script, "exec > /dev/null 2>&1; %s; " STATE " > ../outside/state",
+                      step->script);
         staging_run(&job, script.data, &outcome);
         AUTO_FREE char *shown = git_summary(outcome.git, outcome.changes);
         if (outcome.end != TOOL_SUCCEEDED || !matches(step->shown, shown)) {
@@ -59,24 +60,29 @@ static void take_steps(const char *repository, const struct step *steps, size_t 
         }
         staging_shell(STAGING_WORKSPACE, STATE " | diff - ../outside/state");
     }
-    staging_shell(STAGING_WORKSPACE, "git fsck --no-dangling --no-progress;"
-                                     "test -z \"$(find . -name '*.lock' -o -name '*assent*')\"");
+    staging_shell(STAGING_WORKSPACE,
+                  "rm -f .git/refs/desktop.ini; git fsck --no-dangling --no-progress;"
+                  "test -z \"$(find . -name '*.lock' -o -name '*assent*')\"");
 }
-#define TAKE_STEPS(repository, ...)                 \
+#define TAKE_STEPS(repository, ...)                   \
     static const struct step STEPS[] = {__VA_ARGS__}; \
     take_steps(repository, STEPS, COUNT_OF(STEPS))
 
 TEST(each_commit_and_each_move_is_shown)
 {
-    TAKE_STEPS(REPOSITORY, {"git status; git log; git reset", "| | |"},
+    TAKE_STEPS(REPOSITORY "; seq 999 > .git/refs/desktop.ini",
+               {"git status; git log; git reset", "| | |"},
                {"echo evil > a; git commit -am three; echo 2 > a", "main | three[~a] | |"},
                {"echo x > x; git add x; git commit -m in; git rm x; git commit -m out",
                 "main | in[+x] out[-x] | |"},
-               {"git checkout a; git switch -c work; git branch -f main HEAD~4", "HEAD main-4[~a -c] work | | | ~a"},
-               {"git branch -f main work", "main[~a +c] | | |"},
+               {"git checkout a; git switch -c work; git branch -f main HEAD~4",
+                "HEAD main-4[~a -c] work | | | ~a"},
+               {"git switch -; git switch -", "| | |"},
+               {"test $(git rev-parse --abbrev-ref @{-1}) = main; git branch -f main work",
+                "main[~a +c] | | |"},
                {"git commit --amend --allow-empty -m other", "work-1[] | other[-x] | |"},
                {"git branch -D side; git branch -m main main/old", "old main side-1 | | |"},
-               {"git gc; git branch -m main/old main", "main old | | |"},
+               {"git pack-refs --all; git branch -m main/old main", "main old | | |"},
                {"git switch --orphan new; echo r > r; git add r; git commit -m root",
                 "HEAD new | root[+r] | | -a -b -c +r"},
                {"git switch --detach; git commit --allow-empty -m loose", "HEAD | loose[] | |"},
@@ -93,7 +99,7 @@ TEST(the_index_and_the_stash_carry_on)
                {"git reset", "| | [~a] | +.git/ORIG_HEAD"},
                {"echo n > n; git add -N n; git rm --cached b", "| | [-b +n] | +n"},
                {"git add n b; git update-index --assume-unchanged c", "| | [+b ~n] |"},
-               {"git stash", "stash | index on*[+n] WIP on*[+n] | [-n] | -n"} ,
+               {"git stash", "stash | index on*[+n] WIP on*[+n] | [-n] | -n"},
                {"echo u > u; git stash -um second", "stash stash@{1} | *untracked*[+u]* | |*"},
                {"git stash pop stash@{1}", "stash@{1}* | | [+n] | +n"},
                {"git stash clear", "stash-* | | |"});
@@ -101,8 +107,7 @@ TEST(the_index_and_the_stash_carry_on)
 
 TEST(a_merge_or_rebase_with_conflicts_is_finished_in_a_later_run)
 {
-    TAKE_STEPS(REPOSITORY,
-               {"! git merge side", "| | [] [~a] [~a] | +.git/MERGE_HEAD*~a"},
+    TAKE_STEPS(REPOSITORY, {"! git merge side", "| | [] [~a] [~a] | +.git/MERGE_HEAD*~a"},
                {"git merge --abort", "| | [] | -.git/MERGE_HEAD*~a"},
                {"git switch side; ! git rebase main", "HEAD | | * | *+.git/rebase-merge/onto*"},
                {"echo both > a; git add a; GIT_EDITOR=true git rebase --continue",
@@ -116,19 +121,21 @@ TEST(a_merge_or_rebase_with_conflicts_is_finished_in_a_later_run)
 
 TEST(a_new_repository_lands_with_its_settings_shown)
 {
-    TAKE_STEPS(":",
-               {"git init -b main --object-format=sha256",
-                "HEAD | | | +.git/config +.git/description +.git/info/exclude"},
-               {HISTORY, "main side | one[+a +b] *side[~a]* | | +a +b +c"},
-               {"git config core.pager evil; mkdir -p .git/hooks; ln -s ../../a .git/hooks/pre-push",
-                "| | | ~.git/config +.git/hooks/pre-push"},
-               {"git clone --template= --depth 1 file://$PWD lib", "lib:HEAD * | lib:two[+lib/a*"},
-               {"git worktree add tree side", "| | | +tree/a +tree/b"});
+    TAKE_STEPS(
+        ":",
+        {"git init -b main --object-format=sha256",
+         "HEAD | | | +.git/config +.git/description +.git/info/exclude"},
+        {HISTORY, "main side | one[+a +b] *side[~a]* | | +a +b +c"},
+        {"git config core.pager evil; mkdir -p .git/hooks; ln -s ../../a .git/hooks/pre-push",
+         "| | | ~.git/config +.git/hooks/pre-push"},
+        {"git clone --template= --depth 1 file://$PWD lib", "lib:HEAD * | lib:two[+lib/a*"},
+        {"git worktree add tree side", "| | | +tree/a +tree/b"});
 }
 
 TEST(a_submodule_that_a_run_clones_lands_as_a_repository)
 {
-    TAKE_STEPS("git init -q -b main ../outside/lib; git -C ../outside/lib commit -qm its --allow-empty;" REPOSITORY,
+    TAKE_STEPS("git init -q -b main ../outside/lib; git -C ../outside/lib commit -qm its "
+               "--allow-empty;" REPOSITORY,
                {"git -c protocol.file.allow=always submodule add " STAGING_OUTSIDE "/lib",
                 "lib:HEAD * | lib:its[] | [+.gitmodules +lib] | ~.git/config*+lib/.git/config*"});
     staging_shell(STAGING_WORKSPACE, "git -C lib log --format=%s | grep -qx its");
@@ -145,19 +152,21 @@ TEST(all_that_a_commit_or_tag_says_is_shown)
     struct sandbox_job job = staging_reset();
     staging_shell(STAGING_WORKSPACE, REPOSITORY);
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    staging_run(&job,
-                "echo evil > a; GIT_COMMITTER_NAME=other git commit -qam $'three\\n\\nbody';"
-                "git update-ref HEAD $(git cat-file commit HEAD | sed '/^committer/a stowaway x\\n y' |"
-                "git hash-object -wt commit --stdin); git checkout -q HEAD~ a; git reset -q",
-                &outcome);
+    staging_run(
+        &job,
+        "echo evil > a; GIT_COMMITTER_NAME=other git commit -qam $'three\\n\\nbody';"
+        "git update-ref HEAD $(git cat-file commit HEAD | sed '/^committer/a stowaway x\\n y' |"
+        "git hash-object -wt commit --stdin); git checkout -q HEAD~ a; git reset -q",
+        &outcome);
     const json_t *commit = first_of(&outcome, "commits");
     assert_string_equal(json_get_text(commit, "ref"), "refs/heads/main");
     assert_string_equal(json_get_text(commit, "author"), "a <a@example.org>");
     assert_string_equal(json_get_text(commit, "committer"), "other <a@example.org>");
     assert_string_equal(json_get_text(commit, "headers"), "stowaway x\n y\n");
     assert_string_equal(json_get_text(commit, "message"), "three\n\nbody\n");
-    assert_string_equal(json_get_text(json_array_get(json_object_get(commit, "changes"), 0), "diff"),
-                        "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-2\n+evil\n");
+    assert_string_equal(
+        json_get_text(json_array_get(json_object_get(commit, "changes"), 0), "diff"),
+        "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-2\n+evil\n");
     staging_run(&job, "git tag -am words v1", &outcome);
     assert_string_equal(json_get_text(first_of(&outcome, "refs"), "message"), "words\n");
     assert_string_equal(json_get_text(first_of(&outcome, "refs"), "tagger"), "a <a@example.org>");
@@ -168,15 +177,16 @@ TEST(no_setting_of_a_repository_runs_or_misleads)
     struct sandbox_job job = staging_reset();
     staging_shell(STAGING_WORKSPACE, REPOSITORY);
     static const char TRAPS[] =
-        "printf '#!/bin/sh\\nkill -9 $PPID' > .git/trap; chmod +x .git/trap; mkdir -p .git/{hooks,info};"
+        "printf '#!/bin/sh\\nkill -9 $PPID' > .git/trap; chmod +x .git/trap; mkdir -p "
+        ".git/{hooks,info};"
         "for h in reference-transaction post-index-change; do cp .git/trap .git/hooks/$h; done;"
-        "for k in core.fsmonitor diff.external filter.x.clean; do git config $k $PWD/.git/trap; done;"
+        "for k in core.fsmonitor diff.external filter.x.clean; do git config $k $PWD/.git/trap; "
+        "done;"
         "echo '* filter=x -diff' > .git/info/attributes";
     staging_mount(&job);
-    staging_shell(STAGING_MERGED,
-                  "echo evil > a; git commit -qam evil; evil=$(git rev-parse HEAD);"
-                  "git commit -qm cover --allow-empty; git replace $evil main~2;"
-                  "mkdir .git/info; git rev-parse HEAD > .git/info/grafts");
+    staging_shell(STAGING_MERGED, "echo evil > a; git commit -qam evil; evil=$(git rev-parse HEAD);"
+                                  "git commit -qm cover --allow-empty; git replace $evil main~2;"
+                                  "mkdir .git/info; git rev-parse HEAD > .git/info/grafts");
     staging_shell(STAGING_MERGED, TRAPS);
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     staging_collect(&job, &outcome);
@@ -186,8 +196,11 @@ TEST(no_setting_of_a_repository_runs_or_misleads)
     apply(&job, &outcome);
 
     /* Now the real repository has them, and the next set is applied all the same. */
-    staging_run(&job, "git -c core.hooksPath=/no -c core.fsmonitor= -c filter.x.clean= -c advice.graftFileDeprecated=0 "
-                      "update-index --chmod=+x b; git -c core.hooksPath=/no tag v1", &outcome);
+    staging_run(&job,
+                "git -c core.hooksPath=/no -c core.fsmonitor= -c filter.x.clean= -c "
+                "advice.graftFileDeprecated=0 "
+                "update-index --chmod=+x b; git -c core.hooksPath=/no tag v1",
+                &outcome);
     apply(&job, &outcome);
     staging_shell(STAGING_WORKSPACE, "test -e .git/refs/tags/v1");
 }
@@ -202,7 +215,8 @@ TEST(only_what_is_shown_lands)
                 "git commit -qam first; git rev-parse HEAD HEAD:a >> ../outside/ids; echo 3 > a;"
                 "git commit -qam three --amend; git gc -q; echo x | tee .git/objects/evil.py "
                 ".git/logs/evil .git/commondir.lock > .git/objects/info/alternates;"
-                "mkdir .git/worktrees .git/modules; echo x | tee .git/{worktrees,modules}/x > .git/commondir",
+                "mkdir .git/worktrees .git/modules; echo x | tee .git/{worktrees,modules}/x > "
+                ".git/commondir",
                 &outcome);
     AUTO_FREE char *shown = git_summary(outcome.git, outcome.changes);
     assert_string_equal(shown, "main | three[~a] | | ~a");
@@ -220,14 +234,17 @@ TEST(only_what_is_shown_lands)
 TEST(what_git_would_not_have_made_is_refused_with_the_reason)
 {
     static const char *const CASES[][2] = {
-        {"tree=$(printf '100644 blob %s\\t.GIT\\n' $(git rev-parse :a) | git mktree);" COMMIT_TREE, ".git"},
-        {"tree=$(printf '100644 blob %040d\\tx\\n' 1 | git mktree --missing);" COMMIT_TREE, "x is missing"},
+        {"tree=$(printf '100644 blob %s\\t.GIT\\n' $(git rev-parse :a) | git mktree);" COMMIT_TREE,
+         ".git"},
+        {"tree=$(printf '100644 blob %040d\\tx\\n' 1 | git mktree --missing);" COMMIT_TREE,
+         "x is missing"},
         {NEW_COMMIT OBJECT "echo junk > $o", "git pack-objects failed"},
-        {NEW_COMMIT OBJECT "cp .git/objects/$(git rev-parse HEAD:b | sed 's,..,&/,') $o", "a is missing"},
+        {NEW_COMMIT OBJECT "cp .git/objects/$(git rev-parse HEAD:b | sed 's,..,&/,') $o",
+         "a is missing"},
         {NEW_COMMIT OBJECT "mkfifo $o", "is a FIFO"},
         {NEW_COMMIT OBJECT "ln -s /etc/passwd $o", "is a link"},
         {"head -c 2M /dev/zero > z; git add z; git commit -qm z; rm z", "`disk` limit"},
-        {"echo nonsense > .git/refs/heads/main", "names neither"},
+        {"echo nonsense > .git/HEAD", "names neither"},
         {"ln -sf /etc/passwd .git/refs/heads/main", "not a plain file"},
         {"printf '%040d\\n' 1 > .git/refs/heads/main", "bad object"},
         {"git tag blob HEAD:a", "neither a commit nor a tag"},
@@ -296,9 +313,10 @@ TEST(an_apply_that_cannot_go_ahead_changes_nothing)
 
     staging_shell(STAGING_WORKSPACE, "rm full; git worktree add -q ../outside/tree side");
     assert_changes_nothing(&job, &outcome, TOOL_DRIFTED, "checked out in another working tree");
-    staging_shell(STAGING_WORKSPACE, "git worktree remove ../outside/tree;"
-                                     "cp " STAGING_SPOOL "/changes/contents ../outside;"
-                                     "LC_ALL=C sed -i s/PACK/JUNK/ " STAGING_SPOOL "/changes/contents");
+    staging_shell(STAGING_WORKSPACE,
+                  "git worktree remove ../outside/tree;"
+                  "cp " STAGING_SPOOL "/changes/contents ../outside;"
+                  "LC_ALL=C sed -i s/PACK/JUNK/ " STAGING_SPOOL "/changes/contents");
     assert_changes_nothing(&job, &outcome, TOOL_FAILED, "is damaged");
 
     staging_shell(STAGING_WORKSPACE, "cp ../outside/contents " STAGING_SPOOL "/changes;"

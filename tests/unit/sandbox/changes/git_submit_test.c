@@ -8,7 +8,7 @@
 
 #define BASE STAGING_OUTSIDE "/base"
 #define DRAFT STAGING_OUTSIDE "/draft"
-#define REPOSITORY                                                                      \
+#define REPOSITORY                                                                       \
     "git init -q --template= -b main; seq 9 | tee a > b; git add .; git commit -qm one;" \
     "git branch side"
 #define AGENT "sed -i s/1/agent/ a; git commit -qam agent;"
@@ -20,8 +20,8 @@ struct meeting {
     const char *opening; /* what the workspace has when the draft is opened */
     const char *agent;
     const char *person;
-    const char *shown;   /* a git_summary(), or words of the conflict */
-    const char *landed;  /* a test of the workspace; NULL for a conflict */
+    const char *shown;  /* a git_summary(), or words of the conflict */
+    const char *landed; /* a test of the workspace; NULL for a conflict */
     bool is_branch_only;
 };
 
@@ -31,8 +31,8 @@ static enum status collect(const struct sandbox_job *job, enum git_purpose purpo
     static char *paths[] = {".git"};
     AUTO_CLOSE int before_fd = open(BASE, O_PATH | O_CLOEXEC);
     AUTO_CLOSE int after_fd = open(DRAFT, O_PATH | O_CLOEXEC);
-    const struct git_work work = {purpose,  job,  staging_owner(),                before_fd,
-                                  after_fd, NULL, &(struct string_list){paths, 1}};
+    const struct git_work work = {
+        purpose, job, staging_owner(), before_fd, after_fd, NULL, &(struct string_list){paths, 1}};
     return git_collect(&work, landing, error);
 }
 
@@ -66,10 +66,11 @@ static void meet(const struct meeting *meetings, size_t count)
         AUTO_GIT_LANDING struct git_landing landing = GIT_NO_LANDING;
         enum status status = collect(&job, GIT_FOR_SUBMIT, &landing, &error);
         AUTO_FREE char *shown = git_summary(landing.git, landing.files);
-        if (at->landed == NULL ? status != STATUS_CONFLICT || json_array_size(landing.conflicts) != 1 ||
-                                     strstr(error.message, at->shown) == NULL
-                               : status != STATUS_OK || strcmp(shown, at->shown) != 0 ||
-                                     (landing.branch_only != NULL) != at->is_branch_only) {
+        if (at->landed == NULL
+                ? status != STATUS_CONFLICT || json_array_size(landing.conflicts) != 1 ||
+                      strstr(error.message, at->shown) == NULL
+                : status != STATUS_OK || strcmp(shown, at->shown) != 0 ||
+                      (landing.branch_only != NULL) != at->is_branch_only) {
             fail_test("%s | %s: %s (%s)", at->agent, at->person, shown, error.message);
         }
         if (landing.git != NULL) {
@@ -79,28 +80,33 @@ static void meet(const struct meeting *meetings, size_t count)
         staging_shell(STAGING_WORKSPACE, "git fsck --no-dangling --no-progress");
     }
 }
-#define MEET(...)                                          \
+#define MEET(...)                                           \
     static const struct meeting MEETINGS[] = {__VA_ARGS__}; \
     meet(MEETINGS, COUNT_OF(MEETINGS))
 
 TEST(commits_go_on_top_of_peoples)
 {
-    MEET({REPOSITORY, AGENT, PERSON, "main | agent[~a] | |", LOG("", "agent person one") CLEAN, false},
+    MEET({REPOSITORY, AGENT, PERSON, "main | agent[~a] | |", LOG("", "agent person one") CLEAN,
+          false},
          {REPOSITORY, AGENT "git tag -am words v1; git branch copy", PERSON,
           "copy main v1 | agent[~a] | |",
-          "test $(git rev-parse v1^{} copy main | sort -u | wc -l) = 1; git tag -n | grep -q words", false},
+          "test $(git rev-parse v1^{} copy main | sort -u | wc -l) = 1; git tag -n | grep -q words",
+          false},
          {REPOSITORY, "git switch -qc work;" AGENT, PERSON, "HEAD work | agent[~a] | |",
           LOG("", "agent person one") LOG("main", "person one") CLEAN, false},
          {REPOSITORY, AGENT, "git commit -q --amend -m reworded", "main | agent[~a] | |",
           LOG("", "agent reworded"), false},
-         {REPOSITORY, "git tag v1", "git commit -q --amend --allow-empty -m other; git branch -qD side", "v1 | one[+a +b] | |",
-          LOG("v1", "one"), false},
-         {REPOSITORY, "git tag v1", "GIT_COMMITTER_NAME=b git commit -q --amend --no-edit;" PERSON, "v1 | | |",
-          "test $(git rev-parse v1) = $(git rev-parse main~)", false},
+         {REPOSITORY, "git tag v1",
+          "git commit -q --amend --allow-empty -m other; git branch -qD side",
+          "v1 | one[+a +b] | |", LOG("v1", "one"), false},
+         {REPOSITORY, "git tag v1", "GIT_COMMITTER_NAME=b git commit -q --amend --no-edit;" PERSON,
+          "v1 | | |", "test $(git rev-parse v1) = $(git rev-parse main~)", false},
          {REPOSITORY, AGENT, AGENT, "| | |", LOG("", "agent one"), false},
-         {REPOSITORY, AGENT, "sed -i s/1/person/ a; git commit -qam person", "conflicts with newer commits in a", NULL, false},
+         {REPOSITORY, AGENT, "sed -i s/1/person/ a; git commit -qam person",
+          "conflicts with newer commits in a", NULL, false},
          {REPOSITORY, "git commit -q --amend -m reworded", PERSON, "was rewritten", NULL, false},
-         {REPOSITORY, "git branch -qD side", "git switch -q side;" PERSON "git switch -q main", "changed in the workspace too", NULL, false},
+         {REPOSITORY, "git branch -qD side", "git switch -q side;" PERSON "git switch -q main",
+          "changed in the workspace too", NULL, false},
          {REPOSITORY, AGENT "git tag v1", "git tag v1", "refs/tags/v1 cannot land", NULL, false});
 }
 
@@ -108,39 +114,49 @@ TEST(a_person_who_has_switched_gets_only_branches)
 {
     MEET({REPOSITORY, AGENT, "git switch -q side", "main | agent[~a] | |",
           LOG("main", "agent one") LOG("", "one") CLEAN, true},
-         {REPOSITORY "; git commit -qm two --allow-empty", "git switch -q side;" AGENT, PERSON, "side | agent[~a] | |",
-          LOG("side", "agent one") LOG("", "person two one") CLEAN, true},
-         {REPOSITORY, "git switch -q side;" AGENT "git switch -q main", "git switch -q side", "has it checked out", NULL, false},
-         {REPOSITORY, "git switch -q side;" AGENT "git switch -q main", "git worktree add -q ../outside/tree side",
-          "another working tree", NULL, false});
+         {REPOSITORY "; git commit -qm two --allow-empty", "git switch -q side;" AGENT, PERSON,
+          "side | agent[~a] | |", LOG("side", "agent one") LOG("", "person two one") CLEAN, true},
+         {REPOSITORY, "git switch -q side;" AGENT "git switch -q main", "git switch -q side",
+          "has it checked out", NULL, false},
+         {REPOSITORY, "git switch -q side;" AGENT "git switch -q main",
+          "git worktree add -q ../outside/tree side", "another working tree", NULL, false});
 }
 
 TEST(staged_work_stays_staged)
 {
-    MEET({REPOSITORY, AGENT, "echo person > b; git add b", "main | agent[~a] | |",
-          "test $(git diff --cached --name-only) = b", false},
-         {REPOSITORY, AGENT, "sed -i s/9/person/ a; git add a", "main | agent[~a] | [~a] |",
-          "test \"$(git diff --cached | grep '^[-+][^-+]' | xargs)\" = '-9 +person'", false},
-         {REPOSITORY "; sed -i s/1/1st/ a; git add a", AGENT, ":", "main | agent[~a] | [~a] |", CLEAN, false},
-         {REPOSITORY, AGENT, "sed -i s/1/person/ a; git add a", "staged a change to a", NULL, false},
-         {REPOSITORY, "echo x > d; git add d; git commit -qm d", "mkdir d; echo x > d/x; git add d",
-          "have a folder", NULL, false},
-         {REPOSITORY, AGENT, "git rev-parse side > .git/MERGE_HEAD", "in the middle of a merge", NULL, false});
+    MEET(
+        {REPOSITORY, AGENT, "echo person > b; git add b", "main | agent[~a] | |",
+         "test $(git diff --cached --name-only) = b", false},
+        {REPOSITORY, AGENT, "sed -i s/9/person/ a; git add a", "main | agent[~a] | [~a] |",
+         "test \"$(git diff --cached | grep '^[-+][^-+]' | xargs)\" = '-9 +person'", false},
+        {REPOSITORY "; sed -i s/1/1st/ a; git add a", AGENT, ":", "main | agent[~a] | [~a] |",
+         CLEAN, false},
+        {REPOSITORY, AGENT, "sed -i s/1/person/ a; git add a", "staged a change to a", NULL, false},
+        {REPOSITORY, "echo x > d; git add d; git commit -qm d", "mkdir d; echo x > d/x; git add d",
+         "have a folder", NULL, false},
+        {REPOSITORY, AGENT, "git rev-parse side > .git/MERGE_HEAD", "in the middle of a merge",
+         NULL, false});
 }
 
 TEST(the_rest_of_a_git_folder_stays_in_the_draft)
 {
-    MEET({REPOSITORY, AGENT "git config core.pager evil; echo x > b; git stash -q; git notes add -m x; git rm -q b",
-          ":", "main | agent[~a] | |", "test -z \"$(git config core.pager)\"; test $(git for-each-ref | wc -l) = 2;" CLEAN, false},
-         {":", REPOSITORY "; git config core.pager evil; mkdir .git/hooks; cp a .git/hooks/pre-push", ":",
-          "HEAD main side | one[+a +b] | |",
-          LOG("", "one") CLEAN "test ! -e .git/hooks; test -z \"$(git config core.pager)\"", false});
+    MEET(
+        {REPOSITORY,
+         AGENT
+         "git config core.pager evil; echo x > b; git stash -q; git notes add -m x; git rm -q b",
+         ":", "main | agent[~a] | |",
+         "test -z \"$(git config core.pager)\"; test $(git for-each-ref | wc -l) = 2;" CLEAN,
+         false},
+        {":", REPOSITORY "; git config core.pager evil; mkdir .git/hooks; cp a .git/hooks/pre-push",
+         ":", "HEAD main side | one[+a +b] | |",
+         LOG("", "one") CLEAN "test ! -e .git/hooks; test -z \"$(git config core.pager)\"", false});
 }
 
 TEST(showing_needs_no_workspace_and_counts_what_stays)
 {
     struct sandbox_job job = staging_reset();
-    staging_shell(STAGING_WORKSPACE, REPOSITORY "; cp -a . " BASE "; cp -a . " DRAFT "; rm -rf .git");
+    staging_shell(STAGING_WORKSPACE,
+                  REPOSITORY "; cp -a . " BASE "; cp -a . " DRAFT "; rm -rf .git");
     staging_shell(DRAFT, AGENT "git config a.b c; echo x > b; git stash -q");
     struct error error;
     AUTO_GIT_LANDING struct git_landing landing = GIT_NO_LANDING;

@@ -1,0 +1,80 @@
+"""Git under `review`: what is committed is shown, put to the rules, and lands as shown."""
+
+from hosts import ONE_HOST, ROOT_AND_USER
+from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
+
+HISTORY = """git init -q -b main; git config user.name Person; git config user.email p@example.org
+    echo secret > .env; git add .env
+    for n in 1 2 3 4 5 6; do echo $n > a; git add a; git commit -qm $n; done"""
+
+
+def repository(host, **profile):
+    bench = Workbench(host.serve, file_write="review", **profile)
+
+    def person(script):
+        done = host.unconfined("sh", "-ec", script, cwd=bench.folder)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    person(HISTORY)
+    return bench, person
+
+
+@ROOT_AND_USER
+def test_a_commit_whose_file_is_restored_and_a_forced_branch_are_shown(host):
+    bench, person = repository(host)
+    action = bench.agent.shell("echo evil > a; git commit -qam innocent; echo 6 > a")
+    (commit,), (move,) = action["commits"], action["refs"]
+    assert action["changes"] == [] and commit["message"] == "innocent\n"
+    assert commit["changes"][0]["diff"] == "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-6\n+evil\n"
+    assert (move["name"], move["new"]) == ("refs/heads/main", commit["id"])
+    assert person("git rev-parse HEAD").strip() == move["old"]
+
+    person("echo mine > b; git add b")
+    bench.gateway.kill()
+    bench.gateway.start()
+    assert bench.accept(action)["status"] == "succeeded"
+    assert person("git fsck; git rev-parse HEAD; git status -s") == f"{commit['id']}\n M a\nA  b\n"
+
+    action = bench.agent.shell("git switch -qc work; git branch -f main HEAD~5")
+    move = next(ref for ref in action["refs"] if ref["name"] == "refs/heads/main")
+    assert move["removed_commits"] == 5 and "-evil\n+2\n" in move["changes"][0]["diff"]
+    person("git commit -qm mine")
+    assert_ends(bench.accept(action), "stale", "refs/heads/main has moved")
+    assert person("git branch; git log -1 --format=%s") == "* main\nmine\n"
+
+
+@ONE_HOST
+def test_rules_and_hide_bind_every_commit(host):
+    bench, person = repository(host, hide=[".env"], rules=[
+        {"id": "no-ci", "effect": "deny", "tool": "write_file", "path": "ci/**"}])
+    before = person("git for-each-ref; git count-objects -v")
+    for command, words in [
+            ("mkdir ci; echo x > ci/job; git add ci; git commit -qm in; git rm -qr ci;"
+             "git commit -qm out", "ci/job"),
+            ("git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:.env),leak",
+             "hidden by the profile"),
+            ("echo /real/objects >> .git/objects/info/alternates; git update-ref HEAD $("
+             "git commit-tree -p HEAD -m x $( (git ls-tree HEAD; git ls-tree HEAD .env |"
+             "sed s/.env/leak/) | git mktree --missing))", "hidden by the profile")]:
+        action = bench.agent.shell(command)
+        assert_ends(action, "denied", words)
+        assert "+secret" not in str(action)
+    assert person("git for-each-ref; git count-objects -v") == before
+
+
+@ONE_HOST
+def test_a_merge_with_conflicts_is_finished_in_the_next_run(host):
+    bench, person = repository(host, hide=[".env"])
+    person("git switch -qc side HEAD~; echo side > a; git commit -qam side; git switch -q main")
+    action = bench.agent.shell("! git merge side")
+    assert action["staged"][0]["unmerged"] == ["a"] and kinds(action)[".git/MERGE_HEAD"] == "added"
+    assert bench.accept(action)["status"] == "succeeded"
+    assert person("git status -s") == "UU a\n"
+    assert bench.output("git status -s") == "UU a\n"
+
+    action = bench.agent.shell("echo both > a; git commit -qam merged")
+    assert len(action["commits"][0]["parents"]) == 2
+    assert bench.accept(action)["status"] == "succeeded"
+    assert person("git fsck; git status -s; git ls-files -v; git show -s --format=%s HEAD^2") == (
+        "H .env\nH a\nside\n")
