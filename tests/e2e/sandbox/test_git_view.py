@@ -49,6 +49,10 @@ WORK = """
     """
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 class Lab:
     """One gateway, with an agent for each way of writing, and another that has `hide`."""
 
@@ -116,8 +120,8 @@ def assert_work_is_done(printed):
     assert printed.split("\n") == [f'{AGENT} Bo "the" Bot', "a", "c", ".env", "a", "c", "keys", ""]
 
 
-@pytest.mark.parametrize("profile", ["draft", "review", "draft-hiding", "review-hiding",
-                                     "true-hiding"])
+@pytest.mark.parametrize("profile", ["draft-hiding", "review-hiding", slow("draft"),
+                                     slow("review"), slow("true-hiding")])
 def test_everyday_git_works_under_the_agents_name(lab, profile):
     folder = lab.project(HISTORY)
     assert_work_is_done(lab.run(profile, WORK))
@@ -228,7 +232,7 @@ LINKED = f"mkdir ../main && cd ../main\n{textwrap.dedent(HISTORY)}\n" + (
     "git switch -q --detach && git worktree add -q ../workspace main")
 
 
-@pytest.mark.parametrize("profile", ["draft-hiding", "review", "true"])
+@pytest.mark.parametrize("profile", [slow("draft-hiding"), slow("review"), "true"])
 def test_git_works_in_a_linked_worktree(lab, profile):
     folder = lab.project(LINKED)
     pointer = (folder / ".git").read_text()
@@ -263,7 +267,7 @@ def test_a_linked_worktree_is_still_written_directly_and_read_by_every_tool(lab)
         lab.person("rm made; git commit -q --allow-empty -m later")
 
 
-@pytest.mark.parametrize("profile", ["draft-hiding", "review-hiding"])
+@pytest.mark.parametrize("profile", ["draft-hiding", slow("review-hiding")])
 def test_git_works_in_a_submodule(lab, profile):
     lab.project("""
         cd .. && git init -q -b main lib && echo l > lib/l && echo SECRET > lib/token
