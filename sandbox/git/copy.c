@@ -10,6 +10,9 @@
 /* What is put before a line of the config that does not hold in a view. */
 #define SET_ASIDE "#assent# "
 
+/* Other programs keep their databases in `.git`, which git does not need. */
+#define FOREIGN_FILE_LIMIT ((off_t)(8 * MIB))
+
 /* Large or many, or another working tree's, or of use only to a process that runs now. */
 static const char *const NEVER_COPIED[] = {
     "objects",           "lfs",    "annex",  "modules", "worktrees",      "svn",
@@ -164,7 +167,9 @@ static enum status take_name(struct progress *progress, int from_fd, const char 
     }
     const bool is_held = git_repository_holder(copy->repository, path) == from_fd;
     if (S_ISREG(about.st_mode) || S_ISLNK(about.st_mode)) {
-        return is_held ? string_list_add(&progress->files, slice_of(path), error) : STATUS_OK;
+        const bool is_bulk = about.st_size > FOREIGN_FILE_LIMIT && !git_holds_no_contents(path);
+        return is_held && !is_bulk ? string_list_add(&progress->files, slice_of(path), error)
+                                   : STATUS_OK;
     }
     /* A folder that one of the two holds can have files of the other's within it. */
     bool is_mixed = file_path_within(path, "logs") || file_path_within(path, "refs") ||

@@ -33,7 +33,8 @@ static enum status list_objects(const struct git *git, struct buffer *objects,
     return git_ids_find(git, objects, "commit", commits, error);
 }
 
-static enum status repack(const struct narrowing *narrowing, bool *is_tracked, struct error *error)
+static enum status repack(const struct narrowing *narrowing, struct git_withheld *withheld,
+                          struct error *error)
 {
     struct git git;
     AUTO_BUFFER struct buffer entries = buffer_make(GIT_LISTING_LIMIT);
@@ -54,17 +55,15 @@ static enum status repack(const struct narrowing *narrowing, bool *is_tracked, s
         .tree_fd = tree_fd,
         .is_sha256 = narrowing->base->is_sha256,
     };
-    AUTO_GIT_WITHHELD struct git_withheld withheld = {0};
-    TRY(git_withheld_find(&git, &search, &withheld, error));
-    *is_tracked = withheld.is_tracked;
-    if (withheld.blobs.count == 0) {
+    TRY(git_withheld_find(&git, &search, withheld, error));
+    if (withheld->blobs.count == 0) {
         return STATUS_OK;
     }
     AUTO_CLOSE int packs_fd = -1;
     AUTO_STRINGS struct string_list replaced = {0};
     TRY(path_map_open_root(PACKS, &packs_fd, error));
     TRY(beneath_list(packs_fd, "", SIZE_MAX, &replaced, error));
-    return git_pack_allowed(&git, buffer_slice(&objects), &withheld, PACKS, &replaced, error);
+    return git_pack_allowed(&git, buffer_slice(&objects), withheld, PACKS, &replaced, error);
 }
 
 static enum status mark(const struct narrowing *narrowing, int git_fd, struct buffer *settings,
@@ -102,17 +101,35 @@ static enum status remove_copies(const struct narrowing *narrowing, int git_fd, 
     return STATUS_OK;
 }
 
+/* Git writes an object again where it cannot touch the pack that has it, as at `git commit -a`. */
+static enum status remove_loose(const struct git_withheld *withheld, int git_fd,
+                                struct error *error)
+{
+    for (size_t i = 0; i < withheld->blobs.count; i++) {
+        const char *id = withheld->blobs.items[i];
+        struct file_path folder;
+        TRY(file_path_format(&folder, error, "objects/%.2s", id));
+        AUTO_CLOSE int fd = beneath_open(git_fd, folder.text, O_PATH | O_DIRECTORY);
+        if (fd >= 0 && !git_ids_have(&withheld->harmless, slice_of(id))) {
+            unlinkat(fd, id + 2, 0);
+        }
+    }
+    return STATUS_OK;
+}
+
 /* Answers with settings to add. Code may have ruined its own `.git`, which then stays unmarked. */
 static enum status narrow(void *context, json_t **answer, struct error *error)
 {
     const struct narrowing *narrowing = context;
-    bool is_tracked = false;
-    TRY(repack(narrowing, &is_tracked, error));
+    AUTO_GIT_WITHHELD struct git_withheld withheld = {0};
+    TRY(repack(narrowing, &withheld, error));
+    const bool is_tracked = withheld.is_tracked;
     AUTO_BUFFER struct buffer settings = buffer_make(4 * KIB);
     AUTO_CLOSE int git_fd =
         beneath_open(narrowing->hiding->view_fd, narrowing->path.text, O_PATH | O_DIRECTORY);
     if (git_fd >= 0) {
         TRY(remove_copies(narrowing, git_fd, error));
+        TRY(remove_loose(&withheld, git_fd, error));
         enum status status = is_tracked ? mark(narrowing, git_fd, &settings, error) : STATUS_OK;
         TRY(status_is_fault(status) ? status : STATUS_OK);
     }

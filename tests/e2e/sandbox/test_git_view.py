@@ -205,8 +205,8 @@ def test_a_person_changes_a_hidden_file_beside_a_draft(lab):
     assert lab.person("git status --porcelain; git show HEAD:.env") == "SECRET-new\n"
 
 
-def test_a_draft_has_what_only_the_persons_index_names(lab):
-    lab.project("git init -q . && echo staged > a && git add a && git write-tree")
+def test_a_draft_has_what_only_the_index_names_and_no_other_programs_bulk(lab):
+    lab.project("git init -q .; echo staged > a; git add a; git write-tree; truncate -s 1G .git/db")
     assert lab.run("draft", "git fsck --no-dangling; git gc -q; git show :a") == "staged\n"
 
 
@@ -381,7 +381,7 @@ def test_a_new_hide_reaches_the_history_of_an_open_draft(host):
         git init -q lib && echo SECRET > lib/token && git -C lib add -A && git -C lib commit -qm lib
         echo lib >> .git/info/exclude""")
     bot = host.bot(workspace=folder, file_write="draft")
-    output(bot.shell("echo mine > mine && git add mine && git commit -qm mine", draft="task"))
+    output(bot.shell("touch -d 2001-1-1 .env mine; git add -A; git commit -qm mine", draft="task"))
     assert list(bot.gateway.folder.glob("git-objects/*"))
     bot.gateway.reload(one_profile(approval_required=False, workspace=str(folder),
                                    file_write="draft", hide=HIDE))
