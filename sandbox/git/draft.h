@@ -25,6 +25,13 @@ struct git_draft {
 MUST_CHECK enum status git_draft_note(const struct git_draft *draft, const json_t *git,
                                       json_t *branch_only, json_t **note, struct error *error);
 
+/* Adds the workspace's repository at a path such as "lib/.git", if it is a plain one with no view.
+ */
+MUST_CHECK enum status git_draft_include(const struct git_draft *draft,
+                                         const struct sandbox_job *job, const char *path,
+                                         struct git_repositories *repositories,
+                                         struct error *error);
+
 /*
  * Takes in the workspace's objects, and works out how to take in its refs and to put the draft's
  * own commits on top. The note is NULL if there is no repository, and void after the next call.
@@ -33,7 +40,8 @@ MUST_CHECK enum status git_draft_note(const struct git_draft *draft, const json_
  */
 MUST_CHECK enum status git_draft_update(const struct git_draft *draft,
                                         const struct sandbox_job *job, const char *state_folder,
-                                        json_t **note, struct buffer *notice, struct error *error);
+                                        struct git_repositories *repositories, json_t **note,
+                                        struct buffer *notice, struct error *error);
 
 /*
  * Moves refs and indexes as a note says: once that submission is applied, or the files of that

@@ -41,6 +41,15 @@ void git_ids_print(const struct string_list *ids, const struct string_list *exce
     }
 }
 
+void git_ids_exclude(const struct git_refs *refs, struct buffer *out)
+{
+    for (size_t i = 0; i < refs->count; i++) {
+        if (git_is_id(slice_of(refs->items[i].value))) {
+            buffer_printf(out, "^%s\n", refs->items[i].value);
+        }
+    }
+}
+
 enum status git_ids_find(const struct git *git, const struct buffer *names, const char *type,
                          struct string_list *found, struct error *error)
 {

@@ -1,6 +1,7 @@
 /* Sets of objects' ids, as sorted lists, and what git says about them. For a phase. */
 #pragma once
 
+#include "sandbox/git/refs.h"
 #include "sandbox/git/run.h"
 
 /* For what git prints about all of a repository: about 25 million objects. */
@@ -15,6 +16,9 @@ bool git_ids_have(const struct string_list *ids, struct slice id);
 /* Appends a line for each id, unless `except`, which may be NULL, has it. */
 void git_ids_print(const struct string_list *ids, const struct string_list *except,
                    const char *prefix, const char *suffix, struct buffer *out);
+
+/* Appends a line "^ID" for each ref that holds an id. */
+void git_ids_exclude(const struct git_refs *refs, struct buffer *out);
 
 /*
  * Looks up each line of `names`, and adds the ids of those that exist and have this type, or any if

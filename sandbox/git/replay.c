@@ -1,6 +1,7 @@
 #include "sandbox/git/replay.h"
 
 #include "base/text.h"
+#include "sandbox/git/ids.h"
 
 #define COMMIT_LIMIT (16 * MIB)
 
@@ -32,6 +33,42 @@ enum status git_is_ancestor(const struct git *git, const char *ancestor, const c
                            .exit_code = &code},
         error));
     *is_ancestor = code == 0;
+    return STATUS_OK;
+}
+
+enum status git_find_line_start(const struct git *git, const char *base, const char *tip,
+                                struct git_id *start, struct error *error)
+{
+    AUTO_BUFFER struct buffer list = buffer_make(GIT_LISTING_LIMIT);
+    const struct git_call call = {
+        .words = GIT_WORDS("rev-list", "--first-parent", "--reverse", tip, "--not", base),
+        .output = &list};
+    TRY(git_run(git, &call, error));
+    return git_id_parse(slice_upto(buffer_slice(&list), strlen(tip)), start) || list.length == 0
+               ? STATUS_OK
+               : fail(error, STATUS_INVALID, "git rev-list gave no id");
+}
+
+enum status git_line_is_known(const struct git *git, const char *base, const char *tip,
+                              const struct git_refs *refs, bool *is_known, struct error *error)
+{
+    struct git_id start;
+    *is_known = false;
+    TRY(git_find_line_start(git, base, tip, &start, error));
+    if (start.text[0] == '\0') {
+        return STATUS_OK;
+    }
+    AUTO_BUFFER struct buffer range = buffer_make(GIT_LISTING_LIMIT);
+    AUTO_BUFFER struct buffer unknown = buffer_make(KIB);
+    buffer_printf(&range, "%s\n", start.text);
+    git_ids_exclude(refs, &range);
+    TRY(buffer_check(&range, error));
+    const struct git_call call = {
+        .words = GIT_WORDS("rev-list", "--max-count=1", "--ignore-missing", "--stdin"),
+        .input = buffer_slice(&range),
+        .output = &unknown};
+    TRY(git_run(git, &call, error));
+    *is_known = unknown.length == 0;
     return STATUS_OK;
 }
 

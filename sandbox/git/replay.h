@@ -1,6 +1,7 @@
 /* Puts commits on top of others, as `git rebase` would, with no working tree. For a phase. */
 #pragma once
 
+#include "sandbox/git/refs.h"
 #include "sandbox/git/run.h"
 
 #define GIT_REPLAY_LIMIT 1000
@@ -18,6 +19,19 @@ struct git_replay {
  */
 MUST_CHECK enum status git_replay(const struct git *git, const struct git_replay *replay,
                                   struct git_id *result, struct error *error);
+
+/*
+ * The oldest commit after `base` among `tip` and its first parents, or none. Two lines that start
+ * alike are replayed alike.
+ */
+MUST_CHECK enum status git_find_line_start(const struct git *git, const char *base, const char *tip,
+                                           struct git_id *start, struct error *error);
+
+/* Whether that commit is one that these refs reach, such as a remote's, and so not to be replayed.
+ */
+MUST_CHECK enum status git_line_is_known(const struct git *git, const char *base, const char *tip,
+                                         const struct git_refs *refs, bool *is_known,
+                                         struct error *error);
 
 /* A commit counts as its own ancestor. */
 MUST_CHECK enum status git_is_ancestor(const struct git *git, const char *ancestor,

@@ -4,6 +4,7 @@
 
 #include "sandbox/changes/git.h"
 #include "sandbox/changes/git/folders.h"
+#include "sandbox/changes/git/gitlinks.h"
 #include "sandbox/changes/git/plan.h"
 #include "sandbox/changes/git/stored.h"
 #include "sandbox/git/config.h"
@@ -310,5 +311,6 @@ enum status git_collect(const struct git_work *work, struct git_landing *landing
                                path);
         }
     }
+    TRY(work->purpose == GIT_FOR_SUBMIT ? gitlinks_check(work, landing, error) : STATUS_OK);
     return stored_finish(landing->stored_fd, collecting.repositories, error);
 }

@@ -125,17 +125,13 @@ static enum status find_twin(const struct plan *plan, const struct shift *shift,
 static enum status shares_new_commits(const struct plan *plan, const struct shift *shift,
                                       const char *commit, bool *shares, struct error *error)
 {
-    struct git_id shared;
-    bool has_moved_on = false;
-    TRY(shift->tip == NULL || git_same(shift->tip, shift->base)
-            ? STATUS_OK
-            : is_ancestor(plan, shift->base, shift->tip, &has_moved_on, error));
-    TRY(has_moved_on ? git_run_for_id(
-                           &plan->full,
-                           &(struct git_call){.words = GIT_WORDS("merge-base", shift->tip, commit)},
-                           &shared, error)
-                     : STATUS_OK);
-    *shares = has_moved_on && !git_same(shared.text, shift->base);
+    struct git_id its_start = {0};
+    struct git_id start = {0};
+    if (shift->tip != NULL && !git_same(shift->tip, shift->base)) {
+        TRY(git_find_line_start(&plan->full, shift->base, shift->tip, &its_start, error));
+        TRY(git_find_line_start(&plan->full, shift->base, commit, &start, error));
+    }
+    *shares = start.text[0] != '\0' && git_same(start.text, its_start.text);
     return STATUS_OK;
 }
 
@@ -151,7 +147,11 @@ static enum status choose_onto(const struct rebase *rebase, const struct shift *
     if (follows && git_is_id(slice_of(old))) {
         TRY(is_ancestor(plan, old, shift->base, &follows, error));
     }
-    if (!follows) {
+    bool is_known = false;
+    TRY(follows ? git_line_is_known(&plan->full, shift->base, commit, &plan->real.refs, &is_known,
+                                    error)
+                : STATUS_OK);
+    if (!follows || is_known) {
         return STATUS_OK;
     }
     bool goes_on_top =

@@ -272,3 +272,23 @@ const struct change *differences_renamed(const struct change_set *set, const str
     const struct change *added = gone->new.mode == 0 ? closest(set, gone) : NULL;
     return added != NULL && closest(set, added) == gone ? added : NULL;
 }
+
+static enum status list_git_folders(void *context, json_t **answer, struct error *error)
+{
+    AUTO_DIFFERENCES struct differences differences = {.is_for_git = true};
+    TRY(differences_find(context, &differences, error));
+    TRY(json_yield(answer, json_array(), error));
+    for (size_t i = 0; i < differences.git_folders.count; i++) {
+        TRY(change_check_path(differences.git_folders.items[i], error));
+        TRY(json_push(*answer, json_string(differences.git_folders.items[i]), error));
+    }
+    return STATUS_OK;
+}
+
+enum status differences_list_git_folders(struct trees *trees, struct string_list *paths,
+                                         struct error *error)
+{
+    AUTO_JSON json_t *found = NULL;
+    TRY(trees_run(trees, list_git_folders, trees, -1, &found, error));
+    return json_to_strings(found, paths, error);
+}

@@ -25,6 +25,10 @@ void differences_release(struct differences *differences);
 MUST_CHECK enum status differences_find(const struct trees *trees, struct differences *differences,
                                         struct error *error);
 
+/* Outside a phase: each folder named `.git` that code has written to. */
+MUST_CHECK enum status differences_list_git_folders(struct trees *trees, struct string_list *paths,
+                                                    struct error *error);
+
 /* Why a path that has either of these modes never lands, or NULL. */
 MUST_CHECK enum status differences_reason(const struct trees *trees, struct git_ignore *ignore,
                                           const char *path, mode_t one, mode_t other,

@@ -37,26 +37,12 @@ static struct submission submission_make(const struct draft_folder *folder,
                                .contents_fd = -1};
 }
 
-static enum status list_git_folders(void *context, json_t **answer, struct error *error)
-{
-    AUTO_DIFFERENCES struct differences differences = {.is_for_git = true};
-    TRY(differences_find(context, &differences, error));
-    TRY(json_yield(answer, json_array(), error));
-    for (size_t i = 0; i < differences.git_folders.count; i++) {
-        TRY(change_check_path(differences.git_folders.items[i], error));
-        TRY(json_push(*answer, json_string(differences.git_folders.items[i]), error));
-    }
-    return STATUS_OK;
-}
-
 static enum status collect_git(struct submission *submission, const struct sandbox_job *job,
                                struct error *error)
 {
     struct trees *trees = &submission->trees;
-    AUTO_JSON json_t *found = NULL;
     AUTO_STRINGS struct string_list folders = {0};
-    TRY(trees_run(trees, list_git_folders, trees, -1, &found, error));
-    TRY(json_to_strings(found, &folders, error));
+    TRY(differences_list_git_folders(trees, &folders, error));
     submission->has_git_folder = folders.count > 0;
     if (folders.count == 0 || json_object_get(job->args, "paths") != NULL) {
         return STATUS_OK;
@@ -357,6 +343,7 @@ void draft_submit(const struct draft_folder *folder, const struct sandbox_job *j
     AUTO_SUBMISSION struct submission submission = submission_make(folder, job, false);
     enum status status = submit(&submission, outcome, &outcome->cause);
     outcome->end = status == STATUS_OK ? TOOL_SUCCEEDED : TOOL_FAILED;
+    outcome->cause = status == STATUS_OK ? (struct error){0} : outcome->cause;
     if (outcome->changes == NULL) {
         spool_discard(job->spool, SANDBOX_CONTENTS_FOLDER);
     }

@@ -388,6 +388,26 @@ static enum status plan_as_owner(void *context, json_t **answer, struct error *e
     return STATUS_OK;
 }
 
+/* A `.git` that has no view comes as files, until code writes to it. Then its refs are merged. */
+static enum status plan_git(struct trees *trees, json_t **note, struct buffer *notice,
+                            struct error *error)
+{
+    struct workspace *workspace = &trees->workspace;
+    const struct git_draft draft = trees_for_git(trees);
+    AUTO_STRINGS struct string_list written = {0};
+
+    /* A draft that could not be submitted as it is can still be updated. */
+    enum status status = differences_list_git_folders(trees, &written, error);
+    TRY(status_is_fault(status) ? status : STATUS_OK);
+    for (size_t i = 0; i < written.count; i++) {
+        TRY(git_draft_include(&draft, &workspace->paths.job, written.items[i],
+                              &workspace->repositories, error));
+    }
+    TRY(string_list_merge(&workspace->passed_over, &workspace->repositories.covered, error));
+    return git_draft_update(&draft, &workspace->paths.job, trees->folder->state_folder.text,
+                            &workspace->repositories, note, notice, error);
+}
+
 static enum status update_draft(struct trees *trees, json_t **result, struct error *error)
 {
     AUTO_CLOSE int shared_fd = -1;
@@ -400,11 +420,9 @@ static enum status update_draft(struct trees *trees, json_t **result, struct err
 
     AUTO_BUFFER struct buffer notice = buffer_make(GIT_NOTICE_LIMIT);
     AUTO_JSON json_t *note = NULL;
-    const struct git_draft draft = trees_for_git(trees);
 
     /* Git is read first: with a HEAD newer than the files, `commit -a` undoes people's work. */
-    TRY(git_draft_update(&draft, &trees->workspace.paths.job, trees->folder->state_folder.text,
-                         &note, &notice, error));
+    TRY(plan_git(trees, &note, &notice, error));
     AUTO_JSON json_t *answer = NULL;
     struct update update = {.trees = trees, .stamps = &stamps, .journal.fd = trees->journal_fd};
     TRY(trees_run(trees, plan_as_owner, &update, -1, &answer, error));
@@ -425,6 +443,7 @@ void draft_update(const struct draft_folder *folder, const struct sandbox_job *j
     AUTO_TREES struct trees trees = trees_make(folder, job);
     enum status status = update_draft(&trees, &outcome->result, &outcome->cause);
     outcome->end = status == STATUS_OK ? TOOL_SUCCEEDED : TOOL_FAILED;
+    outcome->cause = status == STATUS_OK ? (struct error){0} : outcome->cause;
 }
 
 enum status draft_finish_update(const struct draft_folder *folder, const struct sandbox_job *job,

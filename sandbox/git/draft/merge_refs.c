@@ -210,6 +210,9 @@ static enum status check_out_work(struct merge *merge, const char *head, struct 
              "commits are at %s.",
              saved.text);
     }
+    if (merge->sides->folder[0] != '\0' && json_object_size(merge->moved) > 0) {
+        tell(merge, "Your commits have new ids. If this is a submodule, commit it again.");
+    }
     if (git_is_id(slice_of(head))) {
         return settle(merge, GIT_HEAD, tip == NULL ? head : tip, error);
     }
@@ -256,7 +259,12 @@ static enum status merge_work(struct merge *merge, const char **untouched, struc
     if (is_same && branch.base != NULL) {
         line.base = git_refs_resolve(&sides->base.refs, branch.base);
     }
-    if (!is_own || (branch.base == NULL && branch.workspace == NULL)) {
+    bool stays = is_own && (branch.base != NULL || branch.workspace != NULL);
+    if (is_own && !stays && line.base != NULL && line.tip != NULL) {
+        TRY(git_line_is_known(&sides->git, line.base, line.tip, &sides->workspace.refs, &stays,
+                              error));
+    }
+    if (!stays) {
         TRY(draft_rebase(&sides->git, line, merge->moved, &merge->work, error));
     }
     if (follows_switch) {

@@ -114,14 +114,8 @@ static enum status list_reached(const struct draft_sides *sides, const struct st
 {
     AUTO_BUFFER struct buffer revisions = buffer_make(GIT_LISTING_LIMIT);
     git_ids_print(tips, NULL, "", "", &revisions);
-    const struct git_refs *const known[] = {&sides->base.refs, &sides->workspace.refs};
-    for (size_t side = 0; side < COUNT_OF(known); side++) {
-        for (size_t i = 0; i < known[side]->count; i++) {
-            if (git_is_id(slice_of(known[side]->items[i].value))) {
-                buffer_printf(&revisions, "^%s\n", known[side]->items[i].value);
-            }
-        }
-    }
+    git_ids_exclude(&sides->base.refs, &revisions);
+    git_ids_exclude(&sides->workspace.refs, &revisions);
     TRY(buffer_check(&revisions, error));
     const struct git_call call = {
         .words = GIT_WORDS("rev-list", "--objects", "--no-object-names", "--missing=allow-any",

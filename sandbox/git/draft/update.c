@@ -45,7 +45,9 @@ static enum status plan_one(const struct draft_phase *phase, const char *folder,
     if (sides.view.fd < 0 || sides.base.fd < 0) {
         buffer_printf(notice, "%sThe workspace's %s was not taken in, because you have %s.",
                       notice->length == 0 ? "" : " ", sides.path.text,
-                      sides.view.fd < 0 ? "removed yours" : "made one of your own");
+                      sides.view.fd < 0
+                          ? "removed yours"
+                          : "made one of your own. Remove yours and update again to get it");
         return STATUS_OK;
     }
     AUTO_JSON json_t *entry = NULL;
@@ -84,15 +86,44 @@ static enum status make_layer(const struct git_draft *draft, int *layer_fd, stru
                : fail_errno(error, "cannot make %s", path.text);
 }
 
+enum status git_draft_include(const struct git_draft *draft, const struct sandbox_job *job,
+                              const char *path, struct git_repositories *repositories,
+                              struct error *error)
+{
+    AUTO_CLOSE int workspace_fd = -1;
+    AUTO_HIDDEN struct hidden hidden = {0};
+    struct file_path folder;
+    TRY(path_map_open_root(job->workspace, &workspace_fd, error));
+    TRY(hidden_find(workspace_fd, job, &hidden, error));
+    TRY(file_path_format(&folder, error, "%.*s", SLICE_PRINT(beneath_folder(path))));
+    const struct hidden covered = {.paths = repositories->covered};
+    if (repositories->count == GIT_REPOSITORY_LIMIT || hidden_covers(&hidden, path) ||
+        hidden_covers(&covered, path)) {
+        return STATUS_OK;
+    }
+    AUTO_GIT_REPOSITORY struct git_repository repository = GIT_NO_REPOSITORY;
+    enum status status = git_repository_open(job, draft->owner, folder.text, &repository, error);
+    if (status != STATUS_OK || !repository.is_plain) {
+        return status_is_fault(status) ? status : STATUS_OK;
+    }
+    struct git_repository *added = LIST_PUSH(repositories->items, repositories->count);
+    if (added == NULL) {
+        return fail_memory(error);
+    }
+    *added = repository;
+    repository = GIT_NO_REPOSITORY;
+    TRY(string_list_add(&repositories->covered, slice_of(path), error));
+    string_list_sort(&repositories->covered);
+    return STATUS_OK;
+}
+
 enum status git_draft_update(const struct git_draft *draft, const struct sandbox_job *job,
-                             const char *state_folder, json_t **note, struct buffer *notice,
-                             struct error *error)
+                             const char *state_folder, struct git_repositories *repositories,
+                             json_t **note, struct buffer *notice, struct error *error)
 {
     *note = NULL;
-    AUTO_GIT_REPOSITORIES struct git_repositories repositories = {0};
-    TRY(git_repositories_find(job, draft->owner, &repositories, error));
     AUTO_CLOSE int layer_fd = -1;
-    if (repositories.count > 0) {
+    if (repositories->count > 0) {
         TRY(make_layer(draft, &layer_fd, error));
         const struct git_view view = {.job = job,
                                       .owner = draft->owner,
@@ -100,16 +131,16 @@ enum status git_draft_update(const struct git_draft *draft, const struct sandbox
                                       .layer_fd = layer_fd,
                                       .objects = draft->objects,
                                       .is_lasting = true};
-        TRY(git_view_make(&view, &repositories, error));
+        TRY(git_view_make(&view, repositories, error));
     }
-    buffer_append_text(notice, repositories.notice.message);
-    if (repositories.count == 0) {
+    buffer_append_text(notice, repositories->notice.message);
+    if (repositories->count == 0) {
         return STATUS_OK;
     }
     AUTO_JSON json_t *folders = json_array();
     AUTO_JSON json_t *answer = NULL;
-    for (size_t i = 0; i < repositories.count; i++) {
-        TRY(json_push(folders, json_from_bytes(slice_of(repositories.items[i].folder)), error));
+    for (size_t i = 0; i < repositories->count; i++) {
+        TRY(json_push(folders, json_from_bytes(slice_of(repositories->items[i].folder)), error));
     }
     TRY(draft_phase_run(draft, plan_all, folders, &answer, error));
     if (syncfs(layer_fd) != 0) {

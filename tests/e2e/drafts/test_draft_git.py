@@ -180,7 +180,8 @@ def test_two_drafts_land_one_after_the_other(repositories):
 def test_a_repository_that_the_agent_makes_lands_and_goes_on(repositories):
     ana = repositories.person("true")
     draft = repositories.draft(ana, "git init -qb main; commit Begin")
-    draft.land()
+    held = draft.submit_as("pending")
+    assert not held.get("error") and draft.accept(held)["status"] == "succeeded"
     assert (ana.branch(), ana.log(), ana.status()) == ("main", ["Begin"], [])
     draft.assert_has_nothing()
 
@@ -267,3 +268,52 @@ def test_following_a_switch_during_the_review_takes_nothing_back(repositories):
     draft.update()
     assert draft.accept(held)["status"] == "succeeded"
     assert ref_names(draft.submit_as("pending")) == ["refs/heads/hers"]
+
+
+def test_a_submodule_is_never_set_to_a_commit_that_does_not_land(repositories):
+    library = repositories.person()
+    ana = repositories.person(f"git init -q; git submodule -q add {library.folder} lib; "
+                              "commit Begin")
+    draft = repositories.draft(ana, "cd lib; edit a 1 mine; commit Inner; cd ..; commit Outer")
+    ana.run("cd lib; edit b 1 hers; commit Hers")
+    assert draft.submit_as("failed")["result"]["conflicts"] == ["lib"]
+    assert "commit it again" in draft.update()["notice"]
+    draft.submit_as("failed")
+    draft.run("git commit -qa --amend --no-edit")
+    draft.land()
+    assert (ana.status(), ana.id("HEAD:lib")) == ([], ana.run("git -C lib rev-parse @").strip())
+
+
+def test_a_merged_branch_lands_once(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "git switch -qc side; edit a 1 mine; commit Side; "
+                                    "git switch -q main; git merge -q --no-ff -m Merge side")
+    ana.run("edit b 1 hers; commit Hers")
+    assert messages(draft.land()) == ["Side", "Merge"]
+    assert (ana.id("side"), ana.status()) == (ana.id("main^2"), [])
+
+
+@pytest.mark.parametrize("updates", [False, True])
+def test_a_remotes_commits_are_never_rewritten(repositories, updates):
+    ana = repositories.person("git init -q; commit Begin; edit c 1 theirs; commit Theirs; "
+                              "git update-ref refs/remotes/origin/dev HEAD; git reset -q --hard @~")
+    draft = repositories.draft(ana, "git switch -qc dev origin/dev; edit a 1 mine; commit Mine")
+    ana.run("edit b 1 hers; commit Hers")
+    if updates:
+        assert "dev, which stays as it is" in draft.update()["notice"]
+    assert messages(draft.land()) == ["Mine"]
+    assert ana.id("dev~") == ana.id("origin/dev")
+
+
+def test_repositories_side_by_side_in_a_workspace_are_each_merged(repositories):
+    ana = repositories.person("mkdir x y; mv a b x; mv c y; "
+                              "for name in x y; do (cd $name; git init -q; commit Begin); done")
+    state = "for name in x y; do (cd $name; git log --format=%s; git status --short); done"
+    draft = repositories.draft(ana, "cd x; edit a 1 mine; commit One")
+    ana.run("cd x; edit b 1 hers; commit Hers; cd ../y; edit c 1 hers; commit Hers; git gc -q")
+    draft.update()
+    assert draft.run(state).split() == ["One", "Hers", "Begin", "Hers", "Begin"]
+    ana.run("cd y; edit c 2 hers; commit More")
+    draft.land()
+    draft.update()
+    assert draft.run(state) == ana.run(state) == "One\nHers\nBegin\nMore\nHers\nBegin\n"
