@@ -56,10 +56,12 @@ def test_a_persons_edits_are_merged_before_anybody_is_asked(office):
     project.person("sed -i s/^8/person/ a src/b; chmod +x c")
     action = draft.submit()
     assert action["result"]["merged"] == ["a", "pkg/b"]
-    assert "+agent" in action["changes"][0]["diff"] and "+person" not in action["changes"][0]["diff"]
+    diff = action["changes"][0]["diff"]
+    assert "+agent" in diff and "+person" not in diff
     draft.accept(action)
-    assert project.tree() == {"a": edited(at2="agent", at8="person"), "c": "*" + edited(at2="agent"),
-                              "pkg": None, "pkg/b": edited(at8="person") + "b\n"}
+    assert project.tree() == {
+        "a": edited(at2="agent", at8="person"), "c": "*" + edited(at2="agent"),
+        "pkg": None, "pkg/b": edited(at8="person") + "b\n"}
 
     # The draft never had the person's line, and must not pass that off as removing it.
     draft.run("sed -i s/^5/again/ a")

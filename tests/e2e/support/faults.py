@@ -1,25 +1,33 @@
-"""Makes a gateway's allocations, syncs or writes fail, through faults_shim.c."""
+"""Makes a gateway crash, or its allocations, syncs or writes fail, through faults_shim.c."""
 
 import contextlib
 import ctypes
 import mmap
+import os
+import pathlib
+import shutil
+import tempfile
 import threading
 
 import pytest
 
 from harness import BUILD
 
-ALLOCATION, SYNC, FULL_DISK = 1, 2, 3
+ALLOCATION, SYNC, FULL_DISK, CRASH = 1, 2, 3, 4
+SHIM = BUILD / "tests/e2e/support/faults_shim.so"
 
 
 class Switch(ctypes.Structure):
     """As in faults_shim.c."""
     _fields_ = [(name, ctypes.c_long) for name in ("kind", "countdown", "persists", "fired")]
 
+    def environment(self):
+        return {"LD_PRELOAD": str(self.path.with_name(SHIM.name)), "FAULTS": str(self.path),
+                "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
     def attach(self, gateway):
         gateway.stop()
-        gateway.env = {"LD_PRELOAD": str(BUILD / "tests/e2e/support/faults_shim.so"),
-                       "FAULTS": str(self.path), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        gateway.env = self.environment()
         gateway.start()
         gateway.env = {}
 
@@ -39,10 +47,15 @@ class Switch(ctypes.Structure):
 
 
 @pytest.fixture
-def switch(tmp_path):
-    path = tmp_path / "switch"
-    path.write_bytes(bytes(Switch()))
-    with open(path, "r+b") as file:
-        made = Switch.from_buffer(mmap.mmap(file.fileno(), 0))
-    made.path = path
-    return made
+def switch():
+    """Not in tmp_path, which a gateway of another user cannot reach."""
+    with tempfile.TemporaryDirectory(prefix="assent-test-") as folder:
+        os.chmod(folder, 0o755)
+        shutil.copy(SHIM, folder)
+        path = pathlib.Path(folder, "switch")
+        path.write_bytes(bytes(Switch()))
+        path.chmod(0o666)
+        with open(path, "r+b") as file:
+            made = Switch.from_buffer(mmap.mmap(file.fileno(), 0))
+        made.path = path
+        yield made

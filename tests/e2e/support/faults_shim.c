@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +17,7 @@ enum fault {
     FAULT_ALLOCATION = 1,
     FAULT_SYNC,
     FAULT_FULL_DISK,
+    FAULT_CRASH, /* ends the process before it changes or syncs a file */
 };
 
 static struct fault_switch {
@@ -49,6 +53,20 @@ static bool fails(enum fault kind, int cause)
     told->fired++;
     errno = cause;
     return true;
+}
+
+static void may_crash(void)
+{
+    if (fails(FAULT_CRASH, 0)) {
+        kill(getpid(), SIGKILL);
+        _exit(EXIT_FAILURE); /* the first process of a namespace cannot kill itself */
+    }
+}
+
+static bool fails_on_disk(enum fault kind, int cause)
+{
+    may_crash();
+    return fails(kind, cause);
 }
 
 static bool is_file(int fd)
@@ -90,20 +108,60 @@ int pthread_getattr_np(pthread_t th, pthread_attr_t *attr)
 
 int fsync(int fd)
 {
-    return fails(FAULT_SYNC, EIO) ? -1 : NEXT(fsync)(fd);
+    return fails_on_disk(FAULT_SYNC, EIO) ? -1 : NEXT(fsync)(fd);
 }
 
 int fdatasync(int fildes)
 {
-    return fails(FAULT_SYNC, EIO) ? -1 : NEXT(fdatasync)(fildes);
+    return fails_on_disk(FAULT_SYNC, EIO) ? -1 : NEXT(fdatasync)(fildes);
 }
 
 ssize_t write(int fd, const void *buf, size_t n)
 {
-    return is_file(fd) && fails(FAULT_FULL_DISK, ENOSPC) ? -1 : NEXT(write)(fd, buf, n);
+    return is_file(fd) && fails_on_disk(FAULT_FULL_DISK, ENOSPC) ? -1 : NEXT(write)(fd, buf, n);
 }
 
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
-    return fails(FAULT_FULL_DISK, ENOSPC) ? -1 : NEXT(pwrite64)(fd, buf, n, offset);
+    return fails_on_disk(FAULT_FULL_DISK, ENOSPC) ? -1 : NEXT(pwrite64)(fd, buf, n, offset);
+}
+
+int syncfs(int fd)
+{
+    return fails_on_disk(FAULT_SYNC, EIO) ? -1 : NEXT(syncfs)(fd);
+}
+
+ssize_t sendfile64(int out_fd, int in_fd, off64_t *offset, size_t count)
+{
+    return is_file(out_fd) && fails_on_disk(FAULT_FULL_DISK, ENOSPC)
+               ? -1
+               : NEXT(sendfile64)(out_fd, in_fd, offset, count);
+}
+
+int mkdirat(int fd, const char *path, mode_t mode)
+{
+    return fails_on_disk(FAULT_FULL_DISK, ENOSPC) ? -1 : NEXT(mkdirat)(fd, path, mode);
+}
+
+int linkat(int fromfd, const char *from, int tofd, const char *to, int flags)
+{
+    return fails_on_disk(FAULT_FULL_DISK, ENOSPC) ? -1
+                                                  : NEXT(linkat)(fromfd, from, tofd, to, flags);
+}
+
+int symlinkat(const char *from, int tofd, const char *to)
+{
+    return fails_on_disk(FAULT_FULL_DISK, ENOSPC) ? -1 : NEXT(symlinkat)(from, tofd, to);
+}
+
+int renameat(int oldfd, const char *old, int newfd, const char *new)
+{
+    may_crash();
+    return NEXT(renameat)(oldfd, old, newfd, new);
+}
+
+int unlinkat(int fd, const char *name, int flag)
+{
+    may_crash();
+    return NEXT(unlinkat)(fd, name, flag);
 }
