@@ -170,7 +170,9 @@ static enum status narrow_one(const struct git_view_hiding *hiding, int objects_
     }
     const struct git_view_name name = git_view_name_of(base->folder);
     AUTO_CLOSE int own_fd = beneath_open(objects_fd, name.text, O_PATH | O_DIRECTORY);
-    if (own_fd < 0) {
+    AUTO_BUFFER struct buffer alternates = buffer_make(GIT_CONFIG_LIMIT);
+    TRY(git_read_file(base->own_fd, GIT_ALTERNATES, &alternates, error));
+    if (own_fd < 0 || strstr(buffer_text(&alternates), name.text) == NULL) {
         return fail(error, STATUS_NOT_FOUND, "it is no view");
     }
     const int kept_fds[] = {hiding->view_fd, hiding->base_fd, base->own_fd};

@@ -7,8 +7,6 @@
 #include "sandbox/git/replay.h"
 #include "sandbox/git/write.h"
 
-#define ALTERNATES "objects/info/alternates"
-
 static const char SHA256_CONFIG[] = "[core]\n\trepositoryFormatVersion = 1\n"
                                     "[extensions]\n\tobjectFormat = sha256\n";
 
@@ -90,13 +88,13 @@ static enum status copy_repository(const struct draft_sides *sides, int tree_fd,
 static enum status lend_objects(const struct draft_sides *sides, int git_fd, struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(GIT_CONFIG_LIMIT);
-    TRY(git_read_file(git_fd, ALTERNATES, &text, error));
+    TRY(git_read_file(git_fd, GIT_ALTERNATES, &text, error));
     if (strstr(buffer_text(&text), sides->objects.text) != NULL) {
         return STATUS_OK;
     }
     buffer_printf(&text, "%s%s\n", text.length == 0 ? "" : "\n", sides->objects.text);
     TRY(buffer_check(&text, error));
-    return git_write_file(git_fd, ALTERNATES, buffer_slice(&text), error);
+    return git_write_file(git_fd, GIT_ALTERNATES, buffer_slice(&text), error);
 }
 
 static enum status take_setting(const struct draft_sides *sides, const char *path,

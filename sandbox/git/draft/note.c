@@ -1,5 +1,6 @@
 /* Notes what a submission will have landed, in the draft's own ids. */
 #include "sandbox/git/draft/sides.h"
+#include "sandbox/git/write.h"
 
 static const char *folder_of(const json_t *ref)
 {
@@ -77,12 +78,17 @@ static enum status note_all(void *context, json_t **note, struct error *error)
     return STATUS_OK;
 }
 
-/* A repository that code has made has none yet. */
+/* A repository without a view has none yet. A new `hide` must be able to find it. */
 static enum status make_objects(const struct git_draft *draft, const char *folder,
                                 struct error *error)
 {
     struct file_path path;
-    TRY(file_path_resolve(&path, draft->objects, git_view_name_of(folder).text, error));
+    AUTO_CLOSE int objects_fd = -1;
+    const struct git_view_name name = git_view_name_of(folder);
+    TRY(path_map_open_root(draft->objects, &objects_fd, error));
+    TRY(file_path_format(&path, error, "%s" GIT_VIEW_FOLDER, name.text));
+    TRY(git_write_file(objects_fd, path.text, slice_of(folder), error));
+    TRY(file_path_resolve(&path, draft->objects, name.text, error));
     TRY(file_make_folders(path.text, 0755, error));
     return chown(path.text, draft->owner.uid, draft->owner.gid) == 0
                ? STATUS_OK

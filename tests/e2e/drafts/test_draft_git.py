@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import one_profile
 from repositories import Person, messages, paths, ref_names
 from repositories import repositories, shared_repositories  # noqa: F401
 
@@ -317,3 +318,18 @@ def test_repositories_side_by_side_in_a_workspace_are_each_merged(repositories):
     draft.land()
     draft.update()
     assert draft.run(state) == ana.run(state) == "One\nHers\nBegin\nMore\nHers\nBegin\n"
+
+
+def test_a_new_hide_reaches_what_was_kept_of_a_repository_without_a_view(repositories):
+    ana = repositories.person("mkdir x; cd x; echo secret > key; git init -q; commit Begin")
+    draft = repositories.draft(ana, "cd x; echo 1 > new; commit Mine")
+    draft.land()
+    search = """git init -q /tmp/search; for objects in /run/assent/git/*/ $PWD/x/.git/objects; do
+                    GIT_OBJECT_DIRECTORY=$objects git -C /tmp/search cat-file --batch \\
+                        --batch-all-objects | tr -cd '[:print:]'; done"""
+    assert "secret" in draft.run(search)
+    repositories.gateway.reload(one_profile(**{**repositories.profile, "hide": ["x/key"]}))
+    try:
+        assert "secret" not in draft.run(search)
+    finally:
+        repositories.gateway.reload(one_profile(**repositories.profile))
