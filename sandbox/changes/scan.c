@@ -132,6 +132,23 @@ static enum status goes_to_git(const struct scan *scan, const char *path, mode_t
                : STATUS_OK;
 }
 
+/* Without a view, only the baseline can tell a `git status` from undoing what people have staged.
+ */
+static bool is_only_looked_at(const struct scan_input *input, const char *git_path)
+{
+    AUTO_STRINGS struct string_list names = {0};
+    struct file_path index;
+    struct stat old;
+    struct error ignored;
+    return !changes_layer_views(&input->layer, git_path) &&
+           beneath_list(input->layer.upper_fd, git_path, 1, &names, &ignored) == STATUS_OK &&
+           beneath_join(git_path, slice_of(GIT_INDEX_NAME), &index, &ignored) == STATUS_OK &&
+           beneath_stat(input->workspace_fd, index.text, &old, &ignored) == STATUS_OK &&
+           has_only_refreshed_index(input, &(struct change){.path = index.text,
+                                                            .old.mode = old.st_mode,
+                                                            .new.mode = old.st_mode});
+}
+
 /* Its files would be shown as they go, and the run has not seen them all. */
 static enum status check_git_may_go(const struct scan *scan, const char *path, struct error *error)
 {
@@ -273,7 +290,9 @@ static enum status scan_entry(struct scan *scan, char *path, enum lower lower, s
     bool is_gits = false;
     TRY(goes_to_git(scan, path, about.st_mode, &is_gits, error));
     if (is_gits) {
-        return string_list_add(input->git_folders, slice_of(path), error);
+        return is_only_looked_at(input, path)
+                   ? STATUS_OK
+                   : string_list_add(input->git_folders, slice_of(path), error);
     }
     if (S_ISDIR(about.st_mode)) {
         return scan_inner_folder(scan, path, about.st_mode, lower, error);

@@ -36,7 +36,8 @@ static enum status take_entry(struct plan *plan, struct slice *records, enum dif
                     path.text);
     }
     if (++plan->path_count > GIT_PATH_LIMIT) {
-        return fail(error, STATUS_TOO_LARGE, "the commits change more than %d paths in all",
+        return fail(error, STATUS_TOO_LARGE,
+                    "the commits change more than %d paths in all; clone or fetch with --depth",
                     GIT_PATH_LIMIT);
     }
     const char *how = slice_is(record, "A") ? "added" : "modified";

@@ -1,22 +1,15 @@
-/* Shows each new commit and each moved ref, with all that their objects say. */
+/* Shows each new commit and tag, with all that its object says. */
+#include "sandbox/changes/git/history.h"
+
 #include "base/text.h"
-#include "sandbox/changes/git/plan.h"
 #include "sandbox/git/ids.h"
 #include "sandbox/git/replay.h"
-
-#define REPLACE "refs/replace/"
-
-struct history {
-    struct plan *plan;
-    const struct git *git;
-    json_t *commits; /* by id, oldest first: {parents, ref?} */
-    json_t *tags;    /* by the id of a tag: what to show of it, and its `commit` */
-};
 
 static void history_release(struct history *history)
 {
     json_decref(history->commits);
     json_decref(history->tags);
+    buffer_release(&history->kept);
 }
 
 static enum status list_commits(struct history *history, const struct git_refs *known,
@@ -36,7 +29,8 @@ static enum status list_commits(struct history *history, const struct git_refs *
         AUTO_STRINGS struct string_list ids = {0};
         TRY(git_ids_scan(line, &ids, error));
         if (json_object_size(history->commits) == GIT_COMMIT_LIMIT || ids.count == 0) {
-            return fail(error, STATUS_TOO_LARGE, "there are more than %d new commits",
+            return fail(error, STATUS_TOO_LARGE,
+                        "there are more than %d new commits; clone or fetch with --depth",
                         GIT_COMMIT_LIMIT);
         }
         const struct string_list parents = {ids.items + 1, ids.count - 1};
@@ -44,11 +38,6 @@ static enum status list_commits(struct history *history, const struct git_refs *
                      json_pack("{so}", "parents", json_from_strings(&parents)), error));
     }
     return STATUS_OK;
-}
-
-static const char *first_parent(const json_t *commit)
-{
-    return json_string_value(json_array_get(json_object_get(commit, "parents"), 0));
 }
 
 /* A merge is shown against its first parent: all that it brings to the branch. */
@@ -62,7 +51,7 @@ static enum status diff_commits(struct history *history, struct error *error)
     const char *id = NULL;
     json_t *commit = NULL;
     json_object_foreach (history->commits, id, commit) {
-        const char *parent = first_parent(commit);
+        const char *parent = history_first_parent(commit);
         buffer_printf(&pairs, "%s%s%s\n", id, parent == NULL ? "" : " ", slice_of(parent).data);
         buffer_printf(&ids, "%s\n", id);
     }
@@ -91,7 +80,8 @@ static enum status diff_commits(struct history *history, struct error *error)
 
 enum status history_check(struct plan *plan, struct error *error)
 {
-    CLEANUP(history_release) struct history history = {plan, &plan->seen, json_object(), NULL};
+    CLEANUP(history_release)
+    struct history history = {.plan = plan, .git = &plan->seen, .commits = json_object()};
     TRY(list_commits(&history, &plan->before.refs, error));
     TRY(diff_commits(&history, error));
     plan->path_count = 0;
@@ -211,20 +201,15 @@ static enum status read_objects(struct history *history, struct error *error)
     return STATUS_OK;
 }
 
-static const char *peel(const struct history *history, const char *id)
-{
-    const json_t *tag = id == NULL ? NULL : json_object_get(history->tags, id);
-    return tag == NULL ? id : json_get_text(tag, "commit");
-}
-
 /* Gives the name to each new commit that it leads to, and that has none. What was there is needed.
  */
 static enum status label(struct history *history, const char *name, const char *tip,
                          struct error *error)
 {
     AUTO_JSON json_t *waiting = json_array();
-    TRY(git_is_id(slice_of(tip)) ? json_push(waiting, json_string(peel(history, tip)), error)
-                                 : STATUS_OK);
+    TRY(git_is_id(slice_of(tip))
+            ? json_push(waiting, json_string(history_peel(history, tip)), error)
+            : STATUS_OK);
     for (size_t i = 0; i < json_array_size(waiting); i++) {
         json_t *id = json_array_get(waiting, i);
         json_t *commit = json_object_get(history->commits, json_string_value(id));
@@ -269,86 +254,14 @@ static enum status show_commits(struct history *history, struct error *error)
     return STATUS_OK;
 }
 
-/* Whether the new commits that are shown lead straight from one to the other. */
-static bool is_shown_in_full(const struct history *history, const char *old, const char *new)
-{
-    while (new != NULL && !git_same(old, new)) {
-        new = first_parent(json_object_get(history->commits, new));
-    }
-    return new != NULL;
-}
-
-/* How many commits `old` has that `new` has not; or, with no `new`, that no ref will have. */
-static enum status count_removed(const struct history *history, const char *old, const char *new,
-                                 json_t *move, struct error *error)
-{
-    const struct plan *plan = history->plan;
-    AUTO_BUFFER struct buffer range = buffer_make(GIT_LISTING_LIMIT);
-    AUTO_BUFFER struct buffer output = buffer_make(KIB);
-    buffer_printf(&range, "%s\n", old);
-    const struct git_refs *const all[] = {&plan->real.refs, &plan->after.refs};
-    for (size_t side = 0; side < COUNT_OF(all) && new == NULL; side++) {
-        for (size_t i = 0; i < all[side]->count; i++) {
-            const char *kept = plan_resolve(plan, all[side]->items[i].name);
-            buffer_printf(&range, "%s%s%s", kept == NULL ? "" : "^", slice_of(kept).data,
-                          kept == NULL ? "" : "\n");
-        }
-    }
-    if (new != NULL) {
-        buffer_printf(&range, "^%s\n", new);
-    }
-    TRY(buffer_check(&range, error));
-    TRY(git_run(
-        history->git,
-        &(struct git_call){.words = GIT_WORDS("rev-list", "--count", "--ignore-missing", "--stdin"),
-                           .input = buffer_slice(&range),
-                           .output = &output},
-        error));
-    const json_int_t count = strtoll(buffer_text(&output), NULL, 10);
-    return count == 0 ? STATUS_OK : json_put(move, "removed_commits", json_integer(count), error);
-}
-
-static enum status show_move(struct history *history, const char *name, json_t *move,
-                             struct error *error)
-{
-    struct plan *plan = history->plan;
-    const char *value = json_get_text(move, "new");
-    json_t *tag = value == NULL ? NULL : json_object_get(history->tags, value);
-    const bool is_branch =
-        strcmp(name, GIT_HEAD) == 0 || slice_starts_with(slice_of(name), GIT_BRANCHES);
-    if (tag != NULL && (is_branch || git_is_stash(name))) {
-        return fail(error, STATUS_FORBIDDEN, "%s must name a commit", name);
-    }
-    TRY(plan_show(plan, "refs", json_incref(move), error));
-    TRY(tag == NULL || json_object_update(move, tag) == 0 ? STATUS_OK : fail_memory(error));
-    if (slice_starts_with(slice_of(name), GIT_TAGS) &&
-        slice_is(json_get_slice(move, "tag"), name + strlen(GIT_TAGS))) {
-        json_object_del(move, "tag");
-    }
-    const char *old = git_refs_resolve(&plan->real.refs, json_get_text(move, "old"));
-    const char *new = peel(history, plan_resolve(plan, name));
-    if (slice_starts_with(slice_of(name), REPLACE) && new != NULL &&
-        git_is_id(slice_of(name + strlen(REPLACE)))) {
-        return diffs_between(plan, name + strlen(REPLACE), new, DIFF_NET, move, error);
-    }
-    if (old == NULL || is_shown_in_full(history, old, new)) {
-        return STATUS_OK;
-    }
-    /* These two point at one commit after another. What counts is what no ref keeps. */
-    if (new == NULL || strcmp(name, GIT_HEAD) == 0 || git_is_stash(name)) {
-        return count_removed(history, old, NULL, move, error);
-    }
-    TRY(count_removed(history, old, new, move, error));
-    return diffs_between(plan, old, new, DIFF_NET, move, error);
-}
-
 enum status history_show(struct plan *plan, struct error *error)
 {
     if (json_object_size(plan->moves) + json_array_size(plan->roots) == 0) {
         return STATUS_OK;
     }
     CLEANUP(history_release)
-    struct history history = {plan, &plan->full, json_object(), json_object()};
+    struct history history = {
+        plan, &plan->full, json_object(), json_object(), buffer_make(GIT_LISTING_LIMIT), -1};
     TRY(list_commits(&history, &plan->real.refs, error));
     TRY(read_objects(&history, error));
     TRY(diff_commits(&history, error));
@@ -356,7 +269,7 @@ enum status history_show(struct plan *plan, struct error *error)
     const char *name = NULL;
     json_t *move = NULL;
     json_object_foreach (plan->moves, name, move) {
-        TRY(show_move(&history, name, move, error));
+        TRY(history_show_move(&history, name, move, error));
     }
     return STATUS_OK;
 }

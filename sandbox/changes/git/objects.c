@@ -13,6 +13,12 @@
 #define SHALLOW_LIMIT (16 * MIB)
 #define NAMES_LIMIT 1000000 /* in one folder of objects */
 
+/* Old projects have commits with such slips, which hide nothing. */
+#define CHECKS_OF_A_CLONE                                                               \
+    "--strict=badTimezone=ignore,badDate=ignore,zeroPaddedDate=ignore,badEmail=ignore," \
+    "missingEmail=ignore,missingSpaceBeforeDate=ignore,missingSpaceBeforeEmail=ignore," \
+    "missingTaggerEntry=ignore,zeroPaddedFilemode=ignore"
+
 static enum status borrow_from(const struct git *git, const struct git *lender, struct error *error)
 {
     struct file_path objects;
@@ -234,8 +240,9 @@ enum status objects_take_in(struct plan *plan, struct error *error)
     }
     TRY(pack_left_objects(plan, pack_fd, error));
     lseek(pack_fd, 0, SEEK_SET);
+    const char *checks = plan->before.fds.own_fd < 0 ? CHECKS_OF_A_CLONE : "--fsck-objects";
     TRY(git_run(&plan->seen,
-                &(struct git_call){.words = GIT_WORDS("index-pack", "--stdin", "--fsck-objects"),
+                &(struct git_call){.words = GIT_WORDS("index-pack", "--stdin", checks),
                                    .input_fd = pack_fd},
                 error));
     return check_sizes(plan, error);

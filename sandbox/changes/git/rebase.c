@@ -1,5 +1,6 @@
 /* Puts the refs that a draft has moved on top of what people have done since it was opened. */
 #include "sandbox/changes/git/plan.h"
+#include "sandbox/changes/git/worktrees.h"
 #include "sandbox/git/ids.h"
 #include "sandbox/git/replay.h"
 
@@ -245,10 +246,13 @@ static enum status place(struct rebase *rebase, const char *name, json_t *move, 
 static enum status land_only_branches(struct plan *plan, struct error *error)
 {
     json_object_del(plan->moves, GIT_HEAD);
-    const char *checked_out = git_refs_value(&plan->real.refs, GIT_HEAD);
-    if (checked_out != NULL && json_object_get(plan->moves, checked_out) != NULL) {
-        error_set(error, "the workspace has it checked out, and the draft has not");
-        return refuse(plan, checked_out, error);
+    AUTO_STRINGS struct string_list checked_out = {0};
+    TRY(git_branches_of_worktree(plan->real.fds.own_fd, "", &checked_out, error));
+    for (size_t i = 0; i < checked_out.count; i++) {
+        if (json_object_get(plan->moves, checked_out.items[i]) != NULL) {
+            error_set(error, "the workspace has it checked out or is rebasing it");
+            return refuse(plan, checked_out.items[i], error);
+        }
     }
     TRY(json_put(plan->shown, "branch_only", json_true(), error));
     return json_put(plan->shown, "notice",

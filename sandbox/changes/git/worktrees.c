@@ -3,22 +3,31 @@
 #include "sandbox/git/config.h"
 
 #define WORKTREE_LIMIT 10000
-#define SYMBOLIC "ref: "
+
+/* A rebase has HEAD on no branch, and moves the one that it began on when it ends. */
+enum status git_branches_of_worktree(int git_fd, const char *folder, struct string_list *branches,
+                                     struct error *error)
+{
+    static const char *const FILES[] = {GIT_HEAD, "rebase-merge/head-name",
+                                        "rebase-apply/head-name"};
+    for (size_t i = 0; i < COUNT_OF(FILES); i++) {
+        struct file_path path;
+        AUTO_BUFFER struct buffer text = buffer_make(PATH_MAX);
+        TRY(beneath_join(folder, slice_of(FILES[i]), &path, error));
+        TRY(git_read_file(git_fd, path.text, &text, error));
+        const char *branch = strstr(buffer_text(&text), GIT_BRANCHES);
+        TRY(branch == NULL ? STATUS_OK
+                           : string_list_add(branches, slice_trim(slice_of(branch)), error));
+    }
+    return STATUS_OK;
+}
 
 static enum status add_branch(struct git_fds folders, const char *folder,
                               struct string_list *branches, struct error *error)
 {
-    if (beneath_identity(folders.common_fd, folder) == beneath_identity_of(folders.own_fd)) {
-        return STATUS_OK;
-    }
-    struct file_path path;
-    AUTO_BUFFER struct buffer head = buffer_make(PATH_MAX);
-    TRY(beneath_join(folder, slice_of(GIT_HEAD), &path, error));
-    TRY(git_read_file(folders.common_fd, path.text, &head, error));
-    const struct slice value = slice_trim(buffer_slice(&head));
-    return slice_starts_with(value, SYMBOLIC)
-               ? string_list_add(branches, slice_from(value, strlen(SYMBOLIC)), error)
-               : STATUS_OK;
+    return beneath_identity(folders.common_fd, folder) == beneath_identity_of(folders.own_fd)
+               ? STATUS_OK
+               : git_branches_of_worktree(folders.common_fd, folder, branches, error);
 }
 
 enum status git_branches_elsewhere(struct git_fds folders, struct string_list *branches,

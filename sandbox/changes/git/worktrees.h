@@ -4,6 +4,10 @@
 #include "base/json.h"
 #include "sandbox/git/refs.h"
 
+/* Adds the branch that a working tree is on, or is rebasing. Its own git folder is `folder`. */
+MUST_CHECK enum status git_branches_of_worktree(int git_fd, const char *folder,
+                                                struct string_list *branches, struct error *error);
+
 /* Adds the branches that the repository's other working trees have checked out. */
 MUST_CHECK enum status git_branches_elsewhere(struct git_fds folders, struct string_list *branches,
                                               struct error *error);

@@ -9,10 +9,11 @@ HISTORY = """git init -q -b main; git config user.name Person; git config user.e
 
 
 def repository(host, **profile):
-    bench = Workbench(host.serve, file_write="review", **profile)
+    folder = host.folder()
+    bench = Workbench(host.serve, file_write="review", workspace=str(folder), **profile)
 
     def person(script):
-        done = host.unconfined("sh", "-ec", script, cwd=bench.folder)
+        done = host.unconfined("sh", "-ec", script, cwd=folder)
         assert done.returncode == 0, done.stderr
         return done.stdout
 

@@ -162,6 +162,31 @@ TEST(work_in_git_is_drift_only_where_it_meets_the_set)
     }
 }
 
+/* Such as one that is no submodule. Code then sees the real `.git`, live. */
+TEST(a_repository_without_a_view_loses_no_commit_of_a_persons)
+{
+    static const char NESTED[] =
+        "git init -q --template= lib; cd lib; echo old | tee a > b; git add .;"
+        "git commit -qm old; touch -d 2001-01-01 a b";
+    static const char COMMIT[] = "cd lib; echo run >> a; git commit -qm run a";
+    const struct meeting meetings[] = {
+        {COMMIT, "git -C lib status > /dev/null", "git -C lib show HEAD:a | grep -q run"},
+        {"git -C lib status > /dev/null; touch new", "cd lib; echo person > b; git add b",
+         "test -e new; git -C lib show :b | grep -q person"},
+        {COMMIT, "git -C lib commit -qm person --allow-empty", NULL},
+        {COMMIT, "git -C lib commit -qm person --allow-empty; git -C lib pack-refs --all", NULL},
+    };
+    for (const struct meeting *at = meetings; at < meetings + COUNT_OF(meetings); at++) {
+        AUTO_FREE char *left = NULL;
+        struct error cause;
+        if (meet(NESTED, at, DURING_THE_RUN, &left, &cause) !=
+            (at->named == NULL ? TOOL_DRIFTED : TOOL_SUCCEEDED)) {
+            fail_test("%s | %s: %s", at->run, at->person, cause.message);
+        }
+        staging_shell(STAGING_WORKSPACE, at->named == NULL ? ":" : at->named);
+    }
+}
+
 /* With no process to start, these edits fall in the clock tick in which the run starts. */
 TEST(the_start_of_a_run_is_exact)
 {
@@ -235,6 +260,7 @@ int main(void)
         cmocka_unit_test(a_change_from_outside_while_the_set_waits_is_drift),
         cmocka_unit_test(work_on_other_paths_is_no_drift),
         cmocka_unit_test(work_in_git_is_drift_only_where_it_meets_the_set),
+        cmocka_unit_test(a_repository_without_a_view_loses_no_commit_of_a_persons),
         cmocka_unit_test(the_start_of_a_run_is_exact),
         cmocka_unit_test(a_large_workspace_is_listed_beside_the_run),
         cmocka_unit_test(a_waiting_set_moves_with_its_state_folder_and_workspace),

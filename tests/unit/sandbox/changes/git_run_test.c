@@ -129,6 +129,10 @@ TEST(a_new_repository_lands_with_its_settings_shown)
         {"git config core.pager evil; mkdir -p .git/hooks; ln -s ../../a .git/hooks/pre-push",
          "| | | ~.git/config +.git/hooks/pre-push"},
         {"git clone --template= --depth 1 file://$PWD lib", "lib:HEAD * | lib:two[+lib/a*"},
+        {"git init --template= old; git -C old update-ref HEAD $(git cat-file commit main~ | sed "
+         "\"s/^tree.*/tree $(git -C old mktree < /dev/null)/; s/+0000/+51800/\" | git -C old "
+         "hash-object -wt commit --stdin)",
+         "old:HEAD * | old:one[] | | +old +old/.git/config"},
         {"git worktree add tree side", "| | | +tree/a +tree/b"});
 }
 

@@ -112,7 +112,10 @@ TEST(commits_go_on_top_of_peoples)
 
 TEST(a_person_who_has_switched_gets_only_branches)
 {
-    MEET({REPOSITORY, AGENT, "git switch -q side", "main | agent[~a] | |",
+    MEET({REPOSITORY, AGENT,
+          PERSON "GIT_SEQUENCE_EDITOR='sed -i s/^pick/edit/' git rebase -qi HEAD~ 2> /dev/null",
+          "is rebasing it", NULL, false},
+         {REPOSITORY, AGENT, "git switch -q side", "main | agent[~a] | |",
           LOG("main", "agent one") LOG("", "one") CLEAN, true},
          {REPOSITORY "; git commit -qm two --allow-empty", "git switch -q side;" AGENT, PERSON,
           "side | agent[~a] | |", LOG("side", "agent one") LOG("", "person two one") CLEAN, true},
