@@ -16,6 +16,7 @@ struct git_draft {
     int base_fd;
     const char *objects; /* as git_view_make() had it */
     const char *folder;  /* the draft's. An update keeps a view of the workspace in it */
+    int64_t disk_bytes;  /* for all the objects of code's that are kept */
 };
 
 /*

@@ -34,7 +34,8 @@ struct git_draft trees_for_git(const struct trees *trees)
                               .view_fd = trees->view_fd,
                               .base_fd = trees->base_fd,
                               .objects = trees->folder->objects.text,
-                              .folder = trees->folder->path.text};
+                              .folder = trees->folder->path.text,
+                              .disk_bytes = trees->job->limits.disk_bytes};
 }
 
 enum status trees_run(const struct trees *trees, run_as_function *function, void *context,

@@ -1,5 +1,7 @@
 #include "sandbox/git/draft/sides.h"
 
+#include <glob.h>
+
 #include "sandbox/git/config.h"
 #include "sandbox/git/ids.h"
 
@@ -86,6 +88,7 @@ enum status draft_sides_open(const struct draft_phase *phase, const char *folder
                              struct draft_sides *sides, struct error *error)
 {
     sides->folder = folder;
+    sides->disk_bytes = phase->draft->disk_bytes;
     TRY(beneath_join(folder, slice_of(".git"), &sides->path, error));
     TRY(file_path_resolve(&sides->objects, GIT_VIEW_OBJECTS, git_view_name_of(folder).text, error));
     TRY(open_side(phase->draft->view_fd, sides->path.text, &sides->view, error));
@@ -126,6 +129,24 @@ static enum status list_reached(const struct draft_sides *sides, const struct st
     return git_run(&sides->git, &call, error);
 }
 
+/* Of every repository. A `.keep` file tells these packs from those of the workspace's objects. */
+static enum status add_kept_bytes(int64_t *bytes, struct error *error)
+{
+    CLEANUP(globfree) glob_t found = {0};
+    const int failure = glob(GIT_VIEW_OBJECTS "/*/pack/pack-*.keep", GLOB_NOSORT, NULL, &found);
+    if (failure != 0 && failure != GLOB_NOMATCH) {
+        return fail_memory(error);
+    }
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct file_path pack;
+        struct stat about;
+        TRY(file_path_format(&pack, error, "%.*s.pack", (int)strcspn(found.gl_pathv[i], "."),
+                             found.gl_pathv[i]));
+        *bytes += stat(pack.text, &about) == 0 ? about.st_size : 0;
+    }
+    return STATUS_OK;
+}
+
 /* index-pack works each id out afresh, so that code cannot leave one object under another's. */
 static enum status add_pack(const struct draft_sides *sides, const struct git *kept,
                             struct slice objects, struct error *error)
@@ -140,12 +161,21 @@ static enum status add_pack(const struct draft_sides *sides, const struct git *k
         .output_fd = fd,
     };
     TRY(git_run(&sides->git, &call, error));
-    if (lseek(fd, 0, SEEK_SET) != 0) {
+    int64_t bytes = lseek(fd, 0, SEEK_END);
+    if (bytes < 0 || lseek(fd, 0, SEEK_SET) != 0) {
         return fail_errno(error, "cannot keep git's objects");
     }
-    return git_run(kept,
-                   &(struct git_call){.words = GIT_WORDS("index-pack", "--stdin"), .input_fd = fd},
-                   error);
+    TRY(add_kept_bytes(&bytes, error));
+    if (bytes > sides->disk_bytes) {
+        return fail(error, STATUS_TOO_LARGE,
+                    "with the commits of its earlier submissions and updates, the draft's pass the "
+                    "profile's `disk` limit. Submit the files alone, with `paths`, and go on in a "
+                    "new draft");
+    }
+    return git_run(
+        kept,
+        &(struct git_call){.words = GIT_WORDS("index-pack", "--stdin", "--keep"), .input_fd = fd},
+        error);
 }
 
 enum status draft_sides_keep(const struct draft_sides *sides, const struct string_list *tips,

@@ -49,6 +49,7 @@ struct draft_sides {
 
     struct git git;           /* reads the objects of all three, and writes to /tmp */
     struct file_path objects; /* the draft's, which code cannot change */
+    int64_t disk_bytes;
 };
 
 #define DRAFT_NO_SIDES ((struct draft_sides){.view.fd = -1, .base.fd = -1, .workspace.fd = -1})
@@ -65,6 +66,9 @@ MUST_CHECK enum status draft_side_read_refs(struct draft_side *side, struct erro
 /* The commit that is checked out, or NULL. */
 const char *draft_side_head(const struct draft_side *side);
 
-/* Copies what these ids reach to the draft's objects, out of the reach of code's `git gc`. */
+/*
+ * Copies what these ids reach to the draft's objects, out of the reach of code's `git gc`.
+ * STATUS_TOO_LARGE if all that has been kept so would pass `disk_bytes`.
+ */
 MUST_CHECK enum status draft_sides_keep(const struct draft_sides *sides,
                                         const struct string_list *tips, struct error *error);

@@ -3,7 +3,8 @@
 import pytest
 
 from harness import one_profile
-from repositories import Person, messages, paths, ref_names
+from hosts import ROOT_AND_USER, host  # noqa: F401
+from repositories import Person, Repositories, messages, paths, ref_names
 from repositories import repositories, shared_repositories  # noqa: F401
 
 FSCK = "git fsck --strict --no-dangling"
@@ -31,6 +32,7 @@ def test_a_second_submission_has_only_what_is_new(repositories):
     draft.run(FSCK)
 
 
+@pytest.mark.slow
 def test_work_done_during_the_review_waits_for_the_next(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit One")
@@ -43,6 +45,7 @@ def test_work_done_during_the_review_waits_for_the_next(repositories):
     assert (ana.log(), ana.status()) == (["Two", "One", "Hers", "Begin"], [])
 
 
+@pytest.mark.slow
 def test_a_rejected_commit_is_amended_and_never_lands(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 wrong; commit Wrong")
@@ -55,6 +58,7 @@ def test_a_rejected_commit_is_amended_and_never_lands(repositories):
     ana.run(f"! git cat-file -e {wrong}")
 
 
+@pytest.mark.slow
 def test_a_commit_after_the_vote_was_asked_for_makes_it_stale(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
@@ -80,6 +84,7 @@ def test_a_conflict_goes_back_to_the_agent_and_then_lands(repositories):
     draft.assert_has_nothing()
 
 
+@pytest.mark.slow
 def test_amending_what_has_landed_is_shown_as_a_removal(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
@@ -90,6 +95,7 @@ def test_amending_what_has_landed_is_shown_as_a_removal(repositories):
     assert (ana.log(), ana.status()) == (["Better", "Begin"], [])
 
 
+@pytest.mark.slow
 def test_amending_never_takes_away_a_persons_commit(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
@@ -104,6 +110,7 @@ def test_amending_never_takes_away_a_persons_commit(repositories):
     assert (ana.log(), ana.status()) == (["Better", "Hers", "Mine", "Begin"], [])
 
 
+@pytest.mark.slow
 def test_a_persons_amended_commit_does_not_come_back(repositories):
     ana = repositories.person("git init -q; commit Begin; edit b 1 typo; commit Typo")
     draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
@@ -131,6 +138,7 @@ def test_a_new_branch_and_its_tags_land_on_top_of_a_persons_commit(repositories)
     assert draft.run("git show-ref") == ana.run("git show-ref")
 
 
+@pytest.mark.slow
 def test_a_branch_from_a_replayed_commit_does_not_bring_it_again(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit One")
@@ -156,6 +164,7 @@ def test_only_the_branch_lands_once_a_person_has_switched(repositories):
     assert (ana.log(), ana.status()) == (["Two", "One", "Begin"], [])
 
 
+@pytest.mark.slow
 def test_files_that_landed_before_their_commit_end_up_clean(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; echo 1 > new; commit Mine")
@@ -165,6 +174,7 @@ def test_files_that_landed_before_their_commit_end_up_clean(repositories):
     assert (messages(held), paths(held), ana.status()) == (["Mine"], [], [])
 
 
+@pytest.mark.slow
 def test_two_drafts_land_one_after_the_other(repositories):
     ana = repositories.person()
     first = repositories.draft(ana, "edit a 1 first; commit First")
@@ -178,6 +188,7 @@ def test_two_drafts_land_one_after_the_other(repositories):
     assert (ana.log(), ana.status()) == (["Third", "Second", "First", "Begin"], [])
 
 
+@pytest.mark.slow
 def test_a_repository_that_the_agent_makes_lands_and_goes_on(repositories):
     ana = repositories.person("true")
     draft = repositories.draft(ana, "git init -qb main; commit Begin")
@@ -196,6 +207,7 @@ def test_a_repository_that_the_agent_makes_lands_and_goes_on(repositories):
 
 
 @pytest.mark.parametrize("making", ["worktree add -qb task", "clone -q --depth 1 file://$PWD"])
+@pytest.mark.slow
 def test_a_linked_worktree_and_a_shallow_clone_work_alike(repositories, making):
     first = repositories.person("git init -q; commit Older; edit c 1 x; commit Begin")
     ana = Person(repositories, first.folder.with_suffix(".second"))
@@ -211,6 +223,7 @@ def test_a_linked_worktree_and_a_shallow_clone_work_alike(repositories, making):
     ana.run(FSCK)
 
 
+@pytest.mark.slow
 def test_a_commit_in_a_submodule_lands_with_the_one_that_names_it(repositories):
     library = repositories.person()
     ana = repositories.person(f"git init -q; git submodule -q add {library.folder} lib; "
@@ -225,6 +238,7 @@ def test_a_commit_in_a_submodule_lands_with_the_one_that_names_it(repositories):
     ana.run(f"cd lib; {FSCK}")
 
 
+@pytest.mark.slow
 def test_an_update_during_the_review_does_not_confuse_the_next(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit One")
@@ -237,6 +251,7 @@ def test_an_update_during_the_review_does_not_confuse_the_next(repositories):
     assert (ana.id(), ana.status()) == (draft.id(), [])
 
 
+@pytest.mark.slow
 def test_work_that_landed_as_a_branch_does_not_follow_to_another(repositories):
     ana = repositories.person("git init -q; mkdir old; echo 1 > old/f; commit Begin")
     draft = repositories.draft(ana, "git mv old new; ln -s a link; chmod +x b; commit Mine; "
@@ -248,6 +263,7 @@ def test_work_that_landed_as_a_branch_does_not_follow_to_another(repositories):
     assert (draft.branch(), draft.status(), draft.run("ls")) == ("hers", [" M c"], "a\nb\nc\nold\n")
 
 
+@pytest.mark.slow
 def test_a_branch_that_landed_alone_goes_on_once_a_person_checks_it_out(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "git switch -qc fix; edit a 1 mine; commit One")
@@ -261,6 +277,7 @@ def test_a_branch_that_landed_alone_goes_on_once_a_person_checks_it_out(reposito
     assert (ana.log(), ana.status()) == (["Two", "One", "Begin"], [])
 
 
+@pytest.mark.slow
 def test_following_a_switch_during_the_review_takes_nothing_back(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "edit a 1 mine; commit Mine")
@@ -271,6 +288,7 @@ def test_following_a_switch_during_the_review_takes_nothing_back(repositories):
     assert ref_names(draft.submit_as("pending")) == ["refs/heads/hers"]
 
 
+@pytest.mark.slow
 def test_a_submodule_is_never_set_to_a_commit_that_does_not_land(repositories):
     library = repositories.person()
     ana = repositories.person(f"git init -q; git submodule -q add {library.folder} lib; "
@@ -285,6 +303,7 @@ def test_a_submodule_is_never_set_to_a_commit_that_does_not_land(repositories):
     assert (ana.status(), ana.id("HEAD:lib")) == ([], ana.run("git -C lib rev-parse @").strip())
 
 
+@pytest.mark.slow
 def test_a_merged_branch_lands_once(repositories):
     ana = repositories.person()
     draft = repositories.draft(ana, "git switch -qc side; edit a 1 mine; commit Side; "
@@ -295,6 +314,7 @@ def test_a_merged_branch_lands_once(repositories):
 
 
 @pytest.mark.parametrize("updates", [False, True])
+@pytest.mark.slow
 def test_a_remotes_commits_are_never_rewritten(repositories, updates):
     ana = repositories.person("git init -q; commit Begin; edit c 1 theirs; commit Theirs; "
                               "git update-ref refs/remotes/origin/dev HEAD; git reset -q --hard @~")
@@ -306,6 +326,7 @@ def test_a_remotes_commits_are_never_rewritten(repositories, updates):
     assert ana.id("dev~") == ana.id("origin/dev")
 
 
+@pytest.mark.slow
 def test_repositories_side_by_side_in_a_workspace_are_each_merged(repositories):
     ana = repositories.person("mkdir x y; mv a b x; mv c y; "
                               "for name in x y; do (cd $name; git init -q; commit Begin); done")
@@ -333,3 +354,20 @@ def test_a_new_hide_reaches_what_was_kept_of_a_repository_without_a_view(reposit
         assert "secret" not in draft.run(search)
     finally:
         repositories.gateway.reload(one_profile(**repositories.profile))
+
+
+@ROOT_AND_USER
+@pytest.mark.slow
+def test_submitting_again_and_again_does_not_fill_the_disk(host):
+    limited = Repositories(host, limits={"disk": "8MB"})
+    ana = limited.person()
+    draft = limited.draft(ana)
+    ana.run("edit b 1 hers; commit Hers")
+    draft.update()
+    for status in ("pending", "pending", "failed"):
+        draft.run("git reset -q --hard; git log -1 | grep -q Hers || git reset -q --hard @~; "
+                  "git reflog expire --expire=now --all; git gc -q --prune=now; "
+                  "head -c 3M /dev/urandom > large; commit Large")
+        action = draft.submit_as(status)
+    assert "`disk` limit" in action["error"]
+    assert paths(draft.land(paths=["large"])) == ["large"]

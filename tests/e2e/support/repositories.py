@@ -52,8 +52,8 @@ class GitDraft(Draft, Side):
 
 
 class Repositories(Office):
-    def __init__(self, host, gateway=None):
-        super().__init__(host, gateway, hide=[".env"])
+    def __init__(self, host, **profile):
+        super().__init__(host, hide=[".env"], **profile)
         self.drafts = []
         (host.path / ".gitconfig").write_text(
             "[user]\nname = Ana\nemail = ana@example.com\n[init]\ndefaultBranch = main\n"
