@@ -3,7 +3,6 @@
 #define SHA1_DIGITS 40
 #define SHA256_DIGITS 64
 #define NAME_LIMIT 512
-#define LIST_LIMIT (256 * MIB) /* packed-refs, or the stash's log */
 #define SYMBOLIC_DEPTH 5
 #define SYMBOLIC "ref: "
 
@@ -184,8 +183,8 @@ const char *git_refs_resolve(const struct git_refs *refs, const char *value)
 /* After the loose ones, which win, and which git removes only once they are packed. */
 static enum status read_packed(int folder_fd, struct git_refs *refs, struct error *error)
 {
-    AUTO_BUFFER struct buffer text = buffer_make(LIST_LIMIT);
-    TRY(git_read_file(folder_fd, "packed-refs", &text, error));
+    AUTO_BUFFER struct buffer text = buffer_make(GIT_REF_LIST_LIMIT);
+    TRY(git_read_file(folder_fd, GIT_PACKED_REFS, &text, error));
     const size_t loose_count = refs->count;
     for (struct slice rest = buffer_slice(&text); rest.length > 0;) {
         struct slice line;
@@ -206,10 +205,32 @@ static enum status read_packed(int folder_fd, struct git_refs *refs, struct erro
     return STATUS_OK;
 }
 
+enum status git_packed_refs_without(int common_fd, const struct string_list *names,
+                                    struct buffer *kept, bool *has_any, struct error *error)
+{
+    AUTO_BUFFER struct buffer packed = buffer_make(GIT_REF_LIST_LIMIT);
+    TRY(git_read_file(common_fd, GIT_PACKED_REFS, &packed, error));
+    bool drops = false;
+    for (struct slice rest = buffer_slice(&packed); rest.length > 0;) {
+        struct slice line;
+        struct slice id;
+        slice_cut(&rest, '\n', &line);
+        struct slice name = line;
+        slice_cut(&name, ' ', &id);
+        /* A line that starts with ^ belongs to the tag before it. */
+        drops = slice_starts_with(line, "^") ? drops : string_list_has(names, name);
+        *has_any |= drops;
+        if (!drops) {
+            buffer_printf(kept, "%.*s\n", SLICE_PRINT(line));
+        }
+    }
+    return buffer_check(kept, error);
+}
+
 /* The log's last line is the ref itself. */
 static enum status read_stash(int folder_fd, struct git_refs *refs, struct error *error)
 {
-    AUTO_BUFFER struct buffer text = buffer_make(LIST_LIMIT);
+    AUTO_BUFFER struct buffer text = buffer_make(GIT_REF_LIST_LIMIT);
     TRY(git_read_file(folder_fd, "logs/" GIT_STASH, &text, error));
     struct slice rest = slice_trim(buffer_slice(&text));
     for (size_t place = 0; rest.length > 0; place++) {
@@ -218,7 +239,8 @@ static enum status read_stash(int folder_fd, struct git_refs *refs, struct error
         struct slice line = slice_from(rest, start);
         struct slice id;
         rest = slice_trim(slice_upto(rest, start));
-        if (!slice_cut(&line, ' ', &id) || !slice_cut(&line, ' ', &id) || !git_is_id(id)) {
+        slice_cut(&line, ' ', &id); /* that of the entry before */
+        if (!slice_cut(&line, ' ', &id) || !git_is_id(id)) {
             return fail(error, STATUS_FORBIDDEN, "the list of git's stash is damaged");
         }
         struct file_path name;

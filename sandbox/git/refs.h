@@ -4,6 +4,8 @@
 #include "sandbox/paths/beneath.h"
 
 #define GIT_REFS_MOST 1000000
+#define GIT_REF_LIST_LIMIT (256 * MIB) /* packed-refs, or the stash's log */
+#define GIT_PACKED_REFS "packed-refs"
 #define GIT_HEAD "HEAD"
 #define GIT_BRANCHES "refs/heads/"
 #define GIT_TAGS "refs/tags/"
@@ -35,6 +37,11 @@ struct git_fds {
  */
 MUST_CHECK enum status git_refs_read(struct git_fds folders, struct git_refs *refs,
                                      struct error *error);
+
+/* Appends packed-refs without these refs, and sets `has_any` if one of them was there. */
+MUST_CHECK enum status git_packed_refs_without(int common_fd, const struct string_list *names,
+                                               struct buffer *kept, bool *has_any,
+                                               struct error *error);
 
 /* NULL if there is no such ref. */
 const char *git_refs_value(const struct git_refs *refs, const char *name);

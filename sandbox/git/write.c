@@ -4,8 +4,6 @@
 
 #include "sandbox/git/refs.h"
 
-#define PACKED_LIMIT (256 * MIB)
-
 static enum status blame(enum status status)
 {
     const bool is_in_the_way = beneath_is_absent(errno) || errno == EISDIR || errno == EEXIST;
@@ -38,26 +36,12 @@ enum status git_write_file(int folder_fd, const char *path, struct slice content
 
 static enum status unpack(int git_fd, const char *name, struct error *error)
 {
-    AUTO_BUFFER struct buffer packed = buffer_make(PACKED_LIMIT);
-    AUTO_BUFFER struct buffer kept = buffer_make(PACKED_LIMIT + 1);
-    TRY(git_read_file(git_fd, "packed-refs", &packed, error));
+    AUTO_BUFFER struct buffer kept = buffer_make(GIT_REF_LIST_LIMIT);
     bool is_found = false;
-    bool drops = false;
-    for (struct slice rest = buffer_slice(&packed); rest.length > 0;) {
-        struct slice line;
-        struct slice value;
-        slice_cut(&rest, '\n', &line);
-        struct slice its_name = line;
-        slice_cut(&its_name, ' ', &value);
-        /* A line that starts with ^ belongs to the tag before it. */
-        drops = slice_starts_with(line, "^") ? drops : slice_is(its_name, name);
-        is_found |= drops;
-        if (!drops) {
-            buffer_printf(&kept, "%.*s\n", SLICE_PRINT(line));
-        }
-    }
-    TRY(buffer_check(&kept, error));
-    return is_found ? git_write_file(git_fd, "packed-refs", buffer_slice(&kept), error) : STATUS_OK;
+    TRY(git_packed_refs_without(git_fd, &(struct string_list){(char **)&name, 1}, &kept, &is_found,
+                                error));
+    return is_found ? git_write_file(git_fd, GIT_PACKED_REFS, buffer_slice(&kept), error)
+                    : STATUS_OK;
 }
 
 /* Its folders go too once they are empty, since a later ref may have the name of one. */

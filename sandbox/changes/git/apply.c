@@ -10,9 +10,7 @@
 #include "sandbox/changes/temp_files.h"
 #include "sandbox/git/view.h"
 
-#define PACKED_REFS "packed-refs"
 #define LOG_WORDS "assent: apply"
-#define PACKED_LIMIT (256 * MIB)
 
 static struct git_view_name new_name_of(const struct git_target *target)
 {
@@ -97,36 +95,28 @@ static enum status write_file(struct git_target *target, struct extent record, c
                : fail(error, STATUS_CORRUPT, "what was stored for %s is damaged", change.path);
 }
 
-static bool is_removed(const struct git_target *target, struct slice name)
+static bool is_removal(const json_t *move)
 {
-    const json_t *move = json_object_getn(target->moves, name.data, name.length);
-    return move != NULL && json_get_text(move, "new") == NULL;
+    return json_get_text(move, "new") == NULL;
 }
 
 static enum status write_packed_refs(struct git_target *target, struct error *error)
 {
-    struct git_lock *taken = NULL;
-    AUTO_BUFFER struct buffer packed = buffer_make(PACKED_LIMIT);
-    AUTO_BUFFER struct buffer kept = buffer_make(PACKED_LIMIT + 1);
-    TRY(lock(target, PACKED_REFS, NULL, &taken, error));
-    TRY(git_read_file(target->folders.common_fd, PACKED_REFS, &packed, error));
-    bool drops = false;
-    bool has_dropped = false;
-    for (struct slice rest = buffer_slice(&packed); rest.length > 0;) {
-        struct slice line;
-        struct slice id;
-        slice_cut(&rest, '\n', &line);
-        struct slice name = line;
-        slice_cut(&name, ' ', &id);
-        /* A line that starts with ^ belongs to the tag before it. */
-        drops = slice_starts_with(line, "^") ? drops : is_removed(target, name);
-        has_dropped |= drops;
-        if (!drops) {
-            buffer_printf(&kept, "%.*s\n", SLICE_PRINT(line));
-        }
+    AUTO_STRINGS struct string_list removed = {0};
+    const char *name = NULL;
+    json_t *move = NULL;
+    json_object_foreach (target->moves, name, move) {
+        TRY(is_removal(move) ? string_list_add(&removed, slice_of(name), error) : STATUS_OK);
     }
-    TRY(buffer_check(&kept, error));
-    return has_dropped ? write_text(target, taken, buffer_slice(&kept), error) : STATUS_OK;
+    if (removed.count == 0) {
+        return STATUS_OK;
+    }
+    struct git_lock *taken = NULL;
+    AUTO_BUFFER struct buffer kept = buffer_make(GIT_REF_LIST_LIMIT);
+    bool has_any = false;
+    TRY(lock(target, GIT_PACKED_REFS, NULL, &taken, error));
+    TRY(git_packed_refs_without(target->folders.common_fd, &removed, &kept, &has_any, error));
+    return has_any ? write_text(target, taken, buffer_slice(&kept), error) : STATUS_OK;
 }
 
 static enum status write_ref(struct git_target *target, const char *name, const char *value,
@@ -176,14 +166,10 @@ static enum status lock_target(struct git_target *target, struct extent record, 
     }
     const char *name = NULL;
     json_t *item = NULL;
-    bool removes = false;
-    json_object_foreach (target->moves, name, item) {
-        removes |= is_removed(target, slice_of(name));
-    }
-    TRY(removes ? write_packed_refs(target, error) : STATUS_OK);
+    TRY(write_packed_refs(target, error));
     for (int pass = 0; pass < 2; pass++) {
         json_object_foreach (target->moves, name, item) {
-            if (is_removed(target, slice_of(name)) == (pass == 0)) {
+            if (is_removal(item) == (pass == 0)) {
                 TRY(write_ref(target, name, json_get_text(item, "new"), error));
             }
         }
