@@ -10,7 +10,7 @@ HISTORY = """git init -q -b main; git config user.name Person; git config user.e
 
 def repository(host, **profile):
     folder = host.folder()
-    bench = Workbench(host.serve, file_write="review", workspace=str(folder), **profile)
+    bench = Workbench(host.serve, workspace=str(folder), **{"file_write": "review", **profile})
 
     def person(script):
         done = host.unconfined("sh", "-ec", script, cwd=folder)
@@ -79,3 +79,16 @@ def test_a_merge_with_conflicts_is_finished_in_the_next_run(host):
     assert bench.accept(action)["status"] == "succeeded"
     assert person("git fsck; git status -s; git ls-files -v; git show -s --format=%s HEAD^2") == (
         "H .env\nH a\nside\n")
+
+
+@ONE_HOST
+def test_replaying_a_drafts_commit_reveals_no_hidden_blob(host):
+    bench, person = repository(host, file_write="draft", hide=[".env"])
+    bench.output("git update-ref HEAD $(git commit-tree -p HEAD -m x $( (git ls-tree HEAD;"
+                 "git ls-tree HEAD .env | sed s/.env/leak/) | git mktree --missing))")
+    person("echo 7 > a; git commit -qam 7")
+    shown = bench.agent.wait(bench.agent.submit("show_draft", {}))
+    submitted = bench.agent.wait(bench.agent.submit("submit_draft", {"summary": "Tidy up"}))
+    assert "leak is missing, or hidden" in shown["result"]["notice"]
+    assert_ends(submitted, "failed", "leak is missing, or hidden")
+    assert "+secret" not in str([shown, submitted])

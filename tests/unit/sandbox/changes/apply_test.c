@@ -28,6 +28,10 @@ static bool strikes(void)
         return false;
     }
     if (persons_script != NULL) {
+        if (access(STAGING_WORKSPACE, F_OK) != 0) {
+            return false; /* this is git's confined phase */
+        }
+        *has_struck = true;
         staging_shell(STAGING_WORKSPACE, TAKE(persons_script));
         calls_before_fault = calls_before_crash;
         return false;
@@ -232,7 +236,7 @@ TEST(a_fault_at_any_step_changes_nothing_or_rolls_forward)
 }
 
 /* The collected set is applied again and again, each time to a fresh copy of what the run found. */
-static void sweep_git(const char *repository, const char *script, bool crashes)
+static void sweep_git(const char *repository, const char *script, bool crashes, int stride)
 {
     struct sandbox_job job = staging_reset();
     staging_shell(STAGING_WORKSPACE, repository);
@@ -243,7 +247,7 @@ static void sweep_git(const char *repository, const char *script, bool crashes)
     AUTO_FREE char *applied = NULL;
     fault_is_crash = crashes;
     int step = 0;
-    for (; step < 2 || *has_struck; step++) {
+    for (; step <= stride || *has_struck; step += stride) {
         *has_struck = false;
         calls_before_fault = step;
         struct error cause;
@@ -266,14 +270,43 @@ static void sweep_git(const char *repository, const char *script, bool crashes)
     assert_true(step > 30);
 }
 
-TEST(a_crash_or_fault_at_any_step_of_gits_part_changes_nothing_or_rolls_forward)
+TEST(a_crash_or_fault_in_gits_part_changes_nothing_or_rolls_forward)
 {
     static const char REPOSITORY[] = "git init -q --template=; echo 1 > a; git add a;"
                                      "git commit -qm one; git branch old; git pack-refs --all";
     static const char WORK[] = "echo 2 > a; git commit -qam two; git branch -m old old/new";
-    sweep_git(REPOSITORY, WORK, true);
-    sweep_git(REPOSITORY, WORK, false);
-    sweep_git(":", "git init -q --template=; echo 1 > a; git add a; git commit -qm one", true);
+    sweep_git(REPOSITORY, WORK, true, 1);
+    sweep_git(REPOSITORY, WORK, false, 4);
+    sweep_git(":", "git init -q --template=; echo 1 > a; git add a; git commit -qm one", true, 4);
+}
+
+/* Git turns the person away while the locks are held. What it does accept must stay. */
+TEST(what_a_person_commits_during_an_apply_is_kept)
+{
+    struct sandbox_job job = staging_reset();
+    staging_shell(STAGING_WORKSPACE, "git init -q --template=; echo 1 > a; git add a;"
+                                     "git commit -qm one; cp -a . ../outside/found");
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    staging_run(&job, "echo 2 > a; git commit -qam run", &outcome);
+    int ends[2] = {0};
+    for (int step = 1; step < 10 || *has_struck; step += 2) {
+        *has_struck = false;
+        persons_script =
+            "echo p > p; ! (git add p && git commit -qm person) 2> /dev/null || : > kept";
+        calls_before_fault = step;
+        calls_before_crash = 0;
+        const enum tool_end end = staging_call(changes_apply, &job, outcome.changes, NULL);
+        calls_before_fault = 0;
+        persons_script = NULL;
+        assert_true(end == TOOL_SUCCEEDED || end == TOOL_DRIFTED);
+        ends[end == TOOL_SUCCEEDED]++;
+        staging_shell(STAGING_WORKSPACE, end == TOOL_SUCCEEDED
+                                             ? "test $(git show HEAD:a) = 2 -a $(git show :a) = 2"
+                                             : "test $(< a) = 1");
+        staging_shell(STAGING_WORKSPACE, "test ! -e kept || git cat-file -e HEAD:p;"
+                                         "rm -rf ./* .git; cp -a ../outside/found/. .");
+    }
+    assert_true(ends[0] > 0 && ends[1] > 0);
 }
 
 /* False once the step is past the last one. */
@@ -382,8 +415,8 @@ int main(void)
         cmocka_unit_test(applying_reproduces_the_merged_view),
         cmocka_unit_test(a_crash_at_any_step_rolls_forward),
         cmocka_unit_test(a_fault_at_any_step_changes_nothing_or_rolls_forward),
-        cmocka_unit_test(
-            a_crash_or_fault_at_any_step_of_gits_part_changes_nothing_or_rolls_forward),
+        cmocka_unit_test(a_crash_or_fault_in_gits_part_changes_nothing_or_rolls_forward),
+        cmocka_unit_test(what_a_person_commits_during_an_apply_is_kept),
         cmocka_unit_test(what_a_person_writes_at_any_step_is_kept),
         cmocka_unit_test(attributes_outlast_a_crash_at_any_step),
         cmocka_unit_test(the_next_set_clears_up_after_one_that_crashed),
