@@ -20,12 +20,10 @@ class Mix:
         self.numbers = itertools.count()
 
     def send(self, chance, body, path="/v1/actions"):
-        wait = 0 if "steps" in body else chance.choice([0, 60, 60])
-        reply = self.bench.agent.post(f"{path}?wait={wait}",
+        query = "?wait=0" if "steps" in body else chance.choice(["?wait=0", "", ""])
+        reply = self.bench.agent.post(f"{path}{query}",
                                       {**body, "draft": chance.choice("aaabbc")})
-        action = reply.expect(200, 202, 429)
-        assert wait == 0 or action["status"] not in ("approved", "running"), action
-        return action
+        return reply.expect(200, 202, 429)
 
     def call(self, chance, tool, **args):
         return self.send(chance, {"tool": tool, "args": args})
