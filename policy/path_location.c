@@ -18,6 +18,11 @@ enum status path_location_resolve(const struct policy_profile *profile, bool is_
     if (inside == NULL) {
         inside = path_beneath(absolute.text, POLICY_WORKSPACE);
     }
+    /* The sandbox's /var/tmp is a link to /tmp, and a draft's files there are ruled and pinned. */
+    if (!is_caller && profile != NULL && profile->writes == POLICY_WRITES_DRAFT &&
+        path_beneath(absolute.text, "/var/tmp") != NULL) {
+        inside = absolute.text + strlen("/var");
+    }
     return path_normalize(slice_of(inside == NULL ? absolute.text : inside), path, error);
 }
 

@@ -193,11 +193,11 @@ def test_an_approved_call_runs_while_all_else_is_paused(host):
     assert ran["status"] == "succeeded" and "were paused" in notice(ran)
     assert output(bot.shell(f"cp /tmp/count /tmp/a; {until('! cmp -s /tmp/a /tmp/count')}")) == ""
 
-    for script in ["watch.sh", "/tmp/other.sh"]:
+    for script in ["watch.sh", "/tmp/other.sh", "/var/tmp/third.sh"]:
         held = bot.shell(f"sh {script}")
         bot.shell(f"echo touch swapped > {script}")
         person.approve(held).expect(200, 202)
-        assert_ends(bot.wait(held), "stale", f"{script} has changed")
+        assert_ends(bot.wait(held), "stale", f"{script.removeprefix('/var')} has changed")
     assert bot.shell("test -e swapped")["status"] == "failed"
 
 
