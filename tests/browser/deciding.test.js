@@ -107,7 +107,7 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
   await sees(cardOf(page, "What it proves"), "HTTP 500");
 });
 
-test("a large set opens on demand, git's bookkeeping unfolds, and a cut diff is flagged", async (t) => {
+test("a large set opens on demand, what git has staged is shown, and a cut diff is flagged", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({ file_write: "review", approval_required: false }));
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const action = await bot.shell(`seq 100000 > huge; seq 4500 > long; echo hi > short
@@ -117,8 +117,7 @@ test("a large set opens on demand, git's bookkeeping unfolds, and a cut diff is 
   await sees(page, "2 files to open below");
   await page.getByText("long", { exact: true }).click();
   await sees(page.locator(".diff-line:last-child"), "4500");
-  await page.locator(".file-note button").first().click();
-  await sees(page.locator("ul.file-note"), "added .git/");
+  await sees(page.locator(".git-item", { hasText: "Git’s index" }), "short");
 });
 
 test("an edit makes a new action, and a grant covers repeats until it is revoked", async (t) => {
