@@ -70,12 +70,15 @@ static enum status reply(struct request *request, const char *media_type, struct
     return STATUS_OK;
 }
 
-/* Naming every module lets a browser fetch them together, rather than import by import. */
+/*
+ * Naming the modules lets a browser fetch them together, rather than import by import. The admin's
+ * come only when that page is opened.
+ */
 static void append_links(struct buffer *page)
 {
     for (const struct web_file *file = FILES; file < FILES + COUNT_OF(FILES); file++) {
         const struct web_kind *kind = kind_of(file);
-        if (kind != NULL) {
+        if (kind != NULL && !slice_starts_with(slice_of(file->path), "admin/")) {
             buffer_printf(page, "<link rel=\"%s\" href=\"" ASSETS "%s\">\n", kind->relation,
                           file->path);
         }

@@ -6,10 +6,10 @@ import { button, field, input, select } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { badge, chips, empty, panel, table } from "../parts/layout.js";
+import { accessButtons, carefulButton, rowButton, showToken } from "../parts/managing.js";
 import { toast } from "../parts/toast.js";
-import { accessButtons, carefulButton, rowButton, showToken } from "./common.js";
 
-/** @import { Change } from "./common.js" */
+/** @import { Change } from "../parts/managing.js" */
 
 /** @param {string | null} chosen */
 async function profileField(chosen) {

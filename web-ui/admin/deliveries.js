@@ -4,12 +4,12 @@ import { ago } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { capital, number, plural } from "../lib/format.js";
 import { badge, empty, panel, table } from "../parts/layout.js";
+import { carefulButton, rowButton } from "../parts/managing.js";
 import { toast } from "../parts/toast.js";
-import { carefulButton, rowButton } from "./common.js";
 
 /** @typedef {(path: string) => Promise<void>} Retry */
 
-/** @param {Channel} channel @param {Retry} retry @param {import("./common.js").Change} change */
+/** @param {Channel} channel @param {Retry} retry @param {import("../parts/managing.js").Change} change */
 function channelRow({ name, type, waiting, failed, dropped, paused }, retry, change) {
   const isRemoved = type === "removed";
   return [
@@ -36,7 +36,7 @@ function deliveryRow({ id, channel, event, action, status, attempts, error, crea
 
 /**
  * @param {{channels: Channel[], deliveries: Delivery[], next_cursor: string | null}} reply
- * @param {import("./common.js").Change} change
+ * @param {import("../parts/managing.js").Change} change
  */
 export function deliveriesTab({ channels, deliveries, next_cursor: hasMore }, change) {
   /** @type {Retry} */

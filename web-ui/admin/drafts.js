@@ -4,7 +4,7 @@ import { ago } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { capital, plural } from "../lib/format.js";
 import { badge, empty, panel, table } from "../parts/layout.js";
-import { carefulButton } from "./common.js";
+import { carefulButton } from "../parts/managing.js";
 
 /** @param {Draft} draft */
 function stateOf({ state, submissions }) {
@@ -15,7 +15,7 @@ function stateOf({ state, submissions }) {
     badge(state === "busy" ? "info" : "neutral", capital(state));
 }
 
-/** @param {{drafts: Draft[]}} reply @param {import("./common.js").Change} change */
+/** @param {{drafts: Draft[]}} reply @param {import("../parts/managing.js").Change} change */
 export function draftsTab({ drafts }, change) {
   return panel(plural(drafts.length, "open draft"), null,
     drafts.length === 0 ?

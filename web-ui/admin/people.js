@@ -6,10 +6,10 @@ import { button, checkbox, field, input } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { avatar, badge, chips, empty, panel, table } from "../parts/layout.js";
+import { accessButtons, rowButton, showSecret } from "../parts/managing.js";
 import { toastFailure } from "../parts/toast.js";
-import { accessButtons, rowButton, showSecret } from "./common.js";
 
-/** @import { Change } from "./common.js" */
+/** @import { Change } from "../parts/managing.js" */
 
 const ROLES = {
   approver: "Votes on actions.", auditor: "Exports the log.", admin: "Manages agents and people, and freezes.",

@@ -3,7 +3,6 @@ import { fill, h } from "../lib/dom.js";
 import { accountPage } from "../pages/account.js";
 import { actionPage } from "../pages/action.js";
 import { activityPage } from "../pages/activity.js";
-import { adminPage } from "../pages/admin.js";
 import { auditPage } from "../pages/audit.js";
 import { inboxPage } from "../pages/inbox.js";
 import { policyPage } from "../pages/policy.js";
@@ -24,7 +23,7 @@ const PAGES = {
   "/activity": ["Activity", activityPage],
   "/audit": ["Audit", auditPage],
   "/policy": ["Policy", policyPage],
-  "/admin": ["Admin", adminPage],
+  "/admin": ["Admin", async (visit) => (await import("../admin/page.js")).adminPage(visit)],
   "/account": ["Account", accountPage],
 };
 

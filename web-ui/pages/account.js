@@ -1,6 +1,5 @@
 // One's own passkeys, password, appearance and grants, and signing out.
-import { changer } from "../admin/common.js";
-import { grantsTab } from "../admin/grants.js";
+import { grantsTab } from "../action/grants.js";
 import { get, post, route, send } from "../app/api.js";
 import { announce } from "../app/live.js";
 import { navigate } from "../app/navigate.js";
@@ -13,6 +12,7 @@ import { date } from "../lib/format.js";
 import { button, field, form, input, select, submit } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { card, chips, facts, notice, pageHead } from "../parts/layout.js";
+import { changer } from "../parts/managing.js";
 import { toast } from "../parts/toast.js";
 
 /** @param {string} message */

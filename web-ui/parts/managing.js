@@ -1,10 +1,10 @@
-// What the admin's tabs share.
+// What the admin's tabs and the account page share.
 import { post, send } from "../app/api.js";
 import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
-import { button, copyable } from "../parts/controls.js";
-import { ask, openDialog } from "../parts/dialog.js";
-import { notice } from "../parts/layout.js";
+import { button, copyable } from "./controls.js";
+import { ask, openDialog } from "./dialog.js";
+import { notice } from "./layout.js";
 
 /**
  * Sends a request, by default a POST, and then brings the page up to date.

@@ -1,11 +1,6 @@
 // Agents, people, groups, grants, drafts and deliveries, and the switch that stops everything.
 import { commentField } from "../action/dialogs.js";
-import { agentsTab } from "../admin/agents.js";
-import { changer } from "../admin/common.js";
-import { deliveriesTab } from "../admin/deliveries.js";
-import { draftsTab } from "../admin/drafts.js";
-import { grantsTab } from "../admin/grants.js";
-import { groupsTab, peopleTab } from "../admin/people.js";
+import { grantsTab } from "../action/grants.js";
 import { get } from "../app/api.js";
 import { keepCurrent } from "../app/live.js";
 import { h, region } from "../lib/dom.js";
@@ -14,8 +9,13 @@ import { button } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { pageHead } from "../parts/layout.js";
+import { changer } from "../parts/managing.js";
+import { agentsTab } from "./agents.js";
+import { deliveriesTab } from "./deliveries.js";
+import { draftsTab } from "./drafts.js";
+import { groupsTab, peopleTab } from "./people.js";
 
-/** @import { Change } from "../admin/common.js" */
+/** @import { Change } from "../parts/managing.js" */
 /** @typedef {(replies: any, change: Change, frozen: string[]) => Child} Build Takes the replies merged. */
 
 /**

@@ -4,9 +4,9 @@ import { timeLeft } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { empty, panel, table } from "../parts/layout.js";
-import { rowButton } from "./common.js";
+import { rowButton } from "../parts/managing.js";
 
-/** @param {{grants: Grant[]}} reply @param {import("./common.js").Change} change */
+/** @param {{grants: Grant[]}} reply @param {import("../parts/managing.js").Change} change */
 export function grantsTab({ grants }, change) {
   return panel(plural(grants.length, "standing grant"), null,
     grants.length === 0 ?
