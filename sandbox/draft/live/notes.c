@@ -116,7 +116,8 @@ void draft_notice_add(json_t *result, const char *format, ...)
     va_start(values, format);
     buffer_vprintf(&notice, format, values);
     va_end(values);
-    if (notice.fault == STATUS_OK) {
-        json_object_set_new(result, "notice", json_from_bytes(buffer_slice(&notice)));
+    const struct slice text = slice_trim(buffer_slice(&notice));
+    if (notice.fault == STATUS_OK && text.length > 0) {
+        json_object_set_new(result, "notice", json_from_bytes(text));
     }
 }

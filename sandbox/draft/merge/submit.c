@@ -3,6 +3,7 @@
 #include "sandbox/changes/describe.h"
 #include "sandbox/changes/git/collect.h"
 #include "sandbox/changes/scratch.h"
+#include "sandbox/draft/live/notes.h"
 #include "sandbox/draft/merge/acls.h"
 #include "sandbox/draft/merge/landing.h"
 #include "sandbox/draft/merge/three_way.h"
@@ -165,7 +166,7 @@ static enum status show(struct submission *submission, json_t **result, struct e
     }
     TRY(status);
     if (collected != STATUS_OK) {
-        TRY(trees_tell(*result, error, "Its commits cannot be shown: %s.", refusal.message));
+        draft_notice_add(*result, "Its commits cannot be shown: %s.", refusal.message);
     }
     static const char *const LISTS[] = {"commits", "refs"};
     for (size_t i = 0; i < COUNT_OF(LISTS); i++) {
@@ -224,21 +225,21 @@ static enum status refuse(const struct string_list *conflicts, const char *reaso
                     error);
 }
 
-static enum status tell_of(const struct landing *landing, json_t *answer, struct error *error)
+static void tell_of(const struct landing *landing, json_t *answer)
 {
     if (landing->kept_folders.count > 0) {
-        TRY(trees_tell(answer, error,
-                       "These folders stay in the workspace, as they hold ignored files or new "
-                       "ones of somebody else's: %s.",
-                       name_some(&landing->kept_folders).message));
+        draft_notice_add(answer,
+                         "These folders stay in the workspace, as they hold ignored files or new "
+                         "ones of somebody else's: %s.",
+                         name_some(&landing->kept_folders).message);
     }
     for (size_t i = 0; i < landing->set.count; i++) {
         if (strcmp(beneath_name(landing->set.items[i].path), ".gitignore") == 0) {
-            return trees_tell(answer, error,
-                              "A change to .gitignore leaves files out only once it has landed.");
+            draft_notice_add(answer,
+                             "A change to .gitignore leaves files out only once it has landed.");
+            return;
         }
     }
-    return STATUS_OK;
 }
 
 static enum status store(const struct submission *submission, struct landing *landing,
@@ -282,7 +283,7 @@ static enum status submit_as_owner(void *context, json_t **answer, struct error 
                       *answer, error);
     }
     TRY(json_put(*answer, "merged", json_from_strings(&landing.merged), error));
-    TRY(tell_of(&landing, *answer, error));
+    tell_of(&landing, *answer);
     return store(submission, &landing, *answer, error);
 }
 
@@ -324,12 +325,13 @@ static enum status submit(struct submission *submission, struct tool_result *out
     }
     AUTO_JSON json_t *changes = json_incref(json_object_get(result, "changes"));
     json_object_del(result, "changes");
-    TRY(trees_tell(result, error, "%s", json_slice(submission->git.notice).data));
+    draft_notice_add(result, "%s", json_slice(submission->git.notice).data);
     if (submission->has_git_folder && json_object_get(trees->job->args, "paths") != NULL) {
-        TRY(trees_tell(result, error, "Commits land only when the whole draft is submitted."));
+        draft_notice_add(result, "Commits land only when the whole draft is submitted.");
     }
     if (json_array_size(changes) == 0 && submission->git.git == NULL) {
-        return trees_tell(result, error, "There is nothing to submit, so nobody was asked.");
+        draft_notice_add(result, "There is nothing to submit, so nobody was asked.");
+        return STATUS_OK;
     }
     TRY(keep(submission, spool_fd, error));
     outcome->changes = TAKE(changes);

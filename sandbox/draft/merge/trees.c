@@ -10,7 +10,6 @@
 #define WORK_SECONDS 1800
 #define GIT_NOTE ".git" /* after a journal's name */
 #define GIT_NOTE_LIMIT (64 * MIB)
-#define NOTICE_LIMIT MIB
 
 struct trees trees_make(const struct draft_folder *folder, const struct sandbox_job *job)
 {
@@ -209,18 +208,4 @@ enum status trees_open_workspace(struct trees *trees, struct error *error)
                     folder->owner.uid);
     }
     return STATUS_OK;
-}
-
-enum status trees_tell(json_t *result, struct error *error, const char *format, ...)
-{
-    AUTO_BUFFER struct buffer notice = buffer_make(NOTICE_LIMIT);
-    buffer_append(&notice, json_get_slice(result, "notice"));
-    buffer_append_text(&notice, notice.length == 0 ? "" : " ");
-    va_list values;
-    va_start(values, format);
-    buffer_vprintf(&notice, format, values);
-    va_end(values);
-    TRY(buffer_check(&notice, error));
-    const struct slice text = slice_trim(buffer_slice(&notice));
-    return text.length == 0 ? STATUS_OK : json_put(result, "notice", json_from_bytes(text), error);
 }

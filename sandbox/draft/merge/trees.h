@@ -48,7 +48,3 @@ MUST_CHECK enum status trees_keep_journal(const struct trees *trees, const char 
 /* Replays a journal that was kept, durably, and removes it. */
 MUST_CHECK enum status trees_replay(const struct trees *trees, const char *name,
                                     struct error *error);
-
-/* Adds sentences to a result's `notice`. */
-MUST_CHECK enum status trees_tell(json_t *result, struct error *error, const char *format, ...)
-    PRINTF_LIKE(3, 4);

@@ -3,6 +3,7 @@
  * view gets the merge. It is all planned in a journal first, so that a crash cannot leave half of
  * it.
  */
+#include "sandbox/draft/live/notes.h"
 #include "sandbox/draft/merge/arrivals.h"
 #include "sandbox/draft/merge/differences.h"
 #include "sandbox/draft/merge/three_way.h"
@@ -66,12 +67,12 @@ static enum status foresee(const struct update *update, const char *path, mode_t
     return STATUS_OK;
 }
 
-static enum status explain(struct update *update, const char *path, const char *explanation,
-                           const char *other, struct error *error)
+static void explain(struct update *update, const char *path, const char *explanation,
+                    const char *other)
 {
-    return ++update->explained > MOST_PATHS_EXPLAINED
-               ? STATUS_OK
-               : trees_tell(update->result, error, "%s %s%s.", path, explanation, other);
+    if (++update->explained <= MOST_PATHS_EXPLAINED) {
+        draft_notice_add(update->result, "%s %s%s.", path, explanation, other);
+    }
 }
 
 /* `explanation` follows the path in the notice, for a conflict that no marker shows. */
@@ -79,7 +80,10 @@ static enum status note_conflict(struct update *update, const char *path, const 
                                  const char *aside, struct error *error)
 {
     TRY(string_list_add(&update->conflicts, slice_of(path), error));
-    return explanation == NULL ? STATUS_OK : explain(update, path, explanation, aside, error);
+    if (explanation != NULL) {
+        explain(update, path, explanation, aside);
+    }
+    return STATUS_OK;
 }
 
 /* Puts one side's version beside the path, under a name that nothing has. */
@@ -309,8 +313,7 @@ static enum status plan_move(struct update *update, const struct arrival *arriva
     if (merge.end == THREE_WAY_MARKED) {
         TRY(note_conflict(update, arrival->path, NULL, NULL, error));
     }
-    TRY(explain(update, origin->path, "has been moved, with your changes, to ", arrival->path,
-                error));
+    explain(update, origin->path, "has been moved, with your changes, to ", arrival->path);
     TRY(make_way(update, arrival->path, error));
     TRY(step_view(update, arrival->path, &NOTHING.state, &merge.result, error));
     TRY(step_view(update, origin->path, &merge.view.state, &NOTHING, error));
@@ -348,9 +351,9 @@ static enum status plan_all(struct update *update, struct error *error)
 static enum status report(struct update *update, struct error *error)
 {
     if (update->arrivals.lacks_left_out) {
-        TRY(trees_tell(update->result, error,
-                       "The workspace's ignored files were not taken in, as too many have "
-                       "changed. Build or install what you need."));
+        draft_notice_add(update->result,
+                         "The workspace's ignored files were not taken in, as too many have "
+                         "changed. Build or install what you need.");
     }
     TRY(json_put(update->result, "updated", json_integer(update->taken), error));
     TRY(json_put(update->result, "conflicts", json_array(), error));
@@ -359,11 +362,12 @@ static enum status report(struct update *update, struct error *error)
         TRY(json_push(json_object_get(update->result, "conflicts"),
                       json_from_bytes(slice_of(update->conflicts.items[i])), error));
     }
-    return update->explained <= MOST_PATHS_EXPLAINED
-               ? STATUS_OK
-               : trees_tell(update->result, error,
-                            "%zu more paths were moved, or are in conflict without markers.",
-                            update->explained - MOST_PATHS_EXPLAINED);
+    if (update->explained > MOST_PATHS_EXPLAINED) {
+        draft_notice_add(update->result,
+                         "%zu more paths were moved, or are in conflict without markers.",
+                         update->explained - MOST_PATHS_EXPLAINED);
+    }
+    return STATUS_OK;
 }
 
 static enum status plan_as_owner(void *context, json_t **answer, struct error *error)
@@ -426,7 +430,7 @@ static enum status update_draft(struct trees *trees, json_t **result, struct err
     AUTO_JSON json_t *answer = NULL;
     struct update update = {.trees = trees, .stamps = &stamps, .journal.fd = trees->journal_fd};
     TRY(trees_run(trees, plan_as_owner, &update, -1, &answer, error));
-    TRY(trees_tell(answer, error, "%s", buffer_text(&notice)));
+    draft_notice_add(answer, "%s", buffer_text(&notice));
     TRY(trees_keep_journal(trees, TREES_UPDATE, note, error));
     if (trees_replay(trees, TREES_UPDATE, error) != STATUS_OK) {
         return fail_within(error, STATUS_SYSTEM,
