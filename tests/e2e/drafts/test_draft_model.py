@@ -4,6 +4,7 @@ Each edit writes a word that is used once. It may go only where somebody who had
 eyes removed it, and then it must go, unless it was moved or in a conflict meanwhile.
 """
 
+import collections
 import itertools
 import random
 import re
@@ -29,15 +30,23 @@ def office(host):
     return Office(host)
 
 
+def count_words(tree, top=""):
+    """A conflict may leave a word in two files."""
+    return collections.Counter(word for path, content in tree.items() if content
+                               if top in ("", path) or path.startswith(f"{top}/")
+                               for word in re.findall(r"w\d+w", content))
+
+
 def words_in(tree, top=""):
-    return {word for path, content in tree.items() if content and f"/{path}/".startswith(
-        f"/{top}/" if top else "/") for word in re.findall(r"w\d+w", content)}
+    return set(count_words(tree, top))
 
 
 class Model:
     def __init__(self, office, seed):
-        self.random, self.numbers, self.story = random.Random(seed), itertools.count(), []
-        files = {path: "".join(f"{self.word()}\n" for _ in range(12))
+        self.random, self.numbers = random.Random(seed), itertools.count()
+        # Insert or delete a line; chmod; put something new at a path; remove; move.
+        self.kinds = ("iiiiiid", "iiiiiixm", "iiiiddxnnnrmm")[seed % 3]
+        files = {path: "".join(f"{self.word()}\n" for _ in range(40))
                  for path in ("a", "b/a", "b/b", "c/a/a", "c/b")}
         self.project = office.project(files)
         self.drafts = [self.project.draft(), self.project.draft()]
@@ -53,14 +62,16 @@ class Model:
         texts = sorted(path for path, content in tree.items() if content and "\n" in content)
         folders = ["", *sorted(f"{path}/" for path in tree if tree[path] is None)]
         path = choose(folders) + choose(NAMES)
-        kind = choose("iiiiiddxnnnrmm" if texts else "n")
-        if kind in "idx":
-            path = choose(texts)
+        kind = choose(self.kinds if texts else "n")
+        if kind in "idx":  # mostly in the longest file, so that the sides meet
+            path = choose([choose(texts), *[max(texts, key=lambda text: len(tree[text]))] * 2])
             line = self.random.randint(1, tree[path].count("\n"))
             return {"i": f"sed -i '{line}a {word}' {path}", "d": f"sed -i {line}d {path}",
                     "x": f"chmod {choose('+-')}x {path}"}[kind]
         other = choose(sorted(tree) or [path])
-        if kind == "m" and path not in tree and not path.startswith(f"{other}/"):
+        if kind == "m":
+            if path in tree or path.startswith(f"{other}/"):
+                path = f"m{next(self.numbers)}"
             self.disputed |= words_in(tree, other)
             return f"mv {other} {path}"
         return f"rm -rf {other}" if kind == "r" else f"rm -rf {path}; " + choose([
@@ -70,20 +81,24 @@ class Model:
     def edit(self, side):
         before = side.tree()
         command = self.choose_edit(before)
-        self.story.append(command)
+        print(command)
         (side.person if side is self.project else side.run)(command)
-        after = words_in(side.tree())
-        self.removed |= words_in(before) - after
-        self.owed[side] |= after
+        after = count_words(side.tree())
+        self.removed |= set(count_words(before) - after)
+        self.owed[side] |= set(after)
 
     def submit(self, draft):
         tree = draft.tree()
         part = [self.random.choice(sorted(tree))] if tree and self.random.random() < 0.25 else None
         action = draft.submit(**{"paths": part} if part else {})
-        self.story.append(f"{part} {action['status']}")
+        print("paths", part, action["status"], action["result"])
         assert action["status"] in ("pending", "succeeded") or action["conflicts"], action
         if action["status"] == "pending":
             self.waiting[action["id"]] = draft, action
+            while self.waiting and self.random.random() < 0.8:
+                self.vote(None)
+        elif action["status"] == "failed" and self.random.random() < 0.7:
+            self.update(draft)
 
     def vote(self, _):
         if self.waiting:
@@ -92,13 +107,13 @@ class Model:
                 draft.office.approver.act("reject", action, digest=action["digest"])
             else:
                 status = draft.accept(action)["status"]
-                self.story.append(status)
+                print(status)
                 assert status in ("succeeded", "stale", "cancelled")
 
     def update(self, draft):
         before = [draft.tree(), self.project.tree()]
         conflicts = draft.update()["conflicts"]
-        self.story.append(f"{conflicts}")
+        print("conflicts", conflicts)
         for tree, path in itertools.product([*before, draft.tree()], conflicts):
             self.disputed |= words_in(tree, path)
         draft.run(RESOLVE)
@@ -106,15 +121,15 @@ class Model:
     def check(self, side):
         """What a side has once had, it keeps."""
         has = words_in(side.tree())
-        assert self.owed[side] - self.removed <= has, self.story
+        assert self.owed[side] - self.removed <= has
         self.owed[side] |= has
 
     def step(self):
         draft = self.random.choice(self.drafts)
         act, side = self.random.choice(
             [(self.edit, draft)] * 5 + [(self.edit, self.project)] * 3
-            + [(self.submit, draft), (self.vote, draft), (self.update, draft)] * 2)
-        self.story.append(f"\n{act.__name__} {[*self.drafts, self.project].index(side)}")
+            + [(self.submit, draft)] * 3 + [(self.vote, draft), (self.update, draft)])
+        print(f"{act.__name__} {[*self.drafts, self.project].index(side)}")
         act(side)
         self.check(side)
         self.check(self.project)
@@ -123,23 +138,26 @@ class Model:
         while self.waiting:
             self.vote(None)
         for draft in self.drafts * 2:
-            self.update(draft)
             action = draft.submit()
+            if action["status"] == "failed":
+                self.update(draft)
+                action = draft.submit()
             done = draft.accept(action) if action["status"] == "pending" else action
-            assert done["status"] == "succeeded", (done, self.story)
+            assert done["status"] == "succeeded", done
         for draft in self.drafts:
             assert draft.update()["conflicts"] == []
-            assert draft.tree() == self.project.tree() and draft.changed() == {}, self.story
+            assert draft.tree() == self.project.tree() and draft.changed() == {}
             draft.discard()
         left = words_in(self.project.tree())
-        assert set().union(*self.owed.values()) - self.removed <= left, self.story
-        assert left & self.removed <= self.disputed, self.story
+        lost = set().union(*self.owed.values()) - self.removed - left
+        assert not lost
+        assert left & self.removed <= self.disputed
 
 
 @pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.endurance)
                                                for seed in range(3, 30))])
 def test_edits_on_both_sides_are_never_lost(office, seed):
     model = Model(office, seed)
-    for _ in range(50):
+    for _ in range(40):
         model.step()
     model.settle()
