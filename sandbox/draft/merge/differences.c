@@ -157,6 +157,20 @@ static enum status compare(struct search *search, const struct walk_entry *entry
     return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "at %s", entry->path);
 }
 
+/* A new project has no rule for these yet. They are told by name alone, which code cannot add to.
+ */
+static bool is_new_install(const struct differences *asked, const struct walk_entry *entry)
+{
+    const char *name = beneath_name(entry->path);
+    bool is_install = S_ISDIR(entry->found.st_mode) && entry->base.st_mode == 0 &&
+                      (strcmp(name, "node_modules") == 0 || strcmp(name, ".venv") == 0 ||
+                       strcmp(entry->path, "venv") == 0);
+    for (size_t i = 0; is_install && i < asked->selected.count; i++) {
+        is_install = !file_path_within(asked->selected.items[i], entry->path);
+    }
+    return is_install;
+}
+
 static enum status visit(void *context, const struct walk_entry *entry, struct error *error)
 {
     struct search *search = context;
@@ -176,6 +190,9 @@ static enum status visit(void *context, const struct walk_entry *entry, struct e
     const char *reason = NULL;
     TRY(differences_reason(search->trees, search->ignore, entry->path, mode, entry->base.st_mode,
                            &reason, error));
+    if (reason == NULL && is_new_install(found, entry)) {
+        reason = IGNORED;
+    }
     if (reason == IGNORED && differences_list_has(&found->committed, entry->path)) {
         reason = NULL;
     }

@@ -184,8 +184,7 @@ static enum status merge_difference(const struct planner *planner, const struct 
 
 /* For a merge that came out clean, and differs from what the target has. */
 static enum status place(const struct planner *planner, const struct change *difference,
-                         struct fate *fate, const struct three_way *merge, bool *is_settled,
-                         struct error *error)
+                         struct fate *fate, const struct three_way *merge, struct error *error)
 {
     const char *path = difference->path;
     const mode_t old = merge->workspace.state.mode;
@@ -196,7 +195,6 @@ static enum status place(const struct planner *planner, const struct change *dif
     } else if (old == 0) {
         TRY(has_way(planner, path, &can_land, error));
     }
-    *is_settled = can_land;
     if (!can_land) {
         return new == 0 ? string_list_add(&planner->landing->kept_folders, slice_of(path), error)
                         : note_conflict(planner, path, error);
@@ -233,14 +231,12 @@ static enum status plan(const struct planner *planner, const struct change *diff
     }
     struct change_state theirs = merge.workspace.state;
     theirs.mode = walk_copied_mode(theirs.mode);
-    bool is_settled = true;
     if (!change_state_equal(&theirs, &merge.result.state)) {
-        TRY(place(planner, difference, fate, &merge, &is_settled, error));
+        TRY(place(planner, difference, fate, &merge, error));
     }
     /* The view has none of what was merged in, so the base must not get that either. */
-    return is_settled ? journal_add(planner->landing->journal, JOURNAL_BASE, 0, path,
-                                    &difference->old, &merge.view, error)
-                      : STATUS_OK;
+    return journal_add(planner->landing->journal, JOURNAL_BASE, 0, path, &difference->old,
+                       &merge.view, error);
 }
 
 static enum status follow_rename(const struct planner *planner, size_t at, struct error *error)

@@ -126,8 +126,9 @@ def test_a_removed_folder_keeps_what_the_agent_never_saw(office):
     project.person("echo new > doc/b")
     assert "doc, lib" in draft.land()["result"]["notice"]
     assert project.tree() == {"lib": None, "lib/.env": "key", "doc": None, "doc/b": "new\n"}
+    assert draft.changed() == {}
     draft.update()
-    assert draft.tree() == {"doc": None, "doc/b": "new\n"}
+    assert draft.tree() == {"lib": None, "doc": None, "doc/b": "new\n"}
 
 
 def test_a_hidden_path_is_refused_whatever_it_holds(office):
@@ -152,6 +153,17 @@ def test_only_rules_that_have_landed_leave_files_out(office):
     assert action["left_out"]["count"] == 6
     draft.land(paths=[".gitignore"])
     assert set(kinds(draft.submit())) == {"kept.log"}
+
+
+def test_a_new_projects_installs_are_left_out_unless_they_are_committed_or_named(office):
+    project = office.project({"old/node_modules/a": ""})
+    draft = project.draft(f"""mkdir -p web/node_modules .venv venv kept/node_modules; git init -q
+        for top in */node_modules .venv venv; do echo 1 > $top/a; done
+        git add kept; {GIT} commit -qm Keep""")
+    action = draft.submit()
+    assert set(kinds(action)) == {"old/node_modules/a", "kept/node_modules/a"}
+    assert {"web/node_modules/", ".venv/", "venv/"} <= set(left_out(action))
+    assert set(kinds(draft.submit(paths=["venv"]))) == {"venv/a"}
 
 
 def test_paths_choose_a_part_and_the_rest_stays(office):
