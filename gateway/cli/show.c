@@ -5,6 +5,7 @@
 #include "approvals/audit/record.h"
 #include "gateway/cli/print.h"
 #include "gateway/render/git_text.h"
+#include "gateway/render/moves.h"
 #include "gateway/render/outcome.h"
 #include "policy/tool.h"
 
@@ -196,30 +197,47 @@ static void show_earlier_calls(const json_t *action)
 }
 
 /* `above` is the files that have been shown already, or NULL. */
+static void show_change(const json_t *change, const json_t *above)
+{
+    AUTO_BUFFER struct buffer title = buffer_make(LARGEST_TEXT);
+    buffer_printf(&title, "%s %s", json_get_slice(change, "kind").data,
+                  json_get_slice(change, "path").data);
+    const char *old_mode = json_get_text(change, "old_mode");
+    const char *new_mode = json_get_text(change, "new_mode");
+    if (new_mode != NULL && strcmp(new_mode, old_mode == NULL ? "100644" : old_mode) != 0) {
+        buffer_printf(&title, " (mode %s%s%s)", old_mode == NULL ? "" : old_mode,
+                      old_mode == NULL ? "" : " to ", new_mode);
+    }
+    struct slice body = json_get_slice(change, "diff");
+    if (git_text_repeats(change, above)) {
+        body = slice_of("as above");
+    } else if (slice_starts_with(slice_of(new_mode == NULL ? old_mode : new_mode), "04") &&
+               body.length == 0 && !json_get_boolean(change, "binary")) {
+        body = slice_of("a folder");
+    } else if (body.length == 0) {
+        body = slice_of(json_get_boolean(change, "folded")   ? "git's own bookkeeping"
+                        : json_get_boolean(change, "binary") ? "binary content"
+                                                             : "no lines to show");
+    }
+    show_block(buffer_slice(&title), body, true);
+}
+
 static void show_changes(const json_t *changes, const json_t *above)
 {
+    AUTO_BUFFER struct buffer moves = buffer_make(LARGEST_TEXT);
     size_t index = 0;
     json_t *change = NULL;
     json_array_foreach (changes, index, change) {
-        AUTO_BUFFER struct buffer title = buffer_make(LARGEST_TEXT);
-        buffer_printf(&title, "%s %s", json_get_slice(change, "kind").data,
-                      json_get_slice(change, "path").data);
-        const char *old_mode = json_get_text(change, "old_mode");
-        const char *new_mode = json_get_text(change, "new_mode");
-        if (new_mode != NULL && strcmp(new_mode, old_mode == NULL ? "100644" : old_mode) != 0) {
-            buffer_printf(&title, " (mode %s%s%s)", old_mode == NULL ? "" : old_mode,
-                          old_mode == NULL ? "" : " to ", new_mode);
+        if (json_get_text(change, "moved_from") != NULL) {
+            moves_append_name(&moves, change);
+            buffer_append_byte(&moves, '\n');
+        } else if (json_get_text(change, "moved_to") == NULL) {
+            show_change(change, above);
         }
-        struct slice body = json_get_slice(change, "diff");
-        if (git_text_repeats(change, above)) {
-            body = slice_of("as above");
-        } else if (body.length == 0) {
-            body = slice_of(json_get_boolean(change, "folded")   ? "git's own bookkeeping"
-                            : json_get_boolean(change, "binary") ? "binary content"
-                                                                 : "no lines to show");
-        }
-        show_block(buffer_slice(&title), body, true);
     }
+    show_block(slice_of("files that are moved, and otherwise unchanged"),
+               moves.fault == STATUS_OK ? buffer_slice(&moves) : slice_of("[too large to show]"),
+               false);
 }
 
 static void show_git(const json_t *holder, const char *part)
@@ -301,13 +319,22 @@ static void show_steps(const json_t *plan)
     }
 }
 
+static void show_paths(const char *title, const json_t *paths)
+{
+    AUTO_BUFFER struct buffer lines = buffer_make(LARGEST_TEXT);
+    for (size_t at = 0; at < json_array_size(paths); at++) {
+        text_append_visible(&lines, json_slice(json_array_get(paths, at)), TEXT_ONE_LINE);
+        buffer_append_byte(&lines, '\n');
+    }
+    show_block(slice_of(title), buffer_slice(&lines), false);
+}
+
 static void show_result(const json_t *action)
 {
     const json_t *result = json_object_get(action, "result");
     if (outcome_view_is_submission(action)) {
-        const json_t *merged = json_object_get(result, "merged");
-        show_value("Merged", json_array_size(merged) > 0 ? merged : NULL);
-        show_value("Conflicts", json_object_get(action, "conflicts"));
+        show_paths("merged with people's edits", json_object_get(result, "merged"));
+        show_paths("conflicts", json_object_get(action, "conflicts"));
         show_value("Notice", json_object_get(result, "notice"));
         return;
     }

@@ -8,6 +8,7 @@
 #include "approvals/query/policy_warnings.h"
 #include "base/clock.h"
 #include "gateway/render/change_set.h"
+#include "gateway/render/moves.h"
 #include "gateway/render/outcome.h"
 
 static json_t *time_to_json(int64_t wall_ms)
@@ -25,6 +26,18 @@ json_t *render_result_of(const struct viewer *viewer, const struct action *actio
     return action->result != NULL || viewer_is_agent(viewer)
                ? action->result
                : json_object_get(action->withheld, "result");
+}
+
+static enum status put_result(const struct viewer *viewer, const struct action *action,
+                              json_t *view, struct error *error)
+{
+    json_t *result = render_result_of(viewer, action);
+    if (result == NULL || tool_kind_of(action->tool) != TOOL_SHOW_DRAFT) {
+        return json_put(view, "result", result == NULL ? json_null() : json_incref(result), error);
+    }
+    json_t *shown = json_copy(result);
+    TRY(json_put(view, "result", shown, error));
+    return moves_mark(shown, error);
 }
 
 static enum status put_votes(const struct viewer *viewer, const struct action *action, json_t *view,
@@ -310,8 +323,8 @@ enum status render_action(const struct viewer *viewer, const struct action *acti
         "/actions/", action->id.text, "decision", decision_of(viewer, action));
     TRY(put_approval(viewer, action, built, error));
     TRY(render_put_change_set(viewer, action, built, error));
-    json_t *result = render_result_of(viewer, action);
-    TRY(json_put(built, "result", result == NULL ? json_null() : json_incref(result), error));
+    TRY(moves_mark(built, error));
+    TRY(put_result(viewer, action, built, error));
     TRY(put_verdicts(action, built, error));
     TRY(put_error(viewer, action, built, error));
     TRY(put_outcome(viewer, action, built, error));

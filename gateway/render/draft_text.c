@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "gateway/render/git_text.h"
+#include "gateway/render/moves.h"
 #include "gateway/render/outcome.h"
 
 #define MOST_LEFT_OUT 10
@@ -51,18 +52,23 @@ static void append_paths(struct buffer *out, const char *title, const json_t *pa
 /* A single file's diff is cut, since to ask for it again would give no more. */
 static void append_diffs(struct buffer *out, const json_t *changes)
 {
-    size_t count = json_array_size(changes);
+    size_t count = 0;
     size_t room = DIFFS_BYTES;
     size_t skipped = 0;
-    for (size_t at = 0; at < count && at < MOST_LISTED; at++) {
+    for (size_t at = 0; at < json_array_size(changes); at++) {
         const json_t *change = json_array_get(changes, at);
-        struct slice diff = json_get_slice(change, "diff");
-        buffer_printf(out, "Changed: %s (%s)\n", json_get_slice(change, "path").data,
-                      json_get_slice(change, "kind").data);
+        if (json_get_text(change, "moved_to") != NULL || count++ >= MOST_LISTED) {
+            continue;
+        }
+        buffer_append_text(out, "Changed: ");
+        moves_append_name(out, change);
+        buffer_append_byte(out, '\n');
+        bool has_moved = json_get_text(change, "moved_from") != NULL;
+        struct slice diff = has_moved ? slice_of("") : json_get_slice(change, "diff");
         if (diff.length <= room) {
             buffer_append(out, diff);
             room -= diff.length;
-        } else if (count == 1) {
+        } else if (json_array_size(changes) == 1) {
             buffer_append(out, text_prefix(diff, room));
             buffer_append_text(out, "\nThe diff is cut here. Read the file for the rest.\n");
         } else {

@@ -6,6 +6,7 @@
 #include "gateway/render/draft_text.h"
 #include "gateway/render/file_text.h"
 #include "gateway/render/git_text.h"
+#include "gateway/render/moves.h"
 #include "gateway/render/outcome.h"
 #include "policy/tool.h"
 
@@ -251,17 +252,20 @@ static void append_result(struct buffer *out, const json_t *view)
 static void append_changes(struct buffer *out, const json_t *view)
 {
     const json_t *changes = json_object_get(view, "changes");
-    size_t count = json_array_size(changes);
     /* Its error says so where nobody knows how much was applied. */
     if (action_status_is_final(status_of(view)) && json_object_get(view, "applied") == NULL) {
         return;
     }
     const char *title = json_get_boolean(view, "applied") ? "Applied" : "Not applied";
-    for (size_t at = 0; at < count && at < MOST_CHANGES_NAMED; at++) {
+    size_t count = 0;
+    for (size_t at = 0; at < json_array_size(changes); at++) {
         const json_t *change = json_array_get(changes, at);
-        end_line(out);
-        buffer_printf(out, "%s: %s (%s)\n", title, json_get_slice(change, "path").data,
-                      json_get_slice(change, "kind").data);
+        if (json_get_text(change, "moved_to") == NULL && count++ < MOST_CHANGES_NAMED) {
+            end_line(out);
+            buffer_printf(out, "%s: ", title);
+            moves_append_name(out, change);
+            buffer_append_byte(out, '\n');
+        }
     }
     if (count > MOST_CHANGES_NAMED) {
         buffer_printf(out, "and %zu more changes\n", count - MOST_CHANGES_NAMED);

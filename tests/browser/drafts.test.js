@@ -8,8 +8,9 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   const { gateway, open } =
     await serve(t, oneProfile({ file_write: "draft", approval_required: false, scratch: ["out/**"] }));
   const [bot, bo] = [gateway.agent(), gateway.user()];
-  gateway.repository("bot", { "a.txt": "one\n" });
+  gateway.repository("bot", { "a.txt": "one\n", "old.txt": "the same words\n" });
   await bot.shell(`echo secret > b.txt && git add b.txt && git commit -m '<img src=x>' &&
+    git mv old.txt new.txt &&
     git rm b.txt && echo two > a.txt && git commit -am 'Say two\u202E' && mkdir out && touch out/1 out/2`);
   const held = await bot.submit("submit_draft", { summary: "<b>Only</b> a.txt" });
   const page = await open(bo, `/actions/${held.id}`);
@@ -20,6 +21,8 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   await sees(cardOf(page, "2 new commits"), "<img src=x>");
   await sees(cardOf(page, "2 new commits"), "secret");
   await sees(cardOf(page, "Left out"), "2 files");
+  await sees(cardOf(page, "Changes to 2 files"), "old.txt → new.txt");
+  assert.equal(await page.getByText("the same words").count(), 0);
   assert.equal(await page.locator("article img").count(), 0);
   await press(page, "Approve");
   await sees(page, "Applied");

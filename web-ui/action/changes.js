@@ -52,24 +52,31 @@ function fileBody(action, change) {
 function file(action, change, isOpen, remark = null) {
   const tone = change.kind === "added" ? "good" : change.kind === "deleted" ? "bad" : "neutral";
   const details = h("details", { class: "file", open: isOpen },
-    h("summary", {}, icon("next"), h("code", "path", change.path),
-      h("span", "inline", remark, remarks(change), lineCount(countLines(change.diff)),
-        badge(tone, capital(change.kind)))));
+    h("summary", {}, icon("next"),
+      change.moved_from ?
+        h("code", "path", h("bdi", {}, change.moved_from), " → ", h("bdi", {}, change.path)) :
+        h("code", "path", change.path),
+      h("span", "inline", remark, remarks(change), change.moved_from ? badge("neutral", "Moved, unchanged") :
+        [lineCount(countLines(change.diff)), badge(tone, capital(change.kind))])));
   const complete = () => details.childElementCount === 1 && details.open && details.append(fileBody(action, change));
   details.addEventListener("toggle", complete);
   complete();
   return details;
 }
 
+/** @param {Change[]} changes */
+const withoutMoves = (changes) => changes.filter((change) => !change.moved_from && !change.moved_to);
+
 /**
  * Lists the files of one page, which share its room. A commit's diff that the page has already starts closed.
+ * So do files that have only moved, which come last.
  * @param {Action} action
  */
 function fileLister(action) {
   const opened = new Set();
   const tally = { lines: 0, closed: 0 };
   /** @type {FileLister} */
-  const list = (changes) => changes.map((change) => {
+  const list = (changes) => withoutMoves(changes).map((change) => {
     const length = change.diff?.split("\n").length ?? 1;
     const key = JSON.stringify([change.path, change.kind, change.diff]);
     if (change.diff && !change.truncated && opened.has(key)) {
@@ -83,7 +90,7 @@ function fileLister(action) {
       tally.closed++;
     }
     return file(action, change, fits);
-  });
+  }).concat(changes.filter((change) => change.moved_from).map((change) => file(action, change, false)));
   return { list, tally };
 }
 
@@ -104,7 +111,7 @@ export function changeCards(action) {
   const files = list(action.changes);
   const git = gitCards(action, list);
   const total = { added: 0, removed: 0 };
-  for (const { added, removed } of action.changes.map(({ diff }) => countLines(diff))) {
+  for (const { added, removed } of withoutMoves(action.changes).map(({ diff }) => countLines(diff))) {
     total.added += added;
     total.removed += removed;
   }

@@ -4,6 +4,7 @@
 #include "gateway/notify/card.h"
 #include "gateway/notify/channels/webhook.h"
 #include "gateway/render/model_text.h"
+#include "gateway/render/moves.h"
 #include "tests/unit/approvals/fixture.h"
 
 #define UNASKED(keys) PROFILE("approval_required: false, " keys)
@@ -192,6 +193,46 @@ TEST(a_submission_quotes_to_its_agent_no_file_that_it_may_not_read)
     assert_null(strstr(view_reads("bot", action, false).text, "salaries"));
 }
 
+#define GONE(path, mode, hash)                                                           \
+    "{'path': '" path "', 'kind': 'deleted', 'old_mode': '" mode "', 'old_hash': '" hash \
+    "', 'old_bytes': 1}"
+#define ARRIVED(path, mode, hash)                                                      \
+    "{'path': '" path "', 'kind': 'added', 'new_mode': '" mode "', 'new_hash': '" hash \
+    "', 'new_bytes': 1}"
+
+TEST(only_a_file_with_the_same_bytes_and_mode_counts_as_moved)
+{
+    static const char *const cases[][2] = {
+        {GONE("a", "100644", "1") "," ARRIVED("b\\nc", "100644", "1"), "b<U+000A>c (moved from a)"},
+        {GONE("a", "100644", "1") "," ARRIVED("b", "100644", "2"), "a (deleted)b (added)"},
+        {GONE("a", "100644", "1") "," ARRIVED("b", "100755", "1"), "a (deleted)b (added)"},
+        {GONE("a", "120777", "1") "," ARRIVED("d/a", "120777", "1"), "a (deleted)d/a (added)"},
+        {GONE("a/x", "100644", "1") "," ARRIVED("b/w", "100644", "1") "," ARRIVED("b/x", "100644",
+                                                                                  "1"),
+         "b/w (added)b/x (moved from a/x)"},
+    };
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        struct error error;
+        AUTO_BUFFER struct buffer text = buffer_make(KIB);
+        buffer_printf(&text, "{'commits': [{'changes': [%s]}]}", cases[at][0]);
+        AUTO_JSON json_t *stored = json_of(buffer_text(&text));
+        AUTO_JSON json_t *before = json_deep_copy(stored);
+        AUTO_JSON json_t *view = json_copy(stored);
+        assert_ok(moves_mark(view, &error));
+        assert_true(json_same(stored, before));
+        buffer_reset(&text);
+        size_t index = 0;
+        json_t *change = NULL;
+        json_t *commit = json_array_get(json_object_get(view, "commits"), 0);
+        json_array_foreach (json_object_get(commit, "changes"), index, change) {
+            if (json_get_text(change, "moved_to") == NULL) {
+                moves_append_name(&text, change);
+            }
+        }
+        assert_string_equal(buffer_text(&text), cases[at][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +242,7 @@ int main(void)
         FIXTURE_TEST(a_commit_is_masked_and_cut_as_a_file_is),
         FIXTURE_TEST(a_model_is_told_how_to_go_on_and_is_spared_its_own_diff),
         FIXTURE_TEST(a_submission_quotes_to_its_agent_no_file_that_it_may_not_read),
+        cmocka_unit_test(only_a_file_with_the_same_bytes_and_mode_counts_as_moved),
     };
     return FIXTURE_RUN(tests);
 }

@@ -1,0 +1,14 @@
+/* Finds the files of a change set that have only moved, so that the real edits stand out. */
+#pragma once
+
+#include "base/json.h"
+
+/*
+ * For `changes` in `holder`, and in the items of its `commits`, `refs` and `staged`. Where a file
+ * is deleted and one with the same bytes and mode is added, the first gets `moved_to` and the
+ * second `moved_from`. Only `holder` itself is changed: what it held is copied, and may be shared.
+ */
+MUST_CHECK enum status moves_mark(json_t *holder, struct error *error);
+
+/* "PATH (KIND)", or "PATH (moved from OTHER)", on one line whatever the names hold. */
+void moves_append_name(struct buffer *out, const json_t *change);
