@@ -2,6 +2,7 @@
 #include "gateway/pipeline/runners.h"
 
 #include "gateway/pipeline/interpreter_handles.h"
+#include "sandbox/executor/client.h"
 #include "tests/unit/approvals/fixture.h"
 
 static struct runners *runners;
@@ -24,7 +25,10 @@ static void lose_the_timers_transaction(bool is_schedule_changed_next)
     submit(SHELL("make"));
     const struct config config = {0};
     const struct state state = {.config = &config, .ledger = the_transaction()->ledger};
-    struct pipeline pipeline = {.state = &state};
+    AUTO_EXECUTOR struct sandbox_executor *executor = NULL;
+    assert_ok(executor_new(&(struct sandbox_options){.state_folder = "/"}, &executor, &error));
+    struct tools tools = {.executor = executor};
+    struct pipeline pipeline = {.state = &state, .tools = &tools};
     assert_ok(interpreter_handles_new(&pipeline.interpreter_handles, &error));
     assert_ok(runners_start(&pipeline, &runners, &error));
     assert_in_range(commit(true, true), 1, MINUTE_MS);
@@ -51,8 +55,11 @@ TEST(after_a_rollback_a_commit_that_changes_the_schedule_leaves_the_timer_due)
     lose_the_timers_transaction(true);
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    if (count == 2 && strcmp(arguments[1], SANDBOX_EXECUTOR_ARGUMENT) == 0) {
+        return sandbox_executor_main();
+    }
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(after_a_rollback_a_commit_that_settles_nothing_leaves_the_timer_due),
         FIXTURE_TEST(after_a_rollback_a_commit_that_changes_the_schedule_leaves_the_timer_due),
