@@ -121,11 +121,9 @@ static enum status follow_barred(struct store *store, const struct action *actio
                                  struct error *error)
 {
     for (size_t at = 0; at < action->barred.count && draft_barred_is_extended(action); at++) {
-        TRY(store_draft_barred_put(store, action->draft, action->barred.items[at],
-                                   action_last_record(action), error));
+        TRY(store_draft_barred_put(store, action->draft, action->barred.items[at], error));
     }
-    int64_t before = draft_barred_lifted_before(action);
-    return before == 0 ? STATUS_OK : store_draft_barred_remove(store, action->draft, before, error);
+    return STATUS_OK;
 }
 
 enum status drafts_put_barred(const struct transaction *transaction, const struct action *action,

@@ -151,7 +151,8 @@ enum status store_draft_end(struct store *store, const struct store_draft *draft
                                store_text(draft->agent.text), store_text(draft->name),
                                store_text(untold)),
                      error));
-    TRY(store_draft_barred_remove(store, id, INT64_MAX, error));
+    TRY(store_change(store, STATEMENT("DELETE FROM draft_barred WHERE draft = ?1", store_text(id)),
+                     error));
     TRY(store_change(store, STATEMENT("DELETE FROM draft_actions WHERE draft = ?1", store_text(id)),
                      error));
     return store_change(store, STATEMENT("DELETE FROM drafts WHERE id = ?1", store_text(id)),
@@ -215,15 +216,14 @@ enum status store_draft_submissions(struct store *store, const char *id,
 }
 
 enum status store_draft_barred_put(struct store *store, const char *id, const char *person,
-                                   int64_t record, struct error *error)
+                                   struct error *error)
 {
     /* A call that was stopped by a discard ends after its draft. */
-    return store_change(
-        store,
-        STATEMENT("INSERT INTO draft_barred SELECT id, ?2, ?3 FROM drafts WHERE id = ?1"
-                  " ON CONFLICT (draft, person) DO UPDATE SET record = ?3",
-                  store_text(id), store_text(person), store_integer(record)),
-        error);
+    return store_change(store,
+                        STATEMENT("INSERT INTO draft_barred SELECT id, ?2 FROM drafts WHERE id = ?1"
+                                  " ON CONFLICT (draft, person) DO NOTHING",
+                                  store_text(id), store_text(person)),
+                        error);
 }
 
 enum status store_draft_barred_read(struct store *store, const char *id, struct string_list *people,
@@ -234,13 +234,4 @@ enum status store_draft_barred_read(struct store *store, const char *id, struct 
         STATEMENT("SELECT person FROM draft_barred WHERE draft = ?1 ORDER BY person",
                   store_text(id)),
         people, error);
-}
-
-enum status store_draft_barred_remove(struct store *store, const char *id, int64_t before_record,
-                                      struct error *error)
-{
-    return store_change(store,
-                        STATEMENT("DELETE FROM draft_barred WHERE draft = ?1 AND record < ?2",
-                                  store_text(id), store_integer(before_record)),
-                        error);
 }

@@ -97,11 +97,8 @@ MUST_CHECK enum status store_draft_submissions(struct store *store, const char *
                                                struct string_list *applied,
                                                struct string_list *open, struct error *error);
 
-/* The people who may not vote on its submissions, each with the newest record that says so. */
+/* The people who may not vote on its submissions. */
 MUST_CHECK enum status store_draft_barred_put(struct store *store, const char *id,
-                                              const char *person, int64_t record,
-                                              struct error *error);
+                                              const char *person, struct error *error);
 MUST_CHECK enum status store_draft_barred_read(struct store *store, const char *id,
                                                struct string_list *people, struct error *error);
-MUST_CHECK enum status store_draft_barred_remove(struct store *store, const char *id,
-                                                 int64_t before_record, struct error *error);

@@ -23,7 +23,6 @@ CREATE INDEX ended_drafts_untold ON ended_drafts (agent, name) WHERE untold IS N
 CREATE TABLE draft_barred (
     draft  TEXT COLLATE "C" NOT NULL,
     person TEXT COLLATE "C" NOT NULL,
-    record BIGINT NOT NULL,
     PRIMARY KEY (draft, person)
 );
 CREATE TABLE draft_actions (

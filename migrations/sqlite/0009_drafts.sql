@@ -25,9 +25,8 @@ CREATE INDEX ended_drafts_untold ON ended_drafts (agent, name) WHERE untold IS N
 
 -- Who was barred from a call that may have written to a draft, and so from its submissions.
 CREATE TABLE draft_barred (
-    draft  TEXT    NOT NULL,
-    person TEXT    NOT NULL,
-    record INTEGER NOT NULL, -- the newest that started or ended such a call
+    draft  TEXT NOT NULL,
+    person TEXT NOT NULL,
     PRIMARY KEY (draft, person)
 ) STRICT, WITHOUT ROWID;
 

@@ -114,26 +114,21 @@ static enum status check_context(const struct action *action, const json_t *draf
                : disagree(error, "its draft has another name, or is on another workspace");
 }
 
-/* `barred` has, by person, the newest record that bars them from the draft's submissions. */
+/* The keys of `barred` are the people who may not vote on the draft's submissions. */
 static enum status follow_barred(const struct action *action, json_t *barred, struct error *error)
 {
     for (size_t at = 0; at < action->barred.count && draft_barred_is_extended(action); at++) {
-        TRY(json_put(barred, action->barred.items[at], json_integer(action_last_record(action)),
-                     error));
+        TRY(json_put(barred, action->barred.items[at], json_true(), error));
     }
     bool is_staged = audit_entry_is(chain_newest(action), RECORD_STAGED);
     const char *person = NULL;
-    json_t *record = NULL;
-    void *next = NULL;
-    json_object_foreach_safe (barred, next, person, record) {
+    json_t *unused = NULL;
+    json_object_foreach (barred, person, unused) {
         if (is_staged && !string_list_has(&action->barred, slice_of(person))) {
             return disagree(error,
                             "it is open to self-approval: %s, who had a part in its draft, is not "
                             "barred from voting",
                             person);
-        }
-        if (json_integer_value(record) < draft_barred_lifted_before(action)) {
-            json_object_del(barred, person);
         }
     }
     return STATUS_OK;

@@ -170,7 +170,7 @@ TEST(who_asked_for_or_edited_a_call_cannot_approve_its_work)
     require(may_vote(run(submit(SUBMIT, .draft = "other"), CHANGES), "bob"));
     apply(part);
 
-    /* A call can overtake a submission, and another can follow it before it lands. */
+    /* A call can overtake a submission, and what it leaves running can outlast an apply. */
     struct id whole = submit(SUBMIT);
     assert_starts(8, whole);
     run(submit(SHELL("make"), .on_behalf_of = "erin"), NULL);
@@ -178,7 +178,9 @@ TEST(who_asked_for_or_edited_a_call_cannot_approve_its_work)
     require(!may_vote(whole, "bob") && !may_vote(whole, "erin"));
     apply(whole);
     struct id next = run(submit(SUBMIT), CHANGES);
-    require(may_vote(next, "bob") && may_vote(next, "carol") && !may_vote(next, "erin"));
+    require(!may_vote(next, "bob") && !may_vote(next, "carol") && !may_vote(next, "erin"));
+    run(submit(DISCARD), NULL);
+    require(may_vote(run(submit(SUBMIT), CHANGES), "bob"));
 }
 
 static const char *notice_of_next_call(void)
