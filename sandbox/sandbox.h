@@ -180,12 +180,6 @@ bool sandbox_pins_hold(const json_t *pinned, const struct tool_result *found, co
  */
 void sandbox_draft_stop(struct sandbox_executor *executor, const char *draft);
 
-/* The same, but it waits, and gives the hosts that they asked for and no outcome has had, if any.
- */
-MUST_CHECK enum status sandbox_draft_take_last_hosts(struct sandbox_executor *executor,
-                                                     const char *draft, json_t **hosts,
-                                                     struct error *error);
-
 /* Adds the folders of the drafts that may have processes. Does not wait. */
 MUST_CHECK enum status sandbox_draft_list(struct sandbox_executor *executor,
                                           struct string_list *drafts, struct error *error);

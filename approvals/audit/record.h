@@ -36,6 +36,7 @@
 #define RECORD_TOOL_REMOVED "tool.removed"
 #define RECORD_DRAFT_OPENED "draft.opened"
 #define RECORD_DRAFT_ENDED "draft.ended"
+#define RECORD_DRAFT_HOSTS "draft.hosts"
 #define RECORD_INTERPRETER_ENDED "interpreter.ended"
 #define RECORD_VOTE_REFUSED "vote.refused"
 #define RECORD_VERIFIER_OBJECTED "verifier.objected"

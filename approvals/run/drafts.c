@@ -223,6 +223,18 @@ enum status drafts_end(struct transaction *transaction, const struct store_draft
     return end(transaction, draft, actor, why, NULL, error);
 }
 
+enum status drafts_record_last_hosts(struct transaction *transaction, const char *id, json_t *hosts,
+                                     struct error *error)
+{
+    struct id agent;
+    TRY(store_draft_find_ended(transaction->store, id, &agent, error));
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{ss ss}", "draft", id, "agent", agent.text),
+        json_pack("{sO}", "hosts", hosts),
+    };
+    return transaction_append(transaction, RECORD_DRAFT_HOSTS, ACTOR_GATEWAY, &entry, error);
+}
+
 enum status drafts_discard_by_request(struct transaction *transaction, const char *agent,
                                       const char *name, const char *actor, struct error *error)
 {

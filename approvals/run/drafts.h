@@ -43,6 +43,10 @@ MUST_CHECK enum status drafts_follow_run(struct transaction *transaction,
 MUST_CHECK enum status drafts_end(struct transaction *transaction, const struct store_draft *draft,
                                   const char *actor, const char *why, struct error *error);
 
+/* For one that has ended: logs the hosts that its processes asked for, and that no action has. */
+MUST_CHECK enum status drafts_record_last_hosts(struct transaction *transaction, const char *id,
+                                                json_t *hosts, struct error *error);
+
 /* By its agent, that agent's owner, or an admin. */
 MUST_CHECK enum status drafts_discard_by_request(struct transaction *transaction, const char *agent,
                                                  const char *name, const char *actor,

@@ -119,14 +119,14 @@ enum status store_drafts_renew(struct store *store, const char *node, int64_t le
                         error);
 }
 
-enum status store_draft_has_ended(struct store *store, const char *id, bool *has,
-                                  struct error *error)
+enum status store_draft_find_ended(struct store *store, const char *id, struct id *agent,
+                                   struct error *error)
 {
-    int64_t count = 0;
-    TRY(store_select_integer(
-        store, STATEMENT("SELECT COUNT(*) FROM ended_drafts WHERE id = ?1", store_text(id)), &count,
+    AUTO_STRINGS struct string_list agents = {0};
+    TRY(store_select_strings(
+        store, STATEMENT("SELECT agent FROM ended_drafts WHERE id = ?1", store_text(id)), &agents,
         error));
-    *has = count > 0;
+    *agent = id_from(agents.count == 0 ? NULL : agents.items[0]);
     return STATUS_OK;
 }
 

@@ -66,8 +66,9 @@ MUST_CHECK enum status store_draft_end(struct store *store, const struct store_d
 MUST_CHECK enum status store_draft_take_untold(struct store *store, const struct store_draft *draft,
                                                struct string_list *untold, struct error *error);
 
-MUST_CHECK enum status store_draft_has_ended(struct store *store, const char *id, bool *has,
-                                             struct error *error);
+/* Gives the agent of a draft that has ended, and an empty id for any other. */
+MUST_CHECK enum status store_draft_find_ended(struct store *store, const char *id, struct id *agent,
+                                              struct error *error);
 
 struct store_draft_action {
     const char *action;

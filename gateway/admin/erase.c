@@ -2,6 +2,7 @@
 
 #include "approvals/store/erasure.h"
 #include "approvals/store/marks.h"
+#include "gateway/pipeline/draft_last_hosts.h"
 #include "sandbox/draft/tree/shared.h"
 
 #define LEFTOVERS_PER_BATCH 1000
@@ -43,6 +44,7 @@ static enum status remove_draft(const struct eraser *eraser, const char *draft, 
     struct file_path path;
     TRY(file_path_resolve(&drafts, state_folder, STATE_DRAFTS, error));
     TRY(file_path_resolve(&path, drafts.text, draft, error));
+    TRY(draft_last_hosts_record(eraser->state, NULL, path.text, error));
     TRY(file_remove_tree(path.text, error));
     shared_collect(state_folder, drafts.text);
     return STATUS_OK;

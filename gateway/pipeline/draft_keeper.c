@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/thread.h"
+#include "gateway/pipeline/draft_last_hosts.h"
 #include "gateway/pipeline/draft_pins.h"
 
 #define REMOVAL_TIMEOUT_MS HOUR_MS
@@ -105,10 +106,10 @@ static enum status add_ended(struct draft_keeper *keeper, struct store *store,
             string_list_has(&keeper->unknown, id)) {
             continue;
         }
-        bool has_ended = false;
-        TRY(store_draft_has_ended(store, id.data, &has_ended, error));
-        TRY(has_ended ? string_list_include(&keeper->ended, id, error)
-                      : leave_unknown(keeper, id.data, error));
+        struct id agent;
+        TRY(store_draft_find_ended(store, id.data, &agent, error));
+        TRY(agent.text[0] != '\0' ? string_list_include(&keeper->ended, id, error)
+                                  : leave_unknown(keeper, id.data, error));
     }
     return STATUS_OK;
 }
@@ -146,16 +147,19 @@ static void remove_files(void *context)
 {
     AUTO_FREE struct removal *removal = context;
     struct draft_keeper *keeper = removal->keeper;
+    const struct pipeline *pipeline = keeper->pipeline;
     struct file_path folder;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     AUTO_JSON json_t *args = json_object();
     if (file_path_resolve(&folder, keeper->folder.text, removal->draft.text, &outcome.cause) ==
-        STATUS_OK) {
+            STATUS_OK &&
+        draft_last_hosts_record(pipeline->state, pipeline->writer, folder.text, &outcome.cause) ==
+            STATUS_OK) {
         const struct sandbox_job job = {.task = SANDBOX_REMOVE_DRAFT,
                                         .args = args,
                                         .draft = folder.text,
                                         .limits.timeout_ms = REMOVAL_TIMEOUT_MS};
-        sandbox_run(keeper->pipeline->tools->executor, &job, -1, &outcome);
+        sandbox_run(pipeline->tools->executor, &job, -1, &outcome);
     }
     HOLD_LOCK(&keeper->lock);
     if (outcome.end == TOOL_SUCCEEDED) {

@@ -55,27 +55,9 @@ void draft_tools_run(const struct tool_call *call, enum sandbox_task task,
     }
 }
 
-/* What background processes have reached since the last command would go with the draft. */
-static enum status take_last_hosts(const struct tool_call *call, json_t **hosts,
-                                   struct error *error)
-{
-    const struct policy_profile *profile = call->asked->profile;
-    if (!profile->network_any && profile->network_hosts.count == 0) {
-        return STATUS_OK;
-    }
-    struct file_path folder;
-    TRY(file_path_format(&folder, error, "%s/" STATE_DRAFTS "/%s",
-                         call->tools->state->config->folder, call->context->draft));
-    return sandbox_draft_take_last_hosts(call->tools->executor, folder.text, hosts, error);
-}
-
 void draft_tools_discard(const struct tool_call *call, struct tool_result *outcome)
 {
     bool is_open = call->context->draft != NULL;
-    if (is_open && take_last_hosts(call, &outcome->hosts, &outcome->cause) != STATUS_OK) {
-        outcome->end = TOOL_NOT_RUN;
-        return;
-    }
     answer(json_pack("{sb ss*}", "discarded", is_open, "notice", is_open ? NULL : NO_DRAFT),
            outcome);
 }

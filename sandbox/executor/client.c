@@ -11,9 +11,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
-#include "sandbox/draft/live/hosts.h"
 #include "sandbox/executor/draft_handles.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/executor/warm_pool.h"
@@ -240,20 +238,7 @@ static enum status reach_supervisor(struct sandbox_executor *executor,
 
 void sandbox_draft_stop(struct sandbox_executor *executor, const char *draft)
 {
-    fd_close(&(int){draft_handles_stop(&executor->drafts, draft)});
-}
-
-/* A supervisor notes its hosts before it syncs, which is all that can take longer than this. */
-enum status sandbox_draft_take_last_hosts(struct sandbox_executor *executor, const char *draft,
-                                          json_t **hosts, struct error *error)
-{
-    AUTO_CLOSE int ended_fd = draft_handles_stop(&executor->drafts, draft);
-    if (ended_fd >= 0) {
-        wire_await(ended_fd, EXIT_LIMIT_MS);
-    }
-    struct file_path notes;
-    TRY(file_path_resolve(&notes, draft, DRAFT_NOTES, error));
-    return draft_hosts_take(notes.text, NULL, INT64_MAX, hosts, error);
+    draft_handles_stop(&executor->drafts, draft);
 }
 
 enum status sandbox_draft_list(struct sandbox_executor *executor, struct string_list *drafts,

@@ -114,13 +114,10 @@ bool draft_handles_know(struct draft_handles *handles, const char *draft)
     return *link_to(handles, draft) != NULL;
 }
 
-int draft_handles_stop(struct draft_handles *handles, const char *draft)
+void draft_handles_stop(struct draft_handles *handles, const char *draft)
 {
     HOLD_LOCK(&handles->lock);
-    struct draft_handle **link = link_to(handles, draft);
-    int socket_fd = *link == NULL ? -1 : fcntl((*link)->socket_fd, F_DUPFD_CLOEXEC, 0);
-    stop(link);
-    return socket_fd;
+    stop(link_to(handles, draft));
 }
 
 enum status draft_handles_list(struct draft_handles *handles, struct string_list *drafts,

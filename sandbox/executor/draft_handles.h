@@ -32,8 +32,7 @@ MUST_CHECK enum status draft_handles_keep(struct draft_handles *handles, const j
 /* Whether the draft has had a supervisor since it was last stopped. */
 bool draft_handles_know(struct draft_handles *handles, const char *draft);
 
-/* Gives a new descriptor that becomes readable once the supervisor has ended, or -1. */
-MUST_CHECK int draft_handles_stop(struct draft_handles *handles, const char *draft);
+void draft_handles_stop(struct draft_handles *handles, const char *draft);
 
 MUST_CHECK enum status draft_handles_list(struct draft_handles *handles, struct string_list *drafts,
                                           struct error *error);

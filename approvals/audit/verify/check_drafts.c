@@ -94,6 +94,15 @@ enum status replay_draft_ended(struct replay *replay, const struct audit_entry *
                           actor);
 }
 
+enum status replay_draft_hosts(const struct replay *replay, const struct audit_entry *entry,
+                               struct error *error)
+{
+    const char *id = json_get_slice(entry->record, "draft").data;
+    return json_is_false(json_object_get(replay->totals.drafts, id))
+               ? STATUS_OK
+               : disagree(error, "it has the last hosts of a draft that had not ended");
+}
+
 /* For an action that is being let in, and whose context has not been erased. */
 static enum status check_context(const struct action *action, const json_t *draft,
                                  struct error *error)

@@ -331,6 +331,9 @@ static enum status check_other_record(struct replay *replay, const struct audit_
     if (audit_entry_is(entry, RECORD_DRAFT_ENDED)) {
         return replay_draft_ended(replay, entry, error);
     }
+    if (audit_entry_is(entry, RECORD_DRAFT_HOSTS)) {
+        return replay_draft_hosts(replay, entry, error);
+    }
     if (audit_entry_is(entry, RECORD_CLOCK_SET_BACK)) {
         return totals_add_setback(&replay->totals, entry, error);
     }

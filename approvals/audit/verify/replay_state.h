@@ -43,6 +43,8 @@ MUST_CHECK enum status replay_changes(struct replay *replay, const struct action
 
 MUST_CHECK enum status replay_draft_opened(struct replay *replay, const struct audit_entry *entry,
                                            struct error *error);
+MUST_CHECK enum status replay_draft_hosts(const struct replay *replay,
+                                          const struct audit_entry *entry, struct error *error);
 MUST_CHECK enum status replay_draft_ended(struct replay *replay, const struct audit_entry *entry,
                                           struct error *error);
 

@@ -2,14 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #define NOTE "hosts"
 #define NEXT_NOTE "hosts.next"
 #define NOTE_LIMIT (64 * MIB)
+
+/* A supervisor notes its hosts before it syncs, which is all that can take longer than this. */
+#define STOP_WITHIN_MS (10 * SECOND_MS)
+#define LOOK_EVERY_MS 10
 
 static const char *const LISTS[] = {"contacted", "refused"};
 
@@ -104,5 +110,29 @@ enum status draft_hosts_take(const char *notes, const struct egress_proxy *proxy
     } else {
         merge(*hosts, noted);
     }
+    return STATUS_OK;
+}
+
+/* A supervisor keeps its draft's folder locked. */
+static void await_supervisor(const char *draft)
+{
+    AUTO_CLOSE int folder_fd = open(draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int64_t due_ms = clock_steady_ms() + STOP_WITHIN_MS;
+    while (flock(folder_fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           clock_steady_ms() < due_ms) {
+        poll(NULL, 0, LOOK_EVERY_MS);
+    }
+}
+
+enum status draft_hosts_take_last(const char *draft, draft_hosts_recorder *record, void *context,
+                                  struct error *error)
+{
+    struct file_path notes;
+    TRY(file_path_resolve(&notes, draft, DRAFT_NOTES, error));
+    await_supervisor(draft);
+    AUTO_CLOSE int folder_fd = lock_notes(notes.text);
+    AUTO_JSON json_t *noted = read_note(folder_fd);
+    TRY(noted == NULL ? STATUS_OK : record(context, noted, error));
+    unlinkat(folder_fd, NOTE, 0);
     return STATUS_OK;
 }

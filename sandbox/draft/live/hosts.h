@@ -18,3 +18,12 @@ void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy);
  */
 MUST_CHECK enum status draft_hosts_take(const char *notes, const struct egress_proxy *proxy,
                                         int64_t since_ms, json_t **hosts, struct error *error);
+
+typedef enum status draft_hosts_recorder(void *context, json_t *hosts, struct error *error);
+
+/*
+ * For the folder of a draft whose supervisor has been stopped: waits for that to go, and gives the
+ * hosts that it left, if any, to `record`. They are kept unless that succeeds.
+ */
+MUST_CHECK enum status draft_hosts_take_last(const char *draft, draft_hosts_recorder *record,
+                                             void *context, struct error *error);

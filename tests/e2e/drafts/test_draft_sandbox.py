@@ -338,5 +338,18 @@ def test_hosts_that_are_reached_between_calls_are_recorded(host, site):
         bot.gateway.start()
         assert bot.shell("true")["hosts"]["contacted"] == [later.host]
         assert bot.shell("true")["hosts"]["contacted"] == []
-    fetch_between_calls()
-    assert bot.submit("discard_draft", {})["hosts"]["contacted"] == [later.host]
+    admin = bot.gateway.user("ada", ["admin"])
+
+    def erase():
+        last = bot.submit("list_files", {})
+        bot.gateway.stop()
+        bot.gateway.command("audit", "erase", "--action", last["id"], "--drafts")
+
+    for end in [lambda: bot.submit("discard_draft", {}),
+                lambda: admin.request("DELETE", "/v1/drafts/main?agent=bot").expect(200), erase]:
+        fetch_between_calls()
+        end()
+        eventually(lambda: not list(bot.gateway.folder.glob("drafts/drf_*")))
+    log = Log(bot.gateway.export())
+    assert [log.content(record, "hosts")["contacted"] for record in log.find("draft.hosts")] == [
+        [later.host]] * 3
