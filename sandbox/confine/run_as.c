@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/namespace.h"
+#include "sandbox/confine/procfs.h"
 
 #define REPLY_LIMIT (64 * MIB)
 
@@ -44,8 +45,11 @@ static enum status isolate(const struct isolation *isolation, struct owner self,
     confinement->root = NAMESPACE_ROOT;
     struct resource_limit *limits = confinement->limits;
     limits[confinement->limit_count++] = (struct resource_limit){RLIMIT_CORE, 0};
-    limits[confinement->limit_count++] =
-        (struct resource_limit){RLIMIT_DATA, isolation->memory_bytes};
+    /* On top of what it has, since a sanitizer's reserved terabytes count too. */
+    const int64_t held_kibibytes = procfs_number(AT_FDCWD, "/proc/self/status", "VmData:");
+    limits[confinement->limit_count++] = (struct resource_limit){
+        RLIMIT_DATA,
+        isolation->memory_bytes + (held_kibibytes > 0 ? held_kibibytes * (int64_t)KIB : 0)};
     if (isolation->file_bytes > 0) {
         limits[confinement->limit_count++] =
             (struct resource_limit){RLIMIT_FSIZE, isolation->file_bytes};
@@ -53,8 +57,8 @@ static enum status isolate(const struct isolation *isolation, struct owner self,
     return isolate_build_root(isolation, self, error);
 }
 
-static enum status work(const struct run_as_task *task, struct parent parent, int reply_fd, json_t **answer,
-                        struct error *error)
+static enum status work(const struct run_as_task *task, struct parent parent, int reply_fd,
+                        json_t **answer, struct error *error)
 {
     AUTO_FREE int *kept_fds = calloc(task->kept_count + 2, sizeof *kept_fds);
     if (kept_fds == NULL) {
