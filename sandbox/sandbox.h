@@ -176,9 +176,12 @@ bool sandbox_pins_hold(const json_t *pinned, const struct tool_result *found, co
 
 /*
  * Ends the processes of the draft in this folder, with its calls and interpreters, and keeps its
- * files. Does not wait. A later job starts it again.
+ * files. Does not wait. A job that has yet to run starts it again, unless that was cancelled first.
  */
 void sandbox_draft_stop(struct sandbox_executor *executor, const char *draft);
+
+/* The same, but only if those processes have the job's settings. */
+void sandbox_draft_stop_like(struct sandbox_executor *executor, const struct sandbox_job *job);
 
 /* Adds the folders of the drafts that may have processes. Does not wait. */
 MUST_CHECK enum status sandbox_draft_list(struct sandbox_executor *executor,

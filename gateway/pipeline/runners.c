@@ -245,6 +245,9 @@ static void add_job(struct runners *runners, struct action *action, struct snaps
     }
     job->watch = (struct run_watch){action->id, id_from(action->agent), action_last_record(action),
                                     runners->is_stopping};
+    if (job->watch.must_stop) {
+        thread_signal_fd(cancel_fd);
+    }
     job->has_watchdog = runners->watchdog != NULL && action->context.writes == RUN_WRITES_DIRECT;
     job->timer.cancel_fd = cancel_fd;
     put_off_watchdog(runners, job);
@@ -274,6 +277,16 @@ static void end_settling(struct runners *runners)
     }
 }
 
+static void cancel_jobs(struct runners *runners)
+{
+    HOLD_LOCK(&runners->lock);
+    for (const struct job *job = runners->jobs; job != NULL; job = job->next) {
+        if (job->watch.must_stop) {
+            thread_signal_fd(job->run.cancel_fd);
+        }
+    }
+}
+
 /* The first that any other thread hears of a start: it is on disk now. */
 static void hand_over(struct runners *runners, struct snapshot *snapshot)
 {
@@ -285,11 +298,6 @@ static void hand_over(struct runners *runners, struct snapshot *snapshot)
         add_job(runners, &runners->starting.items[at], snapshot);
     }
     end_settling(runners);
-    for (const struct job *job = runners->jobs; job != NULL; job = job->next) {
-        if (job->watch.must_stop) {
-            thread_signal_fd(job->run.cancel_fd);
-        }
-    }
     if (runners->jobs != NULL && runners->renewal_ms == INT64_MAX) {
         runners->renewal_ms = clock_steady_ms() + runs_renewal_ms(runners->pipeline->state->ledger);
     }
@@ -298,6 +306,8 @@ static void hand_over(struct runners *runners, struct snapshot *snapshot)
 int64_t runners_note_commit(struct runners *runners, const struct transaction *transaction)
 {
     const struct pipeline *pipeline = runners->pipeline;
+    /* First, or a call whose draft is stopped would start that again. */
+    cancel_jobs(runners);
     if (runners->has_swept) {
         interpreter_handles_end_others(pipeline->interpreter_handles, &runners->interpreters);
     }

@@ -128,6 +128,29 @@ static int64_t timeout_ms_of(const struct policy_limits *limits, const json_t *a
                                                                  : limits->timeout_ms;
 }
 
+/* Where that cannot be told, they count as changed. */
+static bool has_current_settings(const struct tool_call *call)
+{
+    struct error ignored;
+    struct ledger *ledger = call->tools->state->ledger;
+    AUTO_SNAPSHOT struct snapshot *now = ledger_hold_certain_snapshot(ledger);
+    if (now == NULL) {
+        AUTO_TRANSACTION struct transaction transaction = {0};
+        if (transaction_begin_reading(ledger, &transaction, &ignored) != STATUS_OK) {
+            return false;
+        }
+        now = snapshot_hold(transaction.snapshot);
+    }
+    const struct policy_profile *profile = snapshot_profile_of(
+        now, snapshot_find_name(now, PRINCIPAL_AGENT, slice_of(call->asked->agent)));
+    struct hash_text used;
+    struct hash_text current;
+    return profile == call->asked->profile ||
+           (run_context_hash_sandbox(call->asked->profile, &used, &ignored) == STATUS_OK &&
+            run_context_hash_sandbox(profile, &current, &ignored) == STATUS_OK &&
+            strcmp(used.text, current.text) == 0);
+}
+
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,
                   enum sandbox_writes writes, struct tool_result *outcome)
 {
@@ -192,6 +215,10 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         sandbox_call(call->tools->executor, call->interpreter, &job, call->cancel_fd, outcome);
     } else {
         sandbox_run(call->tools->executor, &job, call->cancel_fd, outcome);
+    }
+    /* A call that a reload overtook has opened the draft again, and must leave nothing running. */
+    if (uses_draft && !has_current_settings(call)) {
+        sandbox_draft_stop_like(call->tools->executor, &job);
     }
 }
 

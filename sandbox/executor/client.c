@@ -31,8 +31,8 @@
 /* In a draft, a call's clock stands while an approved one holds it still. */
 #define DRAFT_PAUSE_LIMIT_MS HOUR_MS
 
-/* A draft's supervisor turns away the job that finds it idle or past a limit. */
-#define DRAFT_ATTEMPTS 3
+/* A draft's supervisor turns away the job that finds it idle, stopped or past a limit. */
+#define DRAFT_ATTEMPTS 5
 
 struct sandbox_executor {
     struct sandbox_options options;
@@ -241,6 +241,16 @@ void sandbox_draft_stop(struct sandbox_executor *executor, const char *draft)
     draft_handles_stop(&executor->drafts, draft);
 }
 
+void sandbox_draft_stop_like(struct sandbox_executor *executor, const struct sandbox_job *job)
+{
+    AUTO_JSON json_t *shape = draft_shape_of(job, &executor->options);
+    if (shape == NULL) {
+        draft_handles_stop(&executor->drafts, job->draft);
+    } else {
+        draft_handles_stop_shape(&executor->drafts, shape);
+    }
+}
+
 enum status sandbox_draft_list(struct sandbox_executor *executor, struct string_list *drafts,
                                struct error *error)
 {
@@ -264,7 +274,7 @@ static enum status ask_for_worker(struct sandbox_executor *executor, const json_
     return STATUS_OK;
 }
 
-/* Nothing of the job has been sent yet. A draft that has been stopped meanwhile stays stopped. */
+/* Nothing of the job has been sent yet. */
 static enum status reach_worker(struct sandbox_executor *executor, const struct sandbox_job *job,
                                 int cancel_fd, struct sandbox_handle *handle, struct error *error)
 {
@@ -284,9 +294,6 @@ static enum status reach_worker(struct sandbox_executor *executor, const struct 
         }
         if (watched[1].revents == 0 && await_greeting(handle, error) == STATUS_OK) {
             return STATUS_OK;
-        }
-        if (!draft_handles_know(&executor->drafts, job->draft)) {
-            return fail(error, STATUS_UNAVAILABLE, "the draft has just been stopped");
         }
     }
     return wire_await(cancel_fd, 0)
@@ -363,8 +370,8 @@ static enum status send_job(struct sandbox_executor *executor, const struct sand
     return wire_send(handle->socket_fd, message, WIRE_JOB_LIMIT, error);
 }
 
-void sandbox_call(struct sandbox_executor *executor, struct sandbox_handle *handle,
-                  const struct sandbox_job *job, int cancel_fd, struct tool_result *outcome)
+static void call_once(struct sandbox_executor *executor, struct sandbox_handle *handle,
+                      const struct sandbox_job *job, int cancel_fd, struct tool_result *outcome)
 {
     AUTO_JSON json_t *shape = warm_pool_shape_of(job, &executor->options);
     struct error error;
@@ -388,6 +395,26 @@ void sandbox_call(struct sandbox_executor *executor, struct sandbox_handle *hand
     }
     if (!outcome->is_kept) {
         sandbox_handle_close(handle);
+    }
+}
+
+void sandbox_call(struct sandbox_executor *executor, struct sandbox_handle *handle,
+                  const struct sandbox_job *job, int cancel_fd, struct tool_result *outcome)
+{
+    int attempts_left = handle->socket_fd < 0 ? DRAFT_ATTEMPTS : 1;
+    call_once(executor, handle, job, cancel_fd, outcome);
+    while (--attempts_left > 0 && outcome->end == TOOL_NOT_RUN &&
+           strcmp(outcome->cause.message, CAUSE_DRAFT_STOPPED) == 0) {
+        tool_result_release(outcome);
+        *outcome = (struct tool_result){0};
+        call_once(executor, handle, job, cancel_fd, outcome);
+    }
+    /* A discard or a freeze also stops the draft, and that can reach the job before its cancel. */
+    bool was_cut_short = outcome->end == TOOL_NOT_RUN ||
+                         (outcome->end == TOOL_FAILED && outcome->cause.message[0] != '\0');
+    if (job->draft != NULL && was_cut_short && wire_await(cancel_fd, 0)) {
+        outcome->end = TOOL_CANCELLED;
+        outcome->cause = (struct error){0};
     }
 }
 

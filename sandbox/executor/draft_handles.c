@@ -8,13 +8,9 @@
 #include "sandbox/executor/messages.h"
 #include "sandbox/ipc/wire.h"
 
-/* The handle of a supervisor that has ended is kept this long, for the jobs that it turned away. */
-#define FORGET_AFTER_MS HOUR_MS
-
 struct draft_handle {
     json_t *shape;
     int socket_fd; /* -1 once its supervisor is known to have ended */
-    int64_t ended_ms;
     struct draft_handle *next;
 };
 
@@ -58,7 +54,6 @@ static bool takes_jobs(struct draft_handle *handle)
 {
     if (handle->socket_fd >= 0 && send(handle->socket_fd, "", 0, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
         fd_close(&handle->socket_fd);
-        handle->ended_ms = clock_steady_ms();
     }
     return handle->socket_fd >= 0;
 }
@@ -79,7 +74,7 @@ int draft_handles_find(struct draft_handles *handles, const json_t *shape)
 static void forget_ended(struct draft_handles *handles)
 {
     for (struct draft_handle **link = &handles->first; *link != NULL;) {
-        if (!takes_jobs(*link) && clock_steady_ms() - (*link)->ended_ms > FORGET_AFTER_MS) {
+        if (!takes_jobs(*link)) {
             stop(link);
         } else {
             link = &(*link)->next;
@@ -103,21 +98,23 @@ enum status draft_handles_keep(struct draft_handles *handles, const json_t *shap
     stop(link_to(handles, json_get_text(shape, "draft")));
     forget_ended(handles);
     TRY(wire_send(owned_fd, shape, WIRE_JOB_LIMIT, error));
-    *handle = (struct draft_handle){TAKE(copy), fd_take(&owned_fd), 0, handles->first};
+    *handle = (struct draft_handle){TAKE(copy), fd_take(&owned_fd), handles->first};
     handles->first = TAKE(handle);
     return STATUS_OK;
-}
-
-bool draft_handles_know(struct draft_handles *handles, const char *draft)
-{
-    HOLD_LOCK(&handles->lock);
-    return *link_to(handles, draft) != NULL;
 }
 
 void draft_handles_stop(struct draft_handles *handles, const char *draft)
 {
     HOLD_LOCK(&handles->lock);
     stop(link_to(handles, draft));
+}
+
+void draft_handles_stop_shape(struct draft_handles *handles, const json_t *shape)
+{
+    HOLD_LOCK(&handles->lock);
+    if (find(handles, shape) != NULL) {
+        stop(link_to(handles, json_get_text(shape, "draft")));
+    }
 }
 
 enum status draft_handles_list(struct draft_handles *handles, struct string_list *drafts,

@@ -29,10 +29,10 @@ int draft_handles_find(struct draft_handles *handles, const json_t *shape);
 MUST_CHECK enum status draft_handles_keep(struct draft_handles *handles, const json_t *shape,
                                           int socket_fd, struct error *error);
 
-/* Whether the draft has had a supervisor since it was last stopped. */
-bool draft_handles_know(struct draft_handles *handles, const char *draft);
-
 void draft_handles_stop(struct draft_handles *handles, const char *draft);
+
+/* The same, unless the draft's supervisor has another shape. */
+void draft_handles_stop_shape(struct draft_handles *handles, const json_t *shape);
 
 MUST_CHECK enum status draft_handles_list(struct draft_handles *handles, struct string_list *drafts,
                                           struct error *error);

@@ -27,6 +27,9 @@ enum socket_purpose {
     PURPOSE_ECHO = 'E', /* no supervisor: the executor only closes the socket */
 };
 
+/* The cause of a job that did not run, since its draft was stopped first. It is sent again. */
+#define CAUSE_DRAFT_STOPPED "Nothing ran, as the draft was just being stopped. Send the call again."
+
 /* A job as the supervisor holds it. `job` and `options` borrow from the other members. */
 struct job_message {
     struct sandbox_job job;
