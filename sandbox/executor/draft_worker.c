@@ -6,6 +6,7 @@
 #include "sandbox/draft/live/file_job.h"
 #include "sandbox/draft/live/hosts.h"
 #include "sandbox/draft/live/notes.h"
+#include "sandbox/draft/live/shown.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/jail/lasting.h"
 
@@ -25,7 +26,8 @@ static void show(const struct draft_sandbox *draft, const struct sandbox_job *jo
     AUTO_JSON json_t *processes = NULL;
     draft_show(&draft->folder, job, outcome);
     if (outcome->end == TOOL_SUCCEEDED &&
-        (lasting_list_processes(&draft->jail, &processes, &outcome->cause) != STATUS_OK ||
+        (draft_shown_fit(job, outcome->result, &outcome->cause) != STATUS_OK ||
+         lasting_list_processes(&draft->jail, &processes, &outcome->cause) != STATUS_OK ||
          json_put(outcome->result, "processes", TAKE(processes), &outcome->cause) != STATUS_OK)) {
         outcome->end = TOOL_FAILED;
     }
@@ -95,6 +97,9 @@ static bool serve_job(struct draft_call *call, struct draft_worker *self, int so
         self->is_busy = true;
         self->runs_code = runs_code(job);
         do_job(call, job, socket_fd, &outcome);
+    }
+    if (outcome.end == TOOL_NOT_RUN && draft->board->end == DRAFT_STOPPED) {
+        error_set(&outcome.cause, CAUSE_DRAFT_STOPPED);
     }
     if (reaches_agent(job, outcome.result)) {
         draft_notes_take(draft->notes.text, outcome.result);
