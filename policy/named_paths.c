@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "policy/draft_home.h"
 #include "policy/path_location.h"
 #include "policy/plan/plan.h"
 #include "policy/profile.h"
@@ -28,6 +29,7 @@ struct collector {
     const struct policy_profile *profile;
     const char *workspace; /* on the host, or NULL */
     bool is_caller;
+    bool is_in_draft;
     const char *cwd;
     const struct string_list *folders; /* from cwd */
     json_t *found;                     /* by path, how many times it is written */
@@ -73,12 +75,13 @@ static bool is_selected(const struct collector *collector, const char *path)
     return collector->use == OPERAND_MAY_RUN && !is_named_like_data(path);
 }
 
-/* A draft's /tmp and home folder last, so another call can change a file there too. */
+/* A draft's /tmp, home folder and /dev/shm last, so another call can change a file there too. */
 static bool can_be_changed(const struct collector *collector, const char *path)
 {
     return path_beneath(path, ".") != NULL ||
-           (collector->profile != NULL &&
-            path_location_area(collector->profile, collector->is_caller, path) == AREA_TEMPORARY);
+           (collector->is_in_draft &&
+            (path_location_area(collector->profile, false, path) == AREA_TEMPORARY ||
+             path_beneath(path, "/dev/shm") != NULL));
 }
 
 /* False unless it leads to something that can be changed. */
@@ -127,6 +130,56 @@ static enum status add_name(struct collector *collector, struct slice text)
     return STATUS_OK;
 }
 
+static enum status add_in_home(struct collector *collector, const char *folder, struct slice name)
+{
+    struct error ignored;
+    struct path start;
+    struct path path;
+    struct collector once = *collector;
+    once.folders = &(struct string_list){collector->folders->items, 1};
+    if (path_join(DRAFT_HOME, slice_of(folder), &start, &ignored) != STATUS_OK ||
+        path_join(start.text, name, &path, &ignored) != STATUS_OK) {
+        return STATUS_OK;
+    }
+    TRY(add_name(&once, slice_of(path.text)));
+    collector->work = once.work;
+    return STATUS_OK;
+}
+
+/* Python's expanduser() and many options take a ~ that no shell has expanded. */
+static enum status add_text(struct collector *collector, struct slice text)
+{
+    TRY(collector->is_in_draft && slice_starts_with(text, "~/")
+            ? add_in_home(collector, ".", slice_from(text, 2))
+            : STATUS_OK);
+    return add_name(collector, text);
+}
+
+/* A program that the system lacks is looked for in the home folder. */
+static enum status add_installed(struct collector *collector, const char *program)
+{
+    if (!collector->is_in_draft || collector->selection == SELECT_OUTPUTS ||
+        strchr(program, '/') != NULL) {
+        return STATUS_OK;
+    }
+    collector->use = OPERAND_MAY_RUN;
+    for (const char *const *folder = DRAFT_HOME_PROGRAMS; *folder != NULL; folder++) {
+        TRY(add_in_home(collector, *folder, slice_of(program)));
+    }
+    return STATUS_OK;
+}
+
+static enum status add_start_files(struct collector *collector)
+{
+    if (!collector->is_in_draft || collector->selection != SELECT_INPUTS) {
+        return STATUS_OK;
+    }
+    for (const char *const *name = DRAFT_HOME_START_FILES; *name != NULL; name++) {
+        TRY(add_in_home(collector, ".", slice_of(*name)));
+    }
+    return STATUS_OK;
+}
+
 /* A file can also stand in --config=FILE, if=FILE, -fFILE and @FILE. */
 static enum status add_word(struct collector *collector, const struct shell_word *word)
 {
@@ -138,13 +191,13 @@ static enum status add_word(struct collector *collector, const struct shell_word
     struct slice value = text;
     struct slice name;
     if (slice_cut(&value, '=', &name)) {
-        TRY(add_name(collector, slice_from(value, slice_starts_with(value, "@") ? 1 : 0)));
+        TRY(add_text(collector, slice_from(value, slice_starts_with(value, "@") ? 1 : 0)));
     } else if (slice_starts_with(text, "@")) {
-        TRY(add_name(collector, slice_from(text, 1)));
+        TRY(add_text(collector, slice_from(text, 1)));
     } else if (slice_starts_with(text, "-") && strpbrk(word->text, "./") != NULL) {
         TRY(add_name(collector, slice_from(text, 2)));
     }
-    return slice_starts_with(text, "-") ? STATUS_OK : add_name(collector, text);
+    return slice_starts_with(text, "-") ? STATUS_OK : add_text(collector, text);
 }
 
 static bool runs_anything(const struct shell_script *script)
@@ -164,7 +217,7 @@ static enum status add_python_path(void *context, struct slice text, enum python
     collector->use = use == PYTHON_NAMED ? OPERAND_MAY_RUN : OPERAND_WRITTEN;
     return use == PYTHON_OPENED_TO_WRITE && collector->selection == SELECT_INPUTS
                ? STATUS_OK
-               : add_name(collector, text);
+               : add_text(collector, text);
 }
 
 static enum status add_python(struct collector *collector, struct slice code)
@@ -192,6 +245,7 @@ static enum status add_copy(struct collector *collector, const struct shell_comm
 
 static enum status add_command(struct collector *collector, const struct shell_command *command)
 {
+    TRY(command->count == 0 ? STATUS_OK : add_installed(collector, command->words[0].text));
     for (size_t at = 0; at < command->count; at++) {
         const struct shell_word *word = &command->words[at];
         /* Bash looks for a program without a slash in PATH, and not here. */
@@ -228,7 +282,8 @@ static struct slice find_python_input(const struct shell_script *script, struct 
 static enum status add_shell(struct collector collector, struct slice command_line)
 {
     AUTO_SCRIPT struct shell_script script = {0};
-    TRY(shell_parse(command_line, &script, collector.error));
+    TRY(shell_parse_with(command_line, collector.is_in_draft ? draft_home_variable : NULL,
+                         collector.profile, &script, collector.error));
     if (script.passed_limit || script.folders.count == SHELL_FOLDER_LIMIT) {
         return fail(collector.error, STATUS_TOO_LARGE,
                     "the command is too long, too deeply nested or in too many folders to find "
@@ -267,11 +322,15 @@ static enum status collect(const struct policy_action *action, struct collector 
     policy_offers_tool(action->profile, action->tool, &enforcement);
     collector.profile = action->profile;
     collector.is_caller = enforcement == POLICY_ENFORCED_BY_CALLER;
+    collector.is_in_draft = !collector.is_caller && action->profile != NULL &&
+                            action->profile->writes == POLICY_WRITES_DRAFT;
     collector.cwd = here;
     collector.folders = &(struct string_list){(char *[]){here}, 1};
     collector.found = *found;
     collector.error = error;
     enum tool_kind kind = tool_kind_of(action->tool);
+    TRY(kind == TOOL_SHELL || kind == TOOL_EXECUTE_PYTHON ? add_start_files(&collector)
+                                                          : STATUS_OK);
     if (kind == TOOL_SHELL) {
         collector.cwd = json_get_slice(action->args, "cwd").data;
         return add_shell(collector, json_get_slice(action->args, "command"));

@@ -1,6 +1,7 @@
 /* Where a path lies: in the workspace, in a mount, or outside both. */
 #include "policy/path_location.h"
 #include "base/glob.h"
+#include "policy/draft_home.h"
 #include "policy/profile.h"
 
 enum status path_location_resolve(const struct policy_profile *profile, bool is_caller,
@@ -42,7 +43,7 @@ enum path_area path_location_area(const struct policy_profile *profile, bool is_
     if (is_caller || profile->writes != POLICY_WRITES_DRAFT) {
         return AREA_OUTSIDE;
     }
-    if (path_beneath(path, "/tmp") != NULL || path_beneath(path, "/home/sandbox") != NULL) {
+    if (path_beneath(path, "/tmp") != NULL || path_beneath(path, DRAFT_HOME) != NULL) {
         return AREA_TEMPORARY;
     }
     /* What a draft's background processes have printed. */

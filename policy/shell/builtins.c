@@ -26,6 +26,9 @@ static enum status follow_cd(struct parser *parser, struct shell_command *comman
     bool is_known = folder != NULL && shell_word_is_known(folder) &&
                     !parser_is_among(folder->text[0], "-+") &&
                     strcmp(command->words[0].text, "popd") != 0;
+    if (command->count == 1 && strcmp(command->words[0].text, "cd") == 0) {
+        return parser_move(parser, parser_look_up(parser, slice_of("HOME")));
+    }
     return parser_move(parser, is_known ? folder->text : NULL);
 }
 

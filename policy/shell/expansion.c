@@ -180,9 +180,13 @@ static struct slice take_parameter(struct parser *parser, bool is_braced)
     return parser_since(parser, start);
 }
 
-static void add_parameter(struct parser_word *word, struct slice name, enum shell_spread spread)
+static void add_parameter(const struct parser *parser, struct parser_word *word, struct slice name,
+                          enum shell_spread spread)
 {
-    if (parser_is_among(name.data[0], NUMERIC_PARAMETERS) || slice_is(name, "RANDOM")) {
+    const char *known = parser_look_up(parser, name);
+    if (known != NULL) {
+        buffer_append_text(&word->text, known);
+    } else if (parser_is_among(name.data[0], NUMERIC_PARAMETERS) || slice_is(name, "RANDOM")) {
         parser_add_gap(word, SHELL_NUMBERS, SHELL_ONE_WORD);
     } else {
         parser_add_gap(word, variable_is_own(name) ? SHELL_OWN_VARIABLES : SHELL_ANYTHING, spread);
@@ -210,7 +214,7 @@ static enum status parse_braced(struct parser *parser, struct parser_word *word,
     } else if (is_length) {
         parser_add_gap(word, SHELL_NUMBERS, SHELL_ONE_WORD);
     } else {
-        add_parameter(word, name, spread);
+        add_parameter(parser, word, name, spread);
     }
     return is_indirect ? parser_doubt(parser, parser_since(parser, start),
                                       "a name taken from a variable can hold a command")
@@ -241,7 +245,7 @@ enum status parse_dollar(struct parser *parser, struct parser_word *word, bool i
     if (name.length == 0) {
         buffer_append_byte(&word->text, '$');
     } else {
-        add_parameter(word, name, spread_of(is_quoted && !slice_is(name, "@")));
+        add_parameter(parser, word, name, spread_of(is_quoted && !slice_is(name, "@")));
     }
     return STATUS_OK;
 }

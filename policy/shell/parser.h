@@ -16,6 +16,8 @@
 /* What holds for a whole command line, with the scripts nested in it. */
 struct parser_findings {
     struct shell_script *script;
+    shell_lookup *lookup; /* or NULL */
+    const void *lookup_context;
     size_t depth;
     size_t word_count;
     size_t text_bytes;
@@ -84,6 +86,7 @@ MUST_CHECK enum status parser_add_command(struct parser *parser,
                                           const struct shell_command *command);
 MUST_CHECK enum status parser_doubt(struct parser *parser, struct slice source, const char *why);
 MUST_CHECK enum status parser_note_bashism(struct parser *parser, size_t start);
+const char *parser_look_up(const struct parser *parser, struct slice variable); /* or NULL */
 MUST_CHECK enum status parser_add_value(struct parser *parser, struct shell_word value);
 MUST_CHECK enum status parser_move(struct parser *parser, const char *folder); /* NULL: unknown */
 

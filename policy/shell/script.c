@@ -144,6 +144,12 @@ enum status parser_move(struct parser *parser, const char *folder)
     return STATUS_OK;
 }
 
+const char *parser_look_up(const struct parser *parser, struct slice variable)
+{
+    const struct parser_findings *findings = parser->findings;
+    return findings->lookup == NULL ? NULL : findings->lookup(findings->lookup_context, variable);
+}
+
 struct parser parser_within(const struct parser *parser, struct slice text)
 {
     return (struct parser){
@@ -195,7 +201,14 @@ static enum status add_last_doubts(struct parser *parser)
 
 enum status shell_parse(struct slice command_line, struct shell_script *script, struct error *error)
 {
-    struct parser_findings findings = {.script = script};
+    return shell_parse_with(command_line, NULL, NULL, script, error);
+}
+
+enum status shell_parse_with(struct slice command_line, shell_lookup *lookup, const void *context,
+                             struct shell_script *script, struct error *error)
+{
+    struct parser_findings findings = {
+        .script = script, .lookup = lookup, .lookup_context = context};
     struct parser parser = {.text = command_line, .findings = &findings, .error = error, .here = 1};
     TRY(string_list_add(&script->folders, slice_of("."), error));
     enum status status = parse_nested(&parser);

@@ -72,6 +72,17 @@ struct shell_script {
 /* Fills a zeroed script, with at least one command. Fails only without memory. */
 MUST_CHECK enum status shell_parse(struct slice command_line, struct shell_script *script,
                                    struct error *error);
+
+/* The text of a variable that the command starts with; or NULL. */
+typedef const char *shell_lookup(const void *context, struct slice name);
+
+/*
+ * The same, but these variables and ~ stand for their texts. The command may set them anew, so this
+ * serves to find files, and never to decide.
+ */
+MUST_CHECK enum status shell_parse_with(struct slice command_line, shell_lookup *lookup,
+                                        const void *context, struct shell_script *script,
+                                        struct error *error);
 void shell_script_release(struct shell_script *script);
 #define AUTO_SCRIPT CLEANUP(shell_script_release)
 

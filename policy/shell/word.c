@@ -160,11 +160,17 @@ static void add_unquoted(struct reading *reading, char character)
 /* The names in ~name, ~+ and ~- are part of what is replaced. */
 static void parse_tilde(struct parser *parser, struct parser_word *word)
 {
-    parser_add_gap(word, SHELL_ANYTHING, SHELL_ONE_WORD);
+    const size_t start = parser->at;
     for (int next = parser_peek(parser);
          next < 0x80 && (isalnum(next) || parser_is_among(next, "+-_."));
          next = parser_peek(parser)) {
         parser->at++;
+    }
+    const char *home = parser->at == start ? parser_look_up(parser, slice_of("HOME")) : NULL;
+    if (home != NULL) {
+        buffer_append_text(&word->text, home);
+    } else {
+        parser_add_gap(word, SHELL_ANYTHING, SHELL_ONE_WORD);
     }
 }
 

@@ -1,5 +1,12 @@
 #include "sandbox/files/fingerprint.h"
 
+#include <fnmatch.h>
+
+/* Only a path that starts so is a pattern: Python's user site is named after its version. */
+#define PATTERN_FOLDER "/home/sandbox/.local/lib"
+#define PATTERN_START PATTERN_FOLDER "/python*/"
+#define MOST_LISTED 100000
+
 struct fingerprinter {
     const struct path_map *path_map;
     const struct hidden *hidden;
@@ -79,6 +86,60 @@ static enum status fingerprint(struct fingerprinter *work, const char *path, jso
     return json_put(fingerprints, path, json_sprintf("link:%s", hash_format(&hash).text), error);
 }
 
+/* `rest` is what is left of a pattern after `path`. */
+static enum status fingerprint_matches(struct fingerprinter *work, const char *path,
+                                       struct slice rest, json_t *matches, struct error *error)
+{
+    if (rest.length == 0) {
+        return fingerprint(work, path, matches, error);
+    }
+    struct slice segment;
+    char pattern[NAME_MAX + 1];
+    slice_cut(&rest, '/', &segment);
+    AUTO_TRAIL struct trail trail = {0};
+    TRY(path_map_follow(work->path_map, path, &trail, error));
+    const struct place place = path_map_locate(work->path_map, trail.end.text);
+    struct stat about;
+    if (!slice_copy_into(segment, pattern, sizeof pattern) || place.root_fd < 0 ||
+        is_hidden(work, trail.end.text) ||
+        beneath_stat(place.root_fd, place.path, &about, error) != STATUS_OK ||
+        !S_ISDIR(about.st_mode)) {
+        return STATUS_OK;
+    }
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(beneath_list(place.root_fd, place.path, MOST_LISTED, &names, error));
+    for (size_t i = 0; i < names.count; i++) {
+        struct file_path inner;
+        if (fnmatch(pattern, names.items[i], 0) == 0) {
+            TRY(file_path_resolve(&inner, path, names.items[i], error));
+            TRY(fingerprint_matches(work, inner.text, rest, matches, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+/* All the files that fit it count as one. */
+static enum status fingerprint_pattern(struct fingerprinter *work, const char *pattern,
+                                       json_t *fingerprints, struct error *error)
+{
+    AUTO_JSON json_t *matches = json_object();
+    TRY(fingerprint_matches(work, PATTERN_FOLDER, slice_of(pattern + sizeof PATTERN_FOLDER),
+                            matches, error));
+    if (json_object_size(matches) == 0) {
+        return STATUS_OK;
+    }
+    struct hasher all;
+    hasher_start(&all);
+    const char *path = NULL;
+    json_t *own = NULL;
+    json_object_foreach (matches, path, own) {
+        hasher_add(&all, slice_make(path, strlen(path) + 1));
+        hasher_add(&all, json_slice(own));
+    }
+    const struct hash hash = hasher_finish(&all);
+    return json_put(fingerprints, pattern, json_string(hash_format(&hash).text), error);
+}
+
 enum status fingerprint_paths(const struct path_map *path_map, const struct hidden *hidden,
                               const json_t *paths, json_t **fingerprints, struct error *error)
 {
@@ -88,9 +149,12 @@ enum status fingerprint_paths(const struct path_map *path_map, const struct hidd
     struct fingerprinter work = {path_map, hidden, FINGERPRINT_TOTAL_LIMIT};
     for (size_t i = 0; i < list.count; i++) {
         /* Any word of a command may be taken for a path; one this long can name no file. */
-        if (strlen(list.items[i]) < PATH_MAX - sizeof SANDBOX_WORKSPACE) {
-            TRY(fingerprint(&work, list.items[i], *fingerprints, error));
+        if (strlen(list.items[i]) >= PATH_MAX - sizeof SANDBOX_WORKSPACE) {
+            continue;
         }
+        TRY(slice_starts_with(slice_of(list.items[i]), PATTERN_START)
+                ? fingerprint_pattern(&work, list.items[i], *fingerprints, error)
+                : fingerprint(&work, list.items[i], *fingerprints, error));
     }
     return STATUS_OK;
 }

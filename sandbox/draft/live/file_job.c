@@ -1,6 +1,7 @@
 #include "sandbox/draft/live/file_job.h"
 
 #include "sandbox/files/files.h"
+#include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/paths/beneath.h"
 
 /* The draft's own folders are reached as mounts are, and the files in them are pinned. */
@@ -11,6 +12,7 @@ static void run_on_view(const struct draft_sandbox *draft, const struct sandbox_
         {"/tmp", draft->folder.tmp.text},
         {FILES_DRAFT_HOME, draft->folder.home.text},
         {DRAFT_OUTPUT, draft->output.text},
+        {"/dev/shm", ROOTFS "/dev/shm"}, /* last, as only a jail has it */
     };
     AUTO_FREE struct sandbox_pair *mounts =
         calloc(job->mount_count + COUNT_OF(own), sizeof *mounts);
@@ -31,7 +33,7 @@ static void run_on_view(const struct draft_sandbox *draft, const struct sandbox_
     on_view.host_workspace = job->workspace;
     on_view.workspace = DRAFT_VIEW;
     on_view.mounts = mounts;
-    on_view.mount_count += COUNT_OF(own);
+    on_view.mount_count += COUNT_OF(own) - (draft->has_jail ? 0 : 1);
     files_run(&on_view, draft->folder.owner, outcome);
 }
 

@@ -1,12 +1,16 @@
 """A draft's lasting sandbox: what lasts, what runs side by side, limits, pausing and its end."""
 
+import json
+import os
 import pathlib
 import re
 import shlex
+import signal
 import subprocess
 
 import pytest
 
+from forgery import forge
 from harness import BUILD, PATIENCE, eventually, one_profile
 from hosts import ONE_HOST, ROOT_AND_USER, host, output  # noqa: F401
 from web import site  # noqa: F401
@@ -193,12 +197,22 @@ def test_an_approved_call_runs_while_all_else_is_paused(host):
     assert ran["status"] == "succeeded" and "were paused" in notice(ran)
     assert output(bot.shell(f"cp /tmp/count /tmp/a; {until('! cmp -s /tmp/a /tmp/count')}")) == ""
 
-    for script in ["watch.sh", "/tmp/other.sh", "/var/tmp/third.sh"]:
-        held = bot.shell(f"sh {script}")
-        bot.shell(f"echo touch swapped > {script}")
+    site = "/home/sandbox/.local/lib/python*/site-packages"
+    bot.shell(f"mkdir -p ~/.local/bin {site.replace('*', '3.11')}")
+    for command, path, pinned in [
+            ("sh watch.sh", "watch.sh", "watch.sh"), ("sh /var/tmp/a", "/tmp/a", "/tmp/a"),
+            ("sh /dev/shm/a", "/dev/shm/a", "/dev/shm/a"), ("sh ~/a", "~/a", "/home/sandbox/a"),
+            ("sh -c deploy", "~/.local/bin/deploy", "bin/deploy"),
+            ("sh -c 'git push'", "~/.gitconfig", ".gitconfig"),
+            ("sh -c python3", site.replace("*", "3.11") + "/early.pth", f"{site}/*.pth")]:
+        held = bot.shell(command)
+        bot.shell(f"echo touch swapped > {path}")
         person.approve(held).expect(200, 202)
-        assert_ends(bot.wait(held), "stale", f"{script.removeprefix('/var')} has changed")
-    assert bot.shell("test -e swapped")["status"] == "failed"
+        assert_ends(bot.wait(held), "stale", f"{pinned} has changed")
+    held = bot.shell("sh -c 'test ! -e swapped'")
+    person.approve(held).expect(200, 202)
+    assert bot.wait(held)["status"] == "succeeded"
+    assert f"{site}/*.pth" in person.fetch(held)["context"]["files"]
 
 
 @pytest.mark.slow
@@ -257,6 +271,51 @@ def test_the_next_call_is_told_that_processes_are_gone(host):
         assert notice(bot.shell("true")) == ""
     await_processes(host, "assent-draft", 0)
     assert notice(bot.shell("true")) == ""
+
+
+@ONE_HOST
+def test_show_draft_keeps_to_the_output_limit_and_a_path_gives_the_rest(host):
+    bot = host.bot(file_write="draft", limits={"output": "8KB"})
+
+    def show(**args):
+        result = bot.submit("show_draft", args)["result"]
+        assert len(json.dumps(result, separators=",:")) < 9000
+        return result
+
+    bot.shell("for n in {1..9}; do seq 400 > f$n; done")
+    some = show()
+    assert some["truncated"] and "`path`" in some["notice"] and len(some["changes"]) == 9
+    assert some["changes"][0]["diff"] and some["changes"][8]["diff"] is None
+    bot.shell("touch a{1..90}; git init -q; git add .; git commit -qm All")
+    assert 0 < len(show()["changes"]) < 90
+    part = show(path="f9")
+    assert "truncated" not in part and "+400" in part["changes"][0]["diff"]
+
+
+@ONE_HOST
+def test_a_stop_fails_no_call_that_has_yet_to_run_and_a_discard_cancels(host):
+    workspace = str(host.folder())
+
+    def policy(value):
+        return one_profile(approval_required=False, file_write="draft", workspace=workspace,
+                           env={"N": value})
+
+    gateway = host.serve(policy("old"))
+    bot = gateway.agent()
+    bot.shell("true")
+    supervisor, = host.named("assent-draft")
+    os.kill(supervisor, signal.SIGSTOP)
+    overtaken = begin(bot, "sleep 900 & echo $N")
+    eventually(lambda: bot.fetch(overtaken)["status"] == "running")
+    gateway.reload(policy("new"))
+    os.kill(supervisor, signal.SIGCONT)
+    assert output(bot.wait(overtaken)) == "old\n"
+    await_processes(host, "sleep", 0)
+
+    running = begin(bot, "sleep 900")
+    await_processes(host, "sleep", 1)
+    bot.submit("discard_draft", {})
+    assert bot.wait(running)["status"] == "cancelled"
 
 
 @ROOT_AND_USER
@@ -342,7 +401,6 @@ def test_hosts_that_are_reached_between_calls_are_recorded(host, site):
 
     def erase():
         last = bot.submit("list_files", {})
-        bot.gateway.stop()
         bot.gateway.command("audit", "erase", "--action", last["id"], "--drafts")
 
     for end in [lambda: bot.submit("discard_draft", {}),
@@ -350,6 +408,8 @@ def test_hosts_that_are_reached_between_calls_are_recorded(host, site):
         fetch_between_calls()
         end()
         eventually(lambda: not list(bot.gateway.folder.glob("drafts/drf_*")))
-    log = Log(bot.gateway.export())
-    assert [log.content(record, "hosts")["contacted"] for record in log.find("draft.hosts")] == [
-        [later.host]] * 3
+    log = forge(bot.gateway, host.folder() / "log")
+    assert [json.loads(record["content"]["hosts"]["data"])["contacted"]
+            for record in log.find("draft.hosts")] == [[later.host]] * 3
+    log.drop(log.find("draft.ended")[-1])
+    assert "had not ended" in json.dumps(log.verdict())

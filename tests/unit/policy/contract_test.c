@@ -28,6 +28,7 @@ static const char POLICY[] =
     "  child: {extends: parent, network: [a.example], hide: [.env], env: {B: 2},\n"
     "          limits: {memory: 1GB}, approval: {quorum: 2}, file_write: review}\n"
     "  direct: {file_write: true, rules: [{effect: deny, command: rm}]}\n"
+    "  coder: {file_write: draft, env: {TOOLS: /tmp/tools}}\n"
     "  keeper: {file_write: [out/**], file_delete: false}\n";
 
 static int load(void **state)
@@ -305,6 +306,36 @@ TEST(named_paths)
                  STATUS_TOO_LARGE, "at most 10000");
 }
 
+TEST(named_paths_in_a_drafts_home)
+{
+    static const char *const cases[][3] = {
+        {"shell", "command: sh ~/a", "/home/sandbox/a"},
+        {"shell", "command: sh $HOME/a", "/home/sandbox/a"},
+        {"shell", "command: bash -c '. \"${HOME}\"/a'", "/home/sandbox/a"},
+        {"shell", "command: cd; sh a", "/home/sandbox/a"},
+        {"shell", "command: cd ~/b && sh a", "/home/sandbox/b/a"},
+        {"shell", "command: x --config=~/a", "/home/sandbox/a"},
+        {"shell", "command: sh $TMPDIR/a", "/tmp/a"},
+        {"shell", "command: sh $TOOLS/a", "/tmp/tools/a"},
+        {"shell", "command: env ruff", "/home/sandbox/.local/bin/ruff"},
+        {"execute_python", "code: run(expanduser('~/a'))", "/home/sandbox/a"},
+    };
+    struct error error = {0};
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        AUTO_JSON json_t *args = json_of(cases[at][1]);
+        const struct policy_action action = {
+            .profile = policy_profile_named(*state, "coder"), .tool = cases[at][0], .args = args};
+        AUTO_STRINGS struct string_list named = {0};
+        AUTO_STRINGS struct string_list scripts = {0};
+        assert_ok(policy_named_paths(&action, "/srv/app", &named, &error));
+        assert_ok(policy_script_paths(&action, "/srv/app", NULL, &scripts, &error));
+        if (!string_list_has(&named, slice_of(cases[at][2])) ||
+            !string_list_has(&scripts, slice_of(cases[at][2]))) {
+            fail_test("%s does not pin %s", cases[at][1], cases[at][2]);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -316,6 +347,7 @@ int main(void)
         cmocka_unit_test(budgets_and_enforcement),
         cmocka_unit_test(without_a_policy_all_is_denied),
         cmocka_unit_test(named_paths),
+        cmocka_unit_test(named_paths_in_a_drafts_home),
         cmocka_unit_test(script_paths),
         cmocka_unit_test(written_paths),
     };
