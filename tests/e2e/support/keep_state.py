@@ -14,7 +14,7 @@ import sys
 import tempfile
 
 import postgres
-from harness import ROOT, Gateway, one_profile
+from harness import ROOT, Gateway, eventually, one_profile
 
 KEPT = ROOT / "tests/e2e/audit/kept"
 RULES = [{"id": "no-rm", "effect": "deny", "command": "rm"},
@@ -30,6 +30,18 @@ def discarded(coder):
     held = coder.shell("make")
     coder.submit("discard_draft", {})
     return held
+
+
+def landed(coder, person):
+    call = coder.shell("git init -q && echo work > made && git add made && git commit -qm Work")
+    person.approve(call).expect(200)
+    coder.wait(call)
+    submission = coder.submit("submit_draft", {"summary": "A first commit"})
+    person.approve(submission).expect(200)
+    assert coder.wait(submission)["applied"] and submission["commits"]
+    coder.submit("discard_draft", {})
+    eventually(lambda: not list(coder.gateway.folder.glob("drafts/drf_*")))
+    return submission
 
 
 def work(gateway):
@@ -48,13 +60,16 @@ def work(gateway):
     bot.wait(actions[-1])
     coder = gateway.agent("coder", "coding")
     actions += [coder.shell("make", draft="kept"), coder.wait(discarded(coder))]
+    actions.append(landed(coder, bo))
     gateway.command("audit", "erase", "--action", actions[0]["id"])
     gateway.command("audit", "hold", "--action", actions[1]["id"])
     gateway.command("audit", "rotate")
     fields = "id", "status", "tool", "args", "reason", "digest", "votes", "result", "changes"
+    fields += "commits", "refs", "applied"
     return {"bot": bot.token, "bo": bo.token,
             "receipt": bo.get(f"/v1/actions/{actions[2]['id']}/receipt").expect(200),
-            "actions": [{name: bo.fetch(action)[name] for name in fields} for action in actions]}
+            "actions": [{name: value for name, value in bo.fetch(action).items() if name in fields}
+                        for action in actions]}
 
 
 def format_of(gateway):
@@ -81,7 +96,8 @@ def keep(commit, database, scratch):
     shutil.copytree(gateway.export(), folder / "export")
     (folder / "receipt.json").write_text(json.dumps(told.pop("receipt")) + "\n")
     (folder / "told.json").write_text(json.dumps(told, indent=1) + "\n")
-    shutil.copytree(gateway.folder, folder / "state", ignore=shutil.ignore_patterns("assent.db-*"))
+    shutil.copytree(gateway.folder, folder / "state", ignore=shutil.ignore_patterns(
+        "assent.db-*", "coder", "drafts", "bases"))
     if gateway.database_url:
         (folder / "database.sql").write_text(dump(database))
         (folder / "state/assent.yaml").write_text("{}")
