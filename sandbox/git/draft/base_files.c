@@ -5,6 +5,7 @@
 #include "sandbox/git/write.h"
 
 #define GITLINK "160000"
+#define TEXT_LIMIT (16 * MIB) /* a larger file is not merged by its lines */
 
 /* Git keeps one bit of a mode. The others are the view's, so that the two do not differ. */
 static enum status choose_mode(int view_fd, const char *path, bool is_program, mode_t *mode,
@@ -19,6 +20,42 @@ static enum status choose_mode(int view_fd, const char *path, bool is_program, m
     return STATUS_OK;
 }
 
+/* By its first line. `if_absent` is the answer where there is no such file. */
+static bool has_crlf(int tree_fd, const char *path, bool if_absent)
+{
+    struct stat about;
+    char start[8 * KIB];
+    AUTO_CLOSE int fd = beneath_open_file(tree_fd, path, &about);
+    if (fd < 0) {
+        return if_absent;
+    }
+    const ssize_t length = read(fd, start, sizeof start);
+    const char *end = length > 0 ? memchr(start, '\n', (size_t)length) : NULL;
+    return end != NULL && end > start && end[-1] == '\r';
+}
+
+/* As `autocrlf` or `eol=crlf` does at a checkout, which leaves alone what has a CR or a NUL. */
+static enum status convert_to_crlf(int fd, struct error *error)
+{
+    AUTO_BUFFER struct buffer blob = buffer_make(TEXT_LIMIT);
+    AUTO_BUFFER struct buffer text = buffer_make(2 * TEXT_LIMIT);
+    lseek(fd, 0, SEEK_SET);
+    TRY(file_read_fd(fd, &blob, error));
+    if (strcspn(buffer_text(&blob), "\r") < blob.length) {
+        return STATUS_OK;
+    }
+    for (struct slice rest = buffer_slice(&blob); rest.length > 0;) {
+        const bool is_ended = memchr(rest.data, '\n', rest.length) != NULL;
+        struct slice line;
+        slice_cut(&rest, '\n', &line);
+        buffer_append(&text, line);
+        buffer_append_text(&text, is_ended ? "\r\n" : "");
+    }
+    TRY(buffer_check(&text, error));
+    lseek(fd, 0, SEEK_SET);
+    return file_write_fd(fd, buffer_slice(&text), error);
+}
+
 static enum status place(const struct git_draft *draft, const struct git *git,
                          const struct diff_record *record, const char *path, struct error *error)
 {
@@ -28,6 +65,8 @@ static enum status place(const struct git_draft *draft, const struct git *git,
         return fail(error, STATUS_INVALID, "git diff-tree gave no id");
     }
     TRY(git_make_parent(draft->base_fd, path, &parent_fd, error));
+    const bool is_converted =
+        has_crlf(draft->view_fd, path, false) && has_crlf(draft->base_fd, path, true);
     struct file_path old;
     TRY(file_path_resolve(&old, beneath_fd_path(parent_fd).text, beneath_name(path), error));
     TRY(file_remove_tree(old.text, error));
@@ -44,12 +83,14 @@ static enum status place(const struct git_draft *draft, const struct git *git,
     TRY(choose_mode(draft->view_fd, path, slice_is(record->modes[NEW_END], "100755"), &mode,
                     error));
     AUTO_CLOSE int fd =
-        openat(parent_fd, beneath_name(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        openat(parent_fd, beneath_name(path), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0 || fchmod(fd, mode) != 0) {
         return fail_errno(error, "cannot make %s", path);
     }
     call.output_fd = fd;
-    return git_run(git, &call, error);
+    TRY(git_run(git, &call, error));
+    return is_converted && lseek(fd, 0, SEEK_END) <= (off_t)TEXT_LIMIT ? convert_to_crlf(fd, error)
+                                                                       : STATUS_OK;
 }
 
 /* The folders that this empties go too, as with git, unless the view has them. */

@@ -173,3 +173,16 @@ def test_a_sparse_checkout_follows_the_workspaces(repositories):
     assert (draft.run("ls"), draft.status()) == ("a\ntwo\n", [])
     draft.run("edit two/c 1 mine")
     assert draft.status() == [" M two/c"]
+
+
+def test_line_ends_that_git_converts_are_no_change_after_only_a_branch_has_landed(repositories):
+    ana = repositories.person(r"git init -q; echo '[an] text eol=crlf' > .gitattributes; "
+                              r"sed -i 's/$/\r/' a; commit Begin; git branch other")
+    draft = repositories.draft(ana, r"sed -i 2s/a/mine/ a; printf '1\r\n2' > n; commit Mine; "
+                                    "sed -i 10s/a/loose/ a")
+    ana.run("git switch -q other; sed -i 19s/a/hers/ a; commit Hers")
+    draft.land()
+
+    assert draft.update()["conflicts"] == []
+    assert draft.status() == [" M a"]
+    assert draft.run("git diff --numstat; grep -c $'\\r$' a") == "1\t1\ta\n20\n"
