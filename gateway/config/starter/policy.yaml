@@ -18,7 +18,7 @@ profiles:
     network: none                  # to install packages, list your registry's hosts
     file_write: draft
     approval_required: false       # nobody is asked about what it does in the draft
-    hide: [.env]
+    hide: [.env, .env.local]       # whole paths, so name others too, such as web/.env
     approval: {quorum: 1, expires: 1d}
 
   # Looks and computes, and changes nothing. Nobody is asked: the sandbox has no
