@@ -24,6 +24,7 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   await sees(cardOf(page, "Changes to 2 files"), "old.txt → new.txt");
   assert.equal(await page.getByText("the same words").count(), 0);
   assert.equal(await page.locator("article img").count(), 0);
+  assert.equal(await page.getByRole("button", { name: "Edit" }).count(), 0);
   await press(page, "Approve");
   await sees(page, "Applied");
 

@@ -89,7 +89,8 @@ function fileLister(action) {
     } else {
       tally.closed++;
     }
-    return file(action, change, fits);
+    const isFolder = !change.diff && !change.binary && (change.new_mode ?? change.old_mode)?.startsWith("04");
+    return file(action, change, fits && !isFolder);
   }).concat(changes.filter((change) => change.moved_from).map((change) => file(action, change, false)));
   return { list, tally };
 }

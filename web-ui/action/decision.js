@@ -9,7 +9,7 @@ import { ask } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { askToApprove, askToEdit, askToGrant, askToReject, commentField } from "./dialogs.js";
 import { canApprove, needsPasskey, vote } from "./vote.js";
-import { changesPolicy, isPlan, outcomeBadge } from "./words.js";
+import { changesPolicy, isPlan, isSubmission, outcomeBadge } from "./words.js";
 
 /** @param {string} id The action to move on from. */
 export async function goToNext(id) {
@@ -55,7 +55,7 @@ export function decision(action, refresh) {
    */
   const cast = (verdict, options) => vote(action, verdict, options).finally(() => refresh().catch(() => {}));
   const approves = canApprove(action);
-  const isPlain = !changesPolicy(action) && !isPlan(action) && action.args !== null;
+  const isPlain = !changesPolicy(action) && !isPlan(action) && !isSubmission(action) && action.args !== null;
   const isDoubted = action.untrusted || action.verifiers?.some(({ verdict }) => verdict === "ask");
   const keys = {
     a: approves ? () => askToApprove(action, cast) : undefined,
