@@ -177,8 +177,8 @@ static enum status prepare_pipeline(struct gateway *gateway, struct error *error
     TRY(cluster_agree_on_workspaces(&gateway->state, error));
     TRY(upstreams_new(state, &gateway->tools.upstreams, error));
     TRY(reload_at_start(state, error));
-    TRY(spool_prepare(state, error));
     TRY(start_executor(&gateway->tools, error));
+    TRY(spool_prepare(state, gateway->tools.executor, error));
     TRY(workers_start(&pipeline->workers, error));
     TRY(waiters_start(&pipeline->waiters, error));
     TRY(verifiers_start(state, &pipeline->verifiers, error));

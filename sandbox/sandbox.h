@@ -93,6 +93,9 @@ enum sandbox_task {
      */
     SANDBOX_CHECK_CHANGES, /* TOOL_DRIFTED unless the workspace still holds what they replace */
     SANDBOX_APPLY_CHANGES, /* synced when it ends; after a crash, doing it again rolls forward */
+
+    /* For an apply that nothing rolls forward. Each run that may write does the same first. */
+    SANDBOX_UNLOCK_GIT,
 };
 
 enum sandbox_writes {

@@ -37,6 +37,7 @@ struct tool_result {
      *
      * Each item has `repository`, a folder of the workspace, unless that is the workspace itself.
      * Its `changes` are as above, with git's ids for hashes, and paths from the workspace.
+     * Beside the lists, `stored` is a hash that fixes what the spool holds for them.
      */
     json_t *git;
 

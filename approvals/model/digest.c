@@ -33,11 +33,11 @@ static enum status bind_changes(const json_t *changes, json_t **entries, struct 
     return STATUS_OK;
 }
 
-/* A commit's id fixes its author, its message and its files. */
+/* A commit's id fixes its author, its message and its files, and `stored` all else that lands. */
 static enum status bind_git(const json_t *git, json_t **bound, struct error *error)
 {
     static const char *const fields[] = {"repository", "name", "old", "new", "id"};
-    TRY(json_yield(bound, json_object(), error));
+    TRY(json_yield(bound, json_pack("{sO*}", "stored", json_object_get(git, "stored")), error));
     for (size_t part = 0; part < COUNT_OF(ACTION_GIT_PARTS); part++) {
         json_t *items = json_array();
         TRY(json_put(*bound, ACTION_GIT_PARTS[part], items, error));

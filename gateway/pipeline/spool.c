@@ -48,8 +48,21 @@ void spool_remove_later(const struct config *config, struct workers *workers, co
     }
 }
 
-static enum status is_left_over(const struct transaction *transaction, const char *name, bool *is,
-                                struct error *error)
+/* Direct writes that had to be staged are applied at once, and nothing rolls those forward. */
+static void unlock_git(struct sandbox_executor *executor, const char *workspace)
+{
+    const struct sandbox_job job = {
+        .task = SANDBOX_UNLOCK_GIT, .workspace = workspace, .writes = SANDBOX_STAGED};
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    sandbox_run(executor, &job, -1, &outcome);
+    if (outcome.end != TOOL_SUCCEEDED) {
+        log_warning("git's locks may be left in %s: %s", workspace, outcome.cause.message);
+    }
+}
+
+static enum status look_over(const struct transaction *transaction,
+                             struct sandbox_executor *executor, const char *name,
+                             bool *is_left_over, struct error *error)
 {
     /* In a folder that nodes share, another may be at work on it, and not have recorded that yet.
      */
@@ -57,20 +70,27 @@ static enum status is_left_over(const struct transaction *transaction, const cha
     bool is_shared = store_is_shared(transaction->store);
     bool is_upload = id_is_valid(ID_UPLOAD, slice_of(name));
     bool is_ours = is_upload || id_is_valid(ID_ACTION, slice_of(name));
-    *is = is_ours && (!is_shared || id_time_ms(&id) + SPOOL_ORPHAN_MS < transaction->now_ms);
+    *is_left_over =
+        is_ours && (!is_shared || id_time_ms(&id) + SPOOL_ORPHAN_MS < transaction->now_ms);
     if (!is_ours || is_upload) {
         return STATUS_OK;
     }
     AUTO_ACTION struct action action = {0};
     enum status status = queue_load(transaction, name, &action, error);
+    if (status == STATUS_OK && action.context.writes == RUN_WRITES_DIRECT &&
+        action.context.workspace != NULL) {
+        unlock_git(executor, action.context.workspace);
+    }
     if (status != STATUS_NOT_FOUND) {
         bool is_needed = is_shared || action.gate == GATE_CHANGES || action.interpreter_id != 0;
-        *is = status == STATUS_OK && (action_status_is_final(action.status) || !is_needed);
+        *is_left_over =
+            status == STATUS_OK && (action_status_is_final(action.status) || !is_needed);
     }
     return status == STATUS_UNAVAILABLE ? status : STATUS_OK;
 }
 
-enum status spool_prepare(const struct state *state, struct error *error)
+enum status spool_prepare(const struct state *state, struct sandbox_executor *executor,
+                          struct error *error)
 {
     struct file_path path;
     TRY(file_path_resolve(&path, state->config->folder, STATE_ARTIFACTS, error));
@@ -85,9 +105,9 @@ enum status spool_prepare(const struct state *state, struct error *error)
     bool awaits_thaw = false;
     TRY(restore_awaits_thaw(&transaction, &awaits_thaw, error));
     for (size_t at = 0; at < names.count && !awaits_thaw; at++) {
-        bool is = false;
-        TRY(is_left_over(&transaction, names.items[at], &is, error));
-        if (is) {
+        bool is_left_over = false;
+        TRY(look_over(&transaction, executor, names.items[at], &is_left_over, error));
+        if (is_left_over) {
             spool_remove(state->config, names.items[at]);
         }
     }

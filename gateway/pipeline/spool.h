@@ -3,12 +3,17 @@
 
 #include "gateway/config/state_dir.h"
 #include "gateway/runtime/workers.h"
+#include "sandbox/sandbox.h"
 
 /* What was staged this long ago, for an action that was never recorded, is nobody's. */
 #define SPOOL_ORPHAN_MS HOUR_MS
 
-/* At start: makes the folders, and removes what a crash left of actions that are not open. */
-MUST_CHECK enum status spool_prepare(const struct state *state, struct error *error);
+/*
+ * At start: makes the folders, and removes what a crash left of actions that are not open, and the
+ * locks that direct writes have left in git.
+ */
+MUST_CHECK enum status spool_prepare(const struct state *state, struct sandbox_executor *executor,
+                                     struct error *error);
 
 /* Moves a run's artifacts, if it left any, to where they are kept, and syncs. */
 MUST_CHECK enum status spool_keep_artifacts(const struct config *config, const char *action,

@@ -231,7 +231,11 @@ static void apply_at_once(struct tool_call call, struct tool_result *outcome)
     AUTO_TOOL_RESULT struct tool_result applied = {0};
     call.cancel_fd = -1;
     tool_execute(&call, SANDBOX_APPLY_CHANGES, args, SANDBOX_STAGED, &applied);
-    if (applied.end == TOOL_SUCCEEDED) {
+    AUTO_TOOL_RESULT struct tool_result again = {0};
+    if (applied.end == TOOL_LOST) { /* this rolls it forward, or at least takes its locks away */
+        tool_execute(&call, SANDBOX_APPLY_CHANGES, args, SANDBOX_STAGED, &again);
+    }
+    if (applied.end == TOOL_SUCCEEDED || again.end == TOOL_SUCCEEDED) {
         return;
     }
     outcome->end = applied.end == TOOL_NOT_RUN ? TOOL_FAILED : applied.end;

@@ -12,6 +12,7 @@
 #include "sandbox/changes/git/apply.h"
 #include "sandbox/changes/swap.h"
 #include "sandbox/changes/temp_files.h"
+#include "sandbox/confine/confine.h"
 #include "sandbox/confine/run_as.h"
 #include "sandbox/git/repository.h"
 #include "sandbox/paths/attributes.h"
@@ -288,6 +289,20 @@ static enum tool_end end_of(enum status status)
 void changes_check(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome)
 {
     outcome->end = end_of(run_on_workspace(owner, job, check, &outcome->cause));
+}
+
+void changes_unlock_git(const struct git_repositories *repositories, struct owner owner)
+{
+    for (size_t i = 0; i < repositories->count; i++) {
+        const struct git_fds folders = {repositories->items[i].own_fd,
+                                        repositories->items[i].common_fd};
+        if (faccessat(folders.own_fd, GIT_TEMP_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) == 0) {
+            struct error ignored;
+            confine_act_on_files_as(owner);
+            (void)!git_transaction_recover(folders, &ignored);
+            confine_act_on_files_as((struct owner){geteuid(), getegid()});
+        }
+    }
 }
 
 void changes_apply(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome)

@@ -66,6 +66,9 @@ void changes_propose(const struct sandbox_job *job, struct owner owner, const ch
 /* The whole of a SANDBOX_CHECK_CHANGES job. Needs no sandbox. */
 void changes_check(const struct sandbox_job *job, struct owner owner, struct tool_result *outcome);
 
+/* Takes away the locks that an apply has left in these when it was cut off, as far as it can. */
+void changes_unlock_git(const struct git_repositories *repositories, struct owner owner);
+
 /*
  * The whole of a SANDBOX_APPLY_CHANGES job. Needs the host's user namespace and no sandbox, and
  * should not be cancelled. TOOL_DRIFTED and TOOL_FAILED mean that this attempt changed nothing: a

@@ -21,7 +21,7 @@ bool conflicts_is_old(const struct change *change, const struct change_state *pr
 
 enum status conflicts_report(const char *path, struct error *error)
 {
-    return fail(error, STATUS_CONFLICT, "%s has changed since the run", path);
+    return fail(error, STATUS_CONFLICT, "%s has changed meanwhile", path);
 }
 
 /*
@@ -39,7 +39,7 @@ static enum status check_folders(int workspace_fd, const struct change_set *set,
         TRY(beneath_stat(workspace_fd, path, &about, error));
         if (!S_ISDIR(about.st_mode) ||
             (!has_moved && set->folders[i].identity != beneath_identity(workspace_fd, path))) {
-            return fail(error, STATUS_CONFLICT, "%s has been moved or replaced since the run",
+            return fail(error, STATUS_CONFLICT, "%s has been moved or replaced meanwhile",
                         path[0] == '\0' ? "the workspace" : path);
         }
     }
@@ -57,7 +57,7 @@ static enum status check_emptied(int workspace_fd, const struct change_set *set,
         struct file_path path;
         TRY(file_path_format(&path, error, "%s/%s", folder, names.items[i]));
         if (change_set_find(set, path.text) == NULL) {
-            return fail(error, STATUS_CONFLICT, "%s has appeared since the run", path.text);
+            return fail(error, STATUS_CONFLICT, "%s has appeared meanwhile", path.text);
         }
     }
     return STATUS_OK;

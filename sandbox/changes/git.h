@@ -3,7 +3,10 @@
 
 #include "sandbox/changes/set.h"
 
+#include "sandbox/git/index.h"
+
 #define GIT_INDEX_NAME "index"
+#define GIT_TEMP_FOLDER "assent-apply" /* see git/transaction.h */
 
 /* Whether the path is a hook or a setting, through which git can be made to run programs. */
 bool git_is_steered_by(const char *path);
@@ -13,11 +16,7 @@ bool git_is_history(const char *path);
 
 bool git_is_index(const char *path);
 
-/*
- * A digest of an index's entries, without their cached times and inodes, which even `git status`
- * rewrites. 0 for anything that it cannot read in full.
- */
-uint64_t git_index_digest(struct slice index);
+/* git_index_digest() of a file. */
 uint64_t git_index_digest_of(int fd);
 
 /* 0 also if the path is not that of an index. */

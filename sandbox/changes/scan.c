@@ -125,6 +125,11 @@ static enum status goes_to_git(const struct scan *scan, const char *path, mode_t
     }
     struct stat old;
     TRY(beneath_stat(input->workspace_fd, path, &old, error));
+    if (S_ISREG(mode) && S_ISDIR(old.st_mode)) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "%s holds history, which cannot be moved elsewhere here; do that on the host",
+                    path);
+    }
     *goes = S_ISDIR(mode) || (S_ISREG(mode) && old.st_mode == 0);
     return S_ISDIR(mode) && !is_viewed && old.st_mode != 0 && !S_ISDIR(old.st_mode)
                ? fail(error, STATUS_FORBIDDEN, "%s is a %s; remove it first, in a run of its own",

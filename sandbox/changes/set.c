@@ -120,8 +120,10 @@ enum status change_check_path(const char *path, struct error *error)
                     CHANGES_PATH_LIMIT, path);
     }
     if (!text_is_valid(slice_of(path))) {
-        return fail(error, STATUS_FORBIDDEN, "the name %s is not UTF-8, so it cannot be shown",
-                    path);
+        return fail(
+            error, STATUS_FORBIDDEN,
+            "the name %s is not UTF-8, so it cannot be shown. Rename it, or undo the change to it",
+            path);
     }
     if (!beneath_is_plain(slice_of(path)) || file_path_within(path, CHANGES_TEMP_FOLDER)) {
         return fail(error, STATUS_FORBIDDEN, "the name %s is reserved", path);

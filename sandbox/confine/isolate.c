@@ -12,7 +12,6 @@
 
 #include "sandbox/confine/namespace.h"
 
-#define MOST_FOLDERS 16
 #define NO_SUID_OR_DEVICES (MS_NOSUID | MS_NODEV)
 
 static const char *const SYSTEM_PATHS[] = {"/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache"};
@@ -87,8 +86,9 @@ static enum status add_system(int64_t tmp_bytes, struct error *error)
 enum status isolate_build_root(const struct isolation *isolation, struct owner self,
                                struct error *error)
 {
-    if (isolation->folder_count > MOST_FOLDERS) {
-        return fail(error, STATUS_TOO_LARGE, "at most %d folders can be shown", MOST_FOLDERS);
+    if (isolation->folder_count > ISOLATE_MOST_FOLDERS) {
+        return fail(error, STATUS_TOO_LARGE, "at most %d folders can be shown",
+                    ISOLATE_MOST_FOLDERS);
     }
     TRY(self.uid == 0 ? STATUS_OK : map_self(self, error));
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0) {
@@ -97,7 +97,7 @@ enum status isolate_build_root(const struct isolation *isolation, struct owner s
     umask(S_IWGRP | S_IWOTH);
 
     /* Before NAMESPACE_ROOT is covered, where some lie. confine_self() closes them. */
-    int fds[MOST_FOLDERS] = {0};
+    int fds[ISOLATE_MOST_FOLDERS] = {0};
     for (size_t i = 0; i < isolation->folder_count; i++) {
         int fd = isolation->folders[i].fd;
         TRY(fd < 0 ? STATUS_OK : reopen(fd, &fds[i], error));

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "sandbox/confine/owner.h"
 
+#define ISOLATE_MOST_FOLDERS 16
+
 struct isolated_folder {
     const char *path; /* where it is shown, such as "/before" */
     int fd;           /* may be O_PATH, and must have a path on the host; -1: passed over */

@@ -93,7 +93,7 @@ static enum status read_numbers(json_t *message, struct job_message *job_message
                     &job_message->options.state_folder, "limits", "timeout", &timeout, "cpu", &cpu,
                     "memory", &memory, "processes", &processes, "output", &output, "disk", &disk,
                     "idle", &idle) != 0 ||
-        task < 0 || task > SANDBOX_APPLY_CHANGES || writes < 0 || writes > SANDBOX_STAGED ||
+        task < 0 || task > SANDBOX_UNLOCK_GIT || writes < 0 || writes > SANDBOX_STAGED ||
         port < 0 || port > UINT16_MAX) {
         return fail(error, STATUS_MALFORMED, "the job is not well formed");
     }

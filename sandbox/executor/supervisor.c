@@ -45,6 +45,8 @@ static void do_file_job(const struct job_message *received, struct tool_result *
         changes_check(&paths.job, paths.owner, outcome);
     } else if (paths.job.task == SANDBOX_APPLY_CHANGES) {
         changes_apply(&paths.job, paths.owner, outcome);
+    } else if (paths.job.task == SANDBOX_UNLOCK_GIT) {
+        outcome->end = TOOL_SUCCEEDED; /* opening its paths has done it */
     } else {
         files_run(&paths.job, paths.owner, outcome);
     }

@@ -1,6 +1,7 @@
 #include "sandbox/git/copy.h"
 
 #include <strings.h>
+#include <sys/sendfile.h>
 
 #include "base/glob.h"
 #include "sandbox/git/config.h"
@@ -15,9 +16,9 @@
 
 /* Large or many, or another working tree's, or of use only to a process that runs now. */
 static const char *const NEVER_COPIED[] = {
-    "objects",           "lfs",    "annex",  "modules", "worktrees",      "svn",
-    "commondir",         "gitdir", "locked", "gc.pid",  "hooks/*.sample", "**/*.lock",
-    "logs/refs/remotes",
+    "objects",           "lfs",       "annex",  "modules", "worktrees",      "svn",
+    "commondir",         "gitdir",    "locked", "gc.pid",  "hooks/*.sample", "**/*.lock",
+    "logs/refs/remotes", "info/refs",
 };
 
 /* Not COMMIT_EDITMSG, which can hold a diff, nor rr-cache or rebase-apply, nor what we do not know.
@@ -115,6 +116,21 @@ static enum status copy_link(int holder_fd, int git_fd, const char *path, struct
                                                      : fail_errno(error, "cannot copy %s", path);
 }
 
+/* The index may have megabytes, and is copied for each run. This passes through no memory of ours.
+ */
+static enum status copy_bytes(struct extent from, int to_fd, struct hash *hash, struct error *error)
+{
+    off_t sent = 0;
+    while (hash == NULL && sent < from.length &&
+           sendfile(to_fd, from.fd, &sent, (size_t)(from.length - sent)) > 0) {
+        /* what stops it is met again below */
+    }
+    return hash == NULL && sent == from.length
+               ? STATUS_OK
+               : extent_copy((struct extent){from.fd, sent, from.length - sent}, to_fd, hash,
+                             error);
+}
+
 /* The time is kept, since git doubts each entry of an index that is not older than the index. */
 static enum status copy_file(struct progress *progress, const char *path, struct error *error)
 {
@@ -142,8 +158,8 @@ static enum status copy_file(struct progress *progress, const char *path, struct
     struct hash hash = {0};
     TRY(strcmp(path, "config") == 0 || strcmp(path, "config.worktree") == 0
             ? copy_config(copy, from, to, error)
-            : extent_copy((struct extent){from, 0, about.st_size}, to,
-                          progress->hasher == NULL ? NULL : &hash, error));
+            : copy_bytes((struct extent){from, 0, about.st_size}, to,
+                         progress->hasher == NULL ? NULL : &hash, error));
     if (progress->hasher != NULL) {
         hasher_add(progress->hasher, slice_make(path, strlen(path) + 1));
         hasher_add(progress->hasher, hash_slice(&hash));

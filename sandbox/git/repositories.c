@@ -32,7 +32,8 @@ void git_repositories_release(struct git_repositories *repositories)
     repositories->notice.message[0] = '\0';
 }
 
-static enum status consider(struct search *search, struct slice name, struct error *error)
+static enum status consider(int tree_fd, struct slice name, struct string_list *folders,
+                            struct error *error)
 {
     struct file_path folder;
     struct file_path path;
@@ -40,45 +41,56 @@ static enum status consider(struct search *search, struct slice name, struct err
     struct error ignored;
     if (!slice_copy_into(name, folder.text, sizeof folder.text) ||
         beneath_join(folder.text, slice_of(".git"), &path, &ignored) != STATUS_OK ||
-        beneath_stat(search->workspace_fd, path.text, &about, &ignored) != STATUS_OK ||
-        about.st_mode == 0) {
+        beneath_stat(tree_fd, path.text, &about, &ignored) != STATUS_OK || about.st_mode == 0) {
         return STATUS_OK;
     }
-    return string_list_include(&search->folders, name, error);
+    return string_list_include(folders, name, error);
 }
 
 /* A hidden folder counts too: if it is a submodule, its history lies elsewhere. */
 static enum status add_those_on_the_way(struct search *search, struct error *error)
 {
-    TRY(consider(search, slice_of(""), error));
+    TRY(consider(search->workspace_fd, slice_of(""), &search->folders, error));
     for (size_t i = 0; i < search->hidden.paths.count; i++) {
         struct slice path = slice_of(search->hidden.paths.items[i]);
         for (size_t end = 1; end <= path.length; end++) {
             if (end == path.length || path.data[end] == '/') {
-                TRY(consider(search, slice_upto(path, end), error));
+                TRY(consider(search->workspace_fd, slice_upto(path, end), &search->folders, error));
             }
         }
     }
     return STATUS_OK;
 }
 
-static enum status add_submodules(struct search *search, const char *folder, struct error *error)
+static enum status add_submodules_of(int tree_fd, const char *folder, struct string_list *folders,
+                                     struct error *error)
 {
     struct file_path path;
     struct error ignored;
     AUTO_BUFFER struct buffer text = buffer_make(GIT_CONFIG_LIMIT);
     if (beneath_join(folder, slice_of(".gitmodules"), &path, &ignored) != STATUS_OK ||
-        git_read_file(search->workspace_fd, path.text, &text, &ignored) != STATUS_OK) {
+        git_read_file(tree_fd, path.text, &text, &ignored) != STATUS_OK) {
         return STATUS_OK;
     }
     struct git_config config = {.rest = buffer_slice(&text)};
-    while (search->folders.count < GIT_REPOSITORY_LIMIT && git_config_next(&config)) {
+    while (folders->count < GIT_REPOSITORY_LIMIT && git_config_next(&config)) {
         if (git_config_is(&config, "submodule", "path") &&
             beneath_is_plain(slice_of(config.value.text)) &&
             beneath_join(folder, slice_of(config.value.text), &path, &ignored) == STATUS_OK &&
             !file_path_within(path.text, ".git") && strstr(path.text, "/.git/") == NULL &&
             !slice_ends_with(slice_of(path.text), "/.git")) {
-            TRY(consider(search, slice_of(path.text), error));
+            TRY(consider(tree_fd, slice_of(path.text), folders, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status git_repositories_add_submodules(int tree_fd, const struct hidden *hidden,
+                                            struct string_list *folders, struct error *error)
+{
+    for (size_t i = 0; i < folders->count; i++) {
+        if (!hidden_covers(hidden, folders->items[i])) {
+            TRY(add_submodules_of(tree_fd, folders->items[i], folders, error));
         }
     }
     return STATUS_OK;
@@ -139,6 +151,22 @@ void git_repositories_explain(struct git_repositories *repositories, const char 
     }
 }
 
+static bool borrows_from_a_mount(const struct search *search, const char *git_path)
+{
+    struct file_path path;
+    struct error ignored;
+    AUTO_BUFFER struct buffer lender = buffer_make(GIT_CONFIG_LIMIT);
+    if (beneath_join(git_path, slice_of(GIT_ALTERNATES), &path, &ignored) != STATUS_OK ||
+        git_read_file(search->workspace_fd, path.text, &lender, &ignored) != STATUS_OK) {
+        return false;
+    }
+    bool is_mounted = false;
+    for (size_t i = 0; i < search->job->mount_count; i++) {
+        is_mounted |= slice_starts_with(buffer_slice(&lender), search->job->mounts[i].key);
+    }
+    return is_mounted;
+}
+
 /* Without `hide`, a `.git` folder stays as it is, and git may well work in it. */
 static void explain_unusable(const struct search *search, const char *path, const char *folder,
                              const struct error *cause)
@@ -149,7 +177,8 @@ static void explain_unusable(const struct search *search, const char *path, cons
         git_repositories_explain(search->found, folder, true, cause);
     } else if (search->found->notice.message[0] == '\0' &&
                beneath_stat(search->workspace_fd, path, &about, &ignored) == STATUS_OK &&
-               (S_ISREG(about.st_mode) || strstr(cause->message, GIT_ALTERNATES) != NULL)) {
+               (S_ISREG(about.st_mode) || (strstr(cause->message, GIT_ALTERNATES) != NULL &&
+                                           !borrows_from_a_mount(search, path)))) {
         error_set(&search->found->notice, "Git cannot use %s in the sandbox: %s.", path,
                   cause->message);
     }
@@ -217,11 +246,8 @@ enum status git_repositories_find(const struct sandbox_job *job, struct owner ow
     TRY(path_map_open_root(job->workspace, &search.workspace_fd, error));
     TRY(hidden_find(search.workspace_fd, job, &search.hidden, error));
     TRY(add_those_on_the_way(&search, error));
-    for (size_t i = 0; i < search.folders.count; i++) {
-        if (!hidden_covers(&search.hidden, search.folders.items[i])) {
-            TRY(add_submodules(&search, search.folders.items[i], error));
-        }
-    }
+    TRY(git_repositories_add_submodules(search.workspace_fd, &search.hidden, &search.folders,
+                                        error));
     string_list_sort(&search.folders);
     TRY(locate_all(&search, error));
     for (size_t i = 0; i < search.folders.count; i++) {

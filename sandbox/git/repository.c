@@ -196,6 +196,27 @@ static enum status check_back_link(const struct sandbox_job *job,
     return STATUS_OK;
 }
 
+enum status git_check_ref_format(struct slice config, struct error *error)
+{
+    return strcasecmp(git_config_get(config, "extensions", "refStorage").text, "reftable") == 0
+               ? fail(error, STATUS_INVALID,
+                      "its refs are in a reftable; run `git refs migrate --ref-format=files`")
+               : STATUS_OK;
+}
+
+enum status git_check_not_borrowing(int common_fd, struct error *error)
+{
+    AUTO_BUFFER struct buffer alternates = buffer_make(GIT_CONFIG_LIMIT);
+    TRY(git_read_file(common_fd, GIT_ALTERNATES, &alternates, error));
+    const struct slice lender = slice_trim(buffer_slice(&alternates));
+    return lender.length > 0 && !slice_starts_with(lender, GIT_VIEW_OBJECTS "/")
+               ? fail(
+                     error, STATUS_INVALID,
+                     "it borrows objects from another repository; run `git repack -a -d`, and then "
+                     "remove " GIT_ALTERNATES)
+               : STATUS_OK;
+}
+
 static enum status check_layout(struct git_repository *repository, struct slice config,
                                 struct error *error)
 {
@@ -212,18 +233,8 @@ static enum status check_layout(struct git_repository *repository, struct slice 
                         needed[i].name);
         }
     }
-    if (strcasecmp(git_config_get(config, "extensions", "refStorage").text, "reftable") == 0) {
-        return fail(error, STATUS_INVALID,
-                    "its refs are in a reftable; run `git refs migrate --ref-format=files`");
-    }
-    AUTO_BUFFER struct buffer alternates = buffer_make(GIT_CONFIG_LIMIT);
-    TRY(git_read_file(repository->common_fd, GIT_ALTERNATES, &alternates, error));
-    const struct slice lender = slice_trim(buffer_slice(&alternates));
-    if (lender.length > 0 && !slice_starts_with(lender, GIT_VIEW_OBJECTS "/")) {
-        return fail(error, STATUS_INVALID,
-                    "it borrows objects from another repository; run `git repack -a -d`, and then "
-                    "remove " GIT_ALTERNATES);
-    }
+    TRY(git_check_ref_format(config, error));
+    TRY(git_check_not_borrowing(repository->common_fd, error));
     repository->is_sha256 = git_config_says_sha256(config);
     return STATUS_OK;
 }

@@ -35,6 +35,10 @@ MUST_CHECK enum status git_repository_open(const struct sandbox_job *job, struct
                                            const char *folder, struct git_repository *repository,
                                            struct error *error);
 
+/* Two of those refusals, each with what people can do about it. */
+MUST_CHECK enum status git_check_ref_format(struct slice config, struct error *error);
+MUST_CHECK enum status git_check_not_borrowing(int common_fd, struct error *error);
+
 /* Where the `.git` of a folder says that they are, as real paths on the host. It may lie. */
 struct git_location {
     struct file_path own;
@@ -71,6 +75,13 @@ void git_repositories_release(struct git_repositories *repositories);
 MUST_CHECK enum status git_repositories_find(const struct sandbox_job *job, struct owner owner,
                                              struct git_repositories *repositories,
                                              struct error *error);
+
+struct hidden;
+
+/* Adds to the folders of some repositories those of their submodules that are checked out. */
+MUST_CHECK enum status git_repositories_add_submodules(int tree_fd, const struct hidden *hidden,
+                                                       struct string_list *folders,
+                                                       struct error *error);
 
 /* Leaves only those whose history lies outside the workspace, where nothing is hidden. */
 MUST_CHECK enum status git_repositories_keep_outside(struct git_repositories *repositories,

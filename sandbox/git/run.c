@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "sandbox/git/refs.h"
+#include "sandbox/sandbox.h"
 
 #define MOST_VARIABLES 32
 #define COMPLAINT_BYTES 600
@@ -40,12 +41,38 @@ static const char *const VARIABLES[] = {
 };
 
 /* What git says when the trouble is the machine's, and not the repository's. */
-static const char *const FAULTS[] = {"No space left", "quota exceeded", "Out of memory",
+static const char *const FAULTS[] = {"No space left",   "quota exceeded",   "Out of memory",
                                      "Cannot allocate", "Out of diskspace", "File too large"};
+
+struct shown {
+    struct isolated_folder folders[ISOLATE_MOST_FOLDERS];
+    size_t count;
+    size_t borrowed_count; /* the descriptors after these are ours */
+};
+
+static void shown_release(struct shown *shown)
+{
+    for (size_t i = shown->borrowed_count; i < shown->count; i++) {
+        fd_close(&shown->folders[i].fd);
+    }
+}
 
 enum status git_confine(const struct git_phase *phase, json_t **answer, struct error *error)
 {
-    const struct isolation isolation = {phase->folders, phase->folder_count, GIT_MEMORY_LIMIT,
+    if (phase->folder_count > ISOLATE_MOST_FOLDERS) {
+        return fail(error, STATUS_TOO_LARGE, "too many folders for git");
+    }
+    CLEANUP(shown_release) struct shown shown = {.borrowed_count = phase->folder_count};
+    for (; shown.count < phase->folder_count; shown.count++) {
+        shown.folders[shown.count] = phase->folders[shown.count];
+    }
+    const size_t mount_count = phase->lenders == NULL ? 0 : phase->lenders->mount_count;
+    for (size_t i = 0; i < mount_count && shown.count < ISOLATE_MOST_FOLDERS; i++) {
+        const struct sandbox_pair *mount = &phase->lenders->mounts[i];
+        shown.folders[shown.count++] = (struct isolated_folder){
+            mount->key, open(mount->value, O_PATH | O_DIRECTORY | O_CLOEXEC), false};
+    }
+    const struct isolation isolation = {shown.folders, shown.count, GIT_MEMORY_LIMIT,
                                         phase->file_bytes};
     const struct run_as_task task = {
         .owner = phase->owner,
@@ -73,7 +100,7 @@ static enum status append_to(const struct git *git, const char *name, const char
 
 enum status git_make(struct git *git, bool is_sha256, struct error *error)
 {
-    *git = (struct git){.folder = "/tmp/git-XXXXXX"};
+    *git = (struct git){.folder = "/tmp/git-XXXXXX", .is_sha256 = is_sha256};
     if (mkdtemp(git->folder) == NULL) {
         return fail_errno(error, "cannot make a folder for git");
     }

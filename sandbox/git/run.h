@@ -13,12 +13,16 @@
 #define GIT_PROGRAM "/usr/bin/git"
 #define GIT_MEMORY_LIMIT (4096 * MIB)
 
+struct sandbox_job;
+
 struct git_phase {
     struct owner owner;
     run_as_function *function; /* sees the system, an empty /tmp in memory, and `folders` */
     void *context;
     const struct isolated_folder *folders; /* at most 16 */
     size_t folder_count;
+    /* Unless NULL, its first mounts are shown too, for a repository that borrows objects there. */
+    const struct sandbox_job *lenders;
     const int *kept_fds; /* for `function` alone: git inherits none */
     size_t kept_count;
     bool overrides_modes; /* also for `function` alone */
@@ -36,6 +40,7 @@ MUST_CHECK enum status git_confine(const struct git_phase *phase, json_t **answe
 struct git {
     char folder[32];
     const char *objects; /* borrowed; where new objects go. NULL: to `folder`/objects */
+    bool is_sha256;
 };
 
 /* Makes one in /tmp, and starts no process. */

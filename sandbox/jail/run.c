@@ -129,7 +129,9 @@ static void collect(struct run *run, struct tool_result *staged)
     if (beneath_list(run->upper.fd, "", 0, &none, &ignored) == STATUS_OK) {
         return; /* it wrote nothing */
     }
-    if (rootfs_open_trees(&run->paths, &before_fd, &after_fd, &staged->cause) != STATUS_OK) {
+    /* Git may read the mounts, and must see no more of them than code did. */
+    if (rootfs_redirect_mounts(&run->paths, &staged->cause) != STATUS_OK ||
+        rootfs_open_trees(&run->paths, &before_fd, &after_fd, &staged->cause) != STATUS_OK) {
         staged->end = TOOL_FAILED;
         return;
     }

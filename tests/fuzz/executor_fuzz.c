@@ -47,8 +47,7 @@ static void check_job(json_t *message)
     if (!accepted(job_message_from_json(message, &job_message, &error))) {
         return;
     }
-    insist(job_message.job.task <= SANDBOX_APPLY_CHANGES &&
-           job_message.job.writes <= SANDBOX_STAGED);
+    insist(job_message.job.task <= SANDBOX_UNLOCK_GIT && job_message.job.writes <= SANDBOX_STAGED);
     insist(job_message.job.limits.output_bytes <= (int64_t)SANDBOX_OUTPUT_LIMIT);
     insist(result_message_limit(&job_message.job) <= UINT32_MAX);
     AUTO_JSON json_t *sent = job_message_to_json(&job_message.job, &job_message.options);

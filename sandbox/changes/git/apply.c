@@ -21,8 +21,8 @@ static struct git_view_name new_name_of(const struct git_target *target)
 static enum status make_repository(struct git_target *target, int temp_files_fd,
                                    struct error *error)
 {
-    static const char *const FOLDERS[] = {"objects", "objects/info", "objects/pack",
-                                          "refs",    "refs/heads",   "refs/tags"};
+    static const char *const FOLDERS[] = {"objects",    "objects/info", "objects/pack", "refs",
+                                          "refs/heads", "refs/tags",    "hooks",        "info"};
     const struct git_view_name name = new_name_of(target);
     TRY(temp_files_remove_one(temp_files_fd, name.text, error));
     target->is_being_made = true;

@@ -8,7 +8,7 @@
 
 static enum status moved(const char *name, struct error *error)
 {
-    return fail(error, STATUS_CONFLICT, "%s has moved since the run", name);
+    return fail(error, STATUS_CONFLICT, "%s has moved meanwhile", name);
 }
 
 static enum status check_refs(const struct git_target *target, bool accepts_done,
@@ -81,7 +81,7 @@ enum status git_target_check(const struct git_target *target, bool accepts_done,
         return STATUS_OK;
     }
     if (!accepts_done && json_get_boolean(target->stored, "is_new")) {
-        return fail(error, STATUS_CONFLICT, "it has appeared since the run");
+        return fail(error, STATUS_CONFLICT, "it has appeared meanwhile");
     }
     TRY(check_refs(target, accepts_done, error));
     TRY(check_files(target, accepts_done, error));

@@ -43,6 +43,7 @@ static enum status plan_start(struct plan *plan, struct error *error)
     const bool is_new = plan->real.fds.common_fd < 0;
     AUTO_BUFFER struct buffer config = buffer_make(GIT_CONFIG_LIMIT);
     TRY(git_read_file((is_new ? plan->after : plan->real).fds.common_fd, "config", &config, error));
+    TRY(git_check_ref_format(buffer_slice(&config), error));
     plan->is_sha256 = git_config_says_sha256(buffer_slice(&config));
     json_t **const objects[] = {&plan->moves, &plan->new_blobs};
     json_t **const arrays[] = {&plan->roots, &plan->index, &plan->undescribed};
@@ -118,7 +119,14 @@ static enum status plan_all(struct plan *plan, struct error *error)
         error_set(error, "it is gone from the workspace");
         return plan_conflict(plan, GIT_HEAD, error);
     }
-    TRY(plan_history(plan, error));
+    const enum status status = plan_history(plan, error);
+    const struct plan_side *side = plan->real.fds.own_fd < 0 ? &plan->after : &plan->real;
+    struct error borrows;
+    if (status == STATUS_INVALID &&
+        git_check_not_borrowing(side->fds.common_fd, &borrows) != STATUS_OK) {
+        error_prefix(error, "%s. Without them", borrows.message);
+    }
+    TRY(status);
     size_t count = json_array_size(json_object_get(plan->shown, "files"));
     for (size_t i = 0; i < COUNT_OF(SHOWN); i++) {
         count += json_array_size(json_object_get(plan->shown, SHOWN[i]));
@@ -166,10 +174,12 @@ static enum status run_phase(const struct collecting *collecting, const char *fo
     AUTO_GIT_FDS struct git_fds before = GIT_NO_FDS;
     AUTO_GIT_FDS struct git_fds after = GIT_NO_FDS;
     AUTO_GIT_FDS struct git_fds real = GIT_NO_FDS;
-    TRY(git_fds_open_plain(work->before_fd, folder, &before, error));
-    TRY(git_fds_open_plain(work->after_fd, folder, &after, error));
-    if (after.own_fd < 0 && work->purpose == GIT_FOR_RUN) {
-        TRY(git_fds_open_cloned(work->after_fd, folder, &after, error));
+    if (work->purpose == GIT_FOR_RUN) {
+        TRY(git_fds_open_located(work->before_fd, folder, &before, error));
+        TRY(git_fds_open_located(work->after_fd, folder, &after, error));
+    } else {
+        TRY(git_fds_open_plain(work->before_fd, folder, &before, error));
+        TRY(git_fds_open_plain(work->after_fd, folder, &after, error));
     }
     if (after.own_fd < 0) {
         *answer = NULL;
@@ -199,6 +209,7 @@ static enum status run_phase(const struct collecting *collecting, const char *fo
         .context = &plan,
         .folders = folders,
         .folder_count = COUNT_OF(folders),
+        .lenders = work->purpose == GIT_FOR_RUN ? git_fds_lenders(real, work->job) : NULL,
         .kept_fds = kept_fds,
         .kept_count = COUNT_OF(kept_fds),
         .seconds = COLLECT_SECONDS,
@@ -312,5 +323,9 @@ enum status git_collect(const struct git_work *work, struct git_landing *landing
         }
     }
     TRY(work->purpose == GIT_FOR_SUBMIT ? gitlinks_check(work, landing, error) : STATUS_OK);
-    return stored_finish(landing->stored_fd, collecting.repositories, error);
+    struct hash hash;
+    TRY(stored_finish(landing->stored_fd, collecting.repositories, &hash, error));
+    return landing->git == NULL
+               ? STATUS_OK
+               : json_put(landing->git, "stored", json_string(hash_format(&hash).text), error);
 }

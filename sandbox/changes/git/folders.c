@@ -25,14 +25,15 @@ enum status git_fds_open_plain(int tree_fd, const char *folder, struct git_fds *
     return open_both(tree_fd, path.text, fds, error);
 }
 
-enum status git_fds_open_cloned(int tree_fd, const char *folder, struct git_fds *fds,
-                                struct error *error)
+enum status git_folder_locate(int tree_fd, const char *folder, struct file_path *path,
+                              struct error *error)
 {
     static const char POINTER[] = "gitdir: ";
-    struct file_path path;
+    struct stat about;
     AUTO_BUFFER struct buffer text = buffer_make(PATH_MAX);
-    TRY(beneath_join(folder, slice_of(".git"), &path, error));
-    TRY(git_read_file(tree_fd, path.text, &text, error));
+    TRY(beneath_join(folder, slice_of(".git"), path, error));
+    TRY(beneath_stat(tree_fd, path->text, &about, error));
+    TRY(S_ISREG(about.st_mode) ? git_read_file(tree_fd, path->text, &text, error) : STATUS_OK);
     if (!slice_starts_with(buffer_slice(&text), POINTER)) {
         return STATUS_OK;
     }
@@ -43,10 +44,20 @@ enum status git_fds_open_cloned(int tree_fd, const char *folder, struct git_fds 
          target = slice_from(target, 3)) {
         from.text[beneath_folder(from.text).length] = '\0';
     }
-    TRY(beneath_join(from.text, target, &path, error));
-    return beneath_is_plain(target) && strstr(path.text, ".git/modules/") != NULL
-               ? open_both(tree_fd, path.text, fds, error)
-               : STATUS_OK;
+    struct file_path module;
+    TRY(beneath_join(from.text, target, &module, error));
+    if (beneath_is_plain(target) && strstr(module.text, ".git/modules/") != NULL) {
+        *path = module;
+    }
+    return STATUS_OK;
+}
+
+enum status git_fds_open_located(int tree_fd, const char *folder, struct git_fds *fds,
+                                 struct error *error)
+{
+    struct file_path path;
+    TRY(git_folder_locate(tree_fd, folder, &path, error));
+    return open_both(tree_fd, path.text, fds, error);
 }
 
 enum status git_fds_open_real(const struct sandbox_job *job, struct owner owner, const char *folder,
@@ -64,6 +75,12 @@ enum status git_fds_open_real(const struct sandbox_job *job, struct owner owner,
     *is_outside = repository.is_outside;
     *fds = (struct git_fds){fd_take(&repository.own_fd), fd_take(&repository.common_fd)};
     return STATUS_OK;
+}
+
+const struct sandbox_job *git_fds_lenders(struct git_fds fds, const struct sandbox_job *job)
+{
+    struct error ignored;
+    return git_check_not_borrowing(fds.common_fd, &ignored) == STATUS_OK ? NULL : job;
 }
 
 int git_fds_holder(struct git_fds fds, const char *path)

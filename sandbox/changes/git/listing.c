@@ -1,11 +1,12 @@
 #include "sandbox/changes/git/listing.h"
 
+#include "base/encoding.h"
+#include "sandbox/changes/git.h"
 #include "sandbox/git/entries.h"
 #include "sandbox/git/ids.h"
+#include "sandbox/git/refs.h"
 #include "sandbox/paths/path_map.h"
 
-#define ALL_FLAGS (GIT_ASSUME_UNCHANGED | GIT_INTENT_TO_ADD | GIT_SKIP_WORKTREE)
-#define DEBUG_LINES 5 /* that `ls-files --debug` prints after each entry */
 #define LINES_LIMIT 512
 #define WORK_TREE "/tmp/tree"
 #define TREE_INDEX "/tmp/tree-index"
@@ -58,47 +59,58 @@ enum status git_listing_compare(const json_t *left, const json_t *right, struct 
     return STATUS_OK;
 }
 
-enum status git_listing_adopt(const struct git *lender, bool is_sha256, int git_fd, struct git *git,
+enum status git_listing_adopt(const struct git *lender, int git_fd, struct git *git,
                               struct error *error)
 {
     struct file_path objects;
     TRY(file_path_format(&objects, error, "%s/objects", lender->folder));
-    TRY(git_make(git, is_sha256, error));
+    TRY(git_make(git, lender->is_sha256, error));
     TRY(git_borrow(git, objects.text, error));
     return git_fd < 0 ? STATUS_OK : git_adopt_index(git, git_fd, error);
 }
 
-/* No other command of git's tells of intent-to-add without a working tree. */
-static int take_flags(struct slice *listing)
+/* Git makes a split or sparse one whole. */
+static enum status read_whole_index(const struct git *git, struct buffer *bytes,
+                                    struct error *error)
 {
-    struct slice line = {0};
-    for (int i = 0; i < DEBUG_LINES; i++) {
-        slice_cut(listing, '\n', &line);
+    AUTO_CLOSE int git_fd = -1;
+    TRY(path_map_open_root(git->folder, &git_fd, error));
+    TRY(git_read_file(git_fd, GIT_INDEX_NAME, bytes, error));
+    if (!git_index_is_partial(buffer_slice(bytes), git->is_sha256)) {
+        return STATUS_OK;
     }
-    const char *space = memrchr(line.data, ' ', line.length);
-    return space == NULL ? 0 : (int)(strtoul(space, NULL, 16) & ALL_FLAGS);
+    TRY(git_run(git, &(struct git_call){.words = GIT_WORDS("update-index", "--force-write-index")},
+                error));
+    buffer_reset(bytes);
+    TRY(git_read_file(git_fd, GIT_INDEX_NAME, bytes, error));
+    return git_index_is_partial(buffer_slice(bytes), git->is_sha256)
+               ? fail(error, STATUS_INVALID, "git's index has an extension that cannot be read")
+               : STATUS_OK;
 }
 
+/* From the file, since no command of git's tells of intent-to-add without a working tree. */
 enum status git_listing_of_index(const struct git *git, json_t **entries, struct error *error)
 {
     TRY(json_yield(entries, json_object(), error));
-    AUTO_BUFFER struct buffer listing = buffer_make(GIT_LISTING_LIMIT);
+    AUTO_BUFFER struct buffer bytes = buffer_make(GIT_INDEX_LIMIT);
     AUTO_BUFFER struct buffer lines = buffer_make(LINES_LIMIT);
-    TRY(git_run(git,
-                &(struct git_call){.words = GIT_WORDS("ls-files", "-z", "--stage", "--debug"),
-                                   .output = &listing},
-                error));
-    struct slice rest = buffer_slice(&listing);
-    for (struct slice path; slice_cut(&rest, '\0', &path);) {
-        struct slice line;
-        slice_cut(&path, '\t', &line);
-        buffer_reset(&lines);
-        buffer_printf(&lines, "%s%.*s\n", git_listing_lines(*entries, path.data),
-                      SLICE_PRINT(line));
-        TRY(buffer_check(&lines, error));
-        TRY(git_listing_put(*entries, path.data, buffer_slice(&lines), take_flags(&rest), error));
+    struct file_path path;
+    TRY(file_path_resolve(&path, git->folder, GIT_INDEX_NAME, error));
+    if (access(path.text, F_OK) != 0) {
+        return STATUS_OK;
     }
-    return STATUS_OK;
+    TRY(read_whole_index(git, &bytes, error));
+    struct git_index index = git_index_start(buffer_slice(&bytes), git->is_sha256);
+    while (git_index_next(&index)) {
+        struct git_id id;
+        hex_encode(index.id, id.text);
+        buffer_reset(&lines);
+        buffer_printf(&lines, "%s%06o %s %d\n", git_listing_lines(*entries, index.path), index.mode,
+                      id.text, index.stage);
+        TRY(buffer_check(&lines, error));
+        TRY(git_listing_put(*entries, index.path, buffer_slice(&lines), index.flags, error));
+    }
+    return git_index_check_end(&index, error);
 }
 
 enum status git_listing_of_commit(const struct git *git, const char *commit, json_t **entries,
@@ -128,14 +140,14 @@ enum status git_listing_of_commit(const struct git *git, const char *commit, jso
 }
 
 /* All that goes is removed first, since a file may take the place of a folder. */
-static enum status write_lines(const struct git *git, bool is_sha256, const char *index,
-                               const json_t *entries, struct error *error)
+static enum status write_lines(const struct git *git, const char *index, const json_t *entries,
+                               struct error *error)
 {
     AUTO_BUFFER struct buffer input = buffer_make(GIT_LISTING_LIMIT);
     const char *path = NULL;
     json_t *entry = NULL;
     json_object_foreach ((json_t *)entries, path, entry) {
-        buffer_printf(&input, "0 %0*d\t%s", is_sha256 ? 64 : 40, 0, path);
+        buffer_printf(&input, "0 %0*d\t%s", git->is_sha256 ? 64 : 40, 0, path);
         buffer_append_byte(&input, '\0');
     }
     json_object_foreach ((json_t *)entries, path, entry) {
@@ -153,15 +165,15 @@ static enum status write_lines(const struct git *git, bool is_sha256, const char
                    error);
 }
 
-enum status git_listing_make_tree(const struct git *git, bool is_sha256, const char *commit,
-                                  const json_t *entries, struct git_id *tree, struct error *error)
+enum status git_listing_make_tree(const struct git *git, const char *commit, const json_t *entries,
+                                  struct git_id *tree, struct error *error)
 {
     TRY(git_run(
         git,
         &(struct git_call){.words = GIT_WORDS("read-tree", commit == NULL ? "--empty" : commit),
                            .index = TREE_INDEX},
         error));
-    TRY(write_lines(git, is_sha256, TREE_INDEX, entries, error));
+    TRY(write_lines(git, TREE_INDEX, entries, error));
     return git_run_for_id(
         git,
         &(struct git_call){.words = GIT_WORDS("write-tree", "--missing-ok"), .index = TREE_INDEX},
@@ -216,15 +228,14 @@ static enum status set_flag(const struct git *git, const json_t *entries,
 
 static enum status restaged(const char *path, struct error *error)
 {
-    return fail(error, STATUS_CONFLICT, "what git has staged for %s has changed since the run",
-                path);
+    return fail(error, STATUS_CONFLICT, "what git has staged for %s has changed meanwhile", path);
 }
 
-enum status git_listing_update(const struct git *git, bool is_sha256, const json_t *updates,
-                               struct error *error)
+enum status git_listing_update(const struct git *git, const json_t *updates, struct error *error)
 {
     AUTO_JSON json_t *expected = NULL;
     AUTO_JSON json_t *changed = json_object();
+    AUTO_JSON json_t *rewritten = json_object();
     TRY(git_listing_of_index(git, &expected, error));
     for (size_t i = 0; i < json_array_size(updates); i++) {
         const json_t *update = json_array_get(updates, i);
@@ -237,10 +248,14 @@ enum status git_listing_update(const struct git *git, bool is_sha256, const json
         int flags = git_listing_flags(expected, path) & ~(int)json_get_integer(update, "clear");
         flags |= (int)json_get_integer(update, "set");
         flags = new.length == 0 || git_listing_are_unmerged(new.data) ? 0 : flags;
+        /* One that is only marked keeps its times, which git would never refresh after that. */
+        if (!slice_is(new, present) || (git_listing_flags(expected, path) & ~flags) != 0) {
+            TRY(git_listing_put(rewritten, path, new, flags, error));
+        }
         TRY(git_listing_put(changed, path, new, flags, error));
         TRY(git_listing_put(expected, path, new, flags, error));
     }
-    TRY(write_lines(git, is_sha256, NULL, changed, error));
+    TRY(write_lines(git, NULL, rewritten, error));
     TRY(file_make_folders(WORK_TREE, 0755, error));
     for (size_t i = 0; i < COUNT_OF(GIT_FLAG_NAMES); i++) {
         TRY(set_flag(git, changed, &GIT_FLAG_NAMES[i], error));

@@ -4,13 +4,8 @@
  */
 #pragma once
 
+#include "sandbox/git/index.h"
 #include "sandbox/git/run.h"
-
-enum git_entry_flag {
-    GIT_ASSUME_UNCHANGED = 0x8000,
-    GIT_INTENT_TO_ADD = 0x20000000,
-    GIT_SKIP_WORKTREE = 0x40000000,
-};
 
 struct git_flag_name {
     enum git_entry_flag flag;
@@ -34,8 +29,8 @@ MUST_CHECK enum status git_listing_compare(const json_t *left, const json_t *rig
                                            struct string_list *paths, struct error *error);
 
 /* Makes a git folder with a copy of the index in `git_fd`, or -1, and the objects of `lender`. */
-MUST_CHECK enum status git_listing_adopt(const struct git *lender, bool is_sha256, int git_fd,
-                                         struct git *git, struct error *error);
+MUST_CHECK enum status git_listing_adopt(const struct git *lender, int git_fd, struct git *git,
+                                         struct error *error);
 
 MUST_CHECK enum status git_listing_of_index(const struct git *git, json_t **entries,
                                             struct error *error);
@@ -45,13 +40,13 @@ MUST_CHECK enum status git_listing_of_commit(const struct git *git, const char *
                                              json_t **entries, struct error *error);
 
 /* The tree of a commit, or of none, with other lines for some paths. "" removes a path. */
-MUST_CHECK enum status git_listing_make_tree(const struct git *git, bool is_sha256,
-                                             const char *commit, const json_t *entries,
-                                             struct git_id *tree, struct error *error);
+MUST_CHECK enum status git_listing_make_tree(const struct git *git, const char *commit,
+                                             const json_t *entries, struct git_id *tree,
+                                             struct error *error);
 
 /*
  * Changes the index by a list of {path, old, new, set, clear}: its lines before and after, and the
  * flags that it gains and loses. STATUS_CONFLICT if a path has other lines than either.
  */
-MUST_CHECK enum status git_listing_update(const struct git *git, bool is_sha256,
-                                          const json_t *updates, struct error *error);
+MUST_CHECK enum status git_listing_update(const struct git *git, const json_t *updates,
+                                          struct error *error);

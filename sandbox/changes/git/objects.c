@@ -67,6 +67,21 @@ static enum status lend_left_objects(const struct plan *plan, struct error *erro
     return git_borrow(&plan->hostile, LEFT_OBJECTS, error);
 }
 
+/* A clone or copy of a view borrows what that does. It lands with all those objects as its own. */
+static enum status lend_view_of_origin(const struct plan *plan, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(GIT_CONFIG_LIMIT);
+    TRY(git_read_file(plan->after.fds.common_fd, GIT_ALTERNATES, &text, error));
+    struct slice name = slice_trim(buffer_slice(&text));
+    if (!slice_starts_with(name, GIT_VIEW_OBJECTS "/")) {
+        return STATUS_OK;
+    }
+    name = slice_from(name, strlen(GIT_VIEW_OBJECTS "/"));
+    struct file_path view;
+    TRY(beneath_join(GIT_VIEW_OBJECTS, name, &view, error));
+    return beneath_is_plain(name) ? git_borrow(&plan->hostile, view.text, error) : STATUS_OK;
+}
+
 static enum status read_shallow(int git_fd, struct string_list *ids, struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(SHALLOW_LIMIT);
@@ -110,6 +125,7 @@ enum status objects_open(struct plan *plan, struct error *error)
     TRY(git_borrow(&plan->full, PLAN_REAL "/objects", error));
     TRY(borrow_from(&plan->full, &plan->seen, error));
     TRY(borrow_from(&plan->hostile, &plan->seen, error));
+    TRY(plan->before.fds.own_fd < 0 ? lend_view_of_origin(plan, error) : STATUS_OK);
     return lend_left_objects(plan, error);
 }
 

@@ -42,7 +42,7 @@ static enum status check_needs(const struct git *git, const json_t *needs, struc
     for (size_t i = 0; i < json_array_size(needs); i++) {
         const struct slice id = json_slice(json_array_get(needs, i));
         if (!git_ids_have(&found, id)) {
-            return fail(error, STATUS_CONFLICT, "it has lost %.12s since the run", id.data);
+            return fail(error, STATUS_CONFLICT, "it has lost %.12s meanwhile", id.data);
         }
     }
     return STATUS_OK;
@@ -66,7 +66,7 @@ static enum status prepare(void *context, json_t **answer, struct error *error)
     AUTO_CLOSE int git_fd = -1;
     struct change_state basis;
     struct stat about;
-    TRY(git_listing_adopt(&landed, is_sha256, preparing->target->folders.own_fd, &git, error));
+    TRY(git_listing_adopt(&landed, preparing->target->folders.own_fd, &git, error));
     TRY(path_map_open_root(git.folder, &git_fd, error));
     TRY(change_state_read(git_fd, GIT_INDEX_NAME, &basis, &about, error));
     AUTO_CLOSE int old_fd = beneath_open_file(git_fd, GIT_INDEX_NAME, &about);
@@ -75,18 +75,18 @@ static enum status prepare(void *context, json_t **answer, struct error *error)
                              hash_format(&basis.hash).text, "digest",
                              json_sprintf("%jx", (uintmax_t)git_index_digest_of(old_fd))),
                    error));
-    TRY(git_listing_update(&git, is_sha256, updates, error));
+    TRY(git_listing_update(&git, updates, error));
     AUTO_CLOSE int new_fd = beneath_open_file(git_fd, GIT_INDEX_NAME, &about);
     return new_fd < 0 ? fail_errno(error, "git wrote no index")
                       : extent_copy((struct extent){new_fd, 0, about.st_size},
                                     preparing->indexes_fd, NULL, error);
 }
 
-static enum status prepare_target(struct git_target *target, struct owner owner, int indexes_fd,
-                                  struct error *error)
+static enum status prepare_target(struct git_target *target, const struct sandbox_job *job,
+                                  struct owner owner, int indexes_fd, struct error *error)
 {
     if (target->folders.own_fd < 0 && !json_get_boolean(target->stored, "is_new")) {
-        return fail(error, STATUS_CONFLICT, "it has been removed since the run");
+        return fail(error, STATUS_CONFLICT, "it has been removed meanwhile");
     }
     if (json_array_size(json_object_get(target->stored, "needs")) == 0 &&
         json_array_size(json_object_get(target->stored, "index")) == 0) {
@@ -100,6 +100,7 @@ static enum status prepare_target(struct git_target *target, struct owner owner,
         .context = &preparing,
         .folders = &(struct isolated_folder){REAL, target->folders.common_fd, false},
         .folder_count = 1,
+        .lenders = git_fds_lenders(target->folders, job),
         .kept_fds = kept_fds,
         .kept_count = COUNT_OF(kept_fds),
         .seconds = PREPARE_SECONDS,
@@ -141,6 +142,11 @@ static enum status add_target(struct git_application *application, json_t *store
     return STATUS_OK;
 }
 
+static enum status not_approved(const char *what, struct error *error)
+{
+    return fail(error, STATUS_CORRUPT, "what was stored for %s is not what was approved", what);
+}
+
 /* Notes the stored files by their paths in the workspace. */
 static enum status index_files(const json_t *stored, json_t *by_path, struct error *error)
 {
@@ -151,17 +157,29 @@ static enum status index_files(const json_t *stored, json_t *by_path, struct err
         struct file_path path;
         TRY(file_path_format(&path, error, "%s%s.git/%s", folder, folder[0] == '\0' ? "" : "/",
                              json_get_slice(file, "path").data));
-        TRY(json_put(by_path, path.text, json_incref(file), error));
+        TRY(json_object_get(by_path, path.text) == NULL
+                ? json_put(by_path, path.text, json_incref(file), error)
+                : not_approved(path.text, error));
     }
     return STATUS_OK;
 }
 
+/* A set without `git` has no hash for the list, which may then hold only what `changes` has. */
+static bool has_only_files(const json_t *stored)
+{
+    return json_array_size(json_object_get(stored, "files")) > 0 &&
+           json_array_size(json_object_get(stored, "index")) == 0 &&
+           json_object_size(json_object_get(stored, "pins")) == 0;
+}
+
 static enum status split_changes(struct git_application *application, const json_t *changes,
-                                 struct error *error)
+                                 bool has_git, struct error *error)
 {
     AUTO_JSON json_t *by_path = json_object();
     for (size_t i = 0; i < application->count; i++) {
-        TRY(index_files(application->targets[i].stored, by_path, error));
+        const json_t *stored = application->targets[i].stored;
+        TRY(has_git || has_only_files(stored) ? index_files(stored, by_path, error)
+                                              : not_approved("git", error));
     }
     AUTO_JSON json_t *others = json_array();
     for (size_t i = 0; i < json_array_size(changes); i++) {
@@ -173,10 +191,14 @@ static enum status split_changes(struct git_application *application, const json
             TRY(json_push(others, json_incref(entry), error));
         } else if (!change_states_from_json(entry, &approved) ||
                    !change_states_from_json(file, &stored) ||
+                   !change_state_equal(&approved.old, &stored.old) ||
                    !change_state_equal(&approved.new, &stored.new)) {
-            return fail(error, STATUS_CORRUPT, "what was stored for %s is not what was approved",
-                        json_get_slice(entry, "path").data);
+            return not_approved(json_get_slice(entry, "path").data, error);
         }
+    }
+    if (!has_git &&
+        json_array_size(others) + json_object_size(by_path) != json_array_size(changes)) {
+        return not_approved("git", error);
     }
     json_decref(application->other_changes);
     application->other_changes = TAKE(others);
@@ -204,11 +226,15 @@ enum status git_application_open(const struct sandbox_job *job, struct owner own
     }
     AUTO_JSON json_t *repositories = NULL;
     application->record = located.git;
-    TRY(stored_read(application->record, &repositories, error));
+    struct hash hash;
+    TRY(stored_read(application->record, &repositories, &hash, error));
+    if (git != NULL && !slice_is(json_get_slice(git, "stored"), hash_format(&hash).text)) {
+        return not_approved("git", error);
+    }
     for (size_t i = 0; i < json_array_size(repositories); i++) {
         TRY(add_target(application, json_array_get(repositories, i), git, error));
     }
-    TRY(split_changes(application, json_object_get(job->args, "changes"), error));
+    TRY(split_changes(application, json_object_get(job->args, "changes"), git != NULL, error));
     for (size_t i = 0; i < application->count; i++) {
         struct git_target *target = &application->targets[i];
         const char *folder = json_get_slice(target->stored, "folder").data;
@@ -223,8 +249,8 @@ enum status git_application_open(const struct sandbox_job *job, struct owner own
     }
     for (size_t i = 0; i < application->count; i++) {
         struct git_target *target = &application->targets[i];
-        TRY(git_target_blame(target, prepare_target(target, owner, application->indexes_fd, error),
-                             error));
+        TRY(git_target_blame(
+            target, prepare_target(target, job, owner, application->indexes_fd, error), error));
     }
     return STATUS_OK;
 }

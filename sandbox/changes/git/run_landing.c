@@ -2,6 +2,7 @@
 
 #include "sandbox/changes/contents.h"
 #include "sandbox/changes/git/collect.h"
+#include "sandbox/changes/git/folders.h"
 #include "sandbox/changes/scan.h"
 #include "sandbox/changes/scratch.h"
 
@@ -39,11 +40,14 @@ static enum status check_unchanged(const struct git_run_landing *run, const json
 {
     struct file_path git_path;
     struct file_path path;
-    TRY(beneath_join(json_get_slice(item, "repository").data, slice_of(".git"), &git_path, error));
+    const char *folder = json_get_slice(item, "repository").data;
+    TRY(beneath_join(folder, slice_of(".git"), &git_path, error));
+    if (changes_layer_views(run->layer, git_path.text)) {
+        return STATUS_OK;
+    }
+    TRY(git_folder_locate(run->workspace_fd, folder, &git_path, error));
     TRY(beneath_join(git_path.text, slice_of(name), &path, error));
-    return changes_layer_views(run->layer, git_path.text)
-               ? STATUS_OK
-               : baseline_check(run->layer->baseline, run->workspace_fd, path.text, false, error);
+    return baseline_check(run->layer->baseline, run->workspace_fd, path.text, false, error);
 }
 
 /* Without a view, `before` is the live repository, and shows people's work as if it were older. */
@@ -75,6 +79,36 @@ static enum status check_unviewed(const struct git_run_landing *run,
     return STATUS_OK;
 }
 
+static bool is_folder(int tree_fd, const char *path)
+{
+    struct stat about;
+    struct error ignored;
+    return beneath_stat(tree_fd, path, &about, &ignored) == STATUS_OK && S_ISDIR(about.st_mode);
+}
+
+/* Without a view, what code does in a submodule is written to the `.git` of the repository above.
+ */
+static enum status add_submodules(const struct git_run_landing *run, struct string_list *git_paths,
+                                  struct error *error)
+{
+    AUTO_STRINGS struct string_list folders = {0};
+    for (size_t i = 0; i < git_paths->count; i++) {
+        TRY(string_list_add(&folders, beneath_folder(git_paths->items[i]), error));
+    }
+    TRY(git_repositories_add_submodules(run->layer->after_fd, &(struct hidden){0}, &folders,
+                                        error));
+    for (size_t i = 0; i < folders.count; i++) {
+        struct file_path path;
+        TRY(git_folder_locate(run->layer->after_fd, folders.items[i], &path, error));
+        if (is_folder(run->layer->upper_fd, path.text)) {
+            TRY(beneath_join(folders.items[i], slice_of(".git"), &path, error));
+            TRY(string_list_include(git_paths, slice_of(path.text), error));
+        }
+    }
+    string_list_sort(git_paths);
+    return STATUS_OK;
+}
+
 enum status git_add_run_landing(const struct git_run_landing *run, json_t *set, struct error *error)
 {
     AUTO_STRINGS struct string_list folders = {0};
@@ -82,6 +116,7 @@ enum status git_add_run_landing(const struct git_run_landing *run, json_t *set, 
     if (folders.count == 0) {
         return STATUS_OK;
     }
+    TRY(run->layer->keeps_scratch ? STATUS_OK : add_submodules(run, &folders, error));
     const struct git_work work = {.purpose = GIT_FOR_RUN,
                                   .job = run->job,
                                   .owner = run->owner,
@@ -96,6 +131,14 @@ enum status git_add_run_landing(const struct git_run_landing *run, json_t *set, 
     for (size_t i = 0; i < json_array_size(landing.left_out); i++) {
         TRY(left_out_add(&left_out, -1, json_slice(json_array_get(landing.left_out, i)).data, "git",
                          error));
+    }
+    for (size_t i = 0; i < folders.count; i++) {
+        struct file_path path;
+        TRY(beneath_join(folders.items[i], slice_of("worktrees"), &path, error));
+        TRY(is_folder(run->layer->upper_fd, path.text) &&
+                    is_folder(run->layer->before_fd, path.text)
+                ? left_out_add(&left_out, -1, path.text, "git", error)
+                : STATUS_OK);
     }
     TRY(left_out == NULL ? STATUS_OK : json_put(set, "left_out", TAKE(left_out), error));
     if (landing.git == NULL && landing.files == NULL) {

@@ -5,11 +5,11 @@
 #include "sandbox/changes/git/plan.h"
 #include "sandbox/git/ids.h"
 
-static enum status read_index(const struct plan *plan, const struct git *lender,
-                              const struct plan_side *side, json_t **entries, struct error *error)
+static enum status read_index(const struct git *lender, const struct plan_side *side,
+                              json_t **entries, struct error *error)
 {
     struct git git;
-    TRY(git_listing_adopt(lender, plan->is_sha256, side->fds.own_fd, &git, error));
+    TRY(git_listing_adopt(lender, side->fds.own_fd, &git, error));
     return git_listing_of_index(&git, entries, error);
 }
 
@@ -60,10 +60,10 @@ enum status staged_find_for_run(struct plan *plan, struct error *error)
     AUTO_JSON json_t *after = NULL;
     AUTO_JSON json_t *real = NULL;
     AUTO_STRINGS struct string_list paths = {0};
-    TRY(read_index(plan, &plan->seen, &plan->before, &before, error));
-    TRY(read_index(plan, &plan->hostile, &plan->after, &after, error));
+    TRY(read_index(&plan->seen, &plan->before, &before, error));
+    TRY(read_index(&plan->hostile, &plan->after, &after, error));
     TRY(git_listing_compare(before, after, &paths, error));
-    TRY(paths.count == 0 ? STATUS_OK : read_index(plan, &plan->landed, &plan->real, &real, error));
+    TRY(paths.count == 0 ? STATUS_OK : read_index(&plan->landed, &plan->real, &real, error));
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
         if (strcmp(git_listing_lines(before, path), git_listing_lines(real, path)) != 0) {
@@ -138,8 +138,8 @@ static enum status check_out(struct plan *plan, struct checkout *checkout, const
         return add_update(plan, path, staged, new, error);
     }
     if (checkout->before == NULL) {
-        TRY(read_index(plan, &plan->seen, &plan->before, &checkout->before, error));
-        TRY(read_index(plan, &plan->hostile, &plan->after, &checkout->after, error));
+        TRY(read_index(&plan->seen, &plan->before, &checkout->before, error));
+        TRY(read_index(&plan->hostile, &plan->after, &checkout->after, error));
     }
     /* The draft began with this staged, and has worked on from there. It is shown as replaced. */
     if (strcmp(staged, git_listing_lines(checkout->before, path)) == 0 &&
@@ -193,13 +193,13 @@ enum status staged_find_for_submit(struct plan *plan, struct error *error)
     TRY(git_listing_of_commit(&plan->full, new, &checkout.new, error));
     TRY(git_listing_compare(checkout.old, checkout.new, &paths, error));
     struct git index;
-    TRY(git_listing_adopt(&plan->full, plan->is_sha256, plan->real.fds.own_fd, &index, error));
+    TRY(git_listing_adopt(&plan->full, plan->real.fds.own_fd, &index, error));
     TRY(git_listing_of_index(&index, &checkout.real, error));
     for (size_t i = 0; i < paths.count; i++) {
         TRY(check_out(plan, &checkout, paths.items[i], error));
     }
     /* A trial, since a staged file may be in the way of a new folder. */
-    enum status status = git_listing_update(&index, plan->is_sha256, plan->index, error);
+    enum status status = git_listing_update(&index, plan->index, error);
     if (status != STATUS_CONFLICT) {
         return status;
     }

@@ -95,8 +95,8 @@ static enum status show_trees(struct plan *plan, const json_t *old, const json_t
     const char *commit = plan_resolve(plan, GIT_HEAD);
     struct git_id trees[2];
     TRY(plan_show(plan, "staged", item, error));
-    TRY(git_listing_make_tree(&plan->full, plan->is_sha256, commit, old, &trees[0], error));
-    TRY(git_listing_make_tree(&plan->full, plan->is_sha256, commit, new, &trees[1], error));
+    TRY(git_listing_make_tree(&plan->full, commit, old, &trees[0], error));
+    TRY(git_listing_make_tree(&plan->full, commit, new, &trees[1], error));
     TRY(json_put(item, "old", json_string(trees[0].text), error));
     TRY(json_put(item, "new", json_string(trees[1].text), error));
 

@@ -4,11 +4,6 @@
 
 #define LIST_LIMIT (256 * MIB)
 
-struct trailer {
-    struct hash hash;
-    uint64_t size;
-};
-
 static enum status list_file(int stored_fd, json_t *repository, const struct change *change,
                              struct error *error)
 {
@@ -35,12 +30,14 @@ enum status stored_add_text(int stored_fd, json_t *repository, struct change *ch
     return file_write_fd(stored_fd, content, error);
 }
 
-enum status stored_finish(int stored_fd, const json_t *repositories, struct error *error)
+enum status stored_finish(int stored_fd, const json_t *repositories, struct hash *hash,
+                          struct error *error)
 {
     AUTO_BUFFER struct buffer text = buffer_make(LIST_LIMIT);
     json_append(&text, repositories);
-    const struct trailer trailer = {hash_of(buffer_slice(&text)), htobe64(text.length)};
-    buffer_append(&text, slice_make(&trailer, sizeof trailer));
+    *hash = hash_of(buffer_slice(&text));
+    const uint64_t size = htobe64(text.length);
+    buffer_append(&text, slice_make(&size, sizeof size));
     TRY(buffer_check(&text, error));
     return lseek(stored_fd, 0, SEEK_END) < 0 ? fail_errno(error, "cannot seek")
                                              : file_write_fd(stored_fd, buffer_slice(&text), error);
@@ -51,21 +48,22 @@ static enum status damaged(struct error *error)
     return fail(error, STATUS_CORRUPT, "what was stored for git is missing or damaged");
 }
 
-enum status stored_read(struct extent record, json_t **repositories, struct error *error)
+enum status stored_read(struct extent record, json_t **repositories, struct hash *hash,
+                        struct error *error)
 {
-    struct trailer trailer;
+    uint64_t trailer = 0;
     const int64_t end = record.length - (int64_t)sizeof trailer;
     if (end < 0 ||
         pread(record.fd, &trailer, sizeof trailer, record.offset + end) != sizeof trailer ||
-        be64toh(trailer.size) > (uint64_t)end) {
+        be64toh(trailer) > (uint64_t)end) {
         return damaged(error);
     }
-    const int64_t size = (int64_t)be64toh(trailer.size);
+    const int64_t size = (int64_t)be64toh(trailer);
     AUTO_BUFFER struct buffer text = buffer_make(LIST_LIMIT);
     TRY(extent_read((struct extent){record.fd, record.offset + end - size, size}, &text, error));
-    const struct hash hash = hash_of(buffer_slice(&text));
-    return hash_equal(&hash, &trailer.hash)
-               ? json_parse_stored(buffer_slice(&text), repositories, error)
+    *hash = hash_of(buffer_slice(&text));
+    return json_parse_stored(buffer_slice(&text), repositories, error) == STATUS_OK
+               ? STATUS_OK
                : damaged(error);
 }
 
@@ -74,5 +72,8 @@ enum status stored_read_file(const json_t *file, struct change *change, struct e
     *change = (struct change){.path = (char *)json_get_slice(file, "path").data,
                               .new.bytes = json_get_integer(file, "new_bytes"),
                               .stored_at = json_get_integer(file, "at")};
-    return change_states_from_json(file, change) ? STATUS_OK : damaged(error);
+    return change_states_from_json(file, change) && change->new.bytes >= 0 &&
+                   change->stored_at >= 0 && change->stored_at < INT64_MAX / 2
+               ? STATUS_OK
+               : damaged(error);
 }

@@ -1,6 +1,6 @@
 /*
- * What goes to git, as one record of a set's contents: the bytes of files, then a list in JSON, its
- * hash, and its size (64 bits, big endian). The list has an item for each repository:
+ * What goes to git, as one record of a set's contents: the bytes of files, then a list in JSON, and
+ * its size (64 bits, big endian). The list has an item for each repository:
  *
  *   folder, is_sha256
  *   is_new  it is yet to be made
@@ -11,7 +11,8 @@
  *   needs   the ids of what the repository has already, and the rest builds on
  *   index   as git_listing_update() takes it
  *
- * The moves are not here. They are read from the `git` that people approved.
+ * The moves are not here. They are read from the `git` that people approved, whose `stored` is the
+ * hash of this list. So their digest fixes every byte that lands.
  */
 #pragma once
 
@@ -26,10 +27,10 @@ MUST_CHECK enum status stored_add_file(int stored_fd, json_t *repository,
 MUST_CHECK enum status stored_add_text(int stored_fd, json_t *repository, struct change *change,
                                        struct slice content, struct error *error);
 
-MUST_CHECK enum status stored_finish(int stored_fd, const json_t *repositories,
+/* Both give the hash of the list. */
+MUST_CHECK enum status stored_finish(int stored_fd, const json_t *repositories, struct hash *hash,
                                      struct error *error);
-
-MUST_CHECK enum status stored_read(struct extent record, json_t **repositories,
+MUST_CHECK enum status stored_read(struct extent record, json_t **repositories, struct hash *hash,
                                    struct error *error);
 
 /* An item of `files`. Its path is borrowed, and `stored_at` counts from the record's start. */

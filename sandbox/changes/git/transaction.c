@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <stdio.h>
+#include <sys/file.h>
 
 #include "base/encoding.h"
 #include "base/text.h"
@@ -74,12 +75,8 @@ static enum status unlock(struct git_fds folders, int temp_fd, const char *path,
     return remove_empty_folders(folders, path, error);
 }
 
-enum status git_transaction_recover(struct git_fds folders, struct error *error)
+static enum status unlock_all(struct git_fds folders, int temp_fd, struct error *error)
 {
-    AUTO_CLOSE int temp_fd = beneath_open(folders.own_fd, GIT_TEMP_FOLDER, BENEATH_FOLDER);
-    if (temp_fd < 0) {
-        return errno == ENOENT ? STATUS_OK : fail_errno(error, GIT_TEMP_FOLDER " is in the way");
-    }
     AUTO_STRINGS struct string_list names = {0};
     TRY(beneath_list(temp_fd, "", SIZE_MAX, &names, error));
     for (size_t i = 0; i < names.count; i++) {
@@ -97,6 +94,17 @@ enum status git_transaction_recover(struct git_fds folders, struct error *error)
                : fail_errno(error, "cannot remove " GIT_TEMP_FOLDER);
 }
 
+enum status git_transaction_recover(struct git_fds folders, struct error *error)
+{
+    AUTO_CLOSE int temp_fd = beneath_open(folders.own_fd, GIT_TEMP_FOLDER, BENEATH_FOLDER);
+    if (temp_fd < 0) {
+        return errno == ENOENT ? STATUS_OK : fail_errno(error, GIT_TEMP_FOLDER " is in the way");
+    }
+    return flock(temp_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK
+               ? fail(error, STATUS_SYSTEM, "another apply is at work in it")
+               : unlock_all(folders, temp_fd, error);
+}
+
 enum status git_transaction_begin(struct git_transaction *transaction, struct git_fds folders,
                                   struct error *error)
 {
@@ -106,7 +114,11 @@ enum status git_transaction_begin(struct git_transaction *transaction, struct gi
         return beneath_blame_owner(folders.own_fd, "", S_IWUSR | S_IXUSR, error);
     }
     transaction->temp_fd = beneath_open(folders.own_fd, GIT_TEMP_FOLDER, BENEATH_FOLDER);
-    return transaction->temp_fd < 0 ? fail_errno(error, "cannot write in it") : STATUS_OK;
+    if (transaction->temp_fd < 0) {
+        return fail_errno(error, "cannot write in it");
+    }
+    flock(transaction->temp_fd, LOCK_EX); /* where that fails, so does the look for it */
+    return STATUS_OK;
 }
 
 static mode_t folder_mode(const struct git_transaction *transaction)
@@ -208,8 +220,9 @@ enum status git_transaction_commit(const struct git_transaction *transaction,
 
 enum status git_transaction_end(struct git_transaction *transaction, struct error *error)
 {
-    enum status status =
-        transaction->temp_fd < 0 ? STATUS_OK : git_transaction_recover(transaction->folders, error);
+    enum status status = transaction->temp_fd < 0
+                             ? STATUS_OK
+                             : unlock_all(transaction->folders, transaction->temp_fd, error);
     fd_close(&transaction->temp_fd);
     for (size_t i = 0; i < transaction->count; i++) {
         free(transaction->locks[i].path);

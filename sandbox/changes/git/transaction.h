@@ -7,9 +7,8 @@
  */
 #pragma once
 
+#include "sandbox/changes/git.h"
 #include "sandbox/git/refs.h"
-
-#define GIT_TEMP_FOLDER "assent-apply"
 
 enum git_fate {
     GIT_KEEP = 0, /* it is only locked */
@@ -32,7 +31,7 @@ struct git_transaction {
 
 #define GIT_NO_TRANSACTION ((struct git_transaction){{-1, -1}, -1, NULL, 0})
 
-/* Takes away what an earlier one has left. */
+/* Takes away what an earlier one has left. Fails if its process is still there. */
 MUST_CHECK enum status git_transaction_recover(struct git_fds folders, struct error *error);
 
 MUST_CHECK enum status git_transaction_begin(struct git_transaction *transaction,

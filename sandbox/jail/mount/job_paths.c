@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "sandbox/changes/changes.h"
 #include "sandbox/confine/namespace.h"
 
 #define BORROWED_WORKSPACE NAMESPACE_ROOT "/workspace"
@@ -138,6 +139,9 @@ enum status job_paths_find_git(struct job_paths *paths, struct error *error)
 {
     git_repositories_release(&paths->git);
     TRY(git_repositories_find(&paths->job, paths->owner, &paths->git, error));
+    if (paths->job.writes != SANDBOX_READ_ONLY) {
+        changes_unlock_git(&paths->git, paths->owner);
+    }
     bool is_reviewed = paths->job.writes == SANDBOX_STAGED && !paths->applies_at_once;
     return is_reviewed || paths->job.hide.count > 0
                ? STATUS_OK
@@ -164,7 +168,8 @@ static enum status open_git(struct job_paths *paths, struct error *error)
         task == SANDBOX_APPLY_CHANGES) {
         return STATUS_OK;
     }
-    if (task != SANDBOX_PYTHON && task != SANDBOX_SHELL && task != SANDBOX_CALL) {
+    if (task != SANDBOX_PYTHON && task != SANDBOX_SHELL && task != SANDBOX_CALL &&
+        task != SANDBOX_UNLOCK_GIT) {
         return paths->job.hide.count == 0 ? STATUS_OK : hide_history(paths, error);
     }
     TRY(job_paths_find_git(paths, error));

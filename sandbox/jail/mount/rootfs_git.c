@@ -13,6 +13,8 @@ static const char SETTINGS[] = "[safe]\n"
                                "\teditor = true\n"
                                "[gc]\n"
                                "\tauto = 0\n"
+                               "[maintenance]\n"
+                               "\tauto = false\n"
                                "[include]\n"
                                "\tpath = " GIT_VIEW_OBJECTS "/" GIT_VIEW_SETTINGS "\n"
                                "[includeIf \"gitdir:" SANDBOX_WORKSPACE "/\"]\n"
@@ -24,6 +26,11 @@ static const char SETTINGS[] = "[safe]\n"
 static const char DRAFT_SETTINGS[] = "[core]\n"
                                      "\tcheckStat = minimal\n"
                                      "\ttrustctime = false\n";
+
+/* Root's files are shown as another's, which the index does not say: git would store them all anew.
+ */
+static const char BORROWED_SETTINGS[] = "[core]\n"
+                                        "\tcheckStat = minimal\n";
 
 static void append_setting(struct buffer *out, const char *key, const char *value)
 {
@@ -56,6 +63,9 @@ enum status rootfs_configure_git(const struct sandbox_job *job, struct error *er
     append_identity(&text, "author", job);
     append_identity(&text, "committer", job);
     buffer_append_text(&text, job->draft == NULL ? "" : DRAFT_SETTINGS);
+    const bool is_borrowed =
+        job->host_workspace != NULL && strcmp(job->workspace, job->host_workspace) != 0;
+    buffer_append_text(&text, is_borrowed ? BORROWED_SETTINGS : "");
     TRY(buffer_check(&text, error));
     return namespace_write(ROOTFS WORKSPACE_SETTINGS, buffer_slice(&text), error);
 }

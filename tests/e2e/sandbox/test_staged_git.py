@@ -1,5 +1,11 @@
 """Git under `review`: what is committed is shown, put to the rules, and lands as shown."""
 
+import concurrent.futures
+import shutil
+
+import pytest
+
+from harness import eventually
 from hosts import ONE_HOST, ROOT_AND_USER
 from workbench import Workbench, assert_ends, host, kinds  # noqa: F401
 
@@ -92,3 +98,45 @@ def test_replaying_a_drafts_commit_reveals_no_hidden_blob(host):
     assert "leak is missing, or hidden" in shown["result"]["notice"]
     assert_ends(submitted, "failed", "leak is missing, or hidden")
     assert "+secret" not in str([shown, submitted])
+
+
+@ONE_HOST
+def test_a_clone_of_the_workspace_lands_and_a_marked_file_blocks_no_switch(host):
+    bench, person = repository(host)
+    person("touch -d yesterday a; git status; git branch old HEAD~")
+    action = bench.agent.shell("git clone -q . copy; git update-index --assume-unchanged a")
+    assert bench.accept(action)["status"] == "succeeded"
+    assert person("git switch -q old; cd copy; git fsck; git log -1 --format=%s") == "6\n"
+
+
+@ONE_HOST
+def test_a_repository_that_borrows_from_a_mount_takes_commits(host):
+    lender = host.folder()
+    bench, person = repository(host, mounts={str(lender): str(lender)})
+    person(f"mv .git/objects {lender}; mkdir -p .git/objects/info;"
+           f"echo {lender}/objects > .git/objects/info/alternates")
+    action = bench.agent.shell("echo 7 > a; git commit -qam 7")
+    assert "-6\n+7\n" in action["commits"][0]["changes"][0]["diff"]
+    assert "notice" not in bench.accept(action)["result"]
+    assert person("git fsck; git status -s; git log -1 --format=%s") == "7\n"
+
+
+@ONE_HOST
+@pytest.mark.parametrize("keeps_spool", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_direct_writes_that_are_cut_off_leave_no_lock_of_ours(host, keeps_spool):
+    bench, person = repository(host, file_write=True)
+    main = host.folder()
+    person(f"mv .git a .env {main}; git -C {main} worktree add -qb work $PWD")
+    own = person("git rev-parse --git-dir").strip()
+    person(f"touch {own}/index.lock")  # at which the apply waits, with the branch locked
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        pool.submit(bench.agent.shell, "echo 7 > a; git commit -qam 7")
+        eventually(lambda: person(f"find {main} -name work.lock"))
+        bench.gateway.kill()
+    person(f"flock {own}/assent-apply true")
+    if not keeps_spool:  # as on another node
+        shutil.rmtree(bench.gateway.folder / "staged")
+    bench.gateway.start()
+    if not keeps_spool:
+        bench.output("true")
+    assert person(f"find {main} -name '*.lock' -o -name assent-apply") == f"{own}/index.lock\n"

@@ -1,8 +1,11 @@
 /* What a staged run does with git is shown in full, and lands as the run left it. */
 #include <fnmatch.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 
 #include "base/file.h"
+#include "sandbox/changes/contents.h"
+#include "sandbox/changes/git/stored.h"
 #include "tests/unit/sandbox/changes/git_summary.h"
 #include "tests/unit/sandbox/staging.h"
 #include "tests/unit/test.h"
@@ -105,6 +108,16 @@ TEST(the_index_and_the_stash_carry_on)
                {"git stash clear", "stash-* | | |"});
 }
 
+TEST(a_split_or_sparse_index_is_read_whole)
+{
+    TAKE_STEPS(REPOSITORY "; mkdir d; echo d > d/d; git add d; git commit -qm d;"
+                          "git update-index --index-version 4 --split-index",
+               {"echo 3 > b; git add -u; git update-index --skip-worktree c", "| | [~b] | ~b"},
+               {"git update-index --no-split-index --no-skip-worktree c;"
+                "git sparse-checkout set --cone --sparse-index",
+                "| | [] |*-d/d"});
+}
+
 TEST(a_merge_or_rebase_with_conflicts_is_finished_in_a_later_run)
 {
     TAKE_STEPS(REPOSITORY, {"! git merge side", "| | [] [~a] [~a] | +.git/MERGE_HEAD*~a"},
@@ -126,7 +139,7 @@ TEST(a_new_repository_lands_with_its_settings_shown)
         {"git init -b main --object-format=sha256",
          "HEAD | | | +.git/config +.git/description +.git/info/exclude"},
         {HISTORY, "main side | one[+a +b] *side[~a]* | | +a +b +c"},
-        {"git config core.pager evil; mkdir -p .git/hooks; ln -s ../../a .git/hooks/pre-push",
+        {"git config core.pager evil; ln -s ../../a .git/hooks/pre-push",
          "| | | ~.git/config +.git/hooks/pre-push"},
         {"git clone --template= --depth 1 file://$PWD lib", "lib:HEAD * | lib:two[+lib/a*"},
         {"git init --template= old; git -C old update-ref HEAD $(git cat-file commit main~ | sed "
@@ -143,6 +156,15 @@ TEST(a_submodule_that_a_run_clones_lands_as_a_repository)
                {"git -c protocol.file.allow=always submodule add " STAGING_OUTSIDE "/lib",
                 "lib:HEAD * | lib:its[] | [+.gitmodules +lib] | ~.git/config*+lib/.git/config*"});
     staging_shell(STAGING_WORKSPACE, "git -C lib log --format=%s | grep -qx its");
+}
+
+TEST(a_commit_in_a_submodule_of_an_inner_repository_lands)
+{
+    TAKE_STEPS("git init -q -b main ../outside/lib; git -C ../outside/lib commit -qm its "
+               "--allow-empty;" REPOSITORY "; git init -q in;"
+               "git -C in -c protocol.file.allow=always submodule -q add " STAGING_OUTSIDE "/lib",
+               {"git -C in/lib commit --allow-empty -m more", "in/lib:main | in/lib:more[] | |"});
+    staging_shell(STAGING_WORKSPACE, "git -C in/lib log --format=%s | grep -qx more");
 }
 
 static const json_t *first_of(const struct tool_result *outcome, const char *part)
@@ -254,12 +276,15 @@ TEST(what_git_would_not_have_made_is_refused_with_the_reason)
         {"git tag blob HEAD:a", "neither a commit nor a tag"},
         {"git tag -am x v1; cp .git/refs/tags/v1 .git/refs/heads/side", "must name a commit"},
         {"git branch $'\\xff'", "not UTF-8"},
-        {"echo junk > .git/index", "git ls-files failed"},
+        {"echo junk > .git/index", "index is damaged"},
         {"git update-index --add --cacheinfo 100644,$(printf %040d 1),x", "x is missing"},
         {"mkfifo .git/pipe", "is a FIFO"},
         {"echo x > .env; git add .env; git commit -qm env; rm .env", ".env, which is hidden"},
         {"git update-index --add --cacheinfo 100644,$(git rev-parse :a),.env", "which is hidden"},
         {"rm -rf .git", "cannot be removed"},
+        {"mv .git .store; echo gitdir: .store > .git", "cannot be moved elsewhere"},
+        {"git clone -q --shared . copy", "borrows objects"},
+        {"git init -q new; git -C new config extensions.refStorage reftable", "in a reftable"},
     };
     static char *hide[] = {".env"};
     struct sandbox_job job = staging_reset();
@@ -329,12 +354,53 @@ TEST(an_apply_that_cannot_go_ahead_changes_nothing)
     assert_changes_nothing(&job, &outcome, TOOL_DRIFTED, "has lost");
 }
 
+/* As somebody would who can write to the spool, and knows its format. */
+static void alter_stored(const char *key, json_t *addition)
+{
+    struct error error;
+    struct hash hash;
+    AUTO_CHANGE_SET struct change_set set = {0};
+    AUTO_JSON json_t *list = NULL;
+    AUTO_CLOSE int contents_fd = open(STAGING_SPOOL "/" SANDBOX_CONTENTS, O_RDWR | O_CLOEXEC);
+    AUTO_CLOSE int stored_fd = memfd_create("altered", MFD_CLOEXEC);
+    assert_ok(contents_locate(contents_fd, &set, &error));
+    assert_ok(stored_read(set.git, &list, &hash, &error));
+    assert_ok(extent_copy(set.git, stored_fd, NULL, &error));
+    json_t *repository = json_array_get(list, 0);
+    struct change hook = {.path = (char[]){"hooks/pre-push"}, .new.mode = S_IFREG | 0755};
+    assert_ok(addition == NULL
+                  ? stored_add_text(stored_fd, repository, &hook, slice_of("x"), &error)
+                  : json_push(json_object_get(repository, key), addition, &error));
+    assert_ok(stored_finish(stored_fd, list, &hash, &error));
+    assert_ok(contents_store_git(contents_fd, stored_fd, &error));
+}
+
+TEST(an_altered_spool_lands_nothing)
+{
+    static const char *const SCRIPTS[] = {NEW_COMMIT, "git config core.pager less"};
+    struct sandbox_job job = staging_reset();
+    staging_shell(STAGING_WORKSPACE, REPOSITORY);
+    for (size_t i = 0; i < 2 * COUNT_OF(SCRIPTS); i++) {
+        AUTO_TOOL_RESULT struct tool_result outcome = {0};
+        staging_run(&job, SCRIPTS[i / 2], &outcome);
+        alter_stored("index", i % 2 == 0
+                                  ? NULL
+                                  : json_pack("{ss ss ss}", "path", "x", "old", "", "new",
+                                              "160000 "
+                                              "1111111111111111111111111111111111111111 0\n"));
+        assert_changes_nothing(&job, &outcome, TOOL_FAILED, "not what was approved");
+    }
+}
+
 int main(void)
 {
     staging_enter();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_commit_and_each_move_is_shown),
         cmocka_unit_test(the_index_and_the_stash_carry_on),
+        cmocka_unit_test(a_split_or_sparse_index_is_read_whole),
+        cmocka_unit_test(a_commit_in_a_submodule_of_an_inner_repository_lands),
+        cmocka_unit_test(an_altered_spool_lands_nothing),
         cmocka_unit_test(a_merge_or_rebase_with_conflicts_is_finished_in_a_later_run),
         cmocka_unit_test(a_new_repository_lands_with_its_settings_shown),
         cmocka_unit_test(a_submodule_that_a_run_clones_lands_as_a_repository),
