@@ -2,12 +2,13 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
 import postgres
 from harness import Client, Gateway, assent
-from keep_state import KEPT, format_of
+from keep_state import KEPT, fixed_folder, format_of
 
 
 def each_kept(part):
@@ -106,3 +107,26 @@ def test_an_old_backup_is_restored(kept, tmp_path):
         gateway.stop()
     assent("audit", "verify", gateway.export(), "--key", told["key"],
            "--extends", kept / "export/checkpoint")
+
+
+@pytest.fixture
+def folder():
+    with fixed_folder() as made:
+        yield made
+
+
+@pytest.mark.parametrize("archive", sorted(KEPT.glob("held-commit-*")), ids=lambda path: path.name)
+def test_a_commit_that_a_release_held_is_shown_and_applies(archive, folder):
+    subprocess.run(["tar", "-xpf", archive, "--no-same-owner"], cwd=folder, check=True)
+    told, gateway = told_by(folder / "state"), Gateway(folder / "state", database="sqlite")
+    bo, held = Client(gateway, "bo", told["bo"]), told["action"]
+    try:
+        gateway.start()
+        assert held.items() <= bo.fetch(held).items()
+        done = bo.wait(bo.approve(held).expect(200))
+        assert done["status"] == "succeeded", done
+    finally:
+        gateway.stop()
+    landed = subprocess.check_output("git fsck && git status -s && git rev-parse HEAD", shell=True,
+                                     cwd=gateway.folder / "workspaces/bot", text=True)
+    assert landed == held["result"]["stdout"]

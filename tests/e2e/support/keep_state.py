@@ -5,12 +5,16 @@
 Run it when a release has a new format. The keys and the tokens that it keeps guard nothing.
 """
 
+import contextlib
+import fcntl
 import json
+import os
 import pathlib
 import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 
 import postgres
@@ -105,7 +109,45 @@ def keep(commit, database, scratch):
         gateway.command("backup", folder / "backup")
 
 
+@contextlib.contextmanager
+def fixed_folder():
+    """A held action is bound to the path of its workspace. One test at a time gets this one."""
+    folder = pathlib.Path("/tmp/assent-kept")
+    lock = os.open(folder.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        os.close(lock)
+
+
+def keep_held_commit(commit, scratch):
+    """As an archive, since git cannot hold a `.git`."""
+    policy = one_profile(file_write="review", approval_required=False,
+                         approval={"expires": "3650d"})
+    gateway = Gateway(scratch / "state", policy, "{}", database="sqlite")
+    try:
+        bot, bo = gateway.start().agent(), gateway.user()
+        git = "git -c user.name=bot -c user.email=bot@example.com"
+        first = bot.shell(f"git init -q --template=; echo 1 > a; git add a; {git} commit -qm one")
+        bot.wait(bo.approve(first).expect(200))
+        held = bo.fetch(bot.shell(f"echo 2 > a; {git} commit -qam two; git rev-parse HEAD"))
+    finally:
+        gateway.stop()
+    told = {"made_by": commit, "bo": bo.token,
+            "action": {name: held[name] for name in ("id", "digest", "result", "changes")}}
+    (gateway.folder / "told.json").write_text(json.dumps(told))
+    with tarfile.open(KEPT / f"held-commit-{commit}.tar.xz", "w:xz") as archive:
+        archive.add(gateway.folder, "state", filter=lambda member: (
+            None if "assent.db-" in member.name else member))
+
+
 if __name__ == "__main__":
     for database in "sqlite", postgres.fresh_database():
         with tempfile.TemporaryDirectory() as scratch:
             keep(sys.argv[1], database, pathlib.Path(scratch))
+    with fixed_folder() as scratch:
+        keep_held_commit(sys.argv[1], scratch)
