@@ -7,6 +7,7 @@
 #include "sandbox/confine/namespace.h"
 #include "sandbox/git/cache.h"
 #include "sandbox/git/copy.h"
+#include "sandbox/git/draft/person.h"
 #include "sandbox/git/index.h"
 #include "sandbox/git/marks.h"
 #include "sandbox/git/refs.h"
@@ -30,6 +31,7 @@ struct making {
     int64_t *copied_bytes; /* for all views together */
     struct hash digest;
     struct buffer settings;
+    const struct git_person *person;
 };
 
 static void making_release(struct making *making)
@@ -122,6 +124,11 @@ static enum status take_marks(struct making *making, struct error *error)
     TRY(git_read_file(making->cache_fd, GIT_CACHE_SPARSE, &marks.patterns, error));
     TRY(git_marks_write(&marks, making->git_fd, &making->settings, error));
     return buffer_check(&making->settings, error);
+}
+
+static enum status lend_person(struct making *making, struct error *error)
+{
+    return git_person_lend(making->person, making->git_fd, error);
 }
 
 /* An operator may have given the drafts a disk of their own. */
@@ -237,6 +244,7 @@ static enum status make_one(struct making *making, struct buffer *includes, stru
         &within,   making->git_fd, making->digest,     view->is_lasting};
     TRY(git_cache_open(&request, &making->cache_fd, error));
     TRY(as_owner(take_marks, making, error));
+    TRY(as_owner(lend_person, making, error));
     TRY(write_settings(making, includes, error));
     return view->is_lasting ? link_packs(making, error)
                             : bind_objects(making, making->cache_fd, error);
@@ -297,10 +305,14 @@ static enum status make_all(const struct git_view *view, struct git_repositories
     TRY(path_map_open_root(view->objects, &objects_fd, error));
     TRY(path_map_open_root(view->job->workspace, &workspace_fd, error));
     TRY(hidden_find(workspace_fd, view->job, &hidden, error));
+    AUTO_GIT_PERSON struct git_person person =
+        view->is_lasting ? git_person_of(view->job->host_workspace, view->owner)
+                         : (struct git_person){0};
     int64_t copied_bytes = 0;
     const struct making shared = {.view = view,
                                   .copied_bytes = &copied_bytes,
                                   .hidden = &hidden,
+                                  .person = &person,
                                   .workspace_fd = workspace_fd,
                                   .objects_fd = objects_fd,
                                   .git_fd = -1,
