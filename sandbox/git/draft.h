@@ -26,6 +26,13 @@ struct git_draft {
 MUST_CHECK enum status git_draft_note(const struct git_draft *draft, const json_t *git,
                                       json_t *branch_only, json_t **note, struct error *error);
 
+/*
+ * STATUS_CONFLICT if code has begun a merge or a rebase in a `.git` of the view, and not ended it.
+ * To land that would leave people with its markers and its detached HEAD.
+ */
+MUST_CHECK enum status git_draft_check_finished(const struct git_draft *draft, const char *path,
+                                                struct error *error);
+
 /* Adds the workspace's repository at a path such as "lib/.git", if it is a plain one with no view.
  */
 MUST_CHECK enum status git_draft_include(const struct git_draft *draft,

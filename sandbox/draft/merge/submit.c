@@ -48,6 +48,10 @@ static enum status collect_git(struct submission *submission, const struct sandb
     if (folders.count == 0 || json_object_get(job->args, "paths") != NULL) {
         return STATUS_OK;
     }
+    const struct git_draft draft = trees_for_git(trees);
+    for (size_t i = 0; !submission->is_shown && i < folders.count; i++) {
+        TRY(git_draft_check_finished(&draft, folders.items[i], error));
+    }
     const struct git_work work = {
         .purpose = submission->is_shown ? GIT_FOR_SHOW : GIT_FOR_SUBMIT,
         .job = job,

@@ -34,6 +34,24 @@ static enum status check_finished(const struct draft_sides *sides, struct error 
     return STATUS_OK;
 }
 
+enum status git_draft_check_finished(const struct git_draft *draft, const char *path,
+                                     struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(UNFINISHED); i++) {
+        struct file_path mark;
+        TRY(beneath_join(path, slice_of(UNFINISHED[i].path), &mark, error));
+        /* A lock that a killed git has left changes nothing that would land. */
+        if (!slice_ends_with(slice_of(mark.text), ".lock") &&
+            beneath_identity(draft->view_fd, mark.text) != 0 &&
+            beneath_identity(draft->base_fd, mark.text) == 0) {
+            return fail(error, STATUS_CONFLICT,
+                        "a %s is under way in the draft's %s. Finish or abort it, and submit again",
+                        UNFINISHED[i].name, path);
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status plan_one(const struct draft_phase *phase, const char *folder, json_t *note,
                             struct buffer *notice, struct error *error)
 {

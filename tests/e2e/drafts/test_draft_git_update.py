@@ -186,3 +186,15 @@ def test_line_ends_that_git_converts_are_no_change_after_only_a_branch_has_lande
     assert draft.update()["conflicts"] == []
     assert draft.status() == [" M a"]
     assert draft.run("git diff --numstat; grep -c $'\\r$' a") == "1\t1\ta\n20\n"
+
+
+def test_nobody_is_asked_about_half_a_rebase_or_a_merge(repositories):
+    ana = repositories.person()
+    draft = repositories.draft(ana, "git switch -qc side; edit a 1 one; commit One; "
+                                    "git switch -q main; edit a 1 two; commit Two")
+    for verb in "rebase", "merge":
+        draft.run(f"! git {verb} side")
+        assert f"a {verb} is under way in the draft" in draft.submit_as("failed")["error"]
+        draft.run(f"git {verb} --abort")
+    draft.land()
+    assert ana.branch() == "main" and ana.status() == []
