@@ -23,7 +23,7 @@ interface Vote {
 interface Change {
   path: string; kind: string; diff: string | null;
   old_mode?: string; new_mode?: string; old_bytes?: number; new_bytes?: number;
-  binary?: boolean; truncated?: boolean; folded?: boolean; files?: number; moved_from?: string; moved_to?: string;
+  binary?: boolean; truncated?: boolean; folded?: boolean; files?: number; renamed_from?: string; renamed_to?: string;
 }
 interface GitItem { repository?: string; message?: string; changes?: Change[]; truncated?: boolean }
 interface GitRef extends GitItem { name: string; old: string | null; new: string | null; removed_commits?: number }

@@ -228,10 +228,10 @@ static void show_changes(const json_t *changes, const json_t *above)
     size_t index = 0;
     json_t *change = NULL;
     json_array_foreach (changes, index, change) {
-        if (json_get_text(change, "moved_from") != NULL) {
+        if (json_get_text(change, "renamed_from") != NULL) {
             moves_append_name(&moves, change);
             buffer_append_byte(&moves, '\n');
-        } else if (json_get_text(change, "moved_to") == NULL) {
+        } else if (json_get_text(change, "renamed_to") == NULL) {
             show_change(change, above);
         }
     }

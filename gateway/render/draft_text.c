@@ -57,13 +57,13 @@ static void append_diffs(struct buffer *out, const json_t *changes)
     size_t skipped = 0;
     for (size_t at = 0; at < json_array_size(changes); at++) {
         const json_t *change = json_array_get(changes, at);
-        if (json_get_text(change, "moved_to") != NULL || count++ >= MOST_LISTED) {
+        if (json_get_text(change, "renamed_to") != NULL || count++ >= MOST_LISTED) {
             continue;
         }
         buffer_append_text(out, "Changed: ");
         moves_append_name(out, change);
         buffer_append_byte(out, '\n');
-        bool has_moved = json_get_text(change, "moved_from") != NULL;
+        bool has_moved = json_get_text(change, "renamed_from") != NULL;
         struct slice diff = has_moved ? slice_of("") : json_get_slice(change, "diff");
         if (diff.length <= room) {
             buffer_append(out, diff);

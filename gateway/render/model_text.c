@@ -260,7 +260,7 @@ static void append_changes(struct buffer *out, const json_t *view)
     size_t count = 0;
     for (size_t at = 0; at < json_array_size(changes); at++) {
         const json_t *change = json_array_get(changes, at);
-        if (json_get_text(change, "moved_to") == NULL && count++ < MOST_CHANGES_NAMED) {
+        if (json_get_text(change, "renamed_to") == NULL && count++ < MOST_CHANGES_NAMED) {
             end_line(out);
             buffer_printf(out, "%s: ", title);
             moves_append_name(out, change);

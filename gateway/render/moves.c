@@ -23,8 +23,8 @@ static bool find_key(const json_t *change, const struct side *side, bool by_name
     const char *mode = json_get_text(change, side->mode);
     const char *hash = json_get_text(change, side->hash);
     if (!slice_is(json_get_slice(change, "kind"), side->kind) || hash == NULL ||
-        !slice_starts_with(slice_of(mode), "10") || json_object_get(change, "moved_to") != NULL ||
-        json_object_get(change, "moved_from") != NULL ||
+        !slice_starts_with(slice_of(mode), "10") || json_object_get(change, "renamed_to") != NULL ||
+        json_object_get(change, "renamed_from") != NULL ||
         (!by_name && json_get_integer(change, side->bytes) == 0)) {
         return false;
     }
@@ -70,8 +70,8 @@ static enum status pair_up(json_t *changes, bool by_name, struct error *error)
         if (count > 0) {
             size_t from = (size_t)json_integer_value(json_array_get(places, count - 1));
             json_array_remove(places, count - 1);
-            TRY(mark(changes, from, "moved_to", at, error));
-            TRY(mark(changes, at, "moved_from", from, error));
+            TRY(mark(changes, from, "renamed_to", at, error));
+            TRY(mark(changes, at, "renamed_from", from, error));
         }
     }
     return STATUS_OK;
@@ -118,7 +118,7 @@ enum status moves_mark(json_t *holder, struct error *error)
 
 void moves_append_name(struct buffer *out, const json_t *change)
 {
-    struct slice from = json_get_slice(change, "moved_from");
+    struct slice from = json_get_slice(change, "renamed_from");
     text_append_visible(out, json_get_slice(change, "path"), TEXT_ONE_LINE);
     buffer_printf(out, " (%s",
                   from.length > 0 ? "moved from " : json_get_slice(change, "kind").data);

@@ -5,8 +5,9 @@
 
 /*
  * For `changes` in `holder`, and in the items of its `commits`, `refs` and `staged`. Where a file
- * is deleted and one with the same bytes and mode is added, the first gets `moved_to` and the
- * second `moved_from`. Only `holder` itself is changed: what it held is copied, and may be shared.
+ * is deleted and one with the same bytes and mode is added, the first gets `renamed_to` and the
+ * second `renamed_from`. Only `holder` itself is changed: what it held is copied, and may be
+ * shared.
  */
 MUST_CHECK enum status moves_mark(json_t *holder, struct error *error);
 

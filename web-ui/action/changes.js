@@ -53,10 +53,10 @@ function file(action, change, isOpen, remark = null) {
   const tone = change.kind === "added" ? "good" : change.kind === "deleted" ? "bad" : "neutral";
   const details = h("details", { class: "file", open: isOpen },
     h("summary", {}, icon("next"),
-      change.moved_from ?
-        h("code", "path", h("bdi", {}, change.moved_from), " → ", h("bdi", {}, change.path)) :
+      change.renamed_from ?
+        h("code", "path", h("bdi", {}, change.renamed_from), " → ", h("bdi", {}, change.path)) :
         h("code", "path", change.path),
-      h("span", "inline", remark, remarks(change), change.moved_from ? badge("neutral", "Moved, unchanged") :
+      h("span", "inline", remark, remarks(change), change.renamed_from ? badge("neutral", "Moved, unchanged") :
         [lineCount(countLines(change.diff)), badge(tone, capital(change.kind))])));
   const complete = () => details.childElementCount === 1 && details.open && details.append(fileBody(action, change));
   details.addEventListener("toggle", complete);
@@ -65,7 +65,7 @@ function file(action, change, isOpen, remark = null) {
 }
 
 /** @param {Change[]} changes */
-const withoutMoves = (changes) => changes.filter((change) => !change.moved_from && !change.moved_to);
+const withoutMoves = (changes) => changes.filter((change) => !change.renamed_from && !change.renamed_to);
 
 /**
  * Lists the files of one page, which share its room. A commit's diff that the page has already starts closed.
@@ -91,7 +91,7 @@ function fileLister(action) {
     }
     const isFolder = !change.diff && !change.binary && (change.new_mode ?? change.old_mode)?.startsWith("04");
     return file(action, change, fits && !isFolder);
-  }).concat(changes.filter((change) => change.moved_from).map((change) => file(action, change, false)));
+  }).concat(changes.filter((change) => change.renamed_from).map((change) => file(action, change, false)));
   return { list, tally };
 }
 

@@ -220,8 +220,8 @@ components:
         new_bytes: {type: [integer, "null"]}
         binary: {type: boolean}
         truncated: {type: boolean}
-        moved_from: {type: string, description: 'Of an added file, a deleted one with the same bytes and mode.'}
-        moved_to: {type: string, description: 'Of that deleted file, the added one.'}
+        renamed_from: {type: string, description: 'Of an added file, a deleted one with the same bytes and mode.'}
+        renamed_to: {type: string, description: 'Of that deleted file, the added one.'}
         folded: {type: boolean}
         files: {type: integer, description: How many a folded entry stands for.}
 

@@ -225,7 +225,7 @@ TEST(only_a_file_with_the_same_bytes_and_mode_counts_as_moved)
         json_t *change = NULL;
         json_t *commit = json_array_get(json_object_get(view, "commits"), 0);
         json_array_foreach (json_object_get(commit, "changes"), index, change) {
-            if (json_get_text(change, "moved_to") == NULL) {
+            if (json_get_text(change, "renamed_to") == NULL) {
                 moves_append_name(&text, change);
             }
         }
