@@ -41,6 +41,7 @@ static const struct sandbox_pair VARIABLES[] = {
     {"SHELL", "/bin/bash"},
     {"LANG", "C.UTF-8"},
     {"TMPDIR", "/tmp"},
+    {"GIT_CONFIG_SYSTEM", "/etc/gitconfig"}, /* a git from conda would look under its own prefix */
     {"MPLBACKEND", "Agg"},
     /* What was printed before a limit struck is not lost in a buffer. */
     {"PYTHONUNBUFFERED", "1"},

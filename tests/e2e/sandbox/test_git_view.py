@@ -38,6 +38,7 @@ SEARCH = """(git cat-file --batch-all-objects --batch; git submodule -q foreach 
     grep -ac SECRET || true"""
 
 WORK = """
+    test "$GIT_CONFIG_SYSTEM" = /etc/gitconfig
     test -z "$(git status --porcelain)"
     git switch -q topic && echo more >> b && git commit -qam topic
     git switch -q main && echo two >> a && git stash -q && git stash pop -q && git commit -qam two

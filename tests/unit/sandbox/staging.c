@@ -76,8 +76,15 @@ struct sandbox_job staging_reset(void)
 void staging_shell(const char *folder, const char *script)
 {
     static char *const ENVIRONMENT[] = {
-        "PATH=/usr/bin:/bin",  "HOME=/tmp/stage",      "GIT_AUTHOR_NAME=a",
-        "EMAIL=a@example.org", "GIT_COMMITTER_NAME=a", NULL,
+        "PATH=/usr/bin:/bin",
+        "HOME=/tmp/stage",
+        "GIT_AUTHOR_NAME=a",
+        "EMAIL=a@example.org",
+        "GIT_COMMITTER_NAME=a",
+        "GIT_CONFIG_COUNT=1",
+        "GIT_CONFIG_KEY_0=maintenance.auto",
+        "GIT_CONFIG_VALUE_0=false",
+        NULL,
     };
     pid_t child = fork();
     if (child == 0) {

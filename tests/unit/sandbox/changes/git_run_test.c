@@ -144,7 +144,7 @@ TEST(a_new_repository_lands_with_its_settings_shown)
         {"git clone --template= --depth 1 file://$PWD lib", "lib:HEAD * | lib:two[+lib/a*"},
         {"git init --template= old; git -C old update-ref HEAD $(git cat-file commit main~ | sed "
          "\"s/^tree.*/tree $(git -C old mktree < /dev/null)/; s/+0000/+51800/\" | git -C old "
-         "hash-object -wt commit --stdin)",
+         "hash-object --literally -wt commit --stdin)",
          "old:HEAD * | old:one[] | | +old +old/.git/config"},
         {"git worktree add tree side", "| | | +tree/a +tree/b"});
 }

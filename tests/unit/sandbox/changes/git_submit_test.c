@@ -143,16 +143,16 @@ TEST(staged_work_stays_staged)
 
 TEST(the_rest_of_a_git_folder_stays_in_the_draft)
 {
-    MEET(
-        {REPOSITORY,
-         AGENT
-         "git config core.pager evil; echo x > b; git stash -q; git notes add -m x; git rm -q b",
-         ":", "main | agent[~a] | |",
-         "test -z \"$(git config core.pager)\"; test $(git for-each-ref | wc -l) = 2;" CLEAN,
-         false},
-        {":", REPOSITORY "; git config core.pager evil; mkdir .git/hooks; cp a .git/hooks/pre-push",
-         ":", "HEAD main side | one[+a +b] | |",
-         LOG("", "one") CLEAN "test ! -e .git/hooks; test -z \"$(git config core.pager)\"", false});
+    MEET({REPOSITORY,
+          AGENT
+          "git config core.pager evil; echo x > b; git stash -q; git notes add -m x; git rm -q b",
+          ":", "main | agent[~a] | |",
+          "test -z \"$(git config core.pager)\"; test $(git for-each-ref | wc -l) = 2;" CLEAN,
+          false},
+         {":",
+          REPOSITORY "; git config core.pager evil; mkdir .git/hooks; cp a .git/hooks/pre-push",
+          ":", "HEAD main side | one[+a +b] | |",
+          LOG("", "one") CLEAN "test -z \"$(ls .git/hooks; git config core.pager)\"", false});
 }
 
 TEST(showing_needs_no_workspace_and_counts_what_stays)
