@@ -235,25 +235,28 @@ void lasting_init_serve(const struct init_plan *plan, int channel_fd, int rename
         [WATCHED_CHILDREN] = {.fd = news_fd, .events = POLLIN},
         [WATCHED_RENAMES] = {.fd = renames_fd, .events = POLLIN},
     };
+    /* A signal can interrupt a rename until it is taken up here, so the way to it is kept short. */
     do {
+        size_t count = 0;
         for (size_t at = 0; at < INIT_MOST_CALLS; at++) {
             const struct call *call = &init.calls[at];
             watched[WATCHED_CALLS + at] =
                 (struct pollfd){.fd = call->is_killed ? -1 : call->channel_fd, .events = POLLIN};
+            count = call->channel_fd >= 0 ? at + 1 : count;
         }
-        if (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0) {
+        if (TEMP_FAILURE_RETRY(poll(watched, WATCHED_CALLS + count, -1)) < 0) {
             return;
+        }
+        if (watched[WATCHED_RENAMES].revents != 0) {
+            renames_serve(renames_fd);
         }
         if (watched[WATCHED_CHILDREN].revents != 0) {
             reap_children(&init, news_fd);
         }
-        for (size_t at = 0; at < INIT_MOST_CALLS; at++) {
+        for (size_t at = 0; at < count; at++) {
             if (watched[WATCHED_CALLS + at].revents != 0) {
                 take_command(&init, &init.calls[at]);
             }
-        }
-        if (watched[WATCHED_RENAMES].revents != 0) {
-            renames_serve(renames_fd);
         }
     } while (watched[WATCHED_CHANNEL].revents == 0 || take_request(&init, channel_fd));
 }
