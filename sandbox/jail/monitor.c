@@ -139,7 +139,7 @@ static void check_estimates(struct monitor *monitor, const struct jail *jail)
     }
     struct usage usage = usage_of_processes(jail->proc_fd);
     if (needs_memory && usage.resident_bytes > limits->memory_bytes &&
-        usage_of_memory(jail->proc_fd) > limits->memory_bytes) {
+        usage_is_past_memory(jail->proc_fd, limits->memory_bytes)) {
         monitor_stop_for(monitor, MONITOR_MEMORY);
     }
     if (needs_tasks && usage.tasks >= limits->processes) {

@@ -17,7 +17,7 @@ static bool is_past_memory(const struct draft_sandbox *draft)
     return cgroup_does(&jail->cgroup, CGROUP_MEMORY)
                ? cgroup_count(&jail->cgroup, CGROUP_MEMORY) > 0
                : usage_of_processes(jail->proc_fd).resident_bytes > most &&
-                     usage_of_memory(jail->proc_fd) > most;
+                     usage_is_past_memory(jail->proc_fd, most);
 }
 
 /* It is counted from the start of the newest run: a sum over a whole task would end any task. */

@@ -97,18 +97,45 @@ struct usage usage_of_processes(int proc_fd)
     return usage;
 }
 
-int64_t usage_of_memory(int proc_fd)
+/* Gives 0 for a process that has ended. */
+static int64_t read_bytes(int proc_fd, struct process_file file, const char *label)
 {
-    int64_t bytes = 0;
-    AUTO_LISTING DIR *listing = procfs_list(proc_fd, ".");
-    for (struct process_file file; next_process(listing, "smaps_rollup", &file);) {
-        int64_t kibibytes = procfs_number(proc_fd, file.name, "Pss:");
-        if (kibibytes < 0 && choose_other_thread(proc_fd, &file)) {
-            kibibytes = procfs_number(proc_fd, file.name, "Pss:");
-        }
-        bytes += kibibytes > 0 ? kibibytes * (int64_t)KIB : 0;
+    int64_t kibibytes = procfs_number(proc_fd, file.name, label);
+    if (kibibytes < 0 && choose_other_thread(proc_fd, &file)) {
+        kibibytes = procfs_number(proc_fd, file.name, label);
     }
-    return bytes;
+    return kibibytes > 0 ? kibibytes * (int64_t)KIB : 0;
+}
+
+/*
+ * Adding up shares of pages waits for each process's memory map, which busy threads can keep locked
+ * for seconds. So it is done only where the kernel's counters leave doubt. Pages of files, which
+ * the kernel can take back, raise none.
+ */
+bool usage_is_past_memory(int proc_fd, int64_t most_bytes)
+{
+    int64_t counted = 0;
+    AUTO_LISTING DIR *listing = procfs_list(proc_fd, ".");
+    for (struct process_file file; next_process(listing, "status", &file);) {
+        if (strcmp(file.name, "1/status") == 0) {
+            continue;
+        }
+        const int64_t anonymous = read_bytes(proc_fd, file, "RssAnon:");
+        if (anonymous > most_bytes) {
+            return true;
+        }
+        counted += anonymous + read_bytes(proc_fd, file, "RssShmem:");
+    }
+    if (counted <= most_bytes) {
+        return false;
+    }
+    AUTO_LISTING DIR *again = procfs_list(proc_fd, ".");
+    int64_t bytes = 0;
+    for (struct process_file file;
+         bytes <= most_bytes && next_process(again, "smaps_rollup", &file);) {
+        bytes += read_bytes(proc_fd, file, "Pss:");
+    }
+    return bytes > most_bytes;
 }
 
 int64_t usage_of_file_system(const char *path)

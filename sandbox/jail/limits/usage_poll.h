@@ -15,8 +15,8 @@ struct usage {
 /* Sums over the sandbox's own /proc. */
 struct usage usage_of_processes(int proc_fd);
 
-/* Memory with shared pages counted once. Slower than `resident_bytes`, and never more. */
-int64_t usage_of_memory(int proc_fd);
+/* With shared pages counted once. Slow, and never true while `resident_bytes` is within it. */
+bool usage_is_past_memory(int proc_fd, int64_t most_bytes);
 
 /* Bytes in use on the file system that holds `path`; -1 if unknown. */
 int64_t usage_of_file_system(const char *path);

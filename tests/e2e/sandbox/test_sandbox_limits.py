@@ -105,6 +105,23 @@ def test_memory(host):
         assert host.unconfined_python(code.replace("PAUSE", "0")).stdout == "finished\n"
 
 
+@ONE_HOST
+def test_pages_of_files_and_those_that_a_fork_shares_do_not_pass_for_memory(host):
+    bot = host.bot({"large": "x" * (80 << 20)}, limits={"memory": "64MB"})
+    assert output(bot.python("""
+        import mmap, os, time
+        file = open("large")
+        mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+        mapped.find(b"y")
+        time.sleep(0.1)
+        mapped.close()
+        block = b"x" * (35 << 20)
+        child = os.fork()
+        time.sleep(0.1)
+        child and print("fits")
+    """)) == "fits\n"
+
+
 def test_a_cgroup_counts_memory_that_no_process_maps():
     code = """
         import os
