@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -138,6 +139,16 @@ static enum status read_reply(const struct buffer *text, json_t **answer, struct
     return STATUS_OK;
 }
 
+/* Only a lone thread can enter a user namespace, and ThreadSanitizer adds one after fork(). */
+static pid_t start_child(const struct run_as_task *task)
+{
+    if (task->isolation != NULL) {
+        return isolate_fork();
+    }
+    return task->overrides_modes ? (pid_t)syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL)
+                                 : fork();
+}
+
 enum status run_as(const struct run_as_task *task, json_t **answer, struct error *error)
 {
     int ends[2];
@@ -153,7 +164,7 @@ enum status run_as(const struct run_as_task *task, json_t **answer, struct error
     AUTO_CLOSE int serving = pair[0];
     AUTO_CLOSE int asking = pair[1];
     const struct parent parent = {getpid(), {geteuid(), getegid()}};
-    pid_t child = task->isolation == NULL ? fork() : isolate_fork();
+    pid_t child = start_child(task);
     if (child < 0) {
         return fail_errno(error, "cannot start a process");
     }
