@@ -154,11 +154,16 @@ void reason_of_fallback(struct decision_builder *builder, const struct subject *
                         bool asks)
 {
     struct buffer *out = &builder->reason;
+    /* To name a file would read as if that one had broken a rule. */
+    if (fallback == FALLBACK_REVIEW && builder->profile->writes == POLICY_WRITES_DRAFT) {
+        buffer_printf(out, "Profile \"%s\" has a person review each draft (file_write: draft).",
+                      builder->profile->name);
+        explain_miss(out, subject, finding);
+        return;
+    }
     const char *because = asks ? "requires approval" : "requires no approval";
     if (fallback == FALLBACK_REVIEW) {
-        because = builder->profile->writes == POLICY_WRITES_DRAFT
-                      ? "has a person review each draft (file_write: draft)"
-                      : "has a person review each change (file_write: review)";
+        because = "has a person review each change (file_write: review)";
     } else if (fallback == FALLBACK_SUBMISSION) {
         because = "decides a draft by its changes";
     } else if (fallback == FALLBACK_OUTSIDE) {

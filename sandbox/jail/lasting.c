@@ -158,6 +158,9 @@ enum status lasting_list_processes(const struct jail *sandbox, json_t **processe
          json_array_size(*processes) < MOST_LISTED && (pid = next_pid(listing)) != 0;) {
         char text[SHOWN_COMMAND_BYTES];
         struct slice command = read_command(sandbox->proc_fd, pid, text, sizeof text);
+        if (slice_ends_with(command, "/" PROGRAM_NOTEBOOK " --draft")) {
+            command = slice_of("(an interpreter of execute_python)");
+        }
         if (command.length > 0) {
             TRY(json_push(
                 *processes,

@@ -16,7 +16,6 @@
 #define SCRIPT "agent-code.py"
 #define START_FOLDER "start"
 #define COMMAND_FILE "command"
-#define NOTEBOOK "agent-calls.py"
 
 /* notebook.py has the same. */
 #define CALL_FILE "call"
@@ -212,8 +211,8 @@ static enum status prepare_python(const struct sandbox_job *job, const struct by
 static enum status prepare_notebook(const struct sandbox_job *job, struct program *program,
                                     struct error *error)
 {
-    const struct program_file notebook = file_of(job, NOTEBOOK);
-    TRY(write_file(job, NOTEBOOK, notebook_script(), error));
+    const struct program_file notebook = file_of(job, PROGRAM_NOTEBOOK);
+    TRY(write_file(job, PROGRAM_NOTEBOOK, notebook_script(), error));
     TRY(add_python(job, program, error));
     TRY(string_list_add(&program->arguments, slice_of(as_code_sees(&notebook)), error));
     return job->draft == NULL ? STATUS_OK

@@ -10,6 +10,9 @@
  */
 #define PROGRAM_GATE_FD 3
 
+/* The script that an interpreter runs. */
+#define PROGRAM_NOTEBOOK "agent-calls.py"
+
 struct program {
     struct string_list arguments;
     struct string_list environment;

@@ -173,7 +173,7 @@ def test_calls_run_side_by_side_and_a_cancel_ends_only_its_own(host):
     await_processes(host, "sleep", 2)
     assert output(call(bot, "open('made', 'w').write('x'); x.poll() is None")) == "True\n"
     assert output(bot.shell("cat made")) == "x"
-    assert [each for each in commands(bot) if "sleep" in each] == ["sleep 901", "sleep 902"]
+    assert commands(bot) == ["(an interpreter of execute_python)", "sleep 901", "sleep 902"]
     bot.request("PUT", "/v1/interpreters/main/variables/text", b"uploaded").expect(200)
     assert output(call(bot, "text")) == "'uploaded'\n"
 
