@@ -52,9 +52,11 @@ enum status replay_draft_opened(struct replay *replay, const struct audit_entry 
         TRY(json_put(totals->draft_names, agent, json_object(), error));
     }
     TRY(json_put(json_object_get(totals->draft_names, agent), name, json_true(), error));
+    /* A copy, as another thread may be releasing the entry. */
     return json_put(totals->drafts, id,
-                    json_pack("{ss ss s{} sO*}", "agent", agent, "name", name, "barred",
-                              "workspace", json_object_get(entry->contents, "workspace")),
+                    json_pack("{ss ss s{} so*}", "agent", agent, "name", name, "barred",
+                              "workspace",
+                              json_deep_copy(json_object_get(entry->contents, "workspace"))),
                     error);
 }
 
