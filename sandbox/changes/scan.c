@@ -158,8 +158,13 @@ static bool is_only_looked_at(const struct scan_input *input, const char *git_pa
 static enum status check_git_may_go(const struct scan *scan, const char *path, struct error *error)
 {
     const struct scan_input *input = scan->input;
-    return is_git(path) && input->hidden->paths.count > 0 &&
-                   changes_layer_views(&input->layer, path)
+    if (!is_git(path) || input->hidden->paths.count == 0 ||
+        !changes_layer_views(&input->layer, path)) {
+        return STATUS_OK;
+    }
+    struct file_path folder;
+    TRY(file_path_format(&folder, error, "%.*s", SLICE_PRINT(beneath_folder(path))));
+    return folder.text[0] == '\0' || hidden_lies_behind(input->hidden, folder.text)
                ? fail(error, STATUS_FORBIDDEN,
                       "%s may hold the history of a hidden path, and cannot be removed", path)
                : STATUS_OK;

@@ -192,8 +192,13 @@ static enum status compare(struct walk *walk, const char *path, bool goes_whole,
     }
     /* With `hide`, a view lacks some files, and may have patterns for a sparse checkout of ours. */
     const bool hides = plan->hidden->paths.count > 0;
-    if (hides && real.state.mode == 0 && strcmp(path, "info/sparse-checkout") == 0) {
-        return plan_leave_out(plan, path, error);
+    if (hides && strcmp(path, "info/sparse-checkout") == 0 &&
+        (real.state.mode == 0 || !change_state_equal(&before.state, &real.state))) {
+        return real.state.mode == 0
+                   ? plan_leave_out(plan, path, error)
+                   : fail(error, STATUS_FORBIDDEN,
+                          "the profile hides a tracked file, so its sparse checkout can be changed "
+                          "only on the host");
     }
     const bool was_unseen = before.state.mode == 0 && hides && !git_holds_no_contents(path);
     if (!was_unseen && !LISTS(RIDERS, path) && !change_state_equal(&before.state, &real.state)) {

@@ -1,7 +1,12 @@
 """Git under `review`: what is committed is shown, put to the rules, and lands as shown."""
 
 import concurrent.futures
+import contextlib
+import os
+import pathlib
+import re
 import shutil
+import signal
 
 import pytest
 
@@ -110,6 +115,16 @@ def test_a_clone_of_the_workspace_lands_and_a_marked_file_blocks_no_switch(host)
 
 
 @ONE_HOST
+def test_with_hide_a_submodule_can_go_and_a_sparse_checkout_cannot_change(host):
+    bench, person = repository(host, hide=[".env"])
+    person("git -c protocol.file.allow=always submodule -q add $PWD lib; git -C lib rm -q .env;"
+           "git commit -qm lib; git sparse-checkout set d")
+    assert_ends(bench.agent.shell("git sparse-checkout add e"), "denied", "only on the host")
+    assert kinds(bench.agent.shell("rm -r lib"))["lib/.git"] == "deleted"
+    assert_ends(bench.agent.shell("rm -r .git"), "denied", "cannot be removed")
+
+
+@ONE_HOST
 def test_a_repository_that_borrows_from_a_mount_takes_commits(host):
     lender = host.folder()
     bench, person = repository(host, mounts={str(lender): str(lender)})
@@ -121,22 +136,46 @@ def test_a_repository_that_borrows_from_a_mount_takes_commits(host):
     assert person("git fsck; git status -s; git log -1 --format=%s") == "7\n"
 
 
+@contextlib.contextmanager
+def held_up_apply(bench, person, host):
+    """Direct writes in a linked worktree, whose apply has locked the branch and waits."""
+    main = host.folder()
+    person(f"mv .git a .env {main}; git -C {main} worktree add -qb work $PWD")
+    own = person("git rev-parse --git-dir").strip()
+    person(f"touch {own}/index.lock")
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        answer = pool.submit(bench.agent.shell, "echo 7 > a; git commit -qam 7")
+        eventually(lambda: person(f"find {main} -name work.lock"))
+        yield own, answer
+
+
+def locks(person):
+    return person("find $(git rev-parse --git-common-dir) -name '*.lock' -o -name assent-apply")
+
+
 @ONE_HOST
 @pytest.mark.parametrize("keeps_spool", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_direct_writes_that_are_cut_off_leave_no_lock_of_ours(host, keeps_spool):
     bench, person = repository(host, file_write=True)
-    main = host.folder()
-    person(f"mv .git a .env {main}; git -C {main} worktree add -qb work $PWD")
-    own = person("git rev-parse --git-dir").strip()
-    person(f"touch {own}/index.lock")  # at which the apply waits, with the branch locked
-    with concurrent.futures.ThreadPoolExecutor() as pool:
-        pool.submit(bench.agent.shell, "echo 7 > a; git commit -qam 7")
-        eventually(lambda: person(f"find {main} -name work.lock"))
+    with held_up_apply(bench, person, host) as (own, _):
         bench.gateway.kill()
-    person(f"flock {own}/assent-apply true")
-    if not keeps_spool:  # as on another node
-        shutil.rmtree(bench.gateway.folder / "staged")
-    bench.gateway.start()
-    if not keeps_spool:
-        bench.output("true")
-    assert person(f"find {main} -name '*.lock' -o -name assent-apply") == f"{own}/index.lock\n"
+        person(f"flock {own}/assent-apply true")
+        if not keeps_spool:  # as on another node
+            shutil.rmtree(bench.gateway.folder / "staged")
+        bench.gateway.start()
+        if not keeps_spool:
+            bench.output("true")
+        assert locks(person) == f"{own}/index.lock\n"
+
+
+@ONE_HOST
+def test_direct_writes_whose_apply_is_killed_are_rolled_forward(host):
+    bench, person = repository(host, file_write=True)
+    with held_up_apply(bench, person, host) as (own, answer):
+        about = os.stat(f"{own}/assent-apply")
+        file = f"{os.major(about.st_dev):02x}:{os.minor(about.st_dev):02x}:{about.st_ino}"
+        (holder,) = re.findall(rf"(\d+) {file} ", pathlib.Path("/proc/locks").read_text())
+        os.kill(int(holder), signal.SIGKILL)
+        person(f"rm {own}/index.lock")
+        assert answer.result()["status"] == "succeeded"
+    assert locks(person) + person("git status -s; git log -1 --format=%s") == "7\n"
