@@ -3,7 +3,7 @@
 #include "policy/profile.h"
 
 /* The sandbox's fingerprints know these patterns: see sandbox/files/fingerprint.c. */
-#define USER_SITE ".local/lib/python*/site-packages/"
+#define USER_SITE(name) (".local/lib/python*/site-packages/" name)
 
 /* sandbox/jail/program.c has the same. */
 const char *const DRAFT_HOME_PROGRAMS[] = {".local/bin", ".cargo/bin", "go/bin", NULL};
@@ -31,9 +31,9 @@ const char *const DRAFT_HOME_START_FILES[] = {
     ".m2/settings.xml",
     ".psqlrc",
     ".sqliterc",
-    USER_SITE "*.pth",
-    USER_SITE "*customize.*",
-    USER_SITE "*customize/__init__.*",
+    USER_SITE("*.pth"),
+    USER_SITE("*customize.*"),
+    USER_SITE("*customize/__init__.*"),
     NULL,
 };
 

@@ -7,7 +7,7 @@ tests:
   - {profile: free, tool: submit_draft, args: {summary: s}, changes: [a.lock], expect: ask,
      rules: [locks]}
   - {profile: free, tool: submit_draft, args: {summary: s}, changes: [a], expect: ask,
-     reason: "file_write: draft"}
+     reason: 'Profile "free" has a person review each draft'}
   - {profile: free, tool: submit_draft, args: {summary: s}, changes: [docs/a], expect: allow}
   - {profile: free, tool: submit_draft, args: {summary: s}, changes: [docs/a, a], expect: ask}
 
