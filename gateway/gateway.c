@@ -195,6 +195,10 @@ static enum status start_writing(struct gateway *gateway, struct error *error)
     TRY(writer_start(state->ledger, &hooks, &gateway->pipeline.writer, error));
     struct writer *writer = gateway->tools.writer = gateway->pipeline.writer;
     struct waiters *waiters = gateway->pipeline.waiters;
+    /* The first commit takes back this node's drafts, which no call must find out of reach. */
+    if (writer_call(writer, writer_step_nothing, NULL, error) != STATUS_OK) {
+        log_warning("%s", error->message);
+    }
     TRY(upstreams_start(gateway->tools.upstreams, writer, waiters, error));
     TRY(delivery_threads_start(gateway->delivery_threads, writer, error));
     TRY(periodic_start(state, writer, &gateway->periodic, error));

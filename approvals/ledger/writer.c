@@ -172,6 +172,14 @@ static void release_caller(struct writer_command *command)
     sem_post(&((struct blocking_command *)command)->is_done);
 }
 
+enum status writer_step_nothing(struct transaction *transaction, void *context, struct error *error)
+{
+    (void)transaction;
+    (void)context;
+    (void)error;
+    return STATUS_OK;
+}
+
 enum status writer_call(struct writer *writer, writer_step *apply, void *context,
                         struct error *error)
 {

@@ -41,6 +41,10 @@ void writer_stop(struct writer *writer);
 /* `done` is always called: by the sender's own thread, with a fault, if the queue is full. */
 void writer_send(struct writer *writer, struct writer_command *command);
 
+/* A step for those who need only a commit, with all that is settled in it. */
+MUST_CHECK enum status writer_step_nothing(struct transaction *transaction, void *context,
+                                           struct error *error);
+
 /* Sends one step and waits for its commit. Not for HTTP threads. */
 MUST_CHECK enum status writer_call(struct writer *writer, writer_step *apply, void *context,
                                    struct error *error);

@@ -95,20 +95,11 @@ static enum status sweep_blob_store(struct periodic *periodic, int64_t *wait_ms,
     return is_shared ? writer_call(periodic->writer, sweep_files, NULL, error) : STATUS_OK;
 }
 
-static enum status write_nothing(struct transaction *transaction, void *context,
-                                 struct error *error)
-{
-    (void)transaction;
-    (void)context;
-    (void)error;
-    return STATUS_OK;
-}
-
 /* The writer notices a clock that was set back as it begins a transaction, and may be idle. */
 static enum status watch_clock(struct periodic *periodic, int64_t *wait_ms, struct error *error)
 {
     *wait_ms = WATCH_CLOCK_MS;
-    return writer_call(periodic->writer, write_nothing, NULL, error);
+    return writer_call(periodic->writer, writer_step_nothing, NULL, error);
 }
 
 /* False once it is to stop. */

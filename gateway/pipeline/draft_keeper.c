@@ -216,7 +216,10 @@ void draft_keeper_note_commit(struct draft_keeper *keeper)
     if (!keeper->has_swept) {
         return;
     }
-    stop_processes(keeper);
+    /* A node that leaves is about to stop its executor, which lets drafts write their notes. */
+    if (!keeper->is_leaving) {
+        stop_processes(keeper);
+    }
     draft_pins_answer_later(keeper->pipeline, keeper->questions);
     for (size_t at = 0; at < keeper->ended.count; at++) {
         remove_later(keeper, keeper->ended.items[at]);

@@ -19,14 +19,6 @@ struct health {
     int64_t echo_due_ms;
 };
 
-/* The transaction around it takes the log's lock, which is trial enough. */
-static enum status write_nothing(struct transaction *transaction, void *context,
-                                 struct error *error)
-{
-    (void)transaction, (void)context, (void)error;
-    return STATUS_OK;
-}
-
 static void end_trial_write(struct writer_command *command)
 {
     struct health *health = command->context;
@@ -43,7 +35,8 @@ enum status health_new(struct writer *writer, struct sandbox_executor *executor,
     **health = (struct health){
         .writer = writer,
         .executor = executor,
-        .trial_write = {.apply = write_nothing, .done = end_trial_write, .context = *health},
+        /* Its transaction takes the log's lock, which is trial enough. */
+        .trial_write = {.apply = writer_step_nothing, .done = end_trial_write, .context = *health},
         .write_due_ms = NOT_OUT,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .echo_fd = -1,
