@@ -109,6 +109,24 @@ static enum status add_submodules(const struct git_run_landing *run, struct stri
     return STATUS_OK;
 }
 
+/* A repository that is moved lands as a new one, without such parts as LFS's contents. */
+static enum status check_not_lost(const json_t *changes, const char *left_out, struct error *error)
+{
+    const char *part = strstr(left_out, "/.git/");
+    struct file_path within;
+    TRY(file_path_format(&within, error, "%s/", part == NULL ? left_out : part + 1));
+    for (size_t i = 0; i < json_array_size(changes); i++) {
+        const json_t *entry = json_array_get(changes, i);
+        if (json_get_text(entry, "new_mode") == NULL &&
+            strstr(json_get_slice(entry, "path").data, within.text) != NULL) {
+            return fail(error, STATUS_FORBIDDEN,
+                        "%s cannot land, and %s would be lost; move that repository on the host",
+                        left_out, json_get_slice(entry, "path").data);
+        }
+    }
+    return STATUS_OK;
+}
+
 enum status git_add_run_landing(const struct git_run_landing *run, json_t *set, struct error *error)
 {
     AUTO_STRINGS struct string_list folders = {0};
@@ -129,8 +147,11 @@ enum status git_add_run_landing(const struct git_run_landing *run, json_t *set, 
     TRY(check_unviewed(run, &landing, error));
     AUTO_JSON json_t *left_out = json_incref(json_object_get(set, "left_out"));
     for (size_t i = 0; i < json_array_size(landing.left_out); i++) {
-        TRY(left_out_add(&left_out, -1, json_slice(json_array_get(landing.left_out, i)).data, "git",
-                         error));
+        const char *path = json_slice(json_array_get(landing.left_out, i)).data;
+        TRY(strstr(path, ".git/") == NULL
+                ? STATUS_OK
+                : check_not_lost(json_object_get(set, "changes"), path, error));
+        TRY(left_out_add(&left_out, -1, path, "git", error));
     }
     for (size_t i = 0; i < folders.count; i++) {
         struct file_path path;

@@ -71,7 +71,9 @@ for (const record of records) {
     const kept = ([key]) => ["repository", "name", "old", "new", "id"].includes(key);
     bound.git = Object.fromEntries(["refs", "commits", "staged"].map((part) => [part,
       (changes.git[part] ?? []).map((item) => Object.fromEntries(Object.entries(item).filter(kept)))]));
-    if ("stored" in changes.git) bound.git.stored = changes.git.stored;
+    if ("stored" in changes.git) {
+      bound.git.stored = changes.git.stored;
+    }
   }
   const label = `assent action digest v${bound.git ? 2 : 1}\n`;
   const salt = Buffer.from((gate === "changes" ? changes : request).salt, "hex");

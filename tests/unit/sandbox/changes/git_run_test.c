@@ -283,6 +283,7 @@ TEST(what_git_would_not_have_made_is_refused_with_the_reason)
         {"git update-index --add --cacheinfo 100644,$(git rev-parse :a),.env", "which is hidden"},
         {"rm -rf .git", "cannot be removed"},
         {"mv .git .store; echo gitdir: .store > .git", "cannot be moved elsewhere"},
+        {"mv inner moved", "lfs/x would be lost"},
         {"git clone -q --shared . copy", "borrows objects"},
         {"git init -q new; git -C new config extensions.refStorage reftable", "in a reftable"},
     };
@@ -290,7 +291,9 @@ TEST(what_git_would_not_have_made_is_refused_with_the_reason)
     struct sandbox_job job = staging_reset();
     job.limits.disk_bytes = MIB;
     job.hide = (struct string_list){hide, COUNT_OF(hide)};
-    staging_shell(STAGING_WORKSPACE, REPOSITORY);
+    staging_shell(STAGING_WORKSPACE, REPOSITORY
+                  "; git init -q --template= inner; mkdir inner/.git/lfs; touch inner/.git/lfs/x; "
+                  "mkdir -p .git/info; echo inner > .git/info/exclude");
     int wrong = 0;
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         AUTO_TOOL_RESULT struct tool_result outcome = {0};
