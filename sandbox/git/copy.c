@@ -84,12 +84,17 @@ void git_view_restore_config(struct slice config, struct buffer *out)
     }
 }
 
-/* The first two would send git to another working tree, or none. A cone cannot leave a file out. */
+/*
+ * The first two would send git to another working tree, or none. The key for signing is a person's,
+ * and is not there. A cone cannot leave a file out.
+ */
 static bool is_set_aside(const struct git_config *line, const struct git_copy *copy)
 {
     const bool is_true = strcasecmp(line->value.text, "true") == 0;
     return git_config_is(line, "core", "worktree") ||
            (is_true && git_config_is(line, "core", "bare")) ||
+           git_config_is(line, "commit", "gpgSign") || git_config_is(line, "tag", "gpgSign") ||
+           git_config_is(line, "tag", "forceSignAnnotated") ||
            (is_true && copy->hidden->paths.count > 0 &&
             git_config_is(line, "core", "sparseCheckoutCone"));
 }

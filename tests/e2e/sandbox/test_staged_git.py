@@ -115,6 +115,15 @@ def test_a_clone_of_the_workspace_lands_and_a_marked_file_blocks_no_switch(host)
 
 
 @ONE_HOST
+def test_a_persons_wish_to_sign_does_not_stop_a_commit_and_stays(host):
+    bench, person = repository(host)
+    person("git config commit.gpgsign true")
+    action = bench.agent.shell("git commit -qm 7 --allow-empty && git config core.abbrev 9")
+    assert bench.accept(action)["status"] == "succeeded"
+    assert person("git log -1 --format=%s; git config commit.gpgsign") == "7\ntrue\n"
+
+
+@ONE_HOST
 def test_with_hide_a_submodule_can_go_and_a_sparse_checkout_cannot_change(host):
     bench, person = repository(host, hide=[".env"])
     person("git -c protocol.file.allow=always submodule -q add $PWD lib; git -C lib rm -q .env;"
