@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "base/cleanup.h"
+#include "base/error.h"
 
 struct git_ignore;
 
@@ -17,8 +17,8 @@ DEFINE_CLEANUP(cleanup_git_ignore, struct git_ignore, git_ignore_close)
 #define AUTO_GIT_IGNORE CLEANUP(cleanup_git_ignore)
 
 /*
- * The path need not be in the tree. A tracked file is never ignored, nor a folder that holds one, so
- * all that lies in an ignored folder is ignored. Quickest in the order of a walk.
+ * The path need not be in the tree. A tracked file is never ignored, nor a folder that holds one,
+ * so all that lies in an ignored folder is ignored. Quickest in the order of a walk.
  */
 MUST_CHECK enum status git_ignore_test(struct git_ignore *ignore, const char *path, bool is_folder,
                                        bool *is_ignored, struct error *error);
