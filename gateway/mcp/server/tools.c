@@ -186,6 +186,10 @@ static void recorded(void *context, enum status status, const struct error *erro
     if (status == STATUS_OK) {
         current->action = current->call->action.id;
         current->has_joined = current->call->submission.is_repeat;
+        if (current->has_joined && current->call->submission.resends.text[0] == '\0') {
+            /* The first call may have been seen to break only since. It has had its resending. */
+            in_flight_find_broken(&current->in_flight, &current->in_flight.call);
+        }
         in_flight_follow(&current->in_flight, &current->action, !current->has_joined);
     } else {
         post->cause = *error;

@@ -27,7 +27,8 @@ def test_files_are_written_read_and_listed(host):
     (bench.folder / "run.sh").chmod(0o750)
     assert write(bench, "/workspace/notes/day/é.txt", "héllo")["result"] == {"bytes": 6}
     assert read(bench, "notes/./day/../day/é.txt")["result"] == {
-        "content": "héllo", "total_lines": 1, "sha256": hashlib.sha256("héllo".encode()).hexdigest()}
+        "content": "héllo", "total_lines": 1,
+        "sha256": hashlib.sha256("héllo".encode()).hexdigest()}
     blob = base64.b64encode(b"\0\xff").decode()
     bench.agent.submit("write_file", {"path": "blob", "content_base64": blob})
     assert read(bench, "blob")["result"]["content_base64"] == blob
