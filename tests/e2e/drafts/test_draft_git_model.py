@@ -139,8 +139,8 @@ class Model:
             draft.assert_has_nothing()
 
 
-@pytest.mark.parametrize("seed", [
-    0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 15, 17))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 2, 15, 17])
 def test_commits_on_both_sides_are_never_lost(repositories, seed):
     model = Model(repositories, seed)
     for _ in range(40):

@@ -154,8 +154,9 @@ class Model:
         assert left & self.removed <= self.disputed
 
 
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.endurance)
-                                               for seed in range(3, 30))])
+@pytest.mark.parametrize("seed", [0, *(
+    pytest.param(seed, marks=pytest.mark.slow if seed < 3 else pytest.mark.endurance)
+    for seed in range(1, 30))])
 def test_edits_on_both_sides_are_never_lost(office, seed):
     model = Model(office, seed)
     for _ in range(40):
