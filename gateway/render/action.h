@@ -8,7 +8,7 @@ struct viewer {
     const char *url; /* the gateway's */
     const struct snapshot *snapshot;
     const struct principal *principal; /* NULL: nobody in particular, who sees what people see */
-    bool unfolds;                      /* lists git's bookkeeping file by file */
+    bool unfolds;                      /* lists what a set from 0.1.0 has folded */
 };
 
 MUST_CHECK enum status render_action(const struct viewer *viewer, const struct action *action,

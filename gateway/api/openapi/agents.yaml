@@ -42,7 +42,7 @@ paths:
         - *output
         - name: unfold
           in: query
-          description: With 1, git's bookkeeping is listed file by file.
+          description: With 1, the files of .git that a set from 0.1.0 has folded are listed one by one.
           schema: {type: integer, enum: [0, 1]}
       responses: {"200": *action}
   /v1/actions/{id}/cancel:
