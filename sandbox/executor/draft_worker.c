@@ -123,6 +123,7 @@ void draft_worker_serve(const struct draft_sandbox *draft, struct draft_worker *
     while (goes_on) {
         goes_on = serve_job(&call, self, socket_fd) && draft_call_idle(&call, socket_fd);
     }
+    job_socket_turn_away(socket_fd);
     close(socket_fd);
     draft_call_finish(&call);
 }

@@ -227,3 +227,15 @@ void job_socket_answer(int socket_fd, const struct sandbox_job *job,
         shutdown(socket_fd, SHUT_RDWR);
     }
 }
+
+void job_socket_turn_away(int socket_fd)
+{
+    AUTO_JOB_MESSAGE struct job_message received = {0};
+    struct tool_result outcome = {.end = TOOL_NOT_RUN};
+    shutdown(socket_fd, SHUT_RD);
+    if (job_socket_receive(socket_fd, &received, &outcome.cause) == STATUS_OK) {
+        error_set(&outcome.cause, "Nothing ran: the interpreter had just ended, and its variables "
+                                  "are gone. The next call starts a new one.");
+        job_socket_answer(socket_fd, &received.job, &outcome);
+    }
+}

@@ -58,6 +58,9 @@ MUST_CHECK enum status job_socket_receive(int socket_fd, struct job_message *rec
 void job_socket_answer(int socket_fd, const struct sandbox_job *job,
                        const struct tool_result *outcome);
 
+/* Takes no more jobs, as the interpreter has ended. One that is on its way is told so. */
+void job_socket_turn_away(int socket_fd);
+
 /* The largest outcome that this job can rightly have, in bytes. */
 size_t result_message_limit(const struct sandbox_job *job);
 

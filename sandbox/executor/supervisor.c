@@ -64,6 +64,7 @@ static void serve_calls(struct jail *jail, const struct job_message *first, int 
         job_message_release(&later);
         if (!outcome.is_kept || !persistent_idle(&run, socket_fd) ||
             job_socket_receive(socket_fd, &later, &outcome.cause) != STATUS_OK) {
+            job_socket_turn_away(socket_fd);
             return;
         }
     }

@@ -109,4 +109,5 @@ def test_only_what_was_approved_lands_and_nothing_is_left(serve):
     assert applied and all(action["votes"] for action in applied)
     assert set(bench.tree()) == {change["path"] for action in applied
                                  for change in action["changes"]}
-    assert [action for action in actions if action["status"] == "unknown"] == []
+    assert [(action["tool"], action["error"]) for action in actions
+            if action["status"] == "unknown"] == []

@@ -91,12 +91,37 @@ TEST(a_garbled_outcome_is_a_lost_one)
     }
 }
 
+TEST(a_call_that_meets_the_end_of_its_interpreter_is_known_not_to_have_run)
+{
+    struct error error;
+    int ends[2];
+    require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    AUTO_CLOSE int gateway = ends[0];
+    AUTO_CLOSE int supervisor = ends[1];
+    AUTO_JSON json_t *args = json_pack("{s:s}", "code", "pass");
+    const struct sandbox_job job = {.task = SANDBOX_CALL, .args = args, .python = "python3"};
+    const struct sandbox_options options = {.state_folder = "/state"};
+    AUTO_JSON json_t *call = job_message_to_json(&job, &options);
+    assert_ok(wire_send(gateway, call, WIRE_JOB_LIMIT, &error));
+    job_socket_turn_away(supervisor);
+    assert_int_not_equal(wire_send(gateway, call, WIRE_JOB_LIMIT, &error), STATUS_OK);
+    fd_close(&supervisor);
+
+    AUTO_JSON json_t *answer = NULL;
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    assert_ok(wire_receive(gateway, MIB, &answer, &error));
+    assert_ok(result_message_from_json(answer, &outcome, &error));
+    assert_int_equal(outcome.end, TOOL_NOT_RUN);
+    assert_false(outcome.is_kept);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_arrives_whole_or_not_at_all),
         cmocka_unit_test(a_job_survives_the_journey),
         cmocka_unit_test(a_garbled_outcome_is_a_lost_one),
+        cmocka_unit_test(a_call_that_meets_the_end_of_its_interpreter_is_known_not_to_have_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
