@@ -54,6 +54,10 @@ enum status draft_artifacts_collect(const struct draft_sandbox *draft,
     for (int ms = 0; ms < LONGEST_TICK_MS && now_ns(CLOCK_REALTIME_COARSE) <= until_ns; ms++) {
         usleep(1000);
     }
-    draft->board->artifacts_given_ns = until_ns;
+    /* A call beside this one may have looked later, and finished sooner. */
+    int64_t given_ns = draft->board->artifacts_given_ns;
+    while (given_ns < until_ns &&
+           !atomic_compare_exchange_weak(&draft->board->artifacts_given_ns, &given_ns, until_ns)) {
+    }
     return STATUS_OK;
 }
