@@ -1,10 +1,13 @@
 #include "sandbox/draft/folder.h"
 
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/mount.h>
 
 #include "sandbox/draft/tree/hiding.h"
 #include "sandbox/draft/tree/shared.h"
+
+#define LOCK_RETRY_MS 10
 
 static void collect_copies(const char *draft, const char *state_folder)
 {
@@ -105,13 +108,26 @@ static enum status open_locked(struct draft_folder *folder, const struct sandbox
     return STATUS_OK;
 }
 
+/* The supervisor that replaces this one may win the lock, and would keep it for hours. */
+static enum status lock(const char *path, int socket_fd, int *fd, struct error *error)
+{
+    struct pollfd gateway = {.fd = socket_fd, .events = POLLRDHUP};
+    enum status status = STATUS_OK;
+    do {
+        TRY(file_make_folders(path, S_IRWXU, error));
+        status = shared_lock_folder(path, LOCK_EX | LOCK_NB, fd, error);
+    } while ((status == STATUS_NOT_FOUND || status == STATUS_CONFLICT) &&
+             TEMP_FAILURE_RETRY(poll(&gateway, 1, LOCK_RETRY_MS)) == 0);
+    return status;
+}
+
 enum status draft_folder_open(struct draft_folder *folder, const struct sandbox_job *job,
-                              const char *state_folder, struct error *error)
+                              const char *state_folder, int socket_fd, struct error *error)
 {
     *folder = DRAFT_NO_FOLDER;
     TRY(name_paths(folder, job->draft, state_folder, error));
     TRY(namespace_enter(error));
-    TRY(shared_make_locked_folder(job->draft, &folder->fd, error));
+    TRY(lock(job->draft, socket_fd, &folder->fd, error));
     enum status status = open_locked(folder, job, error);
     if (status != STATUS_OK) {
         draft_folder_close(folder);

@@ -43,10 +43,12 @@ struct draft_folder {
 /*
  * Locks `job->draft`, makes it from the workspace if it is new, which may take minutes, and mounts
  * DRAFT_VIEW, after namespace_enter(). Nothing hidden is in the view. A draft that exists opens
- * even if its workspace is gone. Here and below, `job` is as the gateway sent it.
+ * even if its workspace is gone. It stops waiting for the lock once the gateway shuts `socket_fd`.
+ * Here and below, `job` is as the gateway sent it.
  */
 MUST_CHECK enum status draft_folder_open(struct draft_folder *folder, const struct sandbox_job *job,
-                                         const char *state_folder, struct error *error);
+                                         const char *state_folder, int socket_fd,
+                                         struct error *error);
 
 /* Makes all that was written durable. It waits for the whole file system. */
 MUST_CHECK enum status draft_folder_sync(const struct draft_folder *folder, struct error *error);

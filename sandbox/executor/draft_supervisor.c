@@ -186,8 +186,8 @@ void draft_supervisor_serve(const struct shared_setup *shared, int socket_fd)
     if (job_socket_receive(socket_fd, &shape, &error) != STATUS_OK) {
         return;
     }
-    if (draft_sandbox_open(&supervisor.draft, shared, &shape.job, &shape.options, &error) !=
-        STATUS_OK) {
+    if (draft_sandbox_open(&supervisor.draft, shared, &shape.job, &shape.options, socket_fd,
+                           &error) != STATUS_OK) {
         log_error("a draft's supervisor: %s", error.message);
         return;
     }

@@ -14,11 +14,11 @@
 #include "sandbox/paths/beneath.h"
 
 static enum status open_files(struct draft_sandbox *draft, const struct sandbox_job *shape,
-                              const char *state_folder, struct error *error)
+                              const char *state_folder, int socket_fd, struct error *error)
 {
     TRY(job_paths_check_mounts(shape, state_folder, error));
     TRY(namespace_enter(error));
-    TRY(draft_folder_open(&draft->folder, shape, state_folder, error));
+    TRY(draft_folder_open(&draft->folder, shape, state_folder, socket_fd, error));
     TRY(file_path_format(&draft->notes, error, "%s/" DRAFT_NOTES, shape->draft));
     TRY(file_path_format(&draft->output, error, "%s/output", draft->notes.text));
     TRY(file_make_folders(draft->output.text, 0755, error));
@@ -75,7 +75,8 @@ static enum status open_jail(struct draft_sandbox *draft, const struct sandbox_j
 
 enum status draft_sandbox_open(struct draft_sandbox *draft, const struct shared_setup *shared,
                                const struct sandbox_job *shape,
-                               const struct sandbox_options *options, struct error *error)
+                               const struct sandbox_options *options, int socket_fd,
+                               struct error *error)
 {
     void *board =
         mmap(NULL, sizeof *draft->board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -86,7 +87,7 @@ enum status draft_sandbox_open(struct draft_sandbox *draft, const struct shared_
     draft->folder = DRAFT_NO_FOLDER;
     draft->jail = jail_make(shared);
     draft->has_files =
-        open_files(draft, shape, options->state_folder, &draft->failure) == STATUS_OK;
+        open_files(draft, shape, options->state_folder, socket_fd, &draft->failure) == STATUS_OK;
     draft->has_jail = draft->has_files &&
                       open_jail(draft, shape, options->gateway_port, &draft->failure) == STATUS_OK;
     draft->board->last_call_ms = clock_steady_ms();

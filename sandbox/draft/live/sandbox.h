@@ -65,7 +65,7 @@ struct draft_sandbox {
 MUST_CHECK enum status draft_sandbox_open(struct draft_sandbox *draft,
                                           const struct shared_setup *shared,
                                           const struct sandbox_job *shape,
-                                          const struct sandbox_options *options,
+                                          const struct sandbox_options *options, int socket_fd,
                                           struct error *error);
 
 /* As fork(). No other child gets the board. */

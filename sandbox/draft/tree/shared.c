@@ -20,7 +20,8 @@ enum status shared_lock_folder(const char *path, int how, int *fd, struct error 
     }
     struct stat about;
     if (TEMP_FAILURE_RETRY(flock(opened, how)) != 0 || fstat(opened, &about) != 0) {
-        return fail_errno(error, "cannot lock %s", path);
+        return errno == EWOULDBLOCK ? fail(error, STATUS_CONFLICT, "%s is in use", path)
+                                    : fail_errno(error, "cannot lock %s", path);
     }
     struct stat present;
     if (stat(path, &present) != 0 || present.st_ino != about.st_ino) {
@@ -30,7 +31,7 @@ enum status shared_lock_folder(const char *path, int how, int *fd, struct error 
     return STATUS_OK;
 }
 
-enum status shared_make_locked_folder(const char *path, int *fd, struct error *error)
+static enum status make_locked_folder(const char *path, int *fd, struct error *error)
 {
     enum status status = STATUS_NOT_FOUND;
     while (status == STATUS_NOT_FOUND) {
@@ -86,7 +87,7 @@ enum status shared_open(struct shared *shared, const char *state_folder, const c
     TRY(file_path_format(&shared->path, error, "%s/" SHARED_FOLDER "/%.*s", state_folder,
                          KEY_DIGITS, strchr(text.text, ':') + 1));
     shared->owner = owner;
-    TRY(shared_make_locked_folder(shared->path.text, &shared->fd, error));
+    TRY(make_locked_folder(shared->path.text, &shared->fd, error));
     return open_newest(shared, error);
 }
 

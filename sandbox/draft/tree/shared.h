@@ -43,6 +43,3 @@ void shared_collect(const char *state_folder, const char *drafts_folder);
 
 /* Opens and locks a folder that its holder may remove. STATUS_NOT_FOUND if it is not there. */
 MUST_CHECK enum status shared_lock_folder(const char *path, int how, int *fd, struct error *error);
-
-/* The same, making it if need be. Waits. */
-MUST_CHECK enum status shared_make_locked_folder(const char *path, int *fd, struct error *error);

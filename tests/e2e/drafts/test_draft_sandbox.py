@@ -1,5 +1,6 @@
 """A draft's lasting sandbox: what lasts, what runs side by side, limits, pausing and its end."""
 
+import fcntl
 import json
 import os
 import pathlib
@@ -143,6 +144,31 @@ def test_an_artifact_is_given_whenever_it_has_changed_and_is_never_taken_away(ho
     assert len(artifacts("touch end /tmp/artifacts/{1..200}")) == 64
     assert artifacts("printf z > /tmp/artifacts/z") == {"z": 1}
     bot.wait(beside)
+
+
+@ONE_HOST
+def test_a_supervisor_that_is_stopped_waits_for_its_drafts_lock_no_longer(host):
+    bot = host.bot(file_write="draft")
+    admin = bot.gateway.user("ada", ["admin"])
+
+    def stop():
+        admin.post("/v1/freeze").expect(200)
+        await_processes(host, "assent-draft", 0)
+        admin.post("/v1/thaw").expect(200)
+
+    bot.shell("echo kept > file")
+    stop()
+    [folder] = (bot.gateway.folder / "drafts").iterdir()
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # as the supervisor that replaces it may do first
+        begin(bot, "true")
+        await_processes(host, "assent-draft", 1)
+        stop()
+        waiting = begin(bot, "cat file")
+    finally:
+        os.close(lock)
+    assert output(bot.wait(waiting)) == "kept\n"
 
 
 @ONE_HOST
