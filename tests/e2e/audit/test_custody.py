@@ -78,13 +78,15 @@ def test_a_rotation_that_was_cut_off_leaves_a_key_that_fits(serve):
         assert path.read_bytes() == new
 
 
+@pytest.mark.slow
 def test_the_key_file_can_be_encrypted(serve):
     gateway = serve(POLICY, "key_passphrase: {env: PHRASE}", env={"PHRASE": "correct horse"})
+    bot = gateway.agent()  # later, it would wait for the log while the gateway decrypts the new key
     gateway.command("audit", "rotate")
     pem = (gateway.folder / "signing.key").read_bytes()
     assert b"ENCRYPTED PRIVATE KEY" in pem
     serialization.load_pem_private_key(pem, b"correct horse")
-    assert gateway.agent().submit("ping", {})["status"] == "authorized"
+    assert bot.submit("ping", {})["status"] == "authorized"
     gateway.stop()
     gateway.start()
     for env, cause in ({"PHRASE": "wrong"}, "passphrase"), ({}, "PHRASE"):
