@@ -67,6 +67,12 @@ static int compare_strings(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+bool string_list_has_sorted(const struct string_list *sorted, const char *text)
+{
+    return sorted->count > 0 && bsearch(&text, sorted->items, sorted->count, sizeof *sorted->items,
+                                        compare_strings) != NULL;
+}
+
 void string_list_sort(struct string_list *list)
 {
     if (list->count == 0) {

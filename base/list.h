@@ -38,3 +38,4 @@ bool string_list_has(const struct string_list *list, struct slice text);
 
 /* Sorts by bytes and drops repeats. */
 void string_list_sort(struct string_list *list);
+bool string_list_has_sorted(const struct string_list *sorted, const char *text);

@@ -180,11 +180,6 @@ enum successor {
 static enum status delete_tree(struct scan *scan, char *path, enum successor successor,
                                struct error *error);
 
-static int by_text(const void *text, const void *item)
-{
-    return strcmp(text, *(char *const *)item);
-}
-
 /* Deletes whatever the workspace has in this folder, if it is one, except the `kept` names. */
 static enum status delete_within(struct scan *scan, const char *folder,
                                  const struct string_list *kept, enum successor successor,
@@ -198,8 +193,7 @@ static enum status delete_within(struct scan *scan, const char *folder,
     AUTO_STRINGS struct string_list names = {0};
     TRY(beneath_list(scan->input->workspace_fd, folder, SCAN_VISIT_LIMIT, &names, error));
     for (size_t i = 0; i < names.count; i++) {
-        if (kept->count == 0 || bsearch(names.items[i], kept->items, kept->count,
-                                        sizeof *kept->items, by_text) == NULL) {
+        if (!string_list_has_sorted(kept, names.items[i])) {
             AUTO_FREE char *path = NULL;
             TRY(join(folder, names.items[i], &path, error));
             if (hidden_covers(scan->input->hidden, path)) {

@@ -19,16 +19,11 @@ enum status git_ids_scan(struct slice text, struct string_list *ids, struct erro
     return STATUS_OK;
 }
 
-static int compare(const void *id, const void *item)
-{
-    return strcmp(id, *(char *const *)item);
-}
-
 bool git_ids_have(const struct string_list *ids, struct slice id)
 {
     struct git_id wanted;
-    return ids->count > 0 && slice_copy_into(id, wanted.text, sizeof wanted.text) &&
-           bsearch(wanted.text, ids->items, ids->count, sizeof *ids->items, compare) != NULL;
+    return slice_copy_into(id, wanted.text, sizeof wanted.text) &&
+           string_list_has_sorted(ids, wanted.text);
 }
 
 void git_ids_print(const struct string_list *ids, const struct string_list *except,

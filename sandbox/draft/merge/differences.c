@@ -32,17 +32,6 @@ void differences_release(struct differences *differences)
     string_list_release(&differences->git_folders);
 }
 
-static int by_text(const void *text, const void *item)
-{
-    return strcmp(text, *(char *const *)item);
-}
-
-bool differences_list_has(const struct string_list *sorted, const char *path)
-{
-    return sorted->count > 0 &&
-           bsearch(path, sorted->items, sorted->count, sizeof *sorted->items, by_text) != NULL;
-}
-
 enum status differences_reason(const struct trees *trees, struct git_ignore *ignore,
                                const char *path, mode_t one, mode_t other, const char **reason,
                                struct error *error)
@@ -193,7 +182,7 @@ static enum status visit(void *context, const struct walk_entry *entry, struct e
     if (reason == NULL && is_new_install(found, entry)) {
         reason = IGNORED;
     }
-    if (reason == IGNORED && differences_list_has(&found->committed, entry->path)) {
+    if (reason == IGNORED && string_list_has_sorted(&found->committed, entry->path)) {
         reason = NULL;
     }
     /* Servers leave the first two behind, and they mean nothing without their process. */

@@ -36,5 +36,3 @@ MUST_CHECK enum status differences_reason(const struct trees *trees, struct git_
 
 /* For a file that the draft has deleted: the new one that it has clearly become, or NULL. */
 const struct change *differences_renamed(const struct change_set *set, const struct change *gone);
-
-bool differences_list_has(const struct string_list *sorted, const char *path);

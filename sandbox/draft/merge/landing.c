@@ -216,7 +216,7 @@ static enum status plan(const struct planner *planner, const struct change *diff
                         struct fate *fate, struct error *error)
 {
     const char *path = difference->path;
-    fate->holds_left_out |= differences_list_has(&planner->differences->shelters, path);
+    fate->holds_left_out |= string_list_has_sorted(&planner->differences->shelters, path);
     if (difference->old.mode == 0 && fate->holds_left_out && !fate->holds_landing) {
         struct fate *above = fate_of(planner, beneath_folder(path));
         if (above != NULL) {
