@@ -2,18 +2,12 @@
 
 import pytest
 
-from drafting import GIT, Office
-from hosts import KINDS, ONE_HOST, ROOT_AND_USER, Host
+from drafting import GIT, Office, host  # noqa: F401
+from hosts import ONE_HOST, ROOT_AND_USER
 from workbench import assert_ends, kinds
 
 pytestmark = ONE_HOST
 TEXT = "".join(f"{number}\n" for number in range(1, 10))
-
-
-@pytest.fixture(scope="module", params=[kind for kind in KINDS if kind != "with_cgroup"])
-def host(request):
-    with Host(request.param) as made:
-        yield made
 
 
 @pytest.fixture(scope="module")

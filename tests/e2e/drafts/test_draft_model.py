@@ -11,18 +11,12 @@ import re
 
 import pytest
 
-from drafting import Office
-from hosts import KINDS, ONE_HOST, Host
+from drafting import Office, host  # noqa: F401
+from hosts import ONE_HOST
 
 pytestmark = ONE_HOST
 NAMES = ("a", "b", "c")
 RESOLVE = r"grep -rlZ '^<<<<<<<' . | xargs -0r sed -i '/^[<=>]\{7\}/d'"
-
-
-@pytest.fixture(scope="module", params=[kind for kind in KINDS if kind != "with_cgroup"])
-def host(request):
-    with Host(request.param) as made:
-        yield made
 
 
 @pytest.fixture(scope="module")

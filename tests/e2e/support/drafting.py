@@ -7,8 +7,10 @@ import stat
 import tarfile
 import uuid
 
+import pytest
+
 from harness import one_profile
-from hosts import output
+from hosts import KINDS, Host, output
 
 GIT = "git -c user.name=Ana -c user.email=ana@example.com"
 
@@ -108,3 +110,10 @@ class Draft:
 
     def discard(self):
         assert self.call("discard_draft")["status"] == "succeeded"
+
+
+@pytest.fixture(scope="module", params=[kind for kind in KINDS if kind != "with_cgroup"])
+def host(request):
+    """One for a whole file, so that its tests can share an Office."""
+    with Host(request.param) as made:
+        yield made
