@@ -1,4 +1,5 @@
 // One file's unified diff, with the line numbers of both sides.
+import { unifiedDiff } from "../lib/compare.js";
 import { h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { languageOf } from "../lib/highlight.js";
@@ -72,4 +73,10 @@ export function diffBlock(diff, path) {
       h("span", "diff-sign", line[0]),
       hanging(h("span", "diff-text", other ? contrasted(text, other) : colouredLines(text, language)[0])));
   }));
+}
+
+/** What differs between two texts. @param {string} oldText @param {string} newText @param {string} name */
+export function comparison(oldText, newText, name) {
+  const diff = unifiedDiff(oldText, newText);
+  return diff ? diffBlock(diff, name) : h("p", "file-note", "The two are the same.");
 }
