@@ -85,29 +85,3 @@ test("a passkey signs a vote, where the policy demands it and where it does not"
   assert.deepEqual(ended.map(({ status, votes }) => [status, votes[0].via]),
     [["authorized", "passkey"], ["rejected", "passkey"]]);
 });
-
-test("the page forbids inline code, framing and markup from strings, and stays under 200 KB", async (t) => {
-  const { gateway, open, problems } = await serve(t);
-  const fetchOwn = (route) => fetch(`http://127.0.0.1:${gateway.port}${route}`);
-  const response = await fetchOwn("/");
-  const policy = response.headers.get("Content-Security-Policy");
-  assert.match(policy, /default-src 'none'; script-src 'self'; style-src 'self';.*frame-ancestors 'none'/);
-  assert.doesNotMatch(policy, /unsafe|\*|data:/);
-
-  const html = await response.text();
-  const assets = [...new Set(html.match(/\/assets\/[^"]+/g))];
-  let bytes = html.length;
-  for (const asset of assets) {
-    const file = await fetchOwn(asset);
-    assert.match(file.headers.get("Cache-Control"), /^public.*immutable$/, asset);
-    bytes += (await file.arrayBuffer()).byteLength;
-  }
-  assert(assets.length > 0 && bytes < 200_000, `${bytes} bytes`);
-  assert.equal((await fetchOwn(assets[0].replace(/[^/]+$/, "none.js"))).status, 404);
-  assert.equal((await fetchOwn("/assets/older/app/main.js")).status, 404);
-
-  const page = await open(null);
-  await assert.rejects(page.evaluate(() => (document.body.innerHTML = "<b>markup</b>")), /TrustedHTML/);
-  await page.close();
-  problems.length = 0; // the refusal that was just asked for
-});

@@ -1,9 +1,9 @@
 // Where the dashboard starts: the sign-in page or the shell, whichever the session calls for.
 import { startClock } from "../lib/clock.js";
 import { fill, h } from "../lib/dom.js";
-import { signInPage } from "../pages/sign-in.js";
 import { closeDialogs } from "../parts/dialog.js";
 import { credentials } from "./api.js";
+import { withStyles } from "./assets.js";
 import { listen } from "./live.js";
 import { followLink, remember } from "./navigate.js";
 import { applyTheme } from "./preferences.js";
@@ -36,6 +36,7 @@ async function showForSession() {
     fill(root, shell(life.signal));
   } else {
     setTitle({ page: "Sign in", count: 0 });
+    const { signInPage } = await withStyles(import("../pages/sign-in.js"));
     fill(root, await signInPage(wasSignedIn));
     root.querySelector("input")?.focus();
   }

@@ -1,30 +1,28 @@
 // Shows the page that the address names. gateway/api/routes.c lists the same addresses.
 import { fill, h } from "../lib/dom.js";
-import { accountPage } from "../pages/account.js";
-import { actionPage } from "../pages/action.js";
-import { activityPage } from "../pages/activity.js";
-import { auditPage } from "../pages/audit.js";
-import { inboxPage } from "../pages/inbox.js";
-import { policyPage } from "../pages/policy.js";
 import { button } from "../parts/controls.js";
 import { closeDialogs } from "../parts/dialog.js";
 import { empty, loading } from "../parts/layout.js";
 import { messageOf } from "../parts/toast.js";
-import { failedWith } from "./api.js";
+import { failedWith, send } from "./api.js";
+import { AssetError, withStyles } from "./assets.js";
 import { listen } from "./live.js";
 import { setTitle } from "./title.js";
 
 const PATIENCE_MS = 150; // a quicker page replaces the last one with no flash between
 
-/** @type {Record<string, [title: string, build: (visit: Visit) => Promise<Child>]>} */
+/**
+ * gateway/api/dashboard.c reads each row, which is one line, to have the browser fetch that page's modules at once.
+ * @type {Record<string, [title: string, load: () => Promise<(visit: Visit) => Promise<Child>>, ...styles: string[]]>}
+ */
 const PAGES = {
-  "/": ["Inbox", inboxPage],
-  "/actions": ["Action", actionPage],
-  "/activity": ["Activity", activityPage],
-  "/audit": ["Audit", auditPage],
-  "/policy": ["Policy", policyPage],
-  "/admin": ["Admin", async (visit) => (await import("../admin/page.js")).adminPage(visit)],
-  "/account": ["Account", accountPage],
+  "/": ["Inbox", async () => (await import("../pages/inbox.js")).inboxPage],
+  "/actions": ["Action", async () => (await import("../pages/action.js")).actionPage, "charts"],
+  "/activity": ["Activity", async () => (await import("../pages/activity.js")).activityPage, "charts"],
+  "/audit": ["Audit", async () => (await import("../pages/audit.js")).auditPage],
+  "/policy": ["Policy", async () => (await import("../pages/policy.js")).policyPage],
+  "/admin": ["Admin", async () => (await import("../admin/page.js")).adminPage],
+  "/account": ["Account", async () => (await import("../pages/account.js")).accountPage],
 };
 
 /** @param {unknown} error @param {() => unknown} retry */
@@ -32,23 +30,31 @@ export function failure(error, retry) {
   const title = failedWith(error, 404) ? "Not found" : failedWith(error, 403) ? "Not for your role" : "";
   return h("div", "card", h("h1", "unseen", "Error"),
     empty("alert", title || "This page could not be loaded", messageOf(error),
-      title ? h("a", { href: "/", class: "button" }, "Go to the inbox") : button("Try again", retry)));
+      title ? h("a", { href: "/", class: "button" }, "Go to the inbox") :
+        button("Try again", error instanceof AssetError ? () => location.reload() : retry)));
 }
 
 /** @param {AbortSignal} ended @param {HTMLElement} outlet @param {(section: string) => void} onArrive */
 export function startRouter(ended, outlet, onArrive) {
   let visit = new AbortController();
+  const firstAddress = location.href;
   async function show() {
     visit.abort();
     const { signal } = (visit = new AbortController());
     const [, name, id = ""] = location.pathname.split("/");
-    const [page, build] = PAGES[`/${name}`] ?? PAGES["/"];
+    const [page, load, ...styles] = PAGES[`/${name}`] ?? PAGES["/"];
     closeDialogs();
     setTitle({ page });
     onArrive(name === "actions" ? "/" : `/${name}`);
     outlet.inert = true;
     const waiting = setTimeout(() => signal.aborted || fill(outlet, loading()), PATIENCE_MS);
-    const content = await build({ id, query: new URLSearchParams(location.search), signal }).catch((error) => {
+    const query = new URLSearchParams(location.search);
+    const content = await withStyles(load(), ...styles).then((build) => build({ id, query, signal })).catch((error) => {
+      // An upgraded gateway has only its own release's modules. If those fail too, reloading again would not help.
+      if (error instanceof AssetError && location.href !== firstAddress) {
+        const reload = () => signal.aborted || location.reload();
+        send("GET", "/healthz").then(reload, () => listen(signal, ({ name }) => name === "online" && reload()));
+      }
       listen(signal, (event) => failedWith(error, 0) && event.name === "online" && show());
       return failure(error, show);
     });

@@ -1,6 +1,6 @@
 // The inbox's rows, with what is selected and where the keyboard is.
-import { review } from "../action/review.js";
 import { actionRow } from "../action/row.js";
+import { withStyles } from "../app/assets.js";
 import { bindKeys } from "../app/keys.js";
 import { fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
@@ -85,8 +85,11 @@ export class InboxList {
     return this.#yours.filter(({ id }) => this.#selected.has(id));
   }
 
-  #review() {
-    return this.#chosen().length > 0 && review(this.#chosen(), () => this.#selectAll(false));
+  async #review() {
+    if (this.#chosen().length > 0) {
+      const { review } = await withStyles(import("../action/review.js"), "charts");
+      await review(this.#chosen(), () => this.#selectAll(false));
+    }
   }
 
   #showSelection() {
