@@ -23,6 +23,12 @@
 #define SANDBOX_CONTENTS_FOLDER "changes"
 #define SANDBOX_CONTENTS SANDBOX_CONTENTS_FOLDER "/contents"
 
+/* Beside them: its review file, which review/reader.h reads. It is not synced. */
+#define SANDBOX_REVIEW SANDBOX_CONTENTS_FOLDER "/review"
+
+/* A set that `is_unattended` has no review file if that would be larger. */
+#define SANDBOX_UNATTENDED_REVIEW_LIMIT (16 * MIB)
+
 /* A larger `output_bytes` counts as this. */
 #define SANDBOX_OUTPUT_LIMIT (64 * MIB)
 
@@ -137,6 +143,7 @@ struct sandbox_job {
      */
     json_t *pins;
     enum sandbox_writes writes;
+    bool is_unattended; /* nobody can be asked about its changes */
     struct string_list hide;
     struct string_list scratch; /* globs of what is left out of a change set */
     struct string_list toolchains;

@@ -63,14 +63,14 @@ json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_
         "output", (json_int_t)limits->output_bytes, "disk", (json_int_t)limits->disk_bytes, "idle",
         (json_int_t)limits->idle_ms);
     json_t *rest = json_pack(
-        "{s:O?, s:O*, s:s?, s:s?, s:s?, s:o, s:o, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}",
+        "{s:O?, s:O*, s:s?, s:s?, s:s?, s:o, s:o, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:b}",
         "args", job->args, "pins", job->pins, "draft", job->draft, "git_name", job->git_name,
         "git_email", job->git_email, "scratch", json_from_strings(&job->scratch), "toolchains",
         json_from_strings(&job->toolchains), "workspace", job->workspace, "python", job->python,
         "spool", job->spool, "mounts", pairs_to_json(job->mounts, job->mount_count), "env",
         pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide),
         "network_hosts", json_from_strings(&job->network_hosts), "denied_hosts",
-        json_from_strings(&job->denied_hosts));
+        json_from_strings(&job->denied_hosts), "is_unattended", job->is_unattended);
     return json_object_update_new(message, rest) == 0 ? TAKE(message) : NULL;
 }
 
@@ -123,6 +123,7 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     job->git_email = json_get_text(message, "git_email");
     job->python = json_get_text(message, "python");
     job->spool = json_get_text(message, "spool");
+    job->is_unattended = json_get_boolean(message, "is_unattended");
     TRY(pairs_from_json(json_object_get(message, "mounts"), &job_message->mounts, &job->mount_count,
                         error));
     TRY(pairs_from_json(json_object_get(message, "env"), &job_message->env, &job->env_count,
