@@ -76,45 +76,6 @@ void text_append_mended(struct buffer *out, struct slice bytes)
     buffer_append(out, bytes);
 }
 
-bool text_is_hidden(uint32_t code_point)
-{
-    static const struct {
-        uint32_t first;
-        uint32_t last;
-    } ranges[] = {
-        {0x0000, 0x001F},   {0x007F, 0x00A0},   {0x00AD, 0x00AD}, {0x034F, 0x034F},
-        {0x061C, 0x061C},   {0x115F, 0x1160},   {0x1680, 0x1680}, {0x17B4, 0x17B5},
-        {0x180B, 0x180F},   {0x2000, 0x200F},   {0x2028, 0x202F}, {0x205F, 0x206F},
-        {0x2800, 0x2800},   {0x3000, 0x3000},   {0x3164, 0x3164}, {0xFE00, 0xFE0F},
-        {0xFEFF, 0xFEFF},   {0xFFA0, 0xFFA0},   {0xFFF0, 0xFFFB}, {0x1BCA0, 0x1BCA3},
-        {0x1D173, 0x1D17A}, {0xE0000, 0xE0FFF},
-    };
-    for (size_t at = 0; at < COUNT_OF(ranges) && code_point >= ranges[at].first; at++) {
-        if (code_point <= ranges[at].last) {
-            return true;
-        }
-    }
-    return false;
-}
-
-void text_append_visible(struct buffer *out, struct slice text, enum text_layout layout)
-{
-    while (text.length > 0) {
-        uint32_t code_point = 0;
-        size_t width = text_decode(text, &code_point);
-        bool is_layout = layout == TEXT_MANY_LINES && (code_point == '\n' || code_point == '\t');
-        if (width == 0) {
-            buffer_printf(out, "<0x%02X>", (unsigned char)text.data[0]);
-            width = 1;
-        } else if (text_is_hidden(code_point) && !is_layout) {
-            buffer_printf(out, "<U+%04X>", code_point);
-        } else {
-            buffer_append(out, slice_upto(text, width));
-        }
-        text = slice_from(text, width);
-    }
-}
-
 bool text_is_name(struct slice text, size_t longest, const char *others)
 {
     for (size_t at = 0; at < text.length; at++) {

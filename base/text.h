@@ -15,19 +15,36 @@ struct slice text_prefix(struct slice text, size_t length);
 /* Appends the bytes, with U+FFFD in place of each one that is not UTF-8. */
 void text_append_mended(struct buffer *out, struct slice bytes);
 
-/* Controls, Unicode's default-ignorable characters, and blanks that pass for a space. */
+/* Like text_prefix(), for text that is shown: it leaves no joiner or tag without its emoji. */
+struct slice text_clip(struct slice text, size_t length);
+
+/*
+ * Controls, Unicode's default-ignorable characters, and blanks that pass for a space. Whether one
+ * hides anything depends on its neighbours: see text_has_hidden().
+ */
 bool text_is_hidden(uint32_t code_point);
 
 enum text_layout {
     TEXT_ONE_LINE,   /* line breaks and tabs are marked too */
-    TEXT_MANY_LINES, /* they pass */
+    TEXT_MANY_LINES, /* they pass, and CRLF becomes LF */
+    TEXT_EXACT,      /* only tabs pass, not even an emoji's joiners: to tell two lines apart */
 };
 
 /*
  * Appends untrusted text for a person to read. Control, invisible and direction-changing
- * characters become <U+202E>, and stray bytes <0xFF>.
+ * characters become <U+202E>, and stray bytes <0xFF>. Those that spell an emoji, or a word in a
+ * script that needs joiners, stay.
  */
 void text_append_visible(struct buffer *out, struct slice text, enum text_layout layout);
+
+/* Whether that would mark a character. Stray bytes hide nothing, and do not count. */
+bool text_has_hidden(struct slice text, enum text_layout layout);
+
+/* A file's line without its LF or CRLF and, if it is the first, without a byte order mark. */
+struct slice text_of_file_line(struct slice line, bool is_first);
+
+/* text_append_visible() for a file's content, from its start. */
+void text_append_visible_file(struct buffer *out, struct slice content);
 
 /* True for 1 to `longest` characters, each an ASCII letter, a digit or one of `others`. */
 bool text_is_name(struct slice text, size_t longest, const char *others);

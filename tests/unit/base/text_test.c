@@ -1,4 +1,6 @@
 #include "base/encoding.h"
+#include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "tests/unit/test.h"
 
@@ -43,6 +45,55 @@ TEST(hidden_characters_and_stray_bytes_are_marked)
     assert_string_equal(buffer_text(&shown), "<U+000A><U+0009>");
 }
 
+/* The code points of the marks in `shown`, as "200B 202E". */
+static void list_marks(struct buffer *marks, const char *shown)
+{
+    for (const char *at = strstr(shown, "<U+"); at != NULL; at = strstr(at + 1, "<U+")) {
+        buffer_printf(marks, "%s%.*s", marks->length > 0 ? " " : "", (int)strcspn(at + 3, ">"),
+                      at + 3);
+    }
+}
+
+TEST(only_what_can_hide_something_is_marked)
+{
+    struct error error;
+    AUTO_BUFFER struct buffer table = buffer_make(MIB);
+    AUTO_JSON json_t *cases = NULL;
+    assert_ok(file_read("tests/unit/base/hidden_cases.json", &table, &error));
+    assert_ok(json_parse_strict(buffer_slice(&table), &cases, &error));
+    require(json_array_size(cases) > 0);
+    for (size_t at = 0; at < json_array_size(cases); at++) {
+        const json_t *row = json_array_get(cases, at);
+        struct slice text = json_get_slice(row, "text");
+        AUTO_BUFFER struct buffer shown = buffer_make(KIB);
+        AUTO_BUFFER struct buffer marks = buffer_make(KIB);
+        text_append_visible(&shown, text, TEXT_MANY_LINES);
+        text_append_visible_file(&shown, json_get_slice(row, "file"));
+        list_marks(&marks, buffer_text(&shown));
+        if (!slice_equal(buffer_slice(&marks), json_get_slice(row, "marks"))) {
+            fail_test("%s: %s", json_get_text(row, "name"), buffer_text(&shown));
+        }
+        assert_null(strchr(buffer_text(&shown), '\r'));
+        require(text.length == 0 || text_has_hidden(text, TEXT_MANY_LINES) == (marks.length > 0));
+    }
+}
+
+TEST(an_emoji_survives_stray_bytes_and_cuts_but_not_an_exact_look)
+{
+    AUTO_BUFFER struct buffer shown = buffer_make(KIB);
+    text_append_visible(&shown, slice_of("\xE9\u2764\uFE0F a\uFE0F\xE9\u3000\u5C71"), TEXT_ONE_LINE);
+    assert_string_equal(buffer_text(&shown), "<0xE9>\u2764\uFE0F a<U+FE0F><0xE9>\u3000\u5C71");
+    require(!text_has_hidden(slice_of("caf\xE9"), TEXT_ONE_LINE));
+
+    struct slice family = slice_of("\U0001F468\u200D\U0001F469\u200D\U0001F467");
+    for (size_t length = 0; length <= family.length; length++) {
+        require(!text_has_hidden(text_clip(family, length), TEXT_ONE_LINE));
+    }
+    buffer_reset(&shown);
+    text_append_visible(&shown, slice_of("\t\u2764\uFE0F\r"), TEXT_EXACT);
+    assert_string_equal(buffer_text(&shown), "\t\u2764<U+FE0F><U+000D>");
+}
+
 TEST(a_likely_word_is_a_close_one)
 {
     static const char *const words[] = {"allow", "ask", "deny"};
@@ -79,6 +130,8 @@ int main(void)
         cmocka_unit_test(a_long_message_is_marked_as_cut_and_stays_utf8),
         cmocka_unit_test(only_well_formed_utf8_is_valid),
         cmocka_unit_test(hidden_characters_and_stray_bytes_are_marked),
+        cmocka_unit_test(only_what_can_hide_something_is_marked),
+        cmocka_unit_test(an_emoji_survives_stray_bytes_and_cuts_but_not_an_exact_look),
         cmocka_unit_test(a_likely_word_is_a_close_one),
         cmocka_unit_test(base64_has_one_spelling_for_each_value),
     };
