@@ -116,5 +116,8 @@ interface LogRecord {
 /** A server-sent event, or one of the dashboard's own: online, offline, sync and session. */
 interface LiveEvent { name: string; type?: string; action?: Summary }
 
+/** What a page has again when one comes back to it. The router keeps `scroll`, and the `row` that had the focus. */
+interface Kept { scroll?: number; row?: string; rows?: number; selected?: Set<string> }
+
 /** One showing of a page. `signal` ends it. */
-interface Visit { id: string; query: URLSearchParams; signal: AbortSignal }
+interface Visit { id: string; query: URLSearchParams; signal: AbortSignal; kept: Kept }

@@ -1,6 +1,5 @@
 // The bar at the foot of an action: what this person can do, or what has become of it.
-import { get, post, route } from "../app/api.js";
-import { navigate } from "../app/navigate.js";
+import { post, route } from "../app/api.js";
 import { hasRole, me } from "../app/session.js";
 import { timeLeft } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
@@ -10,14 +9,6 @@ import { icon } from "../parts/icons.js";
 import { askToApprove, askToEdit, askToGrant, askToReject, commentField } from "./dialogs.js";
 import { canApprove, needsPasskey, vote } from "./vote.js";
 import { changesPolicy, isPlan, isSubmission, outcomeBadge } from "./words.js";
-
-/** @param {string} id The action to move on from. */
-export async function goToNext(id) {
-  /** @type {Inbox} */
-  const inbox = await get("/v1/inbox", { show: "yours", limit: 2 });
-  const next = inbox.actions.find((action) => action.id !== id);
-  navigate(next ? `/actions/${next.id}` : "/");
-}
 
 /** @param {Action} action */
 function standing(action) {
@@ -46,9 +37,10 @@ function askToStop({ id }, refresh) {
 /**
  * @param {Action} action
  * @param {() => Promise<void>} refresh
+ * @param {() => unknown} next
  * @returns {{content: Child, keys: Record<string, (() => void) | undefined>}}
  */
-export function decision(action, refresh) {
+export function decision(action, refresh, next) {
   /**
    * A refusal most often means that somebody else was quicker, which the page should then show.
    * @type {import("./dialogs.js").Cast}
@@ -76,7 +68,7 @@ export function decision(action, refresh) {
       approves ?
         button(needsPasskey(action) ? [icon("key"), "Approve with passkey"] : [icon("check"), "Approve"],
           () => cast("approve"), "primary") :
-        hasRole("approver") && button(["Next", icon("next")], () => goToNext(action.id))),
+        hasRole("approver") && button(["Next", icon("next")], next)),
   ];
   return { content, keys };
 }

@@ -7,6 +7,7 @@ import { messageOf } from "../parts/toast.js";
 import { failedWith, send } from "./api.js";
 import { AssetError, withStyles } from "./assets.js";
 import { listen } from "./live.js";
+import { arrive, isSamePage } from "./navigate.js";
 import { setTitle } from "./title.js";
 
 const PATIENCE_MS = 150; // a quicker page replaces the last one with no flash between
@@ -38,8 +39,15 @@ export function failure(error, retry) {
 export function startRouter(ended, outlet, onArrive) {
   let visit = new AbortController();
   const firstAddress = location.href;
+  /** Of the page in the outlet, once it is there. @type {Kept | null} */
+  let shown = null;
   async function show() {
+    if (shown) {
+      shown.scroll = scrollY;
+    }
+    shown = null;
     visit.abort();
+    const kept = arrive();
     const { signal } = (visit = new AbortController());
     const [, name, id = ""] = location.pathname.split("/");
     const [page, load, ...styles] = PAGES[`/${name}`] ?? PAGES["/"];
@@ -49,7 +57,8 @@ export function startRouter(ended, outlet, onArrive) {
     outlet.inert = true;
     const waiting = setTimeout(() => signal.aborted || fill(outlet, loading()), PATIENCE_MS);
     const query = new URLSearchParams(location.search);
-    const content = await withStyles(load(), ...styles).then((build) => build({ id, query, signal })).catch((error) => {
+    const built = withStyles(load(), ...styles).then((build) => build({ id, query, signal, kept }));
+    const content = await built.catch((error) => {
       // An upgraded gateway has only its own release's modules. If those fail too, reloading again would not help.
       if (error instanceof AssetError && location.href !== firstAddress) {
         const reload = () => signal.aborted || location.reload();
@@ -62,10 +71,19 @@ export function startRouter(ended, outlet, onArrive) {
     if (!signal.aborted) {
       fill(outlet, content);
       outlet.inert = false;
-      outlet.focus({ preventScroll: true });
+      (outlet.querySelector(`[data-id="${CSS.escape(kept.row ?? "")}"]`)?.querySelector("a") ?? outlet)
+        .focus({ preventScroll: true });
+      scrollTo(0, kept.scroll ?? 0);
+      shown = kept;
     }
   }
-  addEventListener("popstate", show, { signal: ended });
+  history.scrollRestoration = "manual";
+  outlet.addEventListener("focusin", ({ target }) => {
+    if (shown && target instanceof Element) {
+      shown.row = target.closest("[data-id]")?.getAttribute("data-id") ?? undefined;
+    }
+  });
+  addEventListener("popstate", () => isSamePage() || show(), { signal: ended });
   ended.addEventListener("abort", () => visit.abort());
   show();
 }

@@ -1,6 +1,7 @@
 // One action, kept current.
-import { decision, goToNext } from "../action/decision.js";
+import { decision } from "../action/decision.js";
 import { repeatsBadge, repeatsCard, votesCard, whyCard } from "../action/grounds.js";
+import { goToNext } from "../action/next.js";
 import { reachCard } from "../action/reach.js";
 import { resultCard } from "../action/result.js";
 import { substance } from "../action/substance.js";
@@ -9,6 +10,7 @@ import { headline, outcomeBadge, outsideBadge, toolIcon } from "../action/words.
 import { get, route } from "../app/api.js";
 import { bindKeys } from "../app/keys.js";
 import { keepCurrent } from "../app/live.js";
+import { openedFrom } from "../app/navigate.js";
 import { me } from "../app/session.js";
 import { ago } from "../lib/clock.js";
 import { h, region } from "../lib/dom.js";
@@ -59,6 +61,8 @@ export async function actionPage({ id, signal }) {
   /** @type {ReturnType<typeof decision>["keys"]} */
   let keys = {};
   let digest = "";
+  const next = () => goToNext({ id, expires_at: first?.status === "pending" ? first.expires_at : null }, signal);
+  const list = openedFrom();
 
   get(route`/v1/actions/${id}/repeats`).catch((error) => error).then((found) => {
     repeats.show(0, () => repeatsCard(found));
@@ -78,7 +82,7 @@ export async function actionPage({ id, signal }) {
     grounds.show(state, () => [whyCard(action), reachCard(action), votesCard(action)]);
     timeline.show(state, () => timelineCard(action));
     bar.show(state, () => {
-      const made = decision(action, () => refresh());
+      const made = decision(action, () => refresh(), next);
       keys = made.keys;
       return made.content;
     });
@@ -89,10 +93,10 @@ export async function actionPage({ id, signal }) {
     }
   });
   bindKeys(signal, {
-    a: () => keys.a?.(), r: () => keys.r?.(), e: () => keys.e?.(), n: () => goToNext(id).catch(toastFailure),
+    a: () => keys.a?.(), r: () => keys.r?.(), e: () => keys.e?.(), n: () => next().catch(toastFailure),
   });
   return h("article", "action stack",
-    h("a", { href: "/", class: "back laptop-only" }, icon("back"), "Inbox"),
+    h("a", { href: list.address, rel: "up", class: "back laptop-only" }, icon("back"), list.title),
     top.element,
     h("div", "action-body",
       h("div", "stack", main.element, result.element),

@@ -14,13 +14,13 @@ export class InboxList {
     button("Clear", () => this.#selectAll(false)), button("Review", () => this.#review(), "primary")));
   /** @type {Summary[]} */
   #yours = [];
-  /** @type {Set<string>} */
-  #selected = new Set();
+  #selected;
   #shown = "";
   #all = h("input", { type: "checkbox", "aria-label": "Select all" });
 
-  /** @param {AbortSignal} signal */
-  constructor(signal) {
+  /** @param {AbortSignal} signal @param {Set<string>} selected The ids, which this keeps current. */
+  constructor(signal, selected) {
+    this.#selected = selected;
     this.#all.addEventListener("change", () => this.#selectAll(this.#all.checked));
     bindKeys(signal, {
       j: () => this.#move(1),
@@ -77,7 +77,8 @@ export class InboxList {
 
   /** @param {boolean} selects */
   #selectAll(selects) {
-    this.#selected = new Set(selects ? this.#yours.map(({ id }) => id) : []);
+    this.#selected.clear();
+    this.#yours.forEach(({ id }) => selects && this.#selected.add(id));
     this.#showSelection();
   }
 

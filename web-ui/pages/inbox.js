@@ -62,17 +62,17 @@ function filter(name, filters, onChange) {
 }
 
 /** @param {Visit} visit */
-export async function inboxPage({ query, signal }) {
+export async function inboxPage({ query, signal, kept }) {
   const filters = { agent: query.get("agent") ?? "", tool: query.get("tool") ?? "" };
-  let limit = PAGE;
+  let limit = kept.rows ?? PAGE;
   const applyFilters = () => {
     remember(address("/", filters));
     refresh().catch(toastFailure);
   };
   const [agents, tools] = [filter("agent", filters, applyFilters), filter("tool", filters, applyFilters)];
-  const [lead, foot, list] = [h("span"), region(), new InboxList(signal)];
+  const [lead, foot, list] = [h("span"), region(), new InboxList(signal, kept.selected ??= new Set())];
   const showMore = () => {
-    limit += PAGE;
+    kept.rows = (limit += PAGE);
     return refresh();
   };
 
