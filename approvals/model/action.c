@@ -117,6 +117,7 @@ static enum status absorb_vote(struct action *action, const struct audit_entry *
         .channel = json_get_text(record, "channel"),
         .time_ms = audit_time_of(record, "time"),
         .comment = json_get_text(entry->contents, "comment"),
+        .notes = json_object_get(entry->contents, "notes"),
         .grant = json_object_get(entry->contents, "grant"),
     };
     const char *granted = json_get_text(json_object_get(record, "granted"), "id");

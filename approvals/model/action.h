@@ -32,6 +32,7 @@ struct vote {
     const char *channel; /* of a vote from chat; else NULL */
     int64_t time_ms;
     const char *comment; /* or NULL */
+    json_t *notes;       /* of a rejection, as notes.h has them; or NULL */
     json_t *grant;       /* the terms that the voter offered, or NULL */
 };
 

@@ -137,6 +137,7 @@ struct ballot {
     const char *comment;
     const char *channel; /* that a vote from chat came through */
     const char *account; /* the chat account that led to nobody, to be logged with the refusal */
+    const json_t *notes; /* of a rejection, as they were sent: see notes.h */
     json_t *grant;       /* terms, as grant_terms_read() gives them */
     json_t *assertion;   /* the voter's own signature, checked by the caller, to be logged */
 };

@@ -1,3 +1,4 @@
+#include "approvals/model/notes.h"
 #include "approvals/model/quorum.h"
 #include "approvals/queue/admin.h"
 #include "approvals/queue/grants.h"
@@ -95,14 +96,14 @@ static enum status count_approval(struct transaction *transaction, const struct 
 }
 
 static enum status record_vote(struct transaction *transaction, const struct ballot *ballot,
-                               struct action *action, struct error *error)
+                               json_t *notes, struct action *action, struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{ss ss ss ss ss*}", "verdict", verdict_of(ballot), "gate",
                   ACTION_GATE_NAMES[action->gate], "digest", action->gates[action->gate].digest,
                   "via", POLICY_VIA_NAMES[ballot->via], "channel", ballot->channel),
-        json_pack("{ss* sO* sO*}", "comment", ballot->comment, "grant", ballot->grant, "assertion",
-                  ballot->assertion),
+        json_pack("{ss* sO* sO* sO*}", "comment", ballot->comment, "notes", notes, "grant",
+                  ballot->grant, "assertion", ballot->assertion),
     };
     TRY(transition_put_snapshot(transaction, entry.record, error));
     struct transition transition = {
@@ -122,8 +123,12 @@ enum status queue_vote(struct transaction *transaction, const struct ballot *bal
                        struct action *action, struct error *error)
 {
     enum status status = check_ballot(transaction, ballot, action, error);
+    AUTO_JSON json_t *notes = NULL;
     if (status == STATUS_OK) {
-        return record_vote(transaction, ballot, action, error);
+        status = notes_read(action, ballot->notes, &notes, error);
+    }
+    if (status == STATUS_OK) {
+        return record_vote(transaction, ballot, notes, action, error);
     }
     if (!status_is_fault(status)) {
         struct error cause = *error;

@@ -16,7 +16,7 @@
 #include "approvals/store/plans.h"
 
 /* What a person leaves in an action. The rest of it is the agent's. */
-static const char *const PERSONAL_PAYLOADS[] = {"comment", "assertion", "on_behalf_of"};
+static const char *const PERSONAL_PAYLOADS[] = {"comment", "notes", "assertion", "on_behalf_of"};
 #define ON_BEHALF_OF (COUNT_OF(PERSONAL_PAYLOADS) - 1)
 
 void erasure_release(struct erasure *erasure)

@@ -134,13 +134,15 @@ static enum status read_approval(struct request *request, struct ballot *ballot,
 static enum status read_rejection(struct request *request, struct ballot *ballot,
                                   struct error *error)
 {
-    (void)ballot;
     static const struct json_field fields[] = {
         {"digest", KIND_STRING, false, DIGEST_LIMIT},
         {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
+        {"notes", KIND_ARRAY, false, 0},
         {"assertion", KIND_OBJECT, false, 0},
     };
-    return request_parse(request, fields, COUNT_OF(fields), error);
+    TRY(request_parse(request, fields, COUNT_OF(fields), error));
+    ballot->notes = json_object_get(request->json, "notes");
+    return STATUS_OK;
 }
 
 static enum status read_nothing(struct request *request, struct ballot *ballot, struct error *error)

@@ -46,7 +46,7 @@ static void say_error(const json_t *action)
 {
     if (json_get_text(action, "error") != NULL) {
         print_styled(stderr, PRINT_BAD, "assent: %s: ", json_get_slice(action, "status").data);
-        print_visible(stderr, PRINT_PLAIN, json_get_slice(action, "error"), TEXT_ONE_LINE);
+        print_visible(stderr, PRINT_PLAIN, json_get_slice(action, "error"), TEXT_MANY_LINES);
         fputc('\n', stderr);
     }
 }

@@ -78,7 +78,7 @@ static void answer(struct cli_call *call, const struct harness *harness, int64_t
         print_styled(stderr, PRINT_PLAIN, BLOCKED "%s\n", cause.message);
     }
     if (advice.length > 0) {
-        print_visible(stderr, PRINT_PLAIN, buffer_slice(&advice), TEXT_ONE_LINE);
+        print_visible(stderr, PRINT_PLAIN, buffer_slice(&advice), TEXT_MANY_LINES);
         fputc('\n', stderr);
     }
 }

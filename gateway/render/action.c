@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "gateway/render/change_set.h"
 #include "gateway/render/moves.h"
+#include "gateway/render/notes.h"
 #include "gateway/render/outcome.h"
 
 static json_t *time_to_json(int64_t wall_ms)
@@ -55,6 +56,11 @@ static enum status put_votes(const struct viewer *viewer, const struct action *a
         TRY(json_push(votes, shown, error));
         if (vote->channel != NULL) {
             TRY(json_put(shown, "channel", json_string(vote->channel), error));
+        }
+        AUTO_JSON json_t *notes = NULL;
+        TRY(render_notes(viewer, action, vote, &notes, error));
+        if (notes != NULL) {
+            TRY(json_put(shown, "notes", TAKE(notes), error));
         }
         if (vote->grant != NULL) {
             TRY(json_put(shown, "grant", grant_terms_to_offer(vote->grant), error));
@@ -203,6 +209,10 @@ static enum status put_error(const struct viewer *viewer, const struct action *a
     AUTO_BUFFER struct buffer cause = buffer_make(AUDIT_PAYLOAD_LIMIT);
     AUTO_BUFFER struct buffer words = buffer_make(AUDIT_PAYLOAD_LIMIT);
     append_cause(&cause, viewer, action);
+    if (action->status == ACTION_REJECTED) {
+        TRY(render_append_notes(&cause, viewer, action, &action->votes[action->vote_count - 1],
+                                error));
+    }
     TRY(buffer_check(&cause, error));
     outcome_append_changes(&words, action, render_withholds(viewer, action));
     buffer_append_text(&words, words.length > 0 && cause.length > 0 ? " Reason: " : "");

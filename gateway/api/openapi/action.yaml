@@ -202,8 +202,24 @@ components:
         via: {$ref: "#/components/schemas/Via"}
         at: *time
         comment: {type: string}
+        notes: {$ref: "#/components/schemas/Notes"}
         channel: {type: string}
         grant: {$ref: "#/components/schemas/GrantOffer"}
+
+    Notes:
+      type: array
+      description: A rejection's notes on lines or files. Their texts may have 64 KB in all.
+      maxItems: 200
+      items:
+        type: object
+        required: [path, text]
+        properties:
+          path: {type: string}
+          line: {type: integer, minimum: 1, description: "Without it, the note is on the whole file."}
+          side: {type: string, enum: [old, new], description: "By default new, or old for a deleted file."}
+          part: {type: string, description: "commits/N, refs/N, staged/N or previews/STEP."}
+          quote: {type: string, maxLength: 1024, description: The line as the voter saw it.}
+          text: {type: string, maxLength: 16384}
 
     Change:
       type: object

@@ -43,7 +43,14 @@ paths:
       operationId: rejectAction
       summary: Reject a pending action
       tags: [Approving]
-      requestBody: {content: {application/json: {schema: {type: object, properties: *vote}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                <<: *vote
+                notes: {$ref: "#/components/schemas/Notes"}
       responses: *action
   /v1/actions/{id}/edit:
     parameters: *id

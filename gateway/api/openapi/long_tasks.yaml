@@ -70,7 +70,14 @@ paths:
       operationId: rejectPlan
       summary: Reject a plan
       tags: [Approving]
-      requestBody: {content: {application/json: {schema: {type: object, properties: *vote}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                <<: *vote
+                notes: {$ref: "#/components/schemas/Notes"}
       responses: {"200": *action}
   /v1/plans/{id}/cancel:
     parameters: *id

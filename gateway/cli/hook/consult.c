@@ -13,6 +13,7 @@ struct consultation {
     struct client client;
     json_t *actions; /* an array, each as last seen */
     struct buffer *advice;
+    bool was_edited;
 };
 
 static void consultation_release(struct consultation *consultation)
@@ -45,6 +46,7 @@ static enum status post(struct client *client, const json_t *action, const char 
 static enum status explain_edit(struct consultation *consultation, struct id id,
                                 struct error *error)
 {
+    consultation->was_edited = true;
     AUTO_JSON json_t *edited = NULL;
     TRY(client_call(&consultation->client, NULL, &edited, error, "/v1/actions/%s", id.text));
     buffer_printf(consultation->advice,
@@ -65,9 +67,10 @@ static enum status check(struct consultation *consultation, const json_t *action
     if (json_get_text(action, "superseded_by") != NULL) {
         return explain_edit(consultation, id_from(json_get_text(action, "superseded_by")), error);
     }
-    return fail(error, STATUS_FORBIDDEN, "%s (%s) is %s. %s", json_get_slice(action, "tool").data,
-                json_get_slice(action, "id").data, json_get_slice(action, "status").data,
-                json_get_slice(action, "error").data);
+    /* An approver's comment and notes are more than a message holds. */
+    buffer_append(consultation->advice, json_get_slice(action, "error"));
+    return fail(error, STATUS_FORBIDDEN, "%s (%s) is %s.", json_get_slice(action, "tool").data,
+                json_get_slice(action, "id").data, json_get_slice(action, "status").data);
 }
 
 /* Tells of a rejection or an edit since the last try. What has merely lapsed is asked anew. */
@@ -184,7 +187,7 @@ enum status hook_consult(const json_t *requests, int64_t until_ms, struct buffer
         status = await_all(&consultation, until_ms, error);
     }
     /* After an edit the patch comes again, and rejoins its other parts. */
-    if (status == STATUS_FORBIDDEN && advice->length == 0) {
+    if (status == STATUS_FORBIDDEN && !consultation.was_edited) {
         withdraw(&consultation);
     }
     TRY(status);

@@ -27,7 +27,7 @@ static const struct content_field {
     {"result", false},
 };
 
-static const char *const PROSE_KEYS[] = {"reason", "comment", "grant", "finding", "steps"};
+static const char *const PROSE_KEYS[] = {"reason", "comment", "notes", "grant", "finding", "steps"};
 
 /* In place, in an object or in each of an array's. */
 static enum status redact_prose(struct redactor *redactor, json_t *value, struct error *error)

@@ -215,6 +215,14 @@ def test_a_retry_rejoins_and_an_approval_serves_once(session, gateway):
     assert [action["status"] for action in session.actions()] == ["authorized", "pending"]
 
 
+def test_notes_reach_the_model_whole(session, gateway):
+    write = {"file_path": str(session.project / "README"), "content": "Hello\n"}
+    session.hook("Write", write, 2)
+    notes = [{"path": "README", "line": 1, "text": "Be brief. " * 300 + "Thanks."}]
+    gateway.bo.act("reject", session.actions()[0], notes=notes).expect(200)
+    assert f"- README:1\n  {notes[0]['text']}\n" in session.hook("Write", write, 2).stderr
+
+
 def test_a_rejection_between_two_tries_reaches_the_model_once(session, gateway):
     session.hook("Bash", {"command": "make deploy", "description": "Ship it"}, 2)
     [action] = session.actions()
