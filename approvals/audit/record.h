@@ -20,6 +20,7 @@
 #define RECORD_CONTENT_ERASED "content.erased"
 #define RECORD_LEGAL_HOLD_SET "legal_hold.set"
 #define RECORD_POLICY_LOADED "policy.loaded"
+#define RECORD_POLICY_RECOVERED "policy.recovered"
 #define RECORD_POLICY_REFUSED "policy.refused"
 #define RECORD_AGENT_SET "agent.set"
 #define RECORD_USER_SET "user.set"

@@ -1,6 +1,13 @@
 #include "approvals/query/search.h"
 
+#include "approvals/ledger/action_header.h"
+#include "approvals/query/text_search.h"
+#include "approvals/query/voters.h"
 #include "approvals/store/actions.h"
+
+/* What reading a record, and searching arguments, cost beside reading a row of an index. */
+#define ROWS_PER_RECORD 20
+#define BYTES_PER_ROW 128
 
 static const char *text_or_null(const struct id *id)
 {
@@ -18,6 +25,9 @@ static enum status consider(void *context, const struct store_action *action, st
         return STATUS_OK;
     }
     enum action_status status = action_status_parse(slice_of(action->status));
+    if (text_or_null(&search->rejecter) != NULL && status != ACTION_REJECTED) {
+        return STATUS_OK;
+    }
     if (search->status == ACTION_NONE || search->status == status) {
         search->batch[search->batch_count++] =
             (struct search_match){search->before, action->record, status};
@@ -40,8 +50,11 @@ static enum status read_batch(struct store *store, struct search *search, struct
         }
         before = before.text[0] == '\0' || strcmp(end.text, before.text) < 0 ? end : before;
     }
+    bool has_approver = search->needs_approval || text_or_null(&search->approver) != NULL;
     const struct store_action_scope scope = {
-        .person = text_or_null(&search->person),
+        .approver = has_approver ? search->approver.text : NULL,
+        .person = text_or_null(&search->rejecter) != NULL ? search->rejecter.text
+                                                          : text_or_null(&search->person),
         .agent = text_or_null(&search->agent),
         .status = status,
         .from_id = search->from.text,
@@ -56,16 +69,90 @@ static enum status read_batch(struct store *store, struct search *search, struct
     return STATUS_OK;
 }
 
-enum status search_next(struct store *store, struct search *search,
+static bool took_part(const struct action *action, const struct id *person)
+{
+    for (size_t at = 0; at < action->entries.count; at++) {
+        if (id_is(person, json_get_text(action->entries.items[at].record, "actor"))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool asks_about_votes(const struct search *search)
+{
+    return text_or_null(&search->approver) != NULL || text_or_null(&search->rejecter) != NULL ||
+           search->needs_approval;
+}
+
+static enum status check_people(const struct transaction *transaction, const struct search *search,
+                                const struct action *action, bool *matches, struct error *error)
+{
+    AUTO_VOTERS struct voters voters = {0};
+    TRY(voters_find(transaction->store, transaction->snapshot, action, &voters, error));
+    *matches = (!search->needs_approval || voters_let_through(action)) &&
+               (text_or_null(&search->person) == NULL || took_part(action, &search->person)) &&
+               (text_or_null(&search->approver) == NULL ||
+                voters_include(&voters, &search->approver, true)) &&
+               (text_or_null(&search->rejecter) == NULL ||
+                voters_include(&voters, &search->rejecter, false));
+    return STATUS_OK;
+}
+
+/* What no index can tell. */
+static enum status check_records(const struct transaction *transaction, struct search *search,
+                                 int64_t record, bool *matches, struct error *error)
+{
+    *matches = true;
+    if (search->text == NULL && !asks_about_votes(search)) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION_HEADER struct action_header header = {0};
+    TRY(action_header_load(transaction->store, record,
+                           search->text == NULL ? ACTION_HEADER_RECORDS : ACTION_HEADER_ARGUMENTS,
+                           &header, error));
+    search->allowance -= (int64_t)(header.action.entries.count * ROWS_PER_RECORD +
+                                   header.request_bytes / BYTES_PER_ROW);
+    if (asks_about_votes(search)) {
+        TRY(check_people(transaction, search, &header.action, matches, error));
+    }
+    if (!*matches || search->text == NULL) {
+        return STATUS_OK;
+    }
+    search->erased += header.action.args == NULL;
+    return text_search_values(header.action.args, slice_of(search->text), matches, error);
+}
+
+/* Gives the rest of the batch back, so that `before` is where to go on. */
+static void stop_after(struct search *search, const struct search_match *last)
+{
+    if (search->batch_place < search->batch_count) {
+        search->batch_count = search->batch_place;
+        search->before = last->id;
+        search->is_complete = false;
+    }
+}
+
+enum status search_next(const struct transaction *transaction, struct search *search,
                         const struct search_match **match, struct error *error)
 {
     *match = NULL;
-    while (search->batch_place == search->batch_count) {
-        if (search->is_complete || search->allowance <= 0) {
-            return STATUS_OK;
+    while (*match == NULL) {
+        if (search->batch_place == search->batch_count) {
+            if (search->is_complete || search->allowance <= 0) {
+                return STATUS_OK;
+            }
+            TRY(read_batch(transaction->store, search, error));
+            continue;
         }
-        TRY(read_batch(store, search, error));
+        const struct search_match *candidate = &search->batch[search->batch_place++];
+        int64_t allowance_before = search->allowance;
+        bool matches = false;
+        TRY(check_records(transaction, search, candidate->record, &matches, error));
+        if (search->allowance <= 0 && search->allowance < allowance_before) {
+            stop_after(search, candidate);
+        }
+        *match = matches ? candidate : NULL;
     }
-    *match = &search->batch[search->batch_place++];
     return STATUS_OK;
 }

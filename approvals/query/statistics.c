@@ -32,18 +32,26 @@ static int64_t step_for(int64_t span_ms)
     return divide_up(least_ms, 7 * DAY_MS) * 7 * DAY_MS;
 }
 
-static enum status count_actions(struct store *store, int64_t from_ms, struct search *search,
+static void choose_steps(const struct audit_range *period, struct statistics *statistics)
+{
+    statistics->step_ms = step_for(period->to_ms + 1 - period->from_ms);
+    for (int64_t start = period->from_ms; start <= period->to_ms; start += statistics->step_ms) {
+        statistics->starts_ms[statistics->step_count++] = start;
+    }
+}
+
+static enum status count_actions(const struct transaction *transaction, struct search *search,
                                  struct statistics *statistics, struct error *error)
 {
-    for (;;) {
+    for (size_t step = statistics->step_count - 1;;) {
         const struct search_match *match = NULL;
-        TRY(search_next(store, search, &match, error));
+        TRY(search_next(transaction, search, &match, error));
         if (match == NULL) {
             return STATUS_OK;
         }
-        size_t step = (size_t)((id_time_ms(&match->id) - from_ms) / statistics->step_ms);
-        if (step >= statistics->step_count) {
-            return fail(error, STATUS_CORRUPT, "the id %s is malformed", match->id.text);
+        int64_t time_ms = id_time_ms(&match->id);
+        while (step > 0 && time_ms < statistics->starts_ms[step]) {
+            step--;
         }
         statistics->counts[step][match->status]++;
     }
@@ -54,6 +62,7 @@ struct tally {
     const char *tool;
     json_t *place_by_rule;  /* in statistics->rules */
     json_t *places_by_text; /* of each row's rules, so that a text is parsed only once */
+    struct id last;         /* the action of the row before */
 };
 
 static enum status push_place(struct tally *tally, const char *id, json_t *places,
@@ -97,6 +106,8 @@ static enum status count_pending(void *context, const struct store_pending *pend
         return STATUS_OK;
     }
     statistics->asked++;
+    statistics->held += !id_is(&tally->last, pending->action);
+    tally->last = id_from(pending->action);
     json_t *places = NULL;
     TRY(find_places(tally, pending->rules, &places, error));
     for (size_t at = 0; at < json_array_size(places); at++) {
@@ -132,27 +143,28 @@ static int compare_rules(const void *left_rule, const void *right_rule)
                                        : compare_numbers(&right->asked, &left->asked);
 }
 
-enum status statistics_gather(struct store *store, const struct audit_range *period,
-                              struct search *search, struct statistics *statistics,
-                              struct error *error)
+enum status statistics_gather(const struct transaction *transaction,
+                              const struct audit_range *period, struct search *search,
+                              struct statistics *statistics, struct error *error)
 {
-    int64_t span_ms = period->to_ms + 1 - period->from_ms;
-    statistics->step_ms = step_for(span_ms);
-    statistics->step_count = (size_t)divide_up(span_ms, statistics->step_ms);
+    if (statistics->step_count == 0) {
+        choose_steps(period, statistics);
+    }
     if (search->is_complete) {
         return STATUS_OK;
     }
     const struct id end = id_floor(ID_ACTION, period->to_ms + 1);
     search->from = id_floor(ID_ACTION, period->from_ms);
     search->before = end;
-    TRY(count_actions(store, period->from_ms, search, statistics, error));
+    TRY(count_actions(transaction, search, statistics, error));
 
     AUTO_JSON json_t *place_by_rule = json_object();
     AUTO_JSON json_t *places_by_text = json_object();
-    struct tally tally = {statistics, search->tool, place_by_rule, places_by_text};
+    struct tally tally = {statistics, search->tool, place_by_rule, places_by_text, id_from(NULL)};
     const char *agent = search->agent.text[0] == '\0' ? NULL : search->agent.text;
     const struct id *first = search->is_complete ? &search->from : &search->before;
-    TRY(store_pending_between(store, agent, first->text, end.text, count_pending, &tally, error));
+    TRY(store_pending_between(transaction->store, agent, first->text, end.text, count_pending,
+                              &tally, error));
     if (statistics->wait_count > 0) {
         qsort(statistics->waits_ms, statistics->wait_count, sizeof(int64_t), compare_numbers);
     }
@@ -160,4 +172,16 @@ enum status statistics_gather(struct store *store, const struct audit_range *per
         qsort(statistics->rules, statistics->rule_count, sizeof *statistics->rules, compare_rules);
     }
     return STATUS_OK;
+}
+
+double statistics_median_ms(const struct statistics *statistics)
+{
+    size_t count = statistics->wait_count;
+    return (double)(statistics->waits_ms[(count - 1) / 2] + statistics->waits_ms[count / 2]) / 2;
+}
+
+/* By nearest rank: nine in ten were decided within it. */
+double statistics_p90_ms(const struct statistics *statistics)
+{
+    return (double)statistics->waits_ms[(statistics->wait_count * 9 + 9) / 10 - 1];
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "approvals/model/quorum.h"
+#include "approvals/store/approvers.h"
 #include "approvals/store/pending_index.h"
 
 /* The record `steps_back` before the action's newest; NULL if it has none so early. */
@@ -90,6 +91,20 @@ static enum status put_pending(struct store *store, const struct action *action,
     return store_pending_put(store, &pending, error);
 }
 
+static enum status add_approvers(struct store *store, const struct action *action,
+                                 struct error *error)
+{
+    const json_t *record = record_of(action, 0);
+    if (slice_is(json_get_slice(record, "verdict"), "approve")) {
+        return store_approver_add(store, json_get_text(record, "actor"), action->id.text, error);
+    }
+    if (action->entries.count > 1 || (!action->is_covered && action->grant == NULL)) {
+        return STATUS_OK;
+    }
+    return store_approvers_inherit(store, action->id.text, action->is_covered ? action->plan : NULL,
+                                   action->grant, error);
+}
+
 enum status pending_index_follow(struct store *store, const struct action *action,
                                  struct error *error)
 {
@@ -97,6 +112,7 @@ enum status pending_index_follow(struct store *store, const struct action *actio
     if (slice_starts_with(actor, ID_USER)) {
         TRY(store_participant_add(store, actor.data, action->id.text, error));
     }
+    TRY(add_approvers(store, action, error));
     enum action_status before = action_status_parse(json_get_slice(record_of(action, 1), "status"));
     bool is_held = action->status == ACTION_PENDING || before == ACTION_PENDING;
     return is_held ? put_pending(store, action, error) : STATUS_OK;

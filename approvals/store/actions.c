@@ -151,10 +151,19 @@ static enum status read_action(void *context, const struct store_value *row, str
 static const char *scan_source(const struct store_action_scope *scope, const char **owner)
 {
     struct slice status = slice_of(scope->status);
+    if (scope->approver != NULL && scope->approver[0] != '\0') {
+        *owner = scope->approver;
+        return "approvers CROSS JOIN actions WHERE id = action AND person = ?4"
+               " AND action >= ?1 AND action < ?2 ORDER BY action";
+    }
     *owner = scope->person;
     if (scope->person != NULL) {
         return "participants CROSS JOIN actions WHERE id = action AND person = ?4"
                " AND action >= ?1 AND action < ?2 ORDER BY action";
+    }
+    if (scope->approver != NULL) {
+        return "actions WHERE id IN (SELECT DISTINCT action FROM approvers"
+               " WHERE action >= ?1 AND action < ?2 ORDER BY action DESC LIMIT ?3) ORDER BY id";
     }
     if (slice_is(status, "running")) {
         return "actions WHERE status = 'running' AND" IN_RANGE;
@@ -199,6 +208,19 @@ enum status store_actions_scan(struct store *store, const struct store_action_sc
     const struct store_statement statement = {sql.data, values, COUNT_OF(values) - (owner == NULL)};
     struct action_walk walk = {reader, context};
     return store_select(store, &statement, read_action, &walk, error);
+}
+
+enum status store_actions_tools(struct store *store, int64_t limit, struct string_list *tools,
+                                struct error *error)
+{
+    /* One step in the index for each tool, where DISTINCT would read all of it. */
+    return store_select_strings(
+        store,
+        STATEMENT("WITH RECURSIVE used (name) AS (SELECT MIN(tool) FROM tool_spans UNION ALL"
+                  " SELECT (SELECT MIN(tool) FROM tool_spans WHERE tool > name) FROM used"
+                  " WHERE name IS NOT NULL) SELECT name FROM used WHERE name IS NOT NULL LIMIT ?1",
+                  store_integer(limit)),
+        tools, error);
 }
 
 enum status store_actions_count(struct store *store, const char *agent, const char *status,

@@ -53,6 +53,7 @@ MUST_CHECK enum status store_actions_list(struct store *store,
 
 /* NULL matches anything. */
 struct store_action_scope {
+    const char *approver; /* "" for anybody */
     const char *person;
     const char *agent;
     const char *status;
@@ -67,12 +68,16 @@ typedef enum status store_action_reader(void *context, const struct store_action
 
 /*
  * Newest first. To keep its work in proportion to `limit`, it narrows only by what an index
- * serves: the reader must check the agent and the status itself.
+ * serves: the reader must check the rest itself.
  */
 MUST_CHECK enum status store_actions_scan(struct store *store,
                                           const struct store_action_scope *scope,
                                           store_action_reader *reader, void *context,
                                           struct error *error);
+
+/* The names of up to `limit` tools that have been asked for, in order. */
+MUST_CHECK enum status store_actions_tools(struct store *store, int64_t limit,
+                                           struct string_list *tools, struct error *error);
 
 /* Of an agent, or of all for NULL, in an open status. A running plan is not counted. */
 MUST_CHECK enum status store_actions_count(struct store *store, const char *agent,

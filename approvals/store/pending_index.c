@@ -57,15 +57,17 @@ enum status store_pending_between(struct store *store, const char *agent, const 
     struct hold_walk walk = {reader, context};
     if (agent == NULL) {
         return store_select(store,
-                            STATEMENT(SELECT_PENDING " WHERE action >= ?1 AND action < ?2",
+                            STATEMENT(SELECT_PENDING " WHERE action >= ?1 AND action < ?2"
+                                                     " ORDER BY action",
                                       store_text(from_id), store_text(before_id)),
                             read_pending, &walk, error);
     }
-    return store_select(store,
-                        STATEMENT(SELECT_PENDING
-                                  " WHERE action >= ?1 AND action < ?2 AND agent = ?3",
-                                  store_text(from_id), store_text(before_id), store_text(agent)),
-                        read_pending, &walk, error);
+    return store_select(
+        store,
+        STATEMENT(SELECT_PENDING
+                  " WHERE action >= ?1 AND action < ?2 AND agent = ?3 ORDER BY action",
+                  store_text(from_id), store_text(before_id), store_text(agent)),
+        read_pending, &walk, error);
 }
 
 enum status store_participant_add(struct store *store, const char *person, const char *action,

@@ -35,7 +35,7 @@ typedef enum status store_pending_reader(void *context, const struct store_pendi
 MUST_CHECK enum status store_pending_waiting(struct store *store, store_pending_reader *reader,
                                              void *context, struct error *error);
 
-/* Those of the actions from `from_id` up to but not including `before_id`. A NULL agent is any. */
+/* In order, those of the actions from `from_id` and before `before_id`. A NULL agent is any. */
 MUST_CHECK enum status store_pending_between(struct store *store, const char *agent,
                                              const char *from_id, const char *before_id,
                                              store_pending_reader *reader, void *context,

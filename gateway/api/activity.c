@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 
+#include "approvals/query/text_search.h"
 #include "approvals/queue/queue.h"
+#include "approvals/store/actions.h"
 #include "base/text.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/api.h"
@@ -11,6 +13,7 @@
 
 #define PAGE_BYTES (16 * MIB) /* a page ends early once it holds this much */
 #define ALLOWANCE 200000
+#define MOST_TOOLS 5000
 
 enum status api_query_word(const struct request *request, const char *name,
                            const char *const *words, size_t count, int *place, struct error *error)
@@ -39,6 +42,18 @@ const char *api_agent_in_query(const struct request *request)
     return named == NULL ? "" : named->id.text;
 }
 
+static void read_person(const struct request *request, const char *parameter, struct id *id,
+                        struct search *search)
+{
+    const char *name = request_query(request, parameter);
+    if (name != NULL) {
+        const struct principal *person =
+            snapshot_find_name(request->snapshot, PRINCIPAL_USER, slice_of(name));
+        *id = id_from(person == NULL ? NULL : person->id.text);
+        search->is_complete |= person == NULL;
+    }
+}
+
 /* A name that nobody has matches nothing, so that an agent cannot find out who exists. */
 static void read_names(const struct request *request, struct search *search)
 {
@@ -46,13 +61,21 @@ static void read_names(const struct request *request, struct search *search)
     search->agent = request->caller->kind == PRINCIPAL_AGENT ? request->caller_id : id_from(agent);
     search->is_complete = agent != NULL && (agent[0] == '\0' || !id_is(&search->agent, agent));
 
-    const char *name = request_query(request, "person");
-    if (name != NULL) {
-        const struct principal *person =
-            snapshot_find_name(request->snapshot, PRINCIPAL_USER, slice_of(name));
-        search->person = id_from(person == NULL ? NULL : person->id.text);
-        search->is_complete |= person == NULL;
+    read_person(request, "person", &search->person, search);
+    read_person(request, "approved_by", &search->approver, search);
+    read_person(request, "rejected_by", &search->rejecter, search);
+}
+
+static enum status read_text(const struct request *request, struct search *search,
+                             struct error *error)
+{
+    struct slice text = slice_of(request_query(request, "q"));
+    if (text.length > TEXT_SEARCH_LONGEST || !text_is_valid(text)) {
+        return fail(error, STATUS_INVALID, "\"q\" must be UTF-8 text of up to %d bytes",
+                    TEXT_SEARCH_LONGEST);
     }
+    search->text = text.length == 0 ? NULL : text.data;
+    return STATUS_OK;
 }
 
 enum status api_read_search(const struct request *request, struct search *search,
@@ -68,6 +91,11 @@ enum status api_read_search(const struct request *request, struct search *search
     }
     search->tool = request_query(request, "tool");
     read_names(request, search);
+    TRY(read_text(request, search, error));
+    static const char *const yes[] = {"true"};
+    int place = 0;
+    TRY(api_query_word(request, "approved", yes, COUNT_OF(yes), &place, error));
+    search->needs_approval = request_query(request, "approved") != NULL;
 
     struct audit_range range = {0};
     TRY(request_query_range(request, &range, error));
@@ -89,6 +117,7 @@ struct page {
     struct buffer text;
     struct id last; /* the last action in it */
     bool is_full;   /* and another matches */
+    int64_t erased; /* among the actions that it has passed */
 };
 
 static void page_release(struct page *page)
@@ -121,8 +150,9 @@ static enum status fill_page(const struct request *request, const struct transac
 {
     for (;;) {
         const struct search_match *match = NULL;
-        TRY(search_next(transaction->store, search, &match, error));
+        TRY(search_next(transaction, search, &match, error));
         page->is_full = match != NULL && (page->room == 0 || page->text.length >= PAGE_BYTES);
+        page->erased = page->is_full ? page->erased : search->erased;
         if (match == NULL || page->is_full) {
             return STATUS_OK;
         }
@@ -154,6 +184,9 @@ static enum status list(struct request *request, struct error *error)
     } else {
         buffer_append_text(text, "],\"next_cursor\":null");
     }
+    if (search.text != NULL) {
+        buffer_printf(text, ",\"erased\":%" PRId64, page.erased);
+    }
     buffer_printf(text, ",\"partial\":%s,\"last_record\":%" PRId64 "}\n",
                   is_partial ? "true" : "false", transaction.head.size - 1);
     TRY(buffer_check(text, error));
@@ -164,4 +197,34 @@ static enum status list(struct request *request, struct error *error)
 enum status api_list(struct request *request, struct error *error)
 {
     return request_work(request, list, NULL, error);
+}
+
+static enum status put_time_of_end(struct store *store, bool is_oldest, json_t *reply,
+                                   struct error *error)
+{
+    AUTO_STRINGS struct string_list ids = {0};
+    TRY(store_actions_list(store,
+                           &(struct store_action_filter){.limit = 1, .is_oldest_first = is_oldest},
+                           &ids, error));
+    const struct id id = id_from(ids.count == 0 ? NULL : ids.items[0]);
+    return json_put(reply, is_oldest ? "first_at" : "last_at",
+                    ids.count == 0 ? json_null() : json_string(clock_format(id_time_ms(&id)).text),
+                    error);
+}
+
+static enum status describe_activity(struct request *request, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    AUTO_STRINGS struct string_list tools = {0};
+    TRY(store_actions_tools(transaction.store, MOST_TOOLS, &tools, error));
+    AUTO_JSON json_t *reply = json_pack("{so}", "tools", json_from_strings(&tools));
+    TRY(put_time_of_end(transaction.store, true, reply, error));
+    TRY(put_time_of_end(transaction.store, false, reply, error));
+    return request_reply_json(request, MHD_HTTP_OK, reply, error);
+}
+
+enum status api_activity(struct request *request, struct error *error)
+{
+    return request_work(request, describe_activity, NULL, error);
 }

@@ -1,4 +1,5 @@
 /* A search as a CSV file (RFC 4180), made as the client reads it. */
+#include "approvals/query/voters.h"
 #include "base/text.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/activity.h"
@@ -12,8 +13,9 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 static const char *const COLUMNS[] = {
-    "id",     "created_at", "agent",       "tool",        "summary",    "reason", "status",
-    "effect", "rules",      "approved_by", "rejected_by", "decided_at", "url",    "http_status",
+    "id",          "created_at", "agent",  "tool",        "summary",
+    "reason",      "status",     "effect", "rules",       "approved_by",
+    "rejected_by", "decided_at", "url",    "http_status", "voters",
 };
 
 struct download {
@@ -76,18 +78,28 @@ static enum status put_joined(json_t *row, const char *column, const struct stri
     return json_put(row, column, json_from_bytes(buffer_slice(&text)), error);
 }
 
-static enum status put_voters(json_t *row, const char *column, const char *verdict,
+/* Names alone in two columns, and in a third how each came to be there. */
+static enum status put_voters(json_t *row, const struct viewer *viewer, const struct voters *voters,
                               struct error *error)
 {
-    AUTO_STRINGS struct string_list names = {0};
-    size_t index = 0;
-    json_t *vote = NULL;
-    json_array_foreach (json_object_get(row, "votes"), index, vote) {
-        if (slice_is(json_get_slice(vote, "verdict"), verdict)) {
-            TRY(string_list_include(&names, json_get_slice(vote, "user"), error));
-        }
+    AUTO_STRINGS struct string_list approvers = {0};
+    AUTO_STRINGS struct string_list rejecters = {0};
+    AUTO_BUFFER struct buffer how = buffer_make(AUDIT_RECORD_LIMIT);
+    for (size_t at = 0; at < voters->count; at++) {
+        const struct voter *voter = &voters->items[at];
+        const char *name = snapshot_name_of(viewer->snapshot, voter->user.text);
+        TRY(string_list_include(voter->approves ? &approvers : &rejecters, slice_of(name), error));
+        buffer_printf(&how, "%s%s %s%s%s", at == 0 ? "" : ", ", name,
+                      voter->approves ? "approved" : "rejected",
+                      voter->how == VOTER_BY_GRANT  ? " by a grant given on "
+                      : voter->how == VOTER_BY_PLAN ? " by a vote on the plan "
+                                                    : " directly",
+                      voter->through.text);
     }
-    return put_joined(row, column, &names, error);
+    TRY(buffer_check(&how, error));
+    TRY(put_joined(row, "approved_by", &approvers, error));
+    TRY(put_joined(row, "rejected_by", &rejecters, error));
+    return json_put(row, "voters", json_from_bytes(buffer_slice(&how)), error);
 }
 
 /* The time of the last vote that ended a wait; empty if none did. */
@@ -110,12 +122,13 @@ static enum status append_row(struct buffer *out, const struct viewer *viewer, s
     AUTO_ACTION_HEADER struct action_header header = {0};
     AUTO_JSON json_t *row = NULL;
     AUTO_STRINGS struct string_list rules = {0};
+    AUTO_VOTERS struct voters voters = {0};
     TRY(action_header_load(store, match->record, ACTION_HEADER_BRIEF, &header, error));
     TRY(render_summary(viewer, &header, &row, error));
     TRY(json_to_strings(json_object_get(row, "rules"), &rules, error));
     TRY(put_joined(row, "rules", &rules, error));
-    TRY(put_voters(row, "approved_by", "approve", error));
-    TRY(put_voters(row, "rejected_by", "reject", error));
+    TRY(voters_find(store, viewer->snapshot, &header.action, &voters, error));
+    TRY(put_voters(row, viewer, &voters, error));
     TRY(json_put(row, "decided_at", json_string(decided_at(&header.action)), error));
     TRY(json_put(row, "url", json_sprintf("%s/actions/%s", viewer->url, match->id.text), error));
     if (header.action.http_status != 0) {
@@ -138,7 +151,7 @@ static enum status fill(struct request *request, struct error *error)
     download->search.allowance = ALLOWANCE_PER_PIECE;
     while (stream->piece.length < STREAM_PIECE_BYTES) {
         const struct search_match *match = NULL;
-        TRY(search_next(transaction.store, &download->search, &match, error));
+        TRY(search_next(&transaction, &download->search, &match, error));
         if (match == NULL) {
             stream->has_ended = download->search.is_complete;
             break;

@@ -19,7 +19,7 @@ request_step api_show, api_artifact, api_receipt;
 
 /* activity.c, activity_csv.c, similar_actions.c, statistics.c, inbox.c, events.c, policy_history.c
  */
-request_step api_list, api_list_as_csv, api_repeats, api_statistics;
+request_step api_list, api_list_as_csv, api_activity, api_repeats, api_statistics;
 request_step api_inbox, api_events, api_policy_history;
 
 /* principals.c, groups.c */

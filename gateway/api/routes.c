@@ -5,13 +5,13 @@
 #include "gateway/mcp/server/server.h"
 
 #define READERS (ROLE_AGENT | ROLES_OF_PEOPLE) /* an agent sees only what is its own */
-#define SEARCH "status agent tool person from to"
+#define SEARCH "status agent tool person approved approved_by rejected_by q from to"
 
 const struct route ROUTES[] = {
     {"GET", "/", ROUTE_PUBLIC, dashboard_page, "agent tool", NULL},
     {"GET", "/sign-in", ROUTE_PUBLIC, dashboard_page, NULL, NULL},
     {"GET", "/actions/{id}", ROUTE_PUBLIC, dashboard_page, NULL, NULL},
-    {"GET", "/activity", ROUTE_PUBLIC, dashboard_page, "agent tool status person from to", NULL},
+    {"GET", "/activity", ROUTE_PUBLIC, dashboard_page, SEARCH, NULL},
     {"GET", "/audit", ROUTE_PUBLIC, dashboard_page, "action", NULL},
     {"GET", "/policy", ROUTE_PUBLIC, dashboard_page, "record", NULL},
     {"GET", "/admin", ROUTE_PUBLIC, dashboard_page, "tab", NULL},
@@ -50,7 +50,8 @@ const struct route ROUTES[] = {
 
     {"GET", "/v1/events", READERS, api_events, "after", NULL},
     {"GET", "/v1/inbox", ROLES_OF_PEOPLE, api_inbox, "show agent tool order limit cursor", NULL},
-    {"GET", "/v1/stats", ROLES_OF_PEOPLE, api_statistics, "from to agent tool", NULL},
+    {"GET", "/v1/stats", ROLES_OF_PEOPLE, api_statistics, "from to agent tool steps", NULL},
+    {"GET", "/v1/activity", ROLES_OF_PEOPLE, api_activity, NULL, NULL},
     {"GET", "/v1/policy/history", ROLES_OF_PEOPLE, api_policy_history, "limit cursor", NULL},
 
     {"GET", "/v1/names", ROLES_OF_PEOPLE, api_names, NULL, NULL},

@@ -64,7 +64,7 @@ static enum status collect(const struct viewer *viewer, const struct transaction
     size_t bytes = 0;
     for (size_t compared = 0;; compared++) {
         const struct search_match *match = NULL;
-        TRY(search_next(store, &search, &match, error));
+        TRY(search_next(transaction, &search, &match, error));
         if (match == NULL) {
             *reached = search.is_complete ? id_from(NULL) : search.before;
             return STATUS_OK;

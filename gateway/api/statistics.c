@@ -26,6 +26,30 @@ static enum status read_period(const struct request *request, int64_t now_ms,
     return STATUS_OK;
 }
 
+/* Days are not all as long where clocks change, so a client may say where each step starts. */
+static enum status read_steps(const struct request *request, const struct audit_range *period,
+                              struct statistics *statistics, struct error *error)
+{
+    if (request_query(request, "steps") == NULL) {
+        return STATUS_OK;
+    }
+    statistics->starts_ms[statistics->step_count++] = period->from_ms;
+    for (struct slice rest = slice_of(request_query(request, "steps")); rest.length > 0;) {
+        struct slice time;
+        int64_t start_ms = 0;
+        slice_cut(&rest, ',', &time);
+        TRY(clock_parse(time, CLOCK_DAY_START, &start_ms, error));
+        if (statistics->step_count == STATISTICS_MOST_STEPS || start_ms > period->to_ms ||
+            start_ms <= statistics->starts_ms[statistics->step_count - 1]) {
+            return fail(error, STATUS_INVALID,
+                        "\"steps\" takes up to %d rising times, after \"from\" and up to \"to\"",
+                        STATISTICS_MOST_STEPS - 1);
+        }
+        statistics->starts_ms[statistics->step_count++] = start_ms;
+    }
+    return STATUS_OK;
+}
+
 static enum status put_outcomes(json_t *object, const int64_t counts[ACTION_STATUS_COUNT],
                                 struct error *error)
 {
@@ -42,15 +66,14 @@ static enum status put_outcomes(json_t *object, const int64_t counts[ACTION_STAT
     return json_put(object, "total", json_integer(total), error);
 }
 
-static enum status put_volume(json_t *reply, const struct statistics *statistics, int64_t from_ms,
+static enum status put_volume(json_t *reply, const struct statistics *statistics,
                               struct error *error)
 {
     int64_t totals[ACTION_STATUS_COUNT] = {0};
     json_t *volume = json_array();
     TRY(json_put(reply, "volume", volume, error));
     for (size_t at = 0; at < statistics->step_count; at++) {
-        json_t *step =
-            json_pack("{ss}", "at", clock_format(from_ms + (int64_t)at * statistics->step_ms).text);
+        json_t *step = json_pack("{ss}", "at", clock_format(statistics->starts_ms[at]).text);
         TRY(json_push(volume, step, error));
         TRY(put_outcomes(step, statistics->counts[at], error));
         for (size_t status = 0; status < ACTION_STATUS_COUNT; status++) {
@@ -60,23 +83,21 @@ static enum status put_volume(json_t *reply, const struct statistics *statistics
     return put_outcomes(reply, totals, error);
 }
 
-/* By nearest rank. */
-static json_t *percentile_of(const struct statistics *statistics, size_t percent)
+static json_t *seconds_of(const struct statistics *statistics,
+                          double (*figure_ms)(const struct statistics *))
 {
-    if (statistics->wait_count == 0) {
-        return json_null();
-    }
-    size_t rank = (statistics->wait_count * percent + 99) / 100;
-    return json_real((double)statistics->waits_ms[rank - 1] / (double)SECOND_MS);
+    return statistics->wait_count == 0 ? json_null()
+                                       : json_real(figure_ms(statistics) / (double)SECOND_MS);
 }
 
 static enum status put_decision_time(json_t *reply, const struct statistics *statistics,
                                      struct error *error)
 {
     static const int64_t bounds_seconds[] = {10, 30, 60, 300, 900, 3600, 14400};
-    json_t *figures = json_pack("{sI so so s[]}", "count", (json_int_t)statistics->wait_count,
-                                "median_seconds", percentile_of(statistics, 50), "p90_seconds",
-                                percentile_of(statistics, 90), "histogram");
+    json_t *figures =
+        json_pack("{sI so so s[]}", "count", (json_int_t)statistics->wait_count, "median_seconds",
+                  seconds_of(statistics, statistics_median_ms), "p90_seconds",
+                  seconds_of(statistics, statistics_p90_ms), "histogram");
     TRY(json_put(reply, "decision_time", figures, error));
     size_t place = 0;
     for (size_t at = 0; at <= COUNT_OF(bounds_seconds); at++) {
@@ -120,18 +141,20 @@ static enum status count(struct request *request, struct error *error)
     struct search search = {.allowance = ALLOWANCE};
     TRY(api_read_search(request, &search, error));
     AUTO_STATISTICS struct statistics statistics = {0};
-    TRY(statistics_gather(transaction.store, &period, &search, &statistics, error));
+    TRY(read_steps(request, &period, &statistics, error));
+    TRY(statistics_gather(&transaction, &period, &search, &statistics, error));
 
-    AUTO_JSON json_t *reply =
-        json_pack("{ss ss sI sb sI}", "from", clock_format(period.from_ms).text, "to",
-                  clock_format(period.to_ms).text, "step_seconds",
-                  (json_int_t)(statistics.step_ms / SECOND_MS), "partial", !search.is_complete,
-                  "asked", (json_int_t)statistics.asked);
+    AUTO_JSON json_t *reply = json_pack(
+        "{ss ss so sb sI sI}", "from", clock_format(period.from_ms).text, "to",
+        clock_format(period.to_ms).text, "step_seconds",
+        statistics.step_ms == 0 ? json_null() : json_integer(statistics.step_ms / SECOND_MS),
+        "partial", !search.is_complete, "held", (json_int_t)statistics.held, "asked",
+        (json_int_t)statistics.asked);
     if (!search.is_complete) {
         TRY(json_put(reply, "counted_from",
                      json_string(clock_format(id_time_ms(&search.before)).text), error));
     }
-    TRY(put_volume(reply, &statistics, period.from_ms, error));
+    TRY(put_volume(reply, &statistics, error));
     TRY(put_decision_time(reply, &statistics, error));
     TRY(put_rules(reply, &statistics, error));
     return request_reply_json(request, MHD_HTTP_OK, reply, error);

@@ -118,6 +118,18 @@ static enum status read_policy(const struct state *state, struct reload *reload,
     return explain_change(state->ledger, reload, buffer_slice(&text), error);
 }
 
+/* Where no policy.loaded says that the file reads again. Pages and other nodes follow the log. */
+static enum status record_recovery(struct transaction *transaction, const char *hash,
+                                   struct error *error)
+{
+    if (transaction->head.reload_record == 0) {
+        return STATUS_OK;
+    }
+    transaction->head.reload_record = 0;
+    AUTO_ENTRY struct audit_entry entry = {json_pack("{ss}", "hash", hash), json_object()};
+    return transaction_append(transaction, RECORD_POLICY_RECOVERED, ACTOR_OPERATOR, &entry, error);
+}
+
 static enum status record_policy(struct transaction *transaction, void *context,
                                  struct error *error)
 {
@@ -126,9 +138,8 @@ static enum status record_policy(struct transaction *transaction, void *context,
     if (transaction->head.policy_record != reload->policy_record && !reload->is_unchanged) {
         return fail(error, STATUS_CONFLICT, "another policy took force meanwhile; reload again");
     }
-    if (transaction->head.reload_record != 0) {
-        transaction->head.reload_record = 0;
-        transaction->head_changed = true;
+    if (reload->is_unchanged || needs_approval(reload, transaction->snapshot)) {
+        TRY(record_recovery(transaction, policy_hash(reload->policy), error));
     }
     if (!reload->is_unchanged && needs_approval(reload, transaction->snapshot)) {
         return queue_propose_policy(transaction, reload->change, &reload->config->policy_changes,

@@ -109,9 +109,10 @@ static const struct {
     const char *type;
     json_t *(*describe)(const struct snapshot *snapshot, const json_t *record);
 } NEWS[] = {
-    {RECORD_POLICY_LOADED, describe_policy}, {RECORD_POLICY_REFUSED, describe_policy},
-    {RECORD_AGENT_SET, describe_principal},  {RECORD_USER_SET, describe_principal},
-    {RECORD_FREEZE_SET, describe_freeze},    {RECORD_GRANT_REVOKED, describe_grant},
+    {RECORD_POLICY_LOADED, describe_policy},    {RECORD_POLICY_REFUSED, describe_policy},
+    {RECORD_AGENT_SET, describe_principal},     {RECORD_USER_SET, describe_principal},
+    {RECORD_FREEZE_SET, describe_freeze},       {RECORD_GRANT_REVOKED, describe_grant},
+    {RECORD_POLICY_RECOVERED, describe_policy},
 };
 
 enum status sse_event_append_record(struct buffer *out, const struct viewer *viewer,

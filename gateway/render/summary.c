@@ -1,6 +1,7 @@
 #include "gateway/render/summary.h"
 
 #include "approvals/query/inbox.h"
+#include "approvals/query/voters.h"
 #include "base/text.h"
 
 #define REASON_BYTES 200
@@ -125,10 +126,34 @@ enum status render_summary(const struct viewer *viewer, const struct action_head
     return STATUS_OK;
 }
 
+static enum status put_voters(const struct viewer *viewer, struct store *store,
+                              const struct action *action, json_t *summary, struct error *error)
+{
+    AUTO_VOTERS struct voters voters = {0};
+    TRY(voters_find(store, viewer->snapshot, action, &voters, error));
+    json_t *shown = json_array();
+    TRY(json_put(summary, "voters", shown, error));
+    for (size_t at = 0; at < voters.count; at++) {
+        const struct voter *voter = &voters.items[at];
+        TRY(json_push(shown,
+                      json_pack("{ss ss ss ss*}", "user",
+                                snapshot_name_of(viewer->snapshot, voter->user.text), "verdict",
+                                voter->approves ? "approve" : "reject", "how",
+                                VOTER_WAY_NAMES[voter->how], "through",
+                                voter->how == VOTER_BY_VOTE ? NULL : voter->through.text),
+                      error));
+    }
+    return STATUS_OK;
+}
+
 enum status render_summary_at(const struct viewer *viewer, struct store *store, int64_t record,
                               json_t **summary, struct error *error)
 {
     AUTO_ACTION_HEADER struct action_header header = {0};
     TRY(action_header_load(store, record, ACTION_HEADER_BRIEF, &header, error));
-    return render_summary(viewer, &header, summary, error);
+    AUTO_JSON json_t *built = NULL;
+    TRY(render_summary(viewer, &header, &built, error));
+    TRY(put_voters(viewer, store, &header.action, built, error));
+    *summary = TAKE(built);
+    return STATUS_OK;
 }

@@ -221,6 +221,7 @@ static const struct notable {
 } NOTABLE[] = {
     {RECORD_POLICY_LOADED, REPORT_POLICY, "Put a policy in force", "hash", NULL},
     {RECORD_POLICY_REFUSED, REPORT_POLICY, "A policy was refused", NULL, "cause"},
+    {RECORD_POLICY_RECOVERED, REPORT_POLICY, "The policy file could be read again", "hash", NULL},
     {RECORD_TOOL_DEFINED, REPORT_POLICY, "An upstream tool was defined", "tool", NULL},
     {RECORD_GRANT_REVOKED, REPORT_GRANTS, "Revoked a grant", "grant", NULL},
     {RECORD_AGENT_SET, REPORT_PEOPLE, "Set an agent", "subject", NULL},

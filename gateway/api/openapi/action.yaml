@@ -136,6 +136,16 @@ components:
         new_commits: {type: integer}
         moved_refs: {type: integer}
         staged_files: {type: integer}
+        voters:
+          type: array
+          items:
+            type: object
+            required: [user, verdict, how]
+            properties:
+              user: {type: string}
+              verdict: {enum: [approve, reject]}
+              how: {enum: [vote, grant, plan]}
+              through: {type: string, description: "The plan, or the action that made the grant."}
         record: {type: integer, description: The index of its newest record.}
 
     Decision:

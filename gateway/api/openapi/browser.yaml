@@ -176,6 +176,10 @@ paths:
         - $ref: "#/components/parameters/Tool"
         - $ref: "#/components/parameters/Status"
         - $ref: "#/components/parameters/Person"
+        - $ref: "#/components/parameters/Approved"
+        - $ref: "#/components/parameters/ApprovedBy"
+        - $ref: "#/components/parameters/RejectedBy"
+        - $ref: "#/components/parameters/Text"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
   /audit:

@@ -85,6 +85,22 @@ components:
       in: query
       description: Somebody who voted on the action, edited it or cancelled it.
       schema: {type: string}
+    Approved:
+      name: approved
+      in: query
+      description: Only what people let through, whatever came of it.
+      schema: {const: true}
+    ApprovedBy:
+      name: approved_by
+      in: query
+      description: Somebody who approved the action, gave its grant or approved it with its plan.
+      schema: {type: string}
+    RejectedBy: {name: rejected_by, in: query, description: A person., schema: {type: string}}
+    Text:
+      name: q
+      in: query
+      description: Text in a value of the arguments, in any case. Up to 1,024 bytes.
+      schema: {type: string}
     From: {name: from, in: query, description: The first day or time., schema: {type: string}}
     To: {name: to, in: query, description: The last day or time., schema: {type: string}}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}

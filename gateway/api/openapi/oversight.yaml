@@ -10,6 +10,10 @@ paths:
         - &agent {$ref: "#/components/parameters/Agent"}
         - &tool {$ref: "#/components/parameters/Tool"}
         - &person {$ref: "#/components/parameters/Person"}
+        - &approved {$ref: "#/components/parameters/Approved"}
+        - &approver {$ref: "#/components/parameters/ApprovedBy"}
+        - &rejecter {$ref: "#/components/parameters/RejectedBy"}
+        - &text {$ref: "#/components/parameters/Text"}
         - &from {$ref: "#/components/parameters/From"}
         - &to {$ref: "#/components/parameters/To"}
         - &limit {$ref: "#/components/parameters/Limit"}
@@ -32,13 +36,17 @@ paths:
                         - $ref: "#/components/schemas/Summary"
                   next_cursor: {$ref: "#/components/schemas/Cursor"}
                   partial: {type: boolean}
+                  erased:
+                    type: integer
+                    description: With `q`, the actions that this page passed and could not search.
                   last_record: {type: integer}
   /v1/actions.csv:
     get:
       operationId: downloadActions
       summary: Every matching action, as CSV
       tags: [Oversight]
-      parameters: [*status, *agent, *tool, *person, *from, *to]
+      parameters:
+        [*status, *agent, *tool, *person, *approved, *approver, *rejecter, *text, *from, *to]
       responses:
         "200": {description: A row for each., content: {text/csv: {schema: {type: string}}}}
   /v1/events:
@@ -58,11 +66,36 @@ paths:
       operationId: getStatistics
       summary: Outcomes, volume and decision times
       tags: [Oversight]
-      parameters: [*from, *to, *agent, *tool]
+      parameters:
+        - *from
+        - *to
+        - *agent
+        - *tool
+        - name: steps
+          in: query
+          description: When each step after the first starts. Up to 99 times, with commas between.
+          schema: {type: string}
       responses:
         "200":
           description: By default, of the last seven days.
           content: {application/json: {schema: {$ref: "#/components/schemas/Statistics"}}}
+  /v1/activity:
+    get:
+      operationId: describeActivity
+      summary: The tools that were asked for, and the times of the oldest and the newest action
+      tags: [Oversight]
+      responses:
+        "200":
+          description: The times are null until there is an action.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tools, first_at, last_at]
+                properties:
+                  tools: {$ref: "#/components/schemas/Names"}
+                  first_at: {type: [string, "null"], format: date-time}
+                  last_at: {type: [string, "null"], format: date-time}
   /v1/names:
     get:
       operationId: listNames
@@ -215,7 +248,7 @@ components:
       properties:
         from: *time
         to: *time
-        step_seconds: {type: integer}
+        step_seconds: {type: [integer, "null"]}
         total: {type: integer}
         partial: {type: boolean}
         counted_from: *time
@@ -225,6 +258,7 @@ components:
           items:
             type: object
             properties: {at: *time, total: {type: integer}, outcomes: *outcomes}
+        held: {type: integer}
         asked: {type: integer}
         decision_time:
           type: object

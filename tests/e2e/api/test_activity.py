@@ -3,7 +3,9 @@ import io
 
 import pytest
 
+import plans
 from desk import POLICY, desk, ids, pages  # noqa: F401
+from harness import ROOT
 
 
 def search(client, query):
@@ -43,6 +45,64 @@ def test_finds_what_a_person_voted_on_edited_or_cancelled(desk):
 
 
 @pytest.mark.store
+def test_finds_what_a_person_approved_also_in_a_log_from_before_the_index(desk):
+    bot, bo, di = desk.bot, desk.bo, desk.di
+    origin, refused = desk.refund(60), desk.refund(2000)
+    bo.approve(origin, grant={"for": "1h"}).expect(200)
+    use = desk.refund(60)
+    bo.approve(refused).expect(200)
+    desk.cy.act("reject", refused).expect(200)
+    desk.gateway.reload(POLICY.replace("[note]", "[note, list_files]"))
+    plan = plans.plan(bot, plans.step("look", "list_files", path="."))
+    bo.approve(plan).expect(200)
+    step = plans.actions(plans.finish(bot, plan))["look"]
+    desk.refund(1)
+    desk.ada.post("/v1/users/bo", {"disabled": True}).expect(200)
+
+    assert search(di, "approved_by=BO") == ids([step, plan, use, refused, origin])
+    assert search(di, "approved=true") == ids([step, plan, use, origin])
+    assert search(di, "rejected_by=cy") == ids([refused])
+    assert search(di, "approved_by=cy") == search(di, "rejected_by=bo") == []
+    assert search(desk.other, "approved_by=bo") == search(di, "approved_by=nobody") == []
+    assert di.get("/v1/actions?view=summary&approved_by=bo").json["actions"][2]["voters"] == [
+        {"user": "bo", "verdict": "approve", "how": "grant", "through": origin["id"]}]
+    rows = download(di, "approved_by=bo")
+    assert [(row["approved_by"], row["voters"]) for row in rows] == [
+        ("bo", f"bo approved by a vote on the plan {plan['id']}"), ("bo", "bo approved directly"),
+        ("bo", f"bo approved by a grant given on {origin['id']}"),
+        ("bo", "bo approved directly, cy rejected directly"), ("bo", "bo approved directly")]
+    assert di.get("/v1/activity").json["tools"] == ["assent:plan", "list_files", "refund"]
+
+    gateway = desk.gateway
+    gateway.stop()
+    gateway.sql("DROP TABLE approvers")
+    [migration] = ROOT.glob(
+        f"migrations/{'postgresql' if gateway.database_url else 'sqlite'}/*_approvers.sql")
+    for statement in migration.read_text().split(";\n")[:-1]:
+        gateway.sql(statement)
+    gateway.start()
+    assert download(di, "approved_by=bo") == rows
+
+
+@pytest.mark.store
+def test_finds_text_in_the_arguments_and_counts_what_is_erased(desk):
+    sent = [desk.bot.submit("refund", {"to": {"name": name}, "amount": -1250 - at})
+            for at, name in enumerate(["Zoë", "ZOË & co", "Ann", "zoë", "Zoë"])]
+    theirs = desk.other.submit("ping", {"to": "Zoë"})
+    desk.gateway.command("audit", "erase", "--action", sent[3]["id"])
+
+    found = pages(desk.bo, "/v1/actions?q=zo%C3%AB&limit=2")
+    assert [(ids(page["actions"]), page["erased"]) for page in found] == [
+        (ids([theirs, sent[4]]), 0), (ids([sent[1], sent[0]]), 1)]
+    mine = desk.other.get("/v1/actions?q=zo%C3%AB").json
+    assert (ids(mine["actions"]), mine["erased"]) == (ids([theirs]), 0)
+    assert ids(download(desk.bo, "q=1252")) == ids([sent[2]])
+    assert search(desk.bo, "q=%C3%AB+%26") == ids([sent[1]])
+    for wrong in "%FF", "x" * 1025:
+        assert "1024 bytes" in desk.bo.get(f"/v1/actions?q={wrong}").expect(422)["detail"]
+
+
+@pytest.mark.store
 def test_finds_open_actions_by_status(desk):
     mine, theirs, held = desk.refund(60), desk.refund(60, desk.other), desk.refund(60)
     desk.ada.post("/v1/freeze").expect(200)
@@ -74,7 +134,8 @@ def test_csv_has_the_search_and_nothing_that_a_spreadsheet_runs(desk):
         "id": large["id"], "created_at": large["created_at"], "agent": "other", "tool": "refund",
         "summary": '{"amount":2000}', "reason": "", "status": "rejected", "effect": "ask",
         "rules": "large", "approved_by": "", "rejected_by": "bo", "url": large["url"],
-        "decided_at": desk.bo.fetch(large)["votes"][0]["at"], "http_status": ""}]
+        "decided_at": desk.bo.fetch(large)["votes"][0]["at"], "http_status": "",
+        "voters": "bo rejected directly"}]
     assert download(desk.di, "person=nobody") == []
     assert desk.di.get("/v1/actions.csv?status=nope").status == 422
 
@@ -146,7 +207,7 @@ def test_statistics(desk):
         "authorized": 2, "denied": 1, "pending": 2, "rejected": 1, "cancelled": 1}
     assert figures["total"] == sum(step["total"] for step in figures["volume"]) == 7
     assert figures["volume"][0]["at"] == figures["from"] and figures["step_seconds"] == 3 * 3600
-    assert (figures["asked"], figures["partial"]) == (5, False)
+    assert (figures["asked"], figures["held"], figures["partial"]) == (5, 5, False)
     assert figures["rules"] == [{"rule": "medium", "asked": 3, "approved": 1, "rejected": 1},
                                 {"rule": None, "asked": 1, "approved": 0, "rejected": 0},
                                 {"rule": "large", "asked": 1, "approved": 0, "rejected": 0}]
@@ -159,6 +220,10 @@ def test_statistics(desk):
                                 ("from=1970-01-01&to=9999-12-31", 7, 5)):
         part = desk.bo.get(f"/v1/stats?{query}").expect(200)
         assert (part["total"], part["asked"]) == (total, asked) and len(part["volume"]) <= 100
+    steps = desk.bo.get("/v1/stats?from=2020-01-01&steps=2020-06-01,2021-01-01T00:00:00%2B01:00")
+    assert [(step["at"][:13], step["total"]) for step in steps.json["volume"]] == [
+        ("2020-01-01T00", 0), ("2020-06-01T00", 0), ("2020-12-31T23", 7)]
+    assert desk.bo.get("/v1/stats?from=2020-01-01&steps=2019-01-01").status == 422
     assert desk.bo.get("/v1/stats?from=9999-01-01").status == 422
 
 

@@ -81,6 +81,8 @@ def test_an_old_state_folder_opens_and_goes_on(kept, tmp_path):
                 now["status"] = "pending"
             assert action.items() <= now.items()
         assert len(bo.get("/v1/actions?tool=refund").json["actions"]) == 4
+        approved = bo.get("/v1/actions?approved_by=bo&q=1&tool=refund").json["actions"]
+        assert ["grant" in action for action in approved] == [True, False]
         assert bot.get(f"/v1/actions/{told['actions'][2]['id']}/artifacts/a.txt").body == b"kept\n"
         assert bo.approve(bot.submit("refund", {"amount": 9})).json["status"] == "authorized"
         if "made_by" in told:  # and then its held action has ten years

@@ -69,6 +69,8 @@ def test_a_broken_file_leaves_the_old_policy_in_force(serve):
     assert "policy.refused" in [record["type"] for record in gateway.records()]
     gateway.reload(pinging("allow"))
     assert bo.get("/v1/policy").json["reload_error"] is None
+    gateway.reload(pinging("allow"))
+    assert [record["type"] for record in gateway.records()].count("policy.recovered") == 1
 
 
 def test_a_policy_in_utf16_is_logged_and_survives_a_restart(serve):
