@@ -32,6 +32,7 @@ static const char *describe_kinds(unsigned kinds)
 {
     switch (kinds) {
     case KIND_STRING:
+    case KIND_TEXT:
         return "a string";
     case KIND_INTEGER:
         return "a whole number";
@@ -59,9 +60,11 @@ static enum status check_field(const json_t *value, const struct json_field *fie
         return fail(error, STATUS_INVALID, "\"%s\" must be %s", field->name,
                     describe_kinds(field->kinds));
     }
-    if (field->longest_bytes > 0 && json_string_length(value) > field->longest_bytes) {
-        return fail(error, STATUS_INVALID, "\"%s\" is longer than %zu bytes", field->name,
-                    field->longest_bytes);
+    bool is_text = field->kinds == KIND_TEXT;
+    if (field->longest > 0 &&
+        (is_text ? text_length(json_slice(value)) : json_string_length(value)) > field->longest) {
+        return fail(error, STATUS_INVALID, "\"%s\" is longer than %zu %s", field->name,
+                    field->longest, is_text ? "characters" : "bytes");
     }
     return STATUS_OK;
 }

@@ -90,13 +90,14 @@ enum json_kind {
     KIND_OBJECT = 1 << JSON_OBJECT,
     KIND_ARRAY = 1 << JSON_ARRAY,
     KIND_ANY = 0xFF,
+    KIND_TEXT = KIND_STRING | 0x100, /* what a person types: its limit is in characters */
 };
 
 struct json_field {
     const char *name;
     unsigned kinds;
     bool required;
-    size_t longest_bytes; /* for strings; 0 leaves it to the limit on the whole text */
+    size_t longest; /* of a string, in bytes; 0 leaves it to the limit on the whole text */
 };
 
 /*

@@ -51,6 +51,15 @@ bool text_is_valid(struct slice text)
     return true;
 }
 
+size_t text_length(struct slice text)
+{
+    size_t characters = 0;
+    for (size_t at = 0; at < text.length; at++) {
+        characters += ((unsigned char)text.data[at] & 0xC0) != 0x80;
+    }
+    return characters;
+}
+
 struct slice text_prefix(struct slice text, size_t length)
 {
     while (length > 0 && length < text.length && is_continuation(text.data[length])) {

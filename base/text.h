@@ -9,6 +9,9 @@ size_t text_decode(struct slice text, uint32_t *code_point);
 /* Well-formed UTF-8 without NUL. */
 bool text_is_valid(struct slice text);
 
+/* How many characters well-formed UTF-8 has. */
+size_t text_length(struct slice text);
+
 /* At most `length` bytes, not ending inside a character. */
 struct slice text_prefix(struct slice text, size_t length);
 

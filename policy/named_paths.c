@@ -378,15 +378,22 @@ enum status policy_written_paths(const struct policy_action *action, const char 
 }
 
 enum status policy_script_paths(const struct policy_action *action, const char *workspace,
-                                const char *pattern, struct string_list *paths, struct error *error)
+                                const json_t *patterns, struct string_list *paths,
+                                struct error *error)
 {
     AUTO_JSON json_t *outputs = NULL;
     TRY(policy_written_paths(action, workspace, &outputs, error));
-    CLEANUP(command_pattern_release) struct command_pattern parsed = {0};
-    TRY(pattern == NULL ? STATUS_OK : command_pattern_parse(slice_of(pattern), &parsed, error));
+    AUTO_STRINGS struct string_list spelled = {0};
+    size_t count = json_is_array(patterns) ? json_array_size(patterns) : patterns != NULL;
+    for (size_t at = 0; at < count; at++) {
+        const json_t *pattern = json_is_array(patterns) ? json_array_get(patterns, at) : patterns;
+        CLEANUP(command_pattern_release) struct command_pattern parsed = {0};
+        TRY(command_pattern_parse(json_slice(pattern), &parsed, error));
+        TRY(string_list_merge(&spelled, &parsed.words, error));
+    }
     const struct collector collector = {.selection = SELECT_SCRIPTS,
                                         .workspace = workspace,
-                                        .spelled = pattern == NULL ? NULL : &parsed.words,
+                                        .spelled = patterns == NULL ? NULL : &spelled,
                                         .outputs = outputs};
     return list(action, collector, paths, error);
 }

@@ -322,11 +322,11 @@ MUST_CHECK enum status policy_named_paths(const struct policy_action *action, co
 
 /*
  * Those of them that a command or code may run: what a grant pins. Left out are its outputs, and
- * all that a line of programs such as `cat` names. With a `command` pattern, only the words that
- * the pattern spells out count.
+ * all that a line of programs such as `cat` names. With a `command` pattern, or a list of them,
+ * only the words that they spell out count.
  */
 MUST_CHECK enum status policy_script_paths(const struct policy_action *action,
-                                           const char *workspace, const char *pattern,
+                                           const char *workspace, const json_t *patterns,
                                            struct string_list *paths, struct error *error);
 
 /*

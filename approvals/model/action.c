@@ -163,6 +163,12 @@ static void absorb_progress(struct action *action, const struct audit_entry *ent
     if (slice_is(type, RECORD_ESCALATED)) {
         gate->escalated_ms = audit_time_of(entry->record, "time") - gate->since_ms;
     }
+    if ((slice_is(type, RECORD_STOPPING) || action->status == ACTION_CANCELLED) &&
+        slice_starts_with(json_get_slice(entry->record, "actor"), ID_USER)) {
+        action->stopper =
+            action->superseded_by == NULL ? json_get_text(entry->record, "actor") : NULL;
+        action->stop_comment = json_get_text(entry->contents, "comment");
+    }
     action->resumes += slice_is(type, RECORD_RESUMED);
     action->is_to_be_repeated |= json_get_boolean(entry->record, "again");
     action->is_stopping |= slice_is(type, RECORD_STOPPING);

@@ -105,6 +105,8 @@ struct action {
     const char *supersedes;
     const char *superseded_by;
     const char *editor;
+    const char *stopper;      /* the person who cancelled it, or asked for its run to stop */
+    const char *stop_comment; /* theirs, or that of the person who edited it */
 
     const char *node;
     int resumes;

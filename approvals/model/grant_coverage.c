@@ -18,9 +18,12 @@ bool grant_coverage_voters_stand(const struct snapshot *snapshot, const struct a
     return question.grant != NULL && quorum_is_met(snapshot, origin, &question);
 }
 
-static const char *pattern_of(const struct action *origin)
+/* One, a list of them, or NULL. */
+static const json_t *pattern_of(const struct action *origin)
 {
-    return json_get_text(json_object_get(grant_terms_of(origin), "match"), "command");
+    const json_t *pattern =
+        json_object_get(json_object_get(grant_terms_of(origin), "match"), "command");
+    return json_is_null(pattern) ? NULL : pattern;
 }
 
 static enum status list_approved_scripts(const struct action *origin,

@@ -19,9 +19,12 @@ static bool starts_literally(struct slice pattern, char separator)
 static enum status check_narrow(const json_t *match, struct error *error)
 {
     static const struct json_field fields[] = {
-        {"command", KIND_STRING, false, 0}, {"path", KIND_STRING, false, 0},
-        {"host", KIND_STRING, false, 0},    {"url_path", KIND_STRING, false, 0},
-        {"method", KIND_STRING, false, 0},  {"args", KIND_OBJECT, false, 0},
+        {"command", KIND_STRING | KIND_ARRAY, false, 0},
+        {"path", KIND_STRING, false, 0},
+        {"host", KIND_STRING, false, 0},
+        {"url_path", KIND_STRING, false, 0},
+        {"method", KIND_STRING, false, 0},
+        {"args", KIND_OBJECT, false, 0},
     };
     static const struct {
         const char *field;
@@ -33,12 +36,21 @@ static enum status check_narrow(const json_t *match, struct error *error)
     TRY(json_check_fields(match, fields, COUNT_OF(fields), error));
     bool is_anchored = json_object_size(json_object_get(match, "args")) > 0;
     for (size_t at = 0; at < COUNT_OF(anchors); at++) {
-        if (json_get_text(match, anchors[at].field) == NULL) {
+        const json_t *patterns = json_object_get(match, anchors[at].field);
+        if (patterns == NULL || json_is_null(patterns)) {
             continue;
         }
-        if (!starts_literally(json_get_slice(match, anchors[at].field), anchors[at].separator)) {
-            return fail(error, STATUS_INVALID, "too wide: name the %s without a wildcard",
-                        anchors[at].part);
+        size_t count = json_is_array(patterns) ? json_array_size(patterns) : 1;
+        if (count < 1 || count > GRANT_MOST_PATTERNS) {
+            return fail(error, STATUS_INVALID, "give from 1 to %d patterns", GRANT_MOST_PATTERNS);
+        }
+        for (size_t place = 0; place < count; place++) {
+            const json_t *one =
+                json_is_array(patterns) ? json_array_get(patterns, place) : patterns;
+            if (!starts_literally(json_slice(one), anchors[at].separator)) {
+                return fail(error, STATUS_INVALID, "too wide: name the %s without a wildcard",
+                            anchors[at].part);
+            }
         }
         is_anchored = true;
     }

@@ -10,6 +10,7 @@
 #define GRANT_DEFAULT_MS HOUR_MS
 #define GRANT_LONGEST_MS (7 * DAY_MS)
 #define GRANT_MOST_USES 100000
+#define GRANT_MOST_PATTERNS 32 /* of commands */
 #define GRANT_MATCH_LIMIT (4 * KIB)
 
 /* From what a voter sends: {"for"?: "1h", "uses"?: 10, "match"?: {...}}. Refuses a wide pattern. */

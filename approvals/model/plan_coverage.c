@@ -39,13 +39,53 @@ static bool is_same_file(const char *path, const json_t *pins, const json_t *oth
     return json_same(json_object_get(pins, path), json_object_get(others, path));
 }
 
+/* A write to a draft has no diff of its own. People see that when the draft is submitted. */
+static bool lacks_diff(const struct action *plan, const struct plan_step *step,
+                       const struct coverage_query *query)
+{
+    return query->context->workspace != NULL && tool_of(step->tool)->is_change_set &&
+           query->context->draft == NULL && json_object_get(plan->previews, step->id) == NULL;
+}
+
+static bool was_asked_about(const struct action *plan, const struct coverage_query *query)
+{
+    const struct gate *gate = &plan->gates[GATE_RUN];
+    const json_t *foreseen = json_array_get(json_object_get(gate->decision, "steps"), query->place);
+    return slice_is(json_get_slice(foreseen, "effect"), POLICY_EFFECT_NAMES[POLICY_ASK]) &&
+           requirements_cover(&gate->requirements, query->decision);
+}
+
+static bool has_same_context(const struct action *plan, const struct plan_step *step,
+                             const struct coverage_query *query)
+{
+    const struct run_context context = run_context_of_step(&plan->context, step->id);
+    return context.json != NULL && run_context_difference(&context, query->context) == NULL;
+}
+
+const char *plan_coverage_gap(const struct snapshot *snapshot, const struct action *plan,
+                              const struct plan_step *step, const struct coverage_query *query)
+{
+    if (!was_asked_about(plan, query)) {
+        return "The policy asks for more than it did when the plan was decided.";
+    }
+    if (plan->status != ACTION_PENDING &&
+        !plan_coverage_voters_stand(snapshot, plan, query->barred)) {
+        return "Someone who approved the plan is no longer eligible.";
+    }
+    if (!has_same_context(plan, step, query)) {
+        return "What it can touch has changed since the plan was decided.";
+    }
+    return lacks_diff(plan, step, query)
+               ? "Its diff is not known yet, so it is asked about by itself."
+               : NULL;
+}
+
 /* The same content over the same file is the diff that was shown. */
 static void check_write(const struct action *plan, const struct plan_step *step,
                         const struct coverage_query *query, struct error *lapse)
 {
     const char *path = json_get_slice(query->asked->args, "path").data;
-    /* A write to a draft has no diff of its own. People see that when the draft is submitted. */
-    if (query->context->draft == NULL && json_object_get(plan->previews, step->id) == NULL) {
+    if (lacks_diff(plan, step, query)) {
         error_set(lapse, "The vote on its plan does not cover it, as its diff could not be shown "
                          "in advance.");
     } else if (!is_same_file(path, query->pins, plan->context.pins)) {
@@ -85,10 +125,7 @@ enum status plan_coverage_holds(const struct snapshot *snapshot, const struct ac
                                 struct error *error)
 {
     *coverage = (struct coverage){0};
-    const struct gate *gate = &plan->gates[GATE_RUN];
-    const json_t *foreseen = json_array_get(json_object_get(gate->decision, "steps"), query->place);
-    if (!slice_is(json_get_slice(foreseen, "effect"), POLICY_EFFECT_NAMES[POLICY_ASK]) ||
-        !requirements_cover(&gate->requirements, query->decision) ||
+    if (!was_asked_about(plan, query) ||
         !plan_coverage_voters_stand(snapshot, plan, query->barred)) {
         return STATUS_OK;
     }
@@ -104,8 +141,7 @@ enum status plan_coverage_holds(const struct snapshot *snapshot, const struct ac
     }
     const struct run_context context = run_context_of_step(&plan->context, step->id);
     if (strcmp(step->tool, query->asked->tool) != 0 || !json_same(args, query->asked->args) ||
-        context.json == NULL || run_context_difference(&context, query->context) != NULL ||
-        query->files == COVERAGE_FILES_UNREADABLE) {
+        !has_same_context(plan, step, query) || query->files == COVERAGE_FILES_UNREADABLE) {
         return STATUS_OK;
     }
     if (query->files == COVERAGE_FILES_UNCHECKED) {

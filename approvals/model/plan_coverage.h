@@ -12,6 +12,13 @@ MUST_CHECK enum status plan_coverage_holds(const struct snapshot *snapshot,
                                            const struct coverage_query *query,
                                            struct coverage *coverage, struct error *error);
 
+/*
+ * The part of that which is known before the step begins: a sentence that says why they will not
+ * cover it, or NULL. A plan that is still pending is taken to get its votes.
+ */
+const char *plan_coverage_gap(const struct snapshot *snapshot, const struct action *plan,
+                              const struct plan_step *step, const struct coverage_query *query);
+
 /* Only the last of those, for which the plan's records are enough. */
 bool plan_coverage_voters_stand(const struct snapshot *snapshot, const struct action *plan,
                                 const struct string_list *barred);

@@ -131,13 +131,55 @@ bool quorum_is_met(const struct snapshot *snapshot, const struct action *action,
     return requirements->count > 0;
 }
 
+bool quorum_could_grant(const struct snapshot *snapshot, const struct action *action,
+                        const struct vote *vote)
+{
+    struct quorum_question question = {.gate = action->gate, .new_vote = vote};
+    if (quorum_is_met(snapshot, action, &question)) {
+        question.grant = vote->grant;
+        return quorum_is_met(snapshot, action, &question);
+    }
+    /* Else the votes to come would release the action before enough of them had these terms. */
+    struct electorate electorate = electorate_of(snapshot, action, action->gate);
+    const struct quorum_question agreeing = {action->gate, vote, vote->grant, NULL};
+    for (size_t at = 0; at < electorate.gate->requirements.count; at++) {
+        const struct policy_requirement *requirement = &electorate.gate->requirements.items[at];
+        int64_t agreed = count_approvers(&electorate, requirement, &agreeing);
+        if (agreed < requirement->quorum &&
+            agreed < count_approvers(&electorate, requirement, &question)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+size_t quorum_gain(const struct snapshot *snapshot, const struct action *action,
+                   const struct principal *voter, enum policy_via via)
+{
+    struct electorate electorate = electorate_of(snapshot, action, action->gate);
+    const struct quorum_question question = {.gate = action->gate};
+    size_t gain = 0;
+    for (size_t at = 0; at < electorate.gate->requirements.count; at++) {
+        const struct policy_requirement *requirement = &electorate.gate->requirements.items[at];
+        gain +=
+            admits(&electorate, requirement, voter) && requirement_accepts(requirement, via) &&
+            !has_counted(&electorate, requirement, &question, voter->id.text, action->vote_count);
+    }
+    return gain;
+}
+
+bool quorum_has_passkey(const struct action *action, const struct principal *person)
+{
+    const json_t *oldest = json_array_get(json_object_get(person->identity, "passkeys"), 0);
+    const struct signed_vote vote = {.submitted_record = action_first_record(action)};
+    return assertion_passkey_counts(oldest, &vote);
+}
+
 /* Where only a passkey will do, somebody without one that is old enough is no help. */
 static bool has_means(const struct action *action, const struct policy_requirement *requirement,
                       const struct principal *person)
 {
-    const json_t *oldest = json_array_get(json_object_get(person->identity, "passkeys"), 0);
-    const struct signed_vote vote = {.submitted_record = action_first_record(action)};
-    return requirement->vias != 1U << POLICY_VIA_PASSKEY || assertion_passkey_counts(oldest, &vote);
+    return requirement->vias != 1U << POLICY_VIA_PASSKEY || quorum_has_passkey(action, person);
 }
 
 struct quorum_tally quorum_tally(const struct snapshot *snapshot, const struct action *action,

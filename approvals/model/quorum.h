@@ -19,6 +19,18 @@ MUST_CHECK enum status quorum_check_approval(const struct snapshot *snapshot,
                                              const struct principal *voter, enum policy_via via,
                                              struct error *error);
 
+/* How many requirements such an approval would count toward, of those that lack this person's. */
+size_t quorum_gain(const struct snapshot *snapshot, const struct action *action,
+                   const struct principal *voter, enum policy_via via);
+
+/* Whether the person has a passkey that is older than the action. */
+bool quorum_has_passkey(const struct action *action, const struct principal *person);
+
+/* Whether this approval, with the terms that it offers, would give that grant or leave it possible.
+ */
+bool quorum_could_grant(const struct snapshot *snapshot, const struct action *action,
+                        const struct vote *vote);
+
 /* Which votes to count. Only those of people who are eligible now, and were at submission, do. */
 struct quorum_question {
     enum action_gate gate;

@@ -7,10 +7,11 @@
 
 struct gathering {
     const struct transaction *transaction;
-    const struct principal *person;
+    const struct inbox_reader *reader;
     const struct inbox_filter *filter;
     struct inbox *inbox;
-    json_t *answers; /* by audience: whether the person can decide */
+    json_t *answers;   /* by audience: whether the person can decide */
+    int64_t issued_ms; /* an action no younger may be older than their sign-in */
 };
 
 void inbox_release(struct inbox *inbox)
@@ -21,23 +22,38 @@ void inbox_release(struct inbox *inbox)
     *inbox = (struct inbox){0};
 }
 
-bool inbox_can_decide(const struct snapshot *snapshot, const struct action *action,
-                      const struct principal *person)
+unsigned inbox_ways_to_approve(const struct snapshot *snapshot, const struct action *action,
+                               const struct principal *person)
 {
     struct error objection;
+    unsigned ways = 0;
     for (unsigned via = 0; via < COUNT_OF(POLICY_VIA_NAMES); via++) {
         if (quorum_check_approval(snapshot, action, person, via, &objection) == STATUS_OK) {
-            return true;
+            ways |= 1U << via;
         }
     }
-    return false;
+    return ways;
+}
+
+bool inbox_can_decide(const struct snapshot *snapshot, const struct action *action,
+                      const struct inbox_reader *reader)
+{
+    unsigned ways = inbox_ways_to_approve(snapshot, action, reader->person);
+    if (!reader->is_in_dashboard) {
+        return ways != 0;
+    }
+    return ((ways & 1U << POLICY_VIA_DASHBOARD) != 0 &&
+            action_first_record(action) >= reader->issued_record) ||
+           ((ways & 1U << POLICY_VIA_PASSKEY) != 0 && quorum_has_passkey(action, reader->person));
 }
 
 static enum status ask_quorum(struct gathering *gathering, const struct store_pending *pending,
                               bool *is_yours, struct error *error)
 {
     const json_t *known = json_object_get(gathering->answers, pending->audience);
-    if (known != NULL) {
+    const struct id id = id_from(pending->action);
+    bool is_like_others = id_time_ms(&id) > gathering->issued_ms;
+    if (known != NULL && is_like_others) {
         *is_yours = json_is_true(known);
         return STATUS_OK;
     }
@@ -46,8 +62,10 @@ static enum status ask_quorum(struct gathering *gathering, const struct store_pe
     AUTO_ACTION_HEADER struct action_header header = {0};
     TRY(store_action_find(transaction->store, pending->action, &record, error));
     TRY(action_header_load(transaction->store, record, ACTION_HEADER_RECORDS, &header, error));
-    *is_yours = inbox_can_decide(transaction->snapshot, &header.action, gathering->person);
-    return json_put(gathering->answers, pending->audience, json_boolean(*is_yours), error);
+    *is_yours = inbox_can_decide(transaction->snapshot, &header.action, gathering->reader);
+    return is_like_others
+               ? json_put(gathering->answers, pending->audience, json_boolean(*is_yours), error)
+               : STATUS_OK;
 }
 
 static enum status count_one(json_t *counts, const char *key, struct error *error)
@@ -103,7 +121,7 @@ static int compare_items(const void *left_item, const void *right_item, void *or
                                                             : strcmp(left->id.text, right->id.text);
 }
 
-enum status inbox_gather(const struct transaction *transaction, const struct principal *person,
+enum status inbox_gather(const struct transaction *transaction, const struct inbox_reader *reader,
                          const struct inbox_filter *filter, struct inbox *inbox,
                          struct error *error)
 {
@@ -111,7 +129,12 @@ enum status inbox_gather(const struct transaction *transaction, const struct pri
     inbox->order = filter->order;
     TRY(json_yield(&inbox->by_agent, json_object(), error));
     TRY(json_yield(&inbox->by_tool, json_object(), error));
-    struct gathering gathering = {transaction, person, filter, inbox, answers};
+    struct gathering gathering = {transaction, reader, filter, inbox, answers, 0};
+    if (reader->is_in_dashboard && reader->issued_record > 0) {
+        AUTO_ENTRY struct audit_entry before = {0};
+        TRY(record_load_bare(transaction->store, reader->issued_record - 1, &before, error));
+        gathering.issued_ms = audit_time_of(before.record, "time");
+    }
     TRY(store_pending_waiting(transaction->store, gather_one, &gathering, error));
     if (inbox->count > 0) {
         qsort_r(inbox->items, inbox->count, sizeof *inbox->items, compare_items, &inbox->order);

@@ -16,6 +16,12 @@ enum inbox_order {
     INBOX_NEWEST_FIRST,
 };
 
+struct inbox_reader {
+    const struct principal *person;
+    bool is_in_dashboard;  /* then only what they can approve there is theirs */
+    int64_t issued_record; /* their sign-in counts for no older action; or 0 */
+};
+
 struct inbox_item {
     bool is_yours;
     int64_t rank; /* within yours, and within the rest, the smaller comes first */
@@ -44,15 +50,19 @@ struct inbox {
 void inbox_release(struct inbox *inbox);
 #define AUTO_INBOX CLEANUP(inbox_release)
 
-/* Fills a zeroed inbox. `person` is within the transaction's snapshot. */
+/* Fills a zeroed inbox. The person is within the transaction's snapshot. */
 MUST_CHECK enum status inbox_gather(const struct transaction *transaction,
-                                    const struct principal *person,
+                                    const struct inbox_reader *reader,
                                     const struct inbox_filter *filter, struct inbox *inbox,
                                     struct error *error);
 
 /* The place of the first item that comes after this one, which need no longer be there. */
 size_t inbox_place_after(const struct inbox *inbox, const struct inbox_item *item);
 
-/* Whether this person's approval, cast in some way, would bring a pending action nearer to it. */
+/* The ways, as bits, in which this person's approval would bring a pending action nearer to it. */
+unsigned inbox_ways_to_approve(const struct snapshot *snapshot, const struct action *action,
+                               const struct principal *person);
+
+/* Whether the reader has one of those ways. */
 bool inbox_can_decide(const struct snapshot *snapshot, const struct action *action,
-                      const struct principal *person);
+                      const struct inbox_reader *reader);

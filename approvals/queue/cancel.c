@@ -21,13 +21,10 @@ static enum status check_canceller(const struct snapshot *snapshot, const struct
     return STATUS_OK;
 }
 
-enum status queue_cancel(struct transaction *transaction, const char *id, const char *actor,
-                         const char *comment, struct action *action, struct error *error)
+enum status queue_check_cancel(const struct snapshot *snapshot, const struct action *action,
+                               const struct principal *actor, struct error *error)
 {
-    const struct principal *canceller = snapshot_find(transaction->snapshot, actor);
-    TRY(queue_load(transaction, id, action, error));
-    TRY(check_canceller(transaction->snapshot, action, canceller, error));
-    TRY(transition_catch_up(transaction, action, error));
+    TRY(check_canceller(snapshot, action, actor, error));
     if (action_status_is_final(action->status)) {
         return fail(error, STATUS_CONFLICT, "the action is %s already",
                     ACTION_STATUS_NAMES[action->status]);
@@ -36,8 +33,19 @@ enum status queue_cancel(struct transaction *transaction, const char *id, const 
         return fail(error, STATUS_CONFLICT,
                     "its changes are being applied, which cannot be undone");
     }
-    const char *cause =
-        id_is(&canceller->id, action->agent) ? "Its agent cancelled it." : "A person cancelled it.";
+    return STATUS_OK;
+}
+
+enum status queue_cancel(struct transaction *transaction, const char *id, const char *actor,
+                         const char *comment, struct action *action, struct error *error)
+{
+    const struct principal *canceller = snapshot_find(transaction->snapshot, actor);
+    TRY(queue_load(transaction, id, action, error));
+    TRY(check_canceller(transaction->snapshot, action, canceller, error));
+    TRY(transition_catch_up(transaction, action, error));
+    TRY(queue_check_cancel(transaction->snapshot, action, canceller, error));
+    const char *cause = id_is(&canceller->id, action->agent) ? "Its agent cancelled it."
+                                                             : QUEUE_CANCELLED_BY_PERSON;
     TRY(transition_stop(transaction, action, actor, cause, comment, error));
     TRY_OBSERVERS(cancel, transaction, action, actor, error);
     return STATUS_OK;

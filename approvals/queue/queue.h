@@ -13,6 +13,9 @@
 
 #define QUEUE_MOST_APPROVED 10000 /* for one agent, waiting to run */
 
+/* The log holds no name there, which erasing the person would not reach. */
+#define QUEUE_CANCELLED_BY_PERSON "A person cancelled it."
+
 /* The same words whether it is missing or another agent's, which must not be told apart. */
 #define queue_fail_missing(error, id) fail((error), STATUS_NOT_FOUND, "there is no action %s", (id))
 
@@ -30,6 +33,12 @@ struct edit {
     enum policy_via via;
     const char *comment; /* or NULL */
 };
+
+/* Whether an action of this kind is ever edited; and whether this person may edit a pending one. */
+MUST_CHECK enum status queue_check_editable(const struct action *action, struct error *error);
+MUST_CHECK enum status queue_check_editor(const struct snapshot *snapshot,
+                                          const struct action *action,
+                                          const struct principal *editor, struct error *error);
 
 /* Which step of which plan an action is. */
 struct step_of_plan {
@@ -155,6 +164,11 @@ MUST_CHECK enum status queue_log_refusal(struct transaction *transaction,
 MUST_CHECK enum status queue_cancel(struct transaction *transaction, const char *id,
                                     const char *actor, const char *comment, struct action *action,
                                     struct error *error);
+
+/* Refuses as that would. */
+MUST_CHECK enum status queue_check_cancel(const struct snapshot *snapshot,
+                                          const struct action *action,
+                                          const struct principal *actor, struct error *error);
 
 /* For authorized actions, by their agent. Each succeeds once. */
 MUST_CHECK enum status queue_claim(struct transaction *transaction, const char *id,

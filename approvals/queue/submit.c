@@ -1,4 +1,3 @@
-#include "approvals/model/quorum.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "approvals/queue/admission.h"
 #include "approvals/queue/dedupe.h"
@@ -253,10 +252,11 @@ static enum status spend(struct transaction *transaction, const struct submissio
 }
 
 /* Whoever may approve an action may edit it, and is then barred from the new one. */
-static enum status check_edit(struct transaction *transaction, const struct edit *edit,
+static enum status check_edit(struct transaction *transaction, const struct submission *submission,
                               struct action *original, struct admission *admission,
                               struct error *error)
 {
+    const struct edit *edit = submission->edit;
     const struct principal *editor = snapshot_find(transaction->snapshot, edit->editor);
     TRY(queue_load(transaction, edit->action, original, error));
     TRY(transition_catch_up(transaction, original, error));
@@ -264,23 +264,23 @@ static enum status check_edit(struct transaction *transaction, const struct edit
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
                     ACTION_STATUS_NAMES[original->status]);
     }
-    TRY(quorum_check_voter(transaction->snapshot, original, editor, error));
+    TRY(queue_check_editor(transaction->snapshot, original, editor, error));
     if (!same_text(edit->digest, original->gates[original->gate].digest)) {
         return fail(error, STATUS_CONFLICT, "the digest is not this action's");
     }
-    if (snapshot_is_frozen(transaction->snapshot, original->agent)) {
-        return fail(error, STATUS_CONFLICT,
-                    "its agent is frozen, so the edit would only be denied");
+    if (json_same(submission->asked.args, original->args)) {
+        return fail(error, STATUS_INVALID, "the edit changes nothing; approve or reject instead");
     }
     TRY(string_list_merge(&admission->barred, &original->barred, error));
     return string_list_include(&admission->barred, slice_of(editor->id.text), error);
 }
 
-static enum status check_edit_or_log(struct transaction *transaction, const struct edit *edit,
-                                     struct action *original, struct admission *admission,
-                                     struct error *error)
+static enum status check_edit_or_log(struct transaction *transaction,
+                                     const struct submission *submission, struct action *original,
+                                     struct admission *admission, struct error *error)
 {
-    enum status status = check_edit(transaction, edit, original, admission, error);
+    const struct edit *edit = submission->edit;
+    enum status status = check_edit(transaction, submission, original, admission, error);
     if (status != STATUS_OK && !status_is_fault(status)) {
         struct error cause = *error;
         error_prefix(&cause, "an edit");
@@ -352,7 +352,7 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     CLEANUP(admission_release) struct admission admission = {0};
     AUTO_ACTION struct action original = {0};
     if (submission->edit != NULL) {
-        TRY(check_edit_or_log(transaction, submission->edit, &original, &admission, error));
+        TRY(check_edit_or_log(transaction, submission, &original, &admission, error));
     } else if (submission->asked.profile != NULL) {
         TRY(limits_check_rate(transaction, submission, error));
     }

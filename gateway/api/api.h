@@ -3,7 +3,7 @@
 
 #include "gateway/http/request.h"
 
-#define API_COMMENT_LIMIT (4 * KIB)
+#define API_COMMENT_LIMIT 4096 /* characters; web-ui/parts/comment.js has the same */
 
 /* submit.c */
 request_step api_submit, api_submit_plan, api_edit, api_explain;

@@ -5,6 +5,7 @@
 #include "approvals/model/quorum.h"
 #include "approvals/queue/queue.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "gateway/api/api.h"
 #include "gateway/auth/credential_age.h"
 #include "gateway/notify/send.h"
@@ -61,8 +62,8 @@ static enum status read_click(struct request *request, struct clicking *clicking
         TRY(chat_tool_of(addressed)->read_click(clicking->channel, &callback, click, error));
     }
     click->gateway_url = request->parts->url;
-    if (slice_of(click->reason).length > API_COMMENT_LIMIT) {
-        return fail(error, STATUS_TOO_LARGE, "the reason is longer than %zu bytes",
+    if (text_length(slice_of(click->reason)) > API_COMMENT_LIMIT) {
+        return fail(error, STATUS_TOO_LARGE, "the reason is longer than %d characters",
                     API_COMMENT_LIMIT);
     }
     return STATUS_OK;

@@ -40,7 +40,7 @@ static enum status thaw(struct transaction *transaction, void *request, struct e
 
 static const struct json_field FIELDS[] = {
     {"agent", KIND_STRING, false, ADMIN_NAME_LIMIT},
-    {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
+    {"comment", KIND_TEXT, false, API_COMMENT_LIMIT},
 };
 
 enum status api_freeze(struct request *request, struct error *error)

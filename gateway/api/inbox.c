@@ -111,7 +111,9 @@ static enum status show(struct request *request, struct error *error)
     struct inbox_filter filter;
     TRY(read_filter(request, &filter, error));
     AUTO_INBOX struct inbox inbox = {0};
-    TRY(inbox_gather(&transaction, request->caller, &filter, &inbox, error));
+    const struct viewer viewer = api_viewer(request);
+    const struct inbox_reader reader = viewer_as_reader(&viewer);
+    TRY(inbox_gather(&transaction, &reader, &filter, &inbox, error));
     AUTO_STRINGS struct string_list newest = {0};
     TRY(store_actions_list(transaction.store, &(struct store_action_filter){.limit = 1}, &newest,
                            error));

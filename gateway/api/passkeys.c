@@ -88,7 +88,7 @@ enum status api_enrol_passkey(struct request *request, struct error *error)
     static const struct json_field fields[] = {
         /* The id must fit in the path that removes it. */
         {"id", KIND_STRING, true, REQUEST_PARAMETER_LIMIT},
-        {"label", KIND_STRING, false, LABEL_LIMIT},
+        {"label", KIND_TEXT, false, LABEL_LIMIT},
         {"algorithm", KIND_INTEGER, true, 0},
         {"public_key", KIND_STRING, true, WEBAUTHN_FIELD_LIMIT},
         {"client_data", KIND_STRING, true, WEBAUTHN_FIELD_LIMIT},

@@ -227,7 +227,7 @@ enum status api_edit(struct request *request, struct error *error)
     static const struct json_field fields[] = {
         {"digest", KIND_STRING, true, LABEL_LIMIT},
         {"args", KIND_OBJECT, true, 0},
-        {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
+        {"comment", KIND_TEXT, false, API_COMMENT_LIMIT},
     };
     struct submitting *submitting = NULL;
     TRY(request_parse(request, fields, COUNT_OF(fields), error));
@@ -236,13 +236,7 @@ enum status api_edit(struct request *request, struct error *error)
     TRY(request_read(request, &transaction, error));
     TRY(api_load_action(request, &transaction, request->parameters[0], error));
     const struct action *original = &request->action;
-    if (action_changes_policy(original)) {
-        return fail(error, STATUS_INVALID, "a change of policy is edited in the policy file");
-    }
-    if (plan_is_tool(original->tool)) {
-        return fail(error, STATUS_INVALID,
-                    "a plan is not edited; reject it, and say what to change");
-    }
+    TRY(queue_check_editable(original, error));
     /* An editor cannot vote, which editing under another's name would get round. */
     TRY(credential_age_check(&transaction, original, request->issued_record, error));
     submitting->edit = (struct edit){

@@ -123,7 +123,7 @@ static enum status read_approval(struct request *request, struct ballot *ballot,
 {
     static const struct json_field fields[] = {
         {"digest", KIND_STRING, true, DIGEST_LIMIT},
-        {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
+        {"comment", KIND_TEXT, false, API_COMMENT_LIMIT},
         {"grant", KIND_OBJECT, false, 0},
         {"assertion", KIND_OBJECT, false, 0},
     };
@@ -136,7 +136,7 @@ static enum status read_rejection(struct request *request, struct ballot *ballot
 {
     static const struct json_field fields[] = {
         {"digest", KIND_STRING, false, DIGEST_LIMIT},
-        {"comment", KIND_STRING, false, API_COMMENT_LIMIT},
+        {"comment", KIND_TEXT, false, API_COMMENT_LIMIT},
         {"notes", KIND_ARRAY, false, 0},
         {"assertion", KIND_OBJECT, false, 0},
     };

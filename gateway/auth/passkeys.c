@@ -253,6 +253,17 @@ static enum status list_usable(const struct principal *voter, const struct site 
     return STATUS_OK;
 }
 
+enum status passkeys_check_usable(const struct transaction *transaction, const struct site *site,
+                                  const struct principal *voter, const struct action *action,
+                                  struct error *error)
+{
+    TRY(check_site(site, error));
+    struct signed_vote vote = {0};
+    TRY(credential_age_of_action(transaction, action, &vote.submitted_record, error));
+    AUTO_JSON json_t *usable = json_array();
+    return list_usable(voter, site, &vote, usable, error);
+}
+
 enum status passkeys_offer_vote(struct transaction *transaction, const struct site *site,
                                 const struct ballot *ballot, const struct action *action,
                                 json_t **offer, struct error *error)

@@ -23,6 +23,11 @@ MUST_CHECK enum status passkeys_remove(struct transaction *transaction,
                                        const struct session *session, const char *id,
                                        struct error *error);
 
+/* Refuses, and says why, unless the person has a passkey that could sign a vote on this action. */
+MUST_CHECK enum status passkeys_check_usable(const struct transaction *transaction,
+                                             const struct site *site, const struct principal *voter,
+                                             const struct action *action, struct error *error);
+
 /* Issues a challenge for a ballot on this action, as {"nonce", "options"}. */
 MUST_CHECK enum status passkeys_offer_vote(struct transaction *transaction, const struct site *site,
                                            const struct ballot *ballot, const struct action *action,

@@ -99,19 +99,29 @@ static enum status push_requirement(json_t *requirements, const struct gate *gat
                     error);
 }
 
-static enum status add_owner_warning(const struct snapshot *snapshot, const struct action *action,
-                                     json_t *view, struct error *error)
+static enum status add_warning(json_t *view, const char *warning, struct error *error)
 {
-    struct error warning;
-    if (!policy_warns_of_owner(snapshot, snapshot->policy,
-                               snapshot_name_of(snapshot, action->agent), &warning)) {
-        return STATUS_OK;
-    }
     struct slice earlier = json_get_slice(view, "warning");
-    return json_put(
-        view, "warning",
-        json_sprintf("%s%s%s", earlier.data, earlier.length > 0 ? " " : "", warning.message),
-        error);
+    return json_put(view, "warning",
+                    json_sprintf("%s%s%s", earlier.data, earlier.length > 0 ? " " : "", warning),
+                    error);
+}
+
+static enum status add_warnings(const struct snapshot *snapshot, const struct action *action,
+                                json_t *view, struct error *error)
+{
+    if (quorum_is_met(snapshot, action, &(struct quorum_question){.gate = action->gate})) {
+        TRY(json_put(view, "quorum_met", json_true(), error));
+        TRY(add_warning(view,
+                        "Its earlier votes have become enough. One of its voters must approve once "
+                        "more to release it.",
+                        error));
+    }
+    struct error warning;
+    return policy_warns_of_owner(snapshot, snapshot->policy,
+                                 snapshot_name_of(snapshot, action->agent), &warning)
+               ? add_warning(view, warning.message, error)
+               : STATUS_OK;
 }
 
 static enum status put_progress(const struct viewer *viewer, const struct action *action,
@@ -138,7 +148,7 @@ static enum status put_progress(const struct viewer *viewer, const struct action
                          error));
         }
     }
-    TRY(add_owner_warning(viewer->snapshot, action, view, error));
+    TRY(add_warnings(viewer->snapshot, action, view, error));
     if (viewer->principal == NULL || viewer_is_agent(viewer)) {
         return STATUS_OK;
     }
@@ -177,6 +187,18 @@ static json_t *decision_of(const struct viewer *viewer, const struct action *act
     return action->gates[is_denied ? action->gate : action_first_gate(action)].decision;
 }
 
+/* They may have ended its plan, its draft or its interpreter, which the cause then says. */
+static void append_stopper(struct buffer *out, const struct viewer *viewer,
+                           const struct action *action)
+{
+    if (action->cause != NULL && strcmp(action->cause, QUEUE_CANCELLED_BY_PERSON) != 0) {
+        buffer_printf(out, "%s ", action->cause);
+    }
+    bool has_comment = slice_of(action->stop_comment).length > 0;
+    buffer_printf(out, "%s cancelled it%s%s", snapshot_name_of(viewer->snapshot, action->stopper),
+                  has_comment ? ": " : ".", has_comment ? action->stop_comment : "");
+}
+
 /* Why the action did not, or will not, succeed, where its result does not say. */
 static void append_cause(struct buffer *out, const struct viewer *viewer,
                          const struct action *action)
@@ -189,6 +211,10 @@ static void append_cause(struct buffer *out, const struct viewer *viewer,
         return;
     }
     const char *cause = action->cause;
+    if (action->status == ACTION_CANCELLED && action->stopper != NULL) {
+        append_stopper(out, viewer, action);
+        return;
+    }
     if (render_withholds(viewer, action) &&
         (action->status == ACTION_DENIED || action->status == ACTION_STALE)) {
         /* The true reason could quote them. */
@@ -271,6 +297,8 @@ static enum status put_extras(const struct viewer *viewer, const struct action *
         {"superseded_by", action->superseded_by},
         {"edited_by",
          action->editor == NULL ? NULL : snapshot_name_of(viewer->snapshot, action->editor)},
+        {"stopped_by",
+         action->stopper == NULL ? NULL : snapshot_name_of(viewer->snapshot, action->stopper)},
         {"plan", action->plan},
         {"step", action->step},
         {"repeats", action->repeats},

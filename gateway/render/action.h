@@ -9,6 +9,8 @@ struct viewer {
     const struct snapshot *snapshot;
     const struct principal *principal; /* NULL: nobody in particular, who sees what people see */
     bool unfolds;                      /* lists what a set from 0.1.0 has folded */
+    bool is_in_dashboard;
+    int64_t issued_record; /* of the way in that they came by; see credential_age.h */
 };
 
 MUST_CHECK enum status render_action(const struct viewer *viewer, const struct action *action,

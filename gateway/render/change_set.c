@@ -182,7 +182,8 @@ enum status render_shows_diffs(const struct viewer *viewer, const struct action 
         return shows_write(viewer, tool_of(action->tool)->is_change_set ? action->changes : NULL,
                            shows, error);
     }
-    const struct viewer person = {viewer->url, viewer->snapshot, NULL, viewer->unfolds};
+    struct viewer person = *viewer;
+    person.principal = NULL;
     AUTO_JSON json_t *whole = json_object();
     AUTO_JSON json_t *own = json_object();
     TRY(render_put_change_set(&person, action, whole, error));

@@ -1,6 +1,8 @@
 #include "gateway/render/related.h"
 
 #include "approvals/ledger/action_header.h"
+#include "approvals/query/voters.h"
+#include "approvals/run/plan_forecast.h"
 #include "approvals/run/plans.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/interpreters.h"
@@ -30,6 +32,66 @@ static enum status put_before_edit(const struct viewer *viewer,
                : json_put(view, "before_edit", json_from_bytes(buffer_slice(&words)), error);
 }
 
+/* What an edit replaced, and what its editor said. */
+static enum status put_original(const struct viewer *viewer, const struct transaction *transaction,
+                                const struct action *edit, json_t *view, struct error *error)
+{
+    if (edit->supersedes == NULL || viewer_is_agent(viewer)) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION struct action original = {0};
+    TRY(queue_load(transaction, edit->supersedes, &original, error));
+    return json_put(view, "original",
+                    json_pack("{sO? ss* sO*}", "args", original.args, "comment",
+                              original.stop_comment, "edited",
+                              original.supersedes == NULL ? NULL : json_true()),
+                    error);
+}
+
+/* Whose votes on another action let this one through: those that gave its grant, or on its plan. */
+static enum status put_approved_under(const struct viewer *viewer,
+                                      const struct transaction *transaction,
+                                      const struct action *action, json_t *view,
+                                      struct error *error)
+{
+    AUTO_VOTERS struct voters voters = {0};
+    TRY(voters_find(transaction->store, viewer->snapshot, action, &voters, error));
+    AUTO_STRINGS struct string_list names = {0};
+    const char *through = NULL;
+    for (const struct voter *voter = voters.items; voter < voters.items + voters.count; voter++) {
+        if (voter->how != VOTER_BY_VOTE) {
+            through = voter->through.text;
+            const char *name = snapshot_name_of(viewer->snapshot, voter->user.text);
+            TRY(string_list_include(&names, slice_of(name), error));
+        }
+    }
+    return through == NULL
+               ? STATUS_OK
+               : json_put(view, "approved_under",
+                          json_pack("{ss so}", "action", through, "by", json_from_strings(&names)),
+                          error);
+}
+
+static enum status put_forecasts(const struct transaction *transaction, const struct action *plan,
+                                 json_t *steps, struct error *error)
+{
+    struct plan graph = {0};
+    TRY(plan_read(plan->args, &graph, error));
+    for (size_t at = 0; at < graph.count; at++) {
+        json_t *step = json_array_get(steps, at);
+        if (!json_is_null(json_object_get(step, "action"))) {
+            continue;
+        }
+        struct forecast forecast;
+        TRY(plan_forecast_step(transaction, plan, &graph, at, &forecast, error));
+        TRY(json_put(step, "forecast",
+                     json_pack("{ss ss* ss*}", "outcome", FORECAST_OUTCOME_NAMES[forecast.outcome],
+                               "because", forecast.because, "may_ask", forecast.may_ask),
+                     error));
+    }
+    return STATUS_OK;
+}
+
 static enum status put_steps(const struct viewer *viewer, const struct transaction *transaction,
                              const struct action *plan, json_t *view, struct error *error)
 {
@@ -45,13 +107,16 @@ static enum status put_steps(const struct viewer *viewer, const struct transacti
             TRY(queue_load_at(transaction, born.items[at].record, &action, error));
             TRY(render_action(viewer, &action, &shown, error));
             TRY(put_before_edit(viewer, transaction, &action, shown, error));
+            TRY(put_original(viewer, transaction, &action, shown, error));
         }
         TRY(json_push(steps,
                       json_pack("{ss sO?}", "id", json_get_text(json_array_get(written, at), "id"),
                                 "action", shown),
                       error));
     }
-    return STATUS_OK;
+    bool goes_on = !action_status_is_final(plan->status) && !plan->is_stopping && written != NULL;
+    return goes_on && !viewer_is_agent(viewer) ? put_forecasts(transaction, plan, steps, error)
+                                               : STATUS_OK;
 }
 
 static enum status put_earlier_calls(const struct transaction *transaction,
@@ -99,7 +164,9 @@ enum status render_put_related(const struct viewer *viewer, struct ledger *ledge
     bool is_for_person = viewer->principal == NULL || viewer->principal->kind == PRINCIPAL_USER;
     bool is_waiting = action->interpreter_id != 0 && action->status == ACTION_APPROVED;
     bool shows_calls = action->interpreter_id != 0 && is_for_person;
-    if (!plan_is_tool(action->tool) && !is_waiting && !shows_calls && action->supersedes == NULL) {
+    bool shows_voters = (action->grant != NULL || action->is_covered) && is_for_person;
+    if (!plan_is_tool(action->tool) && !is_waiting && !shows_calls && !shows_voters &&
+        action->supersedes == NULL) {
         return STATUS_OK;
     }
     AUTO_TRANSACTION struct transaction transaction = {0};
@@ -108,6 +175,8 @@ enum status render_put_related(const struct viewer *viewer, struct ledger *ledge
         return put_steps(viewer, &transaction, action, view, error);
     }
     TRY(put_before_edit(viewer, &transaction, action, view, error));
+    TRY(put_original(viewer, &transaction, action, view, error));
+    TRY(shows_voters ? put_approved_under(viewer, &transaction, action, view, error) : STATUS_OK);
     TRY(is_waiting ? put_obstacle(&transaction, action, view, error) : STATUS_OK);
     return shows_calls ? put_earlier_calls(&transaction, action, view, error) : STATUS_OK;
 }

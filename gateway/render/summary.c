@@ -84,6 +84,21 @@ static enum status put_git_counts(const json_t *view, json_t *summary, struct er
     return STATUS_OK;
 }
 
+static enum status put_you(const struct viewer *viewer, const struct action *action,
+                           const json_t *you, json_t *summary, struct error *error)
+{
+    const struct inbox_reader reader = viewer_as_reader(viewer);
+    bool can_decide = inbox_can_decide(viewer->snapshot, action, &reader);
+    json_t *brief = json_pack("{sb sb}", "may_vote", json_get_boolean(you, "may_vote"),
+                              "can_decide", can_decide);
+    TRY(json_put(summary, "you", brief, error));
+    unsigned ways = can_decide ? 0 : inbox_ways_to_approve(viewer->snapshot, action, reader.person);
+    return ways == 0 ? STATUS_OK
+                     : json_put(brief, "elsewhere",
+                                json_from_flags(ways, POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES)),
+                                error);
+}
+
 enum status render_summary(const struct viewer *viewer, const struct action_header *header,
                            json_t **summary, struct error *error)
 {
@@ -116,11 +131,7 @@ enum status render_summary(const struct viewer *viewer, const struct action_head
 
     const json_t *you = json_object_get(view, "you");
     if (you != NULL) {
-        TRY(json_put(built, "you",
-                     json_pack("{sb sb}", "may_vote", json_get_boolean(you, "may_vote"),
-                               "can_decide",
-                               inbox_can_decide(viewer->snapshot, action, viewer->principal)),
-                     error));
+        TRY(put_you(viewer, action, you, built, error));
     }
     *summary = TAKE(built);
     return STATUS_OK;

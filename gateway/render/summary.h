@@ -2,6 +2,7 @@
 #pragma once
 
 #include "approvals/ledger/action_header.h"
+#include "approvals/query/inbox.h"
 #include "gateway/render/action.h"
 
 MUST_CHECK enum status render_summary(const struct viewer *viewer,
@@ -11,3 +12,8 @@ MUST_CHECK enum status render_summary(const struct viewer *viewer,
 /* The same for the action as this record of it left it, and with its voters. */
 MUST_CHECK enum status render_summary_at(const struct viewer *viewer, struct store *store,
                                          int64_t record, json_t **summary, struct error *error);
+
+static inline struct inbox_reader viewer_as_reader(const struct viewer *viewer)
+{
+    return (struct inbox_reader){viewer->principal, viewer->is_in_dashboard, viewer->issued_record};
+}

@@ -1,6 +1,7 @@
 #include "gateway/api/common/action_view.h"
 
 #include "approvals/queue/queue.h"
+#include "gateway/api/common/choices.h"
 #include "gateway/render/related.h"
 
 struct viewer api_viewer(const struct request *request)
@@ -9,6 +10,8 @@ struct viewer api_viewer(const struct request *request)
         .url = request->parts->url,
         .snapshot = request->snapshot,
         .principal = request->caller,
+        .is_in_dashboard = request->via == POLICY_VIA_DASHBOARD,
+        .issued_record = request->issued_record,
         .unfolds = request_query(request, "unfold") != NULL,
     };
 }
@@ -17,6 +20,7 @@ enum status api_render_action(const struct request *request, json_t **view, stru
 {
     struct viewer viewer = api_viewer(request);
     TRY(render_action(&viewer, &request->action, view, error));
+    TRY(api_put_choices(request, *view, error));
     return render_put_related(&viewer, request->parts->ledger, &request->action, *view, error);
 }
 

@@ -55,6 +55,10 @@ components:
             properties:
               may_vote: {type: boolean}
               can_decide: {type: boolean}
+              elsewhere:
+                type: array
+                description: In a dashboard session that cannot approve it, the ways in which its person could.
+                items: {$ref: "#/components/schemas/Via"}
               because: {type: string}
         args: {type: [object, "null"], description: In normal form. Null once erased.}
         digest: {type: string, description: What an approval must name.}
@@ -88,6 +92,26 @@ components:
         supersedes: {type: string}
         superseded_by: {type: string}
         edited_by: {type: string}
+        original:
+          type: object
+          description: For people, on an edit. What it replaced, and what its editor said.
+          required: [args]
+          properties:
+            args: {type: [object, "null"]}
+            comment: {type: string}
+            edited: {const: true, description: That was an edit too.}
+        stopped_by: {type: string, description: "The person who cancelled it, or asked for its run to stop."}
+        approved_under:
+          type: object
+          description: For people. The action whose approval gave its grant, or its plan, and whose votes those were.
+          required: [action, by]
+          properties: {action: {type: string}, by: *names}
+        quorum_met: {const: true, description: It has its votes without a new one. A voter approves again to release it.}
+        choices:
+          type: object
+          description: For a person, on one open action. What the routes would accept from them just now.
+          required: [approve, reject, edit, grant, cancel]
+          additionalProperties: {$ref: "#/components/schemas/Choice"}
         claimed: {type: boolean}
         verifiers: {type: array, items: {$ref: "#/components/schemas/Verdict"}}
         withheld: {type: boolean, description: Its agent may not see its result or changes.}
@@ -100,6 +124,14 @@ components:
             properties:
               id: {type: string}
               action: {oneOf: [{$ref: "#/components/schemas/Action"}, {type: "null"}]}
+              forecast:
+                type: object
+                description: For people, until the step begins or the plan ends.
+                required: [outcome]
+                properties:
+                  outcome: {enum: [allowed, covered, granted, asks, denied, later]}
+                  because: {type: string, description: Why it will be asked about by itself.}
+                  may_ask: {type: string, description: When people are asked although it starts unasked.}
         step: {type: string, description: Its id in that plan.}
         repeats: {type: string, description: "The earlier action of this step, which did not run as a file had changed."}
         previews:
@@ -168,6 +200,17 @@ components:
               uses: *names
               effect: {enum: [allow, ask, deny, null]}
               reason: {type: [string, "null"]}
+
+    Choice:
+      type: object
+      required: [allowed]
+      properties:
+        allowed: {type: boolean}
+        because: {type: string, description: Why it is not.}
+        passkey: {enum: [needed, optional], description: For a vote. Absent if you have none that would count.}
+        offer: {type: object, description: "For `grant`: an earlier voter's terms, which can still be given."}
+        new_terms: {const: true, description: "For `grant`: terms of your own can still be given."}
+        match: {type: object, description: "For `grant`: the narrowest `match` that covers the action."}
 
     Verdict:
       type: object

@@ -183,7 +183,7 @@ components:
         match: &match
           type: object
           properties:
-            command: {type: string}
+            command: {type: [string, array], items: {type: string}, minItems: 1, maxItems: 32}
             path: {type: string}
             host: {type: string}
             url_path: {type: string}

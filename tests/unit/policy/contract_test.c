@@ -237,8 +237,9 @@ TEST(script_paths)
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         AUTO_JSON json_t *args = json_pack("{ss}", "command", cases[at][0]);
         AUTO_STRINGS struct string_list paths = {0};
+        AUTO_JSON json_t *pattern = cases[at][1] == NULL ? NULL : json_string(cases[at][1]);
         assert_ok(policy_script_paths(&(struct policy_action){.tool = "shell", .args = args},
-                                      "/srv/app", cases[at][1], &paths, &error));
+                                      "/srv/app", pattern, &paths, &error));
         assert_finds(cases[at][0], json_from_strings(&paths), cases[at][2]);
     }
 }

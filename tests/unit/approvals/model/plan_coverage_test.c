@@ -162,7 +162,9 @@ TEST(untrusted_data_a_verifiers_question_and_an_edit_are_not_covered)
     plan = running_plan(PROFILE(""));
     struct id step = submit(SHELL("make"), .plan = &plan, .verdicts = VERIFIER_ASKS);
     assert_asked(step);
-    assert_asked(submit(SHELL("make"), .plan = &plan, .edits = &step, .editor = "bob"));
+    /* Not even one that puts back what the plan had. */
+    struct id edit = submit(SHELL("make all"), .plan = &plan, .edits = &step, .editor = "bob");
+    assert_asked(submit(SHELL("make"), .plan = &plan, .edits = &edit, .editor = "carol"));
 }
 
 #define JOB_IS(fingerprint) "{'job.sh': '" fingerprint "'}"

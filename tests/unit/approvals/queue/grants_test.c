@@ -1,6 +1,8 @@
 /* Standing grants: how one is made, what it covers, and how it ends. */
 #include "approvals/queue/grants.h"
 
+#include "approvals/model/grant_pattern.h"
+#include "approvals/model/quorum.h"
 #include "tests/unit/approvals/fixture.h"
 
 #define SAME_ARGUMENTS "{}"
@@ -328,11 +330,81 @@ TEST(an_agent_has_a_limited_number_in_force)
     vote(actions[0], "alice", .grant = SAME_ARGUMENTS);
 }
 
+TEST(a_line_of_several_commands_takes_a_pattern_for_each)
+{
+    struct error error;
+    begin_with(PROFILE(""));
+    struct id origin = submit(SHELL("cd out && sh f"), .pins = "{'out/f': 'old'}");
+    assert_fails(
+        try_vote(&error, origin, "alice", .grant = "{'match': {'command': ['cd out', '*']}}"),
+        STATUS_INVALID, "too wide");
+    assert_fails(try_vote(&error, origin, "alice", .grant = "{'match': {'command': []}}"),
+                 STATUS_INVALID, "from 1 to");
+    assert_fails(try_vote(&error, origin, "alice", .grant = "{'match': {'command': ['sh f', 1]}}"),
+                 STATUS_INVALID, "too wide");
+    vote(origin, "alice", .grant = "{'match': {'command': ['cd out', 'sh f *']}}");
+    assert_covered(SHELL("cd out && sh f -v"), .pins = "{'out/f': 'old'}");
+    assert_asked(SHELL("cd out && sh f; rm g"), .pins = "{'out/f': 'old'}");
+    assert_asked(SHELL("cd out && sh f"), .pins = "{'out/f': 'new'}");
+}
+
+TEST(the_pattern_that_is_suggested_is_accepted)
+{
+    static const char *const cases[][3] = {
+        {"shell", "{'command': 'make test'}", "{'command': 'make test'}"},
+        {"shell", "{'command': 'cd out && head f'}", "{'command': ['cd out', 'head f']}"},
+        {"shell", "{'command': 'ls *.c 2>&1 | wc -l'}", "{'command': ['ls *', 'wc -l']}"},
+        {"shell", "{'command': 'timeout 5 make'}", "{'command': 'timeout 5 make'}"},
+        {"shell", "{'command': 'grep a\\\\|b f'}", "{'command': 'grep \\u0027a|b\\u0027 f'}"},
+        {"shell", "{'command': 'CC=gcc make'}", NULL},
+        {"shell", "{'command': 'make > log'}", NULL},
+        {"read_file", "{'path': 'a/b.txt'}", "{'path': 'a/b.txt'}"},
+        {"http_request", "{'url': 'https://example.org/a'}",
+         "{'host': 'example.org:443', 'method': 'GET'}"},
+        {"pay", "{'amount': 5, 'items': [1]}", "{'args': {'amount': 5}}"},
+        {"pay", "{}", NULL},
+    };
+    struct error error;
+    begin_with(PROFILE("file_write: true, network: any, caller_tools: [pay]"));
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        struct id action = submit(.tool = cases[at][0], .args = cases[at][1]);
+        AUTO_JSON json_t *match = NULL;
+        assert_ok(grant_pattern_suggest(load(action), &match, &error));
+        AUTO_JSON json_t *expected = cases[at][2] == NULL ? NULL : json_of(cases[at][2]);
+        AUTO_FREE char *found_text = json_dumps(match, JSON_SORT_KEYS);
+        AUTO_FREE char *expected_text = json_dumps(expected, JSON_SORT_KEYS);
+        assert_string_equal(slice_of(found_text).data, slice_of(expected_text).data);
+    }
+}
+
+static bool could_grant(struct id action, const char *voter, const char *terms)
+{
+    AUTO_JSON json_t *offered = json_of(terms);
+    const struct vote vote = {.user = id_of(voter), .approves = true, .grant = offered};
+    return quorum_could_grant(the_transaction()->snapshot, load(action), &vote);
+}
+
+TEST(a_voter_can_tell_whether_their_terms_could_still_be_given)
+{
+    static const char an_hour[] = "{'for_ms': 3600000, 'uses': 0}";
+    begin_with(PROFILE("approval: {quorum: 3}"));
+    struct id action = submit(SHELL("make"));
+    assert_true(could_grant(action, "alice", an_hour));
+    vote(action, "alice", .grant = SAME_ARGUMENTS);
+    assert_true(could_grant(action, "bob", an_hour));
+    assert_false(could_grant(action, "bob", "{'for_ms': 1, 'uses': 0}"));
+    vote(action, "bob");
+    assert_false(could_grant(action, "carol", an_hour));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(without_a_pattern_it_covers_the_same_arguments_from_the_same_agent),
         FIXTURE_TEST(with_a_pattern_it_covers_what_an_allow_rule_would),
+        FIXTURE_TEST(a_line_of_several_commands_takes_a_pattern_for_each),
+        FIXTURE_TEST(the_pattern_that_is_suggested_is_accepted),
+        FIXTURE_TEST(a_voter_can_tell_whether_their_terms_could_still_be_given),
         FIXTURE_TEST(it_is_for_one_tool),
         FIXTURE_TEST(terms_that_are_too_wide_or_miss_the_action_are_refused_with_their_vote),
         FIXTURE_TEST(it_is_used_up_only_by_the_calls_that_it_covers),

@@ -69,7 +69,7 @@ static struct told card_reads(struct id action)
 static struct told webhook_reads(struct id action)
 {
     struct error error;
-    const struct viewer viewer = {"", the_transaction()->snapshot, NULL, false};
+    const struct viewer viewer = {.url = "", .snapshot = the_transaction()->snapshot};
     AUTO_BUFFER struct buffer body = buffer_make(MIB);
     assert_ok(webhook_body_of(&viewer, load(action), "action.pending", &body, &error));
     return told_of(&body);

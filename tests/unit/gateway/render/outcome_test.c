@@ -24,7 +24,8 @@ static struct told told_of(const struct buffer *words)
 static struct told model_reads(struct id action)
 {
     struct error error;
-    const struct viewer viewer = {"", the_transaction()->snapshot, principal_named("bot"), false};
+    const struct viewer viewer = {
+        .url = "", .snapshot = the_transaction()->snapshot, .principal = principal_named("bot")};
     AUTO_JSON json_t *view = NULL;
     assert_ok(render_action(&viewer, load(action), &view, &error));
     AUTO_BUFFER struct buffer words = buffer_make(MIB);
