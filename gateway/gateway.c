@@ -239,9 +239,12 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     AUTO_CLOSE int listener = -1;
     TRY(http_listen(config, &listen, &listener, error));
     AUTO_BUFFER struct buffer address = buffer_make(KIB);
-    config_append_url(&address, &listen);
+    config_append_address(&address, &listen);
     TRY(buffer_check(&address, error));
-    gateway->url = strdup(config->public_url != NULL ? config->public_url : address.data);
+    AUTO_BUFFER struct buffer url = buffer_make(URL_SIZE_LIMIT);
+    config_append_url(&url, config, &listen);
+    TRY(buffer_check(&url, error));
+    gateway->url = strdup(url.data);
     if (gateway->url == NULL) {
         return fail_memory(error);
     }
@@ -252,7 +255,7 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     TRY(prepare_pipeline(gateway, error));
     TRY(start_writing(gateway, error));
     TRY(start_serving(gateway, &listener, error));
-    log_info("listening on %s", address.data);
+    log_info("listening on %s; open %s", address.data, gateway->url);
     systemd_notify("READY=1");
     return STATUS_OK;
 }

@@ -37,8 +37,7 @@ bool assertion_passkey_counts(const json_t *passkey, const struct signed_vote *v
     return record > 0 && record < vote->submitted_record;
 }
 
-static enum status check_shape(const struct signed_vote *vote, const json_t *assertion,
-                               struct error *error)
+enum status assertion_check_shape(const json_t *assertion, struct error *error)
 {
     static const struct json_field fields[] = {
         {"nonce", KIND_STRING, true, NONCE_LIMIT},
@@ -49,11 +48,7 @@ static enum status check_shape(const struct signed_vote *vote, const json_t *ass
         {"user_handle", KIND_STRING, false, NONCE_LIMIT},
     };
     enum status status = json_check_fields(assertion, fields, COUNT_OF(fields), error);
-    if (status != STATUS_OK) {
-        return fail_within(error, status, "assertion");
-    }
-    return vote->digest != NULL ? STATUS_OK
-                                : fail(error, STATUS_INVALID, "a signed vote needs its \"digest\"");
+    return status == STATUS_OK ? status : fail_within(error, status, "assertion");
 }
 
 static enum status check_owner(const json_t *passkey, const struct signed_vote *vote,
@@ -76,7 +71,10 @@ enum status assertion_check(const json_t *identity, const struct signed_vote *vo
                             const json_t *assertion, struct assertion_facts *facts,
                             struct error *error)
 {
-    TRY(check_shape(vote, assertion, error));
+    TRY(assertion_check_shape(assertion, error));
+    if (vote->digest == NULL) {
+        return fail(error, STATUS_INVALID, "a signed vote needs its \"digest\"");
+    }
     const json_t *passkey = assertion_find_passkey(identity, json_get_slice(assertion, "id"));
     TRY(check_owner(passkey, vote, assertion, error));
 

@@ -25,6 +25,9 @@ json_t *assertion_find_passkey(const json_t *identity, struct slice id);
 /* Only a passkey that is older than the action does. */
 bool assertion_passkey_counts(const json_t *passkey, const struct signed_vote *vote);
 
+/* STATUS_INVALID unless it has an assertion's fields, within their limits. */
+MUST_CHECK enum status assertion_check_shape(const json_t *assertion, struct error *error);
+
 /* For whoever keeps state: a challenge is good once, and a passkey's counter must rise. */
 struct assertion_facts {
     struct hash challenge;

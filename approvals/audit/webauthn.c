@@ -16,6 +16,8 @@
 
 #define FLAG_PRESENT 0x01
 #define FLAG_VERIFIED 0x04
+#define FLAG_MAY_BE_BACKED_UP 0x08
+#define FLAG_IS_BACKED_UP 0x10
 #define FLAG_HAS_CREDENTIAL 0x40
 
 #define FEWEST_RSA_BITS 2048
@@ -123,6 +125,17 @@ enum status webauthn_read_response(const json_t *object,
     TRY(decode(object, "authenticator_data", &response->authenticator_data, error));
     TRY(read_client_data(expected, response, error));
     return read_authenticator_data(expected, response, error);
+}
+
+enum status webauthn_check_backup_flags(const struct webauthn_response *response,
+                                        struct error *error)
+{
+    uint32_t flags = number_at(buffer_slice(&response->authenticator_data), FLAGS_AT, 1);
+    if ((flags & (FLAG_MAY_BE_BACKED_UP | FLAG_IS_BACKED_UP)) == FLAG_IS_BACKED_UP) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "the authenticator says that the passkey is backed up, and that it cannot be");
+    }
+    return STATUS_OK;
 }
 
 enum status webauthn_check_made(const struct webauthn_response *response, const json_t *passkey,

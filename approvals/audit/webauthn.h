@@ -1,4 +1,5 @@
-/* The parts of WebAuthn that enrolment and votes share: keys, and what a browser hands back. */
+/* The parts of WebAuthn that enrolment, sign-ins and votes share: keys, and what a browser hands
+ * back. */
 #pragma once
 
 #include "base/crypto.h"
@@ -38,6 +39,10 @@ MUST_CHECK enum status webauthn_read_response(const json_t *object,
                                               const struct webauthn_expectation *expected,
                                               struct webauthn_response *response,
                                               struct error *error);
+
+/* STATUS_FORBIDDEN if they contradict each other. Logged votes are not held to this. */
+MUST_CHECK enum status webauthn_check_backup_flags(const struct webauthn_response *response,
+                                                   struct error *error);
 
 /* STATUS_INVALID unless the response made the credential whose `id` is in `passkey`. */
 MUST_CHECK enum status webauthn_check_made(const struct webauthn_response *response,

@@ -53,6 +53,13 @@ int64_t ledger_lease_ms(const struct ledger *ledger);
 /* The snapshot in force, if that is certain without a look at the database; else NULL. */
 struct snapshot *ledger_hold_certain_snapshot(struct ledger *ledger);
 
+/*
+ * An HMAC that every node computes alike, and that the database alone does not give. Begin the
+ * message with its purpose. It changes with the log's key, so it suits only what is short-lived.
+ */
+MUST_CHECK enum status ledger_authenticate(struct ledger *ledger, const struct buffer *message,
+                                           struct hash *code, struct error *error);
+
 /* What this process goes by in leases and notices. */
 const struct id *ledger_node(const struct ledger *ledger);
 

@@ -1,7 +1,9 @@
 #include "approvals/queue/admin.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
+#include "approvals/ledger/record_load.h"
 #include "approvals/model/person_names.h"
 #include "approvals/store/marks.h"
 #include "approvals/store/principals.h"
@@ -236,6 +238,25 @@ enum status admin_refuse_policy(struct transaction *transaction, const char *cau
     return STATUS_OK;
 }
 
+struct freeze_mark {
+    char name[sizeof MARK_FROZEN + sizeof(struct id)];
+};
+
+static struct freeze_mark freeze_mark_of(const char *subject)
+{
+    struct freeze_mark mark;
+    snprintf(mark.name, sizeof mark.name, MARK_FROZEN "%s", subject);
+    return mark;
+}
+
+enum status admin_load_freeze(const struct transaction *transaction, const char *subject,
+                              struct audit_entry *entry, struct error *error)
+{
+    int64_t record = 0;
+    TRY(store_mark_read(transaction->store, freeze_mark_of(subject).name, &record, error));
+    return record == 0 ? STATUS_OK : record_load(transaction->store, record, entry, error);
+}
+
 enum status admin_set_freeze(struct transaction *transaction, const char *actor,
                              const char *agent_name, bool frozen, const char *comment,
                              struct error *error)
@@ -254,6 +275,10 @@ enum status admin_set_freeze(struct transaction *transaction, const char *actor,
     TRY(transaction_append(transaction, RECORD_FREEZE_SET, actor, &entry, error));
     if (agent_name == NULL && !frozen) {
         TRY(store_mark_write(transaction->store, MARK_THAWED, audit_entry_index(&entry), error));
+    }
+    if (frozen) {
+        TRY(store_mark_write(transaction->store, freeze_mark_of(subject).name,
+                             audit_entry_index(&entry), error));
     }
     TRY(store_freeze_set(transaction->store, subject, frozen, error));
     return transaction_change_snapshot(transaction, error);

@@ -52,6 +52,10 @@ MUST_CHECK enum status admin_set_policy(struct transaction *transaction, json_t 
 MUST_CHECK enum status admin_refuse_policy(struct transaction *transaction, const char *cause,
                                            struct error *error);
 
+/* The record of a freeze in force. The entry stays zeroed for one that an earlier version made. */
+MUST_CHECK enum status admin_load_freeze(const struct transaction *transaction, const char *subject,
+                                         struct audit_entry *entry, struct error *error);
+
 /* `agent_name` NULL means all agents. `comment` may be NULL. */
 MUST_CHECK enum status admin_set_freeze(struct transaction *transaction, const char *actor,
                                         const char *agent_name, bool frozen, const char *comment,

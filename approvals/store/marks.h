@@ -7,6 +7,7 @@
 #define MARK_CLOCK "clock" /* roughly the latest time of a write since the last setback */
 #define MARK_CLOCK_DOUBTED "clock_doubted" /* when retention met a gap in time */
 #define MARK_CLOCK_TRUSTED "clock_trusted" /* the time that retention last counted back from */
+#define MARK_FROZEN "frozen "              /* and a subject: the record that last froze it */
 #define MARK_MOVED "moved"                 /* a time */
 #define MARK_RESTORED "restored"           /* a record */
 #define MARK_SET_BACK "set_back"           /* the newest record of a setback of the clock */

@@ -40,7 +40,7 @@ request_step api_list_grants, api_revoke_grant;
 request_step api_list_freezes, api_freeze, api_thaw;
 
 /* session.c, oidc.c, password.c, passkeys.c, invites.c */
-request_step api_session_options, api_sign_in, api_session, api_sign_out;
+request_step api_session_options, api_offer_sign_in, api_sign_in, api_session, api_sign_out;
 request_step api_oidc_start, api_oidc_return;
 request_step api_set_password;
 request_step api_list_passkeys, api_offer_enrolment, api_enrol_passkey, api_remove_passkey;

@@ -1,17 +1,38 @@
 #include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
 
+/* `agent` is NULL for the freeze of all. */
+static enum status push_freeze(const struct transaction *transaction, const struct principal *agent,
+                               json_t *freezes, struct error *error)
+{
+    AUTO_ENTRY struct audit_entry entry = {0};
+    TRY(admin_load_freeze(transaction, agent == NULL ? FREEZE_ALL : agent->id.text, &entry, error));
+    const char *actor = json_get_text(entry.record, "actor");
+    return json_push(
+        freezes,
+        json_pack("{ss? ss* ss* sO*}", "agent", agent == NULL ? NULL : agent->name, "by",
+                  actor == NULL ? NULL : snapshot_name_of(transaction->snapshot, actor), "at",
+                  json_get_text(entry.record, "time"), "comment",
+                  json_object_get(entry.contents, "comment")),
+        error);
+}
+
 enum status api_list_freezes(struct request *request, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     const struct string_list *frozen = &request->snapshot->frozen;
-    AUTO_JSON json_t *reply =
-        json_pack("{sb s[]}", "all", string_list_has(frozen, slice_of(FREEZE_ALL)), "agents");
+    bool is_all = string_list_has(frozen, slice_of(FREEZE_ALL));
+    AUTO_JSON json_t *reply = json_pack("{sb s[] s[]}", "all", is_all, "agents", "freezes");
+    json_t *freezes = json_object_get(reply, "freezes");
+    if (is_all) {
+        TRY(push_freeze(&transaction, NULL, freezes, error));
+    }
     for (size_t at = 0; at < frozen->count; at++) {
         const struct principal *agent = snapshot_find(request->snapshot, frozen->items[at]);
         if (agent != NULL) {
             TRY(json_push(json_object_get(reply, "agents"), json_string(agent->name), error));
+            TRY(push_freeze(&transaction, agent, freezes, error));
         }
     }
     return request_reply_json(request, MHD_HTTP_OK, reply, error);

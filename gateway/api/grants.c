@@ -6,12 +6,15 @@ enum status api_list_grants(struct request *request, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    AUTO_JSON json_t *reply = json_pack("{s[]}", "grants");
+    AUTO_JSON json_t *reply = json_pack("{s[] s[]}", "grants", "suspended");
+    bool is_person = request->caller->kind == PRINCIPAL_USER;
+    json_t *suspended = is_person ? json_object_get(reply, "suspended") : NULL;
     for (size_t at = 0; at < request->snapshot->principal_count; at++) {
         const struct principal *agent = request->snapshot->principals[at];
-        bool is_visible = request->caller->kind == PRINCIPAL_USER || agent == request->caller;
+        bool is_visible = is_person || agent == request->caller;
         if (agent->kind == PRINCIPAL_AGENT && is_visible) {
-            TRY(render_grants(&transaction, agent, json_object_get(reply, "grants"), error));
+            TRY(render_grants(&transaction, agent, json_object_get(reply, "grants"), suspended,
+                              error));
         }
     }
     return request_reply_json(request, MHD_HTTP_OK, reply, error);

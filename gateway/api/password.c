@@ -4,6 +4,7 @@
 #include "gateway/api/api.h"
 #include "gateway/api/session.h"
 #include "gateway/auth/oidc_users.h"
+#include "gateway/auth/ways_in.h"
 
 struct changing {
     struct sign_in attempt; /* a wrong `current` is throttled and logged as a sign-in is */
@@ -20,8 +21,7 @@ static enum status judge(const struct transaction *transaction,
     if (oidc_users_include(snapshot_find(transaction->snapshot, session->ticket.person.text))) {
         return fail(error, STATUS_FORBIDDEN, "you sign in by single sign-on, and have no password");
     }
-    return requirements_current ? STATUS_OK
-                                : session_check_fresh(session, transaction->now_ms, error);
+    return requirements_current ? STATUS_OK : ways_in_check_adding(transaction, session, error);
 }
 
 enum status api_password_rights(const struct transaction *transaction,
@@ -31,12 +31,17 @@ enum status api_password_rights(const struct transaction *transaction,
 {
     TRY(store_password_read(transaction->store, session->ticket.person.text, &rights->stored,
                             error));
-    /* An invite is how a forgotten password is replaced. */
-    bool is_recovery =
-        session->ticket.method == SIGN_IN_INVITE && session_is_fresh(session, transaction->now_ms);
+    /* An invite or a passkey is how a forgotten password is replaced. */
+    int64_t method = session->ticket.method;
+    bool is_recovery = (method == SIGN_IN_INVITE || method == SIGN_IN_PASSKEY) &&
+                       session_is_fresh(session, transaction->now_ms);
     rights->requirements_current = rights->stored.hash[0] != '\0' && !is_recovery;
     rights->verdict =
         judge(transaction, settings, session, rights->requirements_current, &rights->cause);
+    if (status_is_fault(rights->verdict)) {
+        *error = rights->cause;
+        return rights->verdict;
+    }
     return STATUS_OK;
 }
 
@@ -65,6 +70,9 @@ static enum status store_replacement(struct transaction *transaction, void *cont
     }
     /* Any other change of the password meanwhile has ended this session. */
     TRY(session_confirm(transaction, &request->session, error));
+    if (!changing->rights.requirements_current) {
+        TRY(ways_in_check_adding(transaction, &request->session, error));
+    }
     changing->replacement.issued_record = session->issued_record;
     TRY(store_password_put(transaction->store, session->person.text, &changing->replacement,
                            error));
@@ -109,7 +117,8 @@ static enum status check_rights(struct request *request, struct password_rights 
     }
     if (rights->requirements_current && json_get_text(request->json, "current") == NULL) {
         return fail(error, STATUS_FORBIDDEN,
-                    "send your current password as \"current\", or sign in with an invite link");
+                    "send your current password as \"current\", or sign in with a passkey or an "
+                    "invite link");
     }
     return STATUS_OK;
 }

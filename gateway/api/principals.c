@@ -7,11 +7,14 @@
 #include "gateway/http/route.h"
 #include "gateway/render/action.h"
 
-/* The first field is for adding only, and the last for changing only. */
+/* The first field is for adding only, and the last two for changing only. */
+#define CHANGING_FIELDS 2
+
 static const struct json_field AGENT_FIELDS[] = {
     {"name", KIND_STRING, true, ADMIN_NAME_LIMIT},
     {"profile", KIND_STRING, false, ADMIN_NAME_LIMIT},
     {"disabled", KIND_BOOLEAN, false, 0},
+    {"if_version", KIND_INTEGER, false, 0},
 };
 
 static const struct json_field USER_FIELDS[] = {
@@ -21,6 +24,7 @@ static const struct json_field USER_FIELDS[] = {
     {"chat", KIND_OBJECT, false, 0},
     {"email", KIND_STRING, false, PERSON_EMAIL_LIMIT},
     {"disabled", KIND_BOOLEAN, false, 0},
+    {"if_version", KIND_INTEGER, false, 0},
 };
 
 #define MOST_CHAT_ACCOUNTS 64
@@ -136,6 +140,22 @@ static enum status keep_an_admin(const struct snapshot *snapshot,
                 subject->name);
 }
 
+/* So that an edit which began from what somebody else has since changed does not undo their work.
+ */
+static enum status check_version(const struct snapshot *snapshot,
+                                 const struct principal_change *change, const json_t *expected,
+                                 struct error *error)
+{
+    const struct principal *subject =
+        snapshot_find_name(snapshot, change->kind, slice_of(change->name));
+    if (json_is_integer(expected) && subject != NULL &&
+        json_integer_value(expected) != principal_standing(subject)->record) {
+        return fail(error, STATUS_CONFLICT, "%s has been changed since you looked; look again",
+                    subject->name);
+    }
+    return STATUS_OK;
+}
+
 static enum status apply(struct transaction *transaction, void *context, struct error *error)
 {
     const struct request *request = context;
@@ -144,6 +164,8 @@ static enum status apply(struct transaction *transaction, void *context, struct 
     if (!principal_has_role(snapshot_find(transaction->snapshot, actor), ROLE_ADMIN)) {
         return fail(error, STATUS_FORBIDDEN, "only an admin changes agents and people");
     }
+    TRY(check_version(transaction->snapshot, &amendment->change,
+                      json_object_get(request->json, "if_version"), error));
     TRY(keep_an_admin(transaction->snapshot, &amendment->change, error));
     TRY(admin_set_principal(transaction, actor, &amendment->change, &amendment->token, error));
     cleanup_snapshot(&amendment->outcome);
@@ -231,7 +253,8 @@ static enum status amend(struct request *request, struct principal_change change
 enum status api_add_principal(struct request *request, struct error *error)
 {
     enum principal_kind kind = kind_of(request);
-    TRY(request_parse(request, KINDS[kind].fields, KINDS[kind].field_count - 1, error));
+    TRY(request_parse(request, KINDS[kind].fields, KINDS[kind].field_count - CHANGING_FIELDS,
+                      error));
     return amend(request, (struct principal_change){.is_new = true}, error);
 }
 
@@ -239,7 +262,8 @@ enum status api_change_principal(struct request *request, struct error *error)
 {
     enum principal_kind kind = kind_of(request);
     TRY(request_parse(request, KINDS[kind].fields + 1, KINDS[kind].field_count - 1, error));
-    if (json_object_size(request->json) == 0) {
+    size_t conditions = json_object_get(request->json, "if_version") != NULL;
+    if (json_object_size(request->json) == conditions) {
         return fail(error, STATUS_INVALID, "the body names nothing to change");
     }
     return amend(request, (struct principal_change){0}, error);

@@ -1,11 +1,14 @@
-/* Signing in by invite, password or token, and signing out. */
+/* Signing in by invite, passkey, password or token, and signing out. */
 #include "gateway/api/session.h"
 
 #include "approvals/queue/admin.h"
 #include "gateway/api/api.h"
 #include "gateway/auth/invite.h"
 #include "gateway/auth/oidc_users.h"
+#include "gateway/auth/passkey_sign_in.h"
+#include "gateway/auth/passkeys.h"
 #include "gateway/auth/password.h"
+#include "gateway/auth/ways_in.h"
 
 #define SECRET_LIMIT 256
 
@@ -28,12 +31,36 @@ enum status api_session_options(struct request *request, struct error *error)
     const struct sign_in_settings *settings = auth->settings;
     const char *origin = auth->site.passkey_origin.text;
     AUTO_JSON json_t *options = json_pack(
-        "{sb sb sb so ss?}", "password", sign_in_offers(settings, SIGN_IN_PASSWORD), "invite",
+        "{sb sb sb sb so ss?}", "passkey",
+        origin[0] != '\0' && sign_in_offers(settings, SIGN_IN_PASSKEY), "password",
+        sign_in_offers(settings, SIGN_IN_PASSWORD), "invite",
         sign_in_offers(settings, SIGN_IN_INVITE), "token", sign_in_offers(settings, SIGN_IN_TOKEN),
         "oidc",
         auth->provider == NULL ? json_null() : json_pack("{ss}", "label", settings->oidc.label),
         "passkey_origin", origin[0] == '\0' ? NULL : origin);
     return request_reply_json(request, MHD_HTTP_OK, options, error);
+}
+
+/* What the session's person can sign in with next time, and what it may do to their passkeys. */
+static enum status add_ways_in(const struct transaction *transaction, const struct request *request,
+                               const struct principal *person, json_t *view, struct error *error)
+{
+    const struct auth *auth = request->parts->auth;
+    struct ways_in ways;
+    TRY(ways_in_find(transaction, auth->settings, &auth->site, person, &ways, error));
+    unsigned methods = (unsigned)ways.password << SIGN_IN_PASSWORD |
+                       (unsigned)ways.oidc << SIGN_IN_OIDC |
+                       (unsigned)ways.passkey << SIGN_IN_PASSKEY;
+    TRY(json_put(view, "ways_in",
+                 json_from_flags(methods, SIGN_IN_METHOD_NAMES, COUNT_OF(SIGN_IN_METHOD_NAMES)),
+                 error));
+    enum status adding =
+        passkeys_check_enroller(transaction, &auth->site, &request->session, error);
+    TRY(status_is_fault(adding) ? adding : STATUS_OK);
+    enum status removing = passkeys_check_keyholder(transaction, &request->session, error);
+    TRY(status_is_fault(removing) ? removing : STATUS_OK);
+    TRY(json_put(view, "may_add_passkey", json_boolean(adding == STATUS_OK), error));
+    return json_put(view, "may_remove_passkey", json_boolean(removing == STATUS_OK), error);
 }
 
 enum status api_session(struct request *request, struct error *error)
@@ -55,7 +82,8 @@ enum status api_session(struct request *request, struct error *error)
         session_is_fresh(session, transaction.now_ms), "has_password",
         rights.stored.hash[0] != '\0', "may_set_password", rights.verdict == STATUS_OK,
         "needs_current_password", rights.requirements_current, "passkeys",
-        (json_int_t)json_array_size(json_object_get(person->identity, "passkeys")));
+        (json_int_t)json_array_size(passkeys_of(person)));
+    TRY(add_ways_in(&transaction, request, person, view, error));
     return request_reply_json(request, MHD_HTTP_OK, view, error);
 }
 
@@ -67,6 +95,7 @@ static enum status admit_token(const struct transaction *transaction, struct sli
         return fail(error, STATUS_UNAUTHENTICATED, "this is no person's token");
     }
     sign_in->person = person->id;
+    sign_in->credential_record = person->token_record;
     sign_in->issued_record = person->issued_record;
     return principal_standing(person)->disabled
                ? fail(error, STATUS_UNAUTHENTICATED, "this token is disabled")
@@ -104,6 +133,11 @@ static enum status admit(struct transaction *transaction, const struct request *
     if (sign_in->method == SIGN_IN_TOKEN) {
         return admit_token(transaction, json_get_slice(request->json, "token"), sign_in, error);
     }
+    if (sign_in->method == SIGN_IN_PASSKEY) {
+        return passkey_sign_in_accept(transaction, &request->parts->auth->site,
+                                      json_object_get(request->json, "passkey"),
+                                      json_get_text(request->json, "name"), sign_in, error);
+    }
     return admit_password(transaction, entering, error);
 }
 
@@ -123,6 +157,8 @@ static enum status welcome(struct request *request, struct error *error)
     const struct sign_in *sign_in = &((struct entering *)request->state)->sign_in;
     if (sign_in->method == SIGN_IN_PASSWORD) {
         auth_refund_try(auth, &sign_in->address, json_get_text(request->json, "name"));
+    } else if (sign_in->method == SIGN_IN_PASSKEY) {
+        auth_refund_try(auth, &sign_in->address, NULL);
     }
     request->session = sign_in->session;
     TRY(api_session(request, error));
@@ -166,17 +202,23 @@ static enum status read_method(struct request *request, enum sign_in_method *met
         {"password", KIND_STRING, false, PASSWORD_LIMIT},
         {"invite", KIND_STRING, false, SECRET_LIMIT},
         {"token", KIND_STRING, false, SECRET_LIMIT},
+        {"passkey", KIND_OBJECT, false, 0},
     };
     TRY(request_parse(request, fields, COUNT_OF(fields), error));
     bool has_name = json_get_text(request->json, "name") != NULL;
     bool has_password = json_get_text(request->json, "password") != NULL;
     bool has_invite = json_get_text(request->json, "invite") != NULL;
     bool has_token = json_get_text(request->json, "token") != NULL;
-    if (has_name != has_password || has_password + has_invite + has_token != 1) {
+    bool has_passkey = json_is_object(json_object_get(request->json, "passkey"));
+    if ((has_name != has_password && !has_passkey) ||
+        has_password + has_invite + has_token + has_passkey != 1) {
         return fail(error, STATUS_INVALID,
-                    "send \"name\" and \"password\", or \"invite\", or \"token\"");
+                    "send \"name\" and \"password\", or \"invite\", or \"token\", or \"passkey\"");
     }
-    *method = has_password ? SIGN_IN_PASSWORD : has_invite ? SIGN_IN_INVITE : SIGN_IN_TOKEN;
+    *method = has_password ? SIGN_IN_PASSWORD
+              : has_invite ? SIGN_IN_INVITE
+              : has_token  ? SIGN_IN_TOKEN
+                           : SIGN_IN_PASSKEY;
     return STATUS_OK;
 }
 
@@ -192,6 +234,11 @@ enum status api_sign_in(struct request *request, struct error *error)
         return fail_memory(error);
     }
     entering->sign_in = browser_sign_in(request, method);
+    if (method == SIGN_IN_PASSKEY) {
+        /* Not by name: a signature cannot be guessed, and strangers must not lock anybody out. */
+        entering->refusal = auth_take_try(auth, &entering->sign_in.address, NULL,
+                                          &request->retry_after_ms, &entering->cause);
+    }
     if (method != SIGN_IN_PASSWORD) {
         return enter(request, error);
     }
@@ -199,6 +246,21 @@ enum status api_sign_in(struct request *request, struct error *error)
     return entering->refusal == STATUS_OK
                ? browser_work(request, &auth->hashing, match_password, enter, error)
                : enter(request, error);
+}
+
+enum status api_offer_sign_in(struct request *request, struct error *error)
+{
+    static const struct json_field fields[] = {{"name", KIND_STRING, false, ADMIN_NAME_LIMIT}};
+    const struct auth *auth = request->parts->auth;
+    TRY(browser_check_origin(request, error));
+    TRY(request_parse(request, fields, COUNT_OF(fields), error));
+    TRY(sign_in_check_offered(auth->settings, SIGN_IN_PASSKEY, error));
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    AUTO_JSON json_t *offer = NULL;
+    TRY(passkey_sign_in_offer(&transaction, &auth->site, json_get_text(request->json, "name"),
+                              &offer, error));
+    return request_reply_json(request, MHD_HTTP_OK, offer, error);
 }
 
 static enum status close_session(struct transaction *transaction, void *context,

@@ -48,7 +48,7 @@ enum status invite_redeem(struct transaction *transaction, struct slice code,
         return fail(error, STATUS_UNAUTHENTICATED,
                     "this invite link has been used or has expired; ask for a new one");
     }
-    sign_in->invite_record = ticket.record;
+    sign_in->credential_record = ticket.record;
     sign_in->issued_record = ticket.issued_record;
     return status;
 }

@@ -55,13 +55,7 @@ enum status oidc_flow_read(struct slice cookie, int64_t now_ms, struct oidc_flow
 enum status oidc_flow_finish(struct transaction *transaction, const struct oidc_flow *flow,
                              struct error *error)
 {
-    struct store_ticket ticket = {.hash = hash_of(slice_of(flow->nonce.text)),
-                                  .person = id_from(ACTOR_GATEWAY)};
-    bool was_issued = false;
-    TRY(ticket_was_issued(transaction, TICKET_OIDC_FLOW, &ticket.hash, &was_issued, error));
-    if (was_issued) {
-        return fail(error, STATUS_UNAUTHENTICATED, "this sign-in has been finished already");
-    }
+    struct hash hash = hash_of(slice_of(flow->nonce.text));
     /* Well past the last moment at which any node would still read the cookie. */
-    return ticket_issue(transaction, TICKET_OIDC_FLOW, 2 * OIDC_FLOW_LIFE_MS, &ticket, error);
+    return ticket_note_used(transaction, TICKET_OIDC_FLOW, &hash, 2 * OIDC_FLOW_LIFE_MS, error);
 }

@@ -3,21 +3,23 @@
 #include "approvals/audit/assertion.h"
 #include "approvals/queue/admin.h"
 #include "gateway/auth/credential_age.h"
+#include "gateway/auth/ways_in.h"
 
-static json_t *passkeys_of(const struct principal *person)
+json_t *passkeys_of(const struct principal *person)
 {
     return json_object_get(person->identity, "passkeys");
 }
 
 json_t *passkey_view(const json_t *passkey)
 {
-    return json_pack("{sO sO sO sO}", "id", json_object_get(passkey, "id"), "label",
+    return json_pack("{sO sO sO sO sO}", "id", json_object_get(passkey, "id"), "label",
                      json_object_get(passkey, "label"), "algorithm",
                      json_object_get(passkey, "algorithm"), "created_at",
-                     json_object_get(passkey, "created_at"));
+                     json_object_get(passkey, "created_at"), "origin",
+                     json_object_get(passkey, "origin"));
 }
 
-static enum status check_site(const struct site *site, struct error *error)
+enum status passkeys_check_site(const struct site *site, struct error *error)
 {
     if (site->rp_id[0] == '\0') {
         return fail(error, STATUS_CONFLICT,
@@ -27,11 +29,9 @@ static enum status check_site(const struct site *site, struct error *error)
     return STATUS_OK;
 }
 
-static enum status push_descriptor(json_t *descriptors, const json_t *passkey, struct error *error)
+json_t *passkey_descriptor(const json_t *passkey)
 {
-    return json_push(
-        descriptors,
-        json_pack("{ss sO}", "type", "public-key", "id", json_object_get(passkey, "id")), error);
+    return json_pack("{ss sO}", "type", "public-key", "id", json_object_get(passkey, "id"));
 }
 
 static enum status spend_challenge(struct transaction *transaction, enum ticket_kind kind,
@@ -49,31 +49,35 @@ static enum status spend_challenge(struct transaction *transaction, enum ticket_
     return status;
 }
 
-/* An admin's invite must not be a way to put the admin's key beside, or in place of, theirs. */
-static enum status find_keyholder(const struct transaction *transaction,
-                                  const struct session *session, const struct principal **person,
-                                  struct error *error)
+static const struct principal *holder_of(const struct transaction *transaction,
+                                         const struct session *session)
+{
+    return snapshot_find(transaction->snapshot, session->ticket.person.text);
+}
+
+enum status passkeys_check_keyholder(const struct transaction *transaction,
+                                     const struct session *session, struct error *error)
 {
     TRY(session_confirm(transaction, session, error));
-    TRY(session_check_fresh(session, transaction->now_ms, error));
-    *person = snapshot_find(transaction->snapshot, session->ticket.person.text);
-    const json_t *oldest = json_array_get(passkeys_of(*person), 0);
+    TRY(ways_in_check_adding(transaction, session, error));
+    const struct principal *person = holder_of(transaction, session);
+    /* An admin's invite must not be a way to put the admin's key beside, or in place of, theirs. */
+    const json_t *oldest = json_array_get(passkeys_of(person), 0);
     if (oldest != NULL && json_get_integer(oldest, "record") < session->ticket.issued_record) {
         return fail(error, STATUS_FORBIDDEN,
                     "an admin's invite cannot change the passkeys that you had before it; ask the "
                     "operator to run: assent user invite %s",
-                    (*person)->name);
+                    person->name);
     }
     return STATUS_OK;
 }
 
-static enum status find_enroller(const struct transaction *transaction, const struct site *site,
-                                 const struct session *session, const struct principal **person,
-                                 struct error *error)
+enum status passkeys_check_enroller(const struct transaction *transaction, const struct site *site,
+                                    const struct session *session, struct error *error)
 {
-    TRY(check_site(site, error));
-    TRY(find_keyholder(transaction, session, person, error));
-    if (json_array_size(passkeys_of(*person)) >= PASSKEYS_MOST) {
+    TRY(passkeys_check_site(site, error));
+    TRY(passkeys_check_keyholder(transaction, session, error));
+    if (json_array_size(passkeys_of(holder_of(transaction, session))) >= PASSKEYS_MOST) {
         return fail(error, STATUS_CONFLICT, "a person has at most %d passkeys; remove one first",
                     PASSKEYS_MOST);
     }
@@ -89,8 +93,8 @@ enum status passkeys_offer_enrolment(struct transaction *transaction, const stru
                                      const struct session *session, json_t **options,
                                      struct error *error)
 {
-    const struct principal *person = NULL;
-    TRY(find_enroller(transaction, site, session, &person, error));
+    TRY(passkeys_check_enroller(transaction, site, session, error));
+    const struct principal *person = holder_of(transaction, session);
     struct store_ticket ticket = {.person = person->id};
     TRY(random_fill(ticket.hash.bytes, HASH_SIZE, error));
     TRY(ticket_issue(transaction, TICKET_ENROLMENT, PASSKEY_CHALLENGE_MS, &ticket, error));
@@ -99,7 +103,7 @@ enum status passkeys_offer_enrolment(struct transaction *transaction, const stru
     size_t at = 0;
     json_t *passkey = NULL;
     json_array_foreach (passkeys_of(person), at, passkey) {
-        TRY(push_descriptor(enrolled, passkey, error));
+        TRY(json_push(enrolled, passkey_descriptor(passkey), error));
     }
     json_t *user = json_pack("{so ss ss}", "id", webauthn_encode(slice_of(person->id.text)), "name",
                              person->name, "displayName", person->name);
@@ -107,12 +111,13 @@ enum status passkeys_offer_enrolment(struct transaction *transaction, const stru
         json_pack("[ooo]", algorithm_offer(WEBAUTHN_ES256), algorithm_offer(WEBAUTHN_ED25519),
                   algorithm_offer(WEBAUTHN_RS256));
     return json_yield(options,
-                      json_pack("{so s{ss ss} so so sO s{ss ss} ss sI}", "challenge",
+                      json_pack("{so s{ss ss} so so sO s{ss ss sb} ss sI}", "challenge",
                                 webauthn_encode(hash_slice(&ticket.hash)), "rp", "id", site->rp_id,
                                 "name", "Assent", "user", user, "pubKeyCredParams", algorithms,
                                 "excludeCredentials", enrolled, "authenticatorSelection",
-                                "userVerification", "required", "residentKey", "preferred",
-                                "attestation", "none", "timeout", (json_int_t)PASSKEY_CHALLENGE_MS),
+                                "userVerification", "required", "residentKey", "required",
+                                "requireResidentKey", true, "attestation", "none", "timeout",
+                                (json_int_t)PASSKEY_CHALLENGE_MS),
                       error);
 }
 
@@ -168,8 +173,8 @@ enum status passkeys_enrol(struct transaction *transaction, const struct site *s
                            const struct session *session, const json_t *response, json_t **passkey,
                            struct error *error)
 {
-    const struct principal *person = NULL;
-    TRY(find_enroller(transaction, site, session, &person, error));
+    TRY(passkeys_check_enroller(transaction, site, session, error));
+    const struct principal *person = holder_of(transaction, session);
     const struct webauthn_expectation expected = {"webauthn.create", site->passkey_origin.text,
                                                   site->rp_id};
     AUTO_WEBAUTHN_RESPONSE struct webauthn_response made = {0};
@@ -196,12 +201,15 @@ enum status passkeys_enrol(struct transaction *transaction, const struct site *s
 enum status passkeys_remove(struct transaction *transaction, const struct session *session,
                             const char *id, struct error *error)
 {
-    const struct principal *person = NULL;
-    TRY(find_keyholder(transaction, session, &person, error));
-    json_t *passkey = assertion_find_passkey(person->identity, slice_of(id));
+    TRY(passkeys_check_keyholder(transaction, session, error));
+    json_t *passkey =
+        assertion_find_passkey(holder_of(transaction, session)->identity, slice_of(id));
     if (passkey == NULL) {
         return fail(error, STATUS_NOT_FOUND, "you have no passkey with this id");
     }
+    /* Whoever has the lost device may have signed in with it. */
+    TRY(ticket_revoke_all(transaction, TICKET_SESSION, session->ticket.person.text,
+                          &session->ticket, error));
     return record_change(transaction, session, passkey, RECORD_PASSKEY_REMOVED, error);
 }
 
@@ -219,7 +227,7 @@ static enum status describe_vote(const struct transaction *transaction, const st
     return credential_age_of_action(transaction, action, &vote->submitted_record, error);
 }
 
-static bool is_for_site(const json_t *passkey, const struct site *site)
+bool passkey_is_for_site(const json_t *passkey, const struct site *site)
 {
     return slice_is(json_get_slice(passkey, "origin"), site->passkey_origin.text);
 }
@@ -231,12 +239,12 @@ static enum status list_usable(const struct principal *voter, const struct site 
     size_t at = 0;
     json_t *passkey = NULL;
     json_array_foreach (passkeys_of(voter), at, passkey) {
-        if (!is_for_site(passkey, site)) {
+        if (!passkey_is_for_site(passkey, site)) {
             continue;
         }
         on_this_site++;
         if (assertion_passkey_counts(passkey, vote)) {
-            TRY(push_descriptor(usable, passkey, error));
+            TRY(json_push(usable, passkey_descriptor(passkey), error));
         }
     }
     if (on_this_site == 0) {
@@ -257,18 +265,30 @@ enum status passkeys_check_usable(const struct transaction *transaction, const s
                                   const struct principal *voter, const struct action *action,
                                   struct error *error)
 {
-    TRY(check_site(site, error));
+    TRY(passkeys_check_site(site, error));
     struct signed_vote vote = {0};
     TRY(credential_age_of_action(transaction, action, &vote.submitted_record, error));
     AUTO_JSON json_t *usable = json_array();
     return list_usable(voter, site, &vote, usable, error);
 }
 
+enum status passkeys_describe_request(const struct site *site, const char *nonce,
+                                      const struct hash *challenge, json_t *allowed, json_t **offer,
+                                      struct error *error)
+{
+    return json_yield(offer,
+                      json_pack("{ss s{so ss sO ss sI}}", "nonce", nonce, "options", "challenge",
+                                webauthn_encode(hash_slice(challenge)), "rpId", site->rp_id,
+                                "allowCredentials", allowed, "userVerification", "required",
+                                "timeout", (json_int_t)PASSKEY_CHALLENGE_MS),
+                      error);
+}
+
 enum status passkeys_offer_vote(struct transaction *transaction, const struct site *site,
                                 const struct ballot *ballot, const struct action *action,
                                 json_t **offer, struct error *error)
 {
-    TRY(check_site(site, error));
+    TRY(passkeys_check_site(site, error));
     const struct principal *voter = snapshot_find(transaction->snapshot, ballot->voter);
     struct signed_vote vote;
     TRY(describe_vote(transaction, ballot, action, &vote, error));
@@ -280,12 +300,7 @@ enum status passkeys_offer_vote(struct transaction *transaction, const struct si
     TRY(ticket_secret_make(&nonce, error));
     TRY(assertion_challenge(&vote, nonce.text, &ticket.hash, error));
     TRY(ticket_issue(transaction, TICKET_VOTE, PASSKEY_CHALLENGE_MS, &ticket, error));
-    return json_yield(offer,
-                      json_pack("{ss s{so ss sO ss sI}}", "nonce", nonce.text, "options",
-                                "challenge", webauthn_encode(hash_slice(&ticket.hash)), "rpId",
-                                site->rp_id, "allowCredentials", usable, "userVerification",
-                                "required", "timeout", (json_int_t)PASSKEY_CHALLENGE_MS),
-                      error);
+    return passkeys_describe_request(site, nonce.text, &ticket.hash, usable, offer, error);
 }
 
 enum status passkeys_accept_vote(struct transaction *transaction, const struct site *site,
@@ -299,18 +314,23 @@ enum status passkeys_accept_vote(struct transaction *transaction, const struct s
     TRY(assertion_check(voter->identity, &vote, ballot->assertion, &facts, error));
     /* A former address may be somebody else's by now, whose page could ask for any signature. */
     struct slice id = json_get_slice(ballot->assertion, "id");
-    if (!is_for_site(assertion_find_passkey(voter->identity, id), site)) {
+    if (!passkey_is_for_site(assertion_find_passkey(voter->identity, id), site)) {
         return fail(error, STATUS_FORBIDDEN, "this passkey was enrolled at another origin than %s",
                     site->passkey_origin.text);
     }
     TRY(spend_challenge(transaction, TICKET_VOTE, &facts.challenge, voter, error));
+    return passkeys_advance_counter(transaction, facts.passkey_record, facts.counter, error);
+}
 
+enum status passkeys_advance_counter(struct transaction *transaction, int64_t passkey_record,
+                                     uint32_t counter, struct error *error)
+{
     /* Passkeys that are synced between devices always say 0. */
     int64_t last = 0;
-    TRY(store_counter_read(transaction->store, facts.passkey_record, &last, error));
-    if (facts.counter <= last && last != 0) {
+    TRY(store_counter_read(transaction->store, passkey_record, &last, error));
+    if (counter <= last && last != 0) {
         return fail(error, STATUS_FORBIDDEN,
                     "the passkey's counter did not rise, so it may have been copied; remove it");
     }
-    return store_counter_put(transaction->store, facts.passkey_record, facts.counter, error);
+    return store_counter_put(transaction->store, passkey_record, counter, error);
 }

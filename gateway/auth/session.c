@@ -25,8 +25,9 @@ enum status session_open(struct transaction *transaction, const struct sign_in_s
                   clock_format(session->ticket.expires_ms).text),
         json_pack("{ss}", "address", sign_in->address.name),
     };
-    if (sign_in->invite_record != 0) {
-        TRY(json_put(entry.record, "invite", json_integer(sign_in->invite_record), error));
+    if (sign_in->credential_record != 0) {
+        TRY(json_put(entry.record, SIGN_IN_METHOD_NAMES[sign_in->method],
+                     json_integer(sign_in->credential_record), error));
     }
     if (sign_in->issued_record != 0) {
         TRY(json_put(entry.record, "handed", json_integer(sign_in->issued_record), error));

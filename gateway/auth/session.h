@@ -16,9 +16,9 @@ struct session {
 /* Somebody at the door. */
 struct sign_in {
     enum sign_in_method method;
-    struct id person;      /* empty while it is not known who */
-    int64_t issued_record; /* see struct request */
-    int64_t invite_record; /* the invite that was spent, or 0 */
+    struct id person;          /* empty while it is not known who */
+    int64_t issued_record;     /* see struct request */
+    int64_t credential_record; /* which made the invite, token or passkey that was shown; or 0 */
     struct host address;
     struct hash replaced; /* of the cookie that the browser came with */
 

@@ -8,7 +8,7 @@ static const struct {
 } KINDS[] = {
     [TICKET_SESSION] = {"session", 32},    [TICKET_INVITE] = {"invite", 1},
     [TICKET_ENROLMENT] = {"enrolment", 8}, [TICKET_VOTE] = {"vote", 64},
-    [TICKET_OIDC_FLOW] = {"oidc", 0},
+    [TICKET_OIDC_FLOW] = {"oidc", 0},      [TICKET_SIGN_IN] = {"sign-in", 0},
 };
 
 enum status ticket_secret_make(struct ticket_secret *secret, struct error *error)
@@ -90,14 +90,17 @@ enum status ticket_spend(struct transaction *transaction, enum ticket_kind kind,
     return store_ticket_drop(transaction->store, hash, error);
 }
 
-enum status ticket_was_issued(const struct transaction *transaction, enum ticket_kind kind,
-                              const struct hash *hash, bool *was_issued, struct error *error)
+enum status ticket_note_used(struct transaction *transaction, enum ticket_kind kind,
+                             const struct hash *hash, int64_t memory_ms, struct error *error)
 {
-    struct store_ticket ticket;
+    struct store_ticket ticket = {.hash = *hash, .person = id_from(ACTOR_GATEWAY)};
     enum status status =
         store_ticket_read(transaction->store, KINDS[kind].name, hash, &ticket, error);
-    *was_issued = status == STATUS_OK;
-    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+    if (status == STATUS_OK) {
+        return fail(error, STATUS_UNAUTHENTICATED, "this sign-in has been finished already");
+    }
+    return status == STATUS_NOT_FOUND ? ticket_issue(transaction, kind, memory_ms, &ticket, error)
+                                      : status;
 }
 
 enum status ticket_revoke_all(struct transaction *transaction, enum ticket_kind kind,

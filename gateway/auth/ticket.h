@@ -10,6 +10,7 @@ enum ticket_kind {
     TICKET_ENROLMENT, /* a challenge */
     TICKET_VOTE,      /* a challenge */
     TICKET_OIDC_FLOW, /* one that has been used */
+    TICKET_SIGN_IN,   /* a passkey's challenge that has been used */
 };
 
 /* 256 random bits, in hex. */
@@ -45,10 +46,13 @@ MUST_CHECK enum status ticket_spend(struct transaction *transaction, enum ticket
                                     const struct hash *hash, struct store_ticket *ticket,
                                     struct error *error);
 
-/* Whether it is still stored, whatever has become of its person. */
-MUST_CHECK enum status ticket_was_issued(const struct transaction *transaction,
-                                         enum ticket_kind kind, const struct hash *hash,
-                                         bool *was_issued, struct error *error);
+/*
+ * For what strangers are given, which is stored only once it has been used: notes that it has, for
+ * `memory_ms`. STATUS_UNAUTHENTICATED if it had been before.
+ */
+MUST_CHECK enum status ticket_note_used(struct transaction *transaction, enum ticket_kind kind,
+                                        const struct hash *hash, int64_t memory_ms,
+                                        struct error *error);
 
 /* Ends all of a person's tickets of the kind, except `kept`, which may be NULL. */
 MUST_CHECK enum status ticket_revoke_all(struct transaction *transaction, enum ticket_kind kind,

@@ -25,7 +25,13 @@ static enum status list(struct cli_call *call, struct error *error)
         TRY(json_put(grant, "covers",
                      json_incref(match != NULL ? match : json_object_get(grant, "args")), error));
     }
-    return print_table(columns, json_object_get(reply, "grants"), error);
+    TRY(print_table(columns, json_object_get(reply, "grants"), error));
+    json_array_foreach (json_object_get(reply, "suspended"), index, grant) {
+        print_styled(stderr, PRINT_FAINT, "%s of %s is suspended: %s.\n",
+                     json_get_text(grant, "id"), json_get_text(grant, "agent"),
+                     json_get_text(grant, "reason"));
+    }
+    return STATUS_OK;
 }
 
 static enum status revoke_grant(struct cli_call *call, struct error *error)

@@ -21,14 +21,14 @@ static enum status test(struct cli_call *call, struct error *error)
     const struct channel *channel = NULL;
     TRY(state_locate(cli_value(call, "dir"), &folder, error));
     TRY(config_load_for_channel(folder.text, call->operands.items[0], &config, &channel, error));
-    AUTO_BUFFER struct buffer address = buffer_make(KIB);
-    config_append_url(&address, &config->listen);
+    AUTO_BUFFER struct buffer address = buffer_make(URL_SIZE_LIMIT);
+    config_append_url(&address, config, &config->listen);
     TRY(buffer_check(&address, error));
 
     struct sender sender = {
         .channel = channel,
         .client = {.timeout_ms = channel->timeout_ms},
-        .gateway_url = config->public_url != NULL ? config->public_url : address.data,
+        .gateway_url = address.data,
     };
     enum status status = send_sample(&sender, error);
     long code = sender.client.status;

@@ -64,6 +64,19 @@ enum status cli_enable_principal(struct cli_call *call, struct error *error)
     return cli_open_and_change_principal(call, change, error);
 }
 
+static enum status mark_lost_profiles(json_t *rows, struct error *error)
+{
+    size_t at = 0;
+    json_t *row = NULL;
+    json_array_foreach (rows, at, row) {
+        const char *profile = json_get_text(row, "profile");
+        if (profile != NULL && !json_get_boolean(row, "profile_defined")) {
+            TRY(json_put(row, "profile", json_sprintf("%s (not in the policy)", profile), error));
+        }
+    }
+    return STATUS_OK;
+}
+
 enum status cli_list_principals(const struct cli_call *call, enum principal_kind kind,
                                 struct error *error)
 {
@@ -80,5 +93,6 @@ enum status cli_list_principals(const struct cli_call *call, enum principal_kind
             json_pack("{sO}", kind == PRINCIPAL_AGENT ? "agents" : "users", rows);
         return print_json(listing, error);
     }
+    TRY(mark_lost_profiles(rows, error));
     return print_table(kind == PRINCIPAL_AGENT ? agent_columns : user_columns, rows, error);
 }

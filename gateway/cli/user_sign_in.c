@@ -32,13 +32,11 @@ static enum status invite(struct cli_call *call, struct error *error)
                                             .operands = &call->operands};
     TRY(ledger_write(state.ledger, make_invite, &sign_in_change, error));
 
-    AUTO_BUFFER struct buffer address = buffer_make(KIB);
-    config_append_url(&address, &state.config->listen);
+    AUTO_BUFFER struct buffer address = buffer_make(URL_SIZE_LIMIT);
+    config_append_url(&address, state.config, &state.config->listen);
     TRY(buffer_check(&address, error));
     AUTO_BUFFER struct buffer link = buffer_make(URL_SIZE_LIMIT);
-    const char *public_url = state.config->public_url;
-    invite_append_link(&link, public_url == NULL ? address.data : public_url,
-                       &sign_in_change.invite);
+    invite_append_link(&link, address.data, &sign_in_change.invite);
     TRY(buffer_check(&link, error));
     puts(link.data);
     return STATUS_OK;
@@ -68,7 +66,7 @@ const struct cli_command COMMAND_USER_INVITE = {
     .most_operands = 1,
     .summary = "Print a one-time link that signs a person in",
     .details = "It ends their last link, and by default expires in a day. Its address is the\n"
-               "`public_url` of assent.yaml, or else the `listen` there.",
+               "`public_url` of assent.yaml, or else localhost on the port of `listen`.",
     .options = {CLI_OPTION_DIR},
     .run = invite,
 };

@@ -40,11 +40,28 @@ enum status config_parse_listen(struct slice text, struct config_listen *listen,
     return STATUS_OK;
 }
 
-void config_append_url(struct buffer *out, const struct config_listen *listen)
+void config_append_address(struct buffer *out, const struct config_listen *listen)
 {
     bool is_bracketed = strchr(listen->host, ':') != NULL;
-    buffer_printf(out, "%s://%s%s%s:%u", listen->is_https ? "https" : "http",
-                  is_bracketed ? "[" : "", listen->host, is_bracketed ? "]" : "", listen->port);
+    buffer_printf(out, "%s%s%s:%u", is_bracketed ? "[" : "", listen->host, is_bracketed ? "]" : "",
+                  listen->port);
+}
+
+void config_append_url(struct buffer *out, const struct config *config,
+                       const struct config_listen *listen)
+{
+    static const char *const local[] = {"127.0.0.1", "::1", "0.0.0.0", "::"};
+    if (config->public_url != NULL) {
+        buffer_append_text(out, config->public_url);
+        return;
+    }
+    buffer_append_text(out, listen->is_https ? "https://" : "http://");
+    /* Browsers offer passkeys to that name, and to no address. */
+    if (text_index_of(slice_of(listen->host), local, COUNT_OF(local)) >= 0) {
+        buffer_printf(out, "localhost:%u", listen->port);
+    } else {
+        config_append_address(out, listen);
+    }
 }
 
 static enum status read_listen(const struct yaml_node *node, void *listen, struct error *error)

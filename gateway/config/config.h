@@ -88,5 +88,9 @@ DEFINE_CLEANUP(cleanup_config, const struct config, config_free)
 MUST_CHECK enum status config_parse_listen(struct slice text, struct config_listen *listen,
                                            struct error *error);
 
-/* http://HOST:PORT, or https. */
-void config_append_url(struct buffer *out, const struct config_listen *listen);
+/* As config_parse_listen() reads it. */
+void config_append_address(struct buffer *out, const struct config_listen *listen);
+
+/* Where people open a gateway that listens there, without a final slash. */
+void config_append_url(struct buffer *out, const struct config *config,
+                       const struct config_listen *listen);

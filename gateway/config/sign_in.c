@@ -7,12 +7,13 @@
 #define LONGEST_LIFE_MS (30 * DAY_MS)
 #define SCOPE_LIMIT 256
 
-const char *const SIGN_IN_METHOD_NAMES[4] = {"invite", "password", "token", "oidc"};
+const char *const SIGN_IN_METHOD_NAMES[5] = {"invite", "password", "token", "oidc", "passkey"};
 
 struct sign_in_settings sign_in_settings_default(void)
 {
     return (struct sign_in_settings){
-        .methods = 1 << SIGN_IN_INVITE | 1 << SIGN_IN_PASSWORD | 1 << SIGN_IN_TOKEN,
+        .methods =
+            1 << SIGN_IN_INVITE | 1 << SIGN_IN_PASSWORD | 1 << SIGN_IN_TOKEN | 1 << SIGN_IN_PASSKEY,
         .session_ms = 12 * HOUR_MS,
         .invite_ms = DAY_MS,
     };

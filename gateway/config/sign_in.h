@@ -9,9 +9,10 @@ enum sign_in_method {
     SIGN_IN_PASSWORD,
     SIGN_IN_TOKEN,
     SIGN_IN_OIDC,
+    SIGN_IN_PASSKEY,
 };
 
-extern const char *const SIGN_IN_METHOD_NAMES[4];
+extern const char *const SIGN_IN_METHOD_NAMES[5];
 
 struct oidc_settings {
     char *issuer; /* NULL: there is no single sign-on */

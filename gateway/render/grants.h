@@ -3,7 +3,7 @@
 
 #include "approvals/ledger/ledger.h"
 
-/* Adds the agent's usable grants to the array. */
+/* Adds each of the agent's grants that has not ended to one array. `suspended` may be NULL. */
 MUST_CHECK enum status render_grants(const struct transaction *transaction,
-                                     const struct principal *agent, json_t *array,
+                                     const struct principal *agent, json_t *live, json_t *suspended,
                                      struct error *error);

@@ -187,6 +187,6 @@ enum status api_describe_permissions(const struct request *request,
         TRY(put_tools(request->services->upstreams, profile, *me, error));
         TRY(put_rules(transaction, agent->id.text, profile, *me, error));
     }
-    TRY(render_grants(transaction, agent, json_object_get(*me, "grants"), error));
+    TRY(render_grants(transaction, agent, json_object_get(*me, "grants"), NULL, error));
     return put_refusals(request, transaction, json_object_get(*me, "refusals"), error);
 }

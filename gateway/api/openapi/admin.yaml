@@ -36,7 +36,13 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, properties: {profile: {type: string}, disabled: {type: boolean}}}
+            schema:
+              type: object
+              properties:
+                <<: &changing
+                  disabled: {type: boolean}
+                  if_version: {type: integer, description: Refuse with 409 unless this is its `version`.}
+                profile: {type: string}
       responses: {"200": *agent}
   /v1/agents/{name}/rotate:
     parameters: *name
@@ -88,7 +94,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, properties: {<<: *standing, disabled: {type: boolean}}}
+            schema: {type: object, properties: {<<: [*standing, *changing]}}
       responses: {"200": *user}
   /v1/users/{name}/rotate:
     parameters: *name
@@ -141,8 +147,20 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [all, agents]
-                properties: {all: {type: boolean}, agents: *names}
+                required: [all, agents, freezes]
+                properties:
+                  all: {type: boolean}
+                  agents: *names
+                  freezes:
+                    type: array
+                    items:
+                      type: object
+                      required: [agent]
+                      properties:
+                        agent: {type: [string, "null"], description: Null for the freeze of all.}
+                        by: {type: string}
+                        at: {$ref: "#/components/schemas/Time"}
+                        comment: {type: string}
     post:
       operationId: freeze
       summary: Freeze one agent, or all
@@ -264,12 +282,18 @@ components:
           created_at: *time
           state: {type: string, enum: [active, frozen, disabled]}
           disabled: {type: boolean}
-        profile: {type: [string, "null"]}
+          version: {type: integer, description: Rises with each change.}
+        profile: {type: [string, "null"], description: "The one that the policy gives it, or else the stored one."}
+        stored_profile: {type: [string, "null"]}
+        profile_defined: {type: boolean, description: "If false, it is denied everything."}
         owner: {type: [string, "null"]}
     User:
       type: object
       required: [id, name, created_at, state, disabled, roles, groups]
-      properties: {<<: [*principal, *standing]}
+      properties:
+        <<: [*principal, *standing]
+        single_sign_on: {type: boolean}
+        erased: {type: boolean}
     Group:
       type: object
       required: [name, members, approvers, in_policy]

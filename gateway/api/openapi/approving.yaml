@@ -125,7 +125,12 @@ paths:
               schema:
                 type: object
                 required: [grants]
-                properties: {grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}}
+                properties:
+                  grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}
+                  suspended:
+                    type: array
+                    description: For people, those that cover nothing for now, each with its `reason`.
+                    items: {$ref: "#/components/schemas/Grant"}
   /v1/grants/{id}/revoke:
     parameters: *id
     post:
@@ -204,6 +209,7 @@ components:
         action: {type: string, description: The action whose approval made it.}
         granted_by: {$ref: "#/components/schemas/Names"}
         scripts: {type: array, items: {type: string}, description: The files whose change ends it.}
+        reason: {type: string, description: Why it is suspended.}
     Assertion:
       type: object
       description: A passkey's answer to a challenge, in base64url.

@@ -12,13 +12,35 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [password, invite, token, oidc, passkey_origin]
+                required: [passkey, password, invite, token, oidc, passkey_origin]
                 properties:
+                  passkey: {type: boolean}
                   password: {type: boolean}
                   invite: {type: boolean}
                   token: {type: boolean}
                   oidc: {type: [object, "null"], properties: {label: {type: string}}}
                   passkey_origin: {type: [string, "null"]}
+  /v1/session/challenge:
+    post:
+      operationId: challengeSignIn
+      summary: Begin to sign in with a passkey
+      tags: [Signing in]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: {type: string, description: For a passkey that browsers cannot discover.}
+      responses:
+        "200":
+          description: The `options` are for `navigator.credentials.get`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [nonce, options]
+                properties: {nonce: {type: string}, options: {type: object}}
   /v1/session:
     post:
       operationId: signIn
@@ -35,6 +57,9 @@ paths:
                   properties: {name: {type: string}, password: {type: string}}
                 - {type: object, required: [invite], properties: {invite: {type: string}}}
                 - {type: object, required: [token], properties: {token: {type: string}}}
+                - type: object
+                  required: [passkey]
+                  properties: {passkey: {$ref: "#/components/schemas/Assertion"}, name: {type: string}}
       responses: &session
         "200":
           description: The session.
@@ -105,7 +130,7 @@ paths:
                 properties: {passkeys: {type: array, items: {$ref: "#/components/schemas/Passkey"}}}
     post:
       operationId: enrolPasskey
-      summary: Enrol a passkey, within 15 minutes of signing in
+      summary: Enrol a passkey, within 15 minutes of signing in unless it is your first way in
       tags: [Signing in]
       security: *cookie
       requestBody:
@@ -142,7 +167,7 @@ paths:
   /v1/me/passkeys/{id}:
     delete:
       operationId: removePasskey
-      summary: Remove a passkey, within 15 minutes of signing in
+      summary: Remove a passkey and end your other sessions, within 15 minutes of signing in
       tags: [Signing in]
       security: *cookie
       parameters: [{$ref: "#/components/parameters/Id"}]
@@ -221,7 +246,7 @@ components:
         name: {type: string}
         roles: {$ref: "#/components/schemas/Roles"}
         groups: {$ref: "#/components/schemas/Names"}
-        method: {type: string, enum: [invite, password, oidc, token]}
+        method: {type: string, enum: [invite, passkey, password, oidc, token]}
         csrf_token: {type: string}
         expires_at: {$ref: "#/components/schemas/Time"}
         fresh: {type: boolean}
@@ -229,6 +254,12 @@ components:
         may_set_password: {type: boolean}
         needs_current_password: {type: boolean}
         passkeys: {type: integer}
+        may_add_passkey: {type: boolean}
+        may_remove_passkey: {type: boolean}
+        ways_in:
+          type: array
+          description: What the person could sign in with next time, besides an invite or a token.
+          items: {type: string, enum: [passkey, password, oidc]}
     Passkey:
       type: object
       required: [id, label, algorithm, created_at]
@@ -236,4 +267,5 @@ components:
         id: {type: string}
         label: {type: string}
         algorithm: *algorithm
+        origin: {type: string, description: The only one at which it works.}
         created_at: {$ref: "#/components/schemas/Time"}

@@ -37,6 +37,9 @@ def test_a_person_is_added_and_changed(desk):
     Client(desk.gateway, "ev", added["token"]).approve(desk.refund(60)).expect(200)
     user = desk.ada.post("/v1/users/ev%2Bx%40example.com", {"groups": ["cfo"]}).expect(200)["user"]
     assert (user["roles"], user["groups"], user["chat"]) == (["approver"], ["cfo"], {"ops": "U1"})
+    path, version = "/v1/users/ev%2Bx%40example.com", added["user"]["version"]
+    desk.ada.post(path, {"groups": ["web"], "if_version": version}).expect(409)
+    desk.ada.post(path, {"groups": ["web"], "if_version": user["version"]}).expect(200)
     assert "no role" in desk.ada.post("/v1/users", {"name": "fi"}).expect(201)["warning"]
 
 

@@ -135,7 +135,7 @@ def test_large_bodies_and_files_pass(gateway):
     bot = gateway.agent()
     action = bot.python("open('/tmp/artifacts/a', 'w').write('x' * 3_000_000) #" + "y" * 1_000_000)
     assert bot.get(f"/v1/actions/{action['id']}/artifacts/a").body == b"x" * 3_000_000
-    assert action["url"].startswith(gateway.url)
+    assert action["url"].startswith(f"https://localhost:{gateway.port}/")
 
 
 def test_a_reload_serves_the_new_certificate_and_drops_no_connection(gateway):

@@ -197,6 +197,7 @@ def sign_in(browser, bot):
     browser.sign_in(invite=invite_code(browser.gateway, "bo")).expect(200)
     browser.session()
     passkey = Authenticator(browser.gateway).enrol(browser)
+    passkey.sign_in(browser).expect(200)
     action = bot.submit("refund", {"order": 7})
     assertion = passkey.sign(challenge(browser, action).expect(200))
     browser.approve(action, assertion=assertion).expect(200)

@@ -348,6 +348,7 @@ def test_methods_can_be_turned_off_and_their_sessions_end(gateway):
     (gateway.folder / "assent.yaml").write_text("sign_in: {methods: [invite]}")
     gateway.start()
     assert browser.get("/v1/session/options").expect(200) == {
+        "passkey": False,
         "invite": True, "password": False, "token": False, "oidc": None,
         "passkey_origin": f"http://localhost:{gateway.port}"}
     assert not browser.is_signed_in

@@ -17,6 +17,7 @@ import postgres
 from cluster import Cluster, Line, at
 from desk import Stream
 from harness import PATIENCE, Gateway, eventually, one_profile
+from identity import Authenticator, Browser, invited
 from receivers import Webhook
 from traffic import SCALE, Traffic
 
@@ -54,6 +55,16 @@ def send(agent, code, **args):
 
 def starts(gateway, action):
     return [record for record in gateway.records(action) if record["type"] == "action.started"]
+
+
+def test_a_sign_in_challenge_is_good_once_on_any_node(cluster):
+    nodes = cluster(config=json.dumps({"public_url": "https://assent.test"}))
+    one, two = nodes.first, nodes.add()
+    one.user("bo")
+    key = Authenticator(one, counts=False).enrol(invited(one, "bo"))
+    assertion = key.sign(Browser(one).post("/v1/session/challenge").expect(200))
+    Browser(two).sign_in(passkey=assertion).expect(200)
+    Browser(one).sign_in(passkey=assertion).expect(401)
 
 
 @pytest.mark.parametrize("shares_folder", [True, False])

@@ -311,7 +311,7 @@ def test_no_link_decides_anything(connect):
     bo, bot = member(chat), gateway.agent()
     action = bot.submit("refund", {"amount": 5})
     links = set(re.findall(r"http://[^\s\")]+", json.dumps(chat.await_card(action))))
-    assert links == {action["url"], gateway.url + "/v1/chat/ops"}
+    assert links == {action["url"], f"http://localhost:{gateway.port}/v1/chat/ops"}
     for link in links:
         for method in ("GET", "HEAD"):
             for client in (bo, Client(gateway, "crawler", None)):

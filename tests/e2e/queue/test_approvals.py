@@ -281,7 +281,9 @@ def test_a_freeze_stops_runs_and_blocks_starts_applies_and_claims(serve, scope):
     waiting = [bot.shell("touch made"), bot.python("print(1)"), refund(bot)]
     authorized, running = bot.submit("ping", {}), start(bot, "touch dropped; sleep 100")
 
-    admin.post("/v1/freeze", scope).expect(200)
+    freeze, = admin.post("/v1/freeze", {**scope, "comment": "A drill"}).expect(200)["freezes"]
+    assert (freeze["agent"], freeze["by"], freeze["comment"]) == (
+        scope.get("agent"), "root", "A drill")
     stopped = bot.wait(running)
     assert stopped["status"] == "cancelled" and "frozen" in stopped["error"]
     gateway.kill()
@@ -293,7 +295,7 @@ def test_a_freeze_stops_runs_and_blocks_starts_applies_and_claims(serve, scope):
     assert [bot.fetch(action)["status"] for action in waiting] == ["approved"] * 3
     assert list(gateway.workspace().iterdir()) == []
 
-    assert admin.post("/v1/thaw", scope).expect(200) == {"all": False, "agents": []}
+    assert admin.post("/v1/thaw", scope).expect(200) == {"all": False, "agents": [], "freezes": []}
     assert [bot.wait(action)["status"] for action in waiting] == [
         "succeeded", "succeeded", "authorized"]
     assert [path.name for path in gateway.workspace().iterdir()] == ["made"]

@@ -6,7 +6,7 @@ import json
 import pytest
 import yaml
 
-from harness import eventually, one_profile
+from harness import assent, eventually, one_profile
 
 PROFILE = {"caller_tools": ["refund", "shell", "read_file"], "limits": {"pending": 1000},
            "rules": [{"id": "no-force", "effect": "deny", "command": "git --force"}]}
@@ -41,7 +41,7 @@ def test_a_grant_covers_the_same_call_of_one_agent_and_is_named_in_the_log(team)
     assert peer.shell("make test")["status"] == "pending"
     [listed] = bot.get("/v1/me").json["grants"]
     assert (listed["id"], listed["used"], listed["granted_by"]) == (granted, 1, ["bo"])
-    assert peer.get("/v1/grants").json == {"grants": []}
+    assert peer.get("/v1/grants").json == {"grants": [], "suspended": []}
 
 
 def test_a_granted_command_runs_in_the_sandbox(serve):
@@ -105,7 +105,21 @@ def test_uses_are_spent_exactly_under_concurrent_calls(team):
     grant(bo, bot.shell("make"), uses=10)
     statuses = [action["status"] for action in at_once(40, lambda: bot.shell("make"))]
     assert statuses.count("authorized") == 10
-    assert bo.get("/v1/grants").json == {"grants": []}
+    assert bo.get("/v1/grants").json == {"grants": [], "suspended": []}
+
+
+def test_a_grant_is_not_listed_as_live_while_its_giver_is_disabled(team):
+    gateway, bot, bo = team
+    cy = gateway.user("cy")
+    granted = grant(bo, bot.shell("make"))
+    gateway.command("user", "disable", "bo")
+    listed = cy.get("/v1/grants").json
+    assert listed["grants"] == bot.get("/v1/me").json["grants"] == []
+    assert [suspended["id"] for suspended in listed["suspended"]] == [granted]
+    done = assent("grant", "list", env={"ASSENT_URL": gateway.url, "ASSENT_USER_TOKEN": cy.token})
+    assert granted not in done.stdout and f"{granted} of bot is suspended" in done.stderr
+    gateway.command("user", "enable", "bo")
+    assert len(cy.get("/v1/grants").json["grants"]) == 1 and bot.shell("make")["grant"] == granted
 
 
 def test_a_grant_expires(team):

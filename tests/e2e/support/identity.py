@@ -167,6 +167,11 @@ class Authenticator:
                 "authenticator_data": encode(data), "signature": encode(signature),
                 "user_handle": self.user_handle}
 
+    def sign_in(self, browser, name=None, **deviations):
+        named = {"name": name} if name else {}
+        offer = browser.post("/v1/session/challenge", named).expect(200)
+        return browser.sign_in(passkey=self.sign(offer, **deviations), **named)
+
 
 def challenge(voter, action, verdict="approve", **fields):
     return voter.act("challenge", action,

@@ -1,0 +1,37 @@
+#include "gateway/auth/ways_in.h"
+
+#include "gateway/auth/oidc_users.h"
+#include "gateway/auth/passkeys.h"
+
+enum status ways_in_find(const struct transaction *transaction,
+                         const struct sign_in_settings *settings, const struct site *site,
+                         const struct principal *person, struct ways_in *ways, struct error *error)
+{
+    *ways = (struct ways_in){0};
+    if (oidc_users_include(person)) {
+        ways->oidc = sign_in_offers(settings, SIGN_IN_OIDC);
+        return STATUS_OK;
+    }
+    struct store_password password;
+    TRY(store_password_read(transaction->store, person->id.text, &password, error));
+    ways->password = password.hash[0] != '\0' && sign_in_offers(settings, SIGN_IN_PASSWORD);
+    size_t at = 0;
+    json_t *passkey = NULL;
+    json_array_foreach (passkeys_of(person), at, passkey) {
+        ways->passkey |=
+            passkey_is_for_site(passkey, site) && sign_in_offers(settings, SIGN_IN_PASSKEY);
+    }
+    return STATUS_OK;
+}
+
+enum status ways_in_check_adding(const struct transaction *transaction,
+                                 const struct session *session, struct error *error)
+{
+    const struct principal *person =
+        snapshot_find(transaction->snapshot, session->ticket.person.text);
+    struct store_password password;
+    TRY(store_password_read(transaction->store, person->id.text, &password, error));
+    bool is_first = session->ticket.method == SIGN_IN_INVITE && password.hash[0] == '\0' &&
+                    json_array_size(passkeys_of(person)) == 0;
+    return is_first ? STATUS_OK : session_check_fresh(session, transaction->now_ms, error);
+}
