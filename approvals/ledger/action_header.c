@@ -49,6 +49,10 @@ static enum status add_content(struct store *store, struct audit_entry *entry,
                                  0};
     TRY(attach(store, "request", &request, error));
     header->request_bytes += request.found_bytes;
+    if (is_brief &&
+        json_object_get(json_object_get(entry->record, "payloads"), "outline") != NULL) {
+        return attach(store, "outline", &(struct attachment){entry, AUDIT_PAYLOAD_LIMIT, 0}, error);
+    }
     struct attachment changes = {entry, ACTION_HEADER_BRIEF_BYTES, 0};
     return is_brief ? attach(store, "changes", &changes, error) : STATUS_OK;
 }

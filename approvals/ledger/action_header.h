@@ -7,8 +7,8 @@
 #define ACTION_HEADER_BRIEF_BYTES (256 * KIB)
 
 enum action_header_depth {
-    ACTION_HEADER_RECORDS, /* no content: enough to tell who may vote */
-    ACTION_HEADER_BRIEF, /* the request and the changes, each if within ACTION_HEADER_BRIEF_BYTES */
+    ACTION_HEADER_RECORDS,   /* no content: enough to tell who may vote */
+    ACTION_HEADER_BRIEF,     /* a set's outline, and the request and a set without one if small */
     ACTION_HEADER_ARGUMENTS, /* the request, whatever its size */
 };
 

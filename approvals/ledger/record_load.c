@@ -41,12 +41,32 @@ enum status record_load(struct store *store, int64_t index, struct audit_entry *
                              error);
 }
 
-enum status record_load_chain(struct store *store, int64_t newest, struct entries *entries,
-                              struct error *error)
+static enum status load_outlined(struct store *store, int64_t index, struct audit_entry *entry,
+                                 struct error *error)
+{
+    TRY(record_load_bare(store, index, entry, error));
+    json_t *payloads = json_object_get(entry->record, "payloads");
+    bool has_outline = json_object_get(payloads, "outline") != NULL;
+    enum status status = payloads == NULL || has_outline
+                             ? STATUS_OK
+                             : store_payloads_read(store, index, read_payload, entry, error);
+    const char *name = NULL;
+    json_t *hash = NULL;
+    json_object_foreach (payloads, name, hash) {
+        if (status == STATUS_OK && has_outline && strcmp(name, "changes") != 0) {
+            status = store_payload_read(store, index, name, read_payload, entry, error);
+        }
+    }
+    return record_load_blame(status, index, error);
+}
+
+static enum status load_chain(struct store *store, int64_t newest, bool outlines,
+                              struct entries *entries, struct error *error)
 {
     for (int64_t index = newest; index > 0;) {
         AUTO_ENTRY struct audit_entry entry = {0};
-        TRY(record_load(store, index, &entry, error));
+        TRY(outlines ? load_outlined(store, index, &entry, error)
+                     : record_load(store, index, &entry, error));
         int64_t previous = json_get_integer(entry.record, "previous");
         if (previous >= index) {
             return fail(error, STATUS_CORRUPT, "record %" PRId64 " points forward", index);
@@ -60,4 +80,16 @@ enum status record_load_chain(struct store *store, int64_t newest, struct entrie
         entries->items[entries->count - 1 - at] = newer;
     }
     return STATUS_OK;
+}
+
+enum status record_load_chain(struct store *store, int64_t newest, struct entries *entries,
+                              struct error *error)
+{
+    return load_chain(store, newest, false, entries, error);
+}
+
+enum status record_load_outlined_chain(struct store *store, int64_t newest, struct entries *entries,
+                                       struct error *error)
+{
+    return load_chain(store, newest, true, entries, error);
 }

@@ -14,6 +14,10 @@ MUST_CHECK enum status record_load(struct store *store, int64_t index, struct au
 MUST_CHECK enum status record_load_chain(struct store *store, int64_t newest,
                                          struct entries *entries, struct error *error);
 
+/* The same, but a set that has an outline is left unread. */
+MUST_CHECK enum status record_load_outlined_chain(struct store *store, int64_t newest,
+                                                  struct entries *entries, struct error *error);
+
 /* Makes a failure to parse a stored record STATUS_CORRUPT: it is damage, not the caller's mistake.
  */
 MUST_CHECK enum status record_load_blame(enum status status, int64_t index, struct error *error);

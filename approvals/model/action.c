@@ -45,6 +45,7 @@ static enum status absorb_gate(struct action *action, const struct audit_entry *
     action->gate = (enum action_gate)place;
     action->changes = json_object_get(json_object_get(entry->contents, "changes"), "entries");
     action->git = json_object_get(json_object_get(entry->contents, "changes"), "git");
+    action->outline = json_object_get(entry->contents, "outline");
     gate->effect = (enum policy_effect)effect;
     gate->decision = json_object_get(entry->contents, "decision");
     gate->digest = json_get_text(record, "digest");

@@ -72,6 +72,7 @@ struct action {
 
     json_t *changes;
     json_t *git;      /* what goes with them to git, as sandbox/tool_result.h has it */
+    json_t *outline;  /* of a large set, and at hand where those two were not loaded */
     json_t *dropped;  /* changes that never came to a gate, as change_fate.h has them */
     json_t *previews; /* of a plan: by step, what each known write_file would change */
     json_t *wrote;    /* of a step that wrote directly: see plan_files.h */

@@ -27,7 +27,8 @@ enum change_fate change_fate_of(const struct action *action)
         was_interrupted |= has_begun && audit_entry_is(entry, RECORD_RESUMED);
         /* A withheld run comes to the gate even if it has changed nothing. */
         if (has_payload(entry, "withheld")) {
-            has_set &= json_array_size(action->changes) > 0 || action->git != NULL;
+            has_set &= json_array_size(action->changes) > 0 || action->git != NULL ||
+                       has_payload(entry, "outline");
         }
     }
     /* An apply that fails at its first attempt has changed nothing. */
@@ -56,4 +57,13 @@ json_t *change_fate_brief(const json_t *changes)
         }
     }
     return TAKE(brief);
+}
+
+json_t *change_fate_brief_of(const struct action *action)
+{
+    if (action->outline != NULL) {
+        return json_incref(json_object_get(action->outline, "brief"));
+    }
+    return json_array_size(action->changes) > 0 ? change_fate_brief(action->changes)
+                                                : json_incref(action->dropped);
 }

@@ -21,3 +21,6 @@ bool change_fate_is_staging(const struct action *action);
  * changed. NULL without memory.
  */
 json_t *change_fate_brief(const json_t *changes);
+
+/* The same for the action's set, or for what it dropped. NULL if it has neither. */
+json_t *change_fate_brief_of(const struct action *action);

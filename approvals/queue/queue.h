@@ -25,6 +25,10 @@ MUST_CHECK enum status queue_load(const struct transaction *transaction, const c
 MUST_CHECK enum status queue_load_at(const struct transaction *transaction, int64_t record,
                                      struct action *action, struct error *error);
 
+/* To show it, and never to decide it: where it has an `outline`, `changes` and `git` are NULL. */
+MUST_CHECK enum status queue_load_outline(const struct transaction *transaction, const char *id,
+                                          struct action *action, struct error *error);
+
 /* An approver's correction of a held action. */
 struct edit {
     const char *action;
@@ -84,6 +88,7 @@ struct submission {
     /* For the case that it is held. Each may be NULL. */
     json_t *pins;        /* fingerprints of the files that it names, to join its context */
     json_t *changes;     /* what a write_file would change */
+    json_t *outline;     /* of that, if it is large */
     json_t *previews;    /* the same for a plan, by step */
     const char *failure; /* why these could not be had */
     bool is_uninspected; /* they were not sought, as the agent was past a limit: never hold it */

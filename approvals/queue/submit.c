@@ -184,6 +184,9 @@ static enum status put_ties(struct transaction *transaction, const struct submis
     if (admission->status == ACTION_PENDING && json_object_size(submission->previews) > 0) {
         TRY(json_put(entry->contents, "previews", json_incref(submission->previews), error));
     }
+    if (admission->status == ACTION_PENDING && submission->outline != NULL) {
+        TRY(json_put(entry->contents, "outline", json_incref(submission->outline), error));
+    }
     TRY(transition_put_verdicts(submission->verdicts, submission->findings, entry, error));
     if (admission->loss.message[0] != '\0') {
         TRY_OBSERVERS(forget, transaction, submission, error);

@@ -1,4 +1,5 @@
 #include "approvals/queue/transition.h"
+#include "approvals/model/kept_review.h"
 
 #include "approvals/ledger/setbacks.h"
 #include "approvals/queue/observers.h"
@@ -106,10 +107,14 @@ enum status transition_take(struct transaction *transaction, struct action *acti
     /* A write_file may have been staged for a diff, and then cancelled before it ran. */
     bool may_have_files =
         action->gate == GATE_CHANGES || tool_of(action->tool)->is_change_set ||
+        action->previews != NULL ||
         (action->interpreter_id != 0 && json_object_get(action->args, "upload") != NULL);
     if (action_status_is_final(action->status) && may_have_files) {
         TRY(string_list_add(&transaction->spent_sets, slice_of(row.id), error));
         if (store_is_shared(transaction->store)) {
+            TRY(kept_review_holds(action)
+                    ? store_files_keep(transaction->store, row.id, KEPT_REVIEW_MARK, error)
+                    : STATUS_OK);
             TRY(store_files_remove(transaction->store, row.id, false, error));
         }
     }

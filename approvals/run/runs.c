@@ -214,6 +214,9 @@ static enum status stage(struct transaction *transaction, struct action *action,
         .git = report->git,
     };
     TRY(transition_put_gate(transaction, &decision, digest, entry, error));
+    if (report->outline != NULL) {
+        TRY(json_put(entry->contents, "outline", json_incref(report->outline), error));
+    }
     TRY(drafts_put_barred(transaction, action, entry->record, error));
     if (report->status == ACTION_FAILED) {
         TRY(json_put(entry->record, "run_failed", json_true(), error));

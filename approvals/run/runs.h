@@ -85,6 +85,7 @@ struct run_report {
     const struct string_list *layers;
     json_t *changes; /* staged, and yet to be decided, whether it succeeded or failed */
     json_t *git;     /* what goes with them to git */
+    json_t *outline; /* of both, if they are large */
     json_t *dropped; /* or those that were not kept, as change_fate.h has them */
 
     /* Of the verifiers that worked beside it. */

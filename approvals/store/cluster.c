@@ -60,6 +60,46 @@ enum status store_file_get(struct store *store, const struct store_file *file, i
                : fail(error, STATUS_NOT_FOUND, "\"%s\" is no longer stored", file->name);
 }
 
+struct range_reading {
+    struct buffer *out;
+    bool is_found;
+};
+
+static enum status read_range(void *context, const struct store_value *row, struct error *error)
+{
+    struct range_reading *reading = context;
+    reading->is_found = true;
+    buffer_append(reading->out, row[0].bytes);
+    return buffer_check(reading->out, error);
+}
+
+enum status store_file_read(struct store *store, const struct store_file *file, int64_t part,
+                            int64_t offset, int64_t length, struct buffer *out, struct error *error)
+{
+    struct range_reading reading = {.out = out};
+    TRY(store_select(store,
+                     STATEMENT("SELECT substr(data, CAST(?4 AS INTEGER), CAST(?5 AS INTEGER))"
+                               " FROM files WHERE is_artifact IN (0, 1) AND action = ?1"
+                               " AND name = ?2 AND part = ?3 LIMIT 1",
+                               store_text(file->action.text), store_text(file->name),
+                               store_integer(part), store_integer(offset + 1),
+                               store_integer(length)),
+                     read_range, &reading, error));
+    return reading.is_found
+               ? STATUS_OK
+               : fail(error, STATUS_NOT_FOUND, "\"%s\" is no longer stored", file->name);
+}
+
+enum status store_files_keep(struct store *store, const char *action, const char *mark,
+                             struct error *error)
+{
+    return store_change(store,
+                        STATEMENT("UPDATE files SET is_artifact = 1 WHERE is_artifact = 0"
+                                  " AND action = ?1 AND substr(name, 1, 1) = ?2",
+                                  store_text(action), store_text(mark)),
+                        error);
+}
+
 static enum status read_artifact(void *context, const struct store_value *row, struct error *error)
 {
     (void)error;

@@ -33,6 +33,15 @@ MUST_CHECK enum status store_file_put(struct store *store, const struct store_fi
 MUST_CHECK enum status store_file_get(struct store *store, const struct store_file *file,
                                       int64_t part, int fd, struct error *error);
 
+/* Appends a range of the part, of a file of either kind. STATUS_NOT_FOUND if there is none. */
+MUST_CHECK enum status store_file_read(struct store *store, const struct store_file *file,
+                                       int64_t part, int64_t offset, int64_t length,
+                                       struct buffer *out, struct error *error);
+
+/* Makes artifacts of the action's staged files whose names start with this character. */
+MUST_CHECK enum status store_files_keep(struct store *store, const char *action, const char *mark,
+                                        struct error *error);
+
 /* Moves on to the next artifact, from a zeroed file to the first. STATUS_NOT_FOUND past the last.
  */
 MUST_CHECK enum status store_artifact_next(struct store *store, struct store_file *file,

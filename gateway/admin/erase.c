@@ -53,7 +53,8 @@ static enum status remove_draft(const struct eraser *eraser, const char *draft, 
 static enum status remove_files(const struct config *config, const char *action,
                                 struct error *error)
 {
-    static const char *const folders[] = {STATE_ARTIFACTS, STATE_STAGED};
+    /* In the order in which a review file moves. */
+    static const char *const folders[] = {STATE_STAGED, STATE_ARTIFACTS};
     if (!id_is_valid(ID_ACTION, slice_of(action))) {
         return fail(error, STATUS_CORRUPT, "the index of erased actions holds something else");
     }

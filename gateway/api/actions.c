@@ -80,7 +80,8 @@ enum status api_await(struct request *request, struct error *error)
     uint64_t version = waiters_version(request->parts->waiters, id);
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    TRY(api_load_action(request, &transaction, id, error));
+    TRY(api_viewer(request).outlines ? api_load_outline(request, &transaction, id, error)
+                                     : api_load_action(request, &transaction, id, error));
 
     if (action_status_is_final(request->action.status)) {
         return api_end_wait(request, MHD_HTTP_OK, error);
@@ -107,6 +108,9 @@ enum status api_show(struct request *request, struct error *error)
     if (!id_is_valid(ID_ACTION, slice_of(request->parameters[0]))) {
         return queue_fail_missing(error, request->parameters[0]);
     }
+    if (request_query(request, "view") != NULL && !api_viewer(request).outlines) {
+        return fail(error, STATUS_INVALID, "\"view\" must be outline, or absent");
+    }
     TRY(api_read_patience(request, patience, error));
     return api_await(request, error);
 }
@@ -115,7 +119,7 @@ static enum status send_artifact(struct request *request, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
-    TRY(api_load_action(request, &transaction, request->parameters[0], error));
+    TRY(api_load_outline(request, &transaction, request->parameters[0], error));
 
     /* A caller tool's result is the agent's own word, and names no file of ours. */
     const struct action *action = &request->action;
@@ -164,7 +168,10 @@ enum status api_receipt(struct request *request, struct error *error)
         TRY(string_list_add(&withheld, slice_of("request"), error));
         TRY(string_list_add(&withheld, slice_of("previews"), error));
     }
-    TRY(sees_diffs ? STATUS_OK : string_list_add(&withheld, slice_of("changes"), error));
+    if (!sees_diffs) {
+        TRY(string_list_add(&withheld, slice_of("changes"), error));
+        TRY(string_list_add(&withheld, slice_of("outline"), error));
+    }
     AUTO_JSON json_t *receipt = NULL;
     TRY(export_receipt(&transaction, &request->action, &withheld, &receipt, error));
     return request_reply_json(request, MHD_HTTP_OK, receipt, error);

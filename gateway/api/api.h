@@ -17,6 +17,9 @@ request_step api_list_interpreters, api_end_interpreter, api_upload;
 /* actions.c */
 request_step api_show, api_artifact, api_receipt;
 
+/* changes.c */
+request_step api_changes, api_patch, api_changed_file;
+
 /* activity.c, activity_csv.c, similar_actions.c, statistics.c, inbox.c, events.c, policy_history.c
  */
 request_step api_list, api_list_as_csv, api_activity, api_repeats, api_statistics;

@@ -5,12 +5,27 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "approvals/model/kept_review.h"
 #include "approvals/store/cluster.h"
+#include "sandbox/review/reader.h"
 #include "sandbox/sandbox.h"
 
 #define PART_BYTES MIB
 
 static const char *const STAGED_NAMES[] = {SANDBOX_UPLOAD, SANDBOX_CONTENTS};
+
+enum status blob_store_list_reviews(const char *folder, struct string_list *names,
+                                    struct error *error)
+{
+    AUTO_STRINGS struct string_list all = {0};
+    TRY(file_list_folder(folder, &all, error));
+    for (size_t at = 0; at < all.count; at++) {
+        struct slice name = slice_of(all.items[at]);
+        TRY(slice_starts_with(name, KEPT_REVIEW_MARK) ? string_list_add(names, name, error)
+                                                      : STATUS_OK);
+    }
+    return STATUS_OK;
+}
 
 /* Into the database. */
 
@@ -77,6 +92,11 @@ static enum status put_staged(struct deposit *deposit, const char *folder, struc
     deposit->file.is_artifact = false;
     for (size_t at = 0; at < COUNT_OF(STAGED_NAMES); at++) {
         TRY(put_file(deposit, folder, STAGED_NAMES[at], error));
+    }
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(blob_store_list_reviews(folder, &names, error));
+    for (size_t at = 0; at < names.count; at++) {
+        TRY(put_file(deposit, folder, names.items[at], error));
     }
     return STATUS_OK;
 }
@@ -237,6 +257,45 @@ enum status blob_store_open_artifact(const struct state *state, const char *acti
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
     TRY(file_path_resolve(&path, state->config->folder, STATE_STAGED, error));
     return get_file(path.text, transaction.store, &file, NULL, fd, error);
+}
+
+static enum status read_shared(const struct blob *blob, int64_t offset, size_t length,
+                               struct buffer *out, struct error *error)
+{
+    struct store_file file = {.action = id_from(blob->action)};
+    slice_copy_into(slice_of(blob->name), file.name, sizeof file.name);
+    const int64_t part_bytes = PART_BYTES;
+    for (int64_t at = offset, end = offset + (int64_t)length; at < end;) {
+        int64_t room = part_bytes - at % part_bytes;
+        int64_t wanted = end - at < room ? end - at : room;
+        TRY(store_file_read(blob->store, &file, at / part_bytes, at % part_bytes, wanted, out,
+                            error));
+        at += wanted;
+    }
+    return STATUS_OK;
+}
+
+enum status blob_store_read(const struct blob *blob, int64_t offset, size_t length,
+                            struct buffer *out, struct error *error)
+{
+    /* In the order in which a file moves, so that it is found while it does. */
+    static const char *const FOLDERS[] = {STATE_STAGED, STATE_ARTIFACTS};
+    if (store_is_shared(blob->store)) {
+        return read_shared(blob, offset, length, out, error);
+    }
+    for (size_t at = 0; at < COUNT_OF(FOLDERS); at++) {
+        struct file_path path;
+        TRY(file_path_format(&path, error, "%s/%s/%s/%s", blob->config->folder, FOLDERS[at],
+                             blob->action, blob->name));
+        AUTO_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+        if (fd >= 0) {
+            return review_source_of_file(&fd).read(&fd, offset, length, out, error);
+        }
+        if (errno != ENOENT) {
+            return fail_errno(error, "cannot read %s", path.text);
+        }
+    }
+    return fail(error, STATUS_NOT_FOUND, "\"%s\" is no longer stored", blob->name);
 }
 
 enum status blob_store_export(const struct state *state, const char *folder, struct error *error)

@@ -28,6 +28,22 @@ MUST_CHECK enum status blob_store_fetch_staged(const struct state *state, const 
 MUST_CHECK enum status blob_store_open_artifact(const struct state *state, const char *action,
                                                 const char *name, int *fd, struct error *error);
 
+/* A file of an action, staged or kept. `store` is in a transaction. */
+struct blob {
+    const struct config *config;
+    struct store *store;
+    const char *action;
+    const char *name;
+};
+
+/* Appends a range of it, and copies no more. STATUS_NOT_FOUND if it is no longer stored. */
+MUST_CHECK enum status blob_store_read(const struct blob *blob, int64_t offset, size_t length,
+                                       struct buffer *out, struct error *error);
+
+/* Adds the names of the review files in an action's folder. */
+MUST_CHECK enum status blob_store_list_reviews(const char *folder, struct string_list *names,
+                                               struct error *error);
+
 /* Copies the files of a state folder, or of a backup, into a shared database that nobody serves. */
 MUST_CHECK enum status blob_store_import(const char *folder, const char *location,
                                          struct error *error);

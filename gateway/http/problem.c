@@ -34,12 +34,12 @@ static enum status add_headers(struct request *request, unsigned code, struct er
     return request_add_header(request, MHD_HTTP_HEADER_RETRY_AFTER, digits, error);
 }
 
-static enum status reply(struct request *request, struct error *error)
+enum status problem_reply_as(struct request *request, unsigned code, const char *detail,
+                             struct error *error)
 {
-    unsigned code = CODES[request->status];
     AUTO_JSON json_t *problem =
         json_pack("{ss ss si ss}", "type", "about:blank", "title", MHD_get_reason_phrase_for(code),
-                  "status", (int)code, "detail", request->error.message);
+                  "status", (int)code, "detail", detail);
     AUTO_BUFFER struct buffer text = buffer_make(8 * ERROR_MESSAGE_SIZE);
     json_append(&text, problem);
     buffer_append_byte(&text, '\n');
@@ -56,7 +56,8 @@ bool problem_reply(struct request *request)
                   request->error.message);
     }
     struct error ignored;
-    return reply(request, &ignored) == STATUS_OK;
+    return problem_reply_as(request, CODES[request->status], request->error.message, &ignored) ==
+           STATUS_OK;
 }
 
 struct MHD_Response *problem_make_last_resort(void)

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "gateway/http/body_quota.h"
+#include "gateway/http/download.h"
 #include "gateway/http/request.h"
 
 #define JSON_REPLY_LIMIT (2 * AUDIT_LINE_LIMIT)
@@ -76,12 +77,5 @@ enum status request_reply_file(struct request *request, int fd, const char *medi
         fd_take(&file);
     }
     TRY(request_reply_with(request, MHD_HTTP_OK, media_type, response, error));
-
-    /* An agent's HTML or SVG must never run as a page of this origin. */
-    AUTO_BUFFER struct buffer disposition = buffer_make(KIB);
-    buffer_printf(&disposition, "attachment; filename=\"%s\"", name);
-    TRY(buffer_check(&disposition, error));
-    TRY(request_add_header(request, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition.data, error));
-    return request_add_header(request, "Content-Security-Policy", "sandbox; default-src 'none'",
-                              error);
+    return download_mark(request, slice_of(name), error);
 }

@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "gateway/http/body_quota.h"
 #include "gateway/http/route.h"
 
 /* What was begun just short of STREAM_PIECE_BYTES can quote a whole record. */
 #define PIECE_LIMIT (2 * AUDIT_RECORD_LIMIT)
 #define BLOCK_BYTES (4 * KIB)
+#define DOWNLOAD_BLOCK_BYTES (64 * KIB)
+#define DOWNLOAD_COUNTS_AS MIB /* for its piece, and what that is made from */
 
 static ssize_t hand_out(struct stream *stream, char *out, size_t room)
 {
@@ -61,15 +64,30 @@ static ssize_t pull(void *context, uint64_t position, char *out, size_t room)
     return await_piece(stream, &stopping) == STATUS_OK ? 0 : MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
-enum status stream_start(struct request *request, struct stream *stream, const char *media_type,
-                         request_step *fill, struct error *error)
+static enum status start(struct request *request, struct stream *stream, uint64_t size,
+                         size_t block_bytes, const char *media_type, request_step *fill,
+                         struct error *error)
 {
     *stream = (struct stream){.piece = buffer_make(PIECE_LIMIT), .request = request, .fill = fill};
     struct MHD_Response *response =
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, pull, stream, NULL);
+        MHD_create_response_from_callback(size, block_bytes, pull, stream, NULL);
     TRY(request_reply_with(request, MHD_HTTP_OK, media_type, response, error));
     /* Or nginx, as a proxy, would hold pieces back. */
     return request_add_header(request, "X-Accel-Buffering", "no", error);
+}
+
+enum status stream_start(struct request *request, struct stream *stream, const char *media_type,
+                         request_step *fill, struct error *error)
+{
+    return start(request, stream, MHD_SIZE_UNKNOWN, BLOCK_BYTES, media_type, fill, error);
+}
+
+enum status stream_start_download(struct request *request, struct stream *stream, uint64_t size,
+                                  const char *media_type, request_step *fill, struct error *error)
+{
+    TRY(body_quota_count_reply(request, size < DOWNLOAD_COUNTS_AS ? size : DOWNLOAD_COUNTS_AS,
+                               error));
+    return start(request, stream, size, DOWNLOAD_BLOCK_BYTES, media_type, fill, error);
 }
 
 void stream_release(struct stream *stream)

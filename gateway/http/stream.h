@@ -35,6 +35,11 @@ struct stream {
 MUST_CHECK enum status stream_start(struct request *request, struct stream *stream,
                                     const char *media_type, request_step *fill,
                                     struct error *error);
+
+/* The same for `size` bytes, or MHD_SIZE_UNKNOWN, in pieces of up to half a megabyte. */
+MUST_CHECK enum status stream_start_download(struct request *request, struct stream *stream,
+                                             uint64_t size, const char *media_type,
+                                             request_step *fill, struct error *error);
 void stream_release(struct stream *stream);
 
 /*

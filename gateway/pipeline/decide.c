@@ -18,6 +18,7 @@ static void forget_decision(struct pipeline_call *call)
     submission->changes = NULL;
     submission->failure = NULL;
     submission->is_uninspected = false;
+    json_decref(TAKE(submission->outline));
     json_decref(TAKE(submission->previews));
     tool_result_release(&call->staging);
     tool_result_release(&call->pinning);

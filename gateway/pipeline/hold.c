@@ -3,6 +3,7 @@
 #include "gateway/cluster/blob_store.h"
 #include "gateway/pipeline/file_pins.h"
 #include "gateway/pipeline/plan_previews.h"
+#include "gateway/pipeline/review_files.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
 #include "gateway/tools/reading.h"
@@ -60,6 +61,10 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
                      &call->staging);
         submission->changes = call->staging.changes;
         TRY(note_failure(submission, &call->staging, error));
+        if (submission->changes != NULL) {
+            TRY(review_files_take(call->pipeline->state->config, submission->id.text,
+                                  &call->staging, true, &submission->outline, error));
+        }
         /* Its target is pinned if it has no diff to be held with, or its plan may cover it. */
         if (submission->failure != NULL ||
             (submission->changes != NULL && submission->step.plan == NULL)) {
@@ -106,7 +111,8 @@ static void inspect_on_worker(void *context)
         stage_decide_again(call);
         return;
     }
-    if (status == STATUS_OK && (call->upload != NULL || call->submission.changes != NULL)) {
+    if (status == STATUS_OK && (call->upload != NULL || call->submission.changes != NULL ||
+                                json_object_size(call->submission.previews) > 0)) {
         status = blob_store_keep_staged(call->pipeline->state, call->pipeline->writer,
                                         call->submission.id.text, NULL, &error);
     }

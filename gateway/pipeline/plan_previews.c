@@ -1,6 +1,7 @@
 #include "gateway/pipeline/plan_previews.h"
 
 #include "approvals/model/plan_files.h"
+#include "gateway/pipeline/review_files.h"
 #include "gateway/pipeline/spool.h"
 
 /* As much as one change set can show. */
@@ -12,6 +13,8 @@ struct previewing {
     const json_t *pins;
     json_t *previews;
     size_t bytes_left;
+    int64_t review_bytes_left;
+    struct id scratch; /* each write is staged under this, and only its review file stays */
 };
 
 static bool is_known_write(const struct previewing *work, const struct plan_step *step)
@@ -43,8 +46,9 @@ static enum status preview(struct previewing *work, const struct plan_step *step
         return STATUS_OK;
     }
     AUTO_TOOL_RESULT struct tool_result staged = {0};
-    tool_execute(work->call, SANDBOX_WRITE_FILE, args, SANDBOX_STAGED, &staged);
-    spool_remove(work->call->tools->state->config, work->call->action);
+    struct tool_call call = *work->call;
+    call.action = work->scratch.text;
+    tool_execute(&call, SANDBOX_WRITE_FILE, args, SANDBOX_STAGED, &staged);
     if (staged.end == TOOL_LOST) {
         return fail(error, STATUS_UNAVAILABLE, "%s", staged.cause.message);
     }
@@ -61,6 +65,8 @@ static enum status preview(struct previewing *work, const struct plan_step *step
         return STATUS_OK;
     }
     work->bytes_left -= bytes;
+    TRY(review_files_take_preview(call.tools->state->config, call.action, work->call->action,
+                                  step->id, staged.changes, &work->review_bytes_left, error));
     return json_put(work->previews, step->id, change == NULL ? json_array() : TAKE(staged.changes),
                     error);
 }
@@ -71,12 +77,16 @@ enum status plan_previews_make(const struct tool_call *plan, const struct policy
     struct plan graph = {0};
     TRY(plan_read(plan->asked->args, &graph, error));
     TRY(json_yield(previews, json_object(), error));
-    struct previewing work = {plan, &graph, pins, *previews, ALL_DIFFS_LIMIT};
+    struct previewing work = {
+        plan, &graph, pins, *previews, ALL_DIFFS_LIMIT, KEPT_REVIEW_ASKED_BYTES, {{0}}};
+    TRY(id_generate(ID_ACTION, &work.scratch, error));
     for (size_t at = 0; at < graph.count; at++) {
         struct slice effect = json_get_slice(json_array_get(decision->steps, at), "effect");
         if (slice_is(effect, POLICY_EFFECT_NAMES[POLICY_ASK]) &&
             is_known_write(&work, &graph.steps[at])) {
-            TRY(preview(&work, &graph.steps[at], error));
+            enum status status = preview(&work, &graph.steps[at], error);
+            spool_remove(plan->tools->state->config, work.scratch.text);
+            TRY(status);
         }
     }
     return STATUS_OK;

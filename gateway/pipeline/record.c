@@ -74,9 +74,11 @@ static void recorded(struct writer_command *command)
     /* One that a budget or a grant lets run stages its write again, in the same folder. */
     bool is_open = call->action.status == ACTION_PENDING || call->action.status == ACTION_APPROVED;
     bool is_own = command->status == STATUS_OK && !submission->is_repeat;
-    if ((submission->changes != NULL || call->upload != NULL) && !(is_own && is_open)) {
-        spool_remove_later(call->pipeline->state->config, call->pipeline->workers,
-                           submission->id.text);
+    bool has_files = submission->changes != NULL || call->upload != NULL;
+    bool has_unused_previews =
+        submission->previews != NULL && !(is_own && call->action.previews != NULL);
+    if ((has_files && !(is_own && is_open)) || has_unused_previews) {
+        spool_remove_later(call->pipeline->state, call->pipeline->workers, submission->id.text);
     }
     if (is_own) {
         call->done(call->context, STATUS_OK, &command->error);
@@ -174,11 +176,13 @@ bool stage_record_outcome(struct execution *execution)
         told.layers = &outcome->layers;
         told.changes = outcome->changes;
         told.git = outcome->git;
+        told.outline = execution->outline;
         told.dropped = outcome->dropped;
     }
     bool is_recorded = insist(run, &told);
     verification_release(heard);
     json_decref(TAKE(execution->wrote));
+    json_decref(TAKE(execution->outline));
     tool_result_release(outcome);
     *outcome = (struct tool_result){0};
 

@@ -6,6 +6,7 @@
 #include "gateway/cluster/blob_store.h"
 #include "gateway/pipeline/file_pins.h"
 #include "gateway/pipeline/own_writes.h"
+#include "gateway/pipeline/review_files.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
 
@@ -108,9 +109,23 @@ static enum status skip_artifacts(json_t *result, struct error *error)
     return STATUS_OK;
 }
 
-static void keep_files(const struct pipeline_run *run, const struct tool_call *call,
-                       struct tool_result *outcome)
+static enum status keep_set(struct execution *execution, struct error *error)
 {
+    const struct pipeline_run *run = execution->run;
+    const struct state *state = run->pipeline->state;
+    const struct tool_call *call = &execution->call;
+    bool syncs = !ledger_is_shared(state->ledger) && !tool_is_unattended(call);
+    TRY(review_files_take(state->config, call->action, &execution->outcome, syncs,
+                          &execution->outline, error));
+    return blob_store_keep_staged(state, run->pipeline->writer, call->action, run->is_abandoned,
+                                  error);
+}
+
+static void keep_files(struct execution *execution)
+{
+    const struct pipeline_run *run = execution->run;
+    const struct tool_call *call = &execution->call;
+    struct tool_result *outcome = &execution->outcome;
     const struct pipeline *pipeline = run->pipeline;
     struct error error;
     if (blob_store_keep_artifacts(pipeline->state, pipeline->writer, call->action,
@@ -121,9 +136,8 @@ static void keep_files(const struct pipeline_run *run, const struct tool_call *c
             log_error("%s: %s", call->action, error.message);
         }
     }
-    if (outcome->changes != NULL &&
-        blob_store_keep_staged(pipeline->state, pipeline->writer, call->action, run->is_abandoned,
-                               &error) != STATUS_OK) {
+    if (outcome->changes != NULL && keep_set(execution, &error) != STATUS_OK) {
+        json_decref(TAKE(execution->outline));
         AUTO_JSON json_t *changes = TAKE(outcome->changes);
         json_decref(TAKE(outcome->git));
         outcome->dropped = change_fate_brief(changes);
@@ -175,7 +189,7 @@ bool stage_run(struct execution *execution)
     }
     const json_t *verdicts = execution->beside.verification.verdicts;
     if (!is_verified_beside || verifier_verdicts_sum(verdicts, call->context) >= VERDICT_ASK) {
-        keep_files(run, call, &execution->outcome);
+        keep_files(execution);
     }
     return true;
 }

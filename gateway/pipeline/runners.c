@@ -314,8 +314,7 @@ int64_t runners_note_commit(struct runners *runners, const struct transaction *t
     draft_keeper_note_commit(runners->draft_keeper);
     hand_over(runners, transaction->snapshot);
     for (size_t at = 0; at < transaction->spent_sets.count; at++) {
-        spool_remove_later(pipeline->state->config, pipeline->workers,
-                           transaction->spent_sets.items[at]);
+        spool_close_later(pipeline->state, pipeline->workers, transaction->spent_sets.items[at]);
     }
     return runners->deadline_ms < runners->renewal_ms ? runners->deadline_ms : runners->renewal_ms;
 }

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "approvals/model/kept_review.h"
 #include "approvals/queue/queue.h"
 #include "approvals/retention/restore.h"
 #include "base/log.h"
+#include "gateway/cluster/blob_store.h"
 #include "sandbox/sandbox.h"
 
 #define ID_UPLOAD "upl_"
@@ -22,30 +24,97 @@ void spool_remove(const struct config *config, const char *action)
     }
 }
 
+static enum status keep_review_file(int from_fd, int to_fd, const char *name, struct error *error)
+{
+    AUTO_CLOSE int fd = openat(from_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    bool is_kept = fd >= 0 && fsync(fd) == 0 && renameat(from_fd, name, to_fd, name) == 0;
+    /* One that has gone meanwhile was erased. */
+    return is_kept || errno == ENOENT ? STATUS_OK : fail_errno(error, "cannot keep %s", name);
+}
+
+/* Of an action that has ended. A shared database has done this as it recorded the end. */
+static enum status keep_reviews(const struct config *config, const struct action *action,
+                                struct error *error)
+{
+    struct file_path staged;
+    struct file_path kept;
+    TRY(file_path_format(&staged, error, "%s/" STATE_STAGED "/%s", config->folder,
+                         action->id.text));
+    TRY(file_path_format(&kept, error, "%s/" STATE_ARTIFACTS "/%s", config->folder,
+                         action->id.text));
+    AUTO_STRINGS struct string_list names = {0};
+    TRY(kept_review_holds(action) ? blob_store_list_reviews(staged.text, &names, error)
+                                  : STATUS_OK);
+    if (names.count == 0) {
+        return STATUS_OK;
+    }
+    TRY(file_make_folders(kept.text, 0700, error));
+    AUTO_CLOSE int from = open(staged.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int to = open(kept.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int parent = openat(to, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (from < 0 || parent < 0) {
+        return fail_errno(error, "cannot keep the review of %s", action->id.text);
+    }
+    for (size_t at = 0; at < names.count; at++) {
+        TRY(keep_review_file(from, to, names.items[at], error));
+    }
+    return fsync(to) == 0 && fsync(parent) == 0 ? STATUS_OK
+                                                : fail_errno(error, "cannot sync %s", kept.text);
+}
+
+static enum status keep_reviews_of(const struct state *state, const char *id, struct error *error)
+{
+    AUTO_ACTION struct action action = {0};
+    {
+        AUTO_TRANSACTION struct transaction transaction = {0};
+        TRY(transaction_begin_reading(state->ledger, &transaction, error));
+        TRY(queue_load_outline(&transaction, id, &action, error));
+    }
+    return keep_reviews(state->config, &action, error);
+}
+
 struct discarding {
     struct worker_task task;
-    const struct config *config;
+    const struct state *state;
     struct id action;
+    bool keeps_reviews;
 };
 
 static void discard(void *context)
 {
     AUTO_FREE struct discarding *discarding = context;
-    spool_remove(discarding->config, discarding->action.text);
+    struct error error;
+    if (discarding->keeps_reviews &&
+        keep_reviews_of(discarding->state, discarding->action.text, &error) != STATUS_OK) {
+        log_warning("%s", error.message);
+        return;
+    }
+    spool_remove(discarding->state->config, discarding->action.text);
 }
 
-void spool_remove_later(const struct config *config, struct workers *workers, const char *action)
+static void discard_later(const struct state *state, struct workers *workers, const char *action,
+                          bool keeps_reviews)
 {
     struct error ignored;
     struct discarding *discarding = malloc(sizeof *discarding);
     if (discarding == NULL) {
         return;
     }
-    *discarding =
-        (struct discarding){{.run = discard, .context = discarding}, config, id_from(action)};
+    *discarding = (struct discarding){
+        {.run = discard, .context = discarding}, state, id_from(action), keeps_reviews};
     if (workers_send(workers, &discarding->task, &ignored) != STATUS_OK) {
         free(discarding);
     }
+}
+
+void spool_remove_later(const struct state *state, struct workers *workers, const char *action)
+{
+    discard_later(state, workers, action, false);
+}
+
+void spool_close_later(const struct state *state, struct workers *workers, const char *action)
+{
+    discard_later(state, workers, action, !ledger_is_shared(state->ledger));
 }
 
 /* Direct writes that had to be staged are applied at once, and nothing rolls those forward. */
@@ -60,7 +129,7 @@ static void unlock_git(struct sandbox_executor *executor, const char *workspace)
     }
 }
 
-static enum status look_over(const struct transaction *transaction,
+static enum status look_over(const struct config *config, const struct transaction *transaction,
                              struct sandbox_executor *executor, const char *name,
                              bool *is_left_over, struct error *error)
 {
@@ -76,15 +145,21 @@ static enum status look_over(const struct transaction *transaction,
         return STATUS_OK;
     }
     AUTO_ACTION struct action action = {0};
-    enum status status = queue_load(transaction, name, &action, error);
+    enum status status = queue_load_outline(transaction, name, &action, error);
     if (status == STATUS_OK && action.context.writes == RUN_WRITES_DIRECT &&
         action.context.workspace != NULL) {
         unlock_git(executor, action.context.workspace);
     }
     if (status != STATUS_NOT_FOUND) {
-        bool is_needed = is_shared || action.gate == GATE_CHANGES || action.interpreter_id != 0;
+        bool is_needed = is_shared || action.gate == GATE_CHANGES || action.interpreter_id != 0 ||
+                         action.previews != NULL;
         *is_left_over =
             status == STATUS_OK && (action_status_is_final(action.status) || !is_needed);
+    }
+    if (status == STATUS_OK && *is_left_over && !is_shared &&
+        keep_reviews(config, &action, error) != STATUS_OK) {
+        log_warning("%s", error->message);
+        *is_left_over = false;
     }
     return status == STATUS_UNAVAILABLE ? status : STATUS_OK;
 }
@@ -106,7 +181,8 @@ enum status spool_prepare(const struct state *state, struct sandbox_executor *ex
     TRY(restore_awaits_thaw(&transaction, &awaits_thaw, error));
     for (size_t at = 0; at < names.count && !awaits_thaw; at++) {
         bool is_left_over = false;
-        TRY(look_over(&transaction, executor, names.items[at], &is_left_over, error));
+        TRY(look_over(state->config, &transaction, executor, names.items[at], &is_left_over,
+                      error));
         if (is_left_over) {
             spool_remove(state->config, names.items[at]);
         }

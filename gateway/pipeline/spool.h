@@ -31,4 +31,7 @@ MUST_CHECK enum status spool_keep_upload(const struct config *config, const char
 void spool_remove(const struct config *config, const char *action);
 
 /* The same, on a worker. */
-void spool_remove_later(const struct config *config, struct workers *workers, const char *action);
+void spool_remove_later(const struct state *state, struct workers *workers, const char *action);
+
+/* The same once the action has ended. Review files that are to be kept join its artifacts first. */
+void spool_close_later(const struct state *state, struct workers *workers, const char *action);

@@ -43,6 +43,7 @@ struct execution {
     struct tool_result outcome;
     struct verification_beside beside;
     json_t *wrote;
+    json_t *outline;
     bool has_changed_pin;
 };
 

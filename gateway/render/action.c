@@ -361,7 +361,6 @@ enum status render_action(const struct viewer *viewer, const struct action *acti
         "/actions/", action->id.text, "decision", decision_of(viewer, action));
     TRY(put_approval(viewer, action, built, error));
     TRY(render_put_change_set(viewer, action, built, error));
-    TRY(moves_mark(built, error));
     TRY(put_result(viewer, action, built, error));
     TRY(put_verdicts(action, built, error));
     TRY(put_error(viewer, action, built, error));

@@ -9,6 +9,7 @@ struct viewer {
     const struct snapshot *snapshot;
     const struct principal *principal; /* NULL: nobody in particular, who sees what people see */
     bool unfolds;                      /* lists what a set from 0.1.0 has folded */
+    bool outlines;                     /* wants the totals of changes, and no entries */
     bool is_in_dashboard;
     int64_t issued_record; /* of the way in that they came by; see credential_age.h */
 };

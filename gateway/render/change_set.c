@@ -1,17 +1,15 @@
 #include "gateway/render/change_set.h"
 
+#include "approvals/model/kept_review.h"
+#include "gateway/render/change_list.h"
 #include "gateway/render/outcome.h"
+#include "sandbox/review/format.h"
 
-/* A new file has nothing to give away. */
-static enum status may_read(const struct policy *policy, const struct policy_action *asked,
-                            const json_t *change, bool *may, struct error *error)
+static enum status may_read_path(const struct policy *policy, const struct policy_action *asked,
+                                 json_t *path, bool *may, struct error *error)
 {
-    *may = change == NULL || slice_is(json_get_slice(change, "kind"), "added");
-    if (*may) {
-        return STATUS_OK;
-    }
     AUTO_JSON json_t *args = NULL;
-    TRY(json_yield(&args, json_pack("{sO}", "path", json_object_get(change, "path")), error));
+    TRY(json_yield(&args, json_pack("{sO}", "path", path), error));
     const struct policy_action reading = {
         .agent = asked->agent,
         .profile = asked->profile,
@@ -25,6 +23,28 @@ static enum status may_read(const struct policy *policy, const struct policy_act
     return STATUS_OK;
 }
 
+/* A new file has nothing to give away. */
+static enum status may_read(const struct policy *policy, const struct policy_action *asked,
+                            const json_t *change, bool *may, struct error *error)
+{
+    *may = change == NULL || slice_is(json_get_slice(change, "kind"), "added");
+    return *may ? STATUS_OK
+                : may_read_path(policy, asked, json_object_get(change, "path"), may, error);
+}
+
+/* A new file with no word of the one that it was made from. */
+static json_t *without_twin(json_t *change)
+{
+    static const char *const TELLING[] = {
+        "renamed_from",  "similarity", "old_lines",         "old_media_type", "added_lines",
+        "removed_lines", "diff_bytes", "hidden_characters", "coarse",         REVIEW_MEMBER};
+    json_t *copy = json_copy(change);
+    for (size_t at = 0; at < COUNT_OF(TELLING); at++) {
+        json_object_del(copy, TELLING[at]);
+    }
+    return copy;
+}
+
 static json_t *without_diff(const json_t *change)
 {
     return json_pack("{sO sO sn}", "path", json_object_get(change, "path"), "kind",
@@ -36,10 +56,14 @@ enum status render_hide_unreadable(const struct policy *policy, const struct pol
 {
     json_t *changes = json_object_get(value, "changes");
     for (size_t at = 0; at < json_array_size(changes); at++) {
-        const json_t *change = json_array_get(changes, at);
+        json_t *change = json_array_get(changes, at);
+        json_t *from = json_object_get(change, "renamed_from");
         bool may = false;
-        TRY(may_read(policy, asked, change, &may, error));
-        if (!may && json_array_set_new(changes, at, without_diff(change)) != 0) {
+        TRY(from != NULL ? may_read_path(policy, asked, from, &may, error)
+                         : may_read(policy, asked, change, &may, error));
+        if (!may &&
+            json_array_set_new(changes, at,
+                               from != NULL ? without_twin(change) : without_diff(change)) != 0) {
             return fail_memory(error);
         }
     }
@@ -159,8 +183,8 @@ static enum status put_git(const struct viewer *viewer, const struct action *act
     return STATUS_OK;
 }
 
-enum status render_put_change_set(const struct viewer *viewer, const struct action *action,
-                                  json_t *view, struct error *error)
+static enum status put_visible(const struct viewer *viewer, const struct action *action,
+                               json_t *view, struct error *error)
 {
     bool is_submission = outcome_is_submission(action);
     TRY(put_changes(viewer, action, view, error));
@@ -175,6 +199,92 @@ enum status render_put_change_set(const struct viewer *viewer, const struct acti
     return put_previews(viewer, action, view, error);
 }
 
+/* What goes beyond the log's excerpt is for an agent only if it could read the file anyway. */
+static enum status keep_to_excerpts(void *context, const struct change_part *part,
+                                    struct error *error)
+{
+    const struct viewer *viewer = context;
+    const struct policy_action reader = reader_of(viewer);
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (part->entries, index, change) {
+        json_t *from = json_object_get(change, "renamed_from");
+        bool may = true;
+        TRY(may_read_path(viewer->snapshot->policy, &reader, json_object_get(change, "path"), &may,
+                          error));
+        TRY(may && from != NULL
+                ? may_read_path(viewer->snapshot->policy, &reader, from, &may, error)
+                : STATUS_OK);
+        if (!may && change_is_whole(change)) {
+            json_object_del(change, REVIEW_MEMBER);
+            TRY(json_put(part->totals, "whole", json_false(), error));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status render_readable_set(const struct viewer *viewer, const struct action *action,
+                                bool has_review, json_t **set, struct error *error)
+{
+    TRY(json_yield(set, json_object(), error));
+    TRY(put_visible(viewer, action, *set, error));
+    TRY(change_list_mark(*set, has_review, error));
+    return has_review && viewer_is_agent(viewer)
+               ? change_list_visit(*set, keep_to_excerpts, (void *)viewer, error)
+               : STATUS_OK;
+}
+
+struct outlining {
+    bool has_review;
+    bool is_for_agent;
+};
+
+/* An outline's counts of lines may be of files that the agent may not read. */
+static enum status adjust_totals(void *context, const struct change_part *part, struct error *error)
+{
+    const struct outlining *outlining = context;
+    if (outlining->is_for_agent) {
+        json_object_del(part->totals, "added_lines");
+        json_object_del(part->totals, "removed_lines");
+        json_object_del(part->totals, "hidden_characters");
+    }
+    return outlining->has_review ? STATUS_OK : json_put(part->totals, "whole", json_false(), error);
+}
+
+static enum status put_outline(const struct viewer *viewer, const struct action *action,
+                               json_t *view, struct error *error)
+{
+    TRY(json_put(view, "changes", json_array(), error));
+    TRY(json_put(view, "change_totals",
+                 json_deep_copy(json_object_get(action->outline, "change_totals")), error));
+    for (size_t part = 0; part < COUNT_OF(ACTION_GIT_PARTS); part++) {
+        const json_t *items = json_object_get(action->outline, ACTION_GIT_PARTS[part]);
+        TRY(json_put(view, ACTION_GIT_PARTS[part],
+                     items == NULL ? json_array() : json_deep_copy(items), error));
+    }
+    struct outlining outlining = {kept_review_holds(action), viewer_is_agent(viewer)};
+    return change_list_visit(view, adjust_totals, &outlining, error);
+}
+
+enum status render_put_change_set(const struct viewer *viewer, const struct action *action,
+                                  json_t *view, struct error *error)
+{
+    bool is_withheld = render_withholds(viewer, action);
+    if (action->changes == NULL && action->outline != NULL && !is_withheld) {
+        return put_outline(viewer, action, view, error);
+    }
+    TRY(put_visible(viewer, action, view, error));
+    bool has_set = action->changes != NULL && !is_withheld;
+    if (!has_set && action->previews == NULL) {
+        return STATUS_OK;
+    }
+    TRY(change_list_mark(view, kept_review_holds(action), error));
+    if (!has_set) {
+        json_object_del(view, "change_totals");
+    }
+    return change_list_publish(view, viewer->outlines, error);
+}
+
 enum status render_shows_diffs(const struct viewer *viewer, const struct action *action,
                                bool *shows, struct error *error)
 {
@@ -186,8 +296,8 @@ enum status render_shows_diffs(const struct viewer *viewer, const struct action 
     person.principal = NULL;
     AUTO_JSON json_t *whole = json_object();
     AUTO_JSON json_t *own = json_object();
-    TRY(render_put_change_set(&person, action, whole, error));
-    TRY(render_put_change_set(viewer, action, own, error));
+    TRY(put_visible(&person, action, whole, error));
+    TRY(put_visible(viewer, action, own, error));
     *shows = json_same(whole, own);
     return STATUS_OK;
 }

@@ -3,10 +3,14 @@
 
 #include "gateway/render/action.h"
 
-/* Puts `changes`, a plan's `previews`, and what goes to git into an action's view. */
+/* Puts `changes`, a plan's `previews`, what goes to git, and their totals into an action's view. */
 MUST_CHECK enum status render_put_change_set(const struct viewer *viewer,
                                              const struct action *action, json_t *view,
                                              struct error *error);
+
+/* The same as a marked set, to read patches and files by: see change_list.h. */
+MUST_CHECK enum status render_readable_set(const struct viewer *viewer, const struct action *action,
+                                           bool has_review, json_t **set, struct error *error);
 
 /*
  * False for an agent that could not read one of the files unasked: a diff quotes what is there now,

@@ -76,14 +76,13 @@ static void append_for_code(struct buffer *out, const struct action *action, enu
         buffer_printf(out, " and failed with exit code %" PRId64, exit_code);
     }
     buffer_append_text(out, fate == FATE_APPLIED || action->has_failed_run ? ", and " : ", but ");
-    AUTO_JSON json_t *brief = json_array_size(action->changes) > 0
-                                  ? change_fate_brief(action->changes)
-                                  : json_incref(action->dropped);
-    if (action->git != NULL && json_array_size(action->changes) == 0) {
+    AUTO_JSON json_t *brief = change_fate_brief_of(action);
+    bool has_git = action->git != NULL || json_object_get(action->outline, "refs") != NULL;
+    if (has_git && json_get_integer(brief, "count") == 0) {
         buffer_append_text(out, "its changes to git");
     } else {
         append_subject(out, brief);
-        buffer_append_text(out, action->git == NULL ? "" : " and to git");
+        buffer_append_text(out, has_git ? " and to git" : "");
     }
     buffer_append_text(out, ENDINGS[fate]);
 }

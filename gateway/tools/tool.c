@@ -151,6 +151,12 @@ static bool has_current_settings(const struct tool_call *call)
             strcmp(used.text, current.text) == 0);
 }
 
+bool tool_is_unattended(const struct tool_call *call)
+{
+    return call->context->writes == RUN_WRITES_DIRECT &&
+           !tool_of(call->asked->tool)->is_change_set && !plan_is_tool(call->asked->tool);
+}
+
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,
                   enum sandbox_writes writes, struct tool_result *outcome)
 {
@@ -203,6 +209,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .network_hosts = profile->network_hosts,
         .denied_hosts = profile->denied_hosts,
         .spool = spool.text,
+        .is_unattended = tool_is_unattended(call),
     };
     *outcome = (struct tool_result){0};
     if (uses_draft && access(draft.text, F_OK) != 0) {

@@ -45,3 +45,6 @@ enum sandbox_writes tool_writes_of(const struct run_context *context);
 /* Has the executor do a task in the call's workspace, under the call's profile. */
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,
                   enum sandbox_writes writes, struct tool_result *outcome);
+
+/* Whether it is certain that nobody will be asked about the changes that the call stages. */
+bool tool_is_unattended(const struct tool_call *call);

@@ -13,6 +13,7 @@ struct viewer api_viewer(const struct request *request)
         .is_in_dashboard = request->via == POLICY_VIA_DASHBOARD,
         .issued_record = request->issued_record,
         .unfolds = request_query(request, "unfold") != NULL,
+        .outlines = slice_is(slice_of(request_query(request, "view")), "outline"),
     };
 }
 
@@ -43,4 +44,15 @@ enum status api_load_action(struct request *request, const struct transaction *t
         return queue_fail_missing(error, id);
     }
     return STATUS_OK;
+}
+
+enum status api_load_outline(struct request *request, const struct transaction *transaction,
+                             const char *id, struct error *error)
+{
+    /* What an agent may know of a set is worked out from each of its entries. */
+    if (request->caller->kind == PRINCIPAL_AGENT) {
+        return api_load_action(request, transaction, id, error);
+    }
+    action_release(&request->action);
+    return queue_load_outline(transaction, id, &request->action, error);
 }

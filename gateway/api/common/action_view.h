@@ -9,6 +9,11 @@ MUST_CHECK enum status api_load_action(struct request *request,
                                        const struct transaction *transaction, const char *id,
                                        struct error *error);
 
+/* The same, perhaps with an `outline` in place of a large set: see queue_load_outline(). */
+MUST_CHECK enum status api_load_outline(struct request *request,
+                                        const struct transaction *transaction, const char *id,
+                                        struct error *error);
+
 /* `request->action` as the caller may see it, with a plan's steps or a call's earlier calls. */
 MUST_CHECK enum status api_render_action(const struct request *request, json_t **view,
                                          struct error *error);

@@ -66,6 +66,8 @@ components:
         decision: {oneOf: [{$ref: "#/components/schemas/Decision"}, {type: "null"}]}
         changes_decision: {$ref: "#/components/schemas/Decision"}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        change_totals: {$ref: "#/components/schemas/ChangeTotals"}
+        preview_totals: {type: object, additionalProperties: {$ref: "#/components/schemas/ChangeTotals"}}
         refs: {type: array, items: {$ref: "#/components/schemas/Ref"}, description: With a change set.}
         commits: {type: array, items: {$ref: "#/components/schemas/Commit"}, description: Oldest first.}
         staged: {type: array, items: {$ref: "#/components/schemas/Index"}}
@@ -274,26 +276,6 @@ components:
           quote: {type: string, maxLength: 1024, description: The line as the voter saw it.}
           text: {type: string, maxLength: 16384}
 
-    Change:
-      type: object
-      required: [path, kind, diff]
-      properties:
-        path: {type: string}
-        kind: {type: string, enum: [added, modified, deleted]}
-        diff: &maybe_text {type: [string, "null"]}
-        old_mode: *maybe_text
-        new_mode: *maybe_text
-        old_hash: *maybe_text
-        new_hash: *maybe_text
-        old_bytes: {type: [integer, "null"]}
-        new_bytes: {type: [integer, "null"]}
-        binary: {type: boolean}
-        truncated: {type: boolean}
-        renamed_from: {type: string, description: 'Of an added file, a deleted one with the same bytes and mode.'}
-        renamed_to: {type: string, description: 'Of that deleted file, the added one.'}
-        folded: {type: boolean}
-        files: {type: integer, description: How many a folded entry stands for.}
-
     Step:
       type: object
       required: [record, at, type, status, by]
@@ -320,7 +302,7 @@ components:
         stdout_base64: {type: string}
         stderr_base64: {type: string}
         truncated: {type: boolean}
-        limit: *maybe_text
+        limit: {type: [string, "null"]}
         duration_ms: {type: integer}
         left_out: {$ref: "#/components/schemas/LeftOut"}
         notice: {type: string, description: "What the agent should know of its draft, such as that its processes are gone."}

@@ -40,10 +40,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Wait"
         - *output
-        - name: unfold
-          in: query
-          description: With 1, the files of .git that a set from 0.1.0 has folded are listed one by one.
-          schema: {type: integer, enum: [0, 1]}
+        - $ref: "#/components/parameters/Unfold"
+        - $ref: "#/components/parameters/Outline"
       responses: {"200": *action}
   /v1/actions/{id}/cancel:
     parameters: *id

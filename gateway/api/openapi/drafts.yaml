@@ -70,6 +70,7 @@ components:
         new: *target
         removed_commits: {type: integer, description: How many commits it no longer reaches.}
         changes: &changes {type: array, items: {$ref: "#/components/schemas/Change"}}
+        change_totals: &totals {$ref: "#/components/schemas/ChangeTotals"}
         repository: &repository {type: string, description: "Its folder, unless that is the workspace."}
 
     Commit:
@@ -82,6 +83,7 @@ components:
         author: {type: string}
         message: {type: string}
         changes: *changes
+        change_totals: *totals
         repository: *repository
 
     Index:
@@ -89,7 +91,7 @@ components:
       description: Git's index, by the ids of its trees.
       additionalProperties: true
       required: [changes]
-      properties: {old: *target, new: *target, changes: *changes, repository: *repository}
+      properties: {old: *target, new: *target, changes: *changes, change_totals: *totals, repository: *repository}
 
     LeftOut:
       type: object

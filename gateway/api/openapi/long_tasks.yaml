@@ -44,7 +44,7 @@ paths:
       operationId: getPlan
       summary: Fetch a plan with its steps, or wait for it
       tags: [Agents]
-      parameters: [*wait]
+      parameters: [*wait, {$ref: "#/components/parameters/Outline"}]
       responses: {"200": *action}
   /v1/plans/{id}/approve:
     parameters: *id

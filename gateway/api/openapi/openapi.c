@@ -13,6 +13,7 @@
 
 FILE_EMBED(common_part, "gateway/api/openapi/common.yaml")
 FILE_EMBED(action_part, "gateway/api/openapi/action.yaml")
+FILE_EMBED(changes_part, "gateway/api/openapi/changes.yaml")
 FILE_EMBED(agents_part, "gateway/api/openapi/agents.yaml")
 FILE_EMBED(long_tasks_part, "gateway/api/openapi/long_tasks.yaml")
 FILE_EMBED(drafts_part, "gateway/api/openapi/drafts.yaml")
@@ -72,9 +73,9 @@ static enum status complete(json_t *operation, const struct route *route, struct
 
 static enum status build(char **text, struct error *error)
 {
-    const struct slice parts[] = {common_part(),     action_part(), agents_part(),
-                                  long_tasks_part(), drafts_part(), approving_part(),
-                                  oversight_part(),  admin_part(),  browser_part()};
+    const struct slice parts[] = {
+        common_part(), action_part(),    changes_part(),   agents_part(), long_tasks_part(),
+        drafts_part(), approving_part(), oversight_part(), admin_part(),  browser_part()};
     AUTO_JSON json_t *whole = json_object();
     for (size_t at = 0; at < COUNT_OF(parts); at++) {
         TRY(add_part(whole, parts[at], error));

@@ -138,6 +138,8 @@ def act(bot, ana, bo):
     done = bot.wait(staged)
     for part in "artifacts/a.txt", "receipt", "repeats":
         assert bot.get(f"/v1/actions/{staged['id']}/{part}").status == 200
+    for part in "?view=outline", "/changes", "/patch", "/file?path=b&side=new":
+        assert ana.get(f"/v1/actions/{staged['id']}{part}").status == 200
 
     held = [bot.submit("refund", {"order": number}, rejoin=True) for number in range(4)]
     ana.approve(held[0], grant={"for": "1h", "uses": 2}).expect(200)

@@ -1,0 +1,36 @@
+/*
+ * What a reviewer reads of a set besides the log: its review file, and for a large set a listing.
+ * They lie with the action's staged files while it is open, and then join its artifacts.
+ */
+#pragma once
+
+#include "approvals/model/kept_review.h"
+#include "gateway/config/state_dir.h"
+#include "sandbox/tool_result.h"
+
+#define REVIEW_FILES_SET KEPT_REVIEW_MARK "review"
+#define REVIEW_FILES_LISTING KEPT_REVIEW_MARK "listing"
+
+struct review_file_name {
+    char text[sizeof KEPT_REVIEW_MARK "preview-" + 2 * HASH_SIZE];
+};
+
+/* The file that holds a part, which may be NULL: each preview of a plan has its own. */
+struct review_file_name review_file_of_part(const char *part);
+
+/*
+ * After a run that staged a set: names its review file, and lists the set if it is large. Then
+ * `outline` is what to log beside it, and else NULL. With `syncs`, the files are on disk.
+ */
+MUST_CHECK enum status review_files_take(const struct config *config, const char *action,
+                                         struct tool_result *staged, bool syncs, json_t **outline,
+                                         struct error *error);
+
+/*
+ * The same for a plan's preview, which was staged in the folder of `scratch`. `bytes_left` is how
+ * much the plan may still keep; a larger one has only its excerpt.
+ */
+MUST_CHECK enum status review_files_take_preview(const struct config *config, const char *scratch,
+                                                 const char *plan, const char *step,
+                                                 json_t *changes, int64_t *bytes_left,
+                                                 struct error *error);
