@@ -8,7 +8,7 @@
 
 void reason_quote(struct buffer *out, struct slice text)
 {
-    struct slice shown = text_prefix(text, LONGEST_QUOTE);
+    struct slice shown = text_clip(text, LONGEST_QUOTE);
     buffer_append_byte(out, '"');
     text_append_visible(out, shown, TEXT_ONE_LINE);
     buffer_append_text(out, shown.length < text.length ? "...\"" : "\"");

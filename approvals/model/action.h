@@ -165,10 +165,6 @@ MUST_CHECK enum status action_decide_changes(const struct policy *policy,
                                              const json_t *git, struct policy_decision *decision,
                                              struct error *error);
 
-/* For lists: the start of the most telling argument, on one line, under a kilobyte, safe to show.
- */
-void action_append_summary(struct buffer *out, const json_t *args);
-
 /* What a digest binds. */
 struct digest_input {
     const char *origin;

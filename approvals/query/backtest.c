@@ -1,6 +1,7 @@
 #include "approvals/query/backtest.h"
 
 #include "approvals/model/budgets.h"
+#include "approvals/model/summary_line.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "approvals/query/history.h"
 #include "approvals/query/policy_warnings.h"
@@ -86,9 +87,8 @@ static enum status compare(struct backtest *backtest, const struct gate *was, en
         return STATUS_OK;
     }
     const struct action *action = backtest->action;
-    AUTO_BUFFER struct buffer summary = buffer_make(KIB);
-    action_append_summary(&summary, action->args);
-    TRY(buffer_check(&summary, error));
+    AUTO_BUFFER struct buffer summary = buffer_make(SUMMARY_LINE_LIMIT);
+    TRY(summary_line_append(&summary, backtest->snapshot, action, NULL, error));
     return json_push(backtest->listed,
                      json_pack("{ss ss ss ss ss ss ss ss ss}", "id", action->id.text, "created_at",
                                clock_format(id_time_ms(&action->id)).text, "agent",

@@ -12,32 +12,48 @@
 #define LARGEST_LIMIT 1000000
 #define LARGEST_PAGE 500
 
-/* "[2 changes, 1 commit, 1 ref applied] " */
+static void append_count(struct buffer *out, int64_t count, const char *one, const char *many)
+{
+    if (count > 0) {
+        buffer_printf(out, "%s%" PRId64 " %s", out->length > 0 ? ", " : "[", count,
+                      count == 1 ? one : many);
+    }
+}
+
+/* "[2 files +10 -3, 1 commit applied; runs later: ci] ", or nothing. */
 static void append_counts(struct buffer *out, const json_t *action)
 {
-    static const char *const nouns[][2] = {
-        {"changes", "change"}, {"commits", "commit"}, {"refs", "ref"}, {"staged", "staged set"}};
-    const char *separator = "[";
-    for (size_t at = 0; at < COUNT_OF(nouns); at++) {
-        size_t count = json_array_size(json_object_get(action, nouns[at][0]));
-        if (count > 0) {
-            buffer_printf(out, "%s%zu %s%s", separator, count, nouns[at][1], count == 1 ? "" : "s");
-            separator = ", ";
-        }
+    append_count(out, json_get_integer(action, "changed_files"), "file", "files");
+    int64_t added = json_get_integer(action, "added_lines");
+    int64_t removed = json_get_integer(action, "removed_lines");
+    if (out->length > 0 && added + removed > 0) {
+        buffer_printf(out, " +%" PRId64 " -%" PRId64, added, removed);
+    }
+    append_count(out, json_get_integer(action, "new_commits"), "commit", "commits");
+    append_count(out, json_get_integer(action, "moved_refs"), "ref", "refs");
+    append_count(out, json_get_integer(action, "staged_files"), "staged", "staged");
+    if (out->length == 0) {
+        return;
     }
     const json_t *applied = json_object_get(action, "applied");
     const char *lost = outcome_view_is_submission(action) ? " not applied" : " dropped";
     const char *fate = json_is_true(applied) ? " applied" : json_is_false(applied) ? lost : "";
-    buffer_printf(out, "%s] ", show_failed_exit_code(action) != 0 ? " of a failed run" : fate);
+    buffer_append_text(out, json_get_boolean(action, "run_failed") ? " of a failed run" : fate);
+    const char *separator = "; runs later: ";
+    const char *reason = NULL;
+    json_t *count = NULL;
+    json_object_foreach (json_object_get(action, "runs_later"), reason, count) {
+        buffer_printf(out, "%s%s", separator, reason);
+        separator = ", ";
+    }
+    buffer_append_text(out, "] ");
 }
 
 static enum status push_row(json_t *rows, const json_t *action, struct error *error)
 {
-    AUTO_BUFFER struct buffer summary = buffer_make(2 * KIB);
-    if (outcome_view_has_changes(action)) {
-        append_counts(&summary, action);
-    }
-    action_append_summary(&summary, json_object_get(action, "args"));
+    AUTO_BUFFER struct buffer summary = buffer_make(MIB);
+    append_counts(&summary, action);
+    buffer_append(&summary, json_get_slice(action, "summary"));
     TRY(buffer_check(&summary, error));
     json_t *row = json_copy((json_t *)action);
     TRY(json_push(rows, row, error));
@@ -91,6 +107,7 @@ static enum status queue(struct cli_call *call, struct error *error)
     const char *status = cli_has(call, "status") ? cli_value(call, "status") : "pending";
     status = strcmp(status, "all") == 0 ? NULL : status;
     AUTO_BUFFER struct buffer query = buffer_make(KIB);
+    TRY(append_parameter(&query, "view", cli_has(call, "json") ? NULL : "summary", error));
     TRY(append_parameter(&query, "status", status, error));
     TRY(append_parameter(&query, "agent", cli_value(call, "agent"), error));
     TRY(append_parameter(&query, "tool", cli_value(call, "tool"), error));

@@ -76,7 +76,8 @@ void git_text_append_title(struct buffer *out, const char *part, const json_t *i
 void git_text_append_details(struct buffer *out, const json_t *item)
 {
     static const char *const shown_elsewhere[] = {
-        "name", "old", "new", "ref", "id", "repository", "removed_commits", "changes", "message"};
+        "name",    "old",     "new",          "ref", "id", "repository", "removed_commits",
+        "changes", "message", "change_totals"};
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)item, key, value) {
@@ -125,7 +126,7 @@ void git_text_append_brief(struct buffer *out, const json_t *holder, const char 
             struct slice subject;
             slice_cut(&message, '\n', &subject);
             buffer_append_text(out, subject.length > 0 ? ": " : "");
-            append_visible(out, text_prefix(subject, LONGEST_SUBJECT));
+            append_visible(out, text_clip(subject, LONGEST_SUBJECT));
             buffer_append_byte(out, '\n');
         }
         if (count > MOST_IN_BRIEF) {

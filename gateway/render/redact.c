@@ -12,6 +12,7 @@
 #define STUDIED_LIMIT (256 * KIB)
 #define LONGEST_NAME 256
 #define LONGEST_QUOTE 256
+#define SUMMARY_SOURCE_BYTES (16 * KIB)
 
 /* How a telling name ends. So `github_token` is one, and `max_tokens` is not. */
 #define NAME                                                                                     \
@@ -306,4 +307,28 @@ enum status redact_json(struct redactor *redactor, json_t *value, size_t longest
                         struct error *error)
 {
     return copy_value(&(struct copying){redactor, longest, 0}, value, false, copy, error);
+}
+
+/* A name from a query starts with ?, and one from a form may be as in card[token]. */
+static enum status mask_argument(void *context, const char *name, json_t *value, json_t **masked,
+                                 struct error *error)
+{
+    bool is_secret = false;
+    for (size_t length = 0; *name != '\0'; name += length + (name[length] != '\0')) {
+        length = strcspn(name, ".[] ");
+        is_secret |= is_telling(slice_make(name, length));
+    }
+    return copy_value(&(struct copying){context, SUMMARY_SOURCE_BYTES, 0}, value, is_secret, masked,
+                      error);
+}
+
+enum status redact_summary_line(struct redactor *redactor, const struct snapshot *snapshot,
+                                const struct action *action, struct buffer *out,
+                                struct error *error)
+{
+    struct redactor own = {.learnt = redactor->learnt};
+    TRY(summary_line_append(out, snapshot, action, &(struct summary_mask){mask_argument, &own},
+                            error));
+    redactor->has_masked |= own.has_masked;
+    return STATUS_OK;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "approvals/model/summary_line.h"
 #include "base/json.h"
 
 #define REDACT_MARK "[masked]"
@@ -33,3 +34,9 @@ MUST_CHECK enum status redact_text(struct redactor *redactor, struct slice text,
  */
 MUST_CHECK enum status redact_json(struct redactor *redactor, json_t *value, size_t longest,
                                    json_t **copy, struct error *error);
+
+/* Appends the action's summary line, masked. Its shortness does not count as a cut. */
+MUST_CHECK enum status redact_summary_line(struct redactor *redactor,
+                                           const struct snapshot *snapshot,
+                                           const struct action *action, struct buffer *out,
+                                           struct error *error);

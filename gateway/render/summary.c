@@ -1,5 +1,6 @@
 #include "gateway/render/summary.h"
 
+#include "approvals/model/summary_line.h"
 #include "approvals/query/inbox.h"
 #include "approvals/query/voters.h"
 #include "base/text.h"
@@ -14,12 +15,12 @@ static enum status put_line(json_t *summary, const char *key, const struct buffe
     return json_put(summary, key, json_from_bytes(buffer_slice(line)), error);
 }
 
-static enum status put_gist(const struct action_header *header, const json_t *view, json_t *summary,
-                            struct error *error)
+static enum status put_gist(const struct viewer *viewer, const struct action_header *header,
+                            json_t *summary, struct error *error)
 {
-    AUTO_BUFFER struct buffer line = buffer_make(LINE_LIMIT);
+    AUTO_BUFFER struct buffer line = buffer_make(SUMMARY_LINE_LIMIT);
     if (header->action.args != NULL) {
-        action_append_summary(&line, json_object_get(view, "args"));
+        TRY(summary_line_append(&line, viewer->snapshot, &header->action, NULL, error));
     } else if (header->request_bytes > 0) {
         buffer_printf(&line, "(%zu KB of arguments)", header->request_bytes / KIB);
     } else {
@@ -35,7 +36,7 @@ static enum status put_reason(const json_t *view, json_t *summary, struct error 
         return json_put(summary, "reason", json_null(), error);
     }
     AUTO_BUFFER struct buffer line = buffer_make(LINE_LIMIT);
-    text_append_visible(&line, text_prefix(reason, REASON_BYTES), TEXT_ONE_LINE);
+    text_append_visible(&line, text_clip(reason, REASON_BYTES), TEXT_ONE_LINE);
     buffer_append_text(&line, reason.length > REASON_BYTES ? " ..." : "");
     return put_line(summary, "reason", &line, error);
 }
@@ -117,7 +118,7 @@ enum status render_summary(const struct viewer *viewer, const struct action_head
             TRY(json_put(built, kept[at], json_incref(value), error));
         }
     }
-    TRY(put_gist(header, view, built, error));
+    TRY(put_gist(viewer, header, built, error));
     TRY(put_reason(view, built, error));
     const char *effect = POLICY_EFFECT_NAMES[action->gates[action->gate].effect];
     /* The rules that a run's changes met, and their number, would tell of those. */
@@ -127,6 +128,10 @@ enum status render_summary(const struct viewer *viewer, const struct action_head
     TRY(json_put(built, "changed_files", is_secret ? json_null() : changed_files_of(action),
                  error));
     TRY(put_git_counts(view, built, error));
+    if (action->status == ACTION_PENDING && action->has_failed_run && !is_secret &&
+        action->gate == GATE_CHANGES) {
+        TRY(json_put(built, "run_failed", json_true(), error));
+    }
     TRY(json_put(built, "record", json_integer(action_last_record(action)), error));
 
     const json_t *you = json_object_get(view, "you");
@@ -157,11 +162,25 @@ static enum status put_voters(const struct viewer *viewer, struct store *store,
     return STATUS_OK;
 }
 
+/* Lists pass over large arguments, but padding must not hide an amount from those who decide. */
+static enum status load_header(struct store *store, int64_t record, struct action_header *header,
+                               struct error *error)
+{
+    TRY(action_header_load(store, record, ACTION_HEADER_BRIEF, header, error));
+    const struct action *action = &header->action;
+    if (action->args != NULL || header->request_bytes == 0 || action->status != ACTION_PENDING ||
+        (action->enforcement == POLICY_ENFORCED_BY_SANDBOX && !plan_is_tool(action->tool))) {
+        return STATUS_OK;
+    }
+    action_header_release(header);
+    return action_header_load(store, record, ACTION_HEADER_ARGUMENTS, header, error);
+}
+
 enum status render_summary_at(const struct viewer *viewer, struct store *store, int64_t record,
                               json_t **summary, struct error *error)
 {
     AUTO_ACTION_HEADER struct action_header header = {0};
-    TRY(action_header_load(store, record, ACTION_HEADER_BRIEF, &header, error));
+    TRY(load_header(store, record, &header, error));
     AUTO_JSON json_t *built = NULL;
     TRY(render_summary(viewer, &header, &built, error));
     TRY(put_voters(viewer, store, &header.action, built, error));

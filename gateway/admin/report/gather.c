@@ -7,7 +7,6 @@
 #include "gateway/render/redact.h"
 
 #define CELL_BYTES 400
-#define SUMMARY_SOURCE_BYTES (4 * KIB)
 
 enum status report_open(struct report *report, struct error *error)
 {
@@ -42,7 +41,7 @@ static json_t *cell_of(const char *text)
 {
     struct slice whole = slice_of(text);
     AUTO_BUFFER struct buffer cell = buffer_make(2 * CELL_BYTES);
-    buffer_append(&cell, text_prefix(whole, CELL_BYTES));
+    buffer_append(&cell, text_clip(whole, CELL_BYTES));
     buffer_append_text(&cell, whole.length > CELL_BYTES ? " [cut]" : "");
     return json_from_bytes(buffer_slice(&cell));
 }
@@ -60,13 +59,11 @@ static enum status describe_action(const struct replay_event *event, struct buff
     buffer_printf(text, "%s\n%.128s: %.128s\n", action->id.text,
                   snapshot_name_of(event->snapshot, action->agent), action->tool);
     AUTO_REDACTOR struct redactor redactor = {0};
-    AUTO_JSON json_t *masked = NULL;
     if (action->args == NULL) {
         buffer_append_text(text, "(erased or withheld)");
     } else {
         TRY(redactor_learn(&redactor, action->args, error));
-        TRY(redact_json(&redactor, action->args, SUMMARY_SOURCE_BYTES, &masked, error));
-        action_append_summary(text, masked);
+        TRY(redact_summary_line(&redactor, event->snapshot, action, text, error));
     }
     return buffer_check(text, error);
 }
@@ -80,7 +77,7 @@ static enum status add_row(struct report *report, enum report_section section,
     if (report->row_counts[section]++ >= REPORT_MOST_ROWS) {
         return STATUS_OK;
     }
-    AUTO_BUFFER struct buffer action = buffer_make(4 * KIB);
+    AUTO_BUFFER struct buffer action = buffer_make(SUMMARY_LINE_LIMIT + KIB);
     TRY(describe_action(event, &action, error));
     return json_push(report->rows[section],
                      json_pack("[Osoooo]", json_object_get(record, "index"),

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "approvals/model/summary_line.h"
 #include "approvals/queue/limits.h"
 #include "approvals/queue/queue.h"
 #include "approvals/store/actions.h"
@@ -131,9 +132,8 @@ static enum status push_refusal(const struct request *request,
     struct viewer viewer = api_viewer(request);
     AUTO_JSON json_t *view = NULL;
     TRY(render_action(&viewer, &action, &view, error));
-    AUTO_BUFFER struct buffer summary = buffer_make(4 * KIB);
-    action_append_summary(&summary, action.args);
-    TRY(buffer_check(&summary, error));
+    AUTO_BUFFER struct buffer summary = buffer_make(SUMMARY_LINE_LIMIT);
+    TRY(summary_line_append(&summary, viewer.snapshot, &action, NULL, error));
     return json_push(refusals,
                      json_pack("{ss ss ss ss ss ss}", "action", id, "at",
                                clock_format(id_time_ms(&action.id)).text, "tool", action.tool,

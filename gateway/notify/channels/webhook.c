@@ -91,9 +91,12 @@ enum status webhook_body_of(const struct viewer *viewer, const struct action *ac
         json_object_get(record, "index"), "record_type", json_object_get(record, "type"));
     TRY(render_action(viewer, action, &view, error));
     TRY(redactor_learn(&redactor, action->args, error));
+    AUTO_BUFFER struct buffer line = buffer_make(SUMMARY_LINE_LIMIT);
+    TRY(redact_summary_line(&redactor, viewer->snapshot, action, &line, error));
     TRY(put_data(sent, view, &redactor, error));
 
     json_t *data = json_object_get(sent, "data");
+    TRY(json_put(data, "summary", json_from_bytes(buffer_slice(&line)), error));
     json_append(body, sent);
     for (size_t left = COUNT_OF(CONTENT_FIELDS); left > 0 && body->fault == STATUS_TOO_LARGE;
          left--) {

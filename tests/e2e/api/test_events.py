@@ -22,7 +22,7 @@ def test_follows_an_action_through_its_votes(desk):
     assert [event["id"] for event in events] == [
         record["index"] for record in desk.gateway.records(action)]
     first, second, _ = (event["data"]["action"] for event in events)
-    assert (first["id"], first["summary"]) == (action["id"], '{"amount":2000}')
+    assert (first["id"], first["summary"]) == (action["id"], "amount=2000")
     assert first["you"] == {"may_vote": True, "can_decide": True}
     assert second["you"] == {"may_vote": True, "can_decide": False}
     assert second["progress"] == [{"approvals": 1, "eligible": 2}]
@@ -84,13 +84,15 @@ def test_tells_people_of_policy_people_grants_and_freezes(desk):
 
 def test_events_stay_small_and_text_stays_text(desk):
     stream = Stream(desk.bo)
-    desk.bot.submit("note", {"text": "x" * 4_000_000})
+    padded = desk.bot.submit("note", {"text": "x" * 4_000_000, "amount": 9000})
     desk.bot.submit("note", {"command": "a\u202eb\r\n\nevent: forged"},
                     reason="\n\ndata: forged\n\n" + "y" * 900)
     large, odd = stream.news(), stream.news()
     assert len(json.dumps(large)) < 2000 and len(json.dumps(odd)) < 2000
-    assert large["data"]["action"]["summary"] == "(3906 KB of arguments)"
-    assert odd["data"]["action"]["summary"] == "a<U+202E>b<U+000D> ..."
+    assert large["data"]["action"]["summary"].startswith("amount=9000 text=xxx")
+    desk.bo.act("reject", padded).expect(200)
+    assert stream.news()["data"]["action"]["summary"] == "(3906 KB of arguments)"
+    assert odd["data"]["action"]["summary"] == r'command="a<U+202E>b\r\n\nevent: forged"'
     assert odd["data"]["action"]["reason"].startswith("<U+000A><U+000A>data: forged")
 
 

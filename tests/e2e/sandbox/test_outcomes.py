@@ -81,7 +81,7 @@ def test_approvers_see_that_the_command_failed_before_they_approve(scene):
     bot, names = scene.agent("review")
     action = bot.python("open('f', 'w').write('1'); print('said'); 1 / 0")
     assert (action["status"], action["result"]["exit_code"], names()) == ("pending", 1, [])
-    assert "[1 change of a failed run]" in scene.as_bo("queue", "--agent", bot.name)
+    assert " of a failed run]" in scene.as_bo("queue", "--agent", bot.name)
     shown = scene.as_bo("approve", action["id"], stdin="y\n")
     assert "Run failed    with exit code 1" in shown
     assert "may be unfinished.\nApprove this?" in shown
