@@ -8,7 +8,7 @@
 #include "approvals/queue/admin.h"
 #include "approvals/queue/queue.h"
 #include "base/log.h"
-#include "sandbox/changes/diff.h"
+#include "sandbox/review/hunks.h"
 
 #define DIFF_LIMIT (3 * POLICY_SIZE_LIMIT)
 #define REPLAYED_ACTIONS 10000
@@ -72,11 +72,11 @@ static enum status explain_change(struct ledger *ledger, struct reload *reload, 
     TRY(record_load(transaction.store, reload->policy_record, &entry, error));
     TRY(snapshot_policy_text(&entry, &old, error));
 
-    AUTO_BUFFER struct buffer diff = buffer_make(DIFF_LIMIT + DIFF_OVERSHOOT);
+    AUTO_BUFFER struct buffer diff = buffer_make(DIFF_LIMIT);
     buffer_append_text(&diff, "--- in force\n+++ " STATE_POLICY "\n");
-    if (!diff_compare(buffer_slice(&old), text, DIFF_LIMIT, &diff)) {
-        diff_replace(buffer_slice(&old), text, DIFF_LIMIT, &diff);
-    }
+    AUTO_DIFF struct diff edits = {0};
+    TRY(diff_find(buffer_slice(&old), text, &(int64_t){DIFF_STEPS / 10}, &edits, error));
+    hunks_append(&edits, DIFF_LIMIT, &diff);
     TRY(buffer_check(&diff, error));
     TRY(json_put(reload->change, "diff", json_from_bytes(buffer_slice(&diff)), error));
 

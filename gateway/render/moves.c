@@ -72,6 +72,7 @@ static enum status pair_up(json_t *changes, bool by_name, struct error *error)
             json_array_remove(places, count - 1);
             TRY(mark(changes, from, "renamed_to", at, error));
             TRY(mark(changes, at, "renamed_from", from, error));
+            TRY(json_put(json_array_get(changes, at), "similarity", json_integer(100), error));
         }
     }
     return STATUS_OK;
@@ -91,6 +92,10 @@ static enum status own_list(json_t *holder, const char *key, json_t **list, stru
 
 static enum status mark_changes(json_t *holder, struct error *error)
 {
+    const json_t *first = json_array_get(json_object_get(holder, "changes"), 0);
+    if (json_object_get(first, "added_lines") != NULL) {
+        return STATUS_OK;
+    }
     json_t *changes = NULL;
     TRY(own_list(holder, "changes", &changes, error));
     if (changes == NULL) {

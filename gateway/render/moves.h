@@ -1,4 +1,7 @@
-/* Finds the files of a change set that have only moved, so that the real edits stand out. */
+/*
+ * Finds the files that have only moved, in a set that was logged without counts. Every other had
+ * its renames paired when it was described.
+ */
 #pragma once
 
 #include "base/json.h"

@@ -23,6 +23,7 @@ struct collection {
     struct slice content;
     int workspace_fd;
     int contents_fd;
+    struct review_file review;
 };
 
 static struct scan_input input_of(const struct collection *collection, const struct hidden *hidden)
@@ -115,7 +116,8 @@ static enum status collect(void *context, json_t **answer, struct error *error)
         return STATUS_OK;
     }
     AUTO_JSON json_t *entries = NULL;
-    TRY(describe_set(&set, collection->workspace_fd, collection->contents_fd, &entries, error));
+    TRY(describe_set(&set, collection->workspace_fd, collection->contents_fd, collection->review,
+                     &entries, error));
     return json_put(*answer, "changes", TAKE(entries), error);
 }
 
@@ -123,9 +125,9 @@ static enum status collect(void *context, json_t **answer, struct error *error)
 static enum status read_as(struct owner owner, run_as_function *function, unsigned seconds,
                            struct collection *collection, json_t **answer, struct error *error)
 {
-    int kept_fds[3 + BASELINE_INDEX_LIMIT] = {collection->workspace_fd, collection->contents_fd,
-                                              collection->layer.upper_fd};
-    size_t count = 3;
+    int kept_fds[4 + BASELINE_INDEX_LIMIT] = {collection->workspace_fd, collection->contents_fd,
+                                              collection->layer.upper_fd, collection->review.fd};
+    size_t count = 4;
     const struct baseline *baseline = collection->layer.baseline;
     for (size_t i = 0; baseline != NULL && i < baseline->index_count; i++) {
         kept_fds[count++] = baseline->indexes[i].fd;
@@ -152,6 +154,9 @@ static enum status collect_as(struct owner owner, struct collection collection, 
     TRY(path_map_open_root(collection.job->workspace, &workspace_fd, error));
     AUTO_CLOSE int contents_fd = -1;
     TRY(spool_make_contents(collection.job->spool, &folder_fd, &contents_fd, error));
+    AUTO_REVIEW_FILE struct review_file review = REVIEW_NO_FILE;
+    TRY(review_file_create(collection.job, &review, error));
+    collection.review = review;
     collection.workspace_fd = workspace_fd;
     collection.contents_fd = contents_fd;
     TRY(read_as(owner, collect, COLLECT_SECONDS, &collection, answer, error));
@@ -161,8 +166,8 @@ static enum status collect_as(struct owner owner, struct collection collection, 
                             : access_check_groups(
                                   (struct access_layers){collection.layer.upper_fd, workspace_fd},
                                   entries, owner, error));
-        const struct git_run_landing landing = {collection.job, owner, &collection.layer,
-                                                workspace_fd, contents_fd};
+        const struct git_run_landing landing = {collection.job, owner,       &collection.layer,
+                                                workspace_fd,   contents_fd, review};
         TRY(git_add_run_landing(&landing, *answer, error));
     }
     if (json_object_get(*answer, "changes") == NULL) {
@@ -267,8 +272,11 @@ void changes_list_dropped(const struct sandbox_job *job, struct owner owner,
     struct error ignored;
     AUTO_CLOSE int workspace_fd = -1;
     enum status status = path_map_open_root(job->workspace, &workspace_fd, &ignored);
-    struct collection collection = {
-        .job = job, .layer = *layer, .workspace_fd = workspace_fd, .contents_fd = -1};
+    struct collection collection = {.job = job,
+                                    .layer = *layer,
+                                    .workspace_fd = workspace_fd,
+                                    .contents_fd = -1,
+                                    .review = REVIEW_NO_FILE};
     if (status != STATUS_OK || read_as(owner, list_dropped, LIST_SECONDS, &collection,
                                        &outcome->dropped, &ignored) != STATUS_OK) {
         outcome->dropped = json_object();

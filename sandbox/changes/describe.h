@@ -1,34 +1,56 @@
-/* A change set as people will see it. */
+/* A change set as people will see it: in its entries, and whole in its review file. */
 #pragma once
 
 #include "sandbox/changes/set.h"
-
-/* How much of each side of a file is compared. */
-#define DESCRIBE_COMPARED_LIMIT (8 * MIB)
+#include "sandbox/review/writer.h"
 
 /* The outcome's `changes`, for a set whose contents are stored. */
 MUST_CHECK enum status describe_set(const struct change_set *set, int workspace_fd, int contents_fd,
-                                    json_t **entries, struct error *error);
+                                    struct review_file review, json_t **entries,
+                                    struct error *error);
 
-/* Shares room for diffs among a known number of entries. */
+/* Shares the room for excerpts, and the time for comparing, among a known number of entries. */
 struct describer {
+    struct review_file review;
     size_t bytes_left;
     size_t entries_left;
     size_t reserved_bytes; /* for each entry still to come */
-    int64_t compare_until_ms;
+    int64_t comparing_steps;
+    int64_t pairing_steps;
 };
 
-struct describer describer_make(size_t entry_count, size_t bytes);
+struct describer describer_make(struct review_file review, size_t entry_count, size_t bytes);
 
-/* The old or new content of an entry, in a file or in memory. All zeros is none. */
+enum describe_place {
+    DESCRIBE_IN_MEMORY = 0, /* `text` */
+    DESCRIBE_IN_FILE,       /* `extent` */
+    DESCRIBE_IN_FOLDER,     /* at the entry's path, beneath `extent.fd` */
+    DESCRIBE_AS_GITLINK,    /* the commit `id` */
+    DESCRIBE_WITHHELD,      /* nobody is to see it */
+    DESCRIBE_UNREAD,        /* there was too much to read, for a set that is unattended */
+};
+
+/* What was or will be at an entry's path. All zeros is nothing. */
 struct describe_side {
-    struct extent extent;
+    struct change_state state;
+    enum describe_place place;
     struct slice text;
-    bool is_unread; /* then the diff is marked as cut */
+    struct extent extent;
+    const char *id; /* git's, if it comes from there */
 };
 
-/* Adds `diff` and what goes with it. */
-MUST_CHECK enum status describe_entry(struct describer *describer, const struct change *change,
-                                      const struct describe_side *old,
-                                      const struct describe_side *new, json_t *entry,
-                                      struct error *error);
+struct describe_item {
+    json_t *entry;
+    const char *path;
+    const json_t *list; /* renames are found among neighbours that have the same */
+    struct describe_side old;
+    struct describe_side new;
+
+    /* Set while it is described. */
+    struct describe_item *twin;
+    int similarity;
+};
+
+/* Adds `diff`, the counts and all that goes with them to each entry. */
+MUST_CHECK enum status describe_items(struct describer *describer, struct describe_item *items,
+                                      size_t count, struct error *error);

@@ -1,9 +1,9 @@
 #include "sandbox/files/files.h"
 
 #include <errno.h>
-#include <strings.h>
 
 #include "base/encoding.h"
+#include "base/media_type.h"
 #include "base/text.h"
 #include "sandbox/paths/beneath.h"
 #include "sandbox/paths/spool.h"
@@ -11,34 +11,6 @@
 #define FOLDER_NAME "artifacts"
 #define LISTED_LIMIT 10000
 #define EXAMINED_LIMIT (2 * FILES_ARTIFACT_COUNT_LIMIT)
-#define UNKNOWN_TYPE "application/octet-stream"
-
-/* Where a format has a signature, the name alone is not believed. */
-static const struct media_type {
-    const char *extension;
-    const char *name;
-    const char *signature;
-} MEDIA_TYPES[] = {
-    {".png", "image/png", "\x89PNG\r\n"},
-    {".jpg", "image/jpeg", "\xFF\xD8\xFF"},
-    {".jpeg", "image/jpeg", "\xFF\xD8\xFF"},
-    {".gif", "image/gif", "GIF8"},
-    {".webp", "image/webp", "RIFF"},
-    {".pdf", "application/pdf", "%PDF-"},
-    {".zip", "application/zip", "PK"},
-    {".gz", "application/gzip", "\x1F\x8B"},
-    {".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "PK"},
-    {".parquet", "application/vnd.apache.parquet", "PAR1"},
-    {".svg", "image/svg+xml", ""},
-    {".html", "text/html", ""},
-    {".json", "application/json", ""},
-    {".xml", "application/xml", ""},
-    {".csv", "text/csv", ""},
-    {".tsv", "text/tab-separated-values", ""},
-    {".md", "text/markdown", ""},
-    {".txt", "text/plain", ""},
-    {".log", "text/plain", ""},
-};
 
 struct harvest {
     const char *spool;
@@ -60,16 +32,10 @@ static void harvest_release(struct harvest *harvest)
 
 static const char *media_type_of(const char *name, int fd)
 {
-    char start[8];
-    ssize_t length = pread(fd, start, sizeof start, 0);
-    const char *extension = strrchr(name, '.');
-    for (size_t i = 0; extension != NULL && length >= 0 && i < COUNT_OF(MEDIA_TYPES); i++) {
-        if (strcasecmp(extension, MEDIA_TYPES[i].extension) == 0 &&
-            slice_starts_with(slice_make(start, (size_t)length), MEDIA_TYPES[i].signature)) {
-            return MEDIA_TYPES[i].name;
-        }
-    }
-    return UNKNOWN_TYPE;
+    char start[MEDIA_TYPE_START_BYTES];
+    const ssize_t length = pread(fd, start, sizeof start, 0);
+    return length < 0 ? MEDIA_TYPE_UNKNOWN
+                      : media_type_of_file(name, slice_make(start, (size_t)length));
 }
 
 /* The name goes into URLs, headers and people's download folders. */

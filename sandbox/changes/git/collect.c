@@ -167,6 +167,17 @@ static void collecting_release(struct collecting *collecting)
     json_decref(collecting->repositories);
 }
 
+/* The phase has one limit for all files that it writes, so the review file's must be modest. */
+static struct review_file review_for_phase(const struct git_work *work)
+{
+    struct review_file review = work->review == NULL ? REVIEW_NO_FILE : *work->review;
+    if (!review.is_optional) {
+        const int64_t limit = lseek(review.fd, 0, SEEK_END) + (int64_t)GIT_REVIEW_LIMIT;
+        review.limit_bytes = limit < review.limit_bytes ? limit : review.limit_bytes;
+    }
+    return review;
+}
+
 static enum status run_phase(const struct collecting *collecting, const char *folder,
                              json_t **answer, struct error *error)
 {
@@ -194,6 +205,7 @@ static enum status run_phase(const struct collecting *collecting, const char *fo
                         .folder = folder,
                         .is_outside = is_outside,
                         .stored_fd = collecting->landing->stored_fd,
+                        .review = review_for_phase(work),
                         .before.fds = before,
                         .after.fds = after,
                         .real.fds = real};
@@ -201,8 +213,8 @@ static enum status run_phase(const struct collecting *collecting, const char *fo
                                               {PLAN_AFTER, after.common_fd, false},
                                               {PLAN_REAL, real.common_fd, false},
                                               {GIT_VIEW_OBJECTS, collecting->objects_fd, false}};
-    const int kept_fds[] = {before.own_fd, before.common_fd, after.own_fd,  after.common_fd,
-                            real.own_fd,   real.common_fd,   plan.stored_fd};
+    const int kept_fds[] = {before.own_fd, before.common_fd, after.own_fd,   after.common_fd,
+                            real.own_fd,   real.common_fd,   plan.stored_fd, plan.review.fd};
     const struct git_phase phase = {
         .owner = work->owner,
         .function = make_plan,
@@ -213,7 +225,8 @@ static enum status run_phase(const struct collecting *collecting, const char *fo
         .kept_fds = kept_fds,
         .kept_count = COUNT_OF(kept_fds),
         .seconds = COLLECT_SECONDS,
-        .file_bytes = 2 * GIT_PACK_LIMIT,
+        .file_bytes =
+            plan.review.is_optional ? (int64_t)(2 * GIT_PACK_LIMIT) : plan.review.limit_bytes,
     };
     return git_confine(&phase, answer, error);
 }

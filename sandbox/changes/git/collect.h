@@ -7,7 +7,7 @@
 #pragma once
 
 #include "sandbox/confine/owner.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/review/writer.h"
 
 /* For one set, over all its repositories. */
 #define GIT_REF_LIMIT 10000 /* that move */
@@ -18,6 +18,7 @@
 #define GIT_PACK_LIMIT (1024 * MIB)   /* its new objects, compressed */
 #define GIT_MESSAGES_LIMIT (32 * MIB) /* its new commits and tags, without their files */
 #define GIT_FILES_LIMIT (64 * MIB)    /* the other files of `.git` that change */
+#define GIT_REVIEW_LIMIT (3072 * MIB) /* what its commits add to the review file */
 
 enum git_purpose {
     GIT_FOR_RUN,    /* every ref, the stash and the index land */
@@ -35,6 +36,7 @@ struct git_work {
 
     /* Each folder named `.git` in `after` that may differ from `before`, such as "lib/.git". */
     const struct string_list *git_folders;
+    const struct review_file *review; /* or NULL */
 };
 
 struct git_landing {

@@ -152,13 +152,17 @@ static enum status land(struct walk *walk, const char *path, struct content *old
     const struct slice text = buffer_slice(&new->text);
     TRY(strcmp(path, "shallow") == 0 ? check_not_deepened(buffer_slice(&old->text), text, error)
                                      : STATUS_OK);
-    const bool is_withheld = plan->hidden->paths.count > 0 && !git_holds_no_contents(path);
-    const struct describe_side old_side = {.text = is_withheld ? slice_of("")
-                                                               : buffer_slice(&old->text)};
-    json_t *entry = change_to_json(&change);
-    TRY(json_push(json_object_get(plan->shown, "files"), entry, error));
-    TRY(describe_entry(describer, &change, &old_side, &(struct describe_side){.text = text}, entry,
-                       error));
+    const bool is_withheld = plan->hidden->paths.count > 0 && !git_holds_no_contents(path) &&
+                             change_has_content(&change.old);
+    struct describe_item item = {
+        .entry = change_to_json(&change),
+        .path = shown.text,
+        .old = {change.old, is_withheld ? DESCRIBE_WITHHELD : DESCRIBE_IN_MEMORY,
+                .text = buffer_slice(&old->text)},
+        .new = {change.new, DESCRIBE_IN_MEMORY, .text = text},
+    };
+    TRY(json_push(json_object_get(plan->shown, "files"), item.entry, error));
+    TRY(describe_items(describer, &item, 1, error));
     change.path = (char *)path;
     return stored_add_text(plan->stored_fd, plan->stored, &change, text, error);
 }
@@ -282,8 +286,9 @@ static enum status visit_folder(struct walk *walk, const char *folder, bool goes
 
 static struct walk walk_of(struct plan *plan)
 {
-    const struct describer describer = describer_make(
-        CHANGES_COUNT_LIMIT, CHANGES_ALL_DIFFS_LIMIT / plan->work->git_folders->count);
+    const struct describer describer =
+        describer_make(plan->review, CHANGES_COUNT_LIMIT,
+                       CHANGES_ALL_DIFFS_LIMIT / plan->work->git_folders->count);
     return (struct walk){.plan = plan, .steering = describer, .others = describer};
 }
 

@@ -4,6 +4,7 @@
 #include "sandbox/changes/git/collect.h"
 #include "sandbox/changes/git/listing.h"
 #include "sandbox/changes/set.h"
+#include "sandbox/git/raw_diff.h"
 #include "sandbox/git/refs.h"
 
 /* Where the phase sees the three git folders. */
@@ -21,6 +22,7 @@ struct plan {
     const struct hidden *hidden;
     const char *folder;
     int stored_fd;
+    struct review_file review;
     bool is_sha256;
     bool is_outside; /* the real repository lies outside the workspace */
     struct plan_side before;
@@ -127,5 +129,4 @@ MUST_CHECK enum status diffs_between(struct plan *plan, const char *old, const c
 /* Gives every entry so far its sizes and its `diff`; or, if it `only_checks`, just finds them. */
 MUST_CHECK enum status diffs_describe(struct plan *plan, bool only_checks, struct error *error);
 
-#define DIFF_TREE_WORDS \
-    "diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none"
+#define DIFF_TREE_WORDS "diff-tree", "-r", GIT_RAW_DIFF_WORDS

@@ -141,7 +141,8 @@ enum status git_add_run_landing(const struct git_run_landing *run, json_t *set, 
                                   .before_fd = run->layer->before_fd,
                                   .after_fd = run->layer->after_fd,
                                   .objects = run->layer->objects,
-                                  .git_folders = &folders};
+                                  .git_folders = &folders,
+                                  .review = &run->review};
     AUTO_GIT_LANDING struct git_landing landing = GIT_NO_LANDING;
     TRY(git_collect(&work, &landing, error));
     TRY(check_unviewed(run, &landing, error));

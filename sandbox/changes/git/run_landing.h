@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sandbox/changes/changes.h"
+#include "sandbox/review/writer.h"
 
 struct git_run_landing {
     const struct sandbox_job *job;
@@ -9,6 +10,7 @@ struct git_run_landing {
     const struct changes_layer *layer;
     int workspace_fd;
     int contents_fd; /* with the other changes in it */
+    struct review_file review;
 };
 
 /*

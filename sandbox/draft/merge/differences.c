@@ -295,6 +295,6 @@ enum status differences_list_git_folders(struct trees *trees, struct string_list
                                          struct error *error)
 {
     AUTO_JSON json_t *found = NULL;
-    TRY(trees_run(trees, list_git_folders, trees, -1, &found, error));
+    TRY(trees_run(trees, list_git_folders, trees, TREES_NO_FILES, &found, error));
     return json_to_strings(found, paths, error);
 }

@@ -19,6 +19,7 @@ struct submission {
     struct git_landing git;
     bool has_git_folder;
     int contents_fd;
+    struct review_file review;
 };
 
 static void submission_release(struct submission *submission)
@@ -26,6 +27,7 @@ static void submission_release(struct submission *submission)
     trees_release(&submission->trees);
     git_landing_release(&submission->git);
     fd_close(&submission->contents_fd);
+    review_file_close(&submission->review);
 }
 #define AUTO_SUBMISSION CLEANUP(submission_release)
 
@@ -35,7 +37,13 @@ static struct submission submission_make(const struct draft_folder *folder,
     return (struct submission){.trees = trees_make(folder, job),
                                .is_shown = is_shown,
                                .git = GIT_NO_LANDING,
-                               .contents_fd = -1};
+                               .contents_fd = -1,
+                               .review = REVIEW_NO_FILE};
+}
+
+static struct trees_files files_of(const struct submission *submission)
+{
+    return (struct trees_files){submission->contents_fd, submission->review.fd};
 }
 
 static enum status collect_git(struct submission *submission, const struct sandbox_job *job,
@@ -60,6 +68,7 @@ static enum status collect_git(struct submission *submission, const struct sandb
         .after_fd = trees->view_fd,
         .objects = trees->folder->objects.text,
         .git_folders = &folders,
+        .review = &submission->review,
     };
     return git_collect(&work, &submission->git, error);
 }
@@ -144,7 +153,8 @@ static enum status show_as_owner(void *context, json_t **answer, struct error *e
     AUTO_JSON json_t *changes = NULL;
     TRY(find_differences(submission, &differences, error));
     TRY(landing_make(trees, &differences, &landing, error));
-    TRY(describe_set(&landing.set, trees->base_fd, journal.fd, &changes, error));
+    TRY(describe_set(&landing.set, trees->base_fd, journal.fd, submission->review, &changes,
+                     error));
     return json_yield(
         answer, json_pack("{sO sO}", "changes", changes, "left_out", differences.left_out), error);
 }
@@ -153,6 +163,9 @@ static enum status show(struct submission *submission, json_t **result, struct e
 {
     struct trees *trees = &submission->trees;
     TRY(trees_open(trees, error));
+    TRY(json_get_boolean(trees->job->args, "review")
+            ? review_file_create(trees->job, &submission->review, error)
+            : STATUS_OK);
 
     /* The base stands in for the workspace, which may be gone. */
     struct sandbox_job job = *trees->job;
@@ -166,7 +179,7 @@ static enum status show(struct submission *submission, json_t **result, struct e
     for (int tries = 0;
          tries < MOST_SHOW_TRIES && (status == STATUS_CONFLICT || status == STATUS_SYSTEM);
          tries++) {
-        status = trees_run(trees, show_as_owner, submission, -1, result, error);
+        status = trees_run(trees, show_as_owner, submission, files_of(submission), result, error);
     }
     TRY(status);
     if (collected != STATUS_OK) {
@@ -255,7 +268,8 @@ static enum status store(const struct submission *submission, struct landing *la
     AUTO_JSON json_t *changes = NULL;
     TRY(contents_store_from(submission->contents_fd, set, landing->journal->fd, error));
     TRY(contents_store_folders(submission->contents_fd, set, landing->target_fd, error));
-    TRY(describe_set(set, landing->target_fd, submission->contents_fd, &changes, error));
+    TRY(describe_set(set, landing->target_fd, submission->contents_fd, submission->review, &changes,
+                     error));
     TRY(json_put(answer, "changes", TAKE(changes), error));
     return journal_finish(landing->journal, error);
 }
@@ -312,6 +326,7 @@ static enum status submit(struct submission *submission, struct tool_result *out
     struct trees *trees = &submission->trees;
     TRY(trees_open(trees, error));
     TRY(trees_open_workspace(trees, error));
+    TRY(review_file_create(trees->job, &submission->review, error));
     enum status status = collect_git(submission, &trees->workspace.paths.job, error);
     if (submission->git.conflicts != NULL) {
         outcome->result = json_pack("{sO}", "conflicts", submission->git.conflicts);
@@ -319,7 +334,7 @@ static enum status submit(struct submission *submission, struct tool_result *out
     TRY(status);
     AUTO_CLOSE int spool_fd = -1;
     TRY(spool_make_contents(trees->job->spool, &spool_fd, &submission->contents_fd, error));
-    TRY(trees_run(trees, submit_as_owner, submission, submission->contents_fd, &outcome->result,
+    TRY(trees_run(trees, submit_as_owner, submission, files_of(submission), &outcome->result,
                   error));
     json_t *result = outcome->result;
     if (json_get_text(result, "cause") != NULL) {

@@ -38,16 +38,11 @@ struct git_draft trees_for_git(const struct trees *trees)
 }
 
 enum status trees_run(const struct trees *trees, run_as_function *function, void *context,
-                      int other_fd, json_t **answer, struct error *error)
+                      struct trees_files files, json_t **answer, struct error *error)
 {
-    const int kept_fds[] = {trees->view_fd,
-                            trees->base_fd,
-                            trees->view_upper_fd,
-                            trees->base_upper_fd,
-                            trees->own_fd,
-                            trees->journal_fd,
-                            other_fd,
-                            trees->workspace.fd};
+    const int kept_fds[] = {trees->view_fd,       trees->base_fd,  trees->view_upper_fd,
+                            trees->base_upper_fd, trees->own_fd,   trees->journal_fd,
+                            files.contents_fd,    files.review_fd, trees->workspace.fd};
     const struct git_phase phase = {
         .owner = trees->folder->owner,
         .function = function,
@@ -128,7 +123,7 @@ enum status trees_replay(const struct trees *trees, const char *name, struct err
     AUTO_HIDDEN struct hidden hidden = {0};
     TRY(hiding_read_record(trees->folder, &hidden, error));
     struct replay_request request = {fd, trees->view_fd, trees->base_fd, &hidden};
-    TRY(trees_run(trees, replay_as_owner, &request, fd, &answer, error));
+    TRY(trees_run(trees, replay_as_owner, &request, (struct trees_files){fd, -1}, &answer, error));
     TRY(advance_git(trees, name, error));
     TRY(draft_folder_sync(trees->folder, error));
     TRY(forget(trees, name, error));

@@ -37,9 +37,17 @@ MUST_CHECK enum status trees_open_workspace(struct trees *trees, struct error *e
 
 struct git_draft trees_for_git(const struct trees *trees);
 
-/* Calls the function in a phase of git_confine() that has the trees open, and `other_fd` or -1. */
+struct trees_files {
+    int contents_fd;
+    int review_fd;
+};
+
+#define TREES_NO_FILES ((struct trees_files){-1, -1})
+
+/* Calls the function in a phase of git_confine() that has the trees and those files open. */
 MUST_CHECK enum status trees_run(const struct trees *trees, run_as_function *function,
-                                 void *context, int other_fd, json_t **answer, struct error *error);
+                                 void *context, struct trees_files files, json_t **answer,
+                                 struct error *error);
 
 /* Durably gives the finished journal a name. `git_note` may be NULL. */
 MUST_CHECK enum status trees_keep_journal(const struct trees *trees, const char *name,

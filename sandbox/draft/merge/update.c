@@ -429,7 +429,7 @@ static enum status update_draft(struct trees *trees, json_t **result, struct err
     TRY(plan_git(trees, &note, &notice, error));
     AUTO_JSON json_t *answer = NULL;
     struct update update = {.trees = trees, .stamps = &stamps, .journal.fd = trees->journal_fd};
-    TRY(trees_run(trees, plan_as_owner, &update, -1, &answer, error));
+    TRY(trees_run(trees, plan_as_owner, &update, TREES_NO_FILES, &answer, error));
     draft_notice_add(answer, "%s", buffer_text(&notice));
     TRY(trees_keep_journal(trees, TREES_UPDATE, note, error));
     if (trees_replay(trees, TREES_UPDATE, error) != STATUS_OK) {

@@ -131,7 +131,7 @@ enum status draft_check_out_base(const struct git_draft *draft, const struct dra
     TRY(draft_diff_commits(sides, from, to, &records, error));
     for (int removes = 1; removes >= 0; removes--) {
         struct diff_record record;
-        for (struct slice rest = buffer_slice(&records); draft_diff_next(&rest, &record);) {
+        for (struct slice rest = buffer_slice(&records); git_raw_diff_next(&rest, &record);) {
             TRY(take_record(draft, sides, &record, removes, error));
         }
     }

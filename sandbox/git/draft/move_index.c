@@ -56,7 +56,7 @@ static enum status unstage_peoples(const struct draft_sides *sides, const char *
     AUTO_JSON json_t *peoples = json_object();
     struct diff_record found;
     TRY(list_staged(sides, &sides->base, draft_side_head(&sides->base), &records, error));
-    for (struct slice rest = buffer_slice(&records); draft_diff_next(&rest, &found);) {
+    for (struct slice rest = buffer_slice(&records); git_raw_diff_next(&rest, &found);) {
         if (json_object_set_new_nocheck(peoples, found.path, json_from_bytes(found.summary)) != 0) {
             return fail_memory(error);
         }
@@ -66,7 +66,7 @@ static enum status unstage_peoples(const struct draft_sides *sides, const char *
     }
     buffer_reset(&records);
     TRY(list_staged(sides, &sides->view, head, &records, error));
-    for (struct slice rest = buffer_slice(&records); draft_diff_next(&rest, &found);) {
+    for (struct slice rest = buffer_slice(&records); git_raw_diff_next(&rest, &found);) {
         if (slice_equal(json_get_slice(peoples, found.path), found.summary)) {
             TRY(add_edit(edits, &found, OLD_END, error));
         }
@@ -80,7 +80,7 @@ static enum status add_difference(const struct draft_sides *sides, struct index_
     AUTO_BUFFER struct buffer records = buffer_make(GIT_LISTING_LIMIT);
     TRY(draft_diff_commits(sides, move.from, move.to, &records, error));
     struct diff_record found;
-    for (struct slice rest = buffer_slice(&records); draft_diff_next(&rest, &found);) {
+    for (struct slice rest = buffer_slice(&records); git_raw_diff_next(&rest, &found);) {
         TRY(add_edit(edits, &found, NEW_END, error));
     }
     return STATUS_OK;

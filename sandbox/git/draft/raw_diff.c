@@ -1,7 +1,5 @@
 #include "sandbox/git/draft/raw_diff.h"
 
-#define RAW "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"
-
 static const char *const EMPTY_TREES[] = {
     "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
     "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
@@ -15,10 +13,10 @@ static const char *tree_name(const struct draft_sides *sides, const char *commit
 enum status draft_diff_commits(const struct draft_sides *sides, const char *from, const char *to,
                                struct buffer *records, struct error *error)
 {
-    const struct git_call call = {
-        .words = GIT_WORDS("diff-tree", "-r", RAW, tree_name(sides, from), tree_name(sides, to)),
-        .index = "/tmp/no-index", /* it would fail on a damaged one */
-        .output = records};
+    const struct git_call call = {.words = GIT_WORDS("diff-tree", "-r", GIT_RAW_DIFF_WORDS,
+                                                     tree_name(sides, from), tree_name(sides, to)),
+                                  .index = "/tmp/no-index", /* it would fail on a damaged one */
+                                  .output = records};
     return git_run(&sides->git, &call, error);
 }
 
@@ -26,21 +24,7 @@ enum status draft_diff_index(const struct draft_sides *sides, const char *commit
                              struct buffer *records, struct error *error)
 {
     const struct git_call call = {
-        .words = GIT_WORDS("diff-index", "--cached", RAW, tree_name(sides, commit)),
+        .words = GIT_WORDS("diff-index", "--cached", GIT_RAW_DIFF_WORDS, tree_name(sides, commit)),
         .output = records};
     return git_run(&sides->git, &call, error);
-}
-
-bool draft_diff_next(struct slice *records, struct diff_record *record)
-{
-    struct slice path;
-    if (!slice_cut(records, '\0', &record->summary) || !slice_cut(records, '\0', &path)) {
-        return false;
-    }
-    record->path = path.data;
-    struct slice rest = slice_from(record->summary, strlen(":"));
-    return slice_cut(&rest, ' ', &record->modes[OLD_END]) &&
-           slice_cut(&rest, ' ', &record->modes[NEW_END]) &&
-           slice_cut(&rest, ' ', &record->ids[OLD_END]) &&
-           slice_cut(&rest, ' ', &record->ids[NEW_END]);
 }

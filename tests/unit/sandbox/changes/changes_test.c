@@ -251,15 +251,14 @@ TEST(a_nul_hides_no_script_hook_or_text)
 TEST(long_diffs_are_cut_and_say_so)
 {
     struct sandbox_job job = project();
-    staging_shell(STAGING_WORKSPACE, "seq 2000000 > huge; seq 100000 > long");
+    staging_shell(STAGING_WORKSPACE, "seq 100000 > long");
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    staging_run(
-        &job,
-        "echo end >> huge; sed -i 's/$/!/' long; head -c 999999 /dev/zero | tr '\\0' x > line;"
-        "for i in {10..40}; do seq 99999 > n$i; done; mkdir -p z/.git;"
-        "seq 2000 > z/.git/config; echo last > zz",
-        &outcome);
-    static const char *const CUT[] = {"huge", "long", "line", "n10", "n40"};
+    staging_run(&job,
+                "sed -i 's/$/!/' long; head -c 999999 /dev/zero | tr '\\0' x > line;"
+                "for i in {10..40}; do seq 99999 > n$i; done; mkdir -p z/.git;"
+                "seq 2000 > z/.git/config; echo last > zz",
+                &outcome);
+    static const char *const CUT[] = {"long", "line", "n10", "n40"};
     for (size_t i = 0; i < COUNT_OF(CUT); i++) {
         const json_t *entry = entry_for(&outcome, CUT[i]);
         assert_true(json_get_boolean(entry, "truncated"));

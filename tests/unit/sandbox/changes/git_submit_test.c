@@ -32,7 +32,8 @@ static enum status collect(const struct sandbox_job *job, enum git_purpose purpo
     AUTO_CLOSE int before_fd = open(BASE, O_PATH | O_CLOEXEC);
     AUTO_CLOSE int after_fd = open(DRAFT, O_PATH | O_CLOEXEC);
     const struct git_work work = {
-        purpose, job, staging_owner(), before_fd, after_fd, NULL, &(struct string_list){paths, 1}};
+        purpose, job, staging_owner(), before_fd, after_fd, NULL, &(struct string_list){paths, 1},
+        NULL};
     return git_collect(&work, landing, error);
 }
 

@@ -1,0 +1,38 @@
+/* The old or new content of an entry, as bytes in memory. */
+#pragma once
+
+#include "sandbox/changes/describe.h"
+
+struct content {
+    struct slice bytes; /* empty unless it `is_known` */
+    bool is_known;      /* there is a file or a link, and it may be shown */
+    bool is_binary;
+    struct review_stored stored;
+
+    struct buffer copy;
+    void *mapping;
+    size_t mapped_bytes;
+};
+
+void content_release(struct content *content);
+#define AUTO_CONTENT CLEANUP(content_release)
+
+static inline bool content_is_known(const struct describe_side *side)
+{
+    return change_has_content(&side->state) && side->place != DESCRIBE_WITHHELD &&
+           side->place != DESCRIBE_UNREAD;
+}
+
+/* Keeps each content once in a review file. */
+struct content_store {
+    struct review_writer writer;
+    json_t *pieces; /* by hash */
+};
+
+/*
+ * Fills a zeroed content. With a `store` it is put there first, and read from that copy.
+ * STATUS_CONFLICT if a file in a folder no longer has the side's hash.
+ */
+MUST_CHECK enum status content_load(const char *path, const struct describe_side *side,
+                                    struct content_store *store, struct content *content,
+                                    struct error *error);

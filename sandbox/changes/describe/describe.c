@@ -1,0 +1,114 @@
+#include "sandbox/changes/describe.h"
+
+#include "sandbox/changes/conflicts.h"
+#include "sandbox/changes/contents.h"
+#include "sandbox/changes/describe/entry.h"
+#include "sandbox/changes/describe/excerpt.h"
+#include "sandbox/changes/describe/renames.h"
+#include "sandbox/git/ignore.h"
+#include "sandbox/review/reader.h"
+
+/* Kept back for each entry still to come, so that early ones cannot crowd it out altogether. */
+#define RESERVED_BYTES 200
+
+/* A set about which nobody is asked gets this share of the steps. */
+#define UNATTENDED_DIVISOR 20
+
+struct describer describer_make(struct review_file review, size_t entry_count, size_t bytes)
+{
+    const size_t share = bytes / 2 / (entry_count + 1);
+    const int64_t divisor = review.fd >= 0 && review.is_optional ? UNATTENDED_DIVISOR : 1;
+    return (struct describer){.review = review,
+                              .bytes_left = bytes,
+                              .entries_left = entry_count,
+                              .reserved_bytes = share < RESERVED_BYTES ? share : RESERVED_BYTES,
+                              .comparing_steps = DIFF_STEPS / divisor,
+                              .pairing_steps = RENAMES_STEPS / divisor};
+}
+
+struct turn {
+    int64_t rank;
+    const struct describe_item *item;
+};
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct turn *first = left;
+    const struct turn *second = right;
+    if (first->rank != second->rank) {
+        return first->rank < second->rank ? -1 : 1;
+    }
+    return (first->item > second->item) - (first->item < second->item);
+}
+
+static void content_store_release(struct content_store *store)
+{
+    review_writer_release(&store->writer);
+    json_decref(store->pieces);
+}
+
+enum status describe_items(struct describer *describer, struct describe_item *items, size_t count,
+                           struct error *error)
+{
+    for (size_t first = 0, end = 1; end <= count; end++) {
+        if (end == count || items[end].list != items[first].list) {
+            TRY(renames_find(items + first, end - first, &describer->pairing_steps, error));
+            first = end;
+        }
+    }
+    CLEANUP(content_store_release) struct content_store store = {.pieces = json_object()};
+    AUTO_FREE struct turn *turns = calloc(count + 1, sizeof *turns);
+    if (turns == NULL) {
+        return fail_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        turns[i] = (struct turn){excerpt_rank(&items[i]), &items[i]};
+    }
+    qsort(turns, count, sizeof *turns, by_rank);
+    TRY(review_writer_open(describer->review, &store.writer, error));
+    for (size_t i = 0; i < count; i++) {
+        const enum status status = describe_entry(describer, &store, turns[i].item, error);
+        if (status != STATUS_OK) {
+            return status == STATUS_CONFLICT
+                       ? conflicts_report(turns[i].item->path, error)
+                       : fail_within(error, status, "%s", turns[i].item->path);
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Rules that cannot be read ignore nothing, and so put nothing out of sight. */
+static bool is_ignored(struct git_ignore *rules, const struct change *change)
+{
+    const mode_t mode = change->new.mode != 0 ? change->new.mode : change->old.mode;
+    struct error unread;
+    bool is = false;
+    return review_patch_can_carry(change->path) &&
+           git_ignore_test(rules, change->path, S_ISDIR(mode), &is, &unread) == STATUS_OK && is;
+}
+
+enum status describe_set(const struct change_set *set, int workspace_fd, int contents_fd,
+                         struct review_file review, json_t **entries, struct error *error)
+{
+    AUTO_GIT_IGNORE struct git_ignore *rules = NULL;
+    TRY(git_ignore_open(workspace_fd, &rules, error));
+    TRY(json_yield(entries, json_array(), error));
+    AUTO_FREE struct describe_item *items = calloc(set->count + 1, sizeof *items);
+    if (items == NULL) {
+        return fail_memory(error);
+    }
+    for (size_t i = 0; i < set->count; i++) {
+        const struct change *change = &set->items[i];
+        items[i] = (struct describe_item){
+            .entry = change_to_json(change),
+            .path = change->path,
+            .old = {change->old, DESCRIBE_IN_FOLDER, .extent.fd = workspace_fd},
+            .new = {change->new, DESCRIBE_IN_FILE, .extent = contents_of(contents_fd, change)},
+        };
+        TRY(json_push(*entries, items[i].entry, error));
+        TRY(is_ignored(rules, change) ? json_put(items[i].entry, "ignored", json_true(), error)
+                                      : STATUS_OK);
+    }
+    struct describer describer = describer_make(review, set->count, CHANGES_ALL_DIFFS_LIMIT);
+    return describe_items(&describer, items, set->count, error);
+}

@@ -1,0 +1,196 @@
+#define OPENSSL_SUPPRESS_DEPRECATED /* the newer calls load a provider, in each process */
+
+#include "sandbox/review/patch.h"
+
+#include <endian.h>
+#include <openssl/sha.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define HEADING_LIMIT (64 * KIB)
+#define LINE_BYTES 52
+
+static unsigned git_mode_of(mode_t mode)
+{
+    if (!S_ISREG(mode)) {
+        return mode & S_IFMT;
+    }
+    return (mode & S_IXUSR) != 0 ? 0100755 : 0100644;
+}
+
+static bool needs_escape(unsigned char byte)
+{
+    return byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
+}
+
+/* In C's quotes, if it has anything but plain ASCII. */
+static void append_name(struct buffer *out, const char *prefix, const char *path)
+{
+    bool is_quoted = false;
+    for (const char *at = path; *at != '\0'; at++) {
+        is_quoted |= needs_escape((unsigned char)*at);
+    }
+    buffer_printf(out, "%s%s", is_quoted ? "\"" : "", prefix);
+    for (const char *at = path; *at != '\0'; at++) {
+        if (*at == '"' || *at == '\\') {
+            buffer_printf(out, "\\%c", *at);
+        } else if (needs_escape((unsigned char)*at)) {
+            buffer_printf(out, "\\%03o", (unsigned char)*at);
+        } else {
+            buffer_append_byte(out, *at);
+        }
+    }
+    buffer_append_text(out, is_quoted ? "\"" : "");
+}
+
+/* A tab ends a name that has spaces. */
+static void append_label(struct buffer *out, const char *sign, const char *prefix,
+                         const struct patch_side *side)
+{
+    buffer_append_text(out, sign);
+    if (side->mode == 0) {
+        buffer_append_text(out, "/dev/null\n");
+        return;
+    }
+    append_name(out, prefix, side->path);
+    buffer_append_text(out, strchr(side->path, ' ') == NULL ? "\n" : "\t\n");
+}
+
+static void append_id(struct buffer *out, const struct patch_side *side,
+                      const struct patch_side *other)
+{
+    if (side->mode == 0) {
+        buffer_printf(out, "%0*d",
+                      other->id == NULL ? 2 * SHA_DIGEST_LENGTH : (int)strlen(other->id), 0);
+        return;
+    }
+    if (side->id != NULL) {
+        buffer_append_text(out, side->id);
+        return;
+    }
+    char head[32];
+    unsigned char id[SHA_DIGEST_LENGTH];
+    const int length = snprintf(head, sizeof head, "blob %zu", side->content.length);
+    SHA_CTX state;
+    SHA1_Init(&state);
+    SHA1_Update(&state, head, (size_t)length + 1);
+    SHA1_Update(&state, side->content.data, side->content.length);
+    SHA1_Final(id, &state);
+    for (size_t i = 0; i < sizeof id; i++) {
+        buffer_printf(out, "%02x", id[i]);
+    }
+}
+
+/* The lines that tell of anything but content. */
+static void append_modes_and_names(struct buffer *out, const struct patch *patch)
+{
+    const unsigned old = git_mode_of(patch->old.mode);
+    const unsigned new = git_mode_of(patch->new.mode);
+    if (old == 0 || new == 0) {
+        buffer_printf(out, "%s file mode %06o\n", old == 0 ? "new" : "deleted", old | new);
+    } else if (old != new) {
+        buffer_printf(out, "old mode %06o\nnew mode %06o\n", old, new);
+    }
+    if (strcmp(patch->old.path, patch->new.path) != 0) {
+        buffer_printf(out, "similarity index %d%%\nrename from ", patch->similarity);
+        append_name(out, "", patch->old.path);
+        buffer_append_text(out, "\nrename to ");
+        append_name(out, "", patch->new.path);
+        buffer_append_byte(out, '\n');
+    }
+}
+
+static void append_index(struct buffer *out, const struct patch *patch)
+{
+    buffer_append_text(out, "index ");
+    append_id(out, &patch->old, &patch->new);
+    buffer_append_text(out, "..");
+    append_id(out, &patch->new, &patch->old);
+    if (git_mode_of(patch->old.mode) == git_mode_of(patch->new.mode)) {
+        buffer_printf(out, " %06o", git_mode_of(patch->new.mode));
+    }
+    buffer_append_byte(out, '\n');
+}
+
+/* A letter for the number of bytes, and five digits of base 85 for each four of them. */
+static bool write_binary_line(const unsigned char *bytes, size_t count, struct text_sink sink)
+{
+    static const char DIGITS[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+                                 "!#$%&()*+-;<=>?@^_`{|}~";
+    char line[2 + LINE_BYTES / 4 * 5] = {DIGITS[9 + count]};
+    size_t length = 1;
+    for (size_t at = 0; at < count; at += 4, length += 5) {
+        uint32_t group = 0;
+        for (size_t i = at; i < at + 4; i++) {
+            group = group << 8 | (i < count ? bytes[i] : 0);
+        }
+        for (size_t i = 5; i-- > 0; group /= 85) {
+            line[length + i] = DIGITS[group % 85];
+        }
+    }
+    line[length] = '\n';
+    return sink.write(sink.context, slice_make(line, length + 1));
+}
+
+/* A zlib stream of stored blocks. */
+static enum status write_binary(struct slice content, struct text_sink sink, struct error *error)
+{
+    AUTO_BUFFER struct buffer stream = buffer_make(MIB);
+    buffer_append_text(&stream, "\x78\x01");
+    uint32_t low = 1;
+    uint32_t high = 0;
+    for (bool is_last = false, is_wanted = true; !is_last && is_wanted; buffer_reset(&stream)) {
+        const struct slice block = slice_upto(content, UINT16_MAX);
+        const uint16_t sizes[] = {htole16((uint16_t)block.length),
+                                  htole16((uint16_t)~block.length)};
+        content = slice_from(content, block.length);
+        is_last = content.length == 0;
+        for (size_t at = 0; at < block.length; at++) {
+            low = (low + (unsigned char)block.data[at]) % 65521;
+            high = (high + low) % 65521;
+        }
+        const uint32_t sum = htobe32(high << 16 | low);
+        buffer_append_byte(&stream, is_last);
+        buffer_append(&stream, slice_make(sizes, sizeof sizes));
+        buffer_append(&stream, block);
+        buffer_append(&stream, slice_make(&sum, is_last ? sizeof sum : 0));
+        TRY(buffer_check(&stream, error));
+        for (size_t at = 0; at < stream.length && is_wanted; at += LINE_BYTES) {
+            const struct slice line = slice_upto(slice_from(buffer_slice(&stream), at), LINE_BYTES);
+            is_wanted = write_binary_line((const unsigned char *)line.data, line.length, sink);
+        }
+    }
+    sink.write(sink.context, slice_of("\n"));
+    return STATUS_OK;
+}
+
+enum status patch_write(const struct patch *patch, struct text_sink sink, struct error *error)
+{
+    AUTO_BUFFER struct buffer heading = buffer_make(HEADING_LIMIT);
+    buffer_append_text(&heading, "diff --git ");
+    append_name(&heading, "a/", patch->old.path);
+    buffer_append_byte(&heading, ' ');
+    append_name(&heading, "b/", patch->new.path);
+    buffer_append_byte(&heading, '\n');
+    const size_t bare_length = heading.length;
+    append_modes_and_names(&heading, patch);
+    if (patch->diff == NULL) {
+        append_index(&heading, patch);
+        buffer_printf(&heading, "GIT binary patch\nliteral %zu\n", patch->new.content.length);
+    } else if (patch->diff->count > 0) {
+        if (!S_ISREG(patch->old.mode) && !S_ISREG(patch->new.mode)) {
+            append_index(&heading, patch);
+        }
+        append_label(&heading, "--- ", "a/", &patch->old);
+        append_label(&heading, "+++ ", "b/", &patch->new);
+    }
+    TRY(buffer_check(&heading, error));
+    if (heading.length == bare_length || !sink.write(sink.context, buffer_slice(&heading))) {
+        return STATUS_OK;
+    }
+    if (patch->diff == NULL) {
+        return write_binary(patch->new.content, sink, error);
+    }
+    hunks_write(patch->diff, sink);
+    return STATUS_OK;
+}
