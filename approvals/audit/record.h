@@ -36,6 +36,7 @@
 #define RECORD_TOOL_DEFINED "tool.defined"
 #define RECORD_TOOL_REMOVED "tool.removed"
 #define RECORD_DRAFT_OPENED "draft.opened"
+#define RECORD_DRAFT_STOPPED "draft.stopped"
 #define RECORD_DRAFT_ENDED "draft.ended"
 #define RECORD_DRAFT_HOSTS "draft.hosts"
 #define RECORD_INTERPRETER_ENDED "interpreter.ended"

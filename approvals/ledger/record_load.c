@@ -41,6 +41,14 @@ enum status record_load(struct store *store, int64_t index, struct audit_entry *
                              error);
 }
 
+enum status record_load_only(struct store *store, int64_t index, const char *name,
+                             struct audit_entry *entry, struct error *error)
+{
+    TRY(record_load_bare(store, index, entry, error));
+    return record_load_blame(store_payload_read(store, index, name, read_payload, entry, error),
+                             index, error);
+}
+
 static enum status load_outlined(struct store *store, int64_t index, struct audit_entry *entry,
                                  struct error *error)
 {

@@ -10,6 +10,10 @@ MUST_CHECK enum status record_load_bare(struct store *store, int64_t index,
 MUST_CHECK enum status record_load(struct store *store, int64_t index, struct audit_entry *entry,
                                    struct error *error);
 
+/* The same with one payload alone. */
+MUST_CHECK enum status record_load_only(struct store *store, int64_t index, const char *name,
+                                        struct audit_entry *entry, struct error *error);
+
 /* The record at `newest` and all that its `previous` fields lead to, oldest first. */
 MUST_CHECK enum status record_load_chain(struct store *store, int64_t newest,
                                          struct entries *entries, struct error *error);

@@ -23,6 +23,13 @@ enum status draft_leases_start_call(struct transaction *transaction, const char 
         drafts_tell_out_of_reach(&draft, &cause);
         return transition_end(transaction, action, ACTION_STALE, cause.message, error);
     }
+    if (draft.untold_stop != 0) {
+        TRY(json_put(record, "after_stop", json_integer(draft.untold_stop), error));
+        draft.untold_stop = 0;
+        TRY(store_draft_set_stop(transaction->store, &draft, error));
+        /* The processes from before the Stop must end before this call begins, and not under it. */
+        transaction->drafts_changed |= draft.is_stopping;
+    }
     if (draft.is_started) {
         return STATUS_OK;
     }
@@ -73,9 +80,12 @@ static enum status note_held(const struct transaction *transaction, struct draft
     bool has_changed = strcmp(settings.text, draft->settings.text) != 0;
     draft->settings = settings;
     TRY(has_changed ? store_draft_place(transaction->store, draft, error) : STATUS_OK);
+    bool was_stopped = draft->is_stopping;
+    draft->is_stopping = false;
+    TRY(was_stopped ? store_draft_set_stop(transaction->store, draft, error) : STATUS_OK);
     bool is_halted = snapshot_is_frozen(snapshot, draft->agent.text) ||
                      !principal_has_role(snapshot_find(snapshot, draft->agent.text), ROLE_AGENT);
-    return has_changed || is_halted
+    return has_changed || was_stopped || is_halted
                ? string_list_add(&sweep->stopped, slice_of(draft->id.text), error)
                : STATUS_OK;
 }

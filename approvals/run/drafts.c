@@ -6,6 +6,7 @@
 #include "approvals/model/person_names.h"
 #include "approvals/queue/limits.h"
 #include "approvals/queue/transition.h"
+#include "approvals/run/draft_calls.h"
 #include "approvals/run/interpreters.h"
 
 #define LOST                                                                                       \
@@ -35,6 +36,15 @@ const char *drafts_notice_of(const struct action *action)
     }
     return strcmp(why, DRAFT_DISCARDED) == 0 ? "A person discarded " LOST
                                              : "Retention or an erasure removed " LOST;
+}
+
+int64_t drafts_stop_told_by(const struct action *action)
+{
+    int64_t record = 0;
+    for (size_t at = 0; at < action->entries.count && record == 0; at++) {
+        record = json_get_integer(action->entries.items[at].record, "after_stop");
+    }
+    return record;
 }
 
 /* A plan only orders its steps, and a draft whose files are lost can still be discarded. */
@@ -147,6 +157,7 @@ enum status drafts_put_barred(const struct transaction *transaction, const struc
 static enum status follow(struct transaction *transaction, const struct action *action,
                           struct error *error)
 {
+    TRY(draft_calls_follow(transaction, action, error));
     if (action->draft == NULL) {
         return STATUS_OK;
     }
@@ -182,29 +193,39 @@ const struct queue_observer DRAFTS_OBSERVER = {
     .follow = follow,
 };
 
-/* `spared` is the plan whose own step discards the draft, or NULL. */
+struct stopping {
+    const char *actor;
+    const char *cause;
+    const char *comment;     /* or NULL */
+    const char *spared;      /* the plan whose own step discards the draft, or NULL */
+    bool spares_submissions; /* those that have their changes */
+};
+
 static enum status stop_actions(struct transaction *transaction, const struct store_draft *draft,
-                                const char *actor, const char *spared, struct error *error)
+                                const struct stopping *stopping, struct error *error)
 {
     AUTO_STRINGS struct string_list ids = {0};
     TRY(store_draft_actions_open(transaction->store, draft->id.text, &ids, error));
     for (size_t at = 0; at < ids.count; at++) {
         AUTO_ACTION struct action action = {0};
         TRY(queue_load(transaction, ids.items[at], &action, error));
-        if (action_status_is_final(action.status) || id_is(&action.id, spared)) {
+        if (action_status_is_final(action.status) || id_is(&action.id, stopping->spared) ||
+            (stopping->spares_submissions && action.gate == GATE_CHANGES)) {
             continue;
         }
-        TRY(transition_stop(transaction, &action, actor, "Its draft was discarded.", NULL, error));
-        TRY_OBSERVERS(cancel, transaction, &action, actor, error);
+        TRY(transition_stop(transaction, &action, stopping->actor, stopping->cause,
+                            stopping->comment, error));
+        TRY_OBSERVERS(cancel, transaction, &action, stopping->actor, error);
     }
-    return STATUS_OK;
+    return interpreters_end_in_draft(transaction, draft->agent.text, draft->id.text,
+                                     stopping->actor, error);
 }
 
 static enum status end(struct transaction *transaction, const struct store_draft *draft,
                        const char *actor, const char *why, const char *spared, struct error *error)
 {
-    TRY(stop_actions(transaction, draft, actor, spared, error));
-    TRY(interpreters_end_in_draft(transaction, draft->agent.text, draft->id.text, actor, error));
+    const struct stopping stopping = {actor, "Its draft was discarded.", .spared = spared};
+    TRY(stop_actions(transaction, draft, &stopping, error));
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{ss ss ss ss}", "draft", draft->id.text, "agent", draft->agent.text, "name",
                   draft->name, "why", why),
@@ -247,6 +268,29 @@ enum status drafts_discard_by_request(struct transaction *transaction, const cha
     return found.id.text[0] == '\0'
                ? fail(error, STATUS_NOT_FOUND, "there is no draft \"%s\"", name)
                : drafts_end(transaction, &found, actor, DRAFT_DISCARDED, error);
+}
+
+enum status drafts_stop(struct transaction *transaction, const char *id, const char *actor,
+                        const char *comment, struct error *error)
+{
+    struct store_draft draft;
+    TRY(store_draft_read(transaction->store, id, &draft, error));
+    if (!person_answers_for(transaction->snapshot, actor, draft.agent.text)) {
+        return fail(error, STATUS_FORBIDDEN, "only its agent's owner or an admin stops a draft");
+    }
+    const struct stopping stopping = {actor, "A person stopped its draft.", comment,
+                                      .spares_submissions = true};
+    TRY(stop_actions(transaction, &draft, &stopping, error));
+    draft.untold_stop = transaction->head.size;
+    draft.is_stopping = draft.is_started;
+    AUTO_ENTRY struct audit_entry entry = {
+        json_pack("{ss ss ss}", "draft", id, "agent", draft.agent.text, "name", draft.name),
+        json_pack("{ss*}", "comment", comment),
+    };
+    TRY(transaction_append(transaction, RECORD_DRAFT_STOPPED, actor, &entry, error));
+    transaction->drafts_changed = true;
+    transaction->schedule_changed = true;
+    return store_draft_set_stop(transaction->store, &draft, error);
 }
 
 static enum status cancel_older_submissions(struct transaction *transaction,

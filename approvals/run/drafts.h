@@ -24,6 +24,9 @@ void drafts_tell_out_of_reach(const struct store_draft *draft, struct error *cau
 /* For a call that has just started: what it must tell of an earlier draft's end; or NULL. */
 const char *drafts_notice_of(const struct action *action);
 
+/* The record of the Stop that this call is the first to follow; or 0. */
+int64_t drafts_stop_told_by(const struct action *action);
+
 /* Adds to the record that brings a submission to its gate. See model/draft_barred.h. */
 MUST_CHECK enum status drafts_put_barred(const struct transaction *transaction,
                                          const struct action *action, json_t *record,
@@ -51,3 +54,10 @@ MUST_CHECK enum status drafts_record_last_hosts(struct transaction *transaction,
 MUST_CHECK enum status drafts_discard_by_request(struct transaction *transaction, const char *agent,
                                                  const char *name, const char *actor,
                                                  struct error *error);
+
+/*
+ * By its agent's owner or an admin. Ends the calls, plans and interpreters of an open draft, and
+ * has its node end its processes. Its files stay, and so do submissions that have their changes.
+ */
+MUST_CHECK enum status drafts_stop(struct transaction *transaction, const char *id,
+                                   const char *actor, const char *comment, struct error *error);

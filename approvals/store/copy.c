@@ -14,8 +14,8 @@ static const struct table {
     {"deliveries", 13},  {"cards", 4},         {"channels", 3},      {"callbacks", 2},
     {"definitions", 3},  {"interpreters", 10}, {"calls", 5},         {"steps", 3},
     {"rotations", 1},    {"legal_holds", 3},   {"leftovers", 1},     {"marks", 2},
-    {"tool_spans", 3},   {"drafts", 10},       {"draft_actions", 5}, {"ended_drafts", 4},
-    {"draft_barred", 2}, {"approvers", 2},
+    {"tool_spans", 3},   {"drafts", 12},       {"draft_actions", 5}, {"ended_drafts", 4},
+    {"draft_barred", 2}, {"draft_calls", 8},   {"approvers", 2},
 };
 
 struct copying {

@@ -4,7 +4,8 @@
 
 #define SELECT_DRAFTS                                                                  \
     "SELECT id, agent, name, workspace, opened, used, written, settings, node, lease," \
-    " (SELECT COUNT(*) FROM draft_actions WHERE draft = drafts.id AND applied = 0) FROM drafts "
+    " (SELECT COUNT(*) FROM draft_actions WHERE draft = drafts.id AND applied = 0),"   \
+    " untold_stop, stopping FROM drafts "
 #define UNTOLD " WHERE agent = ?1 AND name = ?2 AND untold IS NOT NULL"
 
 void store_drafts_release(struct store_drafts *drafts)
@@ -26,6 +27,8 @@ static enum status read_one(void *context, const struct store_value *row, struct
         .node = id_from(row[8].bytes.data),
         .lease_ms = row[9].integer,
         .open_actions = row[10].integer,
+        .untold_stop = row[11].integer,
+        .is_stopping = row[12].integer != 0,
     };
     slice_copy_into(slice_of(row[2].bytes.data), found->name, sizeof found->name);
     slice_copy_into(slice_of(row[7].bytes.data), found->settings.text, sizeof found->settings.text);
@@ -72,7 +75,7 @@ enum status store_draft_add(struct store *store, const struct store_draft *draft
 {
     return store_change(
         store,
-        STATEMENT("INSERT INTO drafts VALUES (?1, ?2, ?3, ?4, ?5, ?5, 0, NULL, NULL, 0)",
+        STATEMENT("INSERT INTO drafts VALUES (?1, ?2, ?3, ?4, ?5, ?5, 0, NULL, NULL, 0, 0, 0)",
                   store_text(draft->id.text), store_text(draft->agent.text),
                   store_text(draft->name), store_text(draft->workspace.text),
                   store_integer(draft->opened_ms)),
@@ -100,6 +103,16 @@ enum status store_draft_use(struct store *store, const char *id, int64_t used_ms
                   " written = CASE WHEN written < ?3 THEN ?3 ELSE written END WHERE id = ?1",
                   store_text(id), store_integer(used_ms), store_integer(written_record)),
         error);
+}
+
+enum status store_draft_set_stop(struct store *store, const struct store_draft *draft,
+                                 struct error *error)
+{
+    return store_change(store,
+                        STATEMENT("UPDATE drafts SET untold_stop = ?2, stopping = ?3 WHERE id = ?1",
+                                  store_text(draft->id.text), store_integer(draft->untold_stop),
+                                  store_integer(draft->is_stopping)),
+                        error);
 }
 
 enum status store_drafts_release_node(struct store *store, const char *node, struct error *error)
@@ -155,6 +168,12 @@ enum status store_draft_end(struct store *store, const struct store_draft *draft
                      error));
     TRY(store_change(store, STATEMENT("DELETE FROM draft_actions WHERE draft = ?1", store_text(id)),
                      error));
+    /* A node that died while it asked may have left a piece of the draft in an answer. */
+    TRY(store_is_shared(store)
+            ? store_change(store,
+                           STATEMENT("DELETE FROM pin_requests WHERE draft = ?1", store_text(id)),
+                           error)
+            : STATUS_OK);
     return store_change(store, STATEMENT("DELETE FROM drafts WHERE id = ?1", store_text(id)),
                         error);
 }

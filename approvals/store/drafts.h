@@ -17,6 +17,8 @@ struct store_draft {
     int64_t used_ms;
     int64_t written_record; /* the newest that submitted or ended a call that may write to it */
     int64_t open_actions;
+    int64_t untold_stop; /* the record of a person's Stop, until a call has told of it; or 0 */
+    bool is_stopping;    /* its node has yet to end its processes */
 
     bool is_started;           /* a call has, so it has files */
     struct hash_text settings; /* the hash of those that its sandbox is built from */
@@ -51,6 +53,10 @@ MUST_CHECK enum status store_draft_place(struct store *store, const struct store
 /* A `written_record` of 0 leaves that as it is. */
 MUST_CHECK enum status store_draft_use(struct store *store, const char *id, int64_t used_ms,
                                        int64_t written_record, struct error *error);
+
+/* Stores its `untold_stop` and `is_stopping`. */
+MUST_CHECK enum status store_draft_set_stop(struct store *store, const struct store_draft *draft,
+                                            struct error *error);
 
 /* These two are for all that the node holds. */
 MUST_CHECK enum status store_drafts_release_node(struct store *store, const char *node,

@@ -8,8 +8,9 @@
 /* submit.c */
 request_step api_submit, api_submit_plan, api_edit, api_explain;
 
-/* drafts.c */
-request_step api_list_drafts, api_discard_draft;
+/* drafts.c, draft_calls.c */
+request_step api_list_drafts, api_show_draft, api_stop_draft, api_discard_draft;
+request_step api_draft_calls, api_draft_hosts;
 
 /* interpreters.c, upload.c */
 request_step api_list_interpreters, api_end_interpreter, api_upload;

@@ -1,8 +1,13 @@
-/* Listing drafts, and discarding one as a person. An agent works on its own through its tools. */
-#include "approvals/run/drafts.h"
+/* Listing drafts; stopping or discarding one as a person. An agent uses its tools for its own. */
+#include "gateway/api/drafts.h"
 
+#include "approvals/model/person_names.h"
 #include "approvals/queue/admin.h"
+#include "approvals/run/drafts.h"
 #include "gateway/api/api.h"
+#include "gateway/api/common/action_view.h"
+#include "gateway/http/route.h"
+#include "gateway/render/draft_calls.h"
 
 static const char *state_of(const struct store_draft *draft, size_t open_submissions)
 {
@@ -15,26 +20,55 @@ static const char *state_of(const struct store_draft *draft, size_t open_submiss
     return open_submissions > 0 ? "submitted" : "idle";
 }
 
+static enum status put_for_person(const struct request *request,
+                                  const struct transaction *transaction,
+                                  const struct store_draft *draft, json_t *view,
+                                  struct error *error)
+{
+    struct viewer viewer = api_viewer(request);
+    viewer.snapshot = transaction->snapshot;
+    bool answers = person_answers_for(viewer.snapshot, request->caller_id.text, draft->agent.text);
+    TRY(json_put(view, "workspace", json_from_bytes(slice_of(draft->workspace.text)), error));
+    TRY(json_put(view, "you", json_pack("{sb sb}", "may_stop", answers, "may_discard", answers),
+                 error));
+    /* An owner without a role may stop a draft, but reads no actions. */
+    if ((principal_standing(request->caller)->roles & ROLES_OF_PEOPLE) == 0) {
+        return STATUS_OK;
+    }
+    json_t *part = NULL;
+    if (draft->untold_stop != 0) {
+        TRY(render_draft_stop(&viewer, transaction->store, draft->untold_stop, &part, error));
+        TRY(json_put(view, "stopped", TAKE(part), error));
+    }
+    AUTO_DRAFT_CALLS struct store_draft_calls current = {0};
+    TRY(store_draft_calls_current(transaction->store, draft->id.text, &current, error));
+    if (current.count == 0) {
+        return STATUS_OK;
+    }
+    size_t read_bytes = 0;
+    TRY(render_draft_call(&viewer, transaction->store, current.items, &part, &read_bytes, error));
+    return json_put(view, "call", part, error);
+}
+
 static enum status describe(const struct request *request, const struct transaction *transaction,
                             const struct store_draft *draft, json_t **view, struct error *error)
 {
     AUTO_STRINGS struct string_list applied = {0};
     AUTO_STRINGS struct string_list open = {0};
     TRY(store_draft_submissions(transaction->store, draft->id.text, &applied, &open, error));
+    AUTO_JSON json_t *built = json_pack(
+        "{ss ss ss ss ss ss so}", "id", draft->id.text, "name", draft->name, "agent",
+        snapshot_name_of(transaction->snapshot, draft->agent.text), "state",
+        state_of(draft, open.count), "opened_at", clock_format(draft->opened_ms).text, "used_at",
+        clock_format(draft->used_ms).text, "submissions", json_from_strings(&open));
     /* An agent is not told where things are on the host. */
-    bool is_agent = request->caller->kind == PRINCIPAL_AGENT;
-    return json_yield(
-        view,
-        json_pack("{ss ss ss so* ss ss ss so}", "id", draft->id.text, "name", draft->name, "agent",
-                  snapshot_name_of(transaction->snapshot, draft->agent.text), "workspace",
-                  is_agent ? NULL : json_from_bytes(slice_of(draft->workspace.text)), "state",
-                  state_of(draft, open.count), "opened_at", clock_format(draft->opened_ms).text,
-                  "used_at", clock_format(draft->used_ms).text, "submissions",
-                  json_from_strings(&open)),
-        error);
+    TRY(request->caller->kind == PRINCIPAL_AGENT
+            ? STATUS_OK
+            : put_for_person(request, transaction, draft, built, error));
+    return json_yield(view, TAKE(built), error);
 }
 
-enum status api_list_drafts(struct request *request, struct error *error)
+static enum status list(struct request *request, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
@@ -50,8 +84,13 @@ enum status api_list_drafts(struct request *request, struct error *error)
     return request_reply_json(request, MHD_HTTP_OK, reply, error);
 }
 
-static enum status find(const struct request *request, const struct transaction *transaction,
-                        struct store_draft *draft, struct error *error)
+enum status api_list_drafts(struct request *request, struct error *error)
+{
+    return request_work(request, list, NULL, error);
+}
+
+enum status api_find_draft(const struct request *request, const struct transaction *transaction,
+                           struct store_draft *draft, struct error *error)
 {
     const char *named = request->parameters[0];
     const char *agent_name = request_query(request, "agent");
@@ -70,11 +109,46 @@ static enum status find(const struct request *request, const struct transaction 
                : fail(error, STATUS_NOT_FOUND, "there is no open draft \"%s\"", named);
 }
 
+static enum status show(struct request *request, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    struct store_draft draft;
+    TRY(api_find_draft(request, &transaction, &draft, error));
+    AUTO_JSON json_t *view = NULL;
+    TRY(describe(request, &transaction, &draft, &view, error));
+    return request_reply_json(request, MHD_HTTP_OK, view, error);
+}
+
+enum status api_show_draft(struct request *request, struct error *error)
+{
+    return request_work(request, show, NULL, error);
+}
+
+static enum status stop(struct transaction *transaction, void *context, struct error *error)
+{
+    struct request *request = context;
+    struct store_draft draft;
+    TRY(api_find_draft(request, transaction, &draft, error));
+    return drafts_stop(transaction, draft.id.text, request->caller_id.text,
+                       json_get_text(request->json, "comment"), error);
+}
+
+enum status api_stop_draft(struct request *request, struct error *error)
+{
+    static const struct json_field fields[] = {{"comment", KIND_STRING, false, API_COMMENT_LIMIT}};
+    if (request->caller->kind == PRINCIPAL_AGENT) {
+        return fail(error, STATUS_FORBIDDEN, "only its agent's owner or an admin stops a draft");
+    }
+    TRY(request_parse(request, fields, COUNT_OF(fields), error));
+    return request_write(request, stop, api_show_draft, error);
+}
+
 static enum status discard(struct transaction *transaction, void *context, struct error *error)
 {
     struct request *request = context;
     struct store_draft draft;
-    TRY(find(request, transaction, &draft, error));
+    TRY(api_find_draft(request, transaction, &draft, error));
     json_decref(TAKE(request->json));
     TRY(describe(request, transaction, &draft, &request->json, error));
     TRY(json_put(request->json, "state", json_string("discarded"), error));

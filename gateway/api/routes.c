@@ -44,6 +44,14 @@ const struct route ROUTES[] = {
 
     {"GET", "/v1/drafts", READERS, api_list_drafts, NULL, NULL},
     {"DELETE", "/v1/drafts/{name}", ROUTE_ANY_TOKEN, api_discard_draft, "agent", NULL},
+    {"GET", "/v1/drafts/{name}", ROLES_OF_PEOPLE, api_show_draft, "agent", NULL},
+    {"POST", "/v1/drafts/{name}/stop", ROUTE_ANY_TOKEN, api_stop_draft, "agent", NULL},
+    {"GET", "/v1/drafts/{name}/calls", ROLES_OF_PEOPLE, api_draft_calls,
+     "agent kind failed limit cursor", NULL},
+    {"GET", "/v1/drafts/{name}/hosts", ROLES_OF_PEOPLE, api_draft_hosts, "agent", NULL},
+    {"GET", "/v1/actions/{id}/calls", ROLES_OF_PEOPLE, api_draft_calls, "kind failed limit cursor",
+     NULL},
+    {"GET", "/v1/actions/{id}/hosts", ROLES_OF_PEOPLE, api_draft_hosts, NULL, NULL},
 
     {"GET", "/v1/interpreters", READERS, api_list_interpreters, NULL, NULL},
     {"DELETE", "/v1/interpreters/{name}", ROUTE_ANY_TOKEN, api_end_interpreter, "agent draft",

@@ -2,10 +2,12 @@
 
 #include "approvals/ledger/action_header.h"
 #include "approvals/query/voters.h"
+#include "approvals/run/drafts.h"
 #include "approvals/run/plan_forecast.h"
 #include "approvals/run/plans.h"
 #include "approvals/store/actions.h"
 #include "approvals/store/interpreters.h"
+#include "gateway/render/draft_calls.h"
 #include "gateway/render/outcome.h"
 
 /* The last of them has its own earlier calls, so all can be reached. */
@@ -106,6 +108,7 @@ static enum status put_steps(const struct viewer *viewer, const struct transacti
         if (born.items[at].status != ACTION_NONE) {
             TRY(queue_load_at(transaction, born.items[at].record, &action, error));
             TRY(render_action(viewer, &action, &shown, error));
+            TRY(render_put_stop_notice(viewer, transaction->store, &action, shown, error));
             TRY(put_before_edit(viewer, transaction, &action, shown, error));
             TRY(put_original(viewer, transaction, &action, shown, error));
         }
@@ -166,7 +169,7 @@ enum status render_put_related(const struct viewer *viewer, struct ledger *ledge
     bool shows_calls = action->interpreter_id != 0 && is_for_person;
     bool shows_voters = (action->grant != NULL || action->is_covered) && is_for_person;
     if (!plan_is_tool(action->tool) && !is_waiting && !shows_calls && !shows_voters &&
-        action->supersedes == NULL) {
+        action->supersedes == NULL && drafts_stop_told_by(action) == 0) {
         return STATUS_OK;
     }
     AUTO_TRANSACTION struct transaction transaction = {0};
@@ -174,6 +177,7 @@ enum status render_put_related(const struct viewer *viewer, struct ledger *ledge
     if (plan_is_tool(action->tool)) {
         return put_steps(viewer, &transaction, action, view, error);
     }
+    TRY(render_put_stop_notice(viewer, transaction.store, action, view, error));
     TRY(put_before_edit(viewer, &transaction, action, view, error));
     TRY(put_original(viewer, &transaction, action, view, error));
     TRY(shows_voters ? put_approved_under(viewer, &transaction, action, view, error) : STATUS_OK);

@@ -104,6 +104,12 @@ static json_t *describe_grant(const struct snapshot *snapshot, const json_t *rec
     return json_pack("{sO*}", "grant", json_object_get(record, "grant"));
 }
 
+static json_t *describe_draft(const struct snapshot *snapshot, const json_t *record)
+{
+    return json_pack("{sO* ss}", "draft", json_object_get(record, "draft"), "agent",
+                     snapshot_name_of(snapshot, json_get_text(record, "agent")));
+}
+
 /* For people. A record of any other type makes no event. */
 static const struct {
     const char *type;
@@ -112,6 +118,7 @@ static const struct {
     {RECORD_POLICY_LOADED, describe_policy},    {RECORD_POLICY_REFUSED, describe_policy},
     {RECORD_AGENT_SET, describe_principal},     {RECORD_USER_SET, describe_principal},
     {RECORD_FREEZE_SET, describe_freeze},       {RECORD_GRANT_REVOKED, describe_grant},
+    {RECORD_DRAFT_STOPPED, describe_draft},     {RECORD_DRAFT_ENDED, describe_draft},
     {RECORD_POLICY_RECOVERED, describe_policy},
 };
 

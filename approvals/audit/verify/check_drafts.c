@@ -75,6 +75,21 @@ static bool may_discard(const struct snapshot *snapshot, const char *actor, cons
            person_answers_for(snapshot, actor, agent);
 }
 
+enum status replay_draft_stopped(const struct replay *replay, const struct audit_entry *entry,
+                                 struct error *error)
+{
+    const json_t *draft = open_draft(replay, json_get_text(entry->record, "draft"));
+    if (draft == NULL) {
+        return disagree(error, "it stops a draft that was not open");
+    }
+    const char *actor = json_get_slice(entry->record, "actor").data;
+    return may_discard(replay->snapshot, actor, json_get_text(draft, "agent"))
+               ? STATUS_OK
+               : disagree(error,
+                          "%.100s stopped a draft, and was not its agent's owner or an admin",
+                          actor);
+}
+
 enum status replay_draft_ended(struct replay *replay, const struct audit_entry *entry,
                                struct error *error)
 {

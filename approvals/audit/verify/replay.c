@@ -328,6 +328,9 @@ static enum status check_other_record(struct replay *replay, const struct audit_
     if (audit_entry_is(entry, RECORD_DRAFT_OPENED)) {
         return replay_draft_opened(replay, entry, error);
     }
+    if (audit_entry_is(entry, RECORD_DRAFT_STOPPED)) {
+        return replay_draft_stopped(replay, entry, error);
+    }
     if (audit_entry_is(entry, RECORD_DRAFT_ENDED)) {
         return replay_draft_ended(replay, entry, error);
     }

@@ -45,6 +45,8 @@ MUST_CHECK enum status replay_draft_opened(struct replay *replay, const struct a
                                            struct error *error);
 MUST_CHECK enum status replay_draft_hosts(const struct replay *replay,
                                           const struct audit_entry *entry, struct error *error);
+MUST_CHECK enum status replay_draft_stopped(const struct replay *replay,
+                                            const struct audit_entry *entry, struct error *error);
 MUST_CHECK enum status replay_draft_ended(struct replay *replay, const struct audit_entry *entry,
                                           struct error *error);
 

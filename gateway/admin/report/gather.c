@@ -227,6 +227,7 @@ static const struct notable {
     {RECORD_VERIFIER_OBJECTED, REPORT_EXCEPTIONS, "A verifier objected to a call", "agent", NULL},
     {RECORD_SESSION_REFUSED, REPORT_EXCEPTIONS, "A sign-in was refused", "subject", "cause"},
     {RECORD_FREEZE_SET, REPORT_EXCEPTIONS, "Set a freeze", "subject", "comment"},
+    {RECORD_DRAFT_STOPPED, REPORT_EXCEPTIONS, "Stopped an agent's draft", "agent", "comment"},
     {RECORD_DRAFT_ENDED, REPORT_EXCEPTIONS, "Discarded an agent's draft", "agent", NULL},
     {RECORD_LOG_RESTORED, REPORT_EXCEPTIONS, "Restored a backup", NULL, NULL},
     {RECORD_CLOCK_SET_BACK, REPORT_EXCEPTIONS, "The clock was set back from", "from", NULL},

@@ -16,7 +16,16 @@ paths:
                 properties:
                   drafts: {type: array, items: {$ref: "#/components/schemas/Draft"}}
   /v1/drafts/{name}:
-    parameters: [{$ref: "#/components/parameters/Name"}]
+    parameters: &name [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: getDraft
+      summary: One open draft, for people
+      tags: [Approving]
+      parameters: &agent [{$ref: "#/components/parameters/Agent"}]
+      responses: &draft
+        "200":
+          description: The draft.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Draft"}}}
     delete:
       operationId: discardDraft
       summary: Discard a draft, with all its work that has not been applied
@@ -29,6 +38,73 @@ paths:
         "200":
           description: It is discarded.
           content: {application/json: {schema: {$ref: "#/components/schemas/Draft"}}}
+  /v1/drafts/{name}/stop:
+    parameters: *name
+    post:
+      operationId: stopDraft
+      summary: End a draft's calls and background processes, and keep its files
+      description: For its agent's owner, and admins. The agent's next call says who did it, and why.
+      tags: [Approving]
+      parameters: *agent
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {comment: {$ref: "#/components/schemas/Comment"}}}
+      responses: *draft
+  /v1/drafts/{name}/calls:
+    parameters: *name
+    get:
+      operationId: listDraftCalls
+      summary: A draft's calls, since it opened or last landed whole
+      tags: [Approving]
+      parameters:
+        - {$ref: "#/components/parameters/Agent"}
+        - &kind {name: kind, in: query, schema: {type: string, enum: [command, file, submission], default: command}}
+        - &failed {name: failed, in: query, description: "1: only those that did not succeed.", schema: {type: integer}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses: &calls
+        "200":
+          description: Newest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DraftCalls"}}}
+  /v1/drafts/{name}/hosts:
+    parameters: *name
+    get:
+      operationId: listDraftHosts
+      summary: The hosts that those calls have recorded
+      tags: [Approving]
+      parameters: *agent
+      responses: &hosts
+        "200":
+          description: Those of background processes too.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [contacted, refused, incomplete]
+                properties:
+                  contacted: {type: array, items: {type: string}}
+                  refused: {type: array, items: {type: string}}
+                  incomplete: {type: boolean, description: "There were more, or some have been erased."}
+  /v1/actions/{id}/calls:
+    parameters: &id [{$ref: "#/components/parameters/Id"}]
+    get:
+      operationId: listSubmissionCalls
+      summary: The calls in its draft that led to a submission
+      tags: [Approving]
+      parameters:
+        - *kind
+        - *failed
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses: *calls
+  /v1/actions/{id}/hosts:
+    parameters: *id
+    get:
+      operationId: listSubmissionHosts
+      summary: The hosts that a submission's draft reached, or was refused
+      tags: [Approving]
+      responses: *hosts
 
 components:
   parameters:
@@ -59,6 +135,47 @@ components:
         opened_at: &time {$ref: "#/components/schemas/Time"}
         used_at: *time
         submissions: {type: array, items: {type: string}, description: The ids of those that are open.}
+        call: {$ref: "#/components/schemas/DraftCall", description: "For people. Its open command, or else its last."}
+        stopped:
+          type: object
+          description: For people. Its last Stop, until its agent's next call.
+          properties: {by: {type: string}, at: *time, comment: {type: string}}
+        you: {type: object, properties: {may_stop: {type: boolean}, may_discard: {type: boolean}}}
+
+    DraftCall:
+      type: object
+      required: [id, tool, status, at, summary, text, reason]
+      properties:
+        id: {type: string}
+        tool: {type: string}
+        status: {type: string}
+        at: *time
+        summary: {type: [string, "null"], description: One line that is safe to show. Null once erased.}
+        text: {type: [string, "null"], description: "The first 2 KB of its command, code or summary."}
+        reason: {type: [string, "null"]}
+        exit_code: {type: integer}
+        limit: {type: string, description: The one that it reached.}
+        gate: {$ref: "#/components/schemas/Gate"}
+        votes: {type: array, items: {type: object}, description: "Of a submission: `{user, verdict, gate, at}`."}
+
+    DraftCalls:
+      type: object
+      required: [calls, totals, since, next_cursor]
+      properties:
+        calls: {type: array, items: {$ref: "#/components/schemas/DraftCall"}}
+        totals:
+          type: object
+          properties:
+            commands: &count {type: integer}
+            failed_commands: *count
+            files: *count
+            failed_files: *count
+            submissions: *count
+        since:
+          type: object
+          description: When the draft was opened, or the submission that last landed all of it.
+          properties: {at: *time, submission: {type: string}}
+        next_cursor: {type: [string, "null"]}
 
     Ref:
       type: object

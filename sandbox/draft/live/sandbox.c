@@ -124,8 +124,8 @@ struct error draft_sandbox_explain_end(const struct draft_sandbox *draft)
         error_set(&why, "no call came for %s",
                   clock_format_span(draft->paths.job.limits.idle_ms).text);
     } else if (end == DRAFT_STOPPED) {
-        error_set(&why, "the gateway stopped them, as it does at a restart, a freeze or a change "
-                        "of the sandbox's settings");
+        error_set(&why, "the gateway stopped them, as it does at a person's Stop, a restart, a "
+                        "freeze or a change of the sandbox's settings");
     } else {
         error_set(&why, "its sandbox died");
     }

@@ -177,7 +177,13 @@ def work_in_a_draft(gateway, checker, ana):
     held = ana.fetch(coder.submit("submit_draft", {"summary": "Add a"}, draft="one"))
     assert held["left_out"]["count"] == 1
     draft, = ana.get("/v1/drafts").expect(200)["drafts"]
-    ana.request("DELETE", f"/v1/drafts/{draft['id']}").expect(200)
+    live = f"/v1/drafts/{draft['id']}"
+    for base in live, f"/v1/actions/{held['id']}":
+        assert ana.get(f"{base}/calls").expect(200)["calls"]
+        ana.get(f"{base}/hosts").expect(200)
+    ana.post(f"{live}/stop", {"comment": "Enough"}).expect(200)
+    ana.get(live).expect(200)
+    ana.request("DELETE", live).expect(200)
 
 
 def administer(ana):

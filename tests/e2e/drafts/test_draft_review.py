@@ -11,7 +11,9 @@ from mcp_wire import modern, text
 
 PROFILE = {"file_write": "draft", "approval_required": False, "hide": [".env"],
            "git": {"name": "Bot", "email": "bot@example.com"},
-           "rules": [{"effect": "ask", "tool": "read_file", "path": "pay.csv"}]}
+           "network": ["allowed.invalid"],
+           "rules": [{"effect": "ask", "tool": "read_file", "path": "pay.csv"},
+                     {"effect": "deny", "command": "sudo"}, {"effect": "ask", "command": "make"}]}
 POLICY = {"version": 1, "profiles": {"drafting": PROFILE},
           "agents": {"owned": {"profile": "drafting", "owner": "olga"}}}
 
@@ -29,6 +31,7 @@ def submit(bot, **fields):
     return action
 
 
+@pytest.mark.store
 def test_notes_are_checked_reach_the_agent_everywhere_and_can_be_erased(gateway):
     bot, nora = gateway.agent("noted", "drafting"), gateway.user("nora")
     (gateway.workspace("noted") / "gone").write_text("old\n")
@@ -91,3 +94,92 @@ def test_notes_are_checked_reach_the_agent_everywhere_and_can_be_erased(gateway)
     assert gateway.tables_holding("NOTED") and gateway.verify()
     gateway.command("audit", "erase", "--user", "nora")
     assert not gateway.tables_holding("NOTED") and "notes" not in bot.fetch(held)["votes"][0]
+
+
+def until(condition):
+    return f"until {condition}; do sleep 0.02; done"
+
+
+def ask_for(host):
+    """The proxy refuses it by its name, and connects to nothing."""
+    return ("python3 -c 'import urllib.request as r; "
+            f"r.urlopen(\"http://{host}/\")' 2>/dev/null")
+
+
+@pytest.mark.store
+def test_a_submission_has_the_calls_and_hosts_since_the_whole_draft_last_landed(gateway):
+    bot, bo = gateway.agent("runner", "drafting"), gateway.approver
+
+    def calls(base, query=""):
+        return bo.get(f"{base}/calls?{query}").expect(200)
+
+    def land(**args):
+        action = bot.submit("submit_draft", {"summary": "Work", **args})
+        bo.approve(action).expect(200)
+        assert bot.wait(action)["applied"]
+        return action
+
+    bot.shell(f"echo 1 > old; {ask_for('old.invalid')}")
+    landed = land()
+    bot.shell("echo 1 > a; exit 3", reason="Try it")
+    bot.shell("sudo true")
+    bot.submit("write_file", {"path": "b", "content": "2\n"})
+    part = land(paths=["b"])
+    background = f"({until('test -e go')}; {ask_for('later.invalid')}; touch /tmp/done) &"
+    bot.shell(background)
+    bot.submit("write_file", {"path": "go", "content": ""})
+    eventually(lambda: list(gateway.folder.glob("drafts/*/tmp/done")))
+    held = submit(bot)
+    bot.shell("echo afterwards")
+
+    base = f"/v1/actions/{held['id']}"
+    page = calls(base, "limit=2")
+    assert page["since"]["submission"] == landed["id"]
+    assert page["totals"] == {"commands": 3, "failed_commands": 2, "files": 2, "failed_files": 0,
+                              "submissions": 1}
+    rest = calls(base, f"cursor={page['next_cursor']}")
+    assert rest["next_cursor"] is None and rest["calls"][0]["reason"] == "Try it"
+    assert [(call["text"], call["status"], call.get("exit_code"))
+            for call in page["calls"] + rest["calls"]] == [
+        (background, "succeeded", 0), ("sudo true", "denied", None),
+        ("echo 1 > a; exit 3", "failed", 3)]
+    assert len(calls(base, "failed=1")["calls"]) == 2
+    assert [call["summary"] for call in calls(base, "kind=file")["calls"]] == ["go", "b"]
+    [earlier] = calls(base, "kind=submission")["calls"]
+    assert (earlier["id"], earlier["votes"][0]["user"]) == (part["id"], "bo")
+    hosts = bo.get(f"{base}/hosts").expect(200)
+    assert (hosts["refused"], hosts["incomplete"]) == (["later.invalid:80"], False)
+
+    live = f"/v1/drafts/{held['draft_id']}"
+    assert calls(live)["totals"]["commands"] == 4
+    assert bo.get(live).json["call"]["text"] == "echo afterwards"
+    assert bot.get(f"{base}/calls").status == 403 and bo.get(f"{base}/calls?kind=x").status == 422
+    assert bo.get(f"/v1/actions/{page['calls'][0]['id']}/calls").status == 404
+    bot.submit("discard_draft", {})
+    assert calls(base)["totals"]["commands"] == 3 and bo.get(f"{live}/calls").status == 404
+
+
+@pytest.mark.store
+def test_a_stop_ends_calls_and_processes_keeps_the_work_and_is_told_once(gateway):
+    bot, olga, bo = gateway.agent("owned"), gateway.user("olga"), gateway.approver
+    first = bot.shell("echo kept > a; sleep 1000 &")
+    live = f"/v1/drafts/{first['draft_id']}"
+    waiting, held = submit(bot), bot.shell("make")
+    running = bot.post("/v1/actions?wait=0", {"tool": "shell", "args": {"command": "sleep 999"}}).json
+    eventually(lambda: bo.get(live).json["call"]["status"] == "running")
+    assert not bo.get(live).json["you"]["may_stop"] and olga.get(live).json["you"]["may_stop"]
+    assert bo.post(f"{live}/stop").status == bot.post(f"{live}/stop").status == 403
+
+    stopped = olga.post("/v1/drafts/main/stop?agent=owned", {"comment": "WRONG repo"}).expect(200)
+    assert (stopped["stopped"]["by"], stopped["submissions"]) == ("olga", [waiting["id"]])
+    for ended in bot.wait(running), bot.fetch(held):
+        assert ended["status"] == "cancelled" and "stopped its draft" in ended["error"]
+    shown = bot.submit("show_draft", {})
+    assert shown["result"]["processes"] == [] and "+kept" in shown["result"]["changes"][0]["diff"]
+    assert "olga stopped this draft" in shown["result"]["notice"]
+    assert shown["result"]["notice"].endswith("They said: WRONG repo")
+    assert "notice" not in bot.shell("true")["result"] and "stopped" not in bo.get(live).json
+
+    bo.act("reject", waiting).expect(200)
+    gateway.command("audit", "erase", "--user", "olga")
+    assert not gateway.tables_holding("WRONG") and "olga" not in json.dumps(bot.fetch(shown))
