@@ -23,8 +23,7 @@ static bool needs_escape(unsigned char byte)
     return byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
 }
 
-/* In C's quotes, if it has anything but plain ASCII. */
-static void append_name(struct buffer *out, const char *prefix, const char *path)
+void patch_append_name(struct buffer *out, const char *prefix, const char *path)
 {
     bool is_quoted = false;
     for (const char *at = path; *at != '\0'; at++) {
@@ -52,7 +51,7 @@ static void append_label(struct buffer *out, const char *sign, const char *prefi
         buffer_append_text(out, "/dev/null\n");
         return;
     }
-    append_name(out, prefix, side->path);
+    patch_append_name(out, prefix, side->path);
     buffer_append_text(out, strchr(side->path, ' ') == NULL ? "\n" : "\t\n");
 }
 
@@ -81,9 +80,20 @@ static void append_id(struct buffer *out, const struct patch_side *side,
     }
 }
 
-/* The lines that tell of anything but content. */
-static void append_modes_and_names(struct buffer *out, const struct patch *patch)
+void patch_append_labels(struct buffer *out, const struct patch *patch)
 {
+    append_label(out, "--- ", "a/", &patch->old);
+    append_label(out, "+++ ", "b/", &patch->new);
+}
+
+bool patch_append_heading(struct buffer *out, const struct patch *patch)
+{
+    buffer_append_text(out, "diff --git ");
+    patch_append_name(out, "a/", patch->old.path);
+    buffer_append_byte(out, ' ');
+    patch_append_name(out, "b/", patch->new.path);
+    buffer_append_byte(out, '\n');
+    const size_t bare_length = out->length;
     const unsigned old = git_mode_of(patch->old.mode);
     const unsigned new = git_mode_of(patch->new.mode);
     if (old == 0 || new == 0) {
@@ -93,11 +103,12 @@ static void append_modes_and_names(struct buffer *out, const struct patch *patch
     }
     if (strcmp(patch->old.path, patch->new.path) != 0) {
         buffer_printf(out, "similarity index %d%%\nrename from ", patch->similarity);
-        append_name(out, "", patch->old.path);
+        patch_append_name(out, "", patch->old.path);
         buffer_append_text(out, "\nrename to ");
-        append_name(out, "", patch->new.path);
+        patch_append_name(out, "", patch->new.path);
         buffer_append_byte(out, '\n');
     }
+    return out->length > bare_length;
 }
 
 static void append_index(struct buffer *out, const struct patch *patch)
@@ -167,13 +178,9 @@ static enum status write_binary(struct slice content, struct text_sink sink, str
 enum status patch_write(const struct patch *patch, struct text_sink sink, struct error *error)
 {
     AUTO_BUFFER struct buffer heading = buffer_make(HEADING_LIMIT);
-    buffer_append_text(&heading, "diff --git ");
-    append_name(&heading, "a/", patch->old.path);
-    buffer_append_byte(&heading, ' ');
-    append_name(&heading, "b/", patch->new.path);
-    buffer_append_byte(&heading, '\n');
-    const size_t bare_length = heading.length;
-    append_modes_and_names(&heading, patch);
+    if (!patch_append_heading(&heading, patch) && patch->diff != NULL && patch->diff->count == 0) {
+        return buffer_check(&heading, error);
+    }
     if (patch->diff == NULL) {
         append_index(&heading, patch);
         buffer_printf(&heading, "GIT binary patch\nliteral %zu\n", patch->new.content.length);
@@ -181,11 +188,10 @@ enum status patch_write(const struct patch *patch, struct text_sink sink, struct
         if (!S_ISREG(patch->old.mode) && !S_ISREG(patch->new.mode)) {
             append_index(&heading, patch);
         }
-        append_label(&heading, "--- ", "a/", &patch->old);
-        append_label(&heading, "+++ ", "b/", &patch->new);
+        patch_append_labels(&heading, patch);
     }
     TRY(buffer_check(&heading, error));
-    if (heading.length == bare_length || !sink.write(sink.context, buffer_slice(&heading))) {
+    if (!sink.write(sink.context, buffer_slice(&heading))) {
         return STATUS_OK;
     }
     if (patch->diff == NULL) {

@@ -25,3 +25,12 @@ struct patch {
 /* Writes nothing if git would see no change. */
 MUST_CHECK enum status patch_write(const struct patch *patch, struct text_sink sink,
                                    struct error *error);
+
+/* The `diff --git` line, and those for modes and a rename. False if it needs none of the latter. */
+bool patch_append_heading(struct buffer *out, const struct patch *patch);
+
+/* The `---` and `+++` lines. */
+void patch_append_labels(struct buffer *out, const struct patch *patch);
+
+/* In C's quotes, if it has anything but plain ASCII. */
+void patch_append_name(struct buffer *out, const char *prefix, const char *path);
