@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -61,6 +62,33 @@ static enum status read_unless(const char *path, mode_t refused_bits, struct buf
 enum status file_read(const char *path, struct buffer *out, struct error *error)
 {
     return read_unless(path, 0, out, error);
+}
+
+enum status file_read_text(const char *path, struct buffer *out, struct error *error)
+{
+    AUTO_BUFFER struct buffer saved = buffer_make(out->limit);
+    TRY(file_read(path, &saved, error));
+    struct slice bytes = buffer_slice(&saved);
+    if (!slice_starts_with(bytes, "\xFF\xFE") && !slice_starts_with(bytes, "\xFE\xFF")) {
+        buffer_append(out, slice_from(bytes, slice_starts_with(bytes, "\xEF\xBB\xBF") ? 3 : 0));
+        return buffer_check(out, error);
+    }
+    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)decoder == -1) {
+        return fail_errno(error, "%s is UTF-16", path);
+    }
+    char *next = saved.data;
+    size_t left = saved.length;
+    for (bool is_full = true; is_full;) {
+        char piece[4 * KIB];
+        char *end = piece;
+        size_t room = sizeof piece;
+        is_full = iconv(decoder, &next, &left, &end, &room) == (size_t)-1 && errno == E2BIG;
+        buffer_append(out, slice_make(piece, sizeof piece - room));
+    }
+    iconv_close(decoder);
+    return left > 0 ? fail(error, STATUS_MALFORMED, "%s is damaged UTF-16", path)
+                    : buffer_check(out, error);
 }
 
 enum status file_read_private(const char *path, struct buffer *out, struct error *error)

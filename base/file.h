@@ -25,10 +25,13 @@ MUST_CHECK enum status file_read_fd(int fd, struct buffer *out, struct error *er
 /* The same by path; messages name it. STATUS_NOT_FOUND if there is no such file. */
 MUST_CHECK enum status file_read(const char *path, struct buffer *out, struct error *error);
 
-/* The same, refusing a file that its group or others can read or write. */
+/* The same for a file that a person saved: as UTF-8 without a byte order mark, also from UTF-16. */
+MUST_CHECK enum status file_read_text(const char *path, struct buffer *out, struct error *error);
+
+/* As file_read(), refusing a file that its group or others can read or write. */
 MUST_CHECK enum status file_read_private(const char *path, struct buffer *out, struct error *error);
 
-/* The same, refusing a file that every user can write. */
+/* Or refusing a file that every user can write. */
 MUST_CHECK enum status file_read_trusted(const char *path, struct buffer *out, struct error *error);
 
 MUST_CHECK enum status file_write_fd(int fd, struct slice bytes, struct error *error);

@@ -50,6 +50,7 @@ interface ActionBase {
 }
 interface Summary extends ActionBase {
   summary: string; rules: string[]; changed_files: number;
+  voters: { user: string; verdict: string; how: "vote" | "grant" | "plan"; through?: string }[];
   new_commits?: number; moved_refs?: number; staged_files?: number;
 }
 interface Action extends ActionBase {
@@ -76,7 +77,7 @@ interface Inbox {
   totals: { pending: number; yours: number; matching: number }; agents: Tally[]; tools: Tally[];
 }
 interface Stats {
-  total: number; asked: number; step_seconds: number; partial: boolean; counted_from?: string;
+  total: number; held: number; asked: number; partial: boolean; counted_from?: string;
   outcomes: Record<string, number>;
   volume: { at: string; total: number; outcomes: Record<string, number> }[];
   decision_time: {
@@ -101,16 +102,6 @@ interface Channel { name: string; type: string; waiting: number; failed: number;
 interface Delivery {
   id: string; channel: string; event: string; action: string | null; status: string;
   attempts: number; error: string | null; created_at: string;
-}
-
-interface ProvenRecord { index: number; leaf: string; proof: string[] }
-interface Receipt {
-  action: string; checkpoint: string; records: ProvenRecord[];
-  payloads: { record: number; name: string; salt: string; data: string }[];
-}
-interface LogRecord {
-  index: number; time: string; type: string; status: string; tool?: string; verdict?: string;
-  via?: string; payloads?: Record<string, string>;
 }
 
 /** A server-sent event, or one of the dashboard's own: online, offline, sync and session. */

@@ -70,9 +70,8 @@ static enum status read_text(const struct request *request, struct search *searc
                              struct error *error)
 {
     struct slice text = slice_of(request_query(request, "q"));
-    if (text.length > TEXT_SEARCH_LONGEST || !text_is_valid(text)) {
-        return fail(error, STATUS_INVALID, "\"q\" must be UTF-8 text of up to %d bytes",
-                    TEXT_SEARCH_LONGEST);
+    if (text.length > TEXT_SEARCH_LONGEST) {
+        return fail(error, STATUS_INVALID, "\"q\" has at most %d bytes", TEXT_SEARCH_LONGEST);
     }
     search->text = text.length == 0 ? NULL : text.data;
     return STATUS_OK;

@@ -18,13 +18,13 @@ static enum status read_key(const char *argument, struct audit_key *key, struct 
         return status;
     }
     AUTO_BUFFER struct buffer text = buffer_make(4 * KIB);
-    TRY(file_read(argument, &text, error));
+    TRY(file_read_text(argument, &text, error));
     return audit_key_parse(slice_trim(buffer_slice(&text)), key, error);
 }
 
 static enum status read_older(const char *path, struct buffer *note, struct error *error)
 {
-    TRY(file_read(path, note, error));
+    TRY(file_read_text(path, note, error));
     /* The body of an audit.checkpoint webhook will do too. */
     AUTO_JSON json_t *event = NULL;
     if (json_parse_strict(buffer_slice(note), &event, error) == STATUS_OK) {
@@ -66,7 +66,7 @@ enum status audit_verify_operand(const struct cli_call *call, struct replay_obse
     TRY(read_key(cli_value(call, "key"), &key, error));
     if (is_receipt(call) && observer.observe == NULL) {
         AUTO_BUFFER struct buffer text = buffer_make(AUDIT_LINE_LIMIT);
-        TRY(file_read(path, &text, error));
+        TRY(file_read_text(path, &text, error));
         return verify_receipt(buffer_slice(&text), &key, report, error);
     }
     AUTO_BUFFER struct buffer older = buffer_make(AUDIT_CHECKPOINT_LIMIT);
@@ -96,6 +96,9 @@ static enum status print_as_json(const struct verify_report *report, const char 
                   (json_int_t)tally->counts[REPLAY_ERASED], "withheld",
                   (json_int_t)tally->counts[REPLAY_WITHHELD], "other_evaluator",
                   (json_int_t)tally->counts[REPLAY_OTHER_EVALUATOR]);
+    if (report->open_status != ACTION_NONE) {
+        TRY(json_put(shown, "open", json_string(ACTION_STATUS_NAMES[report->open_status]), error));
+    }
     if (failure != NULL &&
         json_object_update_new(shown, json_pack("{ss sb so}", "error", failure, "intact",
                                                 report->is_intact, "findings",
@@ -129,6 +132,11 @@ static void print_in_words(const struct cli_call *call, const struct verify_repo
                counts[REPLAY_WITHHELD] > 0 ? ", though some content is withheld or erased" : "");
     } else {
         puts(" its records contradict each other.");
+    }
+    if (report->open_status != ACTION_NONE) {
+        print_styled(stdout, PRINT_WARNING, "No outcome:");
+        printf(" its records end while the action is %s. Later ones may have been left out.\n",
+               ACTION_STATUS_NAMES[report->open_status]);
     }
     for (size_t at = 0; at < report->tally.findings.count; at++) {
         fputs("  ", stdout);

@@ -107,7 +107,7 @@ export class Gateway {
     const offset = this.log.length;
     this.write("policy.yaml", policy);
     this.process.kill("SIGHUP");
-    await eventually(() => /policy (is in force|not reloaded|awaits)/.test(this.log.slice(offset)));
+    await eventually(() => /policy (is in force|is unchanged|not reloaded|awaits)/.test(this.log.slice(offset)));
   }
 
   async stop() {

@@ -2,21 +2,44 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { oneProfile } from "./gateway.js";
-import { cardOf, press, sees, serve } from "./harness.js";
+import { cardOf, looksRight, press, sees, serve, type } from "./harness.js";
+
+const NO_GIT = oneProfile({ rules: [{ id: "no-git", effect: "deny", command: "git" }] });
 
 test("the policy shows its history and a failed reload, and can be tried", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({}));
   gateway.agent();
   const page = await open(gateway.user(), "/policy");
+  const answer = cardOf(page, "Try an action").locator(".notice");
   await press(page, "Try it");
-  await sees(page, "Held for approval");
-  await gateway.reload(oneProfile({ rules: [{ id: "no-git", effect: "deny", command: "git" }] }));
+  await sees(answer, "Held for approval");
+  await gateway.reload(NO_GIT);
   await sees(page.locator("pre"), "no-git");
-  await press(page, "Try it");
-  await sees(cardOf(page, "Try an action"), "Denied");
+  await sees(answer, "Denied");
+  await type(page, "Arguments", '{"command": "ls"}');
+  await answer.waitFor({ state: "detached" });
+
+  const failure = page.locator(".notice", { hasText: "The last reload failed" });
   await gateway.reload(oneProfile({ netwrok: "any" }));
-  await sees(page.locator(".notice", { hasText: "The last reload failed" }), "netwrok");
+  await sees(failure, "netwrok");
+  await looksRight(page);
+  await gateway.reload(NO_GIT);
+  await failure.waitFor({ state: "detached" });
   await cardOf(page, "History").getByRole("link").nth(1).click();
   await sees(page, "No longer in force");
   assert.doesNotMatch(await page.locator("pre").textContent(), /no-git/);
+});
+
+test("a governed change shows while it waits", async (t) => {
+  const { gateway, open } = await serve(t, oneProfile({}), { governed_policy: true });
+  const bo = gateway.user();
+  const page = await open(bo, "/policy");
+  await sees(page, "There is no agent to try it as yet.");
+  await gateway.reload(NO_GIT);
+  const link = page.getByRole("link", { name: "Review the change" });
+  const id = (await link.getAttribute("href")).split("/").at(-1);
+  await looksRight(page);
+  await bo.approve(await bo.fetch({ id }));
+  await sees(page.locator("pre"), "no-git");
+  await link.waitFor({ state: "detached" });
 });

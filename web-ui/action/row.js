@@ -3,6 +3,7 @@ import { ago, timeLeft } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { badge } from "../parts/layout.js";
+import { votersLine } from "./voters.js";
 import { changesPolicy, dots, isSubmission, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
 
 /** One vote can count toward several needs, so this tells of the one furthest from met. @param {Summary} action */
@@ -26,7 +27,8 @@ export function actionRow(action, isInInbox, lead = null) {
   return h("li", { class: "row", "data-id": id }, lead, toolIcon(action),
     h("div", "row-text",
       h("a", { href: `/actions/${id}`, class: "mono" }, changesPolicy(action) ? "A change of policy" : summary || tool),
-      h("p", {}, h("b", {}, agent), ` · ${tool}`, reason && [" · claims ", h("q", {}, h("bdi", {}, reason))])),
+      h("p", {}, h("b", {}, agent), ` · ${tool}`, reason && [" · claims ", h("q", {}, h("bdi", {}, reason))]),
+      !isInInbox && votersLine(action)),
     h("div", "row-facts",
       isInInbox && outsideBadge(action),
       counts.length > 0 && badge("info", counts.join(", ") + fate),

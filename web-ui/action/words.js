@@ -29,7 +29,8 @@ export const STATUS_TONES = {
 export const statusBadge = (status) => badge(STATUS_TONES[status] ?? "neutral", capital(status));
 
 /** For a count or a filter, where `succeeded` takes in the requests that got an HTTP error. @param {string} status */
-export const statusOfMany = (status) => status === "succeeded" ? "Done" : capital(status);
+export const statusOfMany = (status) =>
+  status === "succeeded" ? "Done" : status === "approved" ? "Waiting to start" : capital(status);
 
 /** A reply's status says more than that a reply came. @param {{ status: string, http_status?: number }} action */
 export function outcomeBadge({ status, http_status: reply }) {

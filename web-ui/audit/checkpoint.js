@@ -1,17 +1,8 @@
 // A checkpoint: a C2SP signed note over the log's size and Merkle root.
-import { fromBase64, sha256, toHex, utf8 } from "../lib/bytes.js";
+import { fromBase64, toHex, utf8 } from "../lib/bytes.js";
+import { readKey } from "./keys.js";
 
-const ED25519_TYPE = 1;
-
-/** @param {string} text */
-async function readKey(text) {
-  const [, name, id, encoded] = /^([^+\s]+)\+([0-9a-f]{8})\+([\w+/]{44})$/.exec(text.trim()) ?? [];
-  const typed = fromBase64(encoded ?? "");
-  if (typed[0] !== ED25519_TYPE || !toHex(await sha256(utf8(`${name}\n`), typed)).startsWith(id)) {
-    throw new Error("this is not a verifier key: expected NAME+ID+KEY, as `assent audit key` prints it");
-  }
-  return { name, id, key: await crypto.subtle.importKey("raw", typed.slice(1), "Ed25519", false, ["verify"]) };
-}
+export class UnsignedError extends Error {}
 
 /**
  * What the note says. Throws unless the key signed it.
@@ -19,17 +10,17 @@ async function readKey(text) {
  * @param {string} keyText
  */
 export async function openCheckpoint(note, keyText) {
-  if (!crypto.subtle) {
-    throw new Error("browsers check signatures only on HTTPS or localhost");
-  }
   const { name, id, key } = await readKey(keyText);
   const text = note.slice(0, note.indexOf("\n\n") + 1);
+  if (!text) {
+    throw new Error("the checkpoint is not a signed note");
+  }
   const signature = note.slice(text.length + 1).split("\n")
-    .filter((line) => line.startsWith(`— ${name} `))
+    .filter((line) => line.startsWith(`— ${name} `) && /^\S+ \S+ [A-Za-z0-9+/]{91}=$/.test(line))
     .map((line) => fromBase64(line.split(" ")[2]))
     .find((bytes) => toHex(bytes.slice(0, 4)) === id);
   if (!signature) {
-    throw new Error("the checkpoint is not signed by this key");
+    throw new UnsignedError("the checkpoint is not signed by this key");
   }
   if (!await crypto.subtle.verify("Ed25519", key, signature.slice(4), utf8(text))) {
     throw new Error("the checkpoint's signature is wrong");

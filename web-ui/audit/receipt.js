@@ -1,6 +1,9 @@
 // Checking a receipt with nothing but the verifier key.
 import { fromBase64, fromHex, sha256, toHex, utf8 } from "../lib/bytes.js";
+import { parseExactly } from "../lib/json.js";
 import { openCheckpoint } from "./checkpoint.js";
+import { followKeys } from "./keys.js";
+import { parseObject, parseReceipt } from "./receipt-file.js";
 
 /**
  * The root that an inclusion proof leads to (RFC 9162, 2.1.3.2), or "" if it has the wrong length.
@@ -11,7 +14,7 @@ async function rootOf({ leaf, index, proof }, size) {
   let [place, last] = [BigInt(index), BigInt(size - 1)];
   let hash = await sha256(Uint8Array.of(0), utf8(leaf));
   for (const sibling of proof.map(fromBase64)) {
-    if (last === 0n || sibling.length !== hash.length) {
+    if (last === 0n) {
       return "";
     }
     if (place % 2n === 1n || place === last) {
@@ -27,27 +30,17 @@ async function rootOf({ leaf, index, proof }, size) {
   return last === 0n && index >= 0 && index < size ? toHex(hash) : "";
 }
 
-/** @param {string} text @returns {Receipt} */
-function parse(text) {
-  try {
-    const receipt = JSON.parse(text);
-    if (receipt.v === 1 && receipt.records.length > 0 && Array.isArray(receipt.payloads)) {
-      return receipt;
-    }
-  } catch {
-    // Refused below, like any other file.
-  }
-  throw new Error("this is not a receipt of version 1");
-}
-
 /**
  * Throws, naming the first thing that does not hold.
  * @param {string} text
  * @param {string} keyText
  */
 export async function verifyReceipt(text, keyText) {
-  const receipt = parse(text);
-  const checkpoint = await openCheckpoint(receipt.checkpoint, keyText);
+  const receipt = parseReceipt(text);
+  const keyRecords = receipt.keys.map((leaf) => parseObject(leaf, "one of its keys is not a record"));
+  const keys = await followKeys(keyRecords, keyText);
+  const signer = keys[keys.length - 1];
+  const checkpoint = await openCheckpoint(receipt.checkpoint, signer);
   /** @type {LogRecord[]} */
   const records = [];
   for (const proven of receipt.records) {
@@ -64,14 +57,19 @@ export async function verifyReceipt(text, keyText) {
   /** @type {Map<string, any>} */
   const contents = new Map();
   for (const { record, name, salt, data } of receipt.payloads) {
-    const expected = records.find(({ index }) => index === record)?.payloads?.[name];
+    const owner = records.find(({ index }) => index === record);
+    if (!owner) {
+      throw new Error(`the receipt has content of record ${record}, but lacks that record`);
+    }
+    const expected = owner.payloads?.[name];
     // The salt's length is fixed, or the start of the data could pass for salt.
     if (!/^[0-9a-f]{32}$/.test(salt) || expected !== `sha256:${toHex(await sha256(fromHex(salt), utf8(data)))}`) {
       throw new Error(`record ${record}: its payload "${name}" was changed`);
     }
-    contents.set(`${record} ${name}`, JSON.parse(data));
+    contents.set(`${record} ${name}`, parseExactly(data));
   }
   const named = records.flatMap((record) => Object.keys(record.payloads ?? {})).length;
   const args = contents.get(`${records[0].index} request`)?.args;
-  return { action: receipt.action, checkpoint, records, args, withheld: named - contents.size };
+  const leaves = receipt.records.map(({ leaf }) => leaf);
+  return { action: receipt.action, checkpoint, keys, signer, records, leaves, args, withheld: named - contents.size };
 }

@@ -1,75 +1,70 @@
 // Searching past actions. The filters live in the address, so a search can be shared.
-import { actionRow } from "../action/row.js";
-import { STATUS_TONES, statusOfMany } from "../action/words.js";
-import { address, get } from "../app/api.js";
+import { activityFigures } from "../activity/figures.js";
+import { filterForm, filtersOf } from "../activity/filters.js";
+import { actionList } from "../activity/list.js";
+import { nothingYet } from "../activity/search.js";
+import { address } from "../app/api.js";
 import { remember } from "../app/navigate.js";
+import { periodOf, timeZone } from "../lib/days.js";
 import { fill, h } from "../lib/dom.js";
-import { capital } from "../lib/format.js";
-import { button, field, input, select, valuesOf } from "../parts/controls.js";
+import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
-import { empty, notice, pageHead, panel } from "../parts/layout.js";
+import { loading, notice, pageHead } from "../parts/layout.js";
 import { messageOf } from "../parts/toast.js";
-import { activityCharts } from "./activity-charts.js";
 
-/** @param {URLSearchParams} query @param {Names} names */
-function filterForm(query, names) {
-  /** @param {string} name @param {string} any @param {string[]} values @param {(value: string) => string} label */
-  function menu(name, any, values, label = String) {
-    const chosen = query.get(name) ?? "";
-    const offered = [...new Set([...values, chosen])].filter(Boolean);
-    return field(capital(name), select(name, [["", any], ...offered.map((value) => [value, label(value)])], chosen));
-  }
-  /** @param {string} name */
-  function day(name) {
-    return field(`${capital(name)} (UTC)`, input(name, { type: "date", value: query.get(name)?.slice(0, 10) }));
-  }
-  return h("form", { class: "fields", role: "search", onsubmit: (event) => event.preventDefault() },
-    menu("agent", "Any agent", names.agents),
-    field("Tool", input("tool", { value: query.get("tool") ?? "", placeholder: "Any tool" })),
-    menu("status", "Any status", Object.keys(STATUS_TONES), statusOfMany),
-    menu("person", "Anybody", names.users),
-    day("from"), day("to"));
-}
-
-/** @param {Record<string, string>} filters */
-async function results(filters) {
-  const [list, foot] = [h("ul"), h("div")];
-  /** @param {string | null} cursor */
-  async function more(cursor) {
-    /** @type {{actions: Summary[], next_cursor: string | null, partial: boolean}} */
-    const page = await get("/v1/actions", { ...filters, view: "summary", cursor });
-    const label = page.partial ? "Search further back" : "Show more";
-    list.append(...page.actions.map((action) => actionRow(action, false)));
-    fill(foot, page.next_cursor ? h("div", "card-foot", button(label, () => more(page.next_cursor), "quiet")) :
-      list.childElementCount === 0 && empty("activity", "No actions", "Nothing matches this search."));
-  }
-  await more(null);
-  return panel("Actions", h("small", {}, "Newest first"), list, foot);
-}
+const TYPING_MS = 400;
 
 /** @param {Visit} visit */
-export async function activityPage({ query }) {
-  const form = filterForm(query, await get("/v1/names"));
-  const [found, lead] = [h("div", "region"), h("span")];
+export async function activityPage({ query, signal, kept }) {
+  const form = await filterForm(query, signal);
+  const results = h("div", "region");
   const download = h("a", { class: "button", download: true }, icon("download"), "Download CSV");
-  let searches = 0;
+  const addressOfForm = () => address("/activity", filtersOf(form));
+  let current = new AbortController();
 
   async function search() {
-    const [filters, turn] = [valuesOf(form), ++searches];
-    const { status, person, ...counted } = filters;
-    download.href = address("/v1/actions.csv", filters);
-    // The figures know nothing of a status or a person, so beside those they would mislead.
-    const charts = status || person ? null : get("/v1/stats", counted).then(activityCharts);
-    const content = await Promise.all([charts, results(filters)]).catch((error) => notice("bad", messageOf(error)));
-    if (turn === searches) {
-      fill(lead, "What agents asked for, and what came of it.", charts && !filters.from && " Charts cover seven days.");
-      fill(found, content);
+    current.abort();
+    const ended = AbortSignal.any([signal, (current = new AbortController()).signal]);
+    const { found } = (kept.search ??= { address: addressOfForm(), found: nothingYet() });
+    fill(results, loading());
+    download.removeAttribute("href");
+    /** @type {Child} */
+    let content;
+    try {
+      const chosen = filtersOf(form);
+      const filters = { ...chosen, ...periodOf(chosen) };
+      download.href = address("/v1/actions.csv", filters);
+      content = await Promise.all([
+        activityFigures(filters, ended), actionList(found, filters, ended, startOver),
+      ]);
+    } catch (error) {
+      content = notice("bad", messageOf(error), " ", button("Try again", startOver, "small"));
+    }
+    if (!ended.aborted) {
+      fill(results, content);
     }
   }
-  form.addEventListener("change", () => {
-    remember(address("/activity", valuesOf(form)));
-    search();
+
+  function startOver() {
+    kept.search = undefined;
+    return search();
+  }
+
+  function follow() {
+    if (!signal.aborted && addressOfForm() !== kept.search?.address) {
+      remember(addressOfForm());
+      startOver();
+    }
+  }
+  let typing = 0;
+  form.addEventListener("change", follow);
+  form.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(follow, TYPING_MS);
   });
-  await search();
-  return [pageHead("Activity", lead, download), form, found];
+  await (kept.search?.address === addressOfForm() ? search() : startOver());
+  return [
+    pageHead("Activity", `What agents asked for, and what came of it. Times are in ${timeZone()}.`, download),
+    form, results,
+  ];
 }

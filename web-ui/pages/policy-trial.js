@@ -1,7 +1,8 @@
 // Trying an action against the policy in force. Nothing is run or logged.
 import { whoMay } from "../action/words.js";
-import { post } from "../app/api.js";
-import { fill, h } from "../lib/dom.js";
+import { get, post } from "../app/api.js";
+import { keepCurrent } from "../app/live.js";
+import { fill, h, region } from "../lib/dom.js";
 import { field, form, input, parseArguments, select, submit, textarea } from "../parts/controls.js";
 import { card, chips, notice } from "../parts/layout.js";
 
@@ -27,12 +28,10 @@ function verdict({ status, reason, rules, needs, grant }) {
     rules.length > 0 && chips(rules));
 }
 
-/** @param {string[]} agents */
-export function trialCard(agents) {
-  if (agents.length === 0) {
-    return card("Try an action", h("p", "muted", "There is no agent to try it as yet."));
-  }
-  const outcome = h("div", { class: "region", role: "status" });
+/** @param {AbortSignal} signal */
+export async function trialCard(signal) {
+  const [body, outcome] = [region(), region()];
+  const agent = select("agent", []);
   const args = textarea("args", EXAMPLES.get("shell"), { class: "mono", spellcheck: "false" });
   const tool = input("tool", { value: "shell", required: true, list: "tools" });
   tool.addEventListener("input", () => {
@@ -40,12 +39,45 @@ export function trialCard(agents) {
       args.value = EXAMPLES.get(tool.value) ?? args.value;
     }
   });
-  return card("Try an action", form([
-    h("div", "fields", field("Agent", select("agent", agents.map((name) => [name]))), field("Tool", tool)),
+
+  /** What was tried, for as long as the form still says so. @type {object | null} */
+  let tried = null;
+  let turn = 0;
+  /** @param {object | null} question */
+  async function ask(question) {
+    const mine = ++turn;
+    /** @type {Parameters<typeof verdict>[0] | null} */
+    let answer = null;
+    tried = question;
+    try {
+      answer = question && await post("/v1/explain", question);
+    } finally {
+      if (mine === turn) {
+        outcome.show(answer, () => answer && verdict(answer));
+      }
+    }
+  }
+  const element = form([
+    h("div", "fields", field("Agent", agent), field("Tool", tool)),
     h("datalist", { id: "tools" }, [...EXAMPLES.keys()].map((value) => h("option", { value }))),
     field("Arguments", args, "As JSON. Nothing is run."),
-  ], submit("Try it"), async (values) => {
-    fill(outcome);
-    fill(outcome, verdict(await post("/v1/explain", { ...values, args: parseArguments(values.args) })));
-  }), outcome);
+  ], submit("Try it"), (values) => ask({ ...values, args: parseArguments(values.args) }));
+  element.addEventListener("input", () => ask(null));
+  outcome.element.role = "status";
+
+  // Besides the policy, an answer rests on people, freezes, grants and what the agent has spent.
+  /** @param {LiveEvent} event */
+  const matters = ({ type, action }) => action ? tried && action.agent === agent.value : type;
+  await keepCurrent(signal, matters, async () => {
+    /** @type {Names} */
+    const { agents } = await get("/v1/names");
+    if (agents.length !== agent.length) {
+      const chosen = agent.value;
+      fill(agent, agents.map((value) => h("option", { value, selected: value === chosen }, value)));
+    }
+    body.show(agents.length > 0, () =>
+      agents.length > 0 ? [element, outcome.element] : h("p", "muted", "There is no agent to try it as yet."));
+    await ask(tried).catch(() => {});
+  });
+  return card("Try an action", body.element);
 }

@@ -1,7 +1,8 @@
 // The policy in force, and those before it.
+import { changesPolicy } from "../action/words.js";
 import { address, failedWith, get } from "../app/api.js";
 import { keepCurrent } from "../app/live.js";
-import { ago } from "../lib/clock.js";
+import { ago, timeLeft } from "../lib/clock.js";
 import { h, region } from "../lib/dom.js";
 import { date, shortHash } from "../lib/format.js";
 import { codeBlock } from "../parts/code.js";
@@ -25,8 +26,15 @@ function policyText({ text, hash, in_force: isInForce, loaded_at: at, approved_a
 
 /** @param {Policy["reload_error"] | undefined} failure */
 function reloadError(failure) {
-  return failure && notice("bad", h("b", {}, "The last reload failed, ", ago(failure.at), ". "),
-    "The policy in force has not changed.", h("p", "prose mono", failure.message));
+  return failure && notice("bad", h("b", {}, "The last reload failed. "),
+    "The policy in force has not changed. ", h("small", {}, ago(failure.at)), h("p", "prose mono", failure.message));
+}
+
+/** @param {Summary} change */
+function waitingChange({ id, created_at: at, expires_at: expires }) {
+  return notice("warn", h("b", {}, "A change of policy waits for approval. "), "It is not in force yet. ",
+    h("a", { href: `/actions/${id}` }, "Review the change"),
+    h("p", {}, h("small", {}, ago(at), expires && [" · ", timeLeft(expires)])));
 }
 
 /**
@@ -48,23 +56,28 @@ function versions(shown, { policies, next_cursor: cursor }) {
 
 /** @param {Visit} visit */
 export async function policyPage({ query, signal }) {
-  const [failure, text, history] = [region(), region(), region()];
+  const [failure, waiting, text, history] = [region(), region(), region(), region()];
   const record = query.get("record");
-  await keepCurrent(signal, ({ name }) => name.startsWith("policy."), async () => {
+  /** @param {LiveEvent} event */
+  const matters = ({ name, action }) => name.startsWith("policy.") || (action && changesPolicy(action));
+  await keepCurrent(signal, matters, async () => {
     /** @type {Policy | null} */
     const policy = await get("/v1/policy", { record })
       .catch((error) => !record && failedWith(error, 404) ? null : Promise.reject(error));
     const past = await get("/v1/policy/history", { limit: PAGE });
+    /** @type {{actions: Summary[]}} */
+    const { actions } = await get("/v1/actions", { agent: "operator", status: "pending", view: "summary" });
+    waiting.show(actions, () => actions.map(waitingChange));
     failure.show(policy?.reload_error, () => reloadError(policy?.reload_error));
     text.show(policy, () => policy ? policyText(policy) :
       h("div", "card", empty("policy", "No policy is in force", "Until one is, every action is denied.")));
     history.show(past, () => past.policies.length > 0 &&
       card("History", h("ul", "repeats", versions(policy?.record, past))));
   });
-  const { agents } = await get("/v1/names");
+  const trial = await trialCard(signal);
   return [
     pageHead("Policy", "What each agent may do. To change it, edit policy.yaml and reload the gateway."),
-    failure.element,
-    h("div", "columns uneven", h("div", "stack", text.element), h("div", "stack", trialCard(agents), history.element)),
+    failure.element, waiting.element,
+    h("div", "columns uneven", h("div", "stack", text.element), h("div", "stack", trial, history.element)),
   ];
 }

@@ -100,8 +100,7 @@ static enum status find_signer(const json_t *receipt, const struct audit_key *ke
     return STATUS_OK;
 }
 
-enum status verify_receipt(struct slice text, const struct audit_key *key,
-                           struct verify_report *report, struct error *error)
+static enum status read_receipt(struct slice text, json_t **receipt, struct error *error)
 {
     static const struct json_field fields[] = {
         {"v", KIND_INTEGER, true, 0},
@@ -111,14 +110,30 @@ enum status verify_receipt(struct slice text, const struct audit_key *key,
         {"payloads", KIND_ARRAY, true, 0},
         {"keys", KIND_ARRAY, false, 0},
     };
+    enum status status = json_parse_stored(text, receipt, error);
+    if (status == STATUS_OK) {
+        status = json_check_fields(*receipt, fields, COUNT_OF(fields), error);
+    }
+    if (status == STATUS_OK && json_get_integer(*receipt, "v") != AUDIT_RECORD_VERSION) {
+        status = fail(error, STATUS_INVALID, "its \"v\" is not %d", AUDIT_RECORD_VERSION);
+    }
+    return status == STATUS_OK ? STATUS_OK : fail_within(error, status, "this is not a receipt");
+}
+
+enum status verify_receipt(struct slice text, const struct audit_key *key,
+                           struct verify_report *report, struct error *error)
+{
     AUTO_JSON json_t *receipt = NULL;
-    TRY(json_parse_stored(text, &receipt, error));
-    TRY(json_check_fields(receipt, fields, COUNT_OF(fields), error));
+    TRY(read_receipt(text, &receipt, error));
     CLEANUP(receipt_check_release)
     struct receipt_check check = {.receipt = receipt, .origin = key->name, .tally = &report->tally};
     TRY(find_signer(receipt, key, report, error));
-    TRY(audit_checkpoint_open(json_get_slice(receipt, "checkpoint"), &report->signer,
-                              &check.checkpoint, error));
+    enum status opened = audit_checkpoint_open(json_get_slice(receipt, "checkpoint"),
+                                               &report->signer, &check.checkpoint, error);
+    if (opened != STATUS_OK) {
+        return fail_within(error, opened,
+                           "the receipt is forged, or older than this key, or another log's");
+    }
 
     size_t place = 0;
     json_t *proven = NULL;
@@ -137,6 +152,11 @@ enum status verify_receipt(struct slice text, const struct audit_key *key,
         check.attached < json_array_size(json_object_get(receipt, "payloads"))) {
         return fail(error, STATUS_INVALID,
                     "the receipt has no records, or a payload of none of them");
+    }
+    const struct action *action = &check.action;
+    if (!action_status_is_final(action->status) ||
+        (action->status == ACTION_AUTHORIZED && !action->is_reported)) {
+        report->open_status = action->status;
     }
     report->tally.counts[REPLAY_WITHHELD] = check.lacks_content;
     report->is_intact = true;

@@ -9,6 +9,7 @@ struct verify_report {
     bool is_intact; /* all of it is what was signed, whatever it says */
     struct audit_key signer;
     size_t rotations;
+    enum action_status open_status; /* where a receipt ends, if more records could follow */
     char checkpoint[KIB];
     struct audit_range range; /* whose content it holds */
     struct replay_tally tally;

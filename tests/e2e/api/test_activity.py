@@ -40,7 +40,8 @@ def test_finds_what_a_person_voted_on_edited_or_cancelled(desk):
     assert search(desk.bot, "agent=other") == []
     assert [ids(page["actions"]) for page in pages(desk.di, "/v1/actions?person=bo&limit=2")] == [
         ids([theirs, rejected]), ids([approved])]
-    assert desk.di.get("/v1/actions?limit=1").json["actions"] == [desk.di.fetch(successor)]
+    [listed], whole = desk.di.get("/v1/actions?limit=1").json["actions"], desk.di.fetch(successor)
+    assert listed["args"] == whole["args"] and listed["digest"] == whole["digest"]
     assert "full, summary" in desk.di.get("/v1/actions?view=x").expect(422)["detail"]
 
 
@@ -98,8 +99,7 @@ def test_finds_text_in_the_arguments_and_counts_what_is_erased(desk):
     assert (ids(mine["actions"]), mine["erased"]) == (ids([theirs]), 0)
     assert ids(download(desk.bo, "q=1252")) == ids([sent[2]])
     assert search(desk.bo, "q=%C3%AB+%26") == ids([sent[1]])
-    for wrong in "%FF", "x" * 1025:
-        assert "1024 bytes" in desk.bo.get(f"/v1/actions?q={wrong}").expect(422)["detail"]
+    assert "1024 bytes" in desk.bo.get(f"/v1/actions?q={'x' * 1025}").expect(422)["detail"]
 
 
 @pytest.mark.store

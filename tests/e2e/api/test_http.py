@@ -169,7 +169,7 @@ ACCESS = {
                   ("GET", ""), ("POST", ""), ("POST", "/{name}"), ("POST", "/{name}/rotate")]]],
     "approver admin": ["POST /v1/grants/{id}/revoke"],
     PEOPLE: ["GET /v1/policy", "GET /v1/freeze", "GET /v1/inbox", "GET /v1/stats",
-             "GET /v1/policy/history", "GET /v1/names"],
+             "GET /v1/policy/history", "GET /v1/names", "GET /v1/activity"],
     f"agent {PEOPLE}": ["GET /v1/actions", "GET /v1/actions/{id}", "GET /v1/actions/{id}/receipt",
                         "GET /v1/actions/{id}/artifacts/{name}", "POST /v1/explain",
                         "GET /v1/grants", "GET /v1/actions.csv", "GET /v1/actions/{id}/repeats",

@@ -135,9 +135,25 @@ def test_a_receipt_verifies_offline_and_a_changed_one_does_not(evidence, tmp_pat
             (json.dumps(receipt).replace("succeeded", "failed"), "signed root"),
             (json.dumps({**receipt, "records": receipt["records"][::2]}), "next record"),
             (json.dumps({**receipt, "action": "act_" + "0" * 32}), "next record"),
-            (json.dumps({**receipt, "records": []}), "no records")]:
+            (json.dumps({**receipt, "records": []}), "no records"),
+            (json.dumps({**receipt, "v": 2}), "not a receipt"),
+            (json.dumps(receipt)[:99], "not a receipt")]:
         path.write_text(forged)
         assert cause in failure(path, key)
+
+
+def test_a_receipt_is_read_as_windows_saves_it_and_says_if_it_ends_early(evidence, tmp_path):
+    _, _, key, receipt = evidence
+    path = tmp_path / "receipt.json"
+    for encoding in "utf-8-sig", "utf-16":
+        path.write_text(json.dumps(receipt, indent=2, ensure_ascii=False), encoding, newline="\r\n")
+        assert "No outcome" not in assent("audit", "verify", path, "--key", key).stdout
+    *records, last = receipt["records"]
+    path.write_text(json.dumps({**receipt, "records": records, "payloads": [
+        payload for payload in receipt["payloads"] if payload["record"] != last["index"]]}))
+    assert "No outcome" in assent("audit", "verify", path, "--key", key).stdout
+    verdict = json.loads(assent("audit", "verify", path, "--key", key, "--json").stdout)
+    assert verdict["open"] == "running"
 
 
 def test_an_auditor_downloads_an_export(serve, tmp_path):
