@@ -6,6 +6,7 @@ interface Session {
   name: string; roles: string[]; groups: string[]; method: string; csrf_token: string;
   expires_at: string; fresh: boolean; passkeys: number;
   has_password: boolean; may_set_password: boolean; needs_current_password: boolean;
+  may_add_passkey: boolean; may_remove_passkey: boolean; ways_in: string[];
 }
 
 interface GrantOffer { for: string; uses?: number; match?: Record<string, unknown> }
@@ -88,12 +89,20 @@ interface Stats {
 }
 interface Names { agents: string[]; users: string[]; groups: string[]; profiles: string[] }
 
-interface Agent { name: string; state: string; disabled: boolean; profile: string | null; owner: string | null }
-interface User { name: string; disabled: boolean; roles: string[]; groups: string[]; email?: string }
+interface Principal { name: string; state: string; disabled: boolean; version: number }
+interface Agent extends Principal {
+  profile: string | null; stored_profile: string | null; profile_defined: boolean; owner: string | null;
+}
+interface User extends Principal {
+  roles: string[]; groups: string[]; email?: string; chat?: Record<string, string>;
+  single_sign_on: boolean; erased: boolean;
+}
+interface Freeze { agent: string | null; by?: string; at?: string; comment?: string }
+interface Frozen { all: boolean; agents: string[]; freezes: Freeze[] }
 interface Group { name: string; members: string[]; approvers: number; in_policy: boolean }
 interface Grant {
   id: string; agent: string; tool: string; match?: object; args?: object; expires_at: string;
-  uses_left: number | null; used: number; action: string; granted_by: string[]; scripts: string[];
+  uses_left: number | null; used: number; action: string; granted_by: string[]; scripts: string[]; reason?: string;
 }
 interface Draft {
   id: string; agent: string; name: string; workspace: string; state: string; used_at: string; submissions: string[];

@@ -5,7 +5,7 @@ import http from "node:http";
 import { once } from "node:events";
 import { test } from "node:test";
 import { eventually, oneProfile } from "./gateway.js";
-import { cardOf, dialogOf, press, sees, serve, type } from "./harness.js";
+import { buttonOf, cardOf, dialogOf, looksRight, press, sees, serve, type } from "./harness.js";
 
 test("an admin adds an agent and a person, freezes, thaws and disables", async (t) => {
   const { gateway, open } = await serve(t);
@@ -25,8 +25,18 @@ test("an admin adds an agent and a person, freezes, thaws and disables", async (
   await press(dialogOf(page), "Freeze");
   await sees(page, "All agents are frozen.");
   assert.equal((await (await whoAmI()).json()).frozen, true);
-  await press(page, "Thaw all agents");
+  await sees(page.locator("table"), "Frozen with all");
+  await press(page, "Keep frozen: helper");
+  await type(page, "Comment", "It leaked a key");
+  await press(dialogOf(page), "Keep frozen");
+  await sees(page, /helper is frozen. By root, .*It leaked a key/);
+  await buttonOf(page, "Thaw with the rest: helper").waitFor();
+  await looksRight(page);
+  await press(page, "Thaw all but helper");
   await page.getByText("All agents are frozen.").waitFor({ state: "detached" });
+  assert.equal((await (await whoAmI()).json()).frozen, true);
+  await press(page, "Thaw: helper");
+  await sees(page.locator("table"), "Active");
   await press(page, "Disable: helper");
   await press(dialogOf(page), "Disable");
   await sees(page.locator("table"), "Disabled");
@@ -37,10 +47,62 @@ test("an admin adds an agent and a person, freezes, thaws and disables", async (
   await type(page, "Name", "cy");
   await type(page, "Groups", "finance, web");
   await press(page, "Add");
-  await sees(dialogOf(page), "/sign-in#invite=");
+  await sees(dialogOf(page), `${gateway.url}/sign-in#invite=`);
   await press(page, "Done");
   await page.getByRole("link", { name: "Groups" }).click();
   await sees(page.getByRole("row", { name: "finance" }), "cy");
+});
+
+test("Admin tells the truth about profiles and grants, and loses no edit and no token", async (t) => {
+  const profile = { caller_tools: ["pay"] };
+  const { gateway, open } = await serve(t, { ...oneProfile(profile), profiles: { main: profile, spare: {} } });
+  const [root, ana] = [gateway.user("root", ["admin"]), gateway.user("ana", ["admin"])];
+  const [bot, bo] = [gateway.agent(), gateway.user("bo")];
+  await ana.call("/v1/agents", { name: "helper", profile: "spare" });
+  await bo.approve(await bot.submit("pay", {}), { grant: { for: "1h" } });
+  const page = await open(root, "/admin");
+  const row = page.getByRole("row", { name: "helper" });
+  await sees(row, "Active");
+  await gateway.reload(oneProfile(profile));
+  await sees(row, "Denied everything");
+  await looksRight(page);
+  for (const name of ["helper", "bot"]) {
+    await press(page, `Edit: ${name}`);
+    await press(page, "Save");
+    await dialogOf(page).waitFor({ state: "detached" });
+  }
+  const { agents } = await ana.call("/v1/agents");
+  assert.deepEqual(Object.fromEntries(agents.map((agent) => [agent.name, agent.stored_profile])),
+    { bot: null, helper: "spare" });
+
+  await page.getByRole("link", { name: "People" }).click();
+  await press(page, "Edit: bo");
+  await type(page, "E-mail", "bo@example.com");
+  await ana.call("/v1/users/bo", { roles: ["auditor"], groups: ["web"] });
+  await press(page, "Save");
+  await sees(dialogOf(page), "somebody changed bo meanwhile (roles: auditor; groups: web)");
+  await looksRight(page);
+  await ana.call("/v1/users/bo/rotate", {}); // which is no reason to ask again
+  await press(page, "Save");
+  await sees(page, "Saved.");
+  const saved = (await ana.call("/v1/users")).users.find(({ name }) => name === "bo");
+  assert.deepEqual([saved.roles, saved.groups, saved.email], [["auditor"], ["web"], "bo@example.com"]);
+
+  await press(page, "New token: root");
+  const [first] = await page.context().cookies();
+  const renewed = page.waitForResponse((reply) => reply.url().endsWith("/v1/users") && reply.ok() &&
+    reply.request().headerValue("Cookie").then((cookie) => !cookie.includes(first.value)));
+  await press(dialogOf(page), "New token");
+  await renewed;
+  root.token = await dialogOf(page).locator("pre").textContent();
+  assert.equal((await root.call("/v1/me")).name, "root");
+  await press(page, "Done");
+
+  await page.getByRole("link", { name: "Grants" }).click();
+  await sees(page, "No standing grants");
+  await looksRight(page);
+  await press(cardOf(page, "1 suspended grant"), "Revoke: bot");
+  await cardOf(page, "1 suspended grant").waitFor({ state: "detached" });
 });
 
 test("a delivery that failed is shown and sent again, and one of a removed channel is dropped", async (t) => {

@@ -22,7 +22,7 @@ export function launch() {
     args: [
       "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
       "--disable-component-update", "--disable-sync", "--no-proxy-server", `--disable-features=${UNUSED_FEATURES}`,
-      "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND",
+      "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
   });
 }
@@ -35,7 +35,8 @@ export async function newContext(browser, gateway, problems, options) {
   context.setDefaultTimeout(PATIENCE_MS);
   context.on("weberror", (failure) => problems.push(failure.error().stack));
   context.on("dialog", (dialog) => problems.push(`a script opened a dialog: ${dialog.message()}`));
-  context.on("request", (request) => request.url().startsWith(`${gateway.url}/`) || problems.push(request.url()));
+  context.on("request", (request) =>
+    [gateway.url, ...gateway.peers].includes(new URL(request.url()).origin) || problems.push(request.url()));
   context.on("console", (message) => {
     if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) {
       problems.push(message.text());
@@ -44,12 +45,12 @@ export async function newContext(browser, gateway, problems, options) {
   return context;
 }
 
-/** Gives the context a session without going through the page. */
-export async function signIn(context, gateway, name) {
-  const response = await fetch(`http://127.0.0.1:${gateway.port}/v1/session`, {
+/** Gives the context a session without going through the page. Only one by invite can add a passkey. */
+export async function signIn(context, gateway, name, proof = { token: gateway.tokens.get(name) }) {
+  const response = await fetch(`${gateway.address}/v1/session`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ invite: gateway.invite(name) }),
+    body: JSON.stringify(proof),
   });
   assert(response.ok, await response.text());
   await context.addCookies(response.headers.getSetCookie().map((line) => {

@@ -33,7 +33,7 @@ class Client {
   }
 
   async call(route, body) {
-    const response = await fetch(`http://127.0.0.1:${this.gateway.port}${route}`, {
+    const response = await fetch(this.gateway.address + route, {
       method: body ? "POST" : "GET",
       headers: { Authorization: `Bearer ${this.token}`, "Content-Type": "application/json" },
       body: JSON.stringify(body),
@@ -56,6 +56,11 @@ export class Gateway {
   folder = path.join(this.scratch, "state");
   log = "";
   port = 0;
+  scheme = "http";
+  /** People's, by name. */
+  tokens = new Map();
+  /** Other origins that a test's pages may visit. */
+  peers = [];
 
   /** Without a policy, it has the one that `init` writes. */
   constructor(policy, config) {
@@ -70,7 +75,11 @@ export class Gateway {
 
   /** By name, since browsers offer no passkeys to an address. */
   get url() {
-    return `http://localhost:${this.port}`;
+    return `${this.scheme}://localhost:${this.port}`;
+  }
+
+  get address() {
+    return `${this.scheme}://127.0.0.1:${this.port}`;
   }
 
   command(...words) {
@@ -103,6 +112,14 @@ export class Gateway {
     return this;
   }
 
+  /** Starts it again on the same port, with these settings. */
+  async configure(config) {
+    await this.stop();
+    this.write("assent.yaml", config);
+    this.scheme = config.tls ? "https" : "http";
+    await this.start();
+  }
+
   async reload(policy) {
     const offset = this.log.length;
     this.write("policy.yaml", policy);
@@ -127,7 +144,8 @@ export class Gateway {
 
   user(name = "bo", roles = ["approver"], groups = []) {
     const flags = [...roles.map((role) => `--role=${role}`), ...groups.map((group) => `--group=${group}`)];
-    return new Client(this, name, this.command("user", "add", name, ...flags));
+    this.tokens.set(name, this.command("user", "add", name, ...flags));
+    return new Client(this, name, this.tokens.get(name));
   }
 
   invite(name) {

@@ -110,7 +110,7 @@ export async function stage(gateway) {
   const draft = await submitDraft(gateway);
   await gateway.reload(POLICY.replace("expires: 4h", "expires: 4 hours or so"));
 
-  const tabs = ["agents", "people", "groups", "grants", "drafts", "deliveries"]
+  const tabs = ["agents", "people", "groups", "grants", "deliveries"]
     .map((tab) => [tab, `/admin?tab=${tab}`]);
   const actions = Object.entries({ diff, draft, hidden, refund, chart })
     .map(([name, { id }]) => [name, `/actions/${id}`]);

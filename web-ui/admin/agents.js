@@ -1,60 +1,79 @@
-// Agents: adding them, their profiles, and freezing one.
+// Agents: adding them, their profiles, and what holds them back.
 import { address, get, route } from "../app/api.js";
 import { h } from "../lib/dom.js";
-import { capital, plural, sentence } from "../lib/format.js";
+import { plural } from "../lib/format.js";
 import { button, field, input, select } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { badge, chips, empty, panel, table } from "../parts/layout.js";
-import { accessButtons, carefulButton, rowButton, showToken } from "../parts/managing.js";
-import { toast } from "../parts/toast.js";
+import { rowButton } from "../parts/managing.js";
+import { accessButtons, showToken } from "./access.js";
+import { askToEdit } from "./edit.js";
+import { freezeOneButton, freezeState } from "./freeze.js";
 
 /** @import { Change } from "../parts/managing.js" */
 
-/** @param {string | null} chosen */
-async function profileField(chosen) {
-  /** @type {Names} */
-  const { profiles } = await get("/v1/names");
-  return field("Profile", select("profile", [["", "None"], ...profiles.map((name) => [name])], chosen ?? profiles[0]),
-    "An entry under agents in the policy wins over this.");
+/** @returns {Promise<string[]>} */
+const loadProfiles = async () => (await get("/v1/names")).profiles;
+
+/** @param {string[]} profiles @param {string} chosen @param {string} hint */
+function profileField(profiles, chosen, hint = "An entry under agents in the policy wins over this.") {
+  const lost = chosen && !profiles.includes(chosen) ? [[chosen, `${chosen} (not in the policy)`]] : [];
+  return field("Profile", select("profile", [["", "None"], ...lost, ...profiles.map((name) => [name])], chosen), hint);
 }
 
 /** @param {Change} change */
 async function add(change) {
-  const fields = [field("Name", input("name", { required: true })), await profileField(null)];
-  ask({ title: "Add an agent", verb: "Add", fields },
-    async ({ name, profile }) => showToken(name, await change("/v1/agents", { name, profile: profile || undefined })));
+  const profiles = await loadProfiles();
+  const fields = [field("Name", input("name", { required: true })), profileField(profiles, profiles[0] ?? "")];
+  ask({ title: "Add an agent", verb: "Add", fields }, async ({ name, profile }) =>
+    showToken(name.trim(), await change("/v1/agents", { name: name.trim(), profile: profile || undefined })));
 }
+
+/** @param {Agent} agent */
+const isSetByPolicy = (agent) => agent.profile !== agent.stored_profile;
 
 /** @param {Agent} agent @param {Change} change */
-async function edit({ name, profile }, change) {
-  ask({ title: `Edit ${name}`, verb: "Save", fields: await profileField(profile ?? "") }, async (values) => {
-    const { warning } = await change(route`/v1/agents/${name}`, values);
-    toast(warning ? sentence(warning) : "Saved.", Boolean(warning));
-  });
+async function edit(agent, change) {
+  const profiles = await loadProfiles();
+  const hint = isSetByPolicy(agent) ? `The policy gives it ${agent.profile}, which wins over this.` : undefined;
+  askToEdit(agent, {
+    kind: "agents",
+    valuesOf: ({ stored_profile: profile }) => ({ profile: profile ?? "" }),
+    fields: ({ profile }) => profileField(profiles, profile, hint),
+    bodyOf: (values) => values,
+  }, change);
 }
 
-/** @param {Agent} agent @param {boolean} isFrozenAlone @param {Change} change */
-function buttons(agent, isFrozenAlone, change) {
-  const { name } = agent;
-  const path = route`/v1/agents/${name}`;
-  return h("div", "buttons",
-    rowButton("Edit", name, () => edit(agent, change)),
-    isFrozenAlone ? rowButton("Thaw", name, () => change("/v1/thaw", { agent: name })) :
-      carefulButton("Freeze", name, "Its runs in progress are stopped, and nothing new starts until it is thawed.",
-        () => change("/v1/freeze", { agent: name })),
-    accessButtons(path, agent, change));
+/** @param {Agent} agent */
+function profileOf(agent) {
+  const note = agent.profile_defined ? isSetByPolicy(agent) && "set by the policy" : "not in the policy";
+  return agent.profile ? h("span", "inline", chips([agent.profile]), note && h("small", {}, note)) : "None";
 }
 
-/** @param {{agents: Agent[]}} reply @param {Change} change @param {string[]} frozen */
-export function agentsTab({ agents }, change, frozen) {
+/** @param {Agent} agent @param {Frozen} frozen */
+function stateOf({ name, disabled, profile_defined: hasProfile }, frozen) {
+  const freeze = freezeState(name, frozen);
+  const hindrances = [
+    disabled && badge("neutral", "Disabled"),
+    freeze && badge("info", freeze),
+    !hasProfile && badge("warn", "Denied everything"),
+  ].filter(Boolean);
+  return h("span", "inline", hindrances.length > 0 ? hindrances : badge("good", "Active"));
+}
+
+/** @param {{agents: Agent[], frozen: Frozen}} reply @param {Change} change */
+export function agentsTab({ agents, frozen }, change) {
   return panel(plural(agents.length, "agent"), button([icon("plus"), "Add an agent"], () => add(change), "small"),
     agents.length === 0 ? empty("terminal", "No agents yet", "Each agent gets a token and a profile.") :
       table(["Name", "Profile", "Owner", "State", ""], agents.map((agent) => [
         h("a", { href: address("/activity", { agent: agent.name }), class: "name" }, agent.name),
-        agent.profile ? chips([agent.profile]) : badge("warn", "None: denied everything"),
+        profileOf(agent),
         agent.owner,
-        badge(agent.disabled ? "neutral" : agent.state === "frozen" ? "info" : "good", capital(agent.state)),
-        buttons(agent, frozen.includes(agent.name), change),
+        stateOf(agent, frozen),
+        h("div", "buttons",
+          rowButton("Edit", agent.name, () => edit(agent, change)),
+          freezeOneButton(agent.name, frozen, change),
+          accessButtons(route`/v1/agents/${agent.name}`, agent, change)),
       ])));
 }

@@ -33,12 +33,13 @@ async function showForSession() {
     if (isAtDoor) {
       remember("/");
     }
-    fill(root, shell(life.signal));
+    fill(root, session.roles.length > 0 ? shell(life.signal) :
+      await (await withStyles(import("../pages/no-role.js"))).noRolePage(life.signal));
   } else {
     setTitle({ page: "Sign in", count: 0 });
-    const { signInPage } = await withStyles(import("../pages/sign-in.js"));
+    const { signInPage } = await withStyles(import("../pages/sign-in.js"), "sign-in");
     fill(root, await signInPage(wasSignedIn));
-    root.querySelector("input")?.focus();
+    /** @type {HTMLElement | null} */ (root.querySelector(".primary"))?.focus();
   }
   [shownFor, wasSignedIn] = [key, isIn];
 }
@@ -60,5 +61,5 @@ document.addEventListener("click", followLink);
 addEventListener("hashchange", checkSession);
 addEventListener("storage", applyTheme);
 credentials.onRefused = checkSession;
-listen(null, ({ name }) => (name === "session" || name === "user.set") && checkSession());
+listen(null, ({ name }) => ["session", "user.set", "offline"].includes(name) && checkSession());
 checkSession();

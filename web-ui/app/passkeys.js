@@ -1,6 +1,12 @@
-// WebAuthn: enrolling a passkey, and signing a vote with one.
+// WebAuthn: enrolling a passkey, and signing in or signing a vote with one.
 import { fromBase64, toBase64Url } from "../lib/bytes.js";
 import { get, post, route } from "./api.js";
+
+/** A browser does not tell a page whether its user declined, or had nothing to offer. */
+const PROMPT_FAILURES = new Map([
+  ["NotAllowedError", "the prompt was closed, or this device has no passkey that fits; nothing was signed"],
+  ["InvalidStateError", "this device already holds one of your passkeys"],
+]);
 
 /** @param {{id: string}[]} list */
 const decodeIds = (list = []) => list.map((item) => ({ ...item, id: fromBase64(item.id) }));
@@ -15,7 +21,7 @@ async function checkOrigin() {
 /** @param {Promise<Credential | null>} prompt */
 async function answerOf(prompt) {
   return /** @type {PublicKeyCredential} */ (await prompt.catch((error) => {
-    throw error.name === "NotAllowedError" ? new Error("the passkey prompt was closed, and nothing was signed") : error;
+    throw PROMPT_FAILURES.has(error.name) ? new Error(PROMPT_FAILURES.get(error.name)) : error;
   }));
 }
 
@@ -40,10 +46,10 @@ export async function enrolPasskey(label) {
   });
 }
 
-/** @param {Action} action @param {string} verdict @param {GrantOffer} [grant] */
-export async function signVote({ id, digest }, verdict, grant) {
+/** @param {string} path Where the challenge comes from. @param {object} subject */
+async function sign(path, subject) {
   await checkOrigin();
-  const { nonce, options } = await post(route`/v1/actions/${id}/challenge`, { digest, verdict, grant });
+  const { nonce, options } = await post(path, subject);
   const credential = await answerOf(navigator.credentials.get({ publicKey: {
     ...options,
     challenge: fromBase64(options.challenge),
@@ -59,3 +65,10 @@ export async function signVote({ id, digest }, verdict, grant) {
     user_handle: response.userHandle?.byteLength ? toBase64Url(response.userHandle) : undefined,
   };
 }
+
+/** @param {Action} action @param {string} verdict @param {GrantOffer} [grant] */
+export const signVote = ({ id, digest }, verdict, grant) =>
+  sign(route`/v1/actions/${id}/challenge`, { digest, verdict, grant });
+
+/** The body that opens a session. @param {string} [name] For a passkey that the browser cannot find by itself. */
+export const proveByPasskey = async (name) => ({ name, passkey: await sign("/v1/session/challenge", { name }) });

@@ -3,11 +3,13 @@ import { credentials, failedWith, get } from "./api.js";
 
 /** @type {Session | null} */
 let current = null;
+const loads = new EventTarget();
 
 /** Null if nobody is. */
 export async function loadSession() {
   current = await get("/v1/session").catch((error) => failedWith(error, 401) ? null : Promise.reject(error));
   credentials.csrfToken = current?.csrf_token ?? "";
+  loads.dispatchEvent(new Event("load"));
   return current;
 }
 
@@ -17,6 +19,20 @@ export function me() {
   }
   return current;
 }
+
+/**
+ * Calls `show` now, and whenever the session has been loaded again.
+ * @param {AbortSignal} signal
+ * @param {(session: Session) => void} show
+ */
+export function watchSession(signal, show) {
+  show(me());
+  loads.addEventListener("load", () => current && show(current), { signal });
+}
+
+/** Whether they came by an invite, which is spent, and can still mend that. @param {Session} session */
+export const lacksWayIn = (session) =>
+  session.method === "invite" && session.ways_in.length === 0 && (session.may_set_password || session.may_add_passkey);
 
 /** @param {string} role */
 export const hasRole = (role) => me().roles.includes(role);

@@ -1,4 +1,5 @@
 // The frame around every page of somebody who is signed in.
+import { ago } from "../lib/clock.js";
 import { fill, h, region } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { button } from "../parts/controls.js";
@@ -10,7 +11,7 @@ import { connect, keepCurrent, listen } from "./live.js";
 import { navigate } from "./navigate.js";
 import { notifyOf } from "./notifications.js";
 import { startRouter } from "./router.js";
-import { hasRole, me } from "./session.js";
+import { hasRole, lacksWayIn, me, watchSession } from "./session.js";
 import { setTitle } from "./title.js";
 
 /** @param {AbortSignal} signal */
@@ -23,6 +24,7 @@ function navigation(signal) {
   }).catch(() => {});
   return h("nav", { "aria-label": "Pages" },
     h("a", { href: "/" }, icon("inbox"), "Inbox", count),
+    h("a", { href: "/drafts" }, icon("diff"), "Drafts"),
     h("a", { href: "/activity" }, icon("activity"), "Activity"),
     h("a", { href: "/audit" }, icon("audit"), "Audit"),
     h("a", { href: "/policy" }, icon("policy"), "Policy"),
@@ -42,15 +44,30 @@ function offlineBanner(signal) {
   return banner.element;
 }
 
+/** @param {Freeze} freeze */
+function freezeLine({ agent, by, at, comment }) {
+  return h("p", {}, h("b", {}, agent ? `${agent} is frozen. ` : "All agents are frozen. "),
+    by && at && ["By ", by, ", ", ago(at), comment ? [": ", h("q", {}, comment)] : "."]);
+}
+
 /** @param {AbortSignal} signal */
 function freezeBanner(signal) {
   const banner = region();
   keepCurrent(signal, ({ name }) => name === "freeze.set", async () => {
-    const { all, agents } = await get("/v1/freeze");
-    banner.show([all, agents], () => (all || agents.length > 0) &&
-      notice("info", h("b", {}, all ? "All agents are frozen. " : `Frozen: ${agents.join(", ")}. `),
-        "Nothing of theirs runs until an admin thaws them."));
+    /** @type {Frozen} */
+    const { freezes } = await get("/v1/freeze");
+    banner.show(freezes, () => freezes.length > 0 &&
+      notice("info", freezes.map(freezeLine), h("p", {}, "Nothing of theirs runs until an admin thaws them.")));
   }).catch(() => {});
+  return banner.element;
+}
+
+/** @param {AbortSignal} signal */
+function wayInReminder(signal) {
+  const banner = region();
+  watchSession(signal, (session) => banner.show(lacksWayIn(session), () => lacksWayIn(session) &&
+    notice("warn", h("b", {}, "You have no way to sign in again. "),
+      h("a", { href: "/account" }, "Add a passkey or a password"), " before this session ends.")));
   return banner.element;
 }
 
@@ -62,10 +79,12 @@ export function shell(signal) {
     navigation(signal),
     h("a", { href: "/account", class: "me" },
       avatar(me().name), h("div", {}, me().name, " ", h("small", {}, "Account"))));
+  const reminder = wayInReminder(signal);
   connect(signal);
   listen(signal, notifyOf);
   bindKeys(signal, { "?": showKeys, i: () => navigate("/") });
   startRouter(signal, outlet, (section) => {
+    reminder.hidden = section === "/account"; // which says more
     for (const link of side.querySelectorAll("nav a, .me")) {
       link.ariaCurrent = link.getAttribute("href") === section ? "page" : null;
     }
@@ -73,5 +92,5 @@ export function shell(signal) {
   return h("div", "shell",
     button("Skip to the content", () => outlet.focus(), "skip"),
     side,
-    h("main", "content stack", offlineBanner(signal), freezeBanner(signal), outlet));
+    h("main", "content stack", offlineBanner(signal), reminder, freezeBanner(signal), outlet));
 }

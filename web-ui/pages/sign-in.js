@@ -1,10 +1,11 @@
-// Signing in: by invite link, single sign-on, password or token. The address stays as it is, so a
-// link to an action leads there afterwards.
-import { address, get, post } from "../app/api.js";
-import { announce } from "../app/live.js";
-import { remember } from "../app/navigate.js";
+// Signing in: by invite link, single sign-on, passkey, password or token. The address stays as it is,
+// so a link to an action leads there afterwards.
+import {
+  namedPasskeyForm, passkeyForm, passwordForm, signIn, singleSignOnLink, tokenForm,
+} from "../account/sign-in-forms.js";
+import { get } from "../app/api.js";
 import { h } from "../lib/dom.js";
-import { field, form, input, submit } from "../parts/controls.js";
+import { form, submit } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { notice } from "../parts/layout.js";
 
@@ -18,40 +19,42 @@ const FAILURES = new Map([
   ["throttled", "Too many attempts. Wait a little, then try again."],
 ]);
 
-/** @param {object} proof */
-async function signIn(proof) {
-  await post("/v1/session", proof);
-  if (location.pathname === "/sign-in") {
-    remember("/");
-  }
-  announce({ name: "session" });
-}
+/** This page at the address where passkeys work, unless this is it. @param {SignInOptions} options */
+const elsewhere = ({ passkey_origin: origin }) => origin && origin !== location.origin &&
+  { host: new URL(origin).host, href: origin + location.pathname + location.search + location.hash };
 
-/** A button, so that a mail scanner which opens the link does not spend it. @param {string} invite */
-function inviteForm(invite) {
+/**
+ * A button, so that a mail scanner which opens the link does not spend it.
+ * @param {string} invite
+ * @param {SignInOptions} options
+ */
+function inviteForm(invite, options) {
+  const better = elsewhere(options);
   return [
     h("div", {}, h("h1", {}, "Welcome"), h("p", "muted", "This link signs you in, once.")),
-    form([], submit("Continue"), () => signIn({ invite })),
+    better && [
+      notice("info", `Passkeys work only at ${better.host}.`),
+      h("a", { class: "button primary", href: better.href }, `Open the link at ${better.host}`),
+    ],
+    form([], better ? submit("Continue here, without passkeys", "") : submit("Continue"), () => signIn({ invite })),
   ];
 }
 
-/** @param {string | null} failure @param {boolean} wasSignedIn */
-async function usualForms(failure, wasSignedIn) {
-  const { oidc, password, token } = await get("/v1/session/options");
-  const next = location.pathname === "/sign-in" ? "/" : location.pathname + location.search;
+/** @param {SignInOptions} options @param {string | null} failure @param {boolean} wasSignedIn */
+function usualForms(options, failure, wasSignedIn) {
+  const { oidc, password, token } = options;
+  const better = options.passkey && elsewhere(options);
+  const passkey = options.passkey && !better;
   return [
     h("h1", {}, "Sign in"),
     wasSignedIn && notice("info", "You have been signed out."),
     failure && notice("bad", FAILURES.get(failure) ?? "Single sign-on failed. The gateway’s log says why."),
-    oidc && h("a", { class: "button primary", href: address("/v1/session/oidc", { next }) },
-      `Continue with ${oidc.label}`),
-    password && form([
-      field("Name", input("name", { required: true, autocomplete: "username" })),
-      field("Password", input("password", { required: true, type: "password", autocomplete: "current-password" })),
-    ], submit("Sign in", oidc ? "" : "primary"), signIn),
-    token && h("details", { open: !password && !oidc }, h("summary", {}, "Use an API token"),
-      form(field("Token", input("token", { required: true, type: "password" })), submit("Sign in with the token", ""),
-        (values) => signIn({ token: values.token.trim() }))),
+    better && notice("info", "To use a passkey, go to ", h("a", { href: better.href }, better.host), "."),
+    oidc && singleSignOnLink(oidc.label),
+    passkey && passkeyForm(oidc ? "" : "primary"),
+    password && [(oidc || passkey) && h("p", "or", "or"), passwordForm(oidc || passkey ? "" : "primary")],
+    passkey && namedPasskeyForm(),
+    token && tokenForm(!password && !oidc && !passkey),
   ];
 }
 
@@ -59,9 +62,13 @@ async function usualForms(failure, wasSignedIn) {
 export async function signInPage(wasSignedIn) {
   const fragment = new URLSearchParams(location.hash.slice(1));
   const invite = fragment.get("invite");
+  /** @type {SignInOptions} */
+  const options = await get("/v1/session/options");
   return h("main", "door stack",
     h("div", "brand", icon("check"), "Assent"),
-    h("div", "card stack", invite ? inviteForm(invite) : await usualForms(fragment.get("error"), wasSignedIn)),
-    h("small", {}, invite ? ["Been here before? ", h("a", { href: "#" }, "Sign in another way")] :
-      [h("p", {}, "No way in yet? An admin makes you a link with"), h("code", "chip", "assent user invite NAME")]));
+    h("div", "card stack",
+      invite ? inviteForm(invite, options) : usualForms(options, fragment.get("error"), wasSignedIn)),
+    invite ? h("small", {}, "Been here before? ", h("a", { href: "#" }, "Sign in another way")) : options.invite &&
+      h("small", {}, h("p", {}, "No way in yet? An admin makes you a link with"),
+        h("code", "chip", "assent user invite NAME")));
 }

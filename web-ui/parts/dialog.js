@@ -13,8 +13,10 @@ export function openDialog(title, content, style = "") {
   return dialog;
 }
 
+/** Except one that shows a secret, which only its reader may close. */
 export function closeDialogs() {
-  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  /** @type {NodeListOf<HTMLDialogElement>} */ (document.querySelectorAll("dialog:not(.secret)"))
+    .forEach((dialog) => dialog.close());
 }
 
 /**

@@ -13,22 +13,20 @@ import { notice } from "./layout.js";
 
 /** @param {() => Promise<void>} refresh @returns {Change} */
 export const changer = (refresh) => async (path, body, method) => {
-  const reply = await (method ? send(method, path, body) : post(path, body));
-  // The reply may hold a token that is shown only once, so nothing may come between.
-  refresh().catch(() => {});
-  return reply;
+  try {
+    return await (method ? send(method, path, body) : post(path, body));
+  } finally {
+    // A refusal often means that the page was behind. A reply may hold a token, so it does not wait for this.
+    refresh().catch(() => {});
+  }
 };
 
 /** @param {string} title @param {string} secret @param {string} advice @param {string} [warning] */
 export function showSecret(title, secret, advice, warning) {
   const dialog = openDialog(title, h("div", "stack", h("p", "muted", advice), copyable(secret, "it"),
     warning && notice("warn", sentence(warning)),
-    h("div", "buttons end", button("Done", () => dialog.close(), "primary"))));
+    h("div", "buttons end", button("Done", () => dialog.close(), "primary"))), "secret");
 }
-
-/** @param {string} name @param {{token: string, warning?: string}} reply */
-export const showToken = (name, { token, warning }) =>
-  showSecret(`Token for ${name}`, token, "Copy it now. It is not shown again.", warning);
 
 /** A button in a row. @param {string} verb @param {string} name @param {() => unknown} work */
 export const rowButton = (verb, name, work) => button(verb, work, "small", { "aria-label": `${verb}: ${name}` });
@@ -43,14 +41,4 @@ export const rowButton = (verb, name, work) => button(verb, work, "small", { "ar
 export function carefulButton(verb, name, consequence, work) {
   return rowButton(verb, name, () =>
     ask({ title: `${verb}: ${name}`, verb, style: "danger", fields: h("p", {}, consequence) }, work));
-}
-
-/** @param {string} path @param {Agent | User} principal @param {Change} change */
-export function accessButtons(path, { name, disabled }, change) {
-  return disabled ? rowButton("Enable", name, () => change(path, { disabled: false })) : [
-    carefulButton("New token", name, "The present token stops working at once.",
-      async () => showToken(name, await change(`${path}/rotate`))),
-    carefulButton("Disable", name, "They lose all access at once. This can be undone.",
-      () => change(path, { disabled: true })),
-  ];
 }

@@ -22,6 +22,13 @@ const server = createServer().listen(0, "127.0.0.1", () => {
     claims: { profile: ["preferred_username"], email: ["email", "email_verified"], groups: ["groups"] },
     findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...accounts[sub] }) }),
   });
+  // Those pages would have a browser fetch a font from elsewhere.
+  provider.use(async (context, next) => {
+    await next();
+    if (typeof context.body === "string") {
+      context.body = context.body.replace(/@import url\(.*?\);/g, "");
+    }
+  });
   server.on("request", provider.callback());
   process.stdout.write(`${issuer}\n`);
 });

@@ -1,0 +1,52 @@
+// The ways to sign in, for the sign-in page and for proving oneself again.
+import { address, post } from "../app/api.js";
+import { announce } from "../app/live.js";
+import { remember } from "../app/navigate.js";
+import { proveByPasskey } from "../app/passkeys.js";
+import { lacksWayIn } from "../app/session.js";
+import { h } from "../lib/dom.js";
+import { field, form, input, submit } from "../parts/controls.js";
+import { icon } from "../parts/icons.js";
+
+/** @param {object} proof */
+export async function signIn(proof) {
+  const session = await post("/v1/session", proof);
+  if (location.pathname === "/sign-in") {
+    remember(lacksWayIn(session) ? "/account" : "/");
+  }
+  announce({ name: "session" });
+}
+
+/** @param {string} label */
+export function singleSignOnLink(label) {
+  const next = location.pathname === "/sign-in" ? "/" : location.pathname + location.search;
+  return h("a", { class: "button primary", href: address("/v1/session/oidc", { next }) }, `Continue with ${label}`);
+}
+
+/** @param {string} style @param {string} [name] */
+export function passkeyForm(style, name) {
+  return form([], submit([icon("key"), "Sign in with a passkey"], style),
+    async () => signIn(await proveByPasskey(name)));
+}
+
+/** An older security key answers only when it is told which passkey is meant. */
+export function namedPasskeyForm() {
+  return h("details", {}, h("summary", {}, "My passkey is not offered"),
+    form(field("Whose passkey", input("name", { required: true, autocomplete: "username" }), "Your name in Assent."),
+      submit("Find my passkey", ""), async ({ name }) => signIn(await proveByPasskey(name.trim()))));
+}
+
+/** @param {string} style @param {string} [name] */
+export function passwordForm(style, name) {
+  return form([
+    field("Name", input("name", { required: true, autocomplete: "username", value: name, readonly: Boolean(name) })),
+    field("Password", input("password", { required: true, type: "password", autocomplete: "current-password" })),
+  ], submit("Sign in", style), (values) => signIn({ ...values, name: values.name.trim() }));
+}
+
+/** @param {boolean} isOpen */
+export function tokenForm(isOpen) {
+  return h("details", { open: isOpen }, h("summary", {}, "Use an API token"),
+    form(field("Token", input("token", { required: true, type: "password" })), submit("Sign in with the token", ""),
+      (values) => signIn({ token: values.token.trim() })));
+}
