@@ -24,16 +24,22 @@ interface Vote {
 interface Change {
   path: string; kind: string; diff: string | null;
   old_mode?: string; new_mode?: string; old_bytes?: number; new_bytes?: number;
-  binary?: boolean; truncated?: boolean; folded?: boolean; files?: number; renamed_from?: string; renamed_to?: string;
+  binary?: boolean; truncated?: boolean; folded?: boolean; files?: number; renamed_from?: string;
+  old_hash?: string; new_hash?: string; old_media_type?: string; new_media_type?: string; new_lines?: number;
+  added_lines?: number; removed_lines?: number; diff_bytes?: number; coarse?: boolean; withheld?: boolean;
+  category?: string; ignored?: boolean; runs_later?: string; hidden_characters?: boolean;
 }
-interface GitItem { repository?: string; message?: string; changes?: Change[]; truncated?: boolean }
+interface ChangeTotals {
+  files: number; added_lines: number; removed_lines: number; runs_later: Record<string, number>;
+  hidden_characters: number; whole: boolean;
+}
+interface GitItem { repository?: string; message?: string; change_totals?: ChangeTotals; truncated?: boolean }
 interface GitRef extends GitItem { name: string; old: string | null; new: string | null; removed_commits?: number }
 interface Commit extends GitItem { ref: string; id: string; author: string }
 interface LeftOut {
   count: number; at_least?: boolean;
   paths: { path: string; reason: string; count: number; at_least?: boolean }[];
 }
-type FileLister = (changes: Change[]) => Child[];
 interface Step { record: number; at: string; type: string; status: string; by: string; comment?: string }
 interface Artifact { name: string; media_type: string; bytes: number }
 interface Context {
@@ -55,7 +61,7 @@ interface Summary extends ActionBase {
   new_commits?: number; moved_refs?: number; staged_files?: number;
 }
 interface Action extends ActionBase {
-  digest: string; changes: Change[]; timeline: Step[];
+  digest: string; change_totals?: ChangeTotals; timeline: Step[];
   refs?: GitRef[]; commits?: Commit[]; staged?: GitItem[]; left_out?: LeftOut; conflicts?: string[];
   /** Null once erased. */
   args: Record<string, any> | null;
@@ -68,7 +74,7 @@ interface Action extends ActionBase {
   grant?: string; granted?: string; supersedes?: string; superseded_by?: string; edited_by?: string;
   verifiers?: { name: string; verdict: string; finding: string | null }[]; withheld?: boolean;
   steps?: { id: string; action: Action | null }[]; step?: string; covered?: boolean; untrusted?: boolean;
-  previews?: Record<string, Change[]>; repeats?: string;
+  preview_totals?: Record<string, ChangeTotals>; repeats?: string;
   interpreter?: string; earlier_calls?: EarlierCall[]; earlier_calls_cut?: boolean;
 }
 

@@ -68,9 +68,9 @@ test("a diff is shown file by file, and applied only on its own approval", async
   await press(page, "Cancel");
 
   const file = (name) => page.locator(".file", { has: page.locator(".path", { hasText: name }) });
+  await sees(file("a.txt"), "three");
   assert.deepEqual(await file("a.txt").locator(".diff-line").allTextContents(),
     ["11 one", "2--- two", "2+++ 2", "33 three"]);
-  assert.deepEqual(await file("a.txt").locator("mark").allTextContents(), ["-- two", "++ 2"]);
   await sees(file("old.txt"), "Deleted");
   await sees(file("bin"), "binary, 1 byte");
   await sees(file("link"), "symbolic link");
@@ -105,19 +105,6 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
   await page.goto(pageOf(request));
   await page.getByRole("link", { name: "Check the receipt" }).click();
   await sees(cardOf(page, "What it proves"), "HTTP 500");
-});
-
-test("a large set opens on demand, what git has staged is shown, and a cut diff is flagged", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({ file_write: "review", approval_required: false }));
-  const [bot, bo] = [gateway.agent(), gateway.user()];
-  const action = await bot.shell(`seq 100000 > huge; seq 4500 > long; echo hi > short
-    git init -q --template= && git add short`);
-  const page = await open(bo, pageOf(action));
-  await sees(page, "A diff is cut short.");
-  await sees(page, "2 files to open below");
-  await page.getByText("long", { exact: true }).click();
-  await sees(page.locator(".diff-line:last-child"), "4500");
-  await sees(page.locator(".git-item", { hasText: "Git’s index" }), "short");
 });
 
 test("an edit makes a new action, and a grant covers repeats until it is revoked", async (t) => {

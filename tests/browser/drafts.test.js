@@ -19,6 +19,7 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   }
   await sees(cardOf(page, "Branches and tags"), "Moves branch main");
   await sees(cardOf(page, "2 new commits"), "<img src=x>");
+  await cardOf(page, "2 new commits").locator(".git-item", { hasText: "<img src=x>" }).locator("summary").click();
   await sees(cardOf(page, "2 new commits"), "secret");
   await sees(cardOf(page, "Left out"), "2 files");
   await sees(cardOf(page, "Changes to 2 files"), "old.txt → new.txt");

@@ -15,7 +15,7 @@ const NODE = { width: 150, height: 74, across: 166, down: 106 };
 function lacksDiff(plan, at) {
   const { id, tool } = plan.args?.steps[at] ?? {};
   return writesOneFile(tool) && plan.decision?.steps?.[at].effect === "ask" &&
-    Boolean(plan.context?.steps?.[id]?.workspace) && !Object.hasOwn(plan.previews ?? {}, id);
+    Boolean(plan.context?.steps?.[id]?.workspace) && !Object.hasOwn(plan.preview_totals ?? {}, id);
 }
 
 /** @param {Action} plan @param {number} at */

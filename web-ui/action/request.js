@@ -48,7 +48,7 @@ function policyChange({ diff, replay, policy }) {
 
 /** @param {Action} action */
 export function requestCard(action) {
-  const { args, tool, changes } = action;
+  const { args, tool, change_totals: totals } = action;
   if (!args) {
     return panel("Arguments", null, h("p", "file-note", "They have been erased from the log."));
   }
@@ -65,7 +65,7 @@ export function requestCard(action) {
     return panel("Arguments", h("code", "chip", tool), jsonBlock(args));
   }
   // A write whose diff is complete would say everything twice.
-  const isInDiff = tool === "write_file" && changes.some((change) => change.diff && !change.truncated);
+  const isInDiff = tool === "write_file" && totals?.whole && totals.added_lines + totals.removed_lines > 0;
   const block = codeBlock(main.text, main.language);
   const lines = main.text.trimEnd().split("\n").length;
   return panel(main.title,

@@ -8,6 +8,7 @@ import { openDialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { notice } from "../parts/layout.js";
 import { messageOf, toast } from "../parts/toast.js";
+import { changeCards } from "./changes.js";
 import { commentField } from "./dialogs.js";
 import { whyCard } from "./grounds.js";
 import { reachCard } from "./reach.js";
@@ -72,16 +73,19 @@ export async function review(chosen, onVoted) {
       return kept.length > 0 ? conclude(kept) : dialog.close();
     }
     /** @type {Action} */
-    const action = await get(route`/v1/actions/${chosen[at].id}`);
+    const action = await get(route`/v1/actions/${chosen[at].id}`, { view: "outline" });
     const include = () => step(at + 1, [...kept, { action, summary: chosen[at].summary }]);
     show(
       h("div", {}, h("small", {}, `${at + 1} of ${chosen.length}`), h("h3", {}, headline(action))),
       !canApprove(action) && notice("info", "This one no longer waits for you."),
-      substance(action), resultCard(action), h("div", "columns level", whyCard(action), reachCard(action)),
+      substance(action, life.signal), changeCards(action, life.signal), resultCard(action),
+      h("div", "columns level", whyCard(action), reachCard(action)),
       h("div", "buttons end", button("Leave out", () => step(at + 1, kept)),
         canApprove(action) && button(["Include", icon("next")], include, "primary")));
   }
 
   const dialog = openDialog(`Review ${plural(chosen.length, "action")}`, body, "wide");
+  const life = new AbortController();
+  dialog.addEventListener("close", () => life.abort());
   await step(0, []).catch((error) => show(notice("bad", messageOf(error))));
 }

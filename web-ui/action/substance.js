@@ -1,35 +1,53 @@
-// All that a person must see before deciding, in the order in which to read it.
+// What a person must read before the changes themselves, in the order in which to read it.
 import { h } from "../lib/dom.js";
-import { hasInvisible } from "../lib/invisible.js";
+import { plural } from "../lib/format.js";
+import { fileText, hasInvisible } from "../lib/invisible.js";
 import { notice } from "../parts/layout.js";
 import { backgroundNotices, earlierCallsCard } from "./background.js";
-import { changeCards } from "./changes.js";
+import { changeLists, runsLater } from "./changes.js";
 import { planCards } from "./plan.js";
-import { claim, mainArgument, requestCard } from "./request.js";
-import { gitItems, hasChanges, isPlan, writesOneFile } from "./words.js";
+import { claim, requestCard } from "./request.js";
+import { gitItems, hasChanges, isPlan } from "./words.js";
 
-const SHORT_LINES = 6;
+/** A file may start with a byte order mark, and end its lines in CRLF.
+ * @param {{tool: string, args: Record<string, any> | null}} call @returns {unknown} */
+function asRead({ tool, args }) {
+  if (isPlan({ tool }) && Array.isArray(args?.steps)) {
+    return { ...args, steps: args.steps.map((step) => ({ ...step, args: asRead(step) })) };
+  }
+  return tool === "write_file" && typeof args?.content === "string" ?
+    { ...args, content: fileText(args.content) } : args;
+}
 
-/** @param {Action} action */
-export function substance(action) {
-  const isLong = (mainArgument(action)?.text.split("\n").length ?? 0) > SHORT_LINES;
-  const cards = [isPlan(action) && action.args ? planCards(action) : requestCard(action), changeCards(action)];
-  const exitCode = action.result?.exit_code ?? 0;
-  const git = gitItems(action);
-  const diffs = [action.changes, ...Object.values(action.previews ?? {}), ...git.map(({ changes = [] }) => changes)];
-  return [
-    hasInvisible([action.args, action.changes, git, action.previews, action.earlier_calls]) &&
+/** The gateway counts the files, so this covers those that the page has not loaded. @param {Action} action */
+function hiddenCharactersAlarm(action) {
+  const lists = changeLists(action).filter(({ totals }) => totals.hidden_characters > 0);
+  const places =
+    lists.map(({ totals, where = "of the change" }) => `${plural(totals.hidden_characters, "file")} ${where}`);
+  return (lists.length > 0 || hasInvisible([asRead(action), gitItems(action), action.earlier_calls])) &&
     notice("bad", h("b", {}, "Contains hidden characters. "),
-      "They are invisible or change the direction of text, and each is marked below."),
-    [...diffs.flat(), ...git].some((item) => item.truncated) &&
-    notice("warn", h("b", {}, "A diff is cut short. "),
-      "Approval applies the whole change, including what cannot be shown."),
-    exitCode !== 0 && action.applied === undefined && hasChanges(action) &&
+      "They are invisible or change the direction of text, and each is marked below.",
+      places.length > 0 && ` See ${places.slice(0, 3).join(", ")}${places.length > 3 ? ", and more" : ""}.`);
+}
+
+/** @param {Action} action @param {AbortSignal} signal */
+export function substance(action, signal) {
+  const exitCode = action.result?.exit_code ?? 0;
+  const isOpen = action.applied === undefined;
+  return [
+    hiddenCharactersAlarm(action),
+    gitItems(action).some((item) => item.truncated) &&
+      notice("warn", h("b", {}, "What git gets is cut short. "),
+        "Approval applies the whole change, including what cannot be shown."),
+    action.status === "pending" && changeLists(action).some(({ totals }) => !totals.whole) &&
+      notice("warn", h("b", {}, "Only an excerpt of the change can be shown. "),
+        "Approval applies the whole change, including any diff that is cut short."),
+    exitCode !== 0 && isOpen && hasChanges(action) &&
       notice("bad", h("b", {}, `It failed with exit code ${exitCode}. `), "Its changes may be unfinished."),
+    runsLater(action, signal),
     backgroundNotices(action),
     claim(action),
-    // Where there is a diff, that is what gets approved, so long code goes below it.
-    isLong || writesOneFile(action.tool) ? cards.reverse() : cards,
+    isPlan(action) && action.args ? planCards(action) : requestCard(action),
     earlierCallsCard(action),
   ];
 }

@@ -7,7 +7,7 @@ import { badge } from "../parts/layout.js";
 /** No agent can have the operator's name, so none can pass a call off as this. @param {ActionBase} action */
 export const changesPolicy = ({ agent, tool }) => agent === "operator" && tool === "assent:change_policy";
 
-/** @param {ActionBase} action */
+/** @param {{tool: string}} action */
 export const isPlan = ({ tool }) => tool === "assent:plan";
 
 /** A caller's own tool of that name is none. @param {ActionBase} action */
@@ -17,7 +17,7 @@ export const isSubmission = ({ tool, enforcement }) => tool === "submit_draft" &
 export const gitItems = ({ refs = [], commits = [], staged = [] }) => [...refs, ...commits, ...staged];
 
 /** To files, or to git. @param {Action} action */
-export const hasChanges = (action) => action.changes.length + gitItems(action).length > 0;
+export const hasChanges = (action) => (action.change_totals?.files ?? 0) + gitItems(action).length > 0;
 
 /** @type {Record<string, import("../parts/layout.js").Tone>} */
 export const STATUS_TONES = {
@@ -75,7 +75,7 @@ export function headline(action) {
     return "A change of policy";
   }
   const isAboutOutput = !hasChanges(action) && action.withheld;
-  const isAboutGit = action.changes.length === 0 && hasChanges(action);
+  const isAboutGit = !action.change_totals?.files && hasChanges(action);
   const afterRun = isAboutOutput ? "see a run’s output" : isAboutGit ? "change a git repository" : "change files";
   const hasRun = gate === "changes" && !writesOneFile(tool) && !isSubmission(action);
   const wish = hasRun ? afterRun : TOOLS.get(tool)?.[1] ?? `call ${tool}`;

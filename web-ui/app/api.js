@@ -15,12 +15,13 @@ export const failedWith = (error, status) => error instanceof ApiError && error.
 
 export const credentials = { csrfToken: "", onRefused() {} };
 
-/** @param {string} method @param {string} path @param {object} [body] */
-export async function send(method, path, body) {
+/** @param {string} method @param {string} path @param {object} [body] @param {RequestInit} options For a GET. */
+export async function send(method, path, body, options = {}) {
   const response = await fetch(path, {
     method,
     body: JSON.stringify(body),
     headers: method === "GET" ? {} : { "Content-Type": "application/json", "X-CSRF-Token": credentials.csrfToken },
+    ...options,
   }).catch(() => {
     throw new ApiError(0, "the gateway cannot be reached");
   });

@@ -174,12 +174,17 @@ export function unifiedDiff(oldText, newText) {
   return diff;
 }
 
-/** A word takes at most 64 letters, so that a change in a long run of them is still found closely. */
-const WORD = /[\p{L}\p{N}_]{1,64}\p{M}*| +|[^]\p{M}*/gu;
+/** A word has at most 64 letters, so that a change in a long run of them is found closely. An emoji is one word. */
+const WORD =
+  /[\p{L}\p{N}_]{1,64}(?:\p{M}|\u200C|\u200D)*| +|[^](?:\p{M}|\p{Emoji_Modifier}|[\u{E0020}-\u{E007F}]|\u200D\P{M})*/gu;
+/** What two texts start and end with is passed over in pieces of this length. */
+const STRIDE = 256;
+/** A longer stretch is one edit, or its words would take too much memory. */
+const LONGEST_COMPARED = 2_000_000;
 
-/** Where each word starts, and then where the last ends. @param {string[]} words */
-function offsetsOf(words) {
-  const offsets = new Uint32Array(words.length + 1);
+/** Where each word starts, and then where the last ends. @param {string[]} words @param {number} start */
+function offsetsOf(words, start) {
+  const offsets = new Uint32Array(words.length + 1).fill(start);
   words.forEach((word, at) => (offsets[at + 1] = offsets[at] + word.length));
   return offsets;
 }
@@ -191,8 +196,18 @@ function offsetsOf(words) {
  * @returns {Edit[]}
  */
 export function changedWords(oldText, newText) {
-  const [before, after] = [oldText, newText].map((text) => text.match(WORD) ?? []);
-  const [oldAt, newAt] = [before, after].map(offsetsOf);
+  const most = Math.min(oldText.length, newText.length);
+  let [head, tail] = [0, 0];
+  while (head + 2 * STRIDE <= most && newText.startsWith(oldText.slice(head, head + 2 * STRIDE), head)) {
+    head += STRIDE;
+  }
+  while (head + tail + 2 * STRIDE <= most &&
+    newText.endsWith(oldText.slice(-tail - 2 * STRIDE, oldText.length - tail), newText.length - tail)) {
+    tail += STRIDE;
+  }
+  const [before, after] = [oldText, newText].map((text) => text.slice(head, text.length - tail))
+    .map((text) => text.length > LONGEST_COMPARED ? [text] : text.match(WORD) ?? []);
+  const [oldAt, newAt] = [before, after].map((words) => offsetsOf(words, head));
   return editsBetween(before, after).map(({ oldStart, oldEnd, newStart, newEnd }) =>
     ({ oldStart: oldAt[oldStart], oldEnd: oldAt[oldEnd], newStart: newAt[newStart], newEnd: newAt[newEnd] }));
 }

@@ -21,16 +21,25 @@ function toNodes(children, nodes = []) {
 }
 
 /**
- * Replaces an element's children. Falsy ones, apart from 0, are left out.
+ * Replaces an element's children. Falsy ones, apart from 0, are left out. One that is there already is not
+ * moved, so it keeps its focus and its place on the screen.
  * @param {Element} element
  * @param {Child[]} children
  */
 export function fill(element, ...children) {
-  const fragment = new DocumentFragment();
-  for (const node of toNodes(children)) {
-    fragment.append(node);
+  const nodes = toNodes(children);
+  if (element.firstChild) {
+    const kept = new Set(nodes);
+    [...element.childNodes].filter((child) => !kept.has(child)).forEach((child) => child.remove());
   }
-  element.replaceChildren(fragment);
+  let next = element.firstChild;
+  for (const node of nodes) {
+    if (node === next) {
+      next = next.nextSibling;
+    } else {
+      element.insertBefore(node, next);
+    }
+  }
 }
 
 /**

@@ -2,7 +2,7 @@
 
 const SINGLE = /'(?:[^'\\\n]|\\[^])*'?/.source;
 const DOUBLE = /"(?:[^"\\\n]|\\[^])*"?/.source;
-const NUMBER = /\b\d[\d_]*(?:\.\d+)?\b/.source;
+const NUMBER = /\b\d[\d_]*(?:\.\d+)?\b(?!\uFE0F)/.source;
 
 /** @param {string} list */
 const words = (list) => `\\b(?:${list.replaceAll(" ", "|")})\\b`;
@@ -30,6 +30,16 @@ const GRAMMARS = {
     number: /\$\{?[\w?@#]+\}?/.source,
     name: /(?<=(?:^|[|&;(`]) {0,8})[\w./-]+/.source,
   }),
+  // C and the languages that look like it, as far as they agree.
+  braces: grammar({
+    comment: "(?<![:\\\\])//[^\\n\\r]*|/\\*[^]*?\\*/",
+    string: `${DOUBLE.slice(0, -1)}|(?<![\\w&<])${SINGLE.slice(0, -1)}|\`[^\`\\n]*\``,
+    keyword: words("async await break case catch class const continue default do else enum export extends fn for " +
+      "from func function if impl import interface let match new package private pub public return static struct " +
+      "switch throw try type typedef use var void while yield"),
+    number: `${NUMBER}|${words("true false null nil NULL undefined")}`,
+    name: /\b\w+(?=\()/.source,
+  }),
   json: grammar({
     name: `${DOUBLE.slice(0, -1)}(?=:)`,
     string: DOUBLE,
@@ -39,12 +49,15 @@ const GRAMMARS = {
     comment: "(?<=^|[ \\t])#[^\\n]*",
     string: `(?<!\\w)(?:${SINGLE}|${DOUBLE})`,
     name: /(?<![\w./-])[\w./-]+(?=:(?:\s|$))/.source,
-    number: `(?<![\\w-])(?:\\d\\w*|true|false|null)\\b`,
+    number: `(?<![\\w-])(?:\\d\\w*|true|false|null)\\b(?!\\uFE0F)`,
   }),
 };
 
 /** @type {Record<string, string>} */
-const BY_SUFFIX = { py: "python", sh: "shell", bash: "shell", json: "json", yaml: "yaml", yml: "yaml" };
+const BY_SUFFIX = {
+  py: "python", sh: "shell", bash: "shell", json: "json", yaml: "yaml", yml: "yaml",
+  ...Object.fromEntries("c h cc cpp cs go java js jsx kt mjs rs swift ts tsx".split(" ").map((end) => [end, "braces"])),
+};
 
 /** Beyond this, text stays plain, so that no input makes the patterns slow. */
 const LONGEST = 50_000;

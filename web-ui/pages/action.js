@@ -1,4 +1,5 @@
 // One action, kept current.
+import { changeCards } from "../action/changes.js";
 import { decision } from "../action/decision.js";
 import { repeatsBadge, repeatsCard, votesCard, whyCard } from "../action/grounds.js";
 import { goToNext } from "../action/next.js";
@@ -72,12 +73,13 @@ export async function actionPage({ id, signal }) {
   const matters = (event) => event.action?.id === id || event.action?.plan === id || event.name === "user.set";
   const refresh = await keepCurrent(signal, matters, async () => {
     /** @type {Action} */
-    const action = await get(route`/v1/actions/${id}`);
+    const action = await get(route`/v1/actions/${id}`, { view: "outline" });
     const opened = (first ??= action);
     const state = [action.timeline.length, action.progress, action.you];
     top.show(state, () => [head(action, seenBefore.element), notices(action, opened)]);
     const stepStates = action.steps?.map((step) => step.action?.status ?? action.status);
-    main.show([action.digest, action.verifiers, action.withheld, action.applied, stepStates], () => substance(action));
+    main.show([action.digest, action.verifiers, action.withheld, action.applied, stepStates],
+      () => [substance(action, signal), changeCards(action, signal)]);
     result.show([action.result, action.hosts], () => resultCard(action));
     grounds.show(state, () => [whyCard(action), reachCard(action), votesCard(action)]);
     timeline.show(state, () => timelineCard(action));

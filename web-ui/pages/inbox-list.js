@@ -88,7 +88,7 @@ export class InboxList {
 
   async #review() {
     if (this.#chosen().length > 0) {
-      const { review } = await withStyles(import("../action/review.js"), "charts");
+      const { review } = await withStyles(import("../action/review.js"), "charts", "review");
       await review(this.#chosen(), () => this.#selectAll(false));
     }
   }

@@ -10,7 +10,7 @@ const MOST_NUMBERED_LINES = 3000;
  * @param {string} language
  * @returns {Child[][]} The pieces of each line.
  */
-export function colouredLines(text, language) {
+function colouredLines(text, language) {
   /** @type {Child[][]} */
   const lines = [[]];
   for (const [kind, token] of tokenize(text, language)) {
@@ -25,8 +25,8 @@ export function colouredLines(text, language) {
 }
 
 /** Makes the rest of a line that wraps stand further in than its start. @param {HTMLElement} element */
-export function hanging(element) {
-  const indent = /^ {0,10}/.exec(element.textContent)?.[0].length ?? 0;
+export function hanging(element, text = element.textContent) {
+  const indent = /^ {0,10}/.exec(text)?.[0].length ?? 0;
   element.style.setProperty("--hang", `${indent + 2}ch`);
   return element;
 }
@@ -36,7 +36,7 @@ export const plainBlock = (text) => h("pre", "code", text);
 
 /** @param {string} text @param {string} language */
 export function codeBlock(text, language = "") {
-  const lines = colouredLines(text.replace(/\n$/, ""), language);
+  const lines = colouredLines(text.replace(/(?<![\\\r])\r\n/g, "\n").replace(/\n$/, ""), language);
   if (lines.length > MOST_NUMBERED_LINES) {
     return plainBlock(text);
   }

@@ -1,82 +1,82 @@
-// One file's unified diff, with the line numbers of both sides.
+// The rows of a diff, unified or side by side, and small diffs that are at hand.
 import { unifiedDiff } from "../lib/compare.js";
 import { h } from "../lib/dom.js";
-import { number } from "../lib/format.js";
+import { number, plural } from "../lib/format.js";
 import { languageOf } from "../lib/highlight.js";
-import { colouredLines, hanging } from "./code.js";
+import { isLine, pairUp, parsePatch, usualEnding } from "../lib/patch.js";
+import { lineText } from "./diff-text.js";
 
-/** @param {string} diff */
-function bodyOf(diff) {
-  const lines = diff.replace(/\n$/, "").split("\n");
-  return lines[0].startsWith("--- ") && lines[1]?.startsWith("+++ ") ? lines.slice(2) : lines;
-}
+/** @import { Gap, Item, Line } from "../lib/patch.js" */
+/**
+ * How one file's rows are drawn.
+ * @typedef {object} Look
+ * @property {string} language
+ * @property {string | undefined} ending The usual one.
+ * @property {(line: Line) => boolean} [takesNote] Such a line's number is a button.
+ * @property {(gap: Gap) => Child} [expanders]
+ */
 
-/** @param {string | null} diff */
-export function countLines(diff) {
-  const lines = bodyOf(diff ?? "");
-  return {
-    added: lines.filter((line) => line[0] === "+").length,
-    removed: lines.filter((line) => line[0] === "-").length,
-  };
-}
+const KINDS = { "+": "added", "-": "removed", " ": "same" };
 
-/** @param {{added: number, removed: number}} count */
-export function lineCount({ added, removed }) {
-  return h("span", "line-count",
+/** @param {{added_lines?: number, removed_lines?: number}} counted */
+export function lineCount({ added_lines: added = 0, removed_lines: removed = 0 }) {
+  return added + removed > 0 && h("span", "line-count",
     added > 0 && h("span", "good", `+${number(added)}`),
     removed > 0 && h("span", "bad", `−${number(removed)}`));
 }
 
-/**
- * The line that this one replaces or is replaced by, where one alone gave way to one.
- * @param {string[]} lines
- * @param {number} at
- */
-function counterpart(lines, at) {
-  const first = lines[at][0] === "-" ? at : at - 1;
-  const signs = [-1, 0, 1, 2].map((step) => lines[first + step]?.[0] ?? " ").join("");
-  return /^[^-]-\+[^+]$/.test(signs) ? lines[first === at ? at + 1 : first] : undefined;
+/** The side by whose number a line goes. @param {Line} line */
+export const sideOf = (line) => line.sign === "-" ? "old" : "new";
+
+/** @param {Line} line @param {("old" | "new")[]} sides Whose numbers it shows. @param {Look} look */
+function lineRow(line, sides, look) {
+  const kind = KINDS[line.sign];
+  const own = sideOf(line);
+  const place = sides.includes(own) && `${own}-${line[own]}`;
+  const numbers = sides.map((side) => h("span", "diff-number", (side === own || line.sign === " ") && line[side]));
+  const label = `Note on ${line.sign === " " ? "" : `${kind} `}line ${line[own]}`;
+  return h("div", { class: `diff-line ${kind}`, "data-line": place },
+    place && look.takesNote?.(line) ?
+      h("button", { type: "button", class: "diff-numbers", tabindex: -1, "aria-label": label }, numbers) :
+      h("span", "diff-numbers", numbers),
+    h("span", line.sign === " " ? "diff-sign" : { class: "diff-sign", role: "img", "aria-label": kind }, line.sign),
+    lineText(line, look.language, look.ending));
 }
 
-/** The line, with the words that its counterpart lacks set off. @param {string} text @param {string} other */
-function contrasted(text, other) {
-  const [words, others] = [text, other].map((line) => line.match(/\w+|[^]/gu) ?? []);
-  const most = Math.min(words.length, others.length);
-  let [start, end] = [0, 0];
-  while (start < most && words[start] === others[start]) {
-    start++;
+/** @param {Item | [Item | null, Item | null]} row A pair stands side by side.
+ * @param {Look} look @returns {HTMLElement} */
+export function diffRow(row, look) {
+  if (Array.isArray(row)) {
+    return row[0] && !isLine(row[0]) ? diffRow(row[0], look) : h("div", "diff-pair", row.map((line, at) =>
+      line && isLine(line) ? lineRow(line, [at === 0 ? "old" : "new"], look) : h("div", "diff-blank")));
   }
-  while (start + end < most && words.at(-1 - end) === others.at(-1 - end)) {
-    end++;
+  if (row.sign === "@") {
+    return h("div", "diff-gap", look.expanders?.(row) ?? h("span", {}, plural(row.count, "unchanged line")));
   }
-  const stop = words.length - end;
-  return [words.slice(0, start).join(""), h("mark", {}, words.slice(start, stop).join("")), words.slice(stop).join("")];
+  return row.sign === "\\" ? h("div", "diff-note", row.text) : lineRow(row, ["old", "new"], look);
+}
+
+/** The usual line ending, and a row that says so where it is remarkable. @param {Item[]} items */
+export function lineEndings(items) {
+  const [before, after] = [usualEnding(items, "old"), usualEnding(items, "new")];
+  const ending = before ?? after;
+  const words = before && after && before !== after ? `Line endings change from ${before} to ${after}.` :
+    ending === "CRLF" && "Lines end in CRLF.";
+  return { ending, remark: words && h("div", "diff-note", words) };
 }
 
 /** @param {string} diff @param {string} path */
 export function diffBlock(diff, path) {
-  const language = languageOf(path);
-  let [before, after] = [0, 0];
-  return h("div", "diff", bodyOf(diff).map((line, at, lines) => {
-    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
-    if (hunk) {
-      [before, after] = [Number(hunk[1]), Number(hunk[2])];
-    }
-    const kind = { "+": "added", "-": "removed", " ": "same" }[line[0]];
-    if (!kind) {
-      return h("div", "diff-note", line);
-    }
-    const [text, other] = [line.slice(1), counterpart(lines, at)?.slice(1)];
-    return h("div", `diff-line ${kind}`,
-      h("span", "diff-number", kind !== "added" && before++),
-      h("span", "diff-number", kind !== "removed" && after++),
-      h("span", "diff-sign", line[0]),
-      hanging(h("span", "diff-text", other ? contrasted(text, other) : colouredLines(text, language)[0])));
-  }));
+  const { items } = parsePatch(diff);
+  pairUp(items);
+  const { ending, remark } = lineEndings(items);
+  return h("div", "diff", remark, items.map((item) => diffRow(item, { language: languageOf(path), ending })));
 }
 
 /** What differs between two texts. @param {string} oldText @param {string} newText @param {string} name */
 export function comparison(oldText, newText, name) {
-  const diff = unifiedDiff(oldText, newText);
+  // Where neither ends in a newline, as with most arguments, there is nothing to say about that.
+  const end = oldText.endsWith("\n") || newText.endsWith("\n") || !oldText || !newText ? "" : "\n";
+  const diff = unifiedDiff(oldText + end, newText + end);
   return diff ? diffBlock(diff, name) : h("p", "file-note", "The two are the same.");
 }

@@ -30,6 +30,7 @@ const PATHS = {
   repeat: "M4 11V7h15l-3-3M20 13v4H5l3 3",
   plan: "M9 3h6v5H9zM3 16h6v5H3zM15 16h6v5h-6zM12 8v4M6 16v-4h12v4",
   pause: "M9 5v14M15 5v14",
+  list: "M9 6h11M9 12h11M9 18h11M4.5 6h.1M4.5 12h.1M4.5 18h.1",
   plus: "M12 5v14M5 12h14",
   keyboard: "M3 6h18v12H3zM7 10h.1M12 10h.1M17 10h.1M8 14.5h8",
 };

@@ -1,0 +1,99 @@
+// What is said about an entry: its path, its kind, and all that its lines do not tell.
+import { h } from "../lib/dom.js";
+import { size } from "../lib/format.js";
+import { badge } from "../parts/layout.js";
+
+const FILE_TYPES = new Map([["10", "file"], ["12", "symbolic link"], ["04", "folder"], ["16", "submodule"]]);
+
+/** Why a file may run outside the sandbox: a name, and what happens. @type {Record<string, [string, string]>} */
+export const RUNS_LATER = {
+  ci: ["CI", "runs on your build servers, with their secrets"],
+  hook: ["Hook", "runs on the machine of whoever commits or checks out"],
+  install: ["Install script", "runs when the project is built or installed"],
+  config: ["Tool settings", "can make an editor, agent, shell or git start programs"],
+  executable: ["Executable", "can be started as a program"],
+  link: ["Link", "can lead other programs to files outside the workspace"],
+  dependencies: ["Dependencies", "decide whose code is fetched and run"],
+};
+
+/** @param {string} reason */
+export const runsLaterWords = (reason) => RUNS_LATER[reason] ?? [reason, "may run later"];
+
+/** @param {string | null | undefined} mode Octal, with the file's type. */
+export const typeOf = (mode) => mode ? FILE_TYPES.get(mode.padStart(6, "0").slice(0, 2)) ?? "special file" : null;
+
+/** @param {string} mode */
+function modeWords(mode) {
+  const type = typeOf(mode);
+  const name = type === "file" && parseInt(mode, 8) & 0o111 ? "executable" : type;
+  return type === "file" || type === "folder" ? `${name} (${(parseInt(mode, 8) & 0o7777).toString(8)})` : name;
+}
+
+/** @param {Change} change */
+export const changedLines = (change) => (change.added_lines ?? 0) + (change.removed_lines ?? 0);
+
+/** @param {Change} change */
+export const isUnchangedMove = (change) =>
+  Boolean(change.renamed_from && change.new_hash) && change.old_hash === change.new_hash;
+
+/** @param {Change} change */
+export const isFolder = ({ old_mode: before, new_mode: after }) =>
+  [before, after].every((mode) => !mode || typeOf(mode) === "folder") && Boolean(before || after);
+
+/** @param {Change} change @returns {[import("../parts/layout.js").Tone, string]} */
+export function kindWords(change) {
+  if (change.renamed_from) {
+    return ["info", isUnchangedMove(change) ? "Moved, unchanged" : "Moved and edited"];
+  }
+  return change.kind === "added" ? ["good", "Added"] : change.kind === "deleted" ? ["bad", "Deleted"] :
+    ["neutral", "Modified"];
+}
+
+/** The heading under which the list has it. @param {Change} change */
+export function sectionOf(change) {
+  const category = { generated: "Generated", ignored: "Ignored" }[change.category ?? ""];
+  if (change.runs_later) {
+    return category ?? "Runs later";
+  }
+  return isUnchangedMove(change) ? "Moved" : category ?? "Source";
+}
+
+/** The folder, with its last slash, and the name. @param {string} path */
+export const splitPath = (path) => [path.slice(0, path.lastIndexOf("/") + 1), path.slice(path.lastIndexOf("/") + 1)];
+
+/** A line may break after each slash. @param {string} path */
+export const breakable = (path) => path.split(/(?<=\/)/).map((piece) => [piece, h("wbr")]);
+
+/** @param {Change} change */
+export function pathWords({ path, renamed_from: from }) {
+  const [folder, name] = splitPath(path);
+  return h("code", "path", from && [h("bdi", "muted", breakable(from)), " → "],
+    h("bdi", {}, h("span", "muted", breakable(folder)), h("b", {}, name)));
+}
+
+/** @param {Change} change */
+function modeBadge({ old_mode: before, new_mode: after }) {
+  if (before && after) {
+    return before !== after ? badge("warn", `${modeWords(before)} → ${modeWords(after)}`) :
+      typeOf(after) !== "file" && badge("neutral", modeWords(after));
+  }
+  const only = before || after;
+  return only && !only.endsWith("100644") && badge(only.endsWith("40755") ? "neutral" : "warn", modeWords(only));
+}
+
+/** @param {Change} change */
+export function badges(change) {
+  const sizes = [change.old_mode && size(change.old_bytes ?? 0), change.new_mode && size(change.new_bytes ?? 0)];
+  const [tone, kind] = kindWords(change);
+  return [
+    change.runs_later && badge("warn", `Runs later: ${runsLaterWords(change.runs_later)[0]}`),
+    change.hidden_characters && badge("bad", "Hidden characters"),
+    change.withheld && badge("warn", "Hidden by the profile"),
+    change.truncated && badge("bad", "Cut short"),
+    change.category === "generated" && badge("neutral", "Generated"),
+    (change.ignored || change.category === "ignored") && badge("neutral", "Ignored by git"),
+    modeBadge(change),
+    change.binary && badge("neutral", `binary, ${sizes.filter(Boolean).join(" → ")}`),
+    tone !== "neutral" && badge(tone, kind),
+  ];
+}
