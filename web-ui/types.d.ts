@@ -53,7 +53,7 @@ interface ActionBase {
   status: string; gate: string; enforcement: string; expires_at: string | null; plan?: string;
   applied?: boolean; http_status?: number; draft?: string;
   needs: Need[]; votes: Vote[]; progress?: { approvals: number; eligible: number }[];
-  you?: { may_vote: boolean; can_decide?: boolean; because?: string };
+  you?: { may_vote: boolean; can_decide?: boolean; because?: string; elsewhere?: string[] };
 }
 interface Summary extends ActionBase {
   summary: string; rules: string[]; changed_files: number;
@@ -70,10 +70,13 @@ interface Action extends ActionBase {
   decision: Decision | null; changes_decision?: Decision; context?: Context;
   hosts?: { contacted: string[]; refused: string[] };
   joined?: true;
+  choices?: Record<ChoiceName, Choice>; quorum_met?: true; stopped_by?: string; waits_for?: string;
+  approved_under?: { action: string; by: string[] };
+  original?: { args: Record<string, any> | null; comment?: string; edited?: true };
   warning?: string; error?: string; before_edit?: string; on_behalf_of?: string; conversation?: string;
   grant?: string; granted?: string; supersedes?: string; superseded_by?: string; edited_by?: string;
   verifiers?: { name: string; verdict: string; finding: string | null }[]; withheld?: boolean;
-  steps?: { id: string; action: Action | null }[]; step?: string; covered?: boolean; untrusted?: boolean;
+  steps?: PlanStep[]; step?: string; covered?: boolean; untrusted?: boolean;
   preview_totals?: Record<string, ChangeTotals>; repeats?: string;
   interpreter?: string; earlier_calls?: EarlierCall[]; earlier_calls_cut?: boolean;
 }

@@ -28,13 +28,19 @@ static enum status check_decision(const struct policy_decision *now, const struc
     return STATUS_OK;
 }
 
+bool recheck_policy_is_due(const struct snapshot *snapshot, const struct action *action)
+{
+    const struct gate *first = &action->gates[action_first_gate(action)];
+    return first->policy_record != snapshot->policy_record ||
+           first->people_record != snapshot->people_record;
+}
+
 enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,
                            const struct policy_action *asked, struct error *error)
 {
     bool is_asked_once = action_first_gate(action) == GATE_CHANGES;
     const struct gate *first = &action->gates[action_first_gate(action)];
-    if (first->policy_record == snapshot->policy_record &&
-        first->people_record == snapshot->people_record) {
+    if (!recheck_policy_is_due(snapshot, action)) {
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision decision = {0};

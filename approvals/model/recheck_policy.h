@@ -12,3 +12,6 @@ struct policy_action recheck_policy_input(const struct snapshot *snapshot,
  * profile. */
 MUST_CHECK enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,
                                       const struct policy_action *asked, struct error *error);
+
+/* False if the policy and the people are as they were, so that it has nothing to find. */
+bool recheck_policy_is_due(const struct snapshot *snapshot, const struct action *action);

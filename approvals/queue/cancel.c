@@ -44,8 +44,9 @@ enum status queue_cancel(struct transaction *transaction, const char *id, const 
     TRY(check_canceller(transaction->snapshot, action, canceller, error));
     TRY(transition_catch_up(transaction, action, error));
     TRY(queue_check_cancel(transaction->snapshot, action, canceller, error));
-    const char *cause = id_is(&canceller->id, action->agent) ? "Its agent cancelled it."
-                                                             : QUEUE_CANCELLED_BY_PERSON;
+    /* A name here would outlast its erasure, so it is put in when the action is shown. */
+    const char *cause =
+        id_is(&canceller->id, action->agent) ? "Its agent cancelled it." : "A person cancelled it.";
     TRY(transition_stop(transaction, action, actor, cause, comment, error));
     TRY_OBSERVERS(cancel, transaction, action, actor, error);
     return STATUS_OK;

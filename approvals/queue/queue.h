@@ -13,9 +13,6 @@
 
 #define QUEUE_MOST_APPROVED 10000 /* for one agent, waiting to run */
 
-/* The log holds no name there, which erasing the person would not reach. */
-#define QUEUE_CANCELLED_BY_PERSON "A person cancelled it."
-
 /* The same words whether it is missing or another agent's, which must not be told apart. */
 #define queue_fail_missing(error, id) fail((error), STATUS_NOT_FOUND, "there is no action %s", (id))
 

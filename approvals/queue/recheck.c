@@ -54,13 +54,10 @@ static enum status check_approval(const struct transaction *transaction,
     return STATUS_OK;
 }
 
-enum status recheck_action(const struct transaction *transaction, const struct action *action,
-                           struct error *error)
+static enum status check_all(const struct transaction *transaction, const struct action *action,
+                             struct error *error)
 {
     const struct snapshot *snapshot = transaction->snapshot;
-    if (action->args == NULL || (action->gate == GATE_CHANGES && action->changes == NULL)) {
-        return fail(error, STATUS_CONFLICT, "its content is gone");
-    }
     if (action_changes_policy(action)) {
         return action->gates[GATE_RUN].policy_record == snapshot->policy_record
                    ? STATUS_OK
@@ -74,6 +71,29 @@ enum status recheck_action(const struct transaction *transaction, const struct a
     TRY(recheck_policy(snapshot, action, &asked, error));
     TRY(check_context(transaction, action, &asked, error));
     return check_approval(transaction, action, error);
+}
+
+enum status recheck_action(const struct transaction *transaction, const struct action *action,
+                           struct error *error)
+{
+    if (action->args == NULL || (action->gate == GATE_CHANGES && action->changes == NULL)) {
+        return fail(error, STATUS_CONFLICT, "its content is gone");
+    }
+    return check_all(transaction, action, error);
+}
+
+enum status recheck_outline(const struct transaction *transaction, const struct action *action,
+                            struct error *error)
+{
+    if (action->args == NULL || action->changes != NULL || action->outline == NULL) {
+        return recheck_action(transaction, action, error);
+    }
+    if (!recheck_policy_is_due(transaction->snapshot, action)) {
+        return check_all(transaction, action, error);
+    }
+    AUTO_ACTION struct action whole = {0};
+    TRY(queue_load_at(transaction, action_last_record(action), &whole, error));
+    return recheck_action(transaction, &whole, error);
 }
 
 enum status recheck_or_end(struct transaction *transaction, struct action *action,

@@ -13,3 +13,7 @@ MUST_CHECK enum status recheck_action(const struct transaction *transaction,
 /* recheck_action(), which also ends the action as stale before it returns STATUS_CONFLICT. */
 MUST_CHECK enum status recheck_or_end(struct transaction *transaction, struct action *action,
                                       struct error *error);
+
+/* To show what recheck_action() would find, for one from queue_load_outline(). */
+MUST_CHECK enum status recheck_outline(const struct transaction *transaction,
+                                       const struct action *action, struct error *error);

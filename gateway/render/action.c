@@ -191,12 +191,17 @@ static json_t *decision_of(const struct viewer *viewer, const struct action *act
 static void append_stopper(struct buffer *out, const struct viewer *viewer,
                            const struct action *action)
 {
-    if (action->cause != NULL && strcmp(action->cause, QUEUE_CANCELLED_BY_PERSON) != 0) {
-        buffer_printf(out, "%s ", action->cause);
+    static const char nameless[] = "A person ";
+    const char *name = snapshot_name_of(viewer->snapshot, action->stopper);
+    struct slice cause = slice_of(action->cause);
+    if (slice_starts_with(cause, nameless) && slice_ends_with(cause, ".")) {
+        struct slice deed = slice_from(slice_upto(cause, cause.length - 1), strlen(nameless));
+        buffer_printf(out, "%s %.*s", name, SLICE_PRINT(deed));
+    } else {
+        buffer_printf(out, "%s%s%s cancelled it", cause.data, cause.length > 0 ? " " : "", name);
     }
     bool has_comment = slice_of(action->stop_comment).length > 0;
-    buffer_printf(out, "%s cancelled it%s%s", snapshot_name_of(viewer->snapshot, action->stopper),
-                  has_comment ? ": " : ".", has_comment ? action->stop_comment : "");
+    buffer_printf(out, "%s%s", has_comment ? ": " : ".", has_comment ? action->stop_comment : "");
 }
 
 /* Why the action did not, or will not, succeed, where its result does not say. */

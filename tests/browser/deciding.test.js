@@ -63,8 +63,8 @@ test("a diff is shown file by file, and applied only on its own approval", async
   // The dialog is about the run. It must not approve the changes that have since taken its place.
   await cy.approve(action);
   await sees(page, "its changes now need a decision");
-  await press(dialogOf(page), "Approve");
-  await sees(dialogOf(page), "The digest differs");
+  await sees(dialogOf(page), "It has run meanwhile");
+  assert.equal(await buttonOf(dialogOf(page), "Approve").count(), 0);
   await press(page, "Cancel");
 
   const file = (name) => page.locator(".file", { has: page.locator(".path", { hasText: name }) });

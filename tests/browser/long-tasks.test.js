@@ -28,7 +28,7 @@ test("a plan is shown as a graph with every step, and follows its progress", asy
 
   await press(page, "Approve");
   await sees(node("next"), "Succeeded");
-  await sees(node("join"), "Pending");
+  await sees(node("join"), "Waits for a vote");
   await cardOf(page, "join").getByRole("link", { name: "Open" }).click();
   await sees(page, "Step join of a plan.");
 });
@@ -36,8 +36,9 @@ test("a plan is shown as a graph with every step, and follows its progress", asy
 test("a plan shows the diff of a write, and says which it cannot show", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({ file_write: "review" }));
   const write = (id, after) => ({ id, tool: "write_file", args: { path: "a.txt", content: `${id}\n` }, after });
-  const plan = await gateway.agent().submit("assent:plan", { steps: [write("one"), write("two", ["one"])] });
-  const page = await open(gateway.user(), `/actions/${plan.id}`);
+  const [bot, bo] = [gateway.agent(), gateway.user()];
+  const plan = await bot.submit("assent:plan", { steps: [write("one"), write("two", ["one"])] });
+  const page = await open(bo, `/actions/${plan.id}`);
   await sees(page.locator(".file"), "Added");
   await sees(page.locator(".node", { hasText: "one" }), "Your vote covers it");
   await sees(page.locator(".node", { hasText: "two" }), "Needs approval");

@@ -4,33 +4,35 @@ import { plural } from "../lib/format.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
 import { badge, panel } from "../parts/layout.js";
 import { previewFiles } from "./changes.js";
+import { editDetails } from "./edit.js";
+import { holdsPlaceholder, isPlaceholder, jsonPieces, textPieces } from "./placeholders.js";
 import { mainArgument } from "./request.js";
-import { outcomeBadge, writesOneFile } from "./words.js";
+import { outcomeBadge } from "./words.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 /** In pixels. The style sheet gives a node the same size. */
 const NODE = { width: 150, height: 74, across: 166, down: 106 };
 
-/** Whether it is a write whose diff is asked about later. @param {Action} plan @param {number} at */
-function lacksDiff(plan, at) {
-  const { id, tool } = plan.args?.steps[at] ?? {};
-  return writesOneFile(tool) && plan.decision?.steps?.[at].effect === "ask" &&
-    Boolean(plan.context?.steps?.[id]?.workspace) && !Object.hasOwn(plan.preview_totals ?? {}, id);
-}
-
-/** @param {Action} plan @param {number} at */
+/** The gateway's forecast for a step that has not begun. @param {Action} plan @param {number} at */
 function outlookBadge(plan, at) {
-  const action = plan.steps?.[at]?.action;
-  const effect = plan.decision?.steps?.[at].effect;
+  const { action, forecast } = plan.steps?.[at] ?? {};
   if (action) {
-    return outcomeBadge(action);
+    return action.status === "pending" ? badge("warn", "Waits for a vote") : outcomeBadge(action);
   }
-  if (effect === "ask") {
-    // Whether a vote covers a call depends on what else its interpreter will have run.
-    const isCovered = plan.status === "pending" && !plan.args?.steps[at].args.interpreter && !lacksDiff(plan, at);
-    return badge("warn", isCovered ? "Your vote covers it" : "Needs approval");
+  if (!forecast) {
+    return plan.decision?.steps?.[at].effect === "deny" ? badge("bad", "Denied") : badge("neutral", "Not run");
   }
-  return effect === "deny" ? badge("bad", "Denied") : badge("neutral", effect ? "Allowed" : "Decided later");
+  if (forecast.may_ask) {
+    return badge("warn", forecast.outcome === "allowed" ? "May ask" : "May ask again");
+  }
+  const covered = plan.status !== "pending" ? "Approved" :
+    plan.choices?.approve.allowed ? "Your vote covers it" : "This vote covers it";
+  /** @type {Record<string, [import("../parts/layout.js").Tone, string]>} */
+  const badges = {
+    covered: ["info", covered], granted: ["neutral", "A grant covers it"], allowed: ["neutral", "Allowed"],
+    asks: ["warn", "Needs approval"], denied: ["bad", "Will be denied"], later: ["neutral", "Decided later"],
+  };
+  return badge(...badges[forecast.outcome]);
 }
 
 /** Each step lies one row below the lowest that it depends on. @param {Outlook[]} steps */
@@ -80,7 +82,8 @@ function graph(plan, steps, sections) {
       edge.setAttribute("d", edgePath(placeOf(parent), placeOf(id)));
       edge.setAttribute("class", uses.includes(parent) ? "feeds" : "precedes");
     }
-    const node = h("button", { class: "node", onclick: () => sections[at].scrollIntoView() },
+    const waits = plan.steps?.[at]?.action?.status === "pending";
+    const node = h("button", { class: waits ? "node waits" : "node", onclick: () => sections[at].scrollIntoView() },
       h("b", {}, id), h("code", {}, plan.args?.steps[at].tool), outlookBadge(plan, at));
     Object.assign(node.style, { left: `${placeOf(id).x}px`, top: `${placeOf(id).y}px` });
     return node;
@@ -90,22 +93,64 @@ function graph(plan, steps, sections) {
   return h("div", "graph", canvas);
 }
 
-/** @param {Action} plan @param {Outlook} outlook @param {number} at @param {HTMLElement[]} [diffs] */
-function section(plan, { id, after, reason }, at, diffs) {
-  const step = plan.args?.steps[at];
-  const action = plan.steps?.[at]?.action;
-  const main = mainArgument(step);
-  return panel([`${id} `, h("code", "chip", step.tool)],
-    h("span", "inline", action && h("a", { href: `/actions/${action.id}` }, "Open"), outlookBadge(plan, at)),
-    diffs,
-    main && codeBlock(main.text, main.language),
-    (!main || Object.keys(main.others).length > 0) && jsonBlock(main?.others ?? step.args),
+/** @param {import("./placeholders.js").Piece[]} pieces */
+function piecesBlock(pieces) {
+  return h("pre", "code", pieces.map((piece) => typeof piece === "string" ? piece :
+    h("span", "placeholder", `${piece.field || "the result"} of step `, h("b", {}, piece.step),
+      piece.forms.length > 0 && `, as ${piece.forms.join(" then ")}`)));
+}
+
+/** @param {string} tool @param {Record<string, any>} args @param {boolean} isAsWritten */
+function argumentBlocks(tool, args, isAsWritten) {
+  /** @param {unknown} value */
+  const json = (value) => isAsWritten && holdsPlaceholder(value) ? piecesBlock(jsonPieces(value)) : jsonBlock(value);
+  const isOpen = (/** @type {unknown} */ value) => isAsWritten && isPlaceholder(value);
+  const blanked = Object.fromEntries(Object.entries(args).map(([name, value]) => [name, isOpen(value) ? "" : value]));
+  const main = mainArgument({ tool, args: blanked });
+  if (!main) {
+    return json(args);
+  }
+  const { [main.name]: text, ...others } = args;
+  return [
+    isOpen(text) ? piecesBlock(textPieces(text)) : codeBlock(main.text, main.language),
+    Object.keys(others).length > 0 && json(others),
+  ];
+}
+
+/** @param {Outlook} outlook @param {PlanStep} [step] */
+function reasonOf({ reason }, { action, forecast } = { id: "", action: null }) {
+  if (action) {
+    return action.decision?.reason;
+  }
+  const own = forecast?.outcome === "denied" ? "The policy now denies it." :
+    reason ?? "It is decided with its real values, and a vote on the plan does not cover it.";
+  return [own, forecast?.because, forecast?.may_ask].filter(Boolean).join(" ");
+}
+
+/**
+ * Once a step has begun, this shows what it really became.
+ * @param {Action} plan
+ * @param {Outlook} outlook
+ * @param {number} at
+ * @param {Child} preview
+ */
+function section(plan, outlook, at, preview) {
+  const [written, action] = [plan.args?.steps[at], plan.steps?.[at]?.action];
+  const isAsWritten = !action?.args || JSON.stringify(action.args) === JSON.stringify(written.args);
+  const hasOwnDiff = action && !(action.covered && action.votes.length === 0 && action.status !== "pending");
+  return panel([`${outlook.id} `, h("code", "chip", written.tool)],
+    h("span", "inline", action && h("a", { href: `/actions/${action.id}` }, "Open"),
+      action?.edited_by && badge("info", `Edited by ${action.edited_by}`), outlookBadge(plan, at)),
+    !hasOwnDiff && preview,
+    argumentBlocks(written.tool, action?.args ?? written.args, isAsWritten),
+    action?.edited_by ? [h("h3", "block-label", `What ${action.edited_by} changed`), editDetails(action)] :
+      !isAsWritten && holdsPlaceholder(written.args) && h("details", {},
+        h("summary", "file-note", "As the plan has it"), argumentBlocks(written.tool, written.args, true)),
     action?.error && h("p", "file-note prose", action.error),
-    h("p", "file-note prose", after.length > 0 && `After ${after.join(", ")}. `,
-      reason ?? "It is decided with its real values, and a vote on the plan does not cover it.",
-      lacksDiff(plan, at) && " Its diff is not known yet, so it is asked about by itself.",
-      diffs?.length === 0 && " The file holds this already.",
-      step.reason && [" The agent claims: ", h("q", {}, h("bdi", {}, step.reason))]));
+    h("p", "file-note prose", outlook.after.length > 0 && `After ${outlook.after.join(", ")}. `,
+      reasonOf(outlook, plan.steps?.[at]),
+      !action && plan.preview_totals?.[outlook.id]?.files === 0 && " The file holds this already.",
+      written.reason && [" The agent claims: ", h("q", {}, h("bdi", {}, written.reason))]));
 }
 
 /** @param {Action} plan */

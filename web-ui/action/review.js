@@ -1,91 +1,139 @@
-// Deciding several actions at once. Each is shown whole first, and the button that moves on stands
-// at its end.
-import { get, route } from "../app/api.js";
-import { fill, h } from "../lib/dom.js";
-import { plural } from "../lib/format.js";
-import { button, form } from "../parts/controls.js";
+// Deciding several actions at once. Each is shown first, as its own page shows it, and the button that
+// moves on stands at its end.
+import { me } from "../app/session.js";
+import { fill, h, region } from "../lib/dom.js";
+import { plural, sentence } from "../lib/format.js";
+import { commentField } from "../parts/comment.js";
+import { button, checkbox, form } from "../parts/controls.js";
 import { openDialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { notice } from "../parts/layout.js";
 import { messageOf, toast } from "../parts/toast.js";
-import { changeCards } from "./changes.js";
-import { commentField } from "./dialogs.js";
-import { whyCard } from "./grounds.js";
-import { reachCard } from "./reach.js";
-import { resultCard } from "./result.js";
-import { substance } from "./substance.js";
-import { canApprove, vote } from "./vote.js";
-import { headline } from "./words.js";
+import { hindrance, tallyWords } from "./standing.js";
+import { actionView, settle } from "./view.js";
+import { choiceOf, offerOn, vote } from "./vote.js";
+import { grantWords, headline, whoMay } from "./words.js";
 
-/** @typedef {{action: Action, summary: string}} Seen */
+/** @typedef {{action: Action, summary: string, grant?: GrantOffer}} Seen */
 
-/** @param {Seen} seen @param {Child} more */
-function seenLine({ action, summary }, more = null) {
+/** @param {Seen} seen @param {Child[]} more */
+function seenLine({ action, summary }, ...more) {
   return h("li", {}, h("div", {}, h("b", {}, headline(action)), h("small", "mono", summary), more));
+}
+
+/** @param {Action} action */
+function progressLines({ needs, progress = [] }) {
+  return progress.map(({ approvals }, at) => approvals < needs[at].quorum &&
+    h("small", {}, `${approvals} of ${plural(needs[at].quorum, "approval")} from ${whoMay(needs[at])} so far`));
+}
+
+/** What an approval of it would do, where that is not the plain thing. @param {Seen} seen */
+function keptLine(seen) {
+  const { action, grant } = seen;
+  const isShared = action.needs.length > 1 || action.needs[0].quorum > 1;
+  return seenLine(seen, isShared && progressLines(action),
+    offerOn(action) &&
+      h("small", {}, grant ? `With the grant: ${grantWords(grant)}` : "Without the grant that was offered"),
+    !choiceOf(action, "approve").allowed && h("small", {}, "You can only reject this one"));
 }
 
 /** @param {Seen[]} kept @param {"approve" | "reject"} verdict @param {string} comment */
 async function voteOnAll(kept, verdict, comment) {
-  const failures = [];
+  /** @type {[Action[], Child[], Child[]]} */
+  const [voted, waiting, failures] = [[], [], []];
   for (const seen of kept) {
     try {
-      await vote(seen.action, verdict, { comment });
+      const { allowed, because } = choiceOf(seen.action, verdict);
+      if (!allowed) {
+        throw new Error(because);
+      }
+      const grant = verdict === "approve" ? seen.grant : undefined;
+      const after = await vote(seen.action, verdict, { comment, grant });
+      voted.push(after);
+      if (after.status === "pending") {
+        waiting.push(seenLine(seen, progressLines(after)));
+      }
     } catch (error) {
       failures.push(seenLine(seen, h("p", "bad", messageOf(error))));
     }
   }
-  const count = plural(kept.length - failures.length, "action");
-  return { done: `${verdict === "approve" ? "Approved" : "Rejected"} ${count}.`, failures };
+  return { done: tallyWords(verdict, voted), waiting, failures };
+}
+
+/** @param {Action} action @param {(keeps: boolean, grant?: GrantOffer) => unknown} goOn */
+function stepButtons(action, goOn) {
+  const mayVote = choiceOf(action, "approve").allowed || choiceOf(action, "reject").allowed;
+  const offer = offerOn(action);
+  const agrees = checkbox("grants", "Agree to the grant too");
+  const include = () => goOn(true, agrees.querySelector(":checked") ? offer?.terms : undefined);
+  return [
+    h("div", { class: "standing", role: "status" }, offer && agrees, action.status === "pending" ?
+      hindrance(action, me().name) : sentence(`it is ${action.status}, and no longer waits for you`)),
+    h("div", "buttons verdicts",
+      button("Leave out", () => goOn(false)), mayVote && button(["Include", icon("next")], include, "primary")),
+  ];
 }
 
 /** @param {Summary[]} chosen @param {() => unknown} onVoted */
 export async function review(chosen, onVoted) {
   const body = h("div", { class: "stack", tabindex: -1 });
+  const dialog = openDialog(`Review ${plural(chosen.length, "action")}`, body, "whole");
+  let showing = new AbortController();
+  dialog.addEventListener("close", () => showing.abort());
   /** @param {Child[]} content */
   function show(...content) {
     fill(body, content);
-    body.focus();
+    body.focus({ preventScroll: true });
     dialog.scrollTop = 0;
   }
 
   /** @param {Seen[]} kept */
   function conclude(kept) {
-    const buttons = [
-      h("button", { class: "button wary", value: "reject" }, `Reject ${kept.length}`),
-      h("button", { class: "button primary", value: "approve" }, `Approve ${kept.length}`),
-    ];
-    const list = h("ul", "reach", kept.map((seen) => seenLine(seen)));
-    show(list, form(commentField(), buttons, async (values, pressed) => {
-      const { done, failures } = await voteOnAll(kept, pressed === "approve" ? "approve" : "reject", values.comment);
+    const buttons = /** @type {const} */ ([["reject", "Reject", "wary"], ["approve", "Approve", "primary"]])
+      .map(([value, verb, style]) => {
+        const count = kept.filter(({ action }) => choiceOf(action, value).allowed).length;
+        return count > 0 && h("button", { class: `button ${style}`, value }, `${verb} ${count}`);
+      });
+    dialog.className = "wide";
+    show(h("ul", "reach", kept.map(keptLine)), form(commentField(), buttons, async ({ comment }, pressed) => {
+      const { done, waiting, failures } = await voteOnAll(kept, pressed === "approve" ? "approve" : "reject", comment);
       onVoted();
-      if (failures.length > 0) {
-        show(notice("warn", `${done} These did not get your vote:`), h("ul", "reach", failures));
-      } else {
+      if (waiting.length + failures.length === 0) {
         dialog.close();
-        toast(done);
+        return toast(done);
       }
+      show(done && notice("info", done), waiting.length > 0 && h("ul", "reach", waiting),
+        failures.length > 0 && [notice("warn", "These did not get your vote:"), h("ul", "reach", failures)],
+        h("div", "buttons end", button("Done", () => dialog.close(), "primary")));
     }));
   }
 
-  /** @param {number} at @param {Seen[]} kept */
+  /** @param {number} at @param {Seen[]} kept @returns {Promise<void>} */
   async function step(at, kept) {
+    showing.abort();
     if (at === chosen.length) {
       return kept.length > 0 ? conclude(kept) : dialog.close();
     }
-    /** @type {Action} */
-    const action = await get(route`/v1/actions/${chosen[at].id}`, { view: "outline" });
-    const include = () => step(at + 1, [...kept, { action, summary: chosen[at].summary }]);
-    show(
-      h("div", {}, h("small", {}, `${at + 1} of ${chosen.length}`), h("h3", {}, headline(action))),
-      !canApprove(action) && notice("info", "This one no longer waits for you."),
-      substance(action, life.signal), changeCards(action, life.signal), resultCard(action),
-      h("div", "columns level", whyCard(action), reachCard(action)),
-      h("div", "buttons end", button("Leave out", () => step(at + 1, kept)),
-        canApprove(action) && button(["Include", icon("next")], include, "primary")));
+    const { signal } = (showing = new AbortController());
+    const { id, summary } = chosen[at];
+    const foot = region("step-foot");
+    let digest = "";
+    try {
+      const view = await actionView(id, signal, "h3", (action) => {
+        if (digest && action.digest !== digest) {
+          settle(foot.element);
+        }
+        digest = action.digest;
+        foot.show([action.timeline.length, action.choices], () => stepButtons(action,
+          (keeps, grant) => step(at + 1, keeps ? [...kept, { action, summary, grant }] : kept)));
+      });
+      await view.background;
+      show(h("small", {}, `${at + 1} of ${chosen.length}`), view.content, foot.element);
+    } catch (error) {
+      show(notice("bad", messageOf(error)), h("div", "buttons end",
+        button("Leave out", () => step(at + 1, kept)), button("Try again", () => step(at, kept), "primary")));
+    }
   }
 
-  const dialog = openDialog(`Review ${plural(chosen.length, "action")}`, body, "wide");
-  const life = new AbortController();
-  dialog.addEventListener("close", () => life.abort());
-  await step(0, []).catch((error) => show(notice("bad", messageOf(error))));
+  await step(0, []);
 }

@@ -13,23 +13,29 @@ const STEPS = {
   "action.staged": "Changes staged",
   "action.applying": "Applying the changes",
   "action.resumed": "Resumed after a restart",
-  "action.stopping": "Asked to stop",
   "action.claimed": "Claimed by the agent",
   "action.reported": "Result reported by the agent",
 };
 
 /** @param {Action} action @param {Step} step */
-function words({ http_status: reply }, { type, status, by }) {
-  if (status === "succeeded" && reply) {
-    return `Ended with HTTP ${reply}`;
+function words(action, { type, status, by }) {
+  const byWhom = by === "gateway" ? "" : ` by ${by}`;
+  if (status === "succeeded" && action.http_status) {
+    return `Ended with HTTP ${action.http_status}`;
   }
   if (type === "action.submitted") {
-    return `Submitted by ${by} and ${{ pending: "held", approved: "allowed" }[status] ?? status}`;
+    const allowed = action.grant ? "allowed by a grant" : action.covered ? "covered by its plan" : "allowed";
+    const outcome = { pending: "held", approved: allowed, authorized: allowed }[status] ?? status;
+    return `${action.supersedes ? "Edited" : "Submitted"}${byWhom} and ${outcome}`;
   }
   if (type === "action.voted") {
-    return `${status === "rejected" ? "Rejected" : "Approved"} by ${by}`;
+    return `${status === "rejected" ? "Rejected" : "Approved"}${byWhom}`;
   }
-  return STEPS[type] ?? capital(status) + (status === "cancelled" ? ` by ${by}` : "");
+  if (type === "action.stopping") {
+    return `Asked to stop${byWhom}`;
+  }
+  return STEPS[type] ?? (status !== "cancelled" ? capital(status) :
+    action.superseded_by ? `Replaced with an edit${byWhom}` : `Cancelled${byWhom}`);
 }
 
 /** @param {Action} action @param {Step} step */

@@ -1,6 +1,6 @@
 // What statuses and tools are called, and how they look.
 import { h } from "../lib/dom.js";
-import { capital } from "../lib/format.js";
+import { capital, plural } from "../lib/format.js";
 import { icon } from "../parts/icons.js";
 import { badge } from "../parts/layout.js";
 
@@ -87,8 +87,10 @@ export const whoMay = ({ groups }) => groups.length > 0 ? groups.join(" or ") : 
 
 /** @param {GrantOffer} grant */
 export function grantWords({ for: span, uses, match }) {
-  const scope = match ? JSON.stringify(match) : "the same arguments";
-  return `${scope} for ${span}${uses ? `, up to ${uses} times` : ""}`;
+  const conditions = Object.entries(match ?? {}).map(([key, value]) =>
+    `${key.replace("_", " ")} ${[value].flat().map((each) => JSON.stringify(each)).join(" or ")}`);
+  const scope = match ? conditions.join(" and ") : "the same arguments";
+  return `${scope} for ${span}${uses ? `, up to ${plural(uses, "time")}` : ""}`;
 }
 
 /** One dot for each approval that is needed. @param {number} given @param {number} needed */

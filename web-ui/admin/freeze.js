@@ -1,7 +1,7 @@
 // Freezing and thawing. The freeze of all agents and an agent's own are separate, and either one holds it.
-import { commentField } from "../action/dialogs.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
+import { commentField } from "../parts/comment.js";
 import { button } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";

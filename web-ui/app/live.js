@@ -27,6 +27,11 @@ export function listen(signal, listener) {
   }
 }
 
+const CHANGES_OF_RIGHTS = ["user.set", "agent.set", "policy.loaded", "freeze.set", "grant.created", "grant.revoked"];
+
+/** Whether it can change what somebody may do with an action that waits. @param {LiveEvent} event */
+export const concernsRights = ({ name }) => CHANGES_OF_RIGHTS.includes(name);
+
 /** @param {number} ms */
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 

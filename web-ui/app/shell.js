@@ -7,7 +7,7 @@ import { icon } from "../parts/icons.js";
 import { avatar, notice } from "../parts/layout.js";
 import { get } from "./api.js";
 import { bindKeys, showKeys } from "./keys.js";
-import { connect, keepCurrent, listen } from "./live.js";
+import { concernsRights, connect, keepCurrent, listen } from "./live.js";
 import { navigate } from "./navigate.js";
 import { notifyOf } from "./notifications.js";
 import { startRouter } from "./router.js";
@@ -17,7 +17,7 @@ import { setTitle } from "./title.js";
 /** @param {AbortSignal} signal */
 function navigation(signal) {
   const count = h("span", "count");
-  keepCurrent(signal, (event) => event.action || event.name === "user.set", async () => {
+  keepCurrent(signal, (event) => event.action || concernsRights(event), async () => {
     const { yours } = (await get("/v1/inbox", { limit: 0 })).totals;
     fill(count, yours > 0 && number(yours));
     setTitle({ count: signal.aborted ? 0 : yours });

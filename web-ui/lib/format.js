@@ -6,6 +6,9 @@ export const number = (value) => value.toLocaleString("en");
 /** @param {number} count @param {string} noun */
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** "a, b and c". @param {string[]} all */
+export const names = (all) => new Intl.ListFormat("en-GB").format(all);
+
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -7,6 +7,18 @@ import { number } from "../lib/format.js";
 import { button } from "../parts/controls.js";
 import { panel } from "../parts/layout.js";
 
+const FOR_OTHERS = "Waiting for others";
+
+/** @type {Record<string, string>} */
+const WAYS = { api: "through the API", chat: "in chat", passkey: "with a passkey that is older than they are" };
+
+/** The heading for an action that this person cannot approve here. @param {Summary} action */
+function whoseTurn({ you }) {
+  const ways = you?.elsewhere;
+  return !ways ? FOR_OTHERS : ways.includes("dashboard") ? "Older than your invite, so not yours to decide with it" :
+    `Yours to approve only ${ways.map((way) => WAYS[way]).join(" or ")}`;
+}
+
 export class InboxList {
   element = h("div", "region");
   #count = h("div", "standing");
@@ -38,13 +50,15 @@ export class InboxList {
     }
     this.#shown = key;
     this.#yours = actions.filter((action) => action.you?.can_decide);
-    const others = actions.filter((action) => !action.you?.can_decide);
+    const rest = actions.filter((action) => !action.you?.can_decide);
+    const headings = [...new Set(rest.map(whoseTurn))]
+      .sort((a, b) => Number(a === FOR_OTHERS) - Number(b === FOR_OTHERS));
     const focused = this.#focusedRow()?.dataset.id;
     fill(this.element,
       this.#yours.length > 0 && panel([h("label", "pick", this.#all), "Yours to decide"], null,
         h("ul", {}, this.#yours.map((action) => actionRow(action, true, this.#box(action))))),
-      others.length > 0 && panel("Waiting for others", null,
-        h("ul", {}, others.map((action) => actionRow(action, true)))));
+      headings.map((heading) => panel(heading, null,
+        h("ul", {}, rest.map((action) => whoseTurn(action) === heading && actionRow(action, true))))));
     this.#rows().find((row) => row.dataset.id === focused)?.querySelector("a")?.focus({ preventScroll: true });
     this.#showSelection();
   }
@@ -88,7 +102,7 @@ export class InboxList {
 
   async #review() {
     if (this.#chosen().length > 0) {
-      const { review } = await withStyles(import("../action/review.js"), "charts", "review");
+      const { review } = await withStyles(import("../action/review.js"), "action", "review");
       await review(this.#chosen(), () => this.#selectAll(false));
     }
   }

@@ -1,7 +1,7 @@
 // What waits for a decision: first what this person can decide, soonest to expire on top.
 import { address, get } from "../app/api.js";
 import { showKeys } from "../app/keys.js";
-import { keepCurrent } from "../app/live.js";
+import { concernsRights, keepCurrent } from "../app/live.js";
 import { remember } from "../app/navigate.js";
 import { notifies, toggleNotifications } from "../app/notifications.js";
 import { fill, h, region } from "../lib/dom.js";
@@ -16,10 +16,12 @@ import { InboxList } from "./inbox-list.js";
 const PAGE = 50;
 const MOST_ROWS = 500;
 
-/** @param {Inbox["totals"]} totals */
-function summaryOf({ pending, yours }) {
+/** @param {Inbox} inbox */
+function summaryOf({ totals: { pending, yours }, actions }) {
   const mine = yours > 0 ? `${plural(yours, "action")} for you to decide` : "Nothing for you to decide";
-  return pending > yours ? `${mine}, ${number(pending - yours)} waiting for others.` : `${mine}.`;
+  const rest = actions.some(({ you }) => you?.elsewhere) ? ` here, ${number(pending - yours)} more waiting` :
+    `, ${number(pending - yours)} waiting for others`;
+  return `${mine}${pending > yours ? rest : ""}.`;
 }
 
 /** @param {Inbox} inbox */
@@ -76,11 +78,11 @@ export async function inboxPage({ query, signal, kept }) {
     return refresh();
   };
 
-  const refresh = await keepCurrent(signal, (event) => event.action || event.name === "user.set", async () => {
+  const refresh = await keepCurrent(signal, (event) => event.action || concernsRights(event), async () => {
     /** @type {Inbox} */
     const inbox = await get("/v1/inbox", { ...filters, limit });
     const rest = inbox.totals.matching - inbox.actions.length;
-    fill(lead, summaryOf(inbox.totals));
+    fill(lead, summaryOf(inbox));
     agents.offer(inbox.agents);
     tools.offer(inbox.tools);
     list.show(inbox.actions);

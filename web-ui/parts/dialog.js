@@ -1,7 +1,10 @@
 // Modal dialogs.
-import { h } from "../lib/dom.js";
-import { button, form, submit } from "./controls.js";
+import { h, region } from "../lib/dom.js";
+import { button, form, submit, valuesOf } from "./controls.js";
 import { icon } from "./icons.js";
+import { notice } from "./layout.js";
+
+/** @import { Values } from "./controls.js" */
 
 /** @param {string} title @param {Child} content @param {string} style */
 export function openDialog(title, content, style = "") {
@@ -20,14 +23,38 @@ export function closeDialogs() {
 }
 
 /**
- * Asks for something, and closes once the work has succeeded.
- * @param {{title: string, fields: Child, verb: string, style?: string, wide?: boolean}} question
- * @param {(values: import("./controls.js").Values) => unknown} work
+ * @typedef {object} Asking
+ * @property {(reason: string) => void} hinder Says why it cannot be sent, and takes its buttons. "" gives them back.
+ * @property {Promise<Values | undefined>} unsent Once it closes: what it held, unless that was sent.
  */
-export function ask({ title, fields, verb, style, wide }, work) {
-  const buttons = [button("Cancel", () => dialog.close()), submit(verb, style)];
-  const dialog = openDialog(title, form(fields, buttons, async (values) => {
-    await work(values);
-    dialog.close();
-  }), wide ? "wide" : "");
+
+/**
+ * Asks for something, and closes once the work has succeeded.
+ * @param {{title: string, fields: Child, verb: string, otherVerb?: string, style?: string, wide?: boolean}} question
+ * @param {(values: Values, isOther: boolean) => unknown} work
+ * @returns {Asking}
+ */
+export function ask({ title, fields, verb, otherVerb, style, wide }, work) {
+  const other = otherVerb ? [h("button", { class: "button", value: "other" }, otherVerb)] : [];
+  const senders = [...other, submit(verb, style)];
+  const hindrance = region();
+  hindrance.element.role = "alert";
+  let isSent = false;
+  const element = form([fields, hindrance.element], [button("Cancel", () => dialog.close()), senders],
+    async (values, pressed) => {
+      if (!senders[0].hidden) {
+        await work(values, pressed === "other");
+        isSent = true;
+        dialog.close();
+      }
+    });
+  const dialog = openDialog(title, element, wide ? "wide" : "");
+  return {
+    hinder(reason) {
+      senders.forEach((sender) => (sender.hidden = reason !== ""));
+      hindrance.show(reason, () => reason && notice("warn", reason));
+    },
+    unsent: new Promise((resolve) =>
+      dialog.addEventListener("close", () => resolve(isSent ? undefined : valuesOf(element)))),
+  };
 }

@@ -78,7 +78,7 @@ static enum status check_vote(const struct chooser *chooser, bool approves, json
 static enum status check_approve(struct chooser *chooser, json_t *choice, struct error *error)
 {
     TRY(check_vote(chooser, true, choice, error));
-    enum status status = recheck_action(chooser->transaction, chooser->action, error);
+    enum status status = recheck_outline(chooser->transaction, chooser->action, error);
     if (status != STATUS_OK) {
         return fail_within(error, status, "the action is stale");
     }

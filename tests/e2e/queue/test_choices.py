@@ -80,7 +80,8 @@ def test_a_quorum_that_is_met_without_a_vote_says_so_and_one_more_releases_it(se
         let_in()
         seen = cy.fetch(held)
         assert seen["quorum_met"] and seen["choices"]["approve"]["allowed"]
-        assert held["id"] in [row["id"] for row in cy.get("/v1/inbox?show=yours")["actions"]]
+        yours = cy.get("/v1/inbox?show=yours").json["actions"]
+        assert held["id"] in [row["id"] for row in yours]
         said = assent("approve", held["id"], stdin="y\n",
                       env={"ASSENT_URL": gateway.url, "ASSENT_USER_TOKEN": cy.token}).stdout
         assert "once more" in said and "is authorized" in said
