@@ -6,7 +6,7 @@ interface Session {
   name: string; roles: string[]; groups: string[]; method: string; csrf_token: string;
   expires_at: string; fresh: boolean; passkeys: number;
   has_password: boolean; may_set_password: boolean; needs_current_password: boolean;
-  may_add_passkey: boolean; may_remove_passkey: boolean; ways_in: string[];
+  may_add_passkey: boolean; may_remove_passkey: boolean; ways_in: string[]; ways_to_add: string[];
 }
 
 interface GrantOffer { for: string; uses?: number; match?: Record<string, unknown> }

@@ -41,26 +41,32 @@ enum status api_session_options(struct request *request, struct error *error)
     return request_reply_json(request, MHD_HTTP_OK, options, error);
 }
 
-/* What the session's person can sign in with next time, and what it may do to their passkeys. */
+static json_t *methods_to_json(unsigned methods)
+{
+    return json_from_flags(methods, SIGN_IN_METHOD_NAMES, COUNT_OF(SIGN_IN_METHOD_NAMES));
+}
+
+/* What the session's person can sign in with next time, and what it may do about that. */
 static enum status add_ways_in(const struct transaction *transaction, const struct request *request,
                                const struct principal *person, json_t *view, struct error *error)
 {
     const struct auth *auth = request->parts->auth;
-    struct ways_in ways;
-    TRY(ways_in_find(transaction, auth->settings, &auth->site, person, &ways, error));
-    unsigned methods = (unsigned)ways.password << SIGN_IN_PASSWORD |
-                       (unsigned)ways.oidc << SIGN_IN_OIDC |
-                       (unsigned)ways.passkey << SIGN_IN_PASSKEY;
-    TRY(json_put(view, "ways_in",
-                 json_from_flags(methods, SIGN_IN_METHOD_NAMES, COUNT_OF(SIGN_IN_METHOD_NAMES)),
-                 error));
-    enum status adding =
-        passkeys_check_enroller(transaction, &auth->site, &request->session, error);
+    const struct session *session = &request->session;
+    enum status adding = passkeys_check_enroller(transaction, &auth->site, session, error);
     TRY(status_is_fault(adding) ? adding : STATUS_OK);
-    enum status removing = passkeys_check_keyholder(transaction, &request->session, error);
+    enum status removing = passkeys_check_keyholder(transaction, session, error);
     TRY(status_is_fault(removing) ? removing : STATUS_OK);
     TRY(json_put(view, "may_add_passkey", json_boolean(adding == STATUS_OK), error));
-    return json_put(view, "may_remove_passkey", json_boolean(removing == STATUS_OK), error);
+    TRY(json_put(view, "may_remove_passkey", json_boolean(removing == STATUS_OK), error));
+
+    unsigned ways = 0;
+    TRY(ways_in_find(transaction, auth->settings, &auth->site, person, &ways, error));
+    TRY(json_put(view, "ways_in", methods_to_json(ways), error));
+    unsigned possible = (adding == STATUS_OK ? 1U << SIGN_IN_PASSKEY : 0) |
+                        (json_get_boolean(view, "may_set_password") ? 1U << SIGN_IN_PASSWORD : 0);
+    bool is_stranded = ways == 0 && session->ticket.method != SIGN_IN_TOKEN;
+    return json_put(view, "ways_to_add",
+                    methods_to_json(is_stranded ? possible & auth->settings->methods : 0), error);
 }
 
 enum status api_session(struct request *request, struct error *error)

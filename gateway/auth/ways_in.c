@@ -5,22 +5,21 @@
 
 enum status ways_in_find(const struct transaction *transaction,
                          const struct sign_in_settings *settings, const struct site *site,
-                         const struct principal *person, struct ways_in *ways, struct error *error)
+                         const struct principal *person, unsigned *methods, struct error *error)
 {
-    *ways = (struct ways_in){0};
     if (oidc_users_include(person)) {
-        ways->oidc = sign_in_offers(settings, SIGN_IN_OIDC);
+        *methods = 1U << SIGN_IN_OIDC & settings->methods;
         return STATUS_OK;
     }
     struct store_password password;
     TRY(store_password_read(transaction->store, person->id.text, &password, error));
-    ways->password = password.hash[0] != '\0' && sign_in_offers(settings, SIGN_IN_PASSWORD);
+    unsigned held = password.hash[0] == '\0' ? 0 : 1U << SIGN_IN_PASSWORD;
     size_t at = 0;
     json_t *passkey = NULL;
     json_array_foreach (passkeys_of(person), at, passkey) {
-        ways->passkey |=
-            passkey_is_for_site(passkey, site) && sign_in_offers(settings, SIGN_IN_PASSKEY);
+        held |= passkey_is_for_site(passkey, site) ? 1U << SIGN_IN_PASSKEY : 0;
     }
+    *methods = held & settings->methods;
     return STATUS_OK;
 }
 

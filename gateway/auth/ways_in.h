@@ -4,17 +4,14 @@
 #include "gateway/auth/origin.h"
 #include "gateway/auth/session.h"
 
-/* Only what would be accepted today counts. An API token does not: few people ever see theirs. */
-struct ways_in {
-    bool password;
-    bool passkey;
-    bool oidc;
-};
-
+/*
+ * A bit for each method that would let them in today: password, passkey or single sign-on. An API
+ * token does not count, since few people ever see theirs.
+ */
 MUST_CHECK enum status ways_in_find(const struct transaction *transaction,
                                     const struct sign_in_settings *settings,
                                     const struct site *site, const struct principal *person,
-                                    struct ways_in *ways, struct error *error);
+                                    unsigned *methods, struct error *error);
 
 /*
  * STATUS_FORBIDDEN unless the session may add a password or a passkey with no further proof. A

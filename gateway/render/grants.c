@@ -28,6 +28,9 @@ static const char *suspension_of(const struct snapshot *snapshot, const struct a
     if (!principal_has_role(snapshot_find(snapshot, origin->agent), ROLE_AGENT)) {
         return "its agent is disabled";
     }
+    if (snapshot_profile_of(snapshot, snapshot_find(snapshot, origin->agent)) == NULL) {
+        return "its agent has no profile that the policy defines";
+    }
     return grant_coverage_voters_stand(snapshot, origin, NULL)
                ? NULL
                : "somebody who gave it is disabled, or may no longer approve it";

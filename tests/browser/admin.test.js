@@ -29,7 +29,7 @@ test("an admin adds an agent and a person, freezes, thaws and disables", async (
   await press(page, "Keep frozen: helper");
   await type(page, "Comment", "It leaked a key");
   await press(dialogOf(page), "Keep frozen");
-  await sees(page, /helper is frozen. By root, .*It leaked a key/);
+  await sees(page, /helper is frozen. It leaked a key By root/);
   await buttonOf(page, "Thaw with the rest: helper").waitFor();
   await looksRight(page);
   await press(page, "Thaw all but helper");

@@ -3,7 +3,7 @@ import { address, post } from "../app/api.js";
 import { announce } from "../app/live.js";
 import { remember } from "../app/navigate.js";
 import { proveByPasskey } from "../app/passkeys.js";
-import { lacksWayIn } from "../app/session.js";
+import { missingWayIn } from "../app/session.js";
 import { h } from "../lib/dom.js";
 import { field, form, input, submit } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
@@ -12,7 +12,7 @@ import { icon } from "../parts/icons.js";
 export async function signIn(proof) {
   const session = await post("/v1/session", proof);
   if (location.pathname === "/sign-in") {
-    remember(lacksWayIn(session) ? "/account" : "/");
+    remember(missingWayIn(session) ? "/account" : "/");
   }
   announce({ name: "session" });
 }

@@ -22,7 +22,7 @@ const PAGES = {
   "/activity": ["Activity", async () => (await import("../pages/activity.js")).activityPage, "charts"],
   "/audit": ["Audit", async () => (await import("../pages/audit.js")).auditPage],
   "/policy": ["Policy", async () => (await import("../pages/policy.js")).policyPage],
-  "/admin": ["Admin", async () => (await import("../admin/page.js")).adminPage],
+  "/admin": ["Admin", async () => (await import("../admin/page.js")).adminPage, "admin"],
   "/account": ["Account", async () => (await import("../pages/account.js")).accountPage],
 };
 

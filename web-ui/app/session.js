@@ -30,9 +30,8 @@ export function watchSession(signal, show) {
   loads.addEventListener("load", () => current && show(current), { signal });
 }
 
-/** Whether they came by an invite, which is spent, and can still mend that. @param {Session} session */
-export const lacksWayIn = (session) =>
-  session.method === "invite" && session.ways_in.length === 0 && (session.may_set_password || session.may_add_passkey);
+/** In words, what somebody who could not sign in again is to add; else "". @param {Session} session */
+export const missingWayIn = (session) => session.ways_to_add.toSorted().map((way) => `a ${way}`).join(" or ");
 
 /** @param {string} role */
 export const hasRole = (role) => me().roles.includes(role);

@@ -11,7 +11,7 @@ import { concernsRights, connect, keepCurrent, listen } from "./live.js";
 import { navigate } from "./navigate.js";
 import { notifyOf } from "./notifications.js";
 import { startRouter } from "./router.js";
-import { hasRole, lacksWayIn, me, watchSession } from "./session.js";
+import { hasRole, me, missingWayIn, watchSession } from "./session.js";
 import { setTitle } from "./title.js";
 
 /** @param {AbortSignal} signal */
@@ -47,7 +47,7 @@ function offlineBanner(signal) {
 /** @param {Freeze} freeze */
 function freezeLine({ agent, by, at, comment }) {
   return h("p", {}, h("b", {}, agent ? `${agent} is frozen. ` : "All agents are frozen. "),
-    by && at && ["By ", by, ", ", ago(at), comment ? [": ", h("q", {}, comment)] : "."]);
+    comment && [h("q", {}, comment), " "], at && h("small", {}, `By ${by}, `, ago(at)));
 }
 
 /** @param {AbortSignal} signal */
@@ -65,9 +65,9 @@ function freezeBanner(signal) {
 /** @param {AbortSignal} signal */
 function wayInReminder(signal) {
   const banner = region();
-  watchSession(signal, (session) => banner.show(lacksWayIn(session), () => lacksWayIn(session) &&
+  watchSession(signal, (session) => banner.show(missingWayIn(session), () => missingWayIn(session) &&
     notice("warn", h("b", {}, "You have no way to sign in again. "),
-      h("a", { href: "/account" }, "Add a passkey or a password"), " before this session ends.")));
+      h("a", { href: "/account" }, `Add ${missingWayIn(session)}`), " before this session ends.")));
   return banner.element;
 }
 

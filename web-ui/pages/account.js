@@ -4,7 +4,7 @@ import { grantsTab } from "../action/grants.js";
 import { get, send } from "../app/api.js";
 import { announce, keepCurrent } from "../app/live.js";
 import { applyTheme, preference, setPreference } from "../app/preferences.js";
-import { hasRole, lacksWayIn, loadSession, me } from "../app/session.js";
+import { hasRole, loadSession, me, missingWayIn } from "../app/session.js";
 import { h, region } from "../lib/dom.js";
 import { date } from "../lib/format.js";
 import { button, field, select } from "../parts/controls.js";
@@ -28,9 +28,9 @@ function profileCard({ name, roles, groups, expires_at: expires }) {
 
 /** What a newcomer is to do, and then that they have done it. @param {Session} session @param {boolean} lackedOne */
 function wayInNotice(session, lackedOne) {
-  if (lacksWayIn(session)) {
+  if (missingWayIn(session)) {
     return notice("warn", h("b", {}, "Choose how you will sign in next time. "),
-      "Your invite link is spent, so add a passkey or set a password.");
+      `An invite link works only once, so add ${missingWayIn(session)}.`);
   }
   return lackedOne && session.ways_in.length > 0 &&
     notice("good", h("b", {}, "You are set. "), `Next time, sign in with your ${session.ways_in.join(" or ")}. `,
@@ -42,7 +42,7 @@ function signOut() {
   if (me().method === "token" || me().ways_in.length > 0) {
     return leave();
   }
-  const fields = notice("warn", "You have no passkey or password, so you will need a new invite link to come back.");
+  const fields = notice("warn", "You have no other way to sign in, so you will need a new invite link to come back.");
   return ask({ title: "Sign out", verb: "Sign out anyway", style: "danger", fields }, leave);
 }
 
@@ -65,8 +65,8 @@ export async function accountPage({ signal }) {
     ]);
     const account = { session, options, passkeys, done };
     const { ways_in: ways, may_set_password: maySet, needs_current_password: needsCurrent } = session;
-    lackedWayIn ||= lacksWayIn(session);
-    advice.show([lacksWayIn(session), ways], () => wayInNotice(session, lackedWayIn));
+    lackedWayIn ||= session.ways_to_add.length > 0;
+    advice.show([missingWayIn(session), ways], () => wayInNotice(session, lackedWayIn));
     keys.show([passkeys, options, ways, session.may_add_passkey || [session.fresh], session.may_remove_passkey],
       () => passkeysCard(account));
     password.show([saves, options, ways, maySet, needsCurrent], () => passwordCard(account));

@@ -260,6 +260,10 @@ components:
           type: array
           description: What the person could sign in with next time, besides an invite or a token.
           items: {type: string, enum: [passkey, password, oidc]}
+        ways_to_add:
+          type: array
+          description: While they have none of those, what this session could add.
+          items: {type: string, enum: [passkey, password]}
     Passkey:
       type: object
       required: [id, label, algorithm, created_at]

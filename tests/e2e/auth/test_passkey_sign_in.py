@@ -119,7 +119,7 @@ def test_an_old_session_adds_a_first_way_in_and_nothing_more(gateway):
     signed_in(gateway, token=token).post("/v1/me/password", PASSWORD).expect(403)
     age_tickets(gateway, 60)
     session = first.session()
-    assert session["ways_in"] == [] and session["may_add_passkey"] and session["may_set_password"]
+    assert (session["ways_in"], session["ways_to_add"]) == ([], ["password", "passkey"])
     begun = Authenticator(gateway).enrolment(stolen)
     key = Authenticator(gateway).enrol(first)
     stolen.post("/v1/me/passkeys", begun).expect(403)
