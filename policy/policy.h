@@ -95,6 +95,7 @@ struct policy_profile {
     struct string_list network_hosts; /* patterns, as base/host.h reads them */
     struct string_list denied_hosts;  /* what the egress proxy refuses because of `deny` rules */
     enum policy_writes writes;
+    bool may_ask_about_changes; /* false: each staged set is applied or denied at once */
     char *workspace;            /* absolute; NULL: the agent's own */
     struct policy_pair *mounts; /* key: path in the sandbox; value: folder on the host */
     size_t mount_count;

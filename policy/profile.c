@@ -212,6 +212,10 @@ static enum status finish(struct policy_profile *profile, struct error *error)
     struct policy_rules *rules = profile->rules;
     bool checks =
         rules->write_mode != WRITE_ANYWHERE || !rules->may_delete || profile->hide.count > 0;
+    profile->may_ask_about_changes = rules->write_mode == WRITE_AFTER_REVIEW ||
+                                     rules->write_mode == WRITE_IN_DRAFT ||
+                                     profile->verifiers.count > 0 ||
+                                     tool_set_has(&rules->asked_tools, TOOLS[TOOL_WRITE_FILE].name);
     if (rules->count > 0) {
         qsort(rules->items, rules->count, sizeof *rules->items, compare_ids);
     }
@@ -219,6 +223,8 @@ static enum status finish(struct policy_profile *profile, struct error *error)
          rule++) {
         checks = checks || (rule->info.effect != POLICY_ALLOW &&
                             rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name));
+        profile->may_ask_about_changes |= rule->info.effect == POLICY_ASK &&
+                                          rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name);
 
         /* The proxy sees no method or path within TLS, so it refuses the whole host. */
         for (size_t at = 0; at < rule->host_texts.count && rule->info.effect == POLICY_DENY; at++) {

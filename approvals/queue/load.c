@@ -46,3 +46,9 @@ enum status queue_load_outline(const struct transaction *transaction, const char
 {
     return load(transaction, id, true, action, error);
 }
+
+enum status queue_load_outline_at(const struct transaction *transaction, int64_t record,
+                                  struct action *action, struct error *error)
+{
+    return load_at(transaction, record, true, action, error);
+}

@@ -25,6 +25,8 @@ MUST_CHECK enum status queue_load_at(const struct transaction *transaction, int6
 /* To show it, and never to decide it: where it has an `outline`, `changes` and `git` are NULL. */
 MUST_CHECK enum status queue_load_outline(const struct transaction *transaction, const char *id,
                                           struct action *action, struct error *error);
+MUST_CHECK enum status queue_load_outline_at(const struct transaction *transaction, int64_t record,
+                                             struct action *action, struct error *error);
 
 /* An approver's correction of a held action. */
 struct edit {

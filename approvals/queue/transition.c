@@ -113,7 +113,7 @@ enum status transition_take(struct transaction *transaction, struct action *acti
         TRY(string_list_add(&transaction->spent_sets, slice_of(row.id), error));
         if (store_is_shared(transaction->store)) {
             TRY(kept_review_holds(action)
-                    ? store_files_keep(transaction->store, row.id, KEPT_REVIEW_MARK, error)
+                    ? store_files_keep_reviews(transaction->store, row.id, error)
                     : STATUS_OK);
             TRY(store_files_remove(transaction->store, row.id, false, error));
         }

@@ -191,7 +191,8 @@ static enum status select_whole(struct selection *selection, const struct action
         TRY(store_indexes_add(&selection->whole, audit_entry_index(&action->entries.items[at]),
                               error));
     }
-    return action->enforcement != POLICY_ENFORCED_BY_SANDBOX
+    /* A plan has the review files of its previews. */
+    return action->enforcement != POLICY_ENFORCED_BY_SANDBOX && !plan_is_tool(action->tool)
                ? STATUS_OK
                : string_list_add(&selection->with_files, slice_of(action->id.text), error);
 }

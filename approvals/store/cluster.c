@@ -1,5 +1,6 @@
 #include "approvals/store/cluster.h"
 
+#include "approvals/model/kept_review.h"
 #include "approvals/store/driver.h"
 #include "base/file.h"
 
@@ -90,35 +91,40 @@ enum status store_file_read(struct store *store, const struct store_file *file, 
                : fail(error, STATUS_NOT_FOUND, "\"%s\" is no longer stored", file->name);
 }
 
-enum status store_files_keep(struct store *store, const char *action, const char *mark,
-                             struct error *error)
+enum status store_files_keep_reviews(struct store *store, const char *action, struct error *error)
 {
     return store_change(store,
                         STATEMENT("UPDATE files SET is_artifact = 1 WHERE is_artifact = 0"
                                   " AND action = ?1 AND substr(name, 1, 1) = ?2",
-                                  store_text(action), store_text(mark)),
+                                  store_text(action), store_text(KEPT_REVIEW_MARK)),
                         error);
 }
 
-static enum status read_artifact(void *context, const struct store_value *row, struct error *error)
+struct file_search {
+    struct store_file *file;
+    bool is_found;
+};
+
+static enum status read_name(void *context, const struct store_value *row, struct error *error)
 {
     (void)error;
-    struct store_file *file = context;
-    file->action = id_from(row[0].bytes.data);
-    file->is_artifact = slice_copy_into(row[1].bytes, file->name, sizeof file->name);
+    struct file_search *search = context;
+    search->file->action = id_from(row[0].bytes.data);
+    search->is_found = slice_copy_into(row[1].bytes, search->file->name, sizeof search->file->name);
     return STATUS_OK;
 }
 
-enum status store_artifact_next(struct store *store, struct store_file *file, struct error *error)
+enum status store_file_next(struct store *store, struct store_file *file, struct error *error)
 {
     const struct store_file last = *file;
-    file->is_artifact = false;
+    struct file_search search = {.file = file};
     TRY(store_select(store,
-                     STATEMENT("SELECT action, name FROM files WHERE is_artifact = 1"
+                     STATEMENT("SELECT action, name FROM files WHERE is_artifact = ?3"
                                " AND (action, name) > (?1, ?2) ORDER BY action, name LIMIT 1",
-                               store_text(last.action.text), store_text(last.name)),
-                     read_artifact, file, error));
-    return file->is_artifact ? STATUS_OK : fail(error, STATUS_NOT_FOUND, "no more artifacts");
+                               store_text(last.action.text), store_text(last.name),
+                               store_integer(last.is_artifact)),
+                     read_name, &search, error));
+    return search.is_found ? STATUS_OK : fail(error, STATUS_NOT_FOUND, "no more files");
 }
 
 enum status store_files_remove(struct store *store, const char *action, bool with_artifacts,
@@ -135,8 +141,9 @@ enum status store_files_sweep(struct store *store, const char *before_id, struct
     return store_change(store,
                         STATEMENT("DELETE FROM files WHERE is_artifact = 0 AND action < ?1"
                                   " AND NOT EXISTS (SELECT 1 FROM actions WHERE id = action"
-                                  " AND status IN ('pending', 'approved', 'running'))",
-                                  store_text(before_id)),
+                                  " AND (status IN ('pending', 'approved', 'running')"
+                                  " OR substr(files.name, 1, 1) = ?2))",
+                                  store_text(before_id), store_text(KEPT_REVIEW_MARK)),
                         error);
 }
 

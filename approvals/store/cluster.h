@@ -38,19 +38,20 @@ MUST_CHECK enum status store_file_read(struct store *store, const struct store_f
                                        int64_t part, int64_t offset, int64_t length,
                                        struct buffer *out, struct error *error);
 
-/* Makes artifacts of the action's staged files whose names start with this character. */
-MUST_CHECK enum status store_files_keep(struct store *store, const char *action, const char *mark,
-                                        struct error *error);
+/* Makes artifacts of the action's review files. */
+MUST_CHECK enum status store_files_keep_reviews(struct store *store, const char *action,
+                                                struct error *error);
 
-/* Moves on to the next artifact, from a zeroed file to the first. STATUS_NOT_FOUND past the last.
- */
-MUST_CHECK enum status store_artifact_next(struct store *store, struct store_file *file,
-                                           struct error *error);
+/* Moves on to the next file of its kind, from one without names to the first. STATUS_NOT_FOUND past
+ * the last. */
+MUST_CHECK enum status store_file_next(struct store *store, struct store_file *file,
+                                       struct error *error);
 
 MUST_CHECK enum status store_files_remove(struct store *store, const char *action,
                                           bool with_artifacts, struct error *error);
 
-/* Removes what was staged for older actions that are not open, or were never recorded. */
+/* Removes what was staged for older actions that were never recorded and, but for review files, for
+ * those that are not open. */
 MUST_CHECK enum status store_files_sweep(struct store *store, const char *before_id,
                                          struct error *error);
 

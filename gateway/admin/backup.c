@@ -53,6 +53,30 @@ static enum status check_key(const struct state *state, const char *folder, cons
     return approvals_open(&options, &copy, error);
 }
 
+/* A restore ends every open action, so its review files are saved as the artifacts they become. */
+static enum status copy_artifacts(const struct config *config, const char *folder,
+                                  struct copies *copies, struct error *error)
+{
+    struct file_path from;
+    struct file_path to;
+    AUTO_STRINGS struct string_list actions = {0};
+    TRY(file_path_resolve(&from, config->folder, STATE_STAGED, error));
+    TRY(file_list_folder(from.text, &actions, error));
+    for (size_t at = 0; at < actions.count; at++) {
+        const char *action = actions.items[at];
+        TRY(file_path_format(&from, error, "%s/" STATE_STAGED "/%s", config->folder, action));
+        TRY(file_path_format(&to, error, "%s/" STATE_ARTIFACTS "/%s", folder, action));
+        AUTO_STRINGS struct string_list names = {0};
+        TRY(id_is_valid(ID_ACTION, slice_of(action))
+                ? blob_store_list_reviews(from.text, &names, error)
+                : STATUS_OK);
+        for (size_t name = 0; name < names.count; name++) {
+            TRY(copies_add(copies, from.text, to.text, names.items[name], error));
+        }
+    }
+    return copies_add(copies, config->folder, folder, STATE_ARTIFACTS, error);
+}
+
 static enum status fill_backup(const struct state *state, const char *folder,
                                struct backup_report *report, struct error *error)
 {
@@ -63,9 +87,8 @@ static enum status fill_backup(const struct state *state, const char *folder,
     TRY(ledger_write(state->ledger, log_backup, NULL, error));
     TRY(file_path_resolve(&path, folder, BACKUP_DATABASE, error));
     TRY(copy_database(state->ledger, path.text, &head, error));
-    TRY(ledger_is_shared(state->ledger)
-            ? blob_store_export(state, folder, error)
-            : copies_add(&copies, config->folder, folder, STATE_ARTIFACTS, error));
+    TRY(ledger_is_shared(state->ledger) ? blob_store_export(state, folder, error)
+                                        : copy_artifacts(config, folder, &copies, error));
     TRY(backup_contents_copy(config, folder, &copies, error));
     TRY(backup_contents_list_lacking(config, &report->lacking, error));
     TRY(copies_sync(folder, error));

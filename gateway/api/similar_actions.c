@@ -40,6 +40,20 @@ static enum status submits_the_same(const struct transaction *transaction,
 {
     AUTO_ACTION struct action later = {0};
     AUTO_ACTION struct action earlier = {0};
+    TRY(queue_load_outline(transaction, subject->id.text, &later, error));
+    TRY(queue_load_outline(transaction, earlier_id->text, &earlier, error));
+    /* The hash of a listing fixes every entry. */
+    if (json_object_get(later.outline, "listing") != NULL &&
+        json_object_get(earlier.outline, "listing") != NULL) {
+        *does = json_same(earlier.outline, later.outline);
+        return STATUS_OK;
+    }
+    if ((later.outline == NULL) != (earlier.outline == NULL)) {
+        *does = false;
+        return STATUS_OK;
+    }
+    action_release(&later);
+    action_release(&earlier);
     TRY(queue_load(transaction, subject->id.text, &later, error));
     TRY(queue_load(transaction, earlier_id->text, &earlier, error));
     *does = json_same(earlier.changes, later.changes) &&

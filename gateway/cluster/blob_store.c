@@ -201,25 +201,24 @@ static enum status get_file(const char *folder, struct store *store, const struc
 }
 
 /* As KIND/ACTION/NAME within the folder. */
-static enum status place_file(const char *folder, struct store *store,
+static enum status place_file(const char *folder, const char *kind, struct store *store,
                               const struct store_file *file, struct error *error)
 {
     if (!id_is_valid(ID_ACTION, slice_of(file->action.text)) ||
-        (file->is_artifact && strchr(file->name, '/') != NULL)) {
+        (strcmp(kind, STATE_ARTIFACTS) == 0 && strchr(file->name, '/') != NULL)) {
         return fail(error, STATUS_CORRUPT, "the database holds a file with a wrong name");
     }
     struct file_path path;
-    TRY(file_path_format(&path, error, "%s/%s/%s/%s", folder,
-                         file->is_artifact ? STATE_ARTIFACTS : STATE_STAGED, file->action.text,
-                         file->name));
+    TRY(file_path_format(&path, error, "%s/%s/%s/%s", folder, kind, file->action.text, file->name));
     struct file_path parent = path;
     *strrchr(parent.text, '/') = '\0';
     TRY(file_make_folders(parent.text, 0700, error));
     AUTO_CLOSE int fd = -1;
     TRY(get_file(parent.text, store, file, path.text, &fd, error));
     /* The sandbox's user must read an upload, and nobody else can enter its folder. */
-    return file->is_artifact || fchmod(fd, 0444) == 0 ? STATUS_OK
-                                                      : fail_errno(error, "%s", path.text);
+    return strcmp(kind, STATE_ARTIFACTS) == 0 || fchmod(fd, 0444) == 0
+               ? STATUS_OK
+               : fail_errno(error, "%s", path.text);
 }
 
 enum status blob_store_fetch_staged(const struct state *state, const char *action,
@@ -233,7 +232,8 @@ enum status blob_store_fetch_staged(const struct state *state, const char *actio
     for (size_t at = 0; at < COUNT_OF(STAGED_NAMES); at++) {
         struct store_file file = {.action = id_from(action)};
         slice_copy_into(slice_of(STAGED_NAMES[at]), file.name, sizeof file.name);
-        enum status status = place_file(state->config->folder, transaction.store, &file, error);
+        enum status status =
+            place_file(state->config->folder, STATE_STAGED, transaction.store, &file, error);
         TRY(status == STATUS_NOT_FOUND ? STATUS_OK : status);
     }
     return STATUS_OK;
@@ -298,6 +298,19 @@ enum status blob_store_read(const struct blob *blob, int64_t offset, size_t leng
     return fail(error, STATUS_NOT_FOUND, "\"%s\" is no longer stored", blob->name);
 }
 
+static enum status export_kind(struct store *store, bool is_artifact, const char *folder,
+                               struct error *error)
+{
+    struct store_file file = {.is_artifact = is_artifact};
+    enum status status = STATUS_OK;
+    while ((status = store_file_next(store, &file, error)) == STATUS_OK) {
+        if (is_artifact || slice_starts_with(slice_of(file.name), KEPT_REVIEW_MARK)) {
+            TRY(place_file(folder, STATE_ARTIFACTS, store, &file, error));
+        }
+    }
+    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+}
+
 enum status blob_store_export(const struct state *state, const char *folder, struct error *error)
 {
     if (!ledger_is_shared(state->ledger)) {
@@ -305,10 +318,6 @@ enum status blob_store_export(const struct state *state, const char *folder, str
     }
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
-    struct store_file file = {0};
-    enum status status = STATUS_OK;
-    while ((status = store_artifact_next(transaction.store, &file, error)) == STATUS_OK) {
-        TRY(place_file(folder, transaction.store, &file, error));
-    }
-    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+    TRY(export_kind(transaction.store, false, folder, error));
+    return export_kind(transaction.store, true, folder, error);
 }

@@ -48,6 +48,6 @@ MUST_CHECK enum status blob_store_list_reviews(const char *folder, struct string
 MUST_CHECK enum status blob_store_import(const char *folder, const char *location,
                                          struct error *error);
 
-/* Copies a shared database's artifacts into a backup. */
+/* Copies a shared database's artifacts into a backup, and open actions' review files as such. */
 MUST_CHECK enum status blob_store_export(const struct state *state, const char *folder,
                                          struct error *error);

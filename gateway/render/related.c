@@ -22,7 +22,7 @@ static enum status put_before_edit(const struct viewer *viewer,
     AUTO_BUFFER struct buffer words = buffer_make(MIB);
     for (struct id id = id_from(action->supersedes); id.text[0] != '\0' && words.length == 0;) {
         AUTO_ACTION struct action original = {0};
-        TRY(queue_load(transaction, id.text, &original, error));
+        TRY(queue_load_outline(transaction, id.text, &original, error));
         if (action_first_gate(&original) != original.gate) {
             outcome_append_changes(&words, &original, render_withholds(viewer, &original));
         }
@@ -42,7 +42,7 @@ static enum status put_original(const struct viewer *viewer, const struct transa
         return STATUS_OK;
     }
     AUTO_ACTION struct action original = {0};
-    TRY(queue_load(transaction, edit->supersedes, &original, error));
+    TRY(queue_load_outline(transaction, edit->supersedes, &original, error));
     return json_put(view, "original",
                     json_pack("{sO? ss* sO*}", "args", original.args, "comment",
                               original.stop_comment, "edited",
@@ -106,7 +106,9 @@ static enum status put_steps(const struct viewer *viewer, const struct transacti
         AUTO_ACTION struct action action = {0};
         AUTO_JSON json_t *shown = NULL;
         if (born.items[at].status != ACTION_NONE) {
-            TRY(queue_load_at(transaction, born.items[at].record, &action, error));
+            TRY(viewer->outlines && !viewer_is_agent(viewer)
+                    ? queue_load_outline_at(transaction, born.items[at].record, &action, error)
+                    : queue_load_at(transaction, born.items[at].record, &action, error));
             TRY(render_action(viewer, &action, &shown, error));
             TRY(render_put_stop_notice(viewer, transaction->store, &action, shown, error));
             TRY(put_before_edit(viewer, transaction, &action, shown, error));

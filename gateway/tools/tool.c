@@ -153,8 +153,11 @@ static bool has_current_settings(const struct tool_call *call)
 
 bool tool_is_unattended(const struct tool_call *call)
 {
-    return call->context->writes == RUN_WRITES_DIRECT &&
-           !tool_of(call->asked->tool)->is_change_set && !plan_is_tool(call->asked->tool);
+    /* A write may be staged for the diff with which it is held, and so may a plan's. */
+    return (tool_of(call->asked->tool)->reach & TOOL_RUNS_CODE) != 0 &&
+           !plan_is_tool(call->asked->tool) &&
+           (call->context->writes == RUN_WRITES_DIRECT ||
+            !call->asked->profile->may_ask_about_changes);
 }
 
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,

@@ -34,7 +34,8 @@ static struct told told_of(const struct buffer *words)
 
 static struct viewer viewer_named(const char *name)
 {
-    return (struct viewer){"", the_transaction()->snapshot, principal_named(name), false};
+    return (struct viewer){
+        .url = "", .snapshot = the_transaction()->snapshot, .principal = principal_named(name)};
 }
 
 static struct told view_reads(const char *name, struct id action, bool is_for_model)
