@@ -28,11 +28,12 @@ static enum status check_decision(const struct policy_decision *now, const struc
     return STATUS_OK;
 }
 
-bool recheck_policy_is_due(const struct snapshot *snapshot, const struct action *action)
+bool recheck_policy_needs_changes(const struct snapshot *snapshot, const struct action *action)
 {
-    const struct gate *first = &action->gates[action_first_gate(action)];
-    return first->policy_record != snapshot->policy_record ||
-           first->people_record != snapshot->people_record;
+    const struct gate *gate = &action->gates[GATE_CHANGES];
+    const struct principal *agent = snapshot_find(snapshot, action->agent);
+    return gate->policy_record != snapshot->policy_record || agent == NULL ||
+           principal_standing(agent)->record > gate->people_record;
 }
 
 enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,
@@ -40,13 +41,16 @@ enum status recheck_policy(const struct snapshot *snapshot, const struct action 
 {
     bool is_asked_once = action_first_gate(action) == GATE_CHANGES;
     const struct gate *first = &action->gates[action_first_gate(action)];
-    if (!recheck_policy_is_due(snapshot, action)) {
+    if (first->policy_record == snapshot->policy_record &&
+        first->people_record == snapshot->people_record) {
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(action_decide_again(action, snapshot->policy, asked, &decision, error));
     TRY(check_decision(&decision, first, error));
-    if (action->gate == GATE_RUN) {
+    bool is_outline = action->changes == NULL && action->outline != NULL;
+    if (action->gate == GATE_RUN ||
+        (is_outline && !recheck_policy_needs_changes(snapshot, action))) {
         return STATUS_OK;
     }
     AUTO_DECISION struct policy_decision on_changes = {0};

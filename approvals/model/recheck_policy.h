@@ -13,5 +13,5 @@ struct policy_action recheck_policy_input(const struct snapshot *snapshot,
 MUST_CHECK enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,
                                       const struct policy_action *asked, struct error *error);
 
-/* False if the policy and the people are as they were, so that it has nothing to find. */
-bool recheck_policy_is_due(const struct snapshot *snapshot, const struct action *action);
+/* False if its changes were decided under this policy and profile. Then its outline will do. */
+bool recheck_policy_needs_changes(const struct snapshot *snapshot, const struct action *action);

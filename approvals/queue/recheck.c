@@ -88,7 +88,7 @@ enum status recheck_outline(const struct transaction *transaction, const struct 
     if (action->args == NULL || action->changes != NULL || action->outline == NULL) {
         return recheck_action(transaction, action, error);
     }
-    if (!recheck_policy_is_due(transaction->snapshot, action)) {
+    if (!recheck_policy_needs_changes(transaction->snapshot, action)) {
         return check_all(transaction, action, error);
     }
     AUTO_ACTION struct action whole = {0};

@@ -45,6 +45,8 @@ def agent_with(gateway, name, profile, files):
     bot = gateway.agent(name, profile)
     for path, content in files.items():
         (gateway.workspace(name) / path).write_bytes(content)
+        owner = gateway.workspace(name).stat()
+        os.chown(gateway.workspace(name) / path, owner.st_uid, owner.st_gid)
     return bot
 
 
@@ -71,7 +73,7 @@ def files_in(folder):
 @pytest.mark.store
 def test_a_large_set_is_read_whole_until_it_is_erased(gateway, tmp_path):
     bo, odd = gateway.approver, 'a "b"\u202e\n.svg'
-    bot = agent_with(gateway, "large", "reviewed", {"was": LONG[:900], "logo": PNG + b"1"})
+    bot = agent_with(gateway, "large", "reviewed", {"was": LONG[:898], "logo": PNG + b"1"})
     shutil.copytree(gateway.workspace("large"), tmp_path / "before")
     held = bot.shell(f"{MAKE_LONG}; mkdir src; for n in $(seq 100 250); do echo $n > src/$n; done; "
                      f"mv was is; echo more >> is; printf 2 >> logo; echo '<svg>' > '{odd}'; "
@@ -82,6 +84,7 @@ def test_a_large_set_is_read_whole_until_it_is_erased(gateway, tmp_path):
     assert totals == {"files": len(whole["changes"]) - 1, "added_lines": 150_155,
                       "removed_lines": 0, "runs_later": {"install": 1, "dependencies": 1},
                       "hidden_characters": 1, "whole": True}
+    assert brief["choices"]["approve"]["allowed"]
     assert not any("review" in change for change in whole["changes"])
 
     first = read(bo, held, "changes").expect(200)
@@ -97,8 +100,8 @@ def test_a_large_set_is_read_whole_until_it_is_erased(gateway, tmp_path):
     part = read(bo, held, "file", {"Range": "bytes=1000000-1100000"}, path="long", side="new")
     assert (part.status, part.body) == (206, LONG[1_000_000:1_100_001])
     assert part.headers["Content-Range"] == f"bytes 1000000-1100000/{len(LONG)}"
-    assert read(bo, held, "file", path="is", side="old").body == LONG[:900]
-    assert read(bo, held, "file", path="was", side="new").body == LONG[:900] + b"more\n"
+    assert read(bo, held, "file", path="is", side="old").body == LONG[:898]
+    assert read(bo, held, "file", path="was", side="new").body == LONG[:898] + b"more\n"
     assert read(bo, held, "file", path="logo", side="old").headers["Content-Type"] == "image/png"
     headers = read(bo, held, "file", path=odd, side="new").headers
     assert headers["Content-Type"] == "application/octet-stream"
@@ -164,6 +167,17 @@ def test_an_agent_reads_no_more_than_the_policy_lets_it(gateway):
     assert read(bo, planned, "patch", part="previews/pay").body.endswith(b"+y\n")
     gateway.command("audit", "erase", "--action", planned["id"])
     assert stored(gateway, planned) == set()
+
+
+def test_an_outline_knows_when_a_new_policy_denies_its_changes(serve):
+    gateway = serve(POLICY)
+    bo, held = gateway.user(), gateway.agent().shell("seq 9999 > pay.csv")
+    gateway.user("newcomer")
+    assert outline(bo, held)["choices"]["approve"]["allowed"]
+    rules = [{"effect": "deny", "tool": "write_file", "path": "pay.csv"}]
+    gateway.reload({**POLICY, "profiles": {"reviewed": {**POLICY["profiles"]["reviewed"],
+                                                        "rules": rules}}})
+    assert "now denies" in outline(bo, held)["choices"]["approve"]["because"]
 
 
 def test_a_commit_has_its_own_totals_and_files(gateway):

@@ -15,8 +15,10 @@ TEST(a_range_is_clipped_to_the_file_or_refused)
         {"bytes=10-", 10, 10, 10, true}, {"bytes=-0", 10, 10, 10, true},
         {"bytes=0-99", 0, 0, 0, false},  {"bytes=1-", 0, 0, 0, true},
     };
-    static const char *const refused[] = {"",          "bytes",         "bytes=-",   "bytes=4-2",
-                                          "bytes=1",   "bytes=0-1,3-4", "lines=0-1", "bytes=a-",
+    static const char *const refused[] = {"",          "bytes",
+                                          "bytes=-",   "bytes=4-2",
+                                          "bytes=1",   "bytes=0-1,3-4",
+                                          "lines=0-1", "bytes=a-",
                                           "bytes=--1", "bytes=99999999999999999999-"};
     struct error error;
     struct download_range range;

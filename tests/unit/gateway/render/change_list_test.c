@@ -83,10 +83,10 @@ TEST(a_mode_says_so_too_and_no_folder_or_ignore_rule_hides_it)
 }
 
 /* Entries as the first release logged them. */
-#define ADDED(path, hash, hunks)                                                          \
+#define ADDED(path, hash, hunks)                                                           \
     "{'path': '" path "', 'kind': 'added', 'new_mode': '100644', 'new_hash': '" hash "', " \
     "'new_bytes': 1, 'diff': '--- /dev/null\\n+++ b/x\\n" hunks "'}"
-#define DELETED(path, hash)                                                                 \
+#define DELETED(path, hash)                                                                  \
     "{'path': '" path "', 'kind': 'deleted', 'old_mode': '100644', 'old_hash': '" hash "', " \
     "'old_bytes': 1, 'diff': '--- a/x\\n+++ /dev/null\\n@@ -1 +0,0 @@\\n--- x\\n'}"
 #define ONE_LINE(text) "@@ -0,0 +1 @@\\n+" text "\\n"
@@ -94,9 +94,18 @@ TEST(a_mode_says_so_too_and_no_folder_or_ignore_rule_hides_it)
 TEST(a_set_with_only_excerpts_is_counted_ordered_and_given_as_a_patch)
 {
     struct error error;
-    AUTO_JSON json_t *logged = json_of("{'changes': [" ADDED("a.min.js", "1", ONE_LINE("\\ufeffx"))
-        "," ADDED("b", "2", ONE_LINE("-- x")) "," DELETED("c", "2") "," DELETED("d \\u00e9", "3")
-        "," ADDED("yarn.lock", "4", ONE_LINE("++ \\u202e")) "," ADDED("z/.envrc", "5", "") "]}");
+    AUTO_JSON json_t *logged = json_of("{'changes': [" ADDED("a.min.js", "1", ONE_LINE("\\ufeffx")) "," ADDED(
+        "b", "2",
+        ONE_LINE(
+            "-- x")) "," DELETED("c",
+                                 "2") "," DELETED("d \\u00e9",
+                                                  "3") "," ADDED("yarn.lock", "4",
+                                                                 ONE_LINE(
+                                                                     "++ \\u202e")) "," ADDED("z/"
+                                                                                              ".env"
+                                                                                              "rc",
+                                                                                              "5",
+                                                                                              "") "]}");
     AUTO_JSON json_t *before = json_deep_copy(logged);
     AUTO_JSON json_t *set = json_copy(logged);
     assert_ok(change_list_mark(set, true, &error));
@@ -120,7 +129,7 @@ TEST(a_set_with_only_excerpts_is_counted_ordered_and_given_as_a_patch)
                         "diff --git \"a/d \\303\\251\" \"b/d \\303\\251\"\n"
                         "deleted file mode 100644\n--- \"a/d \\303\\251\"\t\n+++ /dev/null\n"
                         "@@ -1 +0,0 @@\n--- x\n"
-                        "diff --git a/c b/b\nrename from c\nrename to b\n");
+                        "diff --git a/c b/b\nsimilarity index 100%\nrename from c\nrename to b\n");
     assert_ok(change_list_publish(set, true, &error));
     assert_true(json_same(logged, before));
 }
