@@ -5,7 +5,7 @@ import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
 import { oneProfile } from "./gateway.js";
-import { buttonOf, cardOf, dialogOf, press, sees, serve, type } from "./harness.js";
+import { buttonOf, cardOf, dialogOf, looksRight, press, sees, serve, type } from "./harness.js";
 
 const pageOf = ({ id }) => `/actions/${id}`;
 
@@ -25,30 +25,75 @@ test("an approval runs the action, and a rejection tells the agent why", async (
   await press(page, "Next");
   await sees(cardOf(page, "Seen before?"), "Succeeded");
   await page.keyboard.press("r");
-  await type(page, "Comment", "Once is enough");
+  await type(page, "Comment", "字".repeat(4100));
+  await sees(page, "4 characters too many");
+  await type(page, "Comment", "字".repeat(4096));
   await page.keyboard.press("Control+Enter");
   await sees(page, "Rejected by you");
-  assert.equal((await bot.fetch(again)).error, "bo rejected it: Once is enough");
+  assert.equal((await bot.fetch(again)).error, `bo rejected it: ${"字".repeat(4096)}`);
 });
 
-test("a quorum takes two people, and each sees the other's vote arrive", async (t) => {
+test("a quorum takes two people, who see each other's votes, and is released if it is met without one", async (t) => {
   const { gateway, open } =
     await serve(t, oneProfile({ caller_tools: ["pay"], approval: { quorum: 2, groups: ["finance"] } }));
   const [bo, cy] = ["bo", "cy"].map((name) => gateway.user(name, ["approver"], ["finance"]));
-  const [bot, outsider] = [gateway.agent(), gateway.user("di")];
-  const action = await bot.submit("pay", { amount: 5 });
-  const [first, second, third] = await Promise.all([bo, cy, outsider].map((person) => open(person, pageOf(action))));
-  await sees(third, "You cannot vote: di is in none of the groups");
-  await sees(first, "Runs outside the sandbox");
-  await press(first, "Approve");
-  await sees(first, "Approved by you; it needs more.");
-  assert.equal(await buttonOf(first, "Approve").count() + await buttonOf(third, "Approve").count(), 0);
-  assert.equal((await bot.fetch(action)).status, "pending");
+  const bot = gateway.agent();
+  const [action, later] = [await bot.submit("pay", { amount: 5 }), await bot.submit("pay", { amount: 6 })];
+  const page = await open(bo, pageOf(action));
+  await sees(page, "Runs outside the sandbox");
+  await press(page, "Approve");
+  await sees(page, "Approved by you; it needs more.");
+  await sees(page, "1 of 2 from finance");
+  assert.equal(await buttonOf(page, "Approve").count(), 0);
+  await cy.approve(action);
+  await sees(page, "cy approved this while you had it open.");
 
-  await sees(second, "1 of 2 from finance");
-  await press(second, "Approve");
-  await sees(first, "cy approved this while you had it open.");
-  assert.equal((await bot.fetch(action)).status, "authorized");
+  await cy.approve(later);
+  gateway.command("user", "disable", "cy");
+  await press(page, "Next");
+  await sees(page, "The approval of cy no longer counts.");
+  await press(page, "Approve");
+  await sees(page, "1 of 2 from finance");
+  gateway.command("user", "enable", "cy");
+  await press(page, "Release");
+  await sees(page.locator(".action-head"), "Authorized");
+});
+
+test("the buttons follow a freeze, the policy and the clock, and a stop names who asked", async (t) => {
+  const policy = (...rules) => ({
+    ...oneProfile({ rules: [{ effect: "allow", command: "sleep *" }, ...rules] }),
+    agents: { bot: { profile: "main", owner: "olga" } },
+  });
+  const { gateway, open } = await serve(t, policy());
+  const [bot, ana, olga] = [gateway.agent(), gateway.user("ana", ["approver", "admin"]), gateway.user("olga")];
+  const held = await bot.shell("make");
+  const page = await open(ana, pageOf(held));
+  await press(page, "Edit");
+  await ana.call("/v1/freeze", {});
+  await sees(dialogOf(page), "its agent is frozen");
+  await looksRight(page);
+  await ana.call("/v1/thaw", {});
+  await buttonOf(page, "Submit the edit").waitFor();
+  await press(page, "Cancel");
+  await gateway.reload(policy({ effect: "ask", command: "make", approval: { expires: "2s" } }));
+  await sees(page, "You cannot approve it here: the action is stale");
+  assert.deepEqual(await page.locator(".decision button").allTextContents(), ["Withdraw", "Edit", "Reject", "Next"]);
+
+  const brief = await bot.shell("make");
+  await page.goto(pageOf(brief));
+  await sees(page.locator(".decision"), "Expired");
+  const run = await bot.call("/v1/actions?wait=0", { tool: "shell", args: { command: "sleep 25" } });
+  await page.goto(pageOf(run));
+  await press(page, "Stop");
+  await type(page, "Comment", "Too slow");
+  await press(page, "Stop it");
+  await sees(page, "ana cancelled it: Too slow");
+
+  const owners = await open(olga, pageOf(held));
+  await sees(owners, "You cannot vote: olga owns this agent");
+  await press(owners, "Withdraw");
+  await press(owners, "Withdraw it");
+  await sees(cardOf(owners, "Timeline"), "Cancelled by olga");
 });
 
 test("a diff is shown file by file, and applied only on its own approval", async (t) => {
@@ -59,6 +104,7 @@ test("a diff is shown file by file, and applied only on its own approval", async
   const page = await open(bo, pageOf(action));
   await sees(page, "bot asks to run a command");
   await page.keyboard.press("a");
+  await type(page, "Comment", "Fine by me");
 
   // The dialog is about the run. It must not approve the changes that have since taken its place.
   await cy.approve(action);
@@ -75,8 +121,10 @@ test("a diff is shown file by file, and applied only on its own approval", async
   await sees(file("bin"), "binary, 1 byte");
   await sees(file("link"), "symbolic link");
   assert(fs.existsSync(gateway.workspace("bot", "old.txt")));
-  await press(page, "Approve");
-  assert.equal((await bot.wait(action)).status, "succeeded");
+  await press(page, "Comment");
+  await press(dialogOf(page), "Approve");
+  const { status, votes } = await bot.wait(action);
+  assert.deepEqual([status, votes[1].comment], ["succeeded", "Fine by me"]);
   assert.equal(fs.readFileSync(gateway.workspace("bot", "a.txt"), "utf8"), "one\n++ 2\nthree\n");
 });
 
@@ -107,35 +155,58 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
   await sees(cardOf(page, "What it proves"), "HTTP 500");
 });
 
-test("an edit makes a new action, and a grant covers repeats until it is revoked", async (t) => {
+test("an edit must change something, and is shown beside its original with the editor's comment", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({}));
-  const [bot, bo] = [gateway.agent(), gateway.user("bo", ["approver", "admin"])];
+  const [bot, bo] = [gateway.agent(), gateway.user()];
   const original = await bot.shell("echo typo");
   const page = await open(bo, pageOf(original));
   await press(page, "Edit");
+  await press(page, "Submit the edit");
+  await sees(dialogOf(page), "The edit changes nothing");
   await type(page, "Command", "echo fixed");
+  await type(page, "Comment", "It was misspelt");
   await press(page, "Submit the edit");
   await sees(page, "You cannot vote: bo edited this action");
+  const edit = cardOf(page, "What bo changed");
+  await sees(edit, "bo: It was misspelt");
+  await sees(edit.locator(".removed"), "typo");
+  await sees(edit.locator(".added"), "fixed");
   assert.equal((await bot.fetch({ id: (await bot.fetch(original)).superseded_by })).args.command, "echo fixed");
+});
 
-  await page.goto(pageOf(await bot.shell("echo one")));
+test("a grant takes the whole quorum's word, covers a line of commands, and names its givers", async (t) => {
+  const { gateway, open } = await serve(t, oneProfile({ approval: { quorum: 2 } }));
+  const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
+  const [first, second, third] = [await bot.shell("cd out && head f"), await bot.shell("ls"), await bot.shell("id")];
+  const page = await open(bo, pageOf(first));
   await press(page, "Grant");
   await page.getByLabel("Also allow").selectOption("pattern");
+  assert.equal(await page.getByLabel("Pattern", { exact: true }).inputValue(), "cd out\nhead f");
   await type(page, "Pattern", "*");
   await press(page, "Approve and grant");
   await sees(dialogOf(page), "too wide");
-  await type(page, "Pattern", "echo *");
+  await looksRight(page);
+  await type(page, "Pattern", "cd out\nhead *");
   await press(page, "Approve and grant");
-  await sees(page, "Granted: ");
-  assert.equal((await bot.shell("echo two")).status, "succeeded");
+  await sees(page, "Offers a grant: ");
+  await cy.approve(first, { grant: (await cy.fetch(first)).choices.grant.offer });
 
-  await page.goto("/admin?tab=grants");
-  await sees(page, "9 uses");
+  await Promise.all([second, third].map((action) => cy.approve(action, { grant: {} })));
+  const outcomes = { "Approve without it": "cy offered was not given", "Approve and grant": "Granted: " };
+  for (const [answer, outcome] of Object.entries(outcomes)) {
+    await press(page, "Next");
+    await sees(page, "cy also offered a grant");
+    await press(page, "Approve");
+    await press(dialogOf(page), answer);
+    await sees(page, outcome);
+  }
+  await page.goto(pageOf(await bot.shell("cd out && head g")));
+  await sees(cardOf(page, "Approvals"), "bo and cy gave its grant");
+
   await page.goto("/account");
-  await sees(page, "9 uses");
-  await press(page, "Revoke: bot");
+  await page.getByRole("row", { name: "9 uses" }).getByRole("button", { name: "Revoke" }).click();
   await sees(page, "Grant revoked.");
-  assert.equal((await bot.shell("echo three")).status, "pending");
+  assert.equal((await bot.shell("cd out && head g")).status, "pending");
 });
 
 test("a governed change of policy shows its diff and its replay", async (t) => {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually, oneProfile } from "./gateway.js";
-import { buttonOf, cardOf, dialogOf, press, sees, serve } from "./harness.js";
+import { buttonOf, cardOf, dialogOf, looksRight, press, sees, serve } from "./harness.js";
 
 const hasTitle = (page, title) => eventually(async () => await page.title() === title);
 
@@ -35,30 +35,65 @@ test("the commands in a new install's inbox send a first action", async (t) => {
   await sees(cardOf(page, "Yours to decide"), "my-agent");
 });
 
-test("several are decided at once, after each was shown", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay"] }));
+test("several are decided at once, after each was shown as its own page shows it", async (t) => {
+  const rules = [{ effect: "ask", tool: "pay", args: { amount: 102 }, approval: { quorum: 2 } }];
+  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay"], rules }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
-  const actions = [];
-  for (const amount of [101, 102, 103, 104]) {
-    actions.push(await bot.submit("pay", { amount }));
-  }
+  const pay = (amount) => bot.submit("pay", { amount });
+  await cy.reject(await pay(101), "Paid already");
+  const actions = [await pay(101), await pay(102), await pay(130), await pay(104)];
+  actions[2] = await cy.call(`/v1/actions/${actions[2].id}/edit`,
+    { digest: actions[2].digest, args: { amount: 103 }, comment: "Digits swapped" });
   const page = await open(bo);
   await sees(page, "4 actions for you");
-  for (const key of "jxjxjxv") {
+  for (const key of "jxjxjxjxv") {
     await page.keyboard.press(key);
   }
   const dialog = dialogOf(page);
-  for (const [amount, choice] of [["101", "Include"], ["102", "Leave out"], ["103", "Include"]]) {
-    await sees(cardOf(page, "Arguments"), amount);
+  for (const words of ["Paid already", "0 of 2", "104", "cy: Digits swapped"]) {
+    await sees(dialog, words);
     assert.equal(await dialog.getByRole("button", { name: /Approve/ }).count(), 0);
-    await press(dialog, choice);
+    await looksRight(page);
+    await press(dialog, words === "Paid already" ? "Leave out" : "Include");
   }
-  await cy.reject(actions[2]);
-  await press(dialog, "Approve 2");
-  await sees(dialog, "Approved 1 action.");
+  await cy.reject(actions[3]);
+  await press(dialog, "Approve 3");
+  await sees(dialog, "Approved 1 action. 1 action has your vote and still waits for others.");
   await sees(dialog, "The action is rejected, not pending.");
   const ended = await Promise.all(actions.map(bot.fetch));
-  assert.deepEqual(ended.map(({ status }) => status), ["authorized", "pending", "rejected", "pending"]);
+  assert.deepEqual(ended.map(({ status }) => status), ["pending", "pending", "authorized", "rejected"]);
+});
+
+test("n goes round what matches the filter, and Back finds the list as it was left", async (t) => {
+  const rules = [{ effect: "ask", tool: "wire", approval: { via: ["api"] } }];
+  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay", "mail", "wire"], rules }));
+  const [bot, bo] = [gateway.agent(), gateway.user()];
+  const mails = [];
+  for (let amount = 0; amount < 54; amount++) {
+    const action = await bot.submit(amount % 20 === 1 ? "mail" : amount === 0 ? "wire" : "pay", { amount });
+    mails.push(...action.tool === "mail" ? [action.id] : []);
+  }
+  const page = await open(bo);
+  await press(page, "Show more");
+  await sees(cardOf(page, "Yours to approve only through the API"), "wire");
+  await hasTitle(page, "(53) Inbox · Assent");
+  const row = page.locator(".row").nth(51);
+  await row.getByRole("checkbox").check();
+  const top = (await row.boundingBox()).y;
+  await row.getByRole("link").click();
+  await buttonOf(page, "Approve").waitFor();
+  await page.goBack();
+  await sees(page, "1 selected.");
+  assert.deepEqual([await row.getByRole("checkbox").isChecked(), (await row.boundingBox()).y], [true, top]);
+
+  await page.getByLabel("Filter by tool").selectOption("mail");
+  await page.locator(".row").nth(3).waitFor({ state: "detached" });
+  await page.locator(`[data-id=${mails[1]}] a`).click();
+  for (const at of [1, 2, 0, 1]) {
+    await sees(cardOf(page, "Timeline"), mails[at]);
+    await page.keyboard.press("n");
+  }
+  await sees(cardOf(page, "Timeline"), mails[2]);
 });
 
 test("it says when it is offline, and catches up", async (t) => {

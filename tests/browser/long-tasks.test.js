@@ -2,17 +2,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { oneProfile } from "./gateway.js";
-import { buttonOf, cardOf, press, sees, serve } from "./harness.js";
+import { buttonOf, cardOf, looksRight, press, sees, serve } from "./harness.js";
 
 const shell = (id, command, after) => ({ id, tool: "shell", args: { command }, after });
 
 test("a plan is shown as a graph with every step, and follows its progress", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({}));
-  const [bot, bo] = [gateway.agent(), gateway.user()];
+  const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   const plan = await bot.submit("assent:plan", {
     steps: [
       shell("left", "echo '<img src=x>'"), shell("right", "echo true"), shell("next", "true", ["left"]),
-      shell("join", { $ref: "right.stdout" }, ["next"]),
+      shell("join", { $ref: "right.stdout" }, ["next"]), shell("last", "id", ["join"]),
     ],
   });
   const page = await open(bo, `/actions/${plan.id}`);
@@ -21,28 +21,43 @@ test("a plan is shown as a graph with every step, and follows its progress", asy
   const node = (id) => page.locator(".node", { hasText: id });
   await sees(node("left"), "Your vote covers it");
   await sees(node("join"), "Decided later");
+  await sees(cardOf(page, "join"), "stdout of step right");
   const tops = await Promise.all(["left", "right", "next", "join"].map(async (id) => (await node(id).boundingBox()).y));
   assert.ok(tops[0] === tops[1] && tops[1] < tops[2] && tops[2] < tops[3], String(tops));
-  assert.deepEqual([await page.locator(".feeds").count(), await page.locator(".precedes").count()], [1, 2]);
+  assert.deepEqual([await page.locator(".feeds").count(), await page.locator(".precedes").count()], [1, 3]);
   assert.equal(await buttonOf(page, "Edit").count() + await buttonOf(page, "Grant").count(), 0);
 
   await press(page, "Approve");
   await sees(node("next"), "Succeeded");
   await sees(node("join"), "Waits for a vote");
-  await cardOf(page, "join").getByRole("link", { name: "Open" }).click();
-  await sees(page, "Step join of a plan.");
+  await sees(page, "Step join waits for a decision.");
+  await sees(node("last"), "Approved");
+  await looksRight(page);
+
+  const { action: step } = (await cy.fetch(plan)).steps[3];
+  const args = { command: "echo instead" };
+  await bo.approve(await cy.call(`/v1/actions/${step.id}/edit`, { digest: step.digest, args }));
+  await sees(node("last"), "Succeeded");
+  await sees(cardOf(page, "join"), "Edited by cy");
+  assert.equal(await cardOf(page, "join").locator("pre").first().textContent(), "echo instead");
+  await cardOf(page, "last").getByRole("link", { name: "Open" }).click();
+  await sees(cardOf(page, "Approvals"), "bo approved its plan");
 });
 
 test("a plan shows the diff of a write, and says which it cannot show", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({ file_write: "review" }));
   const write = (id, after) => ({ id, tool: "write_file", args: { path: "a.txt", content: `${id}\n` }, after });
   const [bot, bo] = [gateway.agent(), gateway.user()];
-  const plan = await bot.submit("assent:plan", { steps: [write("one"), write("two", ["one"])] });
+  const plan = await bot.submit("assent:plan",
+    { steps: [write("one"), write("two", ["one"]), shell("build", "make", ["two"])] });
   const page = await open(bo, `/actions/${plan.id}`);
   await sees(page.locator(".file"), "Added");
   await sees(page.locator(".node", { hasText: "one" }), "Your vote covers it");
   await sees(page.locator(".node", { hasText: "two" }), "Needs approval");
   await sees(page, "Its diff is not known yet");
+  await sees(page.locator(".node", { hasText: "build" }), "May ask again");
+  await bo.reject(plan);
+  await sees(page.locator(".node", { hasText: "two" }), "Not run");
 });
 
 test("a call is shown with the earlier calls, and a verifier's finding", async (t) => {
