@@ -68,6 +68,14 @@ struct slice text_prefix(struct slice text, size_t length)
     return slice_upto(text, length);
 }
 
+struct slice text_take_line(struct slice *lines)
+{
+    const char *end = lines->length == 0 ? NULL : memchr(lines->data, '\n', lines->length);
+    struct slice line = end == NULL ? *lines : slice_upto(*lines, (size_t)(end + 1 - lines->data));
+    *lines = slice_from(*lines, line.length);
+    return line;
+}
+
 void text_append_mended(struct buffer *out, struct slice bytes)
 {
     size_t good = 0;

@@ -43,6 +43,9 @@ void text_append_visible(struct buffer *out, struct slice text, enum text_layout
 /* Whether that would mark a character. Stray bytes hide nothing, and do not count. */
 bool text_has_hidden(struct slice text, enum text_layout layout);
 
+/* Takes the first line from `lines`, with its LF if it has one. */
+struct slice text_take_line(struct slice *lines);
+
 /* A file's line without its LF or CRLF and, if it is the first, without a byte order mark. */
 struct slice text_of_file_line(struct slice line, bool is_first);
 

@@ -17,9 +17,9 @@
 #define TONE "\\p{Emoji_Modifier}"
 #define TAG_GB "\\x{E0067}\\x{E0062}"
 /* Arabic letters that join the next one, and the vowel signs that may stand between. */
-#define JOINING                                                                              \
-    "[\\x{620}\\x{626}\\x{628}\\x{62A}-\\x{62E}\\x{633}-\\x{63F}\\x{641}-\\x{647}\\x{649}"   \
-    "\\x{64A}\\x{66E}\\x{66F}\\x{678}-\\x{687}\\x{69A}-\\x{6BF}\\x{6C1}\\x{6C2}\\x{6CC}"     \
+#define JOINING                                                                            \
+    "[\\x{620}\\x{626}\\x{628}\\x{62A}-\\x{62E}\\x{633}-\\x{63F}\\x{641}-\\x{647}\\x{649}" \
+    "\\x{64A}\\x{66E}\\x{66F}\\x{678}-\\x{687}\\x{69A}-\\x{6BF}\\x{6C1}\\x{6C2}\\x{6CC}"   \
     "\\x{6CE}\\x{6D0}\\x{6D1}\\x{6FA}-\\x{6FC}\\x{6FF}\\x{750}-\\x{758}\\x{75C}-\\x{76A}]"
 #define VOWEL "[\\x{64B}-\\x{65F}\\x{670}]"
 #define ARABIC_LETTER "(?=\\p{Lo})[\\x{620}-\\x{6FF}\\x{750}-\\x{77F}]"
@@ -52,9 +52,9 @@ static void compile_spelling(void)
 {
     int code = 0;
     size_t offset = 0;
-    spelling = pcre2_compile((PCRE2_SPTR)SPELLING, PCRE2_ZERO_TERMINATED,
-                             PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_ANCHORED, &code, &offset,
-                             NULL);
+    spelling =
+        pcre2_compile((PCRE2_SPTR)SPELLING, PCRE2_ZERO_TERMINATED,
+                      PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_ANCHORED, &code, &offset, NULL);
 }
 
 /* How many bytes from `at` on are part of an emoji or a word. Without memory, none are. */
@@ -179,12 +179,9 @@ struct slice text_of_file_line(struct slice line, bool is_first)
 void text_append_visible_file(struct buffer *out, struct slice content)
 {
     for (bool is_first = true; content.length > 0; is_first = false) {
-        const char *end = memchr(content.data, '\n', content.length);
-        size_t length = end == NULL ? content.length : (size_t)(end + 1 - content.data);
-        struct slice line = text_of_file_line(slice_upto(content, length), is_first);
-        text_append_visible(out, line, TEXT_MANY_LINES);
-        buffer_append_text(out, end == NULL ? "" : "\n");
-        content = slice_from(content, length);
+        struct slice line = text_take_line(&content);
+        text_append_visible(out, text_of_file_line(line, is_first), TEXT_MANY_LINES);
+        buffer_append_text(out, slice_ends_with(line, "\n") ? "\n" : "");
     }
 }
 

@@ -77,66 +77,127 @@ enum status client_check_response(const struct client *client,
     return STATUS_OK;
 }
 
+struct exchange {
+    struct client *client;
+    const char *path;
+    const json_t *body; /* or NULL */
+    const char *range;  /* or NULL */
+    FILE *file;         /* takes a good reply's body; or NULL */
+};
+
 static bool is_uninterrupted(void *context)
 {
-    const struct client *client = context;
+    const struct client *client = ((const struct exchange *)context)->client;
     return client->interruption == NULL || *client->interruption == 0;
 }
 
-static enum status send_request(struct client *client, const char *url, const json_t *body,
-                                struct error *error)
+static bool write_body(void *context, struct slice bytes)
 {
+    const struct exchange *exchange = context;
+    struct http_client_response *response = &exchange->client->http.response;
+    if (response->status / 100 != 2) {
+        buffer_append(&response->body, bytes);
+        return response->body.fault == STATUS_OK;
+    }
+    return fwrite(bytes.data, 1, bytes.length, exchange->file) == bytes.length;
+}
+
+static enum status send_request(struct exchange *exchange, struct error *error)
+{
+    struct client *client = exchange->client;
+    AUTO_BUFFER struct buffer url = buffer_make(CLIENT_URL_LIMIT);
+    buffer_printf(&url, "%s%s", client->url, exchange->path);
+    TRY(buffer_check(&url, error));
     AUTO_BUFFER struct buffer headers = buffer_make(2 * KIB);
     buffer_append(&headers, buffer_slice(&client->header_lines));
     TRY(header_append(&headers, "Idempotency-Key", slice_of(client->idempotency_key), error));
+    TRY(header_append(&headers, "Range", slice_of(exchange->range), error));
     struct http_client_request request = {
         .peer = HTTP_PEER_GATEWAY,
-        .method = body == NULL ? "GET" : "POST",
-        .url = url,
+        .method = exchange->body == NULL ? "GET" : "POST",
+        .url = url.data,
         .header_lines = buffer_slice(&headers),
         .response_limit = AUDIT_LINE_LIMIT,
-        .context = client,
+        .context = exchange,
+        .take_body = exchange->file == NULL ? NULL : write_body,
         .is_wanted = is_uninterrupted,
     };
     if (client->method != NULL) {
         request.method = client->method;
     }
     AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
-    if (body != NULL) {
-        json_append(&text, body);
+    if (exchange->body != NULL) {
+        json_append(&text, exchange->body);
         TRY(buffer_check(&text, error));
         request.body = buffer_slice(&text);
     }
     http_client_send(&client->http, &request);
+    if (exchange->file != NULL && ferror(exchange->file)) {
+        return fail(error, STATUS_UNAVAILABLE, "cannot write the output");
+    }
     return client_check_response(client, &client->http.response, error);
+}
+
+static enum status read_reply(const struct client *client, json_t **reply, struct error *error)
+{
+    long code = client->http.response.status;
+    enum status status = code >= 502 && code <= 504 ? STATUS_UNAVAILABLE : STATUS_INVALID;
+    if (json_parse_content(buffer_slice(&client->http.response.body), reply, error) != STATUS_OK ||
+        !json_is_object(*reply)) {
+        return fail(error, status, "%s answered %ld, and not as Assent does", client->url, code);
+    }
+    return code / 100 == 2
+               ? STATUS_OK
+               : fail(error, status, "%s (%ld)", json_get_slice(*reply, "detail").data, code);
 }
 
 enum status client_call(struct client *client, const json_t *body, json_t **reply,
                         struct error *error, const char *path_format, ...)
 {
-    AUTO_BUFFER struct buffer url = buffer_make(16 * KIB);
-    buffer_append_text(&url, client->url);
+    AUTO_BUFFER struct buffer path = buffer_make(CLIENT_URL_LIMIT);
     va_list values;
     va_start(values, path_format);
-    buffer_vprintf(&url, path_format, values);
+    buffer_vprintf(&path, path_format, values);
     va_end(values);
-    TRY(buffer_check(&url, error));
-    TRY(send_request(client, url.data, body, error));
-
-    long code = client->http.response.status;
-    enum status status = code >= 502 && code <= 504 ? STATUS_UNAVAILABLE : STATUS_INVALID;
+    TRY(buffer_check(&path, error));
+    TRY(send_request(&(struct exchange){.client = client, .path = path.data, .body = body}, error));
     AUTO_JSON json_t *parsed = NULL;
-    if (json_parse_content(buffer_slice(&client->http.response.body), &parsed, error) !=
-            STATUS_OK ||
-        !json_is_object(parsed)) {
-        return fail(error, status, "%s answered %ld, and not as Assent does", client->url, code);
-    }
-    if (code / 100 != 2) {
-        return fail(error, status, "%s (%ld)", json_get_slice(parsed, "detail").data, code);
-    }
+    TRY(read_reply(client, &parsed, error));
     json_decref(*reply);
     *reply = TAKE(parsed);
     return STATUS_OK;
+}
+
+static enum status get_bytes(struct exchange *exchange, struct error *error)
+{
+    TRY(send_request(exchange, error));
+    AUTO_JSON json_t *problem = NULL;
+    return exchange->client->http.response.status / 100 == 2
+               ? STATUS_OK
+               : read_reply(exchange->client, &problem, error);
+}
+
+enum status client_get_range(struct client *client, const char *path, size_t offset, size_t length,
+                             struct slice *bytes, struct error *error)
+{
+    char range[64];
+    snprintf(range, sizeof range, "bytes=%zu-%zu", offset, offset + length - 1);
+    TRY(get_bytes(&(struct exchange){.client = client, .path = path, .range = range}, error));
+    *bytes = buffer_slice(&client->http.response.body);
+    /* Something in between may ignore the range. */
+    if (client->http.response.status == 200) {
+        *bytes = slice_upto(slice_from(*bytes, offset), length);
+    }
+    return bytes->length == length
+               ? STATUS_OK
+               : fail(error, STATUS_CONFLICT, "%s gave %zu bytes in place of %zu; try again",
+                      client->url, bytes->length, length);
+}
+
+enum status client_download(struct client *client, const char *path, FILE *file,
+                            struct error *error)
+{
+    return get_bytes(&(struct exchange){.client = client, .path = path, .file = file}, error);
 }
 
 enum status client_read_id(const char *argument, const char *prefix, const char **id,

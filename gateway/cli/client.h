@@ -2,9 +2,12 @@
 #pragma once
 
 #include <signal.h>
+#include <stdio.h>
 
 #include "base/json.h"
 #include "gateway/client/http.h"
+
+#define CLIENT_URL_LIMIT (16 * KIB)
 
 enum client_kind {
     CLIENT_AGENT,  /* ASSENT_TOKEN */
@@ -34,6 +37,14 @@ void client_release(struct client *client);
 MUST_CHECK enum status client_call(struct client *client, const json_t *body, json_t **reply,
                                    struct error *error, const char *path_format, ...)
     PRINTF_LIKE(5, 6);
+
+/* GETs exactly these bytes of a download. They last until the next request. */
+MUST_CHECK enum status client_get_range(struct client *client, const char *path, size_t offset,
+                                        size_t length, struct slice *bytes, struct error *error);
+
+/* GETs a download of any size, and writes it as it comes. */
+MUST_CHECK enum status client_download(struct client *client, const char *path, FILE *file,
+                                       struct error *error);
 
 /* Fails, naming the fix, unless the gateway's response came whole. */
 MUST_CHECK enum status client_check_response(const struct client *client,

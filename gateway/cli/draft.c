@@ -56,12 +56,11 @@ static void print_paths(const char *label, const json_t *paths)
 
 static enum status print_shown(const json_t *action, struct error *error)
 {
-    (void)error;
     const json_t *result = json_object_get(action, "result");
     if (outcome_is_success(action) && !outcome_view_has_changes(result)) {
         puts("The draft has no changes to submit.");
     }
-    show_change_set(result);
+    TRY(show_change_set(result, error));
     size_t index = 0;
     json_t *process = NULL;
     json_array_foreach (json_object_get(result, "processes"), index, process) {

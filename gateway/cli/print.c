@@ -5,10 +5,24 @@
 #define MOST_COLUMNS 8
 #define LARGEST_TEXT (1024 * MIB)
 
-static bool wants_colour(FILE *stream)
+static bool stdout_has_colour;
+static bool is_colour_settled;
+
+static bool takes_colour(FILE *stream)
 {
     return isatty(fileno(stream)) && slice_of(getenv("NO_COLOR")).length == 0 &&
            !slice_is(slice_of(getenv("TERM")), "dumb");
+}
+
+void print_settle_colour(void)
+{
+    stdout_has_colour = takes_colour(stdout);
+    is_colour_settled = true;
+}
+
+static bool wants_colour(FILE *stream)
+{
+    return stream == stdout && is_colour_settled ? stdout_has_colour : takes_colour(stream);
 }
 
 /* Showing part of a text as if it were the whole could mislead an approver. */
@@ -23,15 +37,21 @@ void print_visible(FILE *stream, enum print_style style, struct slice text, enum
         [PRINT_STRONG] = "1",   [PRINT_FAINT] = "2", [PRINT_GOOD] = "32",
         [PRINT_WARNING] = "33", [PRINT_BAD] = "31",
     };
-    bool is_coloured = style != PRINT_PLAIN && wants_colour(stream);
+    /* A pager forgets a colour at the end of a line. */
+    for (; slice_starts_with(text, "\n") && layout == TEXT_MANY_LINES; text = slice_from(text, 1)) {
+        fputc('\n', stream);
+    }
+    bool is_coloured = style != PRINT_PLAIN && text.length > 0 && wants_colour(stream);
+    bool ends_line = is_coloured && layout == TEXT_MANY_LINES && slice_ends_with(text, "\n");
     if (is_coloured) {
         fprintf(stream, "\033[%sm", colours[style]);
     }
     AUTO_BUFFER struct buffer visible = buffer_make(LARGEST_TEXT);
     text_append_visible(&visible, text, layout);
+    buffer_truncate(&visible, visible.length - ends_line);
     print_whole(stream, &visible);
     if (is_coloured) {
-        fputs("\033[0m", stream);
+        fputs(ends_line ? "\033[0m\n" : "\033[0m", stream);
     }
 }
 

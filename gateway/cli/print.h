@@ -15,6 +15,9 @@ enum print_style {
     PRINT_BAD,
 };
 
+/* Decides now whether stdout gets colour, before a pager takes its place. */
+void print_settle_colour(void);
+
 /* Formats, marks hidden characters other than line breaks and tabs, and colours on a terminal. */
 void print_styled(FILE *stream, enum print_style style, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -1,7 +1,6 @@
-/* `assent queue` and `assent show`. */
+/* `assent queue`. */
 #include <inttypes.h>
 
-#include "approvals/model/action.h"
 #include "gateway/cli/client.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
@@ -138,36 +137,4 @@ const struct cli_command COMMAND_QUEUE = {
                 {.name = "limit", .value = "N", .help = "the newest so many; default 200"},
                 CLI_OPTION_JSON},
     .run = queue,
-};
-
-static enum status show(struct cli_call *call, struct error *error)
-{
-    const char *id = NULL;
-    TRY(client_read_id(call->operands.items[0], ID_ACTION, &id, error));
-    AUTO_CLIENT struct client client = {0};
-    TRY(client_open(CLIENT_PERSON, &client, error));
-    AUTO_JSON json_t *reply = NULL;
-    bool wants_receipt = cli_has(call, "receipt");
-    TRY(client_call(&client, NULL, &reply, error, "/v1/actions/%s%s", id,
-                    wants_receipt             ? "/receipt"
-                    : cli_has(call, "unfold") ? "?unfold=1"
-                                              : ""));
-    if (wants_receipt || cli_has(call, "json")) {
-        return print_json(reply, error);
-    }
-    show_action(reply);
-    return STATUS_OK;
-}
-
-const struct cli_command COMMAND_SHOW = {
-    .name = "show",
-    .operands = "ID",
-    .fewest_operands = 1,
-    .most_operands = 1,
-    .summary = "Show an action in full",
-    .options = {{.name = "unfold",
-                 .help = "list the files of .git that a set from 0.1.0 has folded"},
-                {.name = "receipt", .help = "print its receipt, for `audit verify`"},
-                CLI_OPTION_JSON},
-    .run = show,
 };

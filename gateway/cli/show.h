@@ -2,15 +2,18 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/json.h"
+#include "gateway/cli/show_changes.h"
 
 /* For an action whose changes wait: the exit code of its run, if that failed; else 0. */
 int64_t show_failed_exit_code(const json_t *action);
 
-void show_action(const json_t *action);
+/* Gives the action with the entries of its change set, and without their diffs. */
+MUST_CHECK enum status show_load(const struct showing *showing, json_t **action,
+                                 struct error *error);
 
-/* The changes, commits, refs and `left_out` of an action, or of show_draft's result. */
-void show_change_set(const json_t *holder);
+/* Prints what show_load() gave, and fetches each diff in its turn. See pager_finish(). */
+MUST_CHECK enum status show_action(struct showing *showing, const json_t *action, bool pages,
+                                   bool *was_left, struct error *error);
 
 /* "2 from finance or legal via passkey; 1 from any approver" */
 void show_append_requirements(struct buffer *out, const json_t *action);

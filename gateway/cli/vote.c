@@ -1,13 +1,15 @@
 /* `assent approve`, `reject`, `edit` and `cancel`. */
+#include <inttypes.h>
 #include <termios.h>
 
 #include "approvals/model/id.h"
 #include "base/file.h"
 #include "gateway/cli/client.h"
 #include "gateway/cli/commands.h"
-#include "gateway/cli/print.h"
 #include "gateway/cli/show.h"
+#include "gateway/cli/show_text.h"
 #include "gateway/http/server.h"
+#include "gateway/render/change_words.h"
 #include "gateway/render/outcome.h"
 
 static enum status put_text(json_t *body, const char *key, const char *text, struct error *error)
@@ -15,25 +17,89 @@ static enum status put_text(json_t *body, const char *key, const char *text, str
     return text == NULL ? STATUS_OK : json_put(body, key, json_from_bytes(slice_of(text)), error);
 }
 
+/* The vote at this gate that offers a grant, or NULL. */
+static const json_t *grant_offer_in(const json_t *action)
+{
+    size_t index = 0;
+    json_t *vote = NULL;
+    json_array_foreach (json_object_get(action, "votes"), index, vote) {
+        if (json_is_object(json_object_get(vote, "grant")) &&
+            json_same(json_object_get(vote, "gate"), json_object_get(action, "gate"))) {
+            return vote;
+        }
+    }
+    return NULL;
+}
+
+static void warn_of_grant_offer(const json_t *offer)
+{
+    const json_t *terms = json_object_get(offer, "grant");
+    AUTO_BUFFER struct buffer options = buffer_make(MIB);
+    buffer_printf(&options, "--grant-for %s", json_get_slice(terms, "for").data);
+    if (json_get_integer(terms, "uses") != 0) {
+        buffer_printf(&options, " --grant-uses %" PRId64, json_get_integer(terms, "uses"));
+    }
+    if (json_object_get(terms, "match") != NULL) {
+        AUTO_BUFFER struct buffer match = buffer_make(MIB);
+        json_append(&match, json_object_get(terms, "match"));
+        buffer_append_text(&options, " --grant-match '");
+        struct slice part;
+        for (struct slice rest = buffer_slice(&match); rest.length > 0;) {
+            bool has_quote = slice_cut(&rest, '\'', &part);
+            buffer_printf(&options, "%.*s%s", SLICE_PRINT(part), has_quote ? "\\u0027" : "'");
+        }
+    }
+    print_styled(stdout, PRINT_WARNING,
+                 "\n%s offered a grant, which this approval drops. To give it too, add:\n  %s",
+                 json_get_slice(offer, "user").data, buffer_text(&options));
+}
+
+/* A long diff has scrolled the heading away by now. */
+static enum status recall(const json_t *action, const struct showing *showing, bool was_left,
+                          struct error *error)
+{
+    const json_t *totals = json_object_get(action, "change_totals");
+    if (json_get_integer(totals, "files") > 0) {
+        AUTO_BUFFER struct buffer words = buffer_make(KIB);
+        change_words_append_totals(&words, totals);
+        putchar('\n');
+        show_field("Changes", PRINT_PLAIN, buffer_slice(&words));
+    }
+    TRY(show_risks(action, error));
+    if (show_failed_exit_code(action) != 0) {
+        print_styled(stdout, PRINT_BAD, "\nThe run failed, so its changes may be unfinished.");
+    }
+    if (showing->has_cut) {
+        print_styled(stdout, PRINT_WARNING,
+                     "\nPart of the change could not be shown. Approval applies that too.");
+    }
+    if (was_left) {
+        print_styled(stdout, PRINT_WARNING, "\nYou left the pager before the end.");
+    }
+    return STATUS_OK;
+}
+
 /* Shows the action, asks, and gives the digest of just what was shown. */
 static enum status confirm(struct client *client, const char *id, const char *question,
                            json_t *body, struct error *error)
 {
     AUTO_JSON json_t *action = NULL;
-    TRY(client_call(client, NULL, &action, error, "/v1/actions/%s", id));
+    struct showing showing = {.client = client, .id = id};
+    TRY(show_load(&showing, &action, error));
     if (!slice_is(json_get_slice(action, "status"), "pending")) {
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
                     json_get_slice(action, "status").data);
     }
-    show_action(action);
-    fflush(stdout);
+    bool was_left = false;
+    TRY(show_action(&showing, action, isatty(STDIN_FILENO), &was_left, error));
+    TRY(recall(action, &showing, was_left, error));
+    if (grant_offer_in(action) != NULL && json_object_get(body, "grant") == NULL &&
+        json_object_get(body, "args") == NULL) {
+        warn_of_grant_offer(grant_offer_in(action));
+    }
     /* What was typed before the action could be read is no answer. */
     if (isatty(STDIN_FILENO)) {
         tcflush(STDIN_FILENO, TCIFLUSH);
-    }
-    /* A long diff has scrolled the heading away by now. */
-    if (show_failed_exit_code(action) != 0) {
-        print_styled(stdout, PRINT_BAD, "\nThe run failed, so its changes may be unfinished.");
     }
     print_styled(stdout, PRINT_STRONG, "\n%s [y/N] ", question);
     fflush(stdout);
@@ -63,6 +129,9 @@ static void say_where_it_stands(const json_t *action)
     }
     if (json_get_text(action, "granted") != NULL) {
         print_styled(stdout, PRINT_PLAIN, "Its grant is %s.\n", json_get_text(action, "granted"));
+    } else if (grant_offer_in(action) != NULL && strcmp(status, "pending") != 0) {
+        print_styled(stdout, PRINT_PLAIN, "The grant that %s offered was not given.\n",
+                     json_get_slice(grant_offer_in(action), "user").data);
     }
 }
 
@@ -125,6 +194,43 @@ static enum status approve(struct cli_call *call, struct error *error)
                      error);
 }
 
+/* PATH:LINE:TEXT. The path ends at the first colon that such a LINE follows, so it may hold others.
+ */
+static enum status push_note(struct cli_call *call, json_t *notes, const char *given,
+                             struct error *error)
+{
+    for (const char *colon = strchr(given, ':'); colon != NULL; colon = strchr(colon + 1, ':')) {
+        bool is_old = colon[1] == '-';
+        const char *number = colon + 1 + is_old;
+        struct slice digits = slice_make(number, strspn(number, "0123456789"));
+        uint64_t line = 0;
+        if (number[digits.length] != ':' ||
+            !(slice_to_unsigned(digits, INT32_MAX, &line) || colon[1] == ':')) {
+            continue;
+        }
+        struct slice path = slice_make(given, (size_t)(colon - given));
+        path = slice_from(path, slice_starts_with(path, "./") ? strlen("./") : 0);
+        json_t *note = json_pack("{so so ss*}", "path", json_from_bytes(path), "text",
+                                 json_from_bytes(slice_trim(slice_of(number + digits.length + 1))),
+                                 "side", is_old ? "old" : NULL);
+        TRY(json_push(notes, note, error));
+        return digits.length == 0 ? STATUS_OK
+                                  : json_put(note, "line", json_integer((json_int_t)line), error);
+    }
+    return cli_misuse(call, error, "--note takes PATH:LINE:TEXT, or PATH::TEXT for a whole file");
+}
+
+static enum status reject(struct cli_call *call, struct error *error)
+{
+    AUTO_JSON json_t *body = json_object();
+    const struct string_list *given = cli_values(call, "note");
+    TRY(given->count == 0 ? STATUS_OK : json_put(body, "notes", json_array(), error));
+    for (size_t at = 0; at < given->count; at++) {
+        TRY(push_note(call, json_object_get(body, "notes"), given->items[at], error));
+    }
+    return send_verb(call, body, NULL, error);
+}
+
 static enum status send_plain(struct cli_call *call, struct error *error)
 {
     AUTO_JSON json_t *body = json_object();
@@ -161,9 +267,9 @@ const struct cli_command COMMAND_APPROVE = {
     .name = "approve",
     ON_ONE_ACTION,
     .summary = "Show an action, and approve it",
-    .details =
-        "Asks before it votes, unless --digest is given. With any --grant option, calls like\n"
-        "this one are allowed from now on, provided that a whole quorum gives the same grant.",
+    .details = "Pages through the action as `assent show` does, and then asks, unless --digest is\n"
+               "given. With any --grant option, calls like this one are allowed from now on,\n"
+               "provided that a whole quorum gives the same grant.",
     .options = {OPTION_DIGEST,
                 OPTION_COMMENT,
                 {.name = "grant-for", .value = "SPAN", .help = "default 1h, at most 7d"},
@@ -179,8 +285,16 @@ const struct cli_command COMMAND_REJECT = {
     .name = "reject",
     ON_ONE_ACTION,
     .summary = "Reject an action",
-    .options = {OPTION_COMMENT, OPTION_DIGEST, CLI_OPTION_JSON},
-    .run = send_plain,
+    .details = "A note's LINE is as `assent show` numbers it. Write -LINE for a line that is\n"
+               "removed, and leave it empty for a note on the whole file.",
+    .options = {OPTION_COMMENT,
+                {.name = "note",
+                 .value = "PATH:LINE:TEXT",
+                 .help = "for the agent, on a changed file",
+                 .repeats = true},
+                OPTION_DIGEST,
+                CLI_OPTION_JSON},
+    .run = reject,
 };
 
 const struct cli_command COMMAND_EDIT = {

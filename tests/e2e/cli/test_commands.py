@@ -1,17 +1,14 @@
 """The command line, as operators, agents and approvers use it."""
 
-import contextlib
 import json
-import os
-import pty
 import re
-import select
 import signal
 import subprocess
 
 import pytest
 
 from harness import BINARY, PATIENCE, ROOT, Client, Gateway, assent, environment, one_profile
+from terminal import on_terminal
 
 
 def as_agent(bot):
@@ -38,21 +35,6 @@ def next_wait(bot, process):
     action = bot.fetch({"id": re.search(r"approve (act_\w+)", said)[1]})
     assert "Waiting for 1 approval" in said and action["url"] in said
     return action
-
-
-def on_terminal(arguments, env, dialogue):
-    """Answers each prompt in turn, and returns the exit code and all that was shown."""
-    pid, terminal = pty.fork()
-    if pid == 0:
-        os.execve(arguments[0], arguments, environment({"TERM": "xterm", "NO_COLOR": "", **env}))
-    shown, dialogue = b"", list(dialogue)
-    with contextlib.suppress(OSError):  # which is how the other side's closing shows
-        while select.select([terminal], [], [], PATIENCE)[0]:
-            shown += os.read(terminal, 4096)
-            if dialogue and dialogue[0][0].encode() in shown:
-                os.write(terminal, dialogue.pop(0)[1].encode() + b"\n")
-    os.close(terminal)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), shown.decode()
 
 
 @pytest.mark.slow
@@ -238,7 +220,7 @@ def test_approving_takes_a_persons_token_and_a_yes(serve):
     assert bot.fetch(held)["votes"] == []
 
     code, shown = on_terminal([str(BINARY), "approve", held["id"]], as_agent(bot),
-                              [("token: ", bo.token), ("[y/N] \x1b[0m", "y")])
+                              [("token: ", bo.token + "\n"), ("[y/N] \x1b[0m", "y\n")])
     assert code == 0 and bo.token not in shown
     assert bot.wait(held)["status"] == "succeeded"
 
@@ -271,7 +253,7 @@ def test_the_demo(has_terminal):
     demo = ROOT / "examples/demo/run"
     if has_terminal:
         code, shown = on_terminal([str(demo), str(BINARY)], {},
-                                  [("press Enter", ""), ("ends the demo", "")])
+                                  [("press Enter", "\n"), ("ends the demo", "\n")])
         assert code == 0, shown
     else:
         shown = assent(BINARY, binary=demo).stdout

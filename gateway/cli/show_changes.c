@@ -1,0 +1,408 @@
+#include "gateway/cli/show_changes.h"
+
+#include <inttypes.h>
+
+#include "base/url.h"
+#include "gateway/cli/pager.h"
+#include "gateway/cli/print.h"
+#include "gateway/cli/show_diff.h"
+#include "gateway/cli/show_text.h"
+#include "gateway/render/change_list.h"
+#include "gateway/render/change_words.h"
+#include "gateway/render/git_text.h"
+
+#define ENTRIES_A_PAGE 2000
+#define PIECE_BYTES (4 * MIB)
+#define MOST_RISKS 20
+
+/* "/v1/actions/ID/ROUTE?part=...&path=...", ready for a further "&name=value". */
+static struct buffer address_of(const struct showing *showing, const char *route, const char *part,
+                                const json_t *change)
+{
+    struct buffer address = buffer_make(CLIENT_URL_LIMIT);
+    buffer_printf(&address, "/v1/actions/%s/%s?", showing->id, route);
+    const char *const pairs[][2] = {
+        {"unfold", showing->unfolds ? "1" : NULL},
+        {"part", part[0] == '\0' ? NULL : part},
+        {"path", json_get_text(change, "path")},
+    };
+    for (size_t at = 0; at < COUNT_OF(pairs); at++) {
+        if (pairs[at][1] != NULL) {
+            buffer_printf(&address, "%s=", pairs[at][0]);
+            url_append_escaped(&address, slice_of(pairs[at][1]));
+            buffer_append_byte(&address, '&');
+        }
+    }
+    buffer_truncate(&address, address.length - slice_ends_with(buffer_slice(&address), "&"));
+    return address;
+}
+
+static bool is_at_or_under(struct slice path, struct slice wanted)
+{
+    while (slice_starts_with(wanted, "./")) {
+        wanted = slice_from(wanted, strlen("./"));
+    }
+    wanted.length -= slice_ends_with(wanted, "/");
+    return path.length > 0 && (wanted.length == 0 || slice_is(wanted, ".") ||
+                               (slice_equal(slice_upto(path, wanted.length), wanted) &&
+                                (path.length == wanted.length || path.data[wanted.length] == '/')));
+}
+
+struct loading {
+    const struct showing *showing;
+    bool *was_found; /* for each of its paths */
+};
+
+static bool is_wanted(const struct loading *loading, const json_t *change)
+{
+    bool is = !showing_has_paths(loading->showing);
+    for (size_t at = 0; showing_has_paths(loading->showing) && at < loading->showing->paths->count;
+         at++) {
+        struct slice wanted = slice_of(loading->showing->paths->items[at]);
+        if (is_at_or_under(json_get_slice(change, "path"), wanted) ||
+            is_at_or_under(json_get_slice(change, "renamed_from"), wanted)) {
+            is = loading->was_found[at] = true;
+        }
+    }
+    return is;
+}
+
+static enum status load_part(void *context, const struct change_part *part, struct error *error)
+{
+    const struct loading *loading = context;
+    if (part->totals == NULL || json_get_integer(part->totals, "files") == 0) {
+        return STATUS_OK;
+    }
+    AUTO_BUFFER struct buffer address = address_of(loading->showing, "changes", part->name, NULL);
+    TRY(buffer_check(&address, error));
+    AUTO_JSON json_t *page = NULL;
+    do {
+        const char *cursor = json_get_text(page, "next_cursor");
+        TRY(client_call(loading->showing->client, NULL, &page, error, "%s%slimit=%d%s%s",
+                        address.data, slice_ends_with(buffer_slice(&address), "?") ? "" : "&",
+                        ENTRIES_A_PAGE, cursor == NULL ? "" : "&cursor=", slice_of(cursor).data));
+        size_t index = 0;
+        json_t *change = NULL;
+        json_array_foreach (json_object_get(page, "changes"), index, change) {
+            TRY(is_wanted(loading, change) ? json_push(part->entries, json_incref(change), error)
+                                           : STATUS_OK);
+        }
+    } while (json_get_text(page, "next_cursor") != NULL);
+    return STATUS_OK;
+}
+
+enum status show_load_changes(const struct showing *showing, json_t *action, struct error *error)
+{
+    size_t count = showing_has_paths(showing) ? showing->paths->count : 0;
+    AUTO_FREE bool *was_found = calloc(count + 1, sizeof *was_found);
+    if (was_found == NULL) {
+        return fail_memory(error);
+    }
+    TRY(change_list_visit(action, load_part, &(struct loading){showing, was_found}, error));
+    for (size_t at = 0; at < count; at++) {
+        if (!was_found[at]) {
+            return fail(error, STATUS_NOT_FOUND,
+                        "it changes nothing at \"%s\"; --stat lists what it does change",
+                        showing->paths->items[at]);
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status show_risks(const json_t *action, struct error *error)
+{
+    static const char *const risks[][2] = {{"Runs later", "runs_later"},
+                                           {"Hidden text", "hidden_characters"}};
+    for (size_t at = 0; at < COUNT_OF(risks); at++) {
+        AUTO_BUFFER struct buffer lines = buffer_make(SHOW_LARGEST_TEXT);
+        TRY(change_words_append_flagged(&lines, action, risks[at][1], "", MOST_RISKS, error));
+        for (struct slice rest = buffer_slice(&lines), line; slice_cut(&rest, '\n', &line);) {
+            show_field(risks[at][0], PRINT_WARNING, line);
+        }
+    }
+    return STATUS_OK;
+}
+
+static void print_title(enum print_style style, const json_t *change)
+{
+    AUTO_BUFFER struct buffer title = buffer_make(MIB);
+    change_words_append_title(&title, change);
+    print_styled(stdout, json_get_text(change, "runs_later") == NULL ? style : PRINT_WARNING, "%s",
+                 title.fault == STATUS_OK ? buffer_text(&title) : "[not shown: out of memory]");
+    putchar('\n');
+}
+
+static void print_count(enum print_style style, char sign, int64_t count)
+{
+    char text[24] = "";
+    if (count > 0) {
+        snprintf(text, sizeof text, "%c%" PRId64, sign, count);
+    }
+    print_styled(stdout, style, "%7s", text);
+}
+
+static void show_entries(const json_t *changes)
+{
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (changes, index, change) {
+        print_count(PRINT_GOOD, '+', json_get_integer(change, "added_lines"));
+        print_count(PRINT_BAD, '-', json_get_integer(change, "removed_lines"));
+        fputs("  ", stdout);
+        print_title(PRINT_PLAIN, change);
+    }
+}
+
+void show_file_list(const json_t *holder)
+{
+    const json_t *totals = json_object_get(holder, "change_totals");
+    AUTO_BUFFER struct buffer text = buffer_make(SHOW_LARGEST_TEXT);
+    if (json_get_integer(totals, "files") > 0) {
+        change_words_append_totals(&text, totals);
+        print_styled(stdout, PRINT_STRONG, "\n%s\n", buffer_text(&text));
+    }
+    show_entries(json_object_get(holder, "changes"));
+    buffer_reset(&text);
+    git_text_append_left_out(&text, json_object_get(holder, "left_out"), SIZE_MAX);
+    if (text.length > 0) {
+        print_styled(stdout, PRINT_PLAIN, "\n%s", buffer_text(&text));
+    }
+}
+
+static void show_remark(enum print_style style, const char *words)
+{
+    print_styled(stdout, PRINT_FAINT, "%11s | ", "");
+    print_styled(stdout, style, "%s\n", words);
+}
+
+static void show_binary_side(const json_t *change, const char *side)
+{
+    static const char *const facts[] = {"hash", "media_type", "bytes"};
+    const json_t *values[COUNT_OF(facts)];
+    for (size_t at = 0; at < COUNT_OF(facts); at++) {
+        char key[32];
+        snprintf(key, sizeof key, "%s_%s", side, facts[at]);
+        values[at] = json_object_get(change, key);
+    }
+    if (json_is_string(values[0])) {
+        struct error words;
+        error_set(&words, "%s: %s%s%" PRId64 " bytes, %s", side, json_slice(values[1]).data,
+                  json_is_string(values[1]) ? ", " : "", (int64_t)json_integer_value(values[2]),
+                  json_string_value(values[0]));
+        show_remark(PRINT_PLAIN, words.message);
+    }
+}
+
+/* In pieces that are read whole, so that no connection waits while a person reads. */
+static enum status fetch_diff(const struct showing *showing, const char *part, const json_t *change,
+                              struct diff_reader *reader, struct error *error)
+{
+    AUTO_BUFFER struct buffer address = address_of(showing, "patch", part, change);
+    TRY(buffer_check(&address, error));
+    size_t size = (size_t)json_get_integer(change, "diff_bytes");
+    for (size_t offset = 0; offset < size && !pager_is_closed();) {
+        size_t length = size - offset < PIECE_BYTES ? size - offset : PIECE_BYTES;
+        struct slice bytes;
+        TRY(client_get_range(showing->client, address.data, offset, length, &bytes, error));
+        TRY(diff_reader_feed(reader, bytes, error));
+        offset += length;
+    }
+    return STATUS_OK;
+}
+
+static enum status show_diff(struct showing *showing, const char *part, const json_t *change,
+                             struct error *error)
+{
+    bool is_binary = json_get_boolean(change, "binary");
+    if (is_binary) {
+        show_binary_side(change, "old");
+        show_binary_side(change, "new");
+    }
+    AUTO_DIFF_READER struct diff_reader reader = {.visit = show_diff_line};
+    if (showing->client == NULL) {
+        TRY(diff_reader_feed(&reader, json_get_slice(change, "diff"), error));
+    } else if (!is_binary || json_get_integer(change, "added_lines") > 0) {
+        TRY(fetch_diff(showing, part, change, &reader, error));
+    }
+    TRY(diff_reader_finish(&reader, error));
+    static const struct {
+        const char *flag;
+        bool is_cut;
+        const char *words;
+    } remarks[] = {
+        {"truncated", true, "Cut short: only this much of the diff is at hand."},
+        {"withheld", true, "One side is not shown, since the profile hides it."},
+        {"folded", false, "Git's own bookkeeping. --unfold lists it."},
+        {"coarse", false, "This diff is whole, but may list lines that did not change."},
+    };
+    for (size_t at = 0; at < COUNT_OF(remarks); at++) {
+        if (json_get_boolean(change, remarks[at].flag)) {
+            show_remark(remarks[at].is_cut ? PRINT_WARNING : PRINT_FAINT, remarks[at].words);
+            showing->has_cut |= remarks[at].is_cut;
+        }
+    }
+    return STATUS_OK;
+}
+
+static bool has_content_to_show(const json_t *change)
+{
+    return !change_is_plain_move(change) &&
+           (json_get_integer(change, "diff_bytes") > 0 ||
+            json_get_slice(change, "diff").length > 0 || json_get_boolean(change, "binary") ||
+            json_get_boolean(change, "truncated") || json_get_boolean(change, "withheld") ||
+            json_get_boolean(change, "folded"));
+}
+
+/* Whether the set's own diff of that file is between the same contents. */
+static bool repeats(const json_t *change, const json_t *shown)
+{
+    static const char *const same[] = {"old_hash", "new_hash", "renamed_from"};
+    const json_t *above = json_object_get(shown, json_get_slice(change, "path").data);
+    bool is_same =
+        above != NULL && !json_get_boolean(above, "truncated") &&
+        (json_get_text(change, "old_hash") != NULL || json_get_text(change, "new_hash") != NULL);
+    for (size_t at = 0; at < COUNT_OF(same); at++) {
+        is_same &= json_same(json_object_get(change, same[at]), json_object_get(above, same[at]));
+    }
+    return is_same;
+}
+
+/* `shown` has the set's own entries by path, or is NULL. */
+static enum status show_part(struct showing *showing, const char *part, const json_t *changes,
+                             const json_t *shown, struct error *error)
+{
+    if (part[0] != '\0') {
+        show_entries(changes);
+    }
+    size_t repeated = 0;
+    for (size_t at = 0; at < json_array_size(changes) && !showing->only_lists && !pager_is_closed();
+         at++) {
+        const json_t *change = json_array_get(changes, at);
+        if (repeats(change, shown)) {
+            repeated++;
+        } else if (has_content_to_show(change)) {
+            putchar('\n');
+            print_title(PRINT_STRONG, change);
+            TRY(show_diff(showing, part, change, error));
+        }
+    }
+    if (repeated > 0) {
+        print_styled(stdout, PRINT_FAINT, "\n%zu of its files change%s just as above.\n", repeated,
+                     repeated == 1 ? "s" : "");
+    }
+    return STATUS_OK;
+}
+
+enum status show_diffs(struct showing *showing, const char *part, const json_t *changes,
+                       struct error *error)
+{
+    return show_part(showing, part, changes, NULL, error);
+}
+
+static enum status show_git(struct showing *showing, const json_t *holder, const char *list,
+                            const json_t *shown, struct error *error)
+{
+    size_t index = 0;
+    json_t *item = NULL;
+    json_array_foreach (json_object_get(holder, list), index, item) {
+        const json_t *changes = json_object_get(item, "changes");
+        if (showing_has_paths(showing) && json_array_size(changes) == 0) {
+            continue;
+        }
+        AUTO_BUFFER struct buffer text = buffer_make(SHOW_LARGEST_TEXT);
+        git_text_append_title(&text, list, item);
+        TRY(buffer_check(&text, error));
+        print_styled(stdout, PRINT_WARNING, "\n== %s\n", buffer_text(&text));
+        buffer_reset(&text);
+        git_text_append_details(&text, item);
+        TRY(buffer_check(&text, error));
+        show_lines(buffer_slice(&text));
+        showing->has_cut |= json_get_boolean(item, "truncated");
+        char part[32];
+        snprintf(part, sizeof part, "%s/%zu", list, index);
+        TRY(show_part(showing, part, changes, shown, error));
+    }
+    return STATUS_OK;
+}
+
+enum status show_diffs_and_git(struct showing *showing, const json_t *holder, struct error *error)
+{
+    const json_t *changes = json_object_get(holder, "changes");
+    AUTO_JSON json_t *shown = json_object();
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (changes, index, change) {
+        TRY(json_put(shown, json_get_slice(change, "path").data, json_incref(change), error));
+    }
+    TRY(show_part(showing, "", changes, NULL, error));
+    TRY(show_git(showing, holder, "commits", shown, error));
+    TRY(show_git(showing, holder, "staged", shown, error));
+    return show_git(showing, holder, "refs", shown, error);
+}
+
+enum status show_change_set(const json_t *holder, struct error *error)
+{
+    AUTO_JSON json_t *set = NULL;
+    TRY(json_yield(&set, holder == NULL ? json_object() : json_copy((json_t *)holder), error));
+    TRY(change_list_mark(set, false, error));
+    TRY(show_risks(set, error));
+    show_file_list(set);
+    return show_diffs_and_git(&(struct showing){0}, set, error);
+}
+
+static enum status download_patch(const struct showing *showing, const json_t *change, FILE *file,
+                                  struct error *error)
+{
+    AUTO_BUFFER struct buffer address = address_of(showing, "patch", "", change);
+    TRY(buffer_check(&address, error));
+    TRY(client_download(showing->client, address.data, file, error));
+    if (http_client_header(&showing->client->http, "Assent-Excerpt")[0] != '\0') {
+        return fail(error, STATUS_NOT_FOUND,
+                    "this patch is made from the log's excerpts, and may not be whole");
+    }
+    return STATUS_OK;
+}
+
+static enum status write_patch(const struct showing *showing, const json_t *action, FILE *file,
+                               struct error *error)
+{
+    if (!showing_has_paths(showing)) {
+        return download_patch(showing, NULL, file, error);
+    }
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (json_object_get(action, "changes"), index, change) {
+        TRY(download_patch(showing, change, file, error));
+    }
+    return STATUS_OK;
+}
+
+DEFINE_CLEANUP(cleanup_file, FILE, fclose)
+
+enum status show_patch(const struct showing *showing, const json_t *action, struct error *error)
+{
+    if (!isatty(STDOUT_FILENO)) {
+        return write_patch(showing, action, stdout, error);
+    }
+    CLEANUP(cleanup_file) FILE *spool = tmpfile();
+    if (spool == NULL) {
+        return fail_errno(error, "cannot make a temporary file");
+    }
+    enum status status = write_patch(showing, action, spool, error);
+    if (fseek(spool, 0, SEEK_SET) != 0) {
+        return fail_errno(error, "cannot write a temporary file");
+    }
+    TRY(pager_start(error));
+    AUTO_FREE char *line = NULL;
+    size_t room = 0;
+    for (ssize_t length = 0; !pager_is_closed() && (length = getline(&line, &room, spool)) > 0;) {
+        enum print_style style = line[0] == '+' ? PRINT_GOOD : PRINT_PLAIN;
+        struct slice text = slice_make(line, (size_t)length - (line[length - 1] == '\n'));
+        print_visible(stdout, line[0] == '-' ? PRINT_BAD : style, text, TEXT_MANY_LINES);
+        putchar('\n');
+    }
+    if (status == STATUS_OK && !pager_is_closed() && !feof(spool)) {
+        status = fail_errno(error, "cannot read a temporary file");
+    }
+    return pager_finish(status, NULL, error);
+}

@@ -1,0 +1,136 @@
+"""`assent show`, `approve` and `reject` on a whole change, in a pipe and through less."""
+import os
+import re
+import subprocess
+from hashlib import sha256
+
+import pytest
+
+from harness import BINARY, assent, environment, one_profile
+from terminal import on_terminal
+
+PNG = b"\x89PNG\r\n\x1a\n\0"
+BEFORE = {
+    "latin.txt": b"caf\xe9\n",
+    "logo.png": PNG + b"old",
+    "long.json": b"[" + b"1," * 5000 + b'"old",' + b"2," * 5000 + b"3]\n",
+    "old name.txt": b"".join(b"line %d\n" % number for number in range(20)),
+    "signs.txt": "\ufeffkeep\r\n\u26a0 careful\r\nkeep\r\nend\r\n".encode(),
+}
+CHANGE = r'''
+import os
+def write(path, data): open(path, "wb").write(data)
+def edit(path, old, new): write(path, open(path, "rb").read().replace(old, new))
+os.makedirs(".github/workflows")
+write(".github/workflows/ci.yml", b"run: make\n")
+write("big.csv", b"".join(b"%d,%s\n" % (n, b"x" * 40) for n in range(9001)))
+write("codes\x1b[2J.txt", b"\x1b]0;title\x07 \x9b\n")
+write("windows.c", "\ufeff#define A \\\r\n  \u2764\ufe0f\r\n".encode())
+edit("latin.txt", b"\xe9", b"\xe8")
+edit("logo.png", b"old", b"new")
+edit("long.json", b"old", b"new")
+edit("signs.txt", "\u26a0".encode(), "\u26a0\ufe0f".encode())
+edit("signs.txt", b"end\r", b"end")
+os.rename("old name.txt", "new.txt")
+edit("new.txt", b"line 7", b"seven")
+'''
+
+
+class Scene:
+    def __init__(self, gateway):
+        self.gateway, self.bot, self.bo = gateway, gateway.agent(), gateway.user()
+        self.env = {"ASSENT_URL": gateway.url, "ASSENT_USER_TOKEN": self.bo.token}
+        self.workspace = gateway.workspace(self.bot.name)
+
+    def hold(self):
+        fill(self.workspace)
+        held = self.bot.submit("execute_python", {"code": CHANGE})
+        assert (held["status"], held["gate"]) == ("pending", "changes")
+        return held
+
+    def run(self, *arguments, **options):
+        return assent(*arguments, env=self.env, **options)
+
+    def approve(self, held, dialogue, **env):
+        return on_terminal([str(BINARY), "approve", held["id"]], {**self.env, **env}, dialogue)
+
+
+def fill(folder):
+    for name, content in BEFORE.items():
+        (folder / name).write_bytes(content)
+        os.chown(folder / name, folder.stat().st_uid, folder.stat().st_gid)
+
+
+@pytest.fixture(scope="module")
+def scene(serve_shared):
+    return Scene(serve_shared(one_profile(file_write="review", approval_required=False)))
+
+
+def test_a_pipe_gets_every_line_with_true_counts(scene, tmp_path):
+    held = scene.hold()
+    shown = scene.run("show", held["id"]).stdout
+    assert shown.splitlines()[2] == "Runs later    .github/workflows/ci.yml (CI)"
+    assert re.findall("^Hidden text +(.*)", shown, re.M) == ["codes<U+001B>[2J.txt"]
+    assert re.search(r"\n9 files, \+9010 -5\n +\+1 +added .github/workflows/ci.yml", shown)
+    for line in [
+        "  +9001         added big.csv", "       9001 | +9000," + "x" * 40,
+        '     +1     -1  moved "old name.txt" to new.txt', "    8       | -line 7",
+        "    1       | -caf<0xE9>", "          1 | +caf<0xE8>",
+        "            | new: image/png, 12 bytes, sha256:" + sha256(PNG + b"new").hexdigest(),
+        "          1 | +<U+001B>]0;title<U+0007> <0x9B>",
+        "          1 | +#define A \\", "          2 | +  \u2764\ufe0f", "    1     1 |  keep",
+        "          2 | +\u26a0<U+FE0F> careful<U+000D>",
+        "    4       | -end<U+000D>", "          4 | +end",
+    ]:
+        assert f"\n{line}\n" in shown, line
+    assert re.search(r'\+\[9\d+ unchanged bytes][1,]+"new",[2,]+\[9\d+ unchanged bytes]', shown)
+    assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f]|line 19", shown)
+    assert " +9010 -5; runs later: ci] import os ..." in scene.run("queue").stdout
+
+    listed = scene.run("show", held["id"], "--stat").stdout
+    assert "added big.csv" in listed and " | " not in listed
+    one = scene.run("show", held["id"], "--path", "old name.txt", "--path", "./.github/").stdout
+    assert "+seven" in one and "+run: make" in one and "big.csv" not in one
+    assert "nothing at" in scene.run("show", held["id"], "--path", "big", expect=1).stderr
+    scene.run("show", held["id"], "--stat", "--json", expect=2)
+
+    fill(tmp_path)
+    patch = subprocess.run([BINARY, "show", held["id"], "--patch"], env=environment(scene.env),
+                           check=True, capture_output=True).stdout
+    subprocess.run(["git", "apply"], cwd=tmp_path, input=patch, check=True, capture_output=True)
+    assert (tmp_path / "logo.png").read_bytes() == PNG + b"new"
+    assert (tmp_path / "latin.txt").read_bytes() == b"caf\xe8\n"
+
+    assert "PATH:LINE" in scene.run("reject", held["id"], "--note", "new.txt", expect=2).stderr
+    scene.run("reject", held["id"], "--note", "new.txt:8:At 10:30: no", "--note", "big.csv::Why?",
+              "--note", "latin.txt:-1:Keep")
+    notes = scene.bot.fetch(held)["votes"][0]["notes"]
+    assert [(note["path"], note.get("line"), note["text"]) for note in notes] == [
+        ("new.txt", 8, "At 10:30: no"), ("big.csv", None, "Why?"), ("latin.txt", 1, "Keep")]
+    assert "latin.txt:1 (old)\n   1 | Keep\n" in scene.run("show", held["id"]).stdout
+
+
+def test_approve_asks_after_the_pager_and_never_after_a_failure(scene):
+    held = scene.hold()
+    for pager in "no-such-pager", "kill -9 $$":
+        code, shown = scene.approve(held, [("[y/N]", "y\n")], PAGER=pager)
+        assert code == 1 and "the pager" in shown and "[y/N]" not in shown
+
+    code, shown = scene.approve(held, [("Runs later", "q"), ("[y/N]", "n\n")], NO_COLOR="1")
+    assert code == 1 and "You left the pager" in shown and "\x1b[33m" not in shown
+
+    arguments = [str(BINARY), "show", held["id"], "--patch", "--path", "codes\x1b[2J.txt"]
+    code, shown = on_terminal(arguments, {**scene.env, "PAGER": ""}, [])
+    assert code == 0 and "+<U+001B>]0;title" in shown and "\x1b]" not in shown
+
+    review = next((scene.gateway.folder / "staged" / held["id"]).rglob("*review"))
+    whole = review.read_bytes()
+    review.write_bytes(whole.replace(b"+seven", b"+eight"))
+    code, shown = scene.approve(held, [("[y/N]", "y\n")], PAGER="cat")
+    assert code == 1 and "9000,x" in shown and "eight" not in shown and "[y/N]" not in shown
+    assert scene.bo.fetch(held)["votes"] == []
+    review.write_bytes(whole)
+
+    code, shown = scene.approve(held, [("Runs later", "G"), ("Exit code", "q"), ("[y/N]", "y\n")])
+    assert code == 0 and "You left" not in shown and "\x1b[32m" in shown and "\x1b]" not in shown
+    assert scene.bot.wait(held)["status"] == "succeeded"
