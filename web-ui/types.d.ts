@@ -58,6 +58,7 @@ interface ActionBase {
 interface Summary extends ActionBase {
   summary: string; rules: string[]; changed_files: number;
   voters: { user: string; verdict: string; how: "vote" | "grant" | "plan"; through?: string }[];
+  added_lines?: number; removed_lines?: number; runs_later?: Record<string, number>; run_failed?: true;
   new_commits?: number; moved_refs?: number; staged_files?: number;
 }
 interface Action extends ActionBase {

@@ -41,14 +41,14 @@ static enum status render(struct card *card, struct slice text, size_t kept, str
     return buffer_check(out, error);
 }
 
-static size_t room_for(const struct card *card, enum card_slot slot)
+size_t card_room_for(const struct card *card, enum card_slot slot)
 {
     const struct card_format *format = card->setting.format;
     size_t total = format->total_bytes;
     size_t room = total > card->spent_bytes ? total - card->spent_bytes : 0;
     room = room < format->part_bytes ? room : format->part_bytes;
     /* What stands beside the action must not crowd out the action itself. */
-    if (slot == CARD_OUTCOME || slot > CARD_CONTENT) {
+    if (slot == CARD_OUTCOME || slot == CARD_GIST || slot > CARD_CONTENT) {
         room = room < total / 4 ? room : total / 4;
     }
     return room > CARD_SMALLEST_PART ? room : CARD_SMALLEST_PART;
@@ -60,7 +60,7 @@ enum status card_put(struct card *card, enum card_slot slot, const char *label, 
     if (text.length == 0) {
         return STATUS_OK;
     }
-    size_t room = room_for(card, slot);
+    size_t room = card_room_for(card, slot);
     struct card_part *part = &card->parts[slot];
     *part = (struct card_part){label, buffer_make(room * GROWTH)};
     /* The cut is made in the agent's own text, so it never falls inside a mark or an escape. */
@@ -72,6 +72,15 @@ enum status card_put(struct card *card, enum card_slot slot, const char *label, 
     }
     card->spent_bytes += part->text.length;
     return STATUS_OK;
+}
+
+enum status card_put_lines(struct card *card, enum card_slot slot, const char *label,
+                           const struct buffer *lines, struct error *error)
+{
+    TRY(buffer_check(lines, error));
+    struct slice text = buffer_slice(lines);
+    text.length -= slice_ends_with(text, "\n");
+    return card_put(card, slot, label, text, error);
 }
 
 void card_append_time_left(struct buffer *out, const struct card *card)

@@ -14,6 +14,11 @@
 /* A part gets this much even once the total is spent, so that its cut can be seen. */
 #define CARD_SMALLEST_PART 100
 
+/* More than any card shows, by enough to find a credential at the cut. */
+#define CARD_GATHERED_BYTES (16 * KIB)
+
+#define CARD_GIST_LABEL "In short"
+
 struct card_format {
     size_t part_bytes; /* after escaping */
     size_t total_bytes;
@@ -24,6 +29,7 @@ struct card_format {
 enum card_slot {
     CARD_OUTCOME,
     CARD_FINDINGS,
+    CARD_GIST,
     CARD_PROGRAM,
     CARD_ARGUMENTS,
     CARD_CHANGES,
@@ -83,6 +89,13 @@ MUST_CHECK enum status card_begin(struct card *card, const struct card_setting *
 /* Fills a slot, unless the text is empty, from what is left of the total. */
 MUST_CHECK enum status card_put(struct card *card, enum card_slot slot, const char *label,
                                 struct slice text, struct error *error);
+
+/* The same for lines that were gathered. The last one's end is left out. */
+MUST_CHECK enum status card_put_lines(struct card *card, enum card_slot slot, const char *label,
+                                      const struct buffer *lines, struct error *error);
+
+/* How many bytes the slot would get now. */
+size_t card_room_for(const struct card *card, enum card_slot slot);
 
 /* Fills a zeroed card with the action as it stands, for the event at `record`. */
 MUST_CHECK enum status card_of_action(struct card *card, const struct card_setting *setting,

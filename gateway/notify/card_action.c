@@ -4,17 +4,13 @@
 
 #include "approvals/model/quorum.h"
 #include "base/text.h"
-#include "gateway/notify/card.h"
-#include "gateway/render/git_text.h"
+#include "gateway/notify/card_changes.h"
 #include "gateway/render/outcome.h"
 #include "policy/tool.h"
 
 #define ACCOUNT_LIMIT 32
 #define MOST_ALERTED 15
-#define MOST_LEFT_OUT 5
-
-/* More than any card shows, by enough to find a credential at the cut. */
-#define GATHERED_BYTES (16 * KIB)
+#define SHORT_ARGUMENTS_BYTES 80
 
 static const char *const TITLES[ACTION_STATUS_COUNT] = {
     [ACTION_PENDING] = "Approval needed",
@@ -59,21 +55,12 @@ static struct buffer gathering(void)
     return buffer_make(AUDIT_PAYLOAD_LIMIT);
 }
 
-static enum status put_gathered(struct drawing *drawing, enum card_slot slot, const char *label,
-                                const struct buffer *lines, struct error *error)
-{
-    TRY(buffer_check(lines, error));
-    struct slice text = buffer_slice(lines);
-    text.length -= slice_ends_with(text, "\n");
-    return card_put(drawing->card, slot, label, text, error);
-}
-
 /* A member a line, each value in JSON: no value can pass for a further member. */
 static enum status put_members(struct drawing *drawing, enum card_slot slot, const char *label,
                                json_t *object, struct error *error)
 {
     AUTO_JSON json_t *masked = NULL;
-    TRY(redact_json(&drawing->card->redactor, object, GATHERED_BYTES, &masked, error));
+    TRY(redact_json(&drawing->card->redactor, object, CARD_GATHERED_BYTES, &masked, error));
     AUTO_BUFFER struct buffer lines = gathering();
     const char *key = NULL;
     json_t *value = NULL;
@@ -87,7 +74,7 @@ static enum status put_members(struct drawing *drawing, enum card_slot slot, con
         json_append(&lines, value);
         buffer_append_byte(&lines, '\n');
     }
-    return put_gathered(drawing, slot, label, &lines, error);
+    return card_put_lines(drawing->card, slot, label, &lines, error);
 }
 
 static bool adds_one_file(const struct drawing *drawing)
@@ -126,7 +113,17 @@ static enum status put_findings(struct drawing *drawing, struct error *error)
         text_append_visible(&lines, json_get_slice(action->findings, name), TEXT_ONE_LINE);
         buffer_append_byte(&lines, '\n');
     }
-    return put_gathered(drawing, CARD_FINDINGS, "Findings", &lines, error);
+    return card_put_lines(drawing->card, CARD_FINDINGS, "Findings", &lines, error);
+}
+
+static enum status put_file(struct drawing *drawing, const char *label, struct slice content,
+                            struct error *error)
+{
+    AUTO_BUFFER struct buffer visible = gathering();
+    drawing->omits |= content.length > CARD_GATHERED_BYTES;
+    text_append_visible_file(&visible, text_prefix(content, CARD_GATHERED_BYTES));
+    TRY(buffer_check(&visible, error));
+    return card_put(drawing->card, CARD_CONTENT, label, buffer_slice(&visible), error);
 }
 
 static enum status put_arguments(struct drawing *drawing, struct error *error)
@@ -149,99 +146,19 @@ static enum status put_arguments(struct drawing *drawing, struct error *error)
         }
         json_object_del(rest, plain->field.name);
         /* The diff of a new file is its content already. */
-        if (!tool->is_change_set || !adds_one_file(drawing)) {
-            enum card_slot slot = tool->is_change_set ? CARD_CONTENT : CARD_PROGRAM;
-            TRY(card_put(drawing->card, slot, plain->heading, text, error));
+        if (!tool->is_change_set) {
+            TRY(card_put(drawing->card, CARD_PROGRAM, plain->heading, text, error));
+        } else if (!adds_one_file(drawing)) {
+            TRY(put_file(drawing, plain->heading, text, error));
         }
     }
     const json_t *policy = json_object_get(json_object_get(action->args, "policy"), "text");
     if (action_changes_policy(action)) {
         drawing->omits |= policy == NULL;
         json_object_del(rest, "policy");
-        TRY(card_put(drawing->card, CARD_CONTENT, "New policy", json_slice(policy), error));
+        TRY(put_file(drawing, "New policy", json_slice(policy), error));
     }
     return put_members(drawing, CARD_ARGUMENTS, "Arguments", rest, error);
-}
-
-static void append_change(struct drawing *drawing, const json_t *change, const json_t *above,
-                          struct buffer *lines)
-{
-    struct slice old_mode = json_get_slice(change, "old_mode");
-    struct slice new_mode = json_get_slice(change, "new_mode");
-    buffer_printf(lines, "%s ", json_get_slice(change, "kind").data);
-    text_append_visible(lines, json_get_slice(change, "path"), TEXT_ONE_LINE);
-    if (!slice_equal(old_mode, new_mode) && new_mode.length > 0) {
-        buffer_printf(lines, " (mode %s%s%s)", old_mode.data, old_mode.length > 0 ? " to " : "",
-                      new_mode.data);
-    }
-    if (git_text_repeats(change, above)) {
-        buffer_append_text(lines, " [as above]\n");
-        return;
-    }
-    bool is_unshown = json_get_boolean(change, "binary") || json_get_boolean(change, "folded");
-    drawing->omits |= is_unshown || json_get_boolean(change, "truncated");
-    buffer_append_text(lines, is_unshown ? " [content not shown]\n" : "\n");
-    buffer_append(lines, text_prefix(json_get_slice(change, "diff"), GATHERED_BYTES));
-}
-
-/* `above` is the files that the card has already, or NULL. */
-static void append_changes(struct drawing *drawing, const json_t *changes, const json_t *above,
-                           struct buffer *lines)
-{
-    for (size_t at = 0; at < json_array_size(changes) && lines->length < GATHERED_BYTES; at++) {
-        append_change(drawing, json_array_get(changes, at), above, lines);
-    }
-}
-
-/* What an agent wrote into a commit stands behind a bar, so that it cannot pass for a change. */
-static void append_git(struct drawing *drawing, const char *part, const json_t *above,
-                       struct buffer *lines)
-{
-    const json_t *items = json_object_get(drawing->action->git, part);
-    for (size_t at = 0; at < json_array_size(items) && lines->length < GATHERED_BYTES; at++) {
-        const json_t *item = json_array_get(items, at);
-        git_text_append_title(lines, part, item);
-        buffer_append_byte(lines, '\n');
-        AUTO_BUFFER struct buffer details = gathering();
-        git_text_append_details(&details, item);
-        drawing->omits |= details.fault != STATUS_OK || json_get_boolean(item, "truncated");
-        for (struct slice rest = text_prefix(buffer_slice(&details), GATHERED_BYTES), line;
-             rest.length > 0;) {
-            slice_cut(&rest, '\n', &line);
-            buffer_printf(lines, "| %.*s\n", SLICE_PRINT(line));
-        }
-        append_changes(drawing, json_object_get(item, "changes"), above, lines);
-    }
-}
-
-static enum status put_changes(struct drawing *drawing, struct error *error)
-{
-    const struct action *action = drawing->action;
-    drawing->omits |= action->changes == NULL;
-    AUTO_BUFFER struct buffer lines = gathering();
-    git_text_append_left_out(&lines, json_object_get(action->result, "left_out"), MOST_LEFT_OUT);
-    append_git(drawing, "refs", NULL, &lines);
-    if (action->git != NULL && json_array_size(action->changes) > 0) {
-        buffer_append_text(&lines, "Files in the workspace:\n");
-    }
-    append_changes(drawing, action->changes, NULL, &lines);
-    append_git(drawing, "commits", action->changes, &lines);
-    append_git(drawing, "staged", action->changes, &lines);
-    return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);
-}
-
-static enum status put_previews(struct drawing *drawing, struct error *error)
-{
-    AUTO_BUFFER struct buffer lines = gathering();
-    const char *step = NULL;
-    json_t *changes = NULL;
-    json_object_foreach (drawing->action->previews, step, changes) {
-        if (json_array_size(changes) > 0 && lines.length < GATHERED_BYTES) {
-            buffer_printf(&lines, "Step %s: ", step);
-            append_change(drawing, json_array_get(changes, 0), NULL, &lines);
-        }
-    }
-    return put_gathered(drawing, CARD_CHANGES, "Changes", &lines, error);
 }
 
 /* The steps of a plan share one profile, so the widest reach of any stands for all. */
@@ -322,14 +239,24 @@ static enum status put_votes(struct drawing *drawing, struct error *error)
         }
         buffer_append_byte(&lines, '\n');
     }
+    bool offers_grant = false;
     for (size_t at = 0; at < action->vote_count; at++) {
         const struct vote *vote = &action->votes[at];
         if (vote->gate == drawing->gate) {
             buffer_printf(&lines, "%s %s (%s)\n", snapshot_name_of(drawing->snapshot, vote->user),
                           vote->approves ? "approved" : "rejected", POLICY_VIA_NAMES[vote->via]);
+            offers_grant |= vote->grant != NULL;
         }
     }
-    return put_gathered(drawing, CARD_VOTES, "Votes", &lines, error);
+    if (drawing->card->is_open && offers_grant) {
+        buffer_append_text(&lines, "A grant was offered. Approving here gives none.\n");
+    }
+    if (drawing->card->is_open &&
+        quorum_is_met(drawing->snapshot, action, &(struct quorum_question){.gate = action->gate})) {
+        buffer_append_text(&lines, "It has all the votes it needs. One of its voters must approve "
+                                   "once more to release it.\n");
+    }
+    return card_put_lines(drawing->card, CARD_VOTES, "Votes", &lines, error);
 }
 
 static bool has_changes_of_failed_run(const struct action *action)
@@ -348,7 +275,7 @@ static enum status put_outcome(struct drawing *drawing, struct error *error)
                           "It failed with exit code %" PRId64 ", so its changes may be unfinished.",
                           exit_code);
         }
-        return put_gathered(drawing, CARD_OUTCOME, "Outcome", &lines, error);
+        return card_put_lines(drawing->card, CARD_OUTCOME, "Outcome", &lines, error);
     }
     bool is_rejected = action->status == ACTION_REJECTED;
     const char *cause = is_rejected ? action->votes[action->vote_count - 1].comment : action->cause;
@@ -359,7 +286,33 @@ static enum status put_outcome(struct drawing *drawing, struct error *error)
     } else if (lines.length == 0 && exit_code != 0) {
         buffer_printf(&lines, "Exit code %" PRId64, exit_code);
     }
-    return put_gathered(drawing, CARD_OUTCOME, label, &lines, error);
+    return card_put_lines(drawing->card, CARD_OUTCOME, label, &lines, error);
+}
+
+/* A command is shown as it is, and a few arguments need no summing up. */
+static bool needs_summary_line(const struct action *action)
+{
+    struct json_weight weight = {0};
+    json_weigh(action->args, &weight);
+    enum tool_kind kind = tool_kind_of(action->tool);
+    return action->args != NULL && !action_changes_policy(action) &&
+           (kind == TOOL_HTTP_REQUEST ||
+            (kind == TOOL_OTHER && weight.text_bytes + weight.values > SHORT_ARGUMENTS_BYTES));
+}
+
+static enum status put_gist_and_changes(struct drawing *drawing, struct error *error)
+{
+    struct card *card = drawing->card;
+    const struct action *action = drawing->action;
+    AUTO_BUFFER struct buffer gist = gathering();
+    if (needs_summary_line(action)) {
+        TRY(redact_summary_line(&card->redactor, drawing->snapshot, action, &gist, error));
+        buffer_append_byte(&gist, '\n');
+    }
+    drawing->omits |= drawing->gate == GATE_CHANGES && action->changes == NULL;
+    return drawing->gate == GATE_CHANGES || action->previews != NULL
+               ? card_put_changes(card, drawing->snapshot, action, &gist, &drawing->omits, error)
+               : card_put_lines(card, CARD_GIST, CARD_GIST_LABEL, &gist, error);
 }
 
 static enum status put_parts(struct drawing *drawing, struct error *error)
@@ -378,11 +331,7 @@ static enum status put_parts(struct drawing *drawing, struct error *error)
     if (card->is_open) {
         TRY(put_context(drawing, error));
     }
-    if (drawing->gate == GATE_CHANGES) {
-        TRY(put_changes(drawing, error));
-    } else if (action->previews != NULL) {
-        TRY(put_previews(drawing, error));
-    }
+    TRY(put_gist_and_changes(drawing, error));
     return put_arguments(drawing, error);
 }
 

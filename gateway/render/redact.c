@@ -213,7 +213,7 @@ enum status redactor_learn(struct redactor *redactor, json_t *args, struct error
 enum status redact_text(struct redactor *redactor, struct slice text, size_t kept,
                         struct buffer *out, struct error *error)
 {
-    struct slice shown = text_prefix(text, kept);
+    struct slice shown = text_clip(text, kept);
     struct slice studied = slice_upto(text, shown.length + MARGIN);
     AUTO_FREE char *flags = calloc(studied.length + 1, 1);
     if (flags == NULL) {

@@ -51,13 +51,50 @@ static json_t *rules_of(const struct action *action)
     return rules;
 }
 
-/* Null if the changes were too large to read for a list, or are erased. */
-static json_t *changed_files_of(const struct action *action)
+static enum status add_reasons(json_t *reasons, const json_t *totals, struct error *error)
 {
-    if (action->gate == GATE_CHANGES && action->changes == NULL) {
-        return json_null();
+    const char *reason = NULL;
+    json_t *count = NULL;
+    json_object_foreach (json_object_get(totals, "runs_later"), reason, count) {
+        if (json_integer_value(count) > json_get_integer(reasons, reason)) {
+            TRY(json_put(reasons, reason, json_incref(count), error));
+        }
     }
-    return json_integer((json_int_t)json_array_size(action->changes));
+    return STATUS_OK;
+}
+
+/* A file that runs later may be in a commit alone, and is mostly in a commit too. */
+static enum status put_runs_later(const json_t *view, json_t *summary, struct error *error)
+{
+    AUTO_JSON json_t *reasons = json_object();
+    TRY(add_reasons(reasons, json_object_get(view, "change_totals"), error));
+    for (size_t part = 0; part < COUNT_OF(ACTION_GIT_PARTS); part++) {
+        const json_t *items = json_object_get(view, ACTION_GIT_PARTS[part]);
+        for (size_t at = 0; at < json_array_size(items); at++) {
+            TRY(add_reasons(reasons, json_object_get(json_array_get(items, at), "change_totals"),
+                            error));
+        }
+    }
+    return json_object_size(reasons) == 0 ? STATUS_OK
+                                          : json_put(summary, "runs_later", TAKE(reasons), error);
+}
+
+/* `changed_files` is null for changes that are erased, withheld, or too large to read for a list.
+ */
+static enum status put_totals(const struct action *action, const json_t *view, bool is_secret,
+                              json_t *summary, struct error *error)
+{
+    static const char *const names[][2] = {{"files", "changed_files"},
+                                           {"added_lines", "added_lines"},
+                                           {"removed_lines", "removed_lines"}};
+    const json_t *totals = is_secret ? NULL : json_object_get(view, "change_totals");
+    bool is_unknown = is_secret || action->gate == GATE_CHANGES;
+    TRY(json_put(summary, "changed_files", is_unknown ? json_null() : json_integer(0), error));
+    for (size_t at = 0; at < COUNT_OF(names); at++) {
+        json_t *count = json_object_get(totals, names[at][0]);
+        TRY(count == NULL ? STATUS_OK : json_put(summary, names[at][1], json_incref(count), error));
+    }
+    return put_runs_later(view, summary, error);
 }
 
 static enum status put_git_counts(const json_t *view, json_t *summary, struct error *error)
@@ -66,7 +103,7 @@ static enum status put_git_counts(const json_t *view, json_t *summary, struct er
     size_t index = 0;
     json_t *staged = NULL;
     json_array_foreach (json_object_get(view, "staged"), index, staged) {
-        staged_files += json_array_size(json_object_get(staged, "changes"));
+        staged_files += (size_t)json_get_integer(json_object_get(staged, "change_totals"), "files");
     }
     const struct {
         const char *key;
@@ -125,8 +162,7 @@ enum status render_summary(const struct viewer *viewer, const struct action_head
     bool is_secret = json_get_boolean(view, "withheld") && viewer_is_agent(viewer);
     TRY(json_put(built, "effect", json_string(effect), error));
     TRY(json_put(built, "rules", is_secret ? json_array() : json_incref(rules_of(action)), error));
-    TRY(json_put(built, "changed_files", is_secret ? json_null() : changed_files_of(action),
-                 error));
+    TRY(put_totals(action, view, is_secret, built, error));
     TRY(put_git_counts(view, built, error));
     if (action->status == ACTION_PENDING && action->has_failed_run && !is_secret &&
         action->gate == GATE_CHANGES) {

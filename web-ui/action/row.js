@@ -1,10 +1,10 @@
 // An action in a list.
 import { ago, timeLeft } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
-import { plural } from "../lib/format.js";
+import { number, plural } from "../lib/format.js";
 import { badge } from "../parts/layout.js";
 import { votersLine } from "./voters.js";
-import { changesPolicy, dots, isSubmission, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
+import { changesPolicy, dots, isPlan, isSubmission, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
 
 /** One vote can count toward several needs, so this tells of the one furthest from met. @param {Summary} action */
 function votesSoFar({ needs, progress = [], votes }) {
@@ -12,6 +12,19 @@ function votesSoFar({ needs, progress = [], votes }) {
     .sort((a, b) => (b[1] - b[0]) - (a[1] - a[0]))[0] ?? [0, 1];
   return h("span", { class: "inline", title: votes.map(({ user }) => user).join(", ") },
     dots(given, needed), `${given} of ${needed}`, h("span", "unseen", " approvals"));
+}
+
+/** @type {Record<string, string>} */
+const RUNS_LATER = { ci: "CI", config: "tool settings", install: "install script" };
+
+/** What an approver should know of its changes before opening it. @param {Summary} action */
+function changesLine({ added_lines: added = 0, removed_lines: removed = 0, runs_later: later, run_failed: failed }) {
+  const facts = [
+    added + removed > 0 && h("span", {}, `+${number(added)} −${number(removed)} lines`),
+    failed && h("b", {}, "the run failed"),
+    later && h("b", "caution", "Runs later: ", Object.keys(later).map((why) => RUNS_LATER[why] ?? why).join(", ")),
+  ].filter(Boolean);
+  return facts.length > 0 && h("p", "unclipped", facts.map((fact, at) => [at > 0 && " · ", fact]));
 }
 
 /** @param {Summary} action @param {boolean} isInInbox @param {Child} lead */
@@ -24,10 +37,15 @@ export function actionRow(action, isInInbox, lead = null) {
     files && plural(files, "file"), commits ? plural(commits, "commit") : refs && plural(refs, "ref"),
     staged && `${staged} staged`,
   ].filter(Boolean);
+  // A narrow window must not cut off an amount.
+  const isClipped = action.enforcement === "sandbox" && !isPlan(action);
   return h("li", { class: "row", "data-id": id }, lead, toolIcon(action),
     h("div", "row-text",
-      h("a", { href: `/actions/${id}`, class: "mono" }, changesPolicy(action) ? "A change of policy" : summary || tool),
-      h("p", {}, h("b", {}, agent), ` · ${tool}`, reason && [" · claims ", h("q", {}, h("bdi", {}, reason))]),
+      h("a", { href: `/actions/${id}`, class: isClipped ? "mono" : "mono unclipped" },
+        changesPolicy(action) ? "A change of policy" : summary || tool),
+      h("p", {}, h("b", {}, agent), ` · ${tool}`, action.plan && " · step of a plan",
+        reason && [" · claims ", h("q", {}, h("bdi", {}, reason))]),
+      changesLine(action),
       !isInInbox && votersLine(action)),
     h("div", "row-facts",
       isInInbox && outsideBadge(action),

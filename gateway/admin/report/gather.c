@@ -4,9 +4,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "gateway/admin/report/report.h"
+#include "gateway/render/change_set.h"
+#include "gateway/render/change_words.h"
 #include "gateway/render/redact.h"
 
 #define CELL_BYTES 400
+#define MOST_FLAGGED 5
 
 enum status report_open(struct report *report, struct error *error)
 {
@@ -46,6 +49,24 @@ static json_t *cell_of(const char *text)
     return json_from_bytes(buffer_slice(&cell));
 }
 
+static enum status describe_changes(const struct replay_event *event, struct redactor *redactor,
+                                    struct buffer *text, struct error *error)
+{
+    const struct viewer viewer = {.url = "", .snapshot = event->snapshot};
+    AUTO_JSON json_t *set = NULL;
+    TRY(render_readable_set(&viewer, event->action, false, &set, error));
+    AUTO_BUFFER struct buffer lines = buffer_make(MIB);
+    buffer_append_byte(&lines, '\n');
+    change_words_append_totals(&lines, json_object_get(set, "change_totals"));
+    buffer_append_byte(&lines, '\n');
+    TRY(change_words_append_flagged(&lines, set, "runs_later", "Runs later: ", MOST_FLAGGED,
+                                    error));
+    struct slice words = slice_upto(buffer_slice(&lines), lines.length - 1);
+    TRY(redact_text(redactor, words, CELL_BYTES, text, error));
+    buffer_append_text(text, words.length > CELL_BYTES ? " [cut]" : "");
+    return STATUS_OK;
+}
+
 /* The action's id, agent, tool and gist, with likely credentials masked: a report is handed round.
  */
 static enum status describe_action(const struct replay_event *event, struct buffer *text,
@@ -65,6 +86,9 @@ static enum status describe_action(const struct replay_event *event, struct buff
         TRY(redactor_learn(&redactor, action->args, error));
         TRY(redact_summary_line(&redactor, event->snapshot, action, text, error));
     }
+    if (action->gate == GATE_CHANGES && action->changes != NULL) {
+        TRY(describe_changes(event, &redactor, text, error));
+    }
     return buffer_check(text, error);
 }
 
@@ -77,7 +101,7 @@ static enum status add_row(struct report *report, enum report_section section,
     if (report->row_counts[section]++ >= REPORT_MOST_ROWS) {
         return STATUS_OK;
     }
-    AUTO_BUFFER struct buffer action = buffer_make(SUMMARY_LINE_LIMIT + KIB);
+    AUTO_BUFFER struct buffer action = buffer_make(2 * SUMMARY_LINE_LIMIT);
     TRY(describe_action(event, &action, error));
     return json_push(report->rows[section],
                      json_pack("[Osoooo]", json_object_get(record, "index"),

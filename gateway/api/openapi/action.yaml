@@ -167,6 +167,13 @@ components:
         effect: {$ref: "#/components/schemas/Effect"}
         rules: *names
         changed_files: {type: [integer, "null"]}
+        added_lines: {type: integer}
+        removed_lines: {type: integer}
+        runs_later:
+          type: object
+          description: How many files may run outside the sandbox once applied, by the reason.
+          additionalProperties: {type: integer}
+        run_failed: {type: boolean, description: The changes that wait are those of a run that failed.}
         new_commits: {type: integer}
         moved_refs: {type: integer}
         staged_files: {type: integer}

@@ -234,6 +234,74 @@ TEST(only_a_file_with_the_same_bytes_and_mode_counts_as_moved)
     }
 }
 
+#define SIDE(path, kind, side, diff)                                             \
+    "{'path': '" path "', 'kind': '" kind "', '" side "_mode': '100644', '" side \
+    "_hash': 'h', '" side "_bytes': 1, 'diff': '" diff "'}"
+#define MOVED(from, to, text) \
+    SIDE(to, "added", "new", "+" text "\\n") "," SIDE(from, "deleted", "old", "-" text "\\n")
+
+static struct told card_of_files(const char *changes)
+{
+    return card_reads(leaves(submit(SHELL("make")), changes, "{}", "{'exit_code': 0}"));
+}
+
+TEST(a_card_folds_a_move_unless_the_file_will_run_there)
+{
+    begin_with(REVIEWED);
+    struct told told = card_of_files("[" MOVED("z", "a", "same") "]");
+    assert_contains(told.text, ": button\n**In short**\n```\n1 file\n```");
+    assert_contains(told.text, ":\nmoved z to a\n```");
+
+    told = card_of_files("[" MOVED("z", ".github/workflows/a.yml", "run: evil") "]");
+    assert_contains(told.text, "Runs later: .github/workflows/a.yml (CI)");
+    assert_contains(told.text, "[runs later: CI]\n+run: evil\n```");
+
+    AUTO_BUFFER struct buffer large = buffer_make(MIB);
+    buffer_printf(&large, "[" MOVED("z", "a", "%03000d") "]", 0, 0);
+    assert_contains(card_of_files(buffer_text(&large)).text, ": no button");
+}
+
+TEST(a_card_that_is_cut_still_has_true_counts_and_what_runs_later)
+{
+    begin_with(REVIEWED);
+    AUTO_BUFFER struct buffer changes = buffer_make(MIB);
+    buffer_printf(&changes,
+                  "[{'path': 'a.csv', 'kind': 'added', 'new_mode': '100644', 'added_lines': 9001, "
+                  "'removed_lines': 0, 'diff': '+%05000d\\n'}, {'path': 'z.sh', 'kind': 'added', "
+                  "'new_mode': '100755', 'added_lines': 1, 'removed_lines': 0, 'diff': '+rm\\n'}]",
+                  0);
+    struct told told = card_of_files(buffer_text(&changes));
+    assert_contains(told.text, ": no button\n**In short**\n```\n2 files, +9002 -0\n"
+                               "Runs later: z.sh (executable)\n+1 -0 added z.sh");
+    assert_contains(told.text, "[runs later: executable]\n+rm\nadded a.csv\n+000");
+}
+
+TEST(a_card_is_quiet_about_harmless_characters_unless_they_are_the_change)
+{
+    begin_with(REVIEWED);
+    assert_contains(card_of_files("[" EDIT("a", "--- a/a\\n+++ b/a\\n@@ -0,0 +1,2 @@\\n"
+                                                "+\\ufeffa\\r\\n+\\u2764\\ufe0f\\r\\n") "]")
+                        .text,
+                    "modified a\n@@ -0,0 +1,2 @@\n+a\n+\u2764\uFE0F\n```");
+    assert_contains(
+        card_of_files("[" EDIT("a", "-\\u2764\\n-b\\r\\n+c\\n+b\\n+\\u2764\\ufe0f\\n") "]").text,
+        "-\u2764\n-b<U+000D>\n+c\n+b\n+\u2764<U+FE0F>\n");
+}
+
+TEST(a_card_and_a_webhook_have_the_amount_that_padding_pushes_out_of_the_arguments)
+{
+    begin_with(PROFILE("network: any"));
+    AUTO_BUFFER struct buffer args = buffer_make(MIB);
+    buffer_printf(&args,
+                  "{'method': 'POST', 'url': 'https://a.example/', "
+                  "'body': 'a=%05000d&amount=9000'}",
+                  0);
+    struct id action = submit(.tool = "http_request", .args = buffer_text(&args));
+    assert_contains(card_reads(action).text,
+                    ": no button\n**In short**\n```\nPOST https://a.example/ amount=9000 a=0");
+    assert_contains(webhook_reads(action).text, "\"POST https://a.example/ amount=9000 a=0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -244,6 +312,10 @@ int main(void)
         FIXTURE_TEST(a_model_is_told_how_to_go_on_and_is_spared_its_own_diff),
         FIXTURE_TEST(a_submission_quotes_to_its_agent_no_file_that_it_may_not_read),
         cmocka_unit_test(only_a_file_with_the_same_bytes_and_mode_counts_as_moved),
+        FIXTURE_TEST(a_card_folds_a_move_unless_the_file_will_run_there),
+        FIXTURE_TEST(a_card_that_is_cut_still_has_true_counts_and_what_runs_later),
+        FIXTURE_TEST(a_card_is_quiet_about_harmless_characters_unless_they_are_the_change),
+        FIXTURE_TEST(a_card_and_a_webhook_have_the_amount_that_padding_pushes_out_of_the_arguments),
     };
     return FIXTURE_RUN(tests);
 }
