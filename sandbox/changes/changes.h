@@ -16,7 +16,7 @@
 #define CHANGES_DEPTH_LIMIT 64
 #define CHANGES_PATH_LIMIT 1024              /* bytes */
 #define CHANGES_OLD_BYTES_LIMIT (8192 * MIB) /* of the files that a set replaces or deletes */
-#define CHANGES_DIFF_LIMIT (256 * KIB)       /* for one entry */
+#define CHANGES_DIFF_LIMIT (256 * KIB)       /* of one entry's excerpt */
 #define CHANGES_ALL_DIFFS_LIMIT (4 * MIB)
 
 /*
@@ -45,8 +45,8 @@ struct changes_layer {
  * `cause`. New contents may add up to the job's `disk_bytes`. Scratch stays out of the set, and is
  * told of in `left_out`, which is added to `outcome->result`.
  *
- * Beyond what sandbox.h lists, an entry has `old_bytes`, `new_bytes` and, if its diff was cut,
- * `truncated`. A path whose type changes is one `modified` entry.
+ * Beyond what sandbox.h lists, an entry has `old_bytes`, `new_bytes` and what describe.h adds,
+ * which also writes the review file. A path whose type changes is one `modified` entry.
  */
 void changes_collect(const struct sandbox_job *job, struct owner owner,
                      const struct changes_layer *layer, struct tool_result *outcome);

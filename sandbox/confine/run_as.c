@@ -14,7 +14,7 @@
 #include "sandbox/confine/namespace.h"
 #include "sandbox/confine/procfs.h"
 
-#define REPLY_LIMIT (64 * MIB)
+#define REPLY_LIMIT (128 * MIB) /* the most that commits may change takes about half */
 
 #define EXIT_TOO_SLOW 124
 

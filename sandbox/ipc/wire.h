@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-#define WIRE_JOB_LIMIT (64 * MIB)
+#define WIRE_JOB_LIMIT (128 * MIB)
 #define WIRE_MOST_FDS 2
 
 /* A message is its length in four bytes, then JSON. A failed send has not sent all of it. */

@@ -213,6 +213,9 @@ static bool has_unmatched_beside(const struct lines *lines, size_t at, int direc
  */
 static bool is_stray(const struct lines *lines, size_t at, int64_t *steps_left)
 {
+    if (*steps_left <= 0) {
+        return false;
+    }
     size_t counts[] = {[MATCH_NONE] = 0, [MATCH_FREQUENT] = 2};
     const bool is_amid =
         has_unmatched_beside(lines, at, -1, counts) && has_unmatched_beside(lines, at, 1, counts);
@@ -302,6 +305,7 @@ static enum status compare(struct diff *diff, struct diff_edit middle, int64_t *
     }
     const struct myers_list old = list_compared(&comparison, OLD, diff->old);
     const struct myers_list new = list_compared(&comparison, NEW, diff->new);
+    diff->is_coarse = *steps_left <= 0;
     TRY(myers_compare(old, new, steps_left, &diff->is_coarse, error));
     mark_compared(&comparison.lines[OLD]);
     mark_compared(&comparison.lines[NEW]);

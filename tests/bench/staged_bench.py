@@ -1,4 +1,5 @@
-"""A one-file change, from request to applied, in an empty workspace and in one of 100,000 files."""
+"""A one-file change, from request to applied, in an empty workspace and in one of 100,000 files.
+Then a change of 2,000 files and 200,000 lines, until it is described."""
 
 import os
 import pathlib
@@ -10,7 +11,8 @@ from harness import Gateway
 
 ROUNDS = 100
 FOLDERS, FILES_EACH = 100, 1000
-POLICY = {"version": 1, "agents": {"empty": "main", "large": "main"}, "profiles": {
+SET_FILES, SET_LINES_EACH = 2000, 100
+POLICY = {"version": 1, "agents": {"empty": "main", "large": "main", "wide": "main"}, "profiles": {
     "main": {"file_write": "review", "approval_required": False, "hide": [".env"]}}}
 
 
@@ -50,11 +52,25 @@ def measure(gateway):
               f"applied {applied:.1f} ms after the approval (medians of {ROUNDS})")
 
 
+def measure_large_set(gateway):
+    agent, approver = gateway.agent("wide"), gateway.user()
+    made = agent.shell(f"seq {SET_FILES * SET_LINES_EACH} | split -l {SET_LINES_EACH} -a 3")
+    approver.approve(made).expect(200)
+    assert agent.wait(made)["status"] == "succeeded"
+    start = time.perf_counter()
+    action = agent.shell("sed -i '1~2s/$/ changed/' x*")
+    elapsed = (time.perf_counter() - start) * 1000 - action["result"]["duration_ms"]
+    lines = sum(change["added_lines"] + change["removed_lines"] for change in action["changes"])
+    print(f"{len(action['changes']):,} files and {lines:,} lines: "
+          f"described {elapsed:.0f} ms after the run")
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         gateway = Gateway(pathlib.Path(scratch) / "state", POLICY).start()
         try:
             measure(gateway)
+            measure_large_set(gateway)
         finally:
             gateway.stop()
 

@@ -77,14 +77,17 @@ enum status describe_items(struct describer *describer, struct describe_item *it
     return STATUS_OK;
 }
 
-/* Rules that cannot be read ignore nothing, and so put nothing out of sight. */
-static bool is_ignored(struct git_ignore *rules, const struct change *change)
+/* Once a rule cannot be read, nothing more is ignored, since it may have made an exception. */
+static bool is_ignored(struct git_ignore **rules, const struct change *change)
 {
     const mode_t mode = change->new.mode != 0 ? change->new.mode : change->old.mode;
     struct error unread;
     bool is = false;
-    return review_patch_can_carry(change->path) &&
-           git_ignore_test(rules, change->path, S_ISDIR(mode), &is, &unread) == STATUS_OK && is;
+    if (*rules != NULL && review_patch_can_carry(change->path) &&
+        git_ignore_test(*rules, change->path, S_ISDIR(mode), &is, &unread) != STATUS_OK) {
+        git_ignore_close(TAKE(*rules));
+    }
+    return is;
 }
 
 enum status describe_set(const struct change_set *set, int workspace_fd, int contents_fd,
@@ -106,8 +109,8 @@ enum status describe_set(const struct change_set *set, int workspace_fd, int con
             .new = {change->new, DESCRIBE_IN_FILE, .extent = contents_of(contents_fd, change)},
         };
         TRY(json_push(*entries, items[i].entry, error));
-        TRY(is_ignored(rules, change) ? json_put(items[i].entry, "ignored", json_true(), error)
-                                      : STATUS_OK);
+        TRY(is_ignored(&rules, change) ? json_put(items[i].entry, "ignored", json_true(), error)
+                                       : STATUS_OK);
     }
     struct describer describer = describer_make(review, set->count, CHANGES_ALL_DIFFS_LIMIT);
     return describe_items(&describer, items, set->count, error);

@@ -150,7 +150,7 @@ static enum status put_kind(json_t *entry, const struct content *content, bool i
                : STATUS_OK;
 }
 
-static enum status put_facts(json_t *entry, const struct comparison *comparison, bool is_counted,
+static enum status put_facts(json_t *entry, const struct comparison *comparison,
                              struct error *error)
 {
     const struct diff *diff = &comparison->diff;
@@ -158,8 +158,7 @@ static enum status put_facts(json_t *entry, const struct comparison *comparison,
     const enum describe_place new = comparison->new.side->place;
     if (old != DESCRIBE_UNREAD && new != DESCRIBE_UNREAD) {
         TRY(json_put(entry, "added_lines", json_integer((json_int_t)diff->added_lines), error));
-        TRY(json_put(entry, "removed_lines",
-                     json_integer(is_counted ? (json_int_t)diff->removed_lines : 0), error));
+        TRY(json_put(entry, "removed_lines", json_integer((json_int_t)diff->removed_lines), error));
     }
     TRY(put_kind(entry, comparison->old.content, diff->old.length > 0, "old_media_type",
                  "old_lines", error));
@@ -183,7 +182,7 @@ static enum status describe_renamed(struct describer *describer, struct content_
                 error));
     TRY(json_put(item->entry, "renamed_from", json_string(twin->path), error));
     TRY(json_put(item->entry, "similarity", json_integer(item->similarity), error));
-    TRY(put_facts(item->entry, &comparison, true, error));
+    TRY(put_facts(item->entry, &comparison, error));
     return put_review(&store->writer, &comparison, item, error);
 }
 
@@ -205,12 +204,13 @@ enum status describe_entry(struct describer *describer, struct content_store *st
             ? STATUS_OK
             : excerpt_put(describer, item, &comparison.diff, error));
     if (item->twin == NULL) {
-        TRY(put_facts(item->entry, &comparison, true, error));
+        TRY(put_facts(item->entry, &comparison, error));
         return put_review(&store->writer, &comparison, item, error);
     }
     if (new.is_known) {
         return describe_renamed(describer, store, item, comparison.new, error);
     }
-    TRY(json_put(item->entry, "renamed_to", json_string(item->twin->path), error));
-    return put_facts(item->entry, &comparison, false, error);
+    TRY(put_facts(item->entry, &comparison, error));
+    TRY(json_put(item->entry, "removed_lines", json_integer(0), error));
+    return json_put(item->entry, "renamed_to", json_string(item->twin->path), error);
 }

@@ -54,6 +54,8 @@ enum status line_tally_make(struct slice text, struct line_tally *tally, struct 
             parts[tally->count++] = parts[at];
         }
     }
+    parts = realloc(parts, (tally->count + 1) * sizeof *parts);
+    tally->parts = parts == NULL ? tally->parts : parts;
     return STATUS_OK;
 }
 
