@@ -19,7 +19,7 @@ export default [
   },
   { ignores: ["web-ui/"], languageOptions: { globals: globals.node } },
   {
-    files: ["tests/browser/**", "tests/bench/dashboard_bench.js"],
+    files: ["tests/browser/**", "tests/bench/*.js"],
     languageOptions: { globals: globals.browser },
   },
   {
