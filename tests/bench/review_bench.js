@@ -54,7 +54,8 @@ async function scrollThrough() {
   return { frames, leaps, elements, blanks };
 }
 
-const percentile = (values, share) => Math.round(values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)]);
+const percentile = (values, share) =>
+  Math.round(values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)]);
 
 const gateway = await new Gateway(oneProfile({ file_write: "review", approval_required: false })).start();
 const browser = await launch();
@@ -103,7 +104,8 @@ async function compareOpenings(isByClick) {
 }
 
 try {
-  gateway.furnish("bot", Object.fromEntries(Array.from({ length: SIZES[1] }, (_, at) => [`m${1000 + at}.py`, CONTENT])));
+  gateway.furnish("bot",
+    Object.fromEntries(Array.from({ length: SIZES[1] }, (_, at) => [`m${1000 + at}.py`, CONTENT])));
   await compareOpenings(false);
   await compareOpenings(true);
   await opening(await hold(SIZES[1]), false, async (page) => {

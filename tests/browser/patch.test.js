@@ -42,7 +42,8 @@ test("text that replaces a binary is read, and a last CR is no line ending", () 
 });
 
 test("a line is set beside the one that is most like it, and none is lost or moved", () => {
-  const texts = (patch) => pairUp(parsePatch(`@@ -1 +1 @@\n${patch}`).items).map((row) => row.map((line) => line?.text));
+  const texts = (patch) =>
+    pairUp(parsePatch(`@@ -1 +1 @@\n${patch}`).items).map((row) => row.map((line) => line?.text));
   assert.deepEqual(texts("-total = 1\n+# why\n+total = 2\n+log()\n"),
     [[undefined, "# why"], ["total = 1", "total = 2"], [undefined, "log()"]]);
   let seed = 1;

@@ -82,7 +82,7 @@ test("any diff has its true counts, and can be read to its end", async (t) => {
   while (await added.locator(".fold").count() > 0) {
     await added.locator(".fold").first().dispatchEvent("click");
   }
-  assert.equal(await added.locator(".diff-text").textContent(), `${filler}omega ${filler}gamma ${filler}end`);
+  assert(await added.locator(".diff-text").textContent() === `${filler}omega ${filler}gamma ${filler}end`);
 
   for (const [path, counts, last] of [["b.csv", "+9,500−9,500", "new-9500"], ["c-added.txt", "+9,001", "new-9001"]]) {
     await sees(await goTo(page, path), counts);
@@ -146,7 +146,8 @@ test("moves, pictures, bytes, line endings and modes are shown for what they are
   assert.deepEqual(await textsOf("latin.txt"), ["cafbyte E9", "nabyte EFf", "cafbyte E8", "na\\xEFf"]);
   assert.deepEqual(await textsOf("dos.txt"), ["two", "2"]);
   await sees(fileOf(page, "dos.txt"), "Lines end in CRLF.");
-  assert.deepEqual(await textsOf("ends.txt"), ["one", "twoLF", "BOMone", "twoCRLF", "four", "fourNo newline at the end"]);
+  assert.deepEqual(await textsOf("ends.txt"),
+    ["one", "twoLF", "BOMone", "twoCRLF", "four", "fourNo newline at the end"]);
   assert.deepEqual(await textsOf("new/edited.txt"), ["120", "twenty"]);
   await sees(fileOf(page, "new/edited.txt"), "old/edited.txt → new/edited.txt");
   await sees(await goTo(page, "new/kept.txt"), "Moved, unchanged");

@@ -115,7 +115,7 @@ function fold(text, [start, end], changes, paint) {
   const holds = [inside > 0 && plural(inside, "change"), hasInvisible(text.slice(start, end)) && "hidden characters"]
     .filter(Boolean).join(" and ");
   const element = h("button", { type: "button", class: `fold ${holds && "warn"}`, onclick() {
-    const stop = boundary(text, start + STEP);
+    const stop = Math.min(end, boundary(text, start + STEP));
     const shown = h("span", { tabindex: -1 }, paint([start, stop]), fold(text, [stop, end], changes, paint));
     element.replaceWith(shown);
     shown.focus({ preventScroll: true });

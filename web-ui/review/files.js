@@ -1,5 +1,4 @@
 // The review of a list of changes: its files in a list, and their diffs beside it.
-import { bindKeys } from "../app/keys.js";
 import { preference, setPreference } from "../app/preferences.js";
 import { fill, h } from "../lib/dom.js";
 import { number, plural } from "../lib/format.js";
@@ -13,7 +12,8 @@ import { failureNote } from "./file-diff.js";
 import { lazyList } from "./lazy.js";
 import { linkIn, onFileLink } from "./links.js";
 import { fileList } from "./list.js";
-import { heldElement, jumpTo, letGo } from "./place.js";
+import { jumpTo, letGo } from "./place.js";
+import { Reader } from "./reader.js";
 import { seenMarks } from "./seen.js";
 import { patchAddress, someChanges } from "./source.js";
 
@@ -23,15 +23,13 @@ const FILES_IN_GROUP = 10;
 /** In pixels: the least width for two columns of code, and for the list beside the diffs, as in review.css. */
 const [SPLIT_WIDTH, LIST_WIDTH] = [620, 860];
 
-class FilesReview {
+export class FilesReview {
   /** @type {FileView[]} */
   files = [];
   /** Those that the filter lets through. @type {FileView[]} */
   shown = [];
   /** @type {Map<string, FileView>} */
   byPath = new Map();
-  /** The one that is being read. @type {FileView | undefined} */
-  current;
   /** Where the rest of the list starts. Null once it is all here. @type {string | null | undefined} */
   cursor;
   /** A link that waits for its file. @type {FileLink | null} */
@@ -60,6 +58,7 @@ class FilesReview {
     this.listButton = button([icon("list"), "Files"], () => this.toggleList(), "small");
     this.splitButton = button("Side by side", () => this.toggleSplit(), "small", { hidden: true });
     this.element = this.draw();
+    this.reader = new Reader(this);
     this.listen();
     this.wanted = options.opensAt ?? linkIn(location.hash);
     this.wanted = this.wanted?.part === part ? this.wanted : null;
@@ -69,7 +68,7 @@ class FilesReview {
   draw() {
     const { totals, status, title = `Changes to ${plural(totals.files, "file")}` } = this.options;
     /** @param {string} name @param {number} step */
-    const mover = (name, step) => button(icon("next"), () => this.move(step),
+    const mover = (name, step) => button(icon("next"), () => this.reader.move(step),
       `quiet small square ${name.toLowerCase()}`, { "aria-label": `${name} file`, title: `${name} file` });
     return h("section", `review ${title ? "card" : ""} ${this.hasList ? "has-list" : ""}`,
       title && h("header", "card-head", h("div", "inline", h("h2", {}, title), lineCount(totals), status),
@@ -89,8 +88,6 @@ class FilesReview {
     const resizing = new ResizeObserver(() => this.fit());
     resizing.observe(this.column);
     signal.addEventListener("abort", () => resizing.disconnect());
-    addEventListener("scroll", ({ target }) => target instanceof Node && target.contains(this.element) && this.track(),
-      { signal, capture: true, passive: true });
     onFileLink(part, signal, (link) => this.follow(link));
     notes?.watch((path) => this.refreshFile(path, true), signal);
     since?.then((hook) => hook && this.offerSince(hook), toastFailure);
@@ -101,17 +98,7 @@ class FilesReview {
         this.listButton.focus();
       }
     });
-    const keys = {
-      "]": () => this.move(1), "[": () => this.move(-1), s: () => this.markSeen(), u: () => this.toggleSplit(),
-      "/": () => this.findFile(), c: () => this.pickLine(),
-    };
-    // Of several reviews in a page, the keys go to the one with the focus, or else to that of the set's own files.
-    /** @param {string} selector */
-    const first = (selector) => (this.element.closest("dialog") ?? document).querySelector(selector);
-    const isAddressed = () =>
-      this.element === (document.activeElement?.closest(".review") ?? first(".review.card") ?? first(".review"));
-    bindKeys(signal, Object.fromEntries(Object.entries(keys).map(([key, act]) => [key, () => isAddressed() && act()])),
-      this.element);
+    this.reader.bindKeys({ u: () => this.splitButton.click(), "/": () => this.findFile() });
   }
 
   async load() {
@@ -224,7 +211,7 @@ class FilesReview {
       this.splitButton.hidden = !hasRoom;
       this.splitButton.ariaPressed = String(isSplit);
       if (isSplit !== this.review.isSplit) {
-        const place = this.isReading ? this.current : undefined;
+        const place = this.reader.isReading ? this.reader.current : undefined;
         this.review.isSplit = isSplit;
         this.files.forEach((file) => file.refresh());
         if (place) {
@@ -243,13 +230,13 @@ class FilesReview {
     const isBeside = this.element.clientWidth >= LIST_WIDTH;
     if (this.element.classList.toggle(isBeside ? "list-hidden" : "list-dropped") && !isBeside) {
       letGo();
-      if (!this.isReading) {
+      if (!this.reader.isReading) {
         this.above.scrollIntoView({ block: "start" });
       }
     }
     this.fit();
-    if (this.current) {
-      this.list.follow(this.current);
+    if (this.reader.current) {
+      this.list.follow(this.reader.current);
     }
   }
 
@@ -261,70 +248,12 @@ class FilesReview {
     this.list.element.firstElementChild?.scrollIntoView({ block: "nearest" });
   }
 
-  /** Where a file's header comes to rest. */
-  get readingLine() {
-    return Math.max(0, this.element.closest("dialog")?.getBoundingClientRect().top ?? 0) + (this.hasList ? 56 : 8);
-  }
-
-  /** Whether the reader has come to the files. */
-  get isReading() {
-    const { top, bottom } = this.column.getBoundingClientRect();
-    return this.column.contains(heldElement()) || (top < this.readingLine && bottom > this.readingLine);
-  }
-
-  /** Finds the file that is being read. */
-  track() {
-    const line = this.readingLine;
-    const element = (this.column.contains(heldElement()) ? heldElement()?.closest(".file") : null) ??
-      [...this.column.querySelectorAll(".file")].find((file) => file.getBoundingClientRect().bottom > line);
-    const file = this.byPath.get(element?.ariaLabel ?? "");
-    if (file && file !== this.current) {
-      this.current = file;
-      this.list.follow(file);
-    }
-  }
-
-  /** @param {FileView | undefined} file @param {number} [line] */
-  goTo(file, line) {
-    if (file) {
-      this.element.classList.remove("list-dropped");
-      this.diffs.reach(file);
-      file.show(line).catch(toastFailure);
-      this.track();
-      this.fit();
-    }
-  }
-
-  /** @param {number} step */
-  move(step) {
+  /** Draws a file, with nothing over it. @param {FileView} file */
+  uncover(file) {
+    this.element.classList.remove("list-dropped");
+    this.diffs.reach(file);
     this.hurry();
-    this.track();
-    const at = this.current ? this.shown.indexOf(this.current) : -1;
-    this.goTo(this.shown[this.isReading ? at + step : Math.max(at, 0)]);
-  }
-
-  /** Only a file that is on the screen can be marked by a key. */
-  markSeen() {
-    this.track();
-    const file = this.current;
-    const { top, bottom } = file?.element.getBoundingClientRect() ?? { top: 0, bottom: 0 };
-    if (file && this.review.seen && bottom > 0 && top < innerHeight - 150) {
-      file.setSeen(!file.isSeen);
-      this.goTo(file.isSeen && this.shown.slice(this.shown.indexOf(file)).find((next) => !next.isSeen) || file);
-    } else {
-      this.move(1);
-    }
-  }
-
-  /** Starts a note on the line that has the focus, or gives the focus to the first line in sight. */
-  pickLine() {
-    const lines = /** @type {HTMLElement[]} */ ([...this.column.querySelectorAll("button.diff-numbers")]);
-    const focused = lines.find((line) => line === document.activeElement);
-    letGo();
-    focused?.click();
-    if (!focused) {
-      lines.find((line) => line.getBoundingClientRect().top > this.readingLine + 20)?.focus();
-    }
+    this.fit();
   }
 
   /** @param {FileLink} link */
@@ -337,7 +266,7 @@ class FilesReview {
         this.showAll();
       }
       file.setOpen(true);
-      this.goTo(file, link.line);
+      this.reader.goTo(file, link.line);
     } else if (this.cursor === null) {
       toastFailure(`this change has no file ${link.path}`);
     }

@@ -27,11 +27,11 @@ function rowContent({ change, isSeen, notes, review }) {
   /** @param {string} style @param {string} label @param {Child} content */
   const sign = (style, label, content) =>
     h("span", { class: `list-sign ${style}`, role: "img", "aria-label": label, title: label }, content);
-  const [folder, name] = splitPath(change.path);
   return [
     isSeen ? sign("good", `Seen, ${kind}`, icon("check")) :
       sign(`kind ${tone}`, kind, change.renamed_from ? "R" : kind[0]),
-    h("span", "list-name", h("span", "unseen", folder), name, isFolder(change) && "/"),
+    h("span", "unseen", change.path),
+    h("span", { class: "list-name", "aria-hidden": "true" }, splitPath(change.path)[1], isFolder(change) && "/"),
     change.hidden_characters && sign("bad", "Hidden characters", icon("alert")),
     notes.length > 0 && sign("info", plural(notes.length, "note"), icon("edit")),
     since && sign("info", since === "new" ? "New since" : "Changed since", "●"),

@@ -1,6 +1,7 @@
 // Which files a person has marked as seen. The browser keeps the marks, and forgets the oldest first.
 import { preference, setPreference } from "../app/preferences.js";
 import { me } from "../app/session.js";
+import { toastFailure } from "../parts/toast.js";
 
 /** In characters: about 10,000 marks. */
 const MOST_STORED = 1_500_000;
@@ -24,7 +25,11 @@ export function seenMarks(seenKey, base) {
       marks = preference(name) ? read() : marks; // with those that another tab has made
       marks[isSeen ? "add" : "delete"](markOf(change));
       const all = [...marks].join("\n");
-      setPreference(name, all.slice(all.length > MOST_STORED ? all.indexOf("\n", all.length - MOST_STORED) : 0));
+      try {
+        setPreference(name, all.slice(all.length > MOST_STORED ? all.indexOf("\n", all.length - MOST_STORED) : 0));
+      } catch {
+        toastFailure("this browser does not keep the mark, so it lasts only until you leave the page");
+      }
     },
   };
 }
