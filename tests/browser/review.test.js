@@ -159,7 +159,8 @@ test("the list leads through a draft, and remembers what each person has seen", 
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   gateway.repository("bot", { "a.txt": "the first words\n", ".gitignore": "*.log\n" });
   await bot.shell(`echo {} > package.json; git add .; git commit -qm Try; git rm -q package.json; git commit -qm Undo
-    mkdir -p .github/workflows src; echo 'on: push' > .github/workflows/ci.yml; echo noise > 0.log
+    mkdir -p .github/workflows src; echo 'on: push' > .github/workflows/ci.yml
+    echo noise > 0.log; git add -f 0.log; git commit -qm Log
     echo 'the second words' > a.txt; for n in $(seq 10 59); do seq 30 > src/$n.txt; echo $n >> src/$n.txt; done`);
   const held = await bot.submit("submit_draft", { summary: "Much" });
   const page = await open(bo);
@@ -198,8 +199,10 @@ test("the list leads through a draft, and remembers what each person has seen", 
   await page.keyboard.press("Enter");
   await sees(fileOf(page, "0.log"), "noise");
   await press(review, "Show all");
+  await press(page, "Moves branch main");
+  await inSight(page.getByRole("heading", { name: "Branches and tags" }));
   await warning.getByRole("link", { name: "package.json" }).click();
-  await inSight(lineOf(fileOf(cardOf(page, "2 new commits"), "package.json"), "new-1"));
+  await inSight(lineOf(fileOf(cardOf(page, "3 new commits"), "package.json"), "new-1"));
 
   // A vote by another changes the page around the reader, who stays where they were.
   await page.goto("/");

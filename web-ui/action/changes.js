@@ -3,6 +3,7 @@ import { route } from "../app/api.js";
 import { fill, h } from "../lib/dom.js";
 import { capital, plural } from "../lib/format.js";
 import { button } from "../parts/controls.js";
+import { lineCount } from "../parts/diff.js";
 import { badge, panel } from "../parts/layout.js";
 import { filesReview } from "../review/files.js";
 import { jumpTo } from "../review/place.js";
@@ -63,7 +64,7 @@ function reviewOf(action, options) {
 /** @param {{count: number, at_least?: boolean}} counted */
 const fileCount = ({ count, at_least: isMore }) => `${isMore ? "at least " : ""}${plural(count, "file")}`;
 
-/** @param {Action} action @returns {Appendix[]} */
+/** @param {Action} action @returns {ChangeCard[]} */
 function leftOutCard({ left_out: leftOut }) {
   return !leftOut?.paths.length ? [] : [{
     label: `${capital(fileCount(leftOut))} left out`,
@@ -73,35 +74,41 @@ function leftOutCard({ left_out: leftOut }) {
   }];
 }
 
-/** The files can run to any length, so what stands below them is named above.
- * @param {Appendix[]} appendices @param {AbortSignal} signal */
-function contents(appendices, signal) {
-  return appendices.length > 0 && h("p", "change-contents inline", "Below the files:",
-    appendices.map(({ card, label, loses }) => button(label, () => {
+/** @param {Action} action @param {AbortSignal} signal */
+function cardsOf(action, signal) {
+  return once(action, signal, "cards", (ended) => {
+    const [totals, status] = [action.change_totals, h("span")];
+    /** @type {ChangeCard[]} */
+    const files = totals?.files ? [{
+      label: [plural(totals.files, "file"), lineCount(totals)],
+      card: reviewOf(action, { totals, status, signal: ended }),
+    }] : [];
+    const gitAlone = files.length === 0 && hasChanges(action) && panel("Changes to git alone", status,
+      h("p", "file-note", "No file in the workspace changes. What git holds does, as shown below."));
+    const git = gitCards(action, ended, (options) => reviewOf(action, { ...options, title: null, signal: ended }));
+    return { status, gitAlone, cards: [...files, ...git, ...leftOutCard(action)] };
+  });
+}
+
+/** A line that says what the change holds, and leads to each part, since its files can run to any length.
+ * @param {Action} action @param {AbortSignal} signal */
+export function changeContents(action, signal) {
+  const { cards } = cardsOf(action, signal);
+  const isShort = cards.length < 2 && (action.change_totals?.files ?? 0) < 2;
+  return !isShort && once(action, signal, "contents", (ended) => h("p", "change-contents inline", "In this change:",
+    cards.map(({ card, label, loses }) => button(label, () => {
       card.tabIndex = -1;
       card.focus({ preventScroll: true });
-      jumpTo(card, "start", signal);
-    }, `small ${loses ? "wary" : ""}`)));
+      jumpTo(card, "start", ended);
+    }, `small ${loses ? "wary" : ""}`))));
 }
 
 /** @param {Action} action @param {AbortSignal} signal */
 export function changeCards(action, signal) {
-  const totals = action.change_totals;
-  const status = once(action, signal, "status", () => h("span"));
+  const { status, gitAlone, cards } = cardsOf(action, signal);
   const lost = isSubmission(action) ? "Not applied" : "Dropped";
   fill(status, action.applied !== undefined && (action.applied ? badge("good", "Applied") : badge("neutral", lost)));
-  return once(action, signal, "cards", (ended) => {
-    const appendices = [
-      ...gitCards(action, ended, (options) => reviewOf(action, { ...options, title: null, signal: ended })),
-      ...leftOutCard(action),
-    ];
-    return [
-      totals?.files ? [contents(appendices, ended), reviewOf(action, { totals, status, signal: ended })] :
-        hasChanges(action) && panel("Changes to git alone", status,
-          h("p", "file-note", "No file in the workspace changes. What git holds does, as shown below.")),
-      appendices.map(({ card }) => card),
-    ];
-  });
+  return [gitAlone, cards.map(({ card }) => card)];
 }
 
 /** What each of a plan's writes would change, by step. @param {Action} plan */

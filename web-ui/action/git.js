@@ -85,7 +85,7 @@ function refsSummary(refs) {
   return { label, loses: removed + deleted > 0 };
 }
 
-/** @param {Action} action @param {AbortSignal} signal @param {Reviewer} review @returns {Appendix[]} */
+/** @param {Action} action @param {AbortSignal} signal @param {Reviewer} review @returns {ChangeCard[]} */
 export function gitCards({ refs = [], commits = [], staged = [] }, signal, review) {
   /** @param {GitItem} item @param {string} part */
   const files = ({ change_totals: totals }, part) =>
@@ -101,5 +101,5 @@ export function gitCards({ refs = [], commits = [], staged = [] }, signal, revie
       commits.map((commit, at) => entry(commit, origin(commit), files(commit, `commits/${at}`)))) },
     staged.length > 0 && { label: "Git’s index", card: panel(index, null,
       staged.map((item, at) => entry(item, h("b", {}, "Git’s index"), files(item, `staged/${at}`)))) },
-  ].filter((appendix) => appendix !== false);
+  ].filter((card) => card !== false);
 }

@@ -4,7 +4,7 @@ import { plural } from "../lib/format.js";
 import { fileText, hasInvisible } from "../lib/invisible.js";
 import { notice } from "../parts/layout.js";
 import { backgroundNotices, earlierCallsCard } from "./background.js";
-import { changeLists, runsLater } from "./changes.js";
+import { changeContents, changeLists, runsLater } from "./changes.js";
 import { planCards } from "./plan.js";
 import { claim, requestCard } from "./request.js";
 import { gitItems, hasChanges, isPlan } from "./words.js";
@@ -46,6 +46,7 @@ export function substance(action, signal) {
       notice("bad", h("b", {}, `It failed with exit code ${exitCode}. `), "Its changes may be unfinished."),
     runsLater(action, signal),
     backgroundNotices(action),
+    changeContents(action, signal),
     claim(action),
     isPlan(action) && action.args ? planCards(action) : requestCard(action),
     earlierCallsCard(action),

@@ -59,5 +59,5 @@ interface Review extends ChangeList {
   onLoad(): void;
 }
 
-/** A card that stands below the files, and what is said of it above them. */
-interface Appendix { card: HTMLElement; label: string; loses?: boolean }
+/** A part of a change, and what is said of it at the top of the page. */
+interface ChangeCard { card: HTMLElement; label: Child; loses?: boolean }
