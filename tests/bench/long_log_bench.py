@@ -24,6 +24,7 @@ def fill(bot, size):
         load(target, 3600, until=lambda: await_size(bot, size * part // 10))
         bot.samples += [bot.submit("tool0", {"amount": 51 + number})
                         for number in range(PENDING // 10)]
+        bot.approver.approve(bot.samples[-1]).expect(200)
 
 
 def await_size(bot, size):
@@ -76,6 +77,8 @@ ROWS = [
     ("search for an unused status", "ms", ROUNDS, read_ms("/v1/actions?status=unknown")),
     ("search for a pair that never met", "ms", 7,
      read_ms("/v1/actions?tool=tool9&status=authorized")),
+    ("search by approver", "ms", ROUNDS, read_ms("/v1/actions?view=summary&approved_by=bo")),
+    ("one request of a search for text", "ms", 7, read_ms("/v1/actions?q=nowhere")),
     ("receipt", "ms", ROUNDS, read_ms("/v1/actions/{id}/receipt")),
     ("decision", "µs", 5, decision_us),
 ]

@@ -9,7 +9,9 @@ import { date, number, plural, span } from "../lib/format.js";
 import { barChart, columnChart, legend } from "../parts/charts.js";
 import { notice, panel } from "../parts/layout.js";
 
-const TONES = [["good", "Done"], ["bad", "Refused or failed"], ["warn", "Open"], ["neutral", "Other"]];
+const TONES = [
+  ["good", "Done or authorized"], ["bad", "Refused or failed"], ["warn", "Open"], ["neutral", "Other"],
+];
 const MOST_RULES = 6;
 const REST = 4; // times as long as counting took, so that an open page cannot keep the gateway busy
 

@@ -56,6 +56,6 @@ export async function filterForm(query, signal) {
     field("Text in the arguments", input("q", { type: "search", value: query.get("q") ?? "" })),
     field("Agent", agent), field("Tool", tool),
     field("Status", select("status", [["", "Any status"], ...STATUSES], status)),
-    field("Approved by", people[0]), field("Rejected by", people[1]), field("Any part played by", people[2]),
+    field("Approved by", people[0]), field("Rejected by", people[1]), field("Involving", people[2]),
     field("From", day("from")), field("To", day("to")));
 }
