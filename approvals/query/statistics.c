@@ -177,11 +177,13 @@ enum status statistics_gather(const struct transaction *transaction,
 double statistics_median_ms(const struct statistics *statistics)
 {
     size_t count = statistics->wait_count;
-    return (double)(statistics->waits_ms[(count - 1) / 2] + statistics->waits_ms[count / 2]) / 2;
+    int64_t sum_ms = statistics->waits_ms[(count - 1) / 2] + statistics->waits_ms[count / 2];
+    return (double)sum_ms / 2;
 }
 
 /* By nearest rank: nine in ten were decided within it. */
 double statistics_p90_ms(const struct statistics *statistics)
 {
-    return (double)statistics->waits_ms[(statistics->wait_count * 9 + 9) / 10 - 1];
+    size_t rank = (statistics->wait_count * 9 + 9) / 10;
+    return (double)statistics->waits_ms[rank - 1];
 }

@@ -60,6 +60,7 @@ test("a receipt is checked in the browser, and any damage to it is named", async
     [(receipt) => (receipt.records[0].index = 1.5), /"records\[0\].index" is malformed/],
     [(receipt) => (receipt.records[0].proof[0] = "!"), /"records\[0\].proof\[0\]" is malformed/],
     [(receipt) => (receipt.payloads[0].data = 1), /"payloads\[0\].data" is malformed/],
+    [(receipt) => (receipt.payloads[0].remarks = "fine"), /"remarks", which nobody signed/],
     [(receipt) => (receipt.keys = ["null"]), /keys is not a record/],
   ];
   for (const [damage, complaint] of damages) {

@@ -8,6 +8,7 @@ const isHash = (value) => isText(value) && /^[A-Za-z0-9+/]{43}=$/.test(value);
 
 /** A test, a list of one shape, or an object of shapes. @typedef {((value: unknown) => boolean) | object} Shape */
 const SHAPE = {
+  v: Number.isSafeInteger,
   action: isText,
   checkpoint: isText,
   records: [{ index: Number.isSafeInteger, leaf: isText, proof: [isHash] }],
@@ -26,6 +27,10 @@ function check(value, shape, path) {
     [...value].forEach((item, at) => check(item, shape[0], `${path}[${at}]`));
   } else if (typeof shape !== "function") {
     Object.entries(shape).forEach(([name, part]) => check(value[name], part, path ? `${path}.${name}` : name));
+    const stranger = Object.keys(value).find((name) => !Object.hasOwn(shape, name));
+    if (stranger !== undefined) {
+      throw new Error(`this receipt has a field "${stranger}", which nobody signed`);
+    }
   }
 }
 

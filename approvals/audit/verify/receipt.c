@@ -52,6 +52,12 @@ static void receipt_check_release(struct receipt_check *check)
 static enum status check_record(struct receipt_check *check, const json_t *proven,
                                 struct error *error)
 {
+    static const struct json_field fields[] = {
+        {"index", KIND_INTEGER, true, 0},
+        {"leaf", KIND_STRING, true, 0},
+        {"proof", KIND_ARRAY, true, 0},
+    };
+    TRY(json_check_fields(proven, fields, COUNT_OF(fields), error));
     struct slice leaf = json_get_slice(proven, "leaf");
     int64_t index = json_get_integer(proven, "index");
     struct audit_path proof;

@@ -390,6 +390,18 @@ def test_a_restart_loads_an_edited_policy_although_a_wrong_clock_dated_the_last(
     assert bot.submit("ping", {})["status"] == "denied"
 
 
+def test_every_node_hears_that_a_broken_policy_was_put_back(cluster):
+    nodes = cluster()
+    one, two = nodes.first, nodes.add()
+    bo = at(two, one.user())
+    with contextlib.closing(Stream(bo)) as stream:
+        for policy, event, failed in ("version: [", "refused", 1), (POLICY, "recovered", 0):
+            one.reload(policy)
+            assert stream.news()["event"] == f"policy.{event}"
+            assert bool(bo.get("/v1/policy").json["reload_error"]) == failed
+            assert f"\nassent_policy_reload_failed {failed}\n" in bo.get("/metrics").body.decode()
+
+
 def test_a_node_with_an_old_policy_or_key_undoes_nothing(cluster):
     nodes = cluster()
     one, two = nodes.first, nodes.add()
