@@ -218,6 +218,9 @@ static enum status show_diff(struct showing *showing, const char *part, const js
         show_binary_side(change, "old");
         show_binary_side(change, "new");
     }
+    AUTO_DIFF_READER struct diff_reader twin = {.visit = show_diff_line};
+    TRY(diff_reader_feed(&twin, json_get_slice(change, CHANGE_TWIN_DIFF), error));
+    TRY(diff_reader_finish(&twin, error));
     AUTO_DIFF_READER struct diff_reader reader = {.visit = show_diff_line};
     if (showing->client == NULL) {
         TRY(diff_reader_feed(&reader, json_get_slice(change, "diff"), error));
@@ -253,18 +256,40 @@ static bool has_content_to_show(const json_t *change)
             json_get_boolean(change, "folded"));
 }
 
-/* Whether the set's own diff of that file is between the same contents. */
-static bool repeats(const json_t *change, const json_t *shown)
+/* Gives the diff from its first hunk on, if one piece holds it. */
+static enum status fetch_hunks(const struct showing *showing, const char *part,
+                               const json_t *change, struct buffer *hunks, struct error *error)
 {
-    static const char *const same[] = {"old_hash", "new_hash", "renamed_from"};
-    const json_t *above = json_object_get(shown, json_get_slice(change, "path").data);
-    bool is_same =
-        above != NULL && !json_get_boolean(above, "truncated") &&
-        (json_get_text(change, "old_hash") != NULL || json_get_text(change, "new_hash") != NULL);
-    for (size_t at = 0; at < COUNT_OF(same); at++) {
-        is_same &= json_same(json_object_get(change, same[at]), json_object_get(above, same[at]));
+    struct slice diff = json_get_slice(change, "diff");
+    size_t size = (size_t)json_get_integer(change, "diff_bytes");
+    if (showing->client != NULL && size > 0 && size <= PIECE_BYTES) {
+        AUTO_BUFFER struct buffer address = address_of(showing, "patch", part, change);
+        TRY(buffer_check(&address, error));
+        TRY(client_get_range(showing->client, address.data, 0, size, &diff, error));
     }
-    return is_same;
+    const char *first = memmem(diff.data, diff.length, "\n@@ ", strlen("\n@@ "));
+    buffer_append(hunks, slice_from(diff, first == NULL ? SIZE_MAX : (size_t)(first - diff.data)));
+    return buffer_check(hunks, error);
+}
+
+/* Whether the set's own diff of that file is the same. Hashes cannot tell: git has its own. */
+static enum status find_repeat(const struct showing *showing, const char *part,
+                               const json_t *change, const json_t *shown, bool *repeats,
+                               struct error *error)
+{
+    static const char *const same[] = {"added_lines", "removed_lines", "renamed_from"};
+    const json_t *above = json_object_get(shown, json_get_slice(change, "path").data);
+    *repeats = above != NULL && !json_get_boolean(change, "binary") &&
+               !json_get_boolean(change, "truncated") && !json_get_boolean(change, "withheld");
+    for (size_t at = 0; at < COUNT_OF(same); at++) {
+        *repeats &= json_same(json_object_get(change, same[at]), json_object_get(above, same[at]));
+    }
+    AUTO_BUFFER struct buffer own = buffer_make(PIECE_BYTES);
+    AUTO_BUFFER struct buffer other = buffer_make(PIECE_BYTES);
+    TRY(*repeats ? fetch_hunks(showing, part, change, &own, error) : STATUS_OK);
+    TRY(*repeats ? fetch_hunks(showing, "", above, &other, error) : STATUS_OK);
+    *repeats = own.length > 0 && slice_equal(buffer_slice(&own), buffer_slice(&other));
+    return STATUS_OK;
 }
 
 /* `shown` has the set's own entries by path, or is NULL. */
@@ -274,21 +299,20 @@ static enum status show_part(struct showing *showing, const char *part, const js
     if (part[0] != '\0') {
         show_entries(changes);
     }
-    size_t repeated = 0;
     for (size_t at = 0; at < json_array_size(changes) && !showing->only_lists && !pager_is_closed();
          at++) {
         const json_t *change = json_array_get(changes, at);
-        if (repeats(change, shown)) {
-            repeated++;
+        bool repeats = false;
+        TRY(find_repeat(showing, part, change, shown, &repeats, error));
+        if (repeats) {
+            putchar('\n');
+            print_title(PRINT_STRONG, change);
+            show_remark(PRINT_FAINT, "As in the workspace, above.");
         } else if (has_content_to_show(change)) {
             putchar('\n');
             print_title(PRINT_STRONG, change);
             TRY(show_diff(showing, part, change, error));
         }
-    }
-    if (repeated > 0) {
-        print_styled(stdout, PRINT_FAINT, "\n%zu of its files change%s just as above.\n", repeated,
-                     repeated == 1 ? "s" : "");
     }
     return STATUS_OK;
 }
@@ -340,11 +364,21 @@ enum status show_diffs_and_git(struct showing *showing, const json_t *holder, st
     return show_git(showing, holder, "refs", shown, error);
 }
 
+static enum status put_in_order(void *context, const struct change_part *part, struct error *error)
+{
+    (void)context;
+    AUTO_JSON json_t *ordered = NULL;
+    TRY(change_list_order(part->entries, &ordered, error));
+    json_array_clear(part->entries);
+    return json_array_extend(part->entries, ordered) == 0 ? STATUS_OK : fail_memory(error);
+}
+
 enum status show_change_set(const json_t *holder, struct error *error)
 {
     AUTO_JSON json_t *set = NULL;
     TRY(json_yield(&set, holder == NULL ? json_object() : json_copy((json_t *)holder), error));
     TRY(change_list_mark(set, false, error));
+    TRY(change_list_visit(set, put_in_order, NULL, error));
     TRY(show_risks(set, error));
     show_file_list(set);
     return show_diffs_and_git(&(struct showing){0}, set, error);

@@ -1,5 +1,6 @@
 #include "gateway/cli/show_plan.h"
 
+#include "approvals/run/plan_forecast.h"
 #include "gateway/cli/show_text.h"
 #include "gateway/render/outcome.h"
 #include "policy/tool.h"
@@ -26,19 +27,23 @@ enum status show_previews(struct showing *showing, const json_t *plan, struct er
     return STATUS_OK;
 }
 
-/* For a step that has not begun. */
+/* Only a step that has not begun has one. */
 static void show_forecast(const json_t *forecast)
 {
-    struct slice asks = json_get_slice(forecast, "asks");
-    AUTO_BUFFER struct buffer text = buffer_make(SHOW_LARGEST_TEXT);
-    buffer_printf(&text, "%s %s",
-                  slice_is(asks, "yes")                   ? "It will ask again."
-                  : slice_is(asks, "maybe")               ? "It may ask again."
-                  : json_get_boolean(forecast, "covered") ? "A vote on the plan covers it."
-                                                          : "It asks nobody.",
-                  json_get_slice(forecast, "because").data);
-    show_field("Approval", slice_is(asks, "no") ? PRINT_PLAIN : PRINT_WARNING,
-               slice_trim(buffer_slice(&text)));
+    static const char *const words[COUNT_OF(FORECAST_OUTCOME_NAMES)] = {
+        [FORECAST_DECIDED_LATER] = "A vote on the plan does not cover it.",
+        [FORECAST_DENIED] = "The policy now denies it.",
+        [FORECAST_ASKS] = "It needs a vote of its own.",
+        [FORECAST_COVERED] = "The votes on the plan cover it.",
+        [FORECAST_GRANTED] = "A grant covers it.",
+        [FORECAST_ALLOWED] = "It is allowed.",
+    };
+    int outcome = text_index_of(json_get_slice(forecast, "outcome"), FORECAST_OUTCOME_NAMES,
+                                COUNT_OF(FORECAST_OUTCOME_NAMES));
+    show_field("Approval", outcome > FORECAST_ASKS ? PRINT_PLAIN : PRINT_WARNING,
+               outcome < 0 ? json_get_slice(forecast, "outcome") : slice_of(words[outcome]));
+    show_value("", json_object_get(forecast, "because"));
+    show_value("", json_object_get(forecast, "may_ask"));
 }
 
 static enum status show_step(struct showing *showing, const json_t *plan, size_t place,
@@ -60,9 +65,7 @@ static enum status show_step(struct showing *showing, const json_t *plan, size_t
     const char *reason = json_get_text(outlook, "reason");
     show_field("Policy says", PRINT_PLAIN,
                slice_of(reason != NULL ? reason : "It is decided with its real values."));
-    if (json_object_get(state, "forecast") != NULL) {
-        show_forecast(json_object_get(state, "forecast"));
-    }
+    show_forecast(json_object_get(state, "forecast"));
     show_value("Agent says", json_object_get(step, "reason"));
     show_value("Action", json_object_get(action, "id"));
     show_field("Status", PRINT_PLAIN, slice_of(outcome_word_of(action).text));

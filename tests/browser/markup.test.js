@@ -86,6 +86,30 @@ test("hidden characters are marked, and nothing is clipped on a phone", async (t
   await sees(page, "too large to be sent exactly");
 });
 
+test("emoji, Persian, CRLF and a byte order mark raise no alarm, and rows say what matters", async (t) => {
+  const { gateway, open } = await serve(t,
+    oneProfile({ file_write: "review", network: "any", approval_required: ["http_request"] }));
+  const [bot, bo] = [gateway.agent(), gateway.user()];
+  const words = "\u26A0\uFE0F 1\uFE0F\u20E3 \u{1F469}\u200D\u{1F4BB} \u0645\u06CC\u200C\u0631\u0648\u0645";
+  const written = await bot.submit("write_file",
+    { path: "setup.py", content: `\uFEFFa = \\\r\n  ${words}\r\n` }, { reason: words });
+  const run = await bot.shell(`echo ${words} > notes.py # done\r\n`);
+  const url = `https://pay.example/${"v1/".repeat(90)}refunds`;
+  await bot.submit("http_request", { method: "POST", url, json: { memo: "x".repeat(900), amount: 9000 } });
+
+  const page = await open(bo, "/");
+  await sees(page.locator(`[data-id=${written.id}]`), "+2 −0 lines · Runs later: install script");
+  const request = page.getByRole("link", { name: /^POST https:\/\/pay.example\/.*refunds amount=9000 / });
+  assert(await request.evaluate((link) => link.scrollWidth <= link.clientWidth));
+  assert.equal(await page.locator(".invisible").count(), 0);
+  for (const action of [written, run]) {
+    await page.goto(`/actions/${action.id}`);
+    await sees(page.locator(".diff-text").last(), words);
+    assert.deepEqual(await page.locator(".invisible").allTextContents(), []);
+    assert.equal(await page.getByText("hidden characters").count(), 0);
+  }
+});
+
 test("a picture is shown, and HTML and SVG are only downloads", async (t) => {
   const { gateway, open } = await serve(t, oneProfile({ approval_required: false }));
   const [bot, bo] = [gateway.agent(), gateway.user()];

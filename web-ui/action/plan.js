@@ -112,7 +112,7 @@ function argumentBlocks(tool, args, isAsWritten) {
   }
   const { [main.name]: text, ...others } = args;
   return [
-    isOpen(text) ? piecesBlock(textPieces(text)) : codeBlock(main.text, main.language),
+    isOpen(text) ? piecesBlock(textPieces(text)) : codeBlock(main.shown, main.language),
     Object.keys(others).length > 0 && json(others),
   ];
 }

@@ -2,6 +2,7 @@
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { languageOf } from "../lib/highlight.js";
+import { fileText } from "../lib/invisible.js";
 import { codeBlock, jsonBlock } from "../parts/code.js";
 import { copyButton } from "../parts/controls.js";
 import { diffBlock } from "../parts/diff.js";
@@ -23,7 +24,8 @@ export function mainArgument({ tool, args }) {
   }
   const { [name]: text, ...others } = args;
   const path = typeof others.path === "string" ? others.path : "";
-  return { name, title, text: String(text), others, language: language || languageOf(path) };
+  const shown = tool === "write_file" ? fileText(text) : String(text);
+  return { name, title, text: String(text), shown, others, language: language || languageOf(path) };
 }
 
 /** @param {Record<string, any>} args */
@@ -36,7 +38,7 @@ function policyChange({ diff, replay, policy }) {
     warnings.map((warning) => notice("warn", warning)),
     panel("policy.yaml", null, diffBlock(diff ?? "", "policy.yaml"),
       h("details", {}, h("summary", "block-label", "The whole new policy"),
-        typeof policy?.text === "string" ? codeBlock(policy.text, "yaml") : jsonBlock(policy ?? null))),
+        typeof policy?.text === "string" ? codeBlock(fileText(policy.text), "yaml") : jsonBlock(policy ?? null))),
     replay && panel("Replayed over past actions",
       h("small", {}, `${replay.changed} of ${plural(replay.replayed, "action")} would be decided differently`),
       changes.length > 0 && table(["Action", "Agent", "Was", "Would be"], changes.map((change) => [
@@ -66,7 +68,7 @@ export function requestCard(action) {
   }
   // A write whose diff is complete would say everything twice.
   const isInDiff = tool === "write_file" && totals?.whole && totals.added_lines + totals.removed_lines > 0;
-  const block = codeBlock(main.text, main.language);
+  const block = codeBlock(main.shown, main.language);
   const lines = main.text.trimEnd().split("\n").length;
   return panel(main.title,
     h("span", "inline", lines > 1 && h("small", {}, plural(lines, "line")), copyButton(main.text, `the ${main.name}`)),

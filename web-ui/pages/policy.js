@@ -5,6 +5,7 @@ import { keepCurrent } from "../app/live.js";
 import { ago, timeLeft } from "../lib/clock.js";
 import { h, region } from "../lib/dom.js";
 import { date, shortHash } from "../lib/format.js";
+import { fileText } from "../lib/invisible.js";
 import { codeBlock } from "../parts/code.js";
 import { button, copyButton } from "../parts/controls.js";
 import { badge, card, empty, notice, pageHead, panel } from "../parts/layout.js";
@@ -21,7 +22,7 @@ function policyText({ text, hash, in_force: isInForce, loaded_at: at, approved_a
     [isInForce ? "In force" : "No longer in force", h("code", { class: "chip", title: hash }, shortHash(hash))],
     h("span", "inline", action && h("a", { href: `/actions/${action}`, class: "aside-link" }, "Its approval"),
       h("small", {}, `Loaded ${date(at)}`), text && copyButton(text, "the policy")),
-    text === null ? h("p", "file-note", "Its text cannot be shown.") : codeBlock(text, "yaml"));
+    text === null ? h("p", "file-note", "Its text cannot be shown.") : codeBlock(fileText(text), "yaml"));
 }
 
 /** @param {Policy["reload_error"] | undefined} failure */

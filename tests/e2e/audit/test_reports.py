@@ -24,7 +24,7 @@ def gateway(tmp_path_factory):
         gateway.approved = bot.submit("refund", {"note": HOSTILE})
         bo.approve(gateway.approved, comment=HOSTILE, grant={"for": "1h"}).expect(200)
         bot.submit("refund", {"note": HOSTILE})
-        rejected = bot.submit("refund", {"amount": 7})
+        rejected = bot.submit("refund", {"memo": "x" * 5000, "amount": 7})
         bot.approve(rejected).expect(403)
         bo.act("reject", rejected, comment="too much").expect(200)
         invited(gateway, "bettina")
@@ -65,7 +65,7 @@ def test_a_report_tells_who_did_what_and_keeps_text_as_text(gateway, tmp_path):
     assert "bot|4|2|1|" in sections["Totals"] and "bettina|1|1|" in sections["Totals"]
     for title, words in {
             "Who approved what": ["bettina", gateway.approved["id"], "<script>alert(1)"],
-            "Denials and rejections": ["too much", "no-rm", gateway.denied["id"]],
+            "Denials and rejections": ["too much", "amount=7 memo=xx", "no-rm", gateway.denied["id"]],
             "Grants": ["Gave a grant", "Used a grant"], "Exceptions": ["A vote was refused"],
             "Policy changes": [gateway.denied["decision"]["policy"]]}.items():
         assert all(word in sections[title] for word in words), sections[title]

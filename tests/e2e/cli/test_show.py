@@ -6,6 +6,7 @@ from hashlib import sha256
 
 import pytest
 
+from drafting import GIT
 from harness import BINARY, assent, environment, one_profile
 from terminal import on_terminal
 
@@ -134,3 +135,18 @@ def test_approve_asks_after_the_pager_and_never_after_a_failure(scene):
     code, shown = scene.approve(held, [("Runs later", "G"), ("Exit code", "q"), ("[y/N]", "y\n")])
     assert code == 0 and "You left" not in shown and "\x1b[32m" in shown and "\x1b]" not in shown
     assert scene.bot.wait(held)["status"] == "succeeded"
+
+
+def test_a_draft_has_its_claim_its_commands_and_each_diff_once(serve):
+    scene = Scene(serve(one_profile(file_write="draft", approval_required=False,
+                                    network=["allowed.invalid"])))
+    scene.bot.shell(f"git init -q; echo kept > a; echo gone > Makefile; git add .; "
+                    f"{GIT} commit -qm First; rm Makefile")
+    scene.bot.shell("curl -s http://refused.invalid\nexit 3")
+    held = scene.bot.submit("submit_draft", {"summary": "All is well"})
+    shown = scene.run("show", held["id"]).stdout
+    assert "   1 | All is well\n" in shown and "Hosts refused refused.invalid" in shown
+    assert "     exit 3 | curl -s http://refused.invalid\n            | exit 3\n" in shown
+    assert re.search("^Runs later +Makefile .*, in git$", shown, re.M)
+    assert (shown.count("| +kept"), shown.count("| +gone")) == (1, 1)
+    assert "| First" in shown and "== Creates branch" in shown
