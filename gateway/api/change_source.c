@@ -103,10 +103,11 @@ enum status change_source_find(struct change_source *source, const char *path, j
 {
     *change = find_by(source->ordered, "path", path);
     *change = *change != NULL ? *change : find_by(source->ordered, "renamed_from", path);
-    if (source->ordered == NULL) {
+    const json_t *address =
+        change_listing_places_of(json_object_get(source->addresses, "places"), path);
+    if (address != NULL) {
         AUTO_JSON json_t *places = NULL;
-        TRY(change_listing_read(source->listing, json_object_get(source->addresses, "places"),
-                                &places, error));
+        TRY(change_listing_read(source->listing, address, &places, error));
         const json_t *place = json_object_get(places, path);
         TRY(place == NULL
                 ? STATUS_OK

@@ -134,7 +134,11 @@ static bool matches(const struct folded_path *path, const char *pattern)
 {
     size_t length = strlen(pattern);
     if (strchr(pattern, '*') != NULL) {
-        return fnmatch(pattern, path->name, 0) == 0;
+        /* Most names fail at one end, and a set can have ten thousand. */
+        char last = pattern[length - 1];
+        return (pattern[0] == '*' || pattern[0] == path->name[0]) &&
+               (last == '*' || last == path->text[path->length - 1]) &&
+               fnmatch(pattern, path->name, 0) == 0;
     }
     if (pattern[length - 1] != '/') {
         const char *end = path->text + path->length;

@@ -232,14 +232,15 @@ def test_altered_bytes_are_an_error_and_a_lost_file_leaves_the_excerpt(gateway):
 @pytest.mark.store
 def test_a_review_past_its_limit_goes_when_its_action_ends(serve):
     gateway = serve({"version": 1, "agents": {"bot": "main"}, "profiles": {"main": {
-        "file_write": True, "approval_required": False,
+        "file_write": True, "approval_required": False, "limits": {"disk": "1GB", "memory": "1GB"},
         "rules": [{"effect": "ask", "tool": "write_file", "path": "asked*"}]}}})
     bo, bot = gateway.user(), gateway.agent()
     for name, megabytes, is_kept in [("small", 1, True), ("free", 17, False), ("asked", 17, True),
                                      ("asked-more", 130, False)]:
         action = bot.shell(f"head -c {megabytes}M /dev/urandom > {name}")
         if name.startswith("asked"):
-            entry = action["changes"][0]
+            assert action["status"] == "pending", action["error"]
+            [entry] = action["changes"]
             body = read(bo, action, "file", path=name, side="new").body
             assert entry["new_hash"] == "sha256:" + hashlib.sha256(body).hexdigest()
             bo.act("reject", action).expect(200)
