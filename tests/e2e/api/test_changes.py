@@ -13,6 +13,7 @@ import pytest
 import postgres
 from cluster import Cluster, at
 from drafting import GIT
+from forgery import forge
 from harness import Gateway, eventually
 from plans import plan, step
 
@@ -180,7 +181,7 @@ def test_an_outline_knows_when_a_new_policy_denies_its_changes(serve):
     assert "now denies" in outline(bo, held)["choices"]["approve"]["because"]
 
 
-def test_a_commit_has_its_own_totals_and_files(gateway):
+def test_a_commit_has_its_own_totals_and_files(gateway, tmp_path):
     bo, bot = gateway.approver, gateway.agent("committer", "drafting")
     bot.shell(f"git init -q; seq 9999 > .envrc; git add .; {GIT} commit -qm In; "
               f"git rm -q .envrc; {GIT} commit -qm Out")
@@ -194,6 +195,11 @@ def test_a_commit_has_its_own_totals_and_files(gateway):
     assert outline(bo, held)["error"] == bo.fetch(held)["error"]
     again = bot.submit("submit_draft", {"summary": "Nothing"})
     assert [one["id"] for one in read(bo, again, "repeats").json["actions"]] == [held["id"]]
+
+    log = forge(gateway, tmp_path / "forged")
+    log.rewrite(log.find("action.staged", action=again["id"])[0], "outline", lambda shown: {
+        **shown, "commits": [{**commit, "message": "Kind"} for commit in shown["commits"]]})
+    assert "outline is not that of its changes" in log.verdict()["findings"][0]
 
 
 @pytest.mark.store
@@ -237,7 +243,7 @@ def test_a_review_past_its_limit_goes_when_its_action_ends(serve):
     bo, bot = gateway.user(), gateway.agent()
     for name, megabytes, is_kept in [("small", 1, True), ("free", 17, False), ("asked", 17, True),
                                      ("asked-more", 130, False)]:
-        action = bot.shell(f"head -c {megabytes}M /dev/urandom > {name}")
+        action = bot.shell(f"head -c {megabytes}M /dev/urandom | dd status=none of={name}")
         if name.startswith("asked"):
             assert action["status"] == "pending", action["error"]
             [entry] = action["changes"]

@@ -19,6 +19,15 @@ def each_kept(part):
         for path in sorted(KEPT.glob(f"*/{part}"))])
 
 
+def cut_to(then, now):
+    """`now`, without the fields that have been added since `then`."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {key: cut_to(then[key], value) for key, value in now.items() if key in then}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return [cut_to(*pair) for pair in zip(then, now)]
+    return now
+
+
 def told_by(kept):
     return json.loads((kept / "told.json").read_text())
 
@@ -79,7 +88,7 @@ def test_an_old_state_folder_opens_and_goes_on(kept, tmp_path):
             now = bo.fetch(action)
             if (action["status"], now["status"]) == ("pending", "expired"):
                 now["status"] = "pending"
-            assert action.items() <= now.items()
+            assert cut_to(action, now) == action
         assert len(bo.get("/v1/actions?tool=refund").json["actions"]) == 4
         approved = bo.get("/v1/actions?approved_by=bo&q=1&tool=refund").json["actions"]
         assert ["grant" in action for action in approved] == [True, False]
@@ -103,7 +112,7 @@ def test_an_old_backup_is_restored(kept, tmp_path):
     written, bo = told["actions"][2], Client(gateway, "bo", told["bo"])
     try:
         gateway.start()
-        assert written.items() <= bo.fetch(written).items()
+        assert cut_to(written, bo.fetch(written)) == written
         assert bo.get(f"/v1/actions/{written['id']}/artifacts/a.txt").body == b"kept\n"
     finally:
         gateway.stop()
@@ -124,7 +133,11 @@ def test_a_commit_that_a_release_held_is_shown_and_applies(archive, folder):
     bo, held = Client(gateway, "bo", told["bo"]), told["action"]
     try:
         gateway.start()
-        assert held.items() <= bo.fetch(held).items()
+        assert cut_to(held, bo.fetch(held)) == held
+        patch = bo.get(f"/v1/actions/{held['id']}/patch")
+        assert patch.headers["Assent-Excerpt"] == "true" and patch.body.decode() == (
+            "# Changed too, but not in this patch: .git\n"
+            f"diff --git a/a b/a\n{held['changes'][1]['diff']}")
         done = bo.wait(bo.approve(held).expect(200))
         assert done["status"] == "succeeded", done
     finally:

@@ -164,6 +164,9 @@ def test_a_question_beside_a_run_withholds_all_of_it_until_approved(checked, end
         path = f"/v1/actions/{action['id']}"
         for route in path, f"{path}/receipt", f"{path}/artifacts/b", "/v1/actions", "/v1/me":
             assert b"42_secret" not in bench.agent.get(route).body, route
+        assert "change_totals" not in bench.agent.get(f"{path}?view=outline").json
+        for route in "changes", "patch", "file?path=42_secret&side=new":
+            assert "withheld" in bench.agent.get(f"{path}/{route}").expect(409)["detail"]
         assert bench.approver.fetch(action)["result"]["stdout"] == "42_secret\n"
         assert bench.approver.get(f"{path}/artifacts/b").body == b"42_secret\n"
     assert held["withheld"] and bench.tree() == {}
