@@ -161,7 +161,7 @@ static enum status write_binary(struct slice content, struct text_sink sink, str
             high = (high + low) % 65521;
         }
         const uint32_t sum = htobe32(high << 16 | low);
-        buffer_append_byte(&stream, is_last);
+        buffer_append_byte(&stream, (char)is_last);
         buffer_append(&stream, slice_make(sizes, sizeof sizes));
         buffer_append(&stream, block);
         buffer_append(&stream, slice_make(&sum, is_last ? sizeof sum : 0));

@@ -76,7 +76,7 @@ TEST(a_diff_is_right_however_few_steps_it_has)
         char texts[2][64];
         for (size_t i = 0; i < sizeof texts[0]; i++) {
             texts[0][i] = "ab \n\n\n"[test_random(&seed) % 6];
-            texts[1][i] = test_random(&seed) % 8 == 0 ? '\n' : texts[0][i];
+            texts[1][i] = (char)(test_random(&seed) % 8 == 0 ? '\n' : texts[0][i]);
         }
         const struct slice old = slice_make(texts[0], test_random(&seed) % sizeof texts[0]);
         const struct slice new = slice_from(
