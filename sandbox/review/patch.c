@@ -1,14 +1,18 @@
 #define OPENSSL_SUPPRESS_DEPRECATED /* the newer calls load a provider, in each process */
+#define ZLIB_CONST
 
 #include "sandbox/review/patch.h"
 
-#include <endian.h>
 #include <openssl/sha.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #define HEADING_LIMIT (64 * KIB)
 #define LINE_BYTES 52
+
+/* Larger binaries are seldom worth the time: most are compressed already. */
+#define DEFLATED_LIMIT MIB
 
 static unsigned git_mode_of(mode_t mode)
 {
@@ -143,32 +147,29 @@ static bool write_binary_line(const unsigned char *bytes, size_t count, struct t
     return sink.write(sink.context, slice_make(line, length + 1));
 }
 
-/* A zlib stream of stored blocks. */
 static enum status write_binary(struct slice content, struct text_sink sink, struct error *error)
 {
-    AUTO_BUFFER struct buffer stream = buffer_make(MIB);
-    buffer_append_text(&stream, "\x78\x01");
-    uint32_t low = 1;
-    uint32_t high = 0;
-    for (bool is_last = false, is_wanted = true; !is_last && is_wanted; buffer_reset(&stream)) {
-        const struct slice block = slice_upto(content, UINT16_MAX);
-        const uint16_t sizes[] = {htole16((uint16_t)block.length),
-                                  htole16((uint16_t)~block.length)};
-        content = slice_from(content, block.length);
-        is_last = content.length == 0;
-        for (size_t at = 0; at < block.length; at++) {
-            low = (low + (unsigned char)block.data[at]) % 65521;
-            high = (high + low) % 65521;
+    CLEANUP(deflateEnd) z_stream stream = {0};
+    if (deflateInit(&stream, content.length > DEFLATED_LIMIT ? Z_NO_COMPRESSION : Z_BEST_SPEED) !=
+        Z_OK) {
+        return fail_memory(error);
+    }
+    bool is_wanted = true;
+    for (int result = Z_OK; result == Z_OK && is_wanted;) {
+        unsigned char bytes[256 * LINE_BYTES];
+        stream.next_in = (const unsigned char *)content.data;
+        stream.avail_in = (uInt)slice_upto(content, MIB).length;
+        stream.next_out = bytes;
+        stream.avail_out = sizeof bytes;
+        result = deflate(&stream, stream.avail_in == content.length ? Z_FINISH : Z_NO_FLUSH);
+        if (result != Z_OK && result != Z_STREAM_END) {
+            return fail(error, STATUS_SYSTEM, "cannot compress it");
         }
-        const uint32_t sum = htobe32(high << 16 | low);
-        buffer_append_byte(&stream, (char)is_last);
-        buffer_append(&stream, slice_make(sizes, sizeof sizes));
-        buffer_append(&stream, block);
-        buffer_append(&stream, slice_make(&sum, is_last ? sizeof sum : 0));
-        TRY(buffer_check(&stream, error));
-        for (size_t at = 0; at < stream.length && is_wanted; at += LINE_BYTES) {
-            const struct slice line = slice_upto(slice_from(buffer_slice(&stream), at), LINE_BYTES);
-            is_wanted = write_binary_line((const unsigned char *)line.data, line.length, sink);
+        content = slice_from(content, (size_t)((const char *)stream.next_in - content.data));
+        const size_t count = sizeof bytes - stream.avail_out;
+        for (size_t at = 0; at < count && is_wanted; at += LINE_BYTES) {
+            is_wanted = write_binary_line(bytes + at,
+                                          count - at < LINE_BYTES ? count - at : LINE_BYTES, sink);
         }
     }
     sink.write(sink.context, slice_of("\n"));
