@@ -125,7 +125,8 @@ void moves_append_name(struct buffer *out, const json_t *change)
 {
     struct slice from = json_get_slice(change, "renamed_from");
     text_append_visible(out, json_get_slice(change, "path"), TEXT_ONE_LINE);
-    buffer_printf(out, " (%s",
+    const bool is_edited = from.length > 0 && json_get_integer(change, "similarity") < 100;
+    buffer_printf(out, " (%s%s", is_edited ? "edited and " : "",
                   from.length > 0 ? "moved from " : json_get_slice(change, "kind").data);
     text_append_visible(out, from, TEXT_ONE_LINE);
     buffer_append_byte(out, ')');

@@ -14,5 +14,5 @@
  */
 MUST_CHECK enum status moves_mark(json_t *holder, struct error *error);
 
-/* "PATH (KIND)", or "PATH (moved from OTHER)", on one line whatever the names hold. */
+/* "PATH (KIND)", or "PATH ([edited and ]moved from OTHER)", on one line whatever they hold. */
 void moves_append_name(struct buffer *out, const json_t *change);

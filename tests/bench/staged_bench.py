@@ -53,7 +53,7 @@ def measure(gateway):
 
 
 def measure_large_set(gateway):
-    agent, approver = gateway.agent("wide"), gateway.user()
+    agent, approver = gateway.agent("wide"), gateway.user("cy")
     made = agent.shell(f"seq {SET_FILES * SET_LINES_EACH} | split -l {SET_LINES_EACH} -a 3")
     approver.approve(made).expect(200)
     assert agent.wait(made)["status"] == "succeeded"
