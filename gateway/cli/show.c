@@ -262,6 +262,7 @@ enum status show_load(const struct showing *showing, json_t **action, struct err
 enum status show_action(struct showing *showing, const json_t *action, bool pages, bool *was_left,
                         struct error *error)
 {
+    showing->has_files = json_get_boolean(json_object_get(action, "change_totals"), "whole");
     TRY(pages ? pager_start(error) : STATUS_OK);
     return pager_finish(show_all(showing, action, error), was_left, error);
 }

@@ -247,13 +247,34 @@ static enum status show_diff(struct showing *showing, const char *part, const js
     return STATUS_OK;
 }
 
+/* A move has no diff, but a file that is moved to where it will run has to be read. */
+static enum status show_moved_file(struct showing *showing, const char *part, const json_t *change,
+                                   struct error *error)
+{
+    size_t size = (size_t)json_get_integer(change, "new_bytes");
+    if (showing->client == NULL || !showing->has_files || size == 0 || size > PIECE_BYTES ||
+        json_get_boolean(change, "binary") || json_get_boolean(change, "withheld") ||
+        json_get_text(change, "runs_later") == NULL ||
+        !slice_is(json_get_slice(change, "category"), "source")) {
+        return STATUS_OK;
+    }
+    AUTO_BUFFER struct buffer address = address_of(showing, "file", part, change);
+    buffer_append_text(&address, "&side=new");
+    TRY(buffer_check(&address, error));
+    struct slice content;
+    TRY(client_get_range(showing->client, address.data, 0, size, &content, error));
+    putchar('\n');
+    print_title(PRINT_STRONG, change);
+    show_file(content);
+    return STATUS_OK;
+}
+
 static bool has_content_to_show(const json_t *change)
 {
-    return !change_is_plain_move(change) &&
-           (json_get_integer(change, "diff_bytes") > 0 ||
-            json_get_slice(change, "diff").length > 0 || json_get_boolean(change, "binary") ||
-            json_get_boolean(change, "truncated") || json_get_boolean(change, "withheld") ||
-            json_get_boolean(change, "folded"));
+    return json_get_integer(change, "diff_bytes") > 0 ||
+           json_get_slice(change, "diff").length > 0 || json_get_boolean(change, "binary") ||
+           json_get_boolean(change, "truncated") || json_get_boolean(change, "withheld") ||
+           json_get_boolean(change, "folded");
 }
 
 /* Gives the diff from its first hunk on, if one piece holds it. */
@@ -308,6 +329,8 @@ static enum status show_part(struct showing *showing, const char *part, const js
             putchar('\n');
             print_title(PRINT_STRONG, change);
             show_remark(PRINT_FAINT, "As in the workspace, above.");
+        } else if (change_is_plain_move(change)) {
+            TRY(show_moved_file(showing, part, change, error));
         } else if (has_content_to_show(change)) {
             putchar('\n');
             print_title(PRINT_STRONG, change);

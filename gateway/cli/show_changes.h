@@ -10,7 +10,8 @@ struct showing {
     const struct string_list *paths; /* only these files and folders, if there are any; or NULL */
     bool unfolds;
     bool only_lists;
-    bool has_cut; /* set once a diff was shown that is only an excerpt */
+    bool has_files; /* the gateway has kept whole files, and not only excerpts */
+    bool has_cut;   /* set once a diff was shown that is only an excerpt */
 };
 
 static inline bool showing_has_paths(const struct showing *showing)

@@ -58,6 +58,11 @@ void show_lines(struct slice text)
     show_numbered(text, false);
 }
 
+void show_file(struct slice content)
+{
+    show_numbered(content, true);
+}
+
 static void show_titled(struct slice title, struct slice text, bool is_file)
 {
     if (text.length > 0) {

@@ -15,6 +15,7 @@ void show_list(const char *label, enum print_style style, const json_t *strings)
 
 /* Each line behind a gutter. */
 void show_lines(struct slice text);
+void show_file(struct slice content);
 void show_block(struct slice title, struct slice text);
 
 /* A block for each member of a tool's arguments, so that code reads as code. */

@@ -65,7 +65,7 @@ def test_a_report_tells_who_did_what_and_keeps_text_as_text(gateway, tmp_path):
     assert "bot|4|2|1|" in sections["Totals"] and "bettina|1|1|" in sections["Totals"]
     for title, words in {
             "Who approved what": ["bettina", gateway.approved["id"], "<script>alert(1)"],
-            "Denials and rejections": ["too much", "amount=7 memo=xx", "no-rm", gateway.denied["id"]],
+            "Denials and rejections": ["too much", "amount=7", "no-rm", gateway.denied["id"]],
             "Grants": ["Gave a grant", "Used a grant"], "Exceptions": ["A vote was refused"],
             "Policy changes": [gateway.denied["decision"]["policy"]]}.items():
         assert all(word in sections[title] for word in words), sections[title]

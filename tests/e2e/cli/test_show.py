@@ -12,6 +12,7 @@ from terminal import on_terminal
 
 PNG = b"\x89PNG\r\n\x1a\n\0"
 BEFORE = {
+    "job.txt": b"run: quietly\n",
     "latin.txt": b"caf\xe9\n",
     "logo.png": PNG + b"old",
     "long.json": b"[" + b"1," * 5000 + b'"old",' + b"2," * 5000 + b"3]\n",
@@ -32,6 +33,7 @@ edit("logo.png", b"old", b"new")
 edit("long.json", b"old", b"new")
 edit("signs.txt", "\u26a0".encode(), "\u26a0\ufe0f".encode())
 edit("signs.txt", b"end\r", b"end")
+os.rename("job.txt", ".github/workflows/job.yml")
 os.rename("old name.txt", "new.txt")
 edit("new.txt", b"line 7", b"seven")
 '''
@@ -72,10 +74,11 @@ def test_a_pipe_gets_every_line_with_true_counts(scene, tmp_path):
     shown = scene.run("show", held["id"]).stdout
     assert shown.splitlines()[2] == "Runs later    .github/workflows/ci.yml (CI)"
     assert re.findall("^Hidden text +(.*)", shown, re.M) == ["codes<U+001B>[2J.txt"]
-    assert re.search(r"\n9 files, \+9010 -5\n +\+1 +added .github/workflows/ci.yml", shown)
+    assert re.search(r"\n10 files, \+9010 -5\n +\+1 +added .github/workflows/ci.yml", shown)
     for line in [
         "  +9001         added big.csv", "       9001 | +9000," + "x" * 40,
         '     +1     -1  moved "old name.txt" to new.txt', "    8       | -line 7",
+        "moved job.txt to .github/workflows/job.yml [runs later: CI]\n   1 | run: quietly",
         "    1       | -caf<0xE9>", "          1 | +caf<0xE8>",
         "            | new: image/png, 12 bytes, sha256:" + sha256(PNG + b"new").hexdigest(),
         "          1 | +<U+001B>]0;title<U+0007> <0x9B>",

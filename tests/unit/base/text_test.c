@@ -81,7 +81,8 @@ TEST(only_what_can_hide_something_is_marked)
 TEST(an_emoji_survives_stray_bytes_and_cuts_but_not_an_exact_look)
 {
     AUTO_BUFFER struct buffer shown = buffer_make(KIB);
-    text_append_visible(&shown, slice_of("\xE9\u2764\uFE0F a\uFE0F\xE9\u3000\u5C71"), TEXT_ONE_LINE);
+    text_append_visible(&shown, slice_of("\xE9\u2764\uFE0F a\uFE0F\xE9\u3000\u5C71"),
+                        TEXT_ONE_LINE);
     assert_string_equal(buffer_text(&shown), "<0xE9>\u2764\uFE0F a<U+FE0F><0xE9>\u3000\u5C71");
     require(!text_has_hidden(slice_of("caf\xE9"), TEXT_ONE_LINE));
 
