@@ -123,13 +123,13 @@ def test_csv_has_the_search_and_nothing_that_a_spreadsheet_runs(desk):
              "\t=1": "<U+0009>=1", "\uff1d1": "'\uff1d1", "a;=1": "a;'=1",
              'a,"b"\r\n=1': 'a,"b"<U+000D><U+000A>=1', "grüße": "grüße"}
     for reason in cells:
-        desk.bot.submit("ping", {"command": "=cmd"}, reason=reason)
+        desk.bot.submit("ping", {"@cmd": 1}, reason=reason)
     large = desk.refund(2000, desk.other)
     desk.bo.act("reject", large).expect(200)
 
     rows = download(desk.di, "tool=ping")
     assert [row["reason"] for row in reversed(rows)] == list(cells.values())
-    assert {row["summary"] for row in rows} == {"'=cmd"}
+    assert {row["summary"] for row in rows} == {"'@cmd=1"}
     assert download(desk.other) == [{
         "id": large["id"], "created_at": large["created_at"], "agent": "other", "tool": "refund",
         "summary": '{"amount":2000}', "reason": "", "status": "rejected", "effect": "ask",
