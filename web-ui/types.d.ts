@@ -19,7 +19,7 @@ interface Need {
 }
 interface Vote {
   user: string; verdict: string; gate: string; via: string; at: string;
-  comment?: string; grant?: GrantOffer;
+  comment?: string; grant?: GrantOffer; counts?: false;
 }
 interface Change {
   path: string; kind: string; diff: string | null;

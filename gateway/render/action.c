@@ -54,6 +54,13 @@ static enum status put_votes(const struct viewer *viewer, const struct action *a
                                   ACTION_GATE_NAMES[vote->gate], "via", POLICY_VIA_NAMES[vote->via],
                                   "at", time_to_json(vote->time_ms), "comment", vote->comment);
         TRY(json_push(votes, shown, error));
+        struct error ignored;
+        if (action->status == ACTION_PENDING && vote->gate == action->gate &&
+            quorum_check_voter(viewer->snapshot, action,
+                               snapshot_find(viewer->snapshot, vote->user),
+                               &ignored) != STATUS_OK) {
+            TRY(json_put(shown, "counts", json_false(), error));
+        }
         if (vote->channel != NULL) {
             TRY(json_put(shown, "channel", json_string(vote->channel), error));
         }

@@ -75,7 +75,7 @@ test("the buttons follow a freeze, the policy and the clock, and a stop names wh
   await ana.call("/v1/thaw", {});
   await buttonOf(page, "Submit the edit").waitFor();
   await press(page, "Cancel");
-  await gateway.reload(policy({ effect: "ask", command: "make", approval: { expires: "2s" } }));
+  await gateway.reload(policy({ effect: "ask", command: "make", approval: { expires: "1s" } }));
   await sees(page, "You cannot approve it here: the action is stale");
   assert.deepEqual(await page.locator(".decision button").allTextContents(), ["Withdraw", "Edit", "Reject", "Next"]);
 

@@ -9,11 +9,11 @@ const voted = (...statuses) => statuses.map((status) => ({ type: "action.voted",
 const [yes, no] = [{ allowed: true }, (because) => ({ allowed: false, because })];
 
 test("only a quorum is said to have approved an action", () => {
-  const [bo, cy] = [approval("bo"), approval("cy")];
+  const [bo, cy, gone] = [approval("bo"), approval("cy"), approval("cy", { counts: false })];
   for (const [action, words] of [
     [{ status: "pending", votes: [] }, ""],
-    [{ status: "pending", votes: [bo], progress: [{ approvals: 1 }] }, "Approved by you; it needs more."],
-    [{ status: "pending", votes: [cy], progress: [{ approvals: 0 }] }, "The approval of cy no longer counts."],
+    [{ status: "pending", votes: [gone, bo] }, "Approved by you; it needs more."],
+    [{ status: "pending", votes: [gone] }, "The approval of cy no longer counts."],
     [{ status: "pending", votes: [bo, cy], quorum_met: true }, "Approved by you and cy; it waits to be released."],
     [{ status: "pending", votes: [cy], gate: "changes" }, ""],
     [{ status: "expired", votes: [cy], timeline: voted("pending") }, "It had only the approval of cy"],

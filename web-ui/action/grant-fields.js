@@ -26,7 +26,7 @@ const patternBox = (text) =>
 function widening({ command, path, host, method, args }) {
   if (command) {
     return {
-      label: "Any command that matches a pattern",
+      label: "Commands that match a pattern",
       fields: field("Pattern", patternBox([command].flat().join("\n")),
         "One a line: each part of a command line must match one. * is a wildcard."),
       read({ pattern }) {
@@ -37,7 +37,7 @@ function widening({ command, path, host, method, args }) {
   }
   if (args) {
     return {
-      label: "Any arguments that meet conditions",
+      label: "Arguments that meet conditions",
       fields: field("Conditions", patternBox(JSON.stringify(args, null, 2)),
         'Each is a value, a list, or such as {"max": 50} or {"glob": "A-*"}. An argument left out may be anything.'),
       read: ({ pattern }) => ({ args: parseArguments(pattern) }),
@@ -45,7 +45,7 @@ function widening({ command, path, host, method, args }) {
   }
   const key = host ? "host" : "path";
   return {
-    label: `Any ${key} that matches a pattern`,
+    label: `${host ? "Hosts" : "Paths"} that match a pattern`,
     fields: [
       field("Pattern", input("pattern", { value: host ?? path, class: "mono" }), host ? "" : "* is a wildcard."),
       method && checkbox("method", `Only ${method} requests`, true),

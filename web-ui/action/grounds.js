@@ -50,6 +50,7 @@ function voteLine(vote, action) {
   const { user, verdict, gate, via, at, comment, grant } = vote;
   return h("li", "vote", avatar(user), h("div", {},
     h("b", {}, user), verdict === "approve" ? " approved" : " rejected", gate !== action.gate && " the run",
+    vote.counts === false && ", which no longer counts",
     h("small", {}, WAYS[via] ?? via, " · ", ago(at)),
     comment && h("p", "prose", comment),
     grant && h("small", {}, `${GRANT_FATES[grantFate(action, vote)]}: ${grantWords(grant)}`)));

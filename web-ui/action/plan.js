@@ -124,7 +124,9 @@ function reasonOf({ reason }, { action, forecast } = { id: "", action: null }) {
   }
   const own = forecast?.outcome === "denied" ? "The policy now denies it." :
     reason ?? "It is decided with its real values, and a vote on the plan does not cover it.";
-  return [own, forecast?.because, forecast?.may_ask].filter(Boolean).join(" ");
+  const cover = { covered: "The vote on the plan covers running it.", granted: "A grant covers running it." };
+  return [own, cover[/** @type {keyof cover} */ (forecast?.outcome)], forecast?.because, forecast?.may_ask]
+    .filter(Boolean).join(" ");
 }
 
 /**

@@ -37,10 +37,13 @@ function keptLine(seen) {
     !choiceOf(action, "approve").allowed && h("small", {}, "You can only reject this one"));
 }
 
+/** @param {Action} read @param {Action} now */
+const hasNewOffer = (read, now) => now.votes.slice(read.votes.length).some(({ grant }) => grant);
+
 /** @param {Seen[]} kept @param {"approve" | "reject"} verdict @param {string} comment */
 async function voteOnAll(kept, verdict, comment) {
   /** @type {[Action[], Child[], Child[]]} */
-  const [voted, waiting, failures] = [[], [], []];
+  const [voted, remarks, failures] = [[], [], []];
   for (const seen of kept) {
     try {
       const { allowed, because } = choiceOf(seen.action, verdict);
@@ -51,13 +54,15 @@ async function voteOnAll(kept, verdict, comment) {
       const after = await vote(seen.action, verdict, { comment, grant });
       voted.push(after);
       if (after.status === "pending") {
-        waiting.push(seenLine(seen, progressLines(after)));
+        remarks.push(seenLine(seen, progressLines(after)));
+      } else if (verdict === "approve" && !offerOn(seen.action) && hasNewOffer(seen.action, after)) {
+        remarks.push(seenLine(seen, h("small", {}, "A grant that was offered after you read it was not given")));
       }
     } catch (error) {
       failures.push(seenLine(seen, h("p", "bad", messageOf(error))));
     }
   }
-  return { done: tallyWords(verdict, voted), waiting, failures };
+  return { done: tallyWords(verdict, voted), remarks, failures };
 }
 
 /** @param {Action} action @param {(keeps: boolean, grant?: GrantOffer) => unknown} goOn */
@@ -78,6 +83,9 @@ function stepButtons(action, goOn) {
 export async function review(chosen, onVoted) {
   const body = h("div", { class: "stack", tabindex: -1 });
   const dialog = openDialog(`Review ${plural(chosen.length, "action")}`, body, "whole");
+  // Following a link here would end the review.
+  body.addEventListener("click", ({ target }) =>
+    target instanceof Element && target.closest('a[href^="/"]:not([href^="/v1/"])')?.setAttribute("target", "_blank"));
   let showing = new AbortController();
   dialog.addEventListener("close", () => showing.abort());
   /** @param {Child[]} content */
@@ -96,13 +104,13 @@ export async function review(chosen, onVoted) {
       });
     dialog.className = "wide";
     show(h("ul", "reach", kept.map(keptLine)), form(commentField(), buttons, async ({ comment }, pressed) => {
-      const { done, waiting, failures } = await voteOnAll(kept, pressed === "approve" ? "approve" : "reject", comment);
+      const { done, remarks, failures } = await voteOnAll(kept, pressed === "approve" ? "approve" : "reject", comment);
       onVoted();
-      if (waiting.length + failures.length === 0) {
+      if (remarks.length + failures.length === 0) {
         dialog.close();
         return toast(done);
       }
-      show(done && notice("info", done), waiting.length > 0 && h("ul", "reach", waiting),
+      show(done && notice("info", done), remarks.length > 0 && h("ul", "reach", remarks),
         failures.length > 0 && [notice("warn", "These did not get your vote:"), h("ul", "reach", failures)],
         h("div", "buttons end", button("Done", () => dialog.close(), "primary")));
     }));

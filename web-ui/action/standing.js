@@ -5,7 +5,7 @@ import { names, plural, sentence } from "../lib/format.js";
 const voters = (votes, me) => names([...new Set(votes.map(({ user }) => user === me ? "you" : user))]);
 
 /** Votes that never made a quorum did not approve it. @param {Action} action @param {string} me */
-export function verdictWords({ status, gate, votes, timeline, progress = [], quorum_met: isMet }, me) {
+export function verdictWords({ status, gate, votes, timeline, quorum_met: isMet }, me) {
   const last = votes.at(-1);
   if (!last || (status === "pending" && last.gate !== gate)) {
     return "";
@@ -13,7 +13,8 @@ export function verdictWords({ status, gate, votes, timeline, progress = [], quo
   if (last.verdict === "reject") {
     return `Rejected by ${voters([last], me)}`;
   }
-  const who = voters(votes.filter((vote) => vote.gate === last.gate), me);
+  const atGate = votes.filter((vote) => vote.gate === last.gate);
+  const who = voters(atGate.filter(({ counts }) => counts !== false), me);
   if (status !== "pending") {
     const wasEnough = timeline.findLast(({ type }) => type === "action.voted")?.status !== "pending";
     return !wasEnough ? `It had only the approval of ${who}` :
@@ -22,8 +23,7 @@ export function verdictWords({ status, gate, votes, timeline, progress = [], quo
   if (isMet) {
     return `Approved by ${who}; it waits to be released.`;
   }
-  return progress.some(({ approvals }) => approvals > 0) ? `Approved by ${who}; it needs more.` :
-    `The approval of ${who} no longer counts.`;
+  return who ? `Approved by ${who}; it needs more.` : `The approval of ${voters(atGate, me)} no longer counts.`;
 }
 
 /** Why somebody who might expect to approve it cannot. @param {Action} action @param {string} me */

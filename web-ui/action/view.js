@@ -90,6 +90,14 @@ function notices(action) {
   ];
 }
 
+/** Marks a card that stands above the diffs, where the other grounds follow them. @param {Child} card */
+function leading(card) {
+  if (card instanceof HTMLElement) {
+    card.classList.add("leading");
+  }
+  return card;
+}
+
 /** What `substance()` shows of it, as far as that can change. @param {Action} action */
 function substanceState({ digest, verifiers, withheld, applied, steps, earlier_calls: calls, status, choices }) {
   const stepStates = steps?.map(({ forecast, action }) => forecast ?? [action?.id, action?.timeline.length]);
@@ -131,13 +139,15 @@ export async function actionView(id, signal, level, onShown) {
     const action = await get(route`/v1/actions/${id}`, { view: "outline" });
     const opened = (first ??= action);
     const waiting = waitingSteps(action).map((step) => step.id);
-    const state = [action.timeline.length, action.progress, action.choices, action.warning, action.waits_for, waiting];
+    const state = [action.timeline.length, action.progress, action.votes, action.choices, action.warning,
+      action.waits_for, waiting];
     body.classList.toggle("wide", hasChanges(action) || Object.keys(action.preview_totals ?? {}).length > 0);
     top.show(state, () => [head(action, level, seenBefore.element), meanwhile(action, opened), notices(action)]);
     main.show(substanceState(action), () => [editCard(action), substance(action, signal)]);
     changes.show([action.digest, action.applied, action.change_totals], () => changeCards(action, signal));
     result.show([action.result, action.hosts], () => resultCard(action));
-    grounds.show(state, () => [whyCard(action), reachCard(action), votesCard(action)]);
+    grounds.show(state,
+      () => [leading(whyCard(action)), reachCard(action), leading(votesCard(action))]);
     timeline.show(state, () => timelineCard(action));
     onShown(action);
   });

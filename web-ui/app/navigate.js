@@ -60,7 +60,8 @@ export function openedFrom() {
 /** @param {MouseEvent} event */
 export function followLink(event) {
   const link = event.target instanceof Element && event.target.closest("a");
-  const isPlain = event.button === 0 && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
+  const isPlain = event.button === 0 && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) &&
+    !(link && link.target);
   if (link && isPlain && link.origin === location.origin && !/^(\/v1\/|#)/.test(link.getAttribute("href") ?? "")) {
     event.preventDefault();
     if (link.rel === "up") {

@@ -265,6 +265,7 @@ components:
         at: *time
         comment: {type: string}
         notes: {$ref: "#/components/schemas/Notes"}
+        counts: {const: false, description: "While pending, if its voter is no longer eligible."}
         channel: {type: string}
         grant: {$ref: "#/components/schemas/GrantOffer"}
 

@@ -282,6 +282,11 @@ def test_an_admins_invite_does_not_vote_on_what_is_waiting(gateway):
     waiting = hold(bot)
     as_bo = invited_by(admin, "bo")
     assert "an admin made" in refusal(as_bo.approve(waiting), 403)
+    assert "an admin made" in as_bo.fetch(waiting)["choices"]["approve"]["because"]
+    later = hold(bot)
+    assert [(row["id"], row["you"]["can_decide"]) for row in as_bo.get("/v1/inbox")
+            .json["actions"]] == [(later["id"], True), (waiting["id"], False)]
+    assert as_bo.get("/v1/inbox").json["totals"]["yours"] == 1
 
     as_bo.post("/v1/me/password", {"password": PASSWORD}).expect(200)
     signed_in(gateway, name="bo", password=PASSWORD).approve(waiting).expect(403)

@@ -100,3 +100,14 @@ def test_an_edit_must_change_something_and_a_comment_is_counted_in_characters(se
 
     olga.act("cancel", edit, comment="Not today").expect(200)
     assert bot.fetch(edit)["error"] == "olga cancelled it: Not today"
+
+
+def test_a_terminal_says_which_steps_the_vote_on_a_plan_covers(serve):
+    gateway = serve(one_profile(file_write="review"))
+    bot, bo = gateway.agent(), gateway.user()
+    plan = bot.submit("assent:plan", {"steps": [
+        {"id": "a", "tool": "shell", "args": {"command": "make"}},
+        {"id": "b", "tool": "shell", "args": {"command": {"$ref": "a.stdout"}}}]})
+    said = assent("show", plan["id"],
+                  env={"ASSENT_URL": gateway.url, "ASSENT_USER_TOKEN": bo.token}).stdout
+    assert "plan cover it" in said and "about its diff" in said and "does not cover it" in said
