@@ -132,7 +132,7 @@ def test_csv_has_the_search_and_nothing_that_a_spreadsheet_runs(desk):
     assert {row["summary"] for row in rows} == {"'@cmd=1"}
     assert download(desk.other) == [{
         "id": large["id"], "created_at": large["created_at"], "agent": "other", "tool": "refund",
-        "summary": '{"amount":2000}', "reason": "", "status": "rejected", "effect": "ask",
+        "summary": "amount=2000", "reason": "", "status": "rejected", "effect": "ask",
         "rules": "large", "approved_by": "", "rejected_by": "bo", "url": large["url"],
         "decided_at": desk.bo.fetch(large)["votes"][0]["at"], "http_status": "",
         "voters": "bo rejected directly"}]
