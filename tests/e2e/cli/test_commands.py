@@ -260,7 +260,7 @@ def test_the_demo(has_terminal):
     for expected in ("1100 != 1080", "    OK", "run outside the sandbox",
                      "+    net = sum(cents) - discount", "Moves branch main", "/sign-in#invite=",
                      "coder: Take the discount off", "demo: Add a README", " agreed, 0 disagreed"):
-        assert expected in shown
+        assert expected in re.sub("\x1b\\[\\d+m", "", shown)
 
 
 def test_the_binary_is_hardened():

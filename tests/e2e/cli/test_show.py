@@ -1,6 +1,7 @@
 """`assent show`, `approve` and `reject` on a whole change, in a pipe and through less."""
 import os
 import re
+import shlex
 import subprocess
 from hashlib import sha256
 
@@ -153,3 +154,15 @@ def test_a_draft_has_its_claim_its_commands_and_each_diff_once(serve):
     assert re.search("^Runs later +Makefile .*, in git$", shown, re.M)
     assert (shown.count("| +kept"), shown.count("| +gone")) == (1, 1)
     assert "| First" in shown and "== Creates branch" in shown
+
+
+def test_approve_says_that_it_drops_a_grant_and_how_to_agree(serve):
+    scene = Scene(serve(one_profile(caller_tools=["shell"], approval={"quorum": 2})))
+    cy = scene.gateway.user("cy")
+    for agrees in False, True:
+        held = scene.bot.shell("make 'a'")
+        cy.approve(held, grant={"uses": 2, "match": {"command": "make 'a' *"}}).expect(200)
+        warned = scene.run("approve", held["id"], stdin="n\n", expect=1).stdout
+        options = shlex.split(re.search("cy offered a grant.*\n(.*)", warned)[1]) if agrees else []
+        said = scene.run("approve", held["id"], *options, stdin="y\n").stdout
+        assert ("Its grant is" if agrees else "The grant that cy offered was not given.") in said
