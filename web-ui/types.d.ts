@@ -77,7 +77,7 @@ interface Action extends ActionBase {
   warning?: string; error?: string; before_edit?: string; on_behalf_of?: string; conversation?: string;
   grant?: string; granted?: string; supersedes?: string; superseded_by?: string; edited_by?: string;
   verifiers?: { name: string; verdict: string; finding: string | null }[]; withheld?: boolean;
-  steps?: PlanStep[]; step?: string; covered?: boolean; untrusted?: boolean;
+  steps?: PlanStep[]; step?: string; covered?: boolean; skipped?: true; untrusted?: boolean;
   preview_totals?: Record<string, ChangeTotals>; repeats?: string;
   interpreter?: string; earlier_calls?: EarlierCall[]; earlier_calls_cut?: boolean;
 }

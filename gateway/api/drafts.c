@@ -136,7 +136,7 @@ static enum status stop(struct transaction *transaction, void *context, struct e
 
 enum status api_stop_draft(struct request *request, struct error *error)
 {
-    static const struct json_field fields[] = {{"comment", KIND_STRING, false, API_COMMENT_LIMIT}};
+    static const struct json_field fields[] = {{"comment", KIND_TEXT, false, API_COMMENT_LIMIT}};
     if (request->caller->kind == PRINCIPAL_AGENT) {
         return fail(error, STATUS_FORBIDDEN, "only its agent's owner or an admin stops a draft");
     }

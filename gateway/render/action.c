@@ -333,6 +333,7 @@ static enum status put_extras(const struct viewer *viewer, const struct action *
         {"hosts", action->hosts},
         {"claimed", action->is_claimed ? json_true() : NULL},
         {"untrusted", action->is_untrusted ? json_true() : NULL},
+        {"skipped", action->is_skipped ? json_true() : NULL},
         {"covered", action->is_covered ? json_true() : NULL},
         {"withheld", action_is_withheld(action) ? json_true() : NULL},
     };

@@ -58,6 +58,11 @@ test("a plan shows the diff of a write, and says which it cannot show", async (t
   await sees(page.locator(".node", { hasText: "build" }), "May ask again");
   await bo.reject(plan);
   await sees(page.locator(".node", { hasText: "two" }), "Not run");
+
+  const failing = await bot.submit("assent:plan", { steps: [shell("a", "false"), shell("b", { $ref: "a.stdout" })] });
+  await bo.approve(failing);
+  await page.goto(`/actions/${(await bot.wait(failing)).steps[1].action.id}`);
+  await sees(cardOf(page, "As the plan has it"), "stdout of step a");
 });
 
 test("a call is shown with the earlier calls, and a verifier's finding", async (t) => {

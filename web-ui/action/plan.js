@@ -169,3 +169,7 @@ export function planCards(plan) {
     sections,
   ];
 }
+
+/** A step that was never put to the policy still has its placeholders. @param {Action} step */
+export const skippedStepCard = ({ skipped, tool, args }) =>
+  skipped && args && panel("As the plan has it", h("code", "chip", tool), argumentBlocks(tool, args, true));

@@ -5,7 +5,7 @@ import { fileText, hasInvisible } from "../lib/invisible.js";
 import { notice } from "../parts/layout.js";
 import { backgroundNotices, earlierCallsCard } from "./background.js";
 import { changeContents, changeLists, runsLater } from "./changes.js";
-import { planCards } from "./plan.js";
+import { planCards, skippedStepCard } from "./plan.js";
 import { claim, requestCard } from "./request.js";
 import { gitItems, hasChanges, isPlan } from "./words.js";
 
@@ -48,7 +48,7 @@ export function substance(action, signal) {
     backgroundNotices(action),
     changeContents(action, signal),
     claim(action),
-    isPlan(action) && action.args ? planCards(action) : requestCard(action),
+    isPlan(action) && action.args ? planCards(action) : skippedStepCard(action) || requestCard(action),
     earlierCallsCard(action),
   ];
 }

@@ -140,6 +140,7 @@ components:
           type: object
           description: Of a plan that waits for people. By step, what each known `write_file` would change.
           additionalProperties: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        skipped: {const: true, description: "A step that was never put to the policy. Its `args` are as the plan has them."}
         covered: {type: boolean, description: The votes on its plan approved it.}
         untrusted: {type: boolean, description: It holds data from the network or an upstream server.}
         interpreter: {type: string}

@@ -51,6 +51,22 @@ def test_a_quorum_from_chat_and_api_runs_the_action_and_the_card_follows(connect
     assert (vote["via"], vote["channel"], vote["digest"]) == ("chat", "ops", action["digest"])
 
 
+def test_a_quorum_that_an_escalation_completes_is_released_from_its_card(connect):
+    chat = Slack()
+    late = {"groups": ["dev"], "escalate": {"after": "1s", "groups": ["cfo"]}}
+    gateway = connect(one_profile(caller_tools=["pay"], rules=[
+        {"effect": "ask", "tool": "pay", "approval": approval}
+        for approval in ({"groups": ["cfo"]}, late)]), chat)
+    member(chat, groups=["cfo"])
+    bot = gateway.agent()
+    action = bot.submit("pay", {})
+    chat.approve(chat.await_card(action), chat.account)
+    if bot.fetch(action)["status"] == "pending":  # unless the vote came after the escalation
+        chat.approve(chat.await_card(action, "once more"), chat.account)
+    assert bot.fetch(action)["status"] == "authorized"
+
+
+
 @every_tool
 def test_reject_asks_for_a_reason_which_the_agent_gets(connect, tool):
     chat = tool()
