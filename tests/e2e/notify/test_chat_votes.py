@@ -66,7 +66,6 @@ def test_a_quorum_that_an_escalation_completes_is_released_from_its_card(connect
     assert bot.fetch(action)["status"] == "authorized"
 
 
-
 @every_tool
 def test_reject_asks_for_a_reason_which_the_agent_gets(connect, tool):
     chat = tool()
