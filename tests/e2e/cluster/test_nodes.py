@@ -127,7 +127,9 @@ def test_staged_changes_and_artifacts_outlive_their_node(cluster, tmp_path):
     one.command("backup", tmp_path / "backup")
     assert (tmp_path / f"backup/artifacts/{run['id']}/large.bin").stat().st_size == 2_500_000
     one.command("audit", "erase", "--action", run["id"])
-    assert one.sql("SELECT name FROM files") == [] and not list(two.folder.glob("*/act_*"))
+    assert sorted(one.sql("SELECT action, name FROM files")) == sorted(
+        (action["id"], "+review") for action in (failed, written))
+    assert not list(two.folder.glob("*/act_*"))
 
 
 def test_a_call_runs_on_the_node_that_holds_its_interpreter(cluster):
