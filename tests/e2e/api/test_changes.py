@@ -127,7 +127,10 @@ def test_a_large_set_is_read_whole_until_it_is_erased(gateway, tmp_path):
                    check=True)
     assert files_in(tmp_path / "before") == files_in(gateway.workspace("large"))
 
+    hold = gateway.routine("audit", "hold", "--action", held["id"])
+    gateway.command("audit", "erase", "--action", held["id"], expect=1)
     assert stored(gateway, held) == {"+review", "+listing"}
+    gateway.routine("audit", "release", hold)
     gateway.command("audit", "erase", "--action", held["id"])
     assert stored(gateway, held) == set() and "change_totals" not in outline(bo, held)
     for what, query in ("changes", {}), ("patch", {}), ("file", {"path": "is", "side": "old"}):
@@ -278,6 +281,7 @@ def test_reviews_outlast_a_crash_and_a_restore(serve, tmp_path):
         assert read(bo, action, "file", path="a", side="new").body == content
 
 
+@pytest.mark.slow
 @pytest.mark.postgresql
 def test_a_move_to_postgresql_brings_reviews_along(tmp_path):
     old, url = Gateway(tmp_path / "old", POLICY, database="sqlite"), postgres.fresh_database()

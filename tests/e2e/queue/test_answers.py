@@ -16,7 +16,7 @@ CALLS = [("refund", {"amount": 1, "z": [1.5, None, {"b": 1, "a": "\n\"é\U0001f6
          ("read_file", {"path": "/workspace/./a"}), ("write_file", {"path": "a", "content": ""}),
          ("http_request", {"url": "https://example.com/"})]
 FIELDS = [{}, {"reason": "why \\ not", "conversation": "c\t1"}, {"enforcement": "caller"}]
-VARYING = re.compile(r"(act|agt|usr)_\w+|sha256:\w+|\d{4}-[\d:.T-]+Z|127.0.0.1:\d+|state\d|"
+VARYING = re.compile(r"(act|agt|usr)_\w+|sha256:\w+|\d{4}-[\d:.T-]+Z|localhost:\d+|state\d|"
                      r"'salt': '\w+'")
 
 
