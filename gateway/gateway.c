@@ -255,7 +255,8 @@ static enum status start(struct gateway *gateway, struct config_listen listen, s
     TRY(prepare_pipeline(gateway, error));
     TRY(start_writing(gateway, error));
     TRY(start_serving(gateway, &listener, error));
-    log_info("listening on %s; open %s", address.data, gateway->url);
+    log_info("listening on %s", address.data);
+    log_info("the dashboard is at %s", gateway->url);
     systemd_notify("READY=1");
     return STATUS_OK;
 }

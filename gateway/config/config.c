@@ -43,8 +43,8 @@ enum status config_parse_listen(struct slice text, struct config_listen *listen,
 void config_append_address(struct buffer *out, const struct config_listen *listen)
 {
     bool is_bracketed = strchr(listen->host, ':') != NULL;
-    buffer_printf(out, "%s%s%s:%u", is_bracketed ? "[" : "", listen->host, is_bracketed ? "]" : "",
-                  listen->port);
+    buffer_printf(out, "%s://%s%s%s:%u", listen->is_https ? "https" : "http",
+                  is_bracketed ? "[" : "", listen->host, is_bracketed ? "]" : "", listen->port);
 }
 
 void config_append_url(struct buffer *out, const struct config *config,
@@ -55,10 +55,9 @@ void config_append_url(struct buffer *out, const struct config *config,
         buffer_append_text(out, config->public_url);
         return;
     }
-    buffer_append_text(out, listen->is_https ? "https://" : "http://");
     /* Browsers offer passkeys to that name, and to no address. */
     if (text_index_of(slice_of(listen->host), local, COUNT_OF(local)) >= 0) {
-        buffer_printf(out, "localhost:%u", listen->port);
+        buffer_printf(out, "%s://localhost:%u", listen->is_https ? "https" : "http", listen->port);
     } else {
         config_append_address(out, listen);
     }

@@ -88,7 +88,7 @@ DEFINE_CLEANUP(cleanup_config, const struct config, config_free)
 MUST_CHECK enum status config_parse_listen(struct slice text, struct config_listen *listen,
                                            struct error *error);
 
-/* As config_parse_listen() reads it. */
+/* http://HOST:PORT, or https. */
 void config_append_address(struct buffer *out, const struct config_listen *listen);
 
 /* Where people open a gateway that listens there, without a final slash. */

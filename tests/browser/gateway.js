@@ -106,7 +106,7 @@ export class Gateway {
     }
     const [, port] = await eventually(() => {
       assert.equal(this.process.exitCode, null, this.log);
-      return /listening on 127.0.0.1:(\d+)\D/.exec(this.log.slice(offset));
+      return /listening on https?:\/\/127.0.0.1:(\d+)\D/.exec(this.log.slice(offset));
     });
     this.port = Number(port);
     return this;

@@ -97,7 +97,7 @@ def test_a_reader_of_the_log_that_stalls_holds_up_no_request(tmp_path):
                           stderr=subprocess.PIPE, text=True, env=environment()) as process:
         try:
             gateway.port = next(int(found[1]) for line in process.stderr
-                                if (found := re.search(r"listening on \S*:(\d+)", line)))
+                                if (found := re.search(r"listening on .*:(\d+)", line)))
             stranger = Client(gateway, None, None)
             assert {stranger.get("/healthz").status for _ in range(600)} == {200}
             assert scrape(stranger)["assent_log_lines_dropped_total"] > 0

@@ -232,7 +232,7 @@ class Gateway:
                 [self.binary, "serve", "--dir", self.folder, "--listen", f"127.0.0.1:{self.port}"],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment(self.env),
                 **self.options)
-        self.port = int(self.await_log(r"listening on (?:https?://)?127.0.0.1:(\d+)", offset)[1])
+        self.port = int(self.await_log(r"listening on https?://127.0.0.1:(\d+)", offset)[1])
         return self
 
     def reload(self, policy):
