@@ -25,33 +25,25 @@ function timeFirstDiff() {
   });
 }
 
-/** Scrolls at 100 pixels a frame, and then leaps through the whole set. */
-async function scrollThrough() {
+/** Scrolls at 100 pixels a frame or, with `leaps`, jumps through the whole set and waits for lines each time. */
+async function scrollThrough(leaps) {
   const frame = () => new Promise(requestAnimationFrame);
-  const isDrawn = () => document.elementFromPoint(innerWidth * 0.7, innerHeight / 2)
-    .closest(".diff-line, .diff-gap, .file-head") !== null;
-  const countElements = () => document.getElementsByTagName("*").length;
-  const [frames, leaps] = [[], []];
-  let [elements, blanks] = [0, 0];
-  document.querySelector(".file").scrollIntoView();
-  for (let last = await frame(); frames.length < 1000;) {
-    scrollBy(0, 100);
-    const now = await frame();
-    frames.push(now - last);
+  const isDrawn = () => Boolean(document.elementFromPoint(innerWidth * 0.7, innerHeight / 2)
+    .closest(".diff-line, .diff-gap, .file-head"));
+  const found = { times: [], elements: 0, blanks: 0 };
+  document.querySelector(".review").scrollIntoView();
+  for (let step = 1, last = await frame(); step <= (leaps ? 99 : 1000); step++) {
+    scrollTo(0, leaps ? document.documentElement.scrollHeight * step / 100 : scrollY + 100);
+    let now = await frame();
+    while (leaps && !isDrawn() && now - last < 5000) {
+      now = await frame();
+    }
+    found.times.push(now - last);
+    found.blanks += isDrawn() ? 0 : 1;
+    found.elements = Math.max(found.elements, document.getElementsByTagName("*").length);
     last = now;
-    blanks += isDrawn() ? 0 : 1;
-    elements = Math.max(elements, countElements());
   }
-  for (let leap = 1; leap < 100; leap++) {
-    const start = performance.now();
-    scrollTo(0, document.documentElement.scrollHeight * leap / 100);
-    do {
-      await frame();
-    } while (!isDrawn() && performance.now() - start < 5000);
-    leaps.push(performance.now() - start);
-    elements = Math.max(elements, countElements());
-  }
-  return { frames, leaps, elements, blanks };
+  return found;
 }
 
 const percentile = (values, share) =>
@@ -103,21 +95,28 @@ async function compareOpenings(isByClick) {
   }
 }
 
+async function measureScrolling(page) {
+  await page.getByText("+100,000−100,000").first().waitFor();
+  await page.getByText(/Loading .* more files/).waitFor({ state: "detached" });
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  const { times: frames, blanks, elements } = await page.evaluate(scrollThrough, false);
+  const { metrics } = await session.send("Performance.getMetrics");
+  const busyMs = 1000 * metrics.find(({ name }) => name === "TaskDuration").value / frames.length;
+  console.log(`scrolling 2,000 files: ${percentile(frames, 0.5)} ms between frames at the median, ` +
+    `${percentile(frames, 0.99)} at the 99th percentile and ${percentile(frames, 1)} at most; ` +
+    `${busyMs.toFixed(1)} ms of CPU a frame; ${blanks} of ${frames.length} frames waited for lines`);
+  const leaps = await page.evaluate(scrollThrough, true);
+  console.log(`jumping through them: lines after ${percentile(leaps.times, 0.5)} ms at the median and ` +
+    `${percentile(leaps.times, 1)} at most; never more than ${Math.max(elements, leaps.elements)} elements`);
+}
+
 try {
   gateway.furnish("bot",
     Object.fromEntries(Array.from({ length: SIZES[1] }, (_, at) => [`m${1000 + at}.py`, CONTENT])));
   await compareOpenings(false);
   await compareOpenings(true);
-  await opening(await hold(SIZES[1]), false, async (page) => {
-    await page.getByText("+100,000−100,000").waitFor();
-    await page.getByText(/Loading .* more files/).waitFor({ state: "detached" });
-    const { frames, leaps, elements, blanks } = await page.evaluate(scrollThrough);
-    console.log(`scrolling 2,000 files: a frame takes ${percentile(frames, 0.5)} ms at the median, ` +
-      `${percentile(frames, 0.99)} at the 99th percentile and ${percentile(frames, 1)} at most; ` +
-      `${blanks} of ${frames.length} still waited for lines`);
-    console.log(`leaping through them: lines after ${percentile(leaps, 0.5)} ms at the median and ` +
-      `${percentile(leaps, 1)} at most; never more than ${elements} elements`);
-  });
+  await opening(await hold(SIZES[1]), false, measureScrolling);
 } finally {
   await browser.close();
   await gateway.remove();

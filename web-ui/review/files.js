@@ -115,11 +115,12 @@ export class FilesReview {
         const files = changes.map((change) => new FileView(review, change));
         files.forEach((file) => this.byPath.set(file.change.path, file));
         [this.files, this.cursor] = [this.files.concat(files), cursor];
+        if (isFirst && !this.wanted) {
+          files.slice(0, FILES_IN_GROUP).find((file) => file.isOpen)?.drawNow(); // it loads while the rest is drawn
+        }
         this.show();
         if (this.wanted) {
           this.follow(this.wanted);
-        } else if (isFirst) {
-          this.shown.find((file) => file.isOpen)?.drawNow();
         }
       }
       fill(this.below);
