@@ -118,10 +118,11 @@ test("moves, pictures, bytes, line endings and modes are shown for what they are
   const action = await bot.shell(String.raw`mv old new; sed -i s/120/twenty/ new/edited.txt
     printf 'GIF89a\1\0\1\0\200\0\0\0\0\0\0\0\0,\0\0\0\0\1\0\1\0\0\2\2D\1\0;' > a.png; printf '\0\1' > b.bin
     printf 'caf\350\nna\\xEFf\n' > latin.txt; sed -i s/two/2/ dos.txt; chmod +x run.sh; ln -s /etc/hosts link
+    echo 1 > 'odd #&%2F+	name'
     printf '\357\273\277one\ntwo\r\nthree\nfour' > ends.txt
     mkdir -p $(dirname ${long}); printf 'echo \342\200\256\n' > ${long}; chmod +x ${long}`);
   const page = await open(bo, `/actions/${action.id}`);
-  await sees(page, /Contains hidden characters.*See 1 file of the change/);
+  await sees(page, /Contains hidden characters.*See 2 files of the change/);
   const textsOf = async (path) => {
     await (await goTo(page, path)).locator(".diff-line").first().waitFor();
     return fileOf(page, path).locator(".diff-line:not(.same) .diff-text").allTextContents();
@@ -144,6 +145,8 @@ test("moves, pictures, bytes, line endings and modes are shown for what they are
   await looksRight(page);
 
   assert.deepEqual(await textsOf("latin.txt"), ["cafbyte E9", "nabyte EFf", "cafbyte E8", "na\\xEFf"]);
+  assert.deepEqual(await textsOf("odd #&%2F+ name"), ["1"]);
+  await sees(fileOf(page, "odd #&%2F+ name"), "odd #&%2F+U+0009name");
   assert.deepEqual(await textsOf("dos.txt"), ["two", "2"]);
   await sees(fileOf(page, "dos.txt"), "Lines end in CRLF.");
   assert.deepEqual(await textsOf("ends.txt"),
@@ -166,17 +169,23 @@ test("the list leads through a draft, and remembers what each person has seen", 
   const page = await open(bo);
   const fetched = [];
   page.on("request", (request) => fetched.push(new URL(request.url()).searchParams.get("path")));
+  await page.evaluate(() => localStorage.setItem("assent.seen.bo", Array.from({ length: 16_000 },
+    (_, at) => `an old mark ${at}`.padEnd(99)).join("\n")));
+  await page.route((url) => url.searchParams.has("cursor"), (route) => route.abort(), { times: 1 });
   await page.getByRole("link", { name: "Much" }).click();
   const [warning, review] = [page.locator(".runs-later"), cardOf(page, /Changes to \d+ files/)];
   await sees(warning, "runs on your build servers");
   await sees(warning, /package.json in commit \w{12}/);
+  await sees(review, "The other files could not be loaded.");
   await looksRight(page);
+  await buttonOf(review, "Try again").dispatchEvent("click");
   await warning.getByRole("link", { name: "ci.yml" }).click();
   await inSight(lineOf(fileOf(page, ".github/workflows/ci.yml"), "new-1"));
 
   await page.keyboard.press("s");
   await sees(review, /^1 of \d+ seen/);
   assert.equal(await fileOf(page, ".github/workflows/ci.yml").locator(".diff").count(), 0);
+  assert(await page.evaluate(() => localStorage.getItem("assent.seen.bo").length <= 1_500_000));
   const edit = await goTo(review, "a.txt");
   await sees(edit, "second");
   if (!isPhone) {

@@ -9,10 +9,14 @@ import { filesReview } from "../review/files.js";
 import { jumpTo } from "../review/place.js";
 import { runsLaterNotice } from "../review/runs-later.js";
 import { gitCards, gitParts } from "./git.js";
-import { hasChanges, isSubmission } from "./words.js";
+import { mainArgument, requestCard } from "./request.js";
+import { hasChanges, isSubmission, writesOneFile } from "./words.js";
 
-/** What is built for the change set on show. @type {{key: string, life: AbortController, built: Map<string, any>}} */
-let shown = { key: "", life: new AbortController(), built: new Map() };
+/** For each showing of an action, what is built for its change set.
+ * @type {WeakMap<AbortSignal, {key: string, life: AbortController, built: Map<string, any>}>} */
+const showings = new WeakMap();
+
+const SHORT_LINES = 6;
 
 /** @param {Action} action */
 const baseOf = (action) => route`/v1/actions/${action.id}`;
@@ -21,23 +25,22 @@ const baseOf = (action) => route`/v1/actions/${action.id}`;
  * Builds a piece once for each change set, so that a live update leaves the reader's place and open files alone.
  * @template Piece
  * @param {Action} action
- * @param {AbortSignal | null} signal Ends the showing.
+ * @param {AbortSignal} signal Ends the showing.
  * @param {string} name
  * @param {(signal: AbortSignal) => Piece} build
  * @returns {Piece}
  */
 function once(action, signal, name, build) {
   const key = JSON.stringify([action.id, action.digest, action.change_totals, action.preview_totals]);
-  if (key !== shown.key || shown.life.signal.aborted) {
-    shown.life.abort();
-    shown = { key, life: new AbortController(), built: new Map() };
+  let shown = showings.get(signal);
+  if (shown?.key !== key) {
+    shown?.life.abort();
+    showings.set(signal, shown = { key, life: new AbortController(), built: new Map() });
   }
-  const { life, built } = shown;
-  signal?.addEventListener("abort", () => life.abort(), { signal: life.signal });
-  if (!built.has(name)) {
-    built.set(name, build(life.signal));
+  if (!shown.built.has(name)) {
+    shown.built.set(name, build(AbortSignal.any([signal, shown.life.signal])));
   }
-  return built.get(name);
+  return shown.built.get(name);
 }
 
 /** Each list of changes that an action has, its own files first.
@@ -74,6 +77,12 @@ function leftOutCard({ left_out: leftOut }) {
   }];
 }
 
+/** Where there is a diff, that is what gets approved, so long code goes below it. @param {Action} action */
+export function isRequestBelow(action) {
+  const lines = mainArgument(action)?.text.split("\n").length ?? 0;
+  return hasChanges(action) && lines > (writesOneFile(action.tool) ? 0 : SHORT_LINES);
+}
+
 /** @param {Action} action @param {AbortSignal} signal */
 function cardsOf(action, signal) {
   return once(action, signal, "cards", (ended) => {
@@ -86,7 +95,10 @@ function cardsOf(action, signal) {
     const gitAlone = files.length === 0 && hasChanges(action) && panel("Changes to git alone", status,
       h("p", "file-note", "No file in the workspace changes. What git holds does, as shown below."));
     const git = gitCards(action, ended, (options) => reviewOf(action, { ...options, title: null, signal: ended }));
-    return { status, gitAlone, cards: [...files, ...git, ...leftOutCard(action)] };
+    /** @type {ChangeCard[]} */
+    const request = isRequestBelow(action) ?
+      [{ label: mainArgument(action)?.title, card: h("div", "stack", requestCard(action)) }] : [];
+    return { status, gitAlone, cards: [...files, ...git, ...leftOutCard(action), ...request] };
   });
 }
 
@@ -94,7 +106,7 @@ function cardsOf(action, signal) {
  * @param {Action} action @param {AbortSignal} signal */
 export function changeContents(action, signal) {
   const { cards } = cardsOf(action, signal);
-  const isShort = cards.length < 2 && (action.change_totals?.files ?? 0) < 2;
+  const isShort = writesOneFile(action.tool) || (cards.length < 2 && (action.change_totals?.files ?? 0) < 2);
   return !isShort && once(action, signal, "contents", (ended) => h("p", "change-contents inline", "In this change:",
     cards.map(({ card, label, loses }) => button(label, () => {
       card.tabIndex = -1;
@@ -111,9 +123,10 @@ export function changeCards(action, signal) {
   return [gitAlone, cards.map(({ card }) => card)];
 }
 
-/** What each of a plan's writes would change, by step. @param {Action} plan */
-export function previewFiles(plan) {
+/** What each of a plan's writes would change, by step. @param {Action} plan @param {AbortSignal} signal */
+export function previewFiles(plan, signal) {
   const previews = Object.entries(plan.preview_totals ?? {});
-  return once(plan, null, "previews", (signal) => new Map(previews.map(([step, totals]) =>
-    [step, totals.files > 0 ? [reviewOf(plan, { part: `previews/${step}`, totals, title: null, signal })] : []])));
+  return once(plan, signal, "previews", (ended) => new Map(previews.map(([step, totals]) =>
+    [step, totals.files === 0 ? [] :
+      [reviewOf(plan, { part: `previews/${step}`, totals, title: null, signal: ended })]])));
 }

@@ -155,13 +155,13 @@ function section(plan, outlook, at, preview) {
       written.reason && [" The agent claims: ", h("q", {}, h("bdi", {}, written.reason))]));
 }
 
-/** @param {Action} plan */
-export function planCards(plan) {
+/** @param {Action} plan @param {AbortSignal} signal */
+export function planCards(plan, signal) {
   const steps = plan.decision?.steps;
   if (!steps) {
     return panel("Steps", null, jsonBlock(plan.args));
   }
-  const diffs = previewFiles(plan);
+  const diffs = previewFiles(plan, signal);
   const sections = steps.map((outlook, at) => section(plan, outlook, at, diffs.get(outlook.id)));
   return [
     panel(`A plan of ${plural(steps.length, "step")}`, h("small", {}, "Solid lines carry results"),

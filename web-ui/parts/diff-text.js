@@ -2,7 +2,7 @@
 // letters. Of a long line only the stretches around its changes are drawn, until more is asked for.
 import { changedWords } from "../lib/compare.js";
 import { h } from "../lib/dom.js";
-import { plural } from "../lib/format.js";
+import { number, plural } from "../lib/format.js";
 import { tokenize } from "../lib/highlight.js";
 import { fileLine, hasInvisible, lookAlike, reveal } from "../lib/invisible.js";
 import { STRAY_BYTES } from "../lib/patch.js";
@@ -114,12 +114,13 @@ function fold(text, [start, end], changes, paint) {
   const inside = changes.filter(([from, to]) => from < end && to > start).length;
   const holds = [inside > 0 && plural(inside, "change"), hasInvisible(text.slice(start, end)) && "hidden characters"]
     .filter(Boolean).join(" and ");
+  const count = `${end - start > STEP ? `${number(STEP)} of ` : ""}${plural(end - start, "more character")}`;
   const element = h("button", { type: "button", class: `fold ${holds && "warn"}`, onclick() {
     const stop = Math.min(end, boundary(text, start + STEP));
     const shown = h("span", { tabindex: -1 }, paint([start, stop]), fold(text, [stop, end], changes, paint));
     element.replaceWith(shown);
     shown.focus({ preventScroll: true });
-  } }, `Show ${plural(end - start, "more character")}${holds && `, with ${holds}`}`);
+  } }, `Show ${count}${holds && `, with ${holds}`}`);
   return element;
 }
 

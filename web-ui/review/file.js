@@ -30,7 +30,7 @@ function bookkeeping(review, change) {
 /** Why an entry has no lines. @param {Change} change */
 function remarkOn(change) {
   if (isFolder(change)) {
-    return "A folder. Its files are listed by themselves.";
+    return "A folder.";
   }
   if (change.withheld) {
     return "The profile hides this file, so its content is not shown.";

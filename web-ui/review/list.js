@@ -6,7 +6,7 @@ import { lineCount } from "../parts/diff.js";
 import { icon } from "../parts/icons.js";
 import { lazyList, moveByArrows } from "./lazy.js";
 import { fileLink } from "./links.js";
-import { isFolder, kindWords, sectionOf, splitPath } from "./words.js";
+import { isFolder, kindWords, nameText, sectionOf, splitPath } from "./words.js";
 
 /** @import { FileView } from "./file.js" */
 
@@ -31,7 +31,8 @@ function rowContent({ change, isSeen, notes, review }) {
     isSeen ? sign("good", `Seen, ${kind}`, icon("check")) :
       sign(`kind ${tone}`, kind, change.renamed_from ? "R" : kind[0]),
     h("span", "unseen", change.path),
-    h("span", { class: "list-name", "aria-hidden": "true" }, splitPath(change.path)[1], isFolder(change) && "/"),
+    h("span", { class: "list-name", "aria-hidden": "true" }, nameText(splitPath(change.path)[1]),
+      isFolder(change) && "/"),
     change.hidden_characters && sign("bad", "Hidden characters", icon("alert")),
     notes.length > 0 && sign("info", plural(notes.length, "note"), icon("edit")),
     since && sign("info", since === "new" ? "New since" : "Changed since", "●"),

@@ -62,15 +62,16 @@ export class Rows {
       expanders: review.isWhole ? (gap) => this.#expanders(gap) : undefined,
     };
     this.isSplit = false;
-    this.element = h("div", { class: "diff", onclick: (event) => this.#startNote(event.target) });
+    /** Such a diff gains nothing from two columns. */
+    this.isOneSided = ["+", "-"].some((only) => items.every(({ sign }) => sign === only || sign === "\\"));
+    this.element = h("div",
+      { class: `diff ${this.isOneSided ? "one-sided" : ""}`, onclick: (event) => this.#startNote(event.target) });
     moveByArrows(this.element, NOTE_BUTTON);
     this.layOut();
   }
 
-  /** A file that has one side gains nothing from two columns. */
   layOut() {
-    const isSplit = this.review.isSplit && this.items.some(({ sign }) => sign === " " || sign === "-") &&
-      this.change.kind !== "deleted";
+    const isSplit = this.review.isSplit && !this.isOneSided;
     if (isSplit !== this.isSplit || this.#blocks.size === 0) {
       this.isSplit = isSplit;
       this.#blocks.clear();

@@ -61,14 +61,18 @@ export function sectionOf(change) {
 /** The folder, with its last slash, and the name. @param {string} path */
 export const splitPath = (path) => [path.slice(0, path.lastIndexOf("/") + 1), path.slice(path.lastIndexOf("/") + 1)];
 
+/** In a name, a newline or a tab is a hidden character too. @param {string} name */
+export const nameText = (name) => name.split(/([\n\t])/).map((piece, at) =>
+  at % 2 === 0 ? piece : h("span", "invisible", piece === "\n" ? "U+000A" : "U+0009"));
+
 /** A line may break after each slash. @param {string} path */
-export const breakable = (path) => path.split(/(?<=\/)/).map((piece) => [piece, h("wbr")]);
+export const breakable = (path) => path.split(/(?<=\/)/).map((piece) => [nameText(piece), h("wbr")]);
 
 /** @param {Change} change */
 export function pathWords({ path, renamed_from: from }) {
   const [folder, name] = splitPath(path);
   return h("code", "path", from && [h("bdi", "muted", breakable(from)), " → "],
-    h("bdi", {}, h("span", "muted", breakable(folder)), h("b", {}, name)));
+    h("bdi", {}, h("span", "muted", breakable(folder)), h("b", {}, nameText(name))));
 }
 
 /** @param {Change} change */
