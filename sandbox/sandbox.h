@@ -29,6 +29,13 @@
 /* A set that `is_unattended` has no review file if that would be larger. */
 #define SANDBOX_UNATTENDED_REVIEW_LIMIT (16 * MIB)
 
+/*
+ * True in the `args` of a SANDBOX_SHOW_DRAFT that a person asks for. It leaves a review file, cuts
+ * nothing to the `output` limit, and has the `hosts` that no call has taken. It is no call of the
+ * agent's: it takes no notice, keeps no process from its idle end, and may meet a submission.
+ */
+#define SANDBOX_LOOK "look"
+
 /* A larger `output_bytes` counts as this. */
 #define SANDBOX_OUTPUT_LIMIT (64 * MIB)
 

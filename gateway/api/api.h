@@ -8,9 +8,10 @@
 /* submit.c */
 request_step api_submit, api_submit_plan, api_edit, api_explain;
 
-/* drafts.c, draft_calls.c */
+/* drafts.c, draft_calls.c, draft_looks.c */
 request_step api_list_drafts, api_show_draft, api_stop_draft, api_discard_draft;
 request_step api_draft_calls, api_draft_hosts;
+request_step api_look, api_look_changes, api_look_patch, api_look_file;
 
 /* interpreters.c, upload.c */
 request_step api_list_interpreters, api_end_interpreter, api_upload;

@@ -150,11 +150,12 @@ enum status request_work(struct request *request, request_step *work, request_st
     /* Anybody can probe, which must not crowd out chat's votes: those have no caller either. */
     bool is_probe = request->caller_id.text[0] == '\0' &&
                     strcmp(request->route->method, MHD_HTTP_METHOD_GET) == 0;
+    const char *share = is_probe ? "probes" : request->worker_share;
     request->work = work;
     request->task =
         (struct worker_task){.run = do_work,
                              .context = request,
-                             .owner = is_probe ? id_from("probes") : request->caller_id};
+                             .owner = share != NULL ? id_from(share) : request->caller_id};
     TRY(request_pause(request, then, error));
     enum status status = workers_send(request->parts->workers, &request->task, error);
     if (status != STATUS_OK) {

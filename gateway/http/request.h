@@ -61,6 +61,7 @@ struct request {
     void *state;
     void (*release_state)(void *state);
     int64_t retry_after_ms;
+    const char *worker_share; /* whose share of the workers it uses, if not its caller's */
 
     /* With ROUTE_STREAMS_BODY: gets each piece, in place of `body`, and keeps its own limit. */
     enum status (*take_body)(struct request *request, struct slice bytes, struct error *error);

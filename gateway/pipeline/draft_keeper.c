@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/thread.h"
 #include "gateway/pipeline/draft_last_hosts.h"
-#include "gateway/pipeline/draft_pins.h"
+#include "gateway/pipeline/draft_questions.h"
 
 #define REMOVAL_TIMEOUT_MS HOUR_MS
 #define REMOVAL_RETRY_MS MINUTE_MS
@@ -220,7 +220,7 @@ void draft_keeper_note_commit(struct draft_keeper *keeper)
     if (!keeper->is_leaving) {
         stop_processes(keeper);
     }
-    draft_pins_answer_later(keeper->pipeline, keeper->questions);
+    draft_questions_answer_later(keeper->pipeline, keeper->questions);
     for (size_t at = 0; at < keeper->ended.count; at++) {
         remove_later(keeper, keeper->ended.items[at]);
     }

@@ -17,17 +17,16 @@ static void answer(json_t *result, struct tool_result *outcome)
 
 /*
  * The draft's base follows the submissions that were applied, and only the database knows which
- * those are. No submission to this workspace starts or is applied while the call runs.
+ * those are. No submission to this workspace starts or is applied while a call runs.
  */
-static enum status add_submissions(const struct tool_call *call, json_t **args, struct error *error)
+static enum status add_submissions(const struct tool_call *call, json_t *args, struct error *error)
 {
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_STRINGS struct string_list applied = {0};
     AUTO_STRINGS struct string_list open = {0};
     TRY(transaction_begin_reading(call->tools->state->ledger, &transaction, error));
     TRY(store_draft_submissions(transaction.store, call->context->draft, &applied, &open, error));
-    TRY(json_yield(args, json_copy(call->asked->args), error));
-    return json_put(*args, "submissions",
+    return json_put(args, "submissions",
                     json_pack("{so so}", "applied", json_from_strings(&applied), "open",
                               json_from_strings(&open)),
                     error);
@@ -36,12 +35,12 @@ static enum status add_submissions(const struct tool_call *call, json_t **args, 
 void draft_tools_run(const struct tool_call *call, enum sandbox_task task,
                      struct tool_result *outcome)
 {
-    AUTO_JSON json_t *args = NULL;
+    AUTO_JSON json_t *args = json_copy(call->asked->args);
     if (call->context->draft == NULL) {
         answer(json_pack("{s[] s[] s[] s[] ss}", "changes", "commits", "refs", "processes",
                          "notice", NO_DRAFT),
                outcome);
-    } else if (add_submissions(call, &args, &outcome->cause) != STATUS_OK) {
+    } else if (add_submissions(call, args, &outcome->cause) != STATUS_OK) {
         outcome->end = TOOL_NOT_RUN;
     } else {
         tool_execute(call, task, args, tool_writes_of(call->context), outcome);
@@ -52,6 +51,14 @@ void draft_tools_run(const struct tool_call *call, enum sandbox_task task,
             STATUS_OK) {
         json_decref(TAKE(outcome->result));
         outcome->end = TOOL_FAILED;
+    }
+}
+
+void draft_tools_look(const struct tool_call *call, struct tool_result *outcome)
+{
+    AUTO_JSON json_t *args = json_pack("{sb}", SANDBOX_LOOK, true);
+    if (add_submissions(call, args, &outcome->cause) == STATUS_OK) {
+        tool_execute(call, SANDBOX_SHOW_DRAFT, args, SANDBOX_READ_ONLY, outcome);
     }
 }
 

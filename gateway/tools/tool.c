@@ -211,7 +211,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .network_any = profile->network_any,
         .network_hosts = profile->network_hosts,
         .denied_hosts = profile->denied_hosts,
-        .spool = spool.text,
+        .spool = call->spool != NULL ? call->spool : spool.text,
         .is_unattended = tool_is_unattended(call),
     };
     *outcome = (struct tool_result){0};

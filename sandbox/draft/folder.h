@@ -9,6 +9,7 @@
  *     base/upper/  over both too: what has landed or been taken in since. Together, the base
  *     journal/     submissions that may yet be applied, and an update that is under way
  *     objects/, tmp/, home/
+ *     looks/       the gateway's: what people have been shown of it
  *
  * Other names in the folder are free for the draft's supervisor. Each function is for that
  * supervisor or a fork of it: one thread, still the executor's user, with SIGCHLD not ignored.

@@ -20,15 +20,30 @@ static bool merges(const struct sandbox_job *job)
     return job->task == SANDBOX_SUBMIT_DRAFT || job->task == SANDBOX_UPDATE_DRAFT;
 }
 
+static bool is_look(const struct sandbox_job *job)
+{
+    return job->task == SANDBOX_SHOW_DRAFT && json_get_boolean(job->args, SANDBOX_LOOK);
+}
+
+static enum status complete_shown(const struct draft_sandbox *draft, const struct sandbox_job *job,
+                                  struct tool_result *outcome, struct error *error)
+{
+    if (is_look(job)) {
+        outcome->hosts = draft_hosts_peek(draft->notes.text, draft->proxy);
+    } else {
+        TRY(draft_shown_fit(job, outcome->result, error));
+    }
+    AUTO_JSON json_t *processes = NULL;
+    TRY(lasting_list_processes(&draft->jail, &processes, error));
+    return json_put(outcome->result, "processes", TAKE(processes), error);
+}
+
 static void show(const struct draft_sandbox *draft, const struct sandbox_job *job,
                  struct tool_result *outcome)
 {
-    AUTO_JSON json_t *processes = NULL;
     draft_show(&draft->folder, job, outcome);
     if (outcome->end == TOOL_SUCCEEDED &&
-        (draft_shown_fit(job, outcome->result, &outcome->cause) != STATUS_OK ||
-         lasting_list_processes(&draft->jail, &processes, &outcome->cause) != STATUS_OK ||
-         json_put(outcome->result, "processes", TAKE(processes), &outcome->cause) != STATUS_OK)) {
+        complete_shown(draft, job, outcome, &outcome->cause) != STATUS_OK) {
         outcome->end = TOOL_FAILED;
     }
 }
@@ -64,7 +79,9 @@ static void do_job(struct draft_call *call, const struct sandbox_job *job, int s
         outcome->cause = draft->failure;
         return;
     }
-    draft_sandbox_restore_access(draft);
+    if (!is_look(job)) {
+        draft_sandbox_restore_access(draft);
+    }
     if (runs_code(job)) {
         draft_call_run(call, job, socket_fd, outcome);
         draft_sandbox_note_processes(draft);
@@ -81,7 +98,7 @@ static void do_job(struct draft_call *call, const struct sandbox_job *job, int s
 static bool reaches_agent(const struct sandbox_job *job, const json_t *result)
 {
     return result != NULL && job->task != SANDBOX_HASH_FILES && job->task != SANDBOX_FIND_FILES &&
-           json_get_text(result, "target") == NULL;
+           !is_look(job) && json_get_text(result, "target") == NULL;
 }
 
 /* True if an interpreter is kept. */
@@ -104,7 +121,9 @@ static bool serve_job(struct draft_call *call, struct draft_worker *self, int so
     if (reaches_agent(job, outcome.result)) {
         draft_notes_take(draft->notes.text, outcome.result);
     }
-    draft->board->last_call_ms = clock_steady_ms();
+    if (!is_look(job)) {
+        draft->board->last_call_ms = clock_steady_ms();
+    }
     self->is_busy = false;
     job_socket_answer(socket_fd, job, &outcome);
     /* A checkpoint. It waits for the whole file system, so the answer does not wait for it. */

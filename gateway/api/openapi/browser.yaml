@@ -191,6 +191,14 @@ paths:
       operationId: showAction
       summary: An action's page
       parameters: [{$ref: "#/components/parameters/Id"}]
+  /drafts:
+    get: {<<: *page, operationId: showDrafts, summary: Who is working on what}
+  /drafts/{id}:
+    get:
+      <<: *page
+      operationId: showDraftPage
+      summary: A draft's page
+      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
   /activity:
     get:
       <<: *page

@@ -86,6 +86,71 @@ paths:
                   contacted: {type: array, items: {type: string}}
                   refused: {type: array, items: {type: string}}
                   incomplete: {type: boolean, description: "There were more, or some have been erased."}
+  /v1/drafts/{name}/looks:
+    parameters: *name
+    post:
+      operationId: lookAtDraft
+      summary: See what a draft has changed so far
+      description: Its agent notices nothing. 409 if its changes cannot be shown, with the cause.
+      tags: [Approving]
+      parameters: *agent
+      responses:
+        "200":
+          description: An outline, as of an action. `base` leads to its entries, patches and files.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, base, taken_at, change_totals, commits, refs, processes]
+                properties:
+                  id: {type: string, description: It stays the same while the changed files do.}
+                  base: {type: string}
+                  taken_at: {$ref: "#/components/schemas/Time"}
+                  changes: {type: array, maxItems: 0}
+                  change_totals: {$ref: "#/components/schemas/ChangeTotals"}
+                  commits: {type: array, items: {$ref: "#/components/schemas/Commit"}}
+                  refs: {type: array, items: {$ref: "#/components/schemas/Ref"}}
+                  left_out: {$ref: "#/components/schemas/LeftOut"}
+                  processes: {type: array, items: {type: object}, description: "Each has `pid` and `command`."}
+                  hosts: {type: object, description: Those that no call has recorded yet.}
+                  notice: {type: string}
+  /v1/drafts/{name}/looks/{look}/changes:
+    parameters: &look
+      - {$ref: "#/components/parameters/Name"}
+      - {name: look, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: listLookChanges
+      summary: The changed files of a look
+      description: As for an action. 404 once newer looks have taken its place.
+      tags: [Approving]
+      parameters:
+        - &part {$ref: "#/components/parameters/Part"}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses: {"200": {$ref: "#/components/responses/Changes"}}
+  /v1/drafts/{name}/looks/{look}/patch:
+    parameters: *look
+    get:
+      operationId: getLookPatch
+      summary: Download a look as a patch
+      tags: [Approving]
+      parameters: [*part, {name: path, in: query, schema: {type: string}}]
+      responses:
+        "200": &patch {$ref: "#/components/responses/Patch"}
+        "206": *patch
+  /v1/drafts/{name}/looks/{look}/file:
+    parameters: *look
+    get:
+      operationId: getLookFile
+      summary: Download a changed file of a look
+      tags: [Approving]
+      parameters:
+        - *part
+        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: side, in: query, required: true, schema: {type: string, enum: [old, new]}}
+      responses:
+        "200": &file {$ref: "#/components/responses/ChangedFile"}
+        "206": *file
   /v1/actions/{id}/calls:
     parameters: &id [{$ref: "#/components/parameters/Id"}]
     get:

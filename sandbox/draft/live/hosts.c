@@ -95,6 +95,13 @@ void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy)
     }
 }
 
+json_t *draft_hosts_peek(const char *notes, const struct egress_proxy *proxy)
+{
+    draft_hosts_keep(notes, proxy);
+    AUTO_CLOSE int folder_fd = lock_notes(notes);
+    return read_note(folder_fd);
+}
+
 enum status draft_hosts_take(const char *notes, const struct egress_proxy *proxy, int64_t since_ms,
                              json_t **hosts, struct error *error)
 {

@@ -12,6 +12,9 @@
 /* Writes down those that no action has yet. `proxy` may be NULL, here and below. */
 void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy);
 
+/* Gives those, and leaves them for the next action. NULL if there are none. */
+json_t *draft_hosts_peek(const char *notes, const struct egress_proxy *proxy);
+
 /*
  * Gives those, and any that were asked for after `since_ms`. Without a proxy or a note, `*hosts`
  * stays NULL.

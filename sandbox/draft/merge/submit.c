@@ -163,7 +163,7 @@ static enum status show(struct submission *submission, json_t **result, struct e
 {
     struct trees *trees = &submission->trees;
     TRY(trees_open(trees, error));
-    TRY(json_get_boolean(trees->job->args, "review")
+    TRY(json_get_boolean(trees->job->args, SANDBOX_LOOK)
             ? review_file_create(trees->job, &submission->review, error)
             : STATUS_OK);
 

@@ -151,6 +151,10 @@ static enum status catch_up(const struct trees *trees, struct error *error)
             return fail_within(error, STATUS_SYSTEM, "cannot note in the draft what was applied");
         }
     }
+    /* A submission may have been made since a look was told which are open. */
+    if (json_get_boolean(trees->job->args, SANDBOX_LOOK)) {
+        return STATUS_OK;
+    }
     AUTO_STRINGS struct string_list names = {0};
     TRY(beneath_list(trees->journals_fd, "", SIZE_MAX, &names, error));
     for (size_t i = 0; i < names.count; i++) {

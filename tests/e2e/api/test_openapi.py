@@ -181,6 +181,9 @@ def work_in_a_draft(gateway, checker, ana):
     for base in live, f"/v1/actions/{held['id']}":
         assert ana.get(f"{base}/calls").expect(200)["calls"]
         ana.get(f"{base}/hosts").expect(200)
+    look = ana.post(f"{live}/looks").expect(200)["base"]
+    for route in "changes", "patch", "file?path=a&side=new":
+        assert ana.get(f"{look}/{route}").status == 200
     ana.post(f"{live}/stop", {"comment": "Enough"}).expect(200)
     ana.get(live).expect(200)
     ana.request("DELETE", live).expect(200)

@@ -75,3 +75,21 @@ def test_a_node_that_shares_the_folder_takes_over_from_one_that_was_killed(nodes
     two = nodes.add(shares_folder=True)
     nodes.first.kill()
     assert output(at(two, bot).shell("cat made")) == "work\n"
+
+
+def test_a_person_looks_at_a_draft_and_stops_it_from_another_node(nodes):
+    one = nodes.first
+    bot, ada = one.agent(), one.user("ada", ["admin"])
+    live = f"/v1/drafts/{bot.shell('seq 100000 > long; sleep 1000 &')['draft_id']}"
+    two = nodes.add()
+    far = at(two, ada)
+    look = far.post(f"{live}/looks").expect(200)
+    assert look["change_totals"]["added_lines"] == 100000 and look["processes"]
+    assert far.get(f"{look['base']}/patch").body == ada.get(f"{look['base']}/patch").body
+    assert far.get(f"{look['base']}/file?path=long&side=new").body.endswith(b"\n100000\n")
+    assert "take a new one" in far.get(f"{live}/looks/0-5-{'0' * 64}/changes").expect(404)["detail"]
+    assert not (two.folder / "drafts").exists() and one.sql("SELECT * FROM pin_requests") == []
+
+    far.post(f"{live}/stop").expect(200)
+    eventually(lambda: not far.post(f"{live}/looks").json["processes"])
+    assert "ada stopped" in at(two, bot).shell("test -e long")["result"]["notice"]

@@ -183,3 +183,54 @@ def test_a_stop_ends_calls_and_processes_keeps_the_work_and_is_told_once(gateway
     bo.act("reject", waiting).expect(200)
     gateway.command("audit", "erase", "--user", "olga")
     assert not gateway.tables_holding("WRONG") and "olga" not in json.dumps(bot.fetch(shown))
+
+
+def test_a_look_shows_the_work_so_far_and_the_agent_notices_nothing(serve):
+    gateway = serve({**POLICY, "profiles": {"drafting": {**PROFILE, "limits": {"output": "1KB"}}}})
+    bot, auditor = gateway.agent("owned"), gateway.user("aud", ["auditor"])
+    for name in ".env", "key":
+        (gateway.workspace("owned") / name).write_text("SECRET\n")
+    live = f"/v1/drafts/{bot.shell('echo landed > old')['draft_id']}"
+    bo = gateway.user()
+    landed = submit(bot)
+    bo.approve(landed).expect(200)
+    assert bot.wait(landed)["applied"]
+    bot.shell(f"git init -q; seq 200000 > long; git add long; {GIT} commit -qm Long; echo x >> key; "
+              f"({until('test -e /tmp/go')}; {ask_for('bg.invalid')}; exec sleep 1000) & "
+              "chmod 0 long .")
+    [folder] = gateway.folder.glob("drafts/drf_*")
+    (folder / "tmp/go").touch()
+    eventually(lambda: (folder / "sandbox/hosts").exists())
+    (folder / "sandbox/notice").write_text("For the agent.\n")
+    size = auditor.get("/v1/audit/checkpoint").body
+
+    with ThreadPoolExecutor(8) as pool:
+        looks = list(pool.map(lambda _: auditor.post(f"{live}/looks").expect(200), range(16)))
+    look, base = looks[0], looks[0]["base"]
+    assert len({each["taken_at"] for each in looks}) < 4 and len({each["id"] for each in looks}) == 1
+    assert look["hosts"]["refused"] == ["bg.invalid:80"] and look["processes"]
+    assert "notice" not in look and auditor.get("/v1/audit/checkpoint").body == size
+    paths = {change["path"] for change in auditor.get(f"{base}/changes").json["changes"]}
+    assert {"key", "long"} <= paths and not {"old", ".env"} & paths
+    whole = "".join(f"{number}\n" for number in range(1, 200001)).encode()
+    assert auditor.get(f"{base}/file?path=long&side=new").body == whole
+    assert auditor.get(f"{base}/patch?part=commits/0").body.endswith(b"+200000\n")
+    assert bot.post(f"{live}/looks").status == bot.get(f"{base}/changes").status == 403
+    for wrong in "x", "0-5-" + "0" * 64, "..%2F..":
+        assert auditor.get(f"{live}/looks/{wrong}/changes").status == 404
+    told = bot.shell("rm long")
+    assert told["result"]["notice"] == "For the agent." and told["hosts"]["refused"]
+
+    # It stays as it was while it is read, and the unread ones give way.
+    for number in range(10):
+        bot.shell(f"echo {number} > n")
+        assert auditor.post(f"{live}/looks").expect(200)["id"] != look["id"]
+        assert b" SECRET\n+x\n" in auditor.get(f"{base}/patch?path=key").body
+    assert len(list(folder.glob("looks/*/listing"))) == 8
+
+    gateway.reload({**POLICY, "profiles": {"drafting": {**PROFILE, "hide": [".env", "key"]}}})
+    assert auditor.get(f"{base}/patch?path=key").status == 404
+    assert b"SECRET" not in auditor.get(auditor.post(f"{live}/looks").json["base"] + "/patch").body
+    gateway.command("audit", "erase", "--action", told["id"], "--drafts")
+    eventually(lambda: not folder.exists())
+    assert auditor.post(f"{live}/looks").status == 404 and not list(gateway.folder.glob("staged/*"))
