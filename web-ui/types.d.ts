@@ -19,7 +19,7 @@ interface Need {
 }
 interface Vote {
   user: string; verdict: string; gate: string; via: string; at: string;
-  comment?: string; grant?: GrantOffer; counts?: false;
+  comment?: string; notes?: Note[]; grant?: GrantOffer; counts?: false;
 }
 interface Change {
   path: string; kind: string; diff: string | null;
@@ -114,9 +114,6 @@ interface Grant {
   id: string; agent: string; tool: string; match?: object; args?: object; expires_at: string;
   uses_left: number | null; used: number; action: string; granted_by: string[]; scripts: string[]; reason?: string;
 }
-interface Draft {
-  id: string; agent: string; name: string; workspace: string; state: string; used_at: string; submissions: string[];
-}
 interface Channel { name: string; type: string; waiting: number; failed: number; dropped: number; paused: boolean }
 interface Delivery {
   id: string; channel: string; event: string; action: string | null; status: string;
@@ -124,7 +121,7 @@ interface Delivery {
 }
 
 /** A server-sent event, or one of the dashboard's own: online, offline, sync and session. */
-interface LiveEvent { name: string; type?: string; action?: Summary }
+interface LiveEvent { name: string; type?: string; action?: Summary; draft?: string }
 
 /** What a page has again when one comes back to it. The router keeps `scroll`, and the `row` that had the focus. */
 interface Kept { scroll?: number; row?: string; rows?: number; selected?: Set<string> }

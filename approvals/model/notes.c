@@ -104,7 +104,7 @@ static enum status check_place(const struct action *action, const json_t *note, 
 static enum status check_form(const json_t *note, struct error *error)
 {
     static const struct json_field fields[] = {
-        {"path", KIND_STRING, true, PATH_LIMIT},  {"text", KIND_STRING, true, NOTE_TEXT_LIMIT},
+        {"path", KIND_STRING, true, PATH_LIMIT},  {"text", KIND_TEXT, true, NOTE_TEXT_LIMIT},
         {"line", KIND_INTEGER, false, 0},         {"side", KIND_STRING, false, 0},
         {"part", KIND_STRING, false, PART_LIMIT}, {"quote", KIND_STRING, false, NOTE_QUOTE_LIMIT},
     };

@@ -4,7 +4,7 @@
 #include "approvals/model/action.h"
 
 #define NOTES_MOST 200
-#define NOTE_TEXT_LIMIT (16 * KIB)
+#define NOTE_TEXT_LIMIT 16384 /* characters */
 #define NOTE_QUOTE_LIMIT KIB
 #define NOTES_TEXT_LIMIT (64 * KIB) /* of all their texts together */
 

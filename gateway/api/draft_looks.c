@@ -21,10 +21,10 @@ static enum status take(struct request *request, struct error *error)
     transaction_end(&transaction);
     AUTO_JSON json_t *look = NULL;
     TRY(draft_looks_take(request->services->pipeline->tools, &draft, &look, error));
-    TRY(json_put(look, "base",
-                 json_sprintf("/v1/drafts/%s/looks/%s", draft.id.text,
-                              json_get_slice(look, "id").data),
-                 error));
+    TRY(json_put(
+        look, "base",
+        json_sprintf("/v1/drafts/%s/looks/%s", draft.id.text, json_get_slice(look, "id").data),
+        error));
     return request_reply_json(request, MHD_HTTP_OK, look, error);
 }
 

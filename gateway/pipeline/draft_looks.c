@@ -54,7 +54,8 @@ static enum status name_look(const struct tool_call *call, struct slice id, stru
     hasher_add(&hasher, slice_of(settings.text));
     hasher_add(&hasher, id);
     const struct hash name = hasher_finish(&hasher);
-    return file_path_resolve(path, looks.text, hash_format(&name).text + strlen(HASH_PREFIX), error);
+    return file_path_resolve(path, looks.text, hash_format(&name).text + strlen(HASH_PREFIX),
+                             error);
 }
 
 enum status draft_looks_root(const char *look, json_t **root, struct error *error)
@@ -157,10 +158,10 @@ static enum status take_anew(const struct tool_call *asked, const char *looks, j
     const struct clock_text taken = clock_format(clock_wall_ms());
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     draft_tools_look(&call, &outcome);
-    enum status status =
-        outcome.end == TOOL_SUCCEEDED
-            ? keep(&call, looks, outcome.result, error)
-            : fail(error, STATUS_CONFLICT, "its changes cannot be shown: %s", outcome.cause.message);
+    enum status status = outcome.end == TOOL_SUCCEEDED
+                             ? keep(&call, looks, outcome.result, error)
+                             : fail(error, STATUS_CONFLICT, "its changes cannot be shown: %s",
+                                    outcome.cause.message);
     struct error later;
     enum status of_removal = file_remove_tree(next.text, status == STATUS_OK ? error : &later);
     TRY(status);
@@ -216,8 +217,8 @@ static enum status take_and_note(const struct tool_call *call, const char *looks
     TRY(json_yield(note,
                    json_pack("{sO sI sI sO* ss*}", "moment", moment, "ended",
                              (json_int_t)clock_wall_ms(), "took",
-                             (json_int_t)(clock_steady_ms() - began_ms), "outline", outline, "cause",
-                             outline == NULL ? error->message : NULL),
+                             (json_int_t)(clock_steady_ms() - began_ms), "outline", outline,
+                             "cause", outline == NULL ? error->message : NULL),
                    error));
     AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
     json_append(&text, *note);

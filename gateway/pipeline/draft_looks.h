@@ -1,7 +1,7 @@
 /*
  * A look is what a draft had changed at one moment, as people read it: a listing and a review file.
- * It lies in the draft's folder, so whatever removes the draft removes it too. Its id is the address
- * of its listing's root, and so fixes every byte of it.
+ * It lies in the draft's folder, so whatever removes the draft removes it too. Its id is the
+ * address of its listing's root, and so fixes every byte of it.
  */
 #pragma once
 
@@ -27,7 +27,8 @@ struct look_range {
     size_t length;
 };
 
-/* Appends the range, or less where the file ends. STATUS_NOT_FOUND if the look is kept no longer. */
+/* Appends the range, or less where the file ends. STATUS_NOT_FOUND if the look is kept no longer.
+ */
 MUST_CHECK enum status draft_looks_read(const struct tools *tools, const struct store_draft *draft,
                                         const struct look_range *range, struct buffer *out,
                                         struct error *error);

@@ -192,8 +192,10 @@ void draft_questions_answer_later(const struct pipeline *pipeline, json_t *quest
     json_object_foreach (questions, id, text) {
         struct error ignored;
         AUTO_JSON json_t *question = NULL;
-        struct answering *answering = json_parse_content(json_slice(text), &question, &ignored) == STATUS_OK
-                                          ? malloc(sizeof *answering) : NULL;
+        struct answering *answering =
+            json_parse_content(json_slice(text), &question, &ignored) == STATUS_OK
+                ? malloc(sizeof *answering)
+                : NULL;
         if (answering == NULL) {
             continue;
         }

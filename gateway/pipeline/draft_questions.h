@@ -17,7 +17,8 @@ enum draft_question {
 bool draft_is_elsewhere(const struct tools *tools, const struct store_draft *draft);
 
 /* Has the node that holds the draft answer, which may be this one. Blocks. */
-MUST_CHECK enum status draft_questions_ask(const struct tools *tools, const struct store_draft *draft,
+MUST_CHECK enum status draft_questions_ask(const struct tools *tools,
+                                           const struct store_draft *draft,
                                            enum draft_question question, json_t *args,
                                            json_t **answer, struct error *error);
 

@@ -63,8 +63,10 @@ static void append_diffs(struct buffer *out, const json_t *changes)
         buffer_append_text(out, "Changed: ");
         moves_append_name(out, change);
         buffer_append_byte(out, '\n');
-        bool has_moved = json_get_text(change, "renamed_from") != NULL;
-        struct slice diff = has_moved ? slice_of("") : json_get_slice(change, "diff");
+        const json_t *similarity = json_object_get(change, "similarity");
+        bool has_only_moved = json_get_text(change, "renamed_from") != NULL &&
+                              (similarity == NULL || json_integer_value(similarity) == 100);
+        struct slice diff = has_only_moved ? slice_of("") : json_get_slice(change, "diff");
         if (diff.length <= room) {
             buffer_append(out, diff);
             room -= diff.length;

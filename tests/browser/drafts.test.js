@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { oneProfile } from "./gateway.js";
-import { cardOf, dialogOf, press, sees, serve } from "./harness.js";
+import { cardOf, dialogOf, isPhone, looksRight, press, sees, serve } from "./harness.js";
 
 test("a submission shows its claim, each commit, each moved ref and what was left out", async (t) => {
   const { gateway, open } =
@@ -38,15 +38,132 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   await sees(page, "Creates tag first");
 });
 
-test("an admin sees the open drafts, and discards one", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({ file_write: "draft", approval_required: false }));
-  const bot = gateway.agent();
-  await bot.shell("touch a");
-  const held = await bot.submit("submit_draft", { summary: "Add a" });
-  const page = await open(gateway.user("root", ["admin"]), "/admin?tab=drafts");
-  assert.equal(await page.getByRole("link", { name: "Submitted" }).getAttribute("href"), `/actions/${held.id}`);
+const DRAFTING = oneProfile({ file_write: "draft", approval_required: false, network: ["allowed.invalid"] });
+const fileOf = (page, path) => page.getByRole("group", { name: path, exact: true });
+const lineOf = (page, path, place) => fileOf(page, path).locator(`[data-line="${place}"] > button`);
+
+test("notes go from their lines to the agent, and the next submission shows what has changed since", async (t) => {
+  const { gateway, open } = await serve(t, DRAFTING);
+  const [bot, bo] = [gateway.agent(), gateway.user()];
+  gateway.furnish("bot", { "a.txt": "one\ntwo\nthree\n" });
+  await bot.shell("sed -i s/two/zwei/ a.txt; echo same > b.txt; echo temporary > c.txt");
+  await bot.shell("python3 -c 'import urllib.request as r; r.urlopen(\"http://else.invalid/\")'", { reason: "Fetch" });
+  for (let at = 0; at < 5; at++) {
+    await bot.shell(`echo ${at}`);
+  }
+  await bot.submit("read_file", { path: "b.txt" });
+  const first = await bot.submit("submit_draft", { summary: "All tests pass" });
+  const page = await open(bo, `/actions/${first.id}`);
+
+  const ran = cardOf(page, "What it ran");
+  for (const words of ["7 commands since the draft opened", "echo 4", "else.invalid"]) {
+    await sees(ran, words);
+  }
+  await press(ran, "Show earlier");
+  await sees(ran, "sed -i");
+  await press(ran, "1 did not succeed");
+  await ran.getByText("echo 4").waitFor({ state: "detached" });
+  await sees(ran, "Exit 1");
+  await ran.getByText("1 call of file and draft tools").click();
+  await sees(ran, "read_file");
+
+  await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
+  await lineOf(page, "a.txt", "new-2")[isPhone ? "tap" : "click"]();
+  await page.keyboard.type("Use <b>French</b>");
+  await looksRight(page);
+  await page.reload();
+  await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
+  await press(page, "Edit your note on line 2");
+  await page.keyboard.press("End");
+  gateway.user("somebody-else");
+  await page.keyboard.type(", please");
+  await page.keyboard.press("Control+Enter");
+  await lineOf(page, "a.txt", "old-2").focus();
+  await page.keyboard.press("Enter");
+  await page.keyboard.type("A slip");
+  await press(page, "Keep note");
+  await press(page, "Remove your note on old line 2");
+  await press(page, "Note on b.txt");
+  await page.keyboard.type("Not needed");
+
+  await press(page, "Approve");
+  await sees(dialogOf(page), "Approving drops your 2 notes");
+  await looksRight(page);
+  await press(dialogOf(page), "Cancel");
+  await press(page, "Reject");
+  await sees(dialogOf(page), "Use <b>French</b>, please");
+  await press(dialogOf(page), "Reject");
+  await sees(cardOf(page, "Approvals"), "Not needed");
+  await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
+  await sees(fileOf(page, "a.txt"), "Use <b>French</b>, please");
+  assert.equal(await page.getByRole("button", { name: /your note/ }).count(), 0);
+  assert.match((await bot.fetch(first)).error,
+    /- a.txt:2\n {2}> zwei\n {2}Use <b>French<\/b>, please\n- b.txt\n {2}Not needed$/);
+
+  await bot.shell("sed -i s/zwei/deux/ a.txt; rm c.txt; echo new > d.txt");
+  const second = await bot.submit("submit_draft", { summary: "In French" });
+  await page.goto(`/actions/${second.id}`);
+  for (const words of ["You rejected an earlier submission", "1 changed, 1 new, 1 unchanged, 1 no longer in it",
+    "Your vote covers this whole submission", "File unchanged"]) {
+    await sees(page, words);
+  }
+  await press(page, "Since you last looked");
+  await sees(page, "Approving applies all 3 files");
+  await sees(fileOf(page, "a.txt").locator(".removed"), "zwei");
+  await sees(fileOf(page, "a.txt"), "Your earlier note");
+  assert.equal(await fileOf(page, "b.txt").count(), 0);
+  await looksRight(page);
+
+  await press(page, "Note on d.txt");
+  await page.keyboard.type("Fine after all");
+  await press(page, "Approve");
+  await press(dialogOf(page), "Approve without notes");
+  await sees(page, "Applied");
+  await bot.submit("discard_draft", {});
+  gateway.command("audit", "erase", "--action", first.id);
+  await page.reload();
+  await sees(page, "Its content has been erased, so nothing can be compared");
+});
+
+test("the Drafts page follows a draft's work, and its owner stops and discards it", async (t) => {
+  const { gateway, open } = await serve(t, { ...DRAFTING, agents: { bot: { profile: "main", owner: "olga" } } });
+  const [bot, olga] = [gateway.agent(), gateway.user("olga", ["auditor"])];
+  const other = await open(gateway.user(), "/drafts");
+  await sees(other, "No open drafts");
+  await bot.shell("echo first > a.txt; sleep 1000 &", { reason: "Start the <i>server</i>" });
+  await sees(other, "Its reason: Start the <i>server</i>");
+  assert.equal(await other.getByRole("button", { name: /Stop|Discard/ }).count(), 0);
+
+  const page = await open(olga, "/drafts");
+  await page.getByRole("link", { name: "bot in main" }).click();
+  await sees(cardOf(page, "Running now"), "sleep 1000");
+  await sees(page, "Changes to 1 file so far");
+  await bot.shell("seq 200 > b.txt");
+  await sees(page, "Changes to 2 files so far");
+  await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
+  await sees(fileOf(page, "a.txt"), "first");
+  await page.getByLabel("Seen: a.txt").focus();
+  await bot.shell("echo third > c.txt");
+  await press(page, "Show the newest");
+  await sees(page, "Changes to 3 files so far");
+  await looksRight(page);
+
+  const held = await bot.submit("submit_draft", { summary: "Three files" });
+  const running = await bot.call("/v1/actions?wait=0", { tool: "shell", args: { command: "sleep 999" } });
+  await sees(other, "Working");
+  await press(page, "Stop: main of bot");
+  await dialogOf(page).getByLabel("Comment").fill("Wrong repository");
+  await press(dialogOf(page), "Stop");
+  await sees(other, /olga stopped it .*: Wrong repository/);
+  assert.match((await bot.wait(running)).error, /olga.*Wrong repository/);
+  await cardOf(page, "Running now").waitFor({ state: "detached" });
+  assert.equal(await other.getByRole("link", { name: "Open its submission" }).getAttribute("href"),
+    `/actions/${held.id}`);
+  await looksRight(other);
+
   await press(page, "Discard: main of bot");
   await press(dialogOf(page), "Discard");
-  await sees(page, "No open drafts");
+  await sees(page, "This draft is gone");
+  await sees(other, "No open drafts");
   assert.equal((await bot.wait(held)).status, "cancelled");
 });

@@ -117,7 +117,8 @@ export async function stage(gateway) {
   return {
     person: ana,
     pages: {
-      inbox: "/", ...Object.fromEntries(actions), activity: "/activity", audit: `/audit?action=${diff.id}`,
+      inbox: "/", ...Object.fromEntries(actions), drafts: "/drafts",
+      activity: "/activity", audit: `/audit?action=${diff.id}`,
       policy: "/policy", ...Object.fromEntries(tabs), account: "/account",
     },
   };

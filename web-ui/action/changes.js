@@ -1,13 +1,16 @@
 // An action's change set: its files, what goes to git, and what was left out.
 import { route } from "../app/api.js";
+import { callsCard } from "../drafts/calls.js";
 import { fill, h } from "../lib/dom.js";
 import { capital, plural } from "../lib/format.js";
 import { button } from "../parts/controls.js";
 import { lineCount } from "../parts/diff.js";
 import { badge, panel } from "../parts/layout.js";
 import { filesReview } from "../review/files.js";
+import { notesFor } from "../review/notes.js";
 import { jumpTo } from "../review/place.js";
 import { runsLaterNotice } from "../review/runs-later.js";
+import { findEarlier, sinceFor, sinceNotice } from "../review/since.js";
 import { gitCards, gitParts } from "./git.js";
 import { mainArgument, requestCard } from "./request.js";
 import { hasChanges, isSubmission, writesOneFile } from "./words.js";
@@ -61,14 +64,28 @@ export const runsLater = (action, signal) =>
 
 /** @param {Action} action @param {Omit<ReviewOptions, "base">} options */
 function reviewOf(action, options) {
-  return filesReview({ base: baseOf(action), seenKey: action.context?.draft?.id ?? action.id, ...options });
+  const [seenKey, notes] = [action.context?.draft?.id ?? action.id, notesFor(action, options.part)];
+  return filesReview({ base: baseOf(action), seenKey, notes, ...options });
+}
+
+/** @param {Action} action @param {AbortSignal} signal */
+const earlierSubmission = (action, signal) => isSubmission(action) && action.args && hasChanges(action) ?
+  once(action, signal, "earlier", () => findEarlier(action)) : undefined;
+
+/** What led to a draft's submission. @param {Action} action @param {AbortSignal} signal */
+export function submissionHistory(action, signal) {
+  const earlier = earlierSubmission(action, signal);
+  return isSubmission(action) && hasChanges(action) && [
+    earlier && sinceNotice(action, earlier),
+    once(action, signal, "calls", (ended) => callsCard(baseOf(action), ended).element),
+  ];
 }
 
 /** @param {{count: number, at_least?: boolean}} counted */
 const fileCount = ({ count, at_least: isMore }) => `${isMore ? "at least " : ""}${plural(count, "file")}`;
 
-/** @param {Action} action @returns {ChangeCard[]} */
-function leftOutCard({ left_out: leftOut }) {
+/** @param {Pick<Action, "left_out">} action @returns {ChangeCard[]} */
+export function leftOutCard({ left_out: leftOut }) {
   return !leftOut?.paths.length ? [] : [{
     label: `${capital(fileCount(leftOut))} left out`,
     card: panel("Left out", h("small", {}, `${capital(fileCount(leftOut))}, never applied`),
@@ -87,10 +104,11 @@ export function isRequestBelow(action) {
 function cardsOf(action, signal) {
   return once(action, signal, "cards", (ended) => {
     const [totals, status] = [action.change_totals, h("span")];
+    const earlier = earlierSubmission(action, signal);
     /** @type {ChangeCard[]} */
     const files = totals?.files ? [{
       label: [plural(totals.files, "file"), lineCount(totals)],
-      card: reviewOf(action, { totals, status, signal: ended }),
+      card: reviewOf(action, { totals, status, since: earlier && sinceFor(action, earlier), signal: ended }),
     }] : [];
     const gitAlone = files.length === 0 && hasChanges(action) && panel("Changes to git alone", status,
       h("p", "file-note", "No file in the workspace changes. What git holds does, as shown below."));

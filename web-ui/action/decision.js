@@ -4,6 +4,7 @@ import { timeLeft } from "../lib/clock.js";
 import { h, region } from "../lib/dom.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
+import { unsentNotes } from "../review/notes-store.js";
 import { DIALOGS } from "./dialogs.js";
 import { hindrance, obstacle, verdictWords } from "./standing.js";
 import { settle, waitingSteps } from "./view.js";
@@ -101,7 +102,8 @@ export class DecisionBar {
   #verdicts(action, waiting) {
     const { allowed, passkey } = choiceOf(action, "approve");
     const verb = action.quorum_met ? "Release" : "Approve";
-    const approve = () => offerOn(action) ? this.ask("approve") : this.#cast(action, "approve");
+    const approve = () =>
+      offerOn(action) || unsentNotes(action).length > 0 ? this.ask("approve") : this.#cast(action, "approve");
     return h("div", "buttons verdicts",
       this.#opener(action, "reject", [icon("close"), "Reject"], "wary") ||
         this.#opener(action, "cancel", action.status === "pending" ? "Withdraw" : "Stop", "wary"),

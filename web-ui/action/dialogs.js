@@ -6,6 +6,8 @@ import { escapeInvisible, hasInvisible } from "../lib/invisible.js";
 import { commentField } from "../parts/comment.js";
 import { checkbox, field, parseArguments, textarea } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
+import { notesToDrop, notesToSend } from "../review/notes-list.js";
+import { unsentNotes } from "../review/notes-store.js";
 import { grantFields, offerNotice } from "./grant-fields.js";
 import { mainArgument } from "./request.js";
 import { choiceOf, offerOn } from "./vote.js";
@@ -26,17 +28,21 @@ const signField = (action, verdict) =>
 
 /** @param {Desk} desk */
 function askToApprove({ action, comment: typed, cast }) {
-  const offer = offerOn(action);
-  const fields = [offerNotice(action), commentField("Optional.", typed), signField(action, "approve")];
-  const verbs = offer ? { verb: "Approve and grant", otherVerb: "Approve without it" } : { verb: "Approve" };
+  const [offer, drops] = [offerOn(action), unsentNotes(action).length];
+  const fields = [
+    offerNotice(action), notesToDrop(action), commentField("Optional.", typed), signField(action, "approve"),
+  ];
+  const verbs = offer ? { verb: "Approve and grant", otherVerb: "Approve without it" } :
+    { verb: drops > 0 ? "Approve without notes" : "Approve" };
   return ask({ title: "Approve this action", fields, ...verbs }, ({ comment, signs }, isOther) =>
-    cast("approve", { comment, signs: Boolean(signs), grant: isOther ? undefined : offer?.terms }));
+    cast("approve", { comment, signs: Boolean(signs), drops, grant: isOther ? undefined : offer?.terms }));
 }
 
 /** @param {Desk} desk */
 function askToReject({ action, comment: typed, cast }) {
   const fields = [
-    commentField(`${action.agent} gets this, so say what to do instead.`, typed), signField(action, "reject"),
+    commentField(`${action.agent} gets this, so say what to do instead.`, typed), notesToSend(action),
+    signField(action, "reject"),
   ];
   return ask({ title: "Reject this action", verb: "Reject", style: "danger", fields },
     ({ comment, signs }) => cast("reject", { comment, signs: Boolean(signs) }));

@@ -7,6 +7,7 @@ import { badge, panel } from "../parts/layout.js";
 import { linkIn, onFileLink } from "../review/links.js";
 
 /** @typedef {(options: {part: string, totals: ChangeTotals, opensAt: FileLink | null}) => HTMLElement} Reviewer */
+/** @typedef {Pick<Action, "refs" | "commits" | "staged">} GitLists */
 
 /** Any other member of an item is listed under its own name, so that none goes unseen. */
 const SHOWN_ELSEWHERE = [
@@ -66,7 +67,7 @@ function moveWords(ref) {
   ];
 }
 
-/** The lists of changes that git gets. @param {Action} action */
+/** The lists of changes that git gets. @param {GitLists} lists */
 export function gitParts({ refs = [], commits = [], staged = [] }) {
   return [
     ...commits.map((item, at) => ({ item, part: `commits/${at}`, where: `in commit ${item.id.slice(0, 12)}` })),
@@ -85,7 +86,7 @@ function refsSummary(refs) {
   return { label, loses: removed + deleted > 0 };
 }
 
-/** @param {Action} action @param {AbortSignal} signal @param {Reviewer} review @returns {ChangeCard[]} */
+/** @param {GitLists} lists @param {AbortSignal} signal @param {Reviewer} review @returns {ChangeCard[]} */
 export function gitCards({ refs = [], commits = [], staged = [] }, signal, review) {
   /** @param {GitItem} item @param {string} part */
   const files = ({ change_totals: totals }, part) =>

@@ -3,6 +3,7 @@ import { ago } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
 import { date, names } from "../lib/format.js";
 import { avatar, card, chips } from "../parts/layout.js";
+import { sentNotes } from "../review/notes-list.js";
 import { grantFate } from "./standing.js";
 import { dots, grantWords, whoMay } from "./words.js";
 
@@ -47,12 +48,13 @@ function earlierVotesLine({ approved_under: under, grant }) {
 
 /** @param {Vote} vote @param {Action} action */
 function voteLine(vote, action) {
-  const { user, verdict, gate, via, at, comment, grant } = vote;
+  const { user, verdict, gate, via, at, comment, notes, grant } = vote;
   return h("li", "vote", avatar(user), h("div", {},
     h("b", {}, user), verdict === "approve" ? " approved" : " rejected", gate !== action.gate && " the run",
     vote.counts === false && ", which no longer counts",
     h("small", {}, WAYS[via] ?? via, " · ", ago(at)),
     comment && h("p", "prose", comment),
+    notes && sentNotes(notes),
     grant && h("small", {}, `${GRANT_FATES[grantFate(action, vote)]}: ${grantWords(grant)}`)));
 }
 

@@ -9,12 +9,13 @@ import { openDialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { notice } from "../parts/layout.js";
 import { messageOf, toast } from "../parts/toast.js";
+import { unsentNotes } from "../review/notes-store.js";
 import { hindrance, tallyWords } from "./standing.js";
 import { actionView, settle } from "./view.js";
 import { choiceOf, offerOn, vote } from "./vote.js";
 import { grantWords, headline, whoMay } from "./words.js";
 
-/** @typedef {{action: Action, summary: string, grant?: GrantOffer}} Seen */
+/** @typedef {{action: Action, summary: string, grant?: GrantOffer, notes: number}} Seen */
 
 /** @param {Seen} seen @param {Child[]} more */
 function seenLine({ action, summary }, ...more) {
@@ -29,9 +30,10 @@ function progressLines({ needs, progress = [] }) {
 
 /** What an approval of it would do, where that is not the plain thing. @param {Seen} seen */
 function keptLine(seen) {
-  const { action, grant } = seen;
+  const { action, grant, notes } = seen;
   const isShared = action.needs.length > 1 || action.needs[0].quorum > 1;
   return seenLine(seen, isShared && progressLines(action),
+    notes > 0 && h("p", "warn", `You have ${plural(notes, "note")} on it: Reject sends them, and Approve drops them`),
     offerOn(action) &&
       h("small", {}, grant ? `With the grant: ${grantWords(grant)}` : "Without the grant that was offered"),
     !choiceOf(action, "approve").allowed && h("small", {}, "You can only reject this one"));
@@ -51,7 +53,7 @@ async function voteOnAll(kept, verdict, comment) {
         throw new Error(because);
       }
       const grant = verdict === "approve" ? seen.grant : undefined;
-      const after = await vote(seen.action, verdict, { comment, grant });
+      const after = await vote(seen.action, verdict, { comment, grant, drops: seen.notes });
       voted.push(after);
       if (after.status === "pending") {
         remarks.push(seenLine(seen, progressLines(after)));
@@ -133,7 +135,8 @@ export async function review(chosen, onVoted) {
         }
         digest = action.digest;
         foot.show([action.timeline.length, action.choices], () => stepButtons(action,
-          (keeps, grant) => step(at + 1, keeps ? [...kept, { action, summary, grant }] : kept)));
+          (keeps, grant) => step(at + 1,
+            keeps ? [...kept, { action, summary, grant, notes: unsentNotes(action).length }] : kept)));
       });
       await view.background;
       show(h("small", {}, `${at + 1} of ${chosen.length}`), view.content, foot.element);

@@ -4,7 +4,7 @@ import { plural } from "../lib/format.js";
 import { fileText, hasInvisible } from "../lib/invisible.js";
 import { notice } from "../parts/layout.js";
 import { backgroundNotices, earlierCallsCard } from "./background.js";
-import { changeContents, changeLists, isRequestBelow, runsLater } from "./changes.js";
+import { changeContents, changeLists, isRequestBelow, runsLater, submissionHistory } from "./changes.js";
 import { planCards, skippedStepCard } from "./plan.js";
 import { claim, requestCard } from "./request.js";
 import { gitItems, hasChanges, isPlan } from "./words.js";
@@ -50,6 +50,7 @@ export function substance(action, signal) {
     claim(action),
     isPlan(action) && action.args ? planCards(action, signal) :
       !isRequestBelow(action) && (skippedStepCard(action) || requestCard(action)),
+    submissionHistory(action, signal),
     earlierCallsCard(action),
   ];
 }

@@ -6,6 +6,7 @@ import { ago } from "../lib/clock.js";
 import { h, region } from "../lib/dom.js";
 import { names } from "../lib/format.js";
 import { badge, notice } from "../parts/layout.js";
+import { followVotes } from "../review/notes.js";
 import { changeCards } from "./changes.js";
 import { editCard } from "./edit.js";
 import { offerNotice } from "./grant-fields.js";
@@ -138,6 +139,7 @@ export async function actionView(id, signal, level, onShown) {
     /** @type {Action} */
     const action = await get(route`/v1/actions/${id}`, { view: "outline" });
     const opened = (first ??= action);
+    followVotes(action);
     const waiting = waitingSteps(action).map((step) => step.id);
     const state = [action.timeline.length, action.progress, action.votes, action.choices, action.warning,
       action.waits_for, waiting];

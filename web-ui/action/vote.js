@@ -1,8 +1,13 @@
 // Casting a vote, always on the digest of the very action that was shown.
 import { post, route } from "../app/api.js";
 import { signVote } from "../app/passkeys.js";
+import { plural } from "../lib/format.js";
+import { keepNotes, unsentNotes } from "../review/notes-store.js";
 
-/** @typedef {{comment?: string, grant?: GrantOffer, signs?: boolean}} VoteOptions */
+/**
+ * `drops` is how many unsent notes the voter has been told that an approval drops.
+ * @typedef {{comment?: string, grant?: GrantOffer, signs?: boolean, drops?: number}} VoteOptions
+ */
 
 /** The gateway's word on whether this person can do that. @param {Action} action @param {ChoiceName} name */
 export const choiceOf = ({ choices, status }, name) =>
@@ -21,9 +26,17 @@ export function offerOn(action) {
  * @param {VoteOptions} options
  * @returns {Promise<Action>} As the vote left it.
  */
-export async function vote(action, verdict, { comment, grant, signs } = {}) {
+export async function vote(action, verdict, { comment, grant, signs, drops = 0 } = {}) {
+  const notes = unsentNotes(action);
+  if (verdict === "approve" && notes.length > drops) {
+    throw new Error(`you have ${plural(notes.length, "unsent note")} on it, which only a rejection sends`);
+  }
   const mustSign = choiceOf(action, verdict).passkey === "needed";
   const assertion = mustSign || signs ? await signVote(action, verdict, grant) : undefined;
-  return post(route`/v1/actions/${action.id}/${verdict}`,
-    { digest: action.digest, comment: comment?.trim() || undefined, grant, assertion });
+  const voted = await post(route`/v1/actions/${action.id}/${verdict}`, {
+    digest: action.digest, comment: comment?.trim() || undefined, grant, assertion,
+    notes: verdict === "reject" && notes.length > 0 ? notes : undefined,
+  });
+  keepNotes(action, []);
+  return voted;
 }

@@ -1,6 +1,6 @@
 // What this browser remembers. Storage can be switched off, and then it remembers nothing.
 
-/** @typedef {"theme" | "notify" | "layout" | `seen.${string}`} Preference */
+/** @typedef {"theme" | "notify" | "layout" | `${"seen" | "notes" | "opened"}.${string}`} Preference */
 
 /** @param {Preference} name */
 export function preference(name) {

@@ -18,7 +18,8 @@ const PATIENCE_MS = 150; // a quicker page replaces the last one with no flash b
  */
 const PAGES = {
   "/": ["Inbox", async () => (await import("../pages/inbox.js")).inboxPage],
-  "/actions": ["Action", async () => (await import("../pages/action.js")).actionPage, "action", "review"],
+  "/actions": ["Action", async () => (await import("../pages/action.js")).actionPage, "action", "review", "drafts"],
+  "/drafts": ["Drafts", async () => (await import("../drafts/page.js")).draftsPage, "drafts"],
   "/activity": ["Activity", async () => (await import("../pages/activity.js")).activityPage, "charts"],
   "/audit": ["Audit", async () => (await import("../pages/audit.js")).auditPage],
   "/policy": ["Policy", async () => (await import("../pages/policy.js")).policyPage],

@@ -102,7 +102,7 @@ export class InboxList {
 
   async #review() {
     if (this.#chosen().length > 0) {
-      const { review } = await withStyles(import("../action/review.js"), "action", "review");
+      const { review } = await withStyles(import("../action/review.js"), "action", "review", "drafts");
       await review(this.#chosen(), () => this.#selectAll(false));
     }
   }

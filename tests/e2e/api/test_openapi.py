@@ -236,5 +236,5 @@ def test_real_requests_and_replies_fit_it(gateway, document):
     expected = {route for route in operations(document) if route[1] not in untried}
     for method, path in expected:
         if method == "GET":
-            ana.get(path.format(id="x", name="x"))
+            ana.get(path.format(id="x", name="x", look="x"))
     assert expected - checker.seen == set()

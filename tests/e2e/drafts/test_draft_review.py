@@ -218,7 +218,7 @@ def test_a_look_shows_the_work_so_far_and_the_agent_notices_nothing(serve):
     assert bot.post(f"{live}/looks").status == bot.get(f"{base}/changes").status == 403
     for wrong in "x", "0-5-" + "0" * 64, "..%2F..":
         assert auditor.get(f"{live}/looks/{wrong}/changes").status == 404
-    told = bot.shell("rm long")
+    told = bot.shell("chmod 755 .; rm -f long")
     assert told["result"]["notice"] == "For the agent." and told["hosts"]["refused"]
 
     # It stays as it was while it is read, and the unread ones give way.
