@@ -70,6 +70,7 @@ static const struct {
          &COMMAND_DRAFT_SHOW,
          &COMMAND_DRAFT_SUBMIT,
          &COMMAND_DRAFT_UPDATE,
+         &COMMAND_DRAFT_STOP,
          &COMMAND_DRAFT_DISCARD,
          &COMMAND_HOOK,
          NULL,

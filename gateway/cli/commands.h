@@ -50,6 +50,7 @@ extern const struct cli_command COMMAND_DRAFT_LIST;
 extern const struct cli_command COMMAND_DRAFT_SHOW;
 extern const struct cli_command COMMAND_DRAFT_SUBMIT;
 extern const struct cli_command COMMAND_DRAFT_UPDATE;
+extern const struct cli_command COMMAND_DRAFT_STOP;
 extern const struct cli_command COMMAND_DRAFT_DISCARD;
 
 extern const struct cli_command COMMAND_QUEUE;

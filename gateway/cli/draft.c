@@ -1,13 +1,13 @@
-/* `assent draft list`, `show`, `submit`, `update` and `discard`. */
+/* `assent draft list`, `show`, `submit`, `update`, `stop` and `discard`. */
 #include <inttypes.h>
 
-#include "approvals/model/id.h"
-#include "base/url.h"
 #include "gateway/cli/agent_call.h"
 #include "gateway/cli/client.h"
 #include "gateway/cli/commands.h"
+#include "gateway/cli/draft_person.h"
 #include "gateway/cli/print.h"
 #include "gateway/cli/show.h"
+#include "gateway/cli/show_calls.h"
 #include "gateway/render/git_text.h"
 #include "gateway/render/outcome.h"
 
@@ -61,19 +61,16 @@ static enum status print_shown(const json_t *action, struct error *error)
         puts("The draft has no changes to submit.");
     }
     TRY(show_change_set(result, error));
-    size_t index = 0;
-    json_t *process = NULL;
-    json_array_foreach (json_object_get(result, "processes"), index, process) {
-        print_styled(stdout, PRINT_FAINT, "%sRunning: %" PRId64 " ", index == 0 ? "\n" : "",
-                     json_get_integer(process, "pid"));
-        print_visible(stdout, PRINT_PLAIN, json_get_slice(process, "command"), TEXT_ONE_LINE);
-        putchar('\n');
-    }
+    show_draft_processes(result);
     return STATUS_OK;
 }
 
 static enum status show(struct cli_call *call, struct error *error)
 {
+    const char *named = operand_of(call) != NULL ? operand_of(call) : cli_value(call, "draft");
+    if (draft_person_is_meant(call, named)) {
+        return draft_person_show(call, named != NULL ? named : "main", error);
+    }
     AUTO_JSON json_t *args = json_pack("{ss*}", "path", cli_value(call, "path"));
     return call_tool(call, (struct agent_call){"show_draft", args, .print = print_shown}, error);
 }
@@ -136,27 +133,12 @@ static enum status print_discarded(const json_t *action, struct error *error)
     return STATUS_OK;
 }
 
-static enum status discard_as_person(const struct cli_call *call, const char *named,
-                                     struct error *error)
+static enum status stop(struct cli_call *call, struct error *error)
 {
-    AUTO_CLIENT struct client client = {0};
-    TRY(client_open(CLIENT_PERSON, &client, error));
-    AUTO_BUFFER struct buffer address = buffer_make(4 * KIB);
-    url_append_escaped(&address, slice_of(named));
-    if (cli_has(call, "agent")) {
-        buffer_append_text(&address, "?agent=");
-        url_append_escaped(&address, slice_of(cli_value(call, "agent")));
-    }
-    TRY(buffer_check(&address, error));
-    client.method = "DELETE";
-    AUTO_JSON json_t *reply = NULL;
-    TRY(client_call(&client, NULL, &reply, error, "/v1/drafts/%s", buffer_text(&address)));
-    if (cli_has(call, "json")) {
-        return print_json(reply, error);
-    }
-    print_styled(stdout, PRINT_PLAIN, "The draft %s of %s is discarded.\n",
-                 json_get_slice(reply, "name").data, json_get_slice(reply, "agent").data);
-    return STATUS_OK;
+    return operand_of(call) == NULL
+               ? cli_misuse(call, error,
+                            "name the draft to stop; `assent draft list` has their ids")
+               : draft_person_stop(call, operand_of(call), error);
 }
 
 static enum status discard(struct cli_call *call, struct error *error)
@@ -165,8 +147,8 @@ static enum status discard(struct cli_call *call, struct error *error)
     if (named == NULL) {
         return cli_misuse(call, error, "name the draft to discard, such as main");
     }
-    if (cli_has(call, "agent") || id_is_valid(ID_DRAFT, slice_of(named))) {
-        return discard_as_person(call, named, error);
+    if (draft_person_is_meant(call, named)) {
+        return draft_person_discard(call, named, error);
     }
     AUTO_JSON json_t *args = json_object();
     return call_tool(call, (struct agent_call){"discard_draft", args, .print = print_discarded},
@@ -185,9 +167,14 @@ const struct cli_command COMMAND_DRAFT_LIST = {
 
 const struct cli_command COMMAND_DRAFT_SHOW = {
     .name = "draft show",
-    ON_ONE_DRAFT,
+    .operands = "[NAME|ID]",
+    .most_operands = 1,
     .summary = "Show a draft's changes, commits and processes",
+    .details =
+        "With --agent, or a draft's id, this looks as a person (ASSENT_USER_TOKEN), and the\n"
+        "agent notices nothing.",
     .options = {{.name = "path", .value = "PATH", .help = "only this file or folder"},
+                {.name = "agent", .value = "NAME", .help = "whose draft it is"},
                 AGENT_CALL_OPTIONS},
     .run = show,
 };
@@ -217,6 +204,18 @@ const struct cli_command COMMAND_DRAFT_UPDATE = {
     .summary = "Merge into a draft what has changed in the workspace",
     .options = {AGENT_CALL_OPTIONS},
     .run = update,
+};
+
+const struct cli_command COMMAND_DRAFT_STOP = {
+    .name = "draft stop",
+    .operands = "NAME|ID",
+    .most_operands = 1,
+    .summary = "End a draft's calls and processes, and keep its files",
+    .details = "For the agent's owner, or an admin (ASSENT_USER_TOKEN). A name needs --agent.",
+    .options = {{.name = "agent", .value = "NAME", .help = "whose draft it is"},
+                {.name = "comment", .value = "TEXT", .help = "for the agent and the log"},
+                CLI_OPTION_JSON},
+    .run = stop,
 };
 
 const struct cli_command COMMAND_DRAFT_DISCARD = {

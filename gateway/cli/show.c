@@ -225,7 +225,7 @@ static enum status show_submission(struct showing *showing, const json_t *action
     show_file_list(action);
     return json_get_text(action, "draft_id") == NULL
                ? STATUS_OK
-               : show_draft_calls(showing->client, showing->id, error);
+               : show_draft_calls(showing->client, "actions", showing->id, error);
 }
 
 static enum status show_all(struct showing *showing, const json_t *action, struct error *error)

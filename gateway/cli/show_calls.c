@@ -28,13 +28,14 @@ static void show_command(const json_t *call)
     putchar('\n');
 }
 
-enum status show_draft_calls(struct client *client, const char *id, struct error *error)
+enum status show_draft_calls(struct client *client, const char *kind, const char *id,
+                             struct error *error)
 {
     AUTO_JSON json_t *page = NULL;
     AUTO_JSON json_t *hosts = NULL;
-    TRY(client_call(client, NULL, &page, error, "/v1/actions/%s/calls?limit=%d", id,
+    TRY(client_call(client, NULL, &page, error, "/v1/%s/%s/calls?limit=%d", kind, id,
                     MOST_COMMANDS));
-    TRY(client_call(client, NULL, &hosts, error, "/v1/actions/%s/hosts", id));
+    TRY(client_call(client, NULL, &hosts, error, "/v1/%s/%s/hosts", kind, id));
     const json_t *calls = json_object_get(page, "calls");
     const json_t *totals = json_object_get(page, "totals");
     int64_t count = json_get_integer(totals, "commands");
@@ -62,4 +63,16 @@ enum status show_draft_calls(struct client *client, const char *id, struct error
         show_field("Hosts", PRINT_WARNING, slice_of("there may have been more"));
     }
     return STATUS_OK;
+}
+
+void show_draft_processes(const json_t *result)
+{
+    size_t index = 0;
+    json_t *process = NULL;
+    json_array_foreach (json_object_get(result, "processes"), index, process) {
+        print_styled(stdout, PRINT_FAINT, "%sRunning: %" PRId64 " ", index == 0 ? "\n" : "",
+                     json_get_integer(process, "pid"));
+        print_visible(stdout, PRINT_PLAIN, json_get_slice(process, "command"), TEXT_ONE_LINE);
+        putchar('\n');
+    }
 }

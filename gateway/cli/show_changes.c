@@ -20,7 +20,11 @@ static struct buffer address_of(const struct showing *showing, const char *route
                                 const json_t *change)
 {
     struct buffer address = buffer_make(CLIENT_URL_LIMIT);
-    buffer_printf(&address, "/v1/actions/%s/%s?", showing->id, route);
+    if (showing->base != NULL) {
+        buffer_printf(&address, "%s/%s?", showing->base, route);
+    } else {
+        buffer_printf(&address, "/v1/actions/%s/%s?", showing->id, route);
+    }
     const char *const pairs[][2] = {
         {"unfold", showing->unfolds ? "1" : NULL},
         {"part", part[0] == '\0' ? NULL : part},

@@ -7,6 +7,7 @@
 struct showing {
     struct client *client; /* NULL: the entries have their diffs with them */
     const char *id;
+    const char *base; /* in place of the action's address: that of a look at a draft; or NULL */
     const struct string_list *paths; /* only these files and folders, if there are any; or NULL */
     bool unfolds;
     bool only_lists;

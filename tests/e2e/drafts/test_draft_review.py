@@ -170,7 +170,14 @@ def test_a_stop_ends_calls_and_processes_keeps_the_work_and_is_told_once(gateway
     assert not bo.get(live).json["you"]["may_stop"] and olga.get(live).json["you"]["may_stop"]
     assert bo.post(f"{live}/stop").status == bot.post(f"{live}/stop").status == 403
 
-    stopped = olga.post("/v1/drafts/main/stop?agent=owned", {"comment": "WRONG repo"}).expect(200)
+    def run(person, *words):
+        return assent("draft", *words, env={"ASSENT_URL": gateway.url,
+                                            "ASSENT_USER_TOKEN": person.token}).stdout
+
+    printed = run(bo, "show", first["draft_id"])
+    assert "+kept" in printed and "sleep 1000" in printed and "Running: " in printed
+    stopped = json.loads(run(olga, "stop", "main", "--agent", "owned", "--comment", "WRONG repo",
+                             "--json"))
     assert (stopped["stopped"]["by"], stopped["submissions"]) == ("olga", [waiting["id"]])
     for ended in bot.wait(running), bot.fetch(held):
         assert ended["status"] == "cancelled" and "stopped its draft" in ended["error"]
