@@ -1,6 +1,7 @@
 // A draft's submission, and what a change set does to git, as their approver sees them.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { compareSets, isComparable } from "../../web-ui/review/since-sets.js";
 import { oneProfile } from "./gateway.js";
 import { cardOf, dialogOf, isPhone, looksRight, press, sees, serve } from "./harness.js";
 
@@ -21,6 +22,12 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   await sees(cardOf(page, "2 new commits"), "<img src=x>");
   await cardOf(page, "2 new commits").locator(".git-item", { hasText: "<img src=x>" }).locator("summary").click();
   await sees(cardOf(page, "2 new commits"), "secret");
+  await cardOf(page, "2 new commits").getByRole("button", { name: "Note on added line 1" }).click();
+  await page.keyboard.type("Not in history");
+  await press(page, "Reject");
+  await sees(dialogOf(page), "line 1, in commit 1");
+  await press(dialogOf(page), "Cancel");
+  await press(page, "Cancel");
   await sees(cardOf(page, "Left out"), "2 files");
   await sees(cardOf(page, "Changes to 2 files"), "old.txt → new.txt");
   assert.equal(await page.getByText("the same words").count(), 0);
@@ -41,6 +48,21 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
 const DRAFTING = oneProfile({ file_write: "draft", approval_required: false, network: ["allowed.invalid"] });
 const fileOf = (page, path) => page.getByRole("group", { name: path, exact: true });
 const lineOf = (page, path, place) => fileOf(page, path).locator(`[data-line="${place}"] > button`);
+
+test("a file counts as unchanged, or is compared with its earlier self, only if it replaces the same", () => {
+  const former = { path: "a", kind: "modified", old_hash: "base", new_hash: "first", new_mode: "100644" };
+  const { differs, gone } = compareSets([former, { path: "b" }]);
+  assert.equal(differs({ ...former }), null);
+  assert.equal(differs({ ...former, path: "c" }), "new");
+  for (const change of [{ new_hash: "x" }, { old_hash: "x" }, { new_mode: "100755" }, { renamed_from: "b" }]) {
+    assert.equal(differs({ ...former, ...change }), "changed");
+  }
+  assert.deepEqual(gone([former]), ["b"]);
+  assert(isComparable(former, { ...former, new_hash: "second" }));
+  for (const change of [{ old_hash: "a person's" }, { binary: true }, { new_hash: null }]) {
+    assert(!isComparable(former, { ...former, new_hash: "second", ...change }));
+  }
+});
 
 test("notes go from their lines to the agent, and the next submission shows what has changed since", async (t) => {
   const { gateway, open } = await serve(t, DRAFTING);

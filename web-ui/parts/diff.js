@@ -33,7 +33,9 @@ function lineRow(line, sides, look) {
   const kind = KINDS[line.sign];
   const own = sideOf(line);
   const place = sides.includes(own) && `${own}-${line[own]}`;
-  const numbers = sides.map((side) => h("span", "diff-number", (side === own || line.sign === " ") && line[side]));
+  // An unchanged line goes by its new number, which alone is text, so that its button's name matches what it shows.
+  const numbers = sides.map((side) => side === own ? h("span", "diff-number", line[side]) :
+    h("span", { class: "diff-number", "data-number": line.sign === " " && line[side] }));
   const label = `Note on ${line.sign === " " ? "" : `${kind} `}line ${line[own]}`;
   return h("div", { class: `diff-line ${kind}`, "data-line": place },
     place && look.takesNote?.(line) ?

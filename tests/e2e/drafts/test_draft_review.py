@@ -84,7 +84,8 @@ def test_notes_are_checked_reach_the_agent_everywhere_and_can_be_erased(gateway)
     (gateway.workspace("noted") / "pay.csv").write_text("salaries\n")
     plan = bot.post("/v1/plans?wait=0", {"steps": [
         {"id": "u", "tool": "update_draft", "args": {}},
-        {"id": "w", "tool": "write_file", "args": {"path": "pay.csv", "content": "none\n"}, "after": ["u"]},
+        {"id": "w", "tool": "write_file", "args": {"path": "pay.csv", "content": "none\n"},
+         "after": ["u"]},
         {"id": "s", "tool": "submit_draft", "args": {"summary": "Third"}, "after": ["w"]}]}).json
     reject_next({"path": "pay.csv", "line": 1, "side": "old", "quote": "salaries", "text": "Why?"})
     ended = bot.wait(plan)
@@ -165,7 +166,8 @@ def test_a_stop_ends_calls_and_processes_keeps_the_work_and_is_told_once(gateway
     first = bot.shell("echo kept > a; sleep 1000 &")
     live = f"/v1/drafts/{first['draft_id']}"
     waiting, held = submit(bot), bot.shell("make")
-    running = bot.post("/v1/actions?wait=0", {"tool": "shell", "args": {"command": "sleep 999"}}).json
+    running = bot.post("/v1/actions?wait=0",
+                       {"tool": "shell", "args": {"command": "sleep 999"}}).json
     eventually(lambda: bo.get(live).json["call"]["status"] == "running")
     assert not bo.get(live).json["you"]["may_stop"] and olga.get(live).json["you"]["may_stop"]
     assert bo.post(f"{live}/stop").status == bot.post(f"{live}/stop").status == 403
@@ -202,7 +204,8 @@ def test_a_look_shows_the_work_so_far_and_the_agent_notices_nothing(serve):
     landed = submit(bot)
     bo.approve(landed).expect(200)
     assert bot.wait(landed)["applied"]
-    bot.shell(f"git init -q; seq 200000 > long; git add long; {GIT} commit -qm Long; echo x >> key; "
+    bot.shell(f"git init -q; seq 200000 > long; git add long; {GIT} commit -qm Long; "
+              "echo x >> key; "
               f"({until('test -e /tmp/go')}; {ask_for('bg.invalid')}; exec sleep 1000) & "
               "chmod 0 long .")
     [folder] = gateway.folder.glob("drafts/drf_*")
@@ -214,7 +217,8 @@ def test_a_look_shows_the_work_so_far_and_the_agent_notices_nothing(serve):
     with ThreadPoolExecutor(8) as pool:
         looks = list(pool.map(lambda _: auditor.post(f"{live}/looks").expect(200), range(16)))
     look, base = looks[0], looks[0]["base"]
-    assert len({each["taken_at"] for each in looks}) < 4 and len({each["id"] for each in looks}) == 1
+    assert len({each["taken_at"] for each in looks}) < 4
+    assert len({each["id"] for each in looks}) == 1
     assert look["hosts"]["refused"] == ["bg.invalid:80"] and look["processes"]
     assert "notice" not in look and auditor.get("/v1/audit/checkpoint").body == size
     paths = {change["path"] for change in auditor.get(f"{base}/changes").json["changes"]}
