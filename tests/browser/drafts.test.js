@@ -77,6 +77,10 @@ test("notes go from their lines to the agent, and the next submission shows what
   const first = await bot.submit("submit_draft", { summary: "All tests pass" });
   const page = await open(bo, `/actions/${first.id}`);
 
+  const visitor = await open(gateway.user("aud", ["auditor"]), `/actions/${first.id}`);
+  await sees(visitor, "bot’s summary, not verified");
+  assert.equal(await visitor.getByRole("button", { name: /^Note on/ }).count(), 0);
+
   const ran = cardOf(page, "What it ran");
   for (const words of ["7 commands since the draft opened", "echo 4", "else.invalid"]) {
     await sees(ran, words);
@@ -141,6 +145,8 @@ test("notes go from their lines to the agent, and the next submission shows what
   await press(page, "Approve");
   await press(dialogOf(page), "Approve without notes");
   await sees(page, "Applied");
+  await visitor.goto(`/actions/${second.id}`);
+  await sees(visitor, "You opened an earlier submission");
   await bot.submit("discard_draft", {});
   gateway.command("audit", "erase", "--action", first.id);
   await page.reload();

@@ -46,7 +46,7 @@ const contentOf = ({ id, commits, refs, left_out: leftOut, notice: words }) =>
 /** Follows the draft by itself, except under the eyes of a reader. @param {string} draft @param {AbortSignal} signal */
 function liveChanges(draft, signal) {
   const [state, body] = [region("look-state"), h("div", { class: "stack", tabindex: -1 }, loading())];
-  let [shown, life] = ["", new AbortController()];
+  let [shown, shownBase, life] = ["", "", new AbortController()];
   signal.addEventListener("abort", () => life.abort());
   const isBeingRead = () => body.getBoundingClientRect().top < innerHeight / 4 ||
     (body.contains(document.activeElement) && document.activeElement !== body);
@@ -55,12 +55,13 @@ function liveChanges(draft, signal) {
   function show(look, isAskedFor = false) {
     const isNew = contentOf(look) !== shown;
     if (isNew && shown && !isAskedFor && isBeingRead()) {
+      get(`${shownBase}/changes`, { limit: 1 }).catch(() => {}); // the gateway keeps the looks that were read last
       return state.show(contentOf(look), () => notice("info", h("span", "inline",
         "The draft has changed since this was shown.", button("Show the newest", () => show(look, true), "small"))));
     }
     if (isNew) {
       life.abort();
-      [shown, life] = [contentOf(look), new AbortController()];
+      [shown, shownBase, life] = [contentOf(look), look.base, new AbortController()];
       fill(body, changesOf(look, draft, life.signal));
     }
     state.show(null, () => null);

@@ -77,6 +77,7 @@ def test_a_node_that_shares_the_folder_takes_over_from_one_that_was_killed(nodes
     assert output(at(two, bot).shell("cat made")) == "work\n"
 
 
+@pytest.mark.slow
 def test_a_person_looks_at_a_draft_and_stops_it_from_another_node(nodes):
     one = nodes.first
     bot, ada = one.agent(), one.user("ada", ["admin"])
