@@ -28,7 +28,7 @@ test("a first visit ends with a passkey, however late, and that alone signs in",
   const { gateway, open } = await serve(t, oneProfile({}));
   gateway.user("bo");
   gateway.peers.push(gateway.address);
-  assert(gateway.log.includes(`open ${gateway.url}\n`));
+  assert(gateway.log.includes(`the dashboard is at ${gateway.url}\n`));
   gateway.write("assent.yaml", { listen: `127.0.0.1:${gateway.port}` });
   const link = gateway.command("user", "invite", "bo");
   assert(link.startsWith(`${gateway.url}/sign-in#`));

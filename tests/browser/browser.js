@@ -13,12 +13,16 @@ const UNUSED_FEATURES = [
   "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding", "PreconnectToSearch",
 ];
 
+export function findProgram(name, variable) {
+  const found = process.env[variable] ??
+    process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name)).find(fs.existsSync);
+  assert(found, `install ${name}, or name it in ${variable}`);
+  return found;
+}
+
 export function launch() {
-  const executablePath = process.env.CHROMIUM ??
-    process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, "chromium")).find(fs.existsSync);
-  assert(executablePath, "install chromium, or name it in CHROMIUM");
   return chromium.launch({
-    executablePath,
+    executablePath: findProgram("chromium", "CHROMIUM"),
     args: [
       "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
       "--disable-component-update", "--disable-sync", "--no-proxy-server", `--disable-features=${UNUSED_FEATURES}`,
