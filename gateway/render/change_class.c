@@ -194,7 +194,8 @@ struct change_class change_class_of(const json_t *change)
 {
     struct change_class class = class_by_path(json_get_slice(change, "path"));
     mode_t mode = mode_of(change, "new_mode");
-    if (slice_is(json_get_slice(change, "kind"), "deleted") || S_ISDIR(mode)) {
+    if (slice_is(json_get_slice(change, "kind"), "deleted") || S_ISDIR(mode) ||
+        json_get_boolean(change, "folded")) {
         class.runs_later = RUNS_LATER_NOT;
     } else if (class.runs_later == RUNS_LATER_NOT) {
         class.runs_later = reason_by_mode(mode_of(change, "old_mode"), mode);

@@ -6,6 +6,8 @@
 #include "gateway/render/moves.h"
 #include "sandbox/review/format.h"
 
+#include <sys/stat.h>
+
 #define PART_NAME_LIMIT KIB
 
 static bool has(const json_t *change, const char *key)
@@ -245,12 +247,21 @@ struct ranked {
     json_t *change;
 };
 
+/* Such as the two that a moved folder leaves. */
+static bool is_folder_that_comes_or_goes(const json_t *change)
+{
+    const char *before = json_get_text(change, "old_mode");
+    const char *after = json_get_text(change, "new_mode");
+    return (before == NULL) != (after == NULL) &&
+           S_ISDIR((mode_t)strtoul(before == NULL ? after : before, NULL, 8));
+}
+
 static int rank_of(const json_t *change)
 {
     int category = text_index_of(json_get_slice(change, "category"), CHANGE_CATEGORY_NAMES,
                                  COUNT_OF(CHANGE_CATEGORY_NAMES));
     bool runs_later = has(change, "runs_later");
-    if (!runs_later && change_is_plain_move(change)) {
+    if (!runs_later && (change_is_plain_move(change) || is_folder_that_comes_or_goes(change))) {
         return 2 * (int)COUNT_OF(CHANGE_CATEGORY_NAMES);
     }
     return 2 * (category < 0 ? CATEGORY_SOURCE : category) + !runs_later;

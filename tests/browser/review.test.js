@@ -133,7 +133,7 @@ test("moves, pictures, bytes, line endings and modes are shown for what they are
   const { width, height } = await fileOf(page, long).locator(".path").boundingBox();
   assert(width > 200 && height <= 80, `the path takes ${width} by ${height} pixels`);
   assert.deepEqual(await textsOf("link"), ["/etc/hosts"]);
-  await sees(fileOf(page, "run.sh"), "file (644) → executable (755)");
+  await sees(fileOf(page, "run.sh"), "mode 644 → 755");
 
   const pictures = (await goTo(page, "a.png")).getByRole("img", { name: "a.png" });
   await sees(fileOf(page, "a.png"), /After image\/gif · 35 bytes · 1 × 1/);
@@ -163,7 +163,7 @@ test("the list leads through a draft, and remembers what each person has seen", 
   gateway.repository("bot", { "a.txt": "the first words\n", ".gitignore": "*.log\n" });
   await bot.shell(`echo {} > package.json; git add .; git commit -qm Try; git rm -q package.json; git commit -qm Undo
     mkdir -p .github/workflows src; echo 'on: push' > .github/workflows/ci.yml
-    echo noise > 0.log; git add -f 0.log; git commit -qm Log
+    echo noise > 0.log; echo evil > .envrc; git add -f 0.log .github .envrc; git commit -qm Log; echo good > .envrc
     echo 'the second words' > a.txt; for n in $(seq 10 59); do seq 30 > src/$n.txt; echo $n >> src/$n.txt; done`);
   const held = await bot.submit("submit_draft", { summary: "Much" });
   const page = await open(bo);
@@ -175,7 +175,9 @@ test("the list leads through a draft, and remembers what each person has seen", 
   await page.getByRole("link", { name: "Much" }).click();
   const [warning, review] = [page.locator(".runs-later"), cardOf(page, /Changes to \d+ files/)];
   await sees(warning, "runs on your build servers");
-  await sees(warning, /package.json in commit \w{12}/);
+  await sees(warning, /package.json in commit/);
+  assert.deepEqual((await warning.locator("dd").allTextContents()).map((text) => text.replace(/\w{12}/, "ID")),
+    [".github/workflows/ci.yml", "package.json in commit ID", ".envrc.envrc in commit ID"]);
   await sees(review, "The other files could not be loaded.");
   await looksRight(page);
   await buttonOf(review, "Try again").dispatchEvent("click");

@@ -25,6 +25,6 @@ export async function actionPage({ id, signal }) {
     n: () => next().catch(toastFailure),
   });
   return h("article", "action stack",
-    h("a", { href: list.address, rel: "up", class: "back laptop-only" }, icon("back"), list.title),
+    h("a", { href: list.address, rel: "up", class: "back" }, icon("back"), list.title),
     view.content, bar.element);
 }

@@ -18,9 +18,12 @@ import { lineText } from "./diff-text.js";
 
 const KINDS = { "+": "added", "-": "removed", " ": "same" };
 
-/** @param {{added_lines?: number, removed_lines?: number}} counted */
-export function lineCount({ added_lines: added = 0, removed_lines: removed = 0 }) {
-  return added + removed > 0 && h("span", "line-count",
+/** Those of an excerpt may be too low. A cut one is marked, and a total over excerpts is left out.
+ * @param {Change | ChangeTotals} counted */
+export function lineCount(counted) {
+  const { added_lines: added = 0, removed_lines: removed = 0 } = counted;
+  return added + removed > 0 && !("whole" in counted && !counted.whole) && h("span", "line-count",
+    "truncated" in counted && counted.truncated && counted.new_lines === undefined && h("span", "muted", "at least"),
     added > 0 && h("span", "good", `+${number(added)}`),
     removed > 0 && h("span", "bad", `−${number(removed)}`));
 }

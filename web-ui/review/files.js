@@ -20,8 +20,8 @@ import { patchAddress, someChanges } from "./source.js";
 /** The rest of the list is fetched once the first diff is there, so that a large set opens as soon as a small one. */
 const [FIRST_ENTRIES, PATIENCE_MS] = [30, 1000];
 const FILES_IN_GROUP = 10;
-/** In pixels: the least width for two columns of code, and for the list beside the diffs, as in review.css. */
-const [SPLIT_WIDTH, LIST_WIDTH] = [620, 860];
+/** The least pixels for two columns of code, for the list beside the diffs (as in review.css), and for both. */
+const [SPLIT_WIDTH, LIST_WIDTH, SPLIT_AND_LIST_WIDTH] = [620, 860, 1300];
 
 export class FilesReview {
   /** @type {FileView[]} */
@@ -72,9 +72,9 @@ export class FilesReview {
       `quiet small square ${name.toLowerCase()}`, { "aria-label": `${name} file`, title: `${name} file` });
     return h("section", `review ${title ? "card" : ""} ${this.hasList ? "has-list" : ""}`,
       title && h("header", "card-head", h("div", "inline", h("h2", {}, title), lineCount(totals), status),
-        h("div", "inline", this.sinceSlot, !this.hasList && this.splitButton,
+        h("div", "review-tools inline", this.sinceSlot, !this.hasList && this.splitButton,
           totals.whole && h("a", { href: patchAddress(this.review), download: true, class: "button quiet small",
-            "aria-label": "Download the patch" }, icon("download"), "Patch"))),
+            "aria-label": "Download the patch" }, icon("download"), h("span", {}, "Patch")))),
       !totals.whole && h("p", "review-note", h("b", {}, "Only the log’s excerpt of this change is kept. "),
         "Long diffs are cut, and there are no whole files to show or download."),
       this.hasList && h("div", "review-bar", this.listButton, this.progress,
@@ -214,6 +214,7 @@ export class FilesReview {
       if (isSplit !== this.review.isSplit) {
         const place = this.reader.isReading ? this.reader.current : undefined;
         this.review.isSplit = isSplit;
+        this.element.classList.toggle("list-hidden", isSplit && this.element.clientWidth < SPLIT_AND_LIST_WIDTH);
         this.files.forEach((file) => file.refresh());
         if (place) {
           jumpTo(place.element, "start", this.review.signal);

@@ -5,7 +5,7 @@ import { button } from "../parts/controls.js";
 import { notice } from "../parts/layout.js";
 import { failureNote } from "./file-diff.js";
 import { fileLink } from "./links.js";
-import { listChanges, someChanges } from "./source.js";
+import { listChanges, readFileText, someChanges } from "./source.js";
 import { breakable, RUNS_LATER, runsLaterWords } from "./words.js";
 
 /** A list of changes, and words for where it is unless it is the set's own.
@@ -16,6 +16,8 @@ const FIRST_LINKS = 4;
 const MORE_LINKS = 100;
 /** Most such files stand first in their list. Lock files and installed packages stand after the source. */
 const FIRST_ENTRIES = 100;
+/** Beyond these, a file is named again for each commit that has it. */
+const [MOST_COMPARED_FILES, MOST_COMPARED_BYTES] = [20, 2_000_000];
 
 /** @param {Holder} holder */
 const countIn = ({ totals }) => Object.values(totals.runs_later).reduce((sum, count) => sum + count, 0);
@@ -43,6 +45,36 @@ async function findIn(holder, signal) {
   return (isEnough ? first.changes : await listChanges(holder, signal)).filter((change) => change.runs_later);
 }
 
+/** Git and the workspace hash a file in different ways, so only the contents tell whether two are the same.
+ * @param {Found} one @param {Found} other @param {AbortSignal} signal */
+async function haveSameContent(one, other, signal) {
+  const bytes = one.change.new_bytes ?? Infinity;
+  if (bytes !== other.change.new_bytes || bytes > MOST_COMPARED_BYTES) {
+    return false;
+  }
+  const reading = [one, other].map(({ holder, change }) => readFileText(holder, change.path, "new", signal));
+  return Promise.all(reading).then(([text, otherText]) => text === otherText, () => false);
+}
+
+/** The same content at the same path is named once, where it is first found.
+ * @param {Holder[]} holders @param {AbortSignal} signal */
+async function findAll(holders, signal) {
+  /** @type {Map<string, Found>} */
+  const versions = new Map();
+  for (const holder of holders) {
+    for (const change of await findIn(holder, signal)) {
+      const key = JSON.stringify([change.path, change.new_hash, change.runs_later]);
+      versions.set(key, versions.get(key) ?? { change, holder });
+    }
+  }
+  const found = [...versions.values()];
+  const own = new Map(found.filter(({ holder }) => !holder.part).map((item) => [item.change.path, item]));
+  const repeated = found.filter(({ holder, change }) => holder.part && own.has(change.path));
+  const copies = await Promise.all(repeated.slice(0, MOST_COMPARED_FILES).map(async (item) =>
+    await haveSameContent(item, own.get(item.change.path) ?? item, signal) && item));
+  return found.filter((item) => !copies.includes(item));
+}
+
 /** @param {Holder[]} all The set's own files come first. @param {AbortSignal} signal */
 export function runsLaterNotice(all, signal) {
   const holders = all.filter((holder) => countIn(holder) > 0);
@@ -52,18 +84,11 @@ export function runsLaterNotice(all, signal) {
   const problem = h("div");
 
   async function load() {
-    /** The same content at the same path is named once. @type {Map<string, Found>} */
-    const found = new Map();
     fill(problem);
     try {
-      for (const holder of holders) {
-        for (const change of await findIn(holder, signal)) {
-          const key = JSON.stringify([change.path, change.new_hash, change.runs_later]);
-          found.set(key, found.get(key) ?? { change, holder });
-        }
-      }
+      const found = await findAll(holders, signal);
       places.forEach((place, reason) =>
-        fill(place, links([...found.values()].filter(({ change }) => change.runs_later === reason), FIRST_LINKS)));
+        fill(place, links(found.filter(({ change }) => change.runs_later === reason), FIRST_LINKS)));
     } catch (error) {
       places.forEach((place) => fill(place));
       fill(problem, failureNote("Their names", error, load));

@@ -23,10 +23,15 @@ export const runsLaterWords = (reason) => RUNS_LATER[reason] ?? [reason, "may ru
 export const typeOf = (mode) => mode ? FILE_TYPES.get(mode.padStart(6, "0").slice(0, 2)) ?? "special file" : null;
 
 /** @param {string} mode */
+const rightsOf = (mode) => parseInt(mode, 8) & 0o7777;
+
+/** @param {string} mode */
+const isExecutable = (mode) => typeOf(mode) === "file" && (rightsOf(mode) & 0o111) !== 0;
+
+/** @param {string} mode */
 function modeWords(mode) {
-  const type = typeOf(mode);
-  const name = type === "file" && parseInt(mode, 8) & 0o111 ? "executable" : type;
-  return type === "file" || type === "folder" ? `${name} (${(parseInt(mode, 8) & 0o7777).toString(8)})` : name;
+  const type = isExecutable(mode) ? "executable" : typeOf(mode);
+  return type === "symbolic link" || type === "submodule" ? type : `${type} (${rightsOf(mode).toString(8)})`;
 }
 
 /** @param {Change} change */
@@ -34,7 +39,8 @@ export const changedLines = (change) => (change.added_lines ?? 0) + (change.remo
 
 /** @param {Change} change */
 export const isUnchangedMove = (change) =>
-  Boolean(change.renamed_from && change.new_hash) && change.old_hash === change.new_hash;
+  Boolean(change.renamed_from && change.new_hash) && change.old_hash === change.new_hash &&
+  change.old_mode === change.new_mode;
 
 /** @param {Change} change */
 export const isFolder = ({ old_mode: before, new_mode: after }) =>
@@ -43,7 +49,7 @@ export const isFolder = ({ old_mode: before, new_mode: after }) =>
 /** @param {Change} change @returns {[import("../parts/layout.js").Tone, string]} */
 export function kindWords(change) {
   if (change.renamed_from) {
-    return ["info", isUnchangedMove(change) ? "Moved, unchanged" : "Moved and edited"];
+    return ["info", isUnchangedMove(change) ? "Moved, unchanged" : "Moved and changed"];
   }
   return change.kind === "added" ? ["good", "Added"] : change.kind === "deleted" ? ["bad", "Deleted"] :
     ["neutral", "Modified"];
@@ -55,7 +61,8 @@ export function sectionOf(change) {
   if (change.runs_later) {
     return category ?? "Runs later";
   }
-  return isUnchangedMove(change) ? "Moved" : category ?? "Source";
+  const isLast = isUnchangedMove(change) || (isFolder(change) && change.kind !== "modified");
+  return isLast ? "Moves and folders" : category ?? "Source";
 }
 
 /** The folder, with its last slash, and the name. @param {string} path */
@@ -75,14 +82,19 @@ export function pathWords({ path, renamed_from: from }) {
     h("bdi", {}, h("span", "muted", breakable(folder)), h("b", {}, nameText(name))));
 }
 
-/** @param {Change} change */
+/** It warns where a mode gives more access than before, or than is usual. @param {Change} change */
 function modeBadge({ old_mode: before, new_mode: after }) {
-  if (before && after) {
-    return before !== after ? badge("warn", `${modeWords(before)} → ${modeWords(after)}`) :
-      typeOf(after) !== "file" && badge("neutral", modeWords(after));
+  if (before && after && typeOf(before) !== typeOf(after)) {
+    return badge("warn", `${modeWords(before)} → ${modeWords(after)}`);
   }
-  const only = before || after;
-  return only && !only.endsWith("100644") && badge(only.endsWith("40755") ? "neutral" : "warn", modeWords(only));
+  if (before && after && before !== after) {
+    const [from, to] = [before, after].map(rightsOf);
+    return badge(to & ~from ? "warn" : "neutral", `mode ${from.toString(8)} → ${to.toString(8)}`);
+  }
+  const only = after || before || "100644";
+  const isPlain = typeOf(only) === "file" && (only === "100644" || before === after);
+  const usual = typeOf(only) === "folder" ? 0o775 : typeOf(only) === "file" ? 0o664 : 0o777;
+  return !isPlain && badge(!before && rightsOf(only) & ~usual ? "warn" : "neutral", modeWords(only));
 }
 
 /** @param {Change} change */

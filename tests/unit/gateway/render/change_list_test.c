@@ -134,12 +134,28 @@ TEST(a_set_with_only_excerpts_is_counted_ordered_and_given_as_a_patch)
     assert_true(json_same(logged, before));
 }
 
+TEST(a_new_folder_stands_last_and_folded_bookkeeping_does_not_run_later)
+{
+    struct error error;
+    AUTO_JSON json_t *set =
+        json_of("{'changes': [{'path': '.git', 'kind': 'modified', 'folded': true},"
+                "{'path': 'a', 'kind': 'added', 'new_mode': '40755'},"
+                "{'path': 'b', 'kind': 'modified', 'old_mode': '40755', 'new_mode': '40777'}]}");
+    assert_ok(change_list_mark(set, false, &error));
+    const json_t *totals = json_object_get(set, "change_totals");
+    assert_int_equal(json_object_size(json_object_get(totals, "runs_later")), 0);
+    AUTO_JSON json_t *ordered = NULL;
+    assert_ok(change_list_order(json_object_get(set, "changes"), &ordered, &error));
+    assert_string_equal(json_get_text(json_array_get(ordered, 2), "path"), "a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_path_says_what_runs_later_at_any_depth_and_however_it_is_spelled),
         cmocka_unit_test(a_mode_says_so_too_and_no_folder_or_ignore_rule_hides_it),
         cmocka_unit_test(a_set_with_only_excerpts_is_counted_ordered_and_given_as_a_patch),
+        cmocka_unit_test(a_new_folder_stands_last_and_folded_bookkeeping_does_not_run_later),
     };
     return FIXTURE_RUN(tests);
 }
