@@ -116,7 +116,7 @@ test("a diff is shown file by file, and applied only on its own approval", async
   const file = (name) => page.locator(".file", { has: page.locator(".path", { hasText: name }) });
   await sees(file("a.txt"), "three");
   assert.deepEqual(await file("a.txt").locator(".diff-line").allTextContents(),
-    ["11 one", "2--- two", "2+++ 2", "33 three"]);
+    ["1 one", "2--- two", "2+++ 2", "3 three"]);
   await sees(file("old.txt"), "Deleted");
   await sees(file("bin"), "binary, 1 byte");
   await sees(file("link"), "symbolic link");
