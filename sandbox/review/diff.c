@@ -209,8 +209,7 @@ static bool has_unmatched_beside(const struct lines *lines, size_t at, int direc
     return counts[MATCH_NONE] > before;
 }
 
-/* A blank line or a brace amid new lines is new too, and must not tie them to unrelated old ones.
- */
+/* A blank line or a brace amid new lines is new too, and must not tie them to old ones. */
 static bool is_stray(const struct lines *lines, size_t at, int64_t *steps_left)
 {
     if (*steps_left <= 0) {

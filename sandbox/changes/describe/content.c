@@ -5,8 +5,8 @@
 #include "base/media_type.h"
 #include "sandbox/changes/conflicts.h"
 
-#define COPIED_LIMIT (32 * MIB) /* a larger one is mapped */
-#define SNIFFED_BYTES 8000      /* as by git */
+#define MAPPED_FROM ((int64_t)(32 * MIB))
+#define SNIFFED_BYTES 8000 /* as by git */
 
 void content_release(struct content *content)
 {
@@ -17,9 +17,11 @@ void content_release(struct content *content)
     *content = (struct content){0};
 }
 
-static enum status read_extent(struct extent from, struct content *content, struct error *error)
+/* A file that others can write is never mapped: its bytes would change, or go, under the diff. */
+static enum status read_extent(struct extent from, bool is_ours, struct content *content,
+                               struct error *error)
 {
-    if (from.length <= (int64_t)COPIED_LIMIT) {
+    if (!is_ours || from.length < MAPPED_FROM) {
         TRY(extent_read(from, &content->copy, error));
         content->bytes = buffer_slice(&content->copy);
         return STATUS_OK;
@@ -110,21 +112,23 @@ enum status content_load(const char *path, const struct describe_side *side,
 {
     *content = (struct content){.bytes = slice_of(""),
                                 .is_known = content_is_known(side),
-                                .copy = buffer_make(COPIED_LIMIT)};
+                                .copy = buffer_make(CONTENT_COPIED_LIMIT)};
     if (!content->is_known) {
         return STATUS_OK;
     }
     AUTO_CLOSE int fd = -1;
     struct extent extent = {.fd = -1};
     TRY(locate(path, side, &fd, &extent, content, error));
+    bool is_ours = side->place != DESCRIBE_IN_FOLDER;
     if (store != NULL && store->writer.is_on) {
         TRY(keep(path, side, extent, store, content, error));
         if (extent.fd >= 0 && store->writer.is_on) {
             extent = (struct extent){store->writer.file.fd, content->stored.offset,
                                      content->stored.length};
+            is_ours = true;
         }
     }
-    TRY(extent.fd < 0 ? STATUS_OK : read_extent(extent, content, error));
+    TRY(extent.fd < 0 ? STATUS_OK : read_extent(extent, is_ours, content, error));
     content->is_binary = is_binary(content->bytes);
     return STATUS_OK;
 }

@@ -3,6 +3,9 @@
 
 #include "sandbox/changes/describe.h"
 
+/* The most that is read from a folder, unless it goes into a review file first. */
+#define CONTENT_COPIED_LIMIT (256 * MIB)
+
 struct content {
     struct slice bytes; /* empty unless it `is_known` */
     bool is_known;      /* there is a file or a link, and it may be shown */

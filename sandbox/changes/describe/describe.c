@@ -102,10 +102,13 @@ enum status describe_set(const struct change_set *set, int workspace_fd, int con
     }
     for (size_t i = 0; i < set->count; i++) {
         const struct change *change = &set->items[i];
+        const bool is_read =
+            !review.is_optional || change->old.bytes <= (int64_t)CONTENT_COPIED_LIMIT;
         items[i] = (struct describe_item){
             .entry = change_to_json(change),
             .path = change->path,
-            .old = {change->old, DESCRIBE_IN_FOLDER, .extent.fd = workspace_fd},
+            .old = {change->old, is_read ? DESCRIBE_IN_FOLDER : DESCRIBE_UNREAD,
+                    .extent.fd = workspace_fd},
             .new = {change->new, DESCRIBE_IN_FILE, .extent = contents_of(contents_fd, change)},
         };
         TRY(json_push(*entries, items[i].entry, error));

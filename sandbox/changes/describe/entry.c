@@ -3,6 +3,7 @@
 #include "base/media_type.h"
 #include "base/text.h"
 #include "sandbox/changes/describe/excerpt.h"
+#include "sandbox/changes/describe/source_names.h"
 #include "sandbox/changes/git.h"
 #include "sandbox/review/patch.h"
 
@@ -49,8 +50,8 @@ static enum status compare(struct describer *describer, struct version old, stru
         return STATUS_OK;
     }
     /* A NUL in a comment must not be a way to keep these from being read. */
-    const bool is_always_shown =
-        git_is_steered_by(new.path) || slice_starts_with(new.content->bytes, "#!");
+    const bool is_always_shown = git_is_steered_by(new.path) || source_name_is_known(new.path) ||
+                                 slice_starts_with(new.content->bytes, "#!");
     /* Nor must a binary file that stood there before. */
     const bool becomes_text =
         old.content->is_binary && !new.content->is_binary &&new.content->bytes.length > 0;

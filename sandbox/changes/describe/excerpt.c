@@ -87,6 +87,12 @@ static void cut(struct buffer *diff, size_t limit)
     buffer_append_text(diff, CUT_MARK);
 }
 
+/* The old side of a file of git's own, which has no id, is withheld as a matter of course. */
+static bool is_lacking(const struct describe_side *side)
+{
+    return side->place == DESCRIBE_UNREAD || (side->place == DESCRIBE_WITHHELD && side->id != NULL);
+}
+
 enum status excerpt_put(struct describer *describer, const struct describe_item *item,
                         const struct diff *diff, struct error *error)
 {
@@ -96,10 +102,7 @@ enum status excerpt_put(struct describer *describer, const struct describe_item 
     append_heading("--- ", "a/", item->path, &item->old.state, &text);
     append_heading("+++ ", "b/", item->path, &item->new.state, &text);
     hunks_append(diff, limit, &text);
-    /* The old side of a file of git's own is left out as a matter of course. */
-    const bool lacks_blob = (item->old.id != NULL && !content_is_known(&item->old)) ||
-                            (item->new.id != NULL && !content_is_known(&item->new));
-    if (lacks_blob || text.length > limit) {
+    if (is_lacking(&item->old) || is_lacking(&item->new) || text.length > limit) {
         cut(&text, limit);
         TRY(json_put(item->entry, "truncated", json_true(), error));
     }

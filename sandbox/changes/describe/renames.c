@@ -147,8 +147,7 @@ static enum status index_gone(const struct pairing *pairing, size_t names, bool 
     return STATUS_OK;
 }
 
-/* Pairs files whose paths end alike: the same bytes first with first, and others if only one fits.
- */
+/* Pairs files whose paths end alike: equal ones in order, and edited ones if only one fits. */
 static enum status pair_by_key(struct pairing *pairing, size_t names, bool by_hash,
                                struct error *error)
 {

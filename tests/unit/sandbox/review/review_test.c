@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/mount.h>
 
+#include "sandbox/changes/describe/content.h"
 #include "tests/unit/sandbox/review/pieces.h"
 #include "tests/unit/test.h"
 
@@ -140,6 +141,46 @@ TEST(entries_tell_of_media_types_hidden_characters_and_the_workspaces_ignore_rul
                         "application/octet-stream");
 }
 
+TEST(a_nul_does_not_keep_a_script_from_being_read)
+{
+    const struct sandbox_job job = staging_reset();
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    stage(&job, "echo 1 > a.js",
+          "for name in a.js .envrc Makefile data.bin; do printf '#\\0\\nevil\\n' > $name; done;"
+          "{ echo PKG=1; seq 3000; printf '#\\0\\nevil\\n'; } > like-a-zip.SH",
+          &outcome);
+    assert_counts(outcome.changes,
+                  ".envrc+2-0 Makefile+2-0 a.js+2-1 data.bin+0-0 like-a-zip.SH+3003-0");
+    assert_piece_has(outcome.changes, "like-a-zip.SH", REVIEW_PATCH, "+PKG=1\n");
+    assert_contains(json_get_slice(pieces_entry(outcome.changes, "a.js"), "diff").data, "+evil\n");
+    assert_true(json_get_boolean(pieces_entry(outcome.changes, "a.js"), "hidden_characters"));
+}
+
+TEST(a_file_that_changes_is_a_conflict_or_stays_as_it_was_read)
+{
+    struct sandbox_job job = staging_reset();
+    staging_shell(STAGING_WORKSPACE, "truncate -s 33M large; echo new > small");
+    struct error error;
+    AUTO_CLOSE int fd = open(STAGING_WORKSPACE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct describe_side side = {
+        {S_IFREG, hash_of(slice_of("old\n")), 33 * MIB}, DESCRIBE_IN_FOLDER, .extent.fd = fd};
+    AUTO_CONTENT struct content read = {0};
+    AUTO_CONTENT struct content shortened = {0};
+    assert_ok(content_load("large", &side, NULL, &read, &error));
+    staging_shell(STAGING_WORKSPACE, "echo x > large");
+    assert_int_equal(read.bytes.data[0] + read.bytes.data[read.bytes.length - 1], 0);
+    assert_fails(content_load("large", &side, NULL, &shortened, &error), STATUS_CONFLICT, "large");
+
+    AUTO_REVIEW_FILE struct review_file review = REVIEW_NO_FILE;
+    AUTO_JSON json_t *entry = json_object();
+    staging_shell("/", "mkdir -p $(dirname " STAGING_SPOOL ")");
+    assert_ok(review_file_create(&job, &review, &error));
+    side.state.bytes = 4;
+    struct describer describer = describer_make(review, 1, MIB);
+    struct describe_item edited = {.entry = entry, .path = "small", .old = side};
+    assert_fails(describe_items(&describer, &edited, 1, &error), STATUS_CONFLICT, "small");
+}
+
 TEST(commits_the_index_and_gits_own_files_are_whole_too)
 {
     for (int is_unattended = 0; is_unattended <= 1; is_unattended++) {
@@ -245,6 +286,8 @@ int main(void)
         cmocka_unit_test(a_renamed_file_has_a_paired_patch_and_an_excerpt_that_quotes_only_itself),
         cmocka_unit_test(
             entries_tell_of_media_types_hidden_characters_and_the_workspaces_ignore_rules),
+        cmocka_unit_test(a_nul_does_not_keep_a_script_from_being_read),
+        cmocka_unit_test(a_file_that_changes_is_a_conflict_or_stays_as_it_was_read),
         cmocka_unit_test(commits_the_index_and_gits_own_files_are_whole_too),
         cmocka_unit_test(no_byte_of_a_hidden_file_reaches_the_review),
         cmocka_unit_test(any_altered_or_missing_byte_is_an_error),
