@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "approvals/audit/verify/check_outline.h"
 #include "approvals/model/verifier_verdicts.h"
 
 struct chain_before chain_before_of(const struct action *action)
@@ -69,39 +70,6 @@ static enum status check_digest(const char *origin, const struct action *action,
         return disagree(error, "its digest is not that of its content");
     }
     return status;
-}
-
-/* Whether an outline's item says all that the item says, but for its entries. */
-static bool outlines_item(json_t *outlined, json_t *item)
-{
-    bool agrees = json_object_size(outlined) ==
-                  json_object_size(item) + (json_object_get(item, "changes") != NULL);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (item, key, value) {
-        agrees &= strcmp(key, "changes") == 0 ? json_object_get(outlined, "change_totals") != NULL
-                                              : json_same(value, json_object_get(outlined, key));
-    }
-    return agrees;
-}
-
-/* People are shown a large set's commits and refs from its outline, which no digest binds. */
-static enum status check_outline(const struct action *action, struct error *error)
-{
-    if (action->outline == NULL || action->changes == NULL) {
-        return STATUS_OK;
-    }
-    bool agrees = json_get_integer(json_object_get(action->outline, "brief"), "count") ==
-                  (int64_t)json_array_size(action->changes);
-    for (size_t part = 0; part < COUNT_OF(ACTION_GIT_PARTS); part++) {
-        const json_t *items = json_object_get(action->git, ACTION_GIT_PARTS[part]);
-        const json_t *outlined = json_object_get(action->outline, ACTION_GIT_PARTS[part]);
-        agrees = agrees && json_array_size(items) == json_array_size(outlined);
-        for (size_t at = 0; agrees && at < json_array_size(items); at++) {
-            agrees = outlines_item(json_array_get(outlined, at), json_array_get(items, at));
-        }
-    }
-    return agrees ? STATUS_OK : disagree(error, "its outline is not that of its changes");
 }
 
 static enum status check_gate(const char *origin, const struct action *action, struct error *error)
