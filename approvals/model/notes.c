@@ -61,14 +61,14 @@ static enum status check_line(const json_t *changes, const json_t *entry, bool i
     const char *side = is_old ? "old" : "new";
     const char *other_name = json_get_text(entry, is_old ? "renamed_from" : "renamed_to");
     entry = other_name == NULL ? entry : find_entry(changes, slice_of(other_name));
+    const json_t *most = json_object_get(entry, is_old ? "old_lines" : "new_lines");
     if (json_get_text(entry, is_old ? "old_hash" : "new_hash") == NULL ||
-        json_get_boolean(entry, "binary")) {
+        (json_get_boolean(entry, "binary") && most == NULL)) {
         return fail(error, STATUS_INVALID,
                     "it has no lines on the %s side; without \"line\", a note is on the whole file",
                     side);
     }
     /* Where the lines were not counted, there are no more of them than bytes. */
-    const json_t *most = json_object_get(entry, is_old ? "old_lines" : "new_lines");
     most = most != NULL ? most : json_object_get(entry, is_old ? "old_bytes" : "new_bytes");
     return json_is_integer(most) && line > json_integer_value(most)
                ? fail(error, STATUS_INVALID, "its %s side ends before line %" PRId64, side, line)
