@@ -3,9 +3,15 @@
 
 #include "approvals/model/action.h"
 
-/* The largest that outlast their action, if people were asked about its changes and if not. */
+/*
+ * The largest that outlast their action: if people were asked about its changes; if not, but a diff
+ * in the log is cut; and else. So small edits of a large file do not each leave two copies of it.
+ */
 #define KEPT_REVIEW_ASKED_BYTES ((int64_t)(256 * MIB))
-#define KEPT_REVIEW_UNASKED_BYTES ((int64_t)(16 * MIB))
+#define KEPT_REVIEW_CUT_BYTES ((int64_t)(16 * MIB))
+#define KEPT_REVIEW_UNASKED_BYTES ((int64_t)(256 * KIB))
+
+int64_t kept_review_limit(bool was_asked, bool is_cut);
 
 /* What their names start with, and no artifact's can. */
 #define KEPT_REVIEW_MARK "+"

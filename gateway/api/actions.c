@@ -108,9 +108,7 @@ enum status api_show(struct request *request, struct error *error)
     if (!id_is_valid(ID_ACTION, slice_of(request->parameters[0]))) {
         return queue_fail_missing(error, request->parameters[0]);
     }
-    if (request_query(request, "view") != NULL && !api_viewer(request).outlines) {
-        return fail(error, STATUS_INVALID, "\"view\" must be outline, or absent");
-    }
+    TRY(api_check_view(request, error));
     TRY(api_read_patience(request, patience, error));
     return api_await(request, error);
 }

@@ -17,6 +17,7 @@ static enum status cancel(struct transaction *transaction, void *context, struct
 
 enum status api_cancel(struct request *request, struct error *error)
 {
+    TRY(api_check_view(request, error));
     static const struct json_field fields[] = {{"comment", KIND_TEXT, false, API_COMMENT_LIMIT}};
     TRY(request_parse(request, fields, COUNT_OF(fields), error));
     return request_write(request, cancel, reply, error);

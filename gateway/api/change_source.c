@@ -91,7 +91,7 @@ static json_t *find_by(const json_t *entries, const char *key, const char *path)
     size_t index = 0;
     json_t *change = NULL;
     json_array_foreach (entries, index, change) {
-        if (slice_is(json_get_slice(change, key), path)) {
+        if (path[0] != '\0' && slice_is(json_get_slice(change, key), path)) {
             return change;
         }
     }

@@ -25,24 +25,28 @@ static void release_reading(void *state)
     change_reply_release(state);
 }
 
+static struct blob blob_of(const struct stored_file *file)
+{
+    const struct request *request = file->request;
+    const struct change_reply *reply = request->state;
+    return (struct blob){request->services->state->config, reply->transaction->store,
+                         request->parameters[0], file->name.text};
+}
+
 /* Nothing stays open between reads, so that an erasure also ends a download. */
 static enum status read_stored(void *context, int64_t offset, size_t length, struct buffer *out,
                                struct error *error)
 {
-    const struct stored_file *file = context;
-    const struct request *request = file->request;
-    const struct change_reply *reply = request->state;
-    const struct blob blob = {request->services->state->config, reply->transaction->store,
-                              request->parameters[0], file->name.text};
+    const struct blob blob = blob_of(context);
     return blob_store_read(&blob, offset, length, out, error);
 }
 
-static enum status is_stored(struct stored_file *file, bool *is, struct error *error)
+/* Leaves `is` false if it was so. */
+static enum status check_stored(const struct stored_file *file, int64_t bytes, bool *is,
+                                struct error *error)
 {
-    AUTO_BUFFER struct buffer byte = buffer_make(1);
-    enum status status = read_stored(file, 0, 1, &byte, error);
-    *is = status == STATUS_OK;
-    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+    const struct blob blob = blob_of(file);
+    return *is ? review_files_find(&blob, bytes, is, error) : STATUS_OK;
 }
 
 static enum status refuse_absent(const struct request *request, struct error *error)
@@ -73,10 +77,13 @@ static enum status open_source(struct request *request, struct error *error)
     source->listing = (struct review_source){read_stored, &reading->listing};
 
     bool has_review = kept_review_holds(action);
-    TRY(has_review ? is_stored(&reading->review, &has_review, error) : STATUS_OK);
+    TRY(check_stored(&reading->review, json_get_integer(action->outline, "review_bytes"),
+                     &has_review, error));
     const json_t *root = json_object_get(action->outline, "listing");
     bool has_listing = has_review && root != NULL && action->changes == NULL;
-    TRY(has_listing ? is_stored(&reading->listing, &has_listing, error) : STATUS_OK);
+    TRY(check_stored(&reading->listing,
+                     json_get_integer(root, "at") + json_get_integer(root, "bytes"), &has_listing,
+                     error));
     if (has_listing) {
         return change_source_open_listing(source, root, part, error);
     }

@@ -153,11 +153,13 @@ static enum status read_nothing(struct request *request, struct ballot *ballot, 
 
 enum status api_approve(struct request *request, struct error *error)
 {
+    TRY(api_check_view(request, error));
     return vote(request, true, read_approval, error);
 }
 
 enum status api_reject(struct request *request, struct error *error)
 {
+    TRY(api_check_view(request, error));
     return vote(request, false, read_rejection, error);
 }
 

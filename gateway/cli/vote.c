@@ -152,7 +152,8 @@ static enum status send_verb(const struct cli_call *call, json_t *body, const ch
         TRY(confirm(&client, id, question, body, error));
     }
     AUTO_JSON json_t *action = NULL;
-    TRY(client_call(&client, body, &action, error, "/v1/actions/%s/%s", id, call->command->name));
+    TRY(client_call(&client, body, &action, error, "/v1/actions/%s/%s%s", id, call->command->name,
+                    cli_has(call, "json") ? "" : "?view=outline"));
     if (cli_has(call, "json")) {
         return print_json(action, error);
     }

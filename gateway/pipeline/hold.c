@@ -46,6 +46,10 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
         return spool_keep_upload(call->pipeline->state->config, call->upload, submission->id.text,
                                  error);
     }
+    if (call->attempts > 0) {
+        /* What was staged under an earlier decision. */
+        spool_remove(call->pipeline->state->config, submission->id.text);
+    }
     if (submission->edit == NULL) {
         TRY(check_limits(call, error));
     }
@@ -62,8 +66,8 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
         submission->changes = call->staging.changes;
         TRY(note_failure(submission, &call->staging, error));
         if (submission->changes != NULL) {
-            TRY(review_files_take(call->pipeline->state->config, submission->id.text,
-                                  &call->staging, true, &submission->outline, error));
+            TRY(review_files_take(call->pipeline->state, submission->id.text, &call->staging, false,
+                                  &submission->outline, error));
         }
         /* Its target is pinned if it has no diff to be held with, or its plan may cover it. */
         if (submission->failure != NULL ||
@@ -119,6 +123,7 @@ static void inspect_on_worker(void *context)
     if (status == STATUS_OK) {
         stage_resume(call, STAGE_RECORD);
     } else {
+        spool_remove(call->pipeline->state->config, call->submission.id.text);
         stage_fail(call, status, &error);
     }
 }

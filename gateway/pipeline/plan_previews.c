@@ -65,8 +65,8 @@ static enum status preview(struct previewing *work, const struct plan_step *step
         return STATUS_OK;
     }
     work->bytes_left -= bytes;
-    TRY(review_files_take_preview(call.tools->state->config, call.action, work->call->action,
-                                  step->id, staged.changes, &work->review_bytes_left, error));
+    TRY(review_files_take_preview(call.tools->state, call.action, work->call->action, step->id,
+                                  staged.changes, &work->review_bytes_left, error));
     return json_put(work->previews, step->id, change == NULL ? json_array() : TAKE(staged.changes),
                     error);
 }

@@ -57,25 +57,27 @@ static enum status sync_staged(const struct config *config, const char *action, 
     return fd >= 0 && fsync(fd) == 0 ? STATUS_OK : fail_errno(error, "cannot sync its review file");
 }
 
-static enum status place(const struct config *config, const char *from, const char *action,
-                         const char *name, bool syncs, struct error *error)
+/* With a shared database, the file is on its way there, and need not reach this disk. */
+static enum status place(const struct state *state, const char *from, const char *action,
+                         const char *name, struct error *error)
 {
     struct file_path path;
-    TRY(path_of(config, action, name, &path, error));
+    TRY(path_of(state->config, action, name, &path, error));
     if (rename(from, path.text) != 0) {
         return fail_errno(error, "cannot keep its review file");
     }
-    TRY(syncs ? sync_staged(config, action, name, error) : STATUS_OK);
-    return syncs ? sync_staged(config, action, ".", error) : STATUS_OK;
+    if (ledger_is_shared(state->ledger)) {
+        return STATUS_OK;
+    }
+    TRY(sync_staged(state->config, action, name, error));
+    return sync_staged(state->config, action, ".", error);
 }
 
-/* The log must not point into a file that there never was. */
-static enum status forget_review(void *context, const struct change_part *part, struct error *error)
+static enum status check_cut(void *is_cut, const struct change_part *part, struct error *error)
 {
-    (void)context;
     (void)error;
     for (size_t at = 0; at < json_array_size(part->entries); at++) {
-        json_object_del(json_array_get(part->entries, at), REVIEW_MEMBER);
+        *(bool *)is_cut |= json_get_boolean(json_array_get(part->entries, at), "truncated");
     }
     return STATUS_OK;
 }
@@ -105,58 +107,74 @@ static enum status put_listing(const struct config *config, const char *action, 
     return json_put(set, "listing", TAKE(root), error);
 }
 
-static enum status gather(const struct tool_result *staged, json_t **set, struct error *error)
+static enum status make_outline(const struct config *config, const char *action, json_t *set,
+                                int64_t bytes, json_t **outline, struct error *error)
 {
-    TRY(json_yield(set, json_pack("{sO}", "changes", staged->changes), error));
-    for (size_t at = 0; at < COUNT_OF(ACTION_GIT_PARTS); at++) {
-        json_t *items = json_object_get(staged->git, ACTION_GIT_PARTS[at]);
-        TRY(items == NULL ? STATUS_OK
-                          : json_put(*set, ACTION_GIT_PARTS[at], json_incref(items), error));
+    struct json_weight weight = {0};
+    json_weigh(set, &weight);
+    const bool is_small = weight.text_bytes <= SMALL_SET_BYTES;
+    if (is_small && bytes <= KEPT_REVIEW_UNASKED_BYTES) {
+        return STATUS_OK;
     }
+    TRY(json_put(set, "brief", change_fate_brief(json_object_get(set, "changes")), error));
+    TRY(json_put(set, "review_bytes", json_integer(bytes), error));
+    TRY(change_list_mark(set, bytes > 0, error));
+    TRY(bytes > 0 && !is_small ? put_listing(config, action, set, error) : STATUS_OK);
+    TRY(change_list_publish(set, true, error));
+    *outline = json_incref(set);
     return STATUS_OK;
 }
 
-enum status review_files_take(const struct config *config, const char *action,
-                              struct tool_result *staged, bool syncs, json_t **outline,
+enum status review_files_take(const struct state *state, const char *action,
+                              struct tool_result *staged, bool is_unattended, json_t **outline,
                               struct error *error)
 {
+    const struct config *config = state->config;
     AUTO_JSON json_t *set = NULL;
-    TRY(gather(staged, &set, error));
+    bool is_cut = false;
+    TRY(change_list_gather(staged->changes, staged->git, &set, error));
+    TRY(change_list_visit(set, check_cut, &is_cut, error));
     struct file_path left;
     int64_t bytes = 0;
     TRY(path_of(config, action, SANDBOX_REVIEW, &left, error));
     TRY(measure(left.text, &bytes, error));
-    TRY(bytes == 0 ? change_list_visit(set, forget_review, NULL, error)
-                   : place(config, left.text, action, REVIEW_FILES_SET, syncs, error));
-    struct json_weight weight = {0};
-    json_weigh(set, &weight);
-    if (weight.text_bytes <= SMALL_SET_BYTES && bytes <= KEPT_REVIEW_UNASKED_BYTES) {
-        return STATUS_OK;
+    if (bytes > kept_review_limit(false, is_cut) && is_unattended) {
+        bytes = 0;
     }
-    TRY(change_list_mark(set, bytes > 0, error));
-    TRY(bytes > 0 ? put_listing(config, action, set, error) : STATUS_OK);
-    TRY(change_list_publish(set, true, error));
-    TRY(json_put(set, "brief", change_fate_brief(staged->changes), error));
-    TRY(json_put(set, "review_bytes", json_integer(bytes), error));
-    *outline = TAKE(set);
-    return STATUS_OK;
+    /* The log must not point into a file that there never was. */
+    TRY(bytes == 0 ? change_list_publish(set, false, error)
+                   : place(state, left.text, action, REVIEW_FILES_SET, error));
+    TRY(is_cut ? json_put(set, "cut", json_true(), error) : STATUS_OK);
+    return make_outline(config, action, set, bytes, outline, error);
 }
 
-enum status review_files_take_preview(const struct config *config, const char *scratch,
+enum status review_files_take_preview(const struct state *state, const char *scratch,
                                       const char *plan, const char *step, json_t *changes,
                                       int64_t *bytes_left, struct error *error)
 {
+    const struct config *config = state->config;
     struct file_path left;
     int64_t bytes = 0;
     TRY(path_of(config, scratch, SANDBOX_REVIEW, &left, error));
     TRY(measure(left.text, &bytes, error));
     if (bytes == 0 || bytes > *bytes_left) {
-        return forget_review(NULL, &(struct change_part){.entries = changes}, error);
+        AUTO_JSON json_t *set = NULL;
+        TRY(change_list_gather(changes, NULL, &set, error));
+        return change_list_publish(set, false, error);
     }
     *bytes_left -= bytes;
     struct file_path folder;
     TRY(path_of(config, plan, "", &folder, error));
     TRY(file_make_folders(folder.text, 0700, error));
-    TRY(place(config, left.text, plan, name_of_preview(step).text, true, error));
+    TRY(place(state, left.text, plan, name_of_preview(step).text, error));
     return sync_staged(config, plan, "..", error);
+}
+
+enum status review_files_find(const struct blob *file, int64_t bytes, bool *is_there,
+                              struct error *error)
+{
+    AUTO_BUFFER struct buffer last = buffer_make(1);
+    enum status status = blob_store_read(file, bytes > 0 ? bytes - 1 : 0, 1, &last, error);
+    *is_there = status == STATUS_OK && last.length == 1;
+    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }

@@ -114,8 +114,7 @@ static enum status keep_set(struct execution *execution, struct error *error)
     const struct pipeline_run *run = execution->run;
     const struct state *state = run->pipeline->state;
     const struct tool_call *call = &execution->call;
-    bool syncs = !ledger_is_shared(state->ledger) && !tool_is_unattended(call);
-    TRY(review_files_take(state->config, call->action, &execution->outcome, syncs,
+    TRY(review_files_take(state, call->action, &execution->outcome, tool_is_unattended(call),
                           &execution->outline, error));
     return blob_store_keep_staged(state, run->pipeline->writer, call->action, run->is_abandoned,
                                   error);

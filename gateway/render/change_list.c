@@ -32,6 +32,18 @@ bool change_is_plain_move(const json_t *change)
            slice_equal(json_get_slice(change, "old_mode"), json_get_slice(change, "new_mode"));
 }
 
+enum status change_list_gather(json_t *changes, const json_t *git, json_t **set,
+                               struct error *error)
+{
+    TRY(json_yield(set, json_pack("{sO}", "changes", changes), error));
+    for (size_t at = 0; at < COUNT_OF(ACTION_GIT_PARTS); at++) {
+        json_t *items = json_object_get(git, ACTION_GIT_PARTS[at]);
+        TRY(items == NULL ? STATUS_OK
+                          : json_put(*set, ACTION_GIT_PARTS[at], json_incref(items), error));
+    }
+    return STATUS_OK;
+}
+
 enum status change_list_visit(const json_t *set, change_part_visitor *visit, void *context,
                               struct error *error)
 {

@@ -8,6 +8,10 @@
  * `previews`. Each list of entries in it is a part.
  */
 
+/* Makes a set that shares its entries with these. `git` may be NULL. */
+MUST_CHECK enum status change_list_gather(json_t *changes, const json_t *git, json_t **set,
+                                          struct error *error);
+
 /* For `visit`: `name` is "" for the set's own files, else as in "commits/0" or "previews/STEP". */
 struct change_part {
     const char *name;
@@ -28,7 +32,8 @@ MUST_CHECK enum status change_list_visit(const json_t *set, change_part_visitor 
  */
 MUST_CHECK enum status change_list_mark(json_t *set, bool has_review, struct error *error);
 
-/* Takes from a marked set what only the gateway needs, and with `outlines` all of its entries. */
+/* Takes from a set, in place, what only the gateway needs, and with `outlines` all of its entries.
+ */
 MUST_CHECK enum status change_list_publish(json_t *set, bool outlines, struct error *error);
 
 /*

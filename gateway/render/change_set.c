@@ -270,7 +270,8 @@ enum status render_put_change_set(const struct viewer *viewer, const struct acti
                                   json_t *view, struct error *error)
 {
     bool is_withheld = render_withholds(viewer, action);
-    if (action->changes == NULL && action->outline != NULL && !is_withheld) {
+    bool wants_outline = action->changes == NULL || (viewer->outlines && !viewer_is_agent(viewer));
+    if (wants_outline && action->outline != NULL && !is_withheld) {
         return put_outline(viewer, action, view, error);
     }
     TRY(put_visible(viewer, action, view, error));

@@ -87,7 +87,8 @@ function askToCancel({ action, comment: typed, refresh }) {
   const verb = action.status === "pending" ? "Withdraw" : "Stop";
   const fields = commentField(`${action.agent} gets this, with your name.`, typed);
   return ask({ title: `${verb} this action`, verb: `${verb} it`, style: "danger", fields }, async ({ comment }) => {
-    await post(route`/v1/actions/${action.id}/cancel`, { comment: comment || undefined }).finally(refresh);
+    await post(route`/v1/actions/${action.id}/cancel?view=outline`, { comment: comment || undefined })
+      .finally(refresh);
   });
 }
 

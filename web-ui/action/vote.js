@@ -33,7 +33,7 @@ export async function vote(action, verdict, { comment, grant, signs, drops = 0 }
   }
   const mustSign = choiceOf(action, verdict).passkey === "needed";
   const assertion = mustSign || signs ? await signVote(action, verdict, grant) : undefined;
-  const voted = await post(route`/v1/actions/${action.id}/${verdict}`, {
+  const voted = await post(route`/v1/actions/${action.id}/${verdict}?view=outline`, {
     digest: action.digest, comment: comment?.trim() || undefined, grant, assertion,
     notes: verdict === "reject" && notes.length > 0 ? notes : undefined,
   });

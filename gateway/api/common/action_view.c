@@ -2,6 +2,9 @@
 
 #include "approvals/queue/queue.h"
 #include "gateway/api/common/choices.h"
+#include "gateway/api/common/services.h"
+#include "gateway/pipeline/review_files.h"
+#include "gateway/render/change_list.h"
 #include "gateway/render/related.h"
 
 struct viewer api_viewer(const struct request *request)
@@ -17,10 +20,56 @@ struct viewer api_viewer(const struct request *request)
     };
 }
 
+enum status api_check_view(const struct request *request, struct error *error)
+{
+    return request_query(request, "view") == NULL || api_viewer(request).outlines
+               ? STATUS_OK
+               : fail(error, STATUS_INVALID, "\"view\" must be outline, or absent");
+}
+
+struct finding {
+    const struct request *request;
+    struct transaction transaction; /* begun for the first file */
+    struct review_file_name name;   /* of the last one */
+    bool is_there;
+};
+
+static void finding_release(struct finding *finding)
+{
+    transaction_end(&finding->transaction);
+}
+
+/* The log says what was stored. Whoever is about to decide must know what can still be read. */
+static enum status mark_if_lost(void *context, const struct change_part *part, struct error *error)
+{
+    struct finding *finding = context;
+    const struct request *request = finding->request;
+    const struct action *action = &request->action;
+    if (!json_get_boolean(part->totals, "whole") || json_get_integer(part->totals, "files") == 0) {
+        return STATUS_OK;
+    }
+    const struct review_file_name name = review_file_of_part(part->name);
+    if (strcmp(name.text, finding->name.text) != 0) {
+        TRY(finding->name.text[0] != '\0'
+                ? STATUS_OK
+                : transaction_begin_reading(request->parts->ledger, &finding->transaction, error));
+        finding->name = name;
+        const struct blob file = {request->services->state->config, finding->transaction.store,
+                                  action->id.text, name.text};
+        TRY(review_files_find(&file, json_get_integer(action->outline, "review_bytes"),
+                              &finding->is_there, error));
+    }
+    return finding->is_there ? STATUS_OK : json_put(part->totals, "whole", json_false(), error);
+}
+
 enum status api_render_action(const struct request *request, json_t **view, struct error *error)
 {
     struct viewer viewer = api_viewer(request);
     TRY(render_action(&viewer, &request->action, view, error));
+    if (viewer.outlines) {
+        CLEANUP(finding_release) struct finding finding = {.request = request};
+        TRY(change_list_visit(*view, mark_if_lost, &finding, error));
+    }
     TRY(api_put_choices(request, *view, error));
     return render_put_related(&viewer, request->parts->ledger, &request->action, *view, error);
 }

@@ -24,3 +24,6 @@ struct viewer api_viewer(const struct request *request);
 /* Whether the query asks for results as a model should get them: see render/long_output.h. */
 MUST_CHECK enum status api_read_output_form(const struct request *request, bool *is_short,
                                             struct error *error);
+
+/* Refuses a `view` other than `outline`. */
+MUST_CHECK enum status api_check_view(const struct request *request, struct error *error);

@@ -50,6 +50,7 @@ paths:
       summary: Cancel an open action
       description: For its agent, that agent's owner, and admins.
       tags: [Agents]
+      parameters: [{$ref: "#/components/parameters/Outline"}]
       requestBody:
         content:
           application/json:

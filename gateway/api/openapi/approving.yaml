@@ -23,6 +23,7 @@ paths:
       summary: Approve a pending action
       description: 403 if you are not eligible. 409 if it is not pending, or the digest differs.
       tags: [Approving]
+      parameters: [{$ref: "#/components/parameters/Outline"}]
       requestBody:
         required: true
         content:
@@ -43,6 +44,7 @@ paths:
       operationId: rejectAction
       summary: Reject a pending action
       tags: [Approving]
+      parameters: [{$ref: "#/components/parameters/Outline"}]
       requestBody:
         content:
           application/json:

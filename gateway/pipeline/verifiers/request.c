@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gateway/pipeline/verifiers/conversations.h"
+#include "gateway/render/change_list.h"
 
 /* The values of `env` are the operator's own, and the hashes under `files` tell a reader nothing.
  */
@@ -18,12 +19,13 @@ static enum status put_change_set(const struct verifier_request *request, json_t
                                   struct error *error)
 {
     static const char *const parts[] = {"commits", "refs"};
-    TRY(json_put(action, "changes", json_incref(request->changes), error));
+    TRY(json_put(action, "changes", json_deep_copy(request->changes), error));
     for (size_t at = 0; at < COUNT_OF(parts); at++) {
         json_t *items = json_object_get(request->git, parts[at]);
-        TRY(json_put(action, parts[at], items == NULL ? json_array() : json_incref(items), error));
+        TRY(json_put(action, parts[at], items == NULL ? json_array() : json_deep_copy(items),
+                     error));
     }
-    return STATUS_OK;
+    return change_list_publish(action, false, error);
 }
 
 enum status verifier_request_append(const struct verifier_request *request,

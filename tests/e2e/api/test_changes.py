@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+from datetime import datetime, timezone
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -120,7 +121,8 @@ def test_a_large_set_is_read_whole_until_it_is_erased(gateway, tmp_path):
     for bad, code in ("bytes=9999999-", 416), ("lines=1-2", 400):
         assert "Range" in read(bo, held, "patch", {"Range": bad}, path="is").expect(code)["detail"]
 
-    bo.approve(held).expect(200)
+    voted = bo.post(f"/v1/actions/{held['id']}/approve?view=outline", {"digest": held["digest"]})
+    assert (voted.expect(200)["changes"], voted.json["change_totals"]) == ([], totals)
     assert bot.wait(held)["applied"]
     eventually(lambda: not (gateway.folder / "staged" / held["id"]).exists())
     subprocess.run(["git", "apply"], input=read(bo, held, "patch").body, cwd=tmp_path / "before",
@@ -199,14 +201,16 @@ def test_a_commit_has_its_own_totals_and_files(gateway, tmp_path):
     again = bot.submit("submit_draft", {"summary": "Nothing"})
     assert [one["id"] for one in read(bo, again, "repeats").json["actions"]] == [held["id"]]
 
-    log = forge(gateway, tmp_path / "forged")
-    log.rewrite(log.find("action.staged", action=again["id"])[0], "outline", lambda shown: {
-        **shown, "commits": [{**commit, "message": "Kind"} for commit in shown["commits"]]})
-    assert "outline is not that of its changes" in log.verdict()["findings"][0]
+    fewer = {**shown["commits"][0]["change_totals"], "added_lines": 1}
+    for place, lie in enumerate([{"message": "Kind"}, {"change_totals": fewer}]):
+        log = forge(gateway, tmp_path / f"forged{place}")
+        log.rewrite(log.find("action.staged", action=again["id"])[0], "outline", lambda logged: {
+            **logged, "commits": [{**logged["commits"][0], **lie}, logged["commits"][1]]})
+        assert "outline is not that of its changes" in log.verdict()["findings"][0]
 
 
 @pytest.mark.store
-def test_altered_bytes_are_an_error_and_a_lost_file_leaves_the_excerpt(gateway):
+def test_altered_bytes_are_an_error_and_a_cut_file_leaves_the_excerpt(gateway):
     bo, bot = gateway.approver, gateway.agent("altered", "reviewed")
     held = bot.shell(MAKE_LONG)
 
@@ -227,10 +231,13 @@ def test_altered_bytes_are_an_error_and_a_lost_file_leaves_the_excerpt(gateway):
     alter("+listing", b"150000", b"     1")
     read(bo, held, "changes").expect(500)
 
+    assert outline(bo, held)["change_totals"]["whole"]
     if gateway.database_url:
-        gateway.sql("DELETE FROM files WHERE action = ?1 AND name = '+review'", held["id"])
+        gateway.sql("DELETE FROM files WHERE action = ?1 AND name = '+review' AND part > 0",
+                    held["id"])
     else:
-        (gateway.folder / "staged" / held["id"] / "+review").unlink()
+        os.truncate(gateway.folder / "staged" / held["id"] / "+review", 1000)
+    assert not outline(bo, held)["change_totals"]["whole"]
     listed, patch = read(bo, held, "changes").json, read(bo, held, "patch", path="long")
     assert not listed["totals"]["whole"] and listed["changes"][0]["truncated"]
     assert patch.headers["Assent-Excerpt"] == "true" and b"cut here" in patch.body[-100:]
@@ -244,7 +251,7 @@ def test_a_review_past_its_limit_goes_when_its_action_ends(serve):
         "file_write": True, "approval_required": False, "limits": {"disk": "1GB", "memory": "1GB"},
         "rules": [{"effect": "ask", "tool": "write_file", "path": "asked*"}]}}})
     bo, bot = gateway.user(), gateway.agent()
-    for name, megabytes, is_kept in [("small", 1, True), ("free", 17, False), ("asked", 17, True),
+    for name, megabytes, is_kept in [("free", 17, False), ("asked", 17, True),
                                      ("asked-more", 130, False)]:
         action = bot.shell(f"head -c {megabytes}M /dev/urandom | dd status=none of={name}")
         if name.startswith("asked"):
@@ -257,6 +264,31 @@ def test_a_review_past_its_limit_goes_when_its_action_ends(serve):
         assert bool(stored(gateway, action)) == is_kept
         assert outline(bo, action)["change_totals"]["whole"] == is_kept
         assert read(bo, action, "file", path=name, side="new").status == (200 if is_kept else 404)
+
+
+@pytest.mark.store
+def test_unasked_edits_leave_no_copies_of_large_files_and_all_copies_are_erased(serve):
+    asks = [{"effect": "ask", "tool": "write_file", "path": "asked"}]
+    profile = {"file_write": True, "approval_required": False, "hide": [".env"]}
+    gateway = serve({"version": 1,
+                     "profiles": {"free": profile, "ruled": {**profile, "rules": asks}}})
+    bo, kept = gateway.user(), []
+    for name in "free", "ruled":
+        bot = gateway.agent(name, name)
+        cut, edit, small = map(bot.shell, [MAKE_LONG, "sed -i 5s/line/word/ long", "echo 1 > a"])
+        eventually(lambda: not names_in(gateway.folder / "staged"))
+        assert [bool(stored(gateway, each)) for each in (cut, edit, small)] == [True, False, True]
+        assert not outline(bo, edit)["change_totals"]["whole"]
+        assert b"\n-line 4\n+word 4\n" in read(bo, edit, "patch").body
+        kept.append([cut, small])
+        if name == "free":
+            gateway.command("audit", "erase", "--before", datetime.now(timezone.utc).isoformat())
+    assert [any(stored(gateway, each) for each in own) for own in kept] == [False, True]
+    gateway.stop()
+    with open(gateway.folder / "assent.yaml", "a") as settings:
+        settings.write("\nretention: 1s\n")
+    gateway.start()
+    eventually(lambda: not any(stored(gateway, each) for each in kept[1]))
 
 
 @pytest.mark.store
@@ -309,3 +341,10 @@ def test_every_node_reads_a_review(tmp_path):
         assert read(far, held, "patch", path="long").body.endswith(b"+line 149999\n")
         far.act("reject", held).expect(200)
         assert read(far, held, "file", path="long", side="new").body == LONG
+
+
+def test_text_that_replaces_a_binary_file_takes_a_note_on_a_line(gateway):
+    held = agent_with(gateway, "noted", "reviewed", {"logo": PNG}).shell("echo text > logo")
+    for side, code in ("old", 422), ("new", 200):
+        gateway.approver.post(f"/v1/actions/{held['id']}/reject", {"notes": [
+            {"path": "logo", "side": side, "line": 1, "text": "Why?"}]}).expect(code)

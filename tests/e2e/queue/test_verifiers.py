@@ -72,6 +72,14 @@ def test_it_gets_a_signed_question_with_the_reason_and_the_conversation(checked,
                                               input=json.dumps(cases).encode())) == [True, False]
 
 
+def test_a_submission_is_told_without_its_places_in_the_review_file(checked):
+    bench = checked(says("pass"), file_write="draft")
+    bench.agent.shell("echo 1 > a")
+    bench.agent.submit("submit_draft", {"summary": "One"})
+    [change] = json.loads(bench.server.requests[-1].body)["data"]["action"]["changes"]
+    assert change["diff"].endswith("+1\n") and "review" not in change
+
+
 def test_a_pass_loosens_nothing(checked):
     bench = checked(says("pass"), approval_required=True,
                     rules=[{"effect": "deny", "command": "id"}])
@@ -309,7 +317,8 @@ def test_an_objection_stands_whatever_changes_meanwhile(serve, site):
         gateway.reload(policy)
 
     def write():
-        return bot.submit("write_file", {"path": "a", "content": "a"})
+        # Large enough to have a listing, which each new decision makes again.
+        return bot.submit("write_file", {"path": "a", "content": "a\n" * 20_000})
     for verdict, meanwhile, status in [
             ("deny", lambda: gateway.user("cy"), "denied"),
             ("ask", lambda: list_verifiers("scanner", "other"), "pending"),
