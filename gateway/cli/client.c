@@ -177,6 +177,14 @@ static enum status get_bytes(struct exchange *exchange, struct error *error)
                : read_reply(exchange->client, &problem, error);
 }
 
+enum status client_get(struct client *client, const char *path, struct slice *bytes,
+                       struct error *error)
+{
+    TRY(get_bytes(&(struct exchange){.client = client, .path = path}, error));
+    *bytes = buffer_slice(&client->http.response.body);
+    return STATUS_OK;
+}
+
 enum status client_get_range(struct client *client, const char *path, size_t offset, size_t length,
                              struct slice *bytes, struct error *error)
 {

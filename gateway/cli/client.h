@@ -54,3 +54,7 @@ MUST_CHECK enum status client_check_response(const struct client *client,
 /* Takes an id, or a link that ends in one. STATUS_INVALID unless it has this prefix. */
 MUST_CHECK enum status client_read_id(const char *argument, const char *prefix, const char **id,
                                       struct error *error);
+
+/* A reply's whole body, which lasts until the next request. */
+MUST_CHECK enum status client_get(struct client *client, const char *path, struct slice *bytes,
+                                  struct error *error);

@@ -26,6 +26,12 @@ static enum status list(struct cli_call *call, struct error *error)
                      json_incref(match != NULL ? match : json_object_get(grant, "args")), error));
     }
     TRY(print_table(columns, json_object_get(reply, "grants"), error));
+    json_array_foreach (json_object_get(reply, "grants"), index, grant) {
+        if (json_get_text(grant, "reason") != NULL) {
+            print_styled(stderr, PRINT_FAINT, "%s: %s.\n", json_get_text(grant, "id"),
+                         json_get_text(grant, "reason"));
+        }
+    }
     json_array_foreach (json_object_get(reply, "suspended"), index, grant) {
         print_styled(stderr, PRINT_FAINT, "%s of %s is suspended: %s.\n",
                      json_get_text(grant, "id"), json_get_text(grant, "agent"),

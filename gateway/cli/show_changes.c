@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/url.h"
 #include "gateway/cli/pager.h"
 #include "gateway/cli/print.h"
 #include "gateway/cli/show_diff.h"
@@ -11,107 +10,8 @@
 #include "gateway/render/change_words.h"
 #include "gateway/render/git_text.h"
 
-#define ENTRIES_A_PAGE 2000
 #define PIECE_BYTES (4 * MIB)
 #define MOST_RISKS 20
-
-/* "/v1/actions/ID/ROUTE?part=...&path=...", ready for a further "&name=value". */
-static struct buffer address_of(const struct showing *showing, const char *route, const char *part,
-                                const json_t *change)
-{
-    struct buffer address = buffer_make(CLIENT_URL_LIMIT);
-    if (showing->base != NULL) {
-        buffer_printf(&address, "%s/%s?", showing->base, route);
-    } else {
-        buffer_printf(&address, "/v1/actions/%s/%s?", showing->id, route);
-    }
-    const char *const pairs[][2] = {
-        {"unfold", showing->unfolds ? "1" : NULL},
-        {"part", part[0] == '\0' ? NULL : part},
-        {"path", json_get_text(change, "path")},
-    };
-    for (size_t at = 0; at < COUNT_OF(pairs); at++) {
-        if (pairs[at][1] != NULL) {
-            buffer_printf(&address, "%s=", pairs[at][0]);
-            url_append_escaped(&address, slice_of(pairs[at][1]));
-            buffer_append_byte(&address, '&');
-        }
-    }
-    buffer_truncate(&address, address.length - slice_ends_with(buffer_slice(&address), "&"));
-    return address;
-}
-
-static bool is_at_or_under(struct slice path, struct slice wanted)
-{
-    while (slice_starts_with(wanted, "./")) {
-        wanted = slice_from(wanted, strlen("./"));
-    }
-    wanted.length -= slice_ends_with(wanted, "/");
-    return path.length > 0 && (wanted.length == 0 || slice_is(wanted, ".") ||
-                               (slice_equal(slice_upto(path, wanted.length), wanted) &&
-                                (path.length == wanted.length || path.data[wanted.length] == '/')));
-}
-
-struct loading {
-    const struct showing *showing;
-    bool *was_found; /* for each of its paths */
-};
-
-static bool is_wanted(const struct loading *loading, const json_t *change)
-{
-    bool is = !showing_has_paths(loading->showing);
-    for (size_t at = 0; showing_has_paths(loading->showing) && at < loading->showing->paths->count;
-         at++) {
-        struct slice wanted = slice_of(loading->showing->paths->items[at]);
-        if (is_at_or_under(json_get_slice(change, "path"), wanted) ||
-            is_at_or_under(json_get_slice(change, "renamed_from"), wanted)) {
-            is = loading->was_found[at] = true;
-        }
-    }
-    return is;
-}
-
-static enum status load_part(void *context, const struct change_part *part, struct error *error)
-{
-    const struct loading *loading = context;
-    if (part->totals == NULL || json_get_integer(part->totals, "files") == 0) {
-        return STATUS_OK;
-    }
-    AUTO_BUFFER struct buffer address = address_of(loading->showing, "changes", part->name, NULL);
-    TRY(buffer_check(&address, error));
-    AUTO_JSON json_t *page = NULL;
-    do {
-        const char *cursor = json_get_text(page, "next_cursor");
-        TRY(client_call(loading->showing->client, NULL, &page, error, "%s%slimit=%d%s%s",
-                        address.data, slice_ends_with(buffer_slice(&address), "?") ? "" : "&",
-                        ENTRIES_A_PAGE, cursor == NULL ? "" : "&cursor=", slice_of(cursor).data));
-        size_t index = 0;
-        json_t *change = NULL;
-        json_array_foreach (json_object_get(page, "changes"), index, change) {
-            TRY(is_wanted(loading, change) ? json_push(part->entries, json_incref(change), error)
-                                           : STATUS_OK);
-        }
-    } while (json_get_text(page, "next_cursor") != NULL);
-    return STATUS_OK;
-}
-
-enum status show_load_changes(const struct showing *showing, json_t *action, struct error *error)
-{
-    size_t count = showing_has_paths(showing) ? showing->paths->count : 0;
-    AUTO_FREE bool *was_found = calloc(count + 1, sizeof *was_found);
-    if (was_found == NULL) {
-        return fail_memory(error);
-    }
-    TRY(change_list_visit(action, load_part, &(struct loading){showing, was_found}, error));
-    for (size_t at = 0; at < count; at++) {
-        if (!was_found[at]) {
-            return fail(error, STATUS_NOT_FOUND,
-                        "it changes nothing at \"%s\"; --stat lists what it does change",
-                        showing->paths->items[at]);
-        }
-    }
-    return STATUS_OK;
-}
 
 enum status show_risks(const json_t *action, struct error *error)
 {
@@ -201,13 +101,11 @@ static void show_binary_side(const json_t *change, const char *side)
 static enum status fetch_diff(const struct showing *showing, const char *part, const json_t *change,
                               struct diff_reader *reader, struct error *error)
 {
-    AUTO_BUFFER struct buffer address = address_of(showing, "patch", part, change);
-    TRY(buffer_check(&address, error));
     size_t size = (size_t)json_get_integer(change, "diff_bytes");
     for (size_t offset = 0; offset < size && !pager_is_closed();) {
         size_t length = size - offset < PIECE_BYTES ? size - offset : PIECE_BYTES;
         struct slice bytes;
-        TRY(client_get_range(showing->client, address.data, offset, length, &bytes, error));
+        TRY(show_fetch_piece(showing, part, change, offset, length, &bytes, error));
         TRY(diff_reader_feed(reader, bytes, error));
         offset += length;
     }
@@ -262,7 +160,7 @@ static enum status show_moved_file(struct showing *showing, const char *part, co
         !slice_is(json_get_slice(change, "category"), "source")) {
         return STATUS_OK;
     }
-    AUTO_BUFFER struct buffer address = address_of(showing, "file", part, change);
+    AUTO_BUFFER struct buffer address = show_address_of(showing, "file", part, change);
     buffer_append_text(&address, "&side=new");
     TRY(buffer_check(&address, error));
     struct slice content;
@@ -288,9 +186,7 @@ static enum status fetch_hunks(const struct showing *showing, const char *part,
     struct slice diff = json_get_slice(change, "diff");
     size_t size = (size_t)json_get_integer(change, "diff_bytes");
     if (showing->client != NULL && size > 0 && size <= PIECE_BYTES) {
-        AUTO_BUFFER struct buffer address = address_of(showing, "patch", part, change);
-        TRY(buffer_check(&address, error));
-        TRY(client_get_range(showing->client, address.data, 0, size, &diff, error));
+        TRY(show_fetch_piece(showing, part, change, 0, size, &diff, error));
     }
     const char *first = memmem(diff.data, diff.length, "\n@@ ", strlen("\n@@ "));
     buffer_append(hunks, slice_from(diff, first == NULL ? SIZE_MAX : (size_t)(first - diff.data)));
@@ -324,6 +220,7 @@ static enum status show_part(struct showing *showing, const char *part, const js
     if (part[0] != '\0') {
         show_entries(changes);
     }
+    TRY(pager_is_closed() ? STATUS_OK : show_fetch_whole_patch(showing, part, changes, error));
     for (size_t at = 0; at < json_array_size(changes) && !showing->only_lists && !pager_is_closed();
          at++) {
         const json_t *change = json_array_get(changes, at);
@@ -409,61 +306,4 @@ enum status show_change_set(const json_t *holder, struct error *error)
     TRY(show_risks(set, error));
     show_file_list(set);
     return show_diffs_and_git(&(struct showing){0}, set, error);
-}
-
-static enum status download_patch(const struct showing *showing, const json_t *change, FILE *file,
-                                  struct error *error)
-{
-    AUTO_BUFFER struct buffer address = address_of(showing, "patch", "", change);
-    TRY(buffer_check(&address, error));
-    TRY(client_download(showing->client, address.data, file, error));
-    if (http_client_header(&showing->client->http, "Assent-Excerpt")[0] != '\0') {
-        return fail(error, STATUS_NOT_FOUND,
-                    "this patch is made from the log's excerpts, and may not be whole");
-    }
-    return STATUS_OK;
-}
-
-static enum status write_patch(const struct showing *showing, const json_t *action, FILE *file,
-                               struct error *error)
-{
-    if (!showing_has_paths(showing)) {
-        return download_patch(showing, NULL, file, error);
-    }
-    size_t index = 0;
-    json_t *change = NULL;
-    json_array_foreach (json_object_get(action, "changes"), index, change) {
-        TRY(download_patch(showing, change, file, error));
-    }
-    return STATUS_OK;
-}
-
-DEFINE_CLEANUP(cleanup_file, FILE, fclose)
-
-enum status show_patch(const struct showing *showing, const json_t *action, struct error *error)
-{
-    if (!isatty(STDOUT_FILENO)) {
-        return write_patch(showing, action, stdout, error);
-    }
-    CLEANUP(cleanup_file) FILE *spool = tmpfile();
-    if (spool == NULL) {
-        return fail_errno(error, "cannot make a temporary file");
-    }
-    enum status status = write_patch(showing, action, spool, error);
-    if (fseek(spool, 0, SEEK_SET) != 0) {
-        return fail_errno(error, "cannot write a temporary file");
-    }
-    TRY(pager_start(error));
-    AUTO_FREE char *line = NULL;
-    size_t room = 0;
-    for (ssize_t length = 0; !pager_is_closed() && (length = getline(&line, &room, spool)) > 0;) {
-        enum print_style style = line[0] == '+' ? PRINT_GOOD : PRINT_PLAIN;
-        struct slice text = slice_make(line, (size_t)length - (line[length - 1] == '\n'));
-        print_visible(stdout, line[0] == '-' ? PRINT_BAD : style, text, TEXT_MANY_LINES);
-        putchar('\n');
-    }
-    if (status == STATUS_OK && !pager_is_closed() && !feof(spool)) {
-        status = fail_errno(error, "cannot read a temporary file");
-    }
-    return pager_finish(status, NULL, error);
 }

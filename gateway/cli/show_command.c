@@ -3,6 +3,7 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
 #include "gateway/cli/show.h"
+#include "gateway/cli/show_patch.h"
 
 static enum status show(struct cli_call *call, struct error *error)
 {
@@ -16,10 +17,10 @@ static enum status show(struct cli_call *call, struct error *error)
                           "the first two");
     }
     AUTO_CLIENT struct client client = {0};
-    struct showing showing = {.client = &client,
-                              .paths = cli_values(call, "path"),
-                              .unfolds = cli_has(call, "unfold"),
-                              .only_lists = cli_has(call, "stat")};
+    AUTO_SHOWING struct showing showing = {.client = &client,
+                                           .paths = cli_values(call, "path"),
+                                           .unfolds = cli_has(call, "unfold"),
+                                           .only_lists = cli_has(call, "stat")};
     TRY(client_read_id(call->operands.items[0], ID_ACTION, &showing.id, error));
     TRY(client_open(CLIENT_PERSON, &client, error));
     AUTO_JSON json_t *action = NULL;

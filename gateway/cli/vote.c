@@ -12,6 +12,8 @@
 #include "gateway/render/change_words.h"
 #include "gateway/render/outcome.h"
 
+#define SHORTEST_COMMIT_ID 7
+
 static enum status put_text(json_t *body, const char *key, const char *text, struct error *error)
 {
     return text == NULL ? STATUS_OK : json_put(body, key, json_from_bytes(slice_of(text)), error);
@@ -84,7 +86,7 @@ static enum status confirm(struct client *client, const char *id, const char *qu
                            json_t *body, struct error *error)
 {
     AUTO_JSON json_t *action = NULL;
-    struct showing showing = {.client = client, .id = id};
+    AUTO_SHOWING struct showing showing = {.client = client, .id = id};
     TRY(show_load(&showing, &action, error));
     if (!slice_is(json_get_slice(action, "status"), "pending")) {
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
@@ -136,6 +138,44 @@ static void say_where_it_stands(const json_t *action)
 }
 
 /* `question`, unless NULL, is asked if there is no --digest. */
+/* Takes "COMMIT:" or "staged:" off a note's path, and names that list of files as its `part`. */
+static enum status find_part(const json_t *action, json_t *note, struct error *error)
+{
+    struct slice path = json_get_slice(note, "path");
+    struct slice prefix;
+    slice_cut(&path, ':', &prefix);
+    const char *list = slice_is(prefix, "staged") ? "staged" : "commits";
+    size_t index = 0;
+    json_t *item = NULL;
+    json_array_foreach (json_object_get(action, list), index, item) {
+        if (slice_is(prefix, "staged") ||
+            (prefix.length >= SHORTEST_COMMIT_ID &&
+             slice_equal(slice_upto(json_get_slice(item, "id"), prefix.length), prefix))) {
+            TRY(json_put(note, "part", json_sprintf("%s/%zu", list, index), error));
+            return json_put(note, "path", json_from_bytes(path), error);
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status find_parts(struct client *client, const char *id, json_t *notes,
+                              struct error *error)
+{
+    AUTO_JSON json_t *action = NULL;
+    size_t index = 0;
+    json_t *note = NULL;
+    json_array_foreach (notes, index, note) {
+        if (strchr(json_get_slice(note, "path").data, ':') == NULL) {
+            continue;
+        }
+        if (action == NULL) {
+            TRY(client_call(client, NULL, &action, error, "/v1/actions/%s?view=outline", id));
+        }
+        TRY(find_part(action, note, error));
+    }
+    return STATUS_OK;
+}
+
 static enum status send_verb(const struct cli_call *call, json_t *body, const char *question,
                              struct error *error)
 {
@@ -148,6 +188,7 @@ static enum status send_verb(const struct cli_call *call, json_t *body, const ch
     TRY(client_open(CLIENT_PERSON, &client, error));
     TRY(put_text(body, "comment", cli_value(call, "comment"), error));
     TRY(put_text(body, "digest", cli_value(call, "digest"), error));
+    TRY(find_parts(&client, id, json_object_get(body, "notes"), error));
     if (question != NULL && !cli_has(call, "digest")) {
         TRY(confirm(&client, id, question, body, error));
     }
@@ -286,8 +327,10 @@ const struct cli_command COMMAND_REJECT = {
     .name = "reject",
     ON_ONE_ACTION,
     .summary = "Reject an action",
-    .details = "A note's LINE is as `assent show` numbers it. Write -LINE for a line that is\n"
-               "removed, and leave it empty for a note on the whole file.",
+    .details =
+        "A note's LINE is as `assent show` numbers it. Write -LINE for a line that is\n"
+        "removed, and leave it empty for a note on the whole file. For a file of a commit or\n"
+        "of git's index, PATH is COMMIT:PATH or staged:PATH.",
     .options = {OPTION_COMMENT,
                 {.name = "note",
                  .value = "PATH:LINE:TEXT",

@@ -92,6 +92,9 @@ def test_a_pipe_gets_every_line_with_true_counts(scene, tmp_path):
     assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f]|line 19", shown)
     assert " +9010 -5; runs later: ci] import os ..." in scene.run("queue").stdout
 
+    at_once, singly = (scene.run("show", held["id"], *only).stdout.partition("\nadded .github")[2]
+                       for only in ([], ["--path", "."]))
+    assert "9000,x" in singly and at_once.startswith(singly)
     listed = scene.run("show", held["id"], "--stat").stdout
     assert "added big.csv" in listed and " | " not in listed
     one = scene.run("show", held["id"], "--path", "old name.txt", "--path", "./.github/").stdout
@@ -154,6 +157,17 @@ def test_a_draft_has_its_claim_its_commands_and_each_diff_once(serve):
     assert re.search("^Runs later +Makefile .*, in git$", shown, re.M)
     assert (shown.count("| +kept"), shown.count("| +gone")) == (1, 1)
     assert "| First" in shown and "== Creates branch" in shown
+
+
+def test_a_note_can_be_on_a_file_of_a_commit_or_of_the_index(serve):
+    scene = Scene(serve(one_profile(file_write="review", approval_required=False)))
+    held = scene.bot.shell(f"git init -q; echo a > a; git add a; {GIT} commit -qm First; "
+                           "echo b > b; git add b; rm a b; echo c > c:d")
+    scene.run("reject", held["id"], "--note", f"{held['commits'][0]['id'][:7]}:a:1:Why?",
+              "--note", "staged:b::And this", "--note", "c:d:1:So")
+    notes = scene.bo.fetch(held)["votes"][0]["notes"]
+    assert [(note.get("part"), note["path"]) for note in notes] == [
+        ("commits/0", "a"), ("staged/0", "b"), (None, "c:d")]
 
 
 def test_approve_says_that_it_drops_a_grant_and_how_to_agree(serve):
