@@ -1,6 +1,7 @@
 #include "approvals/model/summary_line.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "approvals/model/action.h"
 #include "approvals/model/telling_fields.h"
@@ -95,7 +96,7 @@ static enum status append_field(struct buffer *out, const struct call *call, enu
     append_word(out, buffer_slice(&text), room, !json_is_string(field->value));
     if (text.length > room && json_is_array(field->value)) {
         buffer_printf(out, " (%zu items)", json_array_size(field->value));
-    } else if (text.length > room && kind <= FIELD_AMOUNT) {
+    } else if (text.length > room && kind <= FIELD_RECIPIENT) {
         buffer_printf(out, " (%zu bytes long)", text.length);
     }
     return STATUS_OK;
@@ -127,6 +128,7 @@ static enum status append_fields(struct buffer *line, const struct call *call,
         }
         buffer_append_byte(line, ')');
     }
+    buffer_append_text(line, fields->has_unread_body ? " (body not read)" : "");
     return fields->lacked_memory ? fail_memory(error) : STATUS_OK;
 }
 
@@ -266,6 +268,7 @@ static enum status append_call(struct buffer *line, const struct call *call, dou
     double amount = telling_fields_largest_amount(&fields);
     bool only_reads = is_request(call) ? slice_starts_with(buffer_slice(line), "GET ")
                                        : tool_kind_of(call->tool) != TOOL_OTHER;
+    amount = fields.has_unread_body ? INFINITY : amount;
     *weight = amount >= 0 ? amount + 1 : only_reads ? -1 : 0;
     return append_fields(line, call, &fields, error);
 }

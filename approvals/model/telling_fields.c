@@ -9,6 +9,7 @@
 
 #define LONGEST_KEY 64
 #define LONGEST_WORD 16
+#define SHORT_BODY 48
 #define JSON_SPACE " \t\r\n"
 
 static const size_t PLACES[FIELD_KIND_COUNT] = {
@@ -335,7 +336,10 @@ void telling_fields_add_body(struct telling_fields *fields, const json_t *body)
 {
     struct slice text = slice_trim(text_of_file_line(json_slice(body), true));
     bool is_json = slice_starts_with(text, "{") || slice_starts_with(text, "[");
-    bool is_form = !is_json && text.length > 0 && text.data[strcspn(text.data, "=< \n")] == '=';
+    bool is_markup = slice_starts_with(text, "<") || slice_starts_with(text, "--");
+    bool is_form =
+        !is_json && !is_markup && text.length > 0 && text.data[strcspn(text.data, "=< \n")] == '=';
+    fields->has_unread_body |= !is_json && !is_form && (is_markup || text.length > SHORT_BODY);
     if (!is_json && !is_form && (text.length > 0 || !json_is_string(body))) {
         telling_fields_add_json(fields, "body", body);
     }

@@ -31,6 +31,7 @@ struct field {
 struct telling_fields {
     struct field kept[FIELD_KIND_COUNT][FIELDS_OF_A_KIND]; /* the weightiest first */
     size_t offered[FIELD_KIND_COUNT];
+    bool has_unread_body; /* XML, multipart or long text, which may name any amount */
     bool lacked_memory;
 };
 

@@ -2,6 +2,7 @@
  * What other programs send: a line that names the reader, and then its text. MCP servers,
  * verifiers, web servers, browsers with a passkey, voters with a grant, and coding agents.
  */
+#include "approvals/audit/assertion.h"
 #include "approvals/audit/webauthn.h"
 #include "approvals/model/grant_terms.h"
 #include "base/text.h"
@@ -200,12 +201,31 @@ static void check_grant(struct slice text)
     }
 }
 
+/* Lines: what a stranger sends to sign in, and the passkey that it is checked against. */
+static void check_assertion(struct slice text)
+{
+    const struct webauthn_expectation expected = {"webauthn.get", "https://" SITE, SITE};
+    struct error error;
+    AUTO_JSON json_t *assertion = NULL;
+    AUTO_JSON json_t *passkey = NULL;
+    AUTO_WEBAUTHN_RESPONSE struct webauthn_response response = {0};
+    if (accepted(json_parse_strict(fuzz_next_line(&text), &assertion, &error)) &&
+        accepted(assertion_check_shape(assertion, &error)) &&
+        accepted(webauthn_read_response(assertion, &expected, &response, &error)) &&
+        accepted(webauthn_check_backup_flags(&response, &error)) &&
+        accepted(json_parse_strict(text, &passkey, &error)) &&
+        accepted(webauthn_check_key(passkey, &error))) {
+        insist(!accepted(webauthn_check_signature(passkey, &response, assertion, &error)));
+        fuzz_reach();
+    }
+}
+
 void fuzz_one(struct slice input)
 {
     static const struct fuzz_reader readers[] = {
-        {"mcp", check_mcp_message}, {"verdict", check_verdict}, {"secrets", check_secrets},
-        {"passkey", check_passkey}, {"patch", check_patch},     {"hook", check_hook},
-        {"grant", check_grant},
+        {"mcp", check_mcp_message}, {"verdict", check_verdict},     {"secrets", check_secrets},
+        {"passkey", check_passkey}, {"patch", check_patch},         {"hook", check_hook},
+        {"grant", check_grant},     {"assertion", check_assertion},
     };
     fuzz_named_reader(input, readers, COUNT_OF(readers));
 }

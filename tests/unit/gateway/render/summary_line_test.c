@@ -44,7 +44,11 @@ TEST(a_request_has_its_method_and_its_amount_however_that_is_sent)
         {POST(", 'body': '{\\'items\\': [{\\'price\\': {\\'n\\': 5}, \\'a\\': 6}], \\'b\\': 7}'"),
          "items.price.n=5 items.a=6 b=7"},
         {POST(", 'body': '{\\'a\\': \\'&amount=9&\\'}'"), "amount=9 a=\"&amount=9&\""},
-        {POST(", 'body': '<pay/>'"), "body=\"<pay/>\""},
+        {POST(", 'body': '<pay/>'"), "body=\"<pay/>\" (body not read)"},
+        {POST(", 'body': '--=_1\\n\\n900'"), "body=\"--=_1\\n\\n900\" (body not read)"},
+        {POST(", 'body': 'ping'"), "body=ping"},
+        {POST(", 'form': {'to': 'al@a.example" PAD ",eve@e.example," PAD "'}"),
+         "to=al@a.examplexxxxxxxxxxxx...xxxxxxxxxxxxxxxxxxxxxxxx (127 bytes long)"},
     };
     begin_with(POLICY(""));
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
