@@ -98,6 +98,9 @@ test("a receipt holds across a rotation of the key, and only by the chain of key
   const page = await open(bo, "/audit");
   await checkFile(page, Buffer.from(before));
   await sees(page, "The receipt holds.");
+  await sees(page, `assent audit verify RECEIPT --key ${oldKey}`);
+  await looksRight(page);
+  await assert.rejects(verifyReceipt(before.replace('"v":1', '"v":1.0'), oldKey), /version 1/);
   await checkFile(page, Buffer.from(waiting));
   await sees(page, "The receipt is out of date.");
   await page.getByLabel("Key to check against").fill(oldKey);

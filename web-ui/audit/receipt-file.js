@@ -1,4 +1,5 @@
 // Reading a receipt, and saying what is wrong with a file that is none.
+import { parseExactly } from "../lib/json.js";
 
 /** @param {unknown} value */
 const isText = (value) => typeof value === "string";
@@ -37,7 +38,7 @@ function check(value, shape, path) {
 /** @param {string} text @param {string} complaint */
 export function parseObject(text, complaint) {
   try {
-    const value = JSON.parse(text);
+    const value = parseExactly(text);
     if (value instanceof Object) {
       return value;
     }

@@ -56,14 +56,16 @@ function exportCard() {
 
 /** @param {string} text @param {string} key @param {string | null} logged @param {boolean} isGatewaysKey */
 async function report(text, key, logged, isGatewaysKey) {
-  const { tone, title, words, action, checkpoint, signer, records, args, withheld } =
+  const { tone, title, words, action, checkpoint, keys, signer, records, args, withheld } =
     await checkReceipt(text, key, logged);
   const whose = isGatewaysKey ? "this gateway’s key" : "the key that you gave";
   return [
     notice(tone, h("b", {}, title), " ", words && h("p", {}, words),
       `${plural(records.length, "record")} of ${action}, in a log of ${number(checkpoint.size)} signed by `,
       signer === key ? `${whose}.` : `a key that signed rotations tie to ${whose}.`,
-      withheld > 0 && ` The receipt leaves out ${plural(withheld, "piece")} of content.`),
+      withheld > 0 && ` The receipt leaves out ${plural(withheld, "piece")} of content.`,
+      !keys.includes(key) && h("p", {}, "It is older than that key. Away from this gateway, check it with:")),
+    !keys.includes(key) && copyable(`assent audit verify RECEIPT --key ${signer}`, "the command for this receipt"),
     panel("What it proves", h("code", "chip", records[0].tool), args && jsonBlock(args),
       table(["Record", "Time", "Status"], records.map((record) => [
         h("code", {}, `${record.index} ${record.type.replace("action.", "")}`), h("small", {}, date(record.time)),
