@@ -53,7 +53,7 @@ interface ActionBase {
   status: string; gate: string; enforcement: string; expires_at: string | null; plan?: string;
   applied?: boolean; http_status?: number; draft?: string;
   needs: Need[]; votes: Vote[]; progress?: { approvals: number; eligible: number }[];
-  you?: { may_vote: boolean; can_decide?: boolean; because?: string; elsewhere?: string[] };
+  you?: { may_vote: boolean; can_decide?: boolean; because?: string; elsewhere?: string[]; stale?: boolean };
 }
 interface Summary extends ActionBase {
   summary: string; rules: string[]; changed_files: number;

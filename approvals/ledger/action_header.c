@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "approvals/store/actions.h"
 #include "approvals/store/log.h"
 
 void action_header_release(struct action_header *header)
@@ -37,6 +38,14 @@ static enum status attach(struct store *store, const char *name, struct attachme
         store_payload_read(store, index, name, read_payload, attachment, error), index, error);
 }
 
+/* What acts outside the sandbox may name an amount, which padding must not hide from a list. */
+static bool acts_outside(const json_t *record)
+{
+    return plan_is_tool(json_get_slice(record, "tool").data) ||
+           !slice_is(json_get_slice(record, "enforcement"),
+                     POLICY_ENFORCEMENT_NAMES[POLICY_ENFORCED_BY_SANDBOX]);
+}
+
 static enum status add_content(struct store *store, struct audit_entry *entry,
                                enum action_header_depth depth, struct action_header *header,
                                struct error *error)
@@ -45,8 +54,10 @@ static enum status add_content(struct store *store, struct audit_entry *entry,
         return STATUS_OK;
     }
     bool is_brief = depth == ACTION_HEADER_BRIEF;
-    struct attachment request = {entry, is_brief ? ACTION_HEADER_BRIEF_BYTES : AUDIT_PAYLOAD_LIMIT,
-                                 0};
+    struct attachment request = {
+        entry,
+        is_brief && !acts_outside(entry->record) ? ACTION_HEADER_BRIEF_BYTES : AUDIT_PAYLOAD_LIMIT,
+        0};
     TRY(attach(store, "request", &request, error));
     header->request_bytes += request.found_bytes;
     if (is_brief &&
@@ -79,4 +90,12 @@ enum status action_header_load(struct store *store, int64_t record, enum action_
         TRY(action_absorb(&header->action, &newest_first.items[left - 1], error));
     }
     return STATUS_OK;
+}
+
+enum status action_header_find(struct store *store, const char *id, struct action_header *header,
+                               struct error *error)
+{
+    int64_t record = 0;
+    TRY(store_action_find(store, id, &record, error));
+    return action_header_load(store, record, ACTION_HEADER_RECORDS, header, error);
 }

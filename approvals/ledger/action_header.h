@@ -8,7 +8,7 @@
 
 enum action_header_depth {
     ACTION_HEADER_RECORDS,   /* no content: enough to tell who may vote */
-    ACTION_HEADER_BRIEF,     /* a set's outline, and the request and a set without one if small */
+    ACTION_HEADER_BRIEF,     /* what a summary needs: no large set, and no large code or file */
     ACTION_HEADER_ARGUMENTS, /* the request, whatever its size */
 };
 
@@ -23,4 +23,8 @@ void action_header_release(struct action_header *header);
 /* Fills a zeroed header with the action as this record of it left it. */
 MUST_CHECK enum status action_header_load(struct store *store, int64_t record,
                                           enum action_header_depth depth,
+                                          struct action_header *header, struct error *error);
+
+/* The same for the action as it stands, and with no content. */
+MUST_CHECK enum status action_header_find(struct store *store, const char *id,
                                           struct action_header *header, struct error *error);

@@ -38,7 +38,6 @@ struct ledger {
     json_t *dedupe_hashes;
 
     pthread_mutex_t lock; /* guards the rest */
-    struct hash node_secret;
     struct snapshot *snapshot;
     bool holds_head; /* and so no other process can have changed that snapshot */
     struct store *idle_readers[IDLE_READERS_KEPT];
@@ -53,23 +52,15 @@ static struct snapshot *hold_newest_snapshot(struct ledger *ledger)
     return held;
 }
 
-/* Ed25519 gives one signature for a message, and this one, which is no checkpoint, is never shown.
- */
-static enum status derive_node_secret(struct ledger *ledger, struct error *error)
-{
-    struct signature signature;
-    TRY(signature_make(&ledger->secret, slice_of("assent.node-secret.v1"), &signature, error));
-    HOLD_LOCK(&ledger->lock);
-    ledger->node_secret = hash_of(slice_make(signature.bytes, SIGNATURE_SIZE));
-    explicit_bzero(&signature, sizeof signature);
-    return STATUS_OK;
-}
-
+/* Ed25519 gives one signature for a message. This one is no checkpoint's, and is never shown. */
 enum status ledger_authenticate(struct ledger *ledger, const struct buffer *message,
                                 struct hash *code, struct error *error)
 {
-    HOLD_LOCK(&ledger->lock);
-    return hmac_of(hash_slice(&ledger->node_secret), message, code, error);
+    struct signature secret;
+    TRY(signature_make(&ledger->secret, slice_of("assent.node-secret.v1"), &secret, error));
+    enum status status = hmac_of(slice_make(secret.bytes, SIGNATURE_SIZE), message, code, error);
+    explicit_bzero(&secret, sizeof secret);
+    return status;
 }
 
 struct snapshot *ledger_hold_certain_snapshot(struct ledger *ledger)
@@ -144,7 +135,6 @@ static enum status follow_key(struct transaction *transaction, struct error *err
     }
     signing_key_release(&ledger->secret);
     TRY(keyring_load(&file, has_log ? &logged : NULL, &ledger->secret, error));
-    TRY(derive_node_secret(ledger, error));
     return audit_key_make(ledger->origin, &ledger->secret.public_key, &ledger->key, error);
 }
 
@@ -407,7 +397,6 @@ void ledger_close(struct ledger *ledger)
     cleanup_store(&ledger->writing);
     cleanup_snapshot(&ledger->snapshot);
     signing_key_release(&ledger->secret);
-    explicit_bzero(&ledger->node_secret, sizeof ledger->node_secret);
     pthread_mutex_destroy(&ledger->lock);
     json_decref(ledger->dedupe_hashes);
     free(ledger->database);

@@ -56,6 +56,7 @@ struct snapshot *ledger_hold_certain_snapshot(struct ledger *ledger);
 /*
  * An HMAC that every node computes alike, and that the database alone does not give. Begin the
  * message with its purpose. It changes with the log's key, so it suits only what is short-lived.
+ * Only within a transaction that writes.
  */
 MUST_CHECK enum status ledger_authenticate(struct ledger *ledger, const struct buffer *message,
                                            struct hash *code, struct error *error);

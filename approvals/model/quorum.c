@@ -168,10 +168,10 @@ size_t quorum_gain(const struct snapshot *snapshot, const struct action *action,
     return gain;
 }
 
-bool quorum_has_passkey(const struct action *action, const struct principal *person)
+bool quorum_has_passkey(const struct principal *person, int64_t submitted_record)
 {
     const json_t *oldest = json_array_get(json_object_get(person->identity, "passkeys"), 0);
-    const struct signed_vote vote = {.submitted_record = action_first_record(action)};
+    const struct signed_vote vote = {.submitted_record = submitted_record};
     return assertion_passkey_counts(oldest, &vote);
 }
 
@@ -179,7 +179,8 @@ bool quorum_has_passkey(const struct action *action, const struct principal *per
 static bool has_means(const struct action *action, const struct policy_requirement *requirement,
                       const struct principal *person)
 {
-    return requirement->vias != 1U << POLICY_VIA_PASSKEY || quorum_has_passkey(action, person);
+    return requirement->vias != 1U << POLICY_VIA_PASSKEY ||
+           quorum_has_passkey(person, action_first_record(action));
 }
 
 struct quorum_tally quorum_tally(const struct snapshot *snapshot, const struct action *action,

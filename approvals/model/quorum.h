@@ -23,8 +23,8 @@ MUST_CHECK enum status quorum_check_approval(const struct snapshot *snapshot,
 size_t quorum_gain(const struct snapshot *snapshot, const struct action *action,
                    const struct principal *voter, enum policy_via via);
 
-/* Whether the person has a passkey that is older than the action. */
-bool quorum_has_passkey(const struct action *action, const struct principal *person);
+/* Whether the person has a passkey that is older than that record. */
+bool quorum_has_passkey(const struct principal *person, int64_t submitted_record);
 
 /* Whether this approval, with the terms that it offers, would give that grant or leave it possible.
  */

@@ -2,7 +2,8 @@
 
 #include "approvals/ledger/action_header.h"
 #include "approvals/model/quorum.h"
-#include "approvals/store/actions.h"
+#include "approvals/queue/queue.h"
+#include "approvals/queue/recheck.h"
 #include "approvals/store/pending_index.h"
 
 struct gathering {
@@ -11,7 +12,7 @@ struct gathering {
     const struct inbox_filter *filter;
     struct inbox *inbox;
     json_t *answers;   /* by audience: whether the person can decide */
-    int64_t issued_ms; /* an action no younger may be older than their sign-in */
+    int64_t recent_ms; /* a younger action is younger than the policy, and than their sign-in */
 };
 
 void inbox_release(struct inbox *inbox)
@@ -22,8 +23,8 @@ void inbox_release(struct inbox *inbox)
     *inbox = (struct inbox){0};
 }
 
-unsigned inbox_ways_to_approve(const struct snapshot *snapshot, const struct action *action,
-                               const struct principal *person)
+static unsigned ways_to_approve(const struct snapshot *snapshot, const struct action *action,
+                                const struct principal *person)
 {
     struct error objection;
     unsigned ways = 0;
@@ -35,35 +36,65 @@ unsigned inbox_ways_to_approve(const struct snapshot *snapshot, const struct act
     return ways;
 }
 
-bool inbox_can_decide(const struct snapshot *snapshot, const struct action *action,
-                      const struct inbox_reader *reader)
+static bool may_be_stale(const struct snapshot *snapshot, const struct action *action)
 {
-    unsigned ways = inbox_ways_to_approve(snapshot, action, reader->person);
-    if (!reader->is_in_dashboard) {
-        return ways != 0;
-    }
-    return ((ways & 1U << POLICY_VIA_DASHBOARD) != 0 &&
-            action_first_record(action) >= reader->issued_record) ||
-           ((ways & 1U << POLICY_VIA_PASSKEY) != 0 && quorum_has_passkey(action, reader->person));
+    const struct gate *first = &action->gates[action_first_gate(action)];
+    const struct principal *agent = snapshot_find(snapshot, action->agent);
+    return first->policy_record != snapshot->policy_record ||
+           (agent != NULL && principal_standing(agent)->record > first->people_record);
 }
 
+static enum status find_staleness(const struct transaction *transaction,
+                                  const struct action *action, bool *is_stale, struct error *error)
+{
+    AUTO_ACTION struct action outline = {0};
+    TRY(queue_load_outline_at(transaction, action_last_record(action), &outline, error));
+    enum status status = recheck_outline(transaction, &outline, error);
+    *is_stale = status != STATUS_OK;
+    return status_is_fault(status) ? status : STATUS_OK;
+}
+
+enum status inbox_find_part(const struct transaction *transaction, const struct action *action,
+                            const struct inbox_reader *reader, struct inbox_part *part,
+                            struct error *error)
+{
+    const struct snapshot *snapshot = transaction->snapshot;
+    *part = (struct inbox_part){.ways = ways_to_approve(snapshot, action, reader->person)};
+    if (part->ways != 0 && may_be_stale(snapshot, action)) {
+        TRY(find_staleness(transaction, action, &part->is_stale, error));
+    }
+    part->ways = part->is_stale ? 0 : part->ways;
+    if (!reader->is_in_dashboard || part->ways == 0) {
+        part->can_decide = part->ways != 0;
+        return STATUS_OK;
+    }
+    int64_t asked = 0;
+    TRY(queue_first_asked(transaction, action, &asked, error));
+    part->can_decide =
+        ((part->ways & 1U << POLICY_VIA_DASHBOARD) != 0 && asked >= reader->issued_record) ||
+        ((part->ways & 1U << POLICY_VIA_PASSKEY) != 0 && quorum_has_passkey(reader->person, asked));
+    return STATUS_OK;
+}
+
+/* One answer serves all recent actions of an audience, unless they are edits or may be stale. */
 static enum status ask_quorum(struct gathering *gathering, const struct store_pending *pending,
                               bool *is_yours, struct error *error)
 {
     const json_t *known = json_object_get(gathering->answers, pending->audience);
     const struct id id = id_from(pending->action);
-    bool is_like_others = id_time_ms(&id) > gathering->issued_ms;
-    if (known != NULL && is_like_others) {
+    bool is_recent = id_time_ms(&id) > gathering->recent_ms;
+    if (known != NULL && is_recent) {
         *is_yours = json_is_true(known);
         return STATUS_OK;
     }
     const struct transaction *transaction = gathering->transaction;
-    int64_t record = 0;
     AUTO_ACTION_HEADER struct action_header header = {0};
-    TRY(store_action_find(transaction->store, pending->action, &record, error));
-    TRY(action_header_load(transaction->store, record, ACTION_HEADER_RECORDS, &header, error));
-    *is_yours = inbox_can_decide(transaction->snapshot, &header.action, gathering->reader);
-    return is_like_others
+    struct inbox_part part;
+    TRY(action_header_find(transaction->store, pending->action, &header, error));
+    TRY(inbox_find_part(transaction, &header.action, gathering->reader, &part, error));
+    *is_yours = part.can_decide;
+    return is_recent && header.action.barred.count == 0 &&
+                   !may_be_stale(transaction->snapshot, &header.action)
                ? json_put(gathering->answers, pending->audience, json_boolean(*is_yours), error)
                : STATUS_OK;
 }
@@ -130,11 +161,13 @@ enum status inbox_gather(const struct transaction *transaction, const struct inb
     TRY(json_yield(&inbox->by_agent, json_object(), error));
     TRY(json_yield(&inbox->by_tool, json_object(), error));
     struct gathering gathering = {transaction, reader, filter, inbox, answers, 0};
-    if (reader->is_in_dashboard && reader->issued_record > 0) {
-        AUTO_ENTRY struct audit_entry before = {0};
-        TRY(record_load_bare(transaction->store, reader->issued_record - 1, &before, error));
-        gathering.issued_ms = audit_time_of(before.record, "time");
+    int64_t newest = transaction->snapshot->policy_record;
+    if (reader->is_in_dashboard && reader->issued_record > newest) {
+        newest = reader->issued_record;
     }
+    AUTO_ENTRY struct audit_entry entry = {0};
+    TRY(record_load_bare(transaction->store, newest, &entry, error));
+    gathering.recent_ms = audit_time_of(entry.record, "time");
     TRY(store_pending_waiting(transaction->store, gather_one, &gathering, error));
     if (inbox->count > 0) {
         qsort_r(inbox->items, inbox->count, sizeof *inbox->items, compare_items, &inbox->order);

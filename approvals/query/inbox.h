@@ -1,4 +1,4 @@
-/* The pending actions as one person sees them, found without reading any action's content. */
+/* The pending actions as one person sees them. Content is read only of those that may be stale. */
 #pragma once
 
 #include "approvals/ledger/ledger.h"
@@ -59,10 +59,15 @@ MUST_CHECK enum status inbox_gather(const struct transaction *transaction,
 /* The place of the first item that comes after this one, which need no longer be there. */
 size_t inbox_place_after(const struct inbox *inbox, const struct inbox_item *item);
 
-/* The ways, as bits, in which this person's approval would bring a pending action nearer to it. */
-unsigned inbox_ways_to_approve(const struct snapshot *snapshot, const struct action *action,
-                               const struct principal *person);
+/* What one reader can do about one pending action. */
+struct inbox_part {
+    unsigned ways;   /* as bits, those in which their approval would bring it nearer to running */
+    bool can_decide; /* they have one of those ways */
+    bool is_stale;   /* it could no longer run, so no approval would help */
+};
 
-/* Whether the reader has one of those ways. */
-bool inbox_can_decide(const struct snapshot *snapshot, const struct action *action,
-                      const struct inbox_reader *reader);
+/* The action needs no content. */
+MUST_CHECK enum status inbox_find_part(const struct transaction *transaction,
+                                       const struct action *action,
+                                       const struct inbox_reader *reader, struct inbox_part *part,
+                                       struct error *error);

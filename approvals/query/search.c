@@ -1,5 +1,6 @@
 #include "approvals/query/search.h"
 
+#include "approvals/ledger/action_arguments.h"
 #include "approvals/ledger/action_header.h"
 #include "approvals/query/text_search.h"
 #include "approvals/query/voters.h"
@@ -30,7 +31,7 @@ static enum status consider(void *context, const struct store_action *action, st
     }
     if (search->status == ACTION_NONE || search->status == status) {
         search->batch[search->batch_count++] =
-            (struct search_match){search->before, action->record, status};
+            (struct search_match){search->before, action->record, status, GLANCE_NOT_YET};
     }
     return STATUS_OK;
 }
@@ -99,16 +100,52 @@ static enum status check_people(const struct transaction *transaction, const str
     return STATUS_OK;
 }
 
+static enum status note_glance(void *context, size_t place, json_t *args, size_t bytes,
+                               struct error *error)
+{
+    struct search *search = context;
+    bool is_found = false;
+    TRY(text_search_values(args, slice_of(search->text), &is_found, error));
+    search->batch[search->batch_place + place].glance = args == NULL ? GLANCE_ERASED
+                                                        : is_found   ? GLANCE_UNSURE
+                                                                     : GLANCE_ABSENT;
+    search->allowance -= (int64_t)(bytes / BYTES_PER_ROW);
+    return STATUS_OK;
+}
+
+/* Most actions do not have the text, and need not be loaded one by one to learn that. */
+static enum status glance_ahead(struct store *store, struct search *search, struct error *error)
+{
+    struct search_match *next = &search->batch[search->batch_place];
+    if (search->text == NULL || next->glance != GLANCE_NOT_YET) {
+        return STATUS_OK;
+    }
+    int64_t records[STORE_SOME];
+    size_t count = 0;
+    for (; count < STORE_SOME && search->batch_place + count < search->batch_count; count++) {
+        records[count] = next[count].record;
+        next[count].glance = GLANCE_UNSURE;
+    }
+    return action_arguments_read(store, records, count, note_glance, search, error);
+}
+
 /* What no index can tell. */
 static enum status check_records(const struct transaction *transaction, struct search *search,
-                                 int64_t record, bool *matches, struct error *error)
+                                 const struct search_match *candidate, bool *matches,
+                                 struct error *error)
 {
-    *matches = true;
+    bool is_erased = candidate->glance == GLANCE_ERASED && !asks_about_votes(search);
+    *matches = candidate->glance != GLANCE_ABSENT && !is_erased;
+    if (!*matches) {
+        search->erased += is_erased;
+        search->allowance -= ROWS_PER_RECORD;
+        return STATUS_OK;
+    }
     if (search->text == NULL && !asks_about_votes(search)) {
         return STATUS_OK;
     }
     AUTO_ACTION_HEADER struct action_header header = {0};
-    TRY(action_header_load(transaction->store, record,
+    TRY(action_header_load(transaction->store, candidate->record,
                            search->text == NULL ? ACTION_HEADER_RECORDS : ACTION_HEADER_ARGUMENTS,
                            &header, error));
     search->allowance -= (int64_t)(header.action.entries.count * ROWS_PER_RECORD +
@@ -145,10 +182,11 @@ enum status search_next(const struct transaction *transaction, struct search *se
             TRY(read_batch(transaction->store, search, error));
             continue;
         }
+        TRY(glance_ahead(transaction->store, search, error));
         const struct search_match *candidate = &search->batch[search->batch_place++];
         int64_t allowance_before = search->allowance;
         bool matches = false;
-        TRY(check_records(transaction, search, candidate->record, &matches, error));
+        TRY(check_records(transaction, search, candidate, &matches, error));
         if (search->allowance <= 0 && search->allowance < allowance_before) {
             stop_after(search, candidate);
         }

@@ -7,10 +7,19 @@
 
 #define SEARCH_BATCH 256
 
+/* What a look at many actions at once has told of `text`. */
+enum search_glance {
+    GLANCE_NOT_YET,
+    GLANCE_UNSURE, /* it may be there */
+    GLANCE_ABSENT,
+    GLANCE_ERASED,
+};
+
 struct search_match {
     struct id id;
     int64_t record; /* its newest */
     enum action_status status;
+    enum search_glance glance;
 };
 
 /* Holds nothing to release, and may go on in a later transaction. */

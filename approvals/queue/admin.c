@@ -1,10 +1,10 @@
 #include "approvals/queue/admin.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 #include "approvals/ledger/record_load.h"
 #include "approvals/model/person_names.h"
+#include "approvals/queue/outbox.h"
 #include "approvals/store/marks.h"
 #include "approvals/store/principals.h"
 #include "base/encoding.h"
@@ -168,6 +168,14 @@ static enum status describe_standing(const struct principal *old,
                     roles_to_json(change->roles == NULL ? was->roles : *change->roles), error);
 }
 
+/* For a change that may alter whose votes count. */
+static enum status change_voters(struct transaction *transaction, struct error *error)
+{
+    AUTO_SNAPSHOT struct snapshot *before = snapshot_hold(transaction->snapshot);
+    TRY(transaction_change_snapshot(transaction, error));
+    return outbox_note_quorums(transaction, before, error);
+}
+
 enum status admin_set_principal(struct transaction *transaction, const char *actor,
                                 const struct principal_change *change, struct token *token,
                                 struct error *error)
@@ -203,7 +211,7 @@ enum status admin_set_principal(struct transaction *transaction, const char *act
     TRY(describe_standing(old, change, entry.record, error));
     TRY(transaction_append(transaction, KINDS[change->kind].record_type, actor, &entry, error));
     TRY(store_principal_put(transaction->store, &row, error));
-    return transaction_change_snapshot(transaction, error);
+    return change_voters(transaction, error);
 }
 
 json_t *admin_policy_to_json(struct slice text)
@@ -226,7 +234,7 @@ enum status admin_set_policy(struct transaction *transaction, json_t *file, cons
     TRY(transaction_append(transaction, RECORD_POLICY_LOADED, ACTOR_OPERATOR, &entry, error));
     transaction->head.policy_record = audit_entry_index(&entry);
     transaction->head.reload_record = 0;
-    return transaction_change_snapshot(transaction, error);
+    return change_voters(transaction, error);
 }
 
 enum status admin_refuse_policy(struct transaction *transaction, const char *cause,
@@ -238,22 +246,12 @@ enum status admin_refuse_policy(struct transaction *transaction, const char *cau
     return STATUS_OK;
 }
 
-struct freeze_mark {
-    char name[sizeof MARK_FROZEN + sizeof(struct id)];
-};
-
-static struct freeze_mark freeze_mark_of(const char *subject)
-{
-    struct freeze_mark mark;
-    snprintf(mark.name, sizeof mark.name, MARK_FROZEN "%s", subject);
-    return mark;
-}
-
 enum status admin_load_freeze(const struct transaction *transaction, const char *subject,
                               struct audit_entry *entry, struct error *error)
 {
     int64_t record = 0;
-    TRY(store_mark_read(transaction->store, freeze_mark_of(subject).name, &record, error));
+    TRY(store_mark_read(transaction->store, store_mark_of(MARK_FROZEN, subject).text, &record,
+                        error));
     return record == 0 ? STATUS_OK : record_load(transaction->store, record, entry, error);
 }
 
@@ -277,7 +275,7 @@ enum status admin_set_freeze(struct transaction *transaction, const char *actor,
         TRY(store_mark_write(transaction->store, MARK_THAWED, audit_entry_index(&entry), error));
     }
     if (frozen) {
-        TRY(store_mark_write(transaction->store, freeze_mark_of(subject).name,
+        TRY(store_mark_write(transaction->store, store_mark_of(MARK_FROZEN, subject).text,
                              audit_entry_index(&entry), error));
     }
     TRY(store_freeze_set(transaction->store, subject, frozen, error));

@@ -1,4 +1,5 @@
 /* What may be edited, and by whom. The edit itself is a submission. */
+#include "approvals/ledger/action_header.h"
 #include "approvals/model/quorum.h"
 #include "approvals/queue/queue.h"
 
@@ -29,6 +30,19 @@ enum status queue_check_editor(const struct snapshot *snapshot, const struct act
     if (snapshot_is_frozen(snapshot, action->agent)) {
         return fail(error, STATUS_CONFLICT,
                     "its agent is frozen, so the edit would only be denied");
+    }
+    return STATUS_OK;
+}
+
+enum status queue_first_asked(const struct transaction *transaction, const struct action *action,
+                              int64_t *record, struct error *error)
+{
+    *record = action_first_record(action);
+    for (struct id earlier = id_from(action->supersedes); earlier.text[0] != '\0';) {
+        AUTO_ACTION_HEADER struct action_header edited = {0};
+        TRY(action_header_find(transaction->store, earlier.text, &edited, error));
+        *record = action_first_record(&edited.action);
+        earlier = id_from(edited.action.supersedes);
     }
     return STATUS_OK;
 }

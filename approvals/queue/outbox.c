@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "approvals/ledger/action_header.h"
 #include "approvals/model/quorum.h"
+#include "approvals/store/pending_index.h"
 #include "base/text.h"
 
 static bool share_any(const struct string_list *left, const struct string_list *right)
@@ -121,6 +123,49 @@ enum status outbox_note(struct transaction *transaction, const struct action *ac
         TRY(note_for(transaction, &routes->items[at], action, before, error));
     }
     return STATUS_OK;
+}
+
+struct recount {
+    struct transaction *transaction;
+    const struct snapshot *before;
+    json_t *unmoved; /* the audiences whose quorum is as met, or as unmet, as it was */
+};
+
+static enum status recount_one(void *context, const struct store_pending *pending,
+                               struct error *error)
+{
+    struct recount *recount = context;
+    struct transaction *transaction = recount->transaction;
+    if (json_object_get(recount->unmoved, pending->audience) != NULL) {
+        return STATUS_OK;
+    }
+    AUTO_ACTION_HEADER struct action_header header = {0};
+    TRY(action_header_find(transaction->store, pending->action, &header, error));
+    const struct action *action = &header.action;
+    const struct quorum_question question = {.gate = action->gate};
+    if (quorum_is_met(recount->before, action, &question) ==
+        quorum_is_met(transaction->snapshot, action, &question)) {
+        return json_put(recount->unmoved, pending->audience, json_true(), error);
+    }
+    const struct outbox_routes *routes = ledger_routes(transaction->ledger);
+    for (size_t at = 0; at < routes->count; at++) {
+        TRY(update_cards(transaction, &routes->items[at], action, &(bool){false}, error));
+    }
+    return STATUS_OK;
+}
+
+enum status outbox_note_quorums(struct transaction *transaction, const struct snapshot *before,
+                                struct error *error)
+{
+    const struct outbox_routes *routes = ledger_routes(transaction->ledger);
+    bool keeps_cards = false;
+    for (size_t at = 0; routes != NULL && at < routes->count; at++) {
+        keeps_cards |= routes->items[at].keeps_cards;
+    }
+    AUTO_JSON json_t *unmoved = json_object();
+    struct recount recount = {transaction, before, unmoved};
+    return keeps_cards ? store_pending_waiting(transaction->store, recount_one, &recount, error)
+                       : STATUS_OK;
 }
 
 bool outbox_wants_checkpoints(const struct outbox_routes *routes)

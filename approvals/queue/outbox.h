@@ -68,3 +68,7 @@ MUST_CHECK enum status outbox_drop(struct transaction *transaction, const char *
 /* Sends one delivery again, or with NULL all of the channel's, and ends the channel's pause. */
 MUST_CHECK enum status outbox_revive(struct transaction *transaction, const char *channel,
                                      const struct delivery *delivery, struct error *error);
+
+/* After a change of people or policy: redraws the cards whose quorum it has met, or undone. */
+MUST_CHECK enum status outbox_note_quorums(struct transaction *transaction,
+                                           const struct snapshot *before, struct error *error);

@@ -180,3 +180,8 @@ MUST_CHECK enum status queue_claim(struct transaction *transaction, const char *
 MUST_CHECK enum status queue_report(struct transaction *transaction, const char *id,
                                     const char *agent, json_t *result, struct action *action,
                                     struct error *error);
+
+/* The record in which it was first asked for. An edit makes an action no younger. */
+MUST_CHECK enum status queue_first_asked(const struct transaction *transaction,
+                                         const struct action *action, int64_t *record,
+                                         struct error *error);

@@ -6,10 +6,9 @@
 #include "approvals/model/recheck_policy.h"
 #include "approvals/queue/grants.h"
 #include "approvals/queue/transition.h"
-#include "approvals/store/actions.h"
 
-static enum status check_context(const struct transaction *transaction, const struct action *action,
-                                 const struct policy_action *asked, struct error *error)
+enum status recheck_context(const struct transaction *transaction, const struct action *action,
+                            const struct policy_action *asked, struct error *error)
 {
     AUTO_RUN_CONTEXT struct run_context context = {0};
     enum status status = ledger_describe(transaction->ledger, asked, &context, error);
@@ -25,10 +24,8 @@ static enum status check_context(const struct transaction *transaction, const st
 static enum status check_plan_voters(const struct transaction *transaction,
                                      const struct action *action, struct error *error)
 {
-    int64_t record = 0;
     AUTO_ACTION_HEADER struct action_header plan = {0};
-    TRY(store_action_find(transaction->store, action->plan, &record, error));
-    TRY(action_header_load(transaction->store, record, ACTION_HEADER_RECORDS, &plan, error));
+    TRY(action_header_find(transaction->store, action->plan, &plan, error));
     return plan_coverage_voters_stand(transaction->snapshot, &plan.action, &action->barred)
                ? STATUS_OK
                : fail(error, STATUS_CONFLICT,
@@ -69,7 +66,7 @@ static enum status check_all(const struct transaction *transaction, const struct
         return fail(error, STATUS_CONFLICT, "its agent is disabled, or has lost its profile");
     }
     TRY(recheck_policy(snapshot, action, &asked, error));
-    TRY(check_context(transaction, action, &asked, error));
+    TRY(recheck_context(transaction, action, &asked, error));
     return check_approval(transaction, action, error);
 }
 

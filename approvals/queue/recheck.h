@@ -17,3 +17,8 @@ MUST_CHECK enum status recheck_or_end(struct transaction *transaction, struct ac
 /* To show what recheck_action() would find, for one from queue_load_outline(). */
 MUST_CHECK enum status recheck_outline(const struct transaction *transaction,
                                        const struct action *action, struct error *error);
+
+/* STATUS_CONFLICT if `asked` would now run with other settings than the action was held with. */
+MUST_CHECK enum status recheck_context(const struct transaction *transaction,
+                                       const struct action *action,
+                                       const struct policy_action *asked, struct error *error);

@@ -131,7 +131,7 @@ enum status store_records_read(struct store *store, int64_t first, int64_t end,
 enum status store_payload_add(struct store *store, size_t position,
                               const struct audit_payload *payload, struct error *error)
 {
-    int64_t slot = payload->record * AUDIT_MOST_PAYLOADS + (int64_t)position;
+    int64_t slot = store_payload_slot(payload->record, position);
     return store_change(store,
                         STATEMENT("INSERT INTO payloads VALUES (?1, ?2, ?3, ?4)",
                                   store_integer(slot), store_text(payload->name),
@@ -184,6 +184,57 @@ enum status store_payload_read(struct store *store, int64_t index, const char *n
                                   store_integer((index + 1) * AUDIT_MOST_PAYLOADS),
                                   store_text(name)),
                         read_payload, &walk, error);
+}
+
+#define SOME_VALUES                                                                               \
+    "(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20," \
+    " ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30)"
+
+static enum status select_some(struct store *store, const char *sql, const int64_t *keys,
+                               size_t count, store_row_reader *reader, void *context,
+                               struct error *error)
+{
+    struct store_value values[STORE_SOME];
+    for (size_t at = 0; at < STORE_SOME; at++) {
+        values[at] = store_integer(at < count ? keys[at] : -1);
+    }
+    return count == 0 ? STATUS_OK
+                      : store_select(store, &(struct store_statement){sql, values, STORE_SOME},
+                                     reader, context, error);
+}
+
+static enum status read_any_leaf(void *context, const struct store_value *row, struct error *error)
+{
+    const struct leaf_walk *walk = context;
+    return walk->reader(walk->context, row[0].bytes, error);
+}
+
+enum status store_records_read_some(struct store *store, const int64_t *indexes, size_t count,
+                                    store_leaf_reader *reader, void *context, struct error *error)
+{
+    return select_some(store, "SELECT leaf FROM records WHERE record IN " SOME_VALUES, indexes,
+                       count, read_any_leaf, &(struct leaf_walk){reader, context, 0}, error);
+}
+
+static enum status read_any_payload(void *context, const struct store_value *row,
+                                    struct error *error)
+{
+    struct payload_walk *walk = context;
+    walk->record = row[3].integer / AUDIT_MOST_PAYLOADS;
+    return row[2].kind == STORE_NULL
+               ? walk->reader(walk->context, &(struct audit_payload){.record = walk->record}, error)
+               : read_payload(walk, row, error);
+}
+
+enum status store_payloads_read_some(struct store *store, const int64_t *slots, size_t count,
+                                     store_payload_reader *reader, void *context,
+                                     struct error *error)
+{
+    return select_some(store,
+                       "SELECT name, salt, data, slot FROM payloads WHERE slot IN " SOME_VALUES
+                       " AND (data IS NULL OR length(data) <= 262144)",
+                       slots, count, read_any_payload, &(struct payload_walk){reader, context, 0},
+                       error);
 }
 
 void store_indexes_release(struct store_indexes *indexes)

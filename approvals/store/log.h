@@ -53,6 +53,24 @@ MUST_CHECK enum status store_payload_read(struct store *store, int64_t index, co
                                           store_payload_reader *reader, void *context,
                                           struct error *error);
 
+static inline int64_t store_payload_slot(int64_t record, size_t position)
+{
+    return record * AUDIT_MOST_PAYLOADS + (int64_t)position;
+}
+
+/* One statement reads up to this many scattered rows, and so spares a server's round trips. */
+#define STORE_SOME 30
+
+/* Each gives them in any order. */
+MUST_CHECK enum status store_records_read_some(struct store *store, const int64_t *indexes,
+                                               size_t count, store_leaf_reader *reader,
+                                               void *context, struct error *error);
+
+/* An erased payload has no name. Large ones are passed over, since all come in one answer. */
+MUST_CHECK enum status store_payloads_read_some(struct store *store, const int64_t *slots,
+                                                size_t count, store_payload_reader *reader,
+                                                void *context, struct error *error);
+
 /* Indexes of records. */
 struct store_indexes {
     int64_t *items;

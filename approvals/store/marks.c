@@ -1,5 +1,7 @@
 #include "approvals/store/marks.h"
 
+#include <stdio.h>
+
 #include "approvals/store/driver.h"
 
 enum status store_mark_read(struct store *store, const char *name, int64_t *value,
@@ -19,4 +21,11 @@ enum status store_mark_write(struct store *store, const char *name, int64_t valu
         STATEMENT("INSERT INTO marks VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2",
                   store_text(name), store_integer(value)),
         error);
+}
+
+struct store_mark_name store_mark_of(const char *prefix, const char *subject)
+{
+    struct store_mark_name name;
+    snprintf(name.text, sizeof name.text, "%s%s", prefix, subject);
+    return name;
 }

@@ -8,6 +8,7 @@
 #define MARK_CLOCK_DOUBTED "clock_doubted" /* when retention met a gap in time */
 #define MARK_CLOCK_TRUSTED "clock_trusted" /* the time that retention last counted back from */
 #define MARK_FROZEN "frozen "              /* and a subject: the record that last froze it */
+#define MARK_INVITED "invited "            /* and a person: the record of their newest invite */
 #define MARK_MOVED "moved"                 /* a time */
 #define MARK_RESTORED "restored"           /* a record */
 #define MARK_SET_BACK "set_back"           /* the newest record of a setback of the clock */
@@ -19,3 +20,10 @@ MUST_CHECK enum status store_mark_read(struct store *store, const char *name, in
                                        struct error *error);
 MUST_CHECK enum status store_mark_write(struct store *store, const char *name, int64_t value,
                                         struct error *error);
+
+struct store_mark_name {
+    char text[64];
+};
+
+/* The name of a mark that there is one of for each agent or person. */
+struct store_mark_name store_mark_of(const char *prefix, const char *subject);

@@ -114,9 +114,10 @@ struct page {
     int64_t room;
     bool is_light;
     struct buffer text;
-    struct id last; /* the last action in it */
-    bool is_full;   /* and another matches */
-    int64_t erased; /* among the actions that it has passed */
+    size_t read_bytes; /* of the arguments behind its summaries */
+    struct id last;    /* the last action in it */
+    bool is_full;      /* and another matches */
+    int64_t erased;    /* among the actions that it has passed */
 };
 
 static void page_release(struct page *page)
@@ -131,7 +132,11 @@ static enum status add_to_page(const struct request *request, const struct trans
     const struct viewer viewer = api_viewer(request);
     AUTO_JSON json_t *view = NULL;
     if (page->is_light) {
-        TRY(render_summary_at(&viewer, transaction->store, match->record, &view, error));
+        AUTO_ACTION_HEADER struct action_header header = {0};
+        TRY(action_header_load(transaction->store, match->record, ACTION_HEADER_BRIEF, &header,
+                               error));
+        TRY(render_summary(&viewer, transaction, &header, &view, error));
+        page->read_bytes += header.request_bytes;
     } else {
         AUTO_ACTION struct action action = {0};
         TRY(queue_load(transaction, match->id.text, &action, error));
@@ -150,7 +155,8 @@ static enum status fill_page(const struct request *request, const struct transac
     for (;;) {
         const struct search_match *match = NULL;
         TRY(search_next(transaction, search, &match, error));
-        page->is_full = match != NULL && (page->room == 0 || page->text.length >= PAGE_BYTES);
+        page->is_full = match != NULL && (page->room == 0 || page->text.length >= PAGE_BYTES ||
+                                          page->read_bytes >= API_ARGUMENT_BYTES_READ);
         page->erased = page->is_full ? page->erased : search->erased;
         if (match == NULL || page->is_full) {
             return STATUS_OK;

@@ -7,6 +7,9 @@
 #define API_DEFAULT_PAGE 50
 #define API_LARGEST_PAGE 500
 
+/* A page of summaries, or a piece of a CSV, ends once it has read this much of arguments. */
+#define API_ARGUMENT_BYTES_READ (64 * MIB)
+
 /* The id that the `agent` parameter names: NULL without one, and "" if there is no such agent. */
 const char *api_agent_in_query(const struct request *request);
 

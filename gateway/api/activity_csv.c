@@ -1,5 +1,6 @@
 /* A search as a CSV file (RFC 4180), made as the client reads it. */
-#include "approvals/query/voters.h"
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "gateway/api/actions.h"
 #include "gateway/api/activity.h"
@@ -79,27 +80,29 @@ static enum status put_joined(json_t *row, const char *column, const struct stri
 }
 
 /* Names alone in two columns, and in a third how each came to be there. */
-static enum status put_voters(json_t *row, const struct viewer *viewer, const struct voters *voters,
-                              struct error *error)
+static enum status put_voters(json_t *row, struct error *error)
 {
     AUTO_STRINGS struct string_list approvers = {0};
     AUTO_STRINGS struct string_list rejecters = {0};
-    AUTO_BUFFER struct buffer how = buffer_make(AUDIT_RECORD_LIMIT);
-    for (size_t at = 0; at < voters->count; at++) {
-        const struct voter *voter = &voters->items[at];
-        const char *name = snapshot_name_of(viewer->snapshot, voter->user.text);
-        TRY(string_list_include(voter->approves ? &approvers : &rejecters, slice_of(name), error));
-        buffer_printf(&how, "%s%s %s%s%s", at == 0 ? "" : ", ", name,
-                      voter->approves ? "approved" : "rejected",
-                      voter->how == VOTER_BY_GRANT  ? " by a grant given on "
-                      : voter->how == VOTER_BY_PLAN ? " by a vote on the plan "
-                                                    : " directly",
-                      voter->through.text);
+    AUTO_BUFFER struct buffer words = buffer_make(AUDIT_RECORD_LIMIT);
+    size_t at = 0;
+    json_t *voter = NULL;
+    json_array_foreach (json_object_get(row, "voters"), at, voter) {
+        struct slice name = json_get_slice(voter, "user");
+        struct slice how = json_get_slice(voter, "how");
+        bool approves = slice_is(json_get_slice(voter, "verdict"), "approve");
+        TRY(string_list_include(approves ? &approvers : &rejecters, name, error));
+        buffer_printf(&words, "%s%s %s%s%s", at == 0 ? "" : ", ", name.data,
+                      approves ? "approved" : "rejected",
+                      slice_is(how, "grant")  ? " by a grant given on "
+                      : slice_is(how, "plan") ? " by a vote on the plan "
+                                              : " directly",
+                      json_get_slice(voter, "through").data);
     }
-    TRY(buffer_check(&how, error));
+    TRY(buffer_check(&words, error));
     TRY(put_joined(row, "approved_by", &approvers, error));
     TRY(put_joined(row, "rejected_by", &rejecters, error));
-    return json_put(row, "voters", json_from_bytes(buffer_slice(&how)), error);
+    return json_put(row, "voters", json_from_bytes(buffer_slice(&words)), error);
 }
 
 /* The time of the last vote that ended a wait; empty if none did. */
@@ -116,29 +119,47 @@ static const char *decided_at(const struct action *action)
     return time;
 }
 
-static enum status append_row(struct buffer *out, const struct viewer *viewer, struct store *store,
-                              const struct search_match *match, struct error *error)
+static enum status append_cells(struct buffer *out, const json_t *row, struct error *error)
+{
+    for (size_t at = 0; at < COUNT_OF(COLUMNS); at++) {
+        TRY(append_cell(out, json_get_slice(row, COLUMNS[at]), error));
+        buffer_append_text(out, at + 1 < COUNT_OF(COLUMNS) ? "," : "\r\n");
+    }
+    return buffer_check(out, error);
+}
+
+static enum status append_row(struct buffer *out, const struct viewer *viewer,
+                              const struct transaction *transaction,
+                              const struct search_match *match, size_t *read_bytes,
+                              struct error *error)
 {
     AUTO_ACTION_HEADER struct action_header header = {0};
     AUTO_JSON json_t *row = NULL;
     AUTO_STRINGS struct string_list rules = {0};
-    AUTO_VOTERS struct voters voters = {0};
-    TRY(action_header_load(store, match->record, ACTION_HEADER_BRIEF, &header, error));
-    TRY(render_summary(viewer, &header, &row, error));
+    TRY(action_header_load(transaction->store, match->record, ACTION_HEADER_BRIEF, &header, error));
+    *read_bytes += header.request_bytes;
+    TRY(render_summary(viewer, transaction, &header, &row, error));
     TRY(json_to_strings(json_object_get(row, "rules"), &rules, error));
     TRY(put_joined(row, "rules", &rules, error));
-    TRY(voters_find(store, viewer->snapshot, &header.action, &voters, error));
-    TRY(put_voters(row, viewer, &voters, error));
+    TRY(put_voters(row, error));
     TRY(json_put(row, "decided_at", json_string(decided_at(&header.action)), error));
     TRY(json_put(row, "url", json_sprintf("%s/actions/%s", viewer->url, match->id.text), error));
     if (header.action.http_status != 0) {
         TRY(json_put(row, "http_status", json_sprintf("%d", header.action.http_status), error));
     }
-    for (size_t at = 0; at < COUNT_OF(COLUMNS); at++) {
-        TRY(append_cell(out, json_get_slice(row, COLUMNS[at]), error));
-        buffer_append_text(out, at + 1 < COUNT_OF(COLUMNS) ? "," : "\r\n");
-    }
-    return STATUS_OK;
+    return append_cells(out, row, error);
+}
+
+/* A last row with no id, so that the file cannot pass for all that ever matched. */
+static enum status append_erased(struct buffer *out, int64_t count, struct error *error)
+{
+    AUTO_JSON json_t *row = NULL;
+    TRY(json_yield(&row,
+                   json_pack("{so}", "summary",
+                             json_sprintf("%" PRId64 " erased action%s could not be searched.",
+                                          count, count == 1 ? "" : "s")),
+                   error));
+    return append_cells(out, row, error);
 }
 
 static enum status fill(struct request *request, struct error *error)
@@ -149,17 +170,19 @@ static enum status fill(struct request *request, struct error *error)
     TRY(stream_read(request, &transaction, error));
     const struct viewer viewer = api_viewer(request);
     download->search.allowance = ALLOWANCE_PER_PIECE;
-    while (stream->piece.length < STREAM_PIECE_BYTES) {
+    size_t read_bytes = 0;
+    while (stream->piece.length < STREAM_PIECE_BYTES && read_bytes < API_ARGUMENT_BYTES_READ) {
         const struct search_match *match = NULL;
         TRY(search_next(&transaction, &download->search, &match, error));
         if (match == NULL) {
             stream->has_ended = download->search.is_complete;
             break;
         }
-        TRY(append_row(&stream->piece, &viewer, transaction.store, match, error));
-        TRY(buffer_check(&stream->piece, error));
+        TRY(append_row(&stream->piece, &viewer, &transaction, match, &read_bytes, error));
     }
-    return STATUS_OK;
+    return stream->has_ended && download->search.erased > 0
+               ? append_erased(&stream->piece, download->search.erased, error)
+               : STATUS_OK;
 }
 
 enum status api_list_as_csv(struct request *request, struct error *error)

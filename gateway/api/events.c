@@ -94,7 +94,7 @@ static enum status fill(struct request *request, struct error *error)
             stream->piece.length >= STREAM_PIECE_BYTES) {
             return STATUS_OK;
         }
-        TRY(sse_event_append_record(&stream->piece, &viewer, transaction.store, feed->next_record,
+        TRY(sse_event_append_record(&stream->piece, &viewer, &transaction, feed->next_record,
                                     error));
     }
     bool had_news = feed->next_record > first;

@@ -57,7 +57,7 @@ static enum status read_cursor(const struct request *request, const struct inbox
     return STATUS_OK;
 }
 
-static enum status put_page(const struct request *request, struct store *store,
+static enum status put_page(const struct request *request, const struct transaction *transaction,
                             const struct inbox *inbox, json_t *reply, struct error *error)
 {
     int64_t limit = API_DEFAULT_PAGE;
@@ -70,8 +70,8 @@ static enum status put_page(const struct request *request, struct store *store,
     for (size_t end = place + (size_t)limit; place < end && place < inbox->count; place++) {
         int64_t record = 0;
         json_t *summary = NULL;
-        TRY(store_action_find(store, inbox->items[place].id.text, &record, error));
-        TRY(render_summary_at(&viewer, store, record, &summary, error));
+        TRY(store_action_find(transaction->store, inbox->items[place].id.text, &record, error));
+        TRY(render_summary_at(&viewer, transaction, record, &summary, error));
         TRY(json_push(actions, summary, error));
     }
     bool has_more = limit > 0 && place < inbox->count;
@@ -125,7 +125,7 @@ static enum status show(struct request *request, struct error *error)
                   (json_int_t)transaction.head.size - 1);
     TRY(put_counts(reply, "agents", inbox.by_agent, request->snapshot, error));
     TRY(put_counts(reply, "tools", inbox.by_tool, NULL, error));
-    TRY(put_page(request, transaction.store, &inbox, reply, error));
+    TRY(put_page(request, &transaction, &inbox, reply, error));
     return request_reply_json(request, MHD_HTTP_OK, reply, error);
 }
 

@@ -141,8 +141,7 @@ static enum status admit(struct transaction *transaction, const struct request *
     }
     if (sign_in->method == SIGN_IN_PASSKEY) {
         return passkey_sign_in_accept(transaction, &request->parts->auth->site,
-                                      json_object_get(request->json, "passkey"),
-                                      json_get_text(request->json, "name"), sign_in, error);
+                                      json_object_get(request->json, "passkey"), sign_in, error);
     }
     return admit_password(transaction, entering, error);
 }
@@ -216,8 +215,7 @@ static enum status read_method(struct request *request, enum sign_in_method *met
     bool has_invite = json_get_text(request->json, "invite") != NULL;
     bool has_token = json_get_text(request->json, "token") != NULL;
     bool has_passkey = json_is_object(json_object_get(request->json, "passkey"));
-    if ((has_name != has_password && !has_passkey) ||
-        has_password + has_invite + has_token + has_passkey != 1) {
+    if (has_name != has_password || has_password + has_invite + has_token + has_passkey != 1) {
         return fail(error, STATUS_INVALID,
                     "send \"name\" and \"password\", or \"invite\", or \"token\", or \"passkey\"");
     }
@@ -254,19 +252,33 @@ enum status api_sign_in(struct request *request, struct error *error)
                : enter(request, error);
 }
 
+static enum status make_offer(struct transaction *transaction, void *context, struct error *error)
+{
+    const struct request *request = context;
+    json_t **offer = request->state;
+    json_decref(TAKE(*offer));
+    return passkey_sign_in_offer(transaction, &request->parts->auth->site, offer, error);
+}
+
+static enum status send_offer(struct request *request, struct error *error)
+{
+    return request_reply_json(request, MHD_HTTP_OK, *(json_t **)request->state, error);
+}
+
+static void release_offer(void *offer)
+{
+    json_decref(*(json_t **)offer);
+}
+
 enum status api_offer_sign_in(struct request *request, struct error *error)
 {
-    static const struct json_field fields[] = {{"name", KIND_STRING, false, ADMIN_NAME_LIMIT}};
-    const struct auth *auth = request->parts->auth;
     TRY(browser_check_origin(request, error));
-    TRY(request_parse(request, fields, COUNT_OF(fields), error));
-    TRY(sign_in_check_offered(auth->settings, SIGN_IN_PASSKEY, error));
-    AUTO_TRANSACTION struct transaction transaction = {0};
-    TRY(request_read(request, &transaction, error));
-    AUTO_JSON json_t *offer = NULL;
-    TRY(passkey_sign_in_offer(&transaction, &auth->site, json_get_text(request->json, "name"),
-                              &offer, error));
-    return request_reply_json(request, MHD_HTTP_OK, offer, error);
+    TRY(request_parse(request, NULL, 0, error));
+    TRY(sign_in_check_offered(request->parts->auth->settings, SIGN_IN_PASSKEY, error));
+    if (request_make_state(request, sizeof(json_t *), release_offer) == NULL) {
+        return fail_memory(error);
+    }
+    return request_write(request, make_offer, send_offer, error);
 }
 
 static enum status close_session(struct transaction *transaction, void *context,

@@ -98,7 +98,7 @@ static enum status collect(const struct viewer *viewer, const struct transaction
         }
         if (is_same) {
             json_t *summary = NULL;
-            TRY(render_summary_at(viewer, store, match->record, &summary, error));
+            TRY(render_summary_at(viewer, transaction, match->record, &summary, error));
             TRY(json_push(repeats, summary, error));
         }
     }

@@ -1,24 +1,10 @@
 #include "gateway/auth/credential_age.h"
 
-enum status credential_age_of_action(const struct transaction *transaction,
-                                     const struct action *action, int64_t *record,
-                                     struct error *error)
-{
-    *record = action_first_record(action);
-    for (struct id earlier = id_from(action->supersedes); earlier.text[0] != '\0';) {
-        AUTO_ACTION struct action edited = {0};
-        TRY(queue_load(transaction, earlier.text, &edited, error));
-        *record = action_first_record(&edited);
-        earlier = id_from(edited.supersedes);
-    }
-    return STATUS_OK;
-}
-
 enum status credential_age_check(const struct transaction *transaction, const struct action *action,
                                  int64_t issued_record, struct error *error)
 {
     int64_t submitted_record = 0;
-    TRY(credential_age_of_action(transaction, action, &submitted_record, error));
+    TRY(queue_first_asked(transaction, action, &submitted_record, error));
     if (submitted_record < issued_record) {
         return fail(error, STATUS_FORBIDDEN,
                     "this comes by an invite, a token or a chat link that an admin made after the "

@@ -6,11 +6,6 @@
 
 #include "approvals/queue/queue.h"
 
-/* The record in which it was first asked for. An edit makes an action no younger. */
-MUST_CHECK enum status credential_age_of_action(const struct transaction *transaction,
-                                                const struct action *action, int64_t *record,
-                                                struct error *error);
-
 /* STATUS_FORBIDDEN if the action is older than `issued_record`. */
 MUST_CHECK enum status credential_age_check(const struct transaction *transaction,
                                             const struct action *action, int64_t issued_record,

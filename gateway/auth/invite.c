@@ -1,6 +1,7 @@
 #include "gateway/auth/invite.h"
 
 #include "approvals/queue/admin.h"
+#include "approvals/store/marks.h"
 #include "gateway/auth/oidc_users.h"
 
 enum status invite_make(struct transaction *transaction, const struct sign_in_settings *settings,
@@ -23,6 +24,8 @@ enum status invite_make(struct transaction *transaction, const struct sign_in_se
         .issued_record = is_handed ? transaction->head.size : 0,
     };
     TRY(ticket_issue(transaction, TICKET_INVITE, settings->invite_ms, &ticket, error));
+    TRY(store_mark_write(transaction->store, store_mark_of(MARK_INVITED, person->id.text).text,
+                         transaction->head.size, error));
     invite->expires_ms = ticket.expires_ms;
     AUTO_ENTRY struct audit_entry entry = {
         json_pack("{ss ss}", "subject", person->id.text, "expires_at",

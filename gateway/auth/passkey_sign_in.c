@@ -1,6 +1,5 @@
 #include "gateway/auth/passkey_sign_in.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "approvals/audit/assertion.h"
@@ -9,8 +8,6 @@
 #include "base/encoding.h"
 #include "gateway/auth/oidc_users.h"
 #include "gateway/auth/passkeys.h"
-
-#define SHORTEST_ID_BYTES 16
 
 /* One answer for every cause, so that it does not tell who exists. */
 #define fail_unknown(error)                                                                  \
@@ -32,49 +29,11 @@ static enum status challenge_of(const struct transaction *transaction, struct sl
     return ledger_authenticate(transaction->ledger, &message, challenge, error);
 }
 
-/* A made-up id, the same each time, so that an empty list does not give away who has no passkey. */
-static enum status list_decoy(const struct transaction *transaction, const char *name,
-                              json_t *allowed, struct error *error)
-{
-    AUTO_BUFFER struct buffer message = buffer_make(KIB);
-    buffer_append_text(&message, "assent.decoy.v1 ");
-    for (const char *letter = name; *letter != '\0'; letter++) {
-        buffer_printf(&message, "%c", tolower((unsigned char)*letter));
-    }
-    struct hash code;
-    TRY(ledger_authenticate(transaction->ledger, &message, &code, error));
-    struct hash id = hash_of(hash_slice(&code));
-    size_t length = code.bytes[0] % 2 == 0 ? SHORTEST_ID_BYTES : HASH_SIZE;
-    AUTO_JSON json_t *decoy = NULL;
-    TRY(json_yield(&decoy, json_pack("{so}", "id", webauthn_encode(slice_make(id.bytes, length))),
-                   error));
-    return json_push(allowed, passkey_descriptor(decoy), error);
-}
-
-static enum status list_allowed(const struct transaction *transaction, const struct site *site,
-                                const char *name, json_t *allowed, struct error *error)
-{
-    const struct principal *person =
-        snapshot_find_name(transaction->snapshot, PRINCIPAL_USER, slice_of(name));
-    const json_t *passkeys = person == NULL ? NULL : passkeys_of(person);
-    size_t at = 0;
-    json_t *passkey = NULL;
-    json_array_foreach (passkeys, at, passkey) {
-        if (passkey_is_for_site(passkey, site)) {
-            TRY(json_push(allowed, passkey_descriptor(passkey), error));
-        }
-    }
-    return json_array_size(allowed) > 0 ? STATUS_OK : list_decoy(transaction, name, allowed, error);
-}
-
 enum status passkey_sign_in_offer(const struct transaction *transaction, const struct site *site,
-                                  const char *name, json_t **offer, struct error *error)
+                                  json_t **offer, struct error *error)
 {
     TRY(passkeys_check_site(site, error));
     AUTO_JSON json_t *allowed = json_array();
-    if (name != NULL) {
-        TRY(list_allowed(transaction, site, name, allowed, error));
-    }
     struct ticket_secret random;
     TRY(ticket_secret_make(&random, error));
     AUTO_JSON json_t *nonce = NULL;
@@ -104,23 +63,19 @@ static enum status check_challenge(const struct transaction *transaction, struct
     return STATUS_OK;
 }
 
-/* Whoever the name and the user handle both lead to; or NULL. */
+/* Whose the user handle is; or NULL. */
 static enum status find_claimant(const struct snapshot *snapshot, struct slice handle,
-                                 const char *name, const struct principal **person,
-                                 struct error *error)
+                                 const struct principal **person, struct error *error)
 {
-    const struct principal *named = snapshot_find_name(snapshot, PRINCIPAL_USER, slice_of(name));
     if (handle.length == 0) {
-        *person = named;
-        return name != NULL ? STATUS_OK
-                            : fail(error, STATUS_INVALID,
-                                   "this passkey does not say whose it is; give your name too");
+        return fail(
+            error, STATUS_INVALID,
+            "this passkey does not say whose it is; sign in another way, and add a new one");
     }
     AUTO_BUFFER struct buffer id = buffer_make(KIB);
     enum status status = base64_decode(handle, BASE64_URL, &id, error);
     bool is_id = status == STATUS_OK && id_is_valid(ID_USER, buffer_slice(&id));
-    const struct principal *holder = is_id ? snapshot_find(snapshot, buffer_text(&id)) : NULL;
-    *person = name == NULL || holder == named ? holder : NULL;
+    *person = is_id ? snapshot_find(snapshot, buffer_text(&id)) : NULL;
     return status_is_fault(status) ? status : STATUS_OK;
 }
 
@@ -130,12 +85,13 @@ static enum status inherit_source(const struct transaction *transaction, struct 
 {
     AUTO_ENTRY struct audit_entry enrolled = {0};
     TRY(record_load_bare(transaction->store, sign_in->credential_record + 1, &enrolled, error));
-    if (!audit_entry_is(&enrolled, RECORD_PASSKEY_ENROLLED)) {
-        return fail(error, STATUS_CORRUPT, "the log does not say who enrolled this passkey");
-    }
     AUTO_ENTRY struct audit_entry opened = {0};
     TRY(record_load_bare(transaction->store, json_get_integer(enrolled.record, "session"), &opened,
                          error));
+    if (!audit_entry_is(&enrolled, RECORD_PASSKEY_ENROLLED) ||
+        !audit_entry_is(&opened, RECORD_SESSION_OPENED)) {
+        return fail(error, STATUS_CORRUPT, "the log does not say who enrolled this passkey");
+    }
     sign_in->issued_record = json_get_integer(opened.record, "handed");
     return STATUS_OK;
 }
@@ -154,8 +110,7 @@ static enum status check_standing(const struct principal *person, struct error *
 }
 
 static enum status admit(struct transaction *transaction, const struct site *site,
-                         const json_t *assertion, const char *name, struct sign_in *sign_in,
-                         struct error *error)
+                         const json_t *assertion, struct sign_in *sign_in, struct error *error)
 {
     const struct webauthn_expectation expected = {"webauthn.get", site->passkey_origin.text,
                                                   site->rp_id};
@@ -166,8 +121,8 @@ static enum status admit(struct transaction *transaction, const struct site *sit
                         error));
 
     const struct principal *person = NULL;
-    TRY(find_claimant(transaction->snapshot, json_get_slice(assertion, "user_handle"), name,
-                      &person, error));
+    TRY(find_claimant(transaction->snapshot, json_get_slice(assertion, "user_handle"), &person,
+                      error));
     if (person == NULL) {
         return fail_unknown(error);
     }
@@ -190,11 +145,11 @@ static enum status admit(struct transaction *transaction, const struct site *sit
 }
 
 enum status passkey_sign_in_accept(struct transaction *transaction, const struct site *site,
-                                   const json_t *assertion, const char *name,
-                                   struct sign_in *sign_in, struct error *error)
+                                   const json_t *assertion, struct sign_in *sign_in,
+                                   struct error *error)
 {
     TRY(passkeys_check_site(site, error));
     TRY(assertion_check_shape(assertion, error));
-    enum status status = admit(transaction, site, assertion, name, sign_in, error);
+    enum status status = admit(transaction, site, assertion, sign_in, error);
     return status == STATUS_FORBIDDEN ? STATUS_UNAUTHENTICATED : status;
 }

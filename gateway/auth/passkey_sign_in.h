@@ -11,18 +11,14 @@
 #include "gateway/auth/session.h"
 
 /*
- * Gives {"nonce", "options"}. With a `name`, the options list that person's passkeys, for those
- * that a browser cannot discover. It only reads.
+ * Gives {"nonce", "options"}, which name nobody: a list of somebody's passkeys would tell a
+ * stranger that they exist. It stores nothing, but only the writer follows a rotation of the key.
  */
 MUST_CHECK enum status passkey_sign_in_offer(const struct transaction *transaction,
-                                             const struct site *site, const char *name,
-                                             json_t **offer, struct error *error);
+                                             const struct site *site, json_t **offer,
+                                             struct error *error);
 
-/*
- * Checks an assertion, spends its challenge, and says in `sign_in` whose it was. `name` may be NULL
- * if the assertion has a user handle.
- */
+/* Checks an assertion, spends its challenge, and says in `sign_in` whose it was. */
 MUST_CHECK enum status passkey_sign_in_accept(struct transaction *transaction,
                                               const struct site *site, const json_t *assertion,
-                                              const char *name, struct sign_in *sign_in,
-                                              struct error *error);
+                                              struct sign_in *sign_in, struct error *error);

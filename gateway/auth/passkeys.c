@@ -29,7 +29,7 @@ enum status passkeys_check_site(const struct site *site, struct error *error)
     return STATUS_OK;
 }
 
-json_t *passkey_descriptor(const json_t *passkey)
+static json_t *passkey_descriptor(const json_t *passkey)
 {
     return json_pack("{ss sO}", "type", "public-key", "id", json_object_get(passkey, "id"));
 }
@@ -224,7 +224,7 @@ static enum status describe_vote(const struct transaction *transaction, const st
         .approves = ballot->approves,
         .grant = ballot->grant,
     };
-    return credential_age_of_action(transaction, action, &vote->submitted_record, error);
+    return queue_first_asked(transaction, action, &vote->submitted_record, error);
 }
 
 bool passkey_is_for_site(const json_t *passkey, const struct site *site)
@@ -267,7 +267,7 @@ enum status passkeys_check_usable(const struct transaction *transaction, const s
 {
     TRY(passkeys_check_site(site, error));
     struct signed_vote vote = {0};
-    TRY(credential_age_of_action(transaction, action, &vote.submitted_record, error));
+    TRY(queue_first_asked(transaction, action, &vote.submitted_record, error));
     AUTO_JSON json_t *usable = json_array();
     return list_usable(voter, site, &vote, usable, error);
 }

@@ -11,9 +11,8 @@
 /* As they are logged, oldest first; or NULL. */
 json_t *passkeys_of(const struct principal *person);
 
-/* A passkey for its holder, and for a list in WebAuthn's options. Each is NULL without memory. */
+/* A passkey as its holder sees it. NULL without memory. */
 json_t *passkey_view(const json_t *passkey);
-json_t *passkey_descriptor(const json_t *passkey);
 
 /* Whether it was enrolled at the site's present address. */
 bool passkey_is_for_site(const json_t *passkey, const struct site *site);

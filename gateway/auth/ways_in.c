@@ -1,5 +1,6 @@
 #include "gateway/auth/ways_in.h"
 
+#include "approvals/store/marks.h"
 #include "gateway/auth/oidc_users.h"
 #include "gateway/auth/passkeys.h"
 
@@ -30,7 +31,11 @@ enum status ways_in_check_adding(const struct transaction *transaction,
         snapshot_find(transaction->snapshot, session->ticket.person.text);
     struct store_password password;
     TRY(store_password_read(transaction->store, person->id.text, &password, error));
-    bool is_first = session->ticket.method == SIGN_IN_INVITE && password.hash[0] == '\0' &&
-                    json_array_size(passkeys_of(person)) == 0;
+    int64_t invited = 0;
+    TRY(store_mark_read(transaction->store, store_mark_of(MARK_INVITED, person->id.text).text,
+                        &invited, error));
+    bool is_first = session->ticket.method == SIGN_IN_INVITE && session->ticket.record > invited &&
+                    password.hash[0] == '\0' && json_array_size(passkeys_of(person)) == 0 &&
+                    !oidc_users_include(person);
     return is_first ? STATUS_OK : session_check_fresh(session, transaction->now_ms, error);
 }

@@ -15,8 +15,8 @@ MUST_CHECK enum status ways_in_find(const struct transaction *transaction,
 
 /*
  * STATUS_FORBIDDEN unless the session may add a password or a passkey with no further proof. A
- * fresh one may. So may one from an invite at any age, while its person has neither: they could not
- * sign in again to freshen it, and there is nothing that a thief could replace.
+ * fresh one may. So may the one from their newest invite at any age, while they have neither: they
+ * could not sign in again to freshen it. A newer invite may mean that this one went astray.
  */
 MUST_CHECK enum status ways_in_check_adding(const struct transaction *transaction,
                                             const struct session *session, struct error *error);

@@ -7,15 +7,17 @@
 #include "gateway/render/change_words.h"
 #include "gateway/render/diff_lines.h"
 #include "gateway/render/git_text.h"
+#include "sandbox/review/hunks.h"
 
 #define MOST_LEFT_OUT 5
 #define MOST_FLAGGED 3
 #define MOST_LISTED 8
 #define LISTED_BYTES 400
+#define MOVE_STEPS (DIFF_STEPS / 1000)
 
 struct listing {
     struct buffer *lines;
-    size_t folded_bytes; /* of the diffs of files that only moved */
+    size_t folded_bytes; /* of the whole files, old and new, that moves stand for */
     bool omits;
 };
 
@@ -35,6 +37,43 @@ static enum status append_diff(struct listing *listing, struct slice diff, struc
     return diff_reader_finish(&reader, error);
 }
 
+/* The file that a diff removes or adds as a whole. */
+static void append_whole_file(struct buffer *out, struct slice diff)
+{
+    for (bool has_begun = false; diff.length > 0;) {
+        struct slice line = diff_take_line(&diff);
+        if (slice_starts_with(line, "\\")) {
+            buffer_truncate(out, out->length - slice_ends_with(buffer_slice(out), "\n"));
+        } else if (has_begun) {
+            buffer_append(out, slice_from(line, 1));
+        }
+        has_begun |= slice_starts_with(line, "@@ ");
+    }
+}
+
+/* Leaves `hunks` empty where the log does not have both files exactly. */
+static enum status compare_move(const json_t *twin, const json_t *change, struct buffer *hunks,
+                                struct error *error)
+{
+    const json_t *sides[] = {twin, change};
+    AUTO_BUFFER struct buffer old = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    AUTO_BUFFER struct buffer new = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    for (size_t at = 0; at < COUNT_OF(sides); at++) {
+        struct buffer *file = at == 0 ? &old : &new;
+        append_whole_file(file, json_get_slice(sides[at], "diff"));
+        TRY(buffer_check(file, error));
+        if (json_get_boolean(sides[at], "truncated") ||
+            (int64_t)file->length !=
+                json_get_integer(sides[at], at == 0 ? "old_bytes" : "new_bytes")) {
+            return STATUS_OK;
+        }
+    }
+    AUTO_DIFF struct diff edits = {0};
+    TRY(diff_find(buffer_slice(&old), buffer_slice(&new), &(int64_t){MOVE_STEPS}, &edits, error));
+    hunks_append(&edits, CARD_GATHERED_BYTES, hunks);
+    return buffer_check(hunks, error);
+}
+
 /* The log has a move as a whole removal and a whole addition. `twin` is the removal, or NULL. */
 static enum status append_change(struct listing *listing, const json_t *change, const json_t *twin,
                                  const json_t *above, struct error *error)
@@ -49,11 +88,16 @@ static enum status append_change(struct listing *listing, const json_t *change, 
     listing->omits |=
         is_unshown || json_get_boolean(change, "truncated") || json_get_boolean(twin, "truncated");
     buffer_append_text(listing->lines, is_unshown ? " [content not shown]\n" : "\n");
-    bool is_plain_move = change_is_plain_move(change);
+    bool is_folded = change_is_plain_move(change);
+    if (twin != NULL && !is_folded && !is_unshown) {
+        AUTO_BUFFER struct buffer hunks = buffer_make(CARD_GATHERED_BYTES + KIB);
+        TRY(compare_move(twin, change, &hunks, error));
+        TRY(append_diff(listing, buffer_slice(&hunks), error));
+        is_folded = hunks.length > 0;
+    }
     const struct slice diffs[] = {json_get_slice(twin, "diff"), json_get_slice(change, "diff")};
     /* A file that is moved to where it will run is shown as the new one that it is there. */
-    const bool folds[] = {is_plain_move,
-                          is_plain_move && json_get_text(change, "runs_later") == NULL};
+    const bool folds[] = {is_folded, is_folded && json_get_text(change, "runs_later") == NULL};
     for (size_t at = 0; at < COUNT_OF(diffs); at++) {
         listing->folded_bytes += folds[at] ? diffs[at].length : 0;
         TRY(folds[at] ? STATUS_OK : append_diff(listing, diffs[at], error));

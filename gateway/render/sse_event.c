@@ -53,17 +53,17 @@ static enum status may_see(const struct viewer *viewer, struct store *store,
 }
 
 static enum status append_action(struct buffer *out, const struct viewer *viewer,
-                                 struct store *store, const struct audit_entry *entry,
-                                 struct error *error)
+                                 const struct transaction *transaction,
+                                 const struct audit_entry *entry, struct error *error)
 {
     bool sees = false;
-    TRY(may_see(viewer, store, entry, &sees, error));
+    TRY(may_see(viewer, transaction->store, entry, &sees, error));
     if (!sees) {
         return STATUS_OK;
     }
     int64_t index = audit_entry_index(entry);
     AUTO_JSON json_t *summary = NULL;
-    TRY(render_summary_at(viewer, store, index, &summary, error));
+    TRY(render_summary_at(viewer, transaction, index, &summary, error));
 
     /* First, and without an id, so that a client cut off between the two gets both again. */
     const char *grant = json_get_text(json_object_get(entry->record, "granted"), "id");
@@ -110,6 +110,13 @@ static json_t *describe_draft(const struct snapshot *snapshot, const json_t *rec
                      snapshot_name_of(snapshot, json_get_text(record, "agent")));
 }
 
+static json_t *describe_nothing(const struct snapshot *snapshot, const json_t *record)
+{
+    (void)snapshot;
+    (void)record;
+    return json_object();
+}
+
 /* For people. A record of any other type makes no event. */
 static const struct {
     const char *type;
@@ -119,16 +126,17 @@ static const struct {
     {RECORD_AGENT_SET, describe_principal},     {RECORD_USER_SET, describe_principal},
     {RECORD_FREEZE_SET, describe_freeze},       {RECORD_GRANT_REVOKED, describe_grant},
     {RECORD_DRAFT_STOPPED, describe_draft},     {RECORD_DRAFT_ENDED, describe_draft},
-    {RECORD_POLICY_RECOVERED, describe_policy},
+    {RECORD_POLICY_RECOVERED, describe_policy}, {RECORD_CONTENT_ERASED, describe_nothing},
 };
 
 enum status sse_event_append_record(struct buffer *out, const struct viewer *viewer,
-                                    struct store *store, int64_t index, struct error *error)
+                                    const struct transaction *transaction, int64_t index,
+                                    struct error *error)
 {
     AUTO_ENTRY struct audit_entry entry = {0};
-    TRY(record_load_bare(store, index, &entry, error));
+    TRY(record_load_bare(transaction->store, index, &entry, error));
     if (slice_starts_with(json_get_slice(entry.record, "type"), "action.")) {
-        return append_action(out, viewer, store, &entry, error);
+        return append_action(out, viewer, transaction, &entry, error);
     }
     for (size_t at = 0; at < COUNT_OF(NEWS) && !is_for_agent(viewer); at++) {
         if (audit_entry_is(&entry, NEWS[at].type)) {

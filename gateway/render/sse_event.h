@@ -6,7 +6,7 @@
 
 /* Appends the events that this viewer gets for the record: none, one or two. */
 MUST_CHECK enum status sse_event_append_record(struct buffer *out, const struct viewer *viewer,
-                                               struct store *store, int64_t index,
+                                               const struct transaction *transaction, int64_t index,
                                                struct error *error);
 
 #define SSE_EVENT_NO_ID (-1)

@@ -122,23 +122,47 @@ static enum status put_git_counts(const json_t *view, json_t *summary, struct er
     return STATUS_OK;
 }
 
-static enum status put_you(const struct viewer *viewer, const struct action *action,
-                           const json_t *you, json_t *summary, struct error *error)
+static enum status put_you(const struct viewer *viewer, const struct transaction *transaction,
+                           const struct action *action, const json_t *you, json_t *summary,
+                           struct error *error)
 {
     const struct inbox_reader reader = viewer_as_reader(viewer);
-    bool can_decide = inbox_can_decide(viewer->snapshot, action, &reader);
-    json_t *brief = json_pack("{sb sb}", "may_vote", json_get_boolean(you, "may_vote"),
-                              "can_decide", can_decide);
+    struct inbox_part part;
+    TRY(inbox_find_part(transaction, action, &reader, &part, error));
+    json_t *brief =
+        json_pack("{sb sb so*}", "may_vote", json_get_boolean(you, "may_vote"), "can_decide",
+                  part.can_decide, "stale", part.is_stale ? json_true() : NULL);
     TRY(json_put(summary, "you", brief, error));
-    unsigned ways = can_decide ? 0 : inbox_ways_to_approve(viewer->snapshot, action, reader.person);
-    return ways == 0 ? STATUS_OK
-                     : json_put(brief, "elsewhere",
-                                json_from_flags(ways, POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES)),
-                                error);
+    return part.can_decide || part.ways == 0
+               ? STATUS_OK
+               : json_put(brief, "elsewhere",
+                          json_from_flags(part.ways, POLICY_VIA_NAMES, COUNT_OF(POLICY_VIA_NAMES)),
+                          error);
 }
 
-enum status render_summary(const struct viewer *viewer, const struct action_header *header,
-                           json_t **summary, struct error *error)
+static enum status put_voters(const struct viewer *viewer, struct store *store,
+                              const struct action *action, json_t *summary, struct error *error)
+{
+    AUTO_VOTERS struct voters voters = {0};
+    TRY(voters_find(store, viewer->snapshot, action, &voters, error));
+    json_t *shown = json_array();
+    TRY(json_put(summary, "voters", shown, error));
+    for (size_t at = 0; at < voters.count; at++) {
+        const struct voter *voter = &voters.items[at];
+        TRY(json_push(shown,
+                      json_pack("{ss ss ss ss*}", "user",
+                                snapshot_name_of(viewer->snapshot, voter->user.text), "verdict",
+                                voter->approves ? "approve" : "reject", "how",
+                                VOTER_WAY_NAMES[voter->how], "through",
+                                voter->how == VOTER_BY_VOTE ? NULL : voter->through.text),
+                      error));
+    }
+    return STATUS_OK;
+}
+
+enum status render_summary(const struct viewer *viewer, const struct transaction *transaction,
+                           const struct action_header *header, json_t **summary,
+                           struct error *error)
 {
     static const char *const kept[] = {"id",       "created_at",  "agent",       "tool",
                                        "status",   "gate",        "enforcement", "needs",
@@ -172,54 +196,17 @@ enum status render_summary(const struct viewer *viewer, const struct action_head
 
     const json_t *you = json_object_get(view, "you");
     if (you != NULL) {
-        TRY(put_you(viewer, action, you, built, error));
+        TRY(put_you(viewer, transaction, action, you, built, error));
     }
+    TRY(put_voters(viewer, transaction->store, action, built, error));
     *summary = TAKE(built);
     return STATUS_OK;
 }
 
-static enum status put_voters(const struct viewer *viewer, struct store *store,
-                              const struct action *action, json_t *summary, struct error *error)
-{
-    AUTO_VOTERS struct voters voters = {0};
-    TRY(voters_find(store, viewer->snapshot, action, &voters, error));
-    json_t *shown = json_array();
-    TRY(json_put(summary, "voters", shown, error));
-    for (size_t at = 0; at < voters.count; at++) {
-        const struct voter *voter = &voters.items[at];
-        TRY(json_push(shown,
-                      json_pack("{ss ss ss ss*}", "user",
-                                snapshot_name_of(viewer->snapshot, voter->user.text), "verdict",
-                                voter->approves ? "approve" : "reject", "how",
-                                VOTER_WAY_NAMES[voter->how], "through",
-                                voter->how == VOTER_BY_VOTE ? NULL : voter->through.text),
-                      error));
-    }
-    return STATUS_OK;
-}
-
-/* Lists pass over large arguments, but padding must not hide an amount from those who decide. */
-static enum status load_header(struct store *store, int64_t record, struct action_header *header,
-                               struct error *error)
-{
-    TRY(action_header_load(store, record, ACTION_HEADER_BRIEF, header, error));
-    const struct action *action = &header->action;
-    if (action->args != NULL || header->request_bytes == 0 || action->status != ACTION_PENDING ||
-        (action->enforcement == POLICY_ENFORCED_BY_SANDBOX && !plan_is_tool(action->tool))) {
-        return STATUS_OK;
-    }
-    action_header_release(header);
-    return action_header_load(store, record, ACTION_HEADER_ARGUMENTS, header, error);
-}
-
-enum status render_summary_at(const struct viewer *viewer, struct store *store, int64_t record,
-                              json_t **summary, struct error *error)
+enum status render_summary_at(const struct viewer *viewer, const struct transaction *transaction,
+                              int64_t record, json_t **summary, struct error *error)
 {
     AUTO_ACTION_HEADER struct action_header header = {0};
-    TRY(load_header(store, record, &header, error));
-    AUTO_JSON json_t *built = NULL;
-    TRY(render_summary(viewer, &header, &built, error));
-    TRY(put_voters(viewer, store, &header.action, built, error));
-    *summary = TAKE(built);
-    return STATUS_OK;
+    TRY(action_header_load(transaction->store, record, ACTION_HEADER_BRIEF, &header, error));
+    return render_summary(viewer, transaction, &header, summary, error);
 }

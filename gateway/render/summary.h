@@ -6,12 +6,14 @@
 #include "gateway/render/action.h"
 
 MUST_CHECK enum status render_summary(const struct viewer *viewer,
+                                      const struct transaction *transaction,
                                       const struct action_header *header, json_t **summary,
                                       struct error *error);
 
-/* The same for the action as this record of it left it, and with its voters. */
-MUST_CHECK enum status render_summary_at(const struct viewer *viewer, struct store *store,
-                                         int64_t record, json_t **summary, struct error *error);
+/* The same for the action as this record of it left it. */
+MUST_CHECK enum status render_summary_at(const struct viewer *viewer,
+                                         const struct transaction *transaction, int64_t record,
+                                         json_t **summary, struct error *error);
 
 static inline struct inbox_reader viewer_as_reader(const struct viewer *viewer)
 {

@@ -24,3 +24,8 @@ FROM (SELECT substr(leaf, 12, 36) AS action,
          OR leaf LIKE '%"grant":"grt_%"type":"action.submitted"%') AS covered
 JOIN approvers ON approvers.action = origin
 ON CONFLICT DO NOTHING;
+
+INSERT INTO marks
+SELECT 'frozen ' || subject, MAX(record) FROM freezes CROSS JOIN records
+WHERE leaf LIKE '%"frozen":true%"subject":"' || subject || '"%"type":"freeze.set"%'
+GROUP BY subject ON CONFLICT DO NOTHING;

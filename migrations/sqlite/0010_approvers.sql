@@ -26,3 +26,9 @@ FROM (SELECT substr(leaf, 12, 36) AS action,
          OR leaf LIKE '%"grant":"grt_%"type":"action.submitted"%') AS covered
 JOIN approvers ON approvers.action = origin
 WHERE TRUE ON CONFLICT DO NOTHING;
+
+-- The record behind each freeze in force, which says who made it and why.
+INSERT INTO marks
+SELECT 'frozen ' || subject, MAX(record) FROM freezes CROSS JOIN records
+WHERE leaf LIKE '%"frozen":true%"subject":"' || subject || '"%"type":"freeze.set"%'
+GROUP BY subject ON CONFLICT DO NOTHING;

@@ -79,9 +79,9 @@ test("a first visit ends with a passkey, however late, and that alone signs in",
   await press(page, "Sign out");
   await press(page, "Sign in with a passkey");
   await sees(page, "this device has no passkey that fits");
-  await page.getByText("My passkey is not offered").click();
-  await type(page, "Whose passkey", "bo");
-  await press(page, "Find my passkey");
+  await authenticator("clearCredentials");
+  await authenticator("addCredential", { credential });
+  await press(page, "Sign in with a passkey");
   await press(page, "Remove: Laptop");
   await press(page, "Remove it anyway");
   await sees(page, "Passkey removed.");

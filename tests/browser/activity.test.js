@@ -81,6 +81,9 @@ test("activity is live, keeps its pages and its place, and follows a partial sea
   const newest = await bot.shell("echo newest");
   await bo.reject(sent[57]);
   await sees(rowOf(page, sent[57]), "Rejected by bo");
+  gateway.command("audit", "erase", "--action", sent[57].id);
+  await bo.reject(sent[59]); // so that the stream need not wait for its heartbeat
+  await sees(rowOf(page, sent[57]), "(erased)");
   await lists(page, newest, ...sent);
   await sees(page.locator(".figures"), "Actions61");
   assert(Math.abs(await place() - before) <= 2);

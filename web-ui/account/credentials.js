@@ -21,7 +21,7 @@ import { passkeyForm, passwordForm, singleSignOnLink } from "./sign-in-forms.js"
 function signInAgain({ session: { name, ways_in: ways }, options }, purpose) {
   const forms = () => [
     ways.includes("oidc") && options.oidc && singleSignOnLink(options.oidc.label),
-    ways.includes("passkey") && options.passkey_origin === location.origin && passkeyForm("primary", name),
+    ways.includes("passkey") && options.passkey_origin === location.origin && passkeyForm("primary", true),
     ways.includes("password") && passwordForm("", name),
   ].filter(Boolean);
   if (forms().length === 0) {

@@ -1,5 +1,5 @@
 // The ways to sign in, for the sign-in page and for proving oneself again.
-import { address, post } from "../app/api.js";
+import { address, get, post } from "../app/api.js";
 import { announce } from "../app/live.js";
 import { remember } from "../app/navigate.js";
 import { proveByPasskey } from "../app/passkeys.js";
@@ -23,17 +23,10 @@ export function singleSignOnLink(label) {
   return h("a", { class: "button primary", href: address("/v1/session/oidc", { next }) }, `Continue with ${label}`);
 }
 
-/** @param {string} style @param {string} [name] */
-export function passkeyForm(style, name) {
+/** @param {string} style @param {boolean} [isAgain] Then only the passkeys of whoever is signed in are offered. */
+export function passkeyForm(style, isAgain) {
   return form([], submit([icon("key"), "Sign in with a passkey"], style),
-    async () => signIn(await proveByPasskey(name)));
-}
-
-/** An older security key answers only when it is told which passkey is meant. */
-export function namedPasskeyForm() {
-  return h("details", {}, h("summary", {}, "My passkey is not offered"),
-    form(field("Whose passkey", input("name", { required: true, autocomplete: "username" }), "Your name in Assent."),
-      submit("Find my passkey", ""), async ({ name }) => signIn(await proveByPasskey(name.trim()))));
+    async () => signIn(await proveByPasskey(isAgain ? (await get("/v1/me/passkeys")).passkeys : [])));
 }
 
 /** @param {string} style @param {string} [name] */

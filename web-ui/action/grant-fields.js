@@ -28,7 +28,7 @@ function widening({ command, path, host, method, args }) {
     return {
       label: "Commands that match a pattern",
       fields: field("Pattern", patternBox([command].flat().join("\n")),
-        "One a line: each part of a command line must match one. * is a wildcard."),
+        "One a line, with * as a wildcard. Each is allowed alone, in any order, and piped into the others."),
       read({ pattern }) {
         const lines = pattern.split("\n").map((line) => line.trim()).filter(Boolean);
         return { command: lines.length === 1 ? lines[0] : lines };

@@ -50,7 +50,7 @@ function progress({ cursor }) {
 
 /** @param {number} count */
 const erasedNotice = (count) => notice("warn", h("b", {}, `${plural(count, "erased action")} could not be searched. `),
-  "Without arguments, an action is neither in this list nor in its CSV.");
+  "Without arguments, an action is not in this list. The CSV only counts it.");
 
 /**
  * Notes changes from now on, and gives a function that begins to take them in.
@@ -63,7 +63,7 @@ function watchChanges(search, filters, hasGap, signal) {
   /** @type {Set<string>} */
   const changed = new Set();
   listen(signal, ({ name, action }) => {
-    hasGap ||= name === "sync";
+    hasGap ||= name === "sync" || name === "content.erased";
     if (action && (!filters.tool || filters.tool === action.tool)) {
       changed.add(action.id);
     }

@@ -46,14 +46,14 @@ export async function enrolPasskey(label) {
   });
 }
 
-/** @param {string} path Where the challenge comes from. @param {object} subject */
-async function sign(path, subject) {
+/** @param {string} path Where the challenge comes from. @param {object} subject @param {{id: string}[]} [only] */
+async function sign(path, subject, only = []) {
   await checkOrigin();
   const { nonce, options } = await post(path, subject);
   const credential = await answerOf(navigator.credentials.get({ publicKey: {
     ...options,
     challenge: fromBase64(options.challenge),
-    allowCredentials: decodeIds(options.allowCredentials),
+    allowCredentials: decodeIds([...options.allowCredentials, ...only.map(({ id }) => ({ id, type: "public-key" }))]),
   } }));
   const response = /** @type {AuthenticatorAssertionResponse} */ (credential.response);
   return {
@@ -70,5 +70,5 @@ async function sign(path, subject) {
 export const signVote = ({ id, digest }, verdict, grant) =>
   sign(route`/v1/actions/${id}/challenge`, { digest, verdict, grant });
 
-/** The body that opens a session. @param {string} [name] For a passkey that the browser cannot find by itself. */
-export const proveByPasskey = async (name) => ({ name, passkey: await sign("/v1/session/challenge", { name }) });
+/** The body that opens a session. @param {{id: string}[]} only Empty for any passkey of this site. */
+export const proveByPasskey = async (only) => ({ passkey: await sign("/v1/session/challenge", {}, only) });

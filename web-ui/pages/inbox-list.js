@@ -14,6 +14,9 @@ const WAYS = { api: "through the API", chat: "in chat", passkey: "with a passkey
 
 /** The heading for an action that this person cannot approve here. @param {Summary} action */
 function whoseTurn({ you }) {
+  if (you?.stale) {
+    return "Can no longer be approved, since the policy or the agent has changed";
+  }
   const ways = you?.elsewhere;
   return !ways ? FOR_OTHERS : ways.includes("dashboard") ? "Older than your invite, so not yours to decide with it" :
     `Yours to approve only ${ways.map((way) => WAYS[way]).join(" or ")}`;

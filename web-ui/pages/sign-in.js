@@ -1,8 +1,6 @@
 // Signing in: by invite link, single sign-on, passkey, password or token. The address stays as it is,
 // so a link to an action leads there afterwards.
-import {
-  namedPasskeyForm, passkeyForm, passwordForm, signIn, singleSignOnLink, tokenForm,
-} from "../account/sign-in-forms.js";
+import { passkeyForm, passwordForm, signIn, singleSignOnLink, tokenForm } from "../account/sign-in-forms.js";
 import { get } from "../app/api.js";
 import { h } from "../lib/dom.js";
 import { form, submit } from "../parts/controls.js";
@@ -53,7 +51,6 @@ function usualForms(options, failure, wasSignedIn) {
     oidc && singleSignOnLink(oidc.label),
     passkey && passkeyForm(oidc ? "" : "primary"),
     password && [(oidc || passkey) && h("p", "or", "or"), passwordForm(oidc || passkey ? "" : "primary")],
-    passkey && namedPasskeyForm(),
     token && tokenForm(!password && !oidc && !passkey),
   ];
 }

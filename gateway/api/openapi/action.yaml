@@ -55,6 +55,7 @@ components:
             properties:
               may_vote: {type: boolean}
               can_decide: {type: boolean}
+              stale: {type: boolean, description: "The policy or its agent has changed, so that it can no longer run."}
               elsewhere:
                 type: array
                 description: In a dashboard session that cannot approve it, the ways in which its person could.

@@ -211,7 +211,7 @@ components:
         action: {type: string, description: The action whose approval made it.}
         granted_by: {$ref: "#/components/schemas/Names"}
         scripts: {type: array, items: {type: string}, description: The files whose change ends it.}
-        reason: {type: string, description: Why it is suspended.}
+        reason: {type: string, description: "Why it is suspended, or covers less than it did."}
     Assertion:
       type: object
       description: A passkey's answer to a challenge, in base64url.

@@ -25,13 +25,6 @@ paths:
       operationId: challengeSignIn
       summary: Begin to sign in with a passkey
       tags: [Signing in]
-      requestBody:
-        content:
-          application/json:
-            schema:
-              type: object
-              properties:
-                name: {type: string, description: For a passkey that browsers cannot discover.}
       responses:
         "200":
           description: The `options` are for `navigator.credentials.get`.
@@ -59,7 +52,7 @@ paths:
                 - {type: object, required: [token], properties: {token: {type: string}}}
                 - type: object
                   required: [passkey]
-                  properties: {passkey: {$ref: "#/components/schemas/Assertion"}, name: {type: string}}
+                  properties: {passkey: {$ref: "#/components/schemas/Assertion"}}
       responses: &session
         "200":
           description: The session.

@@ -75,14 +75,21 @@ def test_finds_what_a_person_approved_also_in_a_log_from_before_the_index(desk):
     assert di.get("/v1/activity").json["tools"] == ["assent:plan", "list_files", "refund"]
 
     gateway = desk.gateway
+    admin = gateway.user("adam", roles=["admin"])
+    for route, comment in ("freeze", "Once"), ("thaw", ""), ("freeze", "Again"):
+        admin.post(f"/v1/{route}", {"comment": comment}).expect(200)
+    frozen = admin.post("/v1/freeze", {"agent": desk.bot.name, "comment": "Its own"}).json
+    assert [freeze["comment"] for freeze in frozen["freezes"]] == ["Again", "Its own"]
     gateway.stop()
     gateway.sql("DROP TABLE approvers")
+    gateway.sql("DELETE FROM marks WHERE name > 'frozen' AND name < 'frozeo'")
     [migration] = ROOT.glob(
         f"migrations/{'postgresql' if gateway.database_url else 'sqlite'}/*_approvers.sql")
     for statement in migration.read_text().split(";\n")[:-1]:
         gateway.sql(statement)
     gateway.start()
     assert download(di, "approved_by=bo") == rows
+    assert admin.get("/v1/freeze").json == frozen
 
 
 @pytest.mark.store
@@ -97,9 +104,23 @@ def test_finds_text_in_the_arguments_and_counts_what_is_erased(desk):
         (ids([theirs, sent[4]]), 0), (ids([sent[1], sent[0]]), 1)]
     mine = desk.other.get("/v1/actions?q=zo%C3%AB").json
     assert (ids(mine["actions"]), mine["erased"]) == (ids([theirs]), 0)
-    assert ids(download(desk.bo, "q=1252")) == ids([sent[2]])
+    *rows, last = download(desk.bo, "q=1252")
+    assert ids(rows) == ids([sent[2]])
+    assert (last["id"], last["summary"]) == ("", "1 erased action could not be searched.")
     assert search(desk.bo, "q=%C3%AB+%26") == ids([sent[1]])
     assert "1024 bytes" in desk.bo.get(f"/v1/actions?q={'x' * 1025}").expect(422)["detail"]
+
+
+@pytest.mark.store
+def test_padding_hides_an_amount_from_no_list_and_no_search(desk):
+    padded = desk.bot.submit("ping", {"pad": "x" * 300_000, "amount": 4711})
+    for number in range(35):
+        desk.bot.submit("ping", {"amount": number})
+    assert padded["status"] != "pending"
+    [listed] = desk.bo.get("/v1/actions?q=4711&view=summary").json["actions"]
+    [row] = download(desk.bo, "q=4711")
+    assert row["summary"] == listed["summary"] and row["summary"].startswith("amount=4711 ")
+    assert len(search(desk.bo, "q=3")) == len([3, 13, 23, 30, 31, 32, 33, 34])
 
 
 @pytest.mark.store

@@ -91,7 +91,7 @@ def test_events_stay_small_and_text_stays_text(desk):
     assert len(json.dumps(large)) < 2000 and len(json.dumps(odd)) < 2000
     assert large["data"]["action"]["summary"].startswith("amount=9000 text=xxx")
     desk.bo.act("reject", padded).expect(200)
-    assert stream.news()["data"]["action"]["summary"] == "(3906 KB of arguments)"
+    assert stream.news()["data"]["action"]["summary"].startswith("amount=9000 text=xxx")
     assert odd["data"]["action"]["summary"] == r'command="a<U+202E>b\r\n\nevent: forged"'
     assert odd["data"]["action"]["reason"].startswith("<U+000A><U+000A>data: forged")
 

@@ -29,8 +29,8 @@ def keyholder(gateway, name, **options):
     return browser, Authenticator(gateway, **options).enrol(browser)
 
 
-def offer_for(gateway, **fields):
-    return Browser(gateway).post("/v1/session/challenge", fields).expect(200)
+def offer_for(gateway):
+    return Browser(gateway).post("/v1/session/challenge").expect(200)
 
 
 @pytest.mark.store
@@ -41,7 +41,7 @@ def test_a_passkey_signs_in_once_for_each_challenge_and_the_log_names_it(gateway
     assert offer["options"]["allowCredentials"] == []
     stored = gateway.sql("SELECT count(*) FROM tickets")
     for _ in range(100):
-        offer_for(gateway, name="al")
+        offer_for(gateway)
     assert gateway.sql("SELECT count(*) FROM tickets") == stored
 
     session = Browser(gateway).sign_in(passkey=key.sign(offer)).expect(200)
@@ -74,20 +74,24 @@ def test_bad_assertions_are_refused_and_a_vote_is_no_sign_in_nor_the_reverse(gat
         assert cause in refusal(Browser(gateway).sign_in(passkey=assertion), 401)
     assert "something other" in refusal(browser.approve(action, assertion=key.sign(offer)), 403)
     Browser(gateway).sign_in(passkey={"id": "x"}).expect(422)
-    Browser(gateway).sign_in(passkey=key.sign(offer), name="cy").expect(401)
     Browser(gateway).sign_in(passkey=key.sign(offer)).expect(200)
     browser.approve(action, assertion=key.sign(vote)).expect(200)
 
 
-def test_a_passkey_that_cannot_be_discovered_takes_a_name_which_shows_nobody_missing(gateway):
+def test_a_stranger_cannot_ask_for_somebodys_passkeys(gateway):
     _, key = keyholder(gateway, "di")
+    known, unknown = (refusal(Browser(gateway).post("/v1/session/challenge", {"name": name}), 422)
+                      for name in ("di", "nobody"))
+    assert known == unknown
     key.user_handle = None
-    assert "give your name" in refusal(key.sign_in(Browser(gateway)), 422)
-    assert key.sign_in(Browser(gateway), "DI").expect(200)["name"] == "di"
-    known, unknown, again = (offer_for(gateway, name=name)["options"]["allowCredentials"]
-                             for name in ("di", "nobody", "NOBODY"))
-    assert known == [{"type": "public-key", "id": encode(key.id)}]
-    assert len(unknown) == 1 and unknown == again
+    assert "whose it is" in refusal(key.sign_in(Browser(gateway)), 422)
+
+
+def test_the_first_sign_in_after_a_rotation_of_the_key(serve):
+    gateway = serve()
+    _, key = keyholder(gateway, "bo")
+    gateway.command("audit", "rotate")
+    key.sign_in(Browser(gateway)).expect(200)
 
 
 def test_disabled_people_and_removed_passkeys_are_shut_out(gateway):
@@ -115,15 +119,16 @@ def test_a_passkey_from_an_admins_invite_does_not_vote_on_what_was_waiting(gatew
 
 def test_an_old_session_adds_a_first_way_in_and_nothing_more(gateway):
     token = gateway.user("gu", roles=()).token
-    first, stolen = invited(gateway, "gu"), invited(gateway, "gu")
+    stolen, first = invited(gateway, "gu"), invited(gateway, "gu")
+    begun = Authenticator(gateway).enrolment(stolen)
     signed_in(gateway, token=token).post("/v1/me/password", PASSWORD).expect(403)
     age_tickets(gateway, 60)
     session = first.session()
     assert (session["ways_in"], session["ways_to_add"]) == ([], ["password", "passkey"])
-    begun = Authenticator(gateway).enrolment(stolen)
-    key = Authenticator(gateway).enrol(first)
     stolen.post("/v1/me/passkeys", begun).expect(403)
     stolen.post("/v1/me/password", PASSWORD).expect(403)
+    key = Authenticator(gateway).enrol(first)
+    first.post("/v1/me/password", PASSWORD).expect(403)
     stolen.request("DELETE", f"/v1/me/passkeys/{encode(key.id)}").expect(403)
     assert not stolen.session()["may_remove_passkey"]
     key.sign_in(first).expect(200)

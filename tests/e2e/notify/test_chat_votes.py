@@ -66,6 +66,33 @@ def test_a_quorum_that_an_escalation_completes_is_released_from_its_card(connect
     assert bot.fetch(action)["status"] == "authorized"
 
 
+@pytest.mark.store
+def test_a_card_is_redrawn_when_a_voter_who_returns_completes_its_quorum(connect):
+    chat = Slack()
+    gateway = connect(one_profile(caller_tools=["pay"], rules=[
+        {"effect": "ask", "tool": "pay", "approval": {"quorum": 2}}]), chat)
+    bo, cy = member(chat), gateway.user("cy")
+    action = gateway.agent().submit("pay", {})
+    cy.approve(action, grant={}).expect(200)
+    chat.await_card(action, "A grant was offered")
+    gateway.command("user", "disable", "cy")
+    bo.approve(action).expect(200)
+    chat.await_card(action, "bo approved")
+    gateway.command("user", "enable", "cy")
+    chat.approve(chat.await_card(action, "once more"), chat.account)
+    assert bo.fetch(action)["status"] == "authorized"
+
+
+def test_a_card_shows_what_changed_in_a_file_that_moved(connect):
+    chat = Slack()
+    gateway = connect(one_profile(file_write="review", approval_required=False), chat)
+    bot, bo = gateway.agent(), member(chat)
+    bo.approve(bot.shell("seq 101 130 > old.txt")).expect(200)
+    action = bot.shell("sed s/115/changed/ old.txt > new.txt; rm old.txt")
+    card = str(chat.await_card(action, "+changed"))
+    assert "-115" in card and "-130" not in card and "+130" not in card
+
+
 @every_tool
 def test_reject_asks_for_a_reason_which_the_agent_gets(connect, tool):
     chat = tool()

@@ -3,6 +3,7 @@
 import itertools
 
 from harness import assent, one_profile
+from identity import invited_by
 
 AMOUNTS = itertools.count(1)
 
@@ -111,3 +112,22 @@ def test_a_terminal_says_which_steps_the_vote_on_a_plan_covers(serve):
     said = assent("show", plan["id"],
                   env={"ASSENT_URL": gateway.url, "ASSENT_USER_TOKEN": bo.token}).stdout
     assert "plan cover it" in said and "about its diff" in said and "does not cover it" in said
+
+
+def test_what_has_no_approve_is_not_listed_as_yours(serve):
+    gateway = serve(policy())
+    bot, bo = gateway.agent(), gateway.user("bo", groups=["web"])
+    gateway.user("cy", groups=["web"])
+    stale, sound, first = hold(bot, "plain"), hold(bot, "pair"), hold(bot, "pair")
+    cy = invited_by(gateway.user("adam", roles=["admin"]), "cy")
+    gateway.reload(policy(more_rules=[{"effect": "deny", "tool": "plain"}]))
+    young, old = (attempt(bo, "edit", action).json for action in (hold(bot, "pair"), first))
+
+    for person, yours in (bo, [sound]), (cy, [young]):
+        inbox = person.get("/v1/inbox").json
+        assert inbox["totals"]["yours"] == 1
+        rows = {row["id"]: row["you"] for row in inbox["actions"]}
+        for action in stale, sound, young, old:
+            is_allowed = person.fetch(action)["choices"]["approve"]["allowed"]
+            assert rows[action["id"]]["can_decide"] == is_allowed == (action in yours)
+        assert rows[stale["id"]]["stale"] and "elsewhere" not in rows[stale["id"]]

@@ -122,6 +122,27 @@ def test_a_grant_is_not_listed_as_live_while_its_giver_is_disabled(team):
     assert len(cy.get("/v1/grants").json["grants"]) == 1 and bot.shell("make")["grant"] == granted
 
 
+def test_a_grant_says_what_a_stricter_policy_has_left_of_it(serve):
+    gateway = serve(one_profile())
+    bot, bo = gateway.agent(), gateway.user()
+    exact = grant(bo, bot.shell("true"))
+    wide = grant(bo, bot.shell("echo a"), match={"command": "echo *"})
+
+    def listed():
+        return {name: {each["id"]: each.get("reason", "") for each in grants}
+                for name, grants in bo.get("/v1/grants").json.items()}
+
+    gateway.reload(one_profile(rules=[
+        {"effect": "ask", "command": ["true", "echo a"], "approval": {"quorum": 2}}]))
+    assert "stricter" in listed()["suspended"][exact] and bot.shell("true")["status"] == "pending"
+    assert "other rules" in listed()["grants"][wide] and bot.shell("echo b")["grant"] == wide
+    gateway.reload(one_profile(network=["example.test"]))
+    assert listed()["grants"] == {} and "setting" in listed()["suspended"][wide]
+    assert bot.shell("echo b")["status"] == "pending"
+    gateway.reload(one_profile())
+    assert listed() == {"grants": {exact: "", wide: ""}, "suspended": {}}
+
+
 def test_a_grant_expires(team):
     _, bot, bo = team
     assert grant(bo, bot.shell("make"), **{"for": "100ms"})

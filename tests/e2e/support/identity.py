@@ -167,10 +167,9 @@ class Authenticator:
                 "authenticator_data": encode(data), "signature": encode(signature),
                 "user_handle": self.user_handle}
 
-    def sign_in(self, browser, name=None, **deviations):
-        named = {"name": name} if name else {}
-        offer = browser.post("/v1/session/challenge", named).expect(200)
-        return browser.sign_in(passkey=self.sign(offer, **deviations), **named)
+    def sign_in(self, browser, **deviations):
+        offer = browser.post("/v1/session/challenge").expect(200)
+        return browser.sign_in(passkey=self.sign(offer, **deviations))
 
 
 def challenge(voter, action, verdict="approve", **fields):
