@@ -25,6 +25,7 @@ enum describe_place {
     DESCRIBE_IN_MEMORY = 0, /* `text` */
     DESCRIBE_IN_FILE,       /* `extent` */
     DESCRIBE_IN_FOLDER,     /* at the entry's path, beneath `extent.fd` */
+    DESCRIBE_ONLY_COUNTED,  /* there too, but too large to compare where no copy is kept */
     DESCRIBE_AS_GITLINK,    /* the commit `id` */
     DESCRIBE_WITHHELD,      /* nobody is to see it */
     DESCRIBE_UNREAD,        /* there was too much to read, for a set that is unattended */

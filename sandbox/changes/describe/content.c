@@ -6,6 +6,7 @@
 #include "sandbox/changes/conflicts.h"
 
 #define MAPPED_FROM ((int64_t)(32 * MIB))
+#define COUNTED_AT_ONCE ((int64_t)MIB)
 #define SNIFFED_BYTES 8000 /* as by git */
 
 void content_release(struct content *content)
@@ -38,6 +39,18 @@ static enum status read_extent(struct extent from, bool is_ours, struct content 
     return STATUS_OK;
 }
 
+static enum status open_in_folder(const char *path, const struct describe_side *side, int *fd,
+                                  struct error *error)
+{
+    struct stat about;
+    *fd = beneath_open_file(side->extent.fd, path, &about);
+    if (*fd < 0 && !beneath_is_absent(errno)) {
+        return fail_errno(error, "cannot read it");
+    }
+    return *fd >= 0 && about.st_size == side->state.bytes ? STATUS_OK
+                                                          : conflicts_report(path, error);
+}
+
 /* Opens what lies in a file, and else gives the bytes. */
 static enum status locate(const char *path, const struct describe_side *side, int *fd,
                           struct extent *extent, struct content *content, struct error *error)
@@ -47,14 +60,9 @@ static enum status locate(const char *path, const struct describe_side *side, in
         return STATUS_OK;
     }
     if (side->place == DESCRIBE_IN_FOLDER && S_ISREG(side->state.mode)) {
-        struct stat about;
-        *fd = beneath_open_file(side->extent.fd, path, &about);
-        if (*fd < 0 && !beneath_is_absent(errno)) {
-            return fail_errno(error, "cannot read it");
-        }
+        TRY(open_in_folder(path, side, fd, error));
         *extent = (struct extent){*fd, 0, side->state.bytes};
-        return *fd >= 0 && about.st_size == side->state.bytes ? STATUS_OK
-                                                              : conflicts_report(path, error);
+        return STATUS_OK;
     }
     if (side->place == DESCRIBE_IN_FOLDER) {
         struct file_path target;
@@ -100,11 +108,35 @@ static enum status keep(const char *path, const struct describe_side *side, stru
 }
 
 /* A PDF, say, can start with pages of text. */
-static bool is_binary(struct slice bytes)
+static const char *binary_type_of(struct slice bytes)
 {
-    const struct slice sniffed =
-        media_type_of_bytes(bytes) == NULL ? slice_upto(bytes, SNIFFED_BYTES) : bytes;
-    return memchr(sniffed.data, '\0', sniffed.length) != NULL;
+    const char *type = media_type_of_bytes(bytes);
+    const struct slice sniffed = type == NULL ? slice_upto(bytes, SNIFFED_BYTES) : bytes;
+    if (memchr(sniffed.data, '\0', sniffed.length) == NULL) {
+        return NULL;
+    }
+    return type == NULL ? MEDIA_TYPE_UNKNOWN : type;
+}
+
+static enum status count(const char *path, const struct describe_side *side,
+                         struct content *content, struct error *error)
+{
+    AUTO_CLOSE int fd = -1;
+    TRY(open_in_folder(path, side, &fd, error));
+    for (int64_t at = 0; at < side->state.bytes; at += COUNTED_AT_ONCE) {
+        const int64_t left = side->state.bytes - at;
+        const struct extent part = {fd, at, left < COUNTED_AT_ONCE ? left : COUNTED_AT_ONCE};
+        buffer_reset(&content->copy);
+        TRY(extent_read(part, &content->copy, error));
+        const struct slice bytes = buffer_slice(&content->copy);
+        content->binary_type = at == 0 ? binary_type_of(bytes) : NULL;
+        if (content->binary_type != NULL) {
+            break;
+        }
+        const bool ends_in_mid_line = left > part.length && !slice_ends_with(bytes, "\n");
+        content->counted_lines += diff_count_lines(bytes) - ends_in_mid_line;
+    }
+    return STATUS_OK;
 }
 
 enum status content_load(const char *path, const struct describe_side *side,
@@ -114,7 +146,7 @@ enum status content_load(const char *path, const struct describe_side *side,
                                 .is_known = content_is_known(side),
                                 .copy = buffer_make(CONTENT_COPIED_LIMIT)};
     if (!content->is_known) {
-        return STATUS_OK;
+        return side->place == DESCRIBE_ONLY_COUNTED ? count(path, side, content, error) : STATUS_OK;
     }
     AUTO_CLOSE int fd = -1;
     struct extent extent = {.fd = -1};
@@ -129,6 +161,6 @@ enum status content_load(const char *path, const struct describe_side *side,
         }
     }
     TRY(extent.fd < 0 ? STATUS_OK : read_extent(extent, is_ours, content, error));
-    content->is_binary = is_binary(content->bytes);
+    content->binary_type = binary_type_of(content->bytes);
     return STATUS_OK;
 }

@@ -7,9 +7,10 @@
 #define CONTENT_COPIED_LIMIT (256 * MIB)
 
 struct content {
-    struct slice bytes; /* empty unless it `is_known` */
-    bool is_known;      /* there is a file or a link, and it may be shown */
-    bool is_binary;
+    struct slice bytes;      /* empty unless it `is_known` */
+    bool is_known;           /* there is a file or a link, and it may be shown */
+    const char *binary_type; /* its media type; NULL for text */
+    size_t counted_lines;    /* of a text that is DESCRIBE_ONLY_COUNTED */
     struct review_stored stored;
 
     struct buffer copy;
@@ -23,7 +24,7 @@ void content_release(struct content *content);
 static inline bool content_is_known(const struct describe_side *side)
 {
     return change_has_content(&side->state) && side->place != DESCRIBE_WITHHELD &&
-           side->place != DESCRIBE_UNREAD;
+           side->place != DESCRIBE_UNREAD && side->place != DESCRIBE_ONLY_COUNTED;
 }
 
 /* Keeps each content once in a review file. */

@@ -107,7 +107,7 @@ enum status describe_set(const struct change_set *set, int workspace_fd, int con
         items[i] = (struct describe_item){
             .entry = change_to_json(change),
             .path = change->path,
-            .old = {change->old, is_read ? DESCRIBE_IN_FOLDER : DESCRIBE_UNREAD,
+            .old = {change->old, is_read ? DESCRIBE_IN_FOLDER : DESCRIBE_ONLY_COUNTED,
                     .extent.fd = workspace_fd},
             .new = {change->new, DESCRIBE_IN_FILE, .extent = contents_of(contents_fd, change)},
         };

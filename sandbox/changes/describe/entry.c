@@ -1,6 +1,5 @@
 #include "sandbox/changes/describe/entry.h"
 
-#include "base/media_type.h"
 #include "base/text.h"
 #include "sandbox/changes/describe/excerpt.h"
 #include "sandbox/changes/describe/source_names.h"
@@ -52,10 +51,11 @@ static enum status compare(struct describer *describer, struct version old, stru
     /* A NUL in a comment must not be a way to keep these from being read. */
     const bool is_always_shown = git_is_steered_by(new.path) || source_name_is_known(new.path) ||
                                  slice_starts_with(new.content->bytes, "#!");
+    const bool was_binary = old.content->binary_type != NULL;
+    const bool gets_binary = new.content->binary_type != NULL;
     /* Nor must a binary file that stood there before. */
-    const bool becomes_text =
-        old.content->is_binary && !new.content->is_binary &&new.content->bytes.length > 0;
-    const bool is_binary = (old.content->is_binary || new.content->is_binary) && !is_always_shown;
+    const bool becomes_text = was_binary && !gets_binary && (new.content->bytes.length > 0);
+    const bool is_binary = (was_binary || gets_binary) && !is_always_shown;
     comparison->is_split =
         !is_same_type || becomes_text || !old.content->is_known || !new.content->is_known;
     comparison->hides_old = is_binary || becomes_text;
@@ -140,10 +140,8 @@ static enum status put_flag(json_t *entry, const char *key, bool is_set, struct 
 static enum status put_kind(json_t *entry, const struct content *content, bool is_shown,
                             const char *type_key, const char *lines_key, struct error *error)
 {
-    if (content->is_binary && !is_shown) {
-        const char *type = media_type_of_bytes(content->bytes);
-        return json_put(entry, type_key, json_string(type == NULL ? MEDIA_TYPE_UNKNOWN : type),
-                        error);
+    if (content->binary_type != NULL && !is_shown) {
+        return json_put(entry, type_key, json_string(content->binary_type), error);
     }
     return content->is_known
                ? json_put(entry, lines_key,
@@ -157,15 +155,19 @@ static enum status put_facts(json_t *entry, const struct comparison *comparison,
     const struct diff *diff = &comparison->diff;
     const enum describe_place old = comparison->old.side->place;
     const enum describe_place new = comparison->new.side->place;
+    const size_t uncompared =
+        comparison->is_same || comparison->hides_old ? 0 : comparison->old.content->counted_lines;
     if (old != DESCRIBE_UNREAD && new != DESCRIBE_UNREAD) {
         TRY(json_put(entry, "added_lines", json_integer((json_int_t)diff->added_lines), error));
-        TRY(json_put(entry, "removed_lines", json_integer((json_int_t)diff->removed_lines), error));
+        TRY(json_put(entry, "removed_lines",
+                     json_integer((json_int_t)(diff->removed_lines + uncompared)), error));
     }
     TRY(put_kind(entry, comparison->old.content, diff->old.length > 0, "old_media_type",
                  "old_lines", error));
     TRY(put_kind(entry, comparison->new.content, diff->new.length > 0, "new_media_type",
                  "new_lines", error));
-    TRY(put_flag(entry, "coarse", diff->is_coarse, error));
+    TRY(put_flag(entry, "coarse", diff->is_coarse || (uncompared > 0 && diff->added_lines > 0),
+                 error));
     TRY(put_flag(entry, "withheld", old == DESCRIBE_WITHHELD || new == DESCRIBE_WITHHELD, error));
     return put_flag(entry, "hidden_characters", adds_hidden_characters(comparison), error);
 }

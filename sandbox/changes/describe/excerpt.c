@@ -90,7 +90,8 @@ static void cut(struct buffer *diff, size_t limit)
 /* The old side of a file of git's own, which has no id, is withheld as a matter of course. */
 static bool is_lacking(const struct describe_side *side)
 {
-    return side->place == DESCRIBE_UNREAD || (side->place == DESCRIBE_WITHHELD && side->id != NULL);
+    return side->place == DESCRIBE_UNREAD || side->place == DESCRIBE_ONLY_COUNTED ||
+           (side->place == DESCRIBE_WITHHELD && side->id != NULL);
 }
 
 enum status excerpt_put(struct describer *describer, const struct describe_item *item,

@@ -90,8 +90,9 @@ static enum status tally(struct pairing *pairing, struct end *end, struct error 
     end->is_tallied = true;
     AUTO_CONTENT struct content content = {0};
     TRY(content_load(end->item->path, end->side, NULL, &content, error));
-    *pairing->steps_left -= (int64_t)content.bytes.length * (content.is_binary ? 1 : 2);
-    return content.is_binary ? STATUS_OK : line_tally_make(content.bytes, &end->tally, error);
+    const bool is_binary = content.binary_type != NULL;
+    *pairing->steps_left -= (int64_t)content.bytes.length * (is_binary ? 1 : 2);
+    return is_binary ? STATUS_OK : line_tally_make(content.bytes, &end->tally, error);
 }
 
 /* Gives 0 for what is not worth a look, or past the limit on work. Never SAME_BYTES. */

@@ -211,7 +211,9 @@ static size_t try_one(void)
     staging_shell(STAGING_OUTSIDE,
                   "(cd patched; git apply --whitespace=nowarn ../patch);"
                   "git --no-pager diff --no-index --exit-code patched new;"
-                  "git diff --no-index --no-renames --numstat a b | diff - counts");
+                  "echo '* diff' > as-text;" /* since source is counted even with a NUL in it */
+                  "git -c core.attributesFile=$PWD/as-text diff --no-index --no-renames --numstat "
+                  "a b | diff - counts");
     return renames;
 }
 

@@ -257,6 +257,23 @@ TEST(a_large_set_that_nobody_is_asked_about_is_counted_and_not_copied)
     assert_int_not_equal(access(PIECES_FILE, F_OK), 0);
 }
 
+TEST(a_file_that_is_too_large_to_compare_is_counted_in_pieces)
+{
+    staging_reset();
+    staging_shell(STAGING_WORKSPACE, "seq 400000 | head -c 2500000 > large");
+    struct error error;
+    AUTO_CLOSE int fd = open(STAGING_WORKSPACE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_JSON json_t *entry = json_object();
+    struct describer describer = describer_make(REVIEW_NO_FILE, 1, MIB);
+    struct describe_item item = {
+        .entry = entry,
+        .path = "large",
+        .old = {{.mode = S_IFREG, .bytes = 2500000}, DESCRIBE_ONLY_COUNTED, .extent.fd = fd}};
+    assert_ok(describe_items(&describer, &item, 1, &error));
+    assert_int_equal(json_get_integer(entry, "removed_lines"), 373015);
+    assert_true(json_get_boolean(entry, "truncated"));
+}
+
 TEST(without_room_for_a_review_nobody_is_asked_and_the_cause_is_named)
 {
     for (int is_unattended = 0; is_unattended <= 1; is_unattended++) {
@@ -292,6 +309,7 @@ int main(void)
         cmocka_unit_test(no_byte_of_a_hidden_file_reaches_the_review),
         cmocka_unit_test(any_altered_or_missing_byte_is_an_error),
         cmocka_unit_test(a_large_set_that_nobody_is_asked_about_is_counted_and_not_copied),
+        cmocka_unit_test(a_file_that_is_too_large_to_compare_is_counted_in_pieces),
         cmocka_unit_test(without_room_for_a_review_nobody_is_asked_and_the_cause_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
