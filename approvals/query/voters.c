@@ -1,7 +1,6 @@
 #include "approvals/query/voters.h"
 
 #include "approvals/ledger/action_header.h"
-#include "approvals/store/actions.h"
 #include "approvals/store/grants.h"
 
 const char *const VOTER_WAY_NAMES[3] = {"vote", "grant", "plan"};
@@ -77,10 +76,8 @@ static enum status include_earlier(struct store *store, const struct snapshot *s
                                    const struct action *action, struct voter voter,
                                    struct voters *voters, struct error *error)
 {
-    int64_t record = 0;
     AUTO_ACTION_HEADER struct action_header origin = {0};
-    TRY(store_action_find(store, voter.through.text, &record, error));
-    TRY(action_header_load(store, record, ACTION_HEADER_RECORDS, &origin, error));
+    TRY(action_header_find(store, voter.through.text, &origin, error));
     for (size_t at = 0; at < origin.action.entries.count; at++) {
         const struct audit_entry *entry = &origin.action.entries.items[at];
         voter.user = id_from(json_get_text(entry->record, "actor"));

@@ -1,4 +1,4 @@
-/* What may be edited, and by whom. The edit itself is a submission. */
+/* What may be edited, by whom, and how old an edit is. The edit itself is a submission. */
 #include "approvals/ledger/action_header.h"
 #include "approvals/model/quorum.h"
 #include "approvals/queue/queue.h"

@@ -2,6 +2,7 @@
  * What makes an agent's bytes fit to be read: a line that names the reader, and then its text.
  * Summary lines, hidden characters, and the lines of a diff in a terminal or a card.
  */
+#include "approvals/model/action.h"
 #include "approvals/model/summary_line.h"
 #include "gateway/render/diff_lines.h"
 #include "gateway/render/redact.h"
