@@ -27,7 +27,7 @@ const struct route ROUTES[] = {
     {"POST", "/v1/actions/{id}/approve", ROLE_APPROVER, api_approve, "view", api_refuse_approval},
     {"POST", "/v1/actions/{id}/reject", ROLE_APPROVER, api_reject, "view", api_refuse_rejection},
     {"POST", "/v1/actions/{id}/challenge", ROLE_APPROVER, api_challenge, NULL, NULL},
-    {"POST", "/v1/actions/{id}/edit", ROLE_APPROVER, api_edit, NULL, NULL},
+    {"POST", "/v1/actions/{id}/edit", ROLE_APPROVER, api_edit, "view", NULL},
     {"POST", "/v1/actions/{id}/cancel", ROUTE_ANY_TOKEN, api_cancel, "view", NULL},
     {"POST", "/v1/actions/{id}/claim", ROLE_AGENT, api_claim, NULL, NULL},
     {"POST", "/v1/actions/{id}/result", ROLE_AGENT, api_report, NULL, NULL},

@@ -224,6 +224,7 @@ static enum status edited(struct request *request, struct error *error)
 
 enum status api_edit(struct request *request, struct error *error)
 {
+    TRY(api_check_view(request, error));
     static const struct json_field fields[] = {
         {"digest", KIND_STRING, true, LABEL_LIMIT},
         {"args", KIND_OBJECT, true, 0},

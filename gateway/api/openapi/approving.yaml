@@ -61,6 +61,7 @@ paths:
       summary: Replace a pending action with one that has other arguments
       description: Answers with the new action, which is decided afresh.
       tags: [Approving]
+      parameters: [{$ref: "#/components/parameters/Outline"}]
       requestBody:
         required: true
         content:
