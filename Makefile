@@ -52,13 +52,14 @@ C_FILES := $(wildcard $(MAIN)) $(SOURCES) $(TEST_SOURCES)
 HEADERS := $(call find,$(MODULES) tests,*.h)
 WEB_FILES := $(sort $(wildcard web-ui/*/*.css web-ui/*/*.js web-ui/*/*.svg))
 NODE := node_modules/.bin/node
-PARTS := unit e2e postgresql browser
+PARTS = unit e2e postgresql $(if $(QUICK),browser-quick,browser)
 # More workers than cores, since a test spends part of its time waiting.
 WORKERS ?= $(shell expr $(JOBS) + 2)
 PYTEST = ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q --numprocesses=$(WORKERS)
 
 .PHONY: test-slow all demo test test-all sanitize sanitize-all races soak lint bench format clean
-.PHONY: sanitize-build races-build test-setup test-programs unit store-unit e2e postgresql browser tidy
+.PHONY: sanitize-build races-build test-setup test-programs unit store-unit e2e postgresql tidy
+.PHONY: browser browser-quick browser-slow browser-phone
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -120,7 +121,7 @@ test test-all: test-setup
 test-slow: test-setup
 	@$(PYTHON) tests/e2e/support/hosts.py
 	@ASSENT_TEST_DATABASE=sqlite $(MAKE) --no-print-directory -k -j -Orecurse \
-		QUICK='--quick -m slow' BROWSER_TESTS=$(SLOW_BROWSER_TESTS) e2e browser
+		QUICK='--quick -m slow' e2e browser-slow browser-phone
 
 test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench) $(SHIMS)
 
@@ -140,11 +141,19 @@ postgresql:
 	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory -j1 store-unit e2e \
 		PYTEST_FLAGS='--dist=load $(PYTEST_FLAGS)'
 
-SLOW_BROWSER_TESTS := tests/browser/accessibility.test.js
-BROWSER_TESTS = $(filter-out $(if $(QUICK),$(SLOW_BROWSER_TESTS)),$(wildcard tests/browser/*.test.js))
-browser: all
-	ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) --test --test-reporter=spec \
-		--experimental-test-isolation=none $(BROWSER_TESTS)
+# Each browser test runs at a laptop's width and at a phone's. `make test` has the first pass of a few.
+BROWSER_TESTS := $(wildcard tests/browser/*.test.js)
+QUICK_BROWSER_TESTS := $(patsubst %,tests/browser/%.test.js,deciding markup review \
+	activity-search compare invisible patch standing)
+NODE_TEST = ASSENT_BUILD=$(abspath $(BUILD)) AXE=1 $(NODE) --test --test-reporter=spec \
+	--experimental-test-isolation=none
+browser: browser-quick browser-slow browser-phone
+browser-quick: all
+	$(NODE_TEST) $(QUICK_BROWSER_TESTS)
+browser-slow: all
+	$(NODE_TEST) $(filter-out $(QUICK_BROWSER_TESTS),$(BROWSER_TESTS))
+browser-phone: all
+	WIDTH=390 $(NODE_TEST) $(filter-out %/firefox.test.js,$(BROWSER_TESTS))
 
 SANITIZED = --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g1'
 sanitize-build:
@@ -179,7 +188,8 @@ bench:
 	@set -e; for script in $(call find,tests,*_bench.py); do \
 		ASSENT_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e/support $(PYTHON) "$$script"; done
 	@scripts/install-node-packages
-	@ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) tests/bench/dashboard_bench.js
+	@set -e; for script in $(call find,tests,*_bench.js); do \
+		ASSENT_BUILD=$(abspath $(BUILD)) $(NODE) "$$script"; done
 
 lint:
 	@scripts/install-packages build lint
