@@ -28,12 +28,23 @@ static enum status check_decision(const struct policy_decision *now, const struc
     return STATUS_OK;
 }
 
+static bool has_changed_since(const struct snapshot *snapshot, const struct action *action,
+                              const struct gate *gate)
+{
+    const struct principal *agent = snapshot_find(snapshot, action->agent);
+    return gate->policy_record != snapshot->policy_record ||
+           (agent != NULL && principal_standing(agent)->record > gate->people_record);
+}
+
+bool recheck_policy_has_changed(const struct snapshot *snapshot, const struct action *action)
+{
+    return has_changed_since(snapshot, action, &action->gates[action_first_gate(action)]);
+}
+
 bool recheck_policy_needs_changes(const struct snapshot *snapshot, const struct action *action)
 {
-    const struct gate *gate = &action->gates[GATE_CHANGES];
-    const struct principal *agent = snapshot_find(snapshot, action->agent);
-    return gate->policy_record != snapshot->policy_record || agent == NULL ||
-           principal_standing(agent)->record > gate->people_record;
+    return snapshot_find(snapshot, action->agent) == NULL ||
+           has_changed_since(snapshot, action, &action->gates[GATE_CHANGES]);
 }
 
 enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,

@@ -15,3 +15,6 @@ MUST_CHECK enum status recheck_policy(const struct snapshot *snapshot, const str
 
 /* False if its changes were decided under this policy and profile. Then its outline will do. */
 bool recheck_policy_needs_changes(const struct snapshot *snapshot, const struct action *action);
+
+/* Whether the policy or its agent is another than when it was submitted. Needs no content. */
+bool recheck_policy_has_changed(const struct snapshot *snapshot, const struct action *action);

@@ -2,6 +2,7 @@
 
 #include "approvals/ledger/action_header.h"
 #include "approvals/model/quorum.h"
+#include "approvals/model/recheck_policy.h"
 #include "approvals/queue/queue.h"
 #include "approvals/queue/recheck.h"
 #include "approvals/store/pending_index.h"
@@ -36,14 +37,6 @@ static unsigned ways_to_approve(const struct snapshot *snapshot, const struct ac
     return ways;
 }
 
-static bool may_be_stale(const struct snapshot *snapshot, const struct action *action)
-{
-    const struct gate *first = &action->gates[action_first_gate(action)];
-    const struct principal *agent = snapshot_find(snapshot, action->agent);
-    return first->policy_record != snapshot->policy_record ||
-           (agent != NULL && principal_standing(agent)->record > first->people_record);
-}
-
 static enum status find_staleness(const struct transaction *transaction,
                                   const struct action *action, bool *is_stale, struct error *error)
 {
@@ -60,7 +53,7 @@ enum status inbox_find_part(const struct transaction *transaction, const struct 
 {
     const struct snapshot *snapshot = transaction->snapshot;
     *part = (struct inbox_part){.ways = ways_to_approve(snapshot, action, reader->person)};
-    if (part->ways != 0 && may_be_stale(snapshot, action)) {
+    if (part->ways != 0 && recheck_policy_has_changed(snapshot, action)) {
         TRY(find_staleness(transaction, action, &part->is_stale, error));
     }
     part->ways = part->is_stale ? 0 : part->ways;
@@ -94,7 +87,7 @@ static enum status ask_quorum(struct gathering *gathering, const struct store_pe
     TRY(inbox_find_part(transaction, &header.action, gathering->reader, &part, error));
     *is_yours = part.can_decide;
     return is_recent && header.action.barred.count == 0 &&
-                   !may_be_stale(transaction->snapshot, &header.action)
+                   !recheck_policy_has_changed(transaction->snapshot, &header.action)
                ? json_put(gathering->answers, pending->audience, json_boolean(*is_yours), error)
                : STATUS_OK;
 }

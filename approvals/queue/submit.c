@@ -1,3 +1,4 @@
+#include "approvals/model/recheck_policy.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "approvals/queue/admission.h"
 #include "approvals/queue/dedupe.h"
@@ -271,7 +272,9 @@ static enum status check_edit(struct transaction *transaction, const struct subm
     if (!same_text(edit->digest, original->gates[original->gate].digest)) {
         return fail(error, STATUS_CONFLICT, "the digest is not this action's");
     }
-    if (json_same(submission->asked.args, original->args)) {
+    /* Under another policy, the same arguments may be decided otherwise. */
+    if (json_same(submission->asked.args, original->args) &&
+        !recheck_policy_has_changed(transaction->snapshot, original)) {
         return fail(error, STATUS_INVALID, "the edit changes nothing; approve or reject instead");
     }
     TRY(string_list_merge(&admission->barred, &original->barred, error));

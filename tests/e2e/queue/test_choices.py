@@ -131,3 +131,13 @@ def test_what_has_no_approve_is_not_listed_as_yours(serve):
             is_allowed = person.fetch(action)["choices"]["approve"]["allowed"]
             assert rows[action["id"]]["can_decide"] == is_allowed == (action in yours)
         assert rows[stale["id"]]["stale"] and "elsewhere" not in rows[stale["id"]]
+
+
+def test_an_edit_that_changes_nothing_has_an_action_decided_under_a_new_policy(serve):
+    gateway = serve(policy())
+    bo = gateway.user()
+    held = hold(gateway.agent(), "plain")
+    same = {"digest": held["digest"], "args": held["args"]}
+    bo.act("edit", held, **same).expect(422)
+    gateway.reload(policy(more_rules=[{"effect": "allow", "tool": "plain"}]))
+    assert bo.act("edit", held, **same).json["status"] == "authorized"
