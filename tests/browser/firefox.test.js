@@ -28,13 +28,10 @@ async function launchFirefox(t) {
 }
 
 test("in Firefox, a newcomer reads a draft, rejects it with a note, approves the next, and finds that", async (t) => {
+  const browser = await launchFirefox(t);
+  t.after(() => browser.close());
   const gateway = await new Gateway(oneProfile({ file_write: "draft", approval_required: false })).start();
-  let browser;
-  t.after(async () => {
-    await browser?.close();
-    await gateway.remove();
-  });
-  browser = await launchFirefox(t);
+  t.after(() => gateway.remove());
   const [bot] = [gateway.agent(), gateway.user("bo")];
   gateway.repository("bot", { "a.txt": "one\ntwo\nthree\n" });
 

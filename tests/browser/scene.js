@@ -118,7 +118,8 @@ export async function stage(gateway) {
     person: ana,
     pages: {
       inbox: "/", ...Object.fromEntries(actions), drafts: "/drafts",
-      activity: "/activity", audit: `/audit?action=${chart.id}`, policy: "/policy", ...Object.fromEntries(tabs), account: "/account",
+      activity: "/activity", audit: `/audit?action=${chart.id}`, policy: "/policy",
+      ...Object.fromEntries(tabs), account: "/account",
     },
   };
 }
