@@ -133,6 +133,17 @@ def test_what_has_no_approve_is_not_listed_as_yours(serve):
         assert rows[stale["id"]]["stale"] and "elsewhere" not in rows[stale["id"]]
 
 
+def test_the_inbox_decides_only_so_many_again_and_its_rows_stay_true(serve):
+    gateway = serve(one_profile(caller_tools=["plain"], limits={"pending": 500}))
+    bot, bo = gateway.agent(), gateway.user()
+    for _ in range(203):
+        hold(bot, "plain")
+    gateway.reload(policy(more_rules=[{"effect": "deny", "tool": "plain"}]))
+    inbox = bo.get("/v1/inbox?limit=5").json
+    assert inbox["totals"]["yours"] == 3
+    assert all(row["you"]["stale"] for row in inbox["actions"])
+
+
 def test_an_edit_that_changes_nothing_has_an_action_decided_under_a_new_policy(serve):
     gateway = serve(policy())
     bo = gateway.user()
