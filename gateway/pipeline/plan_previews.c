@@ -64,11 +64,13 @@ static enum status preview(struct previewing *work, const struct plan_step *step
     if (staged.end != TOOL_SUCCEEDED || !is_of_pinned_file || bytes > work->bytes_left) {
         return STATUS_OK;
     }
+    if (change == NULL) {
+        return json_put(work->previews, step->id, json_array(), error);
+    }
     work->bytes_left -= bytes;
     TRY(review_files_take_preview(call.tools->state, call.action, work->call->action, step->id,
                                   staged.changes, &work->review_bytes_left, error));
-    return json_put(work->previews, step->id, change == NULL ? json_array() : TAKE(staged.changes),
-                    error);
+    return json_put(work->previews, step->id, TAKE(staged.changes), error);
 }
 
 enum status plan_previews_make(const struct tool_call *plan, const struct policy_decision *decision,

@@ -134,6 +134,14 @@ def test_a_plan_shows_the_diffs_of_its_writes_to_people(fresh):
             assert "echo old" not in told and change["old_hash"] not in told
 
 
+def test_a_plan_may_write_what_a_file_holds_already(fresh):
+    bench = fresh("review")
+    held = plan(bench.agent, step("same", "write_file", path="job.sh", content="echo old\n"))
+    assert bench.approver.fetch(held)["previews"] == {"same": []}
+    bench.approver.approve(held).expect(200)
+    assert finish(bench.agent, held)["status"] == "succeeded"
+
+
 def test_a_held_write_that_would_change_nothing_overwrites_nothing(fresh):
     bench = fresh()
     held = bench.agent.submit("write_file", {"path": "job.sh", "content": "echo old\n"})
