@@ -255,6 +255,14 @@ static enum status spend(struct transaction *transaction, const struct submissio
                : store_grant_spend(transaction->store, &admission->grants.grant, error);
 }
 
+static bool is_blank_program(const struct policy_action *asked)
+{
+    enum tool_kind kind = tool_kind_of(asked->tool);
+    const char *text = json_get_text(asked->args, kind == TOOL_SHELL ? "command" : "code");
+    return (kind == TOOL_SHELL || kind == TOOL_EXECUTE_PYTHON) && text != NULL &&
+           slice_trim(slice_of(text)).length == 0 && json_object_get(asked->args, "upload") == NULL;
+}
+
 /* Whoever may approve an action may edit it, and is then barred from the new one. */
 static enum status check_edit(struct transaction *transaction, const struct submission *submission,
                               struct action *original, struct admission *admission,
@@ -276,6 +284,9 @@ static enum status check_edit(struct transaction *transaction, const struct subm
     if (json_same(submission->asked.args, original->args) &&
         !recheck_policy_has_changed(transaction->snapshot, original)) {
         return fail(error, STATUS_INVALID, "the edit changes nothing; approve or reject instead");
+    }
+    if (is_blank_program(&submission->asked)) {
+        return fail(error, STATUS_INVALID, "the edit leaves nothing to run; reject instead");
     }
     TRY(string_list_merge(&admission->barred, &original->barred, error));
     return string_list_include(&admission->barred, slice_of(editor->id.text), error);

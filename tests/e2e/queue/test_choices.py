@@ -94,6 +94,8 @@ def test_an_edit_must_change_something_and_a_comment_is_counted_in_characters(se
     held = bot.shell("make")
     same = bo.act("edit", held, digest=held["digest"], args={"command": "make", "cwd": None})
     assert "changes nothing" in same.expect(422)["detail"]
+    blank = bo.act("edit", held, digest=held["digest"], args={"command": " \n"})
+    assert "nothing to run" in blank.expect(422)["detail"]
     assert "4096 characters" in bo.act("reject", held, comment="字" * 4097).expect(422)["detail"]
     edit = bo.act("edit", held, digest=held["digest"], args={"command": "make all"},
                   comment="𠮷" * 4096).expect(200)
