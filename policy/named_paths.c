@@ -30,6 +30,7 @@ struct collector {
     const char *workspace; /* on the host, or NULL */
     bool is_caller;
     bool is_in_draft;
+    bool takes_likely_only; /* with SELECT_INPUTS */
     const char *cwd;
     const struct string_list *folders; /* from cwd */
     json_t *found;                     /* by path, how many times it is written */
@@ -171,7 +172,8 @@ static enum status add_installed(struct collector *collector, const char *progra
 
 static enum status add_start_files(struct collector *collector)
 {
-    if (!collector->is_in_draft || collector->selection != SELECT_INPUTS) {
+    if (!collector->is_in_draft || collector->selection != SELECT_INPUTS ||
+        collector->takes_likely_only) {
         return STATUS_OK;
     }
     for (const char *const *name = DRAFT_HOME_START_FILES; *name != NULL; name++) {
@@ -245,11 +247,18 @@ static enum status add_copy(struct collector *collector, const struct shell_comm
 
 static enum status add_command(struct collector *collector, const struct shell_command *command)
 {
-    TRY(command->count == 0 ? STATUS_OK : add_installed(collector, command->words[0].text));
+    bool is_likely_only = collector->takes_likely_only;
+    if (command->count == 0 || (is_likely_only && operand_none_is_a_file(command))) {
+        return STATUS_OK;
+    }
+    TRY(is_likely_only && operand_use_of(command, 0) == OPERAND_DATA
+            ? STATUS_OK
+            : add_installed(collector, command->words[0].text));
     for (size_t at = 0; at < command->count; at++) {
         const struct shell_word *word = &command->words[at];
         /* Bash looks for a program without a slash in PATH, and not here. */
-        if (at == 0 && collector->selection == SELECT_SCRIPTS && strchr(word->text, '/') == NULL) {
+        if (at == 0 && (collector->selection == SELECT_SCRIPTS || is_likely_only) &&
+            strchr(word->text, '/') == NULL) {
             continue;
         }
         collector->use =
@@ -368,6 +377,36 @@ enum status policy_named_paths(const struct policy_action *action, const char *w
                : list(action,
                       (struct collector){.selection = SELECT_INPUTS, .workspace = workspace}, paths,
                       error);
+}
+
+enum status policy_likely_inputs(const struct policy_action *action, const char *workspace,
+                                 struct string_list *paths, struct error *error)
+{
+    const struct collector collector = {
+        .selection = SELECT_INPUTS, .workspace = workspace, .takes_likely_only = true};
+    return list(action, collector, paths, error);
+}
+
+enum status policy_may_write_unnamed(const struct policy_action *action, bool *may,
+                                     struct error *error)
+{
+    *may = true;
+    if (tool_kind_of(action->tool) != TOOL_SHELL) {
+        return STATUS_OK;
+    }
+    AUTO_SCRIPT struct shell_script script = {0};
+    TRY(shell_parse(json_get_slice(action->args, "command"), &script, error));
+    *may = script.passed_limit;
+    for (size_t at = 0; at < script.command_count; at++) {
+        const struct shell_command *command = &script.commands[at];
+        *may |= command->doubt != NULL || command->assigns || !operand_none_is_written(command);
+    }
+    for (size_t at = 0; at < script.redirect_count; at++) {
+        const struct shell_redirect *redirect = &script.redirects[at];
+        *may |= redirect->writes && (!shell_word_is_known(&redirect->target) ||
+                                     (redirect->places & SHELL_ELSEWHERE) != 0);
+    }
+    return STATUS_OK;
 }
 
 enum status policy_written_paths(const struct policy_action *action, const char *workspace,

@@ -321,6 +321,12 @@ json_t *policy_decision_to_json(const struct policy *policy,
 MUST_CHECK enum status policy_named_paths(const struct policy_action *action, const char *workspace,
                                           struct string_list *paths, struct error *error);
 
+/* The same, without what is hardly ever a file: a program's bare name, or the words of an `echo`.
+ */
+MUST_CHECK enum status policy_likely_inputs(const struct policy_action *action,
+                                            const char *workspace, struct string_list *paths,
+                                            struct error *error);
+
 /*
  * Those of them that a command or code may run: what a grant pins. Left out are its outputs, and
  * all that a line of programs such as `cat` names. With a `command` pattern, or a list of them,
@@ -337,3 +343,7 @@ MUST_CHECK enum status policy_script_paths(const struct policy_action *action,
 MUST_CHECK enum status policy_written_paths(const struct policy_action *action,
                                             const char *workspace, json_t **writes,
                                             struct error *error);
+
+/* Whether it may change other files too. A line of programs such as `ls` and `echo` does not. */
+MUST_CHECK enum status policy_may_write_unnamed(const struct policy_action *action, bool *may,
+                                                struct error *error);

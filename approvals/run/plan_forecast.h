@@ -16,13 +16,17 @@ extern const char *const FORECAST_OUTCOME_NAMES[6];
 
 struct forecast {
     enum forecast_outcome outcome;
-    const char *because; /* with FORECAST_ASKS, a sentence; else NULL */
-    const char *may_ask; /* for a step that starts unasked: when people are asked all the same */
+
+    /* With FORECAST_ASKS, why. Else empty, or when people may be asked although it starts unasked.
+     */
+    struct error remark;
 };
 
-/* For a plan that has not ended, within a read transaction. A pending one is taken to be approved.
+/*
+ * Fills a zeroed forecast for each step but those that have `begun`. For a plan that has not ended,
+ * within a read transaction. A pending one is taken to be approved.
  */
-MUST_CHECK enum status plan_forecast_step(const struct transaction *transaction,
-                                          const struct action *plan, const struct plan *graph,
-                                          size_t place, struct forecast *forecast,
-                                          struct error *error);
+MUST_CHECK enum status plan_forecast(const struct transaction *transaction,
+                                     const struct action *plan, const struct plan *graph,
+                                     const struct plan_set *begun, struct forecast *forecasts,
+                                     struct error *error);

@@ -74,22 +74,37 @@ static enum status put_approved_under(const struct viewer *viewer,
                           error);
 }
 
+static enum status put_forecast(const struct forecast *forecast, json_t *step, struct error *error)
+{
+    json_t *shown = json_pack("{ss}", "outcome", FORECAST_OUTCOME_NAMES[forecast->outcome]);
+    TRY(json_put(step, "forecast", shown, error));
+    struct slice remark = slice_of(forecast->remark.message);
+    return remark.length == 0
+               ? STATUS_OK
+               : json_put(shown, forecast->outcome == FORECAST_ASKS ? "because" : "may_ask",
+                          json_from_bytes(remark), error);
+}
+
 static enum status put_forecasts(const struct transaction *transaction, const struct action *plan,
                                  json_t *steps, struct error *error)
 {
     struct plan graph = {0};
     TRY(plan_read(plan->args, &graph, error));
+    struct plan_set begun = {0};
     for (size_t at = 0; at < graph.count; at++) {
-        json_t *step = json_array_get(steps, at);
-        if (!json_is_null(json_object_get(step, "action"))) {
-            continue;
+        if (!json_is_null(json_object_get(json_array_get(steps, at), "action"))) {
+            plan_set_add(&begun, at);
         }
-        struct forecast forecast;
-        TRY(plan_forecast_step(transaction, plan, &graph, at, &forecast, error));
-        TRY(json_put(step, "forecast",
-                     json_pack("{ss ss* ss*}", "outcome", FORECAST_OUTCOME_NAMES[forecast.outcome],
-                               "because", forecast.because, "may_ask", forecast.may_ask),
-                     error));
+    }
+    AUTO_FREE struct forecast *forecasts = calloc(PLAN_MOST_STEPS, sizeof *forecasts);
+    if (forecasts == NULL) {
+        return fail_memory(error);
+    }
+    TRY(plan_forecast(transaction, plan, &graph, &begun, forecasts, error));
+    for (size_t at = 0; at < graph.count; at++) {
+        TRY(plan_set_has(&begun, at)
+                ? STATUS_OK
+                : put_forecast(&forecasts[at], json_array_get(steps, at), error));
     }
     return STATUS_OK;
 }

@@ -25,6 +25,13 @@ static const struct data_program {
     {"uniq", OPERAND_DATA, OPERAND_DATA},       {"wc", OPERAND_DATA, OPERAND_DATA},
 };
 
+static const char *const FILELESS_PROGRAMS[] = {":",      "date", "echo",  "exit", "false", "id",
+                                                "printf", "pwd",  "sleep", "tr",   "true"};
+
+static const char *const READING_PROGRAMS[] = {"[",         "cat",  "cd",   "cmp",  "cut",
+                                               "diff",      "du",   "grep", "head", "ls",
+                                               "sha256sum", "stat", "tail", "test", "wc"};
+
 static const char *const GIT_DATA_COMMANDS[] = {"add", "blame", "commit", "diff",
                                                 "log", "show",  "status"};
 
@@ -107,6 +114,19 @@ enum operand_use operand_use_of(const struct shell_command *command, size_t at)
     }
     return at > 0 && (is_output(command, at) || is_edited_in_place(command, at)) ? OPERAND_WRITTEN
                                                                                  : OPERAND_MAY_RUN;
+}
+
+bool operand_none_is_a_file(const struct shell_command *command)
+{
+    return command->count == 0 || text_index_of(slice_of(command->words[0].text), FILELESS_PROGRAMS,
+                                                COUNT_OF(FILELESS_PROGRAMS)) >= 0;
+}
+
+bool operand_none_is_written(const struct shell_command *command)
+{
+    return operand_none_is_a_file(command) ||
+           text_index_of(slice_of(command->words[0].text), READING_PROGRAMS,
+                         COUNT_OF(READING_PROGRAMS)) >= 0;
 }
 
 const char *operand_target_folder(const struct shell_command *command, size_t at)

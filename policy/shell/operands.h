@@ -13,6 +13,12 @@ enum operand_use {
 /* For the word at this place, which is 0 for the program. */
 enum operand_use operand_use_of(const struct shell_command *command, size_t at);
 
+/* Whether the program opens none of its arguments, as with `echo`. */
+bool operand_none_is_a_file(const struct shell_command *command);
+
+/* Whether the program writes no file, whatever its arguments. */
+bool operand_none_is_written(const struct shell_command *command);
+
 /* Whether the word is the program text of `python3 -c`. */
 bool operand_is_python(const struct shell_command *command, size_t at);
 

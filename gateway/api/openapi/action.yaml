@@ -133,7 +133,7 @@ components:
                 required: [outcome]
                 properties:
                   outcome: {enum: [allowed, covered, granted, asks, denied, later]}
-                  because: {type: string, description: Why it will be asked about by itself.}
+                  because: {type: string, description: Why people will be asked about it or its diff.}
                   may_ask: {type: string, description: When people are asked although it starts unasked.}
         step: {type: string, description: Its id in that plan.}
         repeats: {type: string, description: "The earlier action of this step, which did not run as a file had changed."}

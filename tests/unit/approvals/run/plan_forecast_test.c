@@ -8,6 +8,8 @@
 #define APP "{'id': 'app', 'tool': 'shell', 'args': {'command': './app'}, 'after': ['make']}"
 #define REFERS "{'id': 'refers', 'tool': 'shell', 'args': {'command': {'$ref': 'make.stdout'}}}"
 #define WRITE "{'id': 'write', 'tool': 'write_file', 'args': {'path': 'a', 'content': 'a'}}"
+#define RUN(id, line, after) \
+    "{'id': '" id "', 'tool': 'shell', 'args': {'command': '" line "'}, 'after': [" after "]}"
 #define CALL_ARGS "{'code': '1', 'interpreter': 'main'}"
 #define CALL "{'id': 'call', 'tool': 'execute_python', 'args': " CALL_ARGS "}"
 
@@ -18,15 +20,17 @@ static void assert_forecast(struct id id, size_t place, enum forecast_outcome ou
     struct error error;
     const struct action *plan = load(id);
     struct plan graph = {0};
-    struct forecast forecast;
+    struct forecast forecasts[4] = {0};
     assert_ok(plan_read(plan->args, &graph, &error));
-    assert_ok(plan_forecast_step(the_transaction(), plan, &graph, place, &forecast, &error));
-    assert_string_equal(FORECAST_OUTCOME_NAMES[forecast.outcome], FORECAST_OUTCOME_NAMES[outcome]);
-    const char *said = forecast.because != NULL ? forecast.because : forecast.may_ask;
+    assert_ok(
+        plan_forecast(the_transaction(), plan, &graph, &(struct plan_set){0}, forecasts, &error));
+    assert_string_equal(FORECAST_OUTCOME_NAMES[forecasts[place].outcome],
+                        FORECAST_OUTCOME_NAMES[outcome]);
+    const char *said = forecasts[place].remark.message;
     if (words == NULL) {
-        assert_string_equal(slice_of(said).data, "");
+        assert_string_equal(said, "");
     } else {
-        assert_contains(slice_of(said).data, words);
+        assert_contains(said, words);
     }
 }
 
@@ -75,9 +79,9 @@ TEST(a_step_that_starts_unasked_says_when_people_are_asked_all_the_same)
         {PROFILE("file_write: true, rules: [{effect: ask, tool: write_file, path: a}]"),
          FORECAST_COVERED, "its diff"},
         {PROFILE("file_write: ['**']"), FORECAST_COVERED, NULL},
-        {PROFILE("file_write: true"), FORECAST_COVERED, "another step changes a file"},
+        {PROFILE("file_write: true"), FORECAST_COVERED, "if step make writes \"app\""},
         {PROFILE("rules: [{id: some, effect: allow, command: ./app, budget: {max: 1, per: 1h}}]"),
-         FORECAST_ALLOWED, "budget"},
+         FORECAST_ALLOWED, NULL},
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         begin_with(cases[at].policy);
@@ -86,6 +90,42 @@ TEST(a_step_that_starts_unasked_says_when_people_are_asked_all_the_same)
     begin_with(PROFILE("verifiers: [scanner]"));
     assert_forecast(submit(PLAN(MAKE), .verdicts = "[{'name': 'scanner', 'verdict': 'pass'}]"), 0,
                     FORECAST_COVERED, "verifier");
+}
+
+TEST(the_text_of_commands_tells_which_will_ask)
+{
+    static const struct {
+        const char *policy;
+        const char *steps;
+        enum forecast_outcome outcome; /* of the second */
+        const char *words;
+    } cases[] = {
+#define THEN(first, second) "{'steps': [" RUN("a", first, "") "," RUN("b", second, "'a'") "]}"
+#define BESIDE(first, second) "{'steps': [" RUN("a", first, "") "," RUN("b", second, "") "]}"
+#define REVIEW PROFILE("file_write: review")
+#define DIRECT PROFILE("file_write: true")
+#define BUDGET \
+    PROFILE("rules: [{id: some, effect: allow, command: ./app, budget: {max: 1, per: 1h}}]")
+        {REVIEW, THEN("make", "cat f | wc -l > /dev/null"), FORECAST_COVERED, NULL},
+        {REVIEW, THEN("make", "echo 1 > f"), FORECAST_ASKS, "writes \"f\""},
+        {REVIEW, THEN("make", "echo $(make)"), FORECAST_COVERED, "its diff"},
+        {PROFILE("file_write: true, rules: [{effect: ask, tool: write_file, path: a}]"),
+         THEN("make", "echo 1 > f"), FORECAST_COVERED, NULL},
+        {DIRECT, BESIDE("make", "echo done"), FORECAST_COVERED, NULL},
+        {DIRECT, BESIDE("echo 1 > f", "sh job.sh"), FORECAST_COVERED, NULL},
+        {DIRECT, BESIDE("echo 1 > f", "sh f"), FORECAST_COVERED, "if step a writes \"f\""},
+        {DIRECT, THEN("sed -i s/a/b/ f", "sh f"), FORECAST_COVERED, NULL},
+        {DIRECT, THEN("make", "cat out"), FORECAST_COVERED, "if step a writes \"out\""},
+        {BUDGET, "{'steps': [" MAKE "," APP "," RUN("c", "./app", "'app'") "]}", FORECAST_ALLOWED,
+         NULL},
+        {BUDGET, THEN("./app", "./app"), FORECAST_ASKS, "budget will be spent"},
+        {BUDGET, BESIDE("./app", "./app"), FORECAST_ALLOWED, "spend its budget first"},
+    };
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        begin_with(cases[at].policy);
+        assert_forecast(submit(.tool = PLAN_TOOL, .args = cases[at].steps), 1, cases[at].outcome,
+                        cases[at].words);
+    }
 }
 
 TEST(a_write_is_covered_only_with_its_diff)
@@ -113,6 +153,7 @@ int main(void)
         FIXTURE_TEST(a_step_is_covered_before_and_after_the_vote_until_its_voter_goes),
         FIXTURE_TEST(it_follows_the_policy_in_force_and_grants),
         FIXTURE_TEST(a_step_that_starts_unasked_says_when_people_are_asked_all_the_same),
+        FIXTURE_TEST(the_text_of_commands_tells_which_will_ask),
         FIXTURE_TEST(a_write_is_covered_only_with_its_diff),
         FIXTURE_TEST(a_call_is_covered_unless_its_interpreter_has_had_others),
     };
