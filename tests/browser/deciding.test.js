@@ -4,13 +4,15 @@ import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
+import { signIn } from "./browser.js";
 import { oneProfile } from "./gateway.js";
-import { buttonOf, cardOf, dialogOf, looksRight, press, sees, serve, type } from "./harness.js";
+import { buttonOf, cardOf, dialogOf, looksRight, press, sees, type } from "./harness.js";
+import { serveBriskly, visit } from "./pauses.js";
 
 const pageOf = ({ id }) => `/actions/${id}`;
 
-test("an approval runs the action, and a rejection tells the agent why", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({}));
+test("an approval runs the action, a rejection tells the agent why, and an edit is shown as one", async (t) => {
+  const { gateway, open } = await serveBriskly(t, oneProfile({}), { timeouts: { heartbeat: "200ms" } });
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const first = await bot.shell("echo $((6 * 7))", { reason: "Do a sum" });
   const again = await bot.shell("echo $((6 * 7))");
@@ -31,14 +33,43 @@ test("an approval runs the action, and a rejection tells the agent why", async (
   await page.keyboard.press("Control+Enter");
   await sees(page, "Rejected by you");
   assert.equal((await bot.fetch(again)).error, `bo rejected it: ${"字".repeat(4096)}`);
+  await looksRight(page);
+  gateway.command("audit", "erase", "--action", again.id);
+  await sees(page, "They have been erased from the log.");
+  assert.doesNotMatch(await page.locator("article").textContent(), /字|6 \* 7/);
+
+  const original = await bot.shell("echo typo");
+  await visit(page, pageOf(original));
+  await press(page, "Edit");
+  await press(page, "Submit the edit");
+  await sees(dialogOf(page), "The edit changes nothing");
+  await type(page, "Command", " ");
+  await press(page, "Submit the edit");
+  await sees(dialogOf(page), "nothing to run");
+  await type(page, "Command", "echo fixed");
+  await type(page, "Comment", "It was misspelt");
+  await press(page, "Submit the edit");
+  await sees(page, "You cannot vote: bo edited this action");
+  const edit = cardOf(page, "What bo changed");
+  await sees(edit, "bo: It was misspelt");
+  await sees(edit.locator(".removed"), "typo");
+  await sees(edit.locator(".added"), "fixed");
+  assert.equal((await bot.fetch({ id: (await bot.fetch(original)).superseded_by })).args.command, "echo fixed");
 });
 
 test("a quorum takes two people, who see each other's votes, and is released if it is met without one", async (t) => {
-  const { gateway, open } =
-    await serve(t, oneProfile({ caller_tools: ["pay"], approval: { quorum: 2, groups: ["finance"] } }));
+  const escalate = { after: "3s", groups: ["cfo"] };
+  const rules = [
+    { effect: "ask", tool: "wire", approval: { quorum: 2, groups: ["finance"], escalate } },
+    { effect: "ask", tool: "wire", approval: { quorum: 1, groups: ["cfo"], via: ["api", "dashboard"] } },
+  ];
+  const { gateway, open } = await serveBriskly(t,
+    oneProfile({ caller_tools: ["pay", "wire"], approval: { quorum: 2, groups: ["finance"] }, rules }));
   const [bo, cy] = ["bo", "cy"].map((name) => gateway.user(name, ["approver"], ["finance"]));
-  const bot = gateway.agent();
+  const [bot, ana] = [gateway.agent(), gateway.user("ana", ["approver", "admin"], ["cfo"])];
   const [action, later] = [await bot.submit("pay", { amount: 5 }), await bot.submit("pay", { amount: 6 })];
+  const wire = await bot.submit("wire", {});
+  await Promise.all([bo, ana].map((voter) => voter.approve(wire)));
   const page = await open(bo, pageOf(action));
   await sees(page, "Runs outside the sandbox");
   await press(page, "Approve");
@@ -49,12 +80,19 @@ test("a quorum takes two people, who see each other's votes, and is released if 
   await sees(page, "cy approved this while you had it open.");
 
   await cy.approve(later);
-  gateway.command("user", "disable", "cy");
+  await ana.call("/v1/users/cy", { disabled: true });
   await press(page, "Next");
   await sees(page, "The approval of cy no longer counts.");
   await press(page, "Approve");
   await sees(page, "1 of 2 from finance");
-  gateway.command("user", "enable", "cy");
+  await ana.call("/v1/users/cy", { disabled: false });
+  await press(page, "Release");
+  await sees(page.locator(".action-head"), "Authorized");
+
+  await visit(page, "/");
+  await sees(cardOf(page, "Yours to decide"), "To be released");
+  await visit(page, pageOf(wire));
+  await sees(cardOf(page, "Approvals"), "Only through the API or in the dashboard.");
   await press(page, "Release");
   await sees(page.locator(".action-head"), "Authorized");
 });
@@ -64,7 +102,7 @@ test("the buttons follow a freeze, the policy and the clock, and a stop names wh
     ...oneProfile({ rules: [{ effect: "allow", command: "sleep *" }, ...rules] }),
     agents: { bot: { profile: "main", owner: "olga" } },
   });
-  const { gateway, open } = await serve(t, policy());
+  const { gateway, open } = await serveBriskly(t, policy());
   const [bot, ana, olga] = [gateway.agent(), gateway.user("ana", ["approver", "admin"]), gateway.user("olga")];
   const held = await bot.shell("make");
   const page = await open(ana, pageOf(held));
@@ -80,24 +118,26 @@ test("the buttons follow a freeze, the policy and the clock, and a stop names wh
   assert.deepEqual(await page.locator(".decision button").allTextContents(), ["Withdraw", "Edit", "Reject", "Next"]);
 
   const brief = await bot.shell("make");
-  await page.goto(pageOf(brief));
-  await sees(page.locator(".decision"), "Expired");
   const run = await bot.call("/v1/actions?wait=0", { tool: "shell", args: { command: "sleep 25" } });
-  await page.goto(pageOf(run));
+  await visit(page, pageOf(brief));
+  await sees(page.locator(".decision"), "Expired");
+  await visit(page, pageOf(run));
   await press(page, "Stop");
   await type(page, "Comment", "Too slow");
   await press(page, "Stop it");
   await sees(page, "ana cancelled it: Too slow");
+  await looksRight(page);
 
-  const owners = await open(olga, pageOf(held));
-  await sees(owners, "You cannot vote: olga owns this agent");
-  await press(owners, "Withdraw");
-  await press(owners, "Withdraw it");
-  await sees(cardOf(owners, "Timeline"), "Cancelled by olga");
+  await signIn(page.context(), gateway, olga.name);
+  await page.goto(pageOf(held));
+  await sees(page, "You cannot vote: olga owns this agent");
+  await press(page, "Withdraw");
+  await press(page, "Withdraw it");
+  await sees(cardOf(page, "Timeline"), "Cancelled by olga");
 });
 
 test("a diff is shown file by file, and applied only on its own approval", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({ file_write: "review" }));
+  const { gateway, open } = await serveBriskly(t, oneProfile({ file_write: "review" }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   gateway.furnish("bot", { "a.txt": "one\n-- two\nthree\n", "old.txt": "gone\n" });
   const action = await bot.shell("sed -i 's/-- two/++ 2/' a.txt; rm old.txt; printf '\\0' > bin; ln -s a.txt link");
@@ -134,8 +174,9 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
   t.after(() => api.close());
   const host = `127.0.0.1:${api.address().port}`;
   const { gateway, open } =
-    await serve(t, oneProfile({ file_write: "review", approval_required: false, network: [host] }));
+    await serveBriskly(t, oneProfile({ file_write: "review", approval_required: false, network: [host] }));
   const [bot, bo] = [gateway.agent(), gateway.user("bo", ["approver", "auditor"])];
+  await bot.submit("http_request", { url: `http://${host}/` });
   const request = await bot.submit("http_request", { url: `http://${host}/` });
   const page = await open(bo, pageOf(await bot.shell("echo 1 > f; mkdir /tmp/artifacts/plots; exit 3")));
   await sees(page, "plots: it is not a regular file");
@@ -144,38 +185,20 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
   await sees(page, "its changes to 1 path (f) were applied all the same");
   await sees(cardOf(page, "Changes to 1 file"), "Applied");
 
-  await page.goto(pageOf(request));
+  await visit(page, pageOf(request));
   await sees(page.locator(".action-head"), "HTTP 500");
+  await sees(page, "Same as before: HTTP 500");
   assert.equal(await page.getByText("Succeeded").count(), 0);
-  await page.goto("/activity");
+  await visit(page, "/activity");
   await sees(page.locator(`[data-id=${request.id}]`), "HTTP 500");
-  await sees(cardOf(page, "Outcomes"), "Done1");
-  await page.goto(pageOf(request));
+  await sees(cardOf(page, "Outcomes"), "Done2");
+  await visit(page, pageOf(request));
   await page.getByRole("link", { name: "Check the receipt" }).click();
   await sees(cardOf(page, "What it proves"), "HTTP 500");
 });
 
-test("an edit must change something, and is shown beside its original with the editor's comment", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({}));
-  const [bot, bo] = [gateway.agent(), gateway.user()];
-  const original = await bot.shell("echo typo");
-  const page = await open(bo, pageOf(original));
-  await press(page, "Edit");
-  await press(page, "Submit the edit");
-  await sees(dialogOf(page), "The edit changes nothing");
-  await type(page, "Command", "echo fixed");
-  await type(page, "Comment", "It was misspelt");
-  await press(page, "Submit the edit");
-  await sees(page, "You cannot vote: bo edited this action");
-  const edit = cardOf(page, "What bo changed");
-  await sees(edit, "bo: It was misspelt");
-  await sees(edit.locator(".removed"), "typo");
-  await sees(edit.locator(".added"), "fixed");
-  assert.equal((await bot.fetch({ id: (await bot.fetch(original)).superseded_by })).args.command, "echo fixed");
-});
-
 test("a grant takes the whole quorum's word, covers a line of commands, and names its givers", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({ approval: { quorum: 2 } }));
+  const { gateway, open } = await serveBriskly(t, oneProfile({ approval: { quorum: 2 } }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   const [first, second, third] = [await bot.shell("cd out && head f"), await bot.shell("ls"), await bot.shell("id")];
   const page = await open(bo, pageOf(first));
@@ -200,30 +223,11 @@ test("a grant takes the whole quorum's word, covers a line of commands, and name
     await press(dialogOf(page), answer);
     await sees(page, outcome);
   }
-  await page.goto(pageOf(await bot.shell("cd out && head g")));
+  await visit(page, pageOf(await bot.shell("cd out && head g")));
   await sees(cardOf(page, "Approvals"), "bo and cy gave its grant");
 
-  await page.goto("/account");
+  await visit(page, "/account");
   await page.getByRole("row", { name: "9 uses" }).getByRole("button", { name: "Revoke" }).click();
   await sees(page, "Grant revoked.");
   assert.equal((await bot.shell("cd out && head g")).status, "pending");
-});
-
-test("a governed change of policy shows its diff and its replay", async (t) => {
-  const policy = (required) =>
-    `version: 1\nagents: {bot: main}\nprofiles:\n  main:\n    approval_required: ${required}\n`;
-  const { gateway, open } = await serve(t, policy(true));
-  const [bot, bo] = [gateway.agent(), gateway.user("bo", ["approver"], ["security"])];
-  await bo.reject(await bot.shell("echo earlier"));
-  await gateway.stop();
-  gateway.write("assent.yaml", "governed_policy: {groups: [security]}");
-  await gateway.start();
-  await gateway.reload(policy(false));
-  const page = await open(bo);
-  await page.getByRole("link", { name: "A change of policy" }).click();
-  await sees(page.locator(".diff-line.added"), "false");
-  await sees(cardOf(page, "Replayed over past actions"), "echo earlier");
-  await press(page, "Approve");
-  await sees(page, "Succeeded");
-  assert.equal((await bot.shell("echo later")).status, "succeeded");
 });

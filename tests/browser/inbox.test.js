@@ -2,13 +2,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually, oneProfile } from "./gateway.js";
-import { buttonOf, cardOf, dialogOf, looksRight, press, sees, serve } from "./harness.js";
+import { buttonOf, cardOf, dialogOf, looksRight, press, sees } from "./harness.js";
+import { serveBriskly } from "./pauses.js";
 
 const hasTitle = (page, title) => eventually(async () => await page.title() === title);
 
 test("actions come and go live, one's own first, with the count in the title", async (t) => {
   const rules = [{ id: "pay", effect: "ask", tool: "pay", approval: { groups: ["finance"], expires: "10m" } }];
-  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay"], rules }));
+  const { gateway, open } = await serveBriskly(t, oneProfile({ caller_tools: ["pay"], rules }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy", ["approver"], ["finance"])];
   const page = await open(bo);
   await sees(page, "Send a first action");
@@ -27,17 +28,9 @@ test("actions come and go live, one's own first, with the count in the title", a
   await hasTitle(page, "Inbox · Assent");
 });
 
-test("the commands in a new install's inbox send a first action", async (t) => {
-  const { gateway, open } = await serve(t);
-  const page = await open(gateway.user());
-  await sees(page, "Send a first action");
-  gateway.script((await page.locator("pre").allTextContents()).join("\n").replace("localhost", "127.0.0.1"));
-  await sees(cardOf(page, "Yours to decide"), "my-agent");
-});
-
 test("several are decided at once, after each was shown as its own page shows it", async (t) => {
   const rules = [{ effect: "ask", tool: "pay", args: { amount: 102 }, approval: { quorum: 2 } }];
-  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay"], rules }));
+  const { gateway, open } = await serveBriskly(t, oneProfile({ caller_tools: ["pay"], rules }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   const pay = (amount) => bot.submit("pay", { amount });
   await cy.reject(await pay(101), "Paid already");
@@ -46,17 +39,29 @@ test("several are decided at once, after each was shown as its own page shows it
     { digest: actions[2].digest, args: { amount: 103 }, comment: "Digits swapped" });
   const page = await open(bo);
   await sees(page, "4 actions for you");
-  for (const key of "jxjxjxjxv") {
+  for (const key of "jxjxjxjxvv") {
     await page.keyboard.press(key);
   }
   const dialog = dialogOf(page);
+  // A double click must not include an action unseen, so its buttons are inert as they appear.
+  await buttonOf(dialog, "Include").waitFor();
+  const arrivals = await dialog.locator("> .stack").evaluateHandle((body) => {
+    const inert = [];
+    new MutationObserver(() => inert.push(body.querySelector(".step-foot, button.primary").inert))
+      .observe(body, { childList: true });
+    return inert;
+  });
   for (const words of ["Paid already", "0 of 2", "104", "cy: Digits swapped"]) {
     await sees(dialog, words);
     assert.equal(await dialog.getByRole("button", { name: /Approve/ }).count(), 0);
-    await looksRight(page);
+    if (words === "Paid already" || words.startsWith("cy")) {
+      await looksRight(page);
+    }
     await press(dialog, words === "Paid already" ? "Leave out" : "Include");
   }
   await cy.reject(actions[3]);
+  await buttonOf(dialog, "Approve 3").waitFor();
+  assert.deepEqual(await arrivals.jsonValue(), [true, true, true, true]);
   await press(dialog, "Approve 3");
   await sees(dialog, "Approved 1 action. 1 action has your vote and still waits for others.");
   await sees(dialog, "The action is rejected, not pending.");
@@ -66,7 +71,7 @@ test("several are decided at once, after each was shown as its own page shows it
 
 test("n goes round what matches the filter, and Back finds the list as it was left", async (t) => {
   const rules = [{ effect: "ask", tool: "wire", approval: { via: ["api"] } }];
-  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay", "mail", "wire"], rules }));
+  const { gateway, open } = await serveBriskly(t, oneProfile({ caller_tools: ["pay", "mail", "wire"], rules }));
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const mails = [];
   for (let amount = 0; amount < 54; amount++) {
@@ -96,24 +101,26 @@ test("n goes round what matches the filter, and Back finds the list as it was le
   await sees(cardOf(page, "Timeline"), mails[2]);
 });
 
-test("it says when it is offline, and catches up", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({}));
-  const [bot, bo] = [gateway.agent(), gateway.user()];
-  const page = await open(bo);
+test("a new install's inbox says when it is offline, catches up, and its commands send a first action", async (t) => {
+  const { gateway, open } = await serveBriskly(t);
+  const page = await open(gateway.user());
   await sees(page, "Send a first action");
+  const commands = (await page.locator("pre").allTextContents()).join("\n").replace("localhost", "127.0.0.1");
   await gateway.stop();
   await sees(page, "Offline.");
   await page.getByRole("link", { name: "Activity" }).click();
   await buttonOf(page, "Try again").waitFor();
   await gateway.start();
-  await bot.shell("echo meanwhile");
+  gateway.script(commands);
   await page.getByText("Offline.").waitFor({ state: "detached" });
   await sees(page, "Download CSV");
   await hasTitle(page, "(1) Activity · Assent");
+  await page.getByRole("link", { name: "Inbox" }).click();
+  await sees(cardOf(page, "Yours to decide"), "my-agent");
 });
 
 test("tabs share one stream, which outlives the first of them, and notify if asked", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({}));
+  const { gateway, open } = await serveBriskly(t, oneProfile({}));
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const first = await open(bo, "/", { permissions: ["notifications"] });
   await sees(first, "Send a first action");

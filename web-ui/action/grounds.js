@@ -1,18 +1,13 @@
 // Why an action was held, and whose votes it needs or had.
 import { ago } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
-import { date, names } from "../lib/format.js";
+import { capital, date, names } from "../lib/format.js";
 import { avatar, card, chips } from "../parts/layout.js";
 import { sentNotes } from "../review/notes-list.js";
 import { grantFate } from "./standing.js";
-import { dots, grantWords, whoMay } from "./words.js";
+import { dots, grantWords, wayWords, whoMay } from "./words.js";
 
 const GRANT_FATES = { offered: "Offers a grant", given: "Granted", dropped: "Offered a grant that was not given" };
-
-/** @type {Record<string, string>} */
-const WAYS = {
-  passkey: "Signed with a passkey", dashboard: "In the dashboard", chat: "In chat", api: "Through the API",
-};
 
 /** @param {Action} action */
 export function whyCard(action) {
@@ -35,7 +30,7 @@ function needLine(need, given) {
     h("div", "inline", given !== undefined && dots(given, quorum), h("span", {},
       h("b", {}, given === undefined ? `Needed ${quorum}` : `${Math.min(given, quorum)} of ${quorum}`),
       ` from ${whoMay(need)}`)),
-    via && h("small", {}, `Only by ${via.join(" or ")}. `),
+    via && h("small", {}, `Only ${wayWords(via)}. `),
     given !== undefined && escalate && !escalate.done &&
       h("small", {}, `Opens to ${escalate.groups.join(", ")} on ${date(escalate.at)}.`));
 }
@@ -52,7 +47,7 @@ function voteLine(vote, action) {
   return h("li", "vote", avatar(user), h("div", {},
     h("b", {}, user), verdict === "approve" ? " approved" : " rejected", gate !== action.gate && " the run",
     vote.counts === false && ", which no longer counts",
-    h("small", {}, WAYS[via] ?? via, " · ", ago(at)),
+    h("small", {}, via === "passkey" ? "Signed with a passkey" : capital(wayWords([via])), " · ", ago(at)),
     comment && h("p", "prose", comment),
     notes && sentNotes(notes),
     grant && h("small", {}, `${GRANT_FATES[grantFate(action, vote)]}: ${grantWords(grant)}`)));

@@ -13,6 +13,10 @@ const SVG = "http://www.w3.org/2000/svg";
 /** In pixels. The style sheet gives a node the same size. */
 const NODE = { width: 150, height: 74, across: 166, down: 106 };
 
+const FORM_WORDS = new Map([
+  ["text", "as text"], ["trim", "trimmed"], ["json", "as JSON"], ["shell", "quoted"], ["url", "escaped for a URL"],
+]);
+
 /** The gateway's forecast for a step that has not begun. @param {Action} plan @param {number} at */
 function outlookBadge(plan, at) {
   const { action, forecast } = plan.steps?.[at] ?? {};
@@ -97,7 +101,7 @@ function graph(plan, steps, sections) {
 function piecesBlock(pieces) {
   return h("pre", "code", pieces.map((piece) => typeof piece === "string" ? piece :
     h("span", "placeholder", `${piece.field || "the result"} of step `, h("b", {}, piece.step),
-      piece.forms.length > 0 && `, as ${piece.forms.join(" then ")}`)));
+      piece.forms.map((form) => `, ${FORM_WORDS.get(form) ?? form}`))));
 }
 
 /** @param {string} tool @param {Record<string, any>} args @param {boolean} isAsWritten */
@@ -111,16 +115,17 @@ function argumentBlocks(tool, args, isAsWritten) {
     return json(args);
   }
   const { [main.name]: text, ...others } = args;
-  return [
-    isOpen(text) ? piecesBlock(textPieces(text)) : codeBlock(main.shown, main.language),
-    Object.keys(others).length > 0 && json(others),
-  ];
+  const block = isOpen(text) ? piecesBlock(textPieces(text)) : codeBlock(main.shown, main.language);
+  const rest = Object.keys(others).length > 0 && json(others);
+  return tool === "write_file" ? [rest, h("h3", "block-label", main.title), block] :
+    [block, rest && [h("h3", "block-label", "Other arguments"), rest]];
 }
 
 /** @param {Outlook} outlook @param {PlanStep} [step] */
 function reasonOf({ reason }, { action, forecast } = { id: "", action: null }) {
   if (action) {
-    return action.decision?.reason;
+    const cover = action.grant ? " A grant covered it." : action.covered && " The vote on the plan covered it.";
+    return [action.decision?.reason, cover];
   }
   const own = forecast?.outcome === "denied" ? "The policy now denies it." :
     reason ?? "It is decided with its real values, and a vote on the plan does not cover it.";
@@ -140,11 +145,12 @@ function section(plan, outlook, at, preview) {
   const [written, action] = [plan.args?.steps[at], plan.steps?.[at]?.action];
   const isAsWritten = !action?.args || JSON.stringify(action.args) === JSON.stringify(written.args);
   const hasOwnDiff = action && !(action.covered && action.votes.length === 0 && action.status !== "pending");
+  const diff = !hasOwnDiff && Boolean(plan.preview_totals?.[outlook.id]?.files) && preview;
+  const args = argumentBlocks(written.tool, action?.args ?? written.args, isAsWritten);
   return panel([`${outlook.id} `, h("code", "chip", written.tool)],
     h("span", "inline", action && h("a", { href: `/actions/${action.id}` }, "Open"),
       action?.edited_by && badge("info", `Edited by ${action.edited_by}`), outlookBadge(plan, at)),
-    !hasOwnDiff && preview,
-    argumentBlocks(written.tool, action?.args ?? written.args, isAsWritten),
+    diff ? [diff, h("details", {}, h("summary", "file-note", "Its arguments"), args)] : args,
     action?.edited_by ? [h("h3", "block-label", `What ${action.edited_by} changed`), editDetails(action)] :
       !isAsWritten && holdsPlaceholder(written.args) && h("details", {},
         h("summary", "file-note", "As the plan has it"), argumentBlocks(written.tool, written.args, true)),

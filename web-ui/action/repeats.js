@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { date, plural, sentence } from "../lib/format.js";
 import { icon } from "../parts/icons.js";
 import { badge, card, notice } from "../parts/layout.js";
-import { outcomeBadge } from "./words.js";
+import { outcomeBadge, outcomeWord } from "./words.js";
 
 /** @typedef {{id: string, vote?: Vote}} Rejection */
 /** @typedef {{actions: Summary[], since: string, partial: boolean, rejection?: Rejection} | Error} Repeats */
@@ -36,7 +36,7 @@ export function rejectionNotice(repeats) {
 export function repeatsBadge(repeats) {
   const last = repeats instanceof Error ? undefined : repeats.actions[0];
   return last &&
-    badge(last.status === "rejected" ? "bad" : "neutral", icon("repeat"), `Same as before: ${last.status}`);
+    badge(last.status === "rejected" ? "bad" : "neutral", icon("repeat"), `Same as before: ${outcomeWord(last)}`);
 }
 
 /** @param {Repeats} repeats */

@@ -105,6 +105,7 @@ export async function review(chosen, onVoted) {
         return count > 0 && h("button", { class: `button ${style}`, value }, `${verb} ${count}`);
       });
     dialog.className = "wide";
+    buttons.forEach((each) => each && settle(each));
     show(h("ul", "reach", kept.map(keptLine)), form(commentField(), buttons, async ({ comment }, pressed) => {
       const { done, remarks, failures } = await voteOnAll(kept, pressed === "approve" ? "approve" : "reject", comment);
       onVoted();
@@ -128,6 +129,9 @@ export async function review(chosen, onVoted) {
     const { id, summary } = chosen[at];
     const foot = region("step-foot");
     let digest = "";
+    body.inert = true; // until the next is there, a second click would answer for the last one again
+    /** @type {Child[]} */
+    let content;
     try {
       const view = await actionView(id, signal, "h3", (action) => {
         if (digest && action.digest !== digest) {
@@ -139,11 +143,14 @@ export async function review(chosen, onVoted) {
             keeps ? [...kept, { action, summary, grant, notes: unsentNotes(action).length }] : kept)));
       });
       await view.background;
-      show(h("small", {}, `${at + 1} of ${chosen.length}`), view.content, foot.element);
+      content = [h("small", {}, `${at + 1} of ${chosen.length}`), view.content, foot.element];
     } catch (error) {
-      show(notice("bad", messageOf(error)), h("div", "buttons end",
-        button("Leave out", () => step(at + 1, kept)), button("Try again", () => step(at, kept), "primary")));
+      content = [notice("bad", messageOf(error)), h("div", "buttons end",
+        button("Leave out", () => step(at + 1, kept)), button("Try again", () => step(at, kept), "primary"))];
     }
+    body.inert = false;
+    show(content);
+    settle(foot.element);
   }
 
   await step(0, []);

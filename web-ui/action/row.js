@@ -10,6 +10,9 @@ import { changesPolicy, dots, isPlan, isSubmission, outcomeBadge, outsideBadge, 
 function votesSoFar({ needs, progress = [], votes }) {
   const [given, needed] = progress.map(({ approvals }, at) => [approvals, needs[at].quorum])
     .sort((a, b) => (b[1] - b[0]) - (a[1] - a[0]))[0] ?? [0, 1];
+  if (given >= needed) {
+    return badge("warn", "To be released");
+  }
   return h("span", { class: "inline", title: votes.map(({ user }) => user).join(", ") },
     dots(given, needed), `${given} of ${needed}`, h("span", "unseen", " approvals"));
 }

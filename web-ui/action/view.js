@@ -20,6 +20,7 @@ import { timelineCard } from "./timeline.js";
 import { hasChanges, headline, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
 
 const SETTLE_MS = 600;
+const ERASED = "content.erased";
 
 /** A click meant for what stood there before must not approve what replaced it. @param {HTMLElement} buttons */
 export function settle(buttons) {
@@ -35,7 +36,7 @@ export const waitingSteps = ({ steps = [] }) =>
 function head(action, level, seenBefore) {
   return h("div", "action-head", toolIcon(action), h("div", {},
     h(level, {}, headline(action)),
-    h("p", "inline muted", outcomeBadge(action), waitingSteps(action).length > 0 && badge("warn", "A step waits"),
+    h("p", "inline muted", outcomeBadge(action), waitingSteps(action).length > 0 && badge("warn", "Waits for a vote"),
       outsideBadge(action), seenBefore, h("code", {}, action.tool), h("span", {}, "·"), ago(action.created_at))));
 }
 
@@ -72,6 +73,13 @@ function ending(action) {
   return error && notice(status === "cancelled" ? "info" : "bad", h("p", "prose", error));
 }
 
+/** @param {Action[]} steps */
+function waitingNotice(steps) {
+  const count = steps.length === 1 ? "A step waits" : `${steps.length} steps wait`;
+  return steps.length > 0 && notice("warn", h("b", {}, `${count} for a decision: `),
+    steps.map(({ id, step }, at) => [at > 0 && ", ", link(id, step)]));
+}
+
 /** @param {Action} action */
 function notices(action) {
   const dropped = action.votes.filter((vote) => vote.grant && grantFate(action, vote) === "dropped");
@@ -79,8 +87,7 @@ function notices(action) {
     type === "action.voted" && status !== "pending" && status !== "rejected");
   return [
     ending(action),
-    waitingSteps(action).map(({ id, step }) =>
-      notice("warn", h("b", {}, `Step ${step} waits for a decision. `), link(id, "Open it"))),
+    waitingNotice(waitingSteps(action)),
     action.waits_for &&
       notice("info", "It waits for ", link(action.waits_for, "an earlier call"), " that needs a decision."),
     action.warning && notice("warn", action.warning),
@@ -101,7 +108,8 @@ function leading(card) {
 
 /** What `substance()` shows of it, as far as that can change. @param {Action} action */
 function substanceState({ digest, verifiers, withheld, applied, steps, earlier_calls: calls, status, choices }) {
-  const stepStates = steps?.map(({ forecast, action }) => forecast ?? [action?.id, action?.timeline.length]);
+  const stepStates = steps?.map(({ forecast, action }) =>
+    forecast ?? [action?.id, action?.timeline.length, !action?.args]);
   return [digest, verifiers, withheld, applied, status === "pending", steps && [status, choices?.approve.allowed],
     stepStates, calls?.map((call) => call.status)];
 }
@@ -125,7 +133,9 @@ export async function actionView(id, signal, level, onShown) {
   /** @type {string[]} */
   let earlier = [];
 
-  const background = keepCurrent(signal, ({ action }) => action && earlier.includes(action.id), async () => {
+  /** @param {LiveEvent} event */
+  const concernsEarlier = ({ name, action }) => action ? earlier.includes(action.id) : name === ERASED;
+  const background = keepCurrent(signal, concernsEarlier, async () => {
     const found = await loadRepeats(id);
     earlier = found instanceof Error ? [] : found.actions.map((action) => action.id);
     repeats.show(found, () => repeatsCard(found));
@@ -134,19 +144,21 @@ export async function actionView(id, signal, level, onShown) {
   });
   /** A plan's forecast, and a call's earlier ones, hang on what else the agent does. @param {LiveEvent} event */
   const matters = (event) => event.action?.id === id || event.action?.plan === id || concernsRights(event) ||
-    ((first?.steps || first?.interpreter) && event.action?.agent === first.agent);
+    event.name === ERASED || ((first?.steps || first?.interpreter) && event.action?.agent === first.agent);
   const refresh = await keepCurrent(signal, matters, async () => {
     /** @type {Action} */
     const action = await get(route`/v1/actions/${id}`, { view: "outline" });
     const opened = (first ??= action);
     followVotes(action);
     const waiting = waitingSteps(action).map((step) => step.id);
+    const isErased = !action.args;
     const state = [action.timeline.length, action.progress, action.votes, action.choices, action.warning,
-      action.waits_for, waiting];
+      action.waits_for, action.error, waiting, isErased];
     body.classList.toggle("wide", hasChanges(action) || Object.keys(action.preview_totals ?? {}).length > 0);
     top.show(state, () => [head(action, level, seenBefore.element), meanwhile(action, opened), notices(action)]);
-    main.show(substanceState(action), () => [editCard(action), substance(action, signal)]);
-    changes.show([action.digest, action.applied, action.change_totals], () => changeCards(action, signal));
+    main.show([substanceState(action), action.original, isErased],
+      () => [editCard(action), substance(action, signal)]);
+    changes.show([action.digest, action.applied, action.change_totals, isErased], () => changeCards(action, signal));
     result.show([action.result, action.hosts], () => resultCard(action));
     grounds.show(state,
       () => [leading(whyCard(action)), reachCard(action), leading(votesCard(action))]);

@@ -32,9 +32,16 @@ export const statusBadge = (status) => badge(STATUS_TONES[status] ?? "neutral", 
 export const statusOfMany = (status) =>
   status === "succeeded" ? "Done" : status === "approved" ? "Waiting to start" : capital(status);
 
-/** A reply's status says more than that a reply came. @param {{ status: string, http_status?: number }} action */
-export function outcomeBadge({ status, http_status: reply }) {
-  return status === "succeeded" && reply ? badge(reply >= 400 ? "bad" : "good", `HTTP ${reply}`) : statusBadge(status);
+/** @typedef {{status: string, http_status?: number}} Outcome */
+
+/** A reply's status says more than that a reply came. @param {Outcome} action */
+export const outcomeWord = ({ status, http_status: reply }) =>
+  status === "succeeded" && reply ? `HTTP ${reply}` : status;
+
+/** @param {Outcome} action */
+export function outcomeBadge(action) {
+  const isError = action.status === "succeeded" && (action.http_status ?? 0) >= 400;
+  return badge(isError ? "bad" : STATUS_TONES[action.status] ?? "neutral", capital(outcomeWord(action)));
 }
 
 /** @param {ActionBase} action */
@@ -81,6 +88,12 @@ export function headline(action) {
   const wish = hasRun ? afterRun : TOOLS.get(tool)?.[1] ?? `call ${tool}`;
   return `${agent} ${status === "pending" ? "asks" : "asked"} to ${wish}`;
 }
+
+/** @type {Record<string, string>} */
+const WAYS = { api: "through the API", dashboard: "in the dashboard", chat: "in chat", passkey: "with a passkey" };
+
+/** @param {string[]} ways Of voting, as the policy's `via` names them. */
+export const wayWords = (ways) => ways.map((way) => WAYS[way] ?? way).join(" or ");
 
 /** @param {Need} need */
 export const whoMay = ({ groups }) => groups.length > 0 ? groups.join(" or ") : "any approver";

@@ -1,16 +1,15 @@
 // The inbox's rows, with what is selected and where the keyboard is.
 import { actionRow } from "../action/row.js";
+import { wayWords } from "../action/words.js";
 import { withStyles } from "../app/assets.js";
 import { bindKeys } from "../app/keys.js";
 import { fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { button } from "../parts/controls.js";
 import { panel } from "../parts/layout.js";
+import { toastFailure } from "../parts/toast.js";
 
 const FOR_OTHERS = "Waiting for others";
-
-/** @type {Record<string, string>} */
-const WAYS = { api: "through the API", chat: "in chat", passkey: "with a passkey that is older than they are" };
 
 /** The heading for an action that this person cannot approve here. @param {Summary} action */
 function whoseTurn({ you }) {
@@ -18,8 +17,11 @@ function whoseTurn({ you }) {
     return "Can no longer be approved, since the policy or the agent has changed";
   }
   const ways = you?.elsewhere;
-  return !ways ? FOR_OTHERS : ways.includes("dashboard") ? "Older than your invite, so not yours to decide with it" :
-    `Yours to approve only ${ways.map((way) => WAYS[way]).join(" or ")}`;
+  if (!ways) {
+    return FOR_OTHERS;
+  }
+  return ways.includes("dashboard") ? "Sent before your invite, so this session cannot approve them" :
+    `Yours to approve only ${wayWords(ways)}${ways.includes("passkey") ? ". A passkey must predate the action" : ""}`;
 }
 
 export class InboxList {
@@ -30,18 +32,20 @@ export class InboxList {
   /** @type {Summary[]} */
   #yours = [];
   #selected;
+  #signal;
   #shown = "";
   #all = h("input", { type: "checkbox", "aria-label": "Select all" });
 
   /** @param {AbortSignal} signal @param {Set<string>} selected The ids, which this keeps current. */
   constructor(signal, selected) {
     this.#selected = selected;
+    this.#signal = signal;
     this.#all.addEventListener("change", () => this.#selectAll(this.#all.checked));
     bindKeys(signal, {
       j: () => this.#move(1),
       k: () => this.#move(-1),
       x: () => this.#focusedRow()?.querySelector("input")?.click(),
-      v: () => this.#review(),
+      v: () => this.#review().catch(toastFailure),
     });
   }
 
@@ -104,8 +108,12 @@ export class InboxList {
   }
 
   async #review() {
-    if (this.#chosen().length > 0) {
-      const { review } = await withStyles(import("../action/review.js"), "action", "review", "drafts");
+    if (this.#chosen().length === 0) {
+      return;
+    }
+    const { review } = await withStyles(import("../action/review.js"), "action", "review", "drafts");
+    // While that loaded, they may have left, or asked a second time.
+    if (!this.#signal.aborted && !document.querySelector("dialog[open]")) {
       await review(this.#chosen(), () => this.#selectAll(false));
     }
   }
