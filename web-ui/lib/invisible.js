@@ -36,8 +36,9 @@ const MOST_MARKS = 500;
  * Where the hidden characters are. One that repeats is one run.
  * @param {string} text
  * @param {boolean} isExact Whether those that hide nothing count too.
+ * @param {number} most It stops once it has found so many.
  */
-export function hiddenRuns(text, isExact = false) {
+export function hiddenRuns(text, isExact = false, most = Infinity) {
   /** @type {{start: number, end: number, character: string}[]} */
   const runs = [];
   let spelt = 0;
@@ -50,8 +51,8 @@ export function hiddenRuns(text, isExact = false) {
     const [last, end] = [runs.at(-1), start + character.length];
     if (last?.end === start && last.character === character) {
       last.end = end;
-    } else {
-      runs.push({ start, end, character });
+    } else if (runs.push({ start, end, character }) === most) {
+      break;
     }
   }
   return runs;
@@ -70,7 +71,7 @@ export const fileText = (content) => content.replace(/^\uFEFF/, "").replace(/(?<
 /** @param {unknown} value Text, or JSON with text anywhere in it. @returns {boolean} */
 export function hasInvisible(value) {
   if (typeof value === "string") {
-    return hiddenRuns(value).length > 0;
+    return hiddenRuns(value, false, 1).length > 0;
   }
   return typeof value === "object" && Object.entries(value ?? {}).flat().some(hasInvisible);
 }

@@ -25,6 +25,8 @@ export const STRAY_BYTES = /([\uDC80-\uDCFF]+)/u;
 
 /** In a block with more pairs to choose from than this, lines are paired in their order. */
 const MOST_CANDIDATES = 400;
+/** Of one call. */
+const MOST_ARGUMENTS = 8192;
 
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
@@ -53,15 +55,21 @@ export function decodeExactly(bytes) {
   if (!whole.includes("\uFFFD")) {
     return whole;
   }
-  let [text, start] = ["", 0];
+  const units = new Uint16Array(bytes.length);
+  let count = 0;
   for (let at = 0, length; at < bytes.length; at += length || 1) {
     length = characterLength(bytes, at);
-    if (length === 0) {
-      text += (at > start ? decoder.decode(bytes.subarray(start, at)) : "") + String.fromCharCode(0xDC00 + bytes[at]);
-      start = at + 1;
+    let code = length === 0 ? 0xDC00 + bytes[at] : bytes[at] & (length === 1 ? 0x7F : 0x7F >> length);
+    for (let next = at + 1; next < at + length; next++) {
+      code = code << 6 | bytes[next] & 0x3F;
     }
+    if (code > 0xFFFF) {
+      units[count++] = 0xD7C0 + (code >> 10);
+    }
+    units[count++] = code > 0xFFFF ? 0xDC00 + (code & 0x3FF) : code;
   }
-  return text + decoder.decode(bytes.subarray(start));
+  return Array.from({ length: Math.ceil(count / MOST_ARGUMENTS) }, (_, at) => Reflect.apply(String.fromCharCode, null,
+    units.subarray(at * MOST_ARGUMENTS, Math.min(count, (at + 1) * MOST_ARGUMENTS)))).join("");
 }
 
 /** @param {Line["sign"]} sign @param {string} text Up to its LF.

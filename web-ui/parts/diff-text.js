@@ -16,6 +16,8 @@ export const LONG_LINE = 1500;
 /** Of a long line: what is shown around a change, of a line without any, and for each press of a fold. */
 const [MARGIN, OPENING, STEP] = [80, 600, 40_000];
 const MOST_CHANGES_SHOWN = 30;
+/** Longer twins are taken to look alike, which only adds labels, since finding out would stall the page. */
+const LONGEST_PAIR = 1_000_000;
 /** Lines that share less than this part of their text are not compared by words. */
 const LEAST_SHARED = 0.35;
 /** What needs the character after it, and what belongs to the one before it. */
@@ -150,7 +152,8 @@ const tag = (label, title) => h("span", { class: "line-tag", title }, label);
  */
 export function lineText(line, language, usualEnding) {
   const [text, { ending, twin }] = [textOf(line), line];
-  const isExact = twin !== undefined && lookAlike(text, textOf(twin));
+  const isExact = twin !== undefined &&
+    (text.length + twin.text.length > LONGEST_PAIR || lookAlike(text, textOf(twin)));
   const changes = changesOf(line);
   const paint = painter(text, changes, language, isExact);
   const isOdd = ending !== usualEnding || (twin && twin.ending !== "none" && twin.ending !== ending);

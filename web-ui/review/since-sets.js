@@ -1,7 +1,7 @@
 // How the entries of one submission differ from those of an earlier one.
 
-/** In bytes. The browser holds both texts whole to compare them. */
-const LARGEST_COMPARED = 16 * 1024 * 1024;
+/** The browser holds both texts whole to compare them. */
+const [MOST_BYTES, MOST_LINES] = [16 * 1024 * 1024, 200_000];
 const FACTS = /** @type {const} */ (["kind", "renamed_from", "old_hash", "new_hash", "old_mode", "new_mode"]);
 
 /** @param {Change[]} earlier */
@@ -33,5 +33,5 @@ export function compareSets(earlier) {
  */
 export function isComparable(former, change) {
   return former !== undefined && former.old_hash === change.old_hash && [former, change].every((each) =>
-    each.new_hash && !each.binary && (each.new_bytes ?? 0) <= LARGEST_COMPARED);
+    each.new_hash && !each.binary && (each.new_bytes ?? 0) <= MOST_BYTES && (each.new_lines ?? 0) <= MOST_LINES);
 }
