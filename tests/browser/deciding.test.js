@@ -154,6 +154,7 @@ test("a diff is shown file by file, and applied only on its own approval", async
   await press(page, "Cancel");
 
   const file = (name) => page.locator(".file", { has: page.locator(".path", { hasText: name }) });
+  await file("a.txt").scrollIntoViewIfNeeded();
   await sees(file("a.txt"), "three");
   assert.deepEqual(await file("a.txt").locator(".diff-line").allTextContents(),
     ["1 one", "2--- two", "2+++ 2", "3 three"]);

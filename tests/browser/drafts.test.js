@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compareSets, isComparable } from "../../web-ui/review/since-sets.js";
+import { signIn } from "./browser.js";
 import { oneProfile } from "./gateway.js";
 import { cardOf, dialogOf, isPhone, looksRight, press, sees, serve } from "./harness.js";
 
@@ -26,15 +27,16 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   await page.keyboard.type("Not in history");
   await press(page, "Reject");
   await sees(dialogOf(page), "line 1, in commit 1");
+  await sees(dialogOf(page), "secret");
   await press(dialogOf(page), "Cancel");
-  await press(page, "Cancel");
   await sees(cardOf(page, "Left out"), "2 files");
   await sees(cardOf(page, "Changes to 2 files"), "old.txt → new.txt");
   assert.equal(await page.getByText("the same words").count(), 0);
   assert.equal(await page.locator("article img").count(), 0);
   assert.equal(await page.getByRole("button", { name: "Edit" }).count(), 0);
-  await press(page, "Approve");
-  await sees(page, "Applied");
+  await looksRight(page);
+  await bo.approve(held);
+  await bot.wait(held);
 
   await bot.shell("git tag first HEAD~2");
   await bot.submit("submit_draft", { summary: "Nothing much" });
@@ -43,10 +45,18 @@ test("a submission shows its claim, each commit, each moved ref and what was lef
   await page.getByRole("link", { name: "Nothing much" }).click();
   await sees(page, "Changes to git alone");
   await sees(page, "Creates tag first");
+
+  await page.locator("a[href='/account']").first().click();
+  await press(page, "Sign out");
+  await sees(dialogOf(page), "Signing out drops your 1 unsent note.");
+  await press(dialogOf(page), "Sign out anyway");
+  await page.getByRole("heading", { name: /Sign in/ }).waitFor();
+  assert.deepEqual(await page.evaluate(() => Object.keys(localStorage)), []);
+  await page.close();
 });
 
 const DRAFTING = oneProfile({ file_write: "draft", approval_required: false, network: ["allowed.invalid"] });
-const fileOf = (page, path) => page.getByRole("group", { name: path, exact: true });
+const fileOf = (page, path) => page.locator(`.file[aria-label="${path}"]`);
 const lineOf = (page, path, place) => fileOf(page, path).locator(`[data-line="${place}"] > button`);
 
 test("a file counts as unchanged, or is compared with its earlier self, only if it replaces the same", () => {
@@ -59,7 +69,7 @@ test("a file counts as unchanged, or is compared with its earlier self, only if 
   }
   assert.deepEqual(gone([former]), ["b"]);
   assert(isComparable(former, { ...former, new_hash: "second" }));
-  for (const change of [{ old_hash: "a person's" }, { binary: true }, { new_hash: null }]) {
+  for (const change of [{ old_hash: "a person's" }, { binary: true }, { new_hash: null }, { new_lines: 8e6 }]) {
     assert(!isComparable(former, { ...former, new_hash: "second", ...change }));
   }
 });
@@ -70,33 +80,38 @@ test("notes go from their lines to the agent, and the next submission shows what
   gateway.furnish("bot", { "a.txt": "one\ntwo\nthree\n" });
   await bot.shell("sed -i s/two/zwei/ a.txt; echo same > b.txt; echo temporary > c.txt");
   await bot.shell("python3 -c 'import urllib.request as r; r.urlopen(\"http://else.invalid/\")'", { reason: "Fetch" });
-  for (let at = 0; at < 5; at++) {
+  for (let at = 0; at < 3; at++) {
     await bot.shell(`echo ${at}`);
   }
   await bot.submit("read_file", { path: "b.txt" });
   const first = await bot.submit("submit_draft", { summary: "All tests pass" });
-  const page = await open(bo, `/actions/${first.id}`);
+  const page = await open(gateway.user("aud", ["auditor"]), `/actions/${first.id}`);
+  await sees(page, "bot’s summary, not verified");
+  await sees(fileOf(page, "a.txt"), "zwei");
+  assert.equal(await page.getByRole("button", { name: /^Note on/ }).count(), 0);
 
-  const visitor = await open(gateway.user("aud", ["auditor"]), `/actions/${first.id}`);
-  await sees(visitor, "bot’s summary, not verified");
-  assert.equal(await visitor.getByRole("button", { name: /^Note on/ }).count(), 0);
-
-  const ran = cardOf(page, "What it ran");
-  for (const words of ["7 commands since the draft opened", "echo 4", "else.invalid"]) {
+  const [brief, ran] = [page.locator(".calls-brief"), cardOf(page, "What it ran")];
+  await sees(brief, /Was refused.*else.invalid/);
+  assert((await brief.boundingBox()).y < (await fileOf(page, "a.txt").boundingBox()).y);
+  assert((await ran.boundingBox()).y > (await fileOf(page, "a.txt").boundingBox()).y);
+  for (const words of ["5 commands since the draft opened", "echo 2", "else.invalid"]) {
     await sees(ran, words);
   }
   await press(ran, "Show earlier");
   await sees(ran, "sed -i");
-  await press(ran, "1 did not succeed");
-  await ran.getByText("echo 4").waitFor({ state: "detached" });
+  await press(brief, "1 did not succeed");
+  await ran.getByText("echo 2").waitFor({ state: "detached" });
   await sees(ran, "Exit 1");
   await ran.getByText("1 call of file and draft tools").click();
   await sees(ran, "read_file");
 
+  await signIn(page.context(), gateway, bo.name);
+  await page.reload();
   await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
   await lineOf(page, "a.txt", "new-2")[isPhone ? "tap" : "click"]();
   await page.keyboard.type("Use <b>French</b>");
   await looksRight(page);
+  assert.doesNotMatch(await page.evaluate(() => JSON.stringify(localStorage)), /zwei/);
   await page.reload();
   await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
   await press(page, "Edit your note on line 2");
@@ -114,6 +129,7 @@ test("notes go from their lines to the agent, and the next submission shows what
 
   await press(page, "Approve");
   await sees(dialogOf(page), "Approving drops your 2 notes");
+  await sees(dialogOf(page), "zwei");
   await looksRight(page);
   await press(dialogOf(page), "Cancel");
   await press(page, "Reject");
@@ -136,6 +152,7 @@ test("notes go from their lines to the agent, and the next submission shows what
   await press(page, "Since you last looked");
   await sees(page, "Approving applies all 3 files");
   await sees(fileOf(page, "a.txt").locator(".removed"), "zwei");
+  await sees(fileOf(page, "a.txt"), "Only what has changed since you last looked.");
   await sees(fileOf(page, "a.txt"), "Your earlier note");
   assert.equal(await fileOf(page, "b.txt").count(), 0);
   await looksRight(page);
@@ -145,12 +162,13 @@ test("notes go from their lines to the agent, and the next submission shows what
   await press(page, "Approve");
   await press(dialogOf(page), "Approve without notes");
   await sees(page, "Applied");
-  await visitor.goto(`/actions/${second.id}`);
-  await sees(visitor, "You opened an earlier submission");
   await bot.submit("discard_draft", {});
   gateway.command("audit", "erase", "--action", first.id);
+  await signIn(page.context(), gateway, "aud");
   await page.reload();
+  await sees(page, "You opened an earlier submission");
   await sees(page, "Its content has been erased, so nothing can be compared");
+  await page.close();
 });
 
 test("the Drafts page follows a draft's work, and its owner stops and discards it", async (t) => {
@@ -162,19 +180,21 @@ test("the Drafts page follows a draft's work, and its owner stops and discards i
   await sees(other, "Its reason: Start the <i>server</i>");
   assert.equal(await other.getByRole("button", { name: /Stop|Discard/ }).count(), 0);
 
-  const page = await open(olga, "/drafts");
-  await page.getByRole("link", { name: "bot in main" }).click();
+  const page = await open(olga, await other.getByRole("link", { name: "bot in main" }).getAttribute("href"));
   await sees(cardOf(page, "Running now"), "sleep 1000");
   await sees(page, "Changes to 1 file so far");
-  await bot.shell("seq 200 > b.txt");
+  await page.evaluate(() => history.replaceState(history.state, "", "#file=a.txt")); // as one who has scrolled back
+  await bot.shell("seq 30 > b.txt");
   await sees(page, "Changes to 2 files so far");
+  assert.equal(new URL(page.url()).hash, "");
   await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
   await sees(fileOf(page, "a.txt"), "first");
   await page.getByLabel("Seen: a.txt").focus();
   await bot.shell("echo third > c.txt");
+  await sees(page, "The draft has changed since this was shown.");
+  await looksRight(page);
   await press(page, "Show the newest");
   await sees(page, "Changes to 3 files so far");
-  await looksRight(page);
 
   const held = await bot.submit("submit_draft", { summary: "Three files" });
   const running = await bot.call("/v1/actions?wait=0", { tool: "shell", args: { command: "sleep 999" } });
@@ -194,4 +214,5 @@ test("the Drafts page follows a draft's work, and its owner stops and discards i
   await sees(page, "This draft is gone");
   await sees(other, "No open drafts");
   assert.equal((await bot.wait(held)).status, "cancelled");
+  await other.close();
 });

@@ -6,12 +6,10 @@ import { signIn } from "./browser.js";
 import { eventually, oneProfile } from "./gateway.js";
 import { buttonOf, cardOf, dialogOf, download, isPhone, looksRight, press, sees, serve, type } from "./harness.js";
 
-const REVIEWED = oneProfile({ file_write: "review", approval_required: false });
-
-const fileOf = (scope, path) => scope.getByRole("group", { name: path, exact: true });
+const fileOf = (scope, path) => scope.locator(`.file[aria-label="${path}"]`);
 const lineOf = (file, place) => file.locator(`[data-line=${place}]`);
 const linesOf = (count, line) => Array.from({ length: count }, (_, at) => `${line(at + 1)}\n`).join("");
-const listOf = (scope) => scope.getByRole("group", { name: "Files", exact: true });
+const listOf = (scope) => scope.locator(".review-list");
 
 /** Waits until the element is on the screen, with nothing over it. */
 const inSight = (locator) => eventually(() => locator.evaluate((element) => {
@@ -40,9 +38,8 @@ const readToEnd = (file, place) => eventually(async () => {
   return await lineOf(file, place).count() > 0;
 });
 
-test("any diff has its true counts, and can be read to its end", async (t) => {
-  const { gateway, open } = await serve(t, REVIEWED);
-  const [bot, bo] = [gateway.agent(), gateway.user()];
+async function readLargeDiffs(gateway, page) {
+  const bot = gateway.agent();
   const filler = "lorem ipsum ".repeat(8_700);
   const small = linesOf(120, (at) => `line ${at}`);
   gateway.furnish("bot", {
@@ -52,7 +49,7 @@ test("any diff has its true counts, and can be read to its end", async (t) => {
   });
   const action = await bot.shell(`sed -i s/old/new/ b.csv; seq 9001 > c-added.txt; seq -f %090.0f 46000 > a-data.txt
     sed -i 's/alpha/omega/; s/beta/gamma/' d-line.txt; sed -i 's/^line 60$/line sixty/' z-small.txt`);
-  const page = await open(bo, `/actions/${action.id}`);
+  await page.goto(`/actions/${action.id}`);
   await sees(cardOf(page, "Changes to 5 files"), "+64,503−9,502");
   await lineOf(fileOf(page, "a-data.txt"), "new-1").waitFor();
 
@@ -60,11 +57,10 @@ test("any diff has its true counts, and can be read to its end", async (t) => {
   await page.route(isSmall, (route) => route.abort());
   const edit = await goTo(page, "z-small.txt");
   await sees(edit, "This diff could not be loaded.");
-  await looksRight(page);
   await page.unroute(isSmall);
-  await press(edit, "Try again");
+  await page.evaluate(() => new BroadcastChannel("assent").postMessage({ name: "sync" })); // the gateway is back
   await sees(edit, "sixty");
-  await press(edit, "20 lines up");
+  await buttonOf(edit, "20 lines up").dispatchEvent("click", { detail: 2 }); // as in a quick succession
   await sees(lineOf(edit, "new-37"), "line 37");
   await press(edit, "20 lines down");
   await sees(lineOf(edit, "new-83"), "line 83");
@@ -78,11 +74,17 @@ test("any diff has its true counts, and can be read to its end", async (t) => {
   await sees(long, "omega");
   assert.deepEqual(await long.locator("mark").allTextContents(), ["alpha", "beta", "omega", "gamma"]);
   assert((await long.textContent()).length < 3000);
-  const added = lineOf(long, "new-1");
-  while (await added.locator(".fold").count() > 0) {
-    await added.locator(".fold").first().dispatchEvent("click");
-  }
-  assert(await added.locator(".diff-text").textContent() === `${filler}omega ${filler}gamma ${filler}end`);
+  // The line is taken out of the page, where laying it out would take long.
+  const unfolded = await lineOf(long, "new-1").locator(".diff-text").evaluate((text) => {
+    text.remove();
+    while (text.querySelector(".fold")) {
+      text.querySelector(".fold").click();
+    }
+    return text.textContent;
+  });
+  assert(unfolded === `${filler}omega ${filler}gamma ${filler}end`);
+  await page.keyboard.press("Control+f");
+  await sees(page, "The browser searches only what is near the screen");
 
   for (const [path, counts, last] of [["b.csv", "+9,500−9,500", "new-9500"], ["c-added.txt", "+9,001", "new-9001"]]) {
     await sees(await goTo(page, path), counts);
@@ -92,6 +94,7 @@ test("any diff has its true counts, and can be read to its end", async (t) => {
   await sees(data, /Page 1 of a long diff. 7\d% of it is on later pages/);
   await buttonOf(data, "Next page").first().click();
   await sees(data, "Page 2 of");
+  await looksRight(page);
   await buttonOf(data, "Last page").first().click();
   await sees(data, "This is the last.");
   await readToEnd(data, "new-46000");
@@ -101,13 +104,12 @@ test("any diff has its true counts, and can be read to its end", async (t) => {
 
   await page.goto(`/actions/${action.id}#file=a-data.txt&line=25000`);
   await inSight(lineOf(data, "new-25000"));
-});
+}
 
-test("moves, pictures, bytes, line endings and modes are shown for what they are", async (t) => {
-  const { gateway, open } = await serve(t, REVIEWED);
-  const [bot, bo] = [gateway.agent(), gateway.user()];
+async function readOddFiles(gateway, page, bo) {
+  const bot = gateway.agent("odd");
   const picture = (name) => fs.readFileSync(new URL(`../../docs/images/${name}`, import.meta.url));
-  gateway.furnish("bot", {
+  gateway.furnish("odd", {
     "a.png": picture("dashboard.png"), "latin.txt": Buffer.from("caf\xE9\nna\xEFf\n", "latin1"),
     "dos.txt": "one\r\ntwo\r\nthree\r\n", "ends.txt": "one\ntwo\nthree\nfour\n", "run.sh": "true\n",
   });
@@ -117,14 +119,16 @@ test("moves, pictures, bytes, line endings and modes are shown for what they are
   const long = "services/payments/internal/reconciliation/NightlySettlementReport.sh";
   const action = await bot.shell(String.raw`mv old new; sed -i s/120/twenty/ new/edited.txt
     printf 'GIF89a\1\0\1\0\200\0\0\0\0\0\0\0\0,\0\0\0\0\1\0\1\0\0\2\2D\1\0;' > a.png; printf '\0\1' > b.bin
+    printf 'GIF89a N N\200\0\0\0\0\0\0\0\0,\0\0\0\0\1\0\1\0\0\2\2D\1\0;' > vast.gif
     printf 'caf\350\nna\\xEFf\n' > latin.txt; sed -i s/two/2/ dos.txt; chmod +x run.sh; ln -s /etc/hosts link
     echo 1 > 'odd #&%2F+	name'
     printf '\357\273\277one\ntwo\r\nthree\nfour' > ends.txt
     mkdir -p $(dirname ${long}); printf 'echo \342\200\256\n' > ${long}; chmod +x ${long}`);
-  const page = await open(bo, `/actions/${action.id}`);
+  await page.setViewportSize({ ...page.viewportSize(), height: 4000 }); // so that every file is drawn
+  await page.goto(`/actions/${action.id}`);
   await sees(page, /Contains hidden characters.*See 2 files of the change/);
   const textsOf = async (path) => {
-    await (await goTo(page, path)).locator(".diff-line").first().waitFor();
+    await fileOf(page, path).locator(".diff-line").first().waitFor();
     return fileOf(page, path).locator(".diff-line:not(.same) .diff-text").allTextContents();
   };
 
@@ -135,26 +139,55 @@ test("moves, pictures, bytes, line endings and modes are shown for what they are
   assert.deepEqual(await textsOf("link"), ["/etc/hosts"]);
   await sees(fileOf(page, "run.sh"), "mode 644 → 755");
 
-  const pictures = (await goTo(page, "a.png")).getByRole("img", { name: "a.png" });
+  const pictures = fileOf(page, "a.png").getByRole("img", { name: "a.png" });
   await sees(fileOf(page, "a.png"), /After image\/gif · 35 bytes · 1 × 1/);
   await sees(fileOf(page, "a.png"), /Before image\/png · [\d.]+ KB · \d{4} × \d+/);
   assert.equal(await pictures.count(), 2);
-  await sees(await goTo(page, "b.bin"), "application/octet-stream · 2 bytes");
+  await sees(fileOf(page, "vast.gif"), "This picture is too large to show here.");
+  assert.equal(await fileOf(page, "vast.gif").locator("img").count(), 0);
+  await sees(fileOf(page, "b.bin"), "application/octet-stream · 2 bytes");
   await sees(fileOf(page, "b.bin"), "sha256:b413f47d13ee2fe6c845b2ee141af81de858df4ec549a58b7970bb96645bc8d2");
   assert.equal(await download(page, "Download the new b.bin"), "\0\x01");
-  await looksRight(page);
 
   assert.deepEqual(await textsOf("latin.txt"), ["cafbyte E9", "nabyte EFf", "cafbyte E8", "na\\xEFf"]);
-  assert.deepEqual(await textsOf("odd #&%2F+ name"), ["1"]);
-  await sees(fileOf(page, "odd #&%2F+ name"), "odd #&%2F+U+0009name");
+  assert.deepEqual(await textsOf("odd #&%2F+\tname"), ["1"]);
+  await sees(fileOf(page, "odd #&%2F+\tname"), "odd #&%2F+U+0009name");
   assert.deepEqual(await textsOf("dos.txt"), ["two", "2"]);
   await sees(fileOf(page, "dos.txt"), "Lines end in CRLF.");
   assert.deepEqual(await textsOf("ends.txt"),
     ["one", "twoLF", "BOMone", "twoCRLF", "four", "fourNo newline at the end"]);
   assert.deepEqual(await textsOf("new/edited.txt"), ["120", "twenty"]);
   await sees(fileOf(page, "new/edited.txt"), "old/edited.txt → new/edited.txt");
-  await sees(await goTo(page, "new/kept.txt"), "Moved, unchanged");
+  await sees(fileOf(page, "new/kept.txt"), "Moved, unchanged");
   assert.equal(await fileOf(page, "old/kept.txt").count(), 0);
+  await goTo(page, "odd #&%2F+\tname");
+}
+
+async function readExcerpt(gateway, page) {
+  const action =
+    await gateway.agent("free").shell("seq -f %0900.0f 400 > long.txt; head -c 17M /dev/urandom > noise.bin");
+  await page.goto(`/actions/${action.id}`);
+  await sees(page, "Only the log’s excerpt of this change is kept.");
+  await sees(fileOf(page, "long.txt"), "Cut short");
+  await sees(fileOf(page, "long.txt"), "The rest of the change was not kept");
+  assert.equal(await page.locator("a[download][href*='/file?'], a[download][href*='/patch']").count(), 0);
+}
+
+test("a change is shown as it is", async (t) => {
+  const { gateway, open } = await serve(t, {
+    version: 1,
+    agents: { bot: "reviewed", odd: "reviewed", free: "free" },
+    profiles: {
+      reviewed: { file_write: "review", approval_required: false },
+      free: { file_write: true, file_delete: false, approval_required: false },
+    },
+  });
+  const bo = gateway.user();
+  const page = await open(bo, "about:blank");
+  await t.test("any diff has its true counts, and can be read to its end", () => readLargeDiffs(gateway, page));
+  await t.test("where only the log's excerpt is kept, the page says so", () => readExcerpt(gateway, page));
+  await t.test("moves, pictures, bytes, line endings and modes are shown for what they are",
+    () => readOddFiles(gateway, page, bo));
 });
 
 test("the list leads through a draft, and remembers what each person has seen", async (t) => {
@@ -179,7 +212,11 @@ test("the list leads through a draft, and remembers what each person has seen", 
   assert.deepEqual((await warning.locator("dd").allTextContents()).map((text) => text.replace(/\w{12}/, "ID")),
     [".github/workflows/ci.yml", "package.json in commit ID", ".envrc.envrc in commit ID"]);
   await sees(review, "The other files could not be loaded.");
+  await page.keyboard.press("/");
+  await type(review, "Filter files", "ci.yml");
   await looksRight(page);
+  await type(review, "Filter files", "");
+  await page.keyboard.press("Escape");
   await buttonOf(review, "Try again").dispatchEvent("click");
   await warning.getByRole("link", { name: "ci.yml" }).click();
   await inSight(lineOf(fileOf(page, ".github/workflows/ci.yml"), "new-1"));
@@ -206,7 +243,6 @@ test("the list leads through a draft, and remembers what each person has seen", 
   await type(review, "Filter files", "LOG");
   await sees(review, /Showing 1 of \d+ files/);
   await sees(listOf(review), "Ignored");
-  await looksRight(page);
   await page.keyboard.press("Enter");
   await sees(fileOf(page, "0.log"), "noise");
   await press(review, "Show all");
@@ -216,8 +252,8 @@ test("the list leads through a draft, and remembers what each person has seen", 
   await inSight(lineOf(fileOf(cardOf(page, "3 new commits"), "package.json"), "new-1"));
 
   // A vote by another changes the page around the reader, who stays where they were.
-  await page.goto("/");
-  await page.goto(`/actions/${held.id}#file=src/58.txt&line=31`);
+  await page.evaluate(() => history.replaceState(history.state, "", "#file=src/58.txt&line=31"));
+  await page.reload();
   const line = lineOf(fileOf(page, "src/58.txt"), "new-31");
   await inSight(line);
   await sees(review, /^2 of \d+ seen/);
@@ -233,25 +269,13 @@ test("the list leads through a draft, and remembers what each person has seen", 
   await sees(review, /^1 of \d+ seen/);
   assert.equal(await edit.locator(".diff-pair").count(), isPhone ? 0 : 1);
   await signIn(page.context(), gateway, "cy");
-  await page.reload();
-  await sees(review, /^0 of \d+ seen/);
 
   await page.goto("/");
   await page.getByRole("checkbox", { name: "Again" }).check();
   await press(page, "Review");
+  await sees(dialogOf(page), /^0 of \d+ seen/);
   await fileOf(dialogOf(page), "a.txt").waitFor();
   await inSight(lineOf(await goTo(dialogOf(page), "src/30.txt"), "new-2"));
   await page.keyboard.press("]");
   await inSight(lineOf(fileOf(page, "src/31.txt"), "new-2"));
-});
-
-test("where only the log's excerpt is kept, the page says so", async (t) => {
-  const { gateway, open } =
-    await serve(t, oneProfile({ file_write: true, file_delete: false, approval_required: false }));
-  const action = await gateway.agent().shell("seq -f %090.0f 4000 > long.txt; head -c 17M /dev/urandom > noise.bin");
-  const page = await open(gateway.user(), `/actions/${action.id}`);
-  await sees(page, "Only the log’s excerpt of this change is kept.");
-  await sees(fileOf(page, "long.txt"), "Cut short");
-  await sees(fileOf(page, "long.txt"), "The rest of the change was not kept");
-  assert.equal(await page.getByRole("link", { name: /^Download the/ }).count(), 0);
 });

@@ -8,7 +8,7 @@ import { lineCount } from "../parts/diff.js";
 import { badge, panel } from "../parts/layout.js";
 import { filesReview } from "../review/files.js";
 import { notesFor } from "../review/notes.js";
-import { jumpTo } from "../review/place.js";
+import { goToCard } from "../review/place.js";
 import { runsLaterNotice } from "../review/runs-later.js";
 import { findEarlier, sinceFor, sinceNotice } from "../review/since.js";
 import { gitCards, gitParts } from "./git.js";
@@ -72,14 +72,16 @@ function reviewOf(action, options) {
 const earlierSubmission = (action, signal) => isSubmission(action) && action.args && hasChanges(action) ?
   once(action, signal, "earlier", () => findEarlier(action)) : undefined;
 
-/** What led to a draft's submission. @param {Action} action @param {AbortSignal} signal */
+/** How a submission differs from the last that this person looked at.
+ * @param {Action} action @param {AbortSignal} signal */
 export function submissionHistory(action, signal) {
   const earlier = earlierSubmission(action, signal);
-  return isSubmission(action) && hasChanges(action) && [
-    earlier && sinceNotice(action, earlier),
-    once(action, signal, "calls", (ended) => callsCard(baseOf(action), ended).element),
-  ];
+  return earlier && once(action, signal, `since ${action.status === "pending"}`, () => sinceNotice(action, earlier));
 }
+
+/** @param {Action} action @param {AbortSignal} signal */
+const callsOf = (action, signal) => isSubmission(action) && hasChanges(action) ?
+  once(action, signal, "calls", (ended) => callsCard(baseOf(action), ended)) : undefined;
 
 /** @param {{count: number, at_least?: boolean}} counted */
 const fileCount = ({ count, at_least: isMore }) => `${isMore ? "at least " : ""}${plural(count, "file")}`;
@@ -120,17 +122,16 @@ function cardsOf(action, signal) {
   });
 }
 
-/** A line that says what the change holds, and leads to each part, since its files can run to any length.
+/** Says what the change holds and what was run for it, and leads to each part, since its files can run to any length.
  * @param {Action} action @param {AbortSignal} signal */
 export function changeContents(action, signal) {
   const { cards } = cardsOf(action, signal);
   const isShort = writesOneFile(action.tool) || (cards.length < 2 && (action.change_totals?.files ?? 0) < 2);
-  return !isShort && once(action, signal, "contents", (ended) => h("p", "change-contents inline", "In this change:",
-    cards.map(({ card, label, loses }) => button(label, () => {
-      card.tabIndex = -1;
-      card.focus({ preventScroll: true });
-      jumpTo(card, "start", ended);
-    }, `small ${loses ? "wary" : ""}`))));
+  const calls = callsOf(action, signal);
+  return (!isShort || calls) && once(action, signal, "contents", (ended) => h("div", "change-overview",
+    !isShort && h("p", "change-contents inline", "In this change:", cards.map(({ card, label, loses }) =>
+      button(label, () => goToCard(card, ended), `small ${loses ? "wary" : ""}`))),
+    calls?.brief));
 }
 
 /** @param {Action} action @param {AbortSignal} signal */
@@ -138,7 +139,7 @@ export function changeCards(action, signal) {
   const { status, gitAlone, cards } = cardsOf(action, signal);
   const lost = isSubmission(action) ? "Not applied" : "Dropped";
   fill(status, action.applied !== undefined && (action.applied ? badge("good", "Applied") : badge("neutral", lost)));
-  return [gitAlone, cards.map(({ card }) => card)];
+  return [gitAlone, cards.map(({ card }) => card), callsOf(action, signal)?.element];
 }
 
 /** What each of a plan's writes would change, by step. @param {Action} plan @param {AbortSignal} signal */

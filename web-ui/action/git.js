@@ -40,6 +40,10 @@ function filesOf(part, totals, signal, review) {
   return details;
 }
 
+/** @param {unknown} value @returns {string} */
+const valueWords = (value) => Array.isArray(value) ? value.map(valueWords).join(", ") || "none" :
+  typeof value === "string" ? value : JSON.stringify(value);
+
 /** @param {GitItem} item @param {Child} title @param {Child} files */
 function entry(item, title, files) {
   const others = Object.entries(item).filter(([key]) => !SHOWN_ELSEWHERE.includes(key));
@@ -49,7 +53,7 @@ function entry(item, title, files) {
       h("p", `inline ${item.message ? "muted" : ""}`, title,
         item.repository && h("span", {}, "in the repository ", h("code", {}, item.repository))),
       others.map(([key, value]) => h("small", {}, `${capital(key.replaceAll("_", " "))}: `,
-        h("bdi", {}, typeof value === "string" ? value : JSON.stringify(value))))),
+        h("bdi", {}, valueWords(value))))),
     files);
 }
 

@@ -2,6 +2,7 @@
 import { post, route } from "../app/api.js";
 import { signVote } from "../app/passkeys.js";
 import { plural } from "../lib/format.js";
+import { withQuotes } from "../review/notes-quotes.js";
 import { keepNotes, unsentNotes } from "../review/notes-store.js";
 
 /**
@@ -35,7 +36,7 @@ export async function vote(action, verdict, { comment, grant, signs, drops = 0 }
   const assertion = mustSign || signs ? await signVote(action, verdict, grant) : undefined;
   const voted = await post(route`/v1/actions/${action.id}/${verdict}?view=outline`, {
     digest: action.digest, comment: comment?.trim() || undefined, grant, assertion,
-    notes: verdict === "reject" && notes.length > 0 ? notes : undefined,
+    notes: verdict === "reject" && notes.length > 0 ? await withQuotes(action, notes) : undefined,
   });
   keepNotes(action, []);
   return voted;

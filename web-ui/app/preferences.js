@@ -14,6 +14,15 @@ export function preference(name) {
 /** @param {Preference} name @param {string} value */
 export const setPreference = (name, value) => localStorage.setItem(`assent.${name}`, value);
 
+/** Removes what is kept of a person's reviews, which names files. @param {string} person */
+export function forgetReviews(person) {
+  for (const kind of /** @type {const} */ (["seen", "notes", "opened"])) {
+    if (preference(`${kind}.${person}`)) {
+      localStorage.removeItem(`assent.${kind}.${person}`);
+    }
+  }
+}
+
 export function applyTheme() {
   document.documentElement.dataset.theme = preference("theme");
 }

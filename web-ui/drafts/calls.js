@@ -6,11 +6,13 @@ import { ago } from "../lib/clock.js";
 import { fill, h, region } from "../lib/dom.js";
 import { number, plural } from "../lib/format.js";
 import { button } from "../parts/controls.js";
-import { badge, chips, panel } from "../parts/layout.js";
+import { badge, panel } from "../parts/layout.js";
 import { messageOf } from "../parts/toast.js";
+import { goToCard } from "../review/place.js";
+import { hostLines } from "./hosts.js";
 
 const [FIRST_ROWS, MORE_ROWS, LARGEST_PAGE] = [3, 50, 500];
-const [MOST_LINES, MOST_HOSTS] = [4, 12];
+const [MOST_LINES, MOST_HOSTS, MOST_HOSTS_IN_BRIEF] = [4, 12, 3];
 
 /** @param {DraftCall} call */
 function callBadge({ status, exit_code: code, limit }) {
@@ -80,24 +82,6 @@ function callList(base, kind) {
   };
 }
 
-/** @param {string} title @param {string[]} names @param {string} tone */
-function hostLine(title, names, tone) {
-  const rest = names.slice(MOST_HOSTS);
-  return names.length > 0 && h("div", {}, h("b", tone, `${title} `), chips(names.slice(0, MOST_HOSTS)),
-    rest.length > 0 && h("details", {}, h("summary", {}, `and ${number(rest.length)} more`), chips(rest)));
-}
-
-/** @param {DraftHosts} recorded @param {DraftHosts | undefined} recent */
-function hostLines(recorded, recent) {
-  const [reached, refused] = /** @type {const} */ (["contacted", "refused"])
-    .map((list) => [...new Set([...recorded[list], ...recent?.[list] ?? []])].sort());
-  return [
-    hostLine("Reached", reached, ""), hostLine("Was refused", refused, "bad"),
-    recorded.incomplete ? h("p", "warn", "There were more hosts than these, or some have been erased.") :
-      reached.length + refused.length === 0 && h("p", "muted", "Its code asked for no host."),
-  ];
-}
-
 /**
  * @param {string} base A submission's address in the API, or a draft's.
  * @param {AbortSignal} signal
@@ -106,19 +90,31 @@ function hostLines(recorded, recent) {
 export function callsCard(base, signal, adds) {
   const [commands, files] = [callList(base, "command"), callList(base, "file")];
   const [lead, hosts, fileWords, failedWords] = [region("file-note"), region("hosts"), h("span"), h("span")];
-  const failed = button(failedWords, () => {
-    failed.ariaPressed = String(failed.ariaPressed !== "true");
-    return commands.showFailed(failed.ariaPressed === "true");
-  }, "small wary", { "aria-pressed": "false", hidden: true, title: "Show only these" });
+  const failed = button(failedWords, () => showFailed(failed.ariaPressed !== "true"), "small wary",
+    { "aria-pressed": "false", hidden: true, title: "Show only these" });
   const fold = h("details", { class: "file-calls", hidden: true },
     h("summary", "block-label", fileWords), files.element);
   fold.addEventListener("toggle", () => fold.open && files.load().catch(showFailure));
   /** @type {[DraftHosts | undefined, DraftHosts | undefined]} */
   let [recorded, recent] = [undefined, undefined];
-  const showHosts = () => hosts.show([recorded, recent], () => recorded && hostLines(recorded, recent));
+  const showHosts = () => hosts.show([recorded, recent], () => recorded && hostLines(recorded, recent, MOST_HOSTS));
+  const element = panel("What it ran", failed, lead.element, commands.element, fold, hosts.element);
+  const brief = region("change-contents inline calls-brief");
+
+  /** @param {boolean} isOn */
+  function showFailed(isOn) {
+    failed.ariaPressed = String(isOn);
+    return commands.showFailed(isOn);
+  }
+  /** @param {string} label @param {string} style @param {boolean} onlyFailed */
+  const leadHere = (label, style, onlyFailed = false) => button(label, () => {
+    goToCard(element, signal);
+    return failed.ariaPressed !== String(onlyFailed) && showFailed(onlyFailed);
+  }, `small ${style}`);
 
   /** @param {unknown} error */
   function showFailure(error) {
+    brief.show(String(error), () => leadHere("What it ran could not be loaded", "wary"));
     lead.show(String(error), () => h("span", "inline",
       h("b", "bad", "Its calls could not be loaded."), messageOf(error), button("Try again", load, "small")));
   }
@@ -135,11 +131,16 @@ export function callsCard(base, signal, adds) {
       totals.failed_files > 0 && `, of which ${number(totals.failed_files)} did not succeed`);
     recorded = named;
     showHosts();
+    brief.show([totals, named], () => ["It ran:", leadHere(plural(totals.commands, "command"), ""),
+      totals.failed_commands > 0 && leadHere(`${number(totals.failed_commands)} did not succeed`, "wary", true),
+      hostLines(named, undefined, MOST_HOSTS_IN_BRIEF)]);
   }
-  lead.show(null, () => "Loading…");
+  [lead, brief].forEach((each) => each.show(null, () => "Loading…"));
   keepCurrent(signal, (event) => adds?.(event) || commands.has(event.action?.id), () => load().catch(showFailure));
   return {
-    element: panel("What it ran", failed, lead.element, commands.element, fold, hosts.element),
+    element,
+    /** One line that sums it up and leads to it, for where it stands far down. */
+    brief: brief.element,
     /** @param {DraftHosts | undefined} untold Those that no call has recorded yet. */
     addHosts(untold) {
       recent = untold;

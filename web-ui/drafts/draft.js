@@ -34,7 +34,8 @@ function changesOf(look, draft, signal) {
     totals.files > 0 ?
       filesReview({ base, totals, signal, seenKey: draft,
         title: `Changes to ${plural(totals.files, "file")} so far` }) :
-      panel("No changes to files so far", null, h("p", "file-note", "The draft has nothing that has not landed.")),
+      panel("No changes to files so far", null, h("p", "file-note",
+        appendices.length > 0 ? "The draft has only what is below." : "The draft has nothing that has not landed.")),
     appendices.map(({ card }) => card),
   ];
 }
@@ -47,7 +48,6 @@ const contentOf = ({ id, commits, refs, left_out: leftOut, notice: words }) =>
 function liveChanges(draft, signal) {
   const [state, body] = [region("look-state"), h("div", { class: "stack", tabindex: -1 }, loading())];
   let [shown, shownBase, life] = ["", "", new AbortController()];
-  signal.addEventListener("abort", () => life.abort());
   const isBeingRead = () => body.getBoundingClientRect().top < innerHeight / 4 ||
     (body.contains(document.activeElement) && document.activeElement !== body);
 
@@ -59,10 +59,15 @@ function liveChanges(draft, signal) {
       return state.show(contentOf(look), () => notice("info", h("span", "inline",
         "The draft has changed since this was shown.", button("Show the newest", () => show(look, true), "small"))));
     }
+    if (isNew && shown) {
+      // A review opens at the file in the address. That is for one who was reading it, and nobody else.
+      const read = isAskedFor && body.querySelector(".review.card .list-rows [aria-current]")?.getAttribute("href");
+      history.replaceState(history.state, "", read || location.pathname);
+    }
     if (isNew) {
       life.abort();
       [shown, shownBase, life] = [contentOf(look), look.base, new AbortController()];
-      fill(body, changesOf(look, draft, life.signal));
+      fill(body, changesOf(look, draft, AbortSignal.any([signal, life.signal])));
     }
     state.show(null, () => null);
     if (isAskedFor) {
@@ -86,8 +91,8 @@ function liveChanges(draft, signal) {
 
 /** @param {Draft} draft */
 const nameOf = (draft) => h("div", {}, h("h1", {}, `${draft.agent}’s draft ${draft.name}`),
-  h("p", "inline muted", stateBadge(draft), h("bdi", {}, draft.workspace),
-    h("span", {}, "· opened ", ago(draft.opened_at))));
+  h("p", "inline muted", stateBadge(draft),
+    h("span", {}, h("bdi", {}, draft.workspace), " · opened ", ago(draft.opened_at))));
 
 /** @param {Look["processes"]} processes */
 const processesCard = (processes) => processes.length > 0 &&

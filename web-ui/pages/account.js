@@ -3,15 +3,16 @@ import { passkeysCard, passwordCard } from "../account/credentials.js";
 import { grantsTab } from "../action/grants.js";
 import { get, send } from "../app/api.js";
 import { announce, keepCurrent } from "../app/live.js";
-import { applyTheme, preference, setPreference } from "../app/preferences.js";
+import { applyTheme, forgetReviews, preference, setPreference } from "../app/preferences.js";
 import { hasRole, loadSession, me, missingWayIn } from "../app/session.js";
 import { h, region } from "../lib/dom.js";
-import { date } from "../lib/format.js";
+import { date, plural } from "../lib/format.js";
 import { button, field, select } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { card, chips, facts, notice, pageHead } from "../parts/layout.js";
 import { changer } from "../parts/managing.js";
 import { toast } from "../parts/toast.js";
+import { countUnsentNotes } from "../review/notes-store.js";
 
 /** @param {Session} session */
 function profileCard({ name, roles, groups, expires_at: expires }) {
@@ -38,12 +39,19 @@ function wayInNotice(session, lackedOne) {
 }
 
 function signOut() {
-  const leave = () => send("DELETE", "/v1/session").then(() => announce({ name: "session" }));
-  if (me().method === "token" || me().ways_in.length > 0) {
-    return leave();
+  const [{ name, method, ways_in: ways }, notes] = [me(), countUnsentNotes()];
+  async function leave() {
+    await send("DELETE", "/v1/session");
+    forgetReviews(name);
+    announce({ name: "session" });
   }
-  const fields = notice("warn", "You have no other way to sign in, so you will need a new invite link to come back.");
-  return ask({ title: "Sign out", verb: "Sign out anyway", style: "danger", fields }, leave);
+  const fields = [
+    method !== "token" && ways.length === 0 &&
+      notice("warn", "You have no other way to sign in, so you will need a new invite link to come back."),
+    notes > 0 && notice("warn", `Signing out drops your ${plural(notes, "unsent note")}.`),
+  ];
+  return fields.some(Boolean) ? ask({ title: "Sign out", verb: "Sign out anyway", style: "danger", fields }, leave) :
+    leave();
 }
 
 /** @param {{signal: AbortSignal}} visit */

@@ -35,8 +35,10 @@ async function whileBusy(element, work, onFailure) {
  */
 export function button(label, work, style = "", attributes = {}) {
   const element = h("button", { type: "button", class: `button ${style}`, ...attributes }, label);
-  // The second half of a double click could land on a button that the first half brought up.
-  element.addEventListener("click", (event) => event.detail < 2 && whileBusy(element, work, toastFailure));
+  // The second half of a double click could land on a button that the first half brought up. One whose style has
+  // "rapid" is harmless, and is meant to be pressed in quick succession.
+  element.addEventListener("click", ({ detail }) =>
+    (detail < 2 || element.matches(".rapid")) && whileBusy(element, work, toastFailure));
   return element;
 }
 

@@ -3,7 +3,7 @@ import { fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { parsePatch } from "../lib/patch.js";
 import { button } from "../parts/controls.js";
-import { messageOf } from "../parts/toast.js";
+import { failureNote } from "./failure.js";
 import { jumpTo } from "./place.js";
 import { ROW_HEIGHT, Rows } from "./rows.js";
 import { FIRST_PAGE, PAGE_LINES, patchPages } from "./source.js";
@@ -14,12 +14,6 @@ import { changedLines } from "./words.js";
 /** A guess, in pixels. @param {Change} change */
 export const diffHeight = (change) =>
   Math.min(changedLines(change) + (change.kind === "modified" ? 9 : 0), PAGE_LINES) * ROW_HEIGHT || 36;
-
-/** @param {string} what @param {unknown} error @param {() => unknown} retry */
-export function failureNote(what, error, retry) {
-  return h("div", { class: "file-failure inline", role: "alert" },
-    h("span", {}, h("b", {}, `${what} could not be loaded. `), messageOf(error)), button("Try again", retry, "small"));
-}
 
 export class FileDiff {
   /** @type {Rows | undefined} */
@@ -56,13 +50,15 @@ export class FileDiff {
       const since = review.showsSince && review.since?.differs(change) === "changed" && await review.since.diff(change);
       if (since) {
         const { items, end } = parsePatch(since);
-        fill(this.element, this.#rowsOf(items, end, true));
+        fill(this.element, h("p", "diff-note", "Only what has changed since you last looked."),
+          this.#rowsOf(items, end, true));
       } else {
         await this.#turnTo(0, () => true, signal);
       }
     } catch (error) {
       if (!signal.aborted) {
-        fill(this.element, failureNote("This diff", error, () => (this.#loading = this.#loadFirst(review.signal))));
+        const retry = () => (this.#loading = this.#loadFirst(this.#loadingFor = review.signal));
+        fill(this.element, failureNote("This diff", error, retry, signal));
       }
     }
     review.onLoad();

@@ -10,7 +10,7 @@ import { diffHeight, FileDiff } from "./file-diff.js";
 import { draw, lazy } from "./lazy.js";
 import { jumpTo, letGo } from "./place.js";
 import { fileAddress, listChanges } from "./source.js";
-import { badges, changedLines, isFolder, isUnchangedMove, pathWords, sectionOf, typeOf } from "./words.js";
+import { badges, changedLines, hasContent, isFolder, isUnchangedMove, pathWords, sectionOf } from "./words.js";
 
 const HEAD_HEIGHT = 42;
 /** A header with a longer path does not stick, or it could cover the diff. */
@@ -100,14 +100,13 @@ export class FileView {
   #tools() {
     const { review, change } = this;
     /** @param {"old" | "new"} side */
-    const download = (side) => review.isWhole && !change.withheld &&
-      ["file", "symbolic link"].includes(typeOf(change[`${side}_mode`]) ?? "") &&
+    const download = (side) => review.isWhole && !change.withheld && hasContent(change, side) &&
       h("a", { href: fileAddress(review, change.path, side), download: true, class: "button quiet small",
         "aria-label": `Download the ${side} ${change.path}`, title: `Download the ${side} file` },
       icon("download"), side);
     return [
       download("old"), download("new"),
-      review.notes?.start && button("Note", () => review.notes?.start?.({ path: change.path }, ""), "quiet small",
+      review.notes?.start && button("Note", () => review.notes?.start?.({ path: change.path }), "quiet small",
         { "aria-label": `Note on ${change.path}` }),
     ];
   }

@@ -7,8 +7,8 @@ import { lineCount } from "../parts/diff.js";
 import { icon } from "../parts/icons.js";
 import { chips } from "../parts/layout.js";
 import { toastFailure } from "../parts/toast.js";
+import { failureNote } from "./failure.js";
 import { FileView } from "./file.js";
-import { failureNote } from "./file-diff.js";
 import { lazyList } from "./lazy.js";
 import { linkIn, onFileLink } from "./links.js";
 import { fileList } from "./list.js";
@@ -34,6 +34,7 @@ export class FilesReview {
   cursor;
   /** A link that waits for its file. @type {FileLink | null} */
   wanted = null;
+  /** Ends the pause before the rest of the list is fetched. */
   hurry = () => {};
 
   /** @param {ReviewOptions} options */
@@ -69,7 +70,7 @@ export class FilesReview {
     const { totals, status, title = `Changes to ${plural(totals.files, "file")}` } = this.options;
     /** @param {string} name @param {number} step */
     const mover = (name, step) => button(icon("next"), () => this.reader.move(step),
-      `quiet small square ${name.toLowerCase()}`, { "aria-label": `${name} file`, title: `${name} file` });
+      `quiet small square rapid ${name.toLowerCase()}`, { "aria-label": `${name} file`, title: `${name} file` });
     return h("section", `review ${title ? "card" : ""} ${this.hasList ? "has-list" : ""}`,
       title && h("header", "card-head", h("div", "inline", h("h2", {}, title), lineCount(totals), status),
         h("div", "review-tools inline", this.sinceSlot, !this.hasList && this.splitButton,
@@ -125,7 +126,8 @@ export class FilesReview {
       }
       fill(this.below);
     } catch (error) {
-      fill(this.below, failureNote(this.files.length > 0 ? "The other files" : "The files", error, () => this.load()));
+      const what = this.files.length > 0 ? "The other files" : "The files";
+      fill(this.below, failureNote(what, error, () => this.load(), review.signal));
     }
   }
 

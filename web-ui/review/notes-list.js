@@ -1,8 +1,9 @@
 // Notes away from their lines: with a vote, in the dialogs that cast one, and from an earlier submission.
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { notice } from "../parts/layout.js";
 import { fileLink } from "./links.js";
+import { withQuotes } from "./notes-quotes.js";
 import { unsentNotes } from "./notes-store.js";
 
 /** @param {Note} note */
@@ -34,16 +35,23 @@ export function notesList(notes, { link, remark } = {}) {
 export const sentNotes = (notes) =>
   notesList(notes, { link: ({ path, line, side, part }) => fileLink(path, side === "old" ? undefined : line, part) });
 
+/** The lines that they quote follow, once fetched. @param {Action} action @param {Note[]} notes */
+function unsentList(action, notes) {
+  const element = h("div", {}, notesList(notes));
+  withQuotes(action, notes).then((quoted) => fill(element, notesList(quoted)));
+  return element;
+}
+
 /** For the dialog that rejects. @param {Action} action */
 export function notesToSend(action) {
   const notes = unsentNotes(action);
   return notes.length > 0 && h("div", {},
-    h("h3", {}, `${action.agent} also gets your ${plural(notes.length, "note")}`), notesList(notes));
+    h("h3", {}, `${action.agent} also gets your ${plural(notes.length, "note")}`), unsentList(action, notes));
 }
 
 /** For the dialog that approves. @param {Action} action */
 export function notesToDrop(action) {
   const notes = unsentNotes(action);
   return notes.length > 0 && notice("warn", h("b", {}, `Approving drops your ${plural(notes.length, "note")}. `),
-    `${action.agent} gets notes only with a rejection.`, notesList(notes));
+    `${action.agent} gets notes only with a rejection.`, unsentList(action, notes));
 }

@@ -20,6 +20,9 @@ function read() {
   }
 }
 
+/** Of all actions. */
+export const countUnsentNotes = () => Object.keys(read()).flatMap((id) => unsentNotes({ id })).length;
+
 /** Empty ones too, which are being written. @param {{id: string}} action */
 export const keptNotes = ({ id }) => read()[id]?.notes ?? [];
 

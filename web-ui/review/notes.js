@@ -5,10 +5,11 @@ import { button, textarea } from "../parts/controls.js";
 import { badge } from "../parts/layout.js";
 import { toast } from "../parts/toast.js";
 import { lineWords } from "./notes-list.js";
+import { sendable } from "./notes-quotes.js";
 import { keepNotes, keptNotes, onNotesChange, unsentNotes } from "./notes-store.js";
 
 /** Within the gateway's limits, in any script. */
-const [MOST_NOTES, LONGEST_TEXT, LONGEST_QUOTE] = [200, 4000, 200];
+const [MOST_NOTES, LONGEST_TEXT] = [200, 4000];
 
 /** The action as last fetched. A review outlasts the one that it was built from. @type {Action | undefined} */
 let newest;
@@ -18,7 +19,7 @@ const votes = new EventTarget();
 export function followVotes(action) {
   newest = action;
   if (action.args === null && keptNotes(action).length > 0) {
-    keepNotes(action, []); // they quote what has been erased
+    keepNotes(action, []); // they are about what has been erased
   }
   votes.dispatchEvent(new Event("change"));
 }
@@ -28,15 +29,6 @@ const current = (action) => newest?.id === action.id ? newest : action;
 
 /** @param {Action} action */
 const maySend = (action) => Boolean(current(action).choices?.reject.allowed);
-
-/** The gateway takes no NUL, and no bytes that are not UTF-8. @param {string} text */
-const sendable = (text) => text.replace(/[\p{Cs}\0]/gu, "\uFFFD");
-
-/** @param {string} text */
-function quoteOf(text) {
-  const letters = [...sendable(text.trim().slice(0, 2 * LONGEST_QUOTE + 2))];
-  return letters.slice(0, LONGEST_QUOTE).join("") + (letters.length > LONGEST_QUOTE ? "…" : "") || undefined;
-}
 
 class UnsentView {
   element = h("div", { class: "note", role: "group" });
@@ -152,8 +144,8 @@ export function notesFor(action, part) {
     new Set(moved.map(({ note }) => note.path)).forEach((path) => listeners.forEach((listener) => listener(path)));
   }
 
-  /** @param {LinePlace} place @param {string} text */
-  function start(place, text) {
+  /** @param {LinePlace} place */
+  function start(place) {
     const there = [...unsent.values()].find(({ note }) =>
       note.path === place.path && note.line === place.line && note.side === place.side);
     if (!maySend(action)) {
@@ -162,7 +154,7 @@ export function notesFor(action, part) {
     if (!there && unsentNotes(action).length >= MOST_NOTES) {
       return toast(`A rejection takes up to ${plural(MOST_NOTES, "note")}.`, true);
     }
-    const note = { ...place, part, quote: place.line ? quoteOf(text) : undefined, text: "" };
+    const note = { ...place, part, text: "" };
     const key = JSON.stringify([part, place.path, place.side, place.line]);
     const view = there ?? new UnsentView(action, { key, note });
     view.origin = document.activeElement === document.body ? null : document.activeElement;
@@ -175,7 +167,9 @@ export function notesFor(action, part) {
 
   catchUp();
   return {
-    start: maySend(action) ? start : undefined,
+    get start() {
+      return maySend(action) ? start : undefined;
+    },
     on: (path) => all().filter(({ note }) => note.path === path)
       .map(({ note: { line, side }, element }) => ({ line, side, element })),
     watch(listener, signal) {

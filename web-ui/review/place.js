@@ -45,3 +45,10 @@ export function jumpTo(element, block, ended) {
     { signal, capture: true, passive: true });
   align();
 }
+
+/** Takes the reader, and the focus, to a part of the page. @param {HTMLElement} card @param {AbortSignal} ended */
+export function goToCard(card, ended) {
+  card.tabIndex = -1;
+  card.focus({ preventScroll: true });
+  jumpTo(card, "start", ended);
+}

@@ -1,9 +1,12 @@
 // Where a review's reader is, and the keys that move them on.
 import { bindKeys } from "../app/keys.js";
-import { toastFailure } from "../parts/toast.js";
+import { toast, toastFailure } from "../parts/toast.js";
 import { heldElement, letGo } from "./place.js";
 
 /** @import { FileView } from "./file.js" */
+
+/** What stands for text that is not in the page. */
+const UNDRAWN = ".lazy:empty, .file-head:last-child, .fold, .diff-pager";
 
 export class Reader {
   /** The file that is being read. @type {FileView | undefined} */
@@ -27,6 +30,12 @@ export class Reader {
     const first = (selector) => (element.closest("dialog") ?? document).querySelector(selector);
     const isAddressed = () =>
       element === (document.activeElement?.closest(".review") ?? first(".review.card") ?? first(".review"));
+    // Or "not found" would be taken to mean that the change lacks it.
+    addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+      if (key === "f" && (ctrlKey || metaKey) && element.querySelector(UNDRAWN)) {
+        toast("The browser searches only what is near the screen. To search it all, download the patch.", true);
+      }
+    }, { signal: review.signal });
     bindKeys(review.signal,
       Object.fromEntries(Object.entries(keys).map(([key, act]) => [key, () => isAddressed() && act()])), element);
   }

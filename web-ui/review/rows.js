@@ -8,7 +8,7 @@ import { diffRow, lineEndings, sideOf } from "../parts/diff.js";
 import { LONG_LINE } from "../parts/diff-text.js";
 import { icon } from "../parts/icons.js";
 import { draw, lazy, moveByArrows } from "./lazy.js";
-import { PAGE_LINES, readContext } from "./source.js";
+import { fileAddress, PAGE_LINES, readLines } from "./source.js";
 import { typeOf } from "./words.js";
 
 /** @import { Gap, Item, Line } from "../lib/patch.js" */
@@ -138,7 +138,7 @@ export class Rows {
     const place = target.closest(NOTE_BUTTON)?.parentElement?.dataset.line;
     const line = place && this.items.find((item) => isLine(item) && placeOf(item) === place);
     if (line && isLine(line)) {
-      this.review.notes?.start?.({ path: this.change.path, side: sideOf(line), line: line[sideOf(line)] }, line.text);
+      this.review.notes?.start?.({ path: this.change.path, side: sideOf(line), line: line[sideOf(line)] });
     }
   }
 
@@ -152,7 +152,7 @@ export class Rows {
         next.tabIndex = next === block ? -1 : 0;
         next.focus({ preventScroll: true });
       }
-    }, "quiet small", { "data-gap": `${name}-${gap.new}` });
+    }, "quiet small rapid", { "data-gap": `${name}-${gap.new}` });
     const [isShort, isTail] = [gap.count <= CONTEXT_STEP, gap.new + gap.count > (this.change.new_lines ?? 0)];
     const all = gap.count > PAGE_LINES ?
       `Show ${number(PAGE_LINES)} of ${plural(gap.count, "unchanged line")}` :
@@ -172,7 +172,7 @@ export class Rows {
     /** @param {number} from @param {number} count @returns {Gap} */
     const within = (from, count) => ({ sign: "@", old: gap.old + from, new: gap.new + from, count });
     const wanted = within(skipped, Math.min(most, gap.count - skipped));
-    const lines = await readContext(this.review, this.change.path, wanted, this.review.signal);
+    const lines = await readLines(fileAddress(this.review, this.change.path, "new"), wanted, this.review.signal);
     const items = [within(0, skipped), ...lines, within(skipped + lines.length, gap.count - skipped - lines.length)]
       .filter((item) => item.sign !== "@" || item.count > 0);
     const [block, rows] = this.#blockWith((item) => item === gap) ?? [];

@@ -3,7 +3,7 @@ import { fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { button } from "../parts/controls.js";
 import { notice } from "../parts/layout.js";
-import { failureNote } from "./file-diff.js";
+import { failureNote } from "./failure.js";
 import { fileLink } from "./links.js";
 import { listChanges, readFileText, someChanges } from "./source.js";
 import { breakable, RUNS_LATER, runsLaterWords } from "./words.js";
@@ -91,7 +91,7 @@ export function runsLaterNotice(all, signal) {
         fill(place, links(found.filter(({ change }) => change.runs_later === reason), FIRST_LINKS)));
     } catch (error) {
       places.forEach((place) => fill(place));
-      fill(problem, failureNote("Their names", error, load));
+      fill(problem, failureNote("Their names", error, load, signal));
     }
   }
 

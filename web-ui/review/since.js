@@ -16,6 +16,8 @@ import { listChanges, readFileText } from "./source.js";
 
 const MOST_OPENED = 500;
 const MOST_GONE_NAMED = 20;
+/** More would push the diffs off the screen, and each stands with its file too. */
+const MOST_NOTES_OPEN = 2;
 
 /** @param {{id: string}} action */
 const listOf = ({ id }) => ({ base: route`/v1/actions/${id}` });
@@ -150,7 +152,8 @@ function describe(action, before) {
     sets ? differences(action, before, sets) : h("p", {}, "Its content has been erased, so nothing can be compared."),
     action.status === "pending" &&
       h("p", {}, "Your vote covers this whole submission, and not only what is new to you."),
-    notes.length > 0 && h("div", {}, notesTitle(before, notes),
+    notes.length > 0 && h("details", { open: notes.length <= MOST_NOTES_OPEN },
+      h("summary", {}, notesTitle(before, notes), notes.length > MOST_NOTES_OPEN && ` (${number(notes.length)})`),
       notesList(notes, { remark, link: (note) => !note.part && entryOf(note) && fileLink(note.path) }))));
 }
 

@@ -62,7 +62,7 @@ function joined(pieces, length) {
  * Reads from an offset on, in pages of whole lines. Leaving the loop ends the download.
  * @param {string} path
  * @param {number} offset
- * @param {AbortSignal} signal
+ * @param {AbortSignal} [signal]
  */
 async function* pagesOf(path, offset, signal) {
   const headers = offset > 0 ? { Range: `bytes=${offset}-` } : undefined;
@@ -113,17 +113,16 @@ export async function* patchPages(list, path, start, signal) {
 }
 
 /**
- * Unchanged lines, from the new file.
- * @param {ChangeList} list
- * @param {string} path
+ * Some of a file's lines, as unchanged ones. They are found by `wanted.new`.
+ * @param {string} file Its address.
  * @param {{old: number, new: number, count: number}} wanted
- * @param {AbortSignal} signal
+ * @param {AbortSignal} [signal]
  */
-export async function readContext(list, path, wanted, signal) {
+export async function readLines(file, wanted, signal) {
   /** @type {Line[]} */
   const found = [];
   let first = 1;
-  for await (const { bytes, lines } of pagesOf(fileAddress(list, path, "new"), 0, signal)) {
+  for await (const { bytes, lines } of pagesOf(file, 0, signal)) {
     const texts = first + lines > wanted.new ? decodeExactly(bytes).split("\n") : [];
     for (let at = Math.max(0, wanted.new - first); at < lines && found.length < wanted.count; at++) {
       const line = lineAt(" ", texts[at], { old: wanted.old + found.length, new: wanted.new + found.length });

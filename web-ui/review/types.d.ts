@@ -11,7 +11,7 @@ interface FileLink { path: string; line?: number; part?: string }
 
 interface NotesHook {
   /** Absent where no note can be written. */
-  start?(place: LinePlace, text: string): void;
+  start?(place: LinePlace): void;
   /** The elements move in and out of the page, so they must be the same ones each time. */
   on(path: string): { line?: number; side?: "old" | "new"; element: HTMLElement }[];
   /** The listener is to be called once `on(path)` has changed, and places the elements at once. */

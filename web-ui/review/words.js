@@ -22,6 +22,9 @@ export const runsLaterWords = (reason) => RUNS_LATER[reason] ?? [reason, "may ru
 /** @param {string | null | undefined} mode Octal, with the file's type. */
 export const typeOf = (mode) => mode ? FILE_TYPES.get(mode.padStart(6, "0").slice(0, 2)) ?? "special file" : null;
 
+/** @param {Change} change @param {"old" | "new"} side */
+export const hasContent = (change, side) => ["file", "symbolic link"].includes(typeOf(change[`${side}_mode`]) ?? "");
+
 /** @param {string} mode */
 const rightsOf = (mode) => parseInt(mode, 8) & 0o7777;
 
