@@ -116,6 +116,8 @@ test("the buttons follow a freeze, the policy and the clock, and a stop names wh
   await gateway.reload(policy({ effect: "ask", command: "make", approval: { expires: "1s" } }));
   await sees(page, "You cannot approve it here: the action is stale");
   assert.deepEqual(await page.locator(".decision button").allTextContents(), ["Withdraw", "Edit", "Reject", "Next"]);
+  await visit(page, "/");
+  await sees(page, "Nothing for you to decide here, 1 more waiting.");
 
   const brief = await bot.shell("make");
   const run = await bot.call("/v1/actions?wait=0", { tool: "shell", args: { command: "sleep 25" } });

@@ -1,7 +1,7 @@
 // Plans and interpreters, as their approver sees them.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { oneProfile } from "./gateway.js";
+import { eventually, oneProfile } from "./gateway.js";
 import { buttonOf, cardOf, looksRight, press, sees } from "./harness.js";
 import { serveBriskly, visit } from "./pauses.js";
 
@@ -32,7 +32,7 @@ test("a plan is shown as a graph with every step, and follows its progress", asy
   await sees(node("next"), "Succeeded");
   await sees(node("join"), "Waits for a vote");
   await sees(page, "A step waits for a decision: join");
-  await sees(cardOf(page, "left"), "The vote on the plan covered it.");
+  await sees(cardOf(page, "left"), "The vote on the plan covered running it.");
   await sees(node("last"), "Approved");
   await looksRight(page);
 
@@ -65,10 +65,27 @@ test("a plan shows the diffs that it can and says what will ask, and a call show
   await bo.reject(plan);
   await sees(page.locator(".node", { hasText: "two" }), "Not run");
 
-  const failing = await bot.submit("assent:plan", { steps: [shell("a", "false"), shell("b", { $ref: "a.stdout" })] });
+  const failing = await bot.submit("assent:plan",
+    { steps: [shell("a", "id > f"), shell("b", { $ref: "a.stdout" })] });
   await bo.approve(failing);
+  const first = await eventually(async () => (await bo.fetch(failing)).steps[0].action);
+  await visit(page, `/actions/${first.id}`);
+  await sees(page, "whose approval covers running it, but not its changes.");
+  await bo.reject(first);
   await visit(page, `/actions/${(await bot.wait(failing)).steps[1].action.id}`);
   await sees(cardOf(page, "As the plan has it"), "stdout of step a");
+
+  await gateway.reload(oneProfile({ approval: { quorum: 2 } }));
+  await visit(page, `/actions/${(await bot.submit("assent:plan", { steps: [shell("both", "id")] })).id}`);
+  await sees(page.locator(".node"), "The votes cover it");
+
+  await gateway.reload(oneProfile({ file_write: "draft", approval_required: false }));
+  await bot.shell("id > g");
+  await visit(page, `/actions/${(await bot.submit("submit_draft", { summary: "First" })).id}`);
+  await bot.shell("id > h");
+  await bot.submit("submit_draft", { summary: "Second" });
+  await page.getByRole("link", { name: "Open the new submission" }).click();
+  await sees(page.locator(".claim"), "Second");
 
   await gateway.reload(oneProfile({ verifiers: ["scanner"] }));
   await bot.submit("execute_python", { code: "print = exec", interpreter: "main" });

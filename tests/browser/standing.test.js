@@ -39,6 +39,7 @@ test("a dialog is held back by another digest, a lost choice or a new offer", ()
   assert.equal(obstacle("approve", then, now({ edit: no("frozen") })), "");
   assert.equal(obstacle("edit", then, now({ edit: no("frozen") })), "This can no longer be done: frozen.");
   assert.match(obstacle("reject", then, { status: "expired" }), /the action is expired/);
+  assert.match(obstacle("approve", then, { status: "cancelled", superseded_by: "act_1" }), /edited it meanwhile/);
   assert.match(obstacle("reject", then, now({}, "b")), /It has run meanwhile/);
   const offered = now({ grant: { allowed: true, offer: { for: "1h" } } });
   assert.match(obstacle("approve", then, offered), /what can be granted/);

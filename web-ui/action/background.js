@@ -6,7 +6,8 @@ import { notice, panel } from "../parts/layout.js";
 import { statusBadge } from "./words.js";
 
 /** @param {Action} action */
-export function backgroundNotices({ verifiers = [], untrusted, withheld, status, plan, step, covered }) {
+export function backgroundNotices({ verifiers = [], untrusted, withheld, status, plan, step, covered, timeline }) {
+  const asksAgain = timeline.some((record) => record.status === "pending");
   return [
     verifiers.map(({ name, verdict, finding }) => (verdict !== "pass" || finding) &&
       notice(verdict === "pass" ? "good" : verdict === "ask" ? "warn" : "bad",
@@ -16,7 +17,7 @@ export function backgroundNotices({ verifiers = [], untrusted, withheld, status,
     untrusted && notice("warn", h("b", {}, "Holds untrusted data. "),
       "Part of its arguments came from the network or an upstream server."),
     plan && notice("info", `Step ${step} of `, h("a", { href: `/actions/${plan}` }, "a plan"),
-      covered ? ", whose approval covers it." : "."),
+      !covered ? "." : `, whose approval covers ${asksAgain ? "running it, but not its changes" : "it"}.`),
   ];
 }
 

@@ -29,8 +29,8 @@ function outlookBadge(plan, at) {
   if (forecast.may_ask) {
     return badge("warn", forecast.outcome === "allowed" ? "May ask" : "May ask again");
   }
-  const covered = plan.status !== "pending" ? "Approved" :
-    plan.choices?.approve.allowed ? "Your vote covers it" : "This vote covers it";
+  const isYoursAlone = plan.choices?.approve.allowed && plan.needs.length === 1 && plan.needs[0].quorum === 1;
+  const covered = plan.status !== "pending" ? "Approved" : isYoursAlone ? "Your vote covers it" : "The votes cover it";
   /** @type {Record<string, [import("../parts/layout.js").Tone, string]>} */
   const badges = {
     covered: ["info", covered], granted: ["neutral", "A grant covers it"], allowed: ["neutral", "Allowed"],
@@ -124,8 +124,10 @@ function argumentBlocks(tool, args, isAsWritten) {
 /** @param {Outlook} outlook @param {PlanStep} [step] */
 function reasonOf({ reason }, { action, forecast } = { id: "", action: null }) {
   if (action) {
-    const cover = action.grant ? " A grant covered it." : action.covered && " The vote on the plan covered it.";
-    return [action.decision?.reason, cover];
+    const cover = action.grant ? "A grant" : action.covered && "The vote on the plan";
+    const held = action.changes_decision?.effect === "ask" && action.changes_decision.reason;
+    const reasons = new Set([action.decision?.reason, cover && `${cover} covered running it.`, held]);
+    return [...reasons].filter(Boolean).join(" ");
   }
   const own = forecast?.outcome === "denied" ? "The policy now denies it." :
     reason ?? "It is decided with its real values, and a vote on the plan does not cover it.";

@@ -46,6 +46,9 @@ export function hindrance({ choices, votes, gate }, me) {
  */
 export function obstacle(name, then, now) {
   const choice = now.choices?.[name];
+  if (now.superseded_by) {
+    return "Somebody has edited it meanwhile. Close this to find the new action.";
+  }
   if (!choice?.allowed) {
     return sentence(`This can no longer be done: ${choice?.because ?? `the action is ${now.status}`}`);
   }

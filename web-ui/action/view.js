@@ -17,7 +17,7 @@ import { resultCard } from "./result.js";
 import { grantFate } from "./standing.js";
 import { substance } from "./substance.js";
 import { timelineCard } from "./timeline.js";
-import { hasChanges, headline, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
+import { hasChanges, headline, isSubmission, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
 
 const SETTLE_MS = 600;
 const ERASED = "content.erased";
@@ -70,7 +70,9 @@ function ending(action) {
     return notice("info", `${stopper} asked it to stop${status === "running" ? "" : ", too late"}. `,
       status !== "running" && error && h("span", "prose", error));
   }
-  return error && notice(status === "cancelled" ? "info" : "bad", h("p", "prose", error));
+  const newer = isSubmission(action) && /Its draft was submitted again, as (act_\w+)\.$/.exec(error ?? "")?.[1];
+  return error && notice(status === "cancelled" ? "info" : "bad", h("p", "prose", error),
+    newer && link(newer, "Open the new submission"));
 }
 
 /** @param {Action[]} steps */

@@ -19,8 +19,9 @@ const MOST_ROWS = 500;
 /** @param {Inbox} inbox */
 function summaryOf({ totals: { pending, yours }, actions }) {
   const mine = yours > 0 ? `${plural(yours, "action")} for you to decide` : "Nothing for you to decide";
-  const rest = actions.some(({ you }) => you?.elsewhere) ? ` here, ${number(pending - yours)} more waiting` :
-    `, ${number(pending - yours)} waiting for others`;
+  const isForOthers = !actions.some(({ you }) => you?.elsewhere || you?.stale);
+  const count = number(pending - yours);
+  const rest = isForOthers ? `, ${count} waiting for others` : ` here, ${count} more waiting`;
   return `${mine}${pending > yours ? rest : ""}.`;
 }
 
