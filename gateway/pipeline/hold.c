@@ -46,10 +46,6 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
         return spool_keep_upload(call->pipeline->state->config, call->upload, submission->id.text,
                                  error);
     }
-    if (call->attempts > 0) {
-        /* What was staged under an earlier decision. */
-        spool_remove(call->pipeline->state->config, submission->id.text);
-    }
     if (submission->edit == NULL) {
         TRY(check_limits(call, error));
     }

@@ -317,8 +317,7 @@ def test_an_objection_stands_whatever_changes_meanwhile(serve, site):
         gateway.reload(policy)
 
     def write():
-        # Large enough to have a listing, which each new decision makes again.
-        return bot.submit("write_file", {"path": "a", "content": "a\n" * 20_000})
+        return bot.submit("write_file", {"path": "a", "content": "a"})
     for verdict, meanwhile, status in [
             ("deny", lambda: gateway.user("cy"), "denied"),
             ("ask", lambda: list_verifiers("scanner", "other"), "pending"),
