@@ -190,10 +190,21 @@ static enum runs_later reason_by_mode(mode_t old, mode_t new)
     return is_executable(new) && !is_executable(old) ? RUNS_LATER_EXECUTABLE : RUNS_LATER_NOT;
 }
 
+/* `git init` makes a dozen of these, and git runs none. */
+static bool is_sample_hook(struct slice path)
+{
+    const struct slice folder = slice_upto(path, path.length - path_base_name(path).length);
+    return slice_ends_with(path, ".sample") &&
+           (slice_is(folder, ".git/hooks/") || slice_ends_with(folder, "/.git/hooks/"));
+}
+
 struct change_class change_class_of(const json_t *change)
 {
     struct change_class class = class_by_path(json_get_slice(change, "path"));
     mode_t mode = mode_of(change, "new_mode");
+    if (S_ISREG(mode) && is_sample_hook(json_get_slice(change, "path"))) {
+        return (struct change_class){RUNS_LATER_NOT, CATEGORY_GENERATED};
+    }
     if (slice_is(json_get_slice(change, "kind"), "deleted") || S_ISDIR(mode) ||
         json_get_boolean(change, "folded")) {
         class.runs_later = RUNS_LATER_NOT;

@@ -348,3 +348,11 @@ def test_text_that_replaces_a_binary_file_takes_a_note_on_a_line(gateway):
     for side, code in ("old", 422), ("new", 200):
         gateway.approver.post(f"/v1/actions/{held['id']}/reject", {"notes": [
             {"path": "logo", "side": side, "line": 1, "text": "Why?"}]}).expect(code)
+
+
+def test_sample_hooks_do_not_crowd_out_a_real_one(gateway):
+    held = gateway.agent("hooked", "reviewed").shell(
+        "git init -q; cd .git/hooks; cp update.sample update")
+    listed = read(gateway.approver, held, "changes").json["changes"]
+    assert [change["path"] for change in listed
+            if "runs_later" in change and "hooks/" in change["path"]] == [".git/hooks/update"]
