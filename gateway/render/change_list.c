@@ -78,6 +78,15 @@ enum status change_list_visit(const json_t *set, change_part_visitor *visit, voi
 
 /* Marking. */
 
+/* Such as the two that a moved folder leaves. */
+static bool is_folder_that_comes_or_goes(const json_t *change)
+{
+    const char *before = json_get_text(change, "old_mode");
+    const char *after = json_get_text(change, "new_mode");
+    return (before == NULL) != (after == NULL) &&
+           S_ISDIR((mode_t)strtoul(before == NULL ? after : before, NULL, 8));
+}
+
 /* An entry from before sets had counts has only its excerpt to go by. */
 static enum status count_excerpt(json_t *change, struct error *error)
 {
@@ -109,6 +118,7 @@ static enum status count_excerpt(json_t *change, struct error *error)
 
 struct tally {
     json_int_t files;
+    json_int_t folders; /* among them */
     json_int_t added_lines;
     json_int_t removed_lines;
     json_int_t hidden_characters;
@@ -142,6 +152,7 @@ static enum status mark_entry(json_t *change, struct tally *tally, struct error 
     }
     if (!has(change, "renamed_to")) {
         tally->files++;
+        tally->folders += is_folder_that_comes_or_goes(change);
         tally->added_lines += json_get_integer(change, "added_lines");
         tally->removed_lines += json_get_integer(change, "removed_lines");
         tally->hidden_characters += hides || json_get_boolean(change, "hidden_characters");
@@ -161,9 +172,10 @@ static enum status make_totals(const struct tally *tally, json_t **totals, struc
         }
     }
     return json_yield(totals,
-                      json_pack("{sI sI sI sO sI sb}", "files", tally->files, "added_lines",
-                                tally->added_lines, "removed_lines", tally->removed_lines,
-                                "runs_later", reasons, "hidden_characters",
+                      json_pack("{sI so* sI sI sO sI sb}", "files", tally->files, "folders",
+                                tally->folders == 0 ? NULL : json_integer(tally->folders),
+                                "added_lines", tally->added_lines, "removed_lines",
+                                tally->removed_lines, "runs_later", reasons, "hidden_characters",
                                 tally->hidden_characters, "whole", !tally->has_excerpts),
                       error);
 }
@@ -258,15 +270,6 @@ struct ranked {
     const char *path;
     json_t *change;
 };
-
-/* Such as the two that a moved folder leaves. */
-static bool is_folder_that_comes_or_goes(const json_t *change)
-{
-    const char *before = json_get_text(change, "old_mode");
-    const char *after = json_get_text(change, "new_mode");
-    return (before == NULL) != (after == NULL) &&
-           S_ISDIR((mode_t)strtoul(before == NULL ? after : before, NULL, 8));
-}
 
 static int rank_of(const json_t *change)
 {

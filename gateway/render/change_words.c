@@ -76,10 +76,17 @@ void change_words_append_title(struct buffer *out, const json_t *change)
 
 void change_words_append_totals(struct buffer *out, const json_t *totals)
 {
-    int64_t files = json_get_integer(totals, "files");
+    int64_t folders = json_get_integer(totals, "folders");
+    int64_t files = json_get_integer(totals, "files") - folders;
     int64_t added = json_get_integer(totals, "added_lines");
     int64_t removed = json_get_integer(totals, "removed_lines");
-    buffer_printf(out, "%" PRId64 " file%s", files, files == 1 ? "" : "s");
+    if (files > 0 || folders == 0) {
+        buffer_printf(out, "%" PRId64 " file%s%s", files, files == 1 ? "" : "s",
+                      folders > 0 ? " and " : "");
+    }
+    if (folders > 0) {
+        buffer_printf(out, "%" PRId64 " folder%s", folders, folders == 1 ? "" : "s");
+    }
     if (added + removed > 0) {
         buffer_printf(out, ", +%" PRId64 " -%" PRId64, added, removed);
     }

@@ -131,6 +131,7 @@ components:
       required: [files, runs_later, whole]
       properties:
         files: {type: integer, description: A move counts once.}
+        folders: {type: integer, description: "How many of those are folders that come or go, if any."}
         added_lines: {type: integer}
         removed_lines: {type: integer}
         runs_later: {type: object, additionalProperties: {type: integer}, description: Files by reason.}

@@ -251,6 +251,7 @@ def scene(serve_shared):
     bot, rival, bo, cy = gateway.agent(), gateway.agent("rival"), gateway.user(), gateway.user("cy")
     scene = types.SimpleNamespace(gateway=gateway, first=bot.shell("sh a"))
     scene.second, scene.rivals = bot.shell("sh b", draft="second"), rival.shell("sh c")
+    cy.post(f"/v1/drafts/{scene.first['draft_id']}/stop").expect(200)
     cy.request("DELETE", "/v1/drafts/main?agent=bot").expect(200)
     scene.third = bot.shell("sh d", draft="third")
     bot.shell("touch e", draft="third", on_behalf_of="bo")
@@ -301,6 +302,11 @@ def a_discard_by_a_mere_approver(log, scene):
     return "discarded a draft"
 
 
+def a_stop_by_a_mere_approver(log, scene):
+    log.find("draft.stopped")[0]["actor"] = log.find("user.set")[0]["subject"]
+    return "stopped a draft"
+
+
 def a_draft_past_the_limit(log, scene):
     log.drop(log.find("draft.ended")[0])
     return "more drafts than"
@@ -309,7 +315,7 @@ def a_draft_past_the_limit(log, scene):
 @pytest.mark.parametrize("forger", [
     a_call_in_a_draft_never_opened, a_call_in_a_discarded_draft, a_call_in_another_agents_draft,
     a_call_that_hides_its_draft, a_call_on_another_workspace, a_discard_by_a_mere_approver,
-    a_draft_past_the_limit, a_submission_open_to_who_asked_for_its_work])
+    a_stop_by_a_mere_approver, a_draft_past_the_limit, a_submission_open_to_who_asked_for_its_work])
 def test_the_verifier_names(scene, tmp_path, forger):
     log = forge(scene.gateway, tmp_path / "forged", scene.export)
     words = forger(log, scene)

@@ -424,6 +424,8 @@ def test_hosts_that_are_reached_between_calls_are_recorded(host, site):
         assert bot.shell("true")["hosts"]["contacted"] == [later.host]
         assert bot.shell("true")["hosts"]["contacted"] == []
     admin = bot.gateway.user("ada", ["admin"])
+    listed = admin.get(f"/v1/drafts/{bot.shell('true')['draft_id']}/hosts").expect(200)
+    assert sorted(listed["contacted"]) == sorted([near.host, later.host])
 
     def erase():
         last = bot.submit("list_files", {})

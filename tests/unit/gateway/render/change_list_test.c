@@ -1,5 +1,6 @@
 /* How a set's entries are classed, counted and ordered, and what stands in for a lost review. */
 #include "gateway/render/change_list.h"
+#include "gateway/render/change_words.h"
 
 #include "gateway/render/change_class.h"
 #include "gateway/render/change_excerpt.h"
@@ -147,6 +148,9 @@ TEST(a_new_folder_stands_last_and_folded_bookkeeping_does_not_run_later)
     AUTO_JSON json_t *ordered = NULL;
     assert_ok(change_list_order(json_object_get(set, "changes"), &ordered, &error));
     assert_string_equal(json_get_text(json_array_get(ordered, 2), "path"), "a");
+    AUTO_BUFFER struct buffer words = buffer_make(KIB);
+    change_words_append_totals(&words, totals);
+    assert_string_equal(buffer_text(&words), "2 files and 1 folder");
 }
 
 int main(void)
