@@ -24,13 +24,11 @@ export async function serveBriskly(test, policy, config) {
 
 /** Goes to a page as a link would, without loading the dashboard again. */
 export async function visit(page, address) {
-  await page.locator("main > [tabindex] h1").waitFor({ state: "attached" });
-  const old = await page.evaluateHandle((to) => {
-    const heading = document.querySelector("main > [tabindex] h1");
-    const link = Object.assign(document.body.appendChild(document.createElement("a")), { href: to });
+  const shown = page.locator("main > [tabindex]:not([inert])"); // it is inert from a click until the next is there
+  await shown.evaluate((outlet, href) => {
+    const link = Object.assign(outlet.appendChild(document.createElement("a")), { href });
     link.click();
     link.remove();
-    return heading;
   }, address);
-  await page.waitForFunction((heading) => !heading.isConnected && document.querySelector("h1"), old);
+  await shown.waitFor();
 }
