@@ -3,59 +3,15 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compareSets, isComparable } from "../../web-ui/review/since-sets.js";
 import { signIn } from "./browser.js";
-import { oneProfile } from "./gateway.js";
 import { cardOf, dialogOf, isPhone, looksRight, press, sees, serve } from "./harness.js";
 
-test("a submission shows its claim, each commit, each moved ref and what was left out", async (t) => {
-  const { gateway, open } =
-    await serve(t, oneProfile({ file_write: "draft", approval_required: false, scratch: ["out/**"] }));
-  const [bot, bo] = [gateway.agent(), gateway.user()];
-  gateway.repository("bot", { "a.txt": "one\n", "old.txt": "the same words\n" });
-  await bot.shell(`echo secret > b.txt && git add b.txt && git commit -m '<img src=x>' &&
-    git mv old.txt new.txt &&
-    git rm b.txt && echo two > a.txt && git commit -am 'Say two\u202E' && mkdir out && touch out/1 out/2`);
-  const held = await bot.submit("submit_draft", { summary: "<b>Only</b> a.txt" });
-  const page = await open(bo, `/actions/${held.id}`);
-  for (const words of ["bot asks to apply its draft", "<b>Only</b> a.txt", "Contains hidden characters"]) {
-    await sees(page, words);
-  }
-  await sees(cardOf(page, "Branches and tags"), "Moves branch main");
-  await sees(cardOf(page, "2 new commits"), "<img src=x>");
-  await cardOf(page, "2 new commits").locator(".git-item", { hasText: "<img src=x>" }).locator("summary").click();
-  await sees(cardOf(page, "2 new commits"), "secret");
-  await cardOf(page, "2 new commits").getByRole("button", { name: "Note on added line 1" }).click();
-  await page.keyboard.type("Not in history");
-  await press(page, "Reject");
-  await sees(dialogOf(page), "line 1, in commit 1");
-  await sees(dialogOf(page), "secret");
-  await press(dialogOf(page), "Cancel");
-  await sees(cardOf(page, "Left out"), "2 files");
-  await sees(cardOf(page, "Changes to 2 files"), "old.txt → new.txt");
-  assert.equal(await page.getByText("the same words").count(), 0);
-  assert.equal(await page.locator("article img").count(), 0);
-  assert.equal(await page.getByRole("button", { name: "Edit" }).count(), 0);
-  await looksRight(page);
-  await bo.approve(held);
-  await bot.wait(held);
-
-  await bot.shell("git tag first HEAD~2");
-  await bot.submit("submit_draft", { summary: "Nothing much" });
-  await page.goto("/");
-  await sees(page, "1 ref");
-  await page.getByRole("link", { name: "Nothing much" }).click();
-  await sees(page, "Changes to git alone");
-  await sees(page, "Creates tag first");
-
-  await page.locator("a[href='/account']").first().click();
-  await press(page, "Sign out");
-  await sees(dialogOf(page), "Signing out drops your 1 unsent note.");
-  await press(dialogOf(page), "Sign out anyway");
-  await page.getByRole("heading", { name: /Sign in/ }).waitFor();
-  assert.deepEqual(await page.evaluate(() => Object.keys(localStorage)), []);
-  await page.close();
-});
-
-const DRAFTING = oneProfile({ file_write: "draft", approval_required: false, network: ["allowed.invalid"] });
+const POLICY = {
+  version: 1,
+  agents: { bot: { profile: "main", owner: "aud" }, writer: "main", committer: "main" },
+  profiles: {
+    main: { file_write: "draft", approval_required: false, network: ["allowed.invalid"], scratch: ["out/**"] },
+  },
+};
 const fileOf = (page, path) => page.locator(`.file[aria-label="${path}"]`);
 const lineOf = (page, path, place) => fileOf(page, path).locator(`[data-line="${place}"] > button`);
 
@@ -74,10 +30,56 @@ test("a file counts as unchanged, or is compared with its earlier self, only if 
   }
 });
 
-test("notes go from their lines to the agent, and the next submission shows what has changed since", async (t) => {
-  const { gateway, open } = await serve(t, DRAFTING);
-  const [bot, bo] = [gateway.agent(), gateway.user()];
-  gateway.furnish("bot", { "a.txt": "one\ntwo\nthree\n" });
+async function watchDraft(gateway, other, owner) {
+  const bot = gateway.agent();
+  await sees(other, "No open drafts");
+  await bot.shell("echo first > a.txt; sleep 1000 &", { reason: "Start the <i>server</i>" });
+  await sees(other, "Its reason: Start the <i>server</i>");
+  assert.equal(await other.getByRole("button", { name: /Stop|Discard/ }).count(), 0);
+
+  await signIn(other.context(), gateway, owner.name);
+  const page = await other.context().newPage();
+  await page.goto(await other.getByRole("link", { name: "bot in main" }).getAttribute("href"));
+  await sees(cardOf(page, "Running now"), "sleep 1000");
+  await sees(page, "Changes to 1 file so far");
+  await page.evaluate(() => history.replaceState(history.state, "", "#file=a.txt")); // as one who has scrolled back
+  await bot.shell("seq 30 > b.txt");
+  await sees(page, "Changes to 2 files so far");
+  assert.equal(new URL(page.url()).hash, "");
+  await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
+  await sees(fileOf(page, "a.txt"), "first");
+  await page.getByLabel("Seen: a.txt").focus();
+  await bot.shell("echo third > c.txt");
+  await sees(page, "The draft has changed since this was shown.");
+  await looksRight(page);
+  await press(page, "Show the newest");
+  await sees(page, "Changes to 3 files so far");
+
+  const held = await bot.submit("submit_draft", { summary: "Three files" });
+  const running = await bot.call("/v1/actions?wait=0", { tool: "shell", args: { command: "sleep 999" } });
+  await sees(other, "Working");
+  await press(page, "Stop: main of bot");
+  await dialogOf(page).getByLabel("Comment").fill("Wrong repository");
+  await press(dialogOf(page), "Stop");
+  await sees(other, /aud stopped it .*: Wrong repository/);
+  assert.match((await bot.wait(running)).error, /aud.*Wrong repository/);
+  await cardOf(page, "Running now").waitFor({ state: "detached" });
+  assert.equal(await other.getByRole("link", { name: "Open its submission" }).getAttribute("href"),
+    `/actions/${held.id}`);
+  await looksRight(other);
+
+  await press(page, "Discard: main of bot");
+  await press(dialogOf(page), "Discard");
+  await sees(page, "This draft is gone");
+  await sees(other, "No open drafts");
+  assert.equal((await bot.wait(held)).status, "cancelled");
+  await looksRight(page);
+  await page.close();
+}
+
+async function writeNotes(gateway, page, bo, aud) {
+  const bot = gateway.agent("writer");
+  gateway.furnish("writer", { "a.txt": "one\ntwo\nthree\n" });
   await bot.shell("sed -i s/two/zwei/ a.txt; echo same > b.txt; echo temporary > c.txt");
   await bot.shell("python3 -c 'import urllib.request as r; r.urlopen(\"http://else.invalid/\")'", { reason: "Fetch" });
   for (let at = 0; at < 3; at++) {
@@ -85,8 +87,9 @@ test("notes go from their lines to the agent, and the next submission shows what
   }
   await bot.submit("read_file", { path: "b.txt" });
   const first = await bot.submit("submit_draft", { summary: "All tests pass" });
-  const page = await open(gateway.user("aud", ["auditor"]), `/actions/${first.id}`);
-  await sees(page, "bot’s summary, not verified");
+  await signIn(page.context(), gateway, aud.name);
+  await page.goto(`/actions/${first.id}`);
+  await sees(page, "writer’s summary, not verified");
   await sees(fileOf(page, "a.txt"), "zwei");
   assert.equal(await page.getByRole("button", { name: /^Note on/ }).count(), 0);
 
@@ -124,6 +127,9 @@ test("notes go from their lines to the agent, and the next submission shows what
   await page.keyboard.type("A slip");
   await press(page, "Keep note");
   await press(page, "Remove your note on old line 2");
+  await press(page, "Edit your note on line 2");
+  await page.keyboard.type("Another slip");
+  await press(page, "Cancel");
   await press(page, "Note on b.txt");
   await page.keyboard.type("Not needed");
 
@@ -164,55 +170,68 @@ test("notes go from their lines to the agent, and the next submission shows what
   await sees(page, "Applied");
   await bot.submit("discard_draft", {});
   gateway.command("audit", "erase", "--action", first.id);
-  await signIn(page.context(), gateway, "aud");
+  await signIn(page.context(), gateway, aud.name);
   await page.reload();
   await sees(page, "You opened an earlier submission");
   await sees(page, "Its content has been erased, so nothing can be compared");
-  await page.close();
-});
+}
 
-test("the Drafts page follows a draft's work, and its owner stops and discards it", async (t) => {
-  const { gateway, open } = await serve(t, { ...DRAFTING, agents: { bot: { profile: "main", owner: "olga" } } });
-  const [bot, olga] = [gateway.agent(), gateway.user("olga", ["auditor"])];
-  const other = await open(gateway.user(), "/drafts");
-  await sees(other, "No open drafts");
-  await bot.shell("echo first > a.txt; sleep 1000 &", { reason: "Start the <i>server</i>" });
-  await sees(other, "Its reason: Start the <i>server</i>");
-  assert.equal(await other.getByRole("button", { name: /Stop|Discard/ }).count(), 0);
-
-  const page = await open(olga, await other.getByRole("link", { name: "bot in main" }).getAttribute("href"));
-  await sees(cardOf(page, "Running now"), "sleep 1000");
-  await sees(page, "Changes to 1 file so far");
-  await page.evaluate(() => history.replaceState(history.state, "", "#file=a.txt")); // as one who has scrolled back
-  await bot.shell("seq 30 > b.txt");
-  await sees(page, "Changes to 2 files so far");
-  assert.equal(new URL(page.url()).hash, "");
-  await fileOf(page, "a.txt").scrollIntoViewIfNeeded();
-  await sees(fileOf(page, "a.txt"), "first");
-  await page.getByLabel("Seen: a.txt").focus();
-  await bot.shell("echo third > c.txt");
-  await sees(page, "The draft has changed since this was shown.");
+async function readCommits(gateway, page, bo) {
+  const bot = gateway.agent("committer");
+  gateway.repository("committer", { "a.txt": "one\n", "old.txt": "the same words\n" });
+  await bot.shell(`echo secret > b.txt && git add b.txt && git commit -m '<img src=x>' &&
+    git mv old.txt new.txt &&
+    git rm b.txt && echo two > a.txt && git commit -am 'Say two\u202E' && mkdir out && touch out/1 out/2`);
+  const held = await bot.submit("submit_draft", { summary: "<b>Only</b> a.txt" });
+  await signIn(page.context(), gateway, bo.name);
+  await page.goto(`/actions/${held.id}`);
+  for (const words of ["committer asks to apply its draft", "<b>Only</b> a.txt", "Contains hidden characters"]) {
+    await sees(page, words);
+  }
+  await sees(cardOf(page, "Branches and tags"), "Moves branch main");
+  await sees(cardOf(page, "2 new commits"), "<img src=x>");
+  await cardOf(page, "2 new commits").locator(".git-item", { hasText: "<img src=x>" }).locator("summary").click();
+  await sees(cardOf(page, "2 new commits"), "secret");
+  await cardOf(page, "2 new commits").getByRole("button", { name: "Note on added line 1" }).click();
+  await page.keyboard.type("Not in history");
+  await press(page, "Reject");
+  await sees(dialogOf(page), "line 1, in commit 1");
+  await sees(dialogOf(page), "secret");
+  await press(dialogOf(page), "Cancel");
+  await sees(cardOf(page, "Left out"), "2 files");
+  await sees(cardOf(page, "Changes to 2 files"), "old.txt → new.txt");
+  assert.equal(await page.getByText("the same words").count(), 0);
+  assert.equal(await page.locator("article img").count(), 0);
+  assert.equal(await page.getByRole("button", { name: "Edit" }).count(), 0);
   await looksRight(page);
-  await press(page, "Show the newest");
-  await sees(page, "Changes to 3 files so far");
+  await bo.approve(held);
+  await bot.wait(held);
 
-  const held = await bot.submit("submit_draft", { summary: "Three files" });
-  const running = await bot.call("/v1/actions?wait=0", { tool: "shell", args: { command: "sleep 999" } });
-  await sees(other, "Working");
-  await press(page, "Stop: main of bot");
-  await dialogOf(page).getByLabel("Comment").fill("Wrong repository");
-  await press(dialogOf(page), "Stop");
-  await sees(other, /olga stopped it .*: Wrong repository/);
-  assert.match((await bot.wait(running)).error, /olga.*Wrong repository/);
-  await cardOf(page, "Running now").waitFor({ state: "detached" });
-  assert.equal(await other.getByRole("link", { name: "Open its submission" }).getAttribute("href"),
-    `/actions/${held.id}`);
-  await looksRight(other);
+  await bot.shell("git tag first HEAD~2");
+  await bot.submit("submit_draft", { summary: "Nothing much" });
+  await page.locator("a.back").click();
+  await sees(page, "1 ref");
+  await page.getByRole("link", { name: "Nothing much" }).click();
+  await sees(page, "Changes to git alone");
+  await sees(page, "Creates tag first");
 
-  await press(page, "Discard: main of bot");
-  await press(dialogOf(page), "Discard");
-  await sees(page, "This draft is gone");
-  await sees(other, "No open drafts");
-  assert.equal((await bot.wait(held)).status, "cancelled");
-  await other.close();
+  await page.locator("a[href='/account']").first().click();
+  await press(page, "Sign out");
+  await sees(dialogOf(page), "Signing out drops your 1 unsent note.");
+  await press(dialogOf(page), "Sign out anyway");
+  await page.getByRole("heading", { name: /Sign in/ }).waitFor();
+  assert.deepEqual(await page.evaluate(() => Object.keys(localStorage).filter((key) => key.endsWith(".bo"))), []);
+  await page.close();
+}
+
+test("drafts, as people see them", async (t) => {
+  const { gateway, open } = await serve(t, POLICY);
+  const [bo, aud] = [gateway.user(), gateway.user("aud", ["auditor"])];
+  const page = await open(bo, "/drafts");
+  await t.test("the Drafts page follows a draft's work, and its owner stops and discards it",
+    () => watchDraft(gateway, page, aud));
+  await t.test("notes go from their lines to the agent, and the next submission shows what has changed since",
+    () => writeNotes(gateway, page, bo, aud));
+  await t.test("a submission shows its claim, each commit, each moved ref and what was left out",
+    () => readCommits(gateway, page, bo));
 });
