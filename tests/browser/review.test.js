@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { signIn } from "./browser.js";
-import { eventually, oneProfile } from "./gateway.js";
+import { eventually } from "./gateway.js";
 import { buttonOf, cardOf, dialogOf, download, isPhone, looksRight, press, sees, serve, type } from "./harness.js";
 
 const fileOf = (scope, path) => scope.locator(`.file[aria-label="${path}"]`);
@@ -124,7 +124,8 @@ async function readOddFiles(gateway, page, bo) {
     echo 1 > 'odd #&%2F+	name'
     printf '\357\273\277one\ntwo\r\nthree\nfour' > ends.txt
     mkdir -p $(dirname ${long}); printf 'echo \342\200\256\n' > ${long}; chmod +x ${long}`);
-  await page.setViewportSize({ ...page.viewportSize(), height: 4000 }); // so that every file is drawn
+  const screen = page.viewportSize();
+  await page.setViewportSize({ ...screen, height: 4000 }); // so that every file is drawn
   await page.goto(`/actions/${action.id}`);
   await sees(page, /Contains hidden characters.*See 2 files of the change/);
   const textsOf = async (path) => {
@@ -160,6 +161,8 @@ async function readOddFiles(gateway, page, bo) {
   await sees(fileOf(page, "new/edited.txt"), "old/edited.txt → new/edited.txt");
   await sees(fileOf(page, "new/kept.txt"), "Moved, unchanged");
   assert.equal(await fileOf(page, "old/kept.txt").count(), 0);
+  await looksRight(page);
+  await page.setViewportSize(screen);
   await goTo(page, "odd #&%2F+\tname");
 }
 
@@ -173,39 +176,20 @@ async function readExcerpt(gateway, page) {
   assert.equal(await page.locator("a[download][href*='/file?'], a[download][href*='/patch']").count(), 0);
 }
 
-test("a change is shown as it is", async (t) => {
-  const { gateway, open } = await serve(t, {
-    version: 1,
-    agents: { bot: "reviewed", odd: "reviewed", free: "free" },
-    profiles: {
-      reviewed: { file_write: "review", approval_required: false },
-      free: { file_write: true, file_delete: false, approval_required: false },
-    },
-  });
-  const bo = gateway.user();
-  const page = await open(bo, "about:blank");
-  await t.test("any diff has its true counts, and can be read to its end", () => readLargeDiffs(gateway, page));
-  await t.test("where only the log's excerpt is kept, the page says so", () => readExcerpt(gateway, page));
-  await t.test("moves, pictures, bytes, line endings and modes are shown for what they are",
-    () => readOddFiles(gateway, page, bo));
-});
-
-test("the list leads through a draft, and remembers what each person has seen", async (t) => {
-  const { gateway, open } = await serve(t, oneProfile({ file_write: "draft", approval_required: false }));
-  const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
-  gateway.repository("bot", { "a.txt": "the first words\n", ".gitignore": "*.log\n" });
+async function followList(gateway, page) {
+  const [bot, cy] = [gateway.agent("drafter"), gateway.user("cy")];
+  gateway.repository("drafter", { "a.txt": "the first words\n", ".gitignore": "*.log\n" });
   await bot.shell(`echo {} > package.json; git add .; git commit -qm Try; git rm -q package.json; git commit -qm Undo
     mkdir -p .github/workflows src; echo 'on: push' > .github/workflows/ci.yml
     echo noise > 0.log; echo evil > .envrc; git add -f 0.log .github .envrc; git commit -qm Log; echo good > .envrc
     echo 'the second words' > a.txt; for n in $(seq 10 59); do seq 30 > src/$n.txt; echo $n >> src/$n.txt; done`);
   const held = await bot.submit("submit_draft", { summary: "Much" });
-  const page = await open(bo);
   const fetched = [];
   page.on("request", (request) => fetched.push(new URL(request.url()).searchParams.get("path")));
   await page.evaluate(() => localStorage.setItem("assent.seen.bo", Array.from({ length: 16_000 },
     (_, at) => `an old mark ${at}`.padEnd(99)).join("\n")));
   await page.route((url) => url.searchParams.has("cursor"), (route) => route.abort(), { times: 1 });
-  await page.getByRole("link", { name: "Much" }).click();
+  await page.goto(`/actions/${held.id}`);
   const [warning, review] = [page.locator(".runs-later"), cardOf(page, /Changes to \d+ files/)];
   await sees(warning, "runs on your build servers");
   await sees(warning, /package.json in commit/);
@@ -278,4 +262,24 @@ test("the list leads through a draft, and remembers what each person has seen", 
   await inSight(lineOf(await goTo(dialogOf(page), "src/30.txt"), "new-2"));
   await page.keyboard.press("]");
   await inSight(lineOf(fileOf(page, "src/31.txt"), "new-2"));
+}
+
+test("a change is shown as it is", async (t) => {
+  const { gateway, open } = await serve(t, {
+    version: 1,
+    agents: { bot: "reviewed", odd: "reviewed", free: "free", drafter: "drafting" },
+    profiles: {
+      reviewed: { file_write: "review", approval_required: false },
+      drafting: { file_write: "draft", approval_required: false },
+      free: { file_write: true, file_delete: false, approval_required: false },
+    },
+  });
+  const bo = gateway.user();
+  const page = await open(bo, "about:blank");
+  await t.test("any diff has its true counts, and can be read to its end", () => readLargeDiffs(gateway, page));
+  await t.test("where only the log's excerpt is kept, the page says so", () => readExcerpt(gateway, page));
+  await t.test("moves, pictures, bytes, line endings and modes are shown for what they are",
+    () => readOddFiles(gateway, page, bo));
+  await t.test("the list leads through a draft, and remembers what each person has seen",
+    () => followList(gateway, page));
 });
