@@ -31,7 +31,7 @@ interface Change {
 }
 interface ChangeTotals {
   files: number; added_lines: number; removed_lines: number; runs_later: Record<string, number>;
-  hidden_characters: number; whole: boolean;
+  hidden_characters: number; whole: boolean; folders?: number;
 }
 interface GitItem { repository?: string; message?: string; change_totals?: ChangeTotals; truncated?: boolean }
 interface GitRef extends GitItem { name: string; old: string | null; new: string | null; removed_commits?: number }

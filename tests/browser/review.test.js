@@ -128,6 +128,7 @@ async function readOddFiles(gateway, page, bo) {
   await page.setViewportSize({ ...screen, height: 4000 }); // so that every file is drawn
   await page.goto(`/actions/${action.id}`);
   await sees(page, /Contains hidden characters.*See 2 files of the change/);
+  await sees(page, /Changes to 12 files and \d+ folders?$/);
   const textsOf = async (path) => {
     await fileOf(page, path).locator(".diff-line").first().waitFor();
     return fileOf(page, path).locator(".diff-line:not(.same) .diff-text").allTextContents();
@@ -190,7 +191,7 @@ async function followList(gateway, page) {
     (_, at) => `an old mark ${at}`.padEnd(99)).join("\n")));
   await page.route((url) => url.searchParams.has("cursor"), (route) => route.abort(), { times: 1 });
   await page.goto(`/actions/${held.id}`);
-  const [warning, review] = [page.locator(".runs-later"), cardOf(page, /Changes to \d+ files/)];
+  const [warning, review] = [page.locator(".runs-later"), cardOf(page, "Changes to 54 files")];
   await sees(warning, "runs on your build servers");
   await sees(warning, /package.json in commit/);
   assert.deepEqual((await warning.locator("dd").allTextContents()).map((text) => text.replace(/\w{12}/, "ID")),

@@ -11,6 +11,7 @@ import { notesFor } from "../review/notes.js";
 import { goToCard } from "../review/place.js";
 import { runsLaterNotice } from "../review/runs-later.js";
 import { findEarlier, sinceFor, sinceNotice } from "../review/since.js";
+import { filesAndFolders } from "../review/words.js";
 import { gitCards, gitParts } from "./git.js";
 import { mainArgument, requestCard } from "./request.js";
 import { hasChanges, isSubmission, writesOneFile } from "./words.js";
@@ -109,7 +110,7 @@ function cardsOf(action, signal) {
     const earlier = earlierSubmission(action, signal);
     /** @type {ChangeCard[]} */
     const files = totals?.files ? [{
-      label: [plural(totals.files, "file"), lineCount(totals)],
+      label: [filesAndFolders(totals), lineCount(totals)],
       card: reviewOf(action, { totals, status, since: earlier && sinceFor(action, earlier), signal: ended }),
     }] : [];
     const gitAlone = files.length === 0 && hasChanges(action) && panel("Changes to git alone", status,

@@ -5,6 +5,7 @@ import { lineCount } from "../parts/diff.js";
 import { icon } from "../parts/icons.js";
 import { badge, panel } from "../parts/layout.js";
 import { linkIn, onFileLink } from "../review/links.js";
+import { filesAndFolders } from "../review/words.js";
 
 /** @typedef {(options: {part: string, totals: ChangeTotals, opensAt: FileLink | null}) => HTMLElement} Reviewer */
 /** @typedef {Pick<Action, "refs" | "commits" | "staged">} GitLists */
@@ -24,7 +25,7 @@ const target = (value) => h("code", { title: value }, value.startsWith("refs/") 
  * @param {string} part @param {ChangeTotals} totals @param {AbortSignal} signal @param {Reviewer} review */
 function filesOf(part, totals, signal, review) {
   const details = h("details", "git-files",
-    h("summary", "inline", icon("next"), plural(totals.files, "file"), lineCount(totals),
+    h("summary", "inline", icon("next"), filesAndFolders(totals), lineCount(totals),
       Object.keys(totals.runs_later).length > 0 && badge("warn", "Runs later"),
       totals.hidden_characters > 0 && badge("bad", "Hidden characters")));
   /** @param {FileLink | null} opensAt */

@@ -5,13 +5,13 @@ import { failedWith, get, post, route } from "../app/api.js";
 import { concernsRights, keepCurrent } from "../app/live.js";
 import { ago } from "../lib/clock.js";
 import { fill, h, region } from "../lib/dom.js";
-import { plural } from "../lib/format.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { empty, loading, notice, panel } from "../parts/layout.js";
 import { messageOf } from "../parts/toast.js";
 import { filesReview } from "../review/files.js";
 import { runsLaterNotice } from "../review/runs-later.js";
+import { filesAndFolders } from "../review/words.js";
 import { callsCard } from "./calls.js";
 import { draftButtons, stateBadge, stopWords, submissionLinks } from "./parts.js";
 
@@ -32,8 +32,7 @@ function changesOf(look, draft, signal) {
     hidden > 0 && notice("bad", h("b", {}, "Contains hidden characters. "), "Each is marked below."),
     runsLaterNotice(lists, signal),
     totals.files > 0 ?
-      filesReview({ base, totals, signal, seenKey: draft,
-        title: `Changes to ${plural(totals.files, "file")} so far` }) :
+      filesReview({ base, totals, signal, seenKey: draft, title: `Changes to ${filesAndFolders(totals)} so far` }) :
       panel("No changes to files so far", null, h("p", "file-note",
         appendices.length > 0 ? "The draft has only what is below." : "The draft has nothing that has not landed.")),
     appendices.map(({ card }) => card),

@@ -16,6 +16,7 @@ import { jumpTo, letGo } from "./place.js";
 import { Reader } from "./reader.js";
 import { seenMarks } from "./seen.js";
 import { patchAddress, someChanges } from "./source.js";
+import { filesAndFolders } from "./words.js";
 
 /** The rest of the list is fetched once the first diff is there, so that a large set opens as soon as a small one. */
 const [FIRST_ENTRIES, PATIENCE_MS] = [30, 1000];
@@ -67,7 +68,7 @@ export class FilesReview {
   }
 
   draw() {
-    const { totals, status, title = `Changes to ${plural(totals.files, "file")}` } = this.options;
+    const { totals, status, title = `Changes to ${filesAndFolders(totals)}` } = this.options;
     /** @param {string} name @param {number} step */
     const mover = (name, step) => button(icon("next"), () => this.reader.move(step),
       `quiet small square rapid ${name.toLowerCase()}`, { "aria-label": `${name} file`, title: `${name} file` });
@@ -139,7 +140,7 @@ export class FilesReview {
     if (this.hasList) {
       this.list.show(this.shown);
     }
-    const all = plural(this.options.totals.files, "file");
+    const all = filesAndFolders(this.options.totals);
     const gone = showsSince && this.cursor === null && since?.gone(this.files.map((file) => file.change));
     fill(this.above, (showsSince || this.shown.length < this.files.length) && h("div", "review-note inline",
       h("span", {}, `Showing ${number(this.shown.length)} of ${all}`,
