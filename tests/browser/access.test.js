@@ -8,9 +8,8 @@ import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 import tls from "node:tls";
 import { oneProfile } from "./gateway.js";
-import { buttonOf, dialogOf, looksRight, press, sees, type } from "./harness.js";
+import { buttonOf, dialogOf, looksRight, press, sees, serve, type } from "./harness.js";
 import { addPasskey, plugInAuthenticator } from "./passkeys.js";
-import { serveBriskly } from "./pauses.js";
 
 const PASSWORD = "correct horse battery";
 const SIGNED_PAYMENTS = oneProfile({
@@ -26,7 +25,7 @@ function ageSessions(gateway, minutes) {
 }
 
 test("a first visit ends with a passkey, however late, and that alone signs in", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({}));
+  const { gateway, open } = await serve(t, oneProfile({}));
   gateway.user("bo");
   gateway.peers.push(gateway.address);
   assert(gateway.log.includes(`the dashboard is at ${gateway.url}\n`));
@@ -89,7 +88,7 @@ test("a first visit ends with a passkey, however late, and that alone signs in",
 });
 
 test("an invite signs in once, and a password then leads back to the link that was opened", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({}));
+  const { gateway, open } = await serve(t, oneProfile({}));
   gateway.user("bo");
   const action = await gateway.agent().shell("echo hello");
   const link = `/sign-in#invite=${gateway.invite("bo")}`;
@@ -119,7 +118,7 @@ test("an invite signs in once, and a password then leads back to the link that w
 });
 
 test("a person with no role is told so and can sign out, and changes reach them where they stand", async (t) => {
-  const { gateway, open } = await serveBriskly(t);
+  const { gateway, open } = await serve(t);
   const [bo, admin] = [gateway.user("bo", []), gateway.user("root", ["admin"])];
   const page = await open(bo, "/admin");
   await sees(page, "You have no role yet.");
@@ -139,7 +138,7 @@ test("a person with no role is told so and can sign out, and changes reach them 
 });
 
 test("single sign-on leads back to the link that was opened, and a passkey is no way round it", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({}));
+  const { gateway, open } = await serve(t, oneProfile({}));
   const settings = {
     clients: [{
       client_id: "assent", token_endpoint_auth_method: "none",
@@ -185,7 +184,7 @@ test("single sign-on leads back to the link that was opened, and a passkey is no
 });
 
 test("over HTTPS the cookie is secure, events arrive, and a passkey signs in and signs votes", async (t) => {
-  const { gateway, open } = await serveBriskly(t, SIGNED_PAYMENTS);
+  const { gateway, open } = await serve(t, SIGNED_PAYMENTS);
   execFileSync("openssl", [
     "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=localhost",
     "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1", "-keyout", "key.pem", "-out", "chain.pem",

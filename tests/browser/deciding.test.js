@@ -6,13 +6,12 @@ import http from "node:http";
 import { test } from "node:test";
 import { signIn } from "./browser.js";
 import { oneProfile } from "./gateway.js";
-import { buttonOf, cardOf, dialogOf, looksRight, press, sees, type } from "./harness.js";
-import { serveBriskly, visit } from "./pauses.js";
+import { buttonOf, cardOf, dialogOf, looksRight, press, sees, serve, type, visit } from "./harness.js";
 
 const pageOf = ({ id }) => `/actions/${id}`;
 
 test("an approval runs the action, a rejection tells the agent why, and an edit is shown as one", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({}), { timeouts: { heartbeat: "200ms" } });
+  const { gateway, open } = await serve(t, oneProfile({}), { timeouts: { heartbeat: "200ms" } });
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const first = await bot.shell("echo $((6 * 7))", { reason: "Do a sum" });
   const again = await bot.shell("echo $((6 * 7))");
@@ -63,7 +62,7 @@ test("a quorum takes two people, who see each other's votes, and is released if 
     { effect: "ask", tool: "wire", approval: { quorum: 2, groups: ["finance"], escalate } },
     { effect: "ask", tool: "wire", approval: { quorum: 1, groups: ["cfo"], via: ["api", "dashboard"] } },
   ];
-  const { gateway, open } = await serveBriskly(t,
+  const { gateway, open } = await serve(t,
     oneProfile({ caller_tools: ["pay", "wire"], approval: { quorum: 2, groups: ["finance"] }, rules }));
   const [bo, cy] = ["bo", "cy"].map((name) => gateway.user(name, ["approver"], ["finance"]));
   const [bot, ana] = [gateway.agent(), gateway.user("ana", ["approver", "admin"], ["cfo"])];
@@ -102,7 +101,7 @@ test("the buttons follow a freeze, the policy and the clock, and a stop names wh
     ...oneProfile({ rules: [{ effect: "allow", command: "sleep *" }, ...rules] }),
     agents: { bot: { profile: "main", owner: "olga" } },
   });
-  const { gateway, open } = await serveBriskly(t, policy());
+  const { gateway, open } = await serve(t, policy());
   const [bot, ana, olga] = [gateway.agent(), gateway.user("ana", ["approver", "admin"]), gateway.user("olga")];
   const held = await bot.shell("make");
   const page = await open(ana, pageOf(held));
@@ -139,7 +138,7 @@ test("the buttons follow a freeze, the policy and the clock, and a stop names wh
 });
 
 test("a diff is shown file by file, and applied only on its own approval", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({ file_write: "review" }));
+  const { gateway, open } = await serve(t, oneProfile({ file_write: "review" }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   gateway.furnish("bot", { "a.txt": "one\n-- two\nthree\n", "old.txt": "gone\n" });
   const action = await bot.shell("sed -i 's/-- two/++ 2/' a.txt; rm old.txt; printf '\\0' > bin; ln -s a.txt link");
@@ -177,7 +176,7 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
   t.after(() => api.close());
   const host = `127.0.0.1:${api.address().port}`;
   const { gateway, open } =
-    await serveBriskly(t, oneProfile({ file_write: "review", approval_required: false, network: [host] }));
+    await serve(t, oneProfile({ file_write: "review", approval_required: false, network: [host] }));
   const [bot, bo] = [gateway.agent(), gateway.user("bo", ["approver", "auditor"])];
   await bot.submit("http_request", { url: `http://${host}/` });
   const request = await bot.submit("http_request", { url: `http://${host}/` });
@@ -201,7 +200,7 @@ test("a failed run is flagged above its diff, and an HTTP error is no success", 
 });
 
 test("a grant takes the whole quorum's word, covers a line of commands, and names its givers", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({ approval: { quorum: 2 } }));
+  const { gateway, open } = await serve(t, oneProfile({ approval: { quorum: 2 } }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   const [first, second, third] = [await bot.shell("cd out && head f"), await bot.shell("ls"), await bot.shell("id")];
   const page = await open(bo, pageOf(first));

@@ -14,6 +14,13 @@ let browser;
 before(async () => (browser = await launch()));
 after(() => browser.close());
 
+/** In the page: the pauses before a refresh, a new button, a reconnection and a poll take a tenth. */
+function shortenPauses() {
+  const [timeout, interval] = [window.setTimeout, window.setInterval];
+  window.setTimeout = (work, ms, ...rest) => timeout(work, ms >= 300 && ms <= 1500 ? ms / 10 : ms, ...rest);
+  window.setInterval = (work, ms, ...rest) => interval(work, ms === 3000 ? ms / 10 : ms, ...rest);
+}
+
 /** Fails if the page scrolls sideways and, with AXE=1, if axe finds anything. */
 export async function looksRight(page) {
   const where = new URL(page.url()).pathname;
@@ -48,6 +55,7 @@ export async function serve(test, policy, config) {
   async function open(person, address = "/", options = {}) {
     const context = await newContext(browser, gateway, problems, { reducedMotion: "reduce", ...SCREEN, ...options });
     contexts.push(context);
+    await context.addInitScript(shortenPauses);
     if (person) {
       await signIn(context, gateway, person.name);
     }
@@ -69,4 +77,15 @@ export const cardOf = (page, name) => page.locator("section", { has: page.getByR
 export async function download(page, name) {
   const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name }).click()]);
   return fs.readFileSync(await file.path(), "utf8");
+}
+
+/** Goes to a page as a link would, without loading the dashboard again. */
+export async function visit(page, address) {
+  const shown = page.locator("main > [tabindex]:not([inert])"); // it is inert from a click until the next is there
+  await shown.evaluate((outlet, href) => {
+    const link = Object.assign(outlet.appendChild(document.createElement("a")), { href });
+    link.click();
+    link.remove();
+  }, address);
+  await shown.waitFor();
 }

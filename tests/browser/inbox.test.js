@@ -2,14 +2,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually, oneProfile } from "./gateway.js";
-import { buttonOf, cardOf, dialogOf, looksRight, press, sees } from "./harness.js";
-import { serveBriskly } from "./pauses.js";
+import { buttonOf, cardOf, dialogOf, looksRight, press, sees, serve } from "./harness.js";
 
 const hasTitle = (page, title) => eventually(async () => await page.title() === title);
 
 test("actions come and go live, one's own first, with the count in the title", async (t) => {
   const rules = [{ id: "pay", effect: "ask", tool: "pay", approval: { groups: ["finance"], expires: "10m" } }];
-  const { gateway, open } = await serveBriskly(t, oneProfile({ caller_tools: ["pay"], rules }));
+  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay"], rules }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy", ["approver"], ["finance"])];
   const page = await open(bo);
   await sees(page, "Send a first action");
@@ -30,7 +29,7 @@ test("actions come and go live, one's own first, with the count in the title", a
 
 test("several are decided at once, after each was shown as its own page shows it", async (t) => {
   const rules = [{ effect: "ask", tool: "pay", args: { amount: 102 }, approval: { quorum: 2 } }];
-  const { gateway, open } = await serveBriskly(t, oneProfile({ caller_tools: ["pay"], rules }));
+  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay"], rules }));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   const pay = (amount) => bot.submit("pay", { amount });
   await cy.reject(await pay(101), "Paid already");
@@ -71,7 +70,7 @@ test("several are decided at once, after each was shown as its own page shows it
 
 test("n goes round what matches the filter, and Back finds the list as it was left", async (t) => {
   const rules = [{ effect: "ask", tool: "wire", approval: { via: ["api"] } }];
-  const { gateway, open } = await serveBriskly(t, oneProfile({ caller_tools: ["pay", "mail", "wire"], rules }));
+  const { gateway, open } = await serve(t, oneProfile({ caller_tools: ["pay", "mail", "wire"], rules }));
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const mails = [];
   for (let amount = 0; amount < 54; amount++) {
@@ -102,7 +101,7 @@ test("n goes round what matches the filter, and Back finds the list as it was le
 });
 
 test("a new install's inbox says when it is offline, catches up, and its commands send a first action", async (t) => {
-  const { gateway, open } = await serveBriskly(t);
+  const { gateway, open } = await serve(t);
   const page = await open(gateway.user());
   await sees(page, "Send a first action");
   const commands = (await page.locator("pre").allTextContents()).join("\n").replace("localhost", "127.0.0.1");
@@ -120,7 +119,7 @@ test("a new install's inbox says when it is offline, catches up, and its command
 });
 
 test("tabs share one stream, which outlives the first of them, and notify if asked", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({}));
+  const { gateway, open } = await serve(t, oneProfile({}));
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const first = await open(bo, "/", { permissions: ["notifications"] });
   await sees(first, "Send a first action");

@@ -2,13 +2,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually, oneProfile } from "./gateway.js";
-import { buttonOf, cardOf, looksRight, press, sees } from "./harness.js";
-import { serveBriskly, visit } from "./pauses.js";
+import { buttonOf, cardOf, looksRight, press, sees, serve, visit } from "./harness.js";
 
 const shell = (id, command, after) => ({ id, tool: "shell", args: { command }, after });
 
 test("a plan is shown as a graph with every step, and follows its progress", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({}));
+  const { gateway, open } = await serve(t, oneProfile({}));
   const [bot, bo, cy] = [gateway.agent(), gateway.user(), gateway.user("cy")];
   const plan = await bot.submit("assent:plan", {
     steps: [
@@ -47,7 +46,7 @@ test("a plan is shown as a graph with every step, and follows its progress", asy
 });
 
 test("a plan shows the diffs that it can and says what will ask, and a call shows those before it", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({ file_write: "review" }));
+  const { gateway, open } = await serve(t, oneProfile({ file_write: "review" }));
   const write = (id, after) => ({ id, tool: "write_file", args: { path: "a.txt", content: `${id}\n` }, after });
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const commands = [shell("build", "make", ["two"]), shell("look", "ls"), shell("note", "id > out")];

@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { tokenize } from "../../web-ui/lib/highlight.js";
 import { oneProfile } from "./gateway.js";
-import { cardOf, looksRight, press, sees, type } from "./harness.js";
-import { serveBriskly, visit } from "./pauses.js";
+import { cardOf, looksRight, press, sees, serve, type, visit } from "./harness.js";
 
 const markup = (field) => `"'><img src=x onerror=alert(1) class=planted><b class=planted>${field}`;
 
@@ -17,7 +16,7 @@ async function showsAsText(page, address, fields) {
 }
 
 test("markup in every field that an agent supplies stays text", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({ file_write: "review", caller_tools: ["x*"] }));
+  const { gateway, open } = await serve(t, oneProfile({ file_write: "review", caller_tools: ["x*"] }));
   const [bot, bo] = [gateway.agent(), gateway.user("bo", ["approver", "admin"])];
   const claims = Object.fromEntries(["reason", "on_behalf_of", "conversation"].map((field) => [field, markup(field)]));
   const page = await open(bo);
@@ -64,7 +63,7 @@ open(${text("path")}.upper(), "w").write(${text("line")}.upper())` });
 });
 
 test("hidden characters are marked, but not emoji, Persian or CRLF, and nothing is clipped", async (t) => {
-  const { gateway, open } = await serveBriskly(t,
+  const { gateway, open } = await serve(t,
     oneProfile({ file_write: "review", network: "any", approval_required: ["http_request"] }));
   const [bot, bo] = [gateway.agent(), gateway.user()];
   const words = "\u26A0\uFE0F 1\uFE0F\u20E3 \u{1F469}\u200D\u{1F4BB} \u0645\u06CC\u200C\u0631\u0648\u0645";
@@ -126,7 +125,7 @@ test("long numbers and pictures are shown as they came, and HTML and SVG are onl
   const results = `{"protocolVersion":"2025-06-18","tools":[{"name":"get","inputSchema":{"type":"object"}}],`
     + `"structuredContent":[${numbers}]}`;
   const command = ["sed", "-un", `s/.*"id":\\([0-9]*\\).*/{"jsonrpc":"2.0","id":\\1,"result":${results}}/p`];
-  const { gateway, open } = await serveBriskly(t,
+  const { gateway, open } = await serve(t,
     oneProfile({ tools: ["up__*", "shell"], approval_required: false }), { mcp_servers: { up: { command } } });
   const bot = gateway.agent();
   const page = await open(gateway.user(), `/actions/${(await bot.submit("up__get", {})).id}`);

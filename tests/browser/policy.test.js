@@ -2,13 +2,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { oneProfile } from "./gateway.js";
-import { cardOf, looksRight, press, sees, type } from "./harness.js";
-import { serveBriskly, visit } from "./pauses.js";
+import { cardOf, looksRight, press, sees, serve, type, visit } from "./harness.js";
 
 const NO_GIT = oneProfile({ rules: [{ id: "no-git", effect: "deny", command: "git" }] });
 
 test("the policy shows its history and a failed reload, and can be tried", async (t) => {
-  const { gateway, open } = await serveBriskly(t, oneProfile({}));
+  const { gateway, open } = await serve(t, oneProfile({}));
   gateway.agent();
   const page = await open(gateway.user(), "/policy");
   const answer = cardOf(page, "Try an action").locator(".notice");
@@ -34,7 +33,7 @@ test("the policy shows its history and a failed reload, and can be tried", async
 test("a governed change shows while it waits, with its diff and its replay", async (t) => {
   const policy = (required) =>
     `version: 1\nagents: {bot: main}\nprofiles:\n  main:\n    approval_required: ${required}\n`;
-  const { gateway, open } = await serveBriskly(t, policy(true), { governed_policy: { groups: ["security"] } });
+  const { gateway, open } = await serve(t, policy(true), { governed_policy: { groups: ["security"] } });
   const bo = gateway.user("bo", ["approver"], ["security"]);
   const page = await open(bo, "/policy");
   await sees(page, "There is no agent to try it as yet.");
