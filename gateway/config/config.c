@@ -50,17 +50,15 @@ void config_append_address(struct buffer *out, const struct config_listen *liste
 void config_append_url(struct buffer *out, const struct config *config,
                        const struct config_listen *listen)
 {
-    static const char *const local[] = {"127.0.0.1", "::1", "0.0.0.0", "::"};
+    static const char *const LOCAL[] = {"127.0.0.1", "::1", "0.0.0.0", "::"};
     if (config->public_url != NULL) {
         buffer_append_text(out, config->public_url);
         return;
     }
     /* Browsers offer passkeys to that name, and to no address. */
-    if (text_index_of(slice_of(listen->host), local, COUNT_OF(local)) >= 0) {
-        buffer_printf(out, "%s://localhost:%u", listen->is_https ? "https" : "http", listen->port);
-    } else {
-        config_append_address(out, listen);
-    }
+    const struct config_listen named = {"localhost", listen->port, listen->is_https};
+    const struct slice host = slice_make(listen->host, strlen(listen->host));
+    config_append_address(out, text_index_of(host, LOCAL, COUNT_OF(LOCAL)) >= 0 ? &named : listen);
 }
 
 static enum status read_listen(const struct yaml_node *node, void *listen, struct error *error)

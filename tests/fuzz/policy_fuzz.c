@@ -152,7 +152,7 @@ static void check_settings(struct slice text)
     if (accepted(config_load(fixture_folder(), CONFIG_NO_SECRETS, &config, &error))) {
         AUTO_BUFFER struct buffer url = buffer_make(KIB);
         struct config_listen again;
-        config_append_url(&url, config, &config->listen);
+        config_append_address(&url, &config->listen);
         struct slice address = slice_from(buffer_slice(&url), strlen("http://"));
         insist_ok(config_parse_listen(address, &again, &error));
         insist(strcmp(again.host, config->listen.host) == 0 && again.port == config->listen.port);

@@ -30,8 +30,10 @@ class Mix:
 
     def decide(self, chance, action):
         if action["status"] == "pending":
-            verb = chance.choice(["approve", "approve", "approve", "reject", "edit", "cancel"])
-            fields = {"edit": {"digest": action["digest"], "args": action["args"]},
+            command = action["args"].get("command")
+            verb = chance.choice(["approve", "approve", "approve", "reject", "cancel",
+                                  "edit" if command else "cancel"])
+            fields = {"edit": {"digest": action["digest"], "args": {"command": f"{command}; true"}},
                       "cancel": {}}.get(verb, {"digest": action["digest"]})
             person = self.admin if verb in ("edit", "cancel") else self.bench.approver
             person.act(verb, action, **fields).expect(200, 202, 403, 409, 429)
