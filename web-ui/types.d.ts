@@ -56,7 +56,7 @@ interface ActionBase {
   you?: { may_vote: boolean; can_decide?: boolean; because?: string; elsewhere?: string[]; stale?: boolean };
 }
 interface Summary extends ActionBase {
-  summary: string; rules: string[]; changed_files: number;
+  summary: string; rules: string[]; changed_files: number; changed_folders?: number;
   voters: { user: string; verdict: string; how: "vote" | "grant" | "plan"; through?: string }[];
   added_lines?: number; removed_lines?: number; runs_later?: Record<string, number>; run_failed?: true;
   new_commits?: number; moved_refs?: number; staged_files?: number;

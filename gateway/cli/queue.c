@@ -22,7 +22,9 @@ static void append_count(struct buffer *out, int64_t count, const char *one, con
 /* "[2 files +10 -3, 1 commit applied; runs later: ci] ", or nothing. */
 static void append_counts(struct buffer *out, const json_t *action)
 {
-    append_count(out, json_get_integer(action, "changed_files"), "file", "files");
+    int64_t folders = json_get_integer(action, "changed_folders");
+    append_count(out, json_get_integer(action, "changed_files") - folders, "file", "files");
+    append_count(out, folders, "folder", "folders");
     int64_t added = json_get_integer(action, "added_lines");
     int64_t removed = json_get_integer(action, "removed_lines");
     if (out->length > 0 && added + removed > 0) {

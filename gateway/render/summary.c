@@ -85,6 +85,7 @@ static enum status put_totals(const struct action *action, const json_t *view, b
                               json_t *summary, struct error *error)
 {
     static const char *const names[][2] = {{"files", "changed_files"},
+                                           {"folders", "changed_folders"},
                                            {"added_lines", "added_lines"},
                                            {"removed_lines", "removed_lines"}};
     const json_t *totals = is_secret ? NULL : json_object_get(view, "change_totals");

@@ -73,9 +73,13 @@ async function submitDraft(gateway) {
   gateway.repository("coder", {
     ".gitignore": "build/\n",
     "prices.py": "def total(cents, discount=0):\n    net = sum(cents)\n    return net + net * 20 // 100 - discount\n",
+    "requirements.txt": "flask==3.0.3\n",
+    "test_prices.py": "from prices import total\n\nassert total([100]) == 120\n",
   });
-  await coder.shell(`sed -i 's/ - discount//; s/sum(cents)/& - discount/' prices.py &&
-    mkdir build && cp prices.py build && git commit -am 'Take the discount off before tax'`);
+  await coder.shell("echo 'assert total([100], 50) == 60' >> test_prices.py; python3 -B test_prices.py");
+  await coder.shell(`sed -i 's/ - discount//; s/sum(cents)/& - discount/' prices.py && python3 -B test_prices.py &&
+    sed -i s/3.0.3/3.1.0/ requirements.txt`);
+  await coder.shell("mkdir build && cp prices.py build && git commit -am 'Take the discount off before tax'");
   return coder.submit("submit_draft", { summary: "A discount now comes off before tax is added. The tests pass." });
 }
 

@@ -2,7 +2,7 @@
 import { route } from "../app/api.js";
 import { callsCard } from "../drafts/calls.js";
 import { fill, h } from "../lib/dom.js";
-import { capital, plural } from "../lib/format.js";
+import { capital, filesAndFolders, plural } from "../lib/format.js";
 import { button } from "../parts/controls.js";
 import { lineCount } from "../parts/diff.js";
 import { badge, panel } from "../parts/layout.js";
@@ -11,7 +11,6 @@ import { notesFor } from "../review/notes.js";
 import { goToCard } from "../review/place.js";
 import { runsLaterNotice } from "../review/runs-later.js";
 import { findEarlier, sinceFor, sinceNotice } from "../review/since.js";
-import { filesAndFolders } from "../review/words.js";
 import { gitCards, gitParts } from "./git.js";
 import { mainArgument, requestCard } from "./request.js";
 import { hasChanges, isSubmission, writesOneFile } from "./words.js";

@@ -1,11 +1,10 @@
 // What a change set does to git: each moved ref, each new commit with its own diff, and the index.
 import { h } from "../lib/dom.js";
-import { capital, plural } from "../lib/format.js";
+import { capital, filesAndFolders, plural } from "../lib/format.js";
 import { lineCount } from "../parts/diff.js";
 import { icon } from "../parts/icons.js";
 import { badge, panel } from "../parts/layout.js";
 import { linkIn, onFileLink } from "../review/links.js";
-import { filesAndFolders } from "../review/words.js";
 
 /** @typedef {(options: {part: string, totals: ChangeTotals, opensAt: FileLink | null}) => HTMLElement} Reviewer */
 /** @typedef {Pick<Action, "refs" | "commits" | "staged">} GitLists */

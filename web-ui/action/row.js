@@ -1,7 +1,7 @@
 // An action in a list.
 import { ago, timeLeft } from "../lib/clock.js";
 import { h } from "../lib/dom.js";
-import { number, plural } from "../lib/format.js";
+import { filesAndFolders, number, plural } from "../lib/format.js";
 import { badge } from "../parts/layout.js";
 import { votersLine } from "./voters.js";
 import { changesPolicy, dots, isPlan, isSubmission, outcomeBadge, outsideBadge, toolIcon } from "./words.js";
@@ -37,8 +37,8 @@ export function actionRow(action, isInInbox, lead = null) {
   const fate = action.applied === undefined ? "" : action.applied ? " applied" : lost;
   const { new_commits: commits, moved_refs: refs, staged_files: staged } = action;
   const counts = [
-    files && plural(files, "file"), commits ? plural(commits, "commit") : refs && plural(refs, "ref"),
-    staged && `${staged} staged`,
+    files && filesAndFolders({ files, folders: action.changed_folders }),
+    commits ? plural(commits, "commit") : refs && plural(refs, "ref"), staged && `${staged} staged`,
   ].filter(Boolean);
   // A narrow window must not cut off an amount.
   const isClipped = action.enforcement === "sandbox" && !isPlan(action);

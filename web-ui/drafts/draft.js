@@ -5,13 +5,13 @@ import { failedWith, get, post, route } from "../app/api.js";
 import { concernsRights, keepCurrent } from "../app/live.js";
 import { ago } from "../lib/clock.js";
 import { fill, h, region } from "../lib/dom.js";
+import { filesAndFolders } from "../lib/format.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { empty, loading, notice, panel } from "../parts/layout.js";
 import { messageOf } from "../parts/toast.js";
 import { filesReview } from "../review/files.js";
 import { runsLaterNotice } from "../review/runs-later.js";
-import { filesAndFolders } from "../review/words.js";
 import { callsCard } from "./calls.js";
 import { draftButtons, stateBadge, stopWords, submissionLinks } from "./parts.js";
 

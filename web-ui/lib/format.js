@@ -6,6 +6,12 @@ export const number = (value) => value.toLocaleString("en");
 /** @param {number} count @param {string} noun */
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** "29 files and 2 folders". @param {{files: number, folders?: number}} totals */
+export function filesAndFolders({ files: all, folders = 0 }) {
+  const counts = [(all > folders || all === 0) && plural(all - folders, "file"), folders && plural(folders, "folder")];
+  return counts.filter(Boolean).join(" and ");
+}
+
 /** "a, b and c". @param {string[]} all */
 export const names = (all) => new Intl.ListFormat("en-GB").format(all);
 

@@ -1,7 +1,7 @@
 // The review of a list of changes: its files in a list, and their diffs beside it.
 import { preference, setPreference } from "../app/preferences.js";
 import { fill, h } from "../lib/dom.js";
-import { number, plural } from "../lib/format.js";
+import { filesAndFolders, number, plural } from "../lib/format.js";
 import { button } from "../parts/controls.js";
 import { lineCount } from "../parts/diff.js";
 import { icon } from "../parts/icons.js";
@@ -16,7 +16,6 @@ import { jumpTo, letGo } from "./place.js";
 import { Reader } from "./reader.js";
 import { seenMarks } from "./seen.js";
 import { patchAddress, someChanges } from "./source.js";
-import { filesAndFolders } from "./words.js";
 
 /** The rest of the list is fetched once the first diff is there, so that a large set opens as soon as a small one. */
 const [FIRST_ENTRIES, PATIENCE_MS] = [30, 1000];

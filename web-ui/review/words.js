@@ -1,6 +1,6 @@
 // What is said about an entry: its path, its kind, and all that its lines do not tell.
 import { h } from "../lib/dom.js";
-import { plural, size } from "../lib/format.js";
+import { size } from "../lib/format.js";
 import { badge } from "../parts/layout.js";
 
 const FILE_TYPES = new Map([["10", "file"], ["12", "symbolic link"], ["04", "folder"], ["16", "submodule"]]);
@@ -35,12 +35,6 @@ const isExecutable = (mode) => typeOf(mode) === "file" && (rightsOf(mode) & 0o11
 function modeWords(mode) {
   const type = isExecutable(mode) ? "executable" : typeOf(mode);
   return type === "symbolic link" || type === "submodule" ? type : `${type} (${rightsOf(mode).toString(8)})`;
-}
-
-/** "29 files and 2 folders". @param {ChangeTotals} totals */
-export function filesAndFolders({ files: all, folders = 0 }) {
-  const counts = [(all > folders || all === 0) && plural(all - folders, "file"), folders && plural(folders, "folder")];
-  return counts.filter(Boolean).join(" and ");
 }
 
 /** @param {Change} change */

@@ -169,6 +169,7 @@ components:
         effect: {$ref: "#/components/schemas/Effect"}
         rules: *names
         changed_files: {type: [integer, "null"]}
+        changed_folders: {type: integer}
         added_lines: {type: integer}
         removed_lines: {type: integer}
         runs_later:
