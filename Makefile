@@ -143,7 +143,7 @@ postgresql:
 
 # Each browser test runs at a laptop's width and at a phone's. `make test` has the first pass of a few.
 BROWSER_TESTS := $(wildcard tests/browser/*.test.js)
-QUICK_BROWSER_TESTS := $(patsubst %,tests/browser/%.test.js,deciding markup review \
+QUICK_BROWSER_TESTS := $(patsubst %,tests/browser/%.test.js,deciding \
 	activity-search compare invisible patch standing)
 NODE_TEST = ASSENT_BUILD=$(abspath $(BUILD)) AXE=1 $(NODE) --test --test-reporter=spec \
 	--experimental-test-isolation=none
