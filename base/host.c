@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -20,6 +21,15 @@ static struct host_address address_of_ipv4(const void *four_bytes)
 static bool is_ipv4(const struct host_address *address)
 {
     return memcmp(address->bytes, MAPPED_PREFIX, sizeof MAPPED_PREFIX) == 0;
+}
+
+struct host_label host_label_of(const struct host *host, uint16_t port)
+{
+    struct host_label label;
+    bool bracketed = strchr(host->name, ':') != NULL;
+    snprintf(label.text, sizeof label.text, "%s%s%s:%u", bracketed ? "[" : "", host->name,
+             bracketed ? "]" : "", port);
+    return label;
 }
 
 bool host_address_from_socket(const struct sockaddr *socket_address, struct host_address *address)
@@ -255,6 +265,24 @@ bool host_pattern_matches(const struct host_pattern *pattern, const struct host 
            name.data[name.length - length - 1] == '.' && slice_ends_with(name, pattern->host.name);
 }
 
+enum status host_pattern_add_with_ports(const char *text, struct string_list *patterns,
+                                        struct error *error)
+{
+    static const uint16_t web_ports[] = {80, 443};
+    struct host_pattern pattern;
+    TRY(host_pattern_parse(slice_of(text), &pattern, error));
+    if (pattern.port != 0) {
+        return string_list_add(patterns, slice_of(text), error);
+    }
+    for (size_t at = 0; at < COUNT_OF(web_ports); at++) {
+        char spelled[sizeof "*." + sizeof(struct host_label)];
+        snprintf(spelled, sizeof spelled, "%s%s", pattern.is_wildcard ? "*." : "",
+                 host_label_of(&pattern.host, web_ports[at]).text);
+        TRY(string_list_add(patterns, slice_of(spelled), error));
+    }
+    return STATUS_OK;
+}
+
 static enum host_reach reach_of_pattern(const struct host_pattern *pattern)
 {
     if (pattern->is_wildcard) {
@@ -295,7 +323,7 @@ bool host_may_use(enum host_reach reach, const struct host_address *address)
     return false;
 }
 
-bool host_is_denied(const struct string_list *patterns, const struct host *host, uint16_t port)
+bool host_is_among(const struct string_list *patterns, const struct host *host, uint16_t port)
 {
     for (size_t at = 0; at < patterns->count; at++) {
         struct host_pattern pattern;

@@ -1,8 +1,8 @@
 /*
  * Host names, patterns of them, and classes of addresses. Nothing here resolves or connects.
  *
- * To reach a host: host_parse() its name; refuse it if host_is_denied(); take host_reach_of();
- * resolve it; and connect only to an address that host_may_use() with that reach.
+ * To reach a host: host_parse() its name; refuse it if it is among those denied; take
+ * host_reach_of(); resolve it; and connect only to an address that host_may_use() with that reach.
  */
 #pragma once
 
@@ -33,6 +33,13 @@ MUST_CHECK enum status host_parse(struct slice text, struct host *host, struct e
 /* Reads "HOST", "HOST:PORT" or "[IPV6]:PORT". Without a port, `*port` is 0. */
 MUST_CHECK enum status host_parse_with_port(struct slice text, struct host *host, uint16_t *port,
                                             struct error *error);
+
+/* "example.org:443" or "[::1]:8080". */
+struct host_label {
+    char text[HOST_LONGEST_NAME + sizeof "[]:65535"];
+};
+
+struct host_label host_label_of(const struct host *host, uint16_t port);
 
 /* False unless the family is AF_INET or AF_INET6. */
 MUST_CHECK bool host_address_from_socket(const struct sockaddr *socket_address,
@@ -74,6 +81,10 @@ enum host_ports {
 bool host_pattern_matches(const struct host_pattern *pattern, const struct host *host,
                           uint16_t port, enum host_ports ports);
 
+/* Adds a pattern that permits, written so that it covers no more with HOST_EVERY_PORT. */
+MUST_CHECK enum status host_pattern_add_with_ports(const char *text, struct string_list *patterns,
+                                                   struct error *error);
+
 /* Which addresses a permitted host may stand for. Each includes those before it. */
 enum host_reach {
     HOST_REACH_NONE = 0, /* the host is not permitted */
@@ -89,5 +100,8 @@ enum host_reach host_reach_of(bool any, const struct string_list *patterns, cons
 /* May this resolved address be used, given how its host was permitted? */
 bool host_may_use(enum host_reach reach, const struct host_address *address);
 
+/* No pattern that a file can hold, and for host_is_among() one that covers all. */
+#define HOST_EVERY_HOST "*"
+
 /* Whether one of the patterns covers the host, with HOST_EVERY_PORT. A malformed pattern does. */
-bool host_is_denied(const struct string_list *patterns, const struct host *host, uint16_t port);
+bool host_is_among(const struct string_list *patterns, const struct host *host, uint16_t port);

@@ -1,4 +1,5 @@
 /* Splits an action into subjects, and denies what the profile excludes before any rule is asked. */
+#include "policy/request/decide.h"
 #include "policy/decision_builder.h"
 #include "policy/path_location.h"
 #include "policy/plan/placeholder.h"
@@ -14,11 +15,6 @@ static const struct slice NO_SOURCE = {"", 0};
 static bool is_caller(const struct decision_builder *builder)
 {
     return builder->decision->enforcement == POLICY_ENFORCED_BY_CALLER;
-}
-
-static bool has_network(const struct policy_profile *profile)
-{
-    return profile->network_any || profile->network_hosts.count > 0;
 }
 
 #define exclude_path(builder, path, ...) \
@@ -43,17 +39,6 @@ static bool excludes_access(struct decision_builder *builder, const char *path, 
         }
     }
     return false;
-}
-
-/* Appends up to a handful, for a reason. */
-static void list_some(struct buffer *out, const struct string_list *items)
-{
-    const size_t most = 8;
-    for (size_t at = 0; at < items->count && at < most; at++) {
-        buffer_append_text(out, at == 0 ? "" : ", ");
-        reason_quote(out, slice_of(items->items[at]));
-    }
-    buffer_append_text(out, items->count > most ? " and more" : "");
 }
 
 static bool excludes_write(struct decision_builder *builder, const char *path, enum path_area area,
@@ -86,7 +71,7 @@ static bool excludes_write(struct decision_builder *builder, const char *path, e
         return false;
     }
     AUTO_BUFFER struct buffer globs = buffer_make(16 * KIB);
-    list_some(&globs, &rules->write_globs);
+    reason_list_some(&globs, &rules->write_globs);
     return exclude_path(builder, path,
                         "cannot be written: profile \"%s\" has file_write only for %s.",
                         profile->name, buffer_text(&globs));
@@ -287,79 +272,6 @@ static enum status decide_shell(struct decision_builder *builder, struct error *
     return STATUS_OK;
 }
 
-#define exclude_host(builder, url, ...)                                                    \
-    (decision_builder_note((builder), POLICY_DENY, "The host", slice_of((url)->host.name), \
-                           __VA_ARGS__),                                                   \
-     true)
-
-/* What a name resolves to is checked by whoever connects. */
-static bool excludes_host(struct decision_builder *builder, const struct url *url)
-{
-    const struct policy_profile *profile = builder->profile;
-    enum host_reach reach =
-        host_reach_of(profile->network_any, &profile->network_hosts, &url->host, url->port);
-    struct slice name = slice_of(url->host.name);
-    if (reach == HOST_REACH_NONE) {
-        AUTO_BUFFER struct buffer hosts = buffer_make(16 * KIB);
-        list_some(&hosts, &profile->network_hosts);
-        return exclude_host(builder, url,
-                            "cannot be reached on port %u: profile \"%s\" has network%s%s.",
-                            url->port, profile->name, hosts.length == 0 ? ": none" : " only for ",
-                            buffer_text(&hosts));
-    }
-    if (url->host.is_address ? !host_may_use(reach, &url->host.address)
-                             : slice_is(name, "localhost") || slice_ends_with(name, ".localhost")) {
-        return exclude_host(builder, url,
-                            "is not public, and the network of profile \"%s\" does not list it as "
-                            "a literal address and port.",
-                            profile->name);
-    }
-    return false;
-}
-
-/* For a host that is not known yet. */
-static enum status sketch_request(struct decision_builder *builder, struct error *error)
-{
-    const struct policy_profile *profile = builder->profile;
-    const struct subject subject = {.tool = TOOLS[TOOL_HTTP_REQUEST].name, .args = builder->args};
-    if (!has_network(profile)) {
-        decision_builder_note(builder, POLICY_DENY, "The tool", slice_of(subject.tool),
-                              "can reach nothing: profile \"%s\" has network: none.",
-                              profile->name);
-    }
-    return decision_builder_weigh(builder, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
-}
-
-static enum status decide_request(struct decision_builder *builder, struct error *error)
-{
-    if (builder->sketched != NULL && json_object_get(builder->args, "url") == NULL) {
-        return sketch_request(builder, error);
-    }
-    AUTO_URL struct url url = {0};
-    enum status status = url_parse(json_get_slice(builder->args, "url"), &url, error);
-    if (status == STATUS_FORBIDDEN) {
-        decision_builder_note(builder, POLICY_DENY, "The argument", slice_of("url"),
-                              "is refused: %s.", error->message);
-        return STATUS_OK;
-    }
-    TRY(status);
-    if (excludes_host(builder, &url)) {
-        return STATUS_OK;
-    }
-    AUTO_BUFFER struct buffer loose = buffer_make(URL_SIZE_LIMIT);
-    url_path_loosen(slice_of(url.path), &loose);
-    TRY(buffer_check(&loose, error));
-    const char *method = json_get_text(builder->args, "method");
-    struct subject subject = {
-        .tool = TOOLS[TOOL_HTTP_REQUEST].name,
-        .args = builder->args,
-        .url = &url,
-        .loose_url_path = buffer_text(&loose),
-        .method = method == NULL ? "GET" : method,
-    };
-    return decision_builder_weigh(builder, &subject, NO_SOURCE, FALLBACK_PROFILE, error);
-}
-
 static enum status check_tokens(struct decision_builder *builder, const char *tool,
                                 struct error *error)
 {
@@ -419,7 +331,7 @@ static enum status decide_tool(struct decision_builder *builder, const char *too
     case TOOL_WRITE_FILE:
         return decide_file(builder, tool, error);
     case TOOL_HTTP_REQUEST:
-        return decide_request(builder, error);
+        return request_decide(builder, POLICY_SENT_BY_AGENT, error);
     default:
         return decision_builder_weigh(
             builder, &(struct subject){tool, builder->args, .is_callers = is_caller(builder)},
@@ -442,7 +354,8 @@ static bool changes_something(const struct decision_builder *builder, const char
         return !slice_is(method, "GET") && !slice_is(method, "HEAD");
     case TOOL_SHELL:
     case TOOL_EXECUTE_PYTHON:
-        return builder->profile->writes != POLICY_WRITES_NONE || has_network(builder->profile) ||
+        return builder->profile->writes != POLICY_WRITES_NONE ||
+               policy_has_network(builder->profile) ||
                json_object_get(builder->args, "interpreter") != NULL;
     default:
         return true;
@@ -462,6 +375,12 @@ enum status policy_decide(const struct policy *policy, const struct policy_actio
                                                              .args = action->args,
                                                              .decision = decision,
                                                              .sketched = action->sketched};
+    if (action->profile != NULL && action->sender != POLICY_SENT_BY_AGENT) {
+        /* `tools` and its like say what the agent may call, and it has not called this. */
+        decision->enforcement = POLICY_ENFORCED_BY_GATEWAY;
+        TRY(request_decide(&builder, action->sender, error));
+        return decision_builder_finish(&builder, error);
+    }
     TRY(check_admission(&builder, action, error));
     if (action->profile != NULL && !decision_builder_denies(&builder)) {
         builder.distrusts = action->is_untrusted && changes_something(&builder, action->tool);

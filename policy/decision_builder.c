@@ -29,6 +29,7 @@ enum gravity {
 
 void decision_builder_release(struct decision_builder *builder)
 {
+    json_decref(builder->decoded_args);
     free(builder->marks);
     free(builder->matched);
     buffer_release(&builder->reason);
@@ -109,6 +110,8 @@ struct weighing {
     struct decision_builder *builder;
     const struct subject *subject;
     struct finding finding;
+    bool
+        meets_budget; /* a rule with one is about this subject, whether or not it lets it through */
     enum gravity gravity;
     enum status status;
     struct error *error;
@@ -203,7 +206,8 @@ static enum status weigh_rule(struct weighing *weighing, size_t number)
                            : rule_match(rule, weighing->subject, &pattern);
     bool holds =
         match != MATCH_NO && !waits_for_submission(builder, rule, weighing->subject, match);
-    if (holds && rule->argument_count > 0) {
+    weighing->meets_budget |= holds && rule->info.budget_window_ms != 0;
+    if (holds && rule->argument_count > 0 && !subject_is_connection(weighing->subject)) {
         TRY(arguments_hold(weighing, number, &holds));
     }
     if (holds && rule->info.budget_window_ms != 0 && !is_within_budget(builder, rule)) {
@@ -263,9 +267,13 @@ enum status decision_builder_weigh(struct decision_builder *builder, const struc
             "an upstream server, so it needs approval.");
         return STATUS_OK;
     }
+    if (fallback == FALLBACK_BY_CODE && weighing.meets_budget) {
+        fallback = FALLBACK_PROFILE;
+    }
     bool asks = fallback == FALLBACK_PROFILE
                     ? policy_asks_by_default(builder->profile, subject->tool)
-                    : fallback != FALLBACK_ALLOW && fallback != FALLBACK_SUBMISSION;
+                    : fallback != FALLBACK_ALLOW && fallback != FALLBACK_BY_CODE &&
+                          fallback != FALLBACK_SUBMISSION;
     builder->needs_profile_approval = builder->needs_profile_approval || asks;
     if (takes_lead(builder, asks ? GRAVITY_ASKED_BY_DEFAULT : GRAVITY_ALLOWED_BY_DEFAULT)) {
         reason_of_fallback(builder, subject, source, &weighing.finding, fallback, asks);

@@ -13,6 +13,7 @@ struct decision_builder {
     bool distrusts;         /* the action would change something with untrusted data */
     bool writes_to_draft;   /* so its writes are decided again when the draft is submitted */
 
+    json_t *decoded_args; /* which `args` then is: see request/body.h */
     unsigned char *marks; /* for each rule */
     size_t *matched;      /* numbers of rules */
     size_t matched_count;
@@ -29,6 +30,7 @@ void decision_builder_release(struct decision_builder *builder);
 enum fallback {
     FALLBACK_PROFILE, /* approval_required */
     FALLBACK_ALLOW,
+    FALLBACK_BY_CODE, /* it passes; but where a budget is set, approval_required decides */
     FALLBACK_NOTHING, /* it is not decided in its own right */
     FALLBACK_REVIEW,
     FALLBACK_SUBMISSION, /* of a draft, which goes on to be decided by its changes */
@@ -64,6 +66,7 @@ struct finding {
 };
 
 void reason_quote(struct buffer *out, struct slice text);
+void reason_list_some(struct buffer *out, const struct string_list *items); /* up to a handful */
 void reason_of_rule(struct decision_builder *builder, const struct subject *subject,
                     struct slice source, const struct finding *finding);
 void reason_of_fallback(struct decision_builder *builder, const struct subject *subject,

@@ -46,8 +46,7 @@ static bool is_excluded(const struct policy_profile *profile, const char *tool)
     enum tool_kind kind = tool_decided_kind(tool_in_profile(profile, tool));
     return !policy_offers_tool(profile, tool, &enforcement) ||
            (kind == TOOL_WRITE_FILE && profile->rules->write_mode == WRITE_NOTHING) ||
-           (kind == TOOL_HTTP_REQUEST && !profile->network_any &&
-            profile->network_hosts.count == 0);
+           (kind == TOOL_HTTP_REQUEST && !policy_has_network(profile));
 }
 
 enum policy_effect policy_usual_effect(const struct policy_profile *profile, const char *tool)

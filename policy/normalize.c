@@ -1,6 +1,5 @@
 /* The shapes of the built-in tools' arguments, and their one form. */
 #include <ctype.h>
-#include <strings.h>
 
 #include "base/encoding.h"
 #include "base/glob.h"
@@ -9,13 +8,10 @@
 #include "policy/path_location.h"
 #include "policy/plan/plan.h"
 #include "policy/profile.h"
+#include "policy/request/arguments.h"
 
 #define LONGEST_LABEL 64
 #define LONGEST_SUMMARY (64 * KIB)
-#define LONGEST_METHOD 32
-#define MOST_HEADERS 100
-#define LONGEST_HEADER_NAME 256
-#define LONGEST_HEADER_VALUE (16 * KIB)
 
 /* `args` is a copy, to check and change. */
 struct request {
@@ -165,115 +161,9 @@ static enum status settle_write(const struct request *request, struct error *err
     return settle_file(request, error);
 }
 
-/* These would send the request elsewhere, as something else, or cut it up in another way. */
-static bool is_reserved_header(const char *name)
-{
-    static const char *const names[] = {
-        "Host",          "Content-Length",    "Transfer-Encoding",
-        "Connection",    "Upgrade",           "TE",
-        "Trailer",       "Keep-Alive",        "Expect",
-        "X-HTTP-Method", "X-Method-Override", "X-HTTP-Method-Override",
-    };
-    for (size_t at = 0; at < COUNT_OF(names); at++) {
-        if (strcasecmp(name, names[at]) == 0) {
-            return true;
-        }
-    }
-    return strncasecmp(name, "Proxy-", strlen("Proxy-")) == 0;
-}
-
-static enum status check_header(const char *name, const json_t *value, struct error *error)
-{
-    if (!text_is_name(slice_of(name), LONGEST_HEADER_NAME, "!#$%&'*+-.^_`|~")) {
-        return fail(error, STATUS_INVALID, "\"%.100s\" is no name for a header", name);
-    }
-    if (is_reserved_header(name)) {
-        return fail(error, STATUS_INVALID, "the header %s may not be set", name);
-    }
-    struct slice text = json_slice(value);
-    bool is_sound = json_is_string(value) && text.length <= LONGEST_HEADER_VALUE;
-    for (size_t at = 0; at < text.length && is_sound; at++) {
-        is_sound = !iscntrl((unsigned char)text.data[at]) || text.data[at] == '\t';
-    }
-    return is_sound ? STATUS_OK
-                    : fail(error, STATUS_INVALID,
-                           "the header %s must be a string of at most %zu bytes, without line "
-                           "breaks or control characters",
-                           name, LONGEST_HEADER_VALUE);
-}
-
-static enum status check_headers(json_t *headers, struct error *error)
-{
-    if (json_object_size(headers) > MOST_HEADERS) {
-        return fail(error, STATUS_INVALID, "a request has at most %d headers", MOST_HEADERS);
-    }
-    const char *names[MOST_HEADERS];
-    size_t count = 0;
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (headers, name, value) {
-        TRY(check_header(name, value, error));
-        for (size_t at = 0; at < count; at++) {
-            if (strcasecmp(names[at], name) == 0) {
-                return fail(error, STATUS_INVALID, "the header %s is given twice", name);
-            }
-        }
-        names[count++] = name;
-    }
-    return STATUS_OK;
-}
-
-static enum status check_body(json_t *args, struct error *error)
-{
-    json_t *form = json_object_get(args, "form");
-    int forms = (json_object_get(args, "body") != NULL) + (json_object_get(args, "json") != NULL) +
-                (form != NULL);
-    if (forms > 1) {
-        return fail(error, STATUS_INVALID, "give at most one of \"body\", \"json\" and \"form\"");
-    }
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (form, name, value) {
-        if (!json_is_string(value) && !json_is_number(value) && !json_is_boolean(value)) {
-            return fail(error, STATUS_INVALID,
-                        "the form's field \"%.100s\" must be a string, a number, true or false",
-                        name);
-        }
-    }
-    return STATUS_OK;
-}
-
-static enum status settle_method(json_t *args, struct error *error)
-{
-    const char *given = json_get_text(args, "method");
-    struct slice text = slice_of(given == NULL ? "GET" : given);
-    char method[LONGEST_METHOD + 1] = {0};
-    for (size_t at = 0; at < text.length && at < LONGEST_METHOD; at++) {
-        method[at] = (char)toupper((unsigned char)text.data[at]);
-    }
-    if (!text_is_name(text, LONGEST_METHOD, "-") || strcmp(method, "CONNECT") == 0 ||
-        strcmp(method, "TRACE") == 0) {
-        return fail(error, STATUS_INVALID,
-                    "\"method\" must be a word such as GET or POST, and not CONNECT or TRACE");
-    }
-    return json_put(args, "method", json_string(method), error);
-}
-
 static enum status settle_request(const struct request *request, struct error *error)
 {
-    TRY(settle_method(request->args, error));
-    TRY(check_headers(json_object_get(request->args, "headers"), error));
-    TRY(check_body(request->args, error));
-    AUTO_URL struct url url = {0};
-    enum status status = url_parse(json_get_slice(request->args, "url"), &url, error);
-    if (status == STATUS_OK) {
-        return json_put(request->args, "url", json_string(url.text), error);
-    }
-
-    /* One that is merely forbidden stays as it is, to be denied on the record. */
-    return status == STATUS_FORBIDDEN
-               ? STATUS_OK
-               : fail_within(error, status_is_fault(status) ? status : STATUS_INVALID, "\"url\"");
+    return request_settle(request->args, error);
 }
 
 static enum status settle_show(const struct request *request, struct error *error)

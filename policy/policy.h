@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/crypto.h"
+#include "base/host.h"
 #include "base/json.h"
 #include "base/list.h"
 
@@ -93,7 +94,14 @@ struct policy_profile {
     char *name;
     bool network_any;
     struct string_list network_hosts; /* patterns, as base/host.h reads them */
-    struct string_list denied_hosts;  /* what the egress proxy refuses because of `deny` rules */
+    bool asks_about_hosts;            /* `other_hosts: ask` */
+
+    /* What the rules mean for connections. In these, a pattern without a port covers every port. */
+    struct string_list denied_hosts; /* closed to every request */
+    struct string_list
+        denied_addresses;               /* that a `deny` names, so that no name may stand for one */
+    struct string_list inspected_hosts; /* where a rule may bear on code; or HOST_EVERY_HOST */
+
     enum policy_writes writes;
     bool may_ask_about_changes; /* false: each staged set is applied or denied at once */
     char *workspace;            /* absolute; NULL: the agent's own */
@@ -108,6 +116,8 @@ struct policy_profile {
     char *python;
     struct policy_pair *env;
     size_t env_count;
+    struct policy_pair *env_secrets; /* key: a variable that `env` lacks; value: a secret's name */
+    size_t env_secret_count;
     struct policy_limits limits;
     struct policy_requirement approval;
     struct string_list verifiers; /* names from assent.yaml */
@@ -171,6 +181,9 @@ const struct policy_rule_info *policy_rule_named(const struct policy_profile *pr
 bool policy_offers_tool(const struct policy_profile *profile, const char *tool,
                         enum policy_enforcement *enforcement);
 
+/* Whether it can reach any host at all, if only by asking. */
+bool policy_has_network(const struct policy_profile *profile);
+
 /* Whether `approval_required` asks about the tool where no rule matches. */
 bool policy_asks_by_default(const struct policy_profile *profile, const char *tool);
 
@@ -213,6 +226,27 @@ const char *policy_owner_of(const struct policy *policy, const char *agent);
 MUST_CHECK enum status policy_normalize(const struct policy_profile *profile, const char *tool,
                                         json_t *args, json_t **normalized, struct error *error);
 
+/*
+ * The same for what the egress proxy tells of code in a sandbox. That is decided as `http_request`,
+ * with a `sender`, and is one of these:
+ *
+ *   a request     {url, method, headers?, body?}. A body that is large, or not text, is given as
+ *                 `body_sha256` and `body_bytes`. A push also has `refs`: [{name, old, new}]
+ *   a connection  {url: "tcp://HOST:PORT", method: "CONNECT", unlisted?}. It is one that cannot be
+ *                 inspected; or with `unlisted`, the first to a host that `network` lacks
+ */
+MUST_CHECK enum status policy_normalize_by_code(json_t *args, json_t **normalized,
+                                                struct error *error);
+
+/* Whether these arguments of an `http_request` are those of a connection; and if so, where to. */
+bool policy_read_connection(const json_t *args, struct host *host, uint16_t *port);
+
+enum policy_sender {
+    POLICY_SENT_BY_AGENT = 0,
+    POLICY_SENT_BY_CODE,        /* only rules bear on it */
+    POLICY_SENT_BY_CODE_SECRET, /* it gets a secret, so `approval_required` does too */
+};
+
 /* The draft that an action works in. No decision depends on it. */
 struct policy_draft {
     const char *id;
@@ -233,6 +267,7 @@ struct policy_action {
     /* For policy/ itself: a plan's step as written, while `args` has stand-ins. See plan.h. */
     const json_t *sketched;
     struct policy_draft draft;
+    enum policy_sender sender; /* of an `http_request` */
 };
 
 struct policy_spending {

@@ -1,6 +1,7 @@
 /* One profile: the defaults, then each mapping of its lineage in turn, then its rules. */
 #include "base/clock.h"
 #include "policy/profile_keys.h"
+#include "policy/request/hosts.h"
 
 void policy_profile_release(struct policy_profile *profile)
 {
@@ -20,6 +21,8 @@ void policy_profile_release(struct policy_profile *profile)
     free(profile->name);
     string_list_release(&profile->network_hosts);
     string_list_release(&profile->denied_hosts);
+    string_list_release(&profile->denied_addresses);
+    string_list_release(&profile->inspected_hosts);
     free(profile->workspace);
     profile_release_pairs(&profile->mounts, &profile->mount_count);
     string_list_release(&profile->hide);
@@ -30,6 +33,7 @@ void policy_profile_release(struct policy_profile *profile)
     free(profile->git_email);
     free(profile->python);
     profile_release_pairs(&profile->env, &profile->env_count);
+    profile_release_pairs(&profile->env_secrets, &profile->env_secret_count);
     requirement_release(&profile->approval);
     string_list_release(&profile->verifiers);
 }
@@ -138,6 +142,7 @@ static const struct yaml_field PROFILE_FIELDS[] = {
     {"extends", YAML_AS_CUSTOM, .read = read_elsewhere},
     {PROFILE_FIELD(workspace, profile_read_absolute)},
     {"network", YAML_AS_CUSTOM, .read = profile_read_network},
+    {"other_hosts", YAML_AS_CUSTOM, .read = profile_read_other_hosts},
     {"file_write", YAML_AS_CUSTOM, .read = read_file_write},
     {"file_delete", YAML_AS_CUSTOM, .read = read_file_delete},
     {"approval_required", YAML_AS_CUSTOM, .read = read_approval_required},
@@ -210,8 +215,8 @@ static int compare_ids(const void *left, const void *right)
 static enum status finish(struct policy_profile *profile, struct error *error)
 {
     struct policy_rules *rules = profile->rules;
-    bool checks =
-        rules->write_mode != WRITE_ANYWHERE || !rules->may_delete || profile->hide.count > 0;
+    bool checks = rules->write_mode != WRITE_ANYWHERE || !rules->may_delete ||
+                  profile->hide.count > 0 || profile->env_secret_count > 0;
     profile->may_ask_about_changes = rules->write_mode == WRITE_AFTER_REVIEW ||
                                      rules->write_mode == WRITE_IN_DRAFT ||
                                      profile->verifiers.count > 0 ||
@@ -225,14 +230,8 @@ static enum status finish(struct policy_profile *profile, struct error *error)
                             rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name));
         profile->may_ask_about_changes |= rule->info.effect == POLICY_ASK &&
                                           rule_concerns_tool(rule, TOOLS[TOOL_WRITE_FILE].name);
-
-        /* The proxy sees no method or path within TLS, so it refuses the whole host. */
-        for (size_t at = 0; at < rule->host_texts.count && rule->info.effect == POLICY_DENY; at++) {
-            TRY(string_list_add(&profile->denied_hosts, slice_of(rule->host_texts.items[at]),
-                                error));
-        }
     }
-    string_list_sort(&profile->denied_hosts);
+    TRY(request_list_ruled_hosts(profile, error));
     if (profile->python == NULL) {
         profile->python = strdup(profile->toolchains.count > 0 ? "python3" : "/usr/bin/python3");
         TRY(profile->python == NULL ? fail_memory(error) : STATUS_OK);

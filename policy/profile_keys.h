@@ -10,8 +10,8 @@
 typedef enum status profile_reader(const struct yaml_node *node, void *target, struct error *error);
 
 /* The target of these is the profile. */
-profile_reader profile_read_network, profile_read_mounts, profile_read_scratch, profile_read_git,
-    profile_read_env;
+profile_reader profile_read_network, profile_read_other_hosts, profile_read_mounts,
+    profile_read_scratch, profile_read_git, profile_read_env;
 
 /* That of these is the member that they fill. */
 profile_reader profile_read_absolute, profile_read_hide, profile_read_folders, profile_read_limits;

@@ -52,6 +52,16 @@ enum status profile_read_network(const struct yaml_node *node, void *object, str
     return STATUS_OK;
 }
 
+enum status profile_read_other_hosts(const struct yaml_node *node, void *object,
+                                     struct error *error)
+{
+    struct policy_profile *profile = object;
+    int effect = POLICY_DENY;
+    TRY(yaml_read_choice(node, "other_hosts", POLICY_EFFECT_NAMES, POLICY_ALLOW, &effect, error));
+    profile->asks_about_hosts = effect == POLICY_ASK;
+    return STATUS_OK;
+}
+
 enum status profile_read_absolute(const struct yaml_node *node, void *member, struct error *error)
 {
     char **text = member;
@@ -186,28 +196,58 @@ enum status profile_read_git(const struct yaml_node *node, void *profile, struct
     return yaml_read_fields(node, fields, COUNT_OF(fields), profile, error);
 }
 
+/* A profile's variable replaces an inherited one, whichever of the two is a secret. */
+static void forget_variable(struct policy_pair *pairs, size_t *count, const char *name)
+{
+    for (size_t at = 0; at < *count; at++) {
+        if (strcmp(pairs[at].key, name) == 0) {
+            free(pairs[at].key);
+            free(pairs[at].value);
+            memmove(&pairs[at], &pairs[at + 1], (--*count - at) * sizeof *pairs);
+            pairs[*count] = (struct policy_pair){0};
+            return;
+        }
+    }
+}
+
+static enum status read_secret_name(const struct yaml_node *node, struct policy_pair *variable,
+                                    struct error *error)
+{
+    static const struct yaml_field fields[] = {
+        {YAML_FIELD("secret", YAML_AS_TEXT, struct policy_pair, value), .required = true},
+    };
+    TRY(yaml_read_fields(node, fields, COUNT_OF(fields), variable, error));
+    return text_is_name(slice_of(variable->value), POLICY_LONGEST_NAME, "._-")
+               ? STATUS_OK
+               : yaml_fail(node, error, "write the name that the secret has in assent.yaml");
+}
+
 enum status profile_read_env(const struct yaml_node *node, void *object, struct error *error)
 {
     struct policy_profile *profile = object;
     TRY(yaml_expect_mapping(node, error));
     for (size_t at = 0; at < node->count; at++) {
         const struct yaml_node *key = node->entries[at].key;
+        const struct yaml_node *value = node->entries[at].value;
         if (!text_is_name(slice_of(key->text), POLICY_LONGEST_NAME, "_") ||
             isdigit((unsigned char)key->text[0])) {
             return yaml_fail(key, error, "\"%.200s\" is no name for a variable", key->text);
         }
-        size_t place = 0;
-        while (place < profile->env_count && strcmp(profile->env[place].key, key->text) != 0) {
-            place++;
-        }
-        if (place == MOST_PAIRS) {
+        forget_variable(profile->env, &profile->env_count, key->text);
+        forget_variable(profile->env_secrets, &profile->env_secret_count, key->text);
+        if (profile->env_count + profile->env_secret_count == MOST_PAIRS) {
             return yaml_fail(key, error, "a profile sets at most %d variables", MOST_PAIRS);
         }
-        if (place == profile->env_count && LIST_PUSH(profile->env, profile->env_count) == NULL) {
+        bool is_secret = value->kind == YAML_MAPPING;
+        struct policy_pair *variable =
+            is_secret ? LIST_PUSH(profile->env_secrets, profile->env_secret_count)
+                      : LIST_PUSH(profile->env, profile->env_count);
+        if (variable == NULL) {
             return fail_memory(error);
         }
-        TRY(yaml_read_text(key, &profile->env[place].key, error));
-        TRY(yaml_read_text(node->entries[at].value, &profile->env[place].value, error));
+        TRY(yaml_read_text(key, &variable->key, error));
+        TRY(is_secret ? read_secret_name(value, variable, error)
+                      : yaml_read_text(value, &variable->value, error));
     }
     return STATUS_OK;
 }

@@ -14,6 +14,16 @@ void reason_quote(struct buffer *out, struct slice text)
     buffer_append_text(out, shown.length < text.length ? "...\"" : "\"");
 }
 
+void reason_list_some(struct buffer *out, const struct string_list *items)
+{
+    const size_t most = 8;
+    for (size_t at = 0; at < items->count && at < most; at++) {
+        buffer_append_text(out, at == 0 ? "" : ", ");
+        reason_quote(out, slice_of(items->items[at]));
+    }
+    buffer_append_text(out, items->count > most ? " and more" : "");
+}
+
 static void describe_subject(struct buffer *out, const struct subject *subject, struct slice source)
 {
     if (subject->command != NULL) {
@@ -29,6 +39,9 @@ static void describe_subject(struct buffer *out, const struct subject *subject, 
                                                          : "listing ");
         reason_quote(out, slice_of(subject->path));
         buffer_append_text(out, source.length > 0 ? " by a redirect" : "");
+    } else if (subject_is_connection(subject)) {
+        buffer_append_text(out, "a connection to ");
+        reason_quote(out, slice_of(host_label_of(&subject->url->host, subject->url->port).text));
     } else if (subject->url != NULL) {
         /* A query often holds a key, and no condition but `args` looks at it. */
         buffer_printf(out, "%s ", subject->method);
@@ -119,6 +132,12 @@ void reason_of_rule(struct decision_builder *builder, const struct subject *subj
                       doubt == NULL ? "an argument is only known once it runs" : doubt);
         return;
     }
+    if (subject->traffic == TRAFFIC_UNINSPECTED && !rule_closes_hosts(rule)) {
+        buffer_append_text(out, ": it does not speak HTTP/1.1, so what it sends cannot be held "
+                                "against the rule.");
+        append_rule_reason(out, rule);
+        return;
+    }
     if (finding->pattern != NULL) {
         buffer_append_text(out, ", which matches ");
         reason_quote(out, slice_of(finding->pattern));
@@ -164,6 +183,8 @@ void reason_of_fallback(struct decision_builder *builder, const struct subject *
     const char *because = asks ? "requires approval" : "requires no approval";
     if (fallback == FALLBACK_REVIEW) {
         because = "has a person review each change (file_write: review)";
+    } else if (fallback == FALLBACK_BY_CODE) {
+        because = "lets code reach that host";
     } else if (fallback == FALLBACK_SUBMISSION) {
         because = "decides a draft by its changes";
     } else if (fallback == FALLBACK_OUTSIDE) {

@@ -132,6 +132,18 @@ struct sandbox_limits {
     int64_t idle_ms; /* after which a draft's processes end */
 };
 
+/* With neither `any`, `hosts` nor `asks_about_hosts`, a sandbox has only its own loopback. */
+struct sandbox_network {
+    bool any;
+    struct string_list hosts;
+    bool asks_about_hosts; /* a person may open another public one */
+
+    /* In these, a pattern without a port covers every port. */
+    struct string_list denied_hosts;
+    struct string_list denied_addresses; /* for which no name may stand */
+    struct string_list inspected_hosts;  /* whose requests are each put to the gateway */
+};
+
 /* Everything in a job is borrowed, the lists too. */
 struct sandbox_job {
     enum sandbox_task task;
@@ -164,10 +176,7 @@ struct sandbox_job {
     size_t env_count;
     struct sandbox_limits limits;
 
-    /* With neither `network_any` nor hosts, the sandbox has only its own loopback. */
-    bool network_any;
-    struct string_list network_hosts;
-    struct string_list denied_hosts;
+    struct sandbox_network network;
 
     /*
      * A folder on the host, made only if needed and synced before the job ends, that keeps

@@ -28,8 +28,8 @@ json_t *run_network_to_json(const struct policy_profile *profile)
     if (profile->network_any) {
         return json_string("any");
     }
-    return profile->network_hosts.count == 0 ? json_string("none")
-                                             : json_from_strings(&profile->network_hosts);
+    return policy_has_network(profile) ? json_from_strings(&profile->network_hosts)
+                                       : json_string("none");
 }
 
 static enum run_writes read_writes(const json_t *name)
@@ -137,10 +137,13 @@ static enum status put_profile(const struct run_description *description, json_t
     }
     if ((reach & TOOL_NETWORK) != 0) {
         TRY(json_put(json, "network", run_network_to_json(profile), error));
+        TRY(profile->asks_about_hosts ? json_put(json, "other_hosts", json_string("ask"), error)
+                                      : STATUS_OK);
     }
     if ((reach & TOOL_RUNS_CODE) != 0) {
         TRY(json_put(json, "python", json_string(profile->python), error));
         TRY(put_pairs(json, "env", profile->env, profile->env_count, error));
+        TRY(put_pairs(json, "env_secrets", profile->env_secrets, profile->env_secret_count, error));
         TRY(put_names(json, "toolchains", &profile->toolchains, error));
     }
     if ((reach & TOOL_RUNS_CODE) != 0 &&
@@ -215,6 +218,8 @@ enum status run_context_hash_sandbox(const struct policy_profile *profile, struc
     AUTO_RUN_CONTEXT struct run_context context = {0};
     TRY(run_context_make(&description, &context, error));
     TRY(put_names(context.json, "denied_hosts", &profile->denied_hosts, error));
+    TRY(put_names(context.json, "denied_addresses", &profile->denied_addresses, error));
+    TRY(put_names(context.json, "inspected_hosts", &profile->inspected_hosts, error));
     TRY(put_names(context.json, "workspace_roots", &profile->workspace_roots, error));
 
     const struct policy_limits *limits = &profile->limits;

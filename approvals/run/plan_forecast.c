@@ -268,7 +268,7 @@ static enum status foresee_diff(const struct forecasting *work, struct forecast 
 static bool may_inherit_untrusted_data(const struct forecasting *work)
 {
     const struct policy_profile *profile = work->steps[work->place].asked.profile;
-    bool has_network = profile->network_any || profile->network_hosts.count > 0;
+    bool has_network = policy_has_network(profile);
     for (size_t at = 0; at < work->graph->count; at++) {
         if (plan_may_inherit_state(work->graph, work->place, at) &&
             (has_network || !work->graph->steps[at].is_known)) {

@@ -8,6 +8,7 @@
 #include "gateway/tools/draft_workspace.h"
 #include "gateway/tools/http_request/tool.h"
 #include "gateway/tools/mcp_call.h"
+#include "gateway/tools/network.h"
 #include "gateway/tools/reading.h"
 #include "policy/plan/plan.h"
 
@@ -208,9 +209,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
                    .output_bytes = limits->output_bytes,
                    .disk_bytes = limits->disk_bytes,
                    .idle_ms = limits->idle_ms},
-        .network_any = profile->network_any,
-        .network_hosts = profile->network_hosts,
-        .denied_hosts = profile->denied_hosts,
+        .network = tool_network_of(profile),
         .spool = call->spool != NULL ? call->spool : spool.text,
         .is_unattended = tool_is_unattended(call),
     };

@@ -322,7 +322,7 @@ static void warn_of_unasked_code(struct survey *survey, const struct policy_prof
 {
     enum write_mode mode = profile->rules->write_mode;
     bool writes = mode == WRITE_ANYWHERE || mode == WRITE_WITHIN_GLOBS;
-    bool connects = profile->network_any || profile->network_hosts.count > 0;
+    bool connects = policy_has_network(profile);
     bool shell_is_caller = false;
     bool python_is_caller = false;
     bool shell = runs_unasked(profile, TOOLS[TOOL_SHELL].name, &shell_is_caller);

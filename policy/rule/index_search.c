@@ -128,7 +128,7 @@ static void search_tool(const struct search *search, const struct subject *subje
 void rule_index_visit(const struct rule_index *index, const struct subject *subject,
                       rule_visitor *visit, void *context)
 {
-    if (subject->area == AREA_UNKNOWN || subject->is_link) {
+    if (subject->area == AREA_UNKNOWN || subject->is_link || subject_is_connection(subject)) {
         for (size_t at = 0; at < index->rule_count; at++) {
             visit(at, context);
         }

@@ -41,6 +41,25 @@ bool rule_concerns_tool(const struct rule *rule, const char *tool)
     return rule_concerns_named(rule, tool, tool_of(tool));
 }
 
+/* One for every tool that runs code, such as `tool: "*"`, has had its say about the run. */
+bool rule_binds_code(const struct rule *rule)
+{
+    return rule_concerns_tool(rule, TOOLS[TOOL_HTTP_REQUEST].name) &&
+           !(rule_concerns_tool(rule, TOOLS[TOOL_SHELL].name) &&
+             rule_concerns_tool(rule, TOOLS[TOOL_EXECUTE_PYTHON].name));
+}
+
+bool rule_closes_hosts(const struct rule *rule)
+{
+    return rule->info.effect == POLICY_DENY && rule_binds_code(rule) &&
+           rule->url_paths.count + rule->methods.count + rule->argument_count == 0;
+}
+
+bool subject_is_connection(const struct subject *subject)
+{
+    return subject->traffic == TRAFFIC_UNINSPECTED || subject->traffic == TRAFFIC_UNLISTED;
+}
+
 const struct tool *subject_tool(const struct subject *subject)
 {
     return subject->is_callers ? tool_enforced(subject->tool, POLICY_ENFORCED_BY_CALLER)
@@ -151,7 +170,7 @@ static bool matches_url_path(const struct rule *rule, const struct subject *subj
     return rule->url_paths.count == 0;
 }
 
-static bool matches_host(const struct rule *rule, const struct url *url, const char **pattern)
+bool rule_matches_host(const struct rule *rule, const struct url *url, const char **pattern)
 {
     for (size_t at = 0; at < rule->host_texts.count; at++) {
         if (host_pattern_matches(&rule->hosts[at], &url->host, url->port,
@@ -175,10 +194,19 @@ enum match rule_match(const struct rule *rule, const struct subject *subject, co
     if (subject->area != AREA_NONE) {
         return match_path(rule, subject, pattern);
     }
+    if (subject->traffic != TRAFFIC_IN_FULL && !rule_binds_code(rule)) {
+        return MATCH_NO;
+    }
+    if (subject_is_connection(subject)) {
+        bool applies =
+            subject->traffic == TRAFFIC_UNLISTED ? rule_closes_hosts(rule) : !permits(rule);
+        return applies && rule_matches_host(rule, subject->url, pattern) ? MATCH_YES : MATCH_NO;
+    }
     bool matches =
         subject->url == NULL ||
         ((rule->methods.count == 0 || string_list_has(&rule->methods, slice_of(subject->method))) &&
-         matches_host(rule, subject->url, pattern) && matches_url_path(rule, subject, pattern));
+         rule_matches_host(rule, subject->url, pattern) &&
+         matches_url_path(rule, subject, pattern));
     return matches ? MATCH_YES : MATCH_NO;
 }
 

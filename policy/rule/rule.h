@@ -45,6 +45,21 @@ enum path_area {
     AREA_UNKNOWN, /* only a run would tell */
 };
 
+/* Whether it bears on a request that code makes with no secret. */
+bool rule_binds_code(const struct rule *rule);
+
+/* Whether it denies every request to its hosts. */
+bool rule_closes_hosts(const struct rule *rule);
+
+/* Which rules a subject with a `url` meets. */
+enum traffic {
+    TRAFFIC_IN_FULL = 0,
+    TRAFFIC_BY_CODE,     /* those that bind code */
+    TRAFFIC_UNINSPECTED, /* a connection: each `ask` and `deny` that any request on it could match
+                          */
+    TRAFFIC_UNLISTED,    /* a connection: those that close its host */
+};
+
 /* What is decided alone: an action, or one of its commands, redirects or changes. */
 struct subject {
     const char *tool;
@@ -56,14 +71,19 @@ struct subject {
     const struct url *url;
     const char *loose_url_path;
     const char *method;
+    enum traffic traffic;
     bool is_callers;
     bool is_implied; /* the action does this on the way, so no `allow` is needed, or counts */
 };
 
 const struct tool *subject_tool(const struct subject *subject);
+bool subject_is_connection(const struct subject *subject);
 
 /* Holds all but `args` and `budget`. An `allow` never gives MATCH_MAYBE. */
 enum match rule_match(const struct rule *rule, const struct subject *subject, const char **pattern);
+
+/* Holds `host` alone. */
+bool rule_matches_host(const struct rule *rule, const struct url *url, const char **pattern);
 
 /* Holds `args`. Sets `*is_exhausted` if a regex hit its limit. */
 MUST_CHECK enum status rule_match_arguments(const struct rule *rule, const json_t *args,

@@ -63,7 +63,7 @@ enum status egress_environment(const struct sandbox_job *job, struct string_list
     TRY(buffer_check(&proxy, error));
     /* Code that starts a server of its own must reach it, unless the profile means the host's. */
     const char *direct =
-        lists_loopback(&job->network_hosts) ? "localhost" : "localhost,127.0.0.1,::1";
+        lists_loopback(&job->network.hosts) ? "localhost" : "localhost,127.0.0.1,::1";
     /* Not REQUESTS_CA_BUNDLE: it would overrule what a program is told, as by `pip --cert`. */
     const struct sandbox_pair settings[] = {
         {"http_proxy", proxy.data},   {"HTTP_PROXY", proxy.data},  {"https_proxy", proxy.data},
@@ -90,8 +90,7 @@ static _Noreturn void become_proxy(const struct egress_plan *plan, pid_t parent,
         egress_confine(plan->filters, plan->owner, parent, plan->listener_fd, &failure);
     if (write(STDERR_FILENO, &failure, sizeof failure) == sizeof failure && status == STATUS_OK) {
         const struct sandbox_job *job = plan->job;
-        const struct egress_rules rules = {job->network_any, job->network_hosts, job->denied_hosts,
-                                           plan->gateway_port};
+        const struct egress_rules rules = {job->network, plan->gateway_port};
         proxy_serve(plan->listener_fd, &rules, host_log);
         dprintf(STDERR_FILENO, "cannot accept connections: %s", strerror(errno));
     }

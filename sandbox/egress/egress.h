@@ -1,4 +1,4 @@
-/* The egress proxy: a sandbox's only way out, for a job with `network_any` or `network_hosts`. */
+/* The egress proxy: a sandbox's only way out, for a job with a network. */
 #pragma once
 
 #include "sandbox/confine/owner.h"

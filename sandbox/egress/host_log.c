@@ -6,7 +6,7 @@
 
 static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
 
-bool host_log_add(struct host_list *list, const struct egress_label *label)
+bool host_log_add(struct host_list *list, const struct host_label *label)
 {
     pthread_mutex_lock(&writers);
     size_t count = list->count;

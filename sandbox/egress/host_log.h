@@ -10,7 +10,7 @@
 
 struct host_list {
     atomic_size_t count; /* raised after the label is in place: the writer is killed, not stopped */
-    struct egress_label labels[HOST_LOG_LIMIT];
+    struct host_label labels[HOST_LOG_LIMIT];
     struct host_use {
         _Atomic int64_t last_ms; /* on the steady clock */
         atomic_bool is_untold;
@@ -24,7 +24,7 @@ struct host_log {
 };
 
 /* Adds the label unless it is there. False if the list is full. For any thread of the proxy. */
-MUST_CHECK bool host_log_add(struct host_list *list, const struct egress_label *label);
+MUST_CHECK bool host_log_add(struct host_list *list, const struct host_label *label);
 
 /* Those that were asked for after `since_ms`, or since they were last given. */
 MUST_CHECK enum status host_log_to_json(struct host_log *log, int64_t since_ms, json_t **hosts,

@@ -119,7 +119,7 @@ static enum status read_url(struct slice target, struct proxy_request *request, 
 
 static void append_host(const struct proxy_request *request, struct buffer *onward)
 {
-    struct egress_label label = egress_label_of(&request->host, request->port);
+    struct host_label label = host_label_of(&request->host, request->port);
     struct slice host = slice_of(label.text);
     if (slice_ends_with(host, ":80")) {
         host.length -= strlen(":80");

@@ -139,7 +139,7 @@ static enum status resolve(const struct proxy_request *request, struct addrinfo 
 
 /* The name is resolved once, and each address is checked just before it is connected to. */
 static enum status reach(const struct connection *connection, const struct proxy_request *request,
-                         const struct egress_label *label, int *server_fd, struct error *error)
+                         const struct host_label *label, int *server_fd, struct error *error)
 {
     TRY(egress_permit_host(connection->rules, &request->host, request->port, error));
     CLEANUP(cleanup_addresses) struct addrinfo *addresses = NULL;
@@ -181,7 +181,7 @@ static enum status serve_request(const struct connection *connection, struct err
     buffer_append(&onward, early);
     TRY(buffer_check(&onward, error));
 
-    struct egress_label label = egress_label_of(&request.host, request.port);
+    struct host_label label = host_label_of(&request.host, request.port);
     AUTO_CLOSE int server_fd = -1;
     enum status status = reach(connection, &request, &label, &server_fd, error);
     if (status != STATUS_OK) {

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <netinet/in.h>
-#include <stdio.h>
 
 static const char *const CLASS_OBJECTIONS[] = {
     [HOST_UNUSABLE] = "an address that cannot be used",
@@ -12,25 +11,33 @@ static const char *const CLASS_OBJECTIONS[] = {
     [HOST_PUBLIC] = "an address that `network` does not cover",
 };
 
-struct egress_label egress_label_of(const struct host *host, uint16_t port)
+bool egress_is_unlisted(const struct egress_rules *rules, const struct host *host, uint16_t port)
 {
-    struct egress_label label;
-    bool bracketed = strchr(host->name, ':') != NULL;
-    snprintf(label.text, sizeof label.text, "%s%s%s:%u", bracketed ? "[" : "", host->name,
-             bracketed ? "]" : "", port);
-    return label;
+    return host_reach_of(rules->network.any, &rules->network.hosts, host, port) == HOST_REACH_NONE;
+}
+
+bool egress_is_inspected(const struct egress_rules *rules, const struct host *host, uint16_t port)
+{
+    return host_is_among(&rules->network.inspected_hosts, host, port);
+}
+
+static enum host_reach reach_of(const struct egress_rules *rules, const struct host *host,
+                                uint16_t port)
+{
+    enum host_reach reach = host_reach_of(rules->network.any, &rules->network.hosts, host, port);
+    return reach == HOST_REACH_NONE && rules->network.asks_about_hosts ? HOST_REACH_PUBLIC : reach;
 }
 
 enum status egress_permit_host(const struct egress_rules *rules, const struct host *host,
                                uint16_t port, struct error *error)
 {
-    if (host_is_denied(&rules->denied_hosts, host, port)) {
+    if (host_is_among(&rules->network.denied_hosts, host, port)) {
         return fail(error, STATUS_FORBIDDEN, "%s is denied by a rule of the profile",
-                    egress_label_of(host, port).text);
+                    host_label_of(host, port).text);
     }
-    if (host_reach_of(rules->any, &rules->hosts, host, port) == HOST_REACH_NONE) {
+    if (reach_of(rules, host, port) == HOST_REACH_NONE) {
         return fail(error, STATUS_FORBIDDEN, "%s is not in the profile's `network`",
-                    egress_label_of(host, port).text);
+                    host_label_of(host, port).text);
     }
     return STATUS_OK;
 }
@@ -62,7 +69,7 @@ enum status egress_permit_address(const struct egress_rules *rules, const struct
                                   struct error *error)
 {
     TRY(egress_permit_host(rules, host, port, error));
-    struct egress_label label = egress_label_of(host, port);
+    struct host_label label = host_label_of(host, port);
     struct host_address plain;
     if (!host_address_from_socket(address, &plain)) {
         return fail(error, STATUS_FORBIDDEN, "%s has no IP address", label.text);
@@ -72,11 +79,11 @@ enum status egress_permit_address(const struct egress_rules *rules, const struct
         return fail(error, STATUS_FORBIDDEN, "%s is the gateway's own port", label.text);
     }
     struct host literal = host_of_address(&plain);
-    if (host_is_denied(&rules->denied_hosts, &literal, port)) {
+    if (!host->is_address && host_is_among(&rules->network.denied_addresses, &literal, port)) {
         return fail(error, STATUS_FORBIDDEN, "%s has an address that is denied by a rule",
                     label.text);
     }
-    if (!host_may_use(host_reach_of(rules->any, &rules->hosts, host, port), &plain)) {
+    if (!host_may_use(reach_of(rules, host, port), &plain)) {
         return fail(error, STATUS_FORBIDDEN, "%s has %s", label.text, CLASS_OBJECTIONS[class]);
     }
     return STATUS_OK;

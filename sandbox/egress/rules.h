@@ -2,21 +2,18 @@
 #pragma once
 
 #include "base/host.h"
+#include "sandbox/sandbox.h"
 
 /* The lists are borrowed. */
 struct egress_rules {
-    bool any;
-    struct string_list hosts;
-    struct string_list denied_hosts;
+    struct sandbox_network network;
     uint16_t gateway_port;
 };
 
-/* "example.org:443" or "[::1]:8080". */
-struct egress_label {
-    char text[HOST_LONGEST_NAME + sizeof "[]:65535"];
-};
+/* Whether `network` lacks the host. If it is permitted even so, a person must open it first. */
+bool egress_is_unlisted(const struct egress_rules *rules, const struct host *host, uint16_t port);
 
-struct egress_label egress_label_of(const struct host *host, uint16_t port);
+bool egress_is_inspected(const struct egress_rules *rules, const struct host *host, uint16_t port);
 
 /* Comes before resolving, since a query would carry the name out. STATUS_FORBIDDEN if not. */
 MUST_CHECK enum status egress_permit_host(const struct egress_rules *rules, const struct host *host,

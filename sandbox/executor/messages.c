@@ -8,15 +8,17 @@
 /* A control character takes six bytes in JSON, and base64 adds a third more than one. */
 #define OUTPUT_GROWTH 8
 
-#define JOB_MESSAGE_FORMAT "{s:i, s:b, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I}}"
+#define JOB_MESSAGE_FORMAT "{s:i, s:i, s:i, s:s, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I}}"
 
 void job_message_release(struct job_message *job_message)
 {
     string_list_release(&job_message->job.hide);
     string_list_release(&job_message->job.scratch);
     string_list_release(&job_message->job.toolchains);
-    string_list_release(&job_message->job.network_hosts);
-    string_list_release(&job_message->job.denied_hosts);
+    string_list_release(&job_message->job.network.hosts);
+    string_list_release(&job_message->job.network.denied_hosts);
+    string_list_release(&job_message->job.network.denied_addresses);
+    string_list_release(&job_message->job.network.inspected_hosts);
     free(job_message->mounts);
     free(job_message->env);
     json_decref(job_message->message);
@@ -52,25 +54,46 @@ static enum status pairs_from_json(json_t *object, struct sandbox_pair **pairs, 
     return STATUS_OK;
 }
 
+static json_t *network_to_json(const struct sandbox_network *network)
+{
+    return json_pack("{s:b, s:b, s:o, s:o, s:o, s:o}", "any", network->any, "asks_about_hosts",
+                     network->asks_about_hosts, "hosts", json_from_strings(&network->hosts),
+                     "denied_hosts", json_from_strings(&network->denied_hosts), "denied_addresses",
+                     json_from_strings(&network->denied_addresses), "inspected_hosts",
+                     json_from_strings(&network->inspected_hosts));
+}
+
+static enum status network_from_json(const json_t *object, struct sandbox_network *network,
+                                     struct error *error)
+{
+    network->any = json_get_boolean(object, "any");
+    network->asks_about_hosts = json_get_boolean(object, "asks_about_hosts");
+    TRY(json_to_strings(json_object_get(object, "hosts"), &network->hosts, error));
+    TRY(json_to_strings(json_object_get(object, "denied_hosts"), &network->denied_hosts, error));
+    TRY(json_to_strings(json_object_get(object, "denied_addresses"), &network->denied_addresses,
+                        error));
+    return json_to_strings(json_object_get(object, "inspected_hosts"), &network->inspected_hosts,
+                           error);
+}
+
 json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_options *options)
 {
     const struct sandbox_limits *limits = &job->limits;
-    AUTO_JSON json_t *message = json_pack(
-        JOB_MESSAGE_FORMAT, "task", job->task, "network_any", job->network_any, "writes",
-        job->writes, "gateway_port", options->gateway_port, "state_folder", options->state_folder,
-        "limits", "timeout", (json_int_t)limits->timeout_ms, "cpu", (json_int_t)limits->cpu_ms,
-        "memory", (json_int_t)limits->memory_bytes, "processes", (json_int_t)limits->processes,
-        "output", (json_int_t)limits->output_bytes, "disk", (json_int_t)limits->disk_bytes, "idle",
-        (json_int_t)limits->idle_ms);
+    AUTO_JSON json_t *message =
+        json_pack(JOB_MESSAGE_FORMAT, "task", job->task, "writes", job->writes, "gateway_port",
+                  options->gateway_port, "state_folder", options->state_folder, "limits", "timeout",
+                  (json_int_t)limits->timeout_ms, "cpu", (json_int_t)limits->cpu_ms, "memory",
+                  (json_int_t)limits->memory_bytes, "processes", (json_int_t)limits->processes,
+                  "output", (json_int_t)limits->output_bytes, "disk",
+                  (json_int_t)limits->disk_bytes, "idle", (json_int_t)limits->idle_ms);
     json_t *rest = json_pack(
-        "{s:O?, s:O*, s:s?, s:s?, s:s?, s:o, s:o, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:b}",
+        "{s:O?, s:O*, s:s?, s:s?, s:s?, s:o, s:o, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:b}",
         "args", job->args, "pins", job->pins, "draft", job->draft, "git_name", job->git_name,
         "git_email", job->git_email, "scratch", json_from_strings(&job->scratch), "toolchains",
         json_from_strings(&job->toolchains), "workspace", job->workspace, "python", job->python,
         "spool", job->spool, "mounts", pairs_to_json(job->mounts, job->mount_count), "env",
-        pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide),
-        "network_hosts", json_from_strings(&job->network_hosts), "denied_hosts",
-        json_from_strings(&job->denied_hosts), "is_unattended", job->is_unattended);
+        pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide), "network",
+        network_to_json(&job->network), "is_unattended", job->is_unattended);
     return json_object_update_new(message, rest) == 0 ? TAKE(message) : NULL;
 }
 
@@ -78,7 +101,6 @@ static enum status read_numbers(json_t *message, struct job_message *job_message
                                 struct error *error)
 {
     int task = 0;
-    int network_any = 0;
     int writes = 0;
     int port = 0;
     json_int_t timeout = 0;
@@ -88,18 +110,16 @@ static enum status read_numbers(json_t *message, struct job_message *job_message
     json_int_t output = 0;
     json_int_t disk = 0;
     json_int_t idle = 0;
-    if (json_unpack(message, JOB_MESSAGE_FORMAT, "task", &task, "network_any", &network_any,
-                    "writes", &writes, "gateway_port", &port, "state_folder",
-                    &job_message->options.state_folder, "limits", "timeout", &timeout, "cpu", &cpu,
-                    "memory", &memory, "processes", &processes, "output", &output, "disk", &disk,
-                    "idle", &idle) != 0 ||
+    if (json_unpack(message, JOB_MESSAGE_FORMAT, "task", &task, "writes", &writes, "gateway_port",
+                    &port, "state_folder", &job_message->options.state_folder, "limits", "timeout",
+                    &timeout, "cpu", &cpu, "memory", &memory, "processes", &processes, "output",
+                    &output, "disk", &disk, "idle", &idle) != 0 ||
         task < 0 || task > SANDBOX_UNLOCK_GIT || writes < 0 || writes > SANDBOX_STAGED ||
         port < 0 || port > UINT16_MAX) {
         return fail(error, STATUS_MALFORMED, "the job is not well formed");
     }
     job_message->options.gateway_port = (uint16_t)port;
     job_message->job.task = (enum sandbox_task)task;
-    job_message->job.network_any = network_any != 0;
     job_message->job.writes = (enum sandbox_writes)writes;
     job_message->job.limits =
         (struct sandbox_limits){timeout, cpu, memory, processes, output, disk, idle};
@@ -133,8 +153,7 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     TRY(json_to_strings(json_object_get(message, "hide"), &job->hide, error));
     TRY(json_to_strings(json_object_get(message, "scratch"), &job->scratch, error));
     TRY(json_to_strings(json_object_get(message, "toolchains"), &job->toolchains, error));
-    TRY(json_to_strings(json_object_get(message, "network_hosts"), &job->network_hosts, error));
-    return json_to_strings(json_object_get(message, "denied_hosts"), &job->denied_hosts, error);
+    return network_from_json(json_object_get(message, "network"), &job->network, error);
 }
 
 size_t result_message_limit(const struct sandbox_job *job)

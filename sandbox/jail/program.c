@@ -91,7 +91,7 @@ void program_release(struct program *program)
 
 bool program_has_network(const struct sandbox_job *job)
 {
-    return job->network_any || job->network_hosts.count > 0;
+    return job->network.any || job->network.hosts.count > 0 || job->network.asks_about_hosts;
 }
 
 /* The place of the variable in the list, or NULL. */

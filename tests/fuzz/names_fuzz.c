@@ -78,7 +78,7 @@ static void check_hosts(struct slice pattern_text, struct slice text)
     AUTO_STRINGS struct string_list patterns = {0};
     insist_ok(string_list_add(&patterns, pattern_text, &error));
     enum host_reach reach = host_reach_of(false, &patterns, &host, port);
-    bool is_denied = host_is_denied(&patterns, &host, port);
+    bool is_denied = host_is_among(&patterns, &host, port);
     insist(reach == HOST_REACH_NONE || is_denied);
     if (strlen(patterns.items[0]) != pattern_text.length) {
         return;

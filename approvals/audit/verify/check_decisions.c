@@ -57,6 +57,8 @@ static enum status check_reach(const struct action *action, const struct policy_
     bool has_network = context->network == RUN_NETWORK_HOSTS
                            ? same_names(context->network_setting, &profile->network_hosts)
                            : context->network != RUN_NETWORK_ANY || profile->network_any;
+    has_network &=
+        json_object_get(context->json, "other_hosts") == NULL || profile->asks_about_hosts;
     bool has_writes = context->writes == RUN_WRITES_UNUSED || context->writes == RUN_WRITES_NONE ||
                       context->writes == run_writes_of(profile);
     return has_network && has_writes

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gateway/tools/http_request/message.h"
+#include "gateway/tools/network.h"
 #include "sandbox/egress/rules.h"
 
 #define NOT_FOLLOWED "redirect_not_followed"
@@ -30,7 +31,7 @@ static void fetch_release(struct fetch *fetch)
 
 static enum status note_host(struct string_list *hosts, const struct url *url, struct error *error)
 {
-    return string_list_include(hosts, slice_of(egress_label_of(&url->host, url->port).text), error);
+    return string_list_include(hosts, slice_of(host_label_of(&url->host, url->port).text), error);
 }
 
 static bool is_redirect(long status)
@@ -90,22 +91,6 @@ static enum status plan_redirect(struct fetch *fetch, json_t *args, const struct
     return STATUS_OK;
 }
 
-/*
- * The policy has already held each rule that names this host against the whole request, with its
- * method and path. The other rules may still name an address that the host resolves to.
- */
-static enum status list_other_denials(const struct string_list *denied_hosts, const struct url *url,
-                                      struct string_list *others, struct error *error)
-{
-    for (size_t i = 0; i < denied_hosts->count; i++) {
-        const struct string_list one = {&denied_hosts->items[i], 1};
-        if (!host_is_denied(&one, &url->host, url->port)) {
-            TRY(string_list_add(others, slice_of(one.items[0]), error));
-        }
-    }
-    return STATUS_OK;
-}
-
 struct destination {
     struct egress_rules rules;
     const struct url *url;
@@ -118,20 +103,15 @@ static enum status permit_address(void *context, const struct sockaddr *address,
     return egress_permit_address(&to->rules, &to->url->host, to->url->port, address, error);
 }
 
-static enum status send_message(const struct fetch *fetch, const struct message *message,
-                                struct http_client *client, struct error *error)
+static void send_message(const struct fetch *fetch, const struct message *message,
+                         struct http_client *client)
 {
     const struct policy_profile *profile = fetch->job->action.profile;
-    AUTO_STRINGS struct string_list denied = {0};
-    TRY(list_other_denials(&profile->denied_hosts, &message->url, &denied, error));
-    struct destination to = {
-        {profile->network_any, profile->network_hosts, denied, fetch->job->gateway_port},
-        &message->url,
-    };
+    struct destination to = {{tool_network_of(profile), fetch->job->gateway_port}, &message->url};
     if (egress_permit_host(&to.rules, &to.url->host, to.url->port, &client->response.cause) !=
         STATUS_OK) {
         client->response.failure = HTTP_FAILURE_ADDRESS;
-        return STATUS_OK;
+        return;
     }
     int64_t left_ms = fetch->deadline_ms - clock_steady_ms();
     const struct http_client_request request = {
@@ -147,7 +127,6 @@ static enum status send_message(const struct fetch *fetch, const struct message 
         .cancel_fd = &fetch->job->cancel_fd,
     };
     http_client_send(client, &request);
-    return STATUS_OK;
 }
 
 /* Tells the agent how far the request got, and why no further. Empty if it was answered in full. */
@@ -200,7 +179,7 @@ static enum status hop(struct fetch *fetch, json_t *args, json_t **next, struct 
         return end_unsent(fetch, &reason, false, error);
     }
     AUTO_HTTP_CLIENT struct http_client client = {0};
-    TRY(send_message(fetch, &message, &client, error));
+    send_message(fetch, &message, &client);
     const struct http_client_response *reply = &client.response;
     const struct error cause = cause_of(reply);
     if (reply->stage >= HTTP_STAGE_SENT) {

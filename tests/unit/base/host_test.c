@@ -80,7 +80,7 @@ TEST(patterns_give_a_reach)
         struct host host = host_of(cases[at].host);
         assert_int_equal(host_reach_of(false, &list, &host, (uint16_t)cases[at].port),
                          cases[at].reach);
-        assert_int_equal(host_is_denied(&list, &host, (uint16_t)cases[at].port),
+        assert_int_equal(host_is_among(&list, &host, (uint16_t)cases[at].port),
                          cases[at].is_denied);
     }
 }

@@ -25,8 +25,10 @@ TEST(an_address_must_suit_the_way_its_host_was_permitted)
 {
     static char *hosts[] = {"db.example.org", "*.example.net", "127.0.0.1:9000", "127.0.0.1:8470"};
     static char *denied[] = {"bad.example.net", "10.9.9.9"};
-    const struct egress_rules rules = {
-        false, {hosts, COUNT_OF(hosts)}, {denied, COUNT_OF(denied)}, GATEWAY_PORT};
+    const struct egress_rules rules = {{.hosts = {hosts, COUNT_OF(hosts)},
+                                        .denied_hosts = {denied, COUNT_OF(denied)},
+                                        .denied_addresses = {denied + 1, 1}},
+                                       GATEWAY_PORT};
     static const struct {
         const char *name;
         uint16_t port;
@@ -60,7 +62,7 @@ TEST(an_address_must_suit_the_way_its_host_was_permitted)
 TEST(the_gateways_port_is_refused_on_every_address_of_this_machine)
 {
     static char *hosts[] = {"db.example.org:8470"};
-    const struct egress_rules rules = {.hosts = {hosts, 1}, .gateway_port = GATEWAY_PORT};
+    const struct egress_rules rules = {{.hosts = {hosts, 1}}, GATEWAY_PORT};
     struct error error;
     struct ifaddrs *interfaces = NULL;
     require(getifaddrs(&interfaces) == 0);
@@ -139,9 +141,9 @@ TEST(the_host_log_lists_each_host_once_and_says_when_it_is_full)
     require(log != NULL);
     const struct host host = {.name = "::1"};
     for (uint16_t port = 1; port <= HOST_LOG_LIMIT + 1; port++) {
-        struct egress_label label = egress_label_of(&host, port);
+        struct host_label label = host_label_of(&host, port);
         assert_int_equal(host_log_add(&log->contacted, &label), port <= HOST_LOG_LIMIT);
-        label = egress_label_of(&host, 1);
+        label = host_label_of(&host, 1);
         assert_true(host_log_add(&log->contacted, &label));
     }
     struct error error;
@@ -152,7 +154,7 @@ TEST(the_host_log_lists_each_host_once_and_says_when_it_is_full)
     assert_string_equal(json_string_value(json_array_get(contacted, 1)), "[::1]:2");
 
     /* A later call is told of those that were asked for again, and of those within its time. */
-    const struct egress_label again = egress_label_of(&host, 7);
+    const struct host_label again = host_label_of(&host, 7);
     assert_true(host_log_add(&log->contacted, &again));
     AUTO_JSON json_t *later = NULL;
     AUTO_JSON json_t *meanwhile = NULL;

@@ -51,8 +51,7 @@ TEST(a_job_survives_the_journey)
         .env = &variable,
         .env_count = 1,
         .limits = {1, 2, (int64_t)3 << 40, 4, 5, 6},
-        .network_hosts = {hosts, 2},
-        .denied_hosts = {hosts, 1},
+        .network = {.hosts = {hosts, 2}, .denied_hosts = {hosts, 1}},
     };
     AUTO_JSON json_t *sent =
         job_message_to_json(&job, &(struct sandbox_options){"/state", 8470, 0});
