@@ -76,15 +76,18 @@ static const char PROXY_CALLS[] =
     /* Reading the resolver's files. */
     "access close faccessat faccessat2 fstat getdents64 lseek lstat newfstatat open openat pread64 "
     "read readlink readlinkat readv stat statx write writev "
+    /* Moving bytes between descriptors that it has. */
+    "dup pwrite64 sendfile splice "
     /* Memory and threads. */
     "brk exit exit_group futex getegid geteuid getgid getpid gettid getuid madvise mmap mprotect "
     "mremap munmap rseq sched_getaffinity sched_yield set_robust_list "
     /* Its own signals, time and waiting. */
     "clock_getres clock_gettime clock_nanosleep gettimeofday nanosleep pipe pipe2 poll ppoll "
     "pselect6 restart_syscall rt_sigaction rt_sigprocmask rt_sigreturn select sigaltstack time "
+    "epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 "
     /* Sockets, once made. */
-    "accept4 bind connect getpeername getsockname getsockopt recvfrom recvmsg sendmmsg sendmsg "
-    "sendto setsockopt shutdown "
+    "accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmsg sendmmsg "
+    "sendmsg sendto setsockopt shutdown "
     /* The machine. */
     "getrandom getrlimit sysinfo uname";
 
@@ -96,7 +99,8 @@ static const struct {
 } PROXY_CALLS_WITH_ARGUMENT[] = {
     {"fcntl", 1, F_GETFD},      {"fcntl", 1, F_SETFD},         {"fcntl", 1, F_GETFL},
     {"fcntl", 1, F_SETFL},      {"fcntl", 1, F_DUPFD_CLOEXEC}, {"ioctl", 1, FIONREAD},
-    {"ioctl", 1, SIOCGIFINDEX}, {"prlimit64", 0, 0},
+    {"ioctl", 1, SIOCGIFINDEX}, {"prlimit64", 0, 0},           {"fcntl", 1, F_SETPIPE_SZ},
+    {"fcntl", 1, F_GETPIPE_SZ},
 };
 
 #define NEW_NAMESPACES                                                                            \
@@ -172,6 +176,22 @@ static bool add_sandbox(scmp_filter_ctx context)
                     &SCMP_A0(SCMP_CMP_MASKED_EQ, NEW_NAMESPACES, 0));
 }
 
+/* Unlike a pair for datagrams, these can never be turned towards another address. */
+static bool allow_connected_pairs(scmp_filter_ctx context)
+{
+    static const unsigned types[] = {SOCK_STREAM, SOCK_SEQPACKET};
+    for (size_t index = 0; index < COUNT_OF(types); index++) {
+        const struct scmp_arg_cmp pair[] = {
+            SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
+            SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX & ~(SOCK_CLOEXEC | SOCK_NONBLOCK), types[index]),
+        };
+        if (!add_rule(context, SCMP_ACT_ALLOW, "socketpair", COUNT_OF(pair), pair)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool add_proxy(scmp_filter_ctx context)
 {
     for (size_t index = 0; index < COUNT_OF(PROXY_CALLS_WITH_ARGUMENT); index++) {
@@ -184,6 +204,7 @@ static bool add_proxy(scmp_filter_ctx context)
         }
     }
     return add_names(context, SCMP_ACT_ALLOW, PROXY_CALLS) && allow_internet_sockets(context) &&
+           allow_connected_pairs(context) &&
            add_rule(context, SCMP_ACT_ALLOW, "clone", 1,
                     &SCMP_A0(SCMP_CMP_MASKED_EQ, NEW_NAMESPACES | CLONE_THREAD, CLONE_THREAD));
 }

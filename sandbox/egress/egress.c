@@ -18,6 +18,7 @@
 struct egress_proxy {
     pid_t child; /* 0: none */
     struct host_log *host_log;
+    atomic_int *held;
 
     /*
      * Its standard error: a pipe, since the gateway's own could be a terminal or the log. First
@@ -124,6 +125,12 @@ enum status egress_start(const struct egress_plan *plan, struct egress_proxy **p
         return fail_memory(error);
     }
     started->host_log = shared;
+    shared = mmap(NULL, sizeof *started->held, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+                  -1, 0);
+    if (shared == MAP_FAILED) {
+        return fail_memory(error);
+    }
+    started->held = shared;
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return fail_errno(error, "cannot make a pipe");
@@ -143,6 +150,11 @@ enum status egress_start(const struct egress_plan *plan, struct egress_proxy **p
     TRY(await_confinement(started, error));
     *proxy = TAKE(started);
     return STATUS_OK;
+}
+
+const atomic_int *egress_held(const struct egress_proxy *proxy)
+{
+    return proxy == NULL ? NULL : proxy->held;
 }
 
 void egress_stop(struct egress_proxy *proxy)
@@ -186,6 +198,9 @@ void egress_free(struct egress_proxy *proxy)
     fd_close(&proxy->stderr_fd);
     if (proxy->host_log != NULL) {
         munmap(proxy->host_log, sizeof *proxy->host_log);
+    }
+    if (proxy->held != NULL) {
+        munmap(proxy->held, sizeof *proxy->held);
     }
     free(proxy);
 }

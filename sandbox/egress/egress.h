@@ -1,6 +1,8 @@
 /* The egress proxy: a sandbox's only way out, for a job with a network. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "sandbox/confine/owner.h"
 #include "sandbox/confine/seccomp.h"
 #include "sandbox/sandbox.h"
@@ -40,6 +42,12 @@ struct egress_plan {
 MUST_CHECK enum status egress_start(const struct egress_plan *plan, struct egress_proxy **proxy,
                                     struct error *error);
 
+/*
+ * How many of its questions wait for people, in memory that the supervisor's forks share too. It
+ * lasts until egress_free(). NULL without a proxy.
+ */
+const atomic_int *egress_held(const struct egress_proxy *proxy);
+
 /* Ends the proxy and its connections at once, and gives the outcome's `hosts`. */
 MUST_CHECK enum status egress_finish(struct egress_proxy *proxy, json_t **hosts,
                                      struct error *error);
@@ -51,7 +59,6 @@ MUST_CHECK enum status egress_finish(struct egress_proxy *proxy, json_t **hosts,
 MUST_CHECK enum status egress_list_hosts(const struct egress_proxy *proxy, int64_t since_ms,
                                          json_t **hosts, struct error *error);
 
-/* Ends the proxy too, if it still runs. */
 /* The hosts that egress_list_hosts() has yet to give. They stay so. */
 MUST_CHECK enum status egress_peek_hosts(const struct egress_proxy *proxy, json_t **hosts,
                                          struct error *error);
@@ -59,6 +66,7 @@ MUST_CHECK enum status egress_peek_hosts(const struct egress_proxy *proxy, json_
 /* Ends the proxy, whose hosts can still be listed. */
 void egress_stop(struct egress_proxy *proxy);
 
+/* Ends the proxy too, if it still runs. */
 void egress_free(struct egress_proxy *proxy);
 DEFINE_CLEANUP(cleanup_egress, struct egress_proxy, egress_free)
 #define AUTO_EGRESS CLEANUP(cleanup_egress)
