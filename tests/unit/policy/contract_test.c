@@ -65,7 +65,7 @@ TEST(extends_replaces_merges_and_adds)
     require(child->limits.rate_count == 60 && child->limits.rate_window_ms == MINUTE_MS);
     require(child->approval.quorum == 2 && child->approval.expires_ms == 2 * HOUR_MS);
     require(child->env_count == 2 && strcmp(child->env[1].value, "2") == 0);
-    require(child->denied_hosts.count == 1 && child->writes == POLICY_WRITES_STAGED);
+    require(child->inspected_hosts.count == 1 && child->writes == POLICY_WRITES_STAGED);
     require(policy_profile_of(*state, "other", "direct")->writes == POLICY_WRITES_DIRECT);
 }
 
