@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
-#include "gateway/version.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/service.h"
 

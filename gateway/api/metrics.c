@@ -1,6 +1,7 @@
 /* GET /metrics. No label's value comes from a request, so the number of series is bounded. */
 #include <stdio.h>
 
+#include "base/version.h"
 #include "gateway/api/api.h"
 #include "gateway/api/common/services.h"
 #include "gateway/api/routes.h"
@@ -10,7 +11,6 @@
 #include "gateway/metrics/counters.h"
 #include "gateway/metrics/metrics.h"
 #include "gateway/runtime/health.h"
-#include "gateway/version.h"
 
 #define METRICS_LIMIT (4 * MIB)
 

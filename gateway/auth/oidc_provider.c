@@ -1,13 +1,13 @@
 #include "gateway/auth/oidc_provider.h"
 
 #include "base/encoding.h"
+#include "base/http_client.h"
 #include "base/http_header.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/url.h"
 #include "gateway/auth/oidc_token.h"
 #include "gateway/auth/oidc_users.h"
-#include "gateway/client/http.h"
 
 #define DISCOVERY_LIFE_MS (5 * MINUTE_MS)
 #define MESSAGE_LIMIT (64 * KIB)

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/http_client.h"
 #include "base/json.h"
-#include "gateway/client/http.h"
 
 #define CLIENT_URL_LIMIT (16 * KIB)
 

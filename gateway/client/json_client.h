@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "base/http_client.h"
 #include "base/json.h"
-#include "gateway/client/http.h"
 
 /* For one thread. It keeps its connection between requests. */
 struct json_client {

@@ -1,7 +1,7 @@
 #include "gateway/render/siem.h"
 
 #include "approvals/ledger/action_header.h"
-#include "gateway/version.h"
+#include "base/version.h"
 
 #define OCSF_VERSION "1.8.0"
 

@@ -6,10 +6,10 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/version.h"
 #include "base/yaml.h"
 #include "gateway/api/api.h"
 #include "gateway/api/routes.h"
-#include "gateway/version.h"
 
 FILE_EMBED(common_part, "gateway/api/openapi/common.yaml")
 FILE_EMBED(action_part, "gateway/api/openapi/action.yaml")

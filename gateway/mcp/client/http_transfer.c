@@ -1,8 +1,8 @@
 #include "gateway/mcp/client/http_transfer.h"
 
 #include "base/clock.h"
+#include "base/http_client.h"
 #include "base/http_header.h"
-#include "gateway/client/http.h"
 #include "gateway/client/sse.h"
 #include "gateway/mcp/client/answer_scan.h"
 #include "gateway/mcp/client/http_headers.h"

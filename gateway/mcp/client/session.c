@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "gateway/mcp/client/sanitize.h"
-#include "gateway/version.h"
 
 #define META "io.modelcontextprotocol/"
 #define PROBE_LIMIT_MS (2 * SECOND_MS)

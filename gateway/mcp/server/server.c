@@ -2,9 +2,9 @@
 #include "gateway/mcp/server/server.h"
 
 #include "base/clock.h"
+#include "base/version.h"
 #include "gateway/http/body_quota.h"
 #include "gateway/mcp/server/post.h"
-#include "gateway/version.h"
 
 #define LARGEST_BATCH 32
 #define DISCOVERY_TTL_MS HOUR_MS

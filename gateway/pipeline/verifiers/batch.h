@@ -1,7 +1,7 @@
 /* A verification in progress: its calls, and the answers so far. For one thread at a time. */
 #pragma once
 
-#include "gateway/client/http.h"
+#include "base/http_client.h"
 #include "gateway/pipeline/verifiers/response.h"
 #include "gateway/pipeline/verifiers/verifiers.h"
 

@@ -1,9 +1,9 @@
 /* From the arguments of http_request to what is sent, and from a reply to the tool's result. */
 #pragma once
 
+#include "base/http_client.h"
 #include "base/json.h"
 #include "base/url.h"
-#include "gateway/client/http.h"
 #include "gateway/client/scrub.h"
 #include "gateway/config/secrets.h"
 

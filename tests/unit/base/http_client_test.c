@@ -1,7 +1,7 @@
 /* Which requests may go through a proxy. Nothing here connects. */
 #include "tests/unit/test.h"
 
-#include "gateway/client/http.h"
+#include "base/http_client.h"
 
 static void assert_proxied(const char *const *urls, size_t count, bool expected)
 {

@@ -1,4 +1,4 @@
-#include "gateway/client/http.h"
+#include "base/http_client.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/host.h"
-#include "gateway/version.h"
+#include "base/version.h"
 
 #define FIRST_FINAL_STATUS 200
 #define LONGEST_RETRY_AFTER_S 3600
