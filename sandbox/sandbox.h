@@ -76,6 +76,9 @@ DEFINE_CLEANUP(cleanup_executor, struct sandbox_executor, sandbox_executor_stop)
 MUST_CHECK enum status sandbox_executor_ping(struct sandbox_executor *executor, int *echo_fd,
                                              struct error *error);
 
+/* Where supervisors announce their proxies' lines: see egress/question_line.h. It is borrowed. */
+int sandbox_executor_announcements(const struct sandbox_executor *executor);
+
 /* Makes a missing workspace, owned by the user that sandboxes will run as. */
 MUST_CHECK enum status sandbox_make_workspace(const char *path, struct error *error);
 
@@ -144,6 +147,13 @@ struct sandbox_network {
     struct string_list inspected_hosts;  /* whose requests are each put to the gateway */
 };
 
+/* Whose job it is, for the questions of its proxy. All NULL: nobody can be asked. */
+struct sandbox_origin {
+    const char *agent;
+    const char *action;
+    const char *draft; /* its id, or NULL */
+};
+
 /* Everything in a job is borrowed, the lists too. */
 struct sandbox_job {
     enum sandbox_task task;
@@ -177,6 +187,7 @@ struct sandbox_job {
     struct sandbox_limits limits;
 
     struct sandbox_network network;
+    struct sandbox_origin origin;
 
     /*
      * A folder on the host, made only if needed and synced before the job ends, that keeps

@@ -53,6 +53,10 @@ struct question_subject {
     bool lacks_body;      /* it is past the inline limit, and has not been read to its end */
     int client_fd;        /* if its peer hangs up, the question is withdrawn */
     uint16_t client_port; /* in the sandbox, by which a draft finds the call that asks */
+
+    /* Unless NULL: told once people are asked, since the proxy may not live to see the answer. */
+    void (*on_held)(void *listener, const char *action, const char *reason);
+    void *listener;
 };
 
 /*
@@ -64,7 +68,8 @@ void question_ask(const struct question_line *line, const struct question_subjec
 
 /*
  * After ANSWER_SEND, and each before the client can see it, since the proxy dies with its run. A
- * question that is released without any of these ends as unknown.
+ * question that is released without any of these ends as unknown. If its `socket_fd` becomes
+ * readable meanwhile, it has been stopped: break it off.
  */
 void question_report_unsent(struct question *question, const char *cause);
 void question_report_answered(struct question *question, int http_status); /* a connection: 0 */

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "sandbox/egress/question_line.h"
 #include "sandbox/executor/draft_handles.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/executor/warm_pool.h"
@@ -38,6 +39,8 @@ struct sandbox_executor {
     struct sandbox_options options;
     char *state_folder;
     struct draft_handles drafts;
+    int announcements_fd;
+    int announcers_fd; /* its other end, which each executor is given */
 
     pthread_mutex_t lock; /* for all that follows */
     pid_t pid;            /* 0: none runs */
@@ -57,7 +60,9 @@ static enum status spawn_executor(struct sandbox_executor *executor, struct erro
     if (nothing < 0) {
         return fail_errno(error, "cannot open /dev/null");
     }
-    const int fds[] = {nothing, nothing, -1, [EXECUTOR_CONTROL_FD] = theirs};
+    const int fds[] = {
+        nothing, nothing,
+        -1, [EXECUTOR_CONTROL_FD] = theirs, [QUESTION_ANNOUNCEMENTS_FD] = executor->announcers_fd};
     TRY(spawn_self(SANDBOX_EXECUTOR_ARGUMENT, fds, COUNT_OF(fds), &executor->pid, error));
     executor->control_fd = fd_take(&ours);
     return STATUS_OK;
@@ -98,6 +103,8 @@ enum status executor_new(const struct sandbox_options *options, struct sandbox_e
     }
     pthread_mutex_init(&made->lock, NULL);
     pthread_mutex_init(&made->drafts.lock, NULL);
+    made->announcements_fd = made->announcers_fd = -1;
+    TRY(question_line_open(&made->announcers_fd, &made->announcements_fd, error));
     made->state_folder = strdup(options->state_folder);
     if (made->state_folder == NULL) {
         return fail_memory(error);
@@ -115,10 +122,17 @@ void sandbox_executor_stop(struct sandbox_executor *executor)
     if (executor != NULL) {
         draft_handles_release(&executor->drafts, EXIT_LIMIT_MS);
         end_executor(executor);
+        fd_close(&executor->announcements_fd);
+        fd_close(&executor->announcers_fd);
         pthread_mutex_destroy(&executor->lock);
         free(executor->state_folder);
         free(executor);
     }
+}
+
+int sandbox_executor_announcements(const struct sandbox_executor *executor)
+{
+    return executor->announcements_fd;
 }
 
 static enum status make_job_socket(int *ours, int *theirs, struct error *error)

@@ -22,6 +22,7 @@ json_t *draft_shape_of(const struct sandbox_job *job, const struct sandbox_optio
     bare.args = NULL;
     bare.pins = NULL;
     bare.spool = NULL;
+    bare.origin = (struct sandbox_origin){0};
     bare.scratch = (struct string_list){0};
     bare.limits.timeout_ms = HOUR_MS;
     bare.limits.output_bytes = 0;

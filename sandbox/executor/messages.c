@@ -94,7 +94,13 @@ json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_
         "spool", job->spool, "mounts", pairs_to_json(job->mounts, job->mount_count), "env",
         pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide), "network",
         network_to_json(&job->network), "is_unattended", job->is_unattended);
-    return json_object_update_new(message, rest) == 0 ? TAKE(message) : NULL;
+    const struct sandbox_origin *origin = &job->origin;
+    bool is_whole =
+        json_object_update_new(message, rest) == 0 &&
+        json_object_set_new(message, "origin",
+                            json_pack("{s:s?, s:s?, s:s?}", "agent", origin->agent, "action",
+                                      origin->action, "draft", origin->draft)) == 0;
+    return is_whole ? TAKE(message) : NULL;
 }
 
 static enum status read_numbers(json_t *message, struct job_message *job_message,
@@ -143,6 +149,10 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     job->git_email = json_get_text(message, "git_email");
     job->python = json_get_text(message, "python");
     job->spool = json_get_text(message, "spool");
+    const json_t *origin = json_object_get(message, "origin");
+    job->origin =
+        (struct sandbox_origin){json_get_text(origin, "agent"), json_get_text(origin, "action"),
+                                json_get_text(origin, "draft")};
     job->is_unattended = json_get_boolean(message, "is_unattended");
     TRY(pairs_from_json(json_object_get(message, "mounts"), &job_message->mounts, &job->mount_count,
                         error));

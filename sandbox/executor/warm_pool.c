@@ -54,6 +54,7 @@ json_t *warm_pool_shape_of(const struct sandbox_job *job, const struct sandbox_o
     struct sandbox_job bare = *job;
     bare.args = NULL;
     bare.spool = NULL;
+    bare.origin = (struct sandbox_origin){0};
     bare.git_name = bare.git_email = NULL;
     AUTO_JSON json_t *shape = job_message_to_json(&bare, options);
     AUTO_JSON json_t *identities = json_array();
