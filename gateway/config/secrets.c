@@ -78,6 +78,7 @@ void secrets_release(struct secrets *secrets)
         string_list_release(&secret->hosts);
         string_list_release(&secret->profiles);
         free(secret->header);
+        free(secret->placeholder);
         secret_value_release(&secret->value);
     }
     free(secrets->items);
@@ -113,6 +114,7 @@ static enum status read_secret(const struct yaml_node *node, struct secrets *sec
          .read = read_hosts},
         {YAML_FIELD("profiles", YAML_AS_CUSTOM, struct secret, profiles), .read = read_some},
         {YAML_FIELD("header", YAML_AS_TEXT, struct secret, header), .required = true},
+        {YAML_FIELD("placeholder", YAML_AS_TEXT, struct secret, placeholder)},
         {YAML_FIELD("value", YAML_AS_CUSTOM, struct secret, value), .required = true,
          .read = secret_value_read},
     };
@@ -154,6 +156,11 @@ enum status secrets_load(struct secrets *secrets, const char *folder, struct err
     return STATUS_OK;
 }
 
+bool secret_serves(const struct secret *secret, const char *profile)
+{
+    return secret->profiles.count == 0 || string_list_has(&secret->profiles, slice_of(profile));
+}
+
 bool secret_knows_host(const struct secret *secret, const struct url *url)
 {
     return host_reach_of(false, &secret->hosts, &url->host, url->port) != HOST_REACH_NONE;
@@ -163,7 +170,7 @@ bool secret_applies(const struct secret *secret, const char *profile, const stru
 {
     bool loopback = url->host.is_address && host_classify(&url->host.address) == HOST_LOOPBACK;
     return (url->is_https || loopback) && secret_knows_host(secret, url) &&
-           (secret->profiles.count == 0 || string_list_has(&secret->profiles, slice_of(profile)));
+           secret_serves(secret, profile);
 }
 
 enum status secrets_name_for(const struct secrets *secrets, const char *profile,

@@ -1,4 +1,4 @@
-/* The `secrets` of assent.yaml: headers that http_request adds on the way out. */
+/* The `secrets` of assent.yaml: headers that are added on the way out, and values for `env`. */
 #pragma once
 
 #include "base/url.h"
@@ -30,7 +30,8 @@ struct secret {
     char *name;
     struct string_list hosts;
     struct string_list profiles; /* empty: all */
-    char *header;
+    char *header;                /* NULL: it has no hosts either, and is for a profile's `env` */
+    char *placeholder;           /* the variable in which code finds a dummy; or NULL */
     struct secret_value value;
 };
 
@@ -49,6 +50,8 @@ MUST_CHECK enum status secrets_read(const struct yaml_node *node, void *member,
 /* Loads every value. */
 MUST_CHECK enum status secrets_load(struct secrets *secrets, const char *folder,
                                     struct error *error);
+
+bool secret_serves(const struct secret *secret, const char *profile);
 
 /* Whether the URL's host is one of the secret's, whoever asks and however. */
 bool secret_knows_host(const struct secret *secret, const struct url *url);

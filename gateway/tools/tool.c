@@ -7,8 +7,8 @@
 #include "gateway/tools/draft_tools.h"
 #include "gateway/tools/draft_workspace.h"
 #include "gateway/tools/http_request/tool.h"
+#include "gateway/tools/job_secrets.h"
 #include "gateway/tools/mcp_call.h"
-#include "gateway/tools/network.h"
 #include "gateway/tools/reading.h"
 #include "policy/plan/plan.h"
 
@@ -167,14 +167,16 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
     const struct policy_profile *profile = call->asked->profile;
     const struct policy_limits *limits = &profile->limits;
     AUTO_FREE struct sandbox_pair *mounts = borrow_pairs(profile->mounts, profile->mount_count);
-    AUTO_FREE struct sandbox_pair *env = borrow_pairs(profile->env, profile->env_count);
+    AUTO_JOB_SECRETS struct job_secrets secrets = {0};
     struct file_path spool;
     struct file_path draft;
     struct file_path email;
     /* A change set is checked against the workspace itself, and applied to that. */
     bool uses_draft = call->context->draft != NULL && task < SANDBOX_CHECK_CHANGES;
     error_set(&outcome->cause, "out of memory");
-    if (mounts == NULL || env == NULL || args == NULL ||
+    if (mounts == NULL || args == NULL ||
+        job_secrets_make(&call->tools->state->config->secrets, profile, &secrets,
+                         &outcome->cause) != STATUS_OK ||
         file_path_format(&spool, &outcome->cause, "%s/" STATE_STAGED "/%s",
                          call->tools->state->config->folder, call->action) != STATUS_OK ||
         file_path_format(&draft, &outcome->cause, "%s/" STATE_DRAFTS "/%s",
@@ -200,8 +202,8 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .mounts = mounts,
         .mount_count = profile->mount_count,
         .python = profile->python,
-        .env = env,
-        .env_count = profile->env_count,
+        .env = secrets.env,
+        .env_count = secrets.env_count,
         .limits = {.timeout_ms = timeout_ms_of(limits, args),
                    .cpu_ms = limits->cpu_ms,
                    .memory_bytes = limits->memory_bytes,
@@ -209,7 +211,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
                    .output_bytes = limits->output_bytes,
                    .disk_bytes = limits->disk_bytes,
                    .idle_ms = limits->idle_ms},
-        .network = tool_network_of(profile),
+        .network = secrets.network,
         .spool = call->spool != NULL ? call->spool : spool.text,
         .is_unattended = tool_is_unattended(call),
     };

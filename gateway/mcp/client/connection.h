@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "gateway/client/scrub.h"
+#include "base/scrub.h"
 #include "gateway/config/mcp_servers.h"
 
 #define MCP_CONNECTION_MODERN_VERSION "2026-07-28"

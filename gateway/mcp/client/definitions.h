@@ -7,7 +7,7 @@
 #pragma once
 
 #include "approvals/ledger/writer.h"
-#include "gateway/client/scrub.h"
+#include "base/scrub.h"
 
 /*
  * Makes a set of a server's list, without secrets. What cannot be offered is left out, and named in

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "gateway/client/scrub.h"
+#include "base/scrub.h"
 
 /* A copy without secrets, in keys or values. STATUS_TOO_LARGE past JSON_DEPTH_LIMIT. */
 MUST_CHECK enum status sanitize_json(const struct scrubber *scrubber, const json_t *value,

@@ -3,8 +3,8 @@
 
 #include "base/http_client.h"
 #include "base/json.h"
+#include "base/scrub.h"
 #include "base/url.h"
-#include "gateway/client/scrub.h"
 #include "gateway/config/secrets.h"
 
 #define MESSAGE_BODY_LIMIT (24 * MIB) /* an 8 MB form, with every byte escaped */

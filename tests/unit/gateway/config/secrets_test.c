@@ -1,7 +1,7 @@
 #include "gateway/config/secrets.h"
 
 #include "base/encoding.h"
-#include "gateway/client/scrub.h"
+#include "base/scrub.h"
 #include "tests/unit/test.h"
 
 #define TOKEN "Tk9/a+b=&Qz_71-xY"

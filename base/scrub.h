@@ -1,5 +1,5 @@
 /*
- * Takes secrets out of what a server sent back.
+ * Takes secrets out of text, whole or as it streams.
  *
  * Only a whole secret, or the whole credential in it, is ever matched. Matching a part would let an
  * agent have its guesses echoed, and learn the secret a character at a time from what disappears.
@@ -33,3 +33,26 @@ size_t scrubber_margin(const struct scrubber *scrubber);
  */
 MUST_CHECK enum status scrub(const struct scrubber *scrubber, struct slice text, size_t kept,
                              struct buffer *out, struct error *error);
+
+/* Scrubs a text that comes in pieces. Begin with SCRUB_STREAM_OF(). */
+struct scrub_stream {
+    const struct scrubber *scrubber; /* borrowed */
+    struct buffer tail;              /* the end of what has come */
+    size_t given;                    /* how much of that has been given out */
+};
+
+#define SCRUB_STREAM_OF(known) ((struct scrub_stream){(known), buffer_make(SIZE_MAX / 2), 0})
+
+void scrub_stream_release(struct scrub_stream *stream);
+#define AUTO_SCRUB_STREAM CLEANUP(scrub_stream_release)
+
+/*
+ * Appends what can be given out so far: at most the piece and scrubber_margin() more, and each byte
+ * of that can become a SCRUB_MARK. Nothing is held back at the end of an event or a line.
+ */
+MUST_CHECK enum status scrub_stream_write(struct scrub_stream *stream, struct slice piece,
+                                          struct buffer *out, struct error *error);
+
+/* Appends the rest. Not for a text that broke off, whose rest may be the start of a secret. */
+MUST_CHECK enum status scrub_stream_end(struct scrub_stream *stream, struct buffer *out,
+                                        struct error *error);

@@ -1,4 +1,4 @@
-#include "gateway/client/scrub.h"
+#include "base/scrub.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -283,4 +283,24 @@ enum status scrub(const struct scrubber *scrubber, struct slice text, size_t kep
         buffer_append(out, slice_make(shown.data + start, end - start));
     }
     return buffer_check(out, error);
+}
+
+void scrub_stream_release(struct scrub_stream *stream)
+{
+    buffer_release(&stream->tail);
+}
+
+enum status scrub_stream_write(struct scrub_stream *stream, struct slice piece, struct buffer *out,
+                               struct error *error)
+{
+    buffer_append(&stream->tail, piece);
+    TRY(buffer_check(&stream->tail, error));
+    return slice_ends_with(piece, "\n") ? scrub_stream_end(stream, out, error) : STATUS_OK;
+}
+
+enum status scrub_stream_end(struct scrub_stream *stream, struct buffer *out, struct error *error)
+{
+    TRY(scrub(stream->scrubber, buffer_slice(&stream->tail), SIZE_MAX, out, error));
+    buffer_reset(&stream->tail);
+    return STATUS_OK;
 }

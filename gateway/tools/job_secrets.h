@@ -1,0 +1,20 @@
+/* What secrets add to a profile's sandbox: variables, and hosts whose requests are inspected. */
+#pragma once
+
+#include "gateway/config/secrets.h"
+#include "policy/policy.h"
+#include "sandbox/sandbox.h"
+
+/* Borrows from the profile and the secrets. */
+struct job_secrets {
+    struct sandbox_pair *env; /* the profile's own too */
+    size_t env_count;
+    struct sandbox_network network;
+};
+
+void job_secrets_release(struct job_secrets *made);
+#define AUTO_JOB_SECRETS CLEANUP(job_secrets_release)
+
+MUST_CHECK enum status job_secrets_make(const struct secrets *secrets,
+                                        const struct policy_profile *profile,
+                                        struct job_secrets *made, struct error *error);
