@@ -118,6 +118,7 @@ class Host:
         if not self.is_root:
             self.give(self.path)
         self.cgroups = self.make_cgroups(delegated if kind == "with_cgroup" else ())
+        os.link(reachable_binary(), self.path / "assent")
         self.binary = self.write_launcher()
 
     def __enter__(self):
@@ -141,9 +142,9 @@ class Host:
         eventually(lambda: not self.processes())
         as_root(f"find {' '.join(map(str, self.cgroups))} -depth -type d -exec rmdir {{}} +")
 
-    def write_launcher(self):
-        os.link(reachable_binary(), self.path / "assent")
-        launcher = self.path / "launch"
+    def write_launcher(self, name="launch", through=()):
+        """`through` is a command that runs the rest, before the user is changed."""
+        launcher = self.path / name
         # Once a gateway has moved to its leaf, version 2 lets nobody into the cgroup above.
         launcher.write_text(textwrap.dedent(f"""\
             #!/bin/sh -e
@@ -154,7 +155,7 @@ class Host:
                 done
                 echo $$ | {' '.join(SUDO)} tee $tables > /dev/null
             esac
-            exec {shlex.join(self.become(self.gateway_uid))} {self.path}/assent "$@"
+            exec {shlex.join([*through, *self.become(self.gateway_uid)])} {self.path}/assent "$@"
             """))
         launcher.chmod(0o755)
         return launcher
@@ -179,10 +180,10 @@ class Host:
             (folder / name).write_text(contents)
         return self.give(folder)
 
-    def gateway(self, policy=None, config=None, state=None, **options):
+    def gateway(self, policy=None, config=None, state=None, make=Gateway, **options):
         """Not yet started. In the end it must stop cleanly, and leave a log that verifies."""
         state = state or self.path / f"state{next(self.numbers)}"
-        gateway = Gateway(state, policy, config, binary=self.binary, cwd="/", **options)
+        gateway = make(state, policy, config, **{"binary": self.binary, "cwd": "/", **options})
         self.stack.callback(gateway.verify)
         self.stack.callback(gateway.stop)
         return gateway

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import http.server
+import socket
 import ssl
 import subprocess
 import threading
@@ -31,7 +32,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         with contextlib.suppress(ConnectionError):
             route(self) if callable(route) else self.reply(route)
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 
     def reply(self, body=b"", status=200, headers=None):
         body = body.encode() if isinstance(body, str) else body
@@ -49,9 +50,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
 class Server(http.server.ThreadingHTTPServer):
     request_queue_size = 256
 
-    def server_bind(self):
-        """Unlike the inherited one, looks up no name."""
-        self.socket.bind(self.server_address)
+    def __init__(self, listener):
+        super().__init__(listener.getsockname(), Handler, bind_and_activate=False)
+        self.socket.close()
+        self.socket = listener
+        self.server_activate()
 
     def verify_request(self, request, address):
         self.site.connections += 1
@@ -62,17 +65,21 @@ class Server(http.server.ThreadingHTTPServer):
 
 
 class Site:
-    """`routes` maps a path to a body, or to a function of the handler."""
+    """`routes` maps a path to a body, or to a function of the handler.
 
-    def __init__(self, routes, certificate=None):
+    `listener` and `name` are for a site of internet.py.
+    """
+
+    def __init__(self, routes, certificate=None, listener=None, name="127.0.0.1"):
         self.routes, self.requests, self.connections = routes, [], 0
         self.fallback = lambda handler: handler.reply("no such page", 404)
         self.released = threading.Event()
-        self.server = Server(("127.0.0.1", 0), Handler)
+        self.server = Server(listener or socket.create_server(("127.0.0.1", 0)))
         self.server.site = self
         self.port = self.server.socket.getsockname()[1]
-        self.host = f"127.0.0.1:{self.port}"
-        self.url = f"http{'s' if certificate else ''}://{self.host}"
+        self.name, self.host = name, f"{name}:{self.port}"
+        scheme, usual_port = ("https", 443) if certificate else ("http", 80)
+        self.url = f"{scheme}://{name if self.port == usual_port else self.host}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate, certificate.with_suffix(".key"))
