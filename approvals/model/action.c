@@ -87,6 +87,7 @@ static enum status absorb_submission(struct action *action, const struct audit_e
     action->previews = json_object_get(entry->contents, "previews");
     action->is_skipped = json_get_boolean(record, "skipped");
     action->draft = json_get_text(record, "draft");
+    action->parent = json_get_text(record, "parent");
     action->interpreter = json_get_text(record, "interpreter");
     action->interpreter_id = json_get_integer(record, "life");
 
@@ -151,6 +152,7 @@ static void absorb_progress(struct action *action, const struct audit_entry *ent
     update(&action->withheld, entry->contents, "withheld");
     update_text(&action->cause, entry->contents, "cause");
     update_text(&action->node, entry->record, "node");
+    update_text(&action->used_by, entry->record, "used_by");
     update_text(&action->superseded_by, entry->record, "superseded_by");
     int64_t expires_ms = audit_time_of(entry->record, "expires_at");
     action->expires_ms = expires_ms == 0 ? action->expires_ms : expires_ms;
@@ -247,6 +249,11 @@ bool action_submits_draft(const struct action *action)
     return action->draft != NULL && tool_kind_of(action->tool) == TOOL_SUBMIT_DRAFT;
 }
 
+enum policy_sender action_sender(const struct action *action)
+{
+    return action->parent == NULL ? POLICY_SENT_BY_AGENT : run_context_sender(&action->context);
+}
+
 bool action_tool_opens_draft(const char *tool)
 {
     enum tool_kind kind = tool_kind_of(tool);
@@ -297,6 +304,7 @@ enum status action_decide_again(const struct action *action, const struct policy
     }
     struct policy_action marked = *asked;
     marked.is_untrusted = action->is_untrusted;
+    marked.sender = action_sender(action);
     TRY(policy_decide(policy, &marked, &facts, decision, error));
     return verifier_verdicts_tighten(json_object_get(action->entries.items[0].record, "verifiers"),
                                      asked->profile, decision, error);

@@ -98,6 +98,9 @@ struct action {
 
     const char *draft; /* the id of the one that it was let into */
 
+    const char *parent;  /* of a request by code: the run that made it */
+    const char *used_by; /* once that has started: the run that sent it, if it is another */
+
     const char *interpreter;
     int64_t interpreter_id; /* the record that submitted its first call; or 0 */
 
@@ -136,6 +139,9 @@ bool action_changes_policy(const struct action *action);
 
 /* Whether it is a submit_draft, whose change set is its draft's work. */
 bool action_submits_draft(const struct action *action);
+
+/* Who sent it, as the policy must be told. It needs the action's content. */
+enum policy_sender action_sender(const struct action *action);
 
 /* Of the tools that use a draft, false for those that answer for one that is not open. */
 bool action_tool_opens_draft(const char *tool);

@@ -13,6 +13,7 @@ struct policy_action recheck_policy_input(const struct snapshot *snapshot,
         .enforcement = &action->enforcement,
         .is_untrusted = action->is_untrusted,
         .draft = {action->context.draft, action->context.draft_name, action->context.workspace},
+        .sender = action_sender(action),
     };
 }
 

@@ -70,6 +70,7 @@ struct run_context run_context_read(json_t *json)
         .watched = json_object_get(json, "watched"),
         .network = read_network(network),
         .network_setting = network,
+        .secrets = json_object_get(json, "secrets"),
         .server = json_get_text(json_object_get(json, "server"), "name"),
         .definition = json_get_text(json, "definition"),
         .verifiers = json_object_get(json, "verifiers"),
@@ -79,6 +80,11 @@ struct run_context run_context_read(json_t *json)
 struct run_context run_context_of_step(const struct run_context *plan, const char *step)
 {
     return run_context_read(json_object_get(json_object_get(plan->json, "steps"), step));
+}
+
+enum policy_sender run_context_sender(const struct run_context *context)
+{
+    return json_array_size(context->secrets) > 0 ? POLICY_SENT_BY_CODE_SECRET : POLICY_SENT_BY_CODE;
 }
 
 static const char *first_difference(const json_t *left, const json_t *right)

@@ -37,6 +37,7 @@ struct run_context {
 
     enum run_network network;
     json_t *network_setting; /* as a profile has it: "none", "any" or the hosts */
+    json_t *secrets;         /* the names of those that a request gets */
 
     const char *server;     /* of an MCP server's tool: that server's name */
     const char *definition; /* and the hash of the tool's definition, if that is known */
@@ -49,6 +50,9 @@ struct run_context run_context_read(json_t *json);
 
 /* Within a plan's: that of the step, whose `json` is NULL if the plan's digest does not bind it. */
 struct run_context run_context_of_step(const struct run_context *plan, const char *step);
+
+/* For a request by code that has this context. */
+enum policy_sender run_context_sender(const struct run_context *context);
 
 /* The key of a setting in which they differ, pins aside; or NULL. */
 const char *run_context_difference(const struct run_context *left, const struct run_context *right);

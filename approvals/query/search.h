@@ -26,6 +26,7 @@ struct search_match {
 struct search {
     /* What is empty, ACTION_NONE or NULL matches anything. */
     struct id agent;
+    struct id parent; /* a run: the requests that it made or joined */
     struct id person;
     struct id approver; /* these two as voters.h has them */
     struct id rejecter;

@@ -52,6 +52,12 @@ struct step_of_plan {
     const json_t *expected; /* as plans_expected_files() gives them */
 };
 
+/* What makes a submission a request by code: see approvals/run/requests.h. */
+struct request_by_code {
+    const char *parent; /* the id of the run that makes it; NULL if it is the agent's own call */
+    int64_t hold_ms;    /* the longest that its client will be kept waiting for people */
+};
+
 /* Which earlier call may take the place of a new one: see dedupe.h. */
 enum rejoining {
     REJOIN_NONE = 0,
@@ -78,6 +84,7 @@ struct submission {
     json_t *findings;
 
     struct step_of_plan step;
+    struct request_by_code request; /* its conversation and `on_behalf_of` are then its parent's */
 
     bool opens_draft; /* that of `asked`, whose id is new */
 

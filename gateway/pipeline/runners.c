@@ -51,6 +51,7 @@ struct runners {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake;
     struct job *jobs;
+    struct request_lease *requests;
     bool is_settling; /* a transaction is open that may start runs */
     bool is_stopping;
 };
@@ -116,6 +117,37 @@ static void *run_jobs(void *runners)
     return NULL;
 }
 
+void runners_keep_lease(struct runners *runners, struct request_lease *lease,
+                        const struct action *action)
+{
+    HOLD_LOCK(&runners->lock);
+    lease->watch =
+        (struct run_watch){action->id, id_from(action->agent), action_last_record(action), false};
+    lease->is_told = false;
+    lease->next = runners->requests;
+    runners->requests = lease;
+}
+
+void runners_drop_lease(struct runners *runners, struct request_lease *lease)
+{
+    HOLD_LOCK(&runners->lock);
+    struct request_lease **link = &runners->requests;
+    while (*link != NULL && *link != lease) {
+        link = &(*link)->next;
+    }
+    if (*link != NULL) {
+        *link = lease->next;
+    }
+}
+
+static enum status tend(struct transaction *transaction, const struct runners *runners, bool renews,
+                        struct run_watch *watch, struct error *error)
+{
+    TRY(renews ? runs_renew(transaction, runners->node.text, watch->action.text, error)
+               : STATUS_OK);
+    return runs_watch(transaction, runners->node.text, watch, error);
+}
+
 /* Sets `may_start`, and holds to that until the transaction ends. */
 static enum status tend_jobs(struct transaction *transaction, struct runners *runners, bool renews,
                              bool *may_start, struct error *error)
@@ -123,10 +155,10 @@ static enum status tend_jobs(struct transaction *transaction, struct runners *ru
     HOLD_LOCK(&runners->lock);
     *may_start = runners->is_settling = !runners->is_draining;
     for (struct job *job = runners->jobs; job != NULL; job = job->next) {
-        if (renews) {
-            TRY(runs_renew(transaction, runners->node.text, job->watch.action.text, error));
-        }
-        TRY(runs_watch(transaction, runners->node.text, &job->watch, error));
+        TRY(tend(transaction, runners, renews, &job->watch, error));
+    }
+    for (struct request_lease *lease = runners->requests; lease != NULL; lease = lease->next) {
+        TRY(tend(transaction, runners, renews, &lease->watch, error));
     }
     return STATUS_OK;
 }
@@ -285,20 +317,29 @@ static void cancel_jobs(struct runners *runners)
             thread_signal_fd(job->run.cancel_fd);
         }
     }
+    for (struct request_lease *lease = runners->requests; lease != NULL; lease = lease->next) {
+        if (lease->watch.must_stop && !lease->is_told) {
+            lease->is_told = true;
+            lease->stop(lease->context);
+        }
+    }
 }
 
 /* The first that any other thread hears of a start: it is on disk now. */
-static void hand_over(struct runners *runners, struct snapshot *snapshot)
+static void hand_over(struct runners *runners, const struct transaction *transaction)
 {
     HOLD_LOCK(&runners->lock);
     for (struct job *job = runners->jobs; job != NULL && runners->is_renewing; job = job->next) {
         put_off_watchdog(runners, job);
     }
     for (size_t at = 0; at < runners->starting.count; at++) {
-        add_job(runners, &runners->starting.items[at], snapshot);
+        add_job(runners, &runners->starting.items[at], transaction->snapshot);
     }
     end_settling(runners);
-    if (runners->jobs != NULL && runners->renewal_ms == INT64_MAX) {
+    /* A request that has just started gets its lease kept only after this. */
+    bool has_leases = runners->jobs != NULL || runners->requests != NULL ||
+                      transaction->arrivals[ACTION_RUNNING] > 0;
+    if (has_leases && runners->renewal_ms == INT64_MAX) {
         runners->renewal_ms = clock_steady_ms() + runs_renewal_ms(runners->pipeline->state->ledger);
     }
 }
@@ -312,7 +353,7 @@ int64_t runners_note_commit(struct runners *runners, const struct transaction *t
         interpreter_handles_end_others(pipeline->interpreter_handles, &runners->interpreters);
     }
     draft_keeper_note_commit(runners->draft_keeper);
-    hand_over(runners, transaction->snapshot);
+    hand_over(runners, transaction);
     for (size_t at = 0; at < transaction->spent_sets.count; at++) {
         spool_close_later(pipeline->state, pipeline->workers, transaction->spent_sets.items[at]);
     }
@@ -333,6 +374,10 @@ void runners_note_rollback(struct runners *runners)
     for (struct job *job = runners->jobs; job != NULL; job = job->next) {
         job->watch.seen_record = 0;
         job->watch.must_stop = false;
+    }
+    for (struct request_lease *lease = runners->requests; lease != NULL; lease = lease->next) {
+        lease->watch.seen_record = 0;
+        lease->watch.must_stop = false;
     }
 }
 

@@ -18,6 +18,24 @@ MUST_CHECK enum status runners_settle(struct runners *runners, struct transactio
 int64_t runners_note_commit(struct runners *runners, const struct transaction *transaction);
 void runners_note_rollback(struct runners *runners);
 
+/* The lease of a request by code, which runs on no runner. Its owner fills the first two. */
+struct request_lease {
+    /* Called at most once, on the writer, if it must be stopped. It must not block or call here. */
+    void (*stop)(void *context);
+    void *context;
+
+    struct run_watch watch;
+    bool is_told;
+    struct request_lease *next;
+};
+
+/* From any thread, once the action's start is committed: renews and watches until it is dropped. */
+void runners_keep_lease(struct runners *runners, struct request_lease *lease,
+                        const struct action *action);
+
+/* `stop` is not called after this. Harmless for a lease that is not kept. */
+void runners_drop_lease(struct runners *runners, struct request_lease *lease);
+
 /* Starts no more runs, and says how many are in progress. */
 size_t runners_drain(struct runners *runners);
 
