@@ -33,6 +33,11 @@ bool policy_rule_concerns(const struct policy_profile *profile, size_t index, co
     return rule_concerns_named(&profile->rules->items[index], tool, tool_in_profile(profile, tool));
 }
 
+bool policy_rule_binds_code(const struct policy_profile *profile, size_t index)
+{
+    return rule_binds_code(&profile->rules->items[index]);
+}
+
 static bool is_unconditional(const struct rule *rule)
 {
     size_t conditions = rule->command_count + rule->paths.count + rule->host_texts.count +

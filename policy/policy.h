@@ -193,6 +193,9 @@ enum policy_effect policy_usual_effect(const struct policy_profile *profile, con
 /* Whether the rule at this place, which must exist, could match a call of the tool. */
 bool policy_rule_concerns(const struct policy_profile *profile, size_t index, const char *tool);
 
+/* Whether it could match a request that code makes with no secret. */
+bool policy_rule_binds_code(const struct policy_profile *profile, size_t index);
+
 /* Adds the names and globs of `caller_tools`. */
 MUST_CHECK enum status policy_caller_tools(const struct policy_profile *profile,
                                            struct string_list *patterns, struct error *error);

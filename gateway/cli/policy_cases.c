@@ -32,6 +32,8 @@ struct test_case {
     const struct yaml_node *expect;
     const struct yaml_node *spent;
     const struct yaml_node *names_rules;
+    const struct yaml_node *sent_by;
+    int sender;
     char *name;
     char *agent;
     char *profile;
@@ -68,6 +70,7 @@ static enum status read_case(const struct yaml_node *node, struct test_case *tes
         {YAML_FIELD("profile", YAML_AS_TEXT, struct test_case, profile)},
         {YAML_FIELD("tool", YAML_AS_TEXT, struct test_case, tool), .required = true},
         {YAML_FIELD("args", YAML_AS_NODE, struct test_case, args)},
+        {YAML_FIELD("sent_by", YAML_AS_NODE, struct test_case, sent_by)},
         {YAML_FIELD("changes", YAML_AS_NODE, struct test_case, changes)},
         {YAML_FIELD("spent", YAML_AS_NODE, struct test_case, spent)},
         {YAML_FIELD("expect", YAML_AS_NODE, struct test_case, expect), .required = true},
@@ -79,6 +82,10 @@ static enum status read_case(const struct yaml_node *node, struct test_case *tes
         return yaml_fail(node, error, "a test needs an agent, or a profile");
     }
     TRY(test->args == NULL ? STATUS_OK : check_spelling(test->args, error));
+    TRY(test->sent_by == NULL
+            ? STATUS_OK
+            : yaml_read_choice(test->sent_by, "sender", POLICY_FILE_SENDERS,
+                               COUNT_OF(POLICY_FILE_SENDERS), &test->sender, error));
     TRY(test->spent == NULL ? STATUS_OK : yaml_expect_mapping(test->spent, error));
     for (size_t at = 0; test->spent != NULL && at < test->spent->count; at++) {
         struct policy_spending *fact = LIST_PUSH(test->spending, test->spending_count);
@@ -180,6 +187,7 @@ static enum status run_case(struct test_run *run, const struct yaml_node *node, 
         .profile = policy_profile_of(run->policy, test.agent, test.profile),
         .tool = test.tool,
         .args = args,
+        .sender = (enum policy_sender)test.sender,
     };
     struct policy_facts facts = {test.spending, test.spending_count};
     AUTO_DECISION struct policy_decision decision = {0};

@@ -8,11 +8,12 @@
 
 static enum status read_request(json_t **request, struct error *error)
 {
-    /* All that POST /v1/actions takes, so that one body serves for both. */
+    /* All that POST /v1/actions takes, so that one body serves for both; and `sent_by`. */
     static const struct json_field fields[] = {
         {"tool", KIND_STRING, true, 0},          {"args", KIND_OBJECT, false, 0},
         {"enforcement", KIND_STRING, false, 0},  {"reason", KIND_STRING, false, 0},
         {"on_behalf_of", KIND_STRING, false, 0}, {"conversation", KIND_STRING, false, 0},
+        {"sent_by", KIND_STRING, false, 0},
     };
     AUTO_BUFFER struct buffer text = buffer_make(LARGEST_REQUEST);
     if (isatty(STDIN_FILENO)) {
@@ -108,6 +109,13 @@ static enum status run(struct cli_call *call, struct error *error)
     if (expected != NULL && index < 0) {
         return fail(error, STATUS_INVALID, "\"enforcement\" is sandbox, gateway or caller");
     }
+    const char *sent_by = json_get_text(request, "sent_by");
+    int sender = sent_by == NULL ? POLICY_SENT_BY_AGENT
+                                 : text_index_of(slice_of(sent_by), POLICY_FILE_SENDERS,
+                                                 COUNT_OF(POLICY_FILE_SENDERS));
+    if (sender < 0) {
+        return fail(error, STATUS_INVALID, "\"sent_by\" is agent, code or code_with_secret");
+    }
     enum policy_enforcement enforcement = (enum policy_enforcement)index;
     struct policy_action action = {
         .agent = agent,
@@ -115,6 +123,7 @@ static enum status run(struct cli_call *call, struct error *error)
         .tool = json_get_text(request, "tool"),
         .args = json_object_get(request, "args"),
         .enforcement = expected == NULL ? NULL : &enforcement,
+        .sender = (enum policy_sender)sender,
     };
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(policy_file_decide(policy, action, NULL, &decision, error));
@@ -135,7 +144,9 @@ const struct cli_command COMMAND_POLICY_EXPLAIN = {
     .details = "Reads the action on stdin, and exits with 0 whatever the effect. Budgets count as\n"
                "unspent. For example:\n\n"
                "  echo '{\"tool\": \"shell\", \"args\": {\"command\": \"git push\"}}' |\n"
-               "    assent policy explain policy.yaml --agent coder",
+               "    assent policy explain policy.yaml --agent coder\n\n"
+               "For an http_request that code makes in the sandbox, add \"sent_by\": \"code\", or\n"
+               "\"code_with_secret\" if a secret's placeholder covers its host.",
     .options =
         {
             {.name = "agent", .value = "A", .help = "the agent that asks"},

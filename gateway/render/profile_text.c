@@ -53,18 +53,27 @@ static void append_limits(struct buffer *out, const struct policy_limits *limits
     buffer_append_text(out, " of output.");
 }
 
-static void append_network(struct buffer *out, const struct policy_profile *profile)
+static void append_network(struct buffer *out, const struct policy_profile *profile,
+                           const struct tool *tool)
 {
     buffer_append_text(out, "\nNetwork: ");
     if (profile->network_any) {
         buffer_append_text(out, "any public host");
     } else if (profile->network_hosts.count == 0) {
-        buffer_append_text(out, "none");
+        buffer_append_text(out, profile->asks_about_hosts
+                                    ? "any public host, once a person has approved it"
+                                    : "none");
     } else {
-        buffer_append_text(out, "only ");
+        buffer_append_text(out, profile->asks_about_hosts ? "" : "only ");
         append_list(out, &profile->network_hosts);
+        buffer_append_text(out, profile->asks_about_hosts
+                                    ? "; any other public host once a person has approved it"
+                                    : "");
     }
     buffer_append_byte(out, '.');
+    if ((tool->reach & TOOL_RUNS_CODE) != 0 && policy_has_network(profile)) {
+        buffer_append_text(out, " Any TCP program works, with no proxy setting; UDP does not.");
+    }
 }
 
 static void append_mounts(struct buffer *out, const struct policy_profile *profile)
@@ -124,7 +133,7 @@ static void append_reach(struct buffer *out, const struct policy_profile *profil
         append_limits(out, &profile->limits);
     }
     if ((reach & TOOL_NETWORK) != 0) {
-        append_network(out, profile);
+        append_network(out, profile, tool);
     }
     if ((reach & TOOL_WRITES) != 0) {
         append_writing(out, profile);
@@ -141,16 +150,18 @@ static json_t *conditions_beyond_tool(const struct policy_rule_info *rule)
     return conditions;
 }
 
-/* Leaves `line` empty for a rule that the tool's usual effect has said already. */
-static void describe_rule(struct buffer *line, const struct policy_rule_info *rule)
+/* Leaves `line` empty for a rule that says no more than what usually happens. */
+static void describe_rule(struct buffer *line, const struct policy_rule_info *rule,
+                          bool is_of_requests)
 {
     AUTO_JSON json_t *conditions = conditions_beyond_tool(rule);
-    if (json_object_size(conditions) == 0 && rule->budget_window_ms == 0) {
+    bool is_bare = json_object_size(conditions) == 0;
+    if (rule->budget_window_ms == 0 && (is_of_requests ? rule->effect == POLICY_ALLOW : is_bare)) {
         return;
     }
     buffer_append_text(line, "\n- ");
-    if (json_object_size(conditions) == 0) {
-        buffer_append_text(line, "any call");
+    if (is_bare) {
+        buffer_append_text(line, is_of_requests ? "any request" : "any call");
     } else {
         json_append(line, conditions);
     }
@@ -165,6 +176,36 @@ static void describe_rule(struct buffer *line, const struct policy_rule_info *ru
     }
 }
 
+/* With no `tool`, the rules on what code sends. */
+static void append_titled_rules(struct buffer *out, const char *title,
+                                const struct policy_profile *profile, const char *tool,
+                                enum policy_effect effect)
+{
+    AUTO_BUFFER struct buffer lines = buffer_make(RULES_BYTES_PER_EFFECT);
+    AUTO_BUFFER struct buffer line = buffer_make(RULES_BYTES_PER_EFFECT);
+    size_t left_out = 0;
+    const struct policy_rule_info *rule = NULL;
+    for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
+        if (rule->effect != effect || !(tool == NULL ? policy_rule_binds_code(profile, at)
+                                                     : policy_rule_concerns(profile, at, tool))) {
+            continue;
+        }
+        buffer_reset(&line);
+        describe_rule(&line, rule, tool == NULL);
+        if (line.fault == STATUS_OK && lines.length + line.length <= lines.limit) {
+            buffer_append(&lines, buffer_slice(&line));
+        } else {
+            left_out++;
+        }
+    }
+    if (lines.length > 0 || left_out > 0) {
+        buffer_printf(out, "%s%s", title, buffer_text(&lines));
+    }
+    if (left_out > 0) {
+        buffer_printf(out, "\n- what %zu more rules name; your permissions list them", left_out);
+    }
+}
+
 static void append_rules(struct buffer *out, const struct policy_profile *profile, const char *tool,
                          enum policy_effect effect)
 {
@@ -173,27 +214,23 @@ static void append_rules(struct buffer *out, const struct policy_profile *profil
         [POLICY_ASK] = "\nNeeds approval:",
         [POLICY_ALLOW] = "\nRuns unasked:",
     };
-    AUTO_BUFFER struct buffer lines = buffer_make(RULES_BYTES_PER_EFFECT);
-    AUTO_BUFFER struct buffer line = buffer_make(RULES_BYTES_PER_EFFECT);
-    size_t left_out = 0;
-    const struct policy_rule_info *rule = NULL;
-    for (size_t at = 0; (rule = policy_rule_at(profile, at)) != NULL; at++) {
-        if (rule->effect != effect || !policy_rule_concerns(profile, at, tool)) {
-            continue;
-        }
-        buffer_reset(&line);
-        describe_rule(&line, rule);
-        if (line.fault == STATUS_OK && lines.length + line.length <= lines.limit) {
-            buffer_append(&lines, buffer_slice(&line));
-        } else {
-            left_out++;
-        }
-    }
-    if (lines.length > 0 || left_out > 0) {
-        buffer_printf(out, "%s%s", titles[effect], buffer_text(&lines));
-    }
-    if (left_out > 0) {
-        buffer_printf(out, "\n- what %zu more rules name; your permissions list them", left_out);
+    append_titled_rules(out, titles[effect], profile, tool, effect);
+}
+
+static void append_rules_on_requests(struct buffer *out, const struct policy_profile *profile)
+{
+    append_titled_rules(out, "\nRequests by your code that are denied:", profile, NULL,
+                        POLICY_DENY);
+    size_t length = out->length;
+    append_titled_rules(out, "\nRequests by your code that need approval:", profile, NULL,
+                        POLICY_ASK);
+    append_titled_rules(out, "\nRequests by your code that have a budget:", profile, NULL,
+                        POLICY_ALLOW);
+    if (out->length > length || profile->asks_about_hosts) {
+        buffer_append_text(out,
+                           "\nWhile a person is asked, the connection waits and the time limit "
+                           "pauses, so set no short timeout. If your client gives up, nothing "
+                           "is sent; once it is approved, send exactly the same again.");
     }
 }
 
@@ -223,6 +260,9 @@ void profile_text_append(struct buffer *out, const struct policy_profile *profil
     if (profile->limits.tokens_per_action > 0) {
         buffer_printf(out, "\nArguments: at most %" PRId64 " tokens, at 4 bytes each.",
                       profile->limits.tokens_per_action);
+    }
+    if (is_own && (tool_of(tool)->reach & TOOL_RUNS_CODE) != 0 && policy_has_network(profile)) {
+        append_rules_on_requests(out, profile);
     }
     size_t length = out->length;
     append_rules(out, profile, tool, POLICY_DENY);

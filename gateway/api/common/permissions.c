@@ -51,6 +51,8 @@ static enum status put_reach(const struct policy_profile *profile, json_t *me, s
 {
     struct policy_writing writing = policy_writing_of(profile);
     TRY(json_put(me, "network", run_network_to_json(profile), error));
+    TRY(profile->asks_about_hosts ? json_put(me, "other_hosts", json_string("ask"), error)
+                                  : STATUS_OK);
     TRY(json_put(me, "writes", json_string(run_writes_name(run_writes_of(profile))), error));
     if (writing.patterns != NULL) {
         TRY(json_put(me, "writable", json_from_strings(writing.patterns), error));

@@ -263,6 +263,7 @@ components:
         profile: {type: [string, "null"]}
         frozen: {type: boolean}
         network: {oneOf: [{type: string, enum: [none, any]}, *names]}
+        other_hosts: {type: string, enum: [ask], description: A person may open a host that `network` lacks.}
         writes: {type: string}
         limits: {type: object, additionalProperties: {type: integer}}
         grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}
