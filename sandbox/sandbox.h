@@ -145,6 +145,8 @@ struct sandbox_network {
     struct string_list denied_hosts;
     struct string_list denied_addresses; /* for which no name may stand */
     struct string_list inspected_hosts;  /* whose requests are each put to the gateway */
+
+    const char *authorities; /* the PEM file that verifies those hosts; NULL: the system's */
 };
 
 /* Whose job it is, for the questions of its proxy. All NULL: nobody can be asked. */

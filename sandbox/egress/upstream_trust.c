@@ -14,7 +14,7 @@ struct bundle {
         X509_NAME *subject;
         unsigned char *der;
         long length;
-    } *items;
+    } * items;
     size_t count;
 };
 

@@ -56,9 +56,10 @@ static enum status pairs_from_json(json_t *object, struct sandbox_pair **pairs, 
 
 static json_t *network_to_json(const struct sandbox_network *network)
 {
-    return json_pack("{s:b, s:b, s:o, s:o, s:o, s:o}", "any", network->any, "asks_about_hosts",
-                     network->asks_about_hosts, "hosts", json_from_strings(&network->hosts),
-                     "denied_hosts", json_from_strings(&network->denied_hosts), "denied_addresses",
+    return json_pack("{s:s?, s:b, s:b, s:o, s:o, s:o, s:o}", "authorities", network->authorities,
+                     "any", network->any, "asks_about_hosts", network->asks_about_hosts, "hosts",
+                     json_from_strings(&network->hosts), "denied_hosts",
+                     json_from_strings(&network->denied_hosts), "denied_addresses",
                      json_from_strings(&network->denied_addresses), "inspected_hosts",
                      json_from_strings(&network->inspected_hosts));
 }
@@ -66,6 +67,7 @@ static json_t *network_to_json(const struct sandbox_network *network)
 static enum status network_from_json(const json_t *object, struct sandbox_network *network,
                                      struct error *error)
 {
+    network->authorities = json_get_text(object, "authorities");
     network->any = json_get_boolean(object, "any");
     network->asks_about_hosts = json_get_boolean(object, "asks_about_hosts");
     TRY(json_to_strings(json_object_get(object, "hosts"), &network->hosts, error));

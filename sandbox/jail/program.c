@@ -7,6 +7,7 @@
 #include "sandbox/egress/egress.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
+#include "sandbox/jail/mount/rootfs_trust.h"
 #include "sandbox/jail/mount/toolchains.h"
 #include "sandbox/jail/python/locate.h"
 
@@ -176,6 +177,11 @@ static enum status build_environment(const struct sandbox_job *job, struct strin
     TRY(set_variable(variables, "OMP_NUM_THREADS", error, "%d", MOST_LIBRARY_THREADS));
     if (program_has_network(job)) {
         TRY(egress_environment(job, variables, error));
+    }
+    const bool inspects = program_has_network(job) && job->network.inspected_hosts.count > 0;
+    for (size_t index = 0; inspects && index < ROOTFS_TRUST_VARIABLE_COUNT; index++) {
+        const struct sandbox_pair *variable = &ROOTFS_TRUST_VARIABLES[index];
+        TRY(set_variable(variables, variable->key, error, "%s", variable->value));
     }
     for (size_t index = 0; index < job->env_count; index++) {
         TRY(set_variable(variables, job->env[index].key, error, "%s", job->env[index].value));

@@ -1,5 +1,7 @@
 #include "sandbox/jail/mount/rootfs_git.h"
 
+#include "sandbox/egress/upstream_trust.h"
+
 #define WORKSPACE_SETTINGS ROOTFS_OURS "/gitconfig"
 #define SETTINGS_LIMIT (16 * KIB)
 
@@ -54,6 +56,9 @@ enum status rootfs_configure_git(const struct sandbox_job *job, struct error *er
 {
     AUTO_BUFFER struct buffer text = buffer_make(SETTINGS_LIMIT);
     buffer_append_text(&text, SETTINGS);
+    if (job->network.inspected_hosts.count > 0) { /* for a git that has its own authorities */
+        buffer_append_text(&text, "[http]\n\tsslCAInfo = " SYSTEM_CA_BUNDLE "\n");
+    }
     append_identity(&text, "user", job);
     TRY(buffer_check(&text, error));
     TRY(namespace_write(ROOTFS "/etc/gitconfig", buffer_slice(&text), error));
