@@ -11,17 +11,38 @@
 
 #define SCRUB_MARK "[redacted]"
 
+/* A shorter part of a secret is not looked for by itself. */
+#define SCRUB_SHORTEST 6
+
 /* All zeros knows no secret. */
 struct scrubber {
     struct string_list spellings;
+    struct scrub_index *index;
     size_t longest;
+    bool has_closer; /* a spelling has a quotation mark or a closing bracket */
 };
 
 void scrubber_release(struct scrubber *scrubber);
 #define AUTO_SCRUBBER CLEANUP(scrubber_release)
 
+static inline bool scrubber_is_empty(const struct scrubber *scrubber)
+{
+    return scrubber->index == NULL;
+}
+
+/* For a header's value. The credential in it counts by itself too. */
 MUST_CHECK enum status scrubber_add(struct scrubber *scrubber, const char *secret,
                                     struct error *error);
+
+/*
+ * For a value that code holds, and so need not guess. Each line of a key in it counts by itself
+ * too, and so does the password in a URL.
+ */
+MUST_CHECK enum status scrubber_add_held(struct scrubber *scrubber, const char *value,
+                                         struct error *error);
+
+/* Whether it is unlikely to stand in a text by chance. */
+bool scrub_is_distinct(struct slice value);
 
 /* How far a text must go on past a cut, for a secret that straddles it to be recognised. */
 size_t scrubber_margin(const struct scrubber *scrubber);
@@ -34,21 +55,41 @@ size_t scrubber_margin(const struct scrubber *scrubber);
 MUST_CHECK enum status scrub(const struct scrubber *scrubber, struct slice text, size_t kept,
                              struct buffer *out, struct error *error);
 
+/* The same, for all but the first `skipped` bytes. */
+MUST_CHECK enum status scrub_from(const struct scrubber *scrubber, struct slice text,
+                                  size_t skipped, struct buffer *out, struct error *error);
+
+/* Whether scrub() would take anything out. */
+MUST_CHECK enum status scrubber_finds(const struct scrubber *scrubber, struct slice text,
+                                      bool *is_found, struct error *error);
+
+/* The same for a part of a file, in flat memory. STATUS_CONFLICT if that ends early. */
+MUST_CHECK enum status scrubber_finds_in_file(const struct scrubber *scrubber, int fd,
+                                              int64_t offset, int64_t length, bool *is_found,
+                                              struct error *error);
+
+struct scrub_place {
+    size_t offset;
+    bool follows_mark;
+};
+
 /* Scrubs a text that comes in pieces. Begin with SCRUB_STREAM_OF(). */
 struct scrub_stream {
     const struct scrubber *scrubber; /* borrowed */
     struct buffer tail;              /* the end of what has come */
-    size_t given;                    /* how much of that has been given out */
+    struct scrub_place given;        /* how much of that has been given out */
 };
 
-#define SCRUB_STREAM_OF(known) ((struct scrub_stream){(known), buffer_make(SIZE_MAX / 2), 0})
+#define SCRUB_STREAM_OF(known) ((struct scrub_stream){(known), buffer_make(SIZE_MAX / 2), {0}})
 
 void scrub_stream_release(struct scrub_stream *stream);
 #define AUTO_SCRUB_STREAM CLEANUP(scrub_stream_release)
 
 /*
  * Appends what can be given out so far: at most the piece and scrubber_margin() more, and each byte
- * of that can become a SCRUB_MARK. Nothing is held back at the end of an event or a line.
+ * of that can become a SCRUB_MARK. Nothing is held back at the end of an event, a line or a value
+ * of JSON, except after a full line of wrapped base64 or hex. How much is held back never depends
+ * on whether that is the start of a secret.
  */
 MUST_CHECK enum status scrub_stream_write(struct scrub_stream *stream, struct slice piece,
                                           struct buffer *out, struct error *error);

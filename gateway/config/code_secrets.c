@@ -70,7 +70,7 @@ enum status code_secrets_add_held(const struct secrets *secrets, const char *pro
     for (size_t i = 0; i < secrets->count; i++) {
         const struct secret *secret = &secrets->items[i];
         if (secret->header == NULL && secret_serves(secret, profile)) {
-            TRY(scrubber_add(scrubber, secret->value.text, error));
+            TRY(scrubber_add_held(scrubber, secret->value.text, error));
         }
     }
     return STATUS_OK;

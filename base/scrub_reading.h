@@ -1,0 +1,43 @@
+/* A text with the variety of its spelling taken out. Private to the scrubber. */
+#pragma once
+
+#include "base/scrub.h"
+
+#define READING_ESCAPE_LAYERS 2
+#define SCRUB_BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=_-"
+
+/* Whether it ends a value in JSON or XML, and is no part of an escape. */
+static inline bool is_closer(char byte)
+{
+    return byte == '"' || byte == '}' || byte == ']' || byte == '>';
+}
+
+struct reading {
+    char *text;        /* holds no NUL, and ends in eight */
+    uint32_t *origins; /* where in the original each character starts, and the end; or NULL */
+    size_t length;
+    size_t size;
+};
+
+void scrub_reading_release(struct reading *reading);
+#define AUTO_READING CLEANUP(scrub_reading_release)
+
+/*
+ * Has one letter for both cases, both base64 alphabets and both spellings of a space. Leaves out
+ * line breaks and NULs.
+ */
+MUST_CHECK enum status scrub_reading_make(struct slice text, bool with_origins,
+                                          struct reading *reading, struct error *error);
+
+/* Takes off one layer of URL, JSON and HTML escapes. False if there were none. */
+bool scrub_reading_unescape(struct reading *reading);
+
+/*
+ * Moves `*end` on to the next place where a spelling ends, and gives the length of the longest one
+ * that does; or 0.
+ */
+size_t scrub_reading_search(const struct scrubber *scrubber, const struct reading *reading,
+                            size_t *end);
+
+/* Makes the scrubber's index anew, for the spellings that it has now. */
+MUST_CHECK enum status scrub_index_make(struct scrubber *scrubber, struct error *error);
