@@ -91,8 +91,12 @@ static _Noreturn void become_proxy(const struct egress_plan *plan, pid_t parent,
         egress_confine(plan->filters, plan->owner, parent, plan->listener_fd, &failure);
     if (write(STDERR_FILENO, &failure, sizeof failure) == sizeof failure && status == STATUS_OK) {
         const struct sandbox_job *job = plan->job;
-        const struct egress_rules rules = {job->network, plan->gateway_port};
-        proxy_serve(plan->listener_fd, &rules, host_log);
+        const struct proxy proxy = {
+            .rules = {job->network, plan->gateway_port},
+            .host_log = host_log,
+            .line = {.fd = -1},
+        };
+        proxy_serve(&proxy, plan->listener_fd);
         dprintf(STDERR_FILENO, "cannot accept connections: %s", strerror(errno));
     }
     _exit(EXIT_FAILURE);

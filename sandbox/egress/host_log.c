@@ -6,24 +6,46 @@
 
 static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
 
-bool host_log_add(struct host_list *list, const struct host_label *label)
+/* Adds the label unless it is there. False if the list is full. */
+static bool add(struct host_list *list, const struct host_label *label, const char *cause)
 {
     pthread_mutex_lock(&writers);
     size_t count = list->count;
     size_t at = 0;
-    while (at < count && strcmp(list->labels[at].text, label->text) != 0) {
+    while (at < count && strcmp(list->uses[at].label.text, label->text) != 0) {
         at++;
     }
-    if (at == count && count < HOST_LOG_LIMIT) {
-        list->labels[at] = *label;
-        list->count = count + 1;
-    }
     if (at < HOST_LOG_LIMIT) {
-        list->uses[at].last_ms = clock_steady_ms();
-        list->uses[at].is_untold = true;
+        struct host_use *use = &list->uses[at];
+        if (strcmp(use->cause.message, cause) != 0) {
+            error_set(&use->cause, "%s", cause);
+        }
+        use->last_ms = clock_steady_ms();
+        use->is_untold = true;
+        if (at == count) {
+            use->label = *label;
+            list->count = count + 1;
+        }
     }
     pthread_mutex_unlock(&writers);
     return at < HOST_LOG_LIMIT;
+}
+
+bool host_log_contact(struct host_log *log, const struct host_label *label)
+{
+    return add(&log->contacted, label, "");
+}
+
+void host_log_refuse(struct host_log *log, const struct host_label *label, const char *cause)
+{
+    if (!add(&log->refused, label, cause)) {
+        log->refused_more = true;
+    }
+}
+
+void host_log_unreached(struct host_log *log, const struct host_label *label, const char *cause)
+{
+    add(&log->unreached, label, cause);
 }
 
 static bool look_at(atomic_bool *flag, bool clears)
@@ -31,33 +53,50 @@ static bool look_at(atomic_bool *flag, bool clears)
     return clears ? atomic_exchange(flag, false) : *flag;
 }
 
+struct reading {
+    int64_t since_ms;
+    bool tells;
+    json_t *causes;
+};
+
 /* The proxy reads an agent's bytes, so what it wrote is not trusted to be in bounds. */
+static json_t *bounded_text(const char *array, size_t size)
+{
+    return json_from_bytes(slice_make(array, strnlen(array, size)));
+}
+
 static enum status put_list(json_t *hosts, const char *key, struct host_list *list,
-                            int64_t since_ms, bool tells, struct error *error)
+                            const struct reading *reading, struct error *error)
 {
     AUTO_JSON json_t *labels = json_array();
     for (size_t i = 0; i < list->count && i < HOST_LOG_LIMIT; i++) {
         struct host_use *use = &list->uses[i];
-        if (!look_at(&use->is_untold, tells) && use->last_ms <= since_ms) {
+        if (!look_at(&use->is_untold, reading->tells) && use->last_ms <= reading->since_ms) {
             continue;
         }
-        const char *text = list->labels[i].text;
-        struct slice label = slice_make(text, strnlen(text, sizeof list->labels[i].text));
-        TRY(json_push(labels, json_from_bytes(label), error));
+        TRY(json_push(labels, bounded_text(use->label.text, sizeof use->label.text), error));
+        if (use->cause.message[0] != '\0') {
+            TRY(json_push(reading->causes,
+                          bounded_text(use->cause.message, sizeof use->cause.message), error));
+        }
     }
-    return json_put(hosts, key, TAKE(labels), error);
+    return key == NULL ? STATUS_OK : json_put(hosts, key, TAKE(labels), error);
 }
 
 static enum status put_lists(struct host_log *log, int64_t since_ms, bool tells, json_t **hosts,
                              struct error *error)
 {
-    AUTO_JSON json_t *both = json_object();
-    TRY(put_list(both, "contacted", &log->contacted, since_ms, tells, error));
-    TRY(put_list(both, "refused", &log->refused, since_ms, tells, error));
+    AUTO_JSON json_t *all = json_object();
+    AUTO_JSON json_t *causes = json_array();
+    const struct reading reading = {since_ms, tells, causes};
+    TRY(put_list(all, "contacted", &log->contacted, &reading, error));
+    TRY(put_list(all, "refused", &log->refused, &reading, error));
+    TRY(put_list(all, NULL, &log->unreached, &reading, error));
     if (look_at(&log->refused_more, tells)) {
-        TRY(json_put(both, "refused_more", json_true(), error));
+        TRY(json_put(all, "refused_more", json_true(), error));
     }
-    *hosts = TAKE(both);
+    TRY(request_log_read(&log->requests, since_ms, tells, all, error));
+    *hosts = TAKE(all);
     return STATUS_OK;
 }
 

@@ -8,30 +8,20 @@
 #include <stdio.h>
 
 #include "sandbox/egress/relay.h"
+#include "sandbox/egress/socket_wait.h"
 
 #define THREAD_STACK_SIZE (512 * KIB)
 #define LINGER_MS SECOND_MS
 #define TUNNEL_OPEN "HTTP/1.1 200 Connection established\r\n\r\n"
 
-DEFINE_CLEANUP(cleanup_addresses, struct addrinfo, freeaddrinfo)
-
 struct connection {
     int client_fd;
-    const struct egress_rules *rules;
-    struct host_log *host_log;
+    const struct proxy *proxy;
+    struct host host;
+    uint16_t port; /* 0: the proxy's own */
 };
 
 static atomic_int open_connections;
-
-static bool wait_for(int fd, short events, int64_t deadline_ms)
-{
-    for (int64_t left_ms = 0; (left_ms = deadline_ms - clock_steady_ms()) > 0;) {
-        if (poll(&(struct pollfd){.fd = fd, .events = events}, 1, (int)left_ms) > 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static int http_status_of(enum status status)
 {
@@ -68,17 +58,6 @@ static void refuse(int client_fd, enum status status, struct error *error)
     send(client_fd, buffer_text(&reply), reply.length, MSG_NOSIGNAL);
 }
 
-/* Closing with unread bytes resets the connection, and the client could lose the reply. */
-static void linger(int client_fd)
-{
-    shutdown(client_fd, SHUT_WR);
-    int64_t deadline_ms = clock_steady_ms() + LINGER_MS;
-    char ignored[4 * KIB];
-    while (wait_for(client_fd, POLLIN, deadline_ms) &&
-           recv(client_fd, ignored, sizeof ignored, 0) > 0) {
-    }
-}
-
 static enum status read_head(int client_fd, struct buffer *received, struct error *error)
 {
     int64_t deadline_ms = clock_steady_ms() + PROXY_HEAD_MS;
@@ -88,7 +67,7 @@ static enum status read_head(int client_fd, struct buffer *received, struct erro
         if (room == 0) {
             return fail(error, STATUS_TOO_LARGE, "the headers are over %zu bytes", HTTP_HEAD_LIMIT);
         }
-        if (!wait_for(client_fd, POLLIN, deadline_ms)) {
+        if (!socket_wait(client_fd, POLLIN, deadline_ms)) {
             return fail(error, STATUS_MALFORMED, "the headers took too long to arrive");
         }
         ssize_t count = recv(client_fd, chunk, room < sizeof chunk ? room : sizeof chunk, 0);
@@ -101,76 +80,27 @@ static enum status read_head(int client_fd, struct buffer *received, struct erro
     return STATUS_OK;
 }
 
-static void send_promptly(int fd)
+static enum status reach(const struct proxy *proxy, const struct host *host, uint16_t port,
+                         int *server_fd, struct error *error)
 {
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-}
-
-/* Gives a socket, or -1 and errno. */
-static int connect_to(const struct addrinfo *address)
-{
-    AUTO_CLOSE int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 ||
-        (connect(fd, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)) {
-        return -1;
+    TRY(proxy_permit(proxy, host, port, error));
+    if (egress_is_unlisted(&proxy->rules, host, port) ||
+        egress_is_inspected(&proxy->rules, host, port)) {
+        return fail(error, STATUS_FORBIDDEN, "%s needs a decision", host->name);
     }
-    int failure = ETIMEDOUT;
-    if (wait_for(fd, POLLOUT, clock_steady_ms() + PROXY_CONNECT_MS)) {
-        getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
-    }
-    errno = failure;
-    return failure == 0 ? fd_take(&fd) : -1;
-}
-
-static enum status resolve(const struct proxy_request *request, struct addrinfo **addresses,
-                           struct error *error)
-{
-    char port[sizeof "65535"];
-    snprintf(port, sizeof port, "%u", request->port);
-    const struct addrinfo hints = {
-        .ai_socktype = SOCK_STREAM,
-        .ai_flags = AI_NUMERICSERV | (request->host.is_address ? AI_NUMERICHOST : 0),
-    };
-    int failure = getaddrinfo(request->host.name, port, &hints, addresses);
-    return failure == 0 ? STATUS_OK
-                        : fail(error, STATUS_UNAVAILABLE, "cannot resolve %s: %s",
-                               request->host.name, gai_strerror(failure));
-}
-
-/* The name is resolved once, and each address is checked just before it is connected to. */
-static enum status reach(const struct connection *connection, const struct proxy_request *request,
-                         const struct host_label *label, int *server_fd, struct error *error)
-{
-    TRY(egress_permit_host(connection->rules, &request->host, request->port, error));
-    CLEANUP(cleanup_addresses) struct addrinfo *addresses = NULL;
-    enum status resolved = resolve(request, &addresses, error);
-    int attempts = 0;
-    struct error refusal = {0};
-    for (const struct addrinfo *address = addresses;
-         address != NULL && *server_fd < 0 && attempts < PROXY_ADDRESS_LIMIT;
-         address = address->ai_next) {
-        if (egress_permit_address(connection->rules, &request->host, request->port,
-                                  address->ai_addr, &refusal) != STATUS_OK) {
-            continue;
-        }
-        if (!host_log_add(&connection->host_log->contacted, label)) {
-            return fail(error, STATUS_FORBIDDEN, "a run may contact at most %d hosts",
-                        HOST_LOG_LIMIT);
-        }
-        attempts++;
-        *server_fd = connect_to(address);
-        error_set_errno(error, "cannot connect to %s", label->text);
-    }
-    if (*server_fd >= 0) {
-        return STATUS_OK;
-    }
-    return resolved != STATUS_OK || attempts > 0
-               ? STATUS_UNAVAILABLE
-               : fail(error, STATUS_FORBIDDEN, "%s", refusal.message);
+    return proxy_connect(proxy, host, port, server_fd, error);
 }
 
 static enum status serve_request(const struct connection *connection, struct error *error)
 {
+    socket_tune(connection->client_fd);
+    if (connection->port != 0) {
+        AUTO_CLOSE int server_fd = -1;
+        TRY(reach(connection->proxy, &connection->host, connection->port, &server_fd, error));
+        relay_run(connection->client_fd, server_fd,
+                  &(struct relay_opening){slice_of(""), slice_of(""), UINT64_MAX, true});
+        return STATUS_OK;
+    }
     AUTO_BUFFER struct buffer received = buffer_make(HTTP_HEAD_LIMIT);
     TRY(read_head(connection->client_fd, &received, error));
     size_t size = http_parse_head_size(buffer_slice(&received));
@@ -181,20 +111,8 @@ static enum status serve_request(const struct connection *connection, struct err
     buffer_append(&onward, early);
     TRY(buffer_check(&onward, error));
 
-    struct host_label label = host_label_of(&request.host, request.port);
     AUTO_CLOSE int server_fd = -1;
-    enum status status = reach(connection, &request, &label, &server_fd, error);
-    if (status != STATUS_OK) {
-        /* A name that did not resolve is listed too: the query for it left this machine. */
-        struct host_log *host_log = connection->host_log;
-        if (!host_log_add(status == STATUS_FORBIDDEN ? &host_log->refused : &host_log->contacted,
-                          &label)) {
-            host_log->refused_more = true;
-        }
-        return status;
-    }
-    send_promptly(connection->client_fd);
-    send_promptly(server_fd);
+    TRY(reach(connection->proxy, &request.host, request.port, &server_fd, error));
     relay_run(connection->client_fd, server_fd,
               &(struct relay_opening){
                   .to_server = buffer_slice(&onward),
@@ -213,7 +131,7 @@ static void *serve_connection(void *owned_connection)
     if (status != STATUS_OK) {
         refuse(connection->client_fd, status, &error);
     }
-    linger(connection->client_fd);
+    socket_linger(connection->client_fd);
     close(connection->client_fd);
     open_connections--;
     return NULL;
@@ -241,28 +159,34 @@ static enum status start_thread(const struct connection *model, const pthread_at
     return STATUS_OK;
 }
 
-void proxy_serve(int listener_fd, const struct egress_rules *rules, struct host_log *host_log)
+void proxy_take(const struct proxy *proxy, int client_fd, const struct host *host, uint16_t port)
 {
     pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0 ||
-        pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) != 0 ||
-        pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE) != 0) {
-        return;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    struct connection model = {.client_fd = client_fd, .proxy = proxy};
+    if (host != NULL) {
+        model.host = *host;
+        model.port = port;
     }
+    struct error error;
+    enum status status = start_thread(&model, &attributes, &error);
+    pthread_attr_destroy(&attributes);
+    if (status != STATUS_OK) {
+        refuse(client_fd, status, &error);
+        close(client_fd);
+    }
+}
+
+void proxy_serve(const struct proxy *proxy, int listener_fd)
+{
     for (;;) {
         int client_fd = accept4(listener_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (client_fd < 0 && errno != EINTR && errno != ECONNABORTED) {
+        if (client_fd >= 0) {
+            proxy_take(proxy, client_fd, NULL, 0);
+        } else if (errno != EINTR && errno != ECONNABORTED) {
             return;
-        }
-        if (client_fd < 0) {
-            continue;
-        }
-        struct error error;
-        enum status status =
-            start_thread(&(struct connection){client_fd, rules, host_log}, &attributes, &error);
-        if (status != STATUS_OK) {
-            refuse(client_fd, status, &error);
-            close(client_fd);
         }
     }
 }
