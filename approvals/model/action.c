@@ -249,6 +249,18 @@ bool action_submits_draft(const struct action *action)
     return action->draft != NULL && tool_kind_of(action->tool) == TOOL_SUBMIT_DRAFT;
 }
 
+bool action_has_started_code(const struct action *action)
+{
+    return action->node != NULL && action->enforcement == POLICY_ENFORCED_BY_SANDBOX &&
+           !plan_is_tool(action->tool) && (tool_of(action->tool)->reach & TOOL_RUNS_CODE) != 0;
+}
+
+bool action_is_connection(const struct action *action)
+{
+    return action->parent != NULL &&
+           policy_read_connection(action->args, &(struct host){0}, &(uint16_t){0});
+}
+
 enum policy_sender action_sender(const struct action *action)
 {
     return action->parent == NULL ? POLICY_SENT_BY_AGENT : run_context_sender(&action->context);

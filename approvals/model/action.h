@@ -140,6 +140,12 @@ bool action_changes_policy(const struct action *action);
 /* Whether it is a submit_draft, whose change set is its draft's work. */
 bool action_submits_draft(const struct action *action);
 
+/* Whether a sandbox has begun to run its code. Needs no content. */
+bool action_has_started_code(const struct action *action);
+
+/* Whether it is a connection that code asks for, and no single request. */
+bool action_is_connection(const struct action *action);
+
 /* Who sent it, as the policy must be told. It needs the action's content. */
 enum policy_sender action_sender(const struct action *action);
 

@@ -108,7 +108,7 @@ enum status grant_coverage_holds(const struct snapshot *snapshot, const struct a
     if (decision->unknowable ||
         grant_coverage_is_change_set(asked->tool, decision->enforcement, query->context) ||
         origin->args == NULL || strcmp(origin->tool, asked->tool) != 0 ||
-        origin->enforcement != decision->enforcement ||
+        origin->enforcement != decision->enforcement || action_sender(origin) != asked->sender ||
         run_context_difference(&origin->context, query->context) != NULL ||
         !requirements_cover(&origin->gates[GATE_RUN].requirements, decision) ||
         !grant_coverage_voters_stand(snapshot, origin, query->barred)) {

@@ -51,16 +51,20 @@ static enum status for_command(struct slice line, json_t **match, struct error *
                       error);
 }
 
-static enum status for_request(const json_t *args, json_t **match, struct error *error)
+/* Code sends much that nobody has read, so its grant is for one path, such as one repository. */
+static enum status for_request(const struct action *action, json_t **match, struct error *error)
 {
+    const json_t *args = action->args;
     AUTO_URL struct url url = {0};
     TRY(url_parse(json_get_slice(args, "url"), &url, error));
     bool is_bracketed = strchr(url.host.name, ':') != NULL;
+    bool names_path = action->parent != NULL && strchr(url.path, '*') == NULL;
     return json_yield(match,
-                      json_pack("{so sO*}", "host",
+                      json_pack("{so sO* ss*}", "host",
                                 json_sprintf("%s%s%s:%u", is_bracketed ? "[" : "", url.host.name,
                                              is_bracketed ? "]" : "", url.port),
-                                "method", json_object_get(args, "method")),
+                                "method", json_object_get(args, "method"), "url_path",
+                                names_path ? url.path : NULL),
                       error);
 }
 
@@ -86,7 +90,7 @@ static enum status draft_match(const struct action *action, json_t **match, stru
     case TOOL_SHELL:
         return for_command(json_get_slice(action->args, "command"), match, error);
     case TOOL_HTTP_REQUEST:
-        return for_request(action->args, match, error);
+        return for_request(action, match, error);
     case TOOL_READ_FILE:
     case TOOL_LIST_FILES:
     case TOOL_WRITE_FILE:

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "base/url.h"
 
 #define GRANT_NAME "grant"
 
@@ -116,6 +117,21 @@ json_t *grant_terms_to_offer(const json_t *terms)
                      "uses", uses, "match", json_object_get(terms, "match"));
 }
 
+/* The origin's network. Where that lacks its host, people have just been asked about this too. */
+static enum status network_of(const struct action *origin, json_t **network, struct error *error)
+{
+    json_t *setting = origin->context.network_setting;
+    if (!origin->context.asks_about_hosts || !json_is_array(setting) ||
+        tool_kind_of(origin->tool) != TOOL_HTTP_REQUEST) {
+        *network = json_incref(setting);
+        return STATUS_OK;
+    }
+    AUTO_URL struct url url = {0};
+    TRY(url_parse(json_get_slice(origin->args, "url"), &url, error));
+    TRY(json_yield(network, json_pack("[s]", host_label_of(&url.host, url.port).text), error));
+    return json_array_extend(*network, setting) == 0 ? STATUS_OK : fail_memory(error);
+}
+
 /* A policy that asks about everything but the pattern, so the one evaluator does the matching. */
 static enum status compile(const json_t *match, const struct action *origin, bool checks_spelling,
                            struct policy **policy, struct error *error)
@@ -124,10 +140,12 @@ static enum status compile(const json_t *match, const struct action *origin, boo
     TRY(json_put(rule, "effect", json_string("allow"), error));
     TRY(json_put(rule, "tool", json_string(origin->tool), error));
     const char *tools = origin->enforcement == POLICY_ENFORCED_BY_CALLER ? "caller_tools" : "tools";
-    AUTO_JSON json_t *file = json_pack(
-        "{si s{s{s[s] sO* sO* sb sb s[O]}}}", "version", 1, "profiles", GRANT_NAME, tools,
-        origin->tool, "network", origin->context.network_setting, "mounts", origin->context.mounts,
-        "file_write", true, "approval_required", true, "rules", rule);
+    AUTO_JSON json_t *network = NULL;
+    TRY(network_of(origin, &network, error));
+    AUTO_JSON json_t *file =
+        json_pack("{si s{s{s[s] sO* sO* sb sb s[O]}}}", "version", 1, "profiles", GRANT_NAME, tools,
+                  origin->tool, "network", network, "mounts", origin->context.mounts, "file_write",
+                  true, "approval_required", true, "rules", rule);
     AUTO_BUFFER struct buffer text = buffer_make(POLICY_SIZE_LIMIT);
     json_append(&text, file);
     TRY(buffer_check(&text, error));
@@ -140,7 +158,7 @@ enum status grant_terms_cover(const json_t *terms, const struct action *origin, 
 {
     const json_t *match = json_object_get(terms, "match");
     *covers = match == NULL && json_same(args, origin->args);
-    if (match == NULL) {
+    if (match == NULL || action_is_connection(origin)) {
         return STATUS_OK;
     }
     AUTO_POLICY struct policy *policy = NULL;
@@ -150,10 +168,15 @@ enum status grant_terms_cover(const json_t *terms, const struct action *origin, 
         .profile = policy_profile_of(policy, GRANT_NAME, GRANT_NAME),
         .tool = origin->tool,
         .args = args,
+        /* This is the sender by code to whom `approval_required` applies. */
+        .sender = origin->parent == NULL ? POLICY_SENT_BY_AGENT : POLICY_SENT_BY_CODE_SECRET,
     };
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(policy_decide(policy, &asked, NULL, &decision, error));
-    *covers = decision.effect == POLICY_ALLOW;
+    /* What passes on a connection is not seen, so no pattern can say that it is covered. */
+    *covers = decision.effect == POLICY_ALLOW &&
+              (origin->parent == NULL ||
+               !policy_read_connection(args, &(struct host){0}, &(uint16_t){0}));
     return STATUS_OK;
 }
 
@@ -161,6 +184,10 @@ enum status grant_terms_fail_missing(const json_t *terms, const struct action *o
                                      struct error *error)
 {
     static const char missing[] = "the grant's pattern does not cover this action itself";
+    if (action_is_connection(origin)) {
+        return fail(error, STATUS_INVALID,
+                    "a grant for a connection takes no pattern: it covers that host and port");
+    }
     AUTO_POLICY struct policy *policy = NULL;
     struct error cause;
     if (compile(json_object_get(terms, "match"), origin, true, &policy, &cause) != STATUS_INVALID) {

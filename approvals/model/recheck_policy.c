@@ -17,6 +17,14 @@ struct policy_action recheck_policy_input(const struct snapshot *snapshot,
     };
 }
 
+enum status recheck_policy_normalize(const struct policy_action *asked, json_t **normalized,
+                                     struct error *error)
+{
+    return asked->sender == POLICY_SENT_BY_AGENT
+               ? policy_normalize(asked->profile, asked->tool, asked->args, normalized, error)
+               : policy_normalize_by_code(asked->args, normalized, error);
+}
+
 static enum status check_decision(const struct policy_decision *now, const struct gate *then,
                                   struct error *error)
 {

@@ -8,6 +8,10 @@
 struct policy_action recheck_policy_input(const struct snapshot *snapshot,
                                           const struct action *action);
 
+/* Normalises `asked->args` in the way that fits their sender. */
+MUST_CHECK enum status recheck_policy_normalize(const struct policy_action *asked,
+                                                json_t **normalized, struct error *error);
+
 /* STATUS_CONFLICT if that policy denies it, or asks for a stricter approval. `asked` must have a
  * profile. */
 MUST_CHECK enum status recheck_policy(const struct snapshot *snapshot, const struct action *action,

@@ -70,6 +70,7 @@ struct run_context run_context_read(json_t *json)
         .watched = json_object_get(json, "watched"),
         .network = read_network(network),
         .network_setting = network,
+        .asks_about_hosts = json_object_get(json, "other_hosts") != NULL,
         .secrets = json_object_get(json, "secrets"),
         .server = json_get_text(json_object_get(json, "server"), "name"),
         .definition = json_get_text(json, "definition"),

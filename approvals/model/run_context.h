@@ -37,7 +37,8 @@ struct run_context {
 
     enum run_network network;
     json_t *network_setting; /* as a profile has it: "none", "any" or the hosts */
-    json_t *secrets;         /* the names of those that a request gets */
+    bool asks_about_hosts;
+    json_t *secrets; /* the names of those that a request gets */
 
     const char *server;     /* of an MCP server's tool: that server's name */
     const char *definition; /* and the hash of the tool's definition, if that is known */

@@ -1,6 +1,7 @@
 #include "approvals/query/backtest.h"
 
 #include "approvals/model/budgets.h"
+#include "approvals/model/recheck_policy.h"
 #include "approvals/model/summary_line.h"
 #include "approvals/model/verifier_verdicts.h"
 #include "approvals/query/history.h"
@@ -55,7 +56,7 @@ static enum status decide(struct backtest *backtest, struct policy_action asked,
 {
     AUTO_JSON json_t *args = NULL;
     CLEANUP(budget_facts_release) struct budget_facts facts = {0};
-    TRY(policy_normalize(asked.profile, asked.tool, asked.args, &args, error));
+    TRY(recheck_policy_normalize(&asked, &args, error));
     asked.args = args;
     TRY(policy_decide(backtest->policy, &asked, NULL, decision, error));
     TRY(budgets_settle(backtest->policy, &asked, read_spent, backtest, &facts, decision, error));
@@ -113,6 +114,7 @@ static enum status backtest_action(void *context, const struct action *action, s
         .tool = action->tool,
         .args = action->args,
         .is_untrusted = action->is_untrusted,
+        .sender = action_sender(action),
     };
     AUTO_DECISION struct policy_decision decision = {0};
     bool can_replay = action->args != NULL && !action->is_skipped &&

@@ -53,6 +53,7 @@ static enum status read_batch(struct store *store, struct search *search, struct
     }
     bool has_approver = search->needs_approval || text_or_null(&search->approver) != NULL;
     const struct store_action_scope scope = {
+        .parent = text_or_null(&search->parent),
         .approver = has_approver ? search->approver.text : NULL,
         .person = text_or_null(&search->rejecter) != NULL ? search->rejecter.text
                                                           : text_or_null(&search->person),
@@ -82,8 +83,10 @@ static bool took_part(const struct action *action, const struct id *person)
 
 static bool asks_about_votes(const struct search *search)
 {
+    /* The index of a run's requests takes the place of that of a person's actions. */
     return text_or_null(&search->approver) != NULL || text_or_null(&search->rejecter) != NULL ||
-           search->needs_approval;
+           search->needs_approval ||
+           (text_or_null(&search->parent) != NULL && text_or_null(&search->person) != NULL);
 }
 
 static enum status check_people(const struct transaction *transaction, const struct search *search,

@@ -63,6 +63,7 @@ static enum status decide(const struct policy *policy, const struct principal *a
         .profile = policy_profile_of(policy, agent->name, agent->profile),
         .tool = action->tool,
         .args = action->args,
+        .sender = action_sender(action),
     };
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(policy_decide(policy, asked, NULL, &decision, error));

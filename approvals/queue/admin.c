@@ -4,6 +4,7 @@
 
 #include "approvals/ledger/record_load.h"
 #include "approvals/model/person_names.h"
+#include "approvals/queue/observers.h"
 #include "approvals/queue/outbox.h"
 #include "approvals/store/marks.h"
 #include "approvals/store/principals.h"
@@ -279,5 +280,8 @@ enum status admin_set_freeze(struct transaction *transaction, const char *actor,
                              audit_entry_index(&entry), error));
     }
     TRY(store_freeze_set(transaction->store, subject, frozen, error));
+    if (frozen) {
+        TRY_OBSERVERS(freeze, transaction, agent_name == NULL ? NULL : subject, error);
+    }
     return transaction_change_snapshot(transaction, error);
 }

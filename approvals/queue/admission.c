@@ -9,6 +9,7 @@
 
 void admission_release(struct admission *admission)
 {
+    action_release(&admission->parent);
     budget_facts_release(&admission->spent);
     string_list_release(&admission->barred);
     grant_search_release(&admission->grants);
@@ -108,6 +109,9 @@ enum status admission_decide(const struct transaction *transaction, struct submi
     const struct snapshot *snapshot = submission->snapshot;
     struct policy_decision *decision = &submission->decision;
     const struct account account = {transaction, submission->agent->id.text};
+    admission->conversation = submission->conversation;
+    admission->on_behalf_of = submission->on_behalf_of;
+    TRY_OBSERVERS(inherit, transaction, submission, admission, error);
     admission->is_frozen = snapshot_is_frozen(snapshot, submission->agent->id.text);
     TRY(admission->is_frozen ? deny_as_frozen(decision, error)
                              : budgets_settle(snapshot->policy, &submission->asked, read_spent,
@@ -126,7 +130,7 @@ enum status admission_decide(const struct transaction *transaction, struct submi
     }
     const char *owner = policy_owner_of(snapshot->policy, submission->agent->name);
     TRY(person_include_meant(snapshot, slice_of(owner), &admission->barred, error));
-    TRY(person_include_meant(snapshot, slice_of(submission->on_behalf_of), &admission->barred,
+    TRY(person_include_meant(snapshot, slice_of(admission->on_behalf_of), &admission->barred,
                              error));
     if (decision->effect == POLICY_ASK) {
         TRY(find_earlier_votes(transaction, submission, admission, error));

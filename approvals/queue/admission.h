@@ -6,6 +6,9 @@
 #include "approvals/queue/queue.h"
 
 struct admission {
+    struct action parent;     /* of a request by code */
+    const char *conversation; /* these two are the submission's, or else that parent's */
+    const char *on_behalf_of;
     struct budget_facts spent;
     struct string_list barred;
     struct grant_search grants;

@@ -21,24 +21,47 @@ struct call {
     const char *on_behalf_of;
     const char *conversation;
     const char *draft; /* its name */
+    bool is_by_code;
 };
+
+/* What it inherits from its run is for the caller to weigh. */
+static struct call call_by_code(const char *tool, json_t *args)
+{
+    return (struct call){tool, args, .is_by_code = true};
+}
 
 static struct call call_of(const struct action *action)
 {
-    return (struct call){action->tool,         action->args,         action->enforcement,
-                         action->on_behalf_of, action->conversation, action->context.draft_name};
+    if (action->parent != NULL) {
+        return call_by_code(action->tool, action->args);
+    }
+    return (struct call){action->tool,
+                         action->args,
+                         action->enforcement,
+                         action->on_behalf_of,
+                         action->conversation,
+                         action->context.draft_name,
+                         false};
 }
 
 static struct call call_asked(const struct submission *submission)
 {
-    return (struct call){submission->asked.tool,           submission->asked.args,
-                         submission->decision.enforcement, submission->on_behalf_of,
-                         submission->conversation,         submission->context.draft_name};
+    if (submission->request.parent != NULL) {
+        return call_by_code(submission->asked.tool, submission->asked.args);
+    }
+    return (struct call){submission->asked.tool,
+                         submission->asked.args,
+                         submission->decision.enforcement,
+                         submission->on_behalf_of,
+                         submission->conversation,
+                         submission->context.draft_name,
+                         false};
 }
 
 static bool same_call(struct call left, struct call right)
 {
     return strcmp(left.tool, right.tool) == 0 && left.enforcement == right.enforcement &&
+           left.is_by_code == right.is_by_code &&
            slice_equal(slice_of(left.on_behalf_of), slice_of(right.on_behalf_of)) &&
            slice_equal(slice_of(left.conversation), slice_of(right.conversation)) &&
            slice_equal(slice_of(left.draft), slice_of(right.draft)) &&
@@ -166,6 +189,43 @@ static enum status find_resent(const struct transaction *transaction, struct sub
     return STATUS_OK;
 }
 
+/* Fills the zeroed `action` with the first identical one from `*place` on, and moves past it. */
+static enum status find_next(const struct transaction *transaction,
+                             const struct submission *submission, const struct string_list *ids,
+                             size_t *place, struct action *action, struct error *error)
+{
+    if (*place == ids->count) {
+        return STATUS_OK;
+    }
+    int64_t call_hash = NEVER_ALIKE;
+    TRY(call_hash_of(call_asked(submission), &call_hash, error));
+    if (json_object_size(transaction->dedupe_hashes) > MOST_REMEMBERED) {
+        json_object_clear(transaction->dedupe_hashes);
+    }
+    for (; *place < ids->count && action->status == ACTION_NONE; ++*place) {
+        const json_t *known = json_object_get(transaction->dedupe_hashes, ids->items[*place]);
+        if (known == NULL || json_integer_value(known) == call_hash) {
+            TRY(examine(transaction, ids->items[*place], submission, action, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status dedupe_list_identical(const struct transaction *transaction,
+                                  const struct submission *submission,
+                                  const struct string_list *ids, struct string_list *identical,
+                                  struct error *error)
+{
+    for (size_t place = 0; place < ids->count;) {
+        AUTO_ACTION struct action action = {0};
+        TRY(find_next(transaction, submission, ids, &place, &action, error));
+        TRY(action.status == ACTION_NONE
+                ? STATUS_OK
+                : string_list_add(identical, slice_of(action.id.text), error));
+    }
+    return STATUS_OK;
+}
+
 enum status dedupe_find(const struct transaction *transaction, struct submission *submission,
                         struct action *action, struct error *error)
 {
@@ -176,24 +236,11 @@ enum status dedupe_find(const struct transaction *transaction, struct submission
         submission->decision.effect == POLICY_DENY) {
         return STATUS_OK;
     }
-    const struct call wanted = call_asked(submission);
     AUTO_STRINGS struct string_list ids = {0};
-    TRY(store_actions_rejoinable(transaction->store, submission->agent->id.text, wanted.tool,
+    TRY(store_actions_rejoinable(transaction->store, submission->agent->id.text,
+                                 submission->asked.tool,
                                  oldest_claimable(transaction, submission).text, &ids, error));
-    if (ids.count == 0) {
-        return STATUS_OK;
-    }
-    int64_t call_hash = NEVER_ALIKE;
-    TRY(call_hash_of(wanted, &call_hash, error));
-    if (json_object_size(transaction->dedupe_hashes) > MOST_REMEMBERED) {
-        json_object_clear(transaction->dedupe_hashes);
-    }
-    for (size_t at = 0; at < ids.count && action->status == ACTION_NONE; at++) {
-        const json_t *known = json_object_get(transaction->dedupe_hashes, ids.items[at]);
-        if (known == NULL || json_integer_value(known) == call_hash) {
-            TRY(examine(transaction, ids.items[at], submission, action, error));
-        }
-    }
+    TRY(find_next(transaction, submission, &ids, &(size_t){0}, action, error));
     submission->is_repeat = action->status != ACTION_NONE;
     return STATUS_OK;
 }

@@ -12,3 +12,9 @@
 MUST_CHECK enum status dedupe_find(const struct transaction *transaction,
                                    struct submission *submission, struct action *action,
                                    struct error *error);
+
+/* On the writer: adds those of `ids` that are the same call, and neither expired nor stopping. */
+MUST_CHECK enum status dedupe_list_identical(const struct transaction *transaction,
+                                             const struct submission *submission,
+                                             const struct string_list *ids,
+                                             struct string_list *identical, struct error *error);

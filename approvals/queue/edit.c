@@ -12,6 +12,11 @@ enum status queue_check_editable(const struct action *action, struct error *erro
         return fail(error, STATUS_INVALID,
                     "a plan is not edited; reject it, and say what to change");
     }
+    if (action->parent != NULL) {
+        return fail(
+            error, STATUS_INVALID,
+            "a request that code has made is not edited; reject it, and say what to change");
+    }
     /* Its arguments are the agent's own summary, and no part of the work. */
     if (action_submits_draft(action)) {
         return fail(error, STATUS_INVALID,

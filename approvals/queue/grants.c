@@ -25,6 +25,7 @@ static enum status check_grantable(const struct snapshot *snapshot, const struct
         .profile = snapshot_profile_of(snapshot, snapshot_find(snapshot, action->agent)),
         .tool = action->tool,
         .args = action->args,
+        .sender = action_sender(action),
     };
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(policy_decide(snapshot->policy, &asked, NULL, &decision, error));

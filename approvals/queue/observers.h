@@ -1,10 +1,12 @@
 /*
- * How drafts, plans and interpreters take part in the queue's commands, without the queue calling
- * them by name. approvals/approvals.c lists the observers that every ledger has.
+ * How drafts, plans, interpreters and requests by code take part in the queue's commands, without
+ * the queue calling them by name. approvals/approvals.c lists the observers that every ledger has.
  */
 #pragma once
 
 #include "approvals/queue/queue.h"
+
+struct admission;
 
 /*
  * Each member may be NULL. Each is called for every action, and passes over those that are not its
@@ -20,6 +22,14 @@ struct queue_observer {
                          struct error *error);
 
     /*
+     * Adds to the admission what the submission takes over from another action, or refuses it. May
+     * be called in a read transaction too.
+     */
+    enum status (*inherit)(const struct transaction *transaction,
+                           const struct submission *submission, struct admission *admission,
+                           struct error *error);
+
+    /*
      * For one that is not denied; may be called in a read transaction too. Fills `loss` if the
      * action counts on a state that is gone, and so must be recorded as failed. With
      * STATUS_THROTTLED, sets `retry_after_ms`.
@@ -32,6 +42,11 @@ struct queue_observer {
     enum status (*limit_coverage)(const struct transaction *transaction,
                                   const struct submission *submission, bool *may_cover,
                                   struct error *error);
+
+    /* Once it is decided: sets `is_repeat` and fills `action` if that one takes its place. */
+    enum status (*rejoin)(const struct transaction *transaction, struct submission *submission,
+                          const struct admission *admission, struct action *action,
+                          struct error *error);
 
     /* Before an edit ends its original. */
     enum status (*supersede)(struct transaction *transaction, const struct action *original,
@@ -49,9 +64,16 @@ struct queue_observer {
     enum status (*follow)(struct transaction *transaction, const struct action *action,
                           struct error *error);
 
+    /* Last of all for a submission, with the action that it became or that `rejoin` found. */
+    enum status (*proceed)(struct transaction *transaction, const struct submission *submission,
+                           struct action *action, struct error *error);
+
     /* After its agent or a person has cancelled it. */
     enum status (*cancel)(struct transaction *transaction, const struct action *action,
                           const char *actor, struct error *error);
+
+    /* After a freeze of this agent, or with NULL of all. */
+    enum status (*freeze)(struct transaction *transaction, const char *agent, struct error *error);
 };
 
 /* Calls one member of each observer that has it. Like TRY, it returns from the function at a

@@ -214,13 +214,13 @@ static enum status record_submission(struct transaction *transaction,
     const char *failure =
         admission->loss.message[0] != '\0' ? admission->loss.message : submission->failure;
     AUTO_ENTRY struct audit_entry entry = {
-        json_pack("{ss ss ss ss*}", "agent", digest.agent, "tool", digest.tool, "enforcement",
+        json_pack("{ss ss ss ss* ss*}", "agent", digest.agent, "tool", digest.tool, "enforcement",
                   POLICY_ENFORCEMENT_NAMES[submission->decision.enforcement], "supersedes",
-                  edit == NULL ? NULL : edit->action),
+                  edit == NULL ? NULL : edit->action, "parent", submission->request.parent),
         json_pack("{s{sO sO ss* ss* ss*} ss* ss*}", "request", "args", digest.args, "context",
                   digest.context, "reason", submission->reason, "conversation",
-                  submission->conversation, "step", submission->step.name, "on_behalf_of",
-                  submission->on_behalf_of, "cause",
+                  admission->conversation, "step", submission->step.name, "on_behalf_of",
+                  admission->on_behalf_of, "cause",
                   admission->status == ACTION_FAILED ? failure : NULL),
     };
     TRY(transition_put_gate(transaction, &submission->decision, digest, &entry, error));
@@ -276,6 +276,7 @@ static enum status check_edit(struct transaction *transaction, const struct subm
         return fail(error, STATUS_CONFLICT, "the action is %s, not pending",
                     ACTION_STATUS_NAMES[original->status]);
     }
+    TRY(original->parent != NULL ? queue_check_editable(original, error) : STATUS_OK);
     TRY(queue_check_editor(transaction->snapshot, original, editor, error));
     if (!same_text(edit->digest, original->gates[original->gate].digest)) {
         return fail(error, STATUS_CONFLICT, "the digest is not this action's");
@@ -349,6 +350,33 @@ static enum status bind_pins(struct submission *submission, const struct admissi
                : STATUS_OK;
 }
 
+static enum status check_rate(const struct transaction *transaction, struct submission *submission,
+                              struct error *error)
+{
+    return submission->asked.profile == NULL ? STATUS_OK
+                                             : limits_check_rate(transaction, submission, error);
+}
+
+/* `original` is that of an edit. */
+static enum status add_action(struct transaction *transaction, struct submission *submission,
+                              const struct admission *admission, struct action *original,
+                              struct action *action, struct error *error)
+{
+    for (size_t at = 0; at < admission->grants.ended.count; at++) {
+        TRY(grants_end(transaction, admission->grants.ended.items[at], error));
+    }
+    if (!action_status_is_final(admission->status) || admission->status == ACTION_AUTHORIZED) {
+        TRY(check_verified(transaction, submission, error));
+    }
+    /* An edit takes the place of an action that is waiting, so it needs no room of its own. */
+    TRY(submission->edit == NULL
+            ? limits_check_room(transaction, submission, admission->status, error)
+            : supersede(transaction, submission, original, error));
+    TRY(bind_pins(submission, admission, error));
+    TRY(record_submission(transaction, submission, admission, action, error));
+    return spend(transaction, submission, admission, action, error);
+}
+
 enum status queue_submit(struct transaction *transaction, struct submission *submission,
                          struct action *action, struct error *error)
 {
@@ -370,21 +398,17 @@ enum status queue_submit(struct transaction *transaction, struct submission *sub
     AUTO_ACTION struct action original = {0};
     if (submission->edit != NULL) {
         TRY(check_edit_or_log(transaction, submission, &original, &admission, error));
-    } else if (submission->asked.profile != NULL) {
-        TRY(limits_check_rate(transaction, submission, error));
+    } else if (submission->request.parent == NULL) {
+        TRY(check_rate(transaction, submission, error));
     }
     TRY(admission_decide(transaction, submission, &admission, error));
-    for (size_t at = 0; at < admission.grants.ended.count; at++) {
-        TRY(grants_end(transaction, admission.grants.ended.items[at], error));
+    TRY_OBSERVERS(rejoin, transaction, submission, &admission, action, error);
+    if (!submission->is_repeat) {
+        /* Only now is it known that a request by code is a new action. */
+        TRY(submission->request.parent != NULL ? check_rate(transaction, submission, error)
+                                               : STATUS_OK);
+        TRY(add_action(transaction, submission, &admission, &original, action, error));
     }
-    if (!action_status_is_final(admission.status) || admission.status == ACTION_AUTHORIZED) {
-        TRY(check_verified(transaction, submission, error));
-    }
-    /* An edit takes the place of an action that is waiting, so it needs no room of its own. */
-    TRY(submission->edit == NULL
-            ? limits_check_room(transaction, submission, admission.status, error)
-            : supersede(transaction, submission, &original, error));
-    TRY(bind_pins(submission, &admission, error));
-    TRY(record_submission(transaction, submission, &admission, action, error));
-    return spend(transaction, submission, &admission, action, error);
+    TRY_OBSERVERS(proceed, transaction, submission, action, error);
+    return STATUS_OK;
 }

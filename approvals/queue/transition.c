@@ -70,6 +70,7 @@ static struct store_action row_of(const struct transaction *transaction,
             row.folder = action->context.server;
             row.access = ACCESS_CALLS;
         }
+        row.access = action->parent != NULL ? STORE_ACCESS_NONE : row.access;
     }
     return row;
 }

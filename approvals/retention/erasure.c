@@ -14,6 +14,7 @@
 #include "approvals/store/erasure.h"
 #include "approvals/store/marks.h"
 #include "approvals/store/plans.h"
+#include "approvals/store/requests.h"
 
 /* What a person leaves in an action. The rest of it is the agent's. */
 static const char *const PERSONAL_PAYLOADS[] = {"comment", "notes", "assertion", "on_behalf_of"};
@@ -108,7 +109,8 @@ static void selection_release(struct selection *selection)
 static enum status check_holds(const struct selection *selection, const json_t *record,
                                struct error *error)
 {
-    static const char *const fields[] = {"action", "plan", "agent", "actor", "subject"};
+    static const char *const fields[] = {"action", "plan",  "parent", "used_by",
+                                         "agent",  "actor", "subject"};
     for (size_t at = 0; at < selection->holds.count; at++) {
         const struct store_legal_hold *hold = &selection->holds.items[at];
         bool applies = id_is(&hold->subject, LEGAL_HOLD_ALL) ||
@@ -197,10 +199,17 @@ static enum status select_whole(struct selection *selection, const struct action
                : string_list_add(&selection->with_files, slice_of(action->id.text), error);
 }
 
-/* For one that is erased by its id, which is to leave no copy of it. */
-static enum status select_with_draft(struct selection *selection, const struct action *action,
-                                     struct error *error)
+/* For one that is erased by its id, which is to leave no copy in its draft or its requests. */
+static enum status select_with_copies(struct selection *selection, const struct action *action,
+                                      struct error *error)
 {
+    AUTO_STRINGS struct string_list requests = {0};
+    TRY(store_requests_of_run(selection->transaction->store, action->id.text, &requests, error));
+    for (size_t at = 0; at < requests.count; at++) {
+        AUTO_ACTION_HEADER struct action_header request = {0};
+        TRY(load_checked(selection, requests.items[at], check_erasable, &request, error));
+        TRY(select_whole(selection, &request.action, error));
+    }
     TRY(draft_erasure_select(selection->transaction, selection->erasure, &selection->holds, action,
                              &selection->drafts, error));
     return select_whole(selection, action, error);
@@ -213,7 +222,7 @@ static enum status select_step(struct selection *selection, struct id id, struct
     while (id.text[0] != '\0') {
         AUTO_ACTION_HEADER struct action_header step = {0};
         TRY(load_checked(selection, id.text, check_erasable, &step, error));
-        TRY(select_with_draft(selection, &step.action, error));
+        TRY(select_with_copies(selection, &step.action, error));
         id = id_from(step.action.supersedes != NULL ? step.action.supersedes : step.action.repeats);
     }
     return STATUS_OK;
@@ -224,7 +233,7 @@ static enum status select_action(struct selection *selection, const char *id, st
 {
     AUTO_ACTION_HEADER struct action_header header = {0};
     TRY(load_checked(selection, id, check_erasable, &header, error));
-    TRY(select_with_draft(selection, &header.action, error));
+    TRY(select_with_copies(selection, &header.action, error));
     struct store_steps steps = {0};
     TRY(plan_is_tool(header.action.tool)
             ? store_steps_read(selection->transaction->store, id, &steps, error)

@@ -60,9 +60,10 @@ enum status restore_settle(struct transaction *transaction, void *context, struc
     AUTO_ENTRY struct audit_entry entry = {json_object(), json_object()};
     TRY(store_mark_write(transaction->store, MARK_RESTORED, transaction->head.size, error));
     TRY(transaction_append(transaction, RECORD_LOG_RESTORED, ACTOR_OPERATOR, &entry, error));
+    /* First, as the freeze would call requests cancelled that may have been sent since. */
+    TRY(end_open_actions(transaction, tally, error));
     TRY(admin_set_freeze(transaction, ACTOR_OPERATOR, NULL, true, "Restored from a backup.",
                          error));
-    TRY(end_open_actions(transaction, tally, error));
     return end_what_lasts(transaction, tally, error);
 }
 

@@ -8,6 +8,7 @@
 #include "approvals/queue/transition.h"
 #include "approvals/run/draft_calls.h"
 #include "approvals/run/interpreters.h"
+#include "approvals/run/requests.h"
 
 #define LOST                                                                                       \
     "your earlier draft of this name, with all work that had not been applied. You now work in a " \
@@ -204,6 +205,8 @@ struct stopping {
 static enum status stop_actions(struct transaction *transaction, const struct store_draft *draft,
                                 const struct stopping *stopping, struct error *error)
 {
+    TRY(requests_stop_in_draft(transaction, draft->id.text, stopping->actor, stopping->cause,
+                               stopping->comment, error));
     AUTO_STRINGS struct string_list ids = {0};
     TRY(store_draft_actions_open(transaction->store, draft->id.text, &ids, error));
     for (size_t at = 0; at < ids.count; at++) {

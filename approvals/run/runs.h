@@ -10,6 +10,8 @@
 #include "approvals/queue/queue.h"
 
 #define RUNS_PER_SERVER ((size_t)8)
+#define RUNS_MOST_LENT ((size_t)32) /* slots of one node, by runs whose requests wait for people \
+                                     */
 
 /* The actions that a node is to run or apply. */
 struct runs {
@@ -45,6 +47,8 @@ MUST_CHECK enum status runs_sweep(struct transaction *transaction, const char *n
  * Starts approved actions until the node has `most` in progress. The agent with the fewest runs in
  * progress goes first, then the one that has gone longest without a start. Writers to one
  * workspace take turns, and nothing starts in one while a change set is applied to it.
+ *
+ * A run whose request waits for people does not count meanwhile, except among its agent's own.
  *
  * A plan starts without a lease, and is not among the `started`.
  *

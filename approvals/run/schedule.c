@@ -5,6 +5,7 @@
 #include "approvals/run/interpreters.h"
 #include "approvals/run/runs.h"
 #include "approvals/store/actions.h"
+#include "approvals/store/requests.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -118,18 +119,41 @@ static bool must_wait_for(const struct store_slot *next, const struct store_slot
     return share_files && (running->access == ACCESS_APPLIES || (one_writes && both_care));
 }
 
-/* Whether the node has fewer runs of the same kind in progress than it may. */
+/*
+ * Whether the node has fewer runs of the same kind in progress than it may. One that waits for
+ * people lends its slot, but no agent can have more than `most` by that.
+ */
 static bool has_room_for(const struct store_slot *next, const struct store_slots *running,
                          const char *node, size_t most)
 {
     bool calls = next->access == ACCESS_CALLS;
     size_t count = 0;
+    size_t own = 0;
+    size_t lent = 0;
     for (size_t at = 0; at < running->count; at++) {
         const struct store_slot *slot = &running->items[at];
-        count += id_is(&slot->node, node) && calls == (slot->access == ACCESS_CALLS) &&
-                 (!calls || strcmp(slot->folder, next->folder) == 0);
+        if (id_is(&slot->node, node) && calls == (slot->access == ACCESS_CALLS) &&
+            (!calls || strcmp(slot->folder, next->folder) == 0)) {
+            count++;
+            own += id_is(&slot->agent, next->agent.text);
+            lent += slot->awaits_people && lent < RUNS_MOST_LENT;
+        }
     }
-    return count < (calls ? RUNS_PER_SERVER : most);
+    return calls ? count < RUNS_PER_SERVER : count - lent < most && own < most;
+}
+
+static enum status mark_those_that_wait(const struct transaction *transaction,
+                                        struct store_slots *running, struct error *error)
+{
+    const struct store_request_filter filter = {{REQUEST_PENDING},
+                                                .awaited_at_ms = transaction->now_ms};
+    AUTO_STRINGS struct string_list waiting = {0};
+    TRY(store_requests_list_runs(transaction->store, &filter, &waiting, error));
+    for (size_t at = 0; at < running->count; at++) {
+        struct store_slot *slot = &running->items[at];
+        slot->awaits_people = string_list_has(&waiting, slice_of(slot->id.text));
+    }
+    return STATUS_OK;
 }
 
 /* The smaller rank goes first. */
@@ -239,6 +263,7 @@ static enum status take_turn(struct transaction *transaction, const char *node, 
         return STATUS_OK;
     }
     TRY(store_actions_running(transaction->store, &running, error));
+    TRY(running.count >= most ? mark_those_that_wait(transaction, &running, error) : STATUS_OK);
     const struct store_slot *chosen =
         choose(transaction->snapshot, &line, &running, served, node, most);
     if (chosen == NULL) {

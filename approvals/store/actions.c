@@ -4,6 +4,7 @@
 
 #define AFTER_EVERY_ID ID_ACTION "g" /* their digits are hexadecimal */
 #define SPAN_LENGTH 11
+#define TAKES_SLOT "node IS NOT NULL AND access >= 0"
 
 static struct store_value deadline_of(const struct store_action *action)
 {
@@ -151,6 +152,12 @@ static enum status read_action(void *context, const struct store_value *row, str
 static const char *scan_source(const struct store_action_scope *scope, const char **owner)
 {
     struct slice status = slice_of(scope->status);
+    if (scope->parent != NULL) {
+        *owner = scope->parent;
+        return "(SELECT action FROM requests WHERE run = ?4 AND action >= ?1 AND action < ?2"
+               " ORDER BY action DESC LIMIT ?3) AS made CROSS JOIN actions WHERE id = action"
+               " ORDER BY action";
+    }
     if (scope->approver != NULL && scope->approver[0] != '\0') {
         *owner = scope->approver;
         return "approvers CROSS JOIN actions WHERE id = action AND person = ?4"
@@ -230,7 +237,7 @@ enum status store_actions_count(struct store *store, const char *agent, const ch
     buffer_printf(&sql, "SELECT COUNT(*) FROM actions WHERE %s AND %s%s",
                   slice_of(status_condition(status)).data,
                   agent == NULL ? "agent <> ?1" : "agent = ?1",
-                  slice_is(slice_of(status), "running") ? " AND node IS NOT NULL" : "");
+                  slice_is(slice_of(status), "running") ? " AND " TAKES_SLOT : "");
     TRY(buffer_check(&sql, error));
     return store_select_integer(store, STATEMENT(sql.data, store_text(slice_of(agent).data)), count,
                                 error);
@@ -348,7 +355,7 @@ enum status store_actions_running(struct store *store, struct store_slots *slots
 {
     return store_select(store,
                         PLAIN_STATEMENT("SELECT id, agent, folder, access, node FROM actions"
-                                        " WHERE status = 'running' AND node IS NOT NULL"),
+                                        " WHERE status = 'running' AND " TAKES_SLOT),
                         read_slot, slots, error);
 }
 
@@ -358,7 +365,7 @@ enum status store_actions_next_in_line(struct store *store, const char *node,
     return store_select(
         store,
         STATEMENT("SELECT MIN(id), agent, folder, access, NULL FROM actions"
-                  " WHERE status = 'approved' AND id NOT IN ("
+                  " WHERE status = 'approved' AND access >= 0 AND id NOT IN ("
                   "SELECT action FROM calls AS later WHERE is_open = 1 AND ("
                   "EXISTS (SELECT 1 FROM calls WHERE is_open = 1 AND life = later.life"
                   " AND record < later.record) OR"

@@ -5,6 +5,9 @@
 #include "approvals/store/store.h"
 #include "base/crypto.h"
 
+/* The `access` of a request by code. It takes no slot, and the scheduler does not start it. */
+#define STORE_ACCESS_NONE (-1)
+
 struct store_action {
     const char *id;
     const char *agent;
@@ -53,6 +56,7 @@ MUST_CHECK enum status store_actions_list(struct store *store,
 
 /* NULL matches anything. */
 struct store_action_scope {
+    const char *parent;
     const char *approver; /* "" for anybody */
     const char *person;
     const char *agent;
@@ -68,7 +72,7 @@ typedef enum status store_action_reader(void *context, const struct store_action
 
 /*
  * Newest first. To keep its work in proportion to `limit`, it narrows only by what an index
- * serves: the reader must check the rest itself.
+ * serves, which `parent` always is: the reader must check the rest itself.
  */
 MUST_CHECK enum status store_actions_scan(struct store *store,
                                           const struct store_action_scope *scope,
@@ -79,7 +83,10 @@ MUST_CHECK enum status store_actions_scan(struct store *store,
 MUST_CHECK enum status store_actions_tools(struct store *store, int64_t limit,
                                            struct string_list *tools, struct error *error);
 
-/* Of an agent, or of all for NULL, in an open status. A running plan is not counted. */
+/*
+ * Of an agent, or of all for NULL, in an open status. A running plan is not counted, and nor is a
+ * request by code that is being sent.
+ */
 MUST_CHECK enum status store_actions_count(struct store *store, const char *agent,
                                            const char *status, int64_t *count, struct error *error);
 
@@ -122,6 +129,7 @@ struct store_slot {
     struct id node;
     char *folder; /* empty: none */
     int64_t access;
+    bool awaits_people; /* for the scheduler to fill in */
 };
 
 struct store_slots {
@@ -131,7 +139,7 @@ struct store_slots {
 
 void store_slots_release(struct store_slots *slots);
 
-/* Those that hold a lease. */
+/* Those that hold a lease, but for requests by code. */
 MUST_CHECK enum status store_actions_running(struct store *store, struct store_slots *slots,
                                              struct error *error);
 

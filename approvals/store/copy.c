@@ -15,7 +15,7 @@ static const struct table {
     {"definitions", 3},  {"interpreters", 10}, {"calls", 5},         {"steps", 3},
     {"rotations", 1},    {"legal_holds", 3},   {"leftovers", 1},     {"marks", 2},
     {"tool_spans", 3},   {"drafts", 12},       {"draft_actions", 5}, {"ended_drafts", 4},
-    {"draft_barred", 2}, {"draft_calls", 8},   {"approvers", 2},
+    {"draft_barred", 2}, {"draft_calls", 8},   {"approvers", 2},     {"requests", 6},
 };
 
 struct copying {

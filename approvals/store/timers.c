@@ -30,6 +30,9 @@ enum status store_timers_set_back(struct store *store, const struct store_setbac
         STATEMENT("UPDATE tickets SET issued = issued - ?2, expires = expires - ?2"
                   " WHERE issued > ?1",
                   now, step),
+        STATEMENT("UPDATE requests SET waits_until = waits_until - ?2"
+                  " WHERE state > 0 AND waits_until > ?1",
+                  now, step),
         STATEMENT("UPDATE deliveries SET due = due - ?2 WHERE due > ?1", now, step),
         STATEMENT("UPDATE channels SET resume = resume - ?2 WHERE resume > ?1 AND resume < ?3", now,
                   step, store_integer(INT64_MAX)),

@@ -26,8 +26,9 @@ struct job {
 struct runners {
     const struct pipeline *pipeline;
     struct id node;
-    pthread_t *threads;
+    pthread_t *threads; /* those for lent slots are added under the lock, until it stops */
     size_t thread_count;
+    size_t most_threads;
     atomic_bool is_abandoned;
     atomic_bool is_draining;         /* set under the lock, which a probe must not wait for */
     struct lease_watchdog *watchdog; /* NULL where no other node can serve */
@@ -265,6 +266,26 @@ static void put_off_watchdog(const struct runners *runners, struct job *job)
     }
 }
 
+/* A run that lends its slot keeps its thread. If none can be added, the job waits for one. */
+static void add_thread_if_short(struct runners *runners)
+{
+    size_t count = 0;
+    for (const struct job *job = runners->jobs; job != NULL; job = job->next) {
+        count++;
+    }
+    if (count <= runners->thread_count || runners->thread_count == runners->most_threads ||
+        runners->is_stopping) {
+        return;
+    }
+    struct error error;
+    pthread_t *thread = &runners->threads[runners->thread_count];
+    if (thread_start(thread, "runner", run_jobs, runners, &error) == STATUS_OK) {
+        runners->thread_count++;
+    } else {
+        log_warning("a run must wait for a thread: %s", error.message);
+    }
+}
+
 /* Without memory or a descriptor the run never begins, and ends as unknown when its lease lapses.
  */
 static void add_job(struct runners *runners, struct action *action, struct snapshot *snapshot)
@@ -294,6 +315,7 @@ static void add_job(struct runners *runners, struct action *action, struct snaps
     *action = (struct action){0};
     job->next = runners->jobs;
     runners->jobs = job;
+    add_thread_if_short(runners);
     pthread_cond_signal(&runners->wake);
 }
 
@@ -393,7 +415,8 @@ enum status runners_start(const struct pipeline *pipeline, struct runners **runn
     *started = (struct runners){
         .pipeline = pipeline,
         .node = *ledger_node(pipeline->state->ledger),
-        .threads = calloc(wanted, sizeof(pthread_t)),
+        .threads = calloc(wanted + RUNS_MOST_LENT, sizeof(pthread_t)),
+        .most_threads = wanted + RUNS_MOST_LENT,
         .renewal_ms = INT64_MAX,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,

@@ -57,8 +57,7 @@ static enum status check_reach(const struct action *action, const struct policy_
     bool has_network = context->network == RUN_NETWORK_HOSTS
                            ? same_names(context->network_setting, &profile->network_hosts)
                            : context->network != RUN_NETWORK_ANY || profile->network_any;
-    has_network &=
-        json_object_get(context->json, "other_hosts") == NULL || profile->asks_about_hosts;
+    has_network &= !context->asks_about_hosts || profile->asks_about_hosts;
     bool has_writes = context->writes == RUN_WRITES_UNUSED || context->writes == RUN_WRITES_NONE ||
                       context->writes == run_writes_of(profile);
     return has_network && has_writes
@@ -96,7 +95,7 @@ static enum status decide_submission(const struct replay *replay, const struct a
     enum policy_enforcement enforcement =
         expected < 0 ? action->enforcement : (enum policy_enforcement)expected;
     AUTO_JSON json_t *args = NULL;
-    TRY(policy_normalize(asked.profile, asked.tool, action->args, &args, error));
+    TRY(recheck_policy_normalize(&asked, &args, error));
     if (!json_same(args, action->args)) {
         return disagree(error, "its arguments are not in the form that is decided");
     }

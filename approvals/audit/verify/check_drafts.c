@@ -54,7 +54,7 @@ enum status replay_draft_opened(struct replay *replay, const struct audit_entry 
     TRY(json_put(json_object_get(totals->draft_names, agent), name, json_true(), error));
     /* A copy, as another thread may be releasing the entry. */
     return json_put(totals->drafts, id,
-                    json_pack("{ss ss s{} so*}", "agent", agent, "name", name, "barred",
+                    json_pack("{ss ss s{} s{} so*}", "agent", agent, "name", name, "barred", "runs",
                               "workspace",
                               json_deep_copy(json_object_get(entry->contents, "workspace"))),
                     error);
@@ -102,6 +102,7 @@ enum status replay_draft_ended(struct replay *replay, const struct audit_entry *
     const char *actor = json_get_text(entry->record, "actor");
     json_object_del(json_object_get(replay->totals.draft_names, agent),
                     json_get_text(draft, "name"));
+    replay_forget_runs(replay, id);
     TRY(json_put(replay->totals.drafts, id, json_false(), error));
     return may_discard(replay->snapshot, actor, agent)
                ? STATUS_OK

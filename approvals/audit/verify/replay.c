@@ -168,6 +168,7 @@ static enum status check_action(struct replay *replay, struct audit_entry *entry
     TRY(previous == 0 ? totals_add_id(&replay->totals, &action->id, error) : STATUS_OK);
     TRY(chain_check(replay->options.origin, &before, action, error));
     TRY(replay_action_in_draft(replay, action, error));
+    TRY(replay_request_by_code(replay, action, error));
     TRY(check_newest(replay, action, error));
     return totals_follow(&replay->totals, action, error);
 }

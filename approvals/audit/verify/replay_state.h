@@ -54,6 +54,15 @@ MUST_CHECK enum status replay_draft_ended(struct replay *replay, const struct au
 MUST_CHECK enum status replay_action_in_draft(const struct replay *replay,
                                               const struct action *action, struct error *error);
 
+/* check_requests.c */
+
+/* For the newest record of any action. */
+MUST_CHECK enum status replay_request_by_code(const struct replay *replay,
+                                              const struct action *action, struct error *error);
+
+/* For a draft that is about to end. */
+void replay_forget_runs(const struct replay *replay, const char *draft);
+
 /* check_votes.c */
 
 /* For a submission: who is barred, and any grant or plan that answers the policy's question. */

@@ -14,12 +14,13 @@ FILE_EMBED(postgresql_0009, "migrations/postgresql/0009_nodes.sql")
 FILE_EMBED(postgresql_0010, "migrations/postgresql/0010_drafts.sql")
 FILE_EMBED(postgresql_0011, "migrations/postgresql/0011_approvers.sql")
 FILE_EMBED(postgresql_0012, "migrations/postgresql/0012_draft_calls.sql")
+FILE_EMBED(postgresql_0013, "migrations/postgresql/0013_requests.sql")
 
 /* In order. A released migration is never edited. */
 static struct slice (*const MIGRATIONS[])(void) = {
-    postgresql_0001, postgresql_0002, postgresql_0003, postgresql_0004,
-    postgresql_0005, postgresql_0006, postgresql_0007, postgresql_0008,
-    postgresql_0009, postgresql_0010, postgresql_0011, postgresql_0012,
+    postgresql_0001, postgresql_0002, postgresql_0003, postgresql_0004, postgresql_0005,
+    postgresql_0006, postgresql_0007, postgresql_0008, postgresql_0009, postgresql_0010,
+    postgresql_0011, postgresql_0012, postgresql_0013,
 };
 
 int64_t postgresql_newest_version(void)

@@ -20,11 +20,12 @@ FILE_EMBED(migration_0008, "migrations/sqlite/0008_search.sql")
 FILE_EMBED(migration_0009, "migrations/sqlite/0009_drafts.sql")
 FILE_EMBED(migration_0010, "migrations/sqlite/0010_approvers.sql")
 FILE_EMBED(migration_0011, "migrations/sqlite/0011_draft_calls.sql")
+FILE_EMBED(migration_0012, "migrations/sqlite/0012_requests.sql")
 
 /* In order. A released migration is never edited. */
 static struct slice (*const MIGRATIONS[])(void) = {
     migration_0001, migration_0002, migration_0003, migration_0004, migration_0005, migration_0006,
-    migration_0007, migration_0008, migration_0009, migration_0010, migration_0011,
+    migration_0007, migration_0008, migration_0009, migration_0010, migration_0011, migration_0012,
 };
 
 #define LOCK_PATIENCE_MS (5 * SECOND_MS)

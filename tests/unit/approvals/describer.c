@@ -3,6 +3,11 @@
 #include "base/file.h"
 #include "policy/plan/plan.h"
 
+bool test_gets_secret(const json_t *args)
+{
+    return slice_starts_with(json_get_slice(args, "url"), "https://secret.example/");
+}
+
 static enum status describe_call(const struct policy_action *asked, struct run_context *context,
                                  struct error *error)
 {
@@ -13,6 +18,7 @@ static enum status describe_call(const struct policy_action *asked, struct run_c
         .reach = *asked->enforcement == POLICY_ENFORCED_BY_CALLER ? 0 : tool_of(asked->tool)->reach,
         .workspace = asked->profile->workspace == NULL ? own.text : asked->profile->workspace,
         .draft = asked->draft,
+        .secrets = {(char *[]){"token"}, test_gets_secret(asked->args)},
     };
     char server[TOOL_LONGEST_NAME];
     if (tool_is_upstream(asked->tool)) {

@@ -5,3 +5,6 @@
 
 /* An agent's own workspace is /workspaces/NAME. */
 ledger_describer test_describe;
+
+/* Requests to https://secret.example/ do. */
+bool test_gets_secret(const json_t *args);

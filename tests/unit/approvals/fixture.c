@@ -240,10 +240,17 @@ static void decide(const struct request *request, struct store_draft *draft,
         .is_untrusted = request->is_untrusted,
     };
     AUTO_JSON json_t *args = json_of(request->args);
-    assert_ok(policy_normalize(asked->profile, asked->tool, args, &asked->args, &error));
+    if (request->parent != NULL) {
+        assert_ok(policy_normalize_by_code(args, &asked->args, &error));
+        asked->sender = test_gets_secret(args) ? POLICY_SENT_BY_CODE_SECRET : POLICY_SENT_BY_CODE;
+        submission->request = (struct request_by_code){request->parent->text, FIXTURE_HOLD_MS};
+    } else {
+        assert_ok(policy_normalize(asked->profile, asked->tool, args, &asked->args, &error));
+    }
     assert_ok(
         policy_decide(submission->snapshot->policy, asked, NULL, &submission->decision, &error));
-    if (asked->profile != NULL && asked->profile->writes == POLICY_WRITES_DRAFT) {
+    if (asked->profile != NULL && asked->profile->writes == POLICY_WRITES_DRAFT &&
+        tool_kind_of(asked->tool) != TOOL_HTTP_REQUEST) {
         choose_draft(request->draft == NULL ? DRAFT_DEFAULT_NAME : request->draft, draft,
                      submission);
     }

@@ -14,6 +14,7 @@
 #include "tests/unit/test.h"
 
 #define FIXTURE_LEASE_MS (5 * SECOND_MS)
+#define FIXTURE_HOLD_MS MINUTE_MS
 #define THIS_NODE "nod_this"
 #define OTHER_NODE "nod_other"
 
@@ -71,6 +72,8 @@ struct request {
     const char *verdicts;
     bool is_untrusted;
     bool rejoins; /* and then the id is that of the action which answers it */
+
+    const struct id *parent; /* of a request by code, whose client waits for FIXTURE_HOLD_MS */
 
     const struct id *plan;
     size_t place;
