@@ -16,6 +16,7 @@
 #include "gateway/metrics/counters.h"
 #include "gateway/notify/delivery_threads.h"
 #include "gateway/pipeline/plan_runner.h"
+#include "gateway/pipeline/requests/proxy_lines.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/systemd.h"
 
@@ -55,6 +56,7 @@ static void stop_parts(struct gateway *gateway)
     if (pipeline->verifiers != NULL) {
         verifiers_stop(pipeline->verifiers);
     }
+    proxy_lines_stop(pipeline->proxy_lines);
     if (gateway->plan_runner != NULL) {
         plan_runner_stop(gateway->plan_runner);
     }
@@ -83,6 +85,7 @@ static void gateway_release(struct gateway *gateway)
 {
     stop_parts(gateway);
     upstreams_free(gateway->tools.upstreams);
+    proxy_lines_free(gateway->pipeline.proxy_lines);
     runners_free(gateway->runners);
     plan_runner_free(gateway->plan_runner);
     verifiers_free(gateway->pipeline.verifiers);
@@ -184,7 +187,8 @@ static enum status prepare_pipeline(struct gateway *gateway, struct error *error
     TRY(verifiers_start(state, &pipeline->verifiers, error));
     TRY(interpreter_handles_new(&pipeline->interpreter_handles, error));
     TRY(plan_runner_new(pipeline, &gateway->plan_runner, error));
-    return runners_start(pipeline, &gateway->runners, error);
+    TRY(runners_start(pipeline, &gateway->runners, error));
+    return proxy_lines_start(pipeline, gateway->runners, &pipeline->proxy_lines, error);
 }
 
 /* The writer, and the threads that send it commands of their own accord. */
@@ -297,6 +301,7 @@ enum status gateway_serve(const char *folder, const struct config_listen *listen
             reload_policy(&gateway.state, gateway.pipeline.writer);
         }
     }
+    proxy_lines_drain(gateway.pipeline.proxy_lines);
     size_t running = runners_drain(gateway.runners);
     log_info("stopping; %zu runs in progress may end first, unless you signal again", running);
     while (runners_drain(gateway.runners) > 0) {

@@ -149,11 +149,10 @@ struct sandbox_network {
     const char *authorities; /* the PEM file that verifies those hosts; NULL: the system's */
 };
 
-/* Whose job it is, for the questions of its proxy. All NULL: nobody can be asked. */
+/* Whose job it is, for the questions of its proxy. Both NULL: nobody can be asked. */
 struct sandbox_origin {
-    const char *agent;
+    const char *agent; /* ids */
     const char *action;
-    const char *draft; /* its id, or NULL */
 };
 
 /* Everything in a job is borrowed, the lists too. */

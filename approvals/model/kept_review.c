@@ -10,6 +10,12 @@ int64_t kept_review_limit(bool was_asked, bool is_cut)
 
 bool kept_review_holds(const struct action *action)
 {
+    const int64_t body_bytes =
+        action->parent == NULL ? 0 : json_get_integer(action->args, "body_bytes");
+    if (body_bytes > 0) {
+        return action->gates[GATE_RUN].was_held &&
+               (!action_status_is_final(action->status) || body_bytes <= KEPT_REVIEW_ASKED_BYTES);
+    }
     if (action->changes == NULL && action->outline == NULL && action->previews == NULL) {
         return false;
     }

@@ -16,5 +16,8 @@ int64_t kept_review_limit(bool was_asked, bool is_cut);
 /* What their names start with, and no artifact's can. */
 #define KEPT_REVIEW_MARK "+"
 
-/* Whether it is to have them now. A set without an outline is small enough. */
+/*
+ * Whether it is to have them now. A set without an outline is small enough. The stored body of a
+ * request by code counts as one, if people were asked.
+ */
 bool kept_review_holds(const struct action *action);

@@ -109,6 +109,7 @@ enum status transition_take(struct transaction *transaction, struct action *acti
     bool may_have_files =
         action->gate == GATE_CHANGES || tool_of(action->tool)->is_change_set ||
         action->previews != NULL ||
+        (action->parent != NULL && json_object_get(action->args, "body_sha256") != NULL) ||
         (action->interpreter_id != 0 && json_object_get(action->args, "upload") != NULL);
     if (action_status_is_final(action->status) && may_have_files) {
         TRY(string_list_add(&transaction->spent_sets, slice_of(row.id), error));

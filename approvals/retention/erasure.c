@@ -193,8 +193,9 @@ static enum status select_whole(struct selection *selection, const struct action
         TRY(store_indexes_add(&selection->whole, audit_entry_index(&action->entries.items[at]),
                               error));
     }
-    /* A plan has the review files of its previews. */
-    return action->enforcement != POLICY_ENFORCED_BY_SANDBOX && !plan_is_tool(action->tool)
+    /* A plan has the review files of its previews, and a held request its body. */
+    return action->enforcement != POLICY_ENFORCED_BY_SANDBOX && !plan_is_tool(action->tool) &&
+                   action->parent == NULL
                ? STATUS_OK
                : string_list_add(&selection->with_files, slice_of(action->id.text), error);
 }

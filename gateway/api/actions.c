@@ -11,6 +11,7 @@
 #include "gateway/api/api.h"
 #include "gateway/api/common/services.h"
 #include "gateway/cluster/blob_store.h"
+#include "gateway/pipeline/requests/body_file.h"
 #include "gateway/render/change_set.h"
 #include "gateway/render/long_output.h"
 
@@ -133,7 +134,7 @@ static enum status send_artifact(struct request *request, struct error *error)
             continue;
         }
         int fd = -1;
-        TRY(blob_store_open_artifact(request->services->state, action->id.text, name, &fd, error));
+        TRY(blob_store_open(request->services->state, action->id.text, name, &fd, error));
         return request_reply_file(request, fd, json_get_slice(artifact, "media_type").data, name,
                                   error);
     }
@@ -144,6 +145,25 @@ static enum status send_artifact(struct request *request, struct error *error)
 enum status api_artifact(struct request *request, struct error *error)
 {
     return request_work(request, send_artifact, NULL, error);
+}
+
+static enum status send_body(struct request *request, struct error *error)
+{
+    AUTO_TRANSACTION struct transaction transaction = {0};
+    TRY(request_read(request, &transaction, error));
+    TRY(api_load_action(request, &transaction, request->parameters[0], error));
+    transaction_end(&transaction);
+    struct file_path name;
+    TRY(file_path_format(&name, error, "%s.body", request->action.id.text));
+    int fd = -1;
+    TRY(body_file_open(request->services->state, &request->action, &fd, error));
+    return request_reply_file(request, fd, "application/octet-stream", name.text, error);
+}
+
+/* On a worker, since all of it is hashed first. */
+enum status api_request_body(struct request *request, struct error *error)
+{
+    return request_work(request, send_body, NULL, error);
 }
 
 enum status api_receipt(struct request *request, struct error *error)

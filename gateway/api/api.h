@@ -17,7 +17,7 @@ request_step api_look, api_look_changes, api_look_patch, api_look_file;
 request_step api_list_interpreters, api_end_interpreter, api_upload;
 
 /* actions.c */
-request_step api_show, api_artifact, api_receipt;
+request_step api_show, api_artifact, api_request_body, api_receipt;
 
 /* changes.c */
 request_step api_changes, api_patch, api_changed_file;

@@ -53,6 +53,17 @@ static void add_connections(struct exposition *out, struct http_load load)
     exposition_sample(out, LABELS("cause", "deadline"), (double)counters.connections_timed_out);
 }
 
+static void add_code_requests(struct exposition *out)
+{
+    exposition_family(out, "assent_code_requests_total", "counter",
+                      "Requests and connections by code that this node has decided.");
+    exposition_sample(out, LABELS("answer", "passed"), (double)counters.code_requests_passed);
+    exposition_sample(out, LABELS("answer", "sent"), (double)counters.code_requests_sent);
+    exposition_sample(out, LABELS("answer", "refused"), (double)counters.code_requests_refused);
+    exposition_gauge(out, "assent_code_requests_held", "Those whose clients wait for people here.",
+                     (double)counters.code_requests_held);
+}
+
 static void add_transitions(struct exposition *out)
 {
     exposition_family(out, "assent_action_transitions_total", "counter",
@@ -96,6 +107,7 @@ static enum status gather(struct request *request, struct error *error)
     add_requests(&out);
     add_connections(&out, http_server_load(request->server));
     add_transitions(&out);
+    add_code_requests(&out);
     add_parts(&out, request->services);
     metrics_add_process(&out);
     AUTO_BUFFER struct buffer text = out.text;

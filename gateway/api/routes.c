@@ -32,6 +32,7 @@ const struct route ROUTES[] = {
     {"POST", "/v1/actions/{id}/claim", ROLE_AGENT, api_claim, NULL, NULL},
     {"POST", "/v1/actions/{id}/result", ROLE_AGENT, api_report, NULL, NULL},
     {"GET", "/v1/actions/{id}/artifacts/{name}", READERS, api_artifact, NULL, NULL},
+    {"GET", "/v1/actions/{id}/body", READERS, api_request_body, NULL, NULL},
     {"GET", "/v1/actions/{id}/changes", READERS, api_changes, "part limit cursor unfold", NULL},
     {"GET", "/v1/actions/{id}/patch", READERS, api_patch, "part path unfold", NULL},
     {"GET", "/v1/actions/{id}/file", READERS, api_changed_file, "part path side unfold", NULL},

@@ -14,15 +14,19 @@
 
 static const char *const STAGED_NAMES[] = {SANDBOX_UPLOAD, SANDBOX_CONTENTS};
 
+static bool is_review(const char *name)
+{
+    return slice_starts_with(slice_of(name), KEPT_REVIEW_MARK);
+}
+
 enum status blob_store_list_reviews(const char *folder, struct string_list *names,
                                     struct error *error)
 {
     AUTO_STRINGS struct string_list all = {0};
     TRY(file_list_folder(folder, &all, error));
     for (size_t at = 0; at < all.count; at++) {
-        struct slice name = slice_of(all.items[at]);
-        TRY(slice_starts_with(name, KEPT_REVIEW_MARK) ? string_list_add(names, name, error)
-                                                      : STATUS_OK);
+        TRY(is_review(all.items[at]) ? string_list_add(names, slice_of(all.items[at]), error)
+                                     : STATUS_OK);
     }
     return STATUS_OK;
 }
@@ -239,23 +243,43 @@ enum status blob_store_fetch_staged(const struct state *state, const char *actio
     return STATUS_OK;
 }
 
-enum status blob_store_open_artifact(const struct state *state, const char *action,
-                                     const char *name, int *fd, struct error *error)
+static enum status open_local(const struct config *config, const char *action, const char *name,
+                              int *fd, struct error *error)
 {
-    struct file_path path;
-    if (!ledger_is_shared(state->ledger)) {
-        TRY(file_path_format(&path, error, "%s/" STATE_ARTIFACTS "/%s/%s", state->config->folder,
-                             action, name));
+    /* In the order in which a review file moves, so that it is found while it does. */
+    static const char *const FOLDERS[] = {STATE_STAGED, STATE_ARTIFACTS};
+    for (size_t at = is_review(name) ? 0 : 1; at < COUNT_OF(FOLDERS); at++) {
+        struct file_path path;
+        TRY(file_path_format(&path, error, "%s/%s/%s/%s", config->folder, FOLDERS[at], action,
+                             name));
         *fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-        return *fd >= 0
-                   ? STATUS_OK
-                   : fail(error, STATUS_NOT_FOUND, "the artifact \"%s\" is no longer stored", name);
+        if (*fd >= 0) {
+            return STATUS_OK;
+        }
+        if (errno != ENOENT) {
+            return fail_errno(error, "cannot read %s", path.text);
+        }
     }
-    struct store_file file = {.action = id_from(action), .is_artifact = true};
+    return fail(error, STATUS_NOT_FOUND, "\"%s\" is no longer stored", name);
+}
+
+enum status blob_store_open(const struct state *state, const char *action, const char *name,
+                            int *fd, struct error *error)
+{
+    if (!ledger_is_shared(state->ledger)) {
+        return open_local(state->config, action, name, fd, error);
+    }
+    struct file_path path;
+    struct store_file file = {.action = id_from(action), .is_artifact = !is_review(name)};
     slice_copy_into(slice_of(name), file.name, sizeof file.name);
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(transaction_begin_reading(state->ledger, &transaction, error));
     TRY(file_path_resolve(&path, state->config->folder, STATE_STAGED, error));
+    enum status status = get_file(path.text, transaction.store, &file, NULL, fd, error);
+    if (status != STATUS_NOT_FOUND || file.is_artifact) {
+        return status;
+    }
+    file.is_artifact = true;
     return get_file(path.text, transaction.store, &file, NULL, fd, error);
 }
 
@@ -278,24 +302,12 @@ static enum status read_shared(const struct blob *blob, int64_t offset, size_t l
 enum status blob_store_read(const struct blob *blob, int64_t offset, size_t length,
                             struct buffer *out, struct error *error)
 {
-    /* In the order in which a file moves, so that it is found while it does. */
-    static const char *const FOLDERS[] = {STATE_STAGED, STATE_ARTIFACTS};
     if (store_is_shared(blob->store)) {
         return read_shared(blob, offset, length, out, error);
     }
-    for (size_t at = 0; at < COUNT_OF(FOLDERS); at++) {
-        struct file_path path;
-        TRY(file_path_format(&path, error, "%s/%s/%s/%s", blob->config->folder, FOLDERS[at],
-                             blob->action, blob->name));
-        AUTO_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-        if (fd >= 0) {
-            return review_source_of_file(&fd).read(&fd, offset, length, out, error);
-        }
-        if (errno != ENOENT) {
-            return fail_errno(error, "cannot read %s", path.text);
-        }
-    }
-    return fail(error, STATUS_NOT_FOUND, "\"%s\" is no longer stored", blob->name);
+    AUTO_CLOSE int fd = -1;
+    TRY(open_local(blob->config, blob->action, blob->name, &fd, error));
+    return review_source_of_file(&fd).read(&fd, offset, length, out, error);
 }
 
 static enum status export_kind(struct store *store, bool is_artifact, const char *folder,
@@ -304,7 +316,7 @@ static enum status export_kind(struct store *store, bool is_artifact, const char
     struct store_file file = {.is_artifact = is_artifact};
     enum status status = STATUS_OK;
     while ((status = store_file_next(store, &file, error)) == STATUS_OK) {
-        if (is_artifact || slice_starts_with(slice_of(file.name), KEPT_REVIEW_MARK)) {
+        if (is_artifact || is_review(file.name)) {
             TRY(place_file(folder, STATE_ARTIFACTS, store, &file, error));
         }
     }

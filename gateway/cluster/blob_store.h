@@ -24,9 +24,9 @@ MUST_CHECK enum status blob_store_keep_artifacts(const struct state *state, stru
 MUST_CHECK enum status blob_store_fetch_staged(const struct state *state, const char *action,
                                                struct error *error);
 
-/* `name` must be a plain file name. STATUS_NOT_FOUND if it is no longer stored. */
-MUST_CHECK enum status blob_store_open_artifact(const struct state *state, const char *action,
-                                                const char *name, int *fd, struct error *error);
+/* An artifact or a review file, by its plain name. STATUS_NOT_FOUND if it is no longer stored. */
+MUST_CHECK enum status blob_store_open(const struct state *state, const char *action,
+                                       const char *name, int *fd, struct error *error);
 
 /* A file of an action, staged or kept. `store` is in a transaction. */
 struct blob {

@@ -7,6 +7,8 @@
 #define SHARED_LEASE_MS (8 * SECOND_MS)
 /* Also the most, since clients take three of these in silence for a lost stream. */
 #define HEARTBEAT_MS (5 * SECOND_MS)
+/* Node's fetch gives up after five minutes, and should be told why before that. */
+#define HELD_REQUEST_MS (280 * SECOND_MS)
 
 static const struct yaml_field FIELDS[] = {
     {YAML_FIELD("lease", YAML_AS_DURATION, struct timeouts, lease_ms), .least = 200,
@@ -17,6 +19,8 @@ static const struct yaml_field FIELDS[] = {
      .most = HEARTBEAT_MS},
     {YAML_FIELD("mcp_list", YAML_AS_DURATION, struct timeouts, mcp_list_ms), .least = 200,
      .most = 10 * MINUTE_MS},
+    {YAML_FIELD("held_request", YAML_AS_DURATION, struct timeouts, held_request_ms), .least = 200,
+     .most = HOUR_MS},
 };
 
 struct timeouts timeouts_default(void)
@@ -25,6 +29,7 @@ struct timeouts timeouts_default(void)
         .request_ms = 10 * SECOND_MS,
         .heartbeat_ms = HEARTBEAT_MS,
         .mcp_list_ms = 30 * SECOND_MS,
+        .held_request_ms = HELD_REQUEST_MS,
     };
 }
 

@@ -4,10 +4,11 @@
 #include "base/yaml.h"
 
 struct timeouts {
-    int64_t lease_ms;     /* 0: the default for the database; see timeouts_lease_ms() */
-    int64_t request_ms;   /* for a client to send a request's head, and again for its body */
-    int64_t heartbeat_ms; /* between the signs of life in a stream of events */
-    int64_t mcp_list_ms;  /* for an MCP server to list its tools, all pages together */
+    int64_t lease_ms;        /* 0: the default for the database; see timeouts_lease_ms() */
+    int64_t request_ms;      /* for a client to send a request's head, and again for its body */
+    int64_t heartbeat_ms;    /* between the signs of life in a stream of events */
+    int64_t mcp_list_ms;     /* for an MCP server to list its tools, all pages together */
+    int64_t held_request_ms; /* for people, while a program in a sandbox waits for its reply */
 };
 
 struct timeouts timeouts_default(void);

@@ -8,6 +8,10 @@ struct counters {
     _Atomic int64_t connections;
     _Atomic uint64_t connections_crowded_out;
     _Atomic uint64_t connections_timed_out;
+    _Atomic uint64_t code_requests_passed;
+    _Atomic uint64_t code_requests_sent; /* as actions */
+    _Atomic uint64_t code_requests_refused;
+    _Atomic int64_t code_requests_held;
     _Atomic uint64_t log_lines_dropped;
 };
 

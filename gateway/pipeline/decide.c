@@ -18,6 +18,7 @@ static void forget_decision(struct pipeline_call *call)
     submission->changes = NULL;
     submission->failure = NULL;
     submission->is_uninspected = false;
+    call->has_body_file = false;
     json_decref(TAKE(submission->outline));
     json_decref(TAKE(submission->previews));
     tool_result_release(&call->staging);
@@ -61,6 +62,29 @@ static enum status normalize(struct policy_action *asked, json_t *args, struct e
     return status;
 }
 
+/* An objection stays with the id that its verifier was told. */
+static enum status name_action(struct pipeline_call *call, struct error *error)
+{
+    return stage_has_objection(call) ? STATUS_OK
+                                     : id_generate(ID_ACTION, &call->submission.id, error);
+}
+
+/* A request by code is decided by whether it gets a secret, which its context says. */
+static enum status decide_by_code(struct pipeline_call *call, struct error *error)
+{
+    static const enum policy_enforcement enforcement = POLICY_ENFORCED_BY_GATEWAY;
+    struct submission *submission = &call->submission;
+    struct policy_action *asked = &submission->asked;
+    TRY(policy_normalize_by_code(call->args, &asked->args, error));
+    asked->sender = POLICY_SENT_BY_CODE;
+    struct policy_action described = *asked;
+    described.enforcement = &enforcement;
+    TRY(ledger_describe(call->pipeline->state->ledger, &described, &submission->context, error));
+    asked->sender = run_context_sender(&submission->context);
+    TRY(policy_decide(call->snapshot->policy, asked, NULL, &submission->decision, error));
+    return name_action(call, error);
+}
+
 enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapshot,
                             struct error *error)
 {
@@ -78,6 +102,9 @@ enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapsho
     asked->profile = snapshot_profile_of(snapshot, submission->agent);
     asked->tool = call->tool;
     asked->enforcement = call->enforcement;
+    if (submission->request.parent != NULL) {
+        return decide_by_code(call, error);
+    }
     TRY(normalize(asked, call->followed_args != NULL ? call->followed_args : call->args, error));
     TRY(policy_decide(snapshot->policy, asked, NULL, &submission->decision, error));
     if (submission->decision.enforcement == POLICY_ENFORCED_BY_SANDBOX && call->upload == NULL &&
@@ -86,8 +113,7 @@ enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapsho
                     "an upload is sent with PUT /v1/interpreters/NAME/variables/VARIABLE");
     }
     TRY(draft_choose(call, error));
-    /* An objection stays with the id that its verifier was told. */
-    TRY(stage_has_objection(call) ? STATUS_OK : id_generate(ID_ACTION, &submission->id, error));
+    TRY(name_action(call, error));
     if (submission->decision.enforcement == POLICY_ENFORCED_BY_GATEWAY &&
         submission->decision.effect != POLICY_DENY) {
         note_first_list(call);

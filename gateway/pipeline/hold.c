@@ -3,6 +3,7 @@
 #include "gateway/cluster/blob_store.h"
 #include "gateway/pipeline/file_pins.h"
 #include "gateway/pipeline/plan_previews.h"
+#include "gateway/pipeline/requests/body_file.h"
 #include "gateway/pipeline/review_files.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
@@ -45,6 +46,10 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
     if (call->upload != NULL) {
         return spool_keep_upload(call->pipeline->state->config, call->upload, submission->id.text,
                                  error);
+    }
+    /* Whatever the limits say, since a retry that joins an action needs no room. */
+    if (call->body_fd != NULL) {
+        return body_file_stage(call, error);
     }
     if (submission->edit == NULL) {
         TRY(check_limits(call, error));
@@ -111,8 +116,9 @@ static void inspect_on_worker(void *context)
         stage_decide_again(call);
         return;
     }
-    if (status == STATUS_OK && (call->upload != NULL || call->submission.changes != NULL ||
-                                json_object_size(call->submission.previews) > 0)) {
+    if (status == STATUS_OK &&
+        (call->upload != NULL || call->has_body_file || call->submission.changes != NULL ||
+         json_object_size(call->submission.previews) > 0)) {
         status = blob_store_keep_staged(call->pipeline->state, call->pipeline->writer,
                                         call->submission.id.text, NULL, &error);
     }
@@ -126,7 +132,8 @@ static void inspect_on_worker(void *context)
 
 bool stage_hold(struct pipeline_call *call)
 {
-    if (call->upload == NULL && !may_be_held_with_files(&call->submission)) {
+    if (call->upload == NULL && call->body_fd == NULL &&
+        !may_be_held_with_files(&call->submission)) {
         return true;
     }
     stage_send_to_worker(call, inspect_on_worker);

@@ -80,6 +80,7 @@ void pipeline_run(struct pipeline_run *run)
         .run = run,
         .call = tool_call_of(run->pipeline->tools, run->snapshot, &asked, &context, &id),
     };
+    execution.call.agent_id = json_get_text(record, "agent");
     execution.call.cancel_fd = run->cancel_fd;
     execution.call.was_held = run->action.gates[GATE_RUN].effect == POLICY_ASK;
     advance(run->action.gate == GATE_RUN ? STAGE_RUN : STAGE_APPLY, NULL, &execution);

@@ -18,6 +18,7 @@ struct pipeline {
     struct waiters *waiters;
     struct verifiers *verifiers;
     struct interpreter_handles *interpreter_handles;
+    struct proxy_lines *proxy_lines;
 };
 
 /* A request for an action, on its way into the log. The front end owns it. */
@@ -29,6 +30,7 @@ struct pipeline_call {
     json_t *args;                               /* as sent */
     const enum policy_enforcement *enforcement; /* what the agent expects, or NULL */
     const char *upload;    /* the file that the argument `upload` stands for, or NULL */
+    const int *body_fd;    /* the same for the `body_sha256` of a request by code */
     const char *draft;     /* the name of the one to work in; NULL: the default */
     const char *workspace; /* on which to open that, as the agent names it; or NULL */
     struct submission submission;
@@ -45,6 +47,7 @@ struct pipeline_call {
     struct verification heard;        /* an objection in it outlasts the decision */
     struct tool_result staging;       /* of a write_file */
     struct tool_result pinning;
+    bool has_body_file;    /* among its staged files */
     json_t *followed_args; /* in place of `args`, for a read of a link: those of its target */
     struct waiter first_list;
     uint64_t first_list_version;

@@ -74,7 +74,7 @@ static void recorded(struct writer_command *command)
     /* One that a budget or a grant lets run stages its write again, in the same folder. */
     bool is_open = call->action.status == ACTION_PENDING || call->action.status == ACTION_APPROVED;
     bool is_own = command->status == STATUS_OK && !submission->is_repeat;
-    bool has_files = submission->changes != NULL || call->upload != NULL;
+    bool has_files = submission->changes != NULL || call->upload != NULL || call->has_body_file;
     bool has_unused_previews =
         submission->previews != NULL && !(is_own && call->action.previews != NULL);
     if ((has_files && !(is_own && is_open)) || has_unused_previews) {

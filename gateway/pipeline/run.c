@@ -6,6 +6,7 @@
 #include "gateway/cluster/blob_store.h"
 #include "gateway/pipeline/file_pins.h"
 #include "gateway/pipeline/own_writes.h"
+#include "gateway/pipeline/requests/proxy_lines.h"
 #include "gateway/pipeline/review_files.h"
 #include "gateway/pipeline/spool.h"
 #include "gateway/pipeline/stages.h"
@@ -179,6 +180,7 @@ bool stage_run(struct execution *execution)
         spool_remove(run->pipeline->state->config, call->action);
         use_tool(execution, call);
     }
+    proxy_lines_await_ends(run->pipeline->proxy_lines, call->action);
     add_notice(drafts_notice_of(&run->action), &execution->outcome);
     if (is_verified_after && !stage_verify_beside(execution)) {
         return false;

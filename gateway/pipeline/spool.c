@@ -152,7 +152,7 @@ static enum status look_over(const struct config *config, const struct transacti
     }
     if (status != STATUS_NOT_FOUND) {
         bool is_needed = is_shared || action.gate == GATE_CHANGES || action.interpreter_id != 0 ||
-                         action.previews != NULL;
+                         action.previews != NULL || action.parent != NULL;
         *is_left_over =
             status == STATUS_OK && (action_status_is_final(action.status) || !is_needed);
     }

@@ -21,6 +21,7 @@ struct tool_call {
     const struct policy_action *asked;  /* agent, profile, tool and normalised arguments */
     const struct run_context *context;  /* as tool_describe() gave it, and the digest binds it */
     const char *action;                 /* its id */
+    const char *agent_id;               /* for a run, whose code may ask the gateway; else NULL */
     const char *spool;                  /* in place of the action's; or NULL */
     bool was_held;                      /* it needed an approval, which may have taken long */
     json_t *pins;                       /* for its job in a draft to check; or NULL */

@@ -46,7 +46,6 @@ enum status question_line_announce(int gateway_fd, const struct sandbox_job *job
     announcement.program = program;
     TRY(copy_name(announcement.agent, job->origin.agent, error));
     TRY(copy_name(announcement.action, job->origin.action, error));
-    TRY(copy_name(announcement.draft, job->origin.draft, error));
     return wire_send_packet(QUESTION_ANNOUNCEMENTS_FD,
                             slice_make(&announcement, sizeof announcement),
                             (struct wire_fds){{gateway_fd, proc_fd}}, error);
@@ -62,7 +61,6 @@ enum status question_line_receive(int announcements_fd, struct announcement *ann
     }
     announcement->agent[ANNOUNCED_NAME_SIZE - 1] = '\0';
     announcement->action[ANNOUNCED_NAME_SIZE - 1] = '\0';
-    announcement->draft[ANNOUNCED_NAME_SIZE - 1] = '\0';
     *line_fd = fd_take(&fds.items[0]);
     *proc_fd = fd_take(&fds.items[1]);
     return STATUS_OK;

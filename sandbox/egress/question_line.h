@@ -32,7 +32,6 @@ MUST_CHECK enum status question_line_announce(int gateway_fd, const struct sandb
 struct announcement {
     char agent[ANNOUNCED_NAME_SIZE];
     char action[ANNOUNCED_NAME_SIZE];
-    char draft[ANNOUNCED_NAME_SIZE]; /* its id, or empty */
     int64_t disk_bytes;
     pid_t program;
 };

@@ -104,7 +104,8 @@ enum status executor_new(const struct sandbox_options *options, struct sandbox_e
     pthread_mutex_init(&made->lock, NULL);
     pthread_mutex_init(&made->drafts.lock, NULL);
     made->announcements_fd = made->announcers_fd = -1;
-    TRY(question_line_open(&made->announcers_fd, &made->announcements_fd, error));
+    /* In this order, the end that is passed on is never where the control socket is put. */
+    TRY(question_line_open(&made->announcements_fd, &made->announcers_fd, error));
     made->state_folder = strdup(options->state_folder);
     if (made->state_folder == NULL) {
         return fail_memory(error);

@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "sandbox/confine/confine.h"
+#include "sandbox/egress/question_line.h"
 #include "sandbox/executor/draft_supervisor.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/executor/supervisor.h"
@@ -32,7 +33,8 @@ static enum status executor_open(struct executor *executor, struct error *error)
     umask(022);
     /* As a subreaper it inherits the sandbox of a killed supervisor, and so learns of its end. */
     if (prctl(PR_SET_NAME, "assent-executor") != 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
-        chdir("/") != 0 || sigprocmask(SIG_BLOCK, &child_ended, NULL) != 0) {
+        fcntl(QUESTION_ANNOUNCEMENTS_FD, F_SETFD, FD_CLOEXEC) != 0 || chdir("/") != 0 ||
+        sigprocmask(SIG_BLOCK, &child_ended, NULL) != 0) {
         return fail_errno(error, "cannot set itself up");
     }
     executor->child_signal_fd = signalfd(-1, &child_ended, SFD_CLOEXEC | SFD_NONBLOCK);

@@ -97,11 +97,10 @@ json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_
         pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide), "network",
         network_to_json(&job->network), "is_unattended", job->is_unattended);
     const struct sandbox_origin *origin = &job->origin;
-    bool is_whole =
-        json_object_update_new(message, rest) == 0 &&
-        json_object_set_new(message, "origin",
-                            json_pack("{s:s?, s:s?, s:s?}", "agent", origin->agent, "action",
-                                      origin->action, "draft", origin->draft)) == 0;
+    bool is_whole = json_object_update_new(message, rest) == 0 &&
+                    json_object_set_new(message, "origin",
+                                        json_pack("{s:s?, s:s?}", "agent", origin->agent, "action",
+                                                  origin->action)) == 0;
     return is_whole ? TAKE(message) : NULL;
 }
 
@@ -153,8 +152,7 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     job->spool = json_get_text(message, "spool");
     const json_t *origin = json_object_get(message, "origin");
     job->origin =
-        (struct sandbox_origin){json_get_text(origin, "agent"), json_get_text(origin, "action"),
-                                json_get_text(origin, "draft")};
+        (struct sandbox_origin){json_get_text(origin, "agent"), json_get_text(origin, "action")};
     job->is_unattended = json_get_boolean(message, "is_unattended");
     TRY(pairs_from_json(json_object_get(message, "mounts"), &job_message->mounts, &job->mount_count,
                         error));

@@ -12,6 +12,34 @@ MUST_CHECK enum status wire_send(int socket_fd, const json_t *message, size_t li
 MUST_CHECK enum status wire_receive(int socket_fd, size_t limit_bytes, json_t **message,
                                     struct error *error);
 
+/*
+ * For whoever must wait for no peer: the message fails if it does not fit in the socket. Unless
+ * `passed_fd` is -1, a packet of one byte follows with that.
+ */
+MUST_CHECK enum status wire_send_at_once(int socket_fd, const json_t *message, size_t limit_bytes,
+                                         int passed_fd, struct error *error);
+
+/* A message that is on its way in. All zeros at first. */
+struct wire_partial {
+    uint32_t length;
+    size_t received; /* of that, and then of the text */
+    char *text;
+};
+
+void wire_partial_release(struct wire_partial *partial);
+
+/*
+ * Takes what has come of it, and never waits. STATUS_UNAVAILABLE once the peer is gone; but
+ * STATUS_CONFLICT if it has gone without reading all that it was sent.
+ */
+MUST_CHECK enum status wire_receive_more(int socket_fd, size_t limit_bytes,
+                                         struct wire_partial *partial, bool *is_whole,
+                                         struct error *error);
+
+/* Once it is whole. Leaves `partial` ready for the next. */
+MUST_CHECK enum status wire_partial_parse(struct wire_partial *partial, json_t **message,
+                                          struct error *error);
+
 /* Descriptors that travel with a packet; -1 from the first unused place on. */
 struct wire_fds {
     int items[WIRE_MOST_FDS];

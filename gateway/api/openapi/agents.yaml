@@ -81,6 +81,16 @@ paths:
       tags: [Agents]
       responses:
         "200": {description: The file., content: {"*/*": {schema: {type: string, format: binary}}}}
+  /v1/actions/{id}/body:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    get:
+      operationId: getRequestBody
+      summary: Download the body of a held request by code, which its `body_sha256` names
+      tags: [Agents]
+      responses:
+        "200":
+          description: The body, checked against that hash.
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
   /v1/explain:
     post:
       operationId: explainAction

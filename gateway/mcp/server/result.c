@@ -51,8 +51,7 @@ static enum status read_artifact(const struct request *request, const char *name
         return fail(error, STATUS_CORRUPT, "that is not an artifact's name");
     }
     AUTO_CLOSE int fd = -1;
-    TRY(blob_store_open_artifact(request->services->state, request->action.id.text, name, &fd,
-                                 error));
+    TRY(blob_store_open(request->services->state, request->action.id.text, name, &fd, error));
     return file_read_fd(fd, bytes, error);
 }
 
