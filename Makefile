@@ -18,8 +18,8 @@ JOBS ?= $(shell nproc)
 CFLAGS ?= -O2 -g
 
 MODULES := base policy approvals sandbox gateway
-LIBRARIES := yaml-0.1 libcrypto libmicrohttpd gnutls sqlite3 libpq libseccomp jansson libcurl \
-	libpcre2-8 cjose zlib
+LIBRARIES := yaml-0.1 libcrypto libssl libmicrohttpd gnutls sqlite3 libpq libseccomp jansson \
+	libcurl libpcre2-8 cjose zlib
 
 WARNINGS := -Wall -Wextra -Werror -Wformat=2 -Wshadow -Wconversion -Wno-sign-conversion \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla -Wimplicit-fallthrough
