@@ -201,10 +201,12 @@ static enum status follow_run(struct transaction *transaction, const struct acti
                         json_get_text(newest->record, "actor"), "Its run was stopped.", NULL,
                         error);
     }
-    /* Its node may have died, and so never say that the clients have left. */
-    return run->status == ACTION_UNKNOWN
-               ? store_requests_leave(transaction->store, run->id.text, NULL, error)
-               : STATUS_OK;
+    /* Its next run may ask before its node has said that the clients left, and a dead one never
+     * will. */
+    bool has_lost_clients =
+        run->draft == NULL ? run->status != ACTION_RUNNING : run->status == ACTION_UNKNOWN;
+    return has_lost_clients ? store_requests_leave(transaction->store, run->id.text, NULL, error)
+                            : STATUS_OK;
 }
 
 static enum status wake_runs(struct transaction *transaction, const struct action *request,

@@ -1,6 +1,7 @@
 #include "tests/unit/approvals/fixture.h"
 
 #include "approvals/approvals.h"
+#include "approvals/audit/verify/replay.h"
 #include "approvals/ledger/setbacks.h"
 #include "approvals/model/grant_terms.h"
 #include "approvals/queue/admin.h"
@@ -377,4 +378,37 @@ size_t sweep(const char *node)
     CLEANUP(runs_release) struct runs resumed = {0};
     assert_ok(runs_sweep(&fixture.transaction, node, &resumed, &error));
     return resumed.count;
+}
+
+static enum status load_forged(void *source, int64_t index, struct audit_entry *entry,
+                               struct error *error)
+{
+    void (**forge)(json_t * record) = source;
+    TRY(record_load(fixture.transaction.store, index, entry, error));
+    if (*forge != NULL) {
+        (*forge)(entry->record);
+    }
+    return STATUS_OK;
+}
+
+struct error replay_log(void (*forge)(json_t *record))
+{
+    struct error error;
+    struct replay_tally tally = {0};
+    const struct replay_options options = {.origin = ledger_origin(fixture.ledger),
+                                           .load = load_forged,
+                                           .source = (void *)&forge,
+                                           .tally = &tally};
+    struct replay *replay = NULL;
+    assert_ok(replay_new(&options, &replay, &error));
+    for (int64_t index = 0; index < fixture.transaction.head.size; index++) {
+        AUTO_ENTRY struct audit_entry entry = {0};
+        assert_ok(load_forged(options.source, index, &entry, &error));
+        enum replay_class lack = audit_entry_is_whole(&entry) ? REPLAY_AGREED : REPLAY_ERASED;
+        assert_ok(replay_take(replay, &entry, lack, 0, &error));
+    }
+    replay_free(replay);
+    error_set(&error, "%s", tally.findings.count == 0 ? "" : tally.findings.items[0]);
+    string_list_release(&tally.findings);
+    return error;
 }

@@ -127,5 +127,11 @@ void finish(struct id action, const char *changes);
 /* The same with any report. */
 void report_run(struct id action, const struct run_report *report);
 
+/*
+ * Replays the log so far as the offline verifier does, and gives its first finding, or "". `forge`
+ * may be NULL; else it gets each record beforehand, and may change it.
+ */
+struct error replay_log(void (*forge)(json_t *record));
+
 /* Calls runs_sweep(), and gives the number of applies that the node took over. */
 size_t sweep(const char *node);
