@@ -1,6 +1,7 @@
 #include "base/http_client.h"
 
 #include <errno.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <strings.h>
@@ -11,6 +12,10 @@
 
 #define FIRST_FINAL_STATUS 200
 #define LONGEST_RETRY_AFTER_S 3600
+#define RELAYED_BUFFER_SIZE (128 * KIB)
+
+/* Servers commonly close an idle connection after five seconds. */
+#define LONGEST_REST_BEFORE_ONLY_TRY_S 3L
 
 /* What libcurl may send again when a kept connection dies before any of the reply has come. */
 enum resending {
@@ -33,10 +38,14 @@ static const struct peer_rules {
                            .resending = RESENDS_GET,
                            .may_expect_continue = true,
                            .connect_limit_s = 10},
+    [HTTP_PEER_CHOSEN_BY_CODE] = {.connect_limit_s = 60},
 };
 
 static bool is_sent_once(const struct http_client_request *request)
 {
+    if (request->relayed != NULL) {
+        return !request->relayed->may_resend;
+    }
     enum resending resending = PEER_RULES[request->peer].resending;
     return resending == RESENDS_NOTHING ||
            (resending == RESENDS_GET && strcmp(request->method, "GET") != 0);
@@ -98,6 +107,8 @@ static void forget_request(struct http_client *client)
         explicit_bzero(line->data, strlen(line->data));
     }
     curl_slist_free_all(TAKE(client->headers));
+    curl_slist_free_all(TAKE(client->route));
+    buffer_release(&client->response.status_line);
     buffer_release(&client->response.header_lines);
     buffer_release(&client->response.body);
     client->has_opened_socket = false;
@@ -116,6 +127,12 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
     (void)purpose;
     struct http_client *client = context;
     const struct http_client_request *request = &client->request;
+    if (request->relayed != NULL) {
+        int fd = CURL_SOCKET_BAD;
+        client->has_opened_socket =
+            request->relayed->connect(request->context, &fd, &client->response.cause) == STATUS_OK;
+        return fd;
+    }
     if (request->permit_address != NULL &&
         request->permit_address(request->context, &address->addr, &client->response.cause) !=
             STATUS_OK) {
@@ -125,12 +142,23 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
+static bool is_wanted(const struct http_client_request *request)
+{
+    return (request->cancel_fd == NULL ||
+            poll(&(struct pollfd){.fd = *request->cancel_fd, .events = POLLIN}, 1, 0) <= 0) &&
+           (request->is_wanted == NULL || request->is_wanted(request->context));
+}
+
 /* Called when the connection stands and the request is about to go. A second time is a resend. */
 static int note_sending(void *context, char *remote, char *local, int remote_port, int local_port)
 {
     (void)remote, (void)local, (void)remote_port, (void)local_port;
     struct http_client *client = context;
     if (client->response.stage != HTTP_STAGE_UNSENT && is_sent_once(&client->request)) {
+        return CURL_PREREQFUNC_ABORT;
+    }
+    /* Its `connect` may have blocked for long. */
+    if (client->request.relayed != NULL && !is_wanted(&client->request)) {
         return CURL_PREREQFUNC_ABORT;
     }
     client->response.stage = HTTP_STAGE_SENT;
@@ -161,11 +189,18 @@ static size_t take_header(char *bytes, size_t one, size_t length, void *context)
         return length; /* a proxy's answer to CONNECT, or a trailer */
     }
     if (slice_starts_with(line, "HTTP/")) {
+        buffer_reset(&client->response.status_line);
+        buffer_append(&client->response.status_line, slice_trim(line));
         buffer_truncate(lines, 0);
     } else if (slice_trim(line).length > 0) {
         buffer_append(lines, line);
     } else {
         end_headers(client);
+    }
+    const struct http_client_relayed *relayed = client->request.relayed;
+    if (relayed != NULL && client->response.stage == HTTP_STAGE_HEADERS &&
+        !relayed->take_head(client->request.context)) {
+        return 0;
     }
     return lines->fault == STATUS_OK ? length : 0;
 }
@@ -222,7 +257,7 @@ static bool apply_peer_rules(struct http_client *client)
         is_set = is_set && SET(CURLOPT_CAINFO, authorities.data) && SET(CURLOPT_CAPATH, NULL);
     }
     /* libcurl resends on a dead kept connection, a refused HTTP/2 stream and a refused Expect. */
-    if (is_sent_once(&client->request)) {
+    if (is_sent_once(&client->request) && client->request.relayed == NULL) {
         is_set = is_set && SET(CURLOPT_FRESH_CONNECT, 1L) && SET(CURLOPT_FORBID_REUSE, 1L) &&
                  SET(CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     }
@@ -235,6 +270,62 @@ static bool apply_peer_rules(struct http_client *client)
     return is_set;
 }
 
+static int say_connected(void *context, curl_socket_t fd, curlsocktype purpose)
+{
+    (void)context, (void)fd, (void)purpose;
+    return CURL_SOCKOPT_ALREADY_CONNECTED;
+}
+
+static CURLcode set_authorities(CURL *handle, void *tls, void *context)
+{
+    (void)handle;
+    const struct http_client_request *request = context;
+    X509_STORE *store = request->relayed->authorities(request->context);
+    return store != NULL && SSL_CTX_set1_verify_cert_store(tls, store) == 1
+               ? CURLE_OK
+               : CURLE_SSL_CACERT_BADFILE;
+}
+
+static size_t give_body(char *room, size_t one, size_t size, void *context)
+{
+    (void)one;
+    const struct http_client_request *request = context;
+    ssize_t count = request->relayed->give_body(request->context, room, size);
+    return count < 0 ? CURL_READFUNC_ABORT : (size_t)count;
+}
+
+/* The route's address is never connected to: it keeps libcurl from resolving the name. */
+static bool set_relayed_connection(struct http_client *client)
+{
+    client->route = curl_slist_append(NULL, "::0.0.0.0:");
+    return client->route != NULL && SET(CURLOPT_CONNECT_TO, client->route) &&
+           SET(CURLOPT_SOCKOPTFUNCTION, say_connected) && SET(CURLOPT_CAINFO, NULL) &&
+           SET(CURLOPT_CAPATH, NULL) && SET(CURLOPT_SSL_CTX_FUNCTION, set_authorities) &&
+           SET(CURLOPT_SSL_CTX_DATA, &client->request) &&
+           SET(CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
+           SET(CURLOPT_BUFFERSIZE, (long)RELAYED_BUFFER_SIZE) &&
+           SET(CURLOPT_UPLOAD_BUFFERSIZE, (long)RELAYED_BUFFER_SIZE) &&
+           (!is_sent_once(&client->request) ||
+            SET(CURLOPT_MAXAGE_CONN, LONGEST_REST_BEFORE_ONLY_TRY_S));
+}
+
+static bool set_relayed_message(struct http_client *client)
+{
+    const struct http_client_relayed *relayed = client->request.relayed;
+    bool is_set = SET(CURLOPT_PATH_AS_IS, 1L) && SET(CURLOPT_USERAGENT, NULL) &&
+                  add_header(client, slice_of("Accept:")) &&
+                  add_header(client, slice_of("Accept-Encoding:"));
+    if (relayed->unpacks) {
+        is_set = is_set && SET(CURLOPT_ACCEPT_ENCODING, "");
+    }
+    if (relayed->give_body != NULL) {
+        is_set = is_set && SET(CURLOPT_UPLOAD, 1L) && SET(CURLOPT_READFUNCTION, give_body) &&
+                 SET(CURLOPT_READDATA, &client->request) &&
+                 SET(CURLOPT_INFILESIZE_LARGE, (curl_off_t)relayed->body_bytes);
+    }
+    return is_set;
+}
+
 static bool set_message(struct http_client *client)
 {
     const struct http_client_request *request = &client->request;
@@ -242,6 +333,10 @@ static bool set_message(struct http_client *client)
         if (!add_header(client, line)) {
             return false;
         }
+    }
+    if (request->relayed != NULL &&
+        !(set_relayed_connection(client) && set_relayed_message(client))) {
+        return false;
     }
     if (request->body.data != NULL &&
         !(SET(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length) &&
@@ -270,10 +365,12 @@ enum status http_client_prepare(struct http_client *client,
     forget_request(client);
     client->request = *request;
     client->response = (struct http_client_response){
+        .status_line = buffer_make(HTTP_CLIENT_HEADERS_LIMIT),
         .header_lines = buffer_make(HTTP_CLIENT_HEADERS_LIMIT),
         .body = buffer_make(request->response_limit),
     };
-    if (request->peer == HTTP_PEER_CHOSEN_BY_AGENT && request->permit_address == NULL) {
+    if ((request->peer == HTTP_PEER_CHOSEN_BY_AGENT && request->permit_address == NULL) ||
+        (request->peer == HTTP_PEER_CHOSEN_BY_CODE && request->relayed == NULL)) {
         return fail(error, STATUS_INVALID, "nothing checks the host's addresses");
     }
     start_library_once();
@@ -357,19 +454,13 @@ struct http_client *http_client_next_ended(CURLM *loop)
     return client;
 }
 
-static bool is_wanted(const struct http_client_request *request, int cancel_fd)
-{
-    return poll(&(struct pollfd){.fd = cancel_fd, .events = POLLIN}, 1, 0) <= 0 &&
-           (request->is_wanted == NULL || request->is_wanted(request->context));
-}
-
 static void await_end(struct http_client *client)
 {
     const struct http_client_request *request = &client->request;
     struct curl_waitfd cancel = {.fd = request->cancel_fd == NULL ? -1 : *request->cancel_fd,
                                  .events = CURL_WAIT_POLLIN};
     /* Work and waiting take turns, so that neither begins once the request is cancelled. */
-    for (bool must_wait = false; is_wanted(request, cancel.fd); must_wait = !must_wait) {
+    for (bool must_wait = false; is_wanted(request); must_wait = !must_wait) {
         CURLMcode code = must_wait ? curl_multi_poll(client->own_loop, &cancel, cancel.fd >= 0,
                                                      (int)SECOND_MS, NULL)
                                    : curl_multi_perform(client->own_loop, &(int){0});

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <curl/curl.h>
+#include <openssl/types.h>
 
 #include "base/buffer.h"
 
@@ -15,10 +16,33 @@ enum http_peer {
     HTTP_PEER_MCP_SERVER,
     HTTP_PEER_SERVICE, /* named by the operator: a channel, a verifier, the sign-in provider */
     HTTP_PEER_GATEWAY, /* from a command */
+    HTTP_PEER_CHOSEN_BY_CODE, /* for the proxy, which passes a request on: see `relayed` */
 };
 
 /* Whether the environment's proxy settings apply: never for an agent, and never for loopback. */
 bool http_client_may_use_proxy(enum http_peer peer, const char *url);
+
+/*
+ * What a request needs that is passed on for another client. It gets no header but its own, `Host`
+ * and its length, and keeps its connection for the next. The callbacks get the request's context.
+ */
+struct http_client_relayed {
+    bool may_resend; /* if a kept connection turns out to be dead. Not with a body */
+    bool unpacks;    /* the reply's Content-Encoding */
+
+    /* Gives a socket that is connected to the URL's host. libcurl then looks up no name. */
+    enum status (*connect)(void *context, int *fd, struct error *error);
+
+    /* Gives the authorities to trust, which many clients can share; NULL if there are none. */
+    X509_STORE *(*authorities)(void *context);
+
+    /* NULL: no body. Fills some of `room` and says how much: 0 at the end, -1 to hang up. */
+    ssize_t (*give_body)(void *context, char *room, size_t size);
+    int64_t body_bytes; /* -1: not known */
+
+    /* At HTTP_STAGE_HEADERS. False hangs up. */
+    bool (*take_head)(void *context);
+};
 
 /* Everything is borrowed. The body and the context must last until the request has ended. */
 struct http_client_request {
@@ -46,6 +70,8 @@ struct http_client_request {
      */
     const int *cancel_fd;
     bool (*is_wanted)(void *context);
+
+    const struct http_client_relayed *relayed; /* with HTTP_PEER_CHOSEN_BY_CODE */
 };
 
 /* How far a request got. */
@@ -59,7 +85,7 @@ enum http_stage {
 /* Why it got no further. */
 enum http_failure {
     HTTP_FAILURE_OTHER = 0,
-    HTTP_FAILURE_ADDRESS, /* `permit_address` passed none */
+    HTTP_FAILURE_ADDRESS, /* `permit_address` passed none, or `connect` failed */
     HTTP_FAILURE_CONNECT,
     HTTP_FAILURE_CERTIFICATE,
     HTTP_FAILURE_TIMEOUT,
@@ -71,7 +97,8 @@ struct http_client_response {
 
     /* From HTTP_STAGE_HEADERS on. */
     long status;
-    int64_t retry_after_ms;     /* an hour at most; 0: none was asked for */
+    int64_t retry_after_ms; /* an hour at most; 0: none was asked for */
+    struct buffer status_line;
     struct buffer header_lines; /* as they came, without the status line */
     struct buffer body;         /* one that is too long is cut at the limit, and marked as failed */
 
@@ -95,6 +122,7 @@ struct http_client {
     CURLM *own_loop;
     CURLM *joined_loop;
     struct curl_slist *headers;
+    struct curl_slist *route;
     bool has_opened_socket;
 };
 

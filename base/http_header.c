@@ -55,3 +55,38 @@ enum status header_append(struct buffer *lines, const char *name, struct slice v
     }
     return buffer_check(lines, error);
 }
+
+static bool is_same_word(struct slice left, struct slice right)
+{
+    return left.length == right.length && strncasecmp(left.data, right.data, left.length) == 0;
+}
+
+bool header_text_is(struct slice text, const char *wanted)
+{
+    return is_same_word(text, slice_of(wanted));
+}
+
+bool header_value_lists(struct slice value, struct slice word)
+{
+    while (value.length > 0) {
+        struct slice item;
+        slice_cut(&value, ',', &item);
+        if (is_same_word(slice_trim(item), word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool header_is_of_one_hop(struct slice name)
+{
+    static const char *const NAMES[] = {
+        "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade",
+    };
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        if (header_text_is(name, NAMES[i])) {
+            return true;
+        }
+    }
+    return header_text_is(slice_upto(name, strlen("proxy-")), "proxy-");
+}

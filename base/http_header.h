@@ -20,3 +20,12 @@ MUST_CHECK enum status header_append(struct buffer *lines, const char *name, str
 
 /* Without regard to case. */
 bool header_is_among(const char *name, const char *const *names, size_t count);
+
+/* Compares a name, or a word in a value, without regard to case. */
+bool header_text_is(struct slice text, const char *wanted);
+
+/* Whether a value such as "keep-alive, Upgrade" has this word. */
+bool header_value_lists(struct slice value, struct slice word);
+
+/* Whether it speaks of one connection, so that a proxy which writes a message anew drops it. */
+bool header_is_of_one_hop(struct slice name);

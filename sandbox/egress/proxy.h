@@ -26,6 +26,7 @@ struct proxy {
     struct host_log *host_log;
     struct question_line line;
     struct authority *authority; /* NULL if no host is inspected */
+    int trusted_fd;              /* from upstream_trust_open(), if any host is inspected */
     struct own_servers own_servers;
 };
 

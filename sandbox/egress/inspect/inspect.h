@@ -19,4 +19,4 @@ struct inspected_connection {
  * caller lingers and closes the socket. A plain request with an absolute target is the last of its
  * connection, since a proxy's client would send the next host's down the same one.
  */
-void inspect_serve(struct proxy *proxy, const struct inspected_connection *connection);
+void inspect_serve(const struct proxy *proxy, const struct inspected_connection *connection);

@@ -1,0 +1,54 @@
+#include "sandbox/egress/inspect/exchange.h"
+
+#include "sandbox/egress/http_parse.h"
+
+/* The reason goes in the status line too, since many clients show no more. */
+static void http_append_refusal(struct buffer *reply, int http_status, const char *reason)
+{
+    struct error text;
+    error_set(&text, "Assent's proxy: %s", reason);
+    for (char *at = text.message; *at != '\0'; at++) {
+        if (*at < ' ' || *at > '~') {
+            *at = '?';
+        }
+    }
+    buffer_printf(reply,
+                  "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
+                  "Connection: close\r\n\r\n%s\n",
+                  http_status, text.message, strlen(text.message) + 1, text.message);
+}
+
+void exchange_answer_error(struct exchange *exchange, int http_status, const char *reason)
+{
+    struct error ignored;
+    AUTO_BUFFER struct buffer reply = buffer_make(8 * KIB);
+    http_append_refusal(&reply, http_status, reason);
+    if (strcmp(exchange->head.method, "HEAD") == 0) {
+        buffer_truncate(&reply, http_parse_head_size(buffer_slice(&reply)));
+    }
+    exchange->stream->stop_fd = -1;
+    if (client_stream_write(exchange->stream, buffer_slice(&reply), &ignored) == STATUS_OK) {
+        request_body_discard(&exchange->body);
+    }
+}
+
+void exchange_record(struct exchange *exchange, int server_status, const char *refusal)
+{
+    request_log_close(
+        &exchange->proxy->host_log->requests, TAKE(exchange->listed),
+        &(struct request_end){server_status, exchange->question.answer.action, refusal});
+}
+
+int exchange_status_of(const struct exchange *exchange, enum status status)
+{
+    if (exchange->stream->has_timed_out) {
+        return 408;
+    }
+    if (status_is_fault(status)) {
+        return 503;
+    }
+    if (status == STATUS_TOO_LARGE) {
+        return 413;
+    }
+    return status == STATUS_FORBIDDEN ? 403 : 400;
+}

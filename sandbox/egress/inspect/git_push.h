@@ -1,0 +1,16 @@
+/* What a push over git's HTTP protocol would do to the server's refs. No I/O. */
+#pragma once
+
+#include "sandbox/egress/inspect/request_head.h"
+
+#define GIT_PUSH_RESULT_TYPE "application/x-git-receive-pack-result"
+
+/* Whether it is the empty push with which git tries its credentials before a large one. */
+bool git_push_is_probe(const struct request_head *head, struct slice whole_body);
+
+/*
+ * Gives [{name, old?, new?}] from the start of the body. Leaves NULL for another kind of request,
+ * and unless every command can be read: a part of them would mislead.
+ */
+MUST_CHECK enum status git_push_read_refs(const struct request_head *head, struct slice body,
+                                          json_t **refs, struct error *error);
