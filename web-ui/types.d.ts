@@ -46,12 +46,21 @@ interface Context {
   workspace?: string; writes?: string; network?: string | string[]; hide?: string[];
   secrets?: string[]; mounts?: Record<string, string>; files?: Record<string, string>;
   steps?: Record<string, Context>; draft?: { id?: string; name: string };
+  other_hosts?: "ask"; env_secrets?: Record<string, string>;
+}
+interface MadeBy {
+  id: string; tool: string; status: string; summary: string; draft?: string;
+  args?: Record<string, any> | null; reason?: string;
+}
+interface HeldRequest { id: string; summary: string }
+interface ListedRequest {
+  method: string; url: string; status?: number; action?: string; refused?: string; count?: number; waiting?: true;
 }
 
 interface ActionBase {
   id: string; created_at: string; agent: string; tool: string; reason: string | null;
   status: string; gate: string; enforcement: string; expires_at: string | null; plan?: string;
-  applied?: boolean; http_status?: number; draft?: string;
+  applied?: boolean; http_status?: number; draft?: string; parent?: string; made_by?: MadeBy;
   needs: Need[]; votes: Vote[]; progress?: { approvals: number; eligible: number }[];
   you?: { may_vote: boolean; can_decide?: boolean; because?: string; elsewhere?: string[]; stale?: boolean };
 }
@@ -69,7 +78,8 @@ interface Action extends ActionBase {
   /** For a caller tool, whatever the agent reported. */
   result: any;
   decision: Decision | null; changes_decision?: Decision; context?: Context;
-  hosts?: { contacted: string[]; refused: string[] };
+  hosts?: { contacted: string[]; refused: string[]; requests?: ListedRequest[]; requests_more?: number };
+  held_requests?: HeldRequest[]; approving?: string; used_by?: string;
   joined?: true;
   choices?: Record<ChoiceName, Choice>; quorum_met?: true; stopped_by?: string; waits_for?: string;
   approved_under?: { action: string; by: string[] };

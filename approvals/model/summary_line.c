@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "approvals/model/action.h"
+#include "approvals/model/pushed_refs.h"
 #include "approvals/model/telling_fields.h"
 #include "base/text.h"
 #include "policy/rule/argument.h"
@@ -15,6 +16,7 @@
 #define NAME_BYTES 32
 #define FULL_LINE_BYTES 120 /* past this, what is no amount, currency or recipient is left out */
 #define MOST_STEPS 3
+#define MOST_REFS 3
 
 struct call {
     const char *tool;
@@ -22,6 +24,7 @@ struct call {
     const json_t *rules; /* the ids of those that decided it */
     const struct policy_profile *profile;
     const struct summary_mask *mask;
+    bool is_by_code;
 };
 
 /* Appends a string's text or another value's JSON, masked. */
@@ -182,8 +185,9 @@ static void add_named(struct telling_fields *fields, const struct call *call)
     }
 }
 
-static void add_request(struct telling_fields *fields, const json_t *args)
+static void add_request(struct telling_fields *fields, const struct call *call)
 {
+    const json_t *args = call->args;
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)args, key, value) {
@@ -191,7 +195,7 @@ static void add_request(struct telling_fields *fields, const json_t *args)
             telling_fields_add_body(fields, value);
         } else if (strcmp(key, "json") == 0 || strcmp(key, "form") == 0) {
             telling_fields_add_json(fields, json_is_object(value) ? "" : key, value);
-        } else if (strcmp(key, "url") != 0 && strcmp(key, "method") != 0 &&
+        } else if (!call->is_by_code && strcmp(key, "url") != 0 && strcmp(key, "method") != 0 &&
                    strcmp(key, "headers") != 0) {
             telling_fields_add_json(fields, key, value);
         }
@@ -221,6 +225,57 @@ static enum status append_method_and_url(struct buffer *line, const struct call 
     size_t room = shown.length + NAME_BYTES < URL_BYTES ? URL_BYTES - shown.length : NAME_BYTES;
     append_both_ends(&shown, slice_from(url, origin.length), room);
     append_word(line, buffer_slice(&shown), KIB, strchr(buffer_text(&shown), ' ') == NULL);
+    return STATUS_OK;
+}
+
+static enum status append_ref_name(struct buffer *line, const struct call *call, const json_t *ref,
+                                   struct error *error)
+{
+    AUTO_BUFFER struct buffer text = buffer_make(AUDIT_PAYLOAD_LIMIT);
+    TRY(append_masked(&text, call, "", json_object_get(ref, "name"), error));
+    struct slice name = buffer_slice(&text);
+    if (slice_starts_with(name, "refs/heads/")) {
+        name = slice_from(name, strlen("refs/heads/"));
+    }
+    append_word(line, name, VALUE_BYTES, false);
+    return STATUS_OK;
+}
+
+/* Each kind has places of its own, so that no number of deletions hides a move. */
+static enum status append_refs(struct buffer *line, const struct call *call, const json_t *refs,
+                               struct error *error)
+{
+    const char *separator = " (push: ";
+    for (size_t kind = 0; kind < PUSHED_KIND_COUNT; kind++) {
+        size_t count = 0;
+        for (size_t at = 0; at < json_array_size(refs); at++) {
+            if (pushed_kind_of(json_array_get(refs, at)) != kind || ++count > MOST_REFS) {
+                continue;
+            }
+            buffer_printf(line, "%s%s ", count == 1 ? separator : ",",
+                          count == 1 ? PUSHED_VERBS[kind] : "");
+            TRY(append_ref_name(line, call, json_array_get(refs, at), error));
+            separator = "; ";
+        }
+        if (count > MOST_REFS) {
+            buffer_printf(line, " and %zu more", count - MOST_REFS);
+        }
+    }
+    buffer_append_byte(line, ')');
+    return STATUS_OK;
+}
+
+static enum status append_unread_body(struct buffer *line, const struct call *call,
+                                      struct error *error)
+{
+    const json_t *refs = json_object_get(call->args, "refs");
+    if (json_array_size(refs) > 0) {
+        return append_refs(line, call, refs, error);
+    }
+    if (json_get_text(call->args, "body_sha256") != NULL) {
+        buffer_printf(line, " (body of %" PRId64 " bytes, not read)",
+                      json_get_integer(call->args, "body_bytes"));
+    }
     return STATUS_OK;
 }
 
@@ -261,7 +316,8 @@ static enum status append_call(struct buffer *line, const struct call *call, dou
     }
     if (is_request(call)) {
         TRY(append_method_and_url(line, call, error));
-        add_request(&fields, call->args);
+        TRY(call->is_by_code ? append_unread_body(line, call, error) : STATUS_OK);
+        add_request(&fields, call);
     } else {
         telling_fields_add_json(&fields, "", call->args);
     }
@@ -331,10 +387,17 @@ enum status summary_line_append(struct buffer *out, const struct snapshot *snaps
         .rules = json_object_get(action->entries.items[0].record, "rules"),
         .profile = snapshot_profile_of(snapshot, snapshot_find(snapshot, action->agent)),
         .mask = mask,
+        .is_by_code = action->parent != NULL,
     };
+    struct host host;
+    uint16_t port = 0;
     AUTO_BUFFER struct buffer line = buffer_make(SUMMARY_LINE_LIMIT);
     if (plan_is_tool(action->tool) && action->args != NULL) {
         TRY(append_plan(&line, &call, error));
+    } else if (call.is_by_code && policy_read_connection(action->args, &host, &port)) {
+        buffer_printf(&line, "connect to %s (%s)", host_label_of(&host, port).text,
+                      json_get_boolean(action->args, "unlisted") ? "not a listed host"
+                                                                 : "cannot be inspected");
     } else {
         TRY(append_call(&line, &call, &(double){0}, error));
     }

@@ -5,6 +5,7 @@
 
 #include "approvals/query/export.h"
 #include "approvals/queue/queue.h"
+#include "approvals/run/requests.h"
 #include "approvals/store/interpreters.h"
 #include "approvals/store/plans.h"
 #include "base/text.h"
@@ -14,6 +15,7 @@
 #include "gateway/pipeline/requests/body_file.h"
 #include "gateway/render/change_set.h"
 #include "gateway/render/long_output.h"
+#include "gateway/render/requests.h"
 
 enum status api_reply_action(struct request *request, unsigned code, struct error *error)
 {
@@ -40,7 +42,8 @@ enum status api_read_patience(const struct request *request, struct patience *pa
     return STATUS_OK;
 }
 
-/* Itself, by one of its steps, or by an earlier call to its interpreter. */
+/* Itself, by one of its steps, by a request of its code, or by an earlier call to its interpreter.
+ */
 static enum status waits_for_people(const struct transaction *transaction,
                                     const struct action *action, bool *waits, struct error *error)
 {
@@ -51,6 +54,10 @@ static enum status waits_for_people(const struct transaction *transaction,
         for (size_t at = 0; at < COUNT_OF(steps.items); at++) {
             *waits |= steps.items[at].status == ACTION_PENDING;
         }
+    } else if (action->status == ACTION_RUNNING && render_may_have_requests(action)) {
+        AUTO_STRINGS struct string_list held = {0};
+        TRY(requests_list_pending(transaction, action->id.text, &held, error));
+        *waits = held.count > 0;
     } else if (action->status == ACTION_APPROVED && action->interpreter_id != 0) {
         struct id held;
         TRY(store_call_held_before(transaction->store, action->interpreter_id,
@@ -90,7 +97,7 @@ enum status api_await(struct request *request, struct error *error)
     bool is_held = false;
     TRY(waits_for_people(&transaction, &request->action, &is_held, error));
     if (request->waiter.is_over || clock_steady_ms() >= patience->until_ms ||
-        (is_held && !patience->waits_for_people)) {
+        api_ends_wait(&request->action) || (is_held && !patience->waits_for_people)) {
         return api_end_wait(request, patience->open_code, error);
     }
     /* Thousands may wait at once, so each keeps as little as it can. */

@@ -89,6 +89,11 @@ enum status api_read_search(const struct request *request, struct search *search
                     likely == NULL ? "pending" : likely);
     }
     search->tool = request_query(request, "tool");
+    const char *parent = request_query(request, "parent");
+    if (parent != NULL && !id_is_valid(ID_ACTION, slice_of(parent))) {
+        return fail(error, STATUS_INVALID, "\"parent\" must be the id of an action");
+    }
+    search->parent = id_from(parent);
     read_names(request, search);
     TRY(read_text(request, search, error));
     static const char *const yes[] = {"true"};

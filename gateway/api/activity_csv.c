@@ -14,9 +14,9 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 static const char *const COLUMNS[] = {
-    "id",          "created_at", "agent",  "tool",        "summary",
-    "reason",      "status",     "effect", "rules",       "approved_by",
-    "rejected_by", "decided_at", "url",    "http_status", "voters",
+    "id",     "created_at",  "agent",  "tool",        "summary",     "reason",
+    "status", "effect",      "rules",  "approved_by", "rejected_by", "decided_at",
+    "url",    "http_status", "voters", "parent",
 };
 
 struct download {

@@ -9,6 +9,7 @@
 #include "gateway/api/api.h"
 #include "gateway/auth/credential_age.h"
 #include "gateway/notify/send.h"
+#include "gateway/render/requests.h"
 
 #define ANSWER_WITHIN_MS 2500 /* the tools wait three seconds */
 
@@ -84,8 +85,10 @@ static enum status check_shown(struct request *request, struct error *error)
     const struct sender sender = {.channel = clicking->channel, .gateway_url = request->parts->url};
     const struct card_setting setting = sender_setting(&sender);
     AUTO_CARD struct card card = {0};
-    TRY(card_of_action(&card, &setting, transaction.snapshot, &action, action_last_record(&action),
-                       error));
+    AUTO_ACTION_HEADER struct action_header parent = {0};
+    TRY(render_load_parent(&transaction, &action, ACTION_HEADER_ARGUMENTS, &parent, error));
+    TRY(card_of_action(&card, &setting, transaction.snapshot, &action, &parent.action,
+                       action_last_record(&action), error));
     clicking->is_unshown = card.is_open && !card.is_whole;
     return STATUS_OK;
 }

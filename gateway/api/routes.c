@@ -5,7 +5,7 @@
 #include "gateway/mcp/server/server.h"
 
 #define READERS (ROLE_AGENT | ROLES_OF_PEOPLE) /* an agent sees only what is its own */
-#define SEARCH "status agent tool person approved approved_by rejected_by q from to"
+#define SEARCH "status agent tool person approved approved_by rejected_by parent q from to"
 
 const struct route ROUTES[] = {
     {"GET", "/", ROUTE_PUBLIC, dashboard_page, "agent tool", NULL},

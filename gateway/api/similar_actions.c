@@ -91,7 +91,8 @@ static enum status collect(const struct viewer *viewer, const struct transaction
         TRY(action_header_load(store, match->record, ACTION_HEADER_ARGUMENTS, &earlier, error));
         bytes += earlier.request_bytes;
         *reached = match->id;
-        bool is_same = json_same(earlier.action.args, subject->args);
+        bool is_same = json_same(earlier.action.args, subject->args) &&
+                       (earlier.action.parent == NULL) == (subject->parent == NULL);
         if (is_same && action_submits_draft(subject)) {
             TRY(submits_the_same(transaction, subject, &match->id, &is_same, error));
             bytes += CHANGE_SET_BYTES;

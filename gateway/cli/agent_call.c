@@ -7,6 +7,7 @@
 #include "gateway/cli/client.h"
 #include "gateway/cli/print.h"
 #include "gateway/cli/show.h"
+#include "gateway/render/needs_text.h"
 
 #define POLL_SECONDS 2                     /* how soon a second gate is noticed */
 #define OUTAGE_PATIENCE_MS (2 * MINUTE_MS) /* once the action exists */
@@ -26,7 +27,7 @@ static void say_what_for(const json_t *action)
     const json_t *decision = json_object_get(action, "changes_decision");
     decision = decision != NULL ? decision : json_object_get(action, "decision");
     AUTO_BUFFER struct buffer requirements = buffer_make(MIB);
-    show_append_requirements(&requirements, action);
+    needs_text_append(&requirements, action);
     if (show_failed_exit_code(action) != 0) {
         print_styled(stderr, PRINT_BAD, "It ran and failed with exit code %" PRId64 ".\n",
                      show_failed_exit_code(action));
@@ -40,6 +41,28 @@ static void say_what_for(const json_t *action)
     if (json_get_text(action, "warning") != NULL) {
         print_styled(stderr, PRINT_BAD, "  %s\n", json_get_text(action, "warning"));
     }
+}
+
+/* The keys of `told` are the ids of those that it has told of. */
+static enum status say_held_requests(const json_t *action, json_t *told, struct error *error)
+{
+    size_t index = 0;
+    json_t *held = NULL;
+    json_array_foreach (json_object_get(action, "held_requests"), index, held) {
+        const char *id = json_get_slice(held, "id").data;
+        if (json_object_get(told, id) != NULL) {
+            continue;
+        }
+        TRY(json_put(told, id, json_true(), error));
+        AUTO_BUFFER struct buffer needs = buffer_make(MIB);
+        needs_text_append(&needs, held);
+        print_styled(stderr, PRINT_WARNING, "A request by its code waits for %s.\n  ",
+                     buffer_text(&needs));
+        print_visible(stderr, PRINT_PLAIN, json_get_slice(held, "summary"), TEXT_ONE_LINE);
+        print_styled(stderr, PRINT_PLAIN, "\n  %s\n  or: assent approve %s\n",
+                     json_get_slice(held, "url").data, id);
+    }
+    return STATUS_OK;
 }
 
 static void say_error(const json_t *action)
@@ -76,7 +99,9 @@ static enum status await_end(struct client *client, bool leaves_waiting, json_t 
                              struct error *error)
 {
     AUTO_JSON json_t *announced = NULL;
+    AUTO_JSON json_t *told = json_object();
     for (;;) {
+        TRY(say_held_requests(*action, told, error));
         struct id id = id_from(json_get_text(*action, "id"));
         enum action_status status = action_status_parse(json_get_slice(*action, "status"));
         json_t *digest = json_object_get(*action, "digest");

@@ -55,6 +55,10 @@ static enum status push_row(json_t *rows, const json_t *action, struct error *er
     AUTO_BUFFER struct buffer summary = buffer_make(MIB);
     append_counts(&summary, action);
     buffer_append(&summary, json_get_slice(action, "summary"));
+    const char *run = json_get_text(json_object_get(action, "made_by"), "summary");
+    if (run != NULL) {
+        buffer_printf(&summary, " [from: %s]", run);
+    }
     TRY(buffer_check(&summary, error));
     json_t *row = json_copy((json_t *)action);
     TRY(json_push(rows, row, error));
@@ -112,6 +116,7 @@ static enum status queue(struct cli_call *call, struct error *error)
     TRY(append_parameter(&query, "status", status, error));
     TRY(append_parameter(&query, "agent", cli_value(call, "agent"), error));
     TRY(append_parameter(&query, "tool", cli_value(call, "tool"), error));
+    TRY(append_parameter(&query, "parent", cli_value(call, "parent"), error));
 
     AUTO_CLIENT struct client client = {0};
     TRY(client_open(CLIENT_PERSON, &client, error));
@@ -136,6 +141,7 @@ const struct cli_command COMMAND_QUEUE = {
     .options = {{.name = "status", .value = "S", .help = "another status than pending, or `all`"},
                 {.name = "agent", .value = "NAME", .help = "only this agent's"},
                 {.name = "tool", .value = "NAME", .help = "only this tool's"},
+                {.name = "parent", .value = "ID", .help = "only the requests of this run's code"},
                 {.name = "limit", .value = "N", .help = "the newest so many; default 200"},
                 CLI_OPTION_JSON},
     .run = queue,

@@ -5,7 +5,9 @@
 #include "gateway/cli/pager.h"
 #include "gateway/cli/show_calls.h"
 #include "gateway/cli/show_plan.h"
+#include "gateway/cli/show_requests.h"
 #include "gateway/cli/show_text.h"
+#include "gateway/render/needs_text.h"
 #include "gateway/render/outcome.h"
 
 struct clock_text show_time_left(const json_t *object, const char *field)
@@ -14,21 +16,6 @@ struct clock_text show_time_left(const json_t *object, const char *field)
     int64_t left_ms = until_ms - clock_wall_ms();
     return until_ms == 0 ? (struct clock_text){"-"}
                          : clock_format_span(left_ms < 0 ? 0 : left_ms / SECOND_MS * SECOND_MS);
-}
-
-void show_append_requirements(struct buffer *out, const json_t *action)
-{
-    size_t index = 0;
-    json_t *requirement = NULL;
-    json_array_foreach (json_object_get(action, "needs"), index, requirement) {
-        const json_t *groups = json_object_get(requirement, "groups");
-        int64_t quorum = json_get_integer(requirement, "quorum");
-        buffer_printf(out, "%s%" PRId64 " approval%s%s", index == 0 ? "" : "; ", quorum,
-                      quorum == 1 ? "" : "s", json_array_size(groups) == 0 ? "" : " from ");
-        show_append_joined(out, groups, " or ");
-        buffer_append_text(out, json_object_get(requirement, "via") == NULL ? "" : " via ");
-        show_append_joined(out, json_object_get(requirement, "via"), " or ");
-    }
 }
 
 static void show_notes(const json_t *notes)
@@ -53,7 +40,7 @@ static void show_notes(const json_t *notes)
 static void show_approval(const json_t *action)
 {
     AUTO_BUFFER struct buffer text = buffer_make(SHOW_LARGEST_TEXT);
-    show_append_requirements(&text, action);
+    needs_text_append(&text, action);
     if (slice_is(json_get_slice(action, "status"), "pending")) {
         buffer_printf(&text, ", within %s", show_time_left(action, "expires_at").text);
     }
@@ -161,7 +148,6 @@ static void show_result(const json_t *action)
     json_array_foreach (json_object_get(result, "artifacts_skipped"), index, artifact) {
         show_value("Not kept", artifact);
     }
-    show_value("Hosts", json_object_get(action, "hosts"));
 }
 
 int64_t show_failed_exit_code(const json_t *action)
@@ -175,7 +161,8 @@ static void show_heading(const json_t *action)
 {
     bool is_pending = slice_is(json_get_slice(action, "status"), "pending");
     bool has_changes = slice_is(json_get_slice(action, "gate"), "changes");
-    print_styled(stdout, PRINT_STRONG, "%s asks for %s\n", json_get_slice(action, "agent").data,
+    print_styled(stdout, PRINT_STRONG, "%s%s asks for %s\n", json_get_slice(action, "agent").data,
+                 json_get_text(action, "parent") == NULL ? "" : "'s code",
                  json_get_slice(action, "tool").data);
     show_field("Status", is_pending ? PRINT_WARNING : PRINT_PLAIN,
                is_pending && has_changes ? slice_of("pending: its changes wait for approval")
@@ -243,13 +230,15 @@ static enum status show_all(struct showing *showing, const json_t *action, struc
         TRY(show_steps(showing, action, error));
     } else if (outcome_view_is_submission(action)) {
         TRY(show_submission(showing, action, error));
+    } else if (json_get_text(action, "parent") != NULL) {
+        show_request_by_code(action);
     } else {
         show_arguments(json_get_slice(action, "tool").data, json_object_get(action, "args"));
         show_file_list(action);
     }
     TRY(show_diffs_and_git(showing, action, error));
     show_result(action);
-    return STATUS_OK;
+    return show_requests_of_run(showing->client, action, error);
 }
 
 enum status show_load(const struct showing *showing, json_t **action, struct error *error)

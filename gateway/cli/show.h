@@ -15,8 +15,5 @@ MUST_CHECK enum status show_load(const struct showing *showing, json_t **action,
 MUST_CHECK enum status show_action(struct showing *showing, const json_t *action, bool pages,
                                    bool *was_left, struct error *error);
 
-/* "2 from finance or legal via passkey; 1 from any approver" */
-void show_append_requirements(struct buffer *out, const json_t *action);
-
 /* "59m 30s", until the time in that field; "-" if there is none. */
 struct clock_text show_time_left(const json_t *object, const char *field);

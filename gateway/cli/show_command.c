@@ -10,11 +10,16 @@ static enum status show(struct cli_call *call, struct error *error)
     bool wants_receipt = cli_has(call, "receipt");
     bool wants_json = wants_receipt || cli_has(call, "json");
     bool wants_patch = cli_has(call, "patch");
-    if (wants_json + wants_patch + cli_has(call, "stat") > 1 ||
-        (wants_json && cli_has(call, "path"))) {
-        return cli_misuse(call, error,
-                          "give one of --stat, --patch and --json or --receipt; --path goes with "
-                          "the first two");
+    bool wants_body = cli_has(call, "body");
+    if (wants_json + wants_patch + wants_body + cli_has(call, "stat") > 1 ||
+        ((wants_json || wants_body) && cli_has(call, "path"))) {
+        return cli_misuse(
+            call, error,
+            "give one of --stat, --patch, --body and --json or --receipt; --path goes "
+            "with the first two");
+    }
+    if (wants_body && isatty(STDOUT_FILENO)) {
+        return cli_misuse(call, error, "--body gives raw bytes; send them to a file or a pipe");
     }
     AUTO_CLIENT struct client client = {0};
     AUTO_SHOWING struct showing showing = {.client = &client,
@@ -23,6 +28,11 @@ static enum status show(struct cli_call *call, struct error *error)
                                            .only_lists = cli_has(call, "stat")};
     TRY(client_read_id(call->operands.items[0], ID_ACTION, &showing.id, error));
     TRY(client_open(CLIENT_PERSON, &client, error));
+    if (wants_body) {
+        struct error path;
+        error_set(&path, "/v1/actions/%s/body", showing.id);
+        return client_download(&client, path.message, stdout, error);
+    }
     AUTO_JSON json_t *action = NULL;
     if (wants_json) {
         TRY(client_call(&client, NULL, &action, error, "/v1/actions/%s%s", showing.id,
@@ -49,6 +59,7 @@ const struct cli_command COMMAND_SHOW = {
                  .help = "only the changes to this file or folder",
                  .repeats = true},
                 {.name = "patch", .help = "print the changes to files as `git apply` reads them"},
+                {.name = "body", .help = "print the large or binary body of a held request"},
                 {.name = "unfold",
                  .help = "list the files of .git that a set from 0.1.0 has folded"},
                 {.name = "receipt", .help = "print its receipt, for `audit verify`"},

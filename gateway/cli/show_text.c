@@ -101,6 +101,8 @@ void show_context(const json_t *context)
     show_value("Writes", json_object_get(context, "writes"));
     show_value("Mounts", json_object_get(context, "mounts"));
     show_value("Network", json_object_get(context, "network"));
+    show_value("Other hosts", json_object_get(context, "other_hosts"));
+    show_value("Holds secrets", json_object_get(context, "env_secrets"));
     show_value("Secrets", json_object_get(context, "secrets"));
     const char *path = NULL;
     json_t *fingerprint = NULL;

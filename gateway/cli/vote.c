@@ -10,6 +10,7 @@
 #include "gateway/cli/show_text.h"
 #include "gateway/http/server.h"
 #include "gateway/render/change_words.h"
+#include "gateway/render/needs_text.h"
 #include "gateway/render/outcome.h"
 
 #define SHORTEST_COMMIT_ID 7
@@ -120,10 +121,13 @@ static void say_where_it_stands(const json_t *action)
     print_styled(stdout, PRINT_PLAIN, "%s is %s", json_get_slice(action, "id").data, status);
     if (strcmp(status, "pending") == 0) {
         AUTO_BUFFER struct buffer requirements = buffer_make(MIB);
-        show_append_requirements(&requirements, action);
+        needs_text_append(&requirements, action);
         print_styled(stdout, PRINT_PLAIN, "; in all it needs %s", buffer_text(&requirements));
     }
-    fputs(strcmp(status, "running") == 0 ? ", and has been asked to stop.\n" : ".\n", stdout);
+    fputs(strcmp(status, "running") == 0 && json_get_text(action, "stopped_by") != NULL
+              ? ", and has been asked to stop.\n"
+              : ".\n",
+          stdout);
     if (json_is_false(json_object_get(action, "applied"))) {
         print_styled(stdout, PRINT_PLAIN,
                      outcome_view_is_submission(action) ? "Nothing was applied.\n"

@@ -34,6 +34,8 @@ enum card_slot {
     CARD_ARGUMENTS,
     CARD_CHANGES,
     CARD_CONTENT,
+    CARD_MADE_BY,
+    CARD_APPROVING,
     CARD_CONTEXT,
     CARD_WHY,
     CARD_REASON,
@@ -97,10 +99,14 @@ MUST_CHECK enum status card_put_lines(struct card *card, enum card_slot slot, co
 /* How many bytes the slot would get now. */
 size_t card_room_for(const struct card *card, enum card_slot slot);
 
-/* Fills a zeroed card with the action as it stands, for the event at `record`. */
+/*
+ * Fills a zeroed card with the action as it stands, for the event at `record`. `parent` is the run
+ * that made a request by code; for any other action it is not read.
+ */
 MUST_CHECK enum status card_of_action(struct card *card, const struct card_setting *setting,
                                       const struct snapshot *snapshot, const struct action *action,
-                                      int64_t record, struct error *error);
+                                      const struct action *parent, int64_t record,
+                                      struct error *error);
 
 /* Adds whom the action's gate asks; after an escalation, those whom it added. */
 MUST_CHECK enum status card_alert(struct card *card, const struct snapshot *snapshot,

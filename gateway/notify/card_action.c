@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "gateway/notify/card_changes.h"
 #include "gateway/render/outcome.h"
+#include "gateway/render/request_text.h"
 #include "policy/tool.h"
 
 #define ACCOUNT_LIMIT 32
@@ -34,12 +35,14 @@ struct drawing {
     enum action_gate gate; /* that the card is about, which the action may have left */
     bool is_escalation;
     bool omits; /* something that the digest binds has no text to show */
+    const struct action *parent;
 };
 
 static struct drawing drawing_of(struct card *card, const struct snapshot *snapshot,
                                  const struct action *action, int64_t record)
 {
-    struct drawing drawing = {card, snapshot, action, action_first_gate(action), false, false};
+    struct drawing drawing = {card,  snapshot, action, action_first_gate(action),
+                              false, false,    NULL};
     for (size_t at = 0; at < action->entries.count; at++) {
         const struct audit_entry *entry = &action->entries.items[at];
         if (audit_entry_index(entry) <= record) {
@@ -126,6 +129,52 @@ static enum status put_file(struct drawing *drawing, const char *label, struct s
     return card_put(drawing->card, CARD_CONTENT, label, buffer_slice(&visible), error);
 }
 
+/* Takes from `rest` what is said in other ways. A push is known by its refs, and no other file is.
+ */
+static enum status put_request_by_code(struct drawing *drawing, json_t *rest, struct error *error)
+{
+    const json_t *args = drawing->action->args;
+    const json_t *refs = json_object_get(args, "refs");
+    drawing->omits |= json_get_text(args, "body_sha256") != NULL && json_array_size(refs) == 0;
+    if (policy_read_connection(args, &(struct host){0}, &(uint16_t){0})) {
+        json_object_clear(rest);
+    }
+    json_object_del(rest, "refs");
+    AUTO_BUFFER struct buffer lines = gathering();
+    request_text_append_refs(&lines, refs);
+    return card_put_lines(drawing->card, CARD_PROGRAM, "The push", &lines, error);
+}
+
+/* No approval is given for the run, so a cut or a mask in it does not take the button away. */
+static enum status put_parent(struct drawing *drawing, struct error *error)
+{
+    struct card *card = drawing->card;
+    const struct action *run = drawing->parent;
+    bool has_cut = card->redactor.has_cut;
+    bool has_masked = card->redactor.has_masked;
+    bool is_command = json_get_text(run->args, "command") != NULL;
+    TRY(redactor_learn(&card->redactor, run->args, error));
+    TRY(card_put(card, CARD_MADE_BY, is_command ? "Made by this command" : "Made by this code",
+                 json_get_slice(run->args, is_command ? "command" : "code"), error));
+    TRY(card_put(card, CARD_REASON, "The agent's reason", slice_of(run->reason), error));
+    card->redactor.has_cut = has_cut;
+    card->redactor.has_masked = has_masked;
+    return STATUS_OK;
+}
+
+/* A card is not drawn again when the program gives up, so its words must hold either way. */
+static enum status put_approving(struct drawing *drawing, struct error *error)
+{
+    AUTO_BUFFER struct buffer words = gathering();
+    request_text_append_approving(&words, drawing->action, drawing->parent, false);
+    const json_t *secrets = drawing->action->context.secrets;
+    for (size_t at = 0; at < json_array_size(secrets); at++) {
+        buffer_printf(&words, " The gateway adds the secret %s.",
+                      json_slice(json_array_get(secrets, at)).data);
+    }
+    return card_put_lines(drawing->card, CARD_APPROVING, "If you approve", &words, error);
+}
+
 static enum status put_arguments(struct drawing *drawing, struct error *error)
 {
     const struct action *action = drawing->action;
@@ -138,6 +187,7 @@ static enum status put_arguments(struct drawing *drawing, struct error *error)
     }
     AUTO_JSON json_t *rest = NULL;
     TRY(json_yield(&rest, json_copy(action->args), error));
+    TRY(action->parent == NULL ? STATUS_OK : put_request_by_code(drawing, rest, error));
     const struct tool *tool = tool_enforced(action->tool, action->enforcement);
     for (const struct tool_argument *plain = tool->arguments; plain->field.name != NULL; plain++) {
         struct slice text = json_get_slice(action->args, plain->field.name);
@@ -329,10 +379,11 @@ static enum status put_parts(struct drawing *drawing, struct error *error)
                  json_get_slice(gate->decision, "reason"), error));
     TRY(card_put(card, CARD_REASON, "The agent's reason", slice_of(action->reason), error));
     if (card->is_open) {
-        TRY(put_context(drawing, error));
+        TRY(action->parent == NULL ? put_context(drawing, error) : put_approving(drawing, error));
     }
     TRY(put_gist_and_changes(drawing, error));
-    return put_arguments(drawing, error);
+    TRY(put_arguments(drawing, error));
+    return action->parent == NULL ? STATUS_OK : put_parent(drawing, error);
 }
 
 static enum status alert_group(struct drawing *drawing, const char *group, struct error *error)
@@ -409,6 +460,9 @@ static const char *title_of(const struct drawing *drawing)
     if (drawing->is_escalation) {
         return "Escalated: approval still needed";
     }
+    if (drawing->action->parent != NULL) {
+        return "Approval needed for what code sends";
+    }
     if (outcome_is_submission(drawing->action)) {
         return "Approval needed for a draft";
     }
@@ -447,10 +501,11 @@ static const char *note_of(const struct drawing *drawing)
 
 enum status card_of_action(struct card *card, const struct card_setting *setting,
                            const struct snapshot *snapshot, const struct action *action,
-                           int64_t record, struct error *error)
+                           const struct action *parent, int64_t record, struct error *error)
 {
     TRY(card_begin(card, setting, action->id.text, error));
     struct drawing drawing = drawing_of(card, snapshot, action, record);
+    drawing.parent = parent;
     card->is_open = action->status == ACTION_PENDING && action->gate == drawing.gate;
     card->title = title_of(&drawing);
     /* An agent can ask for a tool of any name. */

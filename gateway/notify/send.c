@@ -9,6 +9,7 @@
 #include "approvals/queue/queue.h"
 #include "base/encoding.h"
 #include "gateway/notify/channels/webhook.h"
+#include "gateway/render/requests.h"
 
 #define SUMMARY_LINES 10
 #define ASKED_WHOM_TO_ALERT 20
@@ -90,7 +91,9 @@ static enum status draw_card(const struct sender *sender, const struct delivery 
                       : queue_load_at(&transaction, delivery->record, &action, error));
     *is_last = action_status_is_final(action.status);
     const struct card_setting setting = sender_setting(sender);
-    return card_of_action(card, &setting, transaction.snapshot, &action,
+    AUTO_ACTION_HEADER struct action_header parent = {0};
+    TRY(render_load_parent(&transaction, &action, ACTION_HEADER_ARGUMENTS, &parent, error));
+    return card_of_action(card, &setting, transaction.snapshot, &action, &parent.action,
                           delivery->card != 0 ? delivery->card : delivery->record, error);
 }
 

@@ -311,6 +311,8 @@ static enum status put_extras(const struct viewer *viewer, const struct action *
          action->editor == NULL ? NULL : snapshot_name_of(viewer->snapshot, action->editor)},
         {"stopped_by",
          action->stopper == NULL ? NULL : snapshot_name_of(viewer->snapshot, action->stopper)},
+        {"parent", action->parent},
+        {"used_by", action->used_by},
         {"plan", action->plan},
         {"step", action->step},
         {"repeats", action->repeats},

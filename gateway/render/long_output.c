@@ -109,8 +109,31 @@ static bool has_part(const json_t *view, const struct part *part)
            json_get_text(json_object_get(view, "result"), part->name) != NULL;
 }
 
+/* The result's notice tells of those that were refused. The view shares `hosts` with the action. */
+static enum status count_requests(json_t *view, struct error *error)
+{
+    json_t *hosts = json_object_get(view, "hosts");
+    const json_t *requests = json_object_get(hosts, "requests");
+    if (requests == NULL) {
+        return STATUS_OK;
+    }
+    int64_t count = json_get_integer(hosts, "requests_more");
+    for (size_t at = 0; at < json_array_size(requests); at++) {
+        int64_t times = json_get_integer(json_array_get(requests, at), "count");
+        count += times > 1 ? times : 1;
+    }
+    AUTO_JSON json_t *copy = json_pack("{}");
+    if (json_object_update(copy, hosts) != 0) {
+        return fail_memory(error);
+    }
+    json_object_del(copy, "requests");
+    TRY(json_put(copy, "requests_more", json_integer(count), error));
+    return json_put(view, "hosts", TAKE(copy), error);
+}
+
 enum status long_output_shorten(json_t *view, struct error *error)
 {
+    TRY(count_requests(view, error));
     const json_t *steps = json_object_get(view, "steps");
     for (size_t at = 0; at < json_array_size(steps); at++) {
         TRY(long_output_shorten(json_object_get(json_array_get(steps, at), "action"), error));

@@ -8,6 +8,7 @@
 #include "gateway/render/git_text.h"
 #include "gateway/render/moves.h"
 #include "gateway/render/outcome.h"
+#include "gateway/render/request_text.h"
 #include "policy/tool.h"
 
 #define MOST_CHANGES_NAMED 20
@@ -84,6 +85,8 @@ static void append_opening(struct buffer *out, const json_t *view)
         buffer_append_text(
             out,
             "Pending: it ran, but its output and changes wait for approval, as a verifier asks.");
+    } else if (request_text_opening(view) != NULL) {
+        buffer_append_text(out, request_text_opening(view));
     } else {
         const char *opening = outcome_view_is_submission(view) ? draft_text_opening(view)
                               : was_started(view)              ? OPENINGS_AFTER_START[status]
@@ -129,6 +132,7 @@ void model_text_status(struct buffer *out, const json_t *view)
     if (json_get_text(view, "superseded_by") != NULL) {
         buffer_printf(out, "\nIt was replaced by %s", json_get_text(view, "superseded_by"));
     }
+    request_text_append_held(out, view);
 }
 
 static void append_section(struct buffer *out, const char *title, struct slice text)
@@ -239,6 +243,8 @@ static void append_result(struct buffer *out, const json_t *view)
         if (status_of(view) == ACTION_SUCCEEDED) {
             buffer_printf(out, "Wrote %" PRId64 " bytes.\n", json_get_integer(result, "bytes"));
         }
+    } else if (json_get_text(view, "parent") != NULL) {
+        append_json_line(out, json_get_integer(result, "status") == 0 ? "Opened" : "Sent", result);
     } else if (tool->kind == TOOL_HTTP_REQUEST) {
         append_reply(out, result);
     } else {
@@ -324,7 +330,7 @@ void model_text_action(struct buffer *out, const json_t *view, const char *how_t
     enum action_status status = status_of(view);
     model_text_edit(out, view);
     /* A success is its result alone, so that a file that was read is exactly that file. */
-    if (status != ACTION_SUCCEEDED ||
+    if (status != ACTION_SUCCEEDED || json_object_get(view, "held_requests") != NULL ||
         (json_object_get(view, "steps") != NULL && !outcome_is_success(view))) {
         model_text_status(out, view);
         end_line(out);
@@ -334,10 +340,13 @@ void model_text_action(struct buffer *out, const json_t *view, const char *how_t
     append_changes(out, view);
     draft_text_remarks(out, view);
     const json_t *refused = json_object_get(json_object_get(view, "hosts"), "refused");
-    if (json_array_size(refused) > 0) {
+    /* A notice tells of each, with its cause. */
+    if (json_array_size(refused) > 0 &&
+        json_get_text(json_object_get(view, "result"), "notice") == NULL) {
         append_json_line(out, "Hosts that the policy refused", refused);
     }
-    if (!action_status_is_final(status) && how_to_wait != NULL) {
+    bool awaits_retry = status == ACTION_APPROVED && json_get_text(view, "parent") != NULL;
+    if (!action_status_is_final(status) && !awaits_retry && how_to_wait != NULL) {
         end_line(out);
         buffer_append_text(out, how_to_wait);
     }

@@ -9,6 +9,7 @@
 #include "approvals/store/interpreters.h"
 #include "gateway/render/draft_calls.h"
 #include "gateway/render/outcome.h"
+#include "gateway/render/requests.h"
 
 /* The last of them has its own earlier calls, so all can be reached. */
 #define MOST_EARLIER_CALLS 100
@@ -128,6 +129,7 @@ static enum status put_steps(const struct viewer *viewer, const struct transacti
             TRY(render_put_stop_notice(viewer, transaction->store, &action, shown, error));
             TRY(put_before_edit(viewer, transaction, &action, shown, error));
             TRY(put_original(viewer, transaction, &action, shown, error));
+            TRY(render_put_requests(viewer, transaction, &action, shown, error));
         }
         TRY(json_push(steps,
                       json_pack("{ss sO?}", "id", json_get_text(json_array_get(written, at), "id"),
@@ -186,7 +188,8 @@ enum status render_put_related(const struct viewer *viewer, struct ledger *ledge
     bool shows_calls = action->interpreter_id != 0 && is_for_person;
     bool shows_voters = (action->grant != NULL || action->is_covered) && is_for_person;
     if (!plan_is_tool(action->tool) && !is_waiting && !shows_calls && !shows_voters &&
-        action->supersedes == NULL && drafts_stop_told_by(action) == 0) {
+        action->supersedes == NULL && drafts_stop_told_by(action) == 0 && action->parent == NULL &&
+        !render_may_have_requests(action)) {
         return STATUS_OK;
     }
     AUTO_TRANSACTION struct transaction transaction = {0};
@@ -197,6 +200,7 @@ enum status render_put_related(const struct viewer *viewer, struct ledger *ledge
     TRY(render_put_stop_notice(viewer, transaction.store, action, view, error));
     TRY(put_before_edit(viewer, &transaction, action, view, error));
     TRY(put_original(viewer, &transaction, action, view, error));
+    TRY(render_put_requests(viewer, &transaction, action, view, error));
     TRY(shows_voters ? put_approved_under(viewer, &transaction, action, view, error) : STATUS_OK);
     TRY(is_waiting ? put_obstacle(&transaction, action, view, error) : STATUS_OK);
     return shows_calls ? put_earlier_calls(&transaction, action, view, error) : STATUS_OK;

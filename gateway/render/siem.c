@@ -46,6 +46,7 @@ static enum status put_names(const struct transaction *transaction, json_t *line
                                ACTION_HEADER_RECORDS, &header, error));
         TRY(json_put(line, "agent", json_string(header.action.agent), error));
         TRY(json_put(line, "tool", json_string(header.action.tool), error));
+        TRY(json_put_texts(line, &(struct json_text){"parent", header.action.parent}, 1, error));
     }
     for (size_t at = 0; at < COUNT_OF(fields); at++) {
         const char *id = json_get_text(line, fields[at][0]);

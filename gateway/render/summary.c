@@ -4,6 +4,7 @@
 #include "approvals/query/inbox.h"
 #include "approvals/query/voters.h"
 #include "base/text.h"
+#include "gateway/render/requests.h"
 
 #define REASON_BYTES 200
 #define LINE_LIMIT (4 * KIB) /* a line grows when its invisible characters are spelled out */
@@ -168,7 +169,7 @@ enum status render_summary(const struct viewer *viewer, const struct transaction
     static const char *const kept[] = {"id",       "created_at",  "agent",       "tool",
                                        "status",   "gate",        "enforcement", "needs",
                                        "progress", "votes",       "expires_at",  "plan",
-                                       "applied",  "http_status", "draft"};
+                                       "applied",  "http_status", "draft",       "parent"};
     /* Cut from the whole view, so that the two cannot disagree on what a viewer may see. */
     const struct action *action = &header->action;
     AUTO_JSON json_t *view = NULL;
@@ -182,6 +183,7 @@ enum status render_summary(const struct viewer *viewer, const struct transaction
     }
     TRY(put_gist(viewer, header, built, error));
     TRY(put_reason(view, built, error));
+    TRY(render_put_made_by(viewer, transaction, action, built, error));
     const char *effect = POLICY_EFFECT_NAMES[action->gates[action->gate].effect];
     /* The rules that a run's changes met, and their number, would tell of those. */
     bool is_secret = json_get_boolean(view, "withheld") && viewer_is_agent(viewer);

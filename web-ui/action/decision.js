@@ -6,6 +6,7 @@ import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { unsentNotes } from "../review/notes-store.js";
 import { DIALOGS } from "./dialogs.js";
+import { heldRequests } from "./requests.js";
 import { hindrance, obstacle, verdictWords } from "./standing.js";
 import { settle, waitingSteps } from "./view.js";
 import { choiceOf, offerOn, vote } from "./vote.js";
@@ -48,7 +49,7 @@ export class DecisionBar {
     }
     this.#action = action;
     this.#asked?.asking.hinder(obstacle(this.#asked.name, this.#asked.action, action));
-    const waiting = waitingSteps(action)[0];
+    const waiting = waitingSteps(action)[0] ?? heldRequests(action)[0];
     this.#region.show([action.timeline.length, action.progress, action.choices, waiting?.id], () => [
       h("div", { class: "standing", role: "status" }, standing(action)), this.#extras(action),
       this.#verdicts(action, waiting),
@@ -98,7 +99,7 @@ export class DecisionBar {
     return buttons.some(Boolean) && h("div", "buttons extras", buttons);
   }
 
-  /** @param {Action} action @param {Action | undefined} waiting A step of it. */
+  /** @param {Action} action @param {Action | HeldRequest | undefined} waiting A step or a request of it. */
   #verdicts(action, waiting) {
     const { allowed, passkey } = choiceOf(action, "approve");
     const verb = action.quorum_met ? "Release" : "Approve";
@@ -109,7 +110,8 @@ export class DecisionBar {
         this.#opener(action, "cancel", action.status === "pending" ? "Withdraw" : "Stop", "wary"),
       allowed && button(passkey === "needed" ? [icon("key"), `${verb} with passkey`] : [icon("check"), verb],
         approve, "primary"),
-      waiting && h("a", { href: `/actions/${waiting.id}`, class: "button primary" }, "Open the waiting step"),
+      waiting && h("a", { href: `/actions/${waiting.id}`, class: "button primary" },
+        `Open the waiting ${"step" in waiting ? "step" : "request"}`),
       !allowed && !waiting && hasRole("approver") && button(["Next", icon("next")], this.#next));
   }
 }

@@ -2,7 +2,7 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../parts/icons.js";
 import { card, chips } from "../parts/layout.js";
-import { changesPolicy, isPlan, isSubmission, writesOneFile } from "./words.js";
+import { changesPolicy, isConnection, isPlan, isSubmission, writesOneFile } from "./words.js";
 
 /**
  * @param {import("../parts/icons.js").IconName} name
@@ -26,6 +26,12 @@ function place(action) {
     return outside.length === 0 ? line("box", "good", "Its known steps run in the sandbox") :
       line("alert", "warn", "Some steps run outside the sandbox", chips(outside.map(([id]) => id)));
   }
+  if (isConnection(action)) {
+    return line("alert", "warn", "A way out of the sandbox", "The run’s code can send there all that it can read.");
+  }
+  if (action.parent) {
+    return line("alert", "warn", "Leaves the sandbox", "The reply goes to the run’s code.");
+  }
   if (enforcement === "caller") {
     return line("alert", "bad", "Runs outside the sandbox",
       `${agent} runs this itself. Assent cannot limit or see what it does.`);
@@ -42,7 +48,11 @@ function place(action) {
 }
 
 /** @param {Context} context */
-function network({ network: hosts }) {
+function network({ network: hosts, other_hosts: others }) {
+  if (Array.isArray(hosts) && others) {
+    return line("globe", "warn", hosts.length > 0 ? "Network: these hosts" : "Network: no host is listed",
+      hosts.length > 0 && chips(hosts), "A person is asked about any other.");
+  }
   if (Array.isArray(hosts)) {
     return line("globe", "warn", "Network: only these hosts", chips(hosts));
   }
@@ -63,18 +73,26 @@ function files({ workspace, draft, writes, mounts, hide, files: pinned = {} }, a
     Object.keys(pinned).length > 0 && ["Pinned to their present content: ", chips(Object.keys(pinned))]);
 }
 
+/** @param {Context} context */
+function secrets({ secrets: added, env_secrets: held, network: hosts }) {
+  return [
+    added && line("key", "warn", "Sent with secrets", chips(added)),
+    held && line("key", "warn", "Its code holds secrets", chips(Object.values(held))),
+    !added && !held && hosts && line("key", "good", "No secrets added"),
+  ];
+}
+
 /** A plan reaches as far as any of its steps. @param {Context} context @returns {Context} */
 function widest({ steps, ...own }) {
   const all = Object.values(steps ?? {});
-  const secrets = [...new Set(all.flatMap((step) => step.secrets ?? []))];
+  const added = [...new Set(all.flatMap((step) => step.secrets ?? []))];
   const writing = all.filter(({ writes }) => writes && writes !== "none");
-  return Object.assign({}, ...all, ...writing, own, secrets.length > 0 && { secrets });
+  return Object.assign({}, ...all, ...writing, own, added.length > 0 && { secrets: added });
 }
 
 /** @param {Action} action */
 export function reachCard(action) {
   const context = widest(action.context ?? {});
-  return card("What it can touch", h("ul", "reach", place(action), network(context), files(context, action),
-    context.secrets ? line("key", "warn", "Sent with secrets", chips(context.secrets)) :
-      context.network && line("key", "good", "No secrets added")));
+  return card("What it can touch", h("ul", "reach",
+    place(action), !action.parent && network(context), files(context, action), secrets(context)));
 }

@@ -56,7 +56,7 @@ function mergeCard({ result: { merged = [], notice }, conflicts = [] }) {
 /** @param {Action} action */
 export function resultCard(action) {
   const { result, enforcement } = action;
-  if (result === null) {
+  if (result === null || action.parent) {
     return null;
   }
   if (enforcement === "caller") {

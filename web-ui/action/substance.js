@@ -4,6 +4,7 @@ import { plural } from "../lib/format.js";
 import { fileText, hasInvisible } from "../lib/invisible.js";
 import { notice } from "../parts/layout.js";
 import { backgroundNotices, earlierCallsCard } from "./background.js";
+import { byCodeCards } from "./by-code.js";
 import { changeContents, changeLists, isRequestBelow, runsLater, submissionHistory } from "./changes.js";
 import { planCards, skippedStepCard } from "./plan.js";
 import { claim, requestCard } from "./request.js";
@@ -24,7 +25,8 @@ function hiddenCharactersAlarm(action) {
   const lists = changeLists(action).filter(({ totals }) => totals.hidden_characters > 0);
   const places =
     lists.map(({ totals, where = "of the change" }) => `${plural(totals.hidden_characters, "file")} ${where}`);
-  return (lists.length > 0 || hasInvisible([asRead(action), gitItems(action), action.earlier_calls])) &&
+  const read = [asRead(action), gitItems(action), action.earlier_calls, action.made_by?.args];
+  return (lists.length > 0 || hasInvisible(read)) &&
     notice("bad", h("b", {}, "Contains hidden characters. "),
       "They are invisible or change the direction of text, and each is marked below.",
       places.length > 0 && ` See ${places.slice(0, 3).join(", ")}${places.length > 3 ? ", and more" : ""}.`);
@@ -47,9 +49,10 @@ export function substance(action, signal) {
     runsLater(action, signal),
     backgroundNotices(action),
     changeContents(action, signal),
-    claim(action),
+    claim({ ...action, reason: action.reason ?? action.made_by?.reason ?? null }),
     isPlan(action) && action.args ? planCards(action, signal) :
-      !isRequestBelow(action) && (skippedStepCard(action) || requestCard(action)),
+      action.parent && action.args ? byCodeCards(action, action.args) :
+        !isRequestBelow(action) && (skippedStepCard(action) || requestCard(action)),
     submissionHistory(action, signal),
     earlierCallsCard(action),
   ];

@@ -13,6 +13,7 @@ import { offerNotice } from "./grant-fields.js";
 import { votesCard, whyCard } from "./grounds.js";
 import { reachCard } from "./reach.js";
 import { loadRepeats, rejectionNotice, repeatsBadge, repeatsCard } from "./repeats.js";
+import { heldNotice, heldRequests, loadRequests, requestsCard } from "./requests.js";
 import { resultCard } from "./result.js";
 import { grantFate } from "./standing.js";
 import { substance } from "./substance.js";
@@ -36,7 +37,8 @@ export const waitingSteps = ({ steps = [] }) =>
 function head(action, level, seenBefore) {
   return h("div", "action-head", toolIcon(action), h("div", {},
     h(level, {}, headline(action)),
-    h("p", "inline muted", outcomeBadge(action), waitingSteps(action).length > 0 && badge("warn", "Waits for a vote"),
+    h("p", "inline muted", outcomeBadge(action),
+      waitingSteps(action).length + heldRequests(action).length > 0 && badge("warn", "Waits for a vote"),
       outsideBadge(action), seenBefore, h("code", {}, action.tool), h("span", {}, "·"), ago(action.created_at))));
 }
 
@@ -90,8 +92,11 @@ function notices(action) {
   return [
     ending(action),
     waitingNotice(waitingSteps(action)),
+    heldNotice(heldRequests(action)),
     action.waits_for &&
       notice("info", "It waits for ", link(action.waits_for, "an earlier call"), " that needs a decision."),
+    action.parent && action.status === "approved" &&
+      notice("info", "Nothing has been sent. The agent may make exactly this request again, once, until it expires."),
     action.warning && notice("warn", action.warning),
     offerNotice(action),
     wasReleased && !action.granted && dropped.length > 0 && notice("info",
@@ -134,6 +139,7 @@ export async function actionView(id, signal, level, onShown) {
   let first;
   /** @type {string[]} */
   let earlier = [];
+  let isRunning = false;
 
   /** @param {LiveEvent} event */
   const concernsEarlier = ({ name, action }) => action ? earlier.includes(action.id) : name === ERASED;
@@ -144,24 +150,33 @@ export async function actionView(id, signal, level, onShown) {
     seenBefore.show(found, () => repeatsBadge(found));
     rejection.show(found, () => rejectionNotice(found));
   });
-  /** A plan's forecast, and a call's earlier ones, hang on what else the agent does. @param {LiveEvent} event */
+  /**
+   * A plan's forecast, and a call's earlier ones, hang on what else the agent does. A run may take up the request of
+   * an earlier one.
+   * @param {LiveEvent} event
+   */
   const matters = (event) => event.action?.id === id || event.action?.plan === id || concernsRights(event) ||
-    event.name === ERASED || ((first?.steps || first?.interpreter) && event.action?.agent === first.agent);
+    event.name === ERASED || event.action?.parent === id || (first?.parent && event.action?.id === first.parent) ||
+    ((first?.steps || first?.interpreter || (isRunning && event.action?.parent)) &&
+      event.action?.agent === first?.agent);
   const refresh = await keepCurrent(signal, matters, async () => {
     /** @type {Action} */
     const action = await get(route`/v1/actions/${id}`, { view: "outline" });
+    const requests = await loadRequests(action);
     const opened = (first ??= action);
+    isRunning = action.status === "running";
     followVotes(action);
-    const waiting = waitingSteps(action).map((step) => step.id);
+    const waiting = [...waitingSteps(action), ...heldRequests(action)].map((each) => each.id);
     const isErased = !action.args;
     const state = [action.timeline.length, action.progress, action.votes, action.choices, action.warning,
       action.waits_for, action.error, waiting, isErased];
     body.classList.toggle("wide", hasChanges(action) || Object.keys(action.preview_totals ?? {}).length > 0);
     top.show(state, () => [head(action, level, seenBefore.element), meanwhile(action, opened), notices(action)]);
-    main.show([substanceState(action), action.original, isErased],
-      () => [editCard(action), substance(action, signal)]);
+    main.show([substanceState(action), action.original, isErased, action.made_by?.status, action.approving,
+      action.used_by], () => [editCard(action), substance(action, signal)]);
     changes.show([action.digest, action.applied, action.change_totals, isErased], () => changeCards(action, signal));
-    result.show([action.result, action.hosts], () => resultCard(action));
+    result.show([action.result, action.hosts, requests?.actions],
+      () => [resultCard(action), requestsCard(action, requests)]);
     grounds.show(state,
       () => [leading(whyCard(action)), reachCard(action), leading(votesCard(action))]);
     timeline.show(state, () => timelineCard(action));

@@ -13,6 +13,9 @@ export const isPlan = ({ tool }) => tool === "assent:plan";
 /** A caller's own tool of that name is none. @param {ActionBase} action */
 export const isSubmission = ({ tool, enforcement }) => tool === "submit_draft" && enforcement === "sandbox";
 
+/** Code opens it, and nothing on it is decided. @param {Action} action */
+export const isConnection = ({ parent, args }) => Boolean(parent) && args?.method === "CONNECT";
+
 /** @param {Action} action @returns {GitItem[]} */
 export const gitItems = ({ refs = [], commits = [], staged = [] }) => [...refs, ...commits, ...staged];
 
@@ -46,6 +49,9 @@ export function outcomeBadge(action) {
 
 /** @param {ActionBase} action */
 export function outsideBadge(action) {
+  if (action.parent) {
+    return badge("warn", "Leaves the sandbox");
+  }
   return action.enforcement !== "sandbox" && !changesPolicy(action) && !isPlan(action) &&
     badge("warn", "Outside the sandbox");
 }
@@ -81,12 +87,17 @@ export function headline(action) {
   if (changesPolicy(action)) {
     return "A change of policy";
   }
+  const asks = status === "pending" ? "asks" : "asked";
+  if (action.parent) {
+    const deed = isConnection(action) ? "open a connection" : action.args?.refs?.length ? "push" : "send a request";
+    return `${agent}’s code ${asks} to ${deed}`;
+  }
   const isAboutOutput = !hasChanges(action) && action.withheld;
   const isAboutGit = !action.change_totals?.files && hasChanges(action);
   const afterRun = isAboutOutput ? "see a run’s output" : isAboutGit ? "change a git repository" : "change files";
   const hasRun = gate === "changes" && !writesOneFile(tool) && !isSubmission(action);
   const wish = hasRun ? afterRun : TOOLS.get(tool)?.[1] ?? `call ${tool}`;
-  return `${agent} ${status === "pending" ? "asks" : "asked"} to ${wish}`;
+  return `${agent} ${asks} to ${wish}`;
 }
 
 /** @type {Record<string, string>} */

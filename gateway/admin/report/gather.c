@@ -79,6 +79,9 @@ static enum status describe_action(const struct replay_event *event, struct buff
     }
     buffer_printf(text, "%s\n%.128s: %.128s\n", action->id.text,
                   snapshot_name_of(event->snapshot, action->agent), action->tool);
+    if (action->parent != NULL) {
+        buffer_printf(text, "by the code of %.128s\n", action->parent);
+    }
     AUTO_REDACTOR struct redactor redactor = {0};
     if (action->args == NULL) {
         buffer_append_text(text, "(erased or withheld)");

@@ -34,6 +34,21 @@ components:
           expires_at: {type: [string, "null"], format: date-time}
           votes: {type: array, items: {$ref: "#/components/schemas/Vote"}}
           plan: {type: string, description: The plan that it is a step of.}
+          parent: {type: string, description: "Of a request or a connection by code, the run that made it."}
+          made_by:
+            type: object
+            description: >-
+              That run, or a later one that now waits for the request. A list has it only while the request is
+              pending, and without `args` and `reason`.
+            required: [id, tool, status, summary]
+            properties:
+              id: {type: string}
+              tool: {type: string}
+              status: {$ref: "#/components/schemas/Status"}
+              summary: {type: string}
+              draft: {type: string}
+              args: {type: [object, "null"]}
+              reason: {type: string}
           draft: {type: string, description: The name of the draft that it works in.}
           applied:
             type: boolean
@@ -89,7 +104,39 @@ components:
         layers: {description: The sandbox layers that were in force.}
         hosts:
           type: object
-          properties: {contacted: &names {$ref: "#/components/schemas/Names"}, refused: *names}
+          properties:
+            contacted: &names {$ref: "#/components/schemas/Names"}
+            refused: *names
+            refused_more: {type: boolean}
+            requests:
+              type: array
+              description: Those to inspected hosts. Equal ones are folded.
+              items:
+                type: object
+                required: [method, url]
+                properties:
+                  method: {type: string}
+                  url: {type: string}
+                  status: {type: integer}
+                  action: {type: string, description: The action that it became.}
+                  refused: {type: string, description: Why.}
+                  waiting: {const: true, description: It was still held when the call ended.}
+                  count: {type: integer}
+            requests_more: {type: integer, description: How many are not listed.}
+        held_requests:
+          type: array
+          description: Of a run. The oldest 20 of its code's requests that wait for people.
+          items:
+            type: object
+            required: [id, url, summary, needs, expires_at]
+            properties:
+              id: {type: string}
+              url: {type: string, description: Its page in the dashboard.}
+              summary: {type: string}
+              needs: {type: array, items: {$ref: "#/components/schemas/Need"}}
+              expires_at: *time
+        approving: {type: string, description: "Of a pending request by code: what an approval does, in words."}
+        used_by: {type: string, description: The later run whose identical request used this approval.}
         grant: {type: string, description: The grant that it ran under.}
         granted: {type: string, description: The grant that its approval made.}
         supersedes: {type: string}

@@ -205,6 +205,7 @@ paths:
         - $ref: "#/components/parameters/Approved"
         - $ref: "#/components/parameters/ApprovedBy"
         - $ref: "#/components/parameters/RejectedBy"
+        - $ref: "#/components/parameters/Parent"
         - $ref: "#/components/parameters/Text"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"

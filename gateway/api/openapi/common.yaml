@@ -96,6 +96,7 @@ components:
       description: Somebody who approved the action, gave its grant or approved it with its plan.
       schema: {type: string}
     RejectedBy: {name: rejected_by, in: query, description: A person., schema: {type: string}}
+    Parent: {name: parent, in: query, description: "A run, for the requests of its code.", schema: {type: string}}
     Text:
       name: q
       in: query

@@ -13,6 +13,7 @@ paths:
         - &approved {$ref: "#/components/parameters/Approved"}
         - &approver {$ref: "#/components/parameters/ApprovedBy"}
         - &rejecter {$ref: "#/components/parameters/RejectedBy"}
+        - &parent {$ref: "#/components/parameters/Parent"}
         - &text {$ref: "#/components/parameters/Text"}
         - &from {$ref: "#/components/parameters/From"}
         - &to {$ref: "#/components/parameters/To"}
@@ -46,7 +47,7 @@ paths:
       summary: Every matching action, as CSV
       tags: [Oversight]
       parameters:
-        [*status, *agent, *tool, *person, *approved, *approver, *rejecter, *text, *from, *to]
+        [*status, *agent, *tool, *person, *approved, *approver, *rejecter, *parent, *text, *from, *to]
       responses:
         "200": {description: A row for each., content: {text/csv: {schema: {type: string}}}}
   /v1/events:

@@ -10,7 +10,7 @@ static const char *const FIXED_FIELDS[] = {
     "digest",    "enforcement", "url",           "needs",     "expires_at", "grant",
     "granted",   "supersedes",  "superseded_by", "edited_by", "plan",       "step",
     "untrusted", "covered",     "interpreter",   "withheld",  "applied",    "http_status",
-    "draft",     "draft_id",
+    "draft",     "draft_id",    "parent",        "used_by",
 };
 
 /* Where a body would be too large, the last of these are left out first. */

@@ -156,7 +156,7 @@ def test_csv_has_the_search_and_nothing_that_a_spreadsheet_runs(desk):
         "summary": "amount=2000", "reason": "", "status": "rejected", "effect": "ask",
         "rules": "large", "approved_by": "", "rejected_by": "bo", "url": large["url"],
         "decided_at": desk.bo.fetch(large)["votes"][0]["at"], "http_status": "",
-        "voters": "bo rejected directly"}]
+        "voters": "bo rejected directly", "parent": ""}]
     assert download(desk.di, "person=nobody") == []
     assert desk.di.get("/v1/actions.csv?status=nope").status == 422
 

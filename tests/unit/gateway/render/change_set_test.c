@@ -59,8 +59,8 @@ static struct told card_reads(struct id action)
     const struct card_setting setting = {.format = &format, .channel = "chat", .gateway_url = ""};
     struct error error;
     AUTO_CARD struct card card = {0};
-    assert_ok(card_of_action(&card, &setting, the_transaction()->snapshot, load(action), INT64_MAX,
-                             &error));
+    assert_ok(card_of_action(&card, &setting, the_transaction()->snapshot, load(action), NULL,
+                             INT64_MAX, &error));
     AUTO_BUFFER struct buffer words = buffer_make(MIB);
     buffer_printf(&words, "%s: %s\n", card.title, card.offers_approval ? "button" : "no button");
     card_append_fenced(&words, &card);

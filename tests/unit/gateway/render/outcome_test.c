@@ -40,8 +40,8 @@ static struct told chat_reads(struct id action)
     const struct card_setting setting = {.format = &format, .channel = "chat", .gateway_url = ""};
     struct error error;
     AUTO_CARD struct card card = {0};
-    assert_ok(card_of_action(&card, &setting, the_transaction()->snapshot, load(action), INT64_MAX,
-                             &error));
+    assert_ok(card_of_action(&card, &setting, the_transaction()->snapshot, load(action), NULL,
+                             INT64_MAX, &error));
     AUTO_BUFFER struct buffer words = buffer_make(MIB);
     buffer_printf(&words, "%s\n%s", card.title, buffer_text(&card.parts[CARD_OUTCOME].text));
     return told_of(&words);
