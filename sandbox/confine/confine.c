@@ -41,9 +41,6 @@ static enum status close_descriptors(const struct confinement *confinement, stru
 
 static enum status change_root(const struct confinement *confinement, struct error *error)
 {
-    if (confinement->shown_paths != NULL) {
-        return root_show_only(confinement->shown_paths, confinement->shown_path_count, error);
-    }
     return confinement->root == NULL ? STATUS_OK : root_enter(confinement->root, error);
 }
 

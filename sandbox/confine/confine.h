@@ -26,13 +26,10 @@ struct confinement {
     size_t kept_fd_count;
 
     /*
-     * The file system that it sees; with neither, that stays as it is. `root` is a mount point in a
-     * mount namespace that the caller has to itself. With `shown_paths` it gets a new namespace
-     * that has only these paths of the host, read-only. Both need the right to mount.
+     * The file system that it sees, or NULL to keep that: a mount point in a mount namespace that
+     * the caller has to itself. It needs the right to mount.
      */
     const char *root;
-    const char *const *shown_paths;
-    size_t shown_path_count;
 
     struct owner user; /* root is refused */
     bool keeps_user;   /* then `user` is not read */
@@ -58,8 +55,9 @@ struct confinement {
 };
 
 /*
- * For a fresh child with one thread. After a failure it is partly confined, and must do nothing but
- * report and exit. A child of a confined process may call this again, to narrow it further.
+ * For a fresh child, and for each of its threads if it has several. After a failure it is partly
+ * confined, and must do nothing but report and exit. A child of a confined process may call this
+ * again, to narrow it further.
  */
 MUST_CHECK enum status confine_self(const struct confinement *confinement, struct error *error);
 

@@ -1,5 +1,6 @@
 #include "sandbox/egress/confinement.h"
 
+#include "sandbox/confine/root.h"
 #include "sandbox/egress/proxy.h"
 #include "sandbox/egress/resolver.h"
 
@@ -16,23 +17,26 @@ static const struct landlock_rule LANDLOCK_RULES[] = {{"/", LANDLOCK_ALLOW_LOOKU
  * Abstract sockets come with the host's network. Landlock closes them from version 6 on. Before
  * that only the filter can, and only if no resolver needs a Unix socket.
  */
-enum status egress_confine(const struct seccomp_filters *filters, struct owner owner, pid_t parent,
-                           int listener_fd, struct error *error)
+enum status egress_confine(const struct egress_confinement *wanted, struct error *error)
 {
     resolver_load_modules();
+    /* The threads inherit the root. Each of the other steps binds only the one that takes it. */
+    TRY(root_show_only(RESOLVER_PATHS, RESOLVER_PATH_COUNT, error));
     const struct confinement confinement = {
-        .parent = parent,
-        .kept_fds = &listener_fd,
-        .kept_fd_count = 1,
-        .shown_paths = RESOLVER_PATHS,
-        .shown_path_count = RESOLVER_PATH_COUNT,
-        .user = owner,
+        .parent = wanted->parent,
+        .kept_fds = wanted->kept_fds,
+        .kept_fd_count = wanted->kept_fd_count,
+        .user = wanted->owner,
         .limits = {{RLIMIT_CORE, 0}, {RLIMIT_NOFILE, OPEN_FILES_LIMIT}},
         .limit_count = 2,
         .landlock_rules = LANDLOCK_RULES,
         .landlock_rule_count = COUNT_OF(LANDLOCK_RULES),
-        .seccomp_filters = {resolver_uses_sockets() ? &filters->proxy_with_unix_sockets
-                                                    : &filters->proxy},
+        .seccomp_filters = {resolver_uses_sockets() ? &wanted->filters->proxy_with_unix_sockets
+                                                    : &wanted->filters->proxy},
     };
+    for (size_t index = 0; index < COUNT_OF(wanted->sources); index++) {
+        struct socket_source *source = wanted->sources[index];
+        TRY(source == NULL ? STATUS_OK : socket_source_start(source, &confinement, error));
+    }
     return confine_self(&confinement, error);
 }

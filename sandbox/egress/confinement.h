@@ -6,7 +6,17 @@
 
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/seccomp.h"
+#include "sandbox/egress/link/socket_source.h"
+
+/* All of it is borrowed. */
+struct egress_confinement {
+    const struct seccomp_filters *filters;
+    struct owner owner;
+    pid_t parent;
+    const int *kept_fds;
+    size_t kept_fd_count;
+    struct socket_source *sources[2]; /* to be started, each with its namespace kept; or NULL */
+};
 
 /* For a fresh child of `parent` that has the right to mount. See confine_self() for failures. */
-MUST_CHECK enum status egress_confine(const struct seccomp_filters *filters, struct owner owner,
-                                      pid_t parent, int listener_fd, struct error *error);
+MUST_CHECK enum status egress_confine(const struct egress_confinement *wanted, struct error *error);

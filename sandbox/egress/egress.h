@@ -5,22 +5,8 @@
 
 #include "sandbox/confine/owner.h"
 #include "sandbox/confine/seccomp.h"
+#include "sandbox/egress/authority.h"
 #include "sandbox/sandbox.h"
-
-#define EGRESS_PORT 3128 /* on the sandbox's own 127.0.0.1 */
-
-/*
- * For a process inside the sandbox's network namespace, as any user, once loopback is up. Pass the
- * listener out to the supervisor, and close it inside before the agent's code runs.
- */
-MUST_CHECK enum status egress_listen(int *listener_fd, struct error *error);
-
-/*
- * Adds the NAME=VALUE lines that lead programs to the proxy and to the CA certificates; the
- * profile's `env` should win over them. The sandbox must see /etc/ssl/certs. For any process.
- */
-MUST_CHECK enum status egress_environment(const struct sandbox_job *job,
-                                          struct string_list *variables, struct error *error);
 
 struct egress_proxy;
 
@@ -30,17 +16,31 @@ struct egress_plan {
     const struct seccomp_filters *filters;
     struct owner owner;
     uint16_t gateway_port;
-    int listener_fd;
 };
 
 /*
  * For the job's supervisor: one thread, in the host's network, with the right to mount and with
- * SIGCHLD not ignored. Forks a child that serves the listener with threads of its own and dies with
- * the supervisor. Returns once that is confined; if it cannot be, it serves nothing. There is
- * nothing to poll. The caller must not reap the child with wait(-1).
+ * SIGCHLD not ignored. Forks the proxy, which makes the sandbox's network while the caller builds
+ * its root, and dies with the supervisor. The caller must not reap it with wait(-1).
  */
 MUST_CHECK enum status egress_start(const struct egress_plan *plan, struct egress_proxy **proxy,
                                     struct error *error);
+
+/*
+ * Moves the caller into the sandbox's network for good, so that the sandbox inherits it. Gives the
+ * certificate that the sandbox is to trust, which is empty the second time.
+ */
+MUST_CHECK enum status egress_enter(struct egress_proxy *proxy,
+                                    struct authority_certificate *certificate, struct error *error);
+
+/* After that. If the proxy cannot be confined, it serves nothing. `proxy` may be NULL. */
+MUST_CHECK enum status egress_await_confinement(struct egress_proxy *proxy, struct error *error);
+
+/* A sentence, if only the programs that use the proxy's port can reach a host. Else NULL. */
+const char *egress_lack(const struct egress_proxy *proxy);
+
+/* The gateway's end of its line for questions: see question_line.h. -1 if none, or for NULL. */
+int egress_line(const struct egress_proxy *proxy);
 
 /*
  * How many of its questions wait for people, in memory that the supervisor's forks share too. It
@@ -48,13 +48,9 @@ MUST_CHECK enum status egress_start(const struct egress_plan *plan, struct egres
  */
 const atomic_int *egress_held(const struct egress_proxy *proxy);
 
-/* Ends the proxy and its connections at once, and gives the outcome's `hosts`. */
-MUST_CHECK enum status egress_finish(struct egress_proxy *proxy, json_t **hosts,
-                                     struct error *error);
-
 /*
- * For a proxy that outlasts a call, in any fork of its supervisor: the hosts that were asked for
- * after `since_ms` on the steady clock, and all others that no call has been given yet.
+ * An outcome's `hosts`, in the supervisor or any fork of it: those that were asked for after
+ * `since_ms` on the steady clock, and all others that no call has been given yet.
  */
 MUST_CHECK enum status egress_list_hosts(const struct egress_proxy *proxy, int64_t since_ms,
                                          json_t **hosts, struct error *error);

@@ -178,15 +178,3 @@ void proxy_take(const struct proxy *proxy, int client_fd, const struct host *hos
         close(client_fd);
     }
 }
-
-void proxy_serve(const struct proxy *proxy, int listener_fd)
-{
-    for (;;) {
-        int client_fd = accept4(listener_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (client_fd >= 0) {
-            proxy_take(proxy, client_fd, NULL, 0);
-        } else if (errno != EINTR && errno != ECONNABORTED) {
-            return;
-        }
-    }
-}

@@ -14,7 +14,6 @@
 struct own_servers {
     /* A connected socket that does not block; or -1 if nothing listens there. May be NULL. */
     int (*connect)(void *context, const struct host *host, uint16_t port);
-    void (*release)(void *context, int fd);
     void *context;
 };
 
@@ -35,9 +34,6 @@ struct proxy {
  * what code connected to, permitted or not. `host` is NULL for the proxy's own port.
  */
 void proxy_take(const struct proxy *proxy, int client_fd, const struct host *host, uint16_t port);
-
-/* Serves the proxy's own port. Returns only if the listener fails. */
-void proxy_serve(const struct proxy *proxy, int listener_fd);
 
 /*
  * Whether the host is listed, or a person may be asked about it. It neither resolves nor waits.

@@ -21,7 +21,7 @@ static enum status stand_by(struct jail *jail, int socket_fd, struct error *erro
 {
     AUTO_JOB_MESSAGE struct job_message shape = {0};
     TRY(job_socket_receive(socket_fd, &shape, error));
-    TRY(run_prepare(jail, &shape.job, shape.options.state_folder, error));
+    TRY(run_prepare(jail, &shape.job, &shape.options, error));
     TRY(job_socket_greet(socket_fd, error));
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
                                {.fd = jail->channel_fd, .events = POLLIN}};

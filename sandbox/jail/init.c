@@ -17,7 +17,6 @@
 #include "base/clock.h"
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/procfs.h"
-#include "sandbox/egress/egress.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/lasting_init.h"
 #include "sandbox/jail/mount/rootfs.h"
@@ -124,16 +123,13 @@ static enum status set_up(const struct init_plan *plan, int *channel_fd, struct 
         setsid() < 0 || prctl(PR_SET_NAME, "assent-sandbox") != 0) {
         return fail_errno(error, "cannot part from the host");
     }
-    TRY(raise_loopback(error));
+    TRY(plan->has_network ? STATUS_OK : raise_loopback(error));
     TRY(arrange_descriptors(plan, channel_fd, error));
     TRY(confine_init(plan, error));
 
     AUTO_WIRE_FDS struct wire_fds fds = {{open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1}};
     if (fds.items[0] < 0) {
         return fail_errno(error, "cannot open /proc");
-    }
-    if (plan->has_network) {
-        TRY(egress_listen(&fds.items[1], error));
     }
     /* This also fails if the supervisor died before our death was tied to its own. */
     return report(*channel_fd, &(struct init_report){.news = INIT_CONFINED}, fds);

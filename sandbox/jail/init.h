@@ -17,7 +17,7 @@ struct init_plan {
     const struct program *program;
     struct sandbox_limits limits;
     struct owner owner;
-    bool has_network;
+    bool has_network; /* which the proxy has set up */
     bool writes_to_host;
     bool has_overlay;     /* a writable one, as its workspace: see renames.h */
     bool is_persistent;   /* the program takes one call after another: see persistent_init.h */
@@ -34,7 +34,7 @@ struct init_plan {
 struct init_report {
     enum init_news {
         INIT_FAILED,   /* the program was never started */
-        INIT_CONFINED, /* comes with the sandbox's /proc and, with a network, the listener */
+        INIT_CONFINED, /* comes with the sandbox's /proc */
         INIT_STARTED,  /* in a lasting sandbox */
         INIT_FULL,     /* there too: as INIT_FAILED, for lack of room for a process */
         INIT_PAUSED,

@@ -12,9 +12,9 @@
 #include "sandbox/confine/landlock.h"
 #include "sandbox/confine/namespace.h"
 #include "sandbox/ipc/wire.h"
+#include "sandbox/jail/mount/rootfs_trust.h"
 
-#define NAMESPACES \
-    (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
+#define NAMESPACES (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS)
 
 struct jail jail_make(const struct shared_setup *shared)
 {
@@ -23,8 +23,7 @@ struct jail jail_make(const struct shared_setup *shared)
                          .stdout_fd = -1,
                          .stderr_fd = -1,
                          .gate_fd = -1,
-                         .proc_fd = -1,
-                         .listener_fd = -1};
+                         .proc_fd = -1};
 }
 
 void jail_end(struct jail *jail)
@@ -48,16 +47,17 @@ void jail_release(struct jail *jail)
     fd_close(&jail->stderr_fd);
     fd_close(&jail->gate_fd);
     fd_close(&jail->proc_fd);
-    fd_close(&jail->listener_fd);
+    egress_free(TAKE(jail->proxy));
     cgroup_remove(&jail->cgroup);
 }
 
 void jail_start_over(struct jail *jail)
 {
+    struct jail fresh = jail_make(jail->shared);
+    fresh.owner = jail->owner;
+    fresh.proxy = TAKE(jail->proxy);
     jail_release(jail);
-    const struct owner owner = jail->owner;
-    *jail = jail_make(jail->shared);
-    jail->owner = owner;
+    *jail = fresh;
 }
 
 static void close_inner_ends(struct init_plan *plan)
@@ -104,12 +104,13 @@ enum status jail_connect_program(struct jail *jail, enum sandbox_task task, int 
 }
 
 /* clone3 only where it is needed: containers' filters often refuse it. */
-static pid_t clone_into(int unified_cgroup_fd)
+static pid_t clone_into(int unified_cgroup_fd, bool has_network)
 {
+    const unsigned long namespaces = has_network ? NAMESPACES : NAMESPACES | CLONE_NEWNET;
     if (unified_cgroup_fd < 0) {
-        return (pid_t)syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, NULL);
+        return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, NULL, NULL, NULL, NULL);
     }
-    struct clone_args arguments = {.flags = NAMESPACES | CLONE_INTO_CGROUP,
+    struct clone_args arguments = {.flags = namespaces | CLONE_INTO_CGROUP,
                                    .exit_signal = SIGCHLD,
                                    .cgroup = (uint64_t)unified_cgroup_fd};
     return (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
@@ -146,7 +147,6 @@ static enum status await_confinement(struct jail *jail, struct error *error)
         return fail(error, STATUS_SYSTEM, "%s", report.cause.message);
     }
     jail->proc_fd = fd_take(&fds.items[0]);
-    jail->listener_fd = fd_take(&fds.items[1]);
     return STATUS_OK;
 }
 
@@ -157,6 +157,15 @@ static const char *writable_folder(const struct sandbox_job *job, enum jail_timi
         return NULL;
     }
     return timing == JAIL_BEFORE_WORKSPACE ? "/" : SANDBOX_WORKSPACE;
+}
+
+/* A sandbox with a network makes no namespace for it, and inherits the supervisor's. */
+static enum status enter_network(struct jail *jail, const struct sandbox_job *job,
+                                 struct error *error)
+{
+    struct authority_certificate certificate;
+    TRY(egress_enter(jail->proxy, &certificate, error));
+    return rootfs_trust(job, &certificate, error);
 }
 
 enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum jail_timing timing,
@@ -173,7 +182,7 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
         .program = &program,
         .limits = job->limits,
         .owner = jail->owner,
-        .has_network = program_has_network(job),
+        .has_network = jail->proxy != NULL,
         .writes_to_host = job->writes == SANDBOX_DIRECT || jail->has_layer_on_disk,
         .has_overlay = jail->has_overlay,
         .is_persistent = job->task == SANDBOX_CALL,
@@ -187,7 +196,8 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
     TRY(make_channel(&jail->channel_fd, &plan.channel_fd, error));
     TRY(jail_connect_program(jail, job->task, &plan.stdout_fd, &plan.stderr_fd, &plan.gate_fd,
                              error));
-    pid_t init = clone_into(cgroup_unified_fd(&jail->cgroup));
+    TRY(plan.has_network ? enter_network(jail, job, error) : STATUS_OK);
+    pid_t init = clone_into(cgroup_unified_fd(&jail->cgroup), plan.has_network);
     if (init < 0) {
         return fail_errno(error, "cannot make a user namespace and those within it");
     }

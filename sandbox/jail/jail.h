@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "sandbox/egress/egress.h"
 #include "sandbox/jail/init.h"
 #include "sandbox/jail/persistent_init.h"
 
@@ -13,7 +14,8 @@ struct jail {
     bool has_overlay;       /* for its staged writes */
     bool has_layer_on_disk; /* of that overlay */
     struct cgroup cgroup;
-    pid_t init; /* 0 before the launch, and after the end */
+    struct egress_proxy *proxy; /* with a network; else NULL */
+    pid_t init;                 /* 0 before the launch, and after the end */
 
     /* It stands for one call in a lasting sandbox, whose cgroup and /proc it borrows. */
     bool is_call;
@@ -23,8 +25,7 @@ struct jail {
     int stdout_fd;
     int stderr_fd;
     int gate_fd;
-    int proc_fd;     /* the sandbox's own /proc */
-    int listener_fd; /* for the egress proxy, or -1 */
+    int proc_fd; /* the sandbox's own /proc */
 };
 
 struct jail jail_make(const struct shared_setup *shared);

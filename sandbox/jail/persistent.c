@@ -9,7 +9,7 @@ static enum status make_ready(struct run *run, const struct sandbox_job *job,
                               const struct sandbox_options *options, struct error *error)
 {
     if (run->jail->init == 0) {
-        TRY(run_set_up(run, job, options->state_folder, error));
+        TRY(run_set_up(run, job, options, error));
         TRY(jail_launch(run->jail, &run->paths.job, JAIL_AFTER_WORKSPACE, error));
     } else {
         run->paths.job.args = job->args;
@@ -18,7 +18,7 @@ static enum status make_ready(struct run *run, const struct sandbox_job *job,
         TRY(rootfs_attach_overlays(&run->paths, error));
     }
     TRY(program_place_call(job, error));
-    return run_start_proxy(run, options->gateway_port, error);
+    return egress_await_confinement(run->jail->proxy, error);
 }
 
 void persistent_call(struct run *run, const struct sandbox_job *job,

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
-#include "sandbox/egress/egress.h"
+#include "sandbox/egress/environment.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs.h"
 #include "sandbox/jail/mount/rootfs_trust.h"
@@ -90,11 +90,6 @@ void program_release(struct program *program)
     free(TAKE(program->folder));
 }
 
-bool program_has_network(const struct sandbox_job *job)
-{
-    return job->network.any || job->network.hosts.count > 0 || job->network.asks_about_hosts;
-}
-
 /* The place of the variable in the list, or NULL. */
 static char **find_variable(const struct string_list *variables, const char *name)
 {
@@ -175,10 +170,10 @@ static enum status build_environment(const struct sandbox_job *job, struct strin
     }
     TRY(set_toolchains(job, variables, error));
     TRY(set_variable(variables, "OMP_NUM_THREADS", error, "%d", MOST_LIBRARY_THREADS));
-    if (program_has_network(job)) {
-        TRY(egress_environment(job, variables, error));
+    if (egress_is_needed(&job->network)) {
+        TRY(egress_environment(job, ROOTFS_USER, variables, error));
     }
-    const bool inspects = program_has_network(job) && job->network.inspected_hosts.count > 0;
+    const bool inspects = egress_is_needed(&job->network) && job->network.inspected_hosts.count > 0;
     for (size_t index = 0; inspects && index < ROOTFS_TRUST_VARIABLE_COUNT; index++) {
         const struct sandbox_pair *variable = &ROOTFS_TRUST_VARIABLES[index];
         TRY(set_variable(variables, variable->key, error, "%s", variable->value));

@@ -36,5 +36,3 @@ MUST_CHECK enum status program_remove_call(const struct sandbox_job *job, struct
 
 /* In a draft each worker has a folder of its own for all these. This removes it. */
 void program_remove_files(pid_t worker);
-
-bool program_has_network(const struct sandbox_job *job);

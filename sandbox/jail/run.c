@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "sandbox/changes/changes.h"
+#include "sandbox/egress/environment.h"
 #include "sandbox/files/files.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs_git.h"
@@ -12,7 +13,6 @@
 void run_release(struct run *run)
 {
     jail_end(run->jail);
-    cleanup_egress(&run->proxy);
     upper_layer_release(&run->upper);
     baseline_release(&run->baseline);
     job_paths_release(&run->paths);
@@ -29,10 +29,13 @@ static enum status check_limits(const struct sandbox_limits *limits, struct erro
 }
 
 enum status run_build_system(struct jail *jail, const struct sandbox_job *job,
-                             const struct masked_paths *masked,
+                             uint16_t gateway_port, const struct masked_paths *masked,
                              const struct rootfs_lasting *lasting, struct error *error)
 {
     TRY(check_limits(&job->limits, error));
+    TRY(namespace_enter(error));
+    const struct egress_plan plan = {job, &jail->shared->filters, jail->owner, gateway_port};
+    TRY(egress_is_needed(&job->network) ? egress_start(&plan, &jail->proxy, error) : STATUS_OK);
     TRY(rootfs_build_system(job, jail->owner, masked, lasting, error));
     jail->has_layer_on_disk = job->writes == SANDBOX_STAGED && upper_layer_needs_disk();
     TRY(toolchains_expose(job, masked, error));
@@ -40,29 +43,29 @@ enum status run_build_system(struct jail *jail, const struct sandbox_job *job,
 }
 
 static enum status build_system(struct jail *jail, const struct sandbox_job *job,
-                                const char *state_folder, struct error *error)
+                                const struct sandbox_options *options, struct error *error)
 {
     TRY(job_paths_choose_owner(job->workspace, &jail->owner, error));
-    const struct masked_paths masked = masked_paths_of(job, state_folder);
-    return run_build_system(jail, job, &masked, NULL, error);
+    const struct masked_paths masked = masked_paths_of(job, options->state_folder);
+    return run_build_system(jail, job, options->gateway_port, &masked, NULL, error);
 }
 
 enum status run_prepare(struct jail *jail, const struct sandbox_job *shape,
-                        const char *state_folder, struct error *error)
+                        const struct sandbox_options *options, struct error *error)
 {
-    TRY(build_system(jail, shape, state_folder, error));
+    TRY(build_system(jail, shape, options, error));
     jail->has_overlay = job_paths_will_stage(shape);
     return jail_launch(jail, shape, JAIL_BEFORE_WORKSPACE, error);
 }
 
-enum status run_set_up(struct run *run, const struct sandbox_job *job, const char *state_folder,
-                       struct error *error)
+enum status run_set_up(struct run *run, const struct sandbox_job *job,
+                       const struct sandbox_options *options, struct error *error)
 {
     struct jail *jail = run->jail;
     if (jail->init == 0) {
-        TRY(build_system(jail, job, state_folder, error));
+        TRY(build_system(jail, job, options, error));
     }
-    TRY(job_paths_open(&run->paths, job, state_folder, error));
+    TRY(job_paths_open(&run->paths, job, options->state_folder, error));
     if (run->paths.owner.uid != jail->owner.uid || run->paths.owner.gid != jail->owner.gid) {
         return fail(error, STATUS_CONFLICT, "the workspace has just changed its owner");
     }
@@ -79,22 +82,10 @@ enum status run_set_up(struct run *run, const struct sandbox_job *job, const cha
     return job->task == SANDBOX_PYTHON ? program_place_script(job, error) : STATUS_OK;
 }
 
-enum status run_start_proxy(struct run *run, uint16_t gateway_port, struct error *error)
-{
-    const struct egress_plan plan = {
-        .job = &run->paths.job,
-        .filters = &run->jail->shared->filters,
-        .owner = run->paths.owner,
-        .gateway_port = gateway_port,
-        .listener_fd = run->jail->listener_fd,
-    };
-    return plan.listener_fd < 0 ? STATUS_OK : egress_start(&plan, &run->proxy, error);
-}
-
 static enum status gather(struct run *run, const struct monitor *monitor,
                           struct tool_result *outcome, struct error *error)
 {
-    AUTO_EGRESS struct egress_proxy *proxy = TAKE(run->proxy);
+    struct egress_proxy *proxy = run->jail->proxy;
     TRY(jail_list_layers(run->jail, &outcome->layers, error));
     TRY(monitor_report(monitor, &outcome->result, error));
     const char *notice = run->paths.git.notice.message;
@@ -102,7 +93,10 @@ static enum status gather(struct run *run, const struct monitor *monitor,
         TRY(json_put(outcome->result, "notice", json_string(notice), error));
     }
     if (proxy != NULL) {
-        TRY(egress_finish(proxy, &outcome->hosts, error));
+        if (!outcome->is_kept) {
+            egress_stop(proxy);
+        }
+        TRY(egress_list_hosts(proxy, INT64_MAX, &outcome->hosts, error));
     }
     AUTO_CLOSE int tmp_fd = open(ROOTFS_SCRATCH "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return tmp_fd < 0 ? fail_errno(error, "cannot open the sandbox's /tmp")
@@ -217,7 +211,7 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
 {
     AUTO_RUN struct run run = run_make(jail);
     outcome->end = TOOL_NOT_RUN;
-    if (run_set_up(&run, job, options->state_folder, &outcome->cause) != STATUS_OK) {
+    if (run_set_up(&run, job, options, &outcome->cause) != STATUS_OK) {
         return;
     }
     if (wire_await(cancel_fd, 0)) {
@@ -239,7 +233,7 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
     if (jail->init == 0 && jail_launch(jail, job, timing, &outcome->cause) != STATUS_OK) {
         return;
     }
-    if (run_start_proxy(&run, options->gateway_port, &outcome->cause) != STATUS_OK) {
+    if (egress_await_confinement(jail->proxy, &outcome->cause) != STATUS_OK) {
         outcome->end = TOOL_FAILED; /* a shell has started by now */
         return;
     }

@@ -57,20 +57,13 @@ static enum status open_jail(struct draft_sandbox *draft, const struct sandbox_j
     struct upper_layer none = {.fd = -1};
     jail->owner = draft->paths.owner;
     jail->has_overlay = true;
-    TRY(run_build_system(jail, shape, &draft->paths.masked, &lasting, error));
+    TRY(run_build_system(jail, shape, gateway_port, &draft->paths.masked, &lasting, error));
     TRY(namespace_bind(draft->output.text, ROOTFS DRAFT_OUTPUT, NAMESPACE_READ_ONLY, error));
     TRY(namespace_bind(draft->folder.objects.text, ROOTFS_GIT_OBJECTS, NAMESPACE_READ_ONLY, error));
     TRY(rootfs_attach(&draft->paths, &none, error));
     TRY(open_mounts(draft, error));
     TRY(jail_launch(jail, &draft->paths.job, JAIL_AFTER_WORKSPACE, error));
-    const struct egress_plan plan = {
-        .job = &draft->paths.job,
-        .filters = &jail->shared->filters,
-        .owner = jail->owner,
-        .gateway_port = gateway_port,
-        .listener_fd = jail->listener_fd,
-    };
-    return plan.listener_fd < 0 ? STATUS_OK : egress_start(&plan, &draft->proxy, error);
+    return egress_await_confinement(jail->proxy, error);
 }
 
 enum status draft_sandbox_open(struct draft_sandbox *draft, const struct shared_setup *shared,
@@ -175,9 +168,9 @@ static void leave_notes(const struct draft_sandbox *draft)
 {
     const char *notes = draft->notes.text;
     struct error error;
-    if (draft->proxy != NULL) {
-        egress_stop(draft->proxy);
-        draft_hosts_keep(notes, draft->proxy);
+    if (draft->jail.proxy != NULL) {
+        egress_stop(draft->jail.proxy);
+        draft_hosts_keep(notes, draft->jail.proxy);
     }
     if (draft->board->has_processes) {
         draft_notes_leave_end(notes, draft_sandbox_explain_end(draft).message);
@@ -192,11 +185,11 @@ static void leave_notes(const struct draft_sandbox *draft)
 
 void draft_sandbox_close(struct draft_sandbox *draft)
 {
-    jail_release(&draft->jail);
+    jail_end(&draft->jail);
     if (draft->has_files) {
         leave_notes(draft);
     }
-    egress_free(TAKE(draft->proxy));
+    jail_release(&draft->jail);
     free(TAKE(draft->mount_fds));
     draft_folder_close(&draft->folder);
 }

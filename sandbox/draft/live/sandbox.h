@@ -50,7 +50,6 @@ struct draft_sandbox {
     struct file_path output; /* DRAFT_OUTPUT on the host */
     struct job_paths paths;  /* with the view for a workspace; all borrowed */
     struct jail jail;
-    struct egress_proxy *proxy;
     int *mount_fds; /* of the profile's mounts in the jail */
 
     bool has_files;

@@ -6,6 +6,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "sandbox/egress/environment.h"
 #include "sandbox/jail/mount/rootfs.h"
 
 /* One file or folder for each this many bytes of `disk`: empty files cost memory too. */
@@ -63,8 +64,9 @@ static const struct sandbox_pair SETTINGS[] = {
     {ROOTFS "/etc/hosts", "127.0.0.1 localhost " ROOTFS_USER "\n::1 localhost\n"},
     /* Chromium cannot make the namespaces for a sandbox of its own, and would refuse to start. */
     {ROOTFS "/etc/chromium.d/assent", "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n"},
-    {ROOTFS "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
 };
+
+#define NAME_SERVICES "passwd: files\ngroup: files\nhosts: files"
 
 static const struct {
     const char *source;
@@ -153,6 +155,16 @@ static enum status add_settings(struct owner owner, struct error *error)
     return namespace_write(ROOTFS "/etc/group", slice_of(line), error);
 }
 
+/* Without a network a lookup fails for good, so that no client tries again. */
+static enum status add_name_services(bool has_network, struct error *error)
+{
+    const char *services = has_network ? NAME_SERVICES " dns\n" : NAME_SERVICES "\n";
+    TRY(namespace_write(ROOTFS "/etc/nsswitch.conf", slice_of(services), error));
+    return has_network ? namespace_write(ROOTFS "/etc/resolv.conf",
+                                         slice_of(EGRESS_RESOLVER_SETTINGS), error)
+                       : STATUS_OK;
+}
+
 /* One file system holds them all, and the upper layer too, so that `disk` is one sum. */
 static enum status add_scratch(int64_t disk_bytes, struct owner owner, struct error *error)
 {
@@ -191,6 +203,7 @@ enum status rootfs_build_system(const struct sandbox_job *job, struct owner owne
     TRY(add_system(masked, error));
     TRY(add_devices(error));
     TRY(add_settings(owner, error));
+    TRY(add_name_services(egress_is_needed(&job->network), error));
     return lasting == NULL ? add_scratch(job->limits.disk_bytes, owner, error)
                            : add_lasting(&job->limits, owner, lasting, error);
 }

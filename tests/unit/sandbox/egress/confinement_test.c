@@ -272,7 +272,9 @@ static _Noreturn void be_proxy(struct setting setting, attempt *function, const 
     const struct owner owner =
         setting.is_root ? (struct owner){NOBODY, NOBODY} : (struct owner){geteuid(), getegid()};
     if (setting.is_confined &&
-        egress_confine(&filters, owner, supervisor, -1, &error) != STATUS_OK) {
+        egress_confine(
+            &(struct egress_confinement){.filters = &filters, .owner = owner, .parent = supervisor},
+            &error) != STATUS_OK) {
         fprintf(stderr, "%s\n", error.message);
         _exit(2);
     }
@@ -361,13 +363,20 @@ TEST(names_resolve_in_every_way_that_the_host_has)
 
 TEST(a_proxy_that_cannot_be_confined_does_not_start)
 {
-    struct error error;
-    AUTO_EGRESS struct egress_proxy *proxy = NULL;
-    const struct egress_plan as_root = {
-        .job = &(struct sandbox_job){0}, .filters = &filters, .owner = {0, 0}, .listener_fd = -1};
-    assert_fails(egress_start(&as_root, &proxy, &error), STATUS_SYSTEM,
-                 "cannot confine the egress proxy: ");
-    assert_null(proxy);
+    pid_t supervisor = fork();
+    if (supervisor == 0) {
+        struct error error;
+        struct egress_proxy *proxy = NULL;
+        struct authority_certificate none;
+        const struct egress_plan as_root = {.job = &(struct sandbox_job){0}, .filters = &filters};
+        or_exit(namespace_enter(&error) == STATUS_OK &&
+                egress_start(&as_root, &proxy, &error) == STATUS_OK &&
+                egress_enter(proxy, &none, &error) == STATUS_OK &&
+                egress_await_confinement(proxy, &error) == STATUS_SYSTEM &&
+                strstr(error.message, "cannot confine the egress proxy: ") != NULL);
+        _exit(EXIT_SUCCESS);
+    }
+    assert_int_equal(exit_code_of(supervisor), EXIT_SUCCESS);
 }
 
 static int prepare(__attribute__((unused)) void **state)

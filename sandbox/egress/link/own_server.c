@@ -1,0 +1,45 @@
+#include "sandbox/egress/link/own_server.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#define CONNECT_MS 10000 /* for a server whose queue is full */
+
+static bool is_the_proxys(const struct link_namespaces *namespaces, const struct host *host,
+                          uint16_t port)
+{
+    for (size_t index = 0; index < namespaces->loopback_listener_count; index++) {
+        const struct link_listener *listener = &namespaces->loopback_listeners[index];
+        if (listener->port == port &&
+            memcmp(&listener->address, &host->address, sizeof host->address) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Where nothing listens, a socket that happens to be given that very port connects to itself. */
+static bool is_connected_to_another(int fd, uint16_t port)
+{
+    int failure = 0;
+    union link_socket_address own = {.v6 = {0}};
+    return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, CONNECT_MS) == 1 &&
+           getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure}) == 0 &&
+           failure == 0 && getsockname(fd, &own.any, &(socklen_t){sizeof own}) == 0 &&
+           ntohs(own.v4.sin_port) != port;
+}
+
+int own_server_connect(struct link_namespaces *namespaces, const struct host *host, uint16_t port)
+{
+    if (!host->is_address || host_classify(&host->address) != HOST_LOOPBACK ||
+        is_the_proxys(namespaces, host, port)) {
+        return -1;
+    }
+    int family = link_family_of(&host->address);
+    AUTO_CLOSE int fd = socket_source_take(&namespaces->sandbox_sockets, family);
+    const union link_socket_address address = link_socket_address(&host->address, port);
+    if (fd < 0 || (connect(fd, &address.any, sizeof address) != 0 && errno != EINPROGRESS)) {
+        return -1;
+    }
+    return is_connected_to_another(fd, port) ? fd_take(&fd) : -1;
+}
