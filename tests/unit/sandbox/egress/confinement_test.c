@@ -363,8 +363,8 @@ TEST(names_resolve_in_every_way_that_the_host_has)
 
 TEST(a_proxy_that_cannot_be_confined_does_not_start)
 {
-    pid_t supervisor = fork();
-    if (supervisor == 0) {
+    pid_t child = fork();
+    if (child == 0) {
         struct error error;
         struct egress_proxy *proxy = NULL;
         struct authority_certificate none;
@@ -376,7 +376,7 @@ TEST(a_proxy_that_cannot_be_confined_does_not_start)
                 strstr(error.message, "cannot confine the egress proxy: ") != NULL);
         _exit(EXIT_SUCCESS);
     }
-    assert_int_equal(exit_code_of(supervisor), EXIT_SUCCESS);
+    assert_int_equal(exit_code_of(child), EXIT_SUCCESS);
 }
 
 static int prepare(__attribute__((unused)) void **state)
