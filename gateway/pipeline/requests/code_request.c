@@ -278,12 +278,12 @@ static enum status record_start(struct transaction *transaction, void *context, 
 {
     struct code_request *request = context;
     /* At the last moment, so that its approval is left for a retry. */
-    if (has_hung_up(request)) {
-        TRY(record_leaving(transaction, request, error));
-        return fail(error, STATUS_CONFLICT, "its client had left");
-    }
-    return requests_start(transaction, request->action.text, request->run.text,
-                          &request->call.action, error);
+    enum status status = has_hung_up(request)
+                             ? fail(error, STATUS_CONFLICT, "its client had left")
+                             : requests_start(transaction, request->action.text, request->run.text,
+                                              &request->call.action, error);
+    TRY(status == STATUS_CONFLICT ? record_leaving(transaction, request, error) : STATUS_OK);
+    return status;
 }
 
 static void look_again(struct code_request *request)
