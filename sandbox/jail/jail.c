@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "sandbox/confine/landlock.h"
 #include "sandbox/confine/namespace.h"
+#include "sandbox/egress/question_line.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs_trust.h"
 
@@ -208,6 +209,13 @@ enum status jail_launch(struct jail *jail, const struct sandbox_job *job, enum j
     jail->init = init;
     close_inner_ends(&plan);
     return await_confinement(jail, error);
+}
+
+enum status jail_announce(const struct jail *jail, const struct sandbox_job *job, pid_t program,
+                          struct error *error)
+{
+    return question_line_announce(egress_line(jail->proxy), job, program == 0 ? -1 : jail->proc_fd,
+                                  program, error);
 }
 
 void jail_open_gate(struct jail *jail)

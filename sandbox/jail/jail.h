@@ -52,6 +52,13 @@ MUST_CHECK enum status jail_connect_program(struct jail *jail, enum sandbox_task
                                             int *stdout_fd, int *stderr_fd, int *gate_fd,
                                             struct error *error);
 
+/*
+ * Before a job's code runs: tells the gateway whose questions the proxy will ask. In a lasting
+ * sandbox, `program` is that of the job's call; else 0.
+ */
+MUST_CHECK enum status jail_announce(const struct jail *jail, const struct sandbox_job *job,
+                                     pid_t program, struct error *error);
+
 /* Lets Python go on to its script. */
 void jail_open_gate(struct jail *jail);
 

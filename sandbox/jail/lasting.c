@@ -90,6 +90,7 @@ enum status lasting_start(const struct jail *sandbox, const struct sandbox_job *
     call->is_call = true;
     AUTO_CLOSE int stream_fd = -1;
     TRY(start_process(sandbox, call, &stream_fd, error));
+    TRY(jail_announce(sandbox, job, call->program, error));
     TRY(describe_program(stream_fd, job, message, call, error));
     /* After a silence it may yet start, so it counts as started, and meets its timeout. */
     struct init_report report;

@@ -14,10 +14,10 @@ static enum status make_ready(struct run *run, const struct sandbox_job *job,
     } else {
         run->paths.job.args = job->args;
         run->paths.job.spool = job->spool;
-        run->paths.job.origin = job->origin;
         TRY(rootfs_attach_overlays(&run->paths, error));
     }
     TRY(program_place_call(job, error));
+    TRY(jail_announce(run->jail, job, 0, error));
     return egress_await_confinement(run->jail->proxy, error);
 }
 

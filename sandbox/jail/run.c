@@ -211,7 +211,8 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
 {
     AUTO_RUN struct run run = run_make(jail);
     outcome->end = TOOL_NOT_RUN;
-    if (run_set_up(&run, job, options, &outcome->cause) != STATUS_OK) {
+    if (run_set_up(&run, job, options, &outcome->cause) != STATUS_OK ||
+        jail_announce(jail, job, 0, &outcome->cause) != STATUS_OK) {
         return;
     }
     if (wire_await(cancel_fd, 0)) {

@@ -60,6 +60,8 @@ static enum status start(struct draft_call *call, const struct sandbox_job *job,
             explain_no_room(draft, error);
         }
         TRY(status);
+    } else {
+        TRY(jail_announce(&draft->jail, job, call->jail.program, error));
     }
     return job->task == SANDBOX_CALL ? program_place_call(job, error) : STATUS_OK;
 }
