@@ -276,6 +276,16 @@ static int say_connected(void *context, curl_socket_t fd, curlsocktype purpose)
     return CURL_SOCKOPT_ALREADY_CONNECTED;
 }
 
+static CURLcode set_authorities(CURL *handle, void *tls, void *context)
+{
+    (void)handle;
+    const struct http_client_request *request = context;
+    X509_STORE *store = request->relayed->authorities(request->context);
+    return store != NULL && SSL_CTX_set1_verify_cert_store(tls, store) == 1
+               ? CURLE_OK
+               : CURLE_SSL_CACERT_BADFILE;
+}
+
 static size_t give_body(char *room, size_t one, size_t size, void *context)
 {
     (void)one;
@@ -290,7 +300,8 @@ static bool set_relayed_connection(struct http_client *client)
     client->route = curl_slist_append(NULL, "::0.0.0.0:");
     return client->route != NULL && SET(CURLOPT_CONNECT_TO, client->route) &&
            SET(CURLOPT_SOCKOPTFUNCTION, say_connected) && SET(CURLOPT_CAINFO, NULL) &&
-           SET(CURLOPT_CAPATH, NULL) && SET(CURLOPT_CAINFO_BLOB, &client->request.relayed->trusted) &&
+           SET(CURLOPT_CAPATH, NULL) && SET(CURLOPT_SSL_CTX_FUNCTION, set_authorities) &&
+           SET(CURLOPT_SSL_CTX_DATA, &client->request) &&
            SET(CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
            SET(CURLOPT_BUFFERSIZE, (long)RELAYED_BUFFER_SIZE) &&
            SET(CURLOPT_UPLOAD_BUFFERSIZE, (long)RELAYED_BUFFER_SIZE) &&

@@ -35,7 +35,6 @@ struct http_client_relayed {
 
     /* Gives the authorities to trust, which many clients can share; NULL if there are none. */
     X509_STORE *(*authorities)(void *context);
-    struct curl_blob trusted;
 
     /* NULL: no body. Fills some of `room` and says how much: 0 at the end, -1 to hang up. */
     ssize_t (*give_body)(void *context, char *room, size_t size);

@@ -206,10 +206,7 @@ static enum status send_request(struct forwarding *forwarding, struct error *err
     TRY(learn_secrets(forwarding, error));
     TRY(list_headers(forwarding, &lines, error));
     bool only_reads = strcmp(head->method, "GET") == 0 || strcmp(head->method, "HEAD") == 0;
-    AUTO_FREE char *pem = malloc(MIB);
-    ssize_t pem_size = pem == NULL ? 0 : pread(exchange->proxy->trusted_fd, pem, MIB, 0);
     const struct http_client_relayed relayed = {
-        .trusted = {pem, pem_size > 0 ? (size_t)pem_size : 0, CURL_BLOB_COPY},
         .may_resend = !forwarding->is_action && only_reads && !head->has_body,
         .unpacks = reply_is_scrubbed(&forwarding->reply),
         .connect = connect_to_server,
