@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "base/list.h"
+#include "base/scrub.h"
 #include "sandbox/tool_result.h"
 
 /* The one argument with which the binary must call sandbox_executor_main() before all else. */
@@ -185,6 +186,8 @@ struct sandbox_job {
     const char *python;
     const struct sandbox_pair *env;
     size_t env_count;
+    struct string_list secrets; /* values that code may hold, and that nothing which is kept may */
+    struct scrubber scrubber;   /* of those; set by a supervisor */
     struct sandbox_limits limits;
 
     struct sandbox_network network;

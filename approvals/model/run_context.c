@@ -179,6 +179,7 @@ enum status run_context_make(const struct run_description *description, struct r
         TRY(json_put(json, "workspace", json_from_bytes(slice_of(draft->workspace)), error));
     }
     TRY(put_names(json, "secrets", &description->secrets, error));
+    TRY(put_names(json, "placeholders", &description->placeholders, error));
     if (description->server != NULL) {
         TRY(json_put(json, "server",
                      json_pack("{ss ss}", "name", description->server, "identity",

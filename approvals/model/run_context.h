@@ -64,7 +64,8 @@ struct run_description {
     unsigned reach; /* bits of enum tool_reach: the parts of the profile that bear on it */
     const char *workspace;
     struct policy_draft draft;
-    struct string_list secrets; /* the names of those that a request carries */
+    struct string_list secrets;      /* the names of those that a request carries */
+    struct string_list placeholders; /* the names of those that code can have added to its own */
     const char *server;
     const char *server_identity;
     const char *definition;

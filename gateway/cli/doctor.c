@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
+#include "gateway/config/code_secrets.h"
 #include "gateway/config/state_dir.h"
 #include "gateway/http/certificate.h"
 #include "gateway/http/remote_address.h"
@@ -115,6 +116,12 @@ static enum status check_agent(struct checkup *checkup, const struct state *stat
     if (profile->python[0] == '/' && access(profile->python, X_OK) != 0) {
         note_formatted(checkup, SANDBOX_WEAKENED, "Install python3, or set the profile's `python`.",
                        "The agent %s cannot run %s.", agent->name, profile->python);
+    }
+    struct error why;
+    if (code_secrets_check(&state->config->secrets, profile, &why) != STATUS_OK) {
+        note_formatted(checkup, SANDBOX_BROKEN,
+                       "Correct `env` in policy.yaml, or `secrets` in assent.yaml.",
+                       "The agent %s can run nothing: %s.", agent->name, why.message);
     }
     for (size_t at = 0; at < profile->mount_count; at++) {
         if (access(profile->mounts[at].value, F_OK) != 0) {

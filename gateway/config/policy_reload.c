@@ -8,6 +8,7 @@
 #include "approvals/queue/admin.h"
 #include "approvals/queue/queue.h"
 #include "base/log.h"
+#include "gateway/config/code_secrets.h"
 #include "sandbox/review/hunks.h"
 
 #define DIFF_LIMIT (3 * POLICY_SIZE_LIMIT)
@@ -110,6 +111,11 @@ static enum status read_policy(const struct state *state, struct reload *reload,
     }
     if (verifier_list_check(&reload->config->verifiers, reload->policy, error) != STATUS_OK) {
         log_warning("%s", error->message);
+    }
+    AUTO_STRINGS struct string_list of_secrets = {0};
+    TRY(code_secrets_warn(&reload->config->secrets, reload->policy, &of_secrets, error));
+    for (size_t at = 0; at < of_secrets.count; at++) {
+        log_warning("%s", of_secrets.items[at]);
     }
     TRY(json_yield(&reload->change,
                    json_pack("{ss so}", "hash", policy_hash(reload->policy), "policy",

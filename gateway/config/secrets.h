@@ -47,7 +47,7 @@ void secrets_release(struct secrets *secrets);
 MUST_CHECK enum status secrets_read(const struct yaml_node *node, void *member,
                                     struct error *error);
 
-/* Loads every value. */
+/* Loads every value. One for `env` may have several lines, and then each ends in \n. */
 MUST_CHECK enum status secrets_load(struct secrets *secrets, const char *folder,
                                     struct error *error);
 

@@ -1,9 +1,14 @@
 #include "gateway/tools/job_secrets.h"
 
+#include "gateway/config/code_secrets.h"
 #include "gateway/tools/network.h"
 
 void job_secrets_release(struct job_secrets *made)
 {
+    for (size_t i = 0; i < made->held.count; i++) {
+        explicit_bzero(made->held.items[i], strlen(made->held.items[i]));
+    }
+    string_list_release(&made->held);
     free(made->env);
     string_list_release(&made->network.inspected_hosts);
 }
@@ -19,6 +24,16 @@ static enum status add_variable(struct job_secrets *made, const char *name, cons
     return STATUS_OK;
 }
 
+static enum status add_placeholder(struct job_secrets *made, const struct secret *secret,
+                                   struct error *error)
+{
+    for (size_t i = 0; i < secret->hosts.count; i++) {
+        TRY(host_pattern_add_with_ports(secret->hosts.items[i], &made->network.inspected_hosts,
+                                        error));
+    }
+    return add_variable(made, secret->placeholder, CODE_SECRETS_DUMMY, error);
+}
+
 enum status job_secrets_make(const struct secrets *secrets, const struct policy_profile *profile,
                              struct job_secrets *made, struct error *error)
 {
@@ -29,16 +44,71 @@ enum status job_secrets_make(const struct secrets *secrets, const struct policy_
     for (size_t i = 0; i < profile->env_count; i++) {
         TRY(add_variable(made, profile->env[i].key, profile->env[i].value, error));
     }
-    for (const struct secret *secret = secrets->items; secret < secrets->items + secrets->count;
-         secret++) {
-        if (secret->placeholder == NULL || !secret_serves(secret, profile->name) ||
-            !policy_has_network(profile)) {
-            continue;
+    for (size_t i = 0; i < profile->env_secret_count; i++) {
+        const struct policy_pair *variable = &profile->env_secrets[i];
+        const struct secret *found = NULL;
+        struct error ignored;
+        if (code_secrets_find_held(secrets, profile, variable, &found, &ignored) == STATUS_OK) {
+            TRY(add_variable(made, variable->key, found->value.text, error));
         }
-        TRY(add_variable(made, secret->placeholder, "assent-placeholder", error));
-        for (size_t i = 0; i < secret->hosts.count; i++) {
-            TRY(host_pattern_add_with_ports(secret->hosts.items[i], inspected, error));
+    }
+    for (size_t i = 0; i < secrets->count; i++) {
+        const struct secret *secret = &secrets->items[i];
+        if (code_secrets_is_held(secret, profile->name)) {
+            TRY(string_list_add(&made->held, slice_of(secret->value.text), error));
+        } else if (code_secrets_gives_placeholder(secret, profile)) {
+            TRY(add_placeholder(made, secret, error));
         }
     }
     return STATUS_OK;
+}
+
+/* Keys and numbers are ours, and base64 was scrubbed before it was encoded. */
+static enum status scrub_texts(const struct scrubber *scrubber, json_t *value, struct error *error)
+{
+    bool is_found = false;
+    TRY(scrubber_finds(scrubber, json_slice(value), &is_found, error));
+    if (is_found) {
+        AUTO_BUFFER struct buffer clean =
+            buffer_make(json_string_length(value) * sizeof SCRUB_MARK);
+        TRY(scrub(scrubber, json_slice(value), SIZE_MAX, &clean, error));
+        return json_string_setn(value, clean.data, clean.length) == 0 ? STATUS_OK
+                                                                      : fail_memory(error);
+    }
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member) {
+        TRY(slice_ends_with(slice_of(key), "_base64") ? STATUS_OK
+                                                      : scrub_texts(scrubber, member, error));
+    }
+    for (size_t at = 0; at < json_array_size(value); at++) {
+        TRY(scrub_texts(scrubber, json_array_get(value, at), error));
+    }
+    return STATUS_OK;
+}
+
+static enum status scrub_outcome(const struct string_list *held, struct tool_result *outcome,
+                                 struct error *error)
+{
+    AUTO_SCRUBBER struct scrubber scrubber = {0};
+    for (size_t i = 0; i < held->count; i++) {
+        TRY(scrubber_add_held(&scrubber, held->items[i], error));
+    }
+    AUTO_BUFFER struct buffer cause =
+        buffer_make(sizeof outcome->cause.message * sizeof SCRUB_MARK);
+    TRY(scrub(&scrubber, slice_of(outcome->cause.message), SIZE_MAX, &cause, error));
+    error_set(&outcome->cause, "%s", buffer_text(&cause));
+    TRY(scrub_texts(&scrubber, outcome->result, error));
+    TRY(scrub_texts(&scrubber, outcome->dropped, error));
+    return scrub_texts(&scrubber, outcome->hosts, error);
+}
+
+void job_secrets_scrub(const struct job_secrets *made, struct tool_result *outcome)
+{
+    struct error error;
+    if (made->held.count > 0 && scrub_outcome(&made->held, outcome, &error) != STATUS_OK) {
+        tool_result_release(outcome);
+        *outcome = (struct tool_result){.end = TOOL_LOST};
+        error_set(&outcome->cause, "Its result cannot be scrubbed of secrets: %s", error.message);
+    }
 }

@@ -10,11 +10,19 @@ struct job_secrets {
     struct sandbox_pair *env; /* the profile's own too */
     size_t env_count;
     struct sandbox_network network;
+    struct string_list held; /* the values that its code may hold */
 };
 
 void job_secrets_release(struct job_secrets *made);
 #define AUTO_JOB_SECRETS CLEANUP(job_secrets_release)
 
+/* Leaves out a variable that code_secrets_check() finds fault with. */
 MUST_CHECK enum status job_secrets_make(const struct secrets *secrets,
                                         const struct policy_profile *profile,
                                         struct job_secrets *made, struct error *error);
+
+/*
+ * Takes the held values out of all in an outcome that is recorded, but for a change set, which
+ * holds none. Where text is cut or encoded, the executor has done so first.
+ */
+void job_secrets_scrub(const struct job_secrets *made, struct tool_result *outcome);

@@ -4,6 +4,7 @@
 
 #include "approvals/model/change_fate.h"
 #include "base/clock.h"
+#include "gateway/config/code_secrets.h"
 #include "gateway/tools/draft_tools.h"
 #include "gateway/tools/draft_workspace.h"
 #include "gateway/tools/http_request/tool.h"
@@ -56,6 +57,10 @@ static enum status describe_call(const struct tools *tools, const struct policy_
     if (kind == TOOL_HTTP_REQUEST) {
         TRY(http_request_name_secrets(&tools->state->config->secrets, asked, &secrets, error));
         description.secrets = secrets;
+    } else if ((description.reach & TOOL_RUNS_CODE) != 0) {
+        TRY(code_secrets_name_placeholders(&tools->state->config->secrets, asked->profile, &secrets,
+                                           error));
+        description.placeholders = secrets;
     } else if (kind == TOOL_OTHER) {
         mcp_call_describe(tools->upstreams, asked->tool, &definition, &description);
     }
@@ -161,6 +166,32 @@ bool tool_is_unattended(const struct tool_call *call)
             !call->asked->profile->may_ask_about_changes);
 }
 
+static void send_job(const struct tool_call *call, const struct sandbox_job *job,
+                     struct tool_result *outcome)
+{
+    *outcome = (struct tool_result){0};
+    if (job->task < SANDBOX_CHECK_CHANGES &&
+        code_secrets_check(&call->tools->state->config->secrets, call->asked->profile,
+                           &outcome->cause) != STATUS_OK) {
+        outcome->end = TOOL_NOT_RUN;
+        error_prefix(&outcome->cause, "Nothing ran");
+    } else if (job->draft != NULL && access(job->draft, F_OK) != 0) {
+        outcome->end = TOOL_NOT_RUN;
+        error_set(&outcome->cause,
+                  "The files of draft \"%s\" are gone from the state folder. Call discard_draft to "
+                  "begin anew.",
+                  call->context->draft_name);
+    } else if (job->task == SANDBOX_CALL) {
+        sandbox_call(call->tools->executor, call->interpreter, job, call->cancel_fd, outcome);
+    } else {
+        sandbox_run(call->tools->executor, job, call->cancel_fd, outcome);
+    }
+    /* A call that a reload overtook has opened the draft again, and must leave nothing running. */
+    if (job->draft != NULL && !has_current_settings(call)) {
+        sandbox_draft_stop_like(call->tools->executor, job);
+    }
+}
+
 void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *args,
                   enum sandbox_writes writes, struct tool_result *outcome)
 {
@@ -204,6 +235,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .python = profile->python,
         .env = secrets.env,
         .env_count = secrets.env_count,
+        .secrets = secrets.held,
         .limits = {.timeout_ms = timeout_ms_of(limits, args),
                    .cpu_ms = limits->cpu_ms,
                    .memory_bytes = limits->memory_bytes,
@@ -216,22 +248,8 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
         .spool = call->spool != NULL ? call->spool : spool.text,
         .is_unattended = tool_is_unattended(call),
     };
-    *outcome = (struct tool_result){0};
-    if (uses_draft && access(draft.text, F_OK) != 0) {
-        outcome->end = TOOL_NOT_RUN;
-        error_set(&outcome->cause,
-                  "The files of draft \"%s\" are gone from the state folder. Call discard_draft to "
-                  "begin anew.",
-                  call->context->draft_name);
-    } else if (task == SANDBOX_CALL) {
-        sandbox_call(call->tools->executor, call->interpreter, &job, call->cancel_fd, outcome);
-    } else {
-        sandbox_run(call->tools->executor, &job, call->cancel_fd, outcome);
-    }
-    /* A call that a reload overtook has opened the draft again, and must leave nothing running. */
-    if (uses_draft && !has_current_settings(call)) {
-        sandbox_draft_stop_like(call->tools->executor, &job);
-    }
+    send_job(call, &job, outcome);
+    job_secrets_scrub(&secrets, outcome);
 }
 
 /* Stands in for direct writes. Leaves `end` as the program made it, unless they cannot be kept. */

@@ -116,8 +116,8 @@ static enum status collect(void *context, json_t **answer, struct error *error)
         return STATUS_OK;
     }
     AUTO_JSON json_t *entries = NULL;
-    TRY(describe_set(&set, collection->workspace_fd, collection->contents_fd, collection->review,
-                     &entries, error));
+    TRY(describe_set(collection->job, &set, collection->workspace_fd, collection->contents_fd,
+                     collection->review, &entries, error));
     return json_put(*answer, "changes", TAKE(entries), error);
 }
 

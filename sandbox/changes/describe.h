@@ -4,13 +4,14 @@
 #include "sandbox/changes/set.h"
 #include "sandbox/review/writer.h"
 
-/* The outcome's `changes`, for a set whose contents are stored. */
-MUST_CHECK enum status describe_set(const struct change_set *set, int workspace_fd, int contents_fd,
-                                    struct review_file review, json_t **entries,
-                                    struct error *error);
+/* The outcome's `changes`, for a set whose contents are stored. Fails as describe_items() does. */
+MUST_CHECK enum status describe_set(const struct sandbox_job *job, const struct change_set *set,
+                                    int workspace_fd, int contents_fd, struct review_file review,
+                                    json_t **entries, struct error *error);
 
 /* Shares the room for excerpts, and the time for comparing, among a known number of entries. */
 struct describer {
+    const struct sandbox_job *job;
     struct review_file review;
     size_t bytes_left;
     size_t entries_left;
@@ -19,7 +20,8 @@ struct describer {
     int64_t pairing_steps;
 };
 
-struct describer describer_make(struct review_file review, size_t entry_count, size_t bytes);
+struct describer describer_make(const struct sandbox_job *job, struct review_file review,
+                                size_t entry_count, size_t bytes);
 
 enum describe_place {
     DESCRIBE_IN_MEMORY = 0, /* `text` */
@@ -46,12 +48,16 @@ struct describe_item {
     const json_t *list; /* renames are found among neighbours that have the same */
     struct describe_side old;
     struct describe_side new;
+    bool is_there_already; /* its new side comes from the workspace's own history */
 
     /* Set while it is described. */
     struct describe_item *twin;
     int similarity;
 };
 
-/* Adds `diff`, the counts and all that goes with them to each entry. */
+/*
+ * Adds `diff`, the counts and all that goes with them to each entry. STATUS_FORBIDDEN if one of the
+ * job's secrets would land. Where one is only shown, it is scrubbed.
+ */
 MUST_CHECK enum status describe_items(struct describer *describer, struct describe_item *items,
                                       size_t count, struct error *error);

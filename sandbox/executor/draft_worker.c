@@ -34,7 +34,7 @@ static enum status complete_shown(const struct draft_sandbox *draft, const struc
         TRY(draft_shown_fit(job, outcome->result, error));
     }
     AUTO_JSON json_t *processes = NULL;
-    TRY(lasting_list_processes(&draft->jail, &processes, error));
+    TRY(lasting_list_processes(&draft->jail, &job->scrubber, &processes, error));
     return json_put(outcome->result, "processes", TAKE(processes), error);
 }
 

@@ -19,6 +19,8 @@ void job_message_release(struct job_message *job_message)
     string_list_release(&job_message->job.network.denied_hosts);
     string_list_release(&job_message->job.network.denied_addresses);
     string_list_release(&job_message->job.network.inspected_hosts);
+    string_list_release(&job_message->job.secrets);
+    scrubber_release(&job_message->job.scrubber);
     free(job_message->mounts);
     free(job_message->env);
     json_decref(job_message->message);
@@ -97,10 +99,12 @@ json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_
         pairs_to_json(job->env, job->env_count), "hide", json_from_strings(&job->hide), "network",
         network_to_json(&job->network), "is_unattended", job->is_unattended);
     const struct sandbox_origin *origin = &job->origin;
-    bool is_whole = json_object_update_new(message, rest) == 0 &&
-                    json_object_set_new(message, "origin",
-                                        json_pack("{s:s?, s:s?}", "agent", origin->agent, "action",
-                                                  origin->action)) == 0;
+    bool is_whole =
+        json_object_update_new(message, rest) == 0 &&
+        json_object_set_new(message, "secrets", json_from_strings(&job->secrets)) == 0 &&
+        json_object_set_new(
+            message, "origin",
+            json_pack("{s:s?, s:s?}", "agent", origin->agent, "action", origin->action)) == 0;
     return is_whole ? TAKE(message) : NULL;
 }
 
@@ -163,6 +167,10 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     TRY(json_to_strings(json_object_get(message, "hide"), &job->hide, error));
     TRY(json_to_strings(json_object_get(message, "scratch"), &job->scratch, error));
     TRY(json_to_strings(json_object_get(message, "toolchains"), &job->toolchains, error));
+    TRY(json_to_strings(json_object_get(message, "secrets"), &job->secrets, error));
+    for (size_t index = 0; index < job->secrets.count; index++) {
+        TRY(scrubber_add_held(&job->scrubber, job->secrets.items[index], error));
+    }
     return network_from_json(json_object_get(message, "network"), &job->network, error);
 }
 

@@ -14,6 +14,7 @@
 
 struct harvest {
     const char *spool;
+    const struct scrubber *scrubber;
     int source_fd;
     int spool_fd; /* opened for the first file that is kept */
     int64_t bytes_left;
@@ -85,13 +86,24 @@ static enum status keep(struct harvest *harvest, const char *name, struct extent
         TRY(spool_make(harvest->spool, FOLDER_NAME, &harvest->spool_fd, error));
     }
     AUTO_CLOSE int fd =
-        openat(harvest->spool_fd, safe, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        openat(harvest->spool_fd, safe, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0) {
         return errno == EEXIST ? skip(harvest, name, "another artifact has its name", error)
                                : fail_errno(error, "cannot store %s", safe);
     }
     struct hash hash;
     TRY(extent_copy(content, fd, &hash, error));
+    /* The copy is searched, since in a draft another process may be writing the file. */
+    bool is_found = false;
+    TRY(scrubber_finds(harvest->scrubber, slice_of(name), &is_found, error));
+    TRY(is_found
+            ? STATUS_OK
+            : scrubber_finds_in_file(harvest->scrubber, fd, 0, content.length, &is_found, error));
+    if (is_found) {
+        return unlinkat(harvest->spool_fd, safe, 0) == 0
+                   ? skip(harvest, name, "it holds a secret", error)
+                   : fail_errno(error, "cannot remove an artifact");
+    }
     if (fsync(fd) != 0) {
         return fail_errno(error, "cannot sync %s", safe);
     }
@@ -151,6 +163,7 @@ enum status files_collect_artifacts(const struct sandbox_job *job, int tmp_fd,
     CLEANUP(harvest_release)
     struct harvest harvest = {
         .spool = job->spool,
+        .scrubber = &job->scrubber,
         .source_fd = beneath_open(tmp_fd, FOLDER_NAME, O_PATH | O_DIRECTORY),
         .spool_fd = -1,
         .bytes_left = job->limits.disk_bytes,

@@ -138,8 +138,7 @@ static enum status read_file(const struct request *request, const struct target 
 {
     AUTO_CLOSE int fd = -1;
     TRY(open_file(target, &fd, error));
-    enum status status =
-        read_lines(fd, request->job->args, output_limit(request->job), result, error);
+    enum status status = read_lines(fd, request->job, output_limit(request->job), result, error);
     return status == STATUS_OK ? status : fail_within(error, status, "%s", target->shown);
 }
 
@@ -330,7 +329,7 @@ static enum status serve(void *context, json_t **result, struct error *error)
                                  result, error);
     }
     if (job->task == SANDBOX_SEARCH_FILES) {
-        return search_lines(&request->path_map, &hidden, job->args, result, error);
+        return search_lines(&request->path_map, &hidden, job, result, error);
     }
     struct target target = {0};
     enum status status = find_target(request, &hidden, &target, error);

@@ -11,6 +11,9 @@
 /* Past the limit, enough is kept to tell where the last character ends. */
 #define LOOK_AHEAD 4
 
+#define HOLDS_SECRET \
+    "The file holds a secret where this has " SCRUB_MARK ". Writing this text back would lose it."
+
 struct reading {
     int64_t first_line;
     int64_t last_line;
@@ -72,19 +75,20 @@ static enum status refuse_whole(intmax_t bytes, size_t limit, struct error *erro
                 bytes, limit);
 }
 
-enum status read_lines(int fd, const json_t *args, size_t limit, json_t **result,
+enum status read_lines(int fd, const struct sandbox_job *job, size_t limit, json_t **result,
                        struct error *error)
 {
-    int64_t from = json_get_integer(args, "from_line");
-    int64_t count = json_get_integer(args, "lines");
+    int64_t from = json_get_integer(job->args, "from_line");
+    int64_t count = json_get_integer(job->args, "lines");
     bool is_ranged = from > 0 || count > 0;
     struct stat about;
     if (!is_ranged && fstat(fd, &about) == 0 && (size_t)about.st_size > limit) {
         return refuse_whole(about.st_size, limit, error);
     }
     CLEANUP(reading_release)
-    struct reading reading = {.first_line = from > 0 ? from : 1,
-                              .content = buffer_make(limit + LOOK_AHEAD)};
+    struct reading reading = {
+        .first_line = from > 0 ? from : 1,
+        .content = buffer_make(limit + LOOK_AHEAD + scrubber_margin(&job->scrubber))};
     reading.last_line = count > 0 ? reading.first_line + count - 1 : INT64_MAX;
     TRY(take_all(&reading, fd, error));
     bool is_cut = reading.content.length > limit;
@@ -92,15 +96,19 @@ enum status read_lines(int fd, const json_t *args, size_t limit, json_t **result
         return refuse_whole(lseek(fd, 0, SEEK_CUR), limit, error);
     }
     struct slice bytes = fit(buffer_slice(&reading.content), limit);
+    AUTO_BUFFER struct buffer clean = buffer_make(bytes.length * sizeof SCRUB_MARK);
+    TRY(scrub(&job->scrubber, buffer_slice(&reading.content), bytes.length, &clean, error));
+    const char *notice = slice_equal(bytes, buffer_slice(&clean)) ? NULL : HOLDS_SECRET;
+    bytes = buffer_slice(&clean);
     struct hash hash = hasher_finish(&reading.hasher);
     char digits[2 * HASH_SIZE + 1];
     hex_encode(hash_slice(&hash), digits);
     bool is_text = text_is_valid(bytes);
     return json_yield(result,
-                      json_pack("{so sI ss so*}", is_text ? "content" : "content_base64",
+                      json_pack("{so sI ss so* ss*}", is_text ? "content" : "content_base64",
                                 is_text ? json_from_bytes(bytes) : json_from_base64_of(bytes),
                                 "total_lines",
                                 (json_int_t)reading.ended_lines + reading.is_within_line, "sha256",
-                                digits, "truncated", is_cut ? json_true() : NULL),
+                                digits, "truncated", is_cut ? json_true() : NULL, "notice", notice),
                       error);
 }

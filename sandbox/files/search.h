@@ -22,4 +22,5 @@ MUST_CHECK enum status search_find_files(struct place place, const struct hidden
  * The result has `matches`, `unsearched` ([{path, reason}]), and whether it `is_late`.
  */
 MUST_CHECK enum status search_lines(const struct path_map *path_map, const struct hidden *hidden,
-                                    const json_t *args, json_t **result, struct error *error);
+                                    const struct sandbox_job *job, json_t **result,
+                                    struct error *error);

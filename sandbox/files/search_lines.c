@@ -11,6 +11,7 @@
 
 struct searcher {
     const struct regex *regex;
+    const struct scrubber *scrubber;
     size_t most;
     int64_t until_ms;
     json_t *matches;
@@ -50,10 +51,18 @@ static enum status search_text(struct searcher *searcher, const char *path, stru
                                struct error *error)
 {
     rest = slice_from(rest, slice_starts_with(rest, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    bool holds_secret = false;
+    TRY(scrubber_finds(searcher->scrubber, rest, &holds_secret, error));
+    AUTO_BUFFER struct buffer clean = buffer_make(rest.length * sizeof SCRUB_MARK);
     for (json_int_t number = 1; rest.length > 0 && goes_on(searcher); number++) {
         struct slice line;
         slice_cut(&rest, '\n', &line);
         line.length -= slice_ends_with(line, "\r") ? 1 : 0;
+        if (holds_secret) {
+            buffer_reset(&clean);
+            TRY(scrub(searcher->scrubber, line, SIZE_MAX, &clean, error));
+            line = buffer_slice(&clean);
+        }
         size_t start = 0;
         switch (regex_search(searcher->regex, line, &start)) {
         case REGEX_ABSENT:
@@ -108,14 +117,16 @@ static enum status search_file(struct searcher *searcher, const char *path, stru
 }
 
 enum status search_lines(const struct path_map *path_map, const struct hidden *hidden,
-                         const json_t *args, json_t **result, struct error *error)
+                         const struct sandbox_job *job, json_t **result, struct error *error)
 {
+    const json_t *args = job->args;
     CLEANUP(cleanup_regex) struct regex *regex = NULL;
     enum status status = regex_compile(json_get_slice(args, "pattern"), false, &regex, error);
     TRY(status == STATUS_OK ? status : fail_within(error, status, "\"pattern\""));
     TRY(json_yield(result, json_pack("{s[] s[]}", "matches", "unsearched"), error));
     struct searcher searcher = {
         .regex = regex,
+        .scrubber = &job->scrubber,
         .most = (size_t)json_get_integer(args, "most"),
         .until_ms = clock_steady_ms() + json_get_integer(args, "within_ms"),
         .matches = json_object_get(*result, "matches"),

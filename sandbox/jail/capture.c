@@ -6,26 +6,37 @@
 
 #define LONGEST_CHARACTER 4
 #define LAST_WORDS_BYTES 512
+#define TAIL_BYTES (4 * KIB)
 
-struct capture capture_make(size_t limit_bytes)
+struct capture capture_make(size_t limit_bytes, const struct scrubber *scrubber)
 {
-    return (struct capture){.kept = buffer_make(limit_bytes)};
+    const size_t margin = scrubber_margin(scrubber);
+    return (struct capture){.scrubber = scrubber,
+                            .limit_bytes = limit_bytes,
+                            .kept = buffer_make(limit_bytes + margin),
+                            .tail = buffer_make(TAIL_BYTES + margin)};
 }
 
 void capture_release(struct capture *capture)
 {
     buffer_release(&capture->kept);
+    buffer_release(&capture->tail);
 }
 
-static void keep_tail(struct capture *capture, struct slice bytes)
+static struct slice last_of(struct slice bytes, size_t count)
 {
-    const size_t size = sizeof capture->tail;
-    struct slice fresh = slice_from(bytes, bytes.length > size ? bytes.length - size : 0);
-    size_t old =
-        capture->tail_length < size - fresh.length ? capture->tail_length : size - fresh.length;
-    memmove(capture->tail, capture->tail + capture->tail_length - old, old);
-    memcpy(capture->tail + old, fresh.data, fresh.length);
-    capture->tail_length = old + fresh.length;
+    return slice_from(bytes, bytes.length > count ? bytes.length - count : 0);
+}
+
+static void keep_tail(struct buffer *tail, struct slice bytes)
+{
+    const struct slice fresh = last_of(bytes, tail->limit);
+    const struct slice old = last_of(buffer_slice(tail), tail->limit - fresh.length);
+    if (old.length < tail->length) {
+        memmove(tail->data, old.data, old.length);
+        buffer_truncate(tail, old.length);
+    }
+    buffer_append(tail, fresh);
 }
 
 void capture_read(struct capture *capture, int *fd)
@@ -40,18 +51,17 @@ void capture_read(struct capture *capture, int *fd)
     size_t room = capture->kept.limit - capture->kept.length;
     buffer_append(&capture->kept, slice_upto(bytes, room));
     capture->total_bytes += bytes.length;
-    keep_tail(capture, bytes);
+    keep_tail(&capture->tail, bytes);
 }
 
-static struct slice last_bytes(const struct capture *capture, size_t count)
+struct slice capture_tail(const struct capture *capture)
 {
-    return slice_from(slice_make(capture->tail, capture->tail_length),
-                      capture->tail_length > count ? capture->tail_length - count : 0);
+    return last_of(buffer_slice(&capture->tail), TAIL_BYTES);
 }
 
 bool capture_tail_has(const struct capture *capture, const char *words)
 {
-    struct slice last = last_bytes(capture, LAST_WORDS_BYTES);
+    struct slice last = last_of(capture_tail(capture), LAST_WORDS_BYTES);
     return memmem(last.data, last.length, words, strlen(words)) != NULL;
 }
 
@@ -84,7 +94,7 @@ static bool is_utf8(struct slice bytes)
 /* What is left of the limit once the other stream has had what it needs of its half. */
 static size_t share_of(const struct capture *capture, const struct capture *other)
 {
-    size_t limit = capture->kept.limit;
+    size_t limit = capture->limit_bytes;
     size_t half = limit / 2;
     return limit - (other->kept.length < half ? other->kept.length : half);
 }
@@ -106,13 +116,17 @@ static enum status put_tail(const struct capture *capture, size_t given, const s
                             json_t *result, struct error *error)
 {
     size_t left = capture->total_bytes - given;
-    size_t most = capture->kept.limit / 2;
-    struct slice tail = last_bytes(capture, left < most ? left : most);
+    size_t most = capture->limit_bytes / 2;
+    struct slice tail = last_of(capture_tail(capture), left < most ? left : most);
     for (int at = 1; at < LONGEST_CHARACTER && tail.length > 0 && (tail.data[0] & 0xC0) == 0x80;
          at++) {
         tail = slice_from(tail, 1);
     }
-    TRY(json_put(result, keys->tail, json_from_bytes(tail), error));
+    AUTO_BUFFER struct buffer clean = buffer_make(TAIL_BYTES * sizeof SCRUB_MARK);
+    TRY(buffer_check(&capture->tail, error));
+    TRY(scrub_from(capture->scrubber, buffer_slice(&capture->tail),
+                   capture->tail.length - tail.length, &clean, error));
+    TRY(json_put(result, keys->tail, json_from_bytes(buffer_slice(&clean)), error));
     return json_put(result, keys->total, json_integer((json_int_t)capture->total_bytes), error);
 }
 
@@ -124,6 +138,11 @@ static enum status put_stream(const struct capture *capture, size_t share, const
     if (is_cut(capture, share)) {
         bytes = without_last_fragment(bytes);
         TRY(put_tail(capture, bytes.length, keys, result, error));
+    }
+    AUTO_BUFFER struct buffer clean = buffer_make(bytes.length * sizeof SCRUB_MARK);
+    if (!scrubber_is_empty(capture->scrubber)) {
+        TRY(scrub(capture->scrubber, buffer_slice(&capture->kept), bytes.length, &clean, error));
+        bytes = buffer_slice(&clean);
     }
     TRY(json_put(result, keys->text, json_from_bytes(bytes), error));
     return is_utf8(bytes) ? STATUS_OK
@@ -137,7 +156,7 @@ enum status capture_report(const struct capture *out, const struct capture *err,
     static const struct keys of_err = {"stderr", "stderr_base64", "stderr_tail", "stderr_bytes"};
     size_t out_share = share_of(out, err);
     size_t out_taken = out->kept.length < out_share ? out->kept.length : out_share;
-    size_t err_share = err->kept.limit - out_taken;
+    size_t err_share = err->limit_bytes - out_taken;
     TRY(put_stream(out, out_share, &of_out, result, error));
     TRY(put_stream(err, err_share, &of_err, result, error));
     return json_put(result, "truncated",

@@ -2,20 +2,25 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/scrub.h"
 
+/* Both buffers go on past what is reported, so that a secret is recognised where it is cut. */
 struct capture {
-    struct buffer kept;
+    const struct scrubber *scrubber; /* borrowed */
+    size_t limit_bytes;
     size_t total_bytes;
-    char tail[4 * KIB]; /* the last bytes, kept or not */
-    size_t tail_length;
+    struct buffer kept;
+    struct buffer tail; /* the last bytes, kept or not */
 };
 
-struct capture capture_make(size_t limit_bytes);
+struct capture capture_make(size_t limit_bytes, const struct scrubber *scrubber);
 void capture_release(struct capture *capture);
 
 /* Reads once from the pipe, which it closes at its end. */
 void capture_read(struct capture *capture, int *fd);
 
+/* The last few KB, not scrubbed. */
+struct slice capture_tail(const struct capture *capture);
 bool capture_tail_has(const struct capture *capture, const char *words);
 
 /*

@@ -150,15 +150,22 @@ static struct slice read_command(int proc_fd, long pid, char *text, size_t size)
     return slice_make(text, length < 0 ? 0 : (size_t)length);
 }
 
-enum status lasting_list_processes(const struct jail *sandbox, json_t **processes,
-                                   struct error *error)
+enum status lasting_list_processes(const struct jail *sandbox, const struct scrubber *scrubber,
+                                   json_t **processes, struct error *error)
 {
     TRY(json_yield(processes, json_array(), error));
+    const size_t size = SHOWN_COMMAND_BYTES + scrubber_margin(scrubber);
+    AUTO_FREE char *text = malloc(size);
+    if (text == NULL) {
+        return fail_memory(error);
+    }
     AUTO_LISTING DIR *listing = procfs_list(sandbox->proc_fd, ".");
     for (long pid = 0;
          json_array_size(*processes) < MOST_LISTED && (pid = next_pid(listing)) != 0;) {
-        char text[SHOWN_COMMAND_BYTES];
-        struct slice command = read_command(sandbox->proc_fd, pid, text, sizeof text);
+        AUTO_BUFFER struct buffer shown = buffer_make(SHOWN_COMMAND_BYTES * sizeof SCRUB_MARK);
+        TRY(scrub(scrubber, read_command(sandbox->proc_fd, pid, text, size), SHOWN_COMMAND_BYTES,
+                  &shown, error));
+        struct slice command = buffer_slice(&shown);
         if (slice_ends_with(command, "/" PROGRAM_NOTEBOOK " --draft")) {
             command = slice_of("(an interpreter of execute_python)");
         }

@@ -20,5 +20,6 @@ MUST_CHECK enum status lasting_take_census(const struct jail *sandbox,
 bool lasting_has_processes(const struct jail *sandbox);
 
 /* A new array of {pid, command}. */
-MUST_CHECK enum status lasting_list_processes(const struct jail *sandbox, json_t **processes,
+MUST_CHECK enum status lasting_list_processes(const struct jail *sandbox,
+                                              const struct scrubber *scrubber, json_t **processes,
                                               struct error *error);

@@ -50,8 +50,8 @@ struct monitor monitor_start(const struct sandbox_job *job, const char *disk_fol
         .job = job,
         .disk_folder = disk_folder,
         .started_ms = clock_steady_ms(),
-        .out = capture_make((size_t)job->limits.output_bytes),
-        .err = capture_make((size_t)job->limits.output_bytes),
+        .out = capture_make((size_t)job->limits.output_bytes, &job->scrubber),
+        .err = capture_make((size_t)job->limits.output_bytes, &job->scrubber),
     };
     if (disk_folder != NULL) {
         clock_gettime(CLOCK_REALTIME_COARSE, &monitor.started); /* the clock that stamps files */

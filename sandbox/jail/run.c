@@ -180,8 +180,7 @@ void run_conclude(struct run *run, const struct monitor *monitor, struct tool_re
     if (run->paths.applies_at_once || (is_gathered && monitor_ended_by_itself(monitor, &why))) {
         if (is_gathered && monitor->exit_code != 0) {
             upper_layer_explain(&run->upper, &run->paths, &run->baseline,
-                                slice_make(monitor->err.tail, monitor->err.tail_length),
-                                &outcome->cause);
+                                capture_tail(&monitor->err), &outcome->cause);
         }
         keep_changes(run, outcome);
     } else {

@@ -1,6 +1,7 @@
 #include "gateway/tools/http_request/fetch.h"
 
 #include "base/clock.h"
+#include "gateway/config/code_secrets.h"
 #include "gateway/tools/http_request/message.h"
 #include "gateway/tools/network.h"
 #include "sandbox/egress/rules.h"
@@ -219,8 +220,11 @@ static enum status follow(struct fetch *fetch, struct error *error)
         if (text == NULL) {
             return fail(error, STATUS_INVALID, "the secrets are not loaded");
         }
-        TRY(scrubber_add(&fetch->scrubber, text, error));
+        TRY(job->secrets->items[i].header == NULL ? STATUS_OK
+                                                  : scrubber_add(&fetch->scrubber, text, error));
     }
+    /* These may be plain words, which would be given away to a profile that cannot know them. */
+    TRY(code_secrets_add_held(job->secrets, job->action.profile->name, &fetch->scrubber, error));
     AUTO_JSON json_t *next = json_incref(job->action.args);
     while (next != NULL) {
         AUTO_JSON json_t *args = TAKE(next);

@@ -164,3 +164,22 @@ enum status content_load(const char *path, const struct describe_side *side,
     content->binary_type = binary_type_of(content->bytes);
     return STATUS_OK;
 }
+
+enum status content_find_secret(const struct scrubber *scrubber, const char *path,
+                                const struct describe_side *side, bool *is_found,
+                                struct error *error)
+{
+    *is_found = false;
+    if (!content_is_known(side)) {
+        return STATUS_OK;
+    }
+    AUTO_CONTENT struct content content = {.copy = buffer_make(CONTENT_COPIED_LIMIT)};
+    AUTO_CLOSE int fd = -1;
+    struct extent extent = {.fd = -1};
+    TRY(locate(path, side, &fd, &extent, &content, error));
+    const enum status status = extent.fd < 0
+                                   ? scrubber_finds(scrubber, content.bytes, is_found, error)
+                                   : scrubber_finds_in_file(scrubber, extent.fd, extent.offset,
+                                                            extent.length, is_found, error);
+    return status == STATUS_CONFLICT ? conflicts_report(path, error) : status;
+}

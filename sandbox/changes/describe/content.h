@@ -40,3 +40,8 @@ struct content_store {
 MUST_CHECK enum status content_load(const char *path, const struct describe_side *side,
                                     struct content_store *store, struct content *content,
                                     struct error *error);
+
+/* Whether one is in what content_load() would give. Takes flat memory. */
+MUST_CHECK enum status content_find_secret(const struct scrubber *scrubber, const char *path,
+                                           const struct describe_side *side, bool *is_found,
+                                           struct error *error);

@@ -5,6 +5,7 @@
 #include "sandbox/changes/describe/entry.h"
 #include "sandbox/changes/describe/excerpt.h"
 #include "sandbox/changes/describe/renames.h"
+#include "sandbox/changes/describe/secrets.h"
 #include "sandbox/git/ignore.h"
 #include "sandbox/review/reader.h"
 
@@ -14,11 +15,13 @@
 /* A set about which nobody is asked gets this share of the steps. */
 #define UNATTENDED_DIVISOR 20
 
-struct describer describer_make(struct review_file review, size_t entry_count, size_t bytes)
+struct describer describer_make(const struct sandbox_job *job, struct review_file review,
+                                size_t entry_count, size_t bytes)
 {
     const size_t share = bytes / 2 / (entry_count + 1);
     const int64_t divisor = review.fd >= 0 && review.is_optional ? UNATTENDED_DIVISOR : 1;
-    return (struct describer){.review = review,
+    return (struct describer){.job = job,
+                              .review = review,
                               .bytes_left = bytes,
                               .entries_left = entry_count,
                               .reserved_bytes = share < RESERVED_BYTES ? share : RESERVED_BYTES,
@@ -50,6 +53,10 @@ static void content_store_release(struct content_store *store)
 enum status describe_items(struct describer *describer, struct describe_item *items, size_t count,
                            struct error *error)
 {
+    AUTO_SCRUBBED_SIDES struct scrubbed_sides scrubbed = {0};
+    for (size_t i = 0; i < count; i++) {
+        TRY(describe_without_secrets(describer->job, &items[i], &scrubbed, error));
+    }
     for (size_t first = 0, end = 1; end <= count; end++) {
         if (end == count || items[end].list != items[first].list) {
             TRY(renames_find(items + first, end - first, &describer->pairing_steps, error));
@@ -90,8 +97,9 @@ static bool is_ignored(struct git_ignore **rules, const struct change *change)
     return is;
 }
 
-enum status describe_set(const struct change_set *set, int workspace_fd, int contents_fd,
-                         struct review_file review, json_t **entries, struct error *error)
+enum status describe_set(const struct sandbox_job *job, const struct change_set *set,
+                         int workspace_fd, int contents_fd, struct review_file review,
+                         json_t **entries, struct error *error)
 {
     AUTO_GIT_IGNORE struct git_ignore *rules = NULL;
     TRY(git_ignore_open(workspace_fd, &rules, error));
@@ -115,6 +123,6 @@ enum status describe_set(const struct change_set *set, int workspace_fd, int con
         TRY(is_ignored(&rules, change) ? json_put(items[i].entry, "ignored", json_true(), error)
                                        : STATUS_OK);
     }
-    struct describer describer = describer_make(review, set->count, CHANGES_ALL_DIFFS_LIMIT);
+    struct describer describer = describer_make(job, review, set->count, CHANGES_ALL_DIFFS_LIMIT);
     return describe_items(&describer, items, set->count, error);
 }

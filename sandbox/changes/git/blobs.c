@@ -43,8 +43,8 @@ enum status blobs_find(const struct plan *plan, const struct buffer *ids, struct
 }
 
 /* Git writes each blob with a line before it, and a line feed after it. */
-static enum status place(json_t *wanted, struct review_writer *writer, struct blobs *blobs,
-                         struct buffer *ids, struct error *error)
+static enum status place(json_t *wanted, bool reads_all, struct review_writer *writer,
+                         struct blobs *blobs, struct buffer *ids, struct error *error)
 {
     int64_t bytes = 0;
     const char *id = NULL;
@@ -53,7 +53,7 @@ static enum status place(json_t *wanted, struct review_writer *writer, struct bl
         const int64_t size = json_get_integer(blobs->sizes, id);
         const int64_t start = bytes + snprintf(NULL, 0, "%s blob %" PRId64 "\n", id, size);
         TRY(review_expect(writer, start + size + 1, error));
-        if (writer->is_on || start + size < BLOBS_READ_LIMIT) {
+        if (reads_all || writer->is_on || start + size < BLOBS_READ_LIMIT) {
             TRY(json_put(blobs->places, id, json_integer(writer->end + start), error));
             buffer_printf(ids, "%s\n", id);
             bytes = start + size + 1;
@@ -66,7 +66,9 @@ enum status blobs_read(const struct plan *plan, json_t *wanted, struct blobs *bl
                        struct error *error)
 {
     AUTO_REVIEW_WRITER struct review_writer writer = {0};
-    blobs->owns_fd = plan->review.is_optional;
+    /* Each blob is then searched, before it can get into the review file. */
+    const bool has_secrets = plan->work->job->secrets.count > 0;
+    blobs->owns_fd = plan->review.is_optional || has_secrets;
     blobs->fd =
         blobs->owns_fd ? open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : plan->review.fd;
     if (blobs->fd < 0) {
@@ -75,7 +77,7 @@ enum status blobs_read(const struct plan *plan, json_t *wanted, struct blobs *bl
     TRY(blobs->owns_fd ? STATUS_OK : review_writer_open(plan->review, &writer, error));
     AUTO_BUFFER struct buffer ids = buffer_make(GIT_LISTING_LIMIT);
     TRY(json_yield(&blobs->places, json_object(), error));
-    TRY(place(wanted, &writer, blobs, &ids, error));
+    TRY(place(wanted, has_secrets, &writer, blobs, &ids, error));
     const struct git_call call = {.words = GIT_WORDS("cat-file", "--buffer", "--batch"),
                                   .input = buffer_slice(&ids),
                                   .output_fd = blobs->fd};

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "sandbox/changes/describe/secrets.h"
 #include "sandbox/changes/git.h"
 #include "sandbox/changes/git/folders.h"
 #include "sandbox/changes/git/gitlinks.h"
@@ -82,6 +83,25 @@ static bool may_have_staged(const struct plan *plan)
     return plan_is_for_run(plan) && (was_there || is_there) && (after == 0 || after != before);
 }
 
+/* Refs' names, and all that commits and tags say. Their changes are searched as they are described.
+ */
+static enum status refuse_secrets(const struct plan *plan, const char *list, struct error *error)
+{
+    const json_t *items = json_object_get(plan->shown, list);
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        json_t *item = json_array_get(items, i);
+        const char *id = json_get_text(item, "id");
+        bool is_found = false;
+        TRY(describe_finds_secret(&plan->work->job->scrubber, item, &is_found, error));
+        if (is_found) {
+            return fail(error, STATUS_FORBIDDEN, "%s%.*s " DESCRIBE_HOLDS_SECRET,
+                        id == NULL ? "" : "commit ", id == NULL ? CHANGES_PATH_LIMIT : 12,
+                        id == NULL ? json_get_slice(item, "name").data : id);
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status plan_history(struct plan *plan, struct error *error)
 {
     const bool has_staged = may_have_staged(plan);
@@ -100,7 +120,12 @@ static enum status plan_history(struct plan *plan, struct error *error)
     TRY(history_show(plan, error));
     TRY(staged_show(plan, error));
     TRY(diffs_describe(plan, false, error));
-    return plan->work->purpose == GIT_FOR_SHOW ? STATUS_OK : objects_store(plan, error);
+    if (plan->work->purpose == GIT_FOR_SHOW) {
+        return STATUS_OK;
+    }
+    TRY(refuse_secrets(plan, "refs", error));
+    TRY(refuse_secrets(plan, "commits", error));
+    return objects_store(plan, error);
 }
 
 static enum status plan_all(struct plan *plan, struct error *error)

@@ -130,7 +130,8 @@ static enum status make_item(const struct plan *plan, const struct blobs *blobs,
                                    .path = json_get_text(entry, "path"),
                                    .list = json_object_get(undescribed, "list"),
                                    .old = side_of(plan, blobs, entry, &SIDES[OLD_END], kind),
-                                   .new = side_of(plan, blobs, entry, &SIDES[NEW_END], kind)};
+                                   .new = side_of(plan, blobs, entry, &SIDES[NEW_END], kind),
+                                   .is_there_already = kind == DIFF_NET};
     if (item->new.place == DESCRIBE_WITHHELD && kind != DIFF_NET) {
         return fail(error, STATUS_FORBIDDEN,
                     "what git is to hold for %s is missing, or hidden by the profile", item->path);
@@ -180,8 +181,9 @@ enum status diffs_describe(struct plan *plan, bool only_checks, struct error *er
             locate(&blobs, &items[i].old);
             locate(&blobs, &items[i].new);
         }
-        struct describer describer = describer_make(
-            plan->review, count, CHANGES_ALL_DIFFS_LIMIT / plan->work->git_folders->count);
+        struct describer describer =
+            describer_make(plan->work->job, plan->review, count,
+                           CHANGES_ALL_DIFFS_LIMIT / plan->work->git_folders->count);
         TRY(describe_items(&describer, items, count, error));
     }
     json_array_clear(plan->undescribed);

@@ -287,7 +287,7 @@ static enum status visit_folder(struct walk *walk, const char *folder, bool goes
 static struct walk walk_of(struct plan *plan)
 {
     const struct describer describer =
-        describer_make(plan->review, CHANGES_COUNT_LIMIT,
+        describer_make(plan->work->job, plan->review, CHANGES_COUNT_LIMIT,
                        CHANGES_ALL_DIFFS_LIMIT / plan->work->git_folders->count);
     return (struct walk){.plan = plan, .steering = describer, .others = describer};
 }

@@ -18,6 +18,8 @@ struct draft_call draft_call_make(const struct draft_sandbox *draft)
         .draft = draft,
         .jail = jail_make(draft->jail.shared),
         .output = {.folder = draft->output.text, .fd = -1},
+        .streams = {SCRUB_STREAM_OF(&draft->paths.job.scrubber),
+                    SCRUB_STREAM_OF(&draft->paths.job.scrubber)},
     };
 }
 
@@ -175,7 +177,7 @@ static bool keep_output(struct draft_call *call, int socket_fd, int channel_fd)
         }
         for (size_t at = 0; at < COUNT_OF(pipes); at++) {
             if (watched[at].revents != 0) {
-                draft_output_read(&call->output, pipes[at]);
+                draft_output_read(&call->output, pipes[at], &call->streams[at]);
             }
         }
         if (watched[2].revents != 0 || watched[3].revents != 0) {
@@ -194,4 +196,6 @@ void draft_call_finish(struct draft_call *call)
 {
     fd_close(&call->jail.channel_fd);
     keep_output(call, -1, -1);
+    scrub_stream_release(&call->streams[0]);
+    scrub_stream_release(&call->streams[1]);
 }

@@ -8,7 +8,8 @@ struct draft_call {
     const struct draft_sandbox *draft;
     struct jail jail; /* stands for the program */
     struct draft_output output;
-    size_t told_length; /* of that output, when a result last named it */
+    struct scrub_stream streams[2]; /* from stdout and stderr to that */
+    size_t told_length;             /* of that output, when a result last named it */
     int64_t artifacts_since_ns;
 };
 

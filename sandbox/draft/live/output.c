@@ -73,17 +73,23 @@ static void drop_first_half(struct draft_output *output)
     TEMP_FAILURE_RETRY(ftruncate(output->fd, (off_t)output->length));
 }
 
-void draft_output_read(struct draft_output *output, int *pipe_fd)
+void draft_output_read(struct draft_output *output, int *pipe_fd, struct scrub_stream *stream)
 {
     static char chunk[64 * KIB];
     ssize_t count = TEMP_FAILURE_RETRY(read(*pipe_fd, chunk, sizeof chunk));
+    struct error ignored;
+    AUTO_BUFFER struct buffer clean = buffer_make(DRAFT_OUTPUT_BYTES / 4);
+    const enum status status =
+        count <= 0 ? scrub_stream_end(stream, &clean, &ignored)
+                   : scrub_stream_write(stream, slice_make(chunk, (size_t)count), &clean, &ignored);
     if (count <= 0) {
         fd_close(pipe_fd);
-    } else if (draft_output_open(output)) {
-        if (output->length + (size_t)count > DRAFT_OUTPUT_BYTES) {
+    }
+    if (status == STATUS_OK && clean.length > 0 && draft_output_open(output)) {
+        if (output->length + clean.length > DRAFT_OUTPUT_BYTES) {
             drop_first_half(output);
             usleep(REST_AFTER_CUT_US);
         }
-        append(output, slice_make(chunk, (size_t)count));
+        append(output, buffer_slice(&clean));
     }
 }

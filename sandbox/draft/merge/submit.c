@@ -153,8 +153,8 @@ static enum status show_as_owner(void *context, json_t **answer, struct error *e
     AUTO_JSON json_t *changes = NULL;
     TRY(find_differences(submission, &differences, error));
     TRY(landing_make(trees, &differences, &landing, error));
-    TRY(describe_set(&landing.set, trees->base_fd, journal.fd, submission->review, &changes,
-                     error));
+    TRY(describe_set(trees->job, &landing.set, trees->base_fd, journal.fd, submission->review,
+                     &changes, error));
     return json_yield(
         answer, json_pack("{sO sO}", "changes", changes, "left_out", differences.left_out), error);
 }
@@ -268,8 +268,8 @@ static enum status store(const struct submission *submission, struct landing *la
     AUTO_JSON json_t *changes = NULL;
     TRY(contents_store_from(submission->contents_fd, set, landing->journal->fd, error));
     TRY(contents_store_folders(submission->contents_fd, set, landing->target_fd, error));
-    TRY(describe_set(set, landing->target_fd, submission->contents_fd, submission->review, &changes,
-                     error));
+    TRY(describe_set(submission->trees.job, set, landing->target_fd, submission->contents_fd,
+                     submission->review, &changes, error));
     TRY(json_put(answer, "changes", TAKE(changes), error));
     return journal_finish(landing->journal, error);
 }

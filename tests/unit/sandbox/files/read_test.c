@@ -33,7 +33,7 @@ TEST(a_range_is_whole_lines_within_the_limit)
         AUTO_JSON json_t *args =
             json_pack("{si si}", "from_line", CASES[at].from, "lines", CASES[at].lines);
         AUTO_JSON json_t *result = NULL;
-        assert_ok(read_lines(fd, args, 8, &result, &error));
+        assert_ok(read_lines(fd, &(struct sandbox_job){.args = args}, 8, &result, &error));
         assert_string_equal(json_get_text(result, "content"), CASES[at].content);
         assert_int_equal(json_get_integer(result, "total_lines"), CASES[at].total);
         assert_int_equal(json_get_boolean(result, "truncated"), CASES[at].is_cut);

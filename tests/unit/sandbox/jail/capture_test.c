@@ -8,7 +8,8 @@ static struct capture captured(size_t limit, struct slice bytes)
     require(pipe(ends) == 0);
     require(write(ends[1], bytes.data, bytes.length) == (ssize_t)bytes.length);
     close(ends[1]);
-    struct capture capture = capture_make(limit);
+    static const struct scrubber NO_SECRETS;
+    struct capture capture = capture_make(limit, &NO_SECRETS);
     while (ends[0] >= 0) {
         capture_read(&capture, &ends[0]);
     }

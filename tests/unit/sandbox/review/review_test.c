@@ -176,7 +176,7 @@ TEST(a_file_that_changes_is_a_conflict_or_stays_as_it_was_read)
     staging_shell("/", "mkdir -p $(dirname " STAGING_SPOOL ")");
     assert_ok(review_file_create(&job, &review, &error));
     side.state.bytes = 4;
-    struct describer describer = describer_make(review, 1, MIB);
+    struct describer describer = describer_make(&(struct sandbox_job){0}, review, 1, MIB);
     struct describe_item edited = {.entry = entry, .path = "small", .old = side};
     assert_fails(describe_items(&describer, &edited, 1, &error), STATUS_CONFLICT, "small");
 }
@@ -264,7 +264,7 @@ TEST(a_file_that_is_too_large_to_compare_is_counted_in_pieces)
     struct error error;
     AUTO_CLOSE int fd = open(STAGING_WORKSPACE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_JSON json_t *entry = json_object();
-    struct describer describer = describer_make(REVIEW_NO_FILE, 1, MIB);
+    struct describer describer = describer_make(&(struct sandbox_job){0}, REVIEW_NO_FILE, 1, MIB);
     struct describe_item item = {
         .entry = entry,
         .path = "large",
