@@ -188,7 +188,9 @@ static enum status prepare_pipeline(struct gateway *gateway, struct error *error
     TRY(interpreter_handles_new(&pipeline->interpreter_handles, error));
     TRY(plan_runner_new(pipeline, &gateway->plan_runner, error));
     TRY(runners_start(pipeline, &gateway->runners, error));
-    return proxy_lines_start(pipeline, gateway->runners, &pipeline->proxy_lines, error);
+    return proxy_lines_start(pipeline, gateway->runners,
+                             sandbox_executor_announcements(gateway->tools.executor),
+                             &pipeline->proxy_lines, error);
 }
 
 /* The writer, and the threads that send it commands of their own accord. */

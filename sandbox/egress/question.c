@@ -123,7 +123,8 @@ static enum status exchange(const struct question_line *line,
     TRY(read_answer(question, message, error));
     if (question->answer.kind == ANSWER_SEND && client_has_left(subject->client_fd)) {
         question_report_unsent(question, "its client had left");
-        return fail(error, STATUS_UNAVAILABLE, "its client had left");
+        return fail(error, STATUS_INVALID,
+                    "its client had left, or closed its side of the connection");
     }
     return STATUS_OK;
 }
@@ -139,6 +140,7 @@ void question_ask(const struct question_line *line, const struct question_subjec
         return;
     }
     fd_close(&question->socket_fd);
+    json_decref(TAKE(answer->headers));
     answer->kind = ANSWER_REFUSE;
     answer->http_status = HTTP_UNAVAILABLE;
     if (status == STATUS_CONFLICT) {
@@ -146,6 +148,8 @@ void question_ask(const struct question_line *line, const struct question_subjec
                   "Not sent: its client left while it waited for approval as %s. Once that is "
                   "approved, send the same again.",
                   answer->action);
+    } else if (status == STATUS_INVALID) {
+        error_set(&answer->reason, "Not sent: %s.", error.message);
     } else {
         error_set(&answer->reason, "Not sent, for want of a decision: %s.", error.message);
     }

@@ -289,7 +289,7 @@ static void *serve(void *context)
 }
 
 enum status proxy_lines_start(const struct pipeline *pipeline, struct runners *runners,
-                              struct proxy_lines **lines, struct error *error)
+                              int announcements_fd, struct proxy_lines **lines, struct error *error)
 {
     struct proxy_lines *started = malloc(sizeof *started);
     if (started == NULL) {
@@ -297,7 +297,7 @@ enum status proxy_lines_start(const struct pipeline *pipeline, struct runners *r
     }
     *started = (struct proxy_lines){
         .services = {pipeline, runners, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), false, false},
-        .announcements_fd = sandbox_executor_announcements(pipeline->tools->executor),
+        .announcements_fd = announcements_fd,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .moved = PTHREAD_COND_INITIALIZER,
     };

@@ -10,9 +10,13 @@
 
 struct proxy_lines;
 
-/* Nothing is asked before the first run, so the pipeline may get its writer after this. */
+/*
+ * Borrows the socket of sandbox_executor_announcements(). Nothing is asked before the first run, so
+ * the pipeline may get its writer after this.
+ */
 MUST_CHECK enum status proxy_lines_start(const struct pipeline *pipeline, struct runners *runners,
-                                         struct proxy_lines **lines, struct error *error);
+                                         int announcements_fd, struct proxy_lines **lines,
+                                         struct error *error);
 
 /* For a run that is over: blocks until what its proxy has told of its requests is recorded. */
 void proxy_lines_await_ends(struct proxy_lines *lines, const char *run);

@@ -9,6 +9,8 @@
 #define SILENCE_LIMIT_MS MINUTE_MS
 #define DISCARDING_MS (10 * SECOND_MS)
 
+static _Atomic int64_t all_stored_bytes;
+
 struct request_body request_body_make(struct client_stream *stream, const struct request_head *head)
 {
     return (struct request_body){
@@ -22,6 +24,8 @@ struct request_body request_body_make(struct client_stream *stream, const struct
 void request_body_release(struct request_body *body)
 {
     buffer_release(&body->start);
+    all_stored_bytes -= body->stored_bytes;
+    body->stored_bytes = 0;
 }
 
 /* From what has come already. The piece lasts until the stream is read again. */
@@ -77,11 +81,12 @@ enum status request_body_spool(struct request_body *body, int file_fd, int64_t l
     struct hasher hasher;
     hasher_start(&hasher);
     for (struct slice piece = buffer_slice(&body->start); piece.length > 0;) {
-        if (body->read_bytes > (uint64_t)limit_bytes ||
+        body->stored_bytes += (int64_t)piece.length;
+        if ((all_stored_bytes += (int64_t)piece.length) > limit_bytes ||
             body->head->body_bytes > (uint64_t)limit_bytes) {
             return fail(error, STATUS_TOO_LARGE,
                         "the body must be stored before it is sent, and is over the %lld bytes "
-                        "that the profile's disk limit leaves for that",
+                        "that the profile's disk limit leaves for all such bodies together",
                         (long long)limit_bytes);
         }
         hasher_add(&hasher, piece);

@@ -18,6 +18,7 @@ struct request_body {
     uint64_t read_bytes;
     uint64_t given_bytes;
     int file_fd; /* borrowed */
+    int64_t stored_bytes;
     struct hash hash;
 };
 
@@ -28,7 +29,9 @@ void request_body_release(struct request_body *body);
 
 MUST_CHECK enum status request_body_read_start(struct request_body *body, struct error *error);
 
-/* Writes all of it to an empty file, from which it is then given. STATUS_TOO_LARGE past the limit.
+/*
+ * Writes all of it to an empty file, from which it is then given. STATUS_TOO_LARGE once the bodies
+ * that this process has stored, and not released, are past the limit together.
  */
 MUST_CHECK enum status request_body_spool(struct request_body *body, int file_fd,
                                           int64_t limit_bytes, struct error *error);
