@@ -1,8 +1,11 @@
 #include "sandbox/egress/host_log.h"
 
+#include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #include "base/clock.h"
+#include "sandbox/egress/host_report.h"
 
 static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
 
@@ -56,7 +59,6 @@ static bool look_at(atomic_bool *flag, bool clears)
 struct reading {
     int64_t since_ms;
     bool tells;
-    json_t *causes;
 };
 
 /* The proxy reads an agent's bytes, so what it wrote is not trusted to be in bounds. */
@@ -65,10 +67,11 @@ static json_t *bounded_text(const char *array, size_t size)
     return json_from_bytes(slice_make(array, strnlen(array, size)));
 }
 
-static enum status put_list(json_t *hosts, const char *key, struct host_list *list,
+static enum status put_list(json_t *hosts, const char *key, const char *causes_key, struct host_list *list,
                             const struct reading *reading, struct error *error)
 {
     AUTO_JSON json_t *labels = json_array();
+    AUTO_JSON json_t *causes = json_array();
     for (size_t i = 0; i < list->count && i < HOST_LOG_LIMIT; i++) {
         struct host_use *use = &list->uses[i];
         if (!look_at(&use->is_untold, reading->tells) && use->last_ms <= reading->since_ms) {
@@ -76,26 +79,37 @@ static enum status put_list(json_t *hosts, const char *key, struct host_list *li
         }
         TRY(json_push(labels, bounded_text(use->label.text, sizeof use->label.text), error));
         if (use->cause.message[0] != '\0') {
-            TRY(json_push(reading->causes,
+            TRY(json_push(causes,
                           bounded_text(use->cause.message, sizeof use->cause.message), error));
         }
     }
+    TRY(causes_key == NULL ? STATUS_OK : json_put(hosts, causes_key, TAKE(causes), error));
     return key == NULL ? STATUS_OK : json_put(hosts, key, TAKE(labels), error);
+}
+
+static enum status put_requests(json_t *hosts, struct host_log *log, const struct reading *reading,
+                                struct error *error)
+{
+    atomic_compare_exchange_strong(&log->id, &(int64_t){0}, clock_wall_ms());
+    char id[sizeof "-9223372036854775808"];
+    snprintf(id, sizeof id, "%" PRId64, (int64_t)log->id);
+    AUTO_JSON json_t *part = json_object();
+    TRY(request_log_read(&log->requests, reading->since_ms, reading->tells, part, error));
+    return json_put(hosts, HOST_REPORT_PARTS, json_pack("{sO}", id, part), error);
 }
 
 static enum status put_lists(struct host_log *log, int64_t since_ms, bool tells, json_t **hosts,
                              struct error *error)
 {
     AUTO_JSON json_t *all = json_object();
-    AUTO_JSON json_t *causes = json_array();
-    const struct reading reading = {since_ms, tells, causes};
-    TRY(put_list(all, "contacted", &log->contacted, &reading, error));
-    TRY(put_list(all, "refused", &log->refused, &reading, error));
-    TRY(put_list(all, NULL, &log->unreached, &reading, error));
+    const struct reading reading = {since_ms, tells};
+    TRY(put_list(all, "contacted", NULL, &log->contacted, &reading, error));
+    TRY(put_list(all, "refused", HOST_REPORT_REFUSALS, &log->refused, &reading, error));
+    TRY(put_list(all, NULL, HOST_REPORT_FAILURES, &log->unreached, &reading, error));
     if (look_at(&log->refused_more, tells)) {
         TRY(json_put(all, "refused_more", json_true(), error));
     }
-    TRY(request_log_read(&log->requests, since_ms, tells, all, error));
+    TRY(log->requests.open_count == 0 ? STATUS_OK : put_requests(all, log, &reading, error));
     *hosts = TAKE(all);
     return STATUS_OK;
 }

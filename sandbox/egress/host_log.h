@@ -22,6 +22,8 @@ struct host_list {
 
 struct host_log {
     atomic_bool refused_more; /* than the list holds */
+    atomic_int unsent;        /* connections whose server may yet get more from their client */
+    _Atomic int64_t id;       /* tells a draft's proxies apart. The first reader sets it */
     struct host_list contacted;
     struct host_list refused;
     struct host_list unreached;
@@ -36,8 +38,8 @@ void host_log_refuse(struct host_log *log, const struct host_label *label, const
 void host_log_unreached(struct host_log *log, const struct host_label *label, const char *cause);
 
 /*
- * Those that were asked for after `since_ms`, or since they were last given: an outcome's `hosts`,
- * once host_notice_move() has taken out what is for the agent.
+ * Those that were asked for after `since_ms`, or since they were last given: a report, as
+ * host_report.h describes it.
  */
 MUST_CHECK enum status host_log_to_json(struct host_log *log, int64_t since_ms, json_t **hosts,
                                         struct error *error);

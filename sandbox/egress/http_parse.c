@@ -4,9 +4,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
-#include "sandbox/egress/rules.h"
 
-#define TOKEN_MARKS "!#$%&'*+-.^_`|~"
 #define LAST_LINES "Connection: close\r\n\r\n"
 
 /* These speak of one hop only. */
@@ -58,39 +56,107 @@ static bool has_control(struct slice text)
     return false;
 }
 
-static enum status pass_fields(struct slice rest, struct proxy_request *request,
-                               struct buffer *onward, struct error *error)
+/* What a request's head says of its host, its body and its connection. */
+struct fields {
+    struct slice host;
+    size_t hosts;
+    struct slice upgrade;
+    size_t framings;
+    struct buffer passed; /* the lines that go on as they are */
+};
+
+static void fields_release(struct fields *fields)
 {
-    size_t framings = 0;
+    buffer_release(&fields->passed);
+}
+
+static enum status read_fields(struct slice rest, struct proxy_request *request,
+                               struct fields *fields, struct error *error)
+{
     for (struct slice line = next_line(&rest); line.length > 0; line = next_line(&rest)) {
         struct slice value = line;
         struct slice name;
-        if (!slice_cut(&value, ':', &name) || !text_is_name(name, HTTP_HEAD_LIMIT, TOKEN_MARKS) ||
-            has_control(value)) {
+        if (!slice_cut(&value, ':', &name) ||
+            !text_is_name(name, HTTP_HEAD_LIMIT, HTTP_TOKEN_MARKS) || has_control(value)) {
             return fail(error, STATUS_MALFORMED, "a header line is malformed");
         }
+        value = slice_trim(value);
         if (is_field(name, "transfer-encoding")) {
             request->body_bytes = UINT64_MAX;
-            framings++;
+            fields->framings++;
         } else if (is_field(name, "content-length")) {
-            if (!slice_to_unsigned(slice_trim(value), INT64_MAX, &request->body_bytes)) {
+            if (!slice_to_unsigned(value, INT64_MAX, &request->body_bytes)) {
                 return fail(error, STATUS_MALFORMED, "Content-Length is not a number");
             }
-            framings++;
+            fields->framings++;
+        } else if (is_field(name, "upgrade")) {
+            fields->upgrade = value;
         }
-        if (!is_hop_field(name) && !is_field(name, "host")) {
-            buffer_printf(onward, "%.*s\r\n", SLICE_PRINT(line));
+        if (is_field(name, "host")) {
+            fields->host = value;
+            fields->hosts++;
+        } else if (!is_hop_field(name)) {
+            buffer_printf(&fields->passed, "%.*s\r\n", SLICE_PRINT(line));
         }
     }
-    return framings <= 1 ? STATUS_OK
-                         : fail(error, STATUS_MALFORMED, "the body's length is given twice");
+    TRY(buffer_check(&fields->passed, error));
+    return fields->framings <= 1
+               ? STATUS_OK
+               : fail(error, STATUS_MALFORMED, "the body's length is given twice");
+}
+
+/* The client's spelling stays, since a signature may cover it. */
+static enum status pass_host(const struct fields *fields, const struct proxy_request *request,
+                             struct buffer *onward, struct error *error)
+{
+    const struct host_label label = host_label_of(&request->host, request->port);
+    struct slice text = fields->hosts > 0 ? fields->host : slice_of(label.text);
+    if (fields->hosts == 0 && slice_ends_with(text, ":80")) {
+        text.length -= strlen(":80");
+    }
+    struct host host;
+    uint16_t port = 0;
+    if (fields->hosts > 1 || host_parse_with_port(text, &host, &port, error) != STATUS_OK) {
+        return fail(error, STATUS_MALFORMED, "the Host header must name one host");
+    }
+    const bool is_same =
+        strcmp(host.name, request->host.name) == 0 && (port == 0 || port == request->port);
+    if (!is_same && !request->takes_any_host) {
+        return fail(error, STATUS_INVALID, "the Host header is %.*s, which is another host",
+                    SLICE_PRINT(text));
+    }
+    buffer_printf(onward, "Host: %.*s\r\n", SLICE_PRINT(text));
+    return STATUS_OK;
+}
+
+/* After a change to HTTP/2 or TLS, the client could name any host. */
+static bool may_upgrade(struct slice protocol)
+{
+    return text_is_name(protocol, KIB, "-./") && !is_field(slice_upto(protocol, 2), "h2") &&
+           !is_field(slice_upto(protocol, 3), "tls") && !is_field(slice_upto(protocol, 4), "http");
+}
+
+static enum status pass_fields(struct slice rest, struct proxy_request *request,
+                               struct buffer *onward, struct error *error)
+{
+    CLEANUP(fields_release) struct fields fields = {.passed = buffer_make(2 * HTTP_HEAD_LIMIT)};
+    TRY(read_fields(rest, request, &fields, error));
+    TRY(pass_host(&fields, request, onward, error));
+    buffer_append(onward, buffer_slice(&fields.passed));
+    request->wants_upgrade = request->body_bytes != UINT64_MAX && may_upgrade(fields.upgrade);
+    if (request->wants_upgrade) {
+        buffer_printf(onward, "Upgrade: %.*s\r\nConnection: Upgrade\r\n\r\n",
+                      SLICE_PRINT(fields.upgrade));
+    } else {
+        buffer_append_text(onward, LAST_LINES);
+    }
+    return buffer_check(onward, error);
 }
 
 static enum status read_tunnel(struct slice target, struct proxy_request *request,
                                struct error *error)
 {
     request->is_tunnel = true;
-    request->body_bytes = UINT64_MAX;
     TRY(host_parse_with_port(target, &request->host, &request->port, error));
     return request->port != 0 ? STATUS_OK
                               : fail(error, STATUS_MALFORMED, "CONNECT needs HOST:PORT");
@@ -117,47 +183,82 @@ static enum status read_url(struct slice target, struct proxy_request *request, 
     return STATUS_OK;
 }
 
-static void append_host(const struct proxy_request *request, struct buffer *onward)
+struct request_line {
+    struct slice method;
+    struct slice target;
+    struct slice version;
+};
+
+static enum status read_request_line(struct slice *head, struct request_line *line,
+                                     struct error *error)
 {
-    struct host_label label = host_label_of(&request->host, request->port);
-    struct slice host = slice_of(label.text);
-    if (slice_ends_with(host, ":80")) {
-        host.length -= strlen(":80");
+    struct slice rest = next_line(head);
+    if (has_control(rest) || memchr(rest.data, '\t', rest.length) != NULL ||
+        !slice_cut(&rest, ' ', &line->method) || !slice_cut(&rest, ' ', &line->target) ||
+        !text_is_name(line->method, HTTP_HEAD_LIMIT, HTTP_TOKEN_MARKS) ||
+        !(slice_is(rest, "HTTP/1.1") || slice_is(rest, "HTTP/1.0"))) {
+        return fail(error, STATUS_MALFORMED, "this is not an HTTP/1 request");
     }
-    buffer_printf(onward, "Host: %.*s\r\n", SLICE_PRINT(host));
+    line->version = rest;
+    return STATUS_OK;
+}
+
+enum status http_parse_target(struct slice head, struct proxy_request *request, struct error *error)
+{
+    *request = (struct proxy_request){0};
+    struct request_line line;
+    struct slice path;
+    TRY(read_request_line(&head, &line, error));
+    return slice_is(line.method, "CONNECT") ? read_tunnel(line.target, request, error)
+                                            : read_url(line.target, request, &path, error);
 }
 
 enum status http_parse_request(struct slice head, struct proxy_request *request,
                                struct buffer *onward, struct error *error)
 {
-    *request = (struct proxy_request){0};
-    struct slice version = next_line(&head);
-    struct slice method;
-    struct slice target;
-    if (has_control(version) || memchr(version.data, '\t', version.length) != NULL ||
-        !slice_cut(&version, ' ', &method) || !slice_cut(&version, ' ', &target) ||
-        !text_is_name(method, HTTP_HEAD_LIMIT, TOKEN_MARKS) ||
-        !(slice_is(version, "HTTP/1.1") || slice_is(version, "HTTP/1.0"))) {
-        return fail(error, STATUS_MALFORMED, "this is not an HTTP/1 request");
-    }
-    if (slice_is(method, "CONNECT")) {
-        return read_tunnel(target, request, error);
-    }
+    struct request_line line;
+    TRY(read_request_line(&head, &line, error));
     struct slice path;
-    TRY(read_url(target, request, &path, error));
-    buffer_printf(onward, "%.*s %s%.*s %.*s\r\n", SLICE_PRINT(method),
-                  slice_starts_with(path, "/") ? "" : "/", SLICE_PRINT(path), SLICE_PRINT(version));
-    append_host(request, onward);
-    TRY(pass_fields(head, request, onward, error));
-    buffer_append_text(onward, LAST_LINES);
-    return buffer_check(onward, error);
+    TRY(read_url(line.target, request, &path, error));
+    buffer_printf(onward, "%.*s %s%.*s %.*s\r\n", SLICE_PRINT(line.method),
+                  slice_starts_with(path, "/") ? "" : "/", SLICE_PRINT(path),
+                  SLICE_PRINT(line.version));
+    return pass_fields(head, request, onward, error);
 }
 
-bool http_parse_reply(struct slice head, struct buffer *onward)
+static bool is_own_target(const struct request_line *line, const struct proxy_request *request)
 {
-    if (slice_starts_with(slice_from(head, strlen("HTTP/1.1")), " 1")) {
+    struct error ignored;
+    struct proxy_request named = {0};
+    struct slice path;
+    return !is_field(line->method, "CONNECT") &&
+           (slice_starts_with(line->target, "/") || slice_is(line->target, "*") ||
+            (read_url(line->target, &named, &path, &ignored) == STATUS_OK &&
+             strcmp(named.host.name, request->host.name) == 0 && named.port == request->port &&
+             /* Readers of URLs differ on where these end the host. */
+             memchr(line->target.data, '#', line->target.length) == NULL &&
+             memchr(line->target.data, '\\', line->target.length) == NULL));
+}
+
+enum status http_parse_direct_request(struct slice head, struct proxy_request *request,
+                                      struct buffer *onward, struct error *error)
+{
+    struct slice rest = head;
+    struct request_line line;
+    TRY(read_request_line(&rest, &line, error));
+    if (!is_own_target(&line, request)) {
+        return fail(error, STATUS_INVALID, "the request's target is not on this host");
+    }
+    buffer_append(onward, slice_upto(head, head.length - rest.length));
+    return pass_fields(rest, request, onward, error);
+}
+
+enum http_reply http_parse_reply(struct slice head, struct buffer *onward)
+{
+    const struct slice status = slice_from(head, strlen("HTTP/1.1"));
+    if (slice_starts_with(status, " 1")) {
         buffer_append(onward, head);
-        return false;
+        return slice_starts_with(status, " 101") ? HTTP_REPLY_UPGRADE : HTTP_REPLY_INTERIM;
     }
     for (struct slice line = next_line(&head); line.length > 0; line = next_line(&head)) {
         struct slice value = line;
@@ -169,5 +270,5 @@ bool http_parse_reply(struct slice head, struct buffer *onward)
         }
     }
     buffer_append_text(onward, LAST_LINES);
-    return true;
+    return HTTP_REPLY_FINAL;
 }

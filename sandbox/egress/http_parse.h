@@ -5,27 +5,42 @@
 #include "base/host.h"
 
 #define HTTP_HEAD_LIMIT (32 * KIB)
+#define HTTP_TOKEN_MARKS "!#$%&'*+-.^_`|~"
 
 /* The size of the head that starts `bytes`, with its empty line; 0 if it is not complete. */
 size_t http_parse_head_size(struct slice bytes);
 
 struct proxy_request {
     bool is_tunnel;
+    bool takes_any_host; /* set by the caller: the server is code's own */
     struct host host;
     uint16_t port;
-    uint64_t body_bytes; /* UINT64_MAX where the head does not say: tunnels and chunked bodies */
+    uint64_t body_bytes; /* UINT64_MAX where the head does not say, as for chunks */
+    bool wants_upgrade;  /* to a protocol that cannot name another host, such as WebSocket */
 };
 
+/* Reads where a CONNECT, or a request for an absolute http URL, is to go. */
+MUST_CHECK enum status http_parse_target(struct slice head, struct proxy_request *request,
+                                         struct error *error);
+
 /*
- * Reads a CONNECT, or a request for an absolute http URL. For the latter, appends to `onward` the
- * head that the server is to get: one that names the checked host and asks it to close afterwards.
+ * Reads all of the latter, and appends to `onward` the head that the server is to get: one that
+ * names the checked host and asks it to close afterwards.
  */
 MUST_CHECK enum status http_parse_request(struct slice head, struct proxy_request *request,
                                           struct buffer *onward, struct error *error);
 
 /*
- * Appends a server's head, telling the client that the connection ends with this reply, so that it
- * sends no request for another host down it. False for an interim (1xx) head, which passes as it
- * is.
+ * The same for a request on a connection to the host and port that `request` has already. Its first
+ * line stays as it is.
  */
-bool http_parse_reply(struct slice head, struct buffer *onward);
+MUST_CHECK enum status http_parse_direct_request(struct slice head, struct proxy_request *request,
+                                                 struct buffer *onward, struct error *error);
+
+enum http_reply { HTTP_REPLY_INTERIM, HTTP_REPLY_UPGRADE, HTTP_REPLY_FINAL };
+
+/*
+ * Appends a server's head. A final one tells the client that the connection ends with this reply, so
+ * that it sends no request for another host down it.
+ */
+enum http_reply http_parse_reply(struct slice head, struct buffer *onward);

@@ -1,18 +1,22 @@
-/* Carries bytes both ways between a client and a server, on non-blocking sockets. */
+/* Carries bytes both ways between a client and a server, on sockets that do not block. */
 #pragma once
 
-#include "base/clock.h"
-#include "sandbox/egress/http_parse.h"
+#include "sandbox/egress/name_guard.h"
 
-#define RELAY_IDLE_MS (5 * MINUTE_MS)
+struct relay {
+    int client_fd;
+    int server_fd;
+    struct name_guard *guard;
+    int64_t head_ms; /* how long the client may take over its head or its ClientHello */
 
-/* What each side is sent before anything that is read from the other. */
-struct relay_opening {
-    struct slice to_server;
-    struct slice to_client;
-    uint64_t upload_bytes; /* how much more the client may send */
-    bool is_tunnel;        /* if not, the server's first bytes are a reply's head */
+    /* Unless NULL: told once the client can send no more, and the server has all that it sent. */
+    void (*on_sent)(void *listener);
+    void *listener;
 };
 
-/* Returns when the server has finished, either side fails, or nothing moves for RELAY_IDLE_MS. */
-void relay_run(int client_fd, int server_fd, const struct relay_opening *opening);
+/*
+ * Returns when both directions have ended, however long they are quiet. A half-close is passed on,
+ * and `*is_broken` says that the server's side was reset. It fails if the guard refuses, and the
+ * caller then tells the client. The thread must block SIGPIPE.
+ */
+MUST_CHECK enum status relay_run(const struct relay *relay, bool *is_broken, struct error *error);

@@ -62,7 +62,7 @@ static void merge(const struct draft_sandbox *draft, const struct sandbox_job *j
     }
     /* A task's last call is mostly its submission, which must not leave hosts off the record. */
     struct error error;
-    if (draft_hosts_take(draft->notes.text, draft->jail.proxy, INT64_MAX, &outcome->hosts,
+    if (draft_hosts_take(draft->notes.text, draft->jail.proxy, INT64_MAX, outcome,
                          &error) != STATUS_OK) {
         log_error("%s: %s", job->draft, error.message);
     }

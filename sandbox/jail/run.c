@@ -4,6 +4,7 @@
 
 #include "sandbox/changes/changes.h"
 #include "sandbox/egress/environment.h"
+#include "sandbox/egress/host_report.h"
 #include "sandbox/files/files.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs_git.h"
@@ -97,6 +98,7 @@ static enum status gather(struct run *run, const struct monitor *monitor,
             egress_stop(proxy);
         }
         TRY(egress_list_hosts(proxy, INT64_MAX, &outcome->hosts, error));
+        TRY(host_report_finish(outcome->hosts, outcome->result, error));
     }
     AUTO_CLOSE int tmp_fd = open(ROOTFS_SCRATCH "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return tmp_fd < 0 ? fail_errno(error, "cannot open the sandbox's /tmp")

@@ -74,7 +74,7 @@ static enum status gather(const struct draft_call *call, const struct monitor *m
     const struct draft_sandbox *draft = call->draft;
     TRY(jail_list_layers(&draft->jail, &outcome->layers, error));
     TRY(monitor_report(monitor, &outcome->result, error));
-    TRY(draft_hosts_take(draft->notes.text, draft->jail.proxy, started_ms, &outcome->hosts, error));
+    TRY(draft_hosts_take(draft->notes.text, draft->jail.proxy, started_ms, outcome, error));
     return draft_artifacts_collect(draft, monitor->job, call->artifacts_since_ns, outcome->result,
                                    error);
 }

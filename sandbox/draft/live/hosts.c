@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "sandbox/egress/host_report.h"
 
 #define NOTE "hosts"
 #define NEXT_NOTE "hosts.next"
@@ -16,8 +17,6 @@
 /* A supervisor notes its hosts before it syncs, which is all that can take longer than this. */
 #define STOP_WITHIN_MS (10 * SECOND_MS)
 #define LOOK_EVERY_MS 10
-
-static const char *const LISTS[] = {"contacted", "refused"};
 
 /* Workers that end together, and their supervisor, take turns. */
 static int lock_notes(const char *notes)
@@ -50,36 +49,6 @@ static void write_note(int folder_fd, json_t *hosts)
     }
 }
 
-/* Whether the list has grown. */
-static bool merge_list(json_t *list, const json_t *others)
-{
-    const size_t count = json_array_size(list);
-    AUTO_JSON json_t *known = json_object();
-    for (size_t at = 0; at < count; at++) {
-        json_object_set(known, json_slice(json_array_get(list, at)).data, json_true());
-    }
-    for (size_t at = 0; at < json_array_size(others); at++) {
-        json_t *host = json_array_get(others, at);
-        if (json_object_get(known, json_slice(host).data) == NULL) {
-            json_array_append(list, host);
-        }
-    }
-    return json_array_size(list) > count;
-}
-
-static bool merge(json_t *hosts, const json_t *others)
-{
-    bool has_grown = false;
-    for (size_t at = 0; at < COUNT_OF(LISTS); at++) {
-        has_grown |=
-            merge_list(json_object_get(hosts, LISTS[at]), json_object_get(others, LISTS[at]));
-    }
-    if (json_get_boolean(others, "refused_more") && !json_get_boolean(hosts, "refused_more")) {
-        has_grown |= json_object_set(hosts, "refused_more", json_true()) == 0;
-    }
-    return has_grown;
-}
-
 void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy)
 {
     if (proxy == NULL) {
@@ -89,8 +58,8 @@ void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy)
     AUTO_CLOSE int folder_fd = lock_notes(notes);
     AUTO_JSON json_t *untold = NULL;
     AUTO_JSON json_t *noted = read_note(folder_fd);
-    noted = noted != NULL ? noted : json_pack("{s[] s[]}", LISTS[0], LISTS[1]);
-    if (egress_peek_hosts(proxy, &untold, &ignored) == STATUS_OK && merge(noted, untold)) {
+    noted = noted != NULL ? noted : json_pack("{s[] s[]}", "contacted", "refused");
+    if (egress_peek_hosts(proxy, &untold, &ignored) == STATUS_OK && host_report_merge(noted, untold)) {
         write_note(folder_fd, noted);
     }
 }
@@ -99,25 +68,25 @@ json_t *draft_hosts_peek(const char *notes, const struct egress_proxy *proxy)
 {
     draft_hosts_keep(notes, proxy);
     AUTO_CLOSE int folder_fd = lock_notes(notes);
-    return read_note(folder_fd);
+    struct error ignored;
+    AUTO_JSON json_t *noted = read_note(folder_fd);
+    return host_report_finish(noted, NULL, &ignored) == STATUS_OK ? TAKE(noted) : NULL;
 }
 
 enum status draft_hosts_take(const char *notes, const struct egress_proxy *proxy, int64_t since_ms,
-                             json_t **hosts, struct error *error)
+                             struct tool_result *outcome, struct error *error)
 {
     AUTO_CLOSE int folder_fd = lock_notes(notes);
-    TRY(proxy == NULL ? STATUS_OK : egress_list_hosts(proxy, since_ms, hosts, error));
-    AUTO_JSON json_t *noted = read_note(folder_fd);
-    if (noted == NULL) {
-        return STATUS_OK;
-    }
-    unlinkat(folder_fd, NOTE, 0);
-    if (*hosts == NULL) {
-        *hosts = TAKE(noted);
+    AUTO_JSON json_t *report = NULL;
+    TRY(proxy == NULL ? STATUS_OK : egress_list_hosts(proxy, since_ms, &report, error));
+    outcome->hosts = read_note(folder_fd);
+    if (outcome->hosts == NULL) {
+        outcome->hosts = TAKE(report);
     } else {
-        merge(*hosts, noted);
+        host_report_merge(outcome->hosts, report);
+        unlinkat(folder_fd, NOTE, 0);
     }
-    return STATUS_OK;
+    return host_report_finish(outcome->hosts, outcome->result, error);
 }
 
 /* A supervisor keeps its draft's folder locked. */
@@ -139,6 +108,7 @@ enum status draft_hosts_take_last(const char *draft, draft_hosts_recorder *recor
     await_supervisor(draft);
     AUTO_CLOSE int folder_fd = lock_notes(notes.text);
     AUTO_JSON json_t *noted = read_note(folder_fd);
+    TRY(host_report_finish(noted, NULL, error));
     TRY(noted == NULL ? STATUS_OK : record(context, noted, error));
     unlinkat(folder_fd, NOTE, 0);
     return STATUS_OK;

@@ -16,11 +16,11 @@ void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy);
 json_t *draft_hosts_peek(const char *notes, const struct egress_proxy *proxy);
 
 /*
- * Gives those, and any that were asked for after `since_ms`. Without a proxy or a note, `*hosts`
- * stays NULL.
+ * Gives the outcome those, and any that were asked for after `since_ms`, and tells of refusals in its
+ * result. Without a proxy or a note, its `hosts` stays NULL.
  */
 MUST_CHECK enum status draft_hosts_take(const char *notes, const struct egress_proxy *proxy,
-                                        int64_t since_ms, json_t **hosts, struct error *error);
+                                        int64_t since_ms, struct tool_result *outcome, struct error *error);
 
 typedef enum status draft_hosts_recorder(void *context, json_t *hosts, struct error *error);
 
