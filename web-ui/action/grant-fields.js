@@ -4,7 +4,7 @@ import { names } from "../lib/format.js";
 import { checkbox, field, input, parseArguments, select, textarea } from "../parts/controls.js";
 import { notice } from "../parts/layout.js";
 import { choiceOf, offerOn } from "./vote.js";
-import { grantWords } from "./words.js";
+import { grantWords, isConnection } from "./words.js";
 
 /** @typedef {import("../parts/controls.js").Values} Values */
 /** @typedef {{label: string, fields: Child, read: (values: Values) => Record<string, unknown>}} Widening */
@@ -23,7 +23,7 @@ const patternBox = (text) =>
   textarea("pattern", text, { rows: Math.min(10, text.split("\n").length + 1), class: "mono", spellcheck: "false" });
 
 /** @param {Record<string, any>} match What the gateway suggests. @returns {Widening} */
-function widening({ command, path, host, method, args }) {
+function widening({ command, path, host, method, url_path: urlPath, args }) {
   if (command) {
     return {
       label: "Commands that match a pattern",
@@ -48,9 +48,12 @@ function widening({ command, path, host, method, args }) {
     label: `${host ? "Hosts" : "Paths"} that match a pattern`,
     fields: [
       field("Pattern", input("pattern", { value: host ?? path, class: "mono" }), host ? "" : "* is a wildcard."),
+      urlPath && field("URL path", input("url_path", { value: urlPath, class: "mono" }),
+        "* is a wildcard within one segment. Empty is any path."),
       method && checkbox("method", `Only ${method} requests`, true),
     ],
-    read: (values) => ({ [key]: values.pattern, method: values.method && method }),
+    read: (values) =>
+      ({ [key]: values.pattern, url_path: values.url_path || undefined, method: values.method && method }),
   };
 }
 
@@ -60,7 +63,8 @@ export function grantFields(action) {
   const [offer, wider] = [offerOn(action), match && widening(match)];
   const scope = select("scope", [
     ...offer ? [["offered", `What ${names(offer.by)} offered`]] : [],
-    ...takesNewTerms ? [["same", "Exactly these arguments"]] : [],
+    ...takesNewTerms ?
+      [["same", isConnection(action) ? "This host and port, in any run" : "Exactly these arguments"]] : [],
     ...wider ? [["pattern", wider.label]] : [],
   ]);
   const [offered, pattern] = [h("p", "prose", offer && grantWords(offer.terms)), h("div", "stack", wider?.fields)];
