@@ -12,23 +12,26 @@ const PUSH = packet(`${OLD} ${NEW} refs/heads/main\0 report-status`) + packet(`$
 
 test("a push by code is decided beside its command, and the run lists what it asked for", async (t) => {
   const seen = [];
-  const site = http.createServer((request, reply) => {
-    seen.push(`${request.method} ${request.url}`);
-    request.resume().on("end", () => reply.end("fine"));
-  }).listen(0, "127.0.0.1");
-  t.after(() => site.close().closeAllConnections());
-  await once(site, "listening");
-  const host = `127.0.0.1:${site.address().port}`;
+  async function listen() {
+    const site = http.createServer((request, reply) => {
+      seen.push(`${request.method} ${request.url}`);
+      request.resume().on("end", () => reply.end("fine"));
+    }).listen(0, "127.0.0.1");
+    t.after(() => site.close().closeAllConnections());
+    await once(site, "listening");
+    return `127.0.0.1:${site.address().port}`;
+  }
+  const [host, other] = [await listen(), await listen()];
   const { gateway, open } = await serve(t, oneProfile({
-    approval_required: false, network: [host], other_hosts: "ask",
-    rules: [{ effect: "ask", host, method: "POST" }, { effect: "deny", host, method: "DELETE" }],
+    approval_required: false, network: [host, other],
+    rules: [{ effect: "ask", host: [host, other], method: "POST" }, { effect: "deny", host, method: "DELETE" }],
   }));
   const [bot, bo] = [gateway.agent(), gateway.user()];
   gateway.furnish("bot", { push: PUSH });
   const run = await bot.shell([
     `curl -s ${host}/a/info/refs; curl -sX DELETE ${host}/a`,
     `curl -s --data-binary @push ${host}/a/git-receive-pack`,
-    "curl -s https://unlisted.invalid/",
+    `exec 3<>/dev/tcp/${other.replace(":", "/")}; echo SSH-2.0-x >&3; read <&3`,
   ].join("\n"));
 
   const page = await open(bo);
@@ -52,7 +55,7 @@ test("a push by code is decided beside its command, and the run lists what it as
   await sees(page, "A request by its code waits for a decision");
   await looksRight(page);
   await page.getByRole("link", { name: "Open the waiting request" }).click();
-  await sees(page, "Approving opens unlisted.invalid:443 to all code in this run");
+  await sees(page, `Approving opens ${other} to all code in this run`);
   await looksRight(page);
   await bo.reject((await bo.fetch(run)).held_requests[0], "No.");
   await sees(cardOf(page, "Connection"), "Failed");

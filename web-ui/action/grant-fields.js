@@ -49,7 +49,7 @@ function widening({ command, path, host, method, url_path: urlPath, args }) {
     fields: [
       field("Pattern", input("pattern", { value: host ?? path, class: "mono" }), host ? "" : "* is a wildcard."),
       urlPath && field("URL path", input("url_path", { value: urlPath, class: "mono" }),
-        "* is a wildcard within one segment. Empty is any path."),
+        "* stops at a slash, and ** does not. Empty is any path."),
       method && checkbox("method", `Only ${method} requests`, true),
     ],
     read: (values) =>

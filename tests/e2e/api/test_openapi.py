@@ -10,6 +10,7 @@ import pytest
 
 from harness import NODE, PATIENCE, ROOT, Client, environment, eventually, one_profile
 from identity import Authenticator, Browser, challenge, invite_code
+from web import site  # noqa: F401
 
 ROLES = {"ROLES_OF_PEOPLE": ["approver", "auditor", "admin"], "ROUTE_PUBLIC": [],
          "READERS": ["agent", "approver", "auditor", "admin"], "ROUTE_ANY_TOKEN": [],
@@ -158,6 +159,19 @@ def act(bot, ana, bo):
     return done["result"]
 
 
+def hold_a_request(gateway, checker, ana, web):
+    gateway.reload({**POLICY, "profiles": {**POLICY["profiles"], "online": {
+        "approval_required": False, "network": [web.host],
+        "rules": [{"effect": "ask", "host": web.host, "method": "POST"}]}}})
+    bot = checker.watch(gateway.agent("sender", "online"))
+    run = bot.shell(f"curl {web.url}; printf '\\0' | curl --data-binary @- {web.url}")
+    [held] = run["held_requests"]
+    for path in f"?parent={run['id']}&view=summary", f"/{held['id']}/body":
+        assert ana.get(f"/v1/actions{path}").status == 200
+    ana.approve(ana.fetch(held)).expect(200)
+    assert len(bot.wait(run)["hosts"]["requests"]) == 2
+
+
 def work_long(bot, ana):
     bot.request("PUT", "/v1/interpreters/a/variables/b", b"text").expect(200)
     ana.fetch(bot.submit("execute_python", {"code": "b", "interpreter": "a"}))
@@ -219,7 +233,7 @@ def sign_in(browser, bot):
 
 
 @pytest.mark.store
-def test_real_requests_and_replies_fit_it(gateway, document):
+def test_real_requests_and_replies_fit_it(gateway, document, site):
     checker = Checker(document)
     bot, browser = checker.watch(gateway.agent()), checker.watch(Browser(gateway))
     ana, bo = (checker.watch(gateway.user(name, ROLES["ROLES_OF_PEOPLE"], ["ops"]))
@@ -227,6 +241,7 @@ def test_real_requests_and_replies_fit_it(gateway, document):
     checker.validate(act(bot, ana, bo), {"$ref": "#/components/schemas/RunResult"})
     work_long(bot, ana)
     work_in_a_draft(gateway, checker, ana)
+    hold_a_request(gateway, checker, ana, site())
     administer(ana)
     sign_in(browser, bot)
 

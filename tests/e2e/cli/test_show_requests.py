@@ -11,7 +11,7 @@ from web import site  # noqa: F401
 
 
 @pytest.mark.store
-def test_each_side_learns_of_a_held_request(serve, site):  # noqa: F811
+def test_each_side_learns_of_a_held_request(serve, site):
     web = site({"/up": "stored"})
     gateway = serve(one_profile(approval_required=False, network=[web.host], rules=[
         {"effect": "ask", "host": web.host, "method": "POST", "approval": {"groups": ["ops"]}}]),
@@ -47,4 +47,4 @@ def test_each_side_learns_of_a_held_request(serve, site):  # noqa: F811
     table = bo.get(f"/v1/actions.csv?parent={run}").body.decode("utf-8-sig")
     assert [(row["id"], row["parent"]) for row in csv.DictReader(io.StringIO(table))] == [
         (held["id"], run)]
-    bo.get("/v1/actions?parent=latest").expect(400)
+    bo.get("/v1/actions?parent=latest").expect(422)
