@@ -40,6 +40,9 @@
 /* A larger `output_bytes` counts as this. */
 #define SANDBOX_OUTPUT_LIMIT (64 * MIB)
 
+/* How long a call's clock may stand in all, while requests wait for people. */
+#define SANDBOX_HELD_LIMIT_MS HOUR_MS
+
 /* Among an outcome's `layers`, the two that a host may lack. */
 #define SANDBOX_LAYER_LANDLOCK "landlock"
 #define SANDBOX_LAYER_CGROUP "cgroup"

@@ -331,7 +331,9 @@ static enum status await_answer(int socket_fd, int cancel_fd, const struct sandb
 {
     struct pollfd watched[] = {{.fd = socket_fd, .events = POLLIN},
                                {.fd = cancel_fd, .events = POLLIN}};
+    bool may_be_held = job->network.asks_about_hosts || job->network.inspected_hosts.count > 0;
     int64_t due_ms = clock_steady_ms() + job->limits.timeout_ms +
+                     (may_be_held ? SANDBOX_HELD_LIMIT_MS : 0) +
                      (job->draft == NULL ? 0 : DRAFT_PAUSE_LIMIT_MS);
     while (watched[0].revents == 0) {
         int64_t left_ms = due_ms + grace_ms - clock_steady_ms();

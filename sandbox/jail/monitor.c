@@ -50,6 +50,7 @@ struct monitor monitor_start(const struct sandbox_job *job, const char *disk_fol
         .job = job,
         .disk_folder = disk_folder,
         .started_ms = clock_steady_ms(),
+        .ticked_ms = clock_steady_ms(),
         .out = capture_make((size_t)job->limits.output_bytes, &job->scrubber),
         .err = capture_make((size_t)job->limits.output_bytes, &job->scrubber),
     };
@@ -150,17 +151,28 @@ static void check_estimates(struct monitor *monitor, const struct jail *jail)
     }
 }
 
+static void check_clock(struct monitor *monitor, const struct jail *jail)
+{
+    const atomic_int *held = egress_held(monitor->proxy != NULL ? monitor->proxy : jail->proxy);
+    int64_t now_ms = clock_steady_ms();
+    int64_t passed_ms = now_ms - monitor->ticked_ms;
+    monitor->ticked_ms = now_ms;
+    if (monitor->paused_by != NULL && *monitor->paused_by != 0) {
+        monitor->started_ms += passed_ms;
+    } else if (held != NULL && *held > 0 && monitor->held_ms < SANDBOX_HELD_LIMIT_MS) {
+        monitor->held_ms += passed_ms;
+    }
+    if (now_ms - monitor->started_ms - monitor->held_ms >= monitor->job->limits.timeout_ms) {
+        monitor_stop_for(monitor, MONITOR_TIMEOUT);
+    }
+}
+
 static void check_limits(struct monitor *monitor, const struct jail *jail)
 {
     check_counters(monitor, &jail->cgroup);
     check_estimates(monitor, jail);
     check_disk_folder(monitor, jail);
-    if (monitor->paused_by != NULL && *monitor->paused_by != 0) {
-        monitor->started_ms += TICK_MS;
-    }
-    if (clock_steady_ms() - monitor->started_ms >= monitor->job->limits.timeout_ms) {
-        monitor_stop_for(monitor, MONITOR_TIMEOUT);
-    }
+    check_clock(monitor, jail);
 }
 
 static bool may_go_on(const struct monitor *monitor)

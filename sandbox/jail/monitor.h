@@ -30,6 +30,11 @@ struct monitor {
     /* Unless NULL: while this is not 0, another call holds this one still, and its clock stands. */
     const atomic_int *paused_by;
 
+    /* Whose held requests stop the clock too; NULL: the jail's own. */
+    const struct egress_proxy *proxy;
+    int64_t held_ms;
+    int64_t ticked_ms;
+
     /* For what the code writes to the host's disk. */
     const char *disk_folder; /* or NULL */
     struct timespec started;

@@ -136,6 +136,7 @@ void draft_call_run(struct draft_call *call, const struct sandbox_job *job, int 
     const bool is_over_disk = draft->board->is_over_disk;
     const int64_t started_ms = clock_steady_ms();
     AUTO_MONITOR struct monitor monitor = monitor_start(job, NULL);
+    monitor.proxy = draft->jail.proxy;
     if (start(call, job, &outcome->cause) != STATUS_OK) {
         outcome->end = TOOL_NOT_RUN;
         return;
