@@ -120,8 +120,8 @@ static enum status relay_to(struct connection *connection, int own_fd, struct er
                               error));
         }
         open_tunnel(connection);
-        const struct relay relay = {
-            connection->client_fd, server_fd, &guard, PROXY_HEAD_MS, note_sent, connection};
+        const struct relay relay = {connection->client_fd, server_fd, &guard,
+                                    PROXY_HEAD_MS,         note_sent, connection};
         status = relay_run(&relay, &connection->is_broken, error);
     }
     connection->protocol = guard.protocol == PROTOCOL_UNKNOWN ? PROTOCOL_OTHER : guard.protocol;
@@ -200,9 +200,10 @@ static enum status inspect(struct connection *connection, struct error *error)
     }
     note_sent(connection);
     buffer_release(&connection->seen);
-    inspect_serve(connection->proxy,
-                  &(struct inspected_connection){connection->client_fd, client_port_of(connection),
-                                                 connection->host, port, is_tls});
+    connection->is_broken = !inspect_serve(
+        connection->proxy,
+        &(struct inspected_connection){connection->client_fd, client_port_of(connection),
+                                       connection->host, port, is_tls});
     return STATUS_OK;
 }
 

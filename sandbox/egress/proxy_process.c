@@ -18,7 +18,6 @@ struct process {
     struct link_namespaces namespaces;
     enum status namespaces_status;
     struct error namespaces_failure;
-    int trusted_fd;
 };
 
 static void *make_namespaces(void *whole)
@@ -34,7 +33,7 @@ static enum status make_authority(struct process *process, struct proxy_greeting
 {
     const struct sandbox_network *network = &process->proxy.rules.network;
     if (network->inspected_hosts.count > 0) {
-        process->trusted_fd = upstream_trust_open(network->authorities);
+        process->proxy.trusted_fd = upstream_trust_open(network->authorities);
         TRY(authority_new(&process->proxy.authority, error));
         greeting->certificate = *authority_certificate(process->proxy.authority);
     }
@@ -65,7 +64,7 @@ static enum status confine(struct process *process, struct error *error)
     const int fixed[] = {
         process->start->control_fd,
         process->start->line_fd,
-        process->trusted_fd,
+        process->proxy.trusted_fd,
         made->sandbox_sockets.namespace_fd,
         made->outer_sockets.namespace_fd,
         made->netlink_fd,
@@ -158,8 +157,8 @@ _Noreturn void proxy_process_main(const struct proxy_start *start)
         .proxy = {.rules = {start->plan->job->network, start->plan->gateway_port},
                   .host_log = &start->board->host_log,
                   .line = {start->line_fd, &start->board->held},
+                  .trusted_fd = -1,
                   .own_servers = {.connect = connect_own_server, .context = &process.namespaces}},
-        .trusted_fd = -1,
     };
     if (confine_die_with(start->parent) && dup2(start->stderr_fd, STDERR_FILENO) >= 0 &&
         prctl(PR_SET_NAME, "assent-proxy") == 0 && set_up(&process)) {

@@ -23,28 +23,28 @@ static int http_status_of(enum status status)
 }
 
 /* The reason goes in the status line too: of a refused tunnel, most clients show no more. */
-static void send_reply(int client_fd, enum status status, struct error reason)
+void refusal_append_reply(struct buffer *reply, int http_status, const char *cause)
 {
-    error_prefix(&reason, "Assent's proxy");
+    struct error reason;
+    error_set(&reason, "Assent's proxy: %s", cause);
     for (char *at = reason.message; *at != '\0'; at++) {
         if (*at < ' ' || *at > '~') {
             *at = '?';
         }
     }
-    AUTO_BUFFER struct buffer reply = buffer_make(4 * KIB);
-    buffer_printf(&reply,
+    buffer_printf(reply,
                   "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
                   "Connection: close\r\n\r\n%s\n",
-                  http_status_of(status), reason.message, strlen(reason.message) + 1,
-                  reason.message);
-    send(client_fd, buffer_text(&reply), reply.length, MSG_NOSIGNAL);
+                  http_status, reason.message, strlen(reason.message) + 1, reason.message);
 }
 
 bool refusal_send(int client_fd, enum protocol protocol, enum status status,
                   const struct error *cause)
 {
     if (protocol == PROTOCOL_HTTP) {
-        send_reply(client_fd, status, *cause);
+        AUTO_BUFFER struct buffer reply = buffer_make(REFUSAL_REPLY_LIMIT);
+        refusal_append_reply(&reply, http_status_of(status), cause->message);
+        send(client_fd, buffer_text(&reply), reply.length, MSG_NOSIGNAL);
         return true;
     }
     return protocol == PROTOCOL_TLS && !status_is_fault(status) &&

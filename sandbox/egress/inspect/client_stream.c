@@ -4,7 +4,6 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "sandbox/egress/socket_wait.h"
 
 #define WRITE_PATIENCE_MS (10 * MINUTE_MS)
 
@@ -146,7 +145,6 @@ enum status client_stream_open(struct client_stream *stream,
         return fail_memory(error);
     }
     stream->input = slice_make(stream->storage, 0);
-    socket_tune(connection->client_fd);
     if (!connection->is_tls) {
         return STATUS_OK;
     }

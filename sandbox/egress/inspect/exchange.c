@@ -1,28 +1,13 @@
 #include "sandbox/egress/inspect/exchange.h"
 
 #include "sandbox/egress/http_parse.h"
-
-/* The reason goes in the status line too, since many clients show no more. */
-static void http_append_refusal(struct buffer *reply, int http_status, const char *reason)
-{
-    struct error text;
-    error_set(&text, "Assent's proxy: %s", reason);
-    for (char *at = text.message; *at != '\0'; at++) {
-        if (*at < ' ' || *at > '~') {
-            *at = '?';
-        }
-    }
-    buffer_printf(reply,
-                  "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
-                  "Connection: close\r\n\r\n%s\n",
-                  http_status, text.message, strlen(text.message) + 1, text.message);
-}
+#include "sandbox/egress/refusal.h"
 
 void exchange_answer_error(struct exchange *exchange, int http_status, const char *reason)
 {
     struct error ignored;
-    AUTO_BUFFER struct buffer reply = buffer_make(8 * KIB);
-    http_append_refusal(&reply, http_status, reason);
+    AUTO_BUFFER struct buffer reply = buffer_make(REFUSAL_REPLY_LIMIT);
+    refusal_append_reply(&reply, http_status, reason);
     if (strcmp(exchange->head.method, "HEAD") == 0) {
         buffer_truncate(&reply, http_parse_head_size(buffer_slice(&reply)));
     }

@@ -4,7 +4,6 @@
 
 #include "base/http_header.h"
 #include "sandbox/egress/inspect/exchange.h"
-#include "sandbox/egress/socket_wait.h"
 #include "sandbox/egress/upstream_trust.h"
 
 #define BATCH_SIZE (64 * KIB)
@@ -277,11 +276,9 @@ static void tell_of_failure(struct forwarding *forwarding, enum http_stage stage
     }
     if (forwarding->reply.framing == REPLY_NOT_BEGUN) {
         exchange_answer_error(exchange, forwarding->failure_status, cause.message);
-    } else if (flush(forwarding, &cause) == STATUS_OK &&
-               forwarding->reply.framing == REPLY_UNTIL_CLOSE) {
-        socket_abort(exchange->stream->connection->client_fd);
+    } else if (flush(forwarding, &cause) == STATUS_OK) {
+        exchange->stream->is_broken = true;
     }
-    exchange->stream->is_broken |= forwarding->reply.framing != REPLY_NOT_BEGUN;
 }
 
 bool exchange_forward(struct exchange *exchange)

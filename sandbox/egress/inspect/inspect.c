@@ -167,7 +167,7 @@ static bool serve_request(struct exchange *exchange)
                : refuse(exchange, answer->http_status, answer->reason.message);
 }
 
-void inspect_serve(const struct proxy *proxy, const struct inspected_connection *connection)
+bool inspect_serve(const struct proxy *proxy, const struct inspected_connection *connection)
 {
     struct error error;
     AUTO_HTTP_CLIENT struct http_client server = {0};
@@ -175,7 +175,7 @@ void inspect_serve(const struct proxy *proxy, const struct inspected_connection 
     if (client_stream_open(&stream, connection, proxy->authority, clock_steady_ms() + PROXY_HEAD_MS,
                            &error) != STATUS_OK) {
         refuse_connection(proxy, connection, &error);
-        return;
+        return true;
     }
     for (bool goes_on = true; goes_on && await_request(&stream);) {
         CLEANUP(exchange_release)
@@ -189,4 +189,5 @@ void inspect_serve(const struct proxy *proxy, const struct inspected_connection 
         exchange.body = request_body_make(&stream, &exchange.head);
         goes_on = serve_request(&exchange);
     }
+    return !stream.is_broken;
 }

@@ -15,8 +15,9 @@ struct inspected_connection {
 };
 
 /*
- * Blocks until the connection is over. It has then answered and recorded every refusal, and the
- * caller lingers and closes the socket. A plain request with an absolute target is the last of its
- * connection, since a proxy's client would send the next host's down the same one.
+ * Blocks until the connection is over, having answered and recorded every refusal. The caller
+ * closes the socket: with a reset if this is false, since a reply broke off. A plain request with
+ * an absolute target is the last of its connection, as a proxy's client would send another host's
+ * down it too.
  */
-void inspect_serve(const struct proxy *proxy, const struct inspected_connection *connection);
+bool inspect_serve(const struct proxy *proxy, const struct inspected_connection *connection);
