@@ -44,7 +44,7 @@ enum status api_list_tools(struct request *request, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     AUTO_JSON json_t *tools = NULL;
     TRY(request_read(request, &transaction, error));
-    TRY(catalog_list(request->services->upstreams,
+    TRY(catalog_list(request->services->upstreams, &request->services->state->config->secrets,
                      snapshot_profile_of(request->snapshot, request->caller),
                      CATALOG_GATEWAY_TOOLS | CATALOG_CALLER_TOOLS, &tools, error));
 

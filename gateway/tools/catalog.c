@@ -2,6 +2,7 @@
 
 #include "gateway/mcp/client/upstream.h"
 #include "gateway/render/profile_text.h"
+#include "gateway/render/secrets_text.h"
 #include "policy/plan/plan.h"
 #include "policy/tool.h"
 
@@ -68,8 +69,8 @@ static enum status define_built_in(const struct tool *tool, bool is_callers, jso
 }
 
 /* Adds the definition, with the profile's rules after its own words, if the agent can use it. */
-static enum status offer(const struct policy_profile *profile, json_t *definition, bool is_callers,
-                         json_t *tools, struct error *error)
+static enum status offer(const struct secrets *secrets, const struct policy_profile *profile,
+                         json_t *definition, bool is_callers, json_t *tools, struct error *error)
 {
     const char *name = json_get_slice(definition, "name").data;
     enum policy_enforcement enforcement = POLICY_ENFORCED_BY_SANDBOX;
@@ -84,25 +85,28 @@ static enum status offer(const struct policy_profile *profile, json_t *definitio
         buffer_printf(&text, "Ask to run %s, which runs on your side once authorized.", name);
     }
     profile_text_append(&text, profile, name);
+    if (!is_callers && (tool_of(name)->reach & TOOL_RUNS_CODE) != 0) {
+        secrets_text_append(&text, secrets, profile);
+    }
     TRY(buffer_check(&text, error));
     TRY(json_put(definition, "description", json_from_bytes(slice_trim(buffer_slice(&text))),
                  error));
     return json_push(tools, json_incref(definition), error);
 }
 
-static enum status offer_gateway_tools(struct upstreams *upstreams,
+static enum status offer_gateway_tools(struct upstreams *upstreams, const struct secrets *secrets,
                                        const struct policy_profile *profile, json_t *tools,
                                        struct error *error)
 {
     for (size_t at = 0; at < COUNT_OF(TOOLS); at++) {
         AUTO_JSON json_t *definition = NULL;
         TRY(define_built_in(&TOOLS[at], false, &definition, error));
-        TRY(offer(profile, definition, false, tools, error));
+        TRY(offer(secrets, profile, definition, false, tools, error));
     }
     AUTO_JSON json_t *upstream = NULL;
     TRY(upstreams_list_tools(upstreams, &upstream, error));
     for (size_t at = 0; at < json_array_size(upstream); at++) {
-        TRY(offer(profile, json_array_get(upstream, at), false, tools, error));
+        TRY(offer(secrets, profile, json_array_get(upstream, at), false, tools, error));
     }
     return STATUS_OK;
 }
@@ -127,17 +131,18 @@ static enum status offer_caller_tools(const struct policy_profile *profile, json
                                      "object", "properties", "additionalProperties", true),
                            error));
         }
-        TRY(offer(profile, definition, true, tools, error));
+        TRY(offer(NULL, profile, definition, true, tools, error));
     }
     return STATUS_OK;
 }
 
-enum status catalog_list(struct upstreams *upstreams, const struct policy_profile *profile,
-                         unsigned parts, json_t **tools, struct error *error)
+enum status catalog_list(struct upstreams *upstreams, const struct secrets *secrets,
+                         const struct policy_profile *profile, unsigned parts, json_t **tools,
+                         struct error *error)
 {
     TRY(json_yield(tools, json_array(), error));
     if (profile != NULL && (parts & CATALOG_GATEWAY_TOOLS) != 0) {
-        TRY(offer_gateway_tools(upstreams, profile, *tools, error));
+        TRY(offer_gateway_tools(upstreams, secrets, profile, *tools, error));
     }
     if (profile != NULL && (parts & CATALOG_CALLER_TOOLS) != 0) {
         TRY(offer_caller_tools(profile, *tools, error));

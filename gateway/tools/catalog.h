@@ -1,6 +1,7 @@
 /* The tools of one agent as a model reads about them, whichever protocol carries the words. */
 #pragma once
 
+#include "gateway/config/secrets.h"
 #include "gateway/mcp/client/upstream.h"
 
 #define CATALOG_REASON_LIMIT (16 * KIB)
@@ -16,7 +17,7 @@ enum catalog_part {
  * says. A tool whose every call would be denied is left out. The descriptions state the profile's
  * limits and rules, and change only with them. `profile` may be NULL. Does not block.
  */
-MUST_CHECK enum status catalog_list(struct upstreams *upstreams,
+MUST_CHECK enum status catalog_list(struct upstreams *upstreams, const struct secrets *secrets,
                                     const struct policy_profile *profile, unsigned parts,
                                     json_t **tools, struct error *error);
 

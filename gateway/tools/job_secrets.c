@@ -1,5 +1,6 @@
 #include "gateway/tools/job_secrets.h"
 
+#include "base/scrub_json.h"
 #include "gateway/config/code_secrets.h"
 #include "gateway/tools/network.h"
 
@@ -63,30 +64,6 @@ enum status job_secrets_make(const struct secrets *secrets, const struct policy_
     return STATUS_OK;
 }
 
-/* Keys and numbers are ours, and base64 was scrubbed before it was encoded. */
-static enum status scrub_texts(const struct scrubber *scrubber, json_t *value, struct error *error)
-{
-    bool is_found = false;
-    TRY(scrubber_finds(scrubber, json_slice(value), &is_found, error));
-    if (is_found) {
-        AUTO_BUFFER struct buffer clean =
-            buffer_make(json_string_length(value) * sizeof SCRUB_MARK);
-        TRY(scrub(scrubber, json_slice(value), SIZE_MAX, &clean, error));
-        return json_string_setn(value, clean.data, clean.length) == 0 ? STATUS_OK
-                                                                      : fail_memory(error);
-    }
-    const char *key = NULL;
-    json_t *member = NULL;
-    json_object_foreach (value, key, member) {
-        TRY(slice_ends_with(slice_of(key), "_base64") ? STATUS_OK
-                                                      : scrub_texts(scrubber, member, error));
-    }
-    for (size_t at = 0; at < json_array_size(value); at++) {
-        TRY(scrub_texts(scrubber, json_array_get(value, at), error));
-    }
-    return STATUS_OK;
-}
-
 static enum status scrub_outcome(const struct string_list *held, struct tool_result *outcome,
                                  struct error *error)
 {
@@ -98,9 +75,9 @@ static enum status scrub_outcome(const struct string_list *held, struct tool_res
         buffer_make(sizeof outcome->cause.message * sizeof SCRUB_MARK);
     TRY(scrub(&scrubber, slice_of(outcome->cause.message), SIZE_MAX, &cause, error));
     error_set(&outcome->cause, "%s", buffer_text(&cause));
-    TRY(scrub_texts(&scrubber, outcome->result, error));
-    TRY(scrub_texts(&scrubber, outcome->dropped, error));
-    return scrub_texts(&scrubber, outcome->hosts, error);
+    TRY(scrub_json(&scrubber, outcome->result, error));
+    TRY(scrub_json(&scrubber, outcome->dropped, error));
+    return scrub_json(&scrubber, outcome->hosts, error);
 }
 
 void job_secrets_scrub(const struct job_secrets *made, struct tool_result *outcome)

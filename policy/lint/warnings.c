@@ -3,6 +3,7 @@
 
 #include "base/glob.h"
 #include "base/text.h"
+#include "policy/lint/credentials.h"
 #include "policy/lint/shadow.h"
 #include "policy/lint/warnings.h"
 
@@ -334,10 +335,64 @@ static void warn_of_unasked_code(struct survey *survey, const struct policy_prof
     if ((shell || python) && (writes || connects || is_outside)) {
         warn_at(survey, node,
                 "in profile \"%s\", %s%s%s can run any code unasked, and it can %s; no rule on "
-                "commands or requests holds against code",
+                "commands holds against code",
                 profile->name, shell ? "shell" : "", shell && python ? " and " : "",
                 python ? "execute_python" : "",
                 is_outside ? "do anything, outside the sandbox" : power);
+    }
+}
+
+/* The network and its credentials */
+
+static void warn_of_credentials(struct survey *survey, const struct yaml_node *profile)
+{
+    const struct yaml_node *env = yaml_get(profile, "env");
+    for (size_t at = 0; env != NULL && env->kind == YAML_MAPPING && at < env->count; at++) {
+        const struct yaml_node *key = env->entries[at].key;
+        const struct yaml_node *value = env->entries[at].value;
+        if (value->kind != YAML_MAPPING && credentials_look_like(key->text, value->text)) {
+            warn_at(survey, key,
+                    "%s looks like a credential, and `env` is in the log, where every approver can "
+                    "read it; put it among the `secrets` of assent.yaml, and give it a placeholder "
+                    "there or write {secret: NAME} here",
+                    key->text);
+        }
+    }
+}
+
+static bool is_of_other_protocol(uint16_t port)
+{
+    static const uint16_t PORTS[] = {22,   25,   465,  587,  993,  1433, 1521,
+                                     3306, 5432, 5672, 6379, 9092, 9418, 27017};
+    for (size_t at = 0; at < COUNT_OF(PORTS); at++) {
+        if (PORTS[at] == port) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Its author was thinking of the web. */
+static void warn_of_other_protocols(struct survey *survey, const struct policy_profile *profile,
+                                    const struct rule *rule)
+{
+    if (rule->info.effect == POLICY_ALLOW || !rule_binds_code(rule) || rule->host_texts.count > 0 ||
+        rule->methods.count + rule->url_paths.count == 0) {
+        return;
+    }
+    for (size_t at = 0; at < profile->network_hosts.count; at++) {
+        const char *host = profile->network_hosts.items[at];
+        struct host_pattern pattern;
+        struct error ignored;
+        if (host_pattern_parse(slice_of(host), &pattern, &ignored) == STATUS_OK &&
+            is_of_other_protocol(pattern.port)) {
+            warn_at(survey, &rule->info,
+                    "rule \"%s\" has no `host`, so in profile \"%s\" connections to %s are %s "
+                    "too, since no request can be seen in them; name the hosts that it is for",
+                    rule->info.id, profile->name, host,
+                    rule->info.effect == POLICY_DENY ? "refused" : "asked about");
+            return;
+        }
     }
 }
 
@@ -404,6 +459,7 @@ static void warn_of_rule(struct survey *survey, const struct policy_profile *pro
     warn_of_absolute_paths(survey, rule);
     warn_of_gaps(survey, profile, rule);
     warn_of_denied_submissions(survey, profile, rule);
+    warn_of_other_protocols(survey, profile, rule);
     if (rule->info.effect != POLICY_ALLOW) {
         return;
     }
@@ -448,6 +504,7 @@ enum status warnings_find(const struct policy *policy, const struct lineage *lin
         const struct yaml_node *node = lineages[at].nodes[lineages[at].count - 1];
         survey.file_name = node->file_name;
         warn_of_keys(&survey, node);
+        warn_of_credentials(&survey, node);
         warn_of_unasked_code(&survey, profile, node);
         warn_of_idle_keys(&survey, profile, node);
         for (size_t index = 0; index < profile->rules->count; index++) {

@@ -10,6 +10,7 @@
 #include "gateway/api/common/services.h"
 #include "gateway/render/grants.h"
 #include "gateway/render/profile_text.h"
+#include "gateway/render/secrets_text.h"
 #include "gateway/tools/catalog.h"
 
 #define MOST_REFUSALS 10
@@ -66,12 +67,16 @@ static enum status put_reach(const struct policy_profile *profile, json_t *me, s
     return json_put(me, "limits", limits_to_json(&profile->limits), error);
 }
 
-static enum status put_tools(struct upstreams *upstreams, const struct policy_profile *profile,
+static enum status put_tools(const struct services *services, const struct policy_profile *profile,
                              json_t *me, struct error *error)
 {
     AUTO_JSON json_t *definitions = NULL;
-    TRY(catalog_list(upstreams, profile, CATALOG_GATEWAY_TOOLS | CATALOG_CALLER_TOOLS, &definitions,
-                     error));
+    const struct secrets *secrets = &services->state->config->secrets;
+    AUTO_JSON json_t *usable = NULL;
+    TRY(secrets_text_list(secrets, profile, &usable, error));
+    TRY(json_array_size(usable) == 0 ? STATUS_OK : json_put(me, "secrets", TAKE(usable), error));
+    TRY(catalog_list(services->upstreams, secrets, profile,
+                     CATALOG_GATEWAY_TOOLS | CATALOG_CALLER_TOOLS, &definitions, error));
     for (size_t at = 0; at < json_array_size(definitions); at++) {
         const char *name = json_get_slice(json_array_get(definitions, at), "name").data;
         enum policy_enforcement enforcement = POLICY_ENFORCED_BY_SANDBOX;
@@ -186,7 +191,7 @@ enum status api_describe_permissions(const struct request *request,
                    error));
     if (profile != NULL) {
         TRY(put_reach(profile, *me, error));
-        TRY(put_tools(request->services->upstreams, profile, *me, error));
+        TRY(put_tools(request->services, profile, *me, error));
         TRY(put_rules(transaction, agent->id.text, profile, *me, error));
     }
     TRY(render_grants(transaction, agent, json_object_get(*me, "grants"), NULL, error));

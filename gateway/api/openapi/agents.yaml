@@ -280,6 +280,15 @@ components:
         writable: *names
         may_delete: {type: boolean}
         mounts: *names
+        secrets:
+          type: array
+          description: Those that its code can use, if there are any.
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              variable: {type: string, description: "It holds the value or, with `hosts`, a dummy."}
+              hosts: *names
         pending: {type: integer, description: How many of its actions wait for people.}
         caller_tools: *names
         tools:

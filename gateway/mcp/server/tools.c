@@ -86,7 +86,7 @@ enum status mcp_list_tools(struct request *request, struct error *error)
         return request_wait(request, UPSTREAMS_TOPIC, version, due_ms, mcp_list_tools, error);
     }
     AUTO_JSON json_t *tools = NULL;
-    TRY(catalog_list(request->services->upstreams,
+    TRY(catalog_list(request->services->upstreams, &request->services->state->config->secrets,
                      snapshot_profile_of(request->snapshot, request->caller), CATALOG_GATEWAY_TOOLS,
                      &tools, error));
     for (size_t at = 0; at < json_array_size(tools); at++) {
