@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "base/list.h"
+#include "base/error.h"
 #include "base/slice.h"
 
 #define SHORTEST_PASSWORD 6

@@ -1,12 +1,10 @@
 """Credentials for code: a placeholder, and a value in `env` that nothing keeps."""
 
 import json
-import threading
 import types
 
 import pytest
 
-from harness import eventually
 from hosts import ONE_HOST, ROOT_AND_USER, output
 from internet import host, internet  # noqa: F401
 
@@ -102,7 +100,7 @@ def test_a_held_value_is_scrubbed_from_all_that_a_run_gives(office):
     ("git branch $PGPASSWORD", "refs/heads/[redacted] holds")])
 def test_a_change_set_that_holds_the_value_is_refused(office, command, place):
     action = office.runs.shell(f"set -e; touch beside; {command}")
-    assert action["status"] == "failed" and place in action["error"]["message"], action
+    assert action["status"] == "denied" and place in action["error"], action
     assert not (office.project / "beside").exists()
 
 
@@ -123,6 +121,7 @@ def test_a_draft_shows_no_value_and_is_kept_when_it_is_refused(office):
     bot, approver = office.drafts, office.gateway.user()
     started = bot.shell("""
         echo "key: $PGPASSWORD" > notes; mkfifo /tmp/go
+        git init -q; git add notes; git commit -qm "With $PGPASSWORD"
         sh -c 'read go < /tmp/go; echo late $0; curl -s $0.test; read go < /tmp/go' $PGPASSWORD &
         """)
     saved = started["result"]["notice"].split()[-1].rstrip(".")
@@ -130,18 +129,22 @@ def test_a_draft_shows_no_value_and_is_kept_when_it_is_refused(office):
     shown = bot.submit("show_draft", {})["result"]
     assert "+key: [redacted]" in shown["changes"][0]["diff"]
     assert any(process["command"].endswith("/tmp/go [redacted]") for process in shown["processes"])
+    assert shown["commits"][0]["message"] == "With [redacted]\n"
+    look = approver.post("/v1/drafts/default/looks?agent=drafts").expect(200, 201)
+    patch = approver.get(f"/v1/drafts/default/looks/{look['id']}/patch").body
+    assert b"+key: [redacted]" in patch, (look, patch)
 
     refused = bot.submit("submit_draft", {"summary": "Notes"})
-    assert refused["status"] == "failed" and "notes holds" in refused["error"]["message"]
-    holding = [path.name for path in (office.gateway.folder / "drafts").rglob("*")
-               if path.is_file() and PASSWORD.lower().encode() in path.read_bytes().lower()]
+    assert refused["status"] == "failed" and "notes holds" in refused["error"]
+    holding = [path.name for path in office.gateway.folder.rglob("*") if ".git" not in path.parts
+               and path.is_file() and PASSWORD.lower().encode() in path.read_bytes().lower()]
     assert holding == ["notes"]
-    output(bot.shell("sed -i 's/ .*//' notes"))
+    output(bot.shell("rm -rf .git; sed -i 's/ .*//' notes"))
     assert bot.submit("submit_draft", {"summary": "Notes"})["changes"][0]["path"] == "notes"
 
 
 def test_a_profile_that_may_not_have_its_secret_runs_nothing(office):
     cause = 'profile "stranger" sets PGPASSWORD to the secret "db", which does not list that'
     action = office.stranger.shell("echo ran")
-    assert action["status"] == "failed" and cause in action["error"]["message"], action
+    assert action["status"] == "failed" and cause in action["error"], action
     assert cause in office.gateway.log

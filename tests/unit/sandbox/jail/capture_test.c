@@ -2,14 +2,15 @@
 
 #include "sandbox/jail/capture.h"
 
+static struct scrubber scrubber;
+
 static struct capture captured(size_t limit, struct slice bytes)
 {
     int ends[2];
     require(pipe(ends) == 0);
     require(write(ends[1], bytes.data, bytes.length) == (ssize_t)bytes.length);
     close(ends[1]);
-    static const struct scrubber NO_SECRETS;
-    struct capture capture = capture_make(limit, &NO_SECRETS);
+    struct capture capture = capture_make(limit, &scrubber);
     while (ends[0] >= 0) {
         capture_read(&capture, &ends[0]);
     }
@@ -73,11 +74,35 @@ TEST(the_last_words_are_kept_past_the_limit)
     assert_false(capture_tail_has(&capture, "first"));
 }
 
+TEST(no_cut_leaves_a_part_of_a_secret)
+{
+    struct error error;
+    assert_ok(scrubber_add_held(&scrubber, "0123456789", &error));
+    AUTO_BUFFER struct buffer text = buffer_make(MIB);
+    for (int count = 0; count < 2000; count++) {
+        buffer_append_text(&text, "0123456789 ");
+    }
+    for (size_t limit = 8170; limit < 8200; limit++) {
+        CLEANUP(capture_release) struct capture out = captured(limit, buffer_slice(&text));
+        CLEANUP(capture_release) struct capture err = captured(limit, slice_of(""));
+        AUTO_JSON json_t *result = json_object();
+        assert_ok(capture_report(&out, &err, result, &error));
+        const char *const keys[] = {"stdout", "stdout_tail"};
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            assert_contains(json_get_slice(result, keys[i]).data, SCRUB_MARK);
+            assert_null(strpbrk(json_get_slice(result, keys[i]).data, "0123456789"));
+        }
+        buffer_append_byte(&text, ' ');
+    }
+    scrubber_release(&scrubber);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_streams_share_a_limit_and_are_cut_between_characters),
         cmocka_unit_test(the_last_words_are_kept_past_the_limit),
+        cmocka_unit_test(no_cut_leaves_a_part_of_a_secret),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
