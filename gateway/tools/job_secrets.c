@@ -75,9 +75,9 @@ static enum status scrub_outcome(const struct string_list *held, struct tool_res
         buffer_make(sizeof outcome->cause.message * sizeof SCRUB_MARK);
     TRY(scrub(&scrubber, slice_of(outcome->cause.message), SIZE_MAX, &cause, error));
     error_set(&outcome->cause, "%s", buffer_text(&cause));
-    TRY(scrub_json(&scrubber, outcome->result, error));
-    TRY(scrub_json(&scrubber, outcome->dropped, error));
-    return scrub_json(&scrubber, outcome->hosts, error);
+    TRY(scrub_json_texts(&scrubber, outcome->result, error));
+    TRY(scrub_json_texts(&scrubber, outcome->dropped, error));
+    return scrub_json_texts(&scrubber, outcome->hosts, error);
 }
 
 void job_secrets_scrub(const struct job_secrets *made, struct tool_result *outcome)

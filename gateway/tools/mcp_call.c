@@ -25,8 +25,8 @@ static enum status read_result(const struct mcp_connection *connection, const js
                                struct tool_result *outcome, struct error *error)
 {
     AUTO_JSON json_t *result = NULL;
-    TRY(sanitize_json(connection->owner->scrubber, json_object_get(answer, "result"), &result,
-                      error));
+    TRY(scrub_json_copy(connection->owner->scrubber, json_object_get(answer, "result"), &result,
+                        error));
     const char *type = json_get_text(result, "resultType");
     if (slice_is(slice_of(type), "input_required")) {
         outcome->end = TOOL_FAILED;

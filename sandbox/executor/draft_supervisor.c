@@ -118,7 +118,7 @@ static int64_t look_after(struct supervisor *supervisor)
     bool is_busy = has_busy_worker(draft->board);
     draft_usage_check(&supervisor->usage, draft);
     draft_sandbox_note_processes(draft);
-    draft_hosts_keep(draft->notes.text, draft->jail.proxy);
+    draft_hosts_keep(draft->notes.text, draft->jail.proxy, &draft->paths.job.scrubber);
     int64_t idle_ms = draft->paths.job.limits.idle_ms;
     int64_t left_ms = draft->board->last_call_ms + (idle_ms > SECOND_MS ? idle_ms : SECOND_MS) -
                       clock_steady_ms();

@@ -29,7 +29,7 @@ static enum status complete_shown(const struct draft_sandbox *draft, const struc
                                   struct tool_result *outcome, struct error *error)
 {
     if (is_look(job)) {
-        outcome->hosts = draft_hosts_peek(draft->notes.text, draft->jail.proxy);
+        outcome->hosts = draft_hosts_peek(draft->notes.text, draft->jail.proxy, &job->scrubber);
     } else {
         TRY(draft_shown_fit(job, outcome->result, error));
     }
@@ -62,8 +62,8 @@ static void merge(const struct draft_sandbox *draft, const struct sandbox_job *j
     }
     /* A task's last call is mostly its submission, which must not leave hosts off the record. */
     struct error error;
-    if (draft_hosts_take(draft->notes.text, draft->jail.proxy, INT64_MAX, outcome,
-                         &error) != STATUS_OK) {
+    if (draft_hosts_take(draft->notes.text, draft->jail.proxy, INT64_MAX, outcome, &error) !=
+        STATUS_OK) {
         log_error("%s: %s", job->draft, error.message);
     }
 }

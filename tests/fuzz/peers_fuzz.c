@@ -62,7 +62,7 @@ static void check_mcp_message(struct slice text)
     const json_t *result = json_object_get(message, "result");
     bool is_list = json_is_array(json_object_get(result, "tools"));
     if (mcp_connection_answered_id(message) == 0 || result == NULL ||
-        !accepted(sanitize_json(scrubber_of_secret(), result, &clean, &error))) {
+        !accepted(scrub_json_copy(scrubber_of_secret(), result, &clean, &error))) {
         return;
     }
     check_fit_for_log(clean);

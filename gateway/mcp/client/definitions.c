@@ -49,7 +49,7 @@ enum status definitions_from_list(const char *server, const struct scrubber *scr
     for (size_t at = 0; at < json_array_size(listed); at++) {
         const json_t *definition = json_array_get(listed, at);
         AUTO_JSON json_t *clean = NULL;
-        enum status status = sanitize_json(scrubber, definition, &clean, error);
+        enum status status = scrub_json_copy(scrubber, definition, &clean, error);
         status = status == STATUS_OK ? add_definition(server, made, clean, error) : status;
         if (status != STATUS_OK && !status_is_fault(status)) {
             struct error quoted;

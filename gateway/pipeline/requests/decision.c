@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/scrub_json.h"
 #include "gateway/pipeline/requests/answers.h"
 #include "gateway/pipeline/requests/body_file.h"
 
@@ -50,44 +51,6 @@ static enum status find_secrets(struct code_request *request, const struct snaps
     return STATUS_OK;
 }
 
-static enum status scrub_text(const struct scrubber *scrubber, struct slice text, json_t **scrubbed,
-                              struct error *error)
-{
-    AUTO_BUFFER struct buffer clean = buffer_make(sizeof SCRUB_MARK * (text.length + 1));
-    TRY(scrub(scrubber, text, text.length, &clean, error));
-    return json_yield(scrubbed, json_from_bytes(buffer_slice(&clean)), error);
-}
-
-/* A copy, in whose strings and keys no secret stands. */
-// NOLINTNEXTLINE(misc-no-recursion): normalised arguments nest three deep
-static enum status scrub_value(const struct scrubber *scrubber, json_t *value, json_t **scrubbed,
-                               struct error *error)
-{
-    if (json_is_string(value)) {
-        return scrub_text(scrubber, json_slice(value), scrubbed, error);
-    }
-    TRY(json_yield(scrubbed,
-                   json_is_object(value)  ? json_object()
-                   : json_is_array(value) ? json_array()
-                                          : json_incref(value),
-                   error));
-    for (size_t at = 0; at < json_array_size(value); at++) {
-        AUTO_JSON json_t *item = NULL;
-        TRY(scrub_value(scrubber, json_array_get(value, at), &item, error));
-        TRY(json_push(*scrubbed, TAKE(item), error));
-    }
-    const char *key = NULL;
-    json_t *member = NULL;
-    json_object_foreach (value, key, member) {
-        AUTO_JSON json_t *clean_key = NULL;
-        AUTO_JSON json_t *clean = NULL;
-        TRY(scrub_text(scrubber, slice_of(key), &clean_key, error));
-        TRY(scrub_value(scrubber, member, &clean, error));
-        TRY(json_put(*scrubbed, json_string_value(clean_key), TAKE(clean), error));
-    }
-    return STATUS_OK;
-}
-
 /*
  * No record may hold a secret of `env`, and the log must replay, so the action is decided on
  * arguments without them. That may not let through more than the real ones would.
@@ -103,7 +66,7 @@ static enum status leave_out_held_secrets(struct code_request *request, struct e
     AUTO_JSON json_t *scrubbed = NULL;
     TRY(code_secrets_add_held(&call->pipeline->state->config->secrets,
                               submission->asked.profile->name, &scrubber, error));
-    TRY(scrub_value(&scrubber, submission->asked.args, &scrubbed, error));
+    TRY(scrub_json_copy(&scrubber, submission->asked.args, &scrubbed, error));
     if (json_equal(scrubbed, submission->asked.args)) {
         return STATUS_OK;
     }

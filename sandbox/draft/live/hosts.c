@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/scrub_json.h"
 #include "sandbox/egress/host_report.h"
 
 #define NOTE "hosts"
@@ -49,7 +50,8 @@ static void write_note(int folder_fd, json_t *hosts)
     }
 }
 
-void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy)
+void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy,
+                      const struct scrubber *scrubber)
 {
     if (proxy == NULL) {
         return;
@@ -59,14 +61,17 @@ void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy)
     AUTO_JSON json_t *untold = NULL;
     AUTO_JSON json_t *noted = read_note(folder_fd);
     noted = noted != NULL ? noted : json_pack("{s[] s[]}", "contacted", "refused");
-    if (egress_peek_hosts(proxy, &untold, &ignored) == STATUS_OK && host_report_merge(noted, untold)) {
+    if (egress_peek_hosts(proxy, &untold, &ignored) == STATUS_OK &&
+        scrub_json_texts(scrubber, untold, &ignored) == STATUS_OK &&
+        host_report_merge(noted, untold)) {
         write_note(folder_fd, noted);
     }
 }
 
-json_t *draft_hosts_peek(const char *notes, const struct egress_proxy *proxy)
+json_t *draft_hosts_peek(const char *notes, const struct egress_proxy *proxy,
+                         const struct scrubber *scrubber)
 {
-    draft_hosts_keep(notes, proxy);
+    draft_hosts_keep(notes, proxy, scrubber);
     AUTO_CLOSE int folder_fd = lock_notes(notes);
     struct error ignored;
     AUTO_JSON json_t *noted = read_note(folder_fd);

@@ -10,17 +10,20 @@
 #define DRAFT_NOTES "sandbox"
 
 /* Writes down those that no action has yet. `proxy` may be NULL, here and below. */
-void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy);
+void draft_hosts_keep(const char *notes, const struct egress_proxy *proxy,
+                      const struct scrubber *scrubber);
 
 /* Gives those, and leaves them for the next action. NULL if there are none. */
-json_t *draft_hosts_peek(const char *notes, const struct egress_proxy *proxy);
+json_t *draft_hosts_peek(const char *notes, const struct egress_proxy *proxy,
+                         const struct scrubber *scrubber);
 
 /*
- * Gives the outcome those, and any that were asked for after `since_ms`, and tells of refusals in its
- * result. Without a proxy or a note, its `hosts` stays NULL.
+ * Gives the outcome those, and any that were asked for after `since_ms`, and tells of refusals in
+ * its result. Without a proxy or a note, its `hosts` stays NULL.
  */
 MUST_CHECK enum status draft_hosts_take(const char *notes, const struct egress_proxy *proxy,
-                                        int64_t since_ms, struct tool_result *outcome, struct error *error);
+                                        int64_t since_ms, struct tool_result *outcome,
+                                        struct error *error);
 
 typedef enum status draft_hosts_recorder(void *context, json_t *hosts, struct error *error);
 

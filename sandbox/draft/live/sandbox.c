@@ -170,7 +170,7 @@ static void leave_notes(const struct draft_sandbox *draft)
     struct error error;
     if (draft->jail.proxy != NULL) {
         egress_stop(draft->jail.proxy);
-        draft_hosts_keep(notes, draft->jail.proxy);
+        draft_hosts_keep(notes, draft->jail.proxy, &draft->paths.job.scrubber);
     }
     if (draft->board->has_processes) {
         draft_notes_leave_end(notes, draft_sandbox_explain_end(draft).message);

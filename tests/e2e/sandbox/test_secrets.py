@@ -130,8 +130,8 @@ def test_a_draft_shows_no_value_and_is_kept_when_it_is_refused(office):
     assert "+key: [redacted]" in shown["changes"][0]["diff"]
     assert any(process["command"].endswith("/tmp/go [redacted]") for process in shown["processes"])
     assert shown["commits"][0]["message"] == "With [redacted]\n"
-    look = approver.post("/v1/drafts/default/looks?agent=drafts").expect(200, 201)
-    patch = approver.get(f"/v1/drafts/default/looks/{look['id']}/patch").body
+    look = approver.post("/v1/drafts/main/looks?agent=drafts").expect(200, 201)
+    patch = approver.get(f"/v1/drafts/main/looks/{look['id']}/patch").body
     assert b"+key: [redacted]" in patch, (look, patch)
 
     refused = bot.submit("submit_draft", {"summary": "Notes"})
