@@ -41,7 +41,7 @@ def office(internet):
         "offline": {"approval_required": False, "network": ["other.test"]}}
     gateway = internet.serve({"version": 1, "profiles": profiles}, json.dumps(CONFIG), env={
         "AUTH": f"Bearer {TOKEN}", "DB": PASSWORD, "KEY": KEY.replace("\n", "\r\n")})
-    yield types.SimpleNamespace(gateway=gateway, project=project,
+    yield types.SimpleNamespace(gateway=gateway, project=project, approver=gateway.user(),
                                 **{name: gateway.agent(name, name) for name in profiles})
     kept = [gateway.log_path, *(path for path in gateway.folder.rglob("*")
                                 if "drafts" not in path.parts and path.is_file())]
@@ -56,13 +56,18 @@ def test_code_has_a_dummy_and_the_server_gets_the_real_header(internet, office):
     def echo(handler):
         handler.reply(f"you sent {handler.headers['Authorization']}")
     site = internet.site("api.test", {"/": echo})
-    action = office.runs.shell(
-        'echo $API_TOKEN; curl -sS -H "Authorization: token $API_TOKEN" https://api.test/')
+    action = office.runs.shell("""
+        echo $API_TOKEN
+        curl -sS -H "Authorization: token $API_TOKEN" -d $PGPASSWORD https://api.test/?$PGPASSWORD
+        """)
 
     assert output(action) == f"{DUMMY}\nyou sent [redacted]"
     assert site.requests[0].headers.get_all("Authorization") == [f"Bearer {TOKEN}"]
-    assert action["context"]["placeholders"] == ["api"]
-    assert action["context"]["env_secrets"] == {"PGPASSWORD": "db", "SSH_KEY": "key"}
+    assert site.requests[0].body.decode() == PASSWORD  # which its record lacks
+    context = office.approver.fetch(action)["context"]
+    assert context["placeholders"] == ["api"]
+    assert context["env_secrets"] == {"PGPASSWORD": "db", "SSH_KEY": "key"}
+    assert "$API_TOKEN holds a dummy" in office.runs.get("/v1/tools").body.decode()
     assert output(office.offline.shell("echo ${API_TOKEN-none}")) == "none\n"
     assert office.runs.get("/v1/me").json["secrets"] == [
         {"name": "api", "variable": "API_TOKEN", "hosts": ["api.test"]},
@@ -118,7 +123,7 @@ def test_a_file_that_had_the_value_is_read_without_it_and_can_be_mended(office):
 
 
 def test_a_draft_shows_no_value_and_is_kept_when_it_is_refused(office):
-    bot, approver = office.drafts, office.gateway.user()
+    bot, approver = office.drafts, office.approver
     started = bot.shell("""
         echo "key: $PGPASSWORD" > notes; mkfifo /tmp/go
         git init -q; git add notes; git commit -qm "With $PGPASSWORD"
@@ -131,7 +136,7 @@ def test_a_draft_shows_no_value_and_is_kept_when_it_is_refused(office):
     assert any(process["command"].endswith("/tmp/go [redacted]") for process in shown["processes"])
     assert shown["commits"][0]["message"] == "With [redacted]\n"
     look = approver.post("/v1/drafts/main/looks?agent=drafts").expect(200, 201)
-    patch = approver.get(f"/v1/drafts/main/looks/{look['id']}/patch").body
+    patch = approver.get(look["base"] + "/patch").body
     assert b"+key: [redacted]" in patch, (look, patch)
 
     refused = bot.submit("submit_draft", {"summary": "Notes"})
