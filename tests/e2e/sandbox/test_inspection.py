@@ -71,7 +71,7 @@ def run(bot, code):
 
 
 def listed(action):
-    return action["result"]["hosts"]["requests"]
+    return action["hosts"]["requests"]
 
 
 def start_stream(handler, headers=None):
@@ -143,7 +143,7 @@ except ssl.SSLCertVerificationError:
             ("400", "not an HTTP/1 request"), ("distrusted", "Closed.")], strict=True):
         assert status == expected[0] and expected[1] in text, text
     assert api.connections == vault.connections == 0
-    assert action["result"]["hosts"]["refused"] == ["api.test:443", "vault.test:443"]
+    assert action["hosts"]["refused"] == ["api.test:443", "vault.test:443"]
     assert "cannot pin a certificate" in action["result"]["notice"]
 
 
