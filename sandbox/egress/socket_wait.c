@@ -7,6 +7,8 @@
 #include "base/clock.h"
 
 #define LINGER_MS SECOND_MS
+#define LONGEST_LINGER_MS (30 * SECOND_MS) /* many clients read nothing until they have sent all \
+                                            */
 #define PROBE_AFTER_SECONDS 60
 #define PROBE_EVERY_SECONDS 30
 
@@ -77,9 +79,11 @@ void socket_tune(int fd)
 void socket_linger(int fd)
 {
     shutdown(fd, SHUT_WR);
-    const int64_t deadline_ms = clock_steady_ms() + LINGER_MS;
-    char ignored[4 * KIB];
-    while (socket_wait(fd, POLLIN, deadline_ms) && recv(fd, ignored, sizeof ignored, 0) > 0) {
+    const int64_t deadline_ms = clock_steady_ms() + LONGEST_LINGER_MS;
+    char ignored[16 * KIB];
+    while (clock_steady_ms() < deadline_ms &&
+           socket_wait(fd, POLLIN, clock_steady_ms() + LINGER_MS) &&
+           recv(fd, ignored, sizeof ignored, 0) > 0) {
     }
 }
 

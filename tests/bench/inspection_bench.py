@@ -66,7 +66,7 @@ def measure(host, bot, name):
     for label, command in [
             *((f"a download of {kind} bytes", f"-w %{{speed_download}} https://{name}/{kind}")
               for kind in CONTENTS),
-            ("an upload", f"-w %{{speed_upload}} -T /tmp/body https://{name}/")]:
+            ("an upload", f"-w %{{speed_upload}} -T /tmp/body https://{name}/put")]:
         rounds = [watch(host, bot, f"truncate -s {SIZE_MB}M /tmp/body; "
                                    f"curl -sf -o /dev/null {command}") for _ in range(ROUNDS)]
         rate = statistics.median(float(text) for text, _ in rounds) / 1e6
@@ -84,7 +84,7 @@ def main():
     print("Inspected hosts")
     with Host(KINDS[0]) as host:
         internet = Internet(host)
-        routes = {"/": "", "/events": events,
+        routes = {"/": "", "/put": "", "/events": events,
                   **{f"/{kind}": download(content) for kind, content in CONTENTS.items()}}
         for name in HOSTS:
             server = internet.site(name, routes).server

@@ -38,5 +38,6 @@ MUST_CHECK enum status client_stream_open(struct client_stream *stream,
 MUST_CHECK enum status client_stream_read_more(struct client_stream *stream, int64_t deadline_ms,
                                                struct error *error);
 
-MUST_CHECK enum status client_stream_write(struct client_stream *stream, struct slice bytes,
-                                           struct error *error);
+/* A failure leaves it broken. */
+enum status client_stream_write(struct client_stream *stream, struct slice bytes,
+                                struct error *error);

@@ -12,9 +12,7 @@ void exchange_answer_error(struct exchange *exchange, int http_status, const cha
         buffer_truncate(&reply, http_parse_head_size(buffer_slice(&reply)));
     }
     exchange->stream->stop_fd = -1;
-    if (client_stream_write(exchange->stream, buffer_slice(&reply), &ignored) == STATUS_OK) {
-        request_body_discard(&exchange->body);
-    }
+    client_stream_write(exchange->stream, buffer_slice(&reply), &ignored);
 }
 
 void exchange_record(struct exchange *exchange, int server_status, const char *refusal)

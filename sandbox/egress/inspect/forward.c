@@ -309,9 +309,5 @@ bool exchange_forward(struct exchange *exchange)
     if (forwarding.is_action) {
         question_report_ended(&exchange->question, NULL);
     }
-    if (flush(&forwarding, error) != STATUS_OK) {
-        return false;
-    }
-    request_body_discard(&exchange->body);
-    return !forwarding.is_last;
+    return flush(&forwarding, error) == STATUS_OK && !forwarding.is_last;
 }

@@ -86,7 +86,6 @@ static bool refuse_head(struct exchange *exchange, enum status status, struct er
     } else {
         refuse_connection(exchange->proxy, exchange->stream->connection, reason);
     }
-    exchange->body.is_read = true; /* where it ends is not known */
     return refuse(exchange, http_status, reason->message);
 }
 

@@ -7,7 +7,6 @@
 #include "sandbox/egress/question.h"
 
 #define SILENCE_LIMIT_MS MINUTE_MS
-#define DISCARDING_MS (10 * SECOND_MS)
 
 static _Atomic int64_t all_stored_bytes;
 
@@ -47,8 +46,8 @@ static enum status take_piece(struct request_body *body, size_t most, struct sli
 }
 
 /* It is empty only at the end. */
-static enum status read_piece(struct request_body *body, size_t most, int64_t patience_ms,
-                              struct slice *piece, struct error *error)
+static enum status read_piece(struct request_body *body, size_t most, struct slice *piece,
+                              struct error *error)
 {
     for (;;) {
         TRY(take_piece(body, most, piece, error));
@@ -56,7 +55,7 @@ static enum status read_piece(struct request_body *body, size_t most, int64_t pa
             return STATUS_OK;
         }
         enum status status =
-            client_stream_read_more(body->stream, clock_steady_ms() + patience_ms, error);
+            client_stream_read_more(body->stream, clock_steady_ms() + SILENCE_LIMIT_MS, error);
         if (status != STATUS_OK) {
             return fail_within(error, status, "the request's body is incomplete");
         }
@@ -68,7 +67,7 @@ enum status request_body_read_start(struct request_body *body, struct error *err
     struct buffer *start = &body->start;
     while (!body->is_read && start->length < start->limit) {
         struct slice piece;
-        TRY(read_piece(body, start->limit - start->length, SILENCE_LIMIT_MS, &piece, error));
+        TRY(read_piece(body, start->limit - start->length, &piece, error));
         buffer_append(start, piece);
         TRY(buffer_check(start, error));
     }
@@ -92,7 +91,7 @@ enum status request_body_spool(struct request_body *body, int file_fd, int64_t l
         hasher_add(&hasher, piece);
         enum status status = file_write_fd(file_fd, piece, error);
         TRY(status == STATUS_OK ? status : fail_within(error, status, "storing the body"));
-        TRY(read_piece(body, SIZE_MAX, SILENCE_LIMIT_MS, &piece, error));
+        TRY(read_piece(body, SIZE_MAX, &piece, error));
     }
     body->hash = hasher_finish(&hasher);
     body->file_fd = file_fd;
@@ -144,22 +143,10 @@ enum status request_body_give(struct request_body *body, char *room, size_t size
     } else {
         struct slice piece =
             slice_upto(slice_from(buffer_slice(&body->start), body->given_bytes), size);
-        TRY(piece.length > 0 ? STATUS_OK : read_piece(body, size, SILENCE_LIMIT_MS, &piece, error));
+        TRY(piece.length > 0 ? STATUS_OK : read_piece(body, size, &piece, error));
         memcpy(room, piece.data, piece.length);
         *count = piece.length;
     }
     body->given_bytes += *count;
     return STATUS_OK;
-}
-
-void request_body_discard(struct request_body *body)
-{
-    struct error ignored;
-    struct slice piece;
-    int64_t deadline_ms = clock_steady_ms() + DISCARDING_MS;
-    for (int64_t left_ms = DISCARDING_MS;
-         !body->is_read && left_ms > 0 &&
-         read_piece(body, SIZE_MAX, left_ms, &piece, &ignored) == STATUS_OK;) {
-        left_ms = deadline_ms - clock_steady_ms();
-    }
 }

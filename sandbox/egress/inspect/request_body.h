@@ -46,6 +46,3 @@ int64_t request_body_size(const struct request_body *body);
 /* Gives the next bytes, from the very first. None at the end. */
 MUST_CHECK enum status request_body_give(struct request_body *body, char *room, size_t size,
                                          size_t *count, struct error *error);
-
-/* Reads past the rest, for a while: many clients look at no reply until they have sent it all. */
-void request_body_discard(struct request_body *body);
