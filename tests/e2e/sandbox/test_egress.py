@@ -47,12 +47,12 @@ def test_curl_reaches_allowed_hosts_and_the_record_names_them(host, site, certif
 
 
 @ROOT_AND_USER
-def test_the_proxy_is_the_only_way_out(host, site):
-    allowed = site({"/": "reached"})
+def test_without_the_proxy_settings_code_reaches_the_same_hosts(host, site):
+    allowed, other = site({"/": "reached"}), site({"/": "reached"})
     bench = Workbench(host.serve, network=[allowed.host])
-    assert bench.agent.shell(f"curl --noproxy '*' {allowed.url}")["result"]["exit_code"] == 7
-    assert allowed.connections == 0
-    assert bench.output(f"curl -s {allowed.url}") == "reached"
+    assert bench.agent.shell(f"curl --noproxy '*' {other.url}")["result"]["exit_code"] == 7
+    assert other.connections == 0
+    assert bench.output(f"curl -s --noproxy '*' {allowed.url}") == "reached"
     assert "BEGIN CERTIFICATE" in bench.output('head -1 "$SSL_CERT_FILE"')
 
 
@@ -165,8 +165,11 @@ def test_the_gateways_own_port_is_refused_even_if_listed(host):
 def test_a_server_gets_one_request_with_its_own_name(host, site):
     allowed = site({"/": ""})
     bench = Workbench(host.serve, network=[allowed.host])
-    request = f"GET {allowed.url}/ HTTP/1.1\r\nHost: other.example\r\n\r\n"
-    assert answers(bench, request * 2) == ["HTTP/1.1 200 OK"]
+    request = f"GET {allowed.url}/ HTTP/1.1\r\n\r\n"
+    other = request[:-2] + "Host: other.example\r\n\r\n"
+    refused, passed = answers(bench, other, request + other)
+    assert " 400 " in refused and "Host header is other.example" in refused
+    assert passed == "HTTP/1.1 200 OK" and allowed.connections == 1
     assert [request.headers.get_all("Host") for request in allowed.requests] == [[allowed.host]]
 
 
@@ -178,8 +181,8 @@ def test_bad_requests_and_floods_harm_only_themselves(host, site):
         bench, "nonsense\r\n\r\n", good[:-2] + "X: " + "x" * 40000 + "\r\n\r\n", good)]
     assert statuses == ["400", "431", "200"]
     result = bench.agent.python(ASK + """
-idle = [dial() for _ in range(128)]
+idle = [dial() for _ in range(1024)]
 print(dial().makefile().readline())
 """)["result"]
-    assert "503" in result["stdout"] and "at most 128 connections" in result["stdout"]
+    assert "503" in result["stdout"] and "at most 1024 connections" in result["stdout"]
     assert answers(bench, good) == ["HTTP/1.1 200 OK"]
