@@ -122,7 +122,7 @@ static enum status pass_host(const struct fields *fields, const struct proxy_req
     const bool is_same =
         strcmp(host.name, request->host.name) == 0 && (port == 0 || port == request->port);
     if (!is_same && !request->takes_any_host) {
-        return fail(error, STATUS_INVALID, "the Host header is %.*s, which is another host",
+        return fail(error, STATUS_FORBIDDEN, "the Host header is %.*s, which is another host",
                     SLICE_PRINT(text));
     }
     buffer_printf(onward, "Host: %.*s\r\n", SLICE_PRINT(text));
@@ -247,7 +247,7 @@ enum status http_parse_direct_request(struct slice head, struct proxy_request *r
     struct request_line line;
     TRY(read_request_line(&rest, &line, error));
     if (!is_own_target(&line, request)) {
-        return fail(error, STATUS_INVALID, "the request's target is not on this host");
+        return fail(error, STATUS_FORBIDDEN, "the request's target is not on this host");
     }
     buffer_append(onward, slice_upto(head, head.length - rest.length));
     return pass_fields(rest, request, onward, error);

@@ -168,7 +168,7 @@ def test_a_server_gets_one_request_with_its_own_name(host, site):
     request = f"GET {allowed.url}/ HTTP/1.1\r\n\r\n"
     other = request[:-2] + "Host: other.example\r\n\r\n"
     refused, passed = answers(bench, other, request + other)
-    assert " 400 " in refused and "Host header is other.example" in refused
+    assert " 403 " in refused and "Host header is other.example" in refused
     assert passed == "HTTP/1.1 200 OK" and allowed.connections == 1
     assert [request.headers.get_all("Host") for request in allowed.requests] == [[allowed.host]]
 

@@ -168,7 +168,7 @@ for way in dial, tunnel:
           talk(way("tcp.test", 80), request % b"other.test").split()[1])
 print(talk(dial("gone.test", 80), b"GET / HTTP/1.0\r\n\r\n").split()[1])
 """)
-    assert output(action) == "220 got 3\nreset\nFRAME 400\n" * 2 + "502\n"
+    assert output(action) == "220 got 3\nreset\nFRAME 403\n" * 2 + "502\n"
     assert action["hosts"] == {"refused": ["tcp.test:80"], "contacted": [
         "tcp.test:25", "tcp.test:81", "tcp.test:80", "gone.test:80"]}
     assert action["result"]["notice"].startswith(
