@@ -76,6 +76,10 @@ static const struct {
      "use Linux 5.19 or later, with landlock in the lsm= boot option"},
 };
 
+static const char NETWORK_FIX[] =
+    "run: sudo modprobe veth; check sysctl user.max_net_namespaces; and in a container, leave "
+    "/proc/sys writable";
+
 struct explanation {
     const char *finding;
     const char *fix;
@@ -96,22 +100,31 @@ static struct explanation explain(const char *cause)
     return (struct explanation){SYMPTOMS[index].finding, SYMPTOMS[index].fix};
 }
 
-/* Runs a command on a throwaway layer over the workspace, or over an empty one. */
-static bool probe(struct sandbox_executor *executor, const char *workspace, const json_t *hidden,
-                  const char *command, struct tool_result *outcome)
+struct probe {
+    const char *command;   /* NULL: one that does nothing */
+    const char *workspace; /* NULL: an empty one */
+    const json_t *hidden;
+    bool has_network;
+};
+
+/* Runs a command on a throwaway layer over the workspace. */
+static bool probe(struct sandbox_executor *executor, struct probe what, struct tool_result *outcome)
 {
+    static char *no_real_host[] = {"probe.invalid"};
     AUTO_STRINGS struct string_list hide = {0};
-    for (size_t index = 0; index < json_array_size(hidden); index++) {
-        const char *path = json_string_value(json_array_get(hidden, index));
+    for (size_t index = 0; index < json_array_size(what.hidden); index++) {
+        const char *path = json_string_value(json_array_get(what.hidden, index));
         if (string_list_include(&hide, slice_of(path), &outcome->cause) != STATUS_OK) {
             return false;
         }
     }
-    AUTO_JSON json_t *args = json_pack("{s:s}", "command", command);
+    AUTO_JSON json_t *args =
+        json_pack("{s:s}", "command", what.command == NULL ? ":" : what.command);
     const struct sandbox_job job = {
         .task = SANDBOX_SHELL,
         .args = args,
-        .workspace = workspace,
+        .workspace = what.workspace,
+        .network = {.hosts = {no_real_host, what.has_network ? 1 : 0}},
         .writes = SANDBOX_STAGED,
         .hide = hide,
         .limits = {.timeout_ms = MINUTE_MS,
@@ -129,6 +142,31 @@ static bool probe(struct sandbox_executor *executor, const char *workspace, cons
     return outcome->end == TOOL_SUCCEEDED;
 }
 
+/* False, with a finding, unless a program needs no proxy setting. */
+static bool probe_network(struct sandbox_executor *executor, struct tool_result *outcome,
+                          struct error *finding)
+{
+    if (!probe(executor, (struct probe){.has_network = true}, outcome)) {
+        error_set(finding, "code cannot run under a profile with a network (%s)",
+                  outcome->cause.message);
+        return false;
+    }
+    const char *lack = json_get_text(outcome->result, "notice");
+    if (lack != NULL) {
+        error_set(finding, "%c%.*s", tolower((unsigned char)lack[0]), (int)strlen(lack) - 2,
+                  lack + 1);
+    }
+    return lack == NULL;
+}
+
+static enum status warn(struct string_list *warnings, const char *finding, const char *fix,
+                        struct error *error)
+{
+    struct error line;
+    error_set(&line, "%s. To fix it, %s", finding, fix);
+    return warnings == NULL ? STATUS_OK : string_list_add(warnings, slice_of(line.message), error);
+}
+
 enum status sandbox_executor_start(const struct sandbox_options *options,
                                    struct sandbox_executor **executor, struct string_list *warnings,
                                    struct error *error)
@@ -136,19 +174,23 @@ enum status sandbox_executor_start(const struct sandbox_options *options,
     AUTO_EXECUTOR struct sandbox_executor *started = NULL;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     TRY(executor_new(options, &started, error));
-    if (!probe(started, NULL, NULL, ":", &outcome)) {
+    struct error finding;
+    bool has_network = probe_network(started, &outcome, &finding);
+    if (outcome.end != TOOL_SUCCEEDED) {
+        tool_result_release(&outcome);
+        outcome = (struct tool_result){0};
+    }
+    if (outcome.end != TOOL_SUCCEEDED && !probe(started, (struct probe){0}, &outcome)) {
         struct explanation why = explain(outcome.cause.message);
         return fail(error, STATUS_UNAVAILABLE, "cannot build a sandbox: %s (%s). To fix it, %s",
                     why.finding, outcome.cause.message, why.fix);
     }
-    for (size_t index = 0; warnings != NULL && index < COUNT_OF(OPTIONAL_LAYERS); index++) {
+    for (size_t index = 0; index < COUNT_OF(OPTIONAL_LAYERS); index++) {
         if (!string_list_has(&outcome.layers, slice_of(OPTIONAL_LAYERS[index].layer))) {
-            struct error line;
-            error_set(&line, "%s. To fix it, %s", OPTIONAL_LAYERS[index].absent,
-                      OPTIONAL_LAYERS[index].fix);
-            TRY(string_list_add(warnings, slice_of(line.message), error));
+            TRY(warn(warnings, OPTIONAL_LAYERS[index].absent, OPTIONAL_LAYERS[index].fix, error));
         }
     }
+    TRY(has_network ? STATUS_OK : warn(warnings, finding.message, NETWORK_FIX, error));
     *executor = TAKE(started);
     return STATUS_OK;
 }
@@ -196,11 +238,24 @@ static void report_layers(const struct examination *examination, const struct st
 static void examine_python(const struct examination *examination)
 {
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    if (probe(examination->executor, NULL, NULL, "/usr/bin/python3 -c pass", &outcome)) {
+    if (probe(examination->executor, (struct probe){.command = "/usr/bin/python3 -c pass"},
+              &outcome)) {
         tell(examination, SANDBOX_HEALTHY, "Python runs in the sandbox", NULL);
     } else {
         tell(examination, SANDBOX_WEAKENED, outcome.cause.message,
              "install python3, or set `python` in each profile");
+    }
+}
+
+static void examine_network(const struct examination *examination)
+{
+    AUTO_TOOL_RESULT struct tool_result outcome = {0};
+    struct error finding;
+    if (probe_network(examination->executor, &outcome, &finding)) {
+        tell(examination, SANDBOX_HEALTHY,
+             "any program can reach a profile's hosts, with no proxy setting", NULL);
+    } else {
+        tell(examination, SANDBOX_WEAKENED, finding.message, NETWORK_FIX);
     }
 }
 
@@ -238,7 +293,8 @@ static void examine_workspace(const struct examination *examination, const char 
     struct error fix;
     struct stat about;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
-    if (!probe(examination->executor, workspace, hidden, ":", &outcome) ||
+    if (!probe(examination->executor, (struct probe){.workspace = workspace, .hidden = hidden},
+               &outcome) ||
         stat(workspace, &about) != 0) {
         error_set(&finding, "the workspace %s cannot be used: %s", workspace,
                   outcome.cause.message);
@@ -277,7 +333,7 @@ void sandbox_diagnose(const struct sandbox_options *options, json_t *workspaces,
     AUTO_EXECUTOR struct sandbox_executor *executor = NULL;
     AUTO_TOOL_RESULT struct tool_result outcome = {0};
     if (executor_new(options, &executor, &outcome.cause) != STATUS_OK ||
-        !probe(executor, NULL, NULL, ":", &outcome)) {
+        !probe(executor, (struct probe){0}, &outcome)) {
         struct explanation why = explain(outcome.cause.message);
         struct error finding;
         error_set(&finding, "cannot build a sandbox: %s (%s)", why.finding, outcome.cause.message);
@@ -288,6 +344,7 @@ void sandbox_diagnose(const struct sandbox_options *options, json_t *workspaces,
     const struct examination examination = {executor, report, listener};
     report_layers(&examination, &outcome.layers);
     examine_python(&examination);
+    examine_network(&examination);
     const char *workspace = NULL;
     json_t *hidden = NULL;
     json_object_foreach (workspaces, workspace, hidden) {

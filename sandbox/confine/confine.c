@@ -132,7 +132,8 @@ static enum status load_filters(const struct confinement *confinement, struct er
 {
     for (size_t index = 0; index < CONFINE_MOST_FILTERS; index++) {
         if (confinement->seccomp_filters[index] != NULL) {
-            TRY(seccomp_filter_load(confinement->seccomp_filters[index], error));
+            TRY(seccomp_filter_load(confinement->seccomp_filters[index],
+                                    confinement->filters_all_threads, error));
         }
     }
     return STATUS_OK;

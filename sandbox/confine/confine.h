@@ -52,6 +52,7 @@ struct confinement {
 
     /* From seccomp.h, loaded in this order, so an allowlist comes last. NULL is passed over. */
     const struct buffer *seccomp_filters[CONFINE_MOST_FILTERS];
+    bool filters_all_threads;
 };
 
 /*

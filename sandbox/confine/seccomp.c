@@ -293,9 +293,12 @@ static int load(const struct buffer *filter, unsigned flags)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
-enum status seccomp_filter_load(const struct buffer *filter, struct error *error)
+enum status seccomp_filter_load(const struct buffer *filter, bool for_all_threads,
+                                struct error *error)
 {
-    return load(filter, 0) == 0 ? STATUS_OK : fail_errno(error, "cannot load the seccomp filter");
+    unsigned flags = for_all_threads ? SECCOMP_FILTER_FLAG_TSYNC : 0;
+    return load(filter, flags) == 0 ? STATUS_OK
+                                    : fail_errno(error, "cannot load the seccomp filter");
 }
 
 enum status seccomp_filter_listen(const struct buffer *filter, int *listener_fd,

@@ -19,7 +19,8 @@ MUST_CHECK enum status seccomp_filters_compile(struct seccomp_filters *filters,
 void seccomp_filters_release(struct seccomp_filters *filters);
 
 /* Binds the caller and all that it starts, for good. For confine.c. */
-MUST_CHECK enum status seccomp_filter_load(const struct buffer *filter, struct error *error);
+MUST_CHECK enum status seccomp_filter_load(const struct buffer *filter, bool for_all_threads,
+                                           struct error *error);
 
 /* The same for a filter that notifies. `listener_fd` is -1 if the caller has a listener already. */
 MUST_CHECK enum status seccomp_filter_listen(const struct buffer *filter, int *listener_fd,

@@ -20,9 +20,9 @@ static const struct landlock_rule LANDLOCK_RULES[] = {{"/", LANDLOCK_ALLOW_LOOKU
 enum status egress_confine(const struct egress_confinement *wanted, struct error *error)
 {
     resolver_load_modules();
-    /* The threads inherit the root. Each of the other steps binds only the one that takes it. */
+    /* The threads inherit the root. They take the other steps themselves, but for the filter. */
     TRY(root_show_only(RESOLVER_PATHS, RESOLVER_PATH_COUNT, error));
-    const struct confinement confinement = {
+    struct confinement confinement = {
         .parent = wanted->parent,
         .kept_fds = wanted->kept_fds,
         .kept_fd_count = wanted->kept_fd_count,
@@ -31,12 +31,14 @@ enum status egress_confine(const struct egress_confinement *wanted, struct error
         .limit_count = 2,
         .landlock_rules = LANDLOCK_RULES,
         .landlock_rule_count = COUNT_OF(LANDLOCK_RULES),
-        .seccomp_filters = {resolver_uses_sockets() ? &wanted->filters->proxy_with_unix_sockets
-                                                    : &wanted->filters->proxy},
     };
     for (size_t index = 0; index < COUNT_OF(wanted->sources); index++) {
         struct socket_source *source = wanted->sources[index];
         TRY(source == NULL ? STATUS_OK : socket_source_start(source, &confinement, error));
     }
+    confinement.seccomp_filters[0] = resolver_uses_sockets()
+                                         ? &wanted->filters->proxy_with_unix_sockets
+                                         : &wanted->filters->proxy;
+    confinement.filters_all_threads = true;
     return confine_self(&confinement, error);
 }

@@ -2,15 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "sandbox/egress/proxy_process.h"
 #include "sandbox/egress/question_line.h"
 #include "sandbox/ipc/wire.h"
+
+#define DRAIN_MS (5 * SECOND_MS)
+#define DRAIN_STEP_US 250
 
 struct egress_proxy {
     pid_t child; /* 0: none */
@@ -132,7 +137,13 @@ enum status egress_await_confinement(struct egress_proxy *proxy, struct error *e
 
 const char *egress_lack(const struct egress_proxy *proxy)
 {
-    return proxy == NULL || proxy->lack.message[0] == '\0' ? NULL : proxy->lack.message;
+    if (proxy == NULL) {
+        return NULL;
+    }
+    if (poll(&(struct pollfd){.fd = proxy->control_fd}, 1, 0) > 0) {
+        return "This sandbox's proxy has died, so it has no network until it is started again.";
+    }
+    return proxy->lack.message[0] == '\0' ? NULL : proxy->lack.message;
 }
 
 int egress_line(const struct egress_proxy *proxy)
@@ -145,18 +156,35 @@ const atomic_int *egress_held(const struct egress_proxy *proxy)
     return proxy == NULL ? NULL : &proxy->board->held;
 }
 
-void egress_stop(struct egress_proxy *proxy)
+bool egress_drain(const struct egress_proxy *proxy)
 {
-    if (proxy->child == 0) {
-        return;
+    const int64_t deadline_ms = clock_steady_ms() + DRAIN_MS;
+    if (send(proxy->control_fd, "d", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1 ||
+        !wire_await(proxy->control_fd, DRAIN_MS)) {
+        return false;
     }
-    kill(proxy->child, SIGKILL);
+    while (proxy->board->host_log.unsent > 0 && clock_steady_ms() < deadline_ms) {
+        usleep(DRAIN_STEP_US);
+    }
+    return proxy->board->host_log.unsent <= 0;
+}
+
+static void reap(struct egress_proxy *proxy)
+{
     TEMP_FAILURE_RETRY(waitpid(proxy->child, NULL, 0));
     proxy->child = 0;
     char complaint[4 * KIB];
     ssize_t length = read(proxy->stderr_fd, complaint, sizeof complaint);
     if (length > 0) {
         log_error("an egress proxy stopped: %.*s", (int)length, complaint);
+    }
+}
+
+/* One that has never had a connection can do no more, so the result need not wait for its exit. */
+void egress_stop(struct egress_proxy *proxy)
+{
+    if (proxy->child != 0 && kill(proxy->child, SIGKILL) == 0 && proxy->board->was_used) {
+        reap(proxy);
     }
 }
 
@@ -176,7 +204,10 @@ void egress_free(struct egress_proxy *proxy)
     if (proxy == NULL) {
         return;
     }
-    egress_stop(proxy);
+    if (proxy->child != 0) {
+        kill(proxy->child, SIGKILL);
+        reap(proxy);
+    }
     fd_close(&proxy->control_fd);
     fd_close(&proxy->line_fd);
     fd_close(&proxy->stderr_fd);

@@ -36,7 +36,7 @@ MUST_CHECK enum status egress_enter(struct egress_proxy *proxy,
 /* After that. If the proxy cannot be confined, it serves nothing. `proxy` may be NULL. */
 MUST_CHECK enum status egress_await_confinement(struct egress_proxy *proxy, struct error *error);
 
-/* A sentence, if only the programs that use the proxy's port can reach a host. Else NULL. */
+/* Before egress_stop(): a sentence for the agent if not every program can reach a host, or NULL. */
 const char *egress_lack(const struct egress_proxy *proxy);
 
 /* The gateway's end of its line for questions: see question_line.h. -1 if none, or for NULL. */
@@ -58,6 +58,13 @@ MUST_CHECK enum status egress_list_hosts(const struct egress_proxy *proxy, int64
 /* The hosts that egress_list_hosts() has yet to give. They stay so. */
 MUST_CHECK enum status egress_peek_hosts(const struct egress_proxy *proxy, json_t **hosts,
                                          struct error *error);
+
+/*
+ * Once none of the sandbox's processes is left. A program may send and exit before the proxy has
+ * even connected, so this waits a few seconds for all of that to be passed on. False if it has not
+ * been.
+ */
+MUST_CHECK bool egress_drain(const struct egress_proxy *proxy);
 
 /* Ends the proxy, whose hosts can still be listed. */
 void egress_stop(struct egress_proxy *proxy);

@@ -118,16 +118,18 @@ static bool set_up(struct process *process)
     return tell(process, slice_make(&failure, sizeof failure), -1) && is_confined;
 }
 
-static void take_connection(void *proxy, int client_fd, const struct host *host, uint16_t port)
+static void take_connection(void *whole, int client_fd, const struct host *host, uint16_t port)
 {
-    proxy_take(proxy, client_fd, host, port);
+    struct process *process = whole;
+    process->start->board->was_used = true;
+    proxy_take(&process->proxy, client_fd, host, port);
 }
 
-static void note_refusal(void *proxy, const struct host *host, uint16_t port,
+static void note_refusal(void *whole, const struct host *host, uint16_t port,
                          const struct error *reason)
 {
     const struct host_label label = host_label_of(host, port);
-    host_log_refuse(((struct proxy *)proxy)->host_log, &label, reason->message);
+    host_log_refuse(((struct process *)whole)->proxy.host_log, &label, reason->message);
 }
 
 static int connect_own_server(void *namespaces, const struct host *host, uint16_t port)
@@ -138,7 +140,7 @@ static int connect_own_server(void *namespaces, const struct host *host, uint16_
 static void serve(struct process *process)
 {
     link_namespaces_settle(&process->namespaces);
-    const struct link_handlers handlers = {&process->proxy, take_connection, note_refusal};
+    const struct link_handlers handlers = {process, take_connection, note_refusal};
     struct link *link = link_new(&process->namespaces, &process->proxy.rules, &handlers);
     int control_fd = process->start->control_fd;
     while (link != NULL && link_serve(link, control_fd)) {

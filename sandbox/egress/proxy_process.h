@@ -7,7 +7,8 @@
 
 /* In memory that both have. It starts as zeros. */
 struct proxy_board {
-    atomic_int held; /* questions that wait for people */
+    atomic_int held;      /* questions that wait for people */
+    atomic_bool was_used; /* a connection has been accepted */
     struct host_log host_log;
 };
 

@@ -4,6 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "sandbox/egress/environment.h"
+#include "sandbox/egress/resolver.h"
+#include "sandbox/egress/upstream_trust.h"
 #include "sandbox/executor/messages.h"
 
 static bool mentions_late_folder(const struct sandbox_job *job, const char *text)
@@ -62,6 +65,14 @@ json_t *warm_pool_shape_of(const struct sandbox_job *job, const struct sandbox_o
         add_identity(identities, job->workspace) && add_identity(identities, job->python);
     for (size_t index = 0; is_known && index < job->mount_count; index++) {
         is_known = add_identity(identities, job->mounts[index].value);
+    }
+    for (size_t index = 0; egress_is_needed(&job->network) && index < RESOLVER_PATH_COUNT;
+         index++) {
+        add_identity(identities, RESOLVER_PATHS[index]); /* its proxy has bound those that exist */
+    }
+    if (job->network.inspected_hosts.count > 0) {
+        add_identity(identities, SYSTEM_CA_BUNDLE);
+        add_identity(identities, slice_of(job->network.authorities).data);
     }
     return is_known && json_object_set(shape, "identities", identities) == 0 ? TAKE(shape) : NULL;
 }

@@ -74,6 +74,10 @@ static enum status gather(const struct draft_call *call, const struct monitor *m
     const struct draft_sandbox *draft = call->draft;
     TRY(jail_list_layers(&draft->jail, &outcome->layers, error));
     TRY(monitor_report(monitor, &outcome->result, error));
+    const char *lack = egress_lack(draft->jail.proxy);
+    if (lack != NULL) {
+        draft_notice_add(outcome->result, "%s", lack);
+    }
     TRY(draft_hosts_take(draft->notes.text, draft->jail.proxy, started_ms, outcome, error));
     return draft_artifacts_collect(draft, monitor->job, call->artifacts_since_ns, outcome->result,
                                    error);

@@ -5,13 +5,12 @@
 
 #define CONNECT_MS 10000 /* for a server whose queue is full */
 
-static bool is_the_proxys(const struct link_namespaces *namespaces, const struct host *host,
-                          uint16_t port)
+static bool is_the_proxys(const struct link_namespaces *namespaces,
+                          const struct host_address *address, uint16_t port)
 {
     for (size_t index = 0; index < namespaces->loopback_listener_count; index++) {
         const struct link_listener *listener = &namespaces->loopback_listeners[index];
-        if (listener->port == port &&
-            memcmp(&listener->address, &host->address, sizeof host->address) == 0) {
+        if (listener->port == port && memcmp(&listener->address, address, sizeof *address) == 0) {
             return true;
         }
     }
@@ -29,17 +28,24 @@ static bool is_connected_to_another(int fd, uint16_t port)
            ntohs(own.v4.sin_port) != port;
 }
 
-int own_server_connect(struct link_namespaces *namespaces, const struct host *host, uint16_t port)
+static int connect_to(struct link_namespaces *namespaces, struct host_address address,
+                      uint16_t port)
 {
-    if (!host->is_address || host_classify(&host->address) != HOST_LOOPBACK ||
-        is_the_proxys(namespaces, host, port)) {
+    if (host_classify(&address) != HOST_LOOPBACK || is_the_proxys(namespaces, &address, port)) {
         return -1;
     }
-    int family = link_family_of(&host->address);
-    AUTO_CLOSE int fd = socket_source_take(&namespaces->sandbox_sockets, family);
-    const union link_socket_address address = link_socket_address(&host->address, port);
-    if (fd < 0 || (connect(fd, &address.any, sizeof address) != 0 && errno != EINPROGRESS)) {
+    AUTO_CLOSE int fd = socket_source_take(&namespaces->sandbox_sockets, link_family_of(&address));
+    const union link_socket_address server = link_socket_address(&address, port);
+    if (fd < 0 || (connect(fd, &server.any, sizeof server) != 0 && errno != EINPROGRESS)) {
         return -1;
     }
     return is_connected_to_another(fd, port) ? fd_take(&fd) : -1;
+}
+
+int own_server_connect(struct link_namespaces *namespaces, const struct host *host, uint16_t port)
+{
+    if (host_is_localhost(host)) {
+        return connect_to(namespaces, link_address("127.0.0.1"), port);
+    }
+    return host->is_address ? connect_to(namespaces, host->address, port) : -1;
 }
