@@ -46,7 +46,7 @@ interface Context {
   workspace?: string; writes?: string; network?: string | string[]; hide?: string[];
   secrets?: string[]; mounts?: Record<string, string>; files?: Record<string, string>;
   steps?: Record<string, Context>; draft?: { id?: string; name: string };
-  other_hosts?: "ask"; env_secrets?: Record<string, string>;
+  other_hosts?: "ask"; env_secrets?: Record<string, string>; placeholders?: string[];
 }
 interface MadeBy {
   id: string; tool: string; status: string; summary: string; draft?: string;

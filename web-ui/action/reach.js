@@ -74,11 +74,12 @@ function files({ workspace, draft, writes, mounts, hide, files: pinned = {} }, a
 }
 
 /** @param {Context} context */
-function secrets({ secrets: added, env_secrets: held, network: hosts }) {
+function secrets({ secrets: added, placeholders: usable, env_secrets: held, network: hosts }) {
   return [
     added && line("key", "warn", "Sent with secrets", chips(added)),
+    usable && line("key", "warn", "Its requests can get secrets", chips(usable)),
     held && line("key", "warn", "Its code holds secrets", chips(Object.values(held))),
-    !added && !held && hosts && line("key", "good", "No secrets added"),
+    !added && !usable && !held && hosts && line("key", "good", "No secrets added"),
   ];
 }
 

@@ -58,6 +58,17 @@ TEST(base64_is_found_at_every_offset_in_both_alphabets)
     }
 }
 
+TEST(each_byte_of_a_secret_is_read_alike_wherever_it_stands)
+{
+    for (int byte = 1; byte <= UINT8_MAX; byte++) {
+        const char secret[] = {'s', 'e', 'c', (char)byte, 'r', 'e', 't', '\0'};
+        AUTO_BUFFER struct buffer text = buffer_make(KIB);
+        buffer_printf(&text, "%%41%*s%s%40s", byte % 32, "", secret, "");
+        AUTO_FREE char *found = scrubbed(secret, buffer_slice(&text), SIZE_MAX);
+        assert_contains(found, SCRUB_MARK);
+    }
+}
+
 TEST(a_cut_never_leaves_the_start_of_a_secret)
 {
     for (size_t kept = 2; kept <= strlen(TOKEN) + 1; kept++) {
@@ -199,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_secret_is_found_however_a_server_spells_it),
         cmocka_unit_test(base64_is_found_at_every_offset_in_both_alphabets),
+        cmocka_unit_test(each_byte_of_a_secret_is_read_alike_wherever_it_stands),
         cmocka_unit_test(a_cut_never_leaves_the_start_of_a_secret),
         cmocka_unit_test(text_without_a_secret_passes_unchanged),
         cmocka_unit_test(a_stream_gives_what_the_whole_text_does_wherever_it_is_split),
