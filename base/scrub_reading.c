@@ -108,7 +108,7 @@ static inline struct escape read_entity(const unsigned char *text)
     }
     const bool has_end = text[3] == ';' || text[4] == ';' || text[5] == ';';
     for (size_t i = 0; has_end && i < COUNT_OF(NAMED); i++) {
-        if (text[1] == NAMED[i].rest[0] &&
+        if ((char)text[1] == NAMED[i].rest[0] &&
             memcmp(text + 1, NAMED[i].rest, NAMED[i].escape.width - 1) == 0) {
             return NAMED[i].escape;
         }
