@@ -2,10 +2,13 @@
 
 import json
 import os
+import signal
 import socket
+import sys
 
 import pytest
 
+from harness import eventually, one_profile
 from hosts import ONE_HOST, ROOT_AND_USER, output
 from internet import host, internet, pump  # noqa: F401
 
@@ -22,6 +25,19 @@ def echo(host, port):
             return connection.recv(6)[1:].decode()
     except OSError as failure:
         return errno.errorcode.get(failure.errno, repr(failure))
+"""
+
+# Runs a command in which no raw socket can be made, and so no second namespace is of use.
+WITHOUT_RAW_SOCKETS = """
+import ctypes, os, struct, sys
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
+internet_raw = struct.pack("IIQQ" * 2, 0, 4, 2, 0, 1, 7, 15, 3)
+call = seccomp.seccomp_syscall_resolve_name(b"socket")
+assert seccomp.seccomp_rule_add_array(rules, 0x50001, call, 2, internet_raw) == 0
+assert seccomp.seccomp_load(rules) == 0
+os.execvp(sys.argv[1], sys.argv[1:])
 """
 
 
@@ -45,7 +61,7 @@ def bot(internet):
     if HAS_IPV6:
         serve_echo(internet, LISTED_V6, 7)
     return internet.bot(network=["db.test:5432", "10.1.2.3:22", "127.0.0.1:6000",
-                                 f"[{LISTED_V6}]:7", "*.many.test:7", "sink.test:514"])
+                                 f"[{LISTED_V6}]:7", "sink.test:514"])
 
 
 @ROOT_AND_USER
@@ -61,9 +77,9 @@ def test_listed_hosts_are_reached_and_others_are_refused_by_name(internet, bot):
         kind: [f"[{name}]:{port}" if ":" in name else f"{name}:{port}" for name, port in targets]
         for kind, targets in [("contacted", reached), ("refused", refused)]}
     assert "other.test" not in internet.lookups
-    control = internet.unconfined("/usr/bin/python3", "-c", ECHO + "print(echo('other.test', 5432))")
-    assert control.stdout == "hello\n"
-    internet.lookups.clear()
+    assert "other.test:5432 is not in the profile's `network`" in action["result"]["notice"]
+    control = ECHO + "print(echo('other.test', 5432))"
+    assert internet.unconfined("/usr/bin/python3", "-c", control).stdout == "hello\n"
 
 
 @ROOT_AND_USER
@@ -128,7 +144,7 @@ def test_what_is_sent_just_before_the_end_arrives(internet, bot):
 
 
 @ONE_HOST
-def test_an_interpreter_keeps_its_connections_and_a_draft_has_the_network(bot):
+def test_an_interpreter_keeps_its_connections_across_calls(bot):
     first, _ = run(bot, "kept = socket.create_connection(('db.test', 5432))\n"
                         "kept.sendall(b'\\0'); kept.recv(1); print(0)", interpreter="one")
     second, answers = run(bot, "kept.sendall(b'again')\n"
@@ -137,3 +153,52 @@ def test_an_interpreter_keeps_its_connections_and_a_draft_has_the_network(bot):
     assert answers == ["again", "ECONNREFUSED"]
     assert first["hosts"] == {"contacted": ["db.test:5432"], "refused": []}
     assert second["hosts"] == {"contacted": [], "refused": ["other.test:1"]}
+
+
+@ONE_HOST
+def test_a_draft_has_the_network_and_is_told_when_its_proxy_has_died(host, internet, bot):
+    drafter = internet.bot(network=["db.test:5432"], file_write="draft")
+
+    def call():
+        code = ECHO + "print(echo('db.test', 5432))"
+        return drafter.submit("execute_python", {"code": code}, draft="one")
+    others = set(host.named("assent-proxy"))
+    assert output(call()) == "hello\n"
+    for proxy in set(host.named("assent-proxy")) - others:
+        os.kill(proxy, signal.SIGKILL)
+    eventually(lambda: "proxy has died" in call()["result"].get("notice", ""))
+
+
+@ONE_HOST
+@pytest.mark.slow
+def test_any_port_is_reached_however_many_there_have_been(internet):
+    serve_echo(internet, "far.test", 40000)
+    _, answers = run(internet.bot(network="any"), """
+import concurrent.futures
+kept = socket.create_connection(("far.test", 40000))
+for port in range(40001, 40300):
+    try:
+        socket.create_connection(("11.9.9.9", port)).close()
+    except ConnectionResetError:
+        pass
+kept.sendall(b"\\0kept")
+with concurrent.futures.ThreadPoolExecutor(20) as pool:
+    echoes = set(pool.map(echo, ["far.test"] * 20, [40000] * 20))
+print(json.dumps([kept.recv(5)[1:].decode(), *echoes]))
+""")
+    assert answers == ["kept", "hello"]
+
+
+@ONE_HOST
+@pytest.mark.slow
+def test_without_a_second_namespace_the_proxys_port_serves_and_all_are_told(host, internet):
+    internet.site("plain.test", {"/": "reached "}, tls=False)
+    (host.path / "restrict.py").write_text(WITHOUT_RAW_SOCKETS)
+    gateway = internet.gateway(one_profile(approval_required=False, network=["plain.test"]))
+    gateway.binary = host.write_launcher(
+        "restricted", [*internet.enter, sys.executable, "-IS", str(host.path / "restrict.py")])
+    result = gateway.start().agent().shell(
+        "curl -s plain.test; curl -s --noproxy '*' plain.test; echo $?")["result"]
+    assert result["stdout"] == "reached 6\n"
+    for said in result["notice"], gateway.log_path.read_text(), gateway.command("doctor").stdout:
+        assert "programs that use `https_proxy` can reach the network (cannot make a raw" in said

@@ -58,16 +58,21 @@ def test_the_proxy_is_confined_and_sees_neither_key_nor_database(host, site):
     mounts = look("cat", f"/proc/{proxy}/mounts").splitlines()
     assert all(line.split()[3].startswith("ro,") for line in mounts), mounts
 
-    assert status["Uid"] == [str(host.uid)] * 4 and status["Gid"] == [str(host.gid)] * 4
-    for capabilities in ("CapPrm", "CapEff", "CapBnd"):
-        assert int(status[capabilities][0], 16) == 0 != int(control[capabilities][0], 16)
-    assert status["NoNewPrivs"] == ["1"]
-    assert int(status["Seccomp_filters"][0]) == int(control["Seccomp_filters"][0]) + 1
+    # Some of its threads are in the sandbox's networks, and were confined one by one.
+    threads = [path.name for path in pathlib.Path(f"/proc/{proxy}/task").iterdir()]
+    assert len({look("readlink", f"/proc/{thread}/ns/net") for thread in threads}) == 3
+    for thread in threads:
+        status = status_of(thread)
+        assert status["Uid"] == [str(host.uid)] * 4 and status["Gid"] == [str(host.gid)] * 4
+        for capabilities in ("CapPrm", "CapEff", "CapBnd"):
+            assert int(status[capabilities][0], 16) == 0 != int(control[capabilities][0], 16)
+        assert status["NoNewPrivs"] == ["1"]
+        assert int(status["Seccomp_filters"][0]) == int(control["Seccomp_filters"][0]) + 1
+        assert not sees(thread, database)
     # The files of a process that is not dumpable are root's.
     assert pathlib.Path(f"/proc/{proxy}/status").stat().st_uid == 0
 
-    # The sockets are the listener, and the two ends of the request.
-    assert descriptors_of(proxy) == ["/dev/null"] * 2 + ["pipe"] + ["socket"] * 3
+    assert set(descriptors_of(proxy)) == {"/dev/null", "pipe", "socket"}
     # The supervisor opens and closes files all the time, which can fail a listing.
     eventually(lambda: str(gateway.log_path) in descriptors_of(supervisor))
 

@@ -27,6 +27,7 @@ def run_after(host, set_up, *arguments):
 def test_doctor_builds_a_sandbox_and_names_a_missing_cgroup(host):
     said = host.gateway().command("doctor").stdout
     assert "A sandbox was built" in said and "Python runs" in said
+    assert "with no proxy setting" in said
     assert ("Delegate=yes" in said) != host.has_cgroup
     assert not host.subgroups()
 
