@@ -349,3 +349,14 @@ def test_an_objection_to_a_call_that_makes_no_action_is_logged(serve, site):
 
     fickle.objects("deny", send, lambda: gateway.command("agent", "disable", "bot")).expect(403)
     assert fickle.logged() == [("verifier.objected", "deny", None)]
+
+
+def test_a_verifier_is_heard_before_a_request_by_code_is_held(checked, site):
+    def judge(handler):
+        handler.reply(says("deny" if b"http_request" in handler.body else "pass"))
+
+    server = site({"/": "sent"})
+    bench = checked(judge, approval_required=False, network=[server.host],
+                    rules=[{"effect": "ask", "method": "POST"}])
+    said = output(bench.agent.shell(f"curl -s -d x {server.url}/"))
+    assert 'The verifier "scanner" denied it' in said and not server.requests

@@ -19,6 +19,7 @@ import tempfile
 
 import postgres
 from harness import ROOT, Gateway, eventually, one_profile
+from web import Site
 
 KEPT = ROOT / "tests/e2e/audit/kept"
 RULES = [{"id": "no-rm", "effect": "deny", "command": "rm"},
@@ -48,6 +49,20 @@ def landed(coder, person):
     return submission
 
 
+def requested(gateway, person):
+    """A request by code, whose run gave up on it, and that a later run sent."""
+    with contextlib.closing(Site({"/": "done"})) as site:
+        gateway.reload({**POLICY, "profiles": {**POLICY["profiles"], "online": {
+            "approval_required": False, "network": [site.host],
+            "rules": [{"effect": "ask", "method": "POST"}]}}})
+        sender = gateway.agent("sender", "online")
+        run = sender.wait(sender.shell(f"curl -s -m 1 -d x {site.url}/"))
+        [request] = person.get(f"/v1/actions?parent={run['id']}").json["actions"]
+        person.approve(person.fetch(request)).expect(200)
+        assert sender.shell(f"curl -s -d x {site.url}/")["result"]["stdout"] == "done"
+    return request
+
+
 def work(gateway):
     bot, bo = gateway.agent(), gateway.user()
     actions = [bot.shell("rm x"), bot.submit("tip", {"amount": 1}, reason="naïve"),
@@ -64,12 +79,12 @@ def work(gateway):
     bot.wait(actions[-1])
     coder = gateway.agent("coder", "coding")
     actions += [coder.shell("make", draft="kept"), coder.wait(discarded(coder))]
-    actions.append(landed(coder, bo))
+    actions += [landed(coder, bo), requested(gateway, bo)]
     gateway.command("audit", "erase", "--action", actions[0]["id"])
     gateway.command("audit", "hold", "--action", actions[1]["id"])
     gateway.command("audit", "rotate")
     fields = "id", "status", "tool", "args", "reason", "digest", "votes", "result", "changes"
-    fields += "commits", "refs", "applied"
+    fields += "commits", "refs", "applied", "parent"
     return {"bot": bot.token, "bo": bo.token,
             "receipt": bo.get(f"/v1/actions/{actions[2]['id']}/receipt").expect(200),
             "actions": [{name: value for name, value in bo.fetch(action).items() if name in fields}
@@ -101,7 +116,7 @@ def keep(commit, database, scratch):
     (folder / "receipt.json").write_text(json.dumps(told.pop("receipt")) + "\n")
     (folder / "told.json").write_text(json.dumps(told, indent=1) + "\n")
     shutil.copytree(gateway.folder, folder / "state", ignore=shutil.ignore_patterns(
-        "assent.db-*", "coder", "drafts", "bases"))
+        "assent.db-*", "coder", "sender", "drafts", "bases"))
     if gateway.database_url:
         (folder / "database.sql").write_text(dump(database))
         (folder / "state/assent.yaml").write_text("{}")
