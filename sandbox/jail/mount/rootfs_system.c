@@ -38,6 +38,7 @@ static const char *const SYSTEM_PATHS[] = {
     "/etc/protocols",
     "/etc/python3.*",
     "/etc/services",
+    "/etc/ssh/ssh_known_hosts",
     "/etc/ssl/certs",
     "/etc/ssl/openssl.cnf",
     "/var/cache/fontconfig",

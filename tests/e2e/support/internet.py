@@ -158,10 +158,16 @@ class Internet:
                 stdin=theirs, cwd=self.path / "etc", env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
         self.stack.callback(keeper.wait, PATIENCE)
         self.keep(self.line)
-        self.enter = ["nsenter", f"--target={keeper.pid}", "--net", "--mount", "--wd=."]
+        self.enter = self.enter_as_root = ["nsenter", f"--target={keeper.pid}", "--net", "--mount",
+                                           "--wd=."]
         if not hosts.IS_ROOT:
-            self.enter += ["--user", "--preserve-credentials", "unshare",
-                           f"--map-user={self.host.uid}", f"--map-group={self.host.gid}"]
+            self.enter_as_root += ["--user", "--preserve-credentials"]
+            self.enter = [*self.enter_as_root, "unshare", f"--map-user={self.host.uid}",
+                          f"--map-group={self.host.gid}"]
+
+    def mount(self, source, target):
+        """Replaces a file or a folder of the system, for all that start inside from now on."""
+        subprocess.run([*self.enter_as_root, "mount", "--bind", source, target], check=True)
 
     def keep(self, connection):
         self.stack.callback(hang_up, connection)
