@@ -6,7 +6,7 @@
 
 #include "base/list.h"
 
-#define MOST_AUTHORITIES 100000
+#define MOST_AUTHORITIES 10000
 
 /* Undecoded, but for their names. */
 struct bundle {
@@ -52,12 +52,9 @@ static void free_bundle(X509_LOOKUP *lookup)
 }
 
 /* All of that name go into the store, where OpenSSL chooses among them. */
-static int find_by_subject(X509_LOOKUP *lookup, X509_LOOKUP_TYPE type, const X509_NAME *name,
-                           X509_OBJECT *found)
+static void decode_named(const struct bundle *bundle, const X509_NAME *name, X509_STORE *store)
 {
-    const struct bundle *bundle = X509_LOOKUP_get_method_data(lookup);
-    X509_STORE *store = X509_LOOKUP_get_store(lookup);
-    for (size_t index = 0; type == X509_LU_X509 && index < bundle->count; index++) {
+    for (size_t index = 0; index < bundle->count; index++) {
         const unsigned char *der = bundle->items[index].der;
         if (X509_NAME_cmp(bundle->items[index].subject, name) == 0) {
             X509 *certificate = d2i_X509_AUX(NULL, &der, bundle->items[index].length);
@@ -65,6 +62,28 @@ static int find_by_subject(X509_LOOKUP *lookup, X509_LOOKUP_TYPE type, const X50
             X509_free(certificate);
         }
     }
+}
+
+/* Else one thread could find the first of two in the store, while another decodes the second. */
+static void decode_namesakes(const struct bundle *bundle, X509_STORE *store)
+{
+    for (size_t index = 0; index < bundle->count; index++) {
+        const X509_NAME *name = bundle->items[index].subject;
+        size_t earlier = 0;
+        for (size_t other = 0; other < index; other++) {
+            earlier += X509_NAME_cmp(bundle->items[other].subject, name) == 0;
+        }
+        if (earlier == 1) {
+            decode_named(bundle, name, store);
+        }
+    }
+}
+
+static int find_by_subject(X509_LOOKUP *lookup, X509_LOOKUP_TYPE type, const X509_NAME *name,
+                           X509_OBJECT *found)
+{
+    X509_STORE *store = X509_LOOKUP_get_store(lookup);
+    decode_named(X509_LOOKUP_get_method_data(lookup), name, store);
     if (X509_STORE_lock(store) != 1) {
         return 0;
     }
@@ -92,7 +111,7 @@ static void make_lookup_method(void)
 static bool read_bundle(BIO *file, struct bundle *bundle)
 {
     struct bundled next = {0};
-    while (bundle->count < MOST_AUTHORITIES &&
+    while (bundle->count <= MOST_AUTHORITIES &&
            PEM_bytes_read_bio(&next.der, &next.length, NULL, PEM_STRING_X509_TRUSTED, file, NULL,
                               NULL) == 1) {
         next.subject = read_subject(next.der, next.length);
@@ -126,6 +145,7 @@ static bool fill_store(X509_STORE *store, int fd)
                    read_bundle(BIO_push(buffered, plain), bundle);
     BIO_free(buffered);
     BIO_free(plain);
+    decode_namesakes(bundle, store);
     /* As libcurl has it: an intermediate authority in the file is trusted by itself. */
     return is_read && X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN) == 1;
 }
@@ -138,8 +158,7 @@ enum status upstream_trust_load(int fd, X509_STORE **store, struct error *error)
     if (!is_filled) {
         X509_STORE_free(made);
         return fail(error, STATUS_SYSTEM,
-                    "cannot read the certificates in the gateway's SSL_CERT_FILE or, if it has "
-                    "none, in " SYSTEM_CA_BUNDLE);
+                    "cannot read the authorities in the gateway's SSL_CERT_FILE or, without that, in " SYSTEM_CA_BUNDLE ": it takes 1 to %d certificates in PEM", MOST_AUTHORITIES);
     }
     *store = made;
     return STATUS_OK;

@@ -26,7 +26,8 @@ PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in
 # These need what a test cannot give, or must not change. The tests named run the same commands.
 ELSEWHERE = {"make demo": "test_commands.py", "sudo ": "test_packaging.py",
              "assent migrate": "test_nodes.py", "/etc/prometheus": "test_monitoring.py",
-             "SSL_CERT_FILE": "test_https.py", "scanner.py &": "test_verifiers.py"}
+             "SSL_CERT_FILE": "test_https.py", "scanner.py &": "test_verifiers.py",
+             "(umask 077; echo": "test_worked_examples.py"}
 
 # `serve` takes a free port, and gets an approver of our own. `sleep` waits until it listens.
 STAND_INS = {
