@@ -1,4 +1,4 @@
-/* The file is a mark, a version, a count, the entries, and a SHA-1 of the password and all that. */
+/* The file is a head, the entries, and a seal: the SHA-1 of the password and all that. */
 #include "sandbox/jail/mount/java_keystore.h"
 
 #include <endian.h>
@@ -7,19 +7,35 @@
 #include <openssl/pem.h>
 #include <stdio.h>
 
-#define SEAL_SIZE 20
-#define TRUSTED_CERTIFICATE 2
+#include "base/file.h"
 
-static const char MARK_AND_VERSION[8] = "\xFE\xED\xFE\xED\0\0\0\2";
-#define HEAD_SIZE (sizeof MARK_AND_VERSION + sizeof(uint32_t))
+#define MARK 0xFEEDFEED
+#define VERSION 2
+#define TRUSTED_CERTIFICATE 2
+#define SEAL_SIZE 20
+#define ENTRIES_LIMIT (64 * MIB)
 
 /* "changeit" in UTF-16, and the format's own salt. */
 static const char SEAL_PREFIX[] = "\0c\0h\0a\0n\0g\0e\0i\0tMighty Aphrodite";
 
-bool java_keystore_is_jks(struct slice file)
+/* Big-endian, as all its numbers are. */
+struct head {
+    uint32_t mark;
+    uint32_t version;
+    uint32_t count;
+};
+
+static bool read_head(int fd, struct head *head)
 {
-    return file.length >= HEAD_SIZE + SEAL_SIZE &&
-           memcmp(file.data, MARK_AND_VERSION, sizeof MARK_AND_VERSION) == 0;
+    return lseek(fd, 0, SEEK_END) >= (off_t)sizeof *head + SEAL_SIZE &&
+           pread(fd, head, sizeof *head, 0) == sizeof *head && be32toh(head->mark) == MARK &&
+           be32toh(head->version) == VERSION;
+}
+
+bool java_keystore_is_jks(int fd)
+{
+    struct head head;
+    return read_head(fd, &head);
 }
 
 static void append_number(struct buffer *out, uint64_t number, size_t size)
@@ -34,66 +50,70 @@ static void append_counted(struct buffer *out, struct slice bytes, size_t count_
     buffer_append(out, bytes);
 }
 
-/* For a keystore that has its head, and no seal. */
-static void append_entry(struct buffer *keystore, const char *alias, struct slice certificate)
+static void append_entry(struct buffer *out, const char *alias, struct slice certificate)
 {
-    append_number(keystore, TRUSTED_CERTIFICATE, 4);
-    append_counted(keystore, slice_of(alias), 2);
-    append_number(keystore, 0, 8); /* when it was added */
-    append_counted(keystore, slice_of("X.509"), 2);
-    append_counted(keystore, certificate, 4);
-    if (keystore->fault == STATUS_OK) {
-        uint32_t count = 0;
-        memcpy(&count, keystore->data + sizeof MARK_AND_VERSION, sizeof count);
-        count = htobe32(be32toh(count) + 1);
-        memcpy(keystore->data + sizeof MARK_AND_VERSION, &count, sizeof count);
-    }
+    append_number(out, TRUSTED_CERTIFICATE, 4);
+    append_counted(out, slice_of(alias), 2);
+    append_number(out, 0, 8); /* when it was added */
+    append_counted(out, slice_of("X.509"), 2);
+    append_counted(out, certificate, 4);
 }
 
-static enum status seal(struct buffer *keystore, struct error *error)
+/* Writes the head, the entries from `offset` on in place of what is there, and the seal. */
+static enum status finish(int fd, uint32_t count, off_t offset, const struct buffer *entries,
+                          struct error *error)
 {
-    char *digest = buffer_extend(keystore, SEAL_SIZE);
-    TRY(buffer_check(keystore, error));
+    const struct head head = {htobe32(MARK), htobe32(VERSION), htobe32(count)};
+    TRY(buffer_check(entries, error));
+    if (ftruncate(fd, offset) != 0 || pwrite(fd, &head, sizeof head, 0) != sizeof head ||
+        lseek(fd, offset, SEEK_SET) < 0) {
+        return fail_errno(error, "cannot write Java's keystore");
+    }
+    TRY(file_write_fd(fd, buffer_slice(entries), error));
     gnutls_hash_hd_t hasher = NULL;
-    if (gnutls_hash_init(&hasher, GNUTLS_DIG_SHA1) < 0) {
+    if (lseek(fd, 0, SEEK_SET) < 0 || gnutls_hash_init(&hasher, GNUTLS_DIG_SHA1) < 0) {
         return fail(error, STATUS_SYSTEM, "cannot seal Java's keystore");
     }
     gnutls_hash(hasher, SEAL_PREFIX, sizeof SEAL_PREFIX - 1);
-    gnutls_hash(hasher, keystore->data, keystore->length - SEAL_SIZE);
-    gnutls_hash_deinit(hasher, digest);
-    return STATUS_OK;
+    char chunk[16 * KIB];
+    ssize_t length = 0;
+    while ((length = read(fd, chunk, sizeof chunk)) > 0) {
+        gnutls_hash(hasher, chunk, (size_t)length);
+    }
+    gnutls_hash_deinit(hasher, chunk);
+    return length < 0 ? fail_errno(error, "cannot seal Java's keystore")
+                      : file_write_fd(fd, slice_make(chunk, SEAL_SIZE), error);
 }
 
-enum status java_keystore_from_pem(struct slice pem, struct buffer *keystore, struct error *error)
+enum status java_keystore_from_pem(int fd, const char *pem_path, struct error *error)
 {
-    buffer_append(keystore, slice_make(MARK_AND_VERSION, sizeof MARK_AND_VERSION));
-    append_number(keystore, 0, 4);
-    BIO *file = BIO_new_mem_buf(pem.length == 0 ? "" : pem.data, (int)pem.length);
+    BIO *file = BIO_new_file(pem_path, "re");
     if (file == NULL) {
-        return fail_memory(error);
+        return fail_errno(error, "cannot open %s", pem_path);
     }
+    AUTO_BUFFER struct buffer entries = buffer_make(ENTRIES_LIMIT);
+    uint32_t count = 0;
     unsigned char *der = NULL;
     long length = 0;
-    for (int number = 0;
-         PEM_bytes_read_bio(&der, &length, NULL, PEM_STRING_X509, file, NULL, NULL) == 1;
-         number++) {
+    while (PEM_bytes_read_bio(&der, &length, NULL, PEM_STRING_X509, file, NULL, NULL) == 1) {
         char alias[32];
-        snprintf(alias, sizeof alias, "system-%d", number);
-        append_entry(keystore, alias, slice_make(der, (size_t)length));
+        snprintf(alias, sizeof alias, "system-%u", count++);
+        append_entry(&entries, alias, slice_make(der, (size_t)length));
         OPENSSL_free(der);
     }
     BIO_free(file);
     ERR_clear_error();
-    return seal(keystore, error);
+    return finish(fd, count, sizeof(struct head), &entries, error);
 }
 
-enum status java_keystore_add(struct buffer *keystore, const char *alias, struct slice certificate,
+enum status java_keystore_add(int fd, const char *alias, struct slice certificate,
                               struct error *error)
 {
-    if (!java_keystore_is_jks(buffer_slice(keystore))) {
+    struct head head;
+    if (!read_head(fd, &head)) {
         return fail(error, STATUS_MALFORMED, "Java's keystore is not in the JKS format");
     }
-    buffer_truncate(keystore, keystore->length - SEAL_SIZE);
-    append_entry(keystore, alias, certificate);
-    return seal(keystore, error);
+    AUTO_BUFFER struct buffer entry = buffer_make(ENTRIES_LIMIT);
+    append_entry(&entry, alias, certificate);
+    return finish(fd, be32toh(head.count) + 1, lseek(fd, -SEAL_SIZE, SEEK_END), &entry, error);
 }

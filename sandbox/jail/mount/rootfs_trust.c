@@ -1,7 +1,10 @@
 /* The system's folder of authorities gets a layer with longer copies of its two bundles. */
 #include "sandbox/jail/mount/rootfs_trust.h"
 
+#include <fcntl.h>
 #include <glob.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 
 #include "base/encoding.h"
 #include "sandbox/egress/upstream_trust.h"
@@ -15,7 +18,7 @@
 
 #define WORK NAMESPACE_ROOT "/trust"
 #define LAYER WORK "/layer"
-#define FILE_LIMIT (64 * MIB)
+#define FILE_LIMIT ((off_t)(64 * MIB))
 #define PEM_LINE_BYTES 48
 
 const struct sandbox_pair ROOTFS_TRUST_VARIABLES[] = {
@@ -36,14 +39,8 @@ static const char *const JDK_KEYSTORES[] = {
 
 struct trust {
     struct slice certificate;
-    struct buffer system_bundle;
     unsigned jdk_count;
 };
-
-static void trust_release(struct trust *trust)
-{
-    buffer_release(&trust->system_bundle);
-}
 
 static void append_pem(struct buffer *out, struct slice der)
 {
@@ -57,36 +54,50 @@ static void append_pem(struct buffer *out, struct slice der)
     buffer_append_text(out, "-----END CERTIFICATE-----\n");
 }
 
-static enum status write_bundle(struct trust *trust, struct error *error)
+/* Leaves the copy open at its end. It stays empty unless every user can read the source. */
+static enum status copy_file(const char *source, const char *target, int *fd, struct error *error)
 {
-    struct buffer *bundle = &trust->system_bundle;
-    TRY(access(SYSTEM_CA_BUNDLE, R_OK) == 0 ? file_read(SYSTEM_CA_BUNDLE, bundle, error)
-                                            : STATUS_OK);
-    buffer_append_text(bundle, slice_ends_with(buffer_slice(bundle), "\n") ? "" : "\n");
-    const size_t length = bundle->length;
-    append_pem(bundle, trust->certificate);
-    TRY(buffer_check(bundle, error));
-    TRY(namespace_write(LAYER BUNDLE, buffer_slice(bundle), error));
-    TRY(namespace_write(LAYER OURS_ALONE, slice_from(buffer_slice(bundle), length), error));
-    buffer_truncate(bundle, length);
-    return STATUS_OK;
+    *fd = open(target, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (*fd < 0) {
+        return fail_errno(error, "cannot copy %s", source);
+    }
+    AUTO_CLOSE int source_fd = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat about;
+    if (source_fd < 0 || fstat(source_fd, &about) != 0 || (about.st_mode & S_IROTH) == 0) {
+        return STATUS_OK;
+    }
+    if (about.st_size > FILE_LIMIT) {
+        return fail(error, STATUS_TOO_LARGE, "%s has more than 64 MB", source);
+    }
+    return sendfile(*fd, source_fd, NULL, (size_t)about.st_size) == about.st_size
+               ? STATUS_OK
+               : fail_errno(error, "cannot copy %s", source);
 }
 
-/* In place of a keystore in another format, Java gets the system's authorities. */
+static enum status write_bundle(const struct trust *trust, struct error *error)
+{
+    AUTO_BUFFER struct buffer pem = buffer_make(4 * KIB);
+    buffer_append_byte(&pem, '\n'); /* the system's last line may lack its own */
+    append_pem(&pem, trust->certificate);
+    TRY(buffer_check(&pem, error));
+    AUTO_CLOSE int fd = -1;
+    TRY(copy_file(SYSTEM_CA_BUNDLE, LAYER BUNDLE, &fd, error));
+    TRY(file_write_fd(fd, buffer_slice(&pem), error));
+    return namespace_write(LAYER OURS_ALONE, slice_from(buffer_slice(&pem), 1), error);
+}
+
+/* In place of a keystore in another format, Java gets the bundle, which has ours already. */
 static enum status write_keystore(const struct trust *trust, const char *source, const char *target,
                                   struct error *error)
 {
-    AUTO_BUFFER struct buffer keystore = buffer_make(FILE_LIMIT);
-    TRY(file_read(source, &keystore, error));
-    if (!java_keystore_is_jks(buffer_slice(&keystore))) {
-        buffer_reset(&keystore);
-        TRY(java_keystore_from_pem(buffer_slice(&trust->system_bundle), &keystore, error));
-    }
-    TRY(java_keystore_add(&keystore, "assent-sandbox", trust->certificate, error));
-    return namespace_write(target, buffer_slice(&keystore), error);
+    AUTO_CLOSE int fd = -1;
+    TRY(copy_file(source, target, &fd, error));
+    return java_keystore_is_jks(fd)
+               ? java_keystore_add(fd, "assent-sandbox", trust->certificate, error)
+               : java_keystore_from_pem(fd, LAYER BUNDLE, error);
 }
 
-static enum status cover_folder(struct trust *trust, struct error *error)
+static enum status cover_folder(const struct trust *trust, struct error *error)
 {
     TRY(file_make_folders(LAYER "/java", 0755, error));
     TRY(write_bundle(trust, error));
@@ -158,9 +169,7 @@ enum status rootfs_trust(const struct sandbox_job *job,
     if (certificate->length > sizeof certificate->bytes) {
         return fail(error, STATUS_MALFORMED, "the egress proxy garbled its certificate");
     }
-    CLEANUP(trust_release)
-    struct trust trust = {.certificate = slice_make(certificate->bytes, certificate->length),
-                          .system_bundle = buffer_make(FILE_LIMIT)};
+    struct trust trust = {.certificate = slice_make(certificate->bytes, certificate->length)};
     enum status status = file_remove_tree(WORK, error); /* of a spare that was given up */
     status = status == STATUS_OK ? cover_folder(&trust, error) : status;
     status = status == STATUS_OK ? cover_jdks(&trust, &job->toolchains, error) : status;

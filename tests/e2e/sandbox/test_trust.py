@@ -52,7 +52,7 @@ def test_the_systems_authorities_stay_and_a_sandbox_that_inspects_nothing_has_no
     plain = gateway.agent("three", "plain").shell(look)["result"]["stdout"]
     assert plain == f"{BUNDLE.read_text()}{count}\n0\n"
     inspected = output(gateway.agent("four", "inspected").shell(look))
-    assert re.fullmatch(rf"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----\n{count + 1}"
+    assert re.fullmatch(rf"\n-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----\n{count + 1}"
                         r"\n4\n", inspected.removeprefix(BUNDLE.read_text()))
 
 
