@@ -14,7 +14,7 @@ import yaml
 
 import postgres
 from harness import ROOT, eventually
-from hosts import ROOT_AND_USER, output
+from hosts import ONE_HOST, ROOT_AND_USER, output
 from internet import host, internet  # noqa: F401
 from servers import Forge, serve_database
 
@@ -40,14 +40,16 @@ class Guide:
         return gateway.start()
 
 
-def start(agent, command):
-    return agent.post("/v1/actions?wait=0", {"tool": "shell", "args": {"command": command}}).json
+def start(agent, command, **fields):
+    return agent.post("/v1/actions?wait=0",
+                      {"tool": "shell", "args": {"command": command}, **fields}).expect(200, 202)
 
 
 def held_by(approver, run):
     def found():
         held = approver.get(f"/v1/actions?status=pending&parent={run['id']}").json["actions"]
-        assert held or approver.fetch(run)["status"] in ("approved", "running"), approver.fetch(run)
+        assert held or approver.fetch(run)["status"] in ("approved", "running"), str(
+            approver.fetch(run))
         return held
     [request] = eventually(found)
     return approver.fetch(request)
@@ -76,11 +78,14 @@ def shop(host, internet):  # noqa: F811
 
 def test_a_push_is_held_while_a_fetch_passes_with_a_token_that_code_never_had(shop):
     before = len(shop.pushes())
-    run = start(shop.agent, f"set -e; {shop.guide.blocks('bash')[0]} git rev-parse HEAD; env")
+    run = start(shop.agent, f"""set -e
+        (until [ -e held ]; do sleep 0.02; done; git fetch -q origin; touch fetched) &
+        {shop.guide.blocks('bash')[0]} git rev-parse HEAD; env""")
     push = held_by(shop.approver, run)
     [ref] = push["args"]["refs"]
-    assert (ref["ref"], ref.get("old")) == ("refs/heads/fix-total", None)
-    assert output(shop.agent.shell("git ls-remote --heads origin main")).endswith("/main\n")
+    assert (ref["name"], ref.get("old")) == ("refs/heads/fix-total", None)
+    (shop.workspace / "held").touch()
+    eventually((shop.workspace / "fetched").exists)
     assert len(shop.pushes()) == before
 
     shop.approver.approve(push).expect(200)
@@ -104,7 +109,7 @@ def test_a_large_push_is_one_question_and_its_approval_covers_a_retry(shop):
     command = "git push -q origin HEAD:refs/heads/large"
     run = start(shop.agent, f"{command} & until [ -e leave ]; do sleep 0.02; done")
     push = held_by(shop.approver, run)
-    assert [ref["ref"] for ref in push["args"]["refs"]] == ["refs/heads/large"]
+    assert [ref["name"] for ref in push["args"]["refs"]] == ["refs/heads/large"]
     body = shop.approver.get(f"/v1/actions/{push['id']}/body").body
     assert len(body) > 6 << 20 and hashlib.sha256(body).hexdigest() in json.dumps(push["args"])
 
@@ -115,6 +120,21 @@ def test_a_large_push_is_one_question_and_its_approval_covers_a_retry(shop):
     output(shop.agent.shell(command))
     assert [each.body for each in shop.pushes()[before:]] == [body]
     assert shop.forge.git("cat-file -s large:large") == str(6 << 20)
+
+
+@ONE_HOST
+@pytest.mark.slow
+def test_a_draft_pushes_too_and_goes_on_meanwhile(shop, request):
+    agent, policy = shop.agent, (shop.gateway.folder / "policy.yaml").read_text()
+    request.addfinalizer(lambda: shop.gateway.reload(policy))
+    shop.gateway.reload(policy.replace("file_write: true", "file_write: draft"))
+    run = start(agent, "git commit -q --allow-empty -m drafted; git push -q origin HEAD:drafted",
+                draft="task")
+    push = held_by(shop.approver, run)
+    output(agent.shell("git fetch origin", draft="task"))
+    shop.approver.approve(push).expect(200)
+    output(agent.wait(run))
+    assert shop.forge.git("log -1 --format=%s drafted") == "drafted"
 
 
 @pytest.fixture(scope="module")

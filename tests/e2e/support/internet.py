@@ -135,7 +135,7 @@ class Internet:
         self.start_keeper()
         self.binary = host.write_launcher(f"launch-{self.path.name}", self.enter)
         self.authority = self.path / "ca.pem"
-        self.issuer = write_certificate(self.authority, "Test authority")
+        self.issuer = write_certificate(self.authority, f"Authority of {self.path.name}")
         self.taps = [self.keep(self.socket(socket.AF_INET, socket.SOCK_RAW, protocol))
                      for protocol in (socket.IPPROTO_UDP, socket.IPPROTO_ICMP)]
         name_server = self.keep(self.socket(kind=socket.SOCK_DGRAM))

@@ -68,7 +68,8 @@ class Forge:
         def handle(connection):
             subprocess.run(
                 ["unshare", "--map-root-user", "--mount", "sh", "-ec",
-                 "mount --bind passwd /etc/passwd; [ ! -e /dev/log ] || mount --bind passwd /dev/log;"
+                 "mount --bind passwd /etc/passwd;"
+                 "[ ! -e /dev/log ] || mount --bind passwd /dev/log;"
                  "exec unshare --map-user=1000 --map-group=1000 /usr/sbin/dropbear -isr host-key"],
                 cwd=self.folder, env=GIT_SETTINGS, stdin=connection, stdout=connection)
         for name in names:
