@@ -158,7 +158,9 @@ enum status upstream_trust_load(int fd, X509_STORE **store, struct error *error)
     if (!is_filled) {
         X509_STORE_free(made);
         return fail(error, STATUS_SYSTEM,
-                    "cannot read the authorities in the gateway's SSL_CERT_FILE or, without that, in " SYSTEM_CA_BUNDLE ": it takes 1 to %d certificates in PEM", MOST_AUTHORITIES);
+                    "cannot read the authorities in the gateway's SSL_CERT_FILE or, without that, "
+                    "in " SYSTEM_CA_BUNDLE ": it takes 1 to %d certificates in PEM",
+                    MOST_AUTHORITIES);
     }
     *store = made;
     return STATUS_OK;
