@@ -75,6 +75,8 @@ static enum status make_sandbox_side(const struct string_list *hosts, struct lin
     TRY(open_namespace(&made->sandbox_fd, error));
     /* Without it, code can still use the ports from 1024 on. */
     set("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+    /* No reset comes for a connection that the proxy has long forgotten, so give up in a minute. */
+    set("/proc/sys/net/ipv4/tcp_retries2", "7");
     const struct link_listener proxy_port = {
         .is_proxy_port = true, .address = link_address("127.0.0.1"), .port = LINK_PROXY_PORT};
     TRY(listen_on_loopback(made, proxy_port, error));
