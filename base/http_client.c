@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <openssl/ssl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <strings.h>
 
@@ -131,6 +130,7 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
         int fd = CURL_SOCKET_BAD;
         client->has_opened_socket =
             request->relayed->connect(request->context, &fd, &client->response.cause) == STATUS_OK;
+        client->kept = (struct pollfd){.fd = fd, .events = fd >= 0 ? POLLIN : 0};
         return fd;
     }
     if (request->permit_address != NULL &&
@@ -276,6 +276,15 @@ static int say_connected(void *context, curl_socket_t fd, curlsocktype purpose)
     return CURL_SOCKOPT_ALREADY_CONNECTED;
 }
 
+static int close_socket(void *context, curl_socket_t fd)
+{
+    struct http_client *client = context;
+    if (client->kept.fd == fd) {
+        client->kept.events = 0;
+    }
+    return close(fd);
+}
+
 static CURLcode set_authorities(CURL *handle, void *tls, void *context)
 {
     (void)handle;
@@ -299,8 +308,10 @@ static bool set_relayed_connection(struct http_client *client)
 {
     client->route = curl_slist_append(NULL, "::0.0.0.0:");
     return client->route != NULL && SET(CURLOPT_CONNECT_TO, client->route) &&
-           SET(CURLOPT_SOCKOPTFUNCTION, say_connected) && SET(CURLOPT_CAINFO, NULL) &&
-           SET(CURLOPT_CAPATH, NULL) && SET(CURLOPT_SSL_CTX_FUNCTION, set_authorities) &&
+           SET(CURLOPT_SOCKOPTFUNCTION, say_connected) &&
+           SET(CURLOPT_CLOSESOCKETFUNCTION, close_socket) && SET(CURLOPT_CLOSESOCKETDATA, client) &&
+           SET(CURLOPT_CAINFO, NULL) && SET(CURLOPT_CAPATH, NULL) &&
+           SET(CURLOPT_SSL_CTX_FUNCTION, set_authorities) &&
            SET(CURLOPT_SSL_CTX_DATA, &client->request) &&
            SET(CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
            SET(CURLOPT_BUFFERSIZE, (long)RELAYED_BUFFER_SIZE) &&
@@ -480,6 +491,10 @@ static void await_end(struct http_client *client)
 
 void http_client_send(struct http_client *client, const struct http_client_request *request)
 {
+    /* libcurl takes TLS's goodbye on a kept connection for a sign of life, and would send there. */
+    if (client->kept.events != 0 && poll(&client->kept, 1, 0) != 0) {
+        http_client_release(client);
+    }
     if (client->own_loop == NULL) {
         client->own_loop = http_client_new_loop();
     }

@@ -6,6 +6,7 @@
 
 #include <curl/curl.h>
 #include <openssl/types.h>
+#include <poll.h>
 
 #include "base/buffer.h"
 
@@ -124,6 +125,7 @@ struct http_client {
     struct curl_slist *headers;
     struct curl_slist *route;
     bool has_opened_socket;
+    struct pollfd kept; /* the newest connection for relayed requests; no events if there is none */
 };
 
 /* Hangs up on a request that is in progress. */

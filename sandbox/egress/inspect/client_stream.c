@@ -6,6 +6,7 @@
 #include "base/clock.h"
 
 #define WRITE_PATIENCE_MS (10 * MINUTE_MS)
+#define FULL_RECORD_SIZE (16 * KIB)
 
 void client_stream_release(struct client_stream *stream)
 {
@@ -165,13 +166,16 @@ enum status client_stream_read_more(struct client_stream *stream, int64_t deadli
     if (stream->input.data != stream->storage) {
         stream->input.data = memmove(stream->storage, stream->input.data, stream->input.length);
     }
-    char *room = stream->storage + stream->input.length;
-    size_t size = CLIENT_STREAM_INPUT_LIMIT - stream->input.length;
-    for (;;) {
+    for (size_t before = stream->input.length;;) {
+        char *room = stream->storage + stream->input.length;
+        size_t size = CLIENT_STREAM_INPUT_LIMIT - stream->input.length;
         ssize_t count = stream->session == NULL ? recv(stream->connection->client_fd, room, size, 0)
                                                 : gnutls_record_recv(stream->session, room, size);
-        if (count > 0) {
-            stream->input.length += (size_t)count;
+        stream->input.length += count > 0 ? (size_t)count : 0;
+        if (count == FULL_RECORD_SIZE && size >= 2 * FULL_RECORD_SIZE) {
+            continue; /* more is likely there, and large pieces are cheaper to pass on */
+        }
+        if (stream->input.length > before) {
             return STATUS_OK;
         }
         if (!is_again(stream, count)) {

@@ -66,13 +66,26 @@ static X509_STORE *authorities(void *context)
     return loaded;
 }
 
+static enum status flush(struct forwarding *forwarding, struct error *error)
+{
+    struct buffer *out = &forwarding->reply.out;
+    TRY(buffer_check(out, error));
+    enum status status =
+        client_stream_write(forwarding->exchange->stream, buffer_slice(out), error);
+    buffer_reset(out);
+    return status;
+}
+
 static ssize_t give_body(void *context, char *room, size_t size)
 {
     struct forwarding *forwarding = context;
     struct exchange *exchange = forwarding->exchange;
     size_t count = 0;
-    enum status status =
-        request_body_give(&exchange->body, room, size, &count, &forwarding->failure);
+    /* This may wait for a client that waits for the reply so far. */
+    enum status status = flush(forwarding, &forwarding->failure);
+    if (status == STATUS_OK) {
+        status = request_body_give(&exchange->body, room, size, &count, &forwarding->failure);
+    }
     forwarding->last_progress_ms = clock_steady_ms();
     return goes_on(forwarding, status, exchange_status_of(exchange, status)) ? (ssize_t)count : -1;
 }
@@ -92,16 +105,6 @@ static bool take_head(void *context)
                    reply_begin(&forwarding->reply, &exchange->head, response, forwarding->is_last,
                                &forwarding->failure),
                    502);
-}
-
-static enum status flush(struct forwarding *forwarding, struct error *error)
-{
-    struct buffer *out = &forwarding->reply.out;
-    TRY(buffer_check(out, error));
-    enum status status =
-        client_stream_write(forwarding->exchange->stream, buffer_slice(out), error);
-    buffer_reset(out);
-    return status;
 }
 
 /* The newest piece is not written here, so that the end is reported before the client has it. */
@@ -262,14 +265,19 @@ static void tell_of_failure(struct forwarding *forwarding, enum http_stage stage
     if (forwarding->is_action && stage == HTTP_STAGE_UNSENT) {
         question_report_unsent(&exchange->question, forwarding->failure.message);
     } else if (forwarding->is_action) {
-        question_report_ended(&exchange->question, forwarding->failure.message);
+        /* A client may stop reading once it has what it wanted. */
+        bool has_had_enough =
+            stage == HTTP_STAGE_HEADERS && exchange->stream->is_broken && !was_stopped(forwarding);
+        question_report_ended(&exchange->question,
+                              has_had_enough ? NULL : forwarding->failure.message);
     }
     struct error cause = forwarding->failure;
     error_prefix(&cause,
                  stage == HTTP_STAGE_UNSENT ? "a request to %s was not sent"
                                             : "a request to %s broke off, and may have had effect",
                  label.text);
-    exchange_record(exchange, 0, NULL);
+    bool is_refused = stage == HTTP_STAGE_UNSENT && forwarding->failure_status == 403;
+    exchange_record(exchange, 0, is_refused ? forwarding->failure.message : NULL);
     if (forwarding->failure_status > 500 && !exchange->stream->is_broken &&
         exchange->server->response.failure != HTTP_FAILURE_ADDRESS) {
         host_log_unreached(exchange->proxy->host_log, &label, cause.message);

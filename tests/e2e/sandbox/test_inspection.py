@@ -1,5 +1,6 @@
 """Requests to inspected hosts: what reaches the server, and what comes back to the code."""
 
+import contextlib
 import gzip
 import hashlib
 import json
@@ -233,6 +234,41 @@ for connection in [connect(), socket.create_connection(("api.test", 80))]:
     assert [each.path for each in vault.requests] == ["/", "/hang-up"]
     assert bot.fetch({"id": listed(action)[4]["action"]})["status"] == "unknown"
     assert "certificate" in action["result"]["notice"]
+
+
+def test_a_kept_connection_that_the_server_has_closed_loses_no_action(bot, api, vault):
+    closed = threading.Event()
+
+    def close_afterwards(handler):
+        handler.reply("fine")
+        handler.close_connection = True
+        handler.connection.setblocking(False)
+        with contextlib.suppress(OSError):
+            handler.connection.unwrap()
+        closed.set()
+
+    def endless(handler):
+        start_stream(handler)
+        send_chunk(handler, b"data: enough\n\n")
+        handler.rfile.read(1)
+        closed.set()
+
+    vault.routes.update({"/close": close_afterwards, "/endless": endless})
+    api.routes["/closed"] = lambda handler: (closed.wait(PATIENCE), closed.clear(), handler.reply())
+    action, rows = run(bot, r"""
+vault = client("vault.test")
+for path in ["/close", "/endless"]:
+    vault.request("POST", path, "once")
+    reply = vault.getresponse()
+    show(reply.status, reply.read(12).decode())
+    if path == "/endless":
+        vault.close()
+    raw(b"GET /closed HTTP/1.0\r\n\r\n")
+""")
+    assert rows == [[200, "fine"], [200, "data: enough"]]
+    assert [each.path for each in vault.requests] == ["/close", "/endless"]
+    assert bot.wait({"id": listed(action)[2]["action"], "status": "running"})[
+        "status"] == "succeeded"
 
 
 def test_a_server_that_hangs_holds_up_no_other_request(bot, api):
