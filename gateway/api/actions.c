@@ -94,10 +94,12 @@ enum status api_await(struct request *request, struct error *error)
     if (action_status_is_final(request->action.status)) {
         return api_end_wait(request, MHD_HTTP_OK, error);
     }
+    bool has_ended = false;
     bool is_held = false;
+    TRY(api_ends_wait(&transaction, &request->action, &has_ended, error));
     TRY(waits_for_people(&transaction, &request->action, &is_held, error));
-    if (request->waiter.is_over || clock_steady_ms() >= patience->until_ms ||
-        api_ends_wait(&request->action) || (is_held && !patience->waits_for_people)) {
+    if (request->waiter.is_over || clock_steady_ms() >= patience->until_ms || has_ended ||
+        (is_held && !patience->waits_for_people)) {
         return api_end_wait(request, patience->open_code, error);
     }
     /* Thousands may wait at once, so each keeps as little as it can. */

@@ -197,7 +197,9 @@ static void show_facts(const json_t *action)
         show_field("Runs", PRINT_WARNING,
                    slice_of("outside the sandbox: the agent runs it itself"));
     }
-    show_context(json_object_get(action, "context"));
+    if (json_get_text(action, "parent") == NULL) {
+        show_context(json_object_get(action, "context"));
+    }
     show_approval(action);
     show_value("Link", json_object_get(action, "url"));
     show_value("Digest", json_object_get(action, "digest"));

@@ -58,6 +58,8 @@ void show_request_by_code(const json_t *action)
             show_field("  to save it", PRINT_PLAIN, buffer_slice(&text));
         }
     }
+    show_list("With secrets", PRINT_WARNING,
+              json_object_get(json_object_get(action, "context"), "secrets"));
     show_value("Sent by run", json_object_get(action, "used_by"));
     show_field("Note", PRINT_WARNING, json_get_slice(action, "approving"));
 }

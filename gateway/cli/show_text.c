@@ -102,7 +102,7 @@ void show_context(const json_t *context)
     show_value("Mounts", json_object_get(context, "mounts"));
     show_value("Network", json_object_get(context, "network"));
     show_value("Other hosts", json_object_get(context, "other_hosts"));
-    show_value("Can use secrets", json_object_get(context, "placeholders"));
+    show_value("Uses secrets", json_object_get(context, "placeholders"));
     show_value("Holds secrets", json_object_get(context, "env_secrets"));
     show_value("Secrets", json_object_get(context, "secrets"));
     const char *path = NULL;

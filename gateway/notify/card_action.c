@@ -214,7 +214,7 @@ static enum status put_arguments(struct drawing *drawing, struct error *error)
 /* The steps of a plan share one profile, so the widest reach of any stands for all. */
 static enum status put_reach_of_steps(json_t *contexts, json_t *shown, struct error *error)
 {
-    static const char *const keys[] = {"writes",  "network",      "mounts",
+    static const char *const keys[] = {"writes",  "network",      "other_hosts", "mounts",
                                        "secrets", "placeholders", "env_secrets"};
     const char *step = NULL;
     json_t *context = NULL;

@@ -20,6 +20,11 @@ static void append_opening_of_host(struct buffer *out, const struct action *requ
                                           "rule or a secret covers that host."
                                         : " What it sends there cannot be seen, and the rules on "
                                           "requests do not bind it.");
+    const char *variable = NULL;
+    json_t *secret = NULL;
+    json_object_foreach (json_object_get(run->context.json, "env_secrets"), variable, secret) {
+        buffer_printf(out, " That code holds the secret %s.", json_slice(secret).data);
+    }
 }
 
 void request_text_append_approving(struct buffer *out, const struct action *request,

@@ -91,7 +91,7 @@ static enum status put_parent(const struct viewer *viewer, const struct transact
     if (request->status != ACTION_PENDING) {
         return STATUS_OK;
     }
-    AUTO_BUFFER struct buffer words = buffer_make(4 * KIB);
+    AUTO_BUFFER struct buffer words = buffer_make(MIB);
     request_text_append_approving(&words, request, run, has_left);
     TRY(buffer_check(&words, error));
     return json_put(view, "approving", json_from_bytes(buffer_slice(&words)), error);

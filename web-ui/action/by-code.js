@@ -4,8 +4,9 @@ import { h } from "../lib/dom.js";
 import { plural, shortHash, size } from "../lib/format.js";
 import { codeBlock, plainBlock } from "../parts/code.js";
 import { icon } from "../parts/icons.js";
-import { badge, notice, panel } from "../parts/layout.js";
+import { badge, chips, notice, panel } from "../parts/layout.js";
 import { mainArgument } from "./request.js";
+import { marked } from "./requests.js";
 import { isConnection, statusBadge } from "./words.js";
 
 /** @typedef {{name: string, old?: string, new?: string}} PushedRef */
@@ -16,7 +17,7 @@ const part = (title, content) => [h("h3", "block-label", title), content];
 /** @param {PushedRef} ref */
 function refLine({ name, old: before, new: after }) {
   const kind = !after ? badge("bad", "Deleted") : before ? badge("warn", "Moved") : badge("good", "New");
-  return h("li", "inline", kind, h("code", {}, name),
+  return marked(kind, h("code", {}, name),
     h("small", "mono", [before, after].flatMap((id) => id ? shortHash(id) : []).join(" → ")));
 }
 
@@ -39,9 +40,8 @@ function storedBody({ id, timeline }, { body_sha256: hash, body_bytes: bytes }) 
 
 /** @param {MadeBy} run */
 function runLine({ id, summary, tool, status, draft }) {
-  return h("ul", "entries", h("li", "inline",
-    h("a", { href: `/actions/${id}`, class: "mono" }, summary || tool), statusBadge(status),
-    draft && h("small", {}, `in draft ${draft}`)));
+  return h("ul", "entries", marked(statusBadge(status),
+    h("a", { href: `/actions/${id}`, class: "mono" }, summary || tool), draft && h("small", {}, `in draft ${draft}`)));
 }
 
 /** The line that names it says all of a short command. @param {MadeBy} run */
@@ -53,13 +53,14 @@ function runCard({ tool, args = null, summary }) {
 
 /** @param {Action} action @param {Record<string, any>} args */
 export function byCodeCards(action, args) {
-  const { made_by: run, used_by: user, approving } = action;
+  const { made_by: run, used_by: user, approving, context: { secrets } = {} } = action;
   const { method, url, headers = {}, body, refs = [] } = args;
   const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
   return [
     approving && notice(isConnection(action) ? "warn" : "info", approving),
     user && notice("info", "Its approval was used by ", h("a", { href: `/actions/${user}` }, "a later run"), "."),
-    panel(isConnection(action) ? "Connection" : "Request", null,
+    panel(isConnection(action) ? "Connection" : "Request",
+      secrets && h("span", "inline", icon("key"), h("small", {}, "Sent with"), chips(secrets)),
       plainBlock(isConnection(action) ? url.replace("tcp://", "") : `${method} ${url}`),
       refs.length > 0 && pushed(refs),
       run && part("Made by", runLine(run)),

@@ -95,5 +95,6 @@ function widest({ steps, ...own }) {
 export function reachCard(action) {
   const context = widest(action.context ?? {});
   return card("What it can touch", h("ul", "reach",
-    place(action), !action.parent && network(context), files(context, action), secrets(context)));
+    place(action), !action.parent && network(context), files(context, action),
+    !isConnection(action) && secrets(context)));
 }

@@ -27,15 +27,18 @@ export function heldNotice(held) {
     held.map(({ id, summary }) => h("p", "prose", h("a", { href: `/actions/${id}`, class: "mono" }, summary))));
 }
 
+/** An entry of a list, beside its badge. @param {Child} mark @param {Child[]} content */
+export const marked = (mark, ...content) => h("li", "marked", mark, h("div", "inline", content));
+
 /** @param {Summary} action */
-const actionLine = (action) => h("li", "inline", outcomeBadge(action),
-  h("a", { href: `/actions/${action.id}`, class: "mono" }, action.summary));
+const actionLine = (action) =>
+  marked(outcomeBadge(action), h("a", { href: `/actions/${action.id}`, class: "mono" }, action.summary));
 
 /** @param {ListedRequest} request */
 function listedLine({ method, url, status, refused, waiting, count = 1 }) {
   const outcome = refused ? badge("bad", "Refused") : waiting ? badge("warn", "Held") :
     badge(status && status >= 400 ? "bad" : "neutral", status ? `HTTP ${status}` : "No reply");
-  return h("li", "inline", outcome, h("code", {}, `${method} ${url}`),
+  return marked(outcome, h("code", {}, `${method} ${url}`),
     count > 1 && h("small", {}, `${number(count)} times`), refused && h("small", {}, refused));
 }
 

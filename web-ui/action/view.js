@@ -96,7 +96,7 @@ function notices(action) {
     action.waits_for &&
       notice("info", "It waits for ", link(action.waits_for, "an earlier call"), " that needs a decision."),
     action.parent && action.status === "approved" &&
-      notice("info", "Nothing has been sent. The agent may make exactly this request again, once, until it expires."),
+      notice("info", "Not sent yet. If its program has stopped waiting, the agent may send exactly this again, once."),
     action.warning && notice("warn", action.warning),
     offerNotice(action),
     wasReleased && !action.granted && dropped.length > 0 && notice("info",

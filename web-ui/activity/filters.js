@@ -58,5 +58,5 @@ export async function filterForm(query, signal) {
     field("Status", select("status", [["", "Any status"], ...STATUSES], status)),
     field("Approved by", people[0]), field("Rejected by", people[1]), field("Involving", people[2]),
     field("From", day("from")), field("To", day("to")),
-    query.has("parent") && field("Made by the code of", input("parent", { value: query.get("parent") })));
+    query.has("parent") && field("Made by the code of", input("parent", { value: query.get("parent") ?? "" })));
 }

@@ -1,6 +1,7 @@
 #include "gateway/api/common/action_view.h"
 
 #include "approvals/queue/queue.h"
+#include "approvals/run/requests.h"
 #include "gateway/api/common/choices.h"
 #include "gateway/api/common/services.h"
 #include "gateway/pipeline/review_files.h"
@@ -72,6 +73,17 @@ enum status api_render_action(const struct request *request, json_t **view, stru
     }
     TRY(api_put_choices(request, *view, error));
     return render_put_related(&viewer, request->parts->ledger, &request->action, *view, error);
+}
+
+enum status api_ends_wait(const struct transaction *transaction, const struct action *action,
+                          bool *ends, struct error *error)
+{
+    bool is_awaited = true;
+    if (action->parent != NULL && action->status == ACTION_APPROVED) {
+        TRY(requests_is_awaited(transaction, action->id.text, &is_awaited, error));
+    }
+    *ends = action_status_is_final(action->status) || !is_awaited;
+    return STATUS_OK;
 }
 
 enum status api_read_output_form(const struct request *request, bool *is_short, struct error *error)

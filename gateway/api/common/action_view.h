@@ -18,12 +18,10 @@ MUST_CHECK enum status api_load_outline(struct request *request,
 MUST_CHECK enum status api_render_action(const struct request *request, json_t **view,
                                          struct error *error);
 
-/* It is final; or a request by code that is approved, which may now wait for its agent's retry. */
-static inline bool api_ends_wait(const struct action *action)
-{
-    return action_status_is_final(action->status) ||
-           (action->parent != NULL && action->status == ACTION_APPROVED);
-}
+/* Whether it is final, or a request by code that is approved and now waits for its agent's retry.
+ */
+MUST_CHECK enum status api_ends_wait(const struct transaction *transaction,
+                                     const struct action *action, bool *ends, struct error *error);
 
 /* The caller, as of the last request_read(). */
 struct viewer api_viewer(const struct request *request);

@@ -41,6 +41,7 @@ struct mcp_message {
     json_t *result;      /* made on a worker */
     int64_t task_after_ms;
     int64_t progress;
+    bool ends_wait; /* its action, as last loaded: see api_ends_wait() */
     bool is_answered;
 };
 

@@ -39,7 +39,7 @@ enum status mcp_load_action(struct request *request, struct error *error)
         in_flight_follow(&current->in_flight, &current->action, false);
         TRY(api_load_action(request, &transaction, current->action.text, error));
     }
-    return STATUS_OK;
+    return api_ends_wait(&transaction, &request->action, &current->ends_wait, error);
 }
 
 /* Loads the action, and gives a version of its topic from before that. */
@@ -91,7 +91,7 @@ static enum status fill_or_fail(struct request *request, struct error *error)
         return STATUS_OK;
     }
     int64_t now_ms = clock_steady_ms();
-    if (api_ends_wait(&request->action) || now_ms >= post->until_ms) {
+    if (current->ends_wait || now_ms >= post->until_ms) {
         json_t *result = NULL;
         TRY(mcp_describe_result(request, &result, error));
         current->is_answered = stream->has_ended = true;
@@ -164,7 +164,7 @@ static enum status answer(struct request *request, struct error *error)
 {
     struct mcp_message *current = &((struct mcp_post *)request->state)->current;
     current->is_answered = true;
-    if (current->takes_tasks && !api_ends_wait(&request->action)) {
+    if (current->takes_tasks && !current->ends_wait) {
         TRY(mcp_describe_task(request, &current->result, error));
         TRY(json_put(current->result, "resultType", json_string("task"), error));
     } else if (json_array_size(json_object_get(request->action.result, "artifacts")) > 0) {
@@ -192,7 +192,7 @@ enum status mcp_await(struct request *request, struct error *error)
             current->task_after_ms == 0 ? now_ms + TASK_AFTER_MS : current->task_after_ms;
         until_ms = status == ACTION_PENDING ? now_ms : current->task_after_ms;
     }
-    if (api_ends_wait(&request->action) || request->waiter.is_over || now_ms >= until_ms) {
+    if (current->ends_wait || request->waiter.is_over || now_ms >= until_ms) {
         return answer(request, error);
     }
     /* Thousands may wait at once, so each keeps as little as it can. */
