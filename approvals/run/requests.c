@@ -108,10 +108,15 @@ static enum status start(struct transaction *transaction, struct action *action,
                : STATUS_OK;
 }
 
-/* Whoever waits on a run is told which of its requests wait for people. */
+/* Whoever waits on a run, or on its plan, is told which of its requests wait for people. */
 static enum status wake_run(struct transaction *transaction, const char *run, struct error *error)
 {
     transaction->wakes_nodes = true;
+    AUTO_ACTION_HEADER struct action_header header = {0};
+    TRY(action_header_find(transaction->store, run, &header, error));
+    const char *plan = header.action.plan;
+    TRY(plan == NULL ? STATUS_OK
+                     : string_list_include(&transaction->moved_actions, slice_of(plan), error));
     return string_list_include(&transaction->moved_actions, slice_of(run), error);
 }
 

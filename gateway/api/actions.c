@@ -42,6 +42,15 @@ enum status api_read_patience(const struct request *request, struct patience *pa
     return STATUS_OK;
 }
 
+static enum status note_held_requests(const struct transaction *transaction, const struct id *run,
+                                      bool *waits, struct error *error)
+{
+    AUTO_STRINGS struct string_list held = {0};
+    TRY(requests_list_pending(transaction, run->text, &held, error));
+    *waits |= held.count > 0;
+    return STATUS_OK;
+}
+
 /* Itself, by one of its steps, by a request of its code, or by an earlier call to its interpreter.
  */
 static enum status waits_for_people(const struct transaction *transaction,
@@ -53,11 +62,12 @@ static enum status waits_for_people(const struct transaction *transaction,
         TRY(store_steps_read(transaction->store, action->id.text, &steps, error));
         for (size_t at = 0; at < COUNT_OF(steps.items); at++) {
             *waits |= steps.items[at].status == ACTION_PENDING;
+            TRY(steps.items[at].status == ACTION_RUNNING
+                    ? note_held_requests(transaction, &steps.items[at].action, waits, error)
+                    : STATUS_OK);
         }
     } else if (action->status == ACTION_RUNNING && render_may_have_requests(action)) {
-        AUTO_STRINGS struct string_list held = {0};
-        TRY(requests_list_pending(transaction, action->id.text, &held, error));
-        *waits = held.count > 0;
+        TRY(note_held_requests(transaction, &action->id, waits, error));
     } else if (action->status == ACTION_APPROVED && action->interpreter_id != 0) {
         struct id held;
         TRY(store_call_held_before(transaction->store, action->interpreter_id,

@@ -5,8 +5,8 @@
 #include "approvals/model/quorum.h"
 #include "base/text.h"
 #include "gateway/notify/card_changes.h"
+#include "gateway/notify/card_request.h"
 #include "gateway/render/outcome.h"
-#include "gateway/render/request_text.h"
 #include "policy/tool.h"
 
 #define ACCOUNT_LIMIT 32
@@ -129,52 +129,6 @@ static enum status put_file(struct drawing *drawing, const char *label, struct s
     return card_put(drawing->card, CARD_CONTENT, label, buffer_slice(&visible), error);
 }
 
-/* Takes from `rest` what is said in other ways. A push is known by its refs, and no other file is.
- */
-static enum status put_request_by_code(struct drawing *drawing, json_t *rest, struct error *error)
-{
-    const json_t *args = drawing->action->args;
-    const json_t *refs = json_object_get(args, "refs");
-    drawing->omits |= json_get_text(args, "body_sha256") != NULL && json_array_size(refs) == 0;
-    if (policy_read_connection(args, &(struct host){0}, &(uint16_t){0})) {
-        json_object_clear(rest);
-    }
-    json_object_del(rest, "refs");
-    AUTO_BUFFER struct buffer lines = gathering();
-    request_text_append_refs(&lines, refs);
-    return card_put_lines(drawing->card, CARD_PROGRAM, "The push", &lines, error);
-}
-
-/* No approval is given for the run, so a cut or a mask in it does not take the button away. */
-static enum status put_parent(struct drawing *drawing, struct error *error)
-{
-    struct card *card = drawing->card;
-    const struct action *run = drawing->parent;
-    bool has_cut = card->redactor.has_cut;
-    bool has_masked = card->redactor.has_masked;
-    bool is_command = json_get_text(run->args, "command") != NULL;
-    TRY(redactor_learn(&card->redactor, run->args, error));
-    TRY(card_put(card, CARD_MADE_BY, is_command ? "Made by this command" : "Made by this code",
-                 json_get_slice(run->args, is_command ? "command" : "code"), error));
-    TRY(card_put(card, CARD_REASON, "The agent's reason", slice_of(run->reason), error));
-    card->redactor.has_cut = has_cut;
-    card->redactor.has_masked = has_masked;
-    return STATUS_OK;
-}
-
-/* A card is not drawn again when the program gives up, so its words must hold either way. */
-static enum status put_approving(struct drawing *drawing, struct error *error)
-{
-    AUTO_BUFFER struct buffer words = gathering();
-    request_text_append_approving(&words, drawing->action, drawing->parent, false);
-    const json_t *secrets = drawing->action->context.secrets;
-    for (size_t at = 0; at < json_array_size(secrets); at++) {
-        buffer_printf(&words, " The gateway adds the secret %s.",
-                      json_slice(json_array_get(secrets, at)).data);
-    }
-    return card_put_lines(drawing->card, CARD_APPROVING, "If you approve", &words, error);
-}
-
 static enum status put_arguments(struct drawing *drawing, struct error *error)
 {
     const struct action *action = drawing->action;
@@ -187,7 +141,8 @@ static enum status put_arguments(struct drawing *drawing, struct error *error)
     }
     AUTO_JSON json_t *rest = NULL;
     TRY(json_yield(&rest, json_copy(action->args), error));
-    TRY(action->parent == NULL ? STATUS_OK : put_request_by_code(drawing, rest, error));
+    TRY(action->parent == NULL ? STATUS_OK
+                               : card_put_request(drawing->card, rest, &drawing->omits, error));
     const struct tool *tool = tool_enforced(action->tool, action->enforcement);
     for (const struct tool_argument *plain = tool->arguments; plain->field.name != NULL; plain++) {
         struct slice text = json_get_slice(action->args, plain->field.name);
@@ -232,6 +187,20 @@ static enum status put_reach_of_steps(json_t *contexts, json_t *shown, struct er
     return STATUS_OK;
 }
 
+/* Under its variable, such as PGPASSWORD, a secret's name would be masked as if it were the value.
+ */
+static enum status list_env_secrets(json_t *shown, struct error *error)
+{
+    AUTO_JSON json_t *names = json_array();
+    const char *variable = NULL;
+    json_t *name = NULL;
+    json_object_foreach (json_object_get(shown, "env_secrets"), variable, name) {
+        TRY(json_push(names, json_incref(name), error));
+    }
+    return json_array_size(names) == 0 ? STATUS_OK
+                                       : json_put(shown, "env_secrets", TAKE(names), error);
+}
+
 /* The values of `env` are the operator's own, and the hashes under `files` tell a reader nothing.
  */
 static enum status put_context(struct drawing *drawing, struct error *error)
@@ -260,6 +229,7 @@ static enum status put_context(struct drawing *drawing, struct error *error)
             TRY(json_put(shown, key, json_incref(value), error));
         }
     }
+    TRY(list_env_secrets(shown, error));
     return put_members(drawing, CARD_CONTEXT, "Where it runs", shown, error);
 }
 
@@ -372,6 +342,8 @@ static enum status put_parts(struct drawing *drawing, struct error *error)
     const struct action *action = drawing->action;
     const struct gate *gate = &action->gates[drawing->gate];
     TRY(redactor_learn(&card->redactor, action->args, error));
+    TRY(action->parent == NULL ? STATUS_OK
+                               : redactor_learn(&card->redactor, drawing->parent->args, error));
     TRY(put_outcome(drawing, error));
     TRY(put_findings(drawing, error));
     TRY(put_votes(drawing, error));
@@ -380,11 +352,12 @@ static enum status put_parts(struct drawing *drawing, struct error *error)
                  json_get_slice(gate->decision, "reason"), error));
     TRY(card_put(card, CARD_REASON, "The agent's reason", slice_of(action->reason), error));
     if (card->is_open) {
-        TRY(action->parent == NULL ? put_context(drawing, error) : put_approving(drawing, error));
+        TRY(action->parent == NULL ? put_context(drawing, error)
+                                   : card_put_approving(card, action, drawing->parent, error));
     }
     TRY(put_gist_and_changes(drawing, error));
     TRY(put_arguments(drawing, error));
-    return action->parent == NULL ? STATUS_OK : put_parent(drawing, error);
+    return action->parent == NULL ? STATUS_OK : card_put_run(card, drawing->parent, error);
 }
 
 static enum status alert_group(struct drawing *drawing, const char *group, struct error *error)

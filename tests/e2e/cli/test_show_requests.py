@@ -48,3 +48,10 @@ def test_each_side_learns_of_a_held_request(serve, site):
     assert [(row["id"], row["parent"]) for row in csv.DictReader(io.StringIO(table))] == [
         (held["id"], run)]
     bo.get("/v1/actions?parent=latest").expect(422)
+
+    # A submission does not wait for people, and neither does a plan for its step's request.
+    plan = bot.submit("assent:plan", {"steps": [
+        {"id": "send", "tool": "shell", "args": {"command": f"curl -d x {web.url}/up"}}]})
+    step = plan["steps"][0]["action"]
+    assert (plan["status"], len(step["held_requests"])) == ("running", 1)
+    bot.act("cancel", plan).expect(200, 202)

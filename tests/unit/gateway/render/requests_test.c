@@ -128,8 +128,24 @@ TEST(a_card_can_be_approved_by_only_if_it_shows_what_is_sent)
     assert_contains(push.text, "**Made by this command**\n```\nPASSWORD=[masked] git push\n");
     assert_contains(push.text, "[Approve]");
     assert_contains(chat_reads(send_from(run, POST(STORED))).text, "Not all of this action");
+    struct told echo = chat_reads(send_from(run, POST("'body': 'hunter2hunter2'")));
+    assert_null(strstr(echo.text, "hunter2"));
+    assert_null(strstr(echo.text, "[Approve]"));
     struct told connection = chat_reads(send_from(run, UNLISTED));
     assert_contains(connection.text, "Approving opens db.example:5432 to all code in this run,");
+    assert_contains(connection.text, "[Approve]");
+}
+
+TEST(a_card_names_the_secrets_that_code_holds)
+{
+    begin_with(PROFILE("other_hosts: ask, env: {PGPASSWORD: {secret: warehouse}}"));
+    struct id run = submit(SHELL("psql"));
+    assert_contains(chat_reads(run).text, "env_secrets: [\"warehouse\"]");
+    assert_contains(chat_reads(run).text, "[Approve]");
+    vote(run, "alice");
+    assert_starts(8, run);
+    struct told connection = chat_reads(send_from(run, UNLISTED));
+    assert_contains(connection.text, "That code holds the secret warehouse.");
     assert_contains(connection.text, "[Approve]");
 }
 
@@ -193,6 +209,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_list_has_what_is_sent_and_the_command_that_sends_it),
         FIXTURE_TEST(a_card_can_be_approved_by_only_if_it_shows_what_is_sent),
+        FIXTURE_TEST(a_card_names_the_secrets_that_code_holds),
         FIXTURE_TEST(an_approver_sees_the_run_that_an_approval_would_serve),
         FIXTURE_TEST(a_model_learns_which_request_waits_for_whom_and_when_to_send_it_again),
         FIXTURE_TEST(a_short_result_counts_its_requests),
