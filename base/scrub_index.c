@@ -20,6 +20,7 @@ struct indexed {
 /* A link is one more than a spelling's place, or 0. */
 struct scrub_index {
     uint64_t multiplier;
+    size_t longest;
     size_t ending_length;
     uint64_t mask; /* of as many bytes */
     uint16_t slots[1 << SLOT_BITS];
@@ -58,6 +59,7 @@ enum status scrub_index_make(struct scrubber *scrubber, struct error *error)
     for (size_t i = 0; i < spellings->count; i++) {
         const size_t length = strlen(spellings->items[i]);
         index->spellings[i].length = (uint32_t)length;
+        index->longest = length > index->longest ? length : index->longest;
         index->ending_length = length < index->ending_length ? length : index->ending_length;
     }
     memset(&index->mask, UINT8_MAX, index->ending_length);
@@ -104,23 +106,51 @@ static size_t longest_ending_at(const struct scrubber *scrubber, const char *tex
     return longest;
 }
 
+/* The first place from `at` on where an ending may start, or else `stop`. */
+static size_t next_candidate(const struct scrub_index *index, const char *text, size_t at,
+                             size_t stop)
+{
+    const uint64_t mask = index->mask;
+    const uint64_t multiplier = index->multiplier;
+#pragma GCC unroll 8
+    for (; at < stop; at++) {
+        if (__builtin_expect(index->slots[slot_of(word_at(text + at) & mask, multiplier)], 0)) {
+            break;
+        }
+    }
+    return at;
+}
+
+/* Whether a spelling whose ending starts in this stretch can have a character that is new. */
+static bool is_near_change(const struct scrub_index *index, const struct reading *reading,
+                           size_t stretch)
+{
+    const size_t reach = (index->longest >> reading->stretch_bits) + 1;
+    const size_t first = stretch > reach ? stretch - reach : 0;
+    const uint64_t later = reading->changed >> first;
+    return later != 0 && first + (size_t)__builtin_ctzll(later) <= stretch + 1;
+}
+
 size_t scrub_reading_search(const struct scrubber *scrubber, const struct reading *reading,
                             size_t *end)
 {
     const struct scrub_index *index = scrubber->index;
     const size_t width = index->ending_length;
-    const uint64_t mask = index->mask;
-    const uint64_t multiplier = index->multiplier;
-    const char *text = reading->text;
     const size_t starts = reading->length < width ? 0 : reading->length - width + 1;
-    for (size_t at = *end < width ? 0 : *end - width + 1; at < starts; at++) {
-        if (__builtin_expect(index->slots[slot_of(word_at(text + at) & mask, multiplier)], 0)) {
-            const size_t length = longest_ending_at(scrubber, text, at + width);
-            if (length > 0) {
-                *end = at + width;
-                return length;
-            }
+    for (size_t at = *end < width ? 0 : *end - width + 1; at < starts;) {
+        const size_t stretch = at >> reading->stretch_bits;
+        const size_t next = (stretch + 1) << reading->stretch_bits;
+        const size_t stop = next < starts ? next : starts;
+        at = is_near_change(index, reading, stretch)
+                 ? next_candidate(index, reading->text, at, stop)
+                 : stop;
+        const size_t length =
+            at < stop ? longest_ending_at(scrubber, reading->text, at + width) : 0;
+        if (length > 0) {
+            *end = at + width;
+            return length;
         }
+        at += at < stop;
     }
     return 0;
 }

@@ -22,6 +22,8 @@ static const bool OPENS_ESCAPE[256] = {['%'] = true, ['\\'] = true, ['&'] = true
 static const unsigned char AFTER_BACKSLASH[256] = {
     ['/'] = '/', ['\\'] = '\\', ['"'] = '"', ['\''] = '\'', ['n'] = '\n', ['r'] = '\r'};
 
+#define OPENERS "%\\&"
+#define SHORT_RUN 12 /* of plain characters; the rest of a longer one is moved at once */
 #define LONGEST_ENTITY_NUMBER 6
 #define LOOK_AHEAD 8 /* NULs after the text, so that an escape is compared without a bound */
 
@@ -57,6 +59,11 @@ enum status scrub_reading_make(struct slice text, bool with_origins, struct read
     }
     memset(folded + length, 0, LOOK_AHEAD);
     reading->size = reading->length = length;
+    reading->changed = UINT64_MAX;
+    reading->stretch_bits = 6;
+    while (length >> reading->stretch_bits >= 64) {
+        reading->stretch_bits++;
+    }
     return STATUS_OK;
 }
 
@@ -121,27 +128,45 @@ bool scrub_reading_unescape(struct reading *reading)
     unsigned char *text = (unsigned char *)reading->text;
     uint32_t *origins = reading->origins;
     const size_t before = reading->length;
-    size_t length = strcspn(reading->text, "%\\&");
-    for (size_t at = length; at < before;) {
+    const unsigned stretch_bits = reading->stretch_bits;
+    uint64_t changed = 0;
+    size_t length = 0;
+    for (size_t at = 0, run_end = 0; at < before;) {
+        if (at == run_end) {
+            const size_t run = strcspn(reading->text + at, OPENERS);
+            memmove(text + length, text + at, run);
+            if (origins != NULL) {
+                memmove(origins + length, origins + at, run * sizeof *origins);
+            }
+            length += run;
+            at += run;
+            run_end = SIZE_MAX;
+            continue;
+        }
         const unsigned char byte = text[at];
         if (origins != NULL) {
             origins[length] = origins[at];
         }
-        struct escape escape = {0};
-        if (OPENS_ESCAPE[byte]) {
-            escape = byte == '%'    ? read_hex_pair(text + at, 1)
-                     : byte == '\\' ? read_backslash(text + at)
-                                    : read_entity(text + at);
+        if (!OPENS_ESCAPE[byte]) {
+            text[length++] = byte;
+            at++;
+            continue;
         }
+        const struct escape escape = byte == '%'    ? read_hex_pair(text + at, 1)
+                                     : byte == '\\' ? read_backslash(text + at)
+                                                    : read_entity(text + at);
         if (escape.width == 0) {
             text[length++] = byte;
             at++;
         } else {
+            changed |= (uint64_t)1 << (length >> stretch_bits);
             text[length] = FOLDED[escape.byte];
             length += FOLDED[escape.byte] != 0;
             at += escape.width;
         }
+        run_end = at + SHORT_RUN;
     }
+    reading->changed = changed;
     if (origins != NULL) {
         origins[length] = origins[before];
     }

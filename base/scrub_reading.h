@@ -17,6 +17,10 @@ struct reading {
     uint32_t *origins; /* where in the original each character starts, and the end; or NULL */
     size_t length;
     size_t size;
+
+    /* A bit for each stretch of the text in which the last layer had an escape. At first, all. */
+    uint64_t changed;
+    unsigned stretch_bits; /* a stretch has 2 to this power characters */
 };
 
 void scrub_reading_release(struct reading *reading);
@@ -34,7 +38,7 @@ bool scrub_reading_unescape(struct reading *reading);
 
 /*
  * Moves `*end` on to the next place where a spelling ends, and gives the length of the longest one
- * that does; or 0.
+ * that does; or 0. It may pass over one that the layer before had too.
  */
 size_t scrub_reading_search(const struct scrubber *scrubber, const struct reading *reading,
                             size_t *end);

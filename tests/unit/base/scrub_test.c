@@ -69,6 +69,25 @@ TEST(each_byte_of_a_secret_is_read_alike_wherever_it_stands)
     }
 }
 
+TEST(one_escape_in_a_long_text_is_enough_wherever_it_stands)
+{
+    char secret[150] = {0};
+    uint64_t seed = 1;
+    for (size_t at = 0; at + 1 < sizeof secret; at++) {
+        secret[at] = (char)('a' + test_random(&seed) % 26);
+    }
+    for (int round = 0; round < 600; round++) {
+        const int escaped = (int)(test_random(&seed) % strlen(secret));
+        const int before = (int)(test_random(&seed) % 9000);
+        AUTO_BUFFER struct buffer text = buffer_make(MIB);
+        buffer_printf(&text, "%*s%.*s%s%02x%s%*s", before, "", escaped, secret,
+                      round % 2 == 0 ? "%" : "%25", secret[escaped], secret + escaped + 1,
+                      round % 70, "");
+        AUTO_FREE char *found = scrubbed(secret, buffer_slice(&text), SIZE_MAX);
+        assert_int_equal(strlen(found), before + strlen(SCRUB_MARK) + round % 70);
+    }
+}
+
 TEST(a_cut_never_leaves_the_start_of_a_secret)
 {
     for (size_t kept = 2; kept <= strlen(TOKEN) + 1; kept++) {
@@ -211,6 +230,7 @@ int main(void)
         cmocka_unit_test(a_secret_is_found_however_a_server_spells_it),
         cmocka_unit_test(base64_is_found_at_every_offset_in_both_alphabets),
         cmocka_unit_test(each_byte_of_a_secret_is_read_alike_wherever_it_stands),
+        cmocka_unit_test(one_escape_in_a_long_text_is_enough_wherever_it_stands),
         cmocka_unit_test(a_cut_never_leaves_the_start_of_a_secret),
         cmocka_unit_test(text_without_a_secret_passes_unchanged),
         cmocka_unit_test(a_stream_gives_what_the_whole_text_does_wherever_it_is_split),
