@@ -36,6 +36,23 @@ void scrub_reading_release(struct reading *reading)
     free(reading->origins);
 }
 
+typedef unsigned char block __attribute__((vector_size(16)));
+
+/* Does what FOLDED does, to a block at once. False if a byte is to be left out. */
+static inline bool fold_block(const char *from, char *to)
+{
+    block bytes;
+    uint64_t halves[2];
+    memcpy(&bytes, from, sizeof bytes);
+    const block left_out = (block)((bytes == 0) | (bytes == '\r') | (bytes == '\n'));
+    memcpy(halves, &left_out, sizeof halves);
+    bytes += ((block)(bytes - 'A' <= 'Z' - 'A') & ('a' - 'A')) +
+             ((block)(bytes == ' ') & ('+' - ' ')) - ((block)(bytes == '-') & ('-' - '+')) -
+             ((block)(bytes == '_') & ('_' - '/'));
+    memcpy(to, &bytes, sizeof bytes);
+    return (halves[0] | halves[1]) == 0;
+}
+
 enum status scrub_reading_make(struct slice text, bool with_origins, struct reading *reading,
                                struct error *error)
 {
@@ -46,13 +63,20 @@ enum status scrub_reading_make(struct slice text, bool with_origins, struct read
         return fail_memory(error);
     }
     size_t length = 0;
-    for (size_t at = 0; at < text.length; at++) {
-        const unsigned char byte = FOLDED[(unsigned char)text.data[at]];
-        folded[length] = (char)byte;
-        if (with_origins) {
-            origins[length] = (uint32_t)at;
+    for (size_t at = 0; at < text.length;) {
+        const size_t end = at + sizeof(block) < text.length ? at + sizeof(block) : text.length;
+        if (!with_origins && end < text.length && fold_block(text.data + at, folded + length)) {
+            length += sizeof(block);
+            at = end;
         }
-        length += byte != 0;
+        for (; at < end; at++) {
+            const unsigned char byte = FOLDED[(unsigned char)text.data[at]];
+            folded[length] = (char)byte;
+            if (with_origins) {
+                origins[length] = (uint32_t)at;
+            }
+            length += byte != 0;
+        }
     }
     if (with_origins) {
         origins[length] = (uint32_t)text.length;
