@@ -153,10 +153,11 @@ struct sandbox_network {
     const char *authorities; /* the PEM file that verifies those hosts; NULL: the system's */
 };
 
-/* Whose job it is, for the questions of its proxy. Both NULL: nobody can be asked. */
+/* Whose job it is, for the questions of its proxy. Without an action, nobody can be asked. */
 struct sandbox_origin {
     const char *agent; /* ids */
     const char *action;
+    const char *profile; /* the name of the one whose secrets it holds */
 };
 
 /* Everything in a job is borrowed, the lists too. */

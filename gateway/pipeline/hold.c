@@ -48,7 +48,7 @@ static enum status inspect(struct pipeline_call *call, struct error *error)
                                  error);
     }
     /* Whatever the limits say, since a retry that joins an action needs no room. */
-    if (call->body_fd != NULL) {
+    if (body_file_is_at_hand(call)) {
         return body_file_stage(call, error);
     }
     if (submission->edit == NULL) {
@@ -132,8 +132,13 @@ static void inspect_on_worker(void *context)
 
 bool stage_hold(struct pipeline_call *call)
 {
-    if (call->upload == NULL && call->body_fd == NULL &&
-        !may_be_held_with_files(&call->submission)) {
+    /* Its body was not fetched, as nobody was to be asked. The policy may have changed since. */
+    struct submission *submission = &call->submission;
+    submission->is_uninspected |= submission->request.parent != NULL &&
+                                  !body_file_is_at_hand(call) &&
+                                  json_object_get(submission->asked.args, "body_sha256") != NULL;
+    if (call->upload == NULL && !body_file_is_at_hand(call) &&
+        !may_be_held_with_files(submission)) {
         return true;
     }
     stage_send_to_worker(call, inspect_on_worker);

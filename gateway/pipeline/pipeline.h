@@ -3,6 +3,7 @@
 
 #include "approvals/run/runs.h"
 #include "approvals/store/drafts.h"
+#include "base/scrub.h"
 #include "gateway/pipeline/interpreter_handles.h"
 #include "gateway/pipeline/verifiers/verifiers.h"
 #include "gateway/runtime/waiters.h"
@@ -21,6 +22,12 @@ struct pipeline {
     struct proxy_lines *proxy_lines;
 };
 
+/* What the `body_sha256` of a request by code stands for. All zeros: it is not at hand. */
+struct stored_body {
+    int fd;
+    const struct scrubber *held_secrets; /* with any of which it must not be kept */
+};
+
 /* A request for an action, on its way into the log. The front end owns it. */
 struct pipeline_call {
     /* Given by the front end, and borrowed. So are the optional fields of `submission`. */
@@ -29,8 +36,8 @@ struct pipeline_call {
     const char *tool;
     json_t *args;                               /* as sent */
     const enum policy_enforcement *enforcement; /* what the agent expects, or NULL */
-    const char *upload;    /* the file that the argument `upload` stands for, or NULL */
-    const int *body_fd;    /* the same for the `body_sha256` of a request by code */
+    const char *upload; /* the file that the argument `upload` stands for, or NULL */
+    struct stored_body body;
     const char *draft;     /* the name of the one to work in; NULL: the default */
     const char *workspace; /* on which to open that, as the agent names it; or NULL */
     struct submission submission;

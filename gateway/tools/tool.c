@@ -244,7 +244,7 @@ void tool_execute(const struct tool_call *call, enum sandbox_task task, json_t *
                    .disk_bytes = limits->disk_bytes,
                    .idle_ms = limits->idle_ms},
         .network = secrets.network,
-        .origin = {call->agent_id, call->agent_id == NULL ? NULL : call->action},
+        .origin = {call->agent_id, call->agent_id == NULL ? NULL : call->action, profile->name},
         .spool = call->spool != NULL ? call->spool : spool.text,
         .is_unattended = tool_is_unattended(call),
     };

@@ -46,6 +46,7 @@ enum status question_line_announce(int gateway_fd, const struct sandbox_job *job
     announcement.program = program;
     TRY(copy_name(announcement.agent, job->origin.agent, error));
     TRY(copy_name(announcement.action, job->origin.action, error));
+    TRY(copy_name(announcement.profile, job->origin.profile, error));
     return wire_send_packet(QUESTION_ANNOUNCEMENTS_FD,
                             slice_make(&announcement, sizeof announcement),
                             (struct wire_fds){{gateway_fd, proc_fd}}, error);
@@ -61,6 +62,7 @@ enum status question_line_receive(int announcements_fd, struct announcement *ann
     }
     announcement->agent[ANNOUNCED_NAME_SIZE - 1] = '\0';
     announcement->action[ANNOUNCED_NAME_SIZE - 1] = '\0';
+    announcement->profile[ANNOUNCED_NAME_SIZE - 1] = '\0';
     *line_fd = fd_take(&fds.items[0]);
     *proc_fd = fd_take(&fds.items[1]);
     return STATUS_OK;

@@ -32,6 +32,7 @@ MUST_CHECK enum status question_line_announce(int gateway_fd, const struct sandb
 struct announcement {
     char agent[ANNOUNCED_NAME_SIZE];
     char action[ANNOUNCED_NAME_SIZE];
+    char profile[ANNOUNCED_NAME_SIZE];
     int64_t disk_bytes;
     pid_t program;
 };

@@ -102,9 +102,9 @@ json_t *job_message_to_json(const struct sandbox_job *job, const struct sandbox_
     bool is_whole =
         json_object_update_new(message, rest) == 0 &&
         json_object_set_new(message, "secrets", json_from_strings(&job->secrets)) == 0 &&
-        json_object_set_new(
-            message, "origin",
-            json_pack("{s:s?, s:s?}", "agent", origin->agent, "action", origin->action)) == 0;
+        json_object_set_new(message, "origin",
+                            json_pack("{s:s?, s:s?, s:s?}", "agent", origin->agent, "action",
+                                      origin->action, "profile", origin->profile)) == 0;
     return is_whole ? TAKE(message) : NULL;
 }
 
@@ -156,7 +156,8 @@ enum status job_message_from_json(json_t *message, struct job_message *job_messa
     job->spool = json_get_text(message, "spool");
     const json_t *origin = json_object_get(message, "origin");
     job->origin =
-        (struct sandbox_origin){json_get_text(origin, "agent"), json_get_text(origin, "action")};
+        (struct sandbox_origin){json_get_text(origin, "agent"), json_get_text(origin, "action"),
+                                json_get_text(origin, "profile")};
     job->is_unattended = json_get_boolean(message, "is_unattended");
     TRY(pairs_from_json(json_object_get(message, "mounts"), &job_message->mounts, &job->mount_count,
                         error));

@@ -7,7 +7,6 @@
 #include "approvals/model/verifier_verdicts.h"
 #include "base/encoding.h"
 #include "gateway/cluster/blob_store.h"
-#include "gateway/config/code_secrets.h"
 #include "gateway/pipeline/spool.h"
 
 #define BODY_FILE KEPT_REVIEW_MARK "body"
@@ -82,20 +81,6 @@ static enum status may_be_held(struct pipeline_call *call, bool *may, struct err
     return STATUS_OK;
 }
 
-static enum status holds_secret(const struct pipeline_call *call, bool *holds, struct error *error)
-{
-    const struct policy_profile *profile = call->submission.asked.profile;
-    if (profile->env_secret_count == 0) {
-        return STATUS_OK;
-    }
-    AUTO_SCRUBBER struct scrubber scrubber = {0};
-    TRY(code_secrets_add_held(&call->pipeline->state->config->secrets, profile->name, &scrubber,
-                              error));
-    return scrubber_finds_in_file(&scrubber, *call->body_fd, 0,
-                                  json_get_integer(call->submission.asked.args, "body_bytes"),
-                                  holds, error);
-}
-
 /* A copy, since the proxy can still write to its own. */
 static enum status stage_copy(const struct pipeline_call *call, struct error *error)
 {
@@ -110,7 +95,7 @@ static enum status stage_copy(const struct pipeline_call *call, struct error *er
     if (parent_fd < 0 || fd < 0) {
         return fail_errno(error, "its body cannot be stored");
     }
-    TRY(check_and_copy(*call->body_fd, call->submission.asked.args, fd, error));
+    TRY(check_and_copy(call->body.fd, call->submission.asked.args, fd, error));
     return fsync(fd) == 0 && fsync(folder_fd) == 0 && fsync(parent_fd) == 0
                ? STATUS_OK
                : fail_errno(error, "its body cannot be stored");
@@ -124,13 +109,15 @@ enum status body_file_stage(struct pipeline_call *call, struct error *error)
     if (submission->decision.effect == POLICY_DENY) {
         return STATUS_OK;
     }
-    if (json_get_integer(submission->asked.args, "body_bytes") >
-        submission->asked.profile->limits.disk_bytes) {
+    const int64_t size = json_get_integer(submission->asked.args, "body_bytes");
+    if (size > submission->asked.profile->limits.disk_bytes) {
         return fail(error, STATUS_TOO_LARGE, "its body is larger than the profile's `disk` limit");
     }
     TRY(may_be_held(call, &may, error));
     call->submission.is_uninspected = !may;
-    TRY(may ? holds_secret(call, &holds, error) : STATUS_OK);
+    TRY(may && !scrubber_is_empty(call->body.held_secrets)
+            ? scrubber_finds_in_file(call->body.held_secrets, call->body.fd, 0, size, &holds, error)
+            : STATUS_OK);
     call->has_body_file = may && !holds;
     return call->has_body_file ? stage_copy(call, error) : STATUS_OK;
 }

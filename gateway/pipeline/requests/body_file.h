@@ -9,6 +9,11 @@
 /* An empty file without a name, in the state folder, for the proxy to write the body to. */
 MUST_CHECK enum status body_file_make(const struct config *config, int *fd, struct error *error);
 
+static inline bool body_file_is_at_hand(const struct pipeline_call *call)
+{
+    return call->body.held_secrets != NULL;
+}
+
 /* For a worker: stages that copy, and sets `has_body_file`, if the call may be held. */
 MUST_CHECK enum status body_file_stage(struct pipeline_call *call, struct error *error);
 

@@ -33,6 +33,8 @@ static void forget_content(struct code_request *request)
     pipeline_call_release(&request->call);
     request->call = (struct pipeline_call){0};
     action_release(&request->parent);
+    scrubber_release(&request->held_secrets);
+    request->held_secrets = (struct scrubber){0};
     json_decref(TAKE(request->args));
     fd_close(&request->body_fd);
 }
@@ -364,7 +366,7 @@ static void ask_for_body(struct code_request *request)
 {
     struct error error;
     enum status status = answer_needs_body(request->socket_fd, request->body_fd,
-                                           request->origin->disk_bytes, &error);
+                                           request->origin->first.disk_bytes, &error);
     if (status != STATUS_OK) {
         refuse(request, refusal_of_failure(status, &error));
         return;
@@ -415,8 +417,9 @@ static void read_question(struct code_request *request)
         request->hold_until_ms =
             clock_steady_ms() + pipeline->state->config->timeouts.held_request_ms;
         lend(request, REQUEST_DECIDING, after_decision);
-        request->task = (struct worker_task){
-            .run = decide_on_worker, .context = request, .owner = request->origin->agent};
+        request->task = (struct worker_task){.run = decide_on_worker,
+                                             .context = request,
+                                             .owner = id_from(request->origin->first.agent)};
         status = workers_send(pipeline->workers, &request->task, &error);
     }
     if (status != STATUS_OK) {

@@ -11,6 +11,7 @@
 #include "gateway/pipeline/requests/parents.h"
 #include "gateway/pipeline/runners.h"
 #include "sandbox/egress/question.h"
+#include "sandbox/egress/question_line.h"
 #include "sandbox/ipc/wire.h"
 
 /* What all requests share. */
@@ -24,8 +25,7 @@ struct request_services {
 
 /* The sandbox that asks, as its supervisor announced it. It outlasts its requests. */
 struct request_origin {
-    struct id agent;
-    int64_t disk_bytes;
+    struct announcement first; /* of its calls */
     struct parents parents;
 };
 
@@ -56,6 +56,7 @@ struct code_request {
     /* What code_request_decide() leaves. With ANSWER_SEND, `call` is ready to be recorded. */
     enum answer_kind verdict; /* the reason of a refusal is `error` */
     struct request_secrets secrets;
+    struct scrubber held_secrets; /* those of `env` */
     json_t *args;
     struct id run;
     struct action parent; /* only where verifiers are to be told of it */

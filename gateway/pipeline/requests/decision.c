@@ -38,7 +38,7 @@ static enum status find_secrets(struct code_request *request, const struct snaps
                                 struct error *error)
 {
     const struct policy_profile *profile =
-        snapshot_profile_of(snapshot, snapshot_find(snapshot, request->origin->agent.text));
+        snapshot_profile_of(snapshot, snapshot_find(snapshot, request->origin->first.agent));
     AUTO_URL struct url url = {0};
     enum status status = url_parse(json_get_slice(request->args, "url"), &url, error);
     /* A connection gets none, and the policy will say what is wrong with any other. */
@@ -59,14 +59,14 @@ static enum status leave_out_held_secrets(struct code_request *request, struct e
 {
     struct pipeline_call *call = &request->call;
     const struct submission *submission = &call->submission;
-    if (submission->asked.profile->env_secret_count == 0) {
+    /* By its sandbox's profile, which the agent may have lost since. */
+    TRY(code_secrets_add_held(&call->pipeline->state->config->secrets,
+                              request->origin->first.profile, &request->held_secrets, error));
+    if (scrubber_is_empty(&request->held_secrets)) {
         return STATUS_OK;
     }
-    AUTO_SCRUBBER struct scrubber scrubber = {0};
     AUTO_JSON json_t *scrubbed = NULL;
-    TRY(code_secrets_add_held(&call->pipeline->state->config->secrets,
-                              submission->asked.profile->name, &scrubber, error));
-    TRY(scrub_json_copy(&scrubber, submission->asked.args, &scrubbed, error));
+    TRY(scrub_json_copy(&request->held_secrets, submission->asked.args, &scrubbed, error));
     if (json_equal(scrubbed, submission->asked.args)) {
         return STATUS_OK;
     }
@@ -165,10 +165,9 @@ static enum status prepare_action(struct code_request *request, uint16_t client_
         return STATUS_OK;
     }
     if (request->body_fd < 0) {
-        action_release(&request->parent);
         return ask_for_body(request, error);
     }
-    call->body_fd = &request->body_fd;
+    call->body = (struct stored_body){request->body_fd, &request->held_secrets};
     return STATUS_OK;
 }
 
@@ -179,7 +178,7 @@ static enum status decide_call(struct code_request *request, struct snapshot *sn
     TRY(find_secrets(request, snapshot, error));
     request->call = (struct pipeline_call){
         .pipeline = pipeline,
-        .agent = request->origin->agent.text,
+        .agent = request->origin->first.agent,
         .tool = TOOLS[TOOL_HTTP_REQUEST].name,
         .args = request->args,
         .submission.request = {request->run.text,

@@ -65,7 +65,7 @@ static struct line *line_of(struct proxy_lines *lines, const struct announcement
     struct line **link = &lines->first;
     for (; *link != NULL; link = &(*link)->next) {
         if ((*link)->fd >= 0 && (*link)->inode == about.st_ino &&
-            id_is(&(*link)->origin.agent, announced->agent)) {
+            strcmp((*link)->origin.first.agent, announced->agent) == 0) {
             return *link;
         }
     }
@@ -74,7 +74,7 @@ static struct line *line_of(struct proxy_lines *lines, const struct announcement
         **link = (struct line){
             .fd = fd_take(line_fd),
             .inode = about.st_ino,
-            .origin = {id_from(announced->agent), announced->disk_bytes, PARENTS_NONE},
+            .origin = {*announced, PARENTS_NONE},
         };
         lines->line_count++;
     }
