@@ -183,7 +183,7 @@ static enum status step(struct name_guard *guard, struct error *error)
         }
         break;
     case GUARD_UPGRADE:
-        if (guard->held.length > NAME_GUARD_CHUNK_LIMIT) {
+        if (guard->held.length > HTTP_HEAD_LIMIT) {
             return fail(error, STATUS_MALFORMED, "the client did not wait for its upgrade");
         }
         break;

@@ -10,7 +10,7 @@
 #include "base/host.h"
 #include "sandbox/egress/protocol.h"
 
-#define NAME_GUARD_CHUNK_LIMIT (64 * KIB) /* that is given in one call */
+#define NAME_GUARD_CHUNK_LIMIT (32 * KIB) /* that is given in one call */
 
 enum guard_stage {
     GUARD_OPENING = 0,

@@ -15,6 +15,9 @@
 #define PIPE_COUNT 4
 #define PIPE_SIZE (256 * KIB)
 
+/* The stack of each connection's thread keeps what it has touched. */
+#define CHUNK_SIZE (8 * KIB)
+
 struct spare_pipe {
     atomic_bool is_taken;
     bool is_made;
@@ -122,9 +125,9 @@ static void write_waiting(struct flow *flow)
 /* Without a pipe, what the other side does not take stays unread, so nothing is kept here. */
 static size_t copy(struct flow *flow, uint64_t allowance)
 {
-    char chunk[NAME_GUARD_CHUNK_LIMIT];
-    ssize_t seen =
-        recv(flow->from_fd, chunk, allowance < sizeof chunk ? allowance : sizeof chunk, MSG_PEEK);
+    const size_t size = allowance < PIPE_SIZE / 4 ? allowance : PIPE_SIZE / 4;
+    AUTO_FREE char *chunk = malloc(size);
+    ssize_t seen = chunk == NULL ? -1 : recv(flow->from_fd, chunk, size, MSG_PEEK);
     if (!did_read(flow, seen)) {
         return 0;
     }
@@ -166,7 +169,7 @@ static enum status read_more(struct flow *flow, struct error *error)
         name_guard_client_passed(guard, flow->is_upward ? count : 0);
         return STATUS_OK;
     }
-    char chunk[NAME_GUARD_CHUNK_LIMIT];
+    char chunk[CHUNK_SIZE];
     ssize_t count = recv(flow->from_fd, chunk, sizeof chunk, 0);
     if (!did_read(flow, count)) {
         return STATUS_OK;

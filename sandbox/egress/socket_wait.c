@@ -29,9 +29,8 @@ bool socket_wait(int fd, short events, int64_t deadline_ms)
 
 static bool peek(int fd, struct buffer *seen)
 {
-    char bytes[64 * KIB];
-    ssize_t count =
-        recv(fd, bytes, seen->limit < sizeof bytes ? seen->limit : sizeof bytes, MSG_PEEK);
+    AUTO_FREE char *bytes = malloc(seen->limit);
+    ssize_t count = bytes == NULL ? -1 : recv(fd, bytes, seen->limit, MSG_PEEK);
     if (count <= (ssize_t)seen->length) {
         return false;
     }

@@ -1,14 +1,13 @@
 """How fast requests to an inspected host go, with and without a secret to scrub."""
 
 import json
-import pathlib
 import random
 import statistics
 import time
 
 from hosts import KINDS, Host, output
 from internet import Internet
-from measuring import verdict
+from measuring import verdict, watch_proxy
 
 MB = 1 << 20
 SIZE_MB, ROUNDS, REQUESTS, EVENTS = 512, 3, 300, 100
@@ -47,28 +46,13 @@ def events(handler):
         handler.wfile.write(b"data:%f\n\n" % time.monotonic())
 
 
-def watch(host, bot, command):
-    """Its output, and the most memory that a proxy had meanwhile, in MB."""
-    action = bot.post("/v1/actions?wait=0", {"tool": "shell", "args": {"command": command}}).json
-    peak = 0
-    while (action := bot.fetch(action))["status"] in ("approved", "running"):
-        time.sleep(0.2)
-        for pid in host.named("assent-proxy"):
-            try:
-                status = pathlib.Path(f"/proc/{pid}/status").read_text()
-                peak = max(peak, int(status.split("RssAnon:")[1].split()[0]) / 1024)
-            except (OSError, IndexError):
-                pass
-    return output(action), peak
-
-
 def measure(host, bot, name):
     for label, command in [
             *((f"a download of {kind} bytes", f"-w %{{speed_download}} https://{name}/{kind}")
               for kind in CONTENTS),
             ("an upload", f"-w %{{speed_upload}} -T /tmp/body https://{name}/put")]:
-        rounds = [watch(host, bot, f"truncate -s {SIZE_MB}M /tmp/body; "
-                                   f"curl -sf -o /dev/null {command}") for _ in range(ROUNDS)]
+        args = {"command": f"truncate -s {SIZE_MB}M /tmp/body; curl -sf -o /dev/null {command}"}
+        rounds = [watch_proxy(host, bot, "shell", args) for _ in range(ROUNDS)]
         rate = statistics.median(float(text) for text, _ in rounds) / 1e6
         verdict(rate >= 200, f"With {HOSTS[name]}, {label}: {rate:.0f} MB/s, in "
                 f"{max(peak for _, peak in rounds):.1f} MB; the target is at least 200 MB/s")

@@ -10,6 +10,8 @@ import tempfile
 import time
 from typing import NamedTuple
 
+from hosts import output
+
 CONNECTIONS = 64
 MB = 1e6
 
@@ -81,6 +83,21 @@ def cpu_seconds(pid):
 def memory_mb(pid, field="Rss"):
     lines = pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) * 1024 / MB
+
+
+def watch_proxy(host, bot, tool, args):
+    """A run's output, and the most memory that a proxy had meanwhile, in MB."""
+    action = bot.post("/v1/actions?wait=0", {"tool": tool, "args": args}).json
+    peak = 0
+    while (action := bot.fetch(action))["status"] in ("approved", "running"):
+        time.sleep(0.2)
+        for pid in host.named("assent-proxy"):
+            try:
+                status = pathlib.Path(f"/proc/{pid}/status").read_text()
+                peak = max(peak, int(status.split("RssAnon:")[1].split()[0]) / 1024)
+            except (OSError, IndexError):
+                pass
+    return output(action), peak
 
 
 def children(pid):
