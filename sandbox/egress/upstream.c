@@ -1,6 +1,7 @@
 /* The proxy's way out to a server. */
 #include <errno.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 
@@ -28,6 +29,20 @@ enum status proxy_permit(const struct proxy *proxy, const struct host *host, uin
     return status;
 }
 
+/* Within one machine nothing is lost, and the timers with which BBR paces only cost. */
+static void stop_pacing_if_local(int fd, const struct sockaddr *server)
+{
+    static const char PLAIN[] = "reno";
+    struct sockaddr_storage own = {0};
+    struct host_address from;
+    struct host_address to;
+    if (getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}) == 0 &&
+        host_address_from_socket((struct sockaddr *)&own, &from) &&
+        host_address_from_socket(server, &to) && memcmp(&from, &to, sizeof to) == 0) {
+        setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, PLAIN, sizeof PLAIN - 1);
+    }
+}
+
 /* Gives a socket, or -1 and errno. */
 static int connect_to(const struct addrinfo *address)
 {
@@ -37,6 +52,7 @@ static int connect_to(const struct addrinfo *address)
         return -1;
     }
     socket_tune(fd);
+    stop_pacing_if_local(fd, address->ai_addr);
     int failure = ETIMEDOUT;
     if (socket_wait(fd, POLLOUT, clock_steady_ms() + PROXY_CONNECT_MS)) {
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});

@@ -40,6 +40,8 @@ static enum status enter_new_namespace(int *netlink_fd, struct error *error)
     }
     /* No link-local address, and so no work in the background for one. */
     set("/proc/sys/net/ipv6/conf/default/addr_gen_mode", "1");
+    /* Nothing is lost on this link, and the timers with which BBR paces would halve its rate. */
+    set("/proc/sys/net/ipv4/tcp_congestion_control", "reno");
     *netlink_fd = netlink_open();
     if (*netlink_fd < 0 || !netlink_raise(*netlink_fd, NETLINK_LOOPBACK)) {
         return fail_errno(error, "cannot bring up the loopback interface");
