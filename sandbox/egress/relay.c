@@ -39,6 +39,7 @@ struct flow {
     bool is_blocked; /* it has left bytes unread that the other side had no room for */
     bool has_ended;
     bool source_broke;
+    bool target_is_gone;
     bool target_broke;
 };
 
@@ -97,6 +98,7 @@ static bool did_write(struct flow *flow, ssize_t count)
 {
     if (count < 0 && errno != EAGAIN && errno != EINTR) {
         flow->has_ended = true;
+        flow->target_is_gone = true;
         flow->target_broke = errno != EPIPE; /* which follows an orderly close */
     }
     return count > 0;
@@ -192,6 +194,7 @@ static enum status advance(struct flow *flow, const struct pollfd *source,
 {
     if ((target->revents & (POLLERR | POLLHUP)) != 0) {
         flow->has_ended = true;
+        flow->target_is_gone = true;
         return_pipe(flow);
     } else if (source->revents != 0 || target->revents != 0) {
         flow->is_blocked = false;
@@ -256,9 +259,10 @@ enum status relay_run(const struct relay *relay, bool *is_broken, struct error *
                         .guard = guard,
                         .waiting = &guard->to_client};
     const enum status status = carry(relay, &up, &down, error);
-    if (up.source_broke) {
+    /* A reset also tells a side that only writes that nobody reads. */
+    if (up.source_broke || down.target_is_gone) {
         socket_abort(relay->server_fd);
     }
-    *is_broken = down.source_broke;
+    *is_broken = down.source_broke || up.target_is_gone;
     return status;
 }

@@ -16,7 +16,7 @@ struct relay {
 
 /*
  * Returns when both directions have ended, however long they are quiet. A half-close is passed on,
- * and `*is_broken` says that the server's side was reset. It fails if the guard refuses, and the
+ * and `*is_broken` says that the client is to be reset. It fails if the guard refuses, and the
  * caller then tells the client. The thread must block SIGPIPE.
  */
 MUST_CHECK enum status relay_run(const struct relay *relay, bool *is_broken, struct error *error);

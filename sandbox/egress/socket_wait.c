@@ -9,6 +9,7 @@
 #define LINGER_MS SECOND_MS
 #define LONGEST_LINGER_MS (30 * SECOND_MS) /* many clients read nothing until they have sent all \
                                             */
+#define DELIVERY_MS (10 * SECOND_MS)
 #define PROBE_AFTER_SECONDS 60
 #define PROBE_EVERY_SECONDS 30
 
@@ -90,6 +91,6 @@ void socket_abort(int fd)
 {
     /* A reset drops what has not left yet. With this mark, the socket is writable once all has. */
     set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, 1);
-    socket_wait(fd, POLLOUT, clock_steady_ms() + LINGER_MS);
+    socket_wait(fd, POLLOUT, clock_steady_ms() + DELIVERY_MS);
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
 }

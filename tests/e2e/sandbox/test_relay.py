@@ -25,7 +25,7 @@ PROFILES = {"plain": PROFILE, "asking": ASKING, "drafter": {**PROFILE, "file_wri
 
 # dial() goes straight to the host, and tunnel() through the proxy's port.
 CLIENT = r"""
-import json, socket, threading
+import json, select, socket, threading
 def dial(host, port):
     return socket.create_connection((host, port), 60)
 def tunnel(host, port):
@@ -166,6 +166,13 @@ for way in dial, tunnel:
     request = b"GET / HTTP/1.1\r\nHost: %s\r\nUpgrade: websocket\r\n\r\nframe"
     print(talk(way("tcp.test", 80), request % b"tcp.test").split()[-1],
           talk(way("tcp.test", 80), request % b"other.test").split()[1])
+line = dial("tcp.test", 80)
+line.sendall(b"\0no request")
+assert line.recv(1) == b""
+line.sendall(b"unread")
+closing = select.poll()
+closing.register(line, select.POLLERR)
+assert closing.poll(60000)
 print(talk(dial("gone.test", 80), b"GET / HTTP/1.0\r\n\r\n").split()[1])
 """)
     assert output(action) == "220 got 3\nreset\nFRAME 403\n" * 2 + "502\n"
@@ -179,7 +186,7 @@ print(talk(dial("gone.test", 80), b"GET / HTTP/1.0\r\n\r\n").split()[1])
 def test_streams_that_stall_or_are_dropped_leave_others_whole(agents):
     """More of them stall than the proxy has pipes."""
     action = agents["plain"].python(CLIENT + r"""
-import os, select
+import os
 def stall():
     line = dial("tcp.test", 7)
     line.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
