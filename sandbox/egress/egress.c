@@ -22,7 +22,7 @@ struct egress_proxy {
     enum {
         PROXY_FORKED,
         PROXY_ENTERED,
-        PROXY_CONFINED
+        PROXY_READY
     } stage;
     struct proxy_board *board;
     struct error lack;
@@ -111,27 +111,28 @@ enum status egress_enter(struct egress_proxy *proxy, struct authority_certificat
     if (setns(fds.items[0], CLONE_NEWNET) != 0) {
         return fail_errno(error, "cannot enter the sandbox's network");
     }
-    if (greeting.lack.message[0] != '\0') {
-        error_set(&proxy->lack, "Only programs that use `https_proxy` can reach the network (%s).",
-                  greeting.lack.message);
-    }
     *certificate = greeting.certificate;
     proxy->stage = PROXY_ENTERED;
     return STATUS_OK;
 }
 
-enum status egress_await_confinement(struct egress_proxy *proxy, struct error *error)
+enum status egress_await_ready(struct egress_proxy *proxy, struct error *error)
 {
-    if (proxy == NULL || proxy->stage == PROXY_CONFINED) {
+    if (proxy->stage == PROXY_READY) {
         return STATUS_OK;
     }
-    struct error failure;
+    struct proxy_readiness readiness;
     AUTO_WIRE_FDS struct wire_fds none = WIRE_NO_FDS;
-    TRY(hear(proxy, &failure, sizeof failure, &none, error));
-    if (failure.message[0] != '\0') {
-        return fail(error, STATUS_SYSTEM, "cannot confine the egress proxy: %s", failure.message);
+    TRY(hear(proxy, &readiness, sizeof readiness, &none, error));
+    if (readiness.failure.message[0] != '\0') {
+        return fail(error, STATUS_SYSTEM, "cannot confine the egress proxy: %s",
+                    readiness.failure.message);
     }
-    proxy->stage = PROXY_CONFINED;
+    if (readiness.lack.message[0] != '\0') {
+        error_set(&proxy->lack, "Only programs that use `https_proxy` can reach the network (%s).",
+                  readiness.lack.message);
+    }
+    proxy->stage = PROXY_READY;
     return STATUS_OK;
 }
 

@@ -33,8 +33,8 @@ MUST_CHECK enum status egress_start(const struct egress_plan *plan, struct egres
 MUST_CHECK enum status egress_enter(struct egress_proxy *proxy,
                                     struct authority_certificate *certificate, struct error *error);
 
-/* After that. If the proxy cannot be confined, it serves nothing. `proxy` may be NULL. */
-MUST_CHECK enum status egress_await_confinement(struct egress_proxy *proxy, struct error *error);
+/* After that, and before code runs: until the network is whole and the proxy is confined. */
+MUST_CHECK enum status egress_await_ready(struct egress_proxy *proxy, struct error *error);
 
 /* Before egress_stop(): a sentence for the agent if not every program can reach a host, or NULL. */
 const char *egress_lack(const struct egress_proxy *proxy);

@@ -16,6 +16,8 @@ struct process {
     const struct proxy_start *start;
     struct proxy proxy;
     struct link_namespaces namespaces;
+    pthread_t namespaces_thread;
+    sem_t has_first_namespace;
     enum status namespaces_status;
     struct error namespaces_failure;
 };
@@ -23,8 +25,12 @@ struct process {
 static void *make_namespaces(void *whole)
 {
     struct process *process = whole;
-    process->namespaces_status = link_namespaces_make(
+    process->namespaces_status = link_namespaces_make_first(
         &process->proxy.rules.network.hosts, &process->namespaces, &process->namespaces_failure);
+    sem_post(&process->has_first_namespace);
+    if (process->namespaces_status == STATUS_OK) {
+        link_namespaces_make_second(&process->namespaces);
+    }
     return NULL;
 }
 
@@ -44,17 +50,16 @@ static enum status make_authority(struct process *process, struct proxy_greeting
 static enum status prepare(struct process *process, struct proxy_greeting *greeting,
                            struct error *error)
 {
-    pthread_t thread;
-    errno = pthread_create(&thread, NULL, make_namespaces, process);
+    sem_init(&process->has_first_namespace, 0, 0);
+    errno = pthread_create(&process->namespaces_thread, NULL, make_namespaces, process);
     if (errno != 0) {
         return fail_errno(error, "cannot start a thread");
     }
     enum status status = make_authority(process, greeting, error);
-    pthread_join(thread, NULL);
+    TEMP_FAILURE_RETRY(sem_wait(&process->has_first_namespace));
     if (process->namespaces_status != STATUS_OK) {
         return fail(error, process->namespaces_status, "%s", process->namespaces_failure.message);
     }
-    greeting->lack = process->namespaces.lack;
     return status;
 }
 
@@ -112,10 +117,14 @@ static bool set_up(struct process *process)
     if (!tell(process, slice_make(&greeting, sizeof greeting), process->namespaces.sandbox_fd)) {
         return false;
     }
+    pthread_join(process->namespaces_thread, NULL);
     fd_close(&process->namespaces.sandbox_fd);
+    struct proxy_readiness readiness = {.lack = process->namespaces.lack};
     bool is_confined = confine(process, &failure) == STATUS_OK;
-    failure = is_confined ? (struct error){0} : failure;
-    return tell(process, slice_make(&failure, sizeof failure), -1) && is_confined;
+    if (!is_confined) {
+        readiness.failure = failure;
+    }
+    return tell(process, slice_make(&readiness, sizeof readiness), -1) && is_confined;
 }
 
 static void take_connection(void *whole, int client_fd, const struct host *host, uint16_t port)

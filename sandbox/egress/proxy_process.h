@@ -12,15 +12,19 @@ struct proxy_board {
     struct host_log host_log;
 };
 
-/*
- * The first packet, with the sandbox's network namespace. The second is a `struct error` that is
- * empty if the proxy is confined. It reads nothing of the agent's before, so both can be trusted.
- * From then on it echoes each byte, once it has accepted every connection that was made before.
- */
+/* The first packet, with the sandbox's network namespace. */
 struct proxy_greeting {
     struct error failure;
-    struct error lack; /* why the proxy's port is the only way out, or empty */
     struct authority_certificate certificate;
+};
+
+/*
+ * The second. The proxy reads nothing of the agent's before, so both can be trusted. From then on
+ * it echoes each byte, once it has accepted every connection that was made before.
+ */
+struct proxy_readiness {
+    struct error failure; /* to confine itself */
+    struct error lack;    /* why the proxy's port is the only way out, or empty */
 };
 
 struct proxy_start {

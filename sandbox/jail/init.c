@@ -280,8 +280,13 @@ _Noreturn void init_main(const struct init_plan *plan)
     }
     int channel_fd = plan->channel_fd;
     struct init_report news = {.news = INIT_FAILED};
-    if (set_up(plan, &channel_fd, &news.cause) == STATUS_OK &&
-        run_program(plan, &news.wait_status, &news.cause) == STATUS_OK) {
+    enum status status = set_up(plan, &channel_fd, &news.cause);
+    /* After a failure too: were it left unread, the supervisor would get a reset for the report. */
+    char ready = 0;
+    if (plan->has_network && read(channel_fd, &ready, 1) != 1) {
+        _exit(EXIT_FAILURE);
+    }
+    if (status == STATUS_OK && run_program(plan, &news.wait_status, &news.cause) == STATUS_OK) {
         news.news = INIT_ENDED;
     }
     _exit(report(channel_fd, &news, WIRE_NO_FDS) == STATUS_OK ? EXIT_SUCCESS : EXIT_FAILURE);

@@ -30,7 +30,10 @@ struct init_plan {
     int gate_fd; /* or -1 */
 };
 
-/* A packet to the supervisor. That sends a byte once the ids are mapped, and then commands. */
+/*
+ * A packet to the supervisor. That sends a byte once the ids are mapped, with a network another
+ * once that is ready, and then commands.
+ */
 struct init_report {
     enum init_news {
         INIT_FAILED,   /* the program was never started */

@@ -139,6 +139,10 @@ static enum status await_confinement(struct jail *jail, struct error *error)
 {
     TRY(namespace_map_owner(jail->init, jail->owner, error));
     TRY(wire_send_packet(jail->channel_fd, slice_of("m"), WIRE_NO_FDS, error));
+    if (jail->proxy != NULL) {
+        TRY(egress_await_ready(jail->proxy, error));
+        send(jail->channel_fd, "n", 1, MSG_NOSIGNAL); /* if it has failed, its report will say so */
+    }
     struct init_report report;
     AUTO_WIRE_FDS struct wire_fds fds = WIRE_NO_FDS;
     if (read_report(jail, &report, &fds, error) != STATUS_OK) {

@@ -17,8 +17,7 @@ static enum status make_ready(struct run *run, const struct sandbox_job *job,
         TRY(rootfs_attach_overlays(&run->paths, error));
     }
     TRY(program_place_call(job, error));
-    TRY(jail_announce(run->jail, job, 0, error));
-    return egress_await_confinement(run->jail->proxy, error);
+    return jail_announce(run->jail, job, 0, error);
 }
 
 void persistent_call(struct run *run, const struct sandbox_job *job,

@@ -255,10 +255,6 @@ void run_job(struct jail *jail, const struct sandbox_job *job,
     if (jail->init == 0 && jail_launch(jail, job, timing, &outcome->cause) != STATUS_OK) {
         return;
     }
-    if (egress_await_confinement(jail->proxy, &outcome->cause) != STATUS_OK) {
-        outcome->end = TOOL_FAILED; /* a shell has started by now */
-        return;
-    }
     jail_open_gate(jail);
     monitor_until_end(&monitor, jail, cancel_fd);
     run_conclude(&run, &monitor, outcome);

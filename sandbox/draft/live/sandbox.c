@@ -62,8 +62,7 @@ static enum status open_jail(struct draft_sandbox *draft, const struct sandbox_j
     TRY(namespace_bind(draft->folder.objects.text, ROOTFS_GIT_OBJECTS, NAMESPACE_READ_ONLY, error));
     TRY(rootfs_attach(&draft->paths, &none, error));
     TRY(open_mounts(draft, error));
-    TRY(jail_launch(jail, &draft->paths.job, JAIL_AFTER_WORKSPACE, error));
-    return egress_await_confinement(jail->proxy, error);
+    return jail_launch(jail, &draft->paths.job, JAIL_AFTER_WORKSPACE, error);
 }
 
 enum status draft_sandbox_open(struct draft_sandbox *draft, const struct shared_setup *shared,

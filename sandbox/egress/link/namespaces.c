@@ -70,10 +70,17 @@ static enum status listen_on_loopback(struct link_namespaces *made, struct link_
     return STATUS_OK;
 }
 
-static enum status make_sandbox_side(const struct string_list *hosts, struct link_namespaces *made,
-                                     int *netlink_fd, struct error *error)
+enum status link_namespaces_make_first(const struct string_list *hosts,
+                                       struct link_namespaces *made, struct error *error)
 {
-    TRY(enter_new_namespace(netlink_fd, error));
+    *made = (struct link_namespaces){.sandbox_fd = -1,
+                                     .sandbox_netlink_fd = -1,
+                                     .sandbox_sockets = SOCKET_SOURCE_NONE,
+                                     .outer_sockets = SOCKET_SOURCE_NONE,
+                                     .netlink_fd = -1,
+                                     .dns_fd = -1,
+                                     .syn_fds = {-1, -1}};
+    TRY(enter_new_namespace(&made->sandbox_netlink_fd, error));
     TRY(open_namespace(&made->sandbox_fd, error));
     /* Without it, code can still use the ports from 1024 on. */
     set("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
@@ -134,9 +141,9 @@ static enum status open_outer_sockets(struct link_namespaces *made, struct error
     return made->syn_fds[0] >= 0 ? STATUS_OK : fail_errno(error, "cannot make a raw socket");
 }
 
-static enum status make_outer_side(struct link_namespaces *made, int sandbox_netlink_fd,
-                                   struct error *error)
+static enum status make_outer_side(struct link_namespaces *made, struct error *error)
 {
+    const int sandbox_netlink_fd = made->sandbox_netlink_fd;
     TRY(enter_new_namespace(&made->netlink_fd, error));
     /* The host's reverse-path filter is inherited, and would trip over the rule on unmarked TCP. */
     if (!set("/proc/sys/net/ipv4/conf/all/rp_filter", "0") ||
@@ -172,21 +179,12 @@ static void close_outer_side(struct link_namespaces *made)
     fd_close(&made->syn_fds[1]);
 }
 
-enum status link_namespaces_make(const struct string_list *hosts, struct link_namespaces *made,
-                                 struct error *error)
+void link_namespaces_make_second(struct link_namespaces *made)
 {
-    *made = (struct link_namespaces){.sandbox_fd = -1,
-                                     .sandbox_sockets = SOCKET_SOURCE_NONE,
-                                     .outer_sockets = SOCKET_SOURCE_NONE,
-                                     .netlink_fd = -1,
-                                     .dns_fd = -1,
-                                     .syn_fds = {-1, -1}};
-    AUTO_CLOSE int sandbox_netlink_fd = -1;
-    TRY(make_sandbox_side(hosts, made, &sandbox_netlink_fd, error));
-    if (make_outer_side(made, sandbox_netlink_fd, &made->lack) != STATUS_OK) {
+    if (make_outer_side(made, &made->lack) != STATUS_OK) {
         close_outer_side(made);
     }
-    return STATUS_OK;
+    fd_close(&made->sandbox_netlink_fd);
 }
 
 /* The end that was raised first drops what it is to send, until a kernel worker has seen to it. */

@@ -19,7 +19,8 @@ struct link_listener {
 };
 
 struct link_namespaces {
-    int sandbox_fd;                       /* the namespace itself */
+    int sandbox_fd; /* the namespace itself */
+    int sandbox_netlink_fd;
     struct socket_source sandbox_sockets; /* only where a loopback address is listed */
     struct link_listener *loopback_listeners;
     size_t loopback_listener_count;
@@ -33,11 +34,15 @@ struct link_namespaces {
 };
 
 /*
- * For a thread that is then of no other use, since it stays in them. It needs CAP_SYS_ADMIN in its
- * user namespace. `hosts` are the profile's. What it makes lasts as long as the process.
+ * The sandbox's. For a thread that is then of no other use, since it stays there. It needs
+ * CAP_SYS_ADMIN in its user namespace. `hosts` are the profile's. All of it lasts with the process.
  */
-MUST_CHECK enum status link_namespaces_make(const struct string_list *hosts,
-                                            struct link_namespaces *made, struct error *error);
+MUST_CHECK enum status link_namespaces_make_first(const struct string_list *hosts,
+                                                  struct link_namespaces *made,
+                                                  struct error *error);
+
+/* For the same thread. The sandbox can be built meanwhile, but must not run code yet. */
+void link_namespaces_make_second(struct link_namespaces *made);
 
 /* Waits until the pair carries packets both ways, and closes what only the set-up needed. */
 void link_namespaces_settle(struct link_namespaces *made);

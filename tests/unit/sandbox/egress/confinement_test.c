@@ -372,7 +372,7 @@ TEST(a_proxy_that_cannot_be_confined_does_not_start)
         or_exit(namespace_enter(&error) == STATUS_OK &&
                 egress_start(&as_root, &proxy, &error) == STATUS_OK &&
                 egress_enter(proxy, &none, &error) == STATUS_OK &&
-                egress_await_confinement(proxy, &error) == STATUS_SYSTEM &&
+                egress_await_ready(proxy, &error) == STATUS_SYSTEM &&
                 strstr(error.message, "cannot confine the egress proxy: ") != NULL);
         _exit(EXIT_SUCCESS);
     }
