@@ -35,9 +35,9 @@ static enum status ask(const struct proxy *proxy, struct shared_question *shared
                        struct error *error)
 {
     const struct connection_subject *subject = shared->subject;
-    AUTO_JSON json_t *args = json_pack("{ss ss+ so*}", "method", "CONNECT", "url", "tcp://",
-                                       subject->label.text, "unlisted",
-                                       subject->is_unlisted ? json_true() : NULL);
+    AUTO_JSON json_t *args =
+        json_pack("{ss ss+ so*}", "method", "CONNECT", "url", "tcp://", subject->label.text,
+                  "unlisted", subject->is_unlisted ? json_true() : NULL);
     if (args == NULL) {
         return fail_memory(error);
     }

@@ -67,8 +67,9 @@ static json_t *bounded_text(const char *array, size_t size)
     return json_from_bytes(slice_make(array, strnlen(array, size)));
 }
 
-static enum status put_list(json_t *hosts, const char *key, const char *causes_key, struct host_list *list,
-                            const struct reading *reading, struct error *error)
+static enum status put_list(json_t *hosts, const char *key, const char *causes_key,
+                            struct host_list *list, const struct reading *reading,
+                            struct error *error)
 {
     AUTO_JSON json_t *labels = json_array();
     AUTO_JSON json_t *causes = json_array();
@@ -79,8 +80,8 @@ static enum status put_list(json_t *hosts, const char *key, const char *causes_k
         }
         TRY(json_push(labels, bounded_text(use->label.text, sizeof use->label.text), error));
         if (use->cause.message[0] != '\0') {
-            TRY(json_push(causes,
-                          bounded_text(use->cause.message, sizeof use->cause.message), error));
+            TRY(json_push(causes, bounded_text(use->cause.message, sizeof use->cause.message),
+                          error));
         }
     }
     TRY(causes_key == NULL ? STATUS_OK : json_put(hosts, causes_key, TAKE(causes), error));

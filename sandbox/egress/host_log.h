@@ -1,7 +1,8 @@
 /*
- * The hosts that a run asked for and the requests that it made, in memory that the proxy shares with
- * the supervisor. It starts as zeros, and only what is used is touched. The proxy is killed, not
- * stopped, so it writes each thing down before the client can see it. Any of its threads may write.
+ * The hosts that a run asked for and the requests that it made, in memory that the proxy shares
+ * with the supervisor. It starts as zeros, and only what is used is touched. The proxy is killed,
+ * not stopped, so it writes each thing down before the client can see it. Any of its threads may
+ * write.
  */
 #pragma once
 

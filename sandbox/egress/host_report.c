@@ -164,7 +164,8 @@ static enum status tell(const json_t *report, json_t *result, struct error *erro
     buffer_append(&notice, json_get_slice(result, "notice"));
     tell_requests(&notice, json_object_get(report, "requests"), "waiting");
     tell_requests(&notice, json_object_get(report, "requests"), "refused");
-    tell_causes(&notice, "A connection was refused: ", json_object_get(report, HOST_REPORT_REFUSALS));
+    tell_causes(&notice,
+                "A connection was refused: ", json_object_get(report, HOST_REPORT_REFUSALS));
     tell_causes(&notice, "A connection failed: ", json_object_get(report, HOST_REPORT_FAILURES));
     TRY(buffer_check(&notice, error));
     return notice.length == 0

@@ -1,7 +1,7 @@
 /*
- * What a host log gives, on its way to a call's outcome. It is the record's `hosts`, with the causes
- * that the agent is to be told, and with each proxy's requests apart: a draft has one proxy after
- * another, and a later reading of the same one takes the place of an earlier.
+ * What a host log gives, on its way to a call's outcome. It is the record's `hosts`, with the
+ * causes that the agent is to be told, and with each proxy's requests apart: a draft has one proxy
+ * after another, and a later reading of the same one takes the place of an earlier.
  */
 #pragma once
 

@@ -37,10 +37,14 @@ MUST_CHECK enum status http_parse_request(struct slice head, struct proxy_reques
 MUST_CHECK enum status http_parse_direct_request(struct slice head, struct proxy_request *request,
                                                  struct buffer *onward, struct error *error);
 
-enum http_reply { HTTP_REPLY_INTERIM, HTTP_REPLY_UPGRADE, HTTP_REPLY_FINAL };
+enum http_reply {
+    HTTP_REPLY_INTERIM,
+    HTTP_REPLY_UPGRADE,
+    HTTP_REPLY_FINAL
+};
 
 /*
- * Appends a server's head. A final one tells the client that the connection ends with this reply, so
- * that it sends no request for another host down it.
+ * Appends a server's head. A final one tells the client that the connection ends with this reply,
+ * so that it sends no request for another host down it.
  */
 enum http_reply http_parse_reply(struct slice head, struct buffer *onward);

@@ -145,7 +145,8 @@ static enum status read_head(struct name_guard *guard, struct error *error)
                    : fail(error, STATUS_TOO_LARGE, "the headers are over %zu bytes",
                           HTTP_HEAD_LIMIT);
     }
-    struct proxy_request request = {.takes_any_host = guard->is_relaxed, .host = guard->host, .port = guard->port};
+    struct proxy_request request = {
+        .takes_any_host = guard->is_relaxed, .host = guard->host, .port = guard->port};
     AUTO_BUFFER struct buffer onward = buffer_make(BUFFER_LIMIT);
     if (guard->is_for_proxy) {
         TRY(http_parse_request(head, &request, &onward, error));

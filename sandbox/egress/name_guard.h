@@ -1,6 +1,6 @@
 /*
- * Keeps a connection that is not inspected to the host that was allowed, since one address may serve
- * many. TLS must name that host. Plain HTTP is one request, with that host's name. No I/O.
+ * Keeps a connection that is not inspected to the host that was allowed, since one address may
+ * serve many. TLS must name that host. Plain HTTP is one request, with that host's name. No I/O.
  *
  * It is given what each side sends, and says what the other is to get. Bytes are held back only
  * within a ClientHello or an HTTP head, so no other protocol waits.

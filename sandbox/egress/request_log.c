@@ -9,11 +9,17 @@
 /* A tenth of the room is for refusals alone, so that a busy run cannot crowd them out. */
 #define ROOM_FOR(is_refused, room) ((is_refused) ? (room) : (room) / 10 * 9)
 
-enum stage { STAGE_FREE = 0, STAGE_ASKED, STAGE_HELD, STAGE_SENT };
+enum stage {
+    STAGE_FREE = 0,
+    STAGE_ASKED,
+    STAGE_HELD,
+    STAGE_SENT
+};
 
 static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
 
-/* Only what is refused for its size is too long. It is left out whole: a part could be a secret's. */
+/* Only what is refused for its size is too long. It is left out whole: a part could be a secret's.
+ */
 static void copy_text(const char *text, char *array, size_t size)
 {
     if (!slice_copy_into(slice_of(text), array, size)) {
@@ -182,8 +188,8 @@ static enum status read_closed(struct request_log *log, int64_t since_ms, bool t
          position < end && position - first < REQUEST_LOG_LIMIT && text_bytes <= sizeof log->text;
          position++) {
         struct closed_request *closed = closed_at(log, position);
-        const unsigned count = atomic_fetch_or(
-            &closed->count, tells && position >= log->first_untold ? TOLD : 0);
+        const unsigned count =
+            atomic_fetch_or(&closed->count, tells && position >= log->first_untold ? TOLD : 0);
         if ((count & TOLD) != 0 && closed->last_ms <= since_ms) {
             continue;
         }
@@ -210,11 +216,11 @@ static enum status read_open(const struct request_log *log, json_t *requests, st
         if (version % 2 != 0 || (stage != STAGE_HELD && stage != STAGE_SENT)) {
             continue;
         }
-        AUTO_JSON json_t *request = json_pack(
-            "{so so so* so*}", "method", json_from_bytes(ARRAY_SLICE(open->method)), "url",
-            json_from_bytes(ARRAY_SLICE(open->url)), "action",
-            text_or_null(ARRAY_SLICE(open->action)), "waiting",
-            stage == STAGE_HELD ? json_true() : NULL);
+        AUTO_JSON json_t *request =
+            json_pack("{so so so* so*}", "method", json_from_bytes(ARRAY_SLICE(open->method)),
+                      "url", json_from_bytes(ARRAY_SLICE(open->url)), "action",
+                      text_or_null(ARRAY_SLICE(open->action)), "waiting",
+                      stage == STAGE_HELD ? json_true() : NULL);
         if (open->version == version) {
             TRY(json_push(requests, TAKE(request), error));
         }

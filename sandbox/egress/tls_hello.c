@@ -177,8 +177,8 @@ enum status tls_hello_check_name(const struct tls_hello *hello, const struct hos
     if (hello->has_name) {
         return strcmp(hello->name.name, host->name) == 0
                    ? STATUS_OK
-                   : fail(error, STATUS_FORBIDDEN, "the TLS server name is %s, which is another host",
-                          hello->name.name);
+                   : fail(error, STATUS_FORBIDDEN,
+                          "the TLS server name is %s, which is another host", hello->name.name);
     }
     /* TLS has no way to name an address, and Java sends no name that lacks a dot. */
     return may_lack_name || host->is_address || strchr(host->name, '.') == NULL

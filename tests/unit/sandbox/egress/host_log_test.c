@@ -54,7 +54,8 @@ TEST(each_host_is_listed_once_and_a_full_list_says_so)
     assert_int_equal(json_array_size(contacted), HOST_LOG_LIMIT);
     assert_json(json_array_get(contacted, 1), "'[::1]:2'");
     assert_true(json_get_boolean(hosts, "refused_more"));
-    assert_true(slice_ends_with(json_get_slice(result, "notice"), "no. The same goes for 1019 more."));
+    assert_true(
+        slice_ends_with(json_get_slice(result, "notice"), "no. The same goes for 1019 more."));
 
     /* A later call is told of those that were asked for again, and of those within its time. */
     const struct host_label again = host_label_of(&host, 7);
@@ -95,7 +96,8 @@ TEST(equal_requests_are_folded_and_the_agent_is_told_what_was_not_sent)
                 "{'method':'GET','url':'http://a/','status':200}");
 }
 
-/* Makes `count` requests with URLs of `length`, and then a refused one. Gives how many are listed. */
+/* Makes `count` requests with URLs of `length`, and then a refused one. Gives how many are listed.
+ */
 static size_t fill(struct host_log *log, size_t count, int length)
 {
     char url[URL_SIZE_LIMIT];

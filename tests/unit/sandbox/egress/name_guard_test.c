@@ -178,7 +178,8 @@ TEST(a_hello_has_one_name_a_limit_and_perhaps_no_http1)
     assert_false(hello.rules_out_http1);
     AUTO_BUFFER struct buffer more = buffer_make(MIB);
     add_name(&more, "b.example");
-    assert_fails(read_hello_with(buffer_slice(&more), &hello, &error), STATUS_MALFORMED, "malformed");
+    assert_fails(read_hello_with(buffer_slice(&more), &hello, &error), STATUS_MALFORMED,
+                 "malformed");
     buffer_printf(&more, "%40000s", "");
     assert_fails(read_hello_with(buffer_slice(&more), &hello, &error), STATUS_TOO_LARGE, "32768");
 }
@@ -204,8 +205,8 @@ TEST(other_protocols_never_wait)
     }
 }
 
-static void check_http(bool is_for_proxy, const char *sent, const char *reply, const char *to_server,
-                       const char *to_client)
+static void check_http(bool is_for_proxy, const char *sent, const char *reply,
+                       const char *to_server, const char *to_client)
 {
     for (size_t piece = 1; piece <= WHOLE; piece *= 10) {
         struct error error;
@@ -220,7 +221,8 @@ static void check_http(bool is_for_proxy, const char *sent, const char *reply, c
 }
 
 #define OTHER_REQUEST "GET / HTTP/1.1\r\nHost: b.example\r\n\r\n"
-#define UPGRADE "GET / HTTP/1.1\r\nHost: a.example\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
+#define UPGRADE \
+    "GET / HTTP/1.1\r\nHost: a.example\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
 #define CLOSE "Connection: close\r\n\r\n"
 
 TEST(plain_http_is_one_request_with_the_hosts_name)
@@ -231,7 +233,8 @@ TEST(plain_http_is_one_request_with_the_hosts_name)
                "HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nconnection: keep-alive\r\nA: b\r\n\r\nhi",
                "POST /?q=%7e HTTP/1.1\r\nHost: a.example\r\nContent-Length: 2\r\n" CLOSE "ok",
                "HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nA: b\r\n" CLOSE "hi");
-    check_http(false, "\r\nGET /a HTTP/1.1\r\nUpgrade: h2c\r\nhost: A.example:80\r\n\r\n" OTHER_REQUEST,
+    check_http(false,
+               "\r\nGET /a HTTP/1.1\r\nUpgrade: h2c\r\nhost: A.example:80\r\n\r\n" OTHER_REQUEST,
                "", "\r\nGET /a HTTP/1.1\r\nHost: A.example:80\r\n" CLOSE, "");
     check_http(false, UPGRADE "frame", "HTTP/1.1 101 Yes\r\n\r\nhi", UPGRADE "frame",
                "HTTP/1.1 101 Yes\r\n\r\nhi");
@@ -278,8 +281,9 @@ TEST(a_request_that_could_be_for_another_host_is_refused)
     assert_fails(feed(&guard, buffer_slice(&endless), WHOLE, &error), STATUS_TOO_LARGE, "32768");
 
     struct proxy_request request;
-    assert_fails(http_parse_target(slice_of("CONNECT a.example HTTP/1.1\r\n\r\n"), &request, &error),
-                 STATUS_MALFORMED, "HOST:PORT");
+    assert_fails(
+        http_parse_target(slice_of("CONNECT a.example HTTP/1.1\r\n\r\n"), &request, &error),
+        STATUS_MALFORMED, "HOST:PORT");
 }
 
 int main(void)
