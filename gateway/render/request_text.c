@@ -16,6 +16,9 @@ static void append_opening_of_host(struct buffer *out, const struct action *requ
                   has_left       ? "the agent's next run or draft that asks for it"
                   : is_for_draft ? "this draft"
                                  : "this run");
+    if (!is_for_draft && (run->context.draft_name != NULL || run->interpreter != NULL)) {
+        buffer_append_text(out, " A connection that is made by then can outlast the run.");
+    }
     buffer_append_text(out, is_unlisted ? " What it sends there is not seen or recorded, unless a "
                                           "rule or a secret covers that host."
                                         : " What it sends there cannot be seen, and the rules on "
@@ -91,8 +94,8 @@ const char *request_text_opening(const json_t *view)
 {
     static const char *const openings[ACTION_STATUS_COUNT] = {
         [ACTION_PENDING] = "Pending, not sent: this request by your code waits for approval.",
-        [ACTION_APPROVED] = "Approved, not sent yet. If your program has stopped waiting, have it "
-                            "send exactly the same again: that passes once.",
+        [ACTION_APPROVED] = ("Approved, not sent yet. If your program has stopped waiting, have it "
+                             "send exactly the same again: that passes once."),
         [ACTION_DENIED] = "Denied by the policy, not sent.",
         [ACTION_REJECTED] = "Rejected, not sent.",
         [ACTION_EXPIRED] = "Expired, not sent.",

@@ -149,6 +149,17 @@ TEST(a_card_names_the_secrets_that_code_holds)
     assert_contains(connection.text, "[Approve]");
 }
 
+TEST(an_approver_is_told_how_long_a_connection_lasts_in_a_draft)
+{
+    begin_with(PROFILE("approval_required: false, file_write: draft, network: [git.example], "
+                       "other_hosts: ask, rules: [{effect: ask, method: POST}]"));
+    struct id run = start_run("{'command': 'psql'}");
+    assert_contains(chat_reads(send_from(run, UNLISTED)).text, "in this draft, until that ends.");
+    assert_contains(
+        chat_reads(send_from(run, "{'method': 'CONNECT', 'url': 'tcp://git.example:443'}")).text,
+        "in this run, until that ends. A connection that is made by then can outlast the run.");
+}
+
 TEST(an_approver_sees_the_run_that_an_approval_would_serve)
 {
     begin_with(POLICY);
@@ -210,6 +221,7 @@ int main(void)
         FIXTURE_TEST(a_list_has_what_is_sent_and_the_command_that_sends_it),
         FIXTURE_TEST(a_card_can_be_approved_by_only_if_it_shows_what_is_sent),
         FIXTURE_TEST(a_card_names_the_secrets_that_code_holds),
+        FIXTURE_TEST(an_approver_is_told_how_long_a_connection_lasts_in_a_draft),
         FIXTURE_TEST(an_approver_sees_the_run_that_an_approval_would_serve),
         FIXTURE_TEST(a_model_learns_which_request_waits_for_whom_and_when_to_send_it_again),
         FIXTURE_TEST(a_short_result_counts_its_requests),
