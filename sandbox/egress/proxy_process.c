@@ -16,51 +16,51 @@ struct process {
     const struct proxy_start *start;
     struct proxy proxy;
     struct link_namespaces namespaces;
-    pthread_t namespaces_thread;
-    sem_t has_first_namespace;
-    enum status namespaces_status;
-    struct error namespaces_failure;
+    struct proxy_greeting greeting;
+    sem_t has_certificate; /* or a failure, in the greeting */
+    bool has_greeted;
 };
 
+static bool tell(const struct process *process, struct slice packet, int fd)
+{
+    struct error ignored;
+    return wire_send_packet(process->start->control_fd, packet, (struct wire_fds){{fd, -1}},
+                            &ignored) == STATUS_OK;
+}
+
+/* The supervisor waits for the greeting, so that goes out between the two, and from here. */
 static void *make_namespaces(void *whole)
 {
     struct process *process = whole;
-    process->namespaces_status = link_namespaces_make_first(
-        &process->proxy.rules.network.hosts, &process->namespaces, &process->namespaces_failure);
-    sem_post(&process->has_first_namespace);
-    if (process->namespaces_status == STATUS_OK) {
-        link_namespaces_make_second(&process->namespaces);
+    struct link_namespaces *made = &process->namespaces;
+    struct proxy_greeting *greeting = &process->greeting;
+    struct error failure;
+    enum status status =
+        link_namespaces_make_first(&process->proxy.rules.network.hosts, made, &failure);
+    TEMP_FAILURE_RETRY(sem_wait(&process->has_certificate));
+    if (status != STATUS_OK) {
+        greeting->failure = failure;
     }
+    process->has_greeted =
+        tell(process, slice_make(greeting, sizeof *greeting), made->sandbox_fd) &&
+        greeting->failure.message[0] == '\0';
+    if (process->has_greeted) {
+        link_namespaces_make_second(made);
+    }
+    fd_close(&made->sandbox_fd);
     return NULL;
 }
 
-static enum status make_authority(struct process *process, struct proxy_greeting *greeting,
-                                  struct error *error)
+static void make_authority(struct process *process)
 {
     const struct sandbox_network *network = &process->proxy.rules.network;
-    if (network->inspected_hosts.count > 0) {
-        process->proxy.trusted_fd = upstream_trust_open(network->authorities);
-        TRY(authority_new(&process->proxy.authority, error));
-        greeting->certificate = *authority_certificate(process->proxy.authority);
+    if (network->inspected_hosts.count == 0) {
+        return;
     }
-    return STATUS_OK;
-}
-
-/* A namespace is one thread's, and an ordinary user's thread cannot return to the host's. */
-static enum status prepare(struct process *process, struct proxy_greeting *greeting,
-                           struct error *error)
-{
-    sem_init(&process->has_first_namespace, 0, 0);
-    errno = pthread_create(&process->namespaces_thread, NULL, make_namespaces, process);
-    if (errno != 0) {
-        return fail_errno(error, "cannot start a thread");
+    process->proxy.trusted_fd = upstream_trust_open(network->authorities);
+    if (authority_new(&process->proxy.authority, &process->greeting.failure) == STATUS_OK) {
+        process->greeting.certificate = *authority_certificate(process->proxy.authority);
     }
-    enum status status = make_authority(process, greeting, error);
-    TEMP_FAILURE_RETRY(sem_wait(&process->has_first_namespace));
-    if (process->namespaces_status != STATUS_OK) {
-        return fail(error, process->namespaces_status, "%s", process->namespaces_failure.message);
-    }
-    return status;
 }
 
 static enum status confine(struct process *process, struct error *error)
@@ -98,27 +98,21 @@ static enum status confine(struct process *process, struct error *error)
     return egress_confine(&wanted, error);
 }
 
-static bool tell(const struct process *process, struct slice packet, int fd)
-{
-    struct error ignored;
-    return wire_send_packet(process->start->control_fd, packet, (struct wire_fds){{fd, -1}},
-                            &ignored) == STATUS_OK;
-}
-
 static bool set_up(struct process *process)
 {
-    struct proxy_greeting greeting = {0};
-    struct error failure = {0};
-    if (prepare(process, &greeting, &failure) != STATUS_OK) {
-        greeting.failure = failure;
-        tell(process, slice_make(&greeting, sizeof greeting), -1);
+    /* A namespace is one thread's, and an ordinary user's thread cannot return to the host's. */
+    pthread_t thread;
+    sem_init(&process->has_certificate, 0, 0);
+    if (pthread_create(&thread, NULL, make_namespaces, process) != 0) {
         return false;
     }
-    if (!tell(process, slice_make(&greeting, sizeof greeting), process->namespaces.sandbox_fd)) {
+    make_authority(process);
+    sem_post(&process->has_certificate);
+    pthread_join(thread, NULL);
+    if (!process->has_greeted) {
         return false;
     }
-    pthread_join(process->namespaces_thread, NULL);
-    fd_close(&process->namespaces.sandbox_fd);
+    struct error failure;
     struct proxy_readiness readiness = {.lack = process->namespaces.lack};
     bool is_confined = confine(process, &failure) == STATUS_OK;
     if (!is_confined) {

@@ -36,8 +36,8 @@ int link_family_of(const struct host_address *address)
 
 struct slice link_bytes_of(const struct host_address *address)
 {
-    const struct slice all = slice_make(address->bytes, sizeof address->bytes);
-    return link_family_of(address) == AF_INET ? slice_from(all, sizeof V4_PREFIX) : all;
+    const size_t skipped = link_family_of(address) == AF_INET ? sizeof V4_PREFIX : 0;
+    return slice_make(address->bytes + skipped, sizeof address->bytes - skipped);
 }
 
 union link_socket_address link_socket_address(const struct host_address *address, uint16_t port)
