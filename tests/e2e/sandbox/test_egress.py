@@ -1,14 +1,13 @@
 """The egress proxy, with real clients in the sandbox and servers on loopback."""
 
 import hashlib
-import io
 import os
 import subprocess
-import zipfile
 
 import pytest
 
 from hosts import ONE_HOST, ROOT_AND_USER
+from servers import package_routes
 from web import certificate, redirect, site  # noqa: F401
 from workbench import Workbench, host  # noqa: F401
 
@@ -78,16 +77,8 @@ def test_large_bodies_pass_both_ways_unchanged(host, site):
 
 @pytest.mark.slow
 def test_pip_installs_through_the_proxy(host, site, certificate):
-    wheel = io.BytesIO()
-    with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr("greeting.py", "print('hello')")
-        for name, text in {"METADATA": "Metadata-Version: 2.1\nName: greeting\nVersion: 1\n",
-                           "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-                           "RECORD": ""}.items():
-            archive.writestr(f"greeting-1.dist-info/{name}", text)
-    name = "/greeting-1-py3-none-any.whl"
-    index = site({name: wheel.getvalue(), "/simple/greeting/": lambda handler: handler.reply(
-        f'<a href="{name}">1</a>', headers={"Content-Type": "text/html"})}, certificate)
+    index = site(certificate=certificate)
+    index.routes.update(package_routes(index.url))
     bench = Workbench(host.serve, {"ca.pem": certificate.read_text()}, network=[index.host],
                       limits={"timeout": "100s"})
     assert bench.output(

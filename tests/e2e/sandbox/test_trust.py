@@ -41,8 +41,8 @@ def test_each_kind_of_sandbox_trusts_an_authority_of_its_own(gateway):
     authorities = {re.fullmatch(r"hello\nhello\n(-----BEGIN CERT[^-]*-----[^-]*[-A-Z ]*)\s*",
                                 output(run))[1] for run in runs}
     assert len(authorities) == len(runs)
-    assert output(drafter.shell(f"tail -n {runs[-1]['result']['stdout'].count(chr(10)) - 3}"
-                                f" {BUNDLE}", draft="task")).strip() in authorities
+    bundle = output(drafter.shell(f"cat {BUNDLE}", draft="task"))
+    assert sum(authority in bundle for authority in authorities) == 1
 
 
 @ONE_HOST
@@ -57,6 +57,7 @@ def test_the_systems_authorities_stay_and_a_sandbox_that_inspects_nothing_has_no
 
 
 @ROOT_AND_USER
+@pytest.mark.slow
 def test_a_mounted_bundle_and_a_private_file_of_authorities_serve_too(host):  # noqa: F811
     """As in a container. The gateway's file stands in place of the system's, not beside it."""
     container, other = Internet(host), Internet(host)
