@@ -122,7 +122,7 @@ def as_policy(given):
         return one_profile(rules=given)
     if "profiles" in given:
         return {"version": 1, **given}
-    return one_profile(**given) if given.keys() & {"approval", "rules"} else None
+    return one_profile(**given) if given.keys() & {"approval", "network", "rules"} else None
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml")])
