@@ -125,11 +125,13 @@ static enum status shake_hands(struct client_stream *stream, int64_t deadline_ms
         return fail(error, STATUS_FORBIDDEN, "%s", stream->wrong_name.message);
     }
     gnutls_alert_send_appropriate(stream->session, result);
+    if (result == GNUTLS_E_PREMATURE_TERMINATION || result == GNUTLS_E_PULL_ERROR ||
+        result == GNUTLS_E_PUSH_ERROR) {
+        return fail(error, STATUS_NOT_FOUND, "the client hung up");
+    }
     if (stream->has_shown_certificate) {
         return fail(error, STATUS_FORBIDDEN,
-                    "the client broke off TLS on seeing the sandbox's certificate. Requests to "
-                    "this host are inspected, so a client must trust the system's authorities, "
-                    "and cannot pin a certificate");
+                    "the client refused the sandbox's certificate. " CLIENT_STREAM_TRUST_ADVICE);
     }
     return fail(error, STATUS_MALFORMED, "TLS was not set up: %s", gnutls_strerror(result));
 }

@@ -7,6 +7,10 @@
 
 #define CLIENT_STREAM_INPUT_LIMIT (96 * KIB) /* that has come and is not yet consumed */
 
+#define CLIENT_STREAM_TRUST_ADVICE                                                               \
+    "Requests to this host are inspected, so a client must trust the system's authorities, and " \
+    "cannot pin a certificate"
+
 /* Begin with zeros. It must stay in place. */
 struct client_stream {
     const struct inspected_connection *connection;
@@ -28,7 +32,7 @@ struct client_stream {
 void client_stream_release(struct client_stream *stream);
 #define AUTO_CLIENT_STREAM CLEANUP(client_stream_release)
 
-/* Shakes hands, if the connection is one of TLS. */
+/* Shakes hands, if the connection is one of TLS. STATUS_NOT_FOUND if the client just leaves. */
 MUST_CHECK enum status client_stream_open(struct client_stream *stream,
                                           const struct inspected_connection *connection,
                                           struct authority *authority, int64_t deadline_ms,

@@ -4,6 +4,7 @@
 #include "sandbox/egress/inspect/exchange.h"
 #include "sandbox/egress/inspect/git_push.h"
 
+#define HANDSHAKE_LIMIT_MS MINUTE_MS /* a client may be busy with hundreds of others */
 #define IDLE_LIMIT_MS (10 * MINUTE_MS)
 #define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
 #define PROBE_REPLY \
@@ -166,27 +167,47 @@ static bool serve_request(struct exchange *exchange)
                : refuse(exchange, answer->http_status, answer->reason.message);
 }
 
-bool inspect_serve(const struct proxy *proxy, const struct inspected_connection *connection)
+static void serve_requests(const struct proxy *proxy, struct client_stream *stream)
 {
-    struct error error;
     AUTO_HTTP_CLIENT struct http_client server = {0};
-    AUTO_CLIENT_STREAM struct client_stream stream = {0};
-    if (client_stream_open(&stream, connection, proxy->authority, clock_steady_ms() + PROXY_HEAD_MS,
-                           &error) != STATUS_OK) {
-        refuse_connection(proxy, connection, &error);
-        return true;
-    }
-    for (bool goes_on = true; goes_on && await_request(&stream);) {
-        CLEANUP(exchange_release)
+    for (bool goes_on = true; goes_on;) {
         struct exchange exchange = {
             .proxy = proxy,
-            .stream = &stream,
+            .stream = stream,
             .server = &server,
             .patience_ms = EXCHANGE_PATIENCE_MS,
             .question = QUESTION_NONE,
         };
-        exchange.body = request_body_make(&stream, &exchange.head);
+        exchange.body = request_body_make(stream, &exchange.head);
         goes_on = serve_request(&exchange);
+        exchange_release(&exchange);
+        goes_on = goes_on && await_request(stream);
     }
-    return !stream.is_broken;
+}
+
+/*
+ * A client that pins a certificate leaves without a word. So does a pool that has a connection to
+ * spare, but that one was not alone.
+ */
+bool inspect_serve(const struct proxy *proxy, const struct inspected_connection *connection)
+{
+    static atomic_uint begun;
+    static atomic_uint ended;
+    const unsigned ended_before = ended;
+    begun++;
+    struct error error;
+    AUTO_CLIENT_STREAM struct client_stream stream = {0};
+    const enum status status = client_stream_open(&stream, connection, proxy->authority,
+                                                  clock_steady_ms() + HANDSHAKE_LIMIT_MS, &error);
+    if (status == STATUS_OK && await_request(&stream)) {
+        serve_requests(proxy, &stream);
+    } else if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
+        refuse_connection(proxy, connection, &error);
+    } else if (connection->is_tls && !stream.has_timed_out && begun == ended_before + 1) {
+        error_set(&error, "the client saw the sandbox's certificate, and left without a "
+                          "request. " CLIENT_STREAM_TRUST_ADVICE);
+        refuse_connection(proxy, connection, &error);
+    }
+    ended++;
+    return status != STATUS_OK || !stream.is_broken;
 }

@@ -148,6 +148,13 @@ except ssl.SSLCertVerificationError:
     assert "cannot pin a certificate" in action["result"]["notice"]
 
 
+def test_a_client_that_pins_a_certificate_is_told_why_it_fails(bot, api):
+    action = bot.shell("curl -sk --pinnedpubkey sha256//AAAA https://api.test; echo $?")
+    assert output(action) == "90\n" and api.connections == 0
+    assert action["hosts"]["refused"] == ["api.test:443"]
+    assert "cannot pin a certificate" in action["result"]["notice"]
+
+
 def test_a_secret_is_scrubbed_from_a_reply_that_is_packed_or_streams(bot, vault, api):
     heard = threading.Event()
 
