@@ -303,6 +303,7 @@ def test_in_an_interpreter_a_request_belongs_to_the_current_call(office, api):
         assert output(call) == "200\n" and len(office.requests(call)) == 1
 
 
+@pytest.mark.slow
 def test_a_client_is_held_only_so_long(internet, api):
     office = Office(internet, timeouts={"held_request": "200ms"})
     post = f"{CURL} -d slow https://api.test/"
