@@ -1,7 +1,6 @@
 #include "sandbox/egress/http_parse.h"
 
-#include <strings.h>
-
+#include "base/http_header.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -31,15 +30,10 @@ static struct slice next_line(struct slice *rest)
     return slice_ends_with(line, "\r") ? slice_upto(line, line.length - 1) : line;
 }
 
-static bool is_field(struct slice name, const char *wanted)
-{
-    return name.length == strlen(wanted) && strncasecmp(name.data, wanted, name.length) == 0;
-}
-
 static bool is_hop_field(struct slice name)
 {
     for (size_t i = 0; i < COUNT_OF(HOP_FIELDS); i++) {
-        if (is_field(name, HOP_FIELDS[i])) {
+        if (header_text_is(name, HOP_FIELDS[i])) {
             return true;
         }
     }
@@ -81,18 +75,18 @@ static enum status read_fields(struct slice rest, struct proxy_request *request,
             return fail(error, STATUS_MALFORMED, "a header line is malformed");
         }
         value = slice_trim(value);
-        if (is_field(name, "transfer-encoding")) {
+        if (header_text_is(name, "transfer-encoding")) {
             request->body_bytes = UINT64_MAX;
             fields->framings++;
-        } else if (is_field(name, "content-length")) {
+        } else if (header_text_is(name, "content-length")) {
             if (!slice_to_unsigned(value, INT64_MAX, &request->body_bytes)) {
                 return fail(error, STATUS_MALFORMED, "Content-Length is not a number");
             }
             fields->framings++;
-        } else if (is_field(name, "upgrade")) {
+        } else if (header_text_is(name, "upgrade")) {
             fields->upgrade = value;
         }
-        if (is_field(name, "host")) {
+        if (header_text_is(name, "host")) {
             fields->host = value;
             fields->hosts++;
         } else if (!is_hop_field(name)) {
@@ -132,8 +126,9 @@ static enum status pass_host(const struct fields *fields, const struct proxy_req
 /* After a change to HTTP/2 or TLS, the client could name any host. */
 static bool may_upgrade(struct slice protocol)
 {
-    return text_is_name(protocol, KIB, "-./") && !is_field(slice_upto(protocol, 2), "h2") &&
-           !is_field(slice_upto(protocol, 3), "tls") && !is_field(slice_upto(protocol, 4), "http");
+    return text_is_name(protocol, KIB, "-./") && !header_text_is(slice_upto(protocol, 2), "h2") &&
+           !header_text_is(slice_upto(protocol, 3), "tls") &&
+           !header_text_is(slice_upto(protocol, 4), "http");
 }
 
 static enum status pass_fields(struct slice rest, struct proxy_request *request,
@@ -167,7 +162,7 @@ static enum status read_url(struct slice target, struct proxy_request *request, 
                             struct error *error)
 {
     static const char SCHEME[] = "http://";
-    if (!is_field(slice_upto(target, strlen(SCHEME)), SCHEME)) {
+    if (!header_text_is(slice_upto(target, strlen(SCHEME)), SCHEME)) {
         return fail(error, STATUS_MALFORMED,
                     "this is a proxy: send an absolute http:// URL, or CONNECT for https");
     }
@@ -231,7 +226,7 @@ static bool is_own_target(const struct request_line *line, const struct proxy_re
     struct error ignored;
     struct proxy_request named = {0};
     struct slice path;
-    return !is_field(line->method, "CONNECT") &&
+    return !header_text_is(line->method, "CONNECT") &&
            (slice_starts_with(line->target, "/") || slice_is(line->target, "*") ||
             (read_url(line->target, &named, &path, &ignored) == STATUS_OK &&
              strcmp(named.host.name, request->host.name) == 0 && named.port == request->port &&

@@ -81,7 +81,8 @@ enum status request_body_spool(struct request_body *body, int file_fd, int64_t l
     hasher_start(&hasher);
     for (struct slice piece = buffer_slice(&body->start); piece.length > 0;) {
         body->stored_bytes += (int64_t)piece.length;
-        if ((all_stored_bytes += (int64_t)piece.length) > limit_bytes ||
+        all_stored_bytes += (int64_t)piece.length;
+        if (atomic_load(&all_stored_bytes) > limit_bytes ||
             body->head->body_bytes > (uint64_t)limit_bytes) {
             return fail(error, STATUS_TOO_LARGE,
                         "the body must be stored before it is sent, and is over the %lld bytes "
