@@ -146,7 +146,9 @@ static void tell_requests(struct buffer *notice, const json_t *requests, const c
         }
         name_request(notice, request);
         if (json_is_string(marked)) {
-            buffer_append_text(notice, " was refused: ");
+            /* One that a person may yet approve must not read as refused. */
+            buffer_append_text(notice,
+                               json_object_get(request, "action") ? ": " : " was refused: ");
             end_sentence(&telling, json_slice(marked));
         } else {
             buffer_printf(notice,

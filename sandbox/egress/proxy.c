@@ -230,7 +230,11 @@ static enum status serve(struct connection *connection, struct error *error)
             return relay_to(connection, own_fd, error);
         }
     }
-    TRY(proxy_permit(connection->proxy, &connection->host, connection->port, error));
+    if (egress_permit_host(rules, &connection->host, connection->port, error) != STATUS_OK) {
+        const struct host_label label = host_label_of(&connection->host, connection->port);
+        host_log_refuse(connection->proxy->host_log, &label, error->message);
+        return STATUS_FORBIDDEN;
+    }
     if (egress_is_unlisted(rules, &connection->host, connection->port)) {
         TRY(ask_about(connection, true, error));
     }

@@ -36,13 +36,6 @@ struct proxy {
 void proxy_take(const struct proxy *proxy, int client_fd, const struct host *host, uint16_t port);
 
 /*
- * Whether the host is listed, or a person may be asked about it. It neither resolves nor waits.
- * A refusal is put in the host log, and is STATUS_FORBIDDEN.
- */
-MUST_CHECK enum status proxy_permit(const struct proxy *proxy, const struct host *host,
-                                    uint16_t port, struct error *error);
-
-/*
  * The one way out: resolves the name once, checks each address, and gives a socket that does not
  * block. An unlisted host must have been opened first. Whatever happens is put in the host log.
  * STATUS_FORBIDDEN for a refusal, and STATUS_UNAVAILABLE for a host that cannot be reached.

@@ -39,6 +39,13 @@ enum status egress_permit_host(const struct egress_rules *rules, const struct ho
         return fail(error, STATUS_FORBIDDEN, "%s is not in the profile's `network`",
                     host_label_of(host, port).text);
     }
+    const bool is_local = host->is_address ? !host_may_use(HOST_REACH_PUBLIC, &host->address)
+                                           : host_is_localhost(host);
+    if (is_local && egress_is_unlisted(rules, host, port)) {
+        return fail(error, STATUS_FORBIDDEN,
+                    "%s is not in the profile's `network`, and a person can open only public hosts",
+                    host_label_of(host, port).text);
+    }
     return STATUS_OK;
 }
 

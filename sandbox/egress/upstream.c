@@ -10,25 +10,6 @@
 
 DEFINE_CLEANUP(cleanup_addresses, struct addrinfo, freeaddrinfo)
 
-enum status proxy_permit(const struct proxy *proxy, const struct host *host, uint16_t port,
-                         struct error *error)
-{
-    enum status status = egress_permit_host(&proxy->rules, host, port, error);
-    const struct host_label label = host_label_of(host, port);
-    const bool is_local = host->is_address ? !host_may_use(HOST_REACH_PUBLIC, &host->address)
-                                           : host_is_localhost(host);
-    if (status == STATUS_OK && is_local && egress_is_unlisted(&proxy->rules, host, port)) {
-        status = fail(error, STATUS_FORBIDDEN,
-                      "%s is not in the profile's `network`, and a person can open only public "
-                      "hosts",
-                      label.text);
-    }
-    if (status != STATUS_OK) {
-        host_log_refuse(proxy->host_log, &label, error->message);
-    }
-    return status;
-}
-
 /* Within one machine nothing is lost, and the timers with which BBR paces only cost. */
 static void stop_pacing_if_local(int fd, const struct sockaddr *server)
 {

@@ -88,7 +88,7 @@ TEST(equal_requests_are_folded_and_the_agent_is_told_what_was_not_sent)
     assert_string_equal(json_get_text(result, "notice"),
                         "Before. PUT http://a/ is not sent yet: it waits for approval as two. If "
                         "its client has ended, send the same again once that is approved. GET "
-                        "http://a/x was refused: Rejected. A connection failed: cannot resolve b.");
+                        "http://a/x: Rejected. A connection failed: cannot resolve b.");
 
     add_request(log, "http://a/", (struct request_end){.status = 200});
     AUTO_JSON json_t *later = take(log, INT64_MAX, NULL);
