@@ -1,6 +1,8 @@
 #include "sandbox/egress/inspect/client_stream.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include "base/clock.h"
@@ -187,11 +189,21 @@ enum status client_stream_read_more(struct client_stream *stream, int64_t deadli
     }
 }
 
+static void set_cork(const struct client_stream *stream, int is_corked)
+{
+    setsockopt(stream->connection->client_fd, IPPROTO_TCP, TCP_CORK, &is_corked, sizeof is_corked);
+}
+
+/* GnuTLS sends each record by itself. Corked, they leave together and wake the client once. */
 enum status client_stream_write(struct client_stream *stream, struct slice bytes,
                                 struct error *error)
 {
     enum status status =
         stream->is_broken ? fail(error, STATUS_MALFORMED, "the client hung up") : STATUS_OK;
+    const bool corks = stream->session != NULL && bytes.length > FULL_RECORD_SIZE;
+    if (corks) {
+        set_cork(stream, 1);
+    }
     while (status == STATUS_OK && bytes.length > 0) {
         ssize_t count =
             stream->session == NULL
@@ -204,6 +216,9 @@ enum status client_stream_write(struct client_stream *stream, struct slice bytes
         } else {
             status = fail(error, STATUS_MALFORMED, "the client hung up");
         }
+    }
+    if (corks) {
+        set_cork(stream, 0);
     }
     stream->is_broken = status != STATUS_OK;
     return status;
