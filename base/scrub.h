@@ -36,7 +36,7 @@ MUST_CHECK enum status scrubber_add(struct scrubber *scrubber, const char *secre
 
 /*
  * For a value that code holds, and so need not guess. Each line of a key in it counts by itself
- * too, and so does the password in a URL.
+ * too, and so do the password of a URL or a connection string, and the key in a web address.
  */
 MUST_CHECK enum status scrubber_add_held(struct scrubber *scrubber, const char *value,
                                          struct error *error);
@@ -49,8 +49,8 @@ size_t scrubber_margin(const struct scrubber *scrubber);
 
 /*
  * Appends the first `kept` bytes of the text, with SCRUB_MARK for each secret: as it is, in base64
- * or hex, in any case, wrapped, in UTF-16 or UTF-32, and under two layers of URL, JSON or HTML
- * escapes.
+ * or hex, in any case, wrapped, in UTF-16 or UTF-32, and under two layers of URL, JSON, shell or
+ * HTML escapes.
  */
 MUST_CHECK enum status scrub(const struct scrubber *scrubber, struct slice text, size_t kept,
                              struct buffer *out, struct error *error);

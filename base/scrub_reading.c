@@ -19,8 +19,19 @@ static const unsigned char DIGITS[256] = {['0'] = 1, 2,  3,          4,  5,  6, 
                                           9,         10, ['a'] = 11, 12, 13, 14, 15, 16};
 
 static const bool OPENS_ESCAPE[256] = {['%'] = true, ['\\'] = true, ['&'] = true};
-static const unsigned char AFTER_BACKSLASH[256] = {
-    ['/'] = '/', ['\\'] = '\\', ['"'] = '"', ['\''] = '\'', ['n'] = '\n', ['r'] = '\r'};
+
+/* A shell or a regular expression may put a backslash before any mark. */
+#define ITSELF(mark) [mark] = (mark)
+#define ITSELF_4(a, b, c, d) ITSELF(a), ITSELF(b), ITSELF(c), ITSELF(d)
+static const unsigned char AFTER_BACKSLASH[256] = {ITSELF_4('/', '\\', '"', '\''),
+                                                   ITSELF_4('!', '#', '$', '&'),
+                                                   ITSELF_4('(', ')', '*', '+'),
+                                                   ITSELF_4(',', '.', ':', ';'),
+                                                   ITSELF_4('<', '=', '>', '?'),
+                                                   ITSELF_4('[', ']', '^', '`'),
+                                                   ITSELF_4('{', '|', '}', '~'),
+                                                   ['n'] = '\n',
+                                                   ['r'] = '\r'};
 
 #define OPENERS "%\\&"
 #define SHORT_RUN 12 /* of plain characters; the rest of a longer one is moved at once */

@@ -33,7 +33,7 @@ void scrub_reading_release(struct reading *reading);
 MUST_CHECK enum status scrub_reading_make(struct slice text, bool with_origins,
                                           struct reading *reading, struct error *error);
 
-/* Takes off one layer of URL, JSON and HTML escapes. False if there were none. */
+/* Takes off one layer of URL, JSON, shell and HTML escapes. False if there were none. */
 bool scrub_reading_unescape(struct reading *reading);
 
 /*

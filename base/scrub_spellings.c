@@ -4,9 +4,12 @@
 
 #include "base/encoding.h"
 #include "base/scrub_reading.h"
+#include "base/text.h"
 
 #define SPELLING_LIMIT (256 * KIB)
 #define SHORTEST_KEY 32
+#define SHORTEST_KEY_IN_URL 20
+#define URL_MARKS "/?&=#:@;,."
 
 void scrubber_release(struct scrubber *scrubber)
 {
@@ -51,6 +54,38 @@ static enum status add_base64(struct scrubber *scrubber, struct slice text, stru
     return STATUS_OK;
 }
 
+/* For what a reading does not take off: a shell's quoted apostrophe, and JSON in pure ASCII. */
+static enum status add_escaped(struct scrubber *scrubber, struct slice rest, const char *apostrophe,
+                               bool is_ascii, struct error *error)
+{
+    enum {
+        FIRST_WIDE = 0x10000,
+        HIGH_SURROGATES = 0xd800,
+        LOW_SURROGATES = 0xdc00,
+        SURROGATE_COUNT = 0x400
+    };
+    AUTO_BUFFER struct buffer escaped = buffer_make(SPELLING_LIMIT);
+    for (size_t width = 0; rest.length > 0; rest = slice_from(rest, width)) {
+        uint32_t point = 0;
+        width = is_ascii ? text_decode(rest, &point) : 1;
+        if (point == '\t') {
+            buffer_append_text(&escaped, "\\t");
+        } else if (width <= 1) {
+            width = 1;
+            buffer_append(&escaped,
+                          rest.data[0] == '\'' ? slice_of(apostrophe) : slice_upto(rest, 1));
+        } else if (point < FIRST_WIDE) {
+            buffer_printf(&escaped, "\\u%04x", point);
+        } else {
+            buffer_printf(&escaped, "\\u%04x\\u%04x",
+                          HIGH_SURROGATES + (point - FIRST_WIDE) / SURROGATE_COUNT,
+                          LOW_SURROGATES + point % SURROGATE_COUNT);
+        }
+    }
+    TRY(buffer_check(&escaped, error));
+    return add_spelling(scrubber, buffer_slice(&escaped), error);
+}
+
 static enum status add_encodings(struct scrubber *scrubber, struct slice text, struct error *error)
 {
     AUTO_BUFFER struct buffer hex = buffer_make(SPELLING_LIMIT);
@@ -61,6 +96,9 @@ static enum status add_encodings(struct scrubber *scrubber, struct slice text, s
     hex_encode(text, digits);
     scrubber->longest = text.length > scrubber->longest ? text.length : scrubber->longest;
     TRY(add_spelling(scrubber, text, error));
+    TRY(add_escaped(scrubber, text, "'", true, error));
+    TRY(add_escaped(scrubber, text, "'\\''", false, error));
+    TRY(add_escaped(scrubber, text, "'\"'\"'", false, error));
     TRY(add_spelling(scrubber, buffer_slice(&hex), error));
     return add_base64(scrubber, text, error);
 }
@@ -147,10 +185,42 @@ static enum status add_password(struct scrubber *scrubber, const char *value, st
                : STATUS_OK;
 }
 
+/* As in host=db password=PASSWORD, in JDBC's URLs and in .NET's connection strings. */
+static enum status add_named_password(struct scrubber *scrubber, const char *value,
+                                      struct error *error)
+{
+    static const char NAME[] = "password=";
+    const char *named = strcasestr(value, NAME);
+    const char *start = named == NULL ? "" : named + strlen(NAME);
+    const struct slice password = slice_make(start, strcspn(start, " \n&;"));
+    return scrub_is_distinct(password) ? add_encodings(scrubber, password, error) : STATUS_OK;
+}
+
+/* Programs print a webhook's path without its host, as in `curl -v` and in their errors. */
+static enum status add_keys_of_url(struct scrubber *scrubber, const char *value,
+                                   struct error *error)
+{
+    const bool is_web = strncmp(value, "http", strlen("http")) == 0;
+    const char *scheme_end = is_web ? strstr(value, "://") : NULL;
+    const char *start = scheme_end == NULL ? "" : scheme_end + strlen("://");
+    const char *path = start + strcspn(start, "/?");
+    for (const char *at = start; *at != '\0'; at += *at != '\0') {
+        const struct slice part = slice_make(at, strcspn(at, URL_MARKS));
+        const bool is_key = part.length >= SHORTEST_KEY_IN_URL &&
+                            strcspn(at, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") < part.length &&
+                            (at > path || at[part.length] == '@');
+        TRY(is_key ? add_encodings(scrubber, part, error) : STATUS_OK);
+        at += part.length;
+    }
+    return STATUS_OK;
+}
+
 enum status scrubber_add_held(struct scrubber *scrubber, const char *value, struct error *error)
 {
     TRY(add_encodings(scrubber, slice_trim(slice_of(value)), error));
     TRY(add_keys(scrubber, value, error));
     TRY(add_password(scrubber, value, error));
+    TRY(add_named_password(scrubber, value, error));
+    TRY(add_keys_of_url(scrubber, value, error));
     return scrub_index_make(scrubber, error);
 }

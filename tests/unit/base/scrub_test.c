@@ -31,6 +31,10 @@ TEST(a_secret_is_found_however_a_server_spells_it)
         {TOKEN, "<Tk9\\\\\\/a+b=&Qz_71-xY>", "<[redacted]>"},
         {TOKEN, "<Tk9&#x2F;a&#43;b=&amp;Qz_71-xY>", "<[redacted]>"},
         {TOKEN, "<Tk9/a+b=\r\n&Qz_71-xY>", "<[redacted]>"},
+        {"pa$s w*rd!", "<pa\\$s\\ w\\*rd\\!>", "<[redacted]>"},
+        {"tab\tbed", "<tab\\tbed>", "<[redacted]>"},
+        {"Kö\"ln€😀", "<K\\u00f6\\\"ln\\u20AC\\ud83d\\ude00>", "<[redacted]>"},
+        {"it's mine", "'it'\\''s mine' 'it'\"'\"'s mine'", "'[redacted]' '[redacted]'"},
         {"hunter22", "<68756E7465723232>", "<[redacted]>"},
         {"41bcdef0", "%41bcdef0", "%[redacted]"},
         {"a%41/bcdef", "<a%41\\/bcdef>", "<[redacted]>"},
@@ -187,6 +191,7 @@ TEST(a_stream_holds_back_by_the_kind_of_text_and_never_by_the_secret)
 
 #define LINE_1 "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQ"
 #define LINE_2 "Zm9yIHRlc3RzIG9ubHksIGFuZCBubyBrZXkgYXQgYWxs"
+#define HOOK_KEY "ZqWmNnVvCcXxLlPpHhJjKkRr"
 #define KEY "-----BEGIN KEY-----\n" LINE_1 "\n" LINE_2 "\n-----END KEY-----\n"
 
 TEST(a_held_value_is_found_by_its_keys_and_its_password_but_not_by_its_words)
@@ -197,6 +202,14 @@ TEST(a_held_value_is_found_by_its_keys_and_its_password_but_not_by_its_words)
         {"{\"key\": \"x\\n" LINE_2 "\\n\"}", "key " LINE_2, "key " SCRUB_MARK},
         {"postgres://ana:hunter%4022@db/sales", "hunter@22 at db/sales", "[redacted] at db/sales"},
         {"postgres://ana:postgres@db/sales", "postgres", "postgres"},
+        {"host=db password=hunter22 user=ana", "ana, hunter22", "ana, [redacted]"},
+        {"jdbc:mysql://db/x?Password=hunter22&ssl=1", "hunter22&", "[redacted]&"},
+        {"https://chat-of-the-2nd-floor.example/incoming-webhooks-of-all/" HOOK_KEY "?v=1",
+         "chat-of-the-2nd-floor: /incoming-webhooks-of-all/" HOOK_KEY,
+         "chat-of-the-2nd-floor: /incoming-webhooks-of-all/[redacted]"},
+        {"https://" HOOK_KEY "@errors.example/1", "key=" HOOK_KEY, "key=[redacted]"},
+        {"postgres://db/warehouse_of_the_year_2026", "warehouse_of_the_year_2026",
+         "warehouse_of_the_year_2026"},
         {"my own=password", "own=password, password", "own=password, password"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
