@@ -215,6 +215,9 @@ static const char *why_barred(const struct electorate *electorate, const struct 
     if (person_may_be(person, slice_of(policy_owner_of(electorate->snapshot->policy, agent)))) {
         return "owns this agent";
     }
+    if (electorate->action->parent != NULL) {
+        return "owned this agent, or asked for or edited some of the code that made this request";
+    }
     return action_submits_draft(electorate->action)
                ? "owned this agent, or asked for or edited some of the work in this draft"
                : "owned this agent, or edited an earlier form of this action";

@@ -111,13 +111,13 @@ enum status admission_decide(const struct transaction *transaction, struct submi
     const struct account account = {transaction, submission->agent->id.text};
     admission->conversation = submission->conversation;
     admission->on_behalf_of = submission->on_behalf_of;
-    TRY_OBSERVERS(inherit, transaction, submission, admission, error);
     admission->is_frozen = snapshot_is_frozen(snapshot, submission->agent->id.text);
     TRY(admission->is_frozen ? deny_as_frozen(decision, error)
                              : budgets_settle(snapshot->policy, &submission->asked, read_spent,
                                               &account, &admission->spent, decision, error));
     TRY(verifier_verdicts_tighten(submission->verdicts, submission->asked.profile, decision,
                                   error));
+    TRY_OBSERVERS(inherit, transaction, submission, admission, error);
     if (decision->effect == POLICY_DENY) {
         admission->status = ACTION_DENIED;
         return STATUS_OK;

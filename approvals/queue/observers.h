@@ -22,8 +22,8 @@ struct queue_observer {
                          struct error *error);
 
     /*
-     * Adds to the admission what the submission takes over from another action, or refuses it. May
-     * be called in a read transaction too.
+     * Once its effect is settled: adds to the admission what the submission takes over from another
+     * action, or refuses it. May be called in a read transaction too.
      */
     enum status (*inherit)(const struct transaction *transaction,
                            const struct submission *submission, struct admission *admission,

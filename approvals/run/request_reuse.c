@@ -2,6 +2,7 @@
 
 #include "approvals/queue/dedupe.h"
 #include "approvals/queue/recheck.h"
+#include "approvals/store/drafts.h"
 
 struct store_request_filter request_reuse_awaiting(const struct transaction *transaction,
                                                    const char *id)
@@ -34,6 +35,18 @@ enum status request_reuse_list_open(const struct transaction *transaction, const
     return run->draft == NULL ? STATUS_OK : list_more(transaction, &of_draft, ids, error);
 }
 
+enum status request_reuse_add_barred(const struct transaction *transaction,
+                                     const struct action *run, struct string_list *barred,
+                                     struct error *error)
+{
+    AUTO_STRINGS struct string_list of_draft = {0};
+    TRY(run->draft == NULL
+            ? STATUS_OK
+            : store_draft_barred_read(transaction->store, run->draft, &of_draft, error));
+    TRY(string_list_merge(barred, &of_draft, error));
+    return string_list_merge(barred, &run->barred, error);
+}
+
 static enum status passes_recheck(const struct transaction *transaction,
                                   const struct action *action, bool *passes, struct error *error)
 {
@@ -42,15 +55,19 @@ static enum status passes_recheck(const struct transaction *transaction,
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }
 
-/* Hosts are content, so no index has them. An open connection counts while its approval stands. */
+/*
+ * Hosts are content, so no index has them. An open connection counts while its approval stands,
+ * without the votes of those who have had a part in the asker's work since.
+ */
 static enum status find_answer_among(const struct transaction *transaction,
-                                     const struct string_list *ids, const json_t *args,
-                                     struct action *found, struct error *error)
+                                     const struct action *run, const struct string_list *ids,
+                                     const json_t *args, struct action *found, struct error *error)
 {
     for (size_t left = ids->count; left > 0 && found->status == ACTION_NONE; left--) {
         TRY(queue_load(transaction, ids->items[left - 1], found, error));
         bool answers = json_same(found->args, args);
         if (answers && found->status != ACTION_REJECTED) {
+            TRY(request_reuse_add_barred(transaction, run, &found->barred, error));
             TRY(passes_recheck(transaction, found, &answers, error));
         }
         if (!answers) {
@@ -70,7 +87,7 @@ enum status request_reuse_find_answer(const struct transaction *transaction,
     TRY(policy_read_connection(args, &(struct host){0}, &(uint16_t){0})
             ? request_reuse_list_open(transaction, run, &ids, error)
             : STATUS_OK);
-    return find_answer_among(transaction, &ids, args, action, error);
+    return find_answer_among(transaction, run, &ids, args, action, error);
 }
 
 /*

@@ -23,3 +23,8 @@ MUST_CHECK enum status request_reuse_find(const struct transaction *transaction,
                                           struct submission *submission,
                                           const struct admission *admission, struct action *action,
                                           struct error *error);
+
+/* Adds whoever had a part in the run, or in its draft. A header will do. */
+MUST_CHECK enum status request_reuse_add_barred(const struct transaction *transaction,
+                                                const struct action *run,
+                                                struct string_list *barred, struct error *error);

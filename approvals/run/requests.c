@@ -7,6 +7,7 @@
 #include "approvals/queue/transition.h"
 #include "approvals/run/request_reuse.h"
 #include "approvals/store/drafts.h"
+#include "approvals/store/interpreters.h"
 #include "approvals/store/requests.h"
 
 static const char *own_node(const struct transaction *transaction)
@@ -36,12 +37,36 @@ static enum status check_may_ask(const struct transaction *transaction, const st
                : STATUS_OK;
 }
 
+/* Their functions and threads live on. In a draft, that has its own list of who had a part. */
+static enum status bar_for_earlier_calls(const struct transaction *transaction,
+                                         const struct action *run, struct string_list *barred,
+                                         struct error *error)
+{
+    if (run->interpreter_id == 0 || run->draft != NULL) {
+        return STATUS_OK;
+    }
+    AUTO_STRINGS struct string_list ids = {0};
+    TRY(store_calls_before(transaction->store, run->interpreter_id, action_first_record(run),
+                           INT32_MAX, &ids, error));
+    for (size_t at = 0; at < ids.count; at++) {
+        AUTO_ACTION_HEADER struct action_header call = {0};
+        TRY(action_header_find(transaction->store, ids.items[at], &call, error));
+        TRY(action_has_started_code(&call.action)
+                ? string_list_merge(barred, &call.action.barred, error)
+                : STATUS_OK);
+    }
+    return STATUS_OK;
+}
+
 static enum status inherit(const struct transaction *transaction,
                            const struct submission *submission, struct admission *admission,
                            struct error *error)
 {
     const struct policy_action *asked = &submission->asked;
     bool is_by_code = submission->request.parent != NULL;
+    if (admission->is_forecast && !is_by_code) {
+        return STATUS_OK; /* it may be about what code would send, with no run to send it */
+    }
     if (asked->sender !=
             (is_by_code ? run_context_sender(&submission->context) : POLICY_SENT_BY_AGENT) ||
         (is_by_code && tool_kind_of(asked->tool) != TOOL_HTTP_REQUEST)) {
@@ -58,12 +83,10 @@ static enum status inherit(const struct transaction *transaction,
     }
     admission->conversation = parent->conversation;
     admission->on_behalf_of = parent->on_behalf_of;
-    AUTO_STRINGS struct string_list of_draft = {0};
-    TRY(parent->draft == NULL
-            ? STATUS_OK
-            : store_draft_barred_read(transaction->store, parent->draft, &of_draft, error));
-    TRY(string_list_merge(&admission->barred, &of_draft, error));
-    return string_list_merge(&admission->barred, &parent->barred, error);
+    TRY(submission->decision.effect == POLICY_ASK
+            ? bar_for_earlier_calls(transaction, parent, &admission->barred, error)
+            : STATUS_OK);
+    return request_reuse_add_barred(transaction, parent, &admission->barred, error);
 }
 
 static enum status end(struct transaction *transaction, struct action *action,
@@ -196,6 +219,21 @@ static enum status freeze(struct transaction *transaction, const char *agent, st
                     "It was stopped because its agent was frozen.", NULL, error);
 }
 
+/* Whoever waits on one of them is woken: an agent, or a client that has outlasted its run. */
+static enum status let_clients_go(struct transaction *transaction, const char *run, const char *id,
+                                  struct error *error)
+{
+    const struct store_request_filter filter = {
+        {REQUEST_PENDING, REQUEST_GOING}, .action = id, .run = run, .awaited_at_ms = 1};
+    AUTO_STRINGS struct string_list ids = {0};
+    TRY(store_requests_list(transaction->store, &filter, &ids, error));
+    for (size_t at = 0; at < ids.count; at++) {
+        transaction->wakes_nodes = true;
+        TRY(string_list_include(&transaction->moved_actions, slice_of(ids.items[at]), error));
+    }
+    return ids.count == 0 ? STATUS_OK : store_requests_leave(transaction->store, run, id, error);
+}
+
 static enum status follow_run(struct transaction *transaction, const struct action *run,
                               struct error *error)
 {
@@ -210,8 +248,7 @@ static enum status follow_run(struct transaction *transaction, const struct acti
      * will. */
     bool has_lost_clients =
         run->draft == NULL ? run->status != ACTION_RUNNING : run->status == ACTION_UNKNOWN;
-    return has_lost_clients ? store_requests_leave(transaction->store, run->id.text, NULL, error)
-                            : STATUS_OK;
+    return has_lost_clients ? let_clients_go(transaction, run->id.text, NULL, error) : STATUS_OK;
 }
 
 static enum status wake_runs(struct transaction *transaction, const struct action *request,
@@ -255,12 +292,15 @@ enum status requests_start(struct transaction *transaction, const char *id, cons
 {
     TRY(queue_load(transaction, id, action, error));
     TRY(transition_catch_up(transaction, action, error));
-    if (action->node == NULL && action->status != ACTION_APPROVED) {
+    if (action->node == NULL && action_status_is_final(action->status)) {
         return STATUS_OK;
     }
     AUTO_ACTION_HEADER struct action_header asker = {0};
     TRY(action_header_find(transaction->store, run, &asker, error));
     TRY(check_may_ask(transaction, &asker.action, action->agent, error));
+    if (action->status == ACTION_PENDING) {
+        return STATUS_OK;
+    }
     AUTO_STRINGS struct string_list own = {0};
     if (action->node != NULL) {
         TRY(request_reuse_list_open(transaction, &asker.action, &own, error));
@@ -285,7 +325,7 @@ enum status requests_leave(struct transaction *transaction, const char *id, cons
                            struct error *error)
 {
     TRY(wake_run(transaction, run, error));
-    return store_requests_leave(transaction->store, run, id, error);
+    return let_clients_go(transaction, run, id, error);
 }
 
 enum status requests_end(struct transaction *transaction, const char *id,
@@ -308,13 +348,13 @@ enum status requests_list_pending(const struct transaction *transaction, const c
     return store_requests_list(transaction->store, &filter, ids, error);
 }
 
-enum status requests_is_awaited(const struct transaction *transaction, const char *id, bool *is,
-                                struct error *error)
+enum status requests_find_waiting_run(const struct transaction *transaction, const char *id,
+                                      struct id *run, struct error *error)
 {
     const struct store_request_filter filter = request_reuse_awaiting(transaction, id);
     AUTO_STRINGS struct string_list runs = {0};
     TRY(store_requests_list_runs(transaction->store, &filter, &runs, error));
-    *is = runs.count > 0;
+    *run = id_from(runs.count == 0 ? NULL : runs.items[0]);
     return STATUS_OK;
 }
 

@@ -61,9 +61,10 @@ MUST_CHECK enum status requests_find_answer(const struct transaction *transactio
 MUST_CHECK enum status requests_list_pending(const struct transaction *transaction, const char *run,
                                              struct string_list *ids, struct error *error);
 
-/* Within a read transaction: whether a client still waits for it. If not, it awaits a retry. */
-MUST_CHECK enum status requests_is_awaited(const struct transaction *transaction, const char *id,
-                                           bool *is, struct error *error);
+/* Within a read transaction: a run whose client still waits for it. Empty if it awaits a retry. */
+MUST_CHECK enum status requests_find_waiting_run(const struct transaction *transaction,
+                                                 const char *id, struct id *run,
+                                                 struct error *error);
 
 /* Cancels the open requests of all the draft's calls. `comment` may be NULL. */
 MUST_CHECK enum status requests_stop_in_draft(struct transaction *transaction, const char *draft,

@@ -3,16 +3,13 @@
 #include "approvals/model/summary_line.h"
 #include "approvals/run/requests.h"
 #include "approvals/store/actions.h"
-#include "approvals/store/requests.h"
 #include "gateway/render/request_text.h"
 
 #define MOST_HELD 20
 
 bool render_may_have_requests(const struct action *action)
 {
-    return action->enforcement == POLICY_ENFORCED_BY_SANDBOX && action->node != NULL &&
-           (tool_of(action->tool)->reach & TOOL_RUNS_CODE) != 0 &&
-           action->context.network >= RUN_NETWORK_HOSTS;
+    return action_has_started_code(action) && action->context.network >= RUN_NETWORK_HOSTS;
 }
 
 static enum status load_header(struct store *store, const char *id, enum action_header_depth depth,
@@ -28,16 +25,13 @@ static enum status load_run(const struct transaction *transaction, const struct 
                             enum action_header_depth depth, struct action_header *run,
                             bool *has_left, struct error *error)
 {
-    AUTO_STRINGS struct string_list waiting = {0};
-    const struct store_request_filter filter = {.states = {REQUEST_PENDING},
-                                                .action = request->id.text,
-                                                .awaited_at_ms = transaction->now_ms};
+    struct id waiting = {0};
     TRY(request->status == ACTION_PENDING
-            ? store_requests_list_runs(transaction->store, &filter, &waiting, error)
+            ? requests_find_waiting_run(transaction, request->id.text, &waiting, error)
             : STATUS_OK);
-    *has_left = waiting.count == 0;
-    return load_header(transaction->store, *has_left ? request->parent : waiting.items[0], depth,
-                       run, error);
+    *has_left = waiting.text[0] == '\0';
+    return load_header(transaction->store, *has_left ? request->parent : waiting.text, depth, run,
+                       error);
 }
 
 enum status render_load_parent(const struct transaction *transaction, const struct action *request,

@@ -6,6 +6,26 @@ static json_t *calls_of(const struct replay *replay, const char *draft)
     return json_object_get(json_object_get(replay->totals.drafts, slice_of(draft).data), "runs");
 }
 
+/* Gives who has had a part in any call to the run's interpreter so far. */
+static enum status follow_interpreter(const struct replay *replay, const struct action *run,
+                                      json_t **calls, struct error *error)
+{
+    struct error key;
+    error_set(&key, "%s %s", run->agent, slice_of(run->interpreter).data);
+    json_t *interpreters = replay->totals.interpreters;
+    if (json_get_integer(json_object_get(interpreters, key.message), "life") !=
+        run->interpreter_id) {
+        TRY(json_put(interpreters, key.message,
+                     json_pack("{sI s{}}", "life", (json_int_t)run->interpreter_id, "barred"),
+                     error));
+    }
+    *calls = json_object_get(interpreters, key.message);
+    for (size_t at = 0; at < run->barred.count; at++) {
+        TRY(json_put(json_object_get(*calls, "barred"), run->barred.items[at], json_true(), error));
+    }
+    return STATUS_OK;
+}
+
 static enum status follow_run(const struct replay *replay, const struct action *run,
                               struct error *error)
 {
@@ -18,9 +38,14 @@ static enum status follow_run(const struct replay *replay, const struct action *
         return STATUS_OK;
     }
     TRY(calls == NULL ? STATUS_OK : json_put(calls, run->id.text, json_true(), error));
+    json_t *interpreter = NULL;
+    TRY(run->interpreter_id == 0 || run->draft != NULL
+            ? STATUS_OK
+            : follow_interpreter(replay, run, &interpreter, error));
     return json_put(runs, run->id.text,
-                    json_pack("{ss so ss*}", "agent", run->agent, "barred",
-                              json_from_strings(&run->barred), "draft", run->draft),
+                    json_pack("{ss so ss* sO*}", "agent", run->agent, "barred",
+                              json_from_strings(&run->barred), "draft", run->draft, "calls",
+                              interpreter),
                     error);
 }
 
@@ -62,10 +87,14 @@ static enum status check_run(const struct replay *replay, const struct action *r
     if (request->entries.count > 1) {
         return STATUS_OK;
     }
-    const json_t *draft = json_object_get(replay->totals.drafts, json_get_slice(run, "draft").data);
+    const json_t *shared =
+        json_object_get(replay->totals.drafts, json_get_slice(run, "draft").data);
+    if (shared == NULL && request->gates[GATE_RUN].effect == POLICY_ASK) {
+        shared = json_object_get(run, "calls");
+    }
     const char *person = NULL;
     json_t *unused = NULL;
-    json_object_foreach (json_object_get(draft, "barred"), person, unused) {
+    json_object_foreach (json_object_get(shared, "barred"), person, unused) {
         TRY(check_is_barred(request, person, error));
     }
     return STATUS_OK;

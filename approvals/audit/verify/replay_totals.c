@@ -24,6 +24,7 @@ enum status totals_open(struct replay_totals *totals, struct error *error)
     TRY(json_yield(&totals->grants, json_object(), error));
     TRY(json_yield(&totals->plans, json_object(), error));
     TRY(json_yield(&totals->runs, json_object(), error));
+    TRY(json_yield(&totals->interpreters, json_object(), error));
     TRY(json_yield(&totals->drafts, json_object(), error));
     TRY(json_yield(&totals->draft_names, json_object(), error));
     return json_yield(&totals->account_places, json_object(), error);
@@ -35,6 +36,7 @@ void totals_release(struct replay_totals *totals)
     json_decref(totals->grants);
     json_decref(totals->plans);
     json_decref(totals->runs);
+    json_decref(totals->interpreters);
     json_decref(totals->drafts);
     json_decref(totals->draft_names);
     json_decref(totals->account_places);

@@ -21,7 +21,8 @@ struct replay_totals {
     json_t *drafts; /* by id: {agent, name, barred, runs, workspace?}; false once it has ended */
     json_t *draft_names; /* by agent, and then by name: true for each that is open */
 
-    json_t *runs; /* by id, those whose code may make requests: {agent, barred, draft?} */
+    json_t *runs; /* by id, those whose code may make requests: {agent, barred, draft?, calls?} */
+    json_t *interpreters; /* by "AGENT NAME", outside drafts: {life, barred}, as `calls` has it */
 
     json_t *account_places; /* by "AGENT RULE" */
     struct totals_account *accounts;

@@ -78,11 +78,12 @@ enum status api_render_action(const struct request *request, json_t **view, stru
 enum status api_ends_wait(const struct transaction *transaction, const struct action *action,
                           bool *ends, struct error *error)
 {
-    bool is_awaited = true;
+    *ends = action_status_is_final(action->status);
     if (action->parent != NULL && action->status == ACTION_APPROVED) {
-        TRY(requests_is_awaited(transaction, action->id.text, &is_awaited, error));
+        struct id run;
+        TRY(requests_find_waiting_run(transaction, action->id.text, &run, error));
+        *ends = run.text[0] == '\0';
     }
-    *ends = action_status_is_final(action->status) || !is_awaited;
     return STATUS_OK;
 }
 

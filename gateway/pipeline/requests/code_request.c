@@ -341,6 +341,10 @@ static void follow(struct code_request *request)
         wait_until(request, retry_ms < request->hold_until_ms ? retry_ms : request->hold_until_ms);
         return;
     }
+    if (request->status == STATUS_CONFLICT && request->is_held && action.status == ACTION_PENDING) {
+        after_leaving(request);
+        return;
+    }
     if (request->status != STATUS_OK) {
         refuse(request, refusal_of_failure(request->status, &request->error));
         return;

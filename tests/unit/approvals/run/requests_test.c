@@ -173,9 +173,9 @@ TEST(a_retry_joins_only_one_that_nobody_waits_for_and_is_not_throttled)
     assert_int_equal(try_submit(&error, POST, .parent = &run), STATUS_THROTTLED);
 
     leave(second, run);
-    bool is_awaited = true;
-    assert_ok(requests_is_awaited(the_transaction(), second.text, &is_awaited, &error));
-    require(!is_awaited);
+    struct id waiting;
+    assert_ok(requests_find_waiting_run(the_transaction(), second.text, &waiting, &error));
+    assert_string_equal(waiting.text, "");
     assert_same(submit(POST, .parent = &run), second);
     assert_int_equal(try_submit(&error, POST, .parent = &run), STATUS_THROTTLED);
 
@@ -286,6 +286,44 @@ TEST(whoever_had_a_part_in_its_run_or_draft_cannot_vote_and_nobody_edits)
     assert_int_equal(try_submit(&error, POST_TO("b"), .edits = &request, .editor = "carol"),
                      STATUS_INVALID);
     vote(request, "carol");
+}
+
+#define CALL(name) .tool = "execute_python", .args = "{'interpreter': '" name "', 'code': '1'}"
+
+TEST(nor_can_whoever_had_a_part_in_an_earlier_call_to_its_interpreter)
+{
+    begin_with(POLICY);
+    struct error error;
+    finish(started(submit(CALL("main"), .on_behalf_of = "alice")), NULL);
+    finish(started(submit(CALL("other"), .on_behalf_of = "bob")), NULL);
+    struct id call = started(submit(CALL("main")));
+    struct id request = submit(POST, .parent = &call);
+    assert_int_equal(try_vote(&error, request, "alice"), STATUS_FORBIDDEN);
+    assert_contains(error.message, "code that made");
+    vote(request, "bob");
+}
+
+TEST(a_host_is_open_for_a_draft_only_until_its_approver_has_a_part_in_that)
+{
+    begin_with(DRAFT_POLICY);
+    struct id call = begin_run();
+    struct id opening = approve_and_start(submit(UNLISTED, .parent = &call), call);
+    struct id for_bob = begin_run(.on_behalf_of = "bob");
+    assert_same(submit(UNLISTED, .parent = &for_bob), opening);
+    finish(begin_run(.on_behalf_of = "alice"), NULL);
+    assert_status(submit(UNLISTED, .parent = &call), ACTION_PENDING);
+}
+
+TEST(a_client_that_outlasts_its_call_is_woken_and_let_go)
+{
+    begin_with(POLICY);
+    struct id call = started(submit(CALL("main")));
+    struct id request = submit(POST, .parent = &call);
+    string_list_release(&the_transaction()->moved_actions);
+    finish(call, NULL);
+    require(string_list_has(&the_transaction()->moved_actions, slice_of(request.text)));
+    assert_int_equal(try_start(request, call), STATUS_CONFLICT);
+    assert_status(request, ACTION_PENDING);
 }
 
 static struct id stopped_call;
@@ -511,7 +549,7 @@ TEST(the_verifier_finds_one_that_had_no_such_run_or_no_votes)
     }
 }
 
-TEST(the_verifier_finds_one_whose_run_had_ended)
+TEST(the_verifier_finds_one_whose_run_had_ended_or_follows_anothers_call)
 {
     begin_with(POLICY);
     struct id ended = begin_run();
@@ -519,8 +557,15 @@ TEST(the_verifier_finds_one_whose_run_had_ended)
     struct id run = begin_run();
     forgery = (struct forgery){submit(GET_WITH_SECRET, .parent = &run), RECORD_SUBMITTED, "parent",
                                ended.text, NULL};
-    const struct error found = replay_log(forge);
+    struct error found = replay_log(forge);
     assert_contains(found.message, "no code at work");
+
+    finish(started(submit(CALL("main"), .on_behalf_of = "alice")), NULL);
+    struct id call = started(submit(CALL("main")));
+    forgery =
+        (struct forgery){submit(POST, .parent = &run), RECORD_SUBMITTED, "parent", call.text, NULL};
+    found = replay_log(forge);
+    assert_contains(found.message, "self-approval");
 }
 
 /* Whatever a test has done, the verifier agrees with it. */
@@ -546,6 +591,9 @@ int main(void)
         VERIFIED_TEST(an_unlisted_host_opens_for_a_whole_draft_and_an_uninspected_one_for_its_call),
         VERIFIED_TEST(its_parent_must_be_code_of_its_agent_that_is_at_work),
         VERIFIED_TEST(whoever_had_a_part_in_its_run_or_draft_cannot_vote_and_nobody_edits),
+        VERIFIED_TEST(nor_can_whoever_had_a_part_in_an_earlier_call_to_its_interpreter),
+        VERIFIED_TEST(a_host_is_open_for_a_draft_only_until_its_approver_has_a_part_in_that),
+        VERIFIED_TEST(a_client_that_outlasts_its_call_is_woken_and_let_go),
         VERIFIED_TEST(a_cancel_a_freeze_a_stop_or_a_discard_ends_the_open_ones),
         VERIFIED_TEST(after_a_restore_an_open_one_is_unknown),
         VERIFIED_TEST(a_run_that_waits_for_people_lends_its_slot_to_other_agents),
@@ -555,7 +603,7 @@ int main(void)
         VERIFIED_TEST(a_grant_with_a_pattern_can_be_given_for_a_host_that_is_not_listed),
         VERIFIED_TEST(it_is_erased_with_its_run_and_kept_by_a_hold_on_that),
         VERIFIED_TEST(the_verifier_finds_one_that_had_no_such_run_or_no_votes),
-        VERIFIED_TEST(the_verifier_finds_one_whose_run_had_ended),
+        VERIFIED_TEST(the_verifier_finds_one_whose_run_had_ended_or_follows_anothers_call),
     };
     return FIXTURE_RUN(tests);
 }
