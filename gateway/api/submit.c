@@ -8,6 +8,7 @@
 #include "gateway/auth/credential_age.h"
 #include "gateway/pipeline/pipeline.h"
 #include "gateway/render/long_output.h"
+#include "policy/request/explain.h"
 #include "policy/tool.h"
 
 #define REASON_LIMIT (16 * KIB)
@@ -282,11 +283,29 @@ static enum status choose_agent(const struct request *request, struct pipeline_c
     return STATUS_OK;
 }
 
+/* Whether a request by code gets a secret is for the gateway to say. */
+static enum status decide_as_sent(const struct request *request, struct pipeline_call *call,
+                                  json_t **opening, struct error *error)
+{
+    struct policy_action *asked = &call->submission.asked;
+    TRY(policy_read_sender(request->json, &asked->sender, error));
+    TRY(asked->sender == POLICY_SENT_BY_AGENT ? STATUS_OK
+                                              : policy_check_sent_tool(call->tool, error));
+    TRY(pipeline_decide(call, request->snapshot, error));
+    TRY(policy_opening_before(asked, &call->submission.decision, opening, error));
+    if (*opening == NULL) {
+        return STATUS_OK;
+    }
+    call->args = *opening;
+    return pipeline_decide(call, request->snapshot, error);
+}
+
 enum status api_explain(struct request *request, struct error *error)
 {
     static const struct json_field fields[] = {
         CALL_FIELDS,
         {"agent", KIND_STRING, false, ADMIN_NAME_LIMIT},
+        {"sent_by", KIND_STRING, false, 0},
     };
     struct submitting *submitting = NULL;
     TRY(parse_submission(request, error));
@@ -296,7 +315,8 @@ enum status api_explain(struct request *request, struct error *error)
     AUTO_TRANSACTION struct transaction transaction = {0};
     TRY(request_read(request, &transaction, error));
     TRY(choose_agent(request, call, error));
-    TRY(pipeline_decide(call, request->snapshot, error));
+    AUTO_JSON json_t *opening = NULL;
+    TRY(decide_as_sent(request, call, &opening, error));
 
     enum action_status status = ACTION_NONE;
     struct id grant;

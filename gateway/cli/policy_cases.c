@@ -7,6 +7,7 @@
 #include "gateway/cli/policy_file.h"
 #include "gateway/cli/print.h"
 #include "policy/lint/spelling.h"
+#include "policy/request/explain.h"
 #include "policy/tool.h"
 
 struct test_run {
@@ -84,8 +85,8 @@ static enum status read_case(const struct yaml_node *node, struct test_case *tes
     TRY(test->args == NULL ? STATUS_OK : check_spelling(test->args, error));
     TRY(test->sent_by == NULL
             ? STATUS_OK
-            : yaml_read_choice(test->sent_by, "sender", POLICY_FILE_SENDERS,
-                               COUNT_OF(POLICY_FILE_SENDERS), &test->sender, error));
+            : yaml_read_choice(test->sent_by, "sender", POLICY_SENDER_NAMES,
+                               COUNT_OF(POLICY_SENDER_NAMES), &test->sender, error));
     TRY(test->spent == NULL ? STATUS_OK : yaml_expect_mapping(test->spent, error));
     for (size_t at = 0; test->spent != NULL && at < test->spent->count; at++) {
         struct policy_spending *fact = LIST_PUSH(test->spending, test->spending_count);

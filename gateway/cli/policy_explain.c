@@ -3,6 +3,7 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/policy_file.h"
 #include "gateway/cli/print.h"
+#include "policy/request/explain.h"
 
 #define LARGEST_REQUEST (8 * MIB)
 
@@ -109,13 +110,8 @@ static enum status run(struct cli_call *call, struct error *error)
     if (expected != NULL && index < 0) {
         return fail(error, STATUS_INVALID, "\"enforcement\" is sandbox, gateway or caller");
     }
-    const char *sent_by = json_get_text(request, "sent_by");
-    int sender = sent_by == NULL ? POLICY_SENT_BY_AGENT
-                                 : text_index_of(slice_of(sent_by), POLICY_FILE_SENDERS,
-                                                 COUNT_OF(POLICY_FILE_SENDERS));
-    if (sender < 0) {
-        return fail(error, STATUS_INVALID, "\"sent_by\" is agent, code or code_with_secret");
-    }
+    enum policy_sender sender = POLICY_SENT_BY_AGENT;
+    TRY(policy_read_sender(request, &sender, error));
     enum policy_enforcement enforcement = (enum policy_enforcement)index;
     struct policy_action action = {
         .agent = agent,
@@ -123,7 +119,7 @@ static enum status run(struct cli_call *call, struct error *error)
         .tool = json_get_text(request, "tool"),
         .args = json_object_get(request, "args"),
         .enforcement = expected == NULL ? NULL : &enforcement,
-        .sender = (enum policy_sender)sender,
+        .sender = sender,
     };
     AUTO_DECISION struct policy_decision decision = {0};
     TRY(policy_file_decide(policy, action, NULL, &decision, error));

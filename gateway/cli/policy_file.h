@@ -10,9 +10,6 @@ MUST_CHECK enum status policy_file_read(const char *path, struct buffer *text, s
 MUST_CHECK enum status policy_file_load(const char *path, struct policy **policy,
                                         struct string_list *warnings, struct error *error);
 
-/* The values of `sent_by`, by enum policy_sender. */
-extern const char *const POLICY_FILE_SENDERS[3];
-
 /* Normalises `action.args`, then decides, as the gateway does. */
 MUST_CHECK enum status policy_file_decide(const struct policy *policy, struct policy_action action,
                                           const struct policy_facts *facts,

@@ -102,7 +102,7 @@ enum status pipeline_decide(struct pipeline_call *call, struct snapshot *snapsho
     asked->profile = snapshot_profile_of(snapshot, submission->agent);
     asked->tool = call->tool;
     asked->enforcement = call->enforcement;
-    if (submission->request.parent != NULL) {
+    if (submission->request.parent != NULL || asked->sender != POLICY_SENT_BY_AGENT) {
         return decide_by_code(call, error);
     }
     TRY(normalize(asked, call->followed_args != NULL ? call->followed_args : call->args, error));

@@ -117,6 +117,11 @@ paths:
                   workspace: {$ref: "#/components/schemas/Workspace"}
                   enforcement: {$ref: "#/components/schemas/Enforcement"}
                 agent: {type: string, description: Which a person must name.}
+                sent_by:
+                  enum: [agent, code, code_with_secret]
+                  description: >-
+                    For an `http_request` that code makes in the sandbox. The gateway knows whether
+                    it gets a secret, so the last two mean the same.
       responses:
         "200":
           description: Nothing is recorded or run.
