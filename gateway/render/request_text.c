@@ -23,10 +23,20 @@ static void append_opening_of_host(struct buffer *out, const struct action *requ
                                           "rule or a secret covers that host."
                                         : " What it sends there cannot be seen, and the rules on "
                                           "requests do not bind it.");
+}
+
+/* A request's record has a mark where it carries one of them. */
+static void append_held_secrets(struct buffer *out, const struct action *request,
+                                const struct action *run)
+{
+    json_t *secrets = json_object_get(run->context.json, "env_secrets");
     const char *variable = NULL;
     json_t *secret = NULL;
-    json_object_foreach (json_object_get(run->context.json, "env_secrets"), variable, secret) {
-        buffer_printf(out, " That code holds the secret %s.", json_slice(secret).data);
+    json_object_foreach (secrets, variable, secret) {
+        buffer_printf(out, " Its code holds the secret %s.", json_slice(secret).data);
+    }
+    if (json_object_size(secrets) > 0 && !action_is_connection(request)) {
+        buffer_append_text(out, " Where this says [redacted], the real value is sent.");
     }
 }
 
@@ -47,6 +57,7 @@ void request_text_append_approving(struct buffer *out, const struct action *requ
         buffer_append_text(out, "Approving sends exactly this, once. If the program has stopped "
                                 "waiting by then, it covers one identical retry.");
     }
+    append_held_secrets(out, request, run);
 }
 
 static void append_id(struct buffer *out, const char *before, const json_t *ref, const char *side)

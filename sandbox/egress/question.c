@@ -145,13 +145,13 @@ void question_ask(const struct question_line *line, const struct question_subjec
     answer->http_status = HTTP_UNAVAILABLE;
     if (status == STATUS_CONFLICT) {
         error_set(&answer->reason,
-                  "Not sent: its client left while it waited for approval as %s. Once that is "
+                  "its client left while it waited for approval as %s. Once that is "
                   "approved, send the same again.",
                   answer->action);
     } else if (status == STATUS_INVALID) {
-        error_set(&answer->reason, "Not sent: %s.", error.message);
+        error_set(&answer->reason, "%s.", error.message);
     } else {
-        error_set(&answer->reason, "Not sent, for want of a decision: %s.", error.message);
+        error_set(&answer->reason, "no decision could be had: %s.", error.message);
     }
 }
 

@@ -22,7 +22,7 @@ struct refusal refusal_of_failure(enum status status, const struct error *error)
     } else if (status == STATUS_THROTTLED) {
         refusal.http_status = HTTP_THROTTLED;
     }
-    error_set(&refusal.reason, "Not sent: %s%s", error->message,
+    error_set(&refusal.reason, "%s%s", error->message,
               slice_ends_with(slice_of(error->message), ".") ? "" : ".");
     return refusal;
 }
@@ -49,15 +49,15 @@ struct refusal refusal_of_action(const struct action *action)
     const struct slice comment = comment_of(action);
     const char *lead = comment.length > 0 ? " The comment: " : "";
     if (action->status == ACTION_REJECTED) {
-        error_set(&refusal.reason, "Not sent: a person rejected it (%s).%s%.*s", id, lead,
+        error_set(&refusal.reason, "a person rejected it (%s).%s%.*s", id, lead,
                   SLICE_PRINT(comment));
     } else if (action->status == ACTION_EXPIRED) {
-        error_set(&refusal.reason, "Not sent: it expired before it was approved (%s).", id);
+        error_set(&refusal.reason, "it expired before it was approved (%s).", id);
     } else {
         const char *why = action->cause != NULL             ? action->cause
                           : action->status == ACTION_DENIED ? reason_of(action)
                                                             : "";
-        error_set(&refusal.reason, "Not sent (%s is %s).%s%s%s%.*s", id,
+        error_set(&refusal.reason, "it was not sent (%s is %s).%s%s%s%.*s", id,
                   ACTION_STATUS_NAMES[action->status], why[0] == '\0' ? "" : " ", why, lead,
                   SLICE_PRINT(comment));
     }
@@ -68,10 +68,11 @@ struct refusal refusal_of_action(const struct action *action)
 struct refusal refusal_of_waiting(const char *action, bool is_gateway_stopping)
 {
     struct refusal refusal = {.http_status = HTTP_REFUSED};
-    error_set(&refusal.reason,
-              "Not sent: it still waits for approval as %s%s. Once that is approved, send the "
-              "same again.",
-              action, is_gateway_stopping ? ", and the gateway is stopping" : "");
+    error_set(
+        &refusal.reason,
+        "it still waits for approval as %s%s, so it was not sent. Once that is approved, send the "
+        "same again.",
+        action, is_gateway_stopping ? ", and the gateway is stopping" : "");
     return refusal;
 }
 

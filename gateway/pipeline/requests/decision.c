@@ -51,6 +51,25 @@ static enum status find_secrets(struct code_request *request, const struct snaps
     return STATUS_OK;
 }
 
+/* A secret can be a whole URL, as a webhook's is. Its host stays, for the rules and for people. */
+static enum status scrub_arguments(const struct scrubber *secrets, const json_t *args,
+                                   json_t **scrubbed, struct error *error)
+{
+    TRY(scrub_json_copy(secrets, args, scrubbed, error));
+    const struct slice url = json_get_slice(args, "url");
+    struct slice path = url;
+    for (int slashes = 0; slashes < 3; slashes++) {
+        slice_cut(&path, '/', &(struct slice){0});
+    }
+    AUTO_BUFFER struct buffer shown = buffer_make(url.length * sizeof SCRUB_MARK);
+    buffer_append(&shown, slice_upto(url, url.length - path.length));
+    TRY(scrub_from(secrets, url, shown.length, &shown, error));
+    bool is_in_host = false;
+    TRY(scrubber_finds(secrets, buffer_slice(&shown), &is_in_host, error));
+    return is_in_host ? STATUS_OK
+                      : json_put(*scrubbed, "url", json_from_bytes(buffer_slice(&shown)), error);
+}
+
 /*
  * No record may hold a secret of `env`, and the log must replay, so the action is decided on
  * arguments without them. That may not let through more than the real ones would.
@@ -66,7 +85,7 @@ static enum status leave_out_held_secrets(struct code_request *request, struct e
         return STATUS_OK;
     }
     AUTO_JSON json_t *scrubbed = NULL;
-    TRY(scrub_json_copy(&request->held_secrets, submission->asked.args, &scrubbed, error));
+    TRY(scrub_arguments(&request->held_secrets, submission->asked.args, &scrubbed, error));
     if (json_equal(scrubbed, submission->asked.args)) {
         return STATUS_OK;
     }
@@ -89,6 +108,19 @@ static enum status leave_out_held_secrets(struct code_request *request, struct e
     return is_same ? STATUS_OK
                    : fail(error, STATUS_FORBIDDEN,
                           "it holds a secret of `env` in a place that its record cannot leave out");
+}
+
+/* The reason is recorded with the run. It quotes a part of the URL, which no scrubber would know.
+ */
+static enum status tell_denial(struct code_request *request, struct error *error)
+{
+    enum status status = leave_out_held_secrets(request, error);
+    TRY(status_is_fault(status) ? status : STATUS_OK);
+    error_set(error, "%s",
+              status == STATUS_OK
+                  ? request->call.submission.decision.reason
+                  : "The policy denies it, for a reason that would quote a secret.");
+    return STATUS_OK;
 }
 
 /* A missing argument satisfies any `deny`, so one on the body's size must be shown that. */
@@ -207,8 +239,7 @@ enum status code_request_decide(struct code_request *request, struct error *erro
     const struct policy_decision *decision = &submission->decision;
     const bool lacks_body = json_get_boolean(question, "lacks_body");
     if (decision->effect == POLICY_DENY && !(lacks_body && is_denied_by_arguments(submission))) {
-        error_set(error, "%s", decision->reason);
-        return STATUS_OK;
+        return tell_denial(request, error);
     }
     if (decision->effect == POLICY_ALLOW && decision->charge_count == 0 &&
         request->secrets.names.count == 0) {

@@ -16,11 +16,13 @@ from web import hang, site  # noqa: F401
 pytestmark = ONE_HOST
 
 TOKEN, PASSWORD = "Bearer real-token-5a1d9c", "warehouse-password-77e1"
+HOOK = "https://api.test/hooks/Zq8Wm3Nn5Vv7Cc9Xx1Ll2Pp4"
 KEY = "whsec_" + base64.b64encode(b"s" * 32).decode()
 SECRETS = [
     {"name": "vault", "hosts": ["vault.test"], "header": "Authorization",
      "value": {"env": "TOKEN"}, "placeholder": "VAULT_TOKEN"},
-    {"name": "warehouse", "profiles": ["holder"], "value": {"env": "PASSWORD"}}]
+    {"name": "warehouse", "profiles": ["holder"], "value": {"env": "PASSWORD"}},
+    {"name": "hook", "profiles": ["holder"], "value": {"env": "HOOK"}}]
 PROFILE = {
     "approval_required": False, "network": ["api.test", "vault.test"],
     "rules": [{"effect": "ask", "host": "api.test", "method": "POST"},
@@ -29,7 +31,8 @@ PROFILES = {
     "plain": PROFILE,
     "drafter": {**PROFILE, "file_write": "draft", "other_hosts": "ask"},
     "curious": {**PROFILE, "other_hosts": "ask"},
-    "holder": {**PROFILE, "env": {"PGPASSWORD": {"secret": "warehouse"}}},
+    "holder": {**PROFILE, "env": {"PGPASSWORD": {"secret": "warehouse"},
+                                  "HOOK": {"secret": "hook"}}},
     "small": {**PROFILE, "limits": {"disk": "2MB", "pending": 2}},
     "counted": {**PROFILE, "approval_required": ["http_request"], "rules": [
         {"effect": "allow", "id": "two", "host": "api.test", "budget": {"max": 2, "per": "1h"}}]},
@@ -45,7 +48,8 @@ class Office:
 
     def __init__(self, internet, **config):
         self.gateway = internet.serve(POLICY, json.dumps({"secrets": SECRETS, **config}),
-                                      env={"TOKEN": TOKEN, "PASSWORD": PASSWORD, "KEY": KEY})
+                                      env={"TOKEN": TOKEN, "PASSWORD": PASSWORD, "KEY": KEY,
+                                           "HOOK": HOOK})
         self.person = self.gateway.user(roles=["approver", "admin"])
 
     def __getattr__(self, name):
@@ -122,7 +126,7 @@ def test_a_request_is_sent_only_once_it_is_approved(office, api):
             "body": "yes"}.items() <= first["args"].items()
     assert seen(api) == [("GET", "/read", b"")]
     office.approve(first)
-    assert office.ended(first)["result"] == {"status": 200, "url": "https://api.test/pay"}
+    assert office.person.wait(first)["result"] == {"status": 200, "url": "https://api.test/pay"}
     second = office.held(run)
     office.person.act("reject", second, comment="Not twice").expect(200)
 
@@ -215,7 +219,8 @@ def test_what_is_held_has_no_secret_of_env(office, api):
     run = begin(agent, f"""
         {CURL} -u me:$PGPASSWORD -d password=$PGPASSWORD https://api.test/in?key=$PGPASSWORD
         {WRITE_BINARY}; echo $PGPASSWORD >> /tmp/body
-        {CURL} --data-binary @/tmp/body https://api.test/in""")
+        {CURL} --data-binary @/tmp/body https://api.test/in
+        curl -sv -d hello $HOOK; {CURL} -X DELETE https://api.test/{"x" * 128}/$PGPASSWORD >&2""")
     asked = office.held(run)
     assert asked["args"]["body"] == "password=[redacted]" and "redacted" in asked["args"]["url"]
     office.approve(asked)
@@ -223,11 +228,32 @@ def test_what_is_held_has_no_secret_of_env(office, api):
     asked = office.held(run)
     assert "holds a secret" in office.body(asked).expect(404)["detail"]
     office.approve(asked)
-    assert output(agent.wait(run)).count(" 200\n") == 2
+    office.ended(asked)
+    asked = office.held(run)
+    assert asked["args"]["url"] == "https://api.test/[redacted]"
+    office.approve(asked)
+    assert agent.wait(run)["result"]["stdout"].count(" 200\n") == 2
+    assert HOOK.endswith(api.requests[2].path)
     assert seen(api)[0] == ("POST", f"/in?key={PASSWORD}", f"password={PASSWORD}".encode())
     logged = json.dumps(office.gateway.records())
-    assert PASSWORD not in logged
+    assert PASSWORD[:12] not in logged and HOOK[-12:] not in logged and "Keep it." in logged
     assert base64.b64encode(f"me:{PASSWORD}".encode()).decode() not in logged
+
+
+def test_explain_answers_for_what_code_would_send(office):
+    def effect(agent, url, method="GET", **fields):
+        return agent.post("/v1/explain", {"tool": "http_request", "sent_by": "code", **fields,
+                                          "args": {"url": url, "method": method}})
+    for agent, url, method, expected in [
+            (office.plain, "https://api.test/", "DELETE", "deny"),
+            (office.plain, "tcp://api.test:443", "CONNECT", "deny"),
+            (office.curious, "https://other.test/", "GET", "ask"),
+            (office.counted, "http://vault.test/", "GET", "allow"),
+            (office.counted, "https://vault.test/", "GET", "ask")]:
+        assert effect(agent, url, method).expect(200)["effect"] == expected, url
+    assert effect(office.counted, "http://vault.test/", sent_by="agent").json["effect"] == "ask"
+    effect(office.plain, "https://api.test/", tool="shell").expect(422)
+    effect(office.plain, "https://api.test/", sent_by="me").expect(422)
 
 
 def test_budgets_and_limits_bind_code(office, api):
@@ -301,6 +327,16 @@ def test_in_an_interpreter_a_request_belongs_to_the_current_call(office, api):
     for _ in range(2):
         call = office.plain.submit("execute_python", {"code": code, "interpreter": "main"})
         assert output(call) == "200\n" and len(office.requests(call)) == 1
+
+    # One that is still held when its call ends is let go, and so stops no later call's clock.
+    api.routes["/held"] = lambda handler: (office.await_clients(1), handler.reply())
+    office.plain.wait(office.plain.submit("execute_python", {"interpreter": "main", "code": """if 1:
+        from concurrent.futures import ThreadPoolExecutor
+        late = ThreadPoolExecutor().submit(r.urlopen, "https://api.test/", b"late")
+        r.urlopen("https://api.test/held")"""}))
+    office.await_clients(0)
+    assert "still waits for approval" in output(office.plain.submit(
+        "execute_python", {"interpreter": "main", "code": "late.exception().read()"}))
 
 
 @pytest.mark.slow
@@ -399,7 +435,7 @@ def test_a_verifier_can_hold_a_request_that_gets_a_secret(internet, api, sites):
 
 @pytest.mark.slow
 @pytest.mark.postgresql
-def test_another_node_shows_the_body_and_takes_the_vote(tmp_path, site):
+def test_another_node_shows_the_body_and_takes_the_vote_and_the_retry(tmp_path, site):
     server = site({"/": "done"})
     policy = one_profile(approval_required=False, network=[server.host],
                          rules=[{"effect": "ask", "host": "127.0.0.1", "method": "POST"}])
@@ -411,3 +447,18 @@ def test_another_node_shows_the_body_and_takes_the_vote(tmp_path, site):
         person.approve(asked).expect(200)
         assert output(agent.wait(run)) == "done 200\n" and seen(server) == [("POST", "/", BINARY)]
         assert person.get(f"/v1/actions/{asked['id']}/body").body == BINARY
+
+        def pending():
+            return person.get("/v1/actions?status=pending").expect(200)["actions"]
+        # Of two retries on two nodes, one gets the approval and the other is a new question.
+        post = f"{CURL} -d again {server.url}"
+        server.routes["/held"] = lambda handler: (eventually(pending), handler.reply())
+        left = finish(agent, f"{post} & curl -s {server.url}/held")
+        asked = person.fetch(left["held_requests"][0])
+        person.approve(asked).expect(200)
+        for node in nodes.nodes:
+            begin(at(node, agent), post)
+        eventually(lambda: person.fetch(asked)["status"] == "succeeded")
+        other, = eventually(pending)
+        person.act("reject", other).expect(200)
+        assert [request.body for request in server.requests].count(b"again") == 1

@@ -3,6 +3,7 @@
 
 #include "approvals/run/requests.h"
 #include "gateway/notify/card.h"
+#include "gateway/notify/channels/webhook.h"
 #include "gateway/render/long_output.h"
 #include "gateway/render/model_text.h"
 #include "gateway/render/summary.h"
@@ -138,15 +139,39 @@ TEST(a_card_can_be_approved_by_only_if_it_shows_what_is_sent)
 
 TEST(a_card_names_the_secrets_that_code_holds)
 {
-    begin_with(PROFILE("other_hosts: ask, env: {PGPASSWORD: {secret: warehouse}}"));
+    begin_with(PROFILE("other_hosts: ask, env: {PGPASSWORD: {secret: warehouse}}, "
+                       "rules: [{effect: ask, method: POST}]"));
     struct id run = submit(SHELL("psql"));
     assert_contains(chat_reads(run).text, "env_secrets: [\"warehouse\"]");
     assert_contains(chat_reads(run).text, "[Approve]");
     vote(run, "alice");
     assert_starts(8, run);
     struct told connection = chat_reads(send_from(run, UNLISTED));
-    assert_contains(connection.text, "That code holds the secret warehouse.");
+    assert_contains(connection.text, "Its code holds the secret warehouse.");
     assert_contains(connection.text, "[Approve]");
+    assert_contains(chat_reads(send_from(run, POST("'body': '[redacted]'"))).text,
+                    "warehouse. Where this says [redacted], the real value is sent.");
+}
+
+TEST(a_webhook_names_the_run_that_made_a_request_and_the_one_that_sent_it)
+{
+    begin_with(POLICY);
+    struct id first = start_run("{'command': 'first'}");
+    struct id request = send_from(first, PUSH);
+    finish(first, NULL);
+    vote(request, "alice");
+    struct id second = start_run("{'command': 'second'}");
+    send_from(second, PUSH);
+
+    struct error error;
+    const struct viewer viewer = {.url = "", .snapshot = the_transaction()->snapshot};
+    AUTO_BUFFER struct buffer body = buffer_make(MIB);
+    assert_ok(webhook_body_of(&viewer, load(request), "action.running", &body, &error));
+    struct error field;
+    error_set(&field, "\"parent\":\"%s\"", first.text);
+    assert_contains(buffer_text(&body), field.message);
+    error_set(&field, "\"used_by\":\"%s\"", second.text);
+    assert_contains(buffer_text(&body), field.message);
 }
 
 TEST(an_approver_is_told_how_long_a_connection_lasts_in_a_draft)
@@ -221,6 +246,7 @@ int main(void)
         FIXTURE_TEST(a_list_has_what_is_sent_and_the_command_that_sends_it),
         FIXTURE_TEST(a_card_can_be_approved_by_only_if_it_shows_what_is_sent),
         FIXTURE_TEST(a_card_names_the_secrets_that_code_holds),
+        FIXTURE_TEST(a_webhook_names_the_run_that_made_a_request_and_the_one_that_sent_it),
         FIXTURE_TEST(an_approver_is_told_how_long_a_connection_lasts_in_a_draft),
         FIXTURE_TEST(an_approver_sees_the_run_that_an_approval_would_serve),
         FIXTURE_TEST(a_model_learns_which_request_waits_for_whom_and_when_to_send_it_again),

@@ -101,7 +101,7 @@ TEST(a_gateway_that_goes_away_has_refused)
     begin(&asking);
     tell(&asking, json_pack("{sb ss}", "held", true, "action", "act_1"));
     fd_close(&asking.answer_fd);
-    assert_refused(&asking, "for want of a decision");
+    assert_refused(&asking, "no decision");
     release(&asking);
 }
 

@@ -89,8 +89,8 @@ static void assert_answered(int line_fd, int http_status, const char *words)
 TEST(a_question_that_makes_no_sense_is_refused)
 {
     AUTO_CLOSE int line_fd = open_line();
-    assert_refused(begin_question(line_fd, 3, "{{{"), 400, "Not sent");
-    assert_refused(begin_question(line_fd, 0, ""), 400, "Not sent");
+    assert_refused(begin_question(line_fd, 3, "{{{"), 400, "JSON");
+    assert_refused(begin_question(line_fd, 0, ""), 400, "JSON");
     assert_refused(begin_question(line_fd, UINT32_MAX, ""), 413, "longer than");
     assert_answered(line_fd, 400, "no arguments");
 }
@@ -120,7 +120,7 @@ TEST(a_proxy_that_sends_anything_but_a_socket_is_cut_off)
     AUTO_CLOSE int line_fd = open_line();
     AUTO_CLOSE int file_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
     assert_ok(wire_send_packet(line_fd, slice_of("q"), (struct wire_fds){{file_fd, -1}}, &error));
-    assert_answered(line_fd, 503, "for want of a decision");
+    assert_answered(line_fd, 503, "no decision");
 }
 
 int main(void)
