@@ -19,10 +19,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def read_body(self):
         if self.headers.get("Transfer-Encoding") != "chunked":
             return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = b""
+        body = bytearray()
         while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
             body += chunk
-        return body
+        return bytes(body)
 
     def answer(self):
         self.body = self.read_body()
