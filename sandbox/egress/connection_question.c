@@ -55,12 +55,13 @@ static enum status ask(const struct proxy *proxy, struct shared_question *shared
     if (kind == ANSWER_SEND) { /* the action is the opening, whatever the host then does */
         question_report_answered(&question, 0);
         question_report_ended(&question, NULL);
+        host_log_open(proxy->host_log, &subject->label);
     }
     enum status status = STATUS_OK;
     if (kind != ANSWER_SEND && kind != ANSWER_PASS) {
         status = fail(error, STATUS_FORBIDDEN, "%s %s. %s", subject->label.text,
                       subject->is_unlisted ? "is not in the profile's `network`"
-                                           : "takes only HTTP/1 requests, which rules can see",
+                                           : "has rules on its requests",
                       question.answer.reason.message);
         host_log_refuse(proxy->host_log, &subject->label, error->message);
         shared->was_withdrawn = socket_has_hung_up(subject->client_fd);

@@ -9,15 +9,22 @@
 
 static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
 
+/* Its place, or the list's length. */
+static size_t find(const struct host_list *list, const struct host_label *label)
+{
+    size_t at = 0;
+    while (at < list->count && strcmp(list->uses[at].label.text, label->text) != 0) {
+        at++;
+    }
+    return at;
+}
+
 /* Adds the label unless it is there. False if the list is full. */
 static bool add(struct host_list *list, const struct host_label *label, const char *cause)
 {
     pthread_mutex_lock(&writers);
-    size_t count = list->count;
-    size_t at = 0;
-    while (at < count && strcmp(list->uses[at].label.text, label->text) != 0) {
-        at++;
-    }
+    const size_t count = list->count;
+    const size_t at = find(list, label);
     if (at < HOST_LOG_LIMIT) {
         struct host_use *use = &list->uses[at];
         if (strcmp(use->cause.message, cause) != 0) {
@@ -49,6 +56,16 @@ void host_log_refuse(struct host_log *log, const struct host_label *label, const
 void host_log_unreached(struct host_log *log, const struct host_label *label, const char *cause)
 {
     add(&log->unreached, label, cause);
+}
+
+void host_log_open(struct host_log *log, const struct host_label *label)
+{
+    pthread_mutex_lock(&writers);
+    const size_t at = find(&log->refused, label);
+    if (at < log->refused.count) {
+        log->refused.uses[at].cause.message[0] = '\0';
+    }
+    pthread_mutex_unlock(&writers);
 }
 
 static bool look_at(atomic_bool *flag, bool clears)

@@ -38,6 +38,9 @@ MUST_CHECK bool host_log_contact(struct host_log *log, const struct host_label *
 void host_log_refuse(struct host_log *log, const struct host_label *label, const char *cause);
 void host_log_unreached(struct host_log *log, const struct host_label *label, const char *cause);
 
+/* A person has opened the host, so the agent is no longer told why an earlier try was refused. */
+void host_log_open(struct host_log *log, const struct host_label *label);
+
 /*
  * Those that were asked for after `since_ms`, or since they were last given: a report, as
  * host_report.h describes it.

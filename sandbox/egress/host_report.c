@@ -135,6 +135,27 @@ static void name_request(struct buffer *notice, const json_t *request)
                   SLICE_PRINT(slice_upto(url, length)), is_long ? "..." : "");
 }
 
+/* Of an action's tries only the last counts: an agent must not be told to repeat one that went. */
+static enum status keep_last_tries(const json_t *requests, json_t **kept, struct error *error)
+{
+    AUTO_JSON json_t *last = json_object();
+    AUTO_JSON json_t *found = json_array();
+    for (size_t at = 0; at < json_array_size(requests); at++) {
+        json_t *request = json_array_get(requests, at);
+        const char *action = json_get_text(request, "action");
+        TRY(action == NULL ? STATUS_OK : json_put(last, action, json_incref(request), error));
+    }
+    for (size_t at = 0; at < json_array_size(requests); at++) {
+        json_t *request = json_array_get(requests, at);
+        const char *action = json_get_text(request, "action");
+        if (action == NULL || json_object_get(last, action) == request) {
+            TRY(json_push(found, json_incref(request), error));
+        }
+    }
+    *kept = TAKE(found);
+    return STATUS_OK;
+}
+
 static void tell_requests(struct buffer *notice, const json_t *requests, const char *mark)
 {
     struct telling telling = {notice, 0};
@@ -164,8 +185,10 @@ static enum status tell(const json_t *report, json_t *result, struct error *erro
 {
     AUTO_BUFFER struct buffer notice = buffer_make(NOTICE_LIMIT);
     buffer_append(&notice, json_get_slice(result, "notice"));
-    tell_requests(&notice, json_object_get(report, "requests"), "waiting");
-    tell_requests(&notice, json_object_get(report, "requests"), "refused");
+    AUTO_JSON json_t *requests = NULL;
+    TRY(keep_last_tries(json_object_get(report, "requests"), &requests, error));
+    tell_requests(&notice, requests, "waiting");
+    tell_requests(&notice, requests, "refused");
     tell_causes(&notice,
                 "A connection was refused: ", json_object_get(report, HOST_REPORT_REFUSALS));
     tell_causes(&notice, "A connection failed: ", json_object_get(report, HOST_REPORT_FAILURES));

@@ -96,6 +96,25 @@ TEST(equal_requests_are_folded_and_the_agent_is_told_what_was_not_sent)
                 "{'method':'GET','url':'http://a/','status':200}");
 }
 
+TEST(the_agent_is_not_told_to_repeat_what_a_retry_has_sent)
+{
+    AUTO_FREE struct host_log *log = new_log();
+    add_request(log, "http://a/", (struct request_end){.action = "one", .refusal = "Again."});
+    add_request(log, "http://a/", (struct request_end){.action = "two", .refusal = "Again."});
+    add_request(log, "http://a/", (struct request_end){.action = "one", .status = 200});
+    add_request(log, "http://a/", (struct request_end){.action = "two", .refusal = "Rejected."});
+    host_log_refuse(log, &(struct host_label){"b:80"}, "b waits");
+    host_log_refuse(log, &(struct host_label){"c:80"}, "c waits");
+    host_log_open(log, &(struct host_label){"b:80"});
+    host_log_open(log, &(struct host_label){"d:80"});
+    AUTO_JSON json_t *result = json_object();
+    AUTO_JSON json_t *hosts = take(log, INT64_MAX, result);
+    assert_string_equal(json_get_text(result, "notice"),
+                        "GET http://a/: Rejected. A connection was refused: c waits.");
+    assert_json(json_object_get(hosts, "refused"), "['b:80','c:80']");
+    assert_int_equal(json_array_size(json_object_get(hosts, "requests")), 4);
+}
+
 /* Makes `count` requests with URLs of `length`, and then a refused one. Gives how many are listed.
  */
 static size_t fill(struct host_log *log, size_t count, int length)
@@ -152,6 +171,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_host_is_listed_once_and_a_full_list_says_so),
         cmocka_unit_test(equal_requests_are_folded_and_the_agent_is_told_what_was_not_sent),
+        cmocka_unit_test(the_agent_is_not_told_to_repeat_what_a_retry_has_sent),
         cmocka_unit_test(each_call_has_all_the_room_and_a_refusal_is_never_crowded_out),
         cmocka_unit_test(a_drafts_note_has_each_request_once_whichever_proxy_made_it),
     };
