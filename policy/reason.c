@@ -133,8 +133,7 @@ void reason_of_rule(struct decision_builder *builder, const struct subject *subj
         return;
     }
     if (subject->traffic == TRAFFIC_UNINSPECTED && !rule_closes_hosts(rule)) {
-        buffer_append_text(out, ": it does not speak HTTP/1.1, so what it sends cannot be held "
-                                "against the rule.");
+        buffer_append_text(out, ": it does not speak HTTP/1.1, so no rule can see what it sends.");
         append_rule_reason(out, rule);
         return;
     }

@@ -58,7 +58,7 @@ static enum status note_failure(const struct connection *connection, enum status
                                 struct error *error)
 {
     const struct host_label label = host_label_of(&connection->host, connection->port);
-    error_prefix(error, "to %s", label.text);
+    error_prefix(error, "%s", label.text);
     (status_is_fault(status) ? host_log_unreached : host_log_refuse)(connection->proxy->host_log,
                                                                      &label, error->message);
     return status;

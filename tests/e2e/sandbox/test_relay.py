@@ -147,7 +147,7 @@ print(secure(dial("web.test", 443), "web.test"),
         "ping ping again"]
     assert set(names) == {"web.test", "tcp.test", None}
     assert action["hosts"]["refused"] == ["web.test:443", "tcp.test:5432"]
-    assert "to web.test:443: the TLS server name is other.test" in action["result"]["notice"]
+    assert "web.test:443: the TLS server name is other.test" in action["result"]["notice"]
 
 
 @ROOT_AND_USER
@@ -179,7 +179,7 @@ print(talk(dial("gone.test", 80), b"GET / HTTP/1.0\r\n\r\n").split()[1])
     assert action["hosts"] == {"refused": ["tcp.test:80"], "contacted": [
         "tcp.test:25", "tcp.test:81", "tcp.test:80", "gone.test:80"]}
     assert action["result"]["notice"].startswith(
-        "A connection was refused: to tcp.test:80: the Host header is other.test, which is another "
+        "A connection was refused: tcp.test:80: the Host header is other.test, which is another "
         "host. A connection failed: cannot resolve gone.test: ")
 
 
