@@ -227,6 +227,13 @@ bool host_is_localhost(const struct host *host)
     return slice_is(name, "localhost") || slice_ends_with(name, ".localhost");
 }
 
+bool host_goes_by(const struct host *host, const struct host *name)
+{
+    return strcmp(host->name, name->name) == 0 ||
+           (strcmp(name->name, "localhost") == 0 &&
+            (strcmp(host->name, "127.0.0.1") == 0 || strcmp(host->name, "::1") == 0));
+}
+
 enum status host_pattern_parse(struct slice text, struct host_pattern *pattern, struct error *error)
 {
     *pattern = (struct host_pattern){.is_wildcard = slice_starts_with(text, "*.")};

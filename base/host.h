@@ -62,6 +62,9 @@ enum host_class host_classify(const struct host_address *address);
 /* "localhost", or a name beneath it. */
 bool host_is_localhost(const struct host *host);
 
+/* Whether a client that has connected to `host` may call it so. Loopback is "localhost" too. */
+bool host_goes_by(const struct host *host, const struct host *name);
+
 /* "example.org", "*.example.org", "db.example.org:5432", "10.0.0.7", "[::1]:8080". */
 struct host_pattern {
     struct host host;

@@ -124,16 +124,23 @@ const struct authority_certificate *authority_certificate(const struct authority
     return &authority->certificate;
 }
 
+static bool add_name(gnutls_x509_crt_t certificate, gnutls_x509_subject_alt_name_t kind,
+                     struct slice name)
+{
+    return gnutls_x509_crt_set_subject_alt_name(certificate, kind, name.data, (unsigned)name.length,
+                                                GNUTLS_FSAN_APPEND) >= 0;
+}
+
+/* Through a proxy, npm looks for "localhost" in the certificate of any address. */
 static bool name_host(gnutls_x509_crt_t certificate, const struct host *host)
 {
-    struct slice name = slice_of(host->name);
-    if (host->is_address) {
-        const size_t skipped = strchr(host->name, ':') == NULL ? 12 : 0; /* to the IPv4 part */
-        name = slice_from(slice_make(host->address.bytes, sizeof host->address.bytes), skipped);
+    if (!host->is_address) {
+        return add_name(certificate, GNUTLS_SAN_DNSNAME, slice_of(host->name));
     }
-    return gnutls_x509_crt_set_subject_alt_name(
-               certificate, host->is_address ? GNUTLS_SAN_IPADDRESS : GNUTLS_SAN_DNSNAME, name.data,
-               (unsigned)name.length, GNUTLS_FSAN_SET) >= 0;
+    const struct slice bytes = slice_make(host->address.bytes, sizeof host->address.bytes);
+    const size_t skipped = strchr(host->name, ':') == NULL ? 12 : 0; /* to the IPv4 part */
+    return add_name(certificate, GNUTLS_SAN_IPADDRESS, slice_from(bytes, skipped)) &&
+           add_name(certificate, GNUTLS_SAN_DNSNAME, slice_of("localhost"));
 }
 
 static bool make_leaf(struct authority *authority, const struct host *host, gnutls_pcert_st *leaf)

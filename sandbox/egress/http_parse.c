@@ -114,7 +114,7 @@ static enum status pass_host(const struct fields *fields, const struct proxy_req
         return fail(error, STATUS_MALFORMED, "the Host header must name one host");
     }
     const bool is_same =
-        strcmp(host.name, request->host.name) == 0 && (port == 0 || port == request->port);
+        host_goes_by(&request->host, &host) && (port == 0 || port == request->port);
     if (!is_same && !request->takes_any_host) {
         return fail(error, STATUS_FORBIDDEN, "the Host header is %.*s, which is another host",
                     SLICE_PRINT(text));

@@ -175,7 +175,7 @@ enum status tls_hello_check_name(const struct tls_hello *hello, const struct hos
                                  bool may_lack_name, struct error *error)
 {
     if (hello->has_name) {
-        return strcmp(hello->name.name, host->name) == 0
+        return host_goes_by(host, &hello->name)
                    ? STATUS_OK
                    : fail(error, STATUS_FORBIDDEN,
                           "the TLS server name is %s, which is another host", hello->name.name);

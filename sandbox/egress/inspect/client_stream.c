@@ -61,14 +61,14 @@ static bool names_its_host(struct client_stream *stream)
         return true;
     }
     struct host named;
-    const char *wanted = stream->connection->host.name;
+    const struct host *wanted = &stream->connection->host;
     bool is_host = result == GNUTLS_E_SUCCESS &&
                    host_parse(slice_make(name, length), &named, &(struct error){0}) == STATUS_OK;
-    if (is_host && strcmp(named.name, wanted) == 0) {
+    if (is_host && host_goes_by(wanted, &named)) {
         return true;
     }
     error_set(&stream->wrong_name, "the TLS server name is %s, and the connection is to %s",
-              is_host ? named.name : "malformed", wanted);
+              is_host ? named.name : "malformed", wanted->name);
     return false;
 }
 

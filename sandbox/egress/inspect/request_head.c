@@ -45,7 +45,7 @@ static enum status check_same_host(const char *what, const struct host *host, ui
                                    const struct inspected_connection *connection,
                                    struct error *error)
 {
-    return strcmp(host->name, connection->host.name) == 0 && port == connection->port
+    return host_goes_by(&connection->host, host) && port == connection->port
                ? STATUS_OK
                : fail(error, STATUS_FORBIDDEN, "%s names %s, and the connection is to %s", what,
                       host_label_of(host, port).text,

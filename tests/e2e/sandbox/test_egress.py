@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from hosts import ONE_HOST, ROOT_AND_USER
+from hosts import ONE_HOST, ROOT_AND_USER, output
 from servers import package_routes
 from web import certificate, redirect, site  # noqa: F401
 from workbench import Workbench, host  # noqa: F401
@@ -45,6 +45,20 @@ def test_curl_reaches_allowed_hosts_and_the_record_names_them(host, site, certif
         "contacted": [plain.host, secure.host], "refused": [other.host]}
 
 
+def test_a_listed_loopback_port_goes_by_localhost_too(host, site, certificate):
+    sites = [site({"/": "reached\n"}, tls) for tls in (None, certificate) * 2]
+    folder = host.folder({"ca.pem": certificate.read_text()})
+    bot = host.bot(workspace=folder, network=[each.host for each in sites],
+                   env_of_gateway={"SSL_CERT_FILE": str(folder / "ca.pem")},
+                   rules=[{"effect": "deny", "method": "DELETE",
+                           "host": [each.host for each in sites[2:]]}])
+    urls = " ".join(each.url.replace("127.0.0.1", "localhost") for each in sites)
+    action = bot.shell(f"curl -sS --cacert ca.pem {urls}")
+    assert output(action) == "reached\n" * 4
+    assert [each["url"] for each in action["hosts"]["requests"]] == [
+        f"{each.url}/" for each in sites[2:]]
+
+
 @ROOT_AND_USER
 def test_without_the_proxy_settings_code_reaches_the_same_hosts(host, site):
     allowed, other = site({"/": "reached"}), site({"/": "reached"})
@@ -70,9 +84,9 @@ def test_large_bodies_pass_both_ways_unchanged(host, site):
     echo = site({"/": lambda handler: handler.reply(handler.body)})
     bench = Workbench(host.serve, {"up": content}, network=[echo.host])
     ways = ["", "-H 'Transfer-Encoding: chunked'", "--proxytunnel"]
-    output = bench.output(";".join(
+    sums = bench.output(";".join(
         f"curl -s {way} --data-binary @up {echo.url} | sha256sum" for way in ways))
-    assert output == f"{hashlib.sha256(content).hexdigest()}  -\n" * len(ways)
+    assert sums == f"{hashlib.sha256(content).hexdigest()}  -\n" * len(ways)
 
 
 @pytest.mark.slow

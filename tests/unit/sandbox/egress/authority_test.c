@@ -88,6 +88,8 @@ TEST(a_leaf_holds_for_its_own_host_under_its_own_authority)
         assert_false(verifies(store, ours, HOSTS[index], HOSTS[(index + 1) % COUNT_OF(HOSTS)]));
         assert_false(verifies(store, another, HOSTS[index], HOSTS[index]));
     }
+    assert_true(verifies(store, ours, "10.0.0.7", "localhost"));
+    assert_false(verifies(store, ours, "api.example.org", "localhost"));
 }
 
 TEST(the_hash_of_the_name_is_the_one_that_openssl_looks_for)
