@@ -450,6 +450,19 @@ static void warn_of_denied_submissions(struct survey *survey, const struct polic
     }
 }
 
+/* Its author may have meant the tool alone. */
+static void warn_of_closed_network(struct survey *survey, const struct policy_profile *profile,
+                                   const struct rule *rule)
+{
+    if (rule_closes_hosts(rule) && rule->host_texts.count == 0 && policy_has_network(profile)) {
+        warn_at(survey, &rule->info,
+                "rule \"%s\" also denies every request and connection of code, so nothing in "
+                "profile \"%s\" can use its network; to take away the tool alone, leave it out of "
+                "`tools`",
+                rule->info.id, profile->name);
+    }
+}
+
 static void warn_of_rule(struct survey *survey, const struct policy_profile *profile,
                          const struct rule *rule)
 {
@@ -460,6 +473,7 @@ static void warn_of_rule(struct survey *survey, const struct policy_profile *pro
     warn_of_gaps(survey, profile, rule);
     warn_of_denied_submissions(survey, profile, rule);
     warn_of_other_protocols(survey, profile, rule);
+    warn_of_closed_network(survey, profile, rule);
     if (rule->info.effect != POLICY_ALLOW) {
         return;
     }

@@ -43,11 +43,20 @@ TEST(a_rule_on_requests_to_any_host_is_warned_of_beside_another_protocol)
                   "");
 }
 
+TEST(a_deny_of_the_whole_tool_is_warned_of_where_it_closes_a_network)
+{
+    check_warning("network: [a.example], rules: [{effect: deny, tool: http_request}]",
+                  "also denies every request");
+    check_warning("rules: [{effect: deny, tool: http_request}]", "");
+    check_warning("network: any, rules: [{effect: deny, host: a.example}]", "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_credential_in_env_is_warned_of_without_being_quoted),
         cmocka_unit_test(a_rule_on_requests_to_any_host_is_warned_of_beside_another_protocol),
+        cmocka_unit_test(a_deny_of_the_whole_tool_is_warned_of_where_it_closes_a_network),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
