@@ -191,3 +191,12 @@ void url_append_escaped(struct buffer *out, struct slice text)
         }
     }
 }
+
+struct slice url_root_of(struct slice url)
+{
+    struct slice rest = url;
+    for (int slashes = 0; slashes < 3; slashes++) {
+        slice_cut(&rest, '/', &(struct slice){0});
+    }
+    return slice_upto(url, url.length - rest.length);
+}

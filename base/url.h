@@ -40,3 +40,6 @@ void url_append_normal(struct buffer *out, struct slice text);
 
 /* Appends a part of a path, a query or a form, with all but letters, digits and -._~ escaped. */
 void url_append_escaped(struct buffer *out, struct slice text);
+
+/* Of a URL in normal form: up to and with the slash that starts its path. */
+struct slice url_root_of(struct slice url);

@@ -73,8 +73,13 @@ static enum status scrub_outcome(const struct string_list *held, struct tool_res
     }
     AUTO_BUFFER struct buffer cause =
         buffer_make(sizeof outcome->cause.message * sizeof SCRUB_MARK);
-    TRY(scrub(&scrubber, slice_of(outcome->cause.message), SIZE_MAX, &cause, error));
-    error_set(&outcome->cause, "%s", buffer_text(&cause));
+    /* One that was too long may end in the start of a secret, which nothing would recognise. */
+    const struct slice text = slice_of(outcome->cause.message);
+    const bool was_cut = text.length + 1 == sizeof outcome->cause.message;
+    const size_t doubtful = scrubber.longest + strlen("...");
+    const size_t kept = text.length - (doubtful < text.length / 2 ? doubtful : text.length / 2);
+    TRY(scrub(&scrubber, text, was_cut ? kept : SIZE_MAX, &cause, error));
+    error_set(&outcome->cause, "%s%s", buffer_text(&cause), was_cut ? "..." : "");
     TRY(scrub_json_texts(&scrubber, outcome->result, error));
     TRY(scrub_json_texts(&scrubber, outcome->dropped, error));
     return scrub_json_texts(&scrubber, outcome->hosts, error);

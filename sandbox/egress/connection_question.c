@@ -59,7 +59,7 @@ static enum status ask(const struct proxy *proxy, struct shared_question *shared
     }
     enum status status = STATUS_OK;
     if (kind != ANSWER_SEND && kind != ANSWER_PASS) {
-        status = fail(error, STATUS_FORBIDDEN, "%s %s. %s", subject->label.text,
+        status = fail(error, STATUS_FORBIDDEN, "%s %s: %s", subject->label.text,
                       subject->is_unlisted ? "is not in the profile's `network`"
                                            : "has rules on its requests",
                       question.answer.reason.message);

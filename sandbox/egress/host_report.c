@@ -1,6 +1,7 @@
 #include "sandbox/egress/host_report.h"
 
 #include "base/buffer.h"
+#include "base/url.h"
 
 #define TOLD_OF_EACH_KIND 5
 #define LONGEST_TOLD_URL 300
@@ -123,13 +124,8 @@ static void tell_causes(struct buffer *notice, const char *lead, const json_t *c
 static void name_request(struct buffer *notice, const json_t *request)
 {
     const struct slice url = json_get_slice(request, "url");
-    struct slice rest = url;
-    struct slice ignored;
-    for (int slashes = 0; slashes < 3; slashes++) {
-        slice_cut(&rest, '/', &ignored);
-    }
     const bool is_long = url.length > LONGEST_TOLD_URL;
-    const size_t start = url.length - rest.length;
+    const size_t start = url_root_of(url).length;
     const size_t length = !is_long ? url.length : start * (start <= LONGEST_TOLD_URL);
     buffer_printf(notice, "%.*s %.*s%s", SLICE_PRINT(json_get_slice(request, "method")),
                   SLICE_PRINT(slice_upto(url, length)), is_long ? "..." : "");

@@ -57,12 +57,8 @@ static enum status scrub_arguments(const struct scrubber *secrets, const json_t 
 {
     TRY(scrub_json_copy(secrets, args, scrubbed, error));
     const struct slice url = json_get_slice(args, "url");
-    struct slice path = url;
-    for (int slashes = 0; slashes < 3; slashes++) {
-        slice_cut(&path, '/', &(struct slice){0});
-    }
     AUTO_BUFFER struct buffer shown = buffer_make(url.length * sizeof SCRUB_MARK);
-    buffer_append(&shown, slice_upto(url, url.length - path.length));
+    buffer_append(&shown, url_root_of(url));
     TRY(scrub_from(secrets, url, shown.length, &shown, error));
     bool is_in_host = false;
     TRY(scrubber_finds(secrets, buffer_slice(&shown), &is_in_host, error));

@@ -109,6 +109,12 @@ def test_a_change_set_that_holds_the_value_is_refused(office, command, place):
     assert not (office.project / "beside").exists()
 
 
+def test_a_cause_that_is_cut_keeps_no_start_of_the_value(office):
+    folder = "/".join(["0" * 250] * 3 + ["0" * 216])
+    action = office.runs.shell(f"mkdir -p {folder}; touch {folder}/{'0' * 30}$PGPASSWORD")
+    assert action["status"] == "denied" and action["error"].endswith("000..."), action
+
+
 def test_a_file_that_had_the_value_is_read_without_it_and_can_be_mended(office):
     bot = office.runs
     read = bot.submit("read_file", {"path": "settings"})["result"]
