@@ -1,14 +1,9 @@
-/* The heads of the HTTP/1 messages that pass through the proxy. No I/O. */
+/* Where a plain HTTP/1 request is to go, and the heads that pass if it is not inspected. No I/O. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/host.h"
+#include "sandbox/egress/http_head.h"
 
 #define HTTP_HEAD_LIMIT (32 * KIB)
-#define HTTP_TOKEN_MARKS "!#$%&'*+-.^_`|~"
-
-/* The size of the head that starts `bytes`, with its empty line; 0 if it is not complete. */
-size_t http_parse_head_size(struct slice bytes);
 
 struct proxy_request {
     bool is_tunnel;
@@ -20,21 +15,21 @@ struct proxy_request {
 };
 
 /* Reads where a CONNECT, or a request for an absolute http URL, is to go. */
-MUST_CHECK enum status http_parse_target(struct slice head, struct proxy_request *request,
+MUST_CHECK enum status http_parse_target(struct slice text, struct proxy_request *request,
                                          struct error *error);
 
 /*
  * Reads all of the latter, and appends to `onward` the head that the server is to get: one that
  * names the checked host and asks it to close afterwards.
  */
-MUST_CHECK enum status http_parse_request(struct slice head, struct proxy_request *request,
+MUST_CHECK enum status http_parse_request(struct slice text, struct proxy_request *request,
                                           struct buffer *onward, struct error *error);
 
 /*
  * The same for a request on a connection to the host and port that `request` has already. Its first
  * line stays as it is.
  */
-MUST_CHECK enum status http_parse_direct_request(struct slice head, struct proxy_request *request,
+MUST_CHECK enum status http_parse_direct_request(struct slice text, struct proxy_request *request,
                                                  struct buffer *onward, struct error *error);
 
 enum http_reply {

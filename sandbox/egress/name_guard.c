@@ -138,7 +138,7 @@ static enum status read_head(struct name_guard *guard, struct error *error)
         start++;
     }
     const struct slice rest = slice_from(held, start);
-    const struct slice head = slice_upto(rest, http_parse_head_size(rest));
+    const struct slice head = slice_upto(rest, http_head_size(rest));
     if (head.length == 0) {
         return held.length < HTTP_HEAD_LIMIT
                    ? STATUS_OK
@@ -233,7 +233,7 @@ static enum status read_reply(struct name_guard *guard, struct slice bytes, stru
     TRY(buffer_check(&guard->reply, error));
     struct slice rest = buffer_slice(&guard->reply);
     enum http_reply kind = HTTP_REPLY_INTERIM;
-    for (size_t size = 0; kind == HTTP_REPLY_INTERIM && (size = http_parse_head_size(rest)) > 0;) {
+    for (size_t size = 0; kind == HTTP_REPLY_INTERIM && (size = http_head_size(rest)) > 0;) {
         kind = http_parse_reply(slice_upto(rest, size), &guard->to_client);
         rest = slice_from(rest, size);
     }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/http_header.h"
 #include "sandbox/egress/http_parse.h"
 #include "sandbox/egress/tls_hello.h"
 
@@ -31,7 +32,8 @@ static bool is_space(char byte)
 
 static bool is_token(char byte)
 {
-    return isalnum((unsigned char)byte) || (byte != '\0' && strchr(HTTP_TOKEN_MARKS, byte) != NULL);
+    return isalnum((unsigned char)byte) ||
+           (byte != '\0' && strchr(HEADER_TOKEN_MARKS, byte) != NULL);
 }
 
 static struct slice skip(struct slice text, bool (*is_skipped)(char))

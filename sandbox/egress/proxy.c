@@ -69,7 +69,7 @@ static enum status read_target(struct connection *connection, struct error *erro
     const int64_t deadline_ms = clock_steady_ms() + PROXY_HEAD_MS;
     connection->protocol = PROTOCOL_HTTP;
     size_t size = 0;
-    while ((size = http_parse_head_size(buffer_slice(&connection->seen))) == 0) {
+    while ((size = http_head_size(buffer_slice(&connection->seen))) == 0) {
         if (connection->seen.length == HTTP_HEAD_LIMIT) {
             return fail(error, STATUS_TOO_LARGE, "the headers are over %zu bytes", HTTP_HEAD_LIMIT);
         }

@@ -1,7 +1,7 @@
 /* What the proxy reads on an inspected connection: a request with its body, or a server's reply. */
 #include "base/http_header.h"
 #include "base/text.h"
-#include "sandbox/egress/http_parse.h"
+#include "sandbox/egress/http_head.h"
 #include "sandbox/egress/inspect/chunks.h"
 #include "sandbox/egress/inspect/git_push.h"
 #include "sandbox/egress/inspect/reply.h"
@@ -54,7 +54,7 @@ static void check_request(struct slice text)
         .host = {.name = "api.test"}, .port = 443, .is_tls = true};
     struct error error;
     AUTO_REQUEST_HEAD struct request_head head = {0};
-    size_t size = http_parse_head_size(text);
+    size_t size = http_head_size(text);
     if (!accepted(request_head_parse(slice_upto(text, size), &CONNECTION, &head, &error))) {
         return;
     }
@@ -95,7 +95,7 @@ static void check_reply(struct slice text)
         return;
     }
     size_t size = reply.out.length;
-    insist(http_parse_head_size(buffer_slice(&reply.out)) == size);
+    insist(http_head_size(buffer_slice(&reply.out)) == size);
     insist(!fuzz_contains(buffer_slice(&reply.out), SECRET));
     if (reply.framing != REPLY_CHUNKED) {
         return;

@@ -21,7 +21,7 @@ static size_t count_fields(struct slice head, const char *name)
 /* No server can find other lines in it than the proxy did. */
 static void check_line_ends(struct slice head)
 {
-    insist(http_parse_head_size(head) == head.length);
+    insist(http_head_size(head) == head.length);
     while (head.length > 0) {
         struct slice line = fuzz_next_line(&head);
         insist(slice_ends_with(line, "\r"));
@@ -81,7 +81,7 @@ static void check_reply(struct slice head)
     AUTO_BUFFER struct buffer written = buffer_make(FUZZ_OUTPUT_LIMIT);
     bool is_final = http_parse_reply(head, &written) == HTTP_REPLY_FINAL;
     struct slice onward = buffer_slice(&written);
-    insist(http_parse_head_size(onward) == onward.length);
+    insist(http_head_size(onward) == onward.length);
     if (slice_starts_with(head, "HTTP/1.")) {
         fuzz_reach();
     }
@@ -124,7 +124,7 @@ static void check_sent(struct slice sent)
         while (sent.data[0] == '\r' || sent.data[0] == '\n') {
             sent = slice_from(sent, 1);
         }
-        check_host_field(slice_upto(sent, http_parse_head_size(sent)),
+        check_host_field(slice_upto(sent, http_head_size(sent)),
                          &(struct proxy_request){.host = ALLOWED, .port = 443});
     }
 }
@@ -154,10 +154,10 @@ static void check_connection(struct slice input)
 void fuzz_one(struct slice input)
 {
     check_connection(input);
-    size_t size = http_parse_head_size(input);
+    size_t size = http_head_size(input);
     insist(size <= input.length);
     if (size > 0) {
-        insist(http_parse_head_size(slice_upto(input, size - 1)) == 0);
+        insist(http_head_size(slice_upto(input, size - 1)) == 0);
         check_request(slice_upto(input, size));
         check_reply(slice_upto(input, size));
     }

@@ -1,6 +1,6 @@
 #include "sandbox/egress/inspect/exchange.h"
 
-#include "sandbox/egress/http_parse.h"
+#include "sandbox/egress/http_head.h"
 #include "sandbox/egress/refusal.h"
 
 void exchange_answer_error(struct exchange *exchange, int http_status, const char *reason)
@@ -9,7 +9,7 @@ void exchange_answer_error(struct exchange *exchange, int http_status, const cha
     AUTO_BUFFER struct buffer reply = buffer_make(REFUSAL_REPLY_LIMIT);
     refusal_append_reply(&reply, http_status, reason);
     if (strcmp(exchange->head.method, "HEAD") == 0) {
-        buffer_truncate(&reply, http_parse_head_size(buffer_slice(&reply)));
+        buffer_truncate(&reply, http_head_size(buffer_slice(&reply)));
     }
     exchange->stream->stop_fd = -1;
     client_stream_write(exchange->stream, buffer_slice(&reply), &ignored);

@@ -1,6 +1,6 @@
 #include "sandbox/egress/inspect/inspect.h"
 
-#include "sandbox/egress/http_parse.h"
+#include "sandbox/egress/http_head.h"
 #include "sandbox/egress/inspect/exchange.h"
 #include "sandbox/egress/inspect/git_push.h"
 
@@ -61,7 +61,7 @@ static enum status read_head(struct exchange *exchange, struct error *error)
     struct client_stream *stream = exchange->stream;
     int64_t deadline_ms = clock_steady_ms() + PROXY_HEAD_MS;
     size_t size = 0;
-    while ((size = http_parse_head_size(slice_upto(stream->input, REQUEST_HEAD_LIMIT))) == 0) {
+    while ((size = http_head_size(slice_upto(stream->input, REQUEST_HEAD_LIMIT))) == 0) {
         if (stream->input.length >= REQUEST_HEAD_LIMIT) {
             return fail(error, STATUS_TOO_LARGE, "the headers are over %zu bytes",
                         REQUEST_HEAD_LIMIT);
