@@ -13,6 +13,9 @@
 #define LONGEST_RETRY_AFTER_S 3600
 #define RELAYED_BUFFER_SIZE (128 * KIB)
 
+/* libcurl keeps each line until the request ends, also trailers and those of interim replies. */
+#define ALL_HEADERS_LIMIT (4 * HTTP_CLIENT_HEADERS_LIMIT)
+
 /* Servers commonly close an idle connection after five seconds. */
 #define LONGEST_REST_BEFORE_ONLY_TRY_S 3L
 
@@ -185,6 +188,10 @@ static size_t take_header(char *bytes, size_t one, size_t length, void *context)
     struct http_client *client = context;
     struct buffer *lines = &client->response.header_lines;
     struct slice line = slice_make(bytes, length);
+    client->response.all_header_bytes += length;
+    if (client->response.all_header_bytes > ALL_HEADERS_LIMIT) {
+        return 0;
+    }
     if (client->response.stage != HTTP_STAGE_SENT) {
         return length; /* a proxy's answer to CONNECT, or a trailer */
     }
@@ -326,6 +333,10 @@ static bool set_relayed_message(struct http_client *client)
     bool is_set = SET(CURLOPT_PATH_AS_IS, 1L) && SET(CURLOPT_USERAGENT, NULL) &&
                   add_header(client, slice_of("Accept:")) &&
                   add_header(client, slice_of("Accept-Encoding:"));
+    if (relayed->is_last) {
+        is_set = is_set && SET(CURLOPT_FORBID_REUSE, 1L) &&
+                 add_header(client, slice_of("Connection: close"));
+    }
     if (relayed->unpacks) {
         is_set = is_set && SET(CURLOPT_ACCEPT_ENCODING, "");
     }
@@ -431,6 +442,9 @@ static void explain_failure(struct http_client *client, CURLcode code)
     } else if (response->header_lines.fault == STATUS_TOO_LARGE) {
         error_set(&response->cause, "the reply's headers are over %zu KB",
                   HTTP_CLIENT_HEADERS_LIMIT / KIB);
+    } else if (response->all_header_bytes > ALL_HEADERS_LIMIT) {
+        error_set(&response->cause, "the reply's interim headers and trailers are over %zu KB",
+                  ALL_HEADERS_LIMIT / KIB);
     } else if (code == CURLE_OK) {
         error_set(&response->cause, "the reply ended within its headers");
     }

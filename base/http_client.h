@@ -29,6 +29,7 @@ bool http_client_may_use_proxy(enum http_peer peer, const char *url);
  */
 struct http_client_relayed {
     bool may_resend; /* if a kept connection turns out to be dead. Not with a body */
+    bool is_last;    /* of its connection, and the server is told so */
     bool unpacks;    /* the reply's Content-Encoding */
 
     /* Gives a socket that is connected to the URL's host. libcurl then looks up no name. */
@@ -107,6 +108,8 @@ struct http_client_response {
     enum http_failure failure;
     struct error cause;           /* quotes nothing of the URL, which may be a secret */
     char detail[CURL_ERROR_SIZE]; /* says more, and may name the host; or is empty */
+
+    size_t all_header_bytes; /* private */
 };
 
 /*

@@ -66,7 +66,11 @@ static enum protocol protocol_of_text(struct slice bytes)
     const struct slice target = skip(rest, is_space);
     struct slice line;
     if (slice_cut(&rest, '\n', &line)) {
-        return ends_in_http_version(line) && !slice_starts_with(start, "PRI * HTTP/2.0\r\n")
+        /* HTTP/0.9 has neither a version nor a Host, so it reaches another site. */
+        const bool is_oldest =
+            slice_starts_with(start, "GET ") && memchr(line.data, '/', line.length) != NULL;
+        return (is_oldest || ends_in_http_version(line)) &&
+                       !slice_starts_with(start, "PRI * HTTP/2.0\r\n")
                    ? PROTOCOL_HTTP
                    : PROTOCOL_OTHER;
     }
@@ -85,6 +89,12 @@ enum protocol protocol_of(struct slice first_bytes)
         return PROTOCOL_TLS;
     }
     return first_bytes.length < TLS_START_SIZE ? PROTOCOL_UNKNOWN : protocol_of_text(first_bytes);
+}
+
+bool protocol_could_be_request(struct slice start_of_body)
+{
+    const struct slice rest = skip(start_of_body, is_token);
+    return start_of_body.length > 0 && (rest.length == 0 || !isgraph((unsigned char)rest.data[0]));
 }
 
 /* Where TLS is due, in the protocols whose first packet asks for it; or 0. */

@@ -16,6 +16,12 @@ enum protocol {
 /* More bytes change the answer only if it is PROTOCOL_UNKNOWN. */
 enum protocol protocol_of(struct slice first_bytes);
 
+/*
+ * A server that answers without reading a body takes it for the next request, which no rule has
+ * seen. False if the body is empty or plainly begins with no method, as JSON and forms do.
+ */
+bool protocol_could_be_request(struct slice start_of_body);
+
 /* Begin with zeros. */
 struct starttls_search {
     size_t at;

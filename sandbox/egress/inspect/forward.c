@@ -4,6 +4,7 @@
 
 #include "base/http_header.h"
 #include "sandbox/egress/inspect/exchange.h"
+#include "sandbox/egress/protocol.h"
 #include "sandbox/egress/upstream_trust.h"
 
 #define BATCH_SIZE (64 * KIB)
@@ -210,6 +211,7 @@ static enum status send_request(struct forwarding *forwarding, struct error *err
     bool only_reads = strcmp(head->method, "GET") == 0 || strcmp(head->method, "HEAD") == 0;
     const struct http_client_relayed relayed = {
         .may_resend = !forwarding->is_action && only_reads && !head->has_body,
+        .is_last = protocol_could_be_request(buffer_slice(&exchange->body.start)),
         .unpacks = reply_is_scrubbed(&forwarding->reply),
         .connect = connect_to_server,
         .authorities = authorities,

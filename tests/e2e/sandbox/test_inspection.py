@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import hashlib
+import http.server
 import json
 import threading
 
@@ -93,7 +94,7 @@ show(raw(b"GET /x/%2e%2e/?%61=1 HTTP/1.1\r\nHost: api.test\r\nA: 1\r\na: 2\r\nEm
          b"Connection: Hop\r\nHop: 1\r\nProxy-Authorization: x\r\n\r\n"
          b"HEAD / HTTP/1.1\r\nHost: api.test\r\n\r\n"
          b"PUT / HTTP/1.1\r\nHost: api.test\r\nExpect: 100-continue\r\n"
-         b"Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n"
+         b"Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n"
          b"POST /moved HTTP/1.1\r\nHost: api.test\r\nContent-Length: 0\r\n\r\n"
          b"GET /x/../%61dmin/keys HTTP/1.1\r\nHost: api.test\r\n\r\n"))
 half_closed = socket.create_connection(("api.test", 80))
@@ -109,7 +110,7 @@ show(raw(b"GET http://api.test/ HTTP/1.1\r\nHost: api.test\r\n\r\n",
     assert [(each.method, each.path, dict(each.headers), each.body) for each in api.requests] == [
         ("GET", "/?a=1", {"Host": "api.test", "A": "1, 2", "Empty": ""}, b""),
         ("HEAD", "/", {"Host": "api.test"}, b""),
-        ("PUT", "/", {"Host": "api.test", "Content-Length": "2"}, b"hi"),
+        ("PUT", "/", {"Host": "api.test", "Content-Length": "2"}, b"{}"),
         ("POST", "/moved", {"Host": "api.test", "Content-Length": "0"}, b"")]
     assert api.connections == 1
     assert direct.endswith("fine") and proxied.endswith("Connection: close\r\n\r\nfine")
@@ -146,6 +147,41 @@ except ssl.SSLCertVerificationError:
     assert api.connections == vault.connections == 0
     assert action["hosts"]["refused"] == ["api.test:443", "vault.test:443"]
     assert "cannot pin a certificate" in action["result"]["notice"]
+
+
+def test_a_body_that_a_server_leaves_unread_is_no_second_request(bot, internet):
+    paths = []
+
+    class Careless(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            paths.append(self.path)
+            self.wfile.write(b"HTTP/1.1 204 Done\r\n\r\n")
+
+    internet.server("careless.test", 80, lambda connection: Careless(connection, ("", 0), None))
+    _, rows = run(bot, r"""
+careless = http.client.HTTPConnection("careless.test")
+for body in [b"GET /admin/a HTTP/1.1\r\n\r\n", b"\xa0GET /admin/b HTTP/1.1\r\nA: ", b"G", None]:
+    careless.request("GET", "/", body)
+    reply = careless.getresponse()
+    show(reply.status, reply.read().decode())
+""")
+    assert rows == [[204, ""]] * 4 and paths == ["/"] * 4
+
+
+def test_endless_trailers_end_a_reply(bot, api):
+    def endless(handler):
+        start_stream(handler)
+        handler.wfile.write(b"0\r\n")
+        handler.close_connection = True
+        with contextlib.suppress(OSError):
+            while True:
+                handler.wfile.write(b"A: %s\r\n" % (b"b" * 1000))
+
+    api.routes["/"] = endless
+    assert "trailers are over 256 KB" in bot.shell("curl -s https://api.test")["result"]["notice"]
+    assert "trailers are over" in bot.submit("http_request", {"url": api.url})["error"]
 
 
 def test_a_client_that_pins_a_certificate_is_told_why_it_fails(bot, api):
@@ -265,7 +301,7 @@ def test_a_kept_connection_that_the_server_has_closed_loses_no_action(bot, api, 
     action, rows = run(bot, r"""
 vault = client("vault.test")
 for path in ["/close", "/endless"]:
-    vault.request("POST", path, "once")
+    vault.request("POST", path, "once=1")
     reply = vault.getresponse()
     show(reply.status, reply.read(12).decode())
     if path == "/endless":

@@ -260,6 +260,8 @@ TEST(a_request_that_could_be_for_another_host_is_refused)
         {false, "GET / HTTP/1.1\r\nHost: a.example:81\r\n\r\n"},
         {false, "GET / HTTP/1.1\r\nHost: b.example\r\nHost: a.example\r\n\r\n"},
         {false, "GET http://b.example/ HTTP/1.1\r\nHost: a.example\r\n\r\n"},
+        {false, "GET http://b.example/\r\n\r\n"},
+        {false, "GET /\r\n\r\n"},
         {false, "CONNECT b.example:443 HTTP/1.1\r\nHost: a.example\r\n\r\n"},
         {false, "GET / HTTP/1.1\r\nHost : b.example\r\n\r\n"},
         {false, "GET / HTTP/1.1\r\nA: b\rHost: b.example\r\n\r\n"},
