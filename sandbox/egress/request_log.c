@@ -5,6 +5,7 @@
 #include "base/clock.h"
 
 #define TOLD (1U << 31)
+#define OPEN_TEXT_LIMIT MIB /* of the URLs that are listed without a reply */
 
 /* A tenth of the room is for refusals alone, so that a busy run cannot crowd them out. */
 #define ROOM_FOR(is_refused, room) ((is_refused) ? (room) : (room) / 10 * 9)
@@ -207,8 +208,10 @@ static enum status read_closed(struct request_log *log, int64_t since_ms, bool t
 
 #define ARRAY_SLICE(array) slice_make((array), strnlen((array), sizeof(array)))
 
-static enum status read_open(const struct request_log *log, json_t *requests, struct error *error)
+static enum status read_open(const struct request_log *log, json_t *requests, uint64_t *left_out,
+                             struct error *error)
 {
+    size_t text_bytes = 0;
     for (size_t at = 0; at < log->open_count && at < REQUEST_LOG_OPEN_LIMIT; at++) {
         const struct open_request *open = &log->open[at];
         const unsigned version = open->version;
@@ -216,6 +219,12 @@ static enum status read_open(const struct request_log *log, json_t *requests, st
         if (version % 2 != 0 || (stage != STAGE_HELD && stage != STAGE_SENT)) {
             continue;
         }
+        const size_t url_bytes = ARRAY_SLICE(open->url).length;
+        if (text_bytes + url_bytes > OPEN_TEXT_LIMIT) {
+            ++*left_out;
+            continue;
+        }
+        text_bytes += url_bytes;
         AUTO_JSON json_t *request =
             json_pack("{so so so* so*}", "method", json_from_bytes(ARRAY_SLICE(open->method)),
                       "url", json_from_bytes(ARRAY_SLICE(open->url)), "action",
@@ -234,7 +243,8 @@ enum status request_log_read(struct request_log *log, int64_t since_ms, bool tel
     /* The open ones come first, so that one that closes meanwhile is not missed. */
     AUTO_JSON json_t *open = json_array();
     AUTO_JSON json_t *requests = json_array();
-    TRY(read_open(log, open, error));
+    uint64_t left_out = 0;
+    TRY(read_open(log, open, &left_out, error));
     TRY(read_closed(log, since_ms, tells, requests, error));
     if (json_array_extend(requests, open) != 0) {
         return fail_memory(error);
@@ -242,7 +252,7 @@ enum status request_log_read(struct request_log *log, int64_t since_ms, bool tel
     if (json_array_size(requests) > 0) {
         TRY(json_put(hosts, "requests", TAKE(requests), error));
     }
-    const uint64_t left_out = tells ? atomic_exchange(&log->left_out, 0) : log->left_out;
+    left_out += tells ? atomic_exchange(&log->left_out, 0) : log->left_out;
     return left_out == 0
                ? STATUS_OK
                : json_put(hosts, "requests_more", json_integer((uint32_t)left_out), error);

@@ -145,6 +145,19 @@ TEST(each_call_has_all_the_room_and_a_refusal_is_never_crowded_out)
     assert_in_range(fill(log, 300, 16000), 230, 236);
 }
 
+TEST(requests_without_a_reply_are_listed_within_a_limit_too)
+{
+    char url[URL_SIZE_LIMIT + 1];
+    snprintf(url, sizeof url, "%0*d", (int)URL_SIZE_LIMIT, 0);
+    AUTO_FREE struct host_log *log = new_log();
+    for (int count = 0; count < 100; count++) {
+        request_log_send(request_log_open(&log->requests, "GET", url), NULL);
+    }
+    AUTO_JSON json_t *hosts = take(log, INT64_MAX, NULL);
+    assert_int_equal(json_array_size(json_object_get(hosts, "requests")), 64);
+    assert_int_equal(json_get_integer(hosts, "requests_more"), 36);
+}
+
 TEST(a_drafts_note_has_each_request_once_whichever_proxy_made_it)
 {
     struct error error;
@@ -173,6 +186,7 @@ int main(void)
         cmocka_unit_test(equal_requests_are_folded_and_the_agent_is_told_what_was_not_sent),
         cmocka_unit_test(the_agent_is_not_told_to_repeat_what_a_retry_has_sent),
         cmocka_unit_test(each_call_has_all_the_room_and_a_refusal_is_never_crowded_out),
+        cmocka_unit_test(requests_without_a_reply_are_listed_within_a_limit_too),
         cmocka_unit_test(a_drafts_note_has_each_request_once_whichever_proxy_made_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
