@@ -7,6 +7,7 @@
 #include "base/list.h"
 
 #define MOST_AUTHORITIES 10000
+#define AUTHORITIES_FILE "the gateway's SSL_CERT_FILE or, without that, " SYSTEM_CA_BUNDLE
 
 /* Undecoded, but for their names. */
 struct bundle {
@@ -152,14 +153,16 @@ static bool fill_store(X509_STORE *store, int fd)
 
 enum status upstream_trust_load(int fd, X509_STORE **store, struct error *error)
 {
+    if (fd < 0) {
+        return fail(error, STATUS_SYSTEM, "cannot open " AUTHORITIES_FILE);
+    }
     X509_STORE *made = X509_STORE_new();
     bool is_filled = made != NULL && fill_store(made, fd);
     ERR_clear_error();
     if (!is_filled) {
         X509_STORE_free(made);
         return fail(error, STATUS_SYSTEM,
-                    "cannot read the authorities in the gateway's SSL_CERT_FILE or, without that, "
-                    "in " SYSTEM_CA_BUNDLE ": it takes 1 to %d certificates in PEM",
+                    "cannot read " AUTHORITIES_FILE ": it takes 1 to %d certificates in PEM",
                     MOST_AUTHORITIES);
     }
     *store = made;

@@ -129,7 +129,7 @@ TEST(a_bundle_that_is_missing_empty_or_damaged_is_an_error)
     X509_STORE *store = NULL;
     AUTO_AUTHORITY struct authority *authority = new_authority();
     assert_fails(upstream_trust_load(upstream_trust_open("/no/such/file"), &store, &error),
-                 STATUS_SYSTEM, "SSL_CERT_FILE");
+                 STATUS_SYSTEM, "cannot open the gateway's SSL_CERT_FILE");
     for (size_t index = 0; index < COUNT_OF(ENDINGS); index++) {
         AUTO_CLOSE int fd = memfd_create("bundle", MFD_CLOEXEC);
         assert_fails(upstream_trust_load(fd, &store, &error), STATUS_SYSTEM, "SSL_CERT_FILE");
