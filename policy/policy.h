@@ -234,7 +234,8 @@ MUST_CHECK enum status policy_normalize(const struct policy_profile *profile, co
  * with a `sender`, and is one of these:
  *
  *   a request     {url, method, headers?, body?}. A body that is large, or not text, is given as
- *                 `body_sha256` and `body_bytes`. A push also has `refs`: [{name, old, new}]
+ *                 `body_sha256` and `body_bytes`. A push also has `refs`: [{name, old, new}],
+ *                 and may have `push_options`
  *   a connection  {url: "tcp://HOST:PORT", method: "CONNECT", unlisted?}. It is one that cannot be
  *                 inspected; or with `unlisted`, the first to a host that `network` lacks
  */

@@ -261,6 +261,10 @@ static enum status append_refs(struct buffer *line, const struct call *call, con
             buffer_printf(line, " and %zu more", count - MOST_REFS);
         }
     }
+    const size_t options = json_array_size(json_object_get(call->args, "push_options"));
+    if (options > 0) {
+        buffer_printf(line, "; with %zu option%s", options, options == 1 ? "" : "s");
+    }
     buffer_append_byte(line, ')');
     return STATUS_OK;
 }

@@ -47,6 +47,7 @@ void show_request_by_code(const json_t *action)
     buffer_printf(&text, "%s %s", json_get_slice(args, "method").data,
                   json_get_slice(args, "url").data);
     show_field("Request", PRINT_STRONG, slice_trim(buffer_slice(&text)));
+    show_list("Push options", PRINT_WARNING, json_object_get(args, "push_options"));
     if (json_get_text(args, "body_sha256") != NULL) {
         buffer_reset(&text);
         buffer_printf(&text, "%" PRId64 " bytes, SHA-256 %s", json_get_integer(args, "body_bytes"),

@@ -190,7 +190,7 @@ enum status policy_normalize_by_code(json_t *args, json_t **normalized, struct e
         {"url", KIND_STRING, true, 0},          {"method", KIND_STRING, false, 0},
         {"headers", KIND_OBJECT, false, 0},     {"body", KIND_STRING, false, 0},
         {"body_sha256", KIND_STRING, false, 0}, {"body_bytes", KIND_INTEGER, false, 0},
-        {"refs", KIND_ARRAY, false, 0},
+        {"refs", KIND_ARRAY, false, 0},         {"push_options", KIND_ARRAY, false, 0},
     };
     if (slice_is(json_get_slice(args, "method"), "CONNECT")) {
         return normalize_connection(args, normalized, error);

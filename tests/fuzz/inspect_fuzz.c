@@ -68,8 +68,9 @@ static void check_request(struct slice text)
         insist(slice_equal(buffer_slice(&at_once), buffer_slice(&in_bits)));
         body = buffer_slice(&at_once);
     }
-    AUTO_JSON json_t *refs = NULL;
-    insist_ok(git_push_read_refs(&head, body, &refs, &error));
+    AUTO_JSON json_t *args = json_object();
+    insist_ok(git_push_describe(&head, body, args, &error));
+    const json_t *refs = json_object_get(args, "refs");
     for (size_t at = 0; at < json_array_size(refs); at++) {
         insist(text_is_valid(json_get_slice(json_array_get(refs, at), "name")));
     }

@@ -54,7 +54,7 @@ function runCard({ tool, args = null, summary }) {
 /** @param {Action} action @param {Record<string, any>} args */
 export function byCodeCards(action, args) {
   const { made_by: run, used_by: user, approving, context: { secrets } = {} } = action;
-  const { method, url, headers = {}, body, refs = [] } = args;
+  const { method, url, headers = {}, body, refs = [], push_options: options = [] } = args;
   const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
   return [
     approving && notice(isConnection(action) ? "warn" : "info", approving),
@@ -63,6 +63,7 @@ export function byCodeCards(action, args) {
       secrets && h("span", "inline", icon("key"), h("small", {}, "Sent with"), chips(secrets)),
       plainBlock(isConnection(action) ? url.replace("tcp://", "") : `${method} ${url}`),
       refs.length > 0 && pushed(refs),
+      options.length > 0 && part("With the options", plainBlock(options.join("\n"))),
       run && part("Made by", runLine(run)),
       body && part("Body", codeBlock(body, /^\s*[[{]/.test(body) ? "json" : "")),
       args.body_sha256 && part("Body", storedBody(action, args)),

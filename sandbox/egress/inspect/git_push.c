@@ -24,7 +24,8 @@ bool git_push_is_probe(const struct request_head *head, struct slice whole_body)
 }
 
 /* As much as can be unpacked, since the start of a body breaks off anywhere. */
-static enum status unpack(struct slice packed, struct buffer *out, struct error *error)
+static enum status unpack(struct slice packed, struct buffer *out, bool *is_whole,
+                          struct error *error)
 {
     z_stream stream = {
         .next_in = (const Bytef *)packed.data,
@@ -37,6 +38,7 @@ static enum status unpack(struct slice packed, struct buffer *out, struct error 
     }
     int result = inflate(&stream, Z_SYNC_FLUSH);
     buffer_truncate(out, stream.total_out);
+    *is_whole &= result == Z_STREAM_END && stream.avail_in == 0;
     inflateEnd(&stream);
     return result == Z_MEM_ERROR ? fail_memory(error) : STATUS_OK;
 }
@@ -56,6 +58,9 @@ static enum status put_id(json_t *ref, const char *key, struct slice id, struct 
 /* "OLD NEW NAME", and after a NUL the client's capabilities. */
 static enum status add_command(json_t *refs, struct slice packet, struct error *error)
 {
+    if (slice_starts_with(packet, "shallow ")) {
+        return STATUS_OK;
+    }
     struct slice name;
     struct slice old_id;
     struct slice new_id;
@@ -72,27 +77,55 @@ static enum status add_command(json_t *refs, struct slice packet, struct error *
     return json_push(refs, TAKE(ref), error);
 }
 
-/* Each packet starts with its whole size in four hex digits, and 0000 ends the commands. */
-static enum status read_commands(struct slice rest, json_t *refs, struct error *error)
+static enum status add_option(json_t *options, struct slice packet, struct error *error)
 {
-    while (!slice_starts_with(rest, "0000")) {
+    packet.length -= slice_ends_with(packet, "\n");
+    return text_is_valid(packet) && memchr(packet.data, '\0', packet.length) == NULL
+               ? json_push(options, json_from_bytes(packet), error)
+               : STATUS_MALFORMED;
+}
+
+typedef enum status packet_reader(json_t *list, struct slice packet, struct error *error);
+
+/* Each packet starts with its whole size in four hex digits, and 0000 ends a list of them. */
+static enum status read_packets(struct slice *rest, packet_reader *add, json_t *list,
+                                struct error *error)
+{
+    while (!slice_starts_with(*rest, "0000")) {
         unsigned char bytes[2];
-        if (!hex_decode(slice_upto(rest, PACKET_PREFIX_SIZE), bytes, sizeof bytes)) {
+        if (!hex_decode(slice_upto(*rest, PACKET_PREFIX_SIZE), bytes, sizeof bytes)) {
             return STATUS_MALFORMED;
         }
         size_t size = (size_t)bytes[0] << 8 | bytes[1];
-        if (size <= PACKET_PREFIX_SIZE || size > rest.length) {
+        if (size <= PACKET_PREFIX_SIZE || size > rest->length) {
             return STATUS_MALFORMED;
         }
-        struct slice packet = slice_from(slice_upto(rest, size), PACKET_PREFIX_SIZE);
-        TRY(slice_starts_with(packet, "shallow ") ? STATUS_OK : add_command(refs, packet, error));
-        rest = slice_from(rest, size);
+        TRY(add(list, slice_from(slice_upto(*rest, size), PACKET_PREFIX_SIZE), error));
+        *rest = slice_from(*rest, size);
     }
+    *rest = slice_from(*rest, PACKET_PREFIX_SIZE);
     return STATUS_OK;
 }
 
-enum status git_push_read_refs(const struct request_head *head, struct slice body, json_t **refs,
-                               struct error *error)
+/* Options stand between the commands and the pack, and can make a server merge or skip checks. */
+static enum status read_push(struct slice rest, bool is_whole, json_t *args, struct error *error)
+{
+    AUTO_JSON json_t *refs = json_array();
+    AUTO_JSON json_t *options = json_array();
+    TRY(read_packets(&rest, add_command, refs, error));
+    if (!slice_starts_with(rest, "PACK") && (rest.length > 0 || !is_whole)) {
+        TRY(read_packets(&rest, add_option, options, error));
+    }
+    if (json_array_size(refs) == 0) {
+        return STATUS_OK;
+    }
+    TRY(json_put(args, "refs", TAKE(refs), error));
+    return json_array_size(options) == 0 ? STATUS_OK
+                                         : json_put(args, "push_options", TAKE(options), error);
+}
+
+enum status git_push_describe(const struct request_head *head, struct slice body, json_t *args,
+                              struct error *error)
 {
     struct slice coding = request_head_find(head, "content-encoding");
     bool is_packed = slice_is(coding, "gzip") || slice_is(coding, "x-gzip");
@@ -100,15 +133,12 @@ enum status git_push_read_refs(const struct request_head *head, struct slice bod
         return STATUS_OK;
     }
     AUTO_BUFFER struct buffer unpacked = buffer_make(COMMANDS_LIMIT);
+    bool is_whole = body.length < COMMANDS_LIMIT;
     body = slice_upto(body, COMMANDS_LIMIT);
     if (is_packed) {
-        TRY(unpack(body, &unpacked, error));
+        TRY(unpack(body, &unpacked, &is_whole, error));
         body = buffer_slice(&unpacked);
     }
-    AUTO_JSON json_t *found = json_array();
-    enum status status = read_commands(body, found, error);
-    if (status == STATUS_OK && json_array_size(found) > 0) {
-        *refs = TAKE(found);
-    }
+    enum status status = read_push(body, is_whole, args, error);
     return status_is_fault(status) ? status : STATUS_OK;
 }

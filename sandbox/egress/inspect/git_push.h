@@ -9,8 +9,8 @@
 bool git_push_is_probe(const struct request_head *head, struct slice whole_body);
 
 /*
- * Gives [{name, old?, new?}] from the start of the body. Leaves NULL for another kind of request,
- * and unless every command can be read: a part of them would mislead.
+ * From the start of the body, adds `refs`: [{name, old?, new?}], and any `push_options`. Adds
+ * nothing for another kind of request, or unless all of both can be read: a part would mislead.
  */
-MUST_CHECK enum status git_push_read_refs(const struct request_head *head, struct slice body,
-                                          json_t **refs, struct error *error);
+MUST_CHECK enum status git_push_describe(const struct request_head *head, struct slice body,
+                                         json_t *args, struct error *error);

@@ -93,14 +93,12 @@ static bool refuse_head(struct exchange *exchange, enum status status, struct er
 static enum status ask(struct exchange *exchange, struct error *error)
 {
     const struct request_head *head = &exchange->head;
-    AUTO_JSON json_t *refs = NULL;
     AUTO_JSON json_t *args = NULL;
-    TRY(git_push_read_refs(head, buffer_slice(&exchange->body.start), &refs, error));
     TRY(json_yield(&args,
-                   json_pack("{ss ss sO* sO*}", "method", head->method, "url", head->url.text,
-                             "headers", json_object_size(head->headers) > 0 ? head->headers : NULL,
-                             "refs", refs),
+                   json_pack("{ss ss sO*}", "method", head->method, "url", head->url.text,
+                             "headers", json_object_size(head->headers) > 0 ? head->headers : NULL),
                    error));
+    TRY(git_push_describe(head, buffer_slice(&exchange->body.start), args, error));
     TRY(request_body_describe(&exchange->body, args, error));
     const struct question_subject subject = {
         .args = args,

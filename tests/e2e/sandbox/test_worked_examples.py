@@ -95,8 +95,11 @@ def test_a_push_is_held_while_a_fetch_passes_with_a_token_that_code_never_had(sh
     assert "GIT_TOKEN=" in printed and "[redacted]" not in printed
     assert_nowhere(shop.gateway, *shop.secrets)
 
-    run = start(shop.agent, "git push origin :fix-total")
-    shop.approver.act("reject", held_by(shop.approver, run), comment="Keep it.").expect(200)
+    shop.forge.git("config receive.advertisePushOptions true")
+    run = start(shop.agent, "git push -o ci.skip origin :fix-total")
+    push = held_by(shop.approver, run)
+    assert push["args"]["push_options"] == ["ci.skip"]
+    shop.approver.act("reject", push, comment="Keep it.").expect(200)
     result = shop.agent.wait(run)["result"]
     assert "403" in result["stderr"] and "Keep it." in result["notice"]
     assert len(shop.pushes()) == before + 1

@@ -129,6 +129,10 @@ TEST(a_card_can_be_approved_by_only_if_it_shows_what_is_sent)
     assert_contains(push.text, "**Made by this command**\n```\nPASSWORD=[masked] git push\n");
     assert_contains(push.text, "[Approve]");
     assert_contains(chat_reads(send_from(run, POST(STORED))).text, "Not all of this action");
+    struct id merging = send_from(
+        run, POST(STORED ", 'refs': [{'name': 'refs/heads/a'}], 'push_options': ['merge.now']"));
+    assert_contains(chat_reads(merging).text, "merge.now");
+    assert_contains(listed_as(merging).text, "; with 1 option)");
     struct told echo = chat_reads(send_from(run, POST("'body': 'hunter2hunter2'")));
     assert_null(strstr(echo.text, "hunter2"));
     assert_null(strstr(echo.text, "[Approve]"));

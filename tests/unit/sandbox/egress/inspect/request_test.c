@@ -154,14 +154,27 @@ TEST(malformed_or_endless_chunks_are_refused)
 #define TWO "2222222222222222222222222222222222222222"
 #define PUSH "POST /r.git/git-receive-pack HTTP/1.0\r\n"
 
-static json_t *refs_of(const char *text, struct slice body)
+static json_t *part_of(const char *text, struct slice body, const char *key)
 {
     struct error error;
     AUTO_REQUEST_HEAD struct request_head head = {0};
-    json_t *refs = NULL;
+    AUTO_JSON json_t *args = json_object();
     assert_ok(parse(text, &head, &error));
-    assert_ok(git_push_read_refs(&head, body, &refs, &error));
-    return refs;
+    assert_ok(git_push_describe(&head, body, args, &error));
+    return json_incref(json_object_get(args, key));
+}
+#define refs_of(text, body) part_of((text), (body), "refs")
+#define DELETION "0062" TWO " " NONE " refs/heads/b0000"
+
+TEST(a_push_gives_its_options_or_no_refs)
+{
+    AUTO_JSON json_t *options =
+        part_of(PUSH "\r\n", BYTES(DELETION "000bci.skip0006a\n0000PACK"), "push_options");
+    assert_json(options, "[\"ci.skip\",\"a\"]");
+    AUTO_JSON json_t *refs = refs_of(PUSH "\r\n", BYTES(DELETION));
+    assert_int_equal(json_array_size(refs), 1);
+    assert_null(refs_of(PUSH "\r\n", BYTES(DELETION "000bci.skip")));
+    assert_null(refs_of(PUSH "\r\n", BYTES(DELETION "anything else")));
 }
 
 TEST(a_push_gives_all_of_its_refs_or_none)
@@ -199,6 +212,7 @@ int main(void)
         cmocka_unit_test(headers_of_one_hop_are_dropped_and_repeated_ones_joined),
         cmocka_unit_test(chunks_give_the_same_body_however_they_arrive),
         cmocka_unit_test(malformed_or_endless_chunks_are_refused),
+        cmocka_unit_test(a_push_gives_its_options_or_no_refs),
         cmocka_unit_test(a_push_gives_all_of_its_refs_or_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
