@@ -8,7 +8,8 @@ import { buttonOf, cardOf, dialogOf, download, looksRight, press, sees, serve, v
 
 const [OLD, NEW, NONE] = ["1", "2", "0"].map((digit) => digit.repeat(40));
 const packet = (line) => (line.length + 4).toString(16).padStart(4, "0") + line;
-const PUSH = packet(`${OLD} ${NEW} refs/heads/main\0 report-status`) + packet(`${OLD} ${NONE} refs/heads/<b>`) + "0000";
+const PUSH = packet(`${OLD} ${NEW} refs/heads/main\0 report-status`) + packet(`${OLD} ${NONE} refs/heads/<b>`) +
+  `0000${packet("ci.skip")}0000`;
 
 test("a push by code is decided beside its command, and the run lists what it asked for", async (t) => {
   const seen = [];
@@ -36,10 +37,11 @@ test("a push by code is decided beside its command, and the run lists what it as
 
   const page = await open(bo);
   await sees(page, "Made by curl -s");
-  await page.getByRole("link", { name: 'push: deletes "<b>"; moves main' }).click();
+  await page.getByRole("link", { name: 'push: deletes "<b>"; moves main; with 1 option' }).click();
   await sees(page, "bot’s code asks to push");
   await sees(page, "Approving sends exactly this, once.");
   await sees(cardOf(page, "Request"), "Deletedrefs/heads/<b>");
+  await sees(cardOf(page, "Request"), "With the optionsci.skip");
   await sees(cardOf(page, "The command that made it"), "--data-binary @push");
   assert.equal(await download(page, "Download"), PUSH);
   assert.equal(await buttonOf(page, "Edit").count(), 0);
