@@ -1,5 +1,8 @@
 #include "gateway/tools/job_secrets.h"
 
+#include <fcntl.h>
+
+#include "base/file.h"
 #include "base/scrub_json.h"
 #include "gateway/config/code_secrets.h"
 #include "gateway/tools/network.h"
@@ -59,6 +62,39 @@ enum status job_secrets_make(const struct secrets *secrets, const struct policy_
             TRY(string_list_add(&made->held, slice_of(secret->value.text), error));
         } else if (code_secrets_gives_placeholder(secret, profile)) {
             TRY(add_placeholder(made, secret, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+static bool is_in_env(const struct policy_profile *profile, const struct secret *secret)
+{
+    for (size_t i = 0; i < profile->env_secret_count; i++) {
+        if (strcmp(profile->env_secrets[i].value, secret->name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum status job_secrets_enter_draft(const struct secrets *secrets,
+                                    const struct policy_profile *profile, const char *folder,
+                                    struct error *error)
+{
+    for (size_t i = 0; i < secrets->count; i++) {
+        const struct secret *secret = &secrets->items[i];
+        struct file_path mark;
+        TRY(file_path_format(&mark, error, "%s/had-secret.%s", folder, secret->name));
+        const bool has_had = secret->header == NULL && access(mark.text, F_OK) == 0;
+        if (has_had && !code_secrets_is_held(secret, profile->name)) {
+            return fail(error, STATUS_FORBIDDEN,
+                        "its draft may hold the secret \"%s\", which profile \"%s\" may not have. "
+                        "Ask for the earlier profile back, or call discard_draft",
+                        secret->name, profile->name);
+        }
+        if (!has_had && is_in_env(profile, secret)) {
+            AUTO_CLOSE int fd = open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+            TRY(fd < 0 ? fail_errno(error, "cannot note its draft's secrets") : STATUS_OK);
         }
     }
     return STATUS_OK;

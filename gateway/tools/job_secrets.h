@@ -22,6 +22,15 @@ MUST_CHECK enum status job_secrets_make(const struct secrets *secrets,
                                         struct job_secrets *made, struct error *error);
 
 /*
+ * Notes in a draft's folder, by name, the secrets that its code gets. STATUS_FORBIDDEN if it has
+ * had one that is not this profile's, as nothing would then keep that out of results and change
+ * sets.
+ */
+MUST_CHECK enum status job_secrets_enter_draft(const struct secrets *secrets,
+                                               const struct policy_profile *profile,
+                                               const char *folder, struct error *error);
+
+/*
  * Takes the held values out of all in an outcome that is recorded, but for a change set, which
  * holds none. Where text is cut or encoded, the executor has done so first.
  */

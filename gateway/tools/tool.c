@@ -166,21 +166,30 @@ bool tool_is_unattended(const struct tool_call *call)
             !call->asked->profile->may_ask_about_changes);
 }
 
+static enum status check_secrets(const struct tool_call *call, const struct sandbox_job *job,
+                                 struct error *error)
+{
+    const struct secrets *secrets = &call->tools->state->config->secrets;
+    const struct policy_profile *profile = call->asked->profile;
+    TRY(job->task < SANDBOX_CHECK_CHANGES ? code_secrets_check(secrets, profile, error)
+                                          : STATUS_OK);
+    return job->draft == NULL ? STATUS_OK
+                              : job_secrets_enter_draft(secrets, profile, job->draft, error);
+}
+
 static void send_job(const struct tool_call *call, const struct sandbox_job *job,
                      struct tool_result *outcome)
 {
     *outcome = (struct tool_result){0};
-    if (job->task < SANDBOX_CHECK_CHANGES &&
-        code_secrets_check(&call->tools->state->config->secrets, call->asked->profile,
-                           &outcome->cause) != STATUS_OK) {
-        outcome->end = TOOL_NOT_RUN;
-        error_prefix(&outcome->cause, "Nothing ran");
-    } else if (job->draft != NULL && access(job->draft, F_OK) != 0) {
+    if (job->draft != NULL && access(job->draft, F_OK) != 0) {
         outcome->end = TOOL_NOT_RUN;
         error_set(&outcome->cause,
                   "The files of draft \"%s\" are gone from the state folder. Call discard_draft to "
                   "begin anew.",
                   call->context->draft_name);
+    } else if (check_secrets(call, job, &outcome->cause) != STATUS_OK) {
+        outcome->end = TOOL_NOT_RUN;
+        error_prefix(&outcome->cause, "Nothing ran");
     } else if (job->task == SANDBOX_CALL) {
         sandbox_call(call->tools->executor, call->interpreter, job, call->cancel_fd, outcome);
     } else {

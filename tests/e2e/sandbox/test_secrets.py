@@ -154,6 +154,22 @@ def test_a_draft_shows_no_value_and_is_kept_when_it_is_refused(office):
     assert bot.submit("submit_draft", {"summary": "Notes"})["changes"][0]["path"] == "notes"
 
 
+def test_a_draft_that_had_the_value_serves_no_profile_that_lacks_it(office, request):
+    gateway, bot = office.gateway, office.gateway.agent("mover", "drafts")
+    output(bot.shell("echo $PGPASSWORD > notes"))
+    policy = (gateway.folder / "policy.yaml").read_text()
+    request.addfinalizer(lambda: gateway.reload(policy))
+    moved = json.loads(policy)
+    moved["profiles"]["lesser"] = {**moved["profiles"]["drafts"], "env": {}}
+    gateway.reload({**moved, "agents": {"mover": "lesser"}})
+
+    for tool, args in ("read_file", {"path": "notes"}), ("submit_draft", {"summary": "Notes"}):
+        assert 'may hold the secret "db"' in bot.submit(tool, args)["error"]
+    office.approver.post("/v1/drafts/main/looks?agent=mover").expect(409)
+    assert bot.submit("discard_draft", {})["status"] == "succeeded"
+    assert output(bot.shell("echo ran")) == "ran\n"
+
+
 def test_a_profile_that_may_not_have_its_secret_runs_nothing(office):
     cause = 'profile "stranger" sets PGPASSWORD to the secret "db", which does not list that'
     action = office.stranger.shell("echo ran")
