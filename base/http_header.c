@@ -22,6 +22,12 @@ bool header_is_among(const char *name, const char *const *names, size_t count)
     return false;
 }
 
+bool header_asks_for_part(const char *name)
+{
+    static const char *const NAMES[] = {"range", "if-range", "request-range", "x-ms-range"};
+    return header_is_among(name, NAMES, COUNT_OF(NAMES));
+}
+
 enum status header_check_name(const char *name, struct error *error)
 {
     if (!text_is_name(slice_of(name), NAME_LIMIT, HEADER_TOKEN_MARKS)) {

@@ -21,6 +21,9 @@ MUST_CHECK enum status header_append(struct buffer *lines, const char *name, str
 /* Without regard to case. */
 bool header_is_among(const char *name, const char *const *names, size_t count);
 
+/* By these, an echoed secret could be fetched in parts that no scrubber knows. */
+bool header_asks_for_part(const char *name);
+
 /* Compares a name, or a word in a value, without regard to case. */
 bool header_text_is(struct slice text, const char *wanted);
 

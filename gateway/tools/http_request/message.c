@@ -18,9 +18,6 @@ enum {
 
 static const char *const BODY_KEYS[] = {"body", "json", "form"};
 
-/* A secret that came back in pieces could not be recognised. */
-static const char *const PARTIAL_HEADERS[] = {"range", "request-range"};
-
 void message_release(struct message *message)
 {
     url_release(&message->url);
@@ -114,8 +111,7 @@ static enum status add_headers(json_t *headers, bool host_knows_secret, struct m
         if (!json_is_string(value) || !header_value_is_valid(json_slice(value))) {
             return fail(error, STATUS_INVALID, "the header %s must be one line of text", name);
         }
-        if (host_knows_secret &&
-            header_is_among(name, PARTIAL_HEADERS, COUNT_OF(PARTIAL_HEADERS))) {
+        if (host_knows_secret && header_asks_for_part(name)) {
             return fail(error, STATUS_FORBIDDEN, "%s cannot be sent to a host that has a secret",
                         name);
         }

@@ -166,13 +166,6 @@ static bool is_replaced(json_t *replacements, const char *wanted)
     return false;
 }
 
-/* By ranges, code could fetch an echoed secret in parts that no scrubber knows. */
-static bool asks_for_part(const char *name)
-{
-    static const char *const NAMES[] = {"range", "if-range", "request-range", "x-ms-range"};
-    return header_is_among(name, NAMES, COUNT_OF(NAMES));
-}
-
 static enum status list_headers(const struct forwarding *forwarding, struct buffer *lines,
                                 struct error *error)
 {
@@ -181,7 +174,7 @@ static enum status list_headers(const struct forwarding *forwarding, struct buff
     json_t *value = NULL;
     json_object_foreach (forwarding->exchange->head.headers, name, value) {
         if (!is_replaced(replacements, name) &&
-            !(reply_is_scrubbed(&forwarding->reply) && asks_for_part(name))) {
+            !(reply_is_scrubbed(&forwarding->reply) && header_asks_for_part(name))) {
             buffer_printf(lines, "%s: %s\n", name, json_string_value(value));
         }
     }

@@ -214,7 +214,8 @@ def test_a_secret_comes_back_in_no_form_and_is_stored_nowhere(serve, site):
         assert fetch(bench, api.url + path)["result"]["body"].strip(".") == "[redacted]", path
     action = fetch(bench, api.url + "/broken")
     assert action["status"] == "failed" and "body" not in action["result"]
-    assert_ends(fetch(bench, api.url + "/echo", headers={"Range": "bytes=0-9"}), "failed", "Range")
+    for name in "Range", "x-ms-range":
+        assert_ends(fetch(bench, api.url + "/echo", headers={name: "bytes=0-9"}), "failed", name)
 
     stored = [path for path in bench.gateway.folder.rglob("*") if path.is_file()]
     for path in [bench.gateway.log_path, *stored]:
