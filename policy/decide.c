@@ -187,6 +187,10 @@ static enum status decide_write_from(struct decision_builder *builder, const cha
                               error) != STATUS_OK) {
         return decide_unknown_write(builder, redirect->source, FALLBACK_PROFILE, error);
     }
+    /* To bash this is a connection, which the sandbox holds to `network`. */
+    if (!is_caller(builder) && path_beneath(path.text, "/dev/tcp") != NULL) {
+        return decide_unknown_write(builder, redirect->source, FALLBACK_PROFILE, error);
+    }
     enum path_area area = path_location_area(profile, is_caller(builder), path.text);
     if (area == AREA_TEMPORARY || (area == AREA_OUTSIDE && is_temporary(builder, path.text)) ||
         excludes_write(builder, path.text, area, false)) {

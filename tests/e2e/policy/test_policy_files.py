@@ -208,7 +208,7 @@ def test_files_as_people_save_them_decide_alike(tmp_path, save):
     (tmp_path / "commands.policy.yaml").write_bytes(
         save((CASES / "commands.policy.yaml").read_text()))
     (tmp_path / "t.yaml").write_bytes(save((CASES / "commands.test.yaml").read_text()))
-    assert "23 passed" in assent("policy", "test", tmp_path / "t.yaml").stdout
+    assert "26 passed" in assent("policy", "test", tmp_path / "t.yaml").stdout
 
 
 def test_the_one_agent_form(tmp_path):

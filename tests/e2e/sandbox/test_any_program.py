@@ -137,7 +137,7 @@ print(json.dumps([*{fetch(f"http://{name}:{port}") for name in names for port in
 @ONE_HOST
 def test_what_is_sent_just_before_the_end_arrives(internet, bot):
     with internet.listen("sink.test", 514) as sink:
-        output(bot.shell("to=/dev/tcp/sink.test/514; printf '\\0last words' > $to"))
+        output(bot.shell("printf '\\0last words' > /dev/tcp/sink.test/514"))
         sink.setblocking(False)
         with sink.accept()[0] as connection:
             assert connection.recv(99, socket.MSG_DONTWAIT) == b"\0last words"
