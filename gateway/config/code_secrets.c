@@ -113,6 +113,17 @@ enum status code_secrets_check(const struct secrets *secrets, const struct polic
     return STATUS_OK;
 }
 
+static bool gives_placeholder_to_any(const struct secret *secret, const struct policy *policy)
+{
+    const struct policy_profile *profile = NULL;
+    for (size_t place = 0; (profile = policy_profile_at(policy, place)) != NULL; place++) {
+        if (code_secrets_gives_placeholder(secret, profile)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 enum status code_secrets_warn(const struct secrets *secrets, const struct policy *policy,
                               struct string_list *warnings, struct error *error)
 {
@@ -126,6 +137,13 @@ enum status code_secrets_warn(const struct secrets *secrets, const struct policy
     }
     for (size_t i = 0; i < secrets->count; i++) {
         const struct secret *secret = &secrets->items[i];
+        if (secret->placeholder != NULL && !gives_placeholder_to_any(secret, policy)) {
+            error_set(&warning,
+                      "no code gets the `placeholder` of the secret \"%s\", since none of its "
+                      "`profiles` has one of its `hosts` in `network`",
+                      secret->name);
+            TRY(string_list_add(warnings, slice_of(warning.message), error));
+        }
         if (secret->header == NULL && secret->value.text != NULL &&
             !scrub_is_distinct(slice_of(secret->value.text))) {
             error_set(&warning,

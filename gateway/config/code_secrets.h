@@ -34,8 +34,7 @@ MUST_CHECK enum status code_secrets_check(const struct secrets *secrets,
                                           const struct policy_profile *profile,
                                           struct error *error);
 
-/* Adds a sentence for each profile that fails that check, and for each loaded value that is weak.
- */
+/* Adds a sentence for each profile that fails that check, unused placeholder and weak value. */
 MUST_CHECK enum status code_secrets_warn(const struct secrets *secrets, const struct policy *policy,
                                          struct string_list *warnings, struct error *error);
 

@@ -175,10 +175,12 @@ TEST(a_placeholder_is_for_profiles_that_can_reach_one_of_its_hosts)
 TEST(a_variable_that_cannot_have_its_value_is_warned_of_and_so_is_a_plain_value)
 {
     static const char *const CASES[][2] = {
-        {"env: {A: {secret: db}}", "\"db\" is short or plain"},
-        {"env: {A: {secret: none}}", "assent.yaml lacks"},
-        {"env: {A: {secret: api}}", "has a `header`"},
-        {"env: {A: {secret: their-db}}", "does not list that profile"},
+        {"network: any, env: {A: {secret: db}}",
+         "no code gets the `placeholder` of the secret \"theirs\""},
+        {"network: any, env: {A: {secret: none}}", "assent.yaml lacks"},
+        {"network: any, env: {A: {secret: api}}", "has a `header`"},
+        {"network: any, env: {A: {secret: their-db}}", "does not list that profile"},
+        {"network: 'c.b.example:8443'", "no code gets the `placeholder` of the secret \"late\""},
         {"network: any, env: {T: x}", "also the `placeholder` of the secret \"api\""},
         {"network: any, env: {T: {secret: db}}", "also the `placeholder`"},
     };
@@ -189,8 +191,9 @@ TEST(a_variable_that_cannot_have_its_value_is_warned_of_and_so_is_a_plain_value)
         AUTO_POLICY struct policy *policy = policy_with(CASES[i][0]);
         AUTO_STRINGS struct string_list warnings = {0};
         assert_ok(code_secrets_warn(&secrets, policy, &warnings, &error));
-        assert_int_equal(warnings.count, i == 0 ? 1 : 2);
+        assert_int_equal(warnings.count, i == 0 ? 2 : 3);
         assert_contains(warnings.items[0], CASES[i][1]);
+        assert_contains(warnings.items[warnings.count - 1], "\"db\" is short or plain");
     }
 }
 
