@@ -30,7 +30,7 @@ static enum status pass_host(const struct http_head *head, const struct proxy_re
     if (text.length == 0) {
         text = slice_of(label.text);
         text.length -= request->port == 80 ? strlen(":80") : 0;
-    } else if (!request->takes_any_host && (strcmp(head->host.name, request->host.name) != 0 ||
+    } else if (!request->takes_any_host && (!host_goes_by(&request->host, &head->host) ||
                                             (head->port != 0 && head->port != request->port))) {
         return fail(error, STATUS_FORBIDDEN, "the Host header is %.*s, which is another host",
                     SLICE_PRINT(text));
@@ -130,7 +130,7 @@ static bool is_own_target(const struct http_head *head, const struct proxy_reque
     return !header_text_is(head->method, "CONNECT") &&
            (slice_starts_with(head->target, "/") || slice_is(head->target, "*") ||
             (read_url(head->target, &named, &path, &ignored) == STATUS_OK &&
-             strcmp(named.host.name, request->host.name) == 0 && named.port == request->port &&
+             host_goes_by(&request->host, &named.host) && named.port == request->port &&
              /* Readers of URLs differ on where these end the host. */
              memchr(head->target.data, '#', head->target.length) == NULL &&
              memchr(head->target.data, '\\', head->target.length) == NULL));

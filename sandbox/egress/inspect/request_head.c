@@ -113,7 +113,7 @@ static enum status check_host(const struct http_head *given,
         return head->is_http_1_0 ? STATUS_OK
                                  : fail(error, STATUS_MALFORMED, "a request needs one Host header");
     }
-    bool is_same_name = strcmp(given->host.name, connection->host.name) == 0;
+    bool is_same_name = host_goes_by(&connection->host, &given->host);
     uint16_t implied = is_same_name ? connection->port : default_port(connection);
     return check_same_host("the Host header", &given->host,
                            given->port == 0 ? implied : given->port, connection, error);
