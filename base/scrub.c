@@ -25,11 +25,10 @@ enum status scrubber_finds(const struct scrubber *scrubber, struct slice text, b
         return STATUS_OK;
     }
     AUTO_READING struct reading reading = {0};
-    TRY(scrub_reading_make(text, false, &reading, error));
-    int layer = 0;
+    TRY(scrub_reading_make(text, scrubber->shape, false, &reading, error));
     do {
         *is_found = scrub_reading_search(scrubber, &reading, &(size_t){0}) > 0;
-    } while (!*is_found && layer++ < READING_ESCAPE_LAYERS && scrub_reading_unescape(&reading));
+    } while (!*is_found && scrub_reading_unescape(&reading));
     return STATUS_OK;
 }
 
@@ -76,8 +75,7 @@ static enum status cover(const struct scrubber *scrubber, struct slice text, boo
         return fail_memory(error);
     }
     AUTO_READING struct reading reading = {0};
-    TRY(scrub_reading_make(text, true, &reading, error));
-    int layer = 0;
+    TRY(scrub_reading_make(text, scrubber->shape, true, &reading, error));
     do {
         for (size_t end = 0, length = 0;
              (length = scrub_reading_search(scrubber, &reading, &end)) > 0;) {
@@ -89,7 +87,7 @@ static enum status cover(const struct scrubber *scrubber, struct slice text, boo
             }
             memset(*covered + from, true, to - from);
         }
-    } while (layer++ < READING_ESCAPE_LAYERS && scrub_reading_unescape(&reading));
+    } while (scrub_reading_unescape(&reading));
     return STATUS_OK;
 }
 
@@ -163,7 +161,7 @@ static size_t find_safe_end(const struct scrubber *scrubber, struct slice text)
     for (; end > 0 && text.length - end < margin; end--) {
         const char byte = text.data[end - 1];
         if (is_line_break(byte) ? !ends_in_wrapped_line(slice_upto(text, end))
-                                : !scrubber->has_closer && is_closer(byte)) {
+                                : scrubber->shape.lacks_closers && IS_CLOSER(byte)) {
             break;
         }
     }

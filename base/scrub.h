@@ -14,12 +14,19 @@
 /* A shorter part of a secret is not looked for by itself. */
 #define SCRUB_SHORTEST 6
 
+/* All that is known of the spellings when a text is cut or thinned out. All zeros fits any text. */
+struct scrub_shape {
+    size_t shortest;
+    bool lacks_closers; /* none has a quotation mark or a closing bracket */
+    bool is_ascii;
+};
+
 /* All zeros knows no secret. */
 struct scrubber {
     struct string_list spellings;
     struct scrub_index *index;
     size_t longest;
-    bool has_closer; /* a spelling has a quotation mark or a closing bracket */
+    struct scrub_shape shape;
 };
 
 void scrubber_release(struct scrubber *scrubber);

@@ -40,6 +40,22 @@ static inline size_t slot_of(uint64_t ending, uint64_t multiplier)
     return (ending * multiplier) >> (64 - SLOT_BITS);
 }
 
+static struct scrub_shape shape_of(const struct string_list *spellings)
+{
+    struct scrub_shape shape = {.lacks_closers = true, .is_ascii = true};
+    for (size_t i = 0; i < spellings->count; i++) {
+        const struct slice spelling = slice_of(spellings->items[i]);
+        if (i == 0 || spelling.length < shape.shortest) {
+            shape.shortest = spelling.length;
+        }
+        for (size_t at = 0; at < spelling.length; at++) {
+            shape.lacks_closers &= !IS_CLOSER(spelling.data[at]);
+            shape.is_ascii &= (unsigned char)spelling.data[at] <= INT8_MAX;
+        }
+    }
+    return shape;
+}
+
 enum status scrub_index_make(struct scrubber *scrubber, struct error *error)
 {
     const struct string_list *spellings = &scrubber->spellings;
@@ -73,6 +89,7 @@ enum status scrub_index_make(struct scrubber *scrubber, struct error *error)
     }
     free(scrubber->index);
     scrubber->index = TAKE(index);
+    scrubber->shape = shape_of(spellings);
     return STATUS_OK;
 }
 

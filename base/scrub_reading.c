@@ -1,5 +1,9 @@
 #include "base/scrub_reading.h"
 
+#include "base/scrub_block.h"
+
+#define ESCAPE_LAYERS 2
+
 #define FOLD(byte)                                         \
     ((byte) == '\r' || (byte) == '\n' ? 0                  \
      : (byte) == '-' || (byte) == ' ' ? '+'                \
@@ -18,8 +22,6 @@ static const unsigned char FOLDED[256] = {FOLD_64(0), FOLD_64(64), FOLD_64(128),
 static const unsigned char DIGITS[256] = {['0'] = 1, 2,  3,          4,  5,  6,  7,  8,
                                           9,         10, ['a'] = 11, 12, 13, 14, 15, 16};
 
-static const bool OPENS_ESCAPE[256] = {['%'] = true, ['\\'] = true, ['&'] = true};
-
 /* A shell or a regular expression may put a backslash before any mark. */
 #define ITSELF(mark) [mark] = (mark)
 #define ITSELF_4(a, b, c, d) ITSELF(a), ITSELF(b), ITSELF(c), ITSELF(d)
@@ -33,67 +35,118 @@ static const unsigned char AFTER_BACKSLASH[256] = {ITSELF_4('/', '\\', '"', '\''
                                                    ['n'] = '\n',
                                                    ['r'] = '\r'};
 
-#define OPENERS "%\\&"
-#define SHORT_RUN 12 /* of plain characters; the rest of a longer one is moved at once */
 #define LONGEST_ENTITY_NUMBER 6
-#define LOOK_AHEAD 8 /* NULs after the text, so that an escape is compared without a bound */
+#define LOOK_AHEAD sizeof(block) /* NULs after the text, so that it is read without a bound */
+#define HEADROOM (ESCAPE_LAYERS * sizeof(block))
 
 void scrub_reading_release(struct reading *reading)
 {
-    if (reading->text != NULL) {
-        explicit_bzero(reading->text, reading->size);
+    if (reading->storage != NULL) {
+        explicit_bzero(reading->storage, reading->size);
     }
-    free(reading->text);
+    free(reading->storage);
     free(reading->origins);
 }
-
-typedef unsigned char block __attribute__((vector_size(16)));
 
 /* Does what FOLDED does, to a block at once. False if a byte is to be left out. */
 static inline bool fold_block(const char *from, char *to)
 {
-    block bytes;
-    uint64_t halves[2];
-    memcpy(&bytes, from, sizeof bytes);
-    const block left_out = (block)((bytes == 0) | (bytes == '\r') | (bytes == '\n'));
-    memcpy(halves, &left_out, sizeof halves);
+    block bytes = block_at(from);
+    const struct flags left_out =
+        flags_of((block)((bytes == 0) | (bytes == '\r') | (bytes == '\n')));
     bytes += ((block)(bytes - 'A' <= 'Z' - 'A') & ('a' - 'A')) +
              ((block)(bytes == ' ') & ('+' - ' ')) - ((block)(bytes == '-') & ('-' - '+')) -
              ((block)(bytes == '_') & ('_' - '/'));
     memcpy(to, &bytes, sizeof bytes);
-    return (halves[0] | halves[1]) == 0;
+    return !has_any(left_out);
 }
 
-enum status scrub_reading_make(struct slice text, bool with_origins, struct reading *reading,
-                               struct error *error)
+/* Appends text[at] up to text[end]. */
+static inline void fold(struct slice text, size_t at, size_t end, struct reading *reading)
 {
-    char *folded = reading->text = malloc(text.length + LOOK_AHEAD);
-    uint32_t *origins = reading->origins =
-        with_origins ? reallocarray(NULL, text.length + 1, sizeof *origins) : NULL;
-    if (text.length >= UINT32_MAX || folded == NULL || (with_origins && origins == NULL)) {
-        return fail_memory(error);
-    }
-    size_t length = 0;
-    for (size_t at = 0; at < text.length;) {
-        const size_t end = at + sizeof(block) < text.length ? at + sizeof(block) : text.length;
-        if (!with_origins && end < text.length && fold_block(text.data + at, folded + length)) {
-            length += sizeof(block);
-            at = end;
+    char *folded = reading->text;
+    uint32_t *origins = reading->origins;
+    size_t length = reading->length;
+    while (at < end) {
+        const size_t stop = at + sizeof(block) < end ? at + sizeof(block) : end;
+        if (origins == NULL && at + sizeof(block) <= text.length &&
+            fold_block(text.data + at, folded + length)) {
+            length += stop - at;
+            at = stop;
         }
-        for (; at < end; at++) {
+        for (; at < stop; at++) {
             const unsigned char byte = FOLDED[(unsigned char)text.data[at]];
             folded[length] = (char)byte;
-            if (with_origins) {
+            if (origins != NULL) {
                 origins[length] = (uint32_t)at;
             }
             length += byte != 0;
         }
     }
+    reading->length = length;
+}
+
+/*
+ * A fence is a byte that no spelling has, and that no escape turns into another or joins to what
+ * follows. So a secret lies between two fences.
+ */
+static inline struct flags fences_at(const char *text, struct scrub_shape shape)
+{
+    const block bytes = block_at(text);
+    return flags_of(((block)IS_CLOSER(bytes) & (unsigned char)shape.lacks_closers) |
+                    ((block)(bytes > INT8_MAX) & (unsigned char)shape.is_ascii));
+}
+
+/* Moves on from past one fence to past another, while no secret has room between them. */
+static inline size_t skip_crowded(struct slice text, size_t at, struct scrub_shape shape)
+{
+    while (at + shape.shortest <= text.length) {
+        const struct flags fences =
+            fences_at(text.data + at + shape.shortest - sizeof(block), shape);
+        if (!has_any(fences)) {
+            break;
+        }
+        at += shape.shortest - count_after(fences);
+    }
+    return at;
+}
+
+/* The place past a fence that is not before `at`; or the end. */
+static inline size_t past_fence(struct slice text, size_t at, struct scrub_shape shape)
+{
+    for (; at + sizeof(block) <= text.length; at += sizeof(block)) {
+        const struct flags fences = fences_at(text.data + at, shape);
+        if (has_any(fences)) {
+            return at + count_before(fences) + 1;
+        }
+    }
+    return text.length;
+}
+
+enum status scrub_reading_make(struct slice text, struct scrub_shape shape, bool with_origins,
+                               struct reading *reading, struct error *error)
+{
+    reading->storage = malloc(HEADROOM + text.length + LOOK_AHEAD);
+    uint32_t *origins = reading->origins =
+        with_origins ? reallocarray(NULL, text.length + 1, sizeof *origins) : NULL;
+    if (text.length >= UINT32_MAX || reading->storage == NULL ||
+        (with_origins && origins == NULL)) {
+        return fail_memory(error);
+    }
+    reading->text = reading->storage + HEADROOM;
+    reading->length = 0;
+    const bool skips = shape.shortest >= sizeof(block);
+    for (size_t end = 0; end < text.length;) {
+        const size_t at = skips ? skip_crowded(text, end, shape) : 0;
+        end = skips ? past_fence(text, at + shape.shortest, shape) : text.length;
+        fold(text, at, end, reading);
+    }
+    const size_t length = reading->length;
     if (with_origins) {
         origins[length] = (uint32_t)text.length;
     }
-    memset(folded + length, 0, LOOK_AHEAD);
-    reading->size = reading->length = length;
+    memset(reading->text + length, 0, LOOK_AHEAD);
+    reading->size = HEADROOM + length;
     reading->changed = UINT64_MAX;
     reading->stretch_bits = 6;
     while (length >> reading->stretch_bits >= 64) {
@@ -150,62 +203,62 @@ static inline struct escape read_entity(const unsigned char *text)
     }
     const bool has_end = text[3] == ';' || text[4] == ';' || text[5] == ';';
     for (size_t i = 0; has_end && i < COUNT_OF(NAMED); i++) {
-        if ((char)text[1] == NAMED[i].rest[0] &&
-            memcmp(text + 1, NAMED[i].rest, NAMED[i].escape.width - 1) == 0) {
+        size_t same = 0;
+        while (NAMED[i].rest[same] != '\0' && NAMED[i].rest[same] == (char)text[1 + same]) {
+            same++;
+        }
+        if (NAMED[i].rest[same] == '\0') {
             return NAMED[i].escape;
         }
     }
     return (struct escape){0};
 }
 
+/* Each layer is written a block before the last, so a block can be copied before it is looked at.
+ */
 bool scrub_reading_unescape(struct reading *reading)
 {
-    unsigned char *text = (unsigned char *)reading->text;
+    if (reading->text == reading->storage) {
+        return false;
+    }
+    const unsigned char *text = (const unsigned char *)reading->text;
+    char *plain = reading->text -= sizeof(block);
     uint32_t *origins = reading->origins;
     const size_t before = reading->length;
     const unsigned stretch_bits = reading->stretch_bits;
     uint64_t changed = 0;
     size_t length = 0;
-    for (size_t at = 0, run_end = 0; at < before;) {
-        if (at == run_end) {
-            const size_t run = strcspn(reading->text + at, OPENERS);
-            memmove(text + length, text + at, run);
-            if (origins != NULL) {
-                memmove(origins + length, origins + at, run * sizeof *origins);
-            }
-            length += run;
-            at += run;
-            run_end = SIZE_MAX;
-            continue;
-        }
-        const unsigned char byte = text[at];
+    for (size_t at = 0; at < before;) {
+        const block bytes = block_at(text + at);
+        memcpy(plain + length, &bytes, sizeof bytes);
+        const size_t run = count_before(
+            flags_of((block)((bytes == '%') | (bytes == '\\') | (bytes == '&') | (bytes == 0))));
         if (origins != NULL) {
-            origins[length] = origins[at];
+            memmove(origins + length, origins + at, (run + 1) * sizeof *origins);
         }
-        if (!OPENS_ESCAPE[byte]) {
-            text[length++] = byte;
-            at++;
+        length += run;
+        at += run;
+        if (run == sizeof(block) || at == before) {
             continue;
         }
-        const struct escape escape = byte == '%'    ? read_hex_pair(text + at, 1)
-                                     : byte == '\\' ? read_backslash(text + at)
-                                                    : read_entity(text + at);
+        const struct escape escape = text[at] == '%'    ? read_hex_pair(text + at, 1)
+                                     : text[at] == '\\' ? read_backslash(text + at)
+                                                        : read_entity(text + at);
         if (escape.width == 0) {
-            text[length++] = byte;
+            length++;
             at++;
         } else {
             changed |= (uint64_t)1 << (length >> stretch_bits);
-            text[length] = FOLDED[escape.byte];
+            plain[length] = (char)FOLDED[escape.byte];
             length += FOLDED[escape.byte] != 0;
             at += escape.width;
         }
-        run_end = at + SHORT_RUN;
     }
     reading->changed = changed;
     if (origins != NULL) {
         origins[length] = origins[before];
     }
-    memset(text + length, 0, LOOK_AHEAD);
+    memset(plain + length, 0, LOOK_AHEAD);
     reading->length = length;
     return length < before;
 }

@@ -25,16 +25,12 @@ void scrubber_release(struct scrubber *scrubber)
 static enum status add_spelling(struct scrubber *scrubber, struct slice text, struct error *error)
 {
     AUTO_READING struct reading reading = {0};
-    TRY(scrub_reading_make(text, false, &reading, error));
-    int layer = 0;
+    TRY(scrub_reading_make(text, (struct scrub_shape){0}, false, &reading, error));
     do {
         TRY(reading.length == 0
                 ? STATUS_OK
                 : string_list_include(&scrubber->spellings, slice_of(reading.text), error));
-        for (size_t at = 0; at < reading.length; at++) {
-            scrubber->has_closer |= is_closer(reading.text[at]);
-        }
-    } while (layer++ < READING_ESCAPE_LAYERS && scrub_reading_unescape(&reading));
+    } while (scrub_reading_unescape(&reading));
     return STATUS_OK;
 }
 

@@ -120,6 +120,24 @@ static void feed(struct scrub_stream *stream, struct slice piece, struct buffer 
     assert_ok(scrub_stream_write(stream, piece, out, &error));
 }
 
+static char *streamed(const struct scrubber *scrubber, struct slice rest, size_t largest_piece,
+                      uint64_t *seed)
+{
+    struct error error;
+    AUTO_SCRUB_STREAM struct scrub_stream stream = SCRUB_STREAM_OF(scrubber);
+    AUTO_BUFFER struct buffer out = buffer_make(MIB);
+    char *taken = NULL;
+    while (rest.length > 0) {
+        const size_t length = test_random(seed) % largest_piece;
+        feed(&stream, slice_upto(rest, length), &out);
+        rest = slice_from(rest, length);
+        assert_true(stream.tail.length <= scrubber_margin(scrubber));
+    }
+    assert_ok(scrub_stream_end(&stream, &out, &error));
+    assert_ok(buffer_take(&out, &taken, &error));
+    return taken;
+}
+
 TEST(a_stream_gives_what_the_whole_text_does_wherever_it_is_split)
 {
     static const char *const PIECES[] = {
@@ -143,17 +161,56 @@ TEST(a_stream_gives_what_the_whole_text_does_wherever_it_is_split)
             const char *piece = PIECES[test_random(&seed) % COUNT_OF(PIECES)];
             buffer_append_text(&text, round % 2 == 0 && strpbrk(piece, "\n}") ? "." : piece);
         }
-        AUTO_SCRUB_STREAM struct scrub_stream stream = SCRUB_STREAM_OF(&scrubber);
-        AUTO_BUFFER struct buffer out = buffer_make(MIB);
-        for (struct slice rest = buffer_slice(&text); rest.length > 0;) {
-            const size_t length = test_random(&seed) % (round % 3 == 0 ? 600 : 40);
-            feed(&stream, slice_upto(rest, length), &out);
-            rest = slice_from(rest, length);
-            assert_true(stream.tail.length <= scrubber_margin(&scrubber));
-        }
-        assert_ok(scrub_stream_end(&stream, &out, &error));
+        AUTO_FREE char *pieced =
+            streamed(&scrubber, buffer_slice(&text), round % 3 == 0 ? 600 : 40, &seed);
         AUTO_FREE char *whole = scrubbed(TOKEN, buffer_slice(&text), SIZE_MAX);
-        assert_string_equal(buffer_text(&out), whole);
+        assert_string_equal(pieced, whole);
+    }
+}
+
+/* Writes some of its bytes as escapes, which some of the time are escaped again. */
+static void append_disguised(struct buffer *text, struct slice secret, uint64_t *seed)
+{
+    static const char *const OPENINGS[] = {"%", "\\x", "\\u00", "%25", "\\\\u00"};
+    const bool is_plain = test_random(seed) % 2 == 0;
+    for (size_t at = 0; at < secret.length; at++) {
+        const size_t way = test_random(seed) % (4 * COUNT_OF(OPENINGS));
+        if (is_plain || way >= COUNT_OF(OPENINGS)) {
+            buffer_append_byte(text, secret.data[at]);
+        } else {
+            buffer_printf(text, "%s%02x", OPENINGS[way], (unsigned char)secret.data[at]);
+        }
+    }
+}
+
+TEST(passing_over_short_stretches_loses_no_secret_whole_or_streamed)
+{
+    static const char *const SECRETS[] = {"sixteen-letters!",       TOKEN,
+                                          TOKEN TOKEN TOKEN,        "short1",
+                                          "with\"quotes}and]more>", "Köln-am-Rhein-€-2026"};
+    static const char NOISE[] = "\"}]>\x80\xff\\\n %&;xyzxyzxyz";
+    uint64_t seed = 1;
+    for (size_t round = 0; round < 600; round++) {
+        const char *secret = SECRETS[round % COUNT_OF(SECRETS)];
+        struct error error;
+        AUTO_SCRUBBER struct scrubber scrubber = {0};
+        assert_ok(scrubber_add(&scrubber, secret, &error));
+        struct scrubber thorough = scrubber;
+        thorough.shape = (struct scrub_shape){0};
+        AUTO_BUFFER struct buffer text = buffer_make(MIB);
+        for (int count = 0; count < 12; count++) {
+            for (size_t left = test_random(&seed) % 50; left > 0; left--) {
+                buffer_append_byte(&text, NOISE[test_random(&seed) % strlen(NOISE)]);
+            }
+            append_disguised(&text, slice_from(slice_of(secret), count % 2), &seed);
+        }
+        AUTO_BUFFER struct buffer expected = buffer_make(MIB);
+        assert_ok(scrub(&thorough, buffer_slice(&text), SIZE_MAX, &expected, &error));
+        assert_contains(buffer_text(&expected), SCRUB_MARK);
+        AUTO_FREE char *whole = scrubbed(secret, buffer_slice(&text), SIZE_MAX);
+        assert_string_equal(whole, buffer_text(&expected));
+        AUTO_FREE char *pieced = streamed(&scrubber, buffer_slice(&text), 300, &seed);
+        assert_string_equal(pieced, whole);
     }
 }
 
@@ -247,6 +304,7 @@ int main(void)
         cmocka_unit_test(a_cut_never_leaves_the_start_of_a_secret),
         cmocka_unit_test(text_without_a_secret_passes_unchanged),
         cmocka_unit_test(a_stream_gives_what_the_whole_text_does_wherever_it_is_split),
+        cmocka_unit_test(passing_over_short_stretches_loses_no_secret_whole_or_streamed),
         cmocka_unit_test(a_stream_holds_back_by_the_kind_of_text_and_never_by_the_secret),
         cmocka_unit_test(a_held_value_is_found_by_its_keys_and_its_password_but_not_by_its_words),
         cmocka_unit_test(a_secret_is_found_in_a_file_across_the_end_of_a_read),
