@@ -503,10 +503,16 @@ static void await_end(struct http_client *client)
     error_set(&client->response.cause, "it was cancelled");
 }
 
+bool http_client_has_input(const struct http_client *client)
+{
+    struct pollfd kept = client->kept;
+    return kept.events != 0 && poll(&kept, 1, 0) != 0;
+}
+
 void http_client_send(struct http_client *client, const struct http_client_request *request)
 {
     /* libcurl takes TLS's goodbye on a kept connection for a sign of life, and would send there. */
-    if (client->kept.events != 0 && poll(&client->kept, 1, 0) != 0) {
+    if (http_client_has_input(client)) {
         http_client_release(client);
     }
     if (client->own_loop == NULL) {

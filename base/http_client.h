@@ -135,6 +135,9 @@ struct http_client {
 void http_client_release(struct http_client *client);
 #define AUTO_HTTP_CLIENT CLEANUP(http_client_release)
 
+/* Whether the server of a relayed request has sent what is not yet read, or has hung up. */
+bool http_client_has_input(const struct http_client *client);
+
 /* Blocks until the request has ended. The response says how. */
 void http_client_send(struct http_client *client, const struct http_client_request *request);
 

@@ -7,7 +7,8 @@
 #include "sandbox/egress/protocol.h"
 #include "sandbox/egress/upstream_trust.h"
 
-#define BATCH_SIZE (64 * KIB)
+#define BATCH_SIZE (256 * KIB)
+#define BATCH_PATIENCE_MS 1
 
 /* A client that has closed its side may still be reading, or may be gone. */
 #define HALF_CLOSED_PATIENCE_MS (10 * SECOND_MS)
@@ -141,7 +142,11 @@ static bool is_wanted(void *context)
     int64_t patience_ms = forwarding->exchange->patience_ms;
     int64_t silence_ms = clock_steady_ms() - forwarding->last_progress_ms;
     if (forwarding->reply.out.length > 0) {
-        return goes_on(forwarding, flush(forwarding, error), 502);
+        /* libcurl reads one TLS record a turn. Those that have come already are sent on together.
+         */
+        return (silence_ms <= BATCH_PATIENCE_MS &&
+                http_client_has_input(forwarding->exchange->server)) ||
+               goes_on(forwarding, flush(forwarding, error), 502);
     }
     if (has_client_left(forwarding, silence_ms)) {
         forwarding->exchange->stream->is_broken = true;
