@@ -70,6 +70,21 @@ static bool next_field(struct slice *lines, struct slice *name, struct slice *va
     return false;
 }
 
+/* libcurl would leave such a body packed or in chunks, where no scrubber finds a secret. */
+static bool has_unclear_framing(struct slice lines)
+{
+    static const char NAMES[] = "content-encoding, content-length, transfer-encoding";
+    for (struct slice value, name; slice_cut(&lines, '\n', &value);) {
+        slice_cut(&value, ':', &name);
+        if (header_value_lists(slice_of(NAMES), slice_trim(name)) &&
+            (slice_trim(name).length < name.length || !header_value_is_valid(slice_trim(value)) ||
+             (lines.length > 0 && isblank((unsigned char)lines.data[0])))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void survey_codings(struct slice codings, struct survey *survey)
 {
     while (codings.length > 0) {
@@ -179,6 +194,9 @@ enum status reply_begin(struct reply *reply, const struct request_head *request,
     TRY(buffer_check(&lines, error));
     survey_fields(buffer_slice(&lines), reply_is_scrubbed(reply), &survey);
     TRY(buffer_check(&survey.hop_names, error));
+    if (has_unclear_framing(buffer_slice(&response->header_lines))) {
+        survey.flaw = "a folded or malformed header on its body's length or coding";
+    }
     if (survey.flaw != NULL) {
         return fail(error, STATUS_UNAVAILABLE, "the server's reply has %s", survey.flaw);
     }

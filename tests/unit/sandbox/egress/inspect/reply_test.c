@@ -73,6 +73,9 @@ TEST(a_reply_that_cannot_be_scrubbed_or_framed_is_not_passed_on)
         {"Content-Encoding: gzip, compress\r\n", "cannot be undone"},
         {"Transfer-Encoding: gzip, chunked\r\n", "other than chunked"},
         {"Content-Length: 1\r\nContent-Length: 2\r\n", "not one number"},
+        {"Content-Encoding:\r\n gzip\r\n", "folded or malformed"},
+        {"Content-Encoding : gzip\r\n", "folded or malformed"},
+        {"A: b\r\n Transfer-Encoding: chunked\r\n", "folded or malformed"},
     };
     for (size_t at = 0; at < COUNT_OF(CASES); at++) {
         struct error error;
