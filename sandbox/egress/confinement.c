@@ -12,16 +12,23 @@ static const struct landlock_rule LANDLOCK_RULES[] = {{"/", LANDLOCK_ALLOW_LOOKU
 /*
  * A change of user is not enough, since an ordinary user's gateway has no other to change to. So
  * the key, the database and its socket are simply not in the proxy's file system, wherever they
- * are, and neither is /proc. Its filter has no call that signals, traces or starts a process.
+ * are, and neither is /proc.
+ */
+enum status egress_confine_files(struct error *error)
+{
+    resolver_load_modules();
+    return root_show_only(RESOLVER_PATHS, RESOLVER_PATH_COUNT, error);
+}
+
+/*
+ * The filter has no call that signals, traces or starts a process.
  *
  * Abstract sockets come with the host's network. Landlock closes them from version 6 on. Before
  * that only the filter can, and only if no resolver needs a Unix socket.
  */
 enum status egress_confine(const struct egress_confinement *wanted, struct error *error)
 {
-    resolver_load_modules();
     /* The threads inherit the root. They take the other steps themselves, but for the filter. */
-    TRY(root_show_only(RESOLVER_PATHS, RESOLVER_PATH_COUNT, error));
     struct confinement confinement = {
         .parent = wanted->parent,
         .kept_fds = wanted->kept_fds,

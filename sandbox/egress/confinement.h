@@ -18,5 +18,11 @@ struct egress_confinement {
     struct socket_source *sources[2]; /* to be started, each with its namespace kept; or NULL */
 };
 
-/* For a fresh child of `parent` that has the right to mount. See confine_self() for failures. */
+/*
+ * The first step, for a fresh child of the supervisor that has the right to mount. It changes the
+ * root of the calling thread, and of those that it starts later.
+ */
+MUST_CHECK enum status egress_confine_files(struct error *error);
+
+/* The second, once the caller is the only thread. See confine_self() for failures. */
 MUST_CHECK enum status egress_confine(const struct egress_confinement *wanted, struct error *error);

@@ -108,13 +108,14 @@ static bool set_up(struct process *process)
     }
     make_authority(process);
     sem_post(&process->has_certificate);
+    struct error failure;
+    enum status status = egress_confine_files(&failure);
     pthread_join(thread, NULL);
     if (!process->has_greeted) {
         return false;
     }
-    struct error failure;
     struct proxy_readiness readiness = {.lack = process->namespaces.lack};
-    bool is_confined = confine(process, &failure) == STATUS_OK;
+    bool is_confined = status == STATUS_OK && confine(process, &failure) == STATUS_OK;
     if (!is_confined) {
         readiness.failure = failure;
     }

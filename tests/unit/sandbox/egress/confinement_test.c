@@ -271,10 +271,10 @@ static _Noreturn void be_proxy(struct setting setting, attempt *function, const 
     struct error error;
     const struct owner owner =
         setting.is_root ? (struct owner){NOBODY, NOBODY} : (struct owner){geteuid(), getegid()};
-    if (setting.is_confined &&
-        egress_confine(
-            &(struct egress_confinement){.filters = &filters, .owner = owner, .parent = supervisor},
-            &error) != STATUS_OK) {
+    const struct egress_confinement wanted = {
+        .filters = &filters, .owner = owner, .parent = supervisor};
+    if (setting.is_confined && (egress_confine_files(&error) != STATUS_OK ||
+                                egress_confine(&wanted, &error) != STATUS_OK)) {
         fprintf(stderr, "%s\n", error.message);
         _exit(2);
     }
