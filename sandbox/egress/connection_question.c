@@ -55,7 +55,6 @@ static enum status ask(const struct proxy *proxy, struct shared_question *shared
     if (kind == ANSWER_SEND) { /* the action is the opening, whatever the host then does */
         question_report_answered(&question, 0);
         question_report_ended(&question, NULL);
-        host_log_open(proxy->host_log, &subject->label);
     }
     enum status status = STATUS_OK;
     if (kind != ANSWER_SEND && kind != ANSWER_PASS) {
@@ -65,6 +64,8 @@ static enum status ask(const struct proxy *proxy, struct shared_question *shared
                       question.answer.reason.message);
         host_log_refuse(proxy->host_log, &subject->label, error->message);
         shared->was_withdrawn = socket_has_hung_up(subject->client_fd);
+    } else if (question.answer.action[0] != '\0') {
+        host_log_open(proxy->host_log, &subject->label);
     }
     request_log_forget(shared->listed);
     return status;

@@ -10,6 +10,31 @@
 static const char *const LISTS[] = {"contacted", "refused", HOST_REPORT_REFUSALS,
                                     HOST_REPORT_FAILURES};
 
+static json_t *set_of(const json_t *texts)
+{
+    json_t *set = json_object();
+    for (size_t at = 0; at < json_array_size(texts); at++) {
+        json_object_set(set, json_slice(json_array_get(texts, at)).data, json_true());
+    }
+    return set;
+}
+
+/* A host's later cause replaces its earlier one, and a host that was opened since has none. */
+static bool drop_outdated_causes(json_t *causes, const json_t *later)
+{
+    AUTO_JSON json_t *hosts = set_of(json_object_get(later, "refused"));
+    AUTO_JSON json_t *current = set_of(json_object_get(later, HOST_REPORT_REFUSALS));
+    const size_t count = json_array_size(causes);
+    for (size_t at = count; at-- > 0;) {
+        const char *cause = json_slice(json_array_get(causes, at)).data;
+        if (json_object_getn(hosts, cause, strcspn(cause, " ")) != NULL &&
+            json_object_get(current, cause) == NULL) {
+            json_array_remove(causes, at);
+        }
+    }
+    return json_array_size(causes) < count;
+}
+
 static bool merge_list(json_t *report, const char *key, const json_t *others)
 {
     if (json_object_get(report, key) == NULL) {
@@ -17,10 +42,7 @@ static bool merge_list(json_t *report, const char *key, const json_t *others)
     }
     json_t *list = json_object_get(report, key);
     const size_t count = json_array_size(list);
-    AUTO_JSON json_t *known = json_object();
-    for (size_t at = 0; at < count; at++) {
-        json_object_set(known, json_slice(json_array_get(list, at)).data, json_true());
-    }
+    AUTO_JSON json_t *known = set_of(list);
     for (size_t at = 0; at < json_array_size(others); at++) {
         json_t *item = json_array_get(others, at);
         if (json_object_get(known, json_slice(item).data) == NULL) {
@@ -51,6 +73,7 @@ static bool merge_parts(json_t *report, json_t *later)
 bool host_report_merge(json_t *report, json_t *later)
 {
     bool has_changed = merge_parts(report, json_object_get(later, HOST_REPORT_PARTS));
+    has_changed |= drop_outdated_causes(json_object_get(report, HOST_REPORT_REFUSALS), later);
     for (size_t at = 0; at < COUNT_OF(LISTS); at++) {
         has_changed |= merge_list(report, LISTS[at], json_object_get(later, LISTS[at]));
     }

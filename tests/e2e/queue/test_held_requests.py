@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import threading
 
 import pytest
 
@@ -303,6 +304,21 @@ def test_an_unlisted_host_is_opened_for_one_run(office, api, sites):
     office.person.act("reject", office.held(run), comment="Stay in").expect(200)
     assert "Stay in" in agent.wait(run)["result"]["notice"]
     assert len(sites[2].requests) == 2 and len(office.requests(run)) == 1
+
+
+def test_a_client_that_retries_by_itself_leaves_no_advice_to_retry(office, api):
+    api.routes["/held"] = lambda handler: (office.await_clients(2), handler.reply())
+    left = threading.Event()
+    api.routes["/left"] = lambda handler: (office.await_clients(0), left.set(), handler.reply())
+    fetch, post = f"{CURL} -k https://other.test/", f"{CURL} -d retried https://api.test/"
+    run = begin(office.curious, f"""{fetch} & one=$!; {post} & two=$!
+        curl -s https://api.test/held; kill $one $two; curl -s https://api.test/left
+        {fetch}; {post}""")
+    eventually(left.is_set)
+    for asked in office.requests(run):
+        office.approve(asked)
+    run = office.curious.wait(run)
+    assert output(run) == "done 200\n" * 2 and "notice" not in run["result"]
 
 
 @ROOT_AND_USER

@@ -114,7 +114,8 @@ def certificate(tmp_path_factory):
     """Self-signed, for 127.0.0.1, localhost and far.test."""
     path = tmp_path_factory.mktemp("tls") / "site.pem"
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-days", "2",
-                    "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1,DNS:far.test,DNS:localhost",
+                    "-subj", "/CN=test",
+                    "-addext", "subjectAltName=IP:127.0.0.1,DNS:far.test,DNS:localhost",
                     "-out", path, "-keyout", path.with_suffix(".key")],
                    check=True, capture_output=True)
     return path

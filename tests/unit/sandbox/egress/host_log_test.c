@@ -103,14 +103,22 @@ TEST(the_agent_is_not_told_to_repeat_what_a_retry_has_sent)
     add_request(log, "http://a/", (struct request_end){.action = "two", .refusal = "Again."});
     add_request(log, "http://a/", (struct request_end){.action = "one", .status = 200});
     add_request(log, "http://a/", (struct request_end){.action = "two", .refusal = "Rejected."});
-    host_log_refuse(log, &(struct host_label){"b:80"}, "b waits");
-    host_log_refuse(log, &(struct host_label){"c:80"}, "c waits");
+    host_log_refuse(log, &(struct host_label){"b:80"}, "b:80 waits");
+    host_log_refuse(log, &(struct host_label){"c:80"}, "c:80 waits");
+    struct error error;
+    AUTO_JSON json_t *note = NULL;
+    assert_ok(host_log_peek(log, &note, &error));
     host_log_open(log, &(struct host_label){"b:80"});
     host_log_open(log, &(struct host_label){"d:80"});
+    AUTO_JSON json_t *later = NULL;
+    assert_ok(host_log_peek(log, &later, &error));
+    assert_true(host_report_merge(note, later));
+    assert_false(host_report_merge(note, later));
+    assert_json(json_object_get(note, HOST_REPORT_REFUSALS), "['c:80 waits']");
     AUTO_JSON json_t *result = json_object();
     AUTO_JSON json_t *hosts = take(log, INT64_MAX, result);
     assert_string_equal(json_get_text(result, "notice"),
-                        "GET http://a/: Rejected. A connection was refused: c waits.");
+                        "GET http://a/: Rejected. A connection was refused: c:80 waits.");
     assert_json(json_object_get(hosts, "refused"), "['b:80','c:80']");
     assert_int_equal(json_array_size(json_object_get(hosts, "requests")), 4);
 }
