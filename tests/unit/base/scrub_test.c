@@ -185,9 +185,12 @@ static void append_disguised(struct buffer *text, struct slice secret, uint64_t 
 
 TEST(passing_over_short_stretches_loses_no_secret_whole_or_streamed)
 {
-    static const char *const SECRETS[] = {"sixteen-letters!",       TOKEN,
-                                          TOKEN TOKEN TOKEN,        "short1",
-                                          "with\"quotes}and]more>", "Köln-am-Rhein-€-2026"};
+    static const char *const SECRETS[] = {"sixteen-letters!",
+                                          TOKEN,
+                                          "a-long-token-that-fills-three-blocks-0123456789abcdef",
+                                          "short1",
+                                          "with\"quotes}and]more>",
+                                          "Köln-am-Rhein-€-2026"};
     static const char NOISE[] = "\"}]>\x80\xff\\\n %&;xyzxyzxyz";
     uint64_t seed = 1;
     for (size_t round = 0; round < 600; round++) {
