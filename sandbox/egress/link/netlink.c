@@ -9,6 +9,10 @@
 #define DEVICE_NAME "eth0"
 #define LARGEST_PACKET 65520
 
+/* With IFLA_GSO_IPV4_MAX_SIZE, several packets cross as one. Linux before 6.3 ignores it. */
+#define BATCH_ATTRIBUTE 63
+#define LARGEST_BATCH (8 * 65535)
+
 /* With one address for both ends, and no ARP, neither has to find the other. */
 static const unsigned char HARDWARE_ADDRESS[] = {0x02, 0, 0, 0, 0, 1};
 
@@ -126,6 +130,7 @@ static void describe_end(struct request *request)
     put(request, IFLA_IFNAME, slice_make(DEVICE_NAME, sizeof DEVICE_NAME));
     put(request, IFLA_ADDRESS, slice_make(HARDWARE_ADDRESS, sizeof HARDWARE_ADDRESS));
     put_number(request, IFLA_MTU, LARGEST_PACKET);
+    put_number(request, BATCH_ATTRIBUTE, LARGEST_BATCH);
     /* Otherwise there is a queue for each core, and each takes time to make. */
     put_number(request, IFLA_NUM_TX_QUEUES, 1);
     put_number(request, IFLA_NUM_RX_QUEUES, 1);
