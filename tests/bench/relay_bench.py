@@ -1,7 +1,12 @@
-"""How a connection that is only relayed compares with one over loopback."""
+"""How a connection that is only relayed compares with one over loopback.
+
+The relay's own legs use reno, whatever the host's congestion control is. So loopback is measured
+with both, and the faster counts.
+"""
 
 import json
 import statistics
+import subprocess
 import sys
 
 from hosts import KINDS, Host
@@ -55,28 +60,44 @@ def count(client):
     client.sendall(b"%d" % sum(iter(lambda: client.recv_into(block), 0)))
 
 
+SERVERS = {SOURCE: send, SINK: count, ECHO: lambda client: pump(client, client)}
+
+
+def start_servers(host, congestion_control=None):
+    internet = Internet(host)
+    if congestion_control:
+        setting = "/proc/sys/net/ipv4/tcp_congestion_control"  # each namespace has its own
+        subprocess.run([*internet.enter_as_root, "tee", setting], input=congestion_control,
+                       text=True, stdout=subprocess.DEVNULL, check=True)
+    for port, handle in SERVERS.items():
+        internet.server("bulk.test", port, handle)
+    return internet
+
+
+def rate(seconds):
+    return f"{SIZE_MB * 2**20 / 1e6 / seconds:.0f} MB/s"
+
+
 def main():
     print("Relayed connections")
     with Host(KINDS[0]) as host:
-        internet = Internet(host)
-        servers = {SOURCE: send, SINK: count, ECHO: lambda client: pump(client, client)}
-        for port, handle in servers.items():
-            internet.server("bulk.test", port, handle)
-        bot = internet.bot(network=[f"bulk.test:{port}" for port in servers],
-                           limits={"timeout": "2m"})
-        direct, relayed, peak = [], [], 0
+        internets = [start_servers(host), start_servers(host, "reno")]
+        bot = internets[0].bot(network=[f"bulk.test:{port}" for port in SERVERS],
+                               limits={"timeout": "2m"})
+        rounds, peak = [], 0
         for _ in range(ROUNDS):
-            direct.append(json.loads(internet.unconfined(sys.executable, "-c", RATES).stdout))
             text, memory = watch_proxy(host, bot, "execute_python", {"code": RATES})
-            relayed.append(json.loads(text))
             peak = max(peak, memory)
-        direct, relayed = ([*map(statistics.median, zip(*rows))] for rows in (direct, relayed))
-        for way, bare, taken in zip(("A download", "An upload"), direct, relayed):
-            verdict(bare / taken >= 0.5,
-                    f"{way}: {SIZE_MB * 2**20 / 1e6 / taken:.0f} MB/s, {bare / taken:.2f} of "
-                    f"loopback's rate, in {peak:.1f} MB; the target is at least 0.5")
+            controls = [each.unconfined(sys.executable, "-c", RATES).stdout for each in internets]
+            rounds.append([*map(json.loads, [text, *controls])])
+        relayed, *controls = ([*map(statistics.median, zip(*rows))] for rows in zip(*rounds))
+        for way, taken, usual, reno in zip(("A download", "An upload"), relayed, *controls):
+            share = min(usual, reno) / taken
+            verdict(share >= 0.5,
+                    f"{way}: {rate(taken)}, {share:.2f} of loopback's rate, in {peak:.1f} MB; the "
+                    f"target is at least 0.5. Loopback: {rate(usual)}, and {rate(reno)} with reno")
         print(f"  A round trip: {1e6 * relayed[2] / TRIPS:.0f} µs, and "
-              f"{1e6 * direct[2] / TRIPS:.0f} over loopback")
+              f"{1e6 * min(control[2] for control in controls) / TRIPS:.0f} over loopback")
         _, memory = watch_proxy(host, bot, "execute_python", {"code": CROWD})
         print(f"  {CONNECTIONS} open connections: {memory:.0f} MB")
 
