@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
+#include "base/thread.h"
 #include "sandbox/egress/question_messages.h"
 #include "sandbox/ipc/wire.h"
 
@@ -34,6 +35,18 @@ static enum status open_socket(const struct question_line *line, struct question
     question->socket_fd = ends[0];
     AUTO_CLOSE int theirs = ends[1];
     return wire_send_packet(line->fd, slice_of("q"), (struct wire_fds){{theirs, -1}}, error);
+}
+
+/* One at a time: as JSON a body can be six times its size, and the gateway may keep it waiting. */
+static enum status send_question(const struct question_line *line, json_t *asked,
+                                 struct question *question, struct error *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    HOLD_LOCK(&lock);
+    TRY(question->socket_fd < 0 ? open_socket(line, question, error) : STATUS_OK);
+    /* The gateway may have refused it unread, and said why. */
+    enum status sent = wire_send(question->socket_fd, asked, QUESTION_MESSAGE_LIMIT, error);
+    return sent == STATUS_SYSTEM && wire_await(question->socket_fd, 0) ? STATUS_OK : sent;
 }
 
 static bool client_has_left(int client_fd)
@@ -112,10 +125,7 @@ static enum status exchange(const struct question_line *line,
     if (asked == NULL) {
         return fail_memory(error);
     }
-    TRY(question->socket_fd < 0 ? open_socket(line, question, error) : STATUS_OK);
-    /* The gateway may have refused it unread, and said why. */
-    enum status sent = wire_send(question->socket_fd, asked, QUESTION_MESSAGE_LIMIT, error);
-    TRY(sent == STATUS_SYSTEM && wire_await(question->socket_fd, 0) ? STATUS_OK : sent);
+    TRY(send_question(line, asked, question, error));
     AUTO_JSON json_t *message = NULL;
     TRY(await_message(question->socket_fd, -1, &message, error));
     const bool was_held = json_get_boolean(message, "held");
