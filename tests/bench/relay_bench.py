@@ -1,7 +1,8 @@
 """How a connection that is only relayed compares with one over loopback.
 
 The relay's own legs use reno, whatever the host's congestion control is. So loopback is measured
-with both, and the faster counts.
+with both, and the faster counts. A server with BBR paces what it sends, relayed or not, so the
+relay is also shown with a server that uses reno.
 """
 
 import json
@@ -82,23 +83,26 @@ def main():
     print("Relayed connections")
     with Host(KINDS[0]) as host:
         internets = [start_servers(host), start_servers(host, "reno")]
-        bot = internets[0].bot(network=[f"bulk.test:{port}" for port in SERVERS],
-                               limits={"timeout": "2m"})
+        bots = [each.bot(network=[f"bulk.test:{port}" for port in SERVERS],
+                         limits={"timeout": "2m"}) for each in internets]
         rounds, peak = [], 0
         for _ in range(ROUNDS):
-            text, memory = watch_proxy(host, bot, "execute_python", {"code": RATES})
-            peak = max(peak, memory)
+            texts, memories = zip(*(watch_proxy(host, bot, "execute_python", {"code": RATES})
+                                    for bot in bots))
+            peak = max(peak, *memories)
             controls = [each.unconfined(sys.executable, "-c", RATES).stdout for each in internets]
-            rounds.append([*map(json.loads, [text, *controls])])
-        relayed, *controls = ([*map(statistics.median, zip(*rows))] for rows in zip(*rounds))
+            rounds.append([*map(json.loads, [*texts, *controls])])
+        relayed, unpaced, *controls = ([*map(statistics.median, zip(*rows))]
+                                       for rows in zip(*rounds))
         for way, taken, usual, reno in zip(("A download", "An upload"), relayed, *controls):
             share = min(usual, reno) / taken
             verdict(share >= 0.5,
                     f"{way}: {rate(taken)}, {share:.2f} of loopback's rate, in {peak:.1f} MB; the "
                     f"target is at least 0.5. Loopback: {rate(usual)}, and {rate(reno)} with reno")
+        print(f"  With a server that uses reno: {rate(unpaced[0])} down, {rate(unpaced[1])} up")
         print(f"  A round trip: {1e6 * relayed[2] / TRIPS:.0f} µs, and "
               f"{1e6 * min(control[2] for control in controls) / TRIPS:.0f} over loopback")
-        _, memory = watch_proxy(host, bot, "execute_python", {"code": CROWD})
+        _, memory = watch_proxy(host, bots[0], "execute_python", {"code": CROWD})
         print(f"  {CONNECTIONS} open connections: {memory:.0f} MB")
 
 
