@@ -173,7 +173,7 @@ races-build:
 # thread in each child, which then cannot make a user namespace: hence a gateway that runs as root.
 races: races-build
 	ASSENT_BUILD=$(abspath $(BUILD))/races setarch -R $(PYTHON) -m pytest \
-		-k 'long_use or draft_traffic or three_nodes or at_once_leave_nothing and as_root'
+		-k 'long_use or draft_traffic or three_nodes or (at_once_leave_nothing or test_inspection or test_relay) and as_root'
 
 SEED ?= 1
 soak: test-setup

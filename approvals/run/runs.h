@@ -10,8 +10,9 @@
 #include "approvals/queue/queue.h"
 
 #define RUNS_PER_SERVER ((size_t)8)
-#define RUNS_MOST_LENT ((size_t)32) /* slots of one node, by runs whose requests wait for people \
-                                     */
+#define RUNS_MOST_LENT                                                        \
+    ((size_t)32) /* slots of one node, by runs whose requests wait for people \
+                  */
 
 /* The actions that a node is to run or apply. */
 struct runs {

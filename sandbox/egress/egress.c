@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "sandbox/egress/proxy_process.h"
-#include "sandbox/egress/question_line.h"
+#include "sandbox/egress/question/question_line.h"
 #include "sandbox/ipc/wire.h"
 
 #define DRAIN_MS (5 * SECOND_MS)

@@ -5,7 +5,7 @@
 
 #include "sandbox/confine/owner.h"
 #include "sandbox/confine/seccomp.h"
-#include "sandbox/egress/authority.h"
+#include "sandbox/egress/trust/authority.h"
 #include "sandbox/sandbox.h"
 
 struct egress_proxy;

@@ -1,6 +1,6 @@
 #include "sandbox/egress/environment.h"
 
-#include "sandbox/egress/upstream_trust.h"
+#include "sandbox/egress/trust/upstream_trust.h"
 
 bool egress_is_needed(const struct sandbox_network *network)
 {

@@ -4,13 +4,13 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "sandbox/egress/connection_question.h"
-#include "sandbox/egress/http_parse.h"
 #include "sandbox/egress/inspect/inspect.h"
+#include "sandbox/egress/parse/http_parse.h"
+#include "sandbox/egress/parse/tls_hello.h"
+#include "sandbox/egress/question/connection_question.h"
 #include "sandbox/egress/refusal.h"
-#include "sandbox/egress/relay.h"
+#include "sandbox/egress/relay/relay.h"
 #include "sandbox/egress/socket_wait.h"
-#include "sandbox/egress/tls_hello.h"
 
 #define THREAD_STACK_SIZE (512 * KIB)
 #define TUNNEL_OPEN "HTTP/1.1 200 Connection established\r\n\r\n"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "sandbox/egress/host_log.h"
-#include "sandbox/egress/question.h"
+#include "sandbox/egress/question/question.h"
+#include "sandbox/egress/record/host_log.h"
 
 #define PROXY_CONNECTION_LIMIT 1024
 #define PROXY_HEAD_MS (10 * SECOND_MS)

@@ -9,7 +9,7 @@
 #include "sandbox/egress/link/link.h"
 #include "sandbox/egress/link/own_server.h"
 #include "sandbox/egress/proxy.h"
-#include "sandbox/egress/upstream_trust.h"
+#include "sandbox/egress/trust/upstream_trust.h"
 #include "sandbox/ipc/wire.h"
 
 struct process {

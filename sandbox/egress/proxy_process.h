@@ -1,9 +1,9 @@
 /* The proxy's process, from its fork on, and what it tells its supervisor as it starts. */
 #pragma once
 
-#include "sandbox/egress/authority.h"
 #include "sandbox/egress/egress.h"
-#include "sandbox/egress/host_log.h"
+#include "sandbox/egress/record/host_log.h"
+#include "sandbox/egress/trust/authority.h"
 
 /* In memory that both have. It starts as zeros. */
 struct proxy_board {

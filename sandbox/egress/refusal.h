@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "sandbox/egress/protocol.h"
+#include "sandbox/egress/parse/protocol.h"
 
 #define REFUSAL_REPLY_LIMIT (4 * KIB)
 

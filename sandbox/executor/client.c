@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "sandbox/egress/question_line.h"
+#include "sandbox/egress/question/question_line.h"
 #include "sandbox/executor/draft_handles.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/executor/warm_pool.h"

@@ -10,7 +10,7 @@
 
 #include "base/log.h"
 #include "sandbox/confine/confine.h"
-#include "sandbox/egress/question_line.h"
+#include "sandbox/egress/question/question_line.h"
 #include "sandbox/executor/draft_supervisor.h"
 #include "sandbox/executor/messages.h"
 #include "sandbox/executor/supervisor.h"

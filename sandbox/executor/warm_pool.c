@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "sandbox/egress/environment.h"
 #include "sandbox/egress/resolver.h"
-#include "sandbox/egress/upstream_trust.h"
+#include "sandbox/egress/trust/upstream_trust.h"
 #include "sandbox/executor/messages.h"
 
 static bool mentions_late_folder(const struct sandbox_job *job, const char *text)

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "sandbox/confine/landlock.h"
 #include "sandbox/confine/namespace.h"
-#include "sandbox/egress/question_line.h"
+#include "sandbox/egress/question/question_line.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs_trust.h"
 

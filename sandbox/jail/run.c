@@ -4,7 +4,7 @@
 
 #include "sandbox/changes/changes.h"
 #include "sandbox/egress/environment.h"
-#include "sandbox/egress/host_report.h"
+#include "sandbox/egress/record/host_report.h"
 #include "sandbox/files/files.h"
 #include "sandbox/ipc/wire.h"
 #include "sandbox/jail/mount/rootfs_git.h"

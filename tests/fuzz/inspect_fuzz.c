@@ -1,10 +1,10 @@
 /* What the proxy reads on an inspected connection: a request with its body, or a server's reply. */
 #include "base/http_header.h"
 #include "base/text.h"
-#include "sandbox/egress/http_head.h"
 #include "sandbox/egress/inspect/chunks.h"
 #include "sandbox/egress/inspect/git_push.h"
 #include "sandbox/egress/inspect/reply.h"
+#include "sandbox/egress/parse/http_head.h"
 #include "tests/fuzz/fuzz.h"
 
 #define SECRET "tok-5f2a9c81d7e3b604"

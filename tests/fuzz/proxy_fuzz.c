@@ -1,9 +1,9 @@
 /* What the egress proxy reads of a connection that it relays: heads, ClientHellos and openings. */
 #include <strings.h>
 
-#include "sandbox/egress/http_parse.h"
-#include "sandbox/egress/name_guard.h"
-#include "sandbox/egress/tls_hello.h"
+#include "sandbox/egress/parse/http_parse.h"
+#include "sandbox/egress/parse/tls_hello.h"
+#include "sandbox/egress/relay/name_guard.h"
 #include "tests/fuzz/fuzz.h"
 
 /* How many lines, after the first, start with this name and colon. */

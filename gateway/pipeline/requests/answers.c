@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "sandbox/egress/question_messages.h"
+#include "sandbox/egress/question/question_messages.h"
 #include "sandbox/ipc/wire.h"
 
 #define HTTP_BAD_REQUEST 400

@@ -1,4 +1,5 @@
-/* What a proxy is told, as sandbox/egress/question_messages.h has it. Nothing here waits. */
+/* What a proxy is told, as sandbox/egress/question/question_messages.h has it. Nothing here waits.
+ */
 #pragma once
 
 #include "approvals/model/action.h"

@@ -8,7 +8,7 @@
 #include "gateway/pipeline/requests/answers.h"
 #include "gateway/pipeline/requests/decision.h"
 #include "gateway/pipeline/stages.h"
-#include "sandbox/egress/question_messages.h"
+#include "sandbox/egress/question/question_messages.h"
 
 #define REPORT_LIMIT (16 * KIB)
 #define END_RETRY_MS 250

@@ -10,8 +10,8 @@
 #include "gateway/config/code_secrets.h"
 #include "gateway/pipeline/requests/parents.h"
 #include "gateway/pipeline/runners.h"
-#include "sandbox/egress/question.h"
-#include "sandbox/egress/question_line.h"
+#include "sandbox/egress/question/question.h"
+#include "sandbox/egress/question/question_line.h"
 #include "sandbox/ipc/wire.h"
 
 /* What all requests share. */

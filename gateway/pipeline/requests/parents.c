@@ -2,7 +2,7 @@
 
 #include "base/list.h"
 #include "base/thread.h"
-#include "sandbox/egress/socket_owner.h"
+#include "sandbox/egress/question/socket_owner.h"
 
 /* What an older call has left running counts as the newest call's. */
 #define MOST_CALLS 4096

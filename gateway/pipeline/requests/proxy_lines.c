@@ -9,7 +9,7 @@
 #include "base/thread.h"
 #include "gateway/pipeline/requests/answers.h"
 #include "gateway/pipeline/requests/code_request.h"
-#include "sandbox/egress/question_line.h"
+#include "sandbox/egress/question/question_line.h"
 
 /* Open questions. Past the second limit, a line may have only its share. */
 #define MOST_PER_LINE 512

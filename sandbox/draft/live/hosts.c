@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scrub_json.h"
-#include "sandbox/egress/host_report.h"
+#include "sandbox/egress/record/host_report.h"
 
 #define NOTE "hosts"
 #define NEXT_NOTE "hosts.next"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "sandbox/egress/authority.h"
 #include "sandbox/egress/inspect/inspect.h"
+#include "sandbox/egress/trust/authority.h"
 
 #define CLIENT_STREAM_INPUT_LIMIT (96 * KIB) /* that has come and is not yet consumed */
 

@@ -1,6 +1,6 @@
 #include "sandbox/egress/inspect/exchange.h"
 
-#include "sandbox/egress/http_head.h"
+#include "sandbox/egress/parse/http_head.h"
 #include "sandbox/egress/refusal.h"
 
 void exchange_answer_error(struct exchange *exchange, int http_status, const char *reason)

@@ -4,8 +4,8 @@
 
 #include "base/http_header.h"
 #include "sandbox/egress/inspect/exchange.h"
-#include "sandbox/egress/protocol.h"
-#include "sandbox/egress/upstream_trust.h"
+#include "sandbox/egress/parse/protocol.h"
+#include "sandbox/egress/trust/upstream_trust.h"
 
 #define BATCH_SIZE (256 * KIB)
 #define BATCH_PATIENCE_MS 1

@@ -1,8 +1,8 @@
 #include "sandbox/egress/inspect/inspect.h"
 
-#include "sandbox/egress/http_head.h"
 #include "sandbox/egress/inspect/exchange.h"
 #include "sandbox/egress/inspect/git_push.h"
+#include "sandbox/egress/parse/http_head.h"
 
 #define HANDSHAKE_LIMIT_MS MINUTE_MS /* a client may be busy with hundreds of others */
 #define IDLE_LIMIT_MS (10 * MINUTE_MS)

@@ -4,7 +4,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "sandbox/egress/question.h"
+#include "sandbox/egress/question/question.h"
 
 #define SILENCE_LIMIT_MS MINUTE_MS
 

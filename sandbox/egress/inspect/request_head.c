@@ -4,7 +4,7 @@
 
 #include "base/http_header.h"
 #include "base/text.h"
-#include "sandbox/egress/http_head.h"
+#include "sandbox/egress/parse/http_head.h"
 
 #define MOST_FIELDS 200
 #define NOT_HTTP "this is not an HTTP/1 request with CRLF line ends, and no other can be inspected"

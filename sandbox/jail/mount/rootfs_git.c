@@ -1,6 +1,6 @@
 #include "sandbox/jail/mount/rootfs_git.h"
 
-#include "sandbox/egress/upstream_trust.h"
+#include "sandbox/egress/trust/upstream_trust.h"
 
 #define WORKSPACE_SETTINGS ROOTFS_OURS "/gitconfig"
 #define SETTINGS_LIMIT (16 * KIB)

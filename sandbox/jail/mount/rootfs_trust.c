@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/encoding.h"
-#include "sandbox/egress/upstream_trust.h"
+#include "sandbox/egress/trust/upstream_trust.h"
 #include "sandbox/jail/mount/java_keystore.h"
 #include "sandbox/jail/mount/rootfs.h"
 

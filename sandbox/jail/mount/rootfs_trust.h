@@ -1,7 +1,7 @@
 /* Makes the programs in a sandbox trust its certificate authority, with no setting of theirs. */
 #pragma once
 
-#include "sandbox/egress/authority.h"
+#include "sandbox/egress/trust/authority.h"
 #include "sandbox/sandbox.h"
 
 /* For a sandbox with inspected hosts: what the programs read that do not use the system's files. */

@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "sandbox/egress/question.h"
-#include "sandbox/egress/question_line.h"
+#include "sandbox/egress/question/question.h"
+#include "sandbox/egress/question/question_line.h"
 #include "sandbox/ipc/wire.h"
 #include "tests/unit/test.h"
 

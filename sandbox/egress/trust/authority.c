@@ -1,4 +1,4 @@
-#include "sandbox/egress/authority.h"
+#include "sandbox/egress/trust/authority.h"
 
 #include <gnutls/crypto.h>
 #include <gnutls/x509.h>

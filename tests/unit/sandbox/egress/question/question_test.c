@@ -1,11 +1,11 @@
 /* A proxy's question, with the test for its gateway and its client. */
-#include "sandbox/egress/question.h"
+#include "sandbox/egress/question/question.h"
 
 #include <sys/socket.h>
 
 #include "base/thread.h"
-#include "sandbox/egress/question_line.h"
-#include "sandbox/egress/question_messages.h"
+#include "sandbox/egress/question/question_line.h"
+#include "sandbox/egress/question/question_messages.h"
 #include "sandbox/ipc/wire.h"
 #include "tests/unit/test.h"
 

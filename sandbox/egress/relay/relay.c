@@ -1,4 +1,4 @@
-#include "sandbox/egress/relay.h"
+#include "sandbox/egress/relay/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "sandbox/egress/connection_question.h"
+#include "sandbox/egress/question/connection_question.h"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
 /* What a relayed connection may say about its host, however its bytes are split. */
-#include "sandbox/egress/name_guard.h"
+#include "sandbox/egress/relay/name_guard.h"
 
-#include "sandbox/egress/http_parse.h"
-#include "sandbox/egress/tls_hello.h"
+#include "sandbox/egress/parse/http_parse.h"
+#include "sandbox/egress/parse/tls_hello.h"
 #include "tests/unit/test.h"
 
 #define BYTES(literal) slice_make((literal), sizeof(literal) - 1)

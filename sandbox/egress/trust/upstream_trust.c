@@ -1,4 +1,4 @@
-#include "sandbox/egress/upstream_trust.h"
+#include "sandbox/egress/trust/upstream_trust.h"
 
 #include <fcntl.h>
 #include <openssl/err.h>

@@ -1,4 +1,4 @@
-#include "sandbox/egress/request_log.h"
+#include "sandbox/egress/record/request_log.h"
 
 #include <pthread.h>
 

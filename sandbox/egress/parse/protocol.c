@@ -1,11 +1,11 @@
-#include "sandbox/egress/protocol.h"
+#include "sandbox/egress/parse/protocol.h"
 
 #include <ctype.h>
 #include <strings.h>
 
 #include "base/http_header.h"
-#include "sandbox/egress/http_parse.h"
-#include "sandbox/egress/tls_hello.h"
+#include "sandbox/egress/parse/http_parse.h"
+#include "sandbox/egress/parse/tls_hello.h"
 
 #define POSTGRESQL_REQUEST_SIZE 8
 #define MYSQL_HEADER_SIZE 4

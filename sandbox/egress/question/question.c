@@ -1,4 +1,4 @@
-#include "sandbox/egress/question.h"
+#include "sandbox/egress/question/question.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/thread.h"
-#include "sandbox/egress/question_messages.h"
+#include "sandbox/egress/question/question_messages.h"
 #include "sandbox/ipc/wire.h"
 
 #define HTTP_UNAVAILABLE 503

@@ -1,4 +1,4 @@
-#include "sandbox/egress/socket_owner.h"
+#include "sandbox/egress/question/socket_owner.h"
 
 #include <fcntl.h>
 #include <netinet/tcp.h>

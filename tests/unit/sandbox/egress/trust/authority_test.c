@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "sandbox/egress/authority.h"
-#include "sandbox/egress/upstream_trust.h"
+#include "sandbox/egress/trust/authority.h"
+#include "sandbox/egress/trust/upstream_trust.h"
 
 DEFINE_CLEANUP(cleanup_store, X509_STORE, X509_STORE_free)
 DEFINE_CLEANUP(cleanup_x509, X509, X509_free)

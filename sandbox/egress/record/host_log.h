@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sandbox/egress/request_log.h"
+#include "sandbox/egress/record/request_log.h"
 #include "sandbox/egress/rules.h"
 
 #define HOST_LOG_LIMIT 1024

@@ -1,7 +1,7 @@
-#include "sandbox/egress/name_guard.h"
+#include "sandbox/egress/relay/name_guard.h"
 
-#include "sandbox/egress/http_parse.h"
-#include "sandbox/egress/tls_hello.h"
+#include "sandbox/egress/parse/http_parse.h"
+#include "sandbox/egress/parse/tls_hello.h"
 
 #define REPLY_HEAD_LIMIT (128 * KIB)
 #define SERVER_HELLO_START_SIZE 64

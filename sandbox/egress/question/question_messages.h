@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "sandbox/egress/question.h"
+#include "sandbox/egress/question/question.h"
 
 /* A control character in a body takes six bytes. */
 #define QUESTION_MESSAGE_LIMIT (6 * QUESTION_INLINE_BODY_LIMIT + MIB)

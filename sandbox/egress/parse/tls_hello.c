@@ -1,4 +1,4 @@
-#include "sandbox/egress/tls_hello.h"
+#include "sandbox/egress/parse/tls_hello.h"
 
 #define CLIENT_HELLO 1
 #define SERVER_HELLO 2

@@ -1,9 +1,9 @@
 /* What a proxy writes down, and what a call's record and its agent get of it. */
-#include "sandbox/egress/host_log.h"
+#include "sandbox/egress/record/host_log.h"
 
 #include <stdio.h>
 
-#include "sandbox/egress/host_report.h"
+#include "sandbox/egress/record/host_report.h"
 #include "tests/unit/test.h"
 
 static struct host_log *new_log(void)

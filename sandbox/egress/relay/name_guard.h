@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/host.h"
-#include "sandbox/egress/protocol.h"
+#include "sandbox/egress/parse/protocol.h"
 
 #define NAME_GUARD_CHUNK_LIMIT (32 * KIB) /* that is given in one call */
 

@@ -1,4 +1,4 @@
-#include "sandbox/egress/http_parse.h"
+#include "sandbox/egress/parse/http_parse.h"
 
 #include "base/http_header.h"
 #include "base/text.h"

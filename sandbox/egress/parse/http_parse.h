@@ -1,7 +1,7 @@
 /* Where a plain HTTP/1 request is to go, and the heads that pass if it is not inspected. No I/O. */
 #pragma once
 
-#include "sandbox/egress/http_head.h"
+#include "sandbox/egress/parse/http_head.h"
 
 #define HTTP_HEAD_LIMIT (32 * KIB)
 

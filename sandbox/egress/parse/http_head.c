@@ -1,4 +1,4 @@
-#include "sandbox/egress/http_head.h"
+#include "sandbox/egress/parse/http_head.h"
 
 #include <ctype.h>
 

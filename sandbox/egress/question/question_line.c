@@ -1,4 +1,4 @@
-#include "sandbox/egress/question_line.h"
+#include "sandbox/egress/question/question_line.h"
 
 #include <sys/socket.h>
 

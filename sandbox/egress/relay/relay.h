@@ -1,7 +1,7 @@
 /* Carries bytes both ways between a client and a server, on sockets that do not block. */
 #pragma once
 
-#include "sandbox/egress/name_guard.h"
+#include "sandbox/egress/relay/name_guard.h"
 
 struct relay {
     int client_fd;

@@ -1,4 +1,4 @@
-#include "sandbox/egress/host_report.h"
+#include "sandbox/egress/record/host_report.h"
 
 #include "base/buffer.h"
 #include "base/url.h"

@@ -1,11 +1,11 @@
-#include "sandbox/egress/host_log.h"
+#include "sandbox/egress/record/host_log.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "sandbox/egress/host_report.h"
+#include "sandbox/egress/record/host_report.h"
 
 static pthread_mutex_t writers = PTHREAD_MUTEX_INITIALIZER;
 
