@@ -80,7 +80,8 @@ DEFINE_CLEANUP(cleanup_executor, struct sandbox_executor, sandbox_executor_stop)
 MUST_CHECK enum status sandbox_executor_ping(struct sandbox_executor *executor, int *echo_fd,
                                              struct error *error);
 
-/* Where supervisors announce their proxies' lines: see egress/question_line.h. It is borrowed. */
+/* Where supervisors announce their proxies' lines: see egress/question/question_line.h. It is
+ * borrowed. */
 int sandbox_executor_announcements(const struct sandbox_executor *executor);
 
 /* Makes a missing workspace, owned by the user that sandboxes will run as. */

@@ -170,7 +170,8 @@ ACCESS = {
     "approver admin": ["POST /v1/grants/{id}/revoke"],
     PEOPLE: ["GET /v1/policy", "GET /v1/freeze", "GET /v1/inbox", "GET /v1/stats",
              "GET /v1/policy/history", "GET /v1/names", "GET /v1/activity",
-             "GET /v1/actions/{id}/calls", "GET /v1/actions/{id}/hosts",
+             "GET /v1/actions/{id}/body", "GET /v1/actions/{id}/calls",
+             "GET /v1/actions/{id}/hosts",
              "POST /v1/drafts/{name}/looks",
              *[f"GET /v1/drafts/{{name}}{rest}" for rest in (
                  "", "/calls", "/hosts", "/looks/{look}/changes", "/looks/{look}/patch",

@@ -230,7 +230,8 @@ def test_a_look_shows_the_work_so_far_and_the_agent_notices_nothing(serve):
     for wrong in "x", "0-5-" + "0" * 64, "..%2F..":
         assert auditor.get(f"{live}/looks/{wrong}/changes").status == 404
     told = bot.shell("chmod 755 .; rm -f long")
-    assert told["result"]["notice"] == "For the agent." and told["hosts"]["refused"]
+    assert told["hosts"]["refused"] and told["result"]["notice"] == (
+        "A connection was refused: bg.invalid:80 is not in the profile's `network`. For the agent.")
 
     # It stays as it was while it is read, and the unread ones give way.
     for number in range(10):
