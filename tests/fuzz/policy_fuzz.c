@@ -1,8 +1,10 @@
 /*
  * A policy, and after a line of "%%" one action a line, as {tool, args, results?}, for its agent
- * `bot`. `results` fills in the steps of a plan. Text that starts "# assent.yaml" is read as that.
+ * `bot`. `results` fills in the steps of a plan. With no `tool`, it is a request that code makes.
+ * Text that starts "# assent.yaml" is read as that.
  */
 #include "base/text.h"
+#include "base/url.h"
 #include "gateway/config/config.h"
 #include "policy/plan/plan.h"
 #include "tests/fuzz/fixtures.h"
@@ -110,6 +112,36 @@ static void check_changes(const struct policy *policy, const struct policy_actio
     }
 }
 
+/* No rule is missed because the proxy does not inspect a host, or cannot read a connection. */
+static void check_request_by_code(const struct policy *policy, struct policy_action action,
+                                  json_t *sent)
+{
+    struct error error;
+    AUTO_JSON json_t *args = NULL;
+    AUTO_URL struct url url = {0};
+    if (action.profile == NULL || !accepted(policy_normalize_by_code(sent, &args, &error)) ||
+        !accepted(url_parse(json_get_slice(args, "url"), &url, &error))) {
+        return;
+    }
+    action.tool = "http_request";
+    action.args = args;
+    action.sender = POLICY_SENT_BY_CODE;
+    AUTO_DECISION struct policy_decision decision = {0};
+    insist_ok(policy_decide(policy, &action, NULL, &decision, &error));
+    check_decision(policy, &decision);
+    bool is_ruled =
+        decision.charge_count > 0 || (decision.effect != POLICY_ALLOW && decision.rules.count > 0);
+    insist(!is_ruled || host_is_among(&action.profile->inspected_hosts, &url.host, url.port) ||
+           host_is_among(&action.profile->denied_hosts, &url.host, url.port));
+
+    AUTO_JSON json_t *connection =
+        json_pack("{ss so}", "method", "CONNECT", "url",
+                  json_sprintf("tcp://%s", host_label_of(&url.host, url.port).text));
+    action.args = connection;
+    insist(effect_of(policy, action) <= decision.effect);
+    fuzz_reach();
+}
+
 static void check_action(const struct policy *policy, struct slice line)
 {
     struct error error;
@@ -122,6 +154,10 @@ static void check_action(const struct policy *policy, struct slice line)
     }
     action.tool = json_get_slice(request, "tool").data;
     json_t *sent = json_object_get(request, "args");
+    if (json_object_get(request, "tool") == NULL) {
+        check_request_by_code(policy, action, sent);
+        return;
+    }
     if (!accepted(policy_normalize(action.profile, action.tool, sent, &args, &error))) {
         return;
     }
