@@ -59,7 +59,7 @@ PYTEST = ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q --numprocesses=
 
 .PHONY: test-slow all demo test test-all sanitize sanitize-all races soak lint bench format clean
 .PHONY: sanitize-build races-build test-setup test-programs unit store-unit e2e postgresql tidy
-.PHONY: browser browser-quick browser-slow browser-phone
+.PHONY: postgresql-unit browser browser-quick browser-slow browser-phone
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -93,8 +93,10 @@ $(BUILD)/web_files.inc: $(WEB_FILES) $(sort $(dir $(WEB_FILES)))
 $(BUILD)/gateway/api/dashboard.o: $(BUILD)/web_files.inc
 $(BUILD)/gateway/api/dashboard.o $(BUILD)/gateway/api/dashboard.tidy: LANGUAGE += -I$(BUILD)
 
+# There are over a hundred of these, and gold links each several times faster.
+TEST_LINKER := $(if $(shell command -v ld.gold),-fuse-ld=gold)
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libtests.a $(BUILD)/libassent.a
-	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
+	@$(LINK) $(TEST_LINKER) -o $@ $^ $(LDLIBS) -lcmocka
 
 # Preloaded ahead of any sanitizer, and so built without one.
 $(BUILD)/%_shim.so: %_shim.c
@@ -141,6 +143,9 @@ postgresql:
 	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory -j1 store-unit e2e \
 		PYTEST_FLAGS='--dist=load $(PYTEST_FLAGS)'
 
+postgresql-unit:
+	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory -j1 store-unit
+
 # Each browser test runs at a laptop's width and at a phone's. `make test` has the first pass of a few.
 BROWSER_TESTS := $(wildcard tests/browser/*.test.js)
 QUICK_BROWSER_TESTS := $(patsubst %,tests/browser/%.test.js,deciding \
@@ -159,8 +164,12 @@ SANITIZED = --no-print-directory BUILD=$(BUILD)/sanitize SANITIZE=address,undefi
 sanitize-build:
 	@$(MAKE) $(SANITIZED) test-setup
 
+# These try the kernel, other programs and the docs, on paths of ours that other tests take too.
+UNSANITIZED_TESTS := tests/lint tests/e2e/drafts/test_real_tasks.py \
+	$(patsubst %,tests/e2e/sandbox/test_%.py,real_work sandbox_confinement sandbox_programs)
 sanitize: test-setup
-	@ASSENT_ROUTINE_BUILD=$(abspath $(BUILD)) $(MAKE) $(SANITIZED) PARTS='unit e2e postgresql' test
+	@ASSENT_ROUTINE_BUILD=$(abspath $(BUILD)) $(MAKE) $(SANITIZED) \
+		PARTS='unit e2e postgresql-unit' PYTEST_FLAGS='$(UNSANITIZED_TESTS:%=--ignore=%)' test
 
 sanitize-all:
 	@$(MAKE) $(SANITIZED) test-all
