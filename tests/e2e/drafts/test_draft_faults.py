@@ -83,6 +83,11 @@ def test_a_fault_at_any_point_loses_nothing(switch, host, step, fault, stride): 
     office = Office(host, lambda policy: host.serve(policy, "timeouts: {lease: 2s}",
                                                     env=switch.environment()))
     place = Task.STEPS.index(step)
+
+    def complete_crash():
+        if fault == CRASH and switch.fired and office.gateway.process is not None:
+            office.gateway.kill()
+            eventually(lambda: not host.processes())
     for point in itertools.count(stride // 2, stride):
         print("at point", point)
         task = Task(office)
@@ -92,9 +97,8 @@ def test_a_fault_at_any_point_loses_nothing(switch, host, step, fault, stride): 
             # The reply is a 503, or none at all.
             with contextlib.suppress(OSError, http.client.HTTPException, AssertionError):
                 getattr(task, step)()
-            if fault == CRASH and switch.fired:
-                office.gateway.kill()
-                eventually(lambda: not host.processes())
+            complete_crash()
+        complete_crash()  # work that goes on after the reply can meet the fault later
         if office.gateway.process is None:
             office.gateway.start()
         eventually(lambda: office.agent.get("/readyz").status == 200)
