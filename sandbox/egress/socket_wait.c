@@ -7,9 +7,8 @@
 #include "base/clock.h"
 
 #define LINGER_MS SECOND_MS
-#define LONGEST_LINGER_MS                                                  \
-    (30 * SECOND_MS) /* many clients read nothing until they have sent all \
-                      */
+/* Many clients read nothing until they have sent all. */
+#define LONGEST_LINGER_MS (30 * SECOND_MS)
 #define DELIVERY_MS (10 * SECOND_MS)
 #define PROBE_AFTER_SECONDS 60
 #define PROBE_EVERY_SECONDS 30

@@ -1,7 +1,5 @@
 #include "gateway/pipeline/requests/code_request.h"
 
-#include <poll.h>
-
 #include "base/log.h"
 #include "base/thread.h"
 #include "gateway/metrics/counters.h"
@@ -9,6 +7,7 @@
 #include "gateway/pipeline/requests/decision.h"
 #include "gateway/pipeline/stages.h"
 #include "sandbox/egress/question/question_messages.h"
+#include "sandbox/egress/socket_wait.h"
 
 #define REPORT_LIMIT (16 * KIB)
 #define END_RETRY_MS 250
@@ -53,11 +52,6 @@ void code_request_free(struct code_request *request)
     wire_partial_release(&request->incoming);
     fd_close(&request->socket_fd);
     free(request);
-}
-
-static bool has_hung_up(const struct code_request *request)
-{
-    return poll(&(struct pollfd){.fd = request->socket_fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 /* Lending it. */
@@ -252,7 +246,8 @@ static void send_it(struct code_request *request, const struct action *action)
     } else if (answer_send(request->socket_fd, request->action.text, &request->secrets, &error) !=
                STATUS_OK) {
         end(request, ACTION_FAILED, "It was not sent: ",
-            slice_of(has_hung_up(request) ? "its client had left." : error.message));
+            slice_of(socket_has_hung_up(request->socket_fd) ? "its client had left."
+                                                            : error.message));
     } else {
         counters.code_requests_sent++;
         request->state = REQUEST_SENT;
@@ -280,7 +275,7 @@ static enum status record_start(struct transaction *transaction, void *context, 
 {
     struct code_request *request = context;
     /* At the last moment, so that its approval is left for a retry. */
-    enum status status = has_hung_up(request)
+    enum status status = socket_has_hung_up(request->socket_fd)
                              ? fail(error, STATUS_CONFLICT, "its client had left")
                              : requests_start(transaction, request->action.text, request->run.text,
                                               &request->call.action, error);
@@ -297,7 +292,7 @@ static void look_again(struct code_request *request)
 static void after_wait(struct code_request *request)
 {
     if (request->services->is_draining || clock_steady_ms() >= request->hold_until_ms ||
-        has_hung_up(request)) {
+        socket_has_hung_up(request->socket_fd)) {
         lend_to_writer(request, REQUEST_MOVING, record_leaving, after_leaving);
     } else {
         look_again(request);

@@ -25,7 +25,6 @@ struct request_body {
 struct request_body request_body_make(struct client_stream *stream,
                                       const struct request_head *head);
 void request_body_release(struct request_body *body);
-#define AUTO_REQUEST_BODY CLEANUP(request_body_release)
 
 MUST_CHECK enum status request_body_read_start(struct request_body *body, struct error *error);
 
