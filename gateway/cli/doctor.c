@@ -7,6 +7,7 @@
 #include "gateway/cli/commands.h"
 #include "gateway/cli/print.h"
 #include "gateway/config/code_secrets.h"
+#include "gateway/config/secret_sources.h"
 #include "gateway/config/state_dir.h"
 #include "gateway/http/certificate.h"
 #include "gateway/http/remote_address.h"
@@ -82,6 +83,29 @@ static void check_listening(struct checkup *checkup, const struct config *config
         note_formatted(checkup, SANDBOX_HEALTHY, NULL, "The certificate is valid until %s.",
                        clock_format(expires_ms).text);
     }
+}
+
+/* Loads them as the gateway does. Its environment may have variables that this one lacks. */
+static enum status check_secrets(struct checkup *checkup, const struct config *config,
+                                 struct error *error)
+{
+    struct error why;
+    const struct config *loaded = NULL;
+    const enum status status = config_load(config->folder, CONFIG_ALL_SECRETS, &loaded, &why);
+    config_free(loaded);
+    if (status == STATUS_OK) {
+        return STATUS_OK;
+    }
+    AUTO_SECRET_SOURCES struct secret_sources sources = {0};
+    TRY(secret_sources_list(config, &sources, error));
+    bool lacks_variable = false;
+    for (size_t at = 0; at < sources.variables.count; at++) {
+        lacks_variable |= getenv(sources.variables.items[at]) == NULL;
+    }
+    note(checkup, lacks_variable ? SANDBOX_WEAKENED : SANDBOX_BROKEN, why.message,
+         lacks_variable ? "To check every secret, run doctor with the gateway's environment."
+                        : "Correct the secret; the gateway will not start.");
+    return STATUS_OK;
 }
 
 static struct policy *check_policy(struct checkup *checkup, const char *folder)
@@ -169,6 +193,7 @@ static enum status check_state(struct checkup *checkup, const struct state *stat
                    ledger_origin(state->ledger), transaction.head.size);
     check_folder(checkup, state->config->folder);
     check_listening(checkup, state->config);
+    TRY(check_secrets(checkup, state->config, error));
     AUTO_POLICY struct policy *policy = check_policy(checkup, state->config->folder);
     AUTO_STRINGS struct string_list warnings = {0};
     TRY(policy == NULL ? STATUS_OK : policy_warnings_find(&transaction, policy, &warnings, error));

@@ -144,6 +144,20 @@ def test_doctor_names_what_is_missing(tmp_path):
     assert "absent, which cannot be opened" in gateway.command("doctor", expect=1).stdout
 
 
+def test_doctor_loads_the_secrets(tmp_path):
+    gateway = Gateway(tmp_path / "state", config="""
+        secrets:
+          - {name: a, hosts: [a.example], header: X-Key, value: {env: A_KEY}}
+          - {name: b, hosts: [b.example], header: X-Key, value: {file: b.key}}""")
+    assert "A_KEY is not set" in gateway.command("doctor").stdout
+    key, env = gateway.folder / "b.key", {"A_KEY": "key-of-a-4f19c2"}
+    key.write_text("key-of-b-7d03e8")
+    key.chmod(0o644)
+    assert "b.key" in gateway.command("doctor", env=env, expect=1).stdout
+    key.chmod(0o600)
+    assert "secret" not in gateway.command("doctor", env=env).stdout.replace(str(tmp_path), "")
+
+
 def test_python_and_shell_pass_on_output_and_exit_code(serve, tmp_path):
     gateway = serve(one_profile(approval_required=False, rules=[
         {"effect": "deny", "command": "rm", "reason": "Keep the files."}]))
