@@ -14,7 +14,6 @@ struct path_map {
 };
 
 void path_map_release(struct path_map *path_map);
-#define AUTO_PATH_MAP CLEANUP(path_map_release)
 
 MUST_CHECK enum status path_map_open_root(const char *host_path, int *fd, struct error *error);
 MUST_CHECK enum status path_map_open(const struct sandbox_job *job, struct path_map *path_map,

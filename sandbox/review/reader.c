@@ -136,20 +136,6 @@ enum status review_read(struct review_reader *reader, int64_t offset, struct sli
     return STATUS_OK;
 }
 
-enum status review_read_all(struct review_source source, const json_t *entry,
-                            enum review_piece piece, struct buffer *out, struct error *error)
-{
-    AUTO_REVIEW_READER struct review_reader reader = {0};
-    TRY(review_reader_open(source, entry, piece, &reader, error));
-    for (int64_t offset = 0; offset < reader.length; offset += REVIEW_CHUNK_BYTES) {
-        struct slice bytes;
-        TRY(review_read(&reader, offset, &bytes, error));
-        buffer_append(out, bytes);
-        TRY(buffer_check(out, error));
-    }
-    return STATUS_OK;
-}
-
 /* Git also refuses the names by which Windows would reach `.git`. */
 static bool names_git_folder(const char *name)
 {

@@ -43,10 +43,5 @@ MUST_CHECK enum status review_reader_open(struct review_source source, const jso
 MUST_CHECK enum status review_read(struct review_reader *reader, int64_t offset,
                                    struct slice *bytes, struct error *error);
 
-/* Appends a whole piece. */
-MUST_CHECK enum status review_read_all(struct review_source source, const json_t *entry,
-                                       enum review_piece piece, struct buffer *out,
-                                       struct error *error);
-
 /* False for a path that `git apply` refuses, and for which it would refuse a whole patch. */
 bool review_patch_can_carry(const char *path);

@@ -9,6 +9,7 @@
 #include "gateway/render/change_listing.h"
 #include "sandbox/review/writer.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/sandbox/review/pieces.h"
 
 static enum status read_memory(void *context, int64_t offset, size_t length, struct buffer *out,
                                struct error *error)
@@ -119,7 +120,7 @@ static void check_file(struct slice text)
 
     AUTO_BUFFER struct buffer found = buffer_make(FUZZ_OUTPUT_LIMIT);
     const enum status status =
-        review_read_all(review_source_of_file(&fd), entry, REVIEW_NEW, &found, &error);
+        pieces_append(review_source_of_file(&fd), entry, REVIEW_NEW, &found, &error);
     insist(status == STATUS_OK ? slice_equal(buffer_slice(&found), content)
                                : status == STATUS_CORRUPT && text.length > 0);
     fuzz_reach();

@@ -12,12 +12,26 @@ const json_t *pieces_entry(const json_t *changes, const char *path)
     fail_test("no entry for %s", path);
 }
 
+enum status pieces_append(struct review_source source, const json_t *entry, enum review_piece piece,
+                          struct buffer *out, struct error *error)
+{
+    AUTO_REVIEW_READER struct review_reader reader = {0};
+    TRY(review_reader_open(source, entry, piece, &reader, error));
+    for (int64_t offset = 0; offset < reader.length; offset += REVIEW_CHUNK_BYTES) {
+        struct slice bytes;
+        TRY(review_read(&reader, offset, &bytes, error));
+        buffer_append(out, bytes);
+        TRY(buffer_check(out, error));
+    }
+    return STATUS_OK;
+}
+
 struct buffer pieces_read(const json_t *entry, enum review_piece piece)
 {
     struct error error;
     struct buffer bytes = buffer_make(256 * MIB);
     AUTO_CLOSE int fd = open(PIECES_FILE, O_RDONLY | O_CLOEXEC);
-    assert_ok(review_read_all(review_source_of_file(&fd), entry, piece, &bytes, &error));
+    assert_ok(pieces_append(review_source_of_file(&fd), entry, piece, &bytes, &error));
     return bytes;
 }
 

@@ -8,6 +8,11 @@
 
 const json_t *pieces_entry(const json_t *changes, const char *path);
 
+/* Appends a whole piece of any review file. */
+MUST_CHECK enum status pieces_append(struct review_source source, const json_t *entry,
+                                     enum review_piece piece, struct buffer *out,
+                                     struct error *error);
+
 /* To release. It must be there. */
 struct buffer pieces_read(const json_t *entry, enum review_piece piece);
 

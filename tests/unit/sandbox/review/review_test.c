@@ -222,7 +222,7 @@ static enum status read_pieces(const json_t *entry, int *fd, struct error *error
 {
     AUTO_BUFFER struct buffer bytes = buffer_make(MIB);
     for (enum review_piece piece = REVIEW_OLD; piece < REVIEW_PIECE_COUNT; piece++) {
-        TRY(review_read_all(review_source_of_file(fd), entry, piece, &bytes, error));
+        TRY(pieces_append(review_source_of_file(fd), entry, piece, &bytes, error));
     }
     return STATUS_OK;
 }
