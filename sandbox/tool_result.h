@@ -54,3 +54,6 @@ struct tool_result {
 
 void tool_result_release(struct tool_result *outcome);
 #define AUTO_TOOL_RESULT CLEANUP(tool_result_release)
+
+/* Adds sentences for the agent to a result's `notice`. No result, or no text, is passed over. */
+void result_notice_add(json_t *result, const char *format, ...) PRINTF_LIKE(2, 3);

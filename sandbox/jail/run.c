@@ -83,31 +83,23 @@ enum status run_set_up(struct run *run, const struct sandbox_job *job,
     return job->task == SANDBOX_PYTHON ? program_place_script(job, error) : STATUS_OK;
 }
 
-/* Passes over NULL, and an empty text. */
-static enum status add_notice(json_t *result, const char *sentence, struct error *error)
-{
-    const char *earlier = json_get_text(result, "notice");
-    if (sentence == NULL || sentence[0] == '\0') {
-        return STATUS_OK;
-    }
-    return json_put(
-        result, "notice",
-        earlier == NULL ? json_string(sentence) : json_sprintf("%s %s", earlier, sentence), error);
-}
-
 static enum status gather_hosts(struct egress_proxy *proxy, const struct monitor *monitor,
                                 struct tool_result *outcome, struct error *error)
 {
     struct error ignored;
     bool is_cut = false;
-    TRY(add_notice(outcome->result, egress_lack(proxy), error));
+    const char *lack = egress_lack(proxy);
+    if (lack != NULL) {
+        result_notice_add(outcome->result, "%s", lack);
+    }
     if (!outcome->is_kept) {
         is_cut = monitor_ended_by_itself(monitor, &ignored) && !egress_drain(proxy);
         egress_stop(proxy);
     }
-    TRY(add_notice(outcome->result,
-                   is_cut ? "The run ended before all that it had sent could be passed on." : NULL,
-                   error));
+    if (is_cut) {
+        result_notice_add(outcome->result,
+                          "The run ended before all that it had sent could be passed on.");
+    }
     TRY(egress_list_hosts(proxy, INT64_MAX, &outcome->hosts, error));
     return host_report_finish(outcome->hosts, outcome->result, error);
 }
@@ -118,7 +110,7 @@ static enum status gather(struct run *run, const struct monitor *monitor,
     struct egress_proxy *proxy = run->jail->proxy;
     TRY(jail_list_layers(run->jail, &outcome->layers, error));
     TRY(monitor_report(monitor, &outcome->result, error));
-    TRY(add_notice(outcome->result, run->paths.git.notice.message, error));
+    result_notice_add(outcome->result, "%s", run->paths.git.notice.message);
     TRY(proxy == NULL ? STATUS_OK : gather_hosts(proxy, monitor, outcome, error));
     AUTO_CLOSE int tmp_fd = open(ROOTFS_SCRATCH "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return tmp_fd < 0 ? fail_errno(error, "cannot open the sandbox's /tmp")

@@ -6,7 +6,6 @@
 #include "sandbox/draft/live/artifacts.h"
 #include "sandbox/draft/live/file_job.h"
 #include "sandbox/draft/live/hosts.h"
-#include "sandbox/draft/live/notes.h"
 #include "sandbox/jail/lasting.h"
 
 /* The time that `server > log &` may take to let go of the call's own output. */
@@ -76,7 +75,7 @@ static enum status gather(const struct draft_call *call, const struct monitor *m
     TRY(monitor_report(monitor, &outcome->result, error));
     const char *lack = egress_lack(draft->jail.proxy);
     if (lack != NULL) {
-        draft_notice_add(outcome->result, "%s", lack);
+        result_notice_add(outcome->result, "%s", lack);
     }
     TRY(draft_hosts_take(draft->notes.text, draft->jail.proxy, started_ms, outcome, error));
     return draft_artifacts_collect(draft, monitor->job, call->artifacts_since_ns, outcome->result,
@@ -95,15 +94,16 @@ static void tell_of_output(struct draft_call *call, const struct monitor *monito
     struct draft_output *output = &call->output;
     if (output->length != call->told_length) {
         call->told_length = output->length;
-        draft_notice_add(outcome->result,
-                         "What was printed between calls is in " DRAFT_OUTPUT "/%s.", output->name);
+        result_notice_add(outcome->result,
+                          "What was printed between calls is in " DRAFT_OUTPUT "/%s.",
+                          output->name);
     } else if (!outcome->is_kept && monitor_ended_by_itself(monitor, &ignored) &&
                (is_held_open(call->jail.stdout_fd) || is_held_open(call->jail.stderr_fd)) &&
                draft_output_open(output)) {
-        draft_notice_add(outcome->result,
-                         "This call left processes running. What they print from now on goes "
-                         "to " DRAFT_OUTPUT "/%s.",
-                         output->name);
+        result_notice_add(outcome->result,
+                          "This call left processes running. What they print from now on goes "
+                          "to " DRAFT_OUTPUT "/%s.",
+                          output->name);
     }
 }
 
@@ -158,11 +158,11 @@ void draft_call_run(struct draft_call *call, const struct sandbox_job *job, int 
     }
     conclude(call, &monitor, started_ms, outcome);
     if (turn.pause.holds_any) {
-        draft_notice_add(outcome->result, "This call needed approval, so the draft's other "
-                                          "processes were paused while it ran.");
+        result_notice_add(outcome->result, "This call needed approval, so the draft's other "
+                                           "processes were paused while it ran.");
     }
     if (is_over_disk) {
-        draft_notice_add(outcome->result, DRAFT_OVER_DISK);
+        result_notice_add(outcome->result, DRAFT_OVER_DISK);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "sandbox/confine/procfs.h"
+#include "sandbox/tool_result.h"
 
 #define NOTICE "notice"
 #define PROCESSES "processes"
@@ -103,21 +104,6 @@ void draft_notes_take(const char *notes, json_t *result)
     AUTO_BUFFER struct buffer text = buffer_make(NOTE_LIMIT);
     for (struct slice rest = take_lines(notes, NOTICE, &text), line; rest.length > 0;) {
         slice_cut(&rest, '\n', &line);
-        draft_notice_add(result, "%.*s", SLICE_PRINT(line));
-    }
-}
-
-void draft_notice_add(json_t *result, const char *format, ...)
-{
-    AUTO_BUFFER struct buffer notice = buffer_make(NOTE_LIMIT);
-    buffer_append(&notice, json_get_slice(result, "notice"));
-    buffer_append_text(&notice, notice.length > 0 ? " " : "");
-    va_list values;
-    va_start(values, format);
-    buffer_vprintf(&notice, format, values);
-    va_end(values);
-    const struct slice text = slice_trim(buffer_slice(&notice));
-    if (notice.fault == STATUS_OK && text.length > 0) {
-        json_object_set_new(result, "notice", json_from_bytes(text));
+        result_notice_add(result, "%.*s", SLICE_PRINT(line));
     }
 }

@@ -19,6 +19,3 @@ void draft_notes_leave_end(const char *notes, const char *why);
 
 /* Gives all such sentences to this result, and to no later one. */
 void draft_notes_take(const char *notes, json_t *result);
-
-/* Adds sentences to a result's `notice`. A NULL result is passed over. */
-void draft_notice_add(json_t *result, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,7 +1,6 @@
 #include "sandbox/draft/live/shown.h"
 
 #include "base/path.h"
-#include "sandbox/draft/live/notes.h"
 
 static const char *const GIT_LISTS[] = {"refs", "commits"};
 
@@ -79,9 +78,9 @@ enum status draft_shown_fit(const struct sandbox_job *job, json_t *result, struc
     if (lost_diffs + fitting.lost_entries == 0) {
         return STATUS_OK;
     }
-    draft_notice_add(result,
-                     "To fit the `output` limit, this leaves out %zu more entries, and the diffs "
-                     "of %zu that it lists. Give show_draft a `path` to see a part in full.",
-                     fitting.lost_entries, lost_diffs);
+    result_notice_add(result,
+                      "To fit the `output` limit, this leaves out %zu more entries, and the diffs "
+                      "of %zu that it lists. Give show_draft a `path` to see a part in full.",
+                      fitting.lost_entries, lost_diffs);
     return json_put(result, "truncated", json_true(), error);
 }

@@ -3,7 +3,6 @@
 #include "sandbox/changes/describe.h"
 #include "sandbox/changes/git/collect.h"
 #include "sandbox/changes/scratch.h"
-#include "sandbox/draft/live/notes.h"
 #include "sandbox/draft/merge/acls.h"
 #include "sandbox/draft/merge/landing.h"
 #include "sandbox/draft/merge/three_way.h"
@@ -183,7 +182,7 @@ static enum status show(struct submission *submission, json_t **result, struct e
     }
     TRY(status);
     if (collected != STATUS_OK) {
-        draft_notice_add(*result, "Its commits cannot be shown: %s.", refusal.message);
+        result_notice_add(*result, "Its commits cannot be shown: %s.", refusal.message);
     }
     static const char *const LISTS[] = {"commits", "refs"};
     for (size_t i = 0; i < COUNT_OF(LISTS); i++) {
@@ -245,15 +244,15 @@ static enum status refuse(const struct string_list *conflicts, const char *reaso
 static void tell_of(const struct landing *landing, json_t *answer)
 {
     if (landing->kept_folders.count > 0) {
-        draft_notice_add(answer,
-                         "These folders stay in the workspace, as they hold ignored files or new "
-                         "ones of somebody else's: %s.",
-                         name_some(&landing->kept_folders).message);
+        result_notice_add(answer,
+                          "These folders stay in the workspace, as they hold ignored files or new "
+                          "ones of somebody else's: %s.",
+                          name_some(&landing->kept_folders).message);
     }
     for (size_t i = 0; i < landing->set.count; i++) {
         if (strcmp(beneath_name(landing->set.items[i].path), ".gitignore") == 0) {
-            draft_notice_add(answer,
-                             "A change to .gitignore leaves files out only once it has landed.");
+            result_notice_add(answer,
+                              "A change to .gitignore leaves files out only once it has landed.");
             return;
         }
     }
@@ -344,12 +343,12 @@ static enum status submit(struct submission *submission, struct tool_result *out
     }
     AUTO_JSON json_t *changes = json_incref(json_object_get(result, "changes"));
     json_object_del(result, "changes");
-    draft_notice_add(result, "%s", json_slice(submission->git.notice).data);
+    result_notice_add(result, "%s", json_slice(submission->git.notice).data);
     if (submission->has_git_folder && json_object_get(trees->job->args, "paths") != NULL) {
-        draft_notice_add(result, "Commits land only when the whole draft is submitted.");
+        result_notice_add(result, "Commits land only when the whole draft is submitted.");
     }
     if (json_array_size(changes) == 0 && submission->git.git == NULL) {
-        draft_notice_add(result, "There is nothing to submit, so nobody was asked.");
+        result_notice_add(result, "There is nothing to submit, so nobody was asked.");
         return STATUS_OK;
     }
     TRY(keep(submission, spool_fd, error));

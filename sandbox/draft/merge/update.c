@@ -3,7 +3,6 @@
  * view gets the merge. It is all planned in a journal first, so that a crash cannot leave half of
  * it.
  */
-#include "sandbox/draft/live/notes.h"
 #include "sandbox/draft/merge/arrivals.h"
 #include "sandbox/draft/merge/differences.h"
 #include "sandbox/draft/merge/three_way.h"
@@ -71,7 +70,7 @@ static void explain(struct update *update, const char *path, const char *explana
                     const char *other)
 {
     if (++update->explained <= MOST_PATHS_EXPLAINED) {
-        draft_notice_add(update->result, "%s %s%s.", path, explanation, other);
+        result_notice_add(update->result, "%s %s%s.", path, explanation, other);
     }
 }
 
@@ -351,9 +350,9 @@ static enum status plan_all(struct update *update, struct error *error)
 static enum status report(struct update *update, struct error *error)
 {
     if (update->arrivals.lacks_left_out) {
-        draft_notice_add(update->result,
-                         "The workspace's ignored files were not taken in, as too many have "
-                         "changed. Build or install what you need.");
+        result_notice_add(update->result,
+                          "The workspace's ignored files were not taken in, as too many have "
+                          "changed. Build or install what you need.");
     }
     TRY(json_put(update->result, "updated", json_integer(update->taken), error));
     TRY(json_put(update->result, "conflicts", json_array(), error));
@@ -363,9 +362,9 @@ static enum status report(struct update *update, struct error *error)
                       json_from_bytes(slice_of(update->conflicts.items[i])), error));
     }
     if (update->explained > MOST_PATHS_EXPLAINED) {
-        draft_notice_add(update->result,
-                         "%zu more paths were moved, or are in conflict without markers.",
-                         update->explained - MOST_PATHS_EXPLAINED);
+        result_notice_add(update->result,
+                          "%zu more paths were moved, or are in conflict without markers.",
+                          update->explained - MOST_PATHS_EXPLAINED);
     }
     return STATUS_OK;
 }
@@ -430,7 +429,7 @@ static enum status update_draft(struct trees *trees, json_t **result, struct err
     AUTO_JSON json_t *answer = NULL;
     struct update update = {.trees = trees, .stamps = &stamps, .journal.fd = trees->journal_fd};
     TRY(trees_run(trees, plan_as_owner, &update, TREES_NO_FILES, &answer, error));
-    draft_notice_add(answer, "%s", buffer_text(&notice));
+    result_notice_add(answer, "%s", buffer_text(&notice));
     TRY(trees_keep_journal(trees, TREES_UPDATE, note, error));
     if (trees_replay(trees, TREES_UPDATE, error) != STATUS_OK) {
         return fail_within(error, STATUS_SYSTEM,
