@@ -14,6 +14,13 @@
 #define RESULTS_IN_BINARY 1
 
 /*
+ * For each host of the URL. A busy or sleeping server may take its time at first. Once a session
+ * is lost, a standby should be reached while this node's leases last.
+ */
+#define CONNECT_SECONDS "15"
+#define RECONNECT_SECONDS "2"
+
+/*
  * A node that hangs or vanishes must not keep the others from writing, hence the timeouts. Every
  * statement is written for an index, and is planned once, when its table may still be empty.
  */
@@ -289,7 +296,8 @@ enum status pg_connection_connect(struct pg_connection *pg, const char *url, str
                                 "gssencmode",
                                 "dbname",
                                 NULL};
-    const char *const values[] = {"assent", "read-write", "2",      "2", "1",
+    const char *seconds = pg->fault == STATUS_OK ? CONNECT_SECONDS : RECONNECT_SECONDS;
+    const char *const values[] = {"assent", "read-write", seconds,  "2", "1",
                                   "3",      "5000",       gss_mode, url, NULL};
     pg->session = PQconnectdbParams(keys, values, true);
     if (PQstatus(pg->session) != CONNECTION_OK || PQsetnonblocking(pg->session, true) != 0) {

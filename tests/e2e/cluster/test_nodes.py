@@ -357,9 +357,14 @@ def test_a_node_that_is_cut_off_stops_writing_before_another_begins(far, how):
 def test_a_row_that_somebody_has_locked_does_not_hold_up_the_log(cluster):
     one = cluster(one_profile(**PROFILE, approval={"expires": "1s"})).first
     bot = one.agent()
-    locked, free = bot.submit("refund", {}), bot.submit("refund", {})
+
+    def lock_one_in_time():
+        action, cursor = bot.submit("refund", {}), session.cursor()
+        cursor.execute("SELECT status FROM actions WHERE id = %s FOR UPDATE", [action["id"]])
+        return cursor.fetchone() == ("pending",) and action
+
     with contextlib.closing(psycopg2.connect(one.database_url)) as session:
-        session.cursor().execute("SELECT 1 FROM actions WHERE id = %s FOR UPDATE", [locked["id"]])
+        locked, free = eventually(lock_one_in_time), bot.submit("refund", {})
         assert bot.wait(free)["status"] == "expired" and bot.fetch(locked)["status"] == "pending"
     assert bot.wait(locked)["status"] == "expired"
 
@@ -462,6 +467,11 @@ def test_an_install_moves_across_with_the_same_checkpoint(tmp_path):
         assert bot.get(f"/v1/actions/{run['id']}/artifacts/large.bin").body == (
             gateway.workspace() / "made.bin").read_bytes()
         assert gateway.verify()["agreed"] == 1
+
+
+def test_a_database_that_is_slow_to_accept_a_connection_is_waited_for(tmp_path):
+    gateway = Gateway(tmp_path / "state", database=postgres.fresh_database())
+    assert gateway.command("audit", "checkpoint", env={"PGOPTIONS": "-c post_auth_delay=3"}).stdout
 
 
 def test_a_database_from_a_newer_version_is_refused_untouched(cluster):

@@ -370,7 +370,7 @@ def test_a_client_is_held_only_so_long(internet, api):
 @pytest.mark.slow
 @pytest.mark.store
 def test_a_held_request_outlasts_a_shutdown_and_a_crash(internet, api, sites):
-    office, vault = Office(internet, timeouts={"lease": "500ms"}), sites[1]
+    office, vault = Office(internet, timeouts={"lease": "3s"}), sites[1]
     gateway, agent = office.gateway, office.plain
     post = f"{WRITE_BINARY}; {CURL} --data-binary @/tmp/body https://api.test/"
     run = begin(agent, post)
