@@ -113,17 +113,13 @@ test-setup:
 	@scripts/install-node-packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all test-programs
 
-# The parts run side by side, and each prints its output when it ends.
 test: QUICK := --quick
-test test-all: test-setup
+test-slow: QUICK := --quick -m slow
+test-slow: PARTS = e2e browser-slow browser-phone
+test test-slow test-all: test-setup
 	@$(PYTHON) tests/e2e/support/hosts.py
-	@echo "Running $(PARTS)."
-	@ASSENT_TEST_DATABASE=sqlite $(MAKE) --no-print-directory -k -j -Orecurse QUICK=$(QUICK) $(PARTS)
-
-test-slow: test-setup
-	@$(PYTHON) tests/e2e/support/hosts.py
-	@ASSENT_TEST_DATABASE=sqlite $(MAKE) --no-print-directory -k -j -Orecurse \
-		QUICK='--quick -m slow' e2e browser-slow browser-phone
+	@ASSENT_TEST_DATABASE=sqlite scripts/run-parts $(BUILD)/logs/$@ '$(PARTS)' \
+		$(MAKE) --no-print-directory QUICK='$(QUICK)'
 
 test-programs: $(call programs,test) $(call programs,tool) $(call programs,bench) $(SHIMS)
 
