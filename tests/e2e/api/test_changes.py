@@ -248,7 +248,8 @@ def test_altered_bytes_are_an_error_and_a_cut_file_leaves_the_excerpt(gateway):
 @pytest.mark.store
 def test_a_review_past_its_limit_goes_when_its_action_ends(serve):
     gateway = serve({"version": 1, "agents": {"bot": "main"}, "profiles": {"main": {
-        "file_write": True, "approval_required": False, "limits": {"disk": "1GB", "memory": "1GB"},
+        "file_write": True, "approval_required": False,
+        "limits": {"disk": "1GB", "memory": "1GB", "timeout": "100s"},
         "rules": [{"effect": "ask", "tool": "write_file", "path": "asked*"}]}}})
     bo, bot = gateway.user(), gateway.agent()
     for name, megabytes, is_kept in [("free", 17, False), ("asked", 17, True),
