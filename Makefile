@@ -59,7 +59,7 @@ PYTEST = ASSENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q --numprocesses=
 
 .PHONY: test-slow all demo test test-all sanitize sanitize-all races soak lint bench format clean
 .PHONY: sanitize-build races-build test-setup test-programs unit store-unit e2e postgresql tidy
-.PHONY: postgresql-unit browser browser-quick browser-slow browser-phone
+.PHONY: postgresql-unit postgresql-e2e browser browser-quick browser-slow browser-phone
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -115,7 +115,7 @@ test-setup:
 
 test: QUICK := --quick
 test-slow: QUICK := --quick -m slow
-test-slow: PARTS = e2e browser-slow browser-phone
+test-slow: PARTS = e2e postgresql-e2e browser-slow browser-phone
 test test-slow test-all: test-setup
 	@$(PYTHON) tests/e2e/support/hosts.py
 	@ASSENT_TEST_DATABASE=sqlite scripts/run-parts $(BUILD)/logs/$@ '$(PARTS)' \
@@ -135,12 +135,10 @@ e2e: all $(call programs,tool) $(SHIMS)
 	$(PYTEST) --dist=loadfile $(QUICK) $(PYTEST_FLAGS)
 
 # The store's tests and the end-to-end tests again, on a PostgreSQL server that lasts for the run.
-postgresql:
-	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory -j1 store-unit e2e \
+postgresql postgresql-unit postgresql-e2e:
+	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory -j1 \
+		$(if $(filter %-e2e,$@),,store-unit) $(if $(filter %-unit,$@),,e2e) \
 		PYTEST_FLAGS='--dist=load $(PYTEST_FLAGS)'
-
-postgresql-unit:
-	@$(PYTHON) tests/e2e/support/postgres.py $(MAKE) --no-print-directory -j1 store-unit
 
 # Each browser test runs at a laptop's width and at a phone's. `make test` has the first pass of a few.
 BROWSER_TESTS := $(wildcard tests/browser/*.test.js)

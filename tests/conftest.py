@@ -28,11 +28,21 @@ def pytest_configure(config):
         os.environ["NODE_COMPILE_CACHE"] = str(BUILD / "node-cache")
 
 
+def host_kind(item):
+    return item.callspec.params.get("host") if hasattr(item, "callspec") else None
+
+
+def pytest_itemcollected(item):
+    """A test's repeats on other kinds of host count as slow, where all of them run."""
+    if host_kind(item) in hosts.KINDS[:-1] and not (postgres.IS_CHOSEN or IS_SANITIZED):
+        item.add_marker("slow")
+
+
 def is_quick(item):
     is_slow = item.get_closest_marker("slow") and item.config.getoption("markexpr") != "slow"
-    if item.get_closest_marker("endurance") or is_slow and (IS_SANITIZED or not postgres.IS_CHOSEN):
+    if item.get_closest_marker("endurance") or is_slow:
         return False
-    kind = item.callspec.params.get("host") if hasattr(item, "callspec") else None
+    kind = host_kind(item)
     if postgres.IS_CHOSEN:
         return (kind not in hosts.KINDS[1:]
                 and any(map(item.get_closest_marker, ("postgresql", "store"))))

@@ -67,9 +67,10 @@ def test_doctor_names_a_mount_within_a_workspace():
 
 
 if not IS_ROOT:
-    def test_the_root_cases_through_sudo(pytestconfig):
+    @pytest.mark.parametrize("marks", ["not slow", pytest.param("slow", marks=pytest.mark.slow)])
+    def test_the_root_cases_through_sudo(pytestconfig, marks):
         subprocess.run(
             ["sudo", "env", f"ASSENT_BUILD={BUILD}", "PYTHONDONTWRITEBYTECODE=1", sys.executable,
-             "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "as_root",
+             "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "as_root", "-m", marks,
              "--numprocesses=2", *["--quick"] * pytestconfig.getoption("quick")],
             cwd=ROOT, env=environment(), check=True, timeout=10 * PATIENCE)

@@ -2,8 +2,9 @@
 
     from hosts import host  # noqa: F401
 
-A test that takes `host` runs once for each. In `make test`, the mark ROOT_AND_USER or ONE_HOST
-narrows that to the kinds that its outcome can depend on.
+A test that takes `host` runs once for each: without a cgroup in `make test`, and on the others in
+`make test-slow`. The mark ROOT_AND_USER or ONE_HOST narrows that to the kinds that its outcome can
+depend on.
 
 When an ordinary user starts the suite, sudo makes the cgroups, and test_sandbox_host.py runs every
 case with `as_root` in its name through sudo.
